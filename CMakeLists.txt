@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.21)
+project(lockstep VERSION 0.1.0 LANGUAGES C)
+
+option(LOCKSTEP_TESTS "Build the tests" OFF)
+option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
+option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(cmake/Flags.cmake)
+include(cmake/Kernels.cmake)
+
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(PkgConfig REQUIRED)
+
+foreach(part base engine atoms potential data fit config run cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
+    add_subdirectory(src/${part})
+  endif()
+endforeach()
+
+if(LOCKSTEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+# One kernel source, compiled for each instruction set and precision. src/base/isa.h lists the same sets.
+
+set(LOCKSTEP_ISAS generic)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  list(APPEND LOCKSTEP_ISAS avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(APPEND LOCKSTEP_ISAS neon)
+endif()
+set(LOCKSTEP_FLAGS_avx2 -mavx2 -mfma)
+set(LOCKSTEP_FLAGS_avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
+
+# lockstep_kernels(NAME OBJECTS SOURCE...) sets OBJECTS to the object files of every variant.
+# The variants are the targets NAME_<isa>_f32 and NAME_<isa>_f64.
+function(lockstep_kernels name objects)
+  set(files)
+  foreach(isa ${LOCKSTEP_ISAS})
+    foreach(bits 32 64)
+      set(variant ${name}_${isa}_f${bits})
+      add_library(${variant} OBJECT ${ARGN})
+      target_compile_definitions(${variant} PRIVATE
+        LS_TARGET=${isa} LS_BITS=${bits} LS_TARGET_HEADER="base/simd/${isa}.h")
+      target_compile_options(${variant} PRIVATE ${LOCKSTEP_FLAGS_${isa}})
+      set_target_properties(${variant} PROPERTIES C_VISIBILITY_PRESET hidden)
+      list(APPEND files $<TARGET_OBJECTS:${variant}>)
+    endforeach()
+  endforeach()
+  set(${objects} ${files} PARENT_SCOPE)
+endfunction()

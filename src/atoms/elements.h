@@ -1,0 +1,14 @@
+/* The chemical elements. */
+#ifndef LS_ATOMS_ELEMENTS_H
+#define LS_ATOMS_ELEMENTS_H
+
+#include <stddef.h>
+
+enum { LS_ELEMENT_COUNT = 119 }; /* atomic numbers 1 to 118, and 0 for the placeholder X */
+
+const char *ls_element_symbol(int atomic_number);
+
+/* The atomic number of the `length` bytes at `symbol`, or -1. */
+int ls_element_number(const char *symbol, size_t length);
+
+#endif

@@ -1,0 +1,30 @@
+/* The pairs of atoms within a cutoff, in time linear in the atom count. */
+#ifndef LS_ATOMS_NEIGHBOURS_H
+#define LS_ATOMS_NEIGHBOURS_H
+
+#include "atoms/frame.h"
+#include "base/status.h"
+
+/* vector = position[second] - position[first] + shift * cell */
+typedef struct {
+    int32_t first, second;
+    int32_t shift[3];
+    double vector[3];
+} ls_pair;
+
+/* Zero it before the first use. Its memory is kept from one frame to the next. */
+typedef struct {
+    ls_pair *pairs;
+    size_t count;
+    struct ls_neighbour_scratch *scratch;
+} ls_neighbours;
+
+/* Lists each pair closer than `cutoff` once: (i, j, S) stands for (j, i, -S) too, and an atom may pair with
+ * its own images. The order depends on the frame and the cutoff alone.
+ * LS_ERR_INPUT: two atoms on one spot, periodic cell vectors that span nothing, or a frame past the limits.
+ */
+ls_status ls_neighbours_find(ls_neighbours *list, const ls_frame *frame, double cutoff);
+
+void ls_neighbours_release(ls_neighbours *list);
+
+#endif

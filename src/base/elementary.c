@@ -1,0 +1,79 @@
+#include "base/elementary.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The nearest integer, for |x| < 2^51. */
+static double nearest(double x) {
+    return (x + 0x1.8p52) - 0x1.8p52;
+}
+
+static double power_of_two(int exponent) {
+    const uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
+/* The sum of x^k / (first + 2k)! while first + 2k <= last. */
+static double every_other_term(double x, int first, int last) {
+    double sum = ls_inverse_factorial[last];
+    for (int n = last - 2; n >= first; n -= 2)
+        sum = sum * x + ls_inverse_factorial[n];
+    return sum;
+}
+
+double ls_exp(double x) {
+    if (isnan(x)) return x;
+    if (x > 710) return INFINITY;
+    if (x < -746) return 0;
+    const double k = nearest(x * LS_LOG2_E);
+    const double r = (x - k * LS_LN2_HIGH) - k * LS_LN2_LOW, r2 = r * r;
+    const double mantissa = 1 + (r + r2 * (every_other_term(r2, 2, 12) + r * every_other_term(r2, 3, 13)));
+    const int half = (int)k / 2; /* two factors reach the subnormals and the largest numbers */
+    return mantissa * power_of_two(half) * power_of_two((int)k - half);
+}
+
+double ls_ln(double x) {
+    if (!(x > 0)) return x == 0 ? -INFINITY : NAN;
+    if (isinf(x)) return x;
+    int exponent;
+    double mantissa = frexp(x, &exponent);
+    if (mantissa < M_SQRT1_2) {
+        mantissa *= 2;
+        exponent--;
+    }
+    /* ln m = 2 atanh s, with |s| < 0.172 */
+    const double s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
+    double tail = 0;
+    for (int n = 23; n >= 3; n -= 2)
+        tail = (tail + 1.0 / n) * s2;
+    return exponent * LS_LN2_HIGH + (2 * s + (2 * s * tail + exponent * LS_LN2_LOW));
+}
+
+double ls_pow(double x, double y) {
+    if (!(fabs(y) < 0x1p51) || y != nearest(y)) return ls_exp(y * ls_ln(x));
+    double power = 1;
+    for (uint64_t n = (uint64_t)fabs(y); n; n >>= 1) {
+        if (n & 1) power *= x;
+        x *= x;
+    }
+    return y < 0 ? 1 / power : power;
+}
+
+void ls_sincospi(double x, double *sine, double *cosine) {
+    if (!(fabs(x) < 0x1p49)) x = fmod(x, 2); /* exact */
+    if (isnan(x)) {
+        *sine = *cosine = x;
+        return;
+    }
+    const double quarter_turns = nearest(2 * x);
+    const double angle = LS_PI * (x - 0.5 * quarter_turns), square = -angle * angle;
+    const double s = angle + angle * square * every_other_term(square, 3, 17);
+    const double c = every_other_term(square, 0, 16);
+    const double by_quadrant[] = {s, c, -s, -c};
+    const uint64_t quadrant = (uint64_t)(int64_t)quarter_turns;
+    *sine = by_quadrant[quadrant % 4];
+    *cosine = by_quadrant[(quadrant + 1) % 4];
+}

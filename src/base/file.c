@@ -1,0 +1,119 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
+ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *size) {
+    *bytes = NULL;
+    *size = 0;
+    FILE *file = fopen(path, "rb");
+    if (!file) return ls_fail(LS_ERR_INPUT, "cannot open %s: %s", path, strerror(errno));
+
+    ls_status status = LS_OK;
+    char *buffer = NULL;
+    size_t capacity = 0, length = 0;
+    struct stat info;
+    size_t expected = fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+    do {
+        if (expected > limit) LS_TRY(ls_fail(LS_ERR_INPUT, "%s is larger than %zu bytes", path, limit));
+        LS_TRY(LS_RESERVE(buffer, capacity, expected + BUFSIZ));
+        length += fread(buffer + length, 1, capacity - length - 1, file);
+        if (ferror(file)) LS_TRY(ls_fail(LS_ERR_INPUT, "cannot read %s: %s", path, strerror(errno)));
+        expected = length;
+    } while (!feof(file) || length > limit);
+    buffer[length] = '\0';
+    *bytes = buffer;
+    *size = length;
+    buffer = NULL;
+done:
+    free(buffer);
+    fclose(file);
+    return status;
+}
+
+static ls_status write_failure(const char *path) {
+    return ls_fail(LS_ERR_IO, "cannot write %s: %s", path, strerror(errno));
+}
+
+ls_status ls_draft_open(const char *path, ls_draft *draft) {
+    *draft = (ls_draft){0};
+    struct stat info;
+    const bool exists = stat(path, &info) == 0, direct = exists && !S_ISREG(info.st_mode);
+    /* Through a link, the file that it points to is replaced and the link stays. */
+    draft->path = exists && !direct ? realpath(path, NULL) : strdup(path);
+    if (!draft->path) return write_failure(path);
+
+    ls_text name = {0};
+    if (!direct) ls_text_printf(&name, "%s.%ld.part", draft->path, (long)getpid());
+    draft->draft_path = name.bytes;
+    ls_status status = ls_text_status(&name);
+    if (status == LS_OK) {
+        draft->stream = fopen(direct ? path : draft->draft_path, "wb");
+        if (!draft->stream) status = write_failure(path);
+    }
+    return status == LS_OK ? LS_OK : ls_draft_close(draft, status);
+}
+
+/* Makes a rename last through a power cut. Some file systems cannot, which is no failure. */
+static void sync_folder_of(char *path) {
+    const int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return;
+    fsync(folder);
+    close(folder);
+}
+
+ls_status ls_draft_close(ls_draft *draft, ls_status status) {
+    if (draft->stream) {
+        const bool beside = draft->draft_path != NULL;
+        if (status == LS_OK && (fflush(draft->stream) != 0 || ferror(draft->stream) ||
+                                (beside && fsync(fileno(draft->stream)) != 0)))
+            status = write_failure(draft->path);
+        if (fclose(draft->stream) != 0 && status == LS_OK) status = write_failure(draft->path);
+        if (beside && status == LS_OK && rename(draft->draft_path, draft->path) != 0)
+            status = write_failure(draft->path);
+        if (beside && status == LS_OK) sync_folder_of(draft->path);
+        if (beside && status != LS_OK) unlink(draft->draft_path);
+    }
+    free(draft->path);
+    free(draft->draft_path);
+    *draft = (ls_draft){0};
+    return status;
+}
+
+ls_status ls_file_write(const char *path, const void *bytes, size_t size) {
+    ls_draft draft;
+    LS_CHECK(ls_draft_open(path, &draft));
+    if (size) fwrite(bytes, 1, size, draft.stream);
+    return ls_draft_close(&draft, LS_OK);
+}
+
+static bool make_folder(const char *path) {
+    struct stat info;
+    if (mkdir(path, 0777) == 0) return true;
+    const int cause = errno;
+    if (stat(path, &info) == 0 && S_ISDIR(info.st_mode)) return true;
+    errno = cause == EEXIST ? ENOTDIR : cause;
+    return false;
+}
+
+ls_status ls_make_folders(const char *path) {
+    char *prefix;
+    const size_t length = strlen(path);
+    LS_CHECK(LS_ALLOC(prefix, length + 1));
+    ls_status status = LS_OK;
+    for (size_t end = 0; end <= length && status == LS_OK; end++) {
+        if ((end == length || (end > 0 && path[end] == '/')) && !make_folder(prefix))
+            status = ls_fail(LS_ERR_IO, "cannot create the folder %s: %s", prefix, strerror(errno));
+        prefix[end] = path[end];
+    }
+    free(prefix);
+    return status;
+}

@@ -1,0 +1,32 @@
+/* Whole-file reads, and writes that leave either the old file or the new one. */
+#ifndef LS_BASE_FILE_H
+#define LS_BASE_FILE_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+#include "base/status.h"
+
+/* Reads a file, or a pipe, into memory for free(), with a NUL after its *size bytes.
+ * One that is missing, unreadable or larger than `limit` bytes is LS_ERR_INPUT. */
+ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *size);
+
+/* A file being written beside its target. A target that is not a regular file, such as a pipe or
+ * /dev/stdout, is written directly. */
+typedef struct {
+    FILE *stream;
+    char *path, *draft_path;
+} ls_draft;
+
+ls_status ls_draft_open(const char *path, ls_draft *draft);
+
+/* Ends the draft. If `status` is LS_OK and every write succeeded, syncs it and renames it over the target;
+ * otherwise removes it. Returns the first failure. Accepts a zeroed draft. */
+ls_status ls_draft_close(ls_draft *draft, ls_status status);
+
+ls_status ls_file_write(const char *path, const void *bytes, size_t size);
+
+/* Creates a folder and any missing parents. */
+ls_status ls_make_folders(const char *path);
+
+#endif

@@ -1,0 +1,154 @@
+/* Vectors for kernel sources, which the build compiles once for each ISA and precision.
+ *
+ * An ls_vec holds LS_WIDTH lanes, which divides LS_LANES. Every operation here is correctly rounded and works
+ * lane by lane, so the width cannot change a result. To sum across channels, add channel c into
+ * partial[c % LS_LANES] in rising order and finish with ls_sum_lanes(). */
+#ifndef LS_BASE_SIMD_H
+#define LS_BASE_SIMD_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/isa.h"
+
+#if LS_BITS == 32
+typedef float ls_real;
+typedef uint32_t ls_real_bits;
+#define LS_BY_PRECISION(f32, f64) f32
+#else
+typedef double ls_real;
+typedef uint64_t ls_real_bits;
+#define LS_BY_PRECISION(f32, f64) f64
+#endif
+
+#define LS_PASTE_VARIANT(name, isa, bits) name##_##isa##_f##bits
+#define LS_VARIANT(name, isa, bits) LS_PASTE_VARIANT(name, isa, bits)
+#define LS_KERNEL(name) LS_VARIANT(name, LS_TARGET, LS_BITS)
+
+#include LS_TARGET_HEADER
+
+/* Registers in a vector. A source that keeps many vectors live defines this as 1 before including us. */
+#ifndef LS_PARTS
+#define LS_PARTS LS_PARTS_WANTED
+#endif
+
+enum { LS_REGISTER_WIDTH = LS_REGISTER_BYTES / sizeof(ls_real), LS_WIDTH = LS_PARTS * LS_REGISTER_WIDTH };
+
+typedef ls_real_bits ls_register_bits __attribute__((vector_size(LS_REGISTER_BYTES)));
+typedef ls_real ls_unaligned __attribute__((vector_size(LS_REGISTER_BYTES), aligned(sizeof(ls_real))));
+
+typedef struct {
+    ls_register part[LS_PARTS];
+} ls_vec;
+
+#define LS_INLINE static inline __attribute__((always_inline))
+
+/* Unrolls a loop of constant length, so that the arrays it indexes stay in registers. */
+#if defined(__clang__)
+#define LS_UNROLL _Pragma("clang loop unroll(full)")
+#else
+#define LS_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+/* Returns the vector whose part p is `expression`. */
+#if LS_PARTS == 1
+#define LS_RETURN_PARTS(expression)                                                                          \
+    const size_t p = 0;                                                                                      \
+    (void)p;                                                                                                 \
+    return (ls_vec) {                                                                                        \
+        { expression }                                                                                       \
+    }
+#else
+#define LS_RETURN_PARTS(expression)                                                                          \
+    ls_vec result;                                                                                           \
+    LS_UNROLL for (size_t p = 0; p < LS_PARTS; p++) result.part[p] = (expression);                           \
+    return result
+#endif
+
+LS_INLINE ls_vec ls_load(const ls_real *from) {
+    LS_RETURN_PARTS(((const ls_unaligned *)from)[p]);
+}
+
+LS_INLINE void ls_store(ls_real *to, ls_vec a) {
+    LS_UNROLL for (size_t p = 0; p < LS_PARTS; p++)((ls_unaligned *)to)[p] = a.part[p];
+}
+
+/* x - 0 is x, even for -0. */
+LS_INLINE ls_vec ls_splat(ls_real x) {
+    LS_RETURN_PARTS(x - (ls_register){0});
+}
+
+/* The first `count` lanes, or all if there are as many; the others load as 0. */
+LS_INLINE ls_vec ls_load_some(const ls_real *from, size_t count) {
+    if (count >= LS_WIDTH) return ls_load(from);
+    ls_real lanes[LS_WIDTH] = {0};
+    memcpy(lanes, from, count * sizeof *from);
+    return ls_load(lanes);
+}
+
+LS_INLINE void ls_store_some(ls_real *to, ls_vec a, size_t count) {
+    if (count >= LS_WIDTH) {
+        ls_store(to, a);
+        return;
+    }
+    ls_real lanes[LS_WIDTH];
+    ls_store(lanes, a);
+    memcpy(to, lanes, count * sizeof *to);
+}
+
+LS_INLINE ls_vec ls_add(ls_vec a, ls_vec b) {
+    LS_RETURN_PARTS(a.part[p] + b.part[p]);
+}
+
+LS_INLINE ls_vec ls_sub(ls_vec a, ls_vec b) {
+    LS_RETURN_PARTS(a.part[p] - b.part[p]);
+}
+
+LS_INLINE ls_vec ls_mul(ls_vec a, ls_vec b) {
+    LS_RETURN_PARTS(a.part[p] * b.part[p]);
+}
+
+LS_INLINE ls_vec ls_div(ls_vec a, ls_vec b) {
+    LS_RETURN_PARTS(a.part[p] / b.part[p]);
+}
+
+LS_INLINE ls_vec ls_neg(ls_vec a) {
+    LS_RETURN_PARTS(-a.part[p]);
+}
+
+LS_INLINE ls_vec ls_sqrt(ls_vec a) {
+    LS_RETURN_PARTS(ls_register_sqrt(a.part[p]));
+}
+
+/* a b + c, rounded once. */
+LS_INLINE ls_vec ls_fma(ls_vec a, ls_vec b, ls_vec c) {
+    LS_RETURN_PARTS(ls_register_fma(a.part[p], b.part[p], c.part[p]));
+}
+
+LS_INLINE ls_register ls_register_select(ls_register_bits mask, ls_register yes, ls_register no) {
+    return (ls_register)((mask & (ls_register_bits)yes) | (~mask & (ls_register_bits)no));
+}
+
+/* a < b ? yes : no, which gives `no` if a or b is NaN. */
+LS_INLINE ls_vec ls_if_less(ls_vec a, ls_vec b, ls_vec yes, ls_vec no) {
+    LS_RETURN_PARTS(ls_register_select((ls_register_bits)(a.part[p] < b.part[p]), yes.part[p], no.part[p]));
+}
+
+/* These two give a if either is NaN. */
+LS_INLINE ls_vec ls_min(ls_vec a, ls_vec b) {
+    return ls_if_less(b, a, b, a);
+}
+
+LS_INLINE ls_vec ls_max(ls_vec a, ls_vec b) {
+    return ls_if_less(a, b, b, a);
+}
+
+LS_INLINE ls_real ls_sum_lanes(const ls_real partial[LS_LANES]) {
+    ls_real sums[4];
+    for (size_t i = 0; i < 4; i++)
+        sums[i] = (partial[i] + partial[i + 8]) + (partial[i + 4] + partial[i + 12]);
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* Energy, forces and stress of one frame, and a loss's gradient through them. */
+#ifndef LS_POTENTIAL_EVALUATOR_H
+#define LS_POTENTIAL_EVALUATOR_H
+
+#include "atoms/frame.h"
+#include "potential/model.h"
+
+/* One thread's working memory. It grows to the largest frame seen, and then allocates nothing. */
+typedef struct ls_evaluator ls_evaluator;
+
+/* The arrays belong to the evaluator, and last until its next frame. */
+typedef struct {
+    double energy;
+    const double *atom_energies; /* [atoms] */
+    const double *forces;        /* [atoms, 3] */
+    double virial[3][3];         /* -dE/dstrain */
+    double stress[3][3];         /* -virial / volume, or NaN if the cell has no volume */
+} ls_prediction;
+
+/* A loss's derivatives by the entries of a prediction. */
+typedef struct {
+    double energy;
+    const double *forces; /* [atoms, 3], or NULL for zeros */
+    double stress[3][3];  /* all zero if the cell has no volume */
+} ls_loss_slopes;
+
+/* The model must outlive the evaluator. Many evaluators may share it. */
+ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out);
+void ls_evaluator_destroy(ls_evaluator *evaluator);
+
+/* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
+ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);
+
+/* The gradient of a loss on the frame just evaluated: one pointer for each of the model's derived tensors,
+ * NULL where the frame does not touch it. They last until the evaluator's next frame. */
+ls_status ls_evaluate_gradient(ls_evaluator *evaluator, const ls_loss_slopes *slopes,
+                               const void *const **derived);
+
+#endif

@@ -1,0 +1,57 @@
+/* A potential: its parameters under nequip's names, and the working weights made from them.
+ *
+ * Kernels read working weights: scaled, padded, folded by atom type, tabulated. A frame's gradient comes in
+ * the same form, as "derived" tensors, which a trainer sums over frames and then pulls back once a step.
+ * Both directions go by groups. Different groups may be prepared, or pulled back, at the same time. */
+#ifndef LS_POTENTIAL_MODEL_H
+#define LS_POTENTIAL_MODEL_H
+
+#include <stdint.h>
+
+#include "base/safetensors.h"
+#include "potential/spec.h"
+
+typedef struct ls_model ls_model;
+
+typedef struct {
+    const char *name;
+    ls_dtype dtype;
+    size_t count;
+} ls_derived_tensor;
+
+enum { LS_MAX_GROUP_PARAMETERS = LS_MAX_HIDDEN_LAYERS + 2 };
+
+/* Each derived tensor is in one group. A parameter may be in several (the type embedding and the Bessel roots
+ * are), and then its gradient is the sum of theirs. */
+typedef struct {
+    size_t parameter_count, parameters[LS_MAX_GROUP_PARAMETERS];
+    size_t first_derived, derived_count;
+} ls_weight_group;
+
+/* The weights start at zero, and Bessel roots, scales and shifts as the spec says. */
+ls_status ls_model_create(const ls_model_spec *spec, ls_model **out);
+void ls_model_destroy(ls_model *model);
+
+const ls_model_spec *ls_model_get_spec(const ls_model *model);
+
+/* The trainable tensors, in the order of nequip's parameters(). Their values may be written. */
+const ls_named_array *ls_model_parameters(const ls_model *model, size_t *count);
+const ls_derived_tensor *ls_model_derived(const ls_model *model, size_t *count);
+const ls_weight_group *ls_model_groups(const ls_model *model, size_t *count);
+
+/* Draws fresh weights from nequip's distributions. */
+void ls_model_draw(ls_model *model, uint64_t seed);
+
+/* Makes a group's working weights. values[k] is the group's k-th parameter, and need not be the model's own
+ * copy. No evaluation may be running. */
+void ls_model_prepare(ls_model *model, size_t group, const void *const *values);
+
+/* Prepares every group from the model's own parameters. */
+void ls_model_prepare_all(ls_model *model);
+
+/* Overwrites gradients[k], for the group's k-th parameter, from the summed gradients derived[k] of its k-th
+ * derived tensor, where NULL stands for zeros. `values` are those last prepared. */
+void ls_model_pullback(ls_model *model, size_t group, const void *const *values, const void *const *derived,
+                       void *const *gradients);
+
+#endif

@@ -1,0 +1,24 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(lockstep_test_support STATIC support/check.c)
+target_include_directories(lockstep_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(lockstep_test_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_link_libraries(lockstep_test_support PUBLIC lockstep_base PkgConfig::CMOCKA)
+
+# lockstep_tests(NAME... LINK LIBRARY...) makes each test_NAME.c of this folder a test called FOLDER_NAME.
+function(lockstep_tests)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  foreach(name ${ARG_UNPARSED_ARGUMENTS})
+    add_executable(test_${folder}_${name} test_${name}.c)
+    target_link_libraries(test_${folder}_${name} PRIVATE lockstep_test_support ${ARG_LINK})
+    add_test(NAME ${folder}_${name} COMMAND test_${folder}_${name})
+  endforeach()
+endfunction()
+
+foreach(folder unit/base unit/engine unit/atoms unit/potential unit/data unit/fit unit/config unit/run unit/cli
+               physics parity mpi)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
