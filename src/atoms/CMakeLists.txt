@@ -1,0 +1,2 @@
+add_library(lockstep_atoms STATIC elements.c frame.c lattice.c neighbours.c)
+target_link_libraries(lockstep_atoms PUBLIC lockstep_base)

@@ -1,0 +1,1 @@
+lockstep_tests(neighbours LINK lockstep_atoms)
