@@ -1,0 +1,13 @@
+/* Lockstep's engine: data-parallel training whose result does not depend on the launch. */
+#ifndef LOCKSTEP_LOCKSTEP_H
+#define LOCKSTEP_LOCKSTEP_H
+
+#include "lockstep/dtype.h"
+#include "lockstep/engine.h"
+#include "lockstep/optimizer.h"
+#include "lockstep/statistics.h"
+#include "lockstep/status.h"
+#include "lockstep/trainer.h"
+#include "lockstep/world.h"
+
+#endif

@@ -1,0 +1,225 @@
+/* Our loop: epochs, batches, validation and test, over an engine and a table of callbacks.
+ * The trainer knows samples only by number. Every rank must give it the same options. */
+#ifndef LOCKSTEP_TRAINER_H
+#define LOCKSTEP_TRAINER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lockstep/engine.h"
+#include "lockstep/statistics.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ls_trainer ls_trainer;
+
+/** Named values, such as "val0_epoch/weighted_sum": what is logged and what can be monitored. */
+typedef struct ls_values ls_values;
+
+/** For a model's `report`. The name is copied. A failure here is returned by the trainer's call. */
+LS_API void ls_values_set(ls_values *values, const char *name, double value);
+
+/** Names are numbered from 0 in the order first reported. An index past the count gives NULL. */
+LS_API size_t ls_values_count(const ls_values *values);
+LS_API const char *ls_values_name(const ls_values *values, size_t index);
+
+/** Gives the latest value of that name. If there is none yet, returns false and leaves *value alone. */
+LS_API bool ls_values_get(const ls_values *values, const char *name, double *value);
+
+typedef enum { LS_STAGE_TRAIN = 0, LS_STAGE_VALIDATE = 1, LS_STAGE_TEST = 2 } ls_stage;
+
+/* The trainer fills the next four structs, and later releases may add fields at their ends. */
+
+/** One optimizer step. Batch b is samples[batch_starts[b]] up to samples[batch_starts[b + 1]]. */
+typedef struct {
+    size_t epoch;
+    const size_t *samples;
+    const size_t *batch_starts; /**< [batch_count + 1] */
+    size_t batch_count;         /**< `accumulation`, or fewer at the end of an epoch. */
+    /** The step's loss is the sum of batch_weight times each batch's own mean loss. As in Lightning, this is
+     *  1 / accumulation even when the step has fewer batches. */
+    double batch_weight;
+} ls_step;
+
+/** One worker's piece of work. */
+typedef struct {
+    ls_stage stage;
+    size_t set; /**< Which validation or test set; 0 in training. */
+    const size_t *samples;
+    size_t sample_count;
+    size_t batch;              /**< In training, its batch in the ls_step. */
+    size_t worker;             /**< Below ls_world_threads(); no two running units share one. */
+    ls_engine *engine;         /**< For ls_engine_weights() and, in training, ls_engine_add_gradient(). */
+    ls_statistics *statistics; /**< The worker's own, to add losses and errors to. */
+} ls_unit;
+
+/** What the units of all ranks added over one training step, one training epoch or one whole set. */
+typedef struct {
+    ls_stage stage;
+    size_t set;
+    bool is_step;
+    const ls_statistics *statistics;
+} ls_tally;
+
+typedef enum {
+    LS_STOP_NONE = 0,
+    LS_STOP_MAX_EPOCHS = 1,
+    LS_STOP_MAX_STEPS = 2,
+    LS_STOP_MAX_TIME = 3,
+    LS_STOP_PATIENCE = 4, /**< This and the next three come from early stopping. */
+    LS_STOP_THRESHOLD = 5,
+    LS_STOP_DIVERGED = 6,
+    LS_STOP_NOT_FINITE = 7,
+} ls_stop_reason;
+
+/** "max_epochs", "max_steps", "max_time", "early_stopping" for the four kinds of that, or "none". */
+LS_API const char *ls_stop_reason_name(ls_stop_reason reason);
+
+/** Where a run stands, and in the end its result. */
+typedef struct {
+    ls_stage stage; /**< The stage, and the set, that is running or ran last. */
+    size_t set;
+    size_t done, total; /**< Steps of this epoch, or this rank's units of this set. */
+    size_t epoch;       /**< The one that is running or ran last, from 0. */
+    size_t epochs;      /**< How many have ended, a last one that a limit cut short included. */
+    size_t steps;
+    double learning_rate; /**< Of the latest step. */
+    bool validated;       /**< The epoch that ended last was validated. */
+    bool is_best;         /**< The epoch that ended last is the best so far. */
+    bool has_best;        /**< best_epoch and best_value are set. */
+    size_t best_epoch;
+    double best_value;
+    ls_stop_reason stop_reason;
+    const char *stop_message; /**< Why training stopped, in words; empty until then. */
+    size_t train_samples;     /**< Of all ranks and steps. */
+    double train_seconds;     /**< This rank's wall time in training steps, observers left out. */
+    double seconds;           /**< Its wall time since fitting began. */
+    const ls_values *values;
+} ls_progress;
+
+/** The model and its data. Only `run_unit` is required. */
+typedef struct {
+    size_t size;
+    void *context;
+    size_t train_samples;
+    const size_t *validation_samples; /**< The size of each set. */
+    size_t validation_sets;
+    const size_t *test_samples;
+    size_t test_sets;
+    size_t statistics_bins; /**< The most that any stage uses. */
+    /** A sample's cost in any unit, the same on every rank. It only balances the load. NULL makes all equal.
+     */
+    double (*cost)(void *context, ls_stage stage, size_t set, size_t sample);
+    /** Runs on every rank before any unit of a training step: the place to count each batch's labels. */
+    ls_status (*begin_step)(void *context, const ls_step *step);
+    /** Runs on the rank's threads. A failure ends the run on all ranks, with the unit's samples named. */
+    ls_status (*run_unit)(void *context, const ls_unit *unit);
+    /** Runs on every rank, and calls ls_values_set() with the full name of each value. To learn the names,
+     *  ls_trainer_create() calls it with empty statistics for a step, an epoch and each set; later calls may
+     *  set no others. Steps are reported only when they are logged or monitored. */
+    void (*report)(void *context, const ls_tally *tally, ls_values *values);
+    /** Writes what to call a sample in a message, such as "train.xyz, frame 7". NULL gives "sample 7". */
+    void (*describe)(void *context, ls_stage stage, size_t set, size_t sample, char *text, size_t capacity);
+} ls_trainer_model;
+
+#define LS_TRAINER_MODEL_DEFAULTS                                                                            \
+    { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL }
+
+/** Later releases may add events: pass over those that you do not know. */
+typedef enum {
+    LS_EVENT_STEP_END = 0,
+    LS_EVENT_EVALUATING =
+        1, /**< Some units of a validation or test set are done. Ranks get different numbers. */
+    LS_EVENT_SET_END = 2,   /**< A validation or test set has been reported. */
+    LS_EVENT_EPOCH_END = 3, /**< After its validation; stop_reason is set if it is the last. */
+} ls_event;
+
+#define LS_UNLIMITED SIZE_MAX
+
+typedef struct {
+    size_t size;
+    uint64_t seed; /**< With the epoch's number, it alone decides the order of the samples. */
+    bool shuffle;
+    bool drop_last;      /**< Leaves out an epoch's last batch if it is short. */
+    size_t global_batch; /**< Samples in a batch, over all ranks. */
+    size_t accumulation; /**< Batches in a step. */
+    size_t unit_samples; /**< Samples in a unit. Like the batch, it is part of what decides the result. */
+    size_t max_epochs, max_steps;
+    double max_seconds;             /**< Negative for no limit. */
+    size_t validate_every_n_epochs; /**< An epoch that max_steps or max_seconds ends is always validated. */
+    size_t log_every_n_steps;       /**< 0 logs no steps. */
+    const char *csv_path; /**< The first rank writes the values there, once a stage runs. Or NULL. */
+    const char *learning_rate_name; /**< Its name among the values. */
+    void *observer_context;
+    /** Runs on every rank's main thread, and must make no collective call. A failure ends the run on all. */
+    ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
+} ls_trainer_options;
+
+#define LS_TRAINER_DEFAULTS                                                                                  \
+    {                                                                                                        \
+        sizeof(ls_trainer_options), 0, true, false, 1, 1, 1, 1000, LS_UNLIMITED, -1, 1, 50, NULL, "lr",      \
+            NULL, NULL                                                                                       \
+    }
+
+/** Collective. The engine must be started, and outlive the trainer. Both structs, and the lists and names in
+ *  them, are copied; a value out of range is LS_ERR_INPUT. On failure *out is NULL. */
+LS_API ls_status ls_trainer_create(ls_engine *engine, const ls_trainer_model *model,
+                                   const ls_trainer_options *options, ls_trainer **out);
+
+/** Accepts NULL. */
+LS_API void ls_trainer_destroy(ls_trainer *trainer);
+
+/* The next three are local, and come before ls_trainer_fit(). If neither training nor validation reports the
+ * name `monitor`, they return LS_ERR_INPUT with the names that there are. Early stopping and best-model
+ * tracking look at it after each validated epoch, or after every epoch if there is no validation set. */
+
+typedef enum { LS_EVERY_EPOCH = 0, LS_EVERY_STEP = 1 } ls_interval;
+
+/** Steps `schedule`, which must outlive the trainer, with the latest monitored value if there is one yet:
+ *  after every `frequency` epochs, or at every `frequency`-th batch of an epoch that ends a step. */
+LS_API ls_status ls_trainer_set_schedule(ls_trainer *trainer, ls_schedule *schedule, const char *monitor,
+                                         ls_interval interval, size_t frequency);
+
+/** Lightning's EarlyStopping. */
+typedef struct {
+    size_t size;
+    const char *monitor;
+    ls_goal goal;
+    bool check_finite; /**< Stops at a value that is not finite. */
+    bool has_stopping_threshold, has_divergence_threshold;
+    double min_delta;            /**< An improvement must be larger than this. */
+    size_t patience;             /**< Stops after this many checks in a row without one. */
+    double stopping_threshold;   /**< Stops at a value better than this. */
+    double divergence_threshold; /**< Stops at a value worse than this. */
+} ls_early_stopping_options;
+
+#define LS_EARLY_STOPPING_DEFAULTS                                                                           \
+    { sizeof(ls_early_stopping_options), NULL, LS_MINIMIZE, true, false, false, 0, 3, 0, 0 }
+
+/** There may be several; any one stops the run. */
+LS_API ls_status ls_trainer_add_early_stopping(ls_trainer *trainer, const ls_early_stopping_options *options);
+
+/** Keeps the averaged weights of the epoch with the best value as LS_WEIGHTS_BEST. */
+LS_API ls_status ls_trainer_track_best(ls_trainer *trainer, const char *monitor, ls_goal goal);
+
+/* The stages are collective, and every rank gets the same status and message. Each leaves LS_WEIGHTS_BEST in
+ * use, so that ls_engine_weights() gives the final model: averaged, of the best epoch or else the last. */
+
+/** Trains on the raw weights, and validates the averaged ones, until a limit or early stopping. Call it once.
+ */
+LS_API ls_status ls_trainer_fit(ls_trainer *trainer);
+
+/** These run every set with LS_WEIGHTS_BEST, before fitting, after it or without it. */
+LS_API ls_status ls_trainer_validate(ls_trainer *trainer);
+LS_API ls_status ls_trainer_test(ls_trainer *trainer);
+
+/** It lasts as long as the trainer, which keeps it up to date. */
+LS_API const ls_progress *ls_trainer_progress(const ls_trainer *trainer);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
