@@ -1,0 +1,82 @@
+"""Checks that every #include follows the arrows between the project's parts.
+
+Usage: python scripts/check_layers.py [ROOT]
+"""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+BASICS = "include/lockstep/{status,dtype}.h"  # public, and shared by the engine and the potentials
+ENGINE_API = "include/lockstep"  # the other public headers: the only way into the engine from outside
+
+# A part may include its own headers, those of the parts listed here, and whatever those may include.
+MAY_USE = {
+    BASICS: [],
+    ENGINE_API: [BASICS],
+    "src/base": [BASICS],
+    "src/engine/sum": ["src/base", ENGINE_API],
+    "src/engine/world": ["src/engine/sum"],
+    "src/engine/optim": ["src/engine/sum"],
+    "src/engine/metrics": ["src/engine/sum"],
+    "src/engine/strategy": ["src/engine/world", "src/engine/optim"],
+    "src/engine/train": ["src/engine/strategy", "src/engine/metrics"],
+    "src/atoms": ["src/base"],
+    "src/potential": ["src/atoms"],
+    "src/data": ["src/atoms"],
+    "src/fit": [ENGINE_API, "src/potential", "src/data"],
+    "src/config": ["src/base"],
+    "src/run": ["src/config", "src/fit"],
+    "src/cli": ["src/run"],
+    "examples": [ENGINE_API],
+    "bench": [ENGINE_API],
+}
+MPI_TRANSPORT = "src/engine/world/*mpi*"
+
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+
+
+def part_of(file: Path) -> str | None:
+    if file.parent == Path(ENGINE_API) and file.name in ("status.h", "dtype.h"):
+        return BASICS
+    return next((part for part in MAY_USE if file.is_relative_to(part)), None)
+
+
+def reach(part: str) -> set[str]:
+    return {part}.union(*(reach(used) for used in MAY_USE[part]))
+
+
+def find_header(root: Path, file: Path, name: str) -> Path | None:
+    """The project's file that the compiler would open, or None for a system or generated header."""
+    for folder in (file.parent, "include", "src"):
+        header = (root / folder / name).resolve()
+        if header.is_file() and header.is_relative_to(root):
+            return header.relative_to(root)
+    return None
+
+
+def file_faults(root: Path, file: Path) -> Iterator[str]:
+    part = part_of(file)
+    if part is None:
+        yield f"{file}: belongs to no part; add its folder to the table in scripts/check_layers.py"
+        return
+    for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), start=1):
+        if not (include := INCLUDE.match(line)):
+            continue
+        if Path(include[1]).name == "mpi.h" and not file.match(MPI_TRANSPORT):
+            yield f"{file}:{number}: only the MPI transport may include mpi.h"
+        elif (header := find_header(root, file, include[1])) and part_of(header) not in reach(part):
+            yield f"{file}:{number}: {part} may not include {header}"
+
+
+def faults(root: Path) -> list[str]:
+    root = root.resolve()
+    folders = {Path(part).parts[0] for part in MAY_USE}
+    files = sorted(file.relative_to(root) for folder in folders for file in (root / folder).rglob("*.[ch]"))
+    return [fault for file in files for fault in file_faults(root, file)]
+
+
+if __name__ == "__main__":
+    found = faults(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1])
+    sys.exit("\n".join(found) or None)

@@ -1,0 +1,53 @@
+"""Runs clang-tidy on C sources, in parallel, and on a kernel source once rather than once for each variant.
+
+Usage: python scripts/tidy.py FILE.c...
+Needs build/ to be built with the `test` preset, for the compile commands and the generated headers.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+CLANG_TIDY = os.environ.get("CLANG_TIDY", "clang-tidy-14")
+
+
+def write_first_commands(folder: Path) -> None:
+    """Copies the compile commands to `folder`, keeping only the first for each source."""
+    commands = json.loads((ROOT / "build/compile_commands.json").read_text(encoding="utf-8"))
+    first = {command["file"]: command for command in reversed(commands)}
+    (folder / "compile_commands.json").write_text(json.dumps(list(first.values())), encoding="utf-8")
+
+
+def is_clean(commands_folder: str, source: str) -> bool:
+    command = [
+        CLANG_TIDY,
+        "--quiet",
+        f"-p={commands_folder}",
+        f"--header-filter=^{re.escape(str(ROOT))}/(include|src|tests)/",
+        "--extra-arg=-Wno-unknown-warning-option",  # the commands may be gcc's
+        source,
+    ]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, end="", flush=True)
+    return result.returncode == 0
+
+
+def main(sources: list[str]) -> str | None:
+    if not sources:
+        return __doc__
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
+        write_first_commands(Path(folder))
+        failures = list(pool.map(partial(is_clean, folder), sources)).count(False)
+    return f"clang-tidy: {failures} of {len(sources)} sources have findings" if failures else None
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
