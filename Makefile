@@ -1,0 +1,54 @@
+# Shortcuts over the CMake presets. `make help` lists them.
+
+JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+CMAKE_ARGS ?=
+TOOLS := . scripts/env.sh &&
+MAKEFLAGS += --no-print-directory
+
+# $(call cmake_build,PRESET,FOLDER,TARGET)
+cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && \
+	cmake --build $(2) --parallel $(JOBS) --target $(3)
+run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600
+
+.PHONY: build demo test sanitize lint format bench clean help
+.NOTPARALLEL:
+
+build: ## Build build/lockstep; installs nothing
+	@$(call cmake_build,release,build,lockstep_cli)
+
+demo: ## Install what is missing, build, and train aspirin on two ranks
+	@scripts/setup.sh build
+	@$(MAKE) build
+	$(TOOLS) build/lockstep train examples/aspirin/config.yaml --ranks 2 --out runs/demo --fresh
+
+test: ## Install what is missing, and run the C and Python tests
+	@scripts/setup.sh test
+	@$(call cmake_build,test,build,all)
+	@$(call run_ctest,build)
+	@$(TOOLS) .tools/venv/bin/python -m pytest
+
+sanitize: ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
+	@scripts/setup.sh test
+	@$(call cmake_build,sanitize,build/sanitize,all)
+	@$(call run_ctest,build/sanitize)
+
+lint: ## Check layout, static analysis, types and layering
+	@scripts/setup.sh lint
+	@$(call cmake_build,test,build,all)
+	@$(TOOLS) scripts/lint.sh
+
+format: ## Lay out the C and Python sources
+	@scripts/setup.sh lint
+	@$(TOOLS) scripts/lint.sh --fix
+
+bench: ## Time training beside nequip: DATA=folder [PEER_PYTHON=python with nequip] [BENCH_ARGS=...]
+	@test -d "$(DATA)" || { echo "make bench needs DATA=folder: see bench/README.md" >&2; exit 2; }
+	@scripts/setup.sh $(if $(PEER_PYTHON),build,bench)
+	@$(MAKE) build
+	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/compare.py "$(DATA)" $(BENCH_ARGS)
+
+clean: ## Remove build/; keeps runs/ and .tools/
+	rm -rf build
+
+help: ## Show this list
+	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile

@@ -1,0 +1,155 @@
+#!/usr/bin/env bash
+# Installs what this machine lacks for the given jobs: build, test, lint or bench. See docs/install.md.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/env.sh
+. scripts/env.sh
+
+# The group, what it needs, its probe, the packages on Debian and Ubuntu, and those on conda-forge.
+NEEDS='
+build  | make                   | have make           | make                         | make
+build  | a C compiler, OpenMP   | have_openmp         | gcc libc6-dev                | gcc binutils
+build  | CMake 3.21+            | have_cmake          | cmake                        | cmake
+build  | pkg-config             | have pkg-config     | pkg-config                   | pkg-config
+build  | MPI                    | have_mpi            | libopenmpi-dev openmpi-bin   | openmpi
+build  | libyaml                | have_lib yaml-0.1   | libyaml-dev                  | yaml
+build  | jansson                | have_lib jansson    | libjansson-dev               | jansson
+build  | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
+build  | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
+test   | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
+python | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
+lint   | a C++ compiler         | have_cxx            | g++                          | gxx
+lint   | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
+lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
+lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
+'
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+say() { echo "setup: $*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+have_cxx() { "${CXX:-c++}" -x c++ -fsyntax-only - <<<'#include <cstddef>'; }
+have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have srun; }; }
+have_lib() { pkg-config --exists "$1"; }
+have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
+have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }
+
+have_openmp() {
+    printf '#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n' >"$scratch/probe.c"
+    "${CC:-cc}" -fopenmp "$scratch/probe.c" -o "$scratch/probe"
+}
+
+have_cmake() {
+    echo 'cmake_minimum_required(VERSION 3.21)' >"$scratch/probe.cmake"
+    cmake -P "$scratch/probe.cmake"
+}
+
+have_clang_tidy() {
+    printf '#include <omp.h>\n#include <stddef.h>\n' >"$scratch/probe.c"
+    "${CLANG_TIDY:-clang-tidy-14}" "$scratch/probe.c" -- -fopenmp
+}
+
+# Fills `missing`, `apt_packages` and `conda_packages`. Succeeds if anything is missing.
+something_is_missing() {
+    missing=() apt_packages=() conda_packages=()
+    local group what probe apt conda words
+    while IFS='|' read -r group what probe apt conda; do
+        [[ $group =~ ^($groups)$ ]] || continue
+        $probe &>/dev/null </dev/null && continue
+        missing+=("$what")
+        read -ra words <<<"$apt" && apt_packages+=("${words[@]}")
+        read -ra words <<<"$conda" && conda_packages+=("${words[@]}")
+    done <<<"$(sed -E 's/ +\| /|/g' <<<"$NEEDS")"
+    ((${#missing[@]}))
+}
+
+list_missing() {
+    local list
+    printf -v list '%s, ' "${missing[@]}"
+    echo "${list%, }"
+}
+
+install_with_apt() {
+    have apt-get || return 0
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120) package known=()
+    if ((EUID != 0)); then
+        have sudo || return 0
+        sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; } || return 0
+        apt=(sudo "${apt[@]}")
+    fi
+    "${apt[@]}" update || say "apt-get update failed; trying the lists that are here"
+    # One name that this release lacks would make apt refuse them all.
+    for package in "${apt_packages[@]}"; do
+        if [[ $(apt-cache show "$package" 2>/dev/null) ]]; then known+=("$package"); fi
+    done
+    ((${#known[@]})) || return 0
+    say "installing with apt: ${known[*]}"
+    quietly "${apt[@]}" install -y --no-install-recommends "${known[@]}" || say "apt failed"
+}
+
+install_with_conda() {
+    local tool action=create
+    for tool in "${MAMBA_EXE:-micromamba}" micromamba mamba "${CONDA_EXE:-conda}" ""; do
+        if have "$tool"; then break; fi
+    done
+    [[ $tool ]] || return 0
+    if [[ -d .tools/conda/conda-meta ]]; then action=install; fi
+    say "installing from conda-forge into .tools/conda: ${conda_packages[*]}"
+    quietly "$tool" $action -y -p "$PWD/.tools/conda" --override-channels -c conda-forge "${conda_packages[@]}" ||
+        say "$tool failed"
+    hash -r
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    "$@" &>"$scratch/log" </dev/null && return
+    tail -n 30 "$scratch/log" >&2
+    return 1
+}
+
+give_up() {
+    cat >&2 <<END
+setup: still missing: $(list_missing).
+On Debian or Ubuntu, have an administrator run:
+    sudo apt-get update && sudo apt-get install ${apt_packages[*]}
+Or, with no root, put micromamba, mamba or conda on the PATH. Then run this again.
+END
+    exit 1
+}
+
+# python_packages ENVIRONMENT REQUIREMENTS. A copy of the requirements marks them as installed.
+python_packages() {
+    local installed=$1/${2##*/}
+    "$1/bin/python" -m pip --version &>/dev/null || python3 -m venv --clear "$1"
+    cmp -s "$2" "$installed" && return
+    say "installing $2 into $1"
+    quietly "$1/bin/python" -m pip install -r "$2"
+    cp "$2" "$installed"
+}
+
+groups=build
+for job in "$@"; do
+    case $job in
+    build) ;;
+    test) groups+="|test|python" ;;
+    bench) groups+="|python" ;;
+    lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
+    *) say "unknown job '$job': expected build, test, lint or bench" && exit 2 ;;
+    esac
+done
+
+if something_is_missing; then
+    say "missing: $(list_missing)"
+    install_with_apt
+    if something_is_missing; then install_with_conda; fi
+    if something_is_missing; then give_up; fi
+fi
+
+for job in "$@"; do
+    case $job in
+    test | lint) python_packages .tools/venv "scripts/requirements-$job.txt" ;;
+    bench) python_packages .tools/peer bench/requirements.txt ;;
+    esac
+done
