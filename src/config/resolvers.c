@@ -1,0 +1,128 @@
+#include "config/resolvers.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static ls_status make_string(const ls_resolver_call *call, const char *text, ls_node **out) {
+    return ls_node_scalar(call->tree, call->site->place, text, strlen(text), true, out);
+}
+
+static ls_status make_integer(const ls_resolver_call *call, int64_t value, ls_node **out) {
+    char digits[24];
+    const int length = snprintf(digits, sizeof digits, "%" PRId64, value);
+    return ls_node_scalar(call->tree, call->site->place, digits, (size_t)length, false, out);
+}
+
+/* Digits in a string count too, since that is what oc.env gives. */
+static ls_status read_operands(const ls_resolver_call *call, int64_t operands[2]) {
+    LS_EACH_CHILD(argument, call->arguments) {
+        if (ls_scalar_kind(argument->text) != LS_NODE_INT || argument->kind == LS_NODE_FLOAT)
+            return ls_fail_on(call->site, "int_div and int_mul take whole numbers, not %s",
+                              ls_node_quote(argument).text);
+        *operands++ = argument->kind == LS_NODE_INT ? argument->integer : strtoll(argument->text, NULL, 10);
+    }
+    return LS_OK;
+}
+
+static ls_status int_div(const ls_resolver_call *call, ls_node **out) {
+    int64_t x[2] = {0};
+    LS_CHECK(read_operands(call, x));
+    if (x[1] <= 0 || x[0] % x[1])
+        return ls_fail_on(call->site, "int_div: %" PRId64 " is not a positive divisor of %" PRId64, x[1],
+                          x[0]);
+    return make_integer(call, x[0] / x[1], out);
+}
+
+static ls_status int_mul(const ls_resolver_call *call, ls_node **out) {
+    int64_t x[2] = {0}, product = 0;
+    LS_CHECK(read_operands(call, x));
+    if (__builtin_mul_overflow(x[0], x[1], &product))
+        return ls_fail_on(call->site, "int_mul: the product is too large");
+    return make_integer(call, product, out);
+}
+
+static ls_status list_to_identity_dict(const ls_resolver_call *call, ls_node **out) {
+    const ls_node *list = call->arguments->first;
+    if (list->kind != LS_NODE_LIST)
+        return ls_fail_on(call->site, "list_to_identity_dict takes a list, not %s", ls_node_quote(list).text);
+    LS_CHECK(ls_node_create(call->tree, LS_NODE_MAP, call->site->place, out));
+    LS_EACH_CHILD(item, list) {
+        ls_node *copy = NULL;
+        LS_CHECK(ls_node_copy(call->tree, item, &copy));
+        LS_CHECK(ls_node_append(*out, item->text, copy));
+    }
+    return LS_OK;
+}
+
+static ls_status environment_variable(const ls_resolver_call *call, ls_node **out) {
+    const ls_node *name = call->arguments->first, *fallback = name->next;
+    const char *value = getenv(name->text);
+    if (value) return make_string(call, value, out);
+    if (!fallback) return ls_fail_on(call->site, "the environment variable %s is not set", name->text);
+    return ls_node_copy(call->tree, fallback, out);
+}
+
+static ls_status hydra_setting(const ls_resolver_call *call, ls_node **out) {
+    const char *name = call->arguments->first->text;
+    if (strcmp(name, "runtime.output_dir") == 0 || strcmp(name, "run.dir") == 0)
+        return call->late.output_folder ? make_string(call, call->late.output_folder, out) : LS_OK;
+    if (strcmp(name, "runtime.cwd") != 0)
+        return ls_fail_on(call->site, "${hydra:%s} is not supported; runtime.output_dir and runtime.cwd are",
+                          name);
+    char folder[PATH_MAX];
+    if (!getcwd(folder, sizeof folder)) return ls_fail_on(call->site, "the working directory has no name");
+    return make_string(call, folder, out);
+}
+
+static ls_status data_statistic(const ls_resolver_call *call, ls_node **out) {
+    const ls_node *statistics = call->late.statistics;
+    if (!statistics) return LS_OK;
+    const char *name = call->arguments->first->text;
+    const ls_node *value = ls_node_child(statistics, name);
+    if (!value)
+        return ls_fail_on(call->site, "the training data has no statistic '%s'%s", name,
+                          ls_node_suggest(statistics, name).text);
+    return ls_node_copy(call->tree, value, out);
+}
+
+static const struct resolver {
+    const char *name;
+    size_t fewest, most; /* arguments */
+    ls_status (*apply)(const ls_resolver_call *call, ls_node **out);
+} resolvers[] = {
+    {"training_data_stats", 1, 1, data_statistic},
+    {"hydra", 1, 1, hydra_setting},
+    {"oc.env", 1, 2, environment_variable},
+    {"int_div", 2, 2, int_div},
+    {"int_mul", 2, 2, int_mul},
+    {"list_to_identity_dict", 1, 1, list_to_identity_dict},
+};
+
+static ls_status fail_unknown(const char *name, const ls_node *site) {
+    ls_text known = {0};
+    for (size_t i = 0; i < LS_COUNT(resolvers); i++)
+        ls_text_printf(&known, "%s%s", i ? ", " : "", resolvers[i].name);
+    const ls_status status =
+        ls_fail_on(site, "the resolver '%s' is not supported; these are: %s", name, ls_text_string(&known));
+    ls_text_release(&known);
+    return status;
+}
+
+ls_status ls_resolver_apply(const char *name, const ls_resolver_call *call, ls_node **out) {
+    *out = NULL;
+    for (const struct resolver *r = resolvers; r < resolvers + LS_COUNT(resolvers); r++) {
+        if (strcmp(r->name, name) != 0) continue;
+        const size_t count = call->arguments->count;
+        if (count < r->fewest || count > r->most)
+            return ls_fail_on(call->site, "%s cannot take %zu argument%s", name, count,
+                              count == 1 ? "" : "s");
+        LS_EACH_CHILD(argument, call->arguments) {
+            if (argument->kind == LS_NODE_PENDING) return LS_OK;
+        }
+        return r->apply(call, out);
+    }
+    return fail_unknown(name, call->site);
+}

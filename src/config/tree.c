@@ -1,0 +1,158 @@
+#include "config/tree.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+ls_phrase ls_place_name(ls_place place) {
+    ls_phrase name;
+    if (place.line)
+        snprintf(name.text, sizeof name.text, "%s:%zu", place.source, place.line);
+    else
+        snprintf(name.text, sizeof name.text, "override '%s'", place.source);
+    return name;
+}
+
+ls_phrase ls_node_path(const ls_node *node) {
+    if (!node->parent) return (ls_phrase){""};
+    ls_phrase path = ls_node_path(node->parent);
+    const size_t length = strlen(path.text);
+    const char *dot = length ? "." : "";
+    if (node->key) {
+        snprintf(path.text + length, sizeof path.text - length, "%s%s", dot, node->key);
+    } else {
+        size_t index = 0;
+        for (const ls_node *before = node->parent->first; before != node; before = before->next)
+            index++;
+        snprintf(path.text + length, sizeof path.text - length, "%s%zu", dot, index);
+    }
+    return path;
+}
+
+ls_phrase ls_node_quote(const ls_node *node) {
+    if (node->kind == LS_NODE_NULL) return (ls_phrase){"null"};
+    if (node->kind == LS_NODE_LIST) return (ls_phrase){"a list"};
+    if (node->kind == LS_NODE_MAP) return (ls_phrase){"a map"};
+    ls_phrase quoted;
+    snprintf(quoted.text, sizeof quoted.text, "'%.200s'", node->text);
+    return quoted;
+}
+
+ls_phrase ls_node_suggest(const ls_node *map, const char *word) {
+    const char *nearest = NULL;
+    LS_EACH_CHILD(entry, map) {
+        const char *const rivals[] = {entry->key, nearest};
+        if (entry->key) nearest = ls_nearest_name(word, rivals, nearest ? 2 : 1);
+    }
+    ls_phrase hint = {""};
+    if (nearest) snprintf(hint.text, sizeof hint.text, "; did you mean '%s'?", nearest);
+    return hint;
+}
+
+void ls_prefix_place(ls_place place) {
+    ls_prefix_error("%s", ls_place_name(place).text);
+}
+
+void ls_prefix_node(const ls_node *node) {
+    if (node->parent) ls_prefix_error("%s", ls_node_path(node).text);
+    ls_prefix_place(node->place);
+}
+
+ls_status ls_tree_text(ls_tree *tree, ls_place place, const char *bytes, size_t length, const char **out) {
+    if (memchr(bytes, '\0', length)) return ls_fail_at(place, "text cannot hold a NUL character");
+    tree->text_bytes += length;
+    if (tree->text_bytes > LS_CONFIG_MAX_TEXT_BYTES)
+        return ls_fail_at(place, "the config expands to more than %d bytes of text",
+                          LS_CONFIG_MAX_TEXT_BYTES);
+    *out = ls_pool_format(&tree->pool, "%.*s", (int)length, bytes);
+    return *out ? LS_OK : LS_ERR_MEMORY;
+}
+
+ls_status ls_node_create(ls_tree *tree, ls_node_kind kind, ls_place place, ls_node **out) {
+    if (++tree->node_count > LS_CONFIG_MAX_NODES)
+        return ls_fail_at(place, "the config expands to more than %d values", LS_CONFIG_MAX_NODES);
+    LS_CHECK(LS_POOL_ALLOC(&tree->pool, *out, 1));
+    **out = (ls_node){.kind = kind, .place = place, .text = ""};
+    return LS_OK;
+}
+
+static void link_child(ls_node *parent, ls_node *child) {
+    child->parent = parent;
+    *(parent->last ? &parent->last->next : &parent->first) = child;
+    parent->last = child;
+    parent->count++;
+}
+
+static ls_status copy_below(ls_tree *tree, const ls_node *node, size_t depth, ls_node **out) {
+    if (depth > LS_CONFIG_MAX_DEPTH)
+        return ls_fail_at(node->place, "nested more than %d levels deep", LS_CONFIG_MAX_DEPTH);
+    LS_CHECK(ls_node_create(tree, node->kind, node->place, out));
+    ls_node *copy = *out;
+    *copy = *node;
+    copy->parent = copy->first = copy->last = copy->next = NULL;
+    copy->count = 0;
+    LS_EACH_CHILD(child, node) {
+        ls_node *child_copy = NULL;
+        LS_CHECK(copy_below(tree, child, depth + 1, &child_copy));
+        link_child(copy, child_copy);
+    }
+    return LS_OK;
+}
+
+ls_status ls_node_copy(ls_tree *tree, const ls_node *node, ls_node **out) {
+    return copy_below(tree, node, 0, out);
+}
+
+ls_status ls_node_append(ls_node *parent, const char *key, ls_node *child) {
+    if (parent->count == LS_CONFIG_MAX_ENTRIES)
+        return ls_fail_at(child->place, "more than %d entries in one list or map", LS_CONFIG_MAX_ENTRIES);
+    const ls_node *twin = key ? ls_node_child(parent, key) : NULL;
+    if (twin)
+        return ls_fail_at(child->place, "duplicate key '%s', first given at %s", key,
+                          ls_place_name(twin->place).text);
+    child->key = key;
+    link_child(parent, child);
+    return LS_OK;
+}
+
+void ls_node_remove(ls_node *node) {
+    ls_node *parent = node->parent, *before = NULL;
+    for (ls_node *other = parent->first; other != node; other = other->next)
+        before = other;
+    *(before ? &before->next : &parent->first) = node->next;
+    if (parent->last == node) parent->last = before;
+    parent->count--;
+    node->parent = node->next = NULL;
+}
+
+void ls_node_assign(ls_node *node, ls_node *value) {
+    node->kind = value->kind;
+    node->text = value->text;
+    node->integer = value->integer;
+    node->number = value->number;
+    node->first = value->first;
+    node->last = value->last;
+    node->count = value->count;
+    LS_EACH_CHILD(child, node) child->parent = node;
+}
+
+ls_node *ls_node_child(const ls_node *node, const char *name) {
+    if (!node) return NULL;
+    if (node->kind == LS_NODE_MAP) {
+        LS_EACH_CHILD(entry, node) {
+            if (strcmp(entry->key, name) == 0) return entry;
+        }
+    } else if (node->kind == LS_NODE_LIST && *name && !name[strspn(name, "0123456789")]) {
+        unsigned long index = strtoul(name, NULL, 10);
+        LS_EACH_CHILD(item, node) {
+            if (index-- == 0) return item;
+        }
+    }
+    return NULL;
+}
+
+void ls_node_mark_referenced(ls_node *node) {
+    for (; node; node = node->parent)
+        node->referenced = true;
+}

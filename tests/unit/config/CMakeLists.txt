@@ -1,0 +1,1 @@
+lockstep_tests(config LINK lockstep_config)
