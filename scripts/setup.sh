@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 # The group, what it needs, its probe, the packages on Debian and Ubuntu, and those on conda-forge.
 NEEDS='
 build  | make                   | have make           | make                         | make
-build  | a C compiler, OpenMP   | have_openmp         | gcc libc6-dev                | gcc binutils
+build  | an OpenMP C compiler   | have_openmp         | gcc libc6-dev                | gcc binutils
 build  | CMake 3.21+            | have_cmake          | cmake                        | cmake
 build  | pkg-config             | have pkg-config     | pkg-config                   | pkg-config
 build  | MPI                    | have_mpi            | libopenmpi-dev openmpi-bin   | openmpi
