@@ -16,7 +16,8 @@ MAY_USE = {
     BASICS: [],
     ENGINE_API: [BASICS],
     "src/base": [BASICS],
-    "src/engine/sum": ["src/base", ENGINE_API],
+    "src/engine": ["src/base", ENGINE_API],  # the few files that all of its folders share
+    "src/engine/sum": ["src/engine"],
     "src/engine/world": ["src/engine/sum"],
     "src/engine/optim": ["src/engine/sum"],
     "src/engine/metrics": ["src/engine/sum"],
@@ -32,7 +33,7 @@ MAY_USE = {
     "examples": [ENGINE_API],
     "bench": [ENGINE_API],
 }
-MPI_TRANSPORT = "src/engine/world/*mpi*"
+MPI_TRANSPORT = Path("src/engine/world/mpi.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
@@ -40,7 +41,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 def part_of(file: Path) -> str | None:
     if file.parent == Path(ENGINE_API) and file.name in ("status.h", "dtype.h"):
         return BASICS
-    return next((part for part in MAY_USE if file.is_relative_to(part)), None)
+    return max((part for part in MAY_USE if file.is_relative_to(part)), key=len, default=None)
 
 
 def reach(part: str) -> set[str]:
@@ -64,7 +65,7 @@ def file_faults(root: Path, file: Path) -> Iterator[str]:
     for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), start=1):
         if not (include := INCLUDE.match(line)):
             continue
-        if Path(include[1]).name == "mpi.h" and not file.match(MPI_TRANSPORT):
+        if Path(include[1]).name == "mpi.h" and file != MPI_TRANSPORT:
             yield f"{file}:{number}: only the MPI transport may include mpi.h"
         elif (header := find_header(root, file, include[1])) and part_of(header) not in reach(part):
             yield f"{file}:{number}: {part} may not include {header}"

@@ -32,6 +32,7 @@ def is_clean(commands_folder: str, source: str) -> bool:
         f"-p={commands_folder}",
         f"--header-filter=^{re.escape(str(ROOT))}/(include|src|tests)/",
         "--extra-arg=-Wno-unknown-warning-option",  # the commands may be gcc's
+        f"--extra-arg=-idirafter{ROOT}/.tools/conda/include",  # which conda-forge's gcc searches unasked
         source,
     ]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
