@@ -1,0 +1,59 @@
+/* A file's frames and labels, in memory. docs/data.md describes the formats, keys and limits. */
+#ifndef LS_DATA_DATASET_H
+#define LS_DATA_DATASET_H
+
+#include "atoms/frame.h"
+#include "base/status.h"
+#include "data/keys.h"
+
+typedef enum { LS_ENERGY, LS_FORCES, LS_STRESS, LS_LABEL_COUNT } ls_label;
+
+/* "energy", "forces" or "stress". */
+const char *ls_label_name(ls_label label);
+
+/* A frame with its labels, whose arrays belong to the data set. A label that is absent reads as NaN. */
+typedef struct {
+    ls_frame frame;
+    bool has[LS_LABEL_COUNT];
+    double energy;
+    const double *forces; /* [atoms, 3] */
+    double stress[3][3];  /* symmetric, tension positive; a virial has been converted */
+
+    const char *path;
+    size_t number, line; /* both from 1; the line is that of the atom count */
+} ls_sample;
+
+/* Zeroed, these are the defaults. */
+typedef struct {
+    ls_label_keys keys;
+    bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */
+    bool for_prediction; /* keeps the text that ls_xyz_format_prediction() needs; unclear labels are absent */
+} ls_read_options;
+
+typedef struct ls_dataset ls_dataset;
+
+/* Reads extended XYZ, plain or compressed, with at least one frame. `options` may be NULL.
+ * Anything wrong with the file is LS_ERR_INPUT. Absent and NaN labels are for the caller to judge. */
+ls_status ls_dataset_read(const char *path, const ls_read_options *options, ls_dataset **out);
+void ls_dataset_destroy(ls_dataset *dataset);
+
+const char *ls_dataset_path(const ls_dataset *dataset);
+size_t ls_dataset_size(const ls_dataset *dataset);
+ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index);
+
+/* Some frames of a data set, in some order. A view: it owns nothing. */
+typedef struct {
+    const ls_dataset *dataset;
+    const size_t *indices; /* [count], or NULL for the first `count` in file order */
+    size_t count;
+} ls_subset;
+
+ls_subset ls_dataset_whole(const ls_dataset *dataset);
+ls_sample ls_subset_sample(const ls_subset *subset, size_t index);
+
+/* Puts "PATH: frame N, line L: " before the recorded message, and returns `status`. The line is the frame's
+ * first, that of its keys, or LS_FIRST_ATOM_LINE plus an atom's index. */
+enum { LS_COUNT_LINE, LS_KEYS_LINE, LS_FIRST_ATOM_LINE };
+ls_status ls_sample_blame(const ls_sample *sample, size_t line_in_frame, ls_status status);
+
+#endif
