@@ -1,0 +1,171 @@
+#include "data/span.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+ls_span ls_span_trim(ls_span span) {
+    ls_span_skip_blanks(&span);
+    while (span.at < span.end && ls_is_blank(span.end[-1]))
+        span.end--;
+    return span;
+}
+
+ls_span ls_span_take_word(ls_span *rest) {
+    ls_span_skip_blanks(rest);
+    const char *start = rest->at, *at = start;
+    if (at < rest->end && *at == '"') {
+        const char *closing = memchr(at + 1, '"', (size_t)(rest->end - at - 1));
+        at = closing ? closing : at;
+    }
+    while (at < rest->end && !ls_is_blank(*at))
+        at++;
+    rest->at = at;
+    return (ls_span){start, at};
+}
+
+size_t ls_span_count_words(ls_span line) {
+    size_t count = 0;
+    while (ls_span_length(ls_span_take_word(&line)) > 0)
+        count++;
+    return count;
+}
+
+ls_span ls_span_take_until(ls_span *rest, char separator) {
+    const char *found = memchr(rest->at, separator, ls_span_length(*rest));
+    const ls_span taken = {rest->at, found ? found : rest->end};
+    rest->at = found ? found + 1 : rest->end;
+    return taken;
+}
+
+static int lower(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool ls_span_take_prefix(ls_span *rest, const char *prefix) {
+    const char *at = rest->at;
+    for (; *prefix; at++, prefix++)
+        if (at == rest->end || lower(*at) != lower(*prefix)) return false;
+    rest->at = at;
+    return true;
+}
+
+bool ls_span_equal(ls_span a, ls_span b) {
+    const size_t length = ls_span_length(a);
+    return length == ls_span_length(b) && (length == 0 || memcmp(a.at, b.at, length) == 0);
+}
+
+bool ls_span_is(ls_span span, const char *string) {
+    return ls_span_equal(span, ls_span_of(string));
+}
+
+bool ls_span_is_any_case(ls_span span, const char *string) {
+    return ls_span_take_prefix(&span, string) && span.at == span.end;
+}
+
+enum { MOST_DIGITS = 800, EXACT_DIGITS = 19, LARGEST_EXPONENT = 100000 };
+
+static bool is_digit(const char *at, const char *end) {
+    return at < end && (unsigned char)(*at - '0') < 10;
+}
+
+/* Adds the digits to *whole, which wraps beyond EXACT_DIGITS of them. Returns where they end. */
+static const char *scan_digits(const char *at, const char *end, uint64_t *whole) {
+    uint64_t sum = *whole;
+    for (; is_digit(at, end); at++)
+        sum = sum * 10 + (uint64_t)(*at - '0');
+    *whole = sum;
+    return at;
+}
+
+/* Returns where the exponent ends, which is `start` if there is none. Fortran writes D for E, and drops
+ * the letter from an exponent of three digits. */
+static const char *scan_exponent(const char *start, const char *end, int *exponent) {
+    if (start == end || ls_is_blank(*start)) return start;
+    const bool has_letter = lower(*start) == 'e' || lower(*start) == 'd';
+    const char *sign = start + has_letter, *digits = sign + (sign < end && (*sign == '-' || *sign == '+'));
+    const char *at = digits;
+    int size = 0;
+    for (; is_digit(at, end); at++)
+        size = size < LARGEST_EXPONENT ? size * 10 + (*at - '0') : size;
+    if (at == digits || (!has_letter && at - digits != 3)) return start;
+    *exponent = *sign == '-' ? -size : size;
+    return at;
+}
+
+/* strtod sees no decimal point, which is all that it takes from the locale. */
+static double round_slowly(ls_span digits, int exponent) {
+    char text[MOST_DIGITS + 16];
+    size_t length = 0;
+    for (const char *at = digits.at; at < digits.end; at++)
+        if (*at != '.') text[length++] = *at;
+    snprintf(text + length, sizeof text - length, "e%d", exponent);
+    return strtod(text, NULL);
+}
+
+static bool take_special(ls_span *rest, ls_span unsigned_part, double sign, double *value) {
+    if (ls_span_take_prefix(&unsigned_part, "nan"))
+        *value = NAN;
+    else if (ls_span_take_prefix(&unsigned_part, "infinity") || ls_span_take_prefix(&unsigned_part, "inf"))
+        *value = sign * INFINITY;
+    else
+        return false;
+    *rest = unsigned_part;
+    return true;
+}
+
+bool ls_span_take_number(ls_span *rest, double *value) {
+    static const double tens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                  1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    static const double signs[] = {1, -1};
+    const char *end = rest->end;
+    if (rest->at == end) return false;
+    const bool negative = *rest->at == '-';
+    const char *start = rest->at + (negative | (*rest->at == '+'));
+
+    uint64_t whole = 0;
+    const char *point = scan_digits(start, end, &whole);
+    const bool has_point = point < end && *point == '.';
+    const char *after = has_point ? scan_digits(point + 1, end, &whole) : point;
+    const ptrdiff_t digits = after - start - has_point;
+    if (digits == 0) return take_special(rest, (ls_span){start, end}, signs[negative], value);
+    if (digits > MOST_DIGITS) return false;
+
+    int exponent = 0;
+    rest->at = scan_exponent(after, end, &exponent);
+    exponent -= (int)(after - point - has_point);
+    /* Where both operands are exact, one operation rounds correctly (Clinger). */
+    if (digits > EXACT_DIGITS || whole > (uint64_t)1 << 53 || abs(exponent) >= (int)LS_COUNT(tens))
+        *value = round_slowly((ls_span){start, after}, exponent);
+    else
+        *value = exponent < 0 ? (double)whole / tens[-exponent] : (double)whole * tens[exponent];
+    *value *= signs[negative];
+    return true;
+}
+
+bool ls_span_to_number(ls_span span, double *value) {
+    return ls_span_take_number(&span, value) && span.at == span.end;
+}
+
+bool ls_span_to_truth(ls_span span, bool *truth) {
+    static const char *const spellings[] = {"F", "T", "false", "true", "0", "1", ".false.", ".true."};
+    for (size_t k = 0; k < LS_COUNT(spellings); k++) {
+        *truth = k % 2;
+        if (ls_span_is_any_case(span, spellings[k])) return true;
+    }
+    return false;
+}
+
+ls_shown ls_show(ls_span span) {
+    ls_shown shown = {{0}};
+    const size_t length = ls_min_size(ls_span_length(span), sizeof shown.text - sizeof "...");
+    for (size_t i = 0; i < length; i++) {
+        const char c = span.at[i];
+        shown.text[i] = (char)(c >= ' ' && c <= '~' ? c : c == '\t' ? ' ' : '?');
+    }
+    if (length < ls_span_length(span)) memcpy(shown.text + length, "...", sizeof "...");
+    return shown;
+}
