@@ -1,0 +1,19 @@
+/* A finished model's errors against whichever labels some files have. */
+#ifndef LS_FIT_ERRORS_H
+#define LS_FIT_ERRORS_H
+
+#include "data/dataset.h"
+#include "lockstep/world.h"
+#include "potential/model.h"
+
+typedef struct {
+    const char *name; /* such as test0_epoch/forces_mae */
+    double value;
+} ls_named_value;
+
+/* Collective. Surveys and evaluates sets[set_count], and lists the terms of ls_standard_metrics() set by set,
+ * in `pool`. A set with no labels is LS_ERR_INPUT. */
+ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *sets, size_t set_count,
+                          ls_pool *pool, ls_named_value **values, size_t *value_count);
+
+#endif

@@ -1,0 +1,38 @@
+/* A potential and its data as a model of the engine:
+ *
+ *     ls_survey each set, ls_model_create, ls_engine_create
+ *     ls_fit_create, ls_engine_start, ls_trainer_create(engine, ls_fit_trainer_model(fit), ...)
+ *     ls_trainer_fit, ls_trainer_test, ls_fit_adopt_weights, ls_model_save
+ *
+ * Terms and weighted_sum are reported under train_loss_{step,epoch}/, train_metric_{step,epoch}/,
+ * valK_epoch/ and testK_epoch/. A term with no labels at all is NaN, and left out of weighted_sum. */
+#ifndef LS_FIT_FIT_H
+#define LS_FIT_FIT_H
+
+#include "fit/survey.h"
+#include "lockstep/trainer.h"
+#include "potential/model.h"
+
+/* The sets have been surveyed. They, and all that they point to, must outlive the fit. */
+typedef struct {
+    const ls_fit_set *train; /* or NULL */
+    const ls_fit_set *validation, *test;
+    size_t validation_count, test_count;
+} ls_fit_sets;
+
+typedef struct ls_fit ls_fit;
+
+/* Local. Declares the model's tensors to an engine that has none yet. The engine trains the model's own
+ * parameters in place. Destroy the model last. */
+ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *model, ls_fit_sets sets,
+                        ls_fit **out);
+void ls_fit_destroy(ls_fit *fit);
+
+/* It lasts as long as the fit. The trainer's unit_samples should stay 1. */
+const ls_trainer_model *ls_fit_trainer_model(const ls_fit *fit);
+
+/* Copies the engine's weights in use, which after a stage are the final ones, over the model's own.
+ * The raw weights are lost, so training cannot go on. */
+void ls_fit_adopt_weights(const ls_fit *fit);
+
+#endif
