@@ -1,0 +1,81 @@
+#include "fit/errors.h"
+
+#include "base/log.h"
+#include "fit/check.h"
+#include "fit/compare.h"
+#include "fit/fit.h"
+
+/* A label that is NaN throughout stands for none, but NaN among a frame's forces is a failed calculation. */
+static ls_status choose_metrics(const ls_subset *frames, ls_terms *metrics) {
+    ls_label_choice labels = {.ignore_nan = {true, true, true}};
+    bool has_stress = false;
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        ls_label_counts counts = {0};
+        ls_label_counts_add(&counts, &sample);
+        if (counts.of[LS_FORCES] > 0) LS_CHECK(ls_check_finite(&sample, LS_FORCES, false));
+        has_stress |= counts.of[LS_STRESS] > 0;
+        if (ls_frame_volume(&sample.frame) == 0) counts.of[LS_STRESS] = 0;
+        for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+            labels.uses[label] |= counts.of[label] > 0;
+    }
+    const char *path = ls_dataset_path(frames->dataset);
+    if (has_stress && !labels.uses[LS_STRESS])
+        ls_log(LS_LOG_NOTICE, "%s: leaving out the stress, as its frames have no cell volume", path);
+    *metrics = ls_standard_metrics(labels, false);
+    LS_CHECK(ls_check_labelled(frames));
+    return metrics->count ? LS_OK : ls_fail(LS_ERR_INPUT, "%s: every energy and force is NaN", path);
+}
+
+static ls_status describe_sets(const ls_subset *frames, size_t count, ls_pool *pool, ls_fit_set **sets) {
+    ls_terms *metrics;
+    LS_CHECK(LS_POOL_ALLOC(pool, metrics, count));
+    LS_CHECK(LS_POOL_ALLOC(pool, *sets, count));
+    for (size_t k = 0; k < count; k++) {
+        LS_CHECK(choose_metrics(&frames[k], &metrics[k]));
+        (*sets)[k] = (ls_fit_set){.frames = frames[k], .metrics = &metrics[k]};
+    }
+    return LS_OK;
+}
+
+static ls_status copy_values(const ls_values *from, ls_pool *pool, ls_named_value **values, size_t *count) {
+    LS_CHECK(LS_POOL_ALLOC(pool, *values, ls_values_count(from)));
+    for (size_t k = 0; k < ls_values_count(from); k++) {
+        ls_named_value *next = &(*values)[*count];
+        if (!ls_values_get(from, ls_values_name(from, k), &next->value)) continue;
+        next->name = ls_pool_format(pool, "%s", ls_values_name(from, k));
+        if (!next->name) return LS_ERR_MEMORY;
+        ++*count;
+    }
+    return LS_OK;
+}
+
+ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *sets, size_t set_count,
+                          ls_pool *pool, ls_named_value **values, size_t *value_count) {
+    *values = NULL;
+    *value_count = 0;
+    ls_fit_set *tests = NULL;
+    LS_CHECK(ls_world_agree(world, describe_sets(sets, set_count, pool, &tests)));
+    for (size_t k = 0; k < set_count; k++)
+        LS_CHECK(ls_survey(world, ls_model_get_spec(model), pool, &tests[k], NULL));
+
+    ls_engine *engine = NULL;
+    ls_fit *fit = NULL;
+    ls_trainer *trainer = NULL;
+    ls_status status = ls_engine_create(world, NULL, &engine);
+    if (status == LS_OK)
+        status =
+            ls_fit_create(world, engine, model, (ls_fit_sets){.test = tests, .test_count = set_count}, &fit);
+    LS_TRY(ls_world_agree(world, status));
+    LS_TRY(ls_engine_start(engine));
+    LS_TRY(ls_trainer_create(engine, ls_fit_trainer_model(fit), &(ls_trainer_options)LS_TRAINER_DEFAULTS,
+                             &trainer));
+    LS_TRY(ls_trainer_test(trainer));
+    LS_TRY(
+        ls_world_agree(world, copy_values(ls_trainer_progress(trainer)->values, pool, values, value_count)));
+done:
+    ls_trainer_destroy(trainer);
+    ls_fit_destroy(fit);
+    ls_engine_destroy(engine);
+    return status;
+}

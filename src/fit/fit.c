@@ -1,0 +1,216 @@
+#include "fit/fit.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "fit/compare.h"
+#include "fit/report.h"
+
+typedef struct {
+    ls_evaluator *evaluator;
+    ls_comparison comparison;
+} fit_worker;
+
+/* The engine numbers the model's parameters first, and its derived tensors after them. */
+struct ls_fit {
+    ls_engine *engine;
+    ls_model *model;
+    ls_fit_sets sets;
+    ls_trainer_model callbacks;
+    ls_pool pool;
+    size_t parameter_count, derived_count, worker_count;
+    fit_worker *workers;
+
+    /* The current step. */
+    ls_label_counts *batch_counts;
+    size_t batch_capacity;
+    double batch_weight;
+};
+
+static const ls_fit_set *set_of(const ls_fit *fit, ls_stage stage, size_t set) {
+    if (stage == LS_STAGE_TRAIN) return fit->sets.train;
+    return stage == LS_STAGE_VALIDATE ? &fit->sets.validation[set] : &fit->sets.test[set];
+}
+
+static double cost(void *context, ls_stage stage, size_t set, size_t sample) {
+    return set_of(context, stage, set)->costs[sample];
+}
+
+static void describe(void *context, ls_stage stage, size_t set, size_t index, char *text, size_t capacity) {
+    const ls_sample sample = ls_subset_sample(&set_of(context, stage, set)->frames, index);
+    snprintf(text, capacity, "%s: frame %zu, line %zu", sample.path, sample.number, sample.line);
+}
+
+static ls_status begin_step(void *context, const ls_step *step) {
+    ls_fit *fit = context;
+    LS_CHECK(LS_RESERVE(fit->batch_counts, fit->batch_capacity, step->batch_count));
+    fit->batch_weight = step->batch_weight;
+    for (size_t batch = 0; batch < step->batch_count; batch++) {
+        fit->batch_counts[batch] = (ls_label_counts){0};
+        for (size_t k = step->batch_starts[batch]; k < step->batch_starts[batch + 1]; k++) {
+            const ls_sample sample = ls_subset_sample(&fit->sets.train->frames, step->samples[k]);
+            ls_label_counts_add(&fit->batch_counts[batch], &sample);
+        }
+    }
+    return LS_OK;
+}
+
+static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit) {
+    fit_worker *worker = &fit->workers[unit->worker];
+    const ls_loss_slopes slopes = ls_comparison_slopes(&worker->comparison, fit->sets.train->loss,
+                                                       fit->batch_counts[unit->batch], fit->batch_weight);
+    const void *const *derived;
+    LS_CHECK(ls_evaluate_gradient(worker->evaluator, &slopes, &derived));
+    for (size_t k = 0; k < fit->derived_count; k++)
+        if (derived[k])
+            LS_CHECK(
+                ls_engine_add_gradient(unit->engine, unit->worker, fit->parameter_count + k, derived[k]));
+    return LS_OK;
+}
+
+static ls_status run_unit(void *context, const ls_unit *unit) {
+    const ls_fit *fit = context;
+    fit_worker *worker = &fit->workers[unit->worker];
+    for (size_t k = 0; k < unit->sample_count; k++) {
+        const ls_sample sample =
+            ls_subset_sample(&set_of(fit, unit->stage, unit->set)->frames, unit->samples[k]);
+        ls_prediction prediction;
+        LS_CHECK(ls_evaluate(worker->evaluator, &sample.frame, &prediction));
+        LS_CHECK(ls_compare(&worker->comparison, ls_model_get_spec(fit->model), &sample, &prediction));
+        LS_CHECK(ls_comparison_tally(&worker->comparison, unit->statistics));
+        if (unit->stage == LS_STAGE_TRAIN) LS_CHECK(add_gradient(fit, unit));
+    }
+    return LS_OK;
+}
+
+static void report(void *context, const ls_tally *tally, ls_values *values) {
+    const ls_fit *fit = context;
+    const ls_model_spec *spec = ls_model_get_spec(fit->model);
+    const ls_fit_set *set = set_of(fit, tally->stage, tally->set);
+    if (!set) return;
+    char prefix[LS_TERM_NAME_CAPACITY];
+    if (tally->stage == LS_STAGE_TRAIN) {
+        ls_terms_report(set->loss, spec, tally, tally->is_step ? "train_loss_step" : "train_loss_epoch",
+                        values);
+        snprintf(prefix, sizeof prefix, "train_metric_%s", tally->is_step ? "step" : "epoch");
+    } else {
+        snprintf(prefix, sizeof prefix, "%s%zu_epoch", tally->stage == LS_STAGE_VALIDATE ? "val" : "test",
+                 tally->set);
+    }
+    if (set->metrics) ls_terms_report(set->metrics, spec, tally, prefix, values);
+}
+
+static void prepare(void *model, size_t group, const void *const *values) {
+    ls_model_prepare(model, group, values);
+}
+
+static void pullback(void *model, size_t group, const void *const *values, const void *const *derived,
+                     void *const *gradients) {
+    ls_model_pullback(model, group, values, derived, gradients);
+}
+
+static ls_status declare_tensors(ls_fit *fit) {
+    const ls_named_array *parameters = ls_model_parameters(fit->model, &fit->parameter_count);
+    const ls_derived_tensor *derived = ls_model_derived(fit->model, &fit->derived_count);
+    for (const ls_named_array *p = parameters; p < parameters + fit->parameter_count; p++)
+        LS_CHECK(
+            ls_engine_declare_parameter(fit->engine, p->name, p->dtype, p->rank, p->shape, p->values, NULL));
+    size_t *numbers, group_count;
+    LS_CHECK(LS_POOL_ALLOC(&fit->pool, numbers, fit->derived_count));
+    for (size_t k = 0; k < fit->derived_count; k++)
+        LS_CHECK(ls_engine_declare_derived(fit->engine, derived[k].name, derived[k].dtype, derived[k].count,
+                                           &numbers[k]));
+
+    const ls_weight_group *groups = ls_model_groups(fit->model, &group_count);
+    for (const ls_weight_group *group = groups; group < groups + group_count; group++) {
+        ls_group_options options = LS_GROUP_DEFAULTS;
+        options.parameters = group->parameters;
+        options.parameter_count = group->parameter_count;
+        options.derived = numbers + group->first_derived;
+        options.derived_count = group->derived_count;
+        options.context = fit->model;
+        options.prepare = prepare;
+        options.pullback = pullback;
+        LS_CHECK(ls_engine_declare_group(fit->engine, &options));
+    }
+    return LS_OK;
+}
+
+/* Checks the sets' terms, and lists their sizes. */
+static ls_status list_sets(ls_fit *fit, ls_stage stage, size_t count, const size_t **out) {
+    size_t *sizes;
+    LS_CHECK(LS_POOL_ALLOC(&fit->pool, sizes, count));
+    for (size_t k = 0; k < count; k++) {
+        const ls_fit_set *set = set_of(fit, stage, k);
+        if (!set->costs || (stage == LS_STAGE_TRAIN && !set->loss))
+            return ls_fail(LS_ERR_ARG, "every set needs a survey, and the training set a loss");
+        if (set->loss) LS_CHECK(ls_terms_check(set->loss, true));
+        if (set->metrics) LS_CHECK(ls_terms_check(set->metrics, false));
+        sizes[k] = set->frames.count;
+    }
+    *out = sizes;
+    return LS_OK;
+}
+
+static ls_status fill_callbacks(ls_fit *fit) {
+    ls_trainer_model *callbacks = &fit->callbacks;
+    *callbacks = (ls_trainer_model)LS_TRAINER_MODEL_DEFAULTS;
+    const size_t *train_sizes;
+    LS_CHECK(list_sets(fit, LS_STAGE_TRAIN, fit->sets.train != NULL, &train_sizes));
+    LS_CHECK(list_sets(fit, LS_STAGE_VALIDATE, fit->sets.validation_count, &callbacks->validation_samples));
+    LS_CHECK(list_sets(fit, LS_STAGE_TEST, fit->sets.test_count, &callbacks->test_samples));
+    callbacks->context = fit;
+    callbacks->train_samples = fit->sets.train ? train_sizes[0] : 0;
+    callbacks->validation_sets = fit->sets.validation_count;
+    callbacks->test_sets = fit->sets.test_count;
+    callbacks->statistics_bins = ls_error_bins(ls_model_get_spec(fit->model));
+    callbacks->cost = cost;
+    callbacks->begin_step = begin_step;
+    callbacks->run_unit = run_unit;
+    callbacks->report = report;
+    callbacks->describe = describe;
+    return LS_OK;
+}
+
+ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *model, ls_fit_sets sets,
+                        ls_fit **out) {
+    *out = NULL;
+    ls_status status = LS_OK;
+    ls_fit *fit = NULL;
+    LS_TRY(LS_ALLOC(fit, 1));
+    *fit = (ls_fit){.engine = engine, .model = model, .sets = sets};
+    LS_TRY(LS_POOL_ALLOC(&fit->pool, fit->workers, ls_world_threads(world)));
+    fit->worker_count = ls_world_threads(world);
+    for (size_t k = 0; k < fit->worker_count; k++)
+        LS_TRY(ls_evaluator_create(model, &fit->workers[k].evaluator));
+    LS_TRY(fill_callbacks(fit));
+    LS_TRY(declare_tensors(fit));
+    *out = fit;
+    fit = NULL;
+done:
+    ls_fit_destroy(fit);
+    return status;
+}
+
+void ls_fit_destroy(ls_fit *fit) {
+    if (!fit) return;
+    for (size_t k = 0; k < fit->worker_count; k++) {
+        ls_evaluator_destroy(fit->workers[k].evaluator);
+        ls_comparison_release(&fit->workers[k].comparison);
+    }
+    free(fit->batch_counts);
+    ls_pool_release(&fit->pool);
+    free(fit);
+}
+
+const ls_trainer_model *ls_fit_trainer_model(const ls_fit *fit) {
+    return &fit->callbacks;
+}
+
+void ls_fit_adopt_weights(const ls_fit *fit) {
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(fit->model, &count);
+    for (size_t k = 0; k < count; k++)
+        memmove(parameters[k].values, ls_engine_weights(fit->engine, k),
+                parameters[k].count * ls_dtype_size(parameters[k].dtype));
+}
