@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = os.environ.get("CLANG_TIDY", "clang-tidy-14")
+START_OF_FINDING = re.compile(r"^(?=.*:\d+:\d+: error: )", re.MULTILINE)
 
 
 def write_first_commands(folder: Path) -> None:
@@ -25,7 +26,7 @@ def write_first_commands(folder: Path) -> None:
     (folder / "compile_commands.json").write_text(json.dumps(list(first.values())), encoding="utf-8")
 
 
-def is_clean(commands_folder: str, source: str) -> bool:
+def findings_in(commands_folder: str, source: str) -> list[str]:
     command = [
         CLANG_TIDY,
         "--quiet",
@@ -36,9 +37,10 @@ def is_clean(commands_folder: str, source: str) -> bool:
         source,
     ]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, end="", flush=True)
-    return result.returncode == 0
+    if result.returncode == 0:
+        return []
+    report = result.stdout or f"{source}: clang-tidy failed\n{result.stderr}"
+    return [finding for finding in START_OF_FINDING.split(report) if finding]
 
 
 def main(sources: list[str]) -> str | None:
@@ -46,8 +48,10 @@ def main(sources: list[str]) -> str | None:
         return __doc__
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         write_first_commands(Path(folder))
-        failures = list(pool.map(partial(is_clean, folder), sources)).count(False)
-    return f"clang-tidy: {failures} of {len(sources)} sources have findings" if failures else None
+        reports = pool.map(partial(findings_in, folder), sources)
+        # A header's findings come once from each source that includes it.
+        findings = dict.fromkeys(finding for report in reports for finding in report)
+    return "".join(findings).rstrip() or None
 
 
 if __name__ == "__main__":
