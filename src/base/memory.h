@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 
+// NOLINTNEXTLINE(bugprone-sizeof-expression): it mistakes an array of pointers for a slip
 #define LS_COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum { LS_ALIGNMENT = 64 }; /* a cache line, and the widest vector */
