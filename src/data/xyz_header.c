@@ -42,6 +42,7 @@ static ls_span take_bare(ls_span *rest, char stop) {
 
 static bool starts_with_field(ls_span rest) {
     take_bare(&rest, '=');
+    ls_span_skip_blanks(&rest);
     return rest.at < rest.end && *rest.at == '=';
 }
 

@@ -1,1 +1,2 @@
 lockstep_tests(neighbours LINK lockstep_atoms)
+lockstep_tests(edges LINK lockstep_data)

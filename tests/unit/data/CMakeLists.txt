@@ -1,0 +1,1 @@
+lockstep_tests(inputs numbers reader split writer LINK lockstep_data)
