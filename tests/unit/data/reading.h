@@ -2,6 +2,7 @@
 #ifndef LS_TESTS_READING_H
 #define LS_TESTS_READING_H
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -26,6 +27,18 @@ static inline const ls_text *capture_log(void) {
         if (!strstr(ls_text_string(text), (part))) fail_msg("no '%s' in: %s", (part), ls_text_string(text)); \
     } while (0)
 
+/* Unlike scratch_file(), this does not wait for the disk, so it suits thousands of trials. */
+static inline const char *write_bytes(const char *bytes, size_t size) {
+    static const char *path;
+    path = path ? path : scratch_path("frames.xyz");
+    remove(path);
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(bytes, 1, size, file), size);
+    assert_int_equal(fclose(file), 0);
+    return path;
+}
+
 static inline ls_dataset *read_path(const char *path, const ls_read_options *options) {
     ls_dataset *dataset;
     assert_ok(ls_dataset_read(path, options, &dataset));
@@ -33,7 +46,7 @@ static inline ls_dataset *read_path(const char *path, const ls_read_options *opt
 }
 
 static inline ls_dataset *read_text(const char *text, const ls_read_options *options) {
-    return read_path(scratch_file("frames.xyz", text), options);
+    return read_path(write_bytes(text, strlen(text)), options);
 }
 
 #endif

@@ -103,13 +103,8 @@ TEST(only_choices_that_are_not_plain_are_announced) {
 
 /* Gives the frame count, or 0 if the bytes are refused. */
 static size_t frames_in(const char *bytes, size_t size) {
-    static const char *path;
-    path = path ? path : scratch_path("bytes");
-    FILE *file = fopen(path, "wb");
-    assert_int_equal(fwrite(bytes, 1, size, file), size);
-    fclose(file);
     ls_dataset *dataset;
-    const ls_status status = ls_dataset_read(path, NULL, &dataset);
+    const ls_status status = ls_dataset_read(write_bytes(bytes, size), NULL, &dataset);
     assert_true(status == LS_OK || status == LS_ERR_INPUT);
     const size_t count = status == LS_OK ? ls_dataset_size(dataset) : 0;
     ls_dataset_destroy(dataset);

@@ -1,7 +1,5 @@
 #include <math.h>
-#include <stdio.h>
 
-#include "base/file.h"
 #include "base/random.h"
 #include "data/lines.h"
 #include "data/xyz_write.h"
@@ -61,8 +59,7 @@ TEST(byte_order_marks_and_utf16) {
             const char padded[] = {0, frame[k % strlen(frame)], 0};
             ls_text_append(&text, padded + !big, 2);
         }
-        assert_ok(ls_file_write(scratch_path("wide.xyz"), text.bytes, text.length));
-        assert_is_the_frame(read_path(scratch_path("wide.xyz"), NULL), 1000);
+        assert_is_the_frame(read_path(write_bytes(text.bytes, text.length), NULL), 1000);
     }
     ls_text_release(&text);
 }
@@ -82,7 +79,7 @@ TEST(frames_know_their_place_and_their_labels) {
 
 static void assert_refused(const char *text, const ls_read_options *options, const char *cause) {
     ls_dataset *dataset;
-    assert_fails(ls_dataset_read(scratch_file("bad.xyz", text), options, &dataset), LS_ERR_INPUT, cause);
+    assert_fails(ls_dataset_read(write_bytes(text, strlen(text)), options, &dataset), LS_ERR_INPUT, cause);
 }
 
 TEST(faults_are_named) {
@@ -168,7 +165,7 @@ TEST(damaged_text_is_read_or_refused) {
         }
         const ls_read_options options = {.for_prediction = trial % 2};
         ls_dataset *dataset;
-        const ls_status status = ls_dataset_read(scratch_file("damaged.xyz", text), &options, &dataset);
+        const ls_status status = ls_dataset_read(write_bytes(text, strlen(text)), &options, &dataset);
         assert_true(status == LS_OK || status == LS_ERR_INPUT);
         if (status == LS_OK && options.for_prediction)
             assert_ok(ls_xyz_format_prediction(dataset, 0, &results, &out));
