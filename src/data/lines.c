@@ -39,6 +39,13 @@ static void append_utf16(ls_lines *lines, const unsigned char *bytes, size_t siz
     }
 }
 
+static ls_status check_block(ls_lines *lines, const unsigned char *block, size_t size) {
+    if (archive_filter_code(lines->archive, 0) != ARCHIVE_FILTER_GZIP) return LS_OK;
+    ls_gzip_check_add(&lines->gzip, block, size);
+    if (!lines->at_end || !ls_gzip_is_damaged(&lines->gzip, lines->descriptor)) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "the file is damaged (its gzip checksum is wrong)");
+}
+
 /* Drops the lines already handed out, and adds a block. Only the last block is short. */
 static ls_status read_block(ls_lines *lines, bool is_first) {
     ls_text *text = &lines->text;
@@ -54,6 +61,7 @@ static ls_status read_block(ls_lines *lines, bool is_first) {
         size += (size_t)got;
         lines->at_end = got == 0;
     }
+    LS_CHECK(check_block(lines, block, size));
     if (is_first && size >= 2 && block[0] == 0xff && block[1] == 0xfe) lines->encoding = LS_UTF16_LITTLE;
     if (is_first && size >= 2 && block[0] == 0xfe && block[1] == 0xff) lines->encoding = LS_UTF16_BIG;
     if (lines->encoding == LS_UTF8)

@@ -3,6 +3,7 @@
 #define LS_DATA_LINES_H
 
 #include "base/text.h"
+#include "data/gzip_check.h"
 #include "data/span.h"
 
 enum { LS_MAX_LINE_BYTES = 16 << 20 };
@@ -13,6 +14,7 @@ typedef struct {
 
     int descriptor;
     struct archive *archive;
+    ls_gzip_check gzip;
     ls_text text; /* decoded; the lines before `next` have been handed out */
     size_t next;
     bool at_end;

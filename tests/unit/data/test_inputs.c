@@ -111,7 +111,7 @@ static size_t frames_in(const char *bytes, size_t size) {
     return count;
 }
 
-TEST(compressed_streams_may_be_joined_but_not_cut) {
+TEST(compressed_streams_may_be_joined_but_not_cut_or_changed) {
     static const char *const paths[] = {INPUTS "compressed.xyz.gz", INPUTS "compressed.xyz.xz",
                                         INPUTS "compressed.xyz.bz2"};
     for (size_t k = 0; k < LS_COUNT(paths); k++) {
@@ -123,6 +123,8 @@ TEST(compressed_streams_may_be_joined_but_not_cut) {
         assert_int_equal(frames_in(joined, 2 * size), 6);
         for (size_t cut = 1; cut < size; cut += 7)
             assert_int_equal(frames_in(bytes, cut), 0);
+        bytes[size - 6] ^= 1; /* within the checksum or the end marker */
+        assert_int_equal(frames_in(bytes, size), 0);
         free(bytes);
     }
 }
@@ -142,7 +144,7 @@ int main(void) {
         cmocka_unit_test(good_files_give_their_sums_with_or_without_keys),
         cmocka_unit_test(bad_files_are_refused_with_the_cause),
         cmocka_unit_test(only_choices_that_are_not_plain_are_announced),
-        cmocka_unit_test(compressed_streams_may_be_joined_but_not_cut),
+        cmocka_unit_test(compressed_streams_may_be_joined_but_not_cut_or_changed),
         cmocka_unit_test(a_file_cut_anywhere_inside_a_frame_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
