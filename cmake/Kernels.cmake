@@ -9,14 +9,18 @@ endif()
 set(LOCKSTEP_FLAGS_avx2 -mavx2 -mfma)
 set(LOCKSTEP_FLAGS_avx512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma)
 
-# lockstep_kernels(NAME OBJECTS SOURCE...) sets OBJECTS to the object files of every variant.
+# lockstep_kernels(NAME OBJECTS SOURCE... [DEPENDS TARGET]) sets OBJECTS to the object files of every variant.
 # The variants are the targets NAME_<isa>_f32 and NAME_<isa>_f64.
 function(lockstep_kernels name objects)
+  cmake_parse_arguments(ARG "" "DEPENDS" "" ${ARGN})
   set(files)
   foreach(isa ${LOCKSTEP_ISAS})
     foreach(bits 32 64)
       set(variant ${name}_${isa}_f${bits})
-      add_library(${variant} OBJECT ${ARGN})
+      add_library(${variant} OBJECT ${ARG_UNPARSED_ARGUMENTS})
+      if(ARG_DEPENDS)
+        add_dependencies(${variant} ${ARG_DEPENDS})
+      endif()
       target_compile_definitions(${variant} PRIVATE
         LS_TARGET=${isa} LS_BITS=${bits} LS_TARGET_HEADER="base/simd/${isa}.h")
       target_compile_options(${variant} PRIVATE ${LOCKSTEP_FLAGS_${isa}})

@@ -5,6 +5,9 @@ target_include_directories(lockstep_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_D
 target_compile_definitions(lockstep_test_support PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(lockstep_test_support PUBLIC lockstep_base PkgConfig::CMOCKA)
 
+add_library(lockstep_test_models STATIC support/models.c)
+target_link_libraries(lockstep_test_models PUBLIC lockstep_test_support lockstep_potential)
+
 # lockstep_tests(NAME... LINK LIBRARY...) makes each test_NAME.c of this folder a test called FOLDER_NAME.
 function(lockstep_tests)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})

@@ -4,6 +4,7 @@
 
 #include "atoms/frame.h"
 #include "potential/model.h"
+#include "potential/system.h"
 
 /* One thread's working memory. It grows to the largest frame seen, and then allocates nothing. */
 typedef struct ls_evaluator ls_evaluator;
@@ -30,6 +31,11 @@ void ls_evaluator_destroy(ls_evaluator *evaluator);
 
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);
+
+/* The same from a caller's own pairs. The prediction has the energy of the owned atoms, and its forces on the
+ * ghosts too. The caller's arrays must last until the gradient has been taken. */
+ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
+                             ls_prediction *prediction);
 
 /* The gradient of a loss on the frame just evaluated: one pointer for each of the model's derived tensors,
  * NULL where the frame does not touch it. They last until the evaluator's next frame. */

@@ -25,6 +25,10 @@ typedef struct {
     double values[LS_MAX_TYPES];
 } ls_per_type;
 
+static inline double ls_per_type_get(const ls_per_type *given, size_t type) {
+    return given->values[given->count > 1 ? type : 0];
+}
+
 typedef struct {
     size_t num_layers, l_max;
     bool parity;
@@ -65,6 +69,10 @@ typedef struct {
     ls_zbl_spec zbl;
     ls_nequip_spec nequip;
 } ls_model_spec;
+
+static inline double ls_model_spec_cutoff(const ls_model_spec *spec, size_t centre, size_t neighbour) {
+    return spec->has_pair_cutoffs ? spec->pair_cutoffs[centre][neighbour] : spec->r_max;
+}
 
 /* LS_ERR_INPUT, naming the config key, if a value is out of range. */
 ls_status ls_model_spec_check(const ls_model_spec *spec);

@@ -1,6 +1,7 @@
 /* Any processor: libm's fma, which is correctly rounded with or without hardware for it. */
 #include <math.h>
 
+#define LS_PORTABLE 1
 #define LS_REGISTER_BYTES 16
 #define LS_REGISTERS 16
 #define LS_PARTS_WANTED 1

@@ -1,0 +1,238 @@
+#include "potential/evaluator.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/team.h"
+#include "potential/model_parts.h"
+#include "potential/nequip/passes.h"
+
+struct ls_evaluator {
+    const ls_model *model;
+    ls_pool pool;
+    ls_gradients gradients; /* made when the first is asked for */
+
+    int32_t *types;
+    size_t type_capacity;
+    ls_neighbours neighbours;
+    ls_graph graph;
+    double volume;
+
+    ls_scratch for_forces, for_gradient;
+    ls_geometry geometry;
+    ls_nequip_work network;
+    ls_quantity outputs; /* the network's: channel 0 of each owned atom */
+    double *atom_energies;
+    double (*forces)[3];
+};
+
+ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
+    *out = NULL;
+    ls_evaluator *evaluator;
+    LS_CHECK(LS_ALLOC(evaluator, 1));
+    evaluator->model = model;
+    evaluator->geometry = (ls_geometry){
+        .graph = &evaluator->graph,
+        .dtype = model->spec.dtype,
+        .l_max = model->spec.nequip.l_max,
+        .sender_scales = model->network.sender_scales,
+    };
+    const ls_status status =
+        ls_nequip_work_init(&evaluator->network, &evaluator->pool, &model->network, &evaluator->geometry);
+    if (status == LS_OK)
+        *out = evaluator;
+    else
+        ls_evaluator_destroy(evaluator);
+    return status;
+}
+
+void ls_evaluator_destroy(ls_evaluator *evaluator) {
+    if (!evaluator) return;
+    ls_scratch_release(&evaluator->for_forces);
+    ls_scratch_release(&evaluator->for_gradient);
+    ls_graph_release(&evaluator->graph);
+    ls_neighbours_release(&evaluator->neighbours);
+    ls_pool_release(&evaluator->pool);
+    free(evaluator->types);
+    free(evaluator);
+}
+
+static void lay_out(void *context, ls_scratch *scratch) {
+    ls_evaluator *evaluator = context;
+    const ls_system *system = &evaluator->graph.system;
+    const ls_layout layout = {scratch, evaluator->model->weights.kernels.element_size,
+                              scratch == &evaluator->for_gradient};
+    if (!layout.for_gradient) {
+        LS_TAKE(scratch, evaluator->atom_energies, system->owned_count);
+        LS_TAKE(scratch, evaluator->forces, system->atom_count);
+    }
+    ls_quantity_lay_out(&evaluator->outputs, &layout, system->owned_count, LS_LANES);
+    ls_geometry_lay_out(&evaluator->geometry, &layout);
+    ls_nequip_lay_out(&evaluator->network, &layout);
+}
+
+static double output_of(const ls_evaluator *evaluator, ls_pass pass, size_t atom) {
+    return ls_real_get(evaluator->model->spec.dtype, evaluator->outputs.data[pass], atom * LS_LANES);
+}
+
+/* Runs a reverse pass of `factor` times the energy. */
+static void run_reverse(ls_evaluator *evaluator, ls_pass pass, double factor) {
+    const ls_model *model = evaluator->model;
+    const ls_system *system = &evaluator->graph.system;
+    void *seeds = evaluator->outputs.data[pass];
+    memset(seeds, 0, system->owned_count * LS_LANES * model->weights.kernels.element_size);
+    for (size_t atom = 0; atom < system->owned_count; atom++)
+        ls_real_set(model->spec.dtype, seeds, atom * LS_LANES,
+                    factor * model->scales.values[system->types[atom]]);
+    ls_nequip_run(&evaluator->network, pass, evaluator->outputs,
+                  pass == LS_SECOND ? &evaluator->gradients : NULL);
+}
+
+static void add_zbl(ls_evaluator *evaluator, size_t p, double gradient[3]) {
+    const ls_graph_pair *pair = &evaluator->graph.pairs[p];
+    const ls_sloped energy = ls_zbl_edge(&evaluator->model->zbl, &evaluator->graph, p);
+    const double along = energy.slope / pair->length;
+    for (size_t side = 0; side < 2; side++) {
+        if (pair->edges[side] == LS_NO_EDGE) continue;
+        evaluator->atom_energies[pair->atoms[side]] += energy.value;
+        for (size_t d = 0; d < 3; d++)
+            gradient[d] += along * pair->vector[d];
+    }
+}
+
+/* Turns each pair's dE/dvector into forces and the virial. */
+static void add_pairs(ls_evaluator *evaluator, ls_prediction *prediction) {
+    const ls_graph *graph = &evaluator->graph;
+    double by_strain[3][3] = {{0}};
+    memset(evaluator->forces, 0, graph->system.atom_count * sizeof *evaluator->forces);
+    for (size_t p = 0; p < graph->pair_count; p++) {
+        const ls_graph_pair *pair = &graph->pairs[p];
+        double gradient[3];
+        ls_geometry_pair_gradient(&evaluator->geometry, p, gradient);
+        if (evaluator->model->spec.zbl.units != LS_ZBL_NONE) add_zbl(evaluator, p, gradient);
+        for (size_t d = 0; d < 3; d++) {
+            evaluator->forces[pair->atoms[0]][d] += gradient[d];
+            evaluator->forces[pair->atoms[1]][d] -= gradient[d];
+            for (size_t e = 0; e < 3; e++)
+                by_strain[d][e] += gradient[d] * pair->vector[e];
+        }
+    }
+    for (size_t d = 0; d < 3; d++)
+        for (size_t e = 0; e < 3; e++) {
+            const double symmetric = 0.5 * (by_strain[d][e] + by_strain[e][d]);
+            prediction->virial[d][e] = -symmetric;
+            prediction->stress[d][e] = evaluator->volume > 0 ? symmetric / evaluator->volume : NAN;
+        }
+}
+
+static ls_status evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
+                                 ls_prediction *prediction) {
+    const ls_model *model = evaluator->model;
+    LS_CHECK(ls_graph_build(&evaluator->graph, &model->spec, system));
+    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out, evaluator));
+    evaluator->volume = volume;
+
+    ls_geometry_evaluate(&evaluator->geometry);
+    ls_nequip_run(&evaluator->network, LS_VALUE, evaluator->outputs, NULL);
+    run_reverse(evaluator, LS_ADJOINT, 1);
+
+    *prediction = (ls_prediction){.atom_energies = evaluator->atom_energies,
+                                  .forces = (const double *)evaluator->forces};
+    for (size_t atom = 0; atom < system->owned_count; atom++) {
+        const int32_t type = system->types[atom];
+        evaluator->atom_energies[atom] =
+            model->scales.values[type] * output_of(evaluator, LS_VALUE, atom) + model->shifts.values[type];
+    }
+    add_pairs(evaluator, prediction);
+    for (size_t atom = 0; atom < system->owned_count; atom++)
+        prediction->energy += evaluator->atom_energies[atom];
+    return LS_OK;
+}
+
+ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
+                             ls_prediction *prediction) {
+    const fenv_t modes = ls_float_modes_enter();
+    const ls_status status = evaluate_system(evaluator, system, volume, prediction);
+    ls_float_modes_leave(&modes);
+    return status;
+}
+
+static ls_status evaluate_frame(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction) {
+    const ls_model_spec *spec = &evaluator->model->spec;
+    LS_CHECK(LS_RESERVE(evaluator->types, evaluator->type_capacity, frame->atom_count));
+    for (size_t atom = 0; atom < frame->atom_count; atom++) {
+        evaluator->types[atom] = spec->type_of_element[frame->atomic_numbers[atom]];
+        if (evaluator->types[atom] == LS_NO_TYPE)
+            return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
+                           ls_element_symbol(frame->atomic_numbers[atom]));
+    }
+    LS_CHECK(ls_neighbours_find(&evaluator->neighbours, frame, spec->r_max));
+    const ls_system system = {
+        .atom_count = frame->atom_count,
+        .owned_count = frame->atom_count,
+        .types = evaluator->types,
+        .pairs = evaluator->neighbours.pairs,
+        .pair_count = evaluator->neighbours.count,
+    };
+    return evaluate_system(evaluator, &system, ls_frame_volume(frame), prediction);
+}
+
+ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction) {
+    const fenv_t modes = ls_float_modes_enter();
+    const ls_status status = evaluate_frame(evaluator, frame, prediction);
+    ls_float_modes_leave(&modes);
+    return status;
+}
+
+/* The reverse of add_pairs(): the loss's derivative by each pair's dE/dvector is that vector's tangent. */
+static void set_tangents(ls_evaluator *evaluator, const ls_loss_slopes *slopes) {
+    double strain[3][3] = {{0}};
+    for (size_t d = 0; d < 3 && evaluator->volume > 0; d++)
+        for (size_t e = 0; e < 3; e++)
+            strain[d][e] = 0.5 * (slopes->stress[d][e] + slopes->stress[e][d]) / evaluator->volume;
+    for (size_t p = 0; p < evaluator->graph.pair_count; p++) {
+        const ls_graph_pair *pair = &evaluator->graph.pairs[p];
+        double tangent[3];
+        for (size_t d = 0; d < 3; d++) {
+            tangent[d] = strain[d][0] * pair->vector[0] + strain[d][1] * pair->vector[1] +
+                         strain[d][2] * pair->vector[2];
+            if (slopes->forces)
+                tangent[d] += slopes->forces[3 * (size_t)pair->atoms[0] + d] -
+                              slopes->forces[3 * (size_t)pair->atoms[1] + d];
+        }
+        ls_geometry_set_tangent(&evaluator->geometry, p, tangent);
+    }
+}
+
+static void add_scale_and_shift_gradients(ls_evaluator *evaluator, double by_energy) {
+    const ls_model *model = evaluator->model;
+    const ls_system *system = &evaluator->graph.system;
+    double *scales =
+        model->scales.trainable ? ls_gradient_of(&evaluator->gradients, model->scales.derived) : NULL;
+    double *shifts =
+        model->shifts.trainable ? ls_gradient_of(&evaluator->gradients, model->shifts.derived) : NULL;
+    for (size_t atom = 0; atom < system->owned_count; atom++) {
+        if (scales)
+            scales[system->types[atom]] +=
+                by_energy * output_of(evaluator, LS_VALUE, atom) + output_of(evaluator, LS_TANGENT, atom);
+        if (shifts) shifts[system->types[atom]] += by_energy;
+    }
+}
+
+ls_status ls_evaluate_gradient(ls_evaluator *evaluator, const ls_loss_slopes *slopes,
+                               const void *const **derived) {
+    if (!evaluator->gradients.touched)
+        LS_CHECK(ls_gradients_create(&evaluator->model->weights, &evaluator->pool, &evaluator->gradients));
+    LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out, evaluator));
+
+    const fenv_t modes = ls_float_modes_enter();
+    ls_gradients_reset(&evaluator->gradients);
+    set_tangents(evaluator, slopes);
+    ls_nequip_run(&evaluator->network, LS_TANGENT, evaluator->outputs, NULL);
+    run_reverse(evaluator, LS_SECOND, slopes->energy);
+    add_scale_and_shift_gradients(evaluator, slopes->energy);
+    ls_float_modes_leave(&modes);
+    *derived = evaluator->gradients.touched;
+    return LS_OK;
+}

@@ -1,0 +1,38 @@
+/* From pair vectors to what a network reads of them, and back. This is done in float64 for every model. */
+#ifndef LS_POTENTIAL_GEOMETRY_H
+#define LS_POTENTIAL_GEOMETRY_H
+
+#include "potential/graph.h"
+#include "potential/operations.h"
+
+typedef struct {
+    /* Set by the model. */
+    const ls_graph *graph;
+    ls_dtype dtype;
+    size_t l_max;
+    const double *sender_scales; /* by type: multiplies the harmonics of the edges that it sends */
+
+    ls_quantity harmonics; /* [edges], VALUE and TANGENT */
+    void *length_tangents; /* [pairs], in cutoffs */
+
+    /* The first harmonic is constant, so in these two its place holds the length in cutoffs. */
+    double *edge_adjoints;  /* [edges, harmonics]: a network adds dE/dY */
+    double (*jacobians)[3]; /* [pairs, harmonics]: dY/dvector */
+} ls_geometry;
+
+static inline size_t ls_harmonic_count(size_t l_max) {
+    return (l_max + 1) * (l_max + 1);
+}
+
+void ls_geometry_lay_out(ls_geometry *geometry, const ls_layout *layout);
+
+/* Sets the harmonics, and zeroes the edge adjoints. */
+void ls_geometry_evaluate(const ls_geometry *geometry);
+
+/* dE/dvector of a pair, from its edges' adjoints. */
+void ls_geometry_pair_gradient(const ls_geometry *geometry, size_t pair, double gradient[3]);
+
+/* Sets the tangents of a pair's length and harmonics, from that of its vector. */
+void ls_geometry_set_tangent(const ls_geometry *geometry, size_t pair, const double tangent[3]);
+
+#endif

@@ -1,0 +1,109 @@
+#include "potential/graph.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    ls_graph *graph;
+    size_t most_pairs;
+} graph_sizes;
+
+static void lay_out(void *context, ls_scratch *scratch) {
+    const graph_sizes *sizes = context;
+    ls_graph *graph = sizes->graph;
+    LS_TAKE(scratch, graph->pairs, sizes->most_pairs);
+    LS_TAKE(scratch, graph->lengths, sizes->most_pairs);
+    LS_TAKE(scratch, graph->by_type, graph->system.owned_count);
+    ls_adjacency *sides[] = {&graph->by_receiver, &graph->by_sender};
+    for (size_t side = 0; side < LS_COUNT(sides); side++) {
+        LS_TAKE(scratch, sides[side]->starts, graph->system.atom_count + 2);
+        LS_TAKE(scratch, sides[side]->links, 2 * graph->system.pair_count);
+    }
+}
+
+static void add_pair(ls_graph *graph, ls_graph_pair pair, double cutoff, bool first_receives,
+                     bool second_receives) {
+    pair.inverse_cutoff = 1 / cutoff;
+    pair.edges[0] = first_receives && (size_t)pair.atoms[0] < graph->system.owned_count ? 0 : LS_NO_EDGE;
+    pair.edges[1] = second_receives && (size_t)pair.atoms[1] < graph->system.owned_count ? 0 : LS_NO_EDGE;
+    const double length = pair.length * pair.inverse_cutoff;
+    if (length >= 1 || (pair.edges[0] == LS_NO_EDGE && pair.edges[1] == LS_NO_EDGE)) return;
+    graph->lengths[graph->pair_count] = length;
+    graph->pairs[graph->pair_count++] = pair;
+}
+
+static void collect_pairs(ls_graph *graph, const ls_model_spec *spec) {
+    const ls_system *system = &graph->system;
+    graph->pair_count = 0;
+    for (size_t p = 0; p < system->pair_count; p++) {
+        const ls_pair *given = &system->pairs[p];
+        const double *v = given->vector;
+        const ls_graph_pair pair = {
+            .atoms = {given->first, given->second},
+            .vector = {v[0], v[1], v[2]},
+            .length = sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]),
+        };
+        const int32_t first = system->types[given->first], second = system->types[given->second];
+        const double there = ls_model_spec_cutoff(spec, (size_t)first, (size_t)second);
+        const double back = ls_model_spec_cutoff(spec, (size_t)second, (size_t)first);
+        add_pair(graph, pair, there, true, there == back);
+        if (there != back) add_pair(graph, pair, back, false, true);
+    }
+}
+
+/* A counting sort of the edges. Counts go two places up, so that filling leaves the starts in place. */
+static void sort_edges(ls_graph *graph, ls_adjacency *adjacency, bool by_sender) {
+    int32_t *starts = adjacency->starts;
+    memset(starts, 0, (graph->system.atom_count + 2) * sizeof *starts);
+    for (size_t p = 0; p < graph->pair_count; p++)
+        for (size_t side = 0; side < 2; side++)
+            starts[graph->pairs[p].atoms[side ^ by_sender] + 2] += graph->pairs[p].edges[side] != LS_NO_EDGE;
+    for (size_t atom = 0; atom < graph->system.atom_count; atom++)
+        starts[atom + 2] += starts[atom + 1];
+
+    for (size_t p = 0; p < graph->pair_count; p++) {
+        ls_graph_pair *pair = &graph->pairs[p];
+        for (size_t side = 0; side < 2; side++) {
+            if (pair->edges[side] == LS_NO_EDGE) continue;
+            const int32_t place = starts[pair->atoms[side ^ by_sender] + 1]++;
+            if (!by_sender) pair->edges[side] = place;
+            adjacency->links[place] =
+                (ls_link){pair->atoms[side ^ !by_sender], (int32_t)p, pair->edges[side]};
+        }
+    }
+}
+
+static void sort_blocks_by_type(ls_graph *graph) {
+    const int32_t *types = graph->system.types;
+    for (size_t atom = 0; atom < graph->system.owned_count; atom++) {
+        size_t place = atom;
+        for (; place % LS_BLOCK_ATOMS && types[graph->by_type[place - 1]] > types[atom]; place--)
+            graph->by_type[place] = graph->by_type[place - 1];
+        graph->by_type[place] = (int32_t)atom;
+    }
+}
+
+ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_system *system) {
+    if (system->pair_count > INT32_MAX / 2)
+        return ls_fail(LS_ERR_INPUT, "%zu pairs of atoms are within the cutoff; the limit is %d",
+                       system->pair_count, INT32_MAX / 2);
+    graph->system = *system;
+    graph_sizes sizes = {graph, system->pair_count * (spec->has_pair_cutoffs ? 2 : 1)};
+    LS_CHECK(ls_scratch_fit(&graph->scratch, lay_out, &sizes));
+
+    collect_pairs(graph, spec);
+    sort_edges(graph, &graph->by_receiver, false);
+    sort_edges(graph, &graph->by_sender, true);
+    sort_blocks_by_type(graph);
+
+    const int32_t *starts = graph->by_sender.starts;
+    graph->edge_count = (size_t)starts[system->atom_count];
+    graph->most_sent = 0;
+    for (size_t atom = 0; atom < system->atom_count; atom++)
+        graph->most_sent = ls_max_size(graph->most_sent, (size_t)(starts[atom + 1] - starts[atom]));
+    return LS_OK;
+}
+
+void ls_graph_release(ls_graph *graph) {
+    ls_scratch_release(&graph->scratch);
+}

@@ -1,0 +1,30 @@
+/* The kernels that one model uses. */
+#ifndef LS_POTENTIAL_KERNELS_KERNELS_H
+#define LS_POTENTIAL_KERNELS_KERNELS_H
+
+#include "potential/kernels/dense.h"
+#include "potential/kernels/packing.h"
+#include "potential/kernels/pointwise.h"
+#include "potential/kernels/spline.h"
+
+typedef struct {
+    ls_isa isa;
+    ls_dtype dtype;
+    size_t element_size;
+    const ls_dense_kernels *dense;
+    const ls_packing_kernels *packing;
+    const ls_pointwise_kernels *pointwise;
+    const ls_spline_kernels *spline;
+} ls_kernels;
+
+static inline ls_kernels ls_kernels_for(ls_isa isa, ls_dtype dtype) {
+    return (ls_kernels){isa,
+                        dtype,
+                        ls_dtype_size(dtype),
+                        ls_dense_kernels_for(isa, dtype),
+                        ls_packing_kernels_for(isa, dtype),
+                        ls_pointwise_kernels_for(isa, dtype),
+                        ls_spline_kernels_for(isa, dtype)};
+}
+
+#endif

@@ -1,0 +1,102 @@
+/* What the generated contractions and path_template.h are written in. */
+#ifndef LS_POTENTIAL_KERNELS_PATH_SUPPORT_H
+#define LS_POTENTIAL_KERNELS_PATH_SUPPORT_H
+
+#include "potential/kernels/paths.h"
+
+#define IS_LOW(l1, l2, l3) ((l1) <= LS_LOW_DEGREE && (l2) <= LS_LOW_DEGREE && (l3) <= LS_LOW_DEGREE)
+
+#ifdef LOOPED
+#define UNROLL
+#define PATH(name) name
+#else
+#define UNROLL LS_UNROLL
+#define PATH(name) OF_PATH(name, L1, L2, L3)
+#define add_coupled PATH(unrolled_coupled)
+#define add_transposed PATH(unrolled_transposed)
+#define add_harmonic_adjoint PATH(unrolled_harmonic_adjoint)
+#endif
+
+#define PASTE_DEGREES(name, l1, l2, l3) name##_##l1##_##l2##_##l3
+#define OF_PATH(name, l1, l2, l3) PASTE_DEGREES(name, l1, l2, l3)
+
+#define ENTRY(l1, l2, l3)                                                                                    \
+    [l1][l2][l3] = {[LS_VALUE] = OF_PATH(value, l1, l2, l3),                                                 \
+                    [LS_ADJOINT] = OF_PATH(adjoint, l1, l2, l3),                                             \
+                    [LS_TANGENT] = OF_PATH(tangent, l1, l2, l3),                                             \
+                    [LS_SECOND] = OF_PATH(second, l1, l2, l3)}
+
+#define ADD_SCALED(y, scalar, x) ((y) = ls_fma(ls_splat(scalar), x, y))
+
+/* x stays the same along a sender's edges, so the compiler scales it once. */
+#define ADD_SCALED_PRODUCT(y, scalar, x, m) ((y) = ls_fma(ls_mul(ls_splat((ls_real)(scalar)), x), m, y))
+
+/* Operations on the n components of one vector of channels. */
+
+LS_INLINE void clear(size_t n, ls_vec *x) {
+    UNROLL for (size_t m = 0; m < n; m++) x[m] = ls_splat(0);
+}
+
+LS_INLINE void load(size_t n, ls_vec *x, const ls_real *from, size_t stride) {
+    UNROLL for (size_t m = 0; m < n; m++) x[m] = ls_load(from + m * stride);
+}
+
+LS_INLINE void store(size_t n, const ls_vec *x, ls_real *to, size_t stride) {
+    UNROLL for (size_t m = 0; m < n; m++) ls_store(to + m * stride, x[m]);
+}
+
+LS_INLINE void add_scaled(size_t n, ls_vec *y, ls_vec factor, const ls_vec *x) {
+    UNROLL for (size_t m = 0; m < n; m++) y[m] = ls_fma(factor, x[m], y[m]);
+}
+
+LS_INLINE ls_vec add_dot(size_t n, ls_vec sum, const ls_vec *x, const ls_vec *y) {
+    UNROLL for (size_t m = 0; m < n; m++) sum = ls_fma(x[m], y[m], sum);
+    return sum;
+}
+
+/* *to += a b */
+LS_INLINE void add_to(ls_real *to, ls_vec a, ls_vec b) {
+    ls_store(to, ls_fma(a, b, ls_load(to)));
+}
+
+/* A layer's arrays, moved on to one vector of a path's channels. Being local, these can stay in registers,
+ * where the caller's structs would be read again after each store. */
+typedef struct {
+    ls_real *node[LS_PASSES], *message[LS_PASSES], *radial[LS_PASSES], *lanes;
+    const ls_real *slots[LS_PASSES], *length_tangent;
+    size_t node_stride, message_stride, slot_stride, radial_stride, lane_stride;
+    size_t node_step, message_step; /* between components */
+} channels;
+
+LS_INLINE ls_real *moved(void *array, size_t offset) {
+    return (ls_real *)((uintptr_t)array +
+                       offset * sizeof(ls_real)); // NOLINT(performance-no-int-to-ptr): may be NULL
+}
+
+LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path, size_t c) {
+    channels at = {
+        .lanes = moved(layer->lanes, c % LS_LANES),
+        .length_tangent = layer->length_tangent,
+        .node_stride = layer->node_stride,
+        .message_stride = layer->message_stride,
+        .slot_stride = layer->slot_stride,
+        .radial_stride = layer->radial_stride,
+        .lane_stride = layer->harmonic_count * LS_LANES,
+        .node_step = path->width,
+        .message_step = path->message_component_stride,
+    };
+    LS_UNROLL for (size_t pass = 0; pass < LS_PASSES; pass++) {
+        at.node[pass] = moved(layer->node[pass], path->node_offset + c);
+        at.message[pass] = moved(layer->message[pass], path->message_offset + c);
+        at.radial[pass] = moved(layer->radial[pass], path->radial_offset + c);
+        at.slots[pass] = moved(layer->slots[pass], path->slot_offset);
+    }
+    return at;
+}
+
+#define NODE(pass, atom) (at.node[pass] + (size_t)(atom)*at.node_stride)
+#define MESSAGE(pass, atom) (at.message[pass] + (size_t)(atom)*at.message_stride)
+#define RADIAL(pass) (at.radial[pass] + (size_t)link.pair * at.radial_stride)
+#define SLOTS(pass) (at.slots[pass] + (size_t)link.edge * at.slot_stride)
+
+#endif

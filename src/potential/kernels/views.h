@@ -1,0 +1,62 @@
+/* How kernels are told where numbers are. Offsets and strides count elements, so callers need not know the
+ * precision. A row is an atom, a pair or an edge; it holds components (the m of an irrep), and each of those
+ * holds channels, padded with zeros to a multiple of LS_LANES. */
+#ifndef LS_POTENTIAL_KERNELS_VIEWS_H
+#define LS_POTENTIAL_KERNELS_VIEWS_H
+
+#include <stdint.h>
+
+#include "base/isa.h"
+#include "base/memory.h"
+
+/* For a quantity q, the energy E and the loss L:
+ *   VALUE    q
+ *   ADJOINT  dE/dq, which gives the forces
+ *   TANGENT  the change of q along v, where v is dL/d(dE/d(pair vectors))
+ *   SECOND   dL/dq: the reverse pass over values and tangents, in which ADJOINT is dL/d(TANGENT) */
+typedef enum { LS_VALUE, LS_ADJOINT, LS_TANGENT, LS_SECOND, LS_PASSES } ls_pass;
+
+static inline size_t ls_padded(size_t channels) {
+    return ls_round_up(channels, LS_LANES);
+}
+
+/* Channel c of component m of row r is at data[offset + r * row_stride + m * component_stride + c]. */
+typedef struct {
+    void *data;
+    size_t offset, row_stride, component_stride;
+} ls_view;
+
+/* Rows first to first + count - 1, or those that a list has in these places. */
+typedef struct {
+    size_t first, count, components;
+    const int32_t *list;
+} ls_rows;
+
+/* A matrix inside a buffer of working weights. Both sizes are padded in memory, and the columns are stored in
+ * panels of LS_LANES, so that a product streams through them. */
+typedef struct {
+    size_t inputs, outputs, offset;
+} ls_matrix;
+
+static inline size_t ls_matrix_index(ls_matrix matrix, size_t input, size_t output) {
+    return matrix.offset + (output / LS_LANES * ls_padded(matrix.inputs) + input) * LS_LANES +
+           output % LS_LANES;
+}
+
+static inline ls_matrix ls_matrix_transposed(ls_matrix matrix) {
+    return (ls_matrix){matrix.outputs, matrix.inputs, matrix.offset};
+}
+
+#ifdef LS_BITS
+#include "base/simd.h"
+
+static inline ls_real *ls_view_at(const ls_view *view, size_t row, size_t component) {
+    return (ls_real *)view->data + view->offset + row * view->row_stride + component * view->component_stride;
+}
+
+static inline size_t ls_row_at(const ls_rows *rows, size_t place) {
+    return rows->list ? (size_t)rows->list[rows->first + place] : rows->first + place;
+}
+#endif
+
+#endif

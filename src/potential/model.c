@@ -1,0 +1,104 @@
+#include "potential/model.h"
+
+#include <math.h>
+
+#include "base/dtype.h"
+#include "base/random.h"
+#include "base/team.h"
+#include "potential/model_parts.h"
+
+static ls_status build(ls_model *model) {
+    const ls_model_spec *spec = &model->spec;
+    ls_weights *weights = &model->weights;
+    ls_isa isa;
+    LS_CHECK(ls_isa_choose(&isa));
+    weights->kernels = ls_kernels_for(isa, spec->dtype);
+    if (spec->zbl.units != LS_ZBL_NONE) ls_zbl_init(&model->zbl, spec);
+    LS_CHECK(ls_nequip_declare(weights, spec, &model->network));
+    LS_CHECK(ls_type_values_declare(weights, "scales", spec->type_count, &spec->scales, 1,
+                                    spec->scales_trainable, &model->scales));
+    return ls_type_values_declare(weights, "shifts", spec->type_count, &spec->shifts, 0,
+                                  spec->shifts_trainable, &model->shifts);
+}
+
+ls_status ls_model_create(const ls_model_spec *spec, ls_model **out) {
+    *out = NULL;
+    ls_model *model;
+    LS_CHECK(ls_model_spec_check(spec));
+    LS_CHECK(LS_ALLOC(model, 1));
+    model->spec = *spec;
+    const fenv_t modes = ls_float_modes_enter();
+    const ls_status status = build(model);
+    ls_float_modes_leave(&modes);
+    if (status == LS_OK)
+        *out = model;
+    else
+        ls_model_destroy(model);
+    return status;
+}
+
+void ls_model_destroy(ls_model *model) {
+    if (!model) return;
+    ls_weights_release(&model->weights);
+    free(model);
+}
+
+const ls_model_spec *ls_model_get_spec(const ls_model *model) {
+    return &model->spec;
+}
+
+const ls_named_array *ls_model_parameters(const ls_model *model, size_t *count) {
+    *count = model->weights.parameter_count;
+    return model->weights.parameters;
+}
+
+const ls_derived_tensor *ls_model_derived(const ls_model *model, size_t *count) {
+    *count = model->weights.derived_count;
+    return model->weights.derived;
+}
+
+const ls_weight_group *ls_model_groups(const ls_model *model, size_t *count) {
+    *count = model->weights.group_count;
+    return model->weights.groups;
+}
+
+void ls_model_draw(ls_model *model, uint64_t seed) {
+    const fenv_t modes = ls_float_modes_enter();
+    ls_random random;
+    ls_random_seed(&random, ls_random_derive(seed, 0));
+    for (size_t k = 0; k < model->weights.parameter_count; k++) {
+        const ls_named_array *parameter = &model->weights.parameters[k];
+        const ls_draw draw = model->weights.draws[k];
+        for (size_t i = 0; draw != LS_DRAW_NOTHING && i < parameter->count; i++) {
+            const double value = draw == LS_DRAW_NORMAL ? ls_random_normal(&random)
+                                                        : sqrt(3) * (2 * ls_random_uniform(&random) - 1);
+            ls_real_set(parameter->dtype, parameter->values, i, value);
+        }
+    }
+    ls_float_modes_leave(&modes);
+}
+
+void ls_model_prepare(ls_model *model, size_t group, const void *const *values) {
+    const ls_group_owner *owner = &model->weights.owners[group];
+    const fenv_t modes = ls_float_modes_enter();
+    owner->prepare(owner->part, values);
+    ls_float_modes_leave(&modes);
+}
+
+void ls_model_prepare_all(ls_model *model) {
+    for (size_t g = 0; g < model->weights.group_count; g++) {
+        const ls_weight_group *group = &model->weights.groups[g];
+        const void *values[LS_MAX_GROUP_PARAMETERS];
+        for (size_t k = 0; k < group->parameter_count; k++)
+            values[k] = model->weights.parameters[group->parameters[k]].values;
+        ls_model_prepare(model, g, values);
+    }
+}
+
+void ls_model_pullback(ls_model *model, size_t group, const void *const *values, const void *const *derived,
+                       void *const *gradients) {
+    const ls_group_owner *owner = &model->weights.owners[group];
+    const fenv_t modes = ls_float_modes_enter();
+    owner->pullback(owner->part, values, derived, gradients);
+    ls_float_modes_leave(&modes);
+}

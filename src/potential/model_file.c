@@ -1,0 +1,240 @@
+#include "potential/model_file.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "potential/description.h"
+#include "potential/model_parts.h"
+
+#define FORMAT "lockstep-model"
+#define SCALE_SHIFT_PREFIX "model.func." LS_SCALE_SHIFT_MODULE "."
+
+/* The parameters, then the constants. */
+static size_t tensor_count(const ls_model *model) {
+    return model->weights.parameter_count + model->weights.constant_count;
+}
+
+static const ls_named_array *tensor_at(const ls_model *model, size_t i) {
+    const ls_weights *weights = &model->weights;
+    return i < weights->parameter_count ? &weights->parameters[i]
+                                        : &weights->constants[i - weights->parameter_count];
+}
+
+ls_status ls_model_save(const ls_model *model, const char *path) {
+    ls_status status;
+    ls_named_array *tensors = NULL;
+    char version[16];
+    snprintf(version, sizeof version, "%d", LS_MODEL_FORMAT_VERSION);
+    json_t *description = ls_describe(&model->spec);
+    char *text = json_dumps(description, JSON_COMPACT);
+    if (!text) LS_TRY(ls_fail(LS_ERR_MEMORY, "cannot write %s: the model could not be described", path));
+
+    LS_TRY(LS_ALLOC(tensors, tensor_count(model)));
+    for (size_t i = 0; i < tensor_count(model); i++)
+        tensors[i] = *tensor_at(model, i);
+    const ls_metadata metadata[] = {{"format", FORMAT}, {"format_version", version}, {"model", text}};
+    status = ls_safetensors_write(path, tensors, tensor_count(model), metadata, LS_COUNT(metadata));
+done:
+    free(tensors);
+    free(text);
+    json_decref(description);
+    return status;
+}
+
+static bool is_ours(const ls_safetensors *file) {
+    const char *format = ls_safetensors_metadata(file, "format");
+    return format && strcmp(format, FORMAT) == 0;
+}
+
+static ls_status check_numbers(const ls_named_array *array) {
+    if (array->dtype != LS_F32 && array->dtype != LS_F64)
+        return ls_fail(LS_ERR_INPUT, "%s is %s; expected float32 or float64", array->name,
+                       ls_dtype_name(array->dtype));
+    for (size_t i = 0; i < array->count; i++)
+        if (!isfinite(ls_real_get(array->dtype, array->values, i)))
+            return ls_fail(LS_ERR_INPUT, "%s holds a value that is not finite", array->name);
+    return LS_OK;
+}
+
+static ls_status read_per_type(const ls_safetensors *file, const char *name, ls_per_type *out) {
+    const ls_named_array *array = ls_safetensors_find(file, name);
+    out->count = array ? array->count : 0;
+    if (!out->count) return LS_OK;
+    if (out->count > LS_MAX_TYPES)
+        return ls_fail(LS_ERR_INPUT, "%s has more than %d values", name, LS_MAX_TYPES);
+    LS_CHECK(check_numbers(array));
+    ls_real_convert(LS_F64, out->values, array->dtype, array->values, array->count);
+    return LS_OK;
+}
+
+static ls_status read_scales_and_shifts(const ls_safetensors *file, ls_per_type *scales,
+                                        ls_per_type *shifts) {
+    LS_CHECK(read_per_type(file, SCALE_SHIFT_PREFIX "scales", scales));
+    return read_per_type(file, SCALE_SHIFT_PREFIX "shifts", shifts);
+}
+
+static ls_status read_spec(const ls_safetensors *file, ls_model_spec *spec) {
+    if (!is_ours(file))
+        return ls_fail(LS_ERR_INPUT, "not a Lockstep model: it has weights, but nothing that describes them");
+    const char *version = ls_safetensors_metadata(file, "format_version"),
+               *text = ls_safetensors_metadata(file, "model");
+    if (!version || strtol(version, NULL, 10) != LS_MODEL_FORMAT_VERSION)
+        return ls_fail(LS_ERR_INPUT, "the model's format version is %s, and this release reads version %d",
+                       version ? version : "missing", LS_MODEL_FORMAT_VERSION);
+    json_t *description = text ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    if (!description) return ls_fail(LS_ERR_INPUT, "the model's description is missing or damaged");
+    const ls_status status = ls_read_description(description, spec);
+    json_decref(description);
+    return status == LS_OK ? read_scales_and_shifts(file, &spec->scales, &spec->shifts) : status;
+}
+
+static void print_shape(ls_text *text, const ls_named_array *array) {
+    for (size_t axis = 0; axis < array->rank; axis++)
+        ls_text_printf(text, "%s%zu", axis ? ", " : "", array->shape[axis]);
+}
+
+static ls_status copy_tensor(const ls_safetensors *file, const ls_named_array *tensor) {
+    const ls_named_array *stored = ls_safetensors_find(file, tensor->name);
+    if (!stored) return ls_fail(LS_ERR_INPUT, "the model needs %s, which is not in the file", tensor->name);
+    if (stored->rank != tensor->rank ||
+        memcmp(stored->shape, tensor->shape, tensor->rank * sizeof *tensor->shape) != 0) {
+        ls_text found = {0}, needed = {0};
+        print_shape(&found, stored);
+        print_shape(&needed, tensor);
+        ls_set_error("%s has shape [%s], and the model needs [%s]", tensor->name, ls_text_string(&found),
+                     ls_text_string(&needed));
+        ls_text_release(&found);
+        ls_text_release(&needed);
+        return LS_ERR_INPUT;
+    }
+    LS_CHECK(check_numbers(stored));
+    ls_real_convert(tensor->dtype, tensor->values, stored->dtype, stored->values, tensor->count);
+    return LS_OK;
+}
+
+/* Scales and shifts come from the spec. */
+static ls_status create_with_weights(const ls_model_spec *spec, const ls_safetensors *file, ls_model **out) {
+    ls_status status;
+    LS_TRY(ls_model_create(spec, out));
+    for (size_t i = 0; i < tensor_count(*out); i++) {
+        const ls_named_array *tensor = tensor_at(*out, i);
+        if (strncmp(tensor->name, SCALE_SHIFT_PREFIX, strlen(SCALE_SHIFT_PREFIX)) != 0)
+            LS_TRY(copy_tensor(file, tensor));
+    }
+    ls_model_prepare_all(*out);
+    return LS_OK;
+done:
+    ls_model_destroy(*out);
+    *out = NULL;
+    return status;
+}
+
+static bool is_one_of(const char *key, const char *const *keys, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(key, keys[i]) == 0) return true;
+    return false;
+}
+
+/* Says how a key of the config differs from that of the model it starts from. */
+static ls_status report_difference(const char *key, const json_t *stored, const json_t *wanted) {
+    static const char *const free_to_change[] = {
+        "model_dtype",
+        "bessel_trainable",
+        "per_type_energy_scales_trainable",
+        "per_type_energy_shifts_trainable",
+    };
+    static const char *const worth_a_warning[] = {
+        "energy_unit",
+        "pair_potential",
+        "polynomial_cutoff_p",
+        "chemical_species_to_atom_type_map",
+    };
+    if (json_equal(stored, wanted) || is_one_of(key, free_to_change, LS_COUNT(free_to_change))) return LS_OK;
+    const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
+    char *before = json_dumps(stored, flags), *after = json_dumps(wanted, flags);
+    ls_set_error("%s is %s in the model to start from, and %s in the config", key, before ? before : "?",
+                 after ? after : "?");
+    free(before);
+    free(after);
+    if (!is_one_of(key, worth_a_warning, LS_COUNT(worth_a_warning))) return LS_ERR_INPUT;
+    ls_log(LS_LOG_WARNING, "%s; the config's is used", ls_last_error());
+    return LS_OK;
+}
+
+static ls_status inherit_from_ours(const ls_safetensors *file, ls_model_spec *spec) {
+    ls_status status;
+    ls_model_spec *stored = NULL;
+    json_t *before = NULL, *after = NULL;
+    LS_TRY(LS_ALLOC(stored, 1));
+    LS_TRY(read_spec(file, stored));
+    spec->avg_num_neighbors = stored->avg_num_neighbors;
+    spec->scales = stored->scales;
+    spec->shifts = stored->shifts;
+    before = ls_describe(stored);
+    after = ls_describe(spec);
+    if (!before || !after) LS_TRY(LS_ERR_MEMORY);
+    for (void *at = json_object_iter(before); at; at = json_object_iter_next(before, at)) {
+        const char *key = json_object_iter_key(at);
+        LS_TRY(report_difference(key, json_object_iter_value(at), json_object_get(after, key)));
+    }
+done:
+    json_decref(before);
+    json_decref(after);
+    free(stored);
+    return status;
+}
+
+/* In a bare file of weights, scales or shifts count as weights only if they are to be trained. */
+static void inherit_if_trainable(const char *name, const ls_per_type *stored, bool trainable,
+                                 size_t type_count, ls_per_type *given) {
+    if (!stored->count) return;
+    if (trainable) *given = *stored;
+    bool same = given->count > 0;
+    for (size_t type = 0; same && type < type_count; type++)
+        same = ls_per_type_get(given, type) == ls_per_type_get(stored, type);
+    if (!same)
+        ls_log(
+            LS_LOG_NOTICE,
+            "the weights to start from have other per_type_energy_%s than the config; the config's are used",
+            name);
+}
+
+static ls_status inherit(const ls_safetensors *file, ls_model_spec *spec) {
+    if (is_ours(file)) return inherit_from_ours(file, spec);
+    ls_per_type scales = {0}, shifts = {0};
+    LS_CHECK(read_scales_and_shifts(file, &scales, &shifts));
+    inherit_if_trainable("scales", &scales, spec->scales_trainable, spec->type_count, &spec->scales);
+    inherit_if_trainable("shifts", &shifts, spec->shifts_trainable, spec->type_count, &spec->shifts);
+    return LS_OK;
+}
+
+/* With no `wanted` spec, the file's own. */
+static ls_status open_model(const char *path, const ls_model_spec *wanted, ls_model **out) {
+    *out = NULL;
+    ls_status status;
+    ls_safetensors *file = NULL;
+    ls_model_spec *spec = NULL;
+    LS_TRY(ls_safetensors_read(path, &file));
+    LS_TRY(LS_ALLOC(spec, 1));
+    if (wanted) *spec = *wanted;
+    status = wanted ? inherit(file, spec) : read_spec(file, spec);
+    if (status == LS_OK) status = create_with_weights(spec, file, out);
+    if (status != LS_OK) ls_prefix_error("%s", path);
+done:
+    free(spec);
+    ls_safetensors_destroy(file);
+    return status;
+}
+
+ls_status ls_model_load(const char *path, ls_model **out) {
+    return open_model(path, NULL, out);
+}
+
+ls_status ls_model_create_from(const ls_model_spec *spec, const char *weights_path, ls_model **out) {
+    *out = NULL;
+    LS_CHECK(ls_model_spec_check(spec));
+    return open_model(weights_path, spec, out);
+}

@@ -1,0 +1,69 @@
+/* The operations that networks are made of, each with its four passes (kernels/views.h).
+ * A forward pass sets the operation's output, and a reverse pass its input. */
+#ifndef LS_POTENTIAL_OPERATIONS_H
+#define LS_POTENTIAL_OPERATIONS_H
+
+#include "potential/linear.h"
+#include "potential/scratch.h"
+
+static inline bool ls_is_forward(ls_pass pass) {
+    return pass == LS_VALUE || pass == LS_TANGENT;
+}
+
+/* One array for each pass, laid out as ls_view says. */
+typedef struct {
+    void *data[LS_PASSES];
+    size_t offset, row_stride, component_stride;
+} ls_quantity;
+
+static inline ls_quantity ls_slice(ls_quantity whole, size_t offset, size_t component_stride) {
+    whole.offset += offset;
+    whole.component_stride = component_stride;
+    return whole;
+}
+
+static inline ls_view ls_view_of(const ls_quantity *quantity, ls_pass pass) {
+    return (ls_view){quantity->data[pass], quantity->offset, quantity->row_stride,
+                     quantity->component_stride};
+}
+
+/* Forces need VALUE and ADJOINT. Only a gradient needs TANGENT and SECOND, so they are laid out apart. */
+typedef struct {
+    ls_scratch *scratch;
+    size_t element_size;
+    bool for_gradient;
+} ls_layout;
+
+void *ls_take_reals(const ls_layout *layout, size_t count);
+
+/* Takes the arrays of the layout's two passes. */
+void ls_quantity_lay_out(ls_quantity *quantity, const ls_layout *layout, size_t rows, size_t width);
+
+/* What every operation is told. */
+typedef struct {
+    const ls_kernels *kernels;
+    ls_pass pass;
+    ls_rows rows;
+    void *gradient; /* of the packed matrices in use; the SECOND pass adds to it */
+} ls_sweep;
+
+/* out = in W. With `accumulate` the pass adds to what it would set. A NULL array is read as zeros, and is not
+ * written. */
+void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, ls_quantity in,
+                     ls_quantity out, bool accumulate);
+
+/* out = gain f(in), for rows of scalars. */
+typedef struct {
+    ls_nonlinearity f;
+    double gain;
+    size_t width;
+    void *slope, *curve; /* kept from the VALUE pass */
+} ls_activation;
+
+void ls_activation_lay_out(ls_activation *activation, const ls_layout *layout, size_t rows);
+void ls_apply_activation(ls_sweep sweep, const ls_activation *activation, ls_quantity in, ls_quantity out);
+
+/* out[m, c] = gate[c] in[m, c], where the gate's component stride is 0. */
+void ls_apply_gate(ls_sweep sweep, size_t width, ls_quantity gate, ls_quantity in, ls_quantity out);
+
+#endif

@@ -1,0 +1,35 @@
+#include "potential/scratch.h"
+
+ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context) {
+    scratch->used = 0;
+    lay_out(context, scratch);
+    if (scratch->base && scratch->used <= scratch->capacity) return LS_OK;
+
+    /* The margin costs nothing until it is used, and spares the next frame that is a little larger. */
+    const size_t capacity = scratch->used + scratch->used / 4;
+    ls_scratch_release(scratch);
+    LS_CHECK(LS_POOL_ALLOC(&scratch->pool, scratch->base, capacity));
+    scratch->capacity = capacity;
+    lay_out(context, scratch);
+    return LS_OK;
+}
+
+ls_status ls_lay_out_in(ls_pool *pool, ls_lay_out lay_out, void *context) {
+    ls_scratch measure = {0};
+    lay_out(context, &measure);
+    ls_scratch arrays = {.capacity = measure.used};
+    LS_CHECK(LS_POOL_ALLOC(pool, arrays.base, arrays.capacity));
+    lay_out(context, &arrays);
+    return LS_OK;
+}
+
+void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size) {
+    const size_t start = scratch->used;
+    scratch->used += ls_round_up(count * size, LS_ALIGNMENT);
+    return scratch->base && scratch->used <= scratch->capacity ? scratch->base + start : NULL;
+}
+
+void ls_scratch_release(ls_scratch *scratch) {
+    ls_pool_release(&scratch->pool);
+    *scratch = (ls_scratch){0};
+}

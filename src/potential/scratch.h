@@ -1,0 +1,29 @@
+/* Working memory that is laid out anew for each frame, and allocated only when a frame is the largest so far.
+ */
+#ifndef LS_POTENTIAL_SCRATCH_H
+#define LS_POTENTIAL_SCRATCH_H
+
+#include "base/memory.h"
+
+/* A zeroed one is empty. */
+typedef struct {
+    ls_pool pool;
+    char *base;
+    size_t used, capacity;
+} ls_scratch;
+
+/* Takes its arrays with ls_scratch_take(), and must not touch them: it may be called twice. */
+typedef void (*ls_lay_out)(void *context, ls_scratch *scratch);
+
+/* Lays the arrays out. Their contents are undefined. */
+ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context);
+
+/* The same for arrays that are laid out once, and last as long as the pool. */
+ls_status ls_lay_out_in(ls_pool *pool, ls_lay_out lay_out, void *context);
+
+void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size);
+#define LS_TAKE(scratch, pointer, count) ((pointer) = ls_scratch_take((scratch), (count), sizeof *(pointer)))
+
+void ls_scratch_release(ls_scratch *scratch);
+
+#endif

@@ -1,0 +1,77 @@
+/* Where the parts of a model declare their tensors and weight groups, which model.h explains. */
+#ifndef LS_POTENTIAL_WEIGHTS_H
+#define LS_POTENTIAL_WEIGHTS_H
+
+#include "potential/kernels/kernels.h"
+#include "potential/model.h"
+
+/* Both have unit variance. */
+typedef enum { LS_DRAW_NOTHING, LS_DRAW_NORMAL, LS_DRAW_UNIFORM } ls_draw;
+
+/* ls_model_prepare() and ls_model_pullback(), for one group. */
+typedef struct {
+    void *part;
+    void (*prepare)(void *part, const void *const *values);
+    void (*pullback)(void *part, const void *const *values, const void *const *derived,
+                     void *const *gradients);
+} ls_group_owner;
+
+typedef struct {
+    ls_kernels kernels;
+    ls_pool pool; /* for everything that lives as long as the model */
+
+    ls_named_array *parameters, *constants;
+    ls_draw *draws; /* by parameter */
+    ls_derived_tensor *derived;
+    ls_weight_group *groups;
+    ls_group_owner *owners; /* by group */
+    size_t parameter_count, constant_count, derived_count, group_count;
+    struct {
+        size_t parameters, constants, draws, derived, groups, owners;
+    } capacity;
+} ls_weights;
+
+/* A tensor that is saved with the model. A matrix has `columns`; a flat array has 0. */
+typedef struct {
+    const char *module, *name; /* nequip calls it model.func.MODULE.NAME */
+    ls_dtype dtype;
+    size_t rows, columns;
+    ls_draw draw;
+    bool constant;
+} ls_tensor_request;
+
+typedef struct {
+    void *values;
+    size_t count;
+    size_t parameter; /* its index, unless it is constant */
+} ls_model_tensor;
+
+ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, ls_model_tensor *tensor);
+
+/* Starts a group. Derived tensors that are added until the next one belong to it. */
+ls_status ls_weights_add_group(ls_weights *weights, ls_group_owner owner, const ls_model_tensor *parameters,
+                               size_t count);
+
+/* `name` is in the pool; NULL means that making it failed. */
+ls_status ls_weights_add_derived(ls_weights *weights, const char *name, ls_dtype dtype, size_t count,
+                                 size_t *index);
+
+/* Zeroed memory for `count` elements of the model's precision. */
+ls_status ls_weights_alloc(ls_weights *weights, size_t count, void **values);
+
+void ls_weights_release(ls_weights *weights);
+
+/* One frame's gradients of the derived tensors. */
+typedef struct {
+    const ls_weights *weights;
+    void **buffers;
+    const void **touched; /* the buffer, or NULL if this frame has not used it */
+} ls_gradients;
+
+ls_status ls_gradients_create(const ls_weights *weights, ls_pool *pool, ls_gradients *gradients);
+void ls_gradients_reset(ls_gradients *gradients);
+
+/* The buffer to add to, which is zeroed on the first call after a reset. NULL if `gradients` is. */
+void *ls_gradient_of(ls_gradients *gradients, size_t derived);
+
+#endif

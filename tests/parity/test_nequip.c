@@ -1,0 +1,233 @@
+/* Replays what the real nequip computed. tests/fixtures/README.md describes the cases and the tolerances. */
+#include <math.h>
+#include <string.h>
+
+#include "data/dataset.h"
+#include "potential/irreps.h"
+#include "potential/model_file.h"
+#include "support/models.h"
+
+typedef struct {
+    double energy, derivatives, gradients; /* in eV; the others are relative */
+} tolerances;
+
+static const tolerances required[] = {[LS_F32] = {1e-4, 2e-5, 2e-4}, [LS_F64] = {1e-9, 1e-10, 1e-9}};
+
+typedef struct {
+    double energy, forces, stress;
+    bool total_energy;
+} loss_coefficients;
+
+static void check_array(const char *what, const double *actual, const ls_named_array *expected,
+                        double tolerance) {
+    const double error = largest_error(LS_F64, actual, expected->values, expected->count);
+    if (!(error <= tolerance))
+        fail_msg("%s: %s is off by %g, more than %g", what, expected->name, error, tolerance);
+}
+
+static void check_relative(const char *what, const double *actual, const ls_named_array *expected,
+                           double tolerance) {
+    check_array(what, actual, expected, tolerance * largest_magnitude(expected->values, expected->count));
+}
+
+/* The derivatives of the mean squared errors. `counts` has the batch's labels of each kind. */
+static ls_loss_slopes slopes_of(const ls_sample *sample, const ls_prediction *prediction,
+                                loss_coefficients loss, const size_t counts[LS_LABEL_COUNT], double *forces) {
+    const double scale = 2 / (loss.energy + loss.forces + loss.stress);
+    const double atoms = loss.total_energy ? 1 : (double)sample->frame.atom_count;
+    ls_loss_slopes slopes = {.forces = forces};
+    slopes.energy =
+        scale * loss.energy * (prediction->energy - sample->energy) / (atoms * atoms * counts[LS_ENERGY]);
+    for (size_t i = 0; i < 3 * sample->frame.atom_count; i++)
+        forces[i] = scale * loss.forces * (prediction->forces[i] - sample->forces[i]) / counts[LS_FORCES];
+    for (size_t i = 0; i < 9 && !isnan(sample->stress[0][0]); i++)
+        slopes.stress[i / 3][i % 3] = scale * loss.stress *
+                                      (prediction->stress[i / 3][i % 3] - sample->stress[i / 3][i % 3]) /
+                                      counts[LS_STRESS];
+    return slopes;
+}
+
+static void replay(const char *what, ls_model *model, const ls_dataset *frames, loss_coefficients loss,
+                   const ls_safetensors *expected) {
+    enum { MOST_FRAMES = 4, MOST_ATOMS = 108 };
+    double energies[MOST_FRAMES], stresses[MOST_FRAMES][9], virials[MOST_FRAMES][9];
+    double atom_energies[MOST_ATOMS], forces[3 * MOST_ATOMS], force_slopes[3 * MOST_ATOMS];
+    size_t counts[LS_LABEL_COUNT] = {ls_dataset_size(frames), stored(expected, "forces")->count};
+    assert_true(counts[LS_ENERGY] <= MOST_FRAMES && counts[LS_FORCES] <= LS_COUNT(forces));
+    for (size_t f = 0; f < ls_dataset_size(frames); f++)
+        counts[LS_STRESS] += isnan(ls_dataset_sample(frames, f).stress[0][0]) ? 0 : 9;
+
+    ls_evaluator *evaluator;
+    assert_ok(ls_evaluator_create(model, &evaluator));
+    gradient_sum gradient = gradient_start(model);
+    for (size_t f = 0, first = 0; f < ls_dataset_size(frames); f++) {
+        const ls_sample sample = ls_dataset_sample(frames, f);
+        ls_prediction prediction;
+        assert_ok(ls_evaluate(evaluator, &sample.frame, &prediction));
+        energies[f] = prediction.energy;
+        memcpy(stresses[f], prediction.stress, sizeof *stresses);
+        memcpy(virials[f], prediction.virial, sizeof *virials);
+        memcpy(atom_energies + first, prediction.atom_energies, sample.frame.atom_count * sizeof(double));
+        memcpy(forces + 3 * first, prediction.forces, 3 * sample.frame.atom_count * sizeof(double));
+        first += sample.frame.atom_count;
+        const ls_loss_slopes slopes = slopes_of(&sample, &prediction, loss, counts, force_slopes);
+        gradient_add(&gradient, evaluator, &slopes);
+    }
+    gradient_finish(&gradient);
+
+    const tolerances tolerance = required[ls_model_get_spec(model)->dtype];
+    check_array(what, energies, stored(expected, "total_energy"), tolerance.energy);
+    check_array(what, atom_energies, stored(expected, "atomic_energy"), tolerance.energy);
+    check_relative(what, forces, stored(expected, "forces"), tolerance.derivatives);
+    check_relative(what, (double *)stresses, stored(expected, "stress"), tolerance.derivatives);
+    check_relative(what, (double *)virials, stored(expected, "virial"), tolerance.derivatives);
+    size_t count, array_count, gradient_count = 0;
+    const ls_named_array *parameters = ls_model_parameters(model, &count),
+                         *arrays = ls_safetensors_arrays(expected, &array_count);
+    for (size_t k = 0; k < count; k++)
+        check_relative(what, gradient.parameters[k], stored(expected, "grad/%s", parameters[k].name),
+                       tolerance.gradients);
+    for (size_t k = 0; k < array_count; k++)
+        gradient_count += strncmp(arrays[k].name, "grad/", 5) == 0;
+    assert_int_equal(count, gradient_count);
+
+    ls_pool_release(&gradient.pool);
+    ls_evaluator_destroy(evaluator);
+}
+
+/* Takes over the spec. */
+static void replay_everywhere(const char *name, ls_model_spec *spec, loss_coefficients loss) {
+    ls_pool texts = {0};
+    ls_dataset *frames;
+    ls_safetensors *expected;
+    assert_ok(ls_dataset_read(ls_pool_format(&texts, FIXTURES "/nequip/%s/frames.xyz", name), NULL, &frames));
+    assert_ok(ls_safetensors_read(ls_pool_format(&texts, FIXTURES "/nequip/%s/expected.safetensors", name),
+                                  &expected));
+    for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++)
+        for (spec->dtype = LS_F32; use_isa(isa) && spec->dtype <= LS_F64; spec->dtype++) {
+            ls_model *model;
+            assert_ok(ls_model_create_from(
+                spec, ls_pool_format(&texts, FIXTURES "/nequip/%s/weights.safetensors", name), &model));
+            replay(ls_pool_format(&texts, "%s, %s", ls_isa_name(isa), ls_dtype_name(spec->dtype)), model,
+                   frames, loss, expected);
+            ls_model_destroy(model);
+        }
+    ls_safetensors_destroy(expected);
+    ls_dataset_destroy(frames);
+    ls_pool_release(&texts);
+    free(spec);
+}
+
+static const char *const hco[] = {"H", "C", "O", NULL}, *const metals[] = {"Cu", "Al", "Ni", NULL};
+
+TEST(l1_minimal) {
+    ls_model_spec *spec = default_spec(LS_F64, hco);
+    spec->nequip = (ls_nequip_spec){2, 1, false, {4, 4}, 4, 1, 8, 0, 0};
+    spec->avg_num_neighbors = (ls_per_type){1, {10.5}};
+    spec->scales = (ls_per_type){1, {1.05}};
+    spec->shifts = (ls_per_type){1, {-486.74}};
+    replay_everywhere("l1_minimal", spec, (loss_coefficients){1, 10, 0, true});
+}
+
+TEST(l1_parity_zbl) {
+    ls_model_spec *spec = default_spec(LS_F64, (const char *[]){"C", "H", "O", "N", NULL});
+    spec->r_max = 5;
+    spec->nequip = (ls_nequip_spec){4, 1, true, {16, 16}, 16, 2, 32, 0, 0};
+    spec->avg_num_neighbors = (ls_per_type){1, {16.7}};
+    spec->scales = (ls_per_type){4, {1.21, 0.62, 0.955, 1.085}};
+    spec->shifts = (ls_per_type){1, {-611.02}};
+    spec->zbl.units = LS_ZBL_METAL;
+    replay_everywhere("l1_parity_zbl", spec, (loss_coefficients){1, 1, 0, false});
+}
+
+TEST(l2_trainable_isolated) {
+    ls_model_spec *spec = default_spec(LS_F64, hco);
+    spec->r_max = 4.5;
+    spec->nequip = (ls_nequip_spec){3, 2, false, {12, 7, 3}, 5, 1, 20, 0, 0};
+    spec->num_bessels = 6;
+    spec->polynomial_cutoff_p = 5;
+    spec->avg_num_neighbors = (ls_per_type){1, {11.8}};
+    spec->bessel_trainable = spec->scales_trainable = spec->shifts_trainable = true;
+    replay_everywhere("l2_trainable_isolated", spec, (loss_coefficients){1, 5, 0, false});
+}
+
+TEST(l3_parity_triclinic) {
+    ls_model_spec *spec = default_spec(LS_F64, metals);
+    spec->r_max = 4.6;
+    spec->nequip = (ls_nequip_spec){4, 3, true, {4, 4, 4, 4}, 4, 2, 12, 0, 0};
+    spec->avg_num_neighbors = (ls_per_type){1, {30.4}};
+    spec->scales = (ls_per_type){3, {0.9, 1.2, 1.05}};
+    spec->shifts = (ls_per_type){3, {0.1, -0.2, 0.3}};
+    spec->zbl.units = LS_ZBL_METAL;
+    replay_everywhere("l3_parity_triclinic", spec, (loss_coefficients){1, 1, 100, false});
+}
+
+TEST(l2_parity_mixed_pbc) {
+    static const double cutoffs[3][3] = {{4.4, 4.4, 4.4}, {4.8, 3.9, 4.1}, {5, 5, 5}};
+    ls_model_spec *spec = default_spec(LS_F64, metals);
+    spec->r_max = 5;
+    spec->has_pair_cutoffs = true;
+    for (size_t type = 0; type < 3; type++)
+        memcpy(spec->pair_cutoffs[type], cutoffs[type], sizeof *cutoffs);
+    spec->nequip = (ls_nequip_spec){3, 2, true, {8, 6, 4}, 8, 2, 16, 1, 10};
+    spec->polynomial_cutoff_p = 4;
+    spec->avg_num_neighbors = (ls_per_type){3, {14, 17.5, 21}};
+    spec->scales = (ls_per_type){3, {0.9, 1.2, 1.05}};
+    spec->shifts = (ls_per_type){1, {0.6}};
+    spec->zbl.units = LS_ZBL_METAL;
+    replay_everywhere("l2_parity_mixed_pbc", spec, (loss_coefficients){2, 1, 50, false});
+}
+
+static ls_safetensors *conventions(void) {
+    ls_safetensors *file;
+    assert_ok(ls_safetensors_read(FIXTURES "/nequip/conventions.safetensors", &file));
+    return file;
+}
+
+TEST(harmonics_are_those_of_e3nn) {
+    ls_safetensors *file = conventions();
+    const ls_named_array *vectors = stored(file, "sh/vectors");
+    for (size_t i = 0; i < vectors->shape[0]; i++) {
+        const double *v = (const double *)vectors->values + 3 * i,
+                     length = sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
+        double values[LS_MAX_HARMONICS], gradients[LS_MAX_HARMONICS][3];
+        ls_harmonics(LS_MAX_L, (double[]){v[0] / length, v[1] / length, v[2] / length}, values, gradients);
+        const double *expected = (const double *)stored(file, "sh/values")->values + i * LS_MAX_HARMONICS;
+        assert_near(largest_error(LS_F64, values, expected, LS_MAX_HARMONICS), 0,
+                    1e-14); /* a few roundings */
+    }
+    ls_safetensors_destroy(file);
+}
+
+static void check_coupling(const ls_safetensors *file, size_t l1, size_t l2, size_t l3) {
+    const ls_coupling *coupling = &ls_couplings[l1][l2][l3];
+    double symbol[LS_MAX_COMPONENTS * LS_MAX_COMPONENTS * LS_MAX_COMPONENTS] = {0};
+    for (const struct ls_coupling_entry *e = coupling->entries; e < coupling->entries + coupling->entry_count;
+         e++)
+        for (size_t b = 0; b < ls_components(l2); b++)
+            symbol[(e->a * ls_components(l2) + b) * ls_components(l3) + e->k] =
+                coupling->coefficients[e->slot * ls_components(l2) + b] / sqrt((double)ls_components(l3));
+    check_array("coupling", symbol, stored(file, "w3j/%zu_%zu_%zu", l1, l2, l3), 1e-14);
+}
+
+TEST(couplings_are_those_of_e3nn) {
+    ls_safetensors *file = conventions();
+    for (size_t l1 = 0; l1 <= LS_MAX_L; l1++)
+        for (size_t l2 = 0; l2 <= LS_MAX_L; l2++)
+            for (size_t l3 = 0; l3 <= LS_MAX_L; l3++)
+                if (ls_degrees_couple(l1, l2, l3)) check_coupling(file, l1, l2, l3);
+    ls_safetensors_destroy(file);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(harmonics_are_those_of_e3nn),
+        cmocka_unit_test(couplings_are_those_of_e3nn),
+        cmocka_unit_test(l1_minimal),
+        cmocka_unit_test(l1_parity_zbl),
+        cmocka_unit_test(l2_trainable_isolated),
+        cmocka_unit_test(l3_parity_triclinic),
+        cmocka_unit_test(l2_parity_mixed_pbc),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

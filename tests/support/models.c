@@ -1,0 +1,112 @@
+#include "support/models.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/dtype.h"
+
+ls_model_spec *default_spec(ls_dtype dtype, const char *const *symbols) {
+    ls_model_spec *spec = ls_alloc(1, sizeof *spec);
+    assert_non_null(spec);
+    spec->dtype = dtype;
+    snprintf(spec->energy_unit, sizeof spec->energy_unit, "eV");
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++)
+        spec->type_of_element[element] = LS_NO_TYPE;
+    for (size_t type = 0; symbols[type]; spec->type_count = ++type) {
+        snprintf(spec->type_names[type], LS_NAME_CAPACITY, "%s", symbols[type]);
+        spec->zbl.atomic_numbers[type] = ls_element_number(symbols[type], strlen(symbols[type]));
+        spec->type_of_element[spec->zbl.atomic_numbers[type]] = (int)type;
+    }
+    spec->r_max = 4;
+    spec->num_bessels = 8;
+    spec->polynomial_cutoff_p = spec->zbl.polynomial_cutoff_p = 6;
+    spec->avg_num_neighbors = (ls_per_type){1, {12}};
+    spec->nequip = (ls_nequip_spec){4, 1, true, {32, 32, 32, 32, 32}, 32, 1, 128, 0, 32};
+    return spec;
+}
+
+bool use_isa(ls_isa isa) {
+    return ls_isa_supported(isa) && setenv("LS_ISA", ls_isa_name(isa), 1) == 0;
+}
+
+ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed) {
+    ls_model *model;
+    assert_ok(ls_model_create(spec, &model));
+    ls_model_draw(model, seed);
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    for (const ls_named_array *array = parameters; array < parameters + count; array++)
+        for (size_t i = 0; strstr(array->name, "edge_mlp.mlp.0.") && i < array->count; i++)
+            ls_real_set(array->dtype, array->values, i, 6 * ls_real_get(array->dtype, array->values, i));
+    ls_model_prepare_all(model);
+    return model;
+}
+
+static void *zeros(gradient_sum *sum, size_t count, size_t size) {
+    void *memory = ls_pool_alloc(&sum->pool, count, size);
+    assert_non_null(memory);
+    return memory;
+}
+
+gradient_sum gradient_start(ls_model *model) {
+    gradient_sum sum = {.model = model};
+    size_t derived_count, parameter_count;
+    ls_model_derived(model, &derived_count);
+    const ls_named_array *parameters = ls_model_parameters(model, &parameter_count);
+    sum.derived = zeros(&sum, derived_count, sizeof *sum.derived);
+    sum.parameters = zeros(&sum, parameter_count, sizeof *sum.parameters);
+    for (size_t k = 0; k < parameter_count; k++)
+        sum.parameters[k] = zeros(&sum, parameters[k].count, sizeof(double));
+    return sum;
+}
+
+static void add_array(double *sum, ls_dtype dtype, const void *terms, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        sum[i] += ls_real_get(dtype, terms, i);
+}
+
+void gradient_add(gradient_sum *sum, ls_evaluator *evaluator, const ls_loss_slopes *slopes) {
+    const void *const *terms;
+    assert_ok(ls_evaluate_gradient(evaluator, slopes, &terms));
+    size_t count;
+    const ls_derived_tensor *derived = ls_model_derived(sum->model, &count);
+    for (size_t k = 0; k < count; k++) {
+        if (!terms[k]) continue;
+        if (!sum->derived[k]) sum->derived[k] = zeros(sum, derived[k].count, sizeof(double));
+        add_array(sum->derived[k], derived[k].dtype, terms[k], derived[k].count);
+    }
+}
+
+static void pull_group_back(gradient_sum *sum, size_t index, const ls_weight_group *group) {
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(sum->model, &count);
+    const ls_derived_tensor *derived = ls_model_derived(sum->model, &count) + group->first_derived;
+    void **summed = zeros(sum, group->derived_count, sizeof *summed);
+    for (size_t k = 0; k < group->derived_count; k++) {
+        const double *total = sum->derived[group->first_derived + k];
+        if (!total) continue;
+        summed[k] = zeros(sum, derived[k].count, sizeof(double));
+        ls_real_convert(derived[k].dtype, summed[k], LS_F64, total, derived[k].count);
+    }
+    const void *values[LS_MAX_GROUP_PARAMETERS];
+    void *gradients[LS_MAX_GROUP_PARAMETERS];
+    for (size_t k = 0; k < group->parameter_count; k++) {
+        const ls_named_array *parameter = &parameters[group->parameters[k]];
+        values[k] = parameter->values;
+        /* NaN, to show any entry that is not written. */
+        gradients[k] =
+            memset(zeros(sum, parameter->count, sizeof(double)), 0xff, parameter->count * sizeof(double));
+    }
+    ls_model_pullback(sum->model, index, values, (const void *const *)summed, gradients);
+    for (size_t k = 0; k < group->parameter_count; k++) {
+        const ls_named_array *parameter = &parameters[group->parameters[k]];
+        add_array(sum->parameters[group->parameters[k]], parameter->dtype, gradients[k], parameter->count);
+    }
+}
+
+void gradient_finish(gradient_sum *sum) {
+    size_t count;
+    const ls_weight_group *groups = ls_model_groups(sum->model, &count);
+    for (size_t g = 0; g < count; g++)
+        pull_group_back(sum, g, &groups[g]);
+}
