@@ -52,6 +52,8 @@ LS_API ls_status ls_engine_create(ls_world *world, const ls_engine_options *opti
 /** Accepts NULL. */
 LS_API void ls_engine_destroy(ls_engine *engine);
 
+LS_API ls_world *ls_engine_world(const ls_engine *engine);
+
 /** The name of the strategy in use; never "auto". The text is static. */
 LS_API const char *ls_engine_strategy(const ls_engine *engine);
 

@@ -1,0 +1,23 @@
+/* Reading the public options structs, whose first field is their size. */
+#ifndef LS_ENGINE_OPTIONS_H
+#define LS_ENGINE_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/memory.h"
+
+/* Copies `given`, which may be NULL or from an older release, over the defaults that *options holds. */
+ls_status ls_options_read(void *options, const void *given, const char *type);
+
+/* Points *list at a copy, in the pool, of its `count` entries. */
+ls_status ls_options_copy_list(ls_pool *pool, const size_t **list, size_t count);
+
+/* Unless `holds`, fails with LS_ERR_INPUT: "NAME is VALUE, but must be EXPECTED". */
+ls_status ls_option_check(bool holds, const char *name, double value, const char *expected);
+
+ls_status ls_option_not_negative(const char *name, double value);
+ls_status ls_option_positive(const char *name, double value);
+ls_status ls_option_fraction(const char *name, double value); /* in [0, 1) */
+
+#endif

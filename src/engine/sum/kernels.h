@@ -1,0 +1,36 @@
+/* The arithmetic of the exact sum, block by block. docs/same-bits.md gives the rule.
+ *
+ * A limb is an integer as wide as a term, and its digit is half that wide: W = 16 bits for float32 and 32 for
+ * float64. A block's level stands for the least t with |term| < 2^(W t) for all its terms. Level 0 means that
+ * they were all zero, and then its limbs are not set. */
+#ifndef LS_ENGINE_SUM_KERNELS_H
+#define LS_ENGINE_SUM_KERNELS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/isa.h"
+
+enum {
+    LS_BLOCK = 256,
+    LS_LIMBS = 3,
+    LS_MOST_TERMS = 32767, /* that an int32 limb, or three packed in an int64, can hold */
+};
+
+/* Totals are int64 [count] if packed, which only float32 can be, and [LS_LIMBS, count] if not. */
+typedef struct {
+    /* Adds terms[count] to limbs[blocks, LS_LIMBS, LS_BLOCK], raising levels[blocks] as it must.
+     * Returns false, with only some added, if one is not finite. */
+    bool (*add)(void *limbs, int8_t *levels, const void *terms, size_t count);
+
+    /* Adds one block's limbs to totals whose level is `rise` above theirs. */
+    void (*collect)(int64_t *totals, bool packed, const void *limbs, size_t rise, size_t count);
+
+    /* values[count] = totals 2^(W t - 3 W) */
+    void (*round)(void *values, const int64_t *totals, bool packed, int level, size_t count);
+} ls_sum_kernels;
+
+LS_KERNEL_TABLE(ls_sum_kernels)
+
+#endif

@@ -1,0 +1,136 @@
+/* The stages. Every branch around a collective rests on what all ranks know alike. */
+#include "base/clock.h"
+#include "base/team.h"
+#include "engine/train/trainer.h"
+
+enum { OUT_OF_TIME = 1 }; /* a vote */
+
+static void check_step_limits(ls_trainer *trainer) {
+    const ls_trainer_options *options = &trainer->options;
+    if (trainer->progress.steps >= options->max_steps)
+        ls_trainer_stop(trainer, LS_STOP_MAX_STEPS, "reached max_steps = %zu", options->max_steps);
+    if (ls_engine_highest_vote(trainer->engine) == OUT_OF_TIME)
+        ls_trainer_stop(trainer, LS_STOP_MAX_TIME, "reached max_time = %g s", options->max_seconds);
+}
+
+static void check_epoch_limit(ls_trainer *trainer) {
+    if (trainer->progress.epochs >= trainer->options.max_epochs)
+        ls_trainer_stop(trainer, LS_STOP_MAX_EPOCHS, "reached max_epochs = %zu", trainer->options.max_epochs);
+}
+
+static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool reported) {
+    LS_CHECK(ls_engine_begin_step(trainer->engine));
+    const ls_status mine = ls_trainer_run_step(trainer, step, reported);
+    if (trainer->options.max_seconds >= 0 && ls_now() - trainer->began >= trainer->options.max_seconds)
+        ls_engine_vote(trainer->engine, OUT_OF_TIME);
+    const ls_status status = ls_engine_reduce(trainer->engine, mine);
+    if (status == LS_ERR_NUMERIC)
+        return ls_fail_within(status, "epoch %zu, step %zu", step->epoch, trainer->progress.steps + 1);
+    return status == LS_OK ? ls_engine_update(trainer->engine) : status;
+}
+
+static ls_status train_step(ls_trainer *trainer, size_t index) {
+    ls_progress *progress = &trainer->progress;
+    const size_t log_every = trainer->options.log_every_n_steps;
+    const bool logged = log_every > 0 && (progress->steps + 1) % log_every == 0;
+    const bool reported = logged || trainer->monitors.watch_steps;
+    const double began = ls_now();
+
+    const ls_step step = ls_sampler_step(&trainer->sampler, index);
+    LS_CHECK(move_weights(trainer, &step, reported));
+    progress->learning_rate = ls_engine_learning_rate(trainer->engine);
+    progress->steps++;
+    progress->done = index + 1;
+    progress->train_samples += step.batch_starts[step.batch_count];
+    if (reported) {
+        LS_CHECK(ls_trainer_report_step(trainer));
+        ls_trainer_end_row(trainer, logged);
+    }
+    LS_CHECK(ls_trainer_step_schedule(trainer, LS_EVERY_STEP,
+                                      index * trainer->options.accumulation + step.batch_count));
+    progress->train_seconds += ls_now() - began;
+
+    check_step_limits(trainer);
+    ls_trainer_emit(trainer, LS_EVENT_STEP_END);
+    return LS_OK;
+}
+
+/* An epoch that a limit ends is validated and may be the best, but only a regular end moves the schedule or
+ * early stopping: they stay as a longer run would have them. */
+static ls_status end_epoch(ls_trainer *trainer, bool whole) {
+    ls_progress *progress = &trainer->progress;
+    const bool has_sets = trainer->model.validation_sets > 0,
+               stopping = progress->stop_reason != LS_STOP_NONE;
+    progress->epochs++;
+    const bool due = whole && (!has_sets || progress->epochs % trainer->options.validate_every_n_epochs == 0);
+    progress->validated = has_sets && (due || stopping);
+    progress->is_best = false;
+
+    LS_CHECK(ls_trainer_report_epoch(trainer));
+    if (progress->validated) LS_CHECK(ls_trainer_evaluate(trainer, LS_STAGE_VALIDATE, LS_WEIGHTS_AVERAGED));
+    ls_trainer_end_row(trainer, true);
+    if (due || stopping) LS_CHECK(ls_trainer_check_best(trainer));
+    if (due) ls_trainer_check_early_stopping(trainer);
+    if (whole) LS_CHECK(ls_trainer_step_schedule(trainer, LS_EVERY_EPOCH, progress->epochs));
+    check_epoch_limit(trainer);
+    ls_trainer_emit(trainer, LS_EVENT_EPOCH_END);
+    return LS_OK;
+}
+
+static ls_status train_epoch(ls_trainer *trainer) {
+    ls_progress *progress = &trainer->progress;
+    progress->stage = LS_STAGE_TRAIN;
+    progress->set = 0;
+    progress->epoch = progress->epochs;
+    progress->done = 0;
+    progress->total = trainer->sampler.steps;
+    ls_sampler_begin_epoch(&trainer->sampler, progress->epoch);
+    while (progress->done < progress->total && progress->stop_reason == LS_STOP_NONE)
+        LS_CHECK(train_step(trainer, progress->done));
+    return end_epoch(trainer, progress->done == progress->total);
+}
+
+static ls_status train(ls_trainer *trainer) {
+    if (trainer->sampler.samples == 0) return ls_fail(LS_ERR_INPUT, "there are no samples to train on");
+    trainer->began = ls_now();
+    check_epoch_limit(trainer);
+    check_step_limits(trainer);
+    while (trainer->progress.stop_reason == LS_STOP_NONE)
+        LS_CHECK(train_epoch(trainer));
+    return ls_engine_use_weights(trainer->engine, LS_WEIGHTS_BEST);
+}
+
+static ls_status evaluate(ls_trainer *trainer, ls_stage stage) {
+    LS_CHECK(ls_trainer_evaluate(trainer, stage, LS_WEIGHTS_BEST));
+    ls_trainer_end_row(
+        trainer, (stage == LS_STAGE_TEST ? trainer->model.test_sets : trainer->model.validation_sets) > 0);
+    return LS_OK;
+}
+
+static ls_status run_stage(ls_trainer *trainer, ls_stage stage) {
+    if (trainer->has_failed) return ls_fail(LS_ERR_ARG, "the trainer cannot go on after a stage has failed");
+    const fenv_t modes = ls_float_modes_enter();
+    trainer->fitting = stage == LS_STAGE_TRAIN;
+    ls_status status = trainer->csv.path ? ls_csv_open(&trainer->csv, &trainer->values) : LS_OK;
+    LS_TRY(ls_world_agree(trainer->world, status));
+    LS_TRY(trainer->fitting ? train(trainer) : evaluate(trainer, stage));
+    LS_TRY(ls_world_agree(trainer->world, trainer->pending));
+done:
+    trainer->has_failed = status != LS_OK;
+    ls_float_modes_leave(&modes);
+    return status;
+}
+
+ls_status ls_trainer_fit(ls_trainer *trainer) {
+    if (trainer->has_fitted) return ls_fail(LS_ERR_ARG, "ls_trainer_fit() has been called already");
+    trainer->has_fitted = true;
+    return run_stage(trainer, LS_STAGE_TRAIN);
+}
+
+ls_status ls_trainer_validate(ls_trainer *trainer) {
+    return run_stage(trainer, LS_STAGE_VALIDATE);
+}
+
+ls_status ls_trainer_test(ls_trainer *trainer) {
+    return run_stage(trainer, LS_STAGE_TEST);
+}

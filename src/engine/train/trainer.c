@@ -1,0 +1,164 @@
+#include "engine/train/trainer.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+#include "base/clock.h"
+#include "engine/options.h"
+
+static ls_status check_options(const ls_trainer_model *model, const ls_trainer_options *options) {
+    if (!model->run_unit) return ls_fail(LS_ERR_ARG, "the trainer's model has no run_unit");
+    if (!options->learning_rate_name) return ls_fail(LS_ERR_ARG, "learning_rate_name is NULL");
+    LS_CHECK(ls_option_positive("the batch size", (double)options->global_batch));
+    LS_CHECK(ls_option_positive("the number of batches to accumulate", (double)options->accumulation));
+    LS_CHECK(ls_option_positive("the number of samples in a unit", (double)options->unit_samples));
+    LS_CHECK(ls_option_positive("the number of epochs between validations",
+                                (double)options->validate_every_n_epochs));
+    return ls_option_check(!isnan(options->max_seconds), "the time limit", options->max_seconds, "a number");
+}
+
+/* Copies a list of set sizes, and raises *largest to the largest. */
+static ls_status copy_sizes(ls_pool *pool, const size_t **sizes, size_t sets, size_t *largest) {
+    LS_CHECK(ls_options_copy_list(pool, sizes, sets));
+    for (size_t set = 0; set < sets; set++)
+        *largest = ls_max_size(*largest, (*sizes)[set]);
+    return LS_OK;
+}
+
+static ls_status copy_text(ls_pool *pool, const char **text) {
+    if (!*text) return LS_OK;
+    *text = ls_pool_format(pool, "%s", *text);
+    return *text ? LS_OK : LS_ERR_MEMORY;
+}
+
+static ls_status allocate_work(ls_trainer *trainer) {
+    ls_pool *pool = &trainer->pool;
+    ls_trainer_model *model = &trainer->model;
+    size_t largest = 0;
+    LS_CHECK(copy_sizes(pool, &model->validation_samples, model->validation_sets, &largest));
+    LS_CHECK(copy_sizes(pool, &model->test_samples, model->test_sets, &largest));
+    LS_CHECK(LS_POOL_ALLOC(pool, trainer->in_order, largest));
+    for (size_t i = 0; i < largest; i++)
+        trainer->in_order[i] = i;
+    LS_CHECK(LS_POOL_ALLOC(pool, trainer->units, ls_max_size(largest, model->train_samples)));
+    LS_CHECK(LS_POOL_ALLOC(pool, trainer->loads, ls_world_size(trainer->world)));
+    return ls_sampler_init(&trainer->sampler, pool, &trainer->options, model->train_samples);
+}
+
+static ls_status allocate_statistics(ls_trainer *trainer) {
+    const size_t threads = trainer->threads, bins = trainer->model.statistics_bins;
+    LS_CHECK(LS_POOL_ALLOC(&trainer->pool, trainer->tallies, threads));
+    for (size_t w = 0; w < threads; w++) {
+        LS_CHECK(ls_statistics_create(bins, &trainer->tallies[w].of_epoch));
+        LS_CHECK(ls_statistics_create(bins, &trainer->tallies[w].of_report));
+    }
+    return ls_statistics_create(bins, &trainer->pooled);
+}
+
+static void ask_names(ls_trainer *trainer, ls_stage stage, size_t sets, bool is_step) {
+    for (size_t set = 0; trainer->model.report && set < sets; set++) {
+        const ls_tally empty = {
+            .stage = stage, .set = set, .is_step = is_step, .statistics = trainer->pooled};
+        trainer->model.report(trainer->model.context, &empty, &trainer->values);
+    }
+}
+
+static ls_status learn_names(ls_trainer *trainer) {
+    ls_values_set(&trainer->values, trainer->options.learning_rate_name, 0);
+    ask_names(trainer, LS_STAGE_TRAIN, 1, true);
+    trainer->step_names = trainer->values.count;
+    ask_names(trainer, LS_STAGE_TRAIN, 1, false);
+    ask_names(trainer, LS_STAGE_VALIDATE, trainer->model.validation_sets, false);
+    trainer->fit_names = trainer->values.count;
+    ask_names(trainer, LS_STAGE_TEST, trainer->model.test_sets, false);
+    trainer->values.closed = true;
+    return trainer->values.status;
+}
+
+static ls_status set_up(ls_trainer *trainer, ls_engine *engine, const ls_trainer_model *model,
+                        const ls_trainer_options *options) {
+    *trainer = (ls_trainer){.engine = engine,
+                            .world = ls_engine_world(engine),
+                            .threads = ls_world_threads(ls_engine_world(engine)),
+                            .model = LS_TRAINER_MODEL_DEFAULTS,
+                            .options = LS_TRAINER_DEFAULTS,
+                            .progress = {.learning_rate = ls_engine_learning_rate(engine),
+                                         .stop_message = trainer->stop_message,
+                                         .values = &trainer->values}};
+    LS_CHECK(ls_options_read(&trainer->model, model, "ls_trainer_model"));
+    LS_CHECK(ls_options_read(&trainer->options, options, "ls_trainer_options"));
+    LS_CHECK(check_options(&trainer->model, &trainer->options));
+    LS_CHECK(copy_text(&trainer->pool, &trainer->options.csv_path));
+    LS_CHECK(copy_text(&trainer->pool, &trainer->options.learning_rate_name));
+    if (ls_world_rank(trainer->world) == 0) trainer->csv.path = trainer->options.csv_path;
+    LS_CHECK(allocate_work(trainer));
+    LS_CHECK(allocate_statistics(trainer));
+    return learn_names(trainer);
+}
+
+ls_status ls_trainer_create(ls_engine *engine, const ls_trainer_model *model,
+                            const ls_trainer_options *options, ls_trainer **out) {
+    ls_status status = LS_ALLOC(*out, 1);
+    if (status == LS_OK) status = set_up(*out, engine, model, options);
+    status = ls_world_agree(ls_engine_world(engine), status);
+    if (status != LS_OK) {
+        ls_trainer_destroy(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+void ls_trainer_destroy(ls_trainer *trainer) {
+    if (!trainer) return;
+    for (size_t w = 0; trainer->tallies && w < trainer->threads; w++) {
+        ls_statistics_destroy(trainer->tallies[w].of_epoch);
+        ls_statistics_destroy(trainer->tallies[w].of_report);
+    }
+    ls_statistics_destroy(trainer->pooled);
+    free(trainer->monitors.stoppers);
+    ls_csv_release(&trainer->csv);
+    ls_values_release(&trainer->values);
+    ls_pool_release(&trainer->pool);
+    free(trainer);
+}
+
+const ls_progress *ls_trainer_progress(const ls_trainer *trainer) {
+    return &trainer->progress;
+}
+
+void ls_trainer_emit(ls_trainer *trainer, ls_event event) {
+    if (trainer->fitting) trainer->progress.seconds = ls_now() - trainer->began;
+    if (trainer->pending == LS_OK && trainer->options.observe)
+        trainer->pending =
+            trainer->options.observe(trainer->options.observer_context, event, &trainer->progress);
+}
+
+void ls_trainer_end_row(ls_trainer *trainer, bool logged) {
+    if (logged && trainer->pending == LS_OK && trainer->csv.path)
+        trainer->pending = ls_csv_write_row(&trainer->csv, trainer->progress.epoch, trainer->progress.steps,
+                                            &trainer->values);
+    for (size_t i = 0; i < trainer->values.count; i++)
+        trainer->values.entries[i].fresh = false;
+}
+
+void ls_trainer_stop(ls_trainer *trainer, ls_stop_reason reason, const char *format, ...) {
+    if (trainer->progress.stop_reason != LS_STOP_NONE) return;
+    trainer->progress.stop_reason = reason;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(trainer->stop_message, sizeof trainer->stop_message, format, arguments);
+    va_end(arguments);
+}
+
+const char *ls_stop_reason_name(ls_stop_reason reason) {
+    switch (reason) {
+    case LS_STOP_MAX_EPOCHS: return "max_epochs";
+    case LS_STOP_MAX_STEPS: return "max_steps";
+    case LS_STOP_MAX_TIME: return "max_time";
+    case LS_STOP_PATIENCE:
+    case LS_STOP_THRESHOLD:
+    case LS_STOP_DIVERGED:
+    case LS_STOP_NOT_FINITE: return "early_stopping";
+    default: return "none";
+    }
+}

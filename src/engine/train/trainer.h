@@ -1,0 +1,105 @@
+/* The trainer's own state. It drives the engine through public calls only.
+ * trainer.c makes it, fit.c has the loops, units.c runs and tallies units, and monitors.c acts on the values.
+ */
+#ifndef LS_ENGINE_TRAIN_TRAINER_H
+#define LS_ENGINE_TRAIN_TRAINER_H
+
+#include "engine/train/csv.h"
+#include "engine/train/deal.h"
+#include "engine/train/sampler.h"
+
+/* Each `monitor` below is an index into the values. */
+typedef struct {
+    ls_early_stopping_options options;
+    size_t monitor;
+    double best;
+    size_t waited;
+} ls_stopper;
+
+typedef struct {
+    ls_schedule *rule; /* or NULL */
+    size_t monitor, frequency;
+    ls_interval interval;
+} ls_scheduling;
+
+typedef struct {
+    bool tracked;
+    size_t monitor;
+    ls_goal goal;
+} ls_tracking;
+
+typedef struct {
+    ls_scheduling schedule;
+    ls_tracking best;
+    ls_stopper *stoppers;
+    size_t stopper_count, stopper_capacity;
+    bool watch_steps; /* one of them monitors a step's value */
+} ls_monitors;
+
+typedef struct {
+    ls_statistics *of_epoch;  /* the epoch's steps so far */
+    ls_statistics *of_report; /* the step or set that is reported next */
+} ls_worker_tallies;
+
+struct ls_trainer {
+    ls_pool pool;
+    ls_engine *engine;
+    ls_world *world;
+    size_t threads;
+    ls_trainer_model model;
+    ls_trainer_options options;
+    ls_sampler sampler;
+
+    size_t *in_order; /* 0, 1, 2, ... for the largest validation or test set */
+    ls_work *units;
+    double *loads; /* [ranks] */
+
+    ls_worker_tallies *tallies; /* [threads] */
+    ls_statistics *pooled;
+
+    ls_values values;
+    size_t step_names, fit_names; /* the values end with a step's, and with validation's, at these counts */
+    ls_csv csv;                   /* its path is NULL on ranks that do not write */
+    ls_monitors monitors;
+
+    ls_progress progress;
+    char stop_message[LS_ERROR_CAPACITY];
+    bool fitting, has_fitted, has_failed;
+    double began;
+
+    /* A failure of this rank alone, whose message is still its last error. It waits for the next collective
+     * that all ranks learn an outcome from, and until then the rank does no work that could fail. */
+    ls_status pending;
+};
+
+/* trainer.c */
+
+/* Calls the observer. */
+void ls_trainer_emit(ls_trainer *trainer, ls_event event);
+
+/* Ends the current row of values, which goes to the log if `logged`. */
+void ls_trainer_end_row(ls_trainer *trainer, bool logged);
+
+void ls_trainer_stop(ls_trainer *trainer, ls_stop_reason reason, const char *format, ...) LS_PRINTF(3);
+
+/* units.c */
+
+/* Local. Runs this rank's share of the step. */
+ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported);
+
+/* Collective. Each pools what the workers added, and has the model report it. */
+ls_status ls_trainer_report_step(ls_trainer *trainer);
+ls_status ls_trainer_report_epoch(ls_trainer *trainer);
+
+/* Collective. Runs and reports every set of a stage. */
+ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights weights);
+
+/* monitors.c */
+
+/* Steps the schedule if it is due after `count` intervals of this kind. */
+ls_status ls_trainer_step_schedule(ls_trainer *trainer, ls_interval interval, size_t count);
+
+ls_status ls_trainer_check_best(ls_trainer *trainer);
+void ls_trainer_check_early_stopping(ls_trainer *trainer);
+
+#endif

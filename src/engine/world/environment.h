@@ -1,0 +1,34 @@
+/* What the launcher and the machine say about this process. */
+#ifndef LS_ENGINE_WORLD_ENVIRONMENT_H
+#define LS_ENGINE_WORLD_ENVIRONMENT_H
+
+#include <sched.h>
+#include <stddef.h>
+
+#include "base/status.h"
+
+typedef struct {
+    const char *name, *size_variable; /* NULL if no launcher is known */
+    size_t rank, size;
+} ls_launch;
+
+ls_launch ls_launch_detect(void);
+
+/* The thread count that the environment asks for, or 0. */
+ls_status ls_threads_asked(size_t *threads);
+
+/* Where a rank may run. */
+typedef struct {
+    char host[256];
+    cpu_set_t cores;
+} ls_seat;
+
+void ls_seat_find(ls_seat *seat);
+
+/* A container may see every core of its host and yet be allowed the time of only a few. SIZE_MAX if not. */
+size_t ls_quota_in_cores(void);
+
+/* A rank's cores, and its host's quota, divided among the ranks that have them too. At least 1. */
+size_t ls_share_of_cores(const ls_seat *seats, size_t ranks, size_t rank, size_t quota);
+
+#endif
