@@ -1,0 +1,28 @@
+if(NOT LOCKSTEP_HAS_MPI)
+  return()
+endif()
+
+add_executable(test_mpi_ranks test_ranks.c)
+target_link_libraries(test_mpi_ranks PRIVATE lockstep_toy)
+
+set(environment
+  CMOCKA_TEST_ABORT=1 # a failed assertion ends the job instead of stranding the other ranks
+  ASAN_OPTIONS=detect_leaks=0 # MPI keeps its own allocations; the unit tests look for ours
+  OMP_WAIT_POLICY=passive
+  # Open MPI reads these, and MPICH needs none of them.
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi
+  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none)
+
+function(lockstep_ranks_test ranks threads fixture_role)
+  set(name mpi_${ranks}_ranks_${threads}_threads)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+    $<TARGET_FILE:test_mpi_ranks> ${CMAKE_CURRENT_BINARY_DIR} ${ranks} ${threads})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120 ${fixture_role} lone_results)
+endfunction()
+
+lockstep_ranks_test(1 1 FIXTURES_SETUP)
+lockstep_ranks_test(2 1 FIXTURES_REQUIRED)
+lockstep_ranks_test(2 2 FIXTURES_REQUIRED)
+lockstep_ranks_test(3 2 FIXTURES_REQUIRED)
+lockstep_ranks_test(5 1 FIXTURES_REQUIRED)

@@ -1,0 +1,72 @@
+/* A lone process and its environment. tests/mpi has the real ranks. */
+#include "base/memory.h"
+#include "engine/world/environment.h"
+#include "lockstep/world.h"
+#include "support/check.h"
+
+static size_t threads_chosen(void) {
+    ls_world *world;
+    assert_ok(ls_world_create(NULL, &world));
+    const size_t threads = ls_world_threads(world);
+    assert_int_equal(ls_world_size(world), 1);
+    ls_world_destroy(world);
+    return threads;
+}
+
+static void expect_refusal(const char *text) {
+    ls_world *world;
+    assert_fails(ls_world_create(NULL, &world), LS_ERR_INPUT, text);
+    assert_null(world);
+}
+
+TEST(threads_follow_openmp_then_slurm_then_the_cores) {
+    ls_seat seat;
+    ls_seat_find(&seat);
+    assert_in_range(threads_chosen(), 1, CPU_COUNT(&seat.cores));
+    setenv("SLURM_CPUS_PER_TASK", "7", 1);
+    assert_int_equal(threads_chosen(), 7);
+    setenv("OMP_NUM_THREADS", "5,2", 1);
+    assert_int_equal(threads_chosen(), 5);
+    setenv("OMP_NUM_THREADS", "many", 1);
+    expect_refusal("OMP_NUM_THREADS=many");
+    setenv("OMP_NUM_THREADS", "1000000", 1);
+    expect_refusal("the limit is");
+}
+
+TEST(ranks_divide_only_the_cores_that_they_share) {
+    ls_seat seats[] = {{.host = "a"}, {.host = "a"}, {.host = "a"}, {.host = "b"}};
+    for (size_t rank = 0; rank < LS_COUNT(seats); rank++)
+        for (size_t core = 0; core < 4; core++)
+            CPU_SET(rank == 2 ? core + 4 : core, &seats[rank].cores);
+    assert_int_equal(ls_share_of_cores(seats, 4, 1, SIZE_MAX), 2);
+    assert_int_equal(ls_share_of_cores(seats, 4, 2, SIZE_MAX), 4);
+    assert_int_equal(ls_share_of_cores(seats, 4, 3, SIZE_MAX), 4);
+    assert_int_equal(ls_share_of_cores(seats, 4, 2, 6), 2);
+    assert_int_equal(ls_share_of_cores(seats, 4, 2, 1), 1);
+}
+
+TEST(a_batch_script_is_a_lone_process_but_a_step_is_not) {
+    setenv("LS_BACKEND", "local", 1);
+    setenv("SLURM_NTASKS", "8", 1);
+    assert_true(threads_chosen() > 0);
+    setenv("SLURM_STEP_NUM_TASKS", "8", 1);
+    setenv("SLURM_PROCID", "3", 1);
+    assert_int_equal(ls_launcher_rank(), 3);
+    expect_refusal("Slurm announces 8 ranks (SLURM_STEP_NUM_TASKS), but only 1 joined");
+    setenv("LS_BACKEND", "gloo", 1);
+    expect_refusal("LS_BACKEND=gloo is unknown");
+}
+
+static int empty_environment(void **state) {
+    (void)state;
+    return clearenv();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(threads_follow_openmp_then_slurm_then_the_cores, empty_environment),
+        cmocka_unit_test(ranks_divide_only_the_cores_that_they_share),
+        cmocka_unit_test_setup(a_batch_script_is_a_lone_process_but_a_step_is_not, empty_environment),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
