@@ -102,13 +102,11 @@ static const struct resolver {
 };
 
 static ls_status fail_unknown(const char *name, const ls_node *site) {
-    ls_text known = {0};
+    const char *known[LS_COUNT(resolvers)];
     for (size_t i = 0; i < LS_COUNT(resolvers); i++)
-        ls_text_printf(&known, "%s%s", i ? ", " : "", resolvers[i].name);
-    const ls_status status =
-        ls_fail_on(site, "the resolver '%s' is not supported; these are: %s", name, ls_text_string(&known));
-    ls_text_release(&known);
-    return status;
+        known[i] = resolvers[i].name;
+    return ls_fail_on(site, "the resolver '%s' is not supported; there are %s", name,
+                      ls_phrase_list(known, LS_COUNT(known), "and").text);
 }
 
 ls_status ls_resolver_apply(const char *name, const ls_resolver_call *call, ls_node **out) {

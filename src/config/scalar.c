@@ -11,8 +11,7 @@ enum { LONGEST_NUMBER = 127 };
 
 static const char DIGITS[] = "0123456789";
 
-/* `words` has a space before and after each word. */
-static bool is_among(const char *text, const char *words) {
+bool ls_is_among(const char *text, const char *words) {
     const size_t length = strlen(text);
     if (!length || strchr(text, ' ')) return false;
     for (const char *at = strstr(words, text); at; at = strstr(at + 1, text))
@@ -55,14 +54,14 @@ static ls_node_kind read_number(const char *text, ls_node *node) {
 }
 
 static ls_node_kind read_plain(const char *text, ls_node *node) {
-    if (!*text || is_among(text, " ~ null Null NULL ")) return LS_NODE_NULL;
-    node->integer = is_among(text, " true True TRUE yes Yes YES on On ON ");
-    if (node->integer || is_among(text, " false False FALSE no No NO off Off OFF ")) return LS_NODE_BOOL;
-    if (is_among(after_sign(text), " .inf .Inf .INF ")) {
+    if (!*text || ls_is_among(text, " ~ null Null NULL ")) return LS_NODE_NULL;
+    node->integer = ls_is_among(text, " true True TRUE yes Yes YES on On ON ");
+    if (node->integer || ls_is_among(text, " false False FALSE no No NO off Off OFF ")) return LS_NODE_BOOL;
+    if (ls_is_among(after_sign(text), " .inf .Inf .INF ")) {
         node->number = *text == '-' ? -INFINITY : INFINITY;
         return LS_NODE_FLOAT;
     }
-    if (is_among(text, " .nan .NaN .NAN ")) {
+    if (ls_is_among(text, " .nan .NaN .NAN ")) {
         node->number = NAN;
         return LS_NODE_FLOAT;
     }

@@ -39,6 +39,18 @@ ls_phrase ls_node_quote(const ls_node *node) {
     return quoted;
 }
 
+ls_phrase ls_phrase_list(const char *const *names, size_t count, const char *conjunction) {
+    ls_phrase list = {""};
+    for (size_t i = 0; i < count; i++) {
+        const size_t length = strlen(list.text);
+        if (i && i + 1 == count)
+            snprintf(list.text + length, sizeof list.text - length, " %s %s", conjunction, names[i]);
+        else
+            snprintf(list.text + length, sizeof list.text - length, "%s%s", i ? ", " : "", names[i]);
+    }
+    return list;
+}
+
 ls_phrase ls_node_suggest(const ls_node *map, const char *word) {
     const char *nearest = NULL;
     LS_EACH_CHILD(entry, map) {

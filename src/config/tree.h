@@ -42,6 +42,7 @@ struct ls_node {
     ls_node *parent, *first, *last, *next;
     size_t count;
     bool referenced; /* an alias or interpolation points at this node, or into it */
+    bool incidental; /* for whoever reads the tree: the node has no bearing on the result */
     enum { LS_UNRESOLVED, LS_RESOLVING, LS_RESOLVED } progress;
 };
 
@@ -59,6 +60,12 @@ typedef struct {
 void ls_prefix_place(ls_place place);
 void ls_prefix_node(const ls_node *node);
 
+/* Returns `status`. If that is a failure, puts the node's place and path before its message. */
+static inline ls_status ls_blame(const ls_node *node, ls_status status) {
+    if (status != LS_OK) ls_prefix_node(node);
+    return status;
+}
+
 /* A short text that is returned by value, for messages. */
 typedef struct {
     char text[512];
@@ -67,6 +74,9 @@ typedef struct {
 ls_phrase ls_place_name(ls_place place);      /* run.yaml:12 */
 ls_phrase ls_node_path(const ls_node *node);  /* data.transforms.1.r_max */
 ls_phrase ls_node_quote(const ls_node *node); /* 'abc', or a list */
+
+/* "a, b or c", for the conjunction "or". A list that is too long is cut. */
+ls_phrase ls_phrase_list(const char *const *names, size_t count, const char *conjunction);
 
 /* "; did you mean 'KEY'?" for the key of `map` that is nearest to `word`, or "" if none is close. */
 ls_phrase ls_node_suggest(const ls_node *map, const char *word);
@@ -78,6 +88,9 @@ ls_status ls_node_create(ls_tree *tree, ls_node_kind kind, ls_place place, ls_no
 ls_status ls_node_scalar(ls_tree *tree, ls_place place, const char *bytes, size_t length, bool quoted,
                          ls_node **out);
 ls_status ls_node_number(ls_tree *tree, ls_place place, double value, ls_node **out);
+
+/* Whether `text` is one of `words`, which has a space before and after each. */
+bool ls_is_among(const char *text, const char *words);
 
 /* The kind that `text` has when it is not quoted. */
 ls_node_kind ls_scalar_kind(const char *text);

@@ -1,0 +1,29 @@
+/* The classes and keys of nequip, Lightning and torch that a config may name, whether or not we have them. */
+#ifndef LS_RUN_COMPATIBILITY_H
+#define LS_RUN_COMPATIBILITY_H
+
+#include "run/reader.h"
+
+/* The index among classes[count] of the section's `_target_`. A class may also go by a longer module path.
+ * If there is no such index, the rest of the section counts as absent and this gives 0. */
+size_t ls_read_target(ls_section *section, const char *const *classes, size_t count);
+
+/* For a section that can be only one class. */
+void ls_expect_target(ls_section *section, const char *class_name);
+
+/* A real key that we do not act on. */
+typedef struct {
+    const char *key;
+    const char *harmless; /* a value that asks for what we do anyway, or LS_ANY_VALUE, or NULL */
+    const char *instead;  /* what happens, if the key changes no result; NULL refuses it */
+} ls_lacked_key;
+
+#define LS_ANY_VALUE "*"
+
+/* An empty list or map is always harmless. */
+void ls_read_lacked(ls_section *section, const ls_lacked_key *keys, size_t count);
+
+/* Accepts `node`, with all that is in it, as something that changes no result, and says what happens. */
+void ls_pass_over(ls_reader *reader, ls_node *node, const char *instead);
+
+#endif

@@ -1,0 +1,80 @@
+/* What a config asks for, typed and checked. docs/config.md lists the keys. */
+#ifndef LS_RUN_PLAN_H
+#define LS_RUN_PLAN_H
+
+#include "fit/terms.h"
+#include "lockstep/trainer.h"
+#include "potential/spec.h"
+#include "run/reader.h"
+
+enum {
+    LS_STAGE_COUNT = LS_STAGE_TEST + 1,
+    LS_MAX_PARTS = LS_STAGE_COUNT + 1 /* a split may also set frames aside, for nequip's `predict` */
+};
+
+/* A data file, and the sets that are made of it. */
+typedef struct {
+    ls_node *file;
+    const ls_node *split; /* NULL if the whole file is the one part */
+    size_t part_count;
+    size_t stages[LS_MAX_PARTS]; /* an ls_stage, or LS_STAGE_COUNT for none */
+    double shares[LS_MAX_PARTS];
+} ls_source;
+
+typedef struct {
+    const ls_node *monitor;
+    ls_early_stopping_options options;
+} ls_stopping_plan;
+
+typedef struct {
+    const ls_node *monitor; /* NULL if there is no schedule */
+    ls_plateau_options plateau;
+    ls_interval interval;
+    size_t frequency;
+} ls_schedule_plan;
+
+/* Values that only a later step can check are kept as their nodes, so that it can name their line. */
+typedef struct {
+    ls_node *root;
+    ls_remark *remarks;
+
+    size_t stage_count;
+    ls_stage *stages;
+    bool runs[LS_STAGE_COUNT];
+    const char *folder; /* or NULL */
+
+    size_t source_count;
+    ls_source *sources;
+    size_t set_counts[LS_STAGE_COUNT];
+    ls_label_keys keys;
+    bool data_has_pair_cutoffs; /* and so they count for the neighbour statistics */
+
+    ls_model_spec model;
+    uint64_t model_seed;
+    const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */
+
+    ls_terms loss, metrics[LS_STAGE_COUNT]; /* only training may have no metrics */
+    ls_optimizer_options optimizer;
+    ls_engine_options engine;
+    ls_schedule_plan schedule;
+
+    ls_trainer_options training;
+    size_t batch_size, configured_ranks; /* nequip's batch is their product */
+    bool has_global_batch, progress_bar;
+    size_t stopping_count;
+    ls_stopping_plan *stoppings;
+    const ls_node *best_monitor; /* or NULL */
+    ls_goal best_goal;
+} ls_plan;
+
+/* Reads a resolved config, and marks its incidental nodes. The plan lives in `pool` and points into `root`.
+ */
+ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_plan **out);
+
+/* Whether some stage of the run reads the sets of this kind. */
+bool ls_plan_uses(const ls_plan *plan, ls_stage sets);
+
+/* "train", "val" or "test". */
+const char *ls_stage_name(ls_stage stage);
+
+#endif

@@ -1,0 +1,103 @@
+/* trainer.callbacks */
+#include "run/sections.h"
+
+ls_goal ls_read_goal(ls_section *section) {
+    static const char *const modes[] = {[LS_MINIMIZE] = "min", [LS_MAXIMIZE] = "max"};
+    return (ls_goal)ls_as_choice(section->reader, ls_key(section, "mode"), modes, LS_COUNT(modes),
+                                 LS_MINIMIZE);
+}
+
+static void read_early_stopping(ls_section *callback, ls_plan *plan) {
+    static const ls_lacked_key lacked[] = {
+        {"verbose", LS_ANY_VALUE, NULL}, /* the reason for stopping is always shown, once */
+        {"log_rank_zero_only", LS_ANY_VALUE, NULL},
+        {"strict", "true", LS_ALWAYS_STRICT},
+        {"check_on_train_epoch_end", NULL, "stopping is decided after each validation"},
+    };
+    ls_reader *reader = callback->reader;
+    ls_stopping_plan *stopping = &plan->stoppings[plan->stopping_count++];
+    ls_early_stopping_options *options = &stopping->options;
+    *options = (ls_early_stopping_options)LS_EARLY_STOPPING_DEFAULTS;
+    stopping->monitor = ls_required_key(callback, "monitor");
+    options->monitor = ls_as_text(reader, stopping->monitor, NULL);
+    options->goal = ls_read_goal(callback);
+    options->min_delta = ls_read_number(callback, "min_delta", LS_NOT_NEGATIVE, options->min_delta);
+    options->patience = ls_read_count(callback, "patience", 0, LS_LARGEST_COUNT, options->patience);
+    options->check_finite = ls_read_flag(callback, "check_finite", options->check_finite);
+    const ls_node *good = ls_key(callback, "stopping_threshold"),
+                  *bad = ls_key(callback, "divergence_threshold");
+    options->has_stopping_threshold = good != NULL;
+    options->stopping_threshold = ls_as_number(reader, good, LS_ANY_FINITE, 0);
+    options->has_divergence_threshold = bad != NULL;
+    options->divergence_threshold = ls_as_number(reader, bad, LS_ANY_FINITE, 0);
+    ls_read_lacked(callback, lacked, LS_COUNT(lacked));
+    ls_section_close(callback);
+}
+
+/* As in Lightning, the first such callback says which epoch is the best. */
+static void read_checkpoint(ls_section *callback, bool is_first, ls_plan *plan) {
+    static const char *const about_files[] = {"dirpath",
+                                              "filename",
+                                              "save_last",
+                                              "save_on_exception",
+                                              "save_weights_only",
+                                              "verbose",
+                                              "auto_insert_metric_name",
+                                              "enable_version_counter",
+                                              "save_on_train_epoch_end"};
+    static const ls_lacked_key about_timing[] = {{"every_n_epochs", "1", NULL},
+                                                 {"every_n_train_steps", "0", NULL},
+                                                 {"train_time_interval", NULL, NULL}};
+    const ls_node *monitor = ls_key(callback, "monitor"), *kept = ls_incidental_key(callback, "save_top_k");
+    ls_as_text(callback->reader, monitor, NULL);
+    const ls_goal goal = ls_read_goal(callback);
+    if (is_first && monitor && !(kept && kept->kind == LS_NODE_INT && kept->integer == 0)) {
+        plan->best_monitor = monitor;
+        plan->best_goal = goal;
+        ls_read_lacked(callback, about_timing, LS_COUNT(about_timing));
+    }
+    for (size_t i = 0; i < LS_COUNT(about_timing); i++)
+        ls_incidental_key(callback, about_timing[i].key);
+    for (size_t i = 0; i < LS_COUNT(about_files); i++)
+        ls_incidental_key(callback, about_files[i]);
+    ls_remark_on(callback->reader, LS_LOG_NOTICE, callback->map, LS_NO_CHECKPOINTS);
+    ls_section_close(callback);
+}
+
+void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
+    enum { EARLY_STOPPING, CHECKPOINT, RATE_MONITOR };
+    static const char *const classes[] = {[EARLY_STOPPING] = "lightning.pytorch.callbacks.EarlyStopping",
+                                          [CHECKPOINT] = "lightning.pytorch.callbacks.ModelCheckpoint",
+                                          [RATE_MONITOR] = "lightning.pytorch.callbacks.LearningRateMonitor",
+                                          /* The rest only watch a run, or act on a GPU. */
+                                          "lightning.pytorch.callbacks.TQDMProgressBar",
+                                          "lightning.pytorch.callbacks.RichProgressBar",
+                                          "lightning.pytorch.callbacks.ModelSummary",
+                                          "lightning.pytorch.callbacks.DeviceStatsMonitor",
+                                          "nequip.train.callbacks.LossCoefficientMonitor",
+                                          "nequip.train.callbacks.TrainingStatsMonitor",
+                                          "nequip.train.callbacks.WandbWatch",
+                                          "nequip.train.callbacks.TF32Scheduler"};
+    static const ls_lacked_key rate_keys[] = {
+        {"logging_interval", LS_ANY_VALUE, NULL}, /* it is in every row */
+        {"log_momentum", "false", "only the learning rate is logged"},
+        {"log_weight_decay", "false", "only the learning rate is logged"}};
+    plan->stoppings = ls_reader_alloc(reader, ls_item_count(node), sizeof *plan->stoppings);
+    if (!plan->stoppings) return;
+    size_t checkpoints = 0;
+    LS_EACH_ITEM(item, node) {
+        ls_section callback = ls_section_open(reader, item);
+        const size_t kind = ls_read_target(&callback, classes, LS_COUNT(classes));
+        item->incidental = kind != CHECKPOINT;
+        if (kind == EARLY_STOPPING) {
+            read_early_stopping(&callback, plan);
+        } else if (kind == CHECKPOINT) {
+            read_checkpoint(&callback, checkpoints++ == 0, plan);
+        } else if (kind == RATE_MONITOR) {
+            ls_read_lacked(&callback, rate_keys, LS_COUNT(rate_keys));
+            ls_section_close(&callback);
+        } else {
+            ls_pass_over(reader, item, "callbacks that only watch a run, or act on a GPU, are left out");
+        }
+    }
+}

@@ -1,0 +1,203 @@
+/* training_module.model */
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "run/sections.h"
+
+static const ls_lacked_key lacked_keys[] = {
+    {"compile_mode", "eager", "nothing is compiled: the kernels are native code already"},
+    {"readout_mlp_nonlinearity", "silu", NULL},
+    {"convnet_sc", "true", NULL},
+    {"convnet_resnet", "false", NULL},
+    {"convnet_nonlinearity_type", "gate", NULL},
+    {"convnet_nonlinearity_scalars", NULL, NULL},
+    {"convnet_nonlinearity_gates", NULL, NULL},
+    {"learnable_shift", "false", NULL},
+    {"do_derivatives", "true", NULL},
+    {"categorical_graph_field_embed", NULL, NULL},
+};
+
+int ls_as_element(ls_reader *reader, const ls_node *node, const char *symbol) {
+    const int number = ls_element_number(symbol, strlen(symbol));
+    if (number < 0) ls_refuse(reader, node, "'%s' is not the symbol of an element", symbol);
+    return number < 0 ? 0 : number;
+}
+
+static bool is_type_name(const char *name) {
+    for (const char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at)) return false;
+    return *name && strlen(name) < LS_NAME_CAPACITY;
+}
+
+static void read_type_names(ls_reader *reader, ls_node *node, ls_model_spec *spec) {
+    if (node && (node->kind != LS_NODE_LIST || node->count == 0 || node->count > LS_MAX_TYPES)) {
+        ls_refuse(reader, node, "expected a list of 1 to %d names, such as [H, C, O]", LS_MAX_TYPES);
+        return;
+    }
+    LS_EACH_ITEM(item, node) {
+        const char *name = ls_as_text(reader, item, "X");
+        if (!is_type_name(name))
+            ls_refuse(reader, item, "a type's name is 1 to %d letters and digits, not '%s'",
+                      LS_NAME_CAPACITY - 1, name);
+        for (size_t type = 0; type < spec->type_count; type++)
+            if (strcmp(spec->type_names[type], name) == 0)
+                ls_refuse(reader, item, "'%s' is listed twice", name);
+        snprintf(spec->type_names[spec->type_count++], LS_NAME_CAPACITY, "%s", name);
+    }
+}
+
+void ls_check_type_names(ls_reader *reader, const ls_node *node, const ls_model_spec *spec) {
+    if (!node) return;
+    bool same = node->kind == LS_NODE_LIST && node->count == spec->type_count;
+    const char *names[LS_MAX_TYPES];
+    const ls_node *item = node->first;
+    for (size_t type = 0; type < spec->type_count; type++) {
+        names[type] = spec->type_names[type];
+        same = same && strcmp(item->text, names[type]) == 0;
+        if (same) item = item->next;
+    }
+    if (!same)
+        ls_refuse(reader, node, "must list the model's type_names in the same order: %s",
+                  ls_phrase_list(names, spec->type_count, "and").text);
+}
+
+/* A statistic that is not known yet reads as 1. */
+static double as_type_value(ls_reader *reader, const ls_node *node, ls_range range, ls_plan *plan) {
+    if (!node || node->kind != LS_NODE_PENDING) return ls_as_number(reader, node, range, 1);
+    plan->pending_statistic = node;
+    return 1;
+}
+
+/* A number for all types, or a map with one for each. */
+static ls_per_type read_per_type(ls_reader *reader, ls_node *node, ls_range range, ls_plan *plan) {
+    const ls_model_spec *spec = &plan->model;
+    if (!node) return (ls_per_type){0};
+    if (node->kind == LS_NODE_LIST)
+        ls_refuse(reader, node, "expected a number, or a map with one for each type");
+    if (node->kind != LS_NODE_MAP) return (ls_per_type){1, {as_type_value(reader, node, range, plan)}};
+    ls_per_type result = {.count = spec->type_count};
+    ls_section types = ls_section_open(reader, node);
+    for (size_t type = 0; type < spec->type_count; type++)
+        result.values[type] =
+            as_type_value(reader, ls_required_key(&types, spec->type_names[type]), range, plan);
+    ls_section_close(&types);
+    return result;
+}
+
+static double as_pair_cutoff(ls_reader *reader, const ls_node *node, double r_max) {
+    const double cutoff = ls_as_number(reader, node, LS_POSITIVE, r_max);
+    if (cutoff > r_max) ls_refuse(reader, node, "%g is beyond the model's r_max, %g", cutoff, r_max);
+    return cutoff;
+}
+
+void ls_read_pair_cutoffs(ls_reader *reader, ls_node *node, const ls_model_spec *spec,
+                          double cutoffs[LS_MAX_TYPES][LS_MAX_TYPES]) {
+    ls_section centres = ls_section_open(reader, node);
+    for (size_t i = 0; i < spec->type_count; i++) {
+        ls_node *row = ls_key(&centres, spec->type_names[i]);
+        const bool by_neighbour = row && row->kind == LS_NODE_MAP;
+        ls_section neighbours = ls_section_open(reader, by_neighbour ? row : NULL);
+        for (size_t j = 0; j < spec->type_count; j++)
+            cutoffs[i][j] = as_pair_cutoff(
+                reader, by_neighbour ? ls_key(&neighbours, spec->type_names[j]) : row, spec->r_max);
+        ls_section_close(&neighbours);
+    }
+    ls_section_close(&centres);
+}
+
+static void read_features(ls_reader *reader, ls_node *node, ls_nequip_spec *nequip) {
+    const bool by_degree = node && node->kind == LS_NODE_LIST;
+    if (by_degree && node->count != nequip->l_max + 1) {
+        ls_refuse(reader, node, "has %zu entries, but l_max %zu needs %zu", node->count, nequip->l_max,
+                  nequip->l_max + 1);
+        return;
+    }
+    const ls_node *item = by_degree ? node->first : node;
+    for (size_t l = 0; l <= nequip->l_max; l++) {
+        nequip->num_features[l] = ls_as_count(reader, item, 1, LS_MAX_WIDTH, 32);
+        if (by_degree) item = item->next;
+    }
+}
+
+static void read_network(ls_section *model, ls_nequip_spec *nequip) {
+    nequip->num_layers = ls_read_count(model, "num_layers", 1, LS_MAX_LAYERS, 4);
+    nequip->l_max = ls_read_count(model, "l_max", 0, LS_MAX_L, 1);
+    nequip->parity = ls_read_flag(model, "parity", true);
+    read_features(model->reader, ls_key(model, "num_features"), nequip);
+    const size_t scalars = nequip->num_features[0];
+    nequip->type_embed_num_features =
+        ls_read_count(model, "type_embed_num_features", 1, LS_MAX_WIDTH, scalars);
+    nequip->radial_mlp_depth = ls_read_count(model, "radial_mlp_depth", 0, LS_MAX_HIDDEN_LAYERS, 1);
+    nequip->radial_mlp_width = ls_read_count(model, "radial_mlp_width", 1, LS_MAX_WIDTH, 128);
+    nequip->readout_mlp_depth =
+        ls_read_count(model, "readout_mlp_hidden_layers_depth", 0, LS_MAX_HIDDEN_LAYERS, 0);
+    nequip->readout_mlp_width =
+        ls_read_count(model, "readout_mlp_hidden_layers_width", 1, LS_MAX_WIDTH, scalars);
+}
+
+static void read_pair_potential(ls_reader *reader, ls_node *node, ls_model_spec *spec) {
+    static const char *const units[] = {"metal", "real"};
+    if (!node) return;
+    ls_section zbl = ls_section_open(reader, node);
+    ls_expect_target(&zbl, "nequip.nn.pair_potential.ZBL");
+    const size_t unit = ls_as_choice(reader, ls_required_key(&zbl, "units"), units, LS_COUNT(units), 0);
+    spec->zbl.units = unit == 0 ? LS_ZBL_METAL : LS_ZBL_REAL;
+    spec->zbl.polynomial_cutoff_p = ls_read_number(&zbl, "polynomial_cutoff_p", LS_POSITIVE, 6);
+    ls_node *species = ls_required_key(&zbl, "chemical_species");
+    if (species && ls_item_count(species) != spec->type_count) {
+        ls_refuse(reader, species, "expected one element for each of the %zu type_names", spec->type_count);
+        species = NULL;
+    }
+    size_t type = 0;
+    LS_EACH_ITEM(item, species) {
+        const char *name = spec->type_names[type];
+        const int named = ls_element_number(name, strlen(name)),
+                  given = ls_as_element(reader, item, item->text);
+        if (named > 0 && named != given)
+            ls_refuse(reader, item,
+                      "'%s' stands in the place of the type '%s': follow the order of type_names", item->text,
+                      name);
+        spec->zbl.atomic_numbers[type++] = given;
+    }
+    ls_section_close(&zbl);
+}
+
+static void read_normalisation(ls_section *model, ls_plan *plan) {
+    ls_model_spec *spec = &plan->model;
+    ls_reader *reader = model->reader;
+    spec->avg_num_neighbors =
+        read_per_type(reader, ls_required_key(model, "avg_num_neighbors"), LS_POSITIVE, plan);
+    spec->scales = read_per_type(reader, ls_key(model, "per_type_energy_scales"), LS_ANY_FINITE, plan);
+    spec->shifts = read_per_type(reader, ls_key(model, "per_type_energy_shifts"), LS_ANY_FINITE, plan);
+    spec->scales_trainable = ls_read_flag(model, "per_type_energy_scales_trainable", false);
+    spec->shifts_trainable = ls_read_flag(model, "per_type_energy_shifts_trainable", false);
+    if (model->map && !spec->shifts.count)
+        ls_remark_on(reader, LS_LOG_WARNING, model->map,
+                     "has no per_type_energy_shifts, so the network must learn the atoms' own energies");
+}
+
+void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
+    static const char *const dtypes[] = {[LS_F32] = "float32", [LS_F64] = "float64"};
+    ls_model_spec *spec = &plan->model;
+    ls_section model = ls_section_open(reader, node);
+    ls_expect_target(&model, "nequip.model.NequIPGNNModel");
+    plan->model_seed = ls_read_seed(&model);
+    spec->dtype = (ls_dtype)ls_as_choice(reader, ls_required_key(&model, "model_dtype"), dtypes,
+                                         LS_COUNT(dtypes), LS_F32);
+    read_type_names(reader, ls_required_key(&model, "type_names"), spec);
+
+    spec->r_max = ls_as_number(reader, ls_required_key(&model, "r_max"), LS_POSITIVE, 1);
+    ls_node *pair_cutoffs = ls_key(&model, "per_edge_type_cutoff");
+    spec->has_pair_cutoffs = pair_cutoffs != NULL;
+    ls_read_pair_cutoffs(reader, pair_cutoffs, spec, spec->pair_cutoffs);
+    spec->num_bessels = ls_read_count(&model, "num_bessels", 1, LS_MAX_WIDTH, 8);
+    spec->bessel_trainable = ls_read_flag(&model, "bessel_trainable", false);
+    spec->polynomial_cutoff_p = ls_read_number(&model, "polynomial_cutoff_p", LS_POSITIVE, 6);
+
+    read_network(&model, &spec->nequip);
+    read_normalisation(&model, plan);
+    read_pair_potential(reader, ls_key(&model, "pair_potential"), spec);
+    ls_read_lacked(&model, lacked_keys, LS_COUNT(lacked_keys));
+    ls_section_close(&model);
+}

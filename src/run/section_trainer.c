@@ -1,0 +1,161 @@
+/* trainer, but for its callbacks */
+#include <string.h>
+
+#include "run/sections.h"
+
+static const char NO_SUCH_TOOL[] = "has no effect: it is a debugging aid of Lightning's";
+
+static const ls_lacked_key lacked_keys[] = {
+    {"enable_checkpointing", "false", LS_NO_CHECKPOINTS},
+    {"default_root_dir", NULL, "output goes to the run's folder, which --out sets"},
+    {"num_sanity_val_steps", "0", "no trial validation runs: all the data is checked before training"},
+    {"profiler", NULL, NO_SUCH_TOOL},
+    {"detect_anomaly", "false", NO_SUCH_TOOL},
+    {"barebones", "false", NO_SUCH_TOOL},
+    {"enable_model_summary", "true", "the start-up summary is always shown"},
+    {"deterministic", "true", "every run is deterministic"},
+    {"benchmark", "false", "has no effect: it tunes GPU libraries"},
+    {"sync_batchnorm", LS_ANY_VALUE, NULL}, /* the models have no batch norm */
+    {"use_distributed_sampler", "true", NULL},
+    {"reload_dataloaders_every_n_epochs", "0", NULL},
+    {"precision", NULL, NULL},
+    {"plugins", NULL, NULL},
+    {"inference_mode", NULL, NULL},
+    {"fast_dev_run", "false", NULL},
+    {"overfit_batches", "0.0", NULL},
+    {"min_epochs", "0", NULL},
+    {"min_steps", "0", NULL},
+    {"val_check_interval", "1.0", NULL},
+    {"limit_train_batches", "1.0", NULL},
+    {"limit_val_batches", "1.0", NULL},
+    {"limit_test_batches", "1.0", NULL},
+    {"limit_predict_batches", LS_ANY_VALUE, NULL},
+};
+
+static bool is_minus_one(const ls_node *node) {
+    return node && strcmp(node->text, "-1") == 0;
+}
+
+static size_t as_limit(ls_reader *reader, const ls_node *node, size_t fallback) {
+    return is_minus_one(node) ? LS_UNLIMITED : ls_as_count(reader, node, 0, LS_LARGEST_COUNT, fallback);
+}
+
+/* DD:HH:MM:SS, or a map of the arguments of Python's timedelta. */
+static double as_seconds(ls_reader *reader, ls_node *node) {
+    static const char *const names[] = {"days", "hours", "minutes", "seconds"};
+    static const double lengths[] = {86400, 3600, 60, 1};
+    double seconds = 0;
+    if (node->kind == LS_NODE_MAP) {
+        ls_section span = ls_section_open(reader, node);
+        seconds = 7 * lengths[0] * ls_read_number(&span, "weeks", LS_NOT_NEGATIVE, 0);
+        for (size_t i = 0; i < LS_COUNT(names); i++)
+            seconds += lengths[i] * ls_read_number(&span, names[i], LS_NOT_NEGATIVE, 0);
+        ls_section_close(&span);
+        return seconds;
+    }
+    const char *at = node->text;
+    for (size_t i = 0; i < LS_COUNT(lengths); i++) {
+        const size_t digits = strspn(at, "0123456789");
+        if (!digits || at[digits] != (i + 1 < LS_COUNT(lengths) ? ':' : '\0')) {
+            ls_refuse(reader, node, "expected a time as DD:HH:MM:SS, but found %s", ls_node_quote(node).text);
+            break;
+        }
+        seconds += lengths[i] * strtod(at, NULL);
+        at += digits + 1;
+    }
+    return seconds;
+}
+
+/* As in Lightning, 1000 epochs is the limit only if there is no other. */
+static void read_limits(ls_section *trainer, ls_trainer_options *training) {
+    ls_reader *reader = trainer->reader;
+    ls_node *max_time = ls_incidental_key(trainer, "max_time");
+    training->max_seconds = max_time ? as_seconds(reader, max_time) : -1;
+    training->max_steps = as_limit(reader, ls_incidental_key(trainer, "max_steps"), LS_UNLIMITED);
+    const bool limited = max_time || training->max_steps != LS_UNLIMITED;
+    training->max_epochs =
+        as_limit(reader, ls_incidental_key(trainer, "max_epochs"), limited ? LS_UNLIMITED : 1000);
+}
+
+/* A count, a list of device numbers, or `auto` or -1, which count as 1. */
+static size_t as_device_count(ls_reader *reader, const ls_node *node) {
+    enum { MOST_DEVICES = 1 << 15 };
+    if (!node || is_minus_one(node) || strcmp(node->text, "auto") == 0) return 1;
+    if (node->kind != LS_NODE_LIST || node->count == 0) return ls_as_count(reader, node, 1, MOST_DEVICES, 1);
+    LS_EACH_CHILD(device, node) ls_as_count(reader, device, 0, MOST_DEVICES, 0);
+    return node->count;
+}
+
+static void read_hardware(ls_section *trainer, ls_plan *plan) {
+    static const char *const accelerators[] = {"cpu", "auto", "gpu", "cuda", "mps", "tpu", "xpu", "hpu"};
+    ls_reader *reader = trainer->reader;
+    ls_node *accelerator = ls_incidental_key(trainer, "accelerator");
+    if (ls_as_choice(reader, accelerator, accelerators, LS_COUNT(accelerators), 0) > 1)
+        ls_pass_over(reader, accelerator, "training runs on the CPU");
+    plan->configured_ranks = as_device_count(reader, ls_key(trainer, "devices"));
+    plan->configured_ranks *= as_device_count(reader, ls_key(trainer, "num_nodes"));
+}
+
+static void read_strategy(ls_reader *reader, ls_node *node, ls_plan *plan) {
+    static const char *const classes[] = {"nequip.train.SimpleDDPStrategy",
+                                          "lightning.pytorch.strategies.DDPStrategy"};
+    if (!node) return;
+    if (node->kind == LS_NODE_MAP) {
+        ls_section strategy = ls_section_open(reader, node);
+        if (ls_read_target(&strategy, classes, LS_COUNT(classes)) == 0 && node->count == 1) {
+            plan->engine.strategy = "simple_ddp";
+            return;
+        }
+    } else {
+        const ls_status known = ls_strategy_check(ls_as_text(reader, node, "auto"));
+        if (known == LS_OK) plan->engine.strategy = node->text;
+        if (known == LS_OK || strncmp(node->text, "ddp", 3) != 0) {
+            ls_reader_keep(reader, node, known);
+            return;
+        }
+    }
+    ls_pass_over(reader, node, "the strategy is chosen automatically, which gives the same result");
+}
+
+static void read_loggers(ls_reader *reader, ls_node *node) {
+    static const char *const classes[] = {
+        "lightning.pytorch.loggers.CSVLogger",         "lightning.pytorch.loggers.WandbLogger",
+        "lightning.pytorch.loggers.TensorBoardLogger", "lightning.pytorch.loggers.MLFlowLogger",
+        "lightning.pytorch.loggers.CometLogger",       "lightning.pytorch.loggers.NeptuneLogger"};
+    if (node && node->kind == LS_NODE_BOOL) return;
+    LS_EACH_ITEM(item, node) {
+        ls_section logger = ls_section_open(reader, item);
+        ls_read_target(&logger, classes, LS_COUNT(classes));
+        ls_pass_over(reader, item, "values are logged to metrics.csv in the run's folder, and nowhere else");
+    }
+}
+
+/* As in Lightning, a limit of 0 clips nothing. */
+static void read_clipping(ls_section *trainer, ls_engine_options *engine) {
+    static const char *const algorithms[] = {"norm", "value"};
+    const size_t by_value = ls_as_choice(trainer->reader, ls_key(trainer, "gradient_clip_algorithm"),
+                                         algorithms, LS_COUNT(algorithms), 0);
+    engine->clip_limit = ls_read_number(trainer, "gradient_clip_val", LS_NOT_NEGATIVE, 0);
+    if (engine->clip_limit > 0) engine->clipping = by_value ? LS_CLIP_VALUE : LS_CLIP_NORM;
+}
+
+void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
+    ls_trainer_options *training = &plan->training;
+    ls_section trainer = ls_section_open(reader, node);
+    ls_expect_target(&trainer, "lightning.Trainer");
+    read_limits(&trainer, training);
+    read_hardware(&trainer, plan);
+    read_strategy(reader, ls_incidental_key(&trainer, "strategy"), plan);
+    read_clipping(&trainer, &plan->engine);
+    training->accumulation = ls_read_count(&trainer, "accumulate_grad_batches", 1, LS_LARGEST_COUNT, 1);
+    training->validate_every_n_epochs =
+        ls_read_count(&trainer, "check_val_every_n_epoch", 1, LS_LARGEST_COUNT, 1);
+    training->log_every_n_steps =
+        ls_as_count(reader, ls_incidental_key(&trainer, "log_every_n_steps"), 0, LS_LARGEST_COUNT, 50);
+    ls_incidental_key(&trainer, "enable_progress_bar");
+    plan->progress_bar = ls_read_flag(&trainer, "enable_progress_bar", true);
+    read_loggers(reader, ls_incidental_key(&trainer, "logger"));
+    ls_read_callbacks(reader, ls_key(&trainer, "callbacks"), plan);
+    ls_read_lacked(&trainer, lacked_keys, LS_COUNT(lacked_keys));
+    ls_section_close(&trainer);
+}

@@ -1,0 +1,31 @@
+/* The readers of a config's sections. The model comes first, since the others are checked against it. */
+#ifndef LS_RUN_SECTIONS_H
+#define LS_RUN_SECTIONS_H
+
+#include "run/compatibility.h"
+#include "run/plan.h"
+
+#define LS_NO_CHECKPOINTS "no checkpoints are written: model.safetensors is saved when training ends"
+#define LS_ALWAYS_STRICT "a monitored name that is never logged is refused all the same"
+
+void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan);
+void ls_read_module(ls_reader *reader, ls_node *node, ls_plan *plan);
+void ls_read_terms(ls_section *module, ls_plan *plan);
+void ls_read_data(ls_reader *reader, ls_node *node, ls_plan *plan);
+void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan);
+void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan);
+
+/* The key `mode`. */
+ls_goal ls_read_goal(ls_section *section);
+
+/* An element's symbol, as its atomic number. */
+int ls_as_element(ls_reader *reader, const ls_node *node, const char *symbol);
+
+/* Refuses a list of names that is not the model's types, in their order. Accepts NULL. */
+void ls_check_type_names(ls_reader *reader, const ls_node *node, const ls_model_spec *spec);
+
+/* Fills cutoffs[centre][neighbour] from a `per_edge_type_cutoff`. Pairs that it leaves out get r_max. */
+void ls_read_pair_cutoffs(ls_reader *reader, ls_node *node, const ls_model_spec *spec,
+                          double cutoffs[LS_MAX_TYPES][LS_MAX_TYPES]);
+
+#endif

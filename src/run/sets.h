@@ -1,0 +1,32 @@
+/* The data sets of a plan: found, read, split, checked and measured. */
+#ifndef LS_RUN_SETS_H
+#define LS_RUN_SETS_H
+
+#include "fit/survey.h"
+#include "run/plan.h"
+
+/* A zeroed one is empty. Sets that no stage uses are left out. */
+typedef struct {
+    ls_pool pool;
+    size_t file_count;
+    ls_dataset **files;
+    size_t counts[LS_STAGE_COUNT];
+    ls_fit_set *of[LS_STAGE_COUNT];
+    ls_data_statistics statistics; /* of the training set, if the model waits for them */
+} ls_sets;
+
+/* Local. The plan must outlive the sets. */
+ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path);
+
+/* Collective. */
+ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world);
+
+/* The statistics, as the map that ${training_data_stats:NAME} looks in. */
+ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *tree, ls_node **out);
+
+void ls_sets_release(ls_sets *sets);
+
+/* Makes the data paths of the plan's config absolute, so that it can be run from anywhere. */
+ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *config_path);
+
+#endif

@@ -1,0 +1,1 @@
+lockstep_tests(plan LINK lockstep_run)
