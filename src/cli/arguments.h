@@ -1,0 +1,26 @@
+/* The command line. */
+#ifndef LS_CLI_ARGUMENTS_H
+#define LS_CLI_ARGUMENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/status.h"
+
+typedef enum { LS_COMMAND_TRAIN, LS_COMMAND_PREDICT, LS_COMMAND_TEST, LS_NO_COMMAND } ls_command;
+
+typedef struct {
+    ls_command command;
+    const char **operands; /* for free() */
+    size_t operand_count;
+    size_t ranks, threads; /* 0 if not given */
+    const char *strategy, *out, *init, *keys;
+    bool fresh, json, help, version;
+} ls_arguments;
+
+/* Anything wrong is LS_ERR_INPUT. The texts point into argv. */
+ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments);
+
+void ls_print_help(ls_command command);
+
+#endif

@@ -1,0 +1,12 @@
+/* The commands. Each is collective, gives every rank the same outcome, and prints on the first rank only. */
+#ifndef LS_CLI_COMMANDS_H
+#define LS_CLI_COMMANDS_H
+
+#include "cli/arguments.h"
+#include "lockstep/world.h"
+
+ls_status ls_command_train(ls_world *world, const ls_arguments *arguments);
+ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments);
+ls_status ls_command_test(ls_world *world, const ls_arguments *arguments);
+
+#endif

@@ -1,0 +1,18 @@
+/* A run as it goes: the progress bar, and a table with a line for each epoch. */
+#ifndef LS_CLI_EPOCHS_H
+#define LS_CLI_EPOCHS_H
+
+#include "run/run.h"
+
+/* Start it with `run` set and the rest zero. */
+typedef struct {
+    const ls_run *run;
+    double epoch_started; /* on the trainer's clock */
+    bool has_lowest;
+    double lowest; /* of the value that gets the mark when the config monitors none */
+} ls_epoch_table;
+
+/* The trainer's observer. `context` is an ls_epoch_table. */
+ls_status ls_observe_epochs(void *context, ls_event event, const ls_progress *progress);
+
+#endif

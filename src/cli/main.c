@@ -1,0 +1,71 @@
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/launch.h"
+#include "cli/terminal.h"
+
+enum { EXIT_BAD_INPUT = 2 };
+
+/* Reports a failure, if this process is the one to, and gives the exit status. */
+static int conclude(ls_status status, bool speaks) {
+    if (status == LS_OK && (fflush(stdout) != 0 || ferror(stdout))) {
+        status = ls_fail(LS_ERR_IO, "cannot write to standard output: %s", strerror(errno));
+        speaks = true;
+    }
+    if (status == LS_OK) return EXIT_SUCCESS;
+    if (speaks) ls_print_error(ls_last_error());
+    return status == LS_ERR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILURE;
+}
+
+static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
+    if (arguments->help || arguments->version) {
+        if (ls_world_rank(world) != 0) return LS_OK;
+        if (arguments->help)
+            ls_print_help(arguments->command);
+        else
+            printf("lockstep %s\n", LOCKSTEP_VERSION);
+        return LS_OK;
+    }
+    if (arguments->ranks && arguments->ranks != ls_world_size(world))
+        return ls_fail(
+            LS_ERR_INPUT,
+            "--ranks is %zu, but this process belongs to a job of %zu: under mpirun or srun, leave it out",
+            arguments->ranks, ls_world_size(world));
+    if (arguments->command == LS_COMMAND_TRAIN) return ls_command_train(world, arguments);
+    return arguments->command == LS_COMMAND_TEST ? ls_command_test(world, arguments)
+                                                 : ls_command_predict(world, arguments);
+}
+
+/* Bad arguments also join the job, so that no rank leaves, and has the launcher end the others, before the
+ * first has spoken. */
+static int run(ls_status parsed, const ls_arguments *arguments, char *const *argv) {
+    ls_world_options options = LS_WORLD_DEFAULTS;
+    options.threads = arguments->threads;
+    ls_world *world = NULL;
+    ls_status status = ls_world_create(&options, &world);
+    if (status != LS_OK) return conclude(status, ls_launcher_rank() == 0);
+
+    int launched = EXIT_SUCCESS;
+    status = ls_world_agree(world, parsed);
+    const bool launches =
+        arguments->ranks > 1 && !arguments->help && ls_world_size(world) == 1 && !ls_is_in_job();
+    if (status == LS_OK)
+        status =
+            launches ? ls_launch_ranks(arguments->ranks, argv, &launched) : run_command(world, arguments);
+    const int exit_status = conclude(status, ls_world_rank(world) == 0);
+    ls_world_destroy(world);
+    return exit_status ? exit_status : launched;
+}
+
+int main(int argc, char **argv) {
+    ls_follow_launcher();
+    ls_terminal_start();
+    ls_arguments arguments;
+    const ls_status parsed = ls_arguments_parse(argc, argv, &arguments);
+    const int exit_status = run(parsed, &arguments, argv);
+    free(arguments.operands);
+    return exit_status;
+}
