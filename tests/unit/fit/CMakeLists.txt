@@ -1,0 +1,1 @@
+lockstep_tests(slopes survey training LINK lockstep_fit)
