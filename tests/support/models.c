@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
+#include "base/random.h"
 
 ls_model_spec *default_spec(ls_dtype dtype, const char *const *symbols) {
     ls_model_spec *spec = ls_alloc(1, sizeof *spec);
@@ -40,6 +41,85 @@ ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed) {
             ls_real_set(array->dtype, array->values, i, 6 * ls_real_get(array->dtype, array->values, i));
     ls_model_prepare_all(model);
     return model;
+}
+
+ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
+    static const ls_nequip_spec shapes[] = {
+        {1, 0, true, {5}, 3, 0, 0, 0, 0},
+        {4, 1, true, {33, 17}, 20, 2, 19, 0, 0},
+        {3, 2, false, {7, 20, 3}, 7, 1, 8, 2, 18},
+        {4, 3, true, {2, 3, 2, 1}, 2, 1, 8, 0, 0},
+        {3, 4, true, {3, 2, 2, 2, 2}, 3, 1, 8, 1, 4},
+    };
+    if (index >= LS_COUNT(shapes)) return NULL;
+    ls_model_spec *spec = default_spec(dtype, (const char *[]){"H", "C", "O", NULL});
+    spec->nequip = shapes[index];
+    spec->r_max = 3.2;
+    if (index % 2 == 0) return spec;
+
+    spec->zbl.units = LS_ZBL_METAL;
+    spec->num_bessels = 5;
+    spec->polynomial_cutoff_p = 4.5;
+    spec->avg_num_neighbors = (ls_per_type){3, {9, 12, 15}};
+    spec->scales = (ls_per_type){3, {0.8, 1.1, 1.3}};
+    spec->shifts = (ls_per_type){1, {-2}};
+    spec->bessel_trainable = spec->scales_trainable = spec->shifts_trainable = spec->has_pair_cutoffs = true;
+    for (size_t i = 0; i < 9; i++)
+        spec->pair_cutoffs[i / 3][i % 3] = i < 3 ? 2.7 : spec->r_max;
+    return spec;
+}
+
+void make_crystal(crystal *out, size_t nx, size_t ny, size_t nz, uint64_t seed) {
+    static const uint8_t elements[] = {1, 6, 8};
+    const double spacing = 1.8;
+    const size_t sizes[3] = {nx, ny, nz}, count = nx * ny * nz;
+    assert_true(count <= CRYSTAL_CAPACITY);
+    out->frame = (ls_frame){count, out->atomic_numbers, (double *)out->positions, .periodic = {true, true, true}};
+    ls_random random;
+    ls_random_seed(&random, seed);
+    for (size_t atom = 0; atom < count; atom++) {
+        const size_t site[3] = {atom % nx, atom / nx % ny, atom / nx / ny};
+        out->atomic_numbers[atom] = elements[(atom + atom / 4) % 3];
+        for (size_t d = 0; d < 3; d++)
+            out->positions[atom][d] = spacing * ((double)site[d] + 0.4 * ls_random_uniform(&random));
+    }
+    for (size_t d = 0; d < 3; d++)
+        out->frame.cell[d][d] = spacing * (double)sizes[d];
+    deform(out, (double[3][3]){{1, 0.2, -0.1}, {0.05, 1.1, 0.15}, {0, -0.1, 0.95}});
+}
+
+static void transform(double matrix[3][3], double v[3]) {
+    const double old[3] = {v[0], v[1], v[2]};
+    for (size_t d = 0; d < 3; d++)
+        v[d] = matrix[d][0] * old[0] + matrix[d][1] * old[1] + matrix[d][2] * old[2];
+}
+
+void deform(crystal *target, double matrix[3][3]) {
+    for (size_t atom = 0; atom < target->frame.atom_count; atom++)
+        transform(matrix, target->positions[atom]);
+    for (size_t axis = 0; axis < 3; axis++)
+        transform(matrix, target->frame.cell[axis]);
+}
+
+void for_each_varied_model(ls_dtype dtype, void (*check)(ls_model *model, ls_evaluator *evaluator)) {
+    ls_model_spec *spec;
+    for (size_t index = 0; (spec = varied_spec(index, dtype)); index++) {
+        ls_model *model = drawn_model(spec, index);
+        ls_evaluator *evaluator;
+        assert_ok(ls_evaluator_create(model, &evaluator));
+        check(model, evaluator);
+        ls_evaluator_destroy(evaluator);
+        ls_model_destroy(model);
+        free(spec);
+    }
+}
+
+void predict(ls_evaluator *evaluator, const ls_frame *frame, kept_prediction *kept) {
+    ls_prediction prediction;
+    assert_ok(ls_evaluate(evaluator, frame, &prediction));
+    *kept = (kept_prediction){.energy = prediction.energy};
+    memcpy(kept->forces, prediction.forces, frame->atom_count * sizeof *kept->forces);
+    memcpy(kept->stress, prediction.stress, sizeof kept->stress);
 }
 
 static void *zeros(gradient_sum *sum, size_t count, size_t size) {

@@ -16,6 +16,32 @@ bool use_isa(ls_isa isa);
 /* A prepared model with fresh weights. The radial ones are larger, so that high degrees matter. */
 ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed);
 
+/* Small models of H, C and O that between them use every option. For free(); NULL past the last. */
+ls_model_spec *varied_spec(size_t index, ls_dtype dtype);
+
+void for_each_varied_model(ls_dtype dtype, void (*check)(ls_model *model, ls_evaluator *evaluator));
+
+enum { CRYSTAL_CAPACITY = 80 };
+
+/* H, C and O on a shaken grid, in a skewed periodic cell. `frame` points into the struct. */
+typedef struct {
+    ls_frame frame;
+    uint8_t atomic_numbers[CRYSTAL_CAPACITY];
+    double positions[CRYSTAL_CAPACITY][3];
+} crystal;
+
+void make_crystal(crystal *out, size_t nx, size_t ny, size_t nz, uint64_t seed);
+
+/* Replaces each position and cell vector v by matrix v. */
+void deform(crystal *target, double matrix[3][3]);
+
+/* A prediction that outlasts the evaluator's next frame. Unused forces are zero. */
+typedef struct {
+    double energy, forces[CRYSTAL_CAPACITY][3], stress[3][3];
+} kept_prediction;
+
+void predict(ls_evaluator *evaluator, const ls_frame *frame, kept_prediction *kept);
+
 /* Sums frames' derived gradients in float64, and pulls them back. */
 typedef struct {
     ls_model *model;

@@ -1,0 +1,1 @@
+lockstep_tests(derivatives symmetry LINK lockstep_test_models)
