@@ -79,22 +79,25 @@ LS_INLINE ls_vec ls_splat(ls_real x) {
     LS_RETURN_PARTS(x - (ls_register){0});
 }
 
-/* The first `count` lanes, or all if there are as many; the others load as 0. */
+/* The first `count` lanes, or all if there are as many; the others load as 0.
+ * No memcpy: a call, even one that is never made, drives the caller's vectors out of their registers. */
 LS_INLINE ls_vec ls_load_some(const ls_real *from, size_t count) {
-    if (count >= LS_WIDTH) return ls_load(from);
+    if (__builtin_expect(count >= LS_WIDTH, 1)) return ls_load(from);
     ls_real lanes[LS_WIDTH] = {0};
-    memcpy(lanes, from, count * sizeof *from);
+    for (size_t i = 0; i < count; i++)
+        lanes[i] = ((const volatile ls_real *)from)[i];
     return ls_load(lanes);
 }
 
 LS_INLINE void ls_store_some(ls_real *to, ls_vec a, size_t count) {
-    if (count >= LS_WIDTH) {
+    if (__builtin_expect(count >= LS_WIDTH, 1)) {
         ls_store(to, a);
         return;
     }
     ls_real lanes[LS_WIDTH];
     ls_store(lanes, a);
-    memcpy(to, lanes, count * sizeof *to);
+    for (size_t i = 0; i < count; i++)
+        ((volatile ls_real *)to)[i] = lanes[i];
 }
 
 LS_INLINE ls_vec ls_add(ls_vec a, ls_vec b) {
@@ -145,9 +148,9 @@ LS_INLINE ls_vec ls_max(ls_vec a, ls_vec b) {
 }
 
 LS_INLINE ls_real ls_sum_lanes(const ls_real partial[LS_LANES]) {
-    ls_real sums[4];
-    for (size_t i = 0; i < 4; i++)
-        sums[i] = (partial[i] + partial[i + 8]) + (partial[i + 4] + partial[i + 12]);
+    typedef ls_real quarter __attribute__((vector_size(4 * sizeof(ls_real)), aligned(sizeof(ls_real))));
+    const quarter *quarters = (const quarter *)partial;
+    const quarter sums = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
     return (sums[0] + sums[2]) + (sums[1] + sums[3]);
 }
 

@@ -49,6 +49,10 @@ static bool is_ours(const ls_safetensors *file) {
     return format && strcmp(format, FORMAT) == 0;
 }
 
+static ls_status missing(const char *name) {
+    return ls_fail(LS_ERR_INPUT, "the model needs %s, which is not in the file", name);
+}
+
 static ls_status check_numbers(const ls_named_array *array) {
     if (array->dtype != LS_F32 && array->dtype != LS_F64)
         return ls_fail(LS_ERR_INPUT, "%s is %s; expected float32 or float64", array->name,
@@ -61,6 +65,7 @@ static ls_status check_numbers(const ls_named_array *array) {
 
 static ls_status read_per_type(const ls_safetensors *file, const char *name, ls_per_type *out) {
     const ls_named_array *array = ls_safetensors_find(file, name);
+    if (!array && is_ours(file)) return missing(name);
     out->count = array ? array->count : 0;
     if (!out->count) return LS_OK;
     if (out->count > LS_MAX_TYPES)
@@ -98,7 +103,7 @@ static void print_shape(ls_text *text, const ls_named_array *array) {
 
 static ls_status copy_tensor(const ls_safetensors *file, const ls_named_array *tensor) {
     const ls_named_array *stored = ls_safetensors_find(file, tensor->name);
-    if (!stored) return ls_fail(LS_ERR_INPUT, "the model needs %s, which is not in the file", tensor->name);
+    if (!stored) return missing(tensor->name);
     if (stored->rank != tensor->rank ||
         memcmp(stored->shape, tensor->shape, tensor->rank * sizeof *tensor->shape) != 0) {
         ls_text found = {0}, needed = {0};

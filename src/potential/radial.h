@@ -9,7 +9,7 @@
 #include "potential/bessel.h"
 #include "potential/mlp.h"
 
-enum { LS_TABLE_LEVELS = 5, LS_COARSEST_TABLE = 64 }; /* intervals; each level doubles them */
+enum { LS_TABLE_LEVELS = 4, LS_COARSEST_TABLE = 128 }; /* intervals; each level doubles them */
 
 /* Of the largest |R'|. */
 #define LS_TABLE_TOLERANCE 4e-6

@@ -24,20 +24,23 @@ ls_status ls_type_values_declare(ls_weights *weights, const char *name, size_t t
     out->trainable = trainable && given->count;
     for (size_t type = 0; type < type_count; type++)
         out->values[type] = given->count ? ls_per_type_get(given, type) : otherwise;
-    if (!given->count) {
-        if (trainable)
-            ls_log(LS_LOG_WARNING, "per_type_energy_%s_trainable has no effect without per_type_energy_%s",
-                   name, name);
-        return LS_OK;
-    }
+    if (trainable && !given->count)
+        ls_log(LS_LOG_WARNING, "per_type_energy_%s_trainable has no effect without per_type_energy_%s", name,
+               name);
 
+    /* As in nequip, a tensor that was not given is there, but empty. */
     ls_model_tensor tensor;
     const ls_tensor_request request = {
-        LS_SCALE_SHIFT_MODULE, name, LS_F64, trainable ? type_count : given->count, 1, .constant = !trainable,
+        LS_SCALE_SHIFT_MODULE,
+        name,
+        LS_F64,
+        out->trainable ? type_count : given->count,
+        given->count ? 1 : 0,
+        .constant = !out->trainable,
     };
     LS_CHECK(ls_weights_add_tensor(weights, request, &tensor));
     memcpy(tensor.values, out->values, tensor.count * sizeof *out->values);
-    if (!trainable) return LS_OK;
+    if (!out->trainable) return LS_OK;
     LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){out, prepare, pullback}, &tensor, 1));
     return ls_weights_add_derived(weights, name, LS_F64, type_count, &out->derived);
 }

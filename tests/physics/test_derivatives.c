@@ -54,7 +54,8 @@ static void check_stress(ls_model *model, ls_evaluator *evaluator) {
     predict(evaluator, &atoms.frame, &exact);
     for (size_t i = 0; i < 3; i++)
         for (size_t j = 0; j < 3; j++) {
-            const double change = strained_energy(evaluator, i, j, step) - strained_energy(evaluator, i, j, -step);
+            const double change =
+                strained_energy(evaluator, i, j, step) - strained_energy(evaluator, i, j, -step);
             assert_near(exact.stress[i][j], change / (2 * step * ls_frame_volume(&atoms.frame)),
                         relative * largest_magnitude((double *)exact.stress, 9));
         }
@@ -65,7 +66,8 @@ TEST(stress_is_the_slope_by_strain) {
 }
 
 /* The loss whose slopes these are everywhere. */
-static double linear_loss(ls_model *model, ls_evaluator *evaluator, const crystal *atoms, const ls_loss_slopes *slopes) {
+static double linear_loss(ls_model *model, ls_evaluator *evaluator, const crystal *atoms,
+                          const ls_loss_slopes *slopes) {
     kept_prediction prediction;
     ls_model_prepare_all(model);
     predict(evaluator, &atoms->frame, &prediction);
@@ -77,7 +79,8 @@ static double linear_loss(ls_model *model, ls_evaluator *evaluator, const crysta
     return loss;
 }
 
-/* Moves the parameter by `distance` along a random direction, and returns that direction's dot with `gradient`. */
+/* Moves the parameter by `distance` along a random direction, and returns that direction's dot with
+ * `gradient`. */
 static double move(const ls_named_array *parameter, double distance, const double *gradient) {
     ls_random random;
     ls_random_seed(&random, parameter->count);

@@ -8,11 +8,15 @@
 static const double rounding = 1e-11;
 
 static void assert_same(const kept_prediction *a, const kept_prediction *b) {
-    const double largest_force = largest_magnitude((const double *)b->forces, sizeof b->forces / sizeof(double));
+    const double largest_force =
+        largest_magnitude((const double *)b->forces, sizeof b->forces / sizeof(double));
     assert_true(largest_force > 1e-3);
     assert_near(a->energy, b->energy, rounding * (1 + fabs(b->energy)));
-    assert_near(largest_error(LS_F64, a->forces, (const double *)b->forces, sizeof b->forces / sizeof(double)), 0, rounding * largest_force);
-    assert_near(largest_error(LS_F64, a->stress, (const double *)b->stress, 9), 0, rounding * largest_magnitude((const double *)b->stress, 9));
+    assert_near(
+        largest_error(LS_F64, a->forces, (const double *)b->forces, sizeof b->forces / sizeof(double)), 0,
+        rounding * largest_force);
+    assert_near(largest_error(LS_F64, a->stress, (const double *)b->stress, 9), 0,
+                rounding * largest_magnitude((const double *)b->stress, 9));
 }
 
 static void check_orthogonal(ls_evaluator *evaluator, double matrix[3][3]) {

@@ -74,7 +74,8 @@ void make_crystal(crystal *out, size_t nx, size_t ny, size_t nz, uint64_t seed) 
     const double spacing = 1.8;
     const size_t sizes[3] = {nx, ny, nz}, count = nx * ny * nz;
     assert_true(count <= CRYSTAL_CAPACITY);
-    out->frame = (ls_frame){count, out->atomic_numbers, (double *)out->positions, .periodic = {true, true, true}};
+    out->frame =
+        (ls_frame){count, out->atomic_numbers, (double *)out->positions, .periodic = {true, true, true}};
     ls_random random;
     ls_random_seed(&random, seed);
     for (size_t atom = 0; atom < count; atom++) {

@@ -73,30 +73,36 @@ typedef struct {
     ls_real *embedding_gradient;
 } present_type;
 
-/* For one v:  dW[u, v, w] (+)= sum over t of e[t, v] dF[t][u, w],  de[t, v] += sum over u, w of W[u, v, w]
- * dF[t][u, w] */
-LS_INLINE void unfold_types(size_t count, ls_fold fold, size_t v, const present_type *types,
+/* Embedding channels whose partial sums are kept at a time. */
+enum { EMBEDDING_TILE = 32 };
+
+/* For v from `first`, one tile:
+ * dW[u, v, w] (+)= sum over t of e[t, v] dF[t][u, w],  de[t, v] += sum over u, w of W[u, v, w] dF[t][u, w] */
+LS_INLINE void unfold_types(size_t count, ls_fold fold, size_t first, const present_type *types,
                             const ls_real *weights, ls_real *gradient, bool accumulate) {
-    ls_real lanes[TYPE_TILE][LS_LANES];
-    for (size_t lane = 0; lane < LS_LANES; lane += LS_WIDTH) {
-        ls_vec sums[TYPE_TILE];
-        LS_UNROLL for (size_t t = 0; t < count; t++) sums[t] = ls_splat(0);
-        for (size_t u = 0; u < fold.inputs; u++)
-            for (size_t w = lane; w < fold.outputs; w += LS_LANES) {
-                const size_t at = (u * fold.embedding + v) * fold.outputs + w, left = fold.outputs - w;
+    _Alignas(LS_ALIGNMENT) ls_real lanes[EMBEDDING_TILE][TYPE_TILE][LS_LANES] = {0};
+    const size_t end = ls_min_size(first + EMBEDDING_TILE, fold.embedding);
+    for (size_t u = 0; u < fold.inputs; u++)
+        for (size_t w = 0; w < fold.outputs; w += LS_WIDTH) {
+            const size_t left = fold.outputs - w;
+            ls_vec terms[TYPE_TILE];
+            LS_UNROLL for (size_t t = 0; t < count; t++) terms[t] =
+                ls_load_some(types[t].folded + u * fold.outputs + w, left);
+            for (size_t v = first; v < end; v++) {
+                const size_t at = (u * fold.embedding + v) * fold.outputs + w;
                 const ls_vec weight = ls_load_some(weights + at, left);
                 ls_vec total = accumulate ? ls_load_some(gradient + at, left) : ls_splat(0);
                 LS_UNROLL for (size_t t = 0; t < count; t++) {
-                    const ls_vec term = ls_load_some(types[t].folded + u * fold.outputs + w, left);
-                    total = ls_fma(ls_splat(types[t].embedding[v]), term, total);
-                    sums[t] = ls_fma(weight, term, sums[t]);
+                    ls_real *partial = lanes[v - first][t] + w % LS_LANES;
+                    total = ls_fma(ls_splat(types[t].embedding[v]), terms[t], total);
+                    ls_store(partial, ls_fma(weight, terms[t], ls_load(partial)));
                 }
                 ls_store_some(gradient + at, total, left);
             }
-        LS_UNROLL for (size_t t = 0; t < count; t++) ls_store(lanes[t] + lane, sums[t]);
-    }
-    for (size_t t = 0; t < count; t++)
-        types[t].embedding_gradient[v] += ls_sum_lanes(lanes[t]);
+        }
+    for (size_t v = first; v < end; v++)
+        for (size_t t = 0; t < count; t++)
+            types[t].embedding_gradient[v] += ls_sum_lanes(lanes[v - first][t]);
 }
 
 static void unfold(const ls_fold *fold, const void *weights, const void *embeddings,
@@ -113,7 +119,7 @@ static void unfold(const ls_fold *fold, const void *weights, const void *embeddi
                 types[count++] = (present_type){(const ls_real *)embeddings + next * fold->embedding,
                                                 (const ls_real *)folded[next] + fold->folded_offset,
                                                 (ls_real *)embedding_gradient + next * fold->embedding};
-        for (size_t v = 0; v < fold->embedding; v++)
+        for (size_t v = 0; v < fold->embedding; v += EMBEDDING_TILE)
             switch (count) {
             case 0: unfold_types(0, *fold, v, types, block, gradient, accumulate); break;
             case 1: unfold_types(1, *fold, v, types, block, gradient, accumulate); break;

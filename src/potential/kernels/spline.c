@@ -1,35 +1,50 @@
 #include "potential/kernels/spline.h"
 
-/* Fitting works in double, on one panel of channels at a time. */
-typedef double panel_row[LS_LANES];
+/* Fitting works in float64, on one panel of LS_LANES channels at a time. */
+enum { WIDE_LANES = LS_REGISTER_BYTES / sizeof(double), WIDE_PARTS = LS_LANES / WIDE_LANES };
+typedef double wide __attribute__((vector_size(LS_REGISTER_BYTES)));
+typedef ls_real narrow __attribute__((vector_size(WIDE_LANES * sizeof(ls_real)), aligned(sizeof(ls_real))));
 
-static inline void add_row(double *restrict sum, double factor, const double *restrict row) {
-    for (size_t c = 0; c < LS_LANES; c++)
-        sum[c] += factor * row[c];
+typedef struct {
+    wide part[WIDE_PARTS];
+} panel_row;
+
+LS_INLINE void add_row(panel_row *sum, double factor, const panel_row *row) {
+    LS_UNROLL for (size_t i = 0; i < WIDE_PARTS; i++) sum->part[i] += factor * row->part[i];
 }
 
-static inline void widen(double *restrict to, const ls_real *restrict from) {
-    for (size_t c = 0; c < LS_LANES; c++)
-        to[c] = from[c];
+LS_INLINE void copy_row(panel_row *to, const panel_row *from) {
+    LS_UNROLL for (size_t i = 0; i < WIDE_PARTS; i++) to->part[i] = from->part[i];
 }
 
-static inline void narrow(ls_real *restrict to, const double *restrict from) {
-    for (size_t c = 0; c < LS_LANES; c++)
-        to[c] = (ls_real)from[c];
+LS_INLINE void read_row(panel_row *to, const ls_real *from) {
+    LS_UNROLL for (size_t i = 0; i < WIDE_PARTS; i++) to->part[i] =
+        __builtin_convertvector(((const narrow *)from)[i], wide);
+}
+
+LS_INLINE void write_row(ls_real *to, const panel_row *from) {
+    LS_UNROLL for (size_t i = 0; i < WIDE_PARTS; i++)((narrow *)to)[i] =
+        __builtin_convertvector(from->part[i], narrow);
+}
+
+/* `direction` is 1 to go up from the first row, and -1 to go down from the last. */
+LS_INLINE void sweep(const ls_band_row *factors, size_t count, panel_row *y, ptrdiff_t direction) {
+    panel_row previous = {0};
+    for (size_t done = 0; done < count; done++) {
+        const size_t p = direction > 0 ? done : count - 1 - done;
+        panel_row sum = {0};
+        add_row(&sum, factors[p].at[0], &y[p]);
+        LS_UNROLL for (ptrdiff_t q = LS_SPLINE_BAND; q > 1; q--) if (factors[p].at[q] != 0)
+            add_row(&sum, factors[p].at[q], &y[p] - q * direction);
+        add_row(&sum, factors[p].at[1], &previous);
+        copy_row(&previous, &sum);
+        copy_row(&y[p], &sum);
+    }
 }
 
 static void solve(ls_band_row *const sweeps[2], size_t count, panel_row *y) {
-    for (size_t falling = 0; falling < 2; falling++)
-        for (size_t done = 0; done < count; done++) {
-            const size_t p = falling ? count - 1 - done : done;
-            const double *factors = sweeps[falling][p].at;
-            panel_row sum = {0};
-            add_row(sum, factors[0], y[p]);
-            /* The nearest row comes last, since it was the last to be solved. */
-            for (size_t q = LS_SPLINE_BAND; q > 0; q--)
-                if (factors[q] != 0) add_row(sum, factors[q], y[falling ? p + q : p - q]);
-            memcpy(y[p], sum, sizeof sum);
-        }
+    sweep(sweeps[0], count, y, 1);
+    sweep(sweeps[1], count, y, -1);
 }
 
 static void fit(const ls_spline_grid *grid, size_t width, void *table, double *scratch) {
@@ -38,18 +53,18 @@ static void fit(const ls_spline_grid *grid, size_t width, void *table, double *s
     for (size_t c = 0; c < width; c += LS_LANES) {
         ls_real *coefficients = (ls_real *)table + c, *ends = coefficients + count * width;
         for (size_t p = 0; p < count; p++)
-            widen(d[p], coefficients + p * width);
+            read_row(&d[p], coefficients + p * width);
         solve(grid->solves[0], count, d);
         for (size_t p = 0; p < count; p++)
-            narrow(coefficients + p * width, d[p]);
+            write_row(coefficients + p * width, &d[p]);
 
         panel_row end = {0};
         for (size_t i = grid->intervals; i-- > 0;) {
-            narrow(ends + i * width, end);
+            write_row(ends + i * width, &end);
             panel_row change = {0};
-            for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
-                add_row(change, grid->across[j], d[i + j]);
-            add_row(end, 1, change);
+            LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
+                add_row(&change, grid->across[j], &d[i + j]);
+            add_row(&end, 1, &change);
         }
     }
 }
@@ -60,19 +75,22 @@ static void unfit(const ls_spline_grid *grid, size_t width, const void *gradient
     panel_row *d = (panel_row *)scratch;
     for (size_t c = 0; c < width; c += LS_LANES) {
         const ls_real *coefficients = (const ls_real *)gradient + c, *ends = coefficients + count * width;
-        for (size_t p = 0; p < count; p++)
-            widen(d[p], coefficients + p * width);
-
-        panel_row to_the_left = {0}, end;
+        /* An interval's change moves every right end before it. */
+        panel_row before = {0}, row;
         for (size_t i = 0; i < grid->intervals; i++) {
-            for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
-                add_row(d[i + j], grid->across[j], to_the_left);
-            widen(end, ends + i * width);
-            add_row(to_the_left, 1, end);
+            copy_row(&d[i], &before);
+            read_row(&row, ends + i * width);
+            add_row(&before, 1, &row);
+        }
+        for (size_t p = count; p-- > 0;) {
+            read_row(&row, coefficients + p * width);
+            LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) if (p >= j && p - j < grid->intervals)
+                add_row(&row, grid->across[j], &d[p - j]);
+            copy_row(&d[p], &row);
         }
         solve(grid->solves[1], count, d);
         for (size_t p = 0; p < count; p++)
-            narrow((ls_real *)out + p * width + c, d[p]);
+            write_row((ls_real *)out + p * width + c, &d[p]);
     }
 }
 

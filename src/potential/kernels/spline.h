@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
     /* Turns R' at the grid's points, in the first rows of `table`, into the table.
-     * `scratch` is [coefficients, LS_LANES]. */
+     * `scratch` is [coefficients, LS_LANES], aligned to LS_ALIGNMENT. */
     void (*fit)(const ls_spline_grid *grid, size_t width, void *table, double *scratch);
 
     /* The reverse: from a table's gradient to that of R' at the points, [coefficients, width]. */

@@ -1,0 +1,1 @@
+lockstep_tests(elementary files random team text)

@@ -1,0 +1,219 @@
+#include <fenv.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "support/models.h"
+
+typedef struct {
+    kept_prediction prediction;
+    gradient_sum gradient;
+} outcome;
+
+static outcome evaluate(ls_model *model, ls_evaluator *evaluator, const crystal *atoms) {
+    outcome result = {.gradient = gradient_start(model)};
+    predict(evaluator, &atoms->frame, &result.prediction);
+    const ls_loss_slopes slopes = {0.5, (const double *)atoms->positions, {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}};
+    gradient_add(&result.gradient, evaluator, &slopes);
+    gradient_finish(&result.gradient);
+    return result;
+}
+
+/* Releases `actual`. */
+static void assert_same_bits(outcome *actual, const outcome *expected) {
+    assert_true(isfinite(expected->prediction.energy));
+    assert_memory_equal(&actual->prediction, &expected->prediction, sizeof actual->prediction);
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(expected->gradient.model, &count);
+    for (size_t k = 0; k < count; k++)
+        assert_memory_equal(actual->gradient.parameters[k], expected->gradient.parameters[k],
+                            parameters[k].count * sizeof(double));
+    ls_pool_release(&actual->gradient.pool);
+}
+
+static void check_isas(ls_model *model, ls_evaluator *evaluator) {
+    crystal atoms;
+    make_crystal(&atoms, 2, 2, 1, 1);
+    outcome expected = evaluate(model, evaluator, &atoms);
+    size_t count;
+    const ls_named_array *from = ls_model_parameters(model, &count);
+    for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++) {
+        if (!use_isa(isa)) continue;
+        ls_model *twin;
+        ls_evaluator *other;
+        assert_ok(ls_model_create(ls_model_get_spec(model), &twin));
+        const ls_named_array *to = ls_model_parameters(twin, &count);
+        for (size_t k = 0; k < count; k++)
+            ls_real_convert(to[k].dtype, to[k].values, from[k].dtype, from[k].values, to[k].count);
+        ls_model_prepare_all(twin);
+        assert_ok(ls_evaluator_create(twin, &other));
+        outcome actual = evaluate(twin, other, &atoms);
+        assert_same_bits(&actual, &expected);
+        ls_evaluator_destroy(other);
+        ls_model_destroy(twin);
+    }
+    ls_pool_release(&expected.gradient.pool);
+}
+
+TEST(every_instruction_set_gives_the_same_bits) {
+    for_each_varied_model(LS_F32, check_isas);
+    for_each_varied_model(LS_F64, check_isas);
+}
+
+static void check_history(ls_model *model, ls_evaluator *evaluator) {
+    crystal small, large;
+    make_crystal(&small, 2, 1, 1, 2);
+    make_crystal(&large, 3, 2, 2, 3);
+    outcome expected = evaluate(model, evaluator, &small);
+
+    /* NaN slopes leave NaN all over the scratch memory. */
+    kept_prediction ignored;
+    const void *const *derived;
+    predict(evaluator, &large.frame, &ignored);
+    assert_ok(ls_evaluate_gradient(evaluator, &(ls_loss_slopes){.energy = NAN, .stress = {{NAN}}}, &derived));
+
+    outcome actual = evaluate(model, evaluator, &small);
+    assert_same_bits(&actual, &expected);
+    ls_pool_release(&expected.gradient.pool);
+}
+
+TEST(earlier_frames_leave_no_trace) {
+    for_each_varied_model(LS_F32, check_history);
+}
+
+static void check_rounding_mode(ls_model *model, ls_evaluator *evaluator) {
+    crystal atoms;
+    kept_prediction expected, actual;
+    make_crystal(&atoms, 2, 1, 1, 4);
+    predict(evaluator, &atoms.frame, &expected);
+    fesetround(FE_UPWARD);
+    ls_model_prepare_all(model);
+    predict(evaluator, &atoms.frame, &actual);
+    const int mode = fegetround();
+    fesetround(FE_TONEAREST);
+    assert_int_equal(mode, FE_UPWARD);
+    assert_memory_equal(&actual, &expected, sizeof actual);
+}
+
+TEST(the_callers_rounding_mode_is_neither_used_nor_lost) {
+    for_each_varied_model(LS_F32, check_rounding_mode);
+}
+
+/* A periodic frame as an MD code would hand it over: each image that an atom sees is a ghost. */
+typedef struct {
+    ls_system system;
+    int32_t *owners; /* by atom */
+} domain;
+
+static void exchange(void *context, bool reverse, ls_dtype dtype, void *rows, size_t width) {
+    const domain *self = context;
+    for (size_t i = self->system.owned_count * width; i < self->system.atom_count * width; i++) {
+        const size_t owner = (size_t)self->owners[i / width] * width + i % width;
+        const double owned = ls_real_get(dtype, rows, owner);
+        ls_real_set(dtype, rows, reverse ? owner : i, reverse ? owned + ls_real_get(dtype, rows, i) : owned);
+    }
+}
+
+static void make_domain(domain *self, ls_pool *pool, const ls_model_spec *spec, const ls_frame *frame) {
+    ls_neighbours list = {0};
+    assert_ok(ls_neighbours_find(&list, frame, spec->r_max));
+    const size_t capacity = frame->atom_count + 2 * list.count;
+    int32_t *types = ls_pool_alloc(pool, capacity, sizeof *types);
+    ls_pair *pairs = ls_pool_alloc(pool, 2 * list.count, sizeof *pairs);
+    self->owners = ls_pool_alloc(pool, capacity, sizeof *self->owners);
+    size_t atoms = 0, count = 0;
+    for (; atoms < frame->atom_count; atoms++)
+        self->owners[atoms] = (int32_t)atoms;
+    for (const ls_pair *pair = list.pairs; pair < list.pairs + list.count; pair++) {
+        const double *v = pair->vector;
+        if (!pair->shift[0] && !pair->shift[1] && !pair->shift[2]) {
+            pairs[count++] = *pair;
+            continue;
+        }
+        self->owners[atoms] = pair->second;
+        pairs[count++] = (ls_pair){pair->first, (int32_t)atoms++, .vector = {v[0], v[1], v[2]}};
+        self->owners[atoms] = pair->first;
+        pairs[count++] = (ls_pair){(int32_t)atoms++, pair->second, .vector = {v[0], v[1], v[2]}};
+    }
+    for (size_t atom = 0; atom < atoms; atom++)
+        types[atom] = spec->type_of_element[frame->atomic_numbers[self->owners[atom]]];
+    self->system = (ls_system){atoms, frame->atom_count, types, pairs, count, exchange, self};
+    ls_neighbours_release(&list);
+}
+
+static void check_ghosts(ls_model *model, ls_evaluator *evaluator) {
+    crystal atoms;
+    kept_prediction expected;
+    make_crystal(&atoms, 3, 2, 1, 5);
+    predict(evaluator, &atoms.frame, &expected);
+
+    ls_pool pool = {0};
+    domain self;
+    ls_prediction actual;
+    make_domain(&self, &pool, ls_model_get_spec(model), &atoms.frame);
+    assert_ok(ls_evaluate_system(evaluator, &self.system, ls_frame_volume(&atoms.frame), &actual));
+    double forces[CRYSTAL_CAPACITY][3] = {{0}};
+    for (size_t i = 0; i < 3 * self.system.atom_count; i++)
+        forces[self.owners[i / 3]][i % 3] += actual.forces[i];
+
+    const double rounding = 1e-11; /* float64 sums in another order */
+    assert_near(actual.energy, expected.energy, rounding);
+    assert_near(largest_error(LS_F64, forces, (double *)expected.forces, 3 * atoms.frame.atom_count), 0,
+                rounding);
+    assert_near(largest_error(LS_F64, actual.stress, (double *)expected.stress, 9), 0, rounding);
+    ls_pool_release(&pool);
+}
+
+TEST(ghost_atoms_with_an_exchange_equal_periodic_images) {
+    for_each_varied_model(LS_F64, check_ghosts);
+}
+
+static void check_odd_frames(ls_model *model, ls_evaluator *evaluator) {
+    (void)model;
+    const double positions[2][3] = {{0}, {1}};
+    ls_frame frame = {0, (const uint8_t[]){1, 7}, .positions = (const double *)positions};
+    ls_prediction prediction;
+    assert_ok(ls_evaluate(evaluator, &frame, &prediction));
+    assert_true(prediction.energy == 0);
+    frame.atom_count = 2;
+    assert_fails(ls_evaluate(evaluator, &frame, &prediction), LS_ERR_INPUT,
+                 "atom 2 is N, an element that the model lacks");
+}
+
+TEST(an_empty_frame_has_no_energy_and_an_unknown_element_is_refused) {
+    for_each_varied_model(LS_F32, check_odd_frames);
+}
+
+TEST(fresh_weights_have_unit_variance_and_the_right_shape) {
+    ls_model_spec *spec = default_spec(LS_F64, (const char *[]){"H", "C", "N", "O", NULL});
+    ls_model *model;
+    assert_ok(ls_model_create(spec, &model));
+    ls_model_draw(model, 1);
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    for (const ls_named_array *array = parameters; array < parameters + count; array++) {
+        double moments[5] = {0};
+        for (size_t i = 0; i < array->count; i++)
+            for (int power = 1; power <= 4; power++)
+                moments[power] += pow(((double *)array->values)[i], power) / (double)array->count;
+        /* Four standard errors. The fourth moment tells a uniform draw (MLPs) from a normal one. */
+        const double error = 4 / sqrt((double)array->count);
+        assert_near(moments[1], 0, error);
+        assert_near(moments[2], 1, sqrt(2) * error);
+        assert_near(moments[4], strstr(array->name, "mlp") ? 1.8 : 3, sqrt(96) * error);
+    }
+    ls_model_destroy(model);
+    free(spec);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_instruction_set_gives_the_same_bits),
+        cmocka_unit_test(earlier_frames_leave_no_trace),
+        cmocka_unit_test(the_callers_rounding_mode_is_neither_used_nor_lost),
+        cmocka_unit_test(ghost_atoms_with_an_exchange_equal_periodic_images),
+        cmocka_unit_test(an_empty_frame_has_no_energy_and_an_unknown_element_is_refused),
+        cmocka_unit_test(fresh_weights_have_unit_variance_and_the_right_shape),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
