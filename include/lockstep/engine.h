@@ -1,7 +1,7 @@
 /* Your loop: declare tensors, add each unit's gradients, take the step.
  *
  *     create, declare ..., start
- *     each step: begin_step, add_gradient ..., reduce, update
+ *     each step: begin_step, [expect_units], add_gradient ..., reduce, update
  *
  * A unit is a piece of the batch that does not depend on the launch, such as one sample. Deal the units to
  * ranks and threads in any way: their gradients are summed exactly, so the weights get the same bits. */
@@ -14,6 +14,7 @@
 
 #include "lockstep/dtype.h"
 #include "lockstep/optimizer.h"
+#include "lockstep/strategy.h"
 #include "lockstep/world.h"
 
 #ifdef __cplusplus
@@ -28,6 +29,20 @@ typedef enum {
     LS_CLIP_VALUE = 2, /**< Clamps each element to [-limit, limit]. */
 } ls_clipping;
 
+/** How float32 values travel. Float64 tensors always keep all their bits. */
+typedef enum { LS_WIRE_FULL = 0, LS_WIRE_FLOAT16 = 1, LS_WIRE_BFLOAT16 = 2 } ls_wire_format;
+
+/** torch's GradScaler. A step that overflows on any rank is skipped by all, and multiplies the scale by
+ *  `backoff_factor`. After `growth_interval` good steps in a row it is multiplied by `growth_factor`. */
+typedef struct {
+    size_t size;
+    double initial_scale, growth_factor, backoff_factor;
+    size_t growth_interval;
+} ls_loss_scaler_options;
+
+#define LS_LOSS_SCALER_DEFAULTS                                                                              \
+    { sizeof(ls_loss_scaler_options), 65536, 2, 0.5, 2000 }
+
 typedef struct {
     size_t size;
     const char *strategy;                  /**< NULL is "auto". It never changes the result. */
@@ -37,10 +52,17 @@ typedef struct {
     /** The averaged weights start as the raw ones. After step t = 1, 2, ... they become k average + (1 - k)
      * raw, with k = min(ema_decay, (1 + t) / (10 + t)). With 0 they are the raw weights, at no cost. */
     double ema_decay;
+    /** A strategy of your own, or a preset from ls_strategy_find() with changes. It overrides `strategy`. */
+    const ls_strategy_options *strategy_options;
+    /* The next three are part of what decides the result, so they act on one rank as on many. */
+    ls_wire_format gradient_format; /**< Each unit's gradient is rounded to this before the sum. */
+    /** A parameter's `values` are rounded to this, and the optimizer moves unrounded masters of its own. */
+    ls_wire_format weight_format;
+    const ls_loss_scaler_options *loss_scaler; /**< NULL for none. */
 } ls_engine_options;
 
 #define LS_ENGINE_DEFAULTS                                                                                   \
-    { sizeof(ls_engine_options), NULL, NULL, LS_CLIP_NONE, 0, 0 }
+    { sizeof(ls_engine_options), NULL, NULL, LS_CLIP_NONE, 0, 0, NULL, LS_WIRE_FULL, LS_WIRE_FULL, NULL }
 
 /** LS_ERR_INPUT, with a list of the strategies that there are, unless `name` is one of them. */
 LS_API ls_status ls_strategy_check(const char *name);
@@ -54,8 +76,11 @@ LS_API void ls_engine_destroy(ls_engine *engine);
 
 LS_API ls_world *ls_engine_world(const ls_engine *engine);
 
-/** The name of the strategy in use; never "auto". The text is static. */
+/** The name of the strategy in use. After ls_engine_start() it is the one that "auto" chose. */
 LS_API const char *ls_engine_strategy(const ls_engine *engine);
+
+/** All its options. They last as long as the engine. */
+LS_API const ls_strategy_options *ls_engine_strategy_options(const ls_engine *engine);
 
 /* Declaring is local, and every rank must declare the same. Tensors of both kinds are LS_F32 or LS_F64, have
  * distinct names, and are numbered together from 0 in the order declared. `tensor` gets that number, or is
@@ -96,6 +121,19 @@ typedef struct {
 /** The options and their lists are copied. */
 LS_API ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *options);
 
+/** Declares state of any dtype that is not trained, such as running statistics. It takes no tensor number.
+ *  `values` stay the caller's. The first rank's overwrite the others' at the start and, if the strategy has
+ *  `broadcast_buffers`, whenever weights are put in use. */
+LS_API ls_status ls_engine_declare_buffer(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
+                                          void *values);
+
+/** What is declared from now on belongs to the next stage of a pipeline. It needs LS_STAGED.
+ *  With S stages, which must divide the ranks, rank r runs stage r % S. It adds gradients to that stage's
+ * tensors only, and steps keep only that stage's weights and buffers current: ls_engine_use_weights() fetches
+ * the rest.
+ */
+LS_API ls_status ls_engine_next_stage(ls_engine *engine);
+
 /** Collective. Ends the declarations, checks that ranks made the same, and gives all the first rank's
  * weights. */
 LS_API ls_status ls_engine_start(ls_engine *engine);
@@ -103,11 +141,34 @@ LS_API ls_status ls_engine_start(ls_engine *engine);
 /** Collective. Puts the raw weights in use and opens a step with no terms. */
 LS_API ls_status ls_engine_begin_step(ls_engine *engine);
 
-/** Adds one unit's gradient of a tensor, already scaled by the unit's share of the loss. Nothing travels yet,
- * so to accumulate batches just keep adding. Threads may call at once, each with its own `worker` below
- *  ls_world_threads(). A value that is not finite is LS_ERR_NUMERIC. Any failure here also fails the step. */
+/** Local, at most once a step, while no unit is running. Promises that this rank will add at most `count`
+ * more terms to each tensor, which is finished when it has them. Until this call or
+ * ls_engine_finish_tensor(), nothing travels: to accumulate batches, make it before the last. */
+LS_API ls_status ls_engine_expect_units(ls_engine *engine, size_t count);
+
+/** Lends a buffer for one unit's gradient of a tensor. Overwrite all of it, and give it back by passing it to
+ *  ls_engine_add_gradient() with the same worker. When the rank expects one unit, the buffer is part of a
+ * small ring that the gradient travels from, so no rank ever holds a whole gradient of its own. */
+LS_API ls_status ls_engine_borrow_gradient(ls_engine *engine, size_t worker, size_t tensor, void **buffer);
+
+/** Adds one unit's gradient of a tensor, already scaled by the unit's share of the loss.
+ *  Threads may call at once, each with its own `worker` below
+ *  ls_world_threads(). A value that is not finite is LS_ERR_NUMERIC, unless there is a loss scaler.
+ *  Any failure here also fails the step. */
 LS_API ls_status ls_engine_add_gradient(ls_engine *engine, size_t worker, size_t tensor,
                                         const void *gradient);
+
+/** Says that this rank will add no more terms to a tensor in this step. Any thread may call, and more than
+ * once.
+ *
+ *  Buckets are filled from the last tensor declared to the first, and leave in that order, each when its
+ * tensors are finished. The call that finishes one, be it this or ls_engine_add_gradient(), may wait for the
+ * other ranks. So if a step has collective calls of your own, all ranks, idle ones too, must have finished
+ * the same tensors before each. ls_engine_reduce() finishes the rest. */
+LS_API ls_status ls_engine_finish_tensor(ls_engine *engine, size_t tensor);
+
+/** What to multiply this step's loss by; 1 without a loss scaler. The summed gradients are divided by it. */
+LS_API double ls_engine_loss_scale(const ls_engine *engine);
 
 /** Collective. Sums the terms of all workers and ranks, and pulls derived tensors back. `mine` is the outcome
  * of this rank's units. If any rank failed, or a gradient is not finite, all ranks return that failure as
@@ -117,6 +178,14 @@ LS_API ls_status ls_engine_reduce(ls_engine *engine, ls_status mine);
 /** A parameter's gradient before clipping, from ls_engine_reduce() until the next step begins.
  *  NULL if it has none, or if the strategy does not keep it on this rank. */
 LS_API const void *ls_engine_gradient(const ls_engine *engine, size_t parameter);
+
+/** Whether the last ls_engine_reduce() found that the scaled gradients overflowed. It is the same on every
+ * rank. There are then no gradients, and ls_engine_update() moves nothing. */
+LS_API bool ls_engine_overflowed(const ls_engine *engine);
+
+/** The names, from 0 and then NULL, of the trainable parameters that no rank gave a gradient in the step that
+ * was reduced last. */
+LS_API const char *ls_engine_unused_parameter(const ls_engine *engine, size_t index);
 
 /** Collective. Clips, then moves the raw and the averaged weights. As in torch, the optimizer leaves alone
  *  a parameter that has no gradient: no decay, no momentum and no step count. */

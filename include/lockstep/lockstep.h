@@ -7,6 +7,7 @@
 #include "lockstep/optimizer.h"
 #include "lockstep/statistics.h"
 #include "lockstep/status.h"
+#include "lockstep/strategy.h"
 #include "lockstep/trainer.h"
 #include "lockstep/world.h"
 

@@ -11,7 +11,7 @@ static const struct {
     {"simple_ddp", &ls_simple_ddp},
 };
 
-ls_status ls_strategy_find(const char *name, const ls_strategy_ops **ops) {
+ls_status ls_strategy_find_ops(const char *name, const ls_strategy_ops **ops) {
     for (size_t i = 0; i < LS_COUNT(registry); i++) {
         *ops = registry[i].ops;
         if (strcmp(name ? name : "auto", registry[i].name) == 0) return LS_OK;
@@ -27,5 +27,5 @@ ls_status ls_strategy_find(const char *name, const ls_strategy_ops **ops) {
 
 ls_status ls_strategy_check(const char *name) {
     const ls_strategy_ops *ops;
-    return ls_strategy_find(name, &ops);
+    return ls_strategy_find_ops(name, &ops);
 }

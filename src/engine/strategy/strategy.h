@@ -36,6 +36,6 @@ typedef struct {
 extern const ls_strategy_ops ls_simple_ddp;
 
 /* NULL is "auto". */
-ls_status ls_strategy_find(const char *name, const ls_strategy_ops **ops);
+ls_status ls_strategy_find_ops(const char *name, const ls_strategy_ops **ops);
 
 #endif

@@ -10,7 +10,7 @@ ls_status ls_engine_create(ls_world *world, const ls_engine_options *options, ls
     ls_engine_options read = LS_ENGINE_DEFAULTS;
     ls_engine engine = {.world = world};
     LS_CHECK(ls_options_read(&read, options, "ls_engine_options"));
-    LS_CHECK(ls_strategy_find(read.strategy, &engine.strategy_ops));
+    LS_CHECK(ls_strategy_find_ops(read.strategy, &engine.strategy_ops));
     LS_CHECK(ls_optimizer_configure(&engine.optimizer, &read));
     LS_CHECK(ls_isa_choose(&engine.isa));
     LS_CHECK(LS_ALLOC(*out, 1));
