@@ -164,6 +164,22 @@ ls_node *ls_node_child(const ls_node *node, const char *name) {
     return NULL;
 }
 
+static bool is_number(const ls_node *node) {
+    return node->kind == LS_NODE_INT || node->kind == LS_NODE_FLOAT;
+}
+
+bool ls_node_equal(const ls_node *a, const ls_node *b) {
+    if (is_number(a) && is_number(b)) return a->number == b->number;
+    if (a->kind != b->kind || a->count != b->count) return false;
+    if (a->kind == LS_NODE_BOOL) return a->integer == b->integer;
+    if (!ls_node_is_container(a)) return a->kind == LS_NODE_NULL || strcmp(a->text, b->text) == 0;
+    for (const ls_node *x = a->first, *item = b->first; x; x = x->next, item = item->next) {
+        const ls_node *y = x->key ? ls_node_child(b, x->key) : item;
+        if (!y || !ls_node_equal(x, y)) return false;
+    }
+    return true;
+}
+
 void ls_node_mark_referenced(ls_node *node) {
     for (; node; node = node->parent)
         node->referenced = true;

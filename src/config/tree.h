@@ -113,6 +113,9 @@ static inline bool ls_node_is_container(const ls_node *node) {
     return node->kind == LS_NODE_LIST || node->kind == LS_NODE_MAP;
 }
 
+/* Whether the values are the same, with 4 the same as 4.0, and a map's keys in any order. */
+bool ls_node_equal(const ls_node *a, const ls_node *b);
+
 void ls_node_mark_referenced(ls_node *node);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include "run/reader.h"
 
-/* The index among classes[count] of the section's `_target_`. A class may also go by a longer module path.
+/* The index among classes[count] of the section's `_target_`. Any module path within the class's package
+ * will do. A real class that we lack is refused with advice, from a table in compatibility.c.
  * If there is no such index, the rest of the section counts as absent and this gives 0. */
 size_t ls_read_target(ls_section *section, const char *const *classes, size_t count);
 
@@ -14,7 +15,7 @@ void ls_expect_target(ls_section *section, const char *class_name);
 /* A real key that we do not act on. */
 typedef struct {
     const char *key;
-    const char *harmless; /* a value that asks for what we do anyway, or LS_ANY_VALUE, or NULL */
+    const char *harmless; /* what we do anyway, such as "false" or "{e: silu}"; LS_ANY_VALUE; or NULL */
     const char *instead;  /* what happens, if the key changes no result; NULL refuses it */
 } ls_lacked_key;
 

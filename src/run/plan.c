@@ -90,7 +90,7 @@ static void read_variables(ls_section *top) {
         entry->incidental = true;
         if (entry->referenced) continue;
         const char *nearest = ls_nearest_name(entry->key, top->known, top->known_count);
-        if (nearest && top->reader->incomplete == top->map) ls_section_refuse_key(top, entry);
+        if (ls_section_misses(top, nearest)) ls_section_refuse_key(top, entry);
         char text[128] = "nothing refers to this key, so it has no effect";
         if (nearest)
             snprintf(text + strlen(text), sizeof text - strlen(text), "; did you mean '%s'?", nearest);

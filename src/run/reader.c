@@ -6,15 +6,65 @@
 
 #include "base/text.h"
 
+typedef struct ls_fault {
+    const ls_node *node;
+    const char *text;    /* NULL once a better explanation is found */
+    const char *missing; /* the key that `node` lacks, if that is the fault */
+    struct ls_fault *next;
+} ls_fault;
+
 ls_status ls_reader_status(const ls_reader *reader) {
-    return reader->status == LS_OK ? LS_OK : ls_fail(reader->status, "%s", reader->message);
+    if (reader->status == LS_OK) return LS_OK;
+    if (reader->status == LS_ERR_MEMORY) return ls_fail(LS_ERR_MEMORY, "out of memory reading the config");
+    size_t count = 0, shown = 0;
+    for (const ls_fault *fault = reader->faults; fault; fault = fault->next)
+        count += fault->text != NULL;
+    ls_text list = {0};
+    if (count > 1) ls_text_printf(&list, "the config has %zu problems:", count);
+    for (const ls_fault *fault = reader->faults; fault; fault = fault->next) {
+        if (!fault->text) continue;
+        if (shown && list.length + strlen(fault->text) > LS_ERROR_CAPACITY - 64) break;
+        ls_text_printf(&list, "%s%s", count > 1 ? "\n  " : "", fault->text);
+        shown++;
+    }
+    if (shown < count) ls_text_printf(&list, "\n  and %zu more", count - shown);
+    ls_set_error("%s", ls_text_string(&list));
+    ls_text_release(&list);
+    return reader->status;
+}
+
+static size_t line_of(const ls_node *node) {
+    return node ? node->place.line : 0;
+}
+
+/* An interpolation's copy of an entry shares the text of its key. */
+static bool is_copy(const ls_node *node, const ls_node *other) {
+    return node == other ||
+           (other && node->key && node->key == other->key && line_of(node) == line_of(other));
+}
+
+static void add_fault(ls_reader *reader, const ls_node *node, const char *missing, ls_status status) {
+    if (reader->status == LS_OK || status == LS_ERR_MEMORY) reader->status = status;
+    if (node) ls_prefix_node(node);
+    const bool is_value = node && !ls_node_is_container(node);
+    ls_fault **place = &reader->faults;
+    for (ls_fault *other = reader->faults; other; other = other->next) {
+        if (is_value && is_copy(node, other->node)) return;
+        if (other->text && strcmp(other->text, ls_last_error()) == 0) return;
+        if (line_of(other->node) <= line_of(node)) place = &other->next;
+    }
+    const char *text = ls_pool_format(reader->pool, "%s", ls_last_error());
+    ls_fault *fault = text ? ls_pool_alloc(reader->pool, 1, sizeof *fault) : NULL;
+    if (!fault) {
+        reader->status = LS_ERR_MEMORY;
+        return;
+    }
+    *fault = (ls_fault){.node = node, .text = text, .missing = missing, .next = *place};
+    *place = fault;
 }
 
 void ls_reader_keep(ls_reader *reader, const ls_node *node, ls_status status) {
-    if (status == LS_OK || reader->status != LS_OK) return;
-    if (node) ls_prefix_node(node);
-    reader->status = status;
-    snprintf(reader->message, sizeof reader->message, "%s", ls_last_error());
+    if (status != LS_OK) add_fault(reader, node, NULL, status);
 }
 
 void *ls_reader_alloc(ls_reader *reader, size_t count, size_t size) {
@@ -107,13 +157,21 @@ bool ls_section_knows(const ls_section *section, const char *key) {
     return false;
 }
 
+static ls_fault *find_missing(const ls_section *section, const char *key) {
+    for (ls_fault *fault = section->reader->faults; fault && key; fault = fault->next)
+        if (fault->node == section->map && fault->missing && strcmp(fault->missing, key) == 0) return fault;
+    return NULL;
+}
+
+bool ls_section_misses(const ls_section *section, const char *key) {
+    return find_missing(section, key) != NULL;
+}
+
 void ls_section_refuse_key(ls_section *section, const ls_node *entry) {
     ls_reader *reader = section->reader;
-    if (reader->incomplete == section->map) { /* this may be the missing key, misspelt */
-        reader->status = LS_OK;
-        reader->incomplete = NULL;
-    }
     const char *nearest = ls_nearest_name(entry->key, section->known, section->known_count);
+    ls_fault *misspelt = find_missing(section, nearest);
+    if (misspelt) misspelt->text = NULL;
     if (nearest)
         ls_refuse(reader, entry, "unknown key; did you mean '%s'?", nearest);
     else if (section->known_count > 12)
@@ -139,10 +197,8 @@ ls_node *ls_key(ls_section *section, const char *key) {
 
 ls_node *ls_required_key(ls_section *section, const char *key) {
     ls_node *node = ls_key(section, key);
-    if (!node && section->map && section->reader->status == LS_OK) {
-        ls_refuse(section->reader, section->map, "the key '%s' is missing", key);
-        section->reader->incomplete = section->map;
-    }
+    if (!node && section->map)
+        add_fault(section->reader, section->map, key, ls_fail(LS_ERR_INPUT, "the key '%s' is missing", key));
     return node;
 }
 

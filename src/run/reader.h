@@ -1,6 +1,6 @@
 /* Reads typed values from a resolved config, and finds the keys that nobody asked for.
  *
- * No call here returns a failure. The reader keeps the first one, and reads give their fallback, so the code
+ * No call here returns a failure. The reader collects them all, and reads give their fallback, so the code
  * of a section runs straight through. A key that is null counts as absent. */
 #ifndef LS_RUN_READER_H
 #define LS_RUN_READER_H
@@ -18,17 +18,22 @@ typedef struct ls_remark {
 typedef struct {
     ls_pool *pool;
     ls_remark *remarks;
-    ls_status status;
-    char message[LS_ERROR_CAPACITY];
-    const ls_node *incomplete; /* the map whose missing key is the first fault */
+    ls_status status; /* LS_OK until there is a fault */
+    struct ls_fault *faults;
 } ls_reader;
 
-/* The first fault, made the last error again. */
+/* The faults, in the order of their lines, made the last error. */
 ls_status ls_reader_status(const ls_reader *reader);
 
-/* Takes over the last error, as a fault of `node`, unless `status` is LS_OK. */
+/* Takes over the last error, as a fault of `node`, unless `status` is LS_OK. A value has one fault at most.
+ */
 void ls_reader_keep(ls_reader *reader, const ls_node *node, ls_status status);
 #define ls_refuse(reader, node, ...) ls_reader_keep((reader), (node), ls_fail(LS_ERR_INPUT, __VA_ARGS__))
+
+/* For values that disagree with each other. After a fault one of them may be a mere fallback, so then this
+ * does nothing. */
+#define ls_refuse_mismatch(reader, node, ...)                                                                \
+    ((reader)->status == LS_OK ? ls_refuse((reader), (node), __VA_ARGS__) : (void)0)
 
 /* A notice with the same text as an earlier one is dropped. */
 void ls_remark_on(ls_reader *reader, ls_log_level level, const ls_node *node, const char *text);
@@ -74,6 +79,7 @@ ls_section ls_section_open(ls_reader *reader, ls_node *node);
 void ls_section_close(ls_section *section);
 
 void ls_section_refuse_key(ls_section *section, const ls_node *entry);
+bool ls_section_misses(const ls_section *section, const char *key); /* it is required, and absent */
 bool ls_section_knows(const ls_section *section, const char *key);
 
 ls_node *ls_key(ls_section *section, const char *key);
