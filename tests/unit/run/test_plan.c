@@ -159,6 +159,14 @@ TEST(a_misspelt_key_is_named_even_if_it_leaves_a_required_one_missing) {
     assert_refused("ema_decay: unknown key", MODULE "_target_=nequip.train.NequIPLightningModule");
 }
 
+TEST(all_problems_are_reported_together_and_each_once) {
+    assert_refused("the config has 3 problems", "~" MODEL "seed", "+" MODEL "seeed=1", "+trainer.max_epoch=1",
+                   "+data.train_dataloader.drop_last=2");
+    assert_non_null(strstr(ls_last_error(), "did you mean 'seed'?"));
+    assert_non_null(strstr(ls_last_error(), "did you mean 'max_epochs'?"));
+    assert_non_null(strstr(ls_last_error(), "drop_last: expected true or false"));
+}
+
 /* Gives each map below `node` a stray key in turn. Returns how many there were. */
 static size_t try_stray_keys(ls_node *root, ls_node *node) {
     size_t count = 0;
@@ -203,8 +211,8 @@ TEST(a_value_of_any_kind_in_any_place_is_read_or_refused) {
 }
 
 TEST(what_would_change_the_result_is_refused_by_name) {
-    assert_refused("allegro.model.AllegroModel is not supported",
-                   MODEL "_target_=allegro.model.AllegroModel");
+    assert_refused("FullAllegroModel is not supported; use allegro.model.AllegroModel",
+                   MODEL "_target_=allegro.model.FullAllegroModel");
     assert_refused("torch.optim.SGD is not supported; use torch.optim.Adam or",
                    MODULE "optimizer._target_=torch.optim.SGD");
     assert_refused("did you mean torch.optim.Adam?", MODULE "optimizer._target_=torch.optim.Adan");
@@ -290,6 +298,7 @@ int main(void) {
         cmocka_unit_test(pair_cutoffs_fall_back_to_r_max),
         cmocka_unit_test(data_must_agree_with_the_model),
         cmocka_unit_test(a_misspelt_key_is_named_even_if_it_leaves_a_required_one_missing),
+        cmocka_unit_test(all_problems_are_reported_together_and_each_once),
         cmocka_unit_test(no_section_lets_an_unknown_key_through),
         cmocka_unit_test(a_value_of_any_kind_in_any_place_is_read_or_refused),
         cmocka_unit_test(what_would_change_the_result_is_refused_by_name),
