@@ -19,13 +19,28 @@ typedef struct {
     const double *forces; /* [atoms, 3] */
     double stress[3][3];  /* symmetric, tension positive; a virial has been converted */
 
+    const char *config_type; /* "" if the frame has none */
+    bool has_weight;
+    double weight; /* as written, for the caller to judge: NaN if it is no number, and 1 if there is none */
+
     const char *path;
-    size_t number, line; /* both from 1; the line is that of the atom count */
+    size_t number, line; /* both from 1; the line is that of the atom count, or 0 in a file with no lines */
 } ls_sample;
+
+/* nequip's transforms of labels and cells. Zeroed, they do nothing. */
+typedef struct {
+    bool stress_from_virial; /* and never from a stress key */
+    bool flip_stress;        /* which then comes from a virial only where that is asked for */
+    bool nan_stress;         /* a frame with no stress counts as having one of NaN */
+    bool box; /* a frame with no periodic axis and no cell volume gets a cell around its atoms */
+    bool box_replaces_cell; /* even if it has a volume */
+    double box_padding;     /* on every side */
+} ls_transforms;
 
 /* Zeroed, these are the defaults. */
 typedef struct {
     ls_label_keys keys;
+    ls_transforms transforms;
     bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */
     bool for_prediction; /* keeps the text that ls_xyz_format_prediction() needs; unclear labels are absent */
 } ls_read_options;
@@ -41,6 +56,9 @@ const char *ls_dataset_path(const ls_dataset *dataset);
 size_t ls_dataset_size(const ls_dataset *dataset);
 ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index);
 
+/* The key that a label was first taken from, or "" if there is none, or in a join. */
+const char *ls_dataset_key(const ls_dataset *dataset, ls_label label);
+
 /* Some frames of a data set, in some order. A view: it owns nothing. */
 typedef struct {
     const ls_dataset *dataset;
@@ -50,6 +68,10 @@ typedef struct {
 
 ls_subset ls_dataset_whole(const ls_dataset *dataset);
 ls_sample ls_subset_sample(const ls_subset *subset, size_t index);
+
+/* A data set of the frames of two parts or more, one after another. It copies none: the parts' data sets and
+ * indices must outlive it. Samples keep the path and number that they have in their own file. */
+ls_status ls_dataset_join(const ls_subset *parts, size_t count, ls_dataset **out);
 
 /* Puts "PATH: frame N, line L: " before the recorded message, and returns `status`. The line is the frame's
  * first, that of its keys, or LS_FIRST_ATOM_LINE plus an atom's index. */

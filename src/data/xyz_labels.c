@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/log.h"
-
 #define HOW_TO_CHOOSE "choose with --keys or key_mapping"
 
 ls_xyz_labels ls_xyz_labels_start(const ls_read_options *options) {
@@ -11,8 +9,8 @@ ls_xyz_labels ls_xyz_labels_start(const ls_read_options *options) {
     ls_xyz_labels labels = {.options = options};
     labels.choices[LS_KEY_ENERGY].named = keys->energy;
     labels.choices[LS_KEY_FORCES].named = keys->forces;
-    labels.choices[LS_KEY_STRESS].named = keys->virial && *keys->virial && !keys->stress ? "" : keys->stress;
-    labels.choices[LS_KEY_VIRIAL].named = keys->stress && !keys->virial ? "" : keys->virial;
+    labels.choices[LS_KEY_STRESS].named = keys->stress;
+    labels.choices[LS_KEY_VIRIAL].named = keys->virial;
     return labels;
 }
 
@@ -78,6 +76,7 @@ static void note_taken(ls_xyz_labels *labels, ls_key key, const ls_xyz_item *ite
     const ls_label label = key == LS_KEY_ENERGY ? LS_ENERGY : key == LS_KEY_FORCES ? LS_FORCES : LS_STRESS;
     ls_key_choice *choice = &labels->choices[key];
     record->has[label] = true;
+    if (!*labels->taken[label].text) labels->taken[label] = ls_show(item->name);
     record->keeps_own_name[label] = ls_span_is(item->name, ls_label_name(label));
     if (!record->keeps_own_name[label] && !choice->named && !*choice->unusual_name.text)
         choice->unusual_name = ls_show(item->name);
@@ -108,25 +107,20 @@ static ls_status find_forces(ls_xyz_labels *labels, const ls_xyz_header *header,
     return LS_OK;
 }
 
-/* The symmetric part of 9 numbers, or 6 in the order xx yy zz yz xz xy, over `divisor`. */
-static ls_status read_tensor(const ls_xyz_item *field, double divisor, double tensor[9]) {
+static ls_status read_tensor(const ls_xyz_item *field, double divisor, double tensor[3][3]) {
     double values[9];
     size_t count;
     LS_CHECK(ls_xyz_numbers(field, 9, 6, values, &count));
-    for (int a = 0; a < 3; a++)
-        for (int b = 0; b < 3; b++)
-            tensor[3 * a + b] =
-                (count == 6 ? values[a == b ? a : 6 - a - b] : (values[3 * a + b] + values[3 * b + a]) / 2) /
-                divisor;
+    ls_stress_from(values, count, divisor, tensor);
     return LS_OK;
 }
 
 /* Beyond what printing few digits explains. A NaN differs from nothing. */
-static bool differ(const double a[9], const double b[9]) {
+static bool differ(double a[3][3], double b[3][3]) {
     double size = 0, difference = 0;
     for (int k = 0; k < 9; k++) {
-        size = fmax(size, fabs(a[k]));
-        difference = fmax(difference, fabs(a[k] - b[k]));
+        size = fmax(size, fabs(a[k / 3][k % 3]));
+        difference = fmax(difference, fabs(a[k / 3][k % 3] - b[k / 3][k % 3]));
     }
     return difference > 0.01 * size + 1e-5;
 }
@@ -137,9 +131,7 @@ static ls_status take_stress(ls_xyz_labels *labels, const ls_xyz_header *header,
     candidate stress, virial;
     LS_CHECK(choose(labels, LS_KEY_STRESS, header, &stress));
     LS_CHECK(choose(labels, LS_KEY_VIRIAL, header, &virial));
-    ls_frame frame = {0};
-    memcpy(frame.cell, record->cell, sizeof frame.cell);
-    const double volume = ls_frame_volume(&frame);
+    const double volume = ls_record_volume(record);
     if (volume == 0) virial.item = NULL;
     if (stress.item && virial.item && stress.spelling.family != virial.spelling.family) {
         const bool keep_stress = stress.spelling.plainness <= virial.spelling.plainness;
@@ -148,12 +140,12 @@ static ls_status take_stress(ls_xyz_labels *labels, const ls_xyz_header *header,
         loser->item = NULL;
     }
 
-    double given[9], converted[9];
+    double given[3][3], converted[3][3];
     if (stress.item) LS_CHECK(read_tensor(stress.item, 1, given));
     if (virial.item) LS_CHECK(read_tensor(virial.item, -volume, converted));
     const bool conflict = stress.item && virial.item && differ(converted, given);
     if (conflict && labels->disagreements++ == 0) labels->first_disagreement = labels->frame;
-    if (virial.item && (conflict || !stress.item || isnan(given[0]))) {
+    if (virial.item && (conflict || !stress.item || isnan(given[0][0]))) {
         memcpy(record->stress, converted, sizeof converted);
         note_taken(labels, LS_KEY_VIRIAL, virial.item, record);
     } else if (stress.item) {
@@ -167,9 +159,6 @@ ls_status ls_xyz_labels_take(ls_xyz_labels *labels, const ls_xyz_header *header,
                              const ls_xyz_item **forces) {
     labels->frame++;
     *forces = NULL;
-    record->energy = NAN;
-    for (int k = 0; k < 9; k++)
-        record->stress[k / 3][k % 3] = NAN;
     const bool strict = !labels->options->for_prediction;
     ls_status status = take_energy(labels, header, record);
     if (status == LS_OK || !strict) status = find_forces(labels, header, record, forces);
@@ -178,7 +167,7 @@ ls_status ls_xyz_labels_take(ls_xyz_labels *labels, const ls_xyz_header *header,
 }
 
 static ls_status check_named(const ls_xyz_labels *labels, ls_key key, const ls_xyz_header *last,
-                             const char *path) {
+                             ls_reading *reading) {
     const ls_key_choice *choice = &labels->choices[key];
     if (!choice->named || !*choice->named || choice->first_frame) return LS_OK;
     const ls_xyz_items *list = items_for(last, key);
@@ -186,16 +175,16 @@ static ls_status check_named(const ls_xyz_labels *labels, ls_key key, const ls_x
     for (size_t k = 0; k < list->count; k++)
         ls_text_printf(&names, "%s%s", k ? ", " : "", ls_show(list->items[k].name).text);
     const ls_status status =
-        ls_fail(LS_ERR_INPUT, "%s: no frame has the %s %s, named for the %s; the last has %s", path,
+        ls_fail(LS_ERR_INPUT, "no frame has the %s %s, named for the %s; the last has %s",
                 key == LS_KEY_FORCES ? "column" : "key", choice->named, ls_key_names[key],
                 list->count ? ls_text_string(&names) : "none");
     ls_text_release(&names);
     if (!labels->options->keys_may_be_absent) return status;
-    ls_log(LS_LOG_WARNING, "%s", ls_last_error());
+    ls_reading_note(reading, LS_LOG_WARNING, "%s", ls_last_error());
     return LS_OK;
 }
 
-static void announce_choices(const ls_xyz_labels *labels, const char *path) {
+static void announce_choices(const ls_xyz_labels *labels, ls_reading *reading) {
     ls_text taken = {0}, passed_over = {0};
     for (ls_key key = 0; key < LS_KEY_COUNT; key++) {
         const ls_key_choice *choice = &labels->choices[key];
@@ -207,23 +196,24 @@ static void announce_choices(const ls_xyz_labels *labels, const char *path) {
             ls_text_printf(&passed_over, "%s%s", passed_over.length ? ", " : "", choice->passed_over.text);
     }
     if (passed_over.length)
-        ls_log(LS_LOG_WARNING, "%s: taking %s, though it also has %s: " HOW_TO_CHOOSE, path,
-               ls_text_string(&taken), ls_text_string(&passed_over));
+        ls_reading_note(reading, LS_LOG_WARNING, "taking %s, though it also has %s: " HOW_TO_CHOOSE,
+                        ls_text_string(&taken), ls_text_string(&passed_over));
     else if (taken.length)
-        ls_log(LS_LOG_NOTICE, "%s: taking %s", path, ls_text_string(&taken));
+        ls_reading_note(reading, LS_LOG_NOTICE, "taking %s", ls_text_string(&taken));
     ls_text_release(&taken);
     ls_text_release(&passed_over);
 }
 
-ls_status ls_xyz_labels_finish(const ls_xyz_labels *labels, const ls_xyz_header *last, const char *path) {
+ls_status ls_xyz_labels_finish(const ls_xyz_labels *labels, const ls_xyz_header *last, ls_reading *reading) {
     for (ls_key key = 0; key < LS_KEY_COUNT; key++)
-        LS_CHECK(check_named(labels, key, last, path));
-    announce_choices(labels, path);
+        LS_CHECK(check_named(labels, key, last, reading));
+    memcpy(reading->keys, labels->taken, sizeof labels->taken);
+    announce_choices(labels, reading);
     if (labels->disagreements)
-        ls_log(
-            LS_LOG_WARNING,
-            "%s: the stress is not -virial / volume in %zu of %zu frames, first in frame %zu, so it may be "
+        ls_reading_note(
+            reading, LS_LOG_WARNING,
+            "the stress is not -virial / volume in %zu of %zu frames, first in frame %zu, so it may be "
             "a pressure or in another unit; taking the virial there",
-            path, labels->disagreements, labels->frame, labels->first_disagreement);
+            labels->disagreements, labels->frame, labels->first_disagreement);
     return LS_OK;
 }

@@ -2,8 +2,8 @@
 #ifndef LS_DATA_XYZ_LABELS_H
 #define LS_DATA_XYZ_LABELS_H
 
+#include "data/records.h"
 #include "data/spellings.h"
-#include "data/store.h"
 #include "data/xyz_header.h"
 
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     const ls_read_options *options;
     ls_key_choice choices[LS_KEY_COUNT];
+    ls_shown taken[LS_LABEL_COUNT];           /* the first key of each */
     size_t frame;                             /* the current one, from 1 */
     size_t disagreements, first_disagreement; /* frames whose stress and virial differ */
 } ls_xyz_labels;
@@ -28,6 +29,6 @@ ls_status ls_xyz_labels_take(ls_xyz_labels *labels, const ls_xyz_header *header,
                              const ls_xyz_item **forces);
 
 /* Says what was chosen, unless that was plain. `last` is the last frame's header. */
-ls_status ls_xyz_labels_finish(const ls_xyz_labels *labels, const ls_xyz_header *last, const char *path);
+ls_status ls_xyz_labels_finish(const ls_xyz_labels *labels, const ls_xyz_header *last, ls_reading *reading);
 
 #endif

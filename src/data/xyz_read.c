@@ -4,21 +4,21 @@
 
 #include "atoms/elements.h"
 #include "atoms/neighbours.h"
-#include "base/log.h"
 #include "data/lines.h"
 #include "data/xyz_labels.h"
 
 enum { MAX_BLANK_LINES = 100000 }; /* in a row */
 
 typedef struct {
-    ls_dataset *dataset;
+    ls_reading *reading;
     bool keeps_text;
     ls_lines lines;
     ls_xyz_labels labels;
     size_t first_unnamed_line; /* with more columns than species and pos, and no Properties to name them */
 
     /* The current frame. */
-    ls_record record;
+    ls_next_frame frame;
+    size_t atoms_read;
     ls_text header_line;
     ls_xyz_header header;
     const ls_xyz_item *forces;
@@ -27,8 +27,8 @@ typedef struct {
 
 static void keep_line(reader *r, ls_span line) {
     if (!r->keeps_text) return;
-    ls_text_append(&r->dataset->text, line.at, ls_span_length(line));
-    ls_text_append(&r->dataset->text, "\n", 1);
+    ls_text_append(&r->reading->text, line.at, ls_span_length(line));
+    ls_text_append(&r->reading->text, "\n", 1);
 }
 
 /* The count stays 0 after the last frame. */
@@ -46,12 +46,12 @@ static ls_status read_count(reader *r) {
     if (!ls_span_to_number(line, &count) || count != floor(count))
         return ls_fail(
             LS_ERR_INPUT, "expected the atom count that starts a frame, found '%s'%s", ls_show(line).text,
-            r->dataset->frame_count ? ": does the frame before have more atoms than it declares?" : "");
+            r->reading->frame_count ? ": does the frame before have more atoms than it declares?" : "");
     if (count < 1 || count > LS_MAX_ATOMS)
         return ls_fail(LS_ERR_INPUT, "the atom count is %s, expected 1 to %d", ls_show(line).text,
                        LS_MAX_ATOMS);
-    r->record.atom_count = (uint32_t)count;
-    r->record.line = r->lines.number;
+    r->frame.record.atom_count = (uint32_t)count;
+    r->frame.record.line = r->lines.number;
     return LS_OK;
 }
 
@@ -67,15 +67,18 @@ static ls_status read_lattice(const ls_xyz_item *field, ls_record *record) {
 }
 
 /* One value stands for all three axes. */
-static ls_status read_pbc(const ls_xyz_item *field, bool periodic[3]) {
+static ls_status read_pbc(const ls_xyz_item *field, uint8_t periodic[3]) {
     ls_span list = field->value, entries[4];
     for (int k = 0; k < 4; k++)
         entries[k] = ls_xyz_take_entry(&list);
     const bool is_single = entries[1].at == entries[1].end;
-    for (int k = 0; k < 3; k++)
-        if (!ls_span_to_truth(entries[is_single ? 0 : k], &periodic[k]) || entries[3].at < entries[3].end)
+    for (int k = 0; k < 3; k++) {
+        bool truth;
+        if (!ls_span_to_truth(entries[is_single ? 0 : k], &truth) || entries[3].at < entries[3].end)
             return ls_fail(LS_ERR_INPUT, "pbc is '%s', expected three of T and F",
                            ls_show(field->value).text);
+        periodic[k] = truth;
+    }
     return LS_OK;
 }
 
@@ -89,7 +92,7 @@ static bool lacks_quotes(const ls_xyz_header *header, const ls_xyz_item *pbc) {
 }
 
 static ls_status read_cell(const ls_xyz_header *header, ls_record *record) {
-    bool *periodic = record->periodic;
+    uint8_t *periodic = record->periodic;
     periodic[0] = periodic[1] = periodic[2] = header->lattice != NULL;
     if (header->lattice) LS_CHECK(read_lattice(header->lattice, record));
     if (!header->pbc) return LS_OK;
@@ -101,6 +104,19 @@ static ls_status read_cell(const ls_xyz_header *header, ls_record *record) {
     return LS_OK;
 }
 
+static void read_tags(const ls_xyz_items *fields, ls_next_frame *frame) {
+    frame->config_type = (ls_span){0};
+    for (size_t k = 0; k < fields->count; k++) {
+        const ls_xyz_item *field = &fields->items[k];
+        if (!field->value.at) continue;
+        if (ls_span_is_any_case(field->name, "config_type")) frame->config_type = ls_span_trim(field->value);
+        if (!ls_span_is_any_case(field->name, "weight") && !ls_span_is_any_case(field->name, "config_weight"))
+            continue;
+        frame->record.has_weight = true;
+        if (!ls_span_to_number(ls_span_trim(field->value), &frame->record.weight)) frame->record.weight = NAN;
+    }
+}
+
 static ls_status read_header(reader *r, ls_span line) {
     /* The header points into its line, which must outlast the rows. */
     ls_text_clear(&r->header_line);
@@ -108,8 +124,9 @@ static ls_status read_header(reader *r, ls_span line) {
     LS_CHECK(ls_text_status(&r->header_line));
     const char *copy = r->header_line.bytes;
     LS_CHECK(ls_xyz_header_parse(&r->header, (ls_span){copy, copy + r->header_line.length}));
-    LS_CHECK(read_cell(&r->header, &r->record));
-    return ls_xyz_labels_take(&r->labels, &r->header, &r->record, &r->forces);
+    LS_CHECK(read_cell(&r->header, &r->frame.record));
+    read_tags(&r->header.fields, &r->frame);
+    return ls_xyz_labels_take(&r->labels, &r->header, &r->frame.record, &r->forces);
 }
 
 /* A symbol in any case, or an atomic number. Returns -1 for anything else. */
@@ -139,8 +156,7 @@ static ls_status wrong_word_count(const reader *r, ls_span line) {
     if (found <= 1 && !r->lines.is_unended)
         return ls_fail(LS_ERR_INPUT,
                        "%u atoms declared, %zu found: expected an atom's %zu values, found '%s'",
-                       r->record.atom_count, r->dataset->atom_count - r->record.first_atom, expected,
-                       ls_show(ls_span_trim(line)).text);
+                       r->frame.record.atom_count, r->atoms_read, expected, ls_show(ls_span_trim(line)).text);
     return ls_fail(LS_ERR_INPUT, "%sthe atom has %zu values, expected %zu",
                    r->lines.is_unended && found < expected ? "the file ends inside the frame: " : "", found,
                    expected);
@@ -206,72 +222,68 @@ static ls_status take_columns(reader *r, ls_span *rest, double *position, double
 }
 
 static ls_status read_atom(reader *r, ls_span line) {
-    ls_dataset *dataset = r->dataset;
-    const size_t atom = dataset->atom_count;
-    LS_CHECK(LS_RESERVE(dataset->atomic_numbers, dataset->number_capacity, atom + 1));
-    LS_CHECK(LS_RESERVE(dataset->positions, dataset->position_capacity, 3 * atom + 3));
-    LS_CHECK(LS_RESERVE(dataset->forces, dataset->force_capacity, 3 * atom + 3));
-    double *position = dataset->positions + 3 * atom, *force = dataset->forces + 3 * atom;
+    const size_t atom = r->atoms_read;
+    LS_CHECK(ls_next_frame_reserve(&r->frame, atom + 1));
+    double *position = r->frame.positions[atom], *force = r->frame.forces[atom];
     force[0] = force[1] = force[2] = NAN;
 
     ls_span rest = line;
-    LS_CHECK(take_columns(r, &rest, position, force, &dataset->atomic_numbers[atom]));
+    LS_CHECK(take_columns(r, &rest, position, force, &r->frame.atomic_numbers[atom]));
     const size_t left_over = ls_span_count_words(rest);
-    if (!r->header.properties && atom == r->record.first_atom) r->unnamed_words = left_over;
+    if (!r->header.properties && atom == 0) r->unnamed_words = left_over;
     if (left_over != r->unnamed_words) return wrong_word_count(r, line);
     if (left_over && !r->first_unnamed_line) r->first_unnamed_line = r->lines.number;
     for (int c = 0; c < 3; c++)
         if (!isfinite(position[c]))
             return ls_fail(LS_ERR_INPUT, "the position is not finite (%g)", position[c]);
-    dataset->atom_count++;
+    r->atoms_read++;
     return LS_OK;
 }
 
 static ls_status read_frame(reader *r) {
-    ls_dataset *dataset = r->dataset;
-    r->record = (ls_record){.first_atom = dataset->atom_count, .text_at = dataset->text.length};
+    r->frame.record = ls_record_blank();
+    r->frame.record.text_at = r->reading->text.length;
     LS_CHECK(read_count(r));
-    if (r->record.atom_count == 0) return LS_OK;
-    r->unnamed_words = 0;
-    for (uint32_t row = 0; row <= r->record.atom_count; row++) {
+    if (r->frame.record.atom_count == 0) return LS_OK;
+    r->atoms_read = r->unnamed_words = 0;
+    for (uint32_t row = 0; row <= r->frame.record.atom_count; row++) {
         ls_span line;
         LS_CHECK(ls_lines_next(&r->lines, &line));
         if (!line.at || (r->lines.is_unended && (row == 0 || ls_span_count_words(line) == 0)))
             return ls_fail(LS_ERR_INPUT, "the file ends inside frame %zu: %u atoms declared, %u found",
-                           dataset->frame_count + 1, r->record.atom_count, row ? row - 1 : 0);
+                           r->reading->frame_count + 1, r->frame.record.atom_count, row ? row - 1 : 0);
         LS_CHECK(row == 0 ? read_header(r, line) : read_atom(r, line));
         keep_line(r, line);
     }
-    LS_CHECK(ls_text_status(&dataset->text));
-    LS_CHECK(LS_RESERVE(dataset->records, dataset->record_capacity, dataset->frame_count + 1));
-    dataset->records[dataset->frame_count++] = r->record;
-    return LS_OK;
+    LS_CHECK(ls_text_status(&r->reading->text));
+    return ls_reading_add(r->reading, &r->frame);
 }
 
-static ls_status read_frames(reader *r) {
-    const char *path = r->dataset->path;
+static ls_status read_frames(reader *r, const char *path) {
     ls_status status = ls_lines_open(&r->lines, path);
     if (status != LS_OK) return ls_fail_within(status, "%s", path);
     do {
         status = read_frame(r);
-    } while (status == LS_OK && r->record.atom_count > 0);
+    } while (status == LS_OK && r->frame.record.atom_count > 0);
     if (status != LS_OK) {
         const ls_sample place = {
-            .path = path, .number = r->dataset->frame_count + 1, .line = r->lines.number};
+            .path = path, .number = r->reading->frame_count + 1, .line = r->lines.number};
         return ls_sample_blame(&place, 0, status);
     }
-    if (r->dataset->frame_count == 0) return ls_fail(LS_ERR_INPUT, "%s: the file is empty", path);
+    if (r->reading->frame_count == 0) return ls_fail(LS_ERR_INPUT, "%s: the file is empty", path);
     if (r->first_unnamed_line && !r->keeps_text)
-        ls_log(LS_LOG_WARNING,
-               "%s: line %zu: the values after the position are not read, as no Properties names them", path,
-               r->first_unnamed_line);
-    return ls_xyz_labels_finish(&r->labels, &r->header, path);
+        ls_reading_note(r->reading, LS_LOG_WARNING,
+                        "line %zu: the values after the position are not read, as no Properties names them",
+                        r->first_unnamed_line);
+    status = ls_xyz_labels_finish(&r->labels, &r->header, r->reading);
+    return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", path);
 }
 
-ls_status ls_xyz_read(ls_dataset *dataset, const ls_read_options *options) {
+ls_status ls_xyz_read(const char *path, const ls_read_options *options, ls_reading *reading) {
     reader r = {
-        .dataset = dataset, .keeps_text = options->for_prediction, .labels = ls_xyz_labels_start(options)};
-    const ls_status status = read_frames(&r);
+        .reading = reading, .keeps_text = options->for_prediction, .labels = ls_xyz_labels_start(options)};
+    const ls_status status = read_frames(&r, path);
+    ls_next_frame_release(&r.frame);
     ls_lines_close(&r.lines);
     ls_text_release(&r.header_line);
     ls_xyz_header_release(&r.header);

@@ -2,9 +2,8 @@
 #ifndef LS_DATA_XYZ_READ_H
 #define LS_DATA_XYZ_READ_H
 
-#include "data/dataset.h"
+#include "data/records.h"
 
-/* Fills a data set that has only its path. */
-ls_status ls_xyz_read(ls_dataset *dataset, const ls_read_options *options);
+ls_status ls_xyz_read(const char *path, const ls_read_options *options, ls_reading *reading);
 
 #endif

@@ -1,8 +1,8 @@
 #include "data/xyz_write.h"
 
 #include "atoms/elements.h"
+#include "data/records.h"
 #include "data/spellings.h"
-#include "data/store.h"
 #include "data/xyz_header.h"
 
 typedef struct {
@@ -220,12 +220,12 @@ static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
 
 ls_status ls_xyz_format_prediction(const ls_dataset *dataset, size_t index, const ls_xyz_results *results,
                                    ls_text *out) {
-    const ls_text *text = &dataset->text;
-    if (text->length == 0) return ls_fail(LS_ERR_ARG, "%s was not read for prediction", dataset->path);
-    const ls_record *record = &dataset->records[index];
+    if (!dataset->for_prediction) return ls_fail(LS_ERR_ARG, "%s was not read for prediction", dataset->path);
+    const char *text = ls_text_string(&dataset->reading.text);
+    const ls_record *record = ls_contents_record(&dataset->contents, index);
     writer w = {.out = out, .sample = ls_dataset_sample(dataset, index), .results = results};
     const ls_status status =
-        put_frame(&w, record, (ls_span){text->bytes + record->text_at, text->bytes + text->length});
+        put_frame(&w, record, (ls_span){text + record->text_at, text + dataset->reading.text.length});
     ls_xyz_header_release(&w.header);
     ls_text_release(&w.name);
     return status;

@@ -1,0 +1,77 @@
+#include "data/records.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+ls_record ls_record_blank(void) {
+    return (ls_record){
+        .energy = NAN, .stress = {{NAN, NAN, NAN}, {NAN, NAN, NAN}, {NAN, NAN, NAN}}, .weight = 1};
+}
+
+void ls_stress_from(const double *values, size_t count, double divisor, double stress[3][3]) {
+    for (int a = 0; a < 3; a++)
+        for (int b = 0; b < 3; b++)
+            stress[a][b] =
+                (count == 6 ? values[a == b ? a : 6 - a - b] : (values[3 * a + b] + values[3 * b + a]) / 2) /
+                divisor;
+}
+
+double ls_record_volume(const ls_record *record) {
+    ls_frame frame = {0};
+    memcpy(frame.cell, record->cell, sizeof frame.cell);
+    return ls_frame_volume(&frame);
+}
+
+ls_status ls_next_frame_reserve(ls_next_frame *frame, size_t atom_count) {
+    if (atom_count <= frame->force_capacity) return LS_OK;
+    LS_CHECK(LS_RESERVE(frame->atomic_numbers, frame->number_capacity, atom_count));
+    LS_CHECK(LS_RESERVE(frame->positions, frame->position_capacity, atom_count));
+    return LS_RESERVE(frame->forces, frame->force_capacity, atom_count);
+}
+
+void ls_next_frame_release(ls_next_frame *frame) {
+    free(frame->atomic_numbers);
+    free(frame->positions);
+    free(frame->forces);
+}
+
+ls_status ls_reading_add(ls_reading *reading, ls_next_frame *frame) {
+    static const char padding[sizeof(double)];
+    ls_record *record = &frame->record;
+    record->type_length = (uint32_t)ls_span_length(frame->config_type);
+    const struct {
+        const void *bytes;
+        size_t size;
+    } pieces[] = {
+        {record, sizeof *record},
+        {frame->positions, record->atom_count * sizeof *frame->positions},
+        {frame->forces, record->atom_count * sizeof *frame->forces},
+        {frame->atomic_numbers, record->atom_count},
+        {frame->config_type.at, record->type_length},
+    };
+    size_t left = ls_record_bytes(record);
+    LS_CHECK(LS_RESERVE(reading->offsets, reading->offset_capacity, reading->frame_count + 1));
+    for (size_t k = 0; k < LS_COUNT(pieces); left -= pieces[k++].size)
+        if (pieces[k].size) LS_CHECK(reading->put(reading->sink, pieces[k].bytes, pieces[k].size));
+    LS_CHECK(reading->put(reading->sink, padding, left));
+    reading->offsets[reading->frame_count++] = reading->frame_bytes;
+    reading->frame_bytes += ls_record_bytes(record);
+    return LS_OK;
+}
+
+void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format, ...) {
+    char message[LS_ERROR_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    ls_text_printf(&reading->notes, "%d%s", (int)level, message);
+    ls_text_append(&reading->notes, "", 1);
+}
+
+void ls_reading_release(ls_reading *reading) {
+    free(reading->offsets);
+    ls_text_release(&reading->notes);
+    ls_text_release(&reading->text);
+}

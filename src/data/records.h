@@ -1,0 +1,93 @@
+/* What a data set is made of, for readers, writers and the store. Frames lie one after another, each as
+ *
+ *     ls_record, positions[atoms, 3], forces[atoms, 3], atomic numbers[atoms], config_type, NULs
+ *
+ * padded to a multiple of 8 bytes. They hold no pointers, so they can be mapped from a file. */
+#ifndef LS_DATA_RECORDS_H
+#define LS_DATA_RECORDS_H
+
+#include "base/text.h"
+#include "data/dataset.h"
+#include "data/span.h"
+
+typedef struct {
+    uint64_t line, text_at;
+    uint32_t atom_count, type_length;
+    uint8_t periodic[3], has[LS_LABEL_COUNT], has_weight;
+    uint8_t keeps_own_name[LS_LABEL_COUNT]; /* the label came from the key that ls_label_name() gives */
+    double cell[3][3], energy, stress[3][3], weight;
+} ls_record;
+
+static inline size_t ls_record_bytes(const ls_record *record) {
+    return ls_round_up(sizeof *record + record->atom_count * (6 * sizeof(double) + 1) + record->type_length +
+                           1,
+                       sizeof(double));
+}
+
+/* One with no cell and no labels. */
+ls_record ls_record_blank(void);
+
+/* Sets the stress to the symmetric part of 9 numbers, or to 6 in the order xx yy zz yz xz xy, over `divisor`.
+ */
+void ls_stress_from(const double *values, size_t count, double divisor, double stress[3][3]);
+
+double ls_record_volume(const ls_record *record);
+
+/* The frame that a reader is putting together. Zero it before the first use. */
+typedef struct {
+    ls_record record;
+    ls_span config_type;
+    uint8_t *atomic_numbers;
+    double (*positions)[3], (*forces)[3];
+    size_t number_capacity, position_capacity, force_capacity;
+} ls_next_frame;
+
+ls_status ls_next_frame_reserve(ls_next_frame *frame, size_t atom_count);
+void ls_next_frame_release(ls_next_frame *frame);
+
+/* What a reader makes of a file. */
+typedef struct {
+    ls_status (*put)(void *sink, const void *bytes, size_t size); /* receives the frames */
+    void *sink;
+    uint64_t frame_bytes, *offsets;
+    size_t frame_count, offset_capacity;
+    ls_shown keys[LS_LABEL_COUNT]; /* where the labels came from; empty for one that no frame has */
+    ls_text notes;                 /* for the user: each an ls_log_level as a digit, a message and a NUL */
+    ls_text text;                  /* for prediction: each frame's lines after the count, ended by '\n' */
+} ls_reading;
+
+ls_status ls_reading_add(ls_reading *reading, ls_next_frame *frame);
+
+/* Messages wait here, so that they can be given again whenever a store is reused. */
+void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format, ...) LS_PRINTF(3);
+
+void ls_reading_release(ls_reading *reading);
+
+/* A view of a finished reading, in memory or in a store. */
+typedef struct {
+    const char *frames;
+    const uint64_t *offsets; /* [frame_count] */
+    size_t frame_count;
+    const ls_shown *keys; /* [LS_LABEL_COUNT] */
+    ls_span notes;
+} ls_contents;
+
+static inline const ls_record *ls_contents_record(const ls_contents *contents, size_t index) {
+    return (const void *)(contents->frames + contents->offsets[index]);
+}
+
+struct ls_dataset {
+    ls_pool pool;
+    const char *path;
+    bool for_prediction;
+    ls_transforms transforms;
+    ls_contents contents;
+
+    /* The contents lie in these two, */
+    ls_reading reading;
+    ls_text frames;
+    /* or else the frames are those of other data sets, and only their count is set. */
+    ls_subset *parts;
+};
+
+#endif
