@@ -2,6 +2,7 @@
 #ifndef LOCKSTEP_LOCKSTEP_H
 #define LOCKSTEP_LOCKSTEP_H
 
+#include "lockstep/cluster.h"
 #include "lockstep/dtype.h"
 #include "lockstep/engine.h"
 #include "lockstep/optimizer.h"
@@ -9,6 +10,7 @@
 #include "lockstep/status.h"
 #include "lockstep/strategy.h"
 #include "lockstep/trainer.h"
+#include "lockstep/transport.h"
 #include "lockstep/world.h"
 
 #endif

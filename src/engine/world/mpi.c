@@ -8,7 +8,7 @@
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit in a collective's handle");
 
 typedef struct {
-    ls_transport transport;
+    ls_wire transport;
     MPI_Comm communicator; /* our own, so that a host program's messages never meet ours */
 } mpi_transport;
 
@@ -42,11 +42,11 @@ static MPI_Request *request_of(ls_collective *collective) {
     return (MPI_Request *)&collective->handle;
 }
 
-static ls_status start(ls_transport *transport, ls_collective *collective) {
+static ls_status start(ls_wire *transport, ls_collective *collective) {
     return checked(issue(collective, ((mpi_transport *)transport)->communicator, request_of(collective)));
 }
 
-static ls_status poll_request(ls_transport *transport, ls_collective *collective, bool *done) {
+static ls_status poll_request(ls_wire *transport, ls_collective *collective, bool *done) {
     (void)transport;
     int flag = 0;
     const int code = MPI_Test(request_of(collective), &flag, MPI_STATUS_IGNORE);
@@ -61,7 +61,7 @@ bool ls_mpi_is_running(void) {
     return initialised && !finalised;
 }
 
-static void close_transport(ls_transport *transport) {
+static void close_transport(ls_wire *transport) {
     if (ls_mpi_is_running()) MPI_Comm_free(&((mpi_transport *)transport)->communicator);
     free(transport);
 }
@@ -79,7 +79,7 @@ static ls_status initialise(void) {
     return atexit(finalise) == 0 ? LS_OK : ls_fail(LS_ERR_MEMORY, "cannot arrange to finalise MPI at exit");
 }
 
-ls_status ls_mpi_transport_open(ls_transport **out) {
+ls_status ls_mpi_transport_open(ls_wire **out) {
     static const ls_transport_ops ops = {.start = start, .poll = poll_request, .close = close_transport};
     *out = NULL;
     if (!ls_mpi_is_running()) LS_CHECK(initialise());
@@ -95,7 +95,7 @@ ls_status ls_mpi_transport_open(ls_transport **out) {
     MPI_Comm_set_errhandler(mpi->communicator, MPI_ERRORS_RETURN);
     MPI_Comm_rank(mpi->communicator, &rank);
     MPI_Comm_size(mpi->communicator, &size);
-    mpi->transport = (ls_transport){.ops = &ops, .rank = (size_t)rank, .size = (size_t)size};
+    mpi->transport = (ls_wire){.ops = &ops, .rank = (size_t)rank, .size = (size_t)size};
     *out = &mpi->transport;
     return LS_OK;
 }

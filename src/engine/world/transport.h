@@ -6,17 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/status.h"
+#include "engine/world/world.h"
 
 /* Reductions are of integers only, so no order of ranks can change them. */
-typedef enum {
-    LS_BARRIER,
-    LS_BROADCAST,
-    LS_ALL_GATHER,
-    LS_MAX_I8,
-    LS_MAX_I64,
-    LS_SUM_I64
-} ls_collective_kind;
+typedef int ls_collective_kind;
+enum { LS_BARRIER = LS_SUM_I64 + 1, LS_BROADCAST, LS_ALL_GATHER };
 
 typedef struct {
     ls_collective_kind kind;
@@ -27,26 +21,26 @@ typedef struct {
     uint64_t handle; /* the transport's own, from start until done */
 } ls_collective;
 
-typedef struct ls_transport ls_transport;
+typedef struct ls_wire ls_wire;
 
 typedef struct {
-    ls_status (*start)(ls_transport *transport, ls_collective *collective);
-    ls_status (*poll)(ls_transport *transport, ls_collective *collective, bool *done);
-    void (*close)(ls_transport *transport);
+    ls_status (*start)(ls_wire *transport, ls_collective *collective);
+    ls_status (*poll)(ls_wire *transport, ls_collective *collective, bool *done);
+    void (*close)(ls_wire *transport);
 } ls_transport_ops;
 
 /* The first field of each transport's own struct. */
-struct ls_transport {
+struct ls_wire {
     const ls_transport_ops *ops;
     size_t rank, size;
 };
 
-ls_transport *ls_local_transport(void);
+ls_wire *ls_local_transport(void);
 
 /* Whether this process has initialised MPI already. */
 bool ls_mpi_is_running(void);
 
 /* Collective. In a build without MPI it is LS_ERR_INPUT. */
-ls_status ls_mpi_transport_open(ls_transport **out);
+ls_status ls_mpi_transport_open(ls_wire **out);
 
 #endif

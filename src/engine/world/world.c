@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "engine/options.h"
 #include "engine/world/environment.h"
+#include "engine/world/transport.h"
 
 enum {
     MOST_THREADS = 4096,
@@ -18,7 +19,7 @@ enum {
 };
 
 struct ls_world {
-    ls_transport *transport;
+    ls_wire *transport;
     size_t threads;
     uint64_t sequence;
 };
@@ -40,7 +41,7 @@ static void give_way(double waited) {
 }
 
 static ls_status run(ls_world *world, ls_collective collective) {
-    ls_transport *transport = world->transport;
+    ls_wire *transport = world->transport;
     collective.sequence = world->sequence++;
     const double began = ls_now();
     ls_status status = transport->ops->start(transport, &collective);
@@ -63,7 +64,7 @@ static ls_status run_in_chunks(ls_world *world, ls_collective_kind kind, void *d
     return LS_OK;
 }
 
-ls_status ls_world_all_reduce(ls_world *world, ls_collective_kind kind, void *data, size_t count) {
+ls_status ls_world_all_reduce(ls_world *world, ls_integer_reduction kind, void *data, size_t count) {
     return run_in_chunks(world, kind, data, count, 0);
 }
 
@@ -108,7 +109,7 @@ ls_status ls_raise(ls_status status, const char *message) {
     return ls_fail(status, "%s", message);
 }
 
-static ls_status open_transport(const ls_launch *launch, ls_transport **out) {
+static ls_status open_transport(const ls_launch *launch, ls_wire **out) {
     const char *backend = getenv("LS_BACKEND");
     if (!backend || !*backend) backend = launch->size > 1 || ls_mpi_is_running() ? "mpi" : "local";
     if (strcmp(backend, "mpi") == 0) return ls_mpi_transport_open(out);
