@@ -21,11 +21,9 @@
 extern "C" {
 #endif
 
-typedef struct ls_engine ls_engine;
-
 typedef enum {
     LS_CLIP_NONE = 0,
-    LS_CLIP_NORM = 1,  /**< Scales all gradients by min(1, limit / (their 2-norm + 1e-6)). */
+    LS_CLIP_NORM = 1,  /**< Scales all gradients by min(1, limit / (their norm + 1e-6)). */
     LS_CLIP_VALUE = 2, /**< Clamps each element to [-limit, limit]. */
 } ls_clipping;
 
@@ -52,6 +50,7 @@ typedef struct {
     /** The averaged weights start as the raw ones. After step t = 1, 2, ... they become k average + (1 - k)
      * raw, with k = min(ema_decay, (1 + t) / (10 + t)). With 0 they are the raw weights, at no cost. */
     double ema_decay;
+    double clip_order; /**< Of the norm: at least 1, or INFINITY for the largest element. */
     /** A strategy of your own, or a preset from ls_strategy_find() with changes. It overrides `strategy`. */
     const ls_strategy_options *strategy_options;
     /* The next three are part of what decides the result, so they act on one rank as on many. */
@@ -62,7 +61,7 @@ typedef struct {
 } ls_engine_options;
 
 #define LS_ENGINE_DEFAULTS                                                                                   \
-    { sizeof(ls_engine_options), NULL, NULL, LS_CLIP_NONE, 0, 0, NULL, LS_WIRE_FULL, LS_WIRE_FULL, NULL }
+    { sizeof(ls_engine_options), NULL, NULL, LS_CLIP_NONE, 0, 0, 2, NULL, LS_WIRE_FULL, LS_WIRE_FULL, NULL }
 
 /** LS_ERR_INPUT, with a list of the strategies that there are, unless `name` is one of them. */
 LS_API ls_status ls_strategy_check(const char *name);
@@ -190,10 +189,6 @@ LS_API const char *ls_engine_unused_parameter(const ls_engine *engine, size_t in
 /** Collective. Clips, then moves the raw and the averaged weights. As in torch, the optimizer leaves alone
  *  a parameter that has no gradient: no decay, no momentum and no step count. */
 LS_API ls_status ls_engine_update(ls_engine *engine);
-
-/** Every rank must set the same rate. One that is negative or not finite is LS_ERR_ARG. */
-LS_API ls_status ls_engine_set_learning_rate(ls_engine *engine, double learning_rate);
-LS_API double ls_engine_learning_rate(const ls_engine *engine);
 
 /** Local. Casts a vote that rides on the next ls_engine_reduce(): how one rank's clock stops all at one step.
  */

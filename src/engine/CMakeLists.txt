@@ -25,7 +25,7 @@ add_library(lockstep_engine_parts OBJECT
   options.c
   sum/accumulator.c sum/sum.c
   world/environment.c world/local.c world/world.c
-  optim/optimizer.c optim/schedule.c
+  optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c train/optimizers.c
   metrics/statistics.c
   strategy/registry.c strategy/simple_ddp.c strategy/statistics.c
   train/csv.c train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c

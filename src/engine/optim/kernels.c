@@ -4,6 +4,7 @@
 
 #define LS_PARTS 1
 #include "base/simd.h"
+#include "engine/optim/orthogonalize.h"
 
 LS_INLINE ls_vec constant(double value) {
     return ls_splat((ls_real)value);
@@ -18,44 +19,71 @@ LS_INLINE ls_vec zero_if_subnormal(ls_vec a) {
     return ls_if_less(ls_max(a, ls_neg(a)), constant(LS_BY_PRECISION(FLT_MIN, DBL_MIN)), constant(0), a);
 }
 
-/* The `n` elements from i on; `w` are their weights. Returns the new ones. */
-LS_INLINE ls_vec descend(const ls_adam_sweep *s, ls_vec w, size_t i, size_t n) {
-    ls_real *m_at = (ls_real *)s->m + i, *v_at = (ls_real *)s->v + i;
-    ls_vec g = ls_mul(constant(s->clip_scale), ls_load_some((const ls_real *)s->gradient + i, n));
+/* These work on the `n` elements from i on. */
+
+LS_INLINE ls_vec load_at(const void *array, size_t i, size_t n) {
+    return ls_load_some((const ls_real *)array + i, n);
+}
+
+LS_INLINE ls_vec store_at(void *array, size_t i, size_t n, ls_vec values) {
+    ls_store_some((ls_real *)array + i, values, n);
+    return values;
+}
+
+LS_INLINE ls_vec gradient_at(const ls_sweep *s, size_t i, size_t n) {
+    ls_vec g = s->gradient ? ls_mul(constant(s->clip_scale), load_at(s->gradient, i, n)) : constant(0);
     g = ls_max(ls_min(g, constant(s->clip_limit)), constant(-s->clip_limit));
-    g = ls_add(g, ls_mul(constant(s->decay), w));
-
-    const ls_vec m = zero_if_subnormal(toward(ls_load_some(m_at, n), g, 1 - s->beta1));
-    ls_vec v = zero_if_subnormal(ls_add(ls_mul(constant(s->beta2), ls_load_some(v_at, n)),
-                                        ls_mul(ls_mul(constant(1 - s->beta2), g), g)));
-    ls_store_some(m_at, m, n);
-    ls_store_some(v_at, v, n);
-    if (s->peak) {
-        v = ls_max(v, ls_load_some((ls_real *)s->peak + i, n));
-        ls_store_some((ls_real *)s->peak + i, v, n);
-    }
-    const ls_vec divisor = ls_add(ls_mul(constant(s->root_scale), ls_sqrt(v)), constant(s->epsilon));
-    return ls_sub(ls_mul(constant(s->shrink), w), ls_div(ls_mul(constant(s->step_size), m), divisor));
+    return ls_add(g, ls_mul(constant(s->decay), load_at(s->weights, i, n)));
 }
 
-LS_INLINE void adam_lanes(const ls_adam_sweep *s, size_t i, size_t n) {
-    ls_vec w = ls_load_some((ls_real *)s->weights + i, n);
-    if (s->gradient) {
-        w = descend(s, w, i, n);
-        ls_store_some((ls_real *)s->weights + i, w, n);
-    }
-    if (s->average) {
-        ls_real *average = (ls_real *)s->average + i;
-        ls_store_some(average, toward(ls_load_some(average, n), w, s->average_weight), n);
-    }
+LS_INLINE ls_vec follow_gradient(const ls_sweep *s, size_t i, size_t n, ls_vec g) {
+    return store_at(s->m, i, n, zero_if_subnormal(toward(load_at(s->m, i, n), g, 1 - s->beta1)));
 }
 
-static void adam(const ls_adam_sweep *sweep, size_t count) {
-    const ls_adam_sweep s = *sweep; /* no store can alias a copy, so its constants leave the loop */
+LS_INLINE void move(const ls_sweep *s, size_t i, size_t n, ls_vec direction) {
+    const ls_vec shrunk = ls_mul(constant(s->shrink), load_at(s->weights, i, n));
+    store_at(s->weights, i, n, ls_sub(shrunk, ls_mul(constant(s->step_size), direction)));
+}
+
+LS_INLINE void adam_lanes(const ls_sweep *s, size_t i, size_t n) {
+    const ls_vec g = gradient_at(s, i, n), m = follow_gradient(s, i, n, g);
+    ls_vec v =
+        ls_add(ls_mul(constant(s->beta2), load_at(s->v, i, n)), ls_mul(ls_mul(constant(1 - s->beta2), g), g));
+    v = store_at(s->v, i, n, zero_if_subnormal(v));
+    if (s->peak) v = store_at(s->peak, i, n, ls_max(v, load_at(s->peak, i, n)));
+    move(s, i, n, ls_div(m, ls_add(ls_mul(constant(s->root_scale), ls_sqrt(v)), constant(s->epsilon))));
+}
+
+LS_INLINE void sgd_lanes(const ls_sweep *s, size_t i, size_t n) {
+    ls_vec direction = gradient_at(s, i, n);
+    if (s->m) {
+        const ls_vec g = direction, beta = constant(s->beta1);
+        const ls_vec m = ls_add(ls_mul(beta, load_at(s->m, i, n)), ls_mul(constant(s->intake), g));
+        direction = store_at(s->m, i, n, zero_if_subnormal(m));
+        if (s->nesterov) direction = ls_add(g, ls_mul(beta, direction));
+    }
+    move(s, i, n, direction);
+}
+
+static void adam(const ls_sweep *sweep, size_t count) {
+    const ls_sweep s = *sweep; /* no store can alias a copy, so its constants leave the loop */
     size_t i = 0;
     for (; i + LS_WIDTH <= count; i += LS_WIDTH)
         adam_lanes(&s, i, LS_WIDTH);
     if (i < count) adam_lanes(&s, i, count - i);
+}
+
+static void sgd(const ls_sweep *sweep, size_t count) {
+    const ls_sweep s = *sweep;
+    for (size_t i = 0; i < count; i += LS_WIDTH)
+        sgd_lanes(&s, i, count - i);
+}
+
+static void average(void *averages, const void *weights, double weight, size_t count) {
+    for (size_t i = 0; i < count; i += LS_WIDTH) {
+        const size_t n = count - i;
+        store_at(averages, i, n, toward(load_at(averages, i, n), load_at(weights, i, n), weight));
+    }
 }
 
 static void add(void *sum, const void *a, const void *b, size_t count) {
@@ -77,4 +105,18 @@ static double sum_squares(const void *all, size_t count) {
     return total;
 }
 
-const ls_optim_kernels LS_KERNEL(ls_optim_kernels) = {.adam = adam, .add = add, .sum_squares = sum_squares};
+static void muon(const ls_sweep *sweep, ls_matrix matrix, void *scratch) {
+    const ls_sweep s = *sweep;
+    const size_t count = matrix.rows * matrix.columns;
+    for (size_t i = 0; i < count; i += LS_WIDTH) {
+        const size_t n = count - i;
+        const ls_vec g = gradient_at(&s, i, n);
+        store_at(scratch, i, n, brief(toward(g, follow_gradient(&s, i, n, g), s.beta1)));
+    }
+    orthogonalize(scratch, matrix, sqrt(sum_squares(scratch, count)));
+    for (size_t i = 0; i < count; i += LS_WIDTH)
+        move(&s, i, count - i, load_at(scratch, i, count - i));
+}
+
+const ls_optim_kernels LS_KERNEL(ls_optim_kernels) = {
+    .adam = adam, .sgd = sgd, .muon = muon, .average = average, .add = add, .sum_squares = sum_squares};

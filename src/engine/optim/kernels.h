@@ -5,22 +5,34 @@
 #include <stddef.h>
 
 #include "base/isa.h"
+#include "base/memory.h"
+#include "lockstep/optimizer.h"
 
-/* With weights w and gradient g, element by element:
- *   g = clamp(clip_scale g, clip_limit) + decay w
- *   m += (1 - beta1) (g - m)            v = beta2 v + (1 - beta2) g^2            peak = max(peak, v)
- *   w = shrink w - step_size m / (root_scale sqrt(peak, or else v) + epsilon)
- *   average += average_weight (w - average)
- * Without a gradient only the last line runs. `peak` and `average` may be NULL too. */
+/* With weights w and a gradient, which is zero if NULL, every rule starts from
+ *   g = clamp(clip_scale gradient, clip_limit) + decay w
+ * finds a direction d, and ends with
+ *   w = shrink w - step_size d */
 typedef struct {
-    void *weights, *m, *v, *peak, *average;
+    void *weights, *m, *v, *peak;
     const void *gradient;
-    double clip_scale, clip_limit, decay, beta1, beta2, shrink, step_size, root_scale, epsilon,
-        average_weight;
-} ls_adam_sweep;
+    double clip_scale, clip_limit, decay, shrink, step_size;
+    double beta1, beta2, root_scale, epsilon, intake;
+    bool nesterov;
+} ls_sweep;
 
 typedef struct {
-    void (*adam)(const ls_adam_sweep *sweep, size_t count);
+    /* m += (1 - beta1) (g - m)        v = beta2 v + (1 - beta2) g^2        peak = max(peak, v), unless NULL
+     * d = m / (root_scale sqrt(peak, or else v) + epsilon) */
+    void (*adam)(const ls_sweep *sweep, size_t count);
+
+    /* m = beta1 m + intake g        d = m, or g + beta1 m for Nesterov, or g if m is NULL */
+    void (*sgd)(const ls_sweep *sweep, size_t count);
+
+    /* m += (1 - beta1) (g - m)        d = sqrt(max(1, rows / columns)) orthogonalized(g + beta1 (m - g)) */
+    void (*muon)(const ls_sweep *sweep, ls_matrix matrix, void *scratch);
+
+    /* average += weight (weights - average) */
+    void (*average)(void *average, const void *weights, double weight, size_t count);
 
     /* sum = a + b, where `sum` may be `a`. */
     void (*add)(void *sum, const void *a, const void *b, size_t count);
@@ -30,5 +42,19 @@ typedef struct {
 } ls_optim_kernels;
 
 LS_KERNEL_TABLE(ls_optim_kernels)
+
+enum { LS_MUON_TILE_ROWS = 4 };
+
+/* Muon works on the matrix turned upright, and padded to whole tiles. */
+static inline ls_matrix ls_muon_padded(ls_matrix matrix) {
+    return (ls_matrix){ls_round_up(ls_max_size(matrix.rows, matrix.columns), LS_MUON_TILE_ROWS),
+                       ls_round_up(ls_min_size(matrix.rows, matrix.columns), LS_LANES)};
+}
+
+/* In elements: two such matrices and three squares. */
+static inline size_t ls_muon_scratch(ls_matrix matrix) {
+    const ls_matrix padded = ls_muon_padded(matrix);
+    return (2 * padded.rows + 3 * padded.columns) * padded.columns;
+}
 
 #endif

@@ -1,39 +1,101 @@
+/* The rules, and the making of their state. */
 #include "engine/optim/optimizer.h"
 
 #include <math.h>
 
-#include "base/elementary.h"
-#include "base/team.h"
+#include "base/random.h"
 #include "engine/options.h"
-#include "engine/sum/accumulator.h"
 
-enum { SLICE_ELEMENTS = 8192 };
+enum { SLICE_ELEMENTS = 32 * LS_SHARD_GRAIN };
 
-static ls_status check_rule(const ls_optimizer_options *rule) {
-    if (rule->kind != LS_ADAM && rule->kind != LS_ADAMW)
-        return ls_fail(LS_ERR_ARG, "%d is no ls_optimizer_kind", (int)rule->kind);
-    LS_CHECK(ls_option_not_negative("the learning rate", rule->learning_rate));
+const char *const ls_state_names[LS_STATE_KINDS] = {
+    [LS_STATE_MOMENTUM] = "momentum_buffer", [LS_STATE_EXP_AVG] = "exp_avg",
+    [LS_STATE_EXP_AVG_SQ] = "exp_avg_sq",    [LS_STATE_MAX_EXP_AVG_SQ] = "max_exp_avg_sq",
+    [LS_STATE_AVERAGE] = "average",          [LS_STATE_BEST] = "best"};
+
+static ls_status check_adam(const ls_optimizer_options *rule) {
     LS_CHECK(ls_option_fraction("the optimizer's first beta", rule->beta1));
     LS_CHECK(ls_option_fraction("the optimizer's second beta", rule->beta2));
     /* With none, an element whose gradient is zero would become 0 / 0. */
-    LS_CHECK(ls_option_check((float)rule->epsilon > 0 && isfinite(rule->epsilon), "the optimizer's epsilon",
-                             rule->epsilon, "finite and above 0 in float32"));
-    return ls_option_not_negative("the weight decay", rule->weight_decay);
+    return ls_option_check((float)rule->epsilon > 0 && isfinite(rule->epsilon), "the optimizer's epsilon",
+                           rule->epsilon, "finite and above 0 in float32");
 }
 
-ls_status ls_optimizer_configure(ls_optimizer *optimizer, const ls_engine_options *options) {
-    *optimizer = (ls_optimizer){.rule = LS_OPTIMIZER_DEFAULTS,
-                                .clipping = options->clipping,
-                                .clip_limit = options->clip_limit,
-                                .ema_decay = options->ema_decay};
-    LS_CHECK(ls_options_read(&optimizer->rule, options->optimizer, "ls_optimizer_options"));
-    LS_CHECK(check_rule(&optimizer->rule));
-    LS_CHECK(ls_option_check(options->ema_decay >= 0 && options->ema_decay <= 1, "ema_decay",
-                             options->ema_decay, "from 0 to 1"));
+static ls_status check_sgd(const ls_optimizer_options *rule) {
+    LS_CHECK(ls_option_not_negative("the momentum", rule->momentum));
+    LS_CHECK(ls_option_not_negative("the dampening", rule->dampening));
+    if (rule->nesterov && (rule->momentum == 0 || rule->dampening != 0))
+        return ls_fail(LS_ERR_INPUT, "Nesterov's method needs a momentum and no dampening");
+    return LS_OK;
+}
+
+static ls_status check_rule(const ls_optimizer_options *rule) {
+    LS_CHECK(ls_option_not_negative("the learning rate", rule->learning_rate));
+    LS_CHECK(ls_option_not_negative("the weight decay", rule->weight_decay));
+    if (rule->amsgrad && rule->kind != LS_ADAM && rule->kind != LS_ADAMW)
+        return ls_fail(LS_ERR_INPUT, "only Adam and AdamW have amsgrad");
+    switch (rule->kind) {
+    case LS_ADAM:
+    case LS_ADAMW:
+    case LS_RADAM: return check_adam(rule);
+    case LS_SGD: return check_sgd(rule);
+    case LS_MUON: return ls_option_fraction("the momentum", rule->momentum);
+    default: return ls_fail(LS_ERR_ARG, "%d is no ls_optimizer_kind", (int)rule->kind);
+    }
+}
+
+ls_status ls_optimizer_add_rule(ls_optimizer *optimizer, const ls_optimizer_options *options) {
+    ls_optimizer_options rule = LS_OPTIMIZER_DEFAULTS;
+    LS_CHECK(ls_options_read(&rule, options, "ls_optimizer_options"));
+    LS_CHECK(check_rule(&rule));
+    LS_CHECK(LS_RESERVE(optimizer->rules, optimizer->rule_capacity, optimizer->rule_count + 1));
+    optimizer->rules[optimizer->rule_count++] = rule;
+    return LS_OK;
+}
+
+static ls_status check_clipping(const ls_engine_options *options) {
+    LS_CHECK(ls_option_check(options->clip_order >= 1, "the order of the gradient's norm",
+                             options->clip_order, "at least 1"));
     if (options->clipping == LS_CLIP_NONE) return LS_OK;
     if (options->clipping != LS_CLIP_NORM && options->clipping != LS_CLIP_VALUE)
         return ls_fail(LS_ERR_ARG, "%d is no ls_clipping", (int)options->clipping);
     return ls_option_check(options->clip_limit > 0, "the clipping limit", options->clip_limit, "above 0");
+}
+
+ls_status ls_optimizer_configure(ls_optimizer *optimizer, const ls_engine_options *options) {
+    *optimizer = (ls_optimizer){.clipping = options->clipping,
+                                .clip_limit = options->clip_limit,
+                                .clip_order = options->clip_order,
+                                .ema_decay = options->ema_decay};
+    LS_CHECK(ls_optimizer_add_rule(optimizer, options->optimizer));
+    LS_CHECK(ls_option_check(options->ema_decay >= 0 && options->ema_decay <= 1, "ema_decay",
+                             options->ema_decay, "from 0 to 1"));
+    return check_clipping(options);
+}
+
+void ls_optimizer_release(ls_optimizer *optimizer) {
+    free(optimizer->rules);
+    free(optimizer->parameters);
+}
+
+ls_status ls_optimizer_add_parameter(ls_optimizer *optimizer, ls_named_array raw) {
+    LS_CHECK(
+        LS_RESERVE(optimizer->parameters, optimizer->parameter_capacity, optimizer->parameter_count + 1));
+    optimizer->parameters[optimizer->parameter_count++] = (ls_parameter){.raw = raw, .owned = {0, raw.count}};
+    return LS_OK;
+}
+
+uint64_t ls_optimizer_fingerprint(const ls_optimizer *optimizer) {
+    uint64_t hash = optimizer->rule_count;
+    for (size_t p = 0; p < optimizer->parameter_count; p++) {
+        const ls_parameter *parameter = &optimizer->parameters[p];
+        hash = ls_random_derive(hash, 2 * parameter->rule + parameter->frozen);
+        hash = ls_random_derive(hash, optimizer->rules[parameter->rule].kind);
+        for (size_t m = 0; m < parameter->matrix_count; m++)
+            hash = ls_random_derive(ls_random_derive(hash, parameter->matrices[m].rows),
+                                    parameter->matrices[m].columns);
+    }
+    return hash;
 }
 
 ls_status ls_parameter_allocate_like(const ls_parameter *parameter, ls_pool *pool, void **array) {
@@ -41,92 +103,87 @@ ls_status ls_parameter_allocate_like(const ls_parameter *parameter, ls_pool *poo
     return *array ? LS_OK : LS_ERR_MEMORY;
 }
 
+/* Pages cost nothing until they are touched, so neither does the state of what stays frozen. SGD always has a
+ * buffer for the same reason: a schedule may give it momentum later. */
 static ls_status allocate_state(const ls_optimizer *optimizer, ls_parameter *parameter, ls_pool *pool) {
-    LS_CHECK(ls_parameter_allocate_like(parameter, pool, &parameter->exp_avg));
-    LS_CHECK(ls_parameter_allocate_like(parameter, pool, &parameter->exp_avg_sq));
-    if (optimizer->rule.amsgrad)
-        LS_CHECK(ls_parameter_allocate_like(parameter, pool, &parameter->max_exp_avg_sq));
-    if (optimizer->ema_decay > 0) LS_CHECK(ls_parameter_allocate_like(parameter, pool, &parameter->average));
-    return ls_parameter_allocate_like(parameter, pool, &parameter->best);
+    const ls_optimizer_options *rule = &optimizer->rules[parameter->rule];
+    const bool adam = ls_is_adam(rule->kind);
+    const bool wanted[LS_STATE_KINDS] = {[LS_STATE_MOMENTUM] = !adam,
+                                         [LS_STATE_EXP_AVG] = adam,
+                                         [LS_STATE_EXP_AVG_SQ] = adam,
+                                         [LS_STATE_MAX_EXP_AVG_SQ] = rule->amsgrad,
+                                         [LS_STATE_AVERAGE] = optimizer->ema_decay > 0,
+                                         [LS_STATE_BEST] = true};
+    for (size_t kind = 0; kind < LS_STATE_KINDS; kind++) {
+        if (!wanted[kind]) continue;
+        parameter->state[kind] = ls_pool_alloc(pool, ls_parameter_owned_bytes(parameter), 1);
+        if (!parameter->state[kind]) return LS_ERR_MEMORY;
+    }
+    return LS_OK;
 }
 
-ls_status ls_optimizer_allocate(ls_optimizer *optimizer, ls_pool *pool, ls_isa isa) {
-    size_t slices = 0;
-    for (size_t p = 0; p < optimizer->parameter_count; p++)
-        slices += ls_divide_up(optimizer->parameters[p].raw.count, SLICE_ELEMENTS);
-    LS_CHECK(LS_POOL_ALLOC(pool, optimizer->slices, slices));
+/* Unless others were declared, Muon sees one matrix whose rows are the first axis. */
+static ls_status settle_matrices(ls_parameter *parameter, ls_pool *pool) {
+    const ls_named_array *raw = &parameter->raw;
+    if (parameter->matrices || raw->count == 0) return LS_OK;
+    if (raw->rank < 2)
+        return ls_fail(LS_ERR_ARG, "Muon needs matrices, but %s has under two axes and declares none",
+                       raw->name);
+    ls_matrix *whole;
+    LS_CHECK(LS_POOL_ALLOC(pool, whole, 1));
+    *whole = (ls_matrix){raw->shape[0], raw->count / raw->shape[0]};
+    parameter->matrices = whole;
+    parameter->matrix_count = 1;
+    return LS_OK;
+}
 
+static void cut_into_slices(ls_optimizer *optimizer, size_t p) {
+    const ls_parameter *parameter = &optimizer->parameters[p];
+    const size_t end = parameter->owned.first + parameter->owned.count;
+    for (size_t at = parameter->owned.first, m = 0; at < end; m++) {
+        ls_slice slice = {.parameter = p, .range = {at, ls_min_size(SLICE_ELEMENTS, end - at)}};
+        if (ls_optimizer_needs_whole(optimizer, p)) {
+            slice.matrix = parameter->matrices[m];
+            slice.range.count = slice.matrix.rows * slice.matrix.columns;
+        }
+        optimizer->slices[optimizer->slice_count++] = slice;
+        at += slice.range.count;
+    }
+}
+
+static ls_status allocate_workers(ls_optimizer *optimizer, ls_pool *pool) {
+    size_t elements = 0;
+    for (size_t s = 0; s < optimizer->slice_count; s++)
+        elements = ls_max_size(elements, ls_muon_scratch(optimizer->slices[s].matrix));
+    LS_CHECK(LS_POOL_ALLOC(pool, optimizer->norms, optimizer->threads));
+    LS_CHECK(LS_POOL_ALLOC(pool, optimizer->scratch, optimizer->threads));
+    for (size_t w = 0; w < optimizer->threads; w++) {
+        optimizer->scratch[w] = ls_pool_alloc(pool, elements, sizeof(double));
+        if (!optimizer->scratch[w]) return LS_ERR_MEMORY;
+    }
+    return LS_OK;
+}
+
+ls_status ls_optimizer_allocate(ls_optimizer *optimizer, ls_pool *pool, ls_isa isa, size_t threads) {
+    optimizer->threads = threads;
+    size_t most_slices = 0;
     for (size_t p = 0; p < optimizer->parameter_count; p++) {
         ls_parameter *parameter = &optimizer->parameters[p];
-        const ls_named_array *raw = &parameter->raw;
-        parameter->kernels = ls_optim_kernels_for(isa, raw->dtype);
+        parameter->kernels = ls_optim_kernels_for(isa, parameter->raw.dtype);
+        if (ls_optimizer_needs_whole(optimizer, p)) LS_CHECK(settle_matrices(parameter, pool));
         LS_CHECK(allocate_state(optimizer, parameter, pool));
-        for (size_t at = 0; at < raw->count; at += SLICE_ELEMENTS)
-            optimizer->slices[optimizer->slice_count++] =
-                (ls_slice){.parameter = p,
-                           .offset = at * ls_dtype_size(raw->dtype),
-                           .count = ls_min_size(SLICE_ELEMENTS, raw->count - at)};
+        most_slices += ls_divide_up(parameter->owned.count, SLICE_ELEMENTS) + parameter->matrix_count;
     }
-    return LS_OK;
-}
-
-static double clip_scale(const ls_optimizer *optimizer) {
-    if (optimizer->clipping != LS_CLIP_NORM) return 1;
-    ls_accumulator squares = {0};
-    for (size_t s = 0; s < optimizer->slice_count; s++)
-        ls_accumulator_add(&squares, optimizer->slices[s].squares);
-    return fmin(1, optimizer->clip_limit / (sqrt(ls_accumulator_value(&squares)) + 1e-6));
-}
-
-typedef struct {
-    const ls_optimizer *optimizer;
-    ls_adam_sweep common;
-} update;
-
-static void *within(const void *array, const ls_slice *slice) {
-    return array ? (char *)array + slice->offset : NULL;
-}
-
-static ls_status update_slice(void *context, size_t index, size_t worker) {
-    (void)worker;
-    const update *job = context;
-    const ls_slice *slice = &job->optimizer->slices[index];
-    const ls_parameter *parameter = &job->optimizer->parameters[slice->parameter];
-    if (!parameter->gradient && !parameter->average) return LS_OK;
-
-    ls_adam_sweep sweep = job->common;
-    sweep.weights = within(parameter->raw.values, slice);
-    sweep.m = within(parameter->exp_avg, slice);
-    sweep.v = within(parameter->exp_avg_sq, slice);
-    sweep.peak = within(parameter->max_exp_avg_sq, slice);
-    sweep.average = within(parameter->average, slice);
-    sweep.gradient = within(parameter->gradient, slice);
-    if (sweep.gradient) {
-        const double t = (double)parameter->steps;
-        sweep.step_size = job->optimizer->rule.learning_rate / (1 - ls_pow(sweep.beta1, t));
-        sweep.root_scale = 1 / sqrt(1 - ls_pow(sweep.beta2, t));
-    }
-    parameter->kernels->adam(&sweep, slice->count);
-    return LS_OK;
-}
-
-void ls_optimizer_update(ls_optimizer *optimizer, size_t threads) {
+    LS_CHECK(LS_POOL_ALLOC(pool, optimizer->slices, most_slices));
     for (size_t p = 0; p < optimizer->parameter_count; p++)
-        optimizer->parameters[p].steps += optimizer->parameters[p].gradient != NULL;
-    const double t = (double)++optimizer->steps;
+        cut_into_slices(optimizer, p);
+    return allocate_workers(optimizer, pool);
+}
 
-    const fenv_t modes = ls_float_modes_enter();
-    const ls_optimizer_options *rule = &optimizer->rule;
-    const bool decoupled = rule->kind == LS_ADAMW;
-    update job = {optimizer,
-                  {.clip_scale = clip_scale(optimizer),
-                   .clip_limit = optimizer->clipping == LS_CLIP_VALUE ? optimizer->clip_limit : INFINITY,
-                   .decay = decoupled ? 0 : rule->weight_decay,
-                   .shrink = decoupled ? 1 - rule->learning_rate * rule->weight_decay : 1,
-                   .beta1 = rule->beta1,
-                   .beta2 = rule->beta2,
-                   .epsilon = rule->epsilon,
-                   .average_weight = 1 - fmin(optimizer->ema_decay, (1 + t) / (10 + t))}};
-    (void)ls_team_run(threads, optimizer->slice_count, update_slice, &job);
-    ls_float_modes_leave(&modes);
+void ls_optimizer_start(ls_optimizer *optimizer) {
+    for (size_t p = 0; p < optimizer->parameter_count; p++) {
+        const ls_parameter *parameter = &optimizer->parameters[p];
+        void *average = parameter->state[LS_STATE_AVERAGE];
+        if (average) memcpy(average, ls_parameter_owned_raw(parameter), ls_parameter_owned_bytes(parameter));
+    }
 }

@@ -11,9 +11,13 @@ ls_status ls_engine_create(ls_world *world, const ls_engine_options *options, ls
     ls_engine engine = {.world = world};
     LS_CHECK(ls_options_read(&read, options, "ls_engine_options"));
     LS_CHECK(ls_strategy_find_ops(read.strategy, &engine.strategy_ops));
-    LS_CHECK(ls_optimizer_configure(&engine.optimizer, &read));
     LS_CHECK(ls_isa_choose(&engine.isa));
-    LS_CHECK(LS_ALLOC(*out, 1));
+    ls_status status = ls_optimizer_configure(&engine.optimizer, &read);
+    if (status == LS_OK) status = LS_ALLOC(*out, 1);
+    if (status != LS_OK) {
+        ls_optimizer_release(&engine.optimizer);
+        return status;
+    }
     **out = engine;
     return LS_OK;
 }
@@ -25,7 +29,7 @@ void ls_engine_destroy(ls_engine *engine) {
     free(engine->roles);
     free(engine->sources);
     free(engine->groups);
-    free(engine->optimizer.parameters);
+    ls_optimizer_release(&engine->optimizer);
     ls_pool_release(&engine->pool);
     free(engine);
 }
@@ -77,14 +81,12 @@ ls_status ls_engine_declare_parameter(ls_engine *engine, const char *name, ls_dt
 
     ls_optimizer *optimizer = &engine->optimizer;
     const size_t p = optimizer->parameter_count, t = engine->tensor_count;
-    LS_CHECK(LS_RESERVE(optimizer->parameters, engine->parameter_capacity, p + 1));
     LS_CHECK(LS_RESERVE(engine->sources, engine->source_capacity, p + 1));
     LS_CHECK(declare_tensor(engine, (ls_sum_tensor){name, dtype, raw.count}, p, tensor));
     fingerprint(engine, shape, rank);
     raw.name = engine->tensors[t].name;
     engine->sources[p] = (ls_sources){.tensor = t};
-    optimizer->parameters[optimizer->parameter_count++] = (ls_parameter){.raw = raw};
-    return LS_OK;
+    return ls_optimizer_add_parameter(optimizer, raw);
 }
 
 ls_status ls_engine_declare_derived(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
@@ -155,7 +157,7 @@ static ls_status allocate(ls_engine *engine) {
         if (engine->roles[t].parameter == LS_NONE && !engine->roles[t].grouped)
             return ls_fail(LS_ERR_ARG, "the derived tensor %s is in no group", engine->tensors[t].name);
     const size_t threads = ls_world_threads(engine->world);
-    LS_CHECK(ls_optimizer_allocate(&engine->optimizer, &engine->pool, engine->isa));
+    LS_CHECK(ls_optimizer_allocate(&engine->optimizer, &engine->pool, engine->isa, threads));
     for (size_t g = engine->group_count; g-- > 0;)
         LS_CHECK(allocate_group(engine, g));
     LS_CHECK(ls_sum_create(engine->tensors, engine->tensor_count, threads, ls_world_size(engine->world),
@@ -166,6 +168,7 @@ static ls_status allocate(ls_engine *engine) {
 }
 
 static ls_status check_same_declarations(ls_engine *engine) {
+    engine->fingerprint ^= ls_optimizer_fingerprint(&engine->optimizer);
     uint64_t first = engine->fingerprint;
     LS_CHECK(ls_world_broadcast(engine->world, &first, sizeof first, 0));
     ls_status status = LS_OK;
@@ -180,11 +183,7 @@ ls_status ls_engine_start(ls_engine *engine) {
     LS_CHECK(ls_world_agree(engine->world, allocate(engine)));
     LS_CHECK(check_same_declarations(engine));
     LS_CHECK(engine->strategy_ops->share_weights(&engine->strategy));
-    for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
-        const ls_parameter *parameter = &engine->optimizer.parameters[p];
-        if (parameter->average)
-            memcpy(parameter->average, parameter->raw.values, ls_parameter_bytes(parameter));
-    }
+    ls_optimizer_start(&engine->optimizer);
     engine->phase = LS_BETWEEN_STEPS;
     return LS_OK;
 }

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/team.h"
-#include "engine/options.h"
 
 ls_status ls_engine_expect(const ls_engine *engine, ls_phase phase, const char *call) {
     static const char *const next[] = {
@@ -34,19 +33,20 @@ static const ls_parameter *parameter_of(const ls_engine *engine, size_t tensor) 
 }
 
 static const void *averaged(const ls_parameter *parameter) {
-    return parameter->average ? parameter->average : parameter->raw.values;
+    return parameter->state[LS_STATE_AVERAGE] ? parameter->state[LS_STATE_AVERAGE] : parameter->raw.values;
 }
 
 const void *ls_engine_weights(const ls_engine *engine, size_t parameter) {
     const ls_parameter *found = parameter_of(engine, parameter);
     if (!found) return NULL;
     if (engine->in_use == LS_WEIGHTS_RAW) return found->raw.values;
-    return engine->in_use == LS_WEIGHTS_BEST && engine->has_best ? found->best : averaged(found);
+    return engine->in_use == LS_WEIGHTS_BEST && engine->has_best ? found->state[LS_STATE_BEST]
+                                                                 : averaged(found);
 }
 
 const void *ls_engine_gradient(const ls_engine *engine, size_t parameter) {
     const ls_parameter *found = parameter_of(engine, parameter);
-    return found ? found->gradient : NULL;
+    return found && found->has_gradient ? found->gradient : NULL;
 }
 
 static ls_status prepare_group(void *context, size_t index, size_t worker) {
@@ -71,7 +71,7 @@ ls_status ls_engine_keep_best(ls_engine *engine) {
     LS_CHECK(ls_engine_expect(engine, LS_BETWEEN_STEPS, __func__));
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
         const ls_parameter *parameter = &engine->optimizer.parameters[p];
-        memcpy(parameter->best, averaged(parameter), ls_parameter_bytes(parameter));
+        memcpy(parameter->state[LS_STATE_BEST], averaged(parameter), ls_parameter_bytes(parameter));
     }
     engine->has_best = true;
     return LS_OK;
@@ -79,7 +79,7 @@ ls_status ls_engine_keep_best(ls_engine *engine) {
 
 static void forget_gradients(ls_engine *engine) {
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++)
-        engine->optimizer.parameters[p].gradient = NULL;
+        engine->optimizer.parameters[p].has_gradient = false;
 }
 
 ls_status ls_engine_begin_step(ls_engine *engine) {
@@ -99,6 +99,8 @@ static ls_status add_term(ls_engine *engine, size_t worker, size_t tensor, const
     if (tensor >= engine->tensor_count)
         return ls_fail(LS_ERR_ARG, "there is no tensor %zu among %zu", tensor, engine->tensor_count);
     if (!gradient) return ls_fail(LS_ERR_ARG, "the gradient of %s is NULL", engine->tensors[tensor].name);
+    const ls_parameter *parameter = parameter_of(engine, tensor);
+    if (parameter && parameter->frozen) return LS_OK;
     const fenv_t modes = ls_float_modes_enter(); /* this may be a thread of the caller's */
     const ls_status status = ls_sum_add(engine->sum, worker, tensor, gradient);
     ls_float_modes_leave(&modes);
@@ -134,19 +136,9 @@ ls_status ls_engine_reduce(ls_engine *engine, ls_status mine) {
 
 ls_status ls_engine_update(ls_engine *engine) {
     LS_CHECK(ls_engine_expect(engine, LS_REDUCED, __func__));
-    ls_optimizer_update(&engine->optimizer, ls_world_threads(engine->world));
+    ls_optimizer_update(&engine->optimizer, &engine->norm);
     engine->phase = LS_BETWEEN_STEPS;
     return LS_OK;
-}
-
-ls_status ls_engine_set_learning_rate(ls_engine *engine, double learning_rate) {
-    if (ls_option_not_negative("the learning rate", learning_rate) != LS_OK) return LS_ERR_ARG;
-    engine->optimizer.rule.learning_rate = learning_rate;
-    return LS_OK;
-}
-
-double ls_engine_learning_rate(const ls_engine *engine) {
-    return engine->optimizer.rule.learning_rate;
 }
 
 void ls_engine_vote(ls_engine *engine, uint8_t vote) {

@@ -51,12 +51,13 @@ struct ls_engine {
     ls_tensor_role *roles;
     size_t tensor_count, tensor_capacity, role_capacity;
     ls_sources *sources; /* by parameter */
-    size_t source_capacity, parameter_capacity;
+    size_t source_capacity;
     ls_group *groups;
     size_t group_count, group_capacity;
     uint64_t fingerprint; /* of the declarations */
 
     ls_optimizer optimizer;
+    ls_norm norm; /* of this step's gradients */
     ls_sum *sum;
     const ls_strategy_ops *strategy_ops;
     ls_strategy strategy;

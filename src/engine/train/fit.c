@@ -38,7 +38,7 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
 
     const ls_step step = ls_sampler_step(&trainer->sampler, index);
     LS_CHECK(move_weights(trainer, &step, reported));
-    progress->learning_rate = ls_engine_learning_rate(trainer->engine);
+    progress->learning_rate = ls_engine_learning_rate(trainer->engine, 0);
     progress->steps++;
     progress->done = index + 1;
     progress->train_samples += step.batch_starts[step.batch_count];

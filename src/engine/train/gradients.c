@@ -1,7 +1,5 @@
 /* From summed tensors to parameter gradients: the groups' pullbacks, then each parameter's sources in order.
  */
-#include <math.h>
-
 #include "base/team.h"
 #include "engine/train/engine.h"
 
@@ -38,18 +36,22 @@ static const char *combine(const ls_engine *engine, size_t p, size_t offset, siz
 static ls_status assemble_slice(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_engine *engine = context;
-    ls_slice *slice = &engine->optimizer.slices[index];
+    const ls_slice *slice = &engine->optimizer.slices[index];
     ls_parameter *parameter = &engine->optimizer.parameters[slice->parameter];
-    const char *gradient = combine(engine, slice->parameter, slice->offset, slice->count);
-    if (slice->offset == 0) parameter->gradient = gradient;
-    slice->squares = gradient ? parameter->kernels->sum_squares(gradient + slice->offset, slice->count) : 0;
-    if (!isfinite(slice->squares))
-        return ls_fail(LS_ERR_NUMERIC, "the summed gradient of %s is not finite", parameter->raw.name);
+    if (parameter->frozen) return LS_OK;
+    const size_t offset = slice->range.first * ls_dtype_size(parameter->raw.dtype);
+    const char *gradient = combine(engine, slice->parameter, offset, slice->range.count);
+    if (offset == 0) {
+        parameter->gradient = gradient;
+        parameter->has_gradient = gradient != NULL;
+    }
     return LS_OK;
 }
 
 ls_status ls_engine_assemble_gradients(ls_engine *engine) {
     const size_t threads = ls_world_threads(engine->world);
     LS_CHECK(ls_team_run(threads, engine->group_count, pull_back_group, engine));
-    return ls_team_run(threads, engine->optimizer.slice_count, assemble_slice, engine);
+    LS_CHECK(ls_team_run(threads, engine->optimizer.slice_count, assemble_slice, engine));
+    engine->norm = ls_optimizer_measure(&engine->optimizer);
+    return ls_optimizer_check_norm(&engine->optimizer, &engine->norm);
 }

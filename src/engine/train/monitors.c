@@ -29,8 +29,8 @@ ls_status ls_trainer_step_schedule(ls_trainer *trainer, ls_interval interval, si
     const ls_value *monitored = &trainer->values.entries[schedule->monitor];
     if (!monitored->known) return LS_OK;
     const double rate =
-        ls_schedule_step(schedule->rule, ls_engine_learning_rate(trainer->engine), monitored->value);
-    return ls_engine_set_learning_rate(trainer->engine, rate);
+        ls_schedule_step(schedule->rule, ls_engine_learning_rate(trainer->engine, 0), monitored->value);
+    return ls_engine_set_learning_rate(trainer->engine, 0, rate);
 }
 
 ls_status ls_trainer_track_best(ls_trainer *trainer, const char *monitor, ls_goal goal) {

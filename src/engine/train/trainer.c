@@ -82,7 +82,7 @@ static ls_status set_up(ls_trainer *trainer, ls_engine *engine, const ls_trainer
                             .threads = ls_world_threads(ls_engine_world(engine)),
                             .model = LS_TRAINER_MODEL_DEFAULTS,
                             .options = LS_TRAINER_DEFAULTS,
-                            .progress = {.learning_rate = ls_engine_learning_rate(engine),
+                            .progress = {.learning_rate = ls_engine_learning_rate(engine, 0),
                                          .stop_message = trainer->stop_message,
                                          .values = &trainer->values}};
     LS_CHECK(ls_options_read(&trainer->model, model, "ls_trainer_model"));

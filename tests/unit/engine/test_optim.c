@@ -41,9 +41,18 @@ static void take_step(ls_engine *engine, ls_dtype dtype, size_t step) {
 
 static void replay(const torch_case *c, ls_dtype dtype) {
     const double decay = 0.3; /* the warm-up passes it at step 3 */
-    const ls_optimizer_options rule = {sizeof rule, c->kind,  c->amsgrad, 0.01,
-                                       c->beta1,    c->beta2, 1e-8,       c->weight_decay};
-    const ls_engine_options options = {sizeof options, NULL, &rule, c->clipping, c->clip_limit, decay};
+    ls_optimizer_options rule = LS_OPTIMIZER_DEFAULTS;
+    rule.kind = c->kind;
+    rule.amsgrad = c->amsgrad;
+    rule.learning_rate = 0.01;
+    rule.beta1 = c->beta1;
+    rule.beta2 = c->beta2;
+    rule.weight_decay = c->weight_decay;
+    ls_engine_options options = LS_ENGINE_DEFAULTS;
+    options.optimizer = &rule;
+    options.clipping = c->clipping;
+    options.clip_limit = c->clip_limit;
+    options.ema_decay = decay;
     ls_engine *engine;
     assert_ok(ls_engine_create(world, &options, &engine));
     double weights[TENSORS][LARGEST], averages[TENSORS][LARGEST];

@@ -141,10 +141,11 @@ TEST(options_from_an_older_release_get_the_defaults_that_they_lack) {
     ls_world *world = world_with_threads(1);
     const ls_optimizer_options older = {
         .size = offsetof(ls_optimizer_options, beta1), .learning_rate = 0.5, .beta1 = 7};
-    ls_engine_options options = {.size = sizeof options, .optimizer = &older};
+    ls_engine_options options = LS_ENGINE_DEFAULTS;
+    options.optimizer = &older;
     ls_engine *engine;
     assert_ok(ls_engine_create(world, &options, &engine));
-    assert_near(ls_engine_learning_rate(engine), 0.5, 0);
+    assert_near(ls_engine_learning_rate(engine, 0), 0.5, 0);
     ls_engine_destroy(engine);
     options.size += 8;
     assert_fails(ls_engine_create(world, &options, &engine), LS_ERR_ARG, "this library knows only");

@@ -199,7 +199,7 @@ TEST(a_schedule_may_monitor_steps_that_are_not_logged) {
     ls_schedule *schedule = add_schedule(run, "step/count", LS_EVERY_STEP, 2);
     fit(run);
     /* Batches 2 and 4 of each epoch; the first sets the value to beat. */
-    assert_near(ls_engine_learning_rate(run->engine), 0.02 / 8, 0);
+    assert_near(ls_engine_learning_rate(run->engine, 0), 0.02 / 8, 0);
     assert_near(toy_value(run, "train/count"), 20, 0);
     toy_destroy(run);
     ls_schedule_destroy(schedule);
