@@ -35,16 +35,16 @@ ls_status ls_world_start_barrier(ls_world *world, ls_request **request);
 typedef struct {
     void *bytes;
     size_t size; /* may be 0 */
-} ls_slice;
+} ls_extent;
 
 /* Collective. sent[r] goes to rank r, and received[r] comes from rank r, which must give the same size.
  * A rank's slice for itself is copied at once. The arrays of slices need not outlive the call. */
-ls_status ls_world_exchange(ls_world *world, const ls_slice *sent, const ls_slice *received,
+ls_status ls_world_exchange(ls_world *world, const ls_extent *sent, const ls_extent *received,
                             ls_request **request);
 
 /* Collective. Every rank gives slices[world size] of the same sizes, and rank r's slices[r] overwrites all the
  * others'. Each crosses to another node only once. */
-ls_status ls_world_gather_slices(ls_world *world, const ls_slice *slices, ls_request **request);
+ls_status ls_world_gather_slices(ls_world *world, const ls_extent *slices, ls_request **request);
 
 /* Messages from one rank to another arrive in the order started, independently of collectives. A send may not
  * be done until its receive has started. If their sizes differ, the receive is LS_ERR_ARG. */
