@@ -55,12 +55,12 @@ LS_API size_t ls_engine_optimizer_count(const ls_engine *engine);
 
 typedef struct {
     size_t rows, columns;
-} ls_matrix;
+} ls_matrix_shape;
 
 /** Before ls_engine_start(). Tells Muon that a parameter is these row-major matrices, end to end; they are
  *  copied. Without this it is one matrix, whose rows are its first axis. */
-LS_API ls_status ls_engine_declare_matrices(ls_engine *engine, size_t parameter, const ls_matrix *matrices,
-                                            size_t count);
+LS_API ls_status ls_engine_declare_matrices(ls_engine *engine, size_t parameter,
+                                            const ls_matrix_shape *matrices, size_t count);
 
 /** Before ls_engine_start() or between steps. A frozen parameter keeps its weights and its optimizer's state.
  *  Gradients added to it are dropped, so they neither travel nor count in the norm. */

@@ -30,22 +30,22 @@ LS_INLINE ls_vec store_at(void *array, size_t i, size_t n, ls_vec values) {
     return values;
 }
 
-LS_INLINE ls_vec gradient_at(const ls_sweep *s, size_t i, size_t n) {
+LS_INLINE ls_vec gradient_at(const ls_descent *s, size_t i, size_t n) {
     ls_vec g = s->gradient ? ls_mul(constant(s->clip_scale), load_at(s->gradient, i, n)) : constant(0);
     g = ls_max(ls_min(g, constant(s->clip_limit)), constant(-s->clip_limit));
     return ls_add(g, ls_mul(constant(s->decay), load_at(s->weights, i, n)));
 }
 
-LS_INLINE ls_vec follow_gradient(const ls_sweep *s, size_t i, size_t n, ls_vec g) {
+LS_INLINE ls_vec follow_gradient(const ls_descent *s, size_t i, size_t n, ls_vec g) {
     return store_at(s->m, i, n, zero_if_subnormal(toward(load_at(s->m, i, n), g, 1 - s->beta1)));
 }
 
-LS_INLINE void move(const ls_sweep *s, size_t i, size_t n, ls_vec direction) {
+LS_INLINE void move(const ls_descent *s, size_t i, size_t n, ls_vec direction) {
     const ls_vec shrunk = ls_mul(constant(s->shrink), load_at(s->weights, i, n));
     store_at(s->weights, i, n, ls_sub(shrunk, ls_mul(constant(s->step_size), direction)));
 }
 
-LS_INLINE void adam_lanes(const ls_sweep *s, size_t i, size_t n) {
+LS_INLINE void adam_lanes(const ls_descent *s, size_t i, size_t n) {
     const ls_vec g = gradient_at(s, i, n), m = follow_gradient(s, i, n, g);
     ls_vec v =
         ls_add(ls_mul(constant(s->beta2), load_at(s->v, i, n)), ls_mul(ls_mul(constant(1 - s->beta2), g), g));
@@ -54,7 +54,7 @@ LS_INLINE void adam_lanes(const ls_sweep *s, size_t i, size_t n) {
     move(s, i, n, ls_div(m, ls_add(ls_mul(constant(s->root_scale), ls_sqrt(v)), constant(s->epsilon))));
 }
 
-LS_INLINE void sgd_lanes(const ls_sweep *s, size_t i, size_t n) {
+LS_INLINE void sgd_lanes(const ls_descent *s, size_t i, size_t n) {
     ls_vec direction = gradient_at(s, i, n);
     if (s->m) {
         const ls_vec g = direction, beta = constant(s->beta1);
@@ -65,16 +65,16 @@ LS_INLINE void sgd_lanes(const ls_sweep *s, size_t i, size_t n) {
     move(s, i, n, direction);
 }
 
-static void adam(const ls_sweep *sweep, size_t count) {
-    const ls_sweep s = *sweep; /* no store can alias a copy, so its constants leave the loop */
+static void adam(const ls_descent *sweep, size_t count) {
+    const ls_descent s = *sweep; /* no store can alias a copy, so its constants leave the loop */
     size_t i = 0;
     for (; i + LS_WIDTH <= count; i += LS_WIDTH)
         adam_lanes(&s, i, LS_WIDTH);
     if (i < count) adam_lanes(&s, i, count - i);
 }
 
-static void sgd(const ls_sweep *sweep, size_t count) {
-    const ls_sweep s = *sweep;
+static void sgd(const ls_descent *sweep, size_t count) {
+    const ls_descent s = *sweep;
     for (size_t i = 0; i < count; i += LS_WIDTH)
         sgd_lanes(&s, i, count - i);
 }
@@ -105,8 +105,8 @@ static double sum_squares(const void *all, size_t count) {
     return total;
 }
 
-static void muon(const ls_sweep *sweep, ls_matrix matrix, void *scratch) {
-    const ls_sweep s = *sweep;
+static void muon(const ls_descent *sweep, ls_matrix_shape matrix, void *scratch) {
+    const ls_descent s = *sweep;
     const size_t count = matrix.rows * matrix.columns;
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         const size_t n = count - i;

@@ -18,18 +18,18 @@ typedef struct {
     double clip_scale, clip_limit, decay, shrink, step_size;
     double beta1, beta2, root_scale, epsilon, intake;
     bool nesterov;
-} ls_sweep;
+} ls_descent;
 
 typedef struct {
     /* m += (1 - beta1) (g - m)        v = beta2 v + (1 - beta2) g^2        peak = max(peak, v), unless NULL
      * d = m / (root_scale sqrt(peak, or else v) + epsilon) */
-    void (*adam)(const ls_sweep *sweep, size_t count);
+    void (*adam)(const ls_descent *sweep, size_t count);
 
     /* m = beta1 m + intake g        d = m, or g + beta1 m for Nesterov, or g if m is NULL */
-    void (*sgd)(const ls_sweep *sweep, size_t count);
+    void (*sgd)(const ls_descent *sweep, size_t count);
 
     /* m += (1 - beta1) (g - m)        d = sqrt(max(1, rows / columns)) orthogonalized(g + beta1 (m - g)) */
-    void (*muon)(const ls_sweep *sweep, ls_matrix matrix, void *scratch);
+    void (*muon)(const ls_descent *sweep, ls_matrix_shape matrix, void *scratch);
 
     /* average += weight (weights - average) */
     void (*average)(void *average, const void *weights, double weight, size_t count);
@@ -46,14 +46,14 @@ LS_KERNEL_TABLE(ls_optim_kernels)
 enum { LS_MUON_TILE_ROWS = 4 };
 
 /* Muon works on the matrix turned upright, and padded to whole tiles. */
-static inline ls_matrix ls_muon_padded(ls_matrix matrix) {
-    return (ls_matrix){ls_round_up(ls_max_size(matrix.rows, matrix.columns), LS_MUON_TILE_ROWS),
-                       ls_round_up(ls_min_size(matrix.rows, matrix.columns), LS_LANES)};
+static inline ls_matrix_shape ls_muon_padded(ls_matrix_shape matrix) {
+    return (ls_matrix_shape){ls_round_up(ls_max_size(matrix.rows, matrix.columns), LS_MUON_TILE_ROWS),
+                             ls_round_up(ls_min_size(matrix.rows, matrix.columns), LS_LANES)};
 }
 
 /* In elements: two such matrices and three squares. */
-static inline size_t ls_muon_scratch(ls_matrix matrix) {
-    const ls_matrix padded = ls_muon_padded(matrix);
+static inline size_t ls_muon_scratch(ls_matrix_shape matrix) {
+    const ls_matrix_shape padded = ls_muon_padded(matrix);
     return (2 * padded.rows + 3 * padded.columns) * padded.columns;
 }
 

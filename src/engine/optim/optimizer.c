@@ -129,9 +129,9 @@ static ls_status settle_matrices(ls_parameter *parameter, ls_pool *pool) {
     if (raw->rank < 2)
         return ls_fail(LS_ERR_ARG, "Muon needs matrices, but %s has under two axes and declares none",
                        raw->name);
-    ls_matrix *whole;
+    ls_matrix_shape *whole;
     LS_CHECK(LS_POOL_ALLOC(pool, whole, 1));
-    *whole = (ls_matrix){raw->shape[0], raw->count / raw->shape[0]};
+    *whole = (ls_matrix_shape){raw->shape[0], raw->count / raw->shape[0]};
     parameter->matrices = whole;
     parameter->matrix_count = 1;
     return LS_OK;

@@ -36,7 +36,7 @@ typedef struct {
     ls_named_array raw; /* whole on every rank, but only the owned elements are updated */
     size_t rule;        /* among the optimizer's */
     bool frozen;
-    const ls_matrix *matrices; /* as declared, or NULL */
+    const ls_matrix_shape *matrices; /* as declared, or NULL */
     size_t matrix_count;
     const ls_optim_kernels *kernels;
 
@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     size_t parameter;
     ls_extent range;
-    ls_matrix matrix;
+    ls_matrix_shape matrix;
 } ls_slice;
 
 /* What some elements add to the gradient's norm. It holds no pointer, so ranks can send it as bytes. */

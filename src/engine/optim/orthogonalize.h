@@ -88,7 +88,7 @@ static void take_round(ls_real *next, const ls_real *y, size_t rows, size_t widt
 }
 
 /* Copies between a flat matrix and its upright, padded form, in the direction that `to_padded` says. */
-static void turn(ls_real *flat, ls_real *padded, ls_matrix matrix, bool to_padded) {
+static void turn(ls_real *flat, ls_real *padded, ls_matrix_shape matrix, bool to_padded) {
     const size_t width = ls_muon_padded(matrix).columns;
     const bool upright = matrix.rows > matrix.columns;
     const size_t row_stride = upright ? width : 1, column_stride = upright ? 1 : width;
@@ -102,8 +102,8 @@ static void turn(ls_real *flat, ls_real *padded, ls_matrix matrix, bool to_padde
 
 /* The matrix is at the start of the scratch memory, before and after. It has been rounded, and `norm` is its
  * Frobenius norm. */
-static void orthogonalize(ls_real *scratch, ls_matrix matrix, double norm) {
-    const ls_matrix padded = ls_muon_padded(matrix);
+static void orthogonalize(ls_real *scratch, ls_matrix_shape matrix, double norm) {
+    const ls_matrix_shape padded = ls_muon_padded(matrix);
     const size_t count = padded.rows * padded.columns;
     ls_real *halves[2] = {scratch + count, scratch};
     memset(halves[0], 0, count * sizeof *scratch);

@@ -16,7 +16,7 @@ static bool moves(const ls_optimizer *optimizer, const ls_parameter *parameter) 
 }
 
 /* RAdam steps by the momentum alone until the variance can be trusted, and then by a share of Adam's step. */
-static void rectify(ls_sweep *sweep, double t) {
+static void rectify(ls_descent *sweep, double t) {
     const double power = ls_pow(sweep->beta2, t), limit = 2 / (1 - sweep->beta2) - 1;
     const double r = limit - 2 * t * power / (1 - power);
     if (r > 5) {
@@ -30,7 +30,7 @@ static void rectify(ls_sweep *sweep, double t) {
 }
 
 static void run_adam(const ls_optimizer_options *rule, const ls_parameter *parameter, const ls_slice *slice,
-                     ls_sweep *sweep) {
+                     ls_descent *sweep) {
     const double t = (double)parameter->steps;
     sweep->m = ls_slice_within(slice, parameter, parameter->state[LS_STATE_EXP_AVG]);
     sweep->v = ls_slice_within(slice, parameter, parameter->state[LS_STATE_EXP_AVG_SQ]);
@@ -49,7 +49,7 @@ static void descend(const update *job, const ls_slice *slice, void *weights, voi
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
     const ls_optimizer_options *rule = &optimizer->rules[parameter->rule];
     const bool decoupled = rule->decoupled_decay || rule->kind == LS_ADAMW || rule->kind == LS_MUON;
-    ls_sweep sweep = {
+    ls_descent sweep = {
         .weights = weights,
         .gradient = parameter->has_gradient ? ls_slice_within(slice, parameter, parameter->gradient) : NULL,
         .m = ls_slice_within(slice, parameter, parameter->state[LS_STATE_MOMENTUM]),

@@ -34,7 +34,7 @@ size_t ls_engine_optimizer_count(const ls_engine *engine) {
     return engine->optimizer.rule_count;
 }
 
-static bool fill_exactly(const ls_matrix *matrices, size_t count, size_t elements) {
+static bool fill_exactly(const ls_matrix_shape *matrices, size_t count, size_t elements) {
     for (size_t m = 0; m < count; m++) {
         if (matrices[m].rows == 0 || matrices[m].columns == 0) return false;
         if (matrices[m].columns > elements / matrices[m].rows) return false;
@@ -43,7 +43,7 @@ static bool fill_exactly(const ls_matrix *matrices, size_t count, size_t element
     return elements == 0;
 }
 
-ls_status ls_engine_declare_matrices(ls_engine *engine, size_t parameter, const ls_matrix *matrices,
+ls_status ls_engine_declare_matrices(ls_engine *engine, size_t parameter, const ls_matrix_shape *matrices,
                                      size_t count) {
     LS_CHECK(ls_engine_expect(engine, LS_DECLARING, __func__));
     ls_parameter *found;
@@ -51,7 +51,7 @@ ls_status ls_engine_declare_matrices(ls_engine *engine, size_t parameter, const 
     if (!matrices || !fill_exactly(matrices, count, found->raw.count))
         return ls_fail(LS_ERR_ARG, "the matrices of %s must hold its %zu elements, and none may be empty",
                        found->raw.name, found->raw.count);
-    ls_matrix *copy;
+    ls_matrix_shape *copy;
     LS_CHECK(LS_POOL_ALLOC(&engine->pool, copy, count));
     found->matrices = memcpy(copy, matrices, count * sizeof *copy);
     found->matrix_count = count;
