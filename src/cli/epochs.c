@@ -9,7 +9,7 @@
 
 #define UNMONITORED_BEST "val0_epoch/weighted_sum"
 
-enum { CELL_WIDTH = 8, HEADING_EVERY = 40 /* epochs */ };
+enum { CELL_WIDTH = 7, HEADING_EVERY = 40 /* epochs */ };
 
 /* An epoch's line and its two heading lines are built together, so that they cannot fall out of step. */
 typedef struct {
@@ -32,9 +32,12 @@ static void add_cell(row *r, const char *title, const char *text) {
     ls_text_printf(&r->cells, " %*s", width, text);
 }
 
+/* Three digits in seven characters: 0.00857, 3.36e-4 or 1.2e3. */
 static void add_number(row *r, const char *title, double value) {
     char text[32];
     snprintf(text, sizeof text, value != 0 && fabs(value) < 1e-3 ? "%.2e" : "%.3g", value);
+    char *mark = strchr(text, 'e');
+    if (mark) snprintf(mark + 1, sizeof text - (size_t)(mark + 1 - text), "%ld", strtol(mark + 1, NULL, 10));
     add_cell(r, title, text);
 }
 
@@ -111,13 +114,13 @@ static ls_status print_epoch(ls_epoch_table *table, const ls_progress *progress)
     } else if (plan->metrics[LS_STAGE_TRAIN].count) {
         add_errors(&r, "train", "train_metric_epoch", &plan->metrics[LS_STAGE_TRAIN], &plan->model);
     }
-    start_group(&r, "    wall", "");
+    start_group(&r, "   wall", "");
     add_cell(&r, "time", ls_duration(progress->seconds).text);
 
     if (progress->epoch == 0) print_legend(table->run);
     if (progress->epoch % HEADING_EVERY == 0)
         printf("%s\n%s\n", ls_text_string(&r.groups), ls_text_string(&r.titles));
-    printf("%s%s\n", ls_text_string(&r.cells), is_best(table, progress) ? " *" : "");
+    printf("%s%s\n", ls_text_string(&r.cells), is_best(table, progress) ? "*" : "");
     const ls_status status = ls_text_status(&r.cells);
     ls_text_release(&r.groups);
     ls_text_release(&r.titles);

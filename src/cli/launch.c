@@ -13,10 +13,15 @@
 
 #include "base/memory.h"
 
-/* Set for the ranks that we start, which see only the launcher's pipes: the terminal's width, or 0. */
-static const char COLUMNS_VARIABLE[] = "LS_LAUNCHER_COLUMNS";
+/* Set for the ranks that we start: our process id, and the width of our terminal or 0. */
+static const char SUPERVISOR_VARIABLE[] = "LS_SUPERVISOR";
+static const char COLUMNS_VARIABLE[] = "LS_SUPERVISOR_COLUMNS";
 
-enum { EXIT_NOT_STARTED = 127 };
+/* The first rank sends us its exit status with this signal. The launcher's own status will not do: Open MPI's
+ * is now and then 0 when ranks end together with another, and its 1 may be the ranks' or its own. */
+#define REPORT_SIGNAL SIGRTMIN
+
+enum { EXIT_NOT_STARTED = 127, NO_REPORT = -1 };
 
 /* Each MPI reads its own variables and passes over the others'. Those that the user has set stay. */
 static const struct {
@@ -42,11 +47,12 @@ static const struct {
     /* MPICH */
     {"HYDRA_LAUNCHER", "fork"},
     {"HYDRA_IFACE", "lo"},
+    {"FI_TCP_IFACE", "lo"},
     {"UCX_TLS", "self,sm"},
 };
 
 bool ls_is_launched_rank(void) {
-    return getenv(COLUMNS_VARIABLE) != NULL;
+    return getenv(SUPERVISOR_VARIABLE) != NULL;
 }
 
 bool ls_is_in_job(void) {
@@ -55,6 +61,12 @@ bool ls_is_in_job(void) {
 
 void ls_follow_launcher(void) {
     if (ls_is_launched_rank()) prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+void ls_report_exit_status(int exit_status) {
+    const char *given = getenv(SUPERVISOR_VARIABLE);
+    const pid_t supervisor = given ? (pid_t)strtol(given, NULL, 10) : 0;
+    if (supervisor > 0) sigqueue(supervisor, REPORT_SIGNAL, (union sigval){.sival_int = exit_status});
 }
 
 /* Open MPI makes every rank's standard output a terminal, wherever it leads, but never its standard error. */
@@ -66,10 +78,15 @@ size_t ls_terminal_columns(void) {
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
+static bool set_number(const char *name, size_t value) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%zu", value);
+    return setenv(name, digits, 1) == 0;
+}
+
 static ls_status prepare_environment(void) {
-    char columns[24];
-    snprintf(columns, sizeof columns, "%zu", ls_terminal_columns());
-    bool set = setenv(COLUMNS_VARIABLE, columns, 1) == 0;
+    bool set = set_number(COLUMNS_VARIABLE, ls_terminal_columns()) &&
+               set_number(SUPERVISOR_VARIABLE, (size_t)getpid());
     for (size_t i = 0; i < LS_COUNT(settings); i++)
         set = set && setenv(settings[i].name, settings[i].value, 0) == 0;
     return set ? LS_OK : ls_fail(LS_ERR_MEMORY, "cannot set the ranks' environment: %s", strerror(errno));
@@ -152,30 +169,39 @@ static sigset_t signals_to_await(void) {
     return awaited;
 }
 
+static ls_status explain_failure(const char *launcher, int wait_status) {
+    if (WIFSIGNALED(wait_status))
+        return ls_fail(LS_ERR_COMM, "%s was killed by signal %d", launcher, WTERMSIG(wait_status));
+    const int code = WEXITSTATUS(wait_status);
+    if (code == EXIT_NOT_STARTED)
+        return ls_fail(LS_ERR_COMM, "cannot run %s, which --ranks needs: install Open MPI or MPICH",
+                       launcher);
+    if (code > 128 && code - 128 < NSIG)
+        return ls_fail(LS_ERR_COMM, "a rank was killed by signal %d (%s)", code - 128, strsignal(code - 128));
+    return ls_fail(LS_ERR_COMM, "the ranks did not finish: %s ended with status %d", launcher, code);
+}
+
 static ls_status run_launcher(const char **command, int *exit_status) {
     const sigset_t awaited = signals_to_await();
-    sigset_t original;
+    sigset_t original, report;
+    sigemptyset(&report);
+    sigaddset(&report, REPORT_SIGNAL);
     signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &awaited, &original);
+    sigprocmask(SIG_BLOCK, &report, NULL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     const pid_t launcher = fork();
     if (launcher < 0) return ls_fail(LS_ERR_IO, "cannot start %s: %s", command[0], strerror(errno));
     if (launcher == 0) become_launcher(command, &original);
 
     const outcome result = supervise(launcher, &awaited);
-    sigprocmask(SIG_SETMASK, &original, NULL);
+    sigprocmask(SIG_UNBLOCK, &awaited, NULL);
     if (result.stop_signal) raise(result.stop_signal); /* end as a lone rank would */
-    if (WIFSIGNALED(result.wait_status))
-        return ls_fail(LS_ERR_COMM, "%s was killed by signal %d", command[0], WTERMSIG(result.wait_status));
-    *exit_status = WEXITSTATUS(result.wait_status);
-    if (*exit_status <= 2) return LS_OK;
-    if (*exit_status == EXIT_NOT_STARTED)
-        return ls_fail(LS_ERR_COMM, "cannot run %s, which --ranks needs: install Open MPI or MPICH",
-                       command[0]);
-    if (*exit_status > 128 && *exit_status - 128 < NSIG)
-        return ls_fail(LS_ERR_COMM, "a rank was killed by signal %d (%s)", *exit_status - 128,
-                       strsignal(*exit_status - 128));
-    return ls_fail(LS_ERR_COMM, "the ranks failed: %s ended with status %d", command[0], *exit_status);
+    siginfo_t sent;
+    *exit_status =
+        sigtimedwait(&report, &sent, &(struct timespec){0}) > 0 ? sent.si_value.sival_int : NO_REPORT;
+    if (*exit_status > 0 || (*exit_status == 0 && result.wait_status == 0)) return LS_OK;
+    return explain_failure(command[0], result.wait_status);
 }
 
 ls_status ls_launch_ranks(size_t ranks, char *const *argv, int *exit_status) {

@@ -20,6 +20,10 @@ bool ls_is_in_job(void);
 /* Has a rank that ls_launch_ranks() started die with its launcher. Does nothing in any other process. */
 void ls_follow_launcher(void);
 
+/* For the first rank, once it has said all it has to say. Does nothing unless ls_launch_ranks() started it.
+ */
+void ls_report_exit_status(int exit_status);
+
 /* The width of the terminal that standard output ends up on, or 0 if it is not known to be one. */
 size_t ls_terminal_columns(void);
 

@@ -1,7 +1,5 @@
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/commands.h"
 #include "cli/launch.h"
@@ -9,15 +7,16 @@
 
 enum { EXIT_BAD_INPUT = 2 };
 
-/* Reports a failure, if this process is the one to, and gives the exit status. */
-static int conclude(ls_status status, bool speaks) {
-    if (status == LS_OK && (fflush(stdout) != 0 || ferror(stdout))) {
-        status = ls_fail(LS_ERR_IO, "cannot write to standard output: %s", strerror(errno));
-        speaks = true;
-    }
-    if (status == LS_OK) return EXIT_SUCCESS;
-    if (speaks) ls_print_error(ls_last_error());
-    return status == LS_ERR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILURE;
+/* Gives the exit status. The first rank also says what went wrong. */
+static int conclude(ls_status status, bool is_first_rank) {
+    if (status == LS_OK && (fflush(stdout) != 0 || ferror(stdout)))
+        status = ls_fail(LS_ERR_IO, "cannot write to standard output");
+    const int exit_status = status == LS_OK          ? EXIT_SUCCESS
+                            : status == LS_ERR_INPUT ? EXIT_BAD_INPUT
+                                                     : EXIT_FAILURE;
+    if (is_first_rank && status != LS_OK) ls_print_error(ls_last_error());
+    if (is_first_rank) ls_report_exit_status(exit_status);
+    return exit_status;
 }
 
 static ls_status run_command(ls_world *world, const ls_arguments *arguments) {

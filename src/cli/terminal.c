@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/launch.h"
 
 static struct {
@@ -36,14 +37,25 @@ void ls_bar_draw(const char *label, size_t done, size_t total, const char *note)
     bar.shown = true;
 }
 
+/* Guarded by the lock of stderr, since any thread may log. */
+static struct {
+    bool held;
+    ls_text waiting;
+} messages;
+
 /* Messages quote files, whose control characters must not reach the terminal. */
 static void print_message(const char *kind, const char *message) {
     char plain[LS_ERROR_CAPACITY];
     snprintf(plain, sizeof plain, "%s", message);
     for (char *at = plain; *at; at++)
         if ((unsigned char)*at < ' ' || *at == '\177') *at = '?';
+    flockfile(stderr);
     ls_bar_clear();
-    fprintf(stderr, "%s%s\n", kind, plain);
+    if (messages.held)
+        ls_text_printf(&messages.waiting, "%s%s\n", kind, plain);
+    else
+        fprintf(stderr, "%s%s\n", kind, plain);
+    funlockfile(stderr);
 }
 
 static void print_log(void *context, ls_log_level level, const char *message) {
@@ -53,6 +65,16 @@ static void print_log(void *context, ls_log_level level, const char *message) {
 
 void ls_print_error(const char *message) {
     print_message("lockstep: error: ", message);
+}
+
+void ls_hold_messages(void) {
+    messages.held = true;
+}
+
+void ls_release_messages(bool accepted) {
+    if (accepted) fputs(ls_text_string(&messages.waiting), stderr);
+    ls_text_release(&messages.waiting);
+    messages.held = false;
 }
 
 void ls_terminal_start(void) {

@@ -10,6 +10,11 @@ void ls_terminal_start(void);
 
 void ls_print_error(const char *message);
 
+/* Notices and warnings wait from the first call until the second, which prints them only if the input was
+ * accepted. A refusal is then the one message. */
+void ls_hold_messages(void);
+void ls_release_messages(bool accepted);
+
 /* Redraws the progress bar, at most ten times a second, if standard output is a terminal. */
 void ls_bar_draw(const char *label, size_t done, size_t total, const char *note);
 

@@ -89,8 +89,10 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
                                     .observer_context = &table,
                                     .observe = ls_observe_epochs};
     const bool speaks = ls_world_rank(world) == 0;
-    ls_status status = LS_OK;
-    LS_TRY(ls_run_prepare(world, &request, &run));
+    ls_hold_messages();
+    ls_status status = ls_run_prepare(world, &request, &run);
+    ls_release_messages(status == LS_OK);
+    if (status != LS_OK) goto done;
     if (speaks) print_start(&run);
     LS_TRY(ls_run_execute(&run));
     ls_bar_clear();
