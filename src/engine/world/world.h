@@ -1,8 +1,8 @@
 /* What only the engine uses of a world: collectives and messages that travel while the caller computes.
  *
- * Any thread may start them and wait for them. A world's collectives, blocking or not, run one after another in
- * the order started, which must be the same on every rank. Different worlds run independently, so a split with
- * one colour gives a second such queue. Buffers belong to a request until it has been waited for. */
+ * Any thread may start them and wait for them. A world's collectives, blocking or not, run one after another
+ * in the order started, which must be the same on every rank. Different worlds run independently, so a split
+ * with one colour gives a second such queue. Buffers belong to a request until it has been waited for. */
 #ifndef LS_ENGINE_WORLD_WORLD_H
 #define LS_ENGINE_WORLD_WORLD_H
 
@@ -35,16 +35,16 @@ ls_status ls_world_start_barrier(ls_world *world, ls_request **request);
 typedef struct {
     void *bytes;
     size_t size; /* may be 0 */
-} ls_extent;
+} ls_byte_span;
 
 /* Collective. sent[r] goes to rank r, and received[r] comes from rank r, which must give the same size.
  * A rank's slice for itself is copied at once. The arrays of slices need not outlive the call. */
-ls_status ls_world_exchange(ls_world *world, const ls_extent *sent, const ls_extent *received,
+ls_status ls_world_exchange(ls_world *world, const ls_byte_span *sent, const ls_byte_span *received,
                             ls_request **request);
 
-/* Collective. Every rank gives slices[world size] of the same sizes, and rank r's slices[r] overwrites all the
- * others'. Each crosses to another node only once. */
-ls_status ls_world_gather_slices(ls_world *world, const ls_extent *slices, ls_request **request);
+/* Collective. Every rank gives slices[world size] of the same sizes, and rank r's slices[r] overwrites all
+ * the others'. Each crosses to another node only once. */
+ls_status ls_world_gather_slices(ls_world *world, const ls_byte_span *slices, ls_request **request);
 
 /* Messages from one rank to another arrive in the order started, independently of collectives. A send may not
  * be done until its receive has started. If their sizes differ, the receive is LS_ERR_ARG. */
