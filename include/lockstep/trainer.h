@@ -164,8 +164,9 @@ typedef struct {
             NULL, NULL                                                                                       \
     }
 
-/** Collective. The engine must be started, and outlive the trainer. Both structs, and the lists and names in
- *  them, are copied; a value out of range is LS_ERR_INPUT. On failure *out is NULL. */
+/** Collective. The engine must be started, and outlive the trainer, which takes over its votes. Both structs,
+ * and the lists and names in them, are copied; a value out of range is LS_ERR_INPUT. On failure *out is NULL.
+ */
 LS_API ls_status ls_trainer_create(ls_engine *engine, const ls_trainer_model *model,
                                    const ls_trainer_options *options, ls_trainer **out);
 

@@ -27,9 +27,9 @@ add_library(lockstep_engine_parts OBJECT
   world/environment.c world/local.c world/world.c
   optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c train/optimizers.c
   metrics/statistics.c
-  strategy/registry.c strategy/simple_ddp.c strategy/statistics.c
+  strategy/registry.c strategy/simple_ddp.c
   train/csv.c train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c
-  train/sampler.c train/trainer.c train/units.c train/values.c)
+  train/sampler.c train/statistics.c train/trainer.c train/units.c train/values.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base)

@@ -10,8 +10,35 @@ LS_INLINE ls_vec constant(double value) {
     return ls_splat((ls_real)value);
 }
 
-LS_INLINE ls_vec toward(ls_vec from, ls_vec to, double weight) {
-    return ls_add(from, ls_mul(constant(weight), ls_sub(to, from)));
+/* A descent with its numbers rounded to our precision. The compiler will not take that out of a loop itself,
+ * and it would cost more than the rest. */
+typedef struct {
+    ls_descent given;
+    ls_vec clip_scale, highest, lowest, decay, shrink, step_size;
+    ls_vec beta1, m_weight, beta2, v_weight, root_scale, epsilon, intake;
+    bool clamps;
+} descent;
+
+LS_INLINE descent rounded(const ls_descent *s) {
+    return (descent){.given = *s,
+                     .clip_scale = constant(s->clip_scale),
+                     .highest = constant(s->clip_limit),
+                     .lowest = constant(-s->clip_limit),
+                     .decay = constant(s->decay),
+                     .shrink = constant(s->shrink),
+                     .step_size = constant(s->step_size),
+                     .beta1 = constant(s->beta1),
+                     .m_weight = constant(1 - s->beta1),
+                     .beta2 = constant(s->beta2),
+                     .v_weight = constant(1 - s->beta2),
+                     .root_scale = constant(s->root_scale),
+                     .epsilon = constant(s->epsilon),
+                     .intake = constant(s->intake),
+                     .clamps = s->clip_limit <= DBL_MAX};
+}
+
+LS_INLINE ls_vec toward(ls_vec from, ls_vec to, ls_vec weight) {
+    return ls_add(from, ls_mul(weight, ls_sub(to, from)));
 }
 
 /* A moment whose gradient stays zero would decay into the subnormals and stick there, slowing every step. */
@@ -30,43 +57,42 @@ LS_INLINE ls_vec store_at(void *array, size_t i, size_t n, ls_vec values) {
     return values;
 }
 
-LS_INLINE ls_vec gradient_at(const ls_descent *s, size_t i, size_t n) {
-    ls_vec g = s->gradient ? ls_mul(constant(s->clip_scale), load_at(s->gradient, i, n)) : constant(0);
-    g = ls_max(ls_min(g, constant(s->clip_limit)), constant(-s->clip_limit));
-    return ls_add(g, ls_mul(constant(s->decay), load_at(s->weights, i, n)));
+LS_INLINE ls_vec gradient_at(const descent *s, size_t i, size_t n) {
+    ls_vec g = s->given.gradient ? ls_mul(s->clip_scale, load_at(s->given.gradient, i, n)) : constant(0);
+    if (s->clamps) g = ls_max(ls_min(g, s->highest), s->lowest);
+    return ls_add(g, ls_mul(s->decay, load_at(s->given.weights, i, n)));
 }
 
-LS_INLINE ls_vec follow_gradient(const ls_descent *s, size_t i, size_t n, ls_vec g) {
-    return store_at(s->m, i, n, zero_if_subnormal(toward(load_at(s->m, i, n), g, 1 - s->beta1)));
+LS_INLINE ls_vec follow_gradient(const descent *s, size_t i, size_t n, ls_vec g) {
+    return store_at(s->given.m, i, n, zero_if_subnormal(toward(load_at(s->given.m, i, n), g, s->m_weight)));
 }
 
-LS_INLINE void move(const ls_descent *s, size_t i, size_t n, ls_vec direction) {
-    const ls_vec shrunk = ls_mul(constant(s->shrink), load_at(s->weights, i, n));
-    store_at(s->weights, i, n, ls_sub(shrunk, ls_mul(constant(s->step_size), direction)));
+LS_INLINE void move(const descent *s, size_t i, size_t n, ls_vec direction) {
+    const ls_vec shrunk = ls_mul(s->shrink, load_at(s->given.weights, i, n));
+    store_at(s->given.weights, i, n, ls_sub(shrunk, ls_mul(s->step_size, direction)));
 }
 
-LS_INLINE void adam_lanes(const ls_descent *s, size_t i, size_t n) {
+LS_INLINE void adam_lanes(const descent *s, size_t i, size_t n) {
     const ls_vec g = gradient_at(s, i, n), m = follow_gradient(s, i, n, g);
-    ls_vec v =
-        ls_add(ls_mul(constant(s->beta2), load_at(s->v, i, n)), ls_mul(ls_mul(constant(1 - s->beta2), g), g));
-    v = store_at(s->v, i, n, zero_if_subnormal(v));
-    if (s->peak) v = store_at(s->peak, i, n, ls_max(v, load_at(s->peak, i, n)));
-    move(s, i, n, ls_div(m, ls_add(ls_mul(constant(s->root_scale), ls_sqrt(v)), constant(s->epsilon))));
+    ls_vec v = ls_add(ls_mul(s->beta2, load_at(s->given.v, i, n)), ls_mul(ls_mul(s->v_weight, g), g));
+    v = store_at(s->given.v, i, n, zero_if_subnormal(v));
+    if (s->given.peak) v = store_at(s->given.peak, i, n, ls_max(v, load_at(s->given.peak, i, n)));
+    move(s, i, n, ls_div(m, ls_add(ls_mul(s->root_scale, ls_sqrt(v)), s->epsilon)));
 }
 
-LS_INLINE void sgd_lanes(const ls_descent *s, size_t i, size_t n) {
+LS_INLINE void sgd_lanes(const descent *s, size_t i, size_t n) {
     ls_vec direction = gradient_at(s, i, n);
-    if (s->m) {
-        const ls_vec g = direction, beta = constant(s->beta1);
-        const ls_vec m = ls_add(ls_mul(beta, load_at(s->m, i, n)), ls_mul(constant(s->intake), g));
-        direction = store_at(s->m, i, n, zero_if_subnormal(m));
-        if (s->nesterov) direction = ls_add(g, ls_mul(beta, direction));
+    if (s->given.m) {
+        const ls_vec g = direction, beta = s->beta1;
+        const ls_vec m = ls_add(ls_mul(beta, load_at(s->given.m, i, n)), ls_mul(s->intake, g));
+        direction = store_at(s->given.m, i, n, zero_if_subnormal(m));
+        if (s->given.nesterov) direction = ls_add(g, ls_mul(beta, direction));
     }
     move(s, i, n, direction);
 }
 
 static void adam(const ls_descent *sweep, size_t count) {
-    const ls_descent s = *sweep; /* no store can alias a copy, so its constants leave the loop */
+    const descent s = rounded(sweep);
     size_t i = 0;
     for (; i + LS_WIDTH <= count; i += LS_WIDTH)
         adam_lanes(&s, i, LS_WIDTH);
@@ -74,15 +100,16 @@ static void adam(const ls_descent *sweep, size_t count) {
 }
 
 static void sgd(const ls_descent *sweep, size_t count) {
-    const ls_descent s = *sweep;
+    const descent s = rounded(sweep);
     for (size_t i = 0; i < count; i += LS_WIDTH)
         sgd_lanes(&s, i, count - i);
 }
 
 static void average(void *averages, const void *weights, double weight, size_t count) {
+    const ls_vec share = constant(weight);
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         const size_t n = count - i;
-        store_at(averages, i, n, toward(load_at(averages, i, n), load_at(weights, i, n), weight));
+        store_at(averages, i, n, toward(load_at(averages, i, n), load_at(weights, i, n), share));
     }
 }
 
@@ -106,7 +133,7 @@ static double sum_squares(const void *all, size_t count) {
 }
 
 static void muon(const ls_descent *sweep, ls_matrix_shape matrix, void *scratch) {
-    const ls_descent s = *sweep;
+    const descent s = rounded(sweep);
     const size_t count = matrix.rows * matrix.columns;
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         const size_t n = count - i;

@@ -17,11 +17,14 @@ enum {
 
 static const ls_real radix = (ls_real)((int64_t)1 << DIGIT_BITS);
 
+LS_INLINE double from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 static double power_of_two(int exponent) {
-    const uint64_t bits = (uint64_t)(exponent + 1023) << 52;
-    double power;
-    memcpy(&power, &bits, sizeof power);
-    return power;
+    return from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
 /* What a 1 in limb k is worth at this level: 2^(W t - W (k + 1)). */
@@ -30,7 +33,8 @@ static int limb_exponent(int level, int k) {
 }
 
 LS_INLINE int level_of(const ls_real *terms, size_t count) {
-    limb largest = 0; /* Without their signs, floats and their bits have the same order. */
+    /* Without their signs, floats and their bits have the same order. */
+    limb largest = 0;
     for (size_t i = 0; i < count; i++) {
         limb bits;
         memcpy(&bits, terms + i, sizeof bits);
@@ -51,16 +55,34 @@ static void shift_down(limb *limbs, size_t rise) {
     memset(limbs, 0, gone * sizeof *limbs);
 }
 
-/* Each step is exact: it scales by a power of two, or takes off the whole part. */
+/* Takes the whole part off *x, toward zero. Every step is exact, in any rounding mode. */
+LS_INLINE limb_register take_digit(ls_register *x) {
+#if LS_BITS == 32
+    const limb_register digit = __builtin_convertvector(*x, limb_register);
+    *x -= __builtin_convertvector(digit, ls_register);
+    return digit;
+#else
+    /* AVX2 cannot convert an int64. Near `pivot`, doubles are the whole numbers, and their bits count them.
+     */
+    const ls_register pivot = ls_splat(0x1.8p52).part[0], one = ls_splat(1).part[0];
+    const ls_register_bits sign = (ls_register_bits)*x & (uint64_t)1 << 63;
+    const ls_register size = (ls_register)((ls_register_bits)*x ^ sign), nearby = size + pivot - pivot;
+    const ls_register below = ls_register_select((ls_register_bits)(size < nearby), nearby - one, nearby);
+    const ls_register whole = (ls_register)((ls_register_bits)below | sign);
+    *x -= whole;
+    return (limb_register)(whole + pivot) - (limb_register)pivot;
+#endif
+}
+
 LS_INLINE void add_digits(limb *limbs, const ls_real *terms, size_t count, int level, bool first) {
     const ls_real scale = (ls_real)power_of_two(-limb_exponent(level, 0));
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         ls_register rest = ls_load_some(terms + i, count - i).part[0] * scale;
         LS_UNROLL for (size_t k = 0; k < LS_LIMBS; k++) {
             limb_register *sum = (limb_register *)(limbs + k * LS_BLOCK + i);
-            const limb_register digit = __builtin_convertvector(rest, limb_register);
+            const limb_register digit = take_digit(&rest);
             *sum = first ? digit : *sum + digit;
-            rest = (rest - __builtin_convertvector(digit, ls_register)) * radix;
+            rest *= radix;
         }
     }
 }
@@ -88,6 +110,12 @@ static bool add(void *all_limbs, int8_t *levels, const void *all_terms, size_t c
 
 static void collect(int64_t *restrict totals, bool packed, const void *block, size_t rise, size_t count) {
     const limb *restrict limbs = block;
+    if (packed && rise == 0) { /* the usual case, in one pass */
+        const limb *middle = limbs + LS_BLOCK, *low = middle + LS_BLOCK;
+        for (size_t i = 0; i < count; i++)
+            totals[i] += ((int64_t)limbs[i] * 0x10000 + middle[i]) * 0x10000 + low[i];
+        return;
+    }
     for (size_t k = rise; k < LS_LIMBS; k++, limbs += LS_BLOCK) {
         int64_t *restrict row = packed ? totals : totals + k * count;
         const size_t shift = packed ? DIGIT_BITS * (LS_LIMBS - 1 - k) : 0;
@@ -96,9 +124,13 @@ static void collect(int64_t *restrict totals, bool packed, const void *block, si
     }
 }
 
-/* (double)total, by halves, since AVX2 cannot convert an int64. Only the final sum rounds. */
+/* (double)total, which AVX2 has no instruction for. Each half of total + 2^63 goes into the fraction of a
+ * power of two, and the offsets come off exactly. Only the last sum rounds. */
 LS_INLINE double from_packed(int64_t total) {
-    return (double)(int32_t)((uint64_t)total >> 32) * 0x1p32 + (double)(uint32_t)total;
+    const uint64_t raised = (uint64_t)total ^ (uint64_t)1 << 63;
+    const double high = from_bits((uint64_t)(1023 + 84) << 52 | raised >> 32);
+    const double low = from_bits((uint64_t)(1023 + 52) << 52 | (raised & UINT32_MAX));
+    return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
 }
 
 LS_INLINE double from_limbs(int64_t high, int64_t middle, int64_t low) {

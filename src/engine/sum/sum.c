@@ -7,6 +7,7 @@
 #include "engine/sum/kernels.h"
 
 enum { PIECE_BLOCKS = 32 };
+#define MOST_ELEMENTS ((size_t)1 << 40) /* in a tensor, so that no count of bytes overflows */
 
 /* One worker's running sum of one tensor. When its limbs are full, the terms go on in the next bank. */
 typedef struct bank {
@@ -54,37 +55,68 @@ static size_t block_length(const tensor_state *tensor, size_t block) {
     return ls_min_size(LS_BLOCK, tensor->declared.count - block * LS_BLOCK);
 }
 
-static ls_status open_bank(ls_pool *pool, const tensor_state *tensor, bank *opened) {
-    opened->limbs = ls_pool_alloc(pool, tensor->blocks, block_bytes(tensor));
-    return opened->limbs ? LS_POOL_ALLOC(pool, opened->levels, tensor->blocks) : LS_ERR_MEMORY;
+static size_t result_bytes(const tensor_state *tensor) {
+    return ls_round_up(tensor->declared.count * tensor->element_size, LS_ALIGNMENT);
+}
+
+/* Gives banks[count] the memory for tensors[count]. Here and for the results, all tensors share one
+ * allocation: only a large one leaves its pages untouched. */
+static ls_status open_banks(ls_pool *pool, const tensor_state *tensors, size_t count, bank **banks) {
+    size_t blocks = 0, bytes = 0;
+    for (size_t t = 0; t < count; t++) {
+        blocks += tensors[t].blocks;
+        bytes += tensors[t].blocks * block_bytes(&tensors[t]);
+    }
+    char *limbs;
+    int8_t *levels;
+    LS_CHECK(LS_POOL_ALLOC(pool, limbs, bytes));
+    LS_CHECK(LS_POOL_ALLOC(pool, levels, blocks));
+    LS_CHECK(LS_POOL_ALLOC(pool, *banks, count));
+    for (size_t t = 0; t < count; t++) {
+        (*banks)[t] = (bank){.limbs = limbs, .levels = levels};
+        limbs += tensors[t].blocks * block_bytes(&tensors[t]);
+        levels += tensors[t].blocks;
+    }
+    return LS_OK;
+}
+
+static ls_status allocate_results(ls_sum *sum) {
+    size_t pieces = 0, blocks = 0, bytes = 0;
+    for (const tensor_state *tensor = sum->tensors; tensor < sum->tensors + sum->tensor_count; tensor++) {
+        pieces += ls_divide_up(tensor->blocks, PIECE_BLOCKS);
+        blocks += tensor->blocks;
+        bytes += result_bytes(tensor);
+    }
+    char *results;
+    int8_t *levels;
+    LS_CHECK(LS_POOL_ALLOC(&sum->pool, results, bytes));
+    LS_CHECK(LS_POOL_ALLOC(&sum->pool, levels, blocks));
+    for (tensor_state *tensor = sum->tensors; tensor < sum->tensors + sum->tensor_count; tensor++) {
+        tensor->result = results;
+        tensor->levels = levels;
+        results += result_bytes(tensor);
+        levels += tensor->blocks;
+    }
+    if (sum->ranks > 1) LS_CHECK(LS_POOL_ALLOC(&sum->pool, sum->totals, blocks * LS_LIMBS * LS_BLOCK));
+    return LS_POOL_ALLOC(&sum->pool, sum->pieces, pieces);
 }
 
 static ls_status allocate(ls_sum *sum, const ls_sum_tensor *tensors, ls_isa isa) {
     LS_CHECK(LS_POOL_ALLOC(&sum->pool, sum->tensors, sum->tensor_count));
     LS_CHECK(LS_POOL_ALLOC(&sum->pool, sum->uses, sum->tensor_count));
-    size_t pieces = 0, elements = 0;
-    for (size_t t = 0; t < sum->tensor_count; t++) {
-        tensor_state *tensor = &sum->tensors[t];
-        *tensor = (tensor_state){.declared = tensors[t],
-                                 .element_size = ls_dtype_size(tensors[t].dtype),
-                                 .blocks = ls_divide_up(tensors[t].count, LS_BLOCK),
-                                 .kernels = ls_sum_kernels_for(isa, tensors[t].dtype)};
-        tensor->result = ls_pool_alloc(&sum->pool, tensors[t].count, tensor->element_size);
-        if (!tensor->result) return LS_ERR_MEMORY;
-        LS_CHECK(LS_POOL_ALLOC(&sum->pool, tensor->levels, tensor->blocks));
-        pieces += ls_divide_up(tensor->blocks, PIECE_BLOCKS);
-        elements += tensors[t].count;
-    }
-    LS_CHECK(LS_POOL_ALLOC(&sum->pool, sum->pieces, pieces));
-    if (sum->ranks > 1) LS_CHECK(LS_POOL_ALLOC(&sum->pool, sum->totals, LS_LIMBS * elements));
-
     LS_CHECK(LS_POOL_ALLOC(&sum->pool, sum->workers, sum->worker_count));
-    for (worker_state *worker = sum->workers; worker < sum->workers + sum->worker_count; worker++) {
-        LS_CHECK(LS_POOL_ALLOC(&worker->pool, worker->banks, sum->tensor_count));
-        for (size_t t = 0; t < sum->tensor_count; t++)
-            LS_CHECK(open_bank(&worker->pool, &sum->tensors[t], &worker->banks[t]));
+    for (size_t t = 0; t < sum->tensor_count; t++) {
+        if (tensors[t].count > MOST_ELEMENTS)
+            return ls_fail(LS_ERR_ARG, "tensor %s has %zu elements; the limit is 2^40", tensors[t].name,
+                           tensors[t].count);
+        sum->tensors[t] = (tensor_state){.declared = tensors[t],
+                                         .element_size = ls_dtype_size(tensors[t].dtype),
+                                         .blocks = ls_divide_up(tensors[t].count, LS_BLOCK),
+                                         .kernels = ls_sum_kernels_for(isa, tensors[t].dtype)};
     }
-    return LS_OK;
+    for (worker_state *worker = sum->workers; worker < sum->workers + sum->worker_count; worker++)
+        LS_CHECK(open_banks(&worker->pool, sum->tensors, sum->tensor_count, &worker->banks));
+    return allocate_results(sum);
 }
 
 ls_status ls_sum_create(const ls_sum_tensor *tensors, size_t count, size_t workers, size_t ranks, ls_isa isa,
@@ -123,19 +155,11 @@ void ls_sum_clear(ls_sum *sum) {
     memset(sum->uses, LS_UNUSED, sum->tensor_count);
 }
 
-static ls_status append_bank(ls_pool *pool, const tensor_state *tensor, bank *last) {
-    bank *fresh;
-    LS_CHECK(LS_POOL_ALLOC(pool, fresh, 1));
-    LS_CHECK(open_bank(pool, tensor, fresh));
-    last->next = fresh;
-    return LS_OK;
-}
-
 ls_status ls_sum_add(ls_sum *sum, size_t worker, size_t tensor, const void *terms) {
     const tensor_state *state = &sum->tensors[tensor];
     bank *b = &sum->workers[worker].banks[tensor];
     for (; b->terms == LS_MOST_TERMS; b = b->next)
-        if (!b->next) LS_CHECK(append_bank(&sum->workers[worker].pool, state, b));
+        if (!b->next) LS_CHECK(open_banks(&sum->workers[worker].pool, state, 1, &b->next));
     if (b->terms++ == 0) memset(b->levels, 0, state->blocks);
     if (!state->kernels->add(b->limbs, b->levels, terms, state->declared.count))
         return ls_fail(LS_ERR_NUMERIC, "the gradient of %s is not finite", state->declared.name);

@@ -12,9 +12,9 @@ size_t ls_deal(ls_work *units, size_t count, size_t rank, size_t ranks, double *
     qsort(units, count, sizeof *units, dearest_first);
     for (size_t r = 0; r < ranks; r++)
         loads[r] = 0;
-    size_t mine = 0;
+    size_t mine = 0, lightest = ranks;
     for (size_t u = 0; u < count; u++) {
-        size_t lightest = u % ranks; /* so that units of no cost go round too */
+        lightest = lightest + 1 < ranks ? lightest + 1 : 0; /* so that units of no cost go round too */
         for (size_t r = 0; r < ranks; r++)
             if (loads[r] < loads[lightest]) lightest = r;
         loads[lightest] += units[u].cost;

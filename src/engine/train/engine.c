@@ -1,6 +1,7 @@
 /* The calls of a step, and the sets of weights. */
 #include "engine/train/engine.h"
 
+#include <float.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -101,7 +102,12 @@ static ls_status add_term(ls_engine *engine, size_t worker, size_t tensor, const
     if (!gradient) return ls_fail(LS_ERR_ARG, "the gradient of %s is NULL", engine->tensors[tensor].name);
     const ls_parameter *parameter = parameter_of(engine, tensor);
     if (parameter && parameter->frozen) return LS_OK;
-    const fenv_t modes = ls_float_modes_enter(); /* this may be a thread of the caller's */
+
+    /* This may be a thread of the caller's. Setting the modes costs as much as adding a thousand elements,
+     * and the only one that could change a sum is reading subnormals as zero. */
+    static const volatile float subnormal = FLT_TRUE_MIN;
+    if (subnormal > 0) return ls_sum_add(engine->sum, worker, tensor, gradient);
+    const fenv_t modes = ls_float_modes_enter();
     const ls_status status = ls_sum_add(engine->sum, worker, tensor, gradient);
     ls_float_modes_leave(&modes);
     return status;

@@ -43,6 +43,7 @@ static MPI_Request *request_of(ls_collective *collective) {
 }
 
 static ls_status start(ls_wire *transport, ls_collective *collective) {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): poll_request() completes it */
     return checked(issue(collective, ((mpi_transport *)transport)->communicator, request_of(collective)));
 }
 

@@ -80,6 +80,7 @@ ls_status ls_world_broadcast(ls_world *world, void *bytes, size_t size, size_t r
 
 ls_status ls_world_all_gather(ls_world *world, const void *mine, size_t size, void *all) {
     if (size == 0) return LS_OK;
+    if (!mine || !all) return ls_fail(LS_ERR_ARG, "cannot gather from or into NULL");
     if (size > INT_MAX / ls_world_size(world))
         return ls_fail(LS_ERR_ARG, "cannot gather %zu bytes from each rank: the limit is 2 GB in all", size);
     memcpy((char *)all + ls_world_rank(world) * size, mine, size);

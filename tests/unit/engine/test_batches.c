@@ -45,7 +45,7 @@ TEST(an_epoch_has_each_sample_once_in_an_order_from_seed_and_epoch_alone) {
 
 TEST(without_shuffling_drop_last_leaves_out_the_tail) {
     const ls_trainer_options options = {.drop_last = true, .global_batch = 5, .accumulation = 3};
-    size_t seen[SAMPLES];
+    size_t seen[SAMPLES] = {0};
     assert_int_equal(walk_epoch(&options, 1, seen), 20);
     for (size_t i = 0; i < 20; i++)
         assert_int_equal(seen[i], i);

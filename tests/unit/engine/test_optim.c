@@ -39,6 +39,14 @@ static void take_step(ls_engine *engine, ls_dtype dtype, size_t step) {
     assert_ok(ls_engine_update(engine));
 }
 
+/* float64 has the fixture's own, and float32 ten roundings of weights near 1. The first weight's gradients
+ * are near Adam's epsilon, 1e-8, in a block that a float32 sum keeps to 2^-32: each step of 0.01 may be off
+ * by 1%. */
+static double tolerance_for(ls_dtype dtype, bool is_first_weight) {
+    if (dtype == LS_F64) return 1e-12;
+    return is_first_weight ? 1e-3 : 2e-6;
+}
+
 static void replay(const torch_case *c, ls_dtype dtype) {
     const double decay = 0.3; /* the warm-up passes it at step 3 */
     ls_optimizer_options rule = LS_OPTIMIZER_DEFAULTS;
@@ -65,19 +73,16 @@ static void replay(const torch_case *c, ls_dtype dtype) {
     }
     assert_ok(ls_engine_start(engine));
 
-    /* The fixture's own tolerance. In float32: ten roundings of weights near 1, and a gradient near epsilon
-     * that the exact sum keeps to 2^-32, which moves one step of 0.01 by a part in a hundred. */
-    const double tolerance = dtype == LS_F64 ? 1e-12 : 2e-6;
     for (size_t step = 0; step < STEPS; step++) {
         take_step(engine, dtype, step);
         assert_ok(ls_engine_use_weights(engine, LS_WEIGHTS_AVERAGED));
         const double k = fmin(decay, (2.0 + (double)step) / (11.0 + (double)step));
         for (size_t t = 0; t < TENSORS; t++) {
             const ls_named_array *expected = stored(optimizers, "%s/param/%s", c->name, names[t]);
-            const size_t count = expected->count / STEPS, first = dtype == LS_F32 && t == 0;
+            const size_t count = expected->count / STEPS;
             for (size_t i = 0; i < count; i++) {
                 averages[t][i] = k * averages[t][i] + (1 - k) * row(expected, step)[i];
-                if (i < first) continue;
+                const double tolerance = tolerance_for(dtype, t == 0 && i == 0);
                 assert_near(ls_real_get(dtype, weights[t], i), row(expected, step)[i], tolerance);
                 assert_near(ls_real_get(dtype, ls_engine_weights(engine, t), i), averages[t][i], tolerance);
             }

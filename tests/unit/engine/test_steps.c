@@ -123,6 +123,29 @@ TEST(the_callers_rounding_mode_changes_nothing_and_is_kept) {
     end(&upward);
 }
 
+TEST(subnormal_terms_count_even_if_the_caller_reads_them_as_zero) {
+#if defined(__x86_64__)
+    float weight = 0;
+    const float term = 0x1p-140F;
+    ls_world *world = world_with_threads(1);
+    ls_engine *engine;
+    assert_ok(ls_engine_create(world, NULL, &engine));
+    assert_ok(ls_engine_declare_parameter(engine, "weight", LS_F32, 0, NULL, &weight, NULL));
+    assert_ok(ls_engine_start(engine));
+    assert_ok(ls_engine_begin_step(engine));
+    const unsigned modes = __builtin_ia32_stmxcsr(), flush_and_read_as_zero = 0x8040;
+    __builtin_ia32_ldmxcsr(modes | flush_and_read_as_zero);
+    assert_ok(ls_engine_add_gradient(engine, 0, 0, &term));
+    assert_ok(ls_engine_reduce(engine, LS_OK));
+    __builtin_ia32_ldmxcsr(modes);
+    assert_memory_equal(ls_engine_gradient(engine, 0), &term, sizeof term);
+    ls_engine_destroy(engine);
+    ls_world_destroy(world);
+#else
+    skip();
+#endif
+}
+
 TEST(wrong_declarations_are_refused_by_name) {
     model m;
     declare(&m);
@@ -157,6 +180,7 @@ int main(void) {
         cmocka_unit_test(a_parameter_sums_its_own_terms_and_then_its_groups_in_order),
         cmocka_unit_test(a_failure_that_the_caller_ignores_still_drops_the_step),
         cmocka_unit_test(the_callers_rounding_mode_changes_nothing_and_is_kept),
+        cmocka_unit_test(subnormal_terms_count_even_if_the_caller_reads_them_as_zero),
         cmocka_unit_test(wrong_declarations_are_refused_by_name),
         cmocka_unit_test(options_from_an_older_release_get_the_defaults_that_they_lack),
     };

@@ -102,14 +102,15 @@ static double by_the_rule(const problem *p, size_t element) {
 
 static void deal_at_random(const problem *p, ls_isa isa, ls_random *random, void *result) {
     const size_t workers = 1 + ls_random_bits(random) % MOST_WORKERS;
-    job ranks = open_job(p->dtype, p->count, 1 + ls_random_bits(random) % MOST_RANKS, workers, isa);
+    const size_t size = 1 + ls_random_bits(random) % MOST_RANKS;
+    job ranks = open_job(p->dtype, p->count, size, workers, isa);
     for (int step = 0; step < 2; step++) { /* the second finds the first one's leavings */
         size_t order[MOST_TERMS];
         ls_random_permutation(random, p->terms, order);
         for (size_t r = 0; r < ranks.ranks; r++)
             ls_sum_clear(ranks.sums[r]);
         for (size_t t = 0; t < p->terms; t++) {
-            ls_sum *sum = ranks.sums[ls_random_bits(random) % ranks.ranks];
+            ls_sum *sum = ranks.sums[(size_t)(ls_random_uniform(random) * (double)size)];
             assert_ok(ls_sum_add(sum, ls_random_bits(random) % workers, 0, p->values[order[t]]));
         }
         memcpy(result, finish(&ranks), p->count * ls_dtype_size(p->dtype));

@@ -1,6 +1,7 @@
 /* A lone process and its environment. tests/mpi has the real ranks. */
 #include "base/memory.h"
 #include "engine/world/environment.h"
+#include "engine/world/transport.h"
 #include "lockstep/world.h"
 #include "support/check.h"
 
@@ -9,6 +10,7 @@ static size_t threads_chosen(void) {
     assert_ok(ls_world_create(NULL, &world));
     const size_t threads = ls_world_threads(world);
     assert_int_equal(ls_world_size(world), 1);
+    assert_false(ls_mpi_is_running());
     ls_world_destroy(world);
     return threads;
 }

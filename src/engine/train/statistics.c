@@ -1,4 +1,4 @@
-/* Statistics are pooled over ranks in the same way under every strategy. */
+/* Pooling statistics over ranks. It stands here because the statistics themselves know no world. */
 #include "engine/metrics/statistics.h"
 #include "engine/world/world.h"
 
