@@ -27,6 +27,7 @@ static ls_status open_predictor(predictor *p, const ls_arguments *arguments, siz
     LS_CHECK(ls_dataset_read(arguments->operands[1], &options, &p->frames));
     LS_CHECK(LS_POOL_ALLOC(&p->pool, p->texts, threads * FRAMES_PER_THREAD));
     p->round_size = threads * FRAMES_PER_THREAD;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&p->pool, p->evaluators, threads));
     for (; p->threads < threads; p->threads++)
         LS_CHECK(ls_evaluator_create(p->model, &p->evaluators[p->threads]));

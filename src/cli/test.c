@@ -19,6 +19,7 @@ static ls_status read_inputs(const ls_arguments *arguments, inputs *in) {
     ls_read_options options = {0};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
     LS_CHECK(ls_model_load(arguments->operands[0], &in->model));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));
     for (; in->count < count; in->count++) {

@@ -86,6 +86,7 @@ static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source 
 }
 
 ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->files, plan->source_count));
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
         LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->of[stage], plan->set_counts[stage]));
