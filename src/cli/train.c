@@ -9,11 +9,11 @@
 
 static void print_model(const ls_run *run) {
     const ls_model_spec *spec = ls_model_get_spec(run->model);
-    printf("  model   NequIP for");
+    printf("  model   %s for", spec->architecture == LS_ALLEGRO ? "Allegro" : "NequIP");
     for (size_t type = 0; type < spec->type_count; type++)
         printf(" %s", spec->type_names[type]);
-    printf(": %s, l_max %zu, cutoff %g, %s%s, %s\n", ls_counted(spec->nequip.num_layers, "layer").text,
-           spec->nequip.l_max, spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
+    printf(": %s, l_max %zu, cutoff %g, %s%s, %s\n", ls_counted(ls_model_spec_layers(spec), "layer").text,
+           ls_model_spec_l_max(spec), spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
            ls_dtype_name(spec->dtype), ls_counted(ls_run_parameter_count(run), "parameter").text);
     if (run->request.init_path) printf("  init    %s\n", run->request.init_path);
 }

@@ -16,8 +16,9 @@ lockstep_kernels(potential kernels
   DEPENDS lockstep_generated)
 
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
-  bessel.c description.c evaluator.c geometry.c graph.c linear.c mlp.c model.c model_file.c operations.c radial.c
-  scratch.c spec.c spline_grid.c type_values.c weights.c zbl.c
+  bessel.c description.c direct.c evaluator.c geometry.c graph.c linear.c mlp.c model.c model_file.c operations.c radial.c
+  scratch.c spec.c spline_grid.c weights.c zbl.c
+  allegro/embedding.c allegro/network.c allegro/passes.c
   nequip/equivariant.c nequip/layout.c nequip/network.c nequip/passes.c)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

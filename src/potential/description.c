@@ -6,34 +6,67 @@
 
 #include "base/memory.h"
 
-#define ARCHITECTURE "nequip"
-
+static const char *const architectures[] = {[LS_NEQUIP] = "nequip", [LS_ALLEGRO] = "allegro"};
+static const char *const embeddings[] = {[LS_EMBED_BESSEL] = "bessel", [LS_EMBED_SPLINE] = "spline"};
 static const char *const zbl_units[] = {[LS_ZBL_METAL] = "metal", [LS_ZBL_REAL] = "real"};
 
-typedef enum { COUNT, FLAG, NUMBER, NAME } field_kind;
+typedef enum { COUNT, FLAG, NUMBER, NAME, NONLINEARITY, EMBEDDING } field_kind;
 
-/* The keys that hold one value. */
+/* Which models have a key. */
+typedef enum { ALL, NEQUIP, ALLEGRO, BESSELS, SPLINES } field_scope;
+
+#define FIELD(scope, key, kind, member)                                                                      \
+    { key, scope, kind, offsetof(ls_model_spec, member) }
+#define MLP_FIELDS(scope, prefix, member)                                                                    \
+    FIELD(scope, prefix "_hidden_layers_depth", COUNT, member.depth),                                        \
+        FIELD(scope, prefix "_hidden_layers_width", COUNT, member.width),                                    \
+        FIELD(scope, prefix "_nonlinearity", NONLINEARITY, member.nonlinearity)
+
+/* The keys that hold one value. Those that decide a scope come first. */
 static const struct {
     const char *key;
+    field_scope scope;
     field_kind kind;
     size_t offset;
 } fields[] = {
-    {"energy_unit", NAME, offsetof(ls_model_spec, energy_unit)},
-    {"r_max", NUMBER, offsetof(ls_model_spec, r_max)},
-    {"num_bessels", COUNT, offsetof(ls_model_spec, num_bessels)},
-    {"bessel_trainable", FLAG, offsetof(ls_model_spec, bessel_trainable)},
-    {"polynomial_cutoff_p", NUMBER, offsetof(ls_model_spec, polynomial_cutoff_p)},
-    {"per_type_energy_scales_trainable", FLAG, offsetof(ls_model_spec, scales_trainable)},
-    {"per_type_energy_shifts_trainable", FLAG, offsetof(ls_model_spec, shifts_trainable)},
-    {"num_layers", COUNT, offsetof(ls_model_spec, nequip.num_layers)},
-    {"l_max", COUNT, offsetof(ls_model_spec, nequip.l_max)},
-    {"parity", FLAG, offsetof(ls_model_spec, nequip.parity)},
-    {"type_embed_num_features", COUNT, offsetof(ls_model_spec, nequip.type_embed_num_features)},
-    {"radial_mlp_depth", COUNT, offsetof(ls_model_spec, nequip.radial_mlp_depth)},
-    {"radial_mlp_width", COUNT, offsetof(ls_model_spec, nequip.radial_mlp_width)},
-    {"readout_mlp_hidden_layers_depth", COUNT, offsetof(ls_model_spec, nequip.readout_mlp_depth)},
-    {"readout_mlp_hidden_layers_width", COUNT, offsetof(ls_model_spec, nequip.readout_mlp_width)},
+    FIELD(ALL, "energy_unit", NAME, energy_unit),
+    FIELD(ALL, "r_max", NUMBER, r_max),
+    FIELD(ALL, "per_type_energy_scales_trainable", FLAG, scales_trainable),
+    FIELD(ALL, "per_type_energy_shifts_trainable", FLAG, shifts_trainable),
+    FIELD(NEQUIP, "num_layers", COUNT, nequip.num_layers),
+    FIELD(NEQUIP, "l_max", COUNT, nequip.l_max),
+    FIELD(NEQUIP, "parity", FLAG, nequip.parity),
+    FIELD(NEQUIP, "type_embed_num_features", COUNT, nequip.type_embed_num_features),
+    FIELD(NEQUIP, "radial_mlp_depth", COUNT, nequip.radial_mlp.depth),
+    FIELD(NEQUIP, "radial_mlp_width", COUNT, nequip.radial_mlp.width),
+    MLP_FIELDS(NEQUIP, "readout_mlp", nequip.readout_mlp),
+    FIELD(ALLEGRO, "num_layers", COUNT, allegro.num_layers),
+    FIELD(ALLEGRO, "l_max", COUNT, allegro.l_max),
+    FIELD(ALLEGRO, "parity", FLAG, allegro.parity),
+    FIELD(ALLEGRO, "tp_path_channel_coupling", FLAG, allegro.tp_path_channel_coupling),
+    FIELD(ALLEGRO, "num_scalar_features", COUNT, allegro.num_scalar_features),
+    FIELD(ALLEGRO, "num_tensor_features", COUNT, allegro.num_tensor_features),
+    FIELD(ALLEGRO, "radial_chemical_embed", EMBEDDING, allegro.embedding),
+    FIELD(ALLEGRO, "radial_chemical_embed_dim", COUNT, allegro.radial_chemical_embed_dim),
+    MLP_FIELDS(ALLEGRO, "scalar_embed_mlp", allegro.scalar_embed_mlp),
+    MLP_FIELDS(ALLEGRO, "allegro_mlp", allegro.allegro_mlp),
+    MLP_FIELDS(ALLEGRO, "readout_mlp", allegro.readout_mlp),
+    FIELD(BESSELS, "num_bessels", COUNT, num_bessels),
+    FIELD(BESSELS, "bessel_trainable", FLAG, bessel_trainable),
+    FIELD(BESSELS, "polynomial_cutoff_p", NUMBER, polynomial_cutoff_p),
+    FIELD(SPLINES, "num_splines", COUNT, allegro.num_splines),
+    FIELD(SPLINES, "spline_span", COUNT, allegro.spline_span),
 };
+
+static bool is_in_scope(const ls_model_spec *spec, field_scope scope) {
+    switch (scope) {
+    case NEQUIP: return spec->architecture == LS_NEQUIP;
+    case ALLEGRO: return spec->architecture == LS_ALLEGRO;
+    case BESSELS: return ls_model_spec_has_bessels(spec);
+    case SPLINES: return !ls_model_spec_has_bessels(spec);
+    default: return true;
+    }
+}
 
 /* Writing. These two take over both arguments, and pass a failure on as NULL. */
 
@@ -54,6 +87,8 @@ static json_t *describe_field(field_kind kind, const void *field) {
     case COUNT: return json_integer((json_int_t) * (const size_t *)field);
     case FLAG: return json_boolean(*(const bool *)field);
     case NUMBER: return json_real(*(const double *)field);
+    case NONLINEARITY: return json_string(ls_nonlinearity_names[*(const ls_nonlinearity *)field]);
+    case EMBEDDING: return json_string(embeddings[*(const ls_embedding_kind *)field]);
     default: return json_string(field);
     }
 }
@@ -62,6 +97,13 @@ static json_t *describe_numbers(const double *values, size_t count) {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
         list = appended(list, json_real(values[i]));
+    return list;
+}
+
+static json_t *describe_features(const ls_nequip_spec *nequip) {
+    json_t *list = json_array();
+    for (size_t l = 0; l <= nequip->l_max; l++)
+        list = appended(list, describe_field(COUNT, &nequip->num_features[l]));
     return list;
 }
 
@@ -83,24 +125,24 @@ static json_t *describe_zbl(const ls_model_spec *spec) {
 }
 
 json_t *ls_describe(const ls_model_spec *spec) {
-    json_t *names = json_array(), *elements = json_object(), *features = json_array();
+    json_t *names = json_array(), *elements = json_object();
     for (size_t type = 0; type < spec->type_count; type++)
         names = appended(names, json_string(spec->type_names[type]));
     for (int element = 0; element < LS_ELEMENT_COUNT; element++)
         if (spec->type_of_element[element] != LS_NO_TYPE)
             elements = with(elements, ls_element_symbol(element),
                             json_string(spec->type_names[spec->type_of_element[element]]));
-    for (size_t l = 0; l <= spec->nequip.l_max; l++)
-        features = appended(features, json_integer((json_int_t)spec->nequip.num_features[l]));
 
-    json_t *description =
-        json_pack("{s:s, s:s}", "architecture", ARCHITECTURE, "model_dtype", ls_dtype_name(spec->dtype));
+    json_t *description = json_pack("{s:s, s:s}", "architecture", architectures[spec->architecture],
+                                    "model_dtype", ls_dtype_name(spec->dtype));
     description = with(description, "type_names", names);
     description = with(description, "chemical_species_to_atom_type_map", elements);
     for (size_t i = 0; i < LS_COUNT(fields); i++)
-        description = with(description, fields[i].key,
-                           describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
-    description = with(description, "num_features", features);
+        if (is_in_scope(spec, fields[i].scope))
+            description = with(description, fields[i].key,
+                               describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
+    if (is_in_scope(spec, NEQUIP))
+        description = with(description, "num_features", describe_features(&spec->nequip));
     description = with(description, "avg_num_neighbors",
                        describe_numbers(spec->avg_num_neighbors.values, spec->avg_num_neighbors.count));
     description = with(description, "per_edge_type_cutoff", describe_cutoffs(spec));
@@ -115,8 +157,17 @@ static bool is_text(const json_t *value, const char *text) {
     return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
 }
 
+/* `choice` is an enum. */
+static bool read_choice(const json_t *value, const char *const *names, size_t count, unsigned *choice) {
+    for (*choice = 0; *choice < count; ++*choice)
+        if (is_text(value, names[*choice])) return true;
+    return false;
+}
+
 static bool read_field(const json_t *value, field_kind kind, void *field) {
     switch (kind) {
+    case NONLINEARITY: return read_choice(value, ls_nonlinearity_names, LS_NONLINEARITY_COUNT, field);
+    case EMBEDDING: return read_choice(value, embeddings, LS_COUNT(embeddings), field);
     case COUNT: *(size_t *)field = (size_t)json_integer_value(value); return json_is_integer(value);
     case FLAG: *(bool *)field = json_is_true(value); return json_is_boolean(value);
     case NUMBER: *(double *)field = json_number_value(value); return json_is_number(value);
@@ -157,8 +208,8 @@ static bool read_elements(json_t *map, ls_model_spec *spec) {
 }
 
 static bool read_features(json_t *list, ls_model_spec *spec) {
-    return read_list(list, spec->nequip.l_max + 1, LS_MAX_L + 1, COUNT, spec->nequip.num_features,
-                     sizeof(size_t));
+    return !is_in_scope(spec, NEQUIP) || read_list(list, spec->nequip.l_max + 1, LS_MAX_L + 1, COUNT,
+                                                   spec->nequip.num_features, sizeof(size_t));
 }
 
 static bool read_neighbours(json_t *list, ls_model_spec *spec) {
@@ -210,11 +261,13 @@ ls_status ls_read_description(json_t *description, ls_model_spec *spec) {
     };
     const char *architecture = json_string_value(json_object_get(description, "architecture"));
     if (!architecture) return malformed("architecture");
-    if (strcmp(architecture, ARCHITECTURE) != 0)
+    if (!read_choice(json_object_get(description, "architecture"), architectures, LS_COUNT(architectures),
+                     &spec->architecture))
         return ls_fail(LS_ERR_INPUT, "the model's architecture is %s, which this release does not have",
                        architecture);
     for (size_t i = 0; i < LS_COUNT(fields); i++)
-        if (!read_field(json_object_get(description, fields[i].key), fields[i].kind,
+        if (is_in_scope(spec, fields[i].scope) &&
+            !read_field(json_object_get(description, fields[i].key), fields[i].kind,
                         (char *)spec + fields[i].offset))
             return malformed(fields[i].key);
     for (size_t i = 0; i < LS_COUNT(compound); i++)

@@ -6,7 +6,6 @@
 #include "base/dtype.h"
 #include "base/team.h"
 #include "potential/model_parts.h"
-#include "potential/nequip/passes.h"
 
 struct ls_evaluator {
     const ls_model *model;
@@ -21,7 +20,7 @@ struct ls_evaluator {
 
     ls_scratch for_forces, for_gradient;
     ls_geometry geometry;
-    ls_nequip_work network;
+    void *work;          /* the network's */
     ls_quantity outputs; /* the network's: channel 0 of each owned atom */
     double *atom_energies;
     double (*forces)[3];
@@ -35,11 +34,10 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     evaluator->geometry = (ls_geometry){
         .graph = &evaluator->graph,
         .dtype = model->spec.dtype,
-        .l_max = model->spec.nequip.l_max,
-        .sender_scales = model->network.sender_scales,
+        .l_max = ls_model_spec_l_max(&model->spec),
     };
-    const ls_status status =
-        ls_nequip_work_init(&evaluator->network, &evaluator->pool, &model->network, &evaluator->geometry);
+    const ls_status status = model->architecture->create_work(&evaluator->pool, model->network,
+                                                              &evaluator->geometry, &evaluator->work);
     if (status == LS_OK)
         *out = evaluator;
     else
@@ -69,15 +67,15 @@ static void lay_out(void *context, ls_scratch *scratch) {
     }
     ls_quantity_lay_out(&evaluator->outputs, &layout, system->owned_count, LS_LANES);
     ls_geometry_lay_out(&evaluator->geometry, &layout);
-    ls_nequip_lay_out(&evaluator->network, &layout);
+    evaluator->model->architecture->lay_out(evaluator->work, &layout);
 }
 
 static double output_of(const ls_evaluator *evaluator, ls_pass pass, size_t atom) {
     return ls_real_get(evaluator->model->spec.dtype, evaluator->outputs.data[pass], atom * LS_LANES);
 }
 
-/* Runs a reverse pass of `factor` times the energy. */
-static void run_reverse(ls_evaluator *evaluator, ls_pass pass, double factor) {
+/* Runs a forward pass, and then `pass` in reverse from `factor` times the energy. */
+static void run_network(ls_evaluator *evaluator, ls_pass pass, double factor) {
     const ls_model *model = evaluator->model;
     const ls_system *system = &evaluator->graph.system;
     void *seeds = evaluator->outputs.data[pass];
@@ -85,8 +83,8 @@ static void run_reverse(ls_evaluator *evaluator, ls_pass pass, double factor) {
     for (size_t atom = 0; atom < system->owned_count; atom++)
         ls_real_set(model->spec.dtype, seeds, atom * LS_LANES,
                     factor * model->scales.values[system->types[atom]]);
-    ls_nequip_run(&evaluator->network, pass, evaluator->outputs,
-                  pass == LS_SECOND ? &evaluator->gradients : NULL);
+    model->architecture->run(evaluator->work, evaluator->outputs,
+                             pass == LS_SECOND ? &evaluator->gradients : NULL);
 }
 
 static void add_zbl(ls_evaluator *evaluator, size_t p, double gradient[3]) {
@@ -134,8 +132,7 @@ static ls_status evaluate_system(ls_evaluator *evaluator, const ls_system *syste
     evaluator->volume = volume;
 
     ls_geometry_evaluate(&evaluator->geometry);
-    ls_nequip_run(&evaluator->network, LS_VALUE, evaluator->outputs, NULL);
-    run_reverse(evaluator, LS_ADJOINT, 1);
+    run_network(evaluator, LS_ADJOINT, 1);
 
     *prediction = (ls_prediction){.atom_energies = evaluator->atom_energies,
                                   .forces = (const double *)evaluator->forces};
@@ -208,10 +205,8 @@ static void set_tangents(ls_evaluator *evaluator, const ls_loss_slopes *slopes) 
 static void add_scale_and_shift_gradients(ls_evaluator *evaluator, double by_energy) {
     const ls_model *model = evaluator->model;
     const ls_system *system = &evaluator->graph.system;
-    double *scales =
-        model->scales.trainable ? ls_gradient_of(&evaluator->gradients, model->scales.derived) : NULL;
-    double *shifts =
-        model->shifts.trainable ? ls_gradient_of(&evaluator->gradients, model->shifts.derived) : NULL;
+    double *scales = ls_direct_gradient(&model->scales, &evaluator->gradients);
+    double *shifts = ls_direct_gradient(&model->shifts, &evaluator->gradients);
     for (size_t atom = 0; atom < system->owned_count; atom++) {
         if (scales)
             scales[system->types[atom]] +=
@@ -229,8 +224,7 @@ ls_status ls_evaluate_gradient(ls_evaluator *evaluator, const ls_loss_slopes *sl
     const fenv_t modes = ls_float_modes_enter();
     ls_gradients_reset(&evaluator->gradients);
     set_tangents(evaluator, slopes);
-    ls_nequip_run(&evaluator->network, LS_TANGENT, evaluator->outputs, NULL);
-    run_reverse(evaluator, LS_SECOND, slopes->energy);
+    run_network(evaluator, LS_SECOND, slopes->energy);
     add_scale_and_shift_gradients(evaluator, slopes->energy);
     ls_float_modes_leave(&modes);
     *derived = evaluator->gradients.touched;

@@ -20,7 +20,8 @@ void ls_geometry_lay_out(ls_geometry *geometry, const ls_layout *layout) {
 
 /* An edge's harmonics of degree l over its pair's. The second edge runs against the vector. */
 static double edge_factor(const ls_geometry *geometry, const ls_graph_pair *pair, size_t side, size_t l) {
-    const double scale = geometry->sender_scales[geometry->graph->system.types[pair->atoms[!side]]];
+    const int32_t sender = geometry->graph->system.types[pair->atoms[!side]];
+    const double scale = geometry->sender_scales ? geometry->sender_scales[sender] : 1;
     return side && l % 2 ? -scale : scale;
 }
 

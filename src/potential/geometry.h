@@ -10,7 +10,7 @@ typedef struct {
     const ls_graph *graph;
     ls_dtype dtype;
     size_t l_max;
-    const double *sender_scales; /* by type: multiplies the harmonics of the edges that it sends */
+    const double *sender_scales; /* by type: multiplies the harmonics of the edges that it sends; or NULL */
 
     ls_quantity harmonics; /* [edges], VALUE and TANGENT */
     void *length_tangents; /* [pairs], in cutoffs */

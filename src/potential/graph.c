@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "potential/runs.h"
+
 typedef struct {
     ls_graph *graph;
     size_t most_pairs;
@@ -73,16 +75,6 @@ static void sort_edges(ls_graph *graph, ls_adjacency *adjacency, bool by_sender)
     }
 }
 
-static void sort_blocks_by_type(ls_graph *graph) {
-    const int32_t *types = graph->system.types;
-    for (size_t atom = 0; atom < graph->system.owned_count; atom++) {
-        size_t place = atom;
-        for (; place % LS_BLOCK_ATOMS && types[graph->by_type[place - 1]] > types[atom]; place--)
-            graph->by_type[place] = graph->by_type[place - 1];
-        graph->by_type[place] = (int32_t)atom;
-    }
-}
-
 ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_system *system) {
     if (system->pair_count > INT32_MAX / 2)
         return ls_fail(LS_ERR_INPUT, "%zu pairs of atoms are within the cutoff; the limit is %d",
@@ -94,7 +86,9 @@ ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_sy
     collect_pairs(graph, spec);
     sort_edges(graph, &graph->by_receiver, false);
     sort_edges(graph, &graph->by_sender, true);
-    sort_blocks_by_type(graph);
+    for (size_t first = 0; first < system->owned_count; first += LS_BLOCK_ATOMS)
+        ls_sort_rows(system->types, first, ls_min_size(first + LS_BLOCK_ATOMS, system->owned_count),
+                     graph->by_type);
 
     const int32_t *starts = graph->by_sender.starts;
     graph->edge_count = (size_t)starts[system->atom_count];

@@ -22,6 +22,28 @@ static inline bool ls_degrees_couple(size_t l1, size_t l2, size_t l3) {
     return l3 <= l1 + l2 && l1 <= l2 + l3 && l2 <= l1 + l3;
 }
 
+/* An irrep is numbered 2l if even and 2l + 1 if odd. */
+enum { LS_EVEN_SCALARS, LS_ODD_SCALARS, LS_FIRST_GATED, LS_IRREPS = 2 * LS_DEGREES };
+
+static inline size_t ls_degree(size_t irrep) {
+    return irrep / 2;
+}
+
+static inline size_t ls_harmonic_irrep(size_t l) {
+    return 2 * l + l % 2;
+}
+
+/* Whether the harmonic of degree l2 takes one irrep to the other. */
+static inline bool ls_is_path(size_t in, size_t l2, size_t out) {
+    return ls_degrees_couple(ls_degree(in), l2, ls_degree(out)) && (in + l2 + out) % 2 == 0;
+}
+
+static inline bool ls_irreps_connect(size_t in, size_t l_max, size_t out) {
+    for (size_t l2 = 0; l2 <= l_max; l2++)
+        if (ls_is_path(in, l2, out)) return true;
+    return false;
+}
+
 /* The harmonics up to l_max as homogeneous polynomials of u, and their gradients. Degree l starts at index
  * l^2, and has squared norm 2l + 1 for a unit vector. */
 void ls_harmonics(size_t l_max, const double u[3], double *values, double (*gradients)[3]);

@@ -16,8 +16,7 @@ size_t ls_spans_width(const ls_spans *spans) {
 
 size_t ls_spans_add(ls_spans *spans, size_t first, size_t length) {
     const size_t start = ls_spans_width(spans);
-    spans->at[spans->count].first = first;
-    spans->at[spans->count++].length = length;
+    spans->at[spans->count++] = (ls_cut_span){first, length, 1};
     return start;
 }
 
@@ -46,6 +45,7 @@ ls_status ls_packing_add(ls_weights *weights, ls_packing *packing, ls_cut cut, l
                 .matrix = *matrix,
                 .row = row,
                 .column = column,
+                .step = cut.columns->at[j].step,
             };
             item->next = packing->tiles;
             packing->tiles = item++;
@@ -77,6 +77,15 @@ ls_status ls_linear_add_parameter(ls_weights *weights, ls_linear *linear, ls_ten
     linear->kernels = &weights->kernels;
     request.dtype = weights->kernels.dtype;
     return ls_weights_add_tensor(weights, request, &linear->parameters[linear->parameter_count++]);
+}
+
+ls_status ls_linear_add_table(ls_weights *weights, ls_linear *linear, ls_tensor_request request,
+                              ls_matrix *matrix) {
+    const ls_spans rows = ls_whole(request.rows), columns = ls_whole(request.columns);
+    const ls_cut cut = {linear->parameter_count, .stride = request.columns, .scale = 1, .rows = &rows,
+                        .columns = &columns};
+    LS_CHECK(ls_linear_add_parameter(weights, linear, request));
+    return ls_packing_add(weights, &linear->packing, cut, matrix);
 }
 
 ls_status ls_linear_finish(ls_weights *weights, ls_linear *linear) {

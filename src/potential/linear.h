@@ -7,12 +7,15 @@
 
 enum { LS_MAX_SPANS = 130 }; /* a layer's paths: 65 triples of degrees, for either parity of the input */
 
+typedef struct {
+    size_t first, length;
+    size_t step; /* of columns only: 1 for neighbours, 0 to repeat one */
+} ls_cut_span;
+
 /* Runs of a parameter's rows or columns. In a working matrix they follow one another, each padded. */
 typedef struct {
     size_t count;
-    struct {
-        size_t first, length;
-    } at[LS_MAX_SPANS];
+    ls_cut_span at[LS_MAX_SPANS];
 } ls_spans;
 
 /* Appends a run, and returns where it starts in the working matrix. */
@@ -20,7 +23,7 @@ size_t ls_spans_add(ls_spans *spans, size_t first, size_t length);
 size_t ls_spans_width(const ls_spans *spans); /* padded */
 
 static inline ls_spans ls_whole(size_t length) {
-    return (ls_spans){1, {{0, length}}};
+    return (ls_spans){1, {{0, length, 1}}};
 }
 
 /* A row-major block of the group's k-th parameter, and what to take from it. */
@@ -66,6 +69,10 @@ typedef struct {
 
 /* Declares the next parameter, in the model's precision. */
 ls_status ls_linear_add_parameter(ls_weights *weights, ls_linear *linear, ls_tensor_request request);
+
+/* The same, and makes it a matrix as it is: a table to multiply one-hot rows with. */
+ls_status ls_linear_add_table(ls_weights *weights, ls_linear *linear, ls_tensor_request request,
+                              ls_matrix *matrix);
 
 /* Once all is added: makes it a weight group, which these two serve. */
 ls_status ls_linear_finish(ls_weights *weights, ls_linear *linear);

@@ -14,11 +14,12 @@ static ls_status build(ls_model *model) {
     LS_CHECK(ls_isa_choose(&isa));
     weights->kernels = ls_kernels_for(isa, spec->dtype);
     if (spec->zbl.units != LS_ZBL_NONE) ls_zbl_init(&model->zbl, spec);
-    LS_CHECK(ls_nequip_declare(weights, spec, &model->network));
-    LS_CHECK(ls_type_values_declare(weights, "scales", spec->type_count, &spec->scales, 1,
-                                    spec->scales_trainable, &model->scales));
-    return ls_type_values_declare(weights, "shifts", spec->type_count, &spec->shifts, 0,
-                                  spec->shifts_trainable, &model->shifts);
+    model->architecture = spec->architecture == LS_ALLEGRO ? &ls_allegro_ops : &ls_nequip_ops;
+    LS_CHECK(model->architecture->declare(weights, spec, &model->network));
+    LS_CHECK(ls_direct_declare_per_type(weights, "scales", spec->type_count, &spec->scales, 1,
+                                        spec->scales_trainable, &model->scales));
+    return ls_direct_declare_per_type(weights, "shifts", spec->type_count, &spec->shifts, 0,
+                                      spec->shifts_trainable, &model->shifts);
 }
 
 ls_status ls_model_create(const ls_model_spec *spec, ls_model **out) {
@@ -68,11 +69,11 @@ void ls_model_draw(ls_model *model, uint64_t seed) {
     ls_random_seed(&random, ls_random_derive(seed, 0));
     for (size_t k = 0; k < model->weights.parameter_count; k++) {
         const ls_named_array *parameter = &model->weights.parameters[k];
-        const ls_draw draw = model->weights.draws[k];
+        const ls_draw draw = model->weights.draws[k].shape;
         for (size_t i = 0; draw != LS_DRAW_NOTHING && i < parameter->count; i++) {
             const double value = draw == LS_DRAW_NORMAL ? ls_random_normal(&random)
                                                         : sqrt(3) * (2 * ls_random_uniform(&random) - 1);
-            ls_real_set(parameter->dtype, parameter->values, i, value);
+            ls_real_set(parameter->dtype, parameter->values, i, model->weights.draws[k].deviation * value);
         }
     }
     ls_float_modes_leave(&modes);

@@ -2,16 +2,17 @@
 #ifndef LS_POTENTIAL_MODEL_PARTS_H
 #define LS_POTENTIAL_MODEL_PARTS_H
 
-#include "potential/nequip/network.h"
-#include "potential/type_values.h"
+#include "potential/architecture.h"
+#include "potential/direct.h"
 #include "potential/zbl.h"
 
 /* An atom's energy is scale * network + shift + ZBL. */
 struct ls_model {
     ls_model_spec spec;
     ls_weights weights;
-    ls_nequip network;
-    ls_type_values scales, shifts;
+    const ls_architecture_ops *architecture;
+    void *network;
+    ls_direct scales, shifts;
     ls_zbl zbl;
 };
 

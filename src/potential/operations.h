@@ -22,6 +22,13 @@ static inline ls_quantity ls_slice(ls_quantity whole, size_t offset, size_t comp
     return whole;
 }
 
+/* One row of `whole`, standing in for every row. */
+static inline ls_quantity ls_one_row(ls_quantity whole, size_t row) {
+    whole.offset += row * whole.row_stride;
+    whole.row_stride = 0;
+    return whole;
+}
+
 static inline ls_view ls_view_of(const ls_quantity *quantity, ls_pass pass) {
     return (ls_view){quantity->data[pass], quantity->offset, quantity->row_stride,
                      quantity->component_stride};
@@ -39,6 +46,10 @@ void *ls_take_reals(const ls_layout *layout, size_t count);
 /* Takes the arrays of the layout's two passes. */
 void ls_quantity_lay_out(ls_quantity *quantity, const ls_layout *layout, size_t rows, size_t width);
 
+/* For what does not depend on positions: only VALUE and SECOND, or, if not on weights either, only VALUE. */
+void ls_learned_lay_out(ls_quantity *quantity, const ls_layout *layout, size_t rows, size_t width);
+void ls_fixed_lay_out(ls_quantity *quantity, const ls_layout *layout, size_t rows, size_t width);
+
 /* What every operation is told. */
 typedef struct {
     const ls_kernels *kernels;
@@ -46,6 +57,15 @@ typedef struct {
     ls_rows rows;
     void *gradient; /* of the packed matrices in use; the SECOND pass adds to it */
 } ls_sweep;
+
+/* `packed` is NULL for operations without weights, and `gradients` but in the SECOND pass. */
+static inline ls_sweep ls_sweep_of(const ls_kernels *kernels, ls_pass pass, ls_rows rows,
+                                   ls_gradients *gradients, const ls_packed *packed) {
+    return (ls_sweep){kernels, pass, rows, packed ? ls_gradient_of(gradients, packed->derived) : NULL};
+}
+
+/* Zeroes whole rows of the pass's array, if there is one. */
+void ls_clear(ls_sweep sweep, const ls_quantity *quantity);
 
 /* out = in W. With `accumulate` the pass adds to what it would set. A NULL array is read as zeros, and is not
  * written. */
@@ -63,7 +83,12 @@ typedef struct {
 void ls_activation_lay_out(ls_activation *activation, const ls_layout *layout, size_t rows);
 void ls_apply_activation(ls_sweep sweep, const ls_activation *activation, ls_quantity in, ls_quantity out);
 
-/* out[m, c] = gate[c] in[m, c], where the gate's component stride is 0. */
-void ls_apply_gate(ls_sweep sweep, size_t width, ls_quantity gate, ls_quantity in, ls_quantity out);
+/* out = a b, channel by channel, with `accumulate` as above. Strides of 0 repeat a factor, or sum the result,
+ * as the multiply kernel says. `b` may lack arrays, as above. */
+void ls_apply_product(ls_sweep sweep, size_t width, ls_quantity a, ls_quantity b, ls_quantity out,
+                      bool accumulate);
+
+/* out += factor in, for rows of one component. A reverse pass adds too. */
+void ls_apply_scaled(ls_sweep sweep, size_t width, double factor, ls_quantity in, ls_quantity out);
 
 #endif

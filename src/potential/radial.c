@@ -29,12 +29,11 @@ struct ls_radial {
 /* The network itself */
 
 static void lay_out_network(ls_radial_work *work, const ls_layout *layout, const ls_radial_family *family) {
-    const ls_mlp_shape hidden = {.depth = family->depth, .width = family->width};
     ls_layout both = *layout; /* R' is a tangent, so the forces need those arrays too */
     for (int half = 0; half < 2; half++) {
         both.for_gradient = half;
         ls_quantity_lay_out(&work->basis, &both, CHUNK, ls_padded(family->bessel.count));
-        ls_mlp_lay_out(&work->tape, &both, hidden, CHUNK);
+        ls_mlp_lay_out(&work->tape, &both, family->hidden, CHUNK);
     }
     if (!family->bessel.trainable) work->basis.data[LS_ADJOINT] = work->basis.data[LS_SECOND] = NULL;
 }
@@ -45,9 +44,9 @@ static void forward_chunk(const ls_radial *radial, const ls_radial_work *work, c
     ls_bessel_evaluate(&radial->family->bessel, radial->roots, radial->kernels->dtype, x, count,
                        &work->basis);
     ls_sweep sweep = {radial->kernels, LS_VALUE, .rows = {.count = count, .components = 1}};
-    ls_apply_mlp(sweep, &radial->mlp, &work->tape, work->basis, out);
+    ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &out, false);
     sweep.pass = LS_TANGENT;
-    ls_apply_mlp(sweep, &radial->mlp, &work->tape, work->basis, out);
+    ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &out, false);
 }
 
 static void run_network(const ls_radial *radial, const ls_radial_work *work, const double *x, size_t count,
@@ -65,9 +64,9 @@ static void reverse_network(const ls_radial *radial, const ls_radial_work *work,
         const ls_quantity chunk = ls_slice(out, first * radial->width, 0);
         forward_chunk(radial, work, x + first, rows, (ls_quantity){0});
         ls_sweep sweep = {radial->kernels, LS_ADJOINT, {.count = rows, .components = 1}, network_gradient};
-        ls_apply_mlp(sweep, &radial->mlp, &work->tape, work->basis, chunk);
+        ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &chunk, false);
         sweep.pass = LS_SECOND;
-        ls_apply_mlp(sweep, &radial->mlp, &work->tape, work->basis, chunk);
+        ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &chunk, false);
         if (radial->family->bessel.trainable)
             ls_bessel_add_gradient(&radial->family->bessel, radial->roots, radial->kernels->dtype, x + first,
                                    rows, &work->basis, root_gradient);
@@ -196,8 +195,9 @@ ls_status ls_radial_create(ls_weights *weights, const ls_radial_family *family, 
     radial->width = ls_spans_width(used);
     radial->level = family->level_count;
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, radial->roots, family->bessel.count));
-    const ls_mlp_shape shape = {family->bessel.count, family->depth, family->width, outputs};
-    LS_CHECK(ls_mlp_declare(weights, module, shape, used, &radial->mlp));
+    const ls_mlp_end in = {.channels = family->bessel.count};
+    LS_CHECK(
+        ls_mlp_declare(weights, module, in, family->hidden, (ls_mlp_end){outputs, {used}}, &radial->mlp));
     LS_CHECK(declare_group(weights, module, radial));
     return family->level_count ? ls_lay_out_in(&weights->pool, lay_out_tabulation, radial) : LS_OK;
 }

@@ -17,14 +17,14 @@ enum { LS_TABLE_LEVELS = 4, LS_COARSEST_TABLE = 128 }; /* intervals; each level 
 /* What the radial networks of one model share. */
 typedef struct {
     ls_bessel bessel;
-    size_t depth, width;
+    ls_mlp_spec hidden;
     size_t level_count; /* 0 for a model that does not tabulate */
     ls_spline_grid grids[LS_TABLE_LEVELS];
     double *midpoints[LS_TABLE_LEVELS];
     ls_stencil *midpoint_stencils[LS_TABLE_LEVELS];
 } ls_radial_family;
 
-/* Completes a family whose basis, depth and width are set. */
+/* Completes a family whose basis and hidden layers are set. */
 ls_status ls_radial_family_finish(ls_weights *weights, ls_radial_family *family);
 
 typedef struct ls_radial ls_radial;

@@ -29,14 +29,38 @@ static inline double ls_per_type_get(const ls_per_type *given, size_t type) {
     return given->values[given->count > 1 ? type : 0];
 }
 
+typedef enum { LS_SILU, LS_TANH, LS_IDENTITY, LS_NONLINEARITY_COUNT } ls_nonlinearity;
+
+/* "silu", "tanh" and "none". */
+extern const char *const ls_nonlinearity_names[LS_NONLINEARITY_COUNT];
+
+/* An MLP's hidden layers. */
+typedef struct {
+    size_t depth, width;
+    ls_nonlinearity nonlinearity;
+} ls_mlp_spec;
+
 typedef struct {
     size_t num_layers, l_max;
     bool parity;
     size_t num_features[LS_MAX_L + 1];
     size_t type_embed_num_features;
-    size_t radial_mlp_depth, radial_mlp_width;
-    size_t readout_mlp_depth, readout_mlp_width;
+    ls_mlp_spec radial_mlp, readout_mlp;
 } ls_nequip_spec;
+
+typedef enum { LS_EMBED_BESSEL, LS_EMBED_SPLINE } ls_embedding_kind;
+
+typedef struct {
+    size_t num_layers, l_max;
+    bool parity, tp_path_channel_coupling;
+    size_t num_scalar_features, num_tensor_features;
+    ls_mlp_spec scalar_embed_mlp, allegro_mlp, readout_mlp;
+    size_t radial_chemical_embed_dim;
+    ls_embedding_kind embedding;
+    size_t num_splines, spline_span;
+} ls_allegro_spec;
+
+typedef enum { LS_NEQUIP, LS_ALLEGRO } ls_architecture;
 
 typedef enum { LS_ZBL_NONE, LS_ZBL_METAL, LS_ZBL_REAL } ls_zbl_units;
 
@@ -67,12 +91,29 @@ typedef struct {
     bool scales_trainable, shifts_trainable;
 
     ls_zbl_spec zbl;
+    ls_architecture architecture; /* says which of the next two counts */
     ls_nequip_spec nequip;
+    ls_allegro_spec allegro;
 } ls_model_spec;
 
 static inline double ls_model_spec_cutoff(const ls_model_spec *spec, size_t centre, size_t neighbour) {
     return spec->has_pair_cutoffs ? spec->pair_cutoffs[centre][neighbour] : spec->r_max;
 }
+
+static inline size_t ls_model_spec_l_max(const ls_model_spec *spec) {
+    return spec->architecture == LS_ALLEGRO ? spec->allegro.l_max : spec->nequip.l_max;
+}
+
+static inline size_t ls_model_spec_layers(const ls_model_spec *spec) {
+    return spec->architecture == LS_ALLEGRO ? spec->allegro.num_layers : spec->nequip.num_layers;
+}
+
+static inline bool ls_model_spec_has_bessels(const ls_model_spec *spec) {
+    return spec->architecture != LS_ALLEGRO || spec->allegro.embedding == LS_EMBED_BESSEL;
+}
+
+/* 1 / sqrt(avg_num_neighbors) for each type. */
+void ls_model_spec_neighbour_scales(const ls_model_spec *spec, double *scales);
 
 /* LS_ERR_INPUT, naming the config key, if a value is out of range. */
 ls_status ls_model_spec_check(const ls_model_spec *spec);

@@ -1,12 +1,13 @@
 #include "potential/weights.h"
 
+#include <math.h>
 #include <string.h>
 
 ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, ls_model_tensor *tensor) {
     ls_named_array array = {
         .name = ls_pool_format(&weights->pool, "model.func.%s.%s", request.module, request.name),
         .dtype = request.dtype,
-        .rank = request.columns ? 2 : 1,
+        .rank = request.columns ? 2 : !request.scalar,
         .shape = {request.rows, request.columns},
         .count = request.rows * ls_max_size(request.columns, 1),
     };
@@ -21,7 +22,8 @@ ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, 
     }
     LS_CHECK(LS_RESERVE(weights->parameters, weights->capacity.parameters, weights->parameter_count + 1));
     LS_CHECK(LS_RESERVE(weights->draws, weights->capacity.draws, weights->parameter_count + 1));
-    weights->draws[weights->parameter_count] = request.draw;
+    weights->draws[weights->parameter_count] =
+        (struct ls_distribution){request.draw, 1 / sqrt((double)ls_max_size(request.fan_in, 1))};
     weights->parameters[weights->parameter_count++] = array;
     return LS_OK;
 }

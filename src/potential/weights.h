@@ -5,7 +5,6 @@
 #include "potential/kernels/kernels.h"
 #include "potential/model.h"
 
-/* Both have unit variance. */
 typedef enum { LS_DRAW_NOTHING, LS_DRAW_NORMAL, LS_DRAW_UNIFORM } ls_draw;
 
 /* ls_model_prepare() and ls_model_pullback(), for one group. */
@@ -21,7 +20,10 @@ typedef struct {
     ls_pool pool; /* for everything that lives as long as the model */
 
     ls_named_array *parameters, *constants;
-    ls_draw *draws; /* by parameter */
+    struct ls_distribution {
+        ls_draw shape;
+        double deviation;
+    } * draws; /* by parameter */
     ls_derived_tensor *derived;
     ls_weight_group *groups;
     ls_group_owner *owners; /* by group */
@@ -38,6 +40,8 @@ typedef struct {
     size_t rows, columns;
     ls_draw draw;
     bool constant;
+    bool scalar;   /* one row, stored with no axis */
+    size_t fan_in; /* if set, fresh values have variance 1 / fan_in, and not 1 */
 } ls_tensor_request;
 
 typedef struct {

@@ -7,15 +7,7 @@
 
 static const ls_lacked_key lacked_keys[] = {
     {"compile_mode", "eager", "nothing is compiled: the kernels are native code already"},
-    {"readout_mlp_nonlinearity", "silu", NULL},
-    {"convnet_sc", "true", NULL},
-    {"convnet_resnet", "false", NULL},
-    {"convnet_nonlinearity_type", "gate", NULL},
-    {"convnet_nonlinearity_scalars", NULL, NULL},
-    {"convnet_nonlinearity_gates", NULL, NULL},
-    {"learnable_shift", "false", NULL},
     {"do_derivatives", "true", NULL},
-    {"categorical_graph_field_embed", NULL, NULL},
 };
 
 int ls_as_element(ls_reader *reader, const ls_node *node, const char *symbol) {
@@ -69,12 +61,25 @@ static double as_type_value(ls_reader *reader, const ls_node *node, ls_range ran
     return 1;
 }
 
-/* A number for all types, or a map with one for each. */
+/* In the order of type_names, as older releases of nequip had them. */
+static ls_per_type read_type_list(ls_reader *reader, ls_node *list, ls_range range, ls_plan *plan) {
+    ls_per_type result = {0};
+    if (list->count != 1 && list->count != plan->model.type_count) {
+        ls_refuse_mismatch(reader, list, "has %zu entries for %zu type_names", list->count,
+                           plan->model.type_count);
+        return result;
+    }
+    LS_EACH_CHILD(item, list) {
+        result.values[result.count++] = as_type_value(reader, item, range, plan);
+    }
+    return result;
+}
+
+/* A number for all types, or a map or list with one for each. */
 static ls_per_type read_per_type(ls_reader *reader, ls_node *node, ls_range range, ls_plan *plan) {
     const ls_model_spec *spec = &plan->model;
     if (!node) return (ls_per_type){0};
-    if (node->kind == LS_NODE_LIST)
-        ls_refuse(reader, node, "expected a number, or a map with one for each type");
+    if (node->kind == LS_NODE_LIST) return read_type_list(reader, node, range, plan);
     if (node->kind != LS_NODE_MAP) return (ls_per_type){1, {as_type_value(reader, node, range, plan)}};
     ls_per_type result = {.count = spec->type_count};
     ls_section types = ls_section_open(reader, node);
@@ -104,36 +109,6 @@ void ls_read_pair_cutoffs(ls_reader *reader, ls_node *node, const ls_model_spec 
         ls_section_close(&neighbours);
     }
     ls_section_close(&centres);
-}
-
-static void read_features(ls_reader *reader, ls_node *node, ls_nequip_spec *nequip) {
-    const bool by_degree = node && node->kind == LS_NODE_LIST;
-    if (by_degree && node->count != nequip->l_max + 1) {
-        ls_refuse(reader, node, "has %zu entries, but l_max %zu needs %zu", node->count, nequip->l_max,
-                  nequip->l_max + 1);
-        return;
-    }
-    const ls_node *item = by_degree ? node->first : node;
-    for (size_t l = 0; l <= nequip->l_max; l++) {
-        nequip->num_features[l] = ls_as_count(reader, item, 1, LS_MAX_WIDTH, 32);
-        if (by_degree) item = item->next;
-    }
-}
-
-static void read_network(ls_section *model, ls_nequip_spec *nequip) {
-    nequip->num_layers = ls_read_count(model, "num_layers", 1, LS_MAX_LAYERS, 4);
-    nequip->l_max = ls_read_count(model, "l_max", 0, LS_MAX_L, 1);
-    nequip->parity = ls_read_flag(model, "parity", true);
-    read_features(model->reader, ls_key(model, "num_features"), nequip);
-    const size_t scalars = nequip->num_features[0];
-    nequip->type_embed_num_features =
-        ls_read_count(model, "type_embed_num_features", 1, LS_MAX_WIDTH, scalars);
-    nequip->radial_mlp_depth = ls_read_count(model, "radial_mlp_depth", 0, LS_MAX_HIDDEN_LAYERS, 1);
-    nequip->radial_mlp_width = ls_read_count(model, "radial_mlp_width", 1, LS_MAX_WIDTH, 128);
-    nequip->readout_mlp_depth =
-        ls_read_count(model, "readout_mlp_hidden_layers_depth", 0, LS_MAX_HIDDEN_LAYERS, 0);
-    nequip->readout_mlp_width =
-        ls_read_count(model, "readout_mlp_hidden_layers_width", 1, LS_MAX_WIDTH, scalars);
 }
 
 static void read_pair_potential(ls_reader *reader, ls_node *node, ls_model_spec *spec) {
@@ -181,7 +156,7 @@ void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
     static const char *const dtypes[] = {[LS_F32] = "float32", [LS_F64] = "float64"};
     ls_model_spec *spec = &plan->model;
     ls_section model = ls_section_open(reader, node);
-    ls_expect_target(&model, "nequip.model.NequIPGNNModel");
+    ls_read_network(&model, spec);
     plan->model_seed = ls_read_seed(&model);
     spec->dtype = (ls_dtype)ls_as_choice(reader, ls_required_key(&model, "model_dtype"), dtypes,
                                          LS_COUNT(dtypes), LS_F32);
@@ -191,11 +166,7 @@ void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
     ls_node *pair_cutoffs = ls_key(&model, "per_edge_type_cutoff");
     spec->has_pair_cutoffs = pair_cutoffs != NULL;
     ls_read_pair_cutoffs(reader, pair_cutoffs, spec, spec->pair_cutoffs);
-    spec->num_bessels = ls_read_count(&model, "num_bessels", 1, LS_MAX_WIDTH, 8);
-    spec->bessel_trainable = ls_read_flag(&model, "bessel_trainable", false);
-    spec->polynomial_cutoff_p = ls_read_number(&model, "polynomial_cutoff_p", LS_POSITIVE, 6);
 
-    read_network(&model, &spec->nequip);
     read_normalisation(&model, plan);
     read_pair_potential(reader, ls_key(&model, "pair_potential"), spec);
     ls_read_lacked(&model, lacked_keys, LS_COUNT(lacked_keys));

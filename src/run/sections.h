@@ -15,6 +15,9 @@ void ls_read_data(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan);
 
+/* The model's `_target_`, and the keys that depend on it. */
+void ls_read_network(ls_section *model, ls_model_spec *spec);
+
 /* The key `mode`. */
 ls_goal ls_read_goal(ls_section *section);
 

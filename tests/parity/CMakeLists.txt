@@ -1,1 +1,1 @@
-lockstep_tests(nequip LINK lockstep_test_models lockstep_data)
+lockstep_tests(models LINK lockstep_test_models lockstep_run)

@@ -22,7 +22,7 @@ ls_model_spec *default_spec(ls_dtype dtype, const char *const *symbols) {
     spec->num_bessels = 8;
     spec->polynomial_cutoff_p = spec->zbl.polynomial_cutoff_p = 6;
     spec->avg_num_neighbors = (ls_per_type){1, {12}};
-    spec->nequip = (ls_nequip_spec){4, 1, true, {32, 32, 32, 32, 32}, 32, 1, 128, 0, 32};
+    spec->nequip = (ls_nequip_spec){4, 1, true, {32, 32, 32, 32, 32}, 32, {1, 128, LS_SILU}, {0}};
     return spec;
 }
 
@@ -44,16 +44,37 @@ ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed) {
 }
 
 ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
-    static const ls_nequip_spec shapes[] = {
-        {1, 0, true, {5}, 3, 0, 0, 0, 0},
-        {4, 1, true, {33, 17}, 20, 2, 19, 0, 0},
-        {3, 2, false, {7, 20, 3}, 7, 1, 8, 2, 18},
-        {4, 3, true, {2, 3, 2, 1}, 2, 1, 8, 0, 0},
-        {3, 4, true, {3, 2, 2, 2, 2}, 3, 1, 8, 1, 4},
+    static const ls_nequip_spec nequips[] = {
+        {1, 0, true, {5}, 3, {0}, {0}},
+        {4, 1, true, {33, 17}, 20, {2, 19, LS_SILU}, {0}},
+        {3, 2, false, {7, 20, 3}, 7, {1, 8, LS_SILU}, {2, 18, LS_TANH}},
+        {4, 3, true, {2, 3, 2, 1}, 2, {1, 8, LS_SILU}, {0}},
+        {3, 4, true, {3, 2, 2, 2, 2}, 3, {1, 8, LS_SILU}, {1, 4, LS_IDENTITY}},
     };
-    if (index >= LS_COUNT(shapes)) return NULL;
+    static const ls_allegro_spec allegros[] = {
+        {3,
+         2,
+         true,
+         true,
+         17,
+         18,
+         {1, 9, LS_SILU},
+         {2, 20, LS_SILU},
+         {1, 7, LS_TANH},
+         34,
+         LS_EMBED_BESSEL,
+         0,
+         0},
+        {2, 4, false, false, 5, 2, {0}, {0}, {1, 6, LS_SILU}, 7, LS_EMBED_SPLINE, 6, 4},
+        {1, 0, true, false, 4, 3, {1, 5, LS_IDENTITY}, {1, 5, LS_SILU}, {0}, 19, LS_EMBED_SPLINE, 18, 9},
+    };
+    if (index >= LS_COUNT(nequips) + LS_COUNT(allegros)) return NULL;
     ls_model_spec *spec = default_spec(dtype, (const char *[]){"H", "C", "O", NULL});
-    spec->nequip = shapes[index];
+    spec->architecture = index < LS_COUNT(nequips) ? LS_NEQUIP : LS_ALLEGRO;
+    if (spec->architecture == LS_NEQUIP)
+        spec->nequip = nequips[index];
+    else
+        spec->allegro = allegros[index - LS_COUNT(nequips)];
     spec->r_max = 3.2;
     if (index % 2 == 0) return spec;
 

@@ -1,5 +1,25 @@
 #include "potential/kernels/packing.h"
 
+/* Columns j onward of a tile's row. */
+LS_INLINE ls_vec load_columns(const ls_real *row, size_t j, size_t columns, size_t step) {
+    if (step == 1) return ls_load_some(row + j, columns - j);
+    ls_real lanes[LS_WIDTH] = {0};
+    for (size_t c = 0; c < LS_WIDTH && j + c < columns; c++)
+        lanes[c] = row[(j + c) * step];
+    return ls_load(lanes);
+}
+
+LS_INLINE void store_columns(ls_real *row, size_t j, size_t columns, size_t step, ls_vec a) {
+    if (step == 1) {
+        ls_store_some(row + j, a, columns - j);
+        return;
+    }
+    ls_real lanes[LS_WIDTH];
+    ls_store(lanes, a);
+    for (size_t c = 0; c < LS_WIDTH && j + c < columns; c++)
+        row[(j + c) * step] += lanes[c];
+}
+
 static void pack(const ls_tile *tile, const void *parameter, void *weights, void *transposed) {
     const ls_real *source = (const ls_real *)parameter + tile->offset;
     const ls_vec scale = ls_splat((ls_real)tile->scale);
@@ -7,7 +27,7 @@ static void pack(const ls_tile *tile, const void *parameter, void *weights, void
         ls_real *panel = (ls_real *)weights + ls_matrix_index(tile->matrix, tile->row, tile->column + j);
         for (size_t i = 0; i < tile->rows; i++)
             ls_store(panel + i * LS_LANES,
-                     ls_mul(scale, ls_load_some(source + i * tile->stride + j, tile->columns - j)));
+                     ls_mul(scale, load_columns(source + i * tile->stride, j, tile->columns, tile->step)));
     }
     /* Squares of LS_LANES are contiguous on both sides. */
     for (size_t j = 0; j < tile->columns; j += LS_LANES)
@@ -29,8 +49,8 @@ static void unpack(const ls_tile *tile, const void *gradient, void *parameter_gr
         const ls_real *panel =
             (const ls_real *)gradient + ls_matrix_index(tile->matrix, tile->row, tile->column + j);
         for (size_t i = 0; i < tile->rows; i++)
-            ls_store_some(target + i * tile->stride + j, ls_mul(scale, ls_load(panel + i * LS_LANES)),
-                          tile->columns - j);
+            store_columns(target + i * tile->stride, j, tile->columns, tile->step,
+                          ls_mul(scale, ls_load(panel + i * LS_LANES)));
     }
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     double scale;
     ls_matrix matrix;
     size_t row, column; /* multiples of LS_LANES */
+    size_t step;        /* from one column to the next in the parameter; 0 repeats one */
 } ls_tile;
 
 /* A block W[inputs, embedding, outputs] of a self-connection, and the atom types that it is folded for. */
@@ -24,7 +25,7 @@ typedef struct {
     /* Writes scale times the rectangle to the matrix, and to its transpose. */
     void (*pack)(const ls_tile *tile, const void *parameter, void *weights, void *transposed);
 
-    /* The reverse, for gradients. */
+    /* The reverse, for gradients. With a step other than 1 it adds to the parameter's. */
     void (*unpack)(const ls_tile *tile, const void *gradient, void *parameter_gradient);
 
     /* folded[t][u, w] = the sum over v of embeddings[t, v] W[u, v, w] */

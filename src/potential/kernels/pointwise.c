@@ -57,6 +57,17 @@ static void multiply(ls_rows rows, size_t width, ls_view out, ls_view a, ls_view
     }
 }
 
+static void add_scaled(ls_rows rows, size_t width, ls_view out, double factor, ls_view in) {
+    const ls_vec scale = ls_splat((ls_real)factor);
+    for (size_t place = 0; place < rows.count; place++) {
+        const size_t row = ls_row_at(&rows, place);
+        const ls_real *x = ls_view_at(&in, row, 0);
+        ls_real *sum = ls_view_at(&out, row, 0);
+        for (size_t c = 0; c < width; c += LS_WIDTH)
+            ls_store(sum + c, ls_fma(scale, ls_load(x + c), ls_load(sum + c)));
+    }
+}
+
 static void drain_lanes(void *lanes, size_t first, size_t count, double *sums) {
     for (size_t i = 0; i < count; i++) {
         ls_real *partial = (ls_real *)lanes + (first + i) * LS_LANES;
@@ -66,4 +77,4 @@ static void drain_lanes(void *lanes, size_t first, size_t count, double *sums) {
     }
 }
 
-const ls_pointwise_kernels LS_KERNEL(ls_pointwise_kernels) = {activate, multiply, drain_lanes};
+const ls_pointwise_kernels LS_KERNEL(ls_pointwise_kernels) = {activate, multiply, add_scaled, drain_lanes};

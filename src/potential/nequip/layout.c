@@ -1,19 +1,8 @@
 #include "potential/nequip/layout.h"
 
-/* The harmonic of degree l2 has parity (-1)^l2. */
-static bool is_path(size_t in, size_t l2, size_t out) {
-    return ls_degrees_couple(ls_degree(in), l2, ls_degree(out)) && (in + l2 + out) % 2 == 0;
-}
-
-static bool connects(const ls_nequip_spec *spec, size_t in, size_t out) {
-    for (size_t l2 = 0; l2 <= spec->l_max; l2++)
-        if (is_path(in, l2, out)) return true;
-    return false;
-}
-
 static bool is_wanted(const ls_nequip_spec *spec, size_t layer, size_t irrep) {
     if (layer + 1 == spec->num_layers) return irrep == LS_EVEN_SCALARS;
-    return ls_degree(irrep) <= spec->l_max && (spec->parity || irrep % 2 == ls_degree(irrep) % 2);
+    return ls_degree(irrep) <= spec->l_max && (spec->parity || irrep == ls_harmonic_irrep(ls_degree(irrep)));
 }
 
 /* Going forward: a layer puts out the irreps that are wanted and that its input can make. */
@@ -24,7 +13,8 @@ static void count_channels(const ls_nequip_spec *spec, ls_layer_layout *layers) 
         if (k > 0) layer->in = layers[k - 1].out;
         for (size_t out = 0; out < LS_IRREPS; out++)
             for (size_t in = 0; in < LS_IRREPS; in++)
-                if (is_wanted(spec, k, out) && layer->in.blocks[in].channels && connects(spec, in, out))
+                if (is_wanted(spec, k, out) && layer->in.blocks[in].channels &&
+                    ls_irreps_connect(in, spec->l_max, out))
                     layer->out.blocks[out].channels = spec->num_features[ls_degree(out)];
     }
 }
@@ -63,7 +53,7 @@ static void plan_paths(const ls_nequip_spec *spec, ls_layer_layout *layer) {
         for (size_t l2 = 0; l2 <= spec->l_max; l2++)
             for (size_t out = 0; out < LS_IRREPS; out++) {
                 const size_t channels = layer->in.blocks[in].channels;
-                if (!channels || !layer->out.blocks[out].channels || !is_path(in, l2, out)) continue;
+                if (!channels || !layer->out.blocks[out].channels || !ls_is_path(in, l2, out)) continue;
                 ls_block *message = &layer->message.blocks[out];
                 if (layer->out.blocks[out].used.count) {
                     use_whole(&layer->in.blocks[in]);

@@ -12,13 +12,8 @@
 #include "potential/irreps.h"
 #include "potential/linear.h"
 
-/* An irrep is numbered 2l if even and 2l + 1 if odd, which is the order of `in`, `node` and `out`.
- * In `message` and `mixed` nequip puts odd before even: that order is irrep ^ 1. */
-enum { LS_EVEN_SCALARS, LS_ODD_SCALARS, LS_FIRST_GATED, LS_IRREPS = 2 * LS_DEGREES };
-
-static inline size_t ls_degree(size_t irrep) {
-    return irrep / 2;
-}
+/* nequip keeps `in`, `node` and `out` in the order of our irrep numbers. In `message` and `mixed` it puts odd
+ * before even: that order is irrep ^ 1. */
 
 typedef struct {
     size_t channels; /* as nequip counts them; 0 if the irrep is absent */

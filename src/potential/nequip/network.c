@@ -1,7 +1,5 @@
 #include "potential/nequip/network.h"
 
-#include <math.h>
-
 #include "base/dtype.h"
 #include "base/elementary.h"
 #include "potential/geometry.h"
@@ -101,39 +99,33 @@ static ls_status declare_layers(ls_weights *weights, const ls_nequip_spec *spec,
     return make_coupling(weights, spec->l_max, &slots, network);
 }
 
-static ls_status declare_embedding(ls_weights *weights, size_t width, ls_nequip *network) {
-    const ls_tensor_request request = {
-        "type_embed",     "embed_module.weight",  .rows = network->type_count,
-        .columns = width, .draw = LS_DRAW_NORMAL,
-    };
-    LS_CHECK(ls_linear_add_parameter(weights, &network->embedding, request));
-    const ls_spans rows = ls_whole(network->type_count), columns = ls_whole(width);
-    const ls_cut cut = {.stride = width, .scale = 1, .rows = &rows, .columns = &columns};
-    LS_CHECK(ls_packing_add(weights, &network->embedding.packing, cut, &network->embedding_matrix));
-    return ls_linear_finish(weights, &network->embedding);
-}
-
-static ls_status declare_readout(ls_weights *weights, const ls_nequip_spec *spec, ls_mlp *readout) {
-    const ls_mlp_shape shape = {spec->num_features[0], spec->readout_mlp_depth, spec->readout_mlp_width, 1};
-    const ls_spans energy = ls_whole(1);
-    LS_CHECK(ls_mlp_declare(weights, "per_atom_energy_readout.mlp_module", shape, &energy, readout));
-    return ls_linear_finish(weights, &readout->linear);
-}
-
-ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, ls_nequip *network) {
+ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, void **out) {
+    const ls_nequip_spec *shape = &spec->nequip;
+    ls_nequip *network;
+    LS_CHECK(LS_POOL_ALLOC(&weights->pool, network, 1));
+    *out = network;
     network->kernels = &weights->kernels;
     network->type_count = spec->type_count;
-    network->layer_count = spec->nequip.num_layers;
-    for (size_t type = 0; type < spec->type_count; type++)
-        network->sender_scales[type] = 1 / sqrt(ls_per_type_get(&spec->avg_num_neighbors, type));
-    LS_CHECK(declare_embedding(weights, spec->nequip.type_embed_num_features, network));
+    network->layer_count = shape->num_layers;
+    ls_model_spec_neighbour_scales(spec, network->sender_scales);
 
-    network->radial.depth = spec->nequip.radial_mlp_depth;
-    network->radial.width = spec->nequip.radial_mlp_width;
+    const ls_tensor_request embedding = {
+        "type_embed",
+        "embed_module.weight",
+        .rows = spec->type_count,
+        .columns = shape->type_embed_num_features,
+        .draw = LS_DRAW_NORMAL,
+    };
+    LS_CHECK(ls_linear_add_table(weights, &network->embedding, embedding, &network->embedding_matrix));
+    LS_CHECK(ls_linear_finish(weights, &network->embedding));
+
+    network->radial.hidden = shape->radial_mlp;
     LS_CHECK(ls_bessel_declare(weights, "bessel_encode", spec, 2 * LS_PI / (spec->r_max * spec->r_max),
                                &network->radial.bessel));
     LS_CHECK(ls_radial_family_finish(weights, &network->radial));
 
-    LS_CHECK(declare_layers(weights, &spec->nequip, network));
-    return declare_readout(weights, &spec->nequip, &network->readout);
+    LS_CHECK(declare_layers(weights, shape, network));
+    return ls_mlp_declare_group(weights, "per_atom_energy_readout.mlp_module",
+                                (ls_mlp_end){.channels = shape->num_features[0]}, shape->readout_mlp,
+                                (ls_mlp_end){.channels = 1}, &network->readout);
 }

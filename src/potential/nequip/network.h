@@ -30,6 +30,6 @@ typedef struct {
     ls_matrix coupling_matrix;
 } ls_nequip;
 
-ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, ls_nequip *network);
+ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, void **out);
 
 #endif

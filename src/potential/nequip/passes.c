@@ -1,32 +1,48 @@
 /* A layer is a list of stages, with the exchange of ghosts between them. A stage works on one block of atoms
  * at a time. layout.h names a layer's quantities. */
-#include "potential/nequip/passes.h"
-
 #include <string.h>
 
 #include "base/dtype.h"
+#include "potential/architecture.h"
+#include "potential/nequip/network.h"
+#include "potential/runs.h"
 
 /* e3nn scales each activation to a unit second moment, which it estimates from a fixed sample. */
 #define SILU_GAIN 1.6791767923989418
 #define TANH_GAIN 1.5937334472592695
 
-typedef struct ls_layer_work {
+typedef struct {
     ls_quantity node, radial, message, mixed, gates, out;
     ls_activation scalars[LS_FIRST_GATED], gating;
 } layer_work;
 
-ls_status ls_nequip_work_init(ls_nequip_work *work, ls_pool *pool, const ls_nequip *network,
-                              const ls_geometry *geometry) {
-    *work = (ls_nequip_work){.network = network, .geometry = geometry};
+typedef struct {
+    const ls_nequip *network;
+    const ls_geometry *geometry;
+    ls_quantity one_hot, embedded, slots;
+    void *lanes;
+    ls_radial_work radial;
+    layer_work *layers;
+    ls_mlp_tape readout;
+} nequip_work;
+
+static ls_status create_work(ls_pool *pool, const void *weights, ls_geometry *geometry, void **out) {
+    const ls_nequip *network = weights;
+    nequip_work *work;
+    LS_CHECK(LS_POOL_ALLOC(pool, work, 1));
+    *out = work;
+    work->network = network;
+    work->geometry = geometry;
+    geometry->sender_scales = network->sender_scales;
     LS_CHECK(LS_POOL_ALLOC(pool, work->layers, network->layer_count));
     for (size_t k = 0; k < network->layer_count; k++) {
         const ls_layer_layout *shape = network->layers[k].layout;
-        const ls_block *out = shape->out.blocks;
+        const ls_block *blocks = shape->out.blocks;
         layer_work *layer = &work->layers[k];
         layer->scalars[LS_EVEN_SCALARS] =
-            (ls_activation){LS_SILU, SILU_GAIN, .width = out[LS_EVEN_SCALARS].width};
+            (ls_activation){LS_SILU, SILU_GAIN, .width = blocks[LS_EVEN_SCALARS].width};
         layer->scalars[LS_ODD_SCALARS] =
-            (ls_activation){LS_TANH, TANH_GAIN, .width = out[LS_ODD_SCALARS].width};
+            (ls_activation){LS_TANH, TANH_GAIN, .width = blocks[LS_ODD_SCALARS].width};
         layer->gating = (ls_activation){LS_SILU, SILU_GAIN, .width = shape->gate_width};
         layer->radial.row_stride = ls_spans_width(&shape->radial_used);
     }
@@ -48,7 +64,7 @@ static void lay_out_layer(layer_work *layer, const ls_layer_layout *shape, const
 
 /* Each layer keeps its R and R'. The loss's derivatives by them are used at once, so all layers share those.
  */
-static void lay_out_radial(ls_nequip_work *work, const ls_layout *layout) {
+static void lay_out_radial(nequip_work *work, const ls_layout *layout) {
     const ls_graph *graph = work->geometry->graph;
     ls_radial_lay_out(&work->radial, layout, &work->network->radial, graph->lengths, graph->pair_count);
     size_t widest = 0;
@@ -69,31 +85,26 @@ static size_t lane_count(const ls_geometry *geometry) {
     return geometry->graph->most_sent * ls_harmonic_count(geometry->l_max) * LS_LANES;
 }
 
-void ls_nequip_lay_out(ls_nequip_work *work, const ls_layout *layout) {
+static void lay_out(void *context, const ls_layout *layout) {
+    nequip_work *work = context;
     const ls_nequip *network = work->network;
     const ls_graph *graph = work->geometry->graph;
     const size_t owned = graph->system.owned_count;
-    if (!layout->for_gradient) {
-        work->one_hot.row_stride = network->type_count;
-        work->one_hot.data[LS_VALUE] = ls_take_reals(layout, owned * network->type_count);
-        work->lanes = ls_take_reals(layout, lane_count(work->geometry));
-    }
-    /* The embedding does not depend on positions, so it has no TANGENT and needs no ADJOINT. */
-    work->embedded.row_stride = network->layers[0].layout->in.width;
-    work->embedded.data[layout->for_gradient ? LS_SECOND : LS_VALUE] =
-        ls_take_reals(layout, owned * work->embedded.row_stride);
+    if (!layout->for_gradient) work->lanes = ls_take_reals(layout, lane_count(work->geometry));
+    ls_fixed_lay_out(&work->one_hot, layout, owned, network->type_count);
+    ls_learned_lay_out(&work->embedded, layout, owned, network->layers[0].layout->in.width);
     work->slots.row_stride = ls_padded(network->coupling_matrix.outputs);
     work->slots.data[layout->for_gradient ? LS_TANGENT : LS_VALUE] =
         ls_take_reals(layout, graph->edge_count * work->slots.row_stride);
     lay_out_radial(work, layout);
     for (size_t k = 0; k < network->layer_count; k++)
         lay_out_layer(&work->layers[k], network->layers[k].layout, layout, &graph->system);
-    ls_mlp_lay_out(&work->readout, layout, network->readout.shape, owned);
+    ls_mlp_lay_out(&work->readout, layout, network->readout.hidden, owned);
 }
 
 /* What a stage works with. */
 typedef struct {
-    ls_nequip_work *work;
+    nequip_work *work;
     const ls_graph *graph;
     ls_pass pass;
     ls_gradients *gradients;
@@ -111,23 +122,15 @@ static void for_blocks(const stage *at, size_t atoms, void (*run)(const stage *,
             (ls_rows){.first = first, .count = ls_min_size(LS_BLOCK_ATOMS, atoms - first), .components = 1});
 }
 
-/* `packed` is NULL for operations without weights. */
 static ls_sweep sweep_of(const stage *at, ls_rows rows, const ls_packed *packed) {
-    return (ls_sweep){at->work->network->kernels, at->pass, rows,
-                      packed ? ls_gradient_of(at->gradients, packed->derived) : NULL};
-}
-
-static void zero_rows(const stage *at, const ls_quantity *quantity, ls_pass pass, size_t first,
-                      size_t count) {
-    const size_t row_size = quantity->row_stride * at->work->network->kernels->element_size;
-    if (quantity->data[pass]) memset((char *)quantity->data[pass] + first * row_size, 0, count * row_size);
+    return ls_sweep_of(at->work->network->kernels, at->pass, rows, at->gradients, packed);
 }
 
 static void embed(const stage *at, ls_rows atoms) {
     const ls_nequip *network = at->work->network;
     const ls_quantity *one_hot = &at->work->one_hot;
     if (at->pass == LS_VALUE) {
-        zero_rows(at, one_hot, LS_VALUE, atoms.first, atoms.count);
+        ls_clear(sweep_of(at, atoms, NULL), one_hot);
         for (size_t atom = atoms.first; atom < atoms.first + atoms.count; atom++)
             ls_real_set(network->kernels->dtype, one_hot->data[LS_VALUE],
                         atom * one_hot->row_stride + (size_t)at->graph->system.types[atom], 1);
@@ -140,7 +143,7 @@ static void embed(const stage *at, ls_rows atoms) {
 static void read_out(const stage *at, ls_rows atoms) {
     const ls_nequip *network = at->work->network;
     ls_apply_mlp(sweep_of(at, atoms, &network->readout.linear.packed), &network->readout, &at->work->readout,
-                 at->work->layers[network->layer_count - 1].out, at->outputs);
+                 &at->work->layers[network->layer_count - 1].out, &at->outputs, false);
 }
 
 static void apply_linear(const stage *at, ls_rows atoms, const ls_irrep_linear *linear, ls_quantity in,
@@ -151,13 +154,9 @@ static void apply_linear(const stage *at, ls_rows atoms, const ls_irrep_linear *
 
 static void connect_self(const stage *at, ls_rows atoms) {
     const ls_self_connection *connection = at->layer->self_connection;
-    const int32_t *order = at->graph->by_type, *types = at->graph->system.types;
-    const size_t end = atoms.first + atoms.count;
-    for (ls_rows run = {.first = atoms.first, .list = order}; connection && run.first < end;
-         run.first += run.count) {
-        const int32_t type = types[order[run.first]];
-        for (run.count = 1; run.first + run.count < end && types[order[run.first + run.count]] == type;)
-            run.count++;
+    ls_rows run = {.first = atoms.first, .list = at->graph->by_type};
+    for (size_t type;
+         connection && ls_next_run(&run, at->graph->system.types, atoms.first + atoms.count, &type);) {
         const ls_packed *packed = &connection->by_type[type];
         ls_apply_irrep_map(sweep_of(at, run, packed), &connection->map, packed, at->in, at->arrays->mixed,
                            true);
@@ -185,17 +184,17 @@ static void gate(const stage *at, ls_rows atoms) {
         const size_t width = shape->out.blocks[irrep].width;
         if (!width) continue;
         atoms.components = ls_components(ls_degree(irrep));
-        ls_apply_gate(sweep_of(at, atoms, NULL), width,
-                      ls_slice(at->arrays->gates, shape->gate_columns[irrep], 0),
-                      ls_slice(at->arrays->mixed, shape->mixed.blocks[irrep].offset, width),
-                      ls_slice(at->arrays->out, shape->out.blocks[irrep].offset, width));
+        ls_apply_product(sweep_of(at, atoms, NULL), width,
+                         ls_slice(at->arrays->mixed, shape->mixed.blocks[irrep].offset, width),
+                         ls_slice(at->arrays->gates, shape->gate_columns[irrep], 0),
+                         ls_slice(at->arrays->out, shape->out.blocks[irrep].offset, width), false);
     }
 }
 
 static void convolve(const stage *at, ls_rows atoms) {
     const ls_adjacency *edges = ls_is_forward(at->pass) ? &at->graph->by_receiver : &at->graph->by_sender;
     const size_t harmonics = at->convolution.harmonic_count;
-    if (!ls_is_forward(at->pass)) zero_rows(at, &at->arrays->node, at->pass, atoms.first, atoms.count);
+    if (!ls_is_forward(at->pass)) ls_clear(sweep_of(at, atoms, NULL), &at->arrays->node);
     for (size_t atom = atoms.first; atom < atoms.first + atoms.count; atom++) {
         const ls_link *links = edges->links + edges->starts[atom];
         const size_t count = (size_t)(edges->starts[atom + 1] - edges->starts[atom]);
@@ -240,7 +239,7 @@ static void exchange(const stage *at) {
 }
 
 static void enter_layer(stage *at, size_t index) {
-    const ls_nequip_work *work = at->work;
+    const nequip_work *work = at->work;
     const layer_work *arrays = &work->layers[index];
     at->layer = &work->network->layers[index];
     at->arrays = arrays;
@@ -263,7 +262,7 @@ static void enter_layer(stage *at, size_t index) {
 }
 
 static void run_forward(stage *at) {
-    ls_nequip_work *work = at->work;
+    nequip_work *work = at->work;
     const size_t owned = at->graph->system.owned_count;
     const ls_rows edges = {.count = at->graph->edge_count, .components = 1};
     ls_apply_matrix(sweep_of(at, edges, NULL), &work->network->coupling, work->network->coupling_matrix,
@@ -280,7 +279,7 @@ static void run_forward(stage *at) {
 }
 
 static void run_reverse(stage *at) {
-    ls_nequip_work *work = at->work;
+    nequip_work *work = at->work;
     const ls_system *system = &at->graph->system;
     if (at->pass == LS_ADJOINT)
         memset(work->lanes, 0, lane_count(work->geometry) * work->network->kernels->element_size);
@@ -289,8 +288,10 @@ static void run_reverse(stage *at) {
         enter_layer(at, k);
         for_blocks(at, system->owned_count, back_to_messages);
         if (at->pass == LS_SECOND) {
-            zero_rows(at, &at->arrays->radial, LS_SECOND, 0, at->graph->pair_count);
-            zero_rows(at, &at->arrays->radial, LS_ADJOINT, 0, at->graph->pair_count);
+            ls_sweep pairs = sweep_of(at, (ls_rows){.count = at->graph->pair_count}, NULL);
+            ls_clear(pairs, &at->arrays->radial);
+            pairs.pass = LS_ADJOINT;
+            ls_clear(pairs, &at->arrays->radial);
         }
         for_blocks(at, system->atom_count, convolve);
         if (at->pass == LS_SECOND)
@@ -301,14 +302,13 @@ static void run_reverse(stage *at) {
     for_blocks(at, system->owned_count, embed);
 }
 
-void ls_nequip_run(ls_nequip_work *work, ls_pass pass, ls_quantity outputs, ls_gradients *gradients) {
-    stage at = {.work = work,
-                .graph = work->geometry->graph,
-                .pass = pass,
-                .gradients = gradients,
-                .outputs = outputs};
-    if (ls_is_forward(pass))
-        run_forward(&at);
-    else
-        run_reverse(&at);
+static void run(void *context, ls_quantity outputs, ls_gradients *gradients) {
+    nequip_work *work = context;
+    stage at = {work, work->geometry->graph, gradients ? LS_TANGENT : LS_VALUE, .outputs = outputs};
+    run_forward(&at);
+    at.pass = gradients ? LS_SECOND : LS_ADJOINT;
+    at.gradients = gradients;
+    run_reverse(&at);
 }
+
+const ls_architecture_ops ls_nequip_ops = {ls_nequip_declare, create_work, lay_out, run};

@@ -146,7 +146,7 @@ TEST(activations_and_their_derivatives_match_libm) {
 
 static void check_pack_of(size_t rows, size_t columns) {
     const ls_matrix matrix = {LS_LANES + rows, LS_LANES + columns, 0};
-    const ls_tile tile = {0, 3, columns + 2, rows, columns, 0.5, matrix, LS_LANES, LS_LANES};
+    const ls_tile tile = {0, 3, columns + 2, rows, columns, 0.5, matrix, LS_LANES, LS_LANES, 1};
     const size_t size = ls_padded(matrix.inputs) * ls_padded(matrix.outputs),
                  count = tile.offset + rows * tile.stride;
     void *parameter = randoms(count), *weights = nans(size), *transposed = nans(size), *back = nans(count);

@@ -4,12 +4,13 @@
 
 #include "base/dtype.h"
 #include "potential/model_parts.h"
+#include "potential/nequip/network.h"
 #include "support/models.h"
 
 /* One layer, whose radial network gets sharper as `sharpness` scales its first matrix. */
 static ls_model *sharpened(ls_dtype dtype, double sharpness) {
     ls_model_spec *spec = default_spec(dtype, (const char *[]){"H", "C", "O", NULL});
-    spec->nequip = (ls_nequip_spec){1, 0, false, {20}, 20, 2, 24, 0, 0};
+    spec->nequip = (ls_nequip_spec){1, 0, false, {20}, 20, {2, 24, LS_SILU}, {0}};
     spec->bessel_trainable = true;
     ls_model *model;
     assert_ok(ls_model_create(spec, &model));
@@ -25,6 +26,10 @@ static ls_model *sharpened(ls_dtype dtype, double sharpness) {
         }
     ls_model_prepare_all(model);
     return model;
+}
+
+static size_t intervals_of(const ls_model *model) {
+    return ls_radial_intervals(((const ls_nequip *)model->network)->layers[0].radial);
 }
 
 static gradient_sum evaluate(ls_model *model, kept_prediction *prediction) {
@@ -57,8 +62,8 @@ static size_t compare_with_network(double sharpness) {
     for (size_t k = 0; k < count; k++)
         assert_close(gradient.parameters[k], exact_gradient.parameters[k], parameters[k].count, 2e-4);
 
-    assert_int_equal(ls_radial_intervals(exact->network.layers[0].radial), 0);
-    const size_t intervals = ls_radial_intervals(single->network.layers[0].radial);
+    assert_int_equal(intervals_of(exact), 0);
+    const size_t intervals = intervals_of(single);
     ls_pool_release(&gradient.pool);
     ls_pool_release(&exact_gradient.pool);
     ls_model_destroy(single);
@@ -82,7 +87,7 @@ TEST(the_table_follows_from_the_weights_and_not_from_their_history) {
     size_t count;
     const ls_named_array *to = ls_model_parameters(model, &count),
                          *from = ls_model_parameters(smooth, &count);
-    assert_true(ls_radial_intervals(model->network.layers[0].radial) > LS_COARSEST_TABLE);
+    assert_true(intervals_of(model) > LS_COARSEST_TABLE);
     for (size_t k = 0; k < count; k++)
         ls_real_convert(to[k].dtype, to[k].values, from[k].dtype, from[k].values, to[k].count);
     ls_model_prepare_all(model);

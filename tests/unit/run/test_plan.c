@@ -43,7 +43,7 @@ TEST(absent_keys_take_the_defaults_of_nequip_and_torch) {
     const ls_nequip_spec *network = &plan->model.nequip;
     assert_true(network->num_layers == 4 && network->l_max == 1 && network->parity);
     assert_true(network->num_features[1] == 32 && network->type_embed_num_features == 32 &&
-                network->radial_mlp_depth == 1);
+                network->radial_mlp.depth == 1);
     assert_true(plan->model.num_bessels == 8 && plan->model.zbl.polynomial_cutoff_p == 6);
     assert_true(plan->engine.ema_decay == 0.999 && plan->optimizer.weight_decay == 0.01);
     assert_int_equal(plan->training.max_epochs, 1000);

@@ -1,10 +1,13 @@
-/* Replays what the real nequip computed. tests/fixtures/README.md describes the cases and the tolerances. */
+/* Replays what the real nequip and allegro computed. tests/fixtures/README.md describes the cases and the
+ * tolerances. */
 #include <math.h>
 #include <string.h>
 
+#include "config/config.h"
 #include "data/dataset.h"
 #include "potential/irreps.h"
 #include "potential/model_file.h"
+#include "run/plan.h"
 #include "support/models.h"
 
 typedef struct {
@@ -95,88 +98,51 @@ static void replay(const char *what, ls_model *model, const ls_dataset *frames, 
     ls_evaluator_destroy(evaluator);
 }
 
-/* Takes over the spec. */
-static void replay_everywhere(const char *name, ls_model_spec *spec, loss_coefficients loss) {
-    ls_pool texts = {0};
+static const ls_plan *plan_of(ls_tree *tree, const char *path) {
+    ls_node *raw, *resolved;
+    ls_plan *plan;
+    assert_ok(ls_config_load(tree, path, &raw));
+    assert_ok(ls_config_resolve(tree, raw, (ls_late_values){0}, &resolved));
+    assert_ok(ls_plan_read(&tree->pool, resolved, &plan));
+    return plan;
+}
+
+static loss_coefficients loss_of(const ls_plan *plan) {
+    const ls_node *loss = ls_node_child(ls_node_child(plan->root, "training_module"), "loss");
+    const ls_node *coefficients = ls_node_child(loss, "coeffs"),
+                  *stress = ls_node_child(coefficients, "stress");
+    return (loss_coefficients){ls_node_child(coefficients, "total_energy")->number,
+                               ls_node_child(coefficients, "forces")->number, stress ? stress->number : 0,
+                               !ls_node_child(loss, "per_atom_energy")->integer};
+}
+
+/* On every instruction set, in both precisions. The state is the case's name. */
+static void replay_case(void **state) {
+    ls_tree tree = {0};
+    ls_pool *pool = &tree.pool;
+    const char *folder = ls_pool_format(pool, FIXTURES "/nequip/%s", (const char *)*state);
+    const ls_plan *plan = plan_of(&tree, ls_pool_format(pool, "%s/config.yaml", folder));
     ls_dataset *frames;
     ls_safetensors *expected;
-    assert_ok(ls_dataset_read(ls_pool_format(&texts, FIXTURES "/nequip/%s/frames.xyz", name), NULL, &frames));
-    assert_ok(ls_safetensors_read(ls_pool_format(&texts, FIXTURES "/nequip/%s/expected.safetensors", name),
-                                  &expected));
+    assert_ok(ls_dataset_read(ls_pool_format(pool, "%s/frames.xyz", folder), NULL, &frames));
+    assert_ok(ls_safetensors_read(ls_pool_format(pool, "%s/expected.safetensors", folder), &expected));
+    ls_model_spec spec = plan->model;
     for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++)
-        for (spec->dtype = LS_F32; use_isa(isa) && spec->dtype <= LS_F64; spec->dtype++) {
+        for (spec.dtype = LS_F32; use_isa(isa) && spec.dtype <= LS_F64; spec.dtype++) {
             ls_model *model;
-            assert_ok(ls_model_create_from(
-                spec, ls_pool_format(&texts, FIXTURES "/nequip/%s/weights.safetensors", name), &model));
-            replay(ls_pool_format(&texts, "%s, %s", ls_isa_name(isa), ls_dtype_name(spec->dtype)), model,
-                   frames, loss, expected);
+            assert_ok(
+                ls_model_create_from(&spec, ls_pool_format(pool, "%s/weights.safetensors", folder), &model));
+            replay(ls_pool_format(pool, "%s, %s", ls_isa_name(isa), ls_dtype_name(spec.dtype)), model, frames,
+                   loss_of(plan), expected);
             ls_model_destroy(model);
         }
     ls_safetensors_destroy(expected);
     ls_dataset_destroy(frames);
-    ls_pool_release(&texts);
-    free(spec);
+    ls_pool_release(pool);
 }
 
-static const char *const hco[] = {"H", "C", "O", NULL}, *const metals[] = {"Cu", "Al", "Ni", NULL};
-
-TEST(l1_minimal) {
-    ls_model_spec *spec = default_spec(LS_F64, hco);
-    spec->nequip = (ls_nequip_spec){2, 1, false, {4, 4}, 4, 1, 8, 0, 0};
-    spec->avg_num_neighbors = (ls_per_type){1, {10.5}};
-    spec->scales = (ls_per_type){1, {1.05}};
-    spec->shifts = (ls_per_type){1, {-486.74}};
-    replay_everywhere("l1_minimal", spec, (loss_coefficients){1, 10, 0, true});
-}
-
-TEST(l1_parity_zbl) {
-    ls_model_spec *spec = default_spec(LS_F64, (const char *[]){"C", "H", "O", "N", NULL});
-    spec->r_max = 5;
-    spec->nequip = (ls_nequip_spec){4, 1, true, {16, 16}, 16, 2, 32, 0, 0};
-    spec->avg_num_neighbors = (ls_per_type){1, {16.7}};
-    spec->scales = (ls_per_type){4, {1.21, 0.62, 0.955, 1.085}};
-    spec->shifts = (ls_per_type){1, {-611.02}};
-    spec->zbl.units = LS_ZBL_METAL;
-    replay_everywhere("l1_parity_zbl", spec, (loss_coefficients){1, 1, 0, false});
-}
-
-TEST(l2_trainable_isolated) {
-    ls_model_spec *spec = default_spec(LS_F64, hco);
-    spec->r_max = 4.5;
-    spec->nequip = (ls_nequip_spec){3, 2, false, {12, 7, 3}, 5, 1, 20, 0, 0};
-    spec->num_bessels = 6;
-    spec->polynomial_cutoff_p = 5;
-    spec->avg_num_neighbors = (ls_per_type){1, {11.8}};
-    spec->bessel_trainable = spec->scales_trainable = spec->shifts_trainable = true;
-    replay_everywhere("l2_trainable_isolated", spec, (loss_coefficients){1, 5, 0, false});
-}
-
-TEST(l3_parity_triclinic) {
-    ls_model_spec *spec = default_spec(LS_F64, metals);
-    spec->r_max = 4.6;
-    spec->nequip = (ls_nequip_spec){4, 3, true, {4, 4, 4, 4}, 4, 2, 12, 0, 0};
-    spec->avg_num_neighbors = (ls_per_type){1, {30.4}};
-    spec->scales = (ls_per_type){3, {0.9, 1.2, 1.05}};
-    spec->shifts = (ls_per_type){3, {0.1, -0.2, 0.3}};
-    spec->zbl.units = LS_ZBL_METAL;
-    replay_everywhere("l3_parity_triclinic", spec, (loss_coefficients){1, 1, 100, false});
-}
-
-TEST(l2_parity_mixed_pbc) {
-    static const double cutoffs[3][3] = {{4.4, 4.4, 4.4}, {4.8, 3.9, 4.1}, {5, 5, 5}};
-    ls_model_spec *spec = default_spec(LS_F64, metals);
-    spec->r_max = 5;
-    spec->has_pair_cutoffs = true;
-    for (size_t type = 0; type < 3; type++)
-        memcpy(spec->pair_cutoffs[type], cutoffs[type], sizeof *cutoffs);
-    spec->nequip = (ls_nequip_spec){3, 2, true, {8, 6, 4}, 8, 2, 16, 1, 10};
-    spec->polynomial_cutoff_p = 4;
-    spec->avg_num_neighbors = (ls_per_type){3, {14, 17.5, 21}};
-    spec->scales = (ls_per_type){3, {0.9, 1.2, 1.05}};
-    spec->shifts = (ls_per_type){1, {0.6}};
-    spec->zbl.units = LS_ZBL_METAL;
-    replay_everywhere("l2_parity_mixed_pbc", spec, (loss_coefficients){2, 1, 50, false});
-}
+#define CASE(name)                                                                                           \
+    { name, replay_case, NULL, NULL, name }
 
 static ls_safetensors *conventions(void) {
     ls_safetensors *file;
@@ -223,11 +189,17 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(harmonics_are_those_of_e3nn),
         cmocka_unit_test(couplings_are_those_of_e3nn),
-        cmocka_unit_test(l1_minimal),
-        cmocka_unit_test(l1_parity_zbl),
-        cmocka_unit_test(l2_trainable_isolated),
-        cmocka_unit_test(l3_parity_triclinic),
-        cmocka_unit_test(l2_parity_mixed_pbc),
+        CASE("l1_minimal"),
+        CASE("l1_parity_zbl"),
+        CASE("l2_trainable_isolated"),
+        CASE("l2_parity_mixed_pbc"),
+        CASE("l3_parity_triclinic"),
+        CASE("l4_linear_readout"),
+        CASE("allegro_l0_lone_path"),
+        CASE("allegro_l1_zbl"),
+        CASE("allegro_l2_parity_triclinic"),
+        CASE("allegro_l2_splines"),
+        CASE("allegro_l3_uncoupled"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
