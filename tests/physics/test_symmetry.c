@@ -99,26 +99,52 @@ TEST(the_order_of_atoms_does_not_matter) {
     for_each_varied_model(LS_F64, check_permutation);
 }
 
+enum { CELL_ATOMS = 2, COPIES = CRYSTAL_CAPACITY / CELL_ATOMS };
+
+/* Of a loss on the energy and on the force that each cell's first atom feels. */
+static gradient_sum gradient_of(ls_model *model, ls_evaluator *evaluator) {
+    double by_forces[CRYSTAL_CAPACITY][3] = {{0}};
+    for (size_t atom = 0; atom < CRYSTAL_CAPACITY; atom += CELL_ATOMS)
+        by_forces[atom][1] = 1;
+    gradient_sum gradient = gradient_start(model);
+    gradient_add(&gradient, evaluator, &(ls_loss_slopes){.energy = 0.5, .forces = (double *)by_forces});
+    gradient_finish(&gradient);
+    return gradient;
+}
+
+/* The supercell has several blocks of atoms, and more of them than the widest Allegro model keeps in memory.
+ */
 static void check_supercell(ls_model *model, ls_evaluator *evaluator) {
-    (void)model;
-    enum { COUNT = 2, COPIES = 4 };
     crystal atoms;
     kept_prediction expected, repeated;
-    make_crystal(&atoms, 1, 2, 1, 4); /* smaller than the cutoff, so atoms meet their own images */
+    make_crystal(&atoms, 1, CELL_ATOMS, 1, 4); /* smaller than the cutoff, so atoms meet their own images */
     predict(evaluator, &atoms.frame, &expected);
+    gradient_sum once = gradient_of(model, evaluator);
+
     expected.energy *= COPIES;
-    atoms.frame.atom_count = (size_t)COUNT * COPIES;
-    for (size_t atom = COUNT; atom < atoms.frame.atom_count; atom++) {
-        atoms.atomic_numbers[atom] = atoms.atomic_numbers[atom - COUNT];
+    atoms.frame.atom_count = CRYSTAL_CAPACITY;
+    for (size_t atom = CELL_ATOMS; atom < CRYSTAL_CAPACITY; atom++) {
+        atoms.atomic_numbers[atom] = atoms.atomic_numbers[atom - CELL_ATOMS];
         for (size_t d = 0; d < 3; d++) {
-            atoms.positions[atom][d] = atoms.positions[atom - COUNT][d] + atoms.frame.cell[0][d];
-            expected.forces[atom][d] = expected.forces[atom - COUNT][d];
+            atoms.positions[atom][d] = atoms.positions[atom - CELL_ATOMS][d] + atoms.frame.cell[0][d];
+            expected.forces[atom][d] = expected.forces[atom - CELL_ATOMS][d];
         }
     }
     for (size_t d = 0; d < 3; d++)
         atoms.frame.cell[0][d] *= COPIES;
     predict(evaluator, &atoms.frame, &repeated);
     assert_same(&repeated, &expected);
+
+    gradient_sum many = gradient_of(model, evaluator);
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    for (size_t k = 0; k < count; k++) {
+        const double largest = largest_magnitude(once.parameters[k], parameters[k].count);
+        for (size_t i = 0; i < parameters[k].count; i++)
+            assert_near(many.parameters[k][i] / COPIES, once.parameters[k][i], rounding * largest);
+    }
+    ls_pool_release(&once.pool);
+    ls_pool_release(&many.pool);
 }
 
 TEST(a_supercell_repeats_its_cell) {

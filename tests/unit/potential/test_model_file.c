@@ -120,15 +120,26 @@ TEST(a_damaged_or_newer_model_is_refused_with_the_cause) {
 }
 
 TEST(a_model_of_format_version_1_still_predicts_the_same) {
-    ls_model *model;
-    assert_ok(ls_model_load(FIXTURES "/formats/model-v1.safetensors", &model));
-    const kept_prediction actual = prediction_of(model);
-    /* As the release that wrote it predicted. A later one may round differently. */
-    assert_near(actual.energy, -1.2543662, 1e-4);
-    assert_near(actual.forces[1][2], -0.134376646, 1e-5);
-    assert_near(actual.stress[0][1], 0.0653703014, 1e-6);
-    assert_string_equal(ls_model_get_spec(model)->energy_unit, "eV");
-    ls_model_destroy(model);
+    /* As the release that wrote them predicted. A later one may round differently. */
+    static const struct {
+        const char *name;
+        double energy, force, stress;
+    } models[] = {
+        {"nequip-v1", -1.2543662, -0.134376646, 0.0653703014},
+        {"allegro-v1", -1.20799501, -0.285271199, 0.0738977748},
+    };
+    for (size_t i = 0; i < LS_COUNT(models); i++) {
+        char path[sizeof FIXTURES + 64];
+        snprintf(path, sizeof path, FIXTURES "/formats/%s.safetensors", models[i].name);
+        ls_model *model;
+        assert_ok(ls_model_load(path, &model));
+        const kept_prediction actual = prediction_of(model);
+        assert_near(actual.energy, models[i].energy, 1e-4);
+        assert_near(actual.forces[1][2], models[i].force, 1e-5);
+        assert_near(actual.stress[0][1], models[i].stress, 1e-6);
+        assert_string_equal(ls_model_get_spec(model)->energy_unit, "eV");
+        ls_model_destroy(model);
+    }
 }
 
 TEST(values_out_of_range_name_their_key) {
