@@ -118,6 +118,10 @@ static void check_supercell(ls_model *model, ls_evaluator *evaluator) {
     crystal atoms;
     kept_prediction expected, repeated;
     make_crystal(&atoms, 1, CELL_ATOMS, 1, 4); /* smaller than the cutoff, so atoms meet their own images */
+    for (size_t i = 0; i < 9; i++) {           /* with few digits, so that the copies' positions are exact */
+        atoms.frame.cell[i / 3][i % 3] = (float)atoms.frame.cell[i / 3][i % 3];
+        atoms.positions[i / 3 % CELL_ATOMS][i % 3] = (float)atoms.positions[i / 3 % CELL_ATOMS][i % 3];
+    }
     predict(evaluator, &atoms.frame, &expected);
     gradient_sum once = gradient_of(model, evaluator);
 
