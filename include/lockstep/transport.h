@@ -15,8 +15,9 @@ extern "C" {
 /** Every collective is built from these three calls, and from shared memory between the ranks of a node.
  *
  *  None may block. They are called one at a time, but from any thread, also while the host is outside the
- *  library. Messages with one sender, receiver and tag arrive in order, and both ends give the same size, from
- *  1 byte to 1 MiB. Tags are below 2048, and `peer` is never this rank. Two live worlds cannot share tags.
+ *  library. Messages with one sender, receiver and tag arrive in order, and both ends give the same size,
+ * from 1 byte to 1 MiB. Tags are below 2048, and `peer` is never this rank. Two live worlds cannot share
+ * tags.
  *
  *  A call that fails returns ls_raise(). No call follows it, so the transport must then drop its unfinished
  *  messages and touch their bytes no more. */

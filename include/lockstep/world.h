@@ -45,7 +45,8 @@ typedef struct {
 LS_API ls_status ls_world_create(const ls_world_options *options, ls_world **out);
 
 /** Collective. Makes sub-groups: the ranks that give one `colour` form a world of their own, ordered by `key`
- *  and then by their rank here. It has the same threads, and may outlive this one. On failure *out is NULL. */
+ *  and then by their rank here. It has the same threads, and may outlive this one. On failure *out is NULL.
+ */
 LS_API ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **out);
 
 /** Collective. Accepts NULL. */
@@ -65,7 +66,8 @@ LS_API size_t ls_world_local_size(const ls_world *world);
 
 /** What a distributed sampler needs: the samples are cut into *replicas shares, of which this rank takes
  *  number *replica. With `by_node`, as under ddp2, the ranks of a node have one share between them. */
-LS_API void ls_world_sampler_arguments(const ls_world *world, bool by_node, size_t *replicas, size_t *replica);
+LS_API void ls_world_sampler_arguments(const ls_world *world, bool by_node, size_t *replicas,
+                                       size_t *replica);
 
 /** Collective. Returns once every rank has called it. */
 LS_API ls_status ls_world_barrier(ls_world *world);
@@ -82,8 +84,8 @@ LS_API ls_status ls_world_broadcast_copy(ls_world *world, const void *bytes, siz
  */
 LS_API ls_status ls_world_all_gather(ls_world *world, const void *mine, size_t size, void *all);
 
-/** Collective. The same with a `count` of its own from each rank, which may be 0. It fills counts[world size].
- *  The caller releases *all with free(). On failure *all is NULL. */
+/** Collective. The same with a `count` of its own from each rank, which may be 0. It fills counts[world
+ * size]. The caller releases *all with free(). On failure *all is NULL. */
 LS_API ls_status ls_world_all_gather_uneven(ls_world *world, const void *mine, size_t count,
                                             size_t element_size, void **all, size_t *counts);
 
@@ -95,10 +97,10 @@ LS_API ls_status ls_world_all_gather_backward(ls_world *world, ls_dtype dtype, c
 /** Collective. Reduces mine[count] over the ranks, element by element, into every rank's result[count].
  *  `name` is sum, mean or avg, min, max, product, or for integers band, bor or bxor, in any letter case.
  *
- *  Sums and means of floats are exact until their one rounding, so no order of ranks changes them. Products are
- *  taken in rank order, and a NaN always wins. An integer that overflows is LS_ERR_NUMERIC.
- *  `result_dtype` must be `dtype`, but LS_F64 for a mean of integers, which is never truncated.
- *  `mine` is left alone unless it is `result` too. */
+ *  Sums and means of floats are exact until their one rounding, so no order of ranks changes them. Products
+ * are taken in rank order, and a NaN always wins. An integer that overflows is LS_ERR_NUMERIC. `result_dtype`
+ * must be `dtype`, but LS_F64 for a mean of integers, which is never truncated. `mine` is left alone unless
+ * it is `result` too. */
 LS_API ls_status ls_world_reduce(ls_world *world, const char *name, size_t count, ls_dtype dtype,
                                  const void *mine, ls_dtype result_dtype, void *result);
 

@@ -7,18 +7,23 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "lockstep/world.h"
+#include "engine/options.h"
+
+#define USE_OUR_MPIRUN "launch with the mpirun of the MPI that Lockstep was built with"
 
 /* Innermost first: mpirun may run inside a Slurm step. A batch script is no step, so SLURM_NTASKS is not
  * here. */
-static const struct {
-    const char *name, *marker, *rank, *size;
-} launchers[] = {
-    {"torchrun", "TORCHELASTIC_RUN_ID", "RANK", "WORLD_SIZE"},
-    {"Open MPI", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-    {"a PMI launcher", "PMI_SIZE", "PMI_RANK", "PMI_SIZE"},
-    {"Slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+static const ls_cluster launchers[] = {
+    {sizeof(ls_cluster), "torchrun", "TORCHELASTIC_RUN_ID", "WORLD_SIZE", "RANK", "GROUP_RANK",
+     "torchrun does not start MPI, so launch with mpirun or srun, or give the world a transport"},
+    {sizeof(ls_cluster), "Open MPI", NULL, "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK", NULL,
+     USE_OUR_MPIRUN},
+    {sizeof(ls_cluster), "MPICH or another PMI launcher", NULL, "PMI_SIZE", "PMI_RANK", NULL,
+     USE_OUR_MPIRUN ", or for Open MPI with srun --mpi=pmix"},
+    {sizeof(ls_cluster), "Slurm", NULL, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_NODEID",
+     "launch with srun --mpi=pmix (Open MPI), with srun --mpi=pmi2 (MPICH), or with mpirun"},
 };
+static const ls_cluster *const torchrun = &launchers[0];
 
 /* Reads the whole number that `text` starts with, and returns what follows it; NULL if there is none. */
 static const char *read_number(const char *text, size_t *number) {
@@ -30,28 +35,52 @@ static const char *read_number(const char *text, size_t *number) {
     return end + strspn(end, " \t");
 }
 
-ls_launch ls_launch_detect(void) {
-    ls_launch launch = {.size = 1};
-    for (size_t i = 0; i < LS_COUNT(launchers); i++) {
-        if (!getenv(launchers[i].marker) || !read_number(getenv(launchers[i].size), &launch.size)) continue;
-        launch.name = launchers[i].name;
-        launch.size_variable = launchers[i].size;
-        read_number(getenv(launchers[i].rank), &launch.rank);
-        break;
-    }
-    return launch;
+static const char *value_of(const char *variable) {
+    const char *text = variable ? getenv(variable) : NULL;
+    return text && *text ? text : NULL;
+}
+
+static bool applies(const ls_cluster *cluster) {
+    return value_of(cluster->world_size) && (!cluster->marker || getenv(cluster->marker));
+}
+
+/* Leaves *number alone if the variable is not set. */
+static ls_status read_variable(const ls_cluster *cluster, const char *variable, size_t *number) {
+    const char *text = value_of(variable), *rest = read_number(text, number);
+    if (!text || (rest && !*rest)) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "%s=%s, but under %s it must be a whole number", variable, text,
+                   cluster->name);
+}
+
+ls_status ls_launch_detect(const ls_cluster *own, ls_launch *launch) {
+    *launch = (ls_launch){.size = 1};
+    ls_cluster users = LS_CLUSTER_DEFAULTS;
+    LS_CHECK(ls_options_read(&users, own, "ls_cluster"));
+    if (own && !(users.name && users.world_size && users.rank))
+        return ls_fail(LS_ERR_ARG, "an ls_cluster needs a name, a world_size and a rank");
+
+    const ls_cluster *found = applies(&users) ? &users : NULL;
+    for (size_t i = 0; !found && i < LS_COUNT(launchers); i++)
+        if (applies(&launchers[i])) found = &launchers[i];
+    if (!found) return LS_OK;
+    *launch = (ls_launch){.cluster = *found, .is_users = found == &users, .lacks_mpi = found == torchrun};
+    LS_CHECK(read_variable(found, found->rank, &launch->rank));
+    LS_CHECK(read_variable(found, found->world_size, &launch->size));
+    return read_variable(found, found->node_rank, &launch->node);
 }
 
 size_t ls_launcher_rank(void) {
-    return ls_launch_detect().rank;
+    ls_launch launch;
+    (void)ls_launch_detect(NULL, &launch); /* ls_world_create() reports it */
+    return launch.rank;
 }
 
 ls_status ls_threads_asked(size_t *threads) {
     static const char *const variables[] = {"OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"};
     *threads = 0;
     for (size_t i = 0; i < LS_COUNT(variables); i++) {
-        const char *text = getenv(variables[i]);
-        if (!text || !*text) continue;
+        const char *text = value_of(variables[i]);
+        if (!text) continue;
         const char *rest = read_number(text, threads);
         /* OpenMP allows a list, whose first entry is for the outer team. */
         if (rest && *threads > 0 && (*rest == '\0' || *rest == ',')) return LS_OK;
@@ -88,5 +117,5 @@ size_t ls_share_of_cores(const ls_seat *seats, size_t ranks, size_t rank, size_t
         on_cores += CPU_COUNT(&common) > 0;
     }
     const size_t cores = (size_t)CPU_COUNT(&seats[rank].cores);
-    return ls_max_size(1, ls_min_size(cores / on_cores, quota / on_host));
+    return ls_min_size(cores / on_cores, quota / on_host);
 }

@@ -1,16 +1,18 @@
 /* The MPI transport, and the only file that knows MPI. */
-#include "engine/world/transport.h"
+#include "engine/world/carrier.h"
 
 #include <mpi.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
 
 #include "base/memory.h"
 
-_Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit in a collective's handle");
+_Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit in a handle");
 
-typedef struct {
-    ls_wire transport;
-    MPI_Comm communicator; /* our own, so that a host program's messages never meet ours */
-} mpi_transport;
+/* Each world has its own progress thread, and MPI takes one call at a time. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+static bool started_here;
 
 static ls_status checked(int code) {
     if (code == MPI_SUCCESS) return LS_OK;
@@ -20,39 +22,53 @@ static ls_status checked(int code) {
     return ls_fail(LS_ERR_COMM, "MPI failed: %s", text);
 }
 
-static int issue(const ls_collective *collective, MPI_Comm communicator, MPI_Request *request) {
-    void *data = collective->data;
-    const int count = (int)collective->count;
-    switch (collective->kind) {
-    case LS_BARRIER: return MPI_Ibarrier(communicator, request);
-    case LS_BROADCAST: return MPI_Ibcast(data, count, MPI_BYTE, (int)collective->root, communicator, request);
-    case LS_ALL_GATHER:
-        return MPI_Iallgather(MPI_IN_PLACE, count, MPI_BYTE, data, count, MPI_BYTE, communicator, request);
-    case LS_MAX_I8:
-        return MPI_Iallreduce(MPI_IN_PLACE, data, count, MPI_INT8_T, MPI_MAX, communicator, request);
-    case LS_MAX_I64:
-        return MPI_Iallreduce(MPI_IN_PLACE, data, count, MPI_INT64_T, MPI_MAX, communicator, request);
-    case LS_SUM_I64:
-        return MPI_Iallreduce(MPI_IN_PLACE, data, count, MPI_INT64_T, MPI_SUM, communicator, request);
-    }
-    return MPI_ERR_OP;
+static void begin_turn(void) {
+    pthread_mutex_lock(&turn);
 }
 
-static MPI_Request *request_of(ls_collective *collective) {
-    return (MPI_Request *)&collective->handle;
+static ls_status end_turn(int code) {
+    const ls_status status = checked(code);
+    pthread_mutex_unlock(&turn);
+    return status;
 }
 
-static ls_status start(ls_wire *transport, ls_collective *collective) {
-    /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): poll_request() completes it */
-    return checked(issue(collective, ((mpi_transport *)transport)->communicator, request_of(collective)));
+/* The context is a communicator of our own, so that a host program's messages never meet ours. */
+static MPI_Comm communicator_of(void *context) {
+    return *(MPI_Comm *)context;
 }
 
-static ls_status poll_request(ls_wire *transport, ls_collective *collective, bool *done) {
-    (void)transport;
+static ls_status start_send(void *context, size_t peer, int tag, const void *bytes, size_t size,
+                            uint64_t *handle) {
+    begin_turn();
+    return end_turn(MPI_Isend(bytes, (int)size, MPI_BYTE, (int)peer, tag, communicator_of(context),
+                              (MPI_Request *)handle));
+}
+
+static ls_status start_receive(void *context, size_t peer, int tag, void *bytes, size_t size,
+                               uint64_t *handle) {
+    begin_turn();
+    return end_turn(MPI_Irecv(bytes, (int)size, MPI_BYTE, (int)peer, tag, communicator_of(context),
+                              (MPI_Request *)handle));
+}
+
+static ls_status test(void *context, uint64_t handle, bool *done) {
+    (void)context;
+    MPI_Request request;
+    memcpy(&request, &handle, sizeof(MPI_Request));
     int flag = 0;
-    const int code = MPI_Test(request_of(collective), &flag, MPI_STATUS_IGNORE);
+    begin_turn();
+    const ls_status status = end_turn(MPI_Test(&request, &flag, MPI_STATUS_IGNORE));
     *done = flag;
-    return checked(code);
+    return status;
+}
+
+/* It looks for a tag that is never sent, since MPI does no other work once it has found a message. */
+static void nudge(void *context) {
+    enum { UNUSED_TAG = 32767 };
+    int found;
+    begin_turn();
+    (void)end_turn(
+        MPI_Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, communicator_of(context), &found, MPI_STATUS_IGNORE));
 }
 
 bool ls_mpi_is_running(void) {
@@ -62,13 +78,24 @@ bool ls_mpi_is_running(void) {
     return initialised && !finalised;
 }
 
-static void close_transport(ls_wire *transport) {
-    if (ls_mpi_is_running()) MPI_Comm_free(&((mpi_transport *)transport)->communicator);
-    free(transport);
+/* Open MPI does not fall back to a world of one in a Slurm step that offers it no PMI. */
+bool ls_mpi_would_abort(void) {
+#ifdef OPEN_MPI
+    return getenv("SLURM_STEP_NUM_TASKS") && !getenv("PMIX_RANK") && !getenv("PMI_FD");
+#else
+    return false;
+#endif
+}
+
+static void close_communicator(void *context) {
+    begin_turn();
+    (void)end_turn(ls_mpi_is_running() ? MPI_Comm_free(context) : MPI_SUCCESS);
+    free(context);
 }
 
 static void finalise(void) {
-    if (ls_mpi_is_running()) MPI_Finalize();
+    begin_turn();
+    (void)end_turn(ls_mpi_is_running() ? MPI_Finalize() : MPI_SUCCESS);
 }
 
 /* MPI cannot start twice, so it stays up until exit for the process's later worlds. */
@@ -76,27 +103,41 @@ static ls_status initialise(void) {
     int finalised = 0, provided;
     MPI_Finalized(&finalised);
     if (finalised) return ls_fail(LS_ERR_ARG, "cannot join the other ranks: MPI has been finalised");
-    LS_CHECK(checked(MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided)));
+    LS_CHECK(checked(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided)));
+    started_here = true;
     return atexit(finalise) == 0 ? LS_OK : ls_fail(LS_ERR_MEMORY, "cannot arrange to finalise MPI at exit");
 }
 
-ls_status ls_mpi_transport_open(ls_wire **out) {
-    static const ls_transport_ops ops = {.start = start, .poll = poll_request, .close = close_transport};
-    *out = NULL;
-    if (!ls_mpi_is_running()) LS_CHECK(initialise());
+/* Without blocking, so that other worlds keep moving, and so do ranks that share this core. */
+static ls_status duplicate_world(MPI_Comm *communicator) {
+    uint64_t handle = 0;
+    begin_turn();
+    LS_CHECK(end_turn(MPI_Comm_idup(MPI_COMM_WORLD, communicator, (MPI_Request *)&handle)));
+    for (bool done = false; !done; sched_yield())
+        LS_CHECK(test(NULL, handle, &done));
+    return LS_OK;
+}
 
-    mpi_transport *mpi;
-    LS_CHECK(LS_ALLOC(mpi, 1));
-    const ls_status status = checked(MPI_Comm_dup(MPI_COMM_WORLD, &mpi->communicator));
+ls_status ls_mpi_open(ls_carrier *carrier) {
+    if (!ls_mpi_is_running()) LS_CHECK(initialise());
+    MPI_Comm *communicator = ls_alloc(1, sizeof(MPI_Comm));
+    const ls_status status = communicator ? duplicate_world(communicator) : LS_ERR_MEMORY;
     if (status != LS_OK) {
-        free(mpi);
+        free(communicator);
         return status;
     }
-    int rank = 0, size = 1;
-    MPI_Comm_set_errhandler(mpi->communicator, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(mpi->communicator, &rank);
-    MPI_Comm_size(mpi->communicator, &size);
-    mpi->transport = (ls_wire){.ops = &ops, .rank = (size_t)rank, .size = (size_t)size};
-    *out = &mpi->transport;
+    int rank = 0, size = 1, level = MPI_THREAD_SINGLE;
+    begin_turn();
+    MPI_Comm_set_errhandler(*communicator, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(*communicator, &rank);
+    MPI_Comm_size(*communicator, &size);
+    (void)end_turn(MPI_Query_thread(&level));
+    *carrier =
+        (ls_carrier){.transport = {sizeof(ls_transport), (size_t)rank, (size_t)size, communicator, start_send,
+                                   start_receive, test},
+                     /* A host that started MPI may be calling it at any time that it is not calling us. */
+                     .foreground_only = level < (started_here ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE),
+                     .nudge = nudge,
+                     .close = close_communicator};
     return LS_OK;
 }

@@ -1,193 +1,207 @@
-#include "engine/world/world.h"
-
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
+/* Joining a job, and splitting it into groups. */
 #include <string.h>
-#include <time.h>
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "engine/options.h"
 #include "engine/world/environment.h"
-#include "engine/world/transport.h"
+#include "engine/world/group.h"
 
-enum {
-    MOST_THREADS = 4096,
-    CHUNK_BYTES = 1 << 20, /* MPI takes fresh pages for the temporaries of a larger collective */
-};
+enum { MOST_THREADS = 4096 };
 
-struct ls_world {
-    ls_wire *transport;
-    size_t threads;
-    uint64_t sequence;
-};
+/* Live jobs in which this process is not the first rank. */
+static atomic_size_t muting_jobs;
 
-static const struct {
-    const char *name;
-    size_t element_size;
-} kinds[] = {
-    [LS_BARRIER] = {"barrier", 1},     [LS_BROADCAST] = {"broadcast", 1}, [LS_ALL_GATHER] = {"gather", 1},
-    [LS_MAX_I8] = {"byte maximum", 1}, [LS_MAX_I64] = {"maximum", 8},     [LS_SUM_I64] = {"sum", 8},
-};
-
-/* The rank that we wait for may need this core. A short wait yields it, and a long one sleeps. */
-static void give_way(double waited) {
-    if (waited < 5e-3)
-        sched_yield();
-    else
-        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+void ls_job_destroy(ls_job *job) {
+    if (!job) return;
+    ls_progress_destroy(job->progress);
+    if (job->carrier.close) job->carrier.close(job->carrier.transport.context);
+    if (job->mutes && atomic_fetch_sub(&muting_jobs, 1) == 1) ls_log_mute(false);
+    ls_shared_destroy(job->bell_memory);
+    ls_pool_release(&job->pool);
+    free(job);
 }
 
-static ls_status run(ls_world *world, ls_collective collective) {
-    ls_wire *transport = world->transport;
-    collective.sequence = world->sequence++;
-    const double began = ls_now();
-    ls_status status = transport->ops->start(transport, &collective);
-    for (bool done = false; status == LS_OK; give_way(ls_now() - began)) {
-        status = transport->ops->poll(transport, &collective, &done);
-        if (status == LS_OK && done) return LS_OK;
+static ls_status adopt_transport(const ls_transport *given, ls_transport *transport) {
+    LS_CHECK(ls_options_read(transport, given, "ls_transport"));
+    if (transport->rank >= transport->world_size)
+        return ls_fail(LS_ERR_ARG, "the transport has rank %zu of %zu", transport->rank,
+                       transport->world_size);
+    if (transport->world_size > 1 && !(transport->send && transport->receive && transport->test))
+        return ls_fail(LS_ERR_ARG, "a transport of several ranks needs send, receive and test");
+    return LS_OK;
+}
+
+/* Leaves the carrier as it is for a lone process. */
+static ls_status join_launch(const ls_launch *launch, ls_carrier *carrier) {
+    const char *backend = getenv("LS_BACKEND"), *advice = launch->cluster.advice;
+    bool uses_mpi = ls_mpi_is_running() || (launch->size > 1 && !launch->lacks_mpi && !ls_mpi_would_abort());
+    if (backend && *backend) {
+        uses_mpi = strcmp(backend, "mpi") == 0;
+        if (!uses_mpi && strcmp(backend, "local") != 0)
+            return ls_fail(LS_ERR_INPUT, "LS_BACKEND=%s is unknown; expected local or mpi", backend);
+        if (!uses_mpi) advice = "unset LS_BACKEND";
     }
-    return ls_fail_within(status, "rank %zu, collective %" PRIu64 " (%s)", transport->rank,
-                          collective.sequence, kinds[collective.kind].name);
-}
-
-static ls_status run_in_chunks(ls_world *world, ls_collective_kind kind, void *data, size_t count,
-                               size_t root) {
-    const size_t element_size = kinds[kind].element_size, chunk = CHUNK_BYTES / element_size;
-    for (size_t at = 0; at < count; at += chunk)
-        LS_CHECK(run(world, (ls_collective){.kind = kind,
-                                            .data = (char *)data + at * element_size,
-                                            .count = ls_min_size(chunk, count - at),
-                                            .root = root}));
-    return LS_OK;
-}
-
-ls_status ls_world_all_reduce(ls_world *world, ls_integer_reduction kind, void *data, size_t count) {
-    return run_in_chunks(world, kind, data, count, 0);
-}
-
-ls_status ls_world_barrier(ls_world *world) {
-    return run(world, (ls_collective){.kind = LS_BARRIER});
-}
-
-ls_status ls_world_broadcast(ls_world *world, void *bytes, size_t size, size_t root) {
-    if (root >= ls_world_size(world))
-        return ls_fail(LS_ERR_ARG, "cannot broadcast from rank %zu of %zu", root, ls_world_size(world));
-    return run_in_chunks(world, LS_BROADCAST, bytes, size, root);
-}
-
-ls_status ls_world_all_gather(ls_world *world, const void *mine, size_t size, void *all) {
-    if (size == 0) return LS_OK;
-    if (!mine || !all) return ls_fail(LS_ERR_ARG, "cannot gather from or into NULL");
-    if (size > INT_MAX / ls_world_size(world))
-        return ls_fail(LS_ERR_ARG, "cannot gather %zu bytes from each rank: the limit is 2 GB in all", size);
-    memcpy((char *)all + ls_world_rank(world) * size, mine, size);
-    return run(world, (ls_collective){.kind = LS_ALL_GATHER, .data = all, .count = size});
-}
-
-ls_status ls_world_agree(ls_world *world, ls_status mine) {
-    const size_t size = ls_world_size(world);
-    enum { FIRST_FAILURE, ANY_SUCCESS };
-    int64_t marks[] = {[FIRST_FAILURE] = mine == LS_OK ? 0 : (int64_t)(size - ls_world_rank(world)),
-                       [ANY_SUCCESS] = mine == LS_OK};
-    LS_CHECK(ls_world_all_reduce(world, LS_MAX_I64, marks, LS_COUNT(marks)));
-    if (marks[FIRST_FAILURE] == 0) return mine;
-
-    const size_t first = size - (size_t)marks[FIRST_FAILURE];
-    struct {
-        ls_status status;
-        char message[LS_ERROR_CAPACITY];
-    } failure = {.status = mine};
-    snprintf(failure.message, sizeof failure.message, "%s", ls_last_error());
-    LS_CHECK(ls_world_broadcast(world, &failure, sizeof failure, first));
-    if (marks[ANY_SUCCESS]) return ls_fail(failure.status, "%s (on rank %zu)", failure.message, first);
-    return ls_raise(failure.status, failure.message);
-}
-
-ls_status ls_raise(ls_status status, const char *message) {
-    return ls_fail(status, "%s", message);
-}
-
-static ls_status open_transport(const ls_launch *launch, ls_wire **out) {
-    const char *backend = getenv("LS_BACKEND");
-    if (!backend || !*backend) backend = launch->size > 1 || ls_mpi_is_running() ? "mpi" : "local";
-    if (strcmp(backend, "mpi") == 0) return ls_mpi_transport_open(out);
-    if (strcmp(backend, "local") != 0)
-        return ls_fail(LS_ERR_INPUT, "LS_BACKEND=%s is unknown; expected local or mpi", backend);
-    *out = ls_local_transport();
-    return LS_OK;
-}
-
-static ls_status check_all_joined(const ls_world *world, const ls_launch *launch) {
-    if (launch->size <= ls_world_size(world)) return LS_OK;
-    const char *advice = world->transport == ls_local_transport()
-                             ? "unset LS_BACKEND"
-                             : "launch with the mpirun of the MPI that Lockstep was built with, or with "
-                               "srun --mpi=pmix (Open MPI) or srun --mpi=pmi2 (MPICH)";
+    if (uses_mpi) LS_CHECK(ls_mpi_open(carrier));
+    if (launch->size <= carrier->transport.world_size) return LS_OK;
     return ls_fail(LS_ERR_INPUT,
                    "%s announces %zu ranks (%s), but only %zu joined, and each would train alone; %s",
-                   launch->name, launch->size, launch->size_variable, ls_world_size(world), advice);
+                   launch->cluster.name, launch->size, launch->cluster.world_size,
+                   carrier->transport.world_size, advice ? advice : "launch with mpirun");
 }
 
-static ls_status read_threads(const ls_world_options *given, size_t *threads) {
-    ls_world_options options = LS_WORLD_DEFAULTS;
-    LS_CHECK(ls_options_read(&options, given, "ls_world_options"));
-    *threads = options.threads;
+/* Until the ranks have told each other where they sit, each counts as a node. */
+static ls_status open_job(const ls_world_options *options, const ls_launch *launch, ls_world **everyone) {
+    ls_job *job;
+    LS_CHECK(LS_ALLOC(job, 1));
+    ls_transport *transport = &job->carrier.transport;
+    *transport = (ls_transport)LS_TRANSPORT_DEFAULTS;
+    ls_status status = LS_OK;
+    LS_TRY(options->transport ? adopt_transport(options->transport, transport)
+                              : join_launch(launch, &job->carrier));
+    LS_TRY(ls_progress_create(&job->carrier, &job->progress));
+    LS_TRY(LS_POOL_ALLOC(&job->pool, job->node_keys, transport->world_size));
+    for (size_t rank = 0; rank < transport->world_size; rank++)
+        job->node_keys[rank] = rank;
+    LS_TRY(ls_group_create(job, 0, job->node_keys, transport->world_size, everyone));
+    job = NULL;
+done:
+    ls_job_destroy(job);
+    return status;
+}
+
+static ls_status read_threads(const ls_world_options *options, size_t *threads) {
+    *threads = options->threads;
     if (*threads == 0) LS_CHECK(ls_threads_asked(threads));
     if (*threads > MOST_THREADS)
         return ls_fail(LS_ERR_INPUT, "cannot run %zu threads; the limit is %d", *threads, MOST_THREADS);
     return LS_OK;
 }
 
+/* A node's key is its lowest rank. */
+static void key_nodes(const ls_seat *seats, size_t ranks, size_t *keys) {
+    for (size_t rank = 0; rank < ranks; rank++) {
+        size_t first = 0;
+        while (first < rank && (keys[first] != first || seats[first].node != seats[rank].node ||
+                                strcmp(seats[first].host, seats[rank].host) != 0))
+            first++;
+        keys[rank] = first;
+    }
+}
+
 /* Every rank tells where it sits, even one that knows its thread count: the others may not. */
-static ls_status choose_threads(ls_world *world, const ls_world_options *options) {
+static ls_status take_seats(ls_world *everyone, const ls_world_options *options, size_t node,
+                            bool *has_own_core) {
+    ls_job *job = everyone->job;
     ls_seat mine, *seats = NULL;
     ls_seat_find(&mine);
-    ls_status status = read_threads(options, &world->threads);
-    if (status == LS_OK) status = LS_ALLOC(seats, ls_world_size(world));
-    LS_TRY(ls_world_agree(world, status));
-    LS_TRY(ls_world_all_gather(world, &mine, sizeof mine, seats));
-    if (world->threads == 0)
-        world->threads =
-            ls_share_of_cores(seats, ls_world_size(world), ls_world_rank(world), ls_quota_in_cores());
+    mine.node = node;
+    ls_status status = read_threads(options, &job->threads);
+    if (status == LS_OK) status = LS_ALLOC(seats, everyone->size);
+    LS_TRY(ls_world_agree(everyone, status));
+    LS_TRY(ls_world_all_gather(everyone, &mine, sizeof mine, seats));
+    key_nodes(seats, everyone->size, job->node_keys);
+    const size_t cores = ls_share_of_cores(seats, everyone->size, everyone->rank, ls_quota_in_cores());
+    if (job->threads == 0) job->threads = ls_max_size(cores, 1);
+    *has_own_core = job->threads <= cores;
 done:
     free(seats);
     return status;
 }
 
-ls_status ls_world_create(const ls_world_options *options, ls_world **out) {
-    *out = NULL;
-    const ls_launch launch = ls_launch_detect();
-    ls_status status = LS_OK;
-    ls_world *world = NULL;
-    LS_TRY(LS_ALLOC(world, 1));
-    LS_TRY(open_transport(&launch, &world->transport));
-    LS_TRY(check_all_joined(world, &launch));
-    LS_TRY(choose_threads(world, options));
-    ls_log_mute(ls_world_rank(world) != 0);
-    *out = world;
-    world = NULL;
+typedef struct {
+    size_t colour, key, rank;
+} wish;
+
+static int by_key_then_rank(const void *left, const void *right) {
+    const wish *a = left, *b = right;
+    if (a->key != b->key) return a->key < b->key ? -1 : 1;
+    return a->rank < b->rank ? -1 : 1;
+}
+
+static ls_status choose_number(ls_world *world, size_t *number) {
+    int8_t taken[LS_MOST_GROUPS];
+    memcpy(taken, world->job->number_taken, sizeof taken);
+    LS_CHECK(ls_world_all_reduce(world, LS_MAX_I8, taken, LS_MOST_GROUPS));
+    const int8_t *unused = memchr(taken, 0, sizeof taken);
+    if (!unused)
+        return ls_fail(LS_ERR_ARG, "cannot keep more than %d groups of ranks at once", LS_MOST_GROUPS);
+    *number = (size_t)(unused - taken);
+    return LS_OK;
+}
+
+/* A split whose groups have no rings yet. *out may be set even if it fails. */
+static ls_status regroup(ls_world *world, size_t colour, size_t key, ls_world **out) {
+    wish *wishes = NULL;
+    size_t *job_ranks = NULL, size = 0, number = 0;
+    ls_status status = LS_ALLOC(wishes, world->size);
+    if (status == LS_OK) status = LS_ALLOC(job_ranks, world->size);
+    LS_TRY(ls_world_meet(world, status, "a split"));
+    LS_TRY(ls_world_all_gather(world, &(wish){colour, key, world->rank}, sizeof *wishes, wishes));
+    LS_TRY(choose_number(world, &number));
+    qsort(wishes, world->size, sizeof *wishes, by_key_then_rank);
+    for (size_t i = 0; i < world->size; i++)
+        if (wishes[i].colour == colour) job_ranks[size++] = world->members[wishes[i].rank].job_rank;
+    status = ls_world_agree(world, ls_group_create(world->job, number, job_ranks, size, out));
 done:
-    ls_world_destroy(world);
+    free(job_ranks);
+    free(wishes);
     return status;
 }
 
-void ls_world_destroy(ls_world *world) {
-    if (!world) return;
-    if (world->transport) world->transport->ops->close(world->transport);
-    free(world);
+static ls_status hand_over(ls_status status, ls_world *made, ls_world **out) {
+    if (status != LS_OK) ls_world_destroy(made);
+    *out = status == LS_OK ? made : NULL;
+    return status;
 }
 
-size_t ls_world_rank(const ls_world *world) {
-    return world->transport->rank;
+ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **out) {
+    ls_world *group = NULL;
+    ls_status status = regroup(world, colour, key, &group);
+    if (status == LS_OK) status = ls_world_agree(world, ls_group_attach_rings(group));
+    return hand_over(status, group, out);
 }
 
-size_t ls_world_size(const ls_world *world) {
-    return world->transport->size;
+static ls_status hang_bells(ls_world *world, bool has_own_core) {
+    ls_job *job = world->job;
+    ls_bell **bells;
+    LS_CHECK(ls_world_agree(world, LS_POOL_ALLOC(&job->pool, bells, world->size)));
+    LS_CHECK(ls_shared_create(world, sizeof(ls_bell), &job->bell_memory));
+    size_t reachable = 0;
+    for (size_t rank = 0; rank < world->size; rank++) {
+        ls_bell *bell = bells[world->members[rank].job_rank] = ls_shared_part(job->bell_memory, rank);
+        reachable += bell != NULL;
+    }
+    bool shares;
+    LS_CHECK(ls_world_any(world, reachable > 1, &shares));
+    if (shares) job->bells = bells;
+    ls_progress_settle(job->progress, ls_shared_part(job->bell_memory, world->rank), has_own_core);
+    return LS_OK;
 }
 
-size_t ls_world_threads(const ls_world *world) {
-    return world->threads;
+static ls_status check_numbering(const ls_world *world, const ls_launch *launch) {
+    if (!launch->is_users || launch->size != world->size || launch->rank == world->rank) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "%s must give each rank its own %s, from 0 to %zu", launch->cluster.name,
+                   launch->cluster.rank, world->size - 1);
+}
+
+ls_status ls_world_create(const ls_world_options *options, ls_world **out) {
+    ls_world_options chosen = LS_WORLD_DEFAULTS;
+    ls_launch launch;
+    ls_world *everyone = NULL, *world = NULL;
+    bool has_own_core = false;
+    ls_status status = LS_OK;
+    LS_TRY(ls_options_read(&chosen, options, "ls_world_options"));
+    LS_TRY(ls_launch_detect(chosen.cluster, &launch));
+    LS_TRY(open_job(&chosen, &launch, &everyone));
+    LS_TRY(take_seats(everyone, &chosen, launch.node, &has_own_core));
+    /* MPI knows the built-in launchers' numbering, but not that of a user's. */
+    LS_TRY(regroup(everyone, 0, launch.is_users ? launch.rank : 0, &world));
+    LS_TRY(ls_world_agree(world, check_numbering(world, &launch)));
+    LS_TRY(hang_bells(world, has_own_core));
+    LS_TRY(ls_group_attach_rings(world));
+    world->job->mutes = world->rank != 0;
+    if (world->job->mutes && atomic_fetch_add(&muting_jobs, 1) == 0) ls_log_mute(true);
+done:
+    ls_world_destroy(everyone);
+    return hand_over(status, world, out);
 }

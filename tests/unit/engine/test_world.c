@@ -1,7 +1,7 @@
 /* A lone process and its environment. tests/mpi has the real ranks. */
 #include "base/memory.h"
+#include "engine/world/carrier.h"
 #include "engine/world/environment.h"
-#include "engine/world/transport.h"
 #include "lockstep/world.h"
 #include "support/check.h"
 
@@ -44,7 +44,7 @@ TEST(ranks_divide_only_the_cores_that_they_share) {
     assert_int_equal(ls_share_of_cores(seats, 4, 2, SIZE_MAX), 4);
     assert_int_equal(ls_share_of_cores(seats, 4, 3, SIZE_MAX), 4);
     assert_int_equal(ls_share_of_cores(seats, 4, 2, 6), 2);
-    assert_int_equal(ls_share_of_cores(seats, 4, 2, 1), 1);
+    assert_int_equal(ls_share_of_cores(seats, 4, 2, 1), 0);
 }
 
 TEST(a_batch_script_is_a_lone_process_but_a_step_is_not) {

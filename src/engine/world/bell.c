@@ -1,0 +1,36 @@
+#include "engine/world/bell.h"
+
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SPINS = 32 }; /* about a microsecond */
+
+void ls_bell_ring(ls_bell *bell) {
+    atomic_fetch_add(&bell->rings, 1);
+    if (atomic_load(&bell->sleepers)) syscall(SYS_futex, &bell->rings, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+static void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+bool ls_bell_spin(ls_bell *bell, unsigned rings) {
+    for (int i = 0; i < SPINS; i++, relax())
+        if (atomic_load(&bell->rings) != rings) return true;
+    return false;
+}
+
+bool ls_bell_sleep(ls_bell *bell, unsigned rings, double seconds) {
+    const struct timespec limit = {.tv_nsec = (long)(seconds * 1e9)};
+    atomic_fetch_add(&bell->sleepers, 1);
+    syscall(SYS_futex, &bell->rings, FUTEX_WAIT, rings, &limit, NULL, 0);
+    atomic_fetch_sub(&bell->sleepers, 1);
+    return atomic_load(&bell->rings) != rings;
+}

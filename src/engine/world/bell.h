@@ -1,0 +1,19 @@
+/* A counter that a rank's threads sleep on. Whoever gives them work rings it, from any process that maps it.
+ */
+#ifndef LS_ENGINE_WORLD_BELL_H
+#define LS_ENGINE_WORLD_BELL_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef struct {
+    atomic_uint rings, sleepers;
+} ls_bell;
+
+void ls_bell_ring(ls_bell *bell);
+
+/* Both return at once, with true, if the bell has rung since `rings` was read from it. */
+bool ls_bell_spin(ls_bell *bell, unsigned rings);
+bool ls_bell_sleep(ls_bell *bell, unsigned rings, double seconds); /* under a second */
+
+#endif

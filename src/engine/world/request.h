@@ -1,0 +1,59 @@
+/* A request is this rank's part in a collective or a message, written out beforehand as rounds of transfers.
+ */
+#ifndef LS_ENGINE_WORLD_REQUEST_H
+#define LS_ENGINE_WORLD_REQUEST_H
+
+#include "engine/world/call.h"
+#include "engine/world/port.h"
+#include "engine/world/world.h"
+
+/* The requests that share a queue run one at a time, in the order started. */
+typedef struct {
+    uint64_t started, finished;
+} ls_queue;
+
+struct ls_request {
+    ls_transfer *transfers;
+    size_t count, capacity;
+    bool out_of_memory;
+
+    /* The first `opening` transfers show what the other ranks are doing. Then `check` may refuse the rest. */
+    size_t opening;
+    ls_status (*check)(ls_request *request);
+    ls_calls calls;        /* of a collective */
+    uint64_t message_size; /* of a message, as its sender gives it */
+
+    struct ls_progress *progress;
+    ls_queue *queue;
+    uint64_t number; /* in the queue */
+    size_t round;    /* the first transfer of the round under way */
+    ls_request *next;
+
+    atomic_bool done;
+    ls_status status;
+    char *error;
+};
+
+/* Planning cannot fail: running out of memory is reported when the request starts. An empty transfer is left
+ * out, as it is at the other end. Transfers on one port keep their order. */
+void ls_request_add(ls_request *request, ls_transfer transfer);
+void ls_request_end_round(ls_request *request);
+
+/* Ends a round, and with it the opening. */
+void ls_request_end_opening(ls_request *request, ls_status (*check)(ls_request *request));
+
+/* Keeps this thread's last error for whichever thread waits. */
+void ls_request_fail(ls_request *request, ls_status status);
+
+typedef struct {
+    bool moved;   /* so another try may move more */
+    bool polling; /* the transport holds a message, and rings no bell when it is done */
+} ls_activity;
+
+/* Moves what can move without waiting; the request is over when `round` reaches `count`.
+ * A failure here is the transport's. */
+ls_status ls_request_advance(ls_request *request, const ls_transport *transport, ls_activity *activity);
+
+void ls_request_destroy(ls_request *request);
+
+#endif
