@@ -33,6 +33,7 @@ def findings_in(commands_folder: str, source: str) -> list[str]:
         f"-p={commands_folder}",
         f"--header-filter=^{re.escape(str(ROOT))}/(include|src|tests)/",
         "--extra-arg=-Wno-unknown-warning-option",  # the commands may be gcc's
+        "--extra-arg=-Wno-unused-command-line-argument",
         f"--extra-arg=-idirafter{ROOT}/.tools/conda/include",  # which conda-forge's gcc searches unasked
         source,
     ]

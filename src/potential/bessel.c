@@ -31,10 +31,10 @@ void ls_bessel_evaluate(const ls_bessel *bessel, const double *roots, ls_dtype d
     for (size_t i = 0; i < count; i++) {
         const ls_sloped envelope = scaled_envelope(bessel, x[i]);
         const double inverse = x[i] > 0 ? 1 / x[i] : 0;
-        double turn_sine, turn_cosine, sine = 0, cosine = 1, previous = 0;
+        double turn_sine, turn_cosine, sine = 0, cosine = 1;
         ls_sincospi(x[i], &turn_sine, &turn_cosine);
-        for (size_t n = 0; n < bessel->count; previous = roots[n++]) {
-            if (roots[n] == previous + 1) { /* untrained roots: one more turn by pi x */
+        for (size_t n = 0; n < bessel->count; n++) {
+            if (roots[n] == (n ? roots[n - 1] : 0) + 1) { /* untrained roots: one more turn by pi x */
                 const double turned = sine * turn_cosine + cosine * turn_sine;
                 cosine = cosine * turn_cosine - sine * turn_sine;
                 sine = turned;

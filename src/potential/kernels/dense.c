@@ -3,6 +3,7 @@
 enum {
     TILE_ROWS = 6,
     TILE_VECTORS = 2 * LS_PARTS * TILE_ROWS < LS_REGISTERS ? 2 : 1,
+    TILE_COLUMNS = TILE_VECTORS * LS_WIDTH,
     OUTER_TERMS = 192, /* rows whose addresses are listed at a time; it fixes the order of a sum */
 };
 
@@ -16,7 +17,7 @@ static size_t next_tile_rows(size_t remaining) {
 #define SWEEP_COLUMNS(tile, ROWS, columns, ...)                                                              \
     do {                                                                                                     \
         size_t column = 0;                                                                                   \
-        for (; column + TILE_VECTORS * LS_WIDTH <= (columns); column += TILE_VECTORS * LS_WIDTH)             \
+        for (; column + TILE_COLUMNS <= (columns); column += TILE_COLUMNS)                                   \
             tile(ROWS, TILE_VECTORS, column, __VA_ARGS__);                                                   \
         if (TILE_VECTORS > 1 && column < (columns)) tile(ROWS, 1, column, __VA_ARGS__);                      \
     } while (0)

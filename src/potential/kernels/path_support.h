@@ -68,9 +68,9 @@ typedef struct {
     size_t node_step, message_step; /* between components */
 } channels;
 
+/* The arrays of passes that have not run may be NULL, and C allows no arithmetic on that pointer. */
 LS_INLINE ls_real *moved(void *array, size_t offset) {
-    return (ls_real *)((uintptr_t)array +
-                       offset * sizeof(ls_real)); // NOLINT(performance-no-int-to-ptr): may be NULL
+    return (ls_real *)((uintptr_t)array + offset * sizeof(ls_real)); // NOLINT(performance-no-int-to-ptr)
 }
 
 LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path, size_t c) {
