@@ -6,6 +6,7 @@
 #include "lockstep/dtype.h"
 #include "lockstep/engine.h"
 #include "lockstep/optimizer.h"
+#include "lockstep/schedule.h"
 #include "lockstep/statistics.h"
 #include "lockstep/status.h"
 #include "lockstep/strategy.h"

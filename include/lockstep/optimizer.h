@@ -72,37 +72,9 @@ LS_API ls_status ls_engine_set_learning_rate(ls_engine *engine, size_t optimizer
 /** Sets the momentum of SGD or Muon, or else beta1. One outside [0, 1) is LS_ERR_ARG. */
 LS_API ls_status ls_engine_set_momentum(ls_engine *engine, size_t optimizer, double momentum);
 
-/** NaN if there is no such optimizer. */
+/** These give NaN if there is no such optimizer. */
 LS_API double ls_engine_learning_rate(const ls_engine *engine, size_t optimizer);
-
-/** Whether a monitored value is better when lower or when higher. */
-typedef enum { LS_MINIMIZE = 0, LS_MAXIMIZE = 1 } ls_goal;
-
-/** ReduceLROnPlateau. */
-typedef struct {
-    size_t size;
-    ls_goal goal;
-    bool absolute_threshold; /**< Otherwise `threshold` is relative to the best value. */
-    double factor, threshold;
-    size_t patience, cooldown;
-    double min_learning_rate;
-    double epsilon; /**< A cut of this much or less is not made. */
-} ls_plateau_options;
-
-#define LS_PLATEAU_DEFAULTS                                                                                  \
-    { sizeof(ls_plateau_options), LS_MINIMIZE, false, 0.1, 1e-4, 10, 0, 0, 1e-8 }
-
-/** A rule for the learning rate. It is local: ranks that feed it the same values get the same rates. */
-typedef struct ls_schedule ls_schedule;
-
-/** A value out of range is LS_ERR_INPUT. On failure *out is NULL. */
-LS_API ls_status ls_schedule_create_plateau(const ls_plateau_options *options, ls_schedule **out);
-
-/** Accepts NULL. */
-LS_API void ls_schedule_destroy(ls_schedule *schedule);
-
-/** Takes one step with the monitored value, and returns the rate that follows `learning_rate`. */
-LS_API double ls_schedule_step(ls_schedule *schedule, double learning_rate, double monitored);
+LS_API double ls_engine_momentum(const ls_engine *engine, size_t optimizer);
 
 #ifdef __cplusplus
 }

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "lockstep/engine.h"
+#include "lockstep/schedule.h"
 #include "lockstep/statistics.h"
 
 #ifdef __cplusplus
@@ -86,7 +87,7 @@ typedef struct {
     size_t epoch;       /**< The one that is running or ran last, from 0. */
     size_t epochs;      /**< How many have ended, a last one that a limit cut short included. */
     size_t steps;
-    double learning_rate; /**< Of the latest step. */
+    double learning_rate; /**< Optimizer 0's, in the latest step. */
     bool validated;       /**< The epoch that ended last was validated. */
     bool is_best;         /**< The epoch that ended last is the best so far. */
     bool has_best;        /**< best_epoch and best_value are set. */
@@ -152,7 +153,8 @@ typedef struct {
     size_t validate_every_n_epochs; /**< An epoch that max_steps or max_seconds ends is always validated. */
     size_t log_every_n_steps;       /**< 0 logs no steps. */
     const char *csv_path; /**< The first rank writes the values there, once a stage runs. Or NULL. */
-    const char *learning_rate_name; /**< Its name among the values. */
+    const char
+        *learning_rate_name; /**< Its name among the values. Several optimizers add "/pg1", "/pg2", ... */
     void *observer_context;
     /** Runs on every rank's main thread, and must make no collective call. A failure ends the run on all. */
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
@@ -179,9 +181,11 @@ LS_API void ls_trainer_destroy(ls_trainer *trainer);
 
 typedef enum { LS_EVERY_EPOCH = 0, LS_EVERY_STEP = 1 } ls_interval;
 
-/** Steps `schedule`, which must outlive the trainer, with the latest monitored value if there is one yet:
- *  after every `frequency` epochs, or at every `frequency`-th batch of an epoch that ends a step. */
-LS_API ls_status ls_trainer_set_schedule(ls_trainer *trainer, ls_schedule *schedule, const char *monitor,
+/** Makes a schedule for one optimizer, as ls_schedule_create() does. It steps after every `frequency` epochs,
+ *  or at every `frequency`-th batch of an epoch that ends a step. A plateau gets the latest value of
+ * `monitor`, and waits until there is one; for the other kinds, `monitor` is NULL. */
+LS_API ls_status ls_trainer_add_schedule(ls_trainer *trainer, size_t optimizer,
+                                         const ls_schedule_options *options, const char *monitor,
                                          ls_interval interval, size_t frequency);
 
 /** Lightning's EarlyStopping. */

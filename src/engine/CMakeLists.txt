@@ -26,7 +26,7 @@ add_library(lockstep_engine_parts OBJECT
   sum/accumulator.c sum/sum.c
   world/bell.c world/call.c world/collectives.c world/environment.c world/group.c world/messages.c world/port.c
   world/progress.c world/request.c world/routes.c world/shared.c world/world.c
-  optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c train/optimizers.c
+  optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c train/optimizers.c
   metrics/statistics.c
   strategy/registry.c strategy/simple_ddp.c
   train/csv.c train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c

@@ -63,17 +63,23 @@ const ls_weight_group *ls_model_groups(const ls_model *model, size_t *count) {
     return model->weights.groups;
 }
 
+const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, size_t *count) {
+    *count = model->weights.requests[parameter].block_count;
+    return model->weights.requests[parameter].blocks;
+}
+
 void ls_model_draw(ls_model *model, uint64_t seed) {
     const fenv_t modes = ls_float_modes_enter();
     ls_random random;
     ls_random_seed(&random, ls_random_derive(seed, 0));
     for (size_t k = 0; k < model->weights.parameter_count; k++) {
         const ls_named_array *parameter = &model->weights.parameters[k];
-        const ls_draw draw = model->weights.draws[k].shape;
+        const ls_draw draw = model->weights.requests[k].draw;
+        const double deviation = 1 / sqrt((double)ls_max_size(model->weights.requests[k].fan_in, 1));
         for (size_t i = 0; draw != LS_DRAW_NOTHING && i < parameter->count; i++) {
             const double value = draw == LS_DRAW_NORMAL ? ls_random_normal(&random)
                                                         : sqrt(3) * (2 * ls_random_uniform(&random) - 1);
-            ls_real_set(parameter->dtype, parameter->values, i, model->weights.draws[k].deviation * value);
+            ls_real_set(parameter->dtype, parameter->values, i, deviation * value);
         }
     }
     ls_float_modes_leave(&modes);

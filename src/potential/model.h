@@ -39,6 +39,13 @@ const ls_named_array *ls_model_parameters(const ls_model *model, size_t *count);
 const ls_derived_tensor *ls_model_derived(const ls_model *model, size_t *count);
 const ls_weight_group *ls_model_groups(const ls_model *model, size_t *count);
 
+typedef struct {
+    size_t inputs, outputs;
+} ls_weight_block;
+
+/* The [inputs, outputs] matrices that lie end to end in a linear map between irreps. Others have none. */
+const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, size_t *count);
+
 /* Draws fresh weights from nequip's distributions. */
 void ls_model_draw(ls_model *model, uint64_t seed);
 

@@ -1,6 +1,5 @@
 #include "potential/weights.h"
 
-#include <math.h>
 #include <string.h>
 
 ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, ls_model_tensor *tensor) {
@@ -21,9 +20,8 @@ ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, 
         return LS_OK;
     }
     LS_CHECK(LS_RESERVE(weights->parameters, weights->capacity.parameters, weights->parameter_count + 1));
-    LS_CHECK(LS_RESERVE(weights->draws, weights->capacity.draws, weights->parameter_count + 1));
-    weights->draws[weights->parameter_count] =
-        (struct ls_distribution){request.draw, 1 / sqrt((double)ls_max_size(request.fan_in, 1))};
+    LS_CHECK(LS_RESERVE(weights->requests, weights->capacity.requests, weights->parameter_count + 1));
+    weights->requests[weights->parameter_count] = request;
     weights->parameters[weights->parameter_count++] = array;
     return LS_OK;
 }
@@ -58,7 +56,7 @@ ls_status ls_weights_alloc(ls_weights *weights, size_t count, void **values) {
 void ls_weights_release(ls_weights *weights) {
     free(weights->parameters);
     free(weights->constants);
-    free(weights->draws);
+    free(weights->requests);
     free(weights->derived);
     free(weights->groups);
     free(weights->owners);

@@ -15,24 +15,6 @@ typedef struct {
                      void *const *gradients);
 } ls_group_owner;
 
-typedef struct {
-    ls_kernels kernels;
-    ls_pool pool; /* for everything that lives as long as the model */
-
-    ls_named_array *parameters, *constants;
-    struct ls_distribution {
-        ls_draw shape;
-        double deviation;
-    } * draws; /* by parameter */
-    ls_derived_tensor *derived;
-    ls_weight_group *groups;
-    ls_group_owner *owners; /* by group */
-    size_t parameter_count, constant_count, derived_count, group_count;
-    struct {
-        size_t parameters, constants, draws, derived, groups, owners;
-    } capacity;
-} ls_weights;
-
 /* A tensor that is saved with the model. A matrix has `columns`; a flat array has 0. */
 typedef struct {
     const char *module, *name; /* nequip calls it model.func.MODULE.NAME */
@@ -40,9 +22,26 @@ typedef struct {
     size_t rows, columns;
     ls_draw draw;
     bool constant;
-    bool scalar;   /* one row, stored with no axis */
-    size_t fan_in; /* if set, fresh values have variance 1 / fan_in, and not 1 */
+    bool scalar;                   /* one row, stored with no axis */
+    size_t fan_in;                 /* if set, fresh values have variance 1 / fan_in, and not 1 */
+    const ls_weight_block *blocks; /* they last as long as the model */
+    size_t block_count;
 } ls_tensor_request;
+
+typedef struct {
+    ls_kernels kernels;
+    ls_pool pool; /* for everything that lives as long as the model */
+
+    ls_named_array *parameters, *constants;
+    ls_tensor_request *requests; /* by parameter */
+    ls_derived_tensor *derived;
+    ls_weight_group *groups;
+    ls_group_owner *owners; /* by group */
+    size_t parameter_count, constant_count, derived_count, group_count;
+    struct {
+        size_t parameters, constants, requests, derived, groups, owners;
+    } capacity;
+} ls_weights;
 
 typedef struct {
     void *values;

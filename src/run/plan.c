@@ -55,6 +55,8 @@ static void read_own_keys(ls_reader *reader, ls_node *node, ls_plan *plan) {
     if (strlen(unit) >= LS_NAME_CAPACITY)
         ls_refuse(reader, unit_node, "is longer than %d bytes", LS_NAME_CAPACITY - 1);
     snprintf(plan->model.energy_unit, LS_NAME_CAPACITY, "%s", unit);
+    plan->frozen = ls_key(&own, "freeze");
+    LS_EACH_ITEM(pattern, plan->frozen) ls_as_text(reader, pattern, NULL);
     ls_section_close(&own);
 }
 

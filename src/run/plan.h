@@ -9,6 +9,7 @@
 
 enum {
     LS_STAGE_COUNT = LS_STAGE_TEST + 1,
+    LS_MAX_OPTIMIZERS = 2,            /* Muon and its Adam */
     LS_MAX_PARTS = LS_STAGE_COUNT + 1 /* a split may also set frames aside, for nequip's `predict` */
 };
 
@@ -27,8 +28,9 @@ typedef struct {
 } ls_stopping_plan;
 
 typedef struct {
-    const ls_node *monitor; /* NULL if there is no schedule */
-    ls_plateau_options plateau;
+    const ls_node *scheduler; /* NULL if there is no schedule */
+    const ls_node *monitor;   /* NULL but for a plateau */
+    ls_schedule_options options[LS_MAX_OPTIMIZERS];
     ls_interval interval;
     size_t frequency;
 } ls_schedule_plan;
@@ -54,7 +56,9 @@ typedef struct {
     const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */
 
     ls_terms loss, metrics[LS_STAGE_COUNT]; /* only training may have no metrics */
-    ls_optimizer_options optimizer;
+    size_t optimizer_count;
+    ls_optimizer_options optimizers[LS_MAX_OPTIMIZERS];
+    ls_node *frozen; /* patterns, or NULL */
     ls_engine_options engine;
     ls_schedule_plan schedule;
 

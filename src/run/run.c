@@ -4,6 +4,7 @@
 #include "config/config.h"
 #include "potential/model_file.h"
 #include "run/identity.h"
+#include "run/optimizers.h"
 #include "run/summary.h"
 
 static bool is_first_rank(const ls_run *run) {
@@ -60,7 +61,8 @@ static ls_status build_model(ls_run *run) {
                                   .test = sets->of[LS_STAGE_TEST],
                                   .test_count = sets->counts[LS_STAGE_TEST]};
     LS_CHECK(ls_engine_create(run->world, &plan->engine, &run->engine));
-    return ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit);
+    LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit));
+    return ls_assign_parameters(plan, run->model, run->engine);
 }
 
 static ls_status create_trainer(ls_run *run) {
@@ -74,14 +76,7 @@ static ls_status create_trainer(ls_run *run) {
 static ls_status add_monitors(ls_run *run) {
     const ls_plan *plan = run->plan;
     if (!plan->runs[LS_STAGE_TRAIN]) return LS_OK;
-    const ls_schedule_plan *schedule = &plan->schedule;
-    if (schedule->monitor) {
-        LS_CHECK(ls_blame(schedule->monitor->parent,
-                          ls_schedule_create_plateau(&schedule->plateau, &run->schedule)));
-        LS_CHECK(ls_blame(schedule->monitor,
-                          ls_trainer_set_schedule(run->trainer, run->schedule, schedule->monitor->text,
-                                                  schedule->interval, schedule->frequency)));
-    }
+    LS_CHECK(ls_add_schedules(plan, run->trainer));
     for (const ls_stopping_plan *stop = plan->stoppings; stop < plan->stoppings + plan->stopping_count;
          stop++)
         LS_CHECK(ls_blame(stop->monitor, ls_trainer_add_early_stopping(run->trainer, &stop->options)));
@@ -144,7 +139,6 @@ ls_status ls_run_execute(ls_run *run) {
 
 void ls_run_release(ls_run *run) {
     ls_trainer_destroy(run->trainer);
-    ls_schedule_destroy(run->schedule);
     ls_fit_destroy(run->fit);
     ls_engine_destroy(run->engine);
     ls_model_destroy(run->model);

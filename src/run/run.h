@@ -30,7 +30,6 @@ typedef struct {
     ls_model *model;
     ls_engine *engine;
     ls_fit *fit;
-    ls_schedule *schedule;
     ls_trainer *trainer;
 } ls_run;
 

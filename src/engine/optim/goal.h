@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/status.h"
-#include "lockstep/optimizer.h"
+#include "lockstep/schedule.h"
 
 static inline ls_status ls_goal_check(ls_goal goal) {
     return goal == LS_MINIMIZE || goal == LS_MAXIMIZE ? LS_OK

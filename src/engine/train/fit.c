@@ -38,7 +38,7 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
 
     const ls_step step = ls_sampler_step(&trainer->sampler, index);
     LS_CHECK(move_weights(trainer, &step, reported));
-    progress->learning_rate = ls_engine_learning_rate(trainer->engine, 0);
+    ls_trainer_note_rates(trainer);
     progress->steps++;
     progress->done = index + 1;
     progress->train_samples += step.batch_starts[step.batch_count];
@@ -46,8 +46,8 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
         LS_CHECK(ls_trainer_report_step(trainer));
         ls_trainer_end_row(trainer, logged);
     }
-    LS_CHECK(ls_trainer_step_schedule(trainer, LS_EVERY_STEP,
-                                      index * trainer->options.accumulation + step.batch_count));
+    LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_STEP,
+                                       index * trainer->options.accumulation + step.batch_count));
     progress->train_seconds += ls_now() - began;
 
     check_step_limits(trainer);
@@ -71,7 +71,7 @@ static ls_status end_epoch(ls_trainer *trainer, bool whole) {
     ls_trainer_end_row(trainer, true);
     if (due || stopping) LS_CHECK(ls_trainer_check_best(trainer));
     if (due) ls_trainer_check_early_stopping(trainer);
-    if (whole) LS_CHECK(ls_trainer_step_schedule(trainer, LS_EVERY_EPOCH, progress->epochs));
+    if (whole) LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_EPOCH, progress->epochs));
     check_epoch_limit(trainer);
     ls_trainer_emit(trainer, LS_EVENT_EPOCH_END);
     return LS_OK;

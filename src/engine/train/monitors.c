@@ -7,30 +7,46 @@
 static ls_status watch(ls_trainer *trainer, const char *name, const char *user, size_t *monitor) {
     if (trainer->has_fitted) return ls_fail(LS_ERR_ARG, "%s must be set before ls_trainer_fit()", user);
     LS_CHECK(ls_values_require(&trainer->values, trainer->fit_names, name, user, monitor));
-    /* The first value is the learning rate, which an epoch's report has too. */
-    trainer->monitors.watch_steps |= *monitor > 0 && *monitor < trainer->step_names;
+    /* An epoch's report has the learning rates too. */
+    trainer->monitors.watch_steps |= *monitor >= trainer->rate_names && *monitor < trainer->step_names;
     return LS_OK;
 }
 
-ls_status ls_trainer_set_schedule(ls_trainer *trainer, ls_schedule *schedule, const char *monitor,
-                                  ls_interval interval, size_t frequency) {
-    if (interval != LS_EVERY_EPOCH && interval != LS_EVERY_STEP)
-        return ls_fail(LS_ERR_ARG, "%d is no ls_interval", (int)interval);
-    LS_CHECK(ls_option_positive("the schedule's frequency", (double)frequency));
-    size_t index;
-    LS_CHECK(watch(trainer, monitor, "the learning-rate schedule", &index));
-    trainer->monitors.schedule = (ls_scheduling){schedule, index, frequency, interval};
+static ls_status check_scheduling(const ls_trainer *trainer, const ls_scheduling *added) {
+    if (trainer->has_fitted) return ls_fail(LS_ERR_ARG, "a schedule must be set before ls_trainer_fit()");
+    if (added->interval != LS_EVERY_EPOCH && added->interval != LS_EVERY_STEP)
+        return ls_fail(LS_ERR_ARG, "%d is no ls_interval", (int)added->interval);
+    return ls_option_positive("the schedule's frequency", (double)added->frequency);
+}
+
+ls_status ls_trainer_add_schedule(ls_trainer *trainer, size_t optimizer, const ls_schedule_options *options,
+                                  const char *monitor, ls_interval interval, size_t frequency) {
+    ls_scheduling added = {.frequency = frequency, .interval = interval};
+    LS_CHECK(check_scheduling(trainer, &added));
+    if (optimizer >= trainer->rate_names)
+        return ls_fail(LS_ERR_ARG, "there is no optimizer %zu among %zu", optimizer, trainer->rate_names);
+    ls_scheduling *place = &trainer->monitors.schedules[optimizer];
+    if (place->rule) return ls_fail(LS_ERR_ARG, "optimizer %zu has a schedule already", optimizer);
+
+    added.monitors = !options || options->kind == LS_SCHEDULE_PLATEAU;
+    if (added.monitors)
+        LS_CHECK(watch(trainer, monitor, "the learning-rate schedule", &added.monitor));
+    else if (monitor)
+        return ls_fail(LS_ERR_ARG, "only a plateau schedule can monitor '%s'", monitor);
+    LS_CHECK(ls_schedule_create(trainer->engine, optimizer, options, &added.rule));
+    *place = added;
     return LS_OK;
 }
 
-ls_status ls_trainer_step_schedule(ls_trainer *trainer, ls_interval interval, size_t count) {
-    const ls_scheduling *schedule = &trainer->monitors.schedule;
-    if (!schedule->rule || schedule->interval != interval || count % schedule->frequency != 0) return LS_OK;
-    const ls_value *monitored = &trainer->values.entries[schedule->monitor];
-    if (!monitored->known) return LS_OK;
-    const double rate =
-        ls_schedule_step(schedule->rule, ls_engine_learning_rate(trainer->engine, 0), monitored->value);
-    return ls_engine_set_learning_rate(trainer->engine, 0, rate);
+ls_status ls_trainer_step_schedules(ls_trainer *trainer, ls_interval interval, size_t count) {
+    for (size_t optimizer = 0; optimizer < trainer->rate_names; optimizer++) {
+        const ls_scheduling *schedule = &trainer->monitors.schedules[optimizer];
+        if (!schedule->rule || schedule->interval != interval || count % schedule->frequency != 0) continue;
+        const ls_value *monitored = &trainer->values.entries[schedule->monitor];
+        if (!schedule->monitors || monitored->known)
+            LS_CHECK(ls_schedule_step(schedule->rule, monitored->value));
+    }
+    return LS_OK;
 }
 
 ls_status ls_trainer_track_best(ls_trainer *trainer, const char *monitor, ls_goal goal) {

@@ -93,3 +93,9 @@ ls_status ls_engine_set_momentum(ls_engine *engine, size_t optimizer, double mom
 double ls_engine_learning_rate(const ls_engine *engine, size_t optimizer) {
     return optimizer < engine->optimizer.rule_count ? engine->optimizer.rules[optimizer].learning_rate : NAN;
 }
+
+double ls_engine_momentum(const ls_engine *engine, size_t optimizer) {
+    if (optimizer >= engine->optimizer.rule_count) return NAN;
+    const ls_optimizer_options *rule = &engine->optimizer.rules[optimizer];
+    return ls_is_adam(rule->kind) ? rule->beta1 : rule->momentum;
+}

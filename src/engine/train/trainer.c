@@ -63,11 +63,25 @@ static void ask_names(ls_trainer *trainer, ls_stage stage, size_t sets, bool is_
     }
 }
 
+static ls_status name_rates(ls_trainer *trainer) {
+    const size_t count = ls_engine_optimizer_count(trainer->engine);
+    LS_CHECK(LS_POOL_ALLOC(&trainer->pool, trainer->monitors.schedules, count));
+    trainer->rate_names = count;
+    for (size_t k = 0; k < count; k++) {
+        const char *name = trainer->options.learning_rate_name;
+        if (count > 1) name = ls_pool_format(&trainer->pool, "%s/pg%zu", name, k + 1);
+        if (!name) return LS_ERR_MEMORY;
+        ls_values_set(&trainer->values, name, 0);
+    }
+    return trainer->values.status;
+}
+
 static ls_status learn_names(ls_trainer *trainer) {
-    ls_values_set(&trainer->values, trainer->options.learning_rate_name, 0);
+    LS_CHECK(name_rates(trainer));
     ask_names(trainer, LS_STAGE_TRAIN, 1, true);
     trainer->step_names = trainer->values.count;
     ask_names(trainer, LS_STAGE_TRAIN, 1, false);
+    trainer->epoch_names = trainer->values.count;
     ask_names(trainer, LS_STAGE_VALIDATE, trainer->model.validation_sets, false);
     trainer->fit_names = trainer->values.count;
     ask_names(trainer, LS_STAGE_TEST, trainer->model.test_sets, false);
@@ -115,6 +129,8 @@ void ls_trainer_destroy(ls_trainer *trainer) {
         ls_statistics_destroy(trainer->tallies[w].of_report);
     }
     ls_statistics_destroy(trainer->pooled);
+    for (size_t k = 0; k < trainer->rate_names; k++)
+        ls_schedule_destroy(trainer->monitors.schedules[k].rule);
     free(trainer->monitors.stoppers);
     ls_csv_release(&trainer->csv);
     ls_values_release(&trainer->values);
@@ -133,7 +149,16 @@ void ls_trainer_emit(ls_trainer *trainer, ls_event event) {
             trainer->options.observe(trainer->options.observer_context, event, &trainer->progress);
 }
 
+void ls_trainer_note_rates(ls_trainer *trainer) {
+    for (size_t k = 0; k < trainer->rate_names; k++)
+        ls_values_set(&trainer->values, trainer->values.entries[k].name,
+                      ls_engine_learning_rate(trainer->engine, k));
+    trainer->progress.learning_rate = trainer->values.entries[0].value;
+}
+
 void ls_trainer_end_row(ls_trainer *trainer, bool logged) {
+    for (size_t k = 0; k < trainer->rate_names; k++)
+        trainer->values.entries[k].fresh = trainer->fitting;
     if (logged && trainer->pending == LS_OK && trainer->csv.path)
         trainer->pending = ls_csv_write_row(&trainer->csv, trainer->progress.epoch, trainer->progress.steps,
                                             &trainer->values);

@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     ls_schedule *rule; /* or NULL */
+    bool monitors;
     size_t monitor, frequency;
     ls_interval interval;
 } ls_scheduling;
@@ -29,7 +30,7 @@ typedef struct {
 } ls_tracking;
 
 typedef struct {
-    ls_scheduling schedule;
+    ls_scheduling *schedules; /* by optimizer */
     ls_tracking best;
     ls_stopper *stoppers;
     size_t stopper_count, stopper_capacity;
@@ -58,8 +59,10 @@ struct ls_trainer {
     ls_statistics *pooled;
 
     ls_values values;
-    size_t step_names, fit_names; /* the values end with a step's, and with validation's, at these counts */
-    ls_csv csv;                   /* its path is NULL on ranks that do not write */
+    /* The values are the optimizers' rates, a step's, an epoch's, validation's and the test's. These are the
+     * counts at which the first four end. */
+    size_t rate_names, step_names, epoch_names, fit_names;
+    ls_csv csv; /* its path is NULL on ranks that do not write */
     ls_monitors monitors;
 
     ls_progress progress;
@@ -76,6 +79,9 @@ struct ls_trainer {
 
 /* Calls the observer. */
 void ls_trainer_emit(ls_trainer *trainer, ls_event event);
+
+/* Takes the optimizers' learning rates as values. Every row of training has the latest. */
+void ls_trainer_note_rates(ls_trainer *trainer);
 
 /* Ends the current row of values, which goes to the log if `logged`. */
 void ls_trainer_end_row(ls_trainer *trainer, bool logged);
@@ -96,8 +102,8 @@ ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights we
 
 /* monitors.c */
 
-/* Steps the schedule if it is due after `count` intervals of this kind. */
-ls_status ls_trainer_step_schedule(ls_trainer *trainer, ls_interval interval, size_t count);
+/* Steps the schedules that are due after `count` intervals of this kind. */
+ls_status ls_trainer_step_schedules(ls_trainer *trainer, ls_interval interval, size_t count);
 
 ls_status ls_trainer_check_best(ls_trainer *trainer);
 void ls_trainer_check_early_stopping(ls_trainer *trainer);

@@ -88,8 +88,6 @@ static ls_status report(ls_trainer *trainer, ls_stage stage, size_t set, bool is
     if (is_step) LS_CHECK(ls_statistics_merge(trainer->tallies[0].of_epoch, trainer->pooled));
     LS_CHECK(ls_statistics_merge_ranks(trainer->pooled, trainer->world));
 
-    if (stage == LS_STAGE_TRAIN)
-        ls_values_set(&trainer->values, trainer->options.learning_rate_name, trainer->progress.learning_rate);
     const ls_tally tally = {.stage = stage, .set = set, .is_step = is_step, .statistics = trainer->pooled};
     if (trainer->model.report) trainer->model.report(trainer->model.context, &tally, &trainer->values);
     if (trainer->pending == LS_OK) trainer->pending = trainer->values.status;

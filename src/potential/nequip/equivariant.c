@@ -41,7 +41,12 @@ ls_status ls_irrep_linear_declare(ls_weights *weights, const char *module, const
                                   const ls_features *in, const ls_features *out, bool odd_first,
                                   ls_irrep_linear *linear) {
     linear->map = (ls_irrep_map){.in = in, .out = out};
-    ls_tensor_request request = {module, name, .draw = LS_DRAW_NORMAL};
+    ls_tensor_request request = {module, name, .draw = LS_DRAW_NORMAL, .blocks = linear->blocks};
+    for (size_t place = 0; place < LS_IRREPS; place++) {
+        const size_t irrep = place ^ odd_first;
+        const ls_weight_block block = {in->blocks[irrep].channels, out->blocks[irrep].channels};
+        if (block.inputs && block.outputs) linear->blocks[request.block_count++] = block;
+    }
     LS_CHECK(cut_matrices(weights, &linear->map, odd_first, 1, &linear->linear.packing, &request.rows));
     LS_CHECK(ls_linear_add_parameter(weights, &linear->linear, request));
     return ls_linear_finish(weights, &linear->linear);

@@ -16,6 +16,7 @@ void ls_apply_irrep_map(ls_sweep sweep, const ls_irrep_map *map, const ls_packed
 typedef struct {
     ls_irrep_map map;
     ls_linear linear;
+    ls_weight_block blocks[LS_IRREPS];
 } ls_irrep_linear;
 
 /* Declares MODULE.NAME as a weight group. `odd_first` tells the order of the input's irreps. */

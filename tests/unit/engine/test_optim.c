@@ -1,4 +1,4 @@
-/* The optimizers and the schedule, through the public calls, against what torch computes. */
+/* The optimizers, through the public calls, against what torch computes. */
 #include <math.h>
 
 #include "base/dtype.h"
@@ -10,17 +10,30 @@
 enum { TENSORS = 3, STEPS = 10, LARGEST = 12 };
 
 static const char *const names[TENSORS] = {"weight", "bias", "rare"};
-static ls_safetensors *optimizers, *schedules;
+static ls_safetensors *optimizers;
 static ls_world *world;
 
 typedef struct {
     const char *name;
     ls_optimizer_kind kind;
-    bool amsgrad;
-    double beta1, beta2, weight_decay;
+    bool amsgrad, nesterov;
+    double weight_decay, momentum, dampening;
     ls_clipping clipping;
     double clip_limit;
 } torch_case;
+
+static ls_optimizer_options rule_for(const torch_case *c) {
+    ls_optimizer_options rule = LS_OPTIMIZER_DEFAULTS;
+    rule.kind = c->kind;
+    rule.learning_rate = c->kind == LS_SGD ? 0.1 : 0.01;
+    rule.amsgrad = c->amsgrad;
+    if (c->amsgrad) rule.beta1 = 0.8, rule.beta2 = 0.9;
+    rule.nesterov = c->nesterov;
+    rule.weight_decay = c->weight_decay;
+    rule.momentum = c->momentum;
+    rule.dampening = c->dampening;
+    return rule;
+}
 
 static const double *row(const ls_named_array *array, size_t step) {
     return (const double *)array->values + step * (array->count / STEPS);
@@ -49,13 +62,7 @@ static double tolerance_for(ls_dtype dtype, bool is_first_weight) {
 
 static void replay(const torch_case *c, ls_dtype dtype) {
     const double decay = 0.3; /* the warm-up passes it at step 3 */
-    ls_optimizer_options rule = LS_OPTIMIZER_DEFAULTS;
-    rule.kind = c->kind;
-    rule.amsgrad = c->amsgrad;
-    rule.learning_rate = 0.01;
-    rule.beta1 = c->beta1;
-    rule.beta2 = c->beta2;
-    rule.weight_decay = c->weight_decay;
+    const ls_optimizer_options rule = rule_for(c);
     ls_engine_options options = LS_ENGINE_DEFAULTS;
     options.optimizer = &rule;
     options.clipping = c->clipping;
@@ -91,13 +98,21 @@ static void replay(const torch_case *c, ls_dtype dtype) {
     ls_engine_destroy(engine);
 }
 
-TEST(adam_clipping_and_averaging_match_torch_on_every_isa) {
+TEST(the_rules_clipping_and_averaging_match_torch_on_every_isa) {
     const torch_case cases[] = {
-        {"adam", LS_ADAM, false, 0.9, 0.999, 0, LS_CLIP_NONE, 0},
-        {"adamw", LS_ADAMW, false, 0.9, 0.999, 0.05, LS_CLIP_NONE, 0},
-        {"adam_amsgrad", LS_ADAM, true, 0.8, 0.9, 0.05, LS_CLIP_NONE, 0},
-        {"adam_clip_norm", LS_ADAM, false, 0.9, 0.999, 0, LS_CLIP_NORM, 1.5},
-        {"adam_clip_value", LS_ADAM, false, 0.9, 0.999, 0, LS_CLIP_VALUE, 0.5},
+        {"adam", .kind = LS_ADAM},
+        {"adamw", LS_ADAMW, .weight_decay = 0.05},
+        {"adam_amsgrad", LS_ADAM, .amsgrad = true, .weight_decay = 0.05},
+        {"adam_clip_norm", LS_ADAM, .clipping = LS_CLIP_NORM, .clip_limit = 1.5},
+        {"adam_clip_value", LS_ADAM, .clipping = LS_CLIP_VALUE, .clip_limit = 0.5},
+        {"radam", .kind = LS_RADAM},
+        {"radam_decay", LS_RADAM, .weight_decay = 0.05},
+        {"sgd", .kind = LS_SGD},
+        {"sgd_momentum", LS_SGD, .momentum = 0.9},
+        {"sgd_dampening", LS_SGD, .momentum = 0.9, .weight_decay = 0.05, .dampening = 0.25},
+        {"sgd_nesterov", LS_SGD, .momentum = 0.9, .weight_decay = 0.05, .nesterov = true},
+        {"sgd_clip_norm", LS_SGD, .momentum = 0.9, .clipping = LS_CLIP_NORM, .clip_limit = 1.5},
+        {"sgd_clip_value", LS_SGD, .momentum = 0.9, .clipping = LS_CLIP_VALUE, .clip_limit = 0.5},
     };
     for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++)
         for (size_t c = 0; ls_isa_supported(isa) && c < LS_COUNT(cases); c++) {
@@ -108,27 +123,71 @@ TEST(adam_clipping_and_averaging_match_torch_on_every_isa) {
     unsetenv("LS_ISA");
 }
 
-TEST(the_plateau_schedule_matches_torch) {
-    const size_t size = sizeof(ls_plateau_options);
-    const struct {
-        const char *name;
-        ls_plateau_options options;
-    } cases[] = {
-        {"plateau", {size, LS_MINIMIZE, false, 0.5, 1e-4, 2, 0, 0, 1e-8}},
-        {"plateau_cooldown", {size, LS_MINIMIZE, false, 0.5, 0.05, 1, 2, 0.01, 1e-8}},
-        {"plateau_max_abs", {size, LS_MAXIMIZE, true, 0.5, 0.1, 2, 0, 0, 1e-8}},
-        {"plateau_eps", {size, LS_MINIMIZE, false, 0.1, 1e-4, 0, 0, 0, 1e-8}},
-    };
-    for (size_t c = 0; c < LS_COUNT(cases); c++) {
-        const ls_named_array *metric = stored(schedules, "metric");
-        const double *rates = stored(schedules, "%s/lr", cases[c].name)->values;
-        ls_schedule *schedule;
-        assert_ok(ls_schedule_create_plateau(&cases[c].options, &schedule));
-        for (size_t k = 0; k < metric->count; k++)
-            assert_near(ls_schedule_step(schedule, rates[k], ((const double *)metric->values)[k]),
-                        rates[k + 1], 0);
-        ls_schedule_destroy(schedule);
-    }
+/* An engine that has declared two scalars of 1, and then a vector, under plain SGD at a rate of 1. */
+static ls_engine *small_engine(double values[6], double clip_limit) {
+    ls_optimizer_options rule = rule_for(&(torch_case){.kind = LS_SGD});
+    rule.learning_rate = 1;
+    ls_engine_options options = LS_ENGINE_DEFAULTS;
+    options.optimizer = &rule;
+    options.clipping = LS_CLIP_NORM;
+    options.clip_limit = clip_limit;
+    ls_engine *engine;
+    assert_ok(ls_engine_create(world, &options, &engine));
+    values[0] = values[1] = 1;
+    assert_ok(ls_engine_declare_parameter(engine, "a", LS_F64, 0, NULL, &values[0], NULL));
+    assert_ok(ls_engine_declare_parameter(engine, "b", LS_F64, 0, NULL, &values[1], NULL));
+    assert_ok(ls_engine_declare_parameter(engine, "c", LS_F64, 1, &(size_t){4}, &values[2], NULL));
+    return engine;
+}
+
+static void step_by(ls_engine *engine, double a, double b) {
+    assert_ok(ls_engine_begin_step(engine));
+    assert_ok(ls_engine_add_gradient(engine, 0, 0, &a));
+    assert_ok(ls_engine_add_gradient(engine, 0, 1, &b));
+    assert_ok(ls_engine_reduce(engine, LS_OK));
+    assert_ok(ls_engine_update(engine));
+}
+
+TEST(optimizers_have_their_own_rates_and_one_norm_without_what_is_frozen) {
+    double values[6] = {0};
+    ls_engine *engine = small_engine(values, 1);
+    const ls_optimizer_options second = rule_for(&(torch_case){.kind = LS_SGD});
+    size_t number;
+    assert_ok(ls_engine_add_optimizer(engine, &second, &(size_t){1}, 1, &number));
+    assert_ok(ls_engine_start(engine));
+    assert_ok(ls_engine_set_learning_rate(engine, number, 0.5));
+    step_by(engine, 3, 4);
+    assert_near(values[0], 1 - 0.6, 1e-6); /* clipping adds 1e-6 to the norm */
+    assert_near(values[1], 1 - 0.5 * 0.8, 1e-6);
+
+    const double kept = values[1];
+    assert_ok(ls_engine_freeze(engine, 1, true));
+    step_by(engine, 3, 4);
+    assert_near(values[0], 0.4 - 1, 1e-6);
+    assert_near(values[1], kept, 0);
+    assert_ok(ls_engine_freeze(engine, 1, false));
+    step_by(engine, 0, 0.5);
+    assert_near(values[1], kept - 0.25, 0);
+    ls_engine_destroy(engine);
+}
+
+TEST(misuse_of_optimizers_is_refused_by_name) {
+    double values[6] = {0};
+    ls_engine *engine = small_engine(values, 1);
+    ls_optimizer_options rule = rule_for(&(torch_case){.kind = LS_SGD, .nesterov = true});
+    assert_fails(ls_engine_add_optimizer(engine, &rule, NULL, 0, NULL), LS_ERR_INPUT, "needs a momentum");
+    rule = rule_for(&(torch_case){.kind = LS_MUON});
+    assert_fails(ls_engine_add_optimizer(engine, &rule, &(size_t){3}, 1, NULL), LS_ERR_ARG,
+                 "tensor 3 is not");
+    assert_ok(ls_engine_add_optimizer(engine, &rule, &(size_t){2}, 1, NULL));
+    assert_fails(ls_engine_add_optimizer(engine, &rule, &(size_t){2}, 1, NULL), LS_ERR_ARG,
+                 "c belongs to optimizer 1");
+    assert_fails(ls_engine_declare_matrices(engine, 2, &(ls_matrix_shape){1, 3}, 1), LS_ERR_ARG,
+                 "its 4 elements");
+    assert_fails(ls_engine_set_momentum(engine, 1, 1), LS_ERR_ARG, "the momentum is 1");
+    assert_fails(ls_engine_set_learning_rate(engine, 2, 1), LS_ERR_ARG, "no optimizer 2");
+    assert_fails(ls_engine_start(engine), LS_ERR_ARG, "Muon needs matrices, but c has");
+    ls_engine_destroy(engine);
 }
 
 TEST(values_out_of_range_are_refused_by_name) {
@@ -147,25 +206,19 @@ TEST(values_out_of_range_are_refused_by_name) {
     options.strategy = "fsdp";
     assert_fails(ls_engine_create(world, &options, &engine), LS_ERR_INPUT,
                  "'fsdp'; the strategies are auto, simple_ddp");
-
-    ls_schedule *schedule;
-    ls_plateau_options plateau = LS_PLATEAU_DEFAULTS;
-    plateau.factor = 1;
-    assert_fails(ls_schedule_create_plateau(&plateau, &schedule), LS_ERR_INPUT, "factor is 1");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(adam_clipping_and_averaging_match_torch_on_every_isa),
-        cmocka_unit_test(the_plateau_schedule_matches_torch),
+        cmocka_unit_test(the_rules_clipping_and_averaging_match_torch_on_every_isa),
+        cmocka_unit_test(optimizers_have_their_own_rates_and_one_norm_without_what_is_frozen),
+        cmocka_unit_test(misuse_of_optimizers_is_refused_by_name),
         cmocka_unit_test(values_out_of_range_are_refused_by_name),
     };
     assert_ok(ls_safetensors_read(FIXTURES "/torch/optimizers.safetensors", &optimizers));
-    assert_ok(ls_safetensors_read(FIXTURES "/torch/schedules.safetensors", &schedules));
     world = world_with_threads(1);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     ls_world_destroy(world);
     ls_safetensors_destroy(optimizers);
-    ls_safetensors_destroy(schedules);
     return failures;
 }

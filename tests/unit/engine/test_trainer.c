@@ -165,14 +165,11 @@ TEST(early_stopping_follows_lightning) {
 }
 
 /* A schedule that halves the rate whenever the value is no better. */
-static ls_schedule *add_schedule(toy *run, const char *monitor, ls_interval interval, size_t frequency) {
-    ls_plateau_options options = LS_PLATEAU_DEFAULTS;
+static void add_schedule(toy *run, const char *monitor, ls_interval interval, size_t frequency) {
+    ls_schedule_options options = LS_SCHEDULE_DEFAULTS;
     options.factor = 0.5;
     options.patience = 0;
-    ls_schedule *schedule;
-    assert_ok(ls_schedule_create_plateau(&options, &schedule));
-    assert_ok(ls_trainer_set_schedule(run->trainer, schedule, monitor, interval, frequency));
-    return schedule;
+    assert_ok(ls_trainer_add_schedule(run->trainer, 0, &options, monitor, interval, frequency));
 }
 
 TEST(the_schedule_follows_validation_at_its_frequency) {
@@ -181,7 +178,7 @@ TEST(the_schedule_follows_validation_at_its_frequency) {
     run->options.max_epochs = 7;
     run->options.validate_every_n_epochs = 2;
     toy_start(run, world);
-    ls_schedule *schedule = add_schedule(run, "val0/loss", LS_EVERY_EPOCH, 2);
+    add_schedule(run, "val0/loss", LS_EVERY_EPOCH, 2);
     fit(run);
     const double rates[] = {0.02, 0.02, 0.02, 0.02, 0.01, 0.01, 0.005};
     for (size_t epoch = 0; epoch < LS_COUNT(rates); epoch++) {
@@ -189,20 +186,18 @@ TEST(the_schedule_follows_validation_at_its_frequency) {
         assert_int_equal(run->epochs[epoch].validated, epoch % 2);
     }
     toy_destroy(run);
-    ls_schedule_destroy(schedule);
 }
 
 TEST(a_schedule_may_monitor_steps_that_are_not_logged) {
     toy *run = batched_toy(20, 4, 1);
     run->options.max_epochs = 2;
     toy_start(run, world);
-    ls_schedule *schedule = add_schedule(run, "step/count", LS_EVERY_STEP, 2);
+    add_schedule(run, "step/count", LS_EVERY_STEP, 2);
     fit(run);
     /* Batches 2 and 4 of each epoch; the first sets the value to beat. */
     assert_near(ls_engine_learning_rate(run->engine, 0), 0.02 / 8, 0);
     assert_near(toy_value(run, "train/count"), 20, 0);
     toy_destroy(run);
-    ls_schedule_destroy(schedule);
 }
 
 TEST(limits_stop_inside_an_epoch_and_validate) {

@@ -1,1 +1,1 @@
-lockstep_tests(plan LINK lockstep_run)
+lockstep_tests(optimizers plan LINK lockstep_run)

@@ -45,7 +45,7 @@ TEST(absent_keys_take_the_defaults_of_nequip_and_torch) {
     assert_true(network->num_features[1] == 32 && network->type_embed_num_features == 32 &&
                 network->radial_mlp.depth == 1);
     assert_true(plan->model.num_bessels == 8 && plan->model.zbl.polynomial_cutoff_p == 6);
-    assert_true(plan->engine.ema_decay == 0.999 && plan->optimizer.weight_decay == 0.01);
+    assert_true(plan->engine.ema_decay == 0.999 && plan->optimizers->weight_decay == 0.01);
     assert_int_equal(plan->training.max_epochs, 1000);
     assert_true(ls_terms_find(&plan->metrics[LS_STAGE_VALIDATE], "forces_rmse")->coefficient == 1);
     assert_null(plan->remarks);
@@ -87,8 +87,8 @@ TEST(optimizer_schedule_and_callbacks_reach_the_engine_options) {
     assert_true(plan->engine.clipping == LS_CLIP_VALUE && plan->engine.clip_limit == 0.5);
     const ls_schedule_plan *schedule = &plan->schedule;
     assert_true(schedule->interval == LS_EVERY_STEP && schedule->frequency == 7 &&
-                schedule->plateau.goal == LS_MAXIMIZE);
-    assert_true(schedule->plateau.absolute_threshold && schedule->plateau.min_learning_rate == 1e-5);
+                schedule->options->goal == LS_MAXIMIZE);
+    assert_true(schedule->options->absolute_threshold && schedule->options->min_learning_rate == 1e-5);
     assert_string_equal(plan->best_monitor->text, "a");
     assert_int_equal(plan->best_goal, LS_MAXIMIZE);
     const ls_early_stopping_options *stop = &plan->stoppings[0].options;
@@ -213,8 +213,7 @@ TEST(a_value_of_any_kind_in_any_place_is_read_or_refused) {
 TEST(what_would_change_the_result_is_refused_by_name) {
     assert_refused("FullAllegroModel is not supported; use allegro.model.AllegroModel",
                    MODEL "_target_=allegro.model.FullAllegroModel");
-    assert_refused("torch.optim.SGD is not supported; use torch.optim.Adam or",
-                   MODULE "optimizer._target_=torch.optim.SGD");
+    assert_refused("torch.optim.LBFGS is not supported; use", MODULE "optimizer._target_=torch.optim.LBFGS");
     assert_refused("did you mean torch.optim.Adam?", MODULE "optimizer._target_=torch.optim.Adan");
     assert_refused("ckpt_path: this key is not supported", "+ckpt_path=last.ckpt");
     assert_refused("'1' is not supported; only 1.0 is", "+trainer.limit_train_batches=1");

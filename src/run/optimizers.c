@@ -1,0 +1,100 @@
+#include "run/optimizers.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static const char COMMON_PREFIX[] = "model.func.";
+
+/* The rule of nequip's MuonParamGroups. */
+static bool is_for_muon(const ls_named_array *parameter) {
+    const char *name = parameter->name;
+    return strstr(name, "layer") &&
+           ((strstr(name, "edge_mlp") && parameter->rank == 2) || strstr(name, "conv.linear"));
+}
+
+static ls_status declare_blocks(const ls_model *model, size_t parameter, ls_engine *engine, ls_pool *pool) {
+    size_t count;
+    const ls_weight_block *blocks = ls_model_blocks(model, parameter, &count);
+    ls_matrix_shape *matrices;
+    LS_CHECK(LS_POOL_ALLOC(pool, matrices, count));
+    for (size_t b = 0; b < count; b++)
+        matrices[b] = (ls_matrix_shape){blocks[b].inputs, blocks[b].outputs};
+    return count ? ls_engine_declare_matrices(engine, parameter, matrices, count) : LS_OK;
+}
+
+/* Muon, which is optimizer 0, keeps what its Adam does not take. */
+static ls_status share_with_adam(const ls_plan *plan, const ls_model *model, ls_engine *engine,
+                                 ls_pool *pool) {
+    size_t count, *others, other_count = 0;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    LS_CHECK(LS_POOL_ALLOC(pool, others, count));
+    for (size_t p = 0; p < count; p++) {
+        if (is_for_muon(&parameters[p]))
+            LS_CHECK(declare_blocks(model, p, engine, pool));
+        else
+            others[other_count++] = p;
+    }
+    return ls_engine_add_optimizer(engine, &plan->optimizers[1], others, other_count, NULL);
+}
+
+static const char *short_name(const ls_named_array *parameter) {
+    const size_t length = strlen(COMMON_PREFIX);
+    return parameter->name + (strncmp(parameter->name, COMMON_PREFIX, length) == 0 ? length : 0);
+}
+
+static bool matches(const char *pattern, const ls_named_array *parameter) {
+    return fnmatch(pattern, parameter->name, 0) == 0 || fnmatch(pattern, short_name(parameter), 0) == 0;
+}
+
+static ls_status refuse_pattern(const ls_node *pattern, const ls_named_array *parameters, size_t count) {
+    ls_text names = {0};
+    for (size_t p = 0; p < count; p++)
+        ls_text_printf(&names, "\n  %s", short_name(&parameters[p]));
+    const ls_status status = ls_fail_on(pattern, "%s matches no parameter; the model has:%s",
+                                        ls_node_quote(pattern).text, ls_text_string(&names));
+    ls_text_release(&names);
+    return status;
+}
+
+static ls_status freeze(ls_node *patterns, const ls_model *model, ls_engine *engine, ls_pool *pool) {
+    size_t count, frozen_count = 0;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    bool *frozen;
+    LS_CHECK(LS_POOL_ALLOC(pool, frozen, count));
+    LS_EACH_ITEM(pattern, patterns) {
+        const char *as_module = ls_pool_format(pool, "%s.*", pattern->text);
+        if (!as_module) return LS_ERR_MEMORY;
+        bool used = false;
+        for (size_t p = 0; p < count; p++) {
+            if (!matches(pattern->text, &parameters[p]) && !matches(as_module, &parameters[p])) continue;
+            frozen_count += !frozen[p];
+            used = frozen[p] = true;
+            LS_CHECK(ls_engine_freeze(engine, p, true));
+        }
+        if (!used) return refuse_pattern(pattern, parameters, count);
+    }
+    return frozen_count < count ? LS_OK : ls_fail_on(patterns, "this leaves no parameter to train");
+}
+
+ls_status ls_assign_parameters(const ls_plan *plan, const ls_model *model, ls_engine *engine) {
+    ls_pool pool = {0};
+    ls_status status = LS_OK;
+    if (plan->optimizers[0].kind == LS_MUON) LS_TRY(share_with_adam(plan, model, engine, &pool));
+    if (plan->frozen) LS_TRY(freeze(plan->frozen, model, engine, &pool));
+done:
+    ls_pool_release(&pool);
+    return status;
+}
+
+ls_status ls_add_schedules(const ls_plan *plan, ls_trainer *trainer) {
+    const ls_schedule_plan *schedule = &plan->schedule;
+    const ls_node *monitor = schedule->monitor;
+    for (size_t k = 0; schedule->scheduler && k < plan->optimizer_count; k++)
+        LS_CHECK(ls_blame(monitor ? monitor : schedule->scheduler,
+                          ls_trainer_add_schedule(trainer, k, &schedule->options[k],
+                                                  monitor ? monitor->text : NULL, schedule->interval,
+                                                  schedule->frequency)));
+    return LS_OK;
+}

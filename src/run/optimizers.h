@@ -1,0 +1,14 @@
+/* From the plan to the engine's optimizers and the trainer's schedules. */
+#ifndef LS_RUN_OPTIMIZERS_H
+#define LS_RUN_OPTIMIZERS_H
+
+#include "potential/model.h"
+#include "run/plan.h"
+
+/* Shares the model's parameters, which are the engine's first tensors, among the optimizers, and freezes
+ * those that lockstep.freeze names. The engine has not started. */
+ls_status ls_assign_parameters(const ls_plan *plan, const ls_model *model, ls_engine *engine);
+
+ls_status ls_add_schedules(const ls_plan *plan, ls_trainer *trainer);
+
+#endif
