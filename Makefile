@@ -10,7 +10,7 @@ cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && 
 	cmake --build $(2) --parallel $(JOBS) --target $(3)
 run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: build demo test sanitize lint format bench clean help
+.PHONY: build demo test test-mpich test-cluster sanitize lint format bench clean help
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -26,6 +26,18 @@ test: ## Install what is missing, and run the C and Python tests
 	@$(call cmake_build,test,build,all)
 	@$(call run_ctest,build)
 	@$(TOOLS) .tools/venv/bin/python -m pytest
+
+test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the command under it
+	@scripts/setup.sh mpich
+	@$(call cmake_build,mpich,build/mpich,mpi_tests lockstep_cli)
+	@$(call run_ctest,build/mpich/tests/mpi)
+	@tests/mpi/same_model.sh build/mpich/lockstep "--ranks 2"
+
+test-cluster: ## Run the MPI tests and the command on two nodes made of network namespaces
+	@scripts/setup.sh cluster
+	@$(call cmake_build,cluster,build/cluster,mpi_tests lockstep_cli)
+	@$(call run_ctest,build/cluster/tests/mpi)
+	@tests/mpi/same_model.sh build/cluster/lockstep "" scripts/two_nodes.sh -n 3
 
 sanitize: ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@scripts/setup.sh test
@@ -51,4 +63,4 @@ clean: ## Remove build/; keeps runs/ and .tools/
 	rm -rf build
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z]+:.*## / {printf "make %-9s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile

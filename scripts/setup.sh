@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, lint or bench. See docs/install.md.
+# Installs what this machine lacks for the given jobs: build, test, mpich, cluster, lint or bench. See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/env.sh
@@ -22,6 +22,9 @@ lint   | a C++ compiler         | have_cxx            | g++                     
 lint   | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
 lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
 lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
+mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
+nodes  | ip and tc              | have_admin ip tc    | iproute2                     |
+nodes  | namespace tools        | have_admin unshare nsenter setpriv mount hostname | util-linux mount hostname |
 '
 
 scratch=$(mktemp -d)
@@ -30,6 +33,7 @@ trap 'rm -rf "$scratch"' EXIT
 say() { echo "setup: $*" >&2; }
 have() { command -v "$1" >/dev/null; }
 
+have_admin() { PATH=$PATH:/usr/sbin:/sbin hash "$@"; }
 have_cxx() { "${CXX:-c++}" -x c++ -fsyntax-only - <<<'#include <cstddef>'; }
 have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have srun; }; }
 have_lib() { pkg-config --exists "$1"; }
@@ -94,7 +98,7 @@ install_with_conda() {
     for tool in "${MAMBA_EXE:-micromamba}" micromamba mamba "${CONDA_EXE:-conda}" ""; do
         if have "$tool"; then break; fi
     done
-    [[ $tool ]] || return 0
+    [[ $tool ]] && ((${#conda_packages[@]})) || return 0
     if [[ -d .tools/conda/conda-meta ]]; then action=install; fi
     say "installing from conda-forge into .tools/conda: ${conda_packages[*]}"
     quietly "$tool" $action -y -p "$PWD/.tools/conda" --override-channels -c conda-forge "${conda_packages[@]}" ||
@@ -134,9 +138,12 @@ for job in "$@"; do
     case $job in
     build) ;;
     test) groups+="|test|python" ;;
+    # Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were.
+    mpich) groups+="|test|mpich" ;;
+    cluster) groups+="|test|nodes" ;;
     bench) groups+="|python" ;;
     lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
-    *) say "unknown job '$job': expected build, test, lint or bench" && exit 2 ;;
+    *) say "unknown job '$job': expected build, test, mpich, cluster, lint or bench" && exit 2 ;;
     esac
 done
 

@@ -24,8 +24,9 @@ lockstep_kernels(engine_kernels kernel_objects sum/kernels.c optim/kernels.c)
 add_library(lockstep_engine_parts OBJECT
   options.c
   sum/accumulator.c sum/sum.c
-  world/bell.c world/call.c world/collectives.c world/environment.c world/group.c world/messages.c world/port.c
-  world/progress.c world/request.c world/routes.c world/shared.c world/world.c
+  world/bell.c world/call.c world/collectives.c world/composite.c world/environment.c world/group.c
+  world/messages.c world/operators.c world/port.c world/progress.c world/request.c world/routes.c world/shared.c
+  world/world.c
   optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c train/optimizers.c
   metrics/statistics.c
   strategy/registry.c strategy/simple_ddp.c

@@ -2,6 +2,25 @@ if(NOT LOCKSTEP_HAS_MPI)
   return()
 endif()
 
+option(LOCKSTEP_TWO_NODES "Run this folder's tests on two nodes made of network namespaces" OFF)
+set(nodes 1)
+if(LOCKSTEP_TWO_NODES)
+  set(nodes 2)
+  set(MPIEXEC_EXECUTABLE ${PROJECT_SOURCE_DIR}/scripts/two_nodes.sh)
+endif()
+
+# The target mpi_tests builds every program of this folder.
+function(lockstep_collect_mpi_tests)
+  get_directory_property(programs BUILDSYSTEM_TARGETS)
+  add_custom_target(mpi_tests)
+  add_dependencies(mpi_tests ${programs})
+endfunction()
+cmake_language(DEFER CALL lockstep_collect_mpi_tests)
+
+find_package(MPI REQUIRED COMPONENTS C)
+add_executable(test_mpi_world test_world.c)
+target_link_libraries(test_mpi_world PRIVATE lockstep_engine_parts lockstep_world_cases MPI::MPI_C)
+
 add_executable(test_mpi_ranks test_ranks.c)
 target_link_libraries(test_mpi_ranks PRIVATE lockstep_toy)
 
@@ -13,6 +32,16 @@ set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none)
+
+function(lockstep_world_test ranks owner)
+  set(name mpi_world_${ranks}_ranks_${owner})
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+    $<TARGET_FILE:test_mpi_world> ${owner} ${nodes})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
+endfunction()
+
+lockstep_world_test(2 hosts)
+lockstep_world_test(5 ours)
 
 function(lockstep_ranks_test ranks threads fixture_role)
   set(name mpi_${ranks}_ranks_${threads}_threads)

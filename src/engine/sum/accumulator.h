@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "lockstep/dtype.h"
+
 enum { LS_ACCUMULATOR_LIMBS = 68 };
 
 /* Its value is the sum of limbs[i] 2^(32 i - 1074). A zeroed one is 0, and two merge by adding their limbs.
@@ -38,5 +40,8 @@ void ls_accumulator_carry(ls_accumulator *sum);
 
 /* The nearest double, or an infinity if the sum is beyond them. */
 double ls_accumulator_value(const ls_accumulator *sum);
+
+/* The same for sum / divisor, rounded once to LS_F32 or LS_F64. */
+double ls_accumulator_quotient(const ls_accumulator *sum, uint32_t divisor, ls_dtype dtype);
 
 #endif

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/random.h"
+
 void ls_calls_pool(void *restrict into, const void *restrict arrived, size_t size) {
     (void)size;
     const ls_calls *lower = into, *higher = arrived;
@@ -28,12 +30,6 @@ ls_status ls_calls_check(const ls_calls *calls, uint64_t number) {
     return LS_OK;
 }
 
-static uint64_t scramble(uint64_t x) {
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ x >> 27) * 0x94d049bb133111ebU;
-    return x ^ x >> 31;
-}
-
 uint64_t ls_call_weight(size_t from, size_t to, size_t size) {
-    return scramble(scramble(scramble(from + 1) + to) + size);
+    return ls_random_derive(ls_random_derive(from, to), size);
 }

@@ -1,4 +1,6 @@
 /* A lone process and its environment. tests/mpi has the real ranks. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "engine/world/carrier.h"
 #include "engine/world/environment.h"
@@ -59,6 +61,50 @@ TEST(a_batch_script_is_a_lone_process_but_a_step_is_not) {
     expect_refusal("LS_BACKEND=gloo is unknown");
 }
 
+TEST(torchrun_is_refused_without_starting_mpi_unless_a_transport_is_given) {
+    setenv("TORCHELASTIC_RUN_ID", "none", 1);
+    setenv("WORLD_SIZE", "2", 1);
+    setenv("RANK", "1", 1);
+    assert_int_equal(ls_launcher_rank(), 1);
+    expect_refusal("torchrun announces 2 ranks (WORLD_SIZE), but only 1 joined, and each would train alone; "
+                   "torchrun does not start MPI, so launch with mpirun");
+    assert_false(ls_mpi_is_running());
+    const ls_transport alone = LS_TRANSPORT_DEFAULTS;
+    ls_world *world;
+    assert_ok(ls_world_create(&(ls_world_options){sizeof(ls_world_options), .transport = &alone}, &world));
+    ls_world_destroy(world);
+}
+
+TEST(the_innermost_launcher_wins_and_a_users_before_all) {
+    static const char *const inwards[][3] = {{"Slurm", "SLURM_STEP_NUM_TASKS", "SLURM_PROCID"},
+                                             {"MPICH", "PMI_SIZE", "PMI_RANK"},
+                                             {"Open MPI", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
+                                             {"LSF", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_RANK"}};
+    ls_cluster own = {sizeof own, "LSF", NULL, inwards[3][1], inwards[3][2], NULL, "use jsrun --smpiargs"};
+    setenv("WORLD_SIZE", "9", 1); /* without torchrun's marker */
+    for (size_t i = 0; i < LS_COUNT(inwards); i++) {
+        setenv(inwards[i][1], (char[]){(char)('4' + i), 0}, 1);
+        setenv(inwards[i][2], (char[]){(char)('0' + i), 0}, 1);
+        ls_launch launch;
+        assert_ok(ls_launch_detect(&own, &launch));
+        assert_non_null(strstr(launch.cluster.name, inwards[i][0]));
+        assert_true(launch.size == 4 + i && launch.rank == i);
+    }
+    setenv("LS_BACKEND", "local", 1);
+    const ls_world_options options = {sizeof options, .cluster = &own};
+    ls_world *world;
+    assert_fails(ls_world_create(&options, &world), LS_ERR_INPUT, "LSF announces 7 ranks");
+    setenv(own.rank, "first", 1);
+    assert_fails(ls_world_create(&options, &world), LS_ERR_INPUT, "JSM_NAMESPACE_RANK=first");
+    own.rank = NULL;
+    assert_fails(ls_world_create(&options, &world), LS_ERR_ARG, "needs a name, a world_size and a rank");
+}
+
+TEST(a_wrong_setting_for_shared_memory_is_refused) {
+    setenv("LS_SHARED_MEMORY", "off", 1);
+    expect_refusal("LS_SHARED_MEMORY=off");
+}
+
 static int empty_environment(void **state) {
     (void)state;
     return clearenv();
@@ -69,6 +115,10 @@ int main(void) {
         cmocka_unit_test_setup(threads_follow_openmp_then_slurm_then_the_cores, empty_environment),
         cmocka_unit_test(ranks_divide_only_the_cores_that_they_share),
         cmocka_unit_test_setup(a_batch_script_is_a_lone_process_but_a_step_is_not, empty_environment),
+        cmocka_unit_test_setup(torchrun_is_refused_without_starting_mpi_unless_a_transport_is_given,
+                               empty_environment),
+        cmocka_unit_test_setup(the_innermost_launcher_wins_and_a_users_before_all, empty_environment),
+        cmocka_unit_test_setup(a_wrong_setting_for_shared_memory_is_refused, empty_environment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
