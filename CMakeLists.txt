@@ -4,6 +4,7 @@ project(lockstep VERSION 0.1.0 LANGUAGES C)
 option(LOCKSTEP_TESTS "Build the tests" OFF)
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
 option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LOCKSTEP_FUZZ "Build the targets of tests/fuzz with libFuzzer, which needs clang" OFF)
 
 include(cmake/Flags.cmake)
 include(cmake/Kernels.cmake)

@@ -2,6 +2,8 @@
 
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 CMAKE_ARGS ?=
+FUZZ ?= xyz npz store config model
+FUZZ_SECONDS ?= 600
 TOOLS := . scripts/env.sh &&
 MAKEFLAGS += --no-print-directory
 
@@ -10,7 +12,7 @@ cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && 
 	cmake --build $(2) --parallel $(JOBS) --target $(3)
 run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: build demo test test-mpich test-cluster sanitize lint format bench clean help
+.PHONY: build demo test test-mpich test-cluster sanitize fuzz lint format bench clean help
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -43,6 +45,11 @@ sanitize: ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitiz
 	@scripts/setup.sh test
 	@$(call cmake_build,sanitize,build/sanitize,all)
 	@$(call run_ctest,build/sanitize)
+
+fuzz: ## Fuzz each parser for ten minutes: [FUZZ="xyz npz"] [FUZZ_SECONDS=60]
+	@scripts/setup.sh fuzz
+	@$(call cmake_build,fuzz,build/fuzz,$(addprefix fuzz_,$(FUZZ)))
+	@$(TOOLS) tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ)
 
 lint: ## Check layout, static analysis, types and layering
 	@scripts/setup.sh lint

@@ -24,6 +24,9 @@ function(lockstep_kernels name objects)
       target_compile_definitions(${variant} PRIVATE
         LS_TARGET=${isa} LS_BITS=${bits} LS_TARGET_HEADER="base/simd/${isa}.h")
       target_compile_options(${variant} PRIVATE ${LOCKSTEP_FLAGS_${isa}})
+      if(LOCKSTEP_FUZZ) # they parse nothing, and would take many minutes to compile
+        target_compile_options(${variant} PRIVATE -O0 -fno-sanitize=all)
+      endif()
       set_target_properties(${variant} PROPERTIES C_VISIBILITY_PRESET hidden)
       list(APPEND files $<TARGET_OBJECTS:${variant}>)
     endforeach()

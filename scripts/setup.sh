@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, mpich, cluster, lint or bench. See docs/install.md.
+# Installs what this machine lacks for the given jobs: build, test, mpich, cluster, fuzz, lint or bench. See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/env.sh
@@ -17,6 +17,7 @@ build  | jansson                | have_lib jansson    | libjansson-dev          
 build  | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
 build  | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
 test   | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
+fuzz   | clang 14 and libFuzzer | have_fuzzer         | clang-14 libclang-rt-14-dev libomp-14-dev | clang-14 compiler-rt=14 llvm-openmp=14
 python | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
 lint   | a C++ compiler         | have_cxx            | g++                          | gxx
 lint   | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
@@ -43,6 +44,11 @@ have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }
 have_openmp() {
     printf '#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n' >"$scratch/probe.c"
     "${CC:-cc}" -fopenmp "$scratch/probe.c" -o "$scratch/probe"
+}
+
+have_fuzzer() {
+    printf '#include <omp.h>\nint LLVMFuzzerTestOneInput(void) { return 0; }\n' >"$scratch/probe.c"
+    clang-14 -fopenmp -fsanitize=fuzzer,address "$scratch/probe.c" -o "$scratch/probe"
 }
 
 have_cmake() {
@@ -141,9 +147,10 @@ for job in "$@"; do
     # Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were.
     mpich) groups+="|test|mpich" ;;
     cluster) groups+="|test|nodes" ;;
+    fuzz) groups+="|test|fuzz" ;;
     bench) groups+="|python" ;;
     lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
-    *) say "unknown job '$job': expected build, test, mpich, cluster, lint or bench" && exit 2 ;;
+    *) say "unknown job '$job': expected build, test, mpich, cluster, fuzz, lint or bench" && exit 2 ;;
     esac
 done
 

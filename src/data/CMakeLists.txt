@@ -1,6 +1,8 @@
 pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET GLOBAL libarchive)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 add_library(lockstep_data STATIC
-  dataset.c gzip_check.c keys.c lines.c records.c span.c spellings.c split.c
+  audit.c audit_stress.c dataset.c gzip_check.c keys.c lines.c npy.c npz_read.c overview.c records.c span.c spellings.c split.c store.c store_format.c
   xyz_header.c xyz_labels.c xyz_read.c xyz_write.c)
-target_link_libraries(lockstep_data PUBLIC lockstep_atoms PRIVATE PkgConfig::LIBARCHIVE)
+target_compile_definitions(lockstep_data PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lockstep_data PUBLIC lockstep_atoms PRIVATE PkgConfig::LIBARCHIVE PkgConfig::XXHASH)

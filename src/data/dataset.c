@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "data/records.h"
+#include "data/npz_read.h"
+#include "data/store.h"
 #include "data/xyz_read.h"
 
 const char *ls_label_name(ls_label label) {
@@ -12,15 +13,28 @@ const char *ls_label_name(ls_label label) {
     return names[label];
 }
 
+bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b) {
+    for (size_t key = 0; key < LS_KEY_COUNT; key++) {
+        const char *x = a->keys.of[key], *y = b->keys.of[key];
+        if (x && y ? strcmp(x, y) != 0 : x != y) return false;
+    }
+    const ls_transforms *x = &a->transforms, *y = &b->transforms;
+    return x->stress_from_virial == y->stress_from_virial && x->flip_stress == y->flip_stress &&
+           x->nan_stress == y->nan_stress && x->box == y->box && x->box_replaces_cell == y->box_replaces_cell &&
+           x->box_padding == y->box_padding && a->npz_label_factor == b->npz_label_factor &&
+           a->keys_may_be_absent == b->keys_may_be_absent && a->for_prediction == b->for_prediction;
+}
+
 static ls_status put_in_memory(void *text, const void *bytes, size_t size) {
     ls_text_append(text, bytes, size);
     return ls_text_status(text);
 }
 
-static ls_status read_into_memory(ls_dataset *dataset, const ls_read_options *options) {
+static ls_status read_into_memory(ls_dataset *dataset, ls_format_reader read,
+                                  const ls_read_options *options) {
     ls_reading *reading = &dataset->reading;
     *reading = (ls_reading){.put = put_in_memory, .sink = &dataset->frames};
-    LS_CHECK(ls_xyz_read(dataset->path, options, reading));
+    LS_CHECK(read(dataset->path, options, reading));
     const char *notes = ls_text_string(&reading->notes);
     dataset->contents = (ls_contents){.frames = dataset->frames.bytes,
                                       .offsets = reading->offsets,
@@ -47,7 +61,10 @@ static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options opt
     dataset->for_prediction = options.for_prediction;
     dataset->transforms = options.transforms;
     options.keys = settle_keys(&options);
-    LS_CHECK(read_into_memory(dataset, &options));
+    const ls_format_reader read = ls_is_npz(path) ? ls_npz_read : ls_xyz_read;
+    if (!options.for_prediction)
+        LS_CHECK(ls_store_open(read, path, &options, &dataset->mapping, &dataset->contents));
+    if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, &options));
     for (ls_span notes = dataset->contents.notes; notes.at < notes.end;) {
         const char *note = ls_span_take_until(&notes, '\0').at;
         ls_log((ls_log_level)(*note - '0'), "%s: %s", path, note + 1);
@@ -92,6 +109,7 @@ ls_status ls_dataset_join(const ls_subset *parts, size_t count, ls_dataset **out
 
 void ls_dataset_destroy(ls_dataset *dataset) {
     if (!dataset) return;
+    ls_store_close(&dataset->mapping);
     ls_reading_release(&dataset->reading);
     ls_text_release(&dataset->frames);
     ls_pool_release(&dataset->pool);
@@ -143,7 +161,7 @@ ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
     const ls_record *record = ls_contents_record(&dataset->contents, index);
     const size_t atoms = record->atom_count;
     const double *positions = (const void *)(record + 1), *forces = positions + 3 * atoms;
-    const uint8_t *numbers = (const void *)(forces + 3 * atoms);
+    const uint8_t *numbers = ls_record_numbers(record);
     ls_sample sample = {
         .frame = {.atom_count = atoms, .atomic_numbers = numbers, .positions = positions},
         .energy = record->energy,

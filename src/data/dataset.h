@@ -1,4 +1,4 @@
-/* A file's frames and labels, in memory. docs/data.md describes the formats, keys and limits. */
+/* A file's frames and labels. docs/data.md describes the formats, keys and limits. */
 #ifndef LS_DATA_DATASET_H
 #define LS_DATA_DATASET_H
 
@@ -41,13 +41,17 @@ typedef struct {
 typedef struct {
     ls_label_keys keys;
     ls_transforms transforms;
+    double npz_label_factor; /* if not 0, the energies and forces of an npz file are multiplied by it */
     bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */
     bool for_prediction; /* keeps the text that ls_xyz_format_prediction() needs; unclear labels are absent */
 } ls_read_options;
 
+bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b);
+
 typedef struct ls_dataset ls_dataset;
 
-/* Reads extended XYZ, plain or compressed, with at least one frame. `options` may be NULL.
+/* Reads npz, or extended XYZ, plain or compressed, with at least one frame. A large file is shared with the
+ * other processes of the node, through a store. `options` may be NULL.
  * Anything wrong with the file is LS_ERR_INPUT. Absent and NaN labels are for the caller to judge. */
 ls_status ls_dataset_read(const char *path, const ls_read_options *options, ls_dataset **out);
 void ls_dataset_destroy(ls_dataset *dataset);

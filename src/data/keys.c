@@ -1,9 +1,11 @@
 #include "data/keys.h"
 
-#include "data/spellings.h"
+#include "data/span.h"
+
+const char *const ls_key_names[LS_KEY_COUNT] = {"energy", "forces", "stress", "virial",
+                                                "pos",    "Z",      "cell",   "pbc"};
 
 ls_status ls_label_keys_parse(const char *text, ls_pool *pool, ls_label_keys *keys) {
-    const char **slots[LS_KEY_COUNT] = {&keys->energy, &keys->forces, &keys->stress, &keys->virial};
     bool named[LS_KEY_COUNT] = {false};
     ls_span rest = ls_span_of(text);
     do {
@@ -15,13 +17,14 @@ ls_status ls_label_keys_parse(const char *text, ls_pool *pool, ls_label_keys *ke
             key++;
         if (key == LS_KEY_COUNT || !memchr(entry.at, '=', ls_span_length(entry)))
             return ls_fail(LS_ERR_INPUT,
-                           "--keys has '%s', expected energy=KEY, forces=KEY, stress=KEY or virial=KEY",
+                           "--keys has '%s', expected energy=KEY, forces=KEY, stress=KEY or virial=KEY, "
+                           "or for npz pos, Z, cell or pbc",
                            ls_show(entry).text);
         if (named[key]) return ls_fail(LS_ERR_INPUT, "--keys names %s twice", ls_key_names[key]);
         named[key] = true;
         value = ls_span_trim(value);
-        *slots[key] = ls_pool_format(pool, "%.*s", (int)ls_span_length(value), value.at);
-        if (!*slots[key]) return LS_ERR_MEMORY;
+        keys->of[key] = ls_pool_format(pool, "%.*s", (int)ls_span_length(value), value.at);
+        if (!keys->of[key]) return LS_ERR_MEMORY;
     } while (rest.at < rest.end);
     return LS_OK;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "data/expansion.h"
 
 enum { BLOCK_BYTES = 1 << 15 };
 
@@ -40,6 +41,8 @@ static void append_utf16(ls_lines *lines, const unsigned char *bytes, size_t siz
 }
 
 static ls_status check_block(ls_lines *lines, const unsigned char *block, size_t size) {
+    LS_CHECK(ls_check_expansion(archive_filter_bytes(lines->archive, -1),
+                                archive_filter_bytes(lines->archive, 0)));
     if (archive_filter_code(lines->archive, 0) != ARCHIVE_FILTER_GZIP) return LS_OK;
     ls_gzip_check_add(&lines->gzip, block, size);
     if (!lines->at_end || !ls_gzip_is_damaged(&lines->gzip, lines->descriptor)) return LS_OK;
@@ -76,9 +79,13 @@ static ls_status refuse_other_kinds(const ls_text *start) {
         size_t offset;
         const char *signature, *what;
     } kinds[] = {
-        {0, "PK\3\4", "an npz or zip archive"}, {0, "\x93NUMPY", "a NumPy array"},
-        {0, "- of Ulm", "an ASE trajectory"},   {0, "SQLite format", "an SQLite database"},
-        {0, "\x89HDF", "an HDF5 file"},         {0, "\x80", "a Python pickle"},
+        {0, "PK\3\4", "a zip archive in a pipe or a compressed file"},
+        {0, "\x93NUMPY", "a NumPy array"},
+        {0, "- of Ulm", "an ASE trajectory"},
+        {0, "SQLite format", "an SQLite database"},
+        {0, "\x89HDF", "an HDF5 file"},
+        {0, "\x80", "a Python pickle"},
+        {16, "\xde\xc0\xef\xbe", "an LMDB database"},
         {257, "ustar", "a tar archive"},
     };
     ls_span text = {start->bytes, start->bytes + start->length};
@@ -118,7 +125,7 @@ ls_status ls_lines_open(ls_lines *lines, const char *path) {
     if (lines->descriptor < 0) return ls_fail(LS_ERR_INPUT, "cannot open it: %s", strerror(errno));
     struct stat info;
     if (fstat(lines->descriptor, &info) == 0 && S_ISDIR(info.st_mode))
-        return ls_fail(LS_ERR_INPUT, "this is a folder, expected an extended XYZ file");
+        return ls_fail(LS_ERR_INPUT, "this is a folder, expected an extended XYZ or npz file");
     LS_CHECK(open_archive(lines));
     LS_CHECK(read_block(lines, true));
     const ls_text *start = &lines->text;

@@ -24,6 +24,14 @@ static inline size_t ls_record_bytes(const ls_record *record) {
                        sizeof(double));
 }
 
+static inline const uint8_t *ls_record_numbers(const ls_record *record) {
+    return (const uint8_t *)(record + 1) + record->atom_count * (6 * sizeof(double));
+}
+
+static inline ls_label ls_label_of(ls_key_kind key) {
+    return key == LS_KEY_ENERGY ? LS_ENERGY : key == LS_KEY_FORCES ? LS_FORCES : LS_STRESS;
+}
+
 /* One with no cell and no labels. */
 ls_record ls_record_blank(void);
 
@@ -63,6 +71,8 @@ void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format
 
 void ls_reading_release(ls_reading *reading);
 
+typedef ls_status (*ls_format_reader)(const char *path, const ls_read_options *options, ls_reading *reading);
+
 /* A view of a finished reading, in memory or in a store. */
 typedef struct {
     const char *frames;
@@ -76,6 +86,11 @@ static inline const ls_record *ls_contents_record(const ls_contents *contents, s
     return (const void *)(contents->frames + contents->offsets[index]);
 }
 
+typedef struct {
+    void *bytes;
+    size_t size;
+} ls_mapping;
+
 struct ls_dataset {
     ls_pool pool;
     const char *path;
@@ -83,7 +98,9 @@ struct ls_dataset {
     ls_transforms transforms;
     ls_contents contents;
 
-    /* The contents lie in these two, */
+    /* The contents lie in a store, */
+    ls_mapping mapping;
+    /* or in these two, */
     ls_reading reading;
     ls_text frames;
     /* or else the frames are those of other data sets, and only their count is set. */

@@ -2,11 +2,8 @@
 #ifndef LS_DATA_SPELLINGS_H
 #define LS_DATA_SPELLINGS_H
 
+#include "data/keys.h"
 #include "data/span.h"
-
-typedef enum { LS_KEY_ENERGY, LS_KEY_FORCES, LS_KEY_STRESS, LS_KEY_VIRIAL, LS_KEY_COUNT } ls_key;
-
-extern const char *const ls_key_names[LS_KEY_COUNT];
 
 /* Of two names in a frame, the one that comes first here is taken. */
 typedef enum {
@@ -22,6 +19,6 @@ typedef struct {
     const char *family; /* the same pointer for names that stand for the same set of labels */
 } ls_spelling;
 
-ls_spelling ls_spelling_of(ls_key key, ls_span name);
+ls_spelling ls_spelling_of(ls_key_kind key, ls_span name);
 
 #endif

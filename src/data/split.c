@@ -37,21 +37,31 @@ static ls_status size_parts(size_t size, const double *shares, size_t count, ls_
     return LS_OK;
 }
 
-ls_status ls_dataset_split(const ls_dataset *dataset, uint64_t seed, const double *shares, size_t count,
-                           ls_pool *pool, ls_subset *parts) {
-    const size_t size = ls_dataset_size(dataset);
-    const ls_status status = size_parts(size, shares, count, parts);
-    if (status != LS_OK) return ls_fail_within(status, "cannot split %s", ls_dataset_path(dataset));
-
+ls_status ls_subset_slice(ls_subset whole, uint64_t seed, size_t start, size_t length, ls_pool *pool,
+                          ls_subset *slice) {
+    if (start + length > whole.count)
+        return ls_fail(LS_ERR_INPUT, "cannot take %zu frames of %s, which has %zu", start + length,
+                       ls_dataset_path(whole.dataset), whole.count);
     size_t *order;
-    LS_CHECK(LS_POOL_ALLOC(pool, order, size));
+    LS_CHECK(LS_POOL_ALLOC(pool, order, whole.count));
     ls_random random;
     ls_random_seed(&random, seed);
-    ls_random_permutation(&random, size, order);
+    ls_random_permutation(&random, whole.count, order);
+    for (size_t k = 0; whole.indices && k < whole.count; k++)
+        order[k] = whole.indices[order[k]];
+    *slice = (ls_subset){whole.dataset, order + start, length};
+    return LS_OK;
+}
+
+ls_status ls_subset_split(ls_subset whole, uint64_t seed, const double *shares, size_t count, ls_pool *pool,
+                          ls_subset *parts) {
+    const ls_status status = size_parts(whole.count, shares, count, parts);
+    if (status != LS_OK) return ls_fail_within(status, "cannot split %s", ls_dataset_path(whole.dataset));
+    ls_subset rest;
+    LS_CHECK(ls_subset_slice(whole, seed, 0, whole.count, pool, &rest));
     for (size_t k = 0; k < count; k++) {
-        parts[k].dataset = dataset;
-        parts[k].indices = order;
-        order += parts[k].count;
+        parts[k] = (ls_subset){rest.dataset, rest.indices, parts[k].count};
+        rest.indices += parts[k].count;
     }
     return LS_OK;
 }

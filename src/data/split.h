@@ -5,10 +5,14 @@
 #include "base/memory.h"
 #include "data/dataset.h"
 
-/* Cuts one permutation of the data set into parts[count], in order. shares[count] are fractions if they
+/* Cuts one permutation of `whole` into parts[count], in order. shares[count] are fractions if they
  * add up to 1, and otherwise whole numbers that add up to its size; anything else is LS_ERR_INPUT.
  * A part may be empty. The indices live in `pool`. */
-ls_status ls_dataset_split(const ls_dataset *dataset, uint64_t seed, const double *shares, size_t count,
-                           ls_pool *pool, ls_subset *parts);
+ls_status ls_subset_split(ls_subset whole, uint64_t seed, const double *shares, size_t count, ls_pool *pool,
+                          ls_subset *parts);
+
+/* `length` frames of that permutation, from `start` on, as nequip's SubsetByRandomSlice takes them. */
+ls_status ls_subset_slice(ls_subset whole, uint64_t seed, size_t start, size_t length, ls_pool *pool,
+                          ls_subset *slice);
 
 #endif

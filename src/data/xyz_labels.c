@@ -2,15 +2,10 @@
 
 #include <math.h>
 
-#define HOW_TO_CHOOSE "choose with --keys or key_mapping"
-
 ls_xyz_labels ls_xyz_labels_start(const ls_read_options *options) {
-    const ls_label_keys *keys = &options->keys;
     ls_xyz_labels labels = {.options = options};
-    labels.choices[LS_KEY_ENERGY].named = keys->energy;
-    labels.choices[LS_KEY_FORCES].named = keys->forces;
-    labels.choices[LS_KEY_STRESS].named = keys->stress;
-    labels.choices[LS_KEY_VIRIAL].named = keys->virial;
+    for (size_t key = 0; key < LS_LABEL_KEY_COUNT; key++)
+        labels.choices[key].named = options->keys.of[key];
     return labels;
 }
 
@@ -19,11 +14,11 @@ typedef struct {
     ls_spelling spelling;
 } candidate;
 
-static const ls_xyz_items *items_for(const ls_xyz_header *header, ls_key key) {
+static const ls_xyz_items *items_for(const ls_xyz_header *header, ls_key_kind key) {
     return key == LS_KEY_FORCES ? &header->columns : &header->fields;
 }
 
-static ls_spelling spelling_for(const ls_key_choice *choice, ls_key key, const ls_xyz_item *item) {
+static ls_spelling spelling_for(const ls_key_choice *choice, ls_key_kind key, const ls_xyz_item *item) {
     if (!item->type && !item->value.at) return (ls_spelling){.plainness = LS_SPELT_OTHERWISE};
     if (!choice->named) return ls_spelling_of(key, item->name);
     return (ls_spelling){.plainness =
@@ -31,7 +26,8 @@ static ls_spelling spelling_for(const ls_key_choice *choice, ls_key key, const l
 }
 
 /* The most plainly named item must stand alone, unless its rivals repeat its value. */
-static ls_status find_plainest(ls_key_choice *choice, ls_key key, const ls_xyz_items *list, candidate *out) {
+static ls_status find_plainest(ls_key_choice *choice, ls_key_kind key, const ls_xyz_items *list,
+                               candidate *out) {
     candidate best = {.spelling = {.plainness = LS_SPELT_OTHERWISE}}, second = best;
     for (size_t k = 0; k < list->count; k++) {
         const candidate next = {&list->items[k], spelling_for(choice, key, &list->items[k])};
@@ -49,7 +45,7 @@ static ls_status find_plainest(ls_key_choice *choice, ls_key key, const ls_xyz_i
     if (ls_span_equal(best.item->name, second.item->name))
         return ls_fail(LS_ERR_INPUT, "%s is given twice", ls_show(best.item->name).text);
     if (second.spelling.plainness == best.spelling.plainness)
-        return ls_fail(LS_ERR_INPUT, "both %s and %s could be the %s: " HOW_TO_CHOOSE,
+        return ls_fail(LS_ERR_INPUT, "both %s and %s could be the %s: " LS_HOW_TO_CHOOSE,
                        ls_show(best.item->name).text, ls_show(second.item->name).text, ls_key_names[key]);
     if (second.spelling.plainness < LS_SPELT_AS_STAND_IN && !*choice->passed_over.text)
         choice->passed_over = ls_show(second.item->name);
@@ -57,7 +53,7 @@ static ls_status find_plainest(ls_key_choice *choice, ls_key key, const ls_xyz_i
 }
 
 /* A file may not take a label from one set in some frames and from another in others. */
-static ls_status choose(ls_xyz_labels *labels, ls_key key, const ls_xyz_header *header, candidate *out) {
+static ls_status choose(ls_xyz_labels *labels, ls_key_kind key, const ls_xyz_header *header, candidate *out) {
     ls_key_choice *choice = &labels->choices[key];
     LS_CHECK(find_plainest(choice, key, items_for(header, key), out));
     if (!out->item) return LS_OK;
@@ -67,13 +63,13 @@ static ls_status choose(ls_xyz_labels *labels, ls_key key, const ls_xyz_header *
         choice->first_name = ls_show(out->item->name);
     }
     if (out->spelling.family == choice->family) return LS_OK;
-    return ls_fail(LS_ERR_INPUT, "the %s is under %s here, but under %s in frame %zu: " HOW_TO_CHOOSE,
+    return ls_fail(LS_ERR_INPUT, "the %s is under %s here, but under %s in frame %zu: " LS_HOW_TO_CHOOSE,
                    ls_key_names[key], ls_show(out->item->name).text, choice->first_name.text,
                    choice->first_frame);
 }
 
-static void note_taken(ls_xyz_labels *labels, ls_key key, const ls_xyz_item *item, ls_record *record) {
-    const ls_label label = key == LS_KEY_ENERGY ? LS_ENERGY : key == LS_KEY_FORCES ? LS_FORCES : LS_STRESS;
+static void note_taken(ls_xyz_labels *labels, ls_key_kind key, const ls_xyz_item *item, ls_record *record) {
+    const ls_label label = ls_label_of(key);
     ls_key_choice *choice = &labels->choices[key];
     record->has[label] = true;
     if (!*labels->taken[label].text) labels->taken[label] = ls_show(item->name);
@@ -166,7 +162,7 @@ ls_status ls_xyz_labels_take(ls_xyz_labels *labels, const ls_xyz_header *header,
     return strict ? status : LS_OK;
 }
 
-static ls_status check_named(const ls_xyz_labels *labels, ls_key key, const ls_xyz_header *last,
+static ls_status check_named(const ls_xyz_labels *labels, ls_key_kind key, const ls_xyz_header *last,
                              ls_reading *reading) {
     const ls_key_choice *choice = &labels->choices[key];
     if (!choice->named || !*choice->named || choice->first_frame) return LS_OK;
@@ -186,17 +182,17 @@ static ls_status check_named(const ls_xyz_labels *labels, ls_key key, const ls_x
 
 static void announce_choices(const ls_xyz_labels *labels, ls_reading *reading) {
     ls_text taken = {0}, passed_over = {0};
-    for (ls_key key = 0; key < LS_KEY_COUNT; key++) {
+    for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++) {
         const ls_key_choice *choice = &labels->choices[key];
         if (*choice->unusual_name.text || *choice->passed_over.text)
             ls_text_printf(&taken, "%sthe %s from %s", taken.length ? ", " : "",
-                           ls_key_names[key == LS_KEY_VIRIAL ? LS_KEY_STRESS : key],
+                           ls_label_name(ls_label_of(key)),
                            *choice->unusual_name.text ? choice->unusual_name.text : choice->first_name.text);
         if (*choice->passed_over.text)
             ls_text_printf(&passed_over, "%s%s", passed_over.length ? ", " : "", choice->passed_over.text);
     }
     if (passed_over.length)
-        ls_reading_note(reading, LS_LOG_WARNING, "taking %s, though it also has %s: " HOW_TO_CHOOSE,
+        ls_reading_note(reading, LS_LOG_WARNING, "taking %s, though it also has %s: " LS_HOW_TO_CHOOSE,
                         ls_text_string(&taken), ls_text_string(&passed_over));
     else if (taken.length)
         ls_reading_note(reading, LS_LOG_NOTICE, "taking %s", ls_text_string(&taken));
@@ -205,8 +201,13 @@ static void announce_choices(const ls_xyz_labels *labels, ls_reading *reading) {
 }
 
 ls_status ls_xyz_labels_finish(const ls_xyz_labels *labels, const ls_xyz_header *last, ls_reading *reading) {
-    for (ls_key key = 0; key < LS_KEY_COUNT; key++)
+    for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++)
         LS_CHECK(check_named(labels, key, last, reading));
+    for (size_t key = LS_LABEL_KEY_COUNT; key < LS_KEY_COUNT; key++)
+        if (labels->options->keys.of[key])
+            ls_reading_note(reading, LS_LOG_NOTICE,
+                            "the key for %s is not used: it names an array of an npz file",
+                            ls_key_names[key]);
     memcpy(reading->keys, labels->taken, sizeof labels->taken);
     announce_choices(labels, reading);
     if (labels->disagreements)

@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const ls_read_options *options;
-    ls_key_choice choices[LS_KEY_COUNT];
+    ls_key_choice choices[LS_LABEL_KEY_COUNT];
     ls_shown taken[LS_LABEL_COUNT];           /* the first key of each */
     size_t frame;                             /* the current one, from 1 */
     size_t disagreements, first_disagreement; /* frames whose stress and virial differ */

@@ -139,15 +139,17 @@ static void put_properties(writer *w, ls_span first_row) {
         put_span(w->out, output_name(w, column->name));
         ls_text_printf(w->out, ":%c:%zu", column->type, column->width);
     }
-    const size_t unnamed = ls_span_count_words(first_row) - w->header.row_words;
-    if (unnamed) ls_text_printf(w->out, ":unnamed:S:%zu", unnamed);
+    const size_t words = ls_span_count_words(first_row); /* none from a file that is not text */
+    if (words > w->header.row_words) ls_text_printf(w->out, ":unnamed:S:%zu", words - w->header.row_words);
 }
 
 static void put_header(writer *w, ls_span first_row) {
     ls_text *out = w->out;
     const ls_frame *frame = &w->sample.frame;
     put_properties(w, first_row);
-    if (w->header.lattice) put_field(out, "Lattice", (const double *)frame->cell, 9);
+    const bool is_periodic = frame->periodic[0] || frame->periodic[1] || frame->periodic[2];
+    if (w->header.lattice || is_periodic || ls_frame_volume(frame) > 0)
+        put_field(out, "Lattice", (const double *)frame->cell, 9);
     ls_text_printf(out, " pbc=\"%c %c %c\"", "FT"[frame->periodic[0]], "FT"[frame->periodic[1]],
                    "FT"[frame->periodic[2]]);
     put_field(out, "energy", &w->results->energy, 1);

@@ -15,7 +15,13 @@ static const struct lacked_class {
     {"nequip", " ZBLPairPotential LennardJones ", "use a network with nequip.nn.pair_potential.ZBL"},
     {"nequip", " ModelFromPackage ModelFromCheckpoint modify ",
      "nequip's saved models cannot be read: name the model's class, and give a Lockstep model to --init"},
-    {"nequip", " NequIPLMDBDataset HDF5Dataset EMTTestDataset SubsetByRandomSlice ",
+    {"nequip", " NequIPLMDBDataset ",
+     "it holds pickles, which are never read. Convert it where nequip is installed: for each frame of the data "
+     "set, call ase.io.write('frames.xyz', nequip.data.to_ase(frame), append=True), and then use "
+     "nequip.data.dataset.ASEDataset"},
+    {"nequip", " TM23DataModule SAMD23DataModule WaterDataModule COLLDataModule ",
+     "fetch its extended XYZ files, and name them in nequip.data.datamodule.ASEDataModule"},
+    {"nequip", " HDF5Dataset EMTTestDataset SubsetByRandomSlice ",
      "write the frames to an extended XYZ file, and use nequip.data.dataset.ASEDataset"},
     {"nequip", " SortedNeighborListTransform NeighborListPruneTransform ",
      "use nequip.data.transforms.NeighborListTransform"},

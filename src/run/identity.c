@@ -33,9 +33,8 @@ static uint64_t hash_node(const ls_node *node, uint64_t path) {
 
 /* What the config's values leave out: --keys, and the one place where the order of keys matters. */
 static uint64_t hash_data(const ls_plan *plan, uint64_t hash) {
-    const char *const keys[] = {plan->keys.energy, plan->keys.forces, plan->keys.stress, plan->keys.virial};
-    for (size_t i = 0; i < LS_COUNT(keys); i++)
-        hash = hash_text(keys[i] ? keys[i] : "=", hash);
+    for (size_t key = 0; key < LS_KEY_COUNT; key++)
+        hash = hash_text(plan->keys.of[key] ? plan->keys.of[key] : "=", hash);
     for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)
         hash = XXH64(source->stages, source->part_count * sizeof *source->stages, hash);
     return hash;

@@ -50,8 +50,8 @@ static void read_own_keys(ls_reader *reader, ls_node *node, ls_plan *plan) {
     plan->has_global_batch = batch != NULL;
     plan->training.global_batch =
         ls_as_count(reader, batch, 1, LS_LARGEST_COUNT, plan->batch_size * plan->configured_ranks);
-    const char *unit =
-        ls_as_text(reader, unit_node, plan->model.zbl.units == LS_ZBL_REAL ? "kcal/mol" : "eV");
+    const char *usual = plan->model.zbl.units == LS_ZBL_REAL ? "kcal/mol" : "eV";
+    const char *unit = ls_as_text(reader, unit_node, plan->data_energy_unit ? plan->data_energy_unit : usual);
     if (strlen(unit) >= LS_NAME_CAPACITY)
         ls_refuse(reader, unit_node, "is longer than %d bytes", LS_NAME_CAPACITY - 1);
     snprintf(plan->model.energy_unit, LS_NAME_CAPACITY, "%s", unit);

@@ -15,7 +15,11 @@ enum {
 
 /* A data file, and the sets that are made of it. */
 typedef struct {
-    ls_node *file;
+    ls_node *file;      /* or its folder, if there is a name */
+    const char *name;   /* within that folder, or NULL */
+    const char *origin; /* with a name: "fetch ORIGIN in FOLDER" says how to get it */
+    ls_read_options options;
+    size_t slice_start, slice_length; /* a random slice stands for the file, unless the length is 0 */
     const ls_node *split; /* NULL if the whole file is the one part */
     size_t part_count;
     size_t stages[LS_MAX_PARTS]; /* an ls_stage, or LS_STAGE_COUNT for none */
@@ -47,8 +51,10 @@ typedef struct {
 
     size_t source_count;
     ls_source *sources;
-    size_t set_counts[LS_STAGE_COUNT];
-    ls_label_keys keys;
+    size_t set_counts[LS_STAGE_COUNT];       /* the training sets are joined into one */
+    size_t whole_batches_of[LS_STAGE_COUNT]; /* frames, if a last, short batch is not measured; or 0 */
+    ls_label_keys keys;                      /* from --keys: they override those of every source */
+    const char *data_energy_unit;            /* or NULL if the data do not tell */
     bool data_has_pair_cutoffs; /* and so they count for the neighbour statistics */
 
     ls_model_spec model;

@@ -4,27 +4,48 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "data/audit.h"
 #include "data/split.h"
 
+enum { MOST_AUDITED_FRAMES = 200000 }; /* of a file; the other ranks wait for this */
+
+typedef struct ls_open_file {
+    ls_dataset *dataset;
+    ls_read_options options;
+} open_file;
+
 /* A relative path is tried from the working directory, as nequip does, and then from the config's folder. */
-static ls_status find_file(ls_pool *pool, const ls_node *file, const char *config_path, const char **path) {
-    *path = file->text;
+static ls_status find_path(ls_pool *pool, const char *written, const char *config_path, const char **path) {
+    *path = written;
+    if (!written) return LS_ERR_MEMORY;
     if (access(*path, F_OK) == 0) return LS_OK;
     const char *slash = strrchr(config_path, '/');
-    if (!slash || file->text[0] == '/') return ls_fail_on(file, "there is no file %s", file->text);
-    *path = ls_pool_format(pool, "%.*s/%s", (int)(slash - config_path), config_path, file->text);
+    if (!slash || written[0] == '/') return ls_fail(LS_ERR_INPUT, "there is no file %s", written);
+    *path = ls_pool_format(pool, "%.*s/%s", (int)(slash - config_path), config_path, written);
     if (!*path) return LS_ERR_MEMORY;
     if (access(*path, F_OK) == 0) return LS_OK;
-    return ls_fail_on(file, "there is no file %s, in the working directory or beside the config", file->text);
+    return ls_fail(LS_ERR_INPUT, "there is no file %s, in the working directory or beside the config", written);
+}
+
+static ls_status find_file(ls_pool *pool, const ls_source *source, const char *config_path, const char **path) {
+    const char *written = source->file->text;
+    const ls_status status =
+        find_path(pool, source->name ? ls_pool_format(pool, "%s/%s", written, source->name) : written, config_path, path);
+    if (status == LS_ERR_INPUT && source->name)
+        ls_set_error("%s. Nothing is downloaded: fetch %s in %s", ls_last_error(), source->origin, written);
+    return ls_blame(source->file, status);
 }
 
 ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *config_path) {
     for (size_t i = 0; i < plan->source_count; i++) {
-        ls_node *file = plan->sources[i].file;
+        const ls_source *source = &plan->sources[i];
+        ls_node *file = source->file;
         const char *found = NULL;
         char absolute[PATH_MAX];
         /* A file that no stage uses need not be there. */
-        if (find_file(pool, file, config_path, &found) != LS_OK || !realpath(found, absolute)) continue;
+        if (find_file(pool, source, config_path, &found) != LS_OK) continue;
+        if (source->name) found = ls_pool_format(pool, "%.*s", (int)(strlen(found) - strlen(source->name)), found);
+        if (!found || !realpath(found, absolute)) continue;
         file->kind = LS_NODE_STRING;
         file->text = ls_pool_format(pool, "%s", absolute);
         if (!file->text) return LS_ERR_MEMORY;
@@ -33,16 +54,25 @@ ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *conf
 }
 
 /* A file that the config names twice is read once. */
-static ls_status open_file(ls_sets *sets, const char *path, ls_label_keys keys, const ls_dataset **out) {
-    size_t index = 0;
-    while (index < sets->file_count && strcmp(ls_dataset_path(sets->files[index]), path) != 0)
-        index++;
-    if (index == sets->file_count) {
-        LS_CHECK(ls_dataset_read(path, &(ls_read_options){.keys = keys}, &sets->files[index]));
+static ls_status read_file(ls_sets *sets, const char *path, const ls_read_options *options, ls_subset *frames) {
+    open_file *file = sets->files, *end = file + sets->file_count;
+    while (file < end &&
+           (strcmp(ls_dataset_path(file->dataset), path) != 0 || !ls_read_options_equal(&file->options, options)))
+        file++;
+    if (file == end) {
+        LS_CHECK(ls_dataset_read(path, options, &file->dataset));
+        file->options = *options;
         sets->file_count++;
     }
-    *out = sets->files[index];
+    *frames = ls_dataset_whole(file->dataset);
     return LS_OK;
+}
+
+static ls_read_options options_of(const ls_plan *plan, const ls_source *source) {
+    ls_read_options options = source->options;
+    for (size_t key = 0; key < LS_KEY_COUNT; key++)
+        if (plan->keys.of[key]) options.keys.of[key] = plan->keys.of[key];
+    return options;
 }
 
 static bool is_used(const ls_plan *plan, size_t stage) {
@@ -57,6 +87,11 @@ static ls_status add_part(ls_sets *sets, const ls_plan *plan, const ls_source *s
         return ls_fail_on(source->split, "`%s` gets none of the %zu frames of %s", ls_stage_name(stage),
                           ls_dataset_size(frames.dataset), ls_dataset_path(frames.dataset));
     }
+    const size_t batch = plan->whole_batches_of[stage] * plan->configured_ranks;
+    if (batch > frames.count)
+        return ls_fail_on(source->file, "drop_last leaves none of the %zu `%s` frames in batches of %zu",
+                          frames.count, ls_stage_name(stage), batch);
+    if (batch) frames.count -= frames.count % batch;
     ls_fit_set *set = &sets->of[stage][sets->counts[stage]++];
     set->frames = frames;
     if (stage == LS_STAGE_TRAIN && !plan->runs[stage]) return LS_OK; /* it only gives the statistics */
@@ -73,15 +108,33 @@ static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source 
     if (!used) return LS_OK;
 
     const char *path = NULL;
-    const ls_dataset *file = NULL;
-    LS_CHECK(find_file(&sets->pool, source->file, config_path, &path));
-    LS_CHECK(open_file(sets, path, plan->keys, &file));
-    ls_subset parts[LS_MAX_PARTS] = {ls_dataset_whole(file)};
+    const ls_read_options options = options_of(plan, source);
+    const uint64_t seed = plan->training.seed;
+    ls_subset frames;
+    LS_CHECK(find_file(&sets->pool, source, config_path, &path));
+    LS_CHECK(read_file(sets, path, &options, &frames));
+    if (source->slice_length)
+        LS_CHECK(ls_blame(source->file->parent, ls_subset_slice(frames, seed, source->slice_start, source->slice_length,
+                                                       &sets->pool, &frames)));
+    ls_subset parts[LS_MAX_PARTS] = {frames};
     if (source->split)
-        LS_CHECK(ls_blame(source->split, ls_dataset_split(file, plan->training.seed, source->shares,
-                                                          source->part_count, &sets->pool, parts)));
+        LS_CHECK(ls_blame(source->split,
+                          ls_subset_split(frames, seed, source->shares, source->part_count, &sets->pool, parts)));
     for (size_t part = 0; part < source->part_count; part++)
         if (is_used(plan, source->stages[part])) LS_CHECK(add_part(sets, plan, source, part, parts[part]));
+    return LS_OK;
+}
+
+static ls_status join_training_sets(ls_sets *sets) {
+    const size_t count = sets->counts[LS_STAGE_TRAIN];
+    if (count < 2) return LS_OK;
+    ls_subset *parts;
+    LS_CHECK(LS_POOL_ALLOC(&sets->pool, parts, count));
+    for (size_t i = 0; i < count; i++)
+        parts[i] = sets->of[LS_STAGE_TRAIN][i].frames;
+    LS_CHECK(ls_dataset_join(parts, count, &sets->joined));
+    sets->of[LS_STAGE_TRAIN]->frames = ls_dataset_whole(sets->joined);
+    sets->counts[LS_STAGE_TRAIN] = 1;
     return LS_OK;
 }
 
@@ -92,7 +145,7 @@ ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_pa
         LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->of[stage], plan->set_counts[stage]));
     for (size_t i = 0; i < plan->source_count; i++)
         LS_CHECK(add_source(sets, plan, &plan->sources[i], config_path));
-    return LS_OK;
+    return join_training_sets(sets);
 }
 
 ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {
@@ -105,7 +158,10 @@ ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {
         for (size_t i = 0; i < sets->counts[stage]; i++)
             LS_CHECK(ls_survey(world, &spec, &sets->pool, &sets->of[stage][i], statistics));
     }
-    return LS_OK;
+    ls_status status = LS_OK;
+    for (size_t i = 0; i < sets->file_count && ls_world_rank(world) == 0 && status == LS_OK; i++)
+        status = ls_audit(sets->files[i].dataset, MOST_AUDITED_FRAMES);
+    return ls_world_agree(world, status);
 }
 
 static ls_status per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_type *values, ls_node **out) {
@@ -137,6 +193,7 @@ ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *
 
 void ls_sets_release(ls_sets *sets) {
     for (size_t i = 0; i < sets->file_count; i++)
-        ls_dataset_destroy(sets->files[i]);
+        ls_dataset_destroy(sets->files[i].dataset);
+    ls_dataset_destroy(sets->joined);
     ls_pool_release(&sets->pool);
 }

@@ -9,7 +9,8 @@
 typedef struct {
     ls_pool pool;
     size_t file_count;
-    ls_dataset **files;
+    struct ls_open_file *files;
+    ls_dataset *joined; /* the training sets, if there are several */
     size_t counts[LS_STAGE_COUNT];
     ls_fit_set *of[LS_STAGE_COUNT];
     ls_data_statistics statistics; /* of the training set, if the model waits for them */
@@ -18,7 +19,7 @@ typedef struct {
 /* Local. The plan must outlive the sets. */
 ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path);
 
-/* Collective. */
+/* Collective. Also warns of labels that look wrong. */
 ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world);
 
 /* The statistics, as the map that ${training_data_stats:NAME} looks in. */

@@ -61,7 +61,7 @@ TEST(good_files_give_their_sums_with_or_without_keys) {
         ls_pool_release(&pool);
         checked++;
     }
-    assert_int_equal(checked, 29);
+    assert_int_equal(checked, 32);
     free(table);
 }
 
@@ -72,7 +72,6 @@ TEST(bad_files_are_refused_with_the_cause) {
         {INPUTS "bad_overflow_stars.xyz", "frame 1, line 4: forces is not a number (***********)"},
         {INPUTS "bad_periodic_no_lattice.xyz", "frame 1, line 2: pbc is true but there is no Lattice"},
         {INPUTS "bad_lfs_pointer.xyz", "a Git LFS pointer, not data"},
-        {INPUTS "sgdml.npz", "sgdml.npz: this is an npz"},
         {INPUTS "absent.xyz", "absent.xyz: cannot open it: No such file"},
         {INPUTS, "a folder"},
     };

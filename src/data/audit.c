@@ -1,0 +1,142 @@
+#include "data/audit.h"
+
+#include <math.h>
+
+#include "atoms/lattice.h"
+#include "atoms/neighbours.h"
+#include "base/log.h"
+
+enum { FEWEST_PEERS = 10 }; /* frames, among which one can stand out */
+
+static const double overlap = 0.5; /* the shortest bond, that of H2, is 0.74 */
+
+/* An outlier is this many times further from the median than nine in ten of its peers are. */
+static const double wildness = 30;
+
+typedef struct {
+    uint64_t group;
+    double value;
+    size_t index;
+} measure;
+
+/* How many frames have some fault, and the worst of them. */
+typedef struct {
+    size_t count, index;
+    double badness, value, usual;
+} finding;
+
+static void add_finding(finding *all, finding one) {
+    one.count = all->count + 1;
+    if (all->count == 0 || one.badness > all->badness) *all = one;
+    all->count = one.count;
+}
+
+static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
+    ls_neighbours list = {0};
+    finding found = {0};
+    ls_pair closest = {0};
+    ls_status status = LS_OK;
+    for (size_t index = 0; index < ls_dataset_size(dataset) && status != LS_ERR_MEMORY; index += stride) {
+        const ls_sample sample = ls_dataset_sample(dataset, index);
+        status = ls_neighbours_find(&list, &sample.frame, overlap); /* whoever uses a bad frame refuses it */
+        if (status != LS_OK || list.count == 0) continue;
+        for (const ls_pair *pair = list.pairs; pair < list.pairs + list.count; pair++) {
+            const double distance = sqrt(ls_dot3(pair->vector, pair->vector));
+            if (found.value > 0 && distance >= found.value) continue;
+            found = (finding){.count = found.count, .index = index, .value = distance};
+            closest = *pair;
+        }
+        found.count++;
+    }
+    ls_neighbours_release(&list);
+    if (found.count)
+        ls_log(LS_LOG_WARNING,
+               "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: in frame %zu, atoms %d and "
+               "%d are %.3g apart",
+               ls_dataset_path(dataset), found.count, found.index + 1, closest.first + 1, closest.second + 1,
+               found.value);
+    return status == LS_ERR_MEMORY ? status : LS_OK;
+}
+
+static int by_group_and_value(const void *first, const void *second) {
+    const measure *a = first, *b = second;
+    if (a->group != b->group) return a->group < b->group ? -1 : 1;
+    return (a->value > b->value) - (a->value < b->value);
+}
+
+/* The values are sorted. Nine in ten lie between those at `tail` from either end. */
+static void find_outliers(const measure *peers, size_t count, finding *found) {
+    if (count < FEWEST_PEERS) return;
+    const size_t tail = ls_max_size(count / 20, 1);
+    const double median = peers[count / 2].value;
+    const double spread = fmax(median - peers[tail].value, peers[count - 1 - tail].value - median);
+    /* Where most frames are alike, as relaxed ones are, the spread says nothing. */
+    if (spread <= 1e-9 * fabs(median)) return;
+    for (const measure *m = peers; m < peers + count; m++) {
+        const double badness = fabs(m->value - median) / spread;
+        if (badness > wildness)
+            add_finding(found, (finding){.index = m->index, .badness = badness, .value = m->value, .usual = median});
+    }
+}
+
+/* Energies are compared among frames of one composition. */
+static measure energy_per_atom(const ls_sample *sample) {
+    uint64_t composition = 0;
+    for (size_t atom = 0; atom < sample->frame.atom_count; atom++) {
+        const uint64_t code = (sample->frame.atomic_numbers[atom] + 1U) * 0x9e3779b97f4a7c15U;
+        composition += code ^ code >> 29;
+    }
+    return (measure){.group = composition, .value = sample->energy / (double)sample->frame.atom_count};
+}
+
+static measure largest_force(const ls_sample *sample) {
+    double largest = NAN;
+    for (size_t k = 0; k < 3 * sample->frame.atom_count; k++)
+        largest = fmax(largest, fabs(sample->forces[k]));
+    return (measure){.value = largest};
+}
+
+static measure largest_stress(const ls_sample *sample) {
+    double largest = NAN;
+    for (int k = 0; k < 9; k++)
+        largest = fmax(largest, fabs(sample->stress[k / 3][k % 3]));
+    return (measure){.value = largest};
+}
+
+static void warn_of_outliers(const ls_dataset *dataset, size_t stride, ls_label label, measure *measures) {
+    static const struct {
+        const char *name;
+        measure (*of)(const ls_sample *);
+    } kinds[LS_LABEL_COUNT] = {
+        {"energy per atom", energy_per_atom}, {"largest force", largest_force}, {"largest stress", largest_stress}};
+    size_t count = 0;
+    for (size_t index = 0; index < ls_dataset_size(dataset); index += stride) {
+        const ls_sample sample = ls_dataset_sample(dataset, index);
+        if (!sample.has[label]) continue;
+        measures[count] = kinds[label].of(&sample);
+        measures[count].index = index;
+        count += isfinite(measures[count].value) != 0;
+    }
+    qsort(measures, count, sizeof *measures, by_group_and_value);
+    finding found = {0};
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && measures[end].group == measures[first].group)
+            end++;
+        find_outliers(measures + first, end - first, &found);
+    }
+    if (found.count)
+        ls_log(LS_LOG_WARNING,
+               "%s: the %s is a wild outlier in %zu of the frames: frame %zu has %.6g, where the median is %.6g",
+               ls_dataset_path(dataset), kinds[label].name, found.count, found.index + 1, found.value, found.usual);
+}
+
+ls_status ls_audit(const ls_dataset *dataset, size_t most_frames) {
+    const size_t size = ls_dataset_size(dataset), stride = size <= most_frames ? 1 : ls_divide_up(size, most_frames);
+    LS_CHECK(warn_of_overlaps(dataset, stride));
+    measure *measures;
+    LS_CHECK(LS_ALLOC(measures, ls_divide_up(size, stride)));
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        warn_of_outliers(dataset, stride, label, measures);
+    free(measures);
+    return ls_audit_stress(dataset);
+}

@@ -1,0 +1,14 @@
+/* Warnings of data that read well but look wrong. They assume lengths in ångström, and no unit of energy. */
+#ifndef LS_DATA_AUDIT_H
+#define LS_DATA_AUDIT_H
+
+#include "data/dataset.h"
+
+/* Looks for overlapping atoms and outliers in up to `most_frames` frames, spread evenly, and at the stress.
+ * It fails only for lack of memory. */
+ls_status ls_audit(const ls_dataset *dataset, size_t most_frames);
+
+/* The part of that which warns of a stress with the wrong sign or unit. */
+ls_status ls_audit_stress(const ls_dataset *dataset);
+
+#endif

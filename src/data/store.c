@@ -1,0 +1,172 @@
+#include "data/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "data/store_format.h"
+
+enum { STORE_LIFE_SECONDS = 7 * 24 * 3600, DRAFT_LIFE_SECONDS = 3600, COARSE_TICK_SECONDS = 2 };
+
+typedef struct {
+    ls_format_reader read;
+    const char *source;
+    const ls_read_options *options;
+    ls_pool pool;
+    const char *folder, *path, *lock_path;
+    uint64_t name, stamp;
+    ls_mapping *mapping;
+    ls_contents *contents;
+} request;
+
+static ls_status system_failure(const char *path) {
+    return ls_fail(LS_ERR_IO, "%s: %s", path, strerror(errno));
+}
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* The default lies where everyone may write, so it has to be ours alone. */
+static ls_status find_folder(request *r) {
+    r->folder = variable("LS_STORE_DIR");
+    if (r->folder) return ls_make_folders(r->folder);
+    const char *temporary = variable("TMPDIR");
+    r->folder = ls_pool_format(&r->pool, "%s/lockstep-%ld", temporary ? temporary : "/tmp", (long)geteuid());
+    if (!r->folder) return LS_ERR_MEMORY;
+    struct stat info;
+    if ((mkdir(r->folder, 0700) != 0 && errno != EEXIST) || lstat(r->folder, &info) != 0)
+        return system_failure(r->folder);
+    if (S_ISDIR(info.st_mode) && info.st_uid == geteuid() && !(info.st_mode & (S_IWGRP | S_IWOTH)))
+        return LS_OK;
+    return ls_fail(LS_ERR_IO, "%s is not a folder of yours alone", r->folder);
+}
+
+static uint64_t hash_text(const char *text, uint64_t seed) {
+    return text ? XXH3_64bits_withSeed(text, strlen(text) + 1, seed) : seed + 1;
+}
+
+static ls_status name_store(request *r) {
+    char absolute[PATH_MAX];
+    if (!realpath(r->source, absolute)) return system_failure(r->source);
+    r->name = hash_text(LOCKSTEP_VERSION, 2 * LS_STORE_VERSION + r->options->keys_may_be_absent);
+    r->name = XXH3_64bits_withSeed(&r->options->npz_label_factor, sizeof(double), hash_text(absolute, r->name));
+    for (size_t key = 0; key < LS_KEY_COUNT; key++)
+        r->name = hash_text(r->options->keys.of[key], r->name);
+    r->path = ls_pool_format(&r->pool, "%s/lockstep-%016" PRIx64 ".store", r->folder, r->name);
+    r->lock_path = r->path ? ls_pool_format(&r->pool, "%s.lock", r->path) : NULL;
+    return r->lock_path ? LS_OK : LS_ERR_MEMORY;
+}
+
+/* No program can set the time of the last change of status, so every edit shows in it. */
+static uint64_t stamp_of(const request *r, const struct stat *info) {
+    const int64_t facts[] = {info->st_size,         (int64_t)info->st_ino, info->st_mtim.tv_sec,
+                             info->st_mtim.tv_nsec, info->st_ctim.tv_sec,  info->st_ctim.tv_nsec};
+    return XXH3_64bits_withSeed(facts, sizeof facts, r->name);
+}
+
+void ls_store_close(ls_mapping *mapping) {
+    if (mapping->bytes) munmap(mapping->bytes, mapping->size);
+    *mapping = (ls_mapping){0};
+}
+
+static bool try_to_map(const request *r) {
+    const int file = open(r->path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) return false;
+    struct stat info;
+    void *bytes = fstat(file, &info) == 0 ? mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_SHARED, file, 0)
+                                          : MAP_FAILED;
+    futimens(file, NULL); /* its last use */
+    close(file);
+    if (bytes == MAP_FAILED) return false;
+    *r->mapping = (ls_mapping){bytes, (size_t)info.st_size};
+    if (ls_store_decode(bytes, r->mapping->size, r->stamp, r->contents)) return true;
+    ls_store_close(r->mapping);
+    return false;
+}
+
+/* Removes stores that nobody uses any more, and the drafts of killed jobs. */
+static void sweep(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder) return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        struct stat info;
+        if (fnmatch("lockstep-????????????????.store*", entry->d_name, 0) != 0 ||
+            fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        const bool is_draft = fnmatch("*.part", entry->d_name, 0) == 0;
+        if (time(NULL) - info.st_mtime > (is_draft ? DRAFT_LIFE_SECONDS : STORE_LIFE_SECONDS))
+            unlinkat(dirfd(folder), entry->d_name, 0);
+    }
+    closedir(folder);
+}
+
+static ls_status check_unchanged(const request *r) {
+    struct stat info;
+    if (stat(r->source, &info) == 0 && stamp_of(r, &info) == r->stamp) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "%s changed while it was being read", r->source);
+}
+
+static ls_status build(const request *r) {
+    sweep(r->folder);
+    ls_draft draft;
+    LS_CHECK(ls_draft_open(r->path, &draft));
+    ls_status status = ls_store_encode(r->read, r->source, r->options, r->stamp, draft.stream);
+    if (status == LS_ERR_IO) ls_prefix_error("writing to %s", r->folder);
+    if (status == LS_OK) status = check_unchanged(r);
+    LS_CHECK(ls_draft_close(&draft, status));
+    return try_to_map(r) ? LS_OK : ls_fail(LS_ERR_IO, "%s cannot be mapped", r->path);
+}
+
+/* Whoever gets the lock builds. The others wait for it, and if that leaves no store, they all try at once,
+ * so that a bad file is not refused by one rank after another. */
+static ls_status build_or_wait(const request *r) {
+    const int lock = open(r->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (lock < 0) return system_failure(r->lock_path);
+    if (flock(lock, LOCK_EX | LOCK_NB) != 0)
+        while (flock(lock, LOCK_SH) != 0 && errno == EINTR)
+            continue;
+    const ls_status status = try_to_map(r) ? LS_OK : build(r);
+    unlink(r->lock_path);
+    close(lock);
+    return status;
+}
+
+static ls_status obtain(request *r, const struct stat *source) {
+    LS_CHECK(find_folder(r));
+    LS_CHECK(name_store(r));
+    r->stamp = stamp_of(r, source);
+    if (try_to_map(r)) return LS_OK;
+    /* Where times are whole seconds, an edit in the same one would not show. */
+    if (source->st_ctim.tv_nsec == 0 && time(NULL) - source->st_ctime < COARSE_TICK_SECONDS)
+        sleep(COARSE_TICK_SECONDS);
+    return build_or_wait(r);
+}
+
+ls_status ls_store_open(ls_format_reader read, const char *path, const ls_read_options *options,
+                        ls_mapping *mapping, ls_contents *contents) {
+    *mapping = (ls_mapping){0};
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size < LS_STORE_FROM_BYTES) return LS_OK;
+    request r = {.read = read, .source = path, .options = options, .mapping = mapping, .contents = contents};
+    const ls_status status = obtain(&r, &info);
+    ls_pool_release(&r.pool);
+    if (status != LS_ERR_IO) return status;
+    ls_log(LS_LOG_WARNING,
+           "%s: each rank holds its own copy, as no shared store can be made (%s): set LS_STORE_DIR to a "
+           "folder with room",
+           path, ls_last_error());
+    return LS_OK;
+}
