@@ -28,7 +28,7 @@ struct ls_neighbour_scratch {
     point *points, *sorted; /* points: the atoms in order, then the images */
     uint32_t *starts;       /* [buckets + 2]: where each bucket begins in `sorted` */
     uint32_t *near;         /* candidates for one atom's pairs */
-    size_t point_capacity, sorted_capacity, start_capacity, near_capacity, pair_capacity;
+    size_t point_capacity, sorted_capacity, start_capacity, near_capacity;
 };
 
 typedef struct {
@@ -205,24 +205,17 @@ static size_t search_bins(const search *s, point centre) {
     return count;
 }
 
-/* The vectors come from the frame's own numbers, so that wrapping leaves no trace in them. */
 static ls_status add_pairs(search *s, point centre, size_t near_count) {
     ls_neighbours *list = s->list;
     if (near_count > LS_MAX_NEIGHBOURS) return too_crowded(s);
-    LS_CHECK(LS_RESERVE(list->pairs, s->memory->pair_capacity, list->count + near_count));
+    LS_CHECK(LS_RESERVE(list->pairs, list->capacity, list->count + near_count));
     const ls_frame *frame = s->frame;
-    const double *from = frame->positions + 3 * (size_t)centre.atom;
     for (size_t n = 0; n < near_count; n++) {
         const point *other = &s->memory->points[s->memory->near[n]];
         ls_pair pair = {.first = centre.atom, .second = other->atom};
-        for (int c = 0; c < 3; c++)
-            pair.vector[c] = frame->positions[3 * (size_t)other->atom + c] - from[c];
-        for (int k = 0; k < 3; k++) {
-            if (!frame->periodic[k]) continue;
-            pair.shift[k] = other->shift[k] - centre.shift[k];
-            for (int c = 0; c < 3; c++)
-                pair.vector[c] += pair.shift[k] * frame->cell[k][c];
-        }
+        for (int k = 0; k < 3; k++)
+            pair.shift[k] = frame->periodic[k] ? other->shift[k] - centre.shift[k] : 0;
+        ls_pair_set_vector(&pair, frame);
         const double square = ls_dot3(pair.vector, pair.vector);
         if (square < LS_MIN_DISTANCE * LS_MIN_DISTANCE)
             return ls_fail(

@@ -19,10 +19,22 @@ typedef struct {
     double vector[3];
 } ls_pair;
 
+/* From the frame's own numbers, so that wrapping leaves no trace in it. */
+static inline void ls_pair_set_vector(ls_pair *pair, const ls_frame *frame) {
+    const double *from = frame->positions + 3 * (size_t)pair->first,
+                 *to = frame->positions + 3 * (size_t)pair->second;
+    for (int c = 0; c < 3; c++) {
+        double along = to[c] - from[c];
+        for (int k = 0; k < 3; k++)
+            if (frame->periodic[k]) along += pair->shift[k] * frame->cell[k][c];
+        pair->vector[c] = along;
+    }
+}
+
 /* Zero it before the first use. Its memory is kept from one frame to the next. */
 typedef struct {
     ls_pair *pairs;
-    size_t count;
+    size_t count, capacity;
     struct ls_neighbour_scratch *scratch;
 } ls_neighbours;
 

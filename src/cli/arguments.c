@@ -19,14 +19,17 @@ static const struct command {
                             "predict runs/first/model.safetensors frames.xyz -o predicted.xyz", 2, 2},
     [LS_COMMAND_TEST] = {"test", "MODEL DATA...", "Measure a model's errors against labels",
                          "test runs/first/model.safetensors test.xyz", 2, SIZE_MAX},
+    [LS_COMMAND_INSPECT] = {"inspect", "DATA", "Show what is understood of a data file",
+                            "inspect frames.xyz --cutoff 5", 1, 1},
 };
 
 enum {
     TRAIN = 1 << LS_COMMAND_TRAIN,
     PREDICT = 1 << LS_COMMAND_PREDICT,
     TEST = 1 << LS_COMMAND_TEST,
+    INSPECT = 1 << LS_COMMAND_INSPECT,
     BARE = 1 << LS_NO_COMMAND,
-    ALL = TRAIN | PREDICT | TEST
+    ALL = TRAIN | PREDICT | TEST | INSPECT
 };
 
 #define FIELD(name) offsetof(ls_arguments, name)
@@ -50,7 +53,8 @@ static const struct flag {
     {"--fresh", NULL, "", SWITCH, TRAIN, FIELD(fresh), "Replace the run that the folder holds"},
     {"--keys", NULL, "LIST", TEXT, ALL, FIELD(keys),
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
-    {"--json", NULL, "", SWITCH, TEST, FIELD(json), "Print the errors as JSON"},
+    {"--cutoff", NULL, "R", TEXT, INSPECT, FIELD(cutoff), "Count the pairs of atoms closer than R"},
+    {"--json", NULL, "", SWITCH, TEST | INSPECT, FIELD(json), "Print JSON"},
     {"--help", "-h", "", SWITCH, ALL | BARE, FIELD(help), "Show this help"},
     {"--version", NULL, "", SWITCH, BARE, FIELD(version), "Show the version"},
 };
@@ -158,7 +162,7 @@ static ls_status check_complete(const ls_arguments *arguments) {
     if (arguments->help || arguments->version) return LS_OK;
     if (arguments->command == LS_NO_COMMAND)
         return ls_fail(LS_ERR_INPUT,
-                       "expected a command: train, predict or test; `lockstep --help` says more");
+                       "expected a command: train, predict, test or inspect; `lockstep --help` says more");
     const struct command *c = &commands[arguments->command];
     if (arguments->operand_count > c->most)
         return ls_fail(LS_ERR_INPUT, "unexpected '%s'; usage: lockstep %s %s", arguments->operands[c->most],

@@ -7,14 +7,20 @@
 
 #include "base/status.h"
 
-typedef enum { LS_COMMAND_TRAIN, LS_COMMAND_PREDICT, LS_COMMAND_TEST, LS_NO_COMMAND } ls_command;
+typedef enum {
+    LS_COMMAND_TRAIN,
+    LS_COMMAND_PREDICT,
+    LS_COMMAND_TEST,
+    LS_COMMAND_INSPECT,
+    LS_NO_COMMAND
+} ls_command;
 
 typedef struct {
     ls_command command;
     const char **operands; /* for free() */
     size_t operand_count;
     size_t ranks, threads; /* 0 if not given */
-    const char *strategy, *out, *init, *keys;
+    const char *strategy, *out, *init, *keys, *cutoff;
     bool fresh, json, help, version;
 } ls_arguments;
 

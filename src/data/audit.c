@@ -51,7 +51,8 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
     ls_neighbours_release(&list);
     if (found.count)
         ls_log(LS_LOG_WARNING,
-               "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: in frame %zu, atoms %d and "
+               "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: in frame %zu, atoms "
+               "%d and "
                "%d are %.3g apart",
                ls_dataset_path(dataset), found.count, found.index + 1, closest.first + 1, closest.second + 1,
                found.value);
@@ -75,7 +76,8 @@ static void find_outliers(const measure *peers, size_t count, finding *found) {
     for (const measure *m = peers; m < peers + count; m++) {
         const double badness = fabs(m->value - median) / spread;
         if (badness > wildness)
-            add_finding(found, (finding){.index = m->index, .badness = badness, .value = m->value, .usual = median});
+            add_finding(found,
+                        (finding){.index = m->index, .badness = badness, .value = m->value, .usual = median});
     }
 }
 
@@ -107,8 +109,9 @@ static void warn_of_outliers(const ls_dataset *dataset, size_t stride, ls_label 
     static const struct {
         const char *name;
         measure (*of)(const ls_sample *);
-    } kinds[LS_LABEL_COUNT] = {
-        {"energy per atom", energy_per_atom}, {"largest force", largest_force}, {"largest stress", largest_stress}};
+    } kinds[LS_LABEL_COUNT] = {{"energy per atom", energy_per_atom},
+                               {"largest force", largest_force},
+                               {"largest stress", largest_stress}};
     size_t count = 0;
     for (size_t index = 0; index < ls_dataset_size(dataset); index += stride) {
         const ls_sample sample = ls_dataset_sample(dataset, index);
@@ -125,13 +128,16 @@ static void warn_of_outliers(const ls_dataset *dataset, size_t stride, ls_label 
         find_outliers(measures + first, end - first, &found);
     }
     if (found.count)
-        ls_log(LS_LOG_WARNING,
-               "%s: the %s is a wild outlier in %zu of the frames: frame %zu has %.6g, where the median is %.6g",
-               ls_dataset_path(dataset), kinds[label].name, found.count, found.index + 1, found.value, found.usual);
+        ls_log(
+            LS_LOG_WARNING,
+            "%s: the %s is a wild outlier in %zu of the frames: frame %zu has %.6g, where the median is %.6g",
+            ls_dataset_path(dataset), kinds[label].name, found.count, found.index + 1, found.value,
+            found.usual);
 }
 
 ls_status ls_audit(const ls_dataset *dataset, size_t most_frames) {
-    const size_t size = ls_dataset_size(dataset), stride = size <= most_frames ? 1 : ls_divide_up(size, most_frames);
+    const size_t size = ls_dataset_size(dataset),
+                 stride = size <= most_frames ? 1 : ls_divide_up(size, most_frames);
     LS_CHECK(warn_of_overlaps(dataset, stride));
     measure *measures;
     LS_CHECK(LS_ALLOC(measures, ls_divide_up(size, stride)));

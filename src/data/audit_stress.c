@@ -106,19 +106,24 @@ static void add_frame(evidence *e, const ls_sample *sample) {
 static double stress_factor(const evidence *e) {
     if (e->frames < FEWEST_FRAMES) return NAN;
     const moments forces = centred(&e->forces, 1), shears = centred(e->shears, SHEARS);
-    if (!(correlation(forces) > clear_correlation && fabs(correlation(shears)) > clear_correlation)) return NAN;
+    if (!(correlation(forces) > clear_correlation && fabs(correlation(shears)) > clear_correlation))
+        return NAN;
     return shears.xy / shears.xx / (forces.xy / forces.xx);
 }
 
 static void judge(const evidence *e, const char *path) {
-    static const char units[] = "it must be in the unit of energy over that of volume: 1 eV per cubic angstrom is "
-                                "160.2 GPa or 1602 kbar, and a virial is -stress times the volume";
+    static const char units[] =
+        "it must be in the unit of energy over that of volume: 1 eV per cubic angstrom is "
+        "160.2 GPa or 1602 kbar, and a virial is -stress times the volume";
     const double factor = stress_factor(e), size = fabs(factor);
     if (size > clear_factor || size < 1 / clear_factor)
-        ls_log(LS_LOG_WARNING, "%s: the stress looks to be in another unit, being about %.2g times what the forces suggest; %s",
-               path, size, units);
+        ls_log(
+            LS_LOG_WARNING,
+            "%s: the stress looks to be in another unit, being about %.2g times what the forces suggest; %s",
+            path, size, units);
     else if (isnan(factor) && 2 * e->crushed_frames > e->frames)
-        ls_log(LS_LOG_WARNING, "%s: the stress looks to be in another unit, being above %g in most frames; %s", path,
+        ls_log(LS_LOG_WARNING,
+               "%s: the stress looks to be in another unit, being above %g in most frames; %s", path,
                crushing_stress, units);
     if (factor < 0)
         ls_log(LS_LOG_WARNING,

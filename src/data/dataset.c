@@ -20,9 +20,10 @@ bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b) {
     }
     const ls_transforms *x = &a->transforms, *y = &b->transforms;
     return x->stress_from_virial == y->stress_from_virial && x->flip_stress == y->flip_stress &&
-           x->nan_stress == y->nan_stress && x->box == y->box && x->box_replaces_cell == y->box_replaces_cell &&
-           x->box_padding == y->box_padding && a->npz_label_factor == b->npz_label_factor &&
-           a->keys_may_be_absent == b->keys_may_be_absent && a->for_prediction == b->for_prediction;
+           x->nan_stress == y->nan_stress && x->box == y->box &&
+           x->box_replaces_cell == y->box_replaces_cell && x->box_padding == y->box_padding &&
+           a->npz_label_factor == b->npz_label_factor && a->keys_may_be_absent == b->keys_may_be_absent &&
+           a->for_prediction == b->for_prediction;
 }
 
 static ls_status put_in_memory(void *text, const void *bytes, size_t size) {

@@ -29,7 +29,8 @@ static void add_sample(ls_overview *o, const ls_sample *sample) {
     o->labelled[LS_FORCES] += has_forces;
     o->labelled[LS_ENERGY] += add(&o->energies, sample->energy);
     add(&o->energies_per_atom, sample->energy / (double)frame->atom_count);
-    o->labelled[LS_STRESS] += add(&o->stress_traces, sample->stress[0][0] + sample->stress[1][1] + sample->stress[2][2]);
+    o->labelled[LS_STRESS] +=
+        add(&o->stress_traces, sample->stress[0][0] + sample->stress[1][1] + sample->stress[2][2]);
     add(&o->stress_xy, sample->stress[0][1]);
 }
 

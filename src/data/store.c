@@ -62,7 +62,8 @@ static ls_status name_store(request *r) {
     char absolute[PATH_MAX];
     if (!realpath(r->source, absolute)) return system_failure(r->source);
     r->name = hash_text(LOCKSTEP_VERSION, 2 * LS_STORE_VERSION + r->options->keys_may_be_absent);
-    r->name = XXH3_64bits_withSeed(&r->options->npz_label_factor, sizeof(double), hash_text(absolute, r->name));
+    r->name =
+        XXH3_64bits_withSeed(&r->options->npz_label_factor, sizeof(double), hash_text(absolute, r->name));
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         r->name = hash_text(r->options->keys.of[key], r->name);
     r->path = ls_pool_format(&r->pool, "%s/lockstep-%016" PRIx64 ".store", r->folder, r->name);

@@ -16,7 +16,8 @@ static const struct lacked_class {
     {"nequip", " ModelFromPackage ModelFromCheckpoint modify ",
      "nequip's saved models cannot be read: name the model's class, and give a Lockstep model to --init"},
     {"nequip", " NequIPLMDBDataset ",
-     "it holds pickles, which are never read. Convert it where nequip is installed: for each frame of the data "
+     "it holds pickles, which are never read. Convert it where nequip is installed: for each frame of the "
+     "data "
      "set, call ase.io.write('frames.xyz', nequip.data.to_ase(frame), append=True), and then use "
      "nequip.data.dataset.ASEDataset"},
     {"nequip", " TM23DataModule SAMD23DataModule WaterDataModule COLLDataModule ",

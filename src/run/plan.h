@@ -20,7 +20,7 @@ typedef struct {
     const char *origin; /* with a name: "fetch ORIGIN in FOLDER" says how to get it */
     ls_read_options options;
     size_t slice_start, slice_length; /* a random slice stands for the file, unless the length is 0 */
-    const ls_node *split; /* NULL if the whole file is the one part */
+    const ls_node *split;             /* NULL if the whole file is the one part */
     size_t part_count;
     size_t stages[LS_MAX_PARTS]; /* an ls_stage, or LS_STAGE_COUNT for none */
     double shares[LS_MAX_PARTS];
@@ -55,7 +55,7 @@ typedef struct {
     size_t whole_batches_of[LS_STAGE_COUNT]; /* frames, if a last, short batch is not measured; or 0 */
     ls_label_keys keys;                      /* from --keys: they override those of every source */
     const char *data_energy_unit;            /* or NULL if the data do not tell */
-    bool data_has_pair_cutoffs; /* and so they count for the neighbour statistics */
+    bool data_has_pair_cutoffs;              /* and so they count for the neighbour statistics */
 
     ls_model_spec model;
     uint64_t model_seed;

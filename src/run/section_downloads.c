@@ -71,7 +71,8 @@ void ls_read_3bpa_module(ls_section *data, ls_plan *plan) {
     ls_reader *reader = data->reader;
     ls_source source = source_in_folder(data, plan);
     source.origin = "dataset_3BPA.tar.gz from https://github.com/davkovacs/BOTNet-datasets and unpack it";
-    const size_t training = ls_as_choice(reader, ls_key(data, "train_set"), trainings, LS_COUNT(trainings), 0);
+    const size_t training =
+        ls_as_choice(reader, ls_key(data, "train_set"), trainings, LS_COUNT(trainings), 0);
     source.name = joined(reader, "dataset_3BPA/train_", trainings[training], ".xyz");
     add_split(data, "train_val_split", 2, source, plan);
 
@@ -89,25 +90,29 @@ void ls_read_rmd17_module(ls_section *data, ls_plan *plan) {
     static const char *const names[] = {"aspirin",     "azobenzene",  "benzene",   "ethanol", "malonaldehyde",
                                         "naphthalene", "paracetamol", "salicylic", "toluene", "uracil"};
     ls_source source = source_in_folder(data, plan);
-    source.name =
-        joined(data->reader, "rmd17/npz_data/rmd17_", names[read_choice(data, names, LS_COUNT(names))], ".npz");
-    source.origin = "rmd17.tar.bz2 from https://figshare.com/ndownloader/articles/12672038/versions/3 and unpack it";
+    source.name = joined(data->reader, "rmd17/npz_data/rmd17_",
+                         names[read_choice(data, names, LS_COUNT(names))], ".npz");
+    source.origin =
+        "rmd17.tar.bz2 from https://figshare.com/ndownloader/articles/12672038/versions/3 and unpack it";
     source.options.npz_label_factor = ev_in_kcal_per_mol;
     source.slice_length = as_length(data->reader, ls_key(data, "subset_len"));
     add_split(data, "train_val_test_split", 3, source, plan);
 }
 
 void ls_read_md22_module(ls_section *data, ls_plan *plan) {
-    static const char *const names[] = {"tetrapeptide",  "dha",               "stachyose",
-                                        "dna_atat",      "dna_atat_cgcg",     "buckyball_catcher",
-                                        "double_walled_nanotube"};
+    static const char *const names[] = {
+        "tetrapeptide",          "dha", "stachyose", "dna_atat", "dna_atat_cgcg", "buckyball_catcher",
+        "double_walled_nanotube"};
     static const struct {
         const char *file;
         size_t for_training, frames;
     } sets[LS_COUNT(names)] = {
-        {"md22_Ac-Ala3-NHMe.npz", 6000, 85109},        {"md22_DHA.npz", 8000, 69753},
-        {"md22_stachyose.npz", 8000, 27272},           {"md22_AT-AT.npz", 3000, 20001},
-        {"md22_AT-AT-CG-CG.npz", 2000, 10153},         {"md22_buckyball-catcher.npz", 600, 6102},
+        {"md22_Ac-Ala3-NHMe.npz", 6000, 85109},
+        {"md22_DHA.npz", 8000, 69753},
+        {"md22_stachyose.npz", 8000, 27272},
+        {"md22_AT-AT.npz", 3000, 20001},
+        {"md22_AT-AT-CG-CG.npz", 2000, 10153},
+        {"md22_buckyball-catcher.npz", 600, 6102},
         {"md22_double-walled_nanotube.npz", 800, 5032},
     };
     const size_t choice = read_choice(data, names, LS_COUNT(names));

@@ -69,7 +69,8 @@ static void read_key_lists(ls_section *dataset, ls_label_keys *keys) {
 }
 
 static void read_ase_args(ls_reader *reader, ls_node *node) {
-    static const ls_lacked_key lacked[] = {{"index", ":", NULL}, {"do_not_split_by_at_sign", LS_ANY_VALUE, NULL}};
+    static const ls_lacked_key lacked[] = {{"index", ":", NULL},
+                                           {"do_not_split_by_at_sign", LS_ANY_VALUE, NULL}};
     ls_section arguments = ls_section_open(reader, node);
     const ls_node *format = ls_incidental_key(&arguments, "format");
     if (format && !ls_is_among(format->text, " extxyz xyz "))
@@ -102,7 +103,8 @@ static void add_split(ls_section *split, ls_source source, ls_plan *plan) {
             if (entry->kind != LS_NODE_NULL && strcmp(entry->key, part_names[stage]) == 0)
                 ls_source_add_part(&source, stage, ls_as_number(split->reader, entry, LS_NOT_NEGATIVE, 0));
     }
-    if (!source.part_count) ls_refuse(split->reader, split->map, "expected the shares `train`, `val` or `test`");
+    if (!source.part_count)
+        ls_refuse(split->reader, split->map, "expected the shares `train`, `val` or `test`");
     ls_plan_add_source(split->reader, plan, &source);
 }
 
@@ -117,12 +119,14 @@ void ls_read_ase_module(ls_section *data, ls_plan *plan) {
     const ls_read_options options = read_options(data, plan, true);
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
         ls_node *files = ls_key(data, keys[stage]);
-        LS_EACH_ITEM(file, files) add_whole(data->reader, (ls_source){.file = file, .options = options}, stage, plan);
+        LS_EACH_ITEM(file, files)
+        add_whole(data->reader, (ls_source){.file = file, .options = options}, stage, plan);
     }
     ls_node *splits = ls_key(data, "split_dataset");
     LS_EACH_ITEM(item, splits) {
         ls_section split = ls_section_open(data->reader, item);
-        add_split(&split, (ls_source){.file = ls_required_key(&split, "file_path"), .options = options}, plan);
+        add_split(&split, (ls_source){.file = ls_required_key(&split, "file_path"), .options = options},
+                  plan);
     }
     ls_read_lacked(data, &(ls_lacked_key){"predict_file_path", NULL, NOT_PREDICTED}, 1);
 }
@@ -153,5 +157,6 @@ void ls_read_general_module(ls_section *data, ls_plan *plan) {
     }
     ls_read_lacked(data, &(ls_lacked_key){"predict_dataset", NULL, NOT_PREDICTED}, 1);
     if (data->map && !plan->source_count)
-        ls_refuse_mismatch(reader, data->map, "expected train_dataset, val_dataset, test_dataset or split_dataset");
+        ls_refuse_mismatch(reader, data->map,
+                           "expected train_dataset, val_dataset, test_dataset or split_dataset");
 }

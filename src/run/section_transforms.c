@@ -14,7 +14,8 @@ static const char *const classes[KIND_COUNT] = {
     [BOX] = "nequip.data.transforms.NonPeriodicCellTransform",
 };
 
-static void read_type_mapper(ls_section *mapper, const ls_model_spec *spec, int type_of_element[LS_ELEMENT_COUNT]) {
+static void read_type_mapper(ls_section *mapper, const ls_model_spec *spec,
+                             int type_of_element[LS_ELEMENT_COUNT]) {
     ls_reader *reader = mapper->reader;
     ls_node *older = ls_key(mapper, "chemical_symbols");
     ls_node *names = older ? ls_key(mapper, "model_type_names") : ls_required_key(mapper, "model_type_names");
@@ -65,7 +66,8 @@ static void adopt_types(ls_section *mapper, ls_plan *plan) {
     int types[LS_ELEMENT_COUNT];
     read_type_mapper(mapper, &plan->model, types);
     if (plan->source_count && memcmp(types, plan->model.type_of_element, sizeof types) != 0)
-        ls_refuse_mismatch(mapper->reader, mapper->map, "maps elements to types differently from another data set");
+        ls_refuse_mismatch(mapper->reader, mapper->map,
+                           "maps elements to types differently from another data set");
     memcpy(plan->model.type_of_element, types, sizeof types);
 }
 

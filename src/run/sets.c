@@ -24,13 +24,16 @@ static ls_status find_path(ls_pool *pool, const char *written, const char *confi
     *path = ls_pool_format(pool, "%.*s/%s", (int)(slash - config_path), config_path, written);
     if (!*path) return LS_ERR_MEMORY;
     if (access(*path, F_OK) == 0) return LS_OK;
-    return ls_fail(LS_ERR_INPUT, "there is no file %s, in the working directory or beside the config", written);
+    return ls_fail(LS_ERR_INPUT, "there is no file %s, in the working directory or beside the config",
+                   written);
 }
 
-static ls_status find_file(ls_pool *pool, const ls_source *source, const char *config_path, const char **path) {
+static ls_status find_file(ls_pool *pool, const ls_source *source, const char *config_path,
+                           const char **path) {
     const char *written = source->file->text;
     const ls_status status =
-        find_path(pool, source->name ? ls_pool_format(pool, "%s/%s", written, source->name) : written, config_path, path);
+        find_path(pool, source->name ? ls_pool_format(pool, "%s/%s", written, source->name) : written,
+                  config_path, path);
     if (status == LS_ERR_INPUT && source->name)
         ls_set_error("%s. Nothing is downloaded: fetch %s in %s", ls_last_error(), source->origin, written);
     return ls_blame(source->file, status);
@@ -44,7 +47,8 @@ ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *conf
         char absolute[PATH_MAX];
         /* A file that no stage uses need not be there. */
         if (find_file(pool, source, config_path, &found) != LS_OK) continue;
-        if (source->name) found = ls_pool_format(pool, "%.*s", (int)(strlen(found) - strlen(source->name)), found);
+        if (source->name)
+            found = ls_pool_format(pool, "%.*s", (int)(strlen(found) - strlen(source->name)), found);
         if (!found || !realpath(found, absolute)) continue;
         file->kind = LS_NODE_STRING;
         file->text = ls_pool_format(pool, "%s", absolute);
@@ -54,10 +58,11 @@ ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *conf
 }
 
 /* A file that the config names twice is read once. */
-static ls_status read_file(ls_sets *sets, const char *path, const ls_read_options *options, ls_subset *frames) {
+static ls_status read_file(ls_sets *sets, const char *path, const ls_read_options *options,
+                           ls_subset *frames) {
     open_file *file = sets->files, *end = file + sets->file_count;
-    while (file < end &&
-           (strcmp(ls_dataset_path(file->dataset), path) != 0 || !ls_read_options_equal(&file->options, options)))
+    while (file < end && (strcmp(ls_dataset_path(file->dataset), path) != 0 ||
+                          !ls_read_options_equal(&file->options, options)))
         file++;
     if (file == end) {
         LS_CHECK(ls_dataset_read(path, options, &file->dataset));
@@ -114,12 +119,12 @@ static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source 
     LS_CHECK(find_file(&sets->pool, source, config_path, &path));
     LS_CHECK(read_file(sets, path, &options, &frames));
     if (source->slice_length)
-        LS_CHECK(ls_blame(source->file->parent, ls_subset_slice(frames, seed, source->slice_start, source->slice_length,
-                                                       &sets->pool, &frames)));
+        LS_CHECK(ls_blame(source->file->parent, ls_subset_slice(frames, seed, source->slice_start,
+                                                                source->slice_length, &sets->pool, &frames)));
     ls_subset parts[LS_MAX_PARTS] = {frames};
     if (source->split)
-        LS_CHECK(ls_blame(source->split,
-                          ls_subset_split(frames, seed, source->shares, source->part_count, &sets->pool, parts)));
+        LS_CHECK(ls_blame(source->split, ls_subset_split(frames, seed, source->shares, source->part_count,
+                                                         &sets->pool, parts)));
     for (size_t part = 0; part < source->part_count; part++)
         if (is_used(plan, source->stages[part])) LS_CHECK(add_part(sets, plan, source, part, parts[part]));
     return LS_OK;

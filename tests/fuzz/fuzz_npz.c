@@ -10,6 +10,7 @@
 
 static void add_member(struct archive *zip, ls_span member) {
     const ls_shown name = ls_show(ls_span_take_until(&member, '\0'));
+    if (!*name.text) return; /* libarchive's writer would fail, and leak */
     struct archive_entry *entry = archive_entry_new();
     archive_entry_set_pathname(entry, name.text);
     archive_entry_set_filetype(entry, AE_IFREG);
@@ -32,6 +33,7 @@ static const char *zip_of(ls_span rest) {
         add_member(zip, (ls_span){rest.at, end ? end : rest.end});
         rest.at = end ? end + strlen(SEPARATOR) : rest.end;
     }
+    archive_write_close(zip);
     archive_write_free(zip);
     return file_of(bytes, size);
 }

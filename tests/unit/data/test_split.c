@@ -10,7 +10,8 @@ static ls_status split(size_t size, uint64_t seed, double a, double b, double c)
         ls_text_printf(&text, "1\n\nH 0 0 0\n");
     ls_dataset *dataset = read_text(ls_text_string(&text), NULL);
     ls_pool_release(&pool);
-    const ls_status status = ls_subset_split(ls_dataset_whole(dataset), seed, (const double[]){a, b, c}, 3, &pool, parts);
+    const ls_status status =
+        ls_subset_split(ls_dataset_whole(dataset), seed, (const double[]){a, b, c}, 3, &pool, parts);
     ls_dataset_destroy(dataset);
     ls_text_release(&text);
     return status;

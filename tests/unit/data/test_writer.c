@@ -28,7 +28,9 @@ TEST(results_and_labels_read_back_exactly) {
     assert_memory_equal(sample.stress, stress, sizeof stress);
     ls_dataset_destroy(dataset);
 
-    const ls_label_keys originals = {.energy = "original_dataset_energy", .forces = "original_dataset_forces", .stress = "original_dataset_stress"};
+    const ls_label_keys originals = {.energy = "original_dataset_energy",
+                                     .forces = "original_dataset_forces",
+                                     .stress = "original_dataset_stress"};
     dataset = read_text(out->bytes, &(ls_read_options){.keys = originals});
     sample = ls_dataset_sample(dataset, 0);
     assert_true(sample.energy == 7 && sample.forces[2] == 6 && sample.stress[1][1] == -1);

@@ -104,17 +104,16 @@ TEST(splits_keep_their_written_order_and_follow_whole_files) {
     assert_true(split->stages[0] == LS_STAGE_VALIDATE && split->stages[2] == LS_STAGE_TRAIN &&
                 split->shares[1] == 0.2);
     assert_true(plan->set_counts[LS_STAGE_VALIDATE] == 3 && plan->set_counts[LS_STAGE_TEST] == 2);
-    assert_refused("2 training sets", "+data.train_file_path=a");
     assert_refused("the stage 'test' has no data", "~data.test_file_path");
     assert_refused("only once", "run=[train,train]");
 }
 
 TEST(keys_map_to_labels) {
     assert_ok(WITH("+data.key_mapping={REF_energy:total_energy,F:forces}", "+data.exclude_keys=[stress]"));
-    assert_string_equal(plan->keys.energy, "REF_energy");
-    assert_string_equal(plan->keys.forces, "F");
-    assert_string_equal(plan->keys.stress, "");
-    assert_refused("but found 'total_enrgy'", "+data.key_mapping={E:total_enrgy}");
+    assert_string_equal(plan->sources[0].options.keys.energy, "REF_energy");
+    assert_string_equal(plan->sources[0].options.keys.forces, "F");
+    assert_string_equal(plan->sources[0].options.keys.stress, "");
+    assert_refused("did you mean 'total_energy'", "+data.key_mapping={E:total_enrgy}");
     assert_refused("already mapped", "+data.key_mapping={A:energy,B:total_energy}");
 }
 
