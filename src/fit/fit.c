@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "fit/compare.h"
+#include "fit/pairs.h"
 #include "fit/report.h"
 
 typedef struct {
     ls_evaluator *evaluator;
+    ls_neighbours neighbours;
     ls_comparison comparison;
 } fit_worker;
 
@@ -20,6 +22,7 @@ struct ls_fit {
     ls_pool pool;
     size_t parameter_count, derived_count, worker_count;
     fit_worker *workers;
+    ls_fit_pairs pairs;
 
     /* The current step. */
     ls_label_counts *batch_counts;
@@ -75,7 +78,8 @@ static ls_status run_unit(void *context, const ls_unit *unit) {
         const ls_sample sample =
             ls_subset_sample(&set_of(fit, unit->stage, unit->set)->frames, unit->samples[k]);
         ls_prediction prediction;
-        LS_CHECK(ls_evaluate(worker->evaluator, &sample.frame, &prediction));
+        LS_CHECK(ls_fit_pairs_find(&fit->pairs, unit, unit->samples[k], &sample.frame, &worker->neighbours));
+        LS_CHECK(ls_evaluate_pairs(worker->evaluator, &sample.frame, &worker->neighbours, &prediction));
         LS_CHECK(ls_compare(&worker->comparison, ls_model_get_spec(fit->model), &sample, &prediction));
         LS_CHECK(ls_comparison_tally(&worker->comparison, unit->statistics));
         if (unit->stage == LS_STAGE_TRAIN) LS_CHECK(add_gradient(fit, unit));
@@ -183,6 +187,7 @@ ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *mode
     fit->worker_count = ls_world_threads(world);
     for (size_t k = 0; k < fit->worker_count; k++)
         LS_TRY(ls_evaluator_create(model, &fit->workers[k].evaluator));
+    LS_TRY(ls_fit_pairs_start(&fit->pairs, sets, ls_model_get_spec(model)->r_max));
     LS_TRY(fill_callbacks(fit));
     LS_TRY(declare_tensors(fit));
     *out = fit;
@@ -196,8 +201,10 @@ void ls_fit_destroy(ls_fit *fit) {
     if (!fit) return;
     for (size_t k = 0; k < fit->worker_count; k++) {
         ls_evaluator_destroy(fit->workers[k].evaluator);
+        ls_neighbours_release(&fit->workers[k].neighbours);
         ls_comparison_release(&fit->workers[k].comparison);
     }
+    ls_pair_cache_destroy(fit->pairs.cache);
     free(fit->batch_counts);
     ls_pool_release(&fit->pool);
     free(fit);

@@ -155,7 +155,8 @@ ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, d
     return status;
 }
 
-static ls_status evaluate_frame(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction) {
+ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, const ls_neighbours *neighbours,
+                            ls_prediction *prediction) {
     const ls_model_spec *spec = &evaluator->model->spec;
     LS_CHECK(LS_RESERVE(evaluator->types, evaluator->type_capacity, frame->atom_count));
     for (size_t atom = 0; atom < frame->atom_count; atom++) {
@@ -164,20 +165,20 @@ static ls_status evaluate_frame(ls_evaluator *evaluator, const ls_frame *frame, 
             return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
                            ls_element_symbol(frame->atomic_numbers[atom]));
     }
-    LS_CHECK(ls_neighbours_find(&evaluator->neighbours, frame, spec->r_max));
     const ls_system system = {
         .atom_count = frame->atom_count,
         .owned_count = frame->atom_count,
         .types = evaluator->types,
-        .pairs = evaluator->neighbours.pairs,
-        .pair_count = evaluator->neighbours.count,
+        .pairs = neighbours->pairs,
+        .pair_count = neighbours->count,
     };
-    return evaluate_system(evaluator, &system, ls_frame_volume(frame), prediction);
+    return ls_evaluate_system(evaluator, &system, ls_frame_volume(frame), prediction);
 }
 
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction) {
     const fenv_t modes = ls_float_modes_enter();
-    const ls_status status = evaluate_frame(evaluator, frame, prediction);
+    ls_status status = ls_neighbours_find(&evaluator->neighbours, frame, evaluator->model->spec.r_max);
+    if (status == LS_OK) status = ls_evaluate_pairs(evaluator, frame, &evaluator->neighbours, prediction);
     ls_float_modes_leave(&modes);
     return status;
 }

@@ -32,6 +32,11 @@ void ls_evaluator_destroy(ls_evaluator *evaluator);
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);
 
+/* The same, given the frame's neighbours within the model's r_max, which must last until the gradient has
+ * been taken. */
+ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, const ls_neighbours *neighbours,
+                            ls_prediction *prediction);
+
 /* The same from a caller's own pairs. The prediction has the energy of the owned atoms, and its forces on the
  * ghosts too. The caller's arrays must last until the gradient has been taken. */
 ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,

@@ -1,2 +1,2 @@
-lockstep_tests(neighbours LINK lockstep_atoms)
+lockstep_tests(neighbours pair_cache LINK lockstep_atoms)
 lockstep_tests(edges LINK lockstep_data)
