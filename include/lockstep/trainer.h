@@ -88,8 +88,8 @@ typedef struct {
     size_t epochs;      /**< How many have ended, a last one that a limit cut short included. */
     size_t steps;
     double learning_rate; /**< Optimizer 0's, in the latest step. */
-    bool validated;       /**< The epoch that ended last was validated. */
-    bool is_best;         /**< The epoch that ended last is the best so far. */
+    bool validated;       /**< Validation has run in this epoch. */
+    bool is_best;         /**< The best value so far is from this epoch. */
     bool has_best;        /**< best_epoch and best_value are set. */
     size_t best_epoch;
     double best_value;
@@ -149,12 +149,17 @@ typedef struct {
     size_t accumulation; /**< Batches in a step. */
     size_t unit_samples; /**< Samples in a unit. Like the batch, it is part of what decides the result. */
     size_t max_epochs, max_steps;
-    double max_seconds;             /**< Negative for no limit. */
-    size_t validate_every_n_epochs; /**< An epoch that max_steps or max_seconds ends is always validated. */
-    size_t log_every_n_steps;       /**< 0 logs no steps. */
-    const char *csv_path; /**< The first rank writes the values there, once a stage runs. Or NULL. */
-    const char
-        *learning_rate_name; /**< Its name among the values. Several optimizers add "/pg1", "/pg2", ... */
+    double max_seconds;   /**< Negative for no limit. */
+    size_t epoch_batches; /**< An epoch ends after this many batches at most. */
+    /** Validation runs in every n-th epoch, after every n-th of its batches or, with 0, after its last. With
+     * 0 epochs, the batches are counted across epochs. A run that a limit ends is validated once more. */
+    size_t validate_every_n_epochs, validate_every_n_batches;
+    size_t trial_samples; /**< So many of each validation set run before training, to find faults early. */
+    size_t best_every_n_epochs; /**< Only every n-th epoch can be the best. */
+    size_t log_every_n_steps;   /**< 0 logs no steps. */
+    const char *csv_path;       /**< The first rank writes the values there, once a stage runs. Or NULL. */
+    /** Its name among the values. Several optimizers add "/pg1", "/pg2" and so on. */
+    const char *learning_rate_name;
     void *observer_context;
     /** Runs on every rank's main thread, and must make no collective call. A failure ends the run on all. */
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
@@ -162,8 +167,8 @@ typedef struct {
 
 #define LS_TRAINER_DEFAULTS                                                                                  \
     {                                                                                                        \
-        sizeof(ls_trainer_options), 0, true, false, 1, 1, 1, 1000, LS_UNLIMITED, -1, 1, 50, NULL, "lr",      \
-            NULL, NULL                                                                                       \
+        sizeof(ls_trainer_options), 0, true, false, 1, 1, 1, 1000, LS_UNLIMITED, -1, LS_UNLIMITED, 1, 0, 0,  \
+            1, 50, NULL, "lr", NULL, NULL                                                                    \
     }
 
 /** Collective. The engine must be started, and outlive the trainer, which takes over its votes. Both structs,
@@ -177,7 +182,7 @@ LS_API void ls_trainer_destroy(ls_trainer *trainer);
 
 /* The next three are local, and come before ls_trainer_fit(). If neither training nor validation reports the
  * name `monitor`, they return LS_ERR_INPUT with the names that there are. Early stopping and best-model
- * tracking look at it after each validated epoch, or after every epoch if there is no validation set. */
+ * tracking look at it after each validation, or after every epoch if there is no validation set. */
 
 typedef enum { LS_EVERY_EPOCH = 0, LS_EVERY_STEP = 1 } ls_interval;
 
@@ -207,8 +212,30 @@ typedef struct {
 /** There may be several; any one stops the run. */
 LS_API ls_status ls_trainer_add_early_stopping(ls_trainer *trainer, const ls_early_stopping_options *options);
 
-/** Keeps the averaged weights of the epoch with the best value as LS_WEIGHTS_BEST. */
+/** Keeps the averaged weights that had the best value as LS_WEIGHTS_BEST. */
 LS_API ls_status ls_trainer_track_best(ls_trainer *trainer, const char *monitor, ls_goal goal);
+
+typedef enum {
+    LS_LOGGER_CSV = 0, /**< metrics.csv, with its columns sorted by name. It replaces an earlier one. */
+    LS_LOGGER_TENSORBOARD = 1, /**< A new event file of scalars. */
+} ls_logger_kind;
+
+/** A log in Lightning's layout: one record for each logged step, validation, epoch and test, and steps that
+ *  count from 0. */
+typedef struct {
+    size_t size;
+    ls_logger_kind kind;
+    const char *folder; /**< Made, if need be, once a stage runs. */
+    const char *prefix; /**< If set, names become "PREFIX-name". */
+    bool log_rates;     /**< Learning rates get a record before each epoch, or before each logged step. */
+    ls_interval rate_interval;
+} ls_logger_options;
+
+#define LS_LOGGER_DEFAULTS                                                                                   \
+    { sizeof(ls_logger_options), LS_LOGGER_CSV, NULL, NULL, true, LS_EVERY_EPOCH }
+
+/** Local, between stages. The options are copied. Only the first rank writes, and only it needs to call. */
+LS_API ls_status ls_trainer_add_logger(ls_trainer *trainer, const ls_logger_options *options);
 
 /* The stages are collective, and every rank gets the same status and message. Each leaves LS_WEIGHTS_BEST in
  * use, so that ls_engine_weights() gives the final model: averaged, of the best epoch or else the last. */

@@ -27,10 +27,11 @@ add_library(lockstep_engine_parts OBJECT
   world/bell.c world/call.c world/collectives.c world/composite.c world/environment.c world/group.c
   world/messages.c world/operators.c world/port.c world/progress.c world/request.c world/routes.c world/shared.c
   world/world.c
-  optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c train/optimizers.c
+  optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c
+  train/logs/csv.c train/logs/events.c train/logs/log_file.c train/logs/logger.c train/logs/rows.c train/optimizers.c
   metrics/statistics.c
   strategy/registry.c strategy/simple_ddp.c
-  train/csv.c train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c
+  train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c
   train/sampler.c train/statistics.c train/trainer.c train/units.c train/values.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)

@@ -39,6 +39,14 @@ typedef struct {
     size_t frequency;
 } ls_schedule_plan;
 
+typedef struct {
+    const ls_node *node;
+    ls_logger_kind kind;
+    const char *root, *name, *prefix;
+    const char *version, *subfolder; /* or NULL */
+    bool is_numbered;                /* the version is a number, and not a folder's name */
+} ls_logger_plan;
+
 /* Values that only a later step can check are kept as their nodes, so that it can name their line. */
 typedef struct {
     ls_node *root;
@@ -71,6 +79,12 @@ typedef struct {
     ls_trainer_options training;
     size_t batch_size, configured_ranks; /* nequip's batch is their product */
     bool has_global_batch, progress_bar;
+    const ls_node *batch_limits[LS_STAGE_COUNT], *validation_interval; /* counts or shares, or NULL */
+    size_t evaluation_batches[LS_STAGE_COUNT]; /* the frames in a validation or test batch */
+    size_t logger_count;
+    ls_logger_plan *loggers;
+    bool logs_rates;
+    ls_interval rate_interval;
     size_t stopping_count;
     ls_stopping_plan *stoppings;
     const ls_node *best_monitor; /* or NULL */

@@ -3,7 +3,9 @@
 #include "base/log.h"
 #include "config/config.h"
 #include "potential/model_file.h"
+#include "run/batches.h"
 #include "run/identity.h"
+#include "run/loggers.h"
 #include "run/optimizers.h"
 #include "run/summary.h"
 
@@ -40,7 +42,8 @@ static ls_status read_input(ls_run *run) {
         LS_CHECK(ls_config_override(&run->tree, run->config, request->overrides[i]));
     LS_CHECK(make_plan(run, (ls_late_values){0}));
     LS_CHECK(choose_folder(run));
-    return ls_sets_read(&run->sets, run->plan, request->config_path);
+    LS_CHECK(ls_sets_read(&run->sets, run->plan, request->config_path));
+    return ls_limit_sets(run->plan, &run->sets);
 }
 
 static ls_status build_model(ls_run *run) {
@@ -70,6 +73,7 @@ static ls_status create_trainer(ls_run *run) {
     options.csv_path = run->folder.files[LS_FILE_METRICS];
     options.observe = run->request.observe;
     options.observer_context = run->request.observer_context;
+    LS_CHECK(ls_limit_training(run->plan, ls_fit_trainer_model(run->fit), &options));
     return ls_trainer_create(run->engine, ls_fit_trainer_model(run->fit), &options, &run->trainer);
 }
 
@@ -89,6 +93,7 @@ static ls_status claim_folder(ls_run *run) {
     const ls_run_request *request = &run->request;
     if (!is_first_rank(run)) return LS_OK;
     LS_CHECK(ls_pin_data_paths(&run->tree.pool, run->plan, request->config_path));
+    LS_CHECK(ls_add_loggers(run->plan, run->folder.path, request->fresh, run->trainer));
     return ls_folder_claim(&run->folder, request->fresh, request->init_path, run->plan->root);
 }
 

@@ -45,13 +45,16 @@ static void read_checkpoint(ls_section *callback, bool is_first, ls_plan *plan) 
                                               "auto_insert_metric_name",
                                               "enable_version_counter",
                                               "save_on_train_epoch_end"};
-    static const ls_lacked_key about_timing[] = {{"every_n_epochs", "1", NULL},
-                                                 {"every_n_train_steps", "0", NULL},
+    static const ls_lacked_key about_timing[] = {{"every_n_train_steps", "0", NULL},
                                                  {"train_time_interval", NULL, NULL}};
     const ls_node *monitor = ls_key(callback, "monitor"), *kept = ls_incidental_key(callback, "save_top_k");
     ls_as_text(callback->reader, monitor, NULL);
     const ls_goal goal = ls_read_goal(callback);
-    if (is_first && monitor && !(kept && kept->kind == LS_NODE_INT && kept->integer == 0)) {
+    ls_node *every = ls_incidental_key(callback, "every_n_epochs");
+    const size_t epochs = ls_as_count(callback->reader, every, 0, LS_LARGEST_COUNT, 1);
+    if (is_first && monitor && epochs > 0 && !(kept && kept->kind == LS_NODE_INT && kept->integer == 0)) {
+        if (every) every->incidental = epochs == 1;
+        plan->training.best_every_n_epochs = epochs;
         plan->best_monitor = monitor;
         plan->best_goal = goal;
         ls_read_lacked(callback, about_timing, LS_COUNT(about_timing));
@@ -78,10 +81,6 @@ void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
                                           "nequip.train.callbacks.TrainingStatsMonitor",
                                           "nequip.train.callbacks.WandbWatch",
                                           "nequip.train.callbacks.TF32Scheduler"};
-    static const ls_lacked_key rate_keys[] = {
-        {"logging_interval", LS_ANY_VALUE, NULL}, /* it is in every row */
-        {"log_momentum", "false", "only the learning rate is logged"},
-        {"log_weight_decay", "false", "only the learning rate is logged"}};
     plan->stoppings = ls_reader_alloc(reader, ls_item_count(node), sizeof *plan->stoppings);
     if (!plan->stoppings) return;
     size_t checkpoints = 0;
@@ -94,8 +93,7 @@ void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
         } else if (kind == CHECKPOINT) {
             read_checkpoint(&callback, checkpoints++ == 0, plan);
         } else if (kind == RATE_MONITOR) {
-            ls_read_lacked(&callback, rate_keys, LS_COUNT(rate_keys));
-            ls_section_close(&callback);
+            ls_read_rate_monitor(&callback, plan);
         } else {
             ls_pass_over(reader, item, "callbacks that only watch a run, or act on a GPU, are left out");
         }

@@ -158,9 +158,11 @@ static void read_sequence(ls_section *section, ls_schedule_options *options) {
     options->parts = parts;
     LS_EACH_ITEM(item, list) *parts++ = read_part(reader, item);
     const ls_node *milestones = ls_key(section, "milestones");
-    if (list && milestones && ls_item_count(list) != options->milestone_count + 1)
-        ls_refuse(reader, milestones, "%zu milestones need %zu schedulers, but there are %zu",
-                  options->milestone_count, options->milestone_count + 1, ls_item_count(list));
+    if (list && ls_item_count(list) == 0)
+        ls_refuse(reader, list, "expected some schedulers");
+    else if (list && milestones && ls_item_count(list) != options->milestone_count + 1)
+        ls_refuse(reader, milestones, "expected %zu, one fewer than the schedulers, but found %zu",
+                  ls_item_count(list) - 1, options->milestone_count);
 }
 
 static void read_scheduler(ls_reader *reader, ls_node *node, size_t optimizer, ls_plan *plan) {
@@ -177,8 +179,13 @@ static void read_scheduler(ls_reader *reader, ls_node *node, size_t optimizer, l
     ls_section_close(&s.section);
 }
 
-void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan) {
+ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval fallback) {
     static const char *const intervals[] = {[LS_EVERY_EPOCH] = "epoch", [LS_EVERY_STEP] = "step"};
+    return (ls_interval)ls_as_choice(section->reader, ls_key(section, key), intervals, LS_COUNT(intervals),
+                                     fallback);
+}
+
+void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan) {
     static const ls_lacked_key lacked[] = {
         {"strict", "true", LS_ALWAYS_STRICT},
         {"reduce_on_plateau", LS_ANY_VALUE, NULL}}; /* Lightning, too, goes by the scheduler's class */
@@ -194,8 +201,7 @@ void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan) {
         ls_read_lacked(&section, &(ls_lacked_key){"monitor", NULL, "only ReduceLROnPlateau monitors a value"},
                        1);
     }
-    schedule->interval = (ls_interval)ls_as_choice(reader, ls_key(&section, "interval"), intervals,
-                                                   LS_COUNT(intervals), LS_EVERY_EPOCH);
+    schedule->interval = ls_read_interval(&section, "interval", LS_EVERY_EPOCH);
     schedule->frequency = ls_read_count(&section, "frequency", 1, LS_LARGEST_COUNT, 1);
     plan->training.learning_rate_name =
         ls_as_text(reader, ls_key(&section, "name"), plan->training.learning_rate_name);

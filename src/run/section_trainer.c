@@ -1,4 +1,4 @@
-/* trainer, but for its callbacks */
+/* trainer, but for its callbacks and loggers */
 #include <string.h>
 
 #include "run/sections.h"
@@ -8,7 +8,8 @@ static const char NO_SUCH_TOOL[] = "has no effect: it is a debugging aid of Ligh
 static const ls_lacked_key lacked_keys[] = {
     {"enable_checkpointing", "false", LS_NO_CHECKPOINTS},
     {"default_root_dir", NULL, "output goes to the run's folder, which --out sets"},
-    {"num_sanity_val_steps", "0", "no trial validation runs: all the data is checked before training"},
+    {"enable_autolog_hparams", LS_ANY_VALUE, NULL}, /* the run's folder always has its config */
+    {"model_registry", NULL, LS_NO_CHECKPOINTS},
     {"profiler", NULL, NO_SUCH_TOOL},
     {"detect_anomaly", "false", NO_SUCH_TOOL},
     {"barebones", "false", NO_SUCH_TOOL},
@@ -25,10 +26,6 @@ static const ls_lacked_key lacked_keys[] = {
     {"overfit_batches", "0.0", NULL},
     {"min_epochs", "0", NULL},
     {"min_steps", "0", NULL},
-    {"val_check_interval", "1.0", NULL},
-    {"limit_train_batches", "1.0", NULL},
-    {"limit_val_batches", "1.0", NULL},
-    {"limit_test_batches", "1.0", NULL},
     {"limit_predict_batches", LS_ANY_VALUE, NULL},
 };
 
@@ -117,17 +114,54 @@ static void read_strategy(ls_reader *reader, ls_node *node, ls_plan *plan) {
     ls_pass_over(reader, node, "the strategy is chosen automatically, which gives the same result");
 }
 
-static void read_loggers(ls_reader *reader, ls_node *node) {
-    static const char *const classes[] = {
-        "lightning.pytorch.loggers.CSVLogger",         "lightning.pytorch.loggers.WandbLogger",
-        "lightning.pytorch.loggers.TensorBoardLogger", "lightning.pytorch.loggers.MLFlowLogger",
-        "lightning.pytorch.loggers.CometLogger",       "lightning.pytorch.loggers.NeptuneLogger"};
-    if (node && node->kind == LS_NODE_BOOL) return;
-    LS_EACH_ITEM(item, node) {
-        ls_section logger = ls_section_open(reader, item);
-        ls_read_target(&logger, classes, LS_COUNT(classes));
-        ls_pass_over(reader, item, "values are logged to metrics.csv in the run's folder, and nowhere else");
+/* A whole number of batches, or a share of them. */
+static const ls_node *as_portion(ls_reader *reader, const ls_node *node, size_t least) {
+    if (node && node->kind == LS_NODE_INT)
+        ls_as_count(reader, node, least, LS_LARGEST_COUNT, least);
+    else if (ls_as_number(reader, node, LS_NOT_NEGATIVE, 0) > 1)
+        ls_refuse(reader, node, "expected a whole number of batches, or a share from 0.0 to 1.0");
+    return node && !(node->kind == LS_NODE_FLOAT && node->number == 1) ? node : NULL;
+}
+
+/* Only under a limit does the size of a validation batch bear on the result. */
+static void read_batch_limits(ls_section *trainer, ls_plan *plan) {
+    static const char *const loaders[] = {
+        [LS_STAGE_VALIDATE] = "val_dataloader", [LS_STAGE_TEST] = "test_dataloader"};
+    ls_reader *reader = trainer->reader;
+    plan->batch_limits[LS_STAGE_TRAIN] = as_portion(reader, ls_key(trainer, "limit_train_batches"), 0);
+    plan->batch_limits[LS_STAGE_VALIDATE] = as_portion(reader, ls_key(trainer, "limit_val_batches"), 0);
+    plan->batch_limits[LS_STAGE_TEST] =
+        as_portion(reader, ls_incidental_key(trainer, "limit_test_batches"), 0);
+    for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
+        ls_node *loader = ls_node_child(ls_node_child(plan->root, "data"), loaders[stage]);
+        const ls_node *size = ls_node_child(loader, "batch_size");
+        const size_t frames =
+            size && size->number >= 1 && size->number <= LS_LARGEST_COUNT ? (size_t)size->number : 1;
+        plan->evaluation_batches[stage] = frames * plan->configured_ranks;
+        if (loader && stage == LS_STAGE_VALIDATE && plan->batch_limits[stage]) loader->incidental = false;
     }
+}
+
+/* Here a null is not the same as an absent key: it has batches counted across epochs. */
+static void read_validation(ls_section *trainer, ls_plan *plan) {
+    static const char EVERY_N_EPOCHS[] = "check_val_every_n_epoch";
+    ls_reader *reader = trainer->reader;
+    const bool is_null = ls_node_child(trainer->map, EVERY_N_EPOCHS) && !ls_key(trainer, EVERY_N_EPOCHS);
+    plan->training.validate_every_n_epochs =
+        ls_read_count(trainer, EVERY_N_EPOCHS, 1, LS_LARGEST_COUNT, !is_null);
+    const ls_node *interval = ls_key(trainer, "val_check_interval");
+    if (interval && (interval->kind == LS_NODE_MAP || strchr(interval->text, ':')))
+        ls_refuse(reader, interval,
+                  "a time would make the result depend on the machine; give a number of batches");
+    else
+        plan->validation_interval = as_portion(reader, interval, 1);
+    if (is_null && plan->validation_interval && interval->kind != LS_NODE_INT)
+        ls_refuse(reader, interval, "it must be a whole number when %s is null", EVERY_N_EPOCHS);
+
+    const size_t trial = as_limit(reader, ls_incidental_key(trainer, "num_sanity_val_steps"), 0);
+    if (__builtin_mul_overflow(trial, plan->evaluation_batches[LS_STAGE_VALIDATE],
+                               &plan->training.trial_samples))
+        plan->training.trial_samples = LS_UNLIMITED;
 }
 
 /* As in Lightning, a limit of 0 clips nothing. */
@@ -148,13 +182,13 @@ void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
     read_strategy(reader, ls_incidental_key(&trainer, "strategy"), plan);
     read_clipping(&trainer, &plan->engine);
     training->accumulation = ls_read_count(&trainer, "accumulate_grad_batches", 1, LS_LARGEST_COUNT, 1);
-    training->validate_every_n_epochs =
-        ls_read_count(&trainer, "check_val_every_n_epoch", 1, LS_LARGEST_COUNT, 1);
+    read_batch_limits(&trainer, plan);
+    read_validation(&trainer, plan);
     training->log_every_n_steps =
         ls_as_count(reader, ls_incidental_key(&trainer, "log_every_n_steps"), 0, LS_LARGEST_COUNT, 50);
     ls_incidental_key(&trainer, "enable_progress_bar");
     plan->progress_bar = ls_read_flag(&trainer, "enable_progress_bar", true);
-    read_loggers(reader, ls_incidental_key(&trainer, "logger"));
+    ls_read_loggers(reader, ls_incidental_key(&trainer, "logger"), plan);
     ls_read_callbacks(reader, ls_key(&trainer, "callbacks"), plan);
     ls_read_lacked(&trainer, lacked_keys, LS_COUNT(lacked_keys));
     ls_section_close(&trainer);

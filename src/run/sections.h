@@ -19,6 +19,11 @@ void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan);
 
 /* The model's `_target_`, and the keys that depend on it. */
 void ls_read_network(ls_section *model, ls_model_spec *spec);
+void ls_read_loggers(ls_reader *reader, ls_node *node, ls_plan *plan);
+void ls_read_rate_monitor(ls_section *callback, ls_plan *plan);
+
+/* `epoch` or `step`. */
+ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval fallback);
 
 /* The key `mode`. */
 ls_goal ls_read_goal(ls_section *section);

@@ -37,8 +37,8 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
     const double began = ls_now();
 
     const ls_step step = ls_sampler_step(&trainer->sampler, index);
+    ls_trainer_note_rates(trainer, LS_EVERY_STEP, logged);
     LS_CHECK(move_weights(trainer, &step, reported));
-    ls_trainer_note_rates(trainer);
     progress->steps++;
     progress->done = index + 1;
     progress->train_samples += step.batch_starts[step.batch_count];
@@ -46,8 +46,6 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
         LS_CHECK(ls_trainer_report_step(trainer));
         ls_trainer_end_row(trainer, logged);
     }
-    LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_STEP,
-                                       index * trainer->options.accumulation + step.batch_count));
     progress->train_seconds += ls_now() - began;
 
     check_step_limits(trainer);
@@ -55,28 +53,63 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
     return LS_OK;
 }
 
-/* An epoch that a limit ends is validated and may be the best, but only a regular end moves the schedule or
- * early stopping: they stay as a longer run would have them. */
+/* After `batches` of this epoch. */
+static bool validation_is_due(const ls_trainer *trainer, size_t batches) {
+    const ls_trainer_options *options = &trainer->options;
+    const size_t epoch = trainer->progress.epoch, length = trainer->sampler.batches;
+    const size_t period = options->validate_every_n_batches ? options->validate_every_n_batches : length;
+    if (trainer->model.validation_sets == 0) return batches == length;
+    if (options->validate_every_n_epochs == 0) return (epoch * length + batches) % period == 0;
+    return (epoch + 1) % options->validate_every_n_epochs == 0 && batches % period == 0;
+}
+
+/* Validates, if there is a set, and keeps the weights if they are the best. */
+static ls_status judge(ls_trainer *trainer) {
+    trainer->monitors.judged_steps = trainer->progress.steps;
+    if (trainer->model.validation_sets > 0) {
+        LS_CHECK(ls_trainer_evaluate(trainer, LS_STAGE_VALIDATE, LS_WEIGHTS_AVERAGED));
+        trainer->progress.validated = true;
+    }
+    return ls_trainer_check_best(trainer);
+}
+
+static ls_status validate_within_epoch(ls_trainer *trainer) {
+    ls_progress *progress = &trainer->progress;
+    const size_t done = progress->done;
+    LS_CHECK(judge(trainer));
+    ls_trainer_check_early_stopping(trainer);
+    ls_trainer_end_row(trainer, true);
+    progress->stage = LS_STAGE_TRAIN;
+    progress->set = 0;
+    progress->done = done;
+    progress->total = trainer->sampler.steps;
+    return LS_OK;
+}
+
+/* The weights at which a limit stops the run are validated and may be the best, but that moves neither the
+ * schedules nor early stopping: they stay as a longer run would have them. */
 static ls_status end_epoch(ls_trainer *trainer, bool whole) {
     ls_progress *progress = &trainer->progress;
-    const bool has_sets = trainer->model.validation_sets > 0,
-               stopping = progress->stop_reason != LS_STOP_NONE;
     progress->epochs++;
-    const bool due = whole && (!has_sets || progress->epochs % trainer->options.validate_every_n_epochs == 0);
-    progress->validated = has_sets && (due || stopping);
-    progress->is_best = false;
-
     LS_CHECK(ls_trainer_report_epoch(trainer));
-    if (progress->validated) LS_CHECK(ls_trainer_evaluate(trainer, LS_STAGE_VALIDATE, LS_WEIGHTS_AVERAGED));
+    if (whole && validation_is_due(trainer, trainer->sampler.batches)) {
+        LS_CHECK(judge(trainer));
+        ls_trainer_check_early_stopping(trainer);
+    }
+    if (whole) {
+        LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_STEP, trainer->sampler.batches));
+        LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_EPOCH, progress->epochs));
+    }
+    if (progress->stop_reason != LS_STOP_NONE && trainer->monitors.judged_steps != progress->steps)
+        LS_CHECK(judge(trainer));
     ls_trainer_end_row(trainer, true);
-    if (due || stopping) LS_CHECK(ls_trainer_check_best(trainer));
-    if (due) ls_trainer_check_early_stopping(trainer);
-    if (whole) LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_EPOCH, progress->epochs));
     check_epoch_limit(trainer);
     ls_trainer_emit(trainer, LS_EVENT_EPOCH_END);
     return LS_OK;
 }
 
+/* As in Lightning, validation counts batches, and so may fall between two of one step, whose weights have yet
+ * to move. It comes before the schedules, which may be watching it. */
 static ls_status train_epoch(ls_trainer *trainer) {
     ls_progress *progress = &trainer->progress;
     progress->stage = LS_STAGE_TRAIN;
@@ -84,15 +117,24 @@ static ls_status train_epoch(ls_trainer *trainer) {
     progress->epoch = progress->epochs;
     progress->done = 0;
     progress->total = trainer->sampler.steps;
+    progress->validated = progress->is_best = false;
     ls_sampler_begin_epoch(&trainer->sampler, progress->epoch);
-    while (progress->done < progress->total && progress->stop_reason == LS_STOP_NONE)
-        LS_CHECK(train_step(trainer, progress->done));
-    return end_epoch(trainer, progress->done == progress->total);
+    ls_trainer_note_rates(trainer, LS_EVERY_EPOCH, true);
+    for (size_t batches = 1; batches < trainer->sampler.batches; batches++) {
+        const bool ends_step = batches % trainer->options.accumulation == 0;
+        if (ends_step) LS_CHECK(train_step(trainer, progress->done));
+        if (validation_is_due(trainer, batches)) LS_CHECK(validate_within_epoch(trainer));
+        if (ends_step) LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_STEP, batches));
+        if (progress->stop_reason != LS_STOP_NONE) return end_epoch(trainer, false);
+    }
+    LS_CHECK(train_step(trainer, progress->done));
+    return end_epoch(trainer, true);
 }
 
 static ls_status train(ls_trainer *trainer) {
     if (trainer->sampler.samples == 0) return ls_fail(LS_ERR_INPUT, "there are no samples to train on");
     trainer->began = ls_now();
+    LS_CHECK(ls_trainer_try_validation(trainer));
     check_epoch_limit(trainer);
     check_step_limits(trainer);
     while (trainer->progress.stop_reason == LS_STOP_NONE)
@@ -111,7 +153,7 @@ static ls_status run_stage(ls_trainer *trainer, ls_stage stage) {
     if (trainer->has_failed) return ls_fail(LS_ERR_ARG, "the trainer cannot go on after a stage has failed");
     const fenv_t modes = ls_float_modes_enter();
     trainer->fitting = stage == LS_STAGE_TRAIN;
-    ls_status status = trainer->csv.path ? ls_csv_open(&trainer->csv, &trainer->values) : LS_OK;
+    ls_status status = ls_trainer_begin_logs(trainer);
     LS_TRY(ls_world_agree(trainer->world, status));
     LS_TRY(trainer->fitting ? train(trainer) : evaluate(trainer, stage));
     LS_TRY(ls_world_agree(trainer->world, trainer->pending));

@@ -59,8 +59,8 @@ ls_status ls_trainer_track_best(ls_trainer *trainer, const char *monitor, ls_goa
 
 ls_status ls_trainer_check_best(ls_trainer *trainer) {
     const ls_tracking *best = &trainer->monitors.best;
-    if (!best->tracked) return LS_OK;
     ls_progress *progress = &trainer->progress;
+    if (!best->tracked || (progress->epoch + 1) % trainer->options.best_every_n_epochs != 0) return LS_OK;
     const ls_value *monitored = &trainer->values.entries[best->monitor];
     const double to_beat = progress->has_best ? progress->best_value : ls_goal_worst(best->goal);
     if (!monitored->known || !ls_goal_prefers(best->goal, monitored->value, to_beat, 0)) return LS_OK;

@@ -10,7 +10,8 @@ static size_t parts(size_t count, size_t size) {
 ls_status ls_sampler_init(ls_sampler *sampler, ls_pool *pool, const ls_trainer_options *options,
                           size_t samples) {
     const size_t batches =
-        options->drop_last ? samples / options->global_batch : parts(samples, options->global_batch);
+        ls_min_size(options->epoch_batches, options->drop_last ? samples / options->global_batch
+                                                               : parts(samples, options->global_batch));
     if (samples > 0 && batches == 0)
         return ls_fail(LS_ERR_INPUT,
                        "drop_last leaves nothing to train on: a batch has %zu samples, and the "

@@ -12,8 +12,9 @@ static ls_status check_options(const ls_trainer_model *model, const ls_trainer_o
     LS_CHECK(ls_option_positive("the batch size", (double)options->global_batch));
     LS_CHECK(ls_option_positive("the number of batches to accumulate", (double)options->accumulation));
     LS_CHECK(ls_option_positive("the number of samples in a unit", (double)options->unit_samples));
-    LS_CHECK(ls_option_positive("the number of epochs between validations",
-                                (double)options->validate_every_n_epochs));
+    LS_CHECK(ls_option_positive("the most batches in an epoch", (double)options->epoch_batches));
+    LS_CHECK(
+        ls_option_positive("the number of epochs between best models", (double)options->best_every_n_epochs));
     return ls_option_check(!isnan(options->max_seconds), "the time limit", options->max_seconds, "a number");
 }
 
@@ -132,7 +133,7 @@ void ls_trainer_destroy(ls_trainer *trainer) {
     for (size_t k = 0; k < trainer->rate_names; k++)
         ls_schedule_destroy(trainer->monitors.schedules[k].rule);
     free(trainer->monitors.stoppers);
-    ls_csv_release(&trainer->csv);
+    ls_trainer_release_logs(trainer);
     ls_values_release(&trainer->values);
     ls_pool_release(&trainer->pool);
     free(trainer);
@@ -147,23 +148,6 @@ void ls_trainer_emit(ls_trainer *trainer, ls_event event) {
     if (trainer->pending == LS_OK && trainer->options.observe)
         trainer->pending =
             trainer->options.observe(trainer->options.observer_context, event, &trainer->progress);
-}
-
-void ls_trainer_note_rates(ls_trainer *trainer) {
-    for (size_t k = 0; k < trainer->rate_names; k++)
-        ls_values_set(&trainer->values, trainer->values.entries[k].name,
-                      ls_engine_learning_rate(trainer->engine, k));
-    trainer->progress.learning_rate = trainer->values.entries[0].value;
-}
-
-void ls_trainer_end_row(ls_trainer *trainer, bool logged) {
-    for (size_t k = 0; k < trainer->rate_names; k++)
-        trainer->values.entries[k].fresh = trainer->fitting;
-    if (logged && trainer->pending == LS_OK && trainer->csv.path)
-        trainer->pending = ls_csv_write_row(&trainer->csv, trainer->progress.epoch, trainer->progress.steps,
-                                            &trainer->values);
-    for (size_t i = 0; i < trainer->values.count; i++)
-        trainer->values.entries[i].fresh = false;
 }
 
 void ls_trainer_stop(ls_trainer *trainer, ls_stop_reason reason, const char *format, ...) {

@@ -4,8 +4,9 @@
 #ifndef LS_ENGINE_TRAIN_TRAINER_H
 #define LS_ENGINE_TRAIN_TRAINER_H
 
-#include "engine/train/csv.h"
 #include "engine/train/deal.h"
+#include "engine/train/logs/csv.h"
+#include "engine/train/logs/logger.h"
 #include "engine/train/sampler.h"
 
 /* Each `monitor` below is an index into the values. */
@@ -34,7 +35,8 @@ typedef struct {
     ls_tracking best;
     ls_stopper *stoppers;
     size_t stopper_count, stopper_capacity;
-    bool watch_steps; /* one of them monitors a step's value */
+    size_t judged_steps; /* the steps that had been taken when they last looked */
+    bool watch_steps;    /* one of them monitors a step's value */
 } ls_monitors;
 
 typedef struct {
@@ -62,7 +64,8 @@ struct ls_trainer {
     /* The values are the optimizers' rates, a step's, an epoch's, validation's and the test's. These are the
      * counts at which the first four end. */
     size_t rate_names, step_names, epoch_names, fit_names;
-    ls_csv csv; /* its path is NULL on ranks that do not write */
+    ls_log_file csv; /* its path is NULL on ranks that do not write */
+    ls_logger *loggers;
     ls_monitors monitors;
 
     ls_progress progress;
@@ -80,12 +83,6 @@ struct ls_trainer {
 /* Calls the observer. */
 void ls_trainer_emit(ls_trainer *trainer, ls_event event);
 
-/* Takes the optimizers' learning rates as values. Every row of training has the latest. */
-void ls_trainer_note_rates(ls_trainer *trainer);
-
-/* Ends the current row of values, which goes to the log if `logged`. */
-void ls_trainer_end_row(ls_trainer *trainer, bool logged);
-
 void ls_trainer_stop(ls_trainer *trainer, ls_stop_reason reason, const char *format, ...) LS_PRINTF(3);
 
 /* units.c */
@@ -99,6 +96,22 @@ ls_status ls_trainer_report_epoch(ls_trainer *trainer);
 
 /* Collective. Runs and reports every set of a stage. */
 ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights weights);
+
+/* Collective. Runs the trial samples of each validation set, and reports nothing. */
+ls_status ls_trainer_try_validation(ls_trainer *trainer);
+
+/* logs/rows.c */
+
+/* Local. Starts the files that have not been started. */
+ls_status ls_trainer_begin_logs(ls_trainer *trainer);
+void ls_trainer_release_logs(ls_trainer *trainer);
+
+/* Takes the learning rates as values when an epoch or a step is starting. Every row of training has the
+ * latest. */
+void ls_trainer_note_rates(ls_trainer *trainer, ls_interval starting, bool logged);
+
+/* Ends the current row of values, which goes to the logs if `logged`. */
+void ls_trainer_end_row(ls_trainer *trainer, bool logged);
 
 /* monitors.c */
 

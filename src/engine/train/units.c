@@ -118,18 +118,30 @@ static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, s
         progress->done += count;
         ls_trainer_emit(trainer, LS_EVENT_EVALUATING);
     }
-    LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
-    LS_CHECK(report(trainer, stage, set, false));
-    ls_trainer_emit(trainer, LS_EVENT_SET_END);
-    return LS_OK;
+    return ls_world_agree(trainer->world, trainer->pending);
 }
 
 ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights weights) {
     const ls_trainer_model *model = &trainer->model;
     const bool is_test = stage == LS_STAGE_TEST;
     LS_CHECK(ls_engine_use_weights(trainer->engine, weights));
-    for (size_t set = 0; set < (is_test ? model->test_sets : model->validation_sets); set++)
+    for (size_t set = 0; set < (is_test ? model->test_sets : model->validation_sets); set++) {
         LS_CHECK(evaluate_set(trainer, stage, set,
                               (is_test ? model->test_samples : model->validation_samples)[set]));
+        LS_CHECK(report(trainer, stage, set, false));
+        ls_trainer_emit(trainer, LS_EVENT_SET_END);
+    }
+    return LS_OK;
+}
+
+ls_status ls_trainer_try_validation(ls_trainer *trainer) {
+    const size_t most = trainer->options.trial_samples;
+    if (most == 0) return LS_OK;
+    LS_CHECK(ls_engine_use_weights(trainer->engine, LS_WEIGHTS_AVERAGED));
+    for (size_t set = 0; set < trainer->model.validation_sets; set++)
+        LS_CHECK(evaluate_set(trainer, LS_STAGE_VALIDATE, set,
+                              ls_min_size(most, trainer->model.validation_samples[set])));
+    for (size_t w = 0; w < trainer->threads; w++)
+        ls_statistics_clear(trainer->tallies[w].of_report);
     return LS_OK;
 }

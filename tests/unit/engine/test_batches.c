@@ -44,7 +44,8 @@ TEST(an_epoch_has_each_sample_once_in_an_order_from_seed_and_epoch_alone) {
 }
 
 TEST(without_shuffling_drop_last_leaves_out_the_tail) {
-    const ls_trainer_options options = {.drop_last = true, .global_batch = 5, .accumulation = 3};
+    const ls_trainer_options options = {
+        .drop_last = true, .global_batch = 5, .accumulation = 3, .epoch_batches = LS_UNLIMITED};
     size_t seen[SAMPLES] = {0};
     assert_int_equal(walk_epoch(&options, 1, seen), 20);
     for (size_t i = 0; i < 20; i++)
@@ -52,7 +53,7 @@ TEST(without_shuffling_drop_last_leaves_out_the_tail) {
 }
 
 TEST(a_short_last_step_keeps_the_full_divisor) {
-    const ls_trainer_options options = {.global_batch = 4, .accumulation = 4};
+    const ls_trainer_options options = {.global_batch = 4, .accumulation = 4, .epoch_batches = LS_UNLIMITED};
     ls_pool pool = {0};
     ls_sampler sampler;
     assert_ok(ls_sampler_init(&sampler, &pool, &options, SAMPLES));

@@ -1,4 +1,4 @@
-/* From a config's optimizer and lockstep.freeze to the steps of a real model's parameters. */
+/* From a config's optimizer, schedule and lockstep.freeze to the steps that the engine takes. */
 #include <math.h>
 #include <string.h>
 
@@ -16,6 +16,7 @@ static const char MUON[] =
 
 static ls_world *world;
 static ls_tree tree;
+static ls_plan *plan;
 static ls_model *model, *start;
 static ls_engine *engine;
 static const ls_named_array *parameters, *first_values;
@@ -32,16 +33,19 @@ static int release(__attribute__((unused)) void **state) {
     return 0;
 }
 
-static ls_status prepare(const char *override) {
+static ls_status read_plan(const char *optimizer, const char *override) {
     release(NULL);
     ls_node *raw, *resolved;
-    ls_plan *plan;
     assert_ok(ls_config_load(&tree, CASE "config.yaml", &raw));
     assert_ok(ls_config_override(&tree, raw, "~training_module.optimizer"));
-    assert_ok(ls_config_override(&tree, raw, MUON));
+    assert_ok(ls_config_override(&tree, raw, optimizer));
     assert_ok(ls_config_override(&tree, raw, override));
     assert_ok(ls_config_resolve(&tree, raw, (ls_late_values){0}, &resolved));
-    assert_ok(ls_plan_read(&tree.pool, resolved, &plan));
+    return ls_plan_read(&tree.pool, resolved, &plan);
+}
+
+static ls_status prepare(const char *override) {
+    assert_ok(read_plan(MUON, override));
     assert_ok(ls_model_create_from(&plan->model, CASE "weights.safetensors", &model));
     assert_ok(ls_model_create_from(&plan->model, CASE "weights.safetensors", &start));
     assert_ok(ls_engine_create(world, &plan->engine, &engine));
@@ -119,9 +123,60 @@ TEST(patterns_freeze_modules_and_parameters) {
     assert_fails(prepare("+lockstep.freeze='*'"), LS_ERR_INPUT, "leaves no parameter to train");
 }
 
+#define CLASS "_target_:torch.optim.lr_scheduler."
+#define SCHEDULER(keys) "+training_module.lr_scheduler.scheduler={" CLASS keys "}"
+
+TEST(the_keys_of_schedules_mean_what_they_do_to_torch) {
+    const char *const cases[][2] = {
+        {"cosine", SCHEDULER("CosineAnnealingLR,T_max:20,eta_min:0.001,last_epoch:-1")},
+        {"restarts_growing", SCHEDULER("CosineAnnealingWarmRestarts,T_0:4,T_mult:2,eta_min:0.001")},
+        {"linear", SCHEDULER("LinearLR,start_factor:0.1,end_factor:0.8,total_iters:12")},
+        {"step", SCHEDULER("StepLR,step_size:7,gamma:0.5")},
+        {"multistep", SCHEDULER("MultiStepLR,milestones:[5,12,12,25],gamma:0.3")},
+        {"onecycle_three_phase",
+         SCHEDULER("OneCycleLR,max_lr:0.1,total_steps:30,anneal_strategy:linear,three_phase:true")},
+        {"sequential",
+         SCHEDULER("SequentialLR,milestones:[5,18],schedulers:[{" CLASS "LinearLR,start_factor:0.01},{" CLASS
+                   "CosineAnnealingLR,T_max:15,eta_min:0.001},{" CLASS "ExponentialLR,gamma:0.8}]")}};
+    ls_safetensors *fixture;
+    assert_ok(ls_safetensors_read(FIXTURES "/torch/schedules.safetensors", &fixture));
+    for (size_t c = 0; c < LS_COUNT(cases); c++) {
+        assert_ok(read_plan("+training_module.optimizer={_target_:torch.optim.SGD,lr:0.1}", cases[c][1]));
+        assert_ok(ls_engine_create(world, &plan->engine, &engine));
+        ls_schedule *schedule;
+        assert_ok(ls_schedule_create(engine, 0, plan->schedule.options, &schedule));
+        const ls_named_array *rates = stored(fixture, "%s/lr", cases[c][0]);
+        for (size_t k = 0; k < rates->count; k++) {
+            assert_near(ls_engine_learning_rate(engine, 0), ((const double *)rates->values)[k], 1e-13);
+            assert_ok(ls_schedule_step(schedule, 0));
+        }
+        ls_schedule_destroy(schedule);
+    }
+    ls_safetensors_destroy(fixture);
+
+    assert_ok(read_plan(MUON, SCHEDULER("OneCycleLR,max_lr:[0.5,0.25],epochs:3,steps_per_epoch:4")));
+    assert_true(plan->schedule.options[1].max_learning_rate == 0.25 &&
+                plan->schedule.options[1].period == 12);
+}
+
+TEST(schedules_that_cannot_run_are_refused) {
+    const char *const cases[][2] = {
+        {"the key 'T_max' is missing", SCHEDULER("CosineAnnealingLR")},
+        {"the key 'monitor' is missing", SCHEDULER("ReduceLROnPlateau")},
+        {"it needs total_steps", SCHEDULER("OneCycleLR,max_lr:0.1,epochs:3")},
+        {"only -1 is", SCHEDULER("ConstantLR,last_epoch:4")},
+        {"milestones: expected 0", SCHEDULER("SequentialLR,milestones:[5],schedulers:[{" CLASS "LinearLR}]")},
+        {"cannot be a part",
+         SCHEDULER("SequentialLR,milestones:[],schedulers:[{" CLASS "ReduceLROnPlateau}]")}};
+    for (size_t c = 0; c < LS_COUNT(cases); c++)
+        assert_fails(read_plan(MUON, cases[c][1]), LS_ERR_INPUT, cases[c][0]);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(muon_moves_a_model_as_nequip_does),
-                                       cmocka_unit_test(patterns_freeze_modules_and_parameters)};
+                                       cmocka_unit_test(patterns_freeze_modules_and_parameters),
+                                       cmocka_unit_test(the_keys_of_schedules_mean_what_they_do_to_torch),
+                                       cmocka_unit_test(schedules_that_cannot_run_are_refused)};
     assert_ok(ls_world_create(NULL, &world));
     const int failures = cmocka_run_group_tests(tests, NULL, release);
     ls_world_destroy(world);

@@ -1,0 +1,16 @@
+/* The trainer's own log: a column for each named value, after "epoch" and "step". */
+#ifndef LS_ENGINE_TRAIN_LOGS_CSV_H
+#define LS_ENGINE_TRAIN_LOGS_CSV_H
+
+#include "engine/train/logs/log_file.h"
+#include "engine/train/values.h"
+
+/* Appends a name as one cell. */
+void ls_csv_append_name(ls_text *line, const char *name);
+
+ls_status ls_csv_write_header(ls_log_file *csv, const ls_values *values);
+
+/* Writes the fresh values and leaves the other cells empty. */
+ls_status ls_csv_write_row(ls_log_file *csv, size_t epoch, size_t step, const ls_values *values);
+
+#endif
