@@ -18,6 +18,8 @@ foreach(part base engine atoms potential data fit config run cli)
   endif()
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(LOCKSTEP_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -12,11 +12,14 @@ cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && 
 	cmake --build $(2) --parallel $(JOBS) --target $(3)
 run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: build demo test test-mpich test-cluster sanitize fuzz lint format bench clean help
+.PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench clean help
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
 	@$(call cmake_build,release,build,lockstep_cli)
+
+install: build ## Install the command, libraries and headers: [PREFIX=/usr/local]
+	@$(TOOLS) cmake --install build --prefix "$(PREFIX)"
 
 demo: ## Install what is missing, build, and train aspirin on two ranks
 	@scripts/setup.sh build

@@ -1,0 +1,27 @@
+# What `cmake --install` delivers. Every path is relative, so the installed tree can be moved.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lockstep)
+file(RELATIVE_PATH libraries_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+
+set_target_properties(lockstep lockstep_base PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
+set_target_properties(lockstep_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_command})
+# An MPI from a cluster's modules, or a library from conda, stays where the build found it.
+set_target_properties(lockstep lockstep_base lockstep_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(lockstep_base PROPERTIES EXPORT_NAME base)
+
+install(TARGETS lockstep lockstep_base EXPORT lockstep INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS lockstep_cli)
+install(DIRECTORY include/lockstep TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+
+install(EXPORT lockstep NAMESPACE lockstep:: FILE lockstepConfig.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(lockstepConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/lockstepConfigVersion.cmake DESTINATION ${package_folder})
+
+configure_file(cmake/lockstep.pc.in lockstep.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lockstep.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
