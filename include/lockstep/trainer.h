@@ -129,13 +129,30 @@ typedef struct {
 #define LS_TRAINER_MODEL_DEFAULTS                                                                            \
     { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL }
 
-/** Later releases may add events: pass over those that you do not know. */
+/** The hooks. Each rank meets them in this order, whatever the model and the strategy:
+ *
+ *     SETUP, AFTER_OPTIMIZERS
+ *     each step:  BEFORE_FORWARD, BEFORE_BACKWARD, AFTER_BACKWARD, STEP_END
+ *     each set:   EVALUATING ..., SET_END
+ *     each epoch: its steps, its validation sets, EPOCH_END
+ *     TEARDOWN
+ *
+ *  After a failure only TEARDOWN is sure to come. Later releases may add events: pass over those. */
 typedef enum {
-    LS_EVENT_STEP_END = 0,
+    LS_EVENT_STEP_END = 0, /**< The weights have moved. */
     LS_EVENT_EVALUATING =
         1, /**< Some units of a validation or test set are done. Ranks get different numbers. */
     LS_EVENT_SET_END = 2,   /**< A validation or test set has been reported. */
     LS_EVENT_EPOCH_END = 3, /**< After its validation; stop_reason is set if it is the last. */
+    /** In ls_trainer_create(), with all ranks connected. If the engine has not started, it takes
+       declarations. */
+    LS_EVENT_SETUP = 4,
+    LS_EVENT_AFTER_OPTIMIZERS = 5, /**< The engine has started, and every rank has the first one's weights. */
+    LS_EVENT_BEFORE_FORWARD = 6,   /**< Before the step's first unit, and its `begin_step`. */
+    /** Before the step's first backward. A whole model's unit does both passes, so no forward has run yet. */
+    LS_EVENT_BEFORE_BACKWARD = 7,
+    LS_EVENT_AFTER_BACKWARD = 8, /**< The gradients are summed over all ranks, and not yet clipped. */
+    LS_EVENT_TEARDOWN = 9,       /**< As the trainer is destroyed, if SETUP came. Its status is not used. */
 } ls_event;
 
 #define LS_UNLIMITED SIZE_MAX
@@ -171,9 +188,9 @@ typedef struct {
             1, 50, NULL, "lr", NULL, NULL                                                                    \
     }
 
-/** Collective. The engine must be started, and outlive the trainer, which takes over its votes. Both structs,
- * and the lists and names in them, are copied; a value out of range is LS_ERR_INPUT. On failure *out is NULL.
- */
+/** Collective. Starts the engine if need be, and takes over its votes; it must outlive the trainer. Both
+ *  structs, and the lists and names in them, are copied; a value out of range is LS_ERR_INPUT. On failure
+ *  *out is NULL. */
 LS_API ls_status ls_trainer_create(ls_engine *engine, const ls_trainer_model *model,
                                    const ls_trainer_options *options, ls_trainer **out);
 

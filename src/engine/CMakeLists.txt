@@ -32,7 +32,7 @@ add_library(lockstep_engine_parts OBJECT
   metrics/statistics.c
   strategy/registry.c strategy/simple_ddp.c
   train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c
-  train/sampler.c train/statistics.c train/trainer.c train/units.c train/values.c)
+  train/sampler.c train/statistics.c train/trainer.c train/job.c train/units.c train/values.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base)

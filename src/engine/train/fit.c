@@ -26,7 +26,9 @@ static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool rep
     const ls_status status = ls_engine_reduce(trainer->engine, mine);
     if (status == LS_ERR_NUMERIC)
         return ls_fail_within(status, "epoch %zu, step %zu", step->epoch, trainer->progress.steps + 1);
-    return status == LS_OK ? ls_engine_update(trainer->engine) : status;
+    LS_CHECK(status);
+    ls_trainer_emit(trainer, LS_EVENT_AFTER_BACKWARD);
+    return ls_engine_update(trainer->engine);
 }
 
 static ls_status train_step(ls_trainer *trainer, size_t index) {

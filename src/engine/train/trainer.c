@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "engine/options.h"
+#include "engine/train/engine.h"
 
 static ls_status check_options(const ls_trainer_model *model, const ls_trainer_options *options) {
     if (!model->run_unit) return ls_fail(LS_ERR_ARG, "the trainer's model has no run_unit");
@@ -90,8 +91,8 @@ static ls_status learn_names(ls_trainer *trainer) {
     return trainer->values.status;
 }
 
-static ls_status set_up(ls_trainer *trainer, ls_engine *engine, const ls_trainer_model *model,
-                        const ls_trainer_options *options) {
+static ls_status configure(ls_trainer *trainer, ls_engine *engine, const ls_trainer_model *model,
+                           const ls_trainer_options *options) {
     *trainer = (ls_trainer){.engine = engine,
                             .world = ls_engine_world(engine),
                             .threads = ls_world_threads(ls_engine_world(engine)),
@@ -106,16 +107,31 @@ static ls_status set_up(ls_trainer *trainer, ls_engine *engine, const ls_trainer
     LS_CHECK(copy_text(&trainer->pool, &trainer->options.csv_path));
     LS_CHECK(copy_text(&trainer->pool, &trainer->options.learning_rate_name));
     if (ls_world_rank(trainer->world) == 0) trainer->csv.path = trainer->options.csv_path;
-    LS_CHECK(allocate_work(trainer));
-    LS_CHECK(allocate_statistics(trainer));
-    return learn_names(trainer);
+    return allocate_work(trainer);
+}
+
+/* Collective, like the next. */
+static ls_status run_hook(ls_trainer *trainer, ls_event event) {
+    ls_trainer_emit(trainer, event);
+    return ls_world_agree(trainer->world, trainer->pending);
+}
+
+static ls_status set_up(ls_trainer *trainer) {
+    trainer->is_set_up = true;
+    LS_CHECK(run_hook(trainer, LS_EVENT_SETUP));
+    if (trainer->engine->phase == LS_DECLARING) LS_CHECK(ls_engine_start(trainer->engine));
+    trainer->pending = ls_engine_expect(trainer->engine, LS_BETWEEN_STEPS, "ls_trainer_create");
+    if (trainer->pending == LS_OK) trainer->pending = allocate_statistics(trainer);
+    if (trainer->pending == LS_OK) trainer->pending = learn_names(trainer);
+    return run_hook(trainer, LS_EVENT_AFTER_OPTIMIZERS);
 }
 
 ls_status ls_trainer_create(ls_engine *engine, const ls_trainer_model *model,
                             const ls_trainer_options *options, ls_trainer **out) {
     ls_status status = LS_ALLOC(*out, 1);
-    if (status == LS_OK) status = set_up(*out, engine, model, options);
+    if (status == LS_OK) status = configure(*out, engine, model, options);
     status = ls_world_agree(ls_engine_world(engine), status);
+    if (status == LS_OK && *out) status = set_up(*out);
     if (status != LS_OK) {
         ls_trainer_destroy(*out);
         *out = NULL;
@@ -123,8 +139,17 @@ ls_status ls_trainer_create(ls_engine *engine, const ls_trainer_model *model,
     return status;
 }
 
+/* The hook must not replace the message of a failure that the caller has yet to read. */
+static void tear_down(const ls_trainer *trainer) {
+    char message[LS_ERROR_CAPACITY];
+    snprintf(message, sizeof message, "%s", ls_last_error());
+    trainer->options.observe(trainer->options.observer_context, LS_EVENT_TEARDOWN, &trainer->progress);
+    ls_set_error("%s", message);
+}
+
 void ls_trainer_destroy(ls_trainer *trainer) {
     if (!trainer) return;
+    if (trainer->is_set_up && trainer->options.observe) tear_down(trainer);
     for (size_t w = 0; trainer->tallies && w < trainer->threads; w++) {
         ls_statistics_destroy(trainer->tallies[w].of_epoch);
         ls_statistics_destroy(trainer->tallies[w].of_report);

@@ -1,4 +1,4 @@
-/* The trainer's own state. It drives the engine through public calls only.
+/* The trainer's own state. It takes its steps through the public calls.
  * trainer.c makes it, fit.c has the loops, units.c runs and tallies units, and monitors.c acts on the values.
  */
 #ifndef LS_ENGINE_TRAIN_TRAINER_H
@@ -70,7 +70,7 @@ struct ls_trainer {
 
     ls_progress progress;
     char stop_message[LS_ERROR_CAPACITY];
-    bool fitting, has_fitted, has_failed;
+    bool is_set_up, fitting, has_fitted, has_failed;
     double began;
 
     /* A failure of this rank alone, whose message is still its last error. It waits for the next collective

@@ -1,80 +1,30 @@
-/* Cutting work into units, running them on the threads, and pooling their statistics. */
-#include <math.h>
-
+/* Running units on the threads, and pooling their statistics. */
 #include "base/team.h"
-#include "engine/train/trainer.h"
+#include "engine/train/job.h"
 
 enum { UNITS_BETWEEN_EVENTS = 32 }; /* for each thread; the threads wait for each other at an event */
 
-typedef struct {
-    const ls_trainer *trainer;
-    ls_stage stage;
-    size_t set;
-    const size_t *samples;
-    const ls_work *units;
-    bool reported;
-} job;
-
-static double cost_of(const job *work, size_t first, size_t count) {
-    const ls_trainer_model *model = &work->trainer->model;
-    if (!model->cost) return (double)count;
-    double cost = 0;
-    for (size_t i = first; i < first + count; i++)
-        cost += model->cost(model->context, work->stage, work->set, work->samples[i]);
-    return fmax(cost, 0); /* which is 0 for a NaN too */
-}
-
-/* Cuts each batch into units, and returns how many of them are this rank's. */
-static size_t deal_units(const job *work, const size_t *batch_starts, size_t batches) {
-    const ls_trainer *trainer = work->trainer;
-    size_t units = 0;
-    for (size_t b = 0; b < batches; b++)
-        for (size_t first = batch_starts[b], count; first < batch_starts[b + 1]; first += count) {
-            count = ls_min_size(trainer->options.unit_samples, batch_starts[b + 1] - first);
-            trainer->units[units++] = (ls_work){first, count, b, cost_of(work, first, count)};
-        }
-    return ls_deal(trainer->units, units, ls_world_rank(trainer->world), ls_world_size(trainer->world),
-                   trainer->loads);
-}
-
-static ls_status name_samples(const ls_trainer_model *model, const ls_unit *unit, ls_status status) {
-    static const char *const stages[] = {"training", "validation", "test"};
-    char cause[LS_ERROR_CAPACITY], sample[LS_ERROR_CAPACITY] = "";
-    snprintf(cause, sizeof cause, "%s", ls_last_error());
-    if (model->describe)
-        model->describe(model->context, unit->stage, unit->set, unit->samples[0], sample, sizeof sample);
-    else if (unit->stage == LS_STAGE_TRAIN)
-        snprintf(sample, sizeof sample, "training sample %zu", unit->samples[0]);
-    else
-        snprintf(sample, sizeof sample, "%s set %zu, sample %zu", stages[unit->stage], unit->set,
-                 unit->samples[0]);
-    if (unit->sample_count == 1) return ls_fail(status, "%s: %s", sample, cause);
-    return ls_fail(status, "the unit of %zu samples that starts with %s: %s", unit->sample_count, sample,
-                   cause);
-}
-
 static ls_status run_unit(void *context, size_t index, size_t worker) {
-    const job *work = context;
-    const ls_trainer *trainer = work->trainer;
-    const ls_worker_tallies *tallies = &trainer->tallies[worker];
-    const ls_unit unit = {.stage = work->stage,
-                          .set = work->set,
-                          .samples = work->samples + work->units[index].first,
-                          .sample_count = work->units[index].count,
-                          .batch = work->units[index].batch,
-                          .worker = worker,
-                          .engine = trainer->engine,
-                          .statistics = work->reported ? tallies->of_report : tallies->of_epoch};
-    const ls_status status = trainer->model.run_unit(trainer->model.context, &unit);
-    return status == LS_OK ? LS_OK : name_samples(&trainer->model, &unit, status);
+    const ls_job *job = context;
+    const ls_trainer_model *model = &job->trainer->model;
+    const ls_unit unit = ls_job_unit(job, index, worker);
+    const ls_status status = model->run_unit(model->context, &unit);
+    return status == LS_OK ? LS_OK : ls_job_blame(job, &unit, status);
+}
+
+static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
+    ls_trainer_emit(trainer, LS_EVENT_BEFORE_FORWARD);
+    LS_CHECK(trainer->pending);
+    return trainer->model.begin_step ? trainer->model.begin_step(trainer->model.context, step) : LS_OK;
 }
 
 ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported) {
+    ls_job job = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
+    LS_CHECK(begin_step(trainer, step));
+    ls_trainer_emit(trainer, LS_EVENT_BEFORE_BACKWARD);
     LS_CHECK(trainer->pending);
-    if (trainer->model.begin_step) LS_CHECK(trainer->model.begin_step(trainer->model.context, step));
-    job work = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
-    return ls_team_run(trainer->threads, deal_units(&work, step->batch_starts, step->batch_count), run_unit,
-                       &work);
+    const size_t units = ls_job_deal(&job, step->batch_starts, step->batch_count, 1);
+    return ls_team_run(trainer->threads, units, run_unit, &job);
 }
 
 static ls_status report(ls_trainer *trainer, ls_stage stage, size_t set, bool is_step) {
@@ -103,21 +53,26 @@ ls_status ls_trainer_report_epoch(ls_trainer *trainer) {
 }
 
 /* The whole set is dealt at once, so ranks meet only at its end. */
-static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, size_t samples) {
-    job work = {trainer, stage, set, trainer->in_order, trainer->units, true};
+static void run_set(ls_job job, size_t samples) {
+    ls_trainer *trainer = job.trainer;
     ls_progress *progress = &trainer->progress;
-    progress->stage = stage;
-    progress->set = set;
-    progress->done = 0;
-    progress->total = deal_units(&work, (size_t[]){0, samples}, 1);
+    progress->total = ls_job_deal(&job, (size_t[]){0, samples}, 1, 1);
     while (progress->done < progress->total && trainer->pending == LS_OK) {
         const size_t count =
             ls_min_size(UNITS_BETWEEN_EVENTS * trainer->threads, progress->total - progress->done);
-        work.units = trainer->units + progress->done;
-        trainer->pending = ls_team_run(trainer->threads, count, run_unit, &work);
+        job.units = trainer->units + progress->done;
+        trainer->pending = ls_team_run(trainer->threads, count, run_unit, &job);
         progress->done += count;
         ls_trainer_emit(trainer, LS_EVENT_EVALUATING);
     }
+}
+
+static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, size_t samples) {
+    const ls_job job = {trainer, stage, set, trainer->in_order, trainer->units, true};
+    trainer->progress.stage = stage;
+    trainer->progress.set = set;
+    trainer->progress.done = 0;
+    run_set(job, samples);
     return ls_world_agree(trainer->world, trainer->pending);
 }
 

@@ -96,7 +96,8 @@ static void report(void *context, const ls_tally *tally, ls_values *values) {
 
 static ls_status observe(void *context, ls_event event, const ls_progress *progress) {
     toy *run = context;
-    if (run->fault == TOY_OBSERVER_FAILS) return ls_raise(LS_ERR_IO, "the observer is broken");
+    if (run->fault == TOY_OBSERVER_FAILS && event == LS_EVENT_STEP_END)
+        return ls_raise(LS_ERR_IO, "the observer is broken");
     if (event == LS_EVENT_EPOCH_END && progress->epoch < TOY_MOST_EPOCHS)
         run->epochs[progress->epoch] = *progress;
     return LS_OK;

@@ -1,0 +1,53 @@
+#include "engine/train/job.h"
+
+#include <math.h>
+
+static double cost_of(const ls_job *job, size_t first, size_t count) {
+    const ls_trainer_model *model = &job->trainer->model;
+    if (!model->cost) return (double)count;
+    double cost = 0;
+    for (size_t i = first; i < first + count; i++)
+        cost += model->cost(model->context, job->stage, job->set, job->samples[i]);
+    return fmax(cost, 0); /* which is 0 for a NaN too */
+}
+
+size_t ls_job_deal(const ls_job *job, const size_t *batch_starts, size_t batches, size_t stages) {
+    const ls_trainer *trainer = job->trainer;
+    size_t units = 0;
+    for (size_t b = 0; b < batches; b++)
+        for (size_t first = batch_starts[b], count; first < batch_starts[b + 1]; first += count) {
+            count = ls_min_size(trainer->options.unit_samples, batch_starts[b + 1] - first);
+            job->units[units++] = (ls_work){first, count, b, cost_of(job, first, count)};
+        }
+    return ls_deal(job->units, units, ls_world_rank(trainer->world) / stages,
+                   ls_world_size(trainer->world) / stages, trainer->loads);
+}
+
+ls_unit ls_job_unit(const ls_job *job, size_t index, size_t worker) {
+    const ls_worker_tallies *tallies = &job->trainer->tallies[worker];
+    return (ls_unit){.stage = job->stage,
+                     .set = job->set,
+                     .samples = job->samples + job->units[index].first,
+                     .sample_count = job->units[index].count,
+                     .batch = job->units[index].batch,
+                     .worker = worker,
+                     .engine = job->trainer->engine,
+                     .statistics = job->reported ? tallies->of_report : tallies->of_epoch};
+}
+
+ls_status ls_job_blame(const ls_job *job, const ls_unit *unit, ls_status status) {
+    const ls_trainer_model *model = &job->trainer->model;
+    static const char *const stages[] = {"training", "validation", "test"};
+    char cause[LS_ERROR_CAPACITY], sample[LS_ERROR_CAPACITY] = "";
+    snprintf(cause, sizeof cause, "%s", ls_last_error());
+    if (model->describe)
+        model->describe(model->context, unit->stage, unit->set, unit->samples[0], sample, sizeof sample);
+    else if (unit->stage == LS_STAGE_TRAIN)
+        snprintf(sample, sizeof sample, "training sample %zu", unit->samples[0]);
+    else
+        snprintf(sample, sizeof sample, "%s set %zu, sample %zu", stages[unit->stage], unit->set,
+                 unit->samples[0]);
+    if (unit->sample_count == 1) return ls_fail(status, "%s: %s", sample, cause);
+    return ls_fail(status, "the unit of %zu samples that starts with %s: %s", unit->sample_count, sample,
+                   cause);
+}

@@ -1,0 +1,25 @@
+/* The samples of one training step or one set, as units. */
+#ifndef LS_ENGINE_TRAIN_JOB_H
+#define LS_ENGINE_TRAIN_JOB_H
+
+#include "engine/train/trainer.h"
+
+typedef struct {
+    ls_trainer *trainer;
+    ls_stage stage;
+    size_t set;
+    const size_t *samples;
+    ls_work *units;
+    bool reported; /* its statistics are reported on their own, and not only with the epoch's */
+} ls_job;
+
+/* Cuts each batch into units, and deals them to the copies of a model, which take `stages` ranks each.
+ * Returns how many of them, now first in job->units, this rank's copy got. */
+size_t ls_job_deal(const ls_job *job, const size_t *batch_starts, size_t batches, size_t stages);
+
+ls_unit ls_job_unit(const ls_job *job, size_t index, size_t worker);
+
+/* Puts the unit's samples before the last error, and returns `status`. */
+ls_status ls_job_blame(const ls_job *job, const ls_unit *unit, ls_status status);
+
+#endif
