@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, mpich, cluster, fuzz, lint or bench. See docs/install.md.
+# Installs what this machine lacks for the given jobs: build, test, mpich, cluster, fuzz, lint or bench.
+# See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/env.sh
@@ -24,8 +25,8 @@ lint   | clang-format 14        | have_clang_format   | clang-format-14         
 lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
 lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
 mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
-nodes  | ip and tc              | have_admin ip tc    | iproute2                     |
-nodes  | namespace tools        | have_admin unshare nsenter setpriv mount hostname | util-linux mount hostname |
+nodes  | ip and tc              | have_iproute        | iproute2                     |
+nodes  | namespace tools        | have_unshare        | util-linux mount hostname    |
 '
 
 scratch=$(mktemp -d)
@@ -34,9 +35,10 @@ trap 'rm -rf "$scratch"' EXIT
 say() { echo "setup: $*" >&2; }
 have() { command -v "$1" >/dev/null; }
 
-have_admin() { PATH=$PATH:/usr/sbin:/sbin hash "$@"; }
 have_cxx() { "${CXX:-c++}" -x c++ -fsyntax-only - <<<'#include <cstddef>'; }
 have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have srun; }; }
+have_iproute() { PATH=$PATH:/usr/sbin:/sbin hash ip tc; }
+have_unshare() { hash unshare nsenter setpriv mount hostname; }
 have_lib() { pkg-config --exists "$1"; }
 have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
 have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }

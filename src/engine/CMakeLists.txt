@@ -35,7 +35,8 @@ add_library(lockstep_engine_parts OBJECT
   train/sampler.c train/statistics.c train/trainer.c train/job.c train/units.c train/values.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
-target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base)
+find_package(Threads REQUIRED)
+target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base PRIVATE Threads::Threads)
 
 add_library(lockstep SHARED)
 target_link_libraries(lockstep PUBLIC lockstep_base PRIVATE lockstep_engine_parts)

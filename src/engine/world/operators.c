@@ -1,7 +1,9 @@
 #include "engine/world/operators.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdbool.h>
+#include <string.h>
 #include <strings.h>
 
 #include "base/dtype.h"
@@ -64,16 +66,44 @@ static int64_t integer_at(const column *terms, size_t row) {
     return terms->dtype == LS_I32 ? ((const int32_t *)terms->terms)[i] : ((const uint8_t *)terms->terms)[i];
 }
 
+/* Returns what the addition lost, or NaN if it overflowed. */
+static double add_to(double *sum, double term) {
+    const double before = *sum;
+    *sum += term;
+    const double added = *sum - before;
+    return (before - (*sum - added)) + (term - added);
+}
+
+/* Most sums are held exactly by two doubles. Returns false if this one is not, or if its result might then be
+ * rounded twice. */
+static bool sum_quickly(const column *terms, size_t divisor, double *result) {
+    double sum = -0.0, lost = 0;
+    for (size_t row = 0; row < terms->rows; row++)
+        if (add_to(&lost, add_to(&sum, real_at(terms, row))) != 0) return false;
+    if (lost != 0) {
+        *result = sum + lost;
+        return terms->dtype == LS_F64 && divisor == 1;
+    }
+    *result = sum / (double)divisor;
+    uint64_t bits;
+    memcpy(&bits, result, sizeof bits);
+    const bool may_be_float_tie = bits % (1U << (DBL_MANT_DIG - FLT_MANT_DIG - 1)) == 0;
+    return terms->dtype == LS_F64 || !may_be_float_tie || fma(*result, (double)divisor, -sum) == 0;
+}
+
 static double sum_reals(const column *terms, size_t divisor) {
+    double quick;
+    if (sum_quickly(terms, divisor, &quick)) return quick;
     ls_accumulator sum = {0};
-    double special = -0.0; /* infinities, NaNs and zeros, whose sum is the same in any order */
+    double special = 0; /* infinities and NaNs, whose sum is the same in any order */
     for (size_t row = 0; row < terms->rows; row++) {
         const double term = real_at(terms, row);
-        if (isfinite(term)) ls_accumulator_add(&sum, term);
-        special += isfinite(term) && term != 0 ? 0 : term;
+        if (isfinite(term))
+            ls_accumulator_add(&sum, term);
+        else
+            special += term;
     }
-    return special != 0 || signbit(special) ? special
-                                            : ls_accumulator_quotient(&sum, (uint32_t)divisor, terms->dtype);
+    return special != 0 ? special : ls_accumulator_quotient(&sum, (uint32_t)divisor, terms->dtype);
 }
 
 static bool is_below(double a, double b) {

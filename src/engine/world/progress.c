@@ -22,7 +22,8 @@ struct ls_progress {
     pthread_cond_t is_needed;
     ls_request *started, **started_end;
     size_t unfinished, waiters;
-    bool wants_thread, has_thread, stopping;
+    bool wants_thread, stopping;
+    atomic_bool has_thread;
     pthread_t thread;
 
     pthread_mutex_t wheel; /* held by whoever drives */

@@ -32,6 +32,10 @@ TEST(sums_and_means_round_once) {
     assert_true(DOUBLES(MEAN, DBL_TRUE_MIN, DBL_TRUE_MIN, 0) == DBL_TRUE_MIN);
 }
 
+/* Terms that cancel, and that no two doubles can add up, so that the long accumulator must do the work. */
+#define SPOILED(big, ...)                                                                                    \
+    big, (big)*0x1p-60F, (big)*0x1p-120F, __VA_ARGS__, -(big), (big) * -0x1p-60F, (big) * -0x1p-120F
+
 /* A sum of two, and a quotient, are what the hardware rounds once too. */
 TEST(rounding_is_the_hardwares_over_the_whole_range) {
     ls_random random;
@@ -41,9 +45,14 @@ TEST(rounding_is_the_hardwares_over_the_whole_range) {
                      near = ldexp(ls_random_normal(&random), -i % 60);
         assert_true(DOUBLES(SUM, a, a * near) == a + a * near);
         assert_true(DOUBLES(MEAN, a, 0, 0, 0, 0, 0, 0) == a / 7);
+        assert_true(DOUBLES(SUM, SPOILED(1e300, a, a * near)) == a + a * near);
+        assert_true(DOUBLES(MEAN, SPOILED(1e300, a)) == a / 7);
         const float b = (float)ldexp(ls_random_normal(&random), i % 270 - 150), c = b * (float)near;
         assert_true(FLOATS(SUM, b, c) == b + c);
         assert_true(FLOATS(MEAN, 0, b, 0) == b / 3);
+        assert_true(FLOATS(SUM, SPOILED(1e38F, b, c)) == b + c);
+        assert_true(FLOATS(MEAN, SPOILED(1e38F, b)) == b / 7);
+        assert_true(FLOATS(MEAN, b, c, 0, 0, 0, 0, 0, 0) == FLOATS(MEAN, SPOILED(1e38F, b, c)));
     }
 }
 
