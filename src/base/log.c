@@ -1,12 +1,13 @@
 #include "base/log.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 static struct {
     ls_log_handler handler;
     void *context;
-    bool muted;
+    atomic_int mutes;
 } sink;
 
 void ls_set_log_handler(ls_log_handler handler, void *context) {
@@ -15,11 +16,11 @@ void ls_set_log_handler(ls_log_handler handler, void *context) {
 }
 
 void ls_log_mute(bool muted) {
-    sink.muted = muted;
+    sink.mutes += muted ? 1 : -1;
 }
 
 void ls_log(ls_log_level level, const char *format, ...) {
-    if (!sink.handler || sink.muted) return;
+    if (!sink.handler || sink.mutes > 0) return;
     char message[LS_ERROR_CAPACITY];
     va_list arguments;
     va_start(arguments, format);

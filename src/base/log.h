@@ -8,7 +8,8 @@
 
 void ls_log(ls_log_level level, const char *format, ...) LS_PRINTF(2);
 
-/* Drops this process's messages. Every rank but the first is muted, so that a job says each thing once. */
+/* Drops this process's messages, until every call with true has been undone by one with false. Every rank
+ * but the first is muted, so that a job says each thing once. */
 void ls_log_mute(bool muted);
 
 #endif

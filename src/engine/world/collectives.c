@@ -143,12 +143,12 @@ ls_status ls_world_gather_slices(ls_world *world, const ls_byte_span *slices, ls
     return start(world, planned, request);
 }
 
-static void route_rows(ls_world *world, ls_request *planned, char *all, size_t size) {
+static void route_rows(ls_world *world, ls_request *planned, void *all, size_t size) {
     ls_byte_span *rows;
     planned->out_of_memory |= LS_ALLOC(rows, world->size) != LS_OK;
     if (!rows) return;
     for (size_t rank = 0; rank < world->size; rank++)
-        rows[rank] = (ls_byte_span){all + rank * size, size};
+        rows[rank] = (ls_byte_span){(char *)all + rank * size, size};
     route_gather(world, planned, rows);
     free(rows);
 }

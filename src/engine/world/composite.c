@@ -28,7 +28,7 @@ ls_status ls_world_broadcast_copy(ls_world *world, const void *bytes, size_t siz
     *copy = NULL;
     *copy_size = 0;
     ls_status status = is_root ? check_buffer(bytes, size, "a broadcast") : LS_OK;
-    LS_TRY(ls_world_meet(world, status, "a broadcast of any length from rank %zu", root));
+    LS_TRY(LS_MEET(world, status, "a broadcast of any length from rank %zu", root));
     LS_TRY(ls_world_broadcast(world, &size, sizeof size, root));
     LS_TRY(ls_world_agree(world, allocate(copy, size, 1)));
     if (is_root && bytes && *copy) memcpy(*copy, bytes, size);
@@ -61,7 +61,7 @@ ls_status ls_world_all_gather_uneven(ls_world *world, const void *mine, size_t c
     *all = NULL;
     ls_status status = check_buffer(mine, count, "a gather");
     if (status == LS_OK) status = LS_ALLOC(slices, ranks);
-    LS_TRY(ls_world_meet(world, status, "an uneven gather of elements of %zu bytes", element_size));
+    LS_TRY(LS_MEET(world, status, "an uneven gather of elements of %zu bytes", element_size));
     LS_TRY(ls_world_all_gather(world, &count, sizeof count, counts));
     LS_TRY(ls_world_agree(world, allocate(all, total_of(counts, ranks), element_size)));
     cut(*all, counts, element_size, ranks, slices);
@@ -116,7 +116,7 @@ ls_status ls_world_all_gather_backward(ls_world *world, ls_dtype dtype, const vo
                                        void *mine) {
     reduction work = {.dtype = dtype};
     ls_status status = prepare_backward(&work, world, all, counts, mine);
-    status = ls_world_meet(world, status, "the backward of a gather of %s", ls_dtype_name(dtype));
+    status = LS_MEET(world, status, "the backward of a gather of %s", ls_dtype_name(dtype));
     if (status == LS_OK) status = reduce_at_owners(&work, world, mine);
     ls_pool_release(&work.pool);
     return status;
@@ -145,8 +145,8 @@ ls_status ls_world_reduce(ls_world *world, const char *name, size_t count, ls_dt
         name = ls_operator_name(work.op);
         status = prepare_evenly(&work, world, mine, count, result_dtype, result, &results);
     }
-    LS_TRY(ls_world_meet(world, status, "a reduction '%.40s' of %zu %s", name ? name : "", count,
-                         ls_dtype_name(dtype)));
+    LS_TRY(LS_MEET(world, status, "a reduction '%.40s' of %zu %s", name ? name : "", count,
+                   ls_dtype_name(dtype)));
     LS_TRY(reduce_at_owners(&work, world, results[ls_world_rank(world)].bytes));
     status = ls_world_gather_slices(world, results, NULL);
 done:

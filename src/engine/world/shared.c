@@ -105,7 +105,7 @@ ls_status ls_shared_create(ls_world *world, size_t size, ls_shared **out) {
     ls_shared *shared = NULL;
     ls_status status = make_own_part(world, &mine, &shared);
     if (status == LS_OK) status = LS_ALLOC(offers, ls_world_size(world));
-    LS_TRY(ls_world_meet(world, status, "the making of shared memory"));
+    LS_TRY(LS_MEET(world, status, "the making of shared memory"));
     LS_TRY(ls_world_all_gather(world, &mine, sizeof mine, offers));
     LS_TRY(map_neighbours(world, offers, shared));
     *out = shared;

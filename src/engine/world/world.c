@@ -8,14 +8,11 @@
 
 enum { MOST_THREADS = 4096 };
 
-/* Live jobs in which this process is not the first rank. */
-static atomic_size_t muting_jobs;
-
 void ls_job_destroy(ls_job *job) {
     if (!job) return;
     ls_progress_destroy(job->progress);
     if (job->carrier.close) job->carrier.close(job->carrier.transport.context);
-    if (job->mutes && atomic_fetch_sub(&muting_jobs, 1) == 1) ls_log_mute(false);
+    if (job->mutes) ls_log_mute(false);
     ls_shared_destroy(job->bell_memory);
     ls_pool_release(&job->pool);
     free(job);
@@ -97,7 +94,7 @@ static ls_status take_seats(ls_world *everyone, const ls_world_options *options,
     mine.node = node;
     ls_status status = read_threads(options, &job->threads);
     if (status == LS_OK) status = LS_ALLOC(seats, everyone->size);
-    LS_TRY(ls_world_agree(everyone, status));
+    LS_TRY(LS_MEET(everyone, status, "the making of a world"));
     LS_TRY(ls_world_all_gather(everyone, &mine, sizeof mine, seats));
     key_nodes(seats, everyone->size, job->node_keys);
     const size_t cores = ls_share_of_cores(seats, everyone->size, everyone->rank, ls_quota_in_cores());
@@ -135,7 +132,7 @@ static ls_status regroup(ls_world *world, size_t colour, size_t key, ls_world **
     size_t *job_ranks = NULL, size = 0, number = 0;
     ls_status status = LS_ALLOC(wishes, world->size);
     if (status == LS_OK) status = LS_ALLOC(job_ranks, world->size);
-    LS_TRY(ls_world_meet(world, status, "a split"));
+    LS_TRY(LS_MEET(world, status, "a split"));
     LS_TRY(ls_world_all_gather(world, &(wish){colour, key, world->rank}, sizeof *wishes, wishes));
     LS_TRY(choose_number(world, &number));
     qsort(wishes, world->size, sizeof *wishes, by_key_then_rank);
@@ -163,8 +160,9 @@ ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **
 
 static ls_status hang_bells(ls_world *world, bool has_own_core) {
     ls_job *job = world->job;
-    ls_bell **bells;
-    LS_CHECK(ls_world_agree(world, LS_POOL_ALLOC(&job->pool, bells, world->size)));
+    ls_bell **bells = ls_pool_alloc(&job->pool, world->size, sizeof(ls_bell *));
+    const ls_status allocated = bells ? LS_OK : LS_ERR_MEMORY;
+    LS_CHECK(LS_MEET(world, allocated, "the making of a world"));
     LS_CHECK(ls_shared_create(world, sizeof(ls_bell), &job->bell_memory));
     size_t reachable = 0;
     for (size_t rank = 0; rank < world->size; rank++) {
@@ -200,7 +198,7 @@ ls_status ls_world_create(const ls_world_options *options, ls_world **out) {
     LS_TRY(hang_bells(world, has_own_core));
     LS_TRY(ls_group_attach_rings(world));
     world->job->mutes = world->rank != 0;
-    if (world->job->mutes && atomic_fetch_add(&muting_jobs, 1) == 0) ls_log_mute(true);
+    if (world->job->mutes) ls_log_mute(true);
 done:
     ls_world_destroy(everyone);
     return hand_over(status, world, out);

@@ -57,4 +57,12 @@ size_t ls_world_node_of(const ls_world *world, size_t rank);
 /* Collective. ls_world_agree(), which also checks that every rank gives the same description of its call. */
 ls_status ls_world_meet(ls_world *world, ls_status mine, const char *format, ...) LS_PRINTF(3);
 
+/* The same, written so that static analysis sees that this rank's failure comes back as one.
+ * `mine` must be a variable. */
+#define LS_MEET(world, mine, ...) ls_first_failure(ls_world_meet((world), (mine), __VA_ARGS__), (mine))
+
+static inline ls_status ls_first_failure(ls_status first, ls_status second) {
+    return first != LS_OK ? first : second;
+}
+
 #endif
