@@ -12,7 +12,7 @@ cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && 
 	cmake --build $(2) --parallel $(JOBS) --target $(3)
 run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench clean help
+.PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data clean help
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -68,6 +68,11 @@ bench: ## Time training beside nequip: DATA=folder [PEER_PYTHON=python with nequ
 	@scripts/setup.sh $(if $(PEER_PYTHON),build,bench)
 	@$(MAKE) build
 	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/compare.py "$(DATA)" $(BENCH_ARGS)
+
+bench-data: ## Time reading beside ASE, and training on a million frames: [BENCH_ARGS=...]
+	@scripts/setup.sh test
+	@$(MAKE) build
+	@$(TOOLS) .tools/venv/bin/python bench/large_data.py $(BENCH_ARGS)
 
 clean: ## Remove build/; keeps runs/ and .tools/
 	rm -rf build

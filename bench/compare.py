@@ -135,11 +135,15 @@ def compare(runner: Runner, rounds: int) -> None:
     print(f"  {'ratio':8} {ratio:7.1f}", flush=True)
 
 
-def print_setting(program: Path, core: int, rounds: int) -> None:
+def cpu_name() -> str:
     cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"), re.MULTILINE)
+    return cpu[1] if cpu else platform.machine()
+
+
+def print_setting(program: Path, core: int, rounds: int) -> None:
     version = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
     peers = ", ".join(f"{name} {metadata.version(name)}" for name in ("nequip", "torch", "e3nn", "lightning"))
-    print(f"{cpu[1] if cpu else platform.machine()}: core {core}, one rank, one thread, float32")
+    print(f"{cpu_name()}: core {core}, one rank, one thread, float32")
     print(f"{version.strip()}; {peers}, eager mode")
     print(f"Median and range of {rounds} alternating rounds", flush=True)
 

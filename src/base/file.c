@@ -72,14 +72,14 @@ static void sync_folder_of(char *path) {
 
 ls_status ls_draft_close(ls_draft *draft, ls_status status) {
     if (draft->stream) {
-        const bool beside = draft->draft_path != NULL;
+        const bool beside = draft->draft_path != NULL, syncs = beside && !draft->is_disposable;
         if (status == LS_OK && (fflush(draft->stream) != 0 || ferror(draft->stream) ||
-                                (beside && fsync(fileno(draft->stream)) != 0)))
+                                (syncs && fsync(fileno(draft->stream)) != 0)))
             status = write_failure(draft->path);
         if (fclose(draft->stream) != 0 && status == LS_OK) status = write_failure(draft->path);
         if (beside && status == LS_OK && rename(draft->draft_path, draft->path) != 0)
             status = write_failure(draft->path);
-        if (beside && status == LS_OK) sync_folder_of(draft->path);
+        if (syncs && status == LS_OK) sync_folder_of(draft->path);
         if (beside && status != LS_OK) unlink(draft->draft_path);
     }
     free(draft->path);

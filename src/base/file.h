@@ -2,6 +2,7 @@
 #ifndef LS_BASE_FILE_H
 #define LS_BASE_FILE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -16,6 +17,8 @@ ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *siz
 typedef struct {
     FILE *stream;
     char *path, *draft_path;
+    bool is_disposable; /* set it for a file that need not survive a power cut, to spare the wait for the disk
+                         */
 } ls_draft;
 
 ls_status ls_draft_open(const char *path, ls_draft *draft);

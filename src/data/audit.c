@@ -91,18 +91,20 @@ static measure energy_per_atom(const ls_sample *sample) {
     return (measure){.group = composition, .value = sample->energy / (double)sample->frame.atom_count};
 }
 
+/* Labels that are absent, or zero as on an isolated atom, measure NaN. */
+static measure largest_of(const double *values, size_t count) {
+    double largest = 0;
+    for (size_t k = 0; k < count; k++)
+        largest = fabs(values[k]) > largest ? fabs(values[k]) : largest;
+    return (measure){.value = largest > 0 ? largest : NAN};
+}
+
 static measure largest_force(const ls_sample *sample) {
-    double largest = NAN;
-    for (size_t k = 0; k < 3 * sample->frame.atom_count; k++)
-        largest = fmax(largest, fabs(sample->forces[k]));
-    return (measure){.value = largest};
+    return largest_of(sample->forces, 3 * sample->frame.atom_count);
 }
 
 static measure largest_stress(const ls_sample *sample) {
-    double largest = NAN;
-    for (int k = 0; k < 9; k++)
-        largest = fmax(largest, fabs(sample->stress[k / 3][k % 3]));
-    return (measure){.value = largest};
+    return largest_of((const double *)sample->stress, 9);
 }
 
 static void warn_of_outliers(const ls_dataset *dataset, size_t stride, ls_label label, measure *measures) {

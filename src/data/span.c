@@ -66,10 +66,22 @@ bool ls_span_is_any_case(ls_span span, const char *string) {
     return ls_span_take_prefix(&span, string) && span.at == span.end;
 }
 
-enum { MOST_DIGITS = 800, EXACT_DIGITS = 19, LARGEST_EXPONENT = 100000 };
+enum { MOST_DIGITS = 800, EXACT_DIGITS = 19, LARGEST_EXPONENT = 100000, MOST_FIVES = 27 /* in 63 bits */ };
 
 static bool is_digit(const char *at, const char *end) {
     return at < end && (unsigned char)(*at - '0') < 10;
+}
+
+/* Eight digits at once, as most files have that many decimals: pairs, then fours, are joined in one word. */
+static bool scan_eight_digits(const char *at, uint64_t *whole) {
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word ^= 0x3030303030303030U;
+    if (((word + 0x7676767676767676U) | word) & 0x8080808080808080U) return false;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
+    *whole = *whole * 100000000 + ((word * 10000 + (word >> 32)) & 0xffffffffU);
+    return true;
 }
 
 /* Adds the digits to *whole, which wraps beyond EXACT_DIGITS of them. Returns where they end. */
@@ -106,6 +118,27 @@ static double round_slowly(ls_span digits, int exponent) {
     return strtod(text, NULL);
 }
 
+/* whole / 10^decimals, for a double printed in full. The quotient has over 60 bits, and the last records a
+ * remainder, so one conversion rounds it correctly. */
+static double round_quotient(uint64_t whole, int decimals) {
+    uint64_t fives = 1;
+    for (int k = 0; k < decimals; k++)
+        fives *= 5;
+    const int shift = 62 + __builtin_clzll(whole) - __builtin_clzll(fives);
+    const __uint128_t scaled = (__uint128_t)whole << shift;
+    const uint64_t quotient = (uint64_t)(scaled / fives);
+    return ldexp((double)(int64_t)(quotient | ((__uint128_t)quotient * fives != scaled)), -shift - decimals);
+}
+
+static double round_long(ls_span digits, uint64_t whole, int exponent) {
+    size_t significant = 0;
+    for (const char *at = digits.at; at < digits.end; at++)
+        significant += *at != '.' && (significant > 0 || *at != '0');
+    const bool fits =
+        significant > 0 && significant <= EXACT_DIGITS && exponent < 0 && exponent >= -MOST_FIVES;
+    return fits ? round_quotient(whole, -exponent) : round_slowly(digits, exponent);
+}
+
 static bool take_special(ls_span *rest, ls_span unsigned_part, double sign, double *value) {
     if (ls_span_take_prefix(&unsigned_part, "nan"))
         *value = NAN;
@@ -129,7 +162,10 @@ bool ls_span_take_number(ls_span *rest, double *value) {
     uint64_t whole = 0;
     const char *point = scan_digits(start, end, &whole);
     const bool has_point = point < end && *point == '.';
-    const char *after = has_point ? scan_digits(point + 1, end, &whole) : point;
+    const char *after = point + has_point;
+    while (has_point && end - after >= 8 && scan_eight_digits(after, &whole))
+        after += 8;
+    after = scan_digits(after, end, &whole);
     const ptrdiff_t digits = after - start - has_point;
     if (digits == 0) return take_special(rest, (ls_span){start, end}, signs[negative], value);
     if (digits > MOST_DIGITS) return false;
@@ -139,7 +175,7 @@ bool ls_span_take_number(ls_span *rest, double *value) {
     exponent -= (int)(after - point - has_point);
     /* Where both operands are exact, one operation rounds correctly (Clinger). */
     if (digits > EXACT_DIGITS || whole > (uint64_t)1 << 53 || abs(exponent) >= (int)LS_COUNT(tens))
-        *value = round_slowly((ls_span){start, after}, exponent);
+        *value = round_long((ls_span){start, after}, whole, exponent);
     else
         *value = exponent < 0 ? (double)whole / tens[-exponent] : (double)whole * tens[exponent];
     *value *= signs[negative];

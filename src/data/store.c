@@ -124,6 +124,7 @@ static ls_status build(const request *r) {
     sweep(r->folder);
     ls_draft draft;
     LS_CHECK(ls_draft_open(r->path, &draft));
+    draft.is_disposable = true;
     ls_status status = ls_store_encode(r->read, r->source, r->options, r->stamp, draft.stream);
     if (status == LS_ERR_IO) ls_prefix_error("writing to %s", r->folder);
     if (status == LS_OK) status = check_unchanged(r);
