@@ -41,7 +41,10 @@ static double cost(void *context, ls_stage stage, size_t set, size_t sample) {
 
 static void describe(void *context, ls_stage stage, size_t set, size_t index, char *text, size_t capacity) {
     const ls_sample sample = ls_subset_sample(&set_of(context, stage, set)->frames, index);
-    snprintf(text, capacity, "%s: frame %zu, line %zu", sample.path, sample.number, sample.line);
+    if (sample.line)
+        snprintf(text, capacity, "%s: frame %zu, line %zu", sample.path, sample.number, sample.line);
+    else
+        snprintf(text, capacity, "%s: frame %zu", sample.path, sample.number);
 }
 
 static ls_status begin_step(void *context, const ls_step *step) {
