@@ -40,9 +40,25 @@ static void append_utf16(ls_lines *lines, const unsigned char *bytes, size_t siz
     }
 }
 
+/* gzip and bzip2 stop without a word at anything but another stream of their own. Zeros are padding. */
+static ls_status check_nothing_follows(const ls_lines *lines) {
+    static const char zeros[512];
+    char rest[sizeof zeros];
+    const off_t used = archive_filter_bytes(lines->archive, -1);
+    const ssize_t size = pread(lines->descriptor, rest, sizeof rest, used);
+    if (size <= 0 || archive_filter_count(lines->archive) < 2 || memcmp(rest, zeros, (size_t)size) == 0)
+        return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "the file is cut off, or joins unlike files: what follows byte %lld is not compressed as the "
+        "start is",
+        (long long)used);
+}
+
 static ls_status check_block(ls_lines *lines, const unsigned char *block, size_t size) {
     LS_CHECK(ls_check_expansion(archive_filter_bytes(lines->archive, -1),
                                 archive_filter_bytes(lines->archive, 0)));
+    if (lines->at_end) LS_CHECK(check_nothing_follows(lines));
     if (archive_filter_code(lines->archive, 0) != ARCHIVE_FILTER_GZIP) return LS_OK;
     ls_gzip_check_add(&lines->gzip, block, size);
     if (!lines->at_end || !ls_gzip_is_damaged(&lines->gzip, lines->descriptor)) return LS_OK;
