@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -11,6 +12,15 @@ enum { SPINS = 32 }; /* about a microsecond */
 void ls_bell_ring(ls_bell *bell) {
     atomic_fetch_add(&bell->rings, 1);
     if (atomic_load(&bell->sleepers)) syscall(SYS_futex, &bell->rings, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+}
+
+void ls_bell_ring_as_neighbour(ls_bell *bell) {
+    atomic_store_explicit(&bell->neighbours_core, 1 + sched_getcpu(), memory_order_relaxed);
+    ls_bell_ring(bell);
+}
+
+bool ls_bell_shares_core(const ls_bell *bell) {
+    return atomic_load_explicit(&bell->neighbours_core, memory_order_relaxed) == 1 + sched_getcpu();
 }
 
 static void relax(void) {

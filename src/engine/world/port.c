@@ -44,7 +44,7 @@ static void advance_in_ring(ls_transfer *transfer) {
         else
             take(transfer, slot + SLOT_HEAD, size);
         atomic_store_explicit(full, port->sends, memory_order_release);
-        ls_bell_ring(port->peer_bell);
+        ls_bell_ring_as_neighbour(port->peer_bell);
         port->next_slot = (port->next_slot + 1) % SLOTS;
         transfer->moved += size;
     }

@@ -128,7 +128,7 @@ static void drive(ls_progress *progress, const atomic_bool *done, double spin, d
     const ls_activity activity = sweep(progress);
     const double quiet = ls_now() - *last_event;
     bool rang = activity.moved;
-    if (!rang && quiet < spin)
+    if (!rang && quiet < spin && !ls_bell_shares_core(progress->bell))
         rang = ls_bell_spin(progress->bell, rings);
     else if (!rang) {
         const double pause = activity.polling ? fmax(SHORTEST_SLEEP, quiet / 16) : LONGEST_SLEEP;
