@@ -43,6 +43,12 @@ endfunction()
 lockstep_world_test(2 hosts)
 lockstep_world_test(5 ours)
 
+# What srun without PMI gives each task. Open MPI would abort if it were started.
+add_test(NAME mpi_lone_slurm_task COMMAND lockstep_cli train ${PROJECT_SOURCE_DIR}/examples/aspirin/config.yaml --dry-run)
+set_tests_properties(mpi_lone_slurm_task PROPERTIES
+  ENVIRONMENT "${environment};SLURM_STEP_NUM_TASKS=4;SLURM_PROCID=0"
+  PASS_REGULAR_EXPRESSION "Slurm announces 4 ranks .* srun --mpi=pmix")
+
 function(lockstep_ranks_test ranks threads fixture_role)
   set(name mpi_${ranks}_ranks_${threads}_threads)
   add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
