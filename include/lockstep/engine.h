@@ -4,7 +4,10 @@
  *     each step: begin_step, [expect_units], add_gradient ..., reduce, update
  *
  * A unit is a piece of the batch that does not depend on the launch, such as one sample. Deal the units to
- * ranks and threads in any way: their gradients are summed exactly, so the weights get the same bits. */
+ * ranks and threads in any way: their gradients are summed exactly, so the weights get the same bits.
+ *
+ * A collective call that is out of order on any rank is LS_ERR_ARG on all, and drops a step that has not been
+ * reduced. */
 #ifndef LOCKSTEP_ENGINE_H
 #define LOCKSTEP_ENGINE_H
 
@@ -63,14 +66,11 @@ typedef struct {
 #define LS_ENGINE_DEFAULTS                                                                                   \
     { sizeof(ls_engine_options), NULL, NULL, LS_CLIP_NONE, 0, 0, 2, NULL, LS_WIRE_FULL, LS_WIRE_FULL, NULL }
 
-/** LS_ERR_INPUT, with a list of the strategies that there are, unless `name` is one of them. */
-LS_API ls_status ls_strategy_check(const char *name);
-
-/** Local. The options, which may be NULL, are copied; a value out of range is LS_ERR_INPUT.
- *  The world must outlive the engine. On failure *out is NULL. */
+/** Collective. The options, which may be NULL, are copied; a value out of range, or an unknown strategy, is
+ *  LS_ERR_INPUT. The world must outlive the engine. On failure *out is NULL. */
 LS_API ls_status ls_engine_create(ls_world *world, const ls_engine_options *options, ls_engine **out);
 
-/** Accepts NULL. */
+/** Collective. Accepts NULL. */
 LS_API void ls_engine_destroy(ls_engine *engine);
 
 LS_API ls_world *ls_engine_world(const ls_engine *engine);
@@ -120,18 +120,20 @@ typedef struct {
 /** The options and their lists are copied. */
 LS_API ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *options);
 
-/** Declares state of any dtype that is not trained, such as running statistics. It takes no tensor number.
- *  `values` stay the caller's. The first rank's overwrite the others' at the start and, if the strategy has
- *  `broadcast_buffers`, whenever weights are put in use. */
+/** Declares state of any dtype that is not trained, such as running statistics. It takes no tensor number,
+ *  and `values` stay the caller's. The first rank's overwrite the others' at the start. With
+ *  `broadcast_buffers`, those of each stage's first rank do so again whenever training puts weights in use.
+ */
 LS_API ls_status ls_engine_declare_buffer(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
                                           void *values);
 
-/** What is declared from now on belongs to the next stage of a pipeline. It needs LS_STAGED.
- *  With S stages, which must divide the ranks, rank r runs stage r % S. It adds gradients to that stage's
- * tensors only, and steps keep only that stage's weights and buffers current: ls_engine_use_weights() fetches
- * the rest.
- */
-LS_API ls_status ls_engine_next_stage(ls_engine *engine);
+/** Makes a pipeline, under LS_STAGED. `count` must divide the ranks, and rank r runs stage r % count. It adds
+ *  gradients to that stage's tensors alone, and steps keep only their weights current:
+ *  ls_engine_use_weights() fetches the rest. */
+LS_API ls_status ls_engine_set_stage_count(ls_engine *engine, size_t count);
+
+/** Moves a tensor out of stage 0. A group's tensors must share a stage. */
+LS_API ls_status ls_engine_set_stage(ls_engine *engine, size_t tensor, size_t stage);
 
 /** Collective. Ends the declarations, checks that ranks made the same, and gives all the first rank's
  * weights. */
@@ -175,7 +177,7 @@ LS_API double ls_engine_loss_scale(const ls_engine *engine);
 LS_API ls_status ls_engine_reduce(ls_engine *engine, ls_status mine);
 
 /** A parameter's gradient before clipping, from ls_engine_reduce() until the next step begins.
- *  NULL if it has none, or if the strategy does not keep it on this rank. */
+ *  NULL if it has none, or if the strategy does not keep all of it on this rank. */
 LS_API const void *ls_engine_gradient(const ls_engine *engine, size_t parameter);
 
 /** Whether the last ls_engine_reduce() found that the scaled gradients overflowed. It is the same on every
@@ -212,6 +214,13 @@ LS_API const void *ls_engine_weights(const ls_engine *engine, size_t parameter);
 
 /** Collective, between steps. Copies the averaged weights to LS_WEIGHTS_BEST. */
 LS_API ls_status ls_engine_keep_best(ls_engine *engine);
+
+/** Collective, between steps or after ls_engine_reduce(). Gives every rank, however it is sharded, the
+ *  `whole` of one array in a parameter's shape and dtype, and unless `steps` is NULL how many steps have
+ *  moved it. `state` is "weights" (unrounded), "gradient", "average", "best", or torch's "exp_avg",
+ *  "exp_avg_sq", "max_exp_avg_sq" or "momentum_buffer". One that the parameter lacks is LS_ERR_ARG. */
+LS_API ls_status ls_engine_consolidate(ls_engine *engine, size_t parameter, const char *state, void *whole,
+                                       size_t *steps);
 
 #ifdef __cplusplus
 }

@@ -18,7 +18,7 @@ extern "C" {
 typedef enum {
     LS_REPLICATED = 0, /**< All of them. */
     LS_SHARDED = 1,    /**< One for each element, in near-even shards. */
-    LS_STAGED = 2,     /**< The same, among the ranks of its stage: see ls_engine_next_stage(). */
+    LS_STAGED = 2,     /**< The same, among the ranks of its stage: see ls_engine_set_stage_count(). */
 } ls_placement;
 
 #define LS_BY_NODE_COUNT SIZE_MAX
@@ -50,8 +50,8 @@ typedef struct {
             4 << 20, LS_BY_NODE_COUNT                                                                        \
     }
 
-/** Fills *options, which must have its `size`, with the preset of that name; NULL is "auto". An unknown name
- * is LS_ERR_INPUT, with a list of those that there are. The texts last as long as the process. */
+/** Fills *options, which is NULL or has its `size`, with the preset of that name; NULL is "auto". An unknown
+ * name is LS_ERR_INPUT, with a list of those that there are. The texts last as long as the process. */
 LS_API ls_status ls_strategy_find(const char *name, ls_strategy_options *options);
 
 /** The names in the registry, from 0, and then NULL. */

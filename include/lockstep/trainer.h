@@ -116,7 +116,8 @@ typedef struct {
     double (*cost)(void *context, ls_stage stage, size_t set, size_t sample);
     /** Runs on every rank before any unit of a training step: the place to count each batch's labels. */
     ls_status (*begin_step)(void *context, const ls_step *step);
-    /** Runs on the rank's threads. A failure ends the run on all ranks, with the unit's samples named. */
+    /** Runs on the rank's threads. A failure ends the run on all ranks, with the unit's samples named.
+     *  In training it adds to each tensor at most one term a sample. */
     ls_status (*run_unit)(void *context, const ls_unit *unit);
     /** Runs on every rank, and calls ls_values_set() with the full name of each value. To learn the names,
      *  ls_trainer_create() calls it with empty statistics for a step, an epoch and each set; later calls may

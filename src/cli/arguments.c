@@ -21,6 +21,8 @@ static const struct command {
                          "test runs/first/model.safetensors test.xyz", 2, SIZE_MAX},
     [LS_COMMAND_INSPECT] = {"inspect", "DATA", "Show what is understood of a data file",
                             "inspect frames.xyz --cutoff 5", 1, 1},
+    [LS_COMMAND_STRATEGIES] = {"strategies", "", "List the ways that ranks can exchange gradients",
+                               "strategies", 0, 0},
 };
 
 enum {
@@ -28,6 +30,7 @@ enum {
     PREDICT = 1 << LS_COMMAND_PREDICT,
     TEST = 1 << LS_COMMAND_TEST,
     INSPECT = 1 << LS_COMMAND_INSPECT,
+    STRATEGIES = 1 << LS_COMMAND_STRATEGIES,
     BARE = 1 << LS_NO_COMMAND,
     ALL = TRAIN | PREDICT | TEST | INSPECT
 };
@@ -55,7 +58,7 @@ static const struct flag {
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
     {"--cutoff", NULL, "R", TEXT, INSPECT, FIELD(cutoff), "Count the pairs of atoms closer than R"},
     {"--json", NULL, "", SWITCH, TEST | INSPECT, FIELD(json), "Print JSON"},
-    {"--help", "-h", "", SWITCH, ALL | BARE, FIELD(help), "Show this help"},
+    {"--help", "-h", "", SWITCH, ALL | STRATEGIES | BARE, FIELD(help), "Show this help"},
     {"--version", NULL, "", SWITCH, BARE, FIELD(version), "Show the version"},
 };
 
@@ -68,7 +71,7 @@ void ls_print_help(ls_command command) {
         printf("Lockstep trains NequIP potentials on CPUs, to the same bits on any number of "
                "ranks.\n\nUsage:\n");
         for (const struct command *c = commands; c < commands + LS_COUNT(commands); c++)
-            printf("  lockstep %-7s %-22s  %s\n", c->name, c->operands, c->purpose);
+            printf("  lockstep %-10s %-22s  %s\n", c->name, c->operands, c->purpose);
     } else {
         printf("%s.\n\nUsage: lockstep %s %s [OPTIONS]\n", commands[command].purpose, commands[command].name,
                commands[command].operands);

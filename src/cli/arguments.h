@@ -12,6 +12,7 @@ typedef enum {
     LS_COMMAND_PREDICT,
     LS_COMMAND_TEST,
     LS_COMMAND_INSPECT,
+    LS_COMMAND_STRATEGIES,
     LS_NO_COMMAND
 } ls_command;
 

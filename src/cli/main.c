@@ -35,6 +35,7 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
             arguments->ranks, ls_world_size(world));
     if (arguments->command == LS_COMMAND_TRAIN) return ls_command_train(world, arguments);
     if (arguments->command == LS_COMMAND_INSPECT) return ls_command_inspect(world, arguments);
+    if (arguments->command == LS_COMMAND_STRATEGIES) return ls_command_strategies(world);
     return arguments->command == LS_COMMAND_TEST ? ls_command_test(world, arguments)
                                                  : ls_command_predict(world, arguments);
 }

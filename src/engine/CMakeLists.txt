@@ -23,14 +23,15 @@ lockstep_kernels(engine_kernels kernel_objects sum/kernels.c optim/kernels.c)
 # The unit tests link the parts directly, since the library exports only its public calls.
 add_library(lockstep_engine_parts OBJECT
   options.c
-  sum/accumulator.c sum/sum.c
+  sum/accumulator.c sum/sum.c sum/wire.c
   world/bell.c world/call.c world/collectives.c world/composite.c world/environment.c world/group.c
   world/messages.c world/operators.c world/port.c world/progress.c world/request.c world/routes.c world/shared.c
   world/world.c
   optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c
   train/logs/csv.c train/logs/events.c train/logs/log_file.c train/logs/logger.c train/logs/rows.c train/optimizers.c
   metrics/statistics.c
-  strategy/registry.c strategy/simple_ddp.c
+  strategy/flow.c strategy/gather.c strategy/layout.c strategy/reduction.c strategy/registry.c strategy/settle.c
+  optim/scaler.c train/start.c train/terms.c train/weights.c
   train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c
   train/sampler.c train/statistics.c train/trainer.c train/job.c train/units.c train/values.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})

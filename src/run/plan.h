@@ -101,4 +101,7 @@ bool ls_plan_uses(const ls_plan *plan, ls_stage sets);
 /* "train", "val" or "test". */
 const char *ls_stage_name(ls_stage stage);
 
+/* LS_ERR_INPUT unless a potential can train under the strategy of that name. */
+ls_status ls_check_strategy(const char *name);
+
 #endif

@@ -19,7 +19,10 @@ static ls_status make_plan(ls_run *run, ls_late_values late) {
     ls_node *resolved = NULL;
     LS_CHECK(ls_config_resolve(&run->tree, run->config, late, &resolved));
     LS_CHECK(ls_plan_read(&run->tree.pool, resolved, &run->plan));
-    if (request->strategy) run->plan->engine.strategy = request->strategy;
+    if (request->strategy) {
+        run->plan->engine.strategy = request->strategy;
+        run->plan->engine.strategy_options = NULL;
+    }
     return request->keys ? ls_label_keys_parse(request->keys, &run->tree.pool, &run->plan->keys) : LS_OK;
 }
 
@@ -36,7 +39,7 @@ static ls_status choose_folder(ls_run *run) {
 static ls_status read_input(ls_run *run) {
     const ls_run_request *request = &run->request;
     LS_CHECK(ls_isa_choose(&run->isa));
-    if (request->strategy) LS_CHECK(ls_strategy_check(request->strategy));
+    if (request->strategy) LS_CHECK(ls_check_strategy(request->strategy));
     LS_CHECK(ls_config_load(&run->tree, request->config_path, &run->config));
     for (size_t i = 0; i < request->override_count; i++)
         LS_CHECK(ls_config_override(&run->tree, run->config, request->overrides[i]));
@@ -57,13 +60,17 @@ static ls_status build_model(ls_run *run) {
         LS_CHECK(ls_model_create(&plan->model, &run->model));
         ls_model_draw(run->model, plan->model_seed);
     }
+    return LS_OK;
+}
+
+static ls_status declare_model(ls_run *run) {
+    const ls_plan *plan = run->plan;
     const ls_sets *sets = &run->sets;
     const ls_fit_sets fit_sets = {.train = plan->runs[LS_STAGE_TRAIN] ? sets->of[LS_STAGE_TRAIN] : NULL,
                                   .validation = sets->of[LS_STAGE_VALIDATE],
                                   .validation_count = sets->counts[LS_STAGE_VALIDATE],
                                   .test = sets->of[LS_STAGE_TEST],
                                   .test_count = sets->counts[LS_STAGE_TEST]};
-    LS_CHECK(ls_engine_create(run->world, &plan->engine, &run->engine));
     LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit));
     return ls_assign_parameters(plan, run->model, run->engine);
 }
@@ -116,6 +123,8 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(ls_world_agree(world, read_input(run)));
     LS_CHECK(ls_sets_survey(&run->sets, run->plan, world));
     LS_CHECK(ls_world_agree(world, build_model(run)));
+    LS_CHECK(ls_engine_create(world, &run->plan->engine, &run->engine));
+    LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(ls_engine_start(run->engine));
     LS_CHECK(create_trainer(run));
     LS_CHECK(ls_world_agree(world, add_monitors(run)));

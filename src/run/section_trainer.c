@@ -19,7 +19,6 @@ static const ls_lacked_key lacked_keys[] = {
     {"sync_batchnorm", LS_ANY_VALUE, NULL}, /* the models have no batch norm */
     {"use_distributed_sampler", "true", NULL},
     {"reload_dataloaders_every_n_epochs", "0", NULL},
-    {"precision", NULL, NULL},
     {"plugins", NULL, NULL},
     {"inference_mode", NULL, NULL},
     {"fast_dev_run", "false", NULL},
@@ -93,27 +92,6 @@ static void read_hardware(ls_section *trainer, ls_plan *plan) {
     plan->configured_ranks *= as_device_count(reader, ls_key(trainer, "num_nodes"));
 }
 
-static void read_strategy(ls_reader *reader, ls_node *node, ls_plan *plan) {
-    static const char *const classes[] = {"nequip.train.SimpleDDPStrategy",
-                                          "lightning.pytorch.strategies.DDPStrategy"};
-    if (!node) return;
-    if (node->kind == LS_NODE_MAP) {
-        ls_section strategy = ls_section_open(reader, node);
-        if (ls_read_target(&strategy, classes, LS_COUNT(classes)) == 0 && node->count == 1) {
-            plan->engine.strategy = "simple_ddp";
-            return;
-        }
-    } else {
-        const ls_status known = ls_strategy_check(ls_as_text(reader, node, "auto"));
-        if (known == LS_OK) plan->engine.strategy = node->text;
-        if (known == LS_OK || strncmp(node->text, "ddp", 3) != 0) {
-            ls_reader_keep(reader, node, known);
-            return;
-        }
-    }
-    ls_pass_over(reader, node, "the strategy is chosen automatically, which gives the same result");
-}
-
 /* A whole number of batches, or a share of them. */
 static const ls_node *as_portion(ls_reader *reader, const ls_node *node, size_t least) {
     if (node && node->kind == LS_NODE_INT)
@@ -179,7 +157,8 @@ void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
     ls_expect_target(&trainer, "lightning.Trainer");
     read_limits(&trainer, training);
     read_hardware(&trainer, plan);
-    read_strategy(reader, ls_incidental_key(&trainer, "strategy"), plan);
+    ls_read_strategy(reader, ls_incidental_key(&trainer, "strategy"), &plan->engine);
+    ls_read_precision(reader, ls_incidental_key(&trainer, "precision"));
     read_clipping(&trainer, &plan->engine);
     training->accumulation = ls_read_count(&trainer, "accumulate_grad_batches", 1, LS_LARGEST_COUNT, 1);
     read_batch_limits(&trainer, plan);

@@ -145,11 +145,12 @@ TEST(tensors_that_come_and_go_are_summed_exactly) {
                 if ((unit + step) % ranks == rank) assert_ok(ls_engine_add_gradient(engine, 0, t, term));
         assert_ok(ls_engine_reduce(engine, LS_OK));
         term[step * 7 % COUNT] *= (float)terms;
-        for (size_t t = 0; t < LS_COUNT(periods); t++)
-            if (step % periods[t] == 0)
-                assert_memory_equal(ls_engine_gradient(engine, t), term, sizeof term);
-            else
-                assert_null(ls_engine_gradient(engine, t));
+        for (size_t t = 0; t < LS_COUNT(periods); t++) {
+            float sum[COUNT];
+            const ls_status status = ls_engine_consolidate(engine, t, "gradient", sum, NULL);
+            assert_int_equal(status, step % periods[t] == 0 ? LS_OK : LS_ERR_ARG);
+            if (status == LS_OK) assert_memory_equal(sum, term, sizeof term);
+        }
         assert_ok(ls_engine_update(engine));
     }
     ls_engine_destroy(engine);
@@ -208,7 +209,8 @@ TEST(ranks_that_declare_different_tensors_are_told) {
     assert_ok(ls_engine_create(world, NULL, &engine));
     assert_ok(
         ls_engine_declare_parameter(engine, "w", LS_F32, 1, &(size_t){rank == 1 ? 2 : 1}, values, NULL));
-    assert_fails(ls_engine_start(engine), LS_ERR_ARG, "differ from the first rank's (on rank 1)");
+    assert_fails(ls_engine_start(engine), LS_ERR_ARG,
+                 "parameter w float32[1] in place of parameter w float32[2] (on rank 1)");
     ls_engine_destroy(engine);
 }
 

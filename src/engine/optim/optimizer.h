@@ -41,6 +41,7 @@ typedef struct {
     const ls_optim_kernels *kernels;
 
     ls_extent owned;
+    void *master; /* the owned weights unrounded, if `raw` is kept in 16 bits; else NULL */
     /* With `steps`, all that outlasts a step. Each holds the owned elements only. One that the rule has no
      * use for is NULL on every rank, and the others on none. */
     void *state[LS_STATE_KINDS];
@@ -89,6 +90,7 @@ static inline size_t ls_parameter_owned_bytes(const ls_parameter *parameter) {
 
 /* The raw weights from element owned.first on. */
 static inline void *ls_parameter_owned_raw(const ls_parameter *parameter) {
+    if (parameter->master) return parameter->master;
     return (char *)parameter->raw.values + parameter->owned.first * ls_dtype_size(parameter->raw.dtype);
 }
 
@@ -119,6 +121,12 @@ ls_status ls_optimizer_add_parameter(ls_optimizer *optimizer, ls_named_array raw
 /* Whether its rule is not elementwise, so that one rank must own all of it. */
 static inline bool ls_optimizer_needs_whole(const ls_optimizer *optimizer, size_t parameter) {
     return optimizer->rules[optimizer->parameters[parameter].rule].kind == LS_MUON;
+}
+
+/* Whether this step's update changes the parameter. */
+static inline bool ls_optimizer_moves(const ls_optimizer *optimizer, const ls_parameter *parameter) {
+    return !parameter->frozen &&
+           (parameter->has_gradient || optimizer->rules[parameter->rule].missing_is_zero);
 }
 
 /* A hash of each parameter's rule, matrices and whether it is frozen, for ranks to compare. */

@@ -10,11 +10,6 @@ typedef struct {
     double clip_scale, average_weight;
 } update;
 
-static bool moves(const ls_optimizer *optimizer, const ls_parameter *parameter) {
-    return !parameter->frozen &&
-           (parameter->has_gradient || optimizer->rules[parameter->rule].missing_is_zero);
-}
-
 /* RAdam steps by the momentum alone until the variance can be trusted, and then by a share of Adam's step. */
 static void rectify(ls_descent *sweep, double t) {
     const double power = ls_pow(sweep->beta2, t), limit = 2 / (1 - sweep->beta2) - 1;
@@ -77,14 +72,15 @@ static ls_status update_slice(void *context, size_t index, size_t worker) {
     const ls_parameter *parameter = &job->optimizer->parameters[slice->parameter];
     void *weights = ls_slice_within(slice, parameter, ls_parameter_owned_raw(parameter));
     void *average = ls_slice_within(slice, parameter, parameter->state[LS_STATE_AVERAGE]);
-    if (moves(job->optimizer, parameter)) descend(job, slice, weights, job->optimizer->scratch[worker]);
+    if (ls_optimizer_moves(job->optimizer, parameter))
+        descend(job, slice, weights, job->optimizer->scratch[worker]);
     if (average) parameter->kernels->average(average, weights, job->average_weight, slice->range.count);
     return LS_OK;
 }
 
 void ls_optimizer_update(ls_optimizer *optimizer, const ls_norm *norm) {
     for (size_t p = 0; p < optimizer->parameter_count; p++)
-        optimizer->parameters[p].steps += moves(optimizer, &optimizer->parameters[p]);
+        optimizer->parameters[p].steps += ls_optimizer_moves(optimizer, &optimizer->parameters[p]);
     const double t = (double)++optimizer->steps;
 
     const fenv_t modes = ls_float_modes_enter();

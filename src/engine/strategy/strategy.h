@@ -1,41 +1,20 @@
-/* How weights and gradients move between ranks. The engine calls through the table and never asks which
- * strategy it has. */
+/* From a strategy's options to the choices that the mechanisms take.
+ *
+ * layout.h says which tensors share a bucket and who owns their elements, flow.h moves a step's buckets in
+ * order, reduction.h sums one bucket over the ranks, and gather.h spreads what owners hold. None asks for a
+ * name. */
 #ifndef LS_ENGINE_STRATEGY_STRATEGY_H
 #define LS_ENGINE_STRATEGY_STRATEGY_H
 
-#include "engine/optim/optimizer.h"
-#include "engine/sum/sum.h"
+#include "base/memory.h"
+#include "lockstep/strategy.h"
 #include "lockstep/world.h"
 
-/* What rides on a step's first collective. Each rank gets the maximum of all. */
-typedef struct {
-    bool failed;
-    uint8_t vote;
-} ls_step_flags;
+/* Checks `given`, and copies it with its texts in the pool. */
+ls_status ls_strategy_read(ls_strategy_options *strategy, const ls_strategy_options *given, ls_pool *pool);
 
-typedef struct {
-    ls_world *world;
-    ls_sum *sum;
-    ls_optimizer *optimizer;
-    void *state; /* the strategy's own */
-} ls_strategy;
-
-typedef struct {
-    const char *name; /* as spelled in a config */
-
-    /* Local. Makes the state, in the pool. */
-    ls_status (*allocate)(ls_strategy *strategy, ls_pool *pool);
-
-    /* Collective. After it, every rank has the first rank's raw weights. */
-    ls_status (*share_weights)(ls_strategy *strategy);
-
-    /* Collective. After it, unless a rank has failed, the sum has its results. */
-    ls_status (*reduce)(ls_strategy *strategy, ls_step_flags *flags);
-} ls_strategy_ops;
-
-extern const ls_strategy_ops ls_simple_ddp;
-
-/* NULL is "auto". */
-ls_status ls_strategy_find_ops(const char *name, const ls_strategy_ops **ops);
+/* Settles what the options leave to the launch and to the model, which has this many bytes of gradients.
+ * Every rank finds the same. */
+ls_status ls_strategy_settle(ls_strategy_options *strategy, const ls_world *world, size_t model_bytes);
 
 #endif

@@ -108,6 +108,17 @@ static bool add(void *all_limbs, int8_t *levels, const void *all_terms, size_t c
     return add_block(limbs, levels, terms, count);
 }
 
+static bool measure(int8_t *levels, const void *all_terms, size_t count) {
+    const ls_real *terms = all_terms;
+    for (size_t i = 0; i < count; i += LS_BLOCK) {
+        const int level =
+            count - i >= LS_BLOCK ? level_of(terms + i, LS_BLOCK) : level_of(terms + i, count - i);
+        if (level == NOT_FINITE) return false;
+        *levels++ = (int8_t)level;
+    }
+    return true;
+}
+
 static void collect(int64_t *restrict totals, bool packed, const void *block, size_t rise, size_t count) {
     const limb *restrict limbs = block;
     if (packed && rise == 0) { /* the usual case, in one pass */
@@ -122,6 +133,11 @@ static void collect(int64_t *restrict totals, bool packed, const void *block, si
         for (size_t i = 0; i < count; i++)
             row[i] += (int64_t)((uint64_t)limbs[i] << shift);
     }
+}
+
+static void merge(int64_t *restrict totals, const int64_t *restrict others, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        totals[i] += others[i];
 }
 
 /* (double)total, which AVX2 has no instruction for. Each half of total + 2^63 goes into the fraction of a
@@ -142,9 +158,10 @@ LS_INLINE double from_limbs(int64_t high, int64_t middle, int64_t low) {
 #endif
 }
 
-static void round_totals(void *out, const int64_t *restrict totals, bool packed, int level, size_t count) {
+static void round_totals(void *out, const int64_t *restrict totals, bool packed, int level, size_t count,
+                         double divisor) {
     ls_real *restrict values = out;
-    const double unit = power_of_two(limb_exponent(level, LS_LIMBS - 1));
+    const double unit = power_of_two(limb_exponent(level, LS_LIMBS - 1)) / divisor;
     if (packed)
         for (size_t i = 0; i < count; i++)
             values[i] = (ls_real)(from_packed(totals[i]) * unit);
@@ -153,4 +170,35 @@ static void round_totals(void *out, const int64_t *restrict totals, bool packed,
             values[i] = (ls_real)(from_limbs(totals[i], totals[count + i], totals[2 * count + i]) * unit);
 }
 
-const ls_sum_kernels LS_KERNEL(ls_sum_kernels) = {.add = add, .collect = collect, .round = round_totals};
+#if LS_BITS == 32
+/* With no level left to rise, two digits of 24 bits serve in place of three of 16. */
+static void sum_at_hand(float *restrict values, const float *const *terms, size_t term_count, int level,
+                        size_t count, double divisor) {
+    const int exponent = limb_exponent(level, LS_LIMBS - 1);
+    const float scale = (float)power_of_two(-exponent - 24);
+    _Alignas(LS_ALIGNMENT) int32_t high[LS_BLOCK], low[LS_BLOCK];
+    for (size_t i = 0; i < count; i += LS_WIDTH) {
+        limb_register highs = {0}, lows = {0};
+        for (size_t k = 0; k < term_count; k++) {
+            ls_register rest = ls_load_some(terms[k] + i, count - i).part[0] * scale;
+            highs += take_digit(&rest);
+            lows += __builtin_convertvector(rest * 0x1p24F, limb_register);
+        }
+        *(limb_register *)(high + i) = highs;
+        *(limb_register *)(low + i) = lows;
+    }
+    const double unit = power_of_two(exponent) / divisor;
+    for (size_t i = 0; i < count; i++)
+        values[i] = (float)(((double)high[i] * 0x1p24 + (double)low[i]) * unit);
+}
+#endif
+
+const ls_sum_kernels LS_KERNEL(ls_sum_kernels) = {
+    .add = add,
+    .measure = measure,
+    .collect = collect,
+    .merge = merge,
+    .round = round_totals,
+    .sum_at_hand = LS_BY_PRECISION(sum_at_hand, NULL),
+    .top_level = 2 + (EXPONENT_BIAS - DIGIT_BITS * LOWEST_T) / DIGIT_BITS,
+};

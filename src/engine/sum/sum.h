@@ -1,14 +1,15 @@
-/* Order-independent sums of tensors, whose terms arrive one by one on any worker of any rank.
+/* One rank's part in order-independent sums of tensors.
  *
- * Add terms, then survey. A lone rank then finishes. Several take the maximum of the uses and of the used
- * tensors' levels, pack, add up their totals, and round. A tensor with no term touches no memory. */
+ * Workers add terms. The rank then surveys a tensor, and all ranks take the maximum of its use and of its
+ * blocks' levels. From there each block is summed on its own: from the terms themselves if no rank has more
+ * than one, and else from integer totals. A tensor with no term touches no memory. */
 #ifndef LS_ENGINE_SUM_SUM_H
 #define LS_ENGINE_SUM_SUM_H
 
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/isa.h"
+#include "engine/sum/kernels.h"
 #include "lockstep/dtype.h"
 
 typedef struct ls_sum ls_sum;
@@ -20,40 +21,38 @@ typedef struct {
 } ls_sum_tensor;
 
 /* Rising, so that the maximum over ranks is what suits all. */
-enum { LS_UNUSED = 0, LS_USED_PACKED = 1, LS_USED_WIDE = 2 };
+enum {
+    LS_UNUSED = 0,
+    LS_USED_ONCE = 1,   /* its one term was kept */
+    LS_USED_PACKED = 2, /* it needs one total an element */
+    LS_USED_WIDE = 3,   /* it needs LS_LIMBS */
+};
 
 /* The names must outlive the sum. */
 ls_status ls_sum_create(const ls_sum_tensor *tensors, size_t count, size_t workers, size_t ranks, ls_isa isa,
                         ls_sum **out);
 void ls_sum_destroy(ls_sum *sum);
 
-size_t ls_sum_tensor_count(const ls_sum *sum);
-size_t ls_sum_blocks(const ls_sum *sum, size_t tensor);
-
 /* Drops every term. */
 void ls_sum_clear(ls_sum *sum);
 
-/* Workers may call at once, with subnormals kept. After a failure, only ls_sum_clear() makes the sum good
- * again. */
+/* Workers may call the next two at once, with subnormals kept. A term that is not finite is LS_ERR_NUMERIC,
+ * and spoils the tensor's sum. */
+
+/* Adds a term to the worker's running sum. */
 ls_status ls_sum_add(ls_sum *sum, size_t worker, size_t tensor, const void *terms);
 
-/* Finds the uses and levels of this rank's terms, and returns uses[tensors]. */
-int8_t *ls_sum_survey(ls_sum *sum);
+/* Takes a term where it lies, and where it must stay until the tensor is summed. At most one a tensor. */
+ls_status ls_sum_keep(ls_sum *sum, size_t tensor, const void *terms);
 
-/* After the survey, these copy a tensor's levels[blocks] out and in, and return `blocks`. */
-size_t ls_sum_get_levels(const ls_sum *sum, size_t tensor, int8_t *levels);
-size_t ls_sum_set_levels(ls_sum *sum, size_t tensor, const int8_t *levels);
+/* The term that was kept, or NULL. */
+const void *ls_sum_kept(const ls_sum *sum, size_t tensor);
 
-/* This rank's totals[*count] at the agreed levels. Blocks of zeros are left out. */
-int64_t *ls_sum_pack(ls_sum *sum, size_t *count);
+/* The use of this rank's terms, and their levels[blocks]. */
+int8_t ls_sum_use(const ls_sum *sum, size_t tensor);
+void ls_sum_levels(const ls_sum *sum, size_t tensor, int8_t *levels);
 
-/* Turns those totals into the results. */
-void ls_sum_round(ls_sum *sum);
-
-/* Packs and rounds in one pass, for a lone rank. */
-void ls_sum_finish(ls_sum *sum);
-
-/* NULL if no worker of any rank had a term. */
-const void *ls_sum_result(const ls_sum *sum, size_t tensor);
+/* Sets `totals` to this rank's in one block, at a level above 0 that all ranks have agreed on. */
+void ls_sum_pack(const ls_sum *sum, size_t tensor, size_t block, int level, bool packed, int64_t *totals);
 
 #endif

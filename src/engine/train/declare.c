@@ -1,30 +1,51 @@
-/* An engine's life before its first step, and its end. */
+/* Making an engine, declaring what it trains, and ending it. */
 #include <string.h>
 
-#include "base/random.h"
 #include "engine/options.h"
 #include "engine/train/engine.h"
 
+static ls_status check_format(ls_wire_format format) {
+    if (format == LS_WIRE_FULL || format == LS_WIRE_FLOAT16 || format == LS_WIRE_BFLOAT16) return LS_OK;
+    return ls_fail(LS_ERR_ARG, "%d is no ls_wire_format", (int)format);
+}
+
+static ls_status configure(ls_engine *engine, ls_world *world, const ls_engine_options *given) {
+    ls_engine_options options = LS_ENGINE_DEFAULTS;
+    ls_strategy_options preset = LS_STRATEGY_DEFAULTS;
+    engine->world = world;
+    engine->stage_count = 1;
+    LS_CHECK(ls_options_read(&options, given, "ls_engine_options"));
+    if (!options.strategy_options) LS_CHECK(ls_strategy_find(options.strategy, &preset));
+    LS_CHECK(ls_strategy_read(&engine->strategy,
+                              options.strategy_options ? options.strategy_options : &preset, &engine->pool));
+    LS_CHECK(check_format(options.gradient_format));
+    LS_CHECK(check_format(options.weight_format));
+    engine->gradient_format = options.gradient_format;
+    engine->weight_format = options.weight_format;
+    LS_CHECK(ls_scaler_configure(&engine->scaler, options.loss_scaler));
+    LS_CHECK(ls_isa_choose(&engine->isa));
+    return ls_optimizer_configure(&engine->optimizer, &options);
+}
+
 ls_status ls_engine_create(ls_world *world, const ls_engine_options *options, ls_engine **out) {
-    *out = NULL;
-    ls_engine_options read = LS_ENGINE_DEFAULTS;
-    ls_engine engine = {.world = world};
-    LS_CHECK(ls_options_read(&read, options, "ls_engine_options"));
-    LS_CHECK(ls_strategy_find_ops(read.strategy, &engine.strategy_ops));
-    LS_CHECK(ls_isa_choose(&engine.isa));
-    ls_status status = ls_optimizer_configure(&engine.optimizer, &read);
-    if (status == LS_OK) status = LS_ALLOC(*out, 1);
+    ls_status status = LS_ALLOC(*out, 1);
+    status = ls_world_agree(world, status == LS_OK ? configure(*out, world, options) : status);
     if (status != LS_OK) {
-        ls_optimizer_release(&engine.optimizer);
-        return status;
+        ls_engine_destroy(*out);
+        *out = NULL;
     }
-    **out = engine;
-    return LS_OK;
+    return status;
 }
 
 void ls_engine_destroy(ls_engine *engine) {
     if (!engine) return;
+    ls_reduction_release(&engine->flow.reduction);
+    ls_world_destroy(engine->flow.reduction.world);
+    for (size_t w = 0; engine->lenders && w < engine->optimizer.threads; w++)
+        ls_pool_release(&engine->lenders[w].pool);
     ls_sum_destroy(engine->sum);
+    ls_text_release(&engine->declarations);
+    free(engine->buffers);
     free(engine->tensors);
     free(engine->roles);
     free(engine->sources);
@@ -34,10 +55,17 @@ void ls_engine_destroy(ls_engine *engine) {
     free(engine);
 }
 
-static void fingerprint(ls_engine *engine, const size_t *numbers, size_t count) {
-    engine->fingerprint = ls_random_derive(engine->fingerprint, count);
+static void describe_list(ls_engine *engine, const size_t *numbers, size_t count, const char *after) {
+    ls_text_printf(&engine->declarations, "[");
     for (size_t i = 0; i < count; i++)
-        engine->fingerprint = ls_random_derive(engine->fingerprint, numbers[i]);
+        ls_text_printf(&engine->declarations, "%s%zu", i ? ", " : "", numbers[i]);
+    ls_text_printf(&engine->declarations, "]%s", after);
+}
+
+static void describe(ls_engine *engine, const char *kind, const char *name, ls_dtype dtype, size_t rank,
+                     const size_t *shape) {
+    ls_text_printf(&engine->declarations, "%s %s %s", kind, name, ls_dtype_name(dtype));
+    describe_list(engine, shape, rank, "\n");
 }
 
 static ls_status declare_tensor(ls_engine *engine, ls_sum_tensor declared, size_t parameter, size_t *tensor) {
@@ -52,9 +80,6 @@ static ls_status declare_tensor(ls_engine *engine, ls_sum_tensor declared, size_
     declared.name = ls_pool_format(&engine->pool, "%s", declared.name);
     if (!declared.name) return LS_ERR_MEMORY;
 
-    fingerprint(engine, (size_t[]){declared.dtype, declared.count, parameter}, 3);
-    for (const char *letter = declared.name; *letter; letter++)
-        fingerprint(engine, &(size_t){(unsigned char)*letter}, 1);
     if (tensor) *tensor = engine->tensor_count;
     engine->roles[engine->tensor_count] = (ls_tensor_role){.parameter = parameter};
     engine->tensors[engine->tensor_count++] = declared;
@@ -83,16 +108,52 @@ ls_status ls_engine_declare_parameter(ls_engine *engine, const char *name, ls_dt
     const size_t p = optimizer->parameter_count, t = engine->tensor_count;
     LS_CHECK(LS_RESERVE(engine->sources, engine->source_capacity, p + 1));
     LS_CHECK(declare_tensor(engine, (ls_sum_tensor){name, dtype, raw.count}, p, tensor));
-    fingerprint(engine, shape, rank);
+    describe(engine, "parameter", name, dtype, rank, shape);
     raw.name = engine->tensors[t].name;
-    engine->sources[p] = (ls_sources){.tensor = t};
+    engine->sources[p] = (ls_sources){.tensor = t, .in_use = values};
     return ls_optimizer_add_parameter(optimizer, raw);
 }
 
 ls_status ls_engine_declare_derived(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
                                     size_t *tensor) {
     LS_CHECK(check_declaring(engine, name, __func__));
-    return declare_tensor(engine, (ls_sum_tensor){name, dtype, count}, LS_NONE, tensor);
+    LS_CHECK(declare_tensor(engine, (ls_sum_tensor){name, dtype, count}, LS_NONE, tensor));
+    describe(engine, "derived tensor", name, dtype, 1, &count);
+    return LS_OK;
+}
+
+ls_status ls_engine_declare_buffer(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
+                                   void *values) {
+    LS_CHECK(ls_engine_expect(engine, LS_DECLARING, __func__));
+    if (!name || !*name) return ls_fail(LS_ERR_ARG, "buffer %zu has no name", engine->buffer_count);
+    if (!values) return ls_fail(LS_ERR_ARG, "buffer %s has no values", name);
+    if (ls_dtype_size(dtype) == 0)
+        return ls_fail(LS_ERR_ARG, "buffer %s: %d is no ls_dtype", name, (int)dtype);
+    LS_CHECK(LS_RESERVE(engine->buffers, engine->buffer_capacity, engine->buffer_count + 1));
+    engine->buffers[engine->buffer_count++] = (ls_byte_span){values, count * ls_dtype_size(dtype)};
+    describe(engine, "buffer", name, dtype, 1, &count);
+    return LS_OK;
+}
+
+ls_status ls_engine_set_stage_count(ls_engine *engine, size_t count) {
+    LS_CHECK(ls_engine_expect(engine, LS_DECLARING, __func__));
+    const size_t ranks = ls_world_size(engine->world);
+    if (engine->strategy.placement != LS_STAGED || engine->strategy.automatic)
+        return ls_fail(LS_ERR_ARG, "strategy %s has no stages; use pipeline", engine->strategy.name);
+    if (engine->stage_count != 1) return ls_fail(LS_ERR_ARG, "the number of stages has been set already");
+    if (count == 0 || ranks % count != 0)
+        return ls_fail(LS_ERR_INPUT, "%zu stages do not divide %zu ranks", count, ranks);
+    engine->stage_count = count;
+    return LS_OK;
+}
+
+ls_status ls_engine_set_stage(ls_engine *engine, size_t tensor, size_t stage) {
+    LS_CHECK(ls_engine_expect(engine, LS_DECLARING, __func__));
+    if (tensor >= engine->tensor_count) return ls_fail(LS_ERR_ARG, "tensor %zu is not declared", tensor);
+    if (stage >= engine->stage_count)
+        return ls_fail(LS_ERR_ARG, "there is no stage %zu among %zu", stage, engine->stage_count);
+    engine->roles[tensor].stage = stage;
+    return LS_OK;
 }
 
 static ls_status check_members(const ls_engine *engine, const size_t *tensors, size_t count, bool derived) {
@@ -123,67 +184,11 @@ ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *opt
     LS_CHECK(ls_options_copy_list(&engine->pool, &group.derived, group.derived_count));
     LS_CHECK(LS_RESERVE(engine->groups, engine->group_capacity, engine->group_count + 1));
 
-    fingerprint(engine, group.parameters, group.parameter_count);
-    fingerprint(engine, group.derived, group.derived_count);
+    ls_text_printf(&engine->declarations, "a group of the tensors ");
+    describe_list(engine, group.parameters, group.parameter_count, " and ");
+    describe_list(engine, group.derived, group.derived_count, "\n");
     for (size_t j = 0; j < group.derived_count; j++)
         engine->roles[group.derived[j]].grouped = true;
     engine->groups[engine->group_count++] = (ls_group){.options = group};
-    return LS_OK;
-}
-
-/* Puts the group's shares in front of its parameters' others, so groups must come last to first. */
-static ls_status allocate_group(ls_engine *engine, size_t index) {
-    ls_pool *pool = &engine->pool;
-    ls_group *group = &engine->groups[index];
-    LS_CHECK(LS_POOL_ALLOC(pool, group->values, group->options.parameter_count));
-    LS_CHECK(LS_POOL_ALLOC(pool, group->gradients, group->options.parameter_count));
-    LS_CHECK(LS_POOL_ALLOC(pool, group->derived, group->options.derived_count));
-    for (size_t k = 0; k < group->options.parameter_count; k++) {
-        const size_t p = engine->roles[group->options.parameters[k]].parameter;
-        const ls_parameter *parameter = &engine->optimizer.parameters[p];
-        ls_sources *sources = &engine->sources[p];
-        ls_share *share;
-        LS_CHECK(LS_POOL_ALLOC(pool, share, 1));
-        LS_CHECK(ls_parameter_allocate_like(parameter, pool, &group->gradients[k]));
-        if (!sources->total) LS_CHECK(ls_parameter_allocate_like(parameter, pool, &sources->total));
-        *share = (ls_share){.group = index, .gradient = group->gradients[k], .next = sources->shares};
-        sources->shares = share;
-    }
-    return LS_OK;
-}
-
-static ls_status allocate(ls_engine *engine) {
-    for (size_t t = 0; t < engine->tensor_count; t++)
-        if (engine->roles[t].parameter == LS_NONE && !engine->roles[t].grouped)
-            return ls_fail(LS_ERR_ARG, "the derived tensor %s is in no group", engine->tensors[t].name);
-    const size_t threads = ls_world_threads(engine->world);
-    LS_CHECK(ls_optimizer_allocate(&engine->optimizer, &engine->pool, engine->isa, threads));
-    for (size_t g = engine->group_count; g-- > 0;)
-        LS_CHECK(allocate_group(engine, g));
-    LS_CHECK(ls_sum_create(engine->tensors, engine->tensor_count, threads, ls_world_size(engine->world),
-                           engine->isa, &engine->sum));
-    engine->strategy =
-        (ls_strategy){.world = engine->world, .sum = engine->sum, .optimizer = &engine->optimizer};
-    return engine->strategy_ops->allocate(&engine->strategy, &engine->pool);
-}
-
-static ls_status check_same_declarations(ls_engine *engine) {
-    engine->fingerprint ^= ls_optimizer_fingerprint(&engine->optimizer);
-    uint64_t first = engine->fingerprint;
-    LS_CHECK(ls_world_broadcast(engine->world, &first, sizeof first, 0));
-    ls_status status = LS_OK;
-    if (first != engine->fingerprint)
-        status = ls_fail(LS_ERR_ARG, "the declared tensors or groups differ from the first rank's");
-    return ls_world_agree(engine->world, status);
-}
-
-ls_status ls_engine_start(ls_engine *engine) {
-    LS_CHECK(ls_engine_expect(engine, LS_DECLARING, __func__));
-    engine->phase = LS_BROKEN;
-    LS_CHECK(ls_world_agree(engine->world, allocate(engine)));
-    LS_CHECK(check_same_declarations(engine));
-    LS_CHECK(engine->strategy_ops->share_weights(&engine->strategy));
-    ls_optimizer_start(&engine->optimizer);
-    engine->phase = LS_BETWEEN_STEPS;
     return LS_OK;
 }

@@ -1,15 +1,17 @@
-/* The engine's own state. declare.c builds it, engine.c takes the steps, and gradients.c assembles gradients.
- */
+/* The engine's own state. declare.c and start.c build it, and engine.c takes the steps, with terms.c for what
+ * units add, gradients.c for what the optimizer gets, and weights.c for what comes back. */
 #ifndef LS_ENGINE_TRAIN_ENGINE_H
 #define LS_ENGINE_TRAIN_ENGINE_H
 
+#include "base/text.h"
+#include "engine/optim/optimizer.h"
+#include "engine/optim/scaler.h"
+#include "engine/strategy/flow.h"
 #include "engine/strategy/strategy.h"
-
-#define LS_NONE SIZE_MAX
 
 typedef enum {
     LS_DECLARING,
-    LS_BROKEN, /* ls_engine_start() failed */
+    LS_BROKEN, /* setting up failed */
     LS_BETWEEN_STEPS,
     LS_ADDING,
     LS_REDUCED,
@@ -18,13 +20,15 @@ typedef enum {
 typedef struct {
     size_t parameter; /* its place among the optimizer's, or LS_NONE if it is derived */
     bool grouped;
+    size_t stage;
 } ls_tensor_role;
 
 typedef struct {
     ls_group_options options;
     const void **values, **derived; /* the callbacks' arguments */
     void **gradients;
-    bool active; /* it was pulled back in this step */
+    bool owned;  /* this rank pulls it back */
+    bool active; /* it got a term in this step */
 } ls_group;
 
 /* One group's gradient of a parameter. */
@@ -34,12 +38,28 @@ typedef struct ls_share {
     struct ls_share *next;
 } ls_share;
 
-/* Where a parameter's gradient comes from. */
+/* Where a parameter's gradient and its weights in use come from. */
 typedef struct {
     size_t tensor;
     ls_share *shares; /* in group order */
     void *total;      /* for when there are several sources */
+    bool reported;    /* a warning has said that it got no gradient */
+    const void *in_use;
+    void *gathered; /* a set of weights that is held in shards, while it is in use */
 } ls_sources;
+
+/* A gradient's buffer outside the ring. */
+typedef struct ls_loan {
+    char *bytes;
+    size_t size;
+    bool lent;
+    struct ls_loan *next;
+} ls_loan;
+
+typedef struct {
+    ls_pool pool;
+    ls_loan *loans;
+} ls_lender;
 
 struct ls_engine {
     ls_pool pool;
@@ -54,26 +74,68 @@ struct ls_engine {
     size_t source_capacity;
     ls_group *groups;
     size_t group_count, group_capacity;
-    uint64_t fingerprint; /* of the declarations */
+    ls_byte_span *buffers;
+    size_t buffer_count, buffer_capacity;
+    char *buffer_message;
+    size_t stage_count, stage;
+    ls_text declarations; /* a line for each, for ranks to compare */
 
+    ls_strategy_options strategy;
+    ls_wire_format gradient_format, weight_format;
+    ls_scaler scaler;
     ls_optimizer optimizer;
-    ls_norm norm; /* of this step's gradients */
-    ls_sum *sum;
-    const ls_strategy_ops *strategy_ops;
-    ls_strategy strategy;
-    _Atomic ls_status failure; /* the first of this step's ls_engine_add_gradient() calls */
-    char failure_message[LS_ERROR_CAPACITY];
+    ls_layout layout;
+    bool replicated; /* this rank, like all, updates every element */
 
-    ls_weights in_use;
+    /* From the first step on. */
+    bool trains;
+    ls_sum *sum;
+    ls_flow flow;
+    ls_lender *lenders; /* [threads] */
+
+    /* This step. */
+    size_t expected_terms;     /* or LS_NONE */
+    atomic_size_t *terms;      /* [tensors], since they were expected */
+    _Atomic ls_status failure; /* the first that a unit's call had */
+    char failure_message[LS_ERROR_CAPACITY];
+    bool overflowed;
+    ls_norm norm, *norms; /* of all the gradients, and [ranks] of each one's shard */
+    size_t *unused, unused_count;
+
     bool has_best;
     uint8_t vote, highest_vote;
 };
 
+/* NULL unless the tensor is a parameter. */
+static inline const ls_parameter *ls_engine_parameter(const ls_engine *engine, size_t tensor) {
+    if (tensor >= engine->tensor_count || engine->roles[tensor].parameter == LS_NONE) return NULL;
+    return &engine->optimizer.parameters[engine->roles[tensor].parameter];
+}
+
 /* LS_ERR_ARG, naming `call`, unless the engine is in that phase. */
 ls_status ls_engine_expect(const ls_engine *engine, ls_phase phase, const char *call);
 
-/* From the sum's results to each parameter's gradient. Every rank finds the same, so one that is not finite
- * fails them all without a collective. */
+/* Collective. The same, but if any rank is out of order or makes another call, all fail. */
+ls_status ls_engine_enter(ls_engine *engine, ls_phase phase, const char *call);
+
+/* Collective. Sets up the sums, the ring, the masters and the averages, unless that has been done. */
+ls_status ls_engine_set_up_training(ls_engine *engine);
+
+/* Local. Readies a step for the units' calls. */
+void ls_engine_open_terms(ls_engine *engine);
+
+/* Collective. From the sum's results to each parameter's gradient. One that is not finite fails every rank.
+ */
 ls_status ls_engine_assemble_gradients(ls_engine *engine);
+
+/* Collective. Brings the parameters' `values` up to date within each stage: `all`, or those that just moved.
+ */
+ls_status ls_engine_publish(ls_engine *engine, bool all);
+
+/* Collective. Puts in use a set of weights that is whole on this rank, and prepares the groups. */
+ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which);
+
+/* Collective. Copies the buffers of that world's first rank over the others'. */
+ls_status ls_engine_share_buffers(ls_engine *engine, ls_world *world);
 
 #endif

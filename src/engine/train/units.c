@@ -24,6 +24,10 @@ ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool rep
     ls_trainer_emit(trainer, LS_EVENT_BEFORE_BACKWARD);
     LS_CHECK(trainer->pending);
     const size_t units = ls_job_deal(&job, step->batch_starts, step->batch_count, 1);
+    size_t samples = 0;
+    for (size_t u = 0; u < units; u++)
+        samples += job.units[u].count;
+    LS_CHECK(ls_engine_expect_units(trainer->engine, samples));
     return ls_team_run(trainer->threads, units, run_unit, &job);
 }
 

@@ -14,11 +14,15 @@ enum { MOST_RANKS = 4, MOST_WORKERS = 2, MOST_ELEMENTS = 700, MOST_TERMS = 12 };
 typedef struct {
     size_t ranks;
     ls_sum *sums[MOST_RANKS];
+    ls_sum_tensor tensor;
+    const ls_sum_kernels *kernels;
+    double result[MOST_ELEMENTS];
 } job;
 
 static job open_job(ls_dtype dtype, size_t count, size_t ranks, size_t workers, ls_isa isa) {
-    job opened = {.ranks = ranks};
-    const ls_sum_tensor tensors[] = {{"used", dtype, count}, {"unused", dtype, 1000}};
+    job opened = {
+        .ranks = ranks, .tensor = {"used", dtype, count}, .kernels = ls_sum_kernels_for(isa, dtype)};
+    const ls_sum_tensor tensors[] = {opened.tensor, {"unused", dtype, 1000}};
     for (size_t r = 0; r < ranks; r++)
         assert_ok(ls_sum_create(tensors, LS_COUNT(tensors), workers, ranks, isa, &opened.sums[r]));
     return opened;
@@ -29,37 +33,38 @@ static void close_job(job *done) {
         ls_sum_destroy(done->sums[r]);
 }
 
-static void agree_on_levels(job *ranks) {
-    int8_t *uses[MOST_RANKS], use = LS_UNUSED, levels[3] = {0}, own[3];
+static void sum_block(job *ranks, size_t block, int use, int level) {
+    const size_t first = block * LS_BLOCK, count = ls_min_size(LS_BLOCK, ranks->tensor.count - first);
+    void *values = (char *)ranks->result + first * ls_dtype_size(ranks->tensor.dtype);
+    const float *terms[MOST_RANKS];
+    size_t term_count = 0;
+    int64_t totals[LS_LIMBS * LS_BLOCK] = {0}, own[LS_LIMBS * LS_BLOCK] = {0};
     for (size_t r = 0; r < ranks->ranks; r++) {
-        uses[r] = ls_sum_survey(ranks->sums[r]);
-        if (uses[r][0] > use) use = uses[r][0];
-        for (size_t b = 0, blocks = ls_sum_get_levels(ranks->sums[r], 0, own); b < blocks; b++)
-            if (own[b] > levels[b]) levels[b] = own[b];
+        const float *kept = ls_sum_kept(ranks->sums[r], 0);
+        if (kept) terms[term_count++] = kept + first;
+        ls_sum_pack(ranks->sums[r], 0, block, level, use != LS_USED_WIDE, own);
+        ranks->kernels->merge(totals, own, LS_COUNT(own));
     }
-    for (size_t r = 0; r < ranks->ranks; r++) {
-        uses[r][0] = use;
-        ls_sum_set_levels(ranks->sums[r], 0, levels);
-    }
+    if (use == LS_USED_ONCE)
+        ranks->kernels->sum_at_hand(values, terms, term_count, level, count, 1);
+    else
+        ranks->kernels->round(values, totals, use == LS_USED_PACKED, level, count, 1);
 }
 
 /* Does by hand what a strategy does by collectives. */
 static const void *finish(job *ranks) {
-    agree_on_levels(ranks);
-    if (ranks->ranks == 1) {
-        ls_sum_finish(ranks->sums[0]);
-    } else {
-        size_t count;
-        int64_t *totals = ls_sum_pack(ranks->sums[0], &count);
-        for (size_t r = 1; r < ranks->ranks; r++) {
-            const int64_t *more = ls_sum_pack(ranks->sums[r], &count);
-            for (size_t i = 0; i < count; i++)
-                totals[i] += more[i];
-        }
-        ls_sum_round(ranks->sums[0]);
+    int8_t use = LS_UNUSED, levels[3] = {0}, own[3] = {0};
+    for (size_t r = 0; r < ranks->ranks; r++) {
+        assert_int_equal(ls_sum_use(ranks->sums[r], 1), LS_UNUSED);
+        if (ls_sum_use(ranks->sums[r], 0) > use) use = ls_sum_use(ranks->sums[r], 0);
+        ls_sum_levels(ranks->sums[r], 0, own);
+        for (size_t b = 0; b < LS_COUNT(levels); b++)
+            if (own[b] > levels[b]) levels[b] = own[b];
     }
-    assert_null(ls_sum_result(ranks->sums[0], 1));
-    return ls_sum_result(ranks->sums[0], 0);
+    memset(ranks->result, 0, sizeof ranks->result);
+    for (size_t b = 0; b < LS_COUNT(levels); b++)
+        if (levels[b] > 0) sum_block(ranks, b, use, levels[b]);
+    return ranks->result;
 }
 
 typedef struct {
@@ -74,7 +79,8 @@ static void draw(problem *p, ls_random *random) {
     const unsigned range = p->dtype == LS_F32 ? 270 : 2090;
     const int top = (p->dtype == LS_F32 ? 123 : 1019) - (int)(ls_random_bits(random) % range);
     p->count = counts[ls_random_bits(random) % LS_COUNT(counts)];
-    p->terms = 1 + ls_random_bits(random) % MOST_TERMS;
+    const size_t most = ls_random_bits(random) % 2 ? MOST_TERMS : MOST_RANKS;
+    p->terms = 1 + ls_random_bits(random) % most;
     double scale = 0;
     for (size_t t = 0; t < p->terms; t++)
         for (size_t i = 0; i < p->count; i++) {
@@ -110,8 +116,12 @@ static void deal_at_random(const problem *p, ls_isa isa, ls_random *random, void
         for (size_t r = 0; r < ranks.ranks; r++)
             ls_sum_clear(ranks.sums[r]);
         for (size_t t = 0; t < p->terms; t++) {
-            ls_sum *sum = ranks.sums[(size_t)(ls_random_uniform(random) * (double)size)];
-            assert_ok(ls_sum_add(sum, ls_random_bits(random) % workers, 0, p->values[order[t]]));
+            /* In the second step most ranks keep their first term, so that few terms are all at hand. */
+            ls_sum *sum = ranks.sums[step ? t % size : (size_t)(ls_random_uniform(random) * (double)size)];
+            if (step && t < size && ls_random_bits(random) % 8)
+                assert_ok(ls_sum_keep(sum, 0, p->values[order[t]]));
+            else
+                assert_ok(ls_sum_add(sum, ls_random_bits(random) % workers, 0, p->values[order[t]]));
         }
         memcpy(result, finish(&ranks), p->count * ls_dtype_size(p->dtype));
     }
@@ -153,6 +163,7 @@ TEST(a_term_that_is_not_finite_is_refused_wherever_it_lies) {
                 assert_ok(ls_sum_add(alone.sums[0], 0, 0, terms));
                 assert_memory_equal(finish(&alone), terms, 261 * ls_dtype_size(dtype));
                 ls_real_set(dtype, terms, i, bad[i % 3]);
+                assert_fails(ls_sum_keep(alone.sums[0], 0, terms), LS_ERR_NUMERIC, "used is not finite");
                 assert_fails(ls_sum_add(alone.sums[0], 0, 0, terms), LS_ERR_NUMERIC, "used is not finite");
             }
             close_job(&alone);

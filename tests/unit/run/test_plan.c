@@ -223,7 +223,7 @@ TEST(what_would_change_the_result_is_refused_by_name) {
 }
 
 TEST(what_changes_no_result_gets_one_remark) {
-    assert_ok(WITH("+trainer.accelerator=gpu", "+trainer.strategy=ddp_find_unused_parameters_true",
+    assert_ok(WITH("+trainer.accelerator=gpu", "+trainer.strategy=ddp_spawn_find_unused_parameters_true",
                    "+" MODEL "compile_mode=compile",
                    "+trainer.logger={_target_:lightning.pytorch.loggers.wandb.WandbLogger,save_dir:${hydra:"
                    "runtime.output_dir}}",
