@@ -5,6 +5,7 @@
 #include "lockstep/cluster.h"
 #include "lockstep/dtype.h"
 #include "lockstep/engine.h"
+#include "lockstep/layers.h"
 #include "lockstep/optimizer.h"
 #include "lockstep/schedule.h"
 #include "lockstep/statistics.h"

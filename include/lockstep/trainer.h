@@ -16,6 +16,7 @@ extern "C" {
 #endif
 
 typedef struct ls_trainer ls_trainer;
+typedef struct ls_network ls_network; /* see layers.h */
 
 /** Named values, such as "val0_epoch/weighted_sum": what is logged and what can be monitored. */
 typedef struct ls_values ls_values;
@@ -83,7 +84,7 @@ LS_API const char *ls_stop_reason_name(ls_stop_reason reason);
 typedef struct {
     ls_stage stage; /**< The stage, and the set, that is running or ran last. */
     size_t set;
-    size_t done, total; /**< Steps of this epoch, or this rank's units of this set. */
+    size_t done, total; /**< Steps of this epoch; or of this set, the rank's units or a network's batches. */
     size_t epoch;       /**< The one that is running or ran last, from 0. */
     size_t epochs;      /**< How many have ended, a last one that a limit cut short included. */
     size_t steps;
@@ -101,7 +102,7 @@ typedef struct {
     const ls_values *values;
 } ls_progress;
 
-/** The model and its data. Only `run_unit` is required. */
+/** The model and its data. Only one of `run_unit` and `network` is required. */
 typedef struct {
     size_t size;
     void *context;
@@ -125,20 +126,24 @@ typedef struct {
     void (*report)(void *context, const ls_tally *tally, ls_values *values);
     /** Writes what to call a sample in a message, such as "train.xyz, frame 7". NULL gives "sample 7". */
     void (*describe)(void *context, ls_stage stage, size_t set, size_t sample, char *text, size_t capacity);
+    /** A list of layers, which is not copied. Without `report`, its losses are named "train_step/loss",
+     *  "train_epoch/loss", "val0_epoch/loss" and "test0_epoch/loss". */
+    ls_network *network;
 } ls_trainer_model;
 
 #define LS_TRAINER_MODEL_DEFAULTS                                                                            \
-    { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL }
+    { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL }
 
 /** The hooks. Each rank meets them in this order, whatever the model and the strategy:
  *
  *     SETUP, AFTER_OPTIMIZERS
  *     each step:  BEFORE_FORWARD, BEFORE_BACKWARD, AFTER_BACKWARD, STEP_END
  *     each set:   EVALUATING ..., SET_END
- *     each epoch: its steps, its validation sets, EPOCH_END
+ *     each epoch: its steps and validation sets, EPOCH_END
  *     TEARDOWN
  *
- *  After a failure only TEARDOWN is sure to come. Later releases may add events: pass over those. */
+ *  A trial of the validation sets has no SET_END. After a failure only TEARDOWN is sure to come.
+ *  Later releases may add events: pass over those that you do not know. */
 typedef enum {
     LS_EVENT_STEP_END = 0, /**< The weights have moved. */
     LS_EVENT_EVALUATING =
@@ -179,7 +184,8 @@ typedef struct {
     /** Its name among the values. Several optimizers add "/pg1", "/pg2" and so on. */
     const char *learning_rate_name;
     void *observer_context;
-    /** Runs on every rank's main thread, and must make no collective call. A failure ends the run on all. */
+    /** Runs on every rank's main thread. A failure ends the run on all. It may make collective calls at
+     *  LS_EVENT_SETUP and LS_EVENT_AFTER_BACKWARD only: all ranks reach those, or none. */
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
 } ls_trainer_options;
 

@@ -34,6 +34,9 @@ add_library(lockstep_engine_parts OBJECT
   optim/scaler.c train/start.c train/terms.c train/weights.c
   train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c
   train/sampler.c train/statistics.c train/trainer.c train/job.c train/units.c train/values.c)
+target_sources(lockstep_engine_parts PRIVATE
+  train/layers/batch.c train/layers/batch_norm.c train/layers/buffers.c train/layers/costs.c train/layers/declare.c
+  train/layers/outputs.c train/layers/passes.c train/layers/stages.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)

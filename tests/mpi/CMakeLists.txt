@@ -61,3 +61,12 @@ lockstep_ranks_test(2 1 FIXTURES_REQUIRED)
 lockstep_ranks_test(2 2 FIXTURES_REQUIRED)
 lockstep_ranks_test(3 2 FIXTURES_REQUIRED)
 lockstep_ranks_test(5 1 FIXTURES_REQUIRED)
+
+# Four ranks, which also split into three and one, and into two and two.
+add_custom_target(layers_tests)
+foreach(name norm results conduct)
+  add_dependencies(layers_tests test_layers_${name})
+  add_test(NAME mpi_layers_${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4
+    $<TARGET_FILE:test_layers_${name}>)
+  set_tests_properties(mpi_layers_${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
+endforeach()

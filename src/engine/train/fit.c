@@ -1,7 +1,7 @@
 /* The stages. Every branch around a collective rests on what all ranks know alike. */
 #include "base/clock.h"
 #include "base/team.h"
-#include "engine/train/trainer.h"
+#include "engine/train/layers/network.h"
 
 enum { OUT_OF_TIME = 1 }; /* a vote */
 
@@ -141,6 +141,8 @@ static ls_status train(ls_trainer *trainer) {
     check_step_limits(trainer);
     while (trainer->progress.stop_reason == LS_STOP_NONE)
         LS_CHECK(train_epoch(trainer));
+    if (trainer->model.network)
+        LS_CHECK(ls_network_end_fit(trainer->model.network, trainer->progress.has_best));
     return ls_engine_use_weights(trainer->engine, LS_WEIGHTS_BEST);
 }
 

@@ -6,9 +6,11 @@
 #include "base/clock.h"
 #include "engine/options.h"
 #include "engine/train/engine.h"
+#include "engine/train/layers/network.h"
 
 static ls_status check_options(const ls_trainer_model *model, const ls_trainer_options *options) {
-    if (!model->run_unit) return ls_fail(LS_ERR_ARG, "the trainer's model has no run_unit");
+    if (!model->run_unit == !model->network)
+        return ls_fail(LS_ERR_ARG, "the trainer's model must have either run_unit or a network");
     if (!options->learning_rate_name) return ls_fail(LS_ERR_ARG, "learning_rate_name is NULL");
     LS_CHECK(ls_option_positive("the batch size", (double)options->global_batch));
     LS_CHECK(ls_option_positive("the number of batches to accumulate", (double)options->accumulation));
@@ -104,6 +106,10 @@ static ls_status configure(ls_trainer *trainer, ls_engine *engine, const ls_trai
     LS_CHECK(ls_options_read(&trainer->model, model, "ls_trainer_model"));
     LS_CHECK(ls_options_read(&trainer->options, options, "ls_trainer_options"));
     LS_CHECK(check_options(&trainer->model, &trainer->options));
+    const ls_strategy_options *strategy = ls_engine_strategy_options(engine);
+    if (strategy->placement == LS_STAGED && !trainer->model.network)
+        return ls_fail(LS_ERR_INPUT, "the strategy %s needs a model that is a list of layers",
+                       strategy->name);
     LS_CHECK(copy_text(&trainer->pool, &trainer->options.csv_path));
     LS_CHECK(copy_text(&trainer->pool, &trainer->options.learning_rate_name));
     if (ls_world_rank(trainer->world) == 0) trainer->csv.path = trainer->options.csv_path;
@@ -116,9 +122,17 @@ static ls_status run_hook(ls_trainer *trainer, ls_event event) {
     return ls_world_agree(trainer->world, trainer->pending);
 }
 
+static ls_status take_network(ls_trainer *trainer) {
+    ls_trainer_model *model = &trainer->model;
+    model->statistics_bins = ls_max_size(model->statistics_bins, ls_network_bins(model->network));
+    if (!model->report) model->report = ls_network_report_loss;
+    return ls_network_start(model->network, trainer);
+}
+
 static ls_status set_up(ls_trainer *trainer) {
     trainer->is_set_up = true;
     LS_CHECK(run_hook(trainer, LS_EVENT_SETUP));
+    if (trainer->model.network) LS_CHECK(take_network(trainer));
     if (trainer->engine->phase == LS_DECLARING) LS_CHECK(ls_engine_start(trainer->engine));
     trainer->pending = ls_engine_expect(trainer->engine, LS_BETWEEN_STEPS, "ls_trainer_create");
     if (trainer->pending == LS_OK) trainer->pending = allocate_statistics(trainer);

@@ -1,6 +1,6 @@
 /* Running units on the threads, and pooling their statistics. */
 #include "base/team.h"
-#include "engine/train/job.h"
+#include "engine/train/layers/network.h"
 
 enum { UNITS_BETWEEN_EVENTS = 32 }; /* for each thread; the threads wait for each other at an event */
 
@@ -20,7 +20,9 @@ static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
 
 ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported) {
     ls_job job = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
-    LS_CHECK(begin_step(trainer, step));
+    const ls_status begun = begin_step(trainer, step);
+    if (trainer->model.network) return ls_network_run_step(trainer->model.network, job, step, begun);
+    LS_CHECK(begun);
     ls_trainer_emit(trainer, LS_EVENT_BEFORE_BACKWARD);
     LS_CHECK(trainer->pending);
     const size_t units = ls_job_deal(&job, step->batch_starts, step->batch_count, 1);
@@ -76,7 +78,10 @@ static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, s
     trainer->progress.stage = stage;
     trainer->progress.set = set;
     trainer->progress.done = 0;
-    run_set(job, samples);
+    if (trainer->model.network)
+        trainer->pending = ls_network_run_set(trainer->model.network, job, samples, trainer->pending);
+    else
+        run_set(job, samples);
     return ls_world_agree(trainer->world, trainer->pending);
 }
 
