@@ -14,13 +14,15 @@ static const struct command {
     size_t fewest, most; /* operands */
 } commands[] = {
     [LS_COMMAND_TRAIN] = {"train", "CONFIG [KEY=VALUE ...]", "Train a potential from a nequip-train config",
-                          "train config.yaml trainer.max_epochs=50 --ranks 4 --out runs/first", 1, SIZE_MAX},
+                          "train config.yaml trainer.max_epochs=50 --ranks 4 --out runs/first", 0, SIZE_MAX},
     [LS_COMMAND_PREDICT] = {"predict", "MODEL DATA -o OUT.xyz", "Write a model's energies, forces and stress",
                             "predict runs/first/model.safetensors frames.xyz -o predicted.xyz", 2, 2},
     [LS_COMMAND_TEST] = {"test", "MODEL DATA...", "Measure a model's errors against labels",
                          "test runs/first/model.safetensors test.xyz", 2, SIZE_MAX},
     [LS_COMMAND_INSPECT] = {"inspect", "DATA", "Show what is understood of a data file",
                             "inspect frames.xyz --cutoff 5", 1, 1},
+    [LS_COMMAND_CONVERT] = {"convert", "OLD.yaml", "Turn a flat config of nequip 0.6 into a current one",
+                            "convert old.yaml -o config.yaml", 1, 1},
     [LS_COMMAND_STRATEGIES] = {"strategies", "", "List the ways that ranks can exchange gradients",
                                "strategies", 0, 0},
 };
@@ -31,6 +33,7 @@ enum {
     TEST = 1 << LS_COMMAND_TEST,
     INSPECT = 1 << LS_COMMAND_INSPECT,
     STRATEGIES = 1 << LS_COMMAND_STRATEGIES,
+    CONVERT = 1 << LS_COMMAND_CONVERT,
     BARE = 1 << LS_NO_COMMAND,
     ALL = TRAIN | PREDICT | TEST | INSPECT
 };
@@ -52,13 +55,21 @@ static const struct flag {
      "How ranks exchange gradients (default: auto)"},
     {"--out", "-o", "DIR", TEXT, TRAIN, FIELD(out), "The run's folder (default: runs/NAME-HASH)"},
     {"--out", "-o", "FILE", TEXT, PREDICT, FIELD(out), "The extended XYZ file to write"},
+    {"--out", "-o", "FILE", TEXT, CONVERT, FIELD(out), "The config to write (default: standard output)"},
+    {"--config-path", "-cp", "DIR", TEXT, TRAIN, FIELD(config_folder),
+     "In place of CONFIG: its folder (default: .)"},
+    {"--config-name", "-cn", "NAME", TEXT, TRAIN, FIELD(config_name), "And its name (default: config)"},
+    {"--config-dir", "-cd", "DIR", TEXT, TRAIN, FIELD(config_dir), "One more folder to look for configs in"},
+    {"--multirun", "-m", "", SWITCH, TRAIN, FIELD(multirun), NULL}, /* known only to be refused by name */
+    {"--dry-run", NULL, "", SWITCH, TRAIN, FIELD(dry_run),
+     "Show the plan and the memory it needs, and train nothing"},
     {"--init", NULL, "WEIGHTS", TEXT, TRAIN, FIELD(init), "Start from the weights in a safetensors file"},
     {"--fresh", NULL, "", SWITCH, TRAIN, FIELD(fresh), "Replace the run that the folder holds"},
     {"--keys", NULL, "LIST", TEXT, ALL, FIELD(keys),
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
     {"--cutoff", NULL, "R", TEXT, INSPECT, FIELD(cutoff), "Count the pairs of atoms closer than R"},
     {"--json", NULL, "", SWITCH, TEST | INSPECT, FIELD(json), "Print JSON"},
-    {"--help", "-h", "", SWITCH, ALL | STRATEGIES | BARE, FIELD(help), "Show this help"},
+    {"--help", "-h", "", SWITCH, ALL | STRATEGIES | CONVERT | BARE, FIELD(help), "Show this help"},
     {"--version", NULL, "", SWITCH, BARE, FIELD(version), "Show the version"},
 };
 
@@ -81,10 +92,10 @@ void ls_print_help(ls_command command) {
                "Under mpirun or srun the same command joins the job.\n");
     printf("\nOptions:\n");
     for (const struct flag *f = flags; f < flags + LS_COUNT(flags); f++) {
-        if (!takes(command, f)) continue;
+        if (!takes(command, f) || !f->purpose) continue;
         char usage[32];
         snprintf(usage, sizeof usage, "%s %s", f->name, f->value);
-        printf("  %2s%s %-16s %s\n", f->short_name ? f->short_name : "", f->short_name ? "," : " ", usage,
+        printf("  %3s%s %-18s %s\n", f->short_name ? f->short_name : "", f->short_name ? "," : " ", usage,
                f->purpose);
     }
     printf("\nExample:\n");
@@ -164,8 +175,7 @@ static ls_status read_flag(char *const **words, ls_arguments *arguments) {
 static ls_status check_complete(const ls_arguments *arguments) {
     if (arguments->help || arguments->version) return LS_OK;
     if (arguments->command == LS_NO_COMMAND)
-        return ls_fail(LS_ERR_INPUT,
-                       "expected a command: train, predict, test or inspect; `lockstep --help` says more");
+        return ls_fail(LS_ERR_INPUT, "expected a command, such as train; `lockstep --help` lists them");
     const struct command *c = &commands[arguments->command];
     if (arguments->operand_count > c->most)
         return ls_fail(LS_ERR_INPUT, "unexpected '%s'; usage: lockstep %s %s", arguments->operands[c->most],

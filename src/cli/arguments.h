@@ -13,6 +13,7 @@ typedef enum {
     LS_COMMAND_TEST,
     LS_COMMAND_INSPECT,
     LS_COMMAND_STRATEGIES,
+    LS_COMMAND_CONVERT,
     LS_NO_COMMAND
 } ls_command;
 
@@ -22,6 +23,8 @@ typedef struct {
     size_t operand_count;
     size_t ranks, threads; /* 0 if not given */
     const char *strategy, *out, *init, *keys, *cutoff;
+    const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
+    bool dry_run, multirun;
     bool fresh, json, help, version;
 } ls_arguments;
 

@@ -54,8 +54,17 @@ static void add_value(row *r, const char *title, const char *name, const char *e
 static void add_losses(row *r, const ls_terms *loss) {
     start_group(r, "training loss", "train_loss_epoch");
     add_value(r, "total", "weighted_sum", "");
-    for (size_t i = 0; i < loss->count; i++)
-        add_value(r, ls_label_name(ls_field_label(loss->terms[i].field)), loss->terms[i].name, "");
+    for (size_t i = 0; i < loss->count; i++) {
+        const ls_term *term = &loss->terms[i];
+        add_value(r, i < loss->standard_count ? ls_label_name(ls_field_label(term->field)) : term->name,
+                  term->name, "");
+    }
+}
+
+static bool measures(const ls_terms *metrics, ls_field field) {
+    for (size_t i = 0; i < metrics->standard_count; i++)
+        if (metrics->terms[i].field == field) return true;
+    return false;
 }
 
 static void add_errors(row *r, const char *set, const char *prefix, const ls_terms *metrics,
@@ -68,15 +77,16 @@ static void add_errors(row *r, const char *set, const char *prefix, const ls_ter
                   {LS_FIELD_STRESS, "stress", "stress"}};
     char title[64];
     for (size_t i = 0; i < LS_COUNT(fields); i++) {
-        bool measured = false;
-        for (size_t term = 0; term < metrics->count; term++)
-            measured |= metrics->terms[term].field == fields[i].field;
-        if (!measured) continue;
+        if (!measures(metrics, fields[i].field)) continue;
         snprintf(title, sizeof title, "%s %s", set, fields[i].title);
         start_group(r, title, prefix);
         add_value(r, "MAE", fields[i].name, "_mae");
         add_value(r, "RMSE", fields[i].name, "_rmse");
     }
+    if (metrics->count > metrics->standard_count) start_group(r, set, prefix);
+    for (size_t i = metrics->standard_count; i < metrics->count; i++)
+        add_value(r, metrics->terms[i].name, metrics->terms[i].name, "");
+    if (!measures(metrics, LS_FIELD_FORCES)) return;
     start_group(r, "force MAE by type", prefix);
     for (size_t type = 0; type < spec->type_count; type++)
         add_value(r, spec->type_names[type], "per_type_forces_mae_", spec->type_names[type]);

@@ -34,6 +34,7 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
             "--ranks is %zu, but this process belongs to a job of %zu: under mpirun or srun, leave it out",
             arguments->ranks, ls_world_size(world));
     if (arguments->command == LS_COMMAND_TRAIN) return ls_command_train(world, arguments);
+    if (arguments->command == LS_COMMAND_CONVERT) return ls_command_convert(world, arguments);
     if (arguments->command == LS_COMMAND_INSPECT) return ls_command_inspect(world, arguments);
     if (arguments->command == LS_COMMAND_STRATEGIES) return ls_command_strategies(world);
     return arguments->command == LS_COMMAND_TEST ? ls_command_test(world, arguments)

@@ -43,12 +43,13 @@ static struct {
     ls_text waiting;
 } messages;
 
-/* Messages quote files, whose control characters must not reach the terminal. */
+/* Messages quote files, whose control characters must not reach the terminal.
+ * Only an indented line, an item of a list, is a message's own. */
 static void print_message(const char *kind, const char *message) {
     char plain[LS_ERROR_CAPACITY];
     snprintf(plain, sizeof plain, "%s", message);
     for (char *at = plain; *at; at++)
-        if ((unsigned char)*at < ' ' || *at == '\177') *at = '?';
+        if (((unsigned char)*at < ' ' || *at == '\177') && strncmp(at, "\n  ", 3) != 0) *at = '?';
     flockfile(stderr);
     ls_bar_clear();
     if (messages.held)
@@ -96,7 +97,7 @@ void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, con
     printf("Errors on %s of %s\n", ls_counted(frames->count, "frame").text, ls_dataset_path(frames->dataset));
     for (const ls_named_value *entry = values; entry < values + count; entry++) {
         if (strncmp(entry->name, prefix, strlen(prefix)) != 0) continue;
-        const char *per = unit_after_energy(entry->name);
+        const char *per = energy_unit ? unit_after_energy(entry->name) : NULL;
         printf("  %-40s %12.6g", entry->name, entry->value);
         if (per) printf("  %s%s", energy_unit, per);
         putchar('\n');

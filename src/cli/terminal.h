@@ -21,7 +21,8 @@ void ls_bar_draw(const char *label, size_t done, size_t total, const char *note)
 /* Call it before printing anything else. */
 void ls_bar_clear(void);
 
-/* Prints a heading, then each of values[count] that belongs to that set of that stage, with its unit. */
+/* Prints a heading, then each of values[count] that belongs to that set of that stage, with its unit
+ * unless `energy_unit` is NULL. */
 void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, const ls_named_value *values,
                      size_t count, const char *energy_unit);
 

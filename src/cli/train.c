@@ -1,7 +1,10 @@
 /* lockstep train */
 #include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/dry_run.h"
 #include "cli/epochs.h"
 #include "cli/launch.h"
 #include "cli/terminal.h"
@@ -47,10 +50,13 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
     size_t count = 0;
     LS_CHECK(ls_list_values(progress->values, &values, &count));
     for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
+        /* The name of a term of the user's own does not tell its unit. */
+        const ls_terms *metrics = &run->plan->metrics[stage];
+        const char *unit =
+            metrics->count == metrics->standard_count ? ls_model_get_spec(run->model)->energy_unit : NULL;
         for (size_t i = 0; run->plan->runs[stage] && i < run->sets.counts[stage]; i++) {
             putchar('\n');
-            ls_print_errors(ls_stage_name(stage), i, &run->sets.of[stage][i].frames, values, count,
-                            ls_model_get_spec(run->model)->energy_unit);
+            ls_print_errors(ls_stage_name(stage), i, &run->sets.of[stage][i].frames, values, count, unit);
         }
     }
     free(values);
@@ -74,12 +80,44 @@ static ls_status print_ending(const ls_run *run) {
     return LS_OK;
 }
 
-ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
+static bool is_override(const char *word) {
+    return (*word == '~' || strchr(word, '=')) && access(word, F_OK) != 0;
+}
+
+/* The config is the first operand, or else as in Hydra NAME.yaml in the folder of -cp. */
+static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_config_request *config) {
+    *config = (ls_config_request){.extra_folder = arguments->config_dir,
+                                  .overrides = arguments->operands,
+                                  .override_count = arguments->operand_count};
+    if (arguments->operand_count && !is_override(arguments->operands[0])) {
+        if (arguments->config_name || arguments->config_folder)
+            return ls_fail(LS_ERR_INPUT, "name the config either as '%s' or with -cp and -cn",
+                           arguments->operands[0]);
+        config->path = *config->overrides++;
+        config->override_count--;
+        return LS_OK;
+    }
+    const char *name = arguments->config_name ? arguments->config_name : "config", *dot = strrchr(name, '.');
+    const char *ending = dot && ls_is_among(dot, " .yaml .yml ") ? "" : ".yaml", *first = NULL;
+    const char *const folders[] = {arguments->config_folder, arguments->config_dir};
+    for (size_t i = 0; i < LS_COUNT(folders); i++) {
+        const bool is_inside = folders[i] && *name != '/';
+        if (i > 0 && !is_inside) break;
+        config->path =
+            ls_pool_format(pool, "%s%s%s%s", is_inside ? folders[i] : "", is_inside ? "/" : "", name, ending);
+        if (!config->path) return LS_ERR_MEMORY;
+        if (access(config->path, F_OK) == 0) return LS_OK;
+        if (!first) first = config->path;
+    }
+    return ls_fail(LS_ERR_INPUT,
+                   "there is no config %s; usage: lockstep train CONFIG, or -cp FOLDER -cn NAME", first);
+}
+
+static ls_status train(ls_world *world, const ls_arguments *arguments, ls_config_request config) {
     ls_run run;
     ls_epoch_table table = {.run = &run};
-    const ls_run_request request = {.config_path = arguments->operands[0],
-                                    .overrides = arguments->operands + 1,
-                                    .override_count = arguments->operand_count - 1,
+    const ls_run_request request = {.config = config,
+                                    .is_dry = arguments->dry_run,
                                     .folder = arguments->out,
                                     .init_path = arguments->init,
                                     .strategy = arguments->strategy,
@@ -94,10 +132,26 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
     ls_release_messages(status == LS_OK);
     if (status != LS_OK) goto done;
     if (speaks) print_start(&run);
+    if (request.is_dry) {
+        status = ls_print_dry_run(&run);
+        goto done;
+    }
     LS_TRY(ls_run_execute(&run));
     ls_bar_clear();
     status = ls_world_agree(world, speaks ? print_ending(&run) : LS_OK);
 done:
     ls_run_release(&run);
+    return status;
+}
+
+ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
+    if (arguments->multirun)
+        return ls_fail(LS_ERR_INPUT,
+                       "--multirun is not supported: start one run for each value, as from a shell's loop");
+    ls_pool pool = {0};
+    ls_config_request config;
+    ls_status status = ls_world_agree(world, find_config(arguments, &pool, &config));
+    if (status == LS_OK) status = train(world, arguments, config);
+    ls_pool_release(&pool);
     return status;
 }

@@ -3,6 +3,8 @@
 #ifndef LS_CONFIG_CONFIG_H
 #define LS_CONFIG_CONFIG_H
 
+#include <time.h>
+
 #include "base/text.h"
 #include "config/tree.h"
 
@@ -13,10 +15,24 @@ ls_status ls_config_load(ls_tree *tree, const char *path, ls_node **root);
  * Keys under `hydra` and `lockstep` need no +. */
 ls_status ls_config_override(ls_tree *tree, ls_node *root, const char *override);
 
+typedef struct {
+    const char *path;         /* of the primary config; the files that it includes are looked for beside it */
+    const char *extra_folder; /* and then here, unless this is NULL */
+    const char *const *overrides;
+    size_t override_count;
+} ls_config_request;
+
+/* Merges the loaded `primary` config, which is used up, with the files that its `defaults` and the overrides
+ * choose, and applies the other overrides. */
+ls_status ls_config_compose(ls_tree *tree, const ls_config_request *request, ls_node *primary,
+                            ls_node **root);
+
 /* What a run learns after its config is read. Whatever depends on a NULL one is LS_NODE_PENDING. */
 typedef struct {
     const ls_node *statistics; /* a map, for ${training_data_stats:NAME} */
     const char *output_folder; /* for ${hydra:runtime.output_dir} */
+    const char *config_path;   /* for ${hydra:job.config_name} */
+    time_t start;              /* for ${now:FORMAT} */
 } ls_late_values;
 
 /* A copy of `root` with every interpolation replaced by its value. */
@@ -24,5 +40,8 @@ ls_status ls_config_resolve(ls_tree *tree, const ls_node *root, ls_late_values l
 
 /* Appends a resolved tree as YAML that reads back the same, here and in OmegaConf. */
 ls_status ls_config_write(const ls_node *root, ls_text *text);
+
+/* Appends a value on one line, as [a, {b: c}]. */
+void ls_config_write_inline(const ls_node *node, ls_text *text);
 
 #endif

@@ -50,17 +50,23 @@ static ls_status read_quoted(scanner *s, ls_node **out) {
 static ls_status read_scalar(scanner *s, const char *stops, ls_node **out) {
     skip_spaces(s);
     if (*s->at == '\'' || *s->at == '"') return read_quoted(s, out);
-    const char *start = s->at;
-    for (; *s->at && !strchr(stops, *s->at); s->at++) {
-        if (strncmp(s->at, "${", 2) != 0) continue;
-        const char *close = ls_interpolation_end(s->at);
-        if (!close) return ls_fail_at(s->place, "\"%.40s\" has no closing '}'", s->at);
-        s->at = close;
+    ls_text text = {0};
+    size_t kept = 0; /* without the spaces at the end */
+    ls_status status = LS_OK;
+    while (*s->at && !strchr(stops, *s->at)) {
+        const bool is_escape = *s->at == '\\' && s->at[1] && strchr(" ,:=()[]{}", s->at[1]);
+        s->at += is_escape;
+        const char *last = strncmp(s->at, "${", 2) == 0 ? ls_interpolation_end(s->at) : s->at;
+        if (!last) LS_TRY(ls_fail_at(s->place, "\"%.40s\" has no closing '}'", s->at));
+        ls_text_append(&text, s->at, (size_t)(last + 1 - s->at));
+        if (is_escape || *last != ' ') kept = text.length;
+        s->at = last + 1;
     }
-    const char *end = s->at;
-    while (end > start && end[-1] == ' ')
-        end--;
-    return ls_node_scalar(s->tree, s->place, start, (size_t)(end - start), false, out);
+    LS_TRY(ls_text_status(&text));
+    status = ls_node_scalar(s->tree, s->place, ls_text_string(&text), kept, false, out);
+done:
+    ls_text_release(&text);
+    return status;
 }
 
 static ls_status read_entries(scanner *s, char close, size_t depth, ls_node **out);

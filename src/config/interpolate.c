@@ -57,6 +57,8 @@ static ls_status evaluate_one(resolver *r, const char *open, const char *close, 
         close--;
     LS_CHECK(ls_tree_text(r->tree, site->place, start, (size_t)(close - start), &body));
     const char *mark = strpbrk(body, ":$");
+    if (strncmp(body, "hydra.job.", strlen("hydra.job.")) == 0 && !mark) /* as ${hydra:job...} */
+        return call_resolver(r, body, strchr(body, '.'), site, out);
     if (!mark) return follow_path(r, body, site, out);
     if (*mark == ':') return call_resolver(r, body, mark, site, out);
     ls_node *path = NULL;
@@ -145,6 +147,10 @@ static ls_status resolve(resolver *r, ls_node *node, const ls_node *site) {
 
 ls_status ls_config_resolve(ls_tree *tree, const ls_node *root, ls_late_values late, ls_node **resolved) {
     LS_CHECK(ls_node_copy(tree, root, resolved));
+    /* Of Hydra's own settings only hydra.run is used, and the others may refer to what only Hydra knows. */
+    const ls_node *hydra = ls_node_child(*resolved, "hydra");
+    for (ls_node *entry = hydra ? hydra->first : NULL; entry; entry = entry->next)
+        if (entry->key && strcmp(entry->key, "run") != 0) entry->progress = LS_RESOLVED;
     resolver r = {.tree = tree, .root = *resolved, .late = late};
     return resolve(&r, r.root, r.root);
 }

@@ -68,7 +68,7 @@ static ls_status read_alias(loader *l, ls_node **out) {
 static ls_status check_tag(const loader *l, const yaml_char_t *tag) {
     static const char *const plain[] = {YAML_STR_TAG,  YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG,
                                         YAML_NULL_TAG, YAML_SEQ_TAG, YAML_MAP_TAG};
-    if (!tag) return LS_OK;
+    if (!tag || (l->tree->is_lenient && strstr((const char *)tag, ":python/"))) return LS_OK;
     for (size_t i = 0; i < LS_COUNT(plain); i++)
         if (strcmp((const char *)tag, plain[i]) == 0) return LS_OK;
     return ls_fail_at(here(l), "the YAML tag '%s' is not supported", (const char *)tag);
@@ -121,6 +121,8 @@ static ls_status read_map(loader *l, size_t depth, ls_node *map) {
         LS_CHECK(advance(l));
         LS_CHECK(read_node(l, depth + 1, &value));
         value->place = key->place;
+        ls_node *twin = l->tree->is_lenient ? ls_node_child(map, key->text) : NULL;
+        if (twin) ls_node_remove(twin);
         LS_CHECK(ls_node_append(map, key->text, value));
     }
     ls_node *merged = ls_node_child(map, "<<"), *copy = NULL;

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/inline.h"
+
 static ls_status make_string(const ls_resolver_call *call, const char *text, ls_node **out) {
     return ls_node_scalar(call->tree, call->site->place, text, strlen(text), true, out);
 }
@@ -44,17 +46,58 @@ static ls_status int_mul(const ls_resolver_call *call, ls_node **out) {
     return make_integer(call, product, out);
 }
 
-static ls_status list_to_identity_dict(const ls_resolver_call *call, ls_node **out) {
+/* With a second argument that is every value; else each item is its own. */
+static ls_status list_to_dict(const ls_resolver_call *call, ls_node **out) {
     const ls_node *list = call->arguments->first;
     if (list->kind != LS_NODE_LIST)
-        return ls_fail_on(call->site, "list_to_identity_dict takes a list, not %s", ls_node_quote(list).text);
+        return ls_fail_on(call->site, "expected a list to make a map of, not %s", ls_node_quote(list).text);
     LS_CHECK(ls_node_create(call->tree, LS_NODE_MAP, call->site->place, out));
     LS_EACH_CHILD(item, list) {
         ls_node *copy = NULL;
-        LS_CHECK(ls_node_copy(call->tree, item, &copy));
+        LS_CHECK(ls_node_copy(call->tree, list->next ? list->next : item, &copy));
         LS_CHECK(ls_node_append(*out, item->text, copy));
     }
     return LS_OK;
+}
+
+static ls_status concat_lists(const ls_resolver_call *call, ls_node **out) {
+    LS_CHECK(ls_node_create(call->tree, LS_NODE_LIST, call->site->place, out));
+    LS_EACH_CHILD(list, call->arguments) {
+        if (list->kind != LS_NODE_LIST)
+            return ls_fail_on(call->site, "concat_lists takes lists, not %s", ls_node_quote(list).text);
+        LS_EACH_CHILD(item, list) {
+            ls_node *copy = NULL;
+            LS_CHECK(ls_node_copy(call->tree, item, &copy));
+            LS_CHECK(ls_node_append(*out, NULL, copy));
+        }
+    }
+    return LS_OK;
+}
+
+static ls_status decode(const ls_resolver_call *call, ls_node **out) {
+    const ls_node *argument = call->arguments->first;
+    ls_node *values = NULL;
+    LS_CHECK(ls_inline_values(call->tree, call->site->place, argument->text, &values));
+    return ls_node_copy(call->tree, values->count == 1 ? values->first : argument, out);
+}
+
+static ls_status format_start(const ls_resolver_call *call, ls_node **out) {
+    char text[256] = "";
+    struct tm parts;
+    // NOLINTNEXTLINE(clang-diagnostic-format-nonliteral): strftime takes no arguments that a format could
+    // misread
+    if (!localtime_r(&call->late.start, &parts) ||
+        !strftime(text, sizeof text, call->arguments->first->text, &parts))
+        return ls_fail_on(call->site, "expected a short format for the time, such as %%Y-%%m-%%d");
+    return make_string(call, text, out);
+}
+
+static ls_status config_name(const ls_resolver_call *call, ls_node **out) {
+    const char *path = call->late.config_path;
+    if (!path) return LS_OK;
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path, *dot = strrchr(name, '.');
+    return ls_node_scalar(call->tree, call->site->place, name, dot ? (size_t)(dot - name) : strlen(name),
+                          true, out);
 }
 
 static ls_status environment_variable(const ls_resolver_call *call, ls_node **out) {
@@ -69,9 +112,13 @@ static ls_status hydra_setting(const ls_resolver_call *call, ls_node **out) {
     const char *name = call->arguments->first->text;
     if (strcmp(name, "runtime.output_dir") == 0 || strcmp(name, "run.dir") == 0)
         return call->late.output_folder ? make_string(call, call->late.output_folder, out) : LS_OK;
+    if (strcmp(name, "job.name") == 0) return make_string(call, "train", out);
+    if (strcmp(name, "job.config_name") == 0) return config_name(call, out);
     if (strcmp(name, "runtime.cwd") != 0)
-        return ls_fail_on(call->site, "${hydra:%s} is not supported; runtime.output_dir and runtime.cwd are",
-                          name);
+        return ls_fail_on(
+            call->site,
+            "${hydra:%s} is not supported; runtime.output_dir, runtime.cwd, job.name and job.config_name are",
+            name);
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder)) return ls_fail_on(call->site, "the working directory has no name");
     return make_string(call, folder, out);
@@ -98,10 +145,19 @@ static const struct resolver {
     {"oc.env", 1, 2, environment_variable},
     {"int_div", 2, 2, int_div},
     {"int_mul", 2, 2, int_mul},
-    {"list_to_identity_dict", 1, 1, list_to_identity_dict},
+    {"list_to_identity_dict", 1, 1, list_to_dict},
+    {"list_to_constant_dict", 2, 2, list_to_dict},
+    {"concat_lists", 2, 2, concat_lists},
+    {"oc.decode", 1, 1, decode},
+    {"now", 1, 1, format_start},
 };
 
 static ls_status fail_unknown(const char *name, const ls_node *site) {
+    if (ls_is_among(name, " type_names_from_package cutoff_radius_from_package "))
+        return ls_fail_on(
+            site, "%s is not supported, as nequip's packages cannot be read: write the value out", name);
+    if (strcmp(name, "big_dataset_stats") == 0)
+        return ls_fail_on(site, "%s is not supported: use ${training_data_stats:NAME}", name);
     const char *known[LS_COUNT(resolvers)];
     for (size_t i = 0; i < LS_COUNT(resolvers); i++)
         known[i] = resolvers[i].name;

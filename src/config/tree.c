@@ -149,6 +149,29 @@ void ls_node_assign(ls_node *node, ls_node *value) {
     LS_EACH_CHILD(child, node) child->parent = node;
 }
 
+ls_status ls_node_merge(ls_node *node, ls_node *value) {
+    node->referenced |= value->referenced;
+    if (strcmp(value->text, "???") == 0) return LS_OK;
+    if (node->kind != LS_NODE_MAP || value->kind != LS_NODE_MAP) {
+        ls_node_assign(node, value);
+        node->place = value->place;
+        return LS_OK;
+    }
+    while (value->first) {
+        ls_node *entry = value->first, *old = ls_node_child(node, entry->key);
+        ls_node_remove(entry);
+        LS_CHECK(old ? ls_node_merge(old, entry) : ls_node_append(node, entry->key, entry));
+    }
+    return LS_OK;
+}
+
+ls_node *ls_node_item(const ls_node *node, size_t index) {
+    ls_node *item = node->first;
+    for (; item && index > 0; index--)
+        item = item->next;
+    return item;
+}
+
 ls_node *ls_node_child(const ls_node *node, const char *name) {
     if (!node) return NULL;
     if (node->kind == LS_NODE_MAP) {
@@ -156,10 +179,7 @@ ls_node *ls_node_child(const ls_node *node, const char *name) {
             if (strcmp(entry->key, name) == 0) return entry;
         }
     } else if (node->kind == LS_NODE_LIST && *name && !name[strspn(name, "0123456789")]) {
-        unsigned long index = strtoul(name, NULL, 10);
-        LS_EACH_CHILD(item, node) {
-            if (index-- == 0) return item;
-        }
+        return ls_node_item(node, strtoul(name, NULL, 10));
     }
     return NULL;
 }

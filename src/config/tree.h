@@ -50,6 +50,7 @@ struct ls_node {
 typedef struct {
     ls_pool pool;
     size_t node_count, text_bytes;
+    bool is_lenient; /* loads as old nequip did: a repeated key wins, and Python's tags are passed over */
 } ls_tree;
 
 #define LS_EACH_CHILD(child, node) for (ls_node *child = (node)->first; child; child = child->next)
@@ -105,6 +106,12 @@ void ls_node_remove(ls_node *node);
 
 /* Moves the value of `value`, which has no parent, into `node`, which keeps its key and place. */
 void ls_node_assign(ls_node *node, ls_node *value);
+
+/* As ls_node_assign(), but a map is merged into a map, and ??? replaces nothing. */
+ls_status ls_node_merge(ls_node *node, ls_node *value);
+
+/* The child at this position, or NULL. */
+ls_node *ls_node_item(const ls_node *node, size_t index);
 
 /* A map's entry by key, or a list's by its index in decimal. NULL if there is none, or `node` is NULL. */
 ls_node *ls_node_child(const ls_node *node, const char *name);

@@ -104,3 +104,34 @@ ls_status ls_config_write(const ls_node *root, ls_text *text) {
         return ls_fail(LS_ERR_INPUT, "cannot write the config as YAML: it holds text that is not UTF-8");
     return ls_text_status(text);
 }
+
+static void write_word(const char *word, bool is_string, ls_text *text) {
+    static const char PLAIN[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./";
+    if (!is_string || (!word[strspn(word, PLAIN)] && ls_scalar_kind(word) == LS_NODE_STRING)) {
+        ls_text_printf(text, "%s", word);
+        return;
+    }
+    ls_text_append(text, "\"", 1);
+    for (const char *at = word; *at; at++) {
+        if ((unsigned char)*at < ' ')
+            ls_text_printf(text, "\\x%02x", (unsigned)*at);
+        else
+            ls_text_printf(text, "%s%c", *at == '"' || *at == '\\' ? "\\" : "", *at);
+    }
+    ls_text_append(text, "\"", 1);
+}
+
+void ls_config_write_inline(const ls_node *node, ls_text *text) {
+    if (!ls_node_is_container(node)) {
+        write_word(node->kind == LS_NODE_NULL ? "null" : node->text, node->kind == LS_NODE_STRING, text);
+        return;
+    }
+    ls_text_append(text, node->kind == LS_NODE_MAP ? "{" : "[", 1);
+    LS_EACH_CHILD(child, node) {
+        if (child->key) write_word(child->key, ls_scalar_kind(child->key) != LS_NODE_INT, text);
+        if (child->key) ls_text_append(text, ": ", 2);
+        ls_config_write_inline(child, text);
+        if (child->next) ls_text_append(text, ", ", 2);
+    }
+    ls_text_append(text, node->kind == LS_NODE_MAP ? "}" : "]", 1);
+}

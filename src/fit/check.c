@@ -102,5 +102,5 @@ ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
         if (incomplete[label])
             ls_log(LS_LOG_NOTICE, "%s: leaving out the absent or NaN %s of %zu of %zu frames",
                    ls_dataset_path(frames->dataset), ls_label_name(label), incomplete[label], frames->count);
-    return LS_OK;
+    return set->loss ? ls_frame_weights_check(&set->loss->weights, frames) : LS_OK;
 }

@@ -19,6 +19,13 @@ void ls_label_counts_add(ls_label_counts *counts, const ls_sample *sample) {
     }
 }
 
+void ls_batch_counts_add(ls_batch_counts *counts, const ls_model_spec *spec, const ls_sample *sample) {
+    ls_label_counts_add(&counts->labels, sample);
+    for (size_t k = 0; k < 3 * sample->frame.atom_count; k++)
+        counts->forces_by_type[spec->type_of_element[sample->frame.atomic_numbers[k / 3]]] +=
+            !isnan(sample->forces[k]);
+}
+
 /* A prediction of NaN is infinitely wrong: it must not pass for a missing label. */
 static void subtract(const double *predicted, const ls_sample *sample, ls_label label, double *errors) {
     size_t count;
@@ -29,14 +36,16 @@ static void subtract(const double *predicted, const ls_sample *sample, ls_label 
 
 ls_status ls_compare(ls_comparison *comparison, const ls_model_spec *spec, const ls_sample *sample,
                      const ls_prediction *prediction) {
-    const size_t atoms = comparison->atom_count = sample->frame.atom_count;
+    const size_t atoms = sample->frame.atom_count;
+    comparison->spec = spec;
+    comparison->sample = sample;
+    LS_CHECK(LS_RESERVE(comparison->penalties, comparison->penalty_capacity, ls_max_size(3 * atoms, 9)));
     LS_CHECK(LS_RESERVE(comparison->force_errors, comparison->error_capacity, 3 * atoms));
     LS_CHECK(LS_RESERVE(comparison->force_slopes, comparison->slope_capacity, 3 * atoms));
     LS_CHECK(LS_RESERVE(comparison->types, comparison->type_capacity, atoms));
     for (size_t i = 0; i < atoms; i++)
         comparison->types[i] = spec->type_of_element[sample->frame.atomic_numbers[i]];
-    subtract(&prediction->energy, sample, LS_ENERGY, comparison->energy_errors);
-    comparison->energy_errors[1] = comparison->energy_errors[0] / (double)atoms;
+    subtract(&prediction->energy, sample, LS_ENERGY, &comparison->energy_error);
     subtract(prediction->forces, sample, LS_FORCES, comparison->force_errors);
     subtract((const double *)prediction->stress, sample, LS_STRESS, comparison->stress_errors);
     return LS_OK;
@@ -45,48 +54,124 @@ ls_status ls_compare(ls_comparison *comparison, const ls_model_spec *spec, const
 void ls_comparison_release(ls_comparison *comparison) {
     free(comparison->force_errors);
     free(comparison->force_slopes);
+    free(comparison->penalties);
     free(comparison->types);
     *comparison = (ls_comparison){0};
 }
 
-static const double *errors_of(const ls_comparison *comparison, ls_field field, size_t *count) {
-    switch (field) {
-    case LS_FIELD_FORCES: *count = 3 * comparison->atom_count; return comparison->force_errors;
-    case LS_FIELD_STRESS: *count = 9; return comparison->stress_errors;
-    default: *count = 1; return &comparison->energy_errors[field == LS_FIELD_PER_ATOM_ENERGY];
-    }
-}
-
 ls_status ls_comparison_tally(const ls_comparison *comparison, ls_statistics *statistics) {
-    for (ls_field field = 0; field < LS_FIELD_FORCES; field++) {
-        size_t count;
-        const double *errors = errors_of(comparison, field, &count);
-        LS_CHECK(ls_statistics_add(statistics, field, errors, count, LS_SKIP_NAN));
-    }
+    const size_t atoms = comparison->sample->frame.atom_count;
+    const double per_atom = comparison->energy_error / (double)atoms;
+    LS_CHECK(ls_statistics_add(statistics, LS_FIELD_TOTAL_ENERGY, &comparison->energy_error, 1, LS_SKIP_NAN));
+    LS_CHECK(ls_statistics_add(statistics, LS_FIELD_PER_ATOM_ENERGY, &per_atom, 1, LS_SKIP_NAN));
+    LS_CHECK(ls_statistics_add(statistics, LS_FIELD_STRESS, comparison->stress_errors, 9, LS_SKIP_NAN));
     return ls_statistics_add_rows(statistics, LS_FIELD_FORCES, comparison->types, comparison->force_errors,
-                                  comparison->atom_count, 3, LS_SKIP_NAN);
+                                  atoms, 3, LS_SKIP_NAN);
 }
 
-static double slope_of(ls_measure measure, double error) {
-    return measure == LS_MSE ? 2 * error : (error > 0) - (error < 0);
+/* A term's errors in this frame are scale * errors[k]. */
+typedef struct {
+    const double *errors;
+    size_t count;
+    double scale;
+} entries;
+
+static entries entries_of(const ls_comparison *comparison, const ls_term *term) {
+    const ls_frame *frame = &comparison->sample->frame;
+    double scale = term->factor == 0 ? 1 : term->factor;
+    if (term->field == LS_FIELD_PER_ATOM_ENERGY || term->field == LS_FIELD_PER_ATOM_VIRIAL)
+        scale /= (double)frame->atom_count;
+    if (term->field == LS_FIELD_VIRIAL || term->field == LS_FIELD_PER_ATOM_VIRIAL)
+        scale *= -ls_frame_volume(frame);
+    switch (ls_field_label(term->field)) {
+    case LS_FORCES: return (entries){comparison->force_errors, 3 * frame->atom_count, scale};
+    case LS_STRESS: return (entries){comparison->stress_errors, 9, scale};
+    default: return (entries){&comparison->energy_error, 1, scale};
+    }
 }
 
-ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *loss, ls_label_counts batch,
-                                    double weight) {
+static double huber_delta(const ls_comparison *comparison, const ls_term *term, size_t entry) {
+    double square = 0, delta = INFINITY;
+    for (size_t axis = 0; axis < 3 && term->field == LS_FIELD_FORCES; axis++) {
+        const double component = comparison->sample->forces[entry / 3 * 3 + axis];
+        square += isnan(component) ? 0 : component * component;
+    }
+    for (size_t k = 0; k < term->stratum_count && sqrt(square) >= term->strata[k].bound; k++)
+        delta = term->strata[k].delta;
+    return delta;
+}
+
+/* What one entry adds to its term, and the derivative of that by its error. */
+typedef struct {
+    double value, slope;
+} penalty;
+
+static penalty penalty_of(const ls_comparison *comparison, const ls_term *term, size_t entry, double error) {
+    const double sign = (error > 0) - (error < 0);
+    if (term->measure == LS_MSE || term->measure == LS_RMSE) return (penalty){error * error, 2 * error};
+    if (term->measure != LS_HUBER) return (penalty){fabs(error), sign};
+    const double delta = huber_delta(comparison, term, entry);
+    return fabs(error) <= delta ? (penalty){error * error / 2, error}
+                                : (penalty){delta * (fabs(error) - delta / 2), delta * sign};
+}
+
+ls_status ls_comparison_tally_own(const ls_comparison *comparison, const ls_terms *terms, size_t first_bin,
+                                  ls_statistics *statistics) {
+    const double weight = ls_frame_weight(&terms->weights, comparison->sample);
+    double *penalties = comparison->penalties;
+    for (const ls_term *term = terms->terms; term < terms->terms + terms->count; term++) {
+        const size_t bins = ls_term_own_bins(terms, term, comparison->spec->type_count);
+        if (!bins) continue;
+        const entries e = entries_of(comparison, term);
+        for (size_t k = 0; k < e.count; k++)
+            penalties[k] = weight * penalty_of(comparison, term, k, e.scale * e.errors[k]).value;
+        LS_CHECK(term->per_type ? ls_statistics_add_rows(statistics, first_bin, comparison->types, penalties,
+                                                         e.count / 3, 3, LS_SKIP_NAN)
+                                : ls_statistics_add(statistics, first_bin, penalties, e.count, LS_SKIP_NAN));
+        first_bin += bins;
+    }
+    return LS_OK;
+}
+
+/* What a penalty on an atom of each type is multiplied by in its term. A mean over no entries is left out of
+ * the average over types, but a sum over none is 0 and counts. */
+static void share_by_type(const ls_term *term, const ls_batch_counts *batch, size_t types, double *shares) {
+    double total = 0;
+    for (size_t type = 0; type < types; type++)
+        if (term->is_sum || batch->forces_by_type[type]) total += ls_term_type_weight(term, type);
+    for (size_t type = 0; type < types; type++)
+        shares[type] = ls_term_type_weight(term, type) / total /
+                       (term->is_sum ? 1 : (double)ls_max_size(batch->forces_by_type[type], 1));
+}
+
+static void add_slopes(const ls_comparison *comparison, const ls_term *term, const ls_batch_counts *batch,
+                       double weight, double *slopes) {
+    const entries e = entries_of(comparison, term);
+    double shares[LS_MAX_TYPES];
+    if (term->per_type)
+        share_by_type(term, batch, comparison->spec->type_count, shares);
+    else if (!term->is_sum)
+        weight /= (double)batch->labels.of[ls_field_label(term->field)];
+    for (size_t k = 0; k < e.count; k++) {
+        if (isnan(e.errors[k])) continue;
+        const double share = term->per_type ? weight * shares[comparison->types[k / 3]] : weight;
+        slopes[k] += share * e.scale * penalty_of(comparison, term, k, e.scale * e.errors[k]).slope;
+    }
+}
+
+ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *loss,
+                                    const ls_batch_counts *batch, double weight) {
     ls_loss_slopes slopes = {0};
     double *by_label[LS_LABEL_COUNT] = {&slopes.energy, comparison->force_slopes, (double *)slopes.stress};
-    memset(comparison->force_slopes, 0, 3 * comparison->atom_count * sizeof *comparison->force_slopes);
+    memset(comparison->force_slopes, 0,
+           3 * comparison->sample->frame.atom_count * sizeof *comparison->force_slopes);
     const double total = ls_terms_total_coefficient(loss);
+    weight *= ls_frame_weight(&loss->weights, comparison->sample);
     for (const ls_term *term = loss->terms; term < loss->terms + loss->count; term++) {
         const ls_label label = ls_field_label(term->field);
-        if (term->coefficient == 0 || batch.of[label] == 0) continue;
+        if (term->coefficient == 0 || batch->labels.of[label] == 0) continue;
         if (label == LS_FORCES) slopes.forces = comparison->force_slopes;
-        double scale = weight * (term->coefficient / total) / (double)batch.of[label];
-        if (term->field == LS_FIELD_PER_ATOM_ENERGY) scale /= (double)comparison->atom_count;
-        size_t count;
-        const double *errors = errors_of(comparison, term->field, &count);
-        for (size_t k = 0; k < count; k++)
-            if (!isnan(errors[k])) by_label[label][k] += scale * slope_of(term->measure, errors[k]);
+        add_slopes(comparison, term, batch, weight * (term->coefficient / total), by_label[label]);
     }
     return slopes;
 }

@@ -6,6 +6,7 @@
 #include "fit/compare.h"
 #include "fit/pairs.h"
 #include "fit/report.h"
+#include "fit/schedule.h"
 
 typedef struct {
     ls_evaluator *evaluator;
@@ -25,7 +26,9 @@ struct ls_fit {
     ls_fit_pairs pairs;
 
     /* The current step. */
-    ls_label_counts *batch_counts;
+    ls_scheduled_loss scheduled;
+    size_t epoch, steps;
+    ls_batch_counts *batch_counts;
     size_t batch_capacity;
     double batch_weight;
 };
@@ -33,6 +36,15 @@ struct ls_fit {
 static const ls_fit_set *set_of(const ls_fit *fit, ls_stage stage, size_t set) {
     if (stage == LS_STAGE_TRAIN) return fit->sets.train;
     return stage == LS_STAGE_VALIDATE ? &fit->sets.validation[set] : &fit->sets.test[set];
+}
+
+/* The shared bins come first, then those that the set's loss owns, then those of its metrics. */
+static size_t first_loss_bin(const ls_fit *fit) {
+    return ls_shared_bins(ls_model_get_spec(fit->model)->type_count);
+}
+
+static size_t first_metric_bin(const ls_fit *fit, const ls_fit_set *set) {
+    return first_loss_bin(fit) + ls_terms_own_bins(set->loss, ls_model_get_spec(fit->model)->type_count);
 }
 
 static double cost(void *context, ls_stage stage, size_t set, size_t sample) {
@@ -51,11 +63,14 @@ static ls_status begin_step(void *context, const ls_step *step) {
     ls_fit *fit = context;
     LS_CHECK(LS_RESERVE(fit->batch_counts, fit->batch_capacity, step->batch_count));
     fit->batch_weight = step->batch_weight;
+    fit->epoch = step->epoch;
+    fit->steps++;
+    ls_scheduled_loss_advance(&fit->scheduled, step->epoch);
     for (size_t batch = 0; batch < step->batch_count; batch++) {
-        fit->batch_counts[batch] = (ls_label_counts){0};
+        fit->batch_counts[batch] = (ls_batch_counts){0};
         for (size_t k = step->batch_starts[batch]; k < step->batch_starts[batch + 1]; k++) {
             const ls_sample sample = ls_subset_sample(&fit->sets.train->frames, step->samples[k]);
-            ls_label_counts_add(&fit->batch_counts[batch], &sample);
+            ls_batch_counts_add(&fit->batch_counts[batch], ls_model_get_spec(fit->model), &sample);
         }
     }
     return LS_OK;
@@ -63,8 +78,8 @@ static ls_status begin_step(void *context, const ls_step *step) {
 
 static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit) {
     fit_worker *worker = &fit->workers[unit->worker];
-    const ls_loss_slopes slopes = ls_comparison_slopes(&worker->comparison, fit->sets.train->loss,
-                                                       fit->batch_counts[unit->batch], fit->batch_weight);
+    const ls_loss_slopes slopes = ls_comparison_slopes(&worker->comparison, &fit->scheduled.loss,
+                                                       &fit->batch_counts[unit->batch], fit->batch_weight);
     const void *const *derived;
     LS_CHECK(ls_evaluate_gradient(worker->evaluator, &slopes, &derived));
     for (size_t k = 0; k < fit->derived_count; k++)
@@ -74,20 +89,38 @@ static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit) {
     return LS_OK;
 }
 
+static ls_status tally_frame(const ls_fit *fit, const ls_fit_set *set, const ls_comparison *comparison,
+                             ls_statistics *statistics) {
+    if (set->loss) LS_CHECK(ls_comparison_tally_own(comparison, set->loss, first_loss_bin(fit), statistics));
+    if (set->metrics)
+        LS_CHECK(ls_comparison_tally_own(comparison, set->metrics, first_metric_bin(fit, set), statistics));
+    return ls_comparison_tally(comparison, statistics);
+}
+
 static ls_status run_unit(void *context, const ls_unit *unit) {
     const ls_fit *fit = context;
     fit_worker *worker = &fit->workers[unit->worker];
+    const ls_fit_set *set = set_of(fit, unit->stage, unit->set);
     for (size_t k = 0; k < unit->sample_count; k++) {
-        const ls_sample sample =
-            ls_subset_sample(&set_of(fit, unit->stage, unit->set)->frames, unit->samples[k]);
+        const ls_sample sample = ls_subset_sample(&set->frames, unit->samples[k]);
         ls_prediction prediction;
         LS_CHECK(ls_fit_pairs_find(&fit->pairs, unit, unit->samples[k], &sample.frame, &worker->neighbours));
         LS_CHECK(ls_evaluate_pairs(worker->evaluator, &sample.frame, &worker->neighbours, &prediction));
         LS_CHECK(ls_compare(&worker->comparison, ls_model_get_spec(fit->model), &sample, &prediction));
-        LS_CHECK(ls_comparison_tally(&worker->comparison, unit->statistics));
+        LS_CHECK(tally_frame(fit, set, &worker->comparison, unit->statistics));
         if (unit->stage == LS_STAGE_TRAIN) LS_CHECK(add_gradient(fit, unit));
     }
     return LS_OK;
+}
+
+static void report_loss(const ls_fit *fit, const ls_tally *tally, ls_values *values) {
+    const ls_terms *loss = &fit->scheduled.loss;
+    ls_terms_report(loss, first_loss_bin(fit), ls_model_get_spec(fit->model), tally,
+                    tally->is_step ? "train_loss_step" : "train_loss_epoch", values);
+    const size_t every =
+        tally->is_step ? loss->logs_coefficients_every_steps : loss->logs_coefficients_every_epochs;
+    if (every && (tally->is_step ? fit->steps : fit->epoch) % every == 0)
+        ls_coefficients_report(loss, fit->steps == 0, values);
 }
 
 static void report(void *context, const ls_tally *tally, ls_values *values) {
@@ -97,14 +130,13 @@ static void report(void *context, const ls_tally *tally, ls_values *values) {
     if (!set) return;
     char prefix[LS_TERM_NAME_CAPACITY];
     if (tally->stage == LS_STAGE_TRAIN) {
-        ls_terms_report(set->loss, spec, tally, tally->is_step ? "train_loss_step" : "train_loss_epoch",
-                        values);
+        report_loss(fit, tally, values);
         snprintf(prefix, sizeof prefix, "train_metric_%s", tally->is_step ? "step" : "epoch");
     } else {
         snprintf(prefix, sizeof prefix, "%s%zu_epoch", tally->stage == LS_STAGE_VALIDATE ? "val" : "test",
                  tally->set);
     }
-    if (set->metrics) ls_terms_report(set->metrics, spec, tally, prefix, values);
+    if (set->metrics) ls_terms_report(set->metrics, first_metric_bin(fit, set), spec, tally, prefix, values);
 }
 
 static void prepare(void *model, size_t group, const void *const *values) {
@@ -143,7 +175,7 @@ static ls_status declare_tensors(ls_fit *fit) {
     return LS_OK;
 }
 
-/* Checks the sets' terms, and lists their sizes. */
+/* Checks the sets' terms, makes room for their bins, and lists their sizes. */
 static ls_status list_sets(ls_fit *fit, ls_stage stage, size_t count, const size_t **out) {
     size_t *sizes;
     LS_CHECK(LS_POOL_ALLOC(&fit->pool, sizes, count));
@@ -153,6 +185,9 @@ static ls_status list_sets(ls_fit *fit, ls_stage stage, size_t count, const size
             return ls_fail(LS_ERR_ARG, "every set needs a survey, and the training set a loss");
         if (set->loss) LS_CHECK(ls_terms_check(set->loss, true));
         if (set->metrics) LS_CHECK(ls_terms_check(set->metrics, false));
+        const size_t bins = first_metric_bin(fit, set) +
+                            ls_terms_own_bins(set->metrics, ls_model_get_spec(fit->model)->type_count);
+        fit->callbacks.statistics_bins = ls_max_size(fit->callbacks.statistics_bins, bins);
         sizes[k] = set->frames.count;
     }
     *out = sizes;
@@ -170,7 +205,6 @@ static ls_status fill_callbacks(ls_fit *fit) {
     callbacks->train_samples = fit->sets.train ? train_sizes[0] : 0;
     callbacks->validation_sets = fit->sets.validation_count;
     callbacks->test_sets = fit->sets.test_count;
-    callbacks->statistics_bins = ls_error_bins(ls_model_get_spec(fit->model));
     callbacks->cost = cost;
     callbacks->begin_step = begin_step;
     callbacks->run_unit = run_unit;
@@ -192,6 +226,7 @@ ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *mode
         LS_TRY(ls_evaluator_create(model, &fit->workers[k].evaluator));
     LS_TRY(ls_fit_pairs_start(&fit->pairs, sets, ls_model_get_spec(model)->r_max));
     LS_TRY(fill_callbacks(fit));
+    if (sets.train) LS_TRY(ls_scheduled_loss_init(&fit->scheduled, &fit->pool, sets.train->loss));
     LS_TRY(declare_tensors(fit));
     *out = fit;
     fit = NULL;
@@ -215,6 +250,10 @@ void ls_fit_destroy(ls_fit *fit) {
 
 const ls_trainer_model *ls_fit_trainer_model(const ls_fit *fit) {
     return &fit->callbacks;
+}
+
+double ls_fit_cache_megabytes(const ls_fit *fit) {
+    return (double)fit->pairs.budget / (1 << 20);
 }
 
 void ls_fit_adopt_weights(const ls_fit *fit) {

@@ -31,6 +31,9 @@ void ls_fit_destroy(ls_fit *fit);
 /* It lasts as long as the fit. The trainer's unit_samples should stay 1. */
 const ls_trainer_model *ls_fit_trainer_model(const ls_fit *fit);
 
+/* The most that cached neighbour lists may come to take, in MiB. */
+double ls_fit_cache_megabytes(const ls_fit *fit);
+
 /* Copies the engine's weights in use, which after a stage are the final ones, over the model's own.
  * The raw weights are lost, so training cannot go on. */
 void ls_fit_adopt_weights(const ls_fit *fit);

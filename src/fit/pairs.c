@@ -19,12 +19,13 @@ ls_status ls_fit_pairs_start(ls_fit_pairs *pairs, ls_fit_sets sets, double cutof
     if (given && *given &&
         !(ls_span_to_number(ls_span_of(given), &megabytes) && megabytes >= 0 && megabytes <= MOST_MEGABYTES))
         return ls_fail(LS_ERR_INPUT, "LS_NEIGHBOUR_CACHE_MB is '%s', expected a number of megabytes", given);
-    return ls_pair_cache_create(first_of_validation_set(&sets, sets.validation_count), cutoff,
-                                sets.train ? (size_t)(megabytes * 1e6) : 0, &pairs->cache);
+    pairs->budget = sets.train ? (size_t)(megabytes * 1e6) : 0;
+    return ls_pair_cache_create(first_of_validation_set(&sets, sets.validation_count), cutoff, pairs->budget,
+                                &pairs->cache);
 }
 
-ls_status ls_fit_pairs_find(const ls_fit_pairs *pairs, const ls_unit *unit, size_t index, const ls_frame *frame,
-                            ls_neighbours *list) {
+ls_status ls_fit_pairs_find(const ls_fit_pairs *pairs, const ls_unit *unit, size_t index,
+                            const ls_frame *frame, ls_neighbours *list) {
     if (unit->stage == LS_STAGE_TEST) return ls_neighbours_find(list, frame, pairs->cutoff);
     const size_t first = unit->stage == LS_STAGE_TRAIN ? 0 : first_of_validation_set(&pairs->sets, unit->set);
     return ls_pair_cache_find(pairs->cache, first + index, frame, list);

@@ -8,6 +8,7 @@
 
 typedef struct {
     double cutoff;
+    size_t budget; /* bytes */
     ls_fit_sets sets;
     ls_pair_cache *cache; /* for ls_pair_cache_destroy() */
 } ls_fit_pairs;
@@ -15,7 +16,7 @@ typedef struct {
 ls_status ls_fit_pairs_start(ls_fit_pairs *pairs, ls_fit_sets sets, double cutoff);
 
 /* `frame` is the sample `index` of the unit's set. */
-ls_status ls_fit_pairs_find(const ls_fit_pairs *pairs, const ls_unit *unit, size_t index, const ls_frame *frame,
-                            ls_neighbours *list);
+ls_status ls_fit_pairs_find(const ls_fit_pairs *pairs, const ls_unit *unit, size_t index,
+                            const ls_frame *frame, ls_neighbours *list);
 
 #endif

@@ -9,8 +9,8 @@
 #include "fit/check.h"
 #include "lockstep/statistics.h"
 
-/* The bins: per-atom energies, then for each type neighbour counts, then for each type forces. */
-enum { ENERGY_BIN, FIRST_NEIGHBOUR_BIN };
+/* The bins: per-atom and total energies, then for each type neighbour counts, then for each type forces. */
+enum { ENERGY_BIN, TOTAL_ENERGY_BIN, FIRST_NEIGHBOUR_BIN };
 
 enum { PAIRS_PER_ATOM = 4 }; /* an atom's own work, in pairs; it only balances the load */
 
@@ -56,6 +56,7 @@ static ls_status tally_frame(surveyor *w, const ls_model_spec *spec, const ls_sa
     }
     const double per_atom_energy = sample->energy / (double)atoms;
     LS_CHECK(ls_statistics_add(w->statistics, ENERGY_BIN, &per_atom_energy, 1, LS_SKIP_NAN));
+    LS_CHECK(ls_statistics_add(w->statistics, TOTAL_ENERGY_BIN, &sample->energy, 1, LS_SKIP_NAN));
     LS_CHECK(ls_statistics_add_rows(w->statistics, FIRST_NEIGHBOUR_BIN, w->types, w->neighbour_counts, atoms,
                                     1, LS_SKIP_NAN));
     return ls_statistics_add_rows(w->statistics, first_force_bin(spec), w->types, sample->forces, atoms, 3,
@@ -90,6 +91,8 @@ static void summarise(const ls_statistics *bins, const survey *s, ls_data_statis
         .type_count = types,
         .num_neighbors_mean = ls_statistics_get(bins, FIRST_NEIGHBOUR_BIN, types, LS_STAT_MEAN),
         .per_atom_energy_mean = ls_statistics_get(bins, ENERGY_BIN, 1, LS_STAT_MEAN),
+        .per_atom_energy_std = ls_statistics_get(bins, ENERGY_BIN, 1, LS_STAT_STD),
+        .total_energy_std = ls_statistics_get(bins, TOTAL_ENERGY_BIN, 1, LS_STAT_STD),
         .forces_rms = ls_statistics_get(bins, force_bin, types, LS_STAT_RMS),
     };
     for (size_t type = 0; type < types; type++) {
@@ -155,6 +158,8 @@ ls_status ls_data_statistics_get(const ls_data_statistics *statistics, const cha
         {"forces_rms", &statistics->forces_rms, false},
         {"per_type_num_neighbors_mean", statistics->per_type_num_neighbors_mean, true},
         {"per_type_forces_rms", statistics->per_type_forces_rms, true},
+        {"per_atom_energy_std", &statistics->per_atom_energy_std, false},
+        {"total_energy_std", &statistics->total_energy_std, false},
     };
     for (size_t k = 0; k < LS_COUNT(table); k++) {
         if (strcmp(name, table[k].name) != 0) continue;

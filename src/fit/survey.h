@@ -14,11 +14,11 @@ typedef struct {
     const float *costs;      /* [frames], from ls_survey() */
 } ls_fit_set;
 
-/* Those of nequip's CommonDataStatisticsManager, over the labels that are not NaN. A type that has no atoms
- * gets the value of all atoms, with a warning. */
+/* Those of nequip's Common and EnergyOnly statistics managers, over the labels that are not NaN. A type that
+ * has no atoms gets the value of all atoms, with a warning. */
 typedef struct {
     size_t type_count;
-    double num_neighbors_mean, per_atom_energy_mean, forces_rms;
+    double num_neighbors_mean, per_atom_energy_mean, forces_rms, per_atom_energy_std, total_energy_std;
     double per_type_num_neighbors_mean[LS_MAX_TYPES], per_type_forces_rms[LS_MAX_TYPES];
 } ls_data_statistics;
 

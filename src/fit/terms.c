@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char *const field_names[LS_FIELD_COUNT] = {"total_energy", "per_atom_energy", "stress",
-                                                        "forces"};
+static const char *const field_names[] = {"total_energy", "per_atom_energy", "stress", "forces"};
 static const char *const measure_names[] = {"mse", "rmse", "mae", "maxabserr"};
 
 ls_label ls_field_label(ls_field field) {
-    return field == LS_FIELD_FORCES ? LS_FORCES : field == LS_FIELD_STRESS ? LS_STRESS : LS_ENERGY;
+    if (field == LS_FIELD_TOTAL_ENERGY || field == LS_FIELD_PER_ATOM_ENERGY) return LS_ENERGY;
+    return field == LS_FIELD_FORCES ? LS_FORCES : LS_STRESS;
 }
 
 /* Names the term, and adds it if its label is among those chosen. */
@@ -20,6 +20,7 @@ static void add_standard(ls_terms *terms, ls_label_choice labels, ls_term term) 
              field_names[term.field], measure_names[term.measure]);
     term.ignore_nan = labels.ignore_nan[label];
     terms->terms[terms->count++] = term;
+    terms->standard_count++;
 }
 
 ls_terms ls_standard_loss(ls_label_choice labels, const double coefficients[LS_LABEL_COUNT],
@@ -71,12 +72,28 @@ ls_status ls_terms_check(const ls_terms *terms, bool is_loss) {
                            term->coefficient);
         if (term->per_type && term->field != LS_FIELD_FORCES)
             return ls_fail(LS_ERR_INPUT, "%s cannot be per type: only forces can", term->name);
-        const bool is_plain_mean = !term->per_type && (term->measure == LS_MSE || term->measure == LS_MAE);
-        if (is_loss && term->coefficient > 0 && !is_plain_mean)
-            return ls_fail(LS_ERR_INPUT, "%s cannot be trained on: use a mean squared or absolute error",
-                           term->name);
+        if (is_loss && term->coefficient > 0 &&
+            (term->measure == LS_RMSE || term->measure == LS_MAX_ABS_ERROR))
+            return ls_fail(LS_ERR_INPUT,
+                           "%s cannot be trained on: %s is not supported as a loss; use MeanSquaredError, "
+                           "MeanAbsoluteError or HuberLoss",
+                           term->name,
+                           term->measure == LS_RMSE ? "RootMeanSquaredError" : "MaximumAbsoluteError");
     }
     if (is_loss && ls_terms_total_coefficient(terms) == 0)
         return ls_fail(LS_ERR_INPUT, "every coefficient of the loss is zero, so there is nothing to train");
     return LS_OK;
+}
+
+size_t ls_term_own_bins(const ls_terms *terms, const ls_term *term, size_t type_count) {
+    const bool is_plain = term->field <= LS_FIELD_FORCES && term->measure != LS_HUBER && term->factor == 0 &&
+                          !ls_frame_weights_apply(&terms->weights);
+    return is_plain ? 0 : term->per_type ? type_count : 1;
+}
+
+size_t ls_terms_own_bins(const ls_terms *terms, size_t type_count) {
+    size_t bins = 0;
+    for (size_t k = 0; terms && k < terms->count; k++)
+        bins += ls_term_own_bins(terms, &terms->terms[k], type_count);
+    return bins;
 }

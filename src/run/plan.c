@@ -44,9 +44,10 @@ static void check_sets(ls_reader *reader, const ls_node *run, const ls_plan *pla
         ls_remark_on(reader, LS_LOG_NOTICE, run, "has no `test` stage, so the test data is not used");
 }
 
-static void read_own_keys(ls_reader *reader, ls_node *node, ls_plan *plan) {
-    ls_section own = ls_section_open(reader, node);
-    const ls_node *batch = ls_key(&own, "global_batch"), *unit_node = ls_key(&own, "energy_unit");
+static void read_own_keys(ls_section *own, ls_plan *plan) {
+    ls_reader *reader = own->reader;
+    ls_read_frame_weights(own, plan);
+    const ls_node *batch = ls_key(own, "global_batch"), *unit_node = ls_key(own, "energy_unit");
     plan->has_global_batch = batch != NULL;
     plan->training.global_batch =
         ls_as_count(reader, batch, 1, LS_LARGEST_COUNT, plan->batch_size * plan->configured_ranks);
@@ -55,9 +56,9 @@ static void read_own_keys(ls_reader *reader, ls_node *node, ls_plan *plan) {
     if (strlen(unit) >= LS_NAME_CAPACITY)
         ls_refuse(reader, unit_node, "is longer than %d bytes", LS_NAME_CAPACITY - 1);
     snprintf(plan->model.energy_unit, LS_NAME_CAPACITY, "%s", unit);
-    plan->frozen = ls_key(&own, "freeze");
+    plan->frozen = ls_key(own, "freeze");
     LS_EACH_ITEM(pattern, plan->frozen) ls_as_text(reader, pattern, NULL);
-    ls_section_close(&own);
+    ls_section_close(own);
 }
 
 static void read_hydra(ls_reader *reader, ls_node *node, ls_plan *plan) {
@@ -78,11 +79,9 @@ static void read_lacked_sections(ls_section *top) {
     static const ls_lacked_key lacked[] = {{"ckpt_path", NULL, NULL},
                                            {"global_options", NULL, "has no effect, here or in nequip"}};
     ls_read_lacked(top, lacked, LS_COUNT(lacked));
-    ls_node *defaults = ls_incidental_key(top, "defaults");
-    LS_EACH_ITEM(item, defaults) {
-        if (strcmp(item->text, "_self_") != 0)
-            ls_refuse(top->reader, item, "including other files is not supported: join them into one config");
-    }
+    const ls_node *defaults = ls_key(top, "defaults");
+    if (defaults)
+        ls_refuse(top->reader, defaults, "including other files takes a config file, or +FOLDER=NAME");
 }
 
 /* Any other key is a variable of the user's, which matters only through what refers to it. */
@@ -113,10 +112,12 @@ ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_plan **out) {
     ls_node *trainer = ls_required_key(&top, "trainer"), *module = ls_required_key(&top, "training_module");
     read_lacked_sections(&top);
     read_stages(&reader, run, plan);
+    ls_section own = ls_section_open(&reader, ls_key(&top, "lockstep"));
+    ls_read_shift_source(&own, plan);
     ls_read_module(&reader, module, plan);
     ls_read_data(&reader, data, plan);
     ls_read_trainer(&reader, trainer, plan);
-    read_own_keys(&reader, ls_key(&top, "lockstep"), plan);
+    read_own_keys(&own, plan);
     read_hydra(&reader, ls_incidental_key(&top, "hydra"), plan);
     read_variables(&top);
     check_sets(&reader, run, plan);

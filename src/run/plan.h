@@ -47,6 +47,12 @@ typedef struct {
     bool is_numbered;                /* the version is a number, and not a folder's name */
 } ls_logger_plan;
 
+typedef enum {
+    LS_SHIFTS_AS_CONFIGURED,
+    LS_SHIFTS_BY_LEAST_SQUARES,
+    LS_SHIFTS_OF_ISOLATED_ATOMS
+} ls_shift_source;
+
 /* Values that only a later step can check are kept as their nodes, so that it can name their line. */
 typedef struct {
     ls_node *root;
@@ -55,7 +61,8 @@ typedef struct {
     size_t stage_count;
     ls_stage *stages;
     bool runs[LS_STAGE_COUNT];
-    const char *folder; /* or NULL */
+    const char *folder;         /* or NULL */
+    const ls_node *predictions; /* the stem of the files for the test sets' predictions, or NULL */
 
     size_t source_count;
     ls_source *sources;
@@ -67,6 +74,7 @@ typedef struct {
 
     ls_model_spec model;
     uint64_t model_seed;
+    ls_shift_source shift_source;
     const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */
 
     ls_terms loss, metrics[LS_STAGE_COUNT]; /* only training may have no metrics */

@@ -75,8 +75,10 @@ void *ls_reader_alloc(ls_reader *reader, size_t count, size_t size) {
 
 void ls_remark_on(ls_reader *reader, ls_log_level level, const ls_node *node, const char *text) {
     ls_remark **end = &reader->remarks;
-    for (; *end; end = &(*end)->next)
-        if (level == LS_LOG_NOTICE && strcmp((*end)->text, text) == 0) return;
+    while (*end) {
+        const bool repeats = level == LS_LOG_NOTICE && strcmp((*end)->text, text) == 0;
+        end = repeats ? &(*end)->repeat : &(*end)->next;
+    }
     const ls_remark remark = {
         .level = level,
         .subject =

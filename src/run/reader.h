@@ -12,7 +12,7 @@ typedef struct ls_remark {
     ls_log_level level;
     const char *subject; /* file, line and key */
     const char *text;
-    struct ls_remark *next;
+    struct ls_remark *next, *repeat; /* a repeat has the same text, and another subject */
 } ls_remark;
 
 typedef struct {
@@ -35,7 +35,7 @@ void ls_reader_keep(ls_reader *reader, const ls_node *node, ls_status status);
 #define ls_refuse_mismatch(reader, node, ...)                                                                \
     ((reader)->status == LS_OK ? ls_refuse((reader), (node), __VA_ARGS__) : (void)0)
 
-/* A notice with the same text as an earlier one is dropped. */
+/* A notice with the same text as an earlier one becomes a repeat of that. */
 void ls_remark_on(ls_reader *reader, ls_log_level level, const ls_node *node, const char *text);
 
 /* Zeroed memory in the reader's pool, or NULL after a fault. */

@@ -3,16 +3,16 @@
 #define LS_RUN_RUN_H
 
 #include "base/isa.h"
+#include "config/config.h"
 #include "fit/fit.h"
 #include "run/folder.h"
 #include "run/sets.h"
 
 typedef struct {
-    const char *config_path;
-    const char *const *overrides;
-    size_t override_count;
+    ls_config_request config;
     const char *folder, *init_path, *strategy, *keys; /* each may be NULL */
     bool fresh;
+    bool is_dry;     /* the folder is not touched, and the run cannot be executed */
     bool joined_job; /* the ranks are a cluster launcher's, whose number would have set nequip's batch */
     void *observer_context;
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
@@ -22,6 +22,7 @@ typedef struct {
     ls_world *world;
     ls_run_request request;
     ls_isa isa;
+    time_t start;
     ls_tree tree;
     ls_node *config; /* with its overrides, before interpolation */
     ls_plan *plan;

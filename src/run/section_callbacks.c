@@ -68,34 +68,47 @@ static void read_checkpoint(ls_section *callback, bool is_first, ls_plan *plan) 
 }
 
 void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
-    enum { EARLY_STOPPING, CHECKPOINT, RATE_MONITOR };
+    enum { EARLY_STOPPING, CHECKPOINT, RATE_MONITOR, STEPS, RAMP, COEFFICIENTS, WRITER, TF32 };
     static const char *const classes[] = {[EARLY_STOPPING] = "lightning.pytorch.callbacks.EarlyStopping",
                                           [CHECKPOINT] = "lightning.pytorch.callbacks.ModelCheckpoint",
                                           [RATE_MONITOR] = "lightning.pytorch.callbacks.LearningRateMonitor",
-                                          /* The rest only watch a run, or act on a GPU. */
+                                          [STEPS] = "nequip.train.callbacks.LossCoefficientScheduler",
+                                          [RAMP] = "nequip.train.callbacks.LinearLossCoefficientScheduler",
+                                          [COEFFICIENTS] = "nequip.train.callbacks.LossCoefficientMonitor",
+                                          [WRITER] = "nequip.train.callbacks.TestTimeXYZFileWriter",
+                                          [TF32] = "nequip.train.callbacks.TF32Scheduler",
+                                          /* The rest only watch a run. */
                                           "lightning.pytorch.callbacks.TQDMProgressBar",
                                           "lightning.pytorch.callbacks.RichProgressBar",
                                           "lightning.pytorch.callbacks.ModelSummary",
                                           "lightning.pytorch.callbacks.DeviceStatsMonitor",
-                                          "nequip.train.callbacks.LossCoefficientMonitor",
                                           "nequip.train.callbacks.TrainingStatsMonitor",
-                                          "nequip.train.callbacks.WandbWatch",
-                                          "nequip.train.callbacks.TF32Scheduler"};
+                                          "nequip.train.callbacks.WandbWatch"};
     plan->stoppings = ls_reader_alloc(reader, ls_item_count(node), sizeof *plan->stoppings);
     if (!plan->stoppings) return;
     size_t checkpoints = 0;
     LS_EACH_ITEM(item, node) {
         ls_section callback = ls_section_open(reader, item);
         const size_t kind = ls_read_target(&callback, classes, LS_COUNT(classes));
-        item->incidental = kind != CHECKPOINT;
+        item->incidental = kind != CHECKPOINT && kind != STEPS && kind != RAMP;
         if (kind == EARLY_STOPPING) {
             read_early_stopping(&callback, plan);
         } else if (kind == CHECKPOINT) {
             read_checkpoint(&callback, checkpoints++ == 0, plan);
         } else if (kind == RATE_MONITOR) {
             ls_read_rate_monitor(&callback, plan);
+        } else if (kind == STEPS) {
+            ls_read_coefficient_steps(&callback, plan);
+        } else if (kind == RAMP) {
+            ls_read_coefficient_ramp(&callback, plan);
+        } else if (kind == COEFFICIENTS) {
+            ls_read_coefficient_monitor(&callback, plan);
+        } else if (kind == WRITER) {
+            ls_read_prediction_writer(&callback, plan);
+        } else if (kind == TF32) {
+            ls_read_tf32_schedule(&callback);
         } else {
-            ls_pass_over(reader, item, "callbacks that only watch a run, or act on a GPU, are left out");
+            ls_pass_over(reader, item, "callbacks that only watch a run are left out");
         }
     }
 }

@@ -51,7 +51,9 @@ static void read_held_out_loader(ls_section *data, const char *key, ls_stage sta
 
 static void read_statistics_manager(ls_reader *reader, ls_node *node, const ls_model_spec *spec) {
     ls_section manager = ls_section_open(reader, node);
-    ls_expect_target(&manager, "nequip.data.CommonDataStatisticsManager");
+    static const char *const classes[] = {"nequip.data.CommonDataStatisticsManager",
+                                          "nequip.data.EnergyOnlyDataStatisticsManager"};
+    ls_read_target(&manager, classes, LS_COUNT(classes));
     ls_check_type_names(reader, ls_key(&manager, "type_names"), spec);
     ls_node *loader = ls_key(&manager, "dataloader_kwargs");
     if (read_loader(reader, loader).drop_last)

@@ -50,8 +50,8 @@ void ls_check_type_names(ls_reader *reader, const ls_node *node, const ls_model_
         if (same) item = item->next;
     }
     if (!same)
-        ls_refuse(reader, node, "must list the model's type_names in the same order: %s",
-                  ls_phrase_list(names, spec->type_count, "and").text);
+        ls_refuse_mismatch(reader, node, "must list the model's type_names in the same order: %s",
+                           ls_phrase_list(names, spec->type_count, "and").text);
 }
 
 /* A statistic that is not known yet reads as 1. */
@@ -82,7 +82,7 @@ static ls_per_type read_per_type(ls_reader *reader, ls_node *node, ls_range rang
     if (node->kind == LS_NODE_LIST) return read_type_list(reader, node, range, plan);
     if (node->kind != LS_NODE_MAP) return (ls_per_type){1, {as_type_value(reader, node, range, plan)}};
     ls_per_type result = {.count = spec->type_count};
-    ls_section types = ls_section_open(reader, node);
+    ls_section types = ls_section_open(reader, spec->type_count ? node : NULL);
     for (size_t type = 0; type < spec->type_count; type++)
         result.values[type] =
             as_type_value(reader, ls_required_key(&types, spec->type_names[type]), range, plan);
@@ -92,13 +92,13 @@ static ls_per_type read_per_type(ls_reader *reader, ls_node *node, ls_range rang
 
 static double as_pair_cutoff(ls_reader *reader, const ls_node *node, double r_max) {
     const double cutoff = ls_as_number(reader, node, LS_POSITIVE, r_max);
-    if (cutoff > r_max) ls_refuse(reader, node, "%g is beyond the model's r_max, %g", cutoff, r_max);
+    if (cutoff > r_max) ls_refuse_mismatch(reader, node, "%g is beyond the model's r_max, %g", cutoff, r_max);
     return cutoff;
 }
 
 void ls_read_pair_cutoffs(ls_reader *reader, ls_node *node, const ls_model_spec *spec,
                           double cutoffs[LS_MAX_TYPES][LS_MAX_TYPES]) {
-    ls_section centres = ls_section_open(reader, node);
+    ls_section centres = ls_section_open(reader, spec->type_count ? node : NULL);
     for (size_t i = 0; i < spec->type_count; i++) {
         ls_node *row = ls_key(&centres, spec->type_names[i]);
         const bool by_neighbour = row && row->kind == LS_NODE_MAP;
@@ -121,7 +121,8 @@ static void read_pair_potential(ls_reader *reader, ls_node *node, ls_model_spec 
     spec->zbl.polynomial_cutoff_p = ls_read_number(&zbl, "polynomial_cutoff_p", LS_POSITIVE, 6);
     ls_node *species = ls_required_key(&zbl, "chemical_species");
     if (species && ls_item_count(species) != spec->type_count) {
-        ls_refuse(reader, species, "expected one element for each of the %zu type_names", spec->type_count);
+        ls_refuse_mismatch(reader, species, "expected one element for each of the %zu type_names",
+                           spec->type_count);
         species = NULL;
     }
     size_t type = 0;
@@ -147,7 +148,10 @@ static void read_normalisation(ls_section *model, ls_plan *plan) {
     spec->shifts = read_per_type(reader, ls_key(model, "per_type_energy_shifts"), LS_ANY_FINITE, plan);
     spec->scales_trainable = ls_read_flag(model, "per_type_energy_scales_trainable", false);
     spec->shifts_trainable = ls_read_flag(model, "per_type_energy_shifts_trainable", false);
-    if (model->map && !spec->shifts.count)
+    if (spec->shifts.count && plan->shift_source != LS_SHIFTS_AS_CONFIGURED)
+        ls_remark_on(reader, LS_LOG_NOTICE, ls_key(model, "per_type_energy_shifts"),
+                     "lockstep.energy_shifts takes its place");
+    if (model->map && !spec->shifts.count && plan->shift_source == LS_SHIFTS_AS_CONFIGURED)
         ls_remark_on(reader, LS_LOG_WARNING, model->map,
                      "has no per_type_energy_shifts, so the network must learn the atoms' own energies");
 }

@@ -45,8 +45,8 @@ static void read_neighbour_list(ls_section *list, ls_plan *plan) {
     const ls_model_spec *spec = &plan->model;
     const ls_node *r_max = ls_required_key(list, "r_max");
     if (ls_as_number(reader, r_max, LS_POSITIVE, spec->r_max) != spec->r_max)
-        ls_refuse(reader, r_max, "the data's cutoff is %s, but the model's r_max is %g", r_max->text,
-                  spec->r_max);
+        ls_refuse_mismatch(reader, r_max, "the data's cutoff is %s, but the model's r_max is %g", r_max->text,
+                           spec->r_max);
     ls_check_type_names(reader, ls_key(list, "type_names"), spec);
     ls_read_lacked(list, &backend, 1);
 
@@ -58,8 +58,9 @@ static void read_neighbour_list(ls_section *list, ls_plan *plan) {
     for (size_t i = 0; i < spec->type_count; i++)
         for (size_t j = 0; j < spec->type_count; j++)
             if (cutoffs[i][j] != spec->pair_cutoffs[i][j])
-                ls_refuse(reader, node, "the data's cutoff from %s to %s is %g, but the model's is %g",
-                          spec->type_names[i], spec->type_names[j], cutoffs[i][j], spec->pair_cutoffs[i][j]);
+                ls_refuse_mismatch(
+                    reader, node, "the data's cutoff from %s to %s is %g, but the model's is %g",
+                    spec->type_names[i], spec->type_names[j], cutoffs[i][j], spec->pair_cutoffs[i][j]);
 }
 
 static void adopt_types(ls_section *mapper, ls_plan *plan) {
@@ -103,5 +104,6 @@ void ls_read_transforms(ls_section *section, ls_plan *plan, ls_transforms *trans
     }
     for (size_t kind = 0; list && all_known && kind <= NEIGHBOUR_LIST; kind++)
         if (counts[kind] != 1)
-            ls_refuse(section->reader, list, "expected one %s, but found %zu", classes[kind], counts[kind]);
+            ls_refuse_mismatch(section->reader, list, "expected one %s, but found %zu", classes[kind],
+                               counts[kind]);
 }

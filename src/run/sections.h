@@ -25,6 +25,24 @@ void ls_read_rate_monitor(ls_section *callback, ls_plan *plan);
 /* `epoch` or `step`. */
 ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval fallback);
 
+/* Parts of the `lockstep` section. The source of the shifts comes before the model, the weights after the
+ * loss. */
+void ls_read_shift_source(ls_section *own, ls_plan *plan);
+void ls_read_frame_weights(ls_section *own, ls_plan *plan);
+
+/* nequip's callbacks. Each closes its section. */
+void ls_read_coefficient_steps(ls_section *callback, ls_plan *plan);
+void ls_read_coefficient_ramp(ls_section *callback, ls_plan *plan);
+void ls_read_coefficient_monitor(ls_section *callback, ls_plan *plan);
+void ls_read_prediction_writer(ls_section *callback, ls_plan *plan);
+void ls_read_tf32_schedule(ls_section *callback);
+
+/* Adds an entry of a MetricsManager to the table. */
+void ls_read_term(ls_reader *reader, ls_node *node, const ls_model_spec *spec, ls_terms *terms);
+
+/* From a map with a positive number for each type. NULL gives NULL. */
+const double *ls_as_type_weights(ls_reader *reader, ls_node *node, const ls_model_spec *spec);
+
 /* The key `mode`. */
 ls_goal ls_read_goal(ls_section *section);
 

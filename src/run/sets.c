@@ -6,6 +6,7 @@
 
 #include "data/audit.h"
 #include "data/split.h"
+#include "run/folder.h"
 
 enum { MOST_AUDITED_FRAMES = 200000 }; /* of a file; the other ranks wait for this */
 
@@ -77,6 +78,8 @@ static ls_read_options options_of(const ls_plan *plan, const ls_source *source) 
     ls_read_options options = source->options;
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         if (plan->keys.of[key]) options.keys.of[key] = plan->keys.of[key];
+    for (size_t part = 0; part < source->part_count; part++)
+        options.for_prediction |= plan->predictions && source->stages[part] == LS_STAGE_TEST;
     return options;
 }
 
@@ -169,7 +172,7 @@ ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {
     return ls_world_agree(world, status);
 }
 
-static ls_status per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_type *values, ls_node **out) {
+ls_status ls_per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_type *values, ls_node **out) {
     LS_CHECK(ls_node_create(tree, LS_NODE_MAP, plan->pending_statistic->place, out));
     for (size_t type = 0; type < values->count; type++) {
         ls_node *value = NULL;
@@ -180,8 +183,9 @@ static ls_status per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_
 }
 
 ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *tree, ls_node **out) {
-    static const char *const names[] = {"num_neighbors_mean", "per_type_num_neighbors_mean",
-                                        "per_atom_energy_mean", "forces_rms", "per_type_forces_rms"};
+    static const char *const names[] = {
+        "num_neighbors_mean",  "per_type_num_neighbors_mean", "per_atom_energy_mean", "forces_rms",
+        "per_type_forces_rms", "per_atom_energy_std",         "total_energy_std"};
     LS_CHECK(ls_node_create(tree, LS_NODE_MAP, plan->root->place, out));
     for (size_t i = 0; plan->pending_statistic && i < LS_COUNT(names); i++) {
         ls_per_type values;
@@ -189,11 +193,17 @@ ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *
         /* One that the labels cannot give is an error only where the config asks for it. */
         if (ls_data_statistics_get(&sets->statistics, names[i], &values, &is_per_type) != LS_OK) continue;
         ls_node *node = NULL;
-        LS_CHECK(is_per_type ? per_type_node(tree, plan, &values, &node)
+        LS_CHECK(is_per_type ? ls_per_type_node(tree, plan, &values, &node)
                              : ls_node_number(tree, (*out)->place, values.values[0], &node));
         LS_CHECK(ls_node_append(*out, names[i], node));
     }
     return LS_OK;
+}
+
+bool ls_sets_hold_file(const ls_sets *sets, const char *path) {
+    for (size_t i = 0; i < sets->file_count; i++)
+        if (ls_same_file(path, ls_dataset_path(sets->files[i].dataset))) return true;
+    return false;
 }
 
 void ls_sets_release(ls_sets *sets) {

@@ -59,7 +59,7 @@ ls_status ls_values_json(const ls_named_value *values, size_t count, ls_text *te
 
 /* getrusage() also counts the program that this process ran before exec, such as a large Python, so it is
  * only the fallback. */
-static double peak_megabytes(void) {
+double ls_peak_megabytes(void) {
     char *status = NULL;
     size_t size = 0;
     const char *line =
@@ -118,7 +118,7 @@ done:
 }
 
 ls_status ls_write_summary(const ls_run *run) {
-    const double mine = peak_megabytes();
+    const double mine = ls_peak_megabytes();
     double *peaks = NULL;
     ls_status status = LS_OK;
     LS_TRY(ls_world_agree(run->world, LS_ALLOC(peaks, ls_world_size(run->world))));

@@ -20,4 +20,7 @@ ls_status ls_list_values(const ls_values *values, ls_named_value **list, size_t 
 /* Appends one JSON object, from names to numbers. A value that is not finite is null. */
 ls_status ls_values_json(const ls_named_value *values, size_t count, ls_text *text);
 
+/* This process's peak resident memory so far, in MiB. */
+double ls_peak_megabytes(void);
+
 #endif

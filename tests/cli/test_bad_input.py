@@ -76,7 +76,8 @@ def test_one_message_and_status_2_on_every_rank(fault, work):
     [
         ([], "expected a command"),
         (["trian"], "did you mean 'train'?"),
-        (["train"], "usage: lockstep train CONFIG"),
+        (["train", "-cn", "absent"], "no config absent.yaml; usage: lockstep train CONFIG"),
+        (["train", "-m", "cutoff=3,4"], "--multirun is not supported"),
         (["train", "config.yaml", "--rank", 2], "did you mean '--ranks'?"),
         (["train", "config.yaml", "--ranks", 0], "from 1 to"),
         (["train", "config.yaml", "--threads=2x"], "not '2x'"),

@@ -128,7 +128,7 @@ TEST(faulty_overrides_are_refused) {
     assert_refused("a: 1\n", "a=[1", "expected ',' or ']'");
     assert_refused("a: 1\n", "a..b=1", "not a key");
     assert_refused("a: [1]\n", "a.1=2", "no item '1'");
-    assert_refused("a: {b: 1}\nc: ${a}\n", "c.b=2", "c is '${a}'");
+    assert_refused("a: 1\nc: ${a}\n", "c.b=2", "a is '1'");
 }
 
 TEST(interpolations_reach_values_subtrees_and_neighbours) {
@@ -170,11 +170,13 @@ TEST(late_values_are_pending_until_given) {
 
     ls_node *statistics = NULL, *rms = NULL;
     assert_ok(ls_node_create(&tree, LS_NODE_MAP, root->place, &statistics));
-    assert_fails(ls_config_resolve(&tree, raw, (ls_late_values){statistics, "out"}, &root), LS_ERR_INPUT,
-                 "no statistic 'rms'");
+    assert_fails(ls_config_resolve(&tree, raw,
+                                   (ls_late_values){.statistics = statistics, .output_folder = "out"}, &root),
+                 LS_ERR_INPUT, "no statistic 'rms'");
     assert_ok(ls_node_number(&tree, root->place, 0.1 + 0.2, &rms));
     assert_ok(ls_node_append(statistics, "rms", rms));
-    assert_ok(ls_config_resolve(&tree, raw, (ls_late_values){statistics, "out"}, &root));
+    assert_ok(ls_config_resolve(&tree, raw,
+                                (ls_late_values){.statistics = statistics, .output_folder = "out"}, &root));
     assert_string_equal(written(), "a: 0.30000000000000004\nb: 0.30000000000000004\nc: out/x\n");
 }
 

@@ -1,1 +1,1 @@
-lockstep_tests(slopes survey training LINK lockstep_fit)
+lockstep_tests(shifts slopes survey training LINK lockstep_fit)

@@ -22,8 +22,7 @@ static inline ls_model_spec *spec_of(const char *symbols, double r_max) {
                                    .l_max = 1,
                                    .num_features = {4, 4},
                                    .type_embed_num_features = 4,
-                                   .radial_mlp_depth = 1,
-                                   .radial_mlp_width = 8};
+                                   .radial_mlp = {.depth = 1, .width = 8}};
     for (int number = 0; number < LS_ELEMENT_COUNT; number++)
         spec.type_of_element[number] = LS_NO_TYPE;
     while (*symbols) {

@@ -1,0 +1,63 @@
+#include "fit/weights.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/log.h"
+
+/* The group count if the frame is in none. */
+static size_t group_of(const ls_frame_weights *rule, const ls_sample *sample) {
+    for (size_t group = 0; group < rule->group_count; group++)
+        if (strcmp(rule->groups[group], sample->config_type) == 0) return group;
+    return rule->group_count;
+}
+
+double ls_frame_weight(const ls_frame_weights *rule, const ls_sample *sample) {
+    const size_t group = group_of(rule, sample);
+    const double own = rule->uses_key ? sample->weight : 1;
+    return group < rule->group_count ? own * rule->group_weights[group] : own;
+}
+
+static void remark_on_key(const ls_frame_weights *rule, const ls_subset *frames, size_t weighted) {
+    const char *path = ls_dataset_path(frames->dataset);
+    if (weighted && !rule->uses_key)
+        ls_log(LS_LOG_NOTICE,
+               "%s: the `weight` of %zu training frames is not used, here or in nequip; "
+               "lockstep.frame_weights=true uses it",
+               path, weighted);
+    if (rule->uses_key && weighted < frames->count)
+        ls_log(weighted ? LS_LOG_NOTICE : LS_LOG_WARNING,
+               "%s: %zu of %zu training frames have no `weight`, and so weigh 1", path,
+               frames->count - weighted, frames->count);
+}
+
+ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *frames) {
+    ls_status status = LS_OK;
+    bool *is_seen = NULL, any_counts = false;
+    size_t weighted = 0;
+    LS_TRY(LS_ALLOC(is_seen, rule->group_count + 1));
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        const double weight = ls_frame_weight(rule, &sample);
+        if (rule->uses_key && (sample.weight < 0 || !isfinite(weight))) {
+            ls_set_error("the weight is %g, expected a finite number that is not negative", sample.weight);
+            LS_TRY(ls_sample_blame(&sample, LS_KEYS_LINE, LS_ERR_INPUT));
+        }
+        any_counts |= weight > 0;
+        weighted += sample.has_weight;
+        is_seen[group_of(rule, &sample)] = true;
+    }
+    const char *path = ls_dataset_path(frames->dataset);
+    if (frames->count && !any_counts)
+        LS_TRY(
+            ls_fail(LS_ERR_INPUT, "%s: every training frame weighs 0, so there is nothing to train", path));
+    remark_on_key(rule, frames, weighted);
+    for (size_t group = 0; group < rule->group_count; group++)
+        if (!is_seen[group])
+            ls_log(LS_LOG_WARNING,
+                   "%s: no training frame has the config_type '%s', so its weight is not used", path,
+                   rule->groups[group]);
+done:
+    free(is_seen);
+    return status;
+}

@@ -1,0 +1,25 @@
+/* How much each training frame counts in the loss. */
+#ifndef LS_FIT_WEIGHTS_H
+#define LS_FIT_WEIGHTS_H
+
+#include "data/dataset.h"
+
+/* The two kinds multiply. A frame that neither speaks of weighs 1, so a zeroed rule weighs all alike. */
+typedef struct {
+    bool uses_key; /* the frame's own `weight` */
+    size_t group_count;
+    const char **groups; /* values of config_type */
+    double *group_weights;
+} ls_frame_weights;
+
+static inline bool ls_frame_weights_apply(const ls_frame_weights *rule) {
+    return rule->uses_key || rule->group_count > 0;
+}
+
+double ls_frame_weight(const ls_frame_weights *rule, const ls_sample *sample);
+
+/* Local. LS_ERR_INPUT for a weight that is negative or not finite. Speaks of weights and groups that go
+ * unused. */
+ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *frames);
+
+#endif

@@ -1,0 +1,58 @@
+#include "run/leak.h"
+
+#include <string.h>
+
+#include "base/log.h"
+#include "config/config.h"
+#include "run/folder.h"
+
+static const ls_node *find_held_out_split(const ls_plan *plan) {
+    for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)
+        for (size_t part = 0; source->split && part < source->part_count; part++) {
+            const size_t stage = source->stages[part];
+            if ((stage == LS_STAGE_VALIDATE || stage == LS_STAGE_TEST) && ls_plan_uses(plan, (ls_stage)stage))
+                return source->split;
+        }
+    return NULL;
+}
+
+/* As text, since the order of a split's keys matters. */
+static bool same_entry(const ls_node *data, const ls_node *earlier, const char *key) {
+    const ls_node *now = ls_node_child(data, key), *then = ls_node_child(earlier, key);
+    ls_text a = {0}, b = {0};
+    const bool same = now && then && ls_config_write(now, &a) == LS_OK &&
+                      ls_config_write(then, &b) == LS_OK &&
+                      strcmp(ls_text_string(&a), ls_text_string(&b)) == 0;
+    ls_text_release(&a);
+    ls_text_release(&b);
+    return same;
+}
+
+static bool had_the_same_split(const ls_plan *plan, const ls_node *split, const char *init_path) {
+    const ls_node *data = ls_node_child(plan->root, "data");
+    while (split->parent && split->parent != data)
+        split = split->parent;
+    const char *slash = strrchr(init_path, '/');
+    ls_tree tree = {0};
+    ls_folder folder = {0};
+    ls_node *config = NULL;
+    const char *path = slash ? ls_pool_format(&tree.pool, "%.*s/", (int)(slash - init_path), init_path) : ".";
+    const bool same = path && split->key && ls_folder_name(&tree.pool, path, &folder) == LS_OK &&
+                      ls_same_file(init_path, folder.files[LS_FILE_MODEL]) &&
+                      ls_config_load(&tree, folder.files[LS_FILE_CONFIG], &config) == LS_OK &&
+                      same_entry(data, ls_node_child(config, "data"), "seed") &&
+                      same_entry(data, ls_node_child(config, "data"), split->key);
+    ls_pool_release(&tree.pool);
+    return same;
+}
+
+void ls_warn_of_leak(const ls_plan *plan, const char *init_path) {
+    const ls_node *split = find_held_out_split(plan);
+    if (!split || had_the_same_split(plan, split, init_path)) return;
+    ls_log(
+        LS_LOG_WARNING,
+        "%s: %s: --init meets a fresh random split. If those weights were trained on this file, frames that "
+        "they have seen now leak into the validation and test sets: keep the earlier seed and shares, or "
+        "use separate files",
+        ls_place_name(split->place).text, ls_node_path(split).text);
+}

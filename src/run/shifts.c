@@ -1,0 +1,25 @@
+#include "run/shifts.h"
+
+#include "fit/shifts.h"
+
+/* A split may have dealt an isolated atom to another set, so the training frames' whole files are searched.
+ */
+static ls_status find_shifts(const ls_subset *frames, ls_plan *plan) {
+    ls_model_spec *spec = &plan->model;
+    const ls_subset whole = ls_dataset_whole(frames->dataset);
+    return plan->shift_source == LS_SHIFTS_BY_LEAST_SQUARES
+               ? ls_shifts_by_least_squares(spec, frames, &spec->shifts)
+               : ls_shifts_of_isolated_atoms(spec, &whole, &spec->shifts);
+}
+
+ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan) {
+    static const char KEY[] = "per_type_energy_shifts";
+    if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED) return LS_OK;
+    const ls_node *request = ls_node_child(ls_node_child(plan->root, "lockstep"), "energy_shifts");
+    LS_CHECK(ls_blame(request, find_shifts(&sets->of[LS_STAGE_TRAIN]->frames, plan)));
+    ls_node *model = ls_node_child(ls_node_child(plan->root, "training_module"), "model");
+    ls_node *old = ls_node_child(model, KEY), *shifts = NULL;
+    if (old) ls_node_remove(old);
+    LS_CHECK(ls_per_type_node(tree, plan, &plan->model.shifts, &shifts));
+    return ls_node_append(model, KEY, shifts);
+}

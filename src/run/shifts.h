@@ -1,0 +1,11 @@
+/* lockstep.energy_shifts */
+#ifndef LS_RUN_SHIFTS_H
+#define LS_RUN_SHIFTS_H
+
+#include "run/sets.h"
+
+/* Local. If the plan asks for it, takes the shifts from the training data, and puts them in the plan's model
+ * and in its config. */
+ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan);
+
+#endif
