@@ -48,10 +48,10 @@ ls_status ls_check_finite(const ls_sample *sample, ls_label label, bool may_be_n
 static ls_status check_label(const ls_sample *sample, ls_label label, need wanted, size_t entries) {
     const bool lacks_volume = label == LS_STRESS && ls_frame_volume(&sample->frame) == 0;
     if (wanted == REQUIRED && !sample->has[label]) {
-        ls_set_error(
-            "the frame has no %s%s: name the key with --keys or key_mapping, or set ignore_nan to leave "
-            "it out",
-            ls_label_name(label), lacks_volume ? " and no cell volume" : "");
+        ls_set_error("the frame has no %s%s, nor has any other: name the key with --keys or key_mapping, or "
+                     "set ignore_nan to leave "
+                     "it out",
+                     ls_label_name(label), lacks_volume ? " and no cell volume" : "");
         return ls_sample_blame(sample, LS_KEYS_LINE, LS_ERR_INPUT);
     }
     if (lacks_volume && entries > 0)
@@ -60,6 +60,12 @@ static ls_status check_label(const ls_sample *sample, ls_label label, need wante
     const ls_status status = ls_check_finite(sample, label, true);
     if (status != LS_OK || ls_check_finite(sample, label, wanted == OPTIONAL) == LS_OK) return status;
     return ls_fail(LS_ERR_INPUT, "%s: correct it, or set ignore_nan to leave it out", ls_last_error());
+}
+
+static bool some_frame_has(const ls_dataset *dataset, ls_label label) {
+    for (size_t index = 0; index < ls_dataset_size(dataset); index++)
+        if (ls_dataset_sample(dataset, index).has[label]) return true;
+    return false;
 }
 
 ls_status ls_check_labelled(const ls_subset *frames) {
@@ -82,6 +88,11 @@ ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
         const ls_subset file = ls_dataset_whole(frames->dataset);
         LS_CHECK(ls_check_labelled(&file));
     }
+    /* A label that some frames lack is left out there. One that all lack is more likely misnamed. */
+    need if_absent[LS_LABEL_COUNT];
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        if_absent[label] =
+            needs[label] == REQUIRED && !some_frame_has(frames->dataset, label) ? REQUIRED : OPTIONAL;
     size_t incomplete[LS_LABEL_COUNT] = {0};
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
@@ -92,7 +103,8 @@ ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
         ls_label_counts_add(&counts, &sample);
         for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
             if (needs[label] == UNUSED) continue;
-            LS_CHECK(check_label(&sample, label, needs[label], counts.of[label]));
+            LS_CHECK(check_label(&sample, label, sample.has[label] ? needs[label] : if_absent[label],
+                                 counts.of[label]));
             size_t entries;
             ls_sample_label(&sample, label, &entries);
             incomplete[label] += counts.of[label] < entries;

@@ -113,3 +113,16 @@ def test_predictions_on_an_npz_keep_its_labels(work, trained):
     assert last.info["original_dataset_energy"] == pytest.approx(frames[-1].get_potential_energy(), abs=0)
     assert (last.positions == frames[-1].positions).all()
     assert not last.pbc.any()
+
+
+def test_frames_that_lack_a_label_are_masked_and_counted(work):
+    with (work / "train.xyz").open("a") as file:
+        file.write("1\nenergy=3.2\nH 0 0 0\n")
+        file.write("2\nProperties=species:S:1:pos:R:3:forces:R:3\nH 0 0 0 0 0 -1\nH 0 0 1 0 0 1\n")
+    files = [*NO_FILES, "+data.train_file_path=train.xyz", "+data.val_file_path=test.xyz", "run=[train]"]
+    messages = run("train", "config.yaml", *files, "--out", "masked").stderr
+    assert "energy of 1 of 18 frames" in messages
+    assert "forces of 1 of 18 frames" in messages
+    lenient = "+training_module.{}.ignore_nan={{forces:true,total_energy:true}}"
+    expected = train(work / "out", *files, lenient.format("loss"), lenient.format("val_metrics"))
+    assert (work / "masked/model.safetensors").read_bytes() == expected

@@ -22,7 +22,7 @@ static ls_span good_store(void) {
     return (ls_span){bytes, bytes + size};
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *changes, size_t count) {
+static void change_and_decode(const uint8_t *changes, size_t count) {
     const ls_span good = good_store();
     const size_t dropped = count % 3 == 1 ? 4 * (size_t)changes[count - 1] : 0; /* from the front */
     const size_t size = ls_span_length(good) - ls_min_size(dropped, ls_span_length(good) - sizeof(uint64_t));
@@ -41,5 +41,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *changes, size_t count) {
             require(strlen(ls_span_take_until(&notes, '\0').at) > 0);
     }
     free(bytes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    change_and_decode(bytes, size);
     return 0;
 }

@@ -95,7 +95,9 @@ TEST(frames_that_cannot_be_trained_on_are_named) {
     } cases[] = {
         {FIXTURES "/inputs/bad_nan_force.xyz", no_stress, "frame 2, line 9: the force is not finite (nan)"},
         {FIXTURES "/inputs/bad_no_labels.xyz", lenient, "bad_no_labels.xyz: no energy or forces in the file"},
-        {FIXTURES "/inputs/stress_on_some_frames.xyz", strict, "frame 2, line 8: the frame has no stress"},
+        {scratch_file("no_stress.xyz",
+                      "1\nenergy=1 Properties=species:S:1:pos:R:3:forces:R:3\nCu 0 0 0 0 0 0\n"),
+         strict, "frame 1, line 2: the frame has no stress"},
         {CRYSTALS, strict, "the stress is not finite (nan): correct it, or set ignore_nan"},
         {scratch_file("a.xyz", GOOD "1\nenergy=1\nH 0 0 0\n"), lenient,
          "frame 2, line 6: the model has no type for the element H; it has Al, Ni, Cu"},
