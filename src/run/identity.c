@@ -31,8 +31,9 @@ static uint64_t hash_node(const ls_node *node, uint64_t path) {
     return sum;
 }
 
-/* What the config's values leave out: --keys, and the one place where the order of keys matters. */
+/* What the config's values leave out: --keys, and the places where a null or the order of keys matters. */
 static uint64_t hash_data(const ls_plan *plan, uint64_t hash) {
+    if (plan->training.validate_every_n_epochs == 0) hash = hash_text("across epochs", hash);
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         hash = hash_text(plan->keys.of[key] ? plan->keys.of[key] : "=", hash);
     for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)

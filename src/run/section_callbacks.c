@@ -9,7 +9,7 @@ ls_goal ls_read_goal(ls_section *section) {
 
 static void read_early_stopping(ls_section *callback, ls_plan *plan) {
     static const ls_lacked_key lacked[] = {
-        {"verbose", LS_ANY_VALUE, NULL}, /* the reason for stopping is always shown, once */
+        {"verbose", "false", "the reason for stopping is shown either way, and nothing more"},
         {"log_rank_zero_only", LS_ANY_VALUE, NULL},
         {"strict", "true", LS_ALWAYS_STRICT},
         {"check_on_train_epoch_end", NULL, "stopping is decided after each validation"},

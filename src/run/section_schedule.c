@@ -153,6 +153,7 @@ static void read_sequence(ls_section *section, ls_schedule_options *options) {
     ls_reader *reader = section->reader;
     ls_node *list = ls_required_key(section, "schedulers");
     read_milestones(section, options);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     const ls_schedule_options **parts = ls_reader_alloc(reader, ls_item_count(list), sizeof *parts);
     if (!parts) return;
     options->parts = parts;

@@ -133,7 +133,7 @@ static void read_validation(ls_section *trainer, ls_plan *plan) {
                   "a time would make the result depend on the machine; give a number of batches");
     else
         plan->validation_interval = as_portion(reader, interval, 1);
-    if (is_null && plan->validation_interval && interval->kind != LS_NODE_INT)
+    if (is_null && plan->validation_interval && plan->validation_interval->kind != LS_NODE_INT)
         ls_refuse(reader, interval, "it must be a whole number when %s is null", EVERY_N_EPOCHS);
 
     const size_t trial = as_limit(reader, ls_incidental_key(trainer, "num_sanity_val_steps"), 0);

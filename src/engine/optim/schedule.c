@@ -72,6 +72,7 @@ static ls_status copy_parts(ls_pool *pool, ls_schedule_options *sequence) {
     ls_schedule_options *copies;
     const ls_schedule_options **parts;
     LS_CHECK(LS_POOL_ALLOC(pool, copies, count));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(pool, parts, count));
     for (size_t k = 0; k < count; k++) {
         LS_CHECK(copy_options(pool, sequence->parts[k], &copies[k]));
