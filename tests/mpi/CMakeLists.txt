@@ -70,3 +70,23 @@ foreach(name norm results conduct)
     $<TARGET_FILE:test_layers_${name}>)
   set_tests_properties(mpi_layers_${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
 endforeach()
+
+# Without shared memory, gradients take the way that they would between nodes.
+function(lockstep_strategy_test program ranks shared_memory)
+  if(NOT TARGET test_mpi_${program})
+    add_executable(test_mpi_${program} test_${program}.c)
+    target_link_libraries(test_mpi_${program} PRIVATE lockstep_toy)
+  endif()
+  set(name mpi_${program}_${ranks}_ranks_shared_${shared_memory})
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+    $<TARGET_FILE:test_mpi_${program}> ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};LS_SHARED_MEMORY=${shared_memory}" TIMEOUT 120)
+endfunction()
+
+lockstep_strategy_test(strategies 1 1)
+lockstep_strategy_test(strategies 2 0)
+lockstep_strategy_test(strategies 3 1)
+lockstep_strategy_test(dealing 1 1 48)
+lockstep_strategy_test(dealing 2 1 96)
+lockstep_strategy_test(dealing 3 0 48)
+lockstep_strategy_test(dealing 4 1 48)

@@ -1,6 +1,8 @@
 /* The calls of a step. */
 #include "engine/train/engine.h"
 
+#include <inttypes.h>
+
 ls_status ls_engine_expect(const ls_engine *engine, ls_phase phase, const char *call) {
     static const char *const next[] = {
         [LS_DECLARING] = "ls_engine_start() has not been called",
@@ -19,7 +21,9 @@ ls_status ls_engine_enter(ls_engine *engine, ls_phase phase, const char *call) {
     const ls_status status = ls_engine_expect(engine, phase, call);
     /* In an open step, the other ranks are waiting for this one's gradients. */
     if (engine->phase == LS_ADDING) return status == LS_OK ? LS_OK : reduce(engine, status);
-    return ls_world_meet(engine->world, status, "%s()", call);
+    if (phase != LS_BETWEEN_STEPS) return ls_world_meet(engine->world, status, "%s()", call);
+    return ls_world_meet(engine->world, status, "%s() with the frozen tensors %016" PRIx64, call,
+                         ls_optimizer_fingerprint(&engine->optimizer));
 }
 
 ls_world *ls_engine_world(const ls_engine *engine) {
