@@ -20,7 +20,7 @@ extern "C" {
 /* The trainer fills the next two structs, and later releases may add fields at their ends. */
 
 /** One unit at one layer. Inputs, outputs and their gradients are [unit->sample_count, width] in the
- * network's dtype. They are aligned for that type and no more. */
+ *  network's dtype. They are aligned for that type and no more. */
 typedef struct {
     const ls_unit *unit;
     const void *const *weights; /**< The layer's parameters, from the set in use. */
@@ -63,9 +63,9 @@ typedef struct {
     bool sync_batch_norm;
     size_t group_units; /**< Consecutive units in a group. 0 is the whole batch. */
     void *context;
-    /** The step-end hook, or NULL. It sets a group's loss, which counts by the group's size and goes to bin
-     * 0. It runs on the main thread of each rank that holds some of the group, and must give the same on all.
-     */
+    /** The step-end hook, or NULL. It sets a group's loss, which counts by the group's size and goes to
+     *  bin 0. It runs on the main thread of each rank that holds some of the group, and must give the same
+     *  on all. */
     ls_status (*step_end)(void *context, const ls_gathered *gathered, double *loss);
 
     /* The rest acts under the strategy "pipeline" alone, and never changes a bit of the result. */
@@ -121,8 +121,7 @@ typedef struct {
     size_t channels;
     const size_t *parameters; /**< The tensor numbers of the weight and the bias, or NULL for neither. */
     /** [channels] in the network's dtype, usually starting at 0 and at 1. Like the count, they stay the
-     *  caller's and become buffers of the engine. Fitting leaves those of the best epoch, if one is tracked.
-     */
+     *  caller's and become buffers of the engine. Fitting leaves the best epoch's, if one is tracked. */
     void *running_mean, *running_variance;
     int64_t *batches_tracked;
     double epsilon;

@@ -5,12 +5,15 @@ size_t world_count;
 
 void rig_init(rig *run, const char *strategy, void *context) {
     *run = (rig){.optimizer = LS_OPTIMIZER_DEFAULTS,
+                 .strategy = LS_STRATEGY_DEFAULTS,
                  .engine_options = LS_ENGINE_DEFAULTS,
                  .network_options = LS_NETWORK_DEFAULTS,
                  .model = LS_TRAINER_MODEL_DEFAULTS,
                  .options = LS_TRAINER_DEFAULTS};
     run->optimizer.kind = LS_SGD;
-    run->engine_options.strategy = strategy;
+    assert_ok(ls_strategy_find(strategy, &run->strategy));
+    run->strategy.bucket_bytes = sizeof(double);
+    run->engine_options.strategy_options = &run->strategy;
     run->engine_options.optimizer = &run->optimizer;
     run->network_options.dtype = LS_F64;
     run->network_options.sync_batch_norm = true;

@@ -9,6 +9,7 @@
 typedef struct {
     /* rig_init() gives these their defaults, which may be changed until they are used. */
     ls_optimizer_options optimizer;
+    ls_strategy_options strategy;
     ls_engine_options engine_options;
     ls_network_options network_options;
     ls_trainer_model model;
@@ -19,7 +20,8 @@ typedef struct {
     ls_trainer *trainer;
 } rig;
 
-/* One epoch of SGD in float64, unshuffled, with synchronised batch norm. `context` goes to the hooks. */
+/* One epoch of SGD in float64, unshuffled, with synchronised batch norm and a bucket for each tensor.
+ * `context` goes to the hooks. */
 void rig_init(rig *run, const char *strategy, void *context);
 
 /* Makes the engine and the network, for the caller to add layers to. */

@@ -1,5 +1,4 @@
-/* What runs where and when, and how failures end. The network is a chain of products: y = w3 w2 w1 w0 sample.
- */
+/* What runs where and when, and how failures end. The network is a chain: y = w3 w2 w1 w0 sample. */
 #include <stdatomic.h>
 #include <string.h>
 
@@ -22,7 +21,10 @@ struct chain {
     rig run;
     factor factors[LAYERS];
     size_t saved_bytes[LAYERS];
-    bool tied; /* the middle two layers share a weight */
+    bool tied;   /* the middle two layers share a weight */
+    bool normed; /* a batch norm parts them */
+    double mean, variance;
+    int64_t batches;
     fault fault;
     size_t fault_layer;
     ls_stage fault_stage;
@@ -88,9 +90,20 @@ static void prepare(chain *test, const char *strategy) {
     test->run.model.report = report;
 }
 
+static void add_norm(chain *test) {
+    ls_batch_norm_options norm = LS_BATCH_NORM_DEFAULTS;
+    norm.name = "norm";
+    norm.channels = 1;
+    norm.running_mean = &test->mean;
+    norm.running_variance = &test->variance;
+    norm.batches_tracked = &test->batches;
+    assert_ok(ls_network_add_batch_norm(test->run.network, &norm));
+}
+
 static void add_layers(chain *test) {
     static const char *const names[] = {"zero", "one", "two", "three"};
     for (size_t l = 0; l < LAYERS; l++) {
+        if (test->normed && l == 2) add_norm(test);
         factor *layer = &test->factors[l];
         *layer = (factor){.whole = test, .index = l, .tensor = 1, .weight = 1};
         if (!test->tied || l != 2)
@@ -184,6 +197,7 @@ static void expect_failure(const char *strategy, fault which, size_t layer, ls_s
                            const char *text) {
     chain test;
     prepare(&test, strategy);
+    test.normed = true;
     test.fault = which;
     test.fault_layer = layer;
     test.fault_stage = stage;
@@ -195,17 +209,19 @@ static void expect_failure(const char *strategy, fault which, size_t layer, ls_s
                  text);
     for (size_t l = 0; l < LAYERS && stage == LS_STAGE_TRAIN; l++)
         assert_near(test.factors[l].weight, 1, 0);
+    assert_int_equal(test.batches, stage != LS_STAGE_TRAIN);
     rig_close(&test.run);
 }
 
 TEST(a_failure_anywhere_ends_every_rank_with_its_cause) {
-    static const char *const strategies[] = {"ddp", "pipeline"};
+    static const char *const strategies[] = {"ddp", "ddp_sharded", "pipeline"};
     for (size_t s = 0; s < LS_COUNT(strategies); s++) {
         const char *name = strategies[s];
         expect_failure(name, FORWARD_FAILS, 0, LS_STAGE_TRAIN, "training sample 5: layer zero: broken");
         expect_failure(name, FORWARD_FAILS, 1, LS_STAGE_VALIDATE, "set 0, sample 5: layer one: broken");
         expect_failure(name, FORWARD_FAILS, 2, LS_STAGE_VALIDATE, "set 0, sample 5: layer two: broken");
         expect_failure(name, BACKWARD_FAILS, 3, LS_STAGE_TRAIN, "training sample 5: layer three: broken");
+        expect_failure(name, BACKWARD_FAILS, 0, LS_STAGE_TRAIN, "training sample 5: layer zero: broken");
         expect_failure(name, HOOK_FAILS, 0, LS_STAGE_TRAIN, "the step-end hook: broken");
     }
 }
@@ -317,16 +333,10 @@ TEST(batch_norm_refuses_a_group_of_one_value_and_spares_its_statistics) {
     chain test;
     prepare(&test, "pipeline");
     test.run.network_options.group_units = 9;
-    rig_open(&test.run, worlds[0]);
-    add_layers(&test);
-    double mean = 0, variance = 1;
-    int64_t batches = 0;
-    assert_ok(ls_network_add_batch_norm(
-        test.run.network, &(ls_batch_norm_options){sizeof(ls_batch_norm_options), "norm", 1, NULL, &mean,
-                                                   &variance, &batches, 1e-5, 0.1, false}));
-    assert_ok(rig_start(&test.run));
+    test.normed = true;
+    assert_ok(start(&test, worlds[0]));
     assert_fails(ls_trainer_fit(test.run.trainer), LS_ERR_INPUT, "norm needs more than one value a channel");
-    assert_int_equal(batches, 0);
+    assert_int_equal(test.batches, 0);
     rig_close(&test.run);
 }
 

@@ -162,6 +162,7 @@ static void configure(training *test, const char *strategy, config which) {
 
 static result train(training *test, ls_world *world) {
     start(test, world);
+    if (test->run.network_options.step_end) assert_ok(ls_engine_freeze(test->run.engine, 1, true));
     assert_ok(ls_trainer_fit(test->run.trainer));
     result found = {.state = test->model.state,
                     .epoch = rig_value(&test->run, "train_epoch/loss"),
@@ -227,6 +228,23 @@ TEST(a_loss_scale_of_a_power_of_two_is_undone) {
     expect_close(found.state.first, expected.state.first, LS_COUNT(found.state.first));
 }
 
+/* The first step overflows inside the batch norm's sums. */
+TEST(every_stage_skips_a_step_that_overflows) {
+    const ls_loss_scaler_options scaler = {sizeof scaler, 0x1p127, 2, 0.5, 2000};
+    result found[2];
+    for (int run = 0; run < 2; run++) {
+        training test;
+        configure(&test, run ? "pipeline" : "simple_ddp", WHOLE_BATCH);
+        test.model.state.bias[0] = 1e290;
+        test.run.engine_options.loss_scaler = &scaler;
+        test.run.options.max_steps = 1;
+        const mlp_state before = test.model.state;
+        found[run] = train(&test, run ? worlds[0] : lone_world);
+        assert_memory_equal(&found[run].state, &before, offsetof(mlp_state, running_mean));
+    }
+    assert_memory_equal(&found[0], &found[1], sizeof *found);
+}
+
 TEST(the_best_epoch_keeps_its_own_running_statistics) {
     training test;
     prepare(&test, "pipeline");
@@ -248,6 +266,7 @@ int main(void) {
         cmocka_unit_test(every_strategy_gives_the_same_bits_on_any_ranks_and_threads),
         cmocka_unit_test(no_balance_or_recomputation_changes_a_bit),
         cmocka_unit_test(a_loss_scale_of_a_power_of_two_is_undone),
+        cmocka_unit_test(every_stage_skips_a_step_that_overflows),
         cmocka_unit_test(the_best_epoch_keeps_its_own_running_statistics),
     };
     assert_ok(ls_safetensors_read(FIXTURES "/torch/mlp.safetensors", &file));

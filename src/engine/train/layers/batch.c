@@ -11,8 +11,7 @@ static void begin_work(ls_network *network, ls_job job, ls_status mine) {
     ls_network_fetch_weights(network);
 }
 
-/* Deals the units of samples[first] up to samples[end] to the copies, and this copy's to its micro-batches.
- */
+/* Deals the units of samples[first] up to samples[end] to the copies, and ours to the micro-batches. */
 static void open_batch(ls_network *network, size_t batch, size_t first, size_t end) {
     ls_job *job = &network->job;
     ls_cut *cut = &network->cut;

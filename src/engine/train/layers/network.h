@@ -147,8 +147,7 @@ ls_status ls_network_backward(ls_network *network, bool finishing);
 
 /* outputs.c */
 
-/* Collective. Tallies the losses and, in training, sets the outputs' gradients of `weight` times their mean.
- */
+/* Collective. Tallies the losses and, in training, starts the gradient of `weight` times their mean. */
 ls_status ls_network_score(ls_network *network, double weight);
 
 #endif

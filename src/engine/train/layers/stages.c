@@ -63,8 +63,7 @@ static ls_status count_stages(ls_network *network) {
     return LS_OK;
 }
 
-/* The balance whose dearest stage is cheapest. worst[s][e] is that cost for the first e layers in s stages.
- */
+/* The balance whose dearest stage is cheapest. worst[s][e] is that cost for e layers in s stages. */
 static ls_status partition(const ls_network *network, const double *costs, ls_pool *pool, size_t *balance) {
     const size_t layers = network->layer_count, row = layers + 1;
     double *worst;
