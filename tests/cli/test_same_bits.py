@@ -61,3 +61,19 @@ def test_the_written_config_repeats_the_run_from_anywhere(trained, tmp_path):
 def test_the_config_does_change_them(override, pristine, trained, tmp_path):
     run("train", pristine / "config.yaml", override, "--out", tmp_path)
     assert all(ours != theirs for ours, theirs in zip(result_of(tmp_path), result_of(trained), strict=True))
+
+
+def test_muon_with_frozen_layers_under_every_strategy(pristine, tmp_path):
+    groups = "{_target_:nequip.model.MuonParamGroups,muon:{weight_decay:0.1},adam:{lr:0.01}}"
+    config = [
+        pristine / "config.yaml",
+        "~training_module.optimizer",
+        f"+training_module.optimizer={{_target_:nequip.train.MuonWithAuxAdam,param_groups:{groups}}}",
+        "lockstep.freeze=[type_embed,layer0_convnet.conv.linear_2]",
+        "+trainer.val_check_interval=3",
+    ]
+    run("train", *config, "--threads", 1, "--out", tmp_path / "alone", env={"LS_ISA": "generic"})
+    for strategy, ranks in [("simple_ddp", 2), ("ddp", 2), ("ddp_sharded", 3), ("ddp2", 1)]:
+        launch = ["--strategy", strategy, "--ranks", ranks, "--threads", 2]
+        run("train", *config, *launch, "--out", tmp_path / strategy)
+        assert result_of(tmp_path / strategy) == result_of(tmp_path / "alone")
