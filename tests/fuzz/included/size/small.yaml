@@ -1,0 +1,2 @@
+defaults: [/base]
+width: 4
