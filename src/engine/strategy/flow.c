@@ -155,7 +155,9 @@ static ls_status send_the_rest(ls_flow *flow) {
 ls_status ls_flow_end(ls_flow *flow) {
     if (flow->broken != LS_OK)
         return ls_fail(flow->broken, "an earlier bucket of gradients could not be sent");
-    return flow->broken = send_the_rest(flow);
+    const ls_status sent = send_the_rest(flow);
+    flow->broken = sent;
+    return sent;
 }
 
 ls_status ls_flow_join_stages(ls_flow *flow, ls_world *world) {
