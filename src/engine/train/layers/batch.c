@@ -88,7 +88,7 @@ ls_status ls_network_run_set(ls_network *network, ls_job job, size_t samples, ls
     begin_work(network, job, mine);
     for (ls_batch_norm *norm = network->norms; norm; norm = norm->next)
         ls_batch_norm_use_running(norm);
-    const size_t batch = ls_min_size(job.trainer->options.global_batch, ls_max_size(samples, 1));
+    const size_t batch = ls_max_size(1, ls_min_size(job.trainer->options.global_batch, samples));
     ls_progress *progress = &job.trainer->progress;
     progress->total = ls_divide_up(samples, batch);
     for (size_t first = 0; first < samples; first += batch) {
