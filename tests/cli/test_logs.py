@@ -64,6 +64,7 @@ def test_tensorboard_reads_what_the_csv_log_has(work):
         f"+trainer.logger={loggers}",
         RATE_MONITOR,
         "trainer.max_epochs=33",
+        "--threads=1",
         "--out",
         "run",
     )

@@ -72,8 +72,8 @@ def test_muon_with_frozen_layers_under_every_strategy(pristine, tmp_path):
         "lockstep.freeze=[type_embed,layer0_convnet.conv.linear_2]",
         "+trainer.val_check_interval=3",
     ]
-    run("train", *config, "--threads", 1, "--out", tmp_path / "alone", env={"LS_ISA": "generic"})
+    run("train", *config, "--threads", 1, "--out", tmp_path / "alone")
     for strategy, ranks in [("simple_ddp", 2), ("ddp", 2), ("ddp_sharded", 3), ("ddp2", 1)]:
-        launch = ["--strategy", strategy, "--ranks", ranks, "--threads", 2]
+        launch = ["--strategy", strategy, "--ranks", ranks, "--threads", 2 if ranks == 1 else 1]
         run("train", *config, *launch, "--out", tmp_path / strategy)
         assert result_of(tmp_path / strategy) == result_of(tmp_path / "alone")
