@@ -239,7 +239,8 @@ static ls_status take_choice(composer *c, const char *override, ls_node *appende
     entry_name name;
     LS_CHECK(ls_tree_text(c->tree, place, key, (size_t)(value - key), &key));
     LS_CHECK(parse_name(c, key, true, (position){"", ""}, &name));
-    if (*key && !strchr(name.path, '.')) LS_CHECK(search(c, name.path, "", &folder));
+    if (!*key || strchr(name.path, '.')) return LS_OK;
+    LS_CHECK(search(c, name.path, "", &folder));
     ls_node *values = NULL;
     *is_choice = (folder || strchr(key, '/')) && (*override == '~' || (*value && value[1] != '{'));
     if (!*is_choice) return LS_OK;

@@ -28,7 +28,7 @@ static void read_type_mapper(ls_section *mapper, const ls_model_spec *spec,
     for (size_t type = 0; type < spec->type_count; type++)
         types[type] = spec->type_names[type];
     const ls_node *map = ls_section_open(reader, ls_key(mapper, "chemical_species_to_atom_type_map")).map;
-    if (map) {
+    if (map && spec->type_count) {
         LS_EACH_CHILD(entry, map) {
             const size_t type = ls_as_choice(reader, entry, types, spec->type_count, 0);
             type_of_element[ls_as_element(reader, entry, entry->key)] = (int)type;
