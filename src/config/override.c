@@ -36,21 +36,6 @@ static ls_status parse(ls_tree *tree, const char *text, edit *e) {
     return text[length] ? parse_value(tree, text + length + 1, e) : LS_OK;
 }
 
-/* What the plain reference ${a.b} or ${.b} in `node` points at; or else `node`. As in OmegaConf, an override
- * reaches through one, and so changes the original. */
-static ls_node *look_through(ls_tree *tree, ls_node *root, ls_node *node) {
-    const size_t length = strlen(node->text);
-    if (strncmp(node->text, "${", 2) != 0 || 2 + strcspn(node->text + 2, ":$}") != length - 1) return node;
-    const size_t dots = strspn(node->text + 2, ".");
-    const char *path = ls_pool_format(&tree->pool, "%.*s", (int)(length - 3 - dots), node->text + 2 + dots);
-    ls_node *target = dots ? node : root, *names = NULL;
-    for (size_t up = 0; up < dots && target; up++)
-        target = target->parent;
-    if (!path || ls_inline_path(tree, node->place, path, &names) != LS_OK) return node;
-    LS_EACH_CHILD(name, names) target = ls_node_child(target, name->text);
-    return target ? target : node;
-}
-
 /* `parent` lacks `name`. Adds it, with the names after it, if the edit may. */
 static ls_status add(ls_tree *tree, const edit *e, ls_node *parent, const ls_node *name) {
     const ls_phrase path = ls_node_path(parent);
@@ -80,8 +65,6 @@ ls_status ls_config_override(ls_tree *tree, ls_node *root, const char *override)
     LS_CHECK(parse(tree, override, &e));
     ls_node *node = root;
     LS_EACH_CHILD(name, e.names) {
-        for (size_t hops = 0; hops < LS_CONFIG_MAX_DEPTH && node->kind == LS_NODE_STRING; hops++)
-            node = look_through(tree, root, node);
         ls_node *child = ls_node_child(node, name->text);
         if (!child) return add(tree, &e, node, name);
         node = child;

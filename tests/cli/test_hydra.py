@@ -34,7 +34,13 @@ def composed(work):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["", "-cn config", "-cn=config.yaml", "--config-name config --config-path=.", "-cp conf -cd . -cn config"],
+    [
+        "",
+        "-cn config",
+        "-cn=config.yaml",
+        "--config-name config --config-path=.",
+        "-cp conf -cd . -cn config",
+    ],
 )
 def test_hydras_spellings_find_the_config(arguments, work):
     assert dry(*arguments.split(), "cutoff=3")["cutoff"] == 3
@@ -70,11 +76,6 @@ def test_what_cannot_be_composed_is_refused(composed):
     assert "+ adds one" in refusal("train", "conf/main.yaml", "rate=low")
     Path("conf/last.yaml").write_text("defaults: [main]\n")
     assert "include itself" in refusal("train", "conf/main.yaml")
-
-
-def test_an_override_reaches_through_a_reference(work):
-    module = dry("+training_module.test_metrics.coeffs={forces_mae:1}")["training_module"]
-    assert module["val_metrics"]["coeffs"] == {"forces_mae": 1}
 
 
 def test_the_run_folder_may_hold_the_time_and_the_configs_name(work):

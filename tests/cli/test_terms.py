@@ -96,7 +96,9 @@ def test_shifts_of_isolated_atoms(work):
     energies = {"H": -13.5, "C": -1030.25, "O": -2042.0}
     with open("train.xyz", "a") as file:
         for symbol, energy in energies.items():
-            file.write(f"1\nProperties=species:S:1:pos:R:3:forces:R:3 energy={energy}\n{symbol} 0 0 0 0 0 0\n")
+            file.write(
+                f"1\nProperties=species:S:1:pos:R:3:forces:R:3 energy={energy}\n{symbol} 0 0 0 0 0 0\n"
+            )
     run(*command, "data.split_dataset.val=6")
     assert shifts_of(work / "run") == energies
 

@@ -128,7 +128,7 @@ TEST(faulty_overrides_are_refused) {
     assert_refused("a: 1\n", "a=[1", "expected ',' or ']'");
     assert_refused("a: 1\n", "a..b=1", "not a key");
     assert_refused("a: [1]\n", "a.1=2", "no item '1'");
-    assert_refused("a: 1\nc: ${a}\n", "c.b=2", "a is '1'");
+    assert_refused("a: {b: 1}\nc: ${a}\n", "c.b=2", "c is '${a}'");
 }
 
 TEST(interpolations_reach_values_subtrees_and_neighbours) {
