@@ -159,7 +159,8 @@ ls_status ls_node_merge(ls_node *node, ls_node *value) {
     }
     while (value->first) {
         ls_node *entry = value->first, *old = ls_node_child(node, entry->key);
-        ls_node_remove(entry);
+        value->first = entry->next;
+        entry->next = NULL;
         LS_CHECK(old ? ls_node_merge(old, entry) : ls_node_append(node, entry->key, entry));
     }
     return LS_OK;

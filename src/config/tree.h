@@ -107,7 +107,7 @@ void ls_node_remove(ls_node *node);
 /* Moves the value of `value`, which has no parent, into `node`, which keeps its key and place. */
 void ls_node_assign(ls_node *node, ls_node *value);
 
-/* As ls_node_assign(), but a map is merged into a map, and ??? replaces nothing. */
+/* As ls_node_assign(), but a map is merged into a map, and ??? replaces nothing. Uses `value` up. */
 ls_status ls_node_merge(ls_node *node, ls_node *value);
 
 /* The child at this position, or NULL. */

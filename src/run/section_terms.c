@@ -13,7 +13,7 @@ static ls_label_choice read_labels(ls_section *section, const char *const classe
     const size_t kind = ls_read_target(section, classes, CLASS_COUNT);
     ls_label_choice labels = {0};
     ls_check_type_names(section->reader, ls_key(section, "type_names"), spec);
-    if (kind == OWN_TERMS) return labels;
+    if (kind >= OWN_TERMS) return labels;
     ls_section ignored = ls_section_open(section->reader, ls_key(section, "ignore_nan"));
     for (size_t label = 0; label <= kind; label++) {
         labels.uses[label] = true;

@@ -8,7 +8,7 @@ import yaml
 from program import MODEL, refusal, run, summary
 
 FILES = {
-    "conf/main.yaml": "defaults:\n- base\n- size: small\n- optional absent: x\n- _self_\n- last\na: 1\nb: 1\n",
+    "conf/main.yaml": "defaults: [base, size: small, optional absent: x, _self_, last]\na: 1\nb: 1\n",
     "conf/size/small.yaml": "defaults: [detail: fine]\nwidth: 4\n",
     "conf/size/big.yaml": "width: 64\n",
     "conf/size/detail/fine.yaml": "grain: 1\n",
@@ -143,7 +143,7 @@ early_stopping_lower_bounds: {LR: 1.0e-5}
 """
 OLD_MODELS = [
     "num_features: 4\ninvariant_neurons: 6\n",
-    "model_builders: [allegro.model.Allegro]\nenv_embed_multiplicity: 2\nlatent_mlp_latent_dimensions: [4, 8]\n",
+    "model_builders: [Allegro]\nenv_embed_multiplicity: 2\nlatent_mlp_latent_dimensions: [4, 8]\n",
 ]
 
 

@@ -1,4 +1,4 @@
-"""Losses and metrics of the user's own, their schedules, weights of frames, shifts and written predictions."""
+"""Terms of the user's own, their schedules, weights of frames, shifts and written predictions."""
 
 import json
 
