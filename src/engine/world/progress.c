@@ -223,8 +223,3 @@ ls_status ls_request_wait(ls_request *request) {
     ls_request_destroy(request);
     return status;
 }
-
-bool ls_request_is_done(ls_request *request) {
-    if (request && !request->progress->has_thread) sweep(request->progress);
-    return !request || atomic_load(&request->done);
-}

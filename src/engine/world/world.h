@@ -15,9 +15,6 @@ typedef struct ls_request ls_request;
  * that is done: a start leaves that when it fails or has nothing to send. */
 ls_status ls_request_wait(ls_request *request);
 
-/* Whether a wait would return at once. */
-bool ls_request_is_done(ls_request *request);
-
 /* Each call below that takes a `request` starts its work and sets *request, or, given NULL, also waits. */
 
 /* Of integers only, so no order of ranks can change them. */

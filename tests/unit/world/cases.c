@@ -289,7 +289,6 @@ void check_background(ls_world *world) {
         assert_true(ls_now() - began < 60);
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
     }
-    assert_true(ls_request_is_done(request));
     assert_ok(ls_request_wait(request));
     assert_int_equal(ones[COUNT - 1], ls_world_size(world));
     free(ones);
