@@ -18,6 +18,7 @@ foreach(part base engine atoms potential data fit config run cli)
   endif()
 endforeach()
 
+add_subdirectory(bench)
 include(cmake/Install.cmake)
 
 if(LOCKSTEP_TESTS)

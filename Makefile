@@ -12,7 +12,7 @@ cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && 
 	cmake --build $(2) --parallel $(JOBS) --target $(3)
 run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600
 
-.PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data clean help
+.PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data bench-strategies clean help
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -74,8 +74,13 @@ bench-data: ## Time reading beside ASE, and training on a million frames: [BENCH
 	@$(MAKE) build
 	@$(TOOLS) .tools/venv/bin/python bench/large_data.py $(BENCH_ARGS)
 
+bench-strategies: ## Time the strategies beside torch's DDP: [PEER_PYTHON=python with torch] [BENCH_ARGS=...]
+	@scripts/setup.sh $(if $(PEER_PYTHON),build,bench)
+	@$(call cmake_build,release,build,bench_wide)
+	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/strategies.py $(BENCH_ARGS)
+
 clean: ## Remove build/; keeps runs/ and .tools/
 	rm -rf build
 
 help: ## Show this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-16s %s\n", $$1, $$2}' Makefile
