@@ -56,14 +56,14 @@ static void backward(size_t layer, size_t samples, row *weight_gradient, float *
     memset(dx, 0, samples * sizeof *dx);
     for (size_t o = 0; o < WIDTH; o++) {
         float *dw = weight_gradient[o];
-        memset(dw, 0, sizeof(row));
         bias_gradient[o] = 0;
         for (size_t s = 0; s < samples; s++) {
             const float slope = dy[s][o], *w = weights[layer][o], *x = activations[layer][s];
             bias_gradient[o] += slope;
 #pragma omp simd
             for (size_t i = 0; i < WIDTH; i++) {
-                dw[i] += slope * x[i];
+                dw[i] = (s > 0 ? dw[i] : 0) + slope * x[i];
+
                 dx[s][i] += slope * w[i];
             }
         }

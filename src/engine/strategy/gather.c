@@ -12,6 +12,11 @@ ls_status ls_gather_init(ls_gather *gather, const ls_layout *layout, ls_world *w
     return LS_POOL_ALLOC(pool, gather->message, layout->largest_bucket);
 }
 
+static char *place_of(const ls_gather *gather, size_t span) {
+    return (gather->boards ? gather->boards[gather->layout->spans[span].owner] : gather->message) +
+           gather->offsets[span];
+}
+
 static ls_status write_span(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_gather *gather = context;
@@ -22,7 +27,7 @@ static ls_status write_span(void *context, size_t index, size_t worker) {
     const ls_dtype dtype = layout->tensors[span->tensor].dtype;
     const size_t skipped = span->first - layout->places[span->tensor].owned_first;
     ls_wire_write(ls_wire_format_for(gather->format, dtype), dtype,
-                  gather->message + gather->offsets[gather->first_span + index],
+                  place_of(gather, gather->first_span + index),
                   (const char *)tensor->owned + skipped * ls_dtype_size(dtype), span->count);
     return LS_OK;
 }
@@ -39,7 +44,7 @@ static ls_status read_span(void *context, size_t index, size_t worker) {
     if (span->owner == layout->rank && tensor->owned == (char *)tensor->whole + owned_first * size)
         return LS_OK;
     ls_wire_read(ls_wire_format_for(gather->format, dtype), dtype, (char *)tensor->whole + span->first * size,
-                 gather->message + gather->offsets[gather->first_span + index], span->count);
+                 place_of(gather, gather->first_span + index), span->count);
     return LS_OK;
 }
 
@@ -62,6 +67,7 @@ static ls_status start(ls_gather *gather, size_t first, size_t end, ls_wire_form
     ls_layout_arrange(layout, gather->first_span, gather->end_span, gather->offsets, gather->starts);
     if (gather->starts[layout->ranks] == 0) return LS_OK;
     LS_CHECK(for_each_span(gather, write_span));
+    if (gather->boards) return ls_world_start_barrier(gather->world, request);
     for (size_t r = 0; r < layout->ranks; r++)
         gather->slices[r] =
             (ls_byte_span){gather->message + gather->starts[r], gather->starts[r + 1] - gather->starts[r]};
@@ -90,6 +96,7 @@ ls_status ls_gather_run(ls_gather *gather, size_t first, size_t end, ls_wire_for
         }
         LS_CHECK(start(gather, first, next, format, NULL));
         LS_CHECK(ls_gather_finish(gather));
+        if (gather->boards) LS_CHECK(ls_world_start_barrier(gather->world, NULL)); /* all have read */
         first = next;
     }
     return LS_OK;

@@ -16,6 +16,9 @@ typedef struct {
     ls_world *world;
     ls_gathered_tensor *tensors; /* [tensors], for the caller to fill in */
 
+    /* [ranks] or NULL: memory that all can read, as large as any bucket, for messages to stay in */
+    char *const *boards;
+
     size_t *offsets, *starts;
     ls_byte_span *slices;
     char *message;
@@ -27,7 +30,8 @@ typedef struct {
 /* Local. The world's ranks are the layout's. */
 ls_status ls_gather_init(ls_gather *gather, const ls_layout *layout, ls_world *world, ls_pool *pool);
 
-/* Collective. Starts on the tensors from `first` up to `end`, which must fit in the largest bucket. */
+/* Collective. Starts on the tensors from `first` up to `end`, which must fit in the largest bucket. It is for
+ * a gather with no boards. */
 ls_status ls_gather_start(ls_gather *gather, size_t first, size_t end, ls_wire_format format);
 
 /* Waits for what was started, if anything, and fills in each `whole`. */

@@ -67,6 +67,7 @@ ls_status ls_reduction_init(ls_reduction *reduction, ls_status mine, ls_isa isa,
             ls_shared_part(reduction->shared, reduction->node_first ? ls_world_rank(reduction->world) : r);
         reduction->direct &= reduction->rings[r] != NULL;
     }
+    if (reduction->direct) reduction->gather.boards = reduction->rings; /* which are idle between steps */
     char *result =
         reduction->rings[reduction->direct && reduction->replicated ? 0 : layout->rank] + results_offset;
     for (size_t t = 0; t < layout->tensor_count; t++) {
