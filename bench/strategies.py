@@ -89,7 +89,9 @@ def measure_memory(program: Path) -> None:
     for name, ranks in (("ddp", 1), ("ddp", 2), ("ddp_sharded", 2), ("ddp_sharded", 4)):
         size = launch(*ONE_NODE, "-n", ranks, program, name, 2, 5)["bytes"]
         each = (size - ALLOWANCE) / PARAMETERS
-        print(f"  {name:12} on {ranks}  {size / 1e6:6.1f} MB = 30 MB + {each:.1f} bytes a parameter", flush=True)
+        print(
+            f"  {name:12} on {ranks}  {size / 1e6:6.1f} MB = 30 MB + {each:.1f} bytes a parameter", flush=True
+        )
 
 
 def compare_overlap(program: Path, rate: str) -> None:
