@@ -44,6 +44,7 @@ static const struct {
     /* The first rank has already said what went wrong. */
     {"OMPI_MCA_orte_execute_quiet", "1"},
     {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
+    {"EVENT_NOEPOLL", "1"}, /* its event loop warns of closed pipes when a job ends abruptly */
     /* MPICH */
     {"HYDRA_LAUNCHER", "fork"},
     {"HYDRA_IFACE", "lo"},

@@ -59,6 +59,9 @@ static int run(ls_status parsed, const ls_arguments *arguments, char *const *arg
             launches ? ls_launch_ranks(arguments->ranks, argv, &launched) : run_command(world, arguments);
     const int exit_status = conclude(status, ls_world_rank(world) == 0);
     ls_world_destroy(world);
+    /* Ranks agree on bad input, and our launcher has been told. Were they to end with it too, MPI's launcher
+     * would tear the job down as after a crash, which takes seconds and can print complaints of its own. */
+    if (exit_status == EXIT_BAD_INPUT && ls_is_launched_rank()) return EXIT_SUCCESS;
     return exit_status ? exit_status : launched;
 }
 
