@@ -7,7 +7,7 @@
 #include "run/trial.h"
 
 static void list_interpolations(const ls_node *written, const ls_node *resolved, ls_text *text) {
-    if (!resolved) return;
+    if (!resolved || resolved->progress != LS_RESOLVED) return; /* it was passed over, or replaced */
     if (strstr(written->text, "${")) {
         ls_text_printf(text, "  %s: %s is ", ls_node_path(written).text, written->text);
         ls_config_write_inline(resolved, text);
