@@ -24,6 +24,7 @@ Summary = dict[str, Any]
 BENCH = Path(__file__).resolve().parent
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
+PEERS = ("nequip", "nequip-allegro", "torch", "e3nn", "lightning")
 PEER_WARM_UP_STEPS = 5  # TorchScript optimises e3nn's kernels during the first few
 PEER_TIMED_STEPS = 10
 
@@ -52,6 +53,7 @@ WORKLOADS = {
         Workload("small", "3bpa/train_300K.xyz", frames=500, lockstep_epochs=5),
         Workload("medium", "3bpa/train_300K.xyz", frames=500, lockstep_epochs=2),
         Workload("periodic", "si_nequip_tutorial/sitraj.xyz", frames=110, lockstep_epochs=10),
+        Workload("allegro", "3bpa/train_300K.xyz", frames=500, lockstep_epochs=2),
     )
 }
 
@@ -142,7 +144,7 @@ def cpu_name() -> str:
 
 def print_setting(program: Path, core: int, rounds: int) -> None:
     version = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
-    peers = ", ".join(f"{name} {metadata.version(name)}" for name in ("nequip", "torch", "e3nn", "lightning"))
+    peers = ", ".join(f"{name} {metadata.version(name)}" for name in PEERS)
     print(f"{cpu_name()}: core {core}, one rank, one thread, float32")
     print(f"{version.strip()}; {peers}, eager mode")
     print(f"Median and range of {rounds} alternating rounds", flush=True)
@@ -162,8 +164,9 @@ def main() -> None:
     for file in [options.lockstep, *(options.data / workload.file for workload in workloads)]:
         if not file.is_file():
             parser.error(f"{file} is missing: see bench/README.md")
-    if not any(metadata.distributions(name="nequip")):
-        parser.error(f"{sys.executable} has no nequip: see bench/README.md")
+    for name in PEERS:
+        if not any(metadata.distributions(name=name)):
+            parser.error(f"{sys.executable} has no {name}: see bench/README.md")
 
     core = max(os.sched_getaffinity(0)) if options.core is None else options.core
     os.sched_setaffinity(0, {core})  # both programs inherit it
