@@ -147,6 +147,7 @@ static bool is_one_of(const char *key, const char *const *keys, size_t count) {
 static ls_status report_difference(const char *key, const json_t *stored, const json_t *wanted) {
     static const char *const free_to_change[] = {
         "model_dtype",
+        "avg_num_neighbors",
         "bessel_trainable",
         "per_type_energy_scales_trainable",
         "per_type_energy_shifts_trainable",
@@ -169,15 +170,25 @@ static ls_status report_difference(const char *key, const json_t *stored, const 
     return LS_OK;
 }
 
+static bool are_equal(const ls_per_type *a, const ls_per_type *b) {
+    bool equal = !a->count == !b->count;
+    for (size_t type = 0; equal && type < ls_max_size(a->count, b->count); type++)
+        equal = ls_per_type_get(a, type) == ls_per_type_get(b, type);
+    return equal;
+}
+
+static void keep_stored(const char *key, const ls_per_type *stored, ls_per_type *given) {
+    if (!are_equal(stored, given))
+        ls_log(LS_LOG_NOTICE, "the model to start from keeps its own %s, in place of this run's", key);
+    *given = *stored;
+}
+
 static ls_status inherit_from_ours(const ls_safetensors *file, ls_model_spec *spec) {
     ls_status status;
     ls_model_spec *stored = NULL;
     json_t *before = NULL, *after = NULL;
     LS_TRY(LS_ALLOC(stored, 1));
     LS_TRY(read_spec(file, stored));
-    spec->avg_num_neighbors = stored->avg_num_neighbors;
-    spec->scales = stored->scales;
-    spec->shifts = stored->shifts;
     before = ls_describe(stored);
     after = ls_describe(spec);
     if (!before || !after) LS_TRY(LS_ERR_MEMORY);
@@ -185,6 +196,9 @@ static ls_status inherit_from_ours(const ls_safetensors *file, ls_model_spec *sp
         const char *key = json_object_iter_key(at);
         LS_TRY(report_difference(key, json_object_iter_value(at), json_object_get(after, key)));
     }
+    keep_stored("avg_num_neighbors", &stored->avg_num_neighbors, &spec->avg_num_neighbors);
+    keep_stored("per_type_energy_scales", &stored->scales, &spec->scales);
+    keep_stored("per_type_energy_shifts", &stored->shifts, &spec->shifts);
 done:
     json_decref(before);
     json_decref(after);
@@ -194,13 +208,10 @@ done:
 
 /* In a bare file of weights, scales or shifts count as weights only if they are to be trained. */
 static void inherit_if_trainable(const char *name, const ls_per_type *stored, bool trainable,
-                                 size_t type_count, ls_per_type *given) {
+                                 ls_per_type *given) {
     if (!stored->count) return;
     if (trainable) *given = *stored;
-    bool same = given->count > 0;
-    for (size_t type = 0; same && type < type_count; type++)
-        same = ls_per_type_get(given, type) == ls_per_type_get(stored, type);
-    if (!same)
+    if (!are_equal(stored, given))
         ls_log(
             LS_LOG_NOTICE,
             "the weights to start from have other per_type_energy_%s than the config; the config's are used",
@@ -211,8 +222,8 @@ static ls_status inherit(const ls_safetensors *file, ls_model_spec *spec) {
     if (is_ours(file)) return inherit_from_ours(file, spec);
     ls_per_type scales = {0}, shifts = {0};
     LS_CHECK(read_scales_and_shifts(file, &scales, &shifts));
-    inherit_if_trainable("scales", &scales, spec->scales_trainable, spec->type_count, &spec->scales);
-    inherit_if_trainable("shifts", &shifts, spec->shifts_trainable, spec->type_count, &spec->shifts);
+    inherit_if_trainable("scales", &scales, spec->scales_trainable, &spec->scales);
+    inherit_if_trainable("shifts", &shifts, spec->shifts_trainable, &spec->shifts);
     return LS_OK;
 }
 

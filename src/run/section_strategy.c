@@ -68,7 +68,8 @@ void ls_read_strategy(ls_reader *reader, ls_node *node, ls_engine_options *engin
 }
 
 void ls_read_precision(ls_reader *reader, const ls_node *node) {
-    if (!node) return;
+    /* Lightning's default, which leaves the model as it is. */
+    if (!node || strcmp(node->text, "32") == 0 || strcmp(node->text, "32-true") == 0) return;
     if (strstr(node->text, "16"))
         ls_refuse(
             reader, node,

@@ -48,6 +48,7 @@ FAULTS = {
         ["test.xyz", "frame 2", "line 8", "Si"],
     ),
     "no forces": (edit("train.xyz", ":forces:", ":speeds:"), ["train.xyz", "frame", "no forces"]),
+    "no energies": (edit("train.xyz", r"energy=\S+", ""), ["train.xyz", "frame", "no energy"]),
     "NaN label": (edit("train.xyz", r"\S+$", "nan", 9), ["train.xyz", "frame 2", "line 9", "ignore_nan"]),
     "two atoms on one spot": (stack_atoms, ["train.xyz", "frame 2", "atoms 1 and 2"]),
 }

@@ -41,7 +41,7 @@ def test_stress_masked_labels_and_accumulation(dtype, tmp_path):
     [
         ["data.train_dataloader.batch_size=1", "+trainer.devices=2", "+trainer.num_nodes=2"],
         ["data.train_dataloader.batch_size=9", "lockstep.global_batch=4", "--strategy=simple_ddp"],
-        ["trainer.max_epochs=-1", "+trainer.max_steps=12"],
+        ["trainer.max_epochs=-1", "+trainer.max_steps=12", "+trainer.precision=32"],
     ],
 )
 def test_other_ways_to_say_the_same_run(overrides, pristine, trained, tmp_path):

@@ -79,7 +79,9 @@ def test_the_saved_model_is_that_of_the_monitored_best_epoch(work):
 
 def test_init_from_a_model_predicts_what_that_model_does(work, trained):
     other_statistics = ["data.seed=8", "run=[test]", f"{MODEL}.seed=9"]
-    run("train", "config.yaml", *other_statistics, "--init", trained / "model.safetensors", "--out", "run")
+    start = ["--init", trained / "model.safetensors"]
+    result = run("train", "config.yaml", *other_statistics, *start, "--out", "run")
+    assert "keeps its own per_type_energy_shifts" in result.stderr
     tested = {name: value for name, value in summary(trained)["metrics"].items() if name.startswith("test0")}
     assert tested.items() <= summary(work / "run")["metrics"].items()
 
