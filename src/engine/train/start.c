@@ -81,11 +81,11 @@ static ls_status join_group(const ls_engine *engine, const ls_group_options *gro
 
 static ls_status find_traits(const ls_engine *engine, ls_tensor_traits *traits) {
     for (size_t t = 0; t < engine->tensor_count; t++) {
-        const ls_parameter *parameter = ls_engine_parameter(engine, t);
-        if (!parameter && !engine->roles[t].grouped)
+        const size_t p = engine->roles[t].parameter;
+        if (p == LS_NONE && !engine->roles[t].grouped)
             return ls_fail(LS_ERR_ARG, "the derived tensor %s is in no group", engine->tensors[t].name);
         traits[t] = (ls_tensor_traits){.absent = engine->roles[t].stage != engine->stage,
-                                       .frozen = parameter && parameter->frozen,
+                                       .frozen = p != LS_NONE && engine->optimizer.parameters[p].frozen,
                                        .cluster = t};
     }
     for (size_t g = 0; g < engine->group_count; g++)
