@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "atoms/elements.h"
 #include "data/dataset.h"
 #include "run/folder.h"
 
@@ -71,20 +72,33 @@ static void carry_options(ls_converter *c, const char *indent, const char *prefi
     }
 }
 
+/* Old nequip numbered a map's types by its values, and a list's by atomic number, however it was written.
+ * What it would have refused comes last. */
+static int type_rank(const ls_node *entry, bool is_map) {
+    const int64_t rank = is_map ? entry->integer : ls_element_number(entry->text, strlen(entry->text));
+    return rank >= 0 && rank < LS_ELEMENT_COUNT ? (int)rank : LS_ELEMENT_COUNT;
+}
+
+/* In the old order, which every list by type follows. */
 static void convert_types(ls_converter *c) {
-    const ls_node *numbered = ls_old_value(c, "chemical_symbol_to_type");
-    if (!numbered || numbered->kind != LS_NODE_MAP) {
-        const char *key = ls_node_child(c->old, "chemical_symbols") ? "chemical_symbols" : "type_names";
-        if (!ls_old_value(c, key)) ls_differs(c, "type_names: fill in the elements");
-        ls_carry_over(c, "type_names", key, "???");
+    ls_node *symbols = ls_old_value(c, "chemical_symbol_to_type");
+    if (!symbols) symbols = ls_old_value(c, "chemical_symbols");
+    if (!symbols) {
+        if (!ls_old_value(c, "type_names")) ls_differs(c, "type_names: fill in the elements");
+        ls_carry_over(c, "type_names", "type_names", "???");
+        return;
+    }
+    const bool is_map = symbols->kind == LS_NODE_MAP;
+    if (!symbols->count) {
+        put(c, "", "type_names", symbols);
         return;
     }
     const char *separator = "";
     ls_text_printf(c->out, "type_names: [");
-    for (size_t type = 0; type < numbered->count; type++)
-        LS_EACH_CHILD(entry, numbered) {
-            if (entry->integer != (int64_t)type) continue;
-            ls_text_printf(c->out, "%s'%s'", separator, entry->key);
+    for (int rank = 0; rank <= LS_ELEMENT_COUNT; rank++)
+        LS_EACH_CHILD(entry, symbols) {
+            if (type_rank(entry, is_map) != rank) continue;
+            ls_text_printf(c->out, "%s'%s'", separator, is_map ? entry->key : entry->text);
             separator = ", ";
         }
     ls_text_printf(c->out, "]\n");
@@ -206,11 +220,21 @@ static void convert_optimizer(ls_converter *c) {
     carry_options(c, "    ", "optimizer_");
     const char *schedule = ls_old_text(c, "lr_scheduler_name", "none");
     if (strcmp(schedule, "none") == 0) return;
-    const bool is_plateau = strcmp(schedule, "ReduceLROnPlateau") == 0;
+    const bool restarts = strcmp(schedule, "CosineAnnealingWarmRestarts") == 0;
+    const bool counts_epochs = restarts || strcmp(schedule, "ReduceLROnPlateau") == 0;
+    if (restarts)
+        ls_differs(c,
+                   "training_module.lr_scheduler: T_0 is still in epochs, but the rate now changes once an "
+                   "epoch, where it changed after every batch");
+    else if (!counts_epochs)
+        ls_differs(c,
+                   "training_module.lr_scheduler: old nequip never stepped %s, and it now steps after every "
+                   "batch: check its lengths",
+                   schedule);
     ls_text_printf(c->out,
                    "  lr_scheduler:\n    monitor: ${monitored}\n    interval: %s\n    frequency: 1\n"
                    "    scheduler:\n      _target_: torch.optim.lr_scheduler.%s\n",
-                   is_plateau ? "epoch" : "step", schedule);
+                   counts_epochs ? "epoch" : "step", schedule);
     carry_options(c, "      ", "lr_scheduler_");
 }
 

@@ -125,14 +125,15 @@ static void convert_allegro(ls_converter *c) {
         "both become parity: false");
 }
 
-/* A number, a list by type, or the name of a statistic. */
-static void convert_per_type(ls_converter *c, const char *label, const char *key, const char *statistic) {
-    const ls_node *value = ls_old_value(c, key);
+/* A number, a list by type, or the name of a statistic. A null turned the step off, as `off` now does. */
+static void convert_per_type(ls_converter *c, const char *label, const char *key, const char *statistic,
+                             const char *off) {
+    const ls_node *value = ls_node_child(c->old, key);
     if (value && value->kind != LS_NODE_STRING) {
-        ls_carry_over(c, label, key, NULL);
+        ls_carry_over(c, label, key, off);
         return;
     }
-    const char *name = value ? value->text : "auto";
+    const char *name = ls_old_text(c, key, "auto");
     if (strcmp(name, "dataset_per_species_forces_rms") == 0)
         statistic = "per_type_forces_rms";
     else if (!ls_is_among(name, " auto dataset_forces_rms dataset_per_atom_total_energy_mean "))
@@ -141,6 +142,14 @@ static void convert_per_type(ls_converter *c, const char *label, const char *key
                        ? "; lockstep.energy_shifts=least_squares is nearer"
                        : "");
     ls_text_printf(c->out, "%s: ${training_data_stats:%s}\n", label, statistic);
+}
+
+/* Scales by species, which were on by default, took the global scale's place. */
+static const char *scale_key(ls_converter *c) {
+    static const char KEY[] = "per_species_rescale_scales";
+    const bool by_default = !ls_old_value(c, "model_builders") || find_builder(c, "PerSpeciesRescale");
+    const bool by_species = ls_node_child(c->old, KEY) ? ls_old_value(c, KEY) != NULL : by_default;
+    return by_species ? KEY : "global_rescale_scale";
 }
 
 void ls_convert_model(ls_converter *c) {
@@ -153,12 +162,10 @@ void ls_convert_model(ls_converter *c) {
     ls_carry_over(c, "    model_dtype",
                   ls_node_child(c->old, "model_dtype") ? "model_dtype" : "default_dtype", "float32");
     ls_text_printf(c->out, "    type_names: ${type_names}\n    r_max: ${r_max}\n");
-    convert_per_type(c, "    avg_num_neighbors", "avg_num_neighbors", "num_neighbors_mean");
-    convert_per_type(c, "    per_type_energy_shifts", "per_species_rescale_shifts", "per_atom_energy_mean");
-    convert_per_type(c, "    per_type_energy_scales",
-                     ls_old_value(c, "per_species_rescale_scales") ? "per_species_rescale_scales"
-                                                                   : "global_rescale_scale",
-                     "forces_rms");
+    convert_per_type(c, "    avg_num_neighbors", "avg_num_neighbors", "num_neighbors_mean", "1.0");
+    convert_per_type(c, "    per_type_energy_shifts", "per_species_rescale_shifts", "per_atom_energy_mean",
+                     "null");
+    convert_per_type(c, "    per_type_energy_scales", scale_key(c), "forces_rms", "null");
     ls_carry_over(c, "    per_type_energy_shifts_trainable", "per_species_rescale_shifts_trainable", NULL);
     ls_carry_over(c, "    per_type_energy_scales_trainable", "per_species_rescale_scales_trainable", NULL);
     if (!find_builder(c, "PairPotential") || strcmp(ls_old_text(c, "pair_style", ""), "ZBL") != 0) {
