@@ -14,14 +14,16 @@ typedef struct {
     ls_draft draft; /* the first rank's */
 } files;
 
-static ls_status open_files(const ls_arguments *arguments, bool writes, files *f) {
+static ls_status open_files(const ls_world *world, const ls_arguments *arguments, files *f) {
     for (size_t i = 0; i < arguments->operand_count; i++)
         if (ls_same_file(arguments->out, arguments->operands[i]))
             return ls_fail(LS_ERR_INPUT, "the output would overwrite the input %s", arguments->operands[i]);
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &f->pool, &options.keys));
     LS_CHECK(ls_model_load(arguments->operands[0], &f->model));
+    LS_CHECK(ls_dataset_check_readers(arguments->operands[1], ls_world_size(world)));
     LS_CHECK(ls_dataset_read(arguments->operands[1], &options, &f->frames));
+    const bool writes = ls_world_rank(world) == 0;
     return !writes || ls_draft_open(arguments->out, &f->draft) == LS_OK ? LS_OK : LS_ERR_INPUT;
 }
 
@@ -31,7 +33,7 @@ static void draw_bar(size_t done, size_t total) {
 
 ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
     files f = {0};
-    ls_status status = ls_world_agree(world, open_files(arguments, ls_world_rank(world) == 0, &f));
+    ls_status status = ls_world_agree(world, open_files(world, arguments, &f));
     const bool is_file = f.draft.draft_path != NULL; /* otherwise it may be standard output itself */
     if (status == LS_OK) {
         const ls_subset frames = ls_dataset_whole(f.frames);

@@ -14,7 +14,7 @@ typedef struct {
     ls_subset *sets;
 } inputs;
 
-static ls_status read_inputs(const ls_arguments *arguments, inputs *in) {
+static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs *in) {
     const size_t count = arguments->operand_count - 1;
     ls_read_options options = {0};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
@@ -23,7 +23,9 @@ static ls_status read_inputs(const ls_arguments *arguments, inputs *in) {
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));
     for (; in->count < count; in->count++) {
-        LS_CHECK(ls_dataset_read(arguments->operands[in->count + 1], &options, &in->files[in->count]));
+        const char *path = arguments->operands[in->count + 1];
+        LS_CHECK(ls_dataset_check_readers(path, ranks));
+        LS_CHECK(ls_dataset_read(path, &options, &in->files[in->count]));
         in->sets[in->count] = ls_dataset_whole(in->files[in->count]);
     }
     return LS_OK;
@@ -47,7 +49,7 @@ ls_status ls_command_test(ls_world *world, const ls_arguments *arguments) {
     ls_named_value *values = NULL;
     size_t count = 0;
     ls_status status = LS_OK;
-    LS_TRY(ls_world_agree(world, read_inputs(arguments, &in)));
+    LS_TRY(ls_world_agree(world, read_inputs(arguments, ls_world_size(world), &in)));
     LS_TRY(ls_model_errors(world, in.model, in.sets, in.count, &in.pool, &values, &count));
     status = ls_world_agree(
         world, ls_world_rank(world) == 0 ? print_errors(&in, values, count, arguments->json) : LS_OK);

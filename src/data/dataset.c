@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "data/npz_read.h"
@@ -23,7 +24,7 @@ bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b) {
            x->nan_stress == y->nan_stress && x->box == y->box &&
            x->box_replaces_cell == y->box_replaces_cell && x->box_padding == y->box_padding &&
            a->npz_label_factor == b->npz_label_factor && a->keys_may_be_absent == b->keys_may_be_absent &&
-           a->for_prediction == b->for_prediction;
+           a->keeps_text == b->keeps_text && a->for_prediction == b->for_prediction;
 }
 
 static ls_status put_in_memory(void *text, const void *bytes, size_t size) {
@@ -59,11 +60,12 @@ static ls_label_keys settle_keys(const ls_read_options *options) {
 static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options options) {
     dataset->path = ls_pool_format(&dataset->pool, "%s", path);
     if (!dataset->path) return LS_ERR_MEMORY;
-    dataset->for_prediction = options.for_prediction;
+    options.keeps_text |= options.for_prediction;
+    dataset->keeps_text = options.keeps_text;
     dataset->transforms = options.transforms;
     options.keys = settle_keys(&options);
     const ls_format_reader read = ls_is_npz(path) ? ls_npz_read : ls_xyz_read;
-    if (!options.for_prediction)
+    if (!options.keeps_text)
         LS_CHECK(ls_store_open(read, path, &options, &dataset->mapping, &dataset->contents));
     if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, &options));
     for (ls_span notes = dataset->contents.notes; notes.at < notes.end;) {
@@ -86,6 +88,16 @@ ls_status ls_dataset_read(const char *path, const ls_read_options *options, ls_d
     ls_dataset *dataset;
     LS_CHECK(LS_ALLOC(dataset, 1));
     return hand_over(fill(dataset, path, options ? *options : (ls_read_options){0}), dataset, out);
+}
+
+ls_status ls_dataset_check_readers(const char *path, size_t ranks) {
+    struct stat info;
+    /* Reading reports what is missing or a folder. */
+    if (ranks == 1 || stat(path, &info) != 0 || S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "%s is not a regular file, so %zu ranks cannot each read it: save it to a file, or use one rank",
+        path, ranks);
 }
 
 static ls_status link_parts(ls_dataset *dataset, const ls_subset *parts, size_t count) {

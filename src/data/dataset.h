@@ -43,7 +43,8 @@ typedef struct {
     ls_transforms transforms;
     double npz_label_factor; /* if not 0, the energies and forces of an npz file are multiplied by it */
     bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */
-    bool for_prediction; /* keeps the text that ls_xyz_format_prediction() needs; unclear labels are absent */
+    bool keeps_text;         /* which ls_xyz_format_prediction() needs; the file is then held in memory */
+    bool for_prediction;     /* keeps the text, and takes unclear or malformed labels for absent */
 } ls_read_options;
 
 bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b);
@@ -55,6 +56,9 @@ typedef struct ls_dataset ls_dataset;
  * Anything wrong with the file is LS_ERR_INPUT. Absent and NaN labels are for the caller to judge. */
 ls_status ls_dataset_read(const char *path, const ls_read_options *options, ls_dataset **out);
 void ls_dataset_destroy(ls_dataset *dataset);
+
+/* LS_ERR_INPUT for a pipe or device that several ranks are to read, as each would get only a part of it. */
+ls_status ls_dataset_check_readers(const char *path, size_t ranks);
 
 const char *ls_dataset_path(const ls_dataset *dataset);
 size_t ls_dataset_size(const ls_dataset *dataset);

@@ -94,7 +94,7 @@ typedef struct {
 struct ls_dataset {
     ls_pool pool;
     const char *path;
-    bool for_prediction;
+    bool keeps_text;
     ls_transforms transforms;
     ls_contents contents;
 

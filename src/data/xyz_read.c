@@ -281,7 +281,7 @@ static ls_status read_frames(reader *r, const char *path) {
 
 ls_status ls_xyz_read(const char *path, const ls_read_options *options, ls_reading *reading) {
     reader r = {
-        .reading = reading, .keeps_text = options->for_prediction, .labels = ls_xyz_labels_start(options)};
+        .reading = reading, .keeps_text = options->keeps_text, .labels = ls_xyz_labels_start(options)};
     const ls_status status = read_frames(&r, path);
     ls_next_frame_release(&r.frame);
     ls_lines_close(&r.lines);

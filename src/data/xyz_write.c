@@ -11,6 +11,7 @@ typedef struct {
     ls_xyz_header header;
     ls_sample sample;
     const ls_xyz_results *results;
+    bool is_prediction;            /* the input is one, so its results are a model's and not the data's */
     bool adds[LS_LABEL_COUNT];     /* we write the label as original_dataset_* */
     bool replaces[LS_LABEL_COUNT]; /* and that stands for the input's item of the label's own name */
 } writer;
@@ -103,10 +104,11 @@ static bool is_taken(const writer *w, const char *name) {
     return input_has(w, name);
 }
 
-/* A reserved name becomes original_dataset_NAME, or if that is taken, previous_NAME, previous2_NAME... */
+/* A reserved name becomes original_dataset_NAME, or if that is taken or the input is a prediction,
+ * previous_NAME, previous2_NAME... */
 static ls_span output_name(writer *w, ls_span name) {
     if (!is_reserved(name)) return name;
-    for (int attempt = 0;; attempt++) {
+    for (int attempt = w->is_prediction ? 1 : 0;; attempt++) {
         ls_text_clear(&w->name);
         put(&w->name, attempt == 0 ? "original_dataset" : "previous");
         if (attempt > 1) ls_text_printf(&w->name, "%d", attempt);
@@ -207,8 +209,11 @@ static void put_row(const writer *w, size_t atom, ls_span row) {
 
 static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
     LS_CHECK(ls_xyz_header_parse(&w->header, ls_span_take_until(&lines, '\n')));
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        w->is_prediction |= input_has(w, original_names[label]);
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
-        w->adds[label] = record->has[label] && !input_has(w, original_names[label]);
+        const bool is_predicted = w->is_prediction && record->keeps_own_name[label];
+        w->adds[label] = record->has[label] && !is_predicted && !input_has(w, original_names[label]);
         w->replaces[label] = w->adds[label] && record->keeps_own_name[label];
     }
     ls_span rows = lines;
@@ -222,7 +227,7 @@ static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
 
 ls_status ls_xyz_format_prediction(const ls_dataset *dataset, size_t index, const ls_xyz_results *results,
                                    ls_text *out) {
-    if (!dataset->for_prediction) return ls_fail(LS_ERR_ARG, "%s was not read for prediction", dataset->path);
+    if (!dataset->keeps_text) return ls_fail(LS_ERR_ARG, "%s was read without its text", dataset->path);
     const char *text = ls_text_string(&dataset->reading.text);
     const ls_record *record = ls_contents_record(&dataset->contents, index);
     writer w = {.out = out, .sample = ls_dataset_sample(dataset, index), .results = results};

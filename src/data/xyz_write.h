@@ -12,7 +12,7 @@ typedef struct {
     const double *stress;        /* [3, 3]; not read if the cell has no volume */
 } ls_xyz_results;
 
-/* Appends a frame of a data set that was read for_prediction: every field and column of the input, its
+/* Appends a frame of a data set that was read with its text: every field and column of the input, its
  * labels as original_dataset_*, and the results as energy, energies, forces and stress.
  * Threads may format frames of one data set at the same time. */
 ls_status ls_xyz_format_prediction(const ls_dataset *dataset, size_t index, const ls_xyz_results *results,

@@ -5,26 +5,44 @@
 #include "fit/compare.h"
 #include "fit/fit.h"
 
+/* Much data has no stress, so its absence goes unsaid. */
+static void announce_left_out(const char *path, const bool is_given[LS_LABEL_COUNT],
+                              const bool has_values[LS_LABEL_COUNT]) {
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+        if (has_values[label]) continue;
+        if (is_given[label])
+            ls_log(LS_LOG_NOTICE, "%s: leaving out the %s, as no frame has a value but NaN", path,
+                   ls_label_name(label));
+        else if (label != LS_STRESS)
+            ls_log(LS_LOG_NOTICE, "%s: leaving out the %s, which no frame has: name another key with --keys",
+                   path, ls_label_name(label));
+    }
+}
+
 /* A label that is NaN throughout stands for none, but NaN among a frame's forces is a failed calculation. */
 static ls_status choose_metrics(const ls_subset *frames, ls_terms *metrics) {
     ls_label_choice labels = {.ignore_nan = {true, true, true}};
-    bool has_stress = false;
+    bool is_given[LS_LABEL_COUNT] = {0}, has_values[LS_LABEL_COUNT] = {0};
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
         ls_label_counts counts = {0};
         ls_label_counts_add(&counts, &sample);
         if (counts.of[LS_FORCES] > 0) LS_CHECK(ls_check_finite(&sample, LS_FORCES, false));
-        has_stress |= counts.of[LS_STRESS] > 0;
-        if (ls_frame_volume(&sample.frame) == 0) counts.of[LS_STRESS] = 0;
-        for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
-            labels.uses[label] |= counts.of[label] > 0;
+        for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+            is_given[label] |= sample.has[label];
+            has_values[label] |= counts.of[label] > 0;
+            labels.uses[label] |=
+                counts.of[label] > 0 && (label != LS_STRESS || ls_frame_volume(&sample.frame) != 0);
+        }
     }
     const char *path = ls_dataset_path(frames->dataset);
-    if (has_stress && !labels.uses[LS_STRESS])
+    if (has_values[LS_STRESS] && !labels.uses[LS_STRESS])
         ls_log(LS_LOG_NOTICE, "%s: leaving out the stress, as its frames have no cell volume", path);
     *metrics = ls_standard_metrics(labels, false);
     LS_CHECK(ls_check_labelled(frames));
-    return metrics->count ? LS_OK : ls_fail(LS_ERR_INPUT, "%s: every energy and force is NaN", path);
+    if (!metrics->count) return ls_fail(LS_ERR_INPUT, "%s: every energy and force is NaN", path);
+    announce_left_out(path, is_given, has_values);
+    return LS_OK;
 }
 
 static ls_status describe_sets(const ls_subset *frames, size_t count, ls_pool *pool, ls_fit_set **sets) {

@@ -65,7 +65,7 @@ static ls_status read_input(ls_run *run) {
     LS_CHECK(load_config(run));
     LS_CHECK(make_plan(run, NULL));
     LS_CHECK(choose_folder(run));
-    LS_CHECK(ls_sets_read(&run->sets, run->plan, request->config.path));
+    LS_CHECK(ls_sets_read(&run->sets, run->plan, request->config.path, ls_world_size(run->world)));
     return ls_limit_sets(run->plan, &run->sets);
 }
 

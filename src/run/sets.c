@@ -79,7 +79,7 @@ static ls_read_options options_of(const ls_plan *plan, const ls_source *source) 
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         if (plan->keys.of[key]) options.keys.of[key] = plan->keys.of[key];
     for (size_t part = 0; part < source->part_count; part++)
-        options.for_prediction |= plan->predictions && source->stages[part] == LS_STAGE_TEST;
+        options.keeps_text |= plan->predictions && source->stages[part] == LS_STAGE_TEST;
     return options;
 }
 
@@ -109,7 +109,7 @@ static ls_status add_part(ls_sets *sets, const ls_plan *plan, const ls_source *s
 }
 
 static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source *source,
-                            const char *config_path) {
+                            const char *config_path, size_t ranks) {
     bool used = false;
     for (size_t part = 0; part < source->part_count; part++)
         used |= is_used(plan, source->stages[part]);
@@ -120,6 +120,7 @@ static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source 
     const uint64_t seed = plan->training.seed;
     ls_subset frames;
     LS_CHECK(find_file(&sets->pool, source, config_path, &path));
+    LS_CHECK(ls_dataset_check_readers(path, ranks));
     LS_CHECK(read_file(sets, path, &options, &frames));
     if (source->slice_length)
         LS_CHECK(ls_blame(source->file->parent, ls_subset_slice(frames, seed, source->slice_start,
@@ -146,13 +147,13 @@ static ls_status join_training_sets(ls_sets *sets) {
     return LS_OK;
 }
 
-ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path) {
+ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path, size_t ranks) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->files, plan->source_count));
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
         LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->of[stage], plan->set_counts[stage]));
     for (size_t i = 0; i < plan->source_count; i++)
-        LS_CHECK(add_source(sets, plan, &plan->sources[i], config_path));
+        LS_CHECK(add_source(sets, plan, &plan->sources[i], config_path, ranks));
     return join_training_sets(sets);
 }
 

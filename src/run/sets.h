@@ -16,8 +16,8 @@ typedef struct {
     ls_data_statistics statistics; /* of the training set, if the model waits for them */
 } ls_sets;
 
-/* Local. The plan must outlive the sets. */
-ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path);
+/* Local, on each of `ranks`. The plan must outlive the sets. */
+ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path, size_t ranks);
 
 /* Collective. Also warns of labels that look wrong. */
 ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world);

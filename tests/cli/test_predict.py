@@ -1,12 +1,14 @@
 """predict and test, against nequip's predictions and as the real ASE reads them."""
 
 import json
+import os
+import re
 from pathlib import Path
 
 import ase.io
 import numpy as np
 import pytest
-from program import CASES, refusal, run, summary
+from program import CASES, refusal, run, summary, under_mpiexec
 from safetensors.numpy import load_file
 
 
@@ -94,3 +96,72 @@ def test_a_failed_prediction_loses_nothing(work, trained):
     assert "overwrite" in refusal("predict", model, "test.xyz", "-o", "./test.xyz")
     assert "absent/out.xyz" in refusal("predict", model, "test.xyz", "-o", "absent/out.xyz")
     assert {path: path.read_bytes() for path in work.iterdir()} == before
+
+
+@pytest.mark.parametrize("labels", ["energy=oops", "REF_energy=1 dft_energy=2"])
+def test_only_predict_passes_over_unclear_labels(labels, work, trained):
+    Path("bad.xyz").write_text(re.sub(r"energy=\S+", labels, Path("train.xyz").read_text(), count=1))
+    command = ["train", "config.yaml", "data.test_file_path=null", "--out", "out"]
+    command.append("data.split_dataset={file_path:bad.xyz,train:10,val:3,test:3}")
+    writer = "trainer.callbacks=[{_target_:nequip.train.callbacks.TestTimeXYZFileWriter,out_file:written}]"
+    message = refusal(*command, writer)
+    assert "bad.xyz: frame 1" in message
+    assert message == refusal(*command)
+    run("predict", trained / "model.safetensors", "bad.xyz", "-o", "out.xyz")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "notice"),
+    [
+        ("energy=", "energy_pbe=", "the energy, which no frame has"),
+        (":forces:", ":gradients:", "the forces, which no frame has"),
+        (r"energy=\S+", "energy=nan", "the energy, as no frame has a value but NaN"),
+        (
+            "energy=",
+            'stress="nan nan nan nan nan nan" energy=',
+            "the stress, as no frame has a value but NaN",
+        ),
+    ],
+)
+def test_a_label_that_no_frame_gives_is_left_out_with_a_notice(pattern, replacement, notice, work, trained):
+    Path("other.xyz").write_text(re.sub(pattern, replacement, Path("test.xyz").read_text()))
+    result = run("test", trained / "model.safetensors", "test.xyz", "other.xyz", "--json")
+    (line,) = result.stderr.splitlines()
+    assert f"other.xyz: leaving out {notice}" in line
+    assert json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("command", ["train", "test", "predict"])
+def test_several_ranks_refuse_a_pipe(command, work, trained):
+    os.mkfifo("pipe.xyz")
+    model = trained / "model.safetensors"
+    arguments = {
+        "train": ["config.yaml", "data.test_file_path=pipe.xyz", "--out", "out"],
+        "test": [model, "pipe.xyz"],
+        "predict": [model, "pipe.xyz", "-o", "out.xyz"],
+    }
+    result = run(command, *arguments[command], **under_mpiexec(2))
+    assert result.stdout.count("rank ended with 2") == 2
+    assert result.stderr.count("pipe.xyz is not a regular file") == 1
+
+
+def test_one_rank_reads_a_pipe(work, trained):
+    command = ["test", trained / "model.safetensors", "--json"]
+    piped = run(*command, "/dev/stdin", launcher=["sh", "-c", 'cat test.xyz | "$@"', "sh"])
+    assert piped.stdout == run(*command, "test.xyz").stdout
+
+
+def test_predicting_again_takes_no_result_for_a_label(work, trained):
+    given = ase.io.read("test.xyz")
+    energy = given.get_potential_energy()
+    given.cell = [20, 20, 20]
+    given.calc.atoms.cell = given.cell
+    ase.io.write("boxed.xyz", given)
+    run("predict", trained / "model.safetensors", "boxed.xyz", "-o", "once.xyz")
+    run("predict", trained / "model.safetensors", "once.xyz", "-o", "twice.xyz")
+    atoms = ase.io.read("twice.xyz")
+    names = {*atoms.info, *atoms.arrays}
+    originals = {name for name in names if name.startswith("original_dataset_")}
+    assert originals == {"original_dataset_energy", "original_dataset_forces"}
+    assert {"previous_energy", "previous_energies", "previous_forces", "previous_stress"} <= names
+    assert atoms.info["original_dataset_energy"] == energy
