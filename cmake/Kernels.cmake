@@ -27,6 +27,11 @@ function(lockstep_kernels name objects)
       if(LOCKSTEP_FUZZ) # they parse nothing, and would take many minutes to compile
         target_compile_options(${variant} PRIVATE -O0 -fno-sanitize=all)
       endif()
+      if(LOCKSTEP_SANITIZE)
+        # These checks keep every vector temporary in memory, which takes a minute a file to compile.
+        target_compile_options(${variant} PRIVATE
+          -fno-sanitize-address-use-after-scope -fno-sanitize=null,alignment,object-size,pointer-overflow)
+      endif()
       set_target_properties(${variant} PROPERTIES C_VISIBILITY_PRESET hidden)
       list(APPEND files $<TARGET_OBJECTS:${variant}>)
     endforeach()
