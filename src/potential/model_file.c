@@ -170,15 +170,8 @@ static ls_status report_difference(const char *key, const json_t *stored, const 
     return LS_OK;
 }
 
-static bool are_equal(const ls_per_type *a, const ls_per_type *b) {
-    bool equal = !a->count == !b->count;
-    for (size_t type = 0; equal && type < ls_max_size(a->count, b->count); type++)
-        equal = ls_per_type_get(a, type) == ls_per_type_get(b, type);
-    return equal;
-}
-
 static void keep_stored(const char *key, const ls_per_type *stored, ls_per_type *given) {
-    if (!are_equal(stored, given))
+    if (!ls_per_type_equal(stored, given))
         ls_log(LS_LOG_NOTICE, "the model to start from keeps its own %s, in place of this run's", key);
     *given = *stored;
 }
@@ -211,7 +204,7 @@ static void inherit_if_trainable(const char *name, const ls_per_type *stored, bo
                                  ls_per_type *given) {
     if (!stored->count) return;
     if (trainable) *given = *stored;
-    if (!are_equal(stored, given))
+    if (!ls_per_type_equal(stored, given))
         ls_log(
             LS_LOG_NOTICE,
             "the weights to start from have other per_type_energy_%s than the config; the config's are used",

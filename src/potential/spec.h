@@ -29,6 +29,8 @@ static inline double ls_per_type_get(const ls_per_type *given, size_t type) {
     return given->values[given->count > 1 ? type : 0];
 }
 
+bool ls_per_type_equal(const ls_per_type *a, const ls_per_type *b);
+
 typedef enum { LS_SILU, LS_TANH, LS_IDENTITY, LS_NONLINEARITY_COUNT } ls_nonlinearity;
 
 /* "silu", "tanh" and "none". */

@@ -1,17 +1,18 @@
 #include "run/leak.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "config/config.h"
 #include "run/folder.h"
 
-static const ls_node *find_held_out_split(const ls_plan *plan) {
+static const ls_source *find_held_out_split(const ls_plan *plan) {
     for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)
         for (size_t part = 0; source->split && part < source->part_count; part++) {
             const size_t stage = source->stages[part];
             if ((stage == LS_STAGE_VALIDATE || stage == LS_STAGE_TEST) && ls_plan_uses(plan, (ls_stage)stage))
-                return source->split;
+                return source;
         }
     return NULL;
 }
@@ -26,6 +27,14 @@ static bool same_entry(const ls_node *data, const ls_node *earlier, const char *
     ls_text_release(&a);
     ls_text_release(&b);
     return same;
+}
+
+/* A file that has grown is split anew, whatever the seed. */
+static bool is_older(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 &&
+           (a.st_mtim.tv_sec != b.st_mtim.tv_sec ? a.st_mtim.tv_sec < b.st_mtim.tv_sec
+                                                 : a.st_mtim.tv_nsec <= b.st_mtim.tv_nsec);
 }
 
 static bool had_the_same_split(const ls_plan *plan, const ls_node *split, const char *init_path) {
@@ -47,12 +56,15 @@ static bool had_the_same_split(const ls_plan *plan, const ls_node *split, const 
 }
 
 void ls_warn_of_leak(const ls_plan *plan, const char *init_path) {
-    const ls_node *split = find_held_out_split(plan);
-    if (!split || had_the_same_split(plan, split, init_path)) return;
+    const ls_source *source = find_held_out_split(plan);
+    if (!source) return;
+    const ls_node *split = source->split;
+    if (had_the_same_split(plan, split, init_path) && is_older(source->file->text, init_path)) return;
     ls_log(
         LS_LOG_WARNING,
         "%s: %s: --init meets a fresh random split. If those weights were trained on this file, frames that "
-        "they have seen now leak into the validation and test sets: keep the earlier seed and shares, or "
+        "they have seen now leak into the validation and test sets: keep the earlier file, seed and shares, "
+        "or "
         "use separate files",
         ls_place_name(split->place).text, ls_node_path(split).text);
 }

@@ -86,7 +86,8 @@ ls_status ls_add_loggers(const ls_plan *plan, const char *run_folder, bool fresh
     for (const ls_logger_plan *logger = plan->loggers; logger < plan->loggers + plan->logger_count;
          logger++) {
         ls_text_clear(&path);
-        LS_TRY(ls_blame(logger->node, make_folder(logger, &path)));
+        status = make_folder(logger, &path);
+        LS_TRY(ls_blame(logger->node, status == LS_ERR_IO ? LS_ERR_INPUT : status));
         const char *folder = ls_text_string(&path);
         if (logger->kind == LS_LOGGER_CSV && is_same_folder(folder, run_folder)) {
             ls_log(LS_LOG_NOTICE,

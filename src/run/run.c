@@ -77,6 +77,7 @@ static ls_status build_model(ls_run *run) {
     const ls_plan *plan = run->plan;
     if (run->request.init_path) {
         LS_CHECK(ls_model_create_from(&plan->model, run->request.init_path, &run->model));
+        LS_CHECK(ls_check_shifts_taken(plan, ls_model_get_spec(run->model)));
     } else {
         LS_CHECK(ls_model_create(&plan->model, &run->model));
         ls_model_draw(run->model, plan->model_seed);

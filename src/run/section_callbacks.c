@@ -59,6 +59,9 @@ static void read_checkpoint(ls_section *callback, bool is_first, ls_plan *plan) 
         plan->best_goal = goal;
         ls_read_lacked(callback, about_timing, LS_COUNT(about_timing));
     }
+    if (!is_first && monitor)
+        ls_remark_on(callback->reader, LS_LOG_WARNING, monitor,
+                     "has no effect: as in Lightning, the first ModelCheckpoint chooses the final weights");
     for (size_t i = 0; i < LS_COUNT(about_timing); i++)
         ls_incidental_key(callback, about_timing[i].key);
     for (size_t i = 0; i < LS_COUNT(about_files); i++)

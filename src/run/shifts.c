@@ -12,11 +12,22 @@ static ls_status find_shifts(const ls_subset *frames, ls_plan *plan) {
                : ls_shifts_of_isolated_atoms(spec, &whole, &spec->shifts);
 }
 
+static const ls_node *request_of(const ls_plan *plan) {
+    return ls_node_child(ls_node_child(plan->root, "lockstep"), "energy_shifts");
+}
+
+ls_status ls_check_shifts_taken(const ls_plan *plan, const ls_model_spec *built) {
+    if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED ||
+        ls_per_type_equal(&plan->model.shifts, &built->shifts))
+        return LS_OK;
+    return ls_fail_on(request_of(plan), "the weights of --init come with other shifts, which they were "
+                                        "trained for: remove this key, or --init");
+}
+
 ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan) {
     static const char KEY[] = "per_type_energy_shifts";
     if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED) return LS_OK;
-    const ls_node *request = ls_node_child(ls_node_child(plan->root, "lockstep"), "energy_shifts");
-    LS_CHECK(ls_blame(request, find_shifts(&sets->of[LS_STAGE_TRAIN]->frames, plan)));
+    LS_CHECK(ls_blame(request_of(plan), find_shifts(&sets->of[LS_STAGE_TRAIN]->frames, plan)));
     ls_node *model = ls_node_child(ls_node_child(plan->root, "training_module"), "model");
     ls_node *old = ls_node_child(model, KEY), *shifts = NULL;
     if (old) ls_node_remove(old);

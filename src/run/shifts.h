@@ -8,4 +8,7 @@
  * and in its config. */
 ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan);
 
+/* Refuses such shifts if --init has put others in their place. */
+ls_status ls_check_shifts_taken(const ls_plan *plan, const ls_model_spec *built);
+
 #endif
