@@ -171,11 +171,31 @@ static void round_totals(void *out, const int64_t *restrict totals, bool packed,
 }
 
 #if LS_BITS == 32
+/* Toward zero, to +0 at the least. From 2^23 on, a float is whole already. */
+LS_INLINE ls_register truncated(ls_register x) {
+    const ls_register_bits small = (ls_register_bits)(((limb_register)x & INT32_MAX) < 0x4b000000);
+    ls_register fraction = (ls_register)((ls_register_bits)x & small);
+    return ls_register_select(small, __builtin_convertvector(take_digit(&fraction), ls_register), x);
+}
+
+/* Truncated terms are still floats, and one float addition rounds their exact sum once, as the rule asks. */
+static void sum_of_two(float *restrict values, const float *a, const float *b, float scale, float unit) {
+    for (size_t i = 0; i < LS_BLOCK; i += LS_WIDTH) {
+        const ls_register sum = truncated(ls_load(a + i).part[0] * scale * 0x1p24F) +
+                                truncated(ls_load(b + i).part[0] * scale * 0x1p24F);
+        ls_store(values + i, (ls_vec){{sum * unit}});
+    }
+}
+
 /* With no level left to rise, two digits of 24 bits serve in place of three of 16. */
 static void sum_at_hand(float *restrict values, const float *const *terms, size_t term_count, int level,
                         size_t count, double divisor) {
     const int exponent = limb_exponent(level, LS_LIMBS - 1);
     const float scale = (float)power_of_two(-exponent - 24);
+    if (term_count == 2 && count == LS_BLOCK && divisor == 1) {
+        sum_of_two(values, terms[0], terms[1], scale, (float)power_of_two(exponent));
+        return;
+    }
     _Alignas(LS_ALIGNMENT) int32_t high[LS_BLOCK], low[LS_BLOCK];
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         limb_register highs = {0}, lows = {0};

@@ -216,8 +216,39 @@ TEST(the_accumulator_rounds_the_exact_sum_once) {
     }
 }
 
+/* Any sign and fraction, and an exponent field from 0, the subnormals', up to `highest`. */
+static float random_below(ls_random *random, uint32_t highest) {
+    const uint32_t drop = ls_random_bits(random) % 60;
+    const uint32_t bits = (ls_random_bits(random) & 0x807fffffU) | (drop < highest ? highest - drop : 0)
+                                                                       << 23;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+TEST(two_terms_at_hand_sum_as_they_do_beside_a_third_of_zeros) {
+    ls_random random;
+    ls_random_seed(&random, 2);
+    for (uint32_t highest = 20; highest < 255; highest++)
+        for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++) {
+            if (!ls_isa_supported(isa)) continue;
+            float terms[3][LS_BLOCK] = {{0}}, two[LS_BLOCK], three[LS_BLOCK];
+            for (size_t i = 0; i < LS_BLOCK; i++) {
+                terms[0][i] = random_below(&random, highest);
+                terms[1][i] = i % 16 ? random_below(&random, highest) : -terms[0][i];
+            }
+            /* Level 1 ends below 2^-96, which has the field 31, and each further one spans 16. */
+            const int level = highest < 31 ? 1 : 2 + (int)(highest - 31) / 16;
+            const float *const at_hand[] = {terms[0], terms[1], terms[2]};
+            ls_sum_kernels_for(isa, LS_F32)->sum_at_hand(two, at_hand, 2, level, LS_BLOCK, 1);
+            ls_sum_kernels_for(isa, LS_F32)->sum_at_hand(three, at_hand, 3, level, LS_BLOCK, 1);
+            assert_memory_equal(two, three, sizeof two);
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(two_terms_at_hand_sum_as_they_do_beside_a_third_of_zeros),
         cmocka_unit_test(any_dealing_on_any_isa_gives_the_bits_of_the_rule),
         cmocka_unit_test(a_term_that_is_not_finite_is_refused_wherever_it_lies),
         cmocka_unit_test(huge_numbers_of_terms_do_not_overflow),
