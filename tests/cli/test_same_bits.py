@@ -49,6 +49,19 @@ def test_other_ways_to_say_the_same_run(overrides, pristine, trained, tmp_path):
     assert result_of(tmp_path) == result_of(trained)
 
 
+@pytest.mark.parametrize("strategy", ["simple_ddp", "ddp", "ddp_sharded", "ddp2"])
+def test_allegro_with_a_species_that_one_rank_sees(strategy, tmp_path):
+    """The first frame is the one with copper, and one rank gets it."""
+    case = CASES / "allegro_l2_parity_triclinic"
+    lines = (case / "frames.xyz").read_text().splitlines(keepends=True)
+    (tmp_path / "frames.xyz").write_text("".join(lines[:3]) + "".join(lines[3:]).replace("Cu", "Ni"))
+    assert (tmp_path / "frames.xyz").read_text().count("Cu") == 1
+    config = ["train", case / "config.yaml", f"{MODEL}.model_dtype=float32"]
+    run(*config, "--threads", 1, "--out", "one", cwd=tmp_path)
+    run(*config, "--ranks", 2, "--strategy", strategy, "--out", "two", cwd=tmp_path)
+    assert result_of(tmp_path / "two") == result_of(tmp_path / "one")
+
+
 def test_the_written_config_repeats_the_run_from_anywhere(trained, tmp_path):
     assert "${" not in (trained / "config.yaml").read_text()
     run("train", trained / "config.yaml", "--out", "again", cwd=tmp_path)
