@@ -144,6 +144,8 @@ static ls_status join_training_sets(ls_sets *sets) {
     LS_CHECK(ls_dataset_join(parts, count, &sets->joined));
     sets->of[LS_STAGE_TRAIN]->frames = ls_dataset_whole(sets->joined);
     sets->counts[LS_STAGE_TRAIN] = 1;
+    sets->joined_parts = parts;
+    sets->joined_count = count;
     return LS_OK;
 }
 

@@ -11,6 +11,8 @@ typedef struct {
     size_t file_count;
     struct ls_open_file *files;
     ls_dataset *joined; /* the training sets, if there are several */
+    ls_subset *joined_parts;
+    size_t joined_count;
     size_t counts[LS_STAGE_COUNT];
     ls_fit_set *of[LS_STAGE_COUNT];
     ls_data_statistics statistics; /* of the training set, if the model waits for them */

@@ -4,12 +4,27 @@
 
 /* A split may have dealt an isolated atom to another set, so the training frames' whole files are searched.
  */
-static ls_status find_shifts(const ls_subset *frames, ls_plan *plan) {
+static ls_status find_isolated_atoms(const ls_sets *sets, ls_model_spec *spec) {
+    ls_status status;
+    ls_subset *files;
+    ls_dataset *joined = NULL;
+    LS_TRY(LS_ALLOC(files, sets->joined_count));
+    for (size_t i = 0; i < sets->joined_count; i++)
+        files[i] = ls_dataset_whole(sets->joined_parts[i].dataset);
+    if (sets->joined) LS_TRY(ls_dataset_join(files, sets->joined_count, &joined));
+    const ls_subset whole = ls_dataset_whole(joined ? joined : sets->of[LS_STAGE_TRAIN]->frames.dataset);
+    status = ls_shifts_of_isolated_atoms(spec, &whole, &spec->shifts);
+done:
+    ls_dataset_destroy(joined);
+    free(files);
+    return status;
+}
+
+static ls_status find_shifts(const ls_sets *sets, ls_plan *plan) {
     ls_model_spec *spec = &plan->model;
-    const ls_subset whole = ls_dataset_whole(frames->dataset);
     return plan->shift_source == LS_SHIFTS_BY_LEAST_SQUARES
-               ? ls_shifts_by_least_squares(spec, frames, &spec->shifts)
-               : ls_shifts_of_isolated_atoms(spec, &whole, &spec->shifts);
+               ? ls_shifts_by_least_squares(spec, &sets->of[LS_STAGE_TRAIN]->frames, &spec->shifts)
+               : find_isolated_atoms(sets, spec);
 }
 
 static const ls_node *request_of(const ls_plan *plan) {
@@ -27,7 +42,7 @@ ls_status ls_check_shifts_taken(const ls_plan *plan, const ls_model_spec *built)
 ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan) {
     static const char KEY[] = "per_type_energy_shifts";
     if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED) return LS_OK;
-    LS_CHECK(ls_blame(request_of(plan), find_shifts(&sets->of[LS_STAGE_TRAIN]->frames, plan)));
+    LS_CHECK(ls_blame(request_of(plan), find_shifts(sets, plan)));
     ls_node *model = ls_node_child(ls_node_child(plan->root, "training_module"), "model");
     ls_node *old = ls_node_child(model, KEY), *shifts = NULL;
     if (old) ls_node_remove(old);

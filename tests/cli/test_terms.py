@@ -101,6 +101,9 @@ def test_shifts_of_isolated_atoms(work):
             )
     run(*command, "data.split_dataset.val=6")
     assert shifts_of(work / "run") == energies
+    one_from_the_split = ["data.split_dataset={train:1,val:18}", "+data.train_file_path=test.xyz"]
+    run(*command, *one_from_the_split, "--fresh")
+    assert shifts_of(work / "run") == energies
 
 
 def test_the_writer_gives_each_frame_once_in_file_order_on_any_ranks(work):
