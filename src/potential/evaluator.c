@@ -23,7 +23,9 @@ struct ls_evaluator {
     void *work;          /* the network's */
     ls_quantity outputs; /* the network's: channel 0 of each owned atom */
     double *atom_energies;
-    double (*forces)[3];
+    double (*forces)[3], (*pair_gradients)[3];
+    size_t threads;
+    bool keeps;
 };
 
 ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
@@ -31,6 +33,8 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     ls_evaluator *evaluator;
     LS_CHECK(LS_ALLOC(evaluator, 1));
     evaluator->model = model;
+    evaluator->threads = 1;
+    evaluator->keeps = true;
     evaluator->geometry = (ls_geometry){
         .graph = &evaluator->graph,
         .dtype = model->spec.dtype,
@@ -56,6 +60,14 @@ void ls_evaluator_destroy(ls_evaluator *evaluator) {
     free(evaluator);
 }
 
+void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads) {
+    evaluator->threads = threads;
+}
+
+void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep) {
+    evaluator->keeps = keep;
+}
+
 static void lay_out(void *context, ls_scratch *scratch) {
     ls_evaluator *evaluator = context;
     const ls_system *system = &evaluator->graph.system;
@@ -64,6 +76,7 @@ static void lay_out(void *context, ls_scratch *scratch) {
     if (!layout.for_gradient) {
         LS_TAKE(scratch, evaluator->atom_energies, system->owned_count);
         LS_TAKE(scratch, evaluator->forces, system->atom_count);
+        LS_TAKE(scratch, evaluator->pair_gradients, evaluator->graph.pair_count);
     }
     ls_quantity_lay_out(&evaluator->outputs, &layout, system->owned_count, LS_LANES);
     ls_geometry_lay_out(&evaluator->geometry, &layout);
@@ -106,7 +119,7 @@ static void add_pairs(ls_evaluator *evaluator, ls_prediction *prediction) {
     memset(evaluator->forces, 0, graph->system.atom_count * sizeof *evaluator->forces);
     for (size_t p = 0; p < graph->pair_count; p++) {
         const ls_graph_pair *pair = &graph->pairs[p];
-        double gradient[3];
+        double *gradient = evaluator->pair_gradients[p];
         ls_geometry_pair_gradient(&evaluator->geometry, p, gradient);
         if (evaluator->model->spec.zbl.units != LS_ZBL_NONE) add_zbl(evaluator, p, gradient);
         for (size_t d = 0; d < 3; d++) {
@@ -181,6 +194,23 @@ ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_predict
     if (status == LS_OK) status = ls_evaluate_pairs(evaluator, frame, &evaluator->neighbours, prediction);
     ls_float_modes_leave(&modes);
     return status;
+}
+
+void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[3][3]) {
+    const ls_graph *graph = &evaluator->graph;
+    const fenv_t modes = ls_float_modes_enter();
+    memset(virials, 0, graph->system.atom_count * sizeof *virials);
+    for (size_t p = 0; p < graph->pair_count; p++) {
+        const ls_graph_pair *pair = &graph->pairs[p];
+        const double *gradient = evaluator->pair_gradients[p];
+        for (size_t d = 0; d < 3; d++)
+            for (size_t e = 0; e < 3; e++) {
+                const double half = -0.25 * (gradient[d] * pair->vector[e] + gradient[e] * pair->vector[d]);
+                virials[pair->atoms[0]][d][e] += half;
+                virials[pair->atoms[1]][d][e] += half;
+            }
+    }
+    ls_float_modes_leave(&modes);
 }
 
 /* The reverse of add_pairs(): the loss's derivative by each pair's dE/dvector is that vector's tangent. */

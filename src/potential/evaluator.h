@@ -29,6 +29,12 @@ typedef struct {
 ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out);
 void ls_evaluator_destroy(ls_evaluator *evaluator);
 
+/* How many threads may share a frame, from the next one on; at first 1. It never changes a bit. */
+void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads);
+
+/* Whether ls_evaluate_gradient() may follow a frame; at first it may. If not, a frame takes less memory. */
+void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep);
+
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);
 
@@ -41,6 +47,10 @@ ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, cons
  * ghosts too. The caller's arrays must last until the gradient has been taken. */
 ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
                              ls_prediction *prediction);
+
+/* The virial of the frame just evaluated, shared out: each pair gives half to either end, ghosts included.
+ * `virials` is [atoms], and each is symmetric. */
+void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[3][3]);
 
 /* The gradient of a loss on the frame just evaluated: one pointer for each of the model's derived tensors,
  * NULL where the frame does not touch it. They last until the evaluator's next frame. */
