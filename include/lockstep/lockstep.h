@@ -10,6 +10,7 @@
 #include "lockstep/schedule.h"
 #include "lockstep/statistics.h"
 #include "lockstep/status.h"
+#include "lockstep/stop.h"
 #include "lockstep/strategy.h"
 #include "lockstep/trainer.h"
 #include "lockstep/transport.h"

@@ -31,10 +31,13 @@ typedef struct {
     const ls_transport *transport;
     /** A launcher to look for before the built-in ones, or NULL. */
     const ls_cluster *cluster;
+    /** Seconds of silence after which a rank counts as lost. Slow work is not silence. 0 takes LS_TIMEOUT,
+     *  else the default; INFINITY waits for ever. */
+    double timeout;
 } ls_world_options;
 
 #define LS_WORLD_DEFAULTS                                                                                    \
-    { sizeof(ls_world_options), 0, NULL, NULL }
+    { sizeof(ls_world_options), 0, NULL, NULL, 0 }
 
 /** Collective. Joins the MPI job that launched this process, or that the host program has initialised.
  *  A lone process is a world of one and never starts MPI. LS_BACKEND=local|mpi overrides that choice.

@@ -26,7 +26,7 @@ add_library(lockstep_engine_parts OBJECT
   sum/accumulator.c sum/sum.c sum/wire.c
   world/bell.c world/call.c world/collectives.c world/composite.c world/environment.c world/group.c
   world/messages.c world/operators.c world/port.c world/progress.c world/request.c world/routes.c world/shared.c
-  world/world.c
+  world/stop.c world/world.c
   optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c
   train/logs/csv.c train/logs/events.c train/logs/log_file.c train/logs/logger.c train/logs/rows.c train/optimizers.c
   metrics/statistics.c
