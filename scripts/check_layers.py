@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BASICS = "include/lockstep/{status,dtype}.h"  # public, and shared by the engine and the potentials
+POTENTIAL_API = "include/lockstep/potential.h"
 ENGINE_API = "include/lockstep"  # the other public headers: the only way into the engine from outside
 
 # A part may include its own headers, those of the parts listed here, and whatever those may include.
 MAY_USE = {
     BASICS: [],
+    POTENTIAL_API: [BASICS],
     ENGINE_API: [BASICS],
     "src/base": [BASICS],
     "src/engine": ["src/base", ENGINE_API],  # the few files that all of its folders share
@@ -25,13 +27,14 @@ MAY_USE = {
     "src/engine/train": ["src/engine/strategy", "src/engine/metrics"],
     "src/atoms": ["src/base"],
     "src/potential": ["src/atoms"],
+    "src/potential/api": ["src/potential", POTENTIAL_API],
     "src/data": ["src/atoms"],
     "src/fit": [ENGINE_API, "src/potential", "src/data"],
     "src/config": ["src/base"],
     "src/run": ["src/config", "src/fit"],
     "src/cli": ["src/run"],
-    "examples": [ENGINE_API],
-    "bench": [ENGINE_API],
+    "examples": [ENGINE_API, POTENTIAL_API],
+    "bench": [ENGINE_API, POTENTIAL_API],
 }
 MPI_TRANSPORT = Path("src/engine/world/mpi.c")
 

@@ -1,0 +1,159 @@
+/* Inference: energy, forces and stress from a trained potential. Link liblockstep_potential, which needs no
+ * MPI. Lengths are in Å, and energies in ls_potential_energy_unit(). */
+#ifndef LOCKSTEP_POTENTIAL_API_H
+#define LOCKSTEP_POTENTIAL_API_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lockstep/dtype.h"
+#include "lockstep/status.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** A NequIP or Allegro model. It never changes once loaded, so any number of threads may share it. */
+typedef struct ls_potential ls_potential;
+
+/** Reads a model.safetensors. The caller releases *out with ls_potential_destroy(), which accepts NULL, after
+ *  its workspaces. On failure *out is NULL and ls_last_error() says why. */
+LS_API ls_status ls_potential_load(const char *path, ls_potential **out);
+LS_API void ls_potential_destroy(ls_potential *potential);
+
+/** Species are numbered from 0, in the order of the config's type_names. */
+LS_API size_t ls_potential_species_count(const ls_potential *potential);
+
+/** NULL if there is no such species. Like all text below, it lasts as long as the potential. */
+LS_API const char *ls_potential_species_name(const ls_potential *potential, size_t species);
+
+/** The atomic number of the lightest element that maps to this species, or 0 if none does. */
+LS_API int32_t ls_potential_species_element(const ls_potential *potential, size_t species);
+
+/** That element's standard atomic weight in g/mol, or 0 unless exactly one element maps to the species. */
+LS_API double ls_potential_species_mass(const ls_potential *potential, size_t species);
+
+/** The species of this name. An unknown name is LS_ERR_INPUT, with a message that lists the known ones. */
+LS_API ls_status ls_potential_find_species(const ls_potential *potential, const char *name, int32_t *species);
+
+/** No two atoms further apart than this share an edge. */
+LS_API double ls_potential_cutoff(const ls_potential *potential);
+
+/** LS_F32 or LS_F64: that of the network's arithmetic. Inputs and results are double either way. */
+LS_API ls_dtype ls_potential_precision(const ls_potential *potential);
+
+/** The unit that the model records, such as "eV" or "kcal/mol". Results are never converted. */
+LS_API const char *ls_potential_energy_unit(const ls_potential *potential);
+
+/** That unit in eV. LS_ERR_INPUT if the library does not know the unit. */
+LS_API ls_status ls_potential_energy_in_ev(const ls_potential *potential, double *factor);
+
+/** The most bytes in a row of an ls_ghost_exchange, or 0 if the model exchanges nothing, as with Allegro. */
+LS_API size_t ls_potential_exchange_size(const ls_potential *potential);
+
+/** Working memory and a neighbour list, for one caller at a time. It grows to the largest system seen. */
+typedef struct ls_workspace ls_workspace;
+
+/** Like every struct here, this starts from its _DEFAULTS macro, which sets `size`.
+ *  Later releases add fields at the end only. Neither option changes a bit of any result. */
+typedef struct {
+    size_t size;
+    /** Threads within one evaluation, from 1 to 1024. */
+    size_t threads;
+    /** While frames follow each other closely, as in MD, the neighbour list reaches this far past the cutoff,
+     *  and is kept until an atom has moved half as far. 0 searches every frame. */
+    double skin;
+} ls_workspace_options;
+
+#define LS_WORKSPACE_DEFAULTS                                                                                \
+    { sizeof(ls_workspace_options), 1, 0.6 }
+
+/** `options` may be NULL. The caller releases *out with ls_workspace_destroy(), which accepts NULL.
+ *  On failure *out is NULL. */
+LS_API ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_options *options,
+                                     ls_workspace **out);
+LS_API void ls_workspace_destroy(ls_workspace *workspace);
+
+/** What an evaluation writes. The arrays are the caller's, and one left NULL is skipped. */
+typedef struct {
+    size_t size;
+    double *atom_energies; /**< [atoms]; 0 for a ghost */
+    double *forces;        /**< [atoms, 3] */
+    double *atom_virials;  /**< [atoms, 3, 3]; each pair's virial is split evenly between its two atoms */
+    double energy;
+    double virial[3][3]; /**< -dE/dstrain, symmetric */
+    double stress[3][3]; /**< -virial / volume; NaN for a domain, and for a cell with no volume */
+} ls_results;
+
+#define LS_RESULTS_DEFAULTS                                                                                  \
+    {                                                                                                        \
+        sizeof(ls_results), NULL, NULL, NULL, 0, {{0}}, {                                                    \
+            { 0 }                                                                                            \
+        }                                                                                                    \
+    }
+
+/** A whole system. Give either atomic_numbers or species. */
+typedef struct {
+    size_t size;
+    size_t atom_count;
+    const int32_t *atomic_numbers; /**< [atoms] */
+    const int32_t *species;        /**< [atoms] */
+    const double *positions;       /**< [atoms, 3]; they need not be inside the cell */
+    double cell[3][3];             /**< Rows are the cell vectors. */
+    bool periodic[3];
+} ls_atoms;
+
+#define LS_ATOMS_DEFAULTS                                                                                    \
+    {                                                                                                        \
+        sizeof(ls_atoms), 0, NULL, NULL, NULL, {{0}}, {                                                      \
+            false                                                                                            \
+        }                                                                                                    \
+    }
+
+/** Finds the neighbours and evaluates. The result depends on the model and the atoms alone, bit for bit.
+ *  LS_ERR_INPUT: an unknown element or species, a number that is not finite, two atoms on one spot, or
+ *  periodic cell vectors that span nothing; its message counts atoms from 1. LS_ERR_NUMERIC: a result is not
+ *  finite. A failure leaves `results` untouched and the workspace usable. */
+LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results);
+
+/** Passes features between domains, in place, in rows[atoms, width] of `dtype`. Going forward, it sets each
+ *  ghost's row to its owner's. In reverse it adds each ghost's row to its owner's, and may spoil the ghosts'.
+ *  It runs on the thread that called the evaluation, the same number of times in every domain, even an empty
+ *  one. After a failure it is not called again, and the evaluation returns its status. */
+typedef ls_status (*ls_ghost_exchange)(void *context, bool reverse, ls_dtype dtype, void *rows, size_t width);
+
+/** Atoms with the host's own neighbour list: a whole system, or one domain of it. A ghost stands for an atom
+ *  that is owned elsewhere, or for a periodic image. A host that knows which atom an image belongs to saves
+ *  work by naming that atom in the pair, with the vector to the image: an atom may so pair with itself. */
+typedef struct {
+    size_t size;
+    size_t owned_count, ghost_count; /**< The owned atoms come first. */
+    const int32_t *species;          /**< [owned + ghosts] */
+    size_t pair_count;
+    /** [pairs, 2]: every pair within the cutoff that has an owned atom, in any order. So a pair that crosses
+     *  a border is in both domains. Pairs beyond the cutoff, or of two ghosts, are ignored. */
+    const int32_t *pairs;
+    const double *vectors; /**< [pairs, 3], from the first atom to the second */
+    /** False if each pair is listed once. True if each is listed from every end that is owned, with that end
+     *  first, as in a full neighbour list. */
+    bool full;
+    /** May be NULL if no domain has ghosts, or if ls_potential_exchange_size() is 0. */
+    ls_ghost_exchange exchange;
+    void *exchange_context;
+} ls_domain;
+
+#define LS_DOMAIN_DEFAULTS                                                                                   \
+    { sizeof(ls_domain), 0, 0, NULL, 0, NULL, NULL, false, NULL, NULL }
+
+/** Evaluates a domain; with an exchange, all domains must call it together. The arrays of `results` cover the
+ *  ghosts too: the host adds their forces and virials to their owners', and sums energy and virial over the
+ *  domains. It fails as ls_workspace_evaluate() does, or with LS_ERR_ARG for an index out of range. A domain
+ *  that fails may not have joined the exchanges, so its host must stop the others. */
+LS_API ls_status ls_workspace_evaluate_domain(ls_workspace *workspace, const ls_domain *domain,
+                                              ls_results *results);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
