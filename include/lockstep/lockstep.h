@@ -2,6 +2,7 @@
 #ifndef LOCKSTEP_LOCKSTEP_H
 #define LOCKSTEP_LOCKSTEP_H
 
+#include "lockstep/checkpoint.h"
 #include "lockstep/cluster.h"
 #include "lockstep/dtype.h"
 #include "lockstep/engine.h"

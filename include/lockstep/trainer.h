@@ -44,6 +44,7 @@ typedef struct {
     /** The step's loss is the sum of batch_weight times each batch's own mean loss. As in Lightning, this is
      *  1 / accumulation even when the step has fewer batches. */
     double batch_weight;
+    size_t steps; /**< Those of the run before this one. */
 } ls_step;
 
 /** One worker's piece of work. */
@@ -64,6 +65,7 @@ typedef struct {
     size_t set;
     bool is_step;
     const ls_statistics *statistics;
+    size_t epoch, steps; /**< As in ls_progress. */
 } ls_tally;
 
 typedef enum {
@@ -75,9 +77,11 @@ typedef enum {
     LS_STOP_THRESHOLD = 5,
     LS_STOP_DIVERGED = 6,
     LS_STOP_NOT_FINITE = 7,
+    /** Some rank was asked to stop: see world.h. The stage returns LS_OK unfinished, as do all later ones. */
+    LS_STOP_SIGNAL = 8,
 } ls_stop_reason;
 
-/** "max_epochs", "max_steps", "max_time", "early_stopping" for the four kinds of that, or "none". */
+/** "max_epochs", "max_steps", "max_time", "early_stopping" for the four kinds of that, "signal" or "none". */
 LS_API const char *ls_stop_reason_name(ls_stop_reason reason);
 
 /** Where a run stands, and in the end its result. */
@@ -98,8 +102,11 @@ typedef struct {
     const char *stop_message; /**< Why training stopped, in words; empty until then. */
     size_t train_samples;     /**< Of all ranks and steps. */
     double train_seconds;     /**< This rank's wall time in training steps, observers left out. */
-    double seconds;           /**< Its wall time since fitting began. */
+    double seconds; /**< Its wall time since fitting began. Like the rest, it goes on from a resume. */
     const ls_values *values;
+    size_t skipped_steps;        /**< Those of `steps` that `skip_non_finite` left out. */
+    double checkpoint_seconds;   /**< The part of `seconds` that went into saving. */
+    const char *checkpoint_path; /**< The latest that was saved or resumed, or NULL. */
 } ls_progress;
 
 /** The model and its data. Only one of `run_unit` and `network` is required. */
@@ -187,12 +194,15 @@ typedef struct {
     /** Runs on every rank's main thread. A failure ends the run on all. It may make collective calls at
      *  LS_EVENT_SETUP and LS_EVENT_AFTER_BACKWARD only: all ranks reach those, or none. */
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
+    /** A step whose gradient is not finite, or in which a unit returns LS_ERR_NUMERIC, ends the run. With
+     * this, all ranks skip it instead: it counts as a step, but moves no weight, buffer or statistic. */
+    bool skip_non_finite;
 } ls_trainer_options;
 
 #define LS_TRAINER_DEFAULTS                                                                                  \
     {                                                                                                        \
         sizeof(ls_trainer_options), 0, true, false, 1, 1, 1, 1000, LS_UNLIMITED, -1, LS_UNLIMITED, 1, 0, 0,  \
-            1, 50, NULL, "lr", NULL, NULL                                                                    \
+            1, 50, NULL, "lr", NULL, NULL, false                                                             \
     }
 
 /** Collective. Starts the engine if need be, and takes over its votes; it must outlive the trainer. Both

@@ -38,7 +38,8 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
     const bool reported = logged || trainer->monitors.watch_steps;
     const double began = ls_now();
 
-    const ls_step step = ls_sampler_step(&trainer->sampler, index);
+    ls_step step = ls_sampler_step(&trainer->sampler, index);
+    step.steps = progress->steps;
     ls_trainer_note_rates(trainer, LS_EVERY_STEP, logged);
     LS_CHECK(move_weights(trainer, &step, reported));
     progress->steps++;

@@ -207,6 +207,7 @@ const char *ls_stop_reason_name(ls_stop_reason reason) {
     case LS_STOP_THRESHOLD:
     case LS_STOP_DIVERGED:
     case LS_STOP_NOT_FINITE: return "early_stopping";
+    case LS_STOP_SIGNAL: return "signal";
     default: return "none";
     }
 }

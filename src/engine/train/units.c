@@ -44,7 +44,12 @@ static ls_status report(ls_trainer *trainer, ls_stage stage, size_t set, bool is
     if (is_step) LS_CHECK(ls_statistics_merge(trainer->tallies[0].of_epoch, trainer->pooled));
     LS_CHECK(ls_statistics_merge_ranks(trainer->pooled, trainer->world));
 
-    const ls_tally tally = {.stage = stage, .set = set, .is_step = is_step, .statistics = trainer->pooled};
+    const ls_tally tally = {.stage = stage,
+                            .set = set,
+                            .is_step = is_step,
+                            .statistics = trainer->pooled,
+                            .epoch = trainer->progress.epoch,
+                            .steps = trainer->progress.steps};
     if (trainer->model.report) trainer->model.report(trainer->model.context, &tally, &trainer->values);
     if (trainer->pending == LS_OK) trainer->pending = trainer->values.status;
     return LS_OK;
