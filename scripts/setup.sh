@@ -165,7 +165,8 @@ fi
 
 for job in "$@"; do
     case $job in
-    test | lint) python_packages .tools/venv "scripts/requirements-$job.txt" ;;
+    test) python_packages .tools/venv scripts/requirements-test.txt && python_packages .tools/venv scripts/requirements-torch.txt ;;
+    lint) python_packages .tools/venv scripts/requirements-lint.txt ;;
     bench) python_packages .tools/peer bench/requirements.txt ;;
     esac
 done
