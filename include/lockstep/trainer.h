@@ -107,6 +107,11 @@ typedef struct {
     size_t skipped_steps;        /**< Those of `steps` that `skip_non_finite` left out. */
     double checkpoint_seconds;   /**< The part of `seconds` that went into saving. */
     const char *checkpoint_path; /**< The latest that was saved or resumed, or NULL. */
+    /** The steps that this process has taken, and its wall time in them, in four parts: running units; moving
+     *  and summing gradients and weights; the work done once a step; and waiting for other ranks. */
+    size_t timed_steps;
+    double compute_seconds, sync_seconds, optimizer_seconds, waiting_seconds;
+    double gradient_bytes; /**< Of those steps' summed gradients as integer totals, zero blocks left out. */
 } ls_progress;
 
 /** The model and its data. Only one of `run_unit` and `network` is required. */

@@ -34,16 +34,6 @@ static json_t *values_object(const ls_named_value *values, size_t count) {
     return object;
 }
 
-static json_t *number_array(const double *values, size_t count) {
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++) {
-        if (json_array_append_new(array, number(values[i])) == 0) continue;
-        json_decref(array);
-        return NULL;
-    }
-    return array;
-}
-
 static ls_status append_json(json_t *value, ls_text *text) {
     char *dump = json_dumps(value, JSON_INDENT(2));
     json_decref(value);
@@ -71,7 +61,30 @@ double ls_peak_megabytes(void) {
     return kilobytes / 1024;
 }
 
-static json_t *summary_object(const ls_run *run, const double *peaks, json_t *metrics) {
+/* Each rank measures these of itself. */
+enum { PEAK, COMPUTE, SYNC, OPTIMIZER, WAITING, MEASURES };
+
+static json_t *by_rank(const double *measures, size_t ranks, size_t measure) {
+    json_t *array = json_array();
+    for (size_t r = 0; r < ranks; r++) {
+        if (json_array_append_new(array, number(measures[r * MEASURES + measure])) == 0) continue;
+        json_decref(array);
+        return NULL;
+    }
+    return array;
+}
+
+static json_t *step_seconds(const double *measures, size_t ranks) {
+    return json_pack("{so so so so}", "compute", by_rank(measures, ranks, COMPUTE), "sync",
+                     by_rank(measures, ranks, SYNC), "optimizer", by_rank(measures, ranks, OPTIMIZER),
+                     "waiting", by_rank(measures, ranks, WAITING));
+}
+
+static double per_step(const ls_progress *progress, double total) {
+    return progress->timed_steps > 0 ? total / (double)progress->timed_steps : 0;
+}
+
+static json_t *summary_object(const ls_run *run, const double *measures, json_t *metrics) {
     const ls_progress *progress = ls_trainer_progress(run->trainer);
     const size_t ranks = ls_world_size(run->world);
     const struct {
@@ -87,11 +100,14 @@ static json_t *summary_object(const ls_run *run, const double *peaks, json_t *me
         {"parameters", json_integer((json_int_t)ls_run_parameter_count(run))},
         {"energy_unit", json_string(ls_model_get_spec(run->model)->energy_unit)},
         {"ranks", json_integer((json_int_t)ranks)},
+        {"nodes", json_integer((json_int_t)ls_world_node_count(run->world))},
         {"threads", json_integer((json_int_t)ls_world_threads(run->world))},
         {"strategy", json_string(ls_engine_strategy(run->engine))},
         {"isa", json_string(ls_isa_name(run->isa))},
         {"train_frames_per_second", number(ls_frames_per_second(progress))},
-        {"peak_rss_mb", number_array(peaks, ranks)},
+        {"step_seconds", step_seconds(measures, ranks)},
+        {"step_gradient_bytes", number(per_step(progress, progress->gradient_bytes))},
+        {"peak_rss_mb", by_rank(measures, ranks, PEAK)},
         {"metrics", metrics},
     };
     json_t *object = json_object();
@@ -103,13 +119,13 @@ static json_t *summary_object(const ls_run *run, const double *peaks, json_t *me
     return NULL;
 }
 
-static ls_status write_file(const ls_run *run, const double *peaks) {
+static ls_status write_file(const ls_run *run, const double *measures) {
     ls_named_value *values = NULL;
     size_t count = 0;
     ls_text text = {0};
     ls_status status = LS_OK;
     LS_TRY(ls_list_values(ls_trainer_progress(run->trainer)->values, &values, &count));
-    LS_TRY(append_json(summary_object(run, peaks, values_object(values, count)), &text));
+    LS_TRY(append_json(summary_object(run, measures, values_object(values, count)), &text));
     status = ls_file_write(run->folder.files[LS_FILE_SUMMARY], text.bytes, text.length);
 done:
     ls_text_release(&text);
@@ -118,13 +134,20 @@ done:
 }
 
 ls_status ls_write_summary(const ls_run *run) {
-    const double mine = ls_peak_megabytes();
-    double *peaks = NULL;
+    const ls_progress *progress = ls_trainer_progress(run->trainer);
+    const double mine[MEASURES] = {
+        [PEAK] = ls_peak_megabytes(),
+        [COMPUTE] = per_step(progress, progress->compute_seconds),
+        [SYNC] = per_step(progress, progress->sync_seconds),
+        [OPTIMIZER] = per_step(progress, progress->optimizer_seconds),
+        [WAITING] = per_step(progress, progress->waiting_seconds),
+    };
+    double *measures = NULL;
     ls_status status = LS_OK;
-    LS_TRY(ls_world_agree(run->world, LS_ALLOC(peaks, ls_world_size(run->world))));
-    LS_TRY(ls_world_all_gather(run->world, &mine, sizeof mine, peaks));
-    status = ls_world_agree(run->world, ls_world_rank(run->world) == 0 ? write_file(run, peaks) : LS_OK);
+    LS_TRY(ls_world_agree(run->world, LS_ALLOC(measures, ls_world_size(run->world) * MEASURES)));
+    LS_TRY(ls_world_all_gather(run->world, mine, sizeof mine, measures));
+    status = ls_world_agree(run->world, ls_world_rank(run->world) == 0 ? write_file(run, measures) : LS_OK);
 done:
-    free(peaks);
+    free(measures);
     return status;
 }

@@ -34,6 +34,7 @@ void ls_flow_begin(ls_flow *flow, double divisor) {
     flow->flags[LS_FLAG_FAILED] = flow->flags[LS_FLAG_OVERFLOWED] = false;
     flow->flags[LS_FLAG_VOTE] = INT8_MIN;
     flow->next = flow->released = 0;
+    flow->gradient_bytes = 0;
     for (size_t t = 0; t < layout->tensor_count; t++)
         atomic_store_explicit(&flow->finished[t], false, memory_order_relaxed);
     for (size_t b = 0; b < layout->bucket_count; b++)
@@ -71,7 +72,9 @@ static ls_status agree_on_levels(ls_flow *flow, const ls_bucket *bucket, size_t 
         ls_sum_levels(reduction->sum, t, flow->message + length);
         length += blocks_of(flow, t);
     }
+    ls_stopwatch_switch(&flow->watch, LS_WAITING);
     LS_CHECK(ls_world_all_reduce(reduction->world, LS_MAX_I8, flow->message, length));
+    ls_stopwatch_switch(&flow->watch, LS_SYNCING);
     length = head;
     for (size_t t = bucket->first; t < bucket->end; t++) {
         if (!flow->chosen[t]) continue;
@@ -106,6 +109,18 @@ static ls_status agree(ls_flow *flow, const ls_bucket *bucket) {
     return agree_on_levels(flow, bucket, 0); /* An empty message takes no collective. */
 }
 
+static void count_bytes(ls_flow *flow, const ls_bucket *bucket) {
+    const ls_reduction *reduction = &flow->reduction;
+    for (size_t t = bucket->first; t < bucket->end; t++) {
+        if (reduction->uses[t] == LS_UNUSED) continue;
+        const size_t count = reduction->layout->tensors[t].count, blocks = blocks_of(flow, t);
+        const size_t size = (reduction->uses[t] == LS_USED_WIDE ? LS_LIMBS : 1) * sizeof(int64_t);
+        for (size_t b = 0; b < blocks; b++)
+            if (reduction->tensors[t].levels[b])
+                flow->gradient_bytes += size * ls_min_size(LS_BLOCK, count - b * LS_BLOCK);
+    }
+}
+
 static ls_status settle(ls_reduction *reduction) {
     LS_CHECK(ls_reduction_wait(reduction));
     return ls_reduction_sum(reduction);
@@ -114,14 +129,17 @@ static ls_status settle(ls_reduction *reduction) {
 static ls_status send_next(ls_flow *flow) {
     ls_reduction *reduction = &flow->reduction;
     const ls_bucket *bucket = &reduction->layout->buckets[flow->next];
+    const ls_activity interrupted = ls_stopwatch_switch(&flow->watch, LS_SYNCING);
     ls_reduction_post(reduction, bucket);
     LS_CHECK(ls_reduction_wait(reduction));
     LS_CHECK(agree(flow, bucket));
+    count_bytes(flow, bucket);
     LS_CHECK(ls_reduction_sum(reduction));
     flow->released = flow->next;
     LS_CHECK(ls_reduction_send(reduction, bucket));
     /* Summing at once finds the terms in cache, and lets the next agreement show that all have read them. */
     if (reduction->direct) LS_CHECK(settle(reduction));
+    ls_stopwatch_switch(&flow->watch, interrupted);
     flow->next++;
     return LS_OK;
 }

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "engine/strategy/reduction.h"
+#include "engine/strategy/stopwatch.h"
 
 /* Any worker may raise a flag. By the step's end each rank has the maximum of all. */
 enum { LS_FLAG_FAILED, LS_FLAG_OVERFLOWED, LS_FLAG_VOTE, LS_FLAGS };
@@ -28,6 +29,9 @@ typedef struct {
     uint8_t *expected; /* [tensors]: for how many more steps its levels go with the flags */
     bool *chosen;      /* [tensors]: whose levels are in the message */
     int8_t *message;
+
+    ls_stopwatch watch;    /* while units run, only the thread that is `busy` touches it */
+    size_t gradient_bytes; /* of this step's blocks that are not zero, as integer totals */
 } ls_flow;
 
 /* Collective, once the reduction's first fields are set. Release the reduction even if this fails. */

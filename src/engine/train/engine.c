@@ -21,6 +21,7 @@ ls_status ls_engine_enter(ls_engine *engine, ls_phase phase, const char *call) {
     const ls_status status = ls_engine_expect(engine, phase, call);
     /* In an open step, the other ranks are waiting for this one's gradients. */
     if (engine->phase == LS_ADDING) return status == LS_OK ? LS_OK : reduce(engine, status);
+    ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
     if (phase != LS_BETWEEN_STEPS) return ls_world_meet(engine->world, status, "%s()", call);
     return ls_world_meet(engine->world, status, "%s() with the frozen tensors %016" PRIx64, call,
                          ls_optimizer_fingerprint(&engine->optimizer));
@@ -46,11 +47,13 @@ static void forget_gradients(ls_engine *engine) {
 
 ls_status ls_engine_begin_step(ls_engine *engine) {
     LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, __func__));
+    ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
     LS_CHECK(ls_engine_set_up_training(engine));
     LS_CHECK(ls_engine_put_in_use(engine, LS_WEIGHTS_RAW));
     forget_gradients(engine);
     ls_engine_open_terms(engine);
     engine->phase = LS_ADDING;
+    ls_stopwatch_switch(&engine->flow.watch, LS_COMPUTING);
     return LS_OK;
 }
 
@@ -65,12 +68,14 @@ static ls_status reduce(ls_engine *engine, ls_status mine) {
     flow->flags[LS_FLAG_VOTE] = (int8_t)(engine->vote + INT8_MIN);
     engine->phase = LS_BETWEEN_STEPS;
     engine->overflowed = false;
+    ls_stopwatch_switch(&flow->watch, LS_SYNCING);
     LS_CHECK(ls_flow_end(flow));
     if (engine->stage_count > 1) LS_CHECK(ls_flow_join_stages(flow, engine->world));
     engine->vote = 0;
     engine->highest_vote = (uint8_t)(flow->flags[LS_FLAG_VOTE] - INT8_MIN);
     if (flow->flags[LS_FLAG_FAILED]) return ls_world_agree(engine->world, mine);
 
+    ls_stopwatch_switch(&flow->watch, LS_OPTIMIZING);
     const ls_status status =
         flow->flags[LS_FLAG_OVERFLOWED] ? LS_ERR_NUMERIC : ls_engine_assemble_gradients(engine);
     if (status != LS_OK) forget_gradients(engine);
@@ -94,7 +99,9 @@ ls_status ls_engine_update(ls_engine *engine) {
     engine->phase = LS_BETWEEN_STEPS;
     LS_CHECK(ls_scaler_update(&engine->scaler, engine->overflowed));
     if (engine->overflowed) return LS_OK;
+    ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
     ls_optimizer_update(&engine->optimizer, &engine->norm);
+    ls_stopwatch_switch(&engine->flow.watch, LS_SYNCING);
     return ls_engine_publish(engine, false);
 }
 

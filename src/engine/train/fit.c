@@ -1,6 +1,7 @@
 /* The stages. Every branch around a collective rests on what all ranks know alike. */
 #include "base/clock.h"
 #include "base/team.h"
+#include "engine/train/engine.h"
 #include "engine/train/layers/network.h"
 
 enum { OUT_OF_TIME = 1 }; /* a vote */
@@ -31,12 +32,23 @@ static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool rep
     return ls_engine_update(trainer->engine);
 }
 
+static void add_step_costs(ls_progress *progress, ls_flow *flow) {
+    ls_stopwatch_switch(&flow->watch, LS_COMPUTING);
+    progress->timed_steps++;
+    progress->compute_seconds += flow->watch.seconds[LS_COMPUTING];
+    progress->sync_seconds += flow->watch.seconds[LS_SYNCING];
+    progress->optimizer_seconds += flow->watch.seconds[LS_OPTIMIZING];
+    progress->waiting_seconds += flow->watch.seconds[LS_WAITING];
+    progress->gradient_bytes += (double)flow->gradient_bytes;
+}
+
 static ls_status train_step(ls_trainer *trainer, size_t index) {
     ls_progress *progress = &trainer->progress;
     const size_t log_every = trainer->options.log_every_n_steps;
     const bool logged = log_every > 0 && (progress->steps + 1) % log_every == 0;
     const bool reported = logged || trainer->monitors.watch_steps;
     const double began = ls_now();
+    trainer->engine->flow.watch = (ls_stopwatch){.activity = LS_COMPUTING, .since = began};
 
     ls_step step = ls_sampler_step(&trainer->sampler, index);
     step.steps = progress->steps;
@@ -49,7 +61,8 @@ static ls_status train_step(ls_trainer *trainer, size_t index) {
         LS_CHECK(ls_trainer_report_step(trainer));
         ls_trainer_end_row(trainer, logged);
     }
-    progress->train_seconds += ls_now() - began;
+    add_step_costs(progress, &trainer->engine->flow);
+    progress->train_seconds += trainer->engine->flow.watch.since - began;
 
     check_step_limits(trainer);
     ls_trainer_emit(trainer, LS_EVENT_STEP_END);

@@ -75,6 +75,7 @@ static void warn_of_unused(ls_engine *engine) {
 static ls_status measure(ls_engine *engine) {
     engine->norm = ls_optimizer_measure(&engine->optimizer);
     if (!engine->replicated) {
+        ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
         LS_CHECK(ls_world_all_gather(engine->world, &engine->norm, sizeof engine->norm, engine->norms));
         for (size_t r = 0; r < ls_world_size(engine->world); r++)
             if (r != ls_world_rank(engine->world)) ls_norm_merge(&engine->norm, &engine->norms[r]);
