@@ -23,15 +23,25 @@ static const ls_named_array *tensor_at(const ls_model *model, size_t i) {
                                         : &weights->constants[i - weights->parameter_count];
 }
 
+const ls_named_array *ls_model_constants(const ls_model *model, size_t *count) {
+    *count = model->weights.constant_count;
+    return model->weights.constants;
+}
+
+ls_status ls_model_describe(const ls_model *model, char **text) {
+    json_t *description = ls_describe(&model->spec);
+    *text = json_dumps(description, JSON_COMPACT);
+    json_decref(description);
+    return *text ? LS_OK : ls_fail(LS_ERR_MEMORY, "the model could not be described");
+}
+
 ls_status ls_model_save(const ls_model *model, const char *path) {
     ls_status status;
     ls_named_array *tensors = NULL;
     char version[16];
     snprintf(version, sizeof version, "%d", LS_MODEL_FORMAT_VERSION);
-    json_t *description = ls_describe(&model->spec);
-    char *text = json_dumps(description, JSON_COMPACT);
-    if (!text) LS_TRY(ls_fail(LS_ERR_MEMORY, "cannot write %s: the model could not be described", path));
-
+    char *text = NULL;
+    LS_TRY(ls_model_describe(model, &text));
     LS_TRY(LS_ALLOC(tensors, tensor_count(model)));
     for (size_t i = 0; i < tensor_count(model); i++)
         tensors[i] = *tensor_at(model, i);
@@ -40,13 +50,15 @@ ls_status ls_model_save(const ls_model *model, const char *path) {
 done:
     free(tensors);
     free(text);
-    json_decref(description);
     return status;
 }
 
-static bool is_ours(const ls_safetensors *file) {
-    const char *format = ls_safetensors_metadata(file, "format");
-    return format && strcmp(format, FORMAT) == 0;
+static const ls_named_array *find(const ls_stored_model *file, const char *name) {
+    return file->find(file->context, name);
+}
+
+static bool is_ours(const ls_stored_model *file) {
+    return file->description != NULL;
 }
 
 static ls_status missing(const char *name) {
@@ -63,8 +75,8 @@ static ls_status check_numbers(const ls_named_array *array) {
     return LS_OK;
 }
 
-static ls_status read_per_type(const ls_safetensors *file, const char *name, ls_per_type *out) {
-    const ls_named_array *array = ls_safetensors_find(file, name);
+static ls_status read_per_type(const ls_stored_model *file, const char *name, ls_per_type *out) {
+    const ls_named_array *array = find(file, name);
     if (!array && is_ours(file)) return missing(name);
     out->count = array ? array->count : 0;
     if (!out->count) return LS_OK;
@@ -75,21 +87,16 @@ static ls_status read_per_type(const ls_safetensors *file, const char *name, ls_
     return LS_OK;
 }
 
-static ls_status read_scales_and_shifts(const ls_safetensors *file, ls_per_type *scales,
+static ls_status read_scales_and_shifts(const ls_stored_model *file, ls_per_type *scales,
                                         ls_per_type *shifts) {
     LS_CHECK(read_per_type(file, SCALE_SHIFT_PREFIX "scales", scales));
     return read_per_type(file, SCALE_SHIFT_PREFIX "shifts", shifts);
 }
 
-static ls_status read_spec(const ls_safetensors *file, ls_model_spec *spec) {
+static ls_status read_spec(const ls_stored_model *file, ls_model_spec *spec) {
     if (!is_ours(file))
         return ls_fail(LS_ERR_INPUT, "not a Lockstep model: it has weights, but nothing that describes them");
-    const char *version = ls_safetensors_metadata(file, "format_version"),
-               *text = ls_safetensors_metadata(file, "model");
-    if (!version || strtol(version, NULL, 10) != LS_MODEL_FORMAT_VERSION)
-        return ls_fail(LS_ERR_INPUT, "the model's format version is %s, and this release reads version %d",
-                       version ? version : "missing", LS_MODEL_FORMAT_VERSION);
-    json_t *description = text ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    json_t *description = json_loads(file->description, JSON_REJECT_DUPLICATES, NULL);
     if (!description) return ls_fail(LS_ERR_INPUT, "the model's description is missing or damaged");
     const ls_status status = ls_read_description(description, spec);
     json_decref(description);
@@ -101,8 +108,8 @@ static void print_shape(ls_text *text, const ls_named_array *array) {
         ls_text_printf(text, "%s%zu", axis ? ", " : "", array->shape[axis]);
 }
 
-static ls_status copy_tensor(const ls_safetensors *file, const ls_named_array *tensor) {
-    const ls_named_array *stored = ls_safetensors_find(file, tensor->name);
+static ls_status copy_tensor(const ls_stored_model *file, const ls_named_array *tensor) {
+    const ls_named_array *stored = find(file, tensor->name);
     if (!stored) return missing(tensor->name);
     if (stored->rank != tensor->rank ||
         memcmp(stored->shape, tensor->shape, tensor->rank * sizeof *tensor->shape) != 0) {
@@ -121,7 +128,7 @@ static ls_status copy_tensor(const ls_safetensors *file, const ls_named_array *t
 }
 
 /* Scales and shifts come from the spec. */
-static ls_status create_with_weights(const ls_model_spec *spec, const ls_safetensors *file, ls_model **out) {
+static ls_status create_with_weights(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
     ls_status status;
     LS_TRY(ls_model_create(spec, out));
     for (size_t i = 0; i < tensor_count(*out); i++) {
@@ -176,7 +183,7 @@ static void keep_stored(const char *key, const ls_per_type *stored, ls_per_type 
     *given = *stored;
 }
 
-static ls_status inherit_from_ours(const ls_safetensors *file, ls_model_spec *spec) {
+static ls_status inherit_from_ours(const ls_stored_model *file, ls_model_spec *spec) {
     ls_status status;
     ls_model_spec *stored = NULL;
     json_t *before = NULL, *after = NULL;
@@ -211,7 +218,7 @@ static void inherit_if_trainable(const char *name, const ls_per_type *stored, bo
             name);
 }
 
-static ls_status inherit(const ls_safetensors *file, ls_model_spec *spec) {
+static ls_status inherit(const ls_stored_model *file, ls_model_spec *spec) {
     if (is_ours(file)) return inherit_from_ours(file, spec);
     ls_per_type scales = {0}, shifts = {0};
     LS_CHECK(read_scales_and_shifts(file, &scales, &shifts));
@@ -220,20 +227,41 @@ static ls_status inherit(const ls_safetensors *file, ls_model_spec *spec) {
     return LS_OK;
 }
 
-/* With no `wanted` spec, the file's own. */
+ls_status ls_model_from_stored(const ls_stored_model *stored, const ls_model_spec *wanted, ls_model **out) {
+    *out = NULL;
+    ls_model_spec *spec;
+    LS_CHECK(LS_ALLOC(spec, 1));
+    if (wanted) *spec = *wanted;
+    ls_status status = wanted ? inherit(stored, spec) : read_spec(stored, spec);
+    if (status == LS_OK) status = create_with_weights(spec, stored, out);
+    free(spec);
+    return status;
+}
+
+static const ls_named_array *find_in_file(const void *file, const char *name) {
+    return ls_safetensors_find(file, name);
+}
+
+static ls_status read_metadata(const ls_safetensors *file, const char **description) {
+    const char *format = ls_safetensors_metadata(file, "format"),
+               *version = ls_safetensors_metadata(file, "format_version"),
+               *text = ls_safetensors_metadata(file, "model");
+    if (!format || strcmp(format, FORMAT) != 0) return LS_OK;
+    if (!version || strtol(version, NULL, 10) != LS_MODEL_FORMAT_VERSION)
+        return ls_fail(LS_ERR_INPUT, "the model's format version is %s, and this release reads version %d",
+                       version ? version : "missing", LS_MODEL_FORMAT_VERSION);
+    *description = text ? text : "";
+    return LS_OK;
+}
+
 static ls_status open_model(const char *path, const ls_model_spec *wanted, ls_model **out) {
     *out = NULL;
-    ls_status status;
     ls_safetensors *file = NULL;
-    ls_model_spec *spec = NULL;
-    LS_TRY(ls_safetensors_read(path, &file));
-    LS_TRY(LS_ALLOC(spec, 1));
-    if (wanted) *spec = *wanted;
-    status = wanted ? inherit(file, spec) : read_spec(file, spec);
-    if (status == LS_OK) status = create_with_weights(spec, file, out);
+    LS_CHECK(ls_safetensors_read(path, &file));
+    ls_stored_model stored = {.context = file, .find = find_in_file};
+    ls_status status = read_metadata(file, &stored.description);
+    if (status == LS_OK) status = ls_model_from_stored(&stored, wanted, out);
     if (status != LS_OK) ls_prefix_error("%s", path);
-done:
-    free(spec);
     ls_safetensors_destroy(file);
     return status;
 }

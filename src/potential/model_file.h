@@ -16,4 +16,21 @@ ls_status ls_model_load(const char *path, ls_model **out);
  * brings its neighbour normalisation, scales and shifts, and must have the spec's types and cutoffs. */
 ls_status ls_model_create_from(const ls_model_spec *spec, const char *weights_path, ls_model **out);
 
+/* For files of other kinds, which hold a model's tensors and perhaps its description. */
+
+/* The tensors of a model file that are not parameters. */
+const ls_named_array *ls_model_constants(const ls_model *model, size_t *count);
+
+/* The JSON of a model file's `model`, for free(). */
+ls_status ls_model_describe(const ls_model *model, char **text);
+
+typedef struct {
+    const char *description; /* NULL for bare weights */
+    const void *context;
+    const ls_named_array *(*find)(const void *context, const char *name); /* NULL if there is none */
+} ls_stored_model;
+
+/* As ls_model_create_from(), or with no `wanted` spec as ls_model_load(). */
+ls_status ls_model_from_stored(const ls_stored_model *stored, const ls_model_spec *wanted, ls_model **out);
+
 #endif
