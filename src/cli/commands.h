@@ -5,7 +5,8 @@
 #include "cli/arguments.h"
 #include "lockstep/world.h"
 
-ls_status ls_command_train(ls_world *world, const ls_arguments *arguments);
+/* Sets *stopped if a signal ended the run early, with its checkpoint saved. */
+ls_status ls_command_train(ls_world *world, const ls_arguments *arguments, bool *stopped);
 ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_convert(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_test(ls_world *world, const ls_arguments *arguments);

@@ -70,6 +70,12 @@ void ls_report_exit_status(int exit_status) {
     if (supervisor > 0) sigqueue(supervisor, REPORT_SIGNAL, (union sigval){.sival_int = exit_status});
 }
 
+void ls_report_folder_claimed(void) {}
+
+time_t ls_launch_time(void) {
+    return time(NULL);
+}
+
 /* Open MPI makes every rank's standard output a terminal, wherever it leads, but never its standard error. */
 size_t ls_terminal_columns(void) {
     const char *given = getenv(COLUMNS_VARIABLE), *kind = getenv("TERM");

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <time.h>
 
 #include "base/status.h"
 
@@ -23,6 +24,12 @@ void ls_follow_launcher(void);
 /* For the first rank, once it has said all it has to say. Does nothing unless ls_launch_ranks() started it.
  */
 void ls_report_exit_status(int exit_status);
+
+/* For the first rank, once --fresh has done its work: a relaunch must go on from there, not start again. */
+void ls_report_folder_claimed(void);
+
+/* When the user gave the command. A relaunch gets the same time. */
+time_t ls_launch_time(void);
 
 /* The width of the terminal that standard output ends up on, or 0 if it is not known to be one. */
 size_t ls_terminal_columns(void);

@@ -144,7 +144,8 @@ done:
     return status;
 }
 
-ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
+ls_status ls_command_train(ls_world *world, const ls_arguments *arguments, bool *stopped) {
+    *stopped = false;
     if (arguments->multirun)
         return ls_fail(LS_ERR_INPUT,
                        "--multirun is not supported: start one run for each value, as from a shell's loop");
