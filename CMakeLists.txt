@@ -12,7 +12,7 @@ include(cmake/Kernels.cmake)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 
-foreach(part base engine atoms potential data fit config run cli)
+foreach(part base engine atoms potential potential/api data fit config run cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()

@@ -7,14 +7,15 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lockstep)
 file(RELATIVE_PATH libraries_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 
-set_target_properties(lockstep lockstep_base PROPERTIES
+set(libraries lockstep lockstep_inference lockstep_base)
+set_target_properties(${libraries} PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
 set_target_properties(lockstep_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_command})
 # An MPI from a cluster's modules, or a library from conda, stays where the build found it.
-set_target_properties(lockstep lockstep_base lockstep_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(${libraries} lockstep_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(lockstep_base PROPERTIES EXPORT_NAME base)
 
-install(TARGETS lockstep lockstep_base EXPORT lockstep INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ${libraries} EXPORT lockstep INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS lockstep_cli)
 install(DIRECTORY include/lockstep TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
@@ -23,5 +24,7 @@ install(EXPORT lockstep NAMESPACE lockstep:: FILE lockstepConfig.cmake DESTINATI
 write_basic_package_version_file(lockstepConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/lockstepConfigVersion.cmake DESTINATION ${package_folder})
 
-configure_file(cmake/lockstep.pc.in lockstep.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/lockstep.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(package lockstep lockstep_potential)
+  configure_file(cmake/${package}.pc.in ${package}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${package}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()

@@ -37,6 +37,9 @@ LS_API double ls_potential_species_mass(const ls_potential *potential, size_t sp
 /** The species of this name. An unknown name is LS_ERR_INPUT, with a message that lists the known ones. */
 LS_API ls_status ls_potential_find_species(const ls_potential *potential, const char *name, int32_t *species);
 
+/** The species that an element maps to, or -1. */
+LS_API int32_t ls_potential_species_of_element(const ls_potential *potential, int32_t atomic_number);
+
 /** No two atoms further apart than this share an edge. */
 LS_API double ls_potential_cutoff(const ls_potential *potential);
 
@@ -116,6 +119,9 @@ typedef struct {
  *  periodic cell vectors that span nothing; its message counts atoms from 1. LS_ERR_NUMERIC: a result is not
  *  finite. A failure leaves `results` untouched and the workspace usable. */
 LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results);
+
+/** How many evaluations have searched for neighbours. The others kept the list. */
+LS_API size_t ls_workspace_search_count(const ls_workspace *workspace);
 
 /** Passes features between domains, in place, in rows[atoms, width] of `dtype`. Going forward, it sets each
  *  ghost's row to its owner's. In reverse it adds each ghost's row to its owner's, and may spoil the ghosts'.

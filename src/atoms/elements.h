@@ -8,6 +8,9 @@ enum { LS_ELEMENT_COUNT = 119 }; /* atomic numbers 1 to 118, and 0 for the place
 
 const char *ls_element_symbol(int atomic_number);
 
+/* The standard atomic weight in g/mol, or the mass of a long-lived isotope if there is none. 0 for X. */
+double ls_element_mass(int atomic_number);
+
 /* The atomic number of the `length` bytes at `symbol`, or -1. */
 int ls_element_number(const char *symbol, size_t length);
 

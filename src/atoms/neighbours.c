@@ -1,228 +1,197 @@
-/* Atoms are wrapped into the cell and joined by those of their images that are within reach of it, which
- * leaves a search among plain points. Only images whose shift is positive, read as a three-digit number, are
- * made: the others would list each pair again. Points are sorted into hashed cubic bins, so empty space
- * costs nothing. */
+/* A search lists candidates, as atoms and shifts. Measuring them in the frame's own numbers then gives the
+ * pairs. Candidates come in the pairs' order, so those of a wider or an earlier search give the same list. */
 #include "atoms/neighbours.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "atoms/lattice.h"
+#include "atoms/bins.h"
 #include "base/memory.h"
+#include "base/team.h"
 
-enum {
-    FEW_POINTS = 160, /* up to here, trying every pair is quicker than binning */
-    MAX_SHIFT = 1 << 29,
-    SPARE_POINTS = 1 << 20, /* a frame may have this many, and POINTS_PER_ATOM more for each atom */
-    POINTS_PER_ATOM = 32,
-};
+enum { BLOCK_ATOMS = 256 }; /* one task of a thread */
 
 typedef struct {
-    double position[3];
-    int32_t atom, shift[3];
-    uint32_t bin[3]; /* modulo 2^32 */
-    uint32_t index;  /* before sorting */
-} point;
+    int32_t first, second, shift[3];
+} candidate;
 
-struct ls_neighbour_scratch {
-    point *points, *sorted; /* points: the atoms in order, then the images */
-    uint32_t *starts;       /* [buckets + 2]: where each bucket begins in `sorted` */
-    uint32_t *near;         /* candidates for one atom's pairs */
-    size_t point_capacity, sorted_capacity, start_capacity, near_capacity;
-};
+typedef struct {
+    candidate *candidates;
+    size_t count, capacity;
+    size_t first_pair, pair_count;
+} block;
+
+typedef struct ls_neighbour_scratch {
+    ls_points points;
+    ls_bins bins;
+    uint32_t *near; /* [threads, points] */
+    block *blocks;
+    size_t near_capacity, block_capacity;
+
+    /* With a skin: the frame last searched, and how far past `cutoff` that search reached. */
+    bool remembers;
+    ls_frame searched;
+    double *positions;
+    size_t position_capacity;
+    double cutoff, padding;
+} scratch;
 
 typedef struct {
     ls_neighbours *list;
-    struct ls_neighbour_scratch *memory;
     const ls_frame *frame;
-    ls_lattice lattice;
-    double cutoff, reach; /* reach: the cutoff, and room for the rounding of wrapped positions */
-    size_t point_count;
-    uint32_t bucket_count;
-} search;
+    double cutoff;
+    size_t block_count, threads;
+} job;
 
-static ls_status too_crowded(const search *s) {
-    return ls_fail(LS_ERR_INPUT,
-                   "an atom has more than %d neighbours within the cutoff of %g: are the positions, the cell "
-                   "and the cutoff in the same unit?",
-                   LS_MAX_NEIGHBOURS, s->cutoff);
-}
-
-static ls_status too_many_images(const search *s) {
-    return ls_fail(LS_ERR_INPUT,
-                   "the cell is too small for the cutoff of %g, which reaches more than %d periodic images: "
-                   "are they in the same unit?",
-                   s->cutoff, SPARE_POINTS);
-}
-
-static ls_status set_reach(search *s) {
-    const ls_frame *frame = s->frame;
-    double largest = s->cutoff;
-    for (size_t i = 0; i < 3 * frame->atom_count; i++) {
-        const double size = fabs(frame->positions[i]);
-        if (!(size <= LS_MAX_COORDINATE))
-            return ls_fail(LS_ERR_INPUT, "atom %zu has the coordinate %g, expected at most %g in size",
-                           i / 3 + 1, frame->positions[i], LS_MAX_COORDINATE);
-        largest = size > largest ? size : largest;
-    }
-    for (int i = 0; i < 9; i++) {
-        const double size = frame->periodic[i / 3] ? fabs(frame->cell[i / 3][i % 3]) : 0;
-        if (!(size <= LS_MAX_COORDINATE))
-            return ls_fail(LS_ERR_INPUT, "cell vector %d has the entry %g, expected at most %g in size",
-                           i / 3 + 1, frame->cell[i / 3][i % 3], LS_MAX_COORDINATE);
-        largest = size > largest ? size : largest;
-    }
-    s->reach = s->cutoff + 1e-10 * largest;
-    return LS_OK;
-}
-
-/* Adds the point that lies `by` steps of the reduced basis from another. */
-static ls_status add_point(search *s, point from, const double by[3]) {
-    const ls_lattice *lattice = &s->lattice;
-    for (int c = 0; c < 3 && lattice->rank > 0; c++) {
-        double shift = from.shift[c];
-        for (int k = 0; k < 3; k++) {
-            from.position[c] += by[k] * lattice->basis[k][c];
-            shift += by[k] * lattice->steps[k][c];
+static ls_status search_block(void *context, size_t index, size_t worker) {
+    const job *work = context;
+    const scratch *memory = work->list->scratch;
+    const ls_points *points = &memory->points;
+    uint32_t *near = memory->near + worker * points->count;
+    block *found = &memory->blocks[index];
+    found->count = 0;
+    const size_t end = ls_min_size((index + 1) * BLOCK_ATOMS, work->frame->atom_count);
+    for (size_t atom = index * BLOCK_ATOMS; atom < end; atom++) {
+        const size_t count = ls_bins_search(&memory->bins, points->homes[atom], near);
+        if (count > LS_MAX_NEIGHBOURS)
+            return ls_fail(LS_ERR_INPUT,
+                           "an atom has more than %d neighbours within the cutoff of %g: are the positions, "
+                           "the cell and the cutoff in the same unit?",
+                           LS_MAX_NEIGHBOURS, points->cutoff);
+        LS_CHECK(LS_RESERVE(found->candidates, found->capacity, found->count + count));
+        const int32_t *from = points->items[points->homes[atom]].shift;
+        for (size_t n = 0; n < count; n++) {
+            const ls_point *other = &points->items[near[n]];
+            const int32_t *to = other->shift;
+            found->candidates[found->count + n] =
+                (candidate){(int32_t)atom, other->atom, {to[0] - from[0], to[1] - from[1], to[2] - from[2]}};
         }
-        if (!(fabs(shift) <= MAX_SHIFT))
-            return ls_fail(LS_ERR_INPUT, "atom %d is more than %d cells outside the cell", from.atom + 1,
-                           MAX_SHIFT);
-        from.shift[c] = (int32_t)shift;
-    }
-    if (s->point_count == s->memory->point_capacity)
-        LS_CHECK(LS_RESERVE(s->memory->points, s->memory->point_capacity, s->point_count + 1));
-    from.index = (uint32_t)s->point_count;
-    s->memory->points[s->point_count++] = from;
-    return LS_OK;
-}
-
-static ls_status add_atoms(search *s) {
-    for (size_t i = 0; i < s->frame->atom_count; i++) {
-        point atom = {.atom = (int32_t)i};
-        memcpy(atom.position, s->frame->positions + 3 * i, sizeof atom.position);
-        double by[3] = {0};
-        for (int k = 0; k < s->lattice.rank; k++)
-            by[k] = -floor(ls_dot3(s->lattice.dual[k], atom.position));
-        LS_CHECK(add_point(s, atom, by));
+        found->count += count;
     }
     return LS_OK;
 }
 
-/* margin: the reach, in cells along each axis. */
-static ls_status add_images_of(search *s, size_t atom, const double margin[3]) {
-    const point original = s->memory->points[atom];
-    const size_t limit = SPARE_POINTS + POINTS_PER_ATOM * s->frame->atom_count;
-    int low[3] = {0}, high[3] = {0};
-    for (int k = 0; k < s->lattice.rank; k++) {
-        const double along = ls_dot3(s->lattice.dual[k], original.position);
-        low[k] = -(int)(margin[k] + along);
-        high[k] = (int)(margin[k] + 1 - along);
-    }
-    for (int a = 0; a <= high[0]; a++)
-        for (int b = a ? low[1] : 0; b <= high[1]; b++)
-            for (int c = a || b ? low[2] : 1; c <= high[2]; c++) {
-                if (s->point_count == limit) return too_many_images(s);
-                LS_CHECK(add_point(s, original, (const double[]){a, b, c}));
-            }
+static ls_status search(job *work, double padding) {
+    scratch *memory = work->list->scratch;
+    memory->remembers = false;
+    memory->padding = padding;
+    LS_CHECK(ls_points_place(&memory->points, work->frame, work->cutoff + padding));
+    LS_CHECK(ls_bins_fill(&memory->bins, &memory->points));
+    LS_CHECK(LS_RESERVE(memory->near, memory->near_capacity, work->threads * memory->points.count));
+    const size_t had = memory->block_capacity;
+    LS_CHECK(LS_RESERVE(memory->blocks, memory->block_capacity, work->block_count));
+    for (size_t index = had; index < memory->block_capacity; index++)
+        memory->blocks[index] = (block){0};
+    return ls_team_run(work->threads, work->block_count, search_block, work);
+}
+
+static ls_status remember(const job *work) {
+    scratch *memory = work->list->scratch;
+    const size_t count = 3 * work->frame->atom_count;
+    LS_CHECK(LS_RESERVE(memory->positions, memory->position_capacity, count + 1));
+    if (count) memcpy(memory->positions, work->frame->positions, count * sizeof *memory->positions);
+    memory->searched = *work->frame;
+    memory->searched.positions = memory->positions;
+    memory->cutoff = work->cutoff;
+    memory->remembers = true;
     return LS_OK;
 }
 
-static ls_status add_images(search *s) {
-    double margin[3] = {0};
-    for (int k = 0; k < s->lattice.rank; k++) {
-        margin[k] = s->reach * sqrt(ls_dot3(s->lattice.dual[k], s->lattice.dual[k]));
-        if (!(margin[k] <= SPARE_POINTS)) return too_many_images(s);
-    }
-    for (size_t i = 0; i < s->frame->atom_count && s->lattice.rank > 0; i++)
-        LS_CHECK(add_images_of(s, i, margin));
-    return LS_OK;
+/* The strain e that takes the periodic cell vectors v of the frame last searched to v + v e. */
+static void strain_since_search(const scratch *memory, const ls_frame *frame, double strain[3][3]) {
+    const ls_lattice *lattice = &memory->points.lattice;
+    memset(strain, 0, sizeof(double[3][3]));
+    for (int k = 0; k < lattice->rank; k++)
+        for (int axis = 0; axis < 3; axis++)
+            for (int d = 0; d < 9 && frame->periodic[axis]; d++)
+                strain[d / 3][d % 3] += lattice->dual[k][d / 3] * lattice->steps[k][axis] *
+                                        (frame->cell[axis][d % 3] - memory->searched.cell[axis][d % 3]);
 }
 
-/* Bins along x get consecutive buckets, so that three of them are searched as one run. */
-static uint32_t bucket_of(const search *s, uint32_t x, uint32_t y, uint32_t z) {
-    const uint64_t row = y * 0xc13fa9a902a6328fU + z * 0x91e10da5c79e7b1dU;
-    return ((uint32_t)((row >> 32) * s->bucket_count >> 32) + x) & (s->bucket_count - 1);
-}
-
-static ls_status sort_into_bins(search *s) {
-    struct ls_neighbour_scratch *m = s->memory;
-    for (s->bucket_count = 4; s->bucket_count < s->point_count;)
-        s->bucket_count *= 2;
-    LS_CHECK(LS_RESERVE(m->sorted, m->sorted_capacity, s->point_count));
-    LS_CHECK(LS_RESERVE(m->starts, m->start_capacity, (size_t)s->bucket_count + 2));
-    memset(m->starts, 0, ((size_t)s->bucket_count + 2) * sizeof *m->starts);
-
-    const double per_length = 1 / s->reach;
-    for (point *p = m->points; p < m->points + s->point_count; p++) {
+/* A bound on how much nearer a pair that the last search left out can have come: |e| times that search's
+ * radius, and twice the largest move that the strain e does not explain. Not finite if there is none. */
+static double drift(const job *work) {
+    const scratch *memory = work->list->scratch;
+    const ls_frame *frame = work->frame, *before = &memory->searched;
+    if (!memory->remembers || memory->cutoff != work->cutoff || before->atom_count != frame->atom_count ||
+        memcmp(before->periodic, frame->periodic, sizeof frame->periodic) != 0)
+        return INFINITY;
+    double strain[3][3], largest = 0;
+    strain_since_search(memory, frame, strain);
+    for (size_t atom = 0; atom < frame->atom_count; atom++) {
+        const double *was = before->positions + 3 * atom, *is = frame->positions + 3 * atom;
+        double move[3];
         for (int c = 0; c < 3; c++)
-            p->bin[c] = (uint32_t)(int64_t)floor(p->position[c] * per_length);
-        m->starts[(size_t)bucket_of(s, p->bin[0], p->bin[1], p->bin[2]) + 2]++;
+            move[c] =
+                is[c] - was[c] - (was[0] * strain[0][c] + was[1] * strain[1][c] + was[2] * strain[2][c]);
+        const double square = ls_dot3(move, move);
+        if (isnan(square)) return INFINITY;
+        largest = square > largest ? square : largest;
     }
-    for (size_t bucket = 0; bucket < s->bucket_count; bucket++)
-        m->starts[bucket + 2] += m->starts[bucket + 1];
-    for (const point *p = m->points; p < m->points + s->point_count; p++)
-        m->sorted[m->starts[(size_t)bucket_of(s, p->bin[0], p->bin[1], p->bin[2]) + 1]++] = *p;
-    return LS_OK;
+    const double norm =
+        sqrt(ls_dot3(strain[0], strain[0]) + ls_dot3(strain[1], strain[1]) + ls_dot3(strain[2], strain[2]));
+    return norm * (work->cutoff + memory->padding) + 2 * sqrt(largest);
 }
 
-static inline bool is_near(const point *centre, const point *other, double reach_squared) {
-    const double x = other->position[0] - centre->position[0], y = other->position[1] - centre->position[1],
-                 z = other->position[2] - centre->position[2];
-    return x * x + y * y + z * z < reach_squared;
+static ls_status update_candidates(job *work) {
+    const double skin = work->list->skin;
+    const double moved = drift(work);
+    if (moved <= work->list->scratch->padding) return LS_OK;
+    work->list->search_count++;
+    if (skin == 0) return search(work, 0);
+    /* A skin is wasted on unrelated frames, and must not be what takes a frame past a limit. */
+    if (!(moved <= 2 * skin) || search(work, skin) != LS_OK) LS_CHECK(search(work, 0));
+    return remember(work);
 }
 
-/* Both searches fill `near` with the later points within reach of `centre`, and return how many. They write
- * every candidate and count only the hits, since a branch here would be unpredictable. */
-static size_t search_all(const search *s, point centre) {
-    const double reach_squared = s->reach * s->reach;
+/* Counts a block's pairs, and writes them to `pairs` unless that is NULL. */
+static inline ls_status measure(const job *work, block *found, ls_pair *restrict pairs) {
+    const ls_frame frame = *work->frame;
+    const double cutoff_squared = work->cutoff * work->cutoff;
     size_t count = 0;
-    for (uint32_t j = centre.index + 1; j < s->point_count; j++) {
-        s->memory->near[count] = j;
-        count += is_near(&centre, &s->memory->points[j], reach_squared);
-    }
-    return count;
-}
-
-static size_t search_bins(const search *s, point centre) {
-    const struct ls_neighbour_scratch *m = s->memory;
-    const double reach_squared = s->reach * s->reach;
-    size_t count = 0;
-    for (uint32_t row = 0; row < 9; row++) {
-        const uint32_t y = centre.bin[1] + row % 3 - 1, z = centre.bin[2] + row / 3 - 1;
-        for (uint32_t x = 0, run; x < 3; x += run) {
-            const uint32_t bucket = bucket_of(s, centre.bin[0] + x - 1, y, z);
-            run = (uint32_t)ls_min_size(3 - x, s->bucket_count - bucket);
-            const point *end = m->sorted + m->starts[bucket + run];
-            for (const point *p = m->sorted + m->starts[bucket]; p < end; p++) {
-                m->near[count] = p->index;
-                /* Rows may share buckets: a point counts only in its own. */
-                count += is_near(&centre, p, reach_squared) & (p->index > centre.index) &
-                         (((p->bin[1] ^ y) | (p->bin[2] ^ z)) == 0);
-            }
-        }
-    }
-    return count;
-}
-
-static ls_status add_pairs(search *s, point centre, size_t near_count) {
-    ls_neighbours *list = s->list;
-    if (near_count > LS_MAX_NEIGHBOURS) return too_crowded(s);
-    LS_CHECK(LS_RESERVE(list->pairs, list->capacity, list->count + near_count));
-    const ls_frame *frame = s->frame;
-    for (size_t n = 0; n < near_count; n++) {
-        const point *other = &s->memory->points[s->memory->near[n]];
-        ls_pair pair = {.first = centre.atom, .second = other->atom};
-        for (int k = 0; k < 3; k++)
-            pair.shift[k] = frame->periodic[k] ? other->shift[k] - centre.shift[k] : 0;
-        ls_pair_set_vector(&pair, frame);
+    for (size_t n = 0; n < found->count; n++) {
+        const candidate *next = &found->candidates[n];
+        ls_pair pair = {next->first, next->second, .shift = {next->shift[0], next->shift[1], next->shift[2]}};
+        ls_pair_set_vector(&pair, &frame);
         const double square = ls_dot3(pair.vector, pair.vector);
         if (square < LS_MIN_DISTANCE * LS_MIN_DISTANCE)
             return ls_fail(
                 LS_ERR_INPUT, "atoms %d and %d are on the same spot%s", pair.first + 1, pair.second + 1,
                 pair.shift[0] || pair.shift[1] || pair.shift[2] ? ", in different periodic images" : "");
-        if (square < s->cutoff * s->cutoff) list->pairs[list->count++] = pair;
+        if (square >= cutoff_squared) continue;
+        if (pairs) pairs[count] = pair;
+        count++;
     }
+    found->pair_count = count;
+    return LS_OK;
+}
+
+static ls_status count_block(void *context, size_t index, __attribute__((unused)) size_t worker) {
+    const job *work = context;
+    return measure(work, &work->list->scratch->blocks[index], NULL);
+}
+
+static ls_status write_block(void *context, size_t index, __attribute__((unused)) size_t worker) {
+    const job *work = context;
+    block *found = &work->list->scratch->blocks[index];
+    return measure(work, found, work->list->pairs + found->first_pair);
+}
+
+/* Threads count first, to learn where each block's pairs go. A lone one learns that as it writes. */
+static ls_status list_pairs(job *work) {
+    ls_neighbours *list = work->list;
+    const bool shared = work->threads > 1;
+    if (shared) LS_CHECK(ls_team_run(work->threads, work->block_count, count_block, work));
+    size_t count = 0;
+    for (size_t index = 0; index < work->block_count; index++) {
+        block *found = &list->scratch->blocks[index];
+        found->first_pair = count;
+        LS_CHECK(LS_RESERVE(list->pairs, list->capacity, count + found->count + 1));
+        if (!shared) LS_CHECK(write_block(work, index, 0));
+        count += found->pair_count;
+    }
+    if (shared) LS_CHECK(ls_team_run(work->threads, work->block_count, write_block, work));
+    list->count = count;
     return LS_OK;
 }
 
@@ -236,29 +205,24 @@ ls_status ls_neighbours_find(ls_neighbours *list, const ls_frame *frame, double 
                        LS_MAX_ATOMS);
     if (!list->scratch) LS_CHECK(LS_ALLOC(list->scratch, 1));
 
-    search s = {.list = list, .memory = list->scratch, .frame = frame, .cutoff = cutoff};
-    LS_CHECK(set_reach(&s));
-    LS_CHECK(ls_lattice_reduce(frame, &s.lattice));
-    LS_CHECK(add_atoms(&s));
-    LS_CHECK(add_images(&s));
-    LS_CHECK(LS_RESERVE(s.memory->near, s.memory->near_capacity, s.point_count + 1));
-    const bool binned = s.point_count > FEW_POINTS;
-    if (binned) LS_CHECK(sort_into_bins(&s));
-    for (size_t i = 0; i < frame->atom_count; i++) {
-        const point centre = s.memory->points[i];
-        LS_CHECK(add_pairs(&s, centre, binned ? search_bins(&s, centre) : search_all(&s, centre)));
-    }
-    return LS_OK;
+    job work = {list, frame, cutoff, .block_count = ls_divide_up(frame->atom_count, BLOCK_ATOMS)};
+    work.threads = work.block_count > 1 ? ls_max_size(list->threads, 1) : 1;
+    LS_CHECK(update_candidates(&work));
+    return list_pairs(&work);
 }
 
 void ls_neighbours_release(ls_neighbours *list) {
-    if (list->scratch) {
-        free(list->scratch->points);
-        free(list->scratch->sorted);
-        free(list->scratch->starts);
-        free(list->scratch->near);
+    scratch *memory = list->scratch;
+    if (memory) {
+        ls_points_release(&memory->points);
+        ls_bins_release(&memory->bins);
+        for (size_t index = 0; index < memory->block_capacity; index++)
+            free(memory->blocks[index].candidates);
+        free(memory->blocks);
+        free(memory->near);
+        free(memory->positions);
     }
-    free(list->scratch);
+    free(memory);
     free(list->pairs);
     *list = (ls_neighbours){0};
 }

@@ -35,11 +35,16 @@ static inline void ls_pair_set_vector(ls_pair *pair, const ls_frame *frame) {
 typedef struct {
     ls_pair *pairs;
     size_t count, capacity;
+    /* Settings that change only the speed. With a skin, a search reaches that much further, and serves the
+     * frames that follow until they have drifted by as much. */
+    size_t threads;
+    double skin;
+    size_t search_count;
     struct ls_neighbour_scratch *scratch;
 } ls_neighbours;
 
 /* Lists each pair closer than `cutoff` once: (i, j, S) stands for (j, i, -S) too, and an atom may pair with
- * its own images. The order depends on the frame and the cutoff alone.
+ * its own images. Pairs are sorted by first, second and shift, and first <= second.
  * LS_ERR_INPUT: two atoms on one spot, periodic cell vectors that span nothing, or a frame past the limits.
  */
 ls_status ls_neighbours_find(ls_neighbours *list, const ls_frame *frame, double cutoff);

@@ -1,4 +1,4 @@
-/* Reading the public options structs, whose first field is their size. */
+/* Copying and checking the fields of the public options structs. */
 #ifndef LS_ENGINE_OPTIONS_H
 #define LS_ENGINE_OPTIONS_H
 
@@ -6,9 +6,7 @@
 #include <stddef.h>
 
 #include "base/memory.h"
-
-/* Copies `given`, which may be NULL or from an older release, over the defaults that *options holds. */
-ls_status ls_options_read(void *options, const void *given, const char *type);
+#include "base/options.h"
 
 /* Points *list at a copy, in the pool, of its `count` entries. */
 ls_status ls_options_copy_list(ls_pool *pool, const size_t **list, size_t count);

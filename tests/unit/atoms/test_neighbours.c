@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "support/check.h"
 
-enum { MOST_ATOMS = 400, MOST_EDGES = 400000 };
+enum { MOST_ATOMS = 700, MOST_EDGES = 400000 };
 
 typedef struct {
     int32_t key[5]; /* centre, neighbour, shift */
@@ -107,7 +107,10 @@ TEST(large_cells_with_any_periodic_axes) {
     ls_random_seed(&generator, 2);
     ls_neighbours list = {0};
     for (unsigned trial = 0; trial < 16; trial++) {
-        const ls_frame frame = random_frame(170, between(12, 25), trial % 8, 0);
+        const ls_frame frame = random_frame(trial < 8        ? 170
+                                            : trial % 8 == 7 ? 400
+                                                             : MOST_ATOMS,
+                                            between(12, 25), trial % 8, 0);
         assert_matches_brute_force(&list, &frame, between(2, 5), 2);
     }
     ls_neighbours_release(&list);
@@ -158,6 +161,70 @@ TEST(far_flung_clusters_and_lone_atoms) {
     ls_neighbours_release(&list);
 }
 
+static void assert_same_pairs(const ls_neighbours *one, const ls_neighbours *other) {
+    assert_int_equal(one->count, other->count);
+    for (size_t n = 0; n < one->count; n++) {
+        assert_memory_equal(&one->pairs[n], &other->pairs[n], sizeof(edge));
+        assert_memory_equal(one->pairs[n].vector, other->pairs[n].vector, sizeof(double[3]));
+    }
+}
+
+/* Moves each atom by up to `step` along each axis, and strains the whole by up to `strain`. */
+static void shake(ls_frame *frame, double step, double strain) {
+    const int from = (int)between(0, 3), to = (int)between(0, 3);
+    const double by = between(-strain, strain);
+    for (int k = 0; k < 3; k++)
+        frame->cell[k][to] += by * frame->cell[k][from];
+    for (size_t i = 0; i < frame->atom_count; i++) {
+        positions[i][to] += by * positions[i][from];
+        for (int c = 0; c < 3; c++)
+            positions[i][c] += between(-step, step);
+    }
+}
+
+TEST(a_skin_and_threads_leave_the_list_as_it_is) {
+    ls_random_seed(&generator, 5);
+    ls_neighbours fresh = {0}, kept = {.threads = 2, .skin = 0.8};
+    enum { TRIALS = 48, STEPS = 30 };
+    for (unsigned trial = 0; trial < TRIALS; trial++) {
+        const bool large = trial % 7 == 0;
+        ls_frame frame = random_frame(large ? MOST_ATOMS : 1 + trial % 5, large ? 20 : 3, trial % 8, 2);
+        for (int c = 0; c < 3 && trial % 2; c++)
+            frame.cell[1][c] += 2 * frame.cell[0][c];
+        for (int step = 0; step < STEPS; step++) {
+            shake(&frame, trial % 3 == 0 ? 0 : 0.06, trial % 3 == 1 ? 0 : 0.06);
+            assert_ok(ls_neighbours_find(&fresh, &frame, 4));
+            assert_ok(ls_neighbours_find(&kept, &frame, 4));
+            assert_same_pairs(&kept, &fresh);
+        }
+    }
+    assert_int_equal(fresh.search_count, TRIALS * STEPS);
+    assert_in_range(kept.search_count, 2 * TRIALS, TRIALS * STEPS / 3);
+    ls_neighbours_release(&fresh);
+    ls_neighbours_release(&kept);
+}
+
+TEST(a_kept_list_refuses_just_what_a_fresh_one_does) {
+    double pair[] = {0, 0, 0, 0.1, 0, 0};
+    const ls_frame frame = {.atom_count = 2, .positions = pair, .cell = {{3}}, .periodic = {true}};
+    ls_neighbours list = {.skin = 1};
+    assert_ok(ls_neighbours_find(&list, &frame, 2));
+    pair[3] = 0.2;
+    assert_ok(ls_neighbours_find(&list, &frame, 2));
+    pair[3] = 0;
+    assert_fails(ls_neighbours_find(&list, &frame, 2), LS_ERR_INPUT, "same spot");
+    assert_int_equal(list.search_count, 2);
+    pair[3] = NAN;
+    assert_fails(ls_neighbours_find(&list, &frame, 2), LS_ERR_INPUT, "atom 2 has the coordinate");
+    list.skin = 1e8;
+    for (int step = 1; step < 4; step++) {
+        pair[3] = 0.1 * step;
+        assert_ok(ls_neighbours_find(&list, &frame, 2));
+        assert_int_equal(list.count, 1);
+    }
+    ls_neighbours_release(&list);
+}
+
 TEST(impossible_frames_are_refused) {
     double pair[] = {0, 0, 0, 3, 0, 0};
     ls_frame frame = {.atom_count = 2, .positions = pair, .cell = {{3}, {0, 3}}, .periodic = {true, true}};
@@ -197,6 +264,8 @@ int main(void) {
         cmocka_unit_test(a_skewed_basis_gives_the_same_pairs),
         cmocka_unit_test(atoms_on_faces_and_at_the_cutoff),
         cmocka_unit_test(far_flung_clusters_and_lone_atoms),
+        cmocka_unit_test(a_skin_and_threads_leave_the_list_as_it_is),
+        cmocka_unit_test(a_kept_list_refuses_just_what_a_fresh_one_does),
         cmocka_unit_test(impossible_frames_are_refused),
         cmocka_unit_test(symbols_and_numbers_agree),
     };

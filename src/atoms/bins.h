@@ -1,0 +1,24 @@
+/* Finds the points near a point. Points are sorted into hashed cubic bins, so empty space costs nothing. */
+#ifndef LS_ATOMS_BINS_H
+#define LS_ATOMS_BINS_H
+
+#include "atoms/points.h"
+
+/* A zeroed one is empty. Its memory is kept from one frame to the next. */
+typedef struct {
+    const ls_points *points;
+    struct ls_binned_point *sorted;
+    uint32_t *starts;      /* [buckets + 2]: where each bucket begins in `sorted` */
+    uint32_t bucket_count; /* 0 if the points are too few to be worth sorting */
+    size_t sorted_capacity, start_capacity;
+} ls_bins;
+
+ls_status ls_bins_fill(ls_bins *bins, const ls_points *points);
+
+/* Writes the indices of the points after `centre` that are within reach of it, in ascending order, and
+ * returns how many. `near` has room for every point. Threads may search at the same time. */
+size_t ls_bins_search(const ls_bins *bins, uint32_t centre, uint32_t *near);
+
+void ls_bins_release(ls_bins *bins);
+
+#endif

@@ -1,0 +1,127 @@
+#include "atoms/points.h"
+
+#include <math.h>
+
+#include "atoms/neighbours.h"
+#include "base/memory.h"
+
+enum {
+    MAX_SHIFT = 1 << 29,
+    SPARE_POINTS = 1 << 21, /* a frame may have this many, and POINTS_PER_ATOM more for each atom */
+    POINTS_PER_ATOM = 64,
+};
+
+static ls_status too_many_images(const ls_points *points) {
+    return ls_fail(LS_ERR_INPUT,
+                   "the cell is too small for the cutoff of %g, which reaches more than %d periodic images: "
+                   "are they in the same unit?",
+                   points->cutoff, SPARE_POINTS);
+}
+
+static ls_status set_reach(ls_points *points, const ls_frame *frame) {
+    double largest = points->cutoff;
+    for (size_t i = 0; i < 3 * frame->atom_count; i++) {
+        const double size = fabs(frame->positions[i]);
+        if (!(size <= LS_MAX_COORDINATE))
+            return ls_fail(LS_ERR_INPUT, "atom %zu has the coordinate %g, expected at most %g in size",
+                           i / 3 + 1, frame->positions[i], LS_MAX_COORDINATE);
+        largest = size > largest ? size : largest;
+    }
+    for (int i = 0; i < 9; i++) {
+        const double size = frame->periodic[i / 3] ? fabs(frame->cell[i / 3][i % 3]) : 0;
+        if (!(size <= LS_MAX_COORDINATE))
+            return ls_fail(LS_ERR_INPUT, "cell vector %d has the entry %g, expected at most %g in size",
+                           i / 3 + 1, frame->cell[i / 3][i % 3], LS_MAX_COORDINATE);
+        largest = size > largest ? size : largest;
+    }
+    points->reach = points->cutoff + 1e-10 * largest;
+    return LS_OK;
+}
+
+/* Moves a point by whole steps of the reduced basis. False if its shift would overflow. */
+static inline bool move(const ls_lattice *lattice, ls_point *point, double a, double b, double c) {
+    for (int d = 0; d < 3; d++) {
+        point->position[d] += a * lattice->basis[0][d] + b * lattice->basis[1][d] + c * lattice->basis[2][d];
+        const double shift =
+            point->shift[d] + a * lattice->steps[0][d] + b * lattice->steps[1][d] + c * lattice->steps[2][d];
+        if (!(fabs(shift) <= MAX_SHIFT)) return false;
+        point->shift[d] = (int32_t)shift;
+    }
+    return true;
+}
+
+static ls_status too_far_out(size_t atom) {
+    return ls_fail(LS_ERR_INPUT, "atom %zu is more than %d cells outside the cell", atom + 1, MAX_SHIFT);
+}
+
+static int compare_shifts(const void *a, const void *b) {
+    const int32_t *one = ((const ls_point *)a)->shift, *other = ((const ls_point *)b)->shift;
+    for (int d = 0; d < 3; d++)
+        if (one[d] != other[d]) return one[d] < other[d] ? -1 : 1;
+    return 0;
+}
+
+/* They come in order unless the reduced basis differs from the cell. */
+static void sort_images(ls_point *images, size_t count) {
+    size_t sorted = 1;
+    while (sorted < count && compare_shifts(&images[sorted - 1], &images[sorted]) < 0)
+        sorted++;
+    if (sorted < count) qsort(images, count, sizeof *images, compare_shifts);
+}
+
+/* margin: the reach, in cells along each axis. */
+static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom, const double margin[3]) {
+    const ls_lattice *lattice = &points->lattice;
+    const double *given = frame->positions + 3 * atom;
+    ls_point home = {.position = {given[0], given[1], given[2]}, .atom = (int32_t)atom};
+    double cells[3] = {0}, count = 1;
+    int low[3] = {0}, high[3] = {0};
+    for (int k = 0; k < lattice->rank; k++) {
+        const double along = ls_dot3(lattice->dual[k], given);
+        cells[k] = floor(along);
+        low[k] = -(int)(margin[k] + (along - cells[k]));
+        high[k] = (int)(margin[k] + 1 - (along - cells[k]));
+        count *= high[k] - low[k] + 1;
+    }
+    if (!move(lattice, &home, -cells[0], -cells[1], -cells[2])) return too_far_out(atom);
+    if ((double)points->count + count > SPARE_POINTS + POINTS_PER_ATOM * (double)frame->atom_count)
+        return too_many_images(points);
+    if (points->count + (size_t)count > points->capacity)
+        LS_CHECK(LS_RESERVE(points->items, points->capacity, points->count + (size_t)count));
+
+    ls_point *images = points->items + points->count, *next = images;
+    for (int a = low[0]; a <= high[0]; a++)
+        for (int b = low[1]; b <= high[1]; b++)
+            for (int c = low[2]; c <= high[2]; c++) {
+                *next = home;
+                if (!move(lattice, next++, a, b, c)) return too_far_out(atom);
+            }
+    sort_images(images, (size_t)count);
+    while (compare_shifts(images, &home) != 0)
+        images++;
+    points->homes[atom] = (uint32_t)(images - points->items);
+    points->count += (size_t)count;
+    return LS_OK;
+}
+
+ls_status ls_points_place(ls_points *points, const ls_frame *frame, double cutoff) {
+    points->count = 0;
+    points->cutoff = cutoff;
+    LS_CHECK(set_reach(points, frame));
+    LS_CHECK(ls_lattice_reduce(frame, &points->lattice));
+    double margin[3] = {0};
+    for (int k = 0; k < points->lattice.rank; k++) {
+        margin[k] = points->reach * sqrt(ls_dot3(points->lattice.dual[k], points->lattice.dual[k]));
+        if (!(margin[k] <= SPARE_POINTS)) return too_many_images(points);
+    }
+    LS_CHECK(LS_RESERVE(points->homes, points->home_capacity, frame->atom_count));
+    for (size_t atom = 0; atom < frame->atom_count; atom++)
+        LS_CHECK(add_atom(points, frame, atom, margin));
+    return LS_OK;
+}
+
+void ls_points_release(ls_points *points) {
+    free(points->items);
+    free(points->homes);
+    *points = (ls_points){0};
+}

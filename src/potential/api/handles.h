@@ -1,0 +1,31 @@
+/* What lies behind the handles of lockstep/potential.h. */
+#ifndef LS_POTENTIAL_API_HANDLES_H
+#define LS_POTENTIAL_API_HANDLES_H
+
+#include "lockstep/potential.h"
+#include "potential/evaluator.h"
+
+struct ls_potential {
+    ls_model *model;
+    const ls_model_spec *spec;
+    size_t exchange_size;
+};
+
+struct ls_workspace {
+    const ls_potential *potential;
+    ls_evaluator *evaluator;
+    ls_neighbours neighbours; /* of frames */
+    int32_t *species;
+    ls_pair *pairs; /* of domains */
+    size_t species_capacity, pair_capacity;
+};
+
+/* Checks the arguments that both evaluations have. `given` is the atoms or the domain. */
+ls_status ls_workspace_check(const ls_workspace *workspace, const void *given, const ls_results *results);
+ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_t *species, size_t count);
+
+/* Hands over the prediction just made for `system`, unless it is not finite. */
+ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,
+                               const ls_prediction *prediction, ls_results *results);
+
+#endif

@@ -1,0 +1,132 @@
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/team.h"
+#include "potential/api/handles.h"
+
+enum { MAX_THREADS = 1024 };
+
+ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_options *options,
+                              ls_workspace **out) {
+    if (out) *out = NULL;
+    if (!potential || !out)
+        return ls_fail(LS_ERR_ARG, "the potential or the place for the workspace is NULL");
+    ls_workspace_options chosen = LS_WORKSPACE_DEFAULTS;
+    LS_CHECK(ls_options_read(&chosen, options, "ls_workspace_options"));
+    if (chosen.threads < 1 || chosen.threads > MAX_THREADS)
+        return ls_fail(LS_ERR_ARG, "threads is %zu, expected 1 to %d", chosen.threads, MAX_THREADS);
+    if (!(chosen.skin >= 0 && isfinite(chosen.skin)))
+        return ls_fail(LS_ERR_ARG, "skin is %g, expected a finite length of at least 0", chosen.skin);
+
+    ls_workspace *workspace;
+    LS_CHECK(LS_ALLOC(workspace, 1));
+    workspace->potential = potential;
+    workspace->neighbours = (ls_neighbours){.threads = chosen.threads, .skin = chosen.skin};
+    const ls_status status = ls_evaluator_create(potential->model, &workspace->evaluator);
+    if (status != LS_OK) {
+        ls_workspace_destroy(workspace);
+        return status;
+    }
+    ls_evaluator_set_threads(workspace->evaluator, chosen.threads);
+    ls_evaluator_keep_for_gradient(workspace->evaluator, false);
+    *out = workspace;
+    return LS_OK;
+}
+
+void ls_workspace_destroy(ls_workspace *workspace) {
+    if (!workspace) return;
+    ls_evaluator_destroy(workspace->evaluator);
+    ls_neighbours_release(&workspace->neighbours);
+    free(workspace->species);
+    free(workspace->pairs);
+    free(workspace);
+}
+
+ls_status ls_workspace_check(const ls_workspace *workspace, const void *given, const ls_results *results) {
+    if (!workspace || !given || !results)
+        return ls_fail(LS_ERR_ARG, "the workspace, the atoms or the results are NULL");
+    if (results->size != sizeof *results)
+        return ls_fail(LS_ERR_ARG, "ls_results has size %zu, expected %zu; start it from its _DEFAULTS macro",
+                       results->size, sizeof *results);
+    return LS_OK;
+}
+
+ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_t *species, size_t count) {
+    const size_t known = workspace->potential->spec->type_count;
+    for (size_t atom = 0; atom < count; atom++)
+        if ((size_t)species[atom] >= known)
+            return ls_fail(LS_ERR_INPUT, "atom %zu has the species %d, expected 0 to %zu", atom + 1,
+                           species[atom], known - 1);
+    return LS_OK;
+}
+
+ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,
+                               const ls_prediction *prediction, ls_results *results) {
+    /* Every pair's force is a term of the virial's diagonal. */
+    if (!isfinite(prediction->energy + prediction->virial[0][0] + prediction->virial[1][1] +
+                  prediction->virial[2][2]))
+        return ls_fail(LS_ERR_NUMERIC, "the model's energy or forces are not finite: are atoms much closer "
+                                       "together than in its training data?");
+    results->energy = prediction->energy;
+    memcpy(results->virial, prediction->virial, sizeof results->virial);
+    memcpy(results->stress, prediction->stress, sizeof results->stress);
+    if (system->atom_count == 0) return LS_OK;
+    for (size_t atom = 0; results->atom_energies && atom < system->atom_count; atom++)
+        results->atom_energies[atom] = atom < system->owned_count ? prediction->atom_energies[atom] : 0;
+    if (results->forces) memcpy(results->forces, prediction->forces, system->atom_count * sizeof(double[3]));
+    if (results->atom_virials)
+        ls_evaluator_atom_virials(workspace->evaluator, (double(*)[3][3])results->atom_virials);
+    return LS_OK;
+}
+
+static ls_status species_from_numbers(ls_workspace *workspace, const ls_atoms *atoms) {
+    LS_CHECK(LS_RESERVE(workspace->species, workspace->species_capacity, atoms->atom_count));
+    for (size_t atom = 0; atom < atoms->atom_count; atom++) {
+        const int32_t number = atoms->atomic_numbers[atom];
+        if (number < 0 || number >= LS_ELEMENT_COUNT)
+            return ls_fail(LS_ERR_INPUT, "atom %zu has the atomic number %d, which is no element's", atom + 1,
+                           number);
+        workspace->species[atom] = workspace->potential->spec->type_of_element[number];
+        if (workspace->species[atom] == LS_NO_TYPE)
+            return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
+                           ls_element_symbol(number));
+    }
+    return LS_OK;
+}
+
+static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results) {
+    if (atoms->atom_count && (!atoms->positions || !atoms->atomic_numbers == !atoms->species))
+        return ls_fail(LS_ERR_ARG, "ls_atoms needs positions, and either atomic_numbers or species");
+    ls_frame frame = {.atom_count = atoms->atom_count, .positions = atoms->positions};
+    memcpy(frame.cell, atoms->cell, sizeof frame.cell);
+    memcpy(frame.periodic, atoms->periodic, sizeof frame.periodic);
+    LS_CHECK(ls_neighbours_find(&workspace->neighbours, &frame, workspace->potential->spec->r_max));
+    LS_CHECK(atoms->species ? ls_workspace_check_species(workspace, atoms->species, atoms->atom_count)
+                            : species_from_numbers(workspace, atoms));
+    const ls_system system = {
+        .atom_count = atoms->atom_count,
+        .owned_count = atoms->atom_count,
+        .types = atoms->species ? atoms->species : workspace->species,
+        .pairs = workspace->neighbours.pairs,
+        .pair_count = workspace->neighbours.count,
+    };
+    ls_prediction prediction;
+    LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, ls_frame_volume(&frame), &prediction));
+    return ls_workspace_deliver(workspace, &system, &prediction, results);
+}
+
+ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results) {
+    LS_CHECK(ls_workspace_check(workspace, atoms, results));
+    ls_atoms given = LS_ATOMS_DEFAULTS;
+    LS_CHECK(ls_options_read(&given, atoms, "ls_atoms"));
+    const fenv_t modes = ls_float_modes_enter();
+    const ls_status status = evaluate(workspace, &given, results);
+    ls_float_modes_leave(&modes);
+    return status;
+}
+
+size_t ls_workspace_search_count(const ls_workspace *workspace) {
+    return workspace->neighbours.search_count;
+}
