@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -86,6 +87,23 @@ ls_status ls_draft_close(ls_draft *draft, ls_status status) {
     free(draft->draft_path);
     *draft = (ls_draft){0};
     return status;
+}
+
+static bool is_draft_of(const char *entry, const char *name) {
+    const size_t length = strlen(name);
+    if (strncmp(entry, name, length) != 0 || entry[length] != '.') return false;
+    const size_t digits = strspn(entry + length + 1, "0123456789");
+    return digits > 0 && strcmp(entry + length + 1 + digits, ".part") == 0;
+}
+
+void ls_remove_drafts_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    char *parent = strdup(path);
+    DIR *folder = parent ? opendir(dirname(parent)) : NULL;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        if (is_draft_of(entry->d_name, slash ? slash + 1 : path)) unlinkat(dirfd(folder), entry->d_name, 0);
+    if (folder) closedir(folder);
+    free(parent);
 }
 
 ls_status ls_file_write(const char *path, const void *bytes, size_t size) {

@@ -27,6 +27,9 @@ ls_status ls_draft_open(const char *path, ls_draft *draft);
  * otherwise removes it. Returns the first failure. Accepts a zeroed draft. */
 ls_status ls_draft_close(ls_draft *draft, ls_status status);
 
+/* Removes the drafts of `path` that killed processes left. No living one may be writing it. */
+void ls_remove_drafts_of(const char *path);
+
 ls_status ls_file_write(const char *path, const void *bytes, size_t size);
 
 /* Creates a folder and any missing parents. */

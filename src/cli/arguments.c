@@ -186,7 +186,7 @@ static ls_status check_complete(const ls_arguments *arguments) {
 }
 
 ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments) {
-    *arguments = (ls_arguments){.command = LS_NO_COMMAND};
+    *arguments = (ls_arguments){.argv = argv, .command = LS_NO_COMMAND};
     LS_CHECK(LS_ALLOC(arguments->operands, (size_t)argc));
     bool flags_ended = false;
     for (char *const *word = argv + 1; argc > 0 && *word; word++) {

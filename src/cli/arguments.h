@@ -18,6 +18,7 @@ typedef enum {
 } ls_command;
 
 typedef struct {
+    char *const *argv;
     ls_command command;
     const char **operands; /* for free() */
     size_t operand_count;

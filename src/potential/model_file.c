@@ -111,8 +111,9 @@ static void print_shape(ls_text *text, const ls_named_array *array) {
 static ls_status copy_tensor(const ls_stored_model *file, const ls_named_array *tensor) {
     const ls_named_array *stored = find(file, tensor->name);
     if (!stored) return missing(tensor->name);
-    if (stored->rank != tensor->rank ||
-        memcmp(stored->shape, tensor->shape, tensor->rank * sizeof *tensor->shape) != 0) {
+    const bool has_shape = stored->rank == tensor->rank &&
+                           memcmp(stored->shape, tensor->shape, tensor->rank * sizeof *tensor->shape) == 0;
+    if (!has_shape && !(file->may_be_flat && stored->rank == 1 && stored->count == tensor->count)) {
         ls_text found = {0}, needed = {0};
         print_shape(&found, stored);
         print_shape(&needed, tensor);

@@ -26,6 +26,7 @@ ls_status ls_model_describe(const ls_model *model, char **text);
 
 typedef struct {
     const char *description; /* NULL for bare weights */
+    bool may_be_flat;        /* a tensor with one axis may stand for one of any shape */
     const void *context;
     const ls_named_array *(*find)(const void *context, const char *name); /* NULL if there is none */
 } ls_stored_model;
