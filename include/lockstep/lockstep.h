@@ -8,6 +8,7 @@
 #include "lockstep/engine.h"
 #include "lockstep/layers.h"
 #include "lockstep/optimizer.h"
+#include "lockstep/reducer.h"
 #include "lockstep/schedule.h"
 #include "lockstep/statistics.h"
 #include "lockstep/status.h"

@@ -37,6 +37,7 @@ add_library(lockstep_engine_parts OBJECT
 target_sources(lockstep_engine_parts PRIVATE
   train/layers/batch.c train/layers/batch_norm.c train/layers/buffers.c train/layers/costs.c train/layers/declare.c
   train/layers/outputs.c train/layers/passes.c train/layers/stages.c)
+target_sources(lockstep_engine_parts PRIVATE strategy/reducer.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)
