@@ -1,16 +1,14 @@
 cmake_minimum_required(VERSION 3.21)
-project(lockstep VERSION 0.1.0 LANGUAGES C)
+project(lockstep VERSION 0.1.0 LANGUAGES NONE)
 
 option(LOCKSTEP_TESTS "Build the tests" OFF)
 option(LOCKSTEP_WERROR "Treat warnings as errors" OFF)
 option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(LOCKSTEP_FUZZ "Build the targets of tests/fuzz with libFuzzer, which needs clang" OFF)
 
+include(cmake/Dependencies.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Kernels.cmake)
-
-find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(PkgConfig REQUIRED)
 
 foreach(part base engine atoms potential potential/api data fit config run cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
@@ -19,7 +17,11 @@ foreach(part base engine atoms potential potential/api data fit config run cli)
 endforeach()
 
 add_subdirectory(bench)
-include(cmake/Install.cmake)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+else()
+  include(cmake/Install.cmake)
+endif()
 
 if(LOCKSTEP_TESTS)
   enable_testing()
