@@ -1,33 +1,25 @@
-"""Times `lockstep train` beside nequip-train on one core, after checking that they compute the same.
+"""The parts of the benchmark that set Lockstep beside nequip-train, once both compute the same."""
 
-Run it with a Python that has nequip. bench/README.md describes the method.
-"""
-
-# Only the standard library: a child's peak memory starts from that of the process that launched it.
-import argparse
+import itertools
 import json
 import math
 import os
-import platform
-import re
-import statistics
 import subprocess
 import sys
-import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import IO
 
-Summary = dict[str, Any]
-
-BENCH = Path(__file__).resolve().parent
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+from frames import read_frames
+from harness import BENCH, ONE_THREAD, SAMPLE_FRAME, TOLERANCE, WORKLOADS, Bench, Job, Summary
+from tables import Cell, Table, milliseconds, rate
 
 PEERS = ("nequip", "nequip-allegro", "torch", "e3nn", "lightning")
-PEER_WARM_UP_STEPS = 5  # TorchScript optimises e3nn's kernels during the first few
-PEER_TIMED_STEPS = 10
-
 CHECK_FRAMES = {"train": 32, "val": 8}
 CHECKED_METRICS = [
     "train_loss_epoch/weighted_sum",
@@ -35,147 +27,160 @@ CHECKED_METRICS = [
     "val0_epoch/forces_rmse",
     "val0_epoch/total_energy_mae",
 ]
-# Relative. Both sides round in float32, and Adam magnifies the rounding of the smallest gradients.
-TOLERANCE = 1e-3
+# For one evaluation: of the largest force, and in eV an atom.
+FORCE_TOLERANCE, ENERGY_TOLERANCE = 1e-4, 1e-5
 
 
-@dataclass(frozen=True)
-class Workload:
-    name: str
-    file: str
-    frames: int
-    lockstep_epochs: int  # enough for a few seconds
+@dataclass
+class Peer:
+    """A running nequip-train, which sleeps between requests. nequip_probe.py is its other end."""
+
+    requests: IO[str]
+    replies: IO[str]
+    log: Path
+    initial_weights: Path
+    launched: float
+
+    def read(self) -> Summary:
+        if not (line := self.replies.readline()):
+            sys.exit(f"{self.log.read_text(encoding='utf-8')}\nnequip-train has failed")
+        return dict(json.loads(line))
+
+    def ask(self, request: Summary | None) -> Summary:
+        print(json.dumps(request), file=self.requests, flush=True)
+        return self.read()
+
+    def train_epoch(self) -> Summary:
+        return self.ask(None)
 
 
-WORKLOADS = {
-    workload.name: workload
-    for workload in (
-        Workload("small", "3bpa/train_300K.xyz", frames=500, lockstep_epochs=5),
-        Workload("medium", "3bpa/train_300K.xyz", frames=500, lockstep_epochs=2),
-        Workload("periodic", "si_nequip_tutorial/sitraj.xyz", frames=110, lockstep_epochs=10),
-        Workload("allegro", "3bpa/train_300K.xyz", frames=500, lockstep_epochs=2),
-    )
-}
+@contextmanager
+def start_peer(bench: Bench, job: Job) -> Iterator[Peer]:
+    log, weights = bench.scratch / "nequip.log", bench.scratch / "initial.safetensors"
+    ours, theirs = os.pipe()
+    probe = f"initial_weights: '{weights}', replies: {theirs}, transforms: '${{data.transforms}}'"
+    command = [
+        sys.executable,
+        "-m",
+        "nequip.scripts.train",
+        f"-cp={BENCH / 'workloads'}",
+        f"-cn={job.workload}",
+    ]
+    command += [*job.overrides, f"hydra.run.dir='{bench.scratch / 'nequip'}'", "trainer.max_epochs=-1"]
+    command += [f"+trainer.callbacks=[{{_target_: nequip_probe.Probe, {probe}}}]"]
+    command += [f"+trainer.{key}=false" for key in ("logger", "enable_checkpointing", "enable_progress_bar")]
+    command += ["+trainer.num_sanity_val_steps=0"]
+    launched = time.monotonic()
+    with (
+        open(ours, encoding="utf-8") as replies,
+        log.open("wb") as output,
+        subprocess.Popen(
+            command,
+            cwd=bench.data,
+            env=os.environ | ONE_THREAD | {"PYTHONPATH": str(BENCH)},
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            pass_fds=[theirs],
+            preexec_fn=bench.pin(1),  # noqa: PLW1509  # this process has one thread
+            text=True,
+        ) as process,
+    ):
+        os.close(theirs)
+        assert process.stdin
+        try:
+            yield Peer(process.stdin, replies, log, weights, launched)
+        finally:
+            process.kill()
 
 
-@dataclass(frozen=True)
-class Runner:
-    """Trains one workload with either program, from the data folder, and returns the run's summary."""
-
-    workload: Workload
-    data: Path
-    program: Path
-    scratch: Path
-
-    def lockstep(self, *arguments: str) -> Summary:
-        config, out = BENCH / f"workloads/{self.workload.name}.yaml", self.scratch / "lockstep"
-        return self.run(
-            [self.program, "train", config, *arguments, "--threads", "1", "--out", out, "--fresh"], out
-        )
-
-    def nequip(self, *overrides: str) -> Summary:
-        out = self.scratch / "nequip"
-        probe = f"_target_: nequip_probe.Probe, folder: '{out}', warm_up_steps: {PEER_WARM_UP_STEPS}"
-        command = [sys.executable, "-m", "nequip.scripts.train", f"-cp={BENCH / 'workloads'}"]
-        command += [
-            f"-cn={self.workload.name}",
-            f"hydra.run.dir='{out}'",
-            f"+trainer.callbacks=[{{{probe}}}]",
-        ]
-        command += [
-            f"+trainer.{key}=false" for key in ("logger", "enable_checkpointing", "enable_progress_bar")
-        ]
-        return self.run([*command, "+trainer.num_sanity_val_steps=0", *overrides], out)
-
-    def run(self, command: list[str | Path], out: Path) -> Summary:
-        environment = os.environ | ONE_THREAD | {"PYTHONPATH": str(BENCH)}
-        result = subprocess.run(
-            command, cwd=self.data, env=environment, capture_output=True, text=True, check=False
-        )
-        if result.returncode != 0:
-            sys.exit(f"{result.stdout}{result.stderr}\nfailed: {' '.join(map(str, command))}")
-        summary: Summary = json.loads((out / "summary.json").read_text(encoding="utf-8"))
-        return summary
+def few_frames(bench: Bench, name: str) -> Job:
+    """The workload on a few frames, unshuffled, so that both sides take the same steps."""
+    unused = sum(1 for _ in read_frames(bench.data / WORKLOADS[name])) - sum(CHECK_FRAMES.values())
+    split = [
+        f"++data.split_dataset.{part}={count}" for part, count in (CHECK_FRAMES | {"test": unused}).items()
+    ]
+    return Job(name).but(*split, "data.train_dataloader.shuffle=false")
 
 
-def check_answers(runner: Runner) -> str:
-    """Takes the same steps from the same weights on both sides. Exits unless the errors then agree."""
-    split = CHECK_FRAMES | {"test": runner.workload.frames - sum(CHECK_FRAMES.values())}
-    overrides = [f"++data.split_dataset.{part}={frames}" for part, frames in split.items()]
-    overrides.append("data.train_dataloader.shuffle=false")
-    theirs = runner.nequip(*overrides)
-    ours = runner.lockstep(*overrides, "--init", str(runner.scratch / "nequip/initial.safetensors"))
-    worst = 0.0
-    for name in CHECKED_METRICS:
-        expected, found = theirs["metrics"][name], ours["metrics"][name]
+def check_training(name: str, ours: Summary, theirs: Summary) -> float:
+    """Returns the largest relative difference."""
+    pairs = {key: (ours["metrics"][key], theirs["metrics"][key]) for key in CHECKED_METRICS}
+    for key, (found, expected) in pairs.items():
         if not math.isclose(found, expected, rel_tol=TOLERANCE):
-            sys.exit(f"{runner.workload.name}: {name} is {found}, but nequip's is {expected}; not timing it")
-        worst = max(worst, abs(found / expected - 1))
-    return (
-        f"after {theirs['steps']} steps, loss and validation errors agree to {worst:.0e} (ISA {ours['isa']})"
-    )
+            sys.exit(f"{name}: {key} is {found}, but nequip's is {expected}; not timing it")
+    return float(max(abs(found / expected - 1) for found, expected in pairs.values()))
 
 
-def describe(name: str, runs: list[Summary]) -> float:
-    """Prints one side's line, and returns its median rate."""
-    rates: list[float] = [run["train_frames_per_second"] for run in runs]
-    median, peak = statistics.median(rates), max(run["peak_rss_mb"][0] for run in runs)
-    print(f"  {name:8} {median:7.1f} frames/s ({min(rates):.1f} to {max(rates):.1f}), peak {peak:.0f} MB")
-    return median
+def check_evaluation(name: str, ours: Summary, theirs: Summary) -> float:
+    """Returns the largest difference of a force, as a share of the largest force."""
+    forces = max(abs(a - b) for a, b in zip(ours["forces"], theirs["forces"], strict=True))
+    forces /= max(map(abs, theirs["forces"]))
+    energy = abs(ours["energy"] - theirs["energy"]) / (len(ours["forces"]) / 3)
+    if not (forces < FORCE_TOLERANCE and energy < ENERGY_TOLERANCE):
+        sys.exit(
+            f"{name}: forces differ from nequip's by {forces}, and the energy by {energy}; not timing it"
+        )
+    return float(forces)
 
 
-def compare(runner: Runner, rounds: int) -> None:
-    print(f"\n{runner.workload.name}: {check_answers(runner)}", flush=True)
-    steps = PEER_WARM_UP_STEPS + PEER_TIMED_STEPS
-    theirs, ours = [], []
-    for _ in range(rounds):
-        theirs.append(runner.nequip(f"+trainer.max_steps={steps}", "+trainer.limit_val_batches=0"))
-        ours.append(runner.lockstep(f"trainer.max_epochs={runner.workload.lockstep_epochs}"))
-    shapes = "{atoms_per_frame:.0f} atoms and {edges_per_frame:.0f} edges a frame, {parameters:,} parameters"
-    print(f"  {shapes.format_map(theirs[0])}, batch {ours[0]['global_batch']}")
-    ratio = describe("lockstep", ours) / describe("nequip", theirs)
-    print(f"  {'ratio':8} {ratio:7.1f}", flush=True)
+def compare_training(bench: Bench, job: Job, peer: Peer) -> dict[str, Cell]:
+    name, first = job.workload, peer.read()
+    difference = check_training(name, bench.train(job.but("--init", str(peer.initial_weights))), first)
+    runs = bench.alternate({"ours": partial(bench.train, bench.sized(Job(name))), "theirs": peer.train_epoch})
+    ours, theirs = map(rate, runs.values())
+    our_peak, their_peak = (max(turn["peak_rss_mb"][0] for turn in turns) for turns in runs.values())
+    return {
+        "Workload": f"`{name}`",
+        "Lockstep, frames/s": ours,
+        "nequip, frames/s": theirs,
+        "Ratio": ours / theirs,
+        "Peak MB: Lockstep": our_peak,
+        "Peak MB: nequip": their_peak,
+        "nequip's first step, s": first["first_step_end"] - peer.launched,
+        "Losses differ by": difference,
+    }
 
 
-def cpu_name() -> str:
-    cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"), re.MULTILINE)
-    return cpu[1] if cpu else platform.machine()
+def compare_evaluation(bench: Bench, job: Job, peer: Peer) -> dict[str, Cell]:
+    name, file = job.workload, bench.data / WORKLOADS[job.workload]
+    frame = next(itertools.islice(read_frames(file), SAMPLE_FRAME, None))
+    model = bench.train(job.for_steps(0).but("--init", str(peer.initial_weights)))["model"]
+    sides = {
+        "ours": partial(bench.infer, model, frame),
+        "theirs": partial(peer.ask, {"file": str(file), "index": SAMPLE_FRAME, "seconds": bench.seconds / 2}),
+    }
+    difference = check_evaluation(name, sides["ours"](), sides["theirs"]())
+    ours, theirs = map(milliseconds, bench.alternate(sides).values())
+    return {
+        "Workload": f"`{name}`",
+        "Atoms": len(frame.symbols),
+        "Lockstep, ms": ours,
+        "nequip, ms": theirs,
+        "Ratio": theirs / ours,
+        "Forces differ by": difference,
+    }
 
 
-def print_setting(program: Path, core: int, rounds: int) -> None:
-    version = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout
-    peers = ", ".join(f"{name} {metadata.version(name)}" for name in PEERS)
-    print(f"{cpu_name()}: core {core}, one rank, one thread, float32")
-    print(f"{version.strip()}; {peers}, eager mode")
-    print(f"Median and range of {rounds} alternating rounds", flush=True)
+def versions() -> str:
+    return ", ".join(f"{name} {metadata.version(name)}" for name in PEERS) + "."
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder with the data sets")
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--core", type=int, choices=sorted(os.sched_getaffinity(0)), metavar="N")
-    parser.add_argument("--lockstep", type=Path, default=BENCH.parent / "build/lockstep", metavar="PROGRAM")
-    options = parser.parse_args()
-    workloads = [WORKLOADS[name] for name in options.workloads]
-    if options.rounds < 1:
-        parser.error("--rounds must be at least 1")
-    for file in [options.lockstep, *(options.data / workload.file for workload in workloads)]:
-        if not file.is_file():
-            parser.error(f"{file} is missing: see bench/README.md")
-    for name in PEERS:
-        if not any(metadata.distributions(name=name)):
-            parser.error(f"{sys.executable} has no {name}: see bench/README.md")
-
-    core = max(os.sched_getaffinity(0)) if options.core is None else options.core
-    os.sched_setaffinity(0, {core})  # both programs inherit it
-    program = options.lockstep.resolve()
-    print_setting(program, core, options.rounds)
-    for workload in workloads:
-        with tempfile.TemporaryDirectory() as scratch:
-            compare(Runner(workload, options.data, program, Path(scratch)), options.rounds)
+def eager(bench: Bench) -> Iterator[Table]:
+    training = Table("Training on one core, beside nequip's eager mode", f"Batch 4. {versions()}")
+    evaluation = Table("Energy and forces of one frame", "On one core, with a new neighbour list each time.")
+    for name in bench.workloads:
+        job = few_frames(bench, name)
+        with start_peer(bench, job) as peer:
+            training.rows.append(compare_training(bench, job, peer))
+            evaluation.rows.append(compare_evaluation(bench, job, peer))
+    yield from (training, evaluation)
 
 
-if __name__ == "__main__":
-    main()
+def compiled(bench: Bench) -> Iterator[Table]:
+    table = Table("Training on one core, beside nequip's compiled mode", f"Batch 4. {versions()}")
+    for name in bench.workloads:
+        job = few_frames(bench, name)
+        with start_peer(bench, job.but("+training_module.model.compile_mode=compile")) as peer:
+            table.rows.append(compare_training(bench, job, peer))
+    yield table

@@ -23,7 +23,7 @@ import ase.io
 import numpy as np
 from ase.build import molecule
 from ase.calculators.emt import EMT
-from compare import BENCH, cpu_name
+from harness import BENCH, cpu_name
 
 DISTINCT_FRAMES = 500  # a file repeats them
 READ_MEGABYTES = 200

@@ -14,7 +14,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from compare import BENCH, ONE_THREAD, TOLERANCE, Summary, cpu_name
+from harness import BENCH, ONE_THREAD, TOLERANCE, Summary, cpu_name
 
 PARAMETERS = 10 * (1000 * 1000 + 1000)
 STEPS = 30

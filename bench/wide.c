@@ -1,14 +1,16 @@
 /* The engine's side of bench/strategies.py. The first rank prints one line of JSON.
  *
- *     bench_wide STRATEGY SAMPLES STEPS   trains ten 1000 x 1000 layers with Adam; a rank has one unit of
- * SAMPLES bench_wide sum                      sums 1.7 MB of gradients */
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-
+ *     bench_wide STRATEGY SAMPLES STEPS   trains ten 1000 x 1000 layers with Adam, one unit a rank
+ *     bench_wide sum                      sums 1.7 MB of gradients */
 #include "lockstep/lockstep.h"
+#include "probe.h"
+
+/* The network's own arithmetic is chosen for the processor at start-up, as torch's is. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define FOR_EACH_PROCESSOR
+#endif
 
 enum { LAYERS = 10, WIDTH = 1000, MOST_SAMPLES = 64, MOST_STEPS = 1000, WARM_UP = 3, SUMMED = 425000 };
 
@@ -18,18 +20,6 @@ static row weights[LAYERS][WIDTH], biases[LAYERS];
 static row activations[LAYERS + 1][MOST_SAMPLES], slopes[2][MOST_SAMPLES];
 static double seconds[MOST_STEPS];
 
-static void check(ls_status status) {
-    if (status == LS_OK) return;
-    fprintf(stderr, "%s\n", ls_last_error());
-    exit(EXIT_FAILURE);
-}
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
 /* In [-1, 1). torch_probe.py draws the same. */
 static float noise(size_t index) {
     uint32_t bits = (uint32_t)index * 2654435761U;
@@ -38,7 +28,7 @@ static float noise(size_t index) {
 }
 
 /* y = W x + b, with a ReLU after every layer but the last. */
-static void forward(size_t layer, size_t samples) {
+FOR_EACH_PROCESSOR static void forward(size_t layer, size_t samples) {
     for (size_t o = 0; o < WIDTH; o++)
         for (size_t s = 0; s < samples; s++) {
             const float *w = weights[layer][o], *x = activations[layer][s];
@@ -51,7 +41,8 @@ static void forward(size_t layer, size_t samples) {
 }
 
 /* dW = dy' x, db = the sum of dy, and dx = dy W where the ReLU let x through. */
-static void backward(size_t layer, size_t samples, row *weight_gradient, float *bias_gradient) {
+FOR_EACH_PROCESSOR static void backward(size_t layer, size_t samples, row *weight_gradient,
+                                        float *bias_gradient) {
     row *dy = slopes[(layer + 1) % 2], *dx = slopes[layer % 2];
     memset(dx, 0, samples * sizeof *dx);
     for (size_t o = 0; o < WIDTH; o++) {
@@ -114,19 +105,10 @@ static void declare_network(ls_engine *engine) {
     }
 }
 
-/* The proportional set size, in which a page that n processes share counts 1 / n. */
-static double memory_in_bytes(void) {
-    FILE *file = fopen("/proc/self/smaps_rollup", "r");
-    double bytes = NAN;
-    for (char line[256]; file && fgets(line, sizeof line, file);)
-        if (strncmp(line, "Pss:", 4) == 0) bytes = 1024 * strtod(line + 4, NULL);
-    if (file) fclose(file);
-    return bytes;
-}
-
 static void report(ls_engine *engine, size_t steps, double answer) {
     ls_world *world = ls_engine_world(engine);
-    double memory = memory_in_bytes();
+    /* The proportional set size, in which a page that n processes share counts 1 / n. */
+    double memory = bytes_in("/proc/self/smaps_rollup", "Pss:");
     check(ls_world_reduce(world, "max", 1, LS_F64, &memory, LS_F64, &memory));
     check(ls_world_reduce(world, "max", steps, LS_F64, seconds, LS_F64, seconds));
     if (!ls_world_is_rank_zero(world)) return;
