@@ -63,11 +63,11 @@ format: ## Lay out the C and Python sources
 	@scripts/setup.sh lint
 	@$(TOOLS) scripts/lint.sh --fix
 
-bench: ## Time training beside nequip: DATA=folder [PEER_PYTHON=python with nequip] [BENCH_ARGS=...]
+bench: ## Time training and inference, beside nequip and alone: DATA=folder [PEER_PYTHON=python with nequip] [BENCH_ARGS=...]
 	@test -d "$(DATA)" || { echo "make bench needs DATA=folder: see bench/README.md" >&2; exit 2; }
 	@scripts/setup.sh $(if $(PEER_PYTHON),build,bench)
-	@$(MAKE) build
-	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/compare.py "$(DATA)" $(BENCH_ARGS)
+	@$(call cmake_build,release,build,bench_programs)
+	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/run.py "$(DATA)" $(BENCH_ARGS)
 
 bench-data: ## Time reading beside ASE, and training on a million frames: [BENCH_ARGS=...]
 	@scripts/setup.sh test
