@@ -4,78 +4,93 @@ JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 CMAKE_ARGS ?=
 FUZZ ?= xyz npz store config model
 FUZZ_SECONDS ?= 600
+SETUP ?= scripts/setup.sh
 TOOLS := . scripts/env.sh &&
 MAKEFLAGS += --no-print-directory
 
 # $(call cmake_build,PRESET,FOLDER,TARGET)
 cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && \
 	cmake --build $(2) --parallel $(JOBS) --target $(3)
-run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600
+run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600 --parallel $(2)
 
 .PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data bench-strategies clean help
+.PHONY: build-tests build-sanitize test-c test-python test-package
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
-	@$(call cmake_build,release,build,lockstep_cli)
+	@$(call cmake_build,release,build,lockstep_cli lockstep_inference)
 
 install: build ## Install the command, libraries and headers: [PREFIX=/usr/local]
 	@$(TOOLS) cmake --install build --prefix "$(PREFIX)"
 
 demo: ## Install what is missing, build, and train aspirin on two ranks
-	@scripts/setup.sh build
+	@$(SETUP) build
 	@$(MAKE) build
 	$(TOOLS) build/lockstep train examples/aspirin/config.yaml --ranks 2 --out runs/demo --fresh
 
-test: ## Install what is missing, and run the C and Python tests
-	@scripts/setup.sh test
+test: test-c test-python ## Install what is missing, and run the C and Python tests
+
+build-tests:
+	@$(SETUP) --system test
 	@$(call cmake_build,test,build,all)
-	@$(call run_ctest,build)
-	@$(TOOLS) .tools/venv/bin/python -m pytest
+
+test-c: build-tests ## Run only the C tests
+	@$(call run_ctest,build,$(JOBS))
+
+test-python: build-tests ## Run only the Python tests: [PYTEST_ARGS=tests/python]
+	@$(SETUP) test
+	@$(TOOLS) .tools/venv/bin/python -m pytest -n $(JOBS) --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+
+test-package: ## Build the Python package in each way, install it in clean environments, and use it
+	@$(SETUP) package
+	@$(TOOLS) .tools/venv/bin/python -m pytest tests/distribution $(PYTEST_ARGS)
 
 test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the command under it
-	@scripts/setup.sh mpich
+	@$(SETUP) mpich
 	@$(call cmake_build,mpich,build/mpich,mpi_tests lockstep_cli)
-	@$(call run_ctest,build/mpich/tests/mpi)
+	@$(call run_ctest,build/mpich/tests/mpi,1)
 	@tests/mpi/same_model.sh build/mpich/lockstep "--ranks 2"
 
 test-cluster: ## Run the MPI tests and the command on two nodes made of network namespaces
-	@scripts/setup.sh cluster
+	@$(SETUP) cluster
 	@$(call cmake_build,cluster,build/cluster,mpi_tests lockstep_cli)
-	@$(call run_ctest,build/cluster/tests/mpi)
+	@$(call run_ctest,build/cluster/tests/mpi,1)
 	@tests/mpi/same_model.sh build/cluster/lockstep "" scripts/two_nodes.sh -n 3
 
-sanitize: ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
-	@scripts/setup.sh test
+build-sanitize:
+	@$(SETUP) --system test
 	@$(call cmake_build,sanitize,build/sanitize,all)
-	@$(call run_ctest,build/sanitize)
+
+sanitize: build-sanitize ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
+	@$(call run_ctest,build/sanitize,$(JOBS))
 
 fuzz: ## Fuzz each parser for ten minutes: [FUZZ="xyz npz"] [FUZZ_SECONDS=60]
-	@scripts/setup.sh fuzz
+	@$(SETUP) fuzz
 	@$(call cmake_build,fuzz,build/fuzz,$(addprefix fuzz_,$(FUZZ)))
 	@$(TOOLS) tests/fuzz/run.sh $(FUZZ_SECONDS) $(FUZZ)
 
 lint: ## Check layout, static analysis, types and layering
-	@scripts/setup.sh lint
+	@$(SETUP) lint
 	@$(call cmake_build,test,build,all)
 	@$(TOOLS) scripts/lint.sh
 
 format: ## Lay out the C and Python sources
-	@scripts/setup.sh lint
+	@$(SETUP) lint
 	@$(TOOLS) scripts/lint.sh --fix
 
 bench: ## Time training and inference, beside nequip and alone: DATA=folder [PEER_PYTHON=python with nequip] [BENCH_ARGS=...]
 	@test -d "$(DATA)" || { echo "make bench needs DATA=folder: see bench/README.md" >&2; exit 2; }
-	@scripts/setup.sh $(if $(PEER_PYTHON),build,bench)
+	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
 	@$(call cmake_build,release,build,bench_programs)
 	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/run.py "$(DATA)" $(BENCH_ARGS)
 
 bench-data: ## Time reading beside ASE, and training on a million frames: [BENCH_ARGS=...]
-	@scripts/setup.sh test
+	@$(SETUP) python
 	@$(MAKE) build
 	@$(TOOLS) .tools/venv/bin/python bench/large_data.py $(BENCH_ARGS)
 
 bench-strategies: ## Time the strategies beside torch's DDP: [PEER_PYTHON=python with torch] [BENCH_ARGS=...]
-	@scripts/setup.sh $(if $(PEER_PYTHON),build,bench)
+	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
 	@$(call cmake_build,release,build,bench_wide)
 	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/strategies.py $(BENCH_ARGS)
 

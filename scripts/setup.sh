@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, mpich, cluster, fuzz, lint or bench.
-# See docs/install.md.
+# Installs what this machine lacks for the given jobs: build, test, python, package, mpich, cluster, fuzz, lint or bench.
+# After --system, it leaves out Python's packages. See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/env.sh
@@ -24,6 +24,7 @@ lint   | a C++ compiler         | have_cxx            | g++                     
 lint   | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
 lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
 lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
+git    | git                    | have git            | git                          | git
 mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
 nodes  | ip and tc              | have_iproute        | iproute2                     |
 nodes  | namespace tools        | have_unshare        | util-linux mount hostname    |
@@ -137,9 +138,13 @@ python_packages() {
     "$1/bin/python" -m pip --version &>/dev/null || python3 -m venv --clear "$1"
     cmp -s "$2" "$installed" && return
     say "installing $2 into $1"
-    quietly "$1/bin/python" -m pip install -r "$2"
+    # Of torch's many modules, the few that are imported are compiled then.
+    quietly "$1/bin/python" -m pip install --no-compile -r "$2"
     cp "$2" "$installed"
 }
+
+system_only=false
+if [[ ${1:-} == --system ]]; then system_only=true && shift; fi
 
 groups=build
 for job in "$@"; do
@@ -150,9 +155,10 @@ for job in "$@"; do
     mpich) groups+="|test|mpich" ;;
     cluster) groups+="|test|nodes" ;;
     fuzz) groups+="|test|fuzz" ;;
-    bench) groups+="|python" ;;
+    python | bench) groups+="|python" ;;
+    package) groups+="|python|git" ;;
     lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
-    *) say "unknown job '$job': expected build, test, mpich, cluster, fuzz, lint or bench" && exit 2 ;;
+    *) say "unknown job '$job': expected build, test, python, package, mpich, cluster, fuzz, lint or bench" && exit 2 ;;
     esac
 done
 
@@ -162,10 +168,15 @@ if something_is_missing; then
     if something_is_missing; then install_with_conda; fi
     if something_is_missing; then give_up; fi
 fi
+if $system_only; then exit; fi
 
 for job in "$@"; do
     case $job in
-    test) python_packages .tools/venv scripts/requirements-test.txt && python_packages .tools/venv scripts/requirements-torch.txt ;;
+    python | package) python_packages .tools/venv scripts/requirements-test.txt ;;
+    test)
+        python_packages .tools/venv scripts/requirements-test.txt
+        python_packages .tools/venv scripts/requirements-torch.txt
+        ;;
     lint) python_packages .tools/venv scripts/requirements-lint.txt ;;
     bench) python_packages .tools/peer bench/requirements.txt ;;
     esac
