@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -22,9 +23,8 @@ _EXCEPTIONS = {
 
 def locate(name: str) -> Path:
     """A library or the command: from the wheel, or in a checkout from its build folder."""
-    package = Path(__file__).resolve().parent
-    installed = package / "_bin"
-    folder = installed if installed.is_dir() else package.parents[1] / "build"
+    installed = (Path(folder, "_bin") for folder in sys.modules["lockstep"].__path__)  # two, if editable
+    folder = next(filter(Path.is_dir, installed), Path(__file__).resolve().parents[2] / "build")
     if not (folder / name).is_file():
         raise errors.LockstepError(
             f"{folder / name} is missing: install the package with pip, or in a checkout run `make`"

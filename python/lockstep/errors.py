@@ -27,3 +27,7 @@ class CommunicationError(LockstepError, RuntimeError):
 
 class NumericError(LockstepError, ArithmeticError):
     """A value that must be finite is not."""
+
+
+class StoppedError(LockstepError):
+    """A signal stopped a run, which saved a checkpoint."""

@@ -1,0 +1,180 @@
+"""include/lockstep/potential.h, as objects that own their handles."""
+
+import ctypes
+import operator
+import os
+import threading
+import weakref
+from ctypes import byref, c_bool, c_char_p, c_double, c_int, c_size_t, c_void_p
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lockstep import _native
+from lockstep.errors import ArgumentError, InputError
+
+Floats = NDArray[np.float64]
+
+MOST_THREADS = 1024
+_BLOCK_ATOMS = 32  # the least that a thread takes at a time
+_LS_F32 = 0
+
+_function = partial(_native.function, "lockstep_potential")
+_checked = partial(_native.checked, "lockstep_potential")
+_load = _checked("ls_potential_load", c_char_p, c_void_p)
+_energy_in_ev = _checked("ls_potential_energy_in_ev", c_void_p, c_void_p)
+_create_workspace = _checked("ls_workspace_create", c_void_p, c_void_p, c_void_p)
+_evaluate = _checked("ls_workspace_evaluate", c_void_p, c_void_p, c_void_p)
+
+
+class _Options(ctypes.Structure):
+    _fields_ = (("size", c_size_t), ("threads", c_size_t), ("skin", c_double))
+
+
+class _Atoms(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("atom_count", c_size_t),
+        ("atomic_numbers", c_void_p),
+        ("species", c_void_p),
+        ("positions", c_void_p),
+        ("cell", c_double * 9),
+        ("periodic", c_bool * 3),
+    )
+
+
+class _Results(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("atom_energies", c_void_p),
+        ("forces", c_void_p),
+        ("atom_virials", c_void_p),
+        ("energy", c_double),
+        ("virial", c_double * 9),
+        ("stress", c_double * 9),
+    )
+
+
+class Evaluation(NamedTuple):
+    energy: float
+    atom_energies: Floats  # [atoms]
+    forces: Floats  # [atoms, 3]
+    virial: Floats  # [3, 3]
+    stress: Floats  # [3, 3]; NaN if the cell has no volume
+    atom_virials: Floats | None  # [atoms, 3, 3]
+
+
+class Model:
+    """An ls_potential."""
+
+    def __init__(self, path: str) -> None:
+        if "\0" in path:
+            raise InputError(f"the path {path!r} has a null character")
+        self.handle = c_void_p()
+        _load(os.fsencode(path), byref(self.handle))
+        _release_with(self, "ls_potential_destroy", self.handle)
+        name = _function("ls_potential_species_name", c_char_p, c_void_p, c_size_t)
+        self.species = tuple(
+            name(self.handle, i).decode() for i in range(self._get("species_count", c_size_t))
+        )
+        self.cutoff: float = self._get("cutoff", c_double)
+        self.energy_unit: str = self._get("energy_unit", c_char_p).decode()
+        self.precision = "float32" if self._get("precision", c_int) == _LS_F32 else "float64"
+
+    def _get(self, name: str, result: Any) -> Any:
+        return _function(f"ls_potential_{name}", result, c_void_p)(self.handle)
+
+    def energy_unit_in_ev(self) -> float:
+        factor = c_double()
+        _energy_in_ev(self.handle, byref(factor))
+        return factor.value
+
+
+class Workspace:
+    """An ls_workspace: working memory, and a neighbour list that lasts while atoms stay within its skin."""
+
+    def __init__(self, model: Model, threads: int, skin: float) -> None:
+        self.threads = threads
+        self._lock = threading.Lock()
+        self._handle = c_void_p()
+        options = _Options(ctypes.sizeof(_Options), threads, skin)
+        _create_workspace(model.handle, byref(options), byref(self._handle))
+        _release_with(self, "ls_workspace_destroy", self._handle, needs=model)
+
+    @property
+    def search_count(self) -> int:
+        return int(_function("ls_workspace_search_count", c_size_t, c_void_p)(self._handle))
+
+    def evaluate(self, structure: Any, *, with_atom_virials: bool = False) -> Evaluation:
+        numbers, positions, cell, periodic = _arrays_of(structure)
+        count = len(numbers)
+        atoms = _Atoms(ctypes.sizeof(_Atoms), count, numbers.ctypes.data, None, positions.ctypes.data)
+        atoms.cell[:] = cell.ravel().tolist()
+        atoms.periodic[:] = periodic.tolist()
+        energies, forces = np.empty(count), np.empty((count, 3))
+        virials = np.empty((count, 3, 3)) if with_atom_virials else None
+        results = _Results(ctypes.sizeof(_Results), energies.ctypes.data, forces.ctypes.data)
+        results.atom_virials = None if virials is None else virials.ctypes.data
+        with self._lock:
+            _evaluate(self._handle, byref(atoms), byref(results))
+        virial, stress = (np.array(tensor[:]).reshape(3, 3) for tensor in (results.virial, results.stress))
+        return Evaluation(results.energy, energies, forces, virial, stress, virials)
+
+
+def _release_with(owner: object, destructor: str, handle: c_void_p, needs: object = None) -> None:
+    """Destroys `handle` when `owner` is collected, and keeps `needs` alive until then."""
+    destroy = _function(destructor, None, c_void_p)
+    # Not at exit, when a daemon thread may still be evaluating.
+    weakref.finalize(owner, lambda _: destroy(handle), needs).atexit = False
+
+
+def _are_atomic_numbers(values: NDArray[Any]) -> bool:
+    return bool(((values >= 0) & (values <= 118) & (values % 1 == 0)).all())
+
+
+def _arrays_of(structure: Any) -> tuple[NDArray[np.int32], Floats, Floats, NDArray[np.bool_]]:
+    """C reads these through bare pointers, so every shape is checked here."""
+    try:
+        given = np.asarray(structure.numbers)
+        positions = np.ascontiguousarray(structure.positions, dtype=np.float64)
+        cell = np.zeros((3, 3)) if structure.cell is None else np.asarray(structure.cell, dtype=np.float64)
+        pbc = np.asarray(structure.cell is not None if structure.pbc is None else structure.pbc, dtype=bool)
+    except AttributeError:
+        raise TypeError(f"expected ase.Atoms or lockstep.Structure, not {type(structure).__name__}") from None
+    except ValueError as error:
+        raise InputError(f"the structure's arrays must be rectangular and hold numbers: {error}") from None
+    if given.ndim != 1 or given.dtype.kind not in "iuf" or not _are_atomic_numbers(given):
+        raise InputError(f"numbers must list an atomic number for each atom, but is {given!r}")
+    if positions.shape != (len(given), 3):
+        raise InputError(f"positions has the shape {positions.shape}; expected {(len(given), 3)}")
+    if cell.shape != (3, 3):
+        raise InputError(f"cell has the shape {cell.shape}; expected (3, 3), with a vector in each row")
+    if pbc.shape not in ((), (3,)):
+        raise InputError(f"pbc has the shape {pbc.shape}; expected one truth value or three")
+    return np.ascontiguousarray(given, dtype=np.int32), positions, cell, np.broadcast_to(pbc, 3)
+
+
+_importing_process = os.getpid()
+
+
+def available_threads(wanted: int | None) -> int:
+    """`wanted`, or else the command's default."""
+    if wanted is not None:
+        if not 1 <= operator.index(wanted) <= MOST_THREADS:
+            raise ArgumentError(f"threads must be from 1 to {MOST_THREADS}, not {wanted}")
+        return int(wanted)
+    for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"):
+        first = os.environ.get(name, "").partition(",")[0].strip()
+        if first.isdecimal() and int(first) > 0:
+            return min(int(first), MOST_THREADS)
+    return min(len(os.sched_getaffinity(0)), MOST_THREADS)
+
+
+def threads_within(atom_count: int, threads: int) -> int:
+    """How many of `threads` one evaluation should use."""
+    # After a fork, GNU OpenMP would wait for ever for the parent's threads.
+    if os.getpid() != _importing_process:
+        return 1
+    return max(1, min(threads, -(-atom_count // _BLOCK_ATOMS)))

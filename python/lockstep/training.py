@@ -1,0 +1,145 @@
+"""`lockstep train` as a function."""
+
+import json
+import os
+import re
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+from lockstep._child import run_command
+from lockstep._spelling import config_text, override_text
+from lockstep.errors import InputError, LockstepError, StoppedError
+
+FilePath = str | os.PathLike[str]
+
+_EXIT_BAD_INPUT = 2
+_EXIT_STOPPED = 75
+_ERROR_PREFIX = "lockstep: error: "
+_FOLDER_PREFIX = "  folder  "
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run."""
+
+    folder: Path
+    model: Path | None
+    """Its model.safetensors, or None if the config has no training stage."""
+    summary: dict[str, Any]
+    """Its summary.json."""
+
+
+def train(
+    config: FilePath | Mapping[str, Any],
+    overrides: Mapping[str, Any] | Sequence[str] = (),
+    *,
+    out: FilePath | None = None,
+    ranks: int | None = None,
+    threads: int | None = None,
+    strategy: str | None = None,
+    init: FilePath | None = None,
+    keys: Mapping[str, str] | None = None,
+    fresh: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Runs `lockstep train` in a child process, with the options of the same names.
+
+    config: a path, or a mapping with a config's contents.
+    overrides: such as {"trainer.max_epochs": 50}, or as on the command line, ["trainer.max_epochs=50"].
+    quiet: leaves out the progress. Notices and warnings still go to sys.stderr.
+
+    Bad input raises InputError, and any other failure LockstepError. Ctrl-C saves a checkpoint and raises
+    KeyboardInterrupt; a signal from elsewhere raises StoppedError. The same call then resumes.
+    """
+    options = {
+        "out": None if out is None else os.fspath(out),
+        "ranks": ranks,
+        "threads": threads,
+        "strategy": strategy,
+        "init": None if init is None else os.fspath(init),
+        "keys": ",".join(f"{label}={key}" for label, key in keys.items()) if keys else None,
+    }
+    arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    if fresh:
+        arguments.append("--fresh")
+    with _as_file(config) as path:
+        if isinstance(config, Mapping):
+            arguments.append("--config-dir=.")  # for its `defaults`
+        listener = _Listener(quiet, stand_in=path if isinstance(config, Mapping) else None)
+        arguments += ["--", path, *_as_words(overrides)]
+        status = run_command(["train", *arguments], listener.on_output, listener.on_message)
+    if status != 0:
+        raise _failure(status, listener)
+    if listener.folder is None:
+        raise LockstepError("the run named no folder: under mpirun or srun, use the `lockstep` command")
+    model = listener.folder / "model.safetensors"
+    summary = json.loads((listener.folder / "summary.json").read_bytes())
+    return Run(listener.folder, model if model.exists() else None, summary)
+
+
+@contextmanager
+def _as_file(config: FilePath | Mapping[str, Any]) -> Iterator[str]:
+    if not isinstance(config, Mapping):
+        yield os.fspath(config)
+        return
+    with tempfile.TemporaryDirectory(prefix="lockstep-") as folder:
+        path = Path(folder, "config.yaml")
+        path.write_text(config_text(config), encoding="utf-8")
+        yield str(path)
+
+
+def _as_words(overrides: Mapping[str, Any] | Sequence[str]) -> list[str]:
+    if isinstance(overrides, Mapping):
+        return [override_text(key, value) for key, value in overrides.items()]
+    return [overrides] if isinstance(overrides, str) else list(overrides)
+
+
+class _Listener:
+    """Shows the command's lines on Python's streams, where a notebook sees them, and keeps what we need."""
+
+    def __init__(self, quiet: bool, stand_in: str | None) -> None:
+        self._quiet = quiet
+        self._stand_in = stand_in  # the temporary file of a mapping, whose name would tell the user nothing
+        self._working_folder = Path.cwd()
+        self.folder: Path | None = None
+        self.error: list[str] = []
+        self.last_message = ""
+
+    def on_output(self, line: str) -> None:
+        if self.folder is None and line.startswith(_FOLDER_PREFIX):
+            self.folder = self._working_folder / line.removeprefix(_FOLDER_PREFIX)
+        if not self._quiet:
+            _show(line, sys.stdout)
+
+    def on_message(self, line: str) -> None:
+        if self._stand_in:
+            line = re.sub(re.escape(self._stand_in) + r"(:\d+)?", "config", line)
+        if line.startswith(_ERROR_PREFIX) or (self.error and line.startswith("  ")):
+            self.error.append(line.removeprefix(_ERROR_PREFIX))
+        else:
+            self.last_message = line
+            _show(line, sys.stderr)
+
+
+def _show(line: str, stream: TextIO) -> None:
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    print(line.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+
+
+def _failure(status: int, listener: _Listener) -> LockstepError:
+    message = "\n".join(listener.error)
+    if status == _EXIT_BAD_INPUT:
+        return InputError(message)
+    if status == _EXIT_STOPPED:
+        return StoppedError(f"the run in {listener.folder} was stopped and saved; the same call resumes it")
+    if status < 0:
+        return LockstepError(
+            message or f"the run was killed by signal {-status} ({signal.strsignal(-status)})"
+        )
+    return LockstepError(message or f"the run ended with status {status}: {listener.last_message}")
