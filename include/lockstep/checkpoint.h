@@ -136,8 +136,8 @@ typedef struct {
 #define LS_MODEL_CHECKPOINT_DEFAULTS                                                                         \
     { sizeof(ls_model_checkpoint_options), NULL, NULL, NULL, LS_MINIMIZE, false, true, true, 1, 1, 0, -1 }
 
-/** After ls_trainer_keep_checkpoints(). There may be several. The options are copied; a bad one is
- *  LS_ERR_INPUT. */
+/** It needs ls_trainer_keep_checkpoints() too, and touches no file yet. There may be several. The options are
+ * copied; a bad one is LS_ERR_INPUT. */
 LS_API ls_status ls_trainer_add_model_checkpoint(ls_trainer *trainer,
                                                  const ls_model_checkpoint_options *options);
 

@@ -77,7 +77,7 @@ typedef enum {
     LS_STOP_THRESHOLD = 5,
     LS_STOP_DIVERGED = 6,
     LS_STOP_NOT_FINITE = 7,
-    /** Some rank was asked to stop: see world.h. The stage returns LS_OK unfinished, as do all later ones. */
+    /** Some rank was asked to stop: see stop.h. The stage returns LS_OK unfinished, as do all later ones. */
     LS_STOP_SIGNAL = 8,
 } ls_stop_reason;
 

@@ -71,12 +71,53 @@ static void sync_folder_of(char *path) {
     close(folder);
 }
 
+ls_status ls_draft_sync(ls_draft *draft) {
+    const bool syncs = draft->draft_path && !draft->is_disposable;
+    if (fflush(draft->stream) != 0 || ferror(draft->stream) || (syncs && fsync(fileno(draft->stream)) != 0))
+        return write_failure(draft->path);
+    return LS_OK;
+}
+
+static ls_status copy_file(const char *from, const char *to) {
+    FILE *source = fopen(from, "rbe");
+    if (!source) return write_failure(to);
+    ls_draft copy;
+    ls_status status = ls_draft_open(to, &copy);
+    char block[1 << 16];
+    while (status == LS_OK && !feof(source)) {
+        const size_t size = fread(block, 1, sizeof block, source);
+        if (ferror(source) || fwrite(block, 1, size, copy.stream) != size) status = write_failure(to);
+    }
+    fclose(source);
+    return ls_draft_close(&copy, status);
+}
+
+ls_status ls_draft_duplicate(const ls_draft *draft, const char *path) {
+    if (!draft->draft_path)
+        return ls_fail(LS_ERR_IO, "cannot copy %s, which is no regular file", draft->path);
+    ls_pool pool = {0};
+    ls_status status = LS_ERR_MEMORY;
+    /* With one name for the link, the next attempt clears what a killed one left. */
+    char *folder = ls_pool_format(&pool, "%s", path), *beside = ls_pool_format(&pool, "%s.part", path);
+    if (!folder || !beside) goto done;
+    LS_TRY(ls_make_folders(dirname(folder)));
+    unlink(beside);
+    if (link(draft->draft_path, beside) == 0) {
+        if (rename(beside, path) != 0) status = write_failure(path);
+        unlink(beside);
+        sync_folder_of(beside);
+    } else {
+        status = copy_file(draft->draft_path, path);
+    }
+done:
+    ls_pool_release(&pool);
+    return status;
+}
+
 ls_status ls_draft_close(ls_draft *draft, ls_status status) {
     if (draft->stream) {
         const bool beside = draft->draft_path != NULL, syncs = beside && !draft->is_disposable;
-        if (status == LS_OK && (fflush(draft->stream) != 0 || ferror(draft->stream) ||
-                                (syncs && fsync(fileno(draft->stream)) != 0)))
-            status = write_failure(draft->path);
+        if (status == LS_OK) status = ls_draft_sync(draft);
         if (fclose(draft->stream) != 0 && status == LS_OK) status = write_failure(draft->path);
         if (beside && status == LS_OK && rename(draft->draft_path, draft->path) != 0)
             status = write_failure(draft->path);
@@ -134,4 +175,10 @@ ls_status ls_make_folders(const char *path) {
     }
     free(prefix);
     return status;
+}
+
+ls_status ls_make_writable_folder(const char *path) {
+    LS_CHECK(ls_make_folders(path));
+    if (access(path, W_OK | X_OK) == 0) return LS_OK;
+    return ls_fail(LS_ERR_IO, "cannot write in the folder %s: %s", path, strerror(errno));
 }

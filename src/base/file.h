@@ -23,6 +23,13 @@ typedef struct {
 
 ls_status ls_draft_open(const char *path, ls_draft *draft);
 
+/* Waits until all that has been written is on the disk. */
+ls_status ls_draft_sync(ls_draft *draft);
+
+/* Makes a draft that has been synced the file at `path` too, whose folder it creates: by a hard link if it
+ * can, else by a copy. The file there stays until the new one is whole. */
+ls_status ls_draft_duplicate(const ls_draft *draft, const char *path);
+
 /* Ends the draft. If `status` is LS_OK and every write succeeded, syncs it and renames it over the target;
  * otherwise removes it. Returns the first failure. Accepts a zeroed draft. */
 ls_status ls_draft_close(ls_draft *draft, ls_status status);
@@ -34,5 +41,8 @@ ls_status ls_file_write(const char *path, const void *bytes, size_t size);
 
 /* Creates a folder and any missing parents. */
 ls_status ls_make_folders(const char *path);
+
+/* The same, and checks that files can be made in it, without making one. */
+ls_status ls_make_writable_folder(const char *path);
 
 #endif

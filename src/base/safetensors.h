@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "base/status.h"
+#include "base/text.h"
 #include "lockstep/dtype.h"
 
 enum { LS_MAX_RANK = 8 };
@@ -35,5 +35,25 @@ const char *ls_safetensors_metadata(const ls_safetensors *file, const char *key)
 /* Writes atomically. The same arguments give the same bytes. */
 ls_status ls_safetensors_write(const char *path, const ls_named_array *arrays, size_t array_count,
                                const ls_metadata *metadata, size_t metadata_count);
+
+/* For files that are not held whole. The head is all that comes before the arrays. */
+
+/* Appends the head of a file whose arrays follow in this order, which should have the widest dtypes first. */
+ls_status ls_safetensors_make_head(const ls_named_array *const *arrays, size_t array_count,
+                                   const ls_metadata *metadata, size_t metadata_count, ls_text *head);
+
+/* From the first LS_SAFETENSORS_START bytes of a file of `file_size`, or as many as it has. */
+enum { LS_SAFETENSORS_START = 9 };
+ls_status ls_safetensors_head_size(const char *start, size_t file_size, size_t *head_size);
+
+/* Checks a head. The arrays' `values` are NULL. */
+ls_status ls_safetensors_parse_head(const char *head, size_t file_size, ls_safetensors **out);
+
+/* Where in the file one of its arrays starts. */
+size_t ls_safetensors_offset(const ls_safetensors *file, const ls_named_array *array);
+
+static inline size_t ls_array_bytes(const ls_named_array *array) {
+    return array->count * ls_dtype_size(array->dtype);
+}
 
 #endif

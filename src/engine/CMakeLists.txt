@@ -38,10 +38,15 @@ target_sources(lockstep_engine_parts PRIVATE
   train/layers/batch.c train/layers/batch_norm.c train/layers/buffers.c train/layers/costs.c train/layers/declare.c
   train/layers/outputs.c train/layers/passes.c train/layers/stages.c)
 target_sources(lockstep_engine_parts PRIVATE strategy/reducer.c)
+target_sources(lockstep_engine_parts PRIVATE
+  train/poll.c train/step.c train/checkpoint/carried.c train/checkpoint/engine_state.c train/checkpoint/filename.c
+  train/checkpoint/folder.c train/checkpoint/keeper.c train/checkpoint/manifest.c train/checkpoint/reader.c
+  train/checkpoint/saving.c train/checkpoint/trainer_state.c train/checkpoint/transfer.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)
-target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base PRIVATE Threads::Threads)
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base PRIVATE Threads::Threads PkgConfig::XXHASH)
 
 add_library(lockstep SHARED)
 target_link_libraries(lockstep PUBLIC lockstep_base PRIVATE lockstep_engine_parts)

@@ -12,6 +12,12 @@ ls_status ls_options_copy_list(ls_pool *pool, const size_t **list, size_t count)
     return LS_OK;
 }
 
+ls_status ls_options_copy_text(ls_pool *pool, const char **text) {
+    if (!*text) return LS_OK;
+    *text = ls_pool_format(pool, "%s", *text);
+    return *text ? LS_OK : LS_ERR_MEMORY;
+}
+
 ls_status ls_option_check(bool holds, const char *name, double value, const char *expected) {
     return holds ? LS_OK : ls_fail(LS_ERR_INPUT, "%s is %g, but must be %s", name, value, expected);
 }

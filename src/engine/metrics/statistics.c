@@ -204,7 +204,7 @@ double ls_statistics_get(const ls_statistics *statistics, size_t first_bin, size
 }
 
 size_t ls_statistics_state_words(const ls_statistics *statistics) {
-    return statistics->bins * (LS_BIN_SUM_WORDS + LS_BIN_EXTREME_WORDS);
+    return statistics->bins * LS_BIN_WORDS;
 }
 
 void ls_statistics_get_state(const ls_statistics *statistics, int64_t *words) {
@@ -213,7 +213,14 @@ void ls_statistics_get_state(const ls_statistics *statistics, int64_t *words) {
         carry_bin(&sums);
         memcpy(words, &sums, sizeof sums);
         memcpy(words + LS_BIN_SUM_WORDS, &statistics->extremes[bin], sizeof(ls_bin_extremes));
-        words += LS_BIN_SUM_WORDS + LS_BIN_EXTREME_WORDS;
+        words += LS_BIN_WORDS;
+    }
+}
+
+static void set_bins(ls_statistics *statistics, const int64_t *words, size_t bins) {
+    for (size_t bin = 0; bin < bins; bin++, words += LS_BIN_WORDS) {
+        memcpy(&statistics->sums[bin], words, sizeof(ls_bin_sums));
+        memcpy(&statistics->extremes[bin], words + LS_BIN_SUM_WORDS, sizeof(ls_bin_extremes));
     }
 }
 
@@ -221,10 +228,19 @@ ls_status ls_statistics_set_state(ls_statistics *statistics, const int64_t *word
     if (count != ls_statistics_state_words(statistics))
         return ls_fail(LS_ERR_ARG, "the state of %zu bins of statistics has %zu words, not %zu",
                        statistics->bins, ls_statistics_state_words(statistics), count);
-    for (size_t bin = 0; bin < statistics->bins; bin++) {
-        memcpy(&statistics->sums[bin], words, sizeof(ls_bin_sums));
-        memcpy(&statistics->extremes[bin], words + LS_BIN_SUM_WORDS, sizeof(ls_bin_extremes));
-        words += LS_BIN_SUM_WORDS + LS_BIN_EXTREME_WORDS;
-    }
+    set_bins(statistics, words, statistics->bins);
     return LS_OK;
+}
+
+bool ls_statistics_take_bins(ls_statistics *statistics, const int64_t *words, size_t count) {
+    if (count % LS_BIN_WORDS != 0 || count > ls_statistics_state_words(statistics)) return false;
+    for (size_t i = 0; i < count; i++) { /* within these bounds, merging cannot overflow */
+        const bool is_empty = words[i / LS_BIN_WORDS * LS_BIN_WORDS] == 0;
+        if (i % LS_BIN_WORDS < LS_BIN_SUM_WORDS &&
+            (words[i] < 0 || words[i] > (is_empty ? 0 : INT64_MAX / 16)))
+            return false;
+    }
+    ls_statistics_clear(statistics);
+    set_bins(statistics, words, count / LS_BIN_WORDS);
+    return true;
 }

@@ -21,6 +21,7 @@ typedef struct {
 enum {
     LS_BIN_SUM_WORDS = sizeof(ls_bin_sums) / sizeof(int64_t),
     LS_BIN_EXTREME_WORDS = sizeof(ls_bin_extremes) / sizeof(int64_t),
+    LS_BIN_WORDS = LS_BIN_SUM_WORDS + LS_BIN_EXTREME_WORDS,
 };
 
 struct ls_statistics {
@@ -31,5 +32,8 @@ struct ls_statistics {
 
 /* Carries every accumulator, which makes room to add the sums of up to 2^30 ranks. */
 void ls_statistics_carry(ls_statistics *statistics);
+
+/* Takes the state of the first few bins, from a file, and empties the rest. False if it cannot be that. */
+bool ls_statistics_take_bins(ls_statistics *statistics, const int64_t *words, size_t count);
 
 #endif

@@ -1,4 +1,6 @@
 /* A schedule's options and its life. The rates themselves are in curves.c, but for the plateau's. */
+#include "engine/optim/schedule.h"
+
 #include "base/memory.h"
 #include "base/team.h"
 #include "engine/optim/curves.h"
@@ -11,10 +13,7 @@ struct ls_schedule {
     size_t optimizer;
     ls_schedule_options options;
     double base_rate;
-
-    size_t steps;
-    double best; /* this and the rest are the plateau's */
-    size_t bad_steps, cooldown_left;
+    ls_schedule_state *state;
 };
 
 static ls_status check_plateau(const ls_schedule_options *options) {
@@ -90,17 +89,18 @@ static ls_status follow_curve(const ls_schedule *schedule) {
     const ls_schedule_options *options = &schedule->options;
     if (options->kind == LS_SCHEDULE_ONE_CYCLE && options->cycle_momentum)
         LS_CHECK(ls_engine_set_momentum(schedule->engine, schedule->optimizer,
-                                        ls_curve_momentum(options, schedule->steps)));
+                                        ls_curve_momentum(options, schedule->state->steps)));
     return ls_engine_set_learning_rate(schedule->engine, schedule->optimizer,
-                                       ls_curve_rate(options, schedule->base_rate, schedule->steps));
+                                       ls_curve_rate(options, schedule->base_rate, schedule->state->steps));
 }
 
 static ls_status set_up(ls_schedule *schedule, const ls_schedule_options *options) {
     LS_CHECK(copy_options(&schedule->pool, options, &schedule->options));
     if (schedule->options.kind == LS_SCHEDULE_SEQUENCE)
         LS_CHECK(copy_parts(&schedule->pool, &schedule->options));
+    LS_CHECK(ls_engine_keep_schedule(schedule->engine, schedule->optimizer, &schedule->state));
     schedule->base_rate = ls_engine_learning_rate(schedule->engine, schedule->optimizer);
-    schedule->best = ls_goal_worst(schedule->options.goal);
+    schedule->state->best = ls_goal_worst(schedule->options.goal);
     return follow_curve(schedule);
 }
 
@@ -127,26 +127,26 @@ void ls_schedule_destroy(ls_schedule *schedule) {
 static bool improves(const ls_schedule *schedule, double value) {
     const ls_schedule_options *options = &schedule->options;
     if (options->absolute_threshold)
-        return ls_goal_prefers(options->goal, value, schedule->best, options->threshold);
+        return ls_goal_prefers(options->goal, value, schedule->state->best, options->threshold);
     const double ratio = options->goal == LS_MINIMIZE ? 1 - options->threshold : 1 + options->threshold;
-    return ls_goal_prefers(options->goal, value, schedule->best * ratio, 0);
+    return ls_goal_prefers(options->goal, value, schedule->state->best * ratio, 0);
 }
 
 static ls_status watch_plateau(ls_schedule *schedule, double monitored) {
     const ls_schedule_options *options = &schedule->options;
-    schedule->bad_steps++;
+    schedule->state->bad_steps++;
     if (improves(schedule, monitored)) {
-        schedule->best = monitored;
-        schedule->bad_steps = 0;
+        schedule->state->best = monitored;
+        schedule->state->bad_steps = 0;
     }
-    if (schedule->cooldown_left > 0) {
-        schedule->cooldown_left--;
-        schedule->bad_steps = 0;
+    if (schedule->state->cooldown_left > 0) {
+        schedule->state->cooldown_left--;
+        schedule->state->bad_steps = 0;
     }
-    if (schedule->bad_steps <= options->patience) return LS_OK;
+    if (schedule->state->bad_steps <= options->patience) return LS_OK;
 
-    schedule->cooldown_left = options->cooldown;
-    schedule->bad_steps = 0;
+    schedule->state->cooldown_left = options->cooldown;
+    schedule->state->bad_steps = 0;
     const double rate = ls_engine_learning_rate(schedule->engine, schedule->optimizer);
     const double lowered = fmax(rate * options->factor, options->min_learning_rate);
     if (rate - lowered <= options->epsilon) return LS_OK;
@@ -154,7 +154,7 @@ static ls_status watch_plateau(ls_schedule *schedule, double monitored) {
 }
 
 ls_status ls_schedule_step(ls_schedule *schedule, double monitored) {
-    schedule->steps++;
+    schedule->state->steps++;
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = schedule->options.kind == LS_SCHEDULE_PLATEAU
                                  ? watch_plateau(schedule, monitored)

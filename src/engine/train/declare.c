@@ -14,6 +14,7 @@ static ls_status configure(ls_engine *engine, ls_world *world, const ls_engine_o
     ls_strategy_options preset = LS_STRATEGY_DEFAULTS;
     engine->world = world;
     engine->stage_count = 1;
+    ls_carried_init(&engine->carried);
     LS_CHECK(ls_options_read(&options, given, "ls_engine_options"));
     if (!options.strategy_options) LS_CHECK(ls_strategy_find(options.strategy, &preset));
     LS_CHECK(ls_strategy_read(&engine->strategy,
@@ -45,6 +46,7 @@ void ls_engine_destroy(ls_engine *engine) {
         ls_pool_release(&engine->lenders[w].pool);
     ls_sum_destroy(engine->sum);
     ls_text_release(&engine->declarations);
+    ls_carried_release(&engine->carried);
     free(engine->buffers);
     free(engine->tensors);
     free(engine->roles);
@@ -130,6 +132,8 @@ ls_status ls_engine_declare_buffer(ls_engine *engine, const char *name, ls_dtype
     if (ls_dtype_size(dtype) == 0)
         return ls_fail(LS_ERR_ARG, "buffer %s: %d is no ls_dtype", name, (int)dtype);
     LS_CHECK(LS_RESERVE(engine->buffers, engine->buffer_capacity, engine->buffer_count + 1));
+    LS_CHECK(ls_carried_add(&engine->carried,
+                            (ls_carried_item){LS_CARRIED_BUFFER, name, dtype, count, values, 0}));
     engine->buffers[engine->buffer_count++] = (ls_byte_span){values, count * ls_dtype_size(dtype)};
     describe(engine, "buffer", name, dtype, 1, &count);
     return LS_OK;

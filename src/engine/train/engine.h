@@ -8,6 +8,7 @@
 #include "engine/optim/scaler.h"
 #include "engine/strategy/flow.h"
 #include "engine/strategy/strategy.h"
+#include "engine/train/checkpoint/carried.h"
 
 typedef enum {
     LS_DECLARING,
@@ -77,6 +78,7 @@ struct ls_engine {
     ls_byte_span *buffers;
     size_t buffer_count, buffer_capacity;
     char *buffer_message;
+    ls_carried carried;
     size_t stage_count, stage;
     ls_text declarations; /* a line for each, for ranks to compare */
 
@@ -134,6 +136,10 @@ ls_status ls_engine_publish(ls_engine *engine, bool all);
 
 /* Collective. Puts in use a set of weights that is whole on this rank, and prepares the groups. */
 ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which);
+
+/* Copy the buffers into `buffer_message`, whose size the first returns, and back. */
+size_t ls_engine_pack_buffers(ls_engine *engine);
+void ls_engine_unpack_buffers(ls_engine *engine);
 
 /* Collective. Copies the buffers of that world's first rank over the others'. */
 ls_status ls_engine_share_buffers(ls_engine *engine, ls_world *world);

@@ -4,7 +4,7 @@
 #include "engine/options.h"
 #include "engine/train/layers/network.h"
 
-static ls_status watch(ls_trainer *trainer, const char *name, const char *user, size_t *monitor) {
+ls_status ls_trainer_watch(ls_trainer *trainer, const char *name, const char *user, size_t *monitor) {
     if (trainer->has_fitted) return ls_fail(LS_ERR_ARG, "%s must be set before ls_trainer_fit()", user);
     LS_CHECK(ls_values_require(&trainer->values, trainer->fit_names, name, user, monitor));
     /* An epoch's report has the learning rates too. */
@@ -30,7 +30,7 @@ ls_status ls_trainer_add_schedule(ls_trainer *trainer, size_t optimizer, const l
 
     added.monitors = !options || options->kind == LS_SCHEDULE_PLATEAU;
     if (added.monitors)
-        LS_CHECK(watch(trainer, monitor, "the learning-rate schedule", &added.monitor));
+        LS_CHECK(ls_trainer_watch(trainer, monitor, "the learning-rate schedule", &added.monitor));
     else if (monitor)
         return ls_fail(LS_ERR_ARG, "only a plateau schedule can monitor '%s'", monitor);
     LS_CHECK(ls_schedule_create(trainer->engine, optimizer, options, &added.rule));
@@ -52,7 +52,7 @@ ls_status ls_trainer_step_schedules(ls_trainer *trainer, ls_interval interval, s
 ls_status ls_trainer_track_best(ls_trainer *trainer, const char *monitor, ls_goal goal) {
     LS_CHECK(ls_goal_check(goal));
     size_t index;
-    LS_CHECK(watch(trainer, monitor, "best-model tracking", &index));
+    LS_CHECK(ls_trainer_watch(trainer, monitor, "best-model tracking", &index));
     trainer->monitors.best = (ls_tracking){true, index, goal};
     return LS_OK;
 }
@@ -77,7 +77,7 @@ ls_status ls_trainer_add_early_stopping(ls_trainer *trainer, const ls_early_stop
     LS_CHECK(ls_options_read(&stopper.options, options, "ls_early_stopping_options"));
     LS_CHECK(ls_goal_check(stopper.options.goal));
     LS_CHECK(ls_option_not_negative("early stopping's min_delta", stopper.options.min_delta));
-    LS_CHECK(watch(trainer, stopper.options.monitor, "early stopping", &stopper.monitor));
+    LS_CHECK(ls_trainer_watch(trainer, stopper.options.monitor, "early stopping", &stopper.monitor));
     LS_CHECK(LS_RESERVE(monitors->stoppers, monitors->stopper_capacity, monitors->stopper_count + 1));
     stopper.options.monitor = ls_values_name(&trainer->values, stopper.monitor);
     stopper.best = ls_goal_worst(stopper.options.goal);
@@ -85,31 +85,57 @@ ls_status ls_trainer_add_early_stopping(ls_trainer *trainer, const ls_early_stop
     return LS_OK;
 }
 
-static void check_stopper(ls_trainer *trainer, ls_stopper *stopper, double value) {
+/* It rests on the saved state and today's options alone, so a resume with more patience goes on. */
+static ls_stop_reason verdict(const ls_stopper *stopper) {
     const ls_early_stopping_options *rule = &stopper->options;
-    if (rule->check_finite && !isfinite(value)) {
-        ls_trainer_stop(trainer, LS_STOP_NOT_FINITE, "%s is not finite", rule->monitor);
-    } else if (rule->has_stopping_threshold &&
-               ls_goal_prefers(rule->goal, value, rule->stopping_threshold, 0)) {
-        ls_trainer_stop(trainer, LS_STOP_THRESHOLD, "%s = %g has passed the stopping threshold %g",
-                        rule->monitor, value, rule->stopping_threshold);
-    } else if (rule->has_divergence_threshold &&
-               ls_goal_prefers(rule->goal, rule->divergence_threshold, value, 0)) {
-        ls_trainer_stop(trainer, LS_STOP_DIVERGED, "%s = %g has passed the divergence threshold %g",
-                        rule->monitor, value, rule->divergence_threshold);
-    } else if (ls_goal_prefers(rule->goal, value, stopper->best, rule->min_delta)) {
-        stopper->best = value;
-        stopper->waited = 0;
-    } else if (++stopper->waited >= rule->patience) {
-        ls_trainer_stop(trainer, LS_STOP_PATIENCE, "%s has not improved on %g in %zu check%s", rule->monitor,
+    const double value = stopper->latest;
+    if (stopper->checks == 0) return LS_STOP_NONE;
+    if (rule->check_finite && !isfinite(value)) return LS_STOP_NOT_FINITE;
+    if (rule->has_stopping_threshold && ls_goal_prefers(rule->goal, value, rule->stopping_threshold, 0))
+        return LS_STOP_THRESHOLD;
+    if (rule->has_divergence_threshold && ls_goal_prefers(rule->goal, rule->divergence_threshold, value, 0))
+        return LS_STOP_DIVERGED;
+    return stopper->waited > 0 && stopper->waited >= rule->patience ? LS_STOP_PATIENCE : LS_STOP_NONE;
+}
+
+static void apply_stopper(ls_trainer *trainer, const ls_stopper *stopper) {
+    const ls_early_stopping_options *rule = &stopper->options;
+    const ls_stop_reason reason = verdict(stopper);
+    if (reason == LS_STOP_NOT_FINITE)
+        ls_trainer_stop(trainer, reason, "%s is not finite", rule->monitor);
+    else if (reason == LS_STOP_THRESHOLD)
+        ls_trainer_stop(trainer, reason, "%s = %g has passed the stopping threshold %g", rule->monitor,
+                        stopper->latest, rule->stopping_threshold);
+    else if (reason == LS_STOP_DIVERGED)
+        ls_trainer_stop(trainer, reason, "%s = %g has passed the divergence threshold %g", rule->monitor,
+                        stopper->latest, rule->divergence_threshold);
+    else if (reason == LS_STOP_PATIENCE)
+        ls_trainer_stop(trainer, reason, "%s has not improved on %g in %zu check%s", rule->monitor,
                         stopper->best, stopper->waited, stopper->waited == 1 ? "" : "s");
-    }
+}
+
+void ls_trainer_apply_early_stopping(ls_trainer *trainer) {
+    for (size_t i = 0; i < trainer->monitors.stopper_count; i++)
+        apply_stopper(trainer, &trainer->monitors.stoppers[i]);
+}
+
+bool ls_trainer_stops_early(const ls_trainer *trainer) {
+    for (size_t i = 0; i < trainer->monitors.stopper_count; i++)
+        if (verdict(&trainer->monitors.stoppers[i]) != LS_STOP_NONE) return true;
+    return false;
 }
 
 void ls_trainer_check_early_stopping(ls_trainer *trainer) {
     for (size_t i = 0; i < trainer->monitors.stopper_count; i++) {
         ls_stopper *stopper = &trainer->monitors.stoppers[i];
         const ls_value *monitored = &trainer->values.entries[stopper->monitor];
-        if (monitored->known) check_stopper(trainer, stopper, monitored->value);
+        if (!monitored->known) continue;
+        stopper->checks++;
+        stopper->latest = monitored->value;
+        const bool improves = ls_goal_prefers(stopper->options.goal, stopper->latest, stopper->best,
+                                              stopper->options.min_delta);
+        if (improves) stopper->best = stopper->latest;
+        stopper->waited = improves ? 0 : stopper->waited + 1;
     }
+    ls_trainer_apply_early_stopping(trainer);
 }

@@ -177,6 +177,7 @@ ls_status ls_engine_start(ls_engine *engine) {
         LS_CHECK(ls_world_broadcast(engine->world, parameter->raw.values, ls_parameter_bytes(parameter), 0));
     }
     LS_CHECK(ls_engine_share_buffers(engine, engine->world));
+    ls_carried_mark_shared(&engine->carried);
     engine->phase = LS_BETWEEN_STEPS;
     return LS_OK;
 }

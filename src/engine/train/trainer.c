@@ -7,6 +7,7 @@
 #include "engine/options.h"
 #include "engine/train/engine.h"
 #include "engine/train/layers/network.h"
+#include "lockstep/stop.h"
 
 static ls_status check_options(const ls_trainer_model *model, const ls_trainer_options *options) {
     if (!model->run_unit == !model->network)
@@ -27,12 +28,6 @@ static ls_status copy_sizes(ls_pool *pool, const size_t **sizes, size_t sets, si
     for (size_t set = 0; set < sets; set++)
         *largest = ls_max_size(*largest, (*sizes)[set]);
     return LS_OK;
-}
-
-static ls_status copy_text(ls_pool *pool, const char **text) {
-    if (!*text) return LS_OK;
-    *text = ls_pool_format(pool, "%s", *text);
-    return *text ? LS_OK : LS_ERR_MEMORY;
 }
 
 static ls_status allocate_work(ls_trainer *trainer) {
@@ -98,6 +93,7 @@ static ls_status configure(ls_trainer *trainer, ls_engine *engine, const ls_trai
     *trainer = (ls_trainer){.engine = engine,
                             .world = ls_engine_world(engine),
                             .threads = ls_world_threads(ls_engine_world(engine)),
+                            .units_at_once = 1,
                             .model = LS_TRAINER_MODEL_DEFAULTS,
                             .options = LS_TRAINER_DEFAULTS,
                             .progress = {.learning_rate = ls_engine_learning_rate(engine, 0),
@@ -110,8 +106,8 @@ static ls_status configure(ls_trainer *trainer, ls_engine *engine, const ls_trai
     if (strategy->placement == LS_STAGED && !trainer->model.network)
         return ls_fail(LS_ERR_INPUT, "the strategy %s needs a model that is a list of layers",
                        strategy->name);
-    LS_CHECK(copy_text(&trainer->pool, &trainer->options.csv_path));
-    LS_CHECK(copy_text(&trainer->pool, &trainer->options.learning_rate_name));
+    LS_CHECK(ls_options_copy_text(&trainer->pool, &trainer->options.csv_path));
+    LS_CHECK(ls_options_copy_text(&trainer->pool, &trainer->options.learning_rate_name));
     if (ls_world_rank(trainer->world) == 0) trainer->csv.path = trainer->options.csv_path;
     return allocate_work(trainer);
 }
@@ -173,6 +169,7 @@ void ls_trainer_destroy(ls_trainer *trainer) {
         ls_schedule_destroy(trainer->monitors.schedules[k].rule);
     free(trainer->monitors.stoppers);
     ls_trainer_release_logs(trainer);
+    ls_saving_release(&trainer->saving);
     ls_values_release(&trainer->values);
     ls_pool_release(&trainer->pool);
     free(trainer);
@@ -196,6 +193,18 @@ void ls_trainer_stop(ls_trainer *trainer, ls_stop_reason reason, const char *for
     va_start(arguments, format);
     vsnprintf(trainer->stop_message, sizeof trainer->stop_message, format, arguments);
     va_end(arguments);
+}
+
+void ls_trainer_interrupt(ls_trainer *trainer) {
+    trainer->progress.stop_reason = LS_STOP_NONE;
+    ls_trainer_stop(trainer, LS_STOP_SIGNAL, "a signal asked to stop");
+}
+
+ls_status ls_trainer_ask_for_signals(ls_trainer *trainer) {
+    bool any;
+    LS_CHECK(ls_world_any(trainer->world, ls_stop_signal() != 0, &any));
+    if (any) ls_trainer_interrupt(trainer);
+    return LS_OK;
 }
 
 const char *ls_stop_reason_name(ls_stop_reason reason) {

@@ -1,9 +1,11 @@
 /* The trainer's own state. It takes its steps through the public calls.
- * trainer.c makes it, fit.c has the loops, units.c runs and tallies units, and monitors.c acts on the values.
+ * trainer.c makes it, fit.c has the loops, step.c takes a step, units.c runs and tallies units, and
+ * monitors.c acts on the values.
  */
 #ifndef LS_ENGINE_TRAIN_TRAINER_H
 #define LS_ENGINE_TRAIN_TRAINER_H
 
+#include "engine/train/checkpoint/saving.h"
 #include "engine/train/deal.h"
 #include "engine/train/logs/csv.h"
 #include "engine/train/logs/logger.h"
@@ -13,8 +15,8 @@
 typedef struct {
     ls_early_stopping_options options;
     size_t monitor;
-    double best;
-    size_t waited;
+    double best, latest;
+    size_t checks, waited;
 } ls_stopper;
 
 typedef struct {
@@ -68,9 +70,14 @@ struct ls_trainer {
     ls_logger *loggers;
     ls_monitors monitors;
 
+    ls_saving saving;
+
+    size_t batches;    /* of this epoch, so far */
+    bool is_unsettled; /* the validation and the schedules that follow the last of them are still to come */
+    size_t units_at_once; /* for each thread, in evaluation */
     ls_progress progress;
     char stop_message[LS_ERROR_CAPACITY];
-    bool is_set_up, fitting, has_fitted, has_failed;
+    bool is_set_up, has_run, fitting, has_fitted, has_failed;
     double began;
 
     /* A failure of this rank alone, whose message is still its last error. It waits for the next collective
@@ -78,12 +85,35 @@ struct ls_trainer {
     ls_status pending;
 };
 
+/* Each also calls for a checkpoint, and the highest wins. */
+enum { LS_VOTE_SAVE = 1, LS_VOTE_OUT_OF_TIME, LS_VOTE_SIGNAL };
+
 /* trainer.c */
 
 /* Calls the observer. */
 void ls_trainer_emit(ls_trainer *trainer, ls_event event);
 
 void ls_trainer_stop(ls_trainer *trainer, ls_stop_reason reason, const char *format, ...) LS_PRINTF(3);
+
+/* For a signal that all ranks know of. It overrules any other reason: the stage is not finished. */
+void ls_trainer_interrupt(ls_trainer *trainer);
+
+static inline bool ls_trainer_is_interrupted(const ls_trainer *trainer) {
+    return trainer->progress.stop_reason == LS_STOP_SIGNAL;
+}
+
+/* Collective. Interrupts the trainer if any rank has had a signal. */
+ls_status ls_trainer_ask_for_signals(ls_trainer *trainer);
+
+/* fit.c */
+
+/* Those of steps and time. */
+void ls_trainer_check_limits(ls_trainer *trainer, bool out_of_time);
+
+/* step.c */
+
+/* Collective. Takes the epoch's step number `index`. */
+ls_status ls_trainer_take_step(ls_trainer *trainer, size_t index);
 
 /* units.c */
 
@@ -94,7 +124,7 @@ ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool rep
 ls_status ls_trainer_report_step(ls_trainer *trainer);
 ls_status ls_trainer_report_epoch(ls_trainer *trainer);
 
-/* Collective. Runs and reports every set of a stage. */
+/* Collective. Runs and reports every set of a stage, unless a signal interrupts it. */
 ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights weights);
 
 /* Collective. Runs the trial samples of each validation set, and reports nothing. */
@@ -102,9 +132,12 @@ ls_status ls_trainer_try_validation(ls_trainer *trainer);
 
 /* logs/rows.c */
 
-/* Local. Starts the files that have not been started. */
+/* Local. Starts the files that have not been started. Fitting cuts those of a resumed run back. */
 ls_status ls_trainer_begin_logs(ls_trainer *trainer);
 void ls_trainer_release_logs(ls_trainer *trainer);
+
+/* Gets the CSV logs onto the disk, and lists where each ends. */
+ls_status ls_trainer_mark_logs(ls_trainer *trainer, ls_pool *pool, ls_log_marks *marks);
 
 /* Takes the learning rates as values when an epoch or a step is starting. Every row of training has the
  * latest. */
@@ -115,10 +148,18 @@ void ls_trainer_end_row(ls_trainer *trainer, bool logged);
 
 /* monitors.c */
 
+/* Finds a value for `user` to monitor. */
+ls_status ls_trainer_watch(ls_trainer *trainer, const char *name, const char *user, size_t *monitor);
+
 /* Steps the schedules that are due after `count` intervals of this kind. */
 ls_status ls_trainer_step_schedules(ls_trainer *trainer, ls_interval interval, size_t count);
 
 ls_status ls_trainer_check_best(ls_trainer *trainer);
+
+/* The first shows the stoppers the latest values, and then does the second, which stops the run if the third
+ * says so. */
 void ls_trainer_check_early_stopping(ls_trainer *trainer);
+void ls_trainer_apply_early_stopping(ls_trainer *trainer);
+bool ls_trainer_stops_early(const ls_trainer *trainer);
 
 #endif

@@ -1,8 +1,12 @@
 /* Running units on the threads, and pooling their statistics. */
+#include "base/clock.h"
 #include "base/team.h"
 #include "engine/train/layers/network.h"
+#include "engine/train/poll.h"
+#include "lockstep/stop.h"
 
-enum { UNITS_BETWEEN_EVENTS = 32 }; /* for each thread; the threads wait for each other at an event */
+enum { MOST_UNITS_AT_ONCE = 32 };
+static const double ROUND_SECONDS = 0.25; /* of evaluation between polls */
 
 static ls_status run_unit(void *context, size_t index, size_t worker) {
     const ls_job *job = context;
@@ -63,19 +67,39 @@ ls_status ls_trainer_report_epoch(ls_trainer *trainer) {
     return report(trainer, LS_STAGE_TRAIN, 0, false);
 }
 
-/* The whole set is dealt at once, so ranks meet only at its end. */
-static void run_set(ls_job job, size_t samples) {
+/* Cheap units run many at once, since the threads then wait for each other. Slow ones must not delay a stop.
+ */
+static void run_some_units(ls_job job) {
     ls_trainer *trainer = job.trainer;
     ls_progress *progress = &trainer->progress;
-    progress->total = ls_job_deal(&job, (size_t[]){0, samples}, 1, 1);
-    while (progress->done < progress->total && trainer->pending == LS_OK) {
-        const size_t count =
-            ls_min_size(UNITS_BETWEEN_EVENTS * trainer->threads, progress->total - progress->done);
-        job.units = trainer->units + progress->done;
-        trainer->pending = ls_team_run(trainer->threads, count, run_unit, &job);
-        progress->done += count;
-        ls_trainer_emit(trainer, LS_EVENT_EVALUATING);
+    const size_t count =
+        ls_min_size(trainer->units_at_once * trainer->threads, progress->total - progress->done);
+    const double began = ls_now();
+    job.units = trainer->units + progress->done;
+    trainer->pending = ls_team_run(trainer->threads, count, run_unit, &job);
+    const double seconds = ls_now() - began;
+    if (seconds < ROUND_SECONDS / 2 && trainer->units_at_once < MOST_UNITS_AT_ONCE)
+        trainer->units_at_once *= 2;
+    if (seconds > ROUND_SECONDS * 2 && trainer->units_at_once > 1) trainer->units_at_once /= 2;
+    progress->done += count;
+    ls_trainer_emit(trainer, LS_EVENT_EVALUATING);
+}
+
+static bool is_busy(const ls_trainer *trainer) {
+    return trainer->progress.done < trainer->progress.total && trainer->pending == LS_OK && !ls_stop_signal();
+}
+
+/* The whole set is dealt at once. A rank leaves its share undone only if one has failed or had a signal. */
+static ls_status run_set(ls_job job, size_t samples) {
+    ls_trainer *trainer = job.trainer;
+    ls_poll poll = {.world = trainer->world};
+    trainer->progress.total = ls_job_deal(&job, (size_t[]){0, samples}, 1, 1);
+    for (bool goes_on = true; goes_on;) {
+        for (const double began = ls_now(); is_busy(trainer) && ls_now() - began < ROUND_SECONDS;)
+            run_some_units(job);
+        LS_CHECK(ls_poll_round(&poll, is_busy(trainer), trainer->pending != LS_OK, &goes_on));
     }
+    return LS_OK;
 }
 
 static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, size_t samples) {
@@ -86,8 +110,9 @@ static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, s
     if (trainer->model.network)
         trainer->pending = ls_network_run_set(trainer->model.network, job, samples, trainer->pending);
     else
-        run_set(job, samples);
-    return ls_world_agree(trainer->world, trainer->pending);
+        LS_CHECK(run_set(job, samples));
+    LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
+    return ls_trainer_ask_for_signals(trainer);
 }
 
 ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights weights) {
@@ -97,6 +122,7 @@ ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights we
     for (size_t set = 0; set < (is_test ? model->test_sets : model->validation_sets); set++) {
         LS_CHECK(evaluate_set(trainer, stage, set,
                               (is_test ? model->test_samples : model->validation_samples)[set]));
+        if (ls_trainer_is_interrupted(trainer)) break;
         LS_CHECK(report(trainer, stage, set, false));
         ls_trainer_emit(trainer, LS_EVENT_SET_END);
     }
@@ -107,7 +133,7 @@ ls_status ls_trainer_try_validation(ls_trainer *trainer) {
     const size_t most = trainer->options.trial_samples;
     if (most == 0) return LS_OK;
     LS_CHECK(ls_engine_use_weights(trainer->engine, LS_WEIGHTS_AVERAGED));
-    for (size_t set = 0; set < trainer->model.validation_sets; set++)
+    for (size_t set = 0; set < trainer->model.validation_sets && !ls_trainer_is_interrupted(trainer); set++)
         LS_CHECK(evaluate_set(trainer, LS_STAGE_VALIDATE, set,
                               ls_min_size(most, trainer->model.validation_samples[set])));
     for (size_t w = 0; w < trainer->threads; w++)

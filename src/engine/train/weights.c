@@ -10,15 +10,22 @@ const void *ls_engine_weights(const ls_engine *engine, size_t parameter) {
     return found ? engine->sources[engine->roles[parameter].parameter].in_use : NULL;
 }
 
+size_t ls_engine_pack_buffers(ls_engine *engine) {
+    size_t size = 0;
+    for (size_t b = 0; b < engine->buffer_count; size += engine->buffers[b++].size)
+        memcpy(engine->buffer_message + size, engine->buffers[b].bytes, engine->buffers[b].size);
+    return size;
+}
+
+void ls_engine_unpack_buffers(ls_engine *engine) {
+    for (size_t b = 0, at = 0; b < engine->buffer_count; at += engine->buffers[b++].size)
+        memcpy(engine->buffers[b].bytes, engine->buffer_message + at, engine->buffers[b].size);
+}
+
 ls_status ls_engine_share_buffers(ls_engine *engine, ls_world *world) {
     if (engine->buffer_count == 0 || ls_world_size(world) == 1) return LS_OK;
-    const ls_byte_span *buffers = engine->buffers;
-    size_t size = 0;
-    for (size_t b = 0; b < engine->buffer_count; size += buffers[b++].size)
-        memcpy(engine->buffer_message + size, buffers[b].bytes, buffers[b].size);
-    LS_CHECK(ls_world_broadcast(world, engine->buffer_message, size, 0));
-    for (size_t b = 0, at = 0; b < engine->buffer_count; at += buffers[b++].size)
-        memcpy(buffers[b].bytes, engine->buffer_message + at, buffers[b].size);
+    LS_CHECK(ls_world_broadcast(world, engine->buffer_message, ls_engine_pack_buffers(engine), 0));
+    ls_engine_unpack_buffers(engine);
     return LS_OK;
 }
 

@@ -2,6 +2,9 @@
 #include <string.h>
 
 #include "engine/train/layers/network.h"
+#include "engine/train/poll.h"
+
+enum { BATCHES_BETWEEN_POLLS = 4 };
 
 static void begin_work(ls_network *network, ls_job job, ls_status mine) {
     network->job = job;
@@ -91,13 +94,20 @@ ls_status ls_network_run_set(ls_network *network, ls_job job, size_t samples, ls
     const size_t batch = ls_max_size(1, ls_min_size(job.trainer->options.global_batch, samples));
     ls_progress *progress = &job.trainer->progress;
     progress->total = ls_divide_up(samples, batch);
-    for (size_t first = 0; first < samples; first += batch) {
+    ls_poll poll = {.world = network->world};
+    ls_status status = LS_OK;
+    bool goes_on = true;
+    for (size_t first = 0; first < samples && goes_on; first += batch) {
         open_batch(network, 0, first, ls_min_size(first + batch, samples));
-        LS_CHECK(ls_network_forward(network));
-        LS_CHECK(ls_network_score(network, 0));
+        LS_TRY(ls_network_forward(network));
+        LS_TRY(ls_network_score(network, 0));
         progress->done++;
         emit(network, LS_EVENT_EVALUATING);
+        if (progress->done % BATCHES_BETWEEN_POLLS == 0)
+            LS_TRY(ls_poll_round(&poll, true, network->failure != LS_OK, &goes_on));
     }
+done:
+    LS_CHECK(ls_first_failure(ls_poll_close(&poll), status));
     return ls_network_outcome(network);
 }
 
@@ -106,8 +116,12 @@ void ls_network_keep_best(ls_network *network) {
         ls_batch_norm_keep_best(norm);
 }
 
+void ls_network_swap_best(ls_network *network) {
+    for (ls_batch_norm *norm = network->norms; norm; norm = norm->next)
+        ls_batch_norm_swap_best(norm);
+}
+
 ls_status ls_network_end_fit(ls_network *network, bool has_best) {
-    for (ls_batch_norm *norm = network->norms; norm && has_best; norm = norm->next)
-        ls_batch_norm_restore_best(norm);
+    if (has_best) ls_network_swap_best(network);
     return network->stages > 1 ? ls_engine_use_weights(network->engine, LS_WEIGHTS_RAW) : LS_OK;
 }

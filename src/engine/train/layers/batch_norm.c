@@ -230,8 +230,16 @@ void ls_batch_norm_keep_best(ls_batch_norm *norm) {
     norm->best_batches = *norm->options.batches_tracked;
 }
 
-void ls_batch_norm_restore_best(const ls_batch_norm *norm) {
-    memcpy(norm->options.running_mean, norm->best_mean, running_bytes(norm));
-    memcpy(norm->options.running_variance, norm->best_variance, running_bytes(norm));
-    *norm->options.batches_tracked = norm->best_batches;
+static void swap(void *first, void *second, size_t size) {
+    for (char *a = first, *b = second; size-- > 0; a++, b++) {
+        const char kept = *a;
+        *a = *b;
+        *b = kept;
+    }
+}
+
+void ls_batch_norm_swap_best(ls_batch_norm *norm) {
+    swap(norm->options.running_mean, norm->best_mean, running_bytes(norm));
+    swap(norm->options.running_variance, norm->best_variance, running_bytes(norm));
+    swap(norm->options.batches_tracked, &norm->best_batches, sizeof norm->best_batches);
 }

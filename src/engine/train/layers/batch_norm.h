@@ -60,8 +60,8 @@ void ls_batch_norm_first_moments(const ls_batch_norm *norm, double *moments);
 /* Moves the running statistics towards those. */
 void ls_batch_norm_track(const ls_batch_norm *norm, const double *moments);
 
-/* Copies the running statistics aside, and back. */
+/* Copies the running statistics aside, and swaps them with that copy. */
 void ls_batch_norm_keep_best(ls_batch_norm *norm);
-void ls_batch_norm_restore_best(const ls_batch_norm *norm);
+void ls_batch_norm_swap_best(ls_batch_norm *norm);
 
 #endif

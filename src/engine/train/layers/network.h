@@ -93,8 +93,9 @@ ls_status ls_network_start(ls_network *network, const ls_trainer *trainer);
 ls_status ls_network_run_step(ls_network *network, ls_job job, const ls_step *step, ls_status mine);
 ls_status ls_network_run_set(ls_network *network, ls_job job, size_t samples, ls_status mine);
 
-/* Copies the running statistics aside. */
+/* Copies the running statistics aside, and swaps them with that copy. */
 void ls_network_keep_best(ls_network *network);
+void ls_network_swap_best(ls_network *network);
 
 /* Collective. Leaves the caller's arrays the same on every rank: all the raw weights, and the running
  * statistics that go with LS_WEIGHTS_BEST. */

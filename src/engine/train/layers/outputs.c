@@ -1,8 +1,10 @@
 /* From the last layer's outputs to the loss, and back to their gradients. */
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/dtype.h"
+#include "engine/train/engine.h"
 #include "engine/train/layers/network.h"
 
 enum { LOSS_BIN };
@@ -43,11 +45,24 @@ static void visit_units(ls_network *network, visitor visit, double weight) {
     }
 }
 
+/* With a loss scaler, it is the gradients that say whether a step has overflowed. */
+static ls_status check_loss(const ls_network *network, double loss) {
+    if (isfinite(loss) || network->job.stage != LS_STAGE_TRAIN || network->engine->scaler.enabled)
+        return LS_OK;
+    return ls_fail(LS_ERR_NUMERIC, "the loss is not finite");
+}
+
 static void average(ls_network *network, const ending *rows, double weight) {
     const ls_dtype dtype = network->options.dtype;
     for (size_t i = 0; i < rows->unit.sample_count * width_of(network); i++) {
         const size_t bin = i % width_of(network);
         const double output = ls_real_get(dtype, rows->outputs, i);
+        if (bin == LOSS_BIN && check_loss(network, output) != LS_OK) {
+            const ls_unit sample = {.stage = LS_STAGE_TRAIN,
+                                    .samples = rows->unit.samples + i / width_of(network),
+                                    .sample_count = 1};
+            ls_network_note(network, ls_job_blame(&network->job, &sample, LS_ERR_NUMERIC));
+        }
         ls_network_note(network, ls_statistics_add(rows->unit.statistics, bin, &output, 1, LS_KEEP_NAN));
         ls_real_set(dtype, rows->gradients, i, bin == LOSS_BIN ? weight / (double)network->cut.count : 0);
     }
@@ -88,6 +103,8 @@ static ls_status end_group(const ls_network *network, size_t first) {
     double loss = 0;
     const ls_status status = network->options.step_end(network->options.context, &gathered, &loss);
     if (status != LS_OK) return ls_fail_within(status, "the step-end hook");
+    const ls_unit group = {.stage = LS_STAGE_TRAIN, .samples = gathered.samples, .sample_count = count};
+    if (check_loss(network, loss) != LS_OK) return ls_job_blame(&network->job, &group, LS_ERR_NUMERIC);
     for (size_t i = 0; i < count; i++)
         LS_CHECK(ls_statistics_add(gathered.statistics, LOSS_BIN, &loss, 1, LS_KEEP_NAN));
     return LS_OK;

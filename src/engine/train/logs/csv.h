@@ -8,7 +8,8 @@
 /* Appends a name as one cell. */
 void ls_csv_append_name(ls_text *line, const char *name);
 
-ls_status ls_csv_write_header(ls_log_file *csv, const ls_values *values);
+/* As ls_log_file_begin(). */
+ls_status ls_csv_begin(ls_log_file *csv, const ls_values *values, const ls_log_marks *marks);
 
 /* Writes the fresh values and leaves the other cells empty. */
 ls_status ls_csv_write_row(ls_log_file *csv, size_t epoch, size_t step, const ls_values *values);

@@ -12,6 +12,8 @@ enum {
     EVENT_STEP = 2 << 3 | VARINT,
     EVENT_FILE_VERSION = 3 << 3 | COUNTED,
     EVENT_SUMMARY = 5 << 3 | COUNTED,
+    EVENT_SESSION_LOG = 7 << 3 | COUNTED,
+    SESSION_STATUS = 1 << 3 | VARINT,
     SUMMARY_VALUE = 1 << 3 | COUNTED,
     VALUE_TAG = 1 << 3 | COUNTED,
     VALUE_SIMPLE = 2 << 3 | FIXED32,
@@ -86,6 +88,17 @@ void ls_events_append_version(ls_text *file) {
     static const char VERSION[] = "brain.Event:2";
     ls_text event = begin_event();
     put_string(&event, EVENT_FILE_VERSION, VERSION, strlen(VERSION));
+    end_event(file, &event);
+}
+
+void ls_events_append_restart(ls_text *file, size_t step) {
+    enum { START = 1 };
+    ls_text session = {0}, event = begin_event();
+    put_varint(&session, SESSION_STATUS);
+    put_varint(&session, START);
+    put_varint(&event, EVENT_STEP);
+    put_varint(&event, step);
+    put_message(&event, EVENT_SESSION_LOG, &session);
     end_event(file, &event);
 }
 

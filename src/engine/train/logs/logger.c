@@ -66,17 +66,18 @@ static void end_cell(ls_logger *logger, size_t index) {
     ls_text_append(&logger->file.entry, index + 1 < logger->column_count ? "," : "\n", 1);
 }
 
-ls_status ls_logger_begin(ls_logger *logger) {
+ls_status ls_logger_begin(ls_logger *logger, const ls_log_marks *marks, size_t step) {
     LS_CHECK(ls_make_folders(logger->options.folder));
     if (logger->options.kind == LS_LOGGER_TENSORBOARD) {
         ls_events_append_version(&logger->file.entry);
-    } else {
-        for (size_t c = 0; c < logger->column_count; c++) {
-            ls_csv_append_name(&logger->file.entry, logger->columns[c].name);
-            end_cell(logger, c);
-        }
+        if (marks && !marks->keeps_later_rows) ls_events_append_restart(&logger->file.entry, step);
+        return ls_log_file_write(&logger->file);
     }
-    return ls_log_file_write(&logger->file);
+    for (size_t c = 0; c < logger->column_count; c++) {
+        ls_csv_append_name(&logger->file.entry, logger->columns[c].name);
+        end_cell(logger, c);
+    }
+    return ls_log_file_begin(&logger->file, marks);
 }
 
 static bool look_up(const ls_logger *logger, const ls_record *record, size_t value, double *number) {

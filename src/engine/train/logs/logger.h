@@ -26,7 +26,9 @@ typedef struct ls_logger {
 ls_status ls_logger_create(ls_pool *pool, const ls_logger_options *options, const ls_values *values,
                            size_t rate_count, ls_logger **out);
 
-ls_status ls_logger_begin(ls_logger *logger);
+/* `marks` are as for ls_log_file_begin(). If they cut a log back, TensorBoard is told to forget what earlier
+ * files have from `step` on. */
+ls_status ls_logger_begin(ls_logger *logger, const ls_log_marks *marks, size_t step);
 
 /* Writes nothing for a record with no fresh value. */
 ls_status ls_logger_write(ls_logger *logger, ls_record record);

@@ -11,10 +11,28 @@ ls_status ls_trainer_add_logger(ls_trainer *trainer, const ls_logger_options *op
 }
 
 ls_status ls_trainer_begin_logs(ls_trainer *trainer) {
+    ls_log_marks *marks = trainer->saving.is_resumed ? &trainer->saving.marks : NULL;
+    const bool cuts = marks && trainer->fitting;
+    if (marks) marks->keeps_later_rows = !cuts;
+    if (cuts) ls_log_file_close(&trainer->csv);
     if (trainer->csv.path && !trainer->csv.stream)
-        LS_CHECK(ls_csv_write_header(&trainer->csv, &trainer->values));
+        LS_CHECK(ls_csv_begin(&trainer->csv, &trainer->values, marks));
+    for (ls_logger *logger = trainer->loggers; logger; logger = logger->next) {
+        if (cuts) ls_log_file_close(&logger->file);
+        if (!logger->file.stream) LS_CHECK(ls_logger_begin(logger, marks, trainer->progress.steps));
+    }
+    return LS_OK;
+}
+
+ls_status ls_trainer_mark_logs(ls_trainer *trainer, ls_pool *pool, ls_log_marks *marks) {
+    size_t most = 1;
+    for (const ls_logger *logger = trainer->loggers; logger; logger = logger->next)
+        most++;
+    LS_CHECK(LS_POOL_ALLOC(pool, marks->list, most));
+    if (trainer->csv.stream) LS_CHECK(ls_log_file_mark(&trainer->csv, &marks->list[marks->count++]));
     for (ls_logger *logger = trainer->loggers; logger; logger = logger->next)
-        if (!logger->file.stream) LS_CHECK(ls_logger_begin(logger));
+        if (logger->options.kind == LS_LOGGER_CSV && logger->file.stream)
+            LS_CHECK(ls_log_file_mark(&logger->file, &marks->list[marks->count++]));
     return LS_OK;
 }
 
