@@ -112,7 +112,7 @@ def test_the_installed_command_reports_bad_input_and_saves_on_a_signal(dist, use
 
 
 def test_a_git_url_installs_the_last_commit(user):
-    user.install(f"lockstep-ddp[ase] @ git+{ROOT.as_uri()}")
+    user.install(f"git+{ROOT.as_uri()}", "ase")
     user.train_the_demo_and_run_dynamics("--ranks", "2")
 
 
