@@ -2,7 +2,9 @@
  *
  * Every rank of a world must make a call marked "collective", in the same order, one thread at a time. Ranks
  * that make different calls, or disagree on a size, root or name, all get an LS_ERR_ARG that quotes two of
- * them, and the world stays usable. After LS_ERR_COMM it can only be destroyed. */
+ * them, and the world stays usable. No call waits for ever: when a rank is lost, or has left, or the ranks
+ * wait for each other in different groups, all get LS_ERR_COMM with one message that says so. After that, the
+ * world and its groups can only be finished and destroyed. */
 #ifndef LOCKSTEP_WORLD_H
 #define LOCKSTEP_WORLD_H
 
@@ -20,6 +22,18 @@ extern "C" {
 
 typedef struct ls_world ls_world;
 
+/** Whether this rank should show why the job failed, so that it is shown once. */
+typedef enum {
+    LS_VOICE_SPEAKER = 0, /**< Yes, now. */
+    LS_VOICE_STAND_IN =
+        1, /**< If no launcher has ended it after a few seconds: the speaker may be lost too. */
+    LS_VOICE_SILENT = 2,
+} ls_voice;
+
+/** Hears that the job has failed, once, on any thread, and before any call returns that failure. It must not
+ *  call the library, nor exit(). It may _exit(), which is how to end a rank that is deep in local work. */
+typedef void (*ls_failure_handler)(void *context, ls_status status, const char *message, ls_voice voice);
+
 /** Like every options struct, this starts from its _DEFAULTS macro, which sets `size`.
  *  Later releases add fields at the end only. */
 typedef struct {
@@ -32,12 +46,14 @@ typedef struct {
     /** A launcher to look for before the built-in ones, or NULL. */
     const ls_cluster *cluster;
     /** Seconds of silence after which a rank counts as lost. Slow work is not silence. 0 takes LS_TIMEOUT,
-     *  else the default; INFINITY waits for ever. */
+     *  else 120; INFINITY waits for ever. The ranks must also reach ls_world_create() within it. */
     double timeout;
+    ls_failure_handler on_failure; /**< May be NULL. */
+    void *failure_context;
 } ls_world_options;
 
 #define LS_WORLD_DEFAULTS                                                                                    \
-    { sizeof(ls_world_options), 0, NULL, NULL, 0 }
+    { sizeof(ls_world_options), 0, NULL, NULL, 0, NULL, NULL }
 
 /** Collective. Joins the MPI job that launched this process, or that the host program has initialised.
  *  A lone process is a world of one and never starts MPI. LS_BACKEND=local|mpi overrides that choice.
@@ -52,13 +68,22 @@ LS_API ls_status ls_world_create(const ls_world_options *options, ls_world **out
  */
 LS_API ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **out);
 
-/** Collective. Accepts NULL. */
+/** Ends this rank's part in the job, in this world and in all its relatives by splitting, with the outcome of
+ *  its work: unless that is LS_OK, ls_last_error() must say why. It may be called whatever the other ranks
+ * are doing. If it failed and they do not follow within seconds, their calls fail with its message.
+ *
+ *  Returns once all ranks have finished or the job has failed: `mine` if all gave the same status, and else
+ * the first failure, whose message names its rank and host. Only destroying may follow. */
+LS_API ls_status ls_world_finish(ls_world *world, ls_status mine);
+
+/** Collective. Accepts NULL. Destroying the last of a world and its groups finishes it, with LS_OK. */
 LS_API void ls_world_destroy(ls_world *world);
 
 LS_API size_t ls_world_rank(const ls_world *world);
 LS_API size_t ls_world_size(const ls_world *world);
 LS_API bool ls_world_is_rank_zero(const ls_world *world);
 LS_API size_t ls_world_threads(const ls_world *world);
+LS_API double ls_world_timeout(const ls_world *world);
 
 /** Nodes are numbered in the order of their lowest ranks, and a node's ranks in their own order.
  *  A sub-group counts only its own ranks and their nodes. */
@@ -112,7 +137,7 @@ LS_API ls_status ls_world_all(ls_world *world, bool mine, bool *decision);
 LS_API ls_status ls_world_any(ls_world *world, bool mine, bool *decision);
 
 /** Collective. Each rank passes the outcome of its local work. If any failed, all return the status of the
- *  lowest failed rank, and ls_last_error() has its message, with that rank's number unless all failed. */
+ *  lowest failed rank, and ls_last_error() has its message, with its number and host unless all failed. */
 LS_API ls_status ls_world_agree(ls_world *world, ls_status mine);
 
 /** Makes `message` this thread's last error and returns `status`: how a callback says why it failed. */

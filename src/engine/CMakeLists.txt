@@ -26,7 +26,7 @@ add_library(lockstep_engine_parts OBJECT
   sum/accumulator.c sum/sum.c sum/wire.c
   world/bell.c world/call.c world/collectives.c world/composite.c world/environment.c world/group.c
   world/messages.c world/operators.c world/port.c world/progress.c world/request.c world/routes.c world/shared.c
-  world/stop.c world/world.c
+  world/census.c world/departure.c world/link.c world/stop.c world/watch.c world/world.c
   optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c
   train/logs/csv.c train/logs/events.c train/logs/log_file.c train/logs/logger.c train/logs/rows.c train/optimizers.c
   metrics/statistics.c
@@ -49,6 +49,7 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base PRIVATE Threads::Threads PkgConfig::XXHASH)
 
 add_library(lockstep SHARED)
+target_link_options(lockstep PRIVATE -Wl,-z,nodelete) # its handlers of exit and of signals outlive dlclose()
 target_link_libraries(lockstep PUBLIC lockstep_base PRIVATE lockstep_engine_parts)
 
 # LOCKSTEP_HAS_MPI tells the rest of the build whether MPIEXEC_EXECUTABLE can start ranks of this library.

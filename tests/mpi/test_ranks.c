@@ -50,9 +50,9 @@ TEST(all_learn_the_lowest_failed_rank) {
     const ls_status mine =
         rank < first ? LS_OK : ls_fail(rank == first ? LS_ERR_INPUT : LS_ERR_IO, "file %zu", rank);
     char expected[64] = "file 0";
-    if (first > 0) snprintf(expected, sizeof expected, "file %zu (on rank %zu)", first, first);
+    if (first > 0) snprintf(expected, sizeof expected, "file %zu (on rank %zu, host ", first, first);
     assert_int_equal(ls_world_agree(world, mine), LS_ERR_INPUT);
-    assert_string_equal(ls_last_error(), expected);
+    assert_memory_equal(ls_last_error(), expected, strlen(expected) + (first == 0));
 }
 
 static void count_message(void *context, ls_log_level level, const char *message) {
@@ -210,7 +210,7 @@ TEST(ranks_that_declare_different_tensors_are_told) {
     assert_ok(
         ls_engine_declare_parameter(engine, "w", LS_F32, 1, &(size_t){rank == 1 ? 2 : 1}, values, NULL));
     assert_fails(ls_engine_start(engine), LS_ERR_ARG,
-                 "parameter w float32[1] in place of parameter w float32[2] (on rank 1)");
+                 "parameter w float32[1] in place of parameter w float32[2] (on rank 1, host ");
     ls_engine_destroy(engine);
 }
 

@@ -28,17 +28,22 @@ static void check_all(ls_world *world, bool shares) {
     ls_world_destroy(world);
 }
 
-TEST(nodes_are_those_that_mpi_sees) {
-    ls_world *world = join(NULL);
+/* A program may call MPI itself only if it has started it. */
+static void compare_with_mpi(const ls_world *world) {
     MPI_Comm node;
     int local_rank, local_size;
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     MPI_Comm_rank(node, &local_rank);
     MPI_Comm_size(node, &local_size);
     MPI_Comm_free(&node);
-    assert_int_equal(rank, ls_launcher_rank());
     assert_int_equal(ls_world_local_rank(world), local_rank);
     assert_int_equal(ls_world_local_size(world), local_size);
+}
+
+TEST(nodes_are_those_that_mpi_sees) {
+    ls_world *world = join(NULL);
+    if (host_starts_mpi) compare_with_mpi(world);
+    assert_int_equal(rank, ls_launcher_rank());
     assert_int_equal(ls_world_node_count(world), nodes);
     check_all(world, true);
 }
@@ -91,11 +96,13 @@ static void count_message(void *context, ls_log_level level, const char *message
 TEST(the_hosts_messages_and_logs_are_left_alone) {
     int token = -1, mine = (int)rank, messages = 0;
     MPI_Request request;
-    MPI_Irecv(&token, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
-    ls_world_destroy(join(NULL));
-    MPI_Send(&mine, 1, MPI_INT, (int)((rank + 1) % ranks), 0, MPI_COMM_WORLD);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
-    assert_int_equal(token, (rank + ranks - 1) % ranks);
+    if (host_starts_mpi) {
+        MPI_Irecv(&token, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &request);
+        ls_world_destroy(join(NULL));
+        MPI_Send(&mine, 1, MPI_INT, (int)((rank + 1) % ranks), 0, MPI_COMM_WORLD);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        assert_int_equal(token, (rank + ranks - 1) % ranks);
+    }
 
     ls_set_log_handler(count_message, &messages);
     ls_log(LS_LOG_INFO, "every rank has its voice back");
@@ -117,5 +124,11 @@ int main(int argc, char **argv) {
     announce_nodes();
     if (host_starts_mpi) MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    return failures || (host_starts_mpi && MPI_Finalize() != MPI_SUCCESS);
+    if (failures || !host_starts_mpi) return failures;
+
+    ls_world *outlives_mpi = join(NULL);
+    MPI_Finalize();
+    const ls_status status = ls_world_finish(outlives_mpi, LS_OK);
+    ls_world_destroy(outlives_mpi);
+    return status != LS_ERR_COMM || !strstr(ls_last_error(), "MPI has been finalised");
 }

@@ -8,6 +8,8 @@
 typedef struct {
     ls_transport transport;
     bool foreground_only; /* it may be called only while the host is inside the library */
+    bool is_own_mpi;      /* it runs on an MPI that we started, and so must end */
+    bool started_mpi;     /* and it was the first to */
     /* Either may be NULL. MPI can hold back a send that it has called done, until it is next called. */
     void (*nudge)(void *context);
     void (*close)(void *context);
@@ -20,6 +22,14 @@ bool ls_mpi_is_running(void);
 bool ls_mpi_would_abort(void);
 
 /* Collective. In a build without MPI it is LS_ERR_INPUT. */
-ls_status ls_mpi_open(ls_carrier *carrier);
+ls_status ls_mpi_open(ls_carrier *carrier, double timeout);
+
+/* Collective. Finalises the MPI that we started, or gives up after `seconds`. */
+void ls_mpi_end(double seconds);
+
+/* MPI's start and end send no heartbeats, and take a while on a busy machine. */
+static inline double ls_mpi_patience(double timeout) {
+    return timeout > 5 ? timeout : 5;
+}
 
 #endif

@@ -45,6 +45,8 @@ static ls_request *open_with(ls_world *world, const char *format, va_list argume
     ls_call *call = &request->calls.first;
     call->rank = world->rank;
     vsnprintf(call->text, sizeof call->text, format, arguments);
+    request->call = *call;
+    if (world->is_split) request->group_size = world->size;
     ls_route_all_reduce(world, request, (ls_byte_span){&request->calls, sizeof request->calls},
                         ls_calls_pool);
     ls_request_end_opening(request, check_calls);
@@ -63,7 +65,7 @@ LS_PRINTF(2) static ls_request *open_collective(ls_world *world, const char *for
 static ls_status start(ls_world *world, ls_request *planned, ls_request **request) {
     if (request) *request = NULL;
     if (!planned) return LS_ERR_MEMORY;
-    return ls_progress_start(world->job->progress, &world->collectives, planned, request);
+    return ls_progress_start(world->job->presence.progress, &world->collectives, planned, request);
 }
 
 ls_status ls_world_start_barrier(ls_world *world, ls_request **request) {
@@ -191,9 +193,13 @@ ls_status ls_world_any(ls_world *world, bool mine, bool *decision) {
 ls_status ls_world_meet(ls_world *world, ls_status mine, const char *format, ...) {
     struct {
         ls_status status;
+        ls_host host;
         char message[LS_ERROR_CAPACITY];
     } failure = {.status = mine};
-    if (mine != LS_OK) snprintf(failure.message, sizeof failure.message, "%s", ls_last_error());
+    if (mine != LS_OK) {
+        failure.host = ls_host_here();
+        snprintf(failure.message, sizeof failure.message, "%s", ls_last_error());
+    }
 
     va_list arguments;
     va_start(arguments, format);
@@ -203,13 +209,16 @@ ls_status ls_world_meet(ls_world *world, ls_status mine, const char *format, ...
     int64_t marks[] = {[FIRST_FAILURE] = mine == LS_OK ? 0 : (int64_t)(world->size - world->rank),
                        [ANY_SUCCESS] = mine == LS_OK};
     const ls_status status = find_maximum(world, planned, marks, LS_COUNT(marks));
+    if (status == LS_ERR_COMM && mine == LS_ERR_COMM) return ls_raise(mine, failure.message);
     if (status != LS_OK && mine != LS_OK)
         return ls_fail(status, "%s, after this failure: %s", ls_last_error(), failure.message);
     if (status != LS_OK || marks[FIRST_FAILURE] == 0) return status;
 
     const size_t first = world->size - (size_t)marks[FIRST_FAILURE];
     LS_CHECK(ls_world_broadcast(world, &failure, sizeof failure, first));
-    if (marks[ANY_SUCCESS]) return ls_fail(failure.status, "%s (on rank %zu)", failure.message, first);
+    if (marks[ANY_SUCCESS])
+        return ls_fail(failure.status, "%s (on rank %zu, host %s)", failure.message, first,
+                       failure.host.text);
     return ls_raise(failure.status, failure.message);
 }
 

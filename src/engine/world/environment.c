@@ -89,6 +89,22 @@ ls_status ls_threads_asked(size_t *threads) {
     return LS_OK;
 }
 
+ls_status ls_timeout_asked(double given, double *timeout) {
+    *timeout = 0;
+    const char *text = value_of("LS_TIMEOUT");
+    if (given == 0 && !text) return LS_OK;
+    if (given == 0) {
+        char *end;
+        given = strtod(text, &end);
+        if (*end || !(given > 0))
+            return ls_fail(LS_ERR_INPUT, "LS_TIMEOUT=%s, but it must be a number of seconds above 0, or inf",
+                           text);
+    }
+    LS_CHECK(ls_option_check(given > 0, "the world's timeout", given, "a number of seconds above 0"));
+    *timeout = given;
+    return LS_OK;
+}
+
 void ls_seat_find(ls_seat *seat) {
     memset(seat, 0, sizeof *seat);
     gethostname(seat->host, sizeof seat->host - 1);

@@ -22,6 +22,9 @@ ls_status ls_launch_detect(const ls_cluster *own, ls_launch *launch);
 /* The thread count that the environment asks for, or 0. */
 ls_status ls_threads_asked(size_t *threads);
 
+/* The timeout that the options give, or else the environment, or else 0. */
+ls_status ls_timeout_asked(double given, double *timeout);
+
 /* Where a rank may run. */
 typedef struct {
     char host[256];

@@ -4,7 +4,7 @@ static void seat_members(ls_world *world, const size_t *job_ranks) {
     for (size_t rank = 0; rank < world->size; rank++) {
         ls_member *member = &world->members[rank];
         member->job_rank = job_ranks[rank];
-        if (member->job_rank == world->job->carrier.transport.rank) world->rank = rank;
+        if (member->job_rank == world->job->presence.carrier.transport.rank) world->rank = rank;
         for (size_t stream = 0; stream < LS_STREAMS; stream++) {
             const int tag = (int)(world->number * LS_STREAMS + stream);
             member->out[stream] = (ls_port){.sends = true, .peer = member->job_rank, .tag = tag};
@@ -15,7 +15,7 @@ static void seat_members(ls_world *world, const size_t *job_ranks) {
 
 static ls_status find_nodes(ls_world *world) {
     size_t *numbers; /* by key: 1 + the node */
-    LS_CHECK(LS_ALLOC(numbers, world->job->carrier.transport.world_size));
+    LS_CHECK(LS_ALLOC(numbers, world->job->presence.carrier.transport.world_size));
     size_t *sizes = world->node_starts + 1;
     for (ls_member *member = world->members; member < world->members + world->size; member++) {
         size_t *number = &numbers[world->job->node_keys[member->job_rank]];
@@ -104,6 +104,10 @@ bool ls_world_is_rank_zero(const ls_world *world) {
 
 size_t ls_world_threads(const ls_world *world) {
     return world->job->threads;
+}
+
+double ls_world_timeout(const ls_world *world) {
+    return world->job->presence.timeout;
 }
 
 size_t ls_world_node_of(const ls_world *world, size_t rank) {

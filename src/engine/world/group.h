@@ -3,20 +3,21 @@
 #define LS_ENGINE_WORLD_GROUP_H
 
 #include "base/memory.h"
-#include "engine/world/progress.h"
+#include "engine/world/departure.h"
 #include "engine/world/shared.h"
 
 /* Collectives and messages have separate streams, so that neither waits for the other. */
 typedef enum { LS_COLLECTIVES, LS_MESSAGES, LS_STREAMS } ls_stream;
 
-enum { LS_MOST_GROUPS = 1024 }; /* alive at once in a rank; each has a tag for each stream */
+enum {
+    LS_MOST_GROUPS = 1023
+}; /* alive at once in a rank; each has a tag for each stream, and the last tag is the watch's */
 
 /* What a world and all its sub-groups have in common. Its arrays go by rank in the transport. */
 typedef struct {
     ls_pool pool;
     size_t groups;
-    ls_carrier carrier;
-    ls_progress *progress;
+    ls_presence presence;
     size_t threads;
     bool mutes;
     size_t *node_keys; /* equal for the ranks of a node, and below the transport's size */
@@ -35,6 +36,7 @@ struct ls_world {
     ls_pool pool;
     ls_job *job;
     size_t number; /* no other live group that has one of these ranks has it */
+    bool is_split;
     size_t rank, size, node_count;
     ls_member *members;
     size_t *by_node;     /* [size]: the ranks, node after node */

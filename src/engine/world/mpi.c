@@ -4,26 +4,36 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <string.h>
+#include <time.h>
 
 #include "base/memory.h"
+#include "base/process.h"
+#include "engine/world/bell.h"
+#include "engine/world/thread.h"
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit in a handle");
 
 /* Each world has its own progress thread, and MPI takes one call at a time. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static bool started_here;
+static bool started_here, host_has_finalised;
+
+enum { FINALISED = -1 }; /* MPI's own codes are not negative */
 
 static ls_status checked(int code) {
     if (code == MPI_SUCCESS) return LS_OK;
+    if (code == FINALISED) return ls_fail(LS_ERR_COMM, "MPI has been finalised");
     char text[MPI_MAX_ERROR_STRING] = "";
     int length;
     MPI_Error_string(code, text, &length);
     return ls_fail(LS_ERR_COMM, "MPI failed: %s", text);
 }
 
-static void begin_turn(void) {
+/* Returns whether MPI may still be called. */
+static bool begin_turn(void) {
     pthread_mutex_lock(&turn);
+    return !host_has_finalised && ls_mpi_is_running();
 }
 
 static ls_status end_turn(int code) {
@@ -32,6 +42,8 @@ static ls_status end_turn(int code) {
     return status;
 }
 
+#define IN_TURN(call) end_turn(begin_turn() ? (call) : FINALISED)
+
 /* The context is a communicator of our own, so that a host program's messages never meet ours. */
 static MPI_Comm communicator_of(void *context) {
     return *(MPI_Comm *)context;
@@ -39,16 +51,14 @@ static MPI_Comm communicator_of(void *context) {
 
 static ls_status start_send(void *context, size_t peer, int tag, const void *bytes, size_t size,
                             uint64_t *handle) {
-    begin_turn();
-    return end_turn(MPI_Isend(bytes, (int)size, MPI_BYTE, (int)peer, tag, communicator_of(context),
-                              (MPI_Request *)handle));
+    return IN_TURN(MPI_Isend(bytes, (int)size, MPI_BYTE, (int)peer, tag, communicator_of(context),
+                             (MPI_Request *)handle));
 }
 
 static ls_status start_receive(void *context, size_t peer, int tag, void *bytes, size_t size,
                                uint64_t *handle) {
-    begin_turn();
-    return end_turn(MPI_Irecv(bytes, (int)size, MPI_BYTE, (int)peer, tag, communicator_of(context),
-                              (MPI_Request *)handle));
+    return IN_TURN(MPI_Irecv(bytes, (int)size, MPI_BYTE, (int)peer, tag, communicator_of(context),
+                             (MPI_Request *)handle));
 }
 
 static ls_status test(void *context, uint64_t handle, bool *done) {
@@ -56,18 +66,24 @@ static ls_status test(void *context, uint64_t handle, bool *done) {
     MPI_Request request;
     memcpy(&request, &handle, sizeof(MPI_Request));
     int flag = 0;
-    begin_turn();
-    const ls_status status = end_turn(MPI_Test(&request, &flag, MPI_STATUS_IGNORE));
+    const ls_status status = IN_TURN(MPI_Test(&request, &flag, MPI_STATUS_IGNORE));
     *done = flag;
     return status;
+}
+
+static void cancel(void *context, uint64_t handle) {
+    (void)context;
+    MPI_Request request;
+    memcpy(&request, &handle, sizeof(MPI_Request));
+    if (begin_turn() && MPI_Cancel(&request) == MPI_SUCCESS) MPI_Request_free(&request);
+    (void)end_turn(MPI_SUCCESS);
 }
 
 /* It looks for a tag that is never sent, since MPI does no other work once it has found a message. */
 static void nudge(void *context) {
     enum { UNUSED_TAG = 32767 };
     int found;
-    begin_turn();
-    (void)end_turn(
+    (void)IN_TURN(
         MPI_Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, communicator_of(context), &found, MPI_STATUS_IGNORE));
 }
 
@@ -88,55 +104,118 @@ bool ls_mpi_would_abort(void) {
 }
 
 static void close_communicator(void *context) {
-    begin_turn();
-    (void)end_turn(ls_mpi_is_running() ? MPI_Comm_free(context) : MPI_SUCCESS);
+    (void)end_turn(begin_turn() ? MPI_Comm_free(context) : MPI_SUCCESS);
     free(context);
 }
 
-static void finalise(void) {
-    begin_turn();
-    (void)end_turn(ls_mpi_is_running() ? MPI_Finalize() : MPI_SUCCESS);
+/* MPI's start and end block, and both belong to one thread. So a thread of ours makes them, and whoever waits
+ * for it can give up. */
+static struct {
+    bool exists;
+    sem_t must_end;
+    ls_bell bell; /* rings once after the start, and once after the end */
+    int start_code;
+} owner;
+
+static void *own_mpi(void *unused) {
+    owner.start_code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
+    ls_bell_ring(&owner.bell);
+    while (sem_wait(&owner.must_end) != 0)
+        continue;
+    (void)end_turn(begin_turn() ? MPI_Finalize() : MPI_SUCCESS);
+    ls_bell_ring(&owner.bell);
+    return unused;
+}
+
+static bool await_owner(unsigned rings, double seconds) {
+    for (ls_awake_clock clock = {0}; ls_awake_seconds(&clock) < seconds;)
+        if (ls_bell_sleep(&owner.bell, rings, LS_AWAKE_TICK)) return true;
+    return false;
+}
+
+void ls_mpi_end(double seconds) {
+    sem_post(&owner.must_end);
+    await_owner(1, seconds);
+}
+
+static ls_status fail_to_gather(const char *step, double seconds) {
+    return ls_fail(LS_ERR_COMM, "not every rank reached %s within %g s: one is frozen, dead or cut off", step,
+                   seconds);
 }
 
 /* MPI cannot start twice, so it stays up until exit for the process's later worlds. */
-static ls_status initialise(void) {
-    int finalised = 0, provided;
+static ls_status initialise(double seconds) {
+    int finalised = 0;
     MPI_Finalized(&finalised);
     if (finalised) return ls_fail(LS_ERR_ARG, "cannot join the other ranks: MPI has been finalised");
-    LS_CHECK(checked(MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided)));
+    pthread_t thread;
+    sem_init(&owner.must_end, 0, 0);
+    LS_CHECK(ls_thread_start(&thread, own_mpi, NULL));
+    pthread_detach(thread);
+    owner.exists = true;
+    if (!await_owner(0, seconds)) return fail_to_gather("MPI_Init", seconds);
+    LS_CHECK(checked(owner.start_code));
     started_here = true;
-    return atexit(finalise) == 0 ? LS_OK : ls_fail(LS_ERR_MEMORY, "cannot arrange to finalise MPI at exit");
-}
-
-/* Without blocking, so that other worlds keep moving, and so do ranks that share this core. */
-static ls_status duplicate_world(MPI_Comm *communicator) {
-    uint64_t handle = 0;
-    begin_turn();
-    LS_CHECK(end_turn(MPI_Comm_idup(MPI_COMM_WORLD, communicator, (MPI_Request *)&handle)));
-    for (bool done = false; !done; sched_yield())
-        LS_CHECK(test(NULL, handle, &done));
     return LS_OK;
 }
 
-ls_status ls_mpi_open(ls_carrier *carrier) {
-    if (!ls_mpi_is_running()) LS_CHECK(initialise());
-    MPI_Comm *communicator = ls_alloc(1, sizeof(MPI_Comm));
-    const ls_status status = communicator ? duplicate_world(communicator) : LS_ERR_MEMORY;
-    if (status != LS_OK) {
-        free(communicator);
-        return status;
+static int note_hosts_end(MPI_Comm self, int key, void *value, void *state) {
+    (void)self, (void)key, (void)value, (void)state;
+    pthread_mutex_lock(&turn);
+    host_has_finalised = true;
+    pthread_mutex_unlock(&turn);
+    return MPI_SUCCESS;
+}
+
+/* A host may finalise MPI before it destroys a world, whose heartbeats must then stop. MPI_Finalize() begins
+ * by deleting the attributes of MPI_COMM_SELF. */
+static void follow_hosts_end(void) {
+    static int key = MPI_KEYVAL_INVALID;
+    if (key != MPI_KEYVAL_INVALID) return;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_hosts_end, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+}
+
+/* Without blocking, so that other worlds keep moving, and so do ranks that share this core. */
+static ls_status duplicate_world(MPI_Comm *communicator, double seconds) {
+    static const double BRIEF = 0.05;
+    uint64_t handle = 0;
+    LS_CHECK(IN_TURN(MPI_Comm_idup(MPI_COMM_WORLD, communicator, (MPI_Request *)&handle)));
+    for (ls_awake_clock clock = {0}; ls_awake_seconds(&clock) < seconds;) {
+        bool done = false;
+        LS_CHECK(test(NULL, handle, &done));
+        if (done) return LS_OK;
+        if (clock.seconds < BRIEF)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
     }
+    return fail_to_gather("the making of a world", seconds);
+}
+
+ls_status ls_mpi_open(ls_carrier *carrier, double timeout) {
+    if (owner.exists && !started_here)
+        return ls_fail(LS_ERR_COMM, "cannot join the other ranks: MPI did not start");
+    const bool starts = !ls_mpi_is_running();
+    if (starts) LS_CHECK(initialise(ls_mpi_patience(timeout)));
+    MPI_Comm *communicator = ls_alloc(1, sizeof(MPI_Comm));
+    if (!communicator) return LS_ERR_MEMORY;
+    // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): MPI may yet write to it
+    LS_CHECK(duplicate_world(communicator, ls_mpi_patience(timeout)));
     int rank = 0, size = 1, level = MPI_THREAD_SINGLE;
     begin_turn();
+    if (!started_here) follow_hosts_end();
     MPI_Comm_set_errhandler(*communicator, MPI_ERRORS_RETURN);
     MPI_Comm_rank(*communicator, &rank);
     MPI_Comm_size(*communicator, &size);
     (void)end_turn(MPI_Query_thread(&level));
     *carrier =
         (ls_carrier){.transport = {sizeof(ls_transport), (size_t)rank, (size_t)size, communicator, start_send,
-                                   start_receive, test},
+                                   start_receive, test, cancel},
                      /* A host that started MPI may be calling it at any time that it is not calling us. */
                      .foreground_only = level < (started_here ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE),
+                     .is_own_mpi = started_here,
+                     .started_mpi = starts,
                      .nudge = nudge,
                      .close = close_communicator};
     return LS_OK;

@@ -9,8 +9,12 @@ bool ls_mpi_would_abort(void) {
     return false;
 }
 
-ls_status ls_mpi_open(ls_carrier *carrier) {
-    (void)carrier;
+void ls_mpi_end(double seconds) {
+    (void)seconds;
+}
+
+ls_status ls_mpi_open(ls_carrier *carrier, double timeout) {
+    (void)carrier, (void)timeout;
     return ls_fail(LS_ERR_INPUT, "this build of Lockstep has no MPI, so it cannot join other ranks; "
                                  "run one process with threads, or install MPI and build again");
 }

@@ -1,5 +1,7 @@
 #include "engine/world/request.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -60,6 +62,23 @@ ls_status ls_request_advance(ls_request *request, const ls_transport *transport,
         request->round = request->count;
     }
     return LS_OK;
+}
+
+void ls_request_describe(const ls_request *request, char *text, size_t capacity) {
+    const ls_port *port = request->transfers[0].port;
+    if (!*request->call.text)
+        snprintf(text, capacity, "a message %s rank %zu", port->sends ? "to" : "from", port->peer);
+    else if (request->group_size)
+        snprintf(text, capacity, "collective %" PRIu64 " (%s) of a group of %zu ranks", request->number,
+                 request->call.text, request->group_size);
+    else
+        snprintf(text, capacity, "collective %" PRIu64 " (%s)", request->number, request->call.text);
+}
+
+void ls_request_cancel(const ls_request *request, const ls_transport *transport) {
+    for (size_t i = request->round; transport->cancel && i < request->count; i++)
+        if (request->transfers[i].in_flight)
+            transport->cancel(transport->context, request->transfers[i].handle);
 }
 
 void ls_request_destroy(ls_request *request) {

@@ -20,6 +20,8 @@ struct ls_request {
     /* The first `opening` transfers show what the other ranks are doing. Then `check` may refuse the rest. */
     size_t opening;
     ls_status (*check)(ls_request *request);
+    ls_call call;          /* of a collective: this rank's own, which pooling does not overwrite */
+    size_t group_size;     /* of a collective; 0 unless its world came from a split */
     ls_calls calls;        /* of a collective */
     uint64_t message_size; /* of a message, as its sender gives it */
 
@@ -29,7 +31,7 @@ struct ls_request {
     size_t round;    /* the first transfer of the round under way */
     ls_request *next;
 
-    atomic_bool done;
+    atomic_bool is_awaited, done;
     ls_status status;
     char *error;
 };
@@ -53,6 +55,12 @@ typedef struct {
 /* Moves what can move without waiting; the request is over when `round` reaches `count`.
  * A failure here is the transport's. */
 ls_status ls_request_advance(ls_request *request, const ls_transport *transport, ls_activity *activity);
+
+/* What it is, for whoever has waited too long. */
+void ls_request_describe(const ls_request *request, char *text, size_t capacity);
+
+/* Takes its unfinished messages back from the transport. */
+void ls_request_cancel(const ls_request *request, const ls_transport *transport);
 
 void ls_request_destroy(ls_request *request);
 

@@ -14,9 +14,15 @@
 
 #include "base/memory.h"
 
+typedef struct {
+    void *bytes; /* NULL where not mapped */
+    size_t size;
+    pid_t process;
+} mapping;
+
 struct ls_shared {
     size_t ranks;
-    ls_byte_span parts[]; /* NULL where not mapped */
+    mapping parts[];
 };
 
 typedef struct {
@@ -51,19 +57,19 @@ static int create_file(offer *mine) {
     return -1;
 }
 
-static bool map(ls_byte_span *part, int descriptor, size_t size) {
+static bool map(mapping *part, int descriptor, size_t size) {
     void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, descriptor, 0);
-    if (bytes != MAP_FAILED) *part = (ls_byte_span){bytes, size};
+    if (bytes != MAP_FAILED) *part = (mapping){.bytes = bytes, .size = size};
     return bytes != MAP_FAILED;
 }
 
-static void unmap(ls_byte_span *part) {
+static void unmap(mapping *part) {
     if (part->bytes) munmap(part->bytes, part->size);
-    *part = (ls_byte_span){0};
+    *part = (mapping){0};
 }
 
-static bool map_offer(ls_byte_span *part, const offer *theirs) {
+static bool map_offer(mapping *part, const offer *theirs) {
     char path[LABEL_CAPACITY], expected[LABEL_CAPACITY], target[LABEL_CAPACITY] = "";
     snprintf(path, sizeof path, "/proc/%" PRId64 "/fd/%" PRId64, theirs->process, theirs->descriptor);
     write_label(expected, "/memfd:", theirs->token);
@@ -72,6 +78,7 @@ static bool map_offer(ls_byte_span *part, const offer *theirs) {
     const int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0) return false;
     const bool mapped = map(part, descriptor, theirs->size);
+    if (mapped) part->process = (pid_t)theirs->process;
     close(descriptor);
     return mapped;
 }
@@ -79,7 +86,7 @@ static bool map_offer(ls_byte_span *part, const offer *theirs) {
 static ls_status make_own_part(const ls_world *world, offer *mine, ls_shared **out) {
     bool allowed;
     LS_CHECK(read_setting(&allowed));
-    *out = ls_alloc(1, sizeof **out + ls_world_size(world) * sizeof(ls_byte_span));
+    *out = ls_alloc(1, sizeof **out + ls_world_size(world) * sizeof(mapping));
     if (!*out) return LS_ERR_MEMORY;
     (*out)->ranks = ls_world_size(world);
     if (allowed && ls_world_local_size(world) > 1) mine->descriptor = create_file(mine);
@@ -125,4 +132,8 @@ void ls_shared_destroy(ls_shared *shared) {
 
 void *ls_shared_part(const ls_shared *shared, size_t rank) {
     return shared->parts[rank].bytes;
+}
+
+pid_t ls_shared_process(const ls_shared *shared, size_t rank) {
+    return shared->parts[rank].process;
 }

@@ -2,6 +2,8 @@
 #ifndef LS_ENGINE_WORLD_SHARED_H
 #define LS_ENGINE_WORLD_SHARED_H
 
+#include <sys/types.h>
+
 #include "engine/world/world.h"
 
 typedef struct ls_shared ls_shared;
@@ -17,5 +19,8 @@ void ls_shared_destroy(ls_shared *shared);
  * for this rank. It is NULL for a rank that must be reached by messages, and then that rank sees ours so too.
  */
 void *ls_shared_part(const ls_shared *shared, size_t rank);
+
+/* The process of a rank whose part this one sees, and else 0. */
+pid_t ls_shared_process(const ls_shared *shared, size_t rank);
 
 #endif

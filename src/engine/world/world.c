@@ -8,10 +8,11 @@
 
 enum { MOST_THREADS = 4096 };
 
+static const double DEFAULT_TIMEOUT = 120;
+
 void ls_job_destroy(ls_job *job) {
     if (!job) return;
-    ls_progress_destroy(job->progress);
-    if (job->carrier.close) job->carrier.close(job->carrier.transport.context);
+    ls_presence_end(&job->presence);
     if (job->mutes) ls_log_mute(false);
     ls_shared_destroy(job->bell_memory);
     ls_pool_release(&job->pool);
@@ -29,33 +30,45 @@ static ls_status adopt_transport(const ls_transport *given, ls_transport *transp
 }
 
 /* Leaves the carrier as it is for a lone process. */
-static ls_status join_launch(const ls_launch *launch, ls_carrier *carrier) {
-    const char *backend = getenv("LS_BACKEND"), *advice = launch->cluster.advice;
+static ls_status join_launch(const ls_launch *launch, double timeout, ls_carrier *carrier) {
+    const char *backend = getenv("LS_BACKEND");
     bool uses_mpi = ls_mpi_is_running() || (launch->size > 1 && !launch->lacks_mpi && !ls_mpi_would_abort());
     if (backend && *backend) {
         uses_mpi = strcmp(backend, "mpi") == 0;
         if (!uses_mpi && strcmp(backend, "local") != 0)
             return ls_fail(LS_ERR_INPUT, "LS_BACKEND=%s is unknown; expected local or mpi", backend);
-        if (!uses_mpi) advice = "unset LS_BACKEND";
     }
-    if (uses_mpi) LS_CHECK(ls_mpi_open(carrier));
-    if (launch->size <= carrier->transport.world_size) return LS_OK;
+    return uses_mpi ? ls_mpi_open(carrier, timeout) : LS_OK;
+}
+
+static ls_status check_all_joined(const ls_launch *launch, size_t joined) {
+    if (launch->size <= joined) return LS_OK;
+    const char *backend = getenv("LS_BACKEND");
+    const char *advice =
+        backend && strcmp(backend, "local") == 0 ? "unset LS_BACKEND" : launch->cluster.advice;
     return ls_fail(LS_ERR_INPUT,
                    "%s announces %zu ranks (%s), but only %zu joined, and each would train alone; %s",
-                   launch->cluster.name, launch->size, launch->cluster.world_size,
-                   carrier->transport.world_size, advice ? advice : "launch with mpirun");
+                   launch->cluster.name, launch->size, launch->cluster.world_size, joined,
+                   advice ? advice : "launch with mpirun");
 }
 
 /* Until the ranks have told each other where they sit, each counts as a node. */
 static ls_status open_job(const ls_world_options *options, const ls_launch *launch, ls_world **everyone) {
     ls_job *job;
     LS_CHECK(LS_ALLOC(job, 1));
-    ls_transport *transport = &job->carrier.transport;
+    ls_carrier *carrier = &job->presence.carrier;
+    ls_transport *transport = &carrier->transport;
+    double asked;
+    (void)ls_timeout_asked(options->timeout, &asked); /* take_seats() reports it, to all ranks */
+    ls_watch_rules rules = {asked > 0 ? asked : DEFAULT_TIMEOUT, .on_failure = options->on_failure,
+                            .context = options->failure_context};
     *transport = (ls_transport)LS_TRANSPORT_DEFAULTS;
     ls_status status = LS_OK;
     LS_TRY(options->transport ? adopt_transport(options->transport, transport)
-                              : join_launch(launch, &job->carrier));
-    LS_TRY(ls_progress_create(&job->carrier, &job->progress));
+                              : join_launch(launch, rules.timeout, carrier));
+    rules.allows_silence = carrier->foreground_only && asked == 0;
+    LS_TRY(ls_presence_start(&job->presence, &rules));
+    if (!options->transport) LS_TRY(check_all_joined(launch, transport->world_size));
     LS_TRY(LS_POOL_ALLOC(&job->pool, job->node_keys, transport->world_size));
     for (size_t rank = 0; rank < transport->world_size; rank++)
         job->node_keys[rank] = rank;
@@ -93,9 +106,13 @@ static ls_status take_seats(ls_world *everyone, const ls_world_options *options,
     ls_seat_find(&mine);
     mine.node = node;
     ls_status status = read_threads(options, &job->threads);
+    if (status == LS_OK) status = ls_timeout_asked(options->timeout, &(double){0});
     if (status == LS_OK) status = LS_ALLOC(seats, everyone->size);
     LS_TRY(LS_MEET(everyone, status, "the making of a world"));
     LS_TRY(ls_world_all_gather(everyone, &mine, sizeof mine, seats));
+    for (size_t rank = 0; rank < everyone->size; rank++)
+        ls_progress_introduce(job->presence.progress,
+                              &(ls_acquaintance){.rank = rank, .host = ls_host_named(seats[rank].host)});
     key_nodes(seats, everyone->size, job->node_keys);
     const size_t cores = ls_share_of_cores(seats, everyone->size, everyone->rank, ls_quota_in_cores());
     if (job->threads == 0) job->threads = ls_max_size(cores, 1);
@@ -154,25 +171,37 @@ static ls_status hand_over(ls_status status, ls_world *made, ls_world **out) {
 ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **out) {
     ls_world *group = NULL;
     ls_status status = regroup(world, colour, key, &group);
+    if (group) group->is_split = true;
     if (status == LS_OK) status = ls_world_agree(world, ls_group_attach_rings(group));
     return hand_over(status, group, out);
 }
+
+/* What a rank shows the others of its node. */
+typedef struct {
+    ls_bell bell;
+    ls_notice notice;
+} doorway;
 
 static ls_status hang_bells(ls_world *world, bool has_own_core) {
     ls_job *job = world->job;
     ls_bell **bells = ls_pool_alloc(&job->pool, world->size, sizeof(ls_bell *));
     const ls_status allocated = bells ? LS_OK : LS_ERR_MEMORY;
     LS_CHECK(LS_MEET(world, allocated, "the making of a world"));
-    LS_CHECK(ls_shared_create(world, sizeof(ls_bell), &job->bell_memory));
+    LS_CHECK(ls_shared_create(world, sizeof(doorway), &job->bell_memory));
     size_t reachable = 0;
     for (size_t rank = 0; rank < world->size; rank++) {
-        ls_bell *bell = bells[world->members[rank].job_rank] = ls_shared_part(job->bell_memory, rank);
-        reachable += bell != NULL;
+        doorway *door = ls_shared_part(job->bell_memory, rank);
+        if (!door) continue;
+        const ls_acquaintance neighbour = {world->members[rank].job_rank, ls_host_here(),
+                                           ls_shared_process(job->bell_memory, rank), &door->notice};
+        ls_progress_introduce(job->presence.progress, &neighbour);
+        bells[neighbour.rank] = &door->bell;
+        reachable++;
     }
     bool shares;
     LS_CHECK(ls_world_any(world, reachable > 1, &shares));
     if (shares) job->bells = bells;
-    ls_progress_settle(job->progress, ls_shared_part(job->bell_memory, world->rank), has_own_core);
+    ls_progress_settle(job->presence.progress, bells[world->members[world->rank].job_rank], has_own_core);
     return LS_OK;
 }
 
@@ -200,6 +229,11 @@ ls_status ls_world_create(const ls_world_options *options, ls_world **out) {
     world->job->mutes = world->rank != 0;
     if (world->job->mutes) ls_log_mute(true);
 done:
+    if (status != LS_OK && everyone) status = ls_world_finish(everyone, status);
     ls_world_destroy(everyone);
     return hand_over(status, world, out);
+}
+
+ls_status ls_world_finish(ls_world *world, ls_status mine) {
+    return ls_progress_leave(world->job->presence.progress, mine);
 }

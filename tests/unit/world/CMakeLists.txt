@@ -1,5 +1,5 @@
-add_library(lockstep_world_cases STATIC cases.c)
+add_library(lockstep_world_cases STATIC cases.c wire.c)
 target_include_directories(lockstep_world_cases PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(lockstep_world_cases PUBLIC lockstep_test_support)
 
-lockstep_tests(environment operators transport LINK lockstep_engine_parts lockstep_world_cases)
+lockstep_tests(environment operators stop transport watch LINK lockstep_engine_parts lockstep_world_cases)

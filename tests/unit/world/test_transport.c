@@ -8,110 +8,7 @@
 #include "base/memory.h"
 #include "cases.h"
 #include "support/check.h"
-
-enum { MOST_RANKS = 8, MOST_WAITING = 256 };
-
-typedef struct {
-    size_t from, to, size;
-    int tag;
-    bool sends, done;
-    void *bytes;
-} message;
-
-/* The strictest transport allowed: it buffers nothing, so a send is done only once it has been received. */
-static struct {
-    pthread_mutex_t lock;
-    message *waiting[MOST_WAITING];
-    size_t waiting_count;
-    const char *nodes; /* a digit for each rank */
-    size_t bytes_within, bytes_across;
-    bool is_cut;
-} wire = {.lock = PTHREAD_MUTEX_INITIALIZER};
-
-static void deliver(message *sent, message *received) {
-    assert_int_equal(sent->size, received->size);
-    memcpy(received->bytes, sent->bytes, sent->size);
-    *(wire.nodes[sent->from] == wire.nodes[sent->to] ? &wire.bytes_within : &wire.bytes_across) += sent->size;
-    sent->done = received->done = true;
-}
-
-static ls_status post(message posted, uint64_t *handle) {
-    if (wire.is_cut) return ls_raise(LS_ERR_IO, "the wire is cut");
-    assert_in_range(posted.size, 1, 1 << 20);
-    assert_in_range(posted.tag, 0, 2047);
-    assert_int_not_equal(posted.from, posted.to);
-    message *mine = ls_alloc(1, sizeof *mine), **other = wire.waiting;
-    *mine = posted;
-    *handle = (uintptr_t)mine;
-    pthread_mutex_lock(&wire.lock);
-    message **end = wire.waiting + wire.waiting_count;
-    while (other < end && ((*other)->from != mine->from || (*other)->to != mine->to ||
-                           (*other)->tag != mine->tag || (*other)->sends == mine->sends))
-        other++;
-    if (other < end) {
-        deliver(mine->sends ? mine : *other, mine->sends ? *other : mine);
-        for (wire.waiting_count--; other + 1 < end; other++)
-            other[0] = other[1];
-    } else {
-        assert_true(wire.waiting_count < MOST_WAITING);
-        wire.waiting[wire.waiting_count++] = mine;
-    }
-    pthread_mutex_unlock(&wire.lock);
-    return LS_OK;
-}
-
-static ls_status send_bytes(void *context, size_t peer, int tag, const void *bytes, size_t size,
-                            uint64_t *handle) {
-    return post((message){*(size_t *)context, peer, size, tag, true, false, (void *)bytes}, handle);
-}
-
-static ls_status receive_bytes(void *context, size_t peer, int tag, void *bytes, size_t size,
-                               uint64_t *handle) {
-    return post((message){peer, *(size_t *)context, size, tag, false, false, bytes}, handle);
-}
-
-static ls_status test_message(void *context, uint64_t handle, bool *done) {
-    (void)context;
-    message *tested = (message *)(uintptr_t)handle; // NOLINT(performance-no-int-to-ptr)
-    pthread_mutex_lock(&wire.lock);
-    *done = tested->done;
-    pthread_mutex_unlock(&wire.lock);
-    if (*done) free(tested);
-    return LS_OK;
-}
-
-static void (*rank_main)(ls_world *world);
-static pthread_barrier_t all_ranks;
-
-static void *run_rank(void *rank) {
-    const ls_transport transport = {sizeof transport, *(size_t *)rank, strlen(wire.nodes), rank,
-                                    send_bytes,       receive_bytes,   test_message};
-    ls_cluster cluster;
-    ls_world_options options = options_on_node(wire.nodes[transport.rank], &cluster);
-    options.transport = &transport;
-    ls_world *world;
-    assert_ok(ls_world_create(&options, &world));
-    assert_int_equal(ls_world_rank(world), transport.rank);
-    rank_main(world);
-    ls_world_destroy(world);
-    return NULL;
-}
-
-static void run_ranks(const char *nodes, void (*check)(ls_world *world)) {
-    pthread_t threads[MOST_RANKS];
-    size_t ranks[MOST_RANKS];
-    wire.nodes = nodes;
-    rank_main = check;
-    pthread_barrier_init(&all_ranks, NULL, strlen(nodes));
-    for (size_t rank = 0; nodes[rank]; rank++) {
-        ranks[rank] = rank;
-        assert_int_equal(pthread_create(&threads[rank], NULL, run_rank, &ranks[rank]), 0);
-    }
-    for (size_t rank = 0; nodes[rank]; rank++)
-        pthread_join(threads[rank], NULL);
-    pthread_barrier_destroy(&all_ranks);
-    assert_int_equal(wire.waiting_count, 0);
-}
+#include "wire.h"
 
 static void check_sharing(ls_world *world) {
     check_shared_memory(world, true);
@@ -165,13 +62,13 @@ TEST(ranks_know_their_places) {
 
 /* The counts are settled, and then zeroed, when this returns. */
 static void expect_crossings(ls_world *world, size_t bytes) {
-    pthread_barrier_wait(&all_ranks);
+    pthread_barrier_wait(&wire.all_ranks);
     if (ls_world_is_rank_zero(world)) {
         if (bytes) assert_in_range(wire.bytes_across, bytes, bytes + 1000); /* the opening adds a little */
         if (bytes) assert_int_equal(wire.bytes_within, 0);
         wire.bytes_across = wire.bytes_within = 0;
     }
-    pthread_barrier_wait(&all_ranks);
+    pthread_barrier_wait(&wire.all_ranks);
 }
 
 static void count_crossings(ls_world *world) {
@@ -195,16 +92,16 @@ TEST(bytes_cross_between_nodes_only_once_each_way) {
 }
 
 static void cut_the_wire(ls_world *world) {
-    if (pthread_barrier_wait(&all_ranks) != 0) wire.is_cut = true;
-    pthread_barrier_wait(&all_ranks);
+    if (pthread_barrier_wait(&wire.all_ranks) != 0) wire.is_cut = true;
+    pthread_barrier_wait(&wire.all_ranks);
     assert_fails(ls_world_barrier(world), LS_ERR_COMM, ": the wire is cut");
-    if (pthread_barrier_wait(&all_ranks) != 0) wire.is_cut = false;
-    pthread_barrier_wait(&all_ranks);
+    if (pthread_barrier_wait(&wire.all_ranks) != 0) wire.is_cut = false;
+    pthread_barrier_wait(&wire.all_ranks);
     assert_fails(ls_world_agree(world, LS_OK), LS_ERR_COMM, ": the wire is cut");
 }
 
 TEST(a_transport_that_has_failed_is_not_called_again) {
-    run_ranks("01", cut_the_wire);
+    run_ranks_with("01", (ls_world_options)LS_WORLD_DEFAULTS, cut_the_wire);
 }
 
 static size_t entries_in(const char *path) {
