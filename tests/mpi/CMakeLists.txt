@@ -92,3 +92,12 @@ lockstep_strategy_test(dealing 3 0 30)
 lockstep_strategy_test(dealing 4 1 30)
 lockstep_strategy_test(reducer 2 0)
 lockstep_strategy_test(reducer 3 1)
+
+# Three ranks, of which the first one or two also run alone.
+add_custom_target(checkpoint_tests)
+foreach(name resume network state)
+  add_dependencies(checkpoint_tests test_checkpoint_${name})
+  add_test(NAME mpi_checkpoint_${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
+    $<TARGET_FILE:test_checkpoint_${name}>)
+  set_tests_properties(mpi_checkpoint_${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
+endforeach()
