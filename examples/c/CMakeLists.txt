@@ -13,3 +13,6 @@ target_link_libraries(your_loop PRIVATE lockstep::lockstep)
 
 add_executable(train_mlp train_mlp.c mlp.c)
 target_link_libraries(train_mlp PRIVATE lockstep::lockstep)
+
+add_executable(inference inference.c)
+target_link_libraries(inference PRIVATE lockstep::potential m)

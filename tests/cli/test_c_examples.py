@@ -80,3 +80,23 @@ def test_ranks_print_the_same(prefix, by_cmake, ranks, command):
     program = [by_cmake / command[0], *command[1:]]
     output = run(*launch["launcher"], *program, env=launch["env"])
     assert output.replace("rank ended with 0\n", "") == run(*program)
+
+
+def test_inference_is_short_needs_no_mpi_and_goes_downhill(prefix, by_cmake, trained, tmp_path):
+    assert len((EXAMPLES / "inference.c").read_text().splitlines()) < 60
+    model = trained / "model.safetensors"
+    output = run(by_cmake / "inference", model)
+    energies = [float(line.split("energy ")[1].split(",")[0]) for line in output.splitlines()[1:]]
+    assert len(energies) == 5
+    assert energies == sorted(set(energies), reverse=True)
+    assert "absent" in run(by_cmake / "inference", "absent", status=1)
+
+    library = next(prefix.rglob("liblockstep_potential.so"))
+    assert "libmpi" not in run("ldd", by_cmake / "inference")
+    exported = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", library).split()
+    assert all(name.startswith(("ls_potential_", "ls_workspace_")) for name in exported)
+    env = {"PKG_CONFIG_PATH": str(library.parent / "pkgconfig")}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", "lockstep_potential", env=env))
+    flags += [f"-Wl,-rpath,{library.parent}", "-lm", "-ffp-contract=off", "-o", tmp_path / "inference"]
+    run(os.environ.get("CC", "cc"), EXAMPLES / "inference.c", *flags)
+    assert run(tmp_path / "inference", model) == output
