@@ -15,6 +15,7 @@ run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error 
 
 .PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data bench-strategies clean help
 .PHONY: build-tests build-sanitize test-c test-python test-package
+.PHONY: setup-lammps staged lammps test-lammps test-lammps-plugin
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -27,6 +28,16 @@ demo: ## Install what is missing, build, and train aspirin on two ranks
 	@$(SETUP) build
 	@$(MAKE) build
 	$(TOOLS) build/lockstep train examples/aspirin/config.yaml --ranks 2 --out runs/demo --fresh
+
+setup-lammps:
+	@$(SETUP) $(if $(LAMMPS_HEADERS),build,lammps)
+
+staged: build
+	@$(TOOLS) cmake --install build --prefix build/installed >/dev/null
+
+lammps: setup-lammps staged ## Build the LAMMPS plug-in in build/lammps, for Debian's LAMMPS or [LAMMPS_HEADERS=src folder] [LAMMPS_ARGS=...]
+	@$(TOOLS) cmake -S lammps -B build/lammps --log-level=WARNING -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed" \
+		-DLAMMPS_HEADERS="$(abspath $(LAMMPS_HEADERS))" $(LAMMPS_ARGS) && cmake --build build/lammps --parallel $(JOBS)
 
 test: test-c test-python ## Install what is missing, and run the C and Python tests
 
@@ -44,6 +55,15 @@ test-python: build-tests ## Run only the Python tests: [PYTEST_ARGS=tests/python
 test-package: ## Build the Python package in each way, install it in clean environments, and use it
 	@$(SETUP) package
 	@$(TOOLS) .tools/venv/bin/python -m pytest tests/distribution $(PYTEST_ARGS)
+
+test-lammps: lammps ## Install Debian's LAMMPS if it is missing, and test the pair style in it
+	@$(SETUP) python
+	@$(TOOLS) .tools/venv/bin/python -m pytest -n $(JOBS) --maxprocesses 4 tests/lammps $(PYTEST_ARGS)
+
+test-lammps-plugin: ## The same tests in conda-forge's LAMMPS, which loads the plug-in; needs micromamba
+	@$(SETUP) python
+	@$(MAKE) staged
+	@$(TOOLS) tests/lammps/in_conda.sh $(PYTEST_ARGS)
 
 test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the command under it
 	@$(SETUP) mpich

@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 CLANG_FORMAT=${CLANG_FORMAT:-clang-format-14}
 venv=.tools/venv/bin
 sources=({src,tests,examples,bench}/**/*.c)
-headers=({include,src,tests,examples,bench}/**/*.h)
+headers=({include,src,tests,examples,bench}/**/*.h lammps/**/*.{h,cpp})
 
 if [[ ${1:-} == --fix ]]; then
     "$CLANG_FORMAT" -i "${sources[@]}" "${headers[@]}"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, python, package, mpich, cluster, fuzz, lint or bench.
+# Installs what this machine lacks for the given jobs: build, test, python, package, lammps, mpich, cluster, fuzz, lint or bench.
 # After --system, it leaves out Python's packages. See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -24,6 +24,8 @@ lint   | a C++ compiler         | have_cxx            | g++                     
 lint   | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
 lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
 lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
+lammps | a C++ compiler         | have_cxx            | g++                          | gxx
+lammps | LAMMPS with headers    | have_lammps         | liblammps-dev libfmt-dev     |
 git    | git                    | have git            | git                          | git
 mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
 nodes  | ip and tc              | have_iproute        | iproute2                     |
@@ -40,6 +42,7 @@ have_cxx() { "${CXX:-c++}" -x c++ -fsyntax-only - <<<'#include <cstddef>'; }
 have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have srun; }; }
 have_iproute() { PATH=$PATH:/usr/sbin:/sbin hash ip tc; }
 have_unshare() { hash unshare nsenter setpriv mount hostname; }
+have_lammps() { have_lib liblammps && have_lib fmt; }
 have_lib() { pkg-config --exists "$1"; }
 have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
 have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }
@@ -156,9 +159,10 @@ for job in "$@"; do
     cluster) groups+="|test|nodes" ;;
     fuzz) groups+="|test|fuzz" ;;
     python | bench) groups+="|python" ;;
+    lammps) groups+="|lammps" ;;
     package) groups+="|python|git" ;;
     lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
-    *) say "unknown job '$job': expected build, test, python, package, mpich, cluster, fuzz, lint or bench" && exit 2 ;;
+    *) say "unknown job '$job': expected build, test, python, package, lammps, mpich, cluster, fuzz, lint or bench" && exit 2 ;;
     esac
 done
 

@@ -1,0 +1,129 @@
+// One step of pair_style lockstep: from the neighbour list to a domain, and from the results to LAMMPS.
+#include "pair_lockstep.h"
+
+#include "atom.h"
+#include "comm.h"
+#include "error.h"
+#include "neigh_list.h"
+#include "neighbor.h"
+
+#include <cmath>
+
+using namespace LAMMPS_NS;
+
+namespace {
+
+// xx, yy, zz, xy, xz and yz in a 3 x 3 matrix.
+constexpr int VOIGT[6][2] = {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {0, 2}, {1, 2}};
+
+ls_status exchange(void *context, bool reverse, ls_dtype dtype, void *features, size_t width) {
+    static_cast<LockstepRows *>(context)->exchange(reverse, dtype, features, width);
+    return LS_OK;
+}
+
+// Never shrinks, so that a step does not pay to clear what it will overwrite.
+template <typename T> T *room_for(std::vector<T> &array, size_t count) {
+    if (array.size() < count) array.resize(count);
+    return array.data();
+}
+
+} // namespace
+
+void PairLockstep::list_candidates() {
+    rows.assign(*list, ls_potential_exchange_size(potential.get()) > 0);
+    candidates.clear();
+    for (int32_t row = 0; row < list->inum; row++) {
+        const int i = list->ilist[row];
+        for (int n = 0; n < list->numneigh[i]; n++) {
+            const int j = list->firstneigh[i][n] & NEIGHMASK;
+            // Of a pair's two mentions the library takes this one, so the other need not be measured.
+            if (rows.row_of(j) >= row) candidates.push_back({{i, j}, {row, rows.row_of(j)}});
+        }
+    }
+    listed_at = neighbor->lastcall;
+}
+
+ls_domain PairLockstep::describe_domain() {
+    const std::vector<int> &atoms = rows.atoms();
+    species.resize(atoms.size());
+    for (size_t row = 0; row < atoms.size(); row++) // fix atom/swap changes types under a standing list
+        species[row] = species_of_type[atom->type[atoms[row]]];
+
+    int32_t *ends = room_for(pairs, 2 * candidates.size());
+    double *between = room_for(vectors, 3 * candidates.size());
+    const double cutoff = ls_potential_cutoff(potential.get()), *const *x = atom->x;
+    size_t count = 0;
+    for (const Candidate &candidate : candidates) {
+        const double *from = x[candidate.atoms[0]], *to = x[candidate.atoms[1]];
+        double square = 0;
+        for (int c = 0; c < 3; c++) {
+            const double along = to[c] - from[c];
+            between[3 * count + c] = along;
+            square += along * along;
+        }
+        ends[2 * count] = candidate.rows[0];
+        ends[2 * count + 1] = candidate.rows[1];
+        count += !(square >= cutoff * cutoff); // keeps NaN, for the library to refuse
+    }
+
+    ls_domain domain = LS_DOMAIN_DEFAULTS;
+    domain.owned_count = list->inum;
+    domain.ghost_count = atoms.size() - domain.owned_count;
+    domain.species = species.data();
+    domain.pair_count = count;
+    domain.pairs = ends;
+    domain.vectors = between;
+    domain.full = true;
+    domain.exchange = comm->nprocs > 1 ? exchange : nullptr; // a lone rank's ghosts are all its own atoms
+    domain.exchange_context = &rows;
+    return domain;
+}
+
+// The library counts rows, but a user knows atom IDs. The closest pair is nearly always the cause.
+void PairLockstep::stop_at_failed_step(const ls_domain &domain) {
+    std::string text = std::string("Pair style lockstep: ") + ls_last_error();
+    size_t closest = domain.pair_count;
+    double least = INFINITY;
+    for (size_t p = 0; p < domain.pair_count && !std::isnan(least); p++) {
+        const double *v = domain.vectors + 3 * p, length = std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
+        if (!(length >= least)) closest = p, least = length;
+    }
+    if (closest < domain.pair_count) {
+        const auto id = [&](int end) {
+            return std::to_string(atom->tag[rows.atoms()[domain.pairs[2 * closest + end]]]);
+        };
+        text += " (atom IDs " + id(0) + " and " + id(1) + " are " + std::to_string(least) + " apart)";
+    }
+    error->one(FLERR, text); // ends the job, since other ranks may be waiting in an exchange
+}
+
+// LAMMPS itself takes what lands on ghosts to their owners.
+void PairLockstep::tally(const ls_results &results) {
+    if (eflag_global) eng_vdwl += energy_scale * results.energy;
+    for (int k = 0; k < 6 && vflag_global; k++)
+        virial[k] += energy_scale * results.virial[VOIGT[k][0]][VOIGT[k][1]];
+    for (size_t row = 0; row < rows.atoms().size(); row++) {
+        const int i = rows.atoms()[row];
+        for (int c = 0; c < 3; c++)
+            atom->f[i][c] += energy_scale * results.forces[3 * row + c];
+        if (eflag_atom) eatom[i] += energy_scale * results.atom_energies[row];
+        for (int k = 0; k < 6 && vflag_atom; k++)
+            vatom[i][k] += energy_scale * results.atom_virials[9 * row + 3 * VOIGT[k][0] + VOIGT[k][1]];
+    }
+}
+
+void PairLockstep::compute(int eflag, int vflag) {
+    ev_init(eflag, vflag);
+    // The second test catches a list that was built on a step when this style was not called.
+    if (neighbor->ago == 0 || neighbor->lastcall != listed_at) list_candidates();
+    const ls_domain domain = describe_domain();
+
+    const size_t count = rows.atoms().size();
+    ls_results results = LS_RESULTS_DEFAULTS;
+    results.forces = room_for(forces, 3 * count);
+    if (eflag_atom) results.atom_energies = room_for(atom_energies, count);
+    if (vflag_atom) results.atom_virials = room_for(atom_virials, 9 * count);
+    if (ls_workspace_evaluate_domain(workspace.get(), &domain, &results) != LS_OK)
+        stop_at_failed_step(domain);
+    tally(results);
+}

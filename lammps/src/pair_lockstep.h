@@ -1,0 +1,82 @@
+// pair_style lockstep: NequIP and Allegro models through liblockstep_potential. See docs/lammps.md.
+#ifdef PAIR_CLASS
+// clang-format off
+PairStyle(lockstep,PairLockstep);
+// clang-format on
+#else
+
+#ifndef LMP_PAIR_LOCKSTEP_H
+#define LMP_PAIR_LOCKSTEP_H
+
+#include "lockstep_rows.h"
+#include "pair.h"
+
+#include <lockstep/potential.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace LAMMPS_NS {
+
+class PairLockstep : public Pair {
+  public:
+    explicit PairLockstep(LAMMPS *);
+    ~PairLockstep() override;
+
+    void settings(int, char **) override;
+    void coeff(int, char **) override;
+    void init_style() override;
+    double init_one(int, int) override;
+    void compute(int, int) override;
+
+    int pack_forward_comm(int n, int *atoms, double *buffer, int, int *) override {
+        return rows.pack_forward(n, atoms, buffer);
+    }
+    void unpack_forward_comm(int n, int first, double *buffer) override {
+        rows.unpack_forward(n, first, buffer);
+    }
+    int pack_reverse_comm(int n, int first, double *buffer) override {
+        return rows.pack_reverse(n, first, buffer);
+    }
+    void unpack_reverse_comm(int n, int *atoms, double *buffer) override {
+        rows.unpack_reverse(n, atoms, buffer);
+    }
+
+  private:
+    void stop_if_any_rank_failed(ls_status);
+    void load(const std::string &path);
+    void map_types(char **names);
+    void warn_of_masses();
+
+    void list_candidates();
+    ls_domain describe_domain();
+    [[noreturn]] void stop_at_failed_step(const ls_domain &);
+    void tally(const ls_results &);
+
+    std::unique_ptr<ls_potential, void (*)(ls_potential *)> potential{nullptr, ls_potential_destroy};
+    std::unique_ptr<ls_workspace, void (*)(ls_workspace *)> workspace{nullptr, ls_workspace_destroy};
+    int threads = 0; // 0: as many as LAMMPS has
+    size_t workspace_threads = 0;
+    double energy_scale = 1;              // the model's unit of energy, in that of LAMMPS
+    std::vector<int32_t> species_of_type; // -1 for NULL
+    std::vector<double> checked_masses;
+
+    // These last as long as the neighbour list.
+    struct Candidate {
+        int atoms[2];
+        int32_t rows[2];
+    };
+    LockstepRows rows;
+    std::vector<Candidate> candidates;
+    bigint listed_at = -1;
+
+    // One step's input and output, kept for their memory.
+    std::vector<int32_t> species, pairs;
+    std::vector<double> vectors, forces, atom_energies, atom_virials;
+};
+
+} // namespace LAMMPS_NS
+
+#endif
+#endif

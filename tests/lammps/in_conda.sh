@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Loads the plug-in into conda-forge's LAMMPS, which has the PLUGIN package, and runs the tests there.
+# That package has no C++ headers. They come from PyPI's wheel of the same release, of which nothing is run.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+conda=$PWD/.tools/lammps/conda wheel=$PWD/.tools/lammps/wheel python=.tools/venv/bin/python
+[[ -x $conda/bin/lmp ]] ||
+    "${MAMBA_EXE:-micromamba}" create -y -q -p "$conda" --override-channels -c conda-forge 'lammps=2025.07.22=cpu*openmpi*'
+[[ -d $wheel/lammps ]] || $python -m pip install -q --no-deps --target "$wheel" lammps==2025.7.22.4.0
+
+cmake -S lammps -B build/lammps-conda -DCMAKE_PREFIX_PATH="$PWD/build/installed" \
+    -DLAMMPS_DIR="$wheel/lammps/cmake/LAMMPS" -DMPI_CXX_COMPILER="$conda/bin/mpicxx"
+cmake --build build/lammps-conda --parallel --target lockstepplugin
+
+LAMMPS=$conda/bin/lmp MPIEXEC=$conda/bin/mpiexec LAMMPS_PLUGIN_PATH=$PWD/build/lammps-conda \
+    $python -m pytest tests/lammps "$@"

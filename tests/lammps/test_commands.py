@@ -1,0 +1,69 @@
+"""Mistakes in an input script, and the example."""
+
+import shutil
+
+import numpy as np
+import pytest
+from md import crystal, lammps, pair_style, system, write_model
+from program import ROOT, run
+
+STYLE = "pair_style lockstep\npair_coeff * * model.safetensors "
+
+
+@pytest.mark.parametrize(
+    ("before", "units", "commands", "message"),
+    [
+        ("newton off\n", "metal", pair_style(), 'it needs "newton on"'),
+        ("", "lj", pair_style(), "units lj is not supported"),
+        ("", "metal", pair_style("absent"), "absent"),
+        ("", "metal", pair_style("atoms.data"), "atoms.data"),
+        ("", "metal", pair_style("odd"), 'energy unit is "furlongs"'),
+        ("", "metal", STYLE + "O H N\n", 'no species "N"; it has H C O'),
+        ("", "metal", STYLE + "O H\n", "each of the 3 atom types"),
+        ("", "metal", STYLE + "NULL NULL NULL\n", "every atom type is NULL"),
+        ("", "metal", pair_style(options="model.safetensors"), "the model goes in pair_coeff"),
+    ],
+)
+def test_a_mistake_stops_all_ranks_with_one_message(before, units, commands, message):
+    write_model("nequip")
+    write_model("nequip", "odd", energy_unit="furlongs")
+    output = lammps(before + system(crystal((3, 3, 3)), units) + commands + "run 0\n", ranks=2, fails=True)
+    (error,) = {line for line in output.splitlines() if line.startswith("ERROR")}
+    assert error.startswith("ERROR: Pair style lockstep: ")
+    assert message in error
+
+
+def test_a_file_that_one_rank_lacks():
+    write_model("nequip", "model0")
+    script = system(crystal((3, 3, 3))) + "variable rank getenv OMPI_COMM_WORLD_RANK\n"
+    output = lammps(script + pair_style("model${rank}"), ranks=2, fails=True)
+    assert "ERROR: Pair style lockstep: on rank 1: " in output
+
+
+def test_atoms_on_one_spot_end_the_job_and_are_named():
+    write_model("nequip")
+    atoms = crystal((8, 3, 3))
+    atoms.positions[22] = atoms.positions[19]
+    output = lammps(system(atoms) + pair_style() + "run 0\n", ranks=2, fails=True)
+    assert "same spot" in output
+    assert "atom IDs 20 and 23" in output or "atom IDs 23 and 20" in output
+
+
+def test_masses_that_contradict_their_elements_draw_one_warning_each():
+    write_model("allegro")
+    output = lammps(system(crystal((3, 3, 3)), masses=[12, 1, 14]) + pair_style() + "run 0\nrun 0\n", ranks=2)
+    first, second = (line for line in output.splitlines() if "WARNING: Pair style" in line)
+    assert "atom type 1 is O, whose mass is 15.999, but has the mass 12, which fits C." in first
+    assert "atom type 3 is C, whose mass is 12.011, but has the mass 14." in second
+
+
+def test_the_example_runs_with_the_demos_model(tmp_path):
+    config = ROOT / "examples/aspirin/config.yaml"
+    run("train", config, "trainer.max_epochs=1", "run=[train]", "--out", "runs/demo", "--threads", 1)
+    shutil.copytree(ROOT / "examples/lammps", tmp_path / "examples/lammps")
+    script = "include examples/lammps/in.aspirin\n"
+    output = lammps(script, arguments=["-var", "steps", "200"])
+    assert "WARNING" not in output
+    table = output.split("Step")[-1].split("Loop time")[0].splitlines()[1:]
+    assert np.ptp(np.loadtxt(table)[:, 3]) < 0.01
+    assert (tmp_path / "aspirin.lammpstrj").exists()
