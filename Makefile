@@ -15,7 +15,7 @@ run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error 
 
 .PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data bench-strategies clean help
 .PHONY: build-tests build-sanitize test-c test-python test-package
-.PHONY: setup-lammps staged lammps test-lammps test-lammps-plugin
+.PHONY: setup-lammps staged lammps test-lammps test-lammps-plugin bench-lammps
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -113,6 +113,10 @@ bench-strategies: ## Time the strategies beside torch's DDP: [PEER_PYTHON=python
 	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
 	@$(call cmake_build,release,build,bench_wide)
 	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/strategies.py $(BENCH_ARGS)
+
+bench-lammps: lammps ## Time LAMMPS on one and two ranks, beside the bare library: DATA=folder [BENCH_ARGS=...]
+	@$(call cmake_build,release,build,bench_infer)
+	@$(TOOLS) python3 bench/molecular_dynamics.py "$(DATA)" $(BENCH_ARGS)
 
 clean: ## Remove build/; keeps runs/ and .tools/
 	rm -rf build
