@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, python, package, lammps, mpich, cluster, fuzz, lint or bench.
+# Installs what this machine lacks for the given jobs: build, test, python, package, lammps, mpich, cluster, neon, fuzz, lint or bench.
 # After --system, it leaves out Python's packages. See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -30,6 +30,9 @@ git    | git                    | have git            | git                     
 mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
 nodes  | ip and tc              | have_iproute        | iproute2                     |
 nodes  | namespace tools        | have_unshare        | util-linux mount hostname    |
+neon   | a compiler for Arm     | have aarch64-linux-gnu-gcc | gcc-aarch64-linux-gnu libc6-dev-arm64-cross |
+neon   | an emulator of Arm     | have qemu-aarch64   | qemu-user                    |
+neon   | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 libgomp1:arm64 |
 '
 
 scratch=$(mktemp -d)
@@ -46,6 +49,12 @@ have_lammps() { have_lib liblammps && have_lib fmt; }
 have_lib() { pkg-config --exists "$1"; }
 have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
 have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }
+
+have_arm_libraries() {
+    local folder=/usr/lib/aarch64-linux-gnu
+    [[ -e $folder/libgomp.so.1 ]] &&
+        PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$folder/pkgconfig pkg-config --exists yaml-0.1 jansson libarchive libxxhash
+}
 
 have_openmp() {
     printf '#include <omp.h>\nint main(void) { return omp_get_max_threads(); }\n' >"$scratch/probe.c"
@@ -95,6 +104,10 @@ install_with_apt() {
         sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; } || return 0
         apt=(sudo "${apt[@]}")
     fi
+    if [[ ${apt_packages[*]} == *:arm64* ]]; then
+        say "adding the architecture arm64 to dpkg"
+        if ((EUID == 0)); then dpkg --add-architecture arm64; else sudo dpkg --add-architecture arm64; fi
+    fi
     "${apt[@]}" update || say "apt-get update failed; trying the lists that are here"
     # One name that this release lacks would make apt refuse them all.
     for package in "${apt_packages[@]}"; do
@@ -126,10 +139,12 @@ quietly() {
 }
 
 give_up() {
+    local first=
+    if [[ ${apt_packages[*]} == *:arm64* ]]; then first='sudo dpkg --add-architecture arm64 && '; fi
     cat >&2 <<END
 setup: still missing: $(list_missing).
 On Debian or Ubuntu, have an administrator run:
-    sudo apt-get update && sudo apt-get install ${apt_packages[*]}
+    ${first}sudo apt-get update && sudo apt-get install ${apt_packages[*]}
 Or, with no root, put micromamba, mamba or conda on the PATH. Then run this again.
 END
     exit 1
@@ -157,12 +172,13 @@ for job in "$@"; do
     # Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were.
     mpich) groups+="|test|mpich" ;;
     cluster) groups+="|test|nodes" ;;
+    neon) groups+="|neon" ;;
     fuzz) groups+="|test|fuzz" ;;
     python | bench) groups+="|python" ;;
     lammps) groups+="|lammps" ;;
     package) groups+="|python|git" ;;
     lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
-    *) say "unknown job '$job': expected build, test, python, package, lammps, mpich, cluster, fuzz, lint or bench" && exit 2 ;;
+    *) say "unknown job '$job': expected build, test, python, package, lammps, mpich, cluster, neon, fuzz, lint or bench" && exit 2 ;;
     esac
 done
 
