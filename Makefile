@@ -16,6 +16,7 @@ run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error 
 .PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data bench-strategies clean help
 .PHONY: build-tests build-sanitize test-c test-python test-package
 .PHONY: setup-lammps staged lammps test-lammps test-lammps-plugin bench-lammps
+.PHONY: test-neon bench-programs bench-accuracy
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -77,6 +78,12 @@ test-cluster: ## Run the MPI tests and the command on two nodes made of network 
 	@$(call run_ctest,build/cluster/tests/mpi,1)
 	@tests/mpi/same_model.sh build/cluster/lockstep "" scripts/two_nodes.sh -n 3
 
+test-neon: ## Cross-compile for Arm, and check under qemu that NEON gives this machine's bytes
+	@$(SETUP) neon
+	@$(call cmake_build,release,build,lockstep_cli)
+	@$(call cmake_build,neon,build/neon,lockstep_cli)
+	@tests/neon/same_bytes.sh build/lockstep build/neon/lockstep
+
 build-sanitize:
 	@$(SETUP) --system test
 	@$(call cmake_build,sanitize,build/sanitize,all)
@@ -98,11 +105,20 @@ format: ## Lay out the C and Python sources
 	@$(SETUP) lint
 	@$(TOOLS) scripts/lint.sh --fix
 
+bench-programs:
+	@$(call cmake_build,release,build,bench_programs)
+
 bench: ## Time training and inference, beside nequip and alone: DATA=folder [PEER_PYTHON=python with nequip] [BENCH_ARGS=...]
 	@test -d "$(DATA)" || { echo "make bench needs DATA=folder: see bench/README.md" >&2; exit 2; }
 	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
-	@$(call cmake_build,release,build,bench_programs)
+	@$(MAKE) bench-programs
 	@$(TOOLS) "$(or $(PEER_PYTHON),.tools/peer/bin/python)" bench/run.py "$(DATA)" $(BENCH_ARGS)
+
+bench-accuracy: ## Train on two public sets for 8 minutes each, and check the radial tables: DATA=folder [BENCH_ARGS=...]
+	@test -d "$(DATA)" || { echo "make bench-accuracy needs DATA=folder: see bench/README.md" >&2; exit 2; }
+	@$(SETUP) --system python
+	@$(MAKE) bench-programs
+	@$(TOOLS) python3 bench/accuracy.py "$(DATA)" $(BENCH_ARGS)
 
 bench-data: ## Time reading beside ASE, and training on a million frames: [BENCH_ARGS=...]
 	@$(SETUP) python

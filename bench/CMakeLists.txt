@@ -1,12 +1,15 @@
-# bench_program(NAME LIBRARY...) builds NAME.c into bench_NAME, on request only.
-function(bench_program name)
-  add_executable(bench_${name} EXCLUDE_FROM_ALL ${name}.c)
+# bench_program(NAME.c LIBRARY...) builds bench_NAME, on request only.
+function(bench_program source)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(bench_${name} PRIVATE ${ARGN} m)
 endfunction()
 
-bench_program(infer lockstep_inference)
-bench_program(peak)
-bench_program(wide lockstep)
+bench_program(infer.c lockstep_inference)
+bench_program(link.c lockstep)
+bench_program(peak.c)
+bench_program(wide.c lockstep)
+bench_program(internal/tables.c lockstep_potential lockstep_data)
 # Their arithmetic is not the library's, and so need not give the same bits everywhere.
 target_compile_options(bench_peak PRIVATE -O2 -ffp-contract=fast)
 target_compile_options(bench_wide PRIVATE -ffp-contract=fast -fopenmp-simd)
@@ -15,6 +18,9 @@ add_library(bench_fma_counter MODULE EXCLUDE_FROM_ALL fma_counter.c)
 set_target_properties(bench_fma_counter PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(bench_fma_counter PRIVATE ${CMAKE_DL_LIBS})
 
-# All that run.py starts.
+# All that run.py and accuracy.py start. The command's tests try them.
 add_custom_target(bench_programs)
-add_dependencies(bench_programs lockstep_cli bench_infer bench_peak bench_fma_counter)
+if(LOCKSTEP_TESTS AND NOT LOCKSTEP_SANITIZE)
+  set_target_properties(bench_programs PROPERTIES EXCLUDE_FROM_ALL OFF)
+endif()
+add_dependencies(bench_programs lockstep_cli bench_infer bench_link bench_peak bench_tables bench_fma_counter)

@@ -1,5 +1,6 @@
 """Runs Lockstep's programs for the benchmarks, and lets the sides of a comparison take turns."""
 
+import argparse
 import hashlib
 import json
 import os
@@ -39,6 +40,12 @@ SAMPLE_FRAME = 50  # silicon's first frames are nearly perfect crystals, with no
 def cpu_name() -> str:
     cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"), re.MULTILINE)
     return cpu[1] if cpu else platform.machine()
+
+
+def require_files(parser: argparse.ArgumentParser, files: Iterable[Path]) -> None:
+    for file in files:
+        if not file.is_file():
+            parser.error(f"{file} is missing: see bench/README.md")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,8 @@ import arithmetic
 import compare
 import cores
 import sizes
-from harness import BUILD, SILICON, THREE_BPA, WORKLOADS, Bench, cpu_name
+import two_nodes
+from harness import BUILD, SILICON, THREE_BPA, WORKLOADS, Bench, cpu_name, require_files
 from tables import Report, Table
 
 
@@ -25,11 +26,12 @@ class Part:
     files: tuple[str, ...] = ()  # besides those of the workloads
     cores: int = 1
     packages: tuple[str, ...] = ()
+    by_default: bool = True
 
 
 PARTS = {
     "peer": Part(compare.eager, packages=compare.PEERS),
-    "compiled": Part(compare.compiled, packages=compare.PEERS),
+    "compiled": Part(compare.compiled, packages=compare.PEERS, by_default=False),
     "peak": Part(arithmetic.share_of_peak),
     "cores": Part(cores.two_cores, cores=2),
     "frame": Part(cores.within_a_frame, (SILICON,), cores=2),
@@ -39,6 +41,7 @@ PARTS = {
     "launch": Part(sizes.first_step),
     "large": Part(sizes.large_systems, (SILICON,)),
     "isa": Part(arithmetic.instruction_sets),
+    "nodes": Part(two_nodes.check_cost_model, cores=2, by_default=False),
 }
 
 
@@ -46,7 +49,9 @@ def read_options() -> argparse.Namespace:
     usable = sorted(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the data sets")
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=[p for p in PARTS if p != "compiled"])
+    parser.add_argument(
+        "--parts", nargs="+", choices=PARTS, default=[p for p in PARTS if PARTS[p].by_default]
+    )
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=Bench.rounds)
     parser.add_argument("--seconds", type=float, default=Bench.seconds, help="of a timed run on one core")
@@ -65,9 +70,8 @@ def read_options() -> argparse.Namespace:
                 parser.error(f"{sys.executable} has no {package}, which the part {name} needs")
         if PARTS[name].cores > len(set(options.cores)):
             parser.error(f"the part {name} needs {PARTS[name].cores} cores; leave it out of --parts")
-    for file in [options.build / "lockstep", *(options.data / file for file in files)]:
-        if not file.is_file():
-            parser.error(f"{file} is missing: see bench/README.md")
+    programs = [options.build / "lockstep", options.build / "bench/bench_infer"]
+    require_files(parser, [*programs, *(options.data / file for file in files)])
     return options
 
 

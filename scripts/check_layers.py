@@ -35,6 +35,7 @@ MAY_USE = {
     "src/cli": ["src/run"],
     "examples": [ENGINE_API, POTENTIAL_API],
     "bench": [ENGINE_API, POTENTIAL_API],
+    "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows
 }
 MPI_TRANSPORT = Path("src/engine/world/mpi.c")
 

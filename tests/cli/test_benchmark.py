@@ -1,0 +1,101 @@
+"""The benchmark's programs still run, its checks can fail, and its cost model is as documented."""
+
+import json
+import subprocess
+import sys
+
+import ase.io
+import numpy as np
+import pytest
+from program import PROGRAM, ROOT, TIMEOUT, summary
+
+BUILD = PROGRAM.parent
+
+
+def python(*arguments, status=0):
+    command = [sys.executable, *map(str, arguments)]
+    done = subprocess.run(
+        command, cwd=ROOT / "bench", capture_output=True, text=True, timeout=TIMEOUT, check=False
+    )
+    assert done.returncode == status, done.stderr
+    return done.stderr if status else done.stdout
+
+
+def test_parts_run_and_give_the_same_tables_in_both_forms(pristine, tmp_path):
+    frames = ase.io.read(pristine / "train.xyz", ":")
+    for atoms in frames[::2]:
+        atoms.symbols[0] = "N"
+    (tmp_path / "3bpa").mkdir()
+    ase.io.write(tmp_path / "3bpa/train_300K.xyz", frames)
+    options = ["--workloads", "small", "--rounds", 1, "--seconds", 0.01, "--json", tmp_path / "out.json"]
+    text = python("run.py", tmp_path, "--build", BUILD, "--parts", "molecules", "isa", *options)
+    tables = json.loads((tmp_path / "out.json").read_text())["tables"]
+    assert [len(table["rows"]) for table in tables] == [2, 1]
+    for table in tables:
+        assert f"### {table['title']}\n\n| {' | '.join(table['rows'][0])} |\n" in text
+    refusal = python("run.py", tmp_path, "--build", BUILD, "--parts", "large", *options, status=2)
+    assert "sitraj.xyz is missing" in refusal
+
+
+@pytest.mark.parametrize(
+    ("call", "complaint"),
+    [
+        (
+            "Bench(BENCH, BENCH).race(lambda x: {'bits': x.ranks}, {'a': ONE_CORE, 'b': TWO_RANKS})",
+            "a, b differ",
+        ),
+        (
+            "check_training('x', *({'metrics': dict.fromkeys(CHECKED_METRICS, v)} for v in (1, 1.01)))",
+            "not timing",
+        ),
+        ("check_evaluation('x', *({'energy': 0, 'forces': [1, 0, v]} for v in (0, 0.01)))", "not timing"),
+        ("check_evaluation('x', *({'energy': v, 'forces': [1, 0, 0]} for v in (0, 0.01)))", "not timing"),
+    ],
+)
+def test_results_that_differ_are_not_timed(call, complaint):
+    assert complaint in python("-c", f"from harness import *\nfrom compare import *\n{call}", status=1)
+
+
+def test_the_timed_evaluation_gives_the_labelled_errors(pristine, trained):
+    script = f"""
+import json
+from harness import *
+from frames import read_frames
+bench = Bench(BENCH, BENCH, Path('{BUILD}'), seconds=0)
+frames, model = list(read_frames(Path('{pristine}/test.xyz'))), '{trained}/model.safetensors'
+print(json.dumps([[bench.infer(model, frame)['forces'], sum(frame.forces, [])] for frame in frames]))
+"""
+    errors = np.concatenate([np.subtract(*pair) for pair in json.loads(python("-c", script))])
+    assert abs(errors).mean() == pytest.approx(summary(trained)["metrics"]["test0_epoch/forces_mae"])
+
+
+def test_dynamics_with_tables_conserves_energy_as_the_exact_network_does(pristine, trained):
+    def spreads(steps, femtoseconds):
+        command = [BUILD / "bench/bench_tables", trained / "model.safetensors", pristine / "test.xyz"]
+        found = json.loads(
+            subprocess.check_output([*command, str(steps), str(femtoseconds)], timeout=TIMEOUT)
+        )
+        assert min(found["intervals"]) > 0
+        assert 0 < found["rms_error"] < 1e-5 * found["rms_force"]
+        return np.array([np.std(found[side]) for side in ("tabulated", "exact")])
+
+    # All that is left is Verlet's own error, which goes as the square of the step.
+    assert spreads(50, 0.4) / spreads(100, 0.2) == pytest.approx([4, 4], rel=0.1)
+
+
+def test_the_cost_model_on_round_numbers(tmp_path):
+    seconds = {"compute": [0.008], "sync": [0.0005], "optimizer": [0.001], "waiting": [0.0005]}
+    run = {"ranks": 1, "nodes": 1, "threads": 1, "global_batch": 8, "strategy": "simple_ddp"}
+    run |= {"step_seconds": seconds, "step_gradient_bytes": 1e6}
+    file = tmp_path / "summary.json"
+    file.write_text(json.dumps(run))
+    command = ["cost_model.py", file, "--latency-us", 100, "--gbit-per-second", 1]
+    # On two nodes 8 Mbit take 8 ms, and 2 + 3 × 2 messages 0.8 ms. One rank would need 17 ms.
+    assert "| 2 | 2 | 16 | 18.8 | 8.80 | 851 | 45.2 |" in python(*command)
+    # 1,024 nodes make a tree of depth 5, and a rank's one frame takes 1 ms.
+    assert "| 1,024 | 1,024 | 64 | 227 | 224 |" in python(*command, "--batch", 64)
+
+    file.write_text(json.dumps(run | {"ranks": 2, "strategy": "ddp_sharded"}))
+    assert "--strategy ddp2" in python(*command, status=2)
+    file.write_text("[]")
+    assert "is not the summary.json of a run" in python(*command, status=2)
