@@ -18,6 +18,7 @@ static void print_model(const ls_run *run) {
     printf(": %s, l_max %zu, cutoff %g, %s%s, %s\n", ls_counted(ls_model_spec_layers(spec), "layer").text,
            ls_model_spec_l_max(spec), spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
            ls_dtype_name(spec->dtype), ls_counted(ls_run_parameter_count(run), "parameter").text);
+    printf("  units   %s and Å, as the model will record (lockstep.energy_unit)\n", spec->energy_unit);
     if (run->request.init_path) printf("  init    %s\n", run->request.init_path);
 }
 
