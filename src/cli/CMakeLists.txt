@@ -1,4 +1,4 @@
-add_executable(lockstep_cli arguments.c convert.c dry_run.c
+add_executable(lockstep_cli advice.c arguments.c convert.c dry_run.c
   epochs.c inspect.c launch.c main.c predict.c strategies.c terminal.c test.c train.c)
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(lockstep_cli PRIVATE lockstep_run)

@@ -97,8 +97,7 @@ static bool is_best(ls_epoch_table *table, const ls_progress *progress) {
     if (table->run->plan->best_monitor) return progress->is_best;
     double value = NAN;
     if (progress->validated) ls_values_get(progress->values, UNMONITORED_BEST, &value);
-    if (isnan(value) || (table->has_lowest && value >= table->lowest)) return false;
-    table->has_lowest = true;
+    if (isnan(value) || value >= table->lowest) return false;
     table->lowest = value;
     return true;
 }
@@ -127,10 +126,11 @@ static ls_status print_epoch(ls_epoch_table *table, const ls_progress *progress)
     start_group(&r, "   wall", "");
     add_cell(&r, "time", ls_duration(progress->seconds).text);
 
-    if (progress->epoch == 0) print_legend(table->run);
-    if (progress->epoch % HEADING_EVERY == 0)
+    if (!table->has_lines) print_legend(table->run);
+    if (!table->has_lines || progress->epoch % HEADING_EVERY == 0)
         printf("%s\n%s\n", ls_text_string(&r.groups), ls_text_string(&r.titles));
     printf("%s%s\n", ls_text_string(&r.cells), is_best(table, progress) ? "*" : "");
+    table->has_lines = true;
     const ls_status status = ls_text_status(&r.cells);
     ls_text_release(&r.groups);
     ls_text_release(&r.titles);
@@ -141,8 +141,8 @@ static ls_status print_epoch(ls_epoch_table *table, const ls_progress *progress)
 static void draw_bar(const ls_epoch_table *table, const ls_progress *progress) {
     char label[48], note[96] = "";
     if (progress->stage == LS_STAGE_TRAIN) {
-        const double per_step =
-            (progress->seconds - table->epoch_started) / (double)ls_max_size(progress->done, 1);
+        const double per_step = (progress->seconds - table->timed_since) /
+                                (double)ls_max_size(progress->done - table->timed_from, 1);
         snprintf(label, sizeof label, "epoch %zu", progress->epoch);
         snprintf(note, sizeof note, "%.0f frames/s, %.32s left", ls_frames_per_second(progress),
                  ls_duration(per_step * (double)(progress->total - progress->done)).text);
@@ -154,11 +154,18 @@ static void draw_bar(const ls_epoch_table *table, const ls_progress *progress) {
 
 ls_status ls_observe_epochs(void *context, ls_event event, const ls_progress *progress) {
     ls_epoch_table *table = context;
+    if (event == LS_EVENT_AFTER_OPTIMIZERS)
+        return ls_engine_declare_state(table->run->engine, "table.lowest", LS_F64, 1, &table->lowest);
     if (ls_world_rank(table->run->world) != 0) return LS_OK;
+    if (event == LS_EVENT_BEFORE_FORWARD && !table->is_timing) {
+        table->is_timing = true;
+        table->timed_since = progress->seconds;
+        table->timed_from = progress->done;
+    }
     if ((event == LS_EVENT_STEP_END || event == LS_EVENT_EVALUATING) && table->run->plan->progress_bar)
         draw_bar(table, progress);
     if (event != LS_EVENT_EPOCH_END) return LS_OK;
     ls_bar_clear();
-    table->epoch_started = progress->seconds;
+    table->is_timing = false;
     return print_epoch(table, progress);
 }

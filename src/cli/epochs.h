@@ -4,12 +4,13 @@
 
 #include "run/run.h"
 
-/* Start it with `run` set and the rest zero. */
+/* Start it with `run` set, `lowest` at DBL_MAX and the rest zero. */
 typedef struct {
     const ls_run *run;
-    double epoch_started; /* on the trainer's clock */
-    bool has_lowest;
-    double lowest; /* of the value that gets the mark when the config monitors none */
+    bool is_timing, has_lines;
+    double timed_since; /* on the trainer's clock: the epoch's start, or its first step after a resume */
+    size_t timed_from;  /* the epoch's steps until then */
+    double lowest;      /* of the value that gets the mark when the config monitors none */
 } ls_epoch_table;
 
 /* The trainer's observer. `context` is an ls_epoch_table. */

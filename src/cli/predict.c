@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "potential/model_file.h"
 #include "run/folder.h"
+#include "run/weights_file.h"
 
 typedef struct {
     ls_pool pool;
@@ -20,7 +20,7 @@ static ls_status open_files(const ls_world *world, const ls_arguments *arguments
             return ls_fail(LS_ERR_INPUT, "the output would overwrite the input %s", arguments->operands[i]);
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &f->pool, &options.keys));
-    LS_CHECK(ls_model_load(arguments->operands[0], &f->model));
+    LS_CHECK(ls_open_model(arguments->operands[0], NULL, &f->model));
     LS_CHECK(ls_dataset_check_readers(arguments->operands[1], ls_world_size(world)));
     LS_CHECK(ls_dataset_read(arguments->operands[1], &options, &f->frames));
     const bool writes = ls_world_rank(world) == 0;

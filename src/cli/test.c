@@ -3,8 +3,8 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "potential/model_file.h"
 #include "run/summary.h"
+#include "run/weights_file.h"
 
 typedef struct {
     ls_pool pool;
@@ -18,7 +18,7 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     const size_t count = arguments->operand_count - 1;
     ls_read_options options = {0};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
-    LS_CHECK(ls_model_load(arguments->operands[0], &in->model));
+    LS_CHECK(ls_open_model(arguments->operands[0], NULL, &in->model));
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));

@@ -1,8 +1,12 @@
 /* lockstep train */
+#include <float.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "cli/advice.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
 #include "cli/epochs.h"
@@ -44,6 +48,18 @@ static void print_start(const ls_run *run) {
            ls_counted(ls_world_threads(run->world), "thread").text, ls_isa_name(run->isa),
            ls_engine_strategy(run->engine));
     printf("  folder  %s\n", run->folder.path);
+    const ls_checkpoint *checkpoint = run->resumption.checkpoint;
+    if (checkpoint)
+        printf("  resume  after step %zu, from %s\n", ls_checkpoint_get_position(checkpoint)->steps,
+               ls_checkpoint_path(checkpoint));
+}
+
+static void print_over(const ls_run *run) {
+    printf("Lockstep %s\n  folder  %s\n\nThis run has finished, and nothing was changed.\n", LOCKSTEP_VERSION,
+           run->folder.path);
+    if (run->plan->runs[LS_STAGE_TRAIN]) printf("The model is %s\n", run->folder.files[LS_FILE_MODEL]);
+    printf("%s--fresh starts it again.\n",
+           ls_plan_saves(run->plan) ? "A higher limit, such as trainer.max_epochs, extends it, and " : "");
 }
 
 static ls_status print_stage_errors(const ls_run *run, const ls_progress *progress) {
@@ -72,6 +88,8 @@ static ls_status print_ending(const ls_run *run) {
                progress->stop_message, ls_duration(progress->seconds).text,
                ls_counted(progress->epochs, "epoch").text, ls_counted(progress->steps, "step").text,
                ls_frames_per_second(progress));
+    if (progress->skipped_steps)
+        printf("Skipped, as not finite: %s.\n", ls_counted(progress->skipped_steps, "step").text);
     LS_CHECK(print_stage_errors(run, progress));
     if (trained && progress->has_best)
         printf("\nThe model, of the best epoch (%zu), is %s\n", progress->best_epoch,
@@ -79,6 +97,32 @@ static ls_status print_ending(const ls_run *run) {
     else if (trained)
         printf("\nThe model, of the last step, is %s\n", run->folder.files[LS_FILE_MODEL]);
     return LS_OK;
+}
+
+/* With no checkpoint a stop loses the work, and so is a failure. */
+static ls_status explain_stop(const ls_run *run, char *const *argv) {
+    const ls_progress *progress = ls_trainer_progress(run->trainer);
+    if (run->plan->runs[LS_STAGE_TRAIN] && !ls_plan_saves(run->plan))
+        return ls_fail(LS_ERR_IO,
+                       "stopped by a signal, and nothing was saved, since enable_checkpointing is false");
+    ls_text command = {0};
+    ls_advise_resuming(run, argv, &command);
+    if (progress->checkpoint_path)
+        ls_log(LS_LOG_NOTICE, "stopped by a signal after step %zu, and saved in %s. To go on:%s",
+               progress->steps, progress->checkpoint_path, ls_text_string(&command));
+    else
+        ls_log(LS_LOG_NOTICE, "stopped by a signal, with nothing to save. To start again:%s",
+               ls_text_string(&command));
+    ls_text_release(&command);
+    return LS_OK;
+}
+
+static void explain_refusal(const ls_run *run, char *const *argv) {
+    if (!run->resumption.weights || run->request.is_dry) return;
+    ls_text advice = {0};
+    ls_advise_on_difference(run, argv, &advice);
+    ls_set_error("%s%s", ls_last_error(), ls_text_string(&advice));
+    ls_text_release(&advice);
 }
 
 static bool is_override(const char *word) {
@@ -114,15 +158,17 @@ static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_co
                    "there is no config %s; usage: lockstep train CONFIG, or -cp FOLDER -cn NAME", first);
 }
 
-static ls_status train(ls_world *world, const ls_arguments *arguments, ls_config_request config) {
+static ls_status train(ls_world *world, const ls_arguments *arguments, ls_config_request config,
+                       bool *stopped) {
     ls_run run;
-    ls_epoch_table table = {.run = &run};
+    ls_epoch_table table = {.run = &run, .lowest = DBL_MAX};
     const ls_run_request request = {.config = config,
                                     .is_dry = arguments->dry_run,
                                     .folder = arguments->out,
                                     .init_path = arguments->init,
                                     .strategy = arguments->strategy,
                                     .keys = arguments->keys,
+                                    .start = ls_launch_time(),
                                     .fresh = arguments->fresh,
                                     .joined_job = ls_world_size(world) > 1 && !ls_is_launched_rank(),
                                     .observer_context = &table,
@@ -131,15 +177,21 @@ static ls_status train(ls_world *world, const ls_arguments *arguments, ls_config
     ls_hold_messages();
     ls_status status = ls_run_prepare(world, &request, &run);
     ls_release_messages(status == LS_OK);
-    if (status != LS_OK) goto done;
+    const bool is_over = status == LS_OK && run.resumption.is_over && !request.is_dry;
+    if (status != LS_OK) explain_refusal(&run, arguments->argv);
+    if (is_over && speaks) print_over(&run);
+    if (status != LS_OK || is_over) goto done;
     if (speaks) print_start(&run);
     if (request.is_dry) {
         status = ls_print_dry_run(&run);
         goto done;
     }
+    if (speaks) ls_report_folder_claimed();
     LS_TRY(ls_run_execute(&run));
     ls_bar_clear();
-    status = ls_world_agree(world, speaks ? print_ending(&run) : LS_OK);
+    *stopped = ls_run_was_stopped(&run);
+    status = *stopped ? explain_stop(&run, arguments->argv)
+                      : ls_world_agree(world, speaks ? print_ending(&run) : LS_OK);
 done:
     ls_run_release(&run);
     return status;
@@ -147,13 +199,14 @@ done:
 
 ls_status ls_command_train(ls_world *world, const ls_arguments *arguments, bool *stopped) {
     *stopped = false;
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then an error like a full disk */
     if (arguments->multirun)
         return ls_fail(LS_ERR_INPUT,
                        "--multirun is not supported: start one run for each value, as from a shell's loop");
     ls_pool pool = {0};
     ls_config_request config;
     ls_status status = ls_world_agree(world, find_config(arguments, &pool, &config));
-    if (status == LS_OK) status = train(world, arguments, config);
+    if (status == LS_OK) status = train(world, arguments, config, stopped);
     ls_pool_release(&pool);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "fit/compare.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -113,6 +114,18 @@ static penalty penalty_of(const ls_comparison *comparison, const ls_term *term, 
     const double delta = huber_delta(comparison, term, entry);
     return fabs(error) <= delta ? (penalty){error * error / 2, error}
                                 : (penalty){delta * (fabs(error) - delta / 2), delta * sign};
+}
+
+/* An error of NaN stands for a missing label, and passes. */
+ls_status ls_comparison_check_finite(const ls_comparison *comparison, const ls_terms *loss) {
+    const double largest = comparison->spec->dtype == LS_F32 ? FLT_MAX : DBL_MAX;
+    for (const ls_term *term = loss->terms; term < loss->terms + loss->count; term++) {
+        const entries e = entries_of(comparison, term);
+        for (size_t k = 0; k < e.count && term->coefficient != 0; k++)
+            if (penalty_of(comparison, term, k, e.scale * e.errors[k]).value > largest)
+                return ls_fail(LS_ERR_NUMERIC, "the loss %s is not finite", term->name);
+    }
+    return LS_OK;
 }
 
 ls_status ls_comparison_tally_own(const ls_comparison *comparison, const ls_terms *terms, size_t first_bin,

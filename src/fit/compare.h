@@ -45,6 +45,9 @@ ls_status ls_comparison_tally(const ls_comparison *comparison, ls_statistics *st
 ls_status ls_comparison_tally_own(const ls_comparison *comparison, const ls_terms *terms, size_t first_bin,
                                   ls_statistics *statistics);
 
+/* LS_ERR_NUMERIC if the frame's part of the loss is not finite in the model's precision. */
+ls_status ls_comparison_check_finite(const ls_comparison *comparison, const ls_terms *loss);
+
 /* This frame's part of the derivative of weight * loss, where `batch` counts the labels of its whole batch.
  * The slopes of the forces last until the next call. */
 ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *loss,

@@ -27,7 +27,6 @@ struct ls_fit {
 
     /* The current step. */
     ls_scheduled_loss scheduled;
-    size_t epoch, steps;
     ls_batch_counts *batch_counts;
     size_t batch_capacity;
     double batch_weight;
@@ -63,8 +62,6 @@ static ls_status begin_step(void *context, const ls_step *step) {
     ls_fit *fit = context;
     LS_CHECK(LS_RESERVE(fit->batch_counts, fit->batch_capacity, step->batch_count));
     fit->batch_weight = step->batch_weight;
-    fit->epoch = step->epoch;
-    fit->steps++;
     ls_scheduled_loss_advance(&fit->scheduled, step->epoch);
     for (size_t batch = 0; batch < step->batch_count; batch++) {
         fit->batch_counts[batch] = (ls_batch_counts){0};
@@ -78,6 +75,7 @@ static ls_status begin_step(void *context, const ls_step *step) {
 
 static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit) {
     fit_worker *worker = &fit->workers[unit->worker];
+    LS_CHECK(ls_comparison_check_finite(&worker->comparison, &fit->scheduled.loss));
     const ls_loss_slopes slopes = ls_comparison_slopes(&worker->comparison, &fit->scheduled.loss,
                                                        &fit->batch_counts[unit->batch], fit->batch_weight);
     const void *const *derived;
@@ -113,18 +111,19 @@ static ls_status run_unit(void *context, const ls_unit *unit) {
     return LS_OK;
 }
 
-static void report_loss(const ls_fit *fit, const ls_tally *tally, ls_values *values) {
+static void report_loss(ls_fit *fit, const ls_tally *tally, ls_values *values) {
+    ls_scheduled_loss_advance(&fit->scheduled, tally->epoch); /* a resumed run may have taken no step yet */
     const ls_terms *loss = &fit->scheduled.loss;
     ls_terms_report(loss, first_loss_bin(fit), ls_model_get_spec(fit->model), tally,
                     tally->is_step ? "train_loss_step" : "train_loss_epoch", values);
     const size_t every =
         tally->is_step ? loss->logs_coefficients_every_steps : loss->logs_coefficients_every_epochs;
-    if (every && (tally->is_step ? fit->steps : fit->epoch) % every == 0)
-        ls_coefficients_report(loss, fit->steps == 0, values);
+    if (every && (tally->is_step ? tally->steps : tally->epoch) % every == 0)
+        ls_coefficients_report(loss, tally->steps == 0, values);
 }
 
 static void report(void *context, const ls_tally *tally, ls_values *values) {
-    const ls_fit *fit = context;
+    ls_fit *fit = context;
     const ls_model_spec *spec = ls_model_get_spec(fit->model);
     const ls_fit_set *set = set_of(fit, tally->stage, tally->set);
     if (!set) return;

@@ -4,11 +4,21 @@
 
 #include "config/tree.h"
 
-/* In the order in which they are removed: what says that a run finished goes first. */
-typedef enum { LS_FILE_SUMMARY, LS_FILE_MODEL, LS_FILE_METRICS, LS_FILE_CONFIG, LS_FILE_COUNT } ls_run_file;
+typedef enum {
+    LS_FILE_SUMMARY,
+    LS_FILE_MODEL,
+    LS_FILE_METRICS,
+    LS_FILE_CONFIG,
+    LS_FILE_OUTPUTS,
+    LS_FILE_COUNT
+} ls_run_file;
+
+/* The first line of our config.yaml, which tells a run's folder from one that merely has files of these
+ * names. */
+#define LS_CONFIG_HEADING "# The resolved config of a Lockstep run.\n"
 
 typedef struct {
-    const char *path, *files[LS_FILE_COUNT];
+    const char *path, *checkpoints, *files[LS_FILE_COUNT];
     bool is_open;
     int descriptor; /* holds the lock */
 } ls_folder;
@@ -16,16 +26,22 @@ typedef struct {
 /* Only makes the paths, in `pool`. */
 ls_status ls_folder_name(ls_pool *pool, const char *path, ls_folder *folder);
 
-/* LS_ERR_INPUT if a run there would overwrite work. With `fresh`, an earlier run's files may go, but never
- * a config of the user's own, or `init_path`, which may be NULL. Changes nothing. */
-ls_status ls_folder_check(const ls_folder *folder, bool fresh, const char *init_path);
+bool ls_folder_is_ours(const ls_folder *folder);
 
-/* Creates and locks the folder, checks it again, clears the earlier run and writes the config. */
-ls_status ls_folder_claim(ls_folder *folder, bool fresh, const char *init_path, const ls_node *config);
+/* LS_ERR_INPUT if the folder is not a run's, and has a file that a run would overwrite. */
+ls_status ls_folder_check(const ls_folder *folder);
 
+/* Creates the folder if need be, and keeps other runs out until it is released or the process ends. */
+ls_status ls_folder_lock(ls_folder *folder);
 void ls_folder_release(ls_folder *folder);
+
+/* The file may be missing. */
+ls_status ls_folder_remove(const ls_folder *folder, ls_run_file file);
 
 /* Whether both paths lead to one regular file. */
 bool ls_same_file(const char *a, const char *b);
+
+/* Whether both exist, and `path` is `folder` or lies somewhere below it. */
+bool ls_is_within(const char *path, const char *folder);
 
 #endif

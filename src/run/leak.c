@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "config/config.h"
-#include "run/folder.h"
+#include "run/weights_file.h"
 
 static const ls_source *find_held_out_split(const ls_plan *plan) {
     for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)
@@ -55,9 +55,20 @@ static bool had_the_same_split(const ls_plan *plan, const ls_node *split, const 
     return same;
 }
 
-void ls_warn_of_leak(const ls_plan *plan, const char *init_path) {
+static bool is_checkpoint_of_the_same_frames(const ls_run *run, const char *path) {
+    ls_checkpoint *checkpoint = NULL;
+    const bool same =
+        ls_is_checkpoint_file(path) && ls_checkpoint_open(NULL, path, &checkpoint) == LS_OK &&
+        ls_record_shares_training_set(run->record, ls_checkpoint_note(checkpoint, LS_RECORD_NOTE));
+    ls_checkpoint_close(checkpoint);
+    return same;
+}
+
+void ls_warn_of_leak(const ls_run *run) {
+    const ls_plan *plan = run->plan;
+    const char *init_path = run->request.init_path;
     const ls_source *source = find_held_out_split(plan);
-    if (!source) return;
+    if (!source || is_checkpoint_of_the_same_frames(run, init_path)) return;
     const ls_node *split = source->split;
     if (had_the_same_split(plan, split, init_path) && is_older(source->file->text, init_path)) return;
     ls_log(

@@ -2,10 +2,10 @@
 #ifndef LS_RUN_LEAK_H
 #define LS_RUN_LEAK_H
 
-#include "run/plan.h"
+#include "run/run.h"
 
 /* Warns if the plan draws validation or test frames by a random split, unless the config.yaml beside
  * `init_path` shows that those weights were trained on the same split. The data paths must be pinned. */
-void ls_warn_of_leak(const ls_plan *plan, const char *init_path);
+void ls_warn_of_leak(const ls_run *run);
 
 #endif

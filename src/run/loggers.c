@@ -19,45 +19,61 @@ static void join(ls_text *path, const char *part) {
     ls_text_printf(path, "%s%s", path->length ? "/" : "", part);
 }
 
-static size_t next_version(const char *parent) {
-    size_t next = 0;
-    DIR *folder = opendir(parent);
-    if (!folder) return 0;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
+static void name_version(ls_text *path, size_t parent_length, size_t version) {
+    path->length = parent_length;
+    ls_text_printf(path, "/%s%zu", VERSION, version);
+}
+
+/* The lowest number that is the run's own, if there is one, and else the one after the highest. */
+static size_t choose_version(const ls_outputs *outputs, ls_text *path, bool *is_own) {
+    const size_t parent_length = path->length;
+    size_t next = 0, own = SIZE_MAX;
+    DIR *folder = opendir(ls_text_string(path));
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         if (strncmp(entry->d_name, VERSION, strlen(VERSION)) != 0) continue;
         const char *number = entry->d_name + strlen(VERSION);
         const size_t digits = strspn(number, "0123456789");
-        if (digits > 0 && digits < 10 && !number[digits])
-            next = ls_max_size(next, strtoul(number, NULL, 10) + 1);
+        if (digits == 0 || digits >= 10 || number[digits]) continue;
+        const size_t version = strtoul(number, NULL, 10);
+        next = ls_max_size(next, version + 1);
+        name_version(path, parent_length, version);
+        if (ls_outputs_has(outputs, ls_text_string(path))) own = ls_min_size(own, version);
     }
-    closedir(folder);
-    return next;
+    if (folder) closedir(folder);
+    *is_own = own != SIZE_MAX;
+    return *is_own ? own : next;
 }
 
 /* Making the folder is what claims its number, so runs that start together get one each. */
-static ls_status claim_version(ls_text *path) {
+static ls_status claim_version(const ls_outputs *outputs, ls_text *path) {
     const size_t parent_length = path->length;
-    for (size_t version = next_version(ls_text_string(path));; version++) {
-        path->length = parent_length;
-        ls_text_printf(path, "/%s%zu", VERSION, version);
+    bool is_own = false;
+    for (size_t version = choose_version(outputs, path, &is_own);; version++) {
+        name_version(path, parent_length, version);
         LS_CHECK(ls_text_status(path));
-        if (mkdir(ls_text_string(path), 0777) == 0) return LS_OK;
+        if (is_own || mkdir(ls_text_string(path), 0777) == 0) return LS_OK;
         if (errno != EEXIST)
             return ls_fail(LS_ERR_IO, "cannot create %s: %s", ls_text_string(path), strerror(errno));
     }
 }
 
-static ls_status make_folder(const ls_logger_plan *logger, ls_text *path) {
+/* Without a version, this is the folder of all versions. */
+static ls_status name_folder(const ls_logger_plan *logger, ls_text *path) {
+    ls_text_clear(path);
     join(path, *logger->root ? logger->root : ".");
     join(path, logger->name);
-    if (!logger->version) {
-        LS_CHECK(ls_make_folders(ls_text_string(path)));
-        LS_CHECK(claim_version(path));
-    } else if (logger->is_numbered) {
+    if (logger->is_numbered)
         ls_text_printf(path, "/%s%s", VERSION, logger->version);
-    } else {
+    else
         join(path, logger->version);
-    }
+    return ls_text_status(path);
+}
+
+static ls_status make_folder(const ls_logger_plan *logger, ls_outputs *outputs, ls_text *path) {
+    LS_CHECK(name_folder(logger, path));
+    LS_CHECK(ls_make_folders(ls_text_string(path)));
+    if (!logger->version) LS_CHECK(claim_version(outputs, path));
+    LS_CHECK(ls_outputs_add(outputs, ls_text_string(path)));
     join(path, logger->subfolder);
     LS_CHECK(ls_text_status(path));
     return ls_make_folders(ls_text_string(path));
@@ -69,32 +85,40 @@ static bool is_same_folder(const char *a, const char *b) {
            one.st_ino == other.st_ino;
 }
 
-static ls_status check_no_log(const char *folder) {
-    ls_text file = {0};
-    ls_text_printf(&file, "%s/metrics.csv", folder);
-    ls_status status = ls_text_status(&file);
-    if (status == LS_OK && access(ls_text_string(&file), F_OK) == 0)
-        status = ls_fail(LS_ERR_INPUT, "%s exists: choose another version, or pass --fresh",
-                         ls_text_string(&file));
-    ls_text_release(&file);
+static ls_status check_logger(const ls_logger_plan *logger, const ls_outputs *outputs, bool fresh,
+                              ls_text *path) {
+    LS_CHECK(name_folder(logger, path));
+    const char *folder = ls_text_string(path);
+    LS_CHECK(ls_check_writable(folder));
+    if (fresh || logger->kind != LS_LOGGER_CSV || !logger->version || ls_outputs_has(outputs, folder) ||
+        is_same_folder(folder, outputs->folder->path))
+        return LS_OK;
+    join(path, "metrics.csv");
+    if (access(ls_text_string(path), F_OK) != 0) return ls_text_status(path);
+    return ls_fail(LS_ERR_INPUT, "%s exists: choose another version, or pass --fresh", ls_text_string(path));
+}
+
+ls_status ls_check_loggers(const ls_plan *plan, const ls_outputs *outputs, bool fresh) {
+    ls_status status = LS_OK;
+    ls_text path = {0};
+    for (size_t i = 0; i < plan->logger_count && status == LS_OK; i++)
+        status = ls_blame(plan->loggers[i].node, check_logger(&plan->loggers[i], outputs, fresh, &path));
+    ls_text_release(&path);
     return status;
 }
 
-ls_status ls_add_loggers(const ls_plan *plan, const char *run_folder, bool fresh, ls_trainer *trainer) {
+ls_status ls_add_loggers(const ls_plan *plan, ls_outputs *outputs, ls_trainer *trainer) {
     ls_status status = LS_OK;
     ls_text path = {0};
     for (const ls_logger_plan *logger = plan->loggers; logger < plan->loggers + plan->logger_count;
          logger++) {
-        ls_text_clear(&path);
-        status = make_folder(logger, &path);
-        LS_TRY(ls_blame(logger->node, status == LS_ERR_IO ? LS_ERR_INPUT : status));
+        LS_TRY(ls_blame(logger->node, make_folder(logger, outputs, &path)));
         const char *folder = ls_text_string(&path);
-        if (logger->kind == LS_LOGGER_CSV && is_same_folder(folder, run_folder)) {
+        if (logger->kind == LS_LOGGER_CSV && is_same_folder(folder, outputs->folder->path)) {
             ls_log(LS_LOG_NOTICE,
                    "CSVLogger's folder is the run's, so the run's own metrics.csv takes its place");
             continue;
         }
-        if (logger->kind == LS_LOGGER_CSV && !fresh) LS_TRY(ls_blame(logger->node, check_no_log(folder)));
         ls_logger_options options = LS_LOGGER_DEFAULTS;
         options.kind = logger->kind;
         options.folder = folder;

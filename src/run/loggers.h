@@ -2,10 +2,15 @@
 #ifndef LS_RUN_LOGGERS_H
 #define LS_RUN_LOGGERS_H
 
+#include "run/outputs.h"
 #include "run/plan.h"
 
-/* On the first rank. Makes the folders and adds the loggers. A CSV log that is there already stays, and is
- * LS_ERR_INPUT, unless `fresh`. */
-ls_status ls_add_loggers(const ls_plan *plan, const char *run_folder, bool fresh, ls_trainer *trainer);
+/* Both are for the first rank. */
+
+/* Changes nothing. Another run's CSV log is LS_ERR_INPUT, unless `fresh`. */
+ls_status ls_check_loggers(const ls_plan *plan, const ls_outputs *outputs, bool fresh);
+
+/* Makes the folders, or finds those of an earlier launch, and adds the loggers. */
+ls_status ls_add_loggers(const ls_plan *plan, ls_outputs *outputs, ls_trainer *trainer);
 
 #endif

@@ -47,6 +47,7 @@ static void check_sets(ls_reader *reader, const ls_node *run, const ls_plan *pla
 static void read_own_keys(ls_section *own, ls_plan *plan) {
     ls_reader *reader = own->reader;
     ls_read_frame_weights(own, plan);
+    ls_read_own_checkpoint_keys(own, plan);
     const ls_node *batch = ls_key(own, "global_batch"), *unit_node = ls_key(own, "energy_unit");
     plan->has_global_batch = batch != NULL;
     plan->training.global_batch =
@@ -76,8 +77,7 @@ static void read_hydra(ls_reader *reader, ls_node *node, ls_plan *plan) {
 }
 
 static void read_lacked_sections(ls_section *top) {
-    static const ls_lacked_key lacked[] = {{"ckpt_path", NULL, NULL},
-                                           {"global_options", NULL, "has no effect, here or in nequip"}};
+    static const ls_lacked_key lacked[] = {{"global_options", NULL, "has no effect, here or in nequip"}};
     ls_read_lacked(top, lacked, LS_COUNT(lacked));
     const ls_node *defaults = ls_key(top, "defaults");
     if (defaults)
@@ -119,6 +119,9 @@ ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_plan **out) {
     ls_read_trainer(&reader, trainer, plan);
     read_own_keys(&own, plan);
     read_hydra(&reader, ls_incidental_key(&top, "hydra"), plan);
+    plan->checkpoints.path = ls_incidental_key(&top, "ckpt_path");
+    if (plan->checkpoints.path && plan->checkpoints.path->kind != LS_NODE_PENDING)
+        ls_as_text(&reader, plan->checkpoints.path, NULL);
     read_variables(&top);
     check_sets(&reader, run, plan);
     if (reader.status == LS_OK)

@@ -3,7 +3,7 @@
 #define LS_RUN_PLAN_H
 
 #include "fit/terms.h"
-#include "lockstep/trainer.h"
+#include "lockstep/checkpoint.h"
 #include "potential/spec.h"
 #include "run/reader.h"
 
@@ -46,6 +46,19 @@ typedef struct {
     const char *version, *subfolder; /* or NULL */
     bool is_numbered;                /* the version is a number, and not a folder's name */
 } ls_logger_plan;
+
+typedef struct {
+    const ls_node *node;
+    ls_model_checkpoint_options options;
+} ls_keeper_plan;
+
+typedef struct {
+    bool is_on;
+    const ls_node *path; /* ckpt_path, or NULL */
+    ls_cadence_options cadence;
+    size_t keeper_count;
+    ls_keeper_plan *keepers; /* the ModelCheckpoints */
+} ls_checkpoint_plan;
 
 typedef enum {
     LS_SHIFTS_AS_CONFIGURED,
@@ -97,6 +110,7 @@ typedef struct {
     ls_stopping_plan *stoppings;
     const ls_node *best_monitor; /* or NULL */
     ls_goal best_goal;
+    ls_checkpoint_plan checkpoints;
 } ls_plan;
 
 /* Reads a resolved config, and marks its incidental nodes. The plan lives in `pool` and points into `root`.
@@ -105,6 +119,10 @@ ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_plan **out);
 
 /* Whether some stage of the run reads the sets of this kind. */
 bool ls_plan_uses(const ls_plan *plan, ls_stage sets);
+
+static inline bool ls_plan_saves(const ls_plan *plan) {
+    return plan->checkpoints.is_on && plan->runs[LS_STAGE_TRAIN];
+}
 
 /* "train", "val" or "test". */
 const char *ls_stage_name(ls_stage stage);

@@ -15,25 +15,47 @@ static ls_status name_file(ls_run *run, size_t set, const char **path) {
     return *path ? LS_OK : LS_ERR_MEMORY;
 }
 
+static const char *folder_of(ls_run *run, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? ls_pool_format(&run->tree.pool, "%.*s/", (int)(slash - path), path) : ".";
+}
+
 static ls_status check_file(ls_run *run, size_t set) {
     const char *path = NULL;
     LS_CHECK(name_file(run, set, &path));
     if (ls_sets_hold_file(&run->sets, path))
         return ls_fail(LS_ERR_INPUT, "the predictions would overwrite the data in %s", path);
-    if (!run->request.fresh && access(path, F_OK) == 0)
+    if (!run->request.fresh && access(path, F_OK) == 0 && !ls_outputs_has(&run->outputs, path))
         return ls_fail(LS_ERR_INPUT, "%s is there already: replace it with --fresh, or choose another name",
                        path);
-    const char *slash = strrchr(path, '/');
-    const char *folder = slash ? ls_pool_format(&run->tree.pool, "%.*s/", (int)(slash - path), path) : ".";
-    if (!folder) return LS_ERR_MEMORY;
-    if (ls_make_folders(folder) != LS_OK) return LS_ERR_INPUT;
-    return access(folder, W_OK) == 0 ? LS_OK : ls_fail(LS_ERR_INPUT, "cannot write to the folder %s", folder);
+    const char *folder = folder_of(run, path);
+    return folder ? ls_check_writable(folder) : LS_ERR_MEMORY;
 }
 
 ls_status ls_check_prediction_files(ls_run *run) {
     for (size_t set = 0; set < file_count(run); set++)
         LS_CHECK(ls_blame(run->plan->predictions, check_file(run, set)));
     return LS_OK;
+}
+
+ls_status ls_claim_prediction_files(ls_run *run) {
+    for (size_t set = 0; set < file_count(run); set++) {
+        const char *path = NULL;
+        LS_CHECK(name_file(run, set, &path));
+        const char *folder = folder_of(run, path);
+        LS_CHECK(folder ? ls_make_folders(folder) : LS_ERR_MEMORY);
+        LS_CHECK(ls_outputs_add(&run->outputs, path));
+        ls_remove_drafts_of(path);
+    }
+    return LS_OK;
+}
+
+bool ls_has_prediction_files(ls_run *run) {
+    for (size_t set = 0; set < file_count(run); set++) {
+        const char *path = NULL;
+        if (name_file(run, set, &path) != LS_OK || access(path, F_OK) != 0) return false;
+    }
+    return true;
 }
 
 static ls_status open_file(ls_run *run, size_t set, ls_draft *draft) {

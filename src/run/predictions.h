@@ -4,9 +4,15 @@
 
 #include "run/run.h"
 
-/* Local, before training. Creates their folder. LS_ERR_INPUT if one cannot be written, is a data file of the
- * run, or is there already and the run is not `fresh`. */
+/* These three are for the first rank, before training. */
+
+/* LS_ERR_INPUT if one cannot be written, is a data file of the run, or is another run's and this one is not
+ * `fresh`. Changes nothing. */
 ls_status ls_check_prediction_files(ls_run *run);
+
+/* Creates their folder, and lists them among the run's outputs. */
+ls_status ls_claim_prediction_files(ls_run *run);
+bool ls_has_prediction_files(ls_run *run);
 
 /* Collective, after the test stage. */
 ls_status ls_write_prediction_files(ls_run *run);

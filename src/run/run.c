@@ -3,14 +3,16 @@
 #include "base/log.h"
 #include "potential/model_file.h"
 #include "run/batches.h"
+#include "run/claim.h"
 #include "run/convert.h"
 #include "run/identity.h"
 #include "run/leak.h"
-#include "run/loggers.h"
 #include "run/optimizers.h"
 #include "run/predictions.h"
+#include "run/resume.h"
 #include "run/shifts.h"
 #include "run/summary.h"
+#include "run/weights_file.h"
 
 static bool is_first_rank(const ls_run *run) {
     return ls_world_rank(run->world) == 0;
@@ -18,7 +20,7 @@ static bool is_first_rank(const ls_run *run) {
 
 /* The plan is made twice: once to find the data, and again when the late values are known. */
 static ls_status make_plan(ls_run *run, const ls_node *statistics) {
-    const ls_late_values late = {statistics, run->folder.path, run->request.config.path, run->start};
+    const ls_late_values late = {statistics, run->folder.path, run->request.config.path, run->request.start};
     const ls_run_request *request = &run->request;
     ls_node *resolved = NULL;
     LS_CHECK(ls_config_resolve(&run->tree, run->config, late, &resolved));
@@ -30,6 +32,13 @@ static ls_status make_plan(ls_run *run, const ls_node *statistics) {
     return request->keys ? ls_label_keys_parse(request->keys, &run->tree.pool, &run->plan->keys) : LS_OK;
 }
 
+/* A dry run shows the plan even where the folder would be refused. */
+static ls_status unless_dry(const ls_run *run, ls_status status) {
+    if (status != LS_ERR_INPUT || !run->request.is_dry) return status;
+    ls_log(LS_LOG_WARNING, "%s", ls_last_error());
+    return LS_OK;
+}
+
 static ls_status choose_folder(ls_run *run) {
     const ls_run_request *request = &run->request;
     const char *path = request->folder ? request->folder : run->plan->folder;
@@ -37,10 +46,7 @@ static ls_status choose_folder(ls_run *run) {
         LS_CHECK(
             ls_default_folder(&run->tree.pool, run->plan, request->config.path, request->init_path, &path));
     LS_CHECK(ls_folder_name(&run->tree.pool, path, &run->folder));
-    if (!is_first_rank(run)) return LS_OK;
-    const ls_status status = ls_folder_check(&run->folder, request->fresh, request->init_path);
-    if (status != LS_OK && request->is_dry) ls_log(LS_LOG_WARNING, "%s", ls_last_error());
-    return request->is_dry ? LS_OK : status;
+    return is_first_rank(run) ? unless_dry(run, ls_check_folder(run)) : LS_OK;
 }
 
 /* An old config may not load at all by today's rules. */
@@ -64,6 +70,9 @@ static ls_status read_input(ls_run *run) {
     if (request->strategy) LS_CHECK(ls_check_strategy(request->strategy));
     LS_CHECK(load_config(run));
     LS_CHECK(make_plan(run, NULL));
+    const ls_node *checkpoint = run->plan->checkpoints.path;
+    if (checkpoint && !run->plan->runs[LS_STAGE_TRAIN] && !request->init_path)
+        run->request.init_path = checkpoint->text; /* with no training, only its weights matter */
     LS_CHECK(choose_folder(run));
     LS_CHECK(ls_sets_read(&run->sets, run->plan, request->config.path, ls_world_size(run->world)));
     return ls_limit_sets(run->plan, &run->sets);
@@ -76,13 +85,26 @@ static ls_status build_model(ls_run *run) {
     LS_CHECK(ls_take_shifts(&run->sets, &run->tree, run->plan));
     const ls_plan *plan = run->plan;
     if (run->request.init_path) {
-        LS_CHECK(ls_model_create_from(&plan->model, run->request.init_path, &run->model));
+        LS_CHECK(ls_open_model(run->request.init_path, &plan->model, &run->model));
         LS_CHECK(ls_check_shifts_taken(plan, ls_model_get_spec(run->model)));
+        LS_CHECK(ls_note_kept_values(&run->tree, plan, ls_model_get_spec(run->model)));
     } else {
         LS_CHECK(ls_model_create(&plan->model, &run->model));
         ls_model_draw(run->model, plan->model_seed);
     }
     return LS_OK;
+}
+
+static ls_status spell_config(ls_run *run) {
+    LS_CHECK(ls_pin_data_paths(&run->tree.pool, run->plan, run->request.config.path));
+    ls_text_printf(&run->config_text, LS_CONFIG_HEADING);
+    return ls_config_write(run->plan->root, &run->config_text);
+}
+
+static ls_status identify(ls_run *run) {
+    LS_CHECK(ls_world_agree(run->world, spell_config(run)));
+    return ls_record_create(run->world, run->plan, &run->sets, run->request.init_path ? run->model : NULL,
+                            &run->record);
 }
 
 static ls_status declare_model(ls_run *run) {
@@ -118,14 +140,16 @@ static ls_status add_monitors(ls_run *run) {
                     ls_trainer_track_best(run->trainer, plan->best_monitor->text, plan->best_goal));
 }
 
-static ls_status claim_folder(ls_run *run) {
-    const ls_run_request *request = &run->request;
-    if (!is_first_rank(run)) return LS_OK;
-    LS_CHECK(ls_pin_data_paths(&run->tree.pool, run->plan, request->config.path));
-    if (request->is_dry) return LS_OK;
-    LS_CHECK(ls_check_prediction_files(run));
-    LS_CHECK(ls_add_loggers(run->plan, run->folder.path, request->fresh, run->trainer));
-    return ls_folder_claim(&run->folder, request->fresh, request->init_path, run->plan->root);
+static void warn_of_idle_ranks(const ls_run *run) {
+    const ls_trainer_options *training = &run->plan->training;
+    const size_t ranks = ls_world_size(run->world);
+    const size_t frames = ls_min_size(training->global_batch * training->accumulation,
+                                      ls_fit_trainer_model(run->fit)->train_samples);
+    if (frames == 0 || ranks <= frames) return;
+    ls_log(LS_LOG_WARNING,
+           "a step has work for only %zu of the %zu ranks, one for each frame: use fewer ranks with more "
+           "threads, or a larger batch",
+           frames, ranks);
 }
 
 static void make_remarks(const ls_run *run) {
@@ -138,28 +162,41 @@ static void make_remarks(const ls_run *run) {
                "a batch is %zu frames, as the config says; nequip on these %zu ranks would take %zu. "
                "Set lockstep.global_batch to choose",
                plan->training.global_batch, ranks, plan->batch_size * ranks);
-    if (run->request.init_path && is_first_rank(run)) ls_warn_of_leak(plan, run->request.init_path);
+    warn_of_idle_ranks(run);
+    if (run->request.init_path && is_first_rank(run)) ls_warn_of_leak(run);
     if (!plan->runs[LS_STAGE_TRAIN] && !run->request.init_path)
         ls_log(LS_LOG_WARNING, "with no `train` stage and no --init, the weights are random");
 }
 
 ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run *run) {
-    *run = (ls_run){.world = world, .request = *request, .start = time(NULL)};
+    *run = (ls_run){.world = world, .request = *request};
     LS_CHECK(ls_world_agree(world, read_input(run)));
     LS_CHECK(ls_sets_survey(&run->sets, run->plan, world));
     LS_CHECK(ls_world_agree(world, build_model(run)));
+    LS_CHECK(identify(run));
+    LS_CHECK(unless_dry(run, ls_find_resumption(run)));
+    if (run->resumption.is_over && !request->is_dry) return LS_OK;
     LS_CHECK(ls_engine_create(world, &run->plan->engine, &run->engine));
     LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(ls_engine_start(run->engine));
     LS_CHECK(create_trainer(run));
     LS_CHECK(ls_world_agree(world, add_monitors(run)));
-    LS_CHECK(ls_world_agree(world, claim_folder(run)));
+    LS_CHECK(ls_world_agree(world, ls_plan_checkpoints(run)));
+    if (!request->is_dry) LS_CHECK(ls_claim_folder(run));
     make_remarks(run);
     return LS_OK;
 }
 
+bool ls_run_was_stopped(const ls_run *run) {
+    return ls_trainer_progress(run->trainer)->stop_reason == LS_STOP_SIGNAL;
+}
+
 static ls_status train(ls_run *run) {
-    LS_CHECK(ls_trainer_fit(run->trainer));
+    const ls_status status = ls_trainer_fit(run->trainer);
+    if (status == LS_ERR_NUMERIC && !run->plan->training.skip_non_finite)
+        return ls_fail(status, "%s; lockstep.on_non_finite=skip leaves such steps out", ls_last_error());
+    LS_CHECK(status);
+    if (ls_run_was_stopped(run)) return LS_OK;
     ls_fit_adopt_weights(run->fit);
     return ls_world_agree(
         run->world, is_first_rank(run) ? ls_model_save(run->model, run->folder.files[LS_FILE_MODEL]) : LS_OK);
@@ -167,16 +204,25 @@ static ls_status train(ls_run *run) {
 
 static ls_status test(ls_run *run) {
     LS_CHECK(ls_trainer_test(run->trainer));
-    return ls_write_prediction_files(run);
+    return ls_run_was_stopped(run) ? LS_OK : ls_write_prediction_files(run);
+}
+
+/* The stages before training were over when the first checkpoint was written. */
+static size_t first_stage(const ls_run *run) {
+    size_t first = 0;
+    while (run->resumption.checkpoint && run->plan->stages[first] != LS_STAGE_TRAIN)
+        first++;
+    return first;
 }
 
 ls_status ls_run_execute(ls_run *run) {
-    for (size_t i = 0; i < run->plan->stage_count; i++) {
+    for (size_t i = first_stage(run); i < run->plan->stage_count; i++) {
         switch (run->plan->stages[i]) {
         case LS_STAGE_TRAIN: LS_CHECK(train(run)); break;
         case LS_STAGE_VALIDATE: LS_CHECK(ls_trainer_validate(run->trainer)); break;
         case LS_STAGE_TEST: LS_CHECK(test(run)); break;
         }
+        if (ls_run_was_stopped(run)) return LS_OK;
     }
     return ls_write_summary(run);
 }
@@ -186,7 +232,12 @@ void ls_run_release(ls_run *run) {
     ls_fit_destroy(run->fit);
     ls_engine_destroy(run->engine);
     ls_model_destroy(run->model);
+    ls_checkpoint_folder_close(run->checkpoints);
+    ls_checkpoint_close(run->resumption.checkpoint);
+    ls_record_destroy(run->record);
     ls_sets_release(&run->sets);
+    ls_outputs_release(&run->outputs);
+    ls_text_release(&run->config_text);
     ls_folder_release(&run->folder);
     ls_pool_release(&run->tree.pool);
 }

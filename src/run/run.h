@@ -5,12 +5,14 @@
 #include "base/isa.h"
 #include "config/config.h"
 #include "fit/fit.h"
-#include "run/folder.h"
+#include "run/outputs.h"
+#include "run/record.h"
 #include "run/sets.h"
 
 typedef struct {
     ls_config_request config;
     const char *folder, *init_path, *strategy, *keys; /* each may be NULL */
+    time_t start;                                     /* for ${now:...} */
     bool fresh;
     bool is_dry;     /* the folder is not touched, and the run cannot be executed */
     bool joined_job; /* the ranks are a cluster launcher's, whose number would have set nequip's batch */
@@ -18,17 +20,31 @@ typedef struct {
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
 } ls_run_request;
 
+/* What earlier launches left. A zeroed one is a new run. */
+typedef struct {
+    bool is_over;              /* nothing is left to do, and the run must not be executed */
+    ls_checkpoint *checkpoint; /* to go on from, or NULL */
+    bool is_own;               /* it is from the run's folder, and not from ckpt_path */
+    /* On the first rank, if the run was refused for differing from the earlier one: */
+    const char *weights; /* the file with that one's weights */
+    const char *misfit;  /* why --init would refuse it, or NULL */
+} ls_resumption;
+
 typedef struct {
     ls_world *world;
     ls_run_request request;
     ls_isa isa;
-    time_t start;
     ls_tree tree;
     ls_node *config; /* with its overrides, before interpolation */
     ls_plan *plan;
+    ls_text config_text; /* of config.yaml */
     ls_folder folder;
+    ls_outputs outputs;
     ls_sets sets;
     ls_model *model;
+    ls_run_record *record;
+    ls_resumption resumption;
+    ls_checkpoint_folder *checkpoints; /* or NULL */
     ls_engine *engine;
     ls_fit *fit;
     ls_trainer *trainer;
@@ -39,6 +55,9 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
 
 /* Runs the stages. Saves the model as soon as it is trained, and the summary at the end. */
 ls_status ls_run_execute(ls_run *run);
+
+/* Whether a signal ended that before the last stage did. */
+bool ls_run_was_stopped(const ls_run *run);
 
 void ls_run_release(ls_run *run);
 

@@ -34,42 +34,6 @@ static void read_early_stopping(ls_section *callback, ls_plan *plan) {
     ls_section_close(callback);
 }
 
-/* As in Lightning, the first such callback says which epoch is the best. */
-static void read_checkpoint(ls_section *callback, bool is_first, ls_plan *plan) {
-    static const char *const about_files[] = {"dirpath",
-                                              "filename",
-                                              "save_last",
-                                              "save_on_exception",
-                                              "save_weights_only",
-                                              "verbose",
-                                              "auto_insert_metric_name",
-                                              "enable_version_counter",
-                                              "save_on_train_epoch_end"};
-    static const ls_lacked_key about_timing[] = {{"every_n_train_steps", "0", NULL},
-                                                 {"train_time_interval", NULL, NULL}};
-    const ls_node *monitor = ls_key(callback, "monitor"), *kept = ls_incidental_key(callback, "save_top_k");
-    ls_as_text(callback->reader, monitor, NULL);
-    const ls_goal goal = ls_read_goal(callback);
-    ls_node *every = ls_incidental_key(callback, "every_n_epochs");
-    const size_t epochs = ls_as_count(callback->reader, every, 0, LS_LARGEST_COUNT, 1);
-    if (is_first && monitor && epochs > 0 && !(kept && kept->kind == LS_NODE_INT && kept->integer == 0)) {
-        if (every) every->incidental = epochs == 1;
-        plan->training.best_every_n_epochs = epochs;
-        plan->best_monitor = monitor;
-        plan->best_goal = goal;
-        ls_read_lacked(callback, about_timing, LS_COUNT(about_timing));
-    }
-    if (!is_first && monitor)
-        ls_remark_on(callback->reader, LS_LOG_WARNING, monitor,
-                     "has no effect: as in Lightning, the first ModelCheckpoint chooses the final weights");
-    for (size_t i = 0; i < LS_COUNT(about_timing); i++)
-        ls_incidental_key(callback, about_timing[i].key);
-    for (size_t i = 0; i < LS_COUNT(about_files); i++)
-        ls_incidental_key(callback, about_files[i]);
-    ls_remark_on(callback->reader, LS_LOG_NOTICE, callback->map, LS_NO_CHECKPOINTS);
-    ls_section_close(callback);
-}
-
 void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
     enum { EARLY_STOPPING, CHECKPOINT, RATE_MONITOR, STEPS, RAMP, COEFFICIENTS, WRITER, TF32 };
     static const char *const classes[] = {[EARLY_STOPPING] = "lightning.pytorch.callbacks.EarlyStopping",
@@ -88,16 +52,16 @@ void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
                                           "nequip.train.callbacks.TrainingStatsMonitor",
                                           "nequip.train.callbacks.WandbWatch"};
     plan->stoppings = ls_reader_alloc(reader, ls_item_count(node), sizeof *plan->stoppings);
-    if (!plan->stoppings) return;
-    size_t checkpoints = 0;
+    plan->checkpoints.keepers = ls_reader_alloc(reader, ls_item_count(node), sizeof(ls_keeper_plan));
+    if (!plan->stoppings || !plan->checkpoints.keepers) return;
     LS_EACH_ITEM(item, node) {
         ls_section callback = ls_section_open(reader, item);
         const size_t kind = ls_read_target(&callback, classes, LS_COUNT(classes));
-        item->incidental = kind != CHECKPOINT && kind != STEPS && kind != RAMP;
+        item->incidental = kind != STEPS && kind != RAMP;
         if (kind == EARLY_STOPPING) {
             read_early_stopping(&callback, plan);
         } else if (kind == CHECKPOINT) {
-            read_checkpoint(&callback, checkpoints++ == 0, plan);
+            ls_read_model_checkpoint(&callback, plan);
         } else if (kind == RATE_MONITOR) {
             ls_read_rate_monitor(&callback, plan);
         } else if (kind == STEPS) {

@@ -6,10 +6,9 @@
 static const char NO_SUCH_TOOL[] = "has no effect: it is a debugging aid of Lightning's";
 
 static const ls_lacked_key lacked_keys[] = {
-    {"enable_checkpointing", "false", LS_NO_CHECKPOINTS},
     {"default_root_dir", NULL, "output goes to the run's folder, which --out sets"},
     {"enable_autolog_hparams", LS_ANY_VALUE, NULL}, /* the run's folder always has its config */
-    {"model_registry", NULL, LS_NO_CHECKPOINTS},
+    {"model_registry", NULL, "checkpoints are kept as files, and sent nowhere"},
     {"profiler", NULL, NO_SUCH_TOOL},
     {"detect_anomaly", "false", NO_SUCH_TOOL},
     {"barebones", "false", NO_SUCH_TOOL},
@@ -32,17 +31,17 @@ static bool is_minus_one(const ls_node *node) {
     return node && strcmp(node->text, "-1") == 0;
 }
 
-static size_t as_limit(ls_reader *reader, const ls_node *node, size_t fallback) {
+size_t ls_as_limit(ls_reader *reader, const ls_node *node, size_t fallback) {
     return is_minus_one(node) ? LS_UNLIMITED : ls_as_count(reader, node, 0, LS_LARGEST_COUNT, fallback);
 }
 
-/* DD:HH:MM:SS, or a map of the arguments of Python's timedelta. */
-static double as_seconds(ls_reader *reader, ls_node *node) {
+double ls_as_seconds(ls_reader *reader, ls_node *node) {
     static const char *const names[] = {"days", "hours", "minutes", "seconds"};
     static const double lengths[] = {86400, 3600, 60, 1};
     double seconds = 0;
     if (node->kind == LS_NODE_MAP) {
         ls_section span = ls_section_open(reader, node);
+        if (ls_key(&span, "_target_")) ls_expect_target(&span, "datetime.timedelta");
         seconds = 7 * lengths[0] * ls_read_number(&span, "weeks", LS_NOT_NEGATIVE, 0);
         for (size_t i = 0; i < LS_COUNT(names); i++)
             seconds += lengths[i] * ls_read_number(&span, names[i], LS_NOT_NEGATIVE, 0);
@@ -66,11 +65,11 @@ static double as_seconds(ls_reader *reader, ls_node *node) {
 static void read_limits(ls_section *trainer, ls_trainer_options *training) {
     ls_reader *reader = trainer->reader;
     ls_node *max_time = ls_incidental_key(trainer, "max_time");
-    training->max_seconds = max_time ? as_seconds(reader, max_time) : -1;
-    training->max_steps = as_limit(reader, ls_incidental_key(trainer, "max_steps"), LS_UNLIMITED);
+    training->max_seconds = max_time ? ls_as_seconds(reader, max_time) : -1;
+    training->max_steps = ls_as_limit(reader, ls_incidental_key(trainer, "max_steps"), LS_UNLIMITED);
     const bool limited = max_time || training->max_steps != LS_UNLIMITED;
     training->max_epochs =
-        as_limit(reader, ls_incidental_key(trainer, "max_epochs"), limited ? LS_UNLIMITED : 1000);
+        ls_as_limit(reader, ls_incidental_key(trainer, "max_epochs"), limited ? LS_UNLIMITED : 1000);
 }
 
 /* A count, a list of device numbers, or `auto` or -1, which count as 1. */
@@ -127,6 +126,10 @@ static void read_validation(ls_section *trainer, ls_plan *plan) {
     const bool is_null = ls_node_child(trainer->map, EVERY_N_EPOCHS) && !ls_key(trainer, EVERY_N_EPOCHS);
     plan->training.validate_every_n_epochs =
         ls_read_count(trainer, EVERY_N_EPOCHS, 1, LS_LARGEST_COUNT, !is_null);
+    if (plan->runs[LS_STAGE_TRAIN] && plan->set_counts[LS_STAGE_VALIDATE] && plan->training.max_epochs > 0 &&
+        plan->training.validate_every_n_epochs > plan->training.max_epochs)
+        ls_remark_on(reader, LS_LOG_WARNING, ls_key(trainer, EVERY_N_EPOCHS),
+                     "is more than max_epochs, so no epoch is validated");
     const ls_node *interval = ls_key(trainer, "val_check_interval");
     if (interval && (interval->kind == LS_NODE_MAP || strchr(interval->text, ':')))
         ls_refuse(reader, interval,
@@ -136,7 +139,7 @@ static void read_validation(ls_section *trainer, ls_plan *plan) {
     if (is_null && plan->validation_interval && plan->validation_interval->kind != LS_NODE_INT)
         ls_refuse(reader, interval, "it must be a whole number when %s is null", EVERY_N_EPOCHS);
 
-    const size_t trial = as_limit(reader, ls_incidental_key(trainer, "num_sanity_val_steps"), 0);
+    const size_t trial = ls_as_limit(reader, ls_incidental_key(trainer, "num_sanity_val_steps"), 0);
     if (__builtin_mul_overflow(trial, plan->evaluation_batches[LS_STAGE_VALIDATE],
                                &plan->training.trial_samples))
         plan->training.trial_samples = LS_UNLIMITED;
@@ -167,6 +170,8 @@ void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
         ls_as_count(reader, ls_incidental_key(&trainer, "log_every_n_steps"), 0, LS_LARGEST_COUNT, 50);
     ls_incidental_key(&trainer, "enable_progress_bar");
     plan->progress_bar = ls_read_flag(&trainer, "enable_progress_bar", true);
+    ls_incidental_key(&trainer, "enable_checkpointing");
+    plan->checkpoints.is_on = ls_read_flag(&trainer, "enable_checkpointing", true);
     ls_read_loggers(reader, ls_incidental_key(&trainer, "logger"), plan);
     ls_read_callbacks(reader, ls_key(&trainer, "callbacks"), plan);
     ls_read_lacked(&trainer, lacked_keys, LS_COUNT(lacked_keys));

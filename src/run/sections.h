@@ -5,7 +5,6 @@
 #include "run/compatibility.h"
 #include "run/plan.h"
 
-#define LS_NO_CHECKPOINTS "no checkpoints are written: model.safetensors is saved when training ends"
 #define LS_ALWAYS_STRICT "a monitored name that is never logged is refused all the same"
 
 void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan);
@@ -21,6 +20,15 @@ void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_network(ls_section *model, ls_model_spec *spec);
 void ls_read_loggers(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_rate_monitor(ls_section *callback, ls_plan *plan);
+
+void ls_read_model_checkpoint(ls_section *callback, ls_plan *plan);
+void ls_read_own_checkpoint_keys(ls_section *own, ls_plan *plan);
+
+/* A count, or -1 for LS_UNLIMITED. */
+size_t ls_as_limit(ls_reader *reader, const ls_node *node, size_t fallback);
+
+/* DD:HH:MM:SS, or a map of the arguments of Python's timedelta. */
+double ls_as_seconds(ls_reader *reader, ls_node *node);
 
 /* `epoch` or `step`. */
 ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval fallback);

@@ -176,7 +176,7 @@ ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {
 }
 
 ls_status ls_per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_type *values, ls_node **out) {
-    LS_CHECK(ls_node_create(tree, LS_NODE_MAP, plan->pending_statistic->place, out));
+    LS_CHECK(ls_node_create(tree, LS_NODE_MAP, plan->root->place, out));
     for (size_t type = 0; type < values->count; type++) {
         ls_node *value = NULL;
         LS_CHECK(ls_node_number(tree, (*out)->place, values->values[type], &value));

@@ -27,7 +27,7 @@ ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world);
 /* The statistics, as the map that ${training_data_stats:NAME} looks in. */
 ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *tree, ls_node **out);
 
-/* A map from the names of the plan's types, which must have a pending statistic, to their values. */
+/* A map from the names of the plan's types to their values. */
 ls_status ls_per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_type *values, ls_node **out);
 
 bool ls_sets_hold_file(const ls_sets *sets, const char *path);

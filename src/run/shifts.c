@@ -39,13 +39,32 @@ ls_status ls_check_shifts_taken(const ls_plan *plan, const ls_model_spec *built)
                                         "trained for: remove this key, or --init");
 }
 
+static ls_status rewrite_key(ls_tree *tree, const ls_plan *plan, const char *key, const ls_per_type *values) {
+    ls_node *model = ls_node_child(ls_node_child(plan->root, "training_module"), "model");
+    ls_node *old = ls_node_child(model, key), *node = NULL;
+    if (old) ls_node_remove(old);
+    if (values->count == 0) return LS_OK;
+    LS_CHECK(values->count == plan->model.type_count
+                 ? ls_per_type_node(tree, plan, values, &node)
+                 : ls_node_number(tree, model->place, values->values[0], &node));
+    return ls_node_append(model, key, node);
+}
+
 ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan) {
-    static const char KEY[] = "per_type_energy_shifts";
     if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED) return LS_OK;
     LS_CHECK(ls_blame(request_of(plan), find_shifts(sets, plan)));
-    ls_node *model = ls_node_child(ls_node_child(plan->root, "training_module"), "model");
-    ls_node *old = ls_node_child(model, KEY), *shifts = NULL;
-    if (old) ls_node_remove(old);
-    LS_CHECK(ls_per_type_node(tree, plan, &plan->model.shifts, &shifts));
-    return ls_node_append(model, KEY, shifts);
+    return rewrite_key(tree, plan, "per_type_energy_shifts", &plan->model.shifts);
+}
+
+ls_status ls_note_kept_values(ls_tree *tree, const ls_plan *plan, const ls_model_spec *built) {
+    const struct {
+        const char *key;
+        const ls_per_type *planned, *kept;
+    } entries[] = {{"avg_num_neighbors", &plan->model.avg_num_neighbors, &built->avg_num_neighbors},
+                   {"per_type_energy_scales", &plan->model.scales, &built->scales},
+                   {"per_type_energy_shifts", &plan->model.shifts, &built->shifts}};
+    for (size_t i = 0; i < LS_COUNT(entries); i++)
+        if (!ls_per_type_equal(entries[i].planned, entries[i].kept))
+            LS_CHECK(rewrite_key(tree, plan, entries[i].key, entries[i].kept));
+    return LS_OK;
 }

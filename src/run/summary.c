@@ -96,6 +96,8 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"epochs", json_integer((json_int_t)progress->epochs)},
         {"stop_reason", json_string(ls_stop_reason_name(progress->stop_reason))},
         {"best_epoch", progress->has_best ? json_integer((json_int_t)progress->best_epoch) : json_null()},
+        {"skipped_steps", json_integer((json_int_t)progress->skipped_steps)},
+        {"fingerprint", json_string(ls_record_fingerprint(run->record).text)},
         {"global_batch", json_integer((json_int_t)run->plan->training.global_batch)},
         {"parameters", json_integer((json_int_t)ls_run_parameter_count(run))},
         {"energy_unit", json_string(ls_model_get_spec(run->model)->energy_unit)},
@@ -105,6 +107,8 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"strategy", json_string(ls_engine_strategy(run->engine))},
         {"isa", json_string(ls_isa_name(run->isa))},
         {"train_frames_per_second", number(ls_frames_per_second(progress))},
+        {"fit_seconds", number(progress->seconds)},
+        {"checkpoint_seconds", number(progress->checkpoint_seconds)},
         {"step_seconds", step_seconds(measures, ranks)},
         {"step_gradient_bytes", number(per_step(progress, progress->gradient_bytes))},
         {"peak_rss_mb", by_rank(measures, ranks, PEAK)},
@@ -131,6 +135,14 @@ done:
     ls_text_release(&text);
     free(values);
     return status;
+}
+
+bool ls_summary_is_of(const ls_run *run) {
+    json_t *summary = json_load_file(run->folder.files[LS_FILE_SUMMARY], 0, NULL);
+    const char *fingerprint = json_string_value(json_object_get(summary, "fingerprint"));
+    const bool same = fingerprint && strcmp(fingerprint, ls_record_fingerprint(run->record).text) == 0;
+    json_decref(summary);
+    return same;
 }
 
 ls_status ls_write_summary(const ls_run *run) {

@@ -11,12 +11,12 @@ import pytest
 import yaml
 from program import MODEL, ROOT, logged, refusal, run, summary
 
-FILES = ["config.yaml", "metrics.csv", "model.safetensors", "summary.json"]
+FILES = ["checkpoints", "config.yaml", "metrics.csv", "model.safetensors", "summary.json"]
 CHECKPOINT = "{_target_:lightning.pytorch.callbacks.ModelCheckpoint,monitor:${monitored},mode:max}"
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.is_file() and path.read_bytes() for path in Path(folder).iterdir()}
 
 
 def epoch_lines(output):
@@ -130,9 +130,9 @@ def test_a_run_is_replaced_only_on_request_and_after_its_input_is_accepted(work)
     assert re.fullmatch(r"config-[0-9a-f]{8}", folder.name)
     (folder / "notes.txt").write_text("mine")
     before = contents(folder)
-    assert "--fresh" in refusal("train", "config.yaml", "trainer.max_epochs=1", "--ranks", 2)
+    assert "--fresh" in run("train", "config.yaml", "data.seed=8", "--out", folder, status=2).stderr
     assert "--init" in refusal(
-        "train", "config.yaml", "--fresh", "--out", folder, "--init", folder / FILES[2]
+        "train", "config.yaml", "--fresh", "--out", folder, "--init", folder / "model.safetensors"
     )
     assert "absent.xyz" in refusal(
         "train", "config.yaml", "data.test_file_path=absent.xyz", "--fresh", "--out", folder

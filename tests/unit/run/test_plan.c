@@ -214,7 +214,6 @@ TEST(what_would_change_the_result_is_refused_by_name) {
                    MODEL "_target_=allegro.model.FullAllegroModel");
     assert_refused("torch.optim.LBFGS is not supported; use", MODULE "optimizer._target_=torch.optim.LBFGS");
     assert_refused("did you mean torch.optim.Adam?", MODULE "optimizer._target_=torch.optim.Adan");
-    assert_refused("ckpt_path: this key is not supported", "+ckpt_path=last.ckpt");
     assert_refused("convnet_resnet", "+" MODEL "convnet_resnet=true");
     assert_refused("including other files", "+defaults=[base]");
     assert_refused("not known early enough", "cutoff=${training_data_stats:forces_rms}");

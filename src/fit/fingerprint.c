@@ -1,0 +1,78 @@
+#include "fit/fingerprint.h"
+
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/team.h"
+
+enum { CHUNK = 384 /* numbers */, TASK_FRAMES = 256 };
+
+/* Processors differ in the sign that they give a NaN, and programs in writing -0. */
+static uint64_t hash_numbers(const double *numbers, size_t count, uint64_t hash) {
+    double plain[CHUNK];
+    for (size_t first = 0; first < count; first += CHUNK) {
+        const size_t length = ls_min_size(CHUNK, count - first);
+        for (size_t i = 0; i < length; i++)
+            plain[i] = isnan(numbers[first + i]) ? NAN : numbers[first + i] + 0.0;
+        hash = XXH64(plain, length * sizeof *plain, hash);
+    }
+    return hash;
+}
+
+static uint64_t hash_sample(const ls_sample *sample, uint64_t position) {
+    const ls_frame *frame = &sample->frame;
+    const double scalars[] = {frame->periodic[0], frame->periodic[1], frame->periodic[2], sample->energy,
+                              sample->weight};
+    uint64_t hash = XXH64(frame->atomic_numbers, frame->atom_count, position);
+    hash = XXH64(sample->config_type, strlen(sample->config_type), hash);
+    hash = hash_numbers(scalars, LS_COUNT(scalars), hash);
+    for (size_t row = 0; row < 3; row++)
+        hash = hash_numbers(sample->stress[row], 3, hash_numbers(frame->cell[row], 3, hash));
+    hash = hash_numbers(frame->positions, 3 * frame->atom_count, hash);
+    return hash_numbers(sample->forces, 3 * frame->atom_count, hash);
+}
+
+typedef struct {
+    const ls_subset *frames;
+    size_t first, end; /* this rank's */
+    uint64_t *sums;    /* of each thread */
+} hashing;
+
+static ls_status hash_task(void *context, size_t task, size_t worker) {
+    const hashing *h = context;
+    const size_t first = h->first + task * TASK_FRAMES;
+    uint64_t sum = 0;
+    for (size_t index = first; index < ls_min_size(first + TASK_FRAMES, h->end); index++) {
+        const ls_sample sample = ls_subset_sample(h->frames, index);
+        sum += hash_sample(&sample, index);
+    }
+    h->sums[worker] += sum;
+    return LS_OK;
+}
+
+static uint64_t total_of(const uint64_t *sums, size_t count) {
+    uint64_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += sums[i];
+    return total;
+}
+
+/* A sum over frames, modulo 2^64, so that any launch may share the work. */
+ls_status ls_fingerprint_frames(ls_world *world, const ls_subset *frames, uint64_t *fingerprint) {
+    const size_t threads = ls_world_threads(world), ranks = ls_world_size(world);
+    const size_t share = ls_divide_up(frames->count, ranks);
+    hashing h = {.frames = frames, .first = ls_min_size(ls_world_rank(world) * share, frames->count)};
+    h.end = ls_min_size(h.first + share, frames->count);
+    ls_status status = LS_ALLOC(h.sums, ls_max_size(threads, ranks));
+    if (status == LS_OK)
+        status = ls_team_run(threads, ls_divide_up(h.end - h.first, TASK_FRAMES), hash_task, &h);
+    status = ls_world_agree(world, status);
+    if (status == LS_OK && h.sums) {
+        const uint64_t mine = total_of(h.sums, threads);
+        status = ls_world_all_gather(world, &mine, sizeof mine, h.sums);
+        *fingerprint = total_of(h.sums, ranks);
+    }
+    free(h.sums);
+    return status;
+}

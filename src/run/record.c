@@ -1,0 +1,207 @@
+#include "run/record.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/dtype.h"
+#include "config/config.h"
+#include "fit/fingerprint.h"
+
+enum { RECORD_VERSION = 1, MOST_DIFFERENCES = 10 };
+
+static const char TRAINING_SET[] = "train set";
+
+struct ls_run_record {
+    json_t *entries;
+    json_t *files; /* the file of each set: for messages only, since files may move */
+    char *text;
+};
+
+static ls_status out_of_memory(void) {
+    return ls_fail(LS_ERR_MEMORY, "out of memory while recording the run's settings");
+}
+
+/* The bytes of a name need not be UTF-8 until they are written. */
+static ls_status put(json_t *object, const char *name, const char *value) {
+    return json_object_set_new_nocheck(object, name, json_string_nocheck(value)) ? out_of_memory() : LS_OK;
+}
+
+/* The record has the content of a file in place of its path, and the batch in place of its factors. */
+static bool is_recorded_otherwise(const ls_plan *plan, const ls_node *node, const char *name) {
+    for (size_t i = 0; i < plan->source_count; i++)
+        if (plan->sources[i].file == node) return true;
+    return ls_is_among(
+        name, " data.train_dataloader.batch_size trainer.devices trainer.num_nodes lockstep.global_batch ");
+}
+
+/* 4 and 4.0 are one value, and so are true and yes. */
+static ls_status put_scalar(json_t *entries, const char *name, const ls_node *node) {
+    ls_text value = {0};
+    if (node->kind == LS_NODE_BOOL)
+        ls_text_printf(&value, "%s", node->integer ? "true" : "false");
+    else if (node->kind == LS_NODE_INT)
+        ls_text_printf(&value, "%" PRId64, node->integer);
+    else if (node->kind == LS_NODE_FLOAT)
+        ls_text_number(&value, node->number);
+    else
+        ls_text_printf(&value, "%s", node->text);
+    ls_status status = ls_text_status(&value);
+    if (status == LS_OK) status = put(entries, name, ls_text_string(&value));
+    ls_text_release(&value);
+    return status;
+}
+
+/* A list's items are numbered among those that count. */
+static ls_status put_settings(json_t *entries, const ls_plan *plan, const ls_node *node, ls_text *name) {
+    LS_CHECK(ls_text_status(name));
+    if (node->incidental || node->kind == LS_NODE_NULL) return LS_OK;
+    if (is_recorded_otherwise(plan, node, ls_text_string(name))) return LS_OK;
+    if (!ls_node_is_container(node)) return put_scalar(entries, ls_text_string(name), node);
+    const size_t length = name->length;
+    size_t position = 0;
+    LS_EACH_CHILD(child, node) {
+        name->length = length;
+        if (child->key)
+            ls_text_printf(name, "%s%s", length ? "." : "", child->key);
+        else
+            ls_text_printf(name, ".%zu", position);
+        position += !child->incidental;
+        LS_CHECK(put_settings(entries, plan, child, name));
+    }
+    return LS_OK;
+}
+
+static ls_status put_set(ls_run_record *record, ls_stage stage, size_t set, const ls_subset *frames,
+                         uint64_t fingerprint) {
+    char name[48], value[80];
+    if (stage == LS_STAGE_TRAIN)
+        snprintf(name, sizeof name, "%s", TRAINING_SET);
+    else
+        snprintf(name, sizeof name, "%s set %zu", ls_stage_name(stage), set);
+    snprintf(value, sizeof value, "%zu frames with fingerprint %016" PRIx64, frames->count, fingerprint);
+    LS_CHECK(put(record->entries, name, value));
+    return put(record->files, name, ls_dataset_path(frames->dataset));
+}
+
+static ls_status put_start(json_t *entries, const ls_model *start) {
+    size_t count = 0;
+    const ls_named_array *parameters = ls_model_parameters(start, &count);
+    uint64_t hash = 0;
+    for (const ls_named_array *p = parameters; p < parameters + count; p++)
+        hash += XXH64(p->values, p->count * ls_dtype_size(p->dtype), XXH64(p->name, strlen(p->name), 0));
+    char value[64];
+    snprintf(value, sizeof value, "weights with fingerprint %016" PRIx64, hash);
+    return put(entries, "--init", value);
+}
+
+static ls_status put_plan(json_t *entries, const ls_plan *plan) {
+    char batch[48];
+    snprintf(batch, sizeof batch, "%zu frames", plan->training.global_batch);
+    LS_CHECK(put(entries, "batch", batch));
+    if (plan->training.validate_every_n_epochs == 0)
+        LS_CHECK(put(entries, "trainer.check_val_every_n_epoch", "null"));
+    ls_text name = {0};
+    const ls_status status = put_settings(entries, plan, plan->root, &name);
+    ls_text_release(&name);
+    return status;
+}
+
+static ls_status finish(ls_run_record *record, const ls_plan *plan, const ls_model *start) {
+    if (start) LS_CHECK(put_start(record->entries, start));
+    LS_CHECK(put_plan(record->entries, plan));
+    json_t *whole = json_pack("{sisO}", "version", RECORD_VERSION, "entries", record->entries);
+    record->text = json_dumps(whole, JSON_COMPACT | JSON_SORT_KEYS);
+    json_decref(whole);
+    return record->text ? LS_OK : ls_fail(LS_ERR_INPUT, "the config holds text that is not UTF-8");
+}
+
+static ls_status allocate(ls_run_record **out) {
+    LS_CHECK(LS_ALLOC(*out, 1));
+    (*out)->entries = json_object();
+    (*out)->files = json_object();
+    return (*out)->entries && (*out)->files ? LS_OK : out_of_memory();
+}
+
+ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *sets, const ls_model *start,
+                           ls_run_record **out) {
+    ls_status mine = allocate(out);
+    for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {
+        for (size_t set = 0; set < sets->counts[stage]; set++) {
+            const ls_subset *frames = &sets->of[stage][set].frames;
+            uint64_t fingerprint = 0;
+            LS_CHECK(ls_fingerprint_frames(world, frames, &fingerprint));
+            if (mine == LS_OK) mine = put_set(*out, stage, set, frames, fingerprint);
+        }
+    }
+    return ls_world_agree(world, mine == LS_OK ? finish(*out, plan, start) : mine);
+}
+
+void ls_record_destroy(ls_run_record *record) {
+    if (!record) return;
+    json_decref(record->entries);
+    json_decref(record->files);
+    free(record->text);
+    free(record);
+}
+
+const char *ls_record_text(const ls_run_record *record) {
+    return record->text;
+}
+
+ls_phrase ls_record_fingerprint(const ls_run_record *record) {
+    ls_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%016" PRIx64,
+             (uint64_t)XXH64(record->text, strlen(record->text), 0));
+    return phrase;
+}
+
+/* For json_decref(), or NULL if the text is not a record that this release reads. */
+static json_t *parse_entries(const char *text) {
+    json_t *whole = text ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    json_t *entries = json_object_get(whole, "entries");
+    const bool is_known = json_integer_value(json_object_get(whole, "version")) == RECORD_VERSION;
+    entries = is_known && json_is_object(entries) ? json_incref(entries) : NULL;
+    json_decref(whole);
+    return entries;
+}
+
+static const char *value_of(const json_t *entries, const char *name, const char *fallback) {
+    const char *value = json_string_value(json_object_get(entries, name));
+    return value ? value : fallback;
+}
+
+static void add_difference(const ls_run_record *record, const json_t *earlier, const char *name,
+                           size_t *count, ls_text *text) {
+    if (json_equal(json_object_get(earlier, name), json_object_get(record->entries, name))) return;
+    if (++*count > MOST_DIFFERENCES) return;
+    const char *file = value_of(record->files, name, NULL);
+    ls_text_printf(text, "\n    %.100s", name);
+    if (file) ls_text_printf(text, " (%.200s)", file);
+    ls_text_printf(text, ": was %.60s, and is now %.60s", value_of(earlier, name, "absent"),
+                   value_of(record->entries, name, "absent"));
+}
+
+ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls_text *differences) {
+    json_t *before = parse_entries(earlier), *now = record->entries;
+    if (!before)
+        return ls_fail(LS_ERR_INPUT, "it was not written by `lockstep train`, or by a later release");
+    size_t count = 0;
+    for (void *at = json_object_iter(now); at; at = json_object_iter_next(now, at))
+        add_difference(record, before, json_object_iter_key(at), &count, differences);
+    for (void *at = json_object_iter(before); at; at = json_object_iter_next(before, at))
+        if (!json_object_get(now, json_object_iter_key(at)))
+            add_difference(record, before, json_object_iter_key(at), &count, differences);
+    if (count > MOST_DIFFERENCES) ls_text_printf(differences, "\n    and %zu more", count - MOST_DIFFERENCES);
+    json_decref(before);
+    return ls_text_status(differences);
+}
+
+bool ls_record_shares_training_set(const ls_run_record *record, const char *earlier) {
+    json_t *before = parse_entries(earlier);
+    const bool same =
+        json_equal(json_object_get(before, TRAINING_SET), json_object_get(record->entries, TRAINING_SET));
+    json_decref(before);
+    return same;
+}
