@@ -17,6 +17,7 @@ run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error 
 .PHONY: build-tests build-sanitize test-c test-python test-package
 .PHONY: setup-lammps staged lammps test-lammps test-lammps-plugin bench-lammps
 .PHONY: test-neon bench-programs bench-accuracy
+.PHONY: test-lightning bench-lightning
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -65,6 +66,10 @@ test-lammps-plugin: ## The same tests in conda-forge's LAMMPS, which loads the p
 	@$(SETUP) python
 	@$(MAKE) staged
 	@$(TOOLS) tests/lammps/in_conda.sh $(PYTEST_ARGS)
+
+test-lightning: build-tests ## Run the long PyTorch tests: nequip-train on two ranks, torch.compile (needs g++), Slurm, examples
+	@$(SETUP) test
+	@$(TOOLS) .tools/venv/bin/python -m pytest -m long tests/pytorch $(PYTEST_ARGS)
 
 test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the command under it
 	@$(SETUP) mpich
@@ -133,6 +138,11 @@ bench-strategies: ## Time the strategies beside torch's DDP: [PEER_PYTHON=python
 bench-lammps: lammps ## Time LAMMPS on one and two ranks, beside the bare library: DATA=folder [BENCH_ARGS=...]
 	@$(call cmake_build,release,build,bench_infer)
 	@$(TOOLS) python3 bench/molecular_dynamics.py "$(DATA)" $(BENCH_ARGS)
+
+bench-lightning: ## Time the Lightning strategies beside torch's DDP and ZeRO, with their memory: [BENCH_ARGS=...]
+	@$(SETUP) test
+	@$(MAKE) build
+	@$(TOOLS) PYTHONPATH=python .tools/venv/bin/python bench/lightning_strategies.py $(BENCH_ARGS)
 
 clean: ## Remove build/; keeps runs/ and .tools/
 	rm -rf build
