@@ -1,6 +1,8 @@
 /* Trains the network of mlp.c with the library's loop. No launch changes a character of what it prints.
  *
- *     mpiexec -n 4 train_mlp --strategy pipeline --threads 2 */
+ *     mpiexec -n 4 train_mlp --strategy pipeline --threads 2 --checkpoints FOLDER --epochs 20
+ *
+ * With a folder, Ctrl-C saves and stops it, and any launch takes it up again. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,10 +11,11 @@
 #include "mlp.h"
 
 enum { TRAINING_SAMPLES = 250, HELD_OUT_SAMPLES = 50, SAMPLES = TRAINING_SAMPLES + HELD_OUT_SAMPLES };
+enum { EXIT_STOPPED = 75 };
 
 typedef struct {
-    const char *strategy;
-    size_t threads;
+    const char *strategy, *checkpoints;
+    size_t threads, epochs;
 
     double inputs[SAMPLES * MLP_INPUTS], targets[SAMPLES * MLP_OUTPUTS];
     mlp model;
@@ -20,21 +23,33 @@ typedef struct {
     ls_engine *engine;
     ls_network *network;
     ls_trainer *trainer;
+    ls_checkpoint_folder *folder;
 } program;
 
+static bool read_count(const char *text, size_t most, size_t *count) {
+    char *end;
+    *count = strtoul(text, &end, 10);
+    return !*end && *count >= 1 && *count <= most;
+}
+
+static bool read_option(program *run, const char *name, const char *value) {
+    if (strcmp(name, "--threads") == 0) return read_count(value, 1024, &run->threads);
+    if (strcmp(name, "--epochs") == 0) return read_count(value, INT32_MAX, &run->epochs);
+    if (strcmp(name, "--strategy") == 0)
+        run->strategy = value;
+    else if (strcmp(name, "--checkpoints") == 0)
+        run->checkpoints = value;
+    else
+        return false;
+    return true;
+}
+
 static ls_status read_arguments(program *run, char **arguments) {
-    static const char usage[] = "usage: train_mlp [--strategy NAME] [--threads 1..1024]";
-    for (; *arguments; arguments += 2) {
-        if (!arguments[1]) return ls_raise(LS_ERR_INPUT, usage);
-        if (strcmp(arguments[0], "--strategy") == 0) {
-            run->strategy = arguments[1];
-            continue;
-        }
-        char *end;
-        run->threads = strtoul(arguments[1], &end, 10);
-        if (strcmp(arguments[0], "--threads") != 0 || *end || run->threads < 1 || run->threads > 1024)
+    static const char usage[] =
+        "usage: train_mlp [--strategy NAME] [--threads 1..1024] [--epochs N] [--checkpoints FOLDER]";
+    for (; *arguments; arguments += 2)
+        if (!arguments[1] || !read_option(run, arguments[0], arguments[1]))
             return ls_raise(LS_ERR_INPUT, usage);
-    }
     return LS_OK;
 }
 
@@ -92,6 +107,17 @@ static ls_status print_epoch(void *context, ls_event event, const ls_progress *p
     return LS_OK;
 }
 
+/* Saves into the folder, and goes on from its newest checkpoint if it has one. */
+static ls_status use_checkpoints(program *run) {
+    ls_checkpoint *checkpoint;
+    TRY(ls_checkpoint_folder_open(run->world, run->checkpoints, 2, &run->folder));
+    TRY(ls_trainer_keep_checkpoints(run->trainer, run->folder, NULL));
+    TRY(ls_checkpoint_open(run->world, run->checkpoints, &checkpoint));
+    const ls_status status = ls_trainer_resume(run->trainer, checkpoint);
+    ls_checkpoint_close(checkpoint);
+    return status;
+}
+
 static ls_status train(program *run) {
     ls_trainer_model model = LS_TRAINER_MODEL_DEFAULTS;
     model.network = run->network;
@@ -102,10 +128,11 @@ static ls_status train(program *run) {
     ls_trainer_options options = LS_TRAINER_DEFAULTS;
     options.global_batch = 32;
     options.unit_samples = 3;
-    options.max_epochs = 8;
+    options.max_epochs = run->epochs;
     options.observe = print_epoch;
     options.observer_context = run->world;
     TRY(ls_trainer_create(run->engine, &model, &options, &run->trainer));
+    if (run->checkpoints) TRY(use_checkpoints(run));
     return ls_trainer_fit(run->trainer);
 }
 
@@ -118,18 +145,22 @@ static uint64_t checksum(const void *bytes, size_t size) {
 }
 
 int main(int argc, char **argv) {
-    static program run;
+    static program run = {.epochs = 8};
     make_data_and_weights(&run);
     ls_status status = argc > 1 ? read_arguments(&run, argv + 1) : LS_OK;
+    if (run.checkpoints) ls_catch_stop_signals();
     if (status == LS_OK) status = make_network(&run);
     if (status == LS_OK) status = train(&run);
+    const bool stopped = status == LS_OK && ls_trainer_progress(run.trainer)->stop_reason == LS_STOP_SIGNAL;
 
-    if (ls_launcher_rank() == 0 && status == LS_OK)
+    if (ls_launcher_rank() == 0 && status == LS_OK && !stopped)
         printf("checksum of the model: %016" PRIx64 "\n", checksum(&run.model.state, sizeof run.model.state));
     if (ls_launcher_rank() == 0 && status != LS_OK) fprintf(stderr, "train_mlp: %s\n", ls_last_error());
     ls_trainer_destroy(run.trainer);
+    ls_checkpoint_folder_close(run.folder);
     ls_network_destroy(run.network);
     ls_engine_destroy(run.engine);
     ls_world_destroy(run.world);
+    if (stopped) return EXIT_STOPPED;
     return status == LS_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

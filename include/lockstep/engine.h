@@ -120,9 +120,10 @@ typedef struct {
 /** The options and their lists are copied. */
 LS_API ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *options);
 
-/** Declares state of any dtype that is not trained, such as running statistics. It takes no tensor number,
- *  and `values` stay the caller's. The first rank's overwrite the others' at the start. With
- *  `broadcast_buffers`, those of each stage's first rank do so again whenever training puts weights in use.
+/** Declares state of any dtype that is not trained, such as running statistics. It is in checkpoints. It
+ * takes no tensor number, and `values` stay the caller's. The first rank's overwrite the others' at the
+ * start. With `broadcast_buffers`, those of each stage's first rank do so again whenever training puts
+ * weights in use.
  */
 LS_API ls_status ls_engine_declare_buffer(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
                                           void *values);
