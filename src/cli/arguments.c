@@ -42,7 +42,7 @@ enum {
 
 static const struct flag {
     const char *name, *short_name, *value;
-    enum { SWITCH, COUNT, TEXT } kind;
+    enum { SWITCH, COUNT, COUNT_OR_ZERO, SECONDS, TEXT } kind;
     unsigned commands;
     size_t field;
     const char *purpose;
@@ -51,6 +51,12 @@ static const struct flag {
      "Start N ranks on this machine; the result is the same"},
     {"--threads", NULL, "N", COUNT, ALL, FIELD(threads),
      "Threads in each rank (default: its share of the cores)"},
+    {"--launcher", NULL, "COMMAND", TEXT, TRAIN, FIELD(launcher),
+     "Start them on other hosts too, with this mpirun or srun"},
+    {"--restarts", NULL, "N", COUNT_OR_ZERO, TRAIN, FIELD(restarts),
+     "After a failure, go on from the last checkpoint, up to N times"},
+    {"--timeout", NULL, "SECONDS", SECONDS, ALL, FIELD(timeout),
+     "Give up on a rank that is silent for this long (default: 120)"},
     {"--strategy", NULL, "NAME", TEXT, TRAIN, FIELD(strategy),
      "How ranks exchange gradients (default: auto)"},
     {"--out", "-o", "DIR", TEXT, TRAIN, FIELD(out), "The run's folder (default: runs/NAME-HASH)"},
@@ -151,9 +157,17 @@ static ls_status set_flag(const struct flag *flag, const char *value, ls_argumen
         return LS_OK;
     }
     char *end = NULL;
-    const long count = strtol(value, &end, 10);
-    if (*end || count < 1 || count > MOST_WORKERS)
-        return ls_fail(LS_ERR_INPUT, "%s takes a whole number from 1 to %d, not '%s'", flag->name,
+    if (flag->kind == SECONDS) {
+        const double seconds = strtod(value, &end);
+        if (*end || !(seconds > 0))
+            return ls_fail(LS_ERR_INPUT, "%s takes a number of seconds above 0, or inf, not '%s'", flag->name,
+                           value);
+        *(double *)field = seconds;
+        return LS_OK;
+    }
+    const long count = strtol(value, &end, 10), least = flag->kind == COUNT;
+    if (*end || count < least || count > MOST_WORKERS)
+        return ls_fail(LS_ERR_INPUT, "%s takes a whole number from %ld to %d, not '%s'", flag->name, least,
                        MOST_WORKERS, value);
     *(size_t *)field = (size_t)count;
     return LS_OK;

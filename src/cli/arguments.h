@@ -23,6 +23,9 @@ typedef struct {
     const char **operands; /* for free() */
     size_t operand_count;
     size_t ranks, threads; /* 0 if not given */
+    size_t restarts;
+    double timeout; /* 0 if not given */
+    const char *launcher;
     const char *strategy, *out, *init, *keys, *cutoff;
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     bool dry_run, multirun;

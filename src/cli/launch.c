@@ -1,226 +1,181 @@
 #include "cli/launch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/memory.h"
-
-/* Set for the ranks that we start: our process id, and the width of our terminal or 0. */
-static const char SUPERVISOR_VARIABLE[] = "LS_SUPERVISOR";
-static const char COLUMNS_VARIABLE[] = "LS_SUPERVISOR_COLUMNS";
-
-/* The first rank sends us its exit status with this signal. The launcher's own status will not do: Open MPI's
- * is now and then 0 when ranks end together with another, and its 1 may be the ranks' or its own. */
-#define REPORT_SIGNAL SIGRTMIN
-
-enum { EXIT_NOT_STARTED = 127, NO_REPORT = -1 };
+#include "base/log.h"
+#include "cli/launch/rank.h"
+#include "cli/launch/reports.h"
+#include "cli/launch/supervisor.h"
 
 /* Each MPI reads its own variables and passes over the others'. Those that the user has set stay. */
 static const struct {
     const char *name, *value;
+    bool is_local; /* it holds only if all ranks are on this machine */
 } settings[] = {
     /* Open MPI: run as root, beyond the core count, and unbound, so that threads and other jobs can spread.
      */
-    {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
-    {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
-    {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
-    {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
-    {"OMPI_MCA_hwloc_base_binding_policy", "none"},
-    {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+    {"OMPI_ALLOW_RUN_AS_ROOT", "1", false},
+    {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", false},
+    {"OMPI_MCA_rmaps_base_oversubscribe", "1", true},
+    {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", true},
+    {"OMPI_MCA_hwloc_base_binding_policy", "none", false},
+    {"PRTE_MCA_hwloc_default_binding_policy", "none", false},
     /* Stay on this machine, which also saves the quarter of a second spent probing for networks. */
-    {"OMPI_MCA_pml", "ob1"},
-    {"OMPI_MCA_btl", "self,vader"},
-    {"OMPI_MCA_btl_vader_single_copy_mechanism", "none"}, /* containers forbid the others */
-    {"OMPI_MCA_oob_tcp_if_include", "lo"},
-    {"OMPI_MCA_plm_rsh_agent", "false"}, /* or it insists on finding ssh */
-    /* The first rank has already said what went wrong. */
-    {"OMPI_MCA_orte_execute_quiet", "1"},
-    {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
-    {"EVENT_NOEPOLL", "1"}, /* its event loop warns of closed pipes when a job ends abruptly */
+    {"OMPI_MCA_pml", "ob1", true},
+    {"OMPI_MCA_btl", "self,vader", true},
+    {"OMPI_MCA_btl_vader_single_copy_mechanism", "none", true}, /* containers forbid the others */
+    {"OMPI_MCA_oob_tcp_if_include", "lo", true},
+    {"OMPI_MCA_plm_rsh_agent", "false", true}, /* or it insists on finding ssh */
+    {"EVENT_NOEPOLL", "1", true}, /* its event loop warns of closed pipes when a job ends abruptly */
     /* MPICH */
-    {"HYDRA_LAUNCHER", "fork"},
-    {"HYDRA_IFACE", "lo"},
-    {"FI_TCP_IFACE", "lo"},
-    {"UCX_TLS", "self,sm"},
+    {"HYDRA_LAUNCHER", "fork", true},
+    {"HYDRA_IFACE", "lo", true},
+    {"FI_TCP_IFACE", "lo", true},
+    {"UCX_TLS", "self,sm", true},
+    {"UCX_ERROR_SIGNALS", "", true}, /* a crash is ours to report */
 };
 
-bool ls_is_launched_rank(void) {
-    return getenv(SUPERVISOR_VARIABLE) != NULL;
-}
-
-bool ls_is_in_job(void) {
-    return ls_is_launched_rank() || getenv("OMPI_COMM_WORLD_SIZE");
-}
-
-void ls_follow_launcher(void) {
-    if (ls_is_launched_rank()) prctl(PR_SET_PDEATHSIG, SIGKILL);
-}
-
-void ls_report_exit_status(int exit_status) {
-    const char *given = getenv(SUPERVISOR_VARIABLE);
-    const pid_t supervisor = given ? (pid_t)strtol(given, NULL, 10) : 0;
-    if (supervisor > 0) sigqueue(supervisor, REPORT_SIGNAL, (union sigval){.sival_int = exit_status});
-}
-
-void ls_report_folder_claimed(void) {}
-
-time_t ls_launch_time(void) {
-    return time(NULL);
+sigset_t ls_stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGUSR1);
+    return signals;
 }
 
 /* Open MPI makes every rank's standard output a terminal, wherever it leads, but never its standard error. */
 size_t ls_terminal_columns(void) {
-    const char *given = getenv(COLUMNS_VARIABLE), *kind = getenv("TERM");
-    if (given) return strtoul(given, NULL, 10);
+    const char *kind = getenv("TERM");
     if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO) || (kind && strcmp(kind, "dumb") == 0)) return 0;
     struct winsize size;
     return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
-static bool set_number(const char *name, size_t value) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%zu", value);
-    return setenv(name, digits, 1) == 0;
+bool ls_should_launch(const ls_arguments *arguments) {
+    if (arguments->help || getenv(LS_SESSION_VARIABLE)) return false;
+    if (arguments->ranks > 1 || arguments->launcher)
+        return !getenv("OMPI_COMM_WORLD_SIZE"); /* it does not nest */
+    return arguments->restarts > 0;
 }
 
-static ls_status prepare_environment(void) {
-    bool set = set_number(COLUMNS_VARIABLE, ls_terminal_columns()) &&
-               set_number(SUPERVISOR_VARIABLE, (size_t)getpid());
+/* `threads` is what a lone rank would take: the number asked for, or else all the cores, which ranks divide.
+ */
+static bool workers_outnumber_cores(const ls_arguments *arguments, size_t threads) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
+    const bool is_asked = arguments->threads || getenv("OMP_NUM_THREADS") || getenv("SLURM_CPUS_PER_TASK");
+    return is_asked ? arguments->ranks * threads > (size_t)CPU_COUNT(&allowed) : arguments->ranks > threads;
+}
+
+static ls_status prepare_environment(const ls_arguments *arguments, size_t threads) {
+    bool set = true;
     for (size_t i = 0; i < LS_COUNT(settings); i++)
-        set = set && setenv(settings[i].name, settings[i].value, 0) == 0;
+        if (!(settings[i].is_local && arguments->launcher))
+            set &= setenv(settings[i].name, settings[i].value, 0) == 0;
+    /* A thread that spins for work would take the core from one that has some. */
+    if (!arguments->launcher && workers_outnumber_cores(arguments, threads))
+        set &= setenv("OMP_WAIT_POLICY", "passive", 0) == 0;
     return set ? LS_OK : ls_fail(LS_ERR_MEMORY, "cannot set the ranks' environment: %s", strerror(errno));
 }
 
-static ls_status build_command(ls_pool *pool, size_t ranks, char *const *argv, const char ***command) {
-    char self[PATH_MAX];
-    if (!realpath("/proc/self/exe", self))
-        return ls_fail(LS_ERR_IO, "cannot find this program's own file: %s", strerror(errno));
-    /* Naming the host keeps the ranks here inside a cluster's allocation too. */
-    const char *head[] = {access(LOCKSTEP_MPIEXEC, X_OK) == 0 ? LOCKSTEP_MPIEXEC : "mpiexec",
-                          "-host",
-                          ls_pool_format(pool, "localhost:%zu", ranks),
-                          "-n",
-                          ls_pool_format(pool, "%zu", ranks),
-                          ls_pool_format(pool, "%s", self)};
-    size_t count = 0;
-    for (argv++; argv[count]; count++)
-        if (strcmp(argv[count], ":") == 0)
-            return ls_fail(LS_ERR_INPUT,
-                           "MPI's launcher cannot pass on the argument ':'; write ./: for that file");
-    for (size_t i = 0; i < LS_COUNT(head); i++)
-        if (!head[i]) return LS_ERR_MEMORY;
-    LS_CHECK(LS_POOL_ALLOC(pool, *command, LS_COUNT(head) + count + 1));
-    memcpy(*command, head, sizeof head);
-    memcpy(*command + LS_COUNT(head), argv, count * sizeof *argv);
+/* Open MPI's own temporary files. It would look for the same folder on every host. */
+static void keep_files_in(const char *folder) {
+    setenv("OMPI_MCA_orte_tmpdir_base", folder, 1);
+    setenv("PRTE_MCA_prte_tmpdir_base", folder, 1);
+}
+
+enum { MOST_LAUNCHER_WORDS = 8 };
+
+static ls_status name_launcher(ls_pool *pool, const ls_arguments *arguments, const char **words,
+                               size_t *count) {
+    if (arguments->launcher) {
+        words[(*count)++] = "/bin/sh";
+        words[(*count)++] = "-c";
+        words[(*count)++] = ls_pool_format(pool, "exec %s \"$@\"", arguments->launcher);
+        words[(*count)++] = "--launcher";
+    } else {
+        char path[PATH_MAX];
+        const bool is_there = realpath(LOCKSTEP_MPIEXEC, path) != NULL;
+        words[(*count)++] = is_there ? LOCKSTEP_MPIEXEC : "mpiexec";
+        /* MPICH's would kill the other ranks before they can say what they were doing. */
+        if (is_there && strstr(path, "hydra")) words[(*count)++] = "-disable-auto-cleanup";
+        /* Naming the host keeps the ranks here inside a cluster's allocation too. */
+        words[(*count)++] = "-host";
+        words[(*count)++] = ls_pool_format(pool, "localhost:%zu", arguments->ranks);
+    }
+    words[(*count)++] = "-n";
+    words[(*count)++] = ls_pool_format(pool, "%zu", ls_max_size(arguments->ranks, 1));
+    for (size_t i = 0; i < *count; i++)
+        if (!words[i]) return LS_ERR_MEMORY;
     return LS_OK;
 }
 
-/* The launcher gets a process group of its own, so that a Ctrl-C reaches it once, through us.
- * A second one would have it leave at once, without cleaning up. */
-static _Noreturn void become_launcher(const char **command, const sigset_t *original_mask) {
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    signal(SIGTTOU, SIG_IGN);
-    sigprocmask(SIG_SETMASK, original_mask, NULL);
-    const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    if (nothing >= 0) dup2(nothing, STDIN_FILENO);
-    execvp(command[0], (char *const *)command);
-    _exit(EXIT_NOT_STARTED);
-}
-
-typedef struct {
-    int wait_status; /* of the launcher */
-    int stop_signal; /* the last one that asked us to end, or 0 */
-} outcome;
-
-/* Passes signals on, until the launcher and any process that it orphaned have ended. */
-static outcome supervise(pid_t launcher, const sigset_t *awaited) {
-    outcome result = {0};
-    for (;;) {
-        int wait_status = 0;
-        const pid_t ended = waitpid(-1, &wait_status, WNOHANG);
-        if (ended < 0) return result;
-        if (ended == launcher) {
-            result.wait_status = wait_status;
-            launcher = 0;
-        }
-        const int received = ended ? SIGCHLD : sigwaitinfo(awaited, NULL);
-        if (received < 0 || received == SIGCHLD) continue;
-        if (launcher) kill(launcher, received == SIGHUP ? SIGTERM : received);
-        if (received == SIGTSTP)
-            raise(SIGSTOP);
-        else if (received != SIGCONT)
-            result.stop_signal = received;
+static ls_status build_command(ls_pool *pool, const ls_arguments *arguments, bool keeps_fresh,
+                               ls_launch_plan *plan) {
+    size_t given = 0, count = 0;
+    while (arguments->argv[given])
+        given++;
+    const char **words;
+    char *self;
+    LS_CHECK(LS_POOL_ALLOC(pool, words, MOST_LAUNCHER_WORDS + given + 1));
+    LS_CHECK(LS_POOL_ALLOC(pool, self, PATH_MAX));
+    if (!realpath("/proc/self/exe", self))
+        return ls_fail(LS_ERR_IO, "cannot find this program's own file: %s", strerror(errno));
+    if (plan->ranks > 1 || plan->is_users) LS_CHECK(name_launcher(pool, arguments, words, &count));
+    const bool uses_mpi = count > 0;
+    words[count++] = self;
+    bool flags_ended = false;
+    for (char *const *word = arguments->argv + 1; *word; word++) {
+        if (uses_mpi && strcmp(*word, ":") == 0)
+            return ls_fail(LS_ERR_INPUT,
+                           "MPI's launcher cannot pass on the argument ':'; write ./: for that file");
+        flags_ended |= strcmp(*word, "--") == 0;
+        if (keeps_fresh || flags_ended || strcmp(*word, "--fresh") != 0) words[count++] = *word;
     }
+    plan->command = words;
+    plan->name = plan->is_users ? arguments->launcher : words[0];
+    return LS_OK;
 }
 
-/* A signal that we were told to ignore, as under nohup, stays ignored. */
-static sigset_t signals_to_await(void) {
-    static const int passed_on[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGCONT};
-    sigset_t awaited;
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    for (size_t i = 0; i < LS_COUNT(passed_on); i++) {
-        struct sigaction action;
-        if (sigaction(passed_on[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&awaited, passed_on[i]);
-    }
-    return awaited;
-}
-
-static ls_status explain_failure(const char *launcher, int wait_status) {
-    if (WIFSIGNALED(wait_status))
-        return ls_fail(LS_ERR_COMM, "%s was killed by signal %d", launcher, WTERMSIG(wait_status));
-    const int code = WEXITSTATUS(wait_status);
-    if (code == EXIT_NOT_STARTED)
-        return ls_fail(LS_ERR_COMM, "cannot run %s, which --ranks needs: install Open MPI or MPICH",
-                       launcher);
-    if (code > 128 && code - 128 < NSIG)
-        return ls_fail(LS_ERR_COMM, "a rank was killed by signal %d (%s)", code - 128, strsignal(code - 128));
-    return ls_fail(LS_ERR_COMM, "the ranks did not finish: %s ended with status %d", launcher, code);
-}
-
-static ls_status run_launcher(const char **command, int *exit_status) {
-    const sigset_t awaited = signals_to_await();
-    sigset_t original, report;
-    sigemptyset(&report);
-    sigaddset(&report, REPORT_SIGNAL);
-    signal(SIGCHLD, SIG_DFL);
-    sigprocmask(SIG_BLOCK, &awaited, &original);
-    sigprocmask(SIG_BLOCK, &report, NULL);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    const pid_t launcher = fork();
-    if (launcher < 0) return ls_fail(LS_ERR_IO, "cannot start %s: %s", command[0], strerror(errno));
-    if (launcher == 0) become_launcher(command, &original);
-
-    const outcome result = supervise(launcher, &awaited);
-    sigprocmask(SIG_UNBLOCK, &awaited, NULL);
-    if (result.stop_signal) raise(result.stop_signal); /* end as a lone rank would */
-    siginfo_t sent;
-    *exit_status =
-        sigtimedwait(&report, &sent, &(struct timespec){0}) > 0 ? sent.si_value.sival_int : NO_REPORT;
-    if (*exit_status > 0 || (*exit_status == 0 && result.wait_status == 0)) return LS_OK;
-    return explain_failure(command[0], result.wait_status);
-}
-
-ls_status ls_launch_ranks(size_t ranks, char *const *argv, int *exit_status) {
-    if (!LOCKSTEP_HAS_MPI)
-        return ls_fail(LS_ERR_INPUT, "--ranks %zu needs MPI, and this build has none: use --threads", ranks);
+static ls_status launch_once(const ls_arguments *arguments, double timeout, ls_launch_outcome *outcome) {
+    ls_launch_plan plan = {
+        .ranks = ls_max_size(arguments->ranks, 1), .is_users = arguments->launcher, .timeout = timeout};
     ls_pool pool = {0};
-    const char **command = NULL;
+    ls_session session;
     ls_status status = LS_OK;
-    LS_TRY(build_command(&pool, ranks, argv, &command));
-    LS_TRY(prepare_environment());
-    status = run_launcher(command, exit_status);
+    LS_TRY(build_command(&pool, arguments, !outcome->has_claimed_folder, &plan));
+    LS_TRY(ls_session_open(&session));
+    if (!plan.is_users) keep_files_in(session.folder);
+    status = ls_supervise(&session, &plan, outcome);
+    ls_session_close(&session);
 done:
     ls_pool_release(&pool);
     return status;
+}
+
+ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double timeout, int *exit_status) {
+    if (arguments->ranks > 1 && !LOCKSTEP_HAS_MPI)
+        return ls_fail(LS_ERR_INPUT, "--ranks %zu needs MPI, and this build has none: use --threads",
+                       arguments->ranks);
+    if (arguments->launcher && !arguments->ranks)
+        return ls_fail(LS_ERR_INPUT, "--launcher needs --ranks, to say how many it should start");
+    LS_CHECK(prepare_environment(arguments, threads));
+    ls_supervisor_start();
+    ls_launch_outcome outcome = {0};
+    for (size_t restart = 1;; restart++) {
+        LS_CHECK(launch_once(arguments, timeout, &outcome));
+        const sigset_t stops = ls_stop_signals();
+        if (ls_must_quit()) sigprocmask(SIG_UNBLOCK, &stops, NULL);
+        if (outcome.exit_status != EXIT_FAILURE || outcome.is_final || restart > arguments->restarts) break;
+        ls_log(LS_LOG_NOTICE, "restart %zu of %zu, from the last checkpoint", restart, arguments->restarts);
+    }
+    *exit_status = outcome.exit_status;
+    return LS_OK;
 }

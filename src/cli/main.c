@@ -3,21 +3,9 @@
 
 #include "cli/commands.h"
 #include "cli/launch.h"
+#include "cli/launch/rank.h"
+#include "cli/launch/reports.h"
 #include "cli/terminal.h"
-
-enum { EXIT_BAD_INPUT = 2, EXIT_STOPPED = 75 };
-
-/* Gives the exit status. The first rank also says what went wrong. */
-static int conclude(ls_status status, bool is_first_rank) {
-    if (status == LS_OK && (fflush(stdout) != 0 || ferror(stdout)))
-        status = ls_fail(LS_ERR_IO, "cannot write to standard output");
-    const int exit_status = status == LS_OK          ? EXIT_SUCCESS
-                            : status == LS_ERR_INPUT ? EXIT_BAD_INPUT
-                                                     : EXIT_FAILURE;
-    if (is_first_rank && status != LS_OK) ls_print_error(ls_last_error());
-    if (is_first_rank) ls_report_exit_status(exit_status);
-    return exit_status;
-}
 
 static ls_status run_command(ls_world *world, const ls_arguments *arguments, bool *stopped) {
     if (arguments->help || arguments->version) {
@@ -41,37 +29,56 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments, boo
                                                  : ls_command_predict(world, arguments);
 }
 
+/* Only the ranks on the supervisor's host know of it. */
+static ls_status check_supervised(ls_world *world, const ls_arguments *arguments) {
+    bool is_supervised = true;
+    if (arguments->restarts || arguments->launcher)
+        LS_CHECK(ls_world_any(world, ls_is_launched_rank(), &is_supervised));
+    if (is_supervised || arguments->help) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "%s cannot work under mpirun or srun, so let Lockstep run that: lockstep train ... --ranks %zu "
+        "--launcher mpirun",
+        arguments->restarts ? "--restarts" : "--launcher", ls_world_size(world));
+}
+
+static ls_status work(ls_world *world, const ls_arguments *arguments, int *exit_status) {
+    if (ls_world_size(world) == 1 && ls_should_launch(arguments))
+        return ls_launch_ranks(arguments, ls_world_threads(world), ls_world_timeout(world), exit_status);
+    bool stopped = false;
+    LS_CHECK(check_supervised(world, arguments));
+    LS_CHECK(run_command(world, arguments, &stopped));
+    if (stopped) *exit_status = LS_EXIT_STOPPED;
+    /* A scheduler that ends a job may have closed the output already, and the checkpoint is what counts. */
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || stopped) return LS_OK;
+    return ls_fail(LS_ERR_IO, "cannot write to standard output");
+}
+
 /* Bad arguments also join the job, so that no rank leaves, and has the launcher end the others, before the
  * first has spoken. */
-static int run(ls_status parsed, const ls_arguments *arguments, char *const *argv) {
+static int run(ls_status parsed, const ls_arguments *arguments) {
     ls_world_options options = LS_WORLD_DEFAULTS;
     options.threads = arguments->threads;
+    options.timeout = arguments->timeout;
+    options.on_failure = ls_rank_break_off;
     ls_world *world = NULL;
     ls_status status = ls_world_create(&options, &world);
-    if (status != LS_OK) return conclude(status, ls_launcher_rank() == 0);
+    if (status != LS_OK) return ls_rank_fail_to_join(status);
 
-    int launched = EXIT_SUCCESS;
-    bool stopped = false;
+    int exit_status = EXIT_SUCCESS;
     status = ls_world_agree(world, parsed);
-    const bool launches =
-        arguments->ranks > 1 && !arguments->help && ls_world_size(world) == 1 && !ls_is_in_job();
-    if (status == LS_OK)
-        status =
-            launches ? ls_launch_ranks(arguments->ranks, argv, &launched) : run_command(world, arguments, &stopped);
-    const int exit_status = conclude(status, ls_world_rank(world) == 0);
+    if (status == LS_OK) status = work(world, arguments, &exit_status);
+    exit_status = ls_rank_conclude(ls_world_finish(world, status), exit_status, ls_world_rank(world) == 0);
     ls_world_destroy(world);
-    /* Ranks agree on bad input, and our launcher has been told. Were they to end with it too, MPI's launcher
-     * would tear the job down as after a crash, which takes seconds and can print complaints of its own. */
-    if (exit_status == EXIT_BAD_INPUT && ls_is_launched_rank()) return EXIT_SUCCESS;
-    return exit_status ? exit_status : stopped ? EXIT_STOPPED : launched;
+    return exit_status;
 }
 
 int main(int argc, char **argv) {
-    ls_follow_launcher();
-    ls_terminal_start();
     ls_arguments arguments;
     const ls_status parsed = ls_arguments_parse(argc, argv, &arguments);
-    const int exit_status = run(parsed, &arguments, argv);
+    ls_rank_start(arguments.command == LS_COMMAND_TRAIN && !arguments.dry_run);
+    ls_terminal_start();
+    const int exit_status = run(parsed, &arguments);
     free(arguments.operands);
     return exit_status;
 }

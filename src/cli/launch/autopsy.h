@@ -1,0 +1,28 @@
+/* Why a launch failed, from what its supervisor saw. */
+#ifndef LS_CLI_AUTOPSY_H
+#define LS_CLI_AUTOPSY_H
+
+#include "cli/launch/supervisor.h"
+
+typedef struct {
+    pid_t process;
+    int rank;  /* -1 until it has said */
+    int crash; /* the signal, or 0 */
+    int lifeline;
+    bool has_ended;
+} ls_rank_state;
+
+typedef struct {
+    const ls_launch_plan *plan;
+    ls_rank_state *ranks; /* [joined], in the order that they came */
+    size_t joined, started;
+    const ls_rank_state *casualty; /* the first that went without a word */
+    bool launcher_has_ended;
+    int launcher_status; /* as wait() gives it */
+    int log;             /* a file with the launcher's output, or -1 */
+} ls_launch_state;
+
+/* `testimony` is a rank's own account, or NULL. The text is this thread's last error. */
+const char *ls_autopsy(const ls_launch_state *state, const char *testimony);
+
+#endif

@@ -1,0 +1,146 @@
+#include "cli/launch/rank.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/launch.h"
+#include "cli/launch/reports.h"
+#include "cli/terminal.h"
+#include "lockstep/stop.h"
+
+static int supervisor = -1; /* the connection to it */
+static time_t launch_time;
+static struct sigaction librarys_interrupt;
+
+bool ls_is_launched_rank(void) {
+    return supervisor >= 0;
+}
+
+time_t ls_launch_time(void) {
+    return launch_time;
+}
+
+void ls_report_folder_claimed(void) {
+    if (ls_is_launched_rank()) ls_report_send(supervisor, LS_REPORT_CLAIMED, 0, "");
+}
+
+static void report_crash(int number) {
+    ls_report_send(supervisor, LS_REPORT_CRASHED, number, "");
+    raise(number);
+}
+
+/* A sanitizer's or a debugger's handler has more to tell, and stays. */
+static void report_crashes(void) {
+    static const int crashes[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPIPE, SIGHUP, SIGXCPU};
+    const struct sigaction action = {.sa_handler = report_crash, .sa_flags = SA_RESETHAND};
+    for (size_t i = 0; i < LS_COUNT(crashes); i++) {
+        struct sigaction earlier;
+        if (sigaction(crashes[i], NULL, &earlier) == 0 && earlier.sa_handler == SIG_DFL)
+            sigaction(crashes[i], &action, NULL);
+    }
+}
+
+/* Nothing is ever written to it, so its one event is its end. Then the kernel kills this process, however the
+ * supervisor ended, and even if this one is frozen. */
+static bool hang_on(int lifeline) {
+    return fcntl(lifeline, F_SETOWN, getpid()) == 0 && fcntl(lifeline, F_SETSIG, SIGKILL) == 0 &&
+           fcntl(lifeline, F_SETFL, O_ASYNC | O_NONBLOCK) == 0 && read(lifeline, &(char){0}, 1) < 0;
+}
+
+/* A rank on another host has none to join. One on this host that finds none has been abandoned. */
+static void join_supervisor(void) {
+    const char *folder = getenv(LS_SESSION_VARIABLE), *host = getenv(LS_SESSION_HOST_VARIABLE);
+    struct sockaddr_un address;
+    if (!folder || !host || strcmp(host, ls_this_host().text) != 0 || !ls_session_address(folder, &address))
+        return;
+    supervisor = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    if (supervisor < 0 || connect(supervisor, (struct sockaddr *)&address, sizeof address) != 0) {
+        fprintf(stderr, "cannot reach the supervisor in %s: %s\n", folder, strerror(errno));
+        _exit(EXIT_FAILURE);
+    }
+    ls_report_send(supervisor, LS_REPORT_STARTED, (int)ls_launcher_rank(), "");
+    if (!hang_on(ls_welcome_receive(supervisor, &launch_time))) _exit(EXIT_FAILURE);
+    signal(SIGTTOU, SIG_IGN); /* it writes to the terminal from outside the foreground */
+    report_crashes();
+    /* Open MPI's segments, which a killed rank would leave in /dev/shm. */
+    setenv("OMPI_MCA_btl_vader_backing_directory", folder, 0);
+    setenv("OMPI_MCA_btl_sm_backing_directory", folder, 0);
+}
+
+static void answer_interrupt(int number, siginfo_t *info, void *context) {
+    static const char answer[] = "\nStopping at the next step, to save. Ctrl-C again quits at once.\n";
+    const int error = errno;
+    if (info->si_code == SI_KERNEL && !ls_stop_signal())
+        (void)!write(STDERR_FILENO, answer, sizeof answer - 1);
+    librarys_interrupt.sa_sigaction(number, info, context);
+    errno = error;
+}
+
+bool ls_must_quit(void) {
+    struct sigaction action;
+    return ls_stop_signal() && sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
+}
+
+void ls_rank_start(bool can_stop) {
+    launch_time = time(NULL);
+    if (can_stop) ls_catch_stop_signals();
+    sigaction(SIGINT, NULL, &librarys_interrupt);
+    if (can_stop && librarys_interrupt.sa_handler != SIG_IGN) {
+        struct sigaction action = librarys_interrupt;
+        action.sa_sigaction = answer_interrupt;
+        sigaction(SIGINT, &action, NULL);
+    }
+    const sigset_t stops = ls_stop_signals(); /* the supervisor shields MPI's launcher from them */
+    sigprocmask(SIG_UNBLOCK, &stops, NULL);
+    join_supervisor();
+}
+
+static int exit_status_of(ls_status status) {
+    return status == LS_ERR_INPUT ? LS_EXIT_BAD_INPUT : EXIT_FAILURE;
+}
+
+/* With a supervisor, the status goes to it alone. MPI's launcher would take it for a crash, and now and then
+ * loses it. */
+int ls_rank_conclude(ls_status status, int exit_status_if_ok, bool is_first_rank) {
+    const int exit_status = status == LS_OK ? exit_status_if_ok : exit_status_of(status);
+    if (is_first_rank && status != LS_OK) ls_print_error(ls_last_error());
+    if (!ls_is_launched_rank()) return exit_status;
+    ls_report_send(supervisor, LS_REPORT_ENDED, exit_status, "");
+    return EXIT_SUCCESS;
+}
+
+int ls_rank_fail_to_join(ls_status status) {
+    const size_t rank = ls_launcher_rank();
+    if (status != LS_ERR_COMM && !ls_is_launched_rank()) return ls_rank_conclude(status, 0, rank == 0);
+    ls_rank_break_off(NULL, status, ls_last_error(),
+                      rank == 0   ? LS_VOICE_SPEAKER
+                      : rank == 1 ? LS_VOICE_STAND_IN
+                                  : LS_VOICE_SILENT);
+}
+
+/* A launcher ends all ranks when one exits. So each waits for those that should speak before it. */
+_Noreturn void ls_rank_break_off(void *context, ls_status status, const char *message, ls_voice voice) {
+    static const unsigned turns[] = {[LS_VOICE_SPEAKER] = 0, [LS_VOICE_STAND_IN] = 2, [LS_VOICE_SILENT] = 3};
+    enum { LAST_RESORT = 5 }; /* seconds, should the output be blocked */
+    (void)context;
+    signal(SIGTERM, SIG_DFL); /* there is nothing to save any more */
+    alarm(LAST_RESORT);
+    if (ls_is_launched_rank()) {
+        ls_report_send(supervisor, LS_REPORT_FAILED, exit_status_of(status), message);
+        voice = LS_VOICE_SILENT;
+    }
+    for (unsigned left = turns[voice]; left;)
+        left = sleep(left);
+    if (voice != LS_VOICE_SILENT) {
+        flockfile(stderr);
+        ls_release_messages(false);
+        ls_print_error(message);
+    }
+    _exit(exit_status_of(status));
+}

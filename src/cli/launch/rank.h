@@ -1,0 +1,23 @@
+/* This process as one rank of a job: its signals, its supervisor if it has one, and its end. */
+#ifndef LS_CLI_RANK_H
+#define LS_CLI_RANK_H
+
+#include "lockstep/world.h"
+
+/* Call it first. With `can_stop`, signals ask for a checkpoint instead of ending the process. */
+void ls_rank_start(bool can_stop);
+
+/* Whether a second Ctrl-C has come, and waits only for SIGINT to be unblocked to end this process. */
+bool ls_must_quit(void);
+
+/* The job has ended on all ranks with this outcome. The first says what went wrong, if anything. Returns what
+ * main() should. */
+int ls_rank_conclude(ls_status status, int exit_status_if_ok, bool is_first_rank);
+
+/* The same when there never was a world. */
+int ls_rank_fail_to_join(ls_status status);
+
+/* An ls_failure_handler. */
+_Noreturn void ls_rank_break_off(void *context, ls_status status, const char *message, ls_voice voice);
+
+#endif
