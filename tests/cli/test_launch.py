@@ -2,64 +2,53 @@
 
 import os
 import pty
-import signal
 import subprocess
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from program import PROGRAM, TIMEOUT, run, summary, under_mpiexec
+from jobs import ENDLESS, Job, environment_of
+from program import PROGRAM, refusal, run, summary, under_mpiexec
 
 
-def descendants(pid):
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            if int(stat.read_text().rpartition(")")[2].split()[1]) == pid:
-                found += [int(stat.parent.name), *descendants(int(stat.parent.name))]
-    return found
+def test_two_jobs_share_no_file_and_are_bound_to_no_core(work):
+    cores = os.sched_getaffinity(0)
+    command = ["train", "config.yaml", *ENDLESS, "--ranks=2"]
+    crowded = Job(*command, "--out=a", f"--threads={len(cores)}")
+    with crowded, Job(*command, "--out=b", env={"OMP_WAIT_POLICY": "active"}) as other:
+        for job, policy in [(crowded, "passive"), (other, "active")]:
+            for pid in job.await_epoch().values():
+                assert os.sched_getaffinity(pid) == cores
+                assert environment_of(pid)["OMP_WAIT_POLICY"] == policy
+        assert crowded.files.isdisjoint(other.files)
+        crowded.process.kill()
+        crowded.end(None)
+        other.process.terminate()
+        other.end(75)
 
 
-def is_running(pid):
-    with suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    return False
+@pytest.mark.parametrize(
+    ("option", "expected"),
+    [
+        ("--timeout=0", "seconds above 0"),
+        ("--timeout=nan", "seconds above 0"),
+        ("--restarts=-1", "from 0 to"),
+        ("--launcher=mpirun", "needs --ranks"),
+    ],
+)
+def test_bad_options_of_the_launch_are_refused(option, expected, work):
+    assert expected in refusal("train", "config.yaml", option)
 
 
-@pytest.fixture
-def endless(work):
-    """A run on two ranks that has finished an epoch, and the processes below it."""
-    command = [PROGRAM, "train", "config.yaml", "trainer.max_epochs=-1", "~trainer.callbacks", "--ranks=2"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert any(line.startswith("    0 ") for line in process.stdout)
-            below = descendants(process.pid)
-            assert len(below) >= 3
-            yield process, below
-        finally:
-            process.terminate()
+def test_restarts_are_refused_under_another_launcher(work):
+    job = run("train", "config.yaml", "--restarts=1", **under_mpiexec(2))
+    assert job.stdout.count("rank ended with 2") == 2
+    assert job.stderr.count("--ranks 2 --launcher mpirun") == 1
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_signal_leaves_no_process_behind(number, endless):
-    process, below = endless
-    process.send_signal(number)
-    process.communicate(timeout=TIMEOUT)
-    assert process.returncode == -number
-    deadline = time.monotonic() + (TIMEOUT if number == signal.SIGKILL else 0)
-    while any(map(is_running, below)):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def test_a_killed_rank_ends_the_run_with_status_1(endless):
-    process, below = endless
-    os.kill(below[-1], signal.SIGKILL)
-    _, messages = process.communicate(timeout=TIMEOUT)
-    assert process.returncode == 1
-    assert "lockstep: error" in messages
-    assert not any(map(is_running, below))
+def test_a_launcher_that_fails_is_named(work):
+    job = run("train", "config.yaml", "--ranks=2", "--launcher=false", status=1)
+    assert "false ended with status 1" in job.stderr
 
 
 def test_arguments_reach_the_ranks_as_typed(work):
