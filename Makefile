@@ -76,12 +76,15 @@ test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the com
 	@$(call cmake_build,mpich,build/mpich,mpi_tests lockstep_cli)
 	@$(call run_ctest,build/mpich/tests/mpi,1)
 	@tests/mpi/same_model.sh build/mpich/lockstep "--ranks 2"
+	@$(TOOLS) LOCKSTEP=build/mpich/lockstep MPIEXEC=mpiexec.mpich .tools/venv/bin/python -m pytest \
+		$(addprefix tests/cli/test_,launch.py signals.py faults.py) $(PYTEST_ARGS)
 
-test-cluster: ## Run the MPI tests and the command on two nodes made of network namespaces
+test-cluster: ## Run the MPI tests and the command on two nodes made of network namespaces, and under a private Slurm
 	@$(SETUP) cluster
 	@$(call cmake_build,cluster,build/cluster,mpi_tests lockstep_cli)
 	@$(call run_ctest,build/cluster/tests/mpi,1)
 	@tests/mpi/same_model.sh build/cluster/lockstep "" scripts/two_nodes.sh -n 3
+	@$(TOOLS) LOCKSTEP=build/cluster/lockstep .tools/venv/bin/python -m pytest tests/cluster $(PYTEST_ARGS)
 
 test-neon: ## Cross-compile for Arm, and check under qemu that NEON gives this machine's bytes
 	@$(SETUP) neon

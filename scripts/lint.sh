@@ -37,7 +37,7 @@ check clang-format "$CLANG_FORMAT" --dry-run --Werror "${sources[@]}" "${headers
 check "ruff check" $venv/ruff check --quiet
 check "ruff format" $venv/ruff format --quiet --diff
 check mypy $venv/mypy --no-error-summary .
-check shellcheck shellcheck .ci/run {.ci,scripts,tests,examples,bench}/**/*.sh
+check shellcheck shellcheck .ci/run {.ci,scripts,tests,examples,bench}/**/*.sh examples/slurm/*.sbatch
 check layers $venv/python scripts/check_layers.py
 check "public headers" public_headers_stand_alone
 check clang-tidy $venv/python scripts/tidy.py "${sources[@]}"

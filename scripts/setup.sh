@@ -30,6 +30,7 @@ git    | git                    | have git            | git                     
 mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
 nodes  | ip and tc              | have_iproute        | iproute2                     |
 nodes  | namespace tools        | have_unshare        | util-linux mount hostname    |
+nodes  | Slurm libraries        | have_slurm_libraries | liblz4-1 libnuma1 libpam0g libhwloc15 |
 neon   | a compiler for Arm     | have aarch64-linux-gnu-gcc | gcc-aarch64-linux-gnu libc6-dev-arm64-cross |
 neon   | an emulator of Arm     | have qemu-aarch64   | qemu-user                    |
 neon   | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 libgomp1:arm64 |
@@ -45,6 +46,7 @@ have_cxx() { "${CXX:-c++}" -x c++ -fsyntax-only - <<<'#include <cstddef>'; }
 have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have srun; }; }
 have_iproute() { PATH=$PATH:/usr/sbin:/sbin hash ip tc; }
 have_unshare() { hash unshare nsenter setpriv mount hostname; }
+have_slurm_libraries() { (($(PATH=$PATH:/usr/sbin:/sbin ldconfig -p | grep -Eo 'lib(lz4|numa|pam|hwloc)\.so' | sort -u | wc -l) == 4)); }
 have_lammps() { have_lib liblammps && have_lib fmt; }
 have_lib() { pkg-config --exists "$1"; }
 have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
@@ -164,14 +166,26 @@ python_packages() {
 system_only=false
 if [[ ${1:-} == --system ]]; then system_only=true && shift; fi
 
+# Unpacked, since installing them would set up system services. scripts/one_slurm.sh runs them.
+unpack_slurm() {
+    [[ -d .tools/slurm ]] && return
+    local package packages=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins)
+    say "unpacking into .tools/slurm: ${packages[*]}"
+    [[ $(apt-cache show slurmd 2>/dev/null) ]] || quietly apt-get update
+    (cd "$scratch" && quietly apt-get download "${packages[@]}")
+    for package in "$scratch"/*.deb; do dpkg-deb --extract "$package" "$scratch/slurm"; done
+    mkdir -p .tools
+    mv "$scratch/slurm" .tools/slurm
+}
+
 groups=build
 for job in "$@"; do
     case $job in
     build) ;;
     test) groups+="|test|python" ;;
     # Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were.
-    mpich) groups+="|test|mpich" ;;
-    cluster) groups+="|test|nodes" ;;
+    mpich) groups+="|test|python|mpich" ;;
+    cluster) groups+="|test|python|nodes" ;;
     neon) groups+="|neon" ;;
     fuzz) groups+="|test|fuzz" ;;
     python | bench) groups+="|python" ;;
@@ -192,7 +206,11 @@ if $system_only; then exit; fi
 
 for job in "$@"; do
     case $job in
-    python | package) python_packages .tools/venv scripts/requirements-test.txt ;;
+    python | package | mpich) python_packages .tools/venv scripts/requirements-test.txt ;;
+    cluster)
+        python_packages .tools/venv scripts/requirements-test.txt
+        unpack_slurm
+        ;;
     test)
         python_packages .tools/venv scripts/requirements-test.txt
         python_packages .tools/venv scripts/requirements-torch.txt

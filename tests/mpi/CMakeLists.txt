@@ -21,6 +21,9 @@ find_package(MPI REQUIRED COMPONENTS C)
 add_executable(test_mpi_world test_world.c)
 target_link_libraries(test_mpi_world PRIVATE lockstep_engine_parts lockstep_world_cases MPI::MPI_C)
 
+add_executable(faulty_ranks faulty_ranks.c)
+target_link_libraries(faulty_ranks PRIVATE lockstep)
+
 add_executable(test_mpi_ranks test_ranks.c)
 target_link_libraries(test_mpi_ranks PRIVATE lockstep_toy)
 
