@@ -34,14 +34,12 @@ training_module:
     _target_: nequip.train.EnergyForceMetrics
     coeffs: {per_atom_energy_mae: 1.0, forces_mae: 1.0}
   test_metrics: ${training_module.val_metrics}
-  optimizer:
-    _target_: nequip.train.MuonWithAuxAdam
-    param_groups: {_target_: nequip.model.MuonParamGroups, muon: {}, adam: {}}
+  optimizer: {_target_: torch.optim.Adam}
   lr_scheduler:
     interval: step
     scheduler:
       _target_: torch.optim.lr_scheduler.OneCycleLR
-      max_lr: [0.02, 0.01]
+      max_lr: 0.02
       total_steps: ${steps}
       pct_start: 0.02
       final_div_factor: 100
