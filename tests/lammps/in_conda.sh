@@ -8,10 +8,12 @@ conda=$PWD/.tools/lammps/conda wheel=$PWD/.tools/lammps/wheel python=.tools/venv
 [[ -x $conda/bin/lmp ]] ||
     "${MAMBA_EXE:-micromamba}" create -y -q -p "$conda" --override-channels -c conda-forge 'lammps=2025.07.22=cpu*openmpi*'
 [[ -d $wheel/lammps ]] || $python -m pip install -q --no-deps --target "$wheel" lammps==2025.7.22.4.0
+headers=$wheel/lammps/include/lammps
+echo '#define LAMMPS_VERSION "22 Jul 2025"' >"$headers/version.h" # only a source tree has this one
 
 cmake -S lammps -B build/lammps-conda -DCMAKE_PREFIX_PATH="$PWD/build/installed" \
-    -DLAMMPS_DIR="$wheel/lammps/cmake/LAMMPS" -DMPI_CXX_COMPILER="$conda/bin/mpicxx"
-cmake --build build/lammps-conda --parallel --target lockstepplugin
+    -DLAMMPS_HEADERS="$headers" -DMPI_CXX_COMPILER="$conda/bin/mpicxx"
+cmake --build build/lammps-conda --parallel
 
 LAMMPS=$conda/bin/lmp MPIEXEC=$conda/bin/mpiexec LAMMPS_PLUGIN_PATH=$PWD/build/lammps-conda \
     $python -m pytest tests/lammps "$@"
