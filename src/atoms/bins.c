@@ -1,100 +1,149 @@
+/* Points are compared in whole ticks of a bin's side, modulo 2^32, several at a time. That can only let too
+ * many through, so it has no bearing on the pairs. */
 #include "atoms/bins.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 
 enum {
-    FEW_POINTS = 640, /* up to here, trying every pair is quicker than binning */
-    FEW_NEAR = 128,   /* and up to here, ranking is quicker than qsort() */
+    FEW_POINTS = 1024, /* up to here, trying every pair is quicker than binning */
+    FEW_NEAR = 128,    /* and up to here, ranking is quicker than qsort() */
+    TICK_BITS = 14,
+    REACH_TICKS = (1 << TICK_BITS) + 2, /* rounding down adds less than sqrt(3) to a distance */
+    LANES = 4,
+    CHUNK = 32, /* the bits of a mask */
 };
 
-typedef struct ls_binned_point {
-    double position[3];
-    uint32_t index;
-    uint32_t row; /* tells apart the nine rows around a bin, which may share buckets */
-} binned_point;
+/* The table's columns. ROW tells apart the nine rows of bins around a bin, which may share buckets. */
+enum { X, Y, Z, INDEX, ROW, COLUMNS };
+
+typedef uint32_t words __attribute__((vector_size(4 * LANES)));
+typedef int32_t integers __attribute__((vector_size(4 * LANES)));
+typedef float floats __attribute__((vector_size(4 * LANES)));
 
 typedef struct {
-    uint32_t x, y, z; /* modulo 2^32 */
-} bin;
+    uint32_t ticks[3], bin[3];
+} place;
 
-static inline bin bin_of(const ls_points *points, const double position[3]) {
-    const double per_length = 1 / points->reach;
-    uint32_t along[3];
-    for (int c = 0; c < 3; c++)
-        along[c] = (uint32_t)(int64_t)floor(position[c] * per_length);
-    return (bin){along[0], along[1], along[2]};
+static inline place place_of(const ls_points *points, size_t index) {
+    const double per_length = (1 << TICK_BITS) / points->reach;
+    place at;
+    for (int c = 0; c < 3; c++) {
+        const double along = points->items[index].position[c] * per_length;
+        const int64_t truncated = (int64_t)along;
+        const uint64_t ticks = (uint64_t)(truncated - (along < (double)truncated));
+        at.ticks[c] = (uint32_t)ticks;
+        at.bin[c] = (uint32_t)(ticks >> TICK_BITS);
+    }
+    return at;
 }
 
-static inline uint32_t row_of(bin at) {
-    return at.y << 16 | (at.z & 0xffff);
+static inline uint32_t row_of(uint32_t y, uint32_t z) {
+    return y << 16 | (z & 0xffff);
 }
 
 /* Bins along x get consecutive buckets, so that three of them are searched as one run. */
-static inline uint32_t bucket_of(const ls_bins *bins, bin at) {
-    const uint64_t row = at.y * 0xc13fa9a902a6328fU + at.z * 0x91e10da5c79e7b1dU;
-    return ((uint32_t)((row >> 32) * bins->bucket_count >> 32) + at.x) & (bins->bucket_count - 1);
+static inline uint32_t bucket_of(const ls_bins *bins, uint32_t x, uint32_t y, uint32_t z) {
+    const uint64_t row = y * 0xc13fa9a902a6328fU + z * 0x91e10da5c79e7b1dU;
+    return ((uint32_t)((row >> 32) * bins->bucket_count >> 32) + x) & (bins->bucket_count - 1);
+}
+
+/* A column is padded, so that a chunk may start at any point. */
+static inline uint32_t *column(const ls_bins *bins, size_t which) {
+    return bins->table + which * (bins->points->count + CHUNK);
+}
+
+static inline void store(ls_bins *bins, size_t slot, size_t index, const place *at, uint32_t row) {
+    const uint32_t entry[COLUMNS] = {at->ticks[0], at->ticks[1], at->ticks[2], (uint32_t)index, row};
+    for (size_t which = 0; which < COLUMNS; which++)
+        column(bins, which)[slot] = entry[which];
+}
+
+static ls_status sort_into_buckets(ls_bins *bins) {
+    const ls_points *points = bins->points;
+    for (bins->bucket_count = 4; bins->bucket_count < points->count && bins->bucket_count < 1U << 31;)
+        bins->bucket_count *= 2;
+    const size_t start_count = (size_t)bins->bucket_count + 2;
+    LS_CHECK(LS_RESERVE(bins->starts, bins->start_capacity, start_count));
+    memset(bins->starts, 0, start_count * sizeof *bins->starts);
+    for (size_t index = 0; index < points->count; index++) {
+        const place at = place_of(points, index);
+        bins->starts[(size_t)bucket_of(bins, at.bin[0], at.bin[1], at.bin[2]) + 2]++;
+    }
+    for (size_t bucket = 0; bucket < bins->bucket_count; bucket++)
+        bins->starts[bucket + 2] += bins->starts[bucket + 1];
+    for (size_t index = 0; index < points->count; index++) {
+        const place at = place_of(points, index);
+        const size_t slot = bins->starts[(size_t)bucket_of(bins, at.bin[0], at.bin[1], at.bin[2]) + 1]++;
+        store(bins, slot, index, &at, row_of(at.bin[1], at.bin[2]));
+    }
+    return LS_OK;
 }
 
 ls_status ls_bins_fill(ls_bins *bins, const ls_points *points) {
     bins->points = points;
     bins->bucket_count = 0;
-    if (points->count <= FEW_POINTS) return LS_OK;
-    for (bins->bucket_count = 4; bins->bucket_count < points->count && bins->bucket_count < 1U << 31;)
-        bins->bucket_count *= 2;
-    const size_t start_count = (size_t)bins->bucket_count + 2;
-    LS_CHECK(LS_RESERVE(bins->sorted, bins->sorted_capacity, points->count));
-    LS_CHECK(LS_RESERVE(bins->starts, bins->start_capacity, start_count));
-    memset(bins->starts, 0, start_count * sizeof *bins->starts);
-
-    for (size_t p = 0; p < points->count; p++)
-        bins->starts[(size_t)bucket_of(bins, bin_of(points, points->items[p].position)) + 2]++;
-    for (size_t bucket = 0; bucket < bins->bucket_count; bucket++)
-        bins->starts[bucket + 2] += bins->starts[bucket + 1];
-    for (size_t p = 0; p < points->count; p++) {
-        const double *position = points->items[p].position;
-        const bin at = bin_of(points, position);
-        bins->sorted[bins->starts[(size_t)bucket_of(bins, at) + 1]++] =
-            (binned_point){{position[0], position[1], position[2]}, (uint32_t)p, row_of(at)};
+    LS_CHECK(LS_RESERVE(bins->table, bins->table_capacity, COLUMNS * (points->count + CHUNK)));
+    for (size_t which = 0; which < COLUMNS; which++)
+        memset(column(bins, which) + points->count, 0, CHUNK * sizeof *bins->table);
+    if (points->count > FEW_POINTS) return sort_into_buckets(bins);
+    for (size_t index = 0; index < points->count; index++) {
+        const place at = place_of(points, index);
+        store(bins, index, index, &at, 0);
     }
     return LS_OK;
 }
 
-static inline bool is_near(const double centre[3], const double other[3], double reach_squared) {
-    const double x = other[0] - centre[0], y = other[1] - centre[1], z = other[2] - centre[2];
-    return x * x + y * y + z * z < reach_squared;
+static inline words load(const ls_bins *bins, size_t which, size_t slot) {
+    words loaded;
+    memcpy(&loaded, column(bins, which) + slot, sizeof loaded);
+    return loaded;
 }
 
-/* Both searches write every candidate and count only the hits, since a branch would be unpredictable. */
-static size_t search_all(const ls_points *points, uint32_t centre, uint32_t *restrict near) {
-    const double reach_squared = points->reach * points->reach;
+/* A bit for each slot of the chunk at `first`, set if it is within reach and its index is above `centre`. */
+static inline uint32_t near_in_chunk(const ls_bins *bins, size_t first, const place *at, uint32_t centre) {
+    words mask = {0}, bits = {1, 2, 4, 8};
+    for (size_t slot = first; slot < first + CHUNK; slot += LANES, bits <<= LANES) {
+        floats square = {0};
+        for (size_t c = X; c <= Z; c++) {
+            const floats along =
+                __builtin_convertvector((integers)(load(bins, c, slot) - at->ticks[c]), floats);
+            square += along * along;
+        }
+        mask |=
+            bits & (words)((square < (float)REACH_TICKS * REACH_TICKS) & (load(bins, INDEX, slot) > centre));
+    }
+    return mask[0] | mask[1] | mask[2] | mask[3];
+}
+
+/* Writes the indices of the near points of `row` in the slots from `first` to `end`, and returns how many. */
+static inline size_t search_run(const ls_bins *bins, size_t first, size_t end, const place *at,
+                                uint32_t centre, uint32_t row, uint32_t *restrict near) {
     size_t count = 0;
-    for (uint32_t p = centre + 1; p < points->count; p++) {
-        near[count] = p;
-        count += is_near(points->items[centre].position, points->items[p].position, reach_squared);
+    for (; first < end; first += CHUNK) {
+        uint32_t mask = near_in_chunk(bins, first, at, centre);
+        if (end - first < CHUNK) mask &= (1U << (end - first)) - 1;
+        for (; mask; mask &= mask - 1) {
+            const size_t slot = first + (size_t)__builtin_ctz(mask);
+            near[count] = column(bins, INDEX)[slot];
+            count += column(bins, ROW)[slot] == row;
+        }
     }
     return count;
 }
 
-static size_t search_around(const ls_bins *bins, uint32_t centre, uint32_t *restrict near) {
-    const double *position = bins->points->items[centre].position;
-    const double reach_squared = bins->points->reach * bins->points->reach;
-    const bin middle = bin_of(bins->points, position);
+static size_t search_around(const ls_bins *bins, const place *at, uint32_t centre, uint32_t *near) {
     size_t count = 0;
-    for (uint32_t k = 0; k < 9; k++)
+    for (uint32_t k = 0; k < 9; k++) {
+        const uint32_t y = at->bin[1] + k % 3 - 1, z = at->bin[2] + k / 3 - 1;
         for (uint32_t x = 0, run; x < 3; x += run) {
-            const bin at = {middle.x + x - 1, middle.y + k % 3 - 1, middle.z + k / 3 - 1};
-            const uint32_t bucket = bucket_of(bins, at), row = row_of(at);
+            const uint32_t bucket = bucket_of(bins, at->bin[0] + x - 1, y, z);
             run = (uint32_t)ls_min_size(3 - x, bins->bucket_count - bucket);
-            const binned_point *end = bins->sorted + bins->starts[bucket + run];
-            for (const binned_point *p = bins->sorted + bins->starts[bucket]; p < end; p++) {
-                near[count] = p->index;
-                count +=
-                    is_near(position, p->position, reach_squared) & (p->index > centre) & (p->row == row);
-            }
+            count += search_run(bins, bins->starts[bucket], bins->starts[bucket + run], at, centre,
+                                row_of(y, z), near + count);
         }
+    }
     return count;
 }
 
@@ -114,22 +163,23 @@ static void sort_indices(uint32_t *indices, size_t count) {
     for (size_t n = 0; n < padded; n++)
         copy[n] = n < count ? indices[n] : UINT32_MAX;
     for (size_t n = 0; n < count; n++) {
-        uint32_t place = 0;
+        uint32_t rank = 0;
         for (size_t m = 0; m < padded; m++)
-            place += copy[m] < copy[n];
-        indices[place] = copy[n];
+            rank += copy[m] < copy[n];
+        indices[rank] = copy[n];
     }
 }
 
 size_t ls_bins_search(const ls_bins *bins, uint32_t centre, uint32_t *near) {
-    if (!bins->bucket_count) return search_all(bins->points, centre, near);
-    const size_t count = search_around(bins, centre, near);
+    const place at = place_of(bins->points, centre);
+    if (!bins->bucket_count) return search_run(bins, centre + 1, bins->points->count, &at, centre, 0, near);
+    const size_t count = search_around(bins, &at, centre, near);
     sort_indices(near, count);
     return count;
 }
 
 void ls_bins_release(ls_bins *bins) {
-    free(bins->sorted);
+    free(bins->table);
     free(bins->starts);
     *bins = (ls_bins){0};
 }

@@ -144,23 +144,30 @@ static ls_status update_candidates(job *work) {
     return remember(work);
 }
 
-/* Counts a block's pairs, and writes them to `pairs` unless that is NULL. */
-static inline ls_status measure(const job *work, block *found, ls_pair *restrict pairs) {
+static ls_status on_one_spot(const ls_pair *pair) {
+    return ls_fail(LS_ERR_INPUT, "atoms %d and %d are on the same spot%s", pair->first + 1, pair->second + 1,
+                   pair->shift[0] || pair->shift[1] || pair->shift[2] ? ", in different periodic images"
+                                                                      : "");
+}
+
+/* Counts a block's pairs, and writes the first `room` of them. The next is written whether or not it counts,
+ * since a branch on that would be unpredictable. */
+static inline ls_status measure(const job *work, block *found, ls_pair *pairs, size_t room) {
     const ls_frame frame = *work->frame;
     const double cutoff_squared = work->cutoff * work->cutoff;
     size_t count = 0;
+    ls_pair spare;
     for (size_t n = 0; n < found->count; n++) {
         const candidate *next = &found->candidates[n];
-        ls_pair pair = {next->first, next->second, .shift = {next->shift[0], next->shift[1], next->shift[2]}};
-        ls_pair_set_vector(&pair, &frame);
-        const double square = ls_dot3(pair.vector, pair.vector);
-        if (square < LS_MIN_DISTANCE * LS_MIN_DISTANCE)
-            return ls_fail(
-                LS_ERR_INPUT, "atoms %d and %d are on the same spot%s", pair.first + 1, pair.second + 1,
-                pair.shift[0] || pair.shift[1] || pair.shift[2] ? ", in different periodic images" : "");
-        if (square >= cutoff_squared) continue;
-        if (pairs) pairs[count] = pair;
-        count++;
+        ls_pair *pair = count < room ? &pairs[count] : &spare;
+        pair->first = next->first;
+        pair->second = next->second;
+        for (int k = 0; k < 3; k++)
+            pair->shift[k] = next->shift[k];
+        ls_pair_set_vector(pair, &frame);
+        const double square = ls_dot3(pair->vector, pair->vector);
+        if (square < LS_MIN_DISTANCE * LS_MIN_DISTANCE) return on_one_spot(pair);
+        count += square < cutoff_squared;
     }
     found->pair_count = count;
     return LS_OK;
@@ -168,13 +175,13 @@ static inline ls_status measure(const job *work, block *found, ls_pair *restrict
 
 static ls_status count_block(void *context, size_t index, __attribute__((unused)) size_t worker) {
     const job *work = context;
-    return measure(work, &work->list->scratch->blocks[index], NULL);
+    return measure(work, &work->list->scratch->blocks[index], NULL, 0);
 }
 
 static ls_status write_block(void *context, size_t index, __attribute__((unused)) size_t worker) {
     const job *work = context;
     block *found = &work->list->scratch->blocks[index];
-    return measure(work, found, work->list->pairs + found->first_pair);
+    return measure(work, found, work->list->pairs + found->first_pair, found->pair_count);
 }
 
 /* Threads count first, to learn where each block's pairs go. A lone one learns that as it writes. */
@@ -187,7 +194,7 @@ static ls_status list_pairs(job *work) {
         block *found = &list->scratch->blocks[index];
         found->first_pair = count;
         LS_CHECK(LS_RESERVE(list->pairs, list->capacity, count + found->count + 1));
-        if (!shared) LS_CHECK(write_block(work, index, 0));
+        if (!shared) LS_CHECK(measure(work, found, list->pairs + count, found->count));
         count += found->pair_count;
     }
     if (shared) LS_CHECK(ls_team_run(work->threads, work->block_count, write_block, work));

@@ -23,12 +23,16 @@ typedef struct {
 static inline void ls_pair_set_vector(ls_pair *pair, const ls_frame *frame) {
     const double *from = frame->positions + 3 * (size_t)pair->first,
                  *to = frame->positions + 3 * (size_t)pair->second;
-    for (int c = 0; c < 3; c++) {
-        double along = to[c] - from[c];
-        for (int k = 0; k < 3; k++)
-            if (frame->periodic[k]) along += pair->shift[k] * frame->cell[k][c];
-        pair->vector[c] = along;
+    double x = to[0] - from[0], y = to[1] - from[1], z = to[2] - from[2];
+    for (int k = 0; k < 3; k++) {
+        if (!frame->periodic[k]) continue;
+        x += pair->shift[k] * frame->cell[k][0];
+        y += pair->shift[k] * frame->cell[k][1];
+        z += pair->shift[k] * frame->cell[k][2];
     }
+    pair->vector[0] = x;
+    pair->vector[1] = y;
+    pair->vector[2] = z;
 }
 
 /* Zero it before the first use. Its memory is kept from one frame to the next. */
