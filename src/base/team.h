@@ -20,4 +20,30 @@ typedef ls_status (*ls_task)(void *context, size_t index, size_t worker);
  * and tasks above it may not have run. */
 ls_status ls_team_run(size_t threads, size_t count, ls_task task, void *context);
 
+/* A piece of a task. `worker` is below ls_team_size(), and no two running pieces of one task share one. */
+typedef void (*ls_piece)(void *context, size_t index, size_t worker);
+
+/* Runs pieces 0 to count - 1. Inside a task of ls_team_run(), threads that have run out of tasks take some;
+ * anywhere else, and inside a piece, the caller runs them all. Task 0 is always the calling thread's, so a
+ * team with one task is a caller with helpers. */
+void ls_team_share(size_t count, ls_piece piece, void *context);
+
+/* The same from outside a team. It suits even pieces that cannot fail, and that come again and again. */
+void ls_team_split(size_t threads, size_t count, ls_piece piece, void *context);
+
+/* For a loop that spins. */
+static inline void ls_relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* The threads of the team that the caller is in; 1 outside any. */
+size_t ls_team_size(void);
+
+/* How many of them would take pieces now. It may decide how work is cut, but never the arithmetic. */
+size_t ls_team_idle(void);
+
 #endif

@@ -12,13 +12,14 @@ set_source_files_properties(kernels/paths_high.c kernels/paths_low.c PROPERTIES
   COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:--param=max-combine-insns=2>")
 lockstep_kernels(potential kernels
   kernels/paths_high.c kernels/paths_low.c kernels/paths_looped.c
-  kernels/dense.c kernels/packing.c kernels/pointwise.c kernels/spline.c
+  kernels/dense.c kernels/packing.c kernels/pointwise.c kernels/sparse.c kernels/spline.c
   DEPENDS lockstep_generated)
 
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
-  bessel.c description.c direct.c evaluator.c geometry.c graph.c linear.c mlp.c model.c model_file.c operations.c radial.c
-  scratch.c spec.c spline_grid.c weights.c zbl.c
-  allegro/embedding.c allegro/network.c allegro/passes.c
-  nequip/equivariant.c nequip/layout.c nequip/network.c nequip/passes.c)
+  bessel.c chain.c description.c direct.c evaluator.c geometry.c gradients.c graph.c linear.c mlp.c model.c model_file.c
+  operations.c radial.c radial_pairs.c scratch.c spec.c spline_grid.c weights.c zbl.c
+  allegro/blocks.c allegro/embedding.c allegro/embedding_weights.c allegro/network.c allegro/passes.c
+  allegro/tensor_product.c
+  nequip/convolution.c nequip/equivariant.c nequip/gradients.c nequip/layout.c nequip/network.c nequip/work.c nequip/passes.c)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

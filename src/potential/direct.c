@@ -50,6 +50,6 @@ ls_status ls_direct_declare_per_type(ls_weights *weights, const char *name, size
     return LS_OK;
 }
 
-double *ls_direct_gradient(const ls_direct *direct, ls_gradients *gradients) {
+double *ls_direct_gradient(const ls_direct *direct, const ls_gradients *gradients) {
     return direct->trainable ? ls_gradient_of(gradients, direct->derived) : NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef LS_POTENTIAL_DIRECT_H
 #define LS_POTENTIAL_DIRECT_H
 
-#include "potential/weights.h"
+#include "potential/gradients.h"
 
 #define LS_SCALE_SHIFT_MODULE "per_type_energy_scale_shift"
 
@@ -22,6 +22,6 @@ ls_status ls_direct_declare_per_type(ls_weights *weights, const char *name, size
                                      ls_direct *out);
 
 /* Where a frame adds the gradient, or NULL if the tensor is fixed. */
-double *ls_direct_gradient(const ls_direct *direct, ls_gradients *gradients);
+double *ls_direct_gradient(const ls_direct *direct, const ls_gradients *gradients);
 
 #endif

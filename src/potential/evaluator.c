@@ -10,7 +10,8 @@
 struct ls_evaluator {
     const ls_model *model;
     ls_pool pool;
-    ls_gradients gradients; /* made when the first is asked for */
+    size_t threads;
+    bool forces_only;
 
     int32_t *types;
     size_t type_capacity;
@@ -24,8 +25,8 @@ struct ls_evaluator {
     ls_quantity outputs; /* the network's: channel 0 of each owned atom */
     double *atom_energies;
     double (*forces)[3], (*pair_gradients)[3];
-    size_t threads;
-    bool keeps;
+    ls_sloped *repulsions; /* [pairs], of ZBL */
+    ls_gradients gradients;
 };
 
 ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
@@ -34,7 +35,6 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     LS_CHECK(LS_ALLOC(evaluator, 1));
     evaluator->model = model;
     evaluator->threads = 1;
-    evaluator->keeps = true;
     evaluator->geometry = (ls_geometry){
         .graph = &evaluator->graph,
         .dtype = model->spec.dtype,
@@ -61,19 +61,26 @@ void ls_evaluator_destroy(ls_evaluator *evaluator) {
 }
 
 void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads) {
-    evaluator->threads = threads;
+    evaluator->threads = evaluator->neighbours.threads = threads;
 }
 
 void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep) {
-    evaluator->keeps = keep;
+    evaluator->forces_only = !keep;
+}
+
+static bool has_zbl(const ls_evaluator *evaluator) {
+    return evaluator->model->spec.zbl.units != LS_ZBL_NONE;
 }
 
 static void lay_out(void *context, ls_scratch *scratch) {
     ls_evaluator *evaluator = context;
     const ls_system *system = &evaluator->graph.system;
     const ls_layout layout = {scratch, evaluator->model->weights.kernels.element_size,
-                              scratch == &evaluator->for_gradient};
-    if (!layout.for_gradient) {
+                              scratch == &evaluator->for_gradient, evaluator->forces_only};
+    if (layout.for_gradient) {
+        evaluator->gradients = ls_gradients_lay_out(&evaluator->model->weights, scratch);
+    } else {
+        LS_TAKE(scratch, evaluator->repulsions, has_zbl(evaluator) ? evaluator->graph.pair_count : 0);
         LS_TAKE(scratch, evaluator->atom_energies, system->owned_count);
         LS_TAKE(scratch, evaluator->forces, system->atom_count);
         LS_TAKE(scratch, evaluator->pair_gradients, evaluator->graph.pair_count);
@@ -100,13 +107,28 @@ static void run_network(ls_evaluator *evaluator, ls_pass pass, double factor) {
                              pass == LS_SECOND ? &evaluator->gradients : NULL);
 }
 
-static void add_zbl(ls_evaluator *evaluator, size_t p, double gradient[3]) {
-    const ls_graph_pair *pair = &evaluator->graph.pairs[p];
-    const ls_sloped energy = ls_zbl_edge(&evaluator->model->zbl, &evaluator->graph, p);
-    const double along = energy.slope / pair->length;
-    for (size_t side = 0; side < 2; side++) {
-        if (pair->edges[side] == LS_NO_EDGE) continue;
-        evaluator->atom_energies[pair->atoms[side]] += energy.value;
+static void measure_pairs(void *context, size_t block, size_t worker) {
+    (void)worker;
+    const ls_evaluator *evaluator = context;
+    const ls_rows pairs = ls_pair_block(&evaluator->graph, block);
+    for (size_t p = pairs.first; p < pairs.first + pairs.count; p++)
+        ls_geometry_evaluate(&evaluator->geometry, p);
+    if (has_zbl(evaluator))
+        ls_zbl_edges(&evaluator->model->zbl, &evaluator->graph, pairs.first, pairs.count,
+                     evaluator->repulsions + pairs.first);
+}
+
+static void find_pair_gradients(void *context, size_t block, size_t worker) {
+    (void)worker;
+    const ls_evaluator *evaluator = context;
+    const ls_rows pairs = ls_pair_block(&evaluator->graph, block);
+    for (size_t p = pairs.first; p < pairs.first + pairs.count; p++) {
+        double *gradient = evaluator->pair_gradients[p];
+        ls_geometry_pair_gradient(&evaluator->geometry, p, gradient);
+        if (!has_zbl(evaluator)) continue;
+        const ls_graph_pair *pair = &evaluator->graph.pairs[p];
+        const int edges = (pair->edges[0] != LS_NO_EDGE) + (pair->edges[1] != LS_NO_EDGE);
+        const double along = edges * evaluator->repulsions[p].slope / pair->length;
         for (size_t d = 0; d < 3; d++)
             gradient[d] += along * pair->vector[d];
     }
@@ -119,9 +141,10 @@ static void add_pairs(ls_evaluator *evaluator, ls_prediction *prediction) {
     memset(evaluator->forces, 0, graph->system.atom_count * sizeof *evaluator->forces);
     for (size_t p = 0; p < graph->pair_count; p++) {
         const ls_graph_pair *pair = &graph->pairs[p];
-        double *gradient = evaluator->pair_gradients[p];
-        ls_geometry_pair_gradient(&evaluator->geometry, p, gradient);
-        if (evaluator->model->spec.zbl.units != LS_ZBL_NONE) add_zbl(evaluator, p, gradient);
+        const double *given = evaluator->pair_gradients[p], gradient[3] = {given[0], given[1], given[2]};
+        for (size_t side = 0; side < 2 && has_zbl(evaluator); side++)
+            if (pair->edges[side] != LS_NO_EDGE)
+                evaluator->atom_energies[pair->atoms[side]] += evaluator->repulsions[p].value;
         for (size_t d = 0; d < 3; d++) {
             evaluator->forces[pair->atoms[0]][d] += gradient[d];
             evaluator->forces[pair->atoms[1]][d] -= gradient[d];
@@ -137,15 +160,36 @@ static void add_pairs(ls_evaluator *evaluator, ls_prediction *prediction) {
         }
 }
 
-static ls_status evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
-                                 ls_prediction *prediction) {
+/* What a public call was given. */
+typedef struct {
+    ls_evaluator *evaluator;
+    const ls_system *system;
+    ls_prediction *prediction;
+    const ls_loss_slopes *slopes;
+} call;
+
+/* With one thread it stays in the caller's team, whose idle threads then help. */
+static ls_status run_call(call *given, ls_task task) {
+    if (given->evaluator->threads > 1) return ls_team_run(given->evaluator->threads, 1, task, given);
+    const fenv_t modes = ls_float_modes_enter();
+    const ls_status status = task(given, 0, 0);
+    ls_float_modes_leave(&modes);
+    return status;
+}
+
+static ls_status evaluate_system(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    const call *given = context;
+    ls_evaluator *evaluator = given->evaluator;
+    const ls_system *system = given->system;
+    ls_prediction *prediction = given->prediction;
     const ls_model *model = evaluator->model;
     LS_CHECK(ls_graph_build(&evaluator->graph, &model->spec, system));
     LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out, evaluator));
-    evaluator->volume = volume;
-
-    ls_geometry_evaluate(&evaluator->geometry);
+    const size_t blocks = ls_pair_block_count(&evaluator->graph);
+    ls_team_share(blocks, measure_pairs, evaluator);
     run_network(evaluator, LS_ADJOINT, 1);
+    ls_team_share(blocks, find_pair_gradients, evaluator);
 
     *prediction = (ls_prediction){.atom_energies = evaluator->atom_energies,
                                   .forces = (const double *)evaluator->forces};
@@ -162,10 +206,8 @@ static ls_status evaluate_system(ls_evaluator *evaluator, const ls_system *syste
 
 ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
                              ls_prediction *prediction) {
-    const fenv_t modes = ls_float_modes_enter();
-    const ls_status status = evaluate_system(evaluator, system, volume, prediction);
-    ls_float_modes_leave(&modes);
-    return status;
+    evaluator->volume = volume;
+    return run_call(&(call){evaluator, system, .prediction = prediction}, evaluate_system);
 }
 
 ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, const ls_neighbours *neighbours,
@@ -214,12 +256,16 @@ void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[
 }
 
 /* The reverse of add_pairs(): the loss's derivative by each pair's dE/dvector is that vector's tangent. */
-static void set_tangents(ls_evaluator *evaluator, const ls_loss_slopes *slopes) {
+static void set_tangents(void *context, size_t block, size_t worker) {
+    (void)worker;
+    const ls_evaluator *evaluator = ((const call *)context)->evaluator;
+    const ls_loss_slopes *slopes = ((const call *)context)->slopes;
+    const ls_rows pairs = ls_pair_block(&evaluator->graph, block);
     double strain[3][3] = {{0}};
     for (size_t d = 0; d < 3 && evaluator->volume > 0; d++)
         for (size_t e = 0; e < 3; e++)
             strain[d][e] = 0.5 * (slopes->stress[d][e] + slopes->stress[e][d]) / evaluator->volume;
-    for (size_t p = 0; p < evaluator->graph.pair_count; p++) {
+    for (size_t p = pairs.first; p < pairs.first + pairs.count; p++) {
         const ls_graph_pair *pair = &evaluator->graph.pairs[p];
         double tangent[3];
         for (size_t d = 0; d < 3; d++) {
@@ -246,18 +292,21 @@ static void add_scale_and_shift_gradients(ls_evaluator *evaluator, double by_ene
     }
 }
 
+static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    const call *given = context;
+    ls_evaluator *evaluator = given->evaluator;
+    LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out, evaluator));
+    ls_gradients_reset(&evaluator->gradients);
+    ls_team_share(ls_pair_block_count(&evaluator->graph), set_tangents, context);
+    run_network(evaluator, LS_SECOND, given->slopes->energy);
+    add_scale_and_shift_gradients(evaluator, given->slopes->energy);
+    return LS_OK;
+}
+
 ls_status ls_evaluate_gradient(ls_evaluator *evaluator, const ls_loss_slopes *slopes,
                                const void *const **derived) {
-    if (!evaluator->gradients.touched)
-        LS_CHECK(ls_gradients_create(&evaluator->model->weights, &evaluator->pool, &evaluator->gradients));
-    LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out, evaluator));
-
-    const fenv_t modes = ls_float_modes_enter();
-    ls_gradients_reset(&evaluator->gradients);
-    set_tangents(evaluator, slopes);
-    run_network(evaluator, LS_SECOND, slopes->energy);
-    add_scale_and_shift_gradients(evaluator, slopes->energy);
-    ls_float_modes_leave(&modes);
+    LS_CHECK(run_call(&(call){evaluator, .slopes = slopes}, evaluate_gradient));
     *derived = evaluator->gradients.touched;
     return LS_OK;
 }

@@ -6,7 +6,7 @@
 #include "potential/model.h"
 #include "potential/system.h"
 
-/* One thread's working memory. It grows to the largest frame seen, and then allocates nothing. */
+/* One caller's working memory. It grows to the largest frame seen, and then allocates nothing. */
 typedef struct ls_evaluator ls_evaluator;
 
 /* The arrays belong to the evaluator, and last until its next frame. */
@@ -29,7 +29,8 @@ typedef struct {
 ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out);
 void ls_evaluator_destroy(ls_evaluator *evaluator);
 
-/* How many threads may share a frame, from the next one on; at first 1. It never changes a bit. */
+/* How many threads share a frame, from the next one on. It never changes a bit. With 1, as at first, a frame
+ * that is evaluated in a task of a team gets the help of that team's idle threads. */
 void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads);
 
 /* Whether ls_evaluate_gradient() may follow a frame; at first it may. If not, a frame takes less memory. */

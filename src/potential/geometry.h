@@ -3,6 +3,7 @@
 #define LS_POTENTIAL_GEOMETRY_H
 
 #include "potential/graph.h"
+#include "potential/irreps.h"
 #include "potential/operations.h"
 
 typedef struct {
@@ -10,12 +11,9 @@ typedef struct {
     const ls_graph *graph;
     ls_dtype dtype;
     size_t l_max;
-    const double *sender_scales; /* by type: multiplies the harmonics of the edges that it sends; or NULL */
 
-    ls_quantity harmonics; /* [edges], VALUE and TANGENT */
-    void *length_tangents; /* [pairs], in cutoffs */
-
-    /* The first harmonic is constant, so in these two its place holds the length in cutoffs. */
+    /* The first harmonic is constant, so but in its VALUE its place holds the length in cutoffs. */
+    ls_quantity harmonics;  /* [edges], VALUE and TANGENT */
     double *edge_adjoints;  /* [edges, harmonics]: a network adds dE/dY */
     double (*jacobians)[3]; /* [pairs, harmonics]: dY/dvector */
 } ls_geometry;
@@ -26,8 +24,8 @@ static inline size_t ls_harmonic_count(size_t l_max) {
 
 void ls_geometry_lay_out(ls_geometry *geometry, const ls_layout *layout);
 
-/* Sets the harmonics, and zeroes the edge adjoints. */
-void ls_geometry_evaluate(const ls_geometry *geometry);
+/* Sets the harmonics of a pair's edges, and zeroes their adjoints. */
+void ls_geometry_evaluate(const ls_geometry *geometry, size_t pair);
 
 /* dE/dvector of a pair, from its edges' adjoints. */
 void ls_geometry_pair_gradient(const ls_geometry *geometry, size_t pair, double gradient[3]);

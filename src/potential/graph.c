@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "potential/runs.h"
-
 typedef struct {
     ls_graph *graph;
     size_t most_pairs;
@@ -15,7 +13,6 @@ static void lay_out(void *context, ls_scratch *scratch) {
     ls_graph *graph = sizes->graph;
     LS_TAKE(scratch, graph->pairs, sizes->most_pairs);
     LS_TAKE(scratch, graph->lengths, sizes->most_pairs);
-    LS_TAKE(scratch, graph->by_type, graph->system.owned_count);
     ls_adjacency *sides[] = {&graph->by_receiver, &graph->by_sender};
     for (size_t side = 0; side < LS_COUNT(sides); side++) {
         LS_TAKE(scratch, sides[side]->starts, graph->system.atom_count + 2);
@@ -60,8 +57,10 @@ static void sort_edges(ls_graph *graph, ls_adjacency *adjacency, bool by_sender)
     for (size_t p = 0; p < graph->pair_count; p++)
         for (size_t side = 0; side < 2; side++)
             starts[graph->pairs[p].atoms[side ^ by_sender] + 2] += graph->pairs[p].edges[side] != LS_NO_EDGE;
-    for (size_t atom = 0; atom < graph->system.atom_count; atom++)
+    for (size_t atom = 0; atom < graph->system.atom_count; atom++) {
+        graph->most_links = ls_max_size(graph->most_links, (size_t)starts[atom + 2]);
         starts[atom + 2] += starts[atom + 1];
+    }
 
     for (size_t p = 0; p < graph->pair_count; p++) {
         ls_graph_pair *pair = &graph->pairs[p];
@@ -70,31 +69,24 @@ static void sort_edges(ls_graph *graph, ls_adjacency *adjacency, bool by_sender)
             const int32_t place = starts[pair->atoms[side ^ by_sender] + 1]++;
             if (!by_sender) pair->edges[side] = place;
             adjacency->links[place] =
-                (ls_link){pair->atoms[side ^ !by_sender], (int32_t)p, pair->edges[side]};
+                (ls_link){pair->atoms[side ^ !by_sender], (int32_t)(2 * p + side), pair->edges[side]};
         }
     }
 }
 
 ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_system *system) {
-    if (system->pair_count > INT32_MAX / 2)
+    if (system->pair_count > INT32_MAX / 4)
         return ls_fail(LS_ERR_INPUT, "%zu pairs of atoms are within the cutoff; the limit is %d",
-                       system->pair_count, INT32_MAX / 2);
+                       system->pair_count, INT32_MAX / 4);
     graph->system = *system;
     graph_sizes sizes = {graph, system->pair_count * (spec->has_pair_cutoffs ? 2 : 1)};
     LS_CHECK(ls_scratch_fit(&graph->scratch, lay_out, &sizes));
 
     collect_pairs(graph, spec);
+    graph->most_links = 0;
     sort_edges(graph, &graph->by_receiver, false);
     sort_edges(graph, &graph->by_sender, true);
-    for (size_t first = 0; first < system->owned_count; first += LS_BLOCK_ATOMS)
-        ls_sort_rows(system->types, first, ls_min_size(first + LS_BLOCK_ATOMS, system->owned_count),
-                     graph->by_type);
-
-    const int32_t *starts = graph->by_sender.starts;
-    graph->edge_count = (size_t)starts[system->atom_count];
-    graph->most_sent = 0;
-    for (size_t atom = 0; atom < system->atom_count; atom++)
-        graph->most_sent = ls_max_size(graph->most_sent, (size_t)(starts[atom + 1] - starts[atom]));
+    graph->edge_count = (size_t)graph->by_sender.starts[system->atom_count];
     return LS_OK;
 }
 

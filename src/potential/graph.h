@@ -2,13 +2,18 @@
 #ifndef LS_POTENTIAL_GRAPH_H
 #define LS_POTENTIAL_GRAPH_H
 
-#include "potential/kernels/paths.h"
+#include "potential/kernels/views.h"
 #include "potential/scratch.h"
+#include "potential/spec.h"
 #include "potential/system.h"
 
-/* Stages work on blocks of this many atoms, and weight gradients add the blocks in order. So the size is part
- * of the arithmetic, and must not depend on the launch. */
-enum { LS_BLOCK_ATOMS = 32, LS_NO_EDGE = -1 };
+/* Threads take pairs this many at a time. */
+enum { LS_PAIR_BLOCK = 64, LS_NO_EDGE = -1 };
+
+/* An edge, seen from one of its ends. `half` is twice its pair, plus its place among the pair's edges. */
+typedef struct {
+    int32_t other, half, edge;
+} ls_link;
 
 /* The edges between two atoms that share a cutoff, and so a radial weight. */
 typedef struct {
@@ -31,12 +36,19 @@ typedef struct {
     ls_graph_pair *pairs;
     double *lengths;                     /* [pairs], in cutoffs */
     ls_adjacency by_receiver, by_sender; /* edges are numbered in the first's order */
-    size_t most_sent;                    /* edges from one atom */
-    int32_t *by_type;                    /* the owned atoms, each block sorted by type */
+    size_t most_links;                   /* of one atom, in either */
     ls_scratch scratch;
 } ls_graph;
 
 ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_system *system);
 void ls_graph_release(ls_graph *graph);
+
+static inline size_t ls_pair_block_count(const ls_graph *graph) {
+    return ls_divide_up(graph->pair_count, LS_PAIR_BLOCK);
+}
+
+static inline ls_rows ls_pair_block(const ls_graph *graph, size_t block) {
+    return ls_block_of_rows(graph->pair_count, LS_PAIR_BLOCK, block);
+}
 
 #endif

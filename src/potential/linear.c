@@ -53,10 +53,14 @@ ls_status ls_packing_add(ls_weights *weights, ls_packing *packing, ls_cut cut, l
     return LS_OK;
 }
 
+ls_status ls_packed_alloc(ls_weights *weights, const ls_packing *packing, ls_packed *packed) {
+    LS_CHECK(ls_weights_alloc(weights, packing->size, &packed->weights));
+    return ls_weights_alloc(weights, packing->size, &packed->transposed);
+}
+
 ls_status ls_packed_create(ls_weights *weights, const ls_packing *packing, const char *name,
                            ls_packed *packed) {
-    LS_CHECK(ls_weights_alloc(weights, packing->size, &packed->weights));
-    LS_CHECK(ls_weights_alloc(weights, packing->size, &packed->transposed));
+    LS_CHECK(ls_packed_alloc(weights, packing, packed));
     return ls_weights_add_derived(weights, name, weights->kernels.dtype, packing->size, &packed->derived);
 }
 
@@ -79,12 +83,11 @@ ls_status ls_linear_add_parameter(ls_weights *weights, ls_linear *linear, ls_ten
     return ls_weights_add_tensor(weights, request, &linear->parameters[linear->parameter_count++]);
 }
 
-ls_status ls_linear_add_table(ls_weights *weights, ls_linear *linear, ls_tensor_request request,
-                              ls_matrix *matrix) {
-    const ls_spans rows = ls_whole(request.rows), columns = ls_whole(request.columns);
-    const ls_cut cut = {linear->parameter_count, .stride = request.columns, .scale = 1, .rows = &rows,
-                        .columns = &columns};
-    LS_CHECK(ls_linear_add_parameter(weights, linear, request));
+ls_status ls_linear_add_cut(ls_weights *weights, ls_linear *linear, ls_model_tensor tensor, ls_cut cut,
+                            ls_matrix *matrix) {
+    linear->kernels = &weights->kernels;
+    cut.parameter = linear->parameter_count++;
+    linear->parameters[cut.parameter] = tensor;
     return ls_packing_add(weights, &linear->packing, cut, matrix);
 }
 

@@ -47,6 +47,9 @@ typedef struct {
 
 ls_status ls_packing_add(ls_weights *weights, ls_packing *packing, ls_cut cut, ls_matrix *matrix);
 
+/* Allocates a set that has no derived tensor. */
+ls_status ls_packed_alloc(ls_weights *weights, const ls_packing *packing, ls_packed *packed);
+
 /* Allocates a set, and adds its derived tensor to the open group. */
 ls_status ls_packed_create(ls_weights *weights, const ls_packing *packing, const char *name,
                            ls_packed *packed);
@@ -67,12 +70,12 @@ typedef struct {
     ls_model_tensor parameters[LS_MAX_GROUP_PARAMETERS];
 } ls_linear;
 
+/* Takes a declared tensor as the next parameter, and cuts a matrix from it. */
+ls_status ls_linear_add_cut(ls_weights *weights, ls_linear *linear, ls_model_tensor tensor, ls_cut cut,
+                            ls_matrix *matrix);
+
 /* Declares the next parameter, in the model's precision. */
 ls_status ls_linear_add_parameter(ls_weights *weights, ls_linear *linear, ls_tensor_request request);
-
-/* The same, and makes it a matrix as it is: a table to multiply one-hot rows with. */
-ls_status ls_linear_add_table(ls_weights *weights, ls_linear *linear, ls_tensor_request request,
-                              ls_matrix *matrix);
 
 /* Once all is added: makes it a weight group, which these two serve. */
 ls_status ls_linear_finish(ls_weights *weights, ls_linear *linear);

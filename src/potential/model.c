@@ -13,7 +13,7 @@ static ls_status build(ls_model *model) {
     ls_isa isa;
     LS_CHECK(ls_isa_choose(&isa));
     weights->kernels = ls_kernels_for(isa, spec->dtype);
-    if (spec->zbl.units != LS_ZBL_NONE) ls_zbl_init(&model->zbl, spec);
+    if (spec->zbl.units != LS_ZBL_NONE) ls_zbl_init(&model->zbl, spec, isa);
     model->architecture = spec->architecture == LS_ALLEGRO ? &ls_allegro_ops : &ls_nequip_ops;
     LS_CHECK(model->architecture->declare(weights, spec, &model->network));
     LS_CHECK(ls_direct_declare_per_type(weights, "scales", spec->type_count, &spec->scales, 1,

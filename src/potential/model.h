@@ -50,7 +50,7 @@ const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, 
 void ls_model_draw(ls_model *model, uint64_t seed);
 
 /* Makes a group's working weights. values[k] is the group's k-th parameter, and need not be the model's own
- * copy. No evaluation may be running. */
+ * copy; it must stay as it is while frames are evaluated. No evaluation may be running. */
 void ls_model_prepare(ls_model *model, size_t group, const void *const *values);
 
 /* Prepares every group from the model's own parameters. */

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-static const ls_view ones = {0};
-
 void *ls_take_reals(const ls_layout *layout, size_t count) {
     return ls_scratch_take(layout->scratch, count, layout->element_size);
 }
@@ -29,6 +27,12 @@ void ls_clear(ls_sweep sweep, const ls_quantity *quantity) {
     if (array) memset(array + sweep.rows.first * row_size, 0, sweep.rows.count * row_size);
 }
 
+void ls_add_matrix_gradient(ls_sweep sweep, ls_matrix matrix, ls_quantity in, ls_quantity out) {
+    const ls_view ins[2] = {ls_view_of(&in, LS_VALUE), ls_view_of(&in, LS_TANGENT)};
+    const ls_view outs[2] = {ls_view_of(&out, LS_SECOND), ls_view_of(&out, LS_ADJOINT)};
+    sweep.kernels->dense->add_outer(sweep.rows, sweep.gradient, matrix, ins, outs);
+}
+
 void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, ls_quantity in,
                      ls_quantity out, bool accumulate) {
     const ls_dense_kernels *dense = sweep.kernels->dense;
@@ -39,11 +43,7 @@ void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, 
     }
     if (x.data)
         dense->product(sweep.rows, x, y, packed->transposed, ls_matrix_transposed(matrix), accumulate);
-    if (sweep.pass == LS_SECOND) {
-        const ls_view ins[2] = {ls_view_of(&in, LS_VALUE), ls_view_of(&in, LS_TANGENT)};
-        const ls_view outs[2] = {y, ls_view_of(&out, LS_ADJOINT)};
-        dense->add_outer(sweep.rows, sweep.gradient, matrix, ins, outs);
-    }
+    if (sweep.pass == LS_SECOND && sweep.gradient) ls_add_matrix_gradient(sweep, matrix, in, out);
 }
 
 void ls_activation_lay_out(ls_activation *activation, const ls_layout *layout, size_t rows) {
@@ -58,40 +58,49 @@ void ls_apply_activation(ls_sweep sweep, const ls_activation *activation, ls_qua
     const ls_view slope = {.data = activation->slope, .row_stride = width};
     const ls_view curve = {.data = activation->curve, .row_stride = width};
     const ls_view x = ls_view_of(&in, sweep.pass), y = ls_view_of(&out, sweep.pass);
+    const ls_factors bent = {curve, ls_view_of(&in, LS_TANGENT)};
     if (sweep.pass == LS_VALUE)
         pointwise->activate(sweep.rows, width, activation->f, activation->gain, x, y, slope, curve);
     else if (sweep.pass == LS_TANGENT)
-        pointwise->multiply(sweep.rows, width, y, slope, x, ones, false);
+        pointwise->multiply(sweep.rows, width, y, (ls_factors[2]){{slope, x}}, false);
+    else if (sweep.pass == LS_ADJOINT)
+        pointwise->multiply(sweep.rows, width, x, (ls_factors[2]){{slope, y}}, false);
     else
-        pointwise->multiply(sweep.rows, width, x, slope, y, ones, false);
-    if (sweep.pass == LS_SECOND)
-        pointwise->multiply(sweep.rows, width, x, curve, ls_view_of(&in, LS_TANGENT),
-                            ls_view_of(&out, LS_ADJOINT), true);
+        pointwise->bend(sweep.rows, width, x, (ls_factors){slope, y}, bent, ls_view_of(&out, LS_ADJOINT));
 }
 
-/* result = a b, where `a` takes part in this pass and `b` is a value. The passes of a gradient differentiate
- * those of the forces, so they add the term in which `b` is the tangent. */
-static void product_rule(ls_sweep sweep, size_t width, const ls_quantity *result, const ls_quantity *a,
-                         const ls_quantity *b, bool accumulate) {
-    const ls_pointwise_kernels *pointwise = sweep.kernels->pointwise;
-    const ls_view out = ls_view_of(result, sweep.pass);
-    if (!out.data) return;
-    pointwise->multiply(sweep.rows, width, out, ls_view_of(a, sweep.pass), ls_view_of(b, LS_VALUE), ones,
-                        accumulate);
-    if (sweep.pass == LS_VALUE || sweep.pass == LS_ADJOINT || !b->data[LS_TANGENT]) return;
-    const ls_pass earlier = sweep.pass == LS_TANGENT ? LS_VALUE : LS_ADJOINT;
-    pointwise->multiply(sweep.rows, width, out, ls_view_of(a, earlier), ls_view_of(b, LS_TANGENT), ones,
-                        true);
+void ls_product_rule(ls_pass pass, const ls_quantity *a, const ls_quantity *b, ls_factors terms[2]) {
+    terms[0] = (ls_factors){ls_view_of(a, pass), ls_view_of(b, LS_VALUE)};
+    terms[1] = (ls_factors){0};
+    if (pass == LS_TANGENT || pass == LS_SECOND)
+        terms[1] = (ls_factors){ls_view_of(a, pass == LS_TANGENT ? LS_VALUE : LS_ADJOINT),
+                                ls_view_of(b, LS_TANGENT)};
 }
 
-void ls_apply_product(ls_sweep sweep, size_t width, ls_quantity a, ls_quantity b, ls_quantity out,
-                      bool accumulate) {
+static void multiply(ls_sweep sweep, size_t width, const ls_quantity *result, const ls_quantity *a,
+                     const ls_quantity *b) {
+    ls_factors terms[2];
+    ls_product_rule(sweep.pass, a, b, terms);
+    if (result->data[sweep.pass])
+        sweep.kernels->pointwise->multiply(sweep.rows, width, ls_view_of(result, sweep.pass), terms, false);
+}
+
+void ls_apply_product(ls_sweep sweep, size_t width, ls_quantity a, ls_quantity b, ls_quantity out) {
     if (ls_is_forward(sweep.pass)) {
-        product_rule(sweep, width, &out, &a, &b, accumulate);
+        multiply(sweep, width, &out, &a, &b);
     } else {
-        product_rule(sweep, width, &a, &out, &b, accumulate);
-        product_rule(sweep, width, &b, &out, &a, accumulate);
+        multiply(sweep, width, &a, &out, &b);
+        multiply(sweep, width, &b, &out, &a);
     }
+}
+
+void ls_apply_weights(ls_sweep sweep, size_t width, ls_quantity in, ls_quantity weights, ls_quantity out,
+                      bool accumulate) {
+    const bool forward = ls_is_forward(sweep.pass);
+    const ls_view result = ls_view_of(forward ? &out : &in, sweep.pass);
+    ls_factors terms[2];
+    ls_product_rule(sweep.pass, forward ? &in : &out, &weights, terms);
+    if (result.data) sweep.kernels->pointwise->weigh(sweep.rows, width, result, terms, accumulate);
 }
 
 void ls_apply_scaled(ls_sweep sweep, size_t width, double factor, ls_quantity in, ls_quantity out) {

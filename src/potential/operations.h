@@ -3,8 +3,8 @@
 #ifndef LS_POTENTIAL_OPERATIONS_H
 #define LS_POTENTIAL_OPERATIONS_H
 
+#include "potential/gradients.h"
 #include "potential/linear.h"
-#include "potential/scratch.h"
 
 static inline bool ls_is_forward(ls_pass pass) {
     return pass == LS_VALUE || pass == LS_TANGENT;
@@ -39,6 +39,7 @@ typedef struct {
     ls_scratch *scratch;
     size_t element_size;
     bool for_gradient;
+    bool forces_only; /* no gradient will follow */
 } ls_layout;
 
 void *ls_take_reals(const ls_layout *layout, size_t count);
@@ -55,12 +56,12 @@ typedef struct {
     const ls_kernels *kernels;
     ls_pass pass;
     ls_rows rows;
-    void *gradient; /* of the packed matrices in use; the SECOND pass adds to it */
+    void *gradient; /* of the packed matrices in use; unless it is NULL, the SECOND pass adds to it */
 } ls_sweep;
 
 /* `packed` is NULL for operations without weights, and `gradients` but in the SECOND pass. */
 static inline ls_sweep ls_sweep_of(const ls_kernels *kernels, ls_pass pass, ls_rows rows,
-                                   ls_gradients *gradients, const ls_packed *packed) {
+                                   const ls_gradients *gradients, const ls_packed *packed) {
     return (ls_sweep){kernels, pass, rows, packed ? ls_gradient_of(gradients, packed->derived) : NULL};
 }
 
@@ -71,6 +72,9 @@ void ls_clear(ls_sweep sweep, const ls_quantity *quantity);
  * written. */
 void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, ls_quantity in,
                      ls_quantity out, bool accumulate);
+
+/* Adds to the sweep's gradient, after a SECOND pass that had none. */
+void ls_add_matrix_gradient(ls_sweep sweep, ls_matrix matrix, ls_quantity in, ls_quantity out);
 
 /* out = gain f(in), for rows of scalars. */
 typedef struct {
@@ -83,9 +87,17 @@ typedef struct {
 void ls_activation_lay_out(ls_activation *activation, const ls_layout *layout, size_t rows);
 void ls_apply_activation(ls_sweep sweep, const ls_activation *activation, ls_quantity in, ls_quantity out);
 
-/* out = a b, channel by channel, with `accumulate` as above. Strides of 0 repeat a factor, or sum the result,
- * as the multiply kernel says. `b` may lack arrays, as above. */
-void ls_apply_product(ls_sweep sweep, size_t width, ls_quantity a, ls_quantity b, ls_quantity out,
+/* The terms of a b, where `a` takes part in the pass and `b` is a value. The passes of a gradient
+ * differentiate those of the forces, so they have a second term, in which `b` is the tangent. */
+void ls_product_rule(ls_pass pass, const ls_quantity *a, const ls_quantity *b, ls_factors terms[2]);
+
+/* out = a b, channel by channel. Strides of 0 repeat a factor, or sum the result, as the multiply kernel
+ * says. `b` may lack arrays, as above. */
+void ls_apply_product(ls_sweep sweep, size_t width, ls_quantity a, ls_quantity b, ls_quantity out);
+
+/* The same, where `weights` has one number for all of a component's channels. A reverse pass sets only `in`.
+ */
+void ls_apply_weights(ls_sweep sweep, size_t width, ls_quantity in, ls_quantity weights, ls_quantity out,
                       bool accumulate);
 
 /* out += factor in, for rows of one component. A reverse pass adds too. */

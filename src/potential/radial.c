@@ -2,75 +2,75 @@
 
 #include <string.h>
 
+#include "base/elementary.h"
 #include "potential/spline_grid.h"
 
-enum { CHUNK = 36 }; /* lengths that go through the network at a time, so that its arrays stay in cache */
+enum { PROBES = 6 }; /* intervals in which a table meets the network */
 
-/* The group's derived tensors. */
-enum { DERIVED_NETWORK, DERIVED_ROOTS, DERIVED_TABLES };
+static const size_t level_intervals[LS_TABLE_LEVELS] = {LS_COARSEST_TABLE, 96, 128, 192, 256, 384, 512,
+                                                        LS_FINEST_TABLE};
 
-struct ls_radial {
-    const ls_radial_family *family;
-    const ls_kernels *kernels;
-    ls_mlp mlp;
-    size_t width;  /* of the outputs, padded */
-    double *roots; /* as last prepared */
-
-    size_t level; /* the family's level count if there is no table */
-    void *table;
-
-    /* For prepare and pullback, which may run beside those of other groups. */
-    ls_radial_work work;
-    double *panel;
-    void *samples, *interpolated[2];
-    void *network_gradient;
-};
+/* For prepare and pullback, which may run beside those of other groups. */
+typedef struct ls_tabulation {
+    ls_radial_tape grid;                /* kept from prepare for the pullback */
+    ls_quantity bases[LS_TABLE_LEVELS]; /* which fixed roots never change */
+    bool has_basis[LS_TABLE_LEVELS];
+    ls_radial_tape probes;
+    void *samples, *interpolated[2], *network_gradient;
+    double *panel, *jumps;
+} tabulation;
 
 /* The network itself */
 
-static void lay_out_network(ls_radial_work *work, const ls_layout *layout, const ls_radial_family *family) {
-    ls_layout both = *layout; /* R' is a tangent, so the forces need those arrays too */
-    for (int half = 0; half < 2; half++) {
-        both.for_gradient = half;
-        ls_quantity_lay_out(&work->basis, &both, CHUNK, ls_padded(family->bessel.count));
-        ls_mlp_lay_out(&work->tape, &both, family->hidden, CHUNK);
-    }
-    if (!family->bessel.trainable) work->basis.data[LS_ADJOINT] = work->basis.data[LS_SECOND] = NULL;
+static ls_quantity lay_out_basis(ls_scratch *scratch, const ls_radial *radial, size_t rows) {
+    const ls_bessel *bessel = &radial->family->bessel;
+    ls_quantity basis = {.row_stride = ls_padded(bessel->count)};
+    for (ls_pass pass = 0; pass < LS_PASSES; pass++)
+        if (ls_is_forward(pass) || bessel->trainable)
+            basis.data[pass] =
+                ls_scratch_take(scratch, rows * basis.row_stride, radial->kernels->element_size);
+    return basis;
 }
 
-/* For at most CHUNK lengths. */
-static void forward_chunk(const ls_radial *radial, const ls_radial_work *work, const double *x, size_t count,
-                          ls_quantity out) {
-    ls_bessel_evaluate(&radial->family->bessel, radial->roots, radial->kernels->dtype, x, count,
-                       &work->basis);
+static void lay_out_hidden(ls_mlp_tape *tape, ls_scratch *scratch, const ls_radial *radial, size_t rows) {
+    for (int half = 0; half < 2; half++) { /* R' is a tangent, so the forces need those arrays too */
+        const ls_layout layout = {scratch, radial->kernels->element_size, .for_gradient = half};
+        ls_mlp_lay_out(tape, &layout, radial->family->hidden, rows);
+    }
+}
+
+void ls_radial_tape_lay_out(ls_radial_tape *tape, ls_scratch *scratch, const ls_radial *radial, size_t rows) {
+    tape->basis = lay_out_basis(scratch, radial, rows);
+    lay_out_hidden(&tape->hidden, scratch, radial, rows);
+}
+
+static void run_layers(const ls_radial *radial, const ls_radial_tape *tape, size_t count, ls_quantity out) {
     ls_sweep sweep = {radial->kernels, LS_VALUE, .rows = {.count = count, .components = 1}};
-    ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &out, false);
+    ls_apply_mlp(sweep, &radial->mlp, &tape->hidden, tape->basis, out);
     sweep.pass = LS_TANGENT;
-    ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &out, false);
+    ls_apply_mlp(sweep, &radial->mlp, &tape->hidden, tape->basis, out);
 }
 
-static void run_network(const ls_radial *radial, const ls_radial_work *work, const double *x, size_t count,
-                        ls_quantity out) {
-    for (size_t first = 0; first < count; first += CHUNK)
-        forward_chunk(radial, work, x + first, ls_min_size(CHUNK, count - first),
-                      ls_slice(out, first * radial->width, 0));
+static void set_basis(const ls_radial *radial, const ls_radial_tape *tape, const double *x, size_t count) {
+    ls_bessel_evaluate(&radial->family->bessel, radial->roots, radial->kernels->dtype, x, count,
+                       &tape->basis);
 }
 
-/* The hidden layers are computed again: that costs less than keeping them for every length. */
-static void reverse_network(const ls_radial *radial, const ls_radial_work *work, const double *x,
-                            size_t count, ls_quantity out, void *network_gradient, double *root_gradient) {
-    for (size_t first = 0; first < count; first += CHUNK) {
-        const size_t rows = ls_min_size(CHUNK, count - first);
-        const ls_quantity chunk = ls_slice(out, first * radial->width, 0);
-        forward_chunk(radial, work, x + first, rows, (ls_quantity){0});
-        ls_sweep sweep = {radial->kernels, LS_ADJOINT, {.count = rows, .components = 1}, network_gradient};
-        ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &chunk, false);
-        sweep.pass = LS_SECOND;
-        ls_apply_mlp(sweep, &radial->mlp, &work->tape, &work->basis, &chunk, false);
-        if (radial->family->bessel.trainable)
-            ls_bessel_add_gradient(&radial->family->bessel, radial->roots, radial->kernels->dtype, x + first,
-                                   rows, &work->basis, root_gradient);
-    }
+void ls_radial_forward(const ls_radial *radial, const ls_radial_tape *tape, const double *x, size_t count,
+                       ls_quantity out) {
+    set_basis(radial, tape, x, count);
+    run_layers(radial, tape, count, out);
+}
+
+void ls_radial_reverse(const ls_radial *radial, const ls_radial_tape *tape, const double *x, size_t count,
+                       ls_quantity out, void *network_gradient, double *root_gradient) {
+    ls_sweep sweep = {radial->kernels, LS_ADJOINT, {.count = count, .components = 1}, network_gradient};
+    ls_apply_mlp(sweep, &radial->mlp, &tape->hidden, tape->basis, out);
+    sweep.pass = LS_SECOND;
+    ls_apply_mlp(sweep, &radial->mlp, &tape->hidden, tape->basis, out);
+    if (radial->family->bessel.trainable)
+        ls_bessel_add_gradient(&radial->family->bessel, radial->roots, radial->kernels->dtype, x, count,
+                               &tape->basis, root_gradient);
 }
 
 /* Once a step */
@@ -81,25 +81,53 @@ static ls_quantity only(const ls_radial *radial, ls_pass pass, void *array) {
     return quantity;
 }
 
-/* Fits the table of a level, and returns whether it meets the tolerance. */
-static bool tabulate(ls_radial *radial, size_t level) {
-    const ls_spline_kernels *spline = radial->kernels->spline;
-    const ls_spline_grid *grid = &radial->family->grids[level];
-    run_network(radial, &radial->work, grid->points, ls_spline_coefficients(grid->intervals),
-                only(radial, LS_TANGENT, radial->table));
-    spline->fit(grid, radial->width, radial->table, radial->panel);
-
-    double error = 0, size = 0;
-    for (size_t first = 0; first < grid->intervals; first += CHUNK) {
-        const size_t rows = ls_min_size(CHUNK, grid->intervals - first);
-        forward_chunk(radial, &radial->work, radial->family->midpoints[level] + first, rows,
-                      only(radial, LS_TANGENT, radial->samples));
-        spline->interpolate(grid->intervals, radial->width, radial->table,
-                            radial->family->midpoint_stencils[level] + first, rows, radial->interpolated[0],
-                            radial->interpolated[1]);
-        spline->compare(radial->interpolated[1], radial->samples, rows * radial->width, &error, &size);
+/* An interval's error goes as the jumps at its ends, and is largest in its middle. The first two and the last
+ * two are fitted there, and have none. */
+static void find_roughest(const ls_radial *radial, const ls_spline_grid *grid, double x[PROBES]) {
+    double *roughness = radial->tabulation->jumps;
+    radial->kernels->spline->measure_jumps(grid->intervals, radial->width, radial->table, roughness);
+    for (size_t i = grid->intervals - 3; i >= 2; i--)
+        roughness[i] = (roughness[i - 1] + roughness[i]) / grid->stretches[i + 2];
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        size_t roughest = 2;
+        for (size_t i = 3; i + 2 < grid->intervals; i++)
+            if (roughness[i] > roughness[roughest]) roughest = i;
+        x[probe] = ls_spline_length(grid->intervals, (double)roughest + 0.5);
+        roughness[roughest] = -1;
     }
-    return error <= LS_TABLE_TOLERANCE * size;
+}
+
+/* Fits the table of the present level, and returns its error over what the tolerance allows. */
+static double tabulate(const ls_radial *radial) {
+    const ls_spline_kernels *spline = radial->kernels->spline;
+    const ls_spline_grid *grid = &radial->family->grids[radial->level];
+    const size_t points = ls_spline_coefficients(grid->intervals);
+    tabulation *work = radial->tabulation;
+    work->grid.basis = work->bases[radial->level];
+    if (!work->has_basis[radial->level]) set_basis(radial, &work->grid, grid->points, points);
+    work->has_basis[radial->level] = !radial->family->bessel.trainable;
+    run_layers(radial, &work->grid, points, only(radial, LS_TANGENT, radial->table));
+    const double allowed = LS_TABLE_TOLERANCE * spline->distance(radial->table, NULL, points * radial->width);
+    spline->fit(grid, radial->width, radial->table, work->panel);
+
+    double x[PROBES];
+    ls_stencil stencils[PROBES];
+    find_roughest(radial, grid, x);
+    ls_spline_locate(grid->intervals, x, PROBES, stencils);
+    ls_radial_forward(radial, &work->probes, x, PROBES, only(radial, LS_TANGENT, work->samples));
+    spline->interpolate(grid->intervals, radial->width, radial->table, stencils, (ls_rows){.count = PROBES},
+                        work->interpolated[0], work->interpolated[1]);
+    const double error = spline->distance(work->interpolated[1], work->samples, PROBES * radial->width);
+    return error > 0 ? error / allowed : 0;
+}
+
+/* The error falls as the sixth power of the intervals, so levels that are sure to fail can be passed over. */
+static size_t finer_level(size_t level, double excess) {
+    size_t next = level + 1;
+    while (next + 1 < LS_TABLE_LEVELS &&
+           ls_pow((double)level_intervals[next] / (double)level_intervals[level], 6) < excess)
+        next++;
+    return next;
 }
 
 static void prepare(void *part, const void *const *values) {
@@ -108,9 +136,11 @@ static void prepare(void *part, const void *const *values) {
     const void *roots = bessel->trainable ? values[radial->mlp.linear.parameter_count] : bessel->roots.values;
     memcpy(radial->roots, roots, bessel->count * sizeof *radial->roots);
     ls_linear_prepare(&radial->mlp.linear, values);
-    radial->level = 0;
-    while (radial->level < radial->family->level_count && !tabulate(radial, radial->level))
-        radial->level++;
+    for (radial->level = 0; radial->level < radial->family->level_count;) {
+        const double excess = tabulate(radial);
+        if (excess <= 1) return;
+        radial->level = finer_level(radial->level, excess);
+    }
 }
 
 static void pullback(void *part, const void *const *values, const void *const *derived,
@@ -119,49 +149,51 @@ static void pullback(void *part, const void *const *values, const void *const *d
     const ls_bessel *bessel = &radial->family->bessel;
     double *root_gradient = bessel->trainable ? gradients[radial->mlp.linear.parameter_count] : NULL;
     for (size_t n = 0; root_gradient && n < bessel->count; n++)
-        root_gradient[n] = derived[DERIVED_ROOTS] ? ((const double *)derived[DERIVED_ROOTS])[n] : 0;
+        root_gradient[n] = derived[LS_RADIAL_ROOTS] ? ((const double *)derived[LS_RADIAL_ROOTS])[n] : 0;
 
-    const void *network_gradient = derived[DERIVED_NETWORK];
-    if (ls_radial_intervals(radial) && derived[DERIVED_TABLES + radial->level]) {
+    const void *network_gradient = derived[LS_RADIAL_NETWORK];
+    if (ls_radial_intervals(radial) && derived[LS_RADIAL_TABLES + radial->level]) {
         const ls_spline_grid *grid = &radial->family->grids[radial->level];
-        radial->kernels->spline->unfit(grid, radial->width, derived[DERIVED_TABLES + radial->level],
-                                       radial->samples, radial->panel);
-        memset(radial->network_gradient, 0, radial->mlp.linear.packing.size * radial->kernels->element_size);
-        reverse_network(radial, &radial->work, grid->points, ls_spline_coefficients(grid->intervals),
-                        only(radial, LS_ADJOINT, radial->samples), radial->network_gradient, root_gradient);
-        network_gradient = radial->network_gradient;
+        const tabulation *work = radial->tabulation;
+        radial->kernels->spline->unfit(grid, radial->width, derived[LS_RADIAL_TABLES + radial->level],
+                                       work->samples, work->panel);
+        memset(work->network_gradient, 0, radial->mlp.linear.packing.size * radial->kernels->element_size);
+        ls_radial_reverse(radial, &work->grid, grid->points, ls_spline_coefficients(grid->intervals),
+                          only(radial, LS_ADJOINT, work->samples), work->network_gradient, root_gradient);
+        network_gradient = work->network_gradient;
     }
     ls_linear_pullback(&radial->mlp.linear, values, &network_gradient, gradients);
+}
+
+size_t ls_radial_intervals(const ls_radial *radial) {
+    return radial->level < radial->family->level_count ? level_intervals[radial->level] : 0;
 }
 
 /* Setting up */
 
 ls_status ls_radial_family_finish(ls_weights *weights, ls_radial_family *family) {
     family->level_count = weights->kernels.dtype == LS_F32 ? LS_TABLE_LEVELS : 0;
-    for (size_t level = 0; level < family->level_count; level++) {
-        const size_t intervals = (size_t)LS_COARSEST_TABLE << level;
-        LS_CHECK(ls_spline_grid_create(&weights->pool, intervals, &family->grids[level]));
-        LS_CHECK(LS_POOL_ALLOC(&weights->pool, family->midpoints[level], intervals));
-        LS_CHECK(LS_POOL_ALLOC(&weights->pool, family->midpoint_stencils[level], intervals));
-        for (size_t i = 0; i < intervals; i++) {
-            family->midpoints[level][i] = ((double)i + 0.5) / (double)intervals;
-            family->midpoint_stencils[level][i] = ls_stencil_at(intervals, family->midpoints[level][i]);
-        }
-    }
+    for (size_t level = 0; level < family->level_count; level++)
+        LS_CHECK(ls_spline_grid_create(&weights->pool, level_intervals[level], &family->grids[level]));
     return LS_OK;
 }
 
 static void lay_out_tabulation(void *context, ls_scratch *scratch) {
     ls_radial *radial = context;
+    tabulation *work = radial->tabulation;
     const ls_layout layout = {.scratch = scratch, .element_size = radial->kernels->element_size};
-    const size_t finest = radial->family->grids[radial->family->level_count - 1].intervals;
-    lay_out_network(&radial->work, &layout, radial->family);
-    radial->network_gradient = ls_take_reals(&layout, radial->mlp.linear.packing.size);
-    radial->interpolated[0] = ls_take_reals(&layout, CHUNK * radial->width);
-    radial->interpolated[1] = ls_take_reals(&layout, CHUNK * radial->width);
-    radial->samples = ls_take_reals(&layout, ls_spline_coefficients(finest) * radial->width);
-    radial->table = ls_take_reals(&layout, ls_spline_rows(finest) * radial->width);
-    LS_TAKE(scratch, radial->panel, ls_spline_coefficients(finest) * LS_LANES);
+    const size_t most_points = ls_spline_coefficients(LS_FINEST_TABLE);
+    lay_out_hidden(&work->grid.hidden, scratch, radial, most_points);
+    for (size_t level = 0; level < LS_TABLE_LEVELS; level++)
+        work->bases[level] = lay_out_basis(scratch, radial, ls_spline_coefficients(level_intervals[level]));
+    ls_radial_tape_lay_out(&work->probes, scratch, radial, PROBES);
+    work->network_gradient = ls_take_reals(&layout, radial->mlp.linear.packing.size);
+    work->interpolated[0] = ls_take_reals(&layout, PROBES * radial->width);
+    work->interpolated[1] = ls_take_reals(&layout, PROBES * radial->width);
+    work->samples = ls_take_reals(&layout, most_points * radial->width);
+    radial->table = ls_take_reals(&layout, ls_spline_rows(LS_FINEST_TABLE) * radial->width);
+    LS_TAKE(scratch, work->panel, most_points * LS_LANES);
+    LS_TAKE(scratch, work->jumps, LS_FINEST_TABLE);
 }
 
 static ls_status declare_group(ls_weights *weights, const char *module, ls_radial *radial) {
@@ -178,10 +210,10 @@ static ls_status declare_group(ls_weights *weights, const char *module, ls_radia
     LS_CHECK(ls_weights_add_derived(weights, ls_pool_format(pool, "%s/roots", module), LS_F64,
                                     family->bessel.count, &index));
     for (size_t level = 0; level < family->level_count; level++) {
-        const size_t intervals = family->grids[level].intervals;
+        const size_t intervals = level_intervals[level];
         LS_CHECK(ls_weights_add_derived(weights, ls_pool_format(pool, "%s/table%zu", module, intervals),
-                                        weights->kernels.dtype, ls_spline_rows(intervals) * radial->width,
-                                        &index));
+                                        weights->kernels.dtype,
+                                        ls_spline_coefficients(intervals) * radial->width, &index));
     }
     return LS_OK;
 }
@@ -195,57 +227,10 @@ ls_status ls_radial_create(ls_weights *weights, const ls_radial_family *family, 
     radial->width = ls_spans_width(used);
     radial->level = family->level_count;
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, radial->roots, family->bessel.count));
-    const ls_mlp_end in = {.channels = family->bessel.count};
-    LS_CHECK(
-        ls_mlp_declare(weights, module, in, family->hidden, (ls_mlp_end){outputs, {used}}, &radial->mlp));
+    const ls_mlp_end in = {.channels = family->bessel.count}, end = {.channels = outputs, .used = used};
+    LS_CHECK(ls_mlp_declare(weights, module, in, family->hidden, end, &radial->mlp));
     LS_CHECK(declare_group(weights, module, radial));
-    return family->level_count ? ls_lay_out_in(&weights->pool, lay_out_tabulation, radial) : LS_OK;
-}
-
-/* Once a frame */
-
-size_t ls_radial_intervals(const ls_radial *radial) {
-    return radial->level < radial->family->level_count ? radial->family->grids[radial->level].intervals : 0;
-}
-
-void ls_radial_lay_out(ls_radial_work *work, const ls_layout *layout, const ls_radial_family *family,
-                       const double *lengths, size_t count) {
-    if (layout->for_gradient) return;
-    work->lengths = lengths;
-    work->count = count;
-    work->stencil_intervals = 0;
-    LS_TAKE(layout->scratch, work->stencils, family->level_count ? count : 0);
-    lay_out_network(work, layout, family);
-}
-
-static const ls_stencil *stencils_for(ls_radial_work *work, size_t intervals) {
-    for (size_t i = 0; intervals != work->stencil_intervals && i < work->count; i++)
-        work->stencils[i] = ls_stencil_at(intervals, work->lengths[i]);
-    work->stencil_intervals = intervals;
-    return work->stencils;
-}
-
-void ls_radial_evaluate(const ls_radial *radial, ls_radial_work *work, const ls_quantity *out) {
-    const size_t intervals = ls_radial_intervals(radial);
-    if (intervals)
-        radial->kernels->spline->interpolate(intervals, radial->width, radial->table,
-                                             stencils_for(work, intervals), work->count, out->data[LS_VALUE],
-                                             out->data[LS_TANGENT]);
-    else
-        run_network(radial, work, work->lengths, work->count, *out);
-}
-
-void ls_radial_add_gradient(const ls_radial *radial, ls_radial_work *work, const ls_quantity *out,
-                            ls_gradients *gradients) {
-    const size_t intervals = ls_radial_intervals(radial), first = radial->mlp.linear.packed.derived;
-    if (intervals) {
-        void *table = ls_gradient_of(gradients, first + DERIVED_TABLES + radial->level);
-        radial->kernels->spline->scatter(intervals, radial->width, table, stencils_for(work, intervals),
-                                         work->count, out->data[LS_SECOND], out->data[LS_ADJOINT]);
-        return;
-    }
-    double *roots =
-        radial->family->bessel.trainable ? ls_gradient_of(gradients, first + DERIVED_ROOTS) : NULL;
-    reverse_network(radial, work, work->lengths, work->count, *out,
-                    ls_gradient_of(gradients, first + DERIVED_NETWORK), roots);
+    if (!family->level_count) return LS_OK;
+    LS_CHECK(LS_POOL_ALLOC(&weights->pool, radial->tabulation, 1));
+    return ls_lay_out_in(&weights->pool, lay_out_tabulation, radial);
 }

@@ -4,14 +4,17 @@
 
 #include "potential/kernels/views.h"
 
-/* Fills order[first] to order[end - 1] with those rows, by rising key and then rising row. For short lists.
- */
+/* Lists the rows from `first` to end - 1, by rising key and then rising row. It suits few distinct keys. */
 static inline void ls_sort_rows(const int32_t *keys, size_t first, size_t end, int32_t *order) {
-    for (size_t row = first; row < end; row++) {
-        size_t place = row;
-        for (; place > first && keys[order[place - 1]] > keys[row]; place--)
-            order[place] = order[place - 1];
-        order[place] = (int32_t)row;
+    size_t listed = 0;
+    for (int32_t key = -1; listed < end - first;) {
+        int32_t next = INT32_MAX;
+        for (size_t row = first; row < end && listed < end - first; row++) {
+            order[listed] = (int32_t)row;
+            listed += keys[row] == key;
+            next = keys[row] > key && keys[row] < next ? keys[row] : next;
+        }
+        key = next;
     }
 }
 

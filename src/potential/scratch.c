@@ -1,5 +1,7 @@
 #include "potential/scratch.h"
 
+#include "base/team.h"
+
 ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context) {
     scratch->used = 0;
     lay_out(context, scratch);
@@ -27,6 +29,11 @@ void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size) {
     const size_t start = scratch->used;
     scratch->used += ls_round_up(count * size, LS_ALIGNMENT);
     return scratch->base && scratch->used <= scratch->capacity ? scratch->base + start : NULL;
+}
+
+ls_worker_rooms ls_scratch_take_rooms(ls_scratch *scratch, size_t size) {
+    size = ls_round_up(size, LS_ALIGNMENT);
+    return (ls_worker_rooms){ls_scratch_take(scratch, ls_team_size(), size), size};
 }
 
 void ls_scratch_release(ls_scratch *scratch) {

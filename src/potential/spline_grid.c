@@ -1,5 +1,7 @@
 #include "potential/spline_grid.h"
 
+#include <math.h>
+
 enum { SUPPORT = LS_SPLINE_SUPPORT, BAND = LS_SPLINE_BAND };
 
 /* 120 times the quintic B-splines that are not zero on an interval: [power of t][spline], for t in [0, 1]. */
@@ -11,10 +13,29 @@ static const double pieces[SUPPORT][SUPPORT] = {
 /* 720 times their integrals over the interval. */
 static const double areas[SUPPORT] = {1, 57, 302, 302, 57, 1};
 
-ls_stencil ls_stencil_at(size_t intervals, double x) {
+/* x = u (1 - BEND + BEND u), which makes the last intervals four times as long as the first. The basis falls
+ * as 1 / x, so a network is roughest at short range: even intervals would take half as many again. */
+#define BEND 0.6
+
+static double stretch_at(double u) {
+    return 1 - BEND + 2 * BEND * u;
+}
+
+double ls_spline_length(size_t intervals, double position) {
+    const double u = position / (double)intervals;
+    return u * (1 - BEND + BEND * u);
+}
+
+/* ls_stencil, by u and unrounded. */
+typedef struct {
+    size_t interval;
+    double value[SUPPORT], slope[SUPPORT];
+} exact_stencil;
+
+static inline exact_stencil stencil_at(size_t intervals, double position) {
     static const double integrated[SUPPORT] = {6, 3, 2, 1.5, 1.2, 1}; /* 6 / (power + 1) */
-    const double position = x * (double)intervals, scale = 1 / (720 * (double)intervals);
-    ls_stencil stencil = {.interval = ls_min_size((size_t)position, intervals - 1)};
+    const double scale = 1 / (720 * (double)intervals);
+    exact_stencil stencil = {.interval = ls_min_size((uint32_t)position, intervals - 1)};
     const double t = position - (double)stencil.interval;
     for (size_t j = 0; j < SUPPORT; j++) {
         double slope = 0, area = 0;
@@ -26,6 +47,19 @@ ls_stencil ls_stencil_at(size_t intervals, double x) {
         stencil.value[j] = (area - areas[j]) * scale;
     }
     return stencil;
+}
+
+void ls_spline_locate(size_t intervals, const double *x, size_t count, ls_stencil *stencils) {
+    for (size_t n = 0; n < count; n++) {
+        const double stretch = sqrt((1 - BEND) * (1 - BEND) + 4 * BEND * x[n]), inverse = 1 / stretch;
+        const double u = (stretch - (1 - BEND)) * (1 / (2 * BEND));
+        const exact_stencil exact = stencil_at(intervals, u * (double)intervals);
+        stencils[n].interval = (uint32_t)exact.interval;
+        for (size_t j = 0; j < SUPPORT; j++) {
+            stencils[n].value[j] = (float)exact.value[j];
+            stencils[n].slope[j] = (float)(exact.slope[j] * inverse);
+        }
+    }
 }
 
 /* The knots, and the midpoints of the first two and last two intervals: one point for each coefficient, all
@@ -77,16 +111,19 @@ ls_status ls_spline_grid_create(ls_pool *pool, size_t intervals, ls_spline_grid 
     const size_t count = ls_spline_coefficients(intervals);
     grid->intervals = intervals;
     LS_CHECK(LS_POOL_ALLOC(pool, grid->points, count));
+    LS_CHECK(LS_POOL_ALLOC(pool, grid->stretches, count));
     for (size_t i = 0; i < 4; i++)
         LS_CHECK(LS_POOL_ALLOC(pool, grid->solves[i / 2][i % 2], count));
     for (size_t j = 0; j < SUPPORT; j++)
-        grid->across[j] = ls_stencil_at(intervals, 0).value[j];
+        grid->across[j] = stencil_at(intervals, 0).value[j];
 
     band_row *matrix;
     LS_CHECK(LS_ALLOC(matrix, count));
     for (size_t p = 0; p < count; p++) {
-        grid->points[p] = point_position(intervals, p) / (double)intervals;
-        const ls_stencil stencil = ls_stencil_at(intervals, grid->points[p]);
+        const double position = point_position(intervals, p);
+        grid->points[p] = ls_spline_length(intervals, position);
+        grid->stretches[p] = stretch_at(position / (double)intervals);
+        const exact_stencil stencil = stencil_at(intervals, position);
         for (size_t column = stencil.interval; column < stencil.interval + SUPPORT; column++)
             if (column + BAND >= p && column <= p + BAND) /* the spline is zero outside the band */
                 *entry(matrix, p, column) = stencil.slope[column - stencil.interval];

@@ -1,7 +1,5 @@
 #include "potential/weights.h"
 
-#include <string.h>
-
 ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, ls_model_tensor *tensor) {
     ls_named_array array = {
         .name = ls_pool_format(&weights->pool, "model.func.%s.%s", request.module, request.name),
@@ -42,7 +40,11 @@ ls_status ls_weights_add_derived(ls_weights *weights, const char *name, ls_dtype
                                  size_t *index) {
     if (!name) return LS_ERR_MEMORY;
     LS_CHECK(LS_RESERVE(weights->derived, weights->capacity.derived, weights->derived_count + 1));
+    LS_CHECK(
+        LS_RESERVE(weights->derived_starts, weights->capacity.derived_starts, weights->derived_count + 1));
     *index = weights->derived_count++;
+    weights->derived_starts[*index] = weights->derived_bytes;
+    weights->derived_bytes += ls_round_up(count * ls_dtype_size(dtype), LS_ALIGNMENT);
     weights->derived[*index] = (ls_derived_tensor){name, dtype, count};
     weights->groups[weights->group_count - 1].derived_count++;
     return LS_OK;
@@ -58,33 +60,8 @@ void ls_weights_release(ls_weights *weights) {
     free(weights->constants);
     free(weights->requests);
     free(weights->derived);
+    free(weights->derived_starts);
     free(weights->groups);
     free(weights->owners);
     ls_pool_release(&weights->pool);
-}
-
-ls_status ls_gradients_create(const ls_weights *weights, ls_pool *pool, ls_gradients *gradients) {
-    gradients->weights = weights;
-    LS_CHECK(LS_POOL_ALLOC(pool, gradients->buffers, weights->derived_count));
-    for (size_t i = 0; i < weights->derived_count; i++) {
-        gradients->buffers[i] =
-            ls_pool_alloc(pool, weights->derived[i].count, ls_dtype_size(weights->derived[i].dtype));
-        if (!gradients->buffers[i]) return LS_ERR_MEMORY;
-    }
-    return LS_POOL_ALLOC(pool, gradients->touched, weights->derived_count);
-}
-
-void ls_gradients_reset(ls_gradients *gradients) {
-    for (size_t i = 0; i < gradients->weights->derived_count; i++)
-        gradients->touched[i] = NULL;
-}
-
-void *ls_gradient_of(ls_gradients *gradients, size_t derived) {
-    if (!gradients) return NULL;
-    void *buffer = gradients->buffers[derived];
-    if (!gradients->touched[derived]) {
-        const ls_derived_tensor *tensor = &gradients->weights->derived[derived];
-        gradients->touched[derived] = memset(buffer, 0, tensor->count * ls_dtype_size(tensor->dtype));
-    }
-    return buffer;
 }

@@ -35,11 +35,12 @@ typedef struct {
     ls_named_array *parameters, *constants;
     ls_tensor_request *requests; /* by parameter */
     ls_derived_tensor *derived;
+    size_t *derived_starts, derived_bytes; /* where each lies in a set of gradients */
     ls_weight_group *groups;
     ls_group_owner *owners; /* by group */
     size_t parameter_count, constant_count, derived_count, group_count;
     struct {
-        size_t parameters, constants, requests, derived, groups, owners;
+        size_t parameters, constants, requests, derived, derived_starts, groups, owners;
     } capacity;
 } ls_weights;
 
@@ -63,18 +64,5 @@ ls_status ls_weights_add_derived(ls_weights *weights, const char *name, ls_dtype
 ls_status ls_weights_alloc(ls_weights *weights, size_t count, void **values);
 
 void ls_weights_release(ls_weights *weights);
-
-/* One frame's gradients of the derived tensors. */
-typedef struct {
-    const ls_weights *weights;
-    void **buffers;
-    const void **touched; /* the buffer, or NULL if this frame has not used it */
-} ls_gradients;
-
-ls_status ls_gradients_create(const ls_weights *weights, ls_pool *pool, ls_gradients *gradients);
-void ls_gradients_reset(ls_gradients *gradients);
-
-/* The buffer to add to, which is zeroed on the first call after a reset. NULL if `gradients` is. */
-void *ls_gradient_of(ls_gradients *gradients, size_t derived);
 
 #endif

@@ -6,14 +6,16 @@
 #include "potential/graph.h"
 
 typedef struct {
-    double half_coulomb; /* each edge of a pair takes half */
+    const ls_pointwise_kernels *kernels; /* float64 */
+    double half_coulomb;                 /* each edge of a pair takes half */
     double polynomial_cutoff_p;
     double charges[LS_MAX_TYPES], screenings[LS_MAX_TYPES];
 } ls_zbl;
 
-void ls_zbl_init(ls_zbl *zbl, const ls_model_spec *spec);
+void ls_zbl_init(ls_zbl *zbl, const ls_model_spec *spec, ls_isa isa);
 
-/* The energy of one edge of the pair, and its derivative by the length. */
-ls_sloped ls_zbl_edge(const ls_zbl *zbl, const ls_graph *graph, size_t pair);
+/* For `count` pairs from `first`, at most LS_PAIR_BLOCK: the energy of one edge, and its derivative by the
+ * length. */
+void ls_zbl_edges(const ls_zbl *zbl, const ls_graph *graph, size_t first, size_t count, ls_sloped *energies);
 
 #endif

@@ -10,7 +10,7 @@ typedef struct {
     const ls_geometry *geometry;
     size_t first_atom, atom_count, first_edge, edge_count;
     ls_pass pass;
-    ls_gradients *gradients; /* NULL but in the SECOND pass */
+    const ls_gradients *gradients; /* NULL but in the SECOND pass */
 } ls_block_pass;
 
 /* `packed` is NULL for operations without weights. */

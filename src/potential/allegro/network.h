@@ -3,43 +3,47 @@
  *     two_body               = scalar_embed(embedding)
  *     tensors[0]             = Y tensor_embed(two_body)
  *     scalars[0], weights[0] = projection(two_body)
- *     each layer k:  environment                    = the sum of Y weights[k] over the receiver's edges
- *                    tensors[k + 1]                 = the weighted paths from tensors[k] and the environment
- *                    scalars[k + 1], weights[k + 1] = latent(scalars[0 to k], the even scalars of tensors[k +
- * 1]) energy                 = readout(all scalars) */
+ *     each layer k:
+ *         environment        = the sum of Y weights[k] over the receiver's edges
+ *         tensors[k + 1]     = the weighted paths from tensors[k] and the environment
+ *         scalars[k + 1], weights[k + 1] = latent(scalars[0 to k], the even scalars of tensors[k + 1])
+ *     energy                 = readout(all scalars)
+ *
+ * Linear maps in a row are folded into one, so a frame never forms two_body, the scalars or the weights. It
+ * takes the MLPs from their first hidden layer to their last, and joins them by chains. The environment's
+ * chains come after the sum over edges. */
 #ifndef LS_POTENTIAL_ALLEGRO_NETWORK_H
 #define LS_POTENTIAL_ALLEGRO_NETWORK_H
 
 #include "potential/allegro/embedding.h"
+#include "potential/allegro/tensor_product.h"
 
-/* Places in a row, counted in components. */
+/* An MLP. Unit 0 is scalar_embed, the latents follow, and the readout is last. */
 typedef struct {
-    const ls_coupling *coupling;
-    size_t l2;
-    size_t in, out, first_slot;
-} ls_allegro_path;
+    ls_mlp mlp;
+    size_t exit_width;    /* padded: of the last hidden layer if the end is open, and else of the outputs */
+    ls_chain *from_units; /* from the exit of each earlier unit */
+    ls_chain from_tensors;
+} ls_allegro_unit;
 
 typedef struct {
-    size_t out_components, slot_count, path_count;
-    ls_allegro_path paths[LS_MAX_SPANS];
-    ls_linear path_weights;
-    ls_matrix path_matrix; /* one row, with each path's weights by channel */
-    ls_mlp latent;
+    /* By degree, from the sums of Y times the exit of the layer's own unit. NULL if that exit has the
+     * weights. */
+    ls_chain *to_environment;
+    ls_tensor_product product;
 } ls_allegro_layer;
 
 typedef struct {
-    const ls_kernels *kernels;
+    const ls_weights *weights;
     size_t l_max, layer_count;
     size_t scalar_width, tensor_width;    /* padded */
     double receiver_scales[LS_MAX_TYPES]; /* 1 / sqrt(avg_num_neighbors) */
 
     ls_embedding embedding;
-    ls_mlp scalar_embed, tensor_embed, projection, readout;
+    ls_mlp tensor_embed, projection; /* only as factors */
+    ls_chain to_tensors;
+    ls_allegro_unit *units;
     ls_allegro_layer *layers;
-
-    /* A row of ones, which copies a harmonic to every channel. */
-    ls_packed spread;
-    ls_matrix spread_matrix;
 } ls_allegro;
 
 ls_status ls_allegro_declare(ls_weights *weights, const ls_model_spec *spec, void **out);

@@ -4,7 +4,7 @@ enum {
     TILE_ROWS = 6,
     TILE_VECTORS = 2 * LS_PARTS * TILE_ROWS < LS_REGISTERS ? 2 : 1,
     TILE_COLUMNS = TILE_VECTORS * LS_WIDTH,
-    OUTER_TERMS = 192, /* rows whose addresses are listed at a time; it fixes the order of a sum */
+    OUTER_TERMS = 48, /* rows taken at a time, which stay in the first cache; it fixes the order of a sum */
 };
 
 /* A tile of one or two rows has too few independent sums to keep the FMA units busy. */

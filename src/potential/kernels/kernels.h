@@ -5,6 +5,7 @@
 #include "potential/kernels/dense.h"
 #include "potential/kernels/packing.h"
 #include "potential/kernels/pointwise.h"
+#include "potential/kernels/sparse.h"
 #include "potential/kernels/spline.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     const ls_dense_kernels *dense;
     const ls_packing_kernels *packing;
     const ls_pointwise_kernels *pointwise;
+    const ls_sparse_kernels *sparse;
     const ls_spline_kernels *spline;
 } ls_kernels;
 
@@ -24,6 +26,7 @@ static inline ls_kernels ls_kernels_for(ls_isa isa, ls_dtype dtype) {
                         ls_dense_kernels_for(isa, dtype),
                         ls_packing_kernels_for(isa, dtype),
                         ls_pointwise_kernels_for(isa, dtype),
+                        ls_sparse_kernels_for(isa, dtype),
                         ls_spline_kernels_for(isa, dtype)};
 }
 

@@ -57,8 +57,8 @@ static void unpack(const ls_tile *tile, const void *gradient, void *parameter_gr
 /* Types handled in one visit to the weights. */
 enum { TYPE_TILE = 4 };
 
-LS_INLINE void fold_types(size_t types, ls_fold fold, const ls_real *weights, const ls_real *embeddings,
-                          void *const *folded) {
+LS_INLINE void fold_types(size_t types, ls_fold fold, const ls_real *weights,
+                          const ls_real *const *embeddings, ls_real *const *folded) {
     for (size_t u = 0; u < fold.inputs; u++)
         for (size_t w = 0; w < fold.outputs; w += LS_WIDTH) {
             const ls_real *column = weights + u * fold.embedding * fold.outputs + w;
@@ -67,23 +67,31 @@ LS_INLINE void fold_types(size_t types, ls_fold fold, const ls_real *weights, co
             for (size_t v = 0; v < fold.embedding; v++) {
                 const ls_vec weight = ls_load_some(column + v * fold.outputs, fold.outputs - w);
                 LS_UNROLL for (size_t t = 0; t < types; t++) sums[t] =
-                    ls_fma(ls_splat(embeddings[t * fold.embedding + v]), weight, sums[t]);
+                    ls_fma(ls_splat(embeddings[t][v]), weight, sums[t]);
             }
-            LS_UNROLL for (size_t t = 0; t < types; t++) ls_store_some(
-                (ls_real *)folded[t] + fold.folded_offset + u * fold.outputs + w, sums[t], fold.outputs - w);
+            LS_UNROLL for (size_t t = 0; t < types; t++)
+                ls_store_some(folded[t] + u * fold.outputs + w, sums[t], fold.outputs - w);
         }
 }
 
 static void fold(const ls_fold *fold, const void *weights, const void *embeddings, void *const *folded,
                  size_t type_count) {
     const ls_real *block = (const ls_real *)weights + fold->offset;
-    for (size_t t = 0; t < type_count; t += TYPE_TILE) {
-        const ls_real *embedding = (const ls_real *)embeddings + t * fold->embedding;
-        switch (type_count - t) {
-        case 1: fold_types(1, *fold, block, embedding, folded + t); break;
-        case 2: fold_types(2, *fold, block, embedding, folded + t); break;
-        case 3: fold_types(3, *fold, block, embedding, folded + t); break;
-        default: fold_types(TYPE_TILE, *fold, block, embedding, folded + t);
+    for (size_t next = 0; next < type_count;) {
+        const ls_real *rows[TYPE_TILE] = {0};
+        ls_real *targets[TYPE_TILE] = {0};
+        size_t count = 0;
+        for (; next < type_count && count < TYPE_TILE; next++) {
+            if (!folded[next]) continue;
+            rows[count] = (const ls_real *)embeddings + next * fold->embedding;
+            targets[count++] = (ls_real *)folded[next] + fold->folded_offset;
+        }
+        switch (count) {
+        case 0: break;
+        case 1: fold_types(1, *fold, block, rows, targets); break;
+        case 2: fold_types(2, *fold, block, rows, targets); break;
+        case 3: fold_types(3, *fold, block, rows, targets); break;
+        default: fold_types(TYPE_TILE, *fold, block, rows, targets);
         }
     }
 }

@@ -28,7 +28,7 @@ typedef struct {
     /* The reverse, for gradients. With a step other than 1 it adds to the parameter's. */
     void (*unpack)(const ls_tile *tile, const void *gradient, void *parameter_gradient);
 
-    /* folded[t][u, w] = the sum over v of embeddings[t, v] W[u, v, w] */
+    /* folded[t][u, w] = the sum over v of embeddings[t, v] W[u, v, w], unless folded[t] is NULL */
     void (*fold)(const ls_fold *fold, const void *weights, const void *embeddings, void *const *folded,
                  size_t type_count);
 

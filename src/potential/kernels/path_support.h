@@ -45,6 +45,10 @@ LS_INLINE void store(size_t n, const ls_vec *x, ls_real *to, size_t stride) {
     UNROLL for (size_t m = 0; m < n; m++) ls_store(to + m * stride, x[m]);
 }
 
+LS_INLINE void add(size_t n, ls_vec *y, const ls_vec *x) {
+    UNROLL for (size_t m = 0; m < n; m++) y[m] = ls_add(y[m], x[m]);
+}
+
 LS_INLINE void add_scaled(size_t n, ls_vec *y, ls_vec factor, const ls_vec *x) {
     UNROLL for (size_t m = 0; m < n; m++) y[m] = ls_fma(factor, x[m], y[m]);
 }
@@ -59,12 +63,15 @@ LS_INLINE void add_to(ls_real *to, ls_vec a, ls_vec b) {
     ls_store(to, ls_fma(a, b, ls_load(to)));
 }
 
+LS_INLINE void scale(size_t n, ls_vec *y, ls_vec factor, const ls_vec *x) {
+    UNROLL for (size_t m = 0; m < n; m++) y[m] = ls_mul(factor, x[m]);
+}
+
 /* A layer's arrays, moved on to one vector of a path's channels. Being local, these can stay in registers,
  * where the caller's structs would be read again after each store. */
 typedef struct {
     ls_real *node[LS_PASSES], *message[LS_PASSES], *radial[LS_PASSES], *lanes;
     const ls_real *slots[LS_PASSES], *length_tangent;
-    size_t node_stride, message_stride, slot_stride, radial_stride, lane_stride;
     size_t node_step, message_step; /* between components */
 } channels;
 
@@ -76,12 +83,7 @@ LS_INLINE ls_real *moved(void *array, size_t offset) {
 LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path, size_t c) {
     channels at = {
         .lanes = moved(layer->lanes, c % LS_LANES),
-        .length_tangent = layer->length_tangent,
-        .node_stride = layer->node_stride,
-        .message_stride = layer->message_stride,
-        .slot_stride = layer->slot_stride,
-        .radial_stride = layer->radial_stride,
-        .lane_stride = layer->harmonic_count * LS_LANES,
+        .length_tangent = layer->slots[LS_TANGENT],
         .node_step = path->width,
         .message_step = path->message_component_stride,
     };
@@ -94,9 +96,26 @@ LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path,
     return at;
 }
 
-#define NODE(pass, atom) (at.node[pass] + (size_t)(atom)*at.node_stride)
-#define MESSAGE(pass, atom) (at.message[pass] + (size_t)(atom)*at.message_stride)
-#define RADIAL(pass) (at.radial[pass] + (size_t)link.pair * at.radial_stride)
-#define SLOTS(pass) (at.slots[pass] + (size_t)link.edge * at.slot_stride)
+#define OWN_NODE(pass) (at.node[pass] + atom * layer->node_stride)
+#define OWN_MESSAGE(pass) (at.message[pass] + atom * layer->message_stride)
+#define NODE(pass) (at.node[pass] + hop->other)
+#define MESSAGE(pass) (at.message[pass] + hop->other)
+#define SLOTS(pass) (at.slots[pass] + hop->slots)
+#define RADIAL(pass) take(at.radial[pass] + hop->radial)
+#define LENGTH_TANGENT ls_splat(at.length_tangent[hop->slots])
+#define SET_RADIAL(pass, value) give(at.radial[pass] + hop->result, value)
+
+/* Edges lead to radial rows in no order that a processor can guess. The next panel of each row is the one
+ * that the next sweep over the edges wants. */
+
+LS_INLINE ls_vec take(ls_real *from) {
+    __builtin_prefetch(moved(from, LS_LANES));
+    return ls_load(from);
+}
+
+LS_INLINE void give(ls_real *to, ls_vec a) {
+    __builtin_prefetch(moved(to, LS_LANES), 1);
+    ls_store(to, a);
+}
 
 #endif

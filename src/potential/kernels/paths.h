@@ -1,40 +1,40 @@
-/* The convolution, one tensor-product path and one atom at a time:
- *     message[i, k, c] = the sum over edges e from j to i of radial[pair(e), c] sum_a A[e, k, a] node[j, a,
- * c] irreps.h defines A. Forward passes visit a receiver's edges and reverse passes a sender's, so that no
- * two atoms write to one row. */
+/* The convolution, one tensor-product path and one atom at a time. Over the edges e from j to i:
+ *     message[i, k, c] = the sum of radial[pair(e), c] A[e, k, a] node[j, a, c]
+ * irreps.h defines A. Forward passes visit a receiver's edges and reverse passes a sender's, so that no two
+ * atoms write to one row. */
 #ifndef LS_POTENTIAL_KERNELS_PATHS_H
 #define LS_POTENTIAL_KERNELS_PATHS_H
 
 #include "potential/irreps.h"
 #include "potential/kernels/views.h"
 
-/* An edge, seen from one of its ends. */
+/* Where the rows of one of an atom's edges start. */
 typedef struct {
-    int32_t other, pair, edge;
-} ls_link;
+    size_t other; /* the sender's node going forward, and the receiver's message in reverse */
+    size_t slots;
+    size_t radial; /* its VALUE and TANGENT */
+    size_t result; /* in the lanes, or in the radial SECOND and ADJOINT */
+} ls_hop;
 
 /* What the paths of one layer share. */
 typedef struct {
     void *node[LS_PASSES];    /* [atoms, node_stride] */
     void *message[LS_PASSES]; /* [atoms, message_stride] */
-    void *slots[LS_PASSES];   /* [edges, slot_stride], VALUE and TANGENT */
-    /* [pairs, radial_stride]. VALUE is R(x), for the pair's length x in cutoffs, and TANGENT is R'(x).
-     * SECOND and ADJOINT are the loss's derivatives by those two. */
+    size_t node_stride, message_stride;
+    void *slots[LS_PASSES]; /* VALUE and TANGENT. The first TANGENT is that of x, the length in cutoffs. */
+    /* VALUE is R(x), and TANGENT is R'(x). SECOND and ADJOINT are the loss's derivatives by those two. */
     void *radial[LS_PASSES];
-    const void *length_tangent; /* [pairs], of x */
-    size_t node_stride, message_stride, slot_stride, radial_stride;
-    /* [an atom's links, harmonic_count, LS_LANES]: partial sums of dE/dY. Y[0] is constant, so its place
-     * holds those of dE/dx. */
+    /* [harmonics, LS_LANES] for each edge: partial sums of dE/dY. Y[0] is constant, so its place holds those
+     * of dE/dx. */
     void *lanes;
-    size_t harmonic_count;
 } ls_convolution;
 
 typedef struct ls_path ls_path;
 
 /* VALUE and TANGENT set the atom's message. ADJOINT adds to its node and to the lanes; SECOND adds to its
- * node and to the radial SECOND and ADJOINT. */
+ * node, and sets the radial SECOND and ADJOINT. */
 typedef void (*ls_path_kernel)(const ls_convolution *layer, const ls_path *path, size_t atom,
-                               const ls_link *links, size_t link_count);
+                               const ls_hop *hops, size_t hop_count);
 
 struct ls_path {
     const ls_path_kernel *kernels; /* by pass */

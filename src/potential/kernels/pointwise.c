@@ -25,8 +25,7 @@ LS_INLINE jet hyperbolic_tangent(ls_vec z) {
 static void activate(ls_rows rows, size_t width, ls_nonlinearity f, double gain, ls_view in, ls_view out,
                      ls_view slope, ls_view curve) {
     const ls_vec factor = ls_splat((ls_real)gain);
-    for (size_t place = 0; place < rows.count; place++) {
-        const size_t row = ls_row_at(&rows, place);
+    for (size_t row = rows.first; row < rows.first + rows.count; row++) {
         const ls_real *z = ls_view_at(&in, row, 0);
         ls_real *values = ls_view_at(&out, row, 0), *slopes = ls_view_at(&slope, row, 0);
         ls_real *curves = ls_view_at(&curve, row, 0);
@@ -39,28 +38,119 @@ static void activate(ls_rows rows, size_t width, ls_nonlinearity f, double gain,
     }
 }
 
-static void multiply(ls_rows rows, size_t width, ls_view out, ls_view a, ls_view b, ls_view c,
-                     bool accumulate) {
-    for (size_t m = 0; m < rows.components; m++) {
-        const bool adds = accumulate || (m > 0 && out.component_stride == 0);
-        for (size_t place = 0; place < rows.count; place++) {
-            const size_t row = ls_row_at(&rows, place);
-            const ls_real *x = ls_view_at(&a, row, m), *y = ls_view_at(&b, row, m);
-            const ls_real *z = c.data ? ls_view_at(&c, row, m) : NULL;
-            ls_real *result = ls_view_at(&out, row, m);
-            for (size_t i = 0; i < width; i += LS_WIDTH) {
-                const ls_vec first = ls_load(x + i);
-                const ls_vec rest = z ? ls_mul(ls_load(y + i), ls_load(z + i)) : ls_load(y + i);
-                ls_store(result + i, adds ? ls_fma(first, rest, ls_load(result + i)) : ls_mul(first, rest));
+static void bend(ls_rows rows, size_t width, ls_view out, ls_factors first, ls_factors second,
+                 ls_view third) {
+    for (size_t row = rows.first; row < rows.first + rows.count; row++) {
+        const ls_real *a = ls_view_at(&first.a, row, 0), *b = ls_view_at(&first.b, row, 0);
+        const ls_real *x = ls_view_at(&second.a, row, 0), *y = ls_view_at(&second.b, row, 0);
+        const ls_real *z = ls_view_at(&third, row, 0);
+        ls_real *result = ls_view_at(&out, row, 0);
+        for (size_t c = 0; c < width; c += LS_WIDTH)
+            ls_store(result + c, ls_fma(ls_load(x + c), ls_mul(ls_load(y + c), ls_load(z + c)),
+                                        ls_mul(ls_load(a + c), ls_load(b + c))));
+    }
+}
+
+/* A view along two axes, of which only the inner may be summed. */
+typedef struct {
+    ls_real *at;
+    size_t outer, inner;
+} walk;
+
+typedef struct {
+    size_t outer_count, inner_count, width;
+    walk out, a[2], b[2];
+    bool accumulate;
+} products;
+
+LS_INLINE walk walk_of(const ls_view *view, size_t first, bool rows_inside) {
+    return (walk){ls_view_at(view, first, 0), rows_inside ? view->component_stride : view->row_stride,
+                  rows_inside ? view->row_stride : view->component_stride};
+}
+
+LS_INLINE ls_vec add_terms(size_t terms, bool scalar, const products *job, size_t j, size_t c, ls_vec sum) {
+    LS_UNROLL for (size_t t = 0; t < terms; t++) {
+        const ls_real *b = job->b[t].at + j * job->b[t].inner;
+        sum = ls_fma(ls_load(job->a[t].at + j * job->a[t].inner + c), scalar ? ls_splat(*b) : ls_load(b + c),
+                     sum);
+    }
+    return sum;
+}
+
+LS_INLINE void run_products(size_t terms, bool scalar, products job) {
+    for (size_t i = 0; i < job.outer_count; i++) {
+        for (size_t c = 0; c < job.width; c += LS_WIDTH) {
+            ls_real *out = job.out.at + c;
+            if (job.out.inner == 0) {
+                ls_vec sum = job.accumulate ? ls_load(out) : ls_splat(0);
+                for (size_t j = 0; j < job.inner_count; j++)
+                    sum = add_terms(terms, scalar, &job, j, c, sum);
+                ls_store(out, sum);
+            } else if (job.accumulate) {
+                for (size_t j = 0; j < job.inner_count; j++, out += job.out.inner)
+                    ls_store(out, add_terms(terms, scalar, &job, j, c, ls_load(out)));
+            } else {
+                for (size_t j = 0; j < job.inner_count; j++, out += job.out.inner)
+                    ls_store(out, add_terms(terms, scalar, &job, j, c, ls_splat(0)));
             }
+        }
+        job.out.at += job.out.outer;
+        LS_UNROLL for (size_t t = 0; t < terms; t++) {
+            job.a[t].at += job.a[t].outer;
+            job.b[t].at += job.b[t].outer;
         }
     }
 }
 
+LS_INLINE void sum_products(bool scalar, ls_rows rows, size_t width, ls_view out, const ls_factors terms[2],
+                            bool accumulate) {
+    const bool rows_inside = rows.components == 1 || out.component_stride != 0;
+    products job = {
+        .outer_count = rows_inside ? rows.components : rows.count,
+        .inner_count = rows_inside ? rows.count : rows.components,
+        .width = width,
+        .out = walk_of(&out, rows.first, rows_inside),
+        .accumulate = accumulate,
+    };
+    size_t count = 0;
+    for (size_t t = 0; t < 2; t++) {
+        if (!terms[t].a.data || !terms[t].b.data) continue;
+        job.a[count] = walk_of(&terms[t].a, rows.first, rows_inside);
+        job.b[count++] = walk_of(&terms[t].b, rows.first, rows_inside);
+    }
+    switch (count) {
+    case 0: run_products(0, scalar, job); break;
+    case 1: run_products(1, scalar, job); break;
+    default: run_products(2, scalar, job);
+    }
+}
+
+static void multiply(ls_rows rows, size_t width, ls_view out, const ls_factors terms[2], bool accumulate) {
+    sum_products(false, rows, width, out, terms, accumulate);
+}
+
+static void weigh(ls_rows rows, size_t width, ls_view out, const ls_factors terms[2], bool accumulate) {
+    sum_products(true, rows, width, out, terms, accumulate);
+}
+
+static void add_dots(ls_rows rows, size_t width, ls_factors term, double *sums, size_t stride) {
+    for (size_t row = rows.first; row < rows.first + rows.count; row++)
+        for (size_t m = 0; m < rows.components; m++) {
+            const ls_real *a = ls_view_at(&term.a, row, m), *b = ls_view_at(&term.b, row, m);
+            ls_real partial[LS_LANES];
+            LS_UNROLL for (size_t lane = 0; lane < LS_LANES; lane += LS_WIDTH) {
+                ls_vec sum = ls_splat(0);
+                for (size_t c = lane; c < width; c += LS_LANES)
+                    sum = ls_fma(ls_load(a + c), ls_load(b + c), sum);
+                ls_store(partial + lane, sum);
+            }
+            sums[row * stride + m] += ls_sum_lanes(partial);
+        }
+}
+
 static void add_scaled(ls_rows rows, size_t width, ls_view out, double factor, ls_view in) {
     const ls_vec scale = ls_splat((ls_real)factor);
-    for (size_t place = 0; place < rows.count; place++) {
-        const size_t row = ls_row_at(&rows, place);
+    for (size_t row = rows.first; row < rows.first + rows.count; row++) {
         const ls_real *x = ls_view_at(&in, row, 0);
         ls_real *sum = ls_view_at(&out, row, 0);
         for (size_t c = 0; c < width; c += LS_WIDTH)
@@ -68,13 +158,28 @@ static void add_scaled(ls_rows rows, size_t width, ls_view out, double factor, l
     }
 }
 
-static void drain_lanes(void *lanes, size_t first, size_t count, double *sums) {
-    for (size_t i = 0; i < count; i++) {
-        ls_real *partial = (ls_real *)lanes + (first + i) * LS_LANES;
-        sums[i] += ls_sum_lanes(partial);
-        for (size_t c = 0; c < LS_LANES; c += LS_WIDTH)
-            ls_store(partial + c, ls_splat(0));
+static void drain_lanes(void *lanes, size_t count, size_t row_count, const int32_t *places, double *sums) {
+    ls_real *partial = lanes;
+    for (size_t n = 0; n < count; n++) {
+        double *sum = sums + (size_t)places[n] * row_count;
+        for (size_t i = 0; i < row_count; i++, partial += LS_LANES) {
+            sum[i] += ls_sum_lanes(partial);
+            for (size_t c = 0; c < LS_LANES; c += LS_WIDTH)
+                ls_store(partial + c, ls_splat(0));
+        }
     }
 }
 
-const ls_pointwise_kernels LS_KERNEL(ls_pointwise_kernels) = {activate, multiply, add_scaled, drain_lanes};
+static void add(void *sum, const void *terms, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        ((ls_real *)sum)[i] += ((const ls_real *)terms)[i];
+}
+
+static void exponentiate(void *x, size_t count) {
+    for (size_t i = 0; i < count; i += LS_WIDTH)
+        ls_store((ls_real *)x + i, ls_vec_exp(ls_load((ls_real *)x + i)));
+}
+
+const ls_pointwise_kernels LS_KERNEL(ls_pointwise_kernels) = {
+    activate, bend, multiply, weigh, add_dots, add_scaled, drain_lanes, add, exponentiate,
+};

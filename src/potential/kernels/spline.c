@@ -13,6 +13,10 @@ LS_INLINE void add_row(panel_row *sum, double factor, const panel_row *row) {
     LS_UNROLL for (size_t i = 0; i < WIDE_PARTS; i++) sum->part[i] += factor * row->part[i];
 }
 
+LS_INLINE void scale_row(panel_row *row, double factor) {
+    LS_UNROLL for (size_t i = 0; i < WIDE_PARTS; i++) row->part[i] *= factor;
+}
+
 LS_INLINE void copy_row(panel_row *to, const panel_row *from) {
     LS_UNROLL for (size_t i = 0; i < WIDE_PARTS; i++) to->part[i] = from->part[i];
 }
@@ -52,8 +56,10 @@ static void fit(const ls_spline_grid *grid, size_t width, void *table, double *s
     panel_row *d = (panel_row *)scratch;
     for (size_t c = 0; c < width; c += LS_LANES) {
         ls_real *coefficients = (ls_real *)table + c, *ends = coefficients + count * width;
-        for (size_t p = 0; p < count; p++)
+        for (size_t p = 0; p < count; p++) {
             read_row(&d[p], coefficients + p * width);
+            scale_row(&d[p], grid->stretches[p]);
+        }
         solve(grid->solves[0], count, d);
         for (size_t p = 0; p < count; p++)
             write_row(coefficients + p * width, &d[p]);
@@ -74,96 +80,121 @@ static void unfit(const ls_spline_grid *grid, size_t width, const void *gradient
     const size_t count = ls_spline_coefficients(grid->intervals);
     panel_row *d = (panel_row *)scratch;
     for (size_t c = 0; c < width; c += LS_LANES) {
-        const ls_real *coefficients = (const ls_real *)gradient + c, *ends = coefficients + count * width;
-        /* An interval's change moves every right end before it. */
-        panel_row before = {0}, row;
-        for (size_t i = 0; i < grid->intervals; i++) {
-            copy_row(&d[i], &before);
-            read_row(&row, ends + i * width);
-            add_row(&before, 1, &row);
-        }
-        for (size_t p = count; p-- > 0;) {
-            read_row(&row, coefficients + p * width);
-            LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) if (p >= j && p - j < grid->intervals)
-                add_row(&row, grid->across[j], &d[p - j]);
-            copy_row(&d[p], &row);
-        }
-        solve(grid->solves[1], count, d);
         for (size_t p = 0; p < count; p++)
+            read_row(&d[p], (const ls_real *)gradient + p * width + c);
+        solve(grid->solves[1], count, d);
+        for (size_t p = 0; p < count; p++) {
+            scale_row(&d[p], grid->stretches[p]);
             write_row((ls_real *)out + p * width + c, &d[p]);
+        }
     }
 }
 
-typedef struct {
-    ls_real value[LS_SPLINE_SUPPORT], slope[LS_SPLINE_SUPPORT];
-} stencil_weights;
-
-LS_INLINE stencil_weights rounded(const ls_stencil *stencil) {
-    stencil_weights weights;
-    for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
-        weights.value[j] = (ls_real)stencil->value[j];
-        weights.slope[j] = (ls_real)stencil->slope[j];
+LS_INLINE void interpolate_one(bool sloped, ls_stencil stencil, size_t width, const ls_real *d,
+                               const ls_real *end, ls_real *values, ls_real *slopes) {
+    for (size_t c = 0; c < width; c += LS_WIDTH) {
+        ls_vec value = ls_splat(0), slope = ls_splat(0);
+        LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
+            const ls_vec coefficient = ls_load(d + j * width + c);
+            value = ls_fma(ls_splat(stencil.value[j]), coefficient, value);
+            slope = ls_fma(ls_splat(stencil.slope[j]), coefficient, slope);
+        }
+        ls_store(values + c, ls_add(ls_load(end + c), value));
+        if (sloped) ls_store(slopes + c, slope);
     }
-    return weights;
 }
 
 static void interpolate(size_t intervals, size_t width, const void *table, const ls_stencil *stencils,
-                        size_t count, void *values, void *slopes) {
-    for (size_t n = 0; n < count; n++) {
-        const stencil_weights weights = rounded(&stencils[n]);
-        const ls_real *d = (const ls_real *)table + stencils[n].interval * width;
+                        ls_rows rows, void *values, void *slopes) {
+    for (size_t n = 0; n < rows.count; n++) {
+        const ls_stencil *stencil = &stencils[ls_row_at(&rows, n)];
+        const ls_real *d = (const ls_real *)table + stencil->interval * width;
         const ls_real *end = d + ls_spline_coefficients(intervals) * width;
-        for (size_t c = 0; c < width; c += LS_WIDTH) {
-            ls_vec value = ls_splat(0), slope = ls_splat(0);
-            LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
-                const ls_vec coefficient = ls_load(d + j * width + c);
-                value = ls_fma(ls_splat(weights.value[j]), coefficient, value);
-                slope = ls_fma(ls_splat(weights.slope[j]), coefficient, slope);
-            }
-            ls_store((ls_real *)values + n * width + c, ls_add(ls_load(end + c), value));
-            ls_store((ls_real *)slopes + n * width + c, slope);
-        }
+        if (slopes)
+            interpolate_one(true, *stencil, width, d, end, (ls_real *)values + n * width,
+                            (ls_real *)slopes + n * width);
+        else
+            interpolate_one(false, *stencil, width, d, end, (ls_real *)values + n * width, NULL);
     }
 }
 
-static void scatter(size_t intervals, size_t width, void *gradient, const ls_stencil *stencils, size_t count,
-                    const void *values, const void *slopes) {
+LS_INLINE void add_to(ls_real *sum, ls_real factor, ls_vec term) {
+    ls_store(sum, ls_fma(ls_splat(factor), term, ls_load(sum)));
+}
+
+/* An interval's change moves every right end before it. */
+static void fold_ends(const ls_spline_grid *grid, size_t width, ls_rows columns, ls_real *gradient,
+                      ls_real *ends) {
+    ls_real across[LS_SPLINE_SUPPORT];
+    for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
+        across[j] = (ls_real)grid->across[j];
+    for (size_t i = 1; i < grid->intervals; i++)
+        for (size_t at = i * width + columns.first; at < i * width + columns.first + columns.count;
+             at += LS_WIDTH) {
+            const ls_vec before = ls_load(ends + at - width);
+            ls_store(ends + at, ls_add(ls_load(ends + at), before));
+            LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
+                add_to(gradient + at + j * width, across[j], before);
+        }
+}
+
+static void scatter(const ls_spline_grid *grid, size_t width, ls_rows columns, void *gradient, void *ends,
+                    const ls_stencil *stencils, size_t count, const void *values, const void *slopes) {
+    for (size_t i = 0; i < grid->intervals; i++)
+        memset((ls_real *)ends + i * width + columns.first, 0, columns.count * sizeof(ls_real));
     for (size_t n = 0; n < count; n++) {
-        const stencil_weights weights = rounded(&stencils[n]);
-        ls_real *d = (ls_real *)gradient + stencils[n].interval * width;
-        ls_real *end = d + ls_spline_coefficients(intervals) * width;
-        for (size_t c = 0; c < width; c += LS_WIDTH) {
-            const ls_vec value = ls_load((const ls_real *)values + n * width + c);
-            const ls_vec slope = ls_load((const ls_real *)slopes + n * width + c);
+        const ls_stencil stencil = stencils[n];
+        const ls_real *by_value = (const ls_real *)values + 2 * n * width,
+                      *by_slope = (const ls_real *)slopes + 2 * n * width;
+        ls_real *d = (ls_real *)gradient + stencil.interval * width,
+                *end = (ls_real *)ends + stencil.interval * width;
+        for (size_t c = columns.first; c < columns.first + columns.count; c += LS_WIDTH) {
+            const ls_vec value = ls_add(ls_load(by_value + c), ls_load(by_value + width + c));
+            const ls_vec slope = ls_add(ls_load(by_slope + c), ls_load(by_slope + width + c));
             LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
-                const ls_vec sum = ls_fma(ls_splat(weights.value[j]), value, ls_load(d + j * width + c));
-                ls_store(d + j * width + c, ls_fma(ls_splat(weights.slope[j]), slope, sum));
+                const ls_vec sum = ls_fma(ls_splat(stencil.value[j]), value, ls_load(d + j * width + c));
+                ls_store(d + j * width + c, ls_fma(ls_splat(stencil.slope[j]), slope, sum));
             }
             ls_store(end + c, ls_add(ls_load(end + c), value));
         }
     }
+    fold_ends(grid, width, columns, gradient, ends);
 }
 
-LS_INLINE ls_vec magnitude(ls_vec a) {
-    return ls_max(a, ls_neg(a));
+LS_INLINE ls_vec raised(ls_vec largest, ls_vec a) {
+    return ls_max(largest, ls_max(a, ls_neg(a)));
 }
 
-static void raise_to_largest_lane(double *largest, ls_vec a) {
-    ls_real lanes[LS_WIDTH];
+static double largest_lane(ls_vec a) {
+    ls_real lanes[LS_WIDTH], largest = 0;
     ls_store(lanes, a);
     for (size_t c = 0; c < LS_WIDTH; c++)
-        if (lanes[c] > *largest) *largest = lanes[c];
+        largest = lanes[c] > largest ? lanes[c] : largest;
+    return largest;
 }
 
-static void compare(const void *a, const void *b, size_t count, double *error, double *size) {
-    ls_vec errors = ls_splat(0), sizes = ls_splat(0);
-    for (size_t i = 0; i < count; i += LS_WIDTH) {
-        const ls_vec exact = ls_load((const ls_real *)b + i);
-        errors = ls_max(errors, magnitude(ls_sub(ls_load((const ls_real *)a + i), exact)));
-        sizes = ls_max(sizes, magnitude(exact));
+static void measure_jumps(size_t intervals, size_t width, const void *table, double *jumps) {
+    static const ls_real sixth_difference[] = {1, -6, 15, -20, 15, -6, 1};
+    for (size_t i = 0; i + 1 < intervals; i++) {
+        ls_vec largest = ls_splat(0);
+        for (size_t c = 0; c < width; c += LS_WIDTH) {
+            ls_vec jump = ls_splat(0);
+            LS_UNROLL for (size_t j = 0; j < LS_COUNT(sixth_difference); j++) jump = ls_fma(
+                ls_splat(sixth_difference[j]), ls_load((const ls_real *)table + (i + j) * width + c), jump);
+            largest = raised(largest, jump);
+        }
+        jumps[i] = largest_lane(largest);
     }
-    raise_to_largest_lane(error, errors);
-    raise_to_largest_lane(size, sizes);
 }
 
-const ls_spline_kernels LS_KERNEL(ls_spline_kernels) = {fit, unfit, interpolate, scatter, compare};
+static double distance(const void *a, const void *b, size_t count) {
+    ls_vec largest = ls_splat(0);
+    for (size_t i = 0; i < count; i += LS_WIDTH) {
+        const ls_vec other = b ? ls_load((const ls_real *)b + i) : ls_splat(0);
+        largest = raised(largest, ls_sub(ls_load((const ls_real *)a + i), other));
+    }
+    return largest_lane(largest);
+}
+
+const ls_spline_kernels LS_KERNEL(ls_spline_kernels) = {fit,     unfit,         interpolate,
+                                                        scatter, measure_jumps, distance};

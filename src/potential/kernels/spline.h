@@ -1,6 +1,7 @@
-/* Tables of functions R(x) on [0, 1] with R(1) = 0. R' is a quintic B-spline on equal intervals, and R is its
- * integral: forces stay the exact derivative of the energy, and nothing is lost to cancellation.
- * A table is [ls_spline_rows(), width]: the B-spline's coefficients, then R at each interval's right end. */
+/* Tables of functions R(x) on [0, 1] with R(1) = 0, in a coordinate u(x) that spline_grid.c chooses. dR/du is
+ * a quintic B-spline on equal intervals, and R is its integral: forces stay the exact derivative of the
+ * energy, and nothing is lost to cancellation. A table is [ls_spline_rows(), width]: the B-spline's
+ * coefficients, then R at each interval's right end. Its gradient is that of the coefficients alone. */
 #ifndef LS_POTENTIAL_KERNELS_SPLINE_H
 #define LS_POTENTIAL_KERNELS_SPLINE_H
 
@@ -21,8 +22,8 @@ static inline size_t ls_spline_rows(size_t intervals) {
 
 /* At one x, with d the coefficients from `interval` on:  R' = slope . d,  R = right end + value . d */
 typedef struct {
-    size_t interval;
-    double value[LS_SPLINE_SUPPORT], slope[LS_SPLINE_SUPPORT];
+    uint32_t interval;
+    float value[LS_SPLINE_SUPPORT], slope[LS_SPLINE_SUPPORT];
 } ls_stencil;
 
 /* Row p of a triangular solve: y[p] = at[0] y[p] + the sum over q of at[q] y[the row solved q rows earlier].
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
     size_t intervals;
     double *points;                   /* [coefficients]: where R' is sampled */
+    double *stretches;                /* [coefficients]: dx/du there */
     ls_band_row *solves[2][2];        /* [transposed][rising, then falling] */
     double across[LS_SPLINE_SUPPORT]; /* R at an interval's left end = right end + across . d */
 } ls_spline_grid;
@@ -43,19 +45,23 @@ typedef struct {
      * `scratch` is [coefficients, LS_LANES], aligned to LS_ALIGNMENT. */
     void (*fit)(const ls_spline_grid *grid, size_t width, void *table, double *scratch);
 
-    /* The reverse: from a table's gradient to that of R' at the points, [coefficients, width]. */
+    /* The reverse: from a table's gradient to that of R' at the points. */
     void (*unfit)(const ls_spline_grid *grid, size_t width, const void *gradient, void *out, double *scratch);
 
-    /* R and R' at each stencil, as [count, width]. */
+    /* R and, unless `slopes` is NULL, R' at stencils[n] for each n of `rows`, as [rows.count, width]. */
     void (*interpolate)(size_t intervals, size_t width, const void *table, const ls_stencil *stencils,
-                        size_t count, void *values, void *slopes);
+                        ls_rows rows, void *values, void *slopes);
 
-    /* The reverse: adds to a table's gradient. */
-    void (*scatter)(size_t intervals, size_t width, void *gradient, const ls_stencil *stencils, size_t count,
-                    const void *values, const void *slopes);
+    /* The reverse, for `columns` of the `width`: adds to a table's gradient. Each of `count` stencils has two
+     * rows of `values` and of `slopes`, which count as their sum. `ends` is scratch: [intervals, width]. */
+    void (*scatter)(const ls_spline_grid *grid, size_t width, ls_rows columns, void *gradient, void *ends,
+                    const ls_stencil *stencils, size_t count, const void *values, const void *slopes);
 
-    /* Raises *error to max |a - b| and *size to max |b|. `count` is a multiple of LS_LANES. */
-    void (*compare)(const void *a, const void *b, size_t count, double *error, double *size);
+    /* The largest jump in the fifth derivative at each of the intervals - 1 inner knots, in some unit. */
+    void (*measure_jumps)(size_t intervals, size_t width, const void *table, double *jumps);
+
+    /* max |a - b|, where NULL stands for zeros in `b`. `count` is a multiple of LS_LANES. */
+    double (*distance)(const void *a, const void *b, size_t count);
 } ls_spline_kernels;
 
 LS_KERNEL_TABLE(ls_spline_kernels)

@@ -32,6 +32,12 @@ typedef struct {
     const int32_t *list;
 } ls_rows;
 
+/* Of `count` rows that are cut into blocks of `size`. */
+static inline ls_rows ls_block_of_rows(size_t count, size_t size, size_t block) {
+    return (ls_rows){
+        .first = block * size, .count = ls_min_size(size, count - block * size), .components = 1};
+}
+
 /* A matrix inside a buffer of working weights. Both sizes are padded in memory, and the columns are stored in
  * panels of LS_LANES, so that a product streams through them. */
 typedef struct {

@@ -1,6 +1,7 @@
 #include "potential/nequip/equivariant.h"
 
 #include <math.h>
+#include <sched.h>
 #include <string.h>
 
 void ls_apply_irrep_map(ls_sweep sweep, const ls_irrep_map *map, const ls_packed *packed, ls_quantity in,
@@ -12,6 +13,14 @@ void ls_apply_irrep_map(ls_sweep sweep, const ls_irrep_map *map, const ls_packed
         ls_apply_matrix(sweep, packed, map->matrices[irrep], ls_slice(in, from->offset, from->width),
                         ls_slice(out, to->offset, to->width), accumulate);
     }
+}
+
+void ls_add_irrep_gradient(ls_sweep sweep, const ls_irrep_map *map, size_t irrep, ls_quantity in,
+                           ls_quantity out) {
+    const ls_block *from = &map->in->blocks[irrep], *to = &map->out->blocks[irrep];
+    sweep.rows.components = ls_components(ls_degree(irrep));
+    ls_add_matrix_gradient(sweep, map->matrices[irrep], ls_slice(in, from->offset, from->width),
+                           ls_slice(out, to->offset, to->width));
 }
 
 /* Cuts the matrices from a flat array of [in, out] blocks, and sets *count to its length. Each is scaled by
@@ -55,16 +64,47 @@ ls_status ls_irrep_linear_declare(ls_weights *weights, const char *module, const
 /* The parameters of a self-connection's group. */
 enum { WEIGHT, EMBEDDING };
 
-static void prepare(void *part, const void *const *values) {
-    const ls_self_connection *self = part;
+/* With no more types than this, most batches have them all, and the groups fold them side by side. */
+enum { FEW_TYPES = 6 };
+
+static void fold(ls_self_connection *self, const bool *wanted) {
+    void *folded[LS_MAX_TYPES] = {0};
+    for (size_t type = 0; type < self->type_count; type++)
+        if (wanted[type] && !self->is_folded[type]) folded[type] = self->folded[type];
     for (size_t irrep = 0; irrep < LS_IRREPS; irrep++)
         if (self->map.matrices[irrep].inputs)
-            self->kernels->packing->fold(&self->folds[irrep], values[WEIGHT], values[EMBEDDING], self->folded,
-                                         self->type_count);
+            self->kernels->packing->fold(&self->folds[irrep], self->values[WEIGHT], self->values[EMBEDDING],
+                                         folded, self->type_count);
     for (size_t type = 0; type < self->type_count; type++) {
-        const void *folded = self->folded[type];
-        ls_pack(self->kernels, &self->packing, &folded, &self->by_type[type]);
+        if (!folded[type]) continue;
+        ls_pack(self->kernels, &self->packing, (const void *[]){folded[type]}, &self->by_type[type]);
+        self->is_folded[type] = true;
     }
+}
+
+void ls_self_connection_fold(ls_self_connection *connection, const int32_t *types, size_t count) {
+    bool wanted[LS_MAX_TYPES] = {0}, lacks = false;
+    for (size_t atom = 0; atom < count; atom++) {
+        wanted[types[atom]] = true;
+        lacks |= !connection->is_folded[types[atom]];
+    }
+    if (!lacks) return;
+    while (atomic_exchange(&connection->folding, true))
+        sched_yield();
+    fold(connection, wanted);
+    connection->folding = false;
+}
+
+static void prepare(void *part, const void *const *values) {
+    ls_self_connection *self = part;
+    bool wanted[LS_MAX_TYPES] = {0};
+    self->values[WEIGHT] = values[WEIGHT];
+    self->values[EMBEDDING] = values[EMBEDDING];
+    for (size_t type = 0; type < self->type_count; type++) {
+        atomic_store_explicit(&self->is_folded[type], false, memory_order_relaxed);
+        wanted[type] = self->type_count <= FEW_TYPES;
+    }
+    fold(self, wanted);
 }
 
 static void pullback(void *part, const void *const *values, const void *const *derived,

@@ -2,6 +2,8 @@
 #ifndef LS_POTENTIAL_NEQUIP_EQUIVARIANT_H
 #define LS_POTENTIAL_NEQUIP_EQUIVARIANT_H
 
+#include <stdatomic.h>
+
 #include "potential/nequip/layout.h"
 #include "potential/operations.h"
 
@@ -12,6 +14,10 @@ typedef struct {
 
 void ls_apply_irrep_map(ls_sweep sweep, const ls_irrep_map *map, const ls_packed *packed, ls_quantity in,
                         ls_quantity out, bool accumulate);
+
+/* As ls_add_matrix_gradient(), for one irrep. */
+void ls_add_irrep_gradient(ls_sweep sweep, const ls_irrep_map *map, size_t irrep, ls_quantity in,
+                           ls_quantity out);
 
 typedef struct {
     ls_irrep_map map;
@@ -34,14 +40,20 @@ typedef struct {
     size_t type_count, embedding_width;
     ls_fold folds[LS_IRREPS];
     ls_packing packing;
-    void *
-        *folded; /* by type, unpadded: holds the weights on the way in, and their gradient on the way back */
+    void **folded; /* by type, unpadded: the weights on the way in, and their gradient on the way back */
     size_t folded_count;
+
+    const void *values[2]; /* as last prepared */
+    atomic_bool is_folded[LS_MAX_TYPES], folding;
 } ls_self_connection;
 
 /* Declares MODULE.sc.weight, as a weight group with the embedding. */
 ls_status ls_self_connection_declare(ls_weights *weights, const char *module, const ls_features *in,
                                      const ls_features *out, ls_model_tensor embedding, size_t type_count,
                                      ls_self_connection *connection);
+
+/* Folds those of types[count] that are not yet: a model with many types leaves each until a frame has it.
+ * Threads may call at once. */
+void ls_self_connection_fold(ls_self_connection *connection, const int32_t *types, size_t count);
 
 #endif

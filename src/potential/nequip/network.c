@@ -58,7 +58,7 @@ static ls_status make_paths(ls_weights *weights, slot_plan *slots, ls_nequip_lay
             .node_offset = node->offset,
             .message_offset = message->offset + path->message_column,
             .message_component_stride = message->width,
-            .slot_offset = slots_for(slots, l1, path->l2, l3),
+            .slot_offset = path->l2 ? slots_for(slots, l1, path->l2, l3) : 0,
             .radial_offset = path->radial_column,
         };
     }
@@ -91,12 +91,26 @@ static ls_status declare_layers(ls_weights *weights, const ls_nequip_spec *spec,
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, network->layers, spec->num_layers));
     ls_nequip_layout(spec, layouts);
     slot_plan slots = {0};
+    slots_for(&slots, 0, 0, 0); /* the first harmonic as it is, whose tangent is that of the length */
     for (size_t k = 0; k < spec->num_layers; k++) {
         network->layers[k].layout = &layouts[k];
         LS_CHECK(declare_layer(weights, network, k));
         LS_CHECK(make_paths(weights, &slots, &network->layers[k]));
     }
     return make_coupling(weights, spec->l_max, &slots, network);
+}
+
+/* A table to multiply one-hot rows with. */
+static ls_status declare_embedding(ls_weights *weights, size_t width, ls_nequip *network) {
+    const ls_tensor_request request = {
+        "type_embed", "embed_module.weight", weights->kernels.dtype, network->type_count,
+        width,        .draw = LS_DRAW_NORMAL};
+    const ls_spans rows = ls_whole(network->type_count), columns = ls_whole(width);
+    const ls_cut cut = {.stride = width, .scale = 1, .rows = &rows, .columns = &columns};
+    ls_model_tensor table;
+    LS_CHECK(ls_weights_add_tensor(weights, request, &table));
+    LS_CHECK(ls_linear_add_cut(weights, &network->embedding, table, cut, &network->embedding_matrix));
+    return ls_linear_finish(weights, &network->embedding);
 }
 
 ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, void **out) {
@@ -109,16 +123,7 @@ ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, void
     network->layer_count = shape->num_layers;
     ls_model_spec_neighbour_scales(spec, network->sender_scales);
 
-    const ls_tensor_request embedding = {
-        "type_embed",
-        "embed_module.weight",
-        .rows = spec->type_count,
-        .columns = shape->type_embed_num_features,
-        .draw = LS_DRAW_NORMAL,
-    };
-    LS_CHECK(ls_linear_add_table(weights, &network->embedding, embedding, &network->embedding_matrix));
-    LS_CHECK(ls_linear_finish(weights, &network->embedding));
-
+    LS_CHECK(declare_embedding(weights, shape->type_embed_num_features, network));
     network->radial.hidden = shape->radial_mlp;
     LS_CHECK(ls_bessel_declare(weights, "bessel_encode", spec, 2 * LS_PI / (spec->r_max * spec->r_max),
                                &network->radial.bessel));

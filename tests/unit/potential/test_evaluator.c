@@ -81,6 +81,112 @@ TEST(earlier_frames_leave_no_trace) {
     for_each_varied_model(LS_F32, check_history);
 }
 
+static void check_threads(ls_model *model, ls_evaluator *evaluator) {
+    crystal atoms;
+    make_crystal(&atoms, 5, 4, 3, 6);
+    outcome expected = evaluate(model, evaluator, &atoms);
+    for (size_t threads = 2; threads <= 3; threads++) {
+        ls_evaluator_set_threads(evaluator, threads);
+        outcome actual = evaluate(model, evaluator, &atoms);
+        assert_same_bits(&actual, &expected);
+    }
+    /* Allegro then keeps no block, and computes each again for the gradient. */
+    ls_evaluator_keep_for_gradient(evaluator, false);
+    outcome actual = evaluate(model, evaluator, &atoms);
+    assert_same_bits(&actual, &expected);
+    ls_pool_release(&expected.gradient.pool);
+}
+
+TEST(threads_that_share_a_frame_change_no_bit) {
+    for_each_varied_model(LS_F32, check_threads);
+}
+
+/* The large frame is past the size at which NequIP keeps its radial weights. */
+TEST(copies_of_a_cell_have_its_forces_and_gradient) {
+    enum { COPIES = 40 };
+    ls_model_spec *spec = default_spec(LS_F32, (const char *[]){"H", "C", "O", NULL});
+    spec->nequip = (ls_nequip_spec){3, 1, false, {96, 96}, 96, {1, 16, LS_SILU}, {0}};
+    ls_model *model = drawn_model(spec, 7);
+    crystal atoms;
+    make_crystal(&atoms, 3, 2, 2, 7);
+    const size_t count = atoms.frame.atom_count;
+    static uint8_t numbers[COPIES * CRYSTAL_CAPACITY];
+    static double positions[COPIES * CRYSTAL_CAPACITY][3], pulls[COPIES * CRYSTAL_CAPACITY][3];
+    ls_frame large = atoms.frame;
+    large.atom_count *= COPIES;
+    large.atomic_numbers = numbers;
+    large.positions = (double *)positions;
+    for (size_t i = 0; i < 3 * large.atom_count; i++) {
+        const size_t atom = i / 3, d = i % 3, copy = atom / count;
+        numbers[atom] = atoms.atomic_numbers[atom % count];
+        pulls[atom][d] = atoms.positions[atom % count][d] / COPIES;
+        positions[atom][d] = atoms.positions[atom % count][d] + (double)copy * atoms.frame.cell[0][d];
+        large.cell[0][d] = COPIES * atoms.frame.cell[0][d];
+    }
+
+    ls_evaluator *evaluator;
+    ls_prediction actual;
+    kept_prediction expected;
+    gradient_sum gradients[] = {gradient_start(model), gradient_start(model)};
+    assert_ok(ls_evaluator_create(model, &evaluator));
+    predict(evaluator, &atoms.frame, &expected);
+    gradient_add(&gradients[0], evaluator, &(ls_loss_slopes){1, .forces = (double *)atoms.positions});
+    assert_ok(ls_evaluate(evaluator, &large, &actual));
+    const double rounding = 2e-5; /* of float32 sums in another order */
+    assert_near(largest_error(LS_F64, actual.forces + 3 * count, (double *)expected.forces, 3 * count), 0,
+                rounding * largest_magnitude((double *)expected.forces, 3 * count));
+    gradient_add(&gradients[1], evaluator, &(ls_loss_slopes){1.0 / COPIES, .forces = (double *)pulls});
+    gradient_finish(&gradients[0]);
+    gradient_finish(&gradients[1]);
+    size_t tensors;
+    const ls_named_array *parameters = ls_model_parameters(model, &tensors);
+    for (size_t k = 0; k < tensors; k++)
+        assert_near(largest_error(LS_F64, gradients[1].parameters[k], gradients[0].parameters[k],
+                                  parameters[k].count),
+                    0, 10 * rounding * largest_magnitude(gradients[0].parameters[k], parameters[k].count));
+    ls_pool_release(&gradients[0].pool);
+    ls_pool_release(&gradients[1].pool);
+    ls_evaluator_destroy(evaluator);
+    ls_model_destroy(model);
+    free(spec);
+}
+
+/* Many types are folded only when a frame has them. These two models differ in types that the frame lacks. */
+TEST(types_that_a_frame_lacks_change_nothing) {
+    const char *const symbols[][10] = {{"H", "C", "O", NULL},
+                                       {"H", "C", "O", "N", "F", "S", "P", "Si", "Cl", NULL}};
+    ls_model *models[2];
+    ls_evaluator *evaluators[2];
+    for (size_t m = 0; m < 2; m++) {
+        ls_model_spec *spec = default_spec(LS_F32, symbols[m]);
+        spec->nequip = (ls_nequip_spec){3, 1, true, {8, 8}, 8, {1, 16, LS_SILU}, {0}};
+        models[m] = drawn_model(spec, 8);
+        assert_ok(ls_evaluator_create(models[m], &evaluators[m]));
+        free(spec);
+    }
+    crystal atoms;
+    make_crystal(&atoms, 2, 2, 2, 8);
+    for (uint64_t seed = 0; seed < 2; seed++) {
+        size_t count;
+        const ls_named_array *few = ls_model_parameters(models[0], &count),
+                             *many = ls_model_parameters(models[1], &count);
+        ls_model_draw(models[1], seed);
+        for (size_t k = 0; k < count; k++)
+            memcpy(few[k].values, many[k].values, few[k].count * sizeof(float));
+        kept_prediction predictions[2];
+        for (size_t m = 0; m < 2; m++) {
+            ls_model_prepare_all(models[m]);
+            predict(evaluators[m], &atoms.frame, &predictions[m]);
+        }
+        assert_true(predictions[0].forces[0][0] != 0);
+        assert_memory_equal(&predictions[1], &predictions[0], sizeof *predictions);
+    }
+    for (size_t m = 0; m < 2; m++) {
+        ls_evaluator_destroy(evaluators[m]);
+        ls_model_destroy(models[m]);
+    }
+}
+
 static void check_rounding_mode(ls_model *model, ls_evaluator *evaluator) {
     crystal atoms;
     kept_prediction expected, actual;
@@ -210,6 +316,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_set_gives_the_same_bits),
         cmocka_unit_test(earlier_frames_leave_no_trace),
+        cmocka_unit_test(threads_that_share_a_frame_change_no_bit),
+        cmocka_unit_test(copies_of_a_cell_have_its_forces_and_gradient),
+        cmocka_unit_test(types_that_a_frame_lacks_change_nothing),
         cmocka_unit_test(the_callers_rounding_mode_is_neither_used_nor_lost),
         cmocka_unit_test(ghost_atoms_with_an_exchange_equal_periodic_images),
         cmocka_unit_test(an_empty_frame_has_no_energy_and_an_unknown_element_is_refused),

@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "potential/model_parts.h"
 #include "potential/nequip/network.h"
+#include "potential/spline_grid.h"
 #include "support/models.h"
 
 /* One layer, whose radial network gets sharper as `sharpness` scales its first matrix. */
@@ -72,14 +73,63 @@ static size_t compare_with_network(double sharpness) {
 }
 
 TEST(a_sharper_network_gets_a_finer_table_and_then_none) {
-    size_t expected = LS_COARSEST_TABLE;
-    for (int doubling = 0; doubling <= 6; doubling++) {
-        const size_t intervals = compare_with_network(0.5 * (1 << doubling));
-        if (intervals != expected)
-            expected = expected < LS_COARSEST_TABLE << (LS_TABLE_LEVELS - 1) ? 2 * expected : 0;
-        assert_int_equal(intervals, expected);
+    size_t last = compare_with_network(0.5), distinct = 1;
+    assert_int_equal(last, LS_COARSEST_TABLE);
+    for (int doubling = 0; doubling <= 5; doubling++) {
+        const size_t intervals = compare_with_network(1 << doubling);
+        assert_true(intervals == 0 || (last > 0 && intervals >= last));
+        distinct += intervals != last;
+        last = intervals;
     }
-    assert_int_equal(expected, 0);
+    assert_int_equal(last, 0);
+    assert_true(distinct >= 5);
+}
+
+/* R' at x[count], from the table or the network as a frame would have it. For free(). */
+static void *slopes_at(const ls_model *model, double *x, size_t count) {
+    const ls_radial *radial = ((const ls_nequip *)model->network)->layers[0].radial;
+    const size_t size = radial->width * radial->kernels->element_size,
+                 intervals = ls_radial_intervals(radial);
+    char *slopes = calloc(2 * count, size);
+    if (intervals) {
+        ls_stencil *stencils = calloc(count, sizeof *stencils);
+        ls_spline_locate(intervals, x, count, stencils);
+        radial->kernels->spline->interpolate(intervals, radial->width, radial->table, stencils,
+                                             (ls_rows){.count = count}, slopes + count * size, slopes);
+        free(stencils);
+        return slopes;
+    }
+    ls_radial_tape tape = {0};
+    ls_scratch scratch = {0};
+    ls_radial_tape_lay_out(&tape, &scratch, radial, count);
+    scratch = (ls_scratch){.base = calloc(scratch.used, 1), .capacity = scratch.used};
+    ls_radial_tape_lay_out(&tape, &scratch, radial, count);
+    ls_radial_forward(radial, &tape, x, count,
+                      (ls_quantity){{[LS_TANGENT] = slopes}, .row_stride = radial->width});
+    free(scratch.base);
+    return slopes;
+}
+
+/* A table is checked in a few intervals, against a network that rounds: twice the tolerance allows for both.
+ */
+TEST(a_table_that_passes_its_check_is_good_everywhere) {
+    enum { POINTS = 5000, WIDTH = 32 };
+    static double x[POINTS];
+    for (size_t i = 0; i < POINTS; i++)
+        x[i] = ((double)i + 0.5) / POINTS;
+    for (int step = 0; step < 12; step++) {
+        ls_model *single = sharpened(LS_F32, 0.5 * pow(1.3, step)),
+                 *exact = sharpened(LS_F64, 0.5 * pow(1.3, step));
+        assert_true(intervals_of(single) > 0);
+        void *actual = slopes_at(single, x, POINTS), *expected = slopes_at(exact, x, POINTS);
+        const size_t count = (size_t)POINTS * WIDTH;
+        assert_near(largest_error(LS_F32, actual, expected, count) / largest_magnitude(expected, count), 0,
+                    2 * LS_TABLE_TOLERANCE);
+        free(actual);
+        free(expected);
+        ls_model_destroy(single);
+        ls_model_destroy(exact);
+    }
 }
 
 TEST(the_table_follows_from_the_weights_and_not_from_their_history) {
@@ -104,6 +154,7 @@ TEST(the_table_follows_from_the_weights_and_not_from_their_history) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sharper_network_gets_a_finer_table_and_then_none),
+        cmocka_unit_test(a_table_that_passes_its_check_is_good_everywhere),
         cmocka_unit_test(the_table_follows_from_the_weights_and_not_from_their_history),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,23 @@
+/* The gradients of the derived tensors, from one frame or a part of one. */
+#ifndef LS_POTENTIAL_GRADIENTS_H
+#define LS_POTENTIAL_GRADIENTS_H
+
+#include "potential/scratch.h"
+#include "potential/weights.h"
+
+typedef struct {
+    const ls_weights *weights;
+    char *buffers;
+    const void **touched; /* each tensor's buffer, or NULL if it has not been used */
+} ls_gradients;
+
+ls_gradients ls_gradients_lay_out(const ls_weights *weights, ls_scratch *scratch);
+void ls_gradients_reset(const ls_gradients *gradients);
+
+/* The buffer to add to, which is zeroed on the first call after a reset. NULL if `gradients` is. */
+void *ls_gradient_of(const ls_gradients *gradients, size_t derived);
+
+/* Adds a part's gradient of one tensor, if it has any. */
+void ls_gradients_add(const ls_gradients *gradients, const ls_gradients *part, size_t derived);
+
+#endif

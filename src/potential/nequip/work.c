@@ -1,0 +1,103 @@
+#include "potential/nequip/work.h"
+
+/* e3nn scales each activation to a unit second moment, which it estimates from a fixed sample. */
+#define SILU_GAIN 1.6791767923989418
+#define TANH_GAIN 1.5937334472592695
+
+/* Past this, R and R' of all pairs and layers would come from main memory, which costs more than to
+ * interpolate them again for each edge in each pass. The bits are the same. */
+enum { KEPT_RADIAL_BYTES = 16 << 20 };
+
+ls_status ls_nequip_create_work(ls_pool *pool, const void *network, const ls_geometry *geometry, void **out) {
+    ls_nequip_work *work;
+    LS_CHECK(LS_POOL_ALLOC(pool, work, 1));
+    *out = work;
+    work->network = network;
+    work->geometry = geometry;
+    LS_CHECK(LS_POOL_ALLOC(pool, work->layers, work->network->layer_count));
+    for (size_t k = 0; k < work->network->layer_count; k++) {
+        const ls_layer_layout *shape = work->network->layers[k].layout;
+        const ls_block *blocks = shape->out.blocks;
+        ls_nequip_layer_work *layer = &work->layers[k];
+        layer->scalars[LS_EVEN_SCALARS] =
+            (ls_activation){LS_SILU, SILU_GAIN, .width = blocks[LS_EVEN_SCALARS].width};
+        layer->scalars[LS_ODD_SCALARS] =
+            (ls_activation){LS_TANH, TANH_GAIN, .width = blocks[LS_ODD_SCALARS].width};
+        layer->gating = (ls_activation){LS_SILU, SILU_GAIN, .width = shape->gate_width};
+        layer->radial.row_stride = layer->halves.row_stride = ls_spans_width(&shape->radial_used);
+        work->widest_radial = ls_max_size(work->widest_radial, layer->radial.row_stride);
+    }
+    return LS_OK;
+}
+
+static void lay_out_layer(ls_nequip_layer_work *layer, const ls_layer_layout *shape, const ls_layout *layout,
+                          const ls_system *system) {
+    const size_t owned = system->owned_count;
+    ls_quantity_lay_out(&layer->node, layout, system->atom_count, shape->in.width);
+    ls_quantity_lay_out(&layer->message, layout, owned, shape->message.width);
+    ls_quantity_lay_out(&layer->mixed, layout, owned, shape->mixed.width);
+    ls_quantity_lay_out(&layer->gates, layout, owned, shape->gate_width);
+    ls_quantity_lay_out(&layer->out, layout, owned, shape->out.width);
+    for (size_t irrep = 0; irrep < LS_FIRST_GATED; irrep++)
+        ls_activation_lay_out(&layer->scalars[irrep], layout, owned);
+    ls_activation_lay_out(&layer->gating, layout, owned);
+}
+
+static void lay_out_radial(ls_nequip_work *work, const ls_layout *layout) {
+    const ls_graph *graph = work->geometry->graph;
+    size_t widths = 0;
+    work->pairs = (ls_radial_pairs){.graph = graph};
+    for (size_t k = 0; k < work->network->layer_count; k++)
+        widths += work->layers[k].radial.row_stride;
+    const bool too_large = 2 * graph->pair_count * widths * layout->element_size > KEPT_RADIAL_BYTES;
+    for (size_t k = 0; k < work->network->layer_count; k++) {
+        const ls_radial *network = work->network->layers[k].radial;
+        ls_quantity *radial = &work->layers[k].radial;
+        const bool kept = !too_large || !ls_radial_intervals(network);
+        ls_radial_pairs_note(&work->pairs, network);
+        radial->data[LS_VALUE] = kept ? ls_take_reals(layout, graph->pair_count * radial->row_stride) : NULL;
+        radial->data[LS_TANGENT] =
+            kept ? ls_take_reals(layout, graph->pair_count * radial->row_stride) : NULL;
+    }
+}
+
+static void lay_out_halves(ls_nequip_work *work, const ls_layout *layout) {
+    const size_t count = 2 * work->geometry->graph->pair_count * work->widest_radial;
+    void *by_value = ls_take_reals(layout, count), *by_slope = ls_take_reals(layout, count);
+    for (size_t k = 0; k < work->network->layer_count; k++) {
+        work->layers[k].halves.data[LS_SECOND] = by_value;
+        work->layers[k].halves.data[LS_ADJOINT] = by_slope;
+    }
+}
+
+ls_atom_work ls_atom_work_lay_out(const ls_nequip_work *work, ls_scratch *scratch) {
+    const size_t links = work->geometry->graph->most_links, size = work->network->kernels->element_size;
+    ls_atom_work atom;
+    LS_TAKE(scratch, atom.hops, links);
+    LS_TAKE(scratch, atom.places, links);
+    atom.lanes = ls_scratch_take(scratch, links * ls_harmonic_count(work->geometry->l_max) * LS_LANES, size);
+    for (size_t i = 0; i < LS_COUNT(atom.radial); i++)
+        atom.radial[i] = ls_scratch_take(scratch, links * work->widest_radial, size);
+    return atom;
+}
+
+void ls_nequip_lay_out(void *context, const ls_layout *layout) {
+    ls_nequip_work *work = context;
+    const ls_nequip *network = work->network;
+    const ls_graph *graph = work->geometry->graph;
+    const size_t atoms = graph->system.atom_count;
+    ls_scratch room = {0};
+    ls_atom_work_lay_out(work, &room);
+    work->rooms = ls_scratch_take_rooms(layout->scratch, room.used);
+    ls_fixed_lay_out(&work->one_hot, layout, atoms, network->type_count);
+    ls_fixed_lay_out(&work->sender_scales, layout, atoms, 1);
+    ls_learned_lay_out(&work->embedded, layout, atoms, network->layers[0].layout->in.width);
+    work->slots.row_stride = ls_padded(network->coupling_matrix.outputs);
+    work->slots.data[layout->for_gradient ? LS_TANGENT : LS_VALUE] =
+        ls_take_reals(layout, graph->edge_count * work->slots.row_stride);
+    (layout->for_gradient ? lay_out_halves : lay_out_radial)(work, layout);
+    ls_radial_pairs_lay_out(&work->pairs, layout);
+    for (size_t k = 0; k < network->layer_count; k++)
+        lay_out_layer(&work->layers[k], network->layers[k].layout, layout, &graph->system);
+    ls_mlp_lay_out(&work->readout, layout, network->readout.hidden, graph->system.owned_count);
+}
