@@ -232,13 +232,28 @@ ls_status ls_statistics_set_state(ls_statistics *statistics, const int64_t *word
     return LS_OK;
 }
 
+/* The top limb is beyond any sum of doubles that could be counted. */
+static bool is_carried(const ls_accumulator *sum) {
+    for (size_t i = 0; i < LS_ACCUMULATOR_LIMBS; i++)
+        if (sum->limbs[i] < 0 || sum->limbs[i] > (i + 1 < LS_ACCUMULATOR_LIMBS ? UINT32_MAX : UINT16_MAX))
+            return false;
+    return true;
+}
+
+static bool is_possible(const ls_bin_sums *sums) {
+    if (sums->count == 0) return memcmp(sums, &(ls_bin_sums){0}, sizeof *sums) == 0;
+    const int64_t counts[] = {sums->count, sums->nans, sums->infinities[0], sums->infinities[1], sums->huge};
+    for (size_t i = 0; i < LS_COUNT(counts); i++)
+        if (counts[i] < 0 || counts[i] > (int64_t)1 << 52) return false;
+    return is_carried(&sums->size[0]) && is_carried(&sums->size[1]) && is_carried(&sums->squares);
+}
+
 bool ls_statistics_take_bins(ls_statistics *statistics, const int64_t *words, size_t count) {
     if (count % LS_BIN_WORDS != 0 || count > ls_statistics_state_words(statistics)) return false;
-    for (size_t i = 0; i < count; i++) { /* within these bounds, merging cannot overflow */
-        const bool is_empty = words[i / LS_BIN_WORDS * LS_BIN_WORDS] == 0;
-        if (i % LS_BIN_WORDS < LS_BIN_SUM_WORDS &&
-            (words[i] < 0 || words[i] > (is_empty ? 0 : INT64_MAX / 16)))
-            return false;
+    for (size_t at = 0; at < count; at += LS_BIN_WORDS) {
+        ls_bin_sums sums;
+        memcpy(&sums, words + at, sizeof sums);
+        if (!is_possible(&sums)) return false;
     }
     ls_statistics_clear(statistics);
     set_bins(statistics, words, count / LS_BIN_WORDS);

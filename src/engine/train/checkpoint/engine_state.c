@@ -47,9 +47,9 @@ static void list_engine(ls_manifest *manifest, ls_engine *engine, const ls_check
         ls_manifest_add(manifest, ls_entry_setting(manifest, rule->kind), "engine/optimizer/%zu/kind", k);
         ls_manifest_add(manifest, ls_entry_setting(manifest, rule->amsgrad), "engine/optimizer/%zu/amsgrad",
                         k);
-        ls_manifest_add(manifest, ls_entry_real(&rule->learning_rate), "engine/optimizer/%zu/learning_rate",
+        ls_manifest_add(manifest, ls_entry_amount(&rule->learning_rate), "engine/optimizer/%zu/learning_rate",
                         k);
-        ls_manifest_add(manifest, ls_entry_real(ls_is_adam(rule->kind) ? &rule->beta1 : &rule->momentum),
+        ls_manifest_add(manifest, ls_entry_amount(ls_is_adam(rule->kind) ? &rule->beta1 : &rule->momentum),
                         "engine/optimizer/%zu/momentum", k);
     }
     for (size_t p = 0; p < optimizer->parameter_count; p++)

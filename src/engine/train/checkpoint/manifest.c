@@ -1,6 +1,7 @@
 #include "engine/train/checkpoint/manifest.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -77,6 +78,9 @@ static ls_status check_entry(const ls_entry *entry, const ls_checkpoint *checkpo
     const void *values = ls_checkpoint_values(checkpoint, saved);
     if (entry->kind == LS_ENTRY_FLAG && *(const uint8_t *)values > 1)
         return ls_fail(LS_ERR_INPUT, "its %s is neither 0 nor 1", wanted->name);
+    if (entry->kind == LS_ENTRY_AMOUNT &&
+        !(isfinite(*(const double *)values) && *(const double *)values >= 0))
+        return ls_fail(LS_ERR_INPUT, "its %s is %g", wanted->name, *(const double *)values);
     if (entry->kind == LS_ENTRY_SETTING && memcmp(values, wanted->values, sizeof(uint64_t)) != 0)
         return ls_fail(LS_ERR_INPUT, "its %s is %" PRIu64 ", but this run's is %" PRIu64, wanted->name,
                        *(const uint64_t *)values, *(const uint64_t *)wanted->values);

@@ -18,6 +18,7 @@ _Static_assert(sizeof(size_t) == sizeof(int64_t) && sizeof(bool) == 1, "they are
 typedef enum {
     LS_ENTRY_REQUIRED,
     LS_ENTRY_FLAG,     /* the same, for a bool */
+    LS_ENTRY_AMOUNT,   /* the same, for a double that is finite and not negative */
     LS_ENTRY_OPTIONAL, /* loading leaves it alone if the checkpoint lacks it */
     LS_ENTRY_SETTING,  /* loading only checks that it is the same */
     LS_ENTRY_SHARDED,  /* in a parameter's shape; its values are this rank's owned elements */
@@ -60,6 +61,10 @@ static inline ls_entry ls_entry_count(size_t *value) {
 
 static inline ls_entry ls_entry_real(double *value) {
     return ls_entry_scalar(LS_ENTRY_REQUIRED, LS_F64, value);
+}
+
+static inline ls_entry ls_entry_amount(double *value) {
+    return ls_entry_scalar(LS_ENTRY_AMOUNT, LS_F64, value);
 }
 
 static inline ls_entry ls_entry_flag(bool *value) {

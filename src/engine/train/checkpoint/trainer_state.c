@@ -45,9 +45,9 @@ static void list_progress(ls_trainer *trainer, ls_manifest *manifest) {
                   {"best_epoch", ls_entry_count(&progress->best_epoch)},
                   {"best_value", ls_entry_real(&progress->best_value)},
                   {"trained_samples", ls_entry_count(&progress->train_samples)},
-                  {"train_seconds", ls_entry_real(&progress->train_seconds)},
-                  {"checkpoint_seconds", ls_entry_real(&progress->checkpoint_seconds)},
-                  {"seconds", ls_entry_real(&progress->seconds)}};
+                  {"train_seconds", ls_entry_amount(&progress->train_seconds)},
+                  {"checkpoint_seconds", ls_entry_amount(&progress->checkpoint_seconds)},
+                  {"seconds", ls_entry_amount(&progress->seconds)}};
     for (size_t i = 0; i < LS_COUNT(fields); i++)
         ls_manifest_add(manifest, fields[i].entry, "trainer/%s", fields[i].name);
 }
