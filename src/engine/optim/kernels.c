@@ -15,7 +15,7 @@ LS_INLINE ls_vec constant(double value) {
 typedef struct {
     ls_descent given;
     ls_vec clip_scale, highest, lowest, decay, shrink, step_size;
-    ls_vec beta1, m_weight, beta2, v_weight, root_scale, epsilon, intake;
+    ls_vec beta1, m_weight, beta2, v_weight, root_scale, epsilon, intake, average_weight;
     bool clamps;
 } descent;
 
@@ -34,6 +34,7 @@ LS_INLINE descent rounded(const ls_descent *s) {
                      .root_scale = constant(s->root_scale),
                      .epsilon = constant(s->epsilon),
                      .intake = constant(s->intake),
+                     .average_weight = constant(s->average_weight),
                      .clamps = s->clip_limit <= DBL_MAX};
 }
 
@@ -67,9 +68,9 @@ LS_INLINE ls_vec follow_gradient(const descent *s, size_t i, size_t n, ls_vec g)
     return store_at(s->given.m, i, n, zero_if_subnormal(toward(load_at(s->given.m, i, n), g, s->m_weight)));
 }
 
-LS_INLINE void move(const descent *s, size_t i, size_t n, ls_vec direction) {
+LS_INLINE ls_vec move(const descent *s, size_t i, size_t n, ls_vec direction) {
     const ls_vec shrunk = ls_mul(s->shrink, load_at(s->given.weights, i, n));
-    store_at(s->given.weights, i, n, ls_sub(shrunk, ls_mul(s->step_size, direction)));
+    return store_at(s->given.weights, i, n, ls_sub(shrunk, ls_mul(s->step_size, direction)));
 }
 
 LS_INLINE void adam_lanes(const descent *s, size_t i, size_t n) {
@@ -77,7 +78,9 @@ LS_INLINE void adam_lanes(const descent *s, size_t i, size_t n) {
     ls_vec v = ls_add(ls_mul(s->beta2, load_at(s->given.v, i, n)), ls_mul(ls_mul(s->v_weight, g), g));
     v = store_at(s->given.v, i, n, zero_if_subnormal(v));
     if (s->given.peak) v = store_at(s->given.peak, i, n, ls_max(v, load_at(s->given.peak, i, n)));
-    move(s, i, n, ls_div(m, ls_add(ls_mul(s->root_scale, ls_sqrt(v)), s->epsilon)));
+    const ls_vec weights = move(s, i, n, ls_div(m, ls_add(ls_mul(s->root_scale, ls_sqrt(v)), s->epsilon)));
+    if (s->given.average)
+        store_at(s->given.average, i, n, toward(load_at(s->given.average, i, n), weights, s->average_weight));
 }
 
 LS_INLINE void sgd_lanes(const descent *s, size_t i, size_t n) {

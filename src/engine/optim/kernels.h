@@ -14,6 +14,8 @@
  *   w = shrink w - step_size d */
 typedef struct {
     void *weights, *m, *v, *peak;
+    void *average; /* unless NULL, Adam moves it too, as `average` does, while the weights are at hand */
+    double average_weight;
     const void *gradient;
     double clip_scale, clip_limit, decay, shrink, step_size;
     double beta1, beta2, root_scale, epsilon, intake;

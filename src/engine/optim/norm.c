@@ -24,11 +24,11 @@ static double measure_block(const ls_parameter *parameter, const void *values, s
     return total;
 }
 
-static ls_status measure_slice(void *context, size_t index, size_t worker) {
+static void measure_slice(void *context, size_t index, size_t worker) {
     const ls_optimizer *optimizer = context;
     const ls_slice *slice = &optimizer->slices[index];
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
-    if (!parameter->has_gradient || parameter->frozen) return LS_OK;
+    if (!parameter->has_gradient || parameter->frozen) return;
 
     ls_norm *norm = &optimizer->norms[worker];
     const char *gradient = ls_slice_within(slice, parameter, parameter->gradient);
@@ -44,14 +44,13 @@ static ls_status measure_slice(void *context, size_t index, size_t worker) {
         else
             ls_accumulator_add(&norm->powers, part);
     }
-    return LS_OK;
 }
 
 ls_norm ls_optimizer_measure(ls_optimizer *optimizer) {
     ls_norm norm = {.not_finite = SIZE_MAX};
     for (size_t w = 0; w < optimizer->threads; w++)
         optimizer->norms[w] = norm;
-    (void)ls_team_run(optimizer->threads, optimizer->slice_count, measure_slice, optimizer);
+    ls_team_split(optimizer->threads, optimizer->slice_count, measure_slice, optimizer);
     for (size_t w = 0; w < optimizer->threads; w++)
         ls_norm_merge(&norm, &optimizer->norms[w]);
     return norm;

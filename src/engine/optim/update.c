@@ -39,13 +39,16 @@ static void run_adam(const ls_optimizer_options *rule, const ls_parameter *param
     parameter->kernels->adam(sweep, slice->range.count);
 }
 
-static void descend(const update *job, const ls_slice *slice, void *weights, void *scratch) {
+/* Returns whether it has moved the average too. */
+static bool descend(const update *job, const ls_slice *slice, void *weights, void *average, void *scratch) {
     const ls_optimizer *optimizer = job->optimizer;
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
     const ls_optimizer_options *rule = &optimizer->rules[parameter->rule];
     const bool decoupled = rule->decoupled_decay || rule->kind == LS_ADAMW || rule->kind == LS_MUON;
     ls_descent sweep = {
         .weights = weights,
+        .average = average,
+        .average_weight = job->average_weight,
         .gradient = parameter->has_gradient ? ls_slice_within(slice, parameter, parameter->gradient) : NULL,
         .m = ls_slice_within(slice, parameter, parameter->state[LS_STATE_MOMENTUM]),
         .clip_scale = job->clip_scale,
@@ -63,19 +66,21 @@ static void descend(const update *job, const ls_slice *slice, void *weights, voi
         parameter->kernels->sgd(&sweep, slice->range.count);
     } else {
         run_adam(rule, parameter, slice, &sweep);
+        return true;
     }
+    return false;
 }
 
-static ls_status update_slice(void *context, size_t index, size_t worker) {
+static void update_slice(void *context, size_t index, size_t worker) {
     const update *job = context;
     const ls_slice *slice = &job->optimizer->slices[index];
     const ls_parameter *parameter = &job->optimizer->parameters[slice->parameter];
     void *weights = ls_slice_within(slice, parameter, ls_parameter_owned_raw(parameter));
     void *average = ls_slice_within(slice, parameter, parameter->state[LS_STATE_AVERAGE]);
-    if (ls_optimizer_moves(job->optimizer, parameter))
-        descend(job, slice, weights, job->optimizer->scratch[worker]);
-    if (average) parameter->kernels->average(average, weights, job->average_weight, slice->range.count);
-    return LS_OK;
+    const bool averaged = ls_optimizer_moves(job->optimizer, parameter) &&
+                          descend(job, slice, weights, average, job->optimizer->scratch[worker]);
+    if (average && !averaged)
+        parameter->kernels->average(average, weights, job->average_weight, slice->range.count);
 }
 
 void ls_optimizer_update(ls_optimizer *optimizer, const ls_norm *norm) {
@@ -89,6 +94,6 @@ void ls_optimizer_update(ls_optimizer *optimizer, const ls_norm *norm) {
                   .average_weight = 1 - fmin(optimizer->ema_decay, (1 + t) / (10 + t))};
     if (optimizer->clipping == LS_CLIP_NORM)
         job.clip_scale = fmin(1, optimizer->clip_limit / (ls_optimizer_norm_value(optimizer, norm) + 1e-6));
-    (void)ls_team_run(optimizer->threads, optimizer->slice_count, update_slice, &job);
+    ls_team_split(optimizer->threads, optimizer->slice_count, update_slice, &job);
     ls_float_modes_leave(&modes);
 }

@@ -4,7 +4,8 @@
 
 enum {
     SPAN_ELEMENTS = 32 * LS_BLOCK,
-    RING_BUCKETS = 3, /* one being summed and one being filled, wherever the ring wraps */
+    DERIVED_DISCOUNT = 8, /* elements that load an owner as one of a parameter does */
+    RING_BUCKETS = 3,     /* one being summed and one being filled, wherever the ring wraps */
 };
 
 typedef struct {
@@ -33,7 +34,10 @@ static void deal_clusters(const dealing *deal, weighed_cluster *clusters) {
         const ls_tensor_traits *traits = &deal->traits[t];
         clusters[t].cluster = t;
         if (traits->cluster != LS_NONE && !traits->absent)
-            clusters[traits->cluster].elements += traits->frozen ? 1 : layout->tensors[t].count;
+            clusters[traits->cluster].elements +=
+                traits->frozen
+                    ? 1
+                    : ls_divide_up(layout->tensors[t].count, traits->derived ? DERIVED_DISCOUNT : 1);
     }
     qsort(clusters, layout->tensor_count, sizeof *clusters, heaviest_first);
     for (size_t c = 0; c < layout->tensor_count && clusters[c].elements > 0; c++) {

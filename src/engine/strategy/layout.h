@@ -12,6 +12,7 @@ typedef struct {
     bool absent;  /* it belongs to another stage */
     bool frozen;  /* for now, so it does not count in its owner's load */
     bool grouped; /* it is of use only with others, so it gains nothing by travelling alone */
+    bool derived; /* it has no state to update, and often no term */
     /* Tensors that give the same one of their numbers stay whole at one owner. LS_NONE if it may be cut. */
     size_t cluster;
 } ls_tensor_traits;

@@ -188,15 +188,9 @@ static void sum_of_two(float *restrict values, const float *a, const float *b, f
 }
 
 /* With no level left to rise, two digits of 24 bits serve in place of three of 16. */
-static void sum_at_hand(float *restrict values, const float *const *terms, size_t term_count, int level,
-                        size_t count, double divisor) {
-    const int exponent = limb_exponent(level, LS_LIMBS - 1);
-    const float scale = (float)power_of_two(-exponent - 24);
-    if (term_count == 2 && count == LS_BLOCK && divisor == 1) {
-        sum_of_two(values, terms[0], terms[1], scale, (float)power_of_two(exponent));
-        return;
-    }
-    _Alignas(LS_ALIGNMENT) int32_t high[LS_BLOCK], low[LS_BLOCK];
+LS_INLINE void sum_digits(int32_t *high, int32_t *low, const float *const *terms, size_t term_count,
+                          int level, size_t count) {
+    const float scale = (float)power_of_two(-limb_exponent(level, LS_LIMBS - 1) - 24);
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         limb_register highs = {0}, lows = {0};
         for (size_t k = 0; k < term_count; k++) {
@@ -207,6 +201,26 @@ static void sum_at_hand(float *restrict values, const float *const *terms, size_
         *(limb_register *)(high + i) = highs;
         *(limb_register *)(low + i) = lows;
     }
+}
+
+static void collect_at_hand(int64_t *restrict totals, const float *const *terms, size_t term_count, int level,
+                            size_t count) {
+    _Alignas(LS_ALIGNMENT) int32_t high[LS_BLOCK], low[LS_BLOCK];
+    sum_digits(high, low, terms, term_count, level, count);
+    for (size_t i = 0; i < count; i++)
+        totals[i] += (int64_t)high[i] * 0x1000000 + low[i];
+}
+
+static void sum_at_hand(float *restrict values, const float *const *terms, size_t term_count, int level,
+                        size_t count, double divisor) {
+    const int exponent = limb_exponent(level, LS_LIMBS - 1);
+    if (term_count == 2 && count == LS_BLOCK && divisor == 1) {
+        sum_of_two(values, terms[0], terms[1], (float)power_of_two(-exponent - 24),
+                   (float)power_of_two(exponent));
+        return;
+    }
+    _Alignas(LS_ALIGNMENT) int32_t high[LS_BLOCK], low[LS_BLOCK];
+    sum_digits(high, low, terms, term_count, level, count);
     const double unit = power_of_two(exponent) / divisor;
     for (size_t i = 0; i < count; i++)
         values[i] = (float)(((double)high[i] * 0x1p24 + (double)low[i]) * unit);
@@ -220,5 +234,6 @@ const ls_sum_kernels LS_KERNEL(ls_sum_kernels) = {
     .merge = merge,
     .round = round_totals,
     .sum_at_hand = LS_BY_PRECISION(sum_at_hand, NULL),
+    .collect_at_hand = LS_BY_PRECISION(collect_at_hand, NULL),
     .top_level = 2 + (EXPONENT_BIAS - DIGIT_BITS * LOWEST_T) / DIGIT_BITS,
 };

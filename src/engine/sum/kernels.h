@@ -42,6 +42,10 @@ typedef struct {
     void (*sum_at_hand)(float *values, const float *const *terms, size_t term_count, int level, size_t count,
                         double divisor);
 
+    /* The same without the rounding: adds the terms to packed totals. */
+    void (*collect_at_hand)(int64_t *totals, const float *const *terms, size_t term_count, int level,
+                            size_t count);
+
     /* A packed total below this level cannot round to infinity. */
     int top_level;
 } ls_sum_kernels;

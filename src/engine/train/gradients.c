@@ -42,7 +42,7 @@ static const char *combine(const ls_engine *engine, size_t p, size_t offset, siz
     return gradient;
 }
 
-static ls_status combine_slice(void *context, size_t index, size_t worker) {
+static void combine_slice(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_engine *engine = context;
     const ls_slice *slice = &engine->optimizer.slices[index];
@@ -50,7 +50,6 @@ static ls_status combine_slice(void *context, size_t index, size_t worker) {
     if (parameter->has_gradient)
         combine(engine, slice->parameter, slice->range.first * ls_dtype_size(parameter->raw.dtype),
                 slice->range.count);
-    return LS_OK;
 }
 
 static void warn_of_unused(ls_engine *engine) {
@@ -94,7 +93,7 @@ ls_status ls_engine_assemble_gradients(ls_engine *engine) {
         if (!parameter->has_gradient && !parameter->frozen) engine->unused[engine->unused_count++] = p;
     }
     if (!engine->strategy.find_unused_parameters) warn_of_unused(engine);
-    if (has_groups) LS_CHECK(ls_team_run(optimizer->threads, optimizer->slice_count, combine_slice, engine));
+    if (has_groups) ls_team_split(optimizer->threads, optimizer->slice_count, combine_slice, engine);
     /* Otherwise the levels have shown that every sum is finite, which saves a pass over them all. */
     const bool must_measure = has_groups || engine->flow.may_overflow || optimizer->clipping == LS_CLIP_NORM;
     return must_measure ? measure(engine) : LS_OK;

@@ -86,6 +86,7 @@ static ls_status find_traits(const ls_engine *engine, ls_tensor_traits *traits) 
             return ls_fail(LS_ERR_ARG, "the derived tensor %s is in no group", engine->tensors[t].name);
         traits[t] = (ls_tensor_traits){.absent = engine->roles[t].stage != engine->stage,
                                        .frozen = p != LS_NONE && engine->optimizer.parameters[p].frozen,
+                                       .derived = p == LS_NONE,
                                        .cluster = t};
     }
     for (size_t g = 0; g < engine->group_count; g++)
