@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 
 import pytest
@@ -100,3 +101,18 @@ def test_inference_is_short_needs_no_mpi_and_goes_downhill(prefix, by_cmake, tra
     flags += [f"-Wl,-rpath,{library.parent}", "-lm", "-ffp-contract=off", "-o", tmp_path / "inference"]
     run(os.environ.get("CC", "cc"), EXAMPLES / "inference.c", *flags)
     assert run(tmp_path / "inference", model) == output
+
+
+def test_the_network_stops_for_a_signal_and_goes_on_to_the_same_model(by_cmake, tmp_path):
+    program = [by_cmake / "train_mlp", "--threads", "1"]
+    saving = [*program, "--checkpoints", tmp_path]
+    with subprocess.Popen([*saving, "--epochs", "1000000"], stdout=subprocess.PIPE, text=True) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        output = process.stdout.read()
+        assert process.wait(timeout=60) == 75
+    assert "checksum" not in output
+    epochs = str(int(output.splitlines()[-1].split()[1].rstrip(":")) + 3)
+    resumed = run(*saving, "--epochs", epochs, "--strategy", "pipeline").splitlines()
+    assert len(resumed) <= 5
+    assert resumed == run(*program, "--epochs", epochs).splitlines()[-len(resumed) :]
