@@ -17,7 +17,7 @@ run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error 
 .PHONY: build-tests build-sanitize test-c test-python test-package
 .PHONY: setup-lammps staged lammps test-lammps test-lammps-plugin bench-lammps
 .PHONY: test-neon bench-programs bench-accuracy
-.PHONY: test-lightning bench-lightning
+.PHONY: test-chaos test-lightning bench-lightning
 .NOTPARALLEL:
 
 build: ## Build build/lockstep; installs nothing
@@ -70,6 +70,10 @@ test-lammps-plugin: ## The same tests in conda-forge's LAMMPS, which loads the p
 test-lightning: build-tests ## Run the long PyTorch tests: nequip-train on two ranks, torch.compile (needs g++), Slurm, examples
 	@$(SETUP) test
 	@$(TOOLS) .tools/venv/bin/python -m pytest -m long tests/pytorch $(PYTEST_ARGS)
+
+test-chaos: build-tests ## Kill and resume runs at random, and compare their bytes: [CHAOS_KILLS=240] [CHAOS_SEED=1]
+	@$(SETUP) test
+	@$(TOOLS) CHAOS_KILLS=$(or $(CHAOS_KILLS),240) CHAOS_SEED=$(or $(CHAOS_SEED),1) .tools/venv/bin/python -m pytest -s tests/cli/test_chaos.py
 
 test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the command under it
 	@$(SETUP) mpich

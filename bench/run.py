@@ -12,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 
 import arithmetic
+import checkpoints
 import compare
 import cores
 import sizes
@@ -40,6 +41,7 @@ PARTS = {
     "species": Part(sizes.many_species),
     "launch": Part(sizes.first_step),
     "large": Part(sizes.large_systems, (SILICON,)),
+    "checkpoints": Part(checkpoints.default_cost),
     "isa": Part(arithmetic.instruction_sets),
     "nodes": Part(two_nodes.check_cost_model, cores=2, by_default=False),
 }

@@ -4,13 +4,14 @@ import gzip
 import re
 import shlex
 import shutil
+import signal
 import subprocess
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
-from program import MODEL, PROGRAM, TIMEOUT, logged, refusal, run, summary
+from jobs import ENDLESS, Job
+from program import MODEL, PROGRAM, ROOT, TIMEOUT, logged, refusal, run, summary
 
 TRAIN = ["train", "config.yaml", "--threads=1"]
 CALLBACKS = "lightning.pytorch.callbacks"
@@ -21,7 +22,6 @@ OUTPUTS = [
     "+trainer.logger=[{_target_:lightning.pytorch.loggers.CSVLogger,save_dir:'${hydra:runtime.output_dir}'},"
     "{_target_:lightning.pytorch.loggers.CSVLogger,save_dir:logs,version:mine}]",
 ]
-ENDLESS = ["trainer.max_epochs=-1", "~trainer.callbacks"]
 
 
 def results(folder):
@@ -47,18 +47,6 @@ def run_in_shell(command):
     result = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=TIMEOUT, check=False)
     assert result.returncode == 0, result.stderr
     return result
-
-
-@contextmanager
-def training(*arguments):
-    """A run that has finished an epoch."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([PROGRAM, *arguments], **pipes) as process:
-        try:
-            assert any(re.match(r" +\d+ .*\|", line) for line in process.stdout)
-            yield process
-        finally:
-            process.kill()
 
 
 @pytest.mark.parametrize(
@@ -207,13 +195,35 @@ def test_a_run_with_init_resumes_only_with_those_weights_and_records_the_shifts_
     assert set(model_of(work / "run")["per_type_energy_shifts"]) == set("HCO")  # trained, so one for each
 
 
+def test_a_signal_gives_75_and_the_command_that_goes_on(work):
+    folder = "hydra.run.dir=at ${now:%s}"
+    with Job(*TRAIN, *ENDLESS, folder, "--fresh") as job:
+        job.await_epoch()
+        job.process.send_signal(signal.SIGUSR1)
+        message = job.end(75)[1]
+    (stopped,) = work.glob("at *")
+    assert not (stopped / "model.safetensors").exists()
+    limit = f"+trainer.max_steps={int(re.search(r'after step ([0-9]+)', message)[1]) + 5}"
+    assert "resume" in run_in_shell(f"{offered_command(message)} {limit}").stdout
+    run(*TRAIN, *ENDLESS, limit, "--out", "whole")
+    assert results(stopped) == results("whole")
+
+
+def test_a_signal_with_checkpoints_off_is_a_failure(work):
+    with Job(*TRAIN, *ENDLESS, "+trainer.enable_checkpointing=false") as job:
+        job.await_epoch()
+        job.process.terminate()
+        assert "nothing was saved" in job.end(1)[1]
+
+
 def test_a_live_run_keeps_others_out_and_a_dead_one_does_not(work):
     command = [*TRAIN, *ENDLESS, "--out", "run"]
-    with training(*command):
+    with Job(*command) as job:
+        job.await_epoch()
         assert "another run is using run" in refusal(*command)
         assert "another run is using run" in refusal(*command, "--fresh")
-    with training(*command):
-        pass
+    with Job(*command) as job:
+        job.await_epoch()
 
 
 def test_a_damaged_checkpoint_is_reported_and_the_one_before_it_used(work, trained):
@@ -265,3 +275,20 @@ def test_a_limit_that_the_run_has_passed_draws_a_warning(work, trained):
     shutil.copytree(trained, "run")
     assert "past this limit" in run(*TRAIN, "trainer.max_epochs=2", "--out", "run").stderr
     assert run(*TRAIN, "+trainer.max_steps=12", "--out", "run").stderr == ""
+
+
+def test_a_run_of_format_version_1_goes_on(tmp_path):
+    stored = ROOT / "tests/fixtures/formats/run-v1"
+    (tmp_path / "checkpoints").mkdir()
+    shutil.copy(stored / "step-6.ckpt", tmp_path / "checkpoints/step-000000006.ckpt")
+    shutil.copy(stored / "metrics.csv", tmp_path)
+    (tmp_path / "config.yaml").write_text("# The resolved config of a Lockstep run.\n")
+    output = run(
+        "train", stored / "config.yaml", "--out", tmp_path, "--ranks=2", "--strategy=ddp_sharded"
+    ).stdout
+    assert "after step 6," in output
+    assert logged(tmp_path, "step") == logged(stored, "step")
+    assert logged(tmp_path, "lr-Adam") == logged(stored, "lr-Adam")
+    for name in ("train_loss_step/weighted_sum", "train_loss_epoch/weighted_sum", "val0_epoch/forces_mae"):
+        # A release may round float32 otherwise, and ten steps of Adam magnify that.
+        assert logged(tmp_path, name) == pytest.approx(logged(stored, name), rel=1e-3)

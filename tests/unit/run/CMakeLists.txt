@@ -1,1 +1,1 @@
-lockstep_tests(optimizers plan LINK lockstep_run)
+lockstep_tests(optimizers plan stored_run LINK lockstep_run)
