@@ -35,9 +35,11 @@ static size_t choose_version(const ls_outputs *outputs, ls_text *path, bool *is_
         const size_t digits = strspn(number, "0123456789");
         if (digits == 0 || digits >= 10 || number[digits]) continue;
         const size_t version = strtoul(number, NULL, 10);
-        next = ls_max_size(next, version + 1);
         name_version(path, parent_length, version);
-        if (ls_outputs_has(outputs, ls_text_string(path))) own = ls_min_size(own, version);
+        if (ls_outputs_has(outputs, ls_text_string(path)))
+            own = ls_min_size(own, version);
+        else if (!ls_outputs_drop_stray(outputs, ls_text_string(path)))
+            next = ls_max_size(next, version + 1);
     }
     if (folder) closedir(folder);
     *is_own = own != SIZE_MAX;

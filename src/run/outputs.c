@@ -32,13 +32,20 @@ static bool spell(const ls_outputs *outputs, const char *path, ls_text *line) {
     return ls_text_status(line) == LS_OK;
 }
 
-bool ls_outputs_has(const ls_outputs *outputs, const char *path) {
+static bool is_in_list(const ls_outputs *outputs, const char *list, const char *path) {
     ls_text line = {0};
-    const bool has = outputs->earlier && spell(outputs, path, &line) &&
-                     strstr(outputs->earlier, ls_text_string(&line)) &&
-                     !strstr(ls_text_string(&outputs->now), ls_text_string(&line));
+    const bool found = list && spell(outputs, path, &line) && strstr(list, ls_text_string(&line));
     ls_text_release(&line);
-    return has;
+    return found;
+}
+
+bool ls_outputs_has(const ls_outputs *outputs, const char *path) {
+    return is_in_list(outputs, outputs->earlier, path) && !is_in_list(outputs, outputs->now.bytes, path);
+}
+
+bool ls_outputs_drop_stray(const ls_outputs *outputs, const char *path) {
+    return ls_is_within(path, outputs->folder->path) && !is_in_list(outputs, outputs->now.bytes, path) &&
+           rmdir(path) == 0;
 }
 
 ls_status ls_outputs_add(ls_outputs *outputs, const char *path) {

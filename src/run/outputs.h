@@ -19,6 +19,10 @@ ls_status ls_outputs_read(ls_outputs *outputs, const ls_folder *folder, bool fre
 /* Whether an earlier launch listed this path, which exists, and this launch has not yet. */
 bool ls_outputs_has(const ls_outputs *outputs, const char *path);
 
+/* Removes an empty folder within the run's that this launch has not listed: a kill came between its making
+ * and its listing. Says whether it did. */
+bool ls_outputs_drop_stray(const ls_outputs *outputs, const char *path);
+
 /* The path's folder must exist. */
 ls_status ls_outputs_add(ls_outputs *outputs, const char *path);
 

@@ -224,7 +224,8 @@ def wreak(command, scratch, seed, kills, torn_writes):
             blows[blow] += 1
         run(*command, "--out", folder, *draw_launch(rng, None))
         found = results(folder)
-        assert not [name for name in found | expected if found.get(name) != expected.get(name)]
+        wrong = [name for name in found | expected if found.get(name) != expected.get(name)]
+        assert not wrong, f"in {folder}, these differ: {wrong}"
         assert not list(folder.glob("**/*.part"))
         shutil.rmtree(folder)
         runs += 1

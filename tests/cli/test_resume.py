@@ -118,6 +118,14 @@ def test_what_is_missing_after_fitting_is_completed(lost, work):
     assert summary(work / "run")["metrics"] == metrics
 
 
+def test_a_kill_just_after_a_logger_took_its_number_leaves_no_gap(work):
+    Path("run/lightning_logs/version_0").mkdir(parents=True)
+    run(*TRAIN, *OUTPUTS, "--out", "run")
+    assert [str(path) for path in Path("run").glob("*/version_*/*")] == [
+        "run/lightning_logs/version_0/metrics.csv"
+    ]
+
+
 def test_data_and_folder_may_move_and_the_resolved_config_resumes_too(work, trained):
     run(*TRAIN, OUTPUTS[1], "trainer.max_epochs=1", "--out", "run")
     Path("run").rename("moved")
