@@ -45,6 +45,8 @@ def train(
     strategy: str | None = None,
     init: FilePath | None = None,
     keys: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    restarts: int | None = None,
     fresh: bool = False,
     quiet: bool = False,
 ) -> Run:
@@ -62,6 +64,8 @@ def train(
         "ranks": ranks,
         "threads": threads,
         "strategy": strategy,
+        "timeout": timeout,
+        "restarts": restarts,
         "init": None if init is None else os.fspath(init),
         "keys": ",".join(f"{label}={key}" for label, key in keys.items()) if keys else None,
     }
@@ -76,6 +80,7 @@ def train(
         status = run_command(["train", *arguments], listener.on_output, listener.on_message)
     if status != 0:
         raise _failure(status, listener)
+    listener.show_past_error()
     if listener.folder is None:
         raise LockstepError("the run named no folder: under mpirun or srun, use the `lockstep` command")
     model = listener.folder / "model.safetensors"
@@ -120,11 +125,19 @@ class _Listener:
     def on_message(self, line: str) -> None:
         if self._stand_in:
             line = re.sub(re.escape(self._stand_in) + r"(:\d+)?", "config", line)
+        if line.startswith(_ERROR_PREFIX):
+            self.show_past_error()
         if line.startswith(_ERROR_PREFIX) or (self.error and line.startswith("  ")):
             self.error.append(line.removeprefix(_ERROR_PREFIX))
         else:
             self.last_message = line
             _show(line, sys.stderr)
+
+    def show_past_error(self) -> None:
+        """An error that a restart has overcome is a message, not an exception."""
+        if self.error:
+            _show(_ERROR_PREFIX + "\n".join(self.error), sys.stderr)
+        self.error = []
 
 
 def _show(line: str, stream: TextIO) -> None:

@@ -32,6 +32,11 @@ def test_a_path_a_mapping_and_two_ranks_give_one_model(alloy_config, alloy_mappi
     assert by_path.model.read_bytes() == by_mapping.model.read_bytes() == by_omegaconf.model.read_bytes()
 
 
+def test_a_finished_run_is_returned_as_it_is(alloy_config):
+    first, again = (lockstep.train(alloy_config, threads=1, timeout=90.5, restarts=0) for _ in range(2))
+    assert first == again
+
+
 def test_values_arrive_as_they_were_given(alloy_mapping):
     values = {
         "text": ['a "b", c\\d: [e] # é😀\x85', "true", "007", ""],
