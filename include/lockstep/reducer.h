@@ -55,9 +55,12 @@ LS_API ls_status ls_reducer_add(ls_reducer *reducer, size_t tensor, const void *
 LS_API ls_status ls_reducer_reduce(ls_reducer *reducer, bool *finite);
 
 /** This rank's shard of a tensor's sum, until the next add or reduce. It is NULL on every rank if none gave a
- *  term. The caller may change it under a strategy that shards; under any other, ranks may share the memory.
- */
-LS_API void *ls_reducer_sum(const ls_reducer *reducer, size_t tensor);
+ *  term. Under a strategy that does not shard, ranks may share the memory. */
+LS_API const void *ls_reducer_sum(const ls_reducer *reducer, size_t tensor);
+
+/** Local, between steps, under a strategy that shards. Has a tensor's sums written to the caller's `shard`
+ *  from now on, which saves a copy. It must outlive the reducer. */
+LS_API ls_status ls_reducer_sum_into(ls_reducer *reducer, size_t tensor, void *shard);
 
 /** Collective, between steps. The Euclidean norm of some tensors, however they are cut. shards[t] is this
  *  rank's shard of tensor t, or NULL to leave it out. The norm is NaN if an element is not finite. */

@@ -104,7 +104,10 @@ TEST(published_shards_are_the_engines_sums) {
 
 static double norm_on(ls_world *ranks, size_t units) {
     ls_reducer *reducer = start_reducer(ranks, "ddp_sharded");
+    static float own[MOST_ELEMENTS];
+    assert_ok(ls_reducer_sum_into(reducer, CUT, own));
     take_step(reducer, ranks, units);
+    assert_ptr_equal(ls_reducer_sum(reducer, CUT), own);
     const void *shards[TENSORS] = {
         [CUT] = ls_reducer_sum(reducer, CUT), [WIDE] = ls_reducer_sum(reducer, WIDE)};
     double norm;
@@ -154,6 +157,7 @@ TEST(misuse_is_refused) {
 
     reducer = start_reducer(alone, "ddp");
     assert_fails(ls_reducer_add(reducer, TENSORS, NULL, true), LS_ERR_ARG, "but there are 5");
+    assert_fails(ls_reducer_sum_into(reducer, CUT, &(float){0}), LS_ERR_ARG, "a strategy that shards");
     assert_ok(ls_reducer_add(reducer, CUT, NULL, true));
     assert_fails(ls_reducer_add(reducer, CUT, term(0, CUT), true), LS_ERR_ARG, "cut gets a term after");
     assert_fails(ls_reducer_publish(reducer, NULL), LS_ERR_ARG, "a step is open");

@@ -198,8 +198,17 @@ ls_status ls_reducer_reduce(ls_reducer *reducer, bool *finite) {
     return LS_OK;
 }
 
-void *ls_reducer_sum(const ls_reducer *reducer, size_t tensor) {
-    return reducer->phase == BETWEEN_STEPS && tensor < reducer->count ? (void *)reducer->sums[tensor] : NULL;
+const void *ls_reducer_sum(const ls_reducer *reducer, size_t tensor) {
+    return reducer->phase == BETWEEN_STEPS && tensor < reducer->count ? reducer->sums[tensor] : NULL;
+}
+
+ls_status ls_reducer_sum_into(ls_reducer *reducer, size_t tensor, void *shard) {
+    LS_CHECK(expect(reducer, BETWEEN_STEPS, BETWEEN_STEPS, __func__));
+    LS_CHECK(find_tensor(reducer, tensor, __func__));
+    if (reducer->strategy.placement != LS_SHARDED || !shard)
+        return ls_fail(LS_ERR_ARG, "%s() needs memory, and a strategy that shards", __func__);
+    reducer->flow.reduction.tensors[tensor].result = shard;
+    return LS_OK;
 }
 
 typedef struct {

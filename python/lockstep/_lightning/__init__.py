@@ -1,0 +1,1 @@
+"""The strategies, written once for both of Lightning's package names."""
