@@ -16,6 +16,7 @@ import time
 import warnings
 from dataclasses import dataclass
 from itertools import pairwise
+from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,7 @@ class Wide(lightning.LightningModule):  # type: ignore[misc]
         return torch.optim.Adam(self.parameters(), **adam)
 
 
-def run_rank(rank: int, name: str, steps: int, store: str, results: Any) -> None:
+def run_rank(rank: int, name: str, steps: int, store: str, results: "SimpleQueue[Run]") -> None:
     os.environ["LOCAL_RANK"] = str(rank)
     torch.distributed.init_process_group("gloo", init_method=f"file://{store}", rank=rank, world_size=RANKS)
     arguments, fused, zero = SETTINGS.get(name, ({}, True, False))

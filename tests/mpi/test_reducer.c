@@ -141,6 +141,11 @@ TEST(a_term_or_sum_that_is_not_finite_spoils_one_step_on_every_rank) {
         assert_null(ls_reducer_sum(reducer, CUT));
         take_step(reducer, world, 2);
     }
+    const double large[MOST_ELEMENTS] = {1e200}; /* whose square is not finite */
+    bool finite;
+    assert_ok(ls_reducer_add(reducer, WIDE, large, true));
+    assert_ok(ls_reducer_reduce(reducer, &finite));
+    assert_true(finite);
     ls_reducer_destroy(reducer);
 }
 

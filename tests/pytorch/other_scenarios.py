@@ -4,7 +4,7 @@ import lightning.pytorch as pl
 import torch
 from lightning_scenarios import standard
 from plain_scenarios import compare_reducers
-from torch_toys import RANKS, Model, arrays, fit, loader, ours, run_scenarios
+from torch_toys import RANKS, Model, Samples, arrays, fit, loader, ours, run_scenarios
 
 
 def old_name():
@@ -32,9 +32,11 @@ def old_name():
 
 
 def compiled():
-    model = Model()
-    model.network.compile()
-    result = fit(ours("sharded"), model)
+    class Lean(Model):
+        def training_step(self, batch, _):
+            return (self.network(batch[0]) - batch[1]).square().mean()
+
+    result = fit(ours("sharded"), torch.compile(Lean()), loader(Samples(44)))  # one shape, so one graph
     assert torch._dynamo.utils.counters["stats"]["unique_graphs"] > 0
     return result
 

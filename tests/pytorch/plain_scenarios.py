@@ -54,6 +54,22 @@ def plain(strategy, make_optimizer=adam):
         return {**outcome(parallel, model, optimizer), "validated": shared}
 
 
+def threaded():
+    """A bfloat16 tensor so large that torch's optimizer shares it among threads."""
+    torch.manual_seed(0)
+    model = torch.nn.ParameterList([torch.randn(200_003).bfloat16()])
+    optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
+    torch.set_num_threads(3)
+    with Parallel(model, optimizer, micro_batches_per_step=2) as parallel:
+        for _ in range(4 * parallel.accumulation):
+            parallel.backward(model[0].square().sum())
+            if parallel.ends_step:
+                optimizer.step()
+        assert torch.get_num_threads() == 3
+        torch.set_num_threads(1)
+        return outcome(parallel, model, optimizer)
+
+
 def interrupted():
     model = Model()
     optimizer = adam(model.parameters())
@@ -162,6 +178,7 @@ SCENARIOS = {f"plain_{kind}": partial(plain, kind) for kind in ("sharded", "ddp"
 SCENARIOS |= {
     "plain_interrupted": interrupted,
     "plain_handed_on": handed_on,
+    "plain_threaded": threaded,
     "plain_scaled": scaled,
     "plain_optimizers": lambda: {
         kind.__name__: plain("sharded" if RANKS > 1 else "ddp", partial(kind, lr=0.01))

@@ -73,6 +73,7 @@ def test_messages_give_the_bits_of_shared_memory(results):
             "thawing",
             "muon",
             "switching",
+            "plain_threaded",
         ),
         *("bf16_mixed", "bf16_true", "float16_true", "float64", "scaled", "scaled_fused", "plain_scaled"),
     ],
@@ -120,7 +121,7 @@ def test_sharding_frees_the_gradients_and_splits_the_state(results):
         assert pooled(results(name, 4), "holds_gradients") == [False] * 4
         kept = [result["kept"] for result in results(name, 4)]
         assert max(kept) < whole["kept"] / 2  # the toy has few blocks to share out
-        assert 0 <= sum(kept) - whole["kept"] < 4  # each part of a tensor counts its own steps
+        assert sum(kept) == whole["kept"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

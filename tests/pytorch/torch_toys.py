@@ -146,7 +146,7 @@ def fit(strategy, model=None, data=None, validation=None, ckpt_path=None, **opti
             v.numel()
             for entry in trainer.optimizers[0].state.values()
             for v in entry.values()
-            if torch.is_tensor(v)
+            if torch.is_tensor(v) and v.dim()
         ),
         **{name: getattr(model, name) for name in ("trained", "validated", "holds_gradients")},
     }

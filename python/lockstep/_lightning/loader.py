@@ -85,7 +85,7 @@ def wrap(feed: Feed, trainer: Any, trains: bool) -> Loader:
 
 
 def begin_batch(loop: Any, loader_index: int) -> tuple[int, bool]:
-    combined = getattr(loop, "_combined_loader", None)
+    combined = loop._combined_loader
     loaders = combined.flattened if combined is not None else []
     sequential = bool(loaders) and combined._mode == "sequential"  # as only evaluation can be
     if sequential:

@@ -162,7 +162,7 @@ class Strategy(Base):
     def teardown(self) -> None:
         running.filler = False
         for name in ("clip_grad_by_norm", "clip_grad_by_value"):
-            vars(self.precision_plugin).pop(name, None)
+            self.precision_plugin.__dict__.pop(name, None)
         if self._given_accumulation is not None:
             self._trainer.accumulate_grad_batches, self._given_accumulation = self._given_accumulation, None
         if self._replica:

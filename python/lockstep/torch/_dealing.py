@@ -82,7 +82,7 @@ class Dealer:
         self._seed = seed
         role = "sampler" if loader.batch_sampler is None else "batch_sampler"
         self._order = _undivided(getattr(loader, role))
-        self._samplers = [self._order, getattr(self._order, "sampler", None)]
+        self._samplers: list[Any] = [self._order, getattr(self._order, "sampler", None)]
         for sampler in filter(_is_distributed, self._samplers):
             sampler.seed = _collectives.broadcast_object(sampler.seed)
         self._draws: list[_Draw] = []

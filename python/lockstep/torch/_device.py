@@ -127,8 +127,7 @@ class DeviceReducer:
         everything = torch.cat(squares)
         if self._sharded:
             dist.all_reduce(everything, dist.ReduceOp.SUM)
-        total = everything.sum().item()
-        return math.sqrt(total) if math.isfinite(total) else math.nan
+        return math.sqrt(everything.sum().item())
 
     def publish(self, tensors: Mapping[int, Tensor]) -> None:
         for owner, shards in enumerate(self._cuts):

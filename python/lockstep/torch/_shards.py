@@ -38,6 +38,7 @@ class ShardedOptimizer:
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._witness: Tensor | None = None
         self._gathering = False
+        self._threads = 0  # those to go back to after the update
         self._narrow_state()
         self._hooks = (
             optimizer.register_load_state_dict_pre_hook(lambda *_: self.close()),
@@ -112,6 +113,10 @@ class ShardedOptimizer:
     def begin_update(self) -> None:
         self.open()
         self._drop_witness()
+        # torch rounds the last 16-bit elements of each thread's stretch in another way, and cuts move those.
+        if torch.get_num_threads() > 1 and any(p.is_cpu and p.dtype.itemsize == 2 for p in self._stand_ins):
+            self._threads = torch.get_num_threads()
+            torch.set_num_threads(1)
 
     def _drop_witness(self) -> None:
         if self._witness is None:
@@ -130,6 +135,9 @@ class ShardedOptimizer:
         if self._lists is None:
             return
         self._drop_witness()
+        if self._threads:
+            torch.set_num_threads(self._threads)
+            self._threads = 0
         state, shards = self._optimizer.state, self._gradients.shards
         for parameter, stand_in in self._stand_ins.items():
             if stand_in in state:

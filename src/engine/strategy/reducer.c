@@ -213,7 +213,7 @@ ls_status ls_reducer_sum_into(ls_reducer *reducer, size_t tensor, void *shard) {
 
 typedef struct {
     ls_accumulator squares;
-    bool not_finite;
+    bool not_finite, too_large; /* an element, and only the squares */
 } partial_norm;
 
 static void add_squares(const ls_reducer *reducer, size_t tensor, const char *shard, partial_norm *norm) {
@@ -221,9 +221,13 @@ static void add_squares(const ls_reducer *reducer, size_t tensor, const char *sh
     const ls_optim_kernels *kernels = ls_optim_kernels_for(reducer->isa, dtype);
     const size_t count = shard_size(reducer, tensor), size = ls_dtype_size(dtype);
     for (size_t at = 0; at < count; at += LS_BLOCK) {
-        const double part = kernels->sum_squares(shard + at * size, ls_min_size(LS_BLOCK, count - at));
+        const size_t block = ls_min_size(LS_BLOCK, count - at);
+        const double part = kernels->sum_squares(shard + at * size, block);
+        int8_t level;
         if (isfinite(part))
             ls_accumulator_add(&norm->squares, part);
+        else if (reducer->flow.reduction.tensors[tensor].kernels->measure(&level, shard + at * size, block))
+            norm->too_large = true;
         else
             norm->not_finite = true;
     }
@@ -237,6 +241,7 @@ static ls_status merge_ranks(ls_world *world, partial_norm *norm) {
     for (size_t r = 0; r < ls_world_size(world); r++) {
         if (r != ls_world_rank(world)) ls_accumulator_merge(&norm->squares, &all[r].squares, 1);
         norm->not_finite |= all[r].not_finite;
+        norm->too_large |= all[r].too_large;
     }
 done:
     free(all);
@@ -250,7 +255,7 @@ ls_status ls_reducer_norm(ls_reducer *reducer, const void *const *shards, double
     for (size_t t = 0; t < reducer->count; t++)
         if (shards[t]) add_squares(reducer, t, shards[t], &total);
     const ls_status status = reducer->flow.reduction.replicated ? LS_OK : merge_ranks(reducer->world, &total);
-    *norm = total.not_finite ? NAN : sqrt(ls_accumulator_value(&total.squares));
+    *norm = total.not_finite ? NAN : total.too_large ? INFINITY : sqrt(ls_accumulator_value(&total.squares));
     ls_float_modes_leave(&modes);
     return status;
 }
