@@ -135,7 +135,7 @@ def optimizer_arrays(state):
 
 
 def fit(strategy, model=None, data=None, validation=None, ckpt_path=None, **options):
-    model, trainer = model or Model(), make_trainer(strategy, **options)
+    model, trainer = Model() if model is None else model, make_trainer(strategy, **options)
     trainer.fit(model, loader() if data is None else data, validation, ckpt_path=ckpt_path)
     return {
         "weights": arrays(model.state_dict()),
