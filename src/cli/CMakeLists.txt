@@ -1,4 +1,4 @@
-add_executable(lockstep_cli advice.c arguments.c convert.c dry_run.c
+add_executable(lockstep_cli advice.c arguments.c convert.c converted.c dry_run.c export.c import.c
   epochs.c inspect.c launch.c main.c predict.c strategies.c terminal.c test.c train.c)
 target_sources(lockstep_cli PRIVATE
   launch/autopsy.c launch/rank.c launch/reports.c launch/session.c launch/supervisor.c)

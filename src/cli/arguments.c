@@ -23,6 +23,11 @@ static const struct command {
                             "inspect frames.xyz --cutoff 5", 1, 1},
     [LS_COMMAND_CONVERT] = {"convert", "OLD.yaml", "Turn a flat config of nequip 0.6 into a current one",
                             "convert old.yaml -o config.yaml", 1, 1},
+    [LS_COMMAND_IMPORT] = {"import", "NEQUIP_FILE -o MODEL", "Make a model of nequip's checkpoint or package",
+                           "import best.ckpt -o model.safetensors", 1, 1},
+    [LS_COMMAND_EXPORT] = {"export", "MODEL -o OUT.ckpt",
+                           "Write a checkpoint that nequip packages and compiles",
+                           "export runs/first/model.safetensors -o model.ckpt", 1, 1},
     [LS_COMMAND_STRATEGIES] = {"strategies", "", "List the ways that ranks can exchange gradients",
                                "strategies", 0, 0},
 };
@@ -34,6 +39,8 @@ enum {
     INSPECT = 1 << LS_COMMAND_INSPECT,
     STRATEGIES = 1 << LS_COMMAND_STRATEGIES,
     CONVERT = 1 << LS_COMMAND_CONVERT,
+    IMPORT = 1 << LS_COMMAND_IMPORT,
+    EXPORT = 1 << LS_COMMAND_EXPORT,
     BARE = 1 << LS_NO_COMMAND,
     ALL = TRAIN | PREDICT | TEST | INSPECT
 };
@@ -62,6 +69,9 @@ static const struct flag {
     {"--out", "-o", "DIR", TEXT, TRAIN, FIELD(out), "The run's folder (default: runs/NAME-HASH)"},
     {"--out", "-o", "FILE", TEXT, PREDICT, FIELD(out), "The extended XYZ file to write"},
     {"--out", "-o", "FILE", TEXT, CONVERT, FIELD(out), "The config to write (default: standard output)"},
+    {"--out", "-o", "FILE", TEXT, IMPORT | EXPORT, FIELD(out), "The file to write"},
+    {"--energy-unit", NULL, "UNIT", TEXT, IMPORT, FIELD(energy_unit),
+     "The unit that it was trained in (default: ZBL's, else eV)"},
     {"--config-path", "-cp", "DIR", TEXT, TRAIN, FIELD(config_folder),
      "In place of CONFIG: its folder (default: .)"},
     {"--config-name", "-cn", "NAME", TEXT, TRAIN, FIELD(config_name), "And its name (default: config)"},
@@ -69,13 +79,15 @@ static const struct flag {
     {"--multirun", "-m", "", SWITCH, TRAIN, FIELD(multirun), NULL}, /* known only to be refused by name */
     {"--dry-run", NULL, "", SWITCH, TRAIN, FIELD(dry_run),
      "Show the plan and the memory it needs, and train nothing"},
-    {"--init", NULL, "WEIGHTS", TEXT, TRAIN, FIELD(init), "Start from the weights in a safetensors file"},
+    {"--init", NULL, "WEIGHTS", TEXT, TRAIN, FIELD(init),
+     "Start from a model or checkpoint, ours or nequip's"},
     {"--fresh", NULL, "", SWITCH, TRAIN, FIELD(fresh), "Replace the run that the folder holds"},
     {"--keys", NULL, "LIST", TEXT, ALL, FIELD(keys),
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
     {"--cutoff", NULL, "R", TEXT, INSPECT, FIELD(cutoff), "Count the pairs of atoms closer than R"},
     {"--json", NULL, "", SWITCH, TEST | INSPECT, FIELD(json), "Print JSON"},
-    {"--help", "-h", "", SWITCH, ALL | STRATEGIES | CONVERT | BARE, FIELD(help), "Show this help"},
+    {"--help", "-h", "", SWITCH, ALL | STRATEGIES | CONVERT | IMPORT | EXPORT | BARE, FIELD(help),
+     "Show this help"},
     {"--version", NULL, "", SWITCH, BARE, FIELD(version), "Show the version"},
 };
 
@@ -194,7 +206,8 @@ static ls_status check_complete(const ls_arguments *arguments) {
     if (arguments->operand_count > c->most)
         return ls_fail(LS_ERR_INPUT, "unexpected '%s'; usage: lockstep %s %s", arguments->operands[c->most],
                        c->name, c->operands);
-    if (arguments->operand_count < c->fewest || (arguments->command == LS_COMMAND_PREDICT && !arguments->out))
+    if (arguments->operand_count < c->fewest ||
+        ((PREDICT | IMPORT | EXPORT) & 1U << arguments->command && !arguments->out))
         return ls_fail(LS_ERR_INPUT, "too few arguments; usage: lockstep %s %s", c->name, c->operands);
     return LS_OK;
 }

@@ -14,6 +14,8 @@ typedef enum {
     LS_COMMAND_INSPECT,
     LS_COMMAND_STRATEGIES,
     LS_COMMAND_CONVERT,
+    LS_COMMAND_IMPORT,
+    LS_COMMAND_EXPORT,
     LS_NO_COMMAND
 } ls_command;
 
@@ -26,7 +28,7 @@ typedef struct {
     size_t restarts;
     double timeout; /* 0 if not given */
     const char *launcher;
-    const char *strategy, *out, *init, *keys, *cutoff;
+    const char *strategy, *out, *init, *keys, *cutoff, *energy_unit;
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     bool dry_run, multirun;
     bool fresh, json, help, version;

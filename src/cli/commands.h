@@ -9,6 +9,8 @@
 ls_status ls_command_train(ls_world *world, const ls_arguments *arguments, bool *stopped);
 ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_convert(ls_world *world, const ls_arguments *arguments);
+ls_status ls_command_import(ls_world *world, const ls_arguments *arguments);
+ls_status ls_command_export(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_test(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_inspect(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_strategies(const ls_world *world);

@@ -2,16 +2,15 @@
 #include "run/convert.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/converted.h"
 
 /* The differences are said, and kept as the config's opening comment. */
 static ls_status convert(const ls_arguments *arguments) {
-    if (arguments->out && access(arguments->out, F_OK) == 0)
-        return ls_fail(LS_ERR_INPUT, "%s is there already: choose another name", arguments->out);
+    if (arguments->out) LS_CHECK(ls_check_new_file(arguments->out));
     ls_text body = {0}, differences = {0}, whole = {0};
     ls_status status = LS_OK;
     LS_TRY(ls_convert_config(arguments->operands[0], &body, &differences));

@@ -23,6 +23,8 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments, boo
             arguments->ranks, ls_world_size(world));
     if (arguments->command == LS_COMMAND_TRAIN) return ls_command_train(world, arguments, stopped);
     if (arguments->command == LS_COMMAND_CONVERT) return ls_command_convert(world, arguments);
+    if (arguments->command == LS_COMMAND_IMPORT) return ls_command_import(world, arguments);
+    if (arguments->command == LS_COMMAND_EXPORT) return ls_command_export(world, arguments);
     if (arguments->command == LS_COMMAND_INSPECT) return ls_command_inspect(world, arguments);
     if (arguments->command == LS_COMMAND_STRATEGIES) return ls_command_strategies(world);
     return arguments->command == LS_COMMAND_TEST ? ls_command_test(world, arguments)

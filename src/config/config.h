@@ -11,6 +11,9 @@
 /* The file's one document, which must be a map. Aliases and merge keys come expanded. */
 ls_status ls_config_load(ls_tree *tree, const char *path, ls_node **root);
 
+/* The same for text in memory, with a NUL after its `size` bytes. Messages call it `name`. */
+ls_status ls_config_parse(ls_tree *tree, const char *name, const char *bytes, size_t size, ls_node **root);
+
 /* Applies a.b=v (change), +a.b=v (add), ++a.b=v (either) or ~a.b (remove). A list's items go by index.
  * Keys under `hydra` and `lockstep` need no +. */
 ls_status ls_config_override(ls_tree *tree, ls_node *root, const char *override);
@@ -27,12 +30,17 @@ typedef struct {
 ls_status ls_config_compose(ls_tree *tree, const ls_config_request *request, ls_node *primary,
                             ls_node **root);
 
+typedef enum { LS_SAVED_TYPE_NAMES, LS_SAVED_CUTOFF } ls_saved_value;
+
 /* What a run learns after its config is read. Whatever depends on a NULL one is LS_NODE_PENDING. */
 typedef struct {
     const ls_node *statistics; /* a map, for ${training_data_stats:NAME} */
     const char *output_folder; /* for ${hydra:runtime.output_dir} */
     const char *config_path;   /* for ${hydra:job.config_name} */
     time_t start;              /* for ${now:FORMAT} */
+    /* For ${type_names_from_package:PATH} and ${cutoff_radius_from_package:PATH}. */
+    ls_status (*saved_value)(ls_tree *tree, const ls_node *site, const char *path, ls_saved_value value,
+                             ls_node **out);
 } ls_late_values;
 
 /* A copy of `root` with every interpolation replaced by its value. */

@@ -169,21 +169,26 @@ static ls_status read_document(loader *l, ls_node **root) {
     return LS_OK;
 }
 
-ls_status ls_config_load(ls_tree *tree, const char *path, ls_node **root) {
-    loader l = {.tree = tree};
-    char *bytes = NULL;
-    size_t size = 0;
-    ls_status status = LS_OK;
-    if (!yaml_parser_initialize(&l.parser)) return ls_fail(LS_ERR_MEMORY, "out of memory reading %s", path);
-    LS_TRY(ls_tree_text(tree, (ls_place){path, 1}, path, strlen(path), &l.path));
-    LS_TRY(ls_file_read(path, LS_CONFIG_MAX_FILE_BYTES, &bytes, &size));
-    l.bytes = bytes;
+ls_status ls_config_parse(ls_tree *tree, const char *name, const char *bytes, size_t size, ls_node **root) {
+    loader l = {.tree = tree, .bytes = bytes};
+    if (size > LS_CONFIG_MAX_FILE_BYTES)
+        return ls_fail(LS_ERR_INPUT, "%s is larger than the limit of %d bytes", name,
+                       LS_CONFIG_MAX_FILE_BYTES);
+    LS_CHECK(ls_tree_text(tree, (ls_place){name, 1}, name, strlen(name), &l.path));
+    if (!yaml_parser_initialize(&l.parser)) return ls_fail(LS_ERR_MEMORY, "out of memory reading %s", name);
     yaml_parser_set_input_string(&l.parser, (const unsigned char *)bytes, size);
-    status = read_document(&l, root);
-done:
+    const ls_status status = read_document(&l, root);
     yaml_event_delete(&l.event);
     yaml_parser_delete(&l.parser);
     free(l.anchors);
+    return status;
+}
+
+ls_status ls_config_load(ls_tree *tree, const char *path, ls_node **root) {
+    char *bytes = NULL;
+    size_t size = 0;
+    LS_CHECK(ls_file_read(path, LS_CONFIG_MAX_FILE_BYTES, &bytes, &size));
+    const ls_status status = ls_config_parse(tree, path, bytes, size, root);
     free(bytes);
     return status;
 }

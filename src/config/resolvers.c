@@ -135,6 +135,22 @@ static ls_status data_statistic(const ls_resolver_call *call, ls_node **out) {
     return ls_node_copy(call->tree, value, out);
 }
 
+static ls_status saved_value(const ls_resolver_call *call, ls_saved_value value, ls_node **out) {
+    const ls_node *path = call->arguments->first, *model = path->next;
+    if (model && model->kind != LS_NODE_NULL && strcmp(model->text, "sole_model") != 0)
+        return ls_fail_on(call->site, "a file can hold only sole_model, not %s", ls_node_quote(model).text);
+    return call->late.saved_value ? call->late.saved_value(call->tree, call->site, path->text, value, out)
+                                  : LS_OK;
+}
+
+static ls_status saved_type_names(const ls_resolver_call *call, ls_node **out) {
+    return saved_value(call, LS_SAVED_TYPE_NAMES, out);
+}
+
+static ls_status saved_cutoff(const ls_resolver_call *call, ls_node **out) {
+    return saved_value(call, LS_SAVED_CUTOFF, out);
+}
+
 static const struct resolver {
     const char *name;
     size_t fewest, most; /* arguments */
@@ -150,12 +166,11 @@ static const struct resolver {
     {"concat_lists", 2, 2, concat_lists},
     {"oc.decode", 1, 1, decode},
     {"now", 1, 1, format_start},
+    {"type_names_from_package", 1, 1, saved_type_names},
+    {"cutoff_radius_from_package", 1, 2, saved_cutoff},
 };
 
 static ls_status fail_unknown(const char *name, const ls_node *site) {
-    if (ls_is_among(name, " type_names_from_package cutoff_radius_from_package "))
-        return ls_fail_on(
-            site, "%s is not supported, as nequip's packages cannot be read: write the value out", name);
     if (strcmp(name, "big_dataset_stats") == 0)
         return ls_fail_on(site, "%s is not supported: use ${training_data_stats:NAME}", name);
     const char *known[LS_COUNT(resolvers)];

@@ -7,7 +7,9 @@
 
 ls_phrase ls_place_name(ls_place place) {
     ls_phrase name;
-    if (place.line)
+    if (place.line == LS_NO_LINE)
+        snprintf(name.text, sizeof name.text, "%s", place.source);
+    else if (place.line)
         snprintf(name.text, sizeof name.text, "%s:%zu", place.source, place.line);
     else
         snprintf(name.text, sizeof name.text, "override '%s'", place.source);

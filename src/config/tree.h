@@ -31,6 +31,8 @@ typedef struct {
     size_t line;        /* from 1; 0 in an override */
 } ls_place;
 
+#define LS_NO_LINE SIZE_MAX /* in a file that is not text */
+
 typedef struct ls_node ls_node;
 struct ls_node {
     ls_node_kind kind;

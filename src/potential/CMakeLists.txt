@@ -16,7 +16,7 @@ lockstep_kernels(potential kernels
   DEPENDS lockstep_generated)
 
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
-  bessel.c chain.c description.c direct.c evaluator.c geometry.c gradients.c graph.c linear.c mlp.c model.c model_file.c
+  bessel.c buffers.c chain.c description.c direct.c evaluator.c geometry.c gradients.c graph.c linear.c mlp.c model.c model_file.c
   operations.c radial.c radial_pairs.c scratch.c spec.c spline_grid.c weights.c zbl.c
   allegro/blocks.c allegro/embedding.c allegro/embedding_weights.c allegro/network.c allegro/passes.c
   allegro/tensor_product.c

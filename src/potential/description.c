@@ -68,6 +68,10 @@ static bool is_in_scope(const ls_model_spec *spec, field_scope scope) {
     }
 }
 
+const char *ls_usual_energy_unit(const ls_model_spec *spec) {
+    return spec->zbl.units == LS_ZBL_REAL ? "kcal/mol" : "eV";
+}
+
 /* Writing. These two take over both arguments, and pass a failure on as NULL. */
 
 static json_t *appended(json_t *list, json_t *item) {

@@ -12,4 +12,7 @@ json_t *ls_describe(const ls_model_spec *spec);
 /* Fills a zeroed spec. Anything missing or out of range is LS_ERR_INPUT. */
 ls_status ls_read_description(json_t *description, ls_model_spec *spec);
 
+/* For a model that was given none: that of its ZBL, else eV. */
+const char *ls_usual_energy_unit(const ls_model_spec *spec);
+
 #endif

@@ -23,11 +23,16 @@ static ls_status build(ls_model *model) {
 }
 
 ls_status ls_model_create(const ls_model_spec *spec, ls_model **out) {
+    return ls_model_create_gated(spec, (ls_tensor_gate){0}, out);
+}
+
+ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, ls_model **out) {
     *out = NULL;
     ls_model *model;
     LS_CHECK(ls_model_spec_check(spec));
     LS_CHECK(LS_ALLOC(model, 1));
     model->spec = *spec;
+    model->weights.gate = gate;
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = build(model);
     ls_float_modes_leave(&modes);

@@ -28,8 +28,30 @@ const ls_named_array *ls_model_constants(const ls_model *model, size_t *count) {
     return model->weights.constants;
 }
 
+const ls_named_array *ls_find_array(const ls_named_array *arrays, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(arrays[i].name, name) == 0) return &arrays[i];
+    return NULL;
+}
+
+const ls_named_array *ls_model_find_tensor(const ls_model *model, const char *name) {
+    const ls_weights *weights = &model->weights;
+    const ls_named_array *parameter = ls_find_array(weights->parameters, weights->parameter_count, name);
+    return parameter ? parameter : ls_find_array(weights->constants, weights->constant_count, name);
+}
+
+bool ls_same_shape(const ls_named_array *a, const ls_named_array *b) {
+    return a->rank == b->rank && memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
+}
+
 ls_status ls_model_describe(const ls_model *model, char **text) {
-    json_t *description = ls_describe(&model->spec);
+    return ls_spec_describe(&model->spec, text);
+}
+
+ls_status ls_spec_describe(const ls_model_spec *spec, char **text) {
+    *text = NULL;
+    json_t *description = ls_describe(spec);
+    if (!description) return LS_ERR_INPUT;
     *text = json_dumps(description, JSON_COMPACT);
     json_decref(description);
     return *text ? LS_OK : ls_fail(LS_ERR_MEMORY, "the model could not be described");
@@ -108,12 +130,18 @@ static void print_shape(ls_text *text, const ls_named_array *array) {
         ls_text_printf(text, "%s%zu", axis ? ", " : "", array->shape[axis]);
 }
 
-static ls_status copy_tensor(const ls_stored_model *file, const ls_named_array *tensor) {
+/* Scales and shifts come from the spec. */
+static bool is_copied(const ls_named_array *tensor) {
+    return strncmp(tensor->name, SCALE_SHIFT_PREFIX, strlen(SCALE_SHIFT_PREFIX)) != 0;
+}
+
+static ls_status check_stored(const void *context, const ls_named_array *tensor) {
+    if (!is_copied(tensor)) return LS_OK;
+    const ls_stored_model *file = context;
     const ls_named_array *stored = find(file, tensor->name);
     if (!stored) return missing(tensor->name);
-    const bool has_shape = stored->rank == tensor->rank &&
-                           memcmp(stored->shape, tensor->shape, tensor->rank * sizeof *tensor->shape) == 0;
-    if (!has_shape && !(file->may_be_flat && stored->rank == 1 && stored->count == tensor->count)) {
+    if (!ls_same_shape(stored, tensor) &&
+        !(file->may_be_flat && stored->rank == 1 && stored->count == tensor->count)) {
         ls_text found = {0}, needed = {0};
         print_shape(&found, stored);
         print_shape(&needed, tensor);
@@ -123,26 +151,26 @@ static ls_status copy_tensor(const ls_stored_model *file, const ls_named_array *
         ls_text_release(&needed);
         return LS_ERR_INPUT;
     }
-    LS_CHECK(check_numbers(stored));
-    ls_real_convert(tensor->dtype, tensor->values, stored->dtype, stored->values, tensor->count);
-    return LS_OK;
+    return check_numbers(stored);
 }
 
-/* Scales and shifts come from the spec. */
 static ls_status create_with_weights(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
-    ls_status status;
-    LS_TRY(ls_model_create(spec, out));
+    LS_CHECK(ls_model_create_gated(spec, (ls_tensor_gate){check_stored, file}, out));
     for (size_t i = 0; i < tensor_count(*out); i++) {
-        const ls_named_array *tensor = tensor_at(*out, i);
-        if (strncmp(tensor->name, SCALE_SHIFT_PREFIX, strlen(SCALE_SHIFT_PREFIX)) != 0)
-            LS_TRY(copy_tensor(file, tensor));
+        const ls_named_array *tensor = tensor_at(*out, i), *stored = find(file, tensor->name);
+        if (is_copied(tensor))
+            ls_real_convert(tensor->dtype, tensor->values, stored->dtype, stored->values, tensor->count);
     }
     ls_model_prepare_all(*out);
     return LS_OK;
-done:
-    ls_model_destroy(*out);
-    *out = NULL;
-    return status;
+}
+
+static const ls_named_array *find_in_model(const void *model, const char *name) {
+    return ls_model_find_tensor(model, name);
+}
+
+ls_status ls_model_create_like(const ls_model_spec *spec, const ls_model *source, ls_model **out) {
+    return create_with_weights(spec, &(ls_stored_model){.context = source, .find = find_in_model}, out);
 }
 
 static bool is_one_of(const char *key, const char *const *keys, size_t count) {
@@ -184,12 +212,28 @@ static void keep_stored(const char *key, const ls_per_type *stored, ls_per_type 
     *given = *stored;
 }
 
+/* Values that shape nothing may differ, and a package of nequip's does not keep them. */
+static void copy_idle_values(const ls_model_spec *from, ls_model_spec *to) {
+    const ls_mlp_spec *sources[] = {&from->nequip.radial_mlp, &from->nequip.readout_mlp,
+                                    &from->allegro.scalar_embed_mlp, &from->allegro.allegro_mlp,
+                                    &from->allegro.readout_mlp};
+    ls_mlp_spec *targets[] = {&to->nequip.radial_mlp, &to->nequip.readout_mlp, &to->allegro.scalar_embed_mlp,
+                              &to->allegro.allegro_mlp, &to->allegro.readout_mlp};
+    for (size_t i = 0; i < LS_COUNT(targets); i++)
+        if (!sources[i]->depth && !targets[i]->depth) *targets[i] = *sources[i];
+    if (to->nequip.num_layers != 1) return;
+    to->nequip.parity = from->nequip.parity;
+    for (size_t l = 1; l <= LS_MAX_L; l++)
+        to->nequip.num_features[l] = from->nequip.num_features[l];
+}
+
 static ls_status inherit_from_ours(const ls_stored_model *file, ls_model_spec *spec) {
     ls_status status;
     ls_model_spec *stored = NULL;
     json_t *before = NULL, *after = NULL;
     LS_TRY(LS_ALLOC(stored, 1));
     LS_TRY(read_spec(file, stored));
+    copy_idle_values(spec, stored);
     before = ls_describe(stored);
     after = ls_describe(spec);
     if (!before || !after) LS_TRY(LS_ERR_MEMORY);

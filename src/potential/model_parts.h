@@ -16,4 +16,6 @@ struct ls_model {
     ls_zbl zbl;
 };
 
+ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, ls_model **out);
+
 #endif

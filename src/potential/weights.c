@@ -8,6 +8,7 @@ ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, 
         .shape = {request.rows, request.columns},
         .count = request.rows * ls_max_size(request.columns, 1),
     };
+    if (array.name && weights->gate.check) LS_CHECK(weights->gate.check(weights->gate.context, &array));
     array.values = ls_pool_alloc(&weights->pool, array.count, ls_dtype_size(array.dtype));
     if (!array.name || !array.values) return LS_ERR_MEMORY;
     *tensor = (ls_model_tensor){array.values, array.count, weights->parameter_count};

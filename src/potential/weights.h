@@ -28,9 +28,16 @@ typedef struct {
     size_t block_count;
 } ls_tensor_request;
 
+/* May turn a tensor down before it has memory, so that a small file cannot claim a huge model. */
+typedef struct {
+    ls_status (*check)(const void *context, const ls_named_array *tensor); /* or NULL */
+    const void *context;
+} ls_tensor_gate;
+
 typedef struct {
     ls_kernels kernels;
-    ls_pool pool; /* for everything that lives as long as the model */
+    ls_tensor_gate gate; /* while the model is built */
+    ls_pool pool;        /* for everything that lives as long as the model */
 
     ls_named_array *parameters, *constants;
     ls_tensor_request *requests; /* by parameter */

@@ -47,7 +47,7 @@ ls_status ls_check_folder(ls_run *run) {
 static ls_status check_outputs(ls_run *run) {
     const ls_checkpoint_plan *plan = &run->plan->checkpoints;
     if (run->request.fresh) {
-        LS_CHECK(check_spared(run, run->request.init_path, "--init"));
+        LS_CHECK(check_spared(run, run->request.init_path, run->takes_parent ? "the config" : "--init"));
         LS_CHECK(check_spared(run, plan->path ? plan->path->text : NULL, "ckpt_path"));
     }
     LS_CHECK(ls_check_writable(run->folder.path));

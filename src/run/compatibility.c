@@ -13,8 +13,6 @@ static const struct lacked_class {
     {"allegro", " AllegroEnergyModel FullAllegroModel ", "use allegro.model.AllegroModel"},
     {"nequip", " FullNequIPGNNModel ", "use nequip.model.NequIPGNNModel, with one num_features for each l"},
     {"nequip", " ZBLPairPotential LennardJones ", "use a network with nequip.nn.pair_potential.ZBL"},
-    {"nequip", " ModelFromPackage ModelFromCheckpoint modify ",
-     "nequip's saved models cannot be read: name the model's class, and give a Lockstep model to --init"},
     {"nequip", " NequIPLMDBDataset ",
      "it holds pickles, which are never read. Convert it where nequip is installed: for each frame of the "
      "data "

@@ -71,11 +71,10 @@ void ls_warn_of_leak(const ls_run *run) {
     if (!source || is_checkpoint_of_the_same_frames(run, init_path)) return;
     const ls_node *split = source->split;
     if (had_the_same_split(plan, split, init_path) && is_older(source->file->text, init_path)) return;
-    ls_log(
-        LS_LOG_WARNING,
-        "%s: %s: --init meets a fresh random split. If those weights were trained on this file, frames that "
-        "they have seen now leak into the validation and test sets: keep the earlier file, seed and shares, "
-        "or "
-        "use separate files",
-        ls_place_name(split->place).text, ls_node_path(split).text);
+    ls_log(LS_LOG_WARNING,
+           "%s: %s: a saved model meets a fresh random split. If it was trained on this file, frames that "
+           "it has seen now leak into the validation and test sets: keep the earlier file, seed and shares, "
+           "or "
+           "use separate files",
+           ls_place_name(split->place).text, ls_node_path(split).text);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "potential/description.h"
 #include "run/sections.h"
 
 static const char *const stage_names[LS_STAGE_COUNT] = {"train", "val", "test"};
@@ -52,7 +53,9 @@ static void read_own_keys(ls_section *own, ls_plan *plan) {
     plan->has_global_batch = batch != NULL;
     plan->training.global_batch =
         ls_as_count(reader, batch, 1, LS_LARGEST_COUNT, plan->batch_size * plan->configured_ranks);
-    const char *usual = plan->model.zbl.units == LS_ZBL_REAL ? "kcal/mol" : "eV";
+    char usual[LS_NAME_CAPACITY]; /* a parent has one already */
+    snprintf(usual, sizeof usual, "%s",
+             plan->parent ? plan->model.energy_unit : ls_usual_energy_unit(&plan->model));
     const char *unit = ls_as_text(reader, unit_node, plan->data_energy_unit ? plan->data_energy_unit : usual);
     if (strlen(unit) >= LS_NAME_CAPACITY)
         ls_refuse(reader, unit_node, "is longer than %d bytes", LS_NAME_CAPACITY - 1);

@@ -66,6 +66,12 @@ typedef enum {
     LS_SHIFTS_OF_ISOLATED_ATOMS
 } ls_shift_source;
 
+/* Where a model stands among checkpoints that were fine-tuned one from another. A config's own has zeros. */
+typedef struct {
+    size_t generation;
+    unsigned release; /* of the nequip that made its child */
+} ls_lineage;
+
 /* Values that only a later step can check are kept as their nodes, so that it can name their line. */
 typedef struct {
     ls_node *root;
@@ -87,6 +93,8 @@ typedef struct {
 
     ls_model_spec model;
     uint64_t model_seed;
+    const char *parent; /* the file of the model that it is fine-tuned from, or NULL */
+    ls_lineage lineage;
     ls_shift_source shift_source;
     const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */
 

@@ -8,6 +8,7 @@
 #include "base/dtype.h"
 #include "config/config.h"
 #include "fit/fingerprint.h"
+#include "potential/model_file.h"
 
 enum { RECORD_VERSION = 1, MOST_DIFFERENCES = 10 };
 
@@ -85,12 +86,25 @@ static ls_status put_set(ls_run_record *record, ls_stage stage, size_t set, cons
     return put(record->files, name, ls_dataset_path(frames->dataset));
 }
 
-static ls_status put_start(json_t *entries, const ls_model *start) {
-    size_t count = 0;
-    const ls_named_array *parameters = ls_model_parameters(start, &count);
+static uint64_t hash_tensors(const ls_named_array *tensors, size_t count) {
     uint64_t hash = 0;
-    for (const ls_named_array *p = parameters; p < parameters + count; p++)
-        hash += XXH64(p->values, p->count * ls_dtype_size(p->dtype), XXH64(p->name, strlen(p->name), 0));
+    for (const ls_named_array *t = tensors; t < tensors + count; t++)
+        hash += XXH64(t->values, t->count * ls_dtype_size(t->dtype), XXH64(t->name, strlen(t->name), 0));
+    return hash;
+}
+
+/* A config that names a saved model tells neither its architecture nor its fixed shifts, so those count here.
+ */
+static ls_status put_start(json_t *entries, const ls_model *start) {
+    size_t parameter_count = 0, constant_count = 0;
+    const ls_named_array *parameters = ls_model_parameters(start, &parameter_count),
+                         *constants = ls_model_constants(start, &constant_count);
+    char *description = NULL;
+    LS_CHECK(ls_model_describe(start, &description));
+    const uint64_t hash =
+        XXH64(description, strlen(description),
+              hash_tensors(parameters, parameter_count) + hash_tensors(constants, constant_count));
+    free(description);
     char value[64];
     snprintf(value, sizeof value, "weights with fingerprint %016" PRIx64, hash);
     return put(entries, "--init", value);

@@ -6,6 +6,7 @@
 #include "run/claim.h"
 #include "run/convert.h"
 #include "run/identity.h"
+#include "run/import.h"
 #include "run/leak.h"
 #include "run/optimizers.h"
 #include "run/predictions.h"
@@ -20,7 +21,8 @@ static bool is_first_rank(const ls_run *run) {
 
 /* The plan is made twice: once to find the data, and again when the late values are known. */
 static ls_status make_plan(ls_run *run, const ls_node *statistics) {
-    const ls_late_values late = {statistics, run->folder.path, run->request.config.path, run->request.start};
+    const ls_late_values late = {statistics, run->folder.path, run->request.config.path, run->request.start,
+                                 ls_saved_model_value};
     const ls_run_request *request = &run->request;
     ls_node *resolved = NULL;
     LS_CHECK(ls_config_resolve(&run->tree, run->config, late, &resolved));
@@ -73,6 +75,8 @@ static ls_status read_input(ls_run *run) {
     const ls_node *checkpoint = run->plan->checkpoints.path;
     if (checkpoint && !run->plan->runs[LS_STAGE_TRAIN] && !request->init_path)
         run->request.init_path = checkpoint->text; /* with no training, only its weights matter */
+    run->takes_parent = run->plan->parent && !request->init_path;
+    if (run->takes_parent) run->request.init_path = run->plan->parent;
     LS_CHECK(choose_folder(run));
     LS_CHECK(ls_sets_read(&run->sets, run->plan, request->config.path, ls_world_size(run->world)));
     return ls_limit_sets(run->plan, &run->sets);
@@ -84,10 +88,11 @@ static ls_status build_model(ls_run *run) {
     LS_CHECK(make_plan(run, statistics));
     LS_CHECK(ls_take_shifts(&run->sets, &run->tree, run->plan));
     const ls_plan *plan = run->plan;
+    if (run->takes_parent) return ls_create_tuned_model(plan, &run->model);
     if (run->request.init_path) {
         LS_CHECK(ls_open_model(run->request.init_path, &plan->model, &run->model));
         LS_CHECK(ls_check_shifts_taken(plan, ls_model_get_spec(run->model)));
-        LS_CHECK(ls_note_kept_values(&run->tree, plan, ls_model_get_spec(run->model)));
+        if (!plan->parent) LS_CHECK(ls_note_kept_values(&run->tree, plan, ls_model_get_spec(run->model)));
     } else {
         LS_CHECK(ls_model_create(&plan->model, &run->model));
         ls_model_draw(run->model, plan->model_seed);

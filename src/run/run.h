@@ -41,6 +41,7 @@ typedef struct {
     ls_folder folder;
     ls_outputs outputs;
     ls_sets sets;
+    bool takes_parent; /* the config names the file to start from, which then stands as request.init_path */
     ls_model *model;
     ls_run_record *record;
     ls_resumption resumption;

@@ -54,8 +54,7 @@ void ls_check_type_names(ls_reader *reader, const ls_node *node, const ls_model_
                            ls_phrase_list(names, spec->type_count, "and").text);
 }
 
-/* A statistic that is not known yet reads as 1. */
-static double as_type_value(ls_reader *reader, const ls_node *node, ls_range range, ls_plan *plan) {
+double ls_as_type_value(ls_reader *reader, const ls_node *node, ls_range range, ls_plan *plan) {
     if (!node || node->kind != LS_NODE_PENDING) return ls_as_number(reader, node, range, 1);
     plan->pending_statistic = node;
     return 1;
@@ -70,7 +69,7 @@ static ls_per_type read_type_list(ls_reader *reader, ls_node *list, ls_range ran
         return result;
     }
     LS_EACH_CHILD(item, list) {
-        result.values[result.count++] = as_type_value(reader, item, range, plan);
+        result.values[result.count++] = ls_as_type_value(reader, item, range, plan);
     }
     return result;
 }
@@ -80,12 +79,12 @@ static ls_per_type read_per_type(ls_reader *reader, ls_node *node, ls_range rang
     const ls_model_spec *spec = &plan->model;
     if (!node) return (ls_per_type){0};
     if (node->kind == LS_NODE_LIST) return read_type_list(reader, node, range, plan);
-    if (node->kind != LS_NODE_MAP) return (ls_per_type){1, {as_type_value(reader, node, range, plan)}};
+    if (node->kind != LS_NODE_MAP) return (ls_per_type){1, {ls_as_type_value(reader, node, range, plan)}};
     ls_per_type result = {.count = spec->type_count};
     ls_section types = ls_section_open(reader, spec->type_count ? node : NULL);
     for (size_t type = 0; type < spec->type_count; type++)
         result.values[type] =
-            as_type_value(reader, ls_required_key(&types, spec->type_names[type]), range, plan);
+            ls_as_type_value(reader, ls_required_key(&types, spec->type_names[type]), range, plan);
     ls_section_close(&types);
     return result;
 }
@@ -156,23 +155,43 @@ static void read_normalisation(ls_section *model, ls_plan *plan) {
                      "has no per_type_energy_shifts, so the network must learn the atoms' own energies");
 }
 
-void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
+static void read_new_model(ls_section *model, ls_network_class class, ls_plan *plan) {
     static const char *const dtypes[] = {[LS_F32] = "float32", [LS_F64] = "float64"};
     ls_model_spec *spec = &plan->model;
-    ls_section model = ls_section_open(reader, node);
-    ls_read_network(&model, spec);
-    plan->model_seed = ls_read_seed(&model);
-    spec->dtype = (ls_dtype)ls_as_choice(reader, ls_required_key(&model, "model_dtype"), dtypes,
+    ls_reader *reader = model->reader;
+    ls_read_network(model, class, spec);
+    plan->model_seed = ls_read_seed(model);
+    spec->dtype = (ls_dtype)ls_as_choice(reader, ls_required_key(model, "model_dtype"), dtypes,
                                          LS_COUNT(dtypes), LS_F32);
-    read_type_names(reader, ls_required_key(&model, "type_names"), spec);
+    read_type_names(reader, ls_required_key(model, "type_names"), spec);
 
-    spec->r_max = ls_as_number(reader, ls_required_key(&model, "r_max"), LS_POSITIVE, 1);
-    ls_node *pair_cutoffs = ls_key(&model, "per_edge_type_cutoff");
+    spec->r_max = ls_as_number(reader, ls_required_key(model, "r_max"), LS_POSITIVE, 1);
+    ls_node *pair_cutoffs = ls_key(model, "per_edge_type_cutoff");
     spec->has_pair_cutoffs = pair_cutoffs != NULL;
     ls_read_pair_cutoffs(reader, pair_cutoffs, spec, spec->pair_cutoffs);
 
-    read_normalisation(&model, plan);
-    read_pair_potential(reader, ls_key(&model, "pair_potential"), spec);
+    read_normalisation(model, plan);
+    read_pair_potential(reader, ls_key(model, "pair_potential"), spec);
+}
+
+void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
+    enum { FROM_CHECKPOINT = LS_PLAIN_ALLEGRO + 1, FROM_PACKAGE, MODIFIED };
+    static const char *const classes[] = {
+        [LS_PLAIN_NEQUIP] = "nequip.model.NequIPGNNModel",
+        [LS_PRESET_NEQUIP] = "nequip.model.PresetNequIPGNNModel",
+        [LS_PLAIN_ALLEGRO] = "allegro.model.AllegroModel",
+        [FROM_CHECKPOINT] = "nequip.model.ModelFromCheckpoint",
+        [FROM_PACKAGE] = "nequip.model.ModelFromPackage",
+        [MODIFIED] = "nequip.model.modify",
+    };
+    ls_section model = ls_section_open(reader, node);
+    const size_t class = ls_read_target(&model, classes, LS_COUNT(classes));
+    switch (class) {
+    case FROM_CHECKPOINT: ls_read_saved_model(&model, "checkpoint_path", plan); break;
+    case FROM_PACKAGE: ls_read_saved_model(&model, "package_path", plan); break;
+    case MODIFIED: ls_read_modified_model(&model, plan); break;
+    default: read_new_model(&model, (ls_network_class) class, plan);
+    }
     ls_read_lacked(&model, lacked_keys, LS_COUNT(lacked_keys));
     ls_section_close(&model);
 }

@@ -144,16 +144,9 @@ static void read_allegro(ls_section *model, ls_model_spec *spec) {
     ls_read_lacked(model, lacked_keys, LS_COUNT(lacked_keys));
 }
 
-void ls_read_network(ls_section *model, ls_model_spec *spec) {
-    enum { NEQUIP, PRESET, ALLEGRO };
-    static const char *const classes[] = {
-        [NEQUIP] = "nequip.model.NequIPGNNModel",
-        [PRESET] = "nequip.model.PresetNequIPGNNModel",
-        [ALLEGRO] = "allegro.model.AllegroModel",
-    };
-    const size_t class = ls_read_target(model, classes, LS_COUNT(classes));
-    if (class == ALLEGRO)
+void ls_read_network(ls_section *model, ls_network_class class, ls_model_spec *spec) {
+    if (class == LS_PLAIN_ALLEGRO)
         read_allegro(model, spec);
     else
-        read_nequip(model, class == PRESET ? read_preset(model) : &no_preset, spec);
+        read_nequip(model, class == LS_PRESET_NEQUIP ? read_preset(model) : &no_preset, spec);
 }

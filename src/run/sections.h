@@ -16,8 +16,15 @@ void ls_read_data(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan);
 
-/* The model's `_target_`, and the keys that depend on it. */
-void ls_read_network(ls_section *model, ls_model_spec *spec);
+/* The keys that depend on the model's `_target_`. */
+typedef enum { LS_PLAIN_NEQUIP, LS_PRESET_NEQUIP, LS_PLAIN_ALLEGRO } ls_network_class;
+void ls_read_network(ls_section *model, ls_network_class class, ls_model_spec *spec);
+void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan);
+void ls_read_modified_model(ls_section *model, ls_plan *plan);
+
+/* A number, or a statistic. One that is not known yet reads as 1. */
+double ls_as_type_value(ls_reader *reader, const ls_node *node, ls_range range, ls_plan *plan);
+
 void ls_read_loggers(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_rate_monitor(ls_section *callback, ls_plan *plan);
 

@@ -15,8 +15,7 @@ typedef struct ls_open_file {
     ls_read_options options;
 } open_file;
 
-/* A relative path is tried from the working directory, as nequip does, and then from the config's folder. */
-static ls_status find_path(ls_pool *pool, const char *written, const char *config_path, const char **path) {
+ls_status ls_find_path(ls_pool *pool, const char *written, const char *config_path, const char **path) {
     *path = written;
     if (!written) return LS_ERR_MEMORY;
     if (access(*path, F_OK) == 0) return LS_OK;
@@ -33,8 +32,8 @@ static ls_status find_file(ls_pool *pool, const ls_source *source, const char *c
                            const char **path) {
     const char *written = source->file->text;
     const ls_status status =
-        find_path(pool, source->name ? ls_pool_format(pool, "%s/%s", written, source->name) : written,
-                  config_path, path);
+        ls_find_path(pool, source->name ? ls_pool_format(pool, "%s/%s", written, source->name) : written,
+                     config_path, path);
     if (status == LS_ERR_INPUT && source->name)
         ls_set_error("%s. Nothing is downloaded: fetch %s in %s", ls_last_error(), source->origin, written);
     return ls_blame(source->file, status);

@@ -9,7 +9,7 @@
 ls_status ls_note_model(ls_engine *engine, const ls_model *model);
 
 /* Local. As ls_model_create_from(), or with no `spec` as ls_model_load(). The file may also be a checkpoint,
- * which gives the averaged weights of its own step. */
+ * which gives the averaged weights of its own step, or a checkpoint or package of nequip's. */
 ls_status ls_open_model(const char *path, const ls_model_spec *spec, ls_model **out);
 
 /* Whether the file claims to be a checkpoint of ours. It may still be damaged. */

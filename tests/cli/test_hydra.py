@@ -82,7 +82,7 @@ def test_the_run_folder_may_hold_the_time_and_the_configs_name(work):
     text = run("train", "hydra.run.dir=out/${hydra.job.config_name}/${now:%H:%M}", "--dry-run").stdout
     assert re.search(r"folder +out/config/\d\d:\d\d\n", text)
     message = refusal("train", "types=${type_names_from_package:a.nequip.zip}")
-    assert "type_names_from_package is not supported" in message
+    assert "there is no file a.nequip.zip" in message
 
 
 def test_a_dry_run_shows_the_plan_and_writes_nothing(work, trained):

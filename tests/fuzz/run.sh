@@ -12,6 +12,7 @@ for target in "${@:2}"; do
     npz) seeds=(tests/fixtures/inputs/*.npz) ;;
     config) seeds=(tests/cli/*.yaml examples/*/*.yaml tests/fixtures/*/*/config.yaml) ;;
     model) seeds=(tests/fixtures/formats/*.safetensors) ;;
+    nequip) seeds=(tests/fixtures/exchange/{nequip_plain.ckpt,allegro_spline.nequip.zip}) ;;
     *) seeds=() ;;
     esac
     corpus=build/fuzz/corpus/$target

@@ -1,0 +1,166 @@
+#include "exchange/export.h"
+
+#include <string.h>
+
+#include "exchange/torch_write.h"
+#include "potential/buffers.h"
+#include "potential/description.h"
+#include "potential/model_file.h"
+
+/* The releases whose layout is written. nequip only warns if its own are others. */
+#define NEQUIP_VERSION "0.19.0"
+#define ALLEGRO_VERSION "0.8.3"
+#define LIGHTNING_VERSION "2.6.0"
+
+/* jansson takes NULL for any argument and then fails, so these pass on whether all went well. */
+
+static bool set(json_t *object, const char *key, json_t *value) {
+    return json_object_set_new(object, key, value) == 0;
+}
+
+/* A key that is not there stays so. */
+static bool move(json_t *from, json_t *to, const char *key) {
+    json_t *value = json_object_get(from, key);
+    return !value || (json_object_set(to, key, value) == 0 && json_object_del(from, key) == 0);
+}
+
+static json_t *unless_failed(json_t *value, bool good) {
+    if (good) return value;
+    json_decref(value);
+    return NULL;
+}
+
+static json_t *by_type_name(const ls_model_spec *spec, const double *values) {
+    json_t *map = json_object();
+    bool good = true;
+    for (size_t type = 0; type < spec->type_count; type++)
+        good &= set(map, spec->type_names[type], json_real(values[type]));
+    return unless_failed(map, good);
+}
+
+static json_t *per_type(const ls_model_spec *spec, const ls_per_type *given) {
+    if (given->count > 1) return by_type_name(spec, given->values);
+    return given->count ? json_real(given->values[0]) : json_null();
+}
+
+static json_t *pair_cutoffs(const ls_model_spec *spec) {
+    if (!spec->has_pair_cutoffs) return json_null();
+    json_t *map = json_object();
+    bool good = true;
+    for (size_t type = 0; type < spec->type_count; type++)
+        good &= set(map, spec->type_names[type], by_type_name(spec, spec->pair_cutoffs[type]));
+    return unless_failed(map, good);
+}
+
+static bool nest_embedding(const ls_model_spec *spec, json_t *builder) {
+    static const char *const keys[] = {"num_bessels", "bessel_trainable", "polynomial_cutoff_p",
+                                       "num_splines", "spline_span"};
+    json_t *embedding = json_pack("{s:s}", "_target_",
+                                  ls_model_spec_has_bessels(spec) ? "allegro.nn.TwoBodyBesselScalarEmbed"
+                                                                  : "allegro.nn.TwoBodySplineScalarEmbed");
+    bool good = true;
+    for (size_t i = 0; i < LS_COUNT(keys); i++)
+        good &= move(builder, embedding, keys[i]);
+    return set(builder, "radial_chemical_embed", unless_failed(embedding, good));
+}
+
+/* Turns a description into the arguments of nequip's builder. What that has no use for goes to `notes`. */
+static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *notes) {
+    const bool is_allegro = spec->architecture == LS_ALLEGRO;
+    json_t *zbl = json_object_get(builder, "pair_potential");
+    bool good = move(builder, notes, "energy_unit") &&
+                move(builder, notes, "chemical_species_to_atom_type_map") &&
+                json_object_del(builder, "architecture") == 0 &&
+                set(builder, "_target_",
+                    json_string(is_allegro ? "allegro.model.AllegroModel" : "nequip.model.NequIPGNNModel")) &&
+                set(builder, "seed", json_integer(0)) &&
+                set(builder, "avg_num_neighbors", per_type(spec, &spec->avg_num_neighbors)) &&
+                set(builder, "per_type_energy_scales", per_type(spec, &spec->scales)) &&
+                set(builder, "per_type_energy_shifts", per_type(spec, &spec->shifts)) &&
+                set(builder, "per_edge_type_cutoff", pair_cutoffs(spec));
+    if (good && json_is_object(zbl))
+        good = json_object_del(zbl, "kind") == 0 &&
+               set(zbl, "_target_", json_string("nequip.nn.pair_potential.ZBL"));
+    for (void *at = json_object_iter(builder); good && at; at = json_object_iter_next(builder, at)) {
+        const char *text = json_string_value(json_object_iter_value(at));
+        if (text && strcmp(text, ls_nonlinearity_names[LS_IDENTITY]) == 0)
+            good = json_object_iter_set_new(builder, at, json_null()) == 0;
+    }
+    return good && (!is_allegro || nest_embedding(spec, builder));
+}
+
+/* Packaging and compiling trace the model on a training frame. nequip makes this one itself, so the
+ * checkpoint can move to any machine: a shaken fcc crystal, whose atoms stand for the model's first type. */
+static json_t *example_data(const ls_model_spec *spec, json_t *type_names) {
+    json_t *frames = json_pack(
+        "{s:s, s:s, s:i, s:[iii], s:[{s:s, s:O, s:{s:s}}, {s:s, s:f}]}", "_target_",
+        "nequip.data.dataset.EMTTestDataset", "element", "Ni", "num_frames", 1, "supercell", 2, 2, 2,
+        "transforms", "_target_", "nequip.data.transforms.ChemicalSpeciesToAtomTypeMapper",
+        "model_type_names", type_names, "chemical_species_to_atom_type_map", "Ni", spec->type_names[0],
+        "_target_", "nequip.data.transforms.NeighborListTransform", "r_max", spec->r_max);
+    return json_pack("{s:s, s:i, s:O, s:o}", "_target_", "nequip.data.datamodule.NequIPDataModule", "seed", 0,
+                     "train_dataset", frames, "val_dataset", frames);
+}
+
+/* All but the state dict. */
+static json_t *make_settings(const ls_model_spec *spec) {
+    json_t *builder = ls_describe(spec), *notes = json_object(), *settings = NULL;
+    if (builder && make_builder(spec, builder, notes)) {
+        json_t *info =
+            json_pack("{s:{s:s, s:s}, s:o, s:{s:s, s:O}, s:O}", "versions", "nequip", NEQUIP_VERSION,
+                      "allegro", ALLEGRO_VERSION, "data",
+                      example_data(spec, json_object_get(builder, "type_names")), "training_module",
+                      "_target_", "nequip.train.NequIPLightningModule", "model", builder, "lockstep", notes);
+        settings = json_pack("{s:s, s:{s:O, s:{s:i, s:i, s:i, s:i}, s:o}}", "pytorch-lightning_version",
+                             LIGHTNING_VERSION, "hyper_parameters", "model", builder, "num_datasets", "train",
+                             1, "val", 0, "test", 0, "predict", 0, "info_dict", info);
+    }
+    json_decref(builder);
+    json_decref(notes);
+    return settings;
+}
+
+typedef struct {
+    ls_pool pool;
+    ls_named_array *tensors;
+    size_t count, capacity;
+} state_dict;
+
+static ls_status add_tensors(state_dict *state, const char *prefix, const ls_named_array *tensors,
+                             size_t count) {
+    LS_CHECK(LS_RESERVE(state->tensors, state->capacity, state->count + count));
+    for (size_t i = 0; i < count; i++) {
+        ls_named_array *copy = &state->tensors[state->count++];
+        *copy = tensors[i];
+        copy->name = ls_pool_format(&state->pool, "%s%s", prefix, copy->name);
+        if (!copy->name) return LS_ERR_MEMORY;
+    }
+    return LS_OK;
+}
+
+static ls_status make_state(const ls_model *model, state_dict *state) {
+    static const char PREFIX[] = "model.sole_model.";
+    ls_named_array stage = {"run_stage", LS_I64, 1, {1}, 1, ls_pool_alloc(&state->pool, 1, sizeof(int64_t))};
+    LS_CHECK(stage.values ? add_tensors(state, "", &stage, 1) : LS_ERR_MEMORY);
+    size_t count;
+    const ls_named_array *tensors = ls_model_parameters(model, &count);
+    LS_CHECK(add_tensors(state, PREFIX, tensors, count));
+    tensors = ls_model_constants(model, &count);
+    LS_CHECK(add_tensors(state, PREFIX, tensors, count));
+    LS_CHECK(ls_model_buffers(model, &state->pool, &tensors, &count));
+    return add_tensors(state, PREFIX, tensors, count);
+}
+
+ls_status ls_export_model(const ls_model *model, const char *path) {
+    ls_status status;
+    state_dict state = {0};
+    json_t *settings = make_settings(ls_model_get_spec(model));
+    if (!settings) LS_TRY(ls_fail(LS_ERR_MEMORY, "cannot write %s: the model could not be described", path));
+    LS_TRY(make_state(model, &state));
+    status = ls_torch_write(path, settings, state.tensors, state.count);
+done:
+    json_decref(settings);
+    free(state.tensors);
+    ls_pool_release(&state.pool);
+    return status;
+}

@@ -1,0 +1,178 @@
+#include "exchange/nequip_file.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "potential/buffers.h"
+#include "potential/description.h"
+#include "potential/model_file.h"
+
+/* nequip 0.16 gave NequIP its present irreps. */
+enum { OLDEST_NEQUIP = 16, NEWEST_NEQUIP = 19, OLDEST_ALLEGRO = 7, NEWEST_ALLEGRO = 8 };
+
+/* They were made in float32 at worst, and a table of another convention is off by far more. */
+static const double BUFFER_TOLERANCE = 1e-6;
+
+static ls_status check_release(const ls_node *versions, const char *package, unsigned oldest, unsigned newest,
+                               unsigned *release) {
+    const ls_node *version = ls_node_child(versions, package);
+    if (!version || version->kind == LS_NODE_NULL)
+        return ls_fail(LS_ERR_INPUT, "it does not say which release of %s made it", package);
+    const unsigned long minor =
+        strncmp(version->text, "0.", 2) == 0 ? strtoul(version->text + 2, NULL, 10) : 0;
+    if (minor < oldest || minor > newest)
+        return ls_fail(LS_ERR_INPUT, "it was made by %s %s, and this release reads models of %s 0.%u to 0.%u",
+                       package, ls_node_quote(version).text, package, oldest, newest);
+    *release = (unsigned)minor;
+    return LS_OK;
+}
+
+ls_status ls_nequip_file_set_versions(ls_nequip_file *file, const ls_node *versions) {
+    unsigned own;
+    file->versions = versions;
+    LS_CHECK(check_release(versions, "nequip", OLDEST_NEQUIP, NEWEST_NEQUIP, &own));
+    if (!file->release) file->release = own;
+    return LS_OK;
+}
+
+const ls_named_array *ls_nequip_file_find(const ls_nequip_file *file, const char *name) {
+    return ls_find_array(file->tensors, file->tensor_count, name);
+}
+
+ls_status ls_nequip_file_add(ls_nequip_file *file, const char *name, const ls_pickled *tensor) {
+    if (file->tensor_count == LS_MAX_NEQUIP_TENSORS)
+        return ls_fail(LS_ERR_INPUT, "it has more than the limit of %d tensors", LS_MAX_NEQUIP_TENSORS);
+    if (ls_nequip_file_find(file, name)) return ls_fail(LS_ERR_INPUT, "it has the tensor %.300s twice", name);
+    return ls_torch_tensor(&file->torch, tensor, name, &file->tensors[file->tensor_count++]);
+}
+
+ls_status ls_nequip_file_read(const char *path, unsigned child_release, ls_nequip_file *file) {
+    file->path = path;
+    file->release = child_release;
+    LS_CHECK(ls_torch_read(&file->tree.pool, path, &file->torch));
+    LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, file->tensors, LS_MAX_NEQUIP_TENSORS));
+    return file->torch.is_package ? ls_package_contents(file) : ls_checkpoint_contents(file);
+}
+
+static bool is_parameter(const ls_model_spec *spec, const ls_named_array *tensor) {
+    const char *dot = strrchr(tensor->name, '.'), *last = dot ? dot + 1 : "";
+    if (!tensor->count) return false;
+    if (strcmp(last, "bessel_weights") == 0) return spec->bessel_trainable;
+    if (strcmp(last, "scales") == 0) return spec->scales_trainable;
+    if (strcmp(last, "shifts") == 0) return spec->shifts_trainable;
+    return ls_is_among(last, " weight weights ") || strstr(tensor->name, ".mlp.weights.");
+}
+
+/* The averages have no names. They come in the order of the parameters, as the state dict has those. */
+static ls_status take_averages(ls_nequip_file *file) {
+    size_t taken = 0;
+    for (ls_named_array *tensor = file->tensors; tensor < file->tensors + file->tensor_count; tensor++) {
+        if (!is_parameter(&file->spec, tensor)) continue;
+        const ls_named_array *average = &file->averages[taken];
+        if (taken++ == file->average_count || !ls_same_shape(tensor, average))
+            return ls_fail(LS_ERR_INPUT, "the moving average of %.300s is missing, or has another shape",
+                           tensor->name);
+        if (file->is_swapped) continue;
+        tensor->dtype = average->dtype;
+        tensor->values = average->values;
+    }
+    if (taken == file->average_count) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "%s is the average of no parameter", file->averages[taken].name);
+}
+
+/* The first one, at any depth. */
+static const ls_node *find_map(const ls_node *node, const char *key) {
+    if (!node || (node->kind == LS_NODE_MAP && node->key && strcmp(node->key, key) == 0)) return node;
+    LS_EACH_CHILD(child, node) {
+        const ls_node *found = find_map(child, key);
+        if (found) return found;
+    }
+    return NULL;
+}
+
+static void assign_element(ls_model_spec *spec, const char *symbol, const char *type_name) {
+    const int element = ls_element_number(symbol, strlen(symbol));
+    for (size_t type = 0; element >= 0 && type < spec->type_count; type++)
+        if (strcmp(spec->type_names[type], type_name) == 0) spec->type_of_element[element] = (int)type;
+}
+
+/* A model of nequip's knows only types, and no unit. The run's config, or our own export's notes, say more.
+ */
+static void take_notes(ls_nequip_file *file) {
+    static const char MAP[] = "chemical_species_to_atom_type_map";
+    ls_model_spec *spec = &file->spec;
+    const ls_node *notes = ls_node_child(file->info, "lockstep"), *map = find_map(notes, MAP);
+    for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
+        spec->type_of_element[element] = LS_NO_TYPE;
+    for (size_t type = 0; !map && type < spec->type_count; type++)
+        assign_element(spec, spec->type_names[type], spec->type_names[type]);
+    if (!map) map = find_map(ls_node_child(file->info, "data"), MAP);
+    for (const ls_node *entry = map ? map->first : NULL; entry; entry = entry->next)
+        assign_element(spec, entry->key, entry->text);
+
+    const ls_node *unit = ls_node_child(notes, "energy_unit");
+    if (unit || !*spec->energy_unit)
+        snprintf(spec->energy_unit, LS_NAME_CAPACITY, "%s", unit ? unit->text : ls_usual_energy_unit(spec));
+}
+
+static bool values_agree(const ls_named_array *a, const ls_named_array *b) {
+    bool agree = ls_same_shape(a, b);
+    for (size_t i = 0; agree && i < a->count; i++) {
+        const double x = ls_real_get(a->dtype, a->values, i), y = ls_real_get(b->dtype, b->values, i);
+        agree = fabs(x - y) <= BUFFER_TOLERANCE * fmax(1, fabs(y));
+    }
+    return agree;
+}
+
+static ls_status account_for_tensors(ls_nequip_file *file, const ls_model *model) {
+    const ls_named_array *buffers;
+    size_t count;
+    LS_CHECK(ls_model_buffers(model, &file->tree.pool, &buffers, &count));
+    for (const ls_named_array *tensor = file->tensors; tensor < file->tensors + file->tensor_count;
+         tensor++) {
+        if (ls_model_find_tensor(model, tensor->name)) continue;
+        const ls_named_array *buffer = ls_find_array(buffers, count, tensor->name);
+        if (!buffer)
+            return ls_fail(LS_ERR_INPUT, "it has the tensor %.300s, which is no part of such a model here%s",
+                           tensor->name,
+                           file->builder ? ". If a GPU library added it, give the model's package" : "");
+        if (!values_agree(tensor, buffer))
+            return ls_fail(LS_ERR_INPUT, "%s differs from what the model's architecture implies",
+                           tensor->name);
+    }
+    return LS_OK;
+}
+
+static const ls_named_array *find_tensor(const void *file, const char *name) {
+    return ls_nequip_file_find(file, name);
+}
+
+ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted, ls_model **out) {
+    *out = NULL;
+    unsigned allegro;
+    if (file->spec.architecture == LS_ALLEGRO)
+        LS_CHECK(check_release(file->versions, "allegro", OLDEST_ALLEGRO, NEWEST_ALLEGRO, &allegro));
+    take_notes(file);
+    LS_CHECK(ls_model_spec_check(&file->spec));
+    if (file->averages) LS_CHECK(take_averages(file));
+
+    ls_status status;
+    char *description = NULL;
+    ls_model *model = NULL;
+    LS_TRY(ls_spec_describe(&file->spec, &description));
+    const ls_stored_model stored = {.description = description, .context = file, .find = find_tensor};
+    LS_TRY(ls_model_from_stored(&stored, NULL, &model));
+    LS_TRY(account_for_tensors(file, model));
+    if (wanted) {
+        status = ls_model_from_stored(&stored, wanted, out);
+    } else {
+        *out = model;
+        model = NULL;
+    }
+done:
+    ls_model_destroy(model);
+    free(description);
+    return status;
+}

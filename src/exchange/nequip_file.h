@@ -1,0 +1,51 @@
+/* A checkpoint or package of nequip's, on its way to being a model. docs/nequip.md says what is accepted. */
+#ifndef LS_EXCHANGE_NEQUIP_FILE_H
+#define LS_EXCHANGE_NEQUIP_FILE_H
+
+#include "config/tree.h"
+#include "exchange/torch_read.h"
+#include "potential/model.h"
+
+enum { LS_MAX_NEQUIP_TENSORS = 16384 };
+
+typedef struct {
+    ls_tree tree; /* its pool holds everything */
+    const char *path;
+    ls_torch_file torch;
+    unsigned release; /* of nequip: 19 for 0.19.2 */
+    const ls_node *versions;
+    const ls_node *info; /* the config of the run that made the model, or NULL */
+
+    /* A checkpoint has the config's `model`, for the caller to make a spec of. A package has the spec. */
+    ls_node *builder;
+    ls_model_spec spec;
+
+    ls_named_array *tensors, *averages; /* the first under the names of a model file */
+    size_t tensor_count, average_count;
+    bool is_swapped; /* the model holds the averages, and `averages` the weights in training */
+} ls_nequip_file;
+
+/* `file` starts zeroed, and is released by releasing its pool, even after a failure.
+ * nequip builds a parent checkpoint's model with the code of the child's release: give that, or else 0.
+ * The faults of both functions are LS_ERR_INPUT, and leave the path to the caller. */
+ls_status ls_nequip_file_read(const char *path, unsigned child_release, ls_nequip_file *file);
+
+/* Once the spec is there: the averaged model, as ls_model_from_stored() makes it for `wanted`, which may be
+ * NULL. Every tensor of the file must be the model's, or equal what nequip derives from the spec. */
+ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted, ls_model **out);
+
+/* For the readers of the two kinds. */
+
+ls_status ls_checkpoint_contents(ls_nequip_file *file);
+ls_status ls_package_contents(ls_nequip_file *file);
+
+/* Takes `versions`, and refuses a release whose models we have not seen agree with ours. */
+ls_status ls_nequip_file_set_versions(ls_nequip_file *file, const ls_node *versions);
+
+/* `name` must last as long as the file. */
+ls_status ls_nequip_file_add(ls_nequip_file *file, const char *name, const ls_pickled *tensor);
+
+/* Or NULL. */
+const ls_named_array *ls_nequip_file_find(const ls_nequip_file *file, const char *name);
+
+#endif

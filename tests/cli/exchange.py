@@ -1,0 +1,94 @@
+"""What the tests of nequip's files share."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import ase.io
+import numpy as np
+from program import ROOT, run
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+FILES = ROOT / "tests/fixtures/exchange"
+FRAMES = FILES / "frames.xyz"
+NAMES = sorted(path.stem for path in FILES.glob("*.ckpt"))
+KINDS = [".ckpt", ".nequip.zip"]
+
+# From tests/fixtures/README.md.
+ENERGY_TOLERANCE = {"float64": 1e-9, "float32": 1e-4}
+FORCE_TOLERANCE = {"float64": 1e-10, "float32": 2e-5}
+
+
+def imported(source, out, *options):
+    run("import", source, "-o", out, *options)
+    return out
+
+
+def description(model):
+    with safe_open(model, "numpy") as file:
+        return json.loads(file.metadata()["model"])
+
+
+def assert_same_tensors(model, other):
+    tensors, others = load_file(model), load_file(other)
+    assert tensors.keys() == others.keys()
+    for name, tensor in tensors.items():
+        np.testing.assert_array_equal(tensor, others[name], err_msg=name, strict=True)
+
+
+def assert_predicts(model, expected, dtype, folder, frames=FRAMES):
+    """`expected` is a file of nequip's predictions."""
+    run("predict", model, frames, "-o", folder / "predicted.xyz")
+    predicted = ase.io.read(folder / "predicted.xyz", ":")
+    for atoms, wanted in zip(predicted, json.loads(expected.read_text()), strict=True):
+        assert abs(atoms.get_potential_energy() - wanted["energy"]) < ENERGY_TOLERANCE[dtype]
+        error = np.abs(atoms.get_forces() - wanted["forces"]).max()
+        assert error <= FORCE_TOLERANCE[dtype] * np.abs(wanted["forces"]).max()
+
+
+def in_nequip(script, *arguments, cwd=None, env=None):
+    """Runs a script of tests/fixtures, which needs the real nequip."""
+    command = [sys.executable, FILES.parent / script, *map(str, arguments)]
+    result = subprocess.run(
+        command,
+        cwd=cwd,
+        env=os.environ | (env or {}),
+        capture_output=True,
+        text=True,
+        timeout=3000,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+
+
+def members_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def write_zip(path, members, compression=zipfile.ZIP_STORED):
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def with_replaced(source, out, member, old, new):
+    """A copy of an archive, with the first `old` replaced in the member whose name ends so."""
+    members = members_of(source)
+    name = next(name for name in members if name.endswith(member))
+    assert old in members[name]
+    return write_zip(out, members | {name: members[name].replace(old, new, 1)})
+
+
+def with_changed_checkpoint(source, out, change):
+    """A copy of a checkpoint, saved by torch after `change` has had its way with the dict."""
+    import torch  # it takes seconds, and most tests do without
+
+    checkpoint = torch.load(source, weights_only=True)
+    change(checkpoint)
+    torch.save(checkpoint, out)
+    return out

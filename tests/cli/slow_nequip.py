@@ -1,0 +1,91 @@
+"""More of the real nequip than CI has time for: `make test-nequip`. The older releases come from PyPI."""
+
+import subprocess
+import sys
+
+import pytest
+from exchange import (
+    FILES,
+    FRAMES,
+    KINDS,
+    assert_predicts,
+    assert_same_tensors,
+    description,
+    imported,
+    in_nequip,
+)
+from program import CASES, MODEL, refusal, run
+
+RELEASES = [
+    ("0.16.0", "0.7.1"),
+    ("0.16.2", "0.8.0"),
+    ("0.17.1", "0.7.1"),
+    ("0.18.0", "0.8.2"),
+    ("0.19.0", "0.7.1"),
+    ("0.19.1", "0.8.3"),
+]
+SHAPES = {path.parent.name: (path.parent.name, []) for path in sorted(CASES.glob("*/config.yaml"))} | {
+    "one_layer": ("l2_parity_mixed_pbc", ["num_layers=1"]),
+    "scalars_only": ("l1_minimal", ["l_max=0", "radial_mlp_depth=0"]),
+    "tanh": ("l1_minimal", ["readout_mlp_hidden_layers_depth=2", "readout_mlp_nonlinearity=tanh"]),
+    "allegro_one_layer": ("allegro_l2_parity_triclinic", ["num_layers=1"]),
+    "real_units": ("allegro_l1_zbl", ["pair_potential.units=real", "pair_potential.polynomial_cutoff_p=4"]),
+}
+
+
+def assert_imports(folder, name):
+    models = [imported(folder / f"{name}{kind}", folder / f"{name}{kind}.safetensors") for kind in KINDS]
+    assert_same_tensors(*models)
+    for model in models:
+        assert_predicts(model, folder / f"{name}.json", description(model)["model_dtype"], folder)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_export_of_each_architecture(shape, tmp_path):
+    case, keys = SHAPES[shape]
+    overrides = [f"++{MODEL}.{key}" for key in keys]
+    start = [] if keys else ["--init", CASES / case / "weights.safetensors"]
+    run("train", CASES / case / "config.yaml", *overrides, *start, "--out", tmp_path / "run")
+    model, frames = tmp_path / "run/model.safetensors", CASES / case / "frames.xyz"
+    run("export", model, "-o", tmp_path / "out.ckpt")
+    in_nequip("use_export.py", frames, "out.ckpt", cwd=tmp_path)
+    again = imported(tmp_path / "out.nequip.zip", tmp_path / "again.safetensors")
+    assert_same_tensors(again, model)
+    for each in (model, again):
+        assert_predicts(each, tmp_path / "out.json", "float64", tmp_path, frames)
+
+
+@pytest.mark.parametrize("name", ["nequip_full", "allegro_bessel"])
+def test_nequip_compile(name, tmp_path):
+    model = imported(FILES / f"{name}.ckpt", tmp_path / "model.safetensors")
+    run("export", model, "-o", tmp_path / "out.ckpt")
+    in_nequip("use_export.py", "--compile", FRAMES, "out.ckpt", cwd=tmp_path)
+    assert_predicts(model, tmp_path / "out.json", "float32", tmp_path)
+    assert "compiled AOTInductor model" in refusal(
+        "import", tmp_path / "out.nequip.pt2", "-o", tmp_path / "no"
+    )
+
+
+@pytest.mark.parametrize("name", ["compiled", "conflict_free", "modified_when_new"])
+def test_other_ways_to_train(name, tmp_path):
+    in_nequip("make_exchange.py", tmp_path, name)
+    assert_imports(tmp_path, name)
+
+
+def test_nequip_fine_tunes_an_export(tmp_path):
+    run("export", FILES / "nequip_full.ckpt", "-o", tmp_path / "exported.ckpt")
+    in_nequip("make_exchange.py", tmp_path, "from_export")
+    assert_imports(tmp_path, "from_export")
+
+
+@pytest.mark.parametrize(("nequip", "allegro"), RELEASES)
+def test_release(nequip, allegro, tmp_path):
+    packages = tmp_path / "packages"
+    pins = [f"nequip=={nequip}", f"nequip-allegro=={allegro}"]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", packages, *pins], check=True
+    )
+    names = ["nequip_full", "older_nequip", "older_allegro", "allegro_spline", "tuned_from_package"]
+    in_nequip("make_exchange.py", tmp_path, *names, env={"PYTHONPATH": str(packages)})
+    for name in names:
+        assert_imports(tmp_path, name)
