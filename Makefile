@@ -2,7 +2,7 @@
 
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 CMAKE_ARGS ?=
-FUZZ ?= xyz npz store config model
+FUZZ ?= xyz npz store config model pickle nequip
 FUZZ_SECONDS ?= 600
 SETUP ?= scripts/setup.sh
 TOOLS := . scripts/env.sh &&
@@ -14,7 +14,7 @@ cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && 
 run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600 --parallel $(2)
 
 .PHONY: build install demo test test-mpich test-cluster sanitize fuzz lint format bench bench-data bench-strategies clean help
-.PHONY: build-tests build-sanitize test-c test-python test-package
+.PHONY: build-tests build-sanitize test-c test-python test-package test-nequip
 .PHONY: setup-lammps staged lammps test-lammps test-lammps-plugin bench-lammps
 .PHONY: test-neon bench-programs bench-accuracy
 .PHONY: test-chaos test-lightning bench-lightning
@@ -74,6 +74,9 @@ test-lightning: build-tests ## Run the long PyTorch tests: nequip-train on two r
 test-chaos: build-tests ## Kill and resume runs at random, and compare their bytes: [CHAOS_KILLS=240] [CHAOS_SEED=1]
 	@$(SETUP) test
 	@$(TOOLS) CHAOS_KILLS=$(or $(CHAOS_KILLS),240) CHAOS_SEED=$(or $(CHAOS_SEED),1) .tools/venv/bin/python -m pytest -s tests/cli/test_chaos.py
+
+test-nequip: build-tests ## Run the long tests with nequip: every architecture, nequip-compile (needs g++), older releases
+	@$(TOOLS) .tools/venv/bin/python -m pytest tests/cli/slow_nequip.py $(PYTEST_ARGS)
 
 test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the command under it
 	@$(SETUP) mpich
