@@ -114,9 +114,9 @@ static ls_status add_nequip_layer(list *l, size_t k, const ls_layer_layout *laye
 }
 
 /* Whether every path joins only equal components of its two inputs. */
-static bool is_diagonal(const ls_allegro_layer *layer) {
+static bool is_diagonal(const ls_tensor_product *product) {
     bool diagonal = true;
-    for (const ls_allegro_path *path = layer->paths; path < layer->paths + layer->path_count; path++)
+    for (const ls_allegro_path *path = product->paths; path < product->paths + product->path_count; path++)
         for (size_t e = 0; e < path->coupling->entry_count; e++) {
             const struct ls_coupling_entry entry = path->coupling->entries[e];
             for (size_t b = 0; b < ls_components(path->l2); b++)
@@ -128,16 +128,16 @@ static bool is_diagonal(const ls_allegro_layer *layer) {
 
 /* [path, input, harmonic, output], without the axis of a lone path, or of the harmonics on a diagonal. */
 static ls_status add_allegro_table(list *l, const ls_allegro *network, size_t k) {
-    const ls_allegro_layer *layer = &network->layers[k];
-    const size_t harmonics = ls_harmonic_count(network->l_max), outputs = layer->out_components,
-                 inputs = k ? network->layers[k - 1].out_components : harmonics;
-    const bool diagonal = inputs == harmonics && is_diagonal(layer), lone = layer->path_count == 1;
-    const size_t shape[] = {layer->path_count, inputs, diagonal ? outputs : harmonics, outputs};
+    const ls_tensor_product *product = &network->layers[k].product;
+    const size_t harmonics = ls_harmonic_count(network->l_max), outputs = product->out_components,
+                 inputs = product->in_components;
+    const bool diagonal = inputs == harmonics && is_diagonal(product), lone = product->path_count == 1;
+    const size_t shape[] = {product->path_count, inputs, diagonal ? outputs : harmonics, outputs};
     const size_t strides[] = {diagonal ? outputs : harmonics * outputs, diagonal ? 0 : outputs};
     snprintf(l->module, sizeof l->module, "model.func.allegro.tps.%zu", k);
     LS_CHECK(add(l, "w3j", l->spec->dtype, 4 - (size_t)diagonal - lone, shape + lone));
-    for (size_t p = 0; p < layer->path_count; p++) {
-        const ls_allegro_path *path = &layer->paths[p];
+    for (size_t p = 0; p < product->path_count; p++) {
+        const ls_allegro_path *path = &product->paths[p];
         write_coupling(l, path->coupling, path->l2, 1,
                        (p * inputs + path->in) * strides[0] + path->l2 * path->l2 * strides[1] + path->out,
                        strides);
