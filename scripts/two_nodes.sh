@@ -46,10 +46,11 @@ plug_in 10.0.0.1
 plug_in 10.0.0.2 nsenter --net=$bed/node-b
 hostname node-a
 
-# It stands in for ssh, whose first argument is the host.
+# It stands in for ssh, whose first argument is the host, and which would not lead back to a supervisor.
 cat >$bed/agent <<END
 #!/bin/sh
 shift
+unset LS_SESSION
 exec nsenter --net=$bed/node-b unshare --uts sh -c "hostname node-b && \$*"
 END
 chmod +x $bed/agent

@@ -1,6 +1,7 @@
 """Running jobs that a test disturbs. It signals only processes that descend from the one that it started."""
 
 import os
+import re
 import signal
 import subprocess
 import time
@@ -111,8 +112,13 @@ class Job:
 
         if status in (None, -signal.SIGKILL):  # nobody of ours is there to wait for them
             wait_until(lambda: not leftovers())
-        assert leftovers() == []
+        assert not leftovers(), leftovers()
         return output, messages
+
+
+def saved_step(messages):
+    (step,) = re.findall(r"stopped by a signal after step (\d+), and saved", messages)
+    return int(step)
 
 
 def the_error(messages):

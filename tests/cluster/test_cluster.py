@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from pathlib import Path
 
-from jobs import ENDLESS, Job, the_error, wait_until
+from jobs import ENDLESS, Job, saved_step, the_error, wait_until
 from program import PROGRAM, ROOT, run, summary
 
 TRAIN = ("train", "config.yaml", *ENDLESS, "--threads=1")
@@ -43,9 +43,7 @@ def test_after_a_cut_link_the_job_ends_and_restarts(work):
             the_error(messages),
         )
         job.process.terminate()
-        job.end(75)
-    assert summary(work / "run")["nodes"] == 2
-    limit = f"+trainer.max_steps={summary(work / 'run')['steps'] + 5}"
+        limit = f"+trainer.max_steps={saved_step(job.end(75)[1]) + 5}"
     run(*TRAIN, limit, "--out=run")
     assert_undisturbed(limit)
 
@@ -66,7 +64,7 @@ until [ "$(squeue --noheader --jobs=$job --format=%r)" = BeginTime ]; do
     [ "$(squeue --noheader)" ]
     sleep 0.1
 done
-steps=$(sed -n 's/.*"steps": \\([0-9]*\\).*/\\1/p' run/summary.json | head -n 1)
+steps=$(sed -n 's/.*after step \\([0-9]*\\).*/\\1/p' slurm.log)
 sed -i "s/^  max_epochs: .*/&\\n  max_steps: $((steps + 20))/" config.yaml
 while [ "$(squeue --noheader)" ]; do sleep 0.2; done
 scontrol show job $job

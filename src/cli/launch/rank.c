@@ -57,10 +57,14 @@ static bool hang_on(int lifeline) {
 static void join_supervisor(void) {
     const char *folder = getenv(LS_SESSION_VARIABLE), *host = getenv(LS_SESSION_HOST_VARIABLE);
     struct sockaddr_un address;
-    if (!folder || !host || strcmp(host, ls_this_host().text) != 0 || !ls_session_address(folder, &address))
-        return;
+    if (!folder || !host || !ls_session_address(folder, &address)) return;
     supervisor = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
     if (supervisor < 0 || connect(supervisor, (struct sockaddr *)&address, sizeof address) != 0) {
+        if (strcmp(host, ls_this_host().text) != 0) {
+            close(supervisor);
+            supervisor = -1;
+            return;
+        }
         fprintf(stderr, "cannot reach the supervisor in %s: %s\n", folder, strerror(errno));
         _exit(EXIT_FAILURE);
     }

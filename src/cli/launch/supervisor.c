@@ -195,7 +195,7 @@ static void watch_over(supervisor *s) {
         reap_launcher(s);
     }
     s->state.launcher_has_ended = !s->launcher;
-    for (size_t round = 0; round < LS_REPORT_KINDS && hear_ranks(s, 0); round++)
+    for (size_t round = 0; round < LS_REPORT_KINDS && !ls_must_quit() && hear_ranks(s, 0); round++)
         continue;
     if (!ls_must_quit() && !s->has_ended && !s->has_failed)
         fail_job(s, EXIT_FAILURE, ls_autopsy(&s->state, NULL));
