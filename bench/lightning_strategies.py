@@ -34,6 +34,9 @@ RANKS = 2
 OURS = ("lockstep_simple", "lockstep_ddp", "lockstep_sharded")
 ZERO = "fused, views, ZeRO"
 
+torch.set_num_threads(1)
+NETWORK = network()  # each rank is forked, and trains its own copy
+
 
 @dataclass
 class Run:
@@ -51,7 +54,7 @@ def megabytes(file: str, key: str) -> float:
 class Wide(lightning.LightningModule):  # type: ignore[misc]
     def __init__(self, fused: bool, zero: bool) -> None:
         super().__init__()
-        self.network, self.fused, self.zero = network(), fused, zero
+        self.network, self.fused, self.zero = NETWORK, fused, zero
         self.moments: list[float] = []
         self.steady_mb = 0.0
 
@@ -76,7 +79,6 @@ def run_rank(rank: int, name: str, steps: int, store: str, results: "SimpleQueue
     arguments, fused, zero = SETTINGS.get(name, ({}, True, False))
     model = Wide(fused, zero)
     inputs = noise(10**9, steps * RANKS * SAMPLES, WIDTH)
-    Path("/proc/self/clear_refs").write_text("5")  # the peak so far is that of making the network
     strategy = name if name in OURS else DDPStrategy(**arguments)
     trainer = lightning.Trainer(
         strategy=strategy, accelerator="cpu", devices=RANKS, max_epochs=1, barebones=True
@@ -132,18 +134,19 @@ def report(runs: dict[str, list[Run]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--steps", type=int, default=30)
+    parser.add_argument("--steps", type=int, default=20)
     options = parser.parse_args()
     if options.rounds < 1 or options.steps < WARM_UP + 3:
         parser.error(f"it needs a round, and {WARM_UP + 3} steps")
     os.environ.update(OMP_NUM_THREADS="1", GLOO_SOCKET_IFNAME="lo", MASTER_ADDR="127.0.0.1")
-    torch.set_num_threads(1)
+    torch.optim.Adam(NETWORK.parameters())  # the first optimizer imports much of torch
     logging.disable(logging.INFO)
     warnings.filterwarnings("ignore", module="lightning")
     versions = f"torch {torch.__version__}, Lightning {lightning.__version__}"
     print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores; {versions}", flush=True)
     runs: dict[str, list[Run]] = {name: [] for name in (*SETTINGS, *OURS)}
-    for _ in range(options.rounds):
+    for number in range(1, options.rounds + 1):
+        print(f"round {number} of {options.rounds}", flush=True)
         for name, rounds in runs.items():
             rounds.append(launch(name, options.steps))
     report(runs)

@@ -207,6 +207,14 @@ class Poisoned(Model):
         return super().loss(batch) * (torch.nan if rank() == RANKS - 1 else 1)
 
 
+class Wrapper(torch.optim.Optimizer):
+    """In the manner of Lookahead."""
+
+    def __init__(self, parameters):
+        inner = adam(parameters)
+        self.param_groups, self.state, self.defaults = inner.param_groups, inner.state, inner.defaults
+
+
 def refusals():
     poisoned, different = Poisoned(), Model()
     different.extras["odd"] = torch.ones(1 + rank())
@@ -220,6 +228,7 @@ def refusals():
         "both": refusal(lambda: fit(ours("ddp"), accumulate_grad_batches=3)),
         "different": refusal(lambda: fit(ours("ddp"), different)),
         "lbfgs": refusal(lambda: fit(ours("sharded"), Model(torch.optim.LBFGS))),
+        "wrapper": refusal(lambda: fit(ours("sharded"), Model(Wrapper))),
         "part": refusal(finished.optimizers[0].state_dict),
         "option": refusal(lambda: ours("ddp", static_graph=True)),
         "zero": refusal(lambda: ours("ddp", 0)),

@@ -191,6 +191,7 @@ def test_misuse_is_refused_on_every_rank(results):
         "both": "accumulate_grad_batches is 3, but micro_batches_per_step makes it 2",
         "different": "rank 0 has extras.odd torch.float32 [1], but rank 1 has extras.odd torch.float32 [2]",
         "lbfgs": "LBFGS needs all the gradients",
+        "wrapper": "Wrapper has not run the constructor",
         "part": "only a shard of the optimizer's state",
         "option": "has no option static_graph",
         "zero": "micro_batches_per_step is 0",

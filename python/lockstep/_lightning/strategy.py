@@ -122,9 +122,7 @@ class Strategy(Base):
             self._replica.close()
         self._replicated = list(self.optimizers)
         manual = not self.lightning_module.automatic_optimization
-        optimizers = [
-            optimizer for optimizer in self.optimizers if hasattr(optimizer, "_optimizer_step_pre_hooks")
-        ]
+        optimizers = [_bare(optimizer) for optimizer in self.optimizers]
         replica = self._replica = Replica(self.model, optimizers, self._options, keeps_gradients=manual)
         plugin = self.precision_plugin
         plugin.clip_grad_by_norm = lambda optimizer, limit: replica.clip_norm([_bare(optimizer)], limit)

@@ -14,6 +14,8 @@ BROADCAST_BYTES = 4 << 20
 
 def join(device: torch.device, timeout: timedelta) -> None:
     """Joins the launcher's job, unless the program has. A lone process is a job of one."""
+    if device.type == "cuda":
+        torch.cuda.set_device(device)  # NCCL sends Python's objects through the current one
     if dist.is_initialized():
         return
     alone = {} if "RANK" in os.environ else {"store": dist.HashStore(), "rank": 0, "world_size": 1}

@@ -17,7 +17,7 @@ from lockstep.torch._coupling import running
 from lockstep.torch._device import DeviceReducer
 from lockstep.torch._gradients import Gradients, flatten
 from lockstep.torch._reducer import BLOCK, PRESETS, Declared, EngineReducer, Reducer
-from lockstep.torch._shards import ELEMENTWISE, ShardedOptimizer, parameters_of
+from lockstep.torch._shards import ELEMENTWISE, ShardedOptimizer, check_shardable, has_hooks, parameters_of
 
 TIMEOUT = timedelta(minutes=30)  # torch's
 
@@ -120,8 +120,8 @@ class Replica:
         self, module: nn.Module, optimizers: Sequence[Any], options: Options, keeps_gradients: bool = False
     ) -> None:
         sharded = options.strategy == "sharded"
-        if sharded and any(isinstance(optimizer, torch.optim.LBFGS) for optimizer in optimizers):
-            raise ArgumentError("LBFGS needs all the gradients at once, so it cannot be sharded; use ddp")
+        for optimizer in optimizers if sharded else ():
+            check_shardable(optimizer)
         _end_abandoned()  # the program has caught the error, and every rank has come this far
         for optimizer in optimizers:
             ShardedOptimizer.make_whole(optimizer)
@@ -132,10 +132,13 @@ class Replica:
         self._index = {parameter: index for index, parameter in enumerate(names)}
         self._gradients = Gradients(list(names), declared, self._reducer, options.strategy)
         self._optimizers = list(optimizers)
-        self._sharded = {o: ShardedOptimizer(o, self._gradients) for o in optimizers if sharded}
+        self._sharded = {
+            o: ShardedOptimizer(o, self._gradients) for o in optimizers if sharded and o.param_groups
+        }
         self._depth = 0  # a subclass's step() may call its parent's, which has the hooks too
-        self._hooks = [optimizer.register_step_pre_hook(self._before_step) for optimizer in optimizers]
-        self._hooks += [optimizer.register_step_post_hook(self._after_step) for optimizer in optimizers]
+        hooked = [optimizer for optimizer in optimizers if has_hooks(optimizer)]
+        self._hooks = [optimizer.register_step_pre_hook(self._before_step) for optimizer in hooked]
+        self._hooks += [optimizer.register_step_post_hook(self._after_step) for optimizer in hooked]
         self._closed = False
         atexit.register(self._close_at_exit)
         _collectives.broadcast_tensors(names)

@@ -25,6 +25,23 @@ def parameters_of(optimizer: Any) -> list[Tensor]:
     return [parameter for group in optimizer.param_groups for parameter in group["params"]]
 
 
+def has_hooks(optimizer: Any) -> bool:
+    """A wrapper that skips the constructor of torch's Optimizer has none."""
+    return "_optimizer_step_pre_hooks" in vars(optimizer)
+
+
+def check_shardable(optimizer: Any) -> None:
+    if isinstance(optimizer, optim.LBFGS):
+        reason = "needs all the gradients at once"
+    elif hasattr(optimizer, "consolidate_state_dict"):
+        reason = "has shards of its own"
+    elif not has_hooks(optimizer):
+        reason = "has not run the constructor of torch.optim.Optimizer"
+    else:
+        return
+    raise ArgumentError(f"{type(optimizer).__name__} {reason}, so it cannot be sharded; use the ddp strategy")
+
+
 class ShardedOptimizer:
     """While it is open, the optimizer's groups list this rank's shards, with their gradients.
 
