@@ -177,7 +177,7 @@ def test_goes_on_after_a_stop_and_on_two_ranks():
 
 def test_checkpoint_of_ours_is_a_parent_too():
     first = train(config(from_package()), out="first")
-    newest = Path("first/checkpoints/step-8.ckpt")
+    newest = max(Path("first/checkpoints").glob("step-*.ckpt"))
     assert_same_tensors(train(config(from_checkpoint(newest)), STILL), first)
 
 
