@@ -48,7 +48,9 @@ def in_lammps(bench: Bench, model: Path, ranks: int) -> Summary:
     launcher = ["mpiexec", "-n", str(ranks), "--bind-to", "none"]
     command = [bench.build / "lammps/lmp_lockstep", "-in", script, "-log", "none"]
     output = bench.output(command, Launch(ranks, environment=ONE_THREAD | as_root, launcher=launcher))
-    seconds, energy = (re.findall(f"^{label} (\\S+)", output, re.M)[-1] for label in ("Loop time of", "ENERGY"))
+    seconds, energy = (
+        re.findall(f"^{label} (\\S+)", output, re.M)[-1] for label in ("Loop time of", "ENERGY")
+    )
     return {"seconds": float(seconds) / STEPS, "energy": float(energy)}
 
 

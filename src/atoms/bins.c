@@ -158,10 +158,10 @@ static void sort_indices(uint32_t *indices, size_t count) {
         qsort(indices, count, sizeof *indices, compare_indices);
         return;
     }
-    uint32_t copy[FEW_NEAR];
-    const size_t padded = ls_round_up(count, 8);
-    for (size_t n = 0; n < padded; n++)
-        copy[n] = n < count ? indices[n] : UINT32_MAX;
+    uint32_t copy[FEW_NEAR + LANES];
+    const size_t padded = ls_round_up(count, LANES);
+    memset(copy + count, 0xff, LANES * sizeof *copy);
+    memcpy(copy, indices, count * sizeof *copy);
     for (size_t n = 0; n < count; n++) {
         uint32_t rank = 0;
         for (size_t m = 0; m < padded; m++)

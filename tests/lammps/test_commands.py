@@ -59,7 +59,9 @@ def test_masses_that_contradict_their_elements_draw_one_warning_each():
 
 def test_the_example_runs_with_the_demos_model(tmp_path):
     config = ROOT / "examples/aspirin/config.yaml"
-    started = run("train", config, "trainer.max_epochs=1", "run=[train]", "--out", "runs/demo", "--threads", 1)
+    started = run(
+        "train", config, "trainer.max_epochs=1", "run=[train]", "--out", "runs/demo", "--threads", 1
+    )
     assert "  units   eV and Å" in started.stdout
     shutil.copytree(ROOT / "examples/lammps", tmp_path / "examples/lammps")
     script = "include examples/lammps/in.aspirin\n"
