@@ -7,7 +7,7 @@ from functools import partial
 from harness import ONE_CORE, TWO_RANKS, Bench, Job, Launch
 from tables import Cell, Spread, Table
 
-RUN_LENGTH = 5  # in timed runs of the other parts: every run saves at its end, however short it is
+RUN_LENGTH = 10  # in timed runs of the other parts: any run, however short, saves its first epoch and its end
 OFF = "+trainer.enable_checkpointing=false"
 
 
@@ -35,8 +35,8 @@ def measure(bench: Bench, name: str, job: Job, launch: Launch) -> dict[str, Cell
 
 
 def default_cost(bench: Bench) -> Iterator[Table]:
-    cases = [(name, Job(name), ONE_CORE) for name in bench.workloads]
     first = bench.workloads[0]
+    cases = [(first, Job(first), ONE_CORE)]
     brief = Job(first).but("+trainer.limit_train_batches=2", "+trainer.limit_val_batches=0")
     cases.append((f"{first}, epochs of two steps", brief, ONE_CORE))
     if len(bench.cores) > 1:
