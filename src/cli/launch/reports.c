@@ -37,11 +37,12 @@ bool ls_report_receive(int connection, ls_report *report) {
 typedef struct {
     struct msghdr message;
     struct iovec part;
+    time_t launch_time;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(gifts))];
 } envelope;
 
-static void address_envelope(envelope *mail, time_t *launch_time) {
-    *mail = (envelope){.part = {launch_time, sizeof *launch_time}};
+static void address_envelope(envelope *mail, time_t launch_time) {
+    *mail = (envelope){.part = {&mail->launch_time, sizeof launch_time}, .launch_time = launch_time};
     mail->message = (struct msghdr){.msg_iov = &mail->part,
                                     .msg_iovlen = 1,
                                     .msg_control = mail->control,
@@ -52,7 +53,7 @@ int ls_welcome_send(int connection, time_t launch_time) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) return -1;
     envelope mail;
-    address_envelope(&mail, &launch_time);
+    address_envelope(&mail, launch_time);
     const gifts given = {STDOUT_FILENO, STDERR_FILENO, ends[0]};
     const struct cmsghdr head = {
         .cmsg_len = CMSG_LEN(sizeof given), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
@@ -65,12 +66,13 @@ int ls_welcome_send(int connection, time_t launch_time) {
 
 int ls_welcome_receive(int connection, time_t *launch_time) {
     envelope mail;
-    address_envelope(&mail, launch_time);
+    address_envelope(&mail, 0);
     gifts given;
     if (recvmsg(connection, &mail.message, MSG_CMSG_CLOEXEC) <= 0 ||
         mail.message.msg_controllen < CMSG_LEN(sizeof given))
         return -1;
     memcpy(&given, mail.control + CMSG_LEN(0), sizeof given);
+    *launch_time = mail.launch_time;
     dup2(given.output, STDOUT_FILENO);
     dup2(given.errors, STDERR_FILENO);
     close(given.output);

@@ -117,8 +117,18 @@ static struct {
     int start_code;
 } owner;
 
+/* MPICH takes USR1 for news of a dead rank, and then blocks to ask its launcher. A program that handles the
+ * signal gets it back. */
+static int start_mpi(void) {
+    struct sigaction programs;
+    sigaction(SIGUSR1, NULL, &programs);
+    const int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
+    if (programs.sa_handler != SIG_DFL) sigaction(SIGUSR1, &programs, NULL);
+    return code;
+}
+
 static void *own_mpi(void *unused) {
-    owner.start_code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
+    owner.start_code = start_mpi();
     ls_bell_ring(&owner.bell);
     while (sem_wait(&owner.must_end) != 0)
         continue;
