@@ -36,6 +36,7 @@ static ls_status take_unsigned(machine *m, size_t size, uint64_t *value) {
 }
 
 static ls_status push(machine *m, ls_pickled *record) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_RESERVE(m->stack, m->stack_capacity, m->height + 1));
     m->stack[m->height++] = record;
     return LS_OK;
@@ -143,6 +144,7 @@ static ls_status move_items(machine *m, size_t count, ls_pickled *target) {
     if (target->count + count > target->capacity) {
         ls_pickled **items;
         target->capacity = ls_max_size(target->count + count, 2 * target->capacity);
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
         LS_CHECK(LS_POOL_ALLOC(m->pool, items, target->capacity));
         if (target->count) memcpy(items, target->items, target->count * sizeof(ls_pickled *));
         target->items = items;
@@ -208,6 +210,7 @@ static ls_status remember(machine *m, size_t index_size) {
     if (index_size) LS_CHECK(take_unsigned(m, index_size, &index));
     LS_CHECK(need(m, 1));
     if (index > m->memo_count) return damaged("its memo has a gap");
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     if (index == m->memo_count) LS_CHECK(LS_RESERVE(m->memo, m->memo_capacity, ++m->memo_count));
     m->memo[index] = m->stack[m->height - 1];
     return LS_OK;

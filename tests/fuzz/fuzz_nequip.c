@@ -23,6 +23,7 @@ static const ls_zip *fixture(size_t index) {
     static ls_pool pool;
     static ls_zip zips[LS_COUNT(fixtures)];
     if (!zips[index].count) require(ls_zip_read(&pool, fixtures[index], &zips[index]) == LS_OK);
+    require(zips[index].count > 0);
     return &zips[index];
 }
 
