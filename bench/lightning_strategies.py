@@ -146,9 +146,9 @@ def main() -> None:
     print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores; {versions}", flush=True)
     runs: dict[str, list[Run]] = {name: [] for name in (*SETTINGS, *OURS)}
     for number in range(1, options.rounds + 1):
-        print(f"round {number} of {options.rounds}", flush=True)
         for name, rounds in runs.items():
             rounds.append(launch(name, options.steps))
+            print(f"round {number}, {name}: {1e3 * statistics.median(rounds[-1].seconds):.1f} ms", flush=True)
     report(runs)
 
 
