@@ -24,8 +24,8 @@ ls_status ls_team_run(size_t threads, size_t count, ls_task task, void *context)
 typedef void (*ls_piece)(void *context, size_t index, size_t worker);
 
 /* Runs pieces 0 to count - 1. Inside a task of ls_team_run(), threads that have run out of tasks take some;
- * anywhere else, and inside a piece, the caller runs them all. Task 0 is always the calling thread's, so a
- * team with one task is a caller with helpers. */
+ * anywhere else the caller runs them all. A piece must not share in turn. Task 0 is always the calling
+ * thread's, so a team with one task is a caller with helpers. */
 void ls_team_share(size_t count, ls_piece piece, void *context);
 
 /* The same from outside a team. It suits even pieces that cannot fail, and that come again and again. */

@@ -220,7 +220,7 @@ static void run_reverse(stage *at, const ls_gradients *gradients) {
     const ls_system *system = &at->graph->system;
     for_blocks(at, system->owned_count, start_reverse);
     for (at->layer = at->work->network->layer_count; at->layer-- > 0;) {
-        if (system->exchange) {
+        if (system->exchange || system->atom_count > system->owned_count) {
             for_blocks(at, system->atom_count, back_to_nodes);
             exchange(at);
             for_blocks(at, system->owned_count, back_from_nodes);
