@@ -38,7 +38,7 @@ ls_status ls_embedding_declare(ls_weights *weights, const ls_model_spec *spec, l
 
 /* Makes them a weight group, with some columns of the layer that follows. */
 ls_status ls_embedding_fold_into(ls_weights *weights, const ls_mlp_layer *layer, const ls_spans *columns,
-                                 ls_embedding *embedding);
+                                 ls_embedding *self);
 
 /* One block's arrays. */
 typedef struct {

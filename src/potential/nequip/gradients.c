@@ -35,7 +35,7 @@ static void add_self_connection(const layer_pieces *at, size_t irrep) {
     const ls_nequip_work *work = at->work;
     const ls_self_connection *connection = work->network->layers[at->layer].self_connection;
     const ls_system *system = &work->geometry->graph->system;
-    int32_t order[SORTED_ATOMS];
+    int32_t order[SORTED_ATOMS] = {0};
     for (size_t first = 0; first < system->owned_count; first += SORTED_ATOMS) {
         const size_t count = ls_min_size(SORTED_ATOMS, system->owned_count - first);
         ls_sort_rows(system->types, first, first + count, order);

@@ -94,7 +94,7 @@ static void mix(const stage *at, size_t k, ls_rows atoms) {
 static void connect_self(const stage *at, size_t k, ls_rows atoms) {
     const ls_self_connection *connection = at->work->network->layers[k].self_connection;
     if (!connection) return;
-    int32_t order[LARGEST_BLOCK];
+    int32_t order[LARGEST_BLOCK] = {0};
     ls_sort_rows(at->graph->system.types, atoms.first, atoms.first + atoms.count, order);
     ls_rows run = {.list = order};
     for (size_t type; ls_next_run(&run, at->graph->system.types, atoms.count, &type);)

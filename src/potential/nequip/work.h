@@ -41,7 +41,7 @@ ls_atom_work ls_atom_work_lay_out(const ls_nequip_work *work, ls_scratch *scratc
 void ls_nequip_convolve(const ls_nequip_work *work, size_t layer, ls_pass pass, ls_rows atoms, size_t worker);
 
 /* These add to the gradients, once the SECOND pass is through a layer's convolution, and through all. */
-void ls_nequip_add_layer_gradients(const ls_nequip_work *work, size_t layer, const ls_gradients *gradients);
+void ls_nequip_add_layer_gradients(const ls_nequip_work *work, size_t index, const ls_gradients *gradients);
 void ls_nequip_add_end_gradients(const ls_nequip_work *work, ls_quantity outputs,
                                  const ls_gradients *gradients);
 
