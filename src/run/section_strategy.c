@@ -36,10 +36,14 @@ static void read_name(ls_reader *reader, ls_node *node, ls_engine_options *engin
 }
 
 static void read_class(ls_reader *reader, ls_node *node, ls_engine_options *engine) {
-    static const char *const classes[] = {"nequip.train.SimpleDDPStrategy",
-                                          "lightning.pytorch.strategies.DDPStrategy"};
+    static const char *const classes[] = {
+        "nequip.train.SimpleDDPStrategy", "lightning.pytorch.strategies.DDPStrategy",
+        "lockstep.lightning.LockstepSimpleStrategy", "lockstep.lightning.LockstepDDPStrategy",
+        "lockstep.lightning.LockstepShardedStrategy"};
+    static const char *const names[LS_COUNT(classes)] = {"simple_ddp", "ddp", "simple_ddp", "ddp",
+                                                         "ddp_sharded"};
     ls_section section = ls_section_open(reader, node);
-    engine->strategy = ls_read_target(&section, classes, LS_COUNT(classes)) == 0 ? "simple_ddp" : "ddp";
+    engine->strategy = names[ls_read_target(&section, classes, LS_COUNT(classes))];
     ls_strategy_options *strategy = ls_reader_alloc(reader, 1, sizeof *strategy);
     if (!strategy) return;
     strategy->size = sizeof *strategy;

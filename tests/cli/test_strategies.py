@@ -16,6 +16,7 @@ LIGHTNING = "_target_:lightning.pytorch.strategies.DDPStrategy"
         ("+trainer.strategy=dp", "dp", 1, 2),
         ("+trainer.strategy=ddp_find_unused_parameters_true", "ddp_find_unused_parameters_true", 1, 1),
         ("+trainer.strategy={_target_:nequip.train.SimpleDDPStrategy}", "simple_ddp", 1, 1),
+        ("+trainer.strategy={_target_:lockstep.lightning.LockstepShardedStrategy}", "ddp_sharded", 1, 1),
         (f"+trainer.strategy={{{LIGHTNING},bucket_cap_mb:0.001,static_graph:true}}", "ddp", 2, 1),
     ],
 )

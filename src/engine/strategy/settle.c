@@ -1,13 +1,14 @@
 #include "engine/strategy/strategy.h"
 
-enum { LARGE_BUFFER = 1 << 23 };
+enum { LARGE_BUFFER = 1 << 23, FEW_NODES = 4 };
 
 /* Sharding moves no more bytes than replicating, and divides the pullbacks and the update among the ranks. It
- * loses only where every rank would send small messages to every other across the network. */
+ * loses only where every rank would send small messages to every other across the network, or the
+ * owner of a whole layer would hear from many nodes. */
 static const char *fastest(const ls_strategy_options *strategy, const ls_world *world, size_t model_bytes) {
     const size_t ranks = ls_world_size(world), nodes = ls_world_node_count(world);
     if (ranks == 1) return model_bytes <= strategy->bucket_bytes ? "simple_ddp" : "ddp";
-    return nodes > 1 && ranks > 2 * nodes ? "ddp2" : "ddp_sharded";
+    return nodes > FEW_NODES || (nodes > 1 && ranks > 2 * nodes) ? "ddp2" : "ddp_sharded";
 }
 
 ls_status ls_strategy_settle(ls_strategy_options *strategy, const ls_world *world, size_t model_bytes) {
