@@ -8,7 +8,7 @@
 #include "potential/model_file.h"
 #include "support/models.h"
 
-enum { ATOMS = CRYSTAL_CAPACITY, MOST_PAIRS = 8000, NEQUIP = 1, ALLEGRO = 5 };
+enum { ATOMS = CRYSTAL_CAPACITY, MOST_PAIRS = 8000, ONE_LAYER = 0, NEQUIP = 1, ALLEGRO = 5 };
 
 typedef struct {
     ls_potential *potential;
@@ -212,6 +212,40 @@ TEST(a_half_or_full_list_gives_the_frame) {
     }
 }
 
+/* Adds the results of the domain that owns half of the atoms, from `first` on. The others are its ghosts. */
+static void add_half(const rig *r, size_t first, outcome *sum) {
+    const size_t count = r->atoms.atom_count;
+    ls_domain domain = list_of(r, false);
+    int32_t species[ATOMS];
+    for (size_t row = 0; row < count; row++)
+        species[row] = r->species[(first + row) % count];
+    for (size_t k = 0; k < 2 * domain.pair_count; k++)
+        pairs[k / 2][k % 2] = (int32_t)(((size_t)pairs[k / 2][k % 2] + count - first) % count);
+    domain.species = species;
+    domain.owned_count = domain.ghost_count = count / 2;
+    outcome part;
+    assert_ok(evaluate(r->workspace, NULL, &domain, &part));
+    sum->energy += part.energy;
+    for (size_t k = 0; k < 3 * count; k++)
+        sum->forces[(first + k / 3) % count][k % 3] += part.forces[k / 3][k % 3];
+}
+
+TEST(models_that_exchange_nothing_take_ghosts_without_an_exchange) {
+    for (size_t varied = ONE_LAYER; varied <= ALLEGRO; varied += ALLEGRO - ONE_LAYER) {
+        rig r;
+        outcome wanted, got = {0};
+        start(&r, varied, 4, 2, 2);
+        assert_int_equal(ls_potential_exchange_size(r.potential), 0);
+        assert_ok(evaluate(r.workspace, &r.atoms, NULL, &wanted));
+        add_half(&r, 0, &got);
+        add_half(&r, r.atoms.atom_count / 2, &got);
+        assert_near(got.energy, wanted.energy, 1e-11);
+        assert_near(largest_error(LS_F64, got.forces, (double *)wanted.forces, 3 * r.atoms.atom_count), 0,
+                    1e-11);
+        stop(&r);
+    }
+}
+
 static ls_status fail_to_exchange(void *calls, __attribute__((unused)) bool reverse,
                                   __attribute__((unused)) ls_dtype dtype, __attribute__((unused)) void *rows,
                                   __attribute__((unused)) size_t width) {
@@ -303,6 +337,7 @@ int main(void) {
         cmocka_unit_test(a_frame_gives_what_training_predicts),
         cmocka_unit_test(callers_share_a_model_and_neither_threads_nor_skin_change_a_bit),
         cmocka_unit_test(a_half_or_full_list_gives_the_frame),
+        cmocka_unit_test(models_that_exchange_nothing_take_ghosts_without_an_exchange),
         cmocka_unit_test(bad_domains_are_refused),
         cmocka_unit_test(bad_frames_are_refused_and_leave_the_workspace_usable),
         cmocka_unit_test(results_that_overflow_are_refused),
