@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import sys
 import tempfile
@@ -22,6 +23,7 @@ _EXIT_BAD_INPUT = 2
 _EXIT_STOPPED = 75
 _ERROR_PREFIX = "lockstep: error: "
 _FOLDER_PREFIX = "  folder  "
+_COMMAND_INDENT = "    "
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,8 @@ def train(
     quiet: leaves out the progress. Notices and warnings still go to sys.stderr.
 
     Bad input raises InputError, and any other failure LockstepError. Ctrl-C saves a checkpoint and raises
-    KeyboardInterrupt; a signal from elsewhere raises StoppedError. The same call then resumes.
+    KeyboardInterrupt; a signal from elsewhere raises StoppedError. The same call, without `fresh`,
+    then resumes.
     """
     options = {
         "out": None if out is None else os.fspath(out),
@@ -125,6 +128,8 @@ class _Listener:
     def on_message(self, line: str) -> None:
         if self._stand_in:
             line = re.sub(re.escape(self._stand_in) + r"(:\d+)?", "config", line)
+        if line.startswith(_COMMAND_INDENT):
+            line = _as_a_call(line)
         if line.startswith(_ERROR_PREFIX):
             self.show_past_error()
         if line.startswith(_ERROR_PREFIX) or (self.error and line.startswith("  ")):
@@ -140,6 +145,26 @@ class _Listener:
         self.error = []
 
 
+def _as_a_call(line: str) -> str:
+    """A command that the program advises, as changes to the call. Any other line stays as it is."""
+    try:
+        words = shlex.split(line)
+        options = words[2 : words.index("--")]
+    except ValueError:
+        return line
+    if words[1:2] != ["train"]:
+        return line
+    # Ours are all spelt --name=value, and our overrides follow the "--". The rest is what it has added.
+    changes = []
+    remaining = iter(options)
+    for word in remaining:
+        if word in ("--init", "--out"):
+            changes.append(f"{word[2:]}={next(remaining)!r}")
+        elif not word.startswith("--"):
+            changes.append(f"the override {word!r}")
+    return f"{_COMMAND_INDENT}call lockstep.train again with {', '.join([*changes, 'fresh=False'])}"
+
+
 def _show(line: str, stream: TextIO) -> None:
     encoding = getattr(stream, "encoding", None) or "utf-8"
     print(line.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
@@ -150,7 +175,10 @@ def _failure(status: int, listener: _Listener) -> LockstepError:
     if status == _EXIT_BAD_INPUT:
         return InputError(message)
     if status == _EXIT_STOPPED:
-        return StoppedError(f"the run in {listener.folder} was stopped and saved; the same call resumes it")
+        return StoppedError(
+            f"the run was stopped and saved; the same call with out={str(listener.folder)!r} and "
+            "fresh=False resumes it"
+        )
     if status < 0:
         return LockstepError(
             message or f"the run was killed by signal {-status} ({signal.strsignal(-status)})"

@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +36,15 @@ def test_a_path_a_mapping_and_two_ranks_give_one_model(alloy_config, alloy_mappi
 def test_a_finished_run_is_returned_as_it_is(alloy_config):
     first, again = (lockstep.train(alloy_config, threads=1, timeout=90.5, restarts=0) for _ in range(2))
     assert first == again
+
+
+def test_advice_is_a_call_that_works(alloy_mapping):
+    lockstep.train(alloy_mapping, out="it's", threads=1)
+    alloy_mapping["training_module"]["optimizer"]["lr"] = 1e-3
+    with pytest.raises(lockstep.InputError, match="To start a new run from its weights") as caught:
+        lockstep.train(alloy_mapping, out="it's", threads=1)
+    changes = re.search(r"call lockstep\.train again with (init=.*)", str(caught.value))[1]
+    assert lockstep.train(alloy_mapping, threads=1, **eval(f"dict({changes})")).folder.name == "it's-2"
 
 
 def test_values_arrive_as_they_were_given(alloy_mapping):

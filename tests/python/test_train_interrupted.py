@@ -53,6 +53,8 @@ def test_an_interrupted_run_is_saved_and_resumes(alloy_config, tmp_path, monkeyp
         messages = script.communicate(timeout=120)[1]
         assert select.select([run], [], [], 0 if how == "Ctrl-C" else 120)[0], "the run goes on"
     assert messages.endswith({"Ctrl-C": "KeyboardInterrupt\n", "run stopped": "StoppedError\n"}.get(how, ""))
+    if how != "script killed":
+        assert "To go on:\n    call lockstep.train again with fresh=False\n" in messages
     with Path("run/metrics.csv").open() as log:
         limit = {"trainer.max_epochs": max(int(row["epoch"]) for row in csv.DictReader(log)) + 3}
     resumed, straight = (
