@@ -7,6 +7,7 @@
 #include "neigh_list.h"
 #include "neighbor.h"
 
+#include <algorithm>
 #include <cmath>
 
 using namespace LAMMPS_NS;
@@ -28,6 +29,18 @@ template <typename T> T *room_for(std::vector<T> &array, size_t count) {
 }
 
 } // namespace
+
+// A hybrid style leaves NULL types out of the list, and fix atom/swap may change types without a new one.
+void PairLockstep::stop_if_list_is_outdated() {
+    if (!list->iskip) return;
+    const int *type = atom->type, count = neighbor->includegroup ? atom->nfirst : atom->nlocal;
+    const auto is_listed = [&](int its_type) { return !list->iskip[its_type]; };
+    const auto has_listed_type = [&](int i) { return is_listed(type[i]); };
+    if (std::count_if(type, type + count, is_listed) != list->inum ||
+        !std::all_of(rows.atoms().begin(), rows.atoms().end(), has_listed_type))
+        error->one(FLERR, std::string("Pair style lockstep: an atom changed to or from a NULL type without a "
+                                      "new neighbour list, as under fix atom/swap"));
+}
 
 void PairLockstep::list_candidates() {
     rows.assign(*list, ls_potential_exchange_size(potential.get()) > 0);
@@ -116,6 +129,7 @@ void PairLockstep::compute(int eflag, int vflag) {
     ev_init(eflag, vflag);
     // The second test catches a list that was built on a step when this style was not called.
     if (neighbor->ago == 0 || neighbor->lastcall != listed_at) list_candidates();
+    stop_if_list_is_outdated();
     const ls_domain domain = describe_domain();
 
     const size_t count = rows.atoms().size();

@@ -50,6 +50,7 @@ class PairLockstep : public Pair {
     void warn_of_masses();
 
     void list_candidates();
+    void stop_if_list_is_outdated();
     ls_domain describe_domain();
     [[noreturn]] void stop_at_failed_step(const ls_domain &);
     void tally(const ls_results &);

@@ -1,6 +1,7 @@
 """Mistakes in an input script, and the example."""
 
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -40,6 +41,15 @@ def test_a_file_that_one_rank_lacks():
     assert "ERROR: Pair style lockstep: on rank 1: " in output
 
 
+def test_the_plug_in_adds_no_style_to_another_release(tmp_path, monkeypatch):
+    (tmp_path / "later.c").write_text("int lammps_version(void *lammps) { return 20990101; }\n")
+    subprocess.run(["cc", "-shared", "-fPIC", "later.c", "-o", "later.so"], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "later.so"))
+    output = lammps("pair_style lockstep\n", fails=True)
+    assert "cannot be used in LAMMPS 20990101" in output
+    assert "Unrecognized pair style 'lockstep'" in output
+
+
 def test_atoms_on_one_spot_end_the_job_and_are_named():
     write_model("nequip")
     atoms = crystal((8, 3, 3))
@@ -47,6 +57,22 @@ def test_atoms_on_one_spot_end_the_job_and_are_named():
     output = lammps(system(atoms) + pair_style() + "run 0\n", ranks=2, fails=True)
     assert "same spot" in output
     assert "atom IDs 20 and 23" in output or "atom IDs 23 and 20" in output
+
+
+def test_a_null_type_may_not_change_under_a_standing_list():
+    """Left alone, the model would go on without the atom that has become its own."""
+    write_model("nequip")
+    script = """
+pair_style hybrid/overlay lj/cut 4.5 lockstep
+pair_coeff * * lj/cut 0.01 1.2
+pair_coeff * * lockstep model.safetensors O NULL C
+group hidden type 2
+fix swap hidden atom/swap 1 1 1 300 types 1 2 semi-grand yes mu 0 0
+run 2
+"""
+    output = lammps(system(crystal((3, 3, 3))) + script, fails=True)
+    refused_by_lammps = "atom types 1 and 2 are not compatible" in output  # as later releases do
+    assert "to or from a NULL type" in output or refused_by_lammps
 
 
 def test_masses_that_contradict_their_elements_draw_one_warning_each():

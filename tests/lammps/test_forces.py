@@ -124,6 +124,20 @@ pair_coeff * * lockstep 1 first O H C
     assert_agree(measured()[0], Result(*(first + second for first, second in parts)))
 
 
+def test_two_models_mixed_by_weights():
+    write_model("nequip", "first")
+    write_model("allegro", "second")
+    atoms = crystal((5, 4, 3))
+    mixture = """
+pair_style hybrid/scaled 0.25 lockstep 0.75 lockstep
+pair_coeff * * lockstep 1 first O H C
+pair_coeff * * lockstep 2 second O H C
+"""
+    lammps(system(atoms) + mixture + measuring(), ranks=2)
+    parts = zip(by_library(atoms, "first"), by_library(atoms, "second"), strict=True)
+    assert_agree(measured()[0], Result(*(0.25 * first + 0.75 * second for first, second in parts)))
+
+
 def test_a_minimisation():
     write_model("nequip")
     atoms = crystal((4, 3, 3))
