@@ -44,7 +44,10 @@ struct ls_node {
     ls_node *parent, *first, *last, *next;
     size_t count;
     bool referenced; /* an alias or interpolation points at this node, or into it */
-    bool incidental; /* for whoever reads the tree: the node has no bearing on the result */
+    /* For whoever reads the tree. */
+    bool incidental;  /* the node has no bearing on the result */
+    bool is_default;  /* it means what leaving it out would */
+    bool null_counts; /* it is a null that does not */
     enum { LS_UNRESOLVED, LS_RESOLVING, LS_RESOLVED } progress;
 };
 

@@ -12,6 +12,7 @@ static uint64_t hash_text(const char *text, uint64_t seed) {
 
 /* 4 and 4.0 are one value, and so are true and yes. */
 static uint64_t hash_scalar(const ls_node *node, uint64_t path) {
+    if (node->kind == LS_NODE_NULL) return hash_text("null", path);
     if (node->kind == LS_NODE_BOOL) return hash_text(node->integer ? "true" : "false", path);
     if (node->kind == LS_NODE_INT || node->kind == LS_NODE_FLOAT)
         return XXH64(&node->number, sizeof node->number, path);
@@ -20,7 +21,7 @@ static uint64_t hash_scalar(const ls_node *node, uint64_t path) {
 
 /* The sum of a hash for each scalar and its path. A list's items are numbered among those that count. */
 static uint64_t hash_node(const ls_node *node, uint64_t path) {
-    if (node->incidental || node->kind == LS_NODE_NULL) return 0;
+    if (node->incidental || node->is_default || (node->kind == LS_NODE_NULL && !node->null_counts)) return 0;
     if (!ls_node_is_container(node)) return hash_scalar(node, path);
     uint64_t sum = 0, position = 0;
     LS_EACH_CHILD(child, node) {
@@ -31,9 +32,8 @@ static uint64_t hash_node(const ls_node *node, uint64_t path) {
     return sum;
 }
 
-/* What the config's values leave out: --keys, and the places where a null or the order of keys matters. */
+/* What the config's values leave out: --keys, and the place where the order of keys matters. */
 static uint64_t hash_data(const ls_plan *plan, uint64_t hash) {
-    if (plan->training.validate_every_n_epochs == 0) hash = hash_text("across epochs", hash);
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         hash = hash_text(plan->keys.of[key] ? plan->keys.of[key] : "=", hash);
     for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)

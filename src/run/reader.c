@@ -210,20 +210,44 @@ ls_node *ls_incidental_key(ls_section *section, const char *key) {
     return node;
 }
 
+bool ls_key_is_null(ls_section *section, const char *key) {
+    ls_node *node = ls_key(section, key) ? NULL : ls_node_child(section->map, key);
+    if (node) node->null_counts = true;
+    return node != NULL;
+}
+
+void ls_mark_default(ls_node *node, bool is_default) {
+    if (node) node->is_default = is_default;
+}
+
 bool ls_read_flag(ls_section *section, const char *key, bool fallback) {
-    const ls_node *node = ls_key(section, key);
-    if (!node) return fallback;
-    if (node->kind == LS_NODE_BOOL) return node->integer;
-    refuse_kind(section->reader, node, "true or false");
-    return fallback;
+    ls_node *node = ls_key(section, key);
+    if (node && node->kind != LS_NODE_BOOL) refuse_kind(section->reader, node, "true or false");
+    const bool flag = node && node->kind == LS_NODE_BOOL ? node->integer : fallback;
+    ls_mark_default(node, flag == fallback);
+    return flag;
 }
 
 double ls_read_number(ls_section *section, const char *key, ls_range range, double fallback) {
-    return ls_as_number(section->reader, ls_key(section, key), range, fallback);
+    ls_node *node = ls_key(section, key);
+    const double number = ls_as_number(section->reader, node, range, fallback);
+    ls_mark_default(node, number == fallback);
+    return number;
 }
 
 size_t ls_read_count(ls_section *section, const char *key, size_t least, size_t most, size_t fallback) {
-    return ls_as_count(section->reader, ls_key(section, key), least, most, fallback);
+    ls_node *node = ls_key(section, key);
+    const size_t count = ls_as_count(section->reader, node, least, most, fallback);
+    ls_mark_default(node, count == fallback);
+    return count;
+}
+
+size_t ls_read_choice(ls_section *section, const char *key, const char *const *names, size_t count,
+                      size_t fallback) {
+    ls_node *node = ls_key(section, key);
+    const size_t choice = ls_as_choice(section->reader, node, names, count, fallback);
+    ls_mark_default(node, choice == fallback);
+    return choice;
 }
 
 uint64_t ls_read_seed(ls_section *section) {

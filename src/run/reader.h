@@ -88,11 +88,21 @@ ls_node *ls_required_key(ls_section *section, const char *key);
 /* As ls_key(), for one that cannot change the weights, or only says when to stop. */
 ls_node *ls_incidental_key(ls_section *section, const char *key);
 
+/* For a key whose null is not the same as its absence. */
+bool ls_key_is_null(ls_section *section, const char *key);
+
+/* Notes whether the node, if there is one, means what leaving it out would. Then it makes no other run. */
+void ls_mark_default(ls_node *node, bool is_default);
+
 enum { LS_LARGEST_COUNT = 2000000000 };
 
+/* These mark a value that equals the fallback, so that must be what the key's absence gives. */
+size_t ls_read_choice(ls_section *section, const char *key, const char *const *names, size_t count,
+                      size_t fallback);
 bool ls_read_flag(ls_section *section, const char *key, bool fallback);
 double ls_read_number(ls_section *section, const char *key, ls_range range, double fallback);
 size_t ls_read_count(ls_section *section, const char *key, size_t least, size_t most, size_t fallback);
+
 uint64_t ls_read_seed(ls_section *section);
 
 #endif

@@ -16,8 +16,10 @@ static const char TRAINING_SET[] = "train set";
 
 struct ls_run_record {
     json_t *entries;
-    json_t *files; /* the file of each set: for messages only, since files may move */
+    json_t *defaults; /* the settings that only spell out their default */
+    json_t *files;    /* the file of each set: for messages only, since files may move */
     char *text;
+    uint64_t fingerprint; /* of the entries alone */
 };
 
 static ls_status out_of_memory(void) {
@@ -40,7 +42,9 @@ static bool is_recorded_otherwise(const ls_plan *plan, const ls_node *node, cons
 /* 4 and 4.0 are one value, and so are true and yes. */
 static ls_status put_scalar(json_t *entries, const char *name, const ls_node *node) {
     ls_text value = {0};
-    if (node->kind == LS_NODE_BOOL)
+    if (node->kind == LS_NODE_NULL)
+        ls_text_printf(&value, "null");
+    else if (node->kind == LS_NODE_BOOL)
         ls_text_printf(&value, "%s", node->integer ? "true" : "false");
     else if (node->kind == LS_NODE_INT)
         ls_text_printf(&value, "%" PRId64, node->integer);
@@ -55,9 +59,11 @@ static ls_status put_scalar(json_t *entries, const char *name, const ls_node *no
 }
 
 /* A list's items are numbered among those that count. */
-static ls_status put_settings(json_t *entries, const ls_plan *plan, const ls_node *node, ls_text *name) {
+static ls_status put_settings(json_t *entries, json_t *defaults, const ls_plan *plan, const ls_node *node,
+                              ls_text *name) {
     LS_CHECK(ls_text_status(name));
-    if (node->incidental || node->kind == LS_NODE_NULL) return LS_OK;
+    if (node->incidental || (node->kind == LS_NODE_NULL && !node->null_counts)) return LS_OK;
+    if (node->is_default) entries = defaults;
     if (is_recorded_otherwise(plan, node, ls_text_string(name))) return LS_OK;
     if (!ls_node_is_container(node)) return put_scalar(entries, ls_text_string(name), node);
     const size_t length = name->length;
@@ -69,7 +75,7 @@ static ls_status put_settings(json_t *entries, const ls_plan *plan, const ls_nod
         else
             ls_text_printf(name, ".%zu", position);
         position += !child->incidental;
-        LS_CHECK(put_settings(entries, plan, child, name));
+        LS_CHECK(put_settings(entries, defaults, plan, child, name));
     }
     return LS_OK;
 }
@@ -110,32 +116,37 @@ static ls_status put_start(json_t *entries, const ls_model *start) {
     return put(entries, "--init", value);
 }
 
-static ls_status put_plan(json_t *entries, const ls_plan *plan) {
+static ls_status put_plan(ls_run_record *record, const ls_plan *plan) {
     char batch[48];
     snprintf(batch, sizeof batch, "%zu frames", plan->training.global_batch);
-    LS_CHECK(put(entries, "batch", batch));
-    if (plan->training.validate_every_n_epochs == 0)
-        LS_CHECK(put(entries, "trainer.check_val_every_n_epoch", "null"));
+    LS_CHECK(put(record->entries, "batch", batch));
     ls_text name = {0};
-    const ls_status status = put_settings(entries, plan, plan->root, &name);
+    const ls_status status = put_settings(record->entries, record->defaults, plan, plan->root, &name);
     ls_text_release(&name);
     return status;
 }
 
 static ls_status finish(ls_run_record *record, const ls_plan *plan, const ls_model *start) {
     if (start) LS_CHECK(put_start(record->entries, start));
-    LS_CHECK(put_plan(record->entries, plan));
-    json_t *whole = json_pack("{sisO}", "version", RECORD_VERSION, "entries", record->entries);
+    LS_CHECK(put_plan(record, plan));
+    json_t *whole = json_pack("{sisOsO}", "version", RECORD_VERSION, "entries", record->entries, "defaults",
+                              record->defaults);
     record->text = json_dumps(whole, JSON_COMPACT | JSON_SORT_KEYS);
     json_decref(whole);
-    return record->text ? LS_OK : ls_fail(LS_ERR_INPUT, "the config holds text that is not UTF-8");
+    if (!record->text) return ls_fail(LS_ERR_INPUT, "the config holds text that is not UTF-8");
+    char *entries = json_dumps(record->entries, JSON_COMPACT | JSON_SORT_KEYS);
+    if (!entries) return out_of_memory();
+    record->fingerprint = XXH64(entries, strlen(entries), 0);
+    free(entries);
+    return LS_OK;
 }
 
 static ls_status allocate(ls_run_record **out) {
     LS_CHECK(LS_ALLOC(*out, 1));
     (*out)->entries = json_object();
+    (*out)->defaults = json_object();
     (*out)->files = json_object();
-    return (*out)->entries && (*out)->files ? LS_OK : out_of_memory();
+    return (*out)->entries && (*out)->defaults && (*out)->files ? LS_OK : out_of_memory();
 }
 
 ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *sets, const ls_model *start,
@@ -155,6 +166,7 @@ ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *
 void ls_record_destroy(ls_run_record *record) {
     if (!record) return;
     json_decref(record->entries);
+    json_decref(record->defaults);
     json_decref(record->files);
     free(record->text);
     free(record);
@@ -166,56 +178,60 @@ const char *ls_record_text(const ls_run_record *record) {
 
 ls_phrase ls_record_fingerprint(const ls_run_record *record) {
     ls_phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%016" PRIx64,
-             (uint64_t)XXH64(record->text, strlen(record->text), 0));
+    snprintf(phrase.text, sizeof phrase.text, "%016" PRIx64, record->fingerprint);
     return phrase;
 }
 
 /* For json_decref(), or NULL if the text is not a record that this release reads. */
-static json_t *parse_entries(const char *text) {
+static json_t *parse(const char *text) {
     json_t *whole = text ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
-    json_t *entries = json_object_get(whole, "entries");
-    const bool is_known = json_integer_value(json_object_get(whole, "version")) == RECORD_VERSION;
-    entries = is_known && json_is_object(entries) ? json_incref(entries) : NULL;
+    if (json_integer_value(json_object_get(whole, "version")) == RECORD_VERSION &&
+        json_is_object(json_object_get(whole, "entries")))
+        return whole;
     json_decref(whole);
-    return entries;
+    return NULL;
 }
 
-static const char *value_of(const json_t *entries, const char *name, const char *fallback) {
+/* As it was written, or NULL. */
+static const char *value_of(const json_t *entries, const json_t *defaults, const char *name) {
     const char *value = json_string_value(json_object_get(entries, name));
-    return value ? value : fallback;
+    return value ? value : json_string_value(json_object_get(defaults, name));
 }
 
+/* An earlier release may not have known a value for a default, and has it among its entries. */
 static void add_difference(const ls_run_record *record, const json_t *earlier, const char *name,
                            size_t *count, ls_text *text) {
-    if (json_equal(json_object_get(earlier, name), json_object_get(record->entries, name))) return;
+    const json_t *entries = json_object_get(earlier, "entries"), *entry = json_object_get(entries, name);
+    if (json_equal(entry, json_object_get(record->entries, name)) ||
+        json_equal(entry, json_object_get(record->defaults, name)))
+        return;
     if (++*count > MOST_DIFFERENCES) return;
-    const char *file = value_of(record->files, name, NULL);
+    const char *file = value_of(record->files, NULL, name),
+               *was = value_of(entries, json_object_get(earlier, "defaults"), name),
+               *is = value_of(record->entries, record->defaults, name);
     ls_text_printf(text, "\n    %.100s", name);
     if (file) ls_text_printf(text, " (%.200s)", file);
-    ls_text_printf(text, ": was %.60s, and is now %.60s", value_of(earlier, name, "absent"),
-                   value_of(record->entries, name, "absent"));
+    ls_text_printf(text, ": was %.60s, and is now %.60s", was ? was : "absent", is ? is : "absent");
 }
 
 ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls_text *differences) {
-    json_t *before = parse_entries(earlier), *now = record->entries;
-    if (!before)
-        return ls_fail(LS_ERR_INPUT, "it was not written by `lockstep train`, or by a later release");
+    json_t *whole = parse(earlier), *before = json_object_get(whole, "entries"), *now = record->entries;
+    if (!whole) return ls_fail(LS_ERR_INPUT, "it was not written by `lockstep train`, or by a later release");
     size_t count = 0;
     for (void *at = json_object_iter(now); at; at = json_object_iter_next(now, at))
-        add_difference(record, before, json_object_iter_key(at), &count, differences);
+        add_difference(record, whole, json_object_iter_key(at), &count, differences);
     for (void *at = json_object_iter(before); at; at = json_object_iter_next(before, at))
         if (!json_object_get(now, json_object_iter_key(at)))
-            add_difference(record, before, json_object_iter_key(at), &count, differences);
+            add_difference(record, whole, json_object_iter_key(at), &count, differences);
     if (count > MOST_DIFFERENCES) ls_text_printf(differences, "\n    and %zu more", count - MOST_DIFFERENCES);
-    json_decref(before);
+    json_decref(whole);
     return ls_text_status(differences);
 }
 
 bool ls_record_shares_training_set(const ls_run_record *record, const char *earlier) {
-    json_t *before = parse_entries(earlier);
-    const bool same =
-        json_equal(json_object_get(before, TRAINING_SET), json_object_get(record->entries, TRAINING_SET));
-    json_decref(before);
+    json_t *whole = parse(earlier);
+    const bool same = json_equal(json_object_get(json_object_get(whole, "entries"), TRAINING_SET),
+                                 json_object_get(record->entries, TRAINING_SET));
+    json_decref(whole);
     return same;
 }

@@ -16,10 +16,10 @@ ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *
                            ls_run_record **out);
 void ls_record_destroy(ls_run_record *record);
 
-/* As JSON, which is the same for equal records. It lasts as long as the record. */
+/* As JSON. It lasts as long as the record. */
 const char *ls_record_text(const ls_run_record *record);
 
-/* A short name for that text. */
+/* A short name, which is the same for records that do not differ. */
 ls_phrase ls_record_fingerprint(const ls_run_record *record);
 
 /* Appends an indented line for each of the first few ways in which `earlier`, a record's text, differs. */

@@ -3,8 +3,7 @@
 
 ls_goal ls_read_goal(ls_section *section) {
     static const char *const modes[] = {[LS_MINIMIZE] = "min", [LS_MAXIMIZE] = "max"};
-    return (ls_goal)ls_as_choice(section->reader, ls_key(section, "mode"), modes, LS_COUNT(modes),
-                                 LS_MINIMIZE);
+    return (ls_goal)ls_read_choice(section, "mode", modes, LS_COUNT(modes), LS_MINIMIZE);
 }
 
 static void read_early_stopping(ls_section *callback, ls_plan *plan) {

@@ -26,6 +26,7 @@ typedef struct {
 
 static loader_keys read_loader(ls_reader *reader, ls_node *node) {
     ls_section loader = ls_section_open(reader, node);
+    ls_mark_default(ls_key(&loader, "_target_"), true);
     if (ls_key(&loader, "_target_")) ls_expect_target(&loader, "torch.utils.data.DataLoader");
     loader_keys keys = {.batch_size = ls_read_count(&loader, "batch_size", 1, LS_LARGEST_COUNT, 1)};
     keys.shuffle = ls_read_flag(&loader, "shuffle", false);

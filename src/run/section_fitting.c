@@ -5,9 +5,8 @@ void ls_read_shift_source(ls_section *own, ls_plan *plan) {
     static const char *const names[] = {[LS_SHIFTS_AS_CONFIGURED] = "model",
                                         [LS_SHIFTS_BY_LEAST_SQUARES] = "least_squares",
                                         [LS_SHIFTS_OF_ISOLATED_ATOMS] = "isolated_atoms"};
-    const ls_node *node = ls_key(own, "energy_shifts");
-    plan->shift_source = (ls_shift_source)ls_as_choice(own->reader, node, names, LS_COUNT(names), 0);
-    if (plan->shift_source != LS_SHIFTS_AS_CONFIGURED) plan->pending_statistic = node;
+    plan->shift_source = (ls_shift_source)ls_read_choice(own, "energy_shifts", names, LS_COUNT(names), 0);
+    if (plan->shift_source != LS_SHIFTS_AS_CONFIGURED) plan->pending_statistic = ls_key(own, "energy_shifts");
 }
 
 void ls_read_frame_weights(ls_section *own, ls_plan *plan) {

@@ -77,8 +77,7 @@ static const char *read_measure(ls_reader *reader, ls_node *node, ls_term *term)
     if (kind == LS_HUBER) read_delta(&metric, term);
     if (kind == STRATIFIED) read_strata(&metric, term);
     if (term->measure == LS_HUBER)
-        term->is_sum =
-            ls_as_choice(reader, ls_key(&metric, "reduction"), reductions, LS_COUNT(reductions), 0);
+        term->is_sum = ls_read_choice(&metric, "reduction", reductions, LS_COUNT(reductions), 0);
     ls_section_close(&metric);
     return short_names[kind];
 }

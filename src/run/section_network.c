@@ -27,10 +27,11 @@ static ls_mlp_spec read_mlp(ls_section *model, const char *depth_key, const char
     ls_mlp_spec mlp = {ls_read_count(model, depth_key, 0, LS_MAX_HIDDEN_LAYERS, depth),
                        .nonlinearity = LS_SILU};
     mlp.width = ls_read_count(model, width_key, mlp.depth > 0, LS_MAX_WIDTH, width);
-    const ls_node *node = ls_key(model, nonlinearity_key);
+    ls_node *node = ls_key(model, nonlinearity_key);
+    ls_mark_default(node, node && strcmp(node->text, ls_nonlinearity_names[LS_SILU]) == 0);
     if (!mlp.depth) return mlp; /* there is nowhere to apply one */
     if (!node)
-        mlp.nonlinearity = ls_node_child(model->map, nonlinearity_key) ? LS_IDENTITY : LS_SILU;
+        mlp.nonlinearity = ls_key_is_null(model, nonlinearity_key) ? LS_IDENTITY : LS_SILU;
     else if (strcmp(node->text, ls_nonlinearity_names[LS_TANH]) == 0)
         mlp.nonlinearity = LS_TANH;
     else if (strcmp(node->text, ls_nonlinearity_names[LS_SILU]) != 0)
@@ -92,7 +93,7 @@ static void read_nequip(ls_section *model, const preset *defaults, ls_model_spec
     read_features(model, defaults, nequip);
     const size_t scalars = nequip->num_features[0];
     /* A null overrides the preset, and then means what it does without one. */
-    const bool preset_embedding = defaults->name && !ls_node_child(model->map, "type_embed_num_features");
+    const bool preset_embedding = defaults->name && !ls_key_is_null(model, "type_embed_num_features");
     nequip->type_embed_num_features = ls_read_count(model, "type_embed_num_features", 1, LS_MAX_WIDTH,
                                                     preset_embedding ? PRESET_EMBEDDING : scalars);
     nequip->radial_mlp.depth = ls_read_count(model, "radial_mlp_depth", 0, LS_MAX_HIDDEN_LAYERS, 1);

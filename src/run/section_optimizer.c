@@ -3,12 +3,13 @@
 
 static void read_betas(ls_section *section, ls_optimizer_options *adam) {
     ls_reader *reader = section->reader;
-    const ls_node *node = ls_key(section, "betas");
+    ls_node *node = ls_key(section, "betas");
     if (!node) return;
     if (node->kind != LS_NODE_LIST || node->count != 2) {
         ls_refuse(reader, node, "expected two numbers, such as [0.9, 0.999]");
         return;
     }
+    ls_mark_default(node, node->first->number == adam->beta1 && node->last->number == adam->beta2);
     adam->beta1 = ls_as_number(reader, node->first, LS_FRACTION, adam->beta1);
     adam->beta2 = ls_as_number(reader, node->last, LS_FRACTION, adam->beta2);
 }

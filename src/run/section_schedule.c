@@ -24,13 +24,19 @@ static double as_own_number(scheduler *s, const ls_node *node, ls_range range, d
     return ls_as_number(s->section.reader, item, range, fallback);
 }
 
+static double read_own_number(scheduler *s, const char *key, ls_range range, double fallback) {
+    const ls_node *node = ls_key(&s->section, key);
+    return node && node->kind == LS_NODE_LIST ? as_own_number(s, node, range, fallback)
+                                              : ls_read_number(&s->section, key, range, fallback);
+}
+
 static size_t read_length(ls_section *section, const char *key) {
     return ls_as_count(section->reader, ls_required_key(section, key), 1, LS_LARGEST_COUNT, 1);
 }
 
 static double read_share(ls_section *section, const char *key, ls_range range, double fallback) {
     const ls_node *node = ls_key(section, key);
-    const double share = ls_as_number(section->reader, node, range, fallback);
+    const double share = ls_read_number(section, key, range, fallback);
     if (share > 1) ls_refuse(section->reader, node, "expected at most 1, but found %s", node->text);
     return share;
 }
@@ -43,10 +49,10 @@ static void read_plateau(scheduler *s) {
     options->factor = ls_read_number(section, "factor", LS_FRACTION, options->factor);
     options->patience = ls_read_count(section, "patience", 0, LS_LARGEST_COUNT, options->patience);
     options->threshold = ls_read_number(section, "threshold", LS_NOT_NEGATIVE, options->threshold);
-    options->absolute_threshold = ls_as_choice(section->reader, ls_key(section, "threshold_mode"),
-                                               threshold_modes, LS_COUNT(threshold_modes), 0);
+    options->absolute_threshold =
+        ls_read_choice(section, "threshold_mode", threshold_modes, LS_COUNT(threshold_modes), 0);
     options->cooldown = ls_read_count(section, "cooldown", 0, LS_LARGEST_COUNT, options->cooldown);
-    options->min_learning_rate = as_own_number(s, ls_key(section, "min_lr"), LS_NOT_NEGATIVE, 0);
+    options->min_learning_rate = read_own_number(s, "min_lr", LS_NOT_NEGATIVE, 0);
     options->epsilon = ls_read_number(section, "eps", LS_NOT_NEGATIVE, options->epsilon);
 }
 
@@ -68,13 +74,10 @@ static void read_one_cycle(scheduler *s) {
     options->max_learning_rate = as_own_number(s, ls_required_key(section, "max_lr"), LS_NOT_NEGATIVE, 0);
     options->period = read_cycle_length(section);
     options->rise = read_share(section, "pct_start", LS_NOT_NEGATIVE, options->rise);
-    options->linear =
-        ls_as_choice(section->reader, ls_key(section, "anneal_strategy"), shapes, LS_COUNT(shapes), 0);
+    options->linear = ls_read_choice(section, "anneal_strategy", shapes, LS_COUNT(shapes), 0);
     options->cycle_momentum = ls_read_flag(section, "cycle_momentum", options->cycle_momentum);
-    options->min_momentum =
-        as_own_number(s, ls_key(section, "base_momentum"), LS_FRACTION, options->min_momentum);
-    options->max_momentum =
-        as_own_number(s, ls_key(section, "max_momentum"), LS_FRACTION, options->max_momentum);
+    options->min_momentum = read_own_number(s, "base_momentum", LS_FRACTION, options->min_momentum);
+    options->max_momentum = read_own_number(s, "max_momentum", LS_FRACTION, options->max_momentum);
     options->start_divisor = ls_read_number(section, "div_factor", LS_POSITIVE, options->start_divisor);
     options->end_divisor = ls_read_number(section, "final_div_factor", LS_POSITIVE, options->end_divisor);
     options->three_phase = ls_read_flag(section, "three_phase", options->three_phase);
@@ -104,9 +107,8 @@ static void read_curve(ls_section *section, ls_schedule_options *options) {
         if (kind == LS_SCHEDULE_LINEAR)
             options->end_factor = read_share(section, "end_factor", LS_NOT_NEGATIVE, 1);
     } else {
-        const ls_node *gamma =
-            kind == LS_SCHEDULE_EXPONENTIAL ? ls_required_key(section, "gamma") : ls_key(section, "gamma");
-        options->factor = ls_as_number(section->reader, gamma, LS_NOT_NEGATIVE, options->factor);
+        if (kind == LS_SCHEDULE_EXPONENTIAL) ls_required_key(section, "gamma");
+        options->factor = ls_read_number(section, "gamma", LS_NOT_NEGATIVE, options->factor);
         if (kind == LS_SCHEDULE_STEP) options->period = read_length(section, "step_size");
         if (kind == LS_SCHEDULE_MULTISTEP) read_milestones(section, options);
     }
@@ -182,8 +184,7 @@ static void read_scheduler(ls_reader *reader, ls_node *node, size_t optimizer, l
 
 ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval fallback) {
     static const char *const intervals[] = {[LS_EVERY_EPOCH] = "epoch", [LS_EVERY_STEP] = "step"};
-    return (ls_interval)ls_as_choice(section->reader, ls_key(section, key), intervals, LS_COUNT(intervals),
-                                     fallback);
+    return (ls_interval)ls_read_choice(section, key, intervals, LS_COUNT(intervals), fallback);
 }
 
 void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan) {

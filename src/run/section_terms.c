@@ -44,6 +44,10 @@ static void read_loss_coefficients(ls_reader *reader, ls_node *node, ls_label_ch
                          "has no effect, here or in nequip: to train on stress, use EnergyForceStressLoss");
     }
     ls_section_close(&coeffs);
+    bool all_one = true;
+    for (size_t label = 0; label < LS_LABEL_COUNT; label++)
+        all_one &= !labels.uses[label] || coefficients[label] == 1;
+    ls_mark_default(node, all_one);
 }
 
 static void read_loss(ls_reader *reader, ls_node *node, ls_plan *plan) {
@@ -78,8 +82,10 @@ static void read_metrics(ls_reader *reader, ls_node *node, const ls_model_spec *
     const ls_label_choice labels = read_labels(&metrics, classes, spec);
     ls_section coeffs = ls_section_open(reader, labels.uses[LS_ENERGY] ? ls_key(&metrics, "coeffs") : NULL);
     *terms = ls_standard_metrics(labels, !coeffs.map);
+    /* A 0 is not marked as a default: giving any coefficient changes the others. */
     for (ls_term *term = terms->terms; term < terms->terms + terms->count; term++)
-        term->coefficient = ls_read_number(&coeffs, term->name, LS_NOT_NEGATIVE, term->coefficient);
+        term->coefficient =
+            ls_as_number(reader, ls_key(&coeffs, term->name), LS_NOT_NEGATIVE, term->coefficient);
     ls_section_close(&coeffs);
     read_own_terms(&metrics, spec, terms);
     ls_section_close(&metrics);

@@ -81,23 +81,32 @@ static size_t as_device_count(ls_reader *reader, const ls_node *node) {
     return node->count;
 }
 
+static size_t read_device_count(ls_section *trainer, const char *key) {
+    ls_node *node = ls_key(trainer, key);
+    const size_t count = as_device_count(trainer->reader, node);
+    ls_mark_default(node, count == 1);
+    return count;
+}
+
 static void read_hardware(ls_section *trainer, ls_plan *plan) {
     static const char *const accelerators[] = {"cpu", "auto", "gpu", "cuda", "mps", "tpu", "xpu", "hpu"};
     ls_reader *reader = trainer->reader;
     ls_node *accelerator = ls_incidental_key(trainer, "accelerator");
     if (ls_as_choice(reader, accelerator, accelerators, LS_COUNT(accelerators), 0) > 1)
         ls_pass_over(reader, accelerator, "training runs on the CPU");
-    plan->configured_ranks = as_device_count(reader, ls_key(trainer, "devices"));
-    plan->configured_ranks *= as_device_count(reader, ls_key(trainer, "num_nodes"));
+    plan->configured_ranks = read_device_count(trainer, "devices");
+    plan->configured_ranks *= read_device_count(trainer, "num_nodes");
 }
 
 /* A whole number of batches, or a share of them. */
-static const ls_node *as_portion(ls_reader *reader, const ls_node *node, size_t least) {
+static const ls_node *as_portion(ls_reader *reader, ls_node *node, size_t least) {
     if (node && node->kind == LS_NODE_INT)
         ls_as_count(reader, node, least, LS_LARGEST_COUNT, least);
     else if (ls_as_number(reader, node, LS_NOT_NEGATIVE, 0) > 1)
         ls_refuse(reader, node, "expected a whole number of batches, or a share from 0.0 to 1.0");
-    return node && !(node->kind == LS_NODE_FLOAT && node->number == 1) ? node : NULL;
+    const bool is_all = !node || (node->kind == LS_NODE_FLOAT && node->number == 1);
+    ls_mark_default(node, is_all);
+    return is_all ? NULL : node;
 }
 
 /* Only under a limit does the size of a validation batch bear on the result. */
@@ -123,14 +132,14 @@ static void read_batch_limits(ls_section *trainer, ls_plan *plan) {
 static void read_validation(ls_section *trainer, ls_plan *plan) {
     static const char EVERY_N_EPOCHS[] = "check_val_every_n_epoch";
     ls_reader *reader = trainer->reader;
-    const bool is_null = ls_node_child(trainer->map, EVERY_N_EPOCHS) && !ls_key(trainer, EVERY_N_EPOCHS);
+    const bool is_null = ls_key_is_null(trainer, EVERY_N_EPOCHS);
     plan->training.validate_every_n_epochs =
         ls_read_count(trainer, EVERY_N_EPOCHS, 1, LS_LARGEST_COUNT, !is_null);
     if (plan->runs[LS_STAGE_TRAIN] && plan->set_counts[LS_STAGE_VALIDATE] && plan->training.max_epochs > 0 &&
         plan->training.validate_every_n_epochs > plan->training.max_epochs)
         ls_remark_on(reader, LS_LOG_WARNING, ls_key(trainer, EVERY_N_EPOCHS),
                      "is more than max_epochs, so no epoch is validated");
-    const ls_node *interval = ls_key(trainer, "val_check_interval");
+    ls_node *interval = ls_key(trainer, "val_check_interval");
     if (interval && (interval->kind == LS_NODE_MAP || strchr(interval->text, ':')))
         ls_refuse(reader, interval,
                   "a time would make the result depend on the machine; give a number of batches");
@@ -148,8 +157,8 @@ static void read_validation(ls_section *trainer, ls_plan *plan) {
 /* As in Lightning, a limit of 0 clips nothing. */
 static void read_clipping(ls_section *trainer, ls_engine_options *engine) {
     static const char *const algorithms[] = {"norm", "value"};
-    const size_t by_value = ls_as_choice(trainer->reader, ls_key(trainer, "gradient_clip_algorithm"),
-                                         algorithms, LS_COUNT(algorithms), 0);
+    const size_t by_value =
+        ls_read_choice(trainer, "gradient_clip_algorithm", algorithms, LS_COUNT(algorithms), 0);
     engine->clip_limit = ls_read_number(trainer, "gradient_clip_val", LS_NOT_NEGATIVE, 0);
     if (engine->clip_limit > 0) engine->clipping = by_value ? LS_CLIP_VALUE : LS_CLIP_NORM;
 }

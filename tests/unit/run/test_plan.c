@@ -268,14 +268,31 @@ TEST(the_default_folder_follows_what_decides_the_result) {
                           "+trainer.accelerator=gpu",
                           "+unused=1",
                           "training_module.optimizer.lr=0.010",
-                          "+data.train_dataloader.num_workers=2"};
+                          "+data.train_dataloader.num_workers=2",
+                          "+trainer.devices=1",
+                          "+trainer.accumulate_grad_batches=1",
+                          "+trainer.val_check_interval=1.0",
+                          "+trainer.gradient_clip_algorithm=norm",
+                          "~data.train_dataloader._target_",
+                          "lockstep.energy_shifts=model",
+                          "+training_module.optimizer.betas=[0.9,0.999]",
+                          "+training_module.optimizer.weight_decay=1e-2",
+                          "+training_module.lr_scheduler.scheduler.min_lr=0",
+                          "+training_module.loss.coeffs={total_energy:1,forces:1.0}",
+                          "+training_module.model.parity=true"};
     const char *other[] = {"cutoff=3.6",
                            "types=[C,H,O]",
                            "data.seed=8",
                            "+trainer.devices=2",
                            "training_module.optimizer.lr=0.02",
                            "data.split_dataset.file_path=b",
-                           "lockstep.global_batch=3"};
+                           "lockstep.global_batch=3",
+                           "+trainer.val_check_interval=1",
+                           "+trainer.check_val_every_n_epoch=null",
+                           "+training_module.optimizer.betas=[0.9,0.99]",
+                           "+training_module.optimizer.weight_decay=0",
+                           "+training_module.loss.coeffs={total_energy:1,forces:2}",
+                           "+training_module.val_metrics.coeffs={forces_mae:0}"};
     for (size_t i = 0; i < LS_COUNT(same); i++)
         assert_string_equal(folder_with(same[i]).text, plain.text);
     for (size_t i = 0; i < LS_COUNT(other); i++)
