@@ -1,6 +1,7 @@
 """Folders that cannot be written, disks that fill, frames that blow up, and ranks with nothing to do."""
 
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -113,6 +114,18 @@ def test_a_loss_that_is_not_finite_names_its_frame_or_is_skipped_and_counted(wor
     assert np.isfinite(logged(work / "run", "train_loss_epoch/weighted_sum")).all()
     run(*command, skip, "--out", "whole")
     assert results("run") == results("whole")
+
+
+@pytest.mark.parametrize("launch", [[], ["--ranks=4", "--strategy=ddp_sharded"]])
+def test_a_gradient_that_is_not_finite_names_its_frame_though_the_loss_is_finite(launch, work):
+    """The errors are ordinary, and the frame's weight makes only their slopes too large for a float32."""
+    frames = ase.io.read("train.xyz", ":")
+    for number, frame in enumerate(frames, 1):
+        frame.info["weight"] = 1e60 if number == 7 else 1.0
+    ase.io.write("heavy.xyz", frames)
+    data = ["~data.split_dataset", "+data={train_file_path:heavy.xyz,val_file_path:test.xyz}"]
+    error = run(*TRAIN, *data, "lockstep.frame_weights=true", *launch, status=1).stderr.splitlines()[-1]
+    assert re.search(r"heavy.xyz: frame 7, line \d+: the gradient of \S+ is not finite", error)
 
 
 def test_ranks_beyond_the_frames_of_a_step_draw_a_warning(work):
