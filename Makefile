@@ -2,7 +2,7 @@
 
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 CMAKE_ARGS ?=
-FUZZ ?= xyz npz store config model pickle nequip
+FUZZ ?= xyz npz store config model pickle nequip checkpoint
 FUZZ_SECONDS ?= 600
 SETUP ?= scripts/setup.sh
 TOOLS := . scripts/env.sh &&
