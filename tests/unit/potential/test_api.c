@@ -212,9 +212,11 @@ TEST(a_half_or_full_list_gives_the_frame) {
     }
 }
 
+enum { SPLIT_ATOMS = 16 };
+
 /* Adds the results of the domain that owns half of the atoms, from `first` on. The others are its ghosts. */
 static void add_half(const rig *r, size_t first, outcome *sum) {
-    const size_t count = r->atoms.atom_count;
+    const size_t count = SPLIT_ATOMS;
     ls_domain domain = list_of(r, false);
     int32_t species[ATOMS];
     for (size_t row = 0; row < count; row++)
@@ -234,11 +236,11 @@ TEST(models_that_exchange_nothing_take_ghosts_without_an_exchange) {
     for (size_t varied = ONE_LAYER; varied <= ALLEGRO; varied += ALLEGRO - ONE_LAYER) {
         rig r;
         outcome wanted, got = {0};
-        start(&r, varied, 4, 2, 2);
+        start(&r, varied, SPLIT_ATOMS / 4, 2, 2);
         assert_int_equal(ls_potential_exchange_size(r.potential), 0);
         assert_ok(evaluate(r.workspace, &r.atoms, NULL, &wanted));
         add_half(&r, 0, &got);
-        add_half(&r, r.atoms.atom_count / 2, &got);
+        add_half(&r, SPLIT_ATOMS / 2, &got);
         assert_near(got.energy, wanted.energy, 1e-11);
         assert_near(largest_error(LS_F64, got.forces, (double *)wanted.forces, 3 * r.atoms.atom_count), 0,
                     1e-11);
