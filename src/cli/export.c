@@ -8,8 +8,9 @@
 #include "run/weights_file.h"
 
 static ls_status export_model(const ls_arguments *arguments) {
-    const char *suffix = strstr(arguments->out, ".nequip.");
-    if (suffix && ls_is_among(suffix, " .nequip.zip .nequip.pt2 .nequip.pth "))
+    const size_t length = strlen(arguments->out), suffix = strlen(".nequip.zip");
+    if (length >= suffix &&
+        ls_is_among(arguments->out + length - suffix, " .nequip.zip .nequip.pt2 .nequip.pth "))
         return ls_fail(
             LS_ERR_INPUT,
             "export writes a checkpoint, and nequip would take %s for something else: name it NAME.ckpt, "

@@ -39,7 +39,16 @@ static ls_status import(const char *path, ls_lineage lineage, const ls_model_spe
     return status;
 }
 
+static ls_status refuse_download(const char *written) {
+    if (strncmp(written, "nequip.net:", strlen("nequip.net:")) == 0)
+        return ls_fail(LS_ERR_INPUT, "nothing is downloaded: fetch the package of %s, and give its path",
+                       written);
+    return LS_OK;
+}
+
 ls_status ls_import_model(const char *path, const ls_model_spec *spec, ls_model **out) {
+    *out = NULL;
+    LS_CHECK(refuse_download(path));
     return import(path, (ls_lineage){0}, spec, out);
 }
 
@@ -68,9 +77,7 @@ static ls_status find_beside_child(ls_pool *pool, const char *written, const cha
 
 static ls_status find_parent(ls_pool *pool, const ls_node *site, const char *written, bool is_ancestor,
                              const char **path) {
-    if (strncmp(written, "nequip.net:", strlen("nequip.net:")) == 0)
-        return ls_fail(LS_ERR_INPUT, "nothing is downloaded: fetch the package of %s, and give its path",
-                       written);
+    LS_CHECK(refuse_download(written));
     const char *found;
     ls_status status = ls_find_path(pool, written, file_of(site), &found);
     if (is_ancestor && (status == LS_ERR_INPUT || (status == LS_OK && ls_same_file(found, file_of(site)))))

@@ -1,5 +1,6 @@
 """Models that the real nequip trained, in and out again."""
 
+import re
 import shutil
 import zipfile
 
@@ -131,8 +132,21 @@ def test_no_file_is_replaced(command, tmp_path):
     assert "no/folder" in refusal(command, FULL, "-o", "no/folder/out")
 
 
-def test_export_refuses_a_name_that_nequip_would_misread():
-    assert "name it NAME.ckpt" in refusal("export", FULL, "-o", "model.nequip.zip")
+@pytest.mark.parametrize("name", ["model.nequip.zip", "model.nequip.v2.nequip.pt2"])
+def test_export_refuses_a_name_that_nequip_would_misread(name):
+    assert "name it NAME.ckpt" in refusal("export", FULL, "-o", name)
+
+
+def test_name_of_a_published_model_gets_advice():
+    assert "fetch the package of" in refusal("import", "nequip.net:group/model:0.1", "-o", "m.safetensors")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_fixtures_hold_no_source_and_no_absolute_path(kind):
+    for name in NAMES:
+        for member, content in members_of(FILES / f"{name}{kind}").items():
+            assert not member.endswith(".py")
+            assert not re.search(rb"/(tmp|home|opt|root|usr|var)/", content), (name, member)
 
 
 @pytest.mark.parametrize("name", NAMES)
