@@ -76,6 +76,7 @@ test-chaos: build-tests ## Kill and resume runs at random, and compare their byt
 	@$(TOOLS) CHAOS_KILLS=$(or $(CHAOS_KILLS),240) CHAOS_SEED=$(or $(CHAOS_SEED),1) .tools/venv/bin/python -m pytest -s tests/cli/test_chaos.py
 
 test-nequip: build-tests ## Run the long tests with nequip: every architecture, nequip-compile (needs g++), older releases
+	@$(SETUP) nequip
 	@$(TOOLS) .tools/venv/bin/python -m pytest tests/cli/slow_nequip.py $(PYTEST_ARGS)
 
 test-mpich: ## Install MPICH if it is missing, and run the MPI tests and the command under it

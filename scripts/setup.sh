@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, python, package, lammps, mpich, cluster, neon, fuzz, lint or bench.
+# Installs what this machine lacks for the given jobs: build, test, python, package, lammps, nequip, mpich, cluster, neon, fuzz, lint or bench.
 # After --system, it leaves out Python's packages. See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -178,11 +178,24 @@ unpack_slurm() {
     mv "$scratch/slurm" .tools/slurm
 }
 
+# Each pair of nequip and allegro gets a folder, which a test puts before the environment's own releases.
+install_older_nequip() {
+    local nequip allegro
+    mkdir -p .tools/nequip
+    while read -r nequip allegro; do
+        [[ -d .tools/nequip/$nequip ]] && continue
+        say "installing nequip $nequip and allegro $allegro into .tools/nequip"
+        quietly .tools/venv/bin/python -m pip install --no-compile --no-deps --target "$scratch/$nequip" \
+            "nequip==$nequip" "nequip-allegro==$allegro"
+        mv "$scratch/$nequip" .tools/nequip
+    done <scripts/older-nequip.txt
+}
+
 groups=build
 for job in "$@"; do
     case $job in
     build) ;;
-    test) groups+="|test|python" ;;
+    test | nequip) groups+="|test|python" ;;
     # Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were.
     mpich) groups+="|test|python|mpich" ;;
     cluster) groups+="|test|python|nodes" ;;
@@ -192,7 +205,7 @@ for job in "$@"; do
     lammps) groups+="|lammps" ;;
     package) groups+="|python|git" ;;
     lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
-    *) say "unknown job '$job': expected build, test, python, package, lammps, mpich, cluster, neon, fuzz, lint or bench" && exit 2 ;;
+    *) say "unknown job '$job': expected build, test, python, package, lammps, nequip, mpich, cluster, neon, fuzz, lint or bench" && exit 2 ;;
     esac
 done
 
@@ -211,9 +224,10 @@ for job in "$@"; do
         python_packages .tools/venv scripts/requirements-test.txt
         unpack_slurm
         ;;
-    test)
+    test | nequip)
         python_packages .tools/venv scripts/requirements-test.txt
         python_packages .tools/venv scripts/requirements-torch.txt
+        if [[ $job == nequip ]]; then install_older_nequip; fi
         ;;
     lint) python_packages .tools/venv scripts/requirements-lint.txt ;;
     bench) python_packages .tools/peer bench/requirements.txt ;;

@@ -1,9 +1,7 @@
-"""More of the real nequip than CI has time for: `make test-nequip`. The older releases come from PyPI."""
-
-import subprocess
-import sys
+"""More of the real nequip than CI has time for: `make test-nequip`."""
 
 import pytest
+import yaml
 from exchange import (
     FILES,
     FRAMES,
@@ -13,17 +11,11 @@ from exchange import (
     description,
     imported,
     in_nequip,
+    members_of,
 )
-from program import CASES, MODEL, refusal, run
+from program import CASES, MODEL, ROOT, refusal, run
 
-RELEASES = [
-    ("0.16.0", "0.7.1"),
-    ("0.16.2", "0.8.0"),
-    ("0.17.1", "0.7.1"),
-    ("0.18.0", "0.8.2"),
-    ("0.19.0", "0.7.1"),
-    ("0.19.1", "0.8.3"),
-]
+RELEASES = [line.split() for line in (ROOT / "scripts/older-nequip.txt").read_text().splitlines()]
 SHAPES = {path.parent.name: (path.parent.name, []) for path in sorted(CASES.glob("*/config.yaml"))} | {
     "one_layer": ("l2_parity_mixed_pbc", ["num_layers=1"]),
     "scalars_only": ("l1_minimal", ["l_max=0", "radial_mlp_depth=0"]),
@@ -80,12 +72,12 @@ def test_nequip_fine_tunes_an_export(tmp_path):
 
 @pytest.mark.parametrize(("nequip", "allegro"), RELEASES)
 def test_release(nequip, allegro, tmp_path):
-    packages = tmp_path / "packages"
-    pins = [f"nequip=={nequip}", f"nequip-allegro=={allegro}"]
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", packages, *pins], check=True
-    )
+    packages = ROOT / ".tools/nequip" / nequip
+    assert packages.is_dir(), "run scripts/setup.sh nequip"
     names = ["nequip_full", "older_nequip", "older_allegro", "allegro_spline", "tuned_from_package"]
     in_nequip("make_exchange.py", tmp_path, *names, env={"PYTHONPATH": str(packages)})
     for name in names:
         assert_imports(tmp_path, name)
+    members = members_of(tmp_path / "older_allegro.nequip.zip")
+    made_by = yaml.safe_load(members["older_allegro.nequip/model/package_metadata.txt"])["versions"]
+    assert (made_by["nequip"], made_by["allegro"]) == (nequip, allegro)
