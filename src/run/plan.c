@@ -49,14 +49,17 @@ static void read_own_keys(ls_section *own, ls_plan *plan) {
     ls_reader *reader = own->reader;
     ls_read_frame_weights(own, plan);
     ls_read_own_checkpoint_keys(own, plan);
-    const ls_node *batch = ls_key(own, "global_batch"), *unit_node = ls_key(own, "energy_unit");
+    ls_node *batch = ls_key(own, "global_batch"), *unit_node = ls_key(own, "energy_unit");
     plan->has_global_batch = batch != NULL;
     plan->training.global_batch =
         ls_as_count(reader, batch, 1, LS_LARGEST_COUNT, plan->batch_size * plan->configured_ranks);
+    ls_mark_default(batch, plan->training.global_batch == plan->batch_size * plan->configured_ranks);
     char usual[LS_NAME_CAPACITY]; /* a parent has one already */
     snprintf(usual, sizeof usual, "%s",
              plan->parent ? plan->model.energy_unit : ls_usual_energy_unit(&plan->model));
-    const char *unit = ls_as_text(reader, unit_node, plan->data_energy_unit ? plan->data_energy_unit : usual);
+    const char *fallback = plan->data_energy_unit ? plan->data_energy_unit : usual;
+    const char *unit = ls_as_text(reader, unit_node, fallback);
+    ls_mark_default(unit_node, strcmp(unit, fallback) == 0);
     if (strlen(unit) >= LS_NAME_CAPACITY)
         ls_refuse(reader, unit_node, "is longer than %d bytes", LS_NAME_CAPACITY - 1);
     snprintf(plan->model.energy_unit, LS_NAME_CAPACITY, "%s", unit);

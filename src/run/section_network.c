@@ -55,7 +55,7 @@ static const preset *read_preset(ls_section *model) {
 
 static void read_features(ls_section *model, const preset *defaults, ls_nequip_spec *nequip) {
     ls_reader *reader = model->reader;
-    const ls_node *node = ls_key(model, "num_features");
+    ls_node *node = ls_key(model, "num_features");
     const bool by_degree = node && node->kind == LS_NODE_LIST;
     memcpy(nequip->num_features, defaults->num_features, sizeof nequip->num_features);
     if (!node && defaults->name && nequip->l_max != defaults->l_max)
@@ -72,6 +72,8 @@ static void read_features(ls_section *model, const preset *defaults, ls_nequip_s
         nequip->num_features[l] = ls_as_count(reader, item, 1, LS_MAX_WIDTH, nequip->num_features[l]);
         if (by_degree) item = item->next;
     }
+    ls_mark_default(node,
+                    memcmp(nequip->num_features, defaults->num_features, sizeof nequip->num_features) == 0);
 }
 
 static void read_nequip(ls_section *model, const preset *defaults, ls_model_spec *spec) {

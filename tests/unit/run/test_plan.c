@@ -270,6 +270,8 @@ TEST(the_default_folder_follows_what_decides_the_result) {
                           "training_module.optimizer.lr=0.010",
                           "+data.train_dataloader.num_workers=2",
                           "+trainer.devices=1",
+                          "lockstep.global_batch=4",
+                          "lockstep.energy_unit=eV",
                           "+trainer.accumulate_grad_batches=1",
                           "+trainer.val_check_interval=1.0",
                           "+trainer.gradient_clip_algorithm=norm",
@@ -297,6 +299,9 @@ TEST(the_default_folder_follows_what_decides_the_result) {
         assert_string_equal(folder_with(same[i]).text, plain.text);
     for (size_t i = 0; i < LS_COUNT(other); i++)
         assert_string_not_equal(folder_with(other[i]).text, plain.text);
+    const ls_phrase usual_width = folder_with("~" MODEL "num_features");
+    assert_string_equal(folder_with(MODEL "num_features=32").text, usual_width.text);
+    assert_string_not_equal(plain.text, usual_width.text);
 }
 
 int main(void) {
