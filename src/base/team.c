@@ -124,12 +124,7 @@ size_t ls_team_idle(void) {
     return self.team && !self.in_piece && self.worker < MOST_OFFERS ? self.team->idle : 0;
 }
 
-void ls_team_share(size_t count, ls_piece piece, void *context) {
-    size_t first = 0;
-    for (; first < count && (first + 1 == count || ls_team_idle() == 0); first++)
-        piece(context, first, self.worker);
-    if (first == count) return;
-
+static void offer_pieces(size_t first, size_t count, ls_piece piece, void *context) {
     pieces open;
     open.piece = piece;
     open.context = context;
@@ -144,6 +139,13 @@ void ls_team_share(size_t count, ls_piece piece, void *context) {
     offered->open = NULL;
     for (patience waited = {0}; offered->visitors > 0;)
         wait_a_little(&waited);
+}
+
+void ls_team_share(size_t count, ls_piece piece, void *context) {
+    size_t first = 0;
+    for (; first < count && (first + 1 == count || ls_team_idle() == 0); first++)
+        piece(context, first, self.worker);
+    if (first < count) offer_pieces(first, count, piece, context);
 }
 
 static void run_task(team *members, size_t index, size_t worker) {
@@ -192,7 +194,10 @@ typedef struct {
 static ls_status share_all(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const split *all = context;
-    ls_team_share(all->count, all->piece, all->context);
+    if (self.team) /* the others are on their way */
+        offer_pieces(0, all->count, all->piece, all->context);
+    else
+        ls_team_share(all->count, all->piece, all->context);
     return LS_OK;
 }
 

@@ -20,6 +20,6 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   operations.c radial.c radial_pairs.c scratch.c spec.c spline_grid.c weights.c zbl.c
   allegro/blocks.c allegro/embedding.c allegro/embedding_weights.c allegro/network.c allegro/passes.c
   allegro/tensor_product.c
-  nequip/convolution.c nequip/equivariant.c nequip/gradients.c nequip/layout.c nequip/network.c nequip/work.c nequip/passes.c)
+  nequip/convolution.c nequip/equivariant.c nequip/layout.c nequip/network.c nequip/work.c nequip/passes.c)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/team.h"
+
 ls_gradients ls_gradients_lay_out(const ls_weights *weights, ls_scratch *scratch) {
     ls_gradients gradients = {.weights = weights};
     LS_TAKE(scratch, gradients.touched, weights->derived_count);
@@ -24,9 +26,37 @@ void *ls_gradient_of(const ls_gradients *gradients, size_t derived) {
     return buffer;
 }
 
-void ls_gradients_add(const ls_gradients *gradients, const ls_gradients *part, size_t derived) {
-    if (!part->touched[derived]) return;
-    const ls_derived_tensor *tensor = &gradients->weights->derived[derived];
-    ls_pointwise_kernels_for(gradients->weights->kernels.isa, tensor->dtype)
-        ->add(ls_gradient_of(gradients, derived), part->touched[derived], tensor->count);
+ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratch *scratch, size_t count) {
+    ls_scratch one = {0};
+    ls_gradients_lay_out(weights, &one);
+    return (ls_gradient_parts){weights, {ls_scratch_take(scratch, count, one.used), one.used}};
+}
+
+ls_gradients ls_gradient_part(const ls_gradient_parts *parts, size_t index) {
+    ls_scratch room = ls_room_of(parts->rooms, index);
+    return ls_gradients_lay_out(parts->weights, &room);
+}
+
+typedef struct {
+    const ls_gradients *gradients;
+    const ls_gradient_parts *parts;
+    size_t count;
+} addition;
+
+static void add_tensor(void *context, size_t derived, size_t worker) {
+    (void)worker;
+    const addition *job = context;
+    const ls_weights *weights = job->gradients->weights;
+    const ls_derived_tensor *tensor = &weights->derived[derived];
+    for (size_t index = 0; index < job->count; index++) {
+        const void *terms = ls_gradient_part(job->parts, index).touched[derived];
+        if (terms)
+            ls_pointwise_kernels_for(weights->kernels.isa, tensor->dtype)
+                ->add(ls_gradient_of(job->gradients, derived), terms, tensor->count);
+    }
+}
+
+void ls_gradients_add(const ls_gradients *gradients, const ls_gradient_parts *parts, size_t count) {
+    if (count)
+        ls_team_share(gradients->weights->derived_count, add_tensor, &(addition){gradients, parts, count});
 }

@@ -17,7 +17,16 @@ void ls_gradients_reset(const ls_gradients *gradients);
 /* The buffer to add to, which is zeroed on the first call after a reset. NULL if `gradients` is. */
 void *ls_gradient_of(const ls_gradients *gradients, size_t derived);
 
-/* Adds a part's gradient of one tensor, if it has any. */
-void ls_gradients_add(const ls_gradients *gradients, const ls_gradients *part, size_t derived);
+/* Room for threads to take parts of a frame at once. */
+typedef struct {
+    const ls_weights *weights;
+    ls_worker_rooms rooms;
+} ls_gradient_parts;
+
+ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratch *scratch, size_t count);
+ls_gradients ls_gradient_part(const ls_gradient_parts *parts, size_t index);
+
+/* Adds the first `count` parts in order, with the team's help. */
+void ls_gradients_add(const ls_gradients *gradients, const ls_gradient_parts *parts, size_t count);
 
 #endif

@@ -81,10 +81,3 @@ void ls_apply_mlp(ls_sweep sweep, const ls_mlp *mlp, const ls_mlp_tape *tape, ls
             ls_apply_activation(sweep, &tape->activations[k], tape->before[k], tape->after[k]);
     }
 }
-
-void ls_add_mlp_gradient(ls_sweep sweep, const ls_mlp *mlp, const ls_mlp_tape *tape, ls_quantity in,
-                         ls_quantity out) {
-    for (size_t k = mlp->first; k < mlp->end; k++)
-        ls_add_matrix_gradient(sweep, mlp->matrices[k], k == 0 ? in : tape->after[k - 1],
-                               k == mlp->hidden.depth ? out : tape->before[k]);
-}

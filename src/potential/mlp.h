@@ -46,8 +46,4 @@ void ls_mlp_lay_out(ls_mlp_tape *tape, const ls_layout *layout, ls_mlp_spec hidd
 void ls_apply_mlp(ls_sweep sweep, const ls_mlp *mlp, const ls_mlp_tape *tape, ls_quantity in,
                   ls_quantity out);
 
-/* As ls_add_matrix_gradient(). */
-void ls_add_mlp_gradient(ls_sweep sweep, const ls_mlp *mlp, const ls_mlp_tape *tape, ls_quantity in,
-                         ls_quantity out);
-
 #endif

@@ -27,12 +27,6 @@ void ls_clear(ls_sweep sweep, const ls_quantity *quantity) {
     if (array) memset(array + sweep.rows.first * row_size, 0, sweep.rows.count * row_size);
 }
 
-void ls_add_matrix_gradient(ls_sweep sweep, ls_matrix matrix, ls_quantity in, ls_quantity out) {
-    const ls_view ins[2] = {ls_view_of(&in, LS_VALUE), ls_view_of(&in, LS_TANGENT)};
-    const ls_view outs[2] = {ls_view_of(&out, LS_SECOND), ls_view_of(&out, LS_ADJOINT)};
-    sweep.kernels->dense->add_outer(sweep.rows, sweep.gradient, matrix, ins, outs);
-}
-
 void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, ls_quantity in,
                      ls_quantity out, bool accumulate) {
     const ls_dense_kernels *dense = sweep.kernels->dense;
@@ -43,7 +37,11 @@ void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, 
     }
     if (x.data)
         dense->product(sweep.rows, x, y, packed->transposed, ls_matrix_transposed(matrix), accumulate);
-    if (sweep.pass == LS_SECOND && sweep.gradient) ls_add_matrix_gradient(sweep, matrix, in, out);
+    if (sweep.pass == LS_SECOND) {
+        const ls_view ins[2] = {ls_view_of(&in, LS_VALUE), ls_view_of(&in, LS_TANGENT)};
+        const ls_view outs[2] = {y, ls_view_of(&out, LS_ADJOINT)};
+        dense->add_outer(sweep.rows, sweep.gradient, matrix, ins, outs);
+    }
 }
 
 void ls_activation_lay_out(ls_activation *activation, const ls_layout *layout, size_t rows) {

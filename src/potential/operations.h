@@ -56,7 +56,7 @@ typedef struct {
     const ls_kernels *kernels;
     ls_pass pass;
     ls_rows rows;
-    void *gradient; /* of the packed matrices in use; unless it is NULL, the SECOND pass adds to it */
+    void *gradient; /* of the packed matrices in use; the SECOND pass adds to it */
 } ls_sweep;
 
 /* `packed` is NULL for operations without weights, and `gradients` but in the SECOND pass. */
@@ -72,9 +72,6 @@ void ls_clear(ls_sweep sweep, const ls_quantity *quantity);
  * written. */
 void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, ls_quantity in,
                      ls_quantity out, bool accumulate);
-
-/* Adds to the sweep's gradient, after a SECOND pass that had none. */
-void ls_add_matrix_gradient(ls_sweep sweep, ls_matrix matrix, ls_quantity in, ls_quantity out);
 
 /* out = gain f(in), for rows of scalars. */
 typedef struct {

@@ -214,6 +214,7 @@ static ls_status declare_group(ls_weights *weights, const char *module, ls_radia
         LS_CHECK(ls_weights_add_derived(weights, ls_pool_format(pool, "%s/table%zu", module, intervals),
                                         weights->kernels.dtype,
                                         ls_spline_coefficients(intervals) * radial->width, &index));
+        if (level > 0) ls_weights_overlay_derived(weights);
     }
     return LS_OK;
 }

@@ -1,5 +1,7 @@
 #include "potential/radial_pairs.h"
 
+#include <string.h>
+
 #include "potential/spline_grid.h"
 
 void ls_radial_pairs_note(ls_radial_pairs *pairs, const ls_radial *radial) {
@@ -50,51 +52,52 @@ void ls_radial_evaluate(const ls_radial *radial, const ls_radial_pairs *pairs, l
     ls_radial_forward(radial, &tape, pairs->graph->lengths + rows.first, rows.count, out);
 }
 
-size_t ls_radial_gradient_parts(const ls_radial *radial) {
-    return ls_radial_intervals(radial) ? radial->width / LS_LANES : 1;
-}
-
 static void *gradient_of(const ls_radial *radial, const ls_gradients *gradients, size_t which) {
     return ls_gradient_of(gradients, radial->mlp.linear.packed.derived + which);
 }
 
-void ls_radial_open_gradient(const ls_radial *radial, const ls_gradients *gradients) {
-    if (ls_radial_intervals(radial)) gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->level);
+void ls_radial_open_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t worker) {
+    memset(ls_room_of(pairs->spare, worker).base, 0,
+           ls_radial_intervals(radial) * radial->width * radial->kernels->element_size);
+}
+
+void ls_radial_add_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, ls_rows rows,
+                            size_t worker, const ls_quantity *slopes, const ls_gradients *gradients) {
+    radial->kernels->spline->scatter(radial->width,
+                                     gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->level),
+                                     ls_room_of(pairs->spare, worker).base, pairs->stencils[radial->level],
+                                     rows, slopes->data[LS_SECOND], slopes->data[LS_ADJOINT]);
+}
+
+void ls_radial_close_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t worker,
+                              const ls_gradients *gradients) {
+    radial->kernels->spline->fold_ends(&radial->family->grids[radial->level], radial->width,
+                                       gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->level),
+                                       ls_room_of(pairs->spare, worker).base);
+}
+
+/* Adds each pair's second half to its first. A half with no edge has not been written. */
+static void join_halves(const ls_radial *radial, const ls_graph *graph, ls_rows block, ls_pass pass,
+                        ls_quantity halves) {
+    for (size_t half = 2 * block.first; half < 2 * (block.first + block.count); half++)
+        if (graph->pairs[half / 2].edges[half % 2] == LS_NO_EDGE)
+            ls_clear((ls_sweep){radial->kernels, pass, .rows = {.first = half, .count = 1}}, &halves);
+    halves.row_stride *= 2;
+    ls_apply_scaled((ls_sweep){radial->kernels, pass, .rows = block}, radial->width, 1, halves,
+                    ls_slice(halves, radial->width, 0));
 }
 
 /* The hidden layers are computed again: that costs less than keeping them for every pair. */
-static void add_network_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t worker,
-                                 ls_quantity halves, const ls_gradients *gradients) {
-    void *network = gradient_of(radial, gradients, LS_RADIAL_NETWORK);
+void ls_radial_add_network_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, ls_rows block,
+                                    size_t worker, ls_quantity slopes, const ls_gradients *gradients) {
     double *roots = radial->family->bessel.trainable ? gradient_of(radial, gradients, LS_RADIAL_ROOTS) : NULL;
+    const double *x = pairs->graph->lengths + block.first;
     ls_radial_tape tape;
     lay_out_tape(&tape, radial, pairs, worker);
-    halves.row_stride *= 2;
-    const ls_quantity others = ls_slice(halves, radial->width, 0);
-    for (size_t block = 0; block < ls_pair_block_count(pairs->graph); block++) {
-        const ls_rows rows = ls_pair_block(pairs->graph, block);
-        const double *x = pairs->graph->lengths + rows.first;
-        for (ls_pass pass = LS_ADJOINT; pass <= LS_SECOND; pass += LS_SECOND - LS_ADJOINT)
-            ls_apply_scaled((ls_sweep){radial->kernels, pass, .rows = rows}, radial->width, 1, halves,
-                            others);
-        ls_radial_forward(radial, &tape, x, rows.count, (ls_quantity){0});
-        ls_radial_reverse(radial, &tape, x, rows.count, ls_slice(halves, rows.first * halves.row_stride, 0),
-                          network, roots);
-    }
-}
-
-void ls_radial_add_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t part, size_t parts,
-                            size_t worker, ls_quantity halves, const ls_gradients *gradients) {
-    if (!ls_radial_intervals(radial)) {
-        add_network_gradient(radial, pairs, worker, halves, gradients);
-        return;
-    }
-    const size_t panels = radial->width / LS_LANES, first = panels * part / parts,
-                 end = panels * (part + 1) / parts;
-    radial->kernels->spline->scatter(&radial->family->grids[radial->level], radial->width,
-                                     (ls_rows){.first = first * LS_LANES, .count = (end - first) * LS_LANES},
-                                     gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->level),
-                                     ls_room_of(pairs->spare, worker).base, pairs->stencils[radial->level],
-                                     pairs->graph->pair_count, halves.data[LS_SECOND],
-                                     halves.data[LS_ADJOINT]);
+    join_halves(radial, pairs->graph, block, LS_ADJOINT, slopes);
+    join_halves(radial, pairs->graph, block, LS_SECOND, slopes);
+    slopes.row_stride *= 2;
+    ls_radial_forward(radial, &tape, x, block.count, (ls_quantity){0});
+    ls_radial_reverse(radial, &tape, x, block.count, ls_slice(slopes, block.first * slopes.row_stride, 0),
+                      gradient_of(radial, gradients, LS_RADIAL_NETWORK), roots);
 }

@@ -25,15 +25,17 @@ void ls_radial_pairs_locate(const ls_radial_pairs *pairs, const ls_radial_family
 void ls_radial_evaluate(const ls_radial *radial, const ls_radial_pairs *pairs, ls_rows rows, size_t worker,
                         ls_quantity out);
 
-/* The most parts that the gradient can be taken in. */
-size_t ls_radial_gradient_parts(const ls_radial *radial);
+/* The gradient comes from the loss's derivatives by R, in the SECOND of `slopes`, and by R', in its ADJOINT.
+ * With a table, a worker opens it, adds any lists of pairs, and closes it. */
+void ls_radial_open_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t worker);
+void ls_radial_add_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, ls_rows rows,
+                            size_t worker, const ls_quantity *slopes, const ls_gradients *gradients);
+void ls_radial_close_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t worker,
+                              const ls_gradients *gradients);
 
-/* Zeroes the gradients that the parts add to. */
-void ls_radial_open_gradient(const ls_radial *radial, const ls_gradients *gradients);
-
-/* `halves` has the loss's derivatives by R in its SECOND, and by R' in its ADJOINT, with two rows for each
- * pair. Parts may run at once, and the number of them does not change a bit. */
-void ls_radial_add_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t part, size_t parts,
-                            size_t worker, ls_quantity halves, const ls_gradients *gradients);
+/* Without one, a pair costs too much to be taken twice. `slopes` has a row for each link's `half`, and this
+ * takes one block of pairs. */
+void ls_radial_add_network_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, ls_rows block,
+                                    size_t worker, ls_quantity slopes, const ls_gradients *gradients);
 
 #endif

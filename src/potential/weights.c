@@ -51,6 +51,12 @@ ls_status ls_weights_add_derived(ls_weights *weights, const char *name, ls_dtype
     return LS_OK;
 }
 
+void ls_weights_overlay_derived(ls_weights *weights) {
+    size_t *start = &weights->derived_starts[weights->derived_count - 1];
+    weights->derived_bytes = ls_max_size(*start, start[-1] + (weights->derived_bytes - *start));
+    *start = start[-1];
+}
+
 ls_status ls_weights_alloc(ls_weights *weights, size_t count, void **values) {
     *values = ls_pool_alloc(&weights->pool, count, weights->kernels.element_size);
     return *values ? LS_OK : LS_ERR_MEMORY;

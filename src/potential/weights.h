@@ -67,6 +67,10 @@ ls_status ls_weights_add_group(ls_weights *weights, ls_group_owner owner, const 
 ls_status ls_weights_add_derived(ls_weights *weights, const char *name, ls_dtype dtype, size_t count,
                                  size_t *index);
 
+/* Says that no frame touches both of the last two derived tensors, so that their gradients can share memory.
+ */
+void ls_weights_overlay_derived(ls_weights *weights);
+
 /* Zeroed memory for `count` elements of the model's precision. */
 ls_status ls_weights_alloc(ls_weights *weights, size_t count, void **values);
 

@@ -12,7 +12,7 @@ static const char *summed(const ls_engine *engine, size_t tensor) {
     return reduction->uses[tensor] == LS_UNUSED ? NULL : reduction->tensors[tensor].result;
 }
 
-static ls_status pull_back_group(void *context, size_t index, size_t worker) {
+static void pull_back_group(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_engine *engine = context;
     ls_group *group = &engine->groups[index];
@@ -24,7 +24,6 @@ static ls_status pull_back_group(void *context, size_t index, size_t worker) {
     if (group->active && group->owned)
         group->options.pullback(group->options.context, index, group->values, group->derived,
                                 group->gradients);
-    return LS_OK;
 }
 
 /* Returns the parameter's gradient, or NULL. A single source serves as it is. Several are added into `total`,
@@ -85,7 +84,7 @@ static ls_status measure(ls_engine *engine) {
 ls_status ls_engine_assemble_gradients(ls_engine *engine) {
     ls_optimizer *optimizer = &engine->optimizer;
     const bool has_groups = engine->group_count > 0;
-    LS_CHECK(ls_team_run(optimizer->threads, engine->group_count, pull_back_group, engine));
+    ls_team_split(optimizer->threads, engine->group_count, pull_back_group, engine);
     for (size_t p = 0; p < optimizer->parameter_count; p++) {
         ls_parameter *parameter = &optimizer->parameters[p];
         parameter->gradient = parameter->frozen ? NULL : combine(engine, p, 0, 0);

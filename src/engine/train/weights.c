@@ -95,14 +95,13 @@ static ls_status gather_weights(ls_engine *engine, ls_weights which) {
     return LS_OK;
 }
 
-static ls_status prepare_group(void *context, size_t index, size_t worker) {
+static void prepare_group(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_engine *engine = context;
     const ls_group *group = &engine->groups[index];
     for (size_t k = 0; k < group->options.parameter_count; k++)
         group->values[k] = ls_engine_weights(engine, group->options.parameters[k]);
     group->options.prepare(group->options.context, index, group->values);
-    return LS_OK;
 }
 
 ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which) {
@@ -115,7 +114,8 @@ ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which) {
     }
     if (engine->strategy.broadcast_buffers && engine->trains)
         LS_CHECK(ls_engine_share_buffers(engine, engine->flow.reduction.world));
-    return ls_team_run(ls_world_threads(engine->world), engine->group_count, prepare_group, engine);
+    ls_team_split(ls_world_threads(engine->world), engine->group_count, prepare_group, engine);
+    return LS_OK;
 }
 
 ls_status ls_engine_use_weights(ls_engine *engine, ls_weights which) {

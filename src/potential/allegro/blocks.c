@@ -31,12 +31,12 @@ typedef struct {
     bool keeps;
     ls_scratch kept;
     ls_worker_rooms rooms;
-    ls_worker_rooms parts; /* the blocks' gradients */
+    ls_gradient_parts parts;
 
     /* This pass. */
     ls_quantity outputs;
     const ls_gradients *gradients;
-    size_t first_block, round_blocks;
+    size_t first_block;
 } allegro_work;
 
 static ls_status create_work(ls_pool *pool, const void *network, const ls_geometry *geometry, void **out) {
@@ -85,13 +85,12 @@ static void lay_out(void *context, const ls_layout *layout) {
         largest.atom_count = ls_max_size(largest.atom_count, block.atom_count);
         largest.edge_count = ls_max_size(largest.edge_count, block.edge_count);
     }
-    ls_scratch room = {0}, part = {0};
+    ls_scratch room = {0};
     take_units(work, &room);
     if (layout->for_gradient) {
         room.used += bytes_of(work, largest, true);
-        ls_gradients_lay_out(work->network->weights, &part);
-        work->parts = ls_scratch_take_rooms(layout->scratch, BLOCKS_FOR_A_THREAD * part.used);
-        work->parts.size = part.used;
+        work->parts = ls_gradient_parts_lay_out(work->network->weights, layout->scratch,
+                                                BLOCKS_FOR_A_THREAD * ls_team_size());
     } else {
         work->keeps = !layout->forces_only && total <= KEPT_BYTES;
         work->kept.capacity = work->keeps ? total : 0;
@@ -111,11 +110,6 @@ static void place_blocks(const allegro_work *work) {
     }
 }
 
-static ls_gradients part_of(const allegro_work *work, size_t index) {
-    ls_scratch room = ls_room_of(work->parts, index);
-    return ls_gradients_lay_out(work->network->weights, &room);
-}
-
 static void run_block(void *context, size_t index, size_t worker) {
     const allegro_work *work = context;
     const placed_block *placed = &work->blocks[work->first_block + index];
@@ -131,20 +125,11 @@ static void run_block(void *context, size_t index, size_t worker) {
     }
     if (!work->gradients) return;
 
-    const ls_gradients part = part_of(work, index);
+    const ls_gradients part = ls_gradient_part(&work->parts, index);
     ls_gradients_reset(&part);
     ls_allegro_lay_out_block(&arrays, &room, true);
     ls_allegro_run_pass(&arrays, LS_TANGENT, NULL);
     ls_allegro_run_pass(&arrays, LS_SECOND, &part);
-}
-
-static void add_parts(void *context, size_t derived, size_t worker) {
-    (void)worker;
-    const allegro_work *work = context;
-    for (size_t index = 0; index < work->round_blocks; index++) {
-        const ls_gradients part = part_of(work, index);
-        ls_gradients_add(work->gradients, &part, derived);
-    }
 }
 
 static void run(void *context, ls_quantity outputs, const ls_gradients *gradients) {
@@ -157,12 +142,12 @@ static void run(void *context, ls_quantity outputs, const ls_gradients *gradient
         ls_team_share(work->block_count, run_block, work);
         return;
     }
-    for (; work->first_block < work->block_count; work->first_block += work->round_blocks) {
+    for (size_t count; work->first_block < work->block_count; work->first_block += count) {
         const size_t helpers = ls_team_idle();
-        work->round_blocks = ls_min_size(helpers ? BLOCKS_FOR_A_THREAD * (helpers + 1) : 1,
-                                         work->block_count - work->first_block);
-        ls_team_share(work->round_blocks, run_block, work);
-        ls_team_share(work->network->weights->derived_count, add_parts, work);
+        count = ls_min_size(helpers ? BLOCKS_FOR_A_THREAD * (helpers + 1) : 1,
+                            work->block_count - work->first_block);
+        ls_team_share(count, run_block, work);
+        ls_gradients_add(gradients, &work->parts, count);
     }
 }
 

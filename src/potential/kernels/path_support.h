@@ -103,7 +103,7 @@ LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path,
 #define SLOTS(pass) (at.slots[pass] + hop->slots)
 #define RADIAL(pass) take(at.radial[pass] + hop->radial)
 #define LENGTH_TANGENT ls_splat(at.length_tangent[hop->slots])
-#define SET_RADIAL(pass, value) give(at.radial[pass] + hop->result, value)
+#define SET_RADIAL(pass, value) ls_store(at.radial[pass] + hop->result, value)
 
 /* Edges lead to radial rows in no order that a processor can guess. The next panel of each row is the one
  * that the next sweep over the edges wants. */
@@ -111,11 +111,6 @@ LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path,
 LS_INLINE ls_vec take(ls_real *from) {
     __builtin_prefetch(moved(from, LS_LANES));
     return ls_load(from);
-}
-
-LS_INLINE void give(ls_real *to, ls_vec a) {
-    __builtin_prefetch(moved(to, LS_LANES), 1);
-    ls_store(to, a);
 }
 
 #endif

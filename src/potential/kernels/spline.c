@@ -122,35 +122,15 @@ LS_INLINE void add_to(ls_real *sum, ls_real factor, ls_vec term) {
     ls_store(sum, ls_fma(ls_splat(factor), term, ls_load(sum)));
 }
 
-/* An interval's change moves every right end before it. */
-static void fold_ends(const ls_spline_grid *grid, size_t width, ls_rows columns, ls_real *gradient,
-                      ls_real *ends) {
-    ls_real across[LS_SPLINE_SUPPORT];
-    for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
-        across[j] = (ls_real)grid->across[j];
-    for (size_t i = 1; i < grid->intervals; i++)
-        for (size_t at = i * width + columns.first; at < i * width + columns.first + columns.count;
-             at += LS_WIDTH) {
-            const ls_vec before = ls_load(ends + at - width);
-            ls_store(ends + at, ls_add(ls_load(ends + at), before));
-            LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
-                add_to(gradient + at + j * width, across[j], before);
-        }
-}
-
-static void scatter(const ls_spline_grid *grid, size_t width, ls_rows columns, void *gradient, void *ends,
-                    const ls_stencil *stencils, size_t count, const void *values, const void *slopes) {
-    for (size_t i = 0; i < grid->intervals; i++)
-        memset((ls_real *)ends + i * width + columns.first, 0, columns.count * sizeof(ls_real));
-    for (size_t n = 0; n < count; n++) {
-        const ls_stencil stencil = stencils[n];
-        const ls_real *by_value = (const ls_real *)values + 2 * n * width,
-                      *by_slope = (const ls_real *)slopes + 2 * n * width;
+static void scatter(size_t width, void *gradient, void *ends, const ls_stencil *stencils, ls_rows rows,
+                    const void *values, const void *slopes) {
+    for (size_t n = 0; n < rows.count; n++) {
+        const ls_stencil stencil = stencils[ls_row_at(&rows, n)];
         ls_real *d = (ls_real *)gradient + stencil.interval * width,
                 *end = (ls_real *)ends + stencil.interval * width;
-        for (size_t c = columns.first; c < columns.first + columns.count; c += LS_WIDTH) {
-            const ls_vec value = ls_add(ls_load(by_value + c), ls_load(by_value + width + c));
-            const ls_vec slope = ls_add(ls_load(by_slope + c), ls_load(by_slope + width + c));
+        for (size_t c = 0; c < width; c += LS_WIDTH) {
+            const ls_vec value = ls_load((const ls_real *)values + n * width + c);
+            const ls_vec slope = ls_load((const ls_real *)slopes + n * width + c);
             LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
                 const ls_vec sum = ls_fma(ls_splat(stencil.value[j]), value, ls_load(d + j * width + c));
                 ls_store(d + j * width + c, ls_fma(ls_splat(stencil.slope[j]), slope, sum));
@@ -158,7 +138,19 @@ static void scatter(const ls_spline_grid *grid, size_t width, ls_rows columns, v
             ls_store(end + c, ls_add(ls_load(end + c), value));
         }
     }
-    fold_ends(grid, width, columns, gradient, ends);
+}
+
+/* An interval's change moves every right end before it. */
+static void fold_ends(const ls_spline_grid *grid, size_t width, void *gradient, void *ends) {
+    ls_real across[LS_SPLINE_SUPPORT], *sums = ends;
+    for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
+        across[j] = (ls_real)grid->across[j];
+    for (size_t at = width, end = grid->intervals * width; at < end; at += LS_WIDTH) {
+        const ls_vec before = ls_load(sums + at - width);
+        ls_store(sums + at, ls_add(ls_load(sums + at), before));
+        LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
+            add_to((ls_real *)gradient + at + j * width, across[j], before);
+    }
 }
 
 LS_INLINE ls_vec raised(ls_vec largest, ls_vec a) {
@@ -196,5 +188,5 @@ static double distance(const void *a, const void *b, size_t count) {
     return largest_lane(largest);
 }
 
-const ls_spline_kernels LS_KERNEL(ls_spline_kernels) = {fit,     unfit,         interpolate,
-                                                        scatter, measure_jumps, distance};
+const ls_spline_kernels LS_KERNEL(ls_spline_kernels) = {fit,       unfit,         interpolate, scatter,
+                                                        fold_ends, measure_jumps, distance};

@@ -52,10 +52,12 @@ typedef struct {
     void (*interpolate)(size_t intervals, size_t width, const void *table, const ls_stencil *stencils,
                         ls_rows rows, void *values, void *slopes);
 
-    /* The reverse, for `columns` of the `width`: adds to a table's gradient. Each of `count` stencils has two
-     * rows of `values` and of `slopes`, which count as their sum. `ends` is scratch: [intervals, width]. */
-    void (*scatter)(const ls_spline_grid *grid, size_t width, ls_rows columns, void *gradient, void *ends,
-                    const ls_stencil *stencils, size_t count, const void *values, const void *slopes);
+    /* The reverse: adds to the gradients of the coefficients and of the right ends, [intervals, width]. */
+    void (*scatter)(size_t width, void *gradient, void *ends, const ls_stencil *stencils, ls_rows rows,
+                    const void *values, const void *slopes);
+
+    /* Adds what the right ends' gradient means for the coefficients', and spoils the first. */
+    void (*fold_ends)(const ls_spline_grid *grid, size_t width, void *gradient, void *ends);
 
     /* The largest jump in the fifth derivative at each of the intervals - 1 inner knots, in some unit. */
     void (*measure_jumps)(size_t intervals, size_t width, const void *table, double *jumps);

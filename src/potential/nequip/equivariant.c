@@ -15,14 +15,6 @@ void ls_apply_irrep_map(ls_sweep sweep, const ls_irrep_map *map, const ls_packed
     }
 }
 
-void ls_add_irrep_gradient(ls_sweep sweep, const ls_irrep_map *map, size_t irrep, ls_quantity in,
-                           ls_quantity out) {
-    const ls_block *from = &map->in->blocks[irrep], *to = &map->out->blocks[irrep];
-    sweep.rows.components = ls_components(ls_degree(irrep));
-    ls_add_matrix_gradient(sweep, map->matrices[irrep], ls_slice(in, from->offset, from->width),
-                           ls_slice(out, to->offset, to->width));
-}
-
 /* Cuts the matrices from a flat array of [in, out] blocks, and sets *count to its length. Each is scaled by
  * 1 / sqrt(fan-in), where `partners` is the number of factors that every input channel meets. */
 static ls_status cut_matrices(ls_weights *weights, ls_irrep_map *map, bool odd_first, size_t partners,

@@ -15,10 +15,6 @@ typedef struct {
 void ls_apply_irrep_map(ls_sweep sweep, const ls_irrep_map *map, const ls_packed *packed, ls_quantity in,
                         ls_quantity out, bool accumulate);
 
-/* As ls_add_matrix_gradient(), for one irrep. */
-void ls_add_irrep_gradient(ls_sweep sweep, const ls_irrep_map *map, size_t irrep, ls_quantity in,
-                           ls_quantity out);
-
 typedef struct {
     ls_irrep_map map;
     ls_linear linear;

@@ -118,6 +118,7 @@ ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, void
     ls_nequip *network;
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, network, 1));
     *out = network;
+    network->weights = weights;
     network->kernels = &weights->kernels;
     network->type_count = spec->type_count;
     network->layer_count = shape->num_layers;

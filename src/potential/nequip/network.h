@@ -15,6 +15,7 @@ typedef struct {
 } ls_nequip_layer;
 
 typedef struct {
+    const ls_weights *weights;
     const ls_kernels *kernels;
     size_t type_count, layer_count;
     double sender_scales[LS_MAX_TYPES]; /* 1 / sqrt(avg_num_neighbors) */

@@ -8,6 +8,9 @@
  * interpolate them again for each edge in each pass. The bits are the same. */
 enum { KEPT_RADIAL_BYTES = 16 << 20 };
 
+/* Zeroing and adding the gradients of a strand costs as much as an atom does. */
+enum { LEAST_STRAND_ATOMS = 24, MOST_STRANDS = 32 };
+
 ls_status ls_nequip_create_work(ls_pool *pool, const void *network, const ls_geometry *geometry, void **out) {
     ls_nequip_work *work;
     LS_CHECK(LS_POOL_ALLOC(pool, work, 1));
@@ -61,23 +64,34 @@ static void lay_out_radial(ls_nequip_work *work, const ls_layout *layout) {
     }
 }
 
-static void lay_out_halves(ls_nequip_work *work, const ls_layout *layout) {
-    const size_t count = 2 * work->geometry->graph->pair_count * work->widest_radial;
-    void *by_value = ls_take_reals(layout, count), *by_slope = ls_take_reals(layout, count);
+/* Halves are used at once, so all layers share the arrays. */
+static void lay_out_gradients(ls_nequip_work *work, const ls_layout *layout) {
+    const ls_graph *graph = work->geometry->graph;
+    const size_t even = graph->system.owned_count / LEAST_STRAND_ATOMS / 2 * 2;
+    work->strand_count = ls_max_size(1, ls_min_size(even, MOST_STRANDS));
+    work->parts = ls_gradient_parts_lay_out(work->network->weights, layout->scratch, work->strand_count - 1);
+    size_t widest = 0;
+    for (size_t k = 0; k < work->network->layer_count; k++)
+        if (!ls_radial_intervals(work->network->layers[k].radial))
+            widest = ls_max_size(widest, work->layers[k].halves.row_stride);
+    void *by_value = ls_take_reals(layout, 2 * graph->pair_count * widest);
+    void *by_slope = ls_take_reals(layout, 2 * graph->pair_count * widest);
     for (size_t k = 0; k < work->network->layer_count; k++) {
-        work->layers[k].halves.data[LS_SECOND] = by_value;
-        work->layers[k].halves.data[LS_ADJOINT] = by_slope;
+        const bool has_table = ls_radial_intervals(work->network->layers[k].radial);
+        work->layers[k].halves.data[LS_SECOND] = has_table ? NULL : by_value;
+        work->layers[k].halves.data[LS_ADJOINT] = has_table ? NULL : by_slope;
     }
 }
 
 ls_atom_work ls_atom_work_lay_out(const ls_nequip_work *work, ls_scratch *scratch) {
     const size_t links = work->geometry->graph->most_links, size = work->network->kernels->element_size;
-    ls_atom_work atom;
+    ls_atom_work atom = {0};
     LS_TAKE(scratch, atom.hops, links);
-    LS_TAKE(scratch, atom.places, links);
+    LS_TAKE(scratch, atom.pairs, links);
+    LS_TAKE(scratch, atom.edges, links);
     atom.lanes = ls_scratch_take(scratch, links * ls_harmonic_count(work->geometry->l_max) * LS_LANES, size);
-    for (size_t i = 0; i < LS_COUNT(atom.radial); i++)
-        atom.radial[i] = ls_scratch_take(scratch, links * work->widest_radial, size);
+    for (ls_pass pass = 0; pass < LS_PASSES; pass++)
+        atom.radial.data[pass] = ls_scratch_take(scratch, links * work->widest_radial, size);
     return atom;
 }
 
@@ -95,7 +109,7 @@ void ls_nequip_lay_out(void *context, const ls_layout *layout) {
     work->slots.row_stride = ls_padded(network->coupling_matrix.outputs);
     work->slots.data[layout->for_gradient ? LS_TANGENT : LS_VALUE] =
         ls_take_reals(layout, graph->edge_count * work->slots.row_stride);
-    (layout->for_gradient ? lay_out_halves : lay_out_radial)(work, layout);
+    (layout->for_gradient ? lay_out_gradients : lay_out_radial)(work, layout);
     ls_radial_pairs_lay_out(&work->pairs, layout);
     for (size_t k = 0; k < network->layer_count; k++)
         lay_out_layer(&work->layers[k], network->layers[k].layout, layout, &graph->system);

@@ -11,7 +11,7 @@ typedef struct {
     ls_quantity node, message, mixed, gates, out;
     ls_activation scalars[LS_FIRST_GATED], gating;
     ls_quantity radial; /* R and R' of each pair, unless each atom interpolates its own */
-    ls_quantity halves; /* the loss's derivatives by them, from each edge; all layers share the arrays */
+    ls_quantity halves; /* without a table: the loss's derivatives by them, from each edge */
 } ls_nequip_layer_work;
 
 typedef struct {
@@ -23,6 +23,12 @@ typedef struct {
     ls_mlp_tape readout;
     size_t widest_radial;
     ls_worker_rooms rooms;
+
+    /* The SECOND pass cuts the atoms into strands. Each has its own weight gradients, which are added in
+     * order, so this cut is part of the arithmetic, and looks at the frame alone. The first strand's are the
+     * frame's. */
+    size_t strand_count;
+    ls_gradient_parts parts;
 } ls_nequip_work;
 
 ls_status ls_nequip_create_work(ls_pool *pool, const void *network, const ls_geometry *geometry, void **out);
@@ -31,19 +37,17 @@ void ls_nequip_lay_out(void *context, const ls_layout *layout);
 /* One atom's arrays, in a worker's room. */
 typedef struct {
     ls_hop *hops;
-    int32_t *places;
-    void *lanes, *radial[2];
+    int32_t *pairs, *edges;
+    void *lanes;
+    ls_quantity radial;
 } ls_atom_work;
 
 ls_atom_work ls_atom_work_lay_out(const ls_nequip_work *work, ls_scratch *scratch);
 
-/* One pass of a layer's convolution, for some atoms. A reverse pass sets their nodes. */
-void ls_nequip_convolve(const ls_nequip_work *work, size_t layer, ls_pass pass, ls_rows atoms, size_t worker);
-
-/* These add to the gradients, once the SECOND pass is through a layer's convolution, and through all. */
-void ls_nequip_add_layer_gradients(const ls_nequip_work *work, size_t index, const ls_gradients *gradients);
-void ls_nequip_add_end_gradients(const ls_nequip_work *work, ls_quantity outputs,
-                                 const ls_gradients *gradients);
+/* One pass of a layer's convolution, for some atoms. A reverse pass sets their nodes. The SECOND adds to the
+ * gradient of the layer's table, which the worker must have opened, or else sets the halves. */
+void ls_nequip_convolve(const ls_nequip_work *work, size_t layer, ls_pass pass, ls_rows atoms, size_t worker,
+                        const ls_gradients *gradients);
 
 static inline ls_quantity ls_nequip_input(const ls_nequip_work *work, size_t layer) {
     return layer ? work->layers[layer - 1].out : work->embedded;
