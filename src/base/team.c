@@ -1,10 +1,10 @@
 #include "base/team.h"
 
 #include <omp.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <strings.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -27,10 +27,11 @@ enum {
     SPINS = 64, /* between looks at the clock */
 };
 
-/* How long a waiting thread spins, and then how long it yields, before it naps. */
-#define SPIN_SECONDS 5e-5
-#define YIELD_SECONDS 2e-3
-#define NAP_NANOSECONDS 100000
+/* How long a waiting thread spins before it naps. It never yields: beside another busy program, that gives
+ * the core away for milliseconds. */
+#define SPIN_SECONDS 2e-3
+#define CROWDED_SPIN_SECONDS 2e-5
+#define NAP_NANOSECONDS 50000
 
 /* A worker starts on the same range of pieces each time, whose data is then still in its cache. */
 typedef struct {
@@ -55,6 +56,7 @@ typedef struct {
     atomic_size_t end; /* the task count, lowered to the index of a failure */
     _Alignas(LS_ALIGNMENT) atomic_size_t idle;
     size_t size;
+    double spin_seconds;
     ls_task task;
     void *context;
     ls_status status;
@@ -78,11 +80,18 @@ static void wait_a_little(patience *waited) {
     ls_relax();
     if (++waited->spins % SPINS) return;
     if (waited->spins == SPINS) waited->since = ls_now();
-    const double seconds = ls_now() - waited->since;
-    if (seconds > YIELD_SECONDS)
+    if (ls_now() - waited->since > self.team->spin_seconds)
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-    else if (seconds > SPIN_SECONDS)
-        sched_yield();
+}
+
+/* Whether threads outnumber cores. The variable is how a launcher says so of a whole node. */
+static bool is_crowded(size_t threads) {
+    static atomic_size_t cores; /* 0 until it has been looked up */
+    if (cores == 0) {
+        const char *policy = getenv("OMP_WAIT_POLICY");
+        cores = policy && strcasecmp(policy, "passive") == 0 ? 1 : (size_t)omp_get_num_procs();
+    }
+    return threads > cores;
 }
 
 static void take_pieces(pieces *open, size_t worker) {
@@ -176,7 +185,8 @@ ls_status ls_team_run(size_t threads, size_t count, ls_task task, void *context)
     team members = {
         .next = 1, .end = count, .size = threads, .task = task, .context = context, .message = message};
     if (threads > 1 && count > 0 && !self.team) {
-        /* Always the whole team: OpenMP ends and starts threads when the size changes. */
+        members.spin_seconds = is_crowded(threads) ? CROWDED_SPIN_SECONDS : SPIN_SECONDS;
+/* Always the whole team: OpenMP ends and starts threads when the size changes. */
 #pragma omp parallel num_threads((int)threads)
         work(&members, (size_t)omp_get_thread_num(), (size_t)omp_get_num_threads());
     } else {
