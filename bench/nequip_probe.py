@@ -73,7 +73,7 @@ class Probe(Callback):  # type: ignore[misc]  # Lightning is not installed for l
         atoms = ase.io.read(file, index)
         if self.calculator is None:
             model = copy.deepcopy(module.model["sole_model"])
-            model.load_state_dict(self.initial)
+            model.load_state_dict(self.initial, strict=False)  # e3nn adds constants as it runs
             self.calculator = NequIPCalculator(
                 model.eval().requires_grad_(False), "cpu", transforms=self.transforms
             )

@@ -25,7 +25,7 @@ lint   | clang-format 14        | have_clang_format   | clang-format-14         
 lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
 lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
 lammps | a C++ compiler         | have_cxx            | g++                          | gxx
-lammps | LAMMPS with headers    | have_lammps         | liblammps-dev libfmt-dev     |
+lammps | LAMMPS with headers    | have_lammps         | lammps liblammps-dev libfmt-dev |
 git    | git                    | have git            | git                          | git
 mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
 nodes  | ip and tc              | have_iproute        | iproute2                     |
@@ -47,7 +47,7 @@ have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have 
 have_iproute() { PATH=$PATH:/usr/sbin:/sbin hash ip tc; }
 have_unshare() { hash unshare nsenter setpriv mount hostname; }
 have_slurm_libraries() { (($(PATH=$PATH:/usr/sbin:/sbin ldconfig -p | grep -Eo 'lib(lz4|numa|pam|hwloc)\.so' | sort -u | wc -l) == 4)); }
-have_lammps() { have_lib liblammps && have_lib fmt; }
+have_lammps() { have lmp && have_lib liblammps && have_lib fmt; } # its CMake files fail without lmp
 have_lib() { pkg-config --exists "$1"; }
 have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
 have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }

@@ -16,6 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 CLANG_TIDY = os.environ.get("CLANG_TIDY", "clang-tidy-14")
+# States that the analyzer explores in one function. Its own 225000 takes three times as long.
+ANALYZER_NODES = os.environ.get("ANALYZER_NODES", "40000")
 START_OF_FINDING = re.compile(r"^(?=.*:\d+:\d+: error: )", re.MULTILINE)
 
 
@@ -35,6 +37,10 @@ def findings_in(commands_folder: str, source: str) -> list[str]:
         "--extra-arg=-Wno-unknown-warning-option",  # the commands may be gcc's
         "--extra-arg=-Wno-unused-command-line-argument",
         f"--extra-arg=-idirafter{ROOT}/.tools/conda/include",  # which conda-forge's gcc searches unasked
+        *(
+            f"--extra-arg={word}"
+            for word in ("-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={ANALYZER_NODES}")
+        ),
         source,
     ]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
