@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/team.h"
+
 enum { SPINS = 32 }; /* about a microsecond */
 
 void ls_bell_ring(ls_bell *bell) {
@@ -23,16 +25,8 @@ bool ls_bell_shares_core(const ls_bell *bell) {
     return atomic_load_explicit(&bell->neighbours_core, memory_order_relaxed) == 1 + sched_getcpu();
 }
 
-static void relax(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 bool ls_bell_spin(ls_bell *bell, unsigned rings) {
-    for (int i = 0; i < SPINS; i++, relax())
+    for (int i = 0; i < SPINS; i++, ls_relax())
         if (atomic_load(&bell->rings) != rings) return true;
     return false;
 }
