@@ -9,7 +9,7 @@
 #include "base/team.h"
 #include "data/dataset.h"
 #include "potential/evaluator.h"
-#include "potential/model_file.h"
+#include "potential/file/model_file.h"
 #include "potential/model_parts.h"
 #include "potential/nequip/network.h"
 

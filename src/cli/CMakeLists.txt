@@ -1,7 +1,9 @@
-add_executable(lockstep_cli advice.c arguments.c convert.c converted.c dry_run.c export.c import.c
-  epochs.c inspect.c launch.c main.c predict.c strategies.c terminal.c test.c train.c)
-target_sources(lockstep_cli PRIVATE
-  launch/autopsy.c launch/rank.c launch/reports.c launch/session.c launch/supervisor.c)
+add_executable(lockstep_cli
+  arguments.c epochs.c main.c terminal.c
+  commands/advice.c commands/convert.c commands/converted.c commands/dry_run.c commands/export.c
+  commands/import.c commands/inspect.c commands/predict.c commands/strategies.c commands/test.c
+  commands/train.c
+  launch/autopsy.c launch/launch.c launch/rank.c launch/reports.c launch/session.c launch/supervisor.c)
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(lockstep_cli PRIVATE lockstep_run)
 target_compile_definitions(lockstep_cli PRIVATE

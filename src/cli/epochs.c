@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/terminal.h"
-#include "run/summary.h"
+#include "run/folder/summary.h"
 
 #define UNMONITORED_BEST "val0_epoch/weighted_sum"
 

@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/commands.h"
-#include "cli/launch.h"
+#include "cli/commands/commands.h"
+#include "cli/launch/launch.h"
 #include "cli/launch/rank.h"
 #include "cli/launch/reports.h"
 #include "cli/terminal.h"

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/launch.h"
+#include "cli/launch/launch.h"
 
 static struct {
     bool shown;

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
-#include "data/npz_read.h"
+#include "data/npz/read.h"
 #include "data/store.h"
-#include "data/xyz_read.h"
+#include "data/xyz/read.h"
 
 const char *ls_label_name(ls_label label) {
     static const char *const names[LS_LABEL_COUNT] = {"energy", "forces", "stress"};

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "exchange/torch_write.h"
-#include "potential/buffers.h"
-#include "potential/description.h"
-#include "potential/model_file.h"
+#include "potential/file/buffers.h"
+#include "potential/file/description.h"
+#include "potential/file/model_file.h"
 
 /* The releases whose layout is written. nequip only warns if its own are others. */
 #define NEQUIP_VERSION "0.19.0"

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/dtype.h"
-#include "potential/buffers.h"
-#include "potential/description.h"
-#include "potential/model_file.h"
+#include "potential/file/buffers.h"
+#include "potential/file/description.h"
+#include "potential/file/model_file.h"
 
 /* nequip 0.16 gave NequIP its present irreps. */
 enum { OLDEST_NEQUIP = 16, NEWEST_NEQUIP = 19, OLDEST_ALLEGRO = 7, NEWEST_ALLEGRO = 8 };

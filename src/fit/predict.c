@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/team.h"
-#include "data/xyz_write.h"
+#include "data/xyz/write.h"
 #include "potential/evaluator.h"
 
 /* In a round each rank takes a run of this many frames, or of four for each thread of the largest team. */

@@ -2,8 +2,8 @@
 #ifndef LS_POTENTIAL_ZBL_H
 #define LS_POTENTIAL_ZBL_H
 
-#include "potential/bessel.h"
 #include "potential/graph.h"
+#include "potential/radial/bessel.h"
 
 typedef struct {
     const ls_pointwise_kernels *kernels; /* float64 */

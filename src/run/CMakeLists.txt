@@ -1,11 +1,11 @@
 add_library(lockstep_run STATIC
-  import.c section_tuning.c
-  convert.c convert_model.c trial.c reader.c compatibility.c plan.c
-  section_callbacks.c section_loggers.c section_model.c section_module.c section_network.c
-  section_optimizer.c section_schedule.c section_terms.c section_strategy.c section_trainer.c
-  section_data.c section_downloads.c section_sources.c section_transforms.c
-  section_fitting.c section_metric.c section_nequip_callbacks.c leak.c predictions.c shifts.c
-  section_checkpoints.c claim.c outputs.c record.c resume.c weights_file.c
-  batches.c folder.c identity.c loggers.c optimizers.c run.c sets.c summary.c)
+  batches.c import.c leak.c optimizers.c run.c sets.c shifts.c trial.c weights_file.c
+  folder/claim.c folder/folder.c folder/identity.c folder/loggers.c folder/outputs.c folder/predictions.c
+  folder/record.c folder/resume.c folder/summary.c
+  old_config/convert.c old_config/model.c
+  plan/callbacks.c plan/checkpoints.c plan/compatibility.c plan/data.c plan/downloads.c plan/fitting.c
+  plan/loggers.c plan/metric.c plan/model.c plan/module.c plan/nequip_callbacks.c plan/network.c
+  plan/optimizer.c plan/plan.c plan/reader.c plan/schedule.c plan/sources.c plan/strategy.c plan/terms.c
+  plan/trainer.c plan/transforms.c plan/tuning.c)
 target_compile_definitions(lockstep_run PUBLIC LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lockstep_run PUBLIC lockstep_exchange lockstep_fit PkgConfig::JANSSON PRIVATE PkgConfig::XXHASH)

@@ -4,7 +4,7 @@
 
 #include "config/config.h"
 #include "potential/model.h"
-#include "run/plan.h"
+#include "run/plan/plan.h"
 
 enum { LS_MAX_ANCESTORS = 16 };
 

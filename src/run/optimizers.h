@@ -3,7 +3,7 @@
 #define LS_RUN_OPTIMIZERS_H
 
 #include "potential/model.h"
-#include "run/plan.h"
+#include "run/plan/plan.h"
 
 /* Shares the model's parameters, which are the engine's first tensors, among the optimizers, and freezes
  * those that lockstep.freeze names. The engine has not started. */

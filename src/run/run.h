@@ -5,8 +5,8 @@
 #include "base/isa.h"
 #include "config/config.h"
 #include "fit/fit.h"
-#include "run/outputs.h"
-#include "run/record.h"
+#include "run/folder/outputs.h"
+#include "run/folder/record.h"
 #include "run/sets.h"
 
 typedef struct {

@@ -6,7 +6,7 @@
 
 #include "data/audit.h"
 #include "data/split.h"
-#include "run/folder.h"
+#include "run/folder/folder.h"
 
 enum { MOST_AUDITED_FRAMES = 200000 }; /* of a file; the other ranks wait for this */
 

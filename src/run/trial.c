@@ -1,6 +1,6 @@
 #include "run/trial.h"
 
-#include "run/summary.h"
+#include "run/folder/summary.h"
 
 static size_t costliest(const ls_fit_set *set) {
     size_t best = 0;

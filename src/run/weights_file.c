@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "exchange/torch_read.h"
-#include "potential/model_file.h"
+#include "potential/file/model_file.h"
 #include "run/import.h"
 
 #define MODEL_NOTE "model"

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "fuzz.h"
-#include "potential/model_file.h"
+#include "potential/file/model_file.h"
 
 static const char *with_length(const char *bytes, size_t size) {
     const char *end = memmem(bytes, size, "}}", 2);

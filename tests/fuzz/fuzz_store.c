@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "data/store_format.h"
-#include "data/xyz_read.h"
+#include "data/xyz/read.h"
 #include "fuzz.h"
 
 enum { STAMP = 7 };

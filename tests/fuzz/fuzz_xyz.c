@@ -1,5 +1,5 @@
 /* Extended XYZ, read for training or for prediction. A prediction that reads back has the same atoms. */
-#include "data/xyz_write.h"
+#include "data/xyz/write.h"
 #include "fuzz.h"
 
 enum { MOST_ATOMS = 64 }; /* in a frame that is written */

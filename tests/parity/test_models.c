@@ -5,9 +5,9 @@
 
 #include "config/config.h"
 #include "data/dataset.h"
+#include "potential/file/model_file.h"
 #include "potential/irreps.h"
-#include "potential/model_file.h"
-#include "run/plan.h"
+#include "run/plan/plan.h"
 #include "support/models.h"
 
 typedef struct {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "cli/launch.h"
+#include "cli/launch/launch.h"
 #include "cli/launch/reports.h"
 #include "cli/terminal.h"
 #include "lockstep/stop.h"

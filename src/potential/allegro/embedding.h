@@ -8,9 +8,9 @@
 #define LS_POTENTIAL_ALLEGRO_EMBEDDING_H
 
 #include "potential/allegro/block.h"
-#include "potential/bessel.h"
 #include "potential/chain.h"
 #include "potential/direct.h"
+#include "potential/radial/bessel.h"
 
 enum { LS_MOST_KEYS = 2 }; /* of an edge */
 

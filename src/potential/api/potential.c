@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/team.h"
 #include "potential/api/handles.h"
-#include "potential/model_file.h"
+#include "potential/file/model_file.h"
 
 static ls_status note_row_size(void *context, __attribute__((unused)) bool reverse, ls_dtype dtype,
                                __attribute__((unused)) void *rows, size_t width) {

@@ -4,7 +4,7 @@
 
 #include "potential/kernels/paths.h"
 #include "potential/nequip/equivariant.h"
-#include "potential/radial.h"
+#include "potential/radial/radial.h"
 
 typedef struct {
     const ls_layer_layout *layout;

@@ -5,7 +5,7 @@
 
 #include "potential/geometry.h"
 #include "potential/nequip/network.h"
-#include "potential/radial_pairs.h"
+#include "potential/radial/pairs.h"
 
 typedef struct {
     ls_quantity node, message, mixed, gates, out;

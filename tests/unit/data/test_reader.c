@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "data/lines.h"
-#include "data/xyz_write.h"
+#include "data/xyz/lines.h"
+#include "data/xyz/write.h"
 #include "unit/data/reading.h"
 
 #define COLUMNS "Properties=species:S:1:pos:R:3:forces:R:3"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "data/store.h"
-#include "data/xyz_read.h"
+#include "data/xyz/read.h"
 #include "reading.h"
 
 enum { FRAMES = 9, RACERS = 4 };

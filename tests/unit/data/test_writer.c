@@ -1,4 +1,4 @@
-#include "data/xyz_write.h"
+#include "data/xyz/write.h"
 #include "unit/data/reading.h"
 
 #define OURS "Properties=species:S:1:pos:R:3:energies:R:1:forces:R:3"

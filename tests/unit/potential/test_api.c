@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "lockstep/potential.h"
-#include "potential/model_file.h"
+#include "potential/file/model_file.h"
 #include "support/models.h"
 
 enum { ATOMS = CRYSTAL_CAPACITY, MOST_PAIRS = 8000, ONE_LAYER = 0, NEQUIP = 1, ALLEGRO = 5 };

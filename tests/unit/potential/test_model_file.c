@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "potential/model_file.h"
+#include "potential/file/model_file.h"
 #include "support/models.h"
 
 enum { WITH_EVERY_OPTION = 1 }; /* of varied_spec() */

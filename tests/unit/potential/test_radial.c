@@ -5,7 +5,7 @@
 #include "base/dtype.h"
 #include "potential/model_parts.h"
 #include "potential/nequip/network.h"
-#include "potential/spline_grid.h"
+#include "potential/radial/spline_grid.h"
 #include "support/models.h"
 
 /* One layer, whose radial network gets sharper as `sharpness` scales its first matrix. */

@@ -4,7 +4,7 @@
 
 #include "base/dtype.h"
 #include "config/config.h"
-#include "potential/model_file.h"
+#include "potential/file/model_file.h"
 #include "run/optimizers.h"
 #include "support/check.h"
 

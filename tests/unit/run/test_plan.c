@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "config/config.h"
-#include "run/identity.h"
+#include "run/folder/identity.h"
 #include "support/check.h"
 
 #define CONFIG FIXTURES "/../cli/config.yaml"

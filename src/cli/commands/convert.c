@@ -1,0 +1,39 @@
+/* lockstep convert */
+#include "run/old_config/convert.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/converted.h"
+
+/* The differences are said, and kept as the config's opening comment. */
+static ls_status convert(const ls_arguments *arguments) {
+    if (arguments->out) LS_CHECK(ls_check_new_file(arguments->out));
+    ls_text body = {0}, differences = {0}, whole = {0};
+    ls_status status = LS_OK;
+    LS_TRY(ls_convert_config(arguments->operands[0], &body, &differences));
+    ls_text_printf(&whole, "# Converted from an old flat config. It differs from that in these ways:\n");
+    for (const char *line = ls_text_string(&differences); *line;) {
+        const int length = (int)strcspn(line, "\n");
+        ls_log(LS_LOG_NOTICE, "%.*s", length, line);
+        ls_text_printf(&whole, "# - %.*s\n", length, line);
+        line += length + 1;
+    }
+    ls_text_printf(&whole, "\n%s", ls_text_string(&body));
+    LS_TRY(ls_text_status(&whole));
+    if (!arguments->out)
+        fputs(whole.bytes, stdout);
+    else if (ls_file_write(arguments->out, whole.bytes, whole.length) != LS_OK)
+        status = LS_ERR_INPUT;
+done:
+    ls_text_release(&body);
+    ls_text_release(&differences);
+    ls_text_release(&whole);
+    return status;
+}
+
+ls_status ls_command_convert(ls_world *world, const ls_arguments *arguments) {
+    return ls_world_agree(world, ls_world_rank(world) == 0 ? convert(arguments) : LS_OK);
+}

@@ -1,0 +1,15 @@
+/* What the commands that convert a file share. */
+#ifndef LS_CLI_COMMANDS_CONVERTED_H
+#define LS_CLI_COMMANDS_CONVERTED_H
+
+#include "config/tree.h"
+#include "potential/model.h"
+
+/* Refuses to replace a file. */
+ls_status ls_check_new_file(const char *path);
+
+/* Has `write` save the model, and says what it is. */
+ls_status ls_write_converted(ls_status (*write)(const ls_model *model, const char *path),
+                             const ls_model *model, const char *path);
+
+#endif

@@ -1,0 +1,45 @@
+#include "cli/commands/dry_run.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "config/config.h"
+#include "run/trial.h"
+
+static void list_interpolations(const ls_node *written, const ls_node *resolved, ls_text *text) {
+    if (!resolved || resolved->progress != LS_RESOLVED) return; /* it was passed over, or replaced */
+    if (strstr(written->text, "${")) {
+        ls_text_printf(text, "  %s: %s is ", ls_node_path(written).text, written->text);
+        ls_config_write_inline(resolved, text);
+        ls_text_printf(text, "\n");
+    }
+    size_t index = 0;
+    LS_EACH_CHILD(child, written) {
+        list_interpolations(
+            child, child->key ? ls_node_child(resolved, child->key) : ls_node_item(resolved, index++), text);
+    }
+}
+
+static ls_status print_plan(const ls_run *run, double megabytes) {
+    printf(
+        "  memory  about %.0f MiB in each rank at the peak, and up to %.0f MiB of cached neighbour lists\n",
+        megabytes, ls_fit_cache_megabytes(run->fit));
+    printf("\nIn place of what the config asks for:%s\n", run->plan->remarks ? "" : " nothing");
+    for (const ls_remark *remark = run->plan->remarks; remark; remark = remark->next)
+        for (const ls_remark *each = remark; each; each = each->repeat)
+            printf("  %s: %s\n", each->subject, each->text);
+    ls_text text = {0};
+    list_interpolations(run->config, run->plan->root, &text);
+    ls_text_printf(&text, "\nThe resolved config:\n");
+    const ls_status status = ls_config_write(run->plan->root, &text);
+    if (status == LS_OK)
+        printf("\nInterpolations:\n%s\nThis was a dry run: nothing was trained.\n", ls_text_string(&text));
+    ls_text_release(&text);
+    return status;
+}
+
+ls_status ls_print_dry_run(const ls_run *run) {
+    double megabytes = 0;
+    LS_CHECK(ls_try_largest_frames(run, &megabytes));
+    return ls_world_agree(run->world, ls_world_rank(run->world) == 0 ? print_plan(run, megabytes) : LS_OK);
+}

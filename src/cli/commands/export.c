@@ -1,0 +1,29 @@
+/* lockstep export */
+#include "exchange/export.h"
+
+#include <string.h>
+
+#include "cli/commands/commands.h"
+#include "cli/commands/converted.h"
+#include "run/weights_file.h"
+
+static ls_status export_model(const ls_arguments *arguments) {
+    const size_t length = strlen(arguments->out), suffix = strlen(".nequip.zip");
+    if (length >= suffix &&
+        ls_is_among(arguments->out + length - suffix, " .nequip.zip .nequip.pt2 .nequip.pth "))
+        return ls_fail(
+            LS_ERR_INPUT,
+            "export writes a checkpoint, and nequip would take %s for something else: name it NAME.ckpt, "
+            "and give that to nequip-package or nequip-compile",
+            arguments->out);
+    ls_model *model;
+    LS_CHECK(ls_check_new_file(arguments->out));
+    LS_CHECK(ls_open_model(arguments->operands[0], NULL, &model));
+    const ls_status status = ls_write_converted(ls_export_model, model, arguments->out);
+    ls_model_destroy(model);
+    return status;
+}
+
+ls_status ls_command_export(ls_world *world, const ls_arguments *arguments) {
+    return ls_world_agree(world, ls_world_rank(world) == 0 ? export_model(arguments) : LS_OK);
+}

@@ -1,0 +1,52 @@
+/* lockstep import */
+#include "run/import.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/converted.h"
+#include "potential/file/model_file.h"
+
+static void warn_of_types_without_element(const ls_model_spec *spec) {
+    const char *names[LS_MAX_TYPES];
+    size_t count = 0;
+    for (size_t type = 0; type < spec->type_count; type++) {
+        bool has_element = false;
+        for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
+            has_element |= spec->type_of_element[element] == (int)type;
+        if (!has_element) names[count++] = spec->type_names[type];
+    }
+    if (count)
+        ls_log(LS_LOG_WARNING, "no element is known for %s, so no atom of a data file will have that type",
+               ls_phrase_list(names, count, "or").text);
+}
+
+static ls_status relabel(const char *unit, ls_model **model) {
+    if (strlen(unit) >= LS_NAME_CAPACITY)
+        return ls_fail(LS_ERR_INPUT, "--energy-unit is longer than %d bytes", LS_NAME_CAPACITY - 1);
+    ls_model_spec spec = *ls_model_get_spec(*model);
+    snprintf(spec.energy_unit, sizeof spec.energy_unit, "%s", unit);
+    ls_model *old = *model;
+    const ls_status status = ls_model_create_like(&spec, old, model);
+    ls_model_destroy(old);
+    return status;
+}
+
+static ls_status import(const ls_arguments *arguments) {
+    ls_status status;
+    ls_model *model = NULL;
+    LS_TRY(ls_check_new_file(arguments->out));
+    LS_TRY(ls_import_model(arguments->operands[0], NULL, &model));
+    if (arguments->energy_unit) LS_TRY(relabel(arguments->energy_unit, &model));
+    LS_TRY(ls_write_converted(ls_model_save, model, arguments->out));
+    warn_of_types_without_element(ls_model_get_spec(model));
+done:
+    ls_model_destroy(model);
+    return status;
+}
+
+ls_status ls_command_import(ls_world *world, const ls_arguments *arguments) {
+    return ls_world_agree(world, ls_world_rank(world) == 0 ? import(arguments) : LS_OK);
+}

@@ -1,0 +1,187 @@
+/* lockstep inspect */
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "cli/commands/commands.h"
+#include "cli/terminal.h"
+#include "data/audit.h"
+#include "data/overview.h"
+#include "data/span.h"
+#include "fit/check.h"
+
+enum { MOST_TYPES = 1000, MOST_PRINTED_TYPES = 12 }; /* values of config_type */
+
+typedef struct {
+    ls_pool pool;
+    ls_dataset *dataset;
+    double cutoff; /* or 0 */
+    ls_overview overview;
+    json_t *types; /* frames by config_type */
+} inspection;
+
+/* As `lockstep test` does, this takes a label that is NaN throughout for one that is absent. */
+static ls_status check_labels(const ls_dataset *dataset) {
+    const ls_subset frames = ls_dataset_whole(dataset);
+    for (size_t index = 0; index < frames.count; index++) {
+        const ls_sample sample = ls_dataset_sample(dataset, index);
+        bool has_forces = false;
+        for (size_t k = 0; k < 3 * sample.frame.atom_count; k++)
+            has_forces |= !isnan(sample.forces[k]);
+        for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+            LS_CHECK(ls_check_finite(&sample, label, label != LS_FORCES || !has_forces));
+    }
+    return ls_check_labelled(&frames);
+}
+
+static void count_type(json_t *types, const char *name) {
+    const ls_shown plain = ls_show(ls_span_of(name));
+    json_t *is_utf8 = json_string(name);
+    name = is_utf8 ? name : plain.text;
+    json_decref(is_utf8);
+    if (!json_object_get(types, name) && json_object_size(types) >= MOST_TYPES) name = "(others)";
+    json_object_set_new(types, name, json_integer(json_integer_value(json_object_get(types, name)) + 1));
+}
+
+static ls_status look(inspection *in, const ls_arguments *arguments) {
+    if (arguments->cutoff && !(ls_span_to_number(ls_span_of(arguments->cutoff), &in->cutoff) &&
+                               in->cutoff > 0 && isfinite(in->cutoff)))
+        return ls_fail(LS_ERR_INPUT, "--cutoff takes a positive number, not '%s'", arguments->cutoff);
+    ls_read_options options = {0};
+    if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
+    LS_CHECK(ls_dataset_read(arguments->operands[0], &options, &in->dataset));
+    LS_CHECK(check_labels(in->dataset));
+    LS_CHECK(ls_overview_take(in->dataset, in->cutoff, &in->overview));
+    in->types = json_object();
+    for (size_t index = 0; index < ls_dataset_size(in->dataset); index++) {
+        const char *name = ls_dataset_sample(in->dataset, index).config_type;
+        if (*name) count_type(in->types, name);
+    }
+    return ls_audit(in->dataset, SIZE_MAX);
+}
+
+static json_t *sum_of(ls_spread spread) {
+    return spread.count && isfinite(spread.sum) ? json_real(spread.sum) : json_null();
+}
+
+static json_t *whole(size_t count) {
+    return json_integer((json_int_t)count);
+}
+
+static ls_status print_json(const inspection *in) {
+    const ls_overview *o = &in->overview;
+    json_t *species = json_object(), *keys = json_object(), *labelled = json_object();
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++)
+        if (o->atoms_of[element])
+            json_object_set_new(species, ls_element_symbol(element), whole(o->atoms_of[element]));
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+        const char *key = ls_dataset_key(in->dataset, label);
+        json_object_set_new(keys, ls_label_name(label), *key ? json_string(key) : json_null());
+        json_object_set_new(labelled, ls_label_name(label), whole(o->labelled[label]));
+    }
+    // clang-format off
+    json_t *all = json_pack("{so so so so so so so so so so so sO so}",
+        "frames", whole(o->atoms.count),
+        "atoms", whole((size_t)o->atoms.sum),
+        "sum_energy", sum_of(o->energies),
+        "sum_abs_force", sum_of(o->force_sizes),
+        "sum_stress_trace", sum_of(o->stress_traces),
+        "sum_stress_xy", sum_of(o->stress_xy),
+        "pairs", in->cutoff > 0 ? whole(2 * o->distances.count) : json_null(),
+        "label_keys", keys,
+        "labelled_frames", labelled,
+        "species", species,
+        "periodic_frames", whole(o->atoms.count - o->frames_by_periodic_axes[0]),
+        "config_types", in->types,
+        "weighted_frames", whole(o->weights.count));
+    // clang-format on
+    if (!all) return ls_fail(LS_ERR_MEMORY, "out of memory while building JSON");
+    json_dumpf(all, stdout, JSON_INDENT(2));
+    putchar('\n');
+    json_decref(all);
+    return LS_OK;
+}
+
+static void print_frames(const ls_overview *o) {
+    static const char *const kinds[] = {"not periodic", "periodic along one axis", "periodic along two axes",
+                                        "periodic"};
+    printf("  frames   %zu", o->atoms.count);
+    const char *separator = ": ";
+    for (size_t axes = LS_COUNT(kinds); axes-- > 0;) {
+        if (!o->frames_by_periodic_axes[axes]) continue;
+        printf("%s%zu %s", separator, o->frames_by_periodic_axes[axes], kinds[axes]);
+        separator = ", ";
+    }
+    printf("\n  atoms    %.0f: %.0f", o->atoms.sum, o->atoms.least);
+    if (o->atoms.most > o->atoms.least) printf(" to %.0f", o->atoms.most);
+    printf(" in a frame\n  species");
+    separator = "  ";
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
+        if (!o->atoms_of[element]) continue;
+        printf("%s%s %zu", separator, ls_element_symbol(element), o->atoms_of[element]);
+        separator = ", ";
+    }
+    putchar('\n');
+}
+
+static void print_label(const inspection *in, ls_label label) {
+    const ls_overview *o = &in->overview;
+    const size_t count = o->labelled[label];
+    printf("  %-8s ", ls_label_name(label));
+    if (!count) {
+        printf("none\n");
+        return;
+    }
+    printf("from %s, in %zu of %s: ", ls_dataset_key(in->dataset, label), count,
+           ls_counted(o->atoms.count, "frame").text);
+    if (label == LS_ENERGY)
+        printf("%.8g to %.8g an atom\n", o->energies_per_atom.least, o->energies_per_atom.most);
+    else if (label == LS_FORCES)
+        printf("components of mean size %.4g, and up to %.4g\n",
+               o->force_sizes.sum / (double)o->force_sizes.count, o->force_sizes.most);
+    else
+        printf("pressures of %.4g to %.4g\n", -o->stress_traces.most / 3, -o->stress_traces.least / 3);
+}
+
+static void print_types(json_t *types) {
+    size_t printed = 0;
+    for (void *at = json_object_iter(types); at && printed < MOST_PRINTED_TYPES;
+         at = json_object_iter_next(types, at))
+        printf("%s%s %lld", printed++ ? ", " : "  types    ",
+               ls_show(ls_span_of(json_object_iter_key(at))).text,
+               (long long)json_integer_value(json_object_iter_value(at)));
+    if (printed) printf("%s\n", printed < json_object_size(types) ? ", and more" : "");
+}
+
+static ls_status print_text(const inspection *in) {
+    const ls_overview *o = &in->overview;
+    printf("%s\n", ls_dataset_path(in->dataset));
+    print_frames(o);
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        print_label(in, label);
+    print_types(in->types);
+    if (o->weights.count)
+        printf("  weights  in %s: %g to %g\n", ls_counted(o->weights.count, "frame").text, o->weights.least,
+               o->weights.most);
+    if (in->cutoff == 0) return LS_OK;
+    const size_t pairs = 2 * o->distances.count;
+    printf("  pairs    %zu within %g: %.4g neighbours an atom", pairs, in->cutoff,
+           (double)pairs / o->atoms.sum);
+    if (pairs) printf(", the closest %.4g apart", o->distances.least);
+    putchar('\n');
+    return LS_OK;
+}
+
+static ls_status inspect(const ls_arguments *arguments) {
+    inspection in = {0};
+    ls_status status = look(&in, arguments);
+    if (status == LS_OK) status = arguments->json ? print_json(&in) : print_text(&in);
+    json_decref(in.types);
+    ls_dataset_destroy(in.dataset);
+    ls_pool_release(&in.pool);
+    return status;
+}
+
+ls_status ls_command_inspect(ls_world *world, const ls_arguments *arguments) {
+    return ls_world_agree(world, ls_world_rank(world) == 0 ? inspect(arguments) : LS_OK);
+}

@@ -1,0 +1,62 @@
+/* lockstep test */
+#include <stdio.h>
+
+#include "cli/commands/commands.h"
+#include "cli/terminal.h"
+#include "run/folder/summary.h"
+#include "run/weights_file.h"
+
+typedef struct {
+    ls_pool pool;
+    ls_model *model;
+    size_t count;
+    ls_dataset **files;
+    ls_subset *sets;
+} inputs;
+
+static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs *in) {
+    const size_t count = arguments->operand_count - 1;
+    ls_read_options options = {0};
+    if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
+    LS_CHECK(ls_open_model(arguments->operands[0], NULL, &in->model));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
+    LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
+    LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));
+    for (; in->count < count; in->count++) {
+        const char *path = arguments->operands[in->count + 1];
+        LS_CHECK(ls_dataset_check_readers(path, ranks));
+        LS_CHECK(ls_dataset_read(path, &options, &in->files[in->count]));
+        in->sets[in->count] = ls_dataset_whole(in->files[in->count]);
+    }
+    return LS_OK;
+}
+
+static ls_status print_errors(const inputs *in, const ls_named_value *values, size_t count, bool as_json) {
+    if (as_json) {
+        ls_text text = {0};
+        const ls_status status = ls_values_json(values, count, &text);
+        if (status == LS_OK) fputs(ls_text_string(&text), stdout);
+        ls_text_release(&text);
+        return status;
+    }
+    for (size_t i = 0; i < in->count; i++)
+        ls_print_errors("test", i, &in->sets[i], values, count, ls_model_get_spec(in->model)->energy_unit);
+    return LS_OK;
+}
+
+ls_status ls_command_test(ls_world *world, const ls_arguments *arguments) {
+    inputs in = {0};
+    ls_named_value *values = NULL;
+    size_t count = 0;
+    ls_status status = LS_OK;
+    LS_TRY(ls_world_agree(world, read_inputs(arguments, ls_world_size(world), &in)));
+    LS_TRY(ls_model_errors(world, in.model, in.sets, in.count, &in.pool, &values, &count));
+    status = ls_world_agree(
+        world, ls_world_rank(world) == 0 ? print_errors(&in, values, count, arguments->json) : LS_OK);
+done:
+    for (size_t i = 0; i < in.count; i++)
+        ls_dataset_destroy(in.files[i]);
+    ls_model_destroy(in.model);
+    ls_pool_release(&in.pool);
+    return status;
+}

@@ -1,0 +1,181 @@
+#include "cli/launch/launch.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/launch/rank.h"
+#include "cli/launch/reports.h"
+#include "cli/launch/supervisor.h"
+
+/* Each MPI reads its own variables and passes over the others'. Those that the user has set stay. */
+static const struct {
+    const char *name, *value;
+    bool is_local; /* it holds only if all ranks are on this machine */
+} settings[] = {
+    /* Open MPI: run as root, beyond the core count, and unbound, so that threads and other jobs can spread.
+     */
+    {"OMPI_ALLOW_RUN_AS_ROOT", "1", false},
+    {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", false},
+    {"OMPI_MCA_rmaps_base_oversubscribe", "1", true},
+    {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe", true},
+    {"OMPI_MCA_hwloc_base_binding_policy", "none", false},
+    {"PRTE_MCA_hwloc_default_binding_policy", "none", false},
+    /* Stay on this machine, which also saves the quarter of a second spent probing for networks. */
+    {"OMPI_MCA_pml", "ob1", true},
+    {"OMPI_MCA_btl", "self,vader", true},
+    {"OMPI_MCA_btl_vader_single_copy_mechanism", "none", true}, /* containers forbid the others */
+    {"OMPI_MCA_oob_tcp_if_include", "lo", true},
+    {"OMPI_MCA_plm_rsh_agent", "false", true}, /* or it insists on finding ssh */
+    {"EVENT_NOEPOLL", "1", true}, /* its event loop warns of closed pipes when a job ends abruptly */
+    /* MPICH */
+    {"HYDRA_LAUNCHER", "fork", true},
+    {"HYDRA_IFACE", "lo", true},
+    {"FI_TCP_IFACE", "lo", true},
+    {"UCX_TLS", "self,sm", true},
+    {"UCX_ERROR_SIGNALS", "", true}, /* a crash is ours to report */
+};
+
+sigset_t ls_stop_signals(void) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGUSR1);
+    return signals;
+}
+
+/* Open MPI makes every rank's standard output a terminal, wherever it leads, but never its standard error. */
+size_t ls_terminal_columns(void) {
+    const char *kind = getenv("TERM");
+    if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO) || (kind && strcmp(kind, "dumb") == 0)) return 0;
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+}
+
+bool ls_should_launch(const ls_arguments *arguments) {
+    if (arguments->help || getenv(LS_SESSION_VARIABLE)) return false;
+    if (arguments->ranks > 1 || arguments->launcher)
+        return !getenv("OMPI_COMM_WORLD_SIZE"); /* it does not nest */
+    return arguments->restarts > 0;
+}
+
+/* `threads` is what a lone rank would take: the number asked for, or else all the cores, which ranks divide.
+ */
+static bool workers_outnumber_cores(const ls_arguments *arguments, size_t threads) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
+    const bool is_asked = arguments->threads || getenv("OMP_NUM_THREADS") || getenv("SLURM_CPUS_PER_TASK");
+    return is_asked ? arguments->ranks * threads > (size_t)CPU_COUNT(&allowed) : arguments->ranks > threads;
+}
+
+static ls_status prepare_environment(const ls_arguments *arguments, size_t threads) {
+    bool set = true;
+    for (size_t i = 0; i < LS_COUNT(settings); i++)
+        if (!(settings[i].is_local && arguments->launcher))
+            set &= setenv(settings[i].name, settings[i].value, 0) == 0;
+    /* A thread that spins for work would take the core from one that has some. */
+    if (!arguments->launcher && workers_outnumber_cores(arguments, threads))
+        set &= setenv("OMP_WAIT_POLICY", "passive", 0) == 0;
+    return set ? LS_OK : ls_fail(LS_ERR_MEMORY, "cannot set the ranks' environment: %s", strerror(errno));
+}
+
+/* Open MPI's own temporary files. It would look for the same folder on every host. */
+static void keep_files_in(const char *folder) {
+    setenv("OMPI_MCA_orte_tmpdir_base", folder, 1);
+    setenv("PRTE_MCA_prte_tmpdir_base", folder, 1);
+}
+
+enum { MOST_LAUNCHER_WORDS = 8 };
+
+static ls_status name_launcher(ls_pool *pool, const ls_arguments *arguments, const char **words,
+                               size_t *count) {
+    if (arguments->launcher) {
+        words[(*count)++] = "/bin/sh";
+        words[(*count)++] = "-c";
+        words[(*count)++] = ls_pool_format(pool, "exec %s \"$@\"", arguments->launcher);
+        words[(*count)++] = "--launcher";
+    } else {
+        char path[PATH_MAX];
+        const bool is_there = realpath(LOCKSTEP_MPIEXEC, path) != NULL;
+        words[(*count)++] = is_there ? LOCKSTEP_MPIEXEC : "mpiexec";
+        /* MPICH's would kill the other ranks before they can say what they were doing. */
+        if (is_there && strstr(path, "hydra")) words[(*count)++] = "-disable-auto-cleanup";
+        /* Naming the host keeps the ranks here inside a cluster's allocation too. */
+        words[(*count)++] = "-host";
+        words[(*count)++] = ls_pool_format(pool, "localhost:%zu", arguments->ranks);
+    }
+    words[(*count)++] = "-n";
+    words[(*count)++] = ls_pool_format(pool, "%zu", ls_max_size(arguments->ranks, 1));
+    for (size_t i = 0; i < *count; i++)
+        if (!words[i]) return LS_ERR_MEMORY;
+    return LS_OK;
+}
+
+static ls_status build_command(ls_pool *pool, const ls_arguments *arguments, bool keeps_fresh,
+                               ls_launch_plan *plan) {
+    size_t given = 0, count = 0;
+    while (arguments->argv[given])
+        given++;
+    const char **words;
+    char *self;
+    LS_CHECK(LS_POOL_ALLOC(pool, words, MOST_LAUNCHER_WORDS + given + 1));
+    LS_CHECK(LS_POOL_ALLOC(pool, self, PATH_MAX));
+    if (!realpath("/proc/self/exe", self))
+        return ls_fail(LS_ERR_IO, "cannot find this program's own file: %s", strerror(errno));
+    if (plan->ranks > 1 || plan->is_users) LS_CHECK(name_launcher(pool, arguments, words, &count));
+    const bool uses_mpi = count > 0;
+    words[count++] = self;
+    bool flags_ended = false;
+    for (char *const *word = arguments->argv + 1; *word; word++) {
+        if (uses_mpi && strcmp(*word, ":") == 0)
+            return ls_fail(LS_ERR_INPUT,
+                           "MPI's launcher cannot pass on the argument ':'; write ./: for that file");
+        flags_ended |= strcmp(*word, "--") == 0;
+        if (keeps_fresh || flags_ended || strcmp(*word, "--fresh") != 0) words[count++] = *word;
+    }
+    plan->command = words;
+    plan->name = plan->is_users ? arguments->launcher : words[0];
+    return LS_OK;
+}
+
+static ls_status launch_once(const ls_arguments *arguments, double timeout, ls_launch_outcome *outcome) {
+    ls_launch_plan plan = {
+        .ranks = ls_max_size(arguments->ranks, 1), .is_users = arguments->launcher, .timeout = timeout};
+    ls_pool pool = {0};
+    ls_session session;
+    ls_status status = LS_OK;
+    LS_TRY(build_command(&pool, arguments, !outcome->has_claimed_folder, &plan));
+    LS_TRY(ls_session_open(&session));
+    if (!plan.is_users) keep_files_in(session.folder);
+    status = ls_supervise(&session, &plan, outcome);
+    ls_session_close(&session);
+done:
+    ls_pool_release(&pool);
+    return status;
+}
+
+ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double timeout, int *exit_status) {
+    if (arguments->ranks > 1 && !LOCKSTEP_HAS_MPI)
+        return ls_fail(LS_ERR_INPUT, "--ranks %zu needs MPI, and this build has none: use --threads",
+                       arguments->ranks);
+    if (arguments->launcher && !arguments->ranks)
+        return ls_fail(LS_ERR_INPUT, "--launcher needs --ranks, to say how many it should start");
+    LS_CHECK(prepare_environment(arguments, threads));
+    ls_supervisor_start();
+    ls_launch_outcome outcome = {0};
+    for (size_t restart = 1;; restart++) {
+        LS_CHECK(launch_once(arguments, timeout, &outcome));
+        const sigset_t stops = ls_stop_signals();
+        if (ls_must_quit()) sigprocmask(SIG_UNBLOCK, &stops, NULL);
+        if (outcome.exit_status != EXIT_FAILURE || outcome.is_final || restart > arguments->restarts) break;
+        ls_log(LS_LOG_NOTICE, "restart %zu of %zu, from the last checkpoint", restart, arguments->restarts);
+    }
+    *exit_status = outcome.exit_status;
+    return LS_OK;
+}

@@ -1,0 +1,291 @@
+#include "data/npz/read.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "atoms/elements.h"
+#include "atoms/neighbours.h"
+#include "data/npz/npy.h"
+#include "data/spellings.h"
+
+typedef struct {
+    const char *name; /* or NULL if the file has no such array */
+    ls_npy array;
+    size_t width;   /* values in a frame */
+    bool is_shared; /* by all frames */
+} column;
+
+typedef struct {
+    const char *path;
+    const ls_read_options *options;
+    ls_reading *reading;
+    ls_text names;
+    column columns[LS_KEY_COUNT];
+    size_t frame_count, atom_count;
+    bool cell_is_by_columns;
+    ls_next_frame frame;
+} reader;
+
+#define EACH_NAME(name, r)                                                                                   \
+    for (const char *name = ls_text_string(&(r)->names), *end = name + (r)->names.length; name < end;        \
+         name += strlen(name) + 1)
+
+bool ls_is_npz(const char *path) {
+    struct stat info;
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rbe") : NULL;
+    if (!file) return false;
+    char start[4];
+    const bool is_zip =
+        fread(start, sizeof start, 1, file) == 1 && memcmp(start, "PK\3\4", sizeof start) == 0;
+    fclose(file);
+    return is_zip;
+}
+
+/* The names of sGDML, rMD17, nequip and ASE, and then those that extended XYZ has. */
+static ls_plainness plainness_of(const reader *r, ls_key_kind key, const char *name) {
+    static const char *const usual[LS_KEY_COUNT][6] = {
+        [LS_KEY_ENERGY] = {"E", "total_energy"},
+        [LS_KEY_FORCES] = {"F"},
+        [LS_KEY_POSITIONS] = {"R", "pos", "positions", "coords", "coordinates"},
+        [LS_KEY_NUMBERS] = {"z", "Z", "atomic_numbers", "numbers", "nuclear_charges"},
+        [LS_KEY_CELL] = {"cell", "cells", "lattice", "Lattice"},
+        [LS_KEY_PBC] = {"pbc", "PBC"},
+    };
+    const char *named = r->options->keys.of[key];
+    if (named) return *named && strcmp(name, named) == 0 ? LS_SPELT_PLAINLY : LS_SPELT_OTHERWISE;
+    for (const char *const *other = usual[key]; *other; other++)
+        if (strcmp(name, *other) == 0) return LS_SPELT_PLAINLY;
+    if (key == LS_KEY_ENERGY && strcmp(name, "energies") == 0) return LS_SPELT_LOOSELY;
+    return key < LS_LABEL_KEY_COUNT ? ls_spelling_of(key, ls_span_of(name)).plainness : LS_SPELT_OTHERWISE;
+}
+
+static ls_status report_absence(const reader *r, ls_key_kind key) {
+    const char *named = r->options->keys.of[key];
+    const bool is_needed = key == LS_KEY_POSITIONS || key == LS_KEY_NUMBERS;
+    if (!is_needed && !(named && *named)) return LS_OK;
+    if (!r->names.length)
+        return ls_fail(LS_ERR_INPUT, "this is a zip archive with no NumPy arrays in it: unpack it");
+    ls_text names = {0};
+    EACH_NAME(name, r)
+    ls_text_printf(&names, "%s%s", names.length ? ", " : "", ls_show(ls_span_of(name)).text);
+    ls_set_error("there is no array %s%sfor %s among %s: " LS_HOW_TO_CHOOSE, named ? named : "",
+                 named ? " " : "", ls_key_names[key], ls_text_string(&names));
+    ls_text_release(&names);
+    if (key >= LS_LABEL_KEY_COUNT || !r->options->keys_may_be_absent) return LS_ERR_INPUT;
+    ls_reading_note(r->reading, LS_LOG_WARNING, "%s", ls_last_error());
+    return LS_OK;
+}
+
+static void announce(const reader *r, ls_key_kind key, const char *name, const char *passed_over) {
+    if (passed_over)
+        ls_reading_note(r->reading, LS_LOG_WARNING,
+                        "taking the %s from %s, though it also has %s: " LS_HOW_TO_CHOOSE, ls_key_names[key],
+                        name, passed_over);
+    else if (plainness_of(r, key, name) > LS_SPELT_LOOSELY)
+        ls_reading_note(r->reading, LS_LOG_NOTICE, "taking the %s from %s", ls_key_names[key], name);
+}
+
+static ls_status choose(reader *r, ls_key_kind key) {
+    const char *best = NULL, *second = NULL;
+    ls_plainness of_best = LS_SPELT_OTHERWISE, of_second = LS_SPELT_OTHERWISE;
+    EACH_NAME(name, r) {
+        const ls_plainness plainness = plainness_of(r, key, name);
+        if (plainness < of_second) {
+            second = plainness < of_best ? best : name;
+            of_second = plainness < of_best ? of_best : plainness;
+        }
+        if (plainness < of_best) {
+            best = name;
+            of_best = plainness;
+        }
+    }
+    if (!best) return report_absence(r, key);
+    if (of_second == of_best && r->options->for_prediction && key < LS_LABEL_KEY_COUNT) return LS_OK;
+    if (of_second == of_best)
+        return ls_fail(LS_ERR_INPUT, "both %s and %s could be the %s: " LS_HOW_TO_CHOOSE, best, second,
+                       ls_key_names[key]);
+    const char *stress = r->columns[LS_KEY_STRESS].name;
+    if (key == LS_KEY_VIRIAL && stress) {
+        announce(r, LS_KEY_STRESS, stress, best);
+        return LS_OK;
+    }
+    announce(r, key, best, of_second < LS_SPELT_AS_STAND_IN ? second : NULL);
+    r->columns[key].name = best;
+    return LS_OK;
+}
+
+static ls_status wrong_shape(const ls_npy *array, const char *expected) {
+    ls_text shape = {0};
+    for (size_t axis = 0; axis < array->rank; axis++)
+        ls_text_printf(&shape, "%s%zu", axis ? ", " : "", array->shape[axis]);
+    ls_set_error("its shape is (%s), expected %s", ls_text_string(&shape), expected);
+    ls_text_release(&shape);
+    return LS_ERR_INPUT;
+}
+
+/* Rows of three, or one flat row a frame, which the atomic numbers tell apart. */
+static ls_status size_frames(reader *r) {
+    const ls_npy *positions = &r->columns[LS_KEY_POSITIONS].array,
+                 *numbers = &r->columns[LS_KEY_NUMBERS].array;
+    const bool is_single =
+        positions->rank == 2 && positions->count == 3 * numbers->count && positions->shape[1] == 3;
+    if (positions->rank < 2 || positions->count == 0 || positions->count / positions->shape[0] % 3 != 0)
+        return wrong_shape(positions, "(frames, atoms, 3), with at least one of each");
+    if (positions->kind != 'f') return ls_fail(LS_ERR_INPUT, "it holds integers, expected positions");
+    r->frame_count = is_single ? 1 : positions->shape[0];
+    r->atom_count = positions->count / r->frame_count / 3;
+    if (r->atom_count <= LS_MAX_ATOMS) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "%zu atoms in a frame: the limit is %d", r->atom_count, LS_MAX_ATOMS);
+}
+
+static ls_status fit_column(reader *r, ls_key_kind key) {
+    const size_t atoms = r->atom_count, frames = r->frame_count;
+    const struct {
+        size_t widths[2];
+        const char *shapes;
+    } forms[LS_KEY_COUNT] = {
+        [LS_KEY_ENERGY] = {{1, 1}, "(frames)"},
+        [LS_KEY_FORCES] = {{3 * atoms, 3 * atoms}, "(frames, atoms, 3)"},
+        [LS_KEY_STRESS] = {{9, 6}, "(frames, 3, 3) or (frames, 6)"},
+        [LS_KEY_VIRIAL] = {{9, 6}, "(frames, 3, 3) or (frames, 6)"},
+        [LS_KEY_POSITIONS] = {{3 * atoms, 3 * atoms}, "(frames, atoms, 3)"},
+        [LS_KEY_NUMBERS] = {{atoms, atoms}, "(atoms) or (frames, atoms)"},
+        [LS_KEY_CELL] = {{9, 9}, "(3, 3) or (frames, 3, 3)"},
+        [LS_KEY_PBC] = {{3, 1}, "(3) or (frames, 3)"},
+    };
+    column *c = &r->columns[key];
+    const ls_npy *array = &c->array;
+    const bool has_frame_axis = frames == 1 || (array->rank > 0 && array->shape[0] == frames);
+    const bool is_vectors = key == LS_KEY_FORCES || key == LS_KEY_POSITIONS;
+    const bool has_rows = !is_vectors || array->rank < 3 || array->shape[array->rank - 1] == 3;
+    for (size_t k = 0; k < 2 && has_rows; k++) {
+        c->width = forms[key].widths[k];
+        c->is_shared = key > LS_KEY_POSITIONS && array->count == c->width;
+        if (c->is_shared || (has_frame_axis && array->count == frames * c->width)) return LS_OK;
+    }
+    wrong_shape(array, forms[key].shapes);
+    return ls_fail(LS_ERR_INPUT, "%s for %zu frames of %zu atoms", ls_last_error(), frames, atoms);
+}
+
+static ls_status in_array(const column *c, ls_status status) {
+    return status == LS_OK ? LS_OK : ls_fail_within(status, "array %s", c->name);
+}
+
+static ls_status open_columns(reader *r) {
+    LS_CHECK(ls_npz_list(r->path, &r->names));
+    for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++) {
+        column *c = &r->columns[key];
+        LS_CHECK(choose(r, key));
+        if (c->name) LS_CHECK(in_array(c, ls_npy_open(&c->array, r->path, c->name)));
+    }
+    LS_CHECK(in_array(&r->columns[LS_KEY_POSITIONS], size_frames(r)));
+    for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++)
+        if (r->columns[key].name) LS_CHECK(in_array(&r->columns[key], fit_column(r, key)));
+
+    const char *cell = r->columns[LS_KEY_CELL].name;
+    EACH_NAME(name, r)
+    r->cell_is_by_columns |= cell && strcmp(cell, "lattice") == 0 && strcmp(name, "md5") == 0;
+    if (r->cell_is_by_columns)
+        ls_reading_note(r->reading, LS_LOG_NOTICE,
+                        "taking the columns of lattice as the cell vectors, as sGDML writes them");
+    return LS_OK;
+}
+
+/* A shared array is read with the first frame, and then stays in place. */
+static bool is_due(const reader *r, ls_key_kind key) {
+    return r->columns[key].name && !(r->columns[key].is_shared && r->reading->frame_count > 0);
+}
+
+static ls_status take(reader *r, ls_key_kind key, double *values) {
+    column *c = &r->columns[key];
+    LS_CHECK(in_array(c, ls_npy_take(&c->array, c->width, values)));
+    for (size_t k = 0; k < c->width && key >= LS_LABEL_KEY_COUNT; k++)
+        if (!isfinite(values[k])) return ls_fail(LS_ERR_INPUT, "%s is not finite (%g)", c->name, values[k]);
+    const double factor = key <= LS_KEY_FORCES ? r->options->npz_label_factor : 0;
+    for (size_t k = 0; k < c->width && factor != 0; k++)
+        values[k] *= factor;
+    return LS_OK;
+}
+
+static ls_status take_atoms(reader *r) {
+    if (is_due(r, LS_KEY_NUMBERS)) {
+        double *numbers = (double *)r->frame.positions; /* which are read next */
+        LS_CHECK(take(r, LS_KEY_NUMBERS, numbers));
+        for (size_t atom = 0; atom < r->atom_count; atom++) {
+            if (numbers[atom] < 0 || numbers[atom] >= LS_ELEMENT_COUNT ||
+                numbers[atom] != floor(numbers[atom]))
+                return ls_fail(LS_ERR_INPUT, "atom %zu: %g is not an atomic number", atom + 1, numbers[atom]);
+            r->frame.atomic_numbers[atom] = (uint8_t)numbers[atom];
+        }
+    }
+    return take(r, LS_KEY_POSITIONS, (double *)r->frame.positions);
+}
+
+static ls_status take_cell(reader *r, ls_record *record) {
+    double values[9] = {0};
+    if (is_due(r, LS_KEY_CELL)) {
+        LS_CHECK(take(r, LS_KEY_CELL, values));
+        for (int k = 0; k < 9; k++)
+            record->cell[k / 3][k % 3] = values[r->cell_is_by_columns ? k % 3 * 3 + k / 3 : k];
+        if (!r->columns[LS_KEY_PBC].name) memset(record->periodic, ls_record_volume(record) > 0, 3);
+    }
+    if (!is_due(r, LS_KEY_PBC)) return LS_OK;
+    LS_CHECK(take(r, LS_KEY_PBC, values));
+    for (size_t k = 0; k < 3; k++) {
+        record->periodic[k] = values[k % r->columns[LS_KEY_PBC].width] != 0;
+        if (record->periodic[k] && !r->columns[LS_KEY_CELL].name)
+            return ls_fail(LS_ERR_INPUT, "pbc is true but there is no cell");
+    }
+    return LS_OK;
+}
+
+static ls_status take_labels(reader *r, ls_record *record) {
+    double *forces = (double *)r->frame.forces, values[9] = {0};
+    for (size_t k = 0; k < 3 * r->atom_count; k++)
+        forces[k] = NAN;
+    record->has[LS_ENERGY] = is_due(r, LS_KEY_ENERGY);
+    record->has[LS_FORCES] = is_due(r, LS_KEY_FORCES);
+    if (record->has[LS_ENERGY]) LS_CHECK(take(r, LS_KEY_ENERGY, &record->energy));
+    if (record->has[LS_FORCES]) LS_CHECK(take(r, LS_KEY_FORCES, forces));
+
+    const ls_key_kind key = is_due(r, LS_KEY_STRESS) ? LS_KEY_STRESS : LS_KEY_VIRIAL;
+    if (!is_due(r, key)) return LS_OK;
+    LS_CHECK(take(r, key, values));
+    const double divisor = key == LS_KEY_STRESS ? 1 : -ls_record_volume(record);
+    record->has[LS_STRESS] = divisor != 0;
+    ls_stress_from(values, r->columns[key].width, divisor != 0 ? divisor : NAN, record->stress);
+    return LS_OK;
+}
+
+static ls_status read_frame(reader *r) {
+    LS_CHECK(take_atoms(r));
+    LS_CHECK(take_cell(r, &r->frame.record));
+    LS_CHECK(take_labels(r, &r->frame.record));
+    return ls_reading_add(r->reading, &r->frame);
+}
+
+static ls_status read_frames(reader *r) {
+    LS_CHECK(open_columns(r));
+    LS_CHECK(ls_next_frame_reserve(&r->frame, r->atom_count));
+    r->frame.record = ls_record_blank();
+    r->frame.record.atom_count = (uint32_t)r->atom_count;
+    while (r->reading->frame_count < r->frame_count) {
+        const ls_status status = read_frame(r);
+        if (status != LS_OK) return ls_fail_within(status, "frame %zu", r->reading->frame_count + 1);
+    }
+    for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++)
+        if (r->columns[key].name)
+            r->reading->keys[ls_label_of(key)] = ls_show(ls_span_of(r->columns[key].name));
+    return LS_OK;
+}
+
+ls_status ls_npz_read(const char *path, const ls_read_options *options, ls_reading *reading) {
+    reader r = {.path = path, .options = options, .reading = reading};
+    const ls_status status = read_frames(&r);
+    for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++)
+        ls_npy_close(&r.columns[key].array);
+    ls_next_frame_release(&r.frame);
+    ls_text_release(&r.names);
+    return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", path);
+}

@@ -1,0 +1,178 @@
+#include "data/xyz/lines.h"
+
+#include <archive.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "data/expansion.h"
+
+enum { BLOCK_BYTES = 1 << 15 };
+
+static ls_status archive_failure(const ls_lines *lines) {
+    const char *cause = archive_error_string(lines->archive);
+    return ls_fail(LS_ERR_INPUT, "the file is cut off or damaged (%s)",
+                   cause ? cause : "cannot decompress it");
+}
+
+static void append_utf8(ls_text *text, unsigned code) {
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    const size_t extra = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    char bytes[4];
+    for (size_t k = extra; k > 0; k--, code >>= 6)
+        bytes[k] = (char)(0x80 | (code & 0x3f));
+    bytes[0] = (char)(leads[extra] | code);
+    ls_text_append(text, bytes, extra + 1);
+}
+
+static void append_utf16(ls_lines *lines, const unsigned char *bytes, size_t size) {
+    const size_t high = lines->encoding == LS_UTF16_LITTLE;
+    for (size_t at = 0; at + 1 < size; at += 2) {
+        const unsigned unit = (unsigned)bytes[at + high] << 8 | bytes[at + 1 - high];
+        if (unit >> 10 == 0xd800 >> 10)
+            lines->high_surrogate = unit & 0x3ff;
+        else if (unit >> 10 == 0xdc00 >> 10)
+            append_utf8(&lines->text, 0x10000 + (lines->high_surrogate << 10) + (unit & 0x3ff));
+        else
+            append_utf8(&lines->text, unit);
+    }
+}
+
+/* gzip and bzip2 stop without a word at anything but another stream of their own. Zeros are padding. */
+static ls_status check_nothing_follows(const ls_lines *lines) {
+    static const char zeros[512];
+    char rest[sizeof zeros];
+    const off_t used = archive_filter_bytes(lines->archive, -1);
+    const ssize_t size = pread(lines->descriptor, rest, sizeof rest, used);
+    if (size <= 0 || archive_filter_count(lines->archive) < 2 || memcmp(rest, zeros, (size_t)size) == 0)
+        return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "the file is cut off, or joins unlike files: what follows byte %lld is not compressed as the "
+        "start is",
+        (long long)used);
+}
+
+static ls_status check_block(ls_lines *lines, const unsigned char *block, size_t size) {
+    LS_CHECK(ls_check_expansion(archive_filter_bytes(lines->archive, -1),
+                                archive_filter_bytes(lines->archive, 0)));
+    if (lines->at_end) LS_CHECK(check_nothing_follows(lines));
+    if (archive_filter_code(lines->archive, 0) != ARCHIVE_FILTER_GZIP) return LS_OK;
+    ls_gzip_check_add(&lines->gzip, block, size);
+    if (!lines->at_end || !ls_gzip_is_damaged(&lines->gzip, lines->descriptor)) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "the file is damaged (its gzip checksum is wrong)");
+}
+
+/* Drops the lines already handed out, and adds a block. Only the last block is short. */
+static ls_status read_block(ls_lines *lines, bool is_first) {
+    ls_text *text = &lines->text;
+    if (lines->next > 0) memmove(text->bytes, text->bytes + lines->next, text->length - lines->next);
+    text->length -= lines->next;
+    lines->next = 0;
+
+    unsigned char block[BLOCK_BYTES];
+    size_t size = 0;
+    while (size < sizeof block && !lines->at_end) {
+        const la_ssize_t got = archive_read_data(lines->archive, block + size, sizeof block - size);
+        if (got < 0) return archive_failure(lines);
+        size += (size_t)got;
+        lines->at_end = got == 0;
+    }
+    LS_CHECK(check_block(lines, block, size));
+    if (is_first && size >= 2 && block[0] == 0xff && block[1] == 0xfe) lines->encoding = LS_UTF16_LITTLE;
+    if (is_first && size >= 2 && block[0] == 0xfe && block[1] == 0xff) lines->encoding = LS_UTF16_BIG;
+    if (lines->encoding == LS_UTF8)
+        ls_text_append(text, (const char *)block, size);
+    else
+        append_utf16(lines, block, size);
+    return ls_text_status(text);
+}
+
+static ls_status refuse_other_kinds(const ls_text *start) {
+    static const struct {
+        size_t offset;
+        const char *signature, *what;
+    } kinds[] = {
+        {0, "PK\3\4", "a zip archive in a pipe or a compressed file"},
+        {0, "\x93NUMPY", "a NumPy array"},
+        {0, "- of Ulm", "an ASE trajectory"},
+        {0, "SQLite format", "an SQLite database"},
+        {0, "\x89HDF", "an HDF5 file"},
+        {0, "\x80", "a Python pickle"},
+        {16, "\xde\xc0\xef\xbe", "an LMDB database"},
+        {257, "ustar", "a tar archive"},
+    };
+    ls_span text = {start->bytes, start->bytes + start->length};
+    if (ls_span_take_prefix(&text, "version https://git-lfs"))
+        return ls_fail(LS_ERR_INPUT, "this is a Git LFS pointer, not data (line 1 is not an atom count): "
+                                     "fetch the file with `git lfs pull`");
+    for (size_t k = 0; k < LS_COUNT(kinds); k++) {
+        const size_t length = strlen(kinds[k].signature);
+        if (start->length >= kinds[k].offset + length &&
+            memcmp(start->bytes + kinds[k].offset, kinds[k].signature, length) == 0 &&
+            (kinds[k].offset == 0 || memchr(start->bytes, '\0', kinds[k].offset)))
+            return ls_fail(LS_ERR_INPUT, "this is %s, which cannot be read: convert it to extended XYZ",
+                           kinds[k].what);
+    }
+    return LS_OK;
+}
+
+static ls_status open_archive(ls_lines *lines) {
+    lines->archive = archive_read_new();
+    if (!lines->archive) return ls_fail(LS_ERR_MEMORY, "out of memory");
+    archive_read_support_filter_gzip(lines->archive);
+    archive_read_support_filter_bzip2(lines->archive);
+    archive_read_support_filter_xz(lines->archive);
+    archive_read_support_filter_zstd(lines->archive);
+    archive_read_support_format_raw(lines->archive);
+    archive_read_support_format_empty(lines->archive);
+    if (archive_read_open_fd(lines->archive, lines->descriptor, BLOCK_BYTES) != ARCHIVE_OK)
+        return archive_failure(lines);
+    struct archive_entry *entry;
+    const int outcome = archive_read_next_header(lines->archive, &entry);
+    if (outcome == ARCHIVE_EOF) return ls_fail(LS_ERR_INPUT, "the file is empty");
+    return outcome == ARCHIVE_OK ? LS_OK : archive_failure(lines);
+}
+
+ls_status ls_lines_open(ls_lines *lines, const char *path) {
+    *lines = (ls_lines){.descriptor = open(path, O_RDONLY | O_CLOEXEC)};
+    if (lines->descriptor < 0) return ls_fail(LS_ERR_INPUT, "cannot open it: %s", strerror(errno));
+    struct stat info;
+    if (fstat(lines->descriptor, &info) == 0 && S_ISDIR(info.st_mode))
+        return ls_fail(LS_ERR_INPUT, "this is a folder, expected an extended XYZ or npz file");
+    LS_CHECK(open_archive(lines));
+    LS_CHECK(read_block(lines, true));
+    const ls_text *start = &lines->text;
+    const bool only_returns =
+        !memchr(start->bytes, '\n', start->length) && memchr(start->bytes, '\r', start->length);
+    lines->line_end = only_returns ? '\r' : '\n';
+    return refuse_other_kinds(start);
+}
+
+void ls_lines_close(ls_lines *lines) {
+    if (lines->archive) archive_read_free(lines->archive);
+    if (lines->descriptor >= 0) close(lines->descriptor);
+    ls_text_release(&lines->text);
+}
+
+ls_status ls_lines_next(ls_lines *lines, ls_span *line) {
+    lines->number++;
+    for (size_t searched = 0;;) {
+        const char *start = lines->text.bytes + lines->next;
+        const size_t available = lines->text.length - lines->next;
+        const char *end = memchr(start + searched, lines->line_end, available - searched);
+        const size_t length = end ? (size_t)(end - start) : available;
+        if (length > LS_MAX_LINE_BYTES)
+            return ls_fail(LS_ERR_INPUT, "the line is longer than the limit of %d bytes", LS_MAX_LINE_BYTES);
+        if (end || lines->at_end) {
+            *line = available ? (ls_span){start, start + length} : (ls_span){0};
+            lines->is_unended = !end;
+            lines->next += length + (end != NULL);
+            return LS_OK;
+        }
+        searched = available;
+        LS_CHECK(read_block(lines, false));
+    }
+}

@@ -1,0 +1,33 @@
+/* The lines of a text file, whatever its compression, its line ends, and whether it is UTF-8 or UTF-16. */
+#ifndef LS_DATA_XYZ_LINES_H
+#define LS_DATA_XYZ_LINES_H
+
+#include "base/text.h"
+#include "data/span.h"
+#include "data/xyz/gzip_check.h"
+
+enum { LS_MAX_LINE_BYTES = 16 << 20 };
+
+typedef struct {
+    size_t number;   /* of the line last asked for, from 1 */
+    bool is_unended; /* that line ran into the end of the file */
+
+    int descriptor;
+    struct archive *archive;
+    ls_gzip_check gzip;
+    ls_text text; /* decoded; the lines before `next` have been handed out */
+    size_t next;
+    bool at_end;
+    char line_end;
+    enum { LS_UTF8, LS_UTF16_LITTLE, LS_UTF16_BIG } encoding;
+    unsigned high_surrogate;
+} ls_lines;
+
+/* Refuses, by name, the other kinds of file in which people keep frames. Close it after a failure too. */
+ls_status ls_lines_open(ls_lines *lines, const char *path);
+void ls_lines_close(ls_lines *lines);
+
+/* The line lasts until the next call. After the last one, line->at is NULL. */
+ls_status ls_lines_next(ls_lines *lines, ls_span *line);
+
+#endif

@@ -1,0 +1,322 @@
+#include "potential/file/model_file.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/dtype.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "potential/file/description.h"
+#include "potential/model_parts.h"
+
+#define FORMAT "lockstep-model"
+#define SCALE_SHIFT_PREFIX "model.func." LS_SCALE_SHIFT_MODULE "."
+
+/* The parameters, then the constants. */
+static size_t tensor_count(const ls_model *model) {
+    return model->weights.parameter_count + model->weights.constant_count;
+}
+
+static const ls_named_array *tensor_at(const ls_model *model, size_t i) {
+    const ls_weights *weights = &model->weights;
+    return i < weights->parameter_count ? &weights->parameters[i]
+                                        : &weights->constants[i - weights->parameter_count];
+}
+
+const ls_named_array *ls_model_constants(const ls_model *model, size_t *count) {
+    *count = model->weights.constant_count;
+    return model->weights.constants;
+}
+
+const ls_named_array *ls_find_array(const ls_named_array *arrays, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(arrays[i].name, name) == 0) return &arrays[i];
+    return NULL;
+}
+
+const ls_named_array *ls_model_find_tensor(const ls_model *model, const char *name) {
+    const ls_weights *weights = &model->weights;
+    const ls_named_array *parameter = ls_find_array(weights->parameters, weights->parameter_count, name);
+    return parameter ? parameter : ls_find_array(weights->constants, weights->constant_count, name);
+}
+
+bool ls_same_shape(const ls_named_array *a, const ls_named_array *b) {
+    return a->rank == b->rank && memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0;
+}
+
+ls_status ls_model_describe(const ls_model *model, char **text) {
+    return ls_spec_describe(&model->spec, text);
+}
+
+ls_status ls_spec_describe(const ls_model_spec *spec, char **text) {
+    *text = NULL;
+    json_t *description = ls_describe(spec);
+    if (!description) return LS_ERR_INPUT;
+    *text = json_dumps(description, JSON_COMPACT);
+    json_decref(description);
+    return *text ? LS_OK : ls_fail(LS_ERR_MEMORY, "the model could not be described");
+}
+
+ls_status ls_model_save(const ls_model *model, const char *path) {
+    ls_status status;
+    ls_named_array *tensors = NULL;
+    char version[16];
+    snprintf(version, sizeof version, "%d", LS_MODEL_FORMAT_VERSION);
+    char *text = NULL;
+    LS_TRY(ls_model_describe(model, &text));
+    LS_TRY(LS_ALLOC(tensors, tensor_count(model)));
+    for (size_t i = 0; i < tensor_count(model); i++)
+        tensors[i] = *tensor_at(model, i);
+    const ls_metadata metadata[] = {{"format", FORMAT}, {"format_version", version}, {"model", text}};
+    status = ls_safetensors_write(path, tensors, tensor_count(model), metadata, LS_COUNT(metadata));
+done:
+    free(tensors);
+    free(text);
+    return status;
+}
+
+static const ls_named_array *find(const ls_stored_model *file, const char *name) {
+    return file->find(file->context, name);
+}
+
+static bool is_ours(const ls_stored_model *file) {
+    return file->description != NULL;
+}
+
+static ls_status missing(const char *name) {
+    return ls_fail(LS_ERR_INPUT, "the model needs %s, which is not in the file", name);
+}
+
+static ls_status check_numbers(const ls_named_array *array) {
+    if (array->dtype != LS_F32 && array->dtype != LS_F64)
+        return ls_fail(LS_ERR_INPUT, "%s is %s; expected float32 or float64", array->name,
+                       ls_dtype_name(array->dtype));
+    for (size_t i = 0; i < array->count; i++)
+        if (!isfinite(ls_real_get(array->dtype, array->values, i)))
+            return ls_fail(LS_ERR_INPUT, "%s holds a value that is not finite", array->name);
+    return LS_OK;
+}
+
+static ls_status read_per_type(const ls_stored_model *file, const char *name, ls_per_type *out) {
+    const ls_named_array *array = find(file, name);
+    if (!array && is_ours(file)) return missing(name);
+    out->count = array ? array->count : 0;
+    if (!out->count) return LS_OK;
+    if (out->count > LS_MAX_TYPES)
+        return ls_fail(LS_ERR_INPUT, "%s has more than %d values", name, LS_MAX_TYPES);
+    LS_CHECK(check_numbers(array));
+    ls_real_convert(LS_F64, out->values, array->dtype, array->values, array->count);
+    return LS_OK;
+}
+
+static ls_status read_scales_and_shifts(const ls_stored_model *file, ls_per_type *scales,
+                                        ls_per_type *shifts) {
+    LS_CHECK(read_per_type(file, SCALE_SHIFT_PREFIX "scales", scales));
+    return read_per_type(file, SCALE_SHIFT_PREFIX "shifts", shifts);
+}
+
+static ls_status read_spec(const ls_stored_model *file, ls_model_spec *spec) {
+    if (!is_ours(file))
+        return ls_fail(LS_ERR_INPUT, "not a Lockstep model: it has weights, but nothing that describes them");
+    json_t *description = json_loads(file->description, JSON_REJECT_DUPLICATES, NULL);
+    if (!description) return ls_fail(LS_ERR_INPUT, "the model's description is missing or damaged");
+    const ls_status status = ls_read_description(description, spec);
+    json_decref(description);
+    return status == LS_OK ? read_scales_and_shifts(file, &spec->scales, &spec->shifts) : status;
+}
+
+static void print_shape(ls_text *text, const ls_named_array *array) {
+    for (size_t axis = 0; axis < array->rank; axis++)
+        ls_text_printf(text, "%s%zu", axis ? ", " : "", array->shape[axis]);
+}
+
+/* Scales and shifts come from the spec. */
+static bool is_copied(const ls_named_array *tensor) {
+    return strncmp(tensor->name, SCALE_SHIFT_PREFIX, strlen(SCALE_SHIFT_PREFIX)) != 0;
+}
+
+static ls_status check_stored(const void *context, const ls_named_array *tensor) {
+    if (!is_copied(tensor)) return LS_OK;
+    const ls_stored_model *file = context;
+    const ls_named_array *stored = find(file, tensor->name);
+    if (!stored) return missing(tensor->name);
+    if (!ls_same_shape(stored, tensor) &&
+        !(file->may_be_flat && stored->rank == 1 && stored->count == tensor->count)) {
+        ls_text found = {0}, needed = {0};
+        print_shape(&found, stored);
+        print_shape(&needed, tensor);
+        ls_set_error("%s has shape [%s], and the model needs [%s]", tensor->name, ls_text_string(&found),
+                     ls_text_string(&needed));
+        ls_text_release(&found);
+        ls_text_release(&needed);
+        return LS_ERR_INPUT;
+    }
+    return check_numbers(stored);
+}
+
+static ls_status create_with_weights(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
+    LS_CHECK(ls_model_create_gated(spec, (ls_tensor_gate){check_stored, file}, out));
+    for (size_t i = 0; i < tensor_count(*out); i++) {
+        const ls_named_array *tensor = tensor_at(*out, i), *stored = find(file, tensor->name);
+        if (is_copied(tensor))
+            ls_real_convert(tensor->dtype, tensor->values, stored->dtype, stored->values, tensor->count);
+    }
+    ls_model_prepare_all(*out);
+    return LS_OK;
+}
+
+static const ls_named_array *find_in_model(const void *model, const char *name) {
+    return ls_model_find_tensor(model, name);
+}
+
+ls_status ls_model_create_like(const ls_model_spec *spec, const ls_model *source, ls_model **out) {
+    return create_with_weights(spec, &(ls_stored_model){.context = source, .find = find_in_model}, out);
+}
+
+static bool is_one_of(const char *key, const char *const *keys, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(key, keys[i]) == 0) return true;
+    return false;
+}
+
+/* Says how a key of the config differs from that of the model it starts from. */
+static ls_status report_difference(const char *key, const json_t *stored, const json_t *wanted) {
+    static const char *const free_to_change[] = {
+        "model_dtype",
+        "avg_num_neighbors",
+        "bessel_trainable",
+        "per_type_energy_scales_trainable",
+        "per_type_energy_shifts_trainable",
+    };
+    static const char *const worth_a_warning[] = {
+        "energy_unit",
+        "pair_potential",
+        "polynomial_cutoff_p",
+        "chemical_species_to_atom_type_map",
+    };
+    if (json_equal(stored, wanted) || is_one_of(key, free_to_change, LS_COUNT(free_to_change))) return LS_OK;
+    const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
+    char *before = json_dumps(stored, flags), *after = json_dumps(wanted, flags);
+    ls_set_error("%s is %s in the model to start from, and %s in the config", key, before ? before : "?",
+                 after ? after : "?");
+    free(before);
+    free(after);
+    if (!is_one_of(key, worth_a_warning, LS_COUNT(worth_a_warning))) return LS_ERR_INPUT;
+    ls_log(LS_LOG_WARNING, "%s; the config's is used", ls_last_error());
+    return LS_OK;
+}
+
+static void keep_stored(const char *key, const ls_per_type *stored, ls_per_type *given) {
+    if (!ls_per_type_equal(stored, given))
+        ls_log(LS_LOG_NOTICE, "the model to start from keeps its own %s, in place of this run's", key);
+    *given = *stored;
+}
+
+/* Values that shape nothing may differ, and a package of nequip's does not keep them. */
+static void copy_idle_values(const ls_model_spec *from, ls_model_spec *to) {
+    const ls_mlp_spec *sources[] = {&from->nequip.radial_mlp, &from->nequip.readout_mlp,
+                                    &from->allegro.scalar_embed_mlp, &from->allegro.allegro_mlp,
+                                    &from->allegro.readout_mlp};
+    ls_mlp_spec *targets[] = {&to->nequip.radial_mlp, &to->nequip.readout_mlp, &to->allegro.scalar_embed_mlp,
+                              &to->allegro.allegro_mlp, &to->allegro.readout_mlp};
+    for (size_t i = 0; i < LS_COUNT(targets); i++)
+        if (!sources[i]->depth && !targets[i]->depth) *targets[i] = *sources[i];
+    if (to->nequip.num_layers != 1) return;
+    to->nequip.parity = from->nequip.parity;
+    for (size_t l = 1; l <= LS_MAX_L; l++)
+        to->nequip.num_features[l] = from->nequip.num_features[l];
+}
+
+static ls_status inherit_from_ours(const ls_stored_model *file, ls_model_spec *spec) {
+    ls_status status;
+    ls_model_spec *stored = NULL;
+    json_t *before = NULL, *after = NULL;
+    LS_TRY(LS_ALLOC(stored, 1));
+    LS_TRY(read_spec(file, stored));
+    copy_idle_values(spec, stored);
+    before = ls_describe(stored);
+    after = ls_describe(spec);
+    if (!before || !after) LS_TRY(LS_ERR_MEMORY);
+    for (void *at = json_object_iter(before); at; at = json_object_iter_next(before, at)) {
+        const char *key = json_object_iter_key(at);
+        LS_TRY(report_difference(key, json_object_iter_value(at), json_object_get(after, key)));
+    }
+    keep_stored("avg_num_neighbors", &stored->avg_num_neighbors, &spec->avg_num_neighbors);
+    keep_stored("per_type_energy_scales", &stored->scales, &spec->scales);
+    keep_stored("per_type_energy_shifts", &stored->shifts, &spec->shifts);
+done:
+    json_decref(before);
+    json_decref(after);
+    free(stored);
+    return status;
+}
+
+/* In a bare file of weights, scales or shifts count as weights only if they are to be trained. */
+static void inherit_if_trainable(const char *name, const ls_per_type *stored, bool trainable,
+                                 ls_per_type *given) {
+    if (!stored->count) return;
+    if (trainable) *given = *stored;
+    if (!ls_per_type_equal(stored, given))
+        ls_log(
+            LS_LOG_NOTICE,
+            "the weights to start from have other per_type_energy_%s than the config; the config's are used",
+            name);
+}
+
+static ls_status inherit(const ls_stored_model *file, ls_model_spec *spec) {
+    if (is_ours(file)) return inherit_from_ours(file, spec);
+    ls_per_type scales = {0}, shifts = {0};
+    LS_CHECK(read_scales_and_shifts(file, &scales, &shifts));
+    inherit_if_trainable("scales", &scales, spec->scales_trainable, &spec->scales);
+    inherit_if_trainable("shifts", &shifts, spec->shifts_trainable, &spec->shifts);
+    return LS_OK;
+}
+
+ls_status ls_model_from_stored(const ls_stored_model *stored, const ls_model_spec *wanted, ls_model **out) {
+    *out = NULL;
+    ls_model_spec *spec;
+    LS_CHECK(LS_ALLOC(spec, 1));
+    if (wanted) *spec = *wanted;
+    ls_status status = wanted ? inherit(stored, spec) : read_spec(stored, spec);
+    if (status == LS_OK) status = create_with_weights(spec, stored, out);
+    free(spec);
+    return status;
+}
+
+static const ls_named_array *find_in_file(const void *file, const char *name) {
+    return ls_safetensors_find(file, name);
+}
+
+static ls_status read_metadata(const ls_safetensors *file, const char **description) {
+    const char *format = ls_safetensors_metadata(file, "format"),
+               *version = ls_safetensors_metadata(file, "format_version"),
+               *text = ls_safetensors_metadata(file, "model");
+    if (!format || strcmp(format, FORMAT) != 0) return LS_OK;
+    if (!version || strtol(version, NULL, 10) != LS_MODEL_FORMAT_VERSION)
+        return ls_fail(LS_ERR_INPUT, "the model's format version is %s, and this release reads version %d",
+                       version ? version : "missing", LS_MODEL_FORMAT_VERSION);
+    *description = text ? text : "";
+    return LS_OK;
+}
+
+static ls_status open_model(const char *path, const ls_model_spec *wanted, ls_model **out) {
+    *out = NULL;
+    ls_safetensors *file = NULL;
+    LS_CHECK(ls_safetensors_read(path, &file));
+    ls_stored_model stored = {.context = file, .find = find_in_file};
+    ls_status status = read_metadata(file, &stored.description);
+    if (status == LS_OK) status = ls_model_from_stored(&stored, wanted, out);
+    if (status != LS_OK) ls_prefix_error("%s", path);
+    ls_safetensors_destroy(file);
+    return status;
+}
+
+ls_status ls_model_load(const char *path, ls_model **out) {
+    return open_model(path, NULL, out);
+}
+
+ls_status ls_model_create_from(const ls_model_spec *spec, const char *weights_path, ls_model **out) {
+    *out = NULL;
+    LS_CHECK(ls_model_spec_check(spec));
+    return open_model(weights_path, spec, out);
+}

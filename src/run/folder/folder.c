@@ -1,0 +1,82 @@
+#include "run/folder/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static const char *const file_names[LS_FILE_COUNT] = {[LS_FILE_SUMMARY] = "summary.json",
+                                                      [LS_FILE_MODEL] = "model.safetensors",
+                                                      [LS_FILE_METRICS] = "metrics.csv",
+                                                      [LS_FILE_CONFIG] = "config.yaml",
+                                                      [LS_FILE_OUTPUTS] = ".outputs"};
+
+ls_status ls_folder_name(ls_pool *pool, const char *path, ls_folder *folder) {
+    const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
+    folder->path = path;
+    for (size_t i = 0; i < LS_FILE_COUNT; i++) {
+        folder->files[i] = ls_pool_format(pool, "%s%s%s", path, separator, file_names[i]);
+        if (!folder->files[i]) return LS_ERR_MEMORY;
+    }
+    folder->checkpoints = ls_pool_format(pool, "%s%scheckpoints", path, separator);
+    return folder->checkpoints ? LS_OK : LS_ERR_MEMORY;
+}
+
+bool ls_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+bool ls_is_within(const char *path, const char *folder) {
+    char inner[PATH_MAX], outer[PATH_MAX];
+    if (!realpath(path, inner) || !realpath(folder, outer)) return false;
+    const size_t length = strlen(outer);
+    return strncmp(inner, outer, length) == 0 && (inner[length] == '/' || !inner[length]);
+}
+
+bool ls_folder_is_ours(const ls_folder *folder) {
+    char line[sizeof LS_CONFIG_HEADING];
+    FILE *file = fopen(folder->files[LS_FILE_CONFIG], "re");
+    if (!file) return false;
+    const bool ours = fgets(line, sizeof line, file) && strcmp(line, LS_CONFIG_HEADING) == 0;
+    fclose(file);
+    return ours;
+}
+
+ls_status ls_folder_check(const ls_folder *folder) {
+    for (size_t i = 0; i < LS_FILE_COUNT; i++)
+        if (access(folder->files[i], F_OK) == 0 && !ls_folder_is_ours(folder))
+            return ls_fail(
+                LS_ERR_INPUT,
+                "%s would be overwritten, and its folder is not that of a run: choose another with --out",
+                folder->files[i]);
+    return LS_OK;
+}
+
+/* A file system that has no locks on folders is let through: the checkpoints have a lock of their own. */
+ls_status ls_folder_lock(ls_folder *folder) {
+    LS_CHECK(ls_make_folders(folder->path));
+    folder->descriptor = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    folder->is_open = folder->descriptor >= 0;
+    if (!folder->is_open)
+        return ls_fail(LS_ERR_IO, "cannot open the folder %s: %s", folder->path, strerror(errno));
+    if (flock(folder->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return ls_fail(LS_ERR_INPUT, "another run is using %s", folder->path);
+    return LS_OK;
+}
+
+ls_status ls_folder_remove(const ls_folder *folder, ls_run_file file) {
+    if (unlink(folder->files[file]) == 0 || errno == ENOENT) return LS_OK;
+    return ls_fail(LS_ERR_IO, "cannot replace %s: %s", folder->files[file], strerror(errno));
+}
+
+void ls_folder_release(ls_folder *folder) {
+    if (folder->is_open) close(folder->descriptor);
+    folder->is_open = false;
+}

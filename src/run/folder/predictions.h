@@ -1,0 +1,20 @@
+/* The files of a TestTimeXYZFileWriter: OUT_datasetK.xyz for each test set. */
+#ifndef LS_RUN_FOLDER_PREDICTIONS_H
+#define LS_RUN_FOLDER_PREDICTIONS_H
+
+#include "run/run.h"
+
+/* These three are for the first rank, before training. */
+
+/* LS_ERR_INPUT if one cannot be written, is a data file of the run, or is another run's and this one is not
+ * `fresh`. Changes nothing. */
+ls_status ls_check_prediction_files(ls_run *run);
+
+/* Creates their folder, and lists them among the run's outputs. */
+ls_status ls_claim_prediction_files(ls_run *run);
+bool ls_has_prediction_files(ls_run *run);
+
+/* Collective, after the test stage. */
+ls_status ls_write_prediction_files(ls_run *run);
+
+#endif

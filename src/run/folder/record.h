@@ -1,0 +1,31 @@
+/* All that decides a run's result, as named texts. Each checkpoint carries it, and only a run with the same
+ * record may go on from there. docs/checkpoints.md has the format. */
+#ifndef LS_RUN_FOLDER_RECORD_H
+#define LS_RUN_FOLDER_RECORD_H
+
+#include "base/text.h"
+#include "potential/model.h"
+#include "run/sets.h"
+
+#define LS_RECORD_NOTE "run" /* its name in a checkpoint */
+
+typedef struct ls_run_record ls_run_record;
+
+/* Collective. `start` is the model if its weights came from a file, or else NULL. */
+ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *sets, const ls_model *start,
+                           ls_run_record **out);
+void ls_record_destroy(ls_run_record *record);
+
+/* As JSON. It lasts as long as the record. */
+const char *ls_record_text(const ls_run_record *record);
+
+/* A short name, which is the same for records that do not differ. */
+ls_phrase ls_record_fingerprint(const ls_run_record *record);
+
+/* Appends an indented line for each of the first few ways in which `earlier`, a record's text, differs. */
+ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls_text *differences);
+
+/* Whether both trained on the same frames. */
+bool ls_record_shares_training_set(const ls_run_record *record, const char *earlier);
+
+#endif
