@@ -7,36 +7,25 @@
 
 #include "base/status.h"
 
-typedef enum {
-    LS_COMMAND_TRAIN,
-    LS_COMMAND_PREDICT,
-    LS_COMMAND_TEST,
-    LS_COMMAND_INSPECT,
-    LS_COMMAND_STRATEGIES,
-    LS_COMMAND_CONVERT,
-    LS_COMMAND_IMPORT,
-    LS_COMMAND_EXPORT,
-    LS_NO_COMMAND
-} ls_command;
+typedef struct ls_command ls_command;
 
 typedef struct {
     char *const *argv;
-    ls_command command;
-    const char **operands; /* for free() */
+    const ls_command *command; /* or NULL */
+    const char **operands;     /* for free() */
     size_t operand_count;
     size_t ranks, threads; /* 0 if not given */
     size_t restarts;
     double timeout; /* 0 if not given */
     const char *launcher;
     const char *strategy, *out, *init, *keys, *cutoff, *energy_unit;
+    const char *size, *time;                              /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     bool dry_run, multirun;
-    bool fresh, json, help, version;
+    bool fresh, json, quiet, help, version;
 } ls_arguments;
 
 /* Anything wrong is LS_ERR_INPUT. The texts point into argv. */
 ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments);
-
-void ls_print_help(ls_command command);
 
 #endif

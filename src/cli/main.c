@@ -1,13 +1,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/commands/commands.h"
+#include "cli/commands/table.h"
+#include "cli/help.h"
 #include "cli/launch/launch.h"
 #include "cli/launch/rank.h"
 #include "cli/launch/reports.h"
 #include "cli/terminal.h"
 
-static ls_status run_command(ls_world *world, const ls_arguments *arguments, bool *stopped) {
+static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
     if (arguments->help || arguments->version) {
         if (ls_world_rank(world) != 0) return LS_OK;
         if (arguments->help)
@@ -21,14 +22,9 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments, boo
             LS_ERR_INPUT,
             "--ranks is %zu, but this process belongs to a job of %zu: under mpirun or srun, leave it out",
             arguments->ranks, ls_world_size(world));
-    if (arguments->command == LS_COMMAND_TRAIN) return ls_command_train(world, arguments, stopped);
-    if (arguments->command == LS_COMMAND_CONVERT) return ls_command_convert(world, arguments);
-    if (arguments->command == LS_COMMAND_IMPORT) return ls_command_import(world, arguments);
-    if (arguments->command == LS_COMMAND_EXPORT) return ls_command_export(world, arguments);
-    if (arguments->command == LS_COMMAND_INSPECT) return ls_command_inspect(world, arguments);
-    if (arguments->command == LS_COMMAND_STRATEGIES) return ls_command_strategies(world);
-    return arguments->command == LS_COMMAND_TEST ? ls_command_test(world, arguments)
-                                                 : ls_command_predict(world, arguments);
+    const ls_command *command = arguments->command;
+    if (command->run) return command->run(world, arguments);
+    return ls_world_agree(world, ls_world_rank(world) == 0 ? command->run_alone(arguments) : LS_OK);
 }
 
 /* Only the ranks on the supervisor's host know of it. */
@@ -47,9 +43,9 @@ static ls_status check_supervised(ls_world *world, const ls_arguments *arguments
 static ls_status work(ls_world *world, const ls_arguments *arguments, int *exit_status) {
     if (ls_world_size(world) == 1 && ls_should_launch(arguments))
         return ls_launch_ranks(arguments, ls_world_threads(world), ls_world_timeout(world), exit_status);
-    bool stopped = false;
     LS_CHECK(check_supervised(world, arguments));
-    LS_CHECK(run_command(world, arguments, &stopped));
+    LS_CHECK(run_command(world, arguments));
+    const bool stopped = ls_rank_has_stopped();
     if (stopped) *exit_status = LS_EXIT_STOPPED;
     /* A scheduler that ends a job may have closed the output already, and the checkpoint is what counts. */
     if ((fflush(stdout) == 0 && !ferror(stdout)) || stopped) return LS_OK;
@@ -78,7 +74,7 @@ static int run(ls_status parsed, const ls_arguments *arguments) {
 int main(int argc, char **argv) {
     ls_arguments arguments;
     const ls_status parsed = ls_arguments_parse(argc, argv, &arguments);
-    ls_rank_start(arguments.command == LS_COMMAND_TRAIN && !arguments.dry_run);
+    ls_rank_start(arguments.command && arguments.command->can_stop && !arguments.dry_run);
     ls_terminal_start();
     const int exit_status = run(parsed, &arguments);
     free(arguments.operands);

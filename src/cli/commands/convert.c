@@ -9,7 +9,7 @@
 #include "cli/commands/converted.h"
 
 /* The differences are said, and kept as the config's opening comment. */
-static ls_status convert(const ls_arguments *arguments) {
+ls_status ls_command_convert(const ls_arguments *arguments) {
     if (arguments->out) LS_CHECK(ls_check_new_file(arguments->out));
     ls_text body = {0}, differences = {0}, whole = {0};
     ls_status status = LS_OK;
@@ -32,8 +32,4 @@ done:
     ls_text_release(&differences);
     ls_text_release(&whole);
     return status;
-}
-
-ls_status ls_command_convert(ls_world *world, const ls_arguments *arguments) {
-    return ls_world_agree(world, ls_world_rank(world) == 0 ? convert(arguments) : LS_OK);
 }

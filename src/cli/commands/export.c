@@ -7,7 +7,7 @@
 #include "cli/commands/converted.h"
 #include "run/weights_file.h"
 
-static ls_status export_model(const ls_arguments *arguments) {
+ls_status ls_command_export(const ls_arguments *arguments) {
     const size_t length = strlen(arguments->out), suffix = strlen(".nequip.zip");
     if (length >= suffix &&
         ls_is_among(arguments->out + length - suffix, " .nequip.zip .nequip.pt2 .nequip.pth "))
@@ -22,8 +22,4 @@ static ls_status export_model(const ls_arguments *arguments) {
     const ls_status status = ls_write_converted(ls_export_model, model, arguments->out);
     ls_model_destroy(model);
     return status;
-}
-
-ls_status ls_command_export(ls_world *world, const ls_arguments *arguments) {
-    return ls_world_agree(world, ls_world_rank(world) == 0 ? export_model(arguments) : LS_OK);
 }

@@ -34,7 +34,7 @@ static ls_status relabel(const char *unit, ls_model **model) {
     return status;
 }
 
-static ls_status import(const ls_arguments *arguments) {
+ls_status ls_command_import(const ls_arguments *arguments) {
     ls_status status;
     ls_model *model = NULL;
     LS_TRY(ls_check_new_file(arguments->out));
@@ -45,8 +45,4 @@ static ls_status import(const ls_arguments *arguments) {
 done:
     ls_model_destroy(model);
     return status;
-}
-
-ls_status ls_command_import(ls_world *world, const ls_arguments *arguments) {
-    return ls_world_agree(world, ls_world_rank(world) == 0 ? import(arguments) : LS_OK);
 }

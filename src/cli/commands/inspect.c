@@ -172,7 +172,7 @@ static ls_status print_text(const inspection *in) {
     return LS_OK;
 }
 
-static ls_status inspect(const ls_arguments *arguments) {
+ls_status ls_command_inspect(const ls_arguments *arguments) {
     inspection in = {0};
     ls_status status = look(&in, arguments);
     if (status == LS_OK) status = arguments->json ? print_json(&in) : print_text(&in);
@@ -180,8 +180,4 @@ static ls_status inspect(const ls_arguments *arguments) {
     ls_dataset_destroy(in.dataset);
     ls_pool_release(&in.pool);
     return status;
-}
-
-ls_status ls_command_inspect(ls_world *world, const ls_arguments *arguments) {
-    return ls_world_agree(world, ls_world_rank(world) == 0 ? inspect(arguments) : LS_OK);
 }

@@ -6,8 +6,8 @@
 #include "cli/commands/commands.h"
 #include "lockstep/strategy.h"
 
-ls_status ls_command_strategies(const ls_world *world) {
-    if (!ls_world_is_rank_zero(world)) return LS_OK;
+ls_status ls_command_strategies(const ls_arguments *arguments) {
+    (void)arguments;
     size_t width = 0;
     for (size_t i = 0; ls_strategy_name(i); i++)
         width = ls_max_size(width, strlen(ls_strategy_name(i)));

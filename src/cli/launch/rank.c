@@ -16,6 +16,7 @@
 
 static int supervisor = -1; /* the connection to it */
 static time_t launch_time;
+static bool has_stopped;
 static struct sigaction librarys_interrupt;
 
 bool ls_is_launched_rank(void) {
@@ -103,6 +104,14 @@ void ls_rank_start(bool can_stop) {
     const sigset_t stops = ls_stop_signals(); /* the supervisor shields MPI's launcher from them */
     sigprocmask(SIG_UNBLOCK, &stops, NULL);
     join_supervisor();
+}
+
+void ls_rank_note_stop(void) {
+    has_stopped = true;
+}
+
+bool ls_rank_has_stopped(void) {
+    return has_stopped;
 }
 
 static int exit_status_of(ls_status status) {

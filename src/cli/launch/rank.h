@@ -10,6 +10,10 @@ void ls_rank_start(bool can_stop);
 /* Whether a second Ctrl-C has come, and waits only for SIGINT to be unblocked to end this process. */
 bool ls_must_quit(void);
 
+/* A signal has ended the command early, and in good order: the exit status will say so. */
+void ls_rank_note_stop(void);
+bool ls_rank_has_stopped(void);
+
 /* The job has ended on all ranks with this outcome. The first says what went wrong, if anything. Returns what
  * main() should. */
 int ls_rank_conclude(ls_status status, int exit_status_if_ok, bool is_first_rank);

@@ -1,6 +1,6 @@
 /* lockstep train --dry-run */
-#ifndef LS_CLI_COMMANDS_DRY_RUN_H
-#define LS_CLI_COMMANDS_DRY_RUN_H
+#ifndef LS_CLI_TRAINING_DRY_RUN_H
+#define LS_CLI_TRAINING_DRY_RUN_H
 
 #include "run/run.h"
 

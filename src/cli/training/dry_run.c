@@ -1,4 +1,4 @@
-#include "cli/commands/dry_run.h"
+#include "cli/training/dry_run.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,6 @@
-#include "cli/epochs.h"
+#include "cli/training/epochs.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -150,6 +151,10 @@ static void draw_bar(const ls_epoch_table *table, const ls_progress *progress) {
         snprintf(label, sizeof label, "%s set %zu", ls_stage_name(progress->stage), progress->set);
     }
     ls_bar_draw(label, progress->done, progress->total, note);
+}
+
+ls_epoch_table ls_epoch_table_of(const ls_run *run) {
+    return (ls_epoch_table){.run = run, .lowest = DBL_MAX};
 }
 
 ls_status ls_observe_epochs(void *context, ls_event event, const ls_progress *progress) {

@@ -1,9 +1,11 @@
-#include "cli/commands/advice.h"
+#include "cli/training/advice.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/log.h"
 
 static void add_word(ls_text *text, const char *word) {
     bool is_plain = *word && *word != '=';
@@ -37,7 +39,7 @@ static void add_command(ls_text *text, char *const *argv, const char *dropped, c
 }
 
 /* A folder that the config names may have the time of day in its name. */
-void ls_advise_resuming(const ls_run *run, char *const *argv, ls_text *text) {
+static void advise_resuming(const ls_run *run, char *const *argv, ls_text *text) {
     const bool names_folder = !run->request.folder && run->plan->folder;
     add_command(text, argv, " ", (const char *[]){names_folder ? "--out" : NULL, run->folder.path, NULL});
 }
@@ -52,7 +54,7 @@ static void name_free_folder(const char *taken, ls_text *path) {
     }
 }
 
-void ls_advise_on_difference(const ls_run *run, char *const *argv, ls_text *text) {
+static void advise_on_difference(const ls_run *run, char *const *argv, ls_text *text) {
     const ls_resumption *resumption = &run->resumption;
     const ls_plan *plan = run->plan;
     if (resumption->misfit) {
@@ -73,4 +75,30 @@ void ls_advise_on_difference(const ls_run *run, char *const *argv, ls_text *text
                    plan->checkpoints.path
                        ? "remove ckpt_path"
                        : "choose another folder with --out, or replace that run with --fresh");
+}
+
+/* With no checkpoint a stop loses the work, and so is a failure. */
+ls_status ls_explain_stop(const ls_run *run, char *const *argv) {
+    const ls_progress *progress = ls_trainer_progress(run->trainer);
+    if (run->plan->runs[LS_STAGE_TRAIN] && !ls_plan_saves(run->plan))
+        return ls_fail(LS_ERR_IO,
+                       "stopped by a signal, and nothing was saved, since enable_checkpointing is false");
+    ls_text command = {0};
+    advise_resuming(run, argv, &command);
+    if (progress->checkpoint_path)
+        ls_log(LS_LOG_NOTICE, "stopped by a signal after step %zu, and saved in %s. To go on:%s",
+               progress->steps, progress->checkpoint_path, ls_text_string(&command));
+    else
+        ls_log(LS_LOG_NOTICE, "stopped by a signal, with nothing to save. To start again:%s",
+               ls_text_string(&command));
+    ls_text_release(&command);
+    return LS_OK;
+}
+
+void ls_explain_refusal(const ls_run *run, char *const *argv) {
+    if (!run->resumption.weights || run->request.is_dry) return;
+    ls_text advice = {0};
+    advise_on_difference(run, argv, &advice);
+    ls_set_error("%s%s", ls_last_error(), ls_text_string(&advice));
+    ls_text_release(&advice);
 }

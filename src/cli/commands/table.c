@@ -1,0 +1,96 @@
+#include "cli/commands/table.h"
+
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "cli/commands/commands.h"
+#include "config/tree.h"
+
+const ls_command ls_commands[] = {
+    {"train", "DATA... | CONFIG [KEY=VALUE ...]",
+     "Train a potential from data alone, or from a nequip config",
+     .examples = {"frames.xyz --time 30m", "config.yaml trainer.max_epochs=50 --ranks 4 --out runs/first"},
+     .details = "KEY=VALUE changes a key of the config, +KEY=VALUE adds one and ~KEY removes one.\n"
+                "The same command resumes a run that was stopped. Under mpirun or srun it joins the job.",
+     .most = SIZE_MAX, .can_stop = true, .run = ls_command_train},
+    {"test", "MODEL DATA...", "Measure a model's errors against labels",
+     .examples = {"runs/first/model.safetensors test.xyz"}, .fewest = 2, .most = SIZE_MAX,
+     .run = ls_command_test},
+    {"predict", "MODEL DATA -o OUT.xyz", "Write a model's energies, forces and stress",
+     .examples = {"runs/first/model.safetensors frames.xyz -o predicted.xyz"}, .fewest = 2, .most = 2,
+     .needs_out = true, .run = ls_command_predict},
+    {"inspect", "DATA", "Show what is understood of a data file", .examples = {"frames.xyz --cutoff 5"},
+     .fewest = 1, .most = 1, .run_alone = ls_command_inspect},
+    {"convert", "OLD.yaml", "Turn a flat config of nequip 0.6 into a current one",
+     .examples = {"old.yaml -o config.yaml"}, .fewest = 1, .most = 1, .run_alone = ls_command_convert},
+    {"import", "NEQUIP_FILE -o MODEL", "Make a model of nequip's checkpoint or package",
+     .examples = {"best.ckpt -o model.safetensors"}, .fewest = 1, .most = 1, .needs_out = true,
+     .run_alone = ls_command_import},
+    {"export", "MODEL -o OUT.ckpt", "Write a checkpoint that nequip packages and compiles",
+     .examples = {"runs/first/model.safetensors -o model.ckpt"}, .fewest = 1, .most = 1, .needs_out = true,
+     .run_alone = ls_command_export},
+    {"strategies", "", "List the ways that ranks can exchange gradients", .examples = {""},
+     .run_alone = ls_command_strategies},
+    {0},
+};
+
+#define FIELD(name) offsetof(ls_arguments, name)
+#define DATA_READERS " train predict test inspect "
+
+const ls_flag ls_flags[] = {
+    {"--size", NULL, "SIZE", LS_FLAG_TEXT, " train ", FIELD(size),
+     "With DATA: a small, medium or large model"},
+    {"--time", NULL, "DURATION", LS_FLAG_TEXT, " train ", FIELD(time),
+     "With DATA: train for this long, such as 90s, 30m or 2h"},
+    {"--cutoff", NULL, "R", LS_FLAG_TEXT, " train ", FIELD(cutoff),
+     "With DATA: the model's cutoff (default: from the data)"},
+    {"--cutoff", NULL, "R", LS_FLAG_TEXT, " inspect ", FIELD(cutoff),
+     "Count the pairs of atoms closer than R"},
+    {"--energy-unit", NULL, "UNIT", LS_FLAG_TEXT, " train ", FIELD(energy_unit),
+     "With DATA: the unit of its energies (default: eV)"},
+    {"--energy-unit", NULL, "UNIT", LS_FLAG_TEXT, " import ", FIELD(energy_unit),
+     "The unit that it was trained in (default: ZBL's, else eV)"},
+    {"--keys", NULL, "LIST", LS_FLAG_TEXT, DATA_READERS, FIELD(keys),
+     "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
+    {"--out", "-o", "DIR", LS_FLAG_TEXT, " train ", FIELD(out), "The run's folder (default: runs/NAME-HASH)"},
+    {"--out", "-o", "FILE", LS_FLAG_TEXT, " predict ", FIELD(out), "The extended XYZ file to write"},
+    {"--out", "-o", "FILE", LS_FLAG_TEXT, " convert ", FIELD(out),
+     "The config to write (default: standard output)"},
+    {"--out", "-o", "FILE", LS_FLAG_TEXT, " import export ", FIELD(out), "The file to write"},
+    {"--init", NULL, "WEIGHTS", LS_FLAG_TEXT, " train ", FIELD(init),
+     "Start from a model or checkpoint, ours or nequip's"},
+    {"--fresh", NULL, "", LS_FLAG_SWITCH, " train ", FIELD(fresh), "Replace the run that the folder holds"},
+    {"--dry-run", NULL, "", LS_FLAG_SWITCH, " train ", FIELD(dry_run),
+     "Show the plan and the memory it needs, and train nothing"},
+    {"--ranks", NULL, "N", LS_FLAG_COUNT, " train ", FIELD(ranks),
+     "Start N ranks on this machine; the result is the same"},
+    {"--threads", NULL, "N", LS_FLAG_COUNT, DATA_READERS, FIELD(threads),
+     "Threads in each rank (default: its share of the cores)"},
+    {"--strategy", NULL, "NAME", LS_FLAG_TEXT, " train ", FIELD(strategy),
+     "How ranks exchange gradients (default: auto)"},
+    {"--launcher", NULL, "COMMAND", LS_FLAG_TEXT, " train ", FIELD(launcher),
+     "Start ranks on other hosts too, with this mpirun or srun"},
+    {"--restarts", NULL, "N", LS_FLAG_COUNT_OR_ZERO, " train ", FIELD(restarts),
+     "After a failure, go on from the last checkpoint, up to N times"},
+    {"--timeout", NULL, "SECONDS", LS_FLAG_SECONDS, DATA_READERS, FIELD(timeout),
+     "Give up on a rank that is silent for this long (default: 120)"},
+    {"--config-path", "-cp", "DIR", LS_FLAG_TEXT, " train ", FIELD(config_folder),
+     "In place of CONFIG: its folder (default: .)"},
+    {"--config-name", "-cn", "NAME", LS_FLAG_TEXT, " train ", FIELD(config_name),
+     "And its name (default: config)"},
+    {"--config-dir", "-cd", "DIR", LS_FLAG_TEXT, " train ", FIELD(config_dir),
+     "One more folder to look for configs in"},
+    {"--multirun", "-m", "", LS_FLAG_SWITCH, " train ", FIELD(multirun), NULL}, /* known only to be refused */
+    {"--json", NULL, "", LS_FLAG_SWITCH, " test inspect ", FIELD(json), "Print JSON"},
+    {"--quiet", "-q", "", LS_FLAG_SWITCH, NULL, FIELD(quiet), "Print only results, warnings and errors"},
+    {"--help", "-h", "", LS_FLAG_SWITCH, NULL, FIELD(help), "Show this help"},
+    {"--version", NULL, "", LS_FLAG_SWITCH, " lockstep ", FIELD(version), "Show the version"},
+    {0},
+};
+
+_Static_assert(LS_COUNT(ls_commands) <= LS_MOST_COMMANDS && LS_COUNT(ls_flags) <= LS_MOST_FLAGS,
+               "raise the limits");
+
+bool ls_takes_flag(const ls_command *command, const ls_flag *flag) {
+    return !flag->commands || ls_is_among(command ? command->name : "lockstep", flag->commands);
+}

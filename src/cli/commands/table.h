@@ -1,0 +1,45 @@
+/* Every command and flag. The parser, the help and main() know them only from here. */
+#ifndef LS_CLI_COMMANDS_TABLE_H
+#define LS_CLI_COMMANDS_TABLE_H
+
+#include "cli/arguments.h"
+#include "lockstep/world.h"
+
+enum { LS_MOST_COMMANDS = 16, LS_MOST_FLAGS = 64 };
+
+struct ls_command {
+    const char *name, *operands, *purpose;
+    const char *examples[3]; /* the words after the name */
+    const char *details;     /* paragraphs for its help, or NULL */
+    size_t fewest, most;     /* operands */
+    bool needs_out;
+    bool can_stop; /* a signal asks it to save, instead of ending it */
+    /* One of these: for all ranks, or for the first alone. */
+    ls_status (*run)(ls_world *world, const ls_arguments *arguments);
+    ls_status (*run_alone)(const ls_arguments *arguments);
+};
+
+typedef enum {
+    LS_FLAG_SWITCH,
+    LS_FLAG_COUNT,
+    LS_FLAG_COUNT_OR_ZERO,
+    LS_FLAG_SECONDS,
+    LS_FLAG_TEXT
+} ls_flag_kind;
+
+typedef struct {
+    const char *name, *short_name, *value;
+    ls_flag_kind kind;
+    const char *commands; /* their names between spaces, with "lockstep" for no command; NULL for all */
+    size_t field;         /* its offset in ls_arguments */
+    const char *purpose;  /* NULL keeps it out of the help */
+} ls_flag;
+
+/* Each ends with a row that has no name. */
+extern const ls_command ls_commands[];
+extern const ls_flag ls_flags[];
+
+/* `command` may be NULL. */
+bool ls_takes_flag(const ls_command *command, const ls_flag *flag);
+
+#endif

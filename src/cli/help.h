@@ -1,0 +1,10 @@
+/* --help and --version. */
+#ifndef LS_CLI_HELP_H
+#define LS_CLI_HELP_H
+
+#include "cli/arguments.h"
+
+/* Of the whole program if `command` is NULL. */
+void ls_print_help(const ls_command *command);
+
+#endif
