@@ -38,7 +38,7 @@ MAY_USE = {
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows
 }
-MPI_TRANSPORT = Path("src/engine/world/mpi.c")
+MPI_TRANSPORT = Path("src/engine/world/transport/mpi.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 

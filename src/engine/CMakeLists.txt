@@ -24,24 +24,25 @@ lockstep_kernels(engine_kernels kernel_objects sum/kernels.c optim/kernels.c)
 add_library(lockstep_engine_parts OBJECT
   options.c
   sum/accumulator.c sum/sum.c sum/wire.c
-  world/bell.c world/call.c world/collectives.c world/composite.c world/environment.c world/group.c
-  world/messages.c world/operators.c world/port.c world/progress.c world/request.c world/routes.c world/shared.c
-  world/census.c world/departure.c world/link.c world/stop.c world/watch.c world/world.c
-  optim/curves.c optim/norm.c optim/optimizer.c optim/schedule.c optim/update.c
-  train/logs/csv.c train/logs/events.c train/logs/log_file.c train/logs/logger.c train/logs/rows.c train/optimizers.c
+  world/environment.c world/group.c world/shared.c world/stop.c world/world.c
+  world/collectives/collectives.c world/collectives/composite.c world/collectives/messages.c
+  world/collectives/operators.c world/collectives/routes.c
+  world/transport/bell.c world/transport/call.c world/transport/departure.c world/transport/driver.c
+  world/transport/port.c world/transport/request.c
+  world/watch/census.c world/watch/link.c world/watch/watch.c
+  optim/curves.c optim/norm.c optim/optimizer.c optim/scaler.c optim/schedule.c optim/update.c
   metrics/statistics.c
-  strategy/flow.c strategy/gather.c strategy/layout.c strategy/reduction.c strategy/registry.c strategy/settle.c
-  optim/scaler.c train/start.c train/terms.c train/weights.c
-  train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/monitors.c
-  train/sampler.c train/statistics.c train/trainer.c train/job.c train/units.c train/values.c)
-target_sources(lockstep_engine_parts PRIVATE
+  strategy/flow.c strategy/gather.c strategy/layout.c strategy/reducer.c strategy/reduction.c strategy/registry.c
+  strategy/settle.c
+  train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/job.c train/monitors.c
+  train/optimizers.c train/poll.c train/sampler.c train/start.c train/statistics.c train/step.c train/terms.c
+  train/trainer.c train/units.c train/values.c train/weights.c
+  train/checkpoint/carried.c train/checkpoint/engine_state.c train/checkpoint/filename.c train/checkpoint/folder.c
+  train/checkpoint/keeper.c train/checkpoint/manifest.c train/checkpoint/reader.c train/checkpoint/saving.c
+  train/checkpoint/trainer_state.c train/checkpoint/transfer.c
   train/layers/batch.c train/layers/batch_norm.c train/layers/buffers.c train/layers/costs.c train/layers/declare.c
-  train/layers/outputs.c train/layers/passes.c train/layers/stages.c)
-target_sources(lockstep_engine_parts PRIVATE strategy/reducer.c)
-target_sources(lockstep_engine_parts PRIVATE
-  train/poll.c train/step.c train/checkpoint/carried.c train/checkpoint/engine_state.c train/checkpoint/filename.c
-  train/checkpoint/folder.c train/checkpoint/keeper.c train/checkpoint/manifest.c train/checkpoint/reader.c
-  train/checkpoint/saving.c train/checkpoint/trainer_state.c train/checkpoint/transfer.c)
+  train/layers/outputs.c train/layers/passes.c train/layers/stages.c
+  train/logs/csv.c train/logs/events.c train/logs/log_file.c train/logs/logger.c train/logs/rows.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)
@@ -55,10 +56,10 @@ target_link_libraries(lockstep PUBLIC lockstep_base PRIVATE lockstep_engine_part
 # LOCKSTEP_HAS_MPI tells the rest of the build whether MPIEXEC_EXECUTABLE can start ranks of this library.
 if(LOCKSTEP_MPI AND MPI_C_FOUND)
   set(LOCKSTEP_HAS_MPI ON CACHE INTERNAL "")
-  target_sources(lockstep_engine_parts PRIVATE world/mpi.c)
+  target_sources(lockstep_engine_parts PRIVATE world/transport/mpi.c)
   target_link_libraries(lockstep_engine_parts PRIVATE MPI::MPI_C)
 else()
   set(LOCKSTEP_HAS_MPI OFF CACHE INTERNAL "")
-  target_sources(lockstep_engine_parts PRIVATE world/no_mpi.c)
+  target_sources(lockstep_engine_parts PRIVATE world/transport/no_mpi.c)
   message(STATUS "Building without MPI: Lockstep will train on threads only")
 endif()

@@ -26,7 +26,7 @@ def faults_of(root, source, line):
         ("src/potential/kernels/a.c", '#include "base/memory.h"'),
         ("src/fit/a.c", '#include "lockstep/world.h"'),
         ("src/engine/train/a.c", '#include "engine/sum/exact.h"'),
-        ("src/engine/world/mpi.c", "#include <mpi.h>"),
+        ("src/engine/world/transport/mpi.c", "#include <mpi.h>"),
         ("src/base/a.c", "#include <stdio.h>"),
     ],
 )

@@ -37,8 +37,7 @@ void ls_seat_find(ls_seat *seat);
 /* A container may see every core of its host and yet be allowed the time of only a few. SIZE_MAX if not. */
 size_t ls_quota_in_cores(void);
 
-/* A rank's cores, and its host's quota, divided among the ranks that have them too. 0 if they are too many.
- */
+/* A rank's cores, and its host's quota, divided among the ranks that have them too. It may be 0. */
 size_t ls_share_of_cores(const ls_seat *seats, size_t ranks, size_t rank, size_t quota);
 
 #endif

@@ -36,7 +36,8 @@ static ls_status find_nodes(ls_world *world) {
     return LS_OK;
 }
 
-ls_status ls_group_create(ls_job *job, size_t number, const size_t *job_ranks, size_t size, ls_world **out) {
+ls_status ls_world_assemble(ls_job *job, size_t number, const size_t *job_ranks, size_t size,
+                            ls_world **out) {
     *out = NULL;
     ls_world *world;
     LS_CHECK(LS_ALLOC(world, 1));
@@ -75,7 +76,7 @@ static void attach_ring(ls_world *world, ls_port *port, size_t from, size_t to, 
     port->peer_bell = world->job->bells[port->peer];
 }
 
-ls_status ls_group_attach_rings(ls_world *world) {
+ls_status ls_world_attach_rings(ls_world *world) {
     if (!world->job->bells || world->node_count == world->size) return LS_OK;
     const size_t local_size = ls_world_local_size(world);
     LS_CHECK(

@@ -3,15 +3,14 @@
 #define LS_ENGINE_WORLD_GROUP_H
 
 #include "base/memory.h"
-#include "engine/world/departure.h"
 #include "engine/world/shared.h"
+#include "engine/world/transport/departure.h"
 
 /* Collectives and messages have separate streams, so that neither waits for the other. */
 typedef enum { LS_COLLECTIVES, LS_MESSAGES, LS_STREAMS } ls_stream;
 
-enum {
-    LS_MOST_GROUPS = 1023
-}; /* alive at once in a rank; each has a tag for each stream, and the last tag is the watch's */
+/* Alive at once in a rank. Each has a tag for each stream, and the last tag is the watch's. */
+enum { LS_MOST_GROUPS = 1023 };
 
 /* What a world and all its sub-groups have in common. Its arrays go by rank in the transport. */
 typedef struct {
@@ -56,10 +55,10 @@ static inline size_t ls_rank_at(const ls_world *world, size_t node, size_t local
 
 /* Local. The group of job_ranks[size], which has this rank. All its ports use the transport.
  * The job lasts until its last group is destroyed. On failure *out is NULL. */
-ls_status ls_group_create(ls_job *job, size_t number, const size_t *job_ranks, size_t size, ls_world **out);
+ls_status ls_world_assemble(ls_job *job, size_t number, const size_t *job_ranks, size_t size, ls_world **out);
 
 /* Collective. Moves the ports inside each node to shared memory, if the job has bells. */
-ls_status ls_group_attach_rings(ls_world *world);
+ls_status ls_world_attach_rings(ls_world *world);
 
 /* Accepts NULL. */
 void ls_job_destroy(ls_job *job);

@@ -16,8 +16,7 @@ ls_status ls_shared_create(ls_world *world, size_t size, ls_shared **out);
 void ls_shared_destroy(ls_shared *shared);
 
 /* A rank's part, to read or write; any collective orders one rank's writes before another's reads. Never NULL
- * for this rank. It is NULL for a rank that must be reached by messages, and then that rank sees ours so too.
- */
+ * for this rank. It is NULL for a rank that must be reached by messages, and ours is then NULL for it. */
 void *ls_shared_part(const ls_shared *shared, size_t rank);
 
 /* The process of a rank whose part this one sees, and else 0. */

@@ -1,4 +1,7 @@
-/* Joining a job, and splitting it into groups. */
+/* Joining a job, and splitting it into groups.
+ *
+ * group.h has what a world is made of. collectives/ plans each call as a request, transport/ moves the
+ * requests' bytes, and watch/ tells a lost rank from a slow one. */
 #include <string.h>
 
 #include "base/log.h"
@@ -72,7 +75,7 @@ static ls_status open_job(const ls_world_options *options, const ls_launch *laun
     LS_TRY(LS_POOL_ALLOC(&job->pool, job->node_keys, transport->world_size));
     for (size_t rank = 0; rank < transport->world_size; rank++)
         job->node_keys[rank] = rank;
-    LS_TRY(ls_group_create(job, 0, job->node_keys, transport->world_size, everyone));
+    LS_TRY(ls_world_assemble(job, 0, job->node_keys, transport->world_size, everyone));
     job = NULL;
 done:
     ls_job_destroy(job);
@@ -111,8 +114,8 @@ static ls_status take_seats(ls_world *everyone, const ls_world_options *options,
     LS_TRY(LS_MEET(everyone, status, "the making of a world"));
     LS_TRY(ls_world_all_gather(everyone, &mine, sizeof mine, seats));
     for (size_t rank = 0; rank < everyone->size; rank++)
-        ls_progress_introduce(job->presence.progress,
-                              &(ls_acquaintance){.rank = rank, .host = ls_host_named(seats[rank].host)});
+        ls_driver_introduce(job->presence.driver,
+                            &(ls_acquaintance){.rank = rank, .host = ls_host_named(seats[rank].host)});
     key_nodes(seats, everyone->size, job->node_keys);
     const size_t cores = ls_share_of_cores(seats, everyone->size, everyone->rank, ls_quota_in_cores());
     if (job->threads == 0) job->threads = ls_max_size(cores, 1);
@@ -155,7 +158,7 @@ static ls_status regroup(ls_world *world, size_t colour, size_t key, ls_world **
     qsort(wishes, world->size, sizeof *wishes, by_key_then_rank);
     for (size_t i = 0; i < world->size; i++)
         if (wishes[i].colour == colour) job_ranks[size++] = world->members[wishes[i].rank].job_rank;
-    status = ls_world_agree(world, ls_group_create(world->job, number, job_ranks, size, out));
+    status = ls_world_agree(world, ls_world_assemble(world->job, number, job_ranks, size, out));
 done:
     free(job_ranks);
     free(wishes);
@@ -172,7 +175,7 @@ ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **
     ls_world *group = NULL;
     ls_status status = regroup(world, colour, key, &group);
     if (group) group->is_split = true;
-    if (status == LS_OK) status = ls_world_agree(world, ls_group_attach_rings(group));
+    if (status == LS_OK) status = ls_world_agree(world, ls_world_attach_rings(group));
     return hand_over(status, group, out);
 }
 
@@ -194,14 +197,14 @@ static ls_status hang_bells(ls_world *world, bool has_own_core) {
         if (!door) continue;
         const ls_acquaintance neighbour = {world->members[rank].job_rank, ls_host_here(),
                                            ls_shared_process(job->bell_memory, rank), &door->notice};
-        ls_progress_introduce(job->presence.progress, &neighbour);
+        ls_driver_introduce(job->presence.driver, &neighbour);
         bells[neighbour.rank] = &door->bell;
         reachable++;
     }
     bool shares;
     LS_CHECK(ls_world_any(world, reachable > 1, &shares));
     if (shares) job->bells = bells;
-    ls_progress_settle(job->presence.progress, bells[world->members[world->rank].job_rank], has_own_core);
+    ls_driver_settle(job->presence.driver, bells[world->members[world->rank].job_rank], has_own_core);
     return LS_OK;
 }
 
@@ -225,7 +228,7 @@ ls_status ls_world_create(const ls_world_options *options, ls_world **out) {
     LS_TRY(regroup(everyone, 0, launch.is_users ? launch.rank : 0, &world));
     LS_TRY(ls_world_agree(world, check_numbering(world, &launch)));
     LS_TRY(hang_bells(world, has_own_core));
-    LS_TRY(ls_group_attach_rings(world));
+    LS_TRY(ls_world_attach_rings(world));
     world->job->mutes = world->rank != 0;
     if (world->job->mutes) ls_log_mute(true);
 done:
@@ -235,5 +238,9 @@ done:
 }
 
 ls_status ls_world_finish(ls_world *world, ls_status mine) {
-    return ls_progress_leave(world->job->presence.progress, mine);
+    return ls_driver_leave(world->job->presence.driver, mine);
+}
+
+ls_status ls_raise(ls_status status, const char *message) {
+    return ls_fail(status, "%s", message);
 }

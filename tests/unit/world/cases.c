@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "engine/world/request.h"
 #include "engine/world/shared.h"
+#include "engine/world/transport/request.h"
 #include "support/check.h"
 
 /* Nothing, a tree's worth, a few slots of a ring, and over one message of a transport. */
@@ -283,8 +283,7 @@ void check_background(ls_world *world) {
     ones[COUNT - 1] = 1;
     ls_request *request;
     assert_ok(ls_world_start_all_reduce(world, LS_SUM_I64, ones, COUNT, &request));
-    /* The flag is read directly, since a call might do the work. The limit only ends a test that has failed.
-     */
+    /* The flag is read directly, since a call might do the work. The limit only ends a failed test. */
     for (const double began = ls_now(); request && !atomic_load(&request->done);) {
         assert_true(ls_now() - began < 60);
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);

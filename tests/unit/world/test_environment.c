@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "engine/world/carrier.h"
 #include "engine/world/environment.h"
+#include "engine/world/transport/carrier.h"
 #include "lockstep/world.h"
 #include "support/check.h"
 

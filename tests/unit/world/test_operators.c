@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "engine/world/operators.h"
+#include "engine/world/collectives/operators.h"
 #include "support/check.h"
 
 #define REDUCE(type, dtype, op, ...)                                                                         \

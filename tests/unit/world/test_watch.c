@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "cases.h"
-#include "engine/world/watch.h"
+#include "engine/world/watch/watch.h"
 #include "support/check.h"
 #include "wire.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "cases.h"
-#include "engine/world/link.h"
+#include "engine/world/watch/link.h"
 #include "support/check.h"
 
 typedef struct message {

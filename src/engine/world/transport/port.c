@@ -1,4 +1,4 @@
-#include "engine/world/port.h"
+#include "engine/world/transport/port.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* Notes of one size between two ranks, in both directions, until each has sent its last. Then no message is
  * left pending, which some transports could not cancel. */
-#ifndef LS_ENGINE_WORLD_LINK_H
-#define LS_ENGINE_WORLD_LINK_H
+#ifndef LS_ENGINE_WORLD_WATCH_LINK_H
+#define LS_ENGINE_WORLD_WATCH_LINK_H
 
-#include "engine/world/census.h"
+#include "engine/world/watch/census.h"
 #include "lockstep/transport.h"
 
 enum { LS_LINK_TAG = 2047 };

@@ -1,10 +1,9 @@
-/* The collectives that move bytes and add integers. Each opens with its description, and then takes a route.
- */
+/* The collectives that move bytes and add integers. Each opens with its description, then takes a route. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "engine/world/routes.h"
+#include "engine/world/collectives/routes.h"
 
 enum { SMALL_GATHER_BYTES = 1 << 10 }; /* from each rank */
 
@@ -65,7 +64,7 @@ LS_PRINTF(2) static ls_request *open_collective(ls_world *world, const char *for
 static ls_status start(ls_world *world, ls_request *planned, ls_request **request) {
     if (request) *request = NULL;
     if (!planned) return LS_ERR_MEMORY;
-    return ls_progress_start(world->job->presence.progress, &world->collectives, planned, request);
+    return ls_driver_start(world->job->presence.driver, &world->collectives, planned, request);
 }
 
 ls_status ls_world_start_barrier(ls_world *world, ls_request **request) {
@@ -224,8 +223,4 @@ ls_status ls_world_meet(ls_world *world, ls_status mine, const char *format, ...
 
 ls_status ls_world_agree(ls_world *world, ls_status mine) {
     return ls_world_meet(world, mine, "an agreement on the outcome of local work");
-}
-
-ls_status ls_raise(ls_status status, const char *message) {
-    return ls_fail(status, "%s", message);
 }

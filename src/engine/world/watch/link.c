@@ -1,4 +1,4 @@
-#include "engine/world/link.h"
+#include "engine/world/watch/link.h"
 
 static ls_status receive_all(ls_link *link, const ls_transport *transport, double now) {
     while (!link->heard.is_last) {

@@ -1,7 +1,6 @@
-/* What a set of ranks is doing, in a fixed size however many they are, and what follows from it for the job.
- */
-#ifndef LS_ENGINE_WORLD_CENSUS_H
-#define LS_ENGINE_WORLD_CENSUS_H
+/* What a set of ranks is doing, in a fixed size however many they are, and the verdict that follows. */
+#ifndef LS_ENGINE_WORLD_WATCH_CENSUS_H
+#define LS_ENGINE_WORLD_WATCH_CENSUS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -40,7 +39,7 @@ typedef struct {
 } ls_census;
 
 typedef struct {
-    enum { LS_UNDECIDED, LS_ALL_LEFT, LS_BROKEN } kind;
+    enum { LS_UNDECIDED, LS_ALL_LEFT, LS_BROKEN_OFF } kind;
     ls_status status; /* of LS_ALL_LEFT it is LS_OK if each rank's own outcome stands */
     int32_t missing;  /* a rank that was lost, or LS_NO_RANK */
     bool lacks_root;  /* news may not reach rank 0 from where that was noticed */

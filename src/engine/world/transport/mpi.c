@@ -1,5 +1,5 @@
 /* The MPI transport, and the only file that knows MPI. */
-#include "engine/world/carrier.h"
+#include "engine/world/transport/carrier.h"
 
 #include <mpi.h>
 #include <pthread.h>
@@ -10,12 +10,12 @@
 
 #include "base/memory.h"
 #include "base/process.h"
-#include "engine/world/bell.h"
-#include "engine/world/thread.h"
+#include "engine/world/transport/bell.h"
+#include "engine/world/transport/thread.h"
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit in a handle");
 
-/* Each world has its own progress thread, and MPI takes one call at a time. */
+/* Each world's driver has a thread of its own, and MPI takes one call at a time. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static bool started_here, host_has_finalised;
 

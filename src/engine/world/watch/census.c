@@ -1,4 +1,4 @@
-#include "engine/world/census.h"
+#include "engine/world/watch/census.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -63,7 +63,7 @@ ls_verdict ls_census_judge(const ls_census *census, size_t ranks, double failed_
     if (census->departures == ranks)
         return census->statuses & (census->statuses - 1) ? blame(leaver, verdict) : verdict;
 
-    verdict = (ls_verdict){.kind = LS_BROKEN, .status = LS_ERR_COMM, .missing = LS_NO_RANK};
+    verdict = (ls_verdict){.kind = LS_BROKEN_OFF, .status = LS_ERR_COMM, .missing = LS_NO_RANK};
     if (leaver->status != LS_OK &&
         (census->stalled >= STALL_AFTER_FAILURE || failed_for >= WORK_AFTER_FAILURE))
         return blame(leaver, verdict);
@@ -84,7 +84,7 @@ ls_verdict ls_census_judge(const ls_census *census, size_t ranks, double failed_
 }
 
 ls_verdict ls_census_miss(const ls_census *census, size_t missing, const char *host, const char *what) {
-    ls_verdict verdict = {.kind = LS_BROKEN, .status = LS_ERR_COMM, .missing = (int32_t)missing};
+    ls_verdict verdict = {.kind = LS_BROKEN_OFF, .status = LS_ERR_COMM, .missing = (int32_t)missing};
     if (census->leaver.status != LS_OK) return blame(&census->leaver, verdict); /* that came first */
     char place[LS_HOST_CAPACITY + 16] = "", doing[sizeof(ls_wait) + 48] = "";
     if (*host) snprintf(place, sizeof place, " (host %s)", host);

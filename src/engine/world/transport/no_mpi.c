@@ -1,5 +1,5 @@
 /* Stands in for mpi.c in a build without MPI. */
-#include "engine/world/carrier.h"
+#include "engine/world/transport/carrier.h"
 
 bool ls_mpi_is_running(void) {
     return false;

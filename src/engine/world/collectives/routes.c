@@ -1,4 +1,4 @@
-#include "engine/world/routes.h"
+#include "engine/world/collectives/routes.h"
 
 enum {
     BRANCHES = 4,
@@ -25,8 +25,7 @@ static team in_node(ls_world *world, ls_request *request, size_t top) {
                   .top_rank = ls_rank_at(world, ls_world_node_rank(world), top)};
 }
 
-/* The ranks whose local rank is that of `top_rank`, if every node has one, and else the nodes' first ranks.
- */
+/* A lane is the ranks of one local rank: that of `top_rank` if every node has it, and else 0. */
 static size_t lane_of(const ls_world *world, size_t top_rank) {
     const size_t local_rank = world->members[top_rank].local_rank;
     return local_rank < world->lanes ? local_rank : 0;

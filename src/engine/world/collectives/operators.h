@@ -1,6 +1,6 @@
 /* The arithmetic of the reductions that have names. */
-#ifndef LS_ENGINE_WORLD_OPERATORS_H
-#define LS_ENGINE_WORLD_OPERATORS_H
+#ifndef LS_ENGINE_WORLD_COLLECTIVES_OPERATORS_H
+#define LS_ENGINE_WORLD_COLLECTIVES_OPERATORS_H
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* The routes that a collective's bytes take: each call adds this rank's transfers to a request.
  * Ranks meet inside their node first, so that no byte crosses to another node more often than it must. */
-#ifndef LS_ENGINE_WORLD_ROUTES_H
-#define LS_ENGINE_WORLD_ROUTES_H
+#ifndef LS_ENGINE_WORLD_COLLECTIVES_ROUTES_H
+#define LS_ENGINE_WORLD_COLLECTIVES_ROUTES_H
 
 #include "engine/world/group.h"
 

@@ -1,10 +1,9 @@
-/* A request is this rank's part in a collective or a message, written out beforehand as rounds of transfers.
- */
-#ifndef LS_ENGINE_WORLD_REQUEST_H
-#define LS_ENGINE_WORLD_REQUEST_H
+/* A request is this rank's part in a collective or a message, planned as rounds of transfers. */
+#ifndef LS_ENGINE_WORLD_TRANSPORT_REQUEST_H
+#define LS_ENGINE_WORLD_TRANSPORT_REQUEST_H
 
-#include "engine/world/call.h"
-#include "engine/world/port.h"
+#include "engine/world/transport/call.h"
+#include "engine/world/transport/port.h"
 #include "engine/world/world.h"
 
 /* The requests that share a queue run one at a time, in the order started. */
@@ -25,7 +24,7 @@ struct ls_request {
     ls_calls calls;        /* of a collective */
     uint64_t message_size; /* of a message, as its sender gives it */
 
-    struct ls_progress *progress;
+    struct ls_driver *driver;
     ls_queue *queue;
     uint64_t number; /* in the queue */
     size_t round;    /* the first transfer of the round under way */
@@ -50,11 +49,11 @@ void ls_request_fail(ls_request *request, ls_status status);
 typedef struct {
     bool moved;   /* so another try may move more */
     bool polling; /* the transport holds a message, and rings no bell when it is done */
-} ls_activity;
+} ls_motion;
 
 /* Moves what can move without waiting; the request is over when `round` reaches `count`.
  * A failure here is the transport's. */
-ls_status ls_request_advance(ls_request *request, const ls_transport *transport, ls_activity *activity);
+ls_status ls_request_advance(ls_request *request, const ls_transport *transport, ls_motion *motion);
 
 /* What it is, for whoever has waited too long. */
 void ls_request_describe(const ls_request *request, char *text, size_t capacity);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "engine/world/operators.h"
+#include "engine/world/collectives/operators.h"
 #include "engine/world/world.h"
 
 static ls_status check_buffer(const void *buffer, size_t count, const char *call) {

@@ -5,13 +5,13 @@
  * that a neighbour has fallen silent. The verdict spreads as each link's last note.
  *
  * It has no thread or lock of its own: the caller makes one call at a time. */
-#ifndef LS_ENGINE_WORLD_WATCH_H
-#define LS_ENGINE_WORLD_WATCH_H
+#ifndef LS_ENGINE_WORLD_WATCH_WATCH_H
+#define LS_ENGINE_WORLD_WATCH_WATCH_H
 
 #include <stdatomic.h>
 #include <sys/types.h>
 
-#include "engine/world/census.h"
+#include "engine/world/watch/census.h"
 #include "lockstep/world.h"
 
 typedef struct ls_watch ls_watch;

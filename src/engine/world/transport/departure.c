@@ -1,4 +1,4 @@
-#include "engine/world/departure.h"
+#include "engine/world/transport/departure.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -20,8 +20,8 @@ static struct {
 
 /* Returns whether the keeper has taken the carrier. */
 static bool depart(ls_presence *presence, ls_status status) {
-    (void)ls_progress_leave(presence->progress, status);
-    const bool in_order = ls_progress_ended_in_order(presence->progress);
+    (void)ls_driver_leave(presence->driver, status);
+    const bool in_order = ls_driver_ended_in_order(presence->driver);
     if (!presence->carrier.is_own_mpi) return false;
     pthread_mutex_lock(&own_mpi.lock);
     ls_presence **link = &own_mpi.present, *keeper = &own_mpi.keeper;
@@ -29,11 +29,11 @@ static bool depart(ls_presence *presence, ls_status status) {
         link = &(*link)->next;
     if (*link) *link = presence->next;
     own_mpi.has_failed |= !in_order;
-    const bool keeps = in_order && presence->carrier.started_mpi && !keeper->progress;
+    const bool keeps = in_order && presence->carrier.started_mpi && !keeper->driver;
     if (keeps) {
         keeper->carrier = presence->carrier;
         const ls_watch_rules rules = {presence->timeout, .allows_silence = keeper->carrier.foreground_only};
-        own_mpi.has_failed |= ls_progress_create(&keeper->carrier, &rules, &keeper->progress) != LS_OK;
+        own_mpi.has_failed |= ls_driver_create(&keeper->carrier, &rules, &keeper->driver) != LS_OK;
     }
     pthread_mutex_unlock(&own_mpi.lock);
     return keeps;
@@ -48,10 +48,10 @@ static void leave_at_exit(int exit_status, void *unused) {
     if (getpid() != own_mpi.process) return; /* a fork */
     while (own_mpi.present && !own_mpi.has_failed)
         depart(own_mpi.present, as_status(exit_status));
-    ls_progress *keeper = own_mpi.keeper.progress;
+    ls_driver *keeper = own_mpi.keeper.driver;
     if (keeper && !own_mpi.has_failed) {
-        (void)ls_progress_leave(keeper, as_status(exit_status));
-        own_mpi.has_failed = !ls_progress_ended_in_order(keeper);
+        (void)ls_driver_leave(keeper, as_status(exit_status));
+        own_mpi.has_failed = !ls_driver_ended_in_order(keeper);
     }
     ls_mpi_end(own_mpi.has_failed ? ENDING_AFTER_FAILURE : ls_mpi_patience(own_mpi.keeper.timeout));
 }
@@ -64,7 +64,7 @@ ls_status ls_presence_start(ls_presence *presence, const ls_watch_rules *rules) 
         if (on_exit(leave_at_exit, NULL) != 0)
             return ls_fail(LS_ERR_MEMORY, "cannot arrange to end MPI at exit");
     }
-    LS_CHECK(ls_progress_create(&presence->carrier, rules, &presence->progress));
+    LS_CHECK(ls_driver_create(&presence->carrier, rules, &presence->driver));
     if (!presence->carrier.is_own_mpi) return LS_OK;
     pthread_mutex_lock(&own_mpi.lock);
     ls_presence **end = &own_mpi.present;
@@ -76,7 +76,7 @@ ls_status ls_presence_start(ls_presence *presence, const ls_watch_rules *rules) 
 }
 
 void ls_presence_end(ls_presence *presence) {
-    const bool is_kept = presence->progress && depart(presence, LS_OK);
-    ls_progress_destroy(presence->progress);
+    const bool is_kept = presence->driver && depart(presence, LS_OK);
+    ls_driver_destroy(presence->driver);
     if (presence->carrier.close && !is_kept) presence->carrier.close(presence->carrier.transport.context);
 }

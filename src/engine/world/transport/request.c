@@ -1,4 +1,4 @@
-#include "engine/world/request.h"
+#include "engine/world/transport/request.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -31,7 +31,7 @@ void ls_request_fail(ls_request *request, ls_status status) {
 }
 
 /* Sets *end to the transfer after the round if the round is over, and else to its first. */
-static ls_status advance_round(ls_request *request, const ls_transport *transport, ls_activity *activity,
+static ls_status advance_round(ls_request *request, const ls_transport *transport, ls_motion *motion,
                                size_t *end) {
     bool over = true;
     for (*end = request->round; *end < request->count;) {
@@ -41,8 +41,8 @@ static ls_status advance_round(ls_request *request, const ls_transport *transpor
         if (status != LS_OK)
             return ls_fail_within(status, "rank %zu cannot %s rank %zu", transport->rank,
                                   transfer->port->sends ? "send to" : "receive from", transfer->port->peer);
-        activity->moved |= transfer->moved != before;
-        activity->polling |= transfer->in_flight != 0;
+        motion->moved |= transfer->moved != before;
+        motion->polling |= transfer->in_flight != 0;
         over &= transfer->moved == transfer->size;
         if (transfer->ends_round) break;
     }
@@ -50,10 +50,10 @@ static ls_status advance_round(ls_request *request, const ls_transport *transpor
     return LS_OK;
 }
 
-ls_status ls_request_advance(ls_request *request, const ls_transport *transport, ls_activity *activity) {
+ls_status ls_request_advance(ls_request *request, const ls_transport *transport, ls_motion *motion) {
     while (request->round < request->count) {
         size_t end;
-        LS_CHECK(advance_round(request, transport, activity, &end));
+        LS_CHECK(advance_round(request, transport, motion, &end));
         if (end == request->round) break;
         request->round = end;
         const ls_status status = end == request->opening ? request->check(request) : LS_OK;

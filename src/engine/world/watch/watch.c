@@ -1,11 +1,11 @@
-#include "engine/world/watch.h"
+#include "engine/world/watch/watch.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #include "base/memory.h"
 #include "base/process.h"
-#include "engine/world/link.h"
+#include "engine/world/watch/link.h"
 
 enum { CHILDREN = 16, NEIGHBOURS = CHILDREN + 1, BEATS_PER_TIMEOUT = 8 };
 
@@ -95,7 +95,7 @@ static void decide(ls_watch *watch, const ls_verdict *verdict) {
     if (watch->verdict.kind != LS_UNDECIDED || verdict->kind == LS_UNDECIDED) return;
     watch->verdict = *verdict;
     watch->changed_at = watch->now;
-    if (verdict->kind != LS_BROKEN || !watch->notice) return;
+    if (verdict->kind != LS_BROKEN_OFF || !watch->notice) return;
     watch->notice->verdict = *verdict;
     watch->notice->is_up = true;
 }
@@ -112,13 +112,13 @@ static void conclude(ls_watch *watch) {
     watch->is_over = true;
     for (size_t i = 0; i < watch->link_count && !watch->has_lost_transport; i++)
         ls_link_cancel(&watch->links[i], watch->transport);
-    if (watch->verdict.kind == LS_BROKEN && watch->rules.on_failure)
+    if (watch->verdict.kind == LS_BROKEN_OFF && watch->rules.on_failure)
         watch->rules.on_failure(watch->rules.context, watch->verdict.status, watch->verdict.text,
                                 voice_of(watch));
 }
 
 void ls_watch_lose_transport(ls_watch *watch) {
-    ls_verdict verdict = {.kind = LS_BROKEN, .status = LS_ERR_COMM, .missing = LS_NO_RANK};
+    ls_verdict verdict = {.kind = LS_BROKEN_OFF, .status = LS_ERR_COMM, .missing = LS_NO_RANK};
     snprintf(verdict.text, sizeof verdict.text, "%s", ls_last_error());
     decide(watch, &verdict);
     watch->has_lost_transport = true;
@@ -202,7 +202,7 @@ static ls_status exchange_notes(ls_watch *watch) {
 }
 
 static bool has_spread(const ls_watch *watch) {
-    const double patience = watch->verdict.kind == LS_BROKEN ? SPREADING : watch->rules.timeout;
+    const double patience = watch->verdict.kind == LS_BROKEN_OFF ? SPREADING : watch->rules.timeout;
     for (const ls_link *link = watch->links; link < watch->links + watch->link_count; link++)
         if (!ls_link_is_closed(link) && link->peer != (size_t)watch->verdict.missing)
             return watch->now - watch->changed_at >= patience;

@@ -1,4 +1,4 @@
-#include "engine/world/call.h"
+#include "engine/world/transport/call.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -30,8 +30,8 @@ static ls_status start_message(ls_world *world, size_t peer, bool sends, ls_byte
                    (ls_transfer){.port = port, .bytes = &planned->message_size, .size = sizeof(uint64_t)});
     if (!sends) ls_request_end_opening(planned, check_size);
     ls_request_add(planned, (ls_transfer){.port = port, .bytes = data.bytes, .size = data.size});
-    return ls_progress_start(world->job->presence.progress, sends ? &member->sends : &member->receives,
-                             planned, request);
+    return ls_driver_start(world->job->presence.driver, sends ? &member->sends : &member->receives, planned,
+                           request);
 }
 
 ls_status ls_world_send(ls_world *world, size_t peer, const void *bytes, size_t size, ls_request **request) {

@@ -1,7 +1,6 @@
-/* A counter that a rank's threads sleep on. Whoever gives them work rings it, from any process that maps it.
- */
-#ifndef LS_ENGINE_WORLD_BELL_H
-#define LS_ENGINE_WORLD_BELL_H
+/* A counter that a rank's threads sleep on. Whoever gives them work rings it, from any process. */
+#ifndef LS_ENGINE_WORLD_TRANSPORT_BELL_H
+#define LS_ENGINE_WORLD_TRANSPORT_BELL_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "engine/world/operators.h"
+#include "engine/world/collectives/operators.h"
 
 #include <float.h>
 #include <math.h>

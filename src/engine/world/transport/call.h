@@ -1,7 +1,7 @@
 /* Every collective opens by pooling what each rank thinks it is doing. So ranks that disagree all learn of it
  * before any data moves, and their streams stay in step. */
-#ifndef LS_ENGINE_WORLD_CALL_H
-#define LS_ENGINE_WORLD_CALL_H
+#ifndef LS_ENGINE_WORLD_TRANSPORT_CALL_H
+#define LS_ENGINE_WORLD_TRANSPORT_CALL_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,19 +1,19 @@
 /* How a process leaves an MPI that we started: when it destroys its worlds, and when it exits, perhaps
  * without having done so. */
-#ifndef LS_ENGINE_WORLD_DEPARTURE_H
-#define LS_ENGINE_WORLD_DEPARTURE_H
+#ifndef LS_ENGINE_WORLD_TRANSPORT_DEPARTURE_H
+#define LS_ENGINE_WORLD_TRANSPORT_DEPARTURE_H
 
-#include "engine/world/progress.h"
+#include "engine/world/transport/driver.h"
 
 /* A job's presence among the other ranks. */
 typedef struct ls_presence {
     ls_carrier carrier;
-    ls_progress *progress;
+    ls_driver *driver;
     double timeout;
     struct ls_presence *next;
 } ls_presence;
 
-/* Starts the progress of a presence whose carrier is open. */
+/* Starts the driver of a presence whose carrier is open. */
 ls_status ls_presence_start(ls_presence *presence, const ls_watch_rules *rules);
 
 /* Collective. Waits for all ranks to leave, and releases the carrier. Accepts one that never started. */

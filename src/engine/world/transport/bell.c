@@ -1,4 +1,4 @@
-#include "engine/world/bell.h"
+#include "engine/world/transport/bell.h"
 
 #include <limits.h>
 #include <linux/futex.h>

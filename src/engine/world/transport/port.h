@@ -1,9 +1,9 @@
 /* One direction of an ordered stream between two ranks: a ring in shared memory, or else the transport. */
-#ifndef LS_ENGINE_WORLD_PORT_H
-#define LS_ENGINE_WORLD_PORT_H
+#ifndef LS_ENGINE_WORLD_TRANSPORT_PORT_H
+#define LS_ENGINE_WORLD_TRANSPORT_PORT_H
 
 #include "base/status.h"
-#include "engine/world/bell.h"
+#include "engine/world/transport/bell.h"
 #include "lockstep/transport.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 /* A transport, with what MPI's needs beyond a host's. */
-#ifndef LS_ENGINE_WORLD_CARRIER_H
-#define LS_ENGINE_WORLD_CARRIER_H
+#ifndef LS_ENGINE_WORLD_TRANSPORT_CARRIER_H
+#define LS_ENGINE_WORLD_TRANSPORT_CARRIER_H
 
 #include "base/status.h"
 #include "lockstep/transport.h"

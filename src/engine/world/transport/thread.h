@@ -1,5 +1,5 @@
-#ifndef LS_ENGINE_WORLD_THREAD_H
-#define LS_ENGINE_WORLD_THREAD_H
+#ifndef LS_ENGINE_WORLD_TRANSPORT_THREAD_H
+#define LS_ENGINE_WORLD_TRANSPORT_THREAD_H
 
 #include <pthread.h>
 #include <signal.h>
