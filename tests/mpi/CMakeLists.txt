@@ -36,15 +36,14 @@ set(environment
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none)
 
-function(lockstep_world_test ranks owner)
-  set(name mpi_world_${ranks}_ranks_${owner})
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-    $<TARGET_FILE:test_mpi_world> ${owner} ${nodes})
+# lockstep_mpi_test(NAME RANKS TARGET [ARGUMENT...])
+function(lockstep_mpi_test name ranks target)
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${target}> ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
 endfunction()
 
-lockstep_world_test(2 hosts)
-lockstep_world_test(5 ours)
+lockstep_mpi_test(mpi_world_2_ranks_hosts 2 test_mpi_world hosts ${nodes})
+lockstep_mpi_test(mpi_world_5_ranks_ours 5 test_mpi_world ours ${nodes})
 
 # What srun without PMI gives each task. Open MPI would abort if it were started.
 add_test(NAME mpi_lone_slurm_task COMMAND lockstep_cli train ${PROJECT_SOURCE_DIR}/examples/aspirin/config.yaml --dry-run)
@@ -54,9 +53,8 @@ set_tests_properties(mpi_lone_slurm_task PROPERTIES
 
 function(lockstep_ranks_test ranks threads fixture_role)
   set(name mpi_${ranks}_ranks_${threads}_threads)
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-    $<TARGET_FILE:test_mpi_ranks> ${CMAKE_CURRENT_BINARY_DIR} ${ranks} ${threads})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120 ${fixture_role} lone_results)
+  lockstep_mpi_test(${name} ${ranks} test_mpi_ranks ${CMAKE_CURRENT_BINARY_DIR} ${ranks} ${threads})
+  set_tests_properties(${name} PROPERTIES ${fixture_role} lone_results)
 endfunction()
 
 lockstep_ranks_test(1 1 FIXTURES_SETUP)
@@ -69,9 +67,7 @@ lockstep_ranks_test(5 1 FIXTURES_REQUIRED)
 add_custom_target(layers_tests)
 foreach(name norm results conduct)
   add_dependencies(layers_tests test_layers_${name})
-  add_test(NAME mpi_layers_${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 4
-    $<TARGET_FILE:test_layers_${name}>)
-  set_tests_properties(mpi_layers_${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
+  lockstep_mpi_test(mpi_layers_${name} 4 test_layers_${name})
 endforeach()
 
 # Without shared memory, gradients take the way that they would between nodes.
@@ -81,9 +77,8 @@ function(lockstep_strategy_test program ranks shared_memory)
     target_link_libraries(test_mpi_${program} PRIVATE lockstep_toy)
   endif()
   set(name mpi_${program}_${ranks}_ranks_shared_${shared_memory})
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-    $<TARGET_FILE:test_mpi_${program}> ${ARGN})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment};LS_SHARED_MEMORY=${shared_memory}" TIMEOUT 120)
+  lockstep_mpi_test(${name} ${ranks} test_mpi_${program} ${ARGN})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LS_SHARED_MEMORY=${shared_memory})
 endfunction()
 
 lockstep_strategy_test(strategies 1 1)
@@ -100,7 +95,5 @@ lockstep_strategy_test(reducer 3 1)
 add_custom_target(checkpoint_tests)
 foreach(name resume network state)
   add_dependencies(checkpoint_tests test_checkpoint_${name})
-  add_test(NAME mpi_checkpoint_${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3
-    $<TARGET_FILE:test_checkpoint_${name}>)
-  set_tests_properties(mpi_checkpoint_${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
+  lockstep_mpi_test(mpi_checkpoint_${name} 3 test_checkpoint_${name})
 endforeach()

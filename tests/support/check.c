@@ -56,7 +56,7 @@ const ls_named_array *stored(const ls_safetensors *file, const char *format, ...
     return array;
 }
 
-static ls_pool scratch_names;
+static ls_pool lasting;
 static char *scratch_folder;
 
 static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk) {
@@ -66,21 +66,30 @@ static int remove_entry(const char *path, const struct stat *info, int kind, str
 
 static void remove_scratch(void) {
     nftw(scratch_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    ls_pool_release(&scratch_names);
+    ls_pool_release(&lasting);
 }
 
 const char *scratch_path(const char *name) {
     if (!scratch_folder) {
         const char *parent = getenv("TMPDIR");
-        scratch_folder = ls_pool_format(&scratch_names, "%s/lockstep-XXXXXX", parent ? parent : P_tmpdir);
+        scratch_folder = ls_pool_format(&lasting, "%s/lockstep-XXXXXX", parent ? parent : P_tmpdir);
         assert_non_null(mkdtemp(scratch_folder));
         atexit(remove_scratch);
     }
-    return ls_pool_format(&scratch_names, "%s/%s", scratch_folder, name);
+    return ls_pool_format(&lasting, "%s/%s", scratch_folder, name);
 }
 
 const char *scratch_file(const char *name, const char *text) {
     const char *path = scratch_path(name);
     assert_ok(ls_file_write(path, text, strlen(text)));
     return path;
+}
+
+const char *file_text(const char *path) {
+    char *bytes;
+    size_t size;
+    assert_ok(ls_file_read(path, SIZE_MAX, &bytes, &size));
+    const char *text = ls_pool_format(&lasting, "%s", bytes);
+    free(bytes);
+    return text;
 }

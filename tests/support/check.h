@@ -40,5 +40,7 @@ const char *scratch_path(const char *name);
 
 /* Writes `text` to scratch_path(name), and returns that. */
 const char *scratch_file(const char *name, const char *text);
+/* A whole file, with a NUL after it. The text lasts until the program ends. */
+const char *file_text(const char *path);
 
 #endif

@@ -6,14 +6,6 @@
 #include "base/memory.h"
 #include "support/check.h"
 
-static void assert_holds(const char *path, const char *expected) {
-    char *bytes;
-    size_t size;
-    assert_ok(ls_file_read(path, SIZE_MAX, &bytes, &size));
-    assert_string_equal(bytes, expected);
-    free(bytes);
-}
-
 TEST(a_failed_write_leaves_the_old_file_and_no_draft) {
     const char *path = scratch_file("kept", "old");
     ls_draft draft;
@@ -21,7 +13,7 @@ TEST(a_failed_write_leaves_the_old_file_and_no_draft) {
     fputs("new", draft.stream);
     char *draft_path = strdup(draft.draft_path);
     assert_fails(ls_draft_close(&draft, ls_fail(LS_ERR_INPUT, "gave up")), LS_ERR_INPUT, "gave up");
-    assert_holds(path, "old");
+    assert_string_equal(file_text(path), "old");
     assert_int_not_equal(access(draft_path, F_OK), 0);
     free(draft_path);
 }
@@ -30,7 +22,7 @@ TEST(a_write_goes_through_a_link) {
     const char *target = scratch_file("target", "old"), *link = scratch_path("link");
     assert_int_equal(symlink(target, link), 0);
     assert_ok(ls_file_write(link, "new", 3));
-    assert_holds(target, "new");
+    assert_string_equal(file_text(target), "new");
 }
 
 TEST(failures_name_the_path_and_the_cause) {

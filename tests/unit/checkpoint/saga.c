@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
-
 enum { MOST_WORLDS = 8 };
 
 ls_world *all_ranks, *lone_rank;
@@ -124,14 +122,8 @@ ls_status saga_go_on(saga *story, launch how) {
     return status;
 }
 
-static void assert_same_file(const char *path, const char *reference) {
-    char *text, *expected;
-    size_t size;
-    assert_ok(ls_file_read(path, SIZE_MAX, &text, &size));
-    assert_ok(ls_file_read(reference, SIZE_MAX, &expected, &size));
-    assert_string_equal(text, expected);
-    free(text);
-    free(expected);
+static void assert_same_file(const saga *story, const saga *reference, const char *name) {
+    assert_string_equal(file_text(saga_path(story, name)), file_text(saga_path(reference, name)));
 }
 
 void assert_same_ending(const saga *story, const saga *reference) {
@@ -145,9 +137,8 @@ void assert_same_ending(const saga *story, const saga *reference) {
     assert_int_equal(found->train_samples, expected->train_samples);
     assert_int_equal(found->skipped_steps, expected->skipped_steps);
     if (!ls_world_is_rank_zero(all_ranks)) return;
-    assert_same_file(saga_path(story, "metrics.csv"), saga_path(reference, "metrics.csv"));
-    assert_same_file(saga_path(story, "lightning/metrics.csv"),
-                     saga_path(reference, "lightning/metrics.csv"));
+    assert_same_file(story, reference, "metrics.csv");
+    assert_same_file(story, reference, "lightning/metrics.csv");
 }
 
 const char *files_in(const char *folder) {

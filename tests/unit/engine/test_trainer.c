@@ -1,7 +1,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/isa.h"
 #include "base/memory.h"
 #include "support/check.h"
@@ -21,13 +20,6 @@ static toy_weights final_weights(toy *run, ls_world *where) {
     const toy_weights weights = toy_weights_in_use(run);
     toy_destroy(run);
     return weights;
-}
-
-static char *read_text(const char *path) {
-    char *text;
-    size_t size;
-    assert_ok(ls_file_read(path, 1 << 20, &text, &size));
-    return text;
 }
 
 TEST(training_learns_and_counts_each_sample_once) {
@@ -68,20 +60,18 @@ static toy *clipped_toy(const char *csv) {
 
 TEST(threads_and_instruction_sets_change_no_bit) {
     const toy_weights expected = final_weights(clipped_toy("first.csv"), world);
-    char *expected_log = read_text(scratch_path("first.csv"));
+    const char *expected_log = file_text(scratch_path("first.csv"));
     for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++) {
         if (!ls_isa_supported(isa)) continue;
         setenv("LS_ISA", ls_isa_name(isa), 1);
         ls_world *team = world_with_threads(2 + isa % 2);
         const toy_weights weights = final_weights(clipped_toy("other.csv"), team);
-        char *log = read_text(scratch_path("other.csv"));
+        const char *log = file_text(scratch_path("other.csv"));
         assert_memory_equal(&weights, &expected, sizeof weights);
         assert_string_equal(log, expected_log);
-        free(log);
         ls_world_destroy(team);
     }
     unsetenv("LS_ISA");
-    free(expected_log);
 }
 
 static toy *batched_toy(size_t samples, size_t batch, size_t accumulation) {
@@ -248,10 +238,9 @@ TEST(the_log_has_sparse_rows_and_keeps_names_as_text) {
     toy_start(run, world);
     fit(run);
     assert_ok(ls_trainer_test(run->trainer));
-    char *log = read_text(run->options.csv_path);
+    const char *log = file_text(run->options.csv_path);
     assert_string_equal(log, "epoch,step,lr,'=SUM(A1),\"a,\"\"b\"\"\",held out\n"
                              "0,6,0.02,3,,\n0,6,0.02,,23,2\n1,12,0.02,3,,\n1,12,0.02,,23,2\n1,12,,,,3\n");
-    free(log);
     toy_destroy(run);
 }
 

@@ -1,5 +1,7 @@
 #include "rig.h"
 
+#include "toy.h"
+
 ls_world *lone_world, *worlds[3];
 size_t world_count;
 
@@ -44,21 +46,13 @@ double rig_value(const rig *run, const char *name) {
     return value;
 }
 
-static ls_world *launched(size_t threads) {
-    ls_world_options options = LS_WORLD_DEFAULTS;
-    options.threads = threads;
-    ls_world *world;
-    assert_ok(ls_world_create(&options, &world));
-    return world;
-}
-
 int make_worlds(void **state) {
     (void)state;
-    ls_world *all = launched(1);
+    ls_world *all = world_with_threads(1);
     const size_t rank = ls_world_rank(all), ranks = ls_world_size(all);
     assert_ok(ls_world_split(all, rank, 0, &lone_world));
     ls_world_destroy(all);
-    worlds[world_count++] = launched(2);
+    worlds[world_count++] = world_with_threads(2);
     if (ranks < 4) return 0;
     assert_ok(ls_world_split(worlds[0], rank == ranks - 1, 0, &worlds[world_count++]));
     assert_ok(ls_world_split(worlds[0], rank < ranks / 2, 0, &worlds[world_count++]));

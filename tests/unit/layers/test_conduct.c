@@ -180,7 +180,7 @@ TEST(a_stage_runs_and_owns_its_layers_alone_and_recomputes_as_told) {
 }
 
 TEST(a_balance_by_size_gives_a_large_layer_a_stage_of_its_own) {
-    if (ls_world_size(worlds[0]) % 2) return;
+    if (ls_world_size(worlds[0]) % 2) skip();
     for (size_t large = 0; large < LAYERS; large += LAYERS - 1) {
         chain test;
         prepare(&test, "pipeline");
