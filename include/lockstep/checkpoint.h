@@ -18,6 +18,9 @@
 extern "C" {
 #endif
 
+/** The version of the format that this release writes. */
+#define LS_CHECKPOINT_VERSION "1"
+
 /** A checkpoint that has been opened and found whole. It needs no engine. */
 typedef struct ls_checkpoint ls_checkpoint;
 

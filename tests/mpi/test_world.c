@@ -38,6 +38,9 @@ static void compare_with_mpi(const ls_world *world) {
     MPI_Comm_free(&node);
     assert_int_equal(ls_world_local_rank(world), local_rank);
     assert_int_equal(ls_world_local_size(world), local_size);
+    char library[MPI_MAX_LIBRARY_VERSION_STRING];
+    MPI_Get_library_version(library, &(int){0});
+    assert_string_equal(ls_mpi_library(), library);
 }
 
 TEST(nodes_are_those_that_mpi_sees) {

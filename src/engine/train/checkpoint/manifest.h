@@ -10,7 +10,6 @@
 #include "lockstep/checkpoint.h"
 
 #define LS_CHECKPOINT_FORMAT "lockstep-checkpoint"
-#define LS_CHECKPOINT_VERSION "1"
 #define LS_CHECKSUM_NAME "checksum"
 
 _Static_assert(sizeof(size_t) == sizeof(int64_t) && sizeof(bool) == 1, "they are saved as I64 and U8");

@@ -12,6 +12,7 @@
 #include "base/process.h"
 #include "engine/world/transport/bell.h"
 #include "engine/world/transport/thread.h"
+#include "lockstep/world.h"
 
 _Static_assert(sizeof(MPI_Request) <= sizeof(uint64_t), "a request must fit in a handle");
 
@@ -92,6 +93,14 @@ bool ls_mpi_is_running(void) {
     MPI_Initialized(&initialised);
     MPI_Finalized(&finalised);
     return initialised && !finalised;
+}
+
+const char *ls_mpi_library(void) {
+    static char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    pthread_mutex_lock(&turn);
+    if (!*text) MPI_Get_library_version(text, &(int){0});
+    pthread_mutex_unlock(&turn);
+    return text;
 }
 
 /* Open MPI does not fall back to a world of one in a Slurm step that offers it no PMI. */

@@ -1,6 +1,12 @@
 /* Stands in for mpi.c in a build without MPI. */
 #include "engine/world/transport/carrier.h"
 
+#include "lockstep/world.h"
+
+const char *ls_mpi_library(void) {
+    return NULL;
+}
+
 bool ls_mpi_is_running(void) {
     return false;
 }
