@@ -24,8 +24,8 @@ extern "C" {
 /** A checkpoint that has been opened and found whole. It needs no engine. */
 typedef struct ls_checkpoint ls_checkpoint;
 
-/** Collective, or local if `world` is NULL; only the former can be loaded on several ranks. It changes no
- *  file. The world must outlive the checkpoint.
+/** Collective, or local if `world` is NULL; to be loaded on several ranks, it needs their world. It changes
+ *  no file. The world must outlive the checkpoint.
  *
  *  `path` is a file, or a folder of step-N.ckpt files. Of those it takes the newest that is whole, with a
  *  warning for each damaged one. A folder that has none gives LS_OK and a NULL *out. It is LS_ERR_INPUT if
@@ -63,8 +63,8 @@ LS_API ls_status ls_engine_declare_state(ls_engine *engine, const char *name, ls
                                          void *values);
 
 /** Local, at any time; only the first rank needs to call. Adds text of any length to every checkpoint from
- *  now on, or replaces it: a config, a fingerprint of the data. It is copied, and loading never changes it.
- */
+ *  now on, or replaces it: a config, a fingerprint of the data. It is copied, and loading never changes
+ *  it. */
 LS_API ls_status ls_engine_set_note(ls_engine *engine, const char *name, const char *text);
 
 /** Collective, between steps. Saves the weights (raw, averaged and best), the optimizers with their rates,
@@ -139,8 +139,8 @@ typedef struct {
 #define LS_MODEL_CHECKPOINT_DEFAULTS                                                                         \
     { sizeof(ls_model_checkpoint_options), NULL, NULL, NULL, LS_MINIMIZE, false, true, true, 1, 1, 0, -1 }
 
-/** It needs ls_trainer_keep_checkpoints() too, and touches no file yet. There may be several. The options are
- * copied; a bad one is LS_ERR_INPUT. */
+/** Adds a ModelCheckpoint. It needs ls_trainer_keep_checkpoints() too, and touches no file yet. There may be
+ *  several. The options are copied; a bad one is LS_ERR_INPUT. */
 LS_API ls_status ls_trainer_add_model_checkpoint(ls_trainer *trainer,
                                                  const ls_model_checkpoint_options *options);
 

@@ -51,7 +51,7 @@ typedef struct {
     ls_clipping clipping;
     double clip_limit;
     /** The averaged weights start as the raw ones. After step t = 1, 2, ... they become k average + (1 - k)
-     * raw, with k = min(ema_decay, (1 + t) / (10 + t)). With 0 they are the raw weights, at no cost. */
+     *  raw, with k = min(ema_decay, (1 + t) / (10 + t)). With 0 they are the raw weights, at no cost. */
     double ema_decay;
     double clip_order; /**< Of the norm: at least 1, or INFINITY for the largest element. */
     /** A strategy of your own, or a preset from ls_strategy_find() with changes. It overrides `strategy`. */
@@ -90,8 +90,8 @@ LS_API const ls_strategy_options *ls_engine_strategy_options(const ls_engine *en
 LS_API ls_status ls_engine_declare_parameter(ls_engine *engine, const char *name, ls_dtype dtype, size_t rank,
                                              const size_t *shape, void *values, size_t *tensor);
 
-/** Declares a tensor that is summed in place of some parameters' gradients. It must join exactly one group.
- */
+/** Declares a tensor that is summed in place of some parameters' gradients. It must join exactly one
+ *  group. */
 LS_API ls_status ls_engine_declare_derived(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
                                            size_t *tensor);
 
@@ -121,10 +121,9 @@ typedef struct {
 LS_API ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *options);
 
 /** Declares state of any dtype that is not trained, such as running statistics. It is in checkpoints. It
- * takes no tensor number, and `values` stay the caller's. The first rank's overwrite the others' at the
- * start. With `broadcast_buffers`, those of each stage's first rank do so again whenever training puts
- * weights in use.
- */
+ *  takes no tensor number, and `values` stay the caller's. The first rank's overwrite the others' at the
+ *  start. With `broadcast_buffers`, those of each stage's first rank do so again whenever training puts
+ *  weights in use. */
 LS_API ls_status ls_engine_declare_buffer(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
                                           void *values);
 
@@ -137,20 +136,20 @@ LS_API ls_status ls_engine_set_stage_count(ls_engine *engine, size_t count);
 LS_API ls_status ls_engine_set_stage(ls_engine *engine, size_t tensor, size_t stage);
 
 /** Collective. Ends the declarations, checks that ranks made the same, and gives all the first rank's
- * weights. */
+ *  weights. */
 LS_API ls_status ls_engine_start(ls_engine *engine);
 
 /** Collective. Puts the raw weights in use and opens a step with no terms. */
 LS_API ls_status ls_engine_begin_step(ls_engine *engine);
 
 /** Local, at most once a step, while no unit is running. Promises that this rank will add at most `count`
- * more terms to each tensor, which is finished when it has them. Until this call or
- * ls_engine_finish_tensor(), nothing travels: to accumulate batches, make it before the last. */
+ *  more terms to each tensor, which is finished when it has them. Until this call or
+ *  ls_engine_finish_tensor(), nothing travels: to accumulate batches, make it before the last. */
 LS_API ls_status ls_engine_expect_units(ls_engine *engine, size_t count);
 
 /** Lends a buffer for one unit's gradient of a tensor. Overwrite all of it, and give it back by passing it to
  *  ls_engine_add_gradient() with the same worker. When the rank expects one unit, the buffer is part of a
- * small ring that the gradient travels from, so no rank ever holds a whole gradient of its own. */
+ *  small ring that the gradient travels from, so no rank ever holds a whole gradient of its own. */
 LS_API ls_status ls_engine_borrow_gradient(ls_engine *engine, size_t worker, size_t tensor, void **buffer);
 
 /** Adds one unit's gradient of a tensor, already scaled by the unit's share of the loss.
@@ -161,20 +160,20 @@ LS_API ls_status ls_engine_add_gradient(ls_engine *engine, size_t worker, size_t
                                         const void *gradient);
 
 /** Says that this rank will add no more terms to a tensor in this step. Any thread may call, and more than
- * once.
+ *  once.
  *
  *  Buckets are filled from the last tensor declared to the first, and leave in that order, each when its
- * tensors are finished. The call that finishes one, be it this or ls_engine_add_gradient(), may wait for the
- * other ranks. So if a step has collective calls of your own, all ranks, idle ones too, must have finished
- * the same tensors before each. ls_engine_reduce() finishes the rest. */
+ *  tensors are finished. The call that finishes one, be it this or ls_engine_add_gradient(), may wait for the
+ *  other ranks. So if a step has collective calls of your own, all ranks, idle ones too, must have finished
+ *  the same tensors before each. ls_engine_reduce() finishes the rest. */
 LS_API ls_status ls_engine_finish_tensor(ls_engine *engine, size_t tensor);
 
 /** What to multiply this step's loss by; 1 without a loss scaler. The summed gradients are divided by it. */
 LS_API double ls_engine_loss_scale(const ls_engine *engine);
 
 /** Collective. Sums the terms of all workers and ranks, and pulls derived tensors back. `mine` is the outcome
- * of this rank's units. If any rank failed, or a gradient is not finite, all ranks return that failure as
- * from ls_world_agree(), and the step is dropped with the weights untouched. */
+ *  of this rank's units. If any rank failed, or a gradient is not finite, all ranks return that failure as
+ *  from ls_world_agree(), and the step is dropped with the weights untouched. */
 LS_API ls_status ls_engine_reduce(ls_engine *engine, ls_status mine);
 
 /** A parameter's gradient before clipping, from ls_engine_reduce() until the next step begins.
@@ -182,19 +181,19 @@ LS_API ls_status ls_engine_reduce(ls_engine *engine, ls_status mine);
 LS_API const void *ls_engine_gradient(const ls_engine *engine, size_t parameter);
 
 /** Whether the last ls_engine_reduce() found that the scaled gradients overflowed. It is the same on every
- * rank. There are then no gradients, and ls_engine_update() moves nothing. */
+ *  rank. There are then no gradients, and ls_engine_update() moves nothing. */
 LS_API bool ls_engine_overflowed(const ls_engine *engine);
 
 /** The names, from 0 and then NULL, of the trainable parameters that no rank gave a gradient in the step that
- * was reduced last. */
+ *  was reduced last. */
 LS_API const char *ls_engine_unused_parameter(const ls_engine *engine, size_t index);
 
 /** Collective. Clips, then moves the raw and the averaged weights. As in torch, the optimizer leaves alone
  *  a parameter that has no gradient: no decay, no momentum and no step count. */
 LS_API ls_status ls_engine_update(ls_engine *engine);
 
-/** Local. Casts a vote that rides on the next ls_engine_reduce(): how one rank's clock stops all at one step.
- */
+/** Local. Casts a vote that rides on the next ls_engine_reduce(): how one rank's clock stops all at one
+ *  step. */
 LS_API void ls_engine_vote(ls_engine *engine, uint8_t vote);
 
 /** The highest vote that any rank had cast before the last ls_engine_reduce(), which used them up; else 0. */
@@ -203,8 +202,7 @@ LS_API uint8_t ls_engine_highest_vote(const ls_engine *engine);
 typedef enum {
     LS_WEIGHTS_RAW = 0,
     LS_WEIGHTS_AVERAGED = 1,
-    LS_WEIGHTS_BEST =
-        2, /**< Those of the last ls_engine_keep_best(), or the averaged ones if there was none. */
+    LS_WEIGHTS_BEST = 2, /**< Those of the last ls_engine_keep_best(), and until then the averaged ones. */
 } ls_weights;
 
 /** Collective, between steps. Puts a set of weights in use, and prepares every group from it. */

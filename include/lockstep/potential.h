@@ -142,8 +142,8 @@ typedef struct {
     const int32_t *pairs;
     const double *vectors; /**< [pairs, 3], from the first atom to the second */
     /** False if each pair is listed once. True if each is listed from every end that is owned, with that end
-     *  first, as in a full neighbour list. Entries with first > second are then ignored, and may be left out.
-     */
+     *  first, as in a full neighbour list. Entries with first > second are then ignored, and may be left
+     *  out. */
     bool full;
     /** May be NULL if no domain has ghosts, or if ls_potential_exchange_size() is 0. */
     ls_ghost_exchange exchange;

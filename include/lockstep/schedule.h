@@ -18,8 +18,8 @@ typedef enum { LS_MINIMIZE = 0, LS_MAXIMIZE = 1 } ls_goal;
 typedef enum {
     /** Times `factor`, down to min_learning_rate, whenever the monitored value stops improving. */
     LS_SCHEDULE_PLATEAU = 0,
-    /** A cosine wave that falls from the base to min_learning_rate in `period` steps, and then rises again.
-     */
+    /** A cosine wave that falls from the base to min_learning_rate in `period` steps, and then rises
+     *  again. */
     LS_SCHEDULE_COSINE = 1,
     /** The same fall again and again, each `growth` times as long as the last. */
     LS_SCHEDULE_RESTARTS = 2,
@@ -72,7 +72,7 @@ typedef struct ls_schedule_options {
 typedef struct ls_schedule ls_schedule;
 
 /** Takes charge of one optimizer of an engine, which must outlive it, and sets the rate for t = 0. The
- * options and their lists are copied; a value out of range is LS_ERR_INPUT. On failure *out is NULL. */
+ *  options and their lists are copied; a value out of range is LS_ERR_INPUT. On failure *out is NULL. */
 LS_API ls_status ls_schedule_create(ls_engine *engine, size_t optimizer, const ls_schedule_options *options,
                                     ls_schedule **out);
 

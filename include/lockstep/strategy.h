@@ -51,7 +51,7 @@ typedef struct {
     }
 
 /** Fills *options, which is NULL or has its `size`, with the preset of that name; NULL is "auto". An unknown
- * name is LS_ERR_INPUT, with a list of those that there are. The texts last as long as the process. */
+ *  name is LS_ERR_INPUT, with a list of those that there are. The texts last as long as the process. */
 LS_API ls_status ls_strategy_find(const char *name, ls_strategy_options *options);
 
 /** The names in the registry, from 0, and then NULL. */

@@ -33,7 +33,8 @@ LS_API bool ls_values_get(const ls_values *values, const char *name, double *val
 
 typedef enum { LS_STAGE_TRAIN = 0, LS_STAGE_VALIDATE = 1, LS_STAGE_TEST = 2 } ls_stage;
 
-/* The trainer fills the next four structs, and later releases may add fields at their ends. */
+/* The trainer fills ls_step, ls_unit, ls_tally and ls_progress, and later releases may add fields at their
+ * ends. */
 
 /** One optimizer step. Batch b is samples[batch_starts[b]] up to samples[batch_starts[b + 1]]. */
 typedef struct {
@@ -114,7 +115,7 @@ typedef struct {
     double gradient_bytes; /**< Of those steps' summed gradients as integer totals, zero blocks left out. */
 } ls_progress;
 
-/** The model and its data. Only one of `run_unit` and `network` is required. */
+/** The model and its data. Give either `run_unit` or `network`, and the other callbacks as needed. */
 typedef struct {
     size_t size;
     void *context;
@@ -124,8 +125,8 @@ typedef struct {
     const size_t *test_samples;
     size_t test_sets;
     size_t statistics_bins; /**< The most that any stage uses. */
-    /** A sample's cost in any unit, the same on every rank. It only balances the load. NULL makes all equal.
-     */
+    /** A sample's cost in any unit, the same on every rank. It only balances the load. NULL makes all
+     *  equal. */
     double (*cost)(void *context, ls_stage stage, size_t set, size_t sample);
     /** Runs on every rank before any unit of a training step: the place to count each batch's labels. */
     ls_status (*begin_step)(void *context, const ls_step *step);
@@ -158,12 +159,11 @@ typedef struct {
  *  Later releases may add events: pass over those that you do not know. */
 typedef enum {
     LS_EVENT_STEP_END = 0, /**< The weights have moved. */
-    LS_EVENT_EVALUATING =
-        1, /**< Some units of a validation or test set are done. Ranks get different numbers. */
+    /** Some units of a validation or test set are done. It comes more often on some ranks than others. */
+    LS_EVENT_EVALUATING = 1,
     LS_EVENT_SET_END = 2,   /**< A validation or test set has been reported. */
     LS_EVENT_EPOCH_END = 3, /**< After its validation; stop_reason is set if it is the last. */
-    /** In ls_trainer_create(), with all ranks connected. If the engine has not started, it takes
-       declarations. */
+    /** In ls_trainer_create(), with all ranks connected. An engine not yet started takes declarations. */
     LS_EVENT_SETUP = 4,
     LS_EVENT_AFTER_OPTIMIZERS = 5, /**< The engine has started, and every rank has the first one's weights. */
     LS_EVENT_BEFORE_FORWARD = 6,   /**< Before the step's first unit, and its `begin_step`. */
@@ -187,7 +187,7 @@ typedef struct {
     double max_seconds;   /**< Negative for no limit. */
     size_t epoch_batches; /**< An epoch ends after this many batches at most. */
     /** Validation runs in every n-th epoch, after every n-th of its batches or, with 0, after its last. With
-     * 0 epochs, the batches are counted across epochs. A run that a limit ends is validated once more. */
+     *  0 epochs, the batches are counted across epochs. A run that a limit ends is validated once more. */
     size_t validate_every_n_epochs, validate_every_n_batches;
     size_t trial_samples; /**< So many of each validation set run before training, to find faults early. */
     size_t best_every_n_epochs; /**< Only every n-th epoch can be the best. */
@@ -200,7 +200,7 @@ typedef struct {
      *  LS_EVENT_SETUP and LS_EVENT_AFTER_BACKWARD only: all ranks reach those, or none. */
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
     /** A step whose gradient is not finite, or in which a unit returns LS_ERR_NUMERIC, ends the run. With
-     * this, all ranks skip it instead: it counts as a step, but moves no weight, buffer or statistic. */
+     *  this, all ranks skip it instead: it counts as a step, but moves no weight, buffer or statistic. */
     bool skip_non_finite;
 } ls_trainer_options;
 
@@ -227,7 +227,7 @@ typedef enum { LS_EVERY_EPOCH = 0, LS_EVERY_STEP = 1 } ls_interval;
 
 /** Makes a schedule for one optimizer, as ls_schedule_create() does. It steps after every `frequency` epochs,
  *  or at every `frequency`-th batch of an epoch that ends a step. A plateau gets the latest value of
- * `monitor`, and waits until there is one; for the other kinds, `monitor` is NULL. */
+ *  `monitor`, and waits until there is one; for the other kinds, `monitor` is NULL. */
 LS_API ls_status ls_trainer_add_schedule(ls_trainer *trainer, size_t optimizer,
                                          const ls_schedule_options *options, const char *monitor,
                                          ls_interval interval, size_t frequency);
@@ -279,8 +279,8 @@ LS_API ls_status ls_trainer_add_logger(ls_trainer *trainer, const ls_logger_opti
 /* The stages are collective, and every rank gets the same status and message. Each leaves LS_WEIGHTS_BEST in
  * use, so that ls_engine_weights() gives the final model: averaged, of the best epoch or else the last. */
 
-/** Trains on the raw weights, and validates the averaged ones, until a limit or early stopping. Call it once.
- */
+/** Trains on the raw weights, and validates the averaged ones, until a limit or early stopping. Call it
+ *  once. */
 LS_API ls_status ls_trainer_fit(ls_trainer *trainer);
 
 /** These run every set with LS_WEIGHTS_BEST, before fitting, after it or without it. */

@@ -16,8 +16,8 @@ extern "C" {
  *
  *  None may block. They are called one at a time, but from any thread, also while the host is outside the
  *  library. Messages with one sender, receiver and tag arrive in order, and both ends give the same size,
- * from 1 byte to 1 MiB. Tags are below 2048, and `peer` is never this rank. Two live worlds cannot share
- * tags.
+ *  from 1 byte to 1 MiB. Tags are below 2048, and `peer` is never this rank. Two live worlds cannot share
+ *  tags.
  *
  *  Tag 2047 carries heartbeats: while a world lives, a receive from each of a few peers is always under way,
  *  and is tested ten times a second. A job that ends in order leaves no message unfinished.

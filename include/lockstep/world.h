@@ -25,8 +25,8 @@ typedef struct ls_world ls_world;
 /** Whether this rank should show why the job failed, so that it is shown once. */
 typedef enum {
     LS_VOICE_SPEAKER = 0, /**< Yes, now. */
-    LS_VOICE_STAND_IN =
-        1, /**< If no launcher has ended it after a few seconds: the speaker may be lost too. */
+    /** Only if no launcher has ended it after a few seconds: the speaker may be lost too. */
+    LS_VOICE_STAND_IN = 1,
     LS_VOICE_SILENT = 2,
 } ls_voice;
 
@@ -38,8 +38,8 @@ typedef void (*ls_failure_handler)(void *context, ls_status status, const char *
  *  Later releases add fields at the end only. */
 typedef struct {
     size_t size;
-    /** Threads of this rank. 0 takes OMP_NUM_THREADS, else SLURM_CPUS_PER_TASK, else its share of the cores.
-     */
+    /** Threads of this rank. 0 takes OMP_NUM_THREADS, else SLURM_CPUS_PER_TASK, else its share of the
+     *  cores. */
     size_t threads;
     /** The host's own messages, which then decide who takes part. It is copied. NULL uses MPI if need be. */
     const ls_transport *transport;
@@ -64,16 +64,16 @@ typedef struct {
 LS_API ls_status ls_world_create(const ls_world_options *options, ls_world **out);
 
 /** Collective. Makes sub-groups: the ranks that give one `colour` form a world of their own, ordered by `key`
- *  and then by their rank here. It has the same threads, and may outlive this one. On failure *out is NULL.
- */
+ *  and then by their rank here. It has the same threads, and may outlive this one. On failure *out is
+ *  NULL. */
 LS_API ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **out);
 
 /** Ends this rank's part in the job, in this world and in all its relatives by splitting, with the outcome of
  *  its work: unless that is LS_OK, ls_last_error() must say why. It may be called whatever the other ranks
- * are doing. If it failed and they do not follow within seconds, their calls fail with its message.
+ *  are doing. If it failed and they do not follow within seconds, their calls fail with its message.
  *
  *  Returns once all ranks have finished or the job has failed: `mine` if all gave the same status, and else
- * the first failure, whose message names its rank and host. Only destroying may follow. */
+ *  the first failure, whose message names its rank and host. Only destroying may follow. */
 LS_API ls_status ls_world_finish(ls_world *world, ls_status mine);
 
 /** Collective. Accepts NULL. Destroying the last of a world and its groups finishes it, with LS_OK. */
@@ -108,12 +108,12 @@ LS_API ls_status ls_world_broadcast(ls_world *world, void *bytes, size_t size, s
 LS_API ls_status ls_world_broadcast_copy(ls_world *world, const void *bytes, size_t size, size_t root,
                                          void **copy, size_t *copy_size);
 
-/** Collective. Every rank gives `size` bytes, and gets them all in rank order. The buffers must not overlap.
- */
+/** Collective. Every rank gives `size` bytes, and gets them all in rank order. The buffers must not
+ *  overlap. */
 LS_API ls_status ls_world_all_gather(ls_world *world, const void *mine, size_t size, void *all);
 
 /** Collective. The same with a `count` of its own from each rank, which may be 0. It fills counts[world
- * size]. The caller releases *all with free(). On failure *all is NULL. */
+ *  size]. The caller releases *all with free(). On failure *all is NULL. */
 LS_API ls_status ls_world_all_gather_uneven(ls_world *world, const void *mine, size_t count,
                                             size_t element_size, void **all, size_t *counts);
 
@@ -126,9 +126,9 @@ LS_API ls_status ls_world_all_gather_backward(ls_world *world, ls_dtype dtype, c
  *  `name` is sum, mean or avg, min, max, product, or for integers band, bor or bxor, in any letter case.
  *
  *  Sums and means of floats are exact until their one rounding, so no order of ranks changes them. Products
- * are taken in rank order, and a NaN always wins. An integer that overflows is LS_ERR_NUMERIC. `result_dtype`
- * must be `dtype`, but LS_F64 for a mean of integers, which is never truncated. `mine` is left alone unless
- * it is `result` too. */
+ *  are taken in rank order, and a NaN always wins. An integer that overflows is LS_ERR_NUMERIC.
+ *  `result_dtype` must be `dtype`, but LS_F64 for a mean of integers, which is never truncated. `mine` is
+ *  left alone unless it is `result` too. */
 LS_API ls_status ls_world_reduce(ls_world *world, const char *name, size_t count, ls_dtype dtype,
                                  const void *mine, ls_dtype result_dtype, void *result);
 

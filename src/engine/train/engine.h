@@ -126,12 +126,10 @@ ls_status ls_engine_set_up_training(ls_engine *engine);
 /* Local. Readies a step for the units' calls. */
 void ls_engine_open_terms(ls_engine *engine);
 
-/* Collective. From the sum's results to each parameter's gradient. One that is not finite fails every rank.
- */
+/* Collective. From the sum's results to each parameter's gradient. One that is not finite fails all. */
 ls_status ls_engine_assemble_gradients(ls_engine *engine);
 
-/* Collective. Brings the parameters' `values` up to date within each stage: `all`, or those that just moved.
- */
+/* Collective. Brings the parameters' `values` up to date within each stage: `all`, or those that moved. */
 ls_status ls_engine_publish(ls_engine *engine, bool all);
 
 /* Collective. Puts in use a set of weights that is whole on this rank, and prepares the groups. */

@@ -26,7 +26,7 @@ static void check_epoch_limit(ls_trainer *trainer) {
         ls_trainer_stop(trainer, LS_STOP_MAX_EPOCHS, "reached max_epochs = %zu", trainer->options.max_epochs);
 }
 
-/* As ever, only a step's vote can find the time up: here, that of the step before the checkpoint. */
+/* Only a step's vote can find the time up. After a resume, that is the step before the checkpoint. */
 static bool was_out_of_time(const ls_trainer *trainer) {
     const double limit = trainer->options.max_seconds;
     return trainer->saving.resumed_reason == LS_STOP_MAX_TIME && limit >= 0 &&
@@ -132,7 +132,7 @@ static ls_status end_epoch(ls_trainer *trainer) {
     return LS_OK;
 }
 
-/* From wherever in it the trainer stands. */
+/* Runs the epoch to its end, from wherever in it the trainer stands. */
 static ls_status finish_epoch(ls_trainer *trainer) {
     ls_sampler_begin_epoch(&trainer->sampler, trainer->progress.epoch);
     show_training(trainer);
@@ -154,7 +154,7 @@ static ls_status train_epoch(ls_trainer *trainer) {
     return finish_epoch(trainer);
 }
 
-/* Today's limits judge the saved state, in the order in which the run met them. */
+/* After a resume. This launch's limits judge the saved state, in the order in which the run met them. */
 static ls_status take_up_epoch(ls_trainer *trainer) {
     ls_values *values = &trainer->values;
     memcpy(values->entries, trainer->saving.resumed_values, values->count * sizeof *values->entries);

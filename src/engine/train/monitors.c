@@ -85,7 +85,7 @@ ls_status ls_trainer_add_early_stopping(ls_trainer *trainer, const ls_early_stop
     return LS_OK;
 }
 
-/* It rests on the saved state and today's options alone, so a resume with more patience goes on. */
+/* It rests on the saved state and this launch's options alone, so a resume with more patience goes on. */
 static ls_stop_reason verdict(const ls_stopper *stopper) {
     const ls_early_stopping_options *rule = &stopper->options;
     const double value = stopper->latest;

@@ -1,7 +1,5 @@
-/* The trainer's own state. It takes its steps through the public calls.
- * trainer.c makes it, fit.c has the loops, step.c takes a step, units.c runs and tallies units, and
- * monitors.c acts on the values.
- */
+/* The trainer's own state. It takes its steps through the engine's public calls. trainer.c makes it, fit.c
+ * has the loops, step.c takes a step, units.c runs and tallies units, and monitors.c acts on the values. */
 #ifndef LS_ENGINE_TRAIN_TRAINER_H
 #define LS_ENGINE_TRAIN_TRAINER_H
 
@@ -85,7 +83,7 @@ struct ls_trainer {
     ls_status pending;
 };
 
-/* Each also calls for a checkpoint, and the highest wins. */
+/* What rides on a step as the engine's vote. Each calls for a checkpoint, and the highest wins. */
 enum { LS_VOTE_SAVE = 1, LS_VOTE_OUT_OF_TIME, LS_VOTE_SIGNAL };
 
 /* trainer.c */
@@ -107,7 +105,7 @@ ls_status ls_trainer_ask_for_signals(ls_trainer *trainer);
 
 /* fit.c */
 
-/* Those of steps and time. */
+/* Stops the run if it has reached max_steps, or is out of time. */
 void ls_trainer_check_limits(ls_trainer *trainer, bool out_of_time);
 
 /* step.c */
@@ -156,10 +154,11 @@ ls_status ls_trainer_step_schedules(ls_trainer *trainer, ls_interval interval, s
 
 ls_status ls_trainer_check_best(ls_trainer *trainer);
 
-/* The first shows the stoppers the latest values, and then does the second, which stops the run if the third
- * says so. */
-void ls_trainer_check_early_stopping(ls_trainer *trainer);
-void ls_trainer_apply_early_stopping(ls_trainer *trainer);
+/* Whether any stopper, by the values that it has seen, calls for a stop. */
 bool ls_trainer_stops_early(const ls_trainer *trainer);
+/* Stops the run if one does. */
+void ls_trainer_apply_early_stopping(ls_trainer *trainer);
+/* The same, after showing the stoppers the latest values. */
+void ls_trainer_check_early_stopping(ls_trainer *trainer);
 
 #endif

@@ -28,8 +28,7 @@ void ls_values_release(ls_values *values);
 /* The index of `name`, or the count if it is not there. */
 size_t ls_values_find(const ls_values *values, const char *name);
 
-/* The same among the first `count` names, but one that is not there is LS_ERR_INPUT. `user` is who wants it.
- */
+/* The same among the first `count` names, but a missing one is LS_ERR_INPUT. `user` is who wants it. */
 ls_status ls_values_require(const ls_values *values, size_t count, const char *name, const char *user,
                             size_t *index);
 

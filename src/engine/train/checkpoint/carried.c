@@ -111,7 +111,7 @@ void ls_carried_list_for_loading(const ls_carried *carried, ls_manifest *manifes
             list(&carried->items[i], carried->items[i].values, manifest);
 }
 
-/* Rank s is the first that runs stage s. */
+/* From the first stage that has changed it. Rank s is the first that runs stage s. */
 static ls_status fetch_buffer(const ls_engine *engine, const ls_carried_item *buffer, ls_manifest *manifest,
                               void **values) {
     ls_world *world = engine->world;

@@ -19,8 +19,7 @@ static void list_array(ls_manifest *manifest, const ls_engine *engine, size_t p,
     ls_manifest_add(manifest, entry, "%s/%s", kind, entry.array.name);
 }
 
-/* `source` is the checkpoint to load, or NULL for saving. Moments that never moved are zeros, and left out.
- */
+/* `source` is the checkpoint to load, or NULL for saving. Moments that never moved are left out. */
 static void list_parameter(ls_manifest *manifest, ls_engine *engine, size_t p, const ls_checkpoint *source) {
     ls_parameter *parameter = &engine->optimizer.parameters[p];
     const char *name = parameter->raw.name;

@@ -70,7 +70,7 @@ static inline ls_entry ls_entry_flag(bool *value) {
     return ls_entry_scalar(LS_ENTRY_FLAG, LS_U8, value);
 }
 
-/* These two copy. The names are put end to end, each with its NUL. */
+/* These two copy their values into the manifest. The names are put end to end, each with its NUL. */
 ls_entry ls_entry_setting(ls_manifest *manifest, uint64_t value);
 ls_entry ls_entry_names(ls_manifest *manifest, const char *const *names, size_t count);
 

@@ -12,6 +12,7 @@
 
 enum { BLOCK_BYTES = 1 << 20, WORD = sizeof(uint64_t) };
 
+/* Every rank holds these whole. The others are in a parameter's shape, and stay in the file. */
 static bool is_small(const ls_named_array *array) {
     static const char *const prefixes[] = {"engine/", "trainer/", "buffer/", "state/", "note/"};
     for (size_t i = 0; i < LS_COUNT(prefixes); i++)

@@ -6,8 +6,7 @@
 #include "engine/train/checkpoint/manifest.h"
 
 /* Collective. Leaves the first rank with a draft of `path` that is whole and on the disk; the caller closes
- * it, after a failure too. Ranks must list the same sharded entries, and only the first one's others count.
- */
+ * it, after a failure too. All ranks must list the same sharded entries; the rest are the first's. */
 ls_status ls_checkpoint_write(ls_engine *engine, const ls_manifest *manifest, const char *path,
                               ls_draft *draft);
 
