@@ -15,7 +15,7 @@
 ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *size) {
     *bytes = NULL;
     *size = 0;
-    FILE *file = fopen(path, "rb");
+    FILE *file = fopen(path, "rbe");
     if (!file) return ls_fail(LS_ERR_INPUT, "cannot open %s: %s", path, strerror(errno));
 
     ls_status status = LS_OK;
@@ -44,10 +44,35 @@ static ls_status write_failure(const char *path) {
     return ls_fail(LS_ERR_IO, "cannot write %s: %s", path, strerror(errno));
 }
 
+/* The descriptor of this process that a path stands for, or -1. */
+static int descriptor_named(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+    for (size_t i = 0; i < LS_COUNT(folders); i++) {
+        if (strncmp(path, folders[i], strlen(folders[i])) != 0) continue;
+        const char *number = path + strlen(folders[i]);
+        const size_t digits = strspn(number, "0123456789");
+        if (digits > 0 && digits < 10 && !number[digits]) return (int)strtol(number, NULL, 10);
+    }
+    return -1;
+}
+
+/* A descriptor may lead to a file, such as a job's log, which opening its name would empty. */
+static FILE *open_directly(const char *path) {
+    const int named = descriptor_named(path);
+    if (named < 0) return fopen(path, "wbe");
+    const int copy = fcntl(named, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "wb");
+    if (copy >= 0 && !stream) close(copy);
+    return stream;
+}
+
 ls_status ls_draft_open(const char *path, ls_draft *draft) {
     *draft = (ls_draft){0};
     struct stat info;
-    const bool exists = stat(path, &info) == 0, direct = exists && !S_ISREG(info.st_mode);
+    const bool exists = stat(path, &info) == 0;
+    const bool direct = descriptor_named(path) >= 0 || (exists && !S_ISREG(info.st_mode));
     /* Through a link, the file that it points to is replaced and the link stays. */
     draft->path = exists && !direct ? realpath(path, NULL) : strdup(path);
     if (!draft->path) return write_failure(path);
@@ -57,10 +82,13 @@ ls_status ls_draft_open(const char *path, ls_draft *draft) {
     draft->draft_path = name.bytes;
     ls_status status = ls_text_status(&name);
     if (status == LS_OK) {
-        draft->stream = fopen(direct ? path : draft->draft_path, "wb");
+        draft->stream = direct ? open_directly(path) : fopen(draft->draft_path, "wbe");
         if (!draft->stream) status = write_failure(path);
     }
-    return status == LS_OK ? LS_OK : ls_draft_close(draft, status);
+    if (status != LS_OK) return ls_draft_close(draft, status);
+    /* Some file systems keep no permissions, which is no failure. */
+    if (exists && !direct) fchmod(fileno(draft->stream), info.st_mode & 0777);
+    return LS_OK;
 }
 
 /* Makes a rename last through a power cut. Some file systems cannot, which is no failure. */

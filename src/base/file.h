@@ -12,13 +12,12 @@
  * One that is missing, unreadable or larger than `limit` bytes is LS_ERR_INPUT. */
 ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *size);
 
-/* A file being written beside its target. A target that is not a regular file, such as a pipe or
- * /dev/stdout, is written directly. */
+/* A file being written beside its target, whose permissions it takes. A target that is not a regular file,
+ * or that stands for an open descriptor, as /dev/stdout does, is written directly. */
 typedef struct {
     FILE *stream;
-    char *path, *draft_path;
-    bool is_disposable; /* set it for a file that need not survive a power cut, to spare the wait for the disk
-                         */
+    char *path, *draft_path; /* the latter is NULL if it is written directly */
+    bool is_disposable;      /* set it to spare the wait for the disk, if a power cut may spoil the file */
 } ls_draft;
 
 ls_status ls_draft_open(const char *path, ls_draft *draft);

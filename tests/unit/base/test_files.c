@@ -1,5 +1,7 @@
 /* Atomic writes and the safetensors format. */
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -23,6 +25,34 @@ TEST(a_write_goes_through_a_link) {
     assert_int_equal(symlink(target, link), 0);
     assert_ok(ls_file_write(link, "new", 3));
     assert_string_equal(file_text(target), "new");
+}
+
+TEST(a_replaced_file_keeps_its_permissions) {
+    const char *path = scratch_file("private", "old");
+    assert_int_equal(chmod(path, 0660), 0);
+    assert_ok(ls_file_write(path, "new", 3));
+    struct stat info;
+    assert_int_equal(stat(path, &info), 0);
+    assert_int_equal(info.st_mode & 0777, 0660);
+}
+
+/* As with `-o /dev/stdout >>log`, or in a batch job. */
+TEST(a_descriptor_that_leads_to_a_file_is_written_where_it_stands) {
+    const char *path = scratch_file("log", "before ");
+    const int log = open(path, O_WRONLY | O_APPEND), output = dup(STDOUT_FILENO);
+    char name[32];
+    snprintf(name, sizeof name, "/dev/fd/%d", log);
+    assert_ok(ls_file_write(name, "one ", 4));
+    fflush(stdout);
+    dup2(log, STDOUT_FILENO);
+    const ls_status status = ls_file_write("/dev/stdout", "two ", 4);
+    dup2(output, STDOUT_FILENO);
+    assert_ok(status);
+    assert_int_equal(write(log, "after", 5), 5);
+    assert_string_equal(file_text(path), "before one two after");
+    close(output);
+    close(log);
+    assert_fails(ls_file_write(name, "", 0), LS_ERR_IO, "Bad file descriptor");
 }
 
 TEST(failures_name_the_path_and_the_cause) {
@@ -105,6 +135,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_write_leaves_the_old_file_and_no_draft),
         cmocka_unit_test(a_write_goes_through_a_link),
+        cmocka_unit_test(a_replaced_file_keeps_its_permissions),
+        cmocka_unit_test(a_descriptor_that_leads_to_a_file_is_written_where_it_stands),
         cmocka_unit_test(failures_name_the_path_and_the_cause),
         cmocka_unit_test(arrays_and_metadata_come_back_and_every_cut_is_refused),
         cmocka_unit_test(a_header_that_lies_is_refused),
