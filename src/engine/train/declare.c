@@ -98,6 +98,7 @@ ls_status ls_engine_declare_parameter(ls_engine *engine, const char *name, ls_dt
     LS_CHECK(check_declaring(engine, name, __func__));
     if (rank > LS_MAX_RANK)
         return ls_fail(LS_ERR_ARG, "parameter %s has %zu axes; the limit is %d", name, rank, LS_MAX_RANK);
+    if (rank > 0 && !shape) return ls_fail(LS_ERR_ARG, "parameter %s has no shape", name);
     if (!values) return ls_fail(LS_ERR_ARG, "parameter %s has no values", name);
     ls_named_array raw = {.dtype = dtype, .rank = rank, .count = 1, .values = values};
     for (size_t axis = 0; axis < rank; axis++) {
@@ -172,8 +173,11 @@ static ls_status check_members(const ls_engine *engine, const size_t *tensors, s
     return LS_OK;
 }
 
-static ls_status check_group(const ls_engine *engine, const ls_group_options *group) {
+/* Checks the group, and points it at copies of its lists. */
+static ls_status adopt_group(ls_engine *engine, ls_group_options *group) {
     if (!group->prepare || !group->pullback) return ls_fail(LS_ERR_ARG, "it needs both prepare and pullback");
+    LS_CHECK(ls_options_copy_list(&engine->pool, &group->parameters, group->parameter_count));
+    LS_CHECK(ls_options_copy_list(&engine->pool, &group->derived, group->derived_count));
     LS_CHECK(check_members(engine, group->parameters, group->parameter_count, false));
     return check_members(engine, group->derived, group->derived_count, true);
 }
@@ -182,10 +186,8 @@ ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *opt
     LS_CHECK(ls_engine_expect(engine, LS_DECLARING, __func__));
     ls_group_options group = LS_GROUP_DEFAULTS;
     LS_CHECK(ls_options_read(&group, options, "ls_group_options"));
-    if (check_group(engine, &group) != LS_OK)
-        return ls_fail_within(LS_ERR_ARG, "group %zu", engine->group_count);
-    LS_CHECK(ls_options_copy_list(&engine->pool, &group.parameters, group.parameter_count));
-    LS_CHECK(ls_options_copy_list(&engine->pool, &group.derived, group.derived_count));
+    const ls_status status = adopt_group(engine, &group);
+    if (status != LS_OK) return ls_fail_within(status, "group %zu", engine->group_count);
     LS_CHECK(LS_RESERVE(engine->groups, engine->group_capacity, engine->group_count + 1));
 
     ls_text_printf(&engine->declarations, "a group of the tensors ");

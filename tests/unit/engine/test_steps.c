@@ -155,6 +155,11 @@ TEST(wrong_declarations_are_refused_by_name) {
     assert_fails(declare_group(&m, FIRST, 1), LS_ERR_ARG, "group 1: first is in a group already");
     assert_fails(declare_group(&m, OWN, 1), LS_ERR_ARG, "own is not a derived tensor");
     assert_fails(declare_group(&m, THIRD, 2), LS_ERR_ARG, "tensor 5 is not declared");
+    const ls_group_options no_list = {sizeof no_list, NULL, 2, .prepare = prepare, .pullback = pullback};
+    assert_fails(ls_engine_declare_group(m.engine, &no_list), LS_ERR_ARG,
+                 "group 1: a list of 2 entries is NULL");
+    assert_fails(ls_engine_declare_parameter(m.engine, "flat", LS_F64, 1, NULL, &m.own, NULL), LS_ERR_ARG,
+                 "flat has no shape");
     assert_fails(ls_engine_begin_step(m.engine), LS_ERR_ARG, "ls_engine_start() has not been called");
     assert_fails(ls_engine_start(m.engine), LS_ERR_ARG, "second is in no group");
     end(&m);
