@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/c_locale.h"
 #include "base/memory.h"
 
 static bool make_room(ls_text *text, size_t extra) {
@@ -21,23 +22,28 @@ void ls_text_append(ls_text *text, const char *bytes, size_t length) {
 }
 
 void ls_text_printf(ls_text *text, const char *format, ...) {
+    locale_t hosts = ls_use_c_locale();
     va_list arguments;
     va_start(arguments, format);
     const int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    if (length < 0 || !make_room(text, (size_t)length)) return;
-    va_start(arguments, format);
-    vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
-    va_end(arguments);
-    text->length += (size_t)length;
+    if (length >= 0 && make_room(text, (size_t)length)) {
+        va_start(arguments, format);
+        vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+        text->length += (size_t)length;
+    }
+    uselocale(hosts);
 }
 
 void ls_text_number(ls_text *text, double value) {
+    locale_t hosts = ls_use_c_locale();
     char digits[32];
     for (int precision = 15; precision <= 17; precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, value);
         if (strtod(digits, NULL) == value) break;
     }
+    uselocale(hosts);
     /* The sign of a NaN differs between processors. */
     ls_text_printf(text, "%s", value != value ? "nan" : digits);
 }

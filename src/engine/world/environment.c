@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/c_locale.h"
 #include "base/memory.h"
 #include "engine/options.h"
 
@@ -95,7 +96,9 @@ ls_status ls_timeout_asked(double given, double *timeout) {
     if (given == 0 && !text) return LS_OK;
     if (given == 0) {
         char *end;
+        locale_t hosts = ls_use_c_locale();
         given = strtod(text, &end);
+        uselocale(hosts);
         if (*end || !(given > 0))
             return ls_fail(LS_ERR_INPUT, "LS_TIMEOUT=%s, but it must be a number of seconds above 0, or inf",
                            text);

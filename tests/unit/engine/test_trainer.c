@@ -1,5 +1,9 @@
+#include <locale.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/isa.h"
 #include "base/memory.h"
@@ -244,6 +248,39 @@ TEST(the_log_has_sparse_rows_and_keeps_names_as_text) {
     toy_destroy(run);
 }
 
+/* A bare system has no such locale, so this compiles one. localedef complains of all that it leaves out. */
+static bool use_decimal_commas(void) {
+    const char *characters =
+        scratch_file("characters", "<escape_char> /\nCHARMAP\n<U002C> /x2c\nEND CHARMAP\n");
+    const char *source = scratch_file(
+        "source", "LC_NUMERIC\ndecimal_point \"<U002C>\"\nthousands_sep \"\"\ngrouping -1\nEND LC_NUMERIC\n");
+    const char *compiled = scratch_path("commas");
+    const pid_t child = fork();
+    if (child == 0) {
+        close(STDERR_FILENO);
+        execlp("localedef", "localedef", "-c", "-f", characters, "-i", source, compiled, NULL);
+        _exit(1);
+    }
+    waitpid(child, NULL, 0);
+    setenv("LOCPATH", scratch_path(""), 1);
+    return setlocale(LC_NUMERIC, "commas") != NULL;
+}
+
+TEST(a_hosts_decimal_commas_reach_neither_the_log_nor_the_timeout) {
+    final_weights(clipped_toy("points.csv"), world);
+    if (!use_decimal_commas()) skip();
+    setenv("LS_TIMEOUT", "90.5", 1);
+    final_weights(clipped_toy("commas.csv"), world);
+    assert_string_equal(file_text(scratch_path("commas.csv")), file_text(scratch_path("points.csv")));
+    ls_world *timed = world_with_threads(1);
+    char hosts[32];
+    snprintf(hosts, sizeof hosts, "%g", ls_world_timeout(timed));
+    assert_string_equal(hosts, "90,5");
+    ls_world_destroy(timed);
+    unsetenv("LS_TIMEOUT");
+    setlocale(LC_NUMERIC, "C");
+}
+
 static void expect_refusal(toy *run, ls_status status, const char *text) {
     ls_trainer *trainer;
     assert_fails(ls_trainer_create(run->engine, &run->model, &run->options, &trainer), status, text);
@@ -280,6 +317,7 @@ int main(void) {
         cmocka_unit_test(an_unknown_monitor_is_refused_before_training),
         cmocka_unit_test(the_log_has_sparse_rows_and_keeps_names_as_text),
         cmocka_unit_test(bad_settings_are_refused_by_name),
+        cmocka_unit_test(a_hosts_decimal_commas_reach_neither_the_log_nor_the_timeout),
     };
     world = world_with_threads(1);
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
