@@ -15,12 +15,14 @@ foreach(part base engine atoms potential potential/api data fit config exchange 
     add_subdirectory(src/${part})
   endif()
 endforeach()
+include(cmake/Exports.cmake)
 
 add_subdirectory(bench)
 if(SKBUILD)
   include(cmake/Wheel.cmake)
 else()
   include(cmake/Install.cmake)
+  include(cmake/Package.cmake)
 endif()
 
 if(LOCKSTEP_TESTS)

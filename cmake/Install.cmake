@@ -18,7 +18,12 @@ set_target_properties(lockstep_base PROPERTIES EXPORT_NAME base)
 install(TARGETS ${libraries} EXPORT lockstep INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(TARGETS lockstep_cli)
 install(DIRECTORY include/lockstep TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+# The manual keeps its places, so that its links hold.
+install(FILES LICENSE README.md TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
+install(FILES bench/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/bench)
+# The pair style is source, since it must be compiled for the user's own LAMMPS.
+install(DIRECTORY lammps DESTINATION ${CMAKE_INSTALL_DATADIR}/lockstep)
 
 install(EXPORT lockstep NAMESPACE lockstep:: FILE lockstepConfig.cmake DESTINATION ${package_folder})
 write_basic_package_version_file(lockstepConfigVersion.cmake COMPATIBILITY SameMajorVersion)

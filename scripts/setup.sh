@@ -1,10 +1,30 @@
 #!/usr/bin/env bash
-# Installs what this machine lacks for the given jobs: build, test, python, package, lammps, nequip, mpich, cluster, neon, fuzz, lint or bench.
-# After --system, it leaves out Python's packages. See docs/install.md.
+# Usage: scripts/setup.sh [--system | --python] JOB...
+# Installs what this machine lacks for some of KNOWN_JOBS below: after --system all but what goes into .tools/, and
+# after --python only Python and that. See docs/install.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/env.sh
 . scripts/env.sh
+
+# The job, the groups of NEEDS that it adds to `build`, and the functions that fill .tools/ for it.
+# Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were. clang-tidy reads the tests too.
+KNOWN_JOBS='
+build         |                      |
+cxx           | cxx                  |
+python        | python               | add_pytest
+test          | test python          | add_pytest add_torch
+nequip        | test python          | add_pytest add_torch add_older_nequip
+package       | python git           | add_pytest
+lammps        | cxx lammps           |
+lammps-source | xz                   | add_lammps_source
+mpich         | test python mpich    | add_pytest
+cluster       | test python nodes    | add_pytest add_slurm
+neon          | neon                 |
+fuzz          | test fuzz            |
+lint          | test python cxx lint | add_linters
+bench         | python               | add_peer
+'
 
 # The group, what it needs, its probe, the packages on Debian and Ubuntu, and those on conda-forge.
 NEEDS='
@@ -20,12 +40,12 @@ build  | xxHash                 | have_lib libxxhash  | libxxhash-dev           
 test   | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
 fuzz   | clang 14 and libFuzzer | have_fuzzer         | clang-14 libclang-rt-14-dev libomp-14-dev | clang-14 compiler-rt=14 llvm-openmp=14
 python | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
-lint   | a C++ compiler         | have_cxx            | g++                          | gxx
+cxx    | a C++ compiler         | have_cxx            | g++                          | gxx
 lint   | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
 lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
 lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
-lammps | a C++ compiler         | have_cxx            | g++                          | gxx
 lammps | LAMMPS with headers    | have_lammps         | lammps liblammps-dev libfmt-dev |
+xz     | xz                     | have xz             | xz-utils                     | xz
 git    | git                    | have git            | git                          | git
 mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
 nodes  | ip and tc              | have_iproute        | iproute2                     |
@@ -163,11 +183,13 @@ python_packages() {
     cp "$2" "$installed"
 }
 
-system_only=false
-if [[ ${1:-} == --system ]]; then system_only=true && shift; fi
+add_pytest() { python_packages .tools/venv scripts/requirements-test.txt; }
+add_torch() { python_packages .tools/venv scripts/requirements-torch.txt; }
+add_linters() { python_packages .tools/venv scripts/requirements-lint.txt; }
+add_peer() { python_packages .tools/peer bench/requirements.txt; }
 
 # Unpacked, since installing them would set up system services. scripts/one_slurm.sh runs them.
-unpack_slurm() {
+add_slurm() {
     [[ -d .tools/slurm ]] && return
     local package packages=(slurmctld slurmd slurm-client slurm-wlm-basic-plugins)
     say "unpacking into .tools/slurm: ${packages[*]}"
@@ -179,7 +201,7 @@ unpack_slurm() {
 }
 
 # Each pair of nequip and allegro gets a folder, which a test puts before the environment's own releases.
-install_older_nequip() {
+add_older_nequip() {
     local nequip allegro
     mkdir -p .tools/nequip
     while read -r nequip allegro; do
@@ -191,23 +213,36 @@ install_older_nequip() {
     done <scripts/older-nequip.txt
 }
 
-groups=build
+# The LAMMPS of Debian 13, from this machine's Debian mirror. apt gets lists of its own, so the system's stay as they are.
+add_lammps_source() {
+    [[ -d .tools/lammps/source ]] && return
+    local mirror apt=(apt-get -o Dir::Etc::SourceList="$scratch/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o Dir::State::Lists="$scratch/lists" -o Dir::Cache="$scratch")
+    # shellcheck disable=SC2016 # apt expands it
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | sed -n 1p) || true
+    [[ $mirror ]] || { say "apt knows no Debian mirror: name a LAMMPS source of your own with LAMMPS_SOURCE=folder" && exit 1; }
+    say "unpacking Debian's source of LAMMPS into .tools/lammps/source"
+    echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$scratch/sources.list"
+    mkdir -p "$scratch/lists/partial" "$scratch/source" .tools/lammps
+    quietly "${apt[@]}" update
+    (cd "$scratch" && quietly "${apt[@]}" source --tar-only lammps)
+    tar -xf "$scratch"/lammps_*.orig.tar.xz -C "$scratch/source" --strip-components=1 --exclude=examples
+    mv "$scratch/source" .tools/lammps
+}
+
+only=
+if [[ ${1:-} =~ ^--(system|python)$ ]]; then only=${BASH_REMATCH[1]} && shift; fi
+
+groups=build additions=()
 for job in "$@"; do
-    case $job in
-    build) ;;
-    test | nequip) groups+="|test|python" ;;
-    # Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were.
-    mpich) groups+="|test|python|mpich" ;;
-    cluster) groups+="|test|python|nodes" ;;
-    neon) groups+="|neon" ;;
-    fuzz) groups+="|test|fuzz" ;;
-    python | bench) groups+="|python" ;;
-    lammps) groups+="|lammps" ;;
-    package) groups+="|python|git" ;;
-    lint) groups+="|test|python|lint" ;; # clang-tidy reads the tests too
-    *) say "unknown job '$job': expected build, test, python, package, lammps, nequip, mpich, cluster, neon, fuzz, lint or bench" && exit 2 ;;
-    esac
+    if ! IFS='|' read -r _ wanted added < <(awk -v job="$job" 'NF && $1 == job' <<<"$KNOWN_JOBS"); then
+        say "unknown job '$job': expected one of$(awk 'NF {printf " %s", $1}' <<<"$KNOWN_JOBS")"
+        exit 2
+    fi
+    for group in $wanted; do groups+="|$group"; done
+    for addition in $added; do additions+=("$addition"); done
 done
+if [[ $only == python ]]; then groups=python; fi
 
 if something_is_missing; then
     say "missing: $(list_missing)"
@@ -215,21 +250,5 @@ if something_is_missing; then
     if something_is_missing; then install_with_conda; fi
     if something_is_missing; then give_up; fi
 fi
-if $system_only; then exit; fi
-
-for job in "$@"; do
-    case $job in
-    python | package | mpich) python_packages .tools/venv scripts/requirements-test.txt ;;
-    cluster)
-        python_packages .tools/venv scripts/requirements-test.txt
-        unpack_slurm
-        ;;
-    test | nequip)
-        python_packages .tools/venv scripts/requirements-test.txt
-        python_packages .tools/venv scripts/requirements-torch.txt
-        if [[ $job == nequip ]]; then install_older_nequip; fi
-        ;;
-    lint) python_packages .tools/venv scripts/requirements-lint.txt ;;
-    bench) python_packages .tools/peer bench/requirements.txt ;;
-    esac
-done
+if [[ $only == system ]]; then exit; fi
+for addition in "${additions[@]}"; do "$addition"; done
