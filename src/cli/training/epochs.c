@@ -153,7 +153,7 @@ static void draw_bar(const ls_epoch_table *table, const ls_progress *progress) {
     ls_bar_draw(label, progress->done, progress->total, note);
 }
 
-ls_epoch_table ls_epoch_table_of(const ls_run *run) {
+ls_epoch_table ls_epoch_table_of(ls_run *run) {
     return (ls_epoch_table){.run = run, .lowest = DBL_MAX};
 }
 

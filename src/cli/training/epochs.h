@@ -13,7 +13,7 @@ typedef struct {
 } ls_epoch_table;
 
 /* The run need not be prepared yet. */
-ls_epoch_table ls_epoch_table_of(const ls_run *run);
+ls_epoch_table ls_epoch_table_of(ls_run *run);
 
 /* The trainer's observer. `context` is an ls_epoch_table. */
 ls_status ls_observe_epochs(void *context, ls_event event, const ls_progress *progress);
