@@ -48,7 +48,7 @@ def outcome(parallel, model, optimizer):
 def plain(strategy, make_optimizer=adam):
     model = Model()
     optimizer = make_optimizer(model.parameters())
-    with Parallel(model, optimizer, strategy=strategy, micro_batches_per_step=4) as parallel:
+    with Parallel(model, optimizer, strategy=strategy, micro_batches_per_step=4, timeout=900) as parallel:
         train(parallel, model, optimizer, epoch=0)
         shared = [index for batch in parallel.share(loader(Samples(11))) for index in batch[2].tolist()]
         return {**outcome(parallel, model, optimizer), "validated": shared}

@@ -20,7 +20,7 @@ from lockstep.torch import _collectives, _seeds
 from lockstep.torch._coupling import adopt_sync_batchnorm, all_gather, running
 from lockstep.torch._dealing import is_indexed, splits_evenly
 from lockstep.torch._loader import Feed
-from lockstep.torch._replica import TIMEOUT, Options, Replica
+from lockstep.torch._replica import TIMEOUT, Options, Replica, as_timedelta
 
 if TYPE_CHECKING:
     from lightning.pytorch.strategies import DDPStrategy as Base
@@ -54,7 +54,7 @@ class Strategy(Base):
     ) -> None:
         if unknown := sorted(others.keys() - _PASSED_ON):
             raise ArgumentError(f"{type(self).__name__} has no option {', '.join(unknown)}")
-        timeout = timeout if isinstance(timeout, timedelta) else timedelta(seconds=timeout)
+        timeout = as_timedelta(timeout)
         super().__init__(timeout=timeout, **others)
         self._options = Options(self.kind, micro_batches_per_step, bucket_cap_mb, device_sums, timeout)
         self._given_seed, self._shares_buffers = seed, broadcast_buffers

@@ -15,7 +15,9 @@ from lockstep.torch import _collectives, _seeds
 from lockstep.torch._coupling import running
 from lockstep.torch._dealing import is_indexed
 from lockstep.torch._loader import Feed
-from lockstep.torch._replica import TIMEOUT, Options, Replica
+from lockstep.torch._replica import TIMEOUT, Options, Replica, as_timedelta
+
+_MOST_FEEDS = 8  # that are kept: a program may make a new loader for each epoch
 
 
 class Parallel:
@@ -42,8 +44,9 @@ class Parallel:
         bucket_cap_mb: float | None = None,
         broadcast_buffers: bool = True,
         device_sums: bool = False,
-        timeout: timedelta = TIMEOUT,
+        timeout: timedelta | float = TIMEOUT,
     ) -> None:
+        timeout = as_timedelta(timeout)
         options = Options(strategy, micro_batches_per_step, bucket_cap_mb, device_sums, timeout)
         self._optimizers = list(optimizers) if isinstance(optimizers, Sequence) else [optimizers]
         self._device = next(model.parameters(), torch.empty(0)).device
@@ -68,7 +71,7 @@ class Parallel:
 
     def _feed(self, loader: Any) -> Feed:
         if id(loader) not in self._feeds:
-            if len(self._feeds) == 8:  # a program may make a new loader for each epoch
+            if len(self._feeds) == _MOST_FEEDS:
                 del self._feeds[next(iter(self._feeds))]
             self._feeds[id(loader)] = Feed(loader, is_indexed(loader), self._seed, self._device)
         return self._feeds[id(loader)]

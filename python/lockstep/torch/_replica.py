@@ -22,6 +22,10 @@ from lockstep.torch._shards import ELEMENTWISE, ShardedOptimizer, check_shardabl
 TIMEOUT = timedelta(minutes=30)  # torch's
 
 
+def as_timedelta(timeout: timedelta | float) -> timedelta:
+    return timeout if isinstance(timeout, timedelta) else timedelta(seconds=timeout)
+
+
 @dataclass(frozen=True)
 class Options:
     strategy: str
