@@ -1,4 +1,4 @@
-"""The ctypes mirrors of the engine's structs, against the C compiler's view of the headers."""
+"""The ctypes mirrors of the libraries' structs, against the C compiler's view of the headers."""
 
 import ctypes
 import subprocess
@@ -7,12 +7,16 @@ from torch_launch import HERE
 
 
 def test_the_mirrors_match_the_headers(tmp_path):
+    from lockstep import _inference
     from lockstep.torch import _reducer, _transport, _world
 
-    lines = ["#include <lockstep/lockstep.h>"]
+    lines = ["#include <lockstep/lockstep.h>", "#include <lockstep/potential.h>"]
     for struct, mirror in (
         ("ls_transport", _transport.TransportTable),
         ("ls_world_options", _world.WorldOptions),
+        ("ls_workspace_options", _inference._Options),
+        ("ls_atoms", _inference._Atoms),
+        ("ls_results", _inference._Results),
     ):
         lines.append(f'_Static_assert(sizeof({struct}) >= {ctypes.sizeof(mirror)}, "{struct}");')
         for name, _ in mirror._fields_:
