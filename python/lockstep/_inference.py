@@ -1,7 +1,6 @@
 """include/lockstep/potential.h, as objects that own their handles."""
 
 import ctypes
-import operator
 import os
 import threading
 import weakref
@@ -13,12 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lockstep import _native
-from lockstep.errors import ArgumentError, InputError
+from lockstep.errors import InputError
 
 Floats = NDArray[np.float64]
 
-MOST_THREADS = 1024
-_BLOCK_ATOMS = 32  # the least that a thread takes at a time
 _LS_F32 = 0
 
 _function = partial(_native.function, "lockstep_potential")
@@ -154,27 +151,3 @@ def _arrays_of(structure: Any) -> tuple[NDArray[np.int32], Floats, Floats, NDArr
     if pbc.shape not in ((), (3,)):
         raise InputError(f"pbc has the shape {pbc.shape}; expected one truth value or three")
     return np.ascontiguousarray(given, dtype=np.int32), positions, cell, np.broadcast_to(pbc, 3)
-
-
-_importing_process = os.getpid()
-
-
-def available_threads(wanted: int | None) -> int:
-    """`wanted`, or else the command's default."""
-    if wanted is not None:
-        if not 1 <= operator.index(wanted) <= MOST_THREADS:
-            raise ArgumentError(f"threads must be from 1 to {MOST_THREADS}, not {wanted}")
-        return int(wanted)
-    for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"):
-        first = os.environ.get(name, "").partition(",")[0].strip()
-        if first.isdecimal() and int(first) > 0:
-            return min(int(first), MOST_THREADS)
-    return min(len(os.sched_getaffinity(0)), MOST_THREADS)
-
-
-def threads_within(atom_count: int, threads: int) -> int:
-    """How many of `threads` one evaluation should use."""
-    # After a fork, GNU OpenMP would wait for ever for the parent's threads.
-    if os.getpid() != _importing_process:
-        return 1
-    return max(1, min(threads, -(-atom_count // _BLOCK_ATOMS)))

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from lockstep._extras import needs_extra
-from lockstep._inference import Workspace, available_threads, threads_within
+from lockstep._inference import Workspace
+from lockstep._threads import available_threads, threads_within
 from lockstep.errors import ArgumentError, InputError
 from lockstep.potential import Potential
 
@@ -54,7 +55,7 @@ class LockstepCalculator(Calculator):
         return changed
 
     def _configure(self, *, threads: int | None, skin: float, energy_units_to_eV: float | None) -> None:
-        available_threads(threads)
+        available_threads(threads)  # which checks them
         factor = self._recorded_unit() if energy_units_to_eV is None else energy_units_to_eV
         if not 0 < factor < math.inf:
             raise ArgumentError(f"energy_units_to_eV must be positive and finite, not {factor}")

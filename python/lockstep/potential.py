@@ -12,7 +12,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lockstep._inference import Evaluation, Floats, Model, Workspace, available_threads, threads_within
+from lockstep._inference import Evaluation, Floats, Model, Workspace
+from lockstep._threads import available_threads, threads_within
 from lockstep.errors import LockstepError
 
 

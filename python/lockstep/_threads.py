@@ -1,0 +1,45 @@
+"""How many threads a prediction may use."""
+
+import operator
+import os
+from functools import cache
+from pathlib import Path
+
+from lockstep.errors import ArgumentError
+
+_MOST_THREADS = 1024
+_BLOCK_ATOMS = 32  # the least that a thread takes at a time
+_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
+
+_importing_process = os.getpid()
+
+
+@cache
+def _quota_in_cores() -> int:
+    """A container may see every core of its host, and yet be allowed the time of only a few."""
+    try:
+        quota, period = map(int, _QUOTA_FILE.read_text().split())
+    except (OSError, ValueError):  # no limit is spelt "max"
+        return _MOST_THREADS
+    return -(-quota // period)
+
+
+def available_threads(wanted: int | None) -> int:
+    """`wanted`, or else the command's default."""
+    if wanted is not None:
+        if not 1 <= operator.index(wanted) <= _MOST_THREADS:
+            raise ArgumentError(f"threads must be from 1 to {_MOST_THREADS}, not {wanted}")
+        return int(wanted)
+    for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"):
+        first = os.environ.get(name, "").partition(",")[0].strip()
+        if first.isdecimal() and int(first) > 0:
+            return min(int(first), _MOST_THREADS)
+    return min(len(os.sched_getaffinity(0)), _quota_in_cores(), _MOST_THREADS)
+
+
+def threads_within(atom_count: int, threads: int) -> int:
+    """How many of `threads` one evaluation should use."""
+    # After a fork, GNU OpenMP would wait for ever for the parent's threads.
+    if os.getpid() != _importing_process:
+        return 1
+    return max(1, min(threads, -(-atom_count // _BLOCK_ATOMS)))
