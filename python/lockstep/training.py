@@ -42,6 +42,10 @@ def train(
     overrides: Mapping[str, Any] | Sequence[str] = (),
     *,
     out: FilePath | None = None,
+    size: str | None = None,
+    time: str | None = None,
+    cutoff: float | None = None,
+    energy_unit: str | None = None,
     ranks: int | None = None,
     threads: int | None = None,
     strategy: str | None = None,
@@ -54,7 +58,8 @@ def train(
 ) -> Run:
     """Runs `lockstep train` in a child process, with the options of the same names.
 
-    config: a path, or a mapping with a config's contents.
+    config: a path, or a mapping with a config's contents. Or the path of a file of frames: a config is then
+        chosen, which `size`, `time` (such as "30m"), `cutoff` and `energy_unit` steer.
     overrides: such as {"trainer.max_epochs": 50}, or as on the command line, ["trainer.max_epochs=50"].
     quiet: leaves out the progress. Notices and warnings still go to sys.stderr.
 
@@ -64,6 +69,10 @@ def train(
     """
     options = {
         "out": None if out is None else os.fspath(out),
+        "size": size,
+        "time": time,
+        "cutoff": cutoff,
+        "energy-unit": energy_unit,
         "ranks": ranks,
         "threads": threads,
         "strategy": strategy,

@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,6 +8,7 @@
 #include "base/text.h"
 #include "cli/commands/table.h"
 #include "config/tree.h"
+#include "data/span.h"
 
 enum { MOST_WORKERS = 4096 };
 
@@ -123,4 +125,12 @@ ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *argument
             LS_CHECK(find_command(*word, &arguments->command));
     }
     return check_complete(arguments);
+}
+
+ls_status ls_arguments_cutoff(const ls_arguments *arguments, double *cutoff) {
+    *cutoff = 0;
+    if (!arguments->cutoff ||
+        (ls_span_to_number(ls_span_of(arguments->cutoff), cutoff) && *cutoff > 0 && isfinite(*cutoff)))
+        return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "--cutoff takes a positive number, not '%s'", arguments->cutoff);
 }

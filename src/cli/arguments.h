@@ -28,4 +28,7 @@ typedef struct {
 /* Anything wrong is LS_ERR_INPUT. The texts point into argv. */
 ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments);
 
+/* 0 if it was not given. */
+ls_status ls_arguments_cutoff(const ls_arguments *arguments, double *cutoff);
+
 #endif

@@ -52,4 +52,12 @@ ls_status ls_config_write(const ls_node *root, ls_text *text);
 /* Appends a value on one line, as [a, {b: c}]. */
 void ls_config_write_inline(const ls_node *node, ls_text *text);
 
+/* Appends text as a value that reads back as that text, with nothing to interpolate. */
+void ls_config_write_text(const char *string, ls_text *text);
+
+/* Appends `written`, which is from ls_config_write(), with the comments and empty lines that stand above the
+ * same keys in `original`. `root` was parsed from that; keys that were overridden since get none. */
+ls_status ls_config_restore_comments(const char *written, const char *original, const ls_node *root,
+                                     ls_text *text);
+
 #endif

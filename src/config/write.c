@@ -135,3 +135,11 @@ void ls_config_write_inline(const ls_node *node, ls_text *text) {
     }
     ls_text_append(text, node->kind == LS_NODE_MAP ? "}" : "]", 1);
 }
+
+void ls_config_write_text(const char *string, ls_text *text) {
+    ls_text escaped = {0};
+    spell_string(string, &escaped);
+    write_word(ls_text_string(&escaped), true, text);
+    text->out_of_memory |= escaped.out_of_memory;
+    ls_text_release(&escaped);
+}

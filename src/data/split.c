@@ -1,6 +1,7 @@
 #include "data/split.h"
 
 #include <math.h>
+#include <xxhash.h>
 
 #include "base/random.h"
 
@@ -15,6 +16,10 @@ static void size_by_fractions(size_t size, const double *shares, size_t count, l
         parts[k].count++;
 }
 
+static bool is_one(double total) {
+    return fabs(total - 1) <= 1e-9;
+}
+
 static ls_status size_parts(size_t size, const double *shares, size_t count, ls_subset *parts) {
     double total = 0;
     bool whole = true;
@@ -23,7 +28,7 @@ static ls_status size_parts(size_t size, const double *shares, size_t count, ls_
         total += shares[k];
         whole = whole && shares[k] == floor(shares[k]);
     }
-    if (fabs(total - 1) <= 1e-9) {
+    if (is_one(total)) {
         size_by_fractions(size, shares, count, parts);
         return LS_OK;
     }
@@ -63,5 +68,80 @@ ls_status ls_subset_split(ls_subset whole, uint64_t seed, const double *shares, 
         parts[k] = (ls_subset){rest.dataset, rest.indices, parts[k].count};
         rest.indices += parts[k].count;
     }
+    return LS_OK;
+}
+
+/* In thousandths, so that a file may be written again with other digits. Adding 0 turns -0 into 0. */
+static uint64_t hash_vector(const double *vector, uint64_t seed) {
+    double rounded[3];
+    for (size_t c = 0; c < 3; c++)
+        rounded[c] = isfinite(vector[c]) ? floor(vector[c] * 1000 + 0.5) + 0.0 : 0;
+    return XXH64(rounded, sizeof rounded, seed);
+}
+
+/* In [0, 1). Stored runs rest on this: it must never change. */
+static double hash_frame(const ls_frame *frame, uint64_t seed) {
+    uint64_t sum = 0;
+    for (size_t atom = 0; atom < frame->atom_count; atom++)
+        sum += hash_vector(frame->positions + 3 * atom, frame->atomic_numbers[atom]);
+    for (size_t axis = 0; axis < 3; axis++)
+        if (frame->periodic[axis]) sum += hash_vector(frame->cell[axis], UINT8_MAX + 1 + axis);
+    return (double)(XXH64(&sum, sizeof sum, seed) >> 11) * 0x1p-53;
+}
+
+bool ls_is_isolated_atom(const ls_frame *frame) {
+    const double roomy_cell = 8 * 8 * 8;
+    const bool is_periodic = frame->periodic[0] || frame->periodic[1] || frame->periodic[2];
+    return frame->atom_count == 1 && (!is_periodic || ls_frame_volume(frame) >= roomy_cell);
+}
+
+typedef struct {
+    size_t part, index;
+    double hash;
+} dealt_frame;
+
+static int compare_dealt(const void *first, const void *second) {
+    const dealt_frame *a = first, *b = second;
+    if (a->part != b->part) return a->part < b->part ? -1 : 1;
+    if (a->hash != b->hash) return a->hash < b->hash ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+/* The last part with a share takes what rounding leaves. */
+static size_t part_at(double hash, const double *shares, size_t count) {
+    size_t part = 0;
+    double start = 0;
+    for (size_t k = 0; k < count && start <= hash; start += shares[k++])
+        if (shares[k] > 0) part = k;
+    return part;
+}
+
+ls_status ls_subset_split_by_hash(ls_subset whole, uint64_t seed, const double *shares, size_t count,
+                                  size_t anchor, ls_pool *pool, ls_subset *parts) {
+    double total = 0;
+    for (size_t k = 0; k < count; k++)
+        total += shares[k];
+    if (!is_one(total))
+        return ls_fail(LS_ERR_INPUT,
+                       "the parts add up to %.12g, but a split by hash takes fractions that add up to 1",
+                       total);
+    size_t *order;
+    dealt_frame *frames;
+    LS_CHECK(LS_POOL_ALLOC(pool, order, whole.count));
+    LS_CHECK(LS_ALLOC(frames, whole.count));
+    for (size_t k = 0; k < whole.count; k++) {
+        const ls_frame frame = ls_subset_sample(&whole, k).frame;
+        const double hash = hash_frame(&frame, seed);
+        const bool is_anchored = anchor < count && ls_is_isolated_atom(&frame);
+        frames[k] = (dealt_frame){is_anchored ? anchor : part_at(hash, shares, count),
+                                  whole.indices ? whole.indices[k] : k, hash};
+    }
+    qsort(frames, whole.count, sizeof *frames, compare_dealt);
+    for (size_t part = 0, k = 0; part < count; part++) {
+        parts[part] = (ls_subset){whole.dataset, order + k, 0};
+        for (; k < whole.count && frames[k].part == part; k++, parts[part].count++)
+            order[k] = frames[k].index;
+    }
+    free(frames);
     return LS_OK;
 }

@@ -1,5 +1,7 @@
 add_library(lockstep_run STATIC
   batches.c import.c leak.c optimizers.c run.c sets.c shifts.c trial.c weights_file.c
+  automatic/automatic.c automatic/config_text.c automatic/pace.c automatic/profile.c automatic/recipe.c
+  automatic/words.c
   folder/claim.c folder/folder.c folder/identity.c folder/loggers.c folder/outputs.c folder/predictions.c
   folder/record.c folder/resume.c folder/summary.c
   old_config/convert.c old_config/model.c

@@ -29,7 +29,7 @@ static bool same_entry(const ls_node *data, const ls_node *earlier, const char *
     return same;
 }
 
-/* A file that has grown is split anew, whatever the seed. */
+/* A random split deals a file that has grown anew, whatever the seed. */
 static bool is_older(const char *path, const char *other) {
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 &&
@@ -37,22 +37,27 @@ static bool is_older(const char *path, const char *other) {
                                                  : a.st_mtim.tv_nsec <= b.st_mtim.tv_nsec);
 }
 
-static bool had_the_same_split(const ls_plan *plan, const ls_node *split, const char *init_path) {
-    const ls_node *data = ls_node_child(plan->root, "data");
-    while (split->parent && split->parent != data)
-        split = split->parent;
+/* The config of the run whose model this is, or NULL. */
+static const ls_node *config_beside(ls_tree *tree, const char *init_path) {
     const char *slash = strrchr(init_path, '/');
-    ls_tree tree = {0};
     ls_folder folder = {0};
     ls_node *config = NULL;
-    const char *path = slash ? ls_pool_format(&tree.pool, "%.*s/", (int)(slash - init_path), init_path) : ".";
-    const bool same = path && split->key && ls_folder_name(&tree.pool, path, &folder) == LS_OK &&
-                      ls_same_file(init_path, folder.files[LS_FILE_MODEL]) &&
-                      ls_config_load(&tree, folder.files[LS_FILE_CONFIG], &config) == LS_OK &&
-                      same_entry(data, ls_node_child(config, "data"), "seed") &&
-                      same_entry(data, ls_node_child(config, "data"), split->key);
-    ls_pool_release(&tree.pool);
-    return same;
+    const char *path =
+        slash ? ls_pool_format(&tree->pool, "%.*s/", (int)(slash - init_path), init_path) : ".";
+    const bool is_there = path && ls_folder_name(&tree->pool, path, &folder) == LS_OK &&
+                          ls_same_file(init_path, folder.files[LS_FILE_MODEL]) &&
+                          ls_config_load(tree, folder.files[LS_FILE_CONFIG], &config) == LS_OK;
+    return is_there ? config : NULL;
+}
+
+static bool had_the_same_split(const ls_plan *plan, const ls_node *split, const ls_node *earlier) {
+    const ls_node *data = ls_node_child(plan->root, "data"), *earlier_data = ls_node_child(earlier, "data");
+    while (split->parent && split->parent != data)
+        split = split->parent;
+    const ls_node *kind = ls_node_child(ls_node_child(earlier, "lockstep"), "split");
+    const bool was_by_hash = kind && strcmp(kind->text, "hash") == 0;
+    return was_by_hash == plan->splits_by_hash && split->key && same_entry(data, earlier_data, "seed") &&
+           same_entry(data, earlier_data, split->key);
 }
 
 static bool is_checkpoint_of_the_same_frames(const ls_run *run, const char *path) {
@@ -70,11 +75,17 @@ void ls_warn_of_leak(const ls_run *run) {
     const ls_source *source = find_held_out_split(plan);
     if (!source || is_checkpoint_of_the_same_frames(run, init_path)) return;
     const ls_node *split = source->split;
-    if (had_the_same_split(plan, split, init_path) && is_older(source->file->text, init_path)) return;
+    ls_tree tree = {0};
+    const ls_node *earlier = config_beside(&tree, init_path);
+    const bool is_safe = had_the_same_split(plan, split, earlier) &&
+                         (plan->splits_by_hash || is_older(source->file->text, init_path));
+    ls_pool_release(&tree.pool);
+    if (is_safe) return;
     ls_log(LS_LOG_WARNING,
-           "%s: %s: a saved model meets a fresh random split. If it was trained on this file, frames that "
+           "%s: %s: a saved model meets a fresh %s. If it was trained on this file, frames that "
            "it has seen now leak into the validation and test sets: keep the earlier file, seed and shares, "
            "or "
            "use separate files",
-           ls_place_name(split->place).text, ls_node_path(split).text);
+           ls_place_name(split->place).text, ls_node_path(split).text,
+           plan->splits_by_hash ? "split" : "random split");
 }

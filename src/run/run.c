@@ -1,5 +1,9 @@
 #include "run/run.h"
 
+#include <math.h>
+#include <string.h>
+
+#include "base/file.h"
 #include "base/log.h"
 #include "potential/file/model_file.h"
 #include "run/batches.h"
@@ -45,8 +49,8 @@ static ls_status choose_folder(ls_run *run) {
     const ls_run_request *request = &run->request;
     const char *path = request->folder ? request->folder : run->plan->folder;
     if (!path)
-        LS_CHECK(
-            ls_default_folder(&run->tree.pool, run->plan, request->config.path, request->init_path, &path));
+        LS_CHECK(ls_default_folder(&run->tree.pool, run->plan, request->config.path, request->init_path, 0,
+                                   &path));
     LS_CHECK(ls_folder_name(&run->tree.pool, path, &run->folder));
     return is_first_rank(run) ? unless_dry(run, ls_check_folder(run)) : LS_OK;
 }
@@ -55,7 +59,9 @@ static ls_status choose_folder(ls_run *run) {
 static ls_status load_config(ls_run *run) {
     const char *path = run->request.config.path;
     ls_node *primary = NULL;
-    const ls_status status = ls_config_load(&run->tree, path, &primary);
+    const char *text = run->request.commented_config;
+    const ls_status status = text ? ls_config_parse(&run->tree, path, text, strlen(text), &primary)
+                                  : ls_config_load(&run->tree, path, &primary);
     if (status == LS_OK ? ls_is_old_config(primary) : ls_is_old_config_file(path))
         return ls_fail(
             LS_ERR_INPUT,
@@ -64,6 +70,12 @@ static ls_status load_config(ls_run *run) {
             path, path);
     return status == LS_OK ? ls_config_compose(&run->tree, &run->request.config, primary, &run->config)
                            : status;
+}
+
+ls_status ls_run_read_plan(const ls_run_request *request, ls_run *run) {
+    *run = (ls_run){.request = *request};
+    LS_CHECK(load_config(run));
+    return make_plan(run, NULL);
 }
 
 static ls_status read_input(ls_run *run) {
@@ -102,8 +114,15 @@ static ls_status build_model(ls_run *run) {
 
 static ls_status spell_config(ls_run *run) {
     LS_CHECK(ls_pin_data_paths(&run->tree.pool, run->plan, run->request.config.path));
-    ls_text_printf(&run->config_text, LS_CONFIG_HEADING);
-    return ls_config_write(run->plan->root, &run->config_text);
+    ls_text *text = &run->config_text, bare = {0};
+    const char *commented = run->request.commented_config;
+    ls_text_clear(text);
+    ls_text_printf(text, LS_CONFIG_HEADING);
+    ls_status status = ls_config_write(run->plan->root, commented ? &bare : text);
+    if (status == LS_OK && commented)
+        status = ls_config_restore_comments(ls_text_string(&bare), commented, run->config, text);
+    ls_text_release(&bare);
+    return status;
 }
 
 static ls_status identify(ls_run *run) {
@@ -127,6 +146,8 @@ static ls_status declare_model(ls_run *run) {
 static ls_status create_trainer(ls_run *run) {
     ls_trainer_options options = run->plan->training;
     options.csv_path = run->folder.files[LS_FILE_METRICS];
+    const double limit = run->request.time_limit;
+    if (limit > 0) options.max_seconds = options.max_seconds < 0 ? limit : fmin(limit, options.max_seconds);
     options.observe = run->request.observe;
     options.observer_context = run->request.observer_context;
     LS_CHECK(ls_limit_training(run->plan, ls_fit_trainer_model(run->fit), &options));
@@ -196,6 +217,22 @@ bool ls_run_was_stopped(const ls_run *run) {
     return ls_trainer_progress(run->trainer)->stop_reason == LS_STOP_SIGNAL;
 }
 
+/* So that config.yaml repeats a run that the request's time limit cut short. */
+static ls_status record_last_step(ls_run *run) {
+    const ls_progress *progress = ls_trainer_progress(run->trainer);
+    ls_node *steps = ls_node_child(ls_node_child(run->plan->root, "trainer"), "max_steps");
+    if (run->request.time_limit == 0 || progress->stop_reason != LS_STOP_MAX_TIME || !steps) return LS_OK;
+    steps->text = ls_pool_format(&run->tree.pool, "%zu", progress->steps);
+    if (!steps->text) return LS_ERR_MEMORY;
+    LS_CHECK(spell_config(run));
+    return ls_file_write(run->folder.files[LS_FILE_CONFIG], run->config_text.bytes, run->config_text.length);
+}
+
+static ls_status save_model(ls_run *run) {
+    LS_CHECK(record_last_step(run));
+    return ls_model_save(run->model, run->folder.files[LS_FILE_MODEL]);
+}
+
 static ls_status train(ls_run *run) {
     const ls_status status = ls_trainer_fit(run->trainer);
     if (status == LS_ERR_NUMERIC && !run->plan->training.skip_non_finite)
@@ -203,8 +240,7 @@ static ls_status train(ls_run *run) {
     LS_CHECK(status);
     if (ls_run_was_stopped(run)) return LS_OK;
     ls_fit_adopt_weights(run->fit);
-    return ls_world_agree(
-        run->world, is_first_rank(run) ? ls_model_save(run->model, run->folder.files[LS_FILE_MODEL]) : LS_OK);
+    return ls_world_agree(run->world, is_first_rank(run) ? save_model(run) : LS_OK);
 }
 
 static ls_status test(ls_run *run) {

@@ -1,4 +1,5 @@
-/* From a config to a finished run. Both calls are collective, and give every rank the same outcome. */
+/* From a config to a finished run. Preparing and executing are collective, and give every rank the same
+ * outcome. */
 #ifndef LS_RUN_RUN_H
 #define LS_RUN_RUN_H
 
@@ -12,7 +13,9 @@
 typedef struct {
     ls_config_request config;
     const char *folder, *init_path, *strategy, *keys; /* each may be NULL */
-    time_t start;                                     /* for ${now:...} */
+    const char *commented_config; /* if not NULL it stands for the file, and config.yaml keeps its comments */
+    double time_limit;            /* seconds of training, or 0: as max_time, but not a part of config.yaml */
+    time_t start;                 /* for ${now:...} */
     bool fresh;
     bool is_dry;     /* the folder is not touched, and the run cannot be executed */
     bool joined_job; /* the ranks are a cluster launcher's, whose number would have set nequip's batch */
@@ -50,6 +53,9 @@ typedef struct {
     ls_fit *fit;
     ls_trainer *trainer;
 } ls_run;
+
+/* Local. Only reads the config, as far as that goes without the data. Release the run even if this fails. */
+ls_status ls_run_read_plan(const ls_run_request *request, ls_run *run);
 
 /* Does all that bad input can stop, and only then touches the folder. Release the run even if this fails. */
 ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run *run);

@@ -107,6 +107,17 @@ static ls_status add_part(ls_sets *sets, const ls_plan *plan, const ls_source *s
     return LS_OK;
 }
 
+static ls_status split(const ls_plan *plan, const ls_source *source, ls_subset frames, ls_pool *pool,
+                       ls_subset *parts) {
+    const uint64_t seed = plan->training.seed;
+    const size_t count = source->part_count;
+    if (!plan->splits_by_hash) return ls_subset_split(frames, seed, source->shares, count, pool, parts);
+    size_t training = 0;
+    while (training < count && source->stages[training] != LS_STAGE_TRAIN)
+        training++;
+    return ls_subset_split_by_hash(frames, seed, source->shares, count, training, pool, parts);
+}
+
 static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source *source,
                             const char *config_path, size_t ranks) {
     bool used = false;
@@ -125,9 +136,7 @@ static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source 
         LS_CHECK(ls_blame(source->file->parent, ls_subset_slice(frames, seed, source->slice_start,
                                                                 source->slice_length, &sets->pool, &frames)));
     ls_subset parts[LS_MAX_PARTS] = {frames};
-    if (source->split)
-        LS_CHECK(ls_blame(source->split, ls_subset_split(frames, seed, source->shares, source->part_count,
-                                                         &sets->pool, parts)));
+    if (source->split) LS_CHECK(ls_blame(source->split, split(plan, source, frames, &sets->pool, parts)));
     for (size_t part = 0; part < source->part_count; part++)
         if (is_used(plan, source->stages[part])) LS_CHECK(add_part(sets, plan, source, part, parts[part]));
     return LS_OK;

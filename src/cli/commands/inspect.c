@@ -44,9 +44,7 @@ static void count_type(json_t *types, const char *name) {
 }
 
 static ls_status look(inspection *in, const ls_arguments *arguments) {
-    if (arguments->cutoff && !(ls_span_to_number(ls_span_of(arguments->cutoff), &in->cutoff) &&
-                               in->cutoff > 0 && isfinite(in->cutoff)))
-        return ls_fail(LS_ERR_INPUT, "--cutoff takes a positive number, not '%s'", arguments->cutoff);
+    LS_CHECK(ls_arguments_cutoff(arguments, &in->cutoff));
     ls_read_options options = {0};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
     LS_CHECK(ls_dataset_read(arguments->operands[0], &options, &in->dataset));

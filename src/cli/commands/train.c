@@ -3,13 +3,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/launch/launch.h"
+#include "cli/launch/rank.h"
 #include "cli/terminal.h"
 #include "cli/training/advice.h"
 #include "cli/training/announce.h"
 #include "cli/training/dry_run.h"
 #include "cli/training/epochs.h"
+#include "run/automatic/automatic.h"
 
 static bool is_override(const char *word) {
     return (*word == '~' || strchr(word, '=')) && access(word, F_OK) != 0;
@@ -44,20 +47,62 @@ static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_co
                    "there is no config %s; usage: lockstep train CONFIG, or -cp FOLDER -cn NAME", first);
 }
 
-static ls_status train(ls_world *world, const ls_arguments *arguments, ls_config_request config) {
-    ls_run run;
+static bool has_only_data(const ls_arguments *arguments) {
+    return arguments->operand_count && !is_override(arguments->operands[0]) &&
+           ls_is_data_file(arguments->operands[0]);
+}
+
+static ls_status refuse_flags_for_data(const ls_arguments *arguments) {
+    const struct {
+        const char *value, *flag, *instead;
+    } flags[] = {{arguments->size, "--size", "the keys of training_module.model"},
+                 {arguments->time, "--time", "+trainer.max_time=DD:HH:MM:SS"},
+                 {arguments->cutoff, "--cutoff", "its r_max"},
+                 {arguments->energy_unit, "--energy-unit", "lockstep.energy_unit=UNIT"}};
+    for (size_t i = 0; i < LS_COUNT(flags); i++)
+        if (flags[i].value)
+            return ls_fail(LS_ERR_INPUT, "%s is for training from data alone: with a config, use %s",
+                           flags[i].flag, flags[i].instead);
+    return LS_OK;
+}
+
+/* The operands are files, and then overrides. */
+static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, ls_config_request *config) {
+    size_t files = 0;
+    for (; files < arguments->operand_count && !is_override(arguments->operands[files]); files++)
+        if (ls_is_config_file(arguments->operands[files]))
+            return ls_fail(LS_ERR_INPUT,
+                           "%s is a config, which names its own data: give either it or the data",
+                           arguments->operands[files]);
+    *wishes =
+        (ls_wishes){.paths = arguments->operands, .path_count = files, .energy_unit = arguments->energy_unit};
+    *config = (ls_config_request){.overrides = arguments->operands + files,
+                                  .override_count = arguments->operand_count - files};
+    if (arguments->config_name || arguments->config_folder || arguments->config_dir)
+        return ls_fail(LS_ERR_INPUT, "-cp, -cn and -cd name a config, but %s holds data", wishes->paths[0]);
+    if (arguments->init && (arguments->size || arguments->cutoff))
+        ls_log(LS_LOG_WARNING, "the model of --init keeps its own size and cutoff");
+    LS_CHECK(ls_parse_size(arguments->size, &wishes->size));
+    LS_CHECK(ls_parse_time(arguments->time, &wishes->seconds));
+    return ls_arguments_cutoff(arguments, &wishes->cutoff);
+}
+
+static ls_status get_config(ls_world *world, const ls_arguments *arguments, ls_pool *pool,
+                            ls_run_request *request, bool *stopped) {
+    if (!has_only_data(arguments)) {
+        LS_CHECK(ls_world_agree(world, find_config(arguments, pool, &request->config)));
+        return refuse_flags_for_data(arguments);
+    }
+    ls_wishes wishes;
+    LS_CHECK(ls_world_agree(world, read_wishes(arguments, &wishes, &request->config)));
+    return ls_choose_config(world, &wishes, pool, request, stopped);
+}
+
+static ls_status train(ls_world *world, const ls_arguments *arguments, ls_run_request request) {
+    ls_run run = {0};
     ls_epoch_table table = ls_epoch_table_of(&run);
-    const ls_run_request request = {.config = config,
-                                    .is_dry = arguments->dry_run,
-                                    .folder = arguments->out,
-                                    .init_path = arguments->init,
-                                    .strategy = arguments->strategy,
-                                    .keys = arguments->keys,
-                                    .start = ls_launch_time(),
-                                    .fresh = arguments->fresh,
-                                    .joined_job = ls_world_size(world) > 1 && !ls_is_launched_rank(),
-                                    .observer_context = &table,
-                                    .observe = ls_observe_epochs};
+    request.observer_context = &table;
+    request.observe = ls_observe_epochs;
     const bool speaks = ls_world_rank(world) == 0;
     ls_hold_messages();
     ls_status status = ls_run_prepare(world, &request, &run);
@@ -85,9 +130,21 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
         return ls_fail(LS_ERR_INPUT,
                        "--multirun is not supported: start one run for each value, as from a shell's loop");
     ls_pool pool = {0};
-    ls_config_request config;
-    ls_status status = ls_world_agree(world, find_config(arguments, &pool, &config));
-    if (status == LS_OK) status = train(world, arguments, config);
+    ls_run_request request = {.is_dry = arguments->dry_run,
+                              .folder = arguments->out,
+                              .init_path = arguments->init,
+                              .strategy = arguments->strategy,
+                              .keys = arguments->keys,
+                              .start = ls_launch_time(),
+                              .fresh = arguments->fresh,
+                              .joined_job = ls_world_size(world) > 1 && !ls_is_launched_rank()};
+    bool stopped = false;
+    ls_status status = get_config(world, arguments, &pool, &request, &stopped);
+    if (status == LS_OK && !stopped) status = train(world, arguments, request);
+    if (status == LS_OK && stopped) {
+        ls_log(LS_LOG_NOTICE, "stopped by a signal before training began, with nothing to save");
+        ls_rank_note_stop();
+    }
     ls_pool_release(&pool);
     return status;
 }

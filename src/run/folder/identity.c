@@ -42,8 +42,8 @@ static uint64_t hash_data(const ls_plan *plan, uint64_t hash) {
 }
 
 ls_status ls_default_folder(ls_pool *pool, const ls_plan *plan, const char *config_path,
-                            const char *init_path, const char **folder) {
-    uint64_t hash = hash_data(plan, hash_node(plan->root, 0));
+                            const char *init_path, uint64_t salt, const char **folder) {
+    uint64_t hash = hash_data(plan, hash_node(plan->root, salt));
     if (init_path) {
         char *bytes = NULL;
         size_t size = 0;

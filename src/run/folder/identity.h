@@ -5,8 +5,8 @@
 #include "run/plan/plan.h"
 
 /* runs/NAME-HASH, in `pool`. The hash covers every value of the plan's config that is not incidental, in
- * any order of keys, with the label keys and the contents of `init_path`, which may be NULL. */
+ * any order of keys, with the label keys, the salt and the contents of `init_path`, which may be NULL. */
 ls_status ls_default_folder(ls_pool *pool, const ls_plan *plan, const char *config_path,
-                            const char *init_path, const char **folder);
+                            const char *init_path, uint64_t salt, const char **folder);
 
 #endif

@@ -89,6 +89,7 @@ typedef struct {
     size_t whole_batches_of[LS_STAGE_COUNT]; /* frames, if a last, short batch is not measured; or 0 */
     ls_label_keys keys;                      /* from --keys: they override those of every source */
     const char *data_energy_unit;            /* or NULL if the data do not tell */
+    bool splits_by_hash;                     /* and not at random */
     bool data_has_pair_cutoffs;              /* and so they count for the neighbour statistics */
 
     ls_model_spec model;
@@ -131,6 +132,9 @@ bool ls_plan_uses(const ls_plan *plan, ls_stage sets);
 static inline bool ls_plan_saves(const ls_plan *plan) {
     return plan->checkpoints.is_on && plan->runs[LS_STAGE_TRAIN];
 }
+
+/* nequip's name for the field of each key, as in key_mapping. */
+extern const char *const ls_field_names[LS_KEY_COUNT];
 
 /* "train", "val" or "test". */
 const char *ls_stage_name(ls_stage stage);

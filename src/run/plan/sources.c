@@ -26,16 +26,16 @@ void ls_plan_add_source(ls_reader *reader, ls_plan *plan, const ls_source *sourc
         if (source->stages[part] < LS_STAGE_COUNT) plan->set_counts[source->stages[part]]++;
 }
 
-/* nequip's name for each key's field. */
-static const char *const fields[LS_KEY_COUNT] = {"total_energy", "forces",         "stress", "virial",
-                                                 "pos",          "atomic_numbers", "cell",   "pbc"};
+const char *const ls_field_names[LS_KEY_COUNT] = {"total_energy", "forces",         "stress", "virial",
+                                                  "pos",          "atomic_numbers", "cell",   "pbc"};
 
 static void map_key(ls_reader *reader, const ls_node *entry, ls_label_keys *keys) {
     const char *field = ls_as_text(reader, entry, "");
     size_t key = 0;
-    while (key < LS_KEY_COUNT && strcmp(field, fields[key]) != 0 && strcmp(field, ls_key_names[key]) != 0)
+    while (key < LS_KEY_COUNT && strcmp(field, ls_field_names[key]) != 0 &&
+           strcmp(field, ls_key_names[key]) != 0)
         key++;
-    const char *nearest = ls_nearest_name(field, fields, LS_KEY_COUNT);
+    const char *nearest = ls_nearest_name(field, ls_field_names, LS_KEY_COUNT);
     if (key < LS_KEY_COUNT && keys->of[key])
         ls_refuse(reader, entry, "'%s' is already mapped to %s", keys->of[key], field);
     else if (key < LS_KEY_COUNT)
@@ -59,7 +59,7 @@ static void read_key_lists(ls_section *dataset, ls_label_keys *keys) {
     ls_node *included = ls_key(dataset, "include_keys"), *excluded = ls_key(dataset, "exclude_keys");
     LS_EACH_ITEM(item, included) {
         const char *name = ls_as_text(dataset->reader, item, "");
-        if (!keys->energy && strcmp(name, fields[LS_KEY_ENERGY]) == 0) keys->energy = name;
+        if (!keys->energy && strcmp(name, ls_field_names[LS_KEY_ENERGY]) == 0) keys->energy = name;
     }
     LS_EACH_ITEM(item, excluded) {
         const char *name = ls_as_text(dataset->reader, item, "");

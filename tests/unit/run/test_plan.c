@@ -253,7 +253,7 @@ static ls_phrase folder_with(const char *override) {
     const char *folder = NULL;
     ls_phrase copy = {""};
     assert_ok(WITH(override));
-    assert_ok(ls_default_folder(&tree.pool, plan, CONFIG, NULL, &folder));
+    assert_ok(ls_default_folder(&tree.pool, plan, CONFIG, NULL, 0, &folder));
     strncpy(copy.text, folder, sizeof copy.text - 1);
     return copy;
 }

@@ -1,0 +1,203 @@
+#include "run/automatic/automatic.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "run/automatic/config_text.h"
+#include "run/automatic/pace.h"
+#include "run/folder/identity.h"
+#include "run/weights_file.h"
+
+enum { UNDECIDED_STEPS = 999999937 }; /* stands in the config until its length is known */
+
+/* The steps are planned to end at the first share of the time, and are cut off at the second. */
+static const double PLANNED_SHARE = 0.95, LAST_SHARE = 1.04;
+
+typedef struct {
+    ls_world *world;
+    const ls_wishes *wishes;
+    ls_pool *pool;
+    ls_run_request *request;
+    double began;
+    ls_data_profile data;
+    ls_model *parent;
+    ls_recipe recipe;
+    size_t accumulation;
+    ls_text text;
+} chooser;
+
+static ls_status write_config(chooser *c, size_t schedule_steps, size_t steps) {
+    c->recipe.schedule_steps = schedule_steps;
+    c->recipe.steps = steps;
+    LS_CHECK(ls_write_recipe(&c->recipe, &c->text));
+    c->request->commented_config = ls_pool_format(c->pool, "%s", ls_text_string(&c->text));
+    return c->request->commented_config ? LS_OK : LS_ERR_MEMORY;
+}
+
+static ls_status take_flags(chooser *c) {
+    ls_run_request *request = c->request;
+    ls_recipe *recipe = &c->recipe;
+    *recipe = (ls_recipe){.data = &c->data, .size = c->wishes->size, .energy_unit = c->wishes->energy_unit};
+    if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->keys));
+    if (request->init_path) {
+        LS_CHECK(ls_open_model(request->init_path, NULL, &c->parent));
+        recipe->parent = ls_model_get_spec(c->parent);
+        recipe->parent_path = request->init_path;
+    }
+    request->config.path = "the chosen config";
+    request->keys = request->init_path = NULL;
+    return LS_OK;
+}
+
+/* NAME.yaml, for the data's NAME.xyz.gz. */
+static const char *name_like_data(const chooser *c) {
+    const char *path = c->wishes->paths[0], *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return ls_pool_format(c->pool, "%.*s.yaml", (int)(1 + strcspn(name + 1, ".")), name);
+}
+
+/* The step count is left out, since it may come from the clock. More data make another run. */
+static ls_status name_folder(chooser *c, const ls_plan *plan) {
+    ls_run_request *request = c->request;
+    if (request->folder) return LS_OK;
+    if (plan->folder)
+        return (request->folder = ls_pool_format(c->pool, "%s", plan->folder)) ? LS_OK : LS_ERR_MEMORY;
+    const char *name = name_like_data(c);
+    if (!name) return LS_ERR_MEMORY;
+    const uint64_t salt = c->data.fingerprint + 3 * (uint64_t)(1000 * c->wishes->seconds) +
+                          5 * (uint64_t)plan->training.max_steps + 7 * (uint64_t)plan->training.max_epochs;
+    return ls_default_folder(c->pool, plan, name, plan->parent, salt, &request->folder);
+}
+
+/* Overrides may have set the batch, the folder, or the length, which is then *steps and else 0. */
+static ls_status heed_overrides(chooser *c, size_t *steps) {
+    ls_status status;
+    ls_run run = {0};
+    LS_TRY(write_config(c, UNDECIDED_STEPS, UNDECIDED_STEPS));
+    LS_TRY(ls_run_read_plan(c->request, &run));
+    LS_TRY(name_folder(c, run.plan));
+    const ls_trainer_options *training = &run.plan->training;
+    c->recipe.batch = training->global_batch;
+    c->accumulation = training->accumulation;
+    const size_t epoch =
+        ls_divide_up(c->data.frames[LS_STAGE_TRAIN] / training->global_batch, c->accumulation);
+    size_t most = training->max_steps;
+    if (training->max_epochs != LS_UNLIMITED) most = ls_min_size(most, training->max_epochs * epoch);
+    *steps = most >= UNDECIDED_STEPS ? 0 : ls_max_size(most, 1);
+done:
+    ls_run_release(&run);
+    return status;
+}
+
+static size_t count_at(const ls_node *node, const char *const *path) {
+    while (*path)
+        node = ls_node_child(node, *path++);
+    return node && node->kind == LS_NODE_INT && node->integer > 0 ? (size_t)node->integer : 0;
+}
+
+/* steps[2] are those of the schedule and of the limit. They stay 0 unless an earlier launch chose them. */
+static void recall_steps(const chooser *c, size_t *steps) {
+    ls_tree tree = {0};
+    ls_folder folder = {0};
+    ls_node *config = NULL;
+    char *text = NULL;
+    size_t size = 0;
+    if (ls_folder_name(&tree.pool, c->request->folder, &folder) == LS_OK && ls_folder_is_ours(&folder) &&
+        ls_file_read(folder.files[LS_FILE_CONFIG], LS_CONFIG_MAX_FILE_BYTES, &text, &size) == LS_OK &&
+        ls_was_fitted_into(text, c->wishes->seconds) &&
+        ls_config_parse(&tree, "config.yaml", text, size, &config) == LS_OK) {
+        steps[0] = count_at(
+            config, (const char *[]){"training_module", "lr_scheduler", "scheduler", "total_steps", NULL});
+        steps[1] = count_at(config, (const char *[]){"trainer", "max_steps", NULL});
+    }
+    free(text);
+    ls_pool_release(&tree.pool);
+}
+
+/* What follows the last step, counted in steps: a validation, the test, and the report on those frames. */
+static double closing_steps(const chooser *c) {
+    const size_t frames =
+        ls_measured_frames(&c->recipe, LS_STAGE_VALIDATE) + ls_measured_frames(&c->recipe, LS_STAGE_TEST);
+    return 2 * LS_EVALUATION_COST * (double)frames / (double)(c->recipe.batch * c->accumulation);
+}
+
+static ls_status fit_steps_into_time(chooser *c, size_t *steps, double *setup_seconds, bool *stopped) {
+    const double seconds = c->wishes->seconds, trial = fmin(fmax(0.02 * seconds, 0.2), 60);
+    ls_pace pace = {0};
+    if (trial > 3) ls_log(LS_LOG_NOTICE, "timing steps for %.0f s, to find how many fit into --time", trial);
+    ls_log_mute(true);
+    const ls_status status = ls_measure_pace(c->world, c->request, trial, &pace);
+    ls_log_mute(false);
+    *stopped = pace.was_stopped;
+    if (status != LS_OK || *stopped) return status;
+    *setup_seconds = pace.setup_seconds;
+    double spent = ls_now() - c->began + pace.setup_seconds + closing_steps(c) * pace.step_seconds;
+    LS_CHECK(ls_world_broadcast(c->world, &spent, sizeof spent, 0));
+    const double fitting = (PLANNED_SHARE * seconds - spent) / (pace.step_seconds * (1 + LS_VALIDATION_COST));
+    if (fitting < 1)
+        return ls_fail(
+            LS_ERR_INPUT,
+            "--time is too short: it takes about %.1f s just to read these data, take a step and test",
+            spent + pace.step_seconds);
+    *steps = (size_t)fmin(fitting, UNDECIDED_STEPS - 1);
+    return LS_OK;
+}
+
+static ls_status set_time_limit(chooser *c, double setup_seconds) {
+    const double steps = (double)c->recipe.schedule_steps;
+    const double left = LAST_SHARE * c->wishes->seconds - (ls_now() - c->began) - setup_seconds;
+    c->request->time_limit = fmax(0.1, floor(10 * left * steps / (steps + closing_steps(c))) / 10);
+    return ls_world_broadcast(c->world, &c->request->time_limit, sizeof c->request->time_limit, 0);
+}
+
+static ls_status choose_length(chooser *c, bool *stopped) {
+    size_t given = 0, steps[2] = {0};
+    double setup_seconds = 0;
+    LS_CHECK(ls_world_agree(c->world, heed_overrides(c, &given)));
+    if (given || c->wishes->seconds == 0) {
+        steps[0] = steps[1] = given ? given : ls_divide_up(ls_usual_steps(&c->recipe), c->accumulation);
+    } else {
+        c->recipe.seconds = c->wishes->seconds;
+        if (ls_world_rank(c->world) == 0 && !c->request->fresh) recall_steps(c, steps);
+        LS_CHECK(ls_world_broadcast(c->world, steps, sizeof steps, 0));
+    }
+    if (!steps[0] || !steps[1]) {
+        LS_CHECK(fit_steps_into_time(c, &steps[0], &setup_seconds, stopped));
+        if (*stopped) return LS_OK;
+        steps[1] = steps[0];
+    }
+    LS_CHECK(ls_world_agree(c->world, write_config(c, steps[0], steps[1])));
+    return c->wishes->seconds > 0 ? set_time_limit(c, setup_seconds) : LS_OK;
+}
+
+static void warn_of_few_frames(const chooser *c) {
+    const size_t *frames = c->data.frames, enough_to_test = 5;
+    if (frames[LS_STAGE_TEST] < enough_to_test)
+        ls_log(LS_LOG_WARNING,
+               "with so few frames, %zu are held out for the test: judge the model on others, with `lockstep "
+               "test`",
+               frames[LS_STAGE_TEST]);
+}
+
+ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *pool, ls_run_request *request,
+                           bool *stopped) {
+    chooser c = {.world = world, .wishes = wishes, .pool = pool, .request = request, .began = ls_now()};
+    *stopped = false;
+    ls_log_mute(true); /* the run reads the same files, and says then what it has to */
+    ls_status status = ls_world_agree(world, take_flags(&c));
+    const double cutoff = c.recipe.parent ? c.recipe.parent->r_max : wishes->cutoff;
+    if (status == LS_OK)
+        status =
+            ls_profile_data(world, wishes->paths, wishes->path_count, &c.recipe.keys, cutoff, pool, &c.data);
+    ls_log_mute(false);
+    if (status != LS_OK) goto done;
+    ls_choose_recipe(&c.recipe, cutoff);
+    LS_TRY(choose_length(&c, stopped));
+    if (!*stopped) warn_of_few_frames(&c);
+done:
+    ls_model_destroy(c.parent);
+    ls_text_release(&c.text);
+    return status;
+}

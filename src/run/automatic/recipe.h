@@ -1,0 +1,45 @@
+/* The choices that make a config for some data. docs/first-model.md gives their reasons. */
+#ifndef LS_RUN_AUTOMATIC_RECIPE_H
+#define LS_RUN_AUTOMATIC_RECIPE_H
+
+#include "run/automatic/profile.h"
+#include "run/automatic/words.h"
+
+typedef struct {
+    size_t layers, l_max, features;
+} ls_shape;
+
+typedef struct {
+    const ls_data_profile *data;
+    ls_label_keys keys;
+    const char *energy_unit;     /* or NULL for the default */
+    const char *parent_path;     /* of the model to go on training, or NULL */
+    const ls_model_spec *parent; /* which then decides the types, the cutoff and the shape */
+    ls_model_size size;
+    ls_shape shape;
+    double cutoff, neighbours; /* the second is the mean number within the first, or 0 if that is not known */
+    bool has_repulsion;
+    double force_scale; /* the size of a typical force, which makes the loss the same in any unit */
+    size_t batch;
+
+    double seconds;               /* that the steps were fitted into, or 0 */
+    size_t schedule_steps, steps; /* the second is less if the time ran out first */
+} ls_recipe;
+
+/* Fills in what follows from the data, the size and the parent. A `cutoff` of 0 is chosen too. */
+void ls_choose_recipe(ls_recipe *recipe, double cutoff);
+
+/* The length of a run with no time limit. */
+size_t ls_usual_steps(const ls_recipe *recipe);
+
+/* The frames that a validation, or the test, measures. */
+size_t ls_measured_frames(const ls_recipe *recipe, ls_stage stage);
+size_t ls_most_measured_frames(const ls_recipe *recipe, ls_stage stage); /* of one file */
+
+size_t ls_steps_between_validations(const ls_recipe *recipe);
+
+/* The time to evaluate a frame, and to validate throughout a run, as parts of the time to train. */
+#define LS_EVALUATION_COST 0.4
+#define LS_VALIDATION_COST 0.02
+
+#endif

@@ -1,0 +1,225 @@
+"""lockstep train DATA"""
+
+import gzip
+import json
+import signal
+from pathlib import Path
+
+import ase.io
+import numpy as np
+import pytest
+import yaml
+from ase import Atoms
+from ase.build import bulk
+from ase.calculators.emt import EMT
+from ase.calculators.singlepoint import SinglePointCalculator
+from jobs import Job, saved_step
+from program import ROOT, refusal, run, summary
+
+ASPIRIN = ROOT / "examples/aspirin"
+BRIEF = ("--size", "small", "trainer.max_steps=6")
+
+
+def labelled(atoms, labels=("energy", "forces", "stress")):
+    atoms.calc = EMT()
+    atoms.calc = SinglePointCalculator(
+        atoms, **{name: atoms.calc.get_property(name, atoms) for name in labels}
+    )
+    return atoms
+
+
+def alloys(count, labels=("energy", "forces", "stress")):
+    frames = []
+    for seed in range(count):
+        atoms = bulk("Cu", a=3.6 + 0.002 * seed, cubic=True)
+        atoms.symbols[: seed % 3] = "Au"
+        atoms.rattle(0.08, seed=seed)
+        frames.append(labelled(atoms, labels))
+    return frames
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return alloys(80)
+
+
+@pytest.fixture
+def data(frames, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ase.io.write("alloys.xyz", frames)
+    return "alloys.xyz"
+
+
+def config_of(folder):
+    return yaml.safe_load(Path(folder, "config.yaml").read_text())
+
+
+def model_of(folder):
+    return Path(folder, "model.safetensors").read_bytes()
+
+
+def chosen(*arguments):
+    """The config, from a run of one step."""
+    run("train", *arguments, "trainer.max_steps=1", "--size", "small", "--out", "chosen", "--fresh")
+    return config_of("chosen")
+
+
+def terms(config):
+    return [term["name"].removesuffix("_huber") for term in config["training_module"]["loss"]["metrics"]]
+
+
+def test_it_learns_from_data_alone(data):
+    run("train", data, "--size", "small", "trainer.max_steps=150", "--out", "a", "--threads", 1)
+    spread = np.abs([atoms.get_forces() for atoms in ase.io.read(data, ":")]).mean()
+    assert summary(Path("a"))["metrics"]["test0_epoch/forces_mae"] < spread / 5
+    config = config_of("a")
+    assert config["training_module"]["model"]["type_names"] == ["Cu", "Au"]
+    assert terms(config) == ["per_atom_energy", "forces", "stress"]
+
+
+def test_the_commented_config_repeats_the_run_from_anywhere_on_other_ranks(data):
+    run("train", data, *BRIEF, "training_module.model.num_layers=1", "--out", "a")
+    text = Path("a/config.yaml").read_text()
+    assert "  # The energy of each element is fitted to the training frames.\n  energy_shifts:" in text
+    assert "The shape of --size" not in text  # since it was overridden
+    result = run("train", "config.yaml", "--out", "../b", "--ranks", 2, cwd="a")
+    assert "warning" not in result.stderr
+    assert model_of("b") == model_of("a")
+
+
+def interrupted(*command):
+    """The step that was saved."""
+    with Job(*command) as job:
+        job.await_epoch()
+        job.process.send_signal(signal.SIGINT)
+        return saved_step(job.end(75)[1])
+
+
+def test_a_time_becomes_steps_that_the_same_command_keeps(data):
+    command = ("train", data, "--size", "small", "--time", "0.5 min")
+    first = interrupted(*command, "--threads", 1)
+    (folder,) = Path("runs").iterdir()
+    planned = config_of(folder)
+    assert interrupted(*command, "--threads", 2) > first
+    assert list(Path("runs").iterdir()) == [folder]
+    assert config_of(folder) == planned
+    assert "total_steps: was" in run("train", data, *BRIEF, "--out", folder, status=2).stderr
+
+
+def test_a_timed_run_ends_and_stays_ended(data):
+    command = ("train", data, "--size", "small", "--time", "3s", "--threads", 1, "--out", "a")
+    run(*command)
+    assert config_of("a")["trainer"]["max_steps"] == summary(Path("a"))["steps"]
+    assert "nothing was changed" in run(*command).stdout
+
+
+def test_a_run_that_the_time_cuts_short_is_repeated_too(data):
+    run("train", data, "--size", "small", "--time", "1s", "trainer.max_steps=1000000", "--out", "a")
+    assert summary(Path("a"))["stop_reason"] == "max_time"
+    assert "max_time" not in config_of("a")["trainer"]
+    run("train", "a/config.yaml", "--out", "b")
+    assert model_of("b") == model_of("a")
+
+
+def held_out(path):
+    """The lattice constants of the test frames, which tell them apart."""
+    writer = "{_target_:nequip.train.callbacks.TestTimeXYZFileWriter,out_file:held/out}"
+    run("train", path, *BRIEF, f"++trainer.callbacks=[{writer}]", "--out", "held", "--fresh")
+    return {round(atoms.cell[0, 0], 4) for atoms in ase.io.read("held/out_dataset0.xyz", ":")}
+
+
+def test_no_frame_changes_its_set_when_the_file_changes(data, frames):
+    before = held_out(data)
+    assert before == {3.696, 3.726}  # a later release must hold out these same frames
+    relabelled = [labelled(atoms[::-1], ("energy", "forces")) for atoms in reversed(frames)]
+    ase.io.write("more.xyz", alloys(140, ("energy", "forces"))[80:] + relabelled)
+    after = held_out("more.xyz")
+    assert {constant for constant in after if constant < 3.7599} == before < after
+
+
+def test_more_data_are_another_run_and_can_start_from_the_last(data):
+    run("train", data, *BRIEF)
+    (first,) = Path("runs").iterdir()
+    assert first.name.startswith("alloys-")
+    ase.io.write(data, alloys(100))
+    run("train", data, *BRIEF)
+    assert len(list(Path("runs").iterdir())) == 2
+    result = run(
+        "train", data, "trainer.max_steps=2", "--init", first / "model.safetensors", "--out", "tuned"
+    )
+    assert "leak" not in result.stderr
+    run("train", "tuned/config.yaml", "--out", "again")
+    assert model_of("again") == model_of("tuned")
+    assert summary(Path("tuned"))["parameters"] == summary(first)["parameters"]
+
+
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize("labels", [("energy",), ("forces",), ("energy", "stress")])
+def test_the_loss_has_the_labels_that_there_are(labels):
+    ase.io.write("some.xyz", alloys(40, labels))
+    assert [name.removeprefix("per_atom_") for name in terms(chosen("some.xyz"))] == list(labels)
+
+
+def test_the_cutoff_follows_the_density(data):
+    def model(*arguments):
+        return chosen(*arguments)["training_module"]["model"]
+
+    caesium = bulk("Cs", cubic=True)
+    caesium.calc = SinglePointCalculator(caesium, energy=-1, forces=np.zeros((2, 3)))
+    ase.io.write("caesium.xyz", caesium)
+    assert 9 < model("caesium.xyz")["r_max"] < 11  # its fourth shell, of neighbours 27 to 50, is at 10.03 Å
+    metal, molecule = model(data), model(ASPIRIN / "test.xyz")
+    assert 4.3 < metal["r_max"] < 4.8  # the third shell, of neighbours 19 to 42, is at 4.5 Å
+    assert molecule["r_max"] == 5
+    assert "pair_potential" in metal
+    assert "pair_potential" not in molecule
+    assert model(data, "--cutoff", 3.25)["r_max"] == 3.25
+
+
+def test_isolated_atoms_stay_in_training_and_give_the_shifts(data):
+    atoms = [Atoms(symbol) for symbol in ("Cu", "Au")]
+    ase.io.write("atoms.xyz", [labelled(atom, ("energy", "forces")) for atom in atoms])
+    config = chosen(data, "atoms.xyz")
+    shifts = config["training_module"]["model"]["per_type_energy_shifts"]
+    assert shifts == {atom.symbols[0]: atom.get_potential_energy() for atom in atoms}
+    assert config["data"]["split_dataset"][1] == {"file_path": str(Path("atoms.xyz").resolve()), "train": 1}
+
+
+def test_names_and_keys_stay_text(data):
+    odd = "it's ${a}: #1\\.dat"
+    text = Path(data).read_text().replace("energy=", "no=").replace(":forces:", ":REF_F:")
+    Path(odd).write_bytes(gzip.compress(text.encode()))
+    run("train", odd, *BRIEF, "--keys", "energy=no,forces=REF_F,stress=", "--energy-unit", "Ha", "--out", "a")
+    assert terms(config_of("a")) == ["per_atom_energy", "forces"]
+    run("train", "a/config.yaml", "--out", "b")
+    assert model_of("b") == model_of("a")
+    assert json.loads(Path("b/summary.json").read_text())["energy_unit"] == "Ha"
+
+
+@pytest.mark.usefixtures("data")
+def test_a_few_frames_train_with_a_warning():
+    ase.io.write("few.xyz", alloys(3))
+    assert "with so few frames, 0 are held out" in run("train", "few.xyz", *BRIEF, "--out", "a").stderr
+    assert config_of("a")["run"] == ["train"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["alloys.xyz", "--size", "huge"], "expected small, medium or large"),
+        (["alloys.xyz", "--time", "30"], "expected a time with its unit"),
+        (["alloys.xyz", "--time", "1e3s"], "expected a time with its unit"),
+        (["alloys.xyz", "--time", "0.01m"], "between a second and a year"),
+        (["alloys.xyz", "--cutoff", "-1"], "--cutoff takes a positive number"),
+        (["alloys.xyz", "./alloys.xyz"], "is named twice"),
+        (["alloys.xyz", "config.yaml"], "config.yaml is a config"),
+        (["alloys.xyz", "trainer.max_step=3"], "did you mean 'max_steps'"),
+        (["absent.xyz"], "absent.xyz"),
+        (["bare.xyz"], "no energy or forces in the file"),
+        ([ASPIRIN / "config.yaml", "--time", "1m"], "--time is for training from data alone"),
+    ],
+)
+def test_bad_input_is_refused_and_leaves_nothing(data, arguments, message):
+    ase.io.write("bare.xyz", bulk("Cu"))
+    assert message in refusal("train", *arguments)
+    assert {path.name for path in Path().iterdir()} == {data, "bare.xyz"}
