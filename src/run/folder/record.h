@@ -1,5 +1,5 @@
 /* All that decides a run's result, as named texts. Each checkpoint carries it, and only a run with the same
- * record may go on from there. docs/checkpoints.md has the format. */
+ * record may go on from there. docs/checkpoint-file.md has the format. */
 #ifndef LS_RUN_FOLDER_RECORD_H
 #define LS_RUN_FOLDER_RECORD_H
 
