@@ -20,7 +20,7 @@ function(lockstep_tests)
 endfunction()
 
 foreach(folder unit/base unit/engine unit/layers unit/checkpoint unit/atoms unit/potential unit/data unit/fit unit/config unit/run unit/cli
-               unit/world fuzz physics parity mpi)
+               unit/world docs fuzz physics parity mpi)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -1,0 +1,5 @@
+add_executable(list_keys list_keys.c)
+target_link_libraries(list_keys PRIVATE lockstep_run)
+foreach(function ls_section_close ls_section_knows ls_read_target ls_expect_target ls_read_lacked)
+  target_link_options(list_keys PRIVATE LINKER:--wrap=${function})
+endforeach()
