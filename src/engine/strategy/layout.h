@@ -7,6 +7,7 @@
 #include "lockstep/strategy.h"
 
 #define LS_NONE SIZE_MAX
+#define LS_MOST_ELEMENTS ((size_t)1 << 40) /* in a tensor, so that no count of bytes overflows */
 
 typedef struct {
     bool absent;  /* it belongs to another stage */

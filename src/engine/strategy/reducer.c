@@ -12,8 +12,6 @@
 #include "engine/strategy/strategy.h"
 #include "engine/sum/accumulator.h"
 
-#define MOST_ELEMENTS ((size_t)1 << 40) /* in a tensor, so that no count of bytes overflows */
-
 typedef enum { DECLARING, BROKEN, BETWEEN_STEPS, ADDING } phase;
 
 struct ls_reducer {
@@ -89,7 +87,7 @@ ls_status ls_reducer_declare(ls_reducer *reducer, const char *name, ls_dtype dty
     const size_t t = reducer->count;
     LS_CHECK(expect(reducer, DECLARING, DECLARING, __func__));
     if (!name || !*name) return ls_fail(LS_ERR_ARG, "tensor %zu has no name", t);
-    if ((dtype != LS_F32 && dtype != LS_F64) || count > MOST_ELEMENTS)
+    if ((dtype != LS_F32 && dtype != LS_F64) || count > LS_MOST_ELEMENTS)
         return ls_fail(LS_ERR_ARG, "tensor %s is %s[%zu], but must be float32 or float64, and within 2^40",
                        name, ls_dtype_name(dtype), count);
     if (flags & ~(unsigned)(LS_TENSOR_WHOLE | LS_TENSOR_IDLE))

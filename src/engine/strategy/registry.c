@@ -94,9 +94,9 @@ ls_status ls_strategy_read(ls_strategy_options *strategy, const ls_strategy_opti
                        (int)strategy->placement);
     if (strategy->node_first && strategy->placement != LS_REPLICATED)
         return ls_fail(LS_ERR_ARG, "strategy %s: node_first needs LS_REPLICATED", strategy->name);
-    strategy->name = ls_pool_format(pool, "%s", strategy->name);
-    strategy->description = ls_pool_format(pool, "%s", strategy->description ? strategy->description : "");
-    return strategy->name && strategy->description ? LS_OK : LS_ERR_MEMORY;
+    if (!strategy->description) strategy->description = "";
+    LS_CHECK(ls_options_copy_text(pool, &strategy->name));
+    return ls_options_copy_text(pool, &strategy->description);
 }
 
 /* Under the lock. */

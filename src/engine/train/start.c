@@ -5,8 +5,6 @@
 #include "engine/sum/wire.h"
 #include "engine/train/engine.h"
 
-#define MOST_ELEMENTS ((size_t)1 << 40) /* in a tensor, so that no count of bytes overflows */
-
 /* What must be the same on every rank, beyond the tensors. */
 static void describe_options(ls_engine *engine) {
     const ls_strategy_options *strategy = &engine->strategy;
@@ -106,7 +104,7 @@ static ls_status lay_out(ls_engine *engine) {
     size_t bytes = 0;
     for (const ls_sum_tensor *tensor = engine->tensors; tensor < engine->tensors + engine->tensor_count;
          tensor++) {
-        if (tensor->count > MOST_ELEMENTS)
+        if (tensor->count > LS_MOST_ELEMENTS)
             return ls_fail(LS_ERR_ARG, "tensor %s has %zu elements; the limit is 2^40", tensor->name,
                            tensor->count);
         bytes += tensor->count * ls_dtype_size(tensor->dtype);

@@ -104,8 +104,7 @@ static ls_status append(ls_network *network, ls_layer layer) {
 
 static ls_status copy_name(ls_network *network, const char **name) {
     if (!*name || !**name) return ls_fail(LS_ERR_ARG, "layer %zu has no name", network->layer_count);
-    *name = ls_pool_format(&network->pool, "%s", *name);
-    return *name ? LS_OK : LS_ERR_MEMORY;
+    return ls_options_copy_text(&network->pool, name);
 }
 
 static ls_status within_layer(ls_status status, const char *name) {
