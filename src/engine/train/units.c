@@ -9,11 +9,11 @@ enum { MOST_UNITS_AT_ONCE = 32 };
 static const double ROUND_SECONDS = 0.25; /* of evaluation between polls */
 
 static ls_status run_unit(void *context, size_t index, size_t worker) {
-    const ls_job *job = context;
-    const ls_trainer_model *model = &job->trainer->model;
-    const ls_unit unit = ls_job_unit(job, index, worker);
+    const ls_workload *workload = context;
+    const ls_trainer_model *model = &workload->trainer->model;
+    const ls_unit unit = ls_workload_unit(workload, index, worker);
     const ls_status status = model->run_unit(model->context, &unit);
-    return status == LS_OK ? LS_OK : ls_job_blame(job, &unit, status);
+    return status == LS_OK ? LS_OK : ls_workload_blame(workload, &unit, status);
 }
 
 static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
@@ -23,18 +23,18 @@ static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
 }
 
 ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported) {
-    ls_job job = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
+    ls_workload workload = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
     const ls_status begun = begin_step(trainer, step);
-    if (trainer->model.network) return ls_network_run_step(trainer->model.network, job, step, begun);
+    if (trainer->model.network) return ls_network_run_step(trainer->model.network, workload, step, begun);
     LS_CHECK(begun);
     ls_trainer_emit(trainer, LS_EVENT_BEFORE_BACKWARD);
     LS_CHECK(trainer->pending);
-    const size_t units = ls_job_deal(&job, step->batch_starts, step->batch_count, 1);
+    const size_t units = ls_workload_deal(&workload, step->batch_starts, step->batch_count, 1);
     size_t samples = 0;
     for (size_t u = 0; u < units; u++)
-        samples += job.units[u].count;
+        samples += workload.units[u].count;
     LS_CHECK(ls_engine_expect_units(trainer->engine, samples));
-    return ls_team_run(trainer->threads, units, run_unit, &job);
+    return ls_team_run(trainer->threads, units, run_unit, &workload);
 }
 
 static ls_status report(ls_trainer *trainer, ls_stage stage, size_t set, bool is_step) {
@@ -69,14 +69,14 @@ ls_status ls_trainer_report_epoch(ls_trainer *trainer) {
 
 /* Cheap units run many at once, since the threads then wait for each other. Slow ones must not delay a stop.
  */
-static void run_some_units(ls_job job) {
-    ls_trainer *trainer = job.trainer;
+static void run_some_units(ls_workload workload) {
+    ls_trainer *trainer = workload.trainer;
     ls_progress *progress = &trainer->progress;
     const size_t count =
         ls_min_size(trainer->units_at_once * trainer->threads, progress->total - progress->done);
     const double began = ls_now();
-    job.units = trainer->units + progress->done;
-    trainer->pending = ls_team_run(trainer->threads, count, run_unit, &job);
+    workload.units = trainer->units + progress->done;
+    trainer->pending = ls_team_run(trainer->threads, count, run_unit, &workload);
     const double seconds = ls_now() - began;
     if (seconds < ROUND_SECONDS / 2 && trainer->units_at_once < MOST_UNITS_AT_ONCE)
         trainer->units_at_once *= 2;
@@ -90,27 +90,27 @@ static bool is_busy(const ls_trainer *trainer) {
 }
 
 /* The whole set is dealt at once. A rank leaves its share undone only if one has failed or had a signal. */
-static ls_status run_set(ls_job job, size_t samples) {
-    ls_trainer *trainer = job.trainer;
+static ls_status run_set(ls_workload workload, size_t samples) {
+    ls_trainer *trainer = workload.trainer;
     ls_poll poll = {.world = trainer->world};
-    trainer->progress.total = ls_job_deal(&job, (size_t[]){0, samples}, 1, 1);
+    trainer->progress.total = ls_workload_deal(&workload, (size_t[]){0, samples}, 1, 1);
     for (bool goes_on = true; goes_on;) {
         for (const double began = ls_now(); is_busy(trainer) && ls_now() - began < ROUND_SECONDS;)
-            run_some_units(job);
+            run_some_units(workload);
         LS_CHECK(ls_poll_round(&poll, is_busy(trainer), trainer->pending != LS_OK, &goes_on));
     }
     return LS_OK;
 }
 
 static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, size_t samples) {
-    const ls_job job = {trainer, stage, set, trainer->in_order, trainer->units, true};
+    const ls_workload workload = {trainer, stage, set, trainer->in_order, trainer->units, true};
     trainer->progress.stage = stage;
     trainer->progress.set = set;
     trainer->progress.done = 0;
     if (trainer->model.network)
-        trainer->pending = ls_network_run_set(trainer->model.network, job, samples, trainer->pending);
+        trainer->pending = ls_network_run_set(trainer->model.network, workload, samples, trainer->pending);
     else
-        LS_CHECK(run_set(job, samples));
+        LS_CHECK(run_set(workload, samples));
     LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
     return ls_trainer_ask_for_signals(trainer);
 }

@@ -6,8 +6,8 @@
 
 enum { BATCHES_BETWEEN_POLLS = 4 };
 
-static void begin_work(ls_network *network, ls_job job, ls_status mine) {
-    network->job = job;
+static void begin_work(ls_network *network, ls_workload workload, ls_status mine) {
+    network->workload = workload;
     network->halted = false;
     network->failure = LS_OK;
     ls_network_note(network, mine);
@@ -16,15 +16,15 @@ static void begin_work(ls_network *network, ls_job job, ls_status mine) {
 
 /* Deals the units of samples[first] up to samples[end] to the copies, and ours to the micro-batches. */
 static void open_batch(ls_network *network, size_t batch, size_t first, size_t end) {
-    ls_job *job = &network->job;
+    ls_workload *workload = &network->workload;
     ls_cut *cut = &network->cut;
-    cut->samples = job->samples + first;
+    cut->samples = workload->samples + first;
     cut->count = end - first;
-    const size_t units = ls_job_deal(job, (size_t[]){first, end}, 1, network->stages);
+    const size_t units = ls_workload_deal(workload, (size_t[]){first, end}, 1, network->stages);
     memset(network->holds_group, 0, ls_divide_up(cut->count, cut->group_samples) * sizeof(bool));
     for (size_t u = 0; u < units; u++) {
-        job->units[u].batch = batch;
-        network->holds_group[(job->units[u].first - first) / cut->group_samples] = true;
+        workload->units[u].batch = batch;
+        network->holds_group[(workload->units[u].first - first) / cut->group_samples] = true;
     }
     const size_t pieces = ls_min_size(units, network->microbatch_capacity);
     for (size_t m = 0; m < pieces; m++) {
@@ -37,7 +37,8 @@ static void open_batch(ls_network *network, size_t batch, size_t first, size_t e
 
 bool ls_network_holds_place(const ls_network *network, size_t place) {
     for (size_t u = 0; u < network->unit_count; u++)
-        if (network->job.samples + network->job.units[u].first == network->cut.samples + place) return true;
+        if (network->workload.samples + network->workload.units[u].first == network->cut.samples + place)
+            return true;
     return false;
 }
 
@@ -64,8 +65,8 @@ static ls_status track_statistics(ls_network *network) {
 /* Calls the trainer's observer, unless this rank has stopped computing. */
 static void emit(ls_network *network, ls_event event) {
     if (network->halted) return;
-    ls_trainer_emit(network->job.trainer, event);
-    ls_network_note(network, network->job.trainer->pending);
+    ls_trainer_emit(network->workload.trainer, event);
+    ls_network_note(network, network->workload.trainer->pending);
 }
 
 static ls_status train_batch(ls_network *network, const ls_step *step, size_t batch) {
@@ -80,19 +81,20 @@ static ls_status train_batch(ls_network *network, const ls_step *step, size_t ba
     return track_statistics(network);
 }
 
-ls_status ls_network_run_step(ls_network *network, ls_job job, const ls_step *step, ls_status mine) {
-    begin_work(network, job, mine);
+ls_status ls_network_run_step(ls_network *network, ls_workload workload, const ls_step *step,
+                              ls_status mine) {
+    begin_work(network, workload, mine);
     for (size_t batch = 0; batch < step->batch_count; batch++)
         LS_CHECK(train_batch(network, step, batch));
     return ls_network_outcome(network);
 }
 
-ls_status ls_network_run_set(ls_network *network, ls_job job, size_t samples, ls_status mine) {
-    begin_work(network, job, mine);
+ls_status ls_network_run_set(ls_network *network, ls_workload workload, size_t samples, ls_status mine) {
+    begin_work(network, workload, mine);
     for (ls_batch_norm *norm = network->norms; norm; norm = norm->next)
         ls_batch_norm_use_running(norm);
-    const size_t batch = ls_max_size(1, ls_min_size(job.trainer->options.global_batch, samples));
-    ls_progress *progress = &job.trainer->progress;
+    const size_t batch = ls_max_size(1, ls_min_size(workload.trainer->options.global_batch, samples));
+    ls_progress *progress = &workload.trainer->progress;
     progress->total = ls_divide_up(samples, batch);
     ls_poll poll = {.world = network->world};
     ls_status status = LS_OK;

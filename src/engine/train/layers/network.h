@@ -6,8 +6,8 @@
 #ifndef LS_ENGINE_TRAIN_LAYERS_NETWORK_H
 #define LS_ENGINE_TRAIN_LAYERS_NETWORK_H
 
-#include "engine/train/job.h"
 #include "engine/train/layers/batch_norm.h"
+#include "engine/train/workload.h"
 #include "engine/world/world.h"
 
 typedef struct {
@@ -56,7 +56,7 @@ struct ls_network {
     size_t moment_count;
 
     /* The batch that is running. */
-    ls_job job;
+    ls_workload workload;
     ls_cut cut;
     size_t unit_count, microbatch_count; /* of this copy */
     bool *holds_group;
@@ -90,8 +90,8 @@ static inline size_t ls_table_bytes(size_t entry_bytes) {
 ls_status ls_network_start(ls_network *network, const ls_trainer *trainer);
 
 /* Collective. These return this rank's own outcome, starting from `mine`, for the ranks to agree on. */
-ls_status ls_network_run_step(ls_network *network, ls_job job, const ls_step *step, ls_status mine);
-ls_status ls_network_run_set(ls_network *network, ls_job job, size_t samples, ls_status mine);
+ls_status ls_network_run_step(ls_network *network, ls_workload workload, const ls_step *step, ls_status mine);
+ls_status ls_network_run_set(ls_network *network, ls_workload workload, size_t samples, ls_status mine);
 
 /* Copies the running statistics aside, and swaps them with that copy. */
 void ls_network_keep_best(ls_network *network);

@@ -36,7 +36,7 @@ static void visit_units(ls_network *network, visitor visit, double weight) {
         const ls_microbatch *batch = &network->microbatches[m];
         for (size_t i = 0; i < batch->count; i++) {
             const size_t offset = i * network->cut.unit_samples * row_bytes(network);
-            ending rows = {.unit = ls_job_unit(&network->job, batch->first + i, 0),
+            ending rows = {.unit = ls_workload_unit(&network->workload, batch->first + i, 0),
                            .outputs = batch->activations[network->end] + offset,
                            .gradients = batch->gradients[network->end % 2] + offset};
             rows.place = ls_cut_place(&network->cut, &rows.unit);
@@ -47,7 +47,7 @@ static void visit_units(ls_network *network, visitor visit, double weight) {
 
 /* With a loss scaler, it is the gradients that say whether a step has overflowed. */
 static ls_status check_loss(const ls_network *network, double loss) {
-    if (isfinite(loss) || network->job.stage != LS_STAGE_TRAIN || network->engine->scaler.enabled)
+    if (isfinite(loss) || network->workload.stage != LS_STAGE_TRAIN || network->engine->scaler.enabled)
         return LS_OK;
     return ls_fail(LS_ERR_NUMERIC, "the loss is not finite");
 }
@@ -61,7 +61,7 @@ static void average(ls_network *network, const ending *rows, double weight) {
             const ls_unit sample = {.stage = LS_STAGE_TRAIN,
                                     .samples = rows->unit.samples + i / width_of(network),
                                     .sample_count = 1};
-            ls_network_note(network, ls_job_blame(&network->job, &sample, LS_ERR_NUMERIC));
+            ls_network_note(network, ls_workload_blame(&network->workload, &sample, LS_ERR_NUMERIC));
         }
         ls_network_note(network, ls_statistics_add(rows->unit.statistics, bin, &output, 1, LS_KEEP_NAN));
         ls_real_set(dtype, rows->gradients, i, bin == LOSS_BIN ? weight / (double)network->cut.count : 0);
@@ -89,13 +89,13 @@ static void scatter(ls_network *network, const ending *rows, double weight) {
 static ls_status end_group(const ls_network *network, size_t first) {
     const ls_cut *cut = &network->cut;
     const size_t count = ls_cut_piece(cut, first, cut->group_samples), offset = first * row_bytes(network);
-    ls_gathered gathered = {.stage = network->job.stage,
-                            .set = network->job.set,
+    ls_gathered gathered = {.stage = network->workload.stage,
+                            .set = network->workload.set,
                             .samples = cut->samples + first,
                             .sample_count = count,
                             .outputs = (char *)network->outputs + offset,
                             .statistics = ls_network_holds_place(network, first)
-                                              ? ls_job_unit(&network->job, 0, 0).statistics
+                                              ? ls_workload_unit(&network->workload, 0, 0).statistics
                                               : network->workers[0].discarded};
     if (gathered.stage == LS_STAGE_TRAIN)
         gathered.gradients =
@@ -104,7 +104,8 @@ static ls_status end_group(const ls_network *network, size_t first) {
     const ls_status status = network->options.step_end(network->options.context, &gathered, &loss);
     if (status != LS_OK) return ls_fail_within(status, "the step-end hook");
     const ls_unit group = {.stage = LS_STAGE_TRAIN, .samples = gathered.samples, .sample_count = count};
-    if (check_loss(network, loss) != LS_OK) return ls_job_blame(&network->job, &group, LS_ERR_NUMERIC);
+    if (check_loss(network, loss) != LS_OK)
+        return ls_workload_blame(&network->workload, &group, LS_ERR_NUMERIC);
     for (size_t i = 0; i < count; i++)
         LS_CHECK(ls_statistics_add(gathered.statistics, LOSS_BIN, &loss, 1, LS_KEEP_NAN));
     return LS_OK;
@@ -123,7 +124,7 @@ ls_status ls_network_score(ls_network *network, double weight) {
     for (size_t first = 0; first < cut->count && has_outputs(network); first += cut->group_samples)
         if (network->holds_group[first / cut->group_samples])
             ls_network_note(network, end_group(network, first));
-    if (network->job.stage == LS_STAGE_TRAIN) visit_units(network, scatter, weight);
+    if (network->workload.stage == LS_STAGE_TRAIN) visit_units(network, scatter, weight);
     return LS_OK;
 }
 

@@ -49,7 +49,7 @@ static ls_status run_unit(void *context, size_t index, size_t worker) {
                  out = row * ls_network_row_bytes(network, l + 1);
     const ls_layer *layer = &network->layers[l];
 
-    ls_unit unit = ls_job_unit(&network->job, batch->first + index, worker);
+    ls_unit unit = ls_workload_unit(&network->workload, batch->first + index, worker);
     if (work->what == RECOMPUTE) unit.statistics = network->workers[worker].discarded;
     ls_pass pass = {.unit = &unit,
                     .weights = layer->weights,
@@ -62,7 +62,8 @@ static ls_status run_unit(void *context, size_t index, size_t worker) {
     }
     const ls_status status = act(work, &pass);
     if (status == LS_OK) return LS_OK;
-    return ls_job_blame(&network->job, &unit, ls_fail_within(status, "layer %s", layer->options.name));
+    return ls_workload_blame(&network->workload, &unit,
+                             ls_fail_within(status, "layer %s", layer->options.name));
 }
 
 static void run_layer(ls_network *network, const ls_microbatch *batch, size_t layer, action what) {
@@ -167,7 +168,7 @@ static ls_status forward_span(ls_network *network, span layers) {
 }
 
 ls_status ls_network_forward(ls_network *network) {
-    const bool training = network->job.stage == LS_STAGE_TRAIN;
+    const bool training = network->workload.stage == LS_STAGE_TRAIN;
     for (span layers = {0, 0};; layers.from = layers.to) {
         do
             layers.to++;

@@ -1,6 +1,6 @@
 /* The samples of one training step or one set, as units. */
-#ifndef LS_ENGINE_TRAIN_JOB_H
-#define LS_ENGINE_TRAIN_JOB_H
+#ifndef LS_ENGINE_TRAIN_WORKLOAD_H
+#define LS_ENGINE_TRAIN_WORKLOAD_H
 
 #include "engine/train/trainer.h"
 
@@ -11,15 +11,16 @@ typedef struct {
     const size_t *samples;
     ls_work *units;
     bool reported; /* its statistics are reported on their own, and not only with the epoch's */
-} ls_job;
+} ls_workload;
 
 /* Cuts each batch into units, and deals them to the copies of a model, which take `stages` ranks each.
- * Returns how many of them, now first in job->units, this rank's copy got. */
-size_t ls_job_deal(const ls_job *job, const size_t *batch_starts, size_t batches, size_t stages);
+ * Returns how many of them, now first in workload->units, this rank's copy got. */
+size_t ls_workload_deal(const ls_workload *workload, const size_t *batch_starts, size_t batches,
+                        size_t stages);
 
-ls_unit ls_job_unit(const ls_job *job, size_t index, size_t worker);
+ls_unit ls_workload_unit(const ls_workload *workload, size_t index, size_t worker);
 
 /* Puts the unit's samples before the last error, and returns `status`. */
-ls_status ls_job_blame(const ls_job *job, const ls_unit *unit, ls_status status);
+ls_status ls_workload_blame(const ls_workload *workload, const ls_unit *unit, ls_status status);
 
 #endif
