@@ -115,9 +115,12 @@ class Bench:
         return dict(json.loads(self.output([self.build / f"bench/bench_{name}", *arguments], launch, given)))
 
     def train(self, job: Job, launch: Launch = ONE_CORE, name: str = "run") -> Summary:
+        return self.train_with([BENCH / f"workloads/{job.workload}.yaml", *job.overrides], launch, name)
+
+    def train_with(self, words: Sequence[object], launch: Launch = ONE_CORE, name: str = "run") -> Summary:
         """The run's summary, with the command's `wall_seconds`, its `model` file and that file's `bits`."""
         out = self.scratch / name
-        command = [self.build / "lockstep", "train", BENCH / f"workloads/{job.workload}.yaml", *job.overrides]
+        command = [self.build / "lockstep", "train", *words]
         command += ["--threads", str(launch.threads), "--out", out, "--fresh"]
         if launch.ranks > 1 and not launch.launcher:
             command += ["--ranks", str(launch.ranks)]

@@ -158,10 +158,10 @@ static void write_loss(const ls_recipe *recipe, ls_text *text) {
         "    _target_: nequip.train.MetricsManager\n"
         "    metrics:\n");
     if (has[LS_ENERGY])
-        write_term("per_atom_energy_huber", "{_target_: nequip.data.PerAtomModifier, field: total_energy}", 1,
-                   0.002, recipe, text);
+        write_term("per_atom_energy_huber", "{_target_: nequip.data.PerAtomModifier, field: total_energy}",
+                   0.5, 0.002, recipe, text);
     if (has[LS_FORCES]) write_term("forces_huber", "forces", 1, 0.01, recipe, text);
-    if (has[LS_STRESS]) write_term("stress_huber", "stress", 1, 0.002, recipe, text);
+    if (has[LS_STRESS]) write_term("stress_huber", "stress", 0.5, 0.002, recipe, text);
 }
 
 static void write_metrics(const ls_recipe *recipe, ls_text *text) {
