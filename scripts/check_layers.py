@@ -33,7 +33,8 @@ MAY_USE = {
     "src/config": ["src/base"],
     "src/exchange": ["src/config", "src/potential"],
     "src/run": ["src/exchange", "src/fit"],
-    "src/cli": ["src/run"],
+    "src/report": ["src/run"],
+    "src/cli": ["src/report"],
     "examples": [ENGINE_API, POTENTIAL_API],
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows

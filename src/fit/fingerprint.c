@@ -58,21 +58,34 @@ static uint64_t total_of(const uint64_t *sums, size_t count) {
     return total;
 }
 
+static ls_status sum_hashes(size_t threads, const ls_subset *frames, size_t first, size_t end,
+                            uint64_t *sum) {
+    hashing h = {frames, first, end, NULL};
+    LS_CHECK(LS_ALLOC(h.sums, threads));
+    const ls_status status = ls_team_run(threads, ls_divide_up(end - first, TASK_FRAMES), hash_task, &h);
+    *sum = total_of(h.sums, threads);
+    free(h.sums);
+    return status;
+}
+
+ls_status ls_fingerprint_locally(size_t threads, const ls_subset *frames, uint64_t *fingerprint) {
+    return sum_hashes(threads, frames, 0, frames->count, fingerprint);
+}
+
 /* A sum over frames, modulo 2^64, so that any launch may share the work. */
 ls_status ls_fingerprint_frames(ls_world *world, const ls_subset *frames, uint64_t *fingerprint) {
-    const size_t threads = ls_world_threads(world), ranks = ls_world_size(world);
-    const size_t share = ls_divide_up(frames->count, ranks);
-    hashing h = {.frames = frames, .first = ls_min_size(ls_world_rank(world) * share, frames->count)};
-    h.end = ls_min_size(h.first + share, frames->count);
-    ls_status status = LS_ALLOC(h.sums, ls_max_size(threads, ranks));
+    const size_t ranks = ls_world_size(world), share = ls_divide_up(frames->count, ranks);
+    const size_t first = ls_min_size(ls_world_rank(world) * share, frames->count);
+    uint64_t mine = 0, *sums;
+    ls_status status = LS_ALLOC(sums, ranks);
     if (status == LS_OK)
-        status = ls_team_run(threads, ls_divide_up(h.end - h.first, TASK_FRAMES), hash_task, &h);
+        status = sum_hashes(ls_world_threads(world), frames, first, ls_min_size(first + share, frames->count),
+                            &mine);
     status = ls_world_agree(world, status);
-    if (status == LS_OK && h.sums) {
-        const uint64_t mine = total_of(h.sums, threads);
-        status = ls_world_all_gather(world, &mine, sizeof mine, h.sums);
-        *fingerprint = total_of(h.sums, ranks);
+    if (status == LS_OK && sums) {
+        status = ls_world_all_gather(world, &mine, sizeof mine, sums);
+        *fingerprint = total_of(sums, ranks);
     }
-    free(h.sums);
+    free(sums);
     return status;
 }

@@ -9,4 +9,7 @@
  * Checkpoints store it, so its definition must never change. */
 ls_status ls_fingerprint_frames(ls_world *world, const ls_subset *frames, uint64_t *fingerprint);
 
+/* The same by one rank alone. */
+ls_status ls_fingerprint_locally(size_t threads, const ls_subset *frames, uint64_t *fingerprint);
+
 #endif

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from program import MODEL, ROOT, logged, refusal, run, summary
 
-FILES = ["checkpoints", "config.yaml", "metrics.csv", "model.safetensors", "summary.json"]
+FILES = ["checkpoints", "config.yaml", "metrics.csv", "model.safetensors", "report.html", "summary.json"]
 CHECKPOINT = "{_target_:lightning.pytorch.callbacks.ModelCheckpoint,monitor:${monitored},mode:max}"
 
 

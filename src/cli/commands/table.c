@@ -19,6 +19,10 @@ const ls_command ls_commands[] = {
     {"predict", "MODEL DATA -o OUT.xyz", "Write a model's energies, forces and stress",
      .examples = {"runs/first/model.safetensors frames.xyz -o predicted.xyz"}, .fewest = 2, .most = 2,
      .needs_out = true, .run = ls_command_predict},
+    {"report", "DIR...", "Rebuild a run's report.html, or compare runs",
+     .examples = {"runs/first", "runs/first runs/second -o both.html"},
+     .details = "A run may still be training: its report is then of the newest checkpoint.", .fewest = 1,
+     .most = SIZE_MAX, .run = ls_command_report},
     {"inspect", "DATA", "Show what is understood of a data file", .examples = {"frames.xyz --cutoff 5"},
      .fewest = 1, .most = 1, .run_alone = ls_command_inspect},
     {"convert", "OLD.yaml", "Turn a flat config of nequip 0.6 into a current one",
@@ -35,7 +39,7 @@ const ls_command ls_commands[] = {
 };
 
 #define FIELD(name) offsetof(ls_arguments, name)
-#define DATA_READERS " train predict test inspect "
+#define DATA_READERS " train predict test report inspect "
 
 const ls_flag ls_flags[] = {
     {"--size", NULL, "SIZE", LS_FLAG_TEXT, " train ", FIELD(size),
@@ -54,6 +58,8 @@ const ls_flag ls_flags[] = {
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
     {"--out", "-o", "DIR", LS_FLAG_TEXT, " train ", FIELD(out), "The run's folder (default: runs/NAME-HASH)"},
     {"--out", "-o", "FILE", LS_FLAG_TEXT, " predict ", FIELD(out), "The extended XYZ file to write"},
+    {"--out", "-o", "FILE", LS_FLAG_TEXT, " report ", FIELD(out),
+     "The page to write (default: DIR/report.html, or comparison.html)"},
     {"--out", "-o", "FILE", LS_FLAG_TEXT, " convert ", FIELD(out),
      "The config to write (default: standard output)"},
     {"--out", "-o", "FILE", LS_FLAG_TEXT, " import export ", FIELD(out), "The file to write"},

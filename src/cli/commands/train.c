@@ -12,6 +12,7 @@
 #include "cli/training/announce.h"
 #include "cli/training/dry_run.h"
 #include "cli/training/epochs.h"
+#include "report/report.h"
 #include "run/automatic/automatic.h"
 
 static bool is_override(const char *word) {
@@ -117,7 +118,7 @@ static ls_status train(ls_world *world, const ls_arguments *arguments, ls_run_re
         goto done;
     }
     if (speaks) ls_report_folder_claimed();
-    LS_TRY(ls_run_execute(&run));
+    LS_TRY(ls_write_run_report(&run, ls_run_execute(&run)));
     status = ls_announce_end(&run, arguments);
 done:
     ls_run_release(&run);

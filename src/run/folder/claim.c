@@ -82,6 +82,7 @@ static ls_status keep_checkpoints(ls_run *run) {
 /* In such an order that, wherever a kill falls, what is left is a run that can go on. */
 static ls_status clear_folder(const ls_run *run) {
     const ls_folder *folder = &run->folder;
+    if (ls_is_report(folder->files[LS_FILE_REPORT])) LS_CHECK(ls_folder_remove(folder, LS_FILE_REPORT));
     LS_CHECK(ls_folder_remove(folder, LS_FILE_SUMMARY));
     if (run->request.fresh) LS_CHECK(ls_folder_remove(folder, LS_FILE_MODEL));
     for (size_t i = checkpoint_folder_count(run); run->request.fresh && i-- > 0;)

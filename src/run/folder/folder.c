@@ -10,11 +10,10 @@
 
 #include "base/file.h"
 
-static const char *const file_names[LS_FILE_COUNT] = {[LS_FILE_SUMMARY] = "summary.json",
-                                                      [LS_FILE_MODEL] = "model.safetensors",
-                                                      [LS_FILE_METRICS] = "metrics.csv",
-                                                      [LS_FILE_CONFIG] = "config.yaml",
-                                                      [LS_FILE_OUTPUTS] = ".outputs"};
+static const char *const file_names[LS_FILE_COUNT] = {
+    [LS_FILE_SUMMARY] = "summary.json", [LS_FILE_MODEL] = "model.safetensors",
+    [LS_FILE_METRICS] = "metrics.csv",  [LS_FILE_CONFIG] = "config.yaml",
+    [LS_FILE_OUTPUTS] = ".outputs",     [LS_FILE_REPORT] = "report.html"};
 
 ls_status ls_folder_name(ls_pool *pool, const char *path, ls_folder *folder) {
     const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
@@ -40,18 +39,28 @@ bool ls_is_within(const char *path, const char *folder) {
     return strncmp(inner, outer, length) == 0 && (inner[length] == '/' || !inner[length]);
 }
 
-bool ls_folder_is_ours(const ls_folder *folder) {
-    char line[sizeof LS_CONFIG_HEADING];
-    FILE *file = fopen(folder->files[LS_FILE_CONFIG], "re");
+/* A pipe is not opened, since that could wait for ever. */
+static bool starts_with(const char *path, const char *heading) {
+    struct stat info;
+    FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "re") : NULL;
     if (!file) return false;
-    const bool ours = fgets(line, sizeof line, file) && strcmp(line, LS_CONFIG_HEADING) == 0;
+    while (*heading && getc(file) == *heading)
+        heading++;
     fclose(file);
-    return ours;
+    return !*heading;
+}
+
+bool ls_folder_is_ours(const ls_folder *folder) {
+    return starts_with(folder->files[LS_FILE_CONFIG], LS_CONFIG_HEADING);
+}
+
+bool ls_is_report(const char *path) {
+    return starts_with(path, LS_REPORT_HEADING);
 }
 
 ls_status ls_folder_check(const ls_folder *folder) {
     for (size_t i = 0; i < LS_FILE_COUNT; i++)
-        if (access(folder->files[i], F_OK) == 0 && !ls_folder_is_ours(folder))
+        if (i != LS_FILE_REPORT && access(folder->files[i], F_OK) == 0 && !ls_folder_is_ours(folder))
             return ls_fail(
                 LS_ERR_INPUT,
                 "%s would be overwritten, and its folder is not that of a run: choose another with --out",

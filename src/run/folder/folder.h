@@ -10,12 +10,17 @@ typedef enum {
     LS_FILE_METRICS,
     LS_FILE_CONFIG,
     LS_FILE_OUTPUTS,
+    LS_FILE_REPORT,
     LS_FILE_COUNT
 } ls_run_file;
 
 /* The first line of our config.yaml, which tells a run's folder from one that merely has files of these
  * names. */
 #define LS_CONFIG_HEADING "# The resolved config of a Lockstep run.\n"
+
+/* And the start of our report.html. A page of the user's under that name is never touched, and stops no run.
+ */
+#define LS_REPORT_HEADING "<!DOCTYPE html>\n<!-- A report of Lockstep's, which may replace it. -->\n"
 
 typedef struct {
     const char *path, *checkpoints, *files[LS_FILE_COUNT];
@@ -27,6 +32,7 @@ typedef struct {
 ls_status ls_folder_name(ls_pool *pool, const char *path, ls_folder *folder);
 
 bool ls_folder_is_ours(const ls_folder *folder);
+bool ls_is_report(const char *path);
 
 /* LS_ERR_INPUT if the folder is not a run's, and has a file that a run would overwrite. */
 ls_status ls_folder_check(const ls_folder *folder);

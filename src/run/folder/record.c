@@ -80,16 +80,26 @@ static ls_status put_settings(json_t *entries, json_t *defaults, const ls_plan *
     return LS_OK;
 }
 
+typedef struct {
+    char name[48], value[80];
+} set_entry;
+
+static set_entry entry_of(ls_stage stage, size_t set, const ls_subset *frames, uint64_t fingerprint) {
+    set_entry entry;
+    if (stage == LS_STAGE_TRAIN)
+        snprintf(entry.name, sizeof entry.name, "%s", TRAINING_SET);
+    else
+        snprintf(entry.name, sizeof entry.name, "%s set %zu", ls_stage_name(stage), set);
+    snprintf(entry.value, sizeof entry.value, "%zu frames with fingerprint %016" PRIx64, frames->count,
+             fingerprint);
+    return entry;
+}
+
 static ls_status put_set(ls_run_record *record, ls_stage stage, size_t set, const ls_subset *frames,
                          uint64_t fingerprint) {
-    char name[48], value[80];
-    if (stage == LS_STAGE_TRAIN)
-        snprintf(name, sizeof name, "%s", TRAINING_SET);
-    else
-        snprintf(name, sizeof name, "%s set %zu", ls_stage_name(stage), set);
-    snprintf(value, sizeof value, "%zu frames with fingerprint %016" PRIx64, frames->count, fingerprint);
-    LS_CHECK(put(record->entries, name, value));
-    return put(record->files, name, ls_dataset_path(frames->dataset));
+    const set_entry entry = entry_of(stage, set, frames, fingerprint);
+    LS_CHECK(put(record->entries, entry.name, entry.value));
+    return put(record->files, entry.name, ls_dataset_path(frames->dataset));
 }
 
 static uint64_t hash_tensors(const ls_named_array *tensors, size_t count) {
@@ -232,6 +242,16 @@ bool ls_record_shares_training_set(const ls_run_record *record, const char *earl
     json_t *whole = parse(earlier);
     const bool same = json_equal(json_object_get(json_object_get(whole, "entries"), TRAINING_SET),
                                  json_object_get(record->entries, TRAINING_SET));
+    json_decref(whole);
+    return same;
+}
+
+bool ls_record_has_set(const char *earlier, ls_stage stage, size_t set, const ls_subset *frames,
+                       uint64_t fingerprint) {
+    const set_entry entry = entry_of(stage, set, frames, fingerprint);
+    json_t *whole = parse(earlier);
+    const char *value = value_of(json_object_get(whole, "entries"), NULL, entry.name);
+    const bool same = value && strcmp(value, entry.value) == 0;
     json_decref(whole);
     return same;
 }

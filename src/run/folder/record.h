@@ -28,4 +28,8 @@ ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls
 /* Whether both trained on the same frames. */
 bool ls_record_shares_training_set(const ls_run_record *record, const char *earlier);
 
+/* Whether that set of an earlier run was these frames, which have this fingerprint. */
+bool ls_record_has_set(const char *earlier, ls_stage stage, size_t set, const ls_subset *frames,
+                       uint64_t fingerprint);
+
 #endif

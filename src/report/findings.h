@@ -1,0 +1,161 @@
+/* All that a page shows of one run. Its size is bounded whatever the run's, and it points into nothing else,
+ * so a run's model and data can be released before the next run's are read. Texts are raw, not yet escaped.
+ */
+#ifndef LS_REPORT_FINDINGS_H
+#define LS_REPORT_FINDINGS_H
+
+#include <time.h>
+
+#include "run/plan/plan.h"
+
+enum {
+    LS_MOST_NOTES = 12,
+    LS_MOST_SETS_OF_A_STAGE = 5,
+    LS_MOST_GROUPS = 40, /* rows of config_types */
+    LS_MOST_WORST = 8,
+    LS_MOST_CURVES = 96,
+    LS_CURVE_POINTS = 400,
+    LS_MOST_DIMERS = 24,
+    LS_DIMER_POINTS = 64,
+    LS_DISTANCE_BINS = 64,
+    LS_MOST_SETTINGS = 1000,
+};
+
+/* Of prediction - label, over the entries that have a label: energy per atom, force components, or the nine
+ * of the stress. `spread` is the labels' standard deviation. What is not known is NaN. */
+typedef struct {
+    double mae, rmse, largest, spread;
+} ls_errors;
+
+/* A scatter plot as the cells of a grid that have points in them, so that no lone point is ever dropped. */
+enum { LS_CLOUD_COLUMNS = 256, LS_PARITY_ROWS = 256, LS_RESIDUAL_ROWS = 80 };
+enum { LS_DENSITIES = 4, LS_BEYOND_AXES = LS_DENSITIES };
+
+typedef struct {
+    uint8_t column, row; /* from the lower left */
+    uint8_t density;     /* or LS_BEYOND_AXES, for points that were moved to the edge */
+} ls_mark;
+
+typedef struct {
+    double low, high;
+} ls_bounds;
+
+typedef struct {
+    ls_bounds x, y;
+    size_t points, beyond, mark_count;
+    ls_mark *marks;
+} ls_cloud;
+
+/* The atoms of a species, or the frames of a config_type. */
+typedef struct {
+    const char *name;
+    size_t members;
+    ls_errors errors[LS_LABEL_COUNT];
+} ls_group;
+
+typedef struct {
+    const char *path, *config_type;
+    size_t number, line, atoms; /* as in ls_sample */
+    double error;               /* an energy's own, with its sign; or else the RMSE of the frame's entries */
+    size_t worst_atom;          /* by force, from 0 */
+    int worst_element;
+} ls_bad_frame;
+
+typedef struct {
+    ls_stage stage;
+    size_t index;
+    const char *path; /* NULL if the frames could not be read */
+    size_t frames;
+    size_t measured; /* the frames that all below comes from; 0 if there are only logged errors */
+    size_t repeated; /* those of them that the training set has too */
+    bool is_logged;  /* `errors`, but for their spreads, are the run's own over all frames */
+    ls_errors errors[LS_LABEL_COUNT];
+    ls_cloud parity[LS_LABEL_COUNT], residuals[LS_LABEL_COUNT];
+    size_t species_count, group_count;
+    size_t pooled_groups; /* config_types that share the last row */
+    ls_group species[LS_MAX_TYPES], groups[LS_MOST_GROUPS + 1];
+    size_t worst_counts[LS_LABEL_COUNT];
+    ls_bad_frame worst[LS_LABEL_COUNT][LS_MOST_WORST];
+} ls_set_findings;
+
+/* Consecutive values of a column of metrics.csv. */
+typedef struct {
+    size_t count;
+    double step, mean, low, high;
+} ls_curve_point;
+
+typedef struct {
+    const char *name;
+    size_t point_count, values_per_point, not_finite;
+    double last;
+    ls_curve_point points[LS_CURVE_POINTS];
+} ls_curve;
+
+/* Two atoms alone, and how often the training frames have such a pair at each distance. */
+typedef struct {
+    const char *name;
+    size_t types[2];
+    double cutoff;
+    double distances[LS_DIMER_POINTS], energies[LS_DIMER_POINTS]; /* 0 is the energy of the two apart */
+    size_t pairs, histogram[LS_DISTANCE_BINS];                    /* from 0 to the cutoff */
+    ls_bounds covered;
+} ls_dimer;
+
+enum { LS_COMPUTE, LS_SYNC, LS_OPTIMIZER, LS_WAITING, LS_STEP_PARTS };
+
+typedef struct {
+    double seconds[LS_STEP_PARTS], peak_megabytes;
+} ls_rank_times;
+
+typedef struct {
+    const char *key, *value;
+} ls_setting;
+
+typedef enum { LS_RUN_UNFINISHED, LS_RUN_INTERRUPTED, LS_RUN_FAILED, LS_RUN_FINISHED } ls_run_state;
+
+/* A zeroed one is empty. A text that is not known is NULL. */
+typedef struct {
+    ls_pool pool;
+    const char *folder;
+    ls_run_state state;
+    size_t note_count;
+    const char *notes[LS_MOST_NOTES]; /* what is missing or wrong, and why */
+
+    const char *stop_reason, *strategy, *isa, *version;
+    size_t steps, epochs, skipped_steps, batch, nodes, threads;
+    bool has_best;
+    size_t best_epoch, best_step;
+    double seconds, frames_per_second;
+    time_t logged_at;
+    size_t rank_count;
+    ls_rank_times *ranks;
+
+    const char *model, *weights; /* in words: what it is, and which of its weights were measured */
+    const char *energy_unit;
+    bool has_shifts;
+    bool logs_other_units; /* some metric is multiplied by a factor of the user's */
+
+    size_t set_count;
+    ls_set_findings *sets; /* test, validation, training: the first is the best judge of the model */
+    size_t curve_count;
+    ls_curve *curves;
+    size_t dimer_count, pair_count;
+    ls_dimer *dimers;
+    size_t surveyed_frames, training_frames; /* for the dimers' distances */
+
+    const char *config_text;
+    size_t setting_count;
+    ls_setting *settings;
+} ls_findings;
+
+/* Adds a sentence, unless there are too many already. */
+void ls_findings_note(ls_findings *findings, const char *format, ...) LS_PRINTF(2);
+
+/* These two give NULL if there is none. */
+const ls_curve *ls_findings_curve(const ls_findings *findings, const char *name);
+const char *ls_findings_setting(const ls_findings *findings, const char *key);
+
+/* "per_atom_energy", "forces" or "stress", as in the names of metrics. */
+const char *ls_metric_stem(ls_label label);
+
+#endif

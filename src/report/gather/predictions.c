@@ -1,0 +1,105 @@
+#include "report/gather/predictions.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/team.h"
+
+enum { LEAST_FRAMES = 16 }; /* however late it is */
+
+ls_status ls_evaluators_create(const ls_model *model, size_t threads, ls_evaluators *evaluators) {
+    *evaluators = (ls_evaluators){.spec = ls_model_get_spec(model)};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
+    LS_CHECK(LS_ALLOC(evaluators->of, threads));
+    for (; evaluators->count < threads; evaluators->count++) {
+        LS_CHECK(ls_evaluator_create(model, &evaluators->of[evaluators->count]));
+        ls_evaluator_keep_for_gradient(evaluators->of[evaluators->count], false);
+    }
+    return LS_OK;
+}
+
+void ls_evaluators_release(ls_evaluators *evaluators) {
+    for (size_t i = 0; i < evaluators->count; i++)
+        ls_evaluator_destroy(evaluators->of[i]);
+    free(evaluators->of);
+}
+
+typedef struct {
+    const ls_evaluators *evaluators;
+    ls_effort effort;
+    ls_predicted_frame *frames;
+} job;
+
+static ls_status predict_frame(void *context, size_t index, size_t worker) {
+    const job *j = context;
+    if (index < LEAST_FRAMES ? ls_stop_signal() != 0 : ls_effort_is_spent(j->effort)) return LS_OK;
+    ls_predicted_frame *frame = &j->frames[index];
+    ls_prediction prediction;
+    const ls_status status = ls_evaluate(j->evaluators->of[worker], &frame->sample.frame, &prediction);
+    if (status != LS_OK) return ls_sample_blame(&frame->sample, LS_COUNT_LINE, status);
+    frame->energy = prediction.energy;
+    memcpy(frame->stress, prediction.stress, sizeof frame->stress);
+    memcpy(frame->forces, prediction.forces, 3 * frame->sample.frame.atom_count * sizeof *frame->forces);
+    frame->is_done = true;
+    return LS_OK;
+}
+
+ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *frames, size_t most_frames,
+                            size_t most_atoms, ls_effort effort, ls_pool *pool, ls_predicted_set *predicted) {
+    most_frames = ls_min_size(most_frames, frames->count);
+    job j = {evaluators, effort, NULL};
+    LS_CHECK(LS_POOL_ALLOC(pool, j.frames, most_frames));
+    ls_even_order order = ls_even_order_of(frames);
+    size_t chosen = 0;
+    for (size_t atoms = 0; chosen < most_frames && atoms < most_atoms; chosen++) {
+        ls_predicted_frame *frame = &j.frames[chosen];
+        frame->sample = ls_even_order_next(&order);
+        LS_CHECK(LS_POOL_ALLOC(pool, frame->forces, 3 * frame->sample.frame.atom_count));
+        atoms += frame->sample.frame.atom_count;
+    }
+    LS_CHECK(ls_team_run(evaluators->count, chosen, predict_frame, &j));
+    *predicted = (ls_predicted_set){.frames = j.frames};
+    for (size_t i = 0; i < chosen; i++)
+        if (j.frames[i].is_done) j.frames[predicted->count++] = j.frames[i];
+    return LS_OK;
+}
+
+static uint64_t hash_of(const ls_frame *frame) {
+    const uint64_t hash =
+        XXH64(frame->cell, sizeof frame->cell, XXH64(frame->atomic_numbers, frame->atom_count, 0));
+    return XXH64(frame->positions, 3 * frame->atom_count * sizeof *frame->positions, hash);
+}
+
+typedef struct {
+    uint64_t hash;
+    bool is_repeated;
+} geometry;
+
+static int by_hash(const void *a, const void *b) {
+    const uint64_t x = ((const geometry *)a)->hash, y = ((const geometry *)b)->hash;
+    return (x > y) - (x < y);
+}
+
+ls_status ls_count_repeats(const ls_predicted_set *predicted, const ls_subset *training, ls_effort effort,
+                           size_t *count) {
+    enum { FRAMES_A_LOOK = 1024 }; /* at the clock */
+    geometry *known;
+    LS_CHECK(LS_ALLOC(known, predicted->count));
+    for (size_t i = 0; i < predicted->count; i++)
+        known[i].hash = hash_of(&predicted->frames[i].sample.frame);
+    qsort(known, predicted->count, sizeof *known, by_hash);
+    for (size_t i = 0; i < training->count && ((i + 1) % FRAMES_A_LOOK || !ls_effort_is_spent(effort)); i++) {
+        const ls_sample sample = ls_subset_sample(training, i);
+        const geometry key = {.hash = hash_of(&sample.frame)};
+        geometry *found = bsearch(&key, known, predicted->count, sizeof *known, by_hash);
+        if (found) found->is_repeated = true;
+    }
+    /* Of equal hashes, every search finds the same one. */
+    *count = 0;
+    for (size_t i = 0; i < predicted->count; i++) {
+        const geometry *found = bsearch(&known[i], known, predicted->count, sizeof *known, by_hash);
+        *count += found && found->is_repeated;
+    }
+    free(known);
+    return LS_OK;
+}

@@ -1,0 +1,38 @@
+/* A model's predictions for a set, or for an even sample of a large one. */
+#ifndef LS_REPORT_GATHER_PREDICTIONS_H
+#define LS_REPORT_GATHER_PREDICTIONS_H
+
+#include "base/memory.h"
+#include "potential/evaluator.h"
+#include "report/gather/effort.h"
+
+/* An evaluator for each thread. Release it even if creating it failed. */
+typedef struct {
+    const ls_model_spec *spec;
+    size_t count;
+    ls_evaluator **of;
+} ls_evaluators;
+
+ls_status ls_evaluators_create(const ls_model *model, size_t threads, ls_evaluators *evaluators);
+void ls_evaluators_release(ls_evaluators *evaluators);
+
+typedef struct {
+    ls_sample sample;
+    bool is_done;
+    double energy, stress[9], *forces;
+} ls_predicted_frame;
+
+typedef struct {
+    size_t count;
+    ls_predicted_frame *frames;
+} ls_predicted_set;
+
+/* Takes frames until it has either limit, or the effort is spent. All of *predicted lives in `pool`. */
+ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *frames, size_t most_frames,
+                            size_t most_atoms, ls_effort effort, ls_pool *pool, ls_predicted_set *predicted);
+
+/* How many of those frames have the very atoms, positions and cell of one in `training`. */
+ls_status ls_count_repeats(const ls_predicted_set *predicted, const ls_subset *training, ls_effort effort,
+                           size_t *count);
+
+#endif
