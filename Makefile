@@ -94,7 +94,7 @@ test-lammps-plugin: setup-lammps-source staged ## Compile a LAMMPS that loads th
 
 test-lightning: build-tests ## Run the long PyTorch tests: nequip-train on two ranks, torch.compile (needs g++), Slurm, examples
 	@$(SETUP) test
-	@$(TOOLS) $(PYTEST) -m long tests/pytorch $(PYTEST_ARGS)
+	@$(TOOLS) $(PYTEST) -m long tests/pytorch tests/docs $(PYTEST_ARGS)
 
 test-nequip: build-tests ## Run the long tests with nequip: every architecture, nequip-compile (needs g++), older releases
 	@$(SETUP) nequip
