@@ -1,6 +1,5 @@
 """The parts of the benchmark that set Lockstep beside nequip-train, once both compute the same."""
 
-import itertools
 import json
 import math
 import os
@@ -16,7 +15,7 @@ from pathlib import Path
 from typing import IO
 
 from frames import read_frames
-from harness import BENCH, ONE_THREAD, SAMPLE_FRAME, TOLERANCE, WORKLOADS, Bench, Job, Summary
+from harness import BENCH, ONE_THREAD, SAMPLE_FRAME, TOLERANCE, WORKLOADS, Bench, Job, Summary, sample_frames
 from tables import Cell, Table, milliseconds, rate
 
 PEERS = ("nequip", "nequip-allegro", "torch", "e3nn", "lightning")
@@ -144,7 +143,7 @@ def compare_training(bench: Bench, job: Job, peer: Peer) -> dict[str, Cell]:
 
 def compare_evaluation(bench: Bench, job: Job, peer: Peer) -> dict[str, Cell]:
     name, file = job.workload, bench.data / WORKLOADS[job.workload]
-    frame = next(itertools.islice(read_frames(file), SAMPLE_FRAME, None))
+    [frame] = sample_frames(file, 1)
     model = bench.train(job.for_steps(0).but("--init", str(peer.initial_weights)))["model"]
     sides = {
         "ours": partial(bench.infer, model, frame),

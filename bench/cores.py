@@ -5,8 +5,8 @@ import statistics
 from collections.abc import Iterator
 from functools import partial
 
-from frames import Frame, read_frames, write_frames
-from harness import ONE_CORE, SAMPLE_FRAME, SILICON, TWO_RANKS, TWO_THREADS, Bench, Job, Summary
+from frames import Frame, write_frames
+from harness import ONE_CORE, SILICON, TWO_RANKS, TWO_THREADS, Bench, Job, Summary, sample_frames
 from tables import Cell, Table, milliseconds, rate
 
 TITANIUM_ALUMINIUM = "tial/TiAl_tutorial.xyz"
@@ -22,8 +22,7 @@ def silicon_jobs(bench: Bench) -> Iterator[tuple[str, Job]]:
 
 
 def silicon_frames(bench: Bench, count: int, *copies: int) -> list[Frame]:
-    frames = itertools.islice(read_frames(bench.data / SILICON), SAMPLE_FRAME, SAMPLE_FRAME + count)
-    return [frame.tiled(*copies) for frame in frames]
+    return [frame.tiled(*copies) for frame in sample_frames(bench.data / SILICON, count)]
 
 
 def step_parts(runs: list[Summary]) -> dict[str, float]:

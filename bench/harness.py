@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import itertools
 import json
 import os
 import platform
@@ -15,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from frames import Frame
+from frames import Frame, read_frames
 
 Summary = dict[str, Any]
 Runs = dict[str, list[Summary]]  # each side's rounds
@@ -40,6 +41,16 @@ SAMPLE_FRAME = 50  # silicon's first frames are nearly perfect crystals, with no
 def cpu_name() -> str:
     cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"), re.MULTILINE)
     return cpu[1] if cpu else platform.machine()
+
+
+def bytes_in(file: str, key: str) -> int:
+    """What a line such as `VmHWM: 12 kB` gives in a file of /proc. IndexError if there is no such line."""
+    text = Path("/proc", file).read_text(encoding="utf-8")
+    return 1024 * int(re.findall(rf"^{key}:\s*(\d+)", text, re.MULTILINE)[0])
+
+
+def sample_frames(file: Path, count: int) -> list[Frame]:
+    return list(itertools.islice(read_frames(file), SAMPLE_FRAME, SAMPLE_FRAME + count))
 
 
 def require_files(parser: argparse.ArgumentParser, files: Iterable[Path]) -> None:

@@ -23,7 +23,7 @@ import ase.io
 import numpy as np
 from ase.build import molecule
 from ase.calculators.emt import EMT
-from harness import BENCH, cpu_name
+from harness import BENCH, BUILD, bytes_in, cpu_name
 
 DISTINCT_FRAMES = 500  # a file repeats them
 READ_MEGABYTES = 200
@@ -109,10 +109,7 @@ def sample_memory(process: int, program: Path, peaks: dict[int, float]) -> None:
         ):
             sample_memory(child, program, peaks)
             if Path(f"/proc/{child}/exe").resolve() == program:
-                status = Path(f"/proc/{child}/status").read_text(encoding="ascii")
-                peaks[child] = max(
-                    peaks.get(child, 0), int(status.split("RssAnon:")[1].split()[0]) * 1024 / 1e6
-                )
+                peaks[child] = max(peaks.get(child, 0), bytes_in(f"{child}/status", "RssAnon") / 1e6)
 
 
 def time_training(program: Path, folder: Path, block: bytes, frames: int) -> None:
@@ -141,7 +138,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, nargs="*", default=[100_000, 300_000, 1_000_000])
     parser.add_argument("--rounds", type=int, default=3, help="of reading; 0 leaves it out")
-    parser.add_argument("--lockstep", type=Path, default=BENCH.parent / "build/lockstep", metavar="PROGRAM")
+    parser.add_argument("--lockstep", type=Path, default=BUILD / "lockstep", metavar="PROGRAM")
     options = parser.parse_args()
     if any(frames < 1 or frames % DISTINCT_FRAMES for frames in options.frames):
         parser.error(f"--frames takes multiples of {DISTINCT_FRAMES}")

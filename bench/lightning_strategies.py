@@ -17,12 +17,11 @@ import warnings
 from dataclasses import dataclass
 from itertools import pairwise
 from multiprocessing.queues import SimpleQueue
-from pathlib import Path
 from typing import Any
 
 import lightning
 import torch
-from harness import cpu_name
+from harness import bytes_in, cpu_name
 from lightning.pytorch.strategies import DDPStrategy
 from torch.distributed.optim import ZeroRedundancyOptimizer
 from torch.utils.data import DataLoader
@@ -46,11 +45,6 @@ class Run:
     steady_mb: float  # proportional, at the last step
 
 
-def megabytes(file: str, key: str) -> float:
-    lines = Path("/proc/self", file).read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(key + ":")) * 1024 / 1e6
-
-
 class Wide(lightning.LightningModule):  # type: ignore[misc]
     def __init__(self, fused: bool, zero: bool) -> None:
         super().__init__()
@@ -64,7 +58,7 @@ class Wide(lightning.LightningModule):  # type: ignore[misc]
     def on_train_batch_end(self, *_: object) -> None:
         self.moments.append(time.perf_counter())
         if self.trainer.is_last_batch:
-            self.steady_mb = megabytes("smaps_rollup", "Pss")
+            self.steady_mb = bytes_in("self/smaps_rollup", "Pss") / 1e6
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         adam: dict[str, Any] = {"lr": LEARNING_RATE, "fused": self.fused}
@@ -85,7 +79,7 @@ def run_rank(rank: int, name: str, steps: int, store: str, results: "SimpleQueue
     )
     trainer.fit(model, DataLoader(inputs, SAMPLES))
 
-    memory = torch.tensor([megabytes("status", "VmHWM"), model.steady_mb])
+    memory = torch.tensor([bytes_in("self/status", "VmHWM") / 1e6, model.steady_mb])
     torch.distributed.all_reduce(memory, torch.distributed.ReduceOp.MAX)
     seconds = slowest([later - earlier for earlier, later in pairwise(model.moments)])
     if rank == 0:

@@ -1,7 +1,6 @@
 """Atom-steps a second in LAMMPS, beside the bare library. bench/README.md describes the method."""
 
 import argparse
-import itertools
 import math
 import re
 import sys
@@ -9,8 +8,19 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from frames import Frame, joined, read_frames
-from harness import BUILD, ONE_THREAD, SAMPLE_FRAME, SILICON, Bench, Job, Launch, Summary, cpu_name
+from frames import Frame, joined
+from harness import (
+    BUILD,
+    ONE_THREAD,
+    SILICON,
+    Bench,
+    Job,
+    Launch,
+    Summary,
+    cpu_name,
+    require_files,
+    sample_frames,
+)
 from tables import Report, Spread, Table
 
 COPIES = 4  # of the 64-atom cell, along each axis
@@ -55,7 +65,7 @@ def in_lammps(bench: Bench, model: Path, ranks: int) -> Summary:
 
 
 def measure(bench: Bench) -> Table:
-    frame = next(itertools.islice(read_frames(bench.data / SILICON), SAMPLE_FRAME, None)).tiled(*[COPIES] * 3)
+    frame = sample_frames(bench.data / SILICON, 1)[0].tiled(COPIES, COPIES, COPIES)
     write_data(bench.scratch / "atoms", frame)
     count = len(frame.symbols)
     table = Table(f"LAMMPS: thousands of atom-steps a second, for {count:,} silicon atoms")
@@ -85,9 +95,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help=f"the folder that has {SILICON}")
     parser.add_argument("--rounds", type=int, default=Bench.rounds)
     options = parser.parse_args()
-    for file in (options.data / SILICON, BUILD / "lammps/lmp_lockstep"):
-        if not file.is_file():
-            parser.error(f"{file} is missing: see bench/README.md")
+    require_files(parser, [options.data / SILICON, BUILD / "lammps/lmp_lockstep"])
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.data.resolve(), Path(scratch), rounds=options.rounds, seconds=2)
         Report(f"{cpu_name()}, float32. Medians and ranges of {bench.rounds} rounds.").add([measure(bench)])

@@ -2,25 +2,19 @@
 
 import copy
 import json
-import re
 import statistics
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 import ase.io
+from harness import bytes_in
 from lightning import Callback, LightningModule, Trainer
 from nequip.integrations.ase import NequIPCalculator
 from safetensors.torch import save_file
 
 WARM_UP_EVALUATIONS = 5  # TorchScript optimises e3nn's kernels during the first few
 LEAST_EVALUATIONS = 3
-
-
-def peak_megabytes() -> float:
-    """Unlike getrusage(), this leaves out the process that launched ours."""
-    return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text(encoding="ascii"))[0]) / 1024
 
 
 class Probe(Callback):  # type: ignore[misc]  # Lightning is not installed for linting
@@ -59,7 +53,8 @@ class Probe(Callback):  # type: ignore[misc]  # Lightning is not installed for l
                 "train_frames_per_second": sum(step["frames"] for step in timed)
                 / (timed[-1]["end"] - first["end"]),
                 "first_step_end": first["end"],
-                "peak_rss_mb": [peak_megabytes()],
+                # Unlike getrusage(), this leaves out the process that launched ours.
+                "peak_rss_mb": [bytes_in("self/status", "VmHWM") / 2**20],
                 "metrics": {name: float(value) for name, value in trainer.callback_metrics.items()},
             }
         )

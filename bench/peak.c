@@ -3,10 +3,10 @@
 
 enum { ROUNDS = 1 << 20, TRIALS = 40 };
 
-/* Defines the loop x = x a + b over CHAINS registers, enough to hide the latency of every FMA unit.
- * It returns how many multiply-adds it did. */
-#define CHAINS_OF(name, bytes, chains)                                                                       \
-    static double name(void) {                                                                               \
+/* Runs x = x a + b in `chains` registers, enough to hide the latency of every FMA unit.
+ * It returns, from the function that it is in, how many multiply-adds it did. */
+#define RUN_CHAINS(bytes, chains)                                                                            \
+    do {                                                                                                     \
         typedef float vector __attribute__((vector_size(bytes)));                                            \
         static volatile vector unknown;                                                                      \
         const vector a = unknown + 0.5F, b = unknown + 1;                                                    \
@@ -16,17 +16,24 @@ enum { ROUNDS = 1 << 20, TRIALS = 40 };
             _Pragma("GCC unroll 32") for (size_t c = 0; c < (chains); c++) x[c] = x[c] * a + b;              \
         _Pragma("GCC unroll 32") for (size_t c = 0; c < (chains); c++) unknown = x[c];                       \
         return (double)ROUNDS * (chains) * (bytes) / sizeof(float);                                          \
-    }
+    } while (0)
 
 #if defined(__x86_64__)
-__attribute__((target("avx2,fma"))) CHAINS_OF(avx2, 32, 12) __attribute__((target("avx512f")))
-CHAINS_OF(avx512, 64, 24)
+__attribute__((target("avx2,fma"))) static double avx2(void) {
+    RUN_CHAINS(32, 12);
+}
+
+__attribute__((target("avx512f"))) static double avx512(void) {
+    RUN_CHAINS(64, 24);
+}
 #elif defined(__aarch64__)
-CHAINS_OF(neon, 16, 24)
+static double neon(void) {
+    RUN_CHAINS(16, 24);
+}
 #endif
 
-    /* The best trial: whatever else the machine does can only slow one down. */
-    __attribute__((unused)) static void print_peak(const char *name, double (*loop)(void)) {
+/* The best trial: whatever else the machine does can only slow one down. */
+__attribute__((unused)) static void print_peak(const char *name, double (*loop)(void)) {
     static const char *separator = "";
     double best = 0;
     for (size_t trial = 0; trial < TRIALS; trial++) {

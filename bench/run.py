@@ -90,7 +90,7 @@ def main() -> None:
             workloads=options.workloads,
             most_atoms=options.most_atoms,
         )
-        version = bench.output([bench.build / "lockstep", "--version"]).strip()
+        version = bench.output([bench.build / "lockstep", "--version"]).splitlines()[0]
         report = Report(f"{version} on {cpu_name()}, float32. Medians and ranges of {bench.rounds} rounds.")
         for name in options.parts:
             began = time.perf_counter()

@@ -1,14 +1,13 @@
 """The parts of the benchmark that vary the size of frames and models, on one core."""
 
 import math
-import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from cores import silicon_frames, silicon_jobs, step_row
 from frames import ELEMENTS, shaken_ethanol, write_frames
-from harness import THREE_BPA, Bench, Job, Launch
+from harness import THREE_BPA, Bench, Job, Launch, bytes_in
 from tables import Spread, Table, rate
 
 TILINGS = [(4, 2, 2), (6, 5, 5), (13, 11, 11)]  # of 64 atoms: 1,024, 9,600 and 100,672
@@ -59,12 +58,6 @@ def first_step(bench: Bench) -> Iterator[Table]:
     yield table
 
 
-def free_megabytes() -> float:
-    return (
-        int(re.findall(r"MemAvailable:\s*(\d+)", Path("/proc/meminfo").read_text(encoding="ascii"))[0]) / 1024
-    )
-
-
 def add_tilings(bench: Bench, name: str, model: Path, table: Table) -> None:
     [cell] = silicon_frames(bench, 1, 1, 1, 1)
     expected, megabytes_an_atom = bench.infer(model, cell)["forces"], 0.0
@@ -72,7 +65,7 @@ def add_tilings(bench: Bench, name: str, model: Path, table: Table) -> None:
         atoms = len(cell.symbols) * math.prod(copies)
         if atoms > 1.1 * bench.most_atoms:
             return
-        if (needed := atoms * megabytes_an_atom) > 0.7 * free_megabytes():
+        if (needed := atoms * megabytes_an_atom) > 0.7 * bytes_in("meminfo", "MemAvailable") / 2**20:
             table.note += f" `{name}` was not run on {atoms:,} atoms: it would need about {needed:,.0f} MB."
             return
         result = bench.infer(model, cell.tiled(*copies))

@@ -14,7 +14,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from harness import BENCH, ONE_THREAD, TOLERANCE, Summary, cpu_name
+from harness import BENCH, BUILD, ONE_THREAD, TOLERANCE, Summary, cpu_name, require_files
 
 PARAMETERS = 10 * (1000 * 1000 + 1000)
 STEPS = 30
@@ -108,10 +108,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rate", default="2gbit", help="of the link between the two nodes, in tc's units")
-    parser.add_argument("--program", type=Path, default=BENCH.parent / "build/bench/bench_wide")
+    parser.add_argument("--program", type=Path, default=BUILD / "bench/bench_wide")
     options = parser.parse_args()
-    if not options.program.is_file():
-        parser.error(f"{options.program} is missing: see bench/README.md")
+    require_files(parser, [options.program])
     if "speed" in options.parts and not any(metadata.distributions(name="torch")):
         parser.error(f"{sys.executable} has no torch: see bench/README.md")
 
