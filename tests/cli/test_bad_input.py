@@ -1,10 +1,11 @@
 """Bad input gets one message with its place and cause, and status 2 on every rank, before training starts."""
 
+import math
 import re
 from pathlib import Path
 
 import pytest
-from program import CASES, refusal, run, under_mpiexec
+from program import CASES, logged, refusal, run, under_mpiexec
 
 
 def edit(name, pattern, replacement, line=None):
@@ -112,4 +113,6 @@ def test_bad_arguments_in_a_job(flag, words, work):
 def test_nan_labels_train_with_ignore_nan(work):
     FAULTS["NaN label"][0]()
     ignoring = [f"+training_module.{terms}.ignore_nan.forces=true" for terms in ("loss", "val_metrics")]
-    assert "nan" not in run("train", "config.yaml", *ignoring).stdout
+    run("train", "config.yaml", *ignoring, "--out", "run")
+    for name in ("train_loss_epoch/forces_mse", "val0_epoch/forces_mae"):
+        assert [math.isfinite(value) for value in logged(work / "run", name)] == [True] * 3

@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+from folders import TRAIN, newest, offered_command, results, run_in_shell, state
 from program import MODEL, logged, refusal, run, summary
-from test_resume import TRAIN, newest, offered_command, results, run_in_shell, state
 
 IN_RUN = "dirpath:'${hydra:runtime.output_dir}'"
 TUTORIAL = f"monitor:${{monitored}},{IN_RUN},filename:best,save_last:true"

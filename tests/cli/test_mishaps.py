@@ -10,8 +10,8 @@ from pathlib import Path
 import ase.io
 import numpy as np
 import pytest
+from folders import TRAIN, newest, results, state
 from program import PROGRAM, TIMEOUT, logged, refusal, run, summary
-from test_resume import TRAIN, newest, results, state
 
 NOBODY = 65534
 

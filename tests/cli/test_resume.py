@@ -2,18 +2,16 @@
 
 import gzip
 import re
-import shlex
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
+from folders import TRAIN, newest, offered_command, results, run_in_shell, state
 from jobs import ENDLESS, Job
-from program import MODEL, PROGRAM, ROOT, TIMEOUT, logged, refusal, run, summary
+from program import MODEL, ROOT, logged, refusal, run, summary
 
-TRAIN = ["train", "config.yaml", "--threads=1"]
 CALLBACKS = "lightning.pytorch.callbacks"
 BEST = f"{{_target_:{CALLBACKS}.ModelCheckpoint,monitor:${{monitored}}}}"
 WRITER = "{_target_:nequip.train.callbacks.TestTimeXYZFileWriter,out_file:predicted/test}"
@@ -22,31 +20,6 @@ OUTPUTS = [
     "+trainer.logger=[{_target_:lightning.pytorch.loggers.CSVLogger,save_dir:'${hydra:runtime.output_dir}'},"
     "{_target_:lightning.pytorch.loggers.CSVLogger,save_dir:logs,version:mine}]",
 ]
-
-
-def results(folder):
-    return [(Path(folder) / name).read_bytes() for name in ("model.safetensors", "metrics.csv")]
-
-
-def state(folder="."):
-    """Every file and folder, with its time and content."""
-    paths = [Path(folder), *Path(folder).rglob("*")]
-    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes()) for path in paths}
-
-
-def newest(folder):
-    return max(Path(folder).glob("checkpoints/step-*.ckpt"), key=lambda path: int(path.stem[5:]))
-
-
-def offered_command(message):
-    (line,) = [line for line in message.splitlines() if line.startswith(f"    {shlex.quote(str(PROGRAM))}")]
-    return line
-
-
-def run_in_shell(command):
-    result = subprocess.run(command, shell=True, capture_output=True, text=True, timeout=TIMEOUT, check=False)
-    assert result.returncode == 0, result.stderr
-    return result
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
+from folders import TRAIN, results
 from program import MODEL, run
-from test_resume import TRAIN, results
 
 SPELT_OUT = [
     "+training_module.optimizer={lr:0.010,betas:[0.9,0.999],eps:1e-8,amsgrad:false}",
