@@ -104,3 +104,15 @@ const char *ls_nearest_name(const char *word, const char *const *names, size_t c
     }
     return nearest;
 }
+
+bool ls_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool ls_is_among(const char *text, const char *words) {
+    const size_t length = strlen(text);
+    if (!length || strchr(text, ' ')) return false;
+    for (const char *at = strstr(words, text); at; at = strstr(at + 1, text))
+        if (at[-1] == ' ' && at[length] == ' ') return true;
+    return false;
+}

@@ -29,4 +29,9 @@ void ls_text_release(ls_text *text);
 /* The one of names[count] that `word` most likely misspells, or NULL if none is close. */
 const char *ls_nearest_name(const char *word, const char *const *names, size_t count);
 
+bool ls_starts_with(const char *text, const char *prefix);
+
+/* Whether `text` is one of `words`, which has a space before and after each. */
+bool ls_is_among(const char *text, const char *words);
+
 #endif

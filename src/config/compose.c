@@ -46,7 +46,7 @@ typedef struct {
 } entry_name;
 
 static bool skip(const char **text, const char *prefix) {
-    if (strncmp(*text, prefix, strlen(prefix)) != 0) return false;
+    if (!ls_starts_with(*text, prefix)) return false;
     *text += strlen(prefix);
     return true;
 }
@@ -137,7 +137,7 @@ static ls_status add_file(composer *c, const ls_node *site, entry_name name) {
 }
 
 static bool is_hydras_own(const entry_name *name, const ls_node *site) {
-    if (strncmp(name->path, "hydra/", strlen("hydra/")) != 0) return false;
+    if (!ls_starts_with(name->path, "hydra/")) return false;
     ls_log(LS_LOG_NOTICE, "%s: Hydra's own plugins and logging are not used",
            ls_place_name(site->place).text);
     return true;

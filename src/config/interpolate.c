@@ -57,7 +57,7 @@ static ls_status evaluate_one(resolver *r, const char *open, const char *close, 
         close--;
     LS_CHECK(ls_tree_text(r->tree, site->place, start, (size_t)(close - start), &body));
     const char *mark = strpbrk(body, ":$");
-    if (strncmp(body, "hydra.job.", strlen("hydra.job.")) == 0 && !mark) /* as ${hydra:job...} */
+    if (ls_starts_with(body, "hydra.job.") && !mark) /* as ${hydra:job...} */
         return call_resolver(r, body, strchr(body, '.'), site, out);
     if (!mark) return follow_path(r, body, site, out);
     if (*mark == ':') return call_resolver(r, body, mark, site, out);
@@ -120,8 +120,7 @@ static ls_status evaluate_text(resolver *r, const char *text, const ls_node *sit
     return status;
 }
 
-/* Resolves a subtree in place. `site` is the node itself, or the caller of a resolver whose argument it is.
- */
+/* Resolves a subtree in place. `site` is the node itself, or the call whose argument it is. */
 static ls_status resolve(resolver *r, ls_node *node, const ls_node *site) {
     if (node->progress == LS_RESOLVED) return LS_OK;
     if (node->progress == LS_RESOLVING)

@@ -31,7 +31,7 @@ static ls_status parse(ls_tree *tree, const char *text, edit *e) {
     if (!text[length] && e->action != REMOVE) return ls_fail_at(e->place, "expected KEY=VALUE");
     LS_CHECK(ls_tree_text(tree, e->place, text, length, &e->key));
     LS_CHECK(ls_inline_path(tree, e->place, e->key, &e->names));
-    if (e->action == CHANGE && (strncmp(text, "hydra.", 6) == 0 || strncmp(text, "lockstep.", 9) == 0))
+    if (e->action == CHANGE && (ls_starts_with(text, "hydra.") || ls_starts_with(text, "lockstep.")))
         e->action = CHANGE_OR_ADD;
     return text[length] ? parse_value(tree, text + length + 1, e) : LS_OK;
 }

@@ -84,8 +84,6 @@ static ls_status decode(const ls_resolver_call *call, ls_node **out) {
 static ls_status format_start(const ls_resolver_call *call, ls_node **out) {
     char text[256] = "";
     struct tm parts;
-    // NOLINTNEXTLINE(clang-diagnostic-format-nonliteral): strftime takes no arguments that a format could
-    // misread
     if (!localtime_r(&call->late.start, &parts) ||
         !strftime(text, sizeof text, call->arguments->first->text, &parts))
         return ls_fail_on(call->site, "expected a short format for the time, such as %%Y-%%m-%%d");

@@ -11,14 +11,6 @@ enum { LONGEST_NUMBER = 127 };
 
 static const char DIGITS[] = "0123456789";
 
-bool ls_is_among(const char *text, const char *words) {
-    const size_t length = strlen(text);
-    if (!length || strchr(text, ' ')) return false;
-    for (const char *at = strstr(words, text); at; at = strstr(at + 1, text))
-        if (at[-1] == ' ' && at[length] == ' ') return true;
-    return false;
-}
-
 static const char *after_sign(const char *text) {
     return text + (*text == '-' || *text == '+');
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 enum {
     LS_CONFIG_MAX_FILE_BYTES = 4 << 20,
@@ -44,10 +45,10 @@ struct ls_node {
     ls_node *parent, *first, *last, *next;
     size_t count;
     bool referenced; /* an alias or interpolation points at this node, or into it */
-    /* For whoever reads the tree. */
+    /* Marks that the reader of a tree leaves on it. */
     bool incidental;  /* the node has no bearing on the result */
     bool is_default;  /* it means what leaving it out would */
-    bool null_counts; /* it is a null that does not */
+    bool null_counts; /* it is a null that means something else than leaving it out would */
     enum { LS_UNRESOLVED, LS_RESOLVING, LS_RESOLVED } progress;
 };
 
@@ -95,17 +96,13 @@ ls_status ls_node_scalar(ls_tree *tree, ls_place place, const char *bytes, size_
                          ls_node **out);
 ls_status ls_node_number(ls_tree *tree, ls_place place, double value, ls_node **out);
 
-/* Whether `text` is one of `words`, which has a space before and after each. */
-bool ls_is_among(const char *text, const char *words);
-
 /* The kind that `text` has when it is not quoted. */
 ls_node_kind ls_scalar_kind(const char *text);
 
 /* A deep copy with no parent. It shares the original's text. */
 ls_status ls_node_copy(ls_tree *tree, const ls_node *node, ls_node **out);
 
-/* Appends a node that has no parent. `key` is NULL in a list; in a map it must be new and outlive the node.
- */
+/* Appends a node that has no parent. `key` is NULL in a list; in a map it is new, and outlives the node. */
 ls_status ls_node_append(ls_node *parent, const char *key, ls_node *child);
 void ls_node_remove(ls_node *node);
 

@@ -51,9 +51,8 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
     ls_neighbours_release(&list);
     if (found.count)
         ls_log(LS_LOG_WARNING,
-               "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: in frame %zu, atoms "
-               "%d and "
-               "%d are %.3g apart",
+               "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: "
+               "in frame %zu, atoms %d and %d are %.3g apart",
                ls_dataset_path(dataset), found.count, found.index + 1, closest.first + 1, closest.second + 1,
                found.value);
     return status == LS_ERR_MEMORY ? status : LS_OK;

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "exchange/nequip_file.h"
 
-#define MODEL_PREFIX "model.sole_model."
 #define AVERAGE_PREFIX "ema.ema_weight_"
 
 static ls_status make_node(ls_tree *tree, ls_place place, const ls_pickled *record, size_t depth,
@@ -91,17 +90,13 @@ static ls_status read_config(ls_nequip_file *file, const ls_pickled *settings) {
 static ls_status check_module(const ls_pickled *settings) {
     const ls_pickled *module = ls_pickled_get(ls_pickled_get(settings, "info_dict"), "training_module");
     const char *target = ls_pickled_text(ls_pickled_get(module, "_target_")), *dot = strrchr(target, '.');
-    if (dot && strncmp(target, "nequip.", strlen("nequip.")) == 0 &&
+    if (dot && ls_starts_with(target, "nequip.") &&
         ls_is_among(dot + 1, " NequIPLightningModule EMALightningModule ConFIGLightningModule "
                              "EMAConFIGLightningModule "))
         return LS_OK;
     return ls_fail(LS_ERR_INPUT,
                    "it was trained by '%.200s', whose checkpoints are not read: give the model's package",
                    target);
-}
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_training_state(const char *key) {
@@ -112,15 +107,16 @@ static bool is_training_state(const char *key) {
 }
 
 static ls_status read_entry(ls_nequip_file *file, const char *key, const ls_pickled *value) {
-    if (starts_with(key, MODEL_PREFIX)) return ls_nequip_file_add(file, key + strlen(MODEL_PREFIX), value);
+    if (ls_starts_with(key, LS_SOLE_MODEL_PREFIX))
+        return ls_nequip_file_add(file, key + strlen(LS_SOLE_MODEL_PREFIX), value);
     char next_average[48];
     snprintf(next_average, sizeof next_average, AVERAGE_PREFIX "%zu", file->average_count);
     if (file->averages && strcmp(key, next_average) == 0)
         return ls_torch_tensor(&file->torch, value, key, &file->averages[file->average_count++]);
     if (is_training_state(key)) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "its state_dict has %.300s, which belongs to no %s", key,
-                   starts_with(key, "model.") ? "sole model: several in one file are not read"
-                                              : "known module");
+                   ls_starts_with(key, "model.") ? "sole model: several in one file are not read"
+                                                 : "known module");
 }
 
 /* The two sets of weights change places during validation, and Lightning may save before they change back. */
@@ -138,7 +134,7 @@ static ls_status read_state(ls_nequip_file *file, const ls_pickled *state) {
     return LS_OK;
 }
 
-ls_status ls_checkpoint_contents(ls_nequip_file *file) {
+ls_status ls_nequip_checkpoint_read(ls_nequip_file *file) {
     const ls_pickled *settings = ls_pickled_get(file->torch.root, "hyper_parameters"),
                      *state = ls_pickled_get(file->torch.root, "state_dict");
     if (!ls_pickled_get(settings, "model") || !state)

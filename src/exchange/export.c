@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "exchange/torch_write.h"
+#include "exchange/nequip_file.h"
+#include "exchange/torch/write.h"
 #include "potential/file/buffers.h"
 #include "potential/file/description.h"
 #include "potential/file/model_file.h"
@@ -139,16 +140,15 @@ static ls_status add_tensors(state_dict *state, const char *prefix, const ls_nam
 }
 
 static ls_status make_state(const ls_model *model, state_dict *state) {
-    static const char PREFIX[] = "model.sole_model.";
     ls_named_array stage = {"run_stage", LS_I64, 1, {1}, 1, ls_pool_alloc(&state->pool, 1, sizeof(int64_t))};
     LS_CHECK(stage.values ? add_tensors(state, "", &stage, 1) : LS_ERR_MEMORY);
     size_t count;
     const ls_named_array *tensors = ls_model_parameters(model, &count);
-    LS_CHECK(add_tensors(state, PREFIX, tensors, count));
+    LS_CHECK(add_tensors(state, LS_SOLE_MODEL_PREFIX, tensors, count));
     tensors = ls_model_constants(model, &count);
-    LS_CHECK(add_tensors(state, PREFIX, tensors, count));
+    LS_CHECK(add_tensors(state, LS_SOLE_MODEL_PREFIX, tensors, count));
     LS_CHECK(ls_model_buffers(model, &state->pool, &tensors, &count));
-    return add_tensors(state, PREFIX, tensors, count);
+    return add_tensors(state, LS_SOLE_MODEL_PREFIX, tensors, count);
 }
 
 ls_status ls_export_model(const ls_model *model, const char *path) {

@@ -21,7 +21,7 @@ static ls_status check_release(const ls_node *versions, const char *package, uns
     if (!version || version->kind == LS_NODE_NULL)
         return ls_fail(LS_ERR_INPUT, "it does not say which release of %s made it", package);
     const unsigned long minor =
-        strncmp(version->text, "0.", 2) == 0 ? strtoul(version->text + 2, NULL, 10) : 0;
+        ls_starts_with(version->text, "0.") ? strtoul(version->text + 2, NULL, 10) : 0;
     if (minor < oldest || minor > newest)
         return ls_fail(LS_ERR_INPUT, "it was made by %s %s, and this release reads models of %s 0.%u to 0.%u",
                        package, ls_node_quote(version).text, package, oldest, newest);
@@ -53,7 +53,7 @@ ls_status ls_nequip_file_read(const char *path, unsigned child_release, ls_nequi
     file->release = child_release;
     LS_CHECK(ls_torch_read(&file->tree.pool, path, &file->torch));
     LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, file->tensors, LS_MAX_NEQUIP_TENSORS));
-    return file->torch.is_package ? ls_package_contents(file) : ls_checkpoint_contents(file);
+    return file->torch.is_package ? ls_nequip_package_read(file) : ls_nequip_checkpoint_read(file);
 }
 
 static bool is_parameter(const ls_model_spec *spec, const ls_named_array *tensor) {
@@ -98,8 +98,7 @@ static void assign_element(ls_model_spec *spec, const char *symbol, const char *
         if (strcmp(spec->type_names[type], type_name) == 0) spec->type_of_element[element] = (int)type;
 }
 
-/* A model of nequip's knows only types, and no unit. The run's config, or our own export's notes, say more.
- */
+/* A model of nequip's knows no elements and no unit. The run's config, or our export's notes, say more. */
 static void take_notes(ls_nequip_file *file) {
     static const char MAP[] = "chemical_species_to_atom_type_map";
     ls_model_spec *spec = &file->spec;

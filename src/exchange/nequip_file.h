@@ -3,10 +3,13 @@
 #define LS_EXCHANGE_NEQUIP_FILE_H
 
 #include "config/tree.h"
-#include "exchange/torch_read.h"
+#include "exchange/torch/read.h"
 #include "potential/model.h"
 
 enum { LS_MAX_NEQUIP_TENSORS = 16384 };
+
+/* What a checkpoint's state dict has before the names of a model file. */
+#define LS_SOLE_MODEL_PREFIX "model.sole_model."
 
 typedef struct {
     ls_tree tree; /* its pool holds everything */
@@ -36,8 +39,8 @@ ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted
 
 /* For the readers of the two kinds. */
 
-ls_status ls_checkpoint_contents(ls_nequip_file *file);
-ls_status ls_package_contents(ls_nequip_file *file);
+ls_status ls_nequip_checkpoint_read(ls_nequip_file *file);
+ls_status ls_nequip_package_read(ls_nequip_file *file);
 
 /* Takes `versions`, and refuses a release whose models we have not seen agree with ours. */
 ls_status ls_nequip_file_set_versions(ls_nequip_file *file, const ls_node *versions);

@@ -4,7 +4,7 @@ add_library(lockstep_run STATIC
   automatic/words.c
   folder/claim.c folder/folder.c folder/identity.c folder/loggers.c folder/outputs.c folder/predictions.c
   folder/record.c folder/resume.c folder/summary.c
-  old_config/convert.c old_config/model.c
+  old_config/convert.c old_config/converter.c old_config/data.c old_config/model.c old_config/training.c
   plan/callbacks.c plan/checkpoints.c plan/compatibility.c plan/data.c plan/downloads.c plan/fitting.c
   plan/loggers.c plan/metric.c plan/model.c plan/module.c plan/nequip_callbacks.c plan/network.c
   plan/optimizer.c plan/plan.c plan/reader.c plan/schedule.c plan/sources.c plan/strategy.c plan/terms.c

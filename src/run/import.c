@@ -12,8 +12,7 @@
 #include "run/sets.h"
 #include "run/weights_file.h"
 
-/* A checkpoint holds the `model` of its config, which is read like any other. Faults name the file already.
- */
+/* A checkpoint holds its config's `model`, which is read like any other. Faults name the file already. */
 static ls_status read_builder(ls_nequip_file *file, size_t generation) {
     ls_plan *plan;
     LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, plan, 1));
@@ -31,16 +30,15 @@ static ls_status import(const char *path, ls_lineage lineage, const ls_model_spe
     ls_status status = ls_nequip_file_read(path, lineage.release, file);
     if (status == LS_OK && file->builder) status = read_builder(file, lineage.generation);
     if (status == LS_OK) status = ls_nequip_file_model(file, spec, out);
-    const size_t length = strlen(path);
-    if (status != LS_OK && (strncmp(ls_last_error(), path, length) != 0 || ls_last_error()[length] != ':'))
-        ls_prefix_error("%s", path);
+    const bool names_file = ls_starts_with(ls_last_error(), path) && ls_last_error()[strlen(path)] == ':';
+    if (status != LS_OK && !names_file) ls_prefix_error("%s", path);
     ls_pool_release(&file->tree.pool);
     free(file);
     return status;
 }
 
 static ls_status refuse_download(const char *written) {
-    if (strncmp(written, "nequip.net:", strlen("nequip.net:")) == 0)
+    if (ls_starts_with(written, "nequip.net:"))
         return ls_fail(LS_ERR_INPUT, "nothing is downloaded: fetch the package of %s, and give its path",
                        written);
     return LS_OK;

@@ -8,8 +8,7 @@
 
 enum { LS_MAX_ANCESTORS = 16 };
 
-/* As ls_model_create_from(), or with no `spec` as ls_model_load(), for a checkpoint or package of nequip's.
- */
+/* As ls_model_create_from(), or with no `spec` as ls_model_load(), for nequip's checkpoint or package. */
 ls_status ls_import_model(const char *path, const ls_model_spec *spec, ls_model **out);
 
 /* The spec of the model in a file of any kind, which `site` names as `written`. *path is absolute, and lives

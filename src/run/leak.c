@@ -84,8 +84,7 @@ void ls_warn_of_leak(const ls_run *run) {
     ls_log(LS_LOG_WARNING,
            "%s: %s: a saved model meets a fresh %s. If it was trained on this file, frames that "
            "it has seen now leak into the validation and test sets: keep the earlier file, seed and shares, "
-           "or "
-           "use separate files",
+           "or use separate files",
            ls_place_name(split->place).text, ls_node_path(split).text,
            plan->splits_by_hash ? "split" : "random split");
 }

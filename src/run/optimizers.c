@@ -40,8 +40,7 @@ static ls_status share_with_adam(const ls_plan *plan, const ls_model *model, ls_
 }
 
 static const char *short_name(const ls_named_array *parameter) {
-    const size_t length = strlen(COMMON_PREFIX);
-    return parameter->name + (strncmp(parameter->name, COMMON_PREFIX, length) == 0 ? length : 0);
+    return parameter->name + (ls_starts_with(parameter->name, COMMON_PREFIX) ? strlen(COMMON_PREFIX) : 0);
 }
 
 static bool matches(const char *pattern, const ls_named_array *parameter) {

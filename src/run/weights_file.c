@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "exchange/torch_read.h"
+#include "exchange/torch/read.h"
 #include "potential/file/model_file.h"
 #include "run/import.h"
 

@@ -1,4 +1,4 @@
-/* A checkpoint as a source of weights. */
+/* Opens a file of any kind that holds a model, and makes our checkpoints such files. */
 #ifndef LS_RUN_WEIGHTS_FILE_H
 #define LS_RUN_WEIGHTS_FILE_H
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "exchange/zip.h"
+#include "exchange/torch/zip.h"
 #include "fuzz.h"
 #include "run/import.h"
 

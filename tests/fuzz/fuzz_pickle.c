@@ -1,7 +1,7 @@
 /* The pickle reader, and the look-ups in what it made. */
 #include <string.h>
 
-#include "exchange/pickle.h"
+#include "exchange/torch/pickle.h"
 #include "fuzz.h"
 
 static bool is_expected(const char *name) {

@@ -1,63 +1,8 @@
-/* The old config's loss and model. */
+/* The old config's model. */
 #include <string.h>
 
-#include "run/old_config/convert.h"
+#include "run/old_config/converter.h"
 #include "run/plan/reader.h"
-
-/* `how` is a coefficient, a loss's name, or a list of those and a map of options. It may be NULL. */
-static void convert_term(ls_converter *c, const char *field, ls_node *how) {
-    const char *coefficient = "1", *name = "MSELoss";
-    const ls_node *options = NULL;
-    LS_EACH_ITEM(item, how) {
-        if (item->kind == LS_NODE_INT || item->kind == LS_NODE_FLOAT) coefficient = item->text;
-        if (item->kind == LS_NODE_STRING) name = item->text;
-        if (item->kind == LS_NODE_MAP) options = item;
-    }
-    const char *metric = strstr(name, "L1Loss")  ? "MeanAbsoluteError"
-                         : strstr(name, "Huber") ? "HuberLoss"
-                                                 : "MeanSquaredError";
-    if (strcmp(metric, "MeanSquaredError") == 0 && !strstr(name, "MSELoss"))
-        ls_differs(c, "training_module.loss: %s is a mean squared error, and not %s", field, name);
-    else if (strcmp(metric, "MeanSquaredError") != 0)
-        ls_differs(c, "training_module.loss: %s of %s now sees unscaled errors: check its coefficient", name,
-                   field);
-    if (strstr(name, "PerAtom"))
-        ls_text_printf(c->out, "      - field: {_target_: nequip.data.PerAtomModifier, field: %s}\n", field);
-    else
-        ls_text_printf(c->out, "      - field: %s\n", field);
-    ls_text_printf(c->out, "        metric: {_target_: nequip.train.%s}\n        coeff: %s\n", metric,
-                   coefficient);
-    if (strstr(name, "PerSpecies")) ls_text_printf(c->out, "        per_type: true\n");
-    const ls_node *ignores = ls_node_child(options, "ignore_nan");
-    if (ignores && ignores->integer) ls_text_printf(c->out, "        ignore_nan: true\n");
-}
-
-void ls_convert_loss(ls_converter *c) {
-    ls_node *coefficients = ls_old_value(c, "loss_coeffs");
-    ls_text_printf(
-        c->out,
-        "  loss:\n    _target_: nequip.train.MetricsManager\n    type_names: ${type_names}\n    metrics:\n");
-    bool has_forces = ls_node_child(coefficients, "forces");
-    if (!coefficients) {
-        convert_term(c, "total_energy", NULL);
-    } else if (coefficients->kind == LS_NODE_MAP) {
-        LS_EACH_CHILD(entry, coefficients) convert_term(c, entry->key, entry);
-    } else {
-        LS_EACH_ITEM(item, coefficients) {
-            convert_term(c, item->text, NULL);
-            has_forces |= strcmp(item->text, "forces") == 0;
-        }
-    }
-    ls_text_printf(
-        c->out,
-        "  val_metrics:\n    _target_: nequip.train.Energy%sMetrics\n    type_names: ${type_names}\n"
-        "    coeffs: {}\n    extra_metrics: ${training_module.loss.metrics}\n"
-        "  test_metrics: ${training_module.val_metrics}\n",
-        has_forces ? "Force" : "Only");
-    ls_differs(
-        c, "training_module.loss: labels are not divided by a global scale, and coefficients are divided by "
-           "their total, so losses, gradient limits and thresholds have another size");
-}
 
 static const ls_node *find_builder(ls_converter *c, const char *part) {
     ls_node *builders = ls_old_value(c, "model_builders");
@@ -79,11 +24,9 @@ static void convert_nequip(ls_converter *c) {
     ls_carry_over(c, "    bessel_trainable", "BesselBasis_trainable", "true");
     ls_carry_over(c, "    polynomial_cutoff_p", "PolynomialCutoff_p", "6");
     ls_differs(
-        c,
-        "training_module.model: today's NequIP is another network, so old weights do not fit it: it has a "
-        "learnt "
-        "type embedding, no self-connection in its first layer, only scalars in its last, a linear readout, "
-        "and other normalisations");
+        c, "training_module.model: today's NequIP is another network, so old weights do not fit it: it has a "
+           "learnt type embedding, no self-connection in its first layer, only scalars in its last, a linear "
+           "readout, and other normalisations");
     if (!ls_old_value(c, "l_max") || !ls_old_value(c, "num_features"))
         ls_differs(c, "training_module.model: irreps cannot be spelt out: fill in l_max and num_features");
     if (!ls_old_flag(c, "parity", true))

@@ -1,6 +1,6 @@
 /* The pickle opcodes that we read or write, under the names of Python's pickletools. */
-#ifndef LS_EXCHANGE_OPCODES_H
-#define LS_EXCHANGE_OPCODES_H
+#ifndef LS_EXCHANGE_TORCH_OPCODES_H
+#define LS_EXCHANGE_TORCH_OPCODES_H
 
 enum {
     LS_OP_MARK = '(',

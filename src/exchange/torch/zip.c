@@ -1,4 +1,4 @@
-#include "exchange/zip.h"
+#include "exchange/torch/zip.h"
 
 #include <archive.h>
 #include <archive_entry.h>

@@ -1,9 +1,9 @@
-#include "exchange/pickle.h"
+#include "exchange/torch/pickle.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "exchange/opcodes.h"
+#include "exchange/torch/opcodes.h"
 
 enum { LONGEST_NAME = 256 };
 

@@ -1,6 +1,6 @@
 /* A .nequip.zip. Its Python sources are never looked at. */
 #include "config/config.h"
-#include "exchange/modules.h"
+#include "exchange/package/modules.h"
 
 enum { NEWEST_LAYOUT = 2 };
 
@@ -20,7 +20,7 @@ static ls_status read_metadata(ls_nequip_file *file) {
                    layout ? ls_node_quote(layout).text : "missing", NEWEST_LAYOUT);
 }
 
-ls_status ls_package_contents(ls_nequip_file *file) {
+ls_status ls_nequip_package_read(ls_nequip_file *file) {
     LS_CHECK(read_metadata(file));
     /* The config gives only the map of elements and our notes, and may be past the limits of one of ours. */
     ls_node *config;

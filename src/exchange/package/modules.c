@@ -1,4 +1,4 @@
-#include "exchange/modules.h"
+#include "exchange/package/modules.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -69,8 +69,7 @@ static ls_status check_class(const ls_pickled *module, const char *path) {
     const char *class = ls_short_name(module);
     bool is_known = false;
     for (size_t i = 0; i < LS_COUNT(known); i++)
-        is_known |= strncmp(module->text, known[i].package, strlen(known[i].package)) == 0 &&
-                    ls_is_among(class, known[i].classes);
+        is_known |= ls_starts_with(module->text, known[i].package) && ls_is_among(class, known[i].classes);
     if (!is_known)
         return ls_fail(LS_ERR_INPUT, "the module %s is a '%.200s', which is not supported", path,
                        module->text);

@@ -1,6 +1,6 @@
 /* The tree of torch modules in a package. */
-#ifndef LS_EXCHANGE_MODULES_H
-#define LS_EXCHANGE_MODULES_H
+#ifndef LS_EXCHANGE_PACKAGE_MODULES_H
+#define LS_EXCHANGE_PACKAGE_MODULES_H
 
 #include "exchange/nequip_file.h"
 

@@ -1,12 +1,12 @@
-#include "exchange/torch_write.h"
+#include "exchange/torch/write.h"
 
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "exchange/opcodes.h"
-#include "exchange/zip.h"
+#include "exchange/torch/opcodes.h"
+#include "exchange/torch/zip.h"
 
 static void put(ls_text *pickle, unsigned opcode, uint64_t operand, size_t operand_size) {
     char bytes[1 + sizeof operand] = {(char)opcode};

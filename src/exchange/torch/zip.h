@@ -1,6 +1,6 @@
 /* Zip archives, whole and in memory. */
-#ifndef LS_EXCHANGE_ZIP_H
-#define LS_EXCHANGE_ZIP_H
+#ifndef LS_EXCHANGE_TORCH_ZIP_H
+#define LS_EXCHANGE_TORCH_ZIP_H
 
 #include "base/memory.h"
 

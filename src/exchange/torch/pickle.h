@@ -1,7 +1,7 @@
 /* Python's pickles, protocols 2 to 5, read as inert records. Nothing is imported or called: a call becomes a
  * record of the name and its arguments. */
-#ifndef LS_EXCHANGE_PICKLE_H
-#define LS_EXCHANGE_PICKLE_H
+#ifndef LS_EXCHANGE_TORCH_PICKLE_H
+#define LS_EXCHANGE_TORCH_PICKLE_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,11 +1,11 @@
-#include "exchange/torch_read.h"
+#include "exchange/torch/read.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "config/tree.h"
+#include "base/text.h"
 
 #define GIVE_INSTEAD "give the checkpoint (.ckpt) or package (.nequip.zip)"
 #define TOO_OLD                                                                                              \

@@ -6,7 +6,7 @@
 
 #include "base/dtype.h"
 #include "base/text.h"
-#include "exchange/modules.h"
+#include "exchange/package/modules.h"
 
 typedef struct {
     ls_nequip_file *file;

@@ -3,8 +3,8 @@
 #define LS_EXCHANGE_TORCH_READ_H
 
 #include "base/safetensors.h"
-#include "exchange/pickle.h"
-#include "exchange/zip.h"
+#include "exchange/torch/pickle.h"
+#include "exchange/torch/zip.h"
 
 typedef struct {
     ls_pool *pool;
