@@ -111,3 +111,29 @@ FORCES_RMS = "${training_data_stats:forces_rms}"
 def test_an_old_null_turns_its_own_step_off(settings, key, value, work):
     config, _ = converted(f"chemical_symbols: [H, C, O]\n{settings}\n")
     assert config["training_module"]["model"][key] == value
+
+
+def test_what_old_nequip_saved_in_its_run_folder_trains(work):
+    saved = (
+        "max_gradient_norm: .inf\noptimizer_eps: 0.1\noptimizer_kwargs: {eps: 0.2}\noptimizer_amsgrad: true\n"
+    )
+    config, _ = converted("chemical_symbols: [H, C, O]\nlr_scheduler_kwargs: null\n" + saved)
+    assert "gradient_clip_val" not in config["trainer"]
+    optimizer = config["training_module"]["optimizer"]
+    assert (optimizer["eps"], optimizer["amsgrad"]) == (0.2, True)
+
+
+@pytest.mark.parametrize(
+    ("train", "val", "shares"),
+    [("90%", "10%", [15, 1, None]), ("30%", "70%", [4, 12, None]), ("80%", "10%", [12, 1, 3])],
+)
+def test_percentages_are_rounded_as_they_were(train, val, shares, work):
+    Path("old.yaml").write_text(f"dataset_file_name: train.xyz\nn_train: {train}\nn_val: {val}\n")
+    split = yaml.safe_load(run("convert", "old.yaml").stdout)["data"]["split_dataset"]
+    assert [split.get(part) for part in ("train", "val", "test")] == shares
+
+
+@pytest.mark.parametrize("name", ["npz", "NpzDataset", "nequip.data.NpzDataset"])
+def test_each_name_of_the_npz_data_set(name, work):
+    Path("old.yaml").write_text(f"dataset: {name}\ndataset_file_name: frames.npz\n")
+    assert "nequip.data.dataset.NPZDataset" in run("convert", "old.yaml").stdout

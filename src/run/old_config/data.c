@@ -1,4 +1,5 @@
 /* The old config's types, files, split and batches. */
+#include <math.h>
 #include <string.h>
 
 #include "atoms/elements.h"
@@ -50,12 +51,12 @@ static size_t count_frames(ls_converter *c, const char *file) {
     return count;
 }
 
-/* A count or a percentage. -1 if it cannot be told. */
-static long frames_of(const char *text, size_t total) {
+/* A count or a percentage, in frames and not rounded. -1 if it cannot be told. */
+static double frames_of(const char *text, size_t total) {
     char *end = NULL;
     const double number = strtod(text, &end);
     if (end == text || !(number >= 0 && number < 1e12) || (*end == '%' && !total)) return -1;
-    return (long)(*end == '%' ? number / 100 * (double)total : number);
+    return *end == '%' ? number / 100 * (double)total : number;
 }
 
 static void put_share(ls_converter *c, const char *name, long count) {
@@ -68,8 +69,12 @@ static void put_share(ls_converter *c, const char *name, long count) {
 static void convert_split(ls_converter *c, bool has_validation_file) {
     const char *file = ls_old_text(c, "dataset_file_name", "");
     const size_t total = count_frames(c, file);
-    const long train = frames_of(ls_old_text(c, "n_train", ""), total);
-    const long val = has_validation_file ? 0 : frames_of(ls_old_text(c, "n_val", ""), total);
+    const double exact_train = frames_of(ls_old_text(c, "n_train", ""), total);
+    const double exact_val = has_validation_file ? 0 : frames_of(ls_old_text(c, "n_val", ""), total);
+    long train = (long)exact_train, val = (long)exact_val;
+    /* Where percentages made up the whole, the larger part got the frame that rounding down left. */
+    if (train >= 0 && val >= 0 && fabs(exact_train + exact_val - (double)total) < 1e-6)
+        *(exact_train >= exact_val ? &train : &val) += (long)total - train - val;
     const long rest = total && train >= 0 && val >= 0 ? (long)total - train - val : -1;
     put_share(c, "train", train);
     if (!has_validation_file) put_share(c, "val", val);
@@ -86,7 +91,7 @@ static void convert_split(ls_converter *c, bool has_validation_file) {
 
 static void convert_dataset(ls_converter *c, const char *label, const char *indent, const char *file_key) {
     static const char *const keys[] = {"key_mapping", "include_keys", "ase_args"};
-    const bool is_npz = strcmp(ls_old_text(c, "dataset", "ase"), "npz") == 0;
+    const bool is_npz = strcasestr(ls_old_text(c, "dataset", "ase"), "npz"); /* or NpzDataset */
     const ls_node *file = ls_old_value(c, file_key);
     ls_text_printf(c->out, "%s:\n%s_target_: nequip.data.dataset.%s\n%stransforms: ${transforms}\n", label,
                    indent, is_npz ? "NPZDataset" : "ASEDataset", indent);

@@ -1,4 +1,5 @@
 /* The old config's limits, loss, optimizer and schedule. */
+#include <math.h>
 #include <string.h>
 
 #include "run/old_config/converter.h"
@@ -16,7 +17,8 @@ static const ls_node *take_entry(ls_converter *c, const char *key, const char *n
 void ls_convert_trainer(ls_converter *c) {
     ls_text_printf(c->out, "\ntrainer:\n  _target_: lightning.Trainer\n");
     ls_carry_over(c, "  max_epochs", "max_epochs", "1000000");
-    ls_carry_over(c, "  gradient_clip_val", "max_gradient_norm", NULL);
+    const ls_node *clip = ls_old_value(c, "max_gradient_norm"); /* a saved config has .inf for none */
+    if (clip && !isinf(clip->number)) ls_put_entry(c, "  ", "gradient_clip_val", clip);
     ls_carry_over(c, "  log_every_n_steps", "log_batch_freq", NULL);
     const ls_node *wall = take_entry(c, "early_stopping_upper_bounds", "cumulative_wall");
     if (wall && wall->number < 1e10) ls_text_printf(c->out, "  max_time: {seconds: %.0f}\n", wall->number);
@@ -84,15 +86,26 @@ void ls_convert_loss(ls_converter *c) {
            "their total, so losses, gradient limits and thresholds have another size");
 }
 
-/* Writes the options that were given as PREFIXname, or in PREFIXkwargs. */
+static bool is_group_of_options(const ls_node *entry, const char *prefix) {
+    return ls_starts_with(entry->key, prefix) && ls_is_among(entry->key + strlen(prefix), " kwargs params ");
+}
+
+static bool is_in_group(const ls_converter *c, const char *prefix, const char *name) {
+    LS_EACH_CHILD(entry, c->old) {
+        if (is_group_of_options(entry, prefix) && ls_node_child(entry, name)) return true;
+    }
+    return false;
+}
+
+/* Writes the options that were given as PREFIXname, or in PREFIXkwargs, which wins. */
 static void carry_options(ls_converter *c, const char *indent, const char *prefix) {
-    const size_t length = strlen(prefix);
     LS_EACH_CHILD(entry, c->old) {
         if (entry->incidental || !ls_starts_with(entry->key, prefix)) continue;
         entry->incidental = true;
-        if (!ls_is_among(entry->key + length, " kwargs params "))
-            ls_put_entry(c, indent, entry->key + length, entry);
-        else if (entry->kind == LS_NODE_MAP)
+        const char *name = entry->key + strlen(prefix);
+        if (!is_group_of_options(entry, prefix) && !is_in_group(c, prefix, name))
+            ls_put_entry(c, indent, name, entry);
+        else if (is_group_of_options(entry, prefix) && entry->kind == LS_NODE_MAP)
             LS_EACH_CHILD(option, entry) ls_put_entry(c, indent, option->key, option);
     }
 }
