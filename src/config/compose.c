@@ -93,13 +93,22 @@ static ls_status search(composer *c, const char *path, const char *ending, const
     return LS_OK;
 }
 
+/* Drops a byte order mark and UTF-16's zeros, so that ASCII reads the same in any encoding of YAML's. */
+static void expose_ascii(char *bytes, size_t size) {
+    char *to = bytes;
+    for (size_t i = strspn(bytes, "\xef\xbb\xbf\xfe\xff"); i < size; i++)
+        if (bytes[i]) *to++ = bytes[i];
+    *to = '\0';
+}
+
 /* Reads "# @package NAME" among the comments that open a file, which may be all there is. */
 static ls_status read_heading(composer *c, const char *path, const char **package, bool *is_empty) {
     char *bytes = NULL;
     size_t size = 0;
     LS_CHECK(ls_file_read(path, LS_CONFIG_MAX_FILE_BYTES, &bytes, &size));
+    expose_ascii(bytes, size);
     const char *at = bytes;
-    for (; at += strspn(at, " \t\r\n"), *at == '#'; at += strcspn(at, "\n")) {
+    for (; at += strspn(at, " \t\r\n"), *at == '#'; at += strcspn(at, "\r\n")) {
         at += strspn(at, "# \t");
         if (!skip(&at, "@package")) continue;
         at += strspn(at, " \t");

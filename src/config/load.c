@@ -21,14 +21,41 @@ static ls_place here(const loader *l) {
     return (ls_place){l->path, l->event.start_mark.line + 1};
 }
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define RETYPE_SPACE "a no-break space, as text from a web page or PDF has: type a plain one"
+
+/* What an editor or a copy from a page leaves in a line, and libyaml's message would not name; or NULL. */
+static const char *hidden_cause(const loader *l, size_t line) {
+    const char *start = l->bytes;
+    for (; line > 0 && *start; line--) {
+        start += strcspn(start, "\n");
+        start += *start != '\0';
+    }
+    if (start[strspn(start, " -")] == '\t') return "a tab in its indentation, where YAML takes only spaces";
+    if (ls_starts_with(start, "```")) return "the ``` of Markdown: delete it";
+    return memmem(start, strcspn(start, "#\n"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) ? RETYPE_SPACE : NULL;
+}
+
+static ls_status fail_decoding(const loader *l) {
+    ls_place place = {l->path, 1};
+    for (size_t i = 0; i < l->parser.problem_offset; i++)
+        place.line += l->bytes[i] == '\n';
+    return ls_fail_at(place, "not valid YAML: %s; it must be plain text, saved as UTF-8", l->parser.problem);
+}
+
 static ls_status fail_parsing(const loader *l) {
     const yaml_parser_t *parser = &l->parser;
     if (parser->error == YAML_MEMORY_ERROR)
         return ls_fail(LS_ERR_MEMORY, "out of memory reading %s", l->path);
-    ls_place place = {l->path, parser->problem_mark.line + 1};
-    if (parser->error == YAML_READER_ERROR)
-        for (size_t i = 0; i < parser->problem_offset; i++)
-            place.line += l->bytes[i] == '\n';
+    if (parser->error == YAML_READER_ERROR) return fail_decoding(l);
+    const size_t suspects[] = {parser->problem_mark.line, parser->context_mark.line};
+    for (size_t i = 0; i < (parser->context ? 2 : 1); i++) {
+        const char *cause = hidden_cause(l, suspects[i]);
+        if (cause)
+            return ls_fail_at(((ls_place){l->path, suspects[i] + 1}), "not valid YAML: the line has %s",
+                              cause);
+    }
+    const ls_place place = {l->path, parser->problem_mark.line + 1};
     if (!parser->context) return ls_fail_at(place, "not valid YAML: %s", parser->problem);
     return ls_fail_at(place, "not valid YAML: %s %s that starts on line %zu", parser->problem,
                       parser->context, parser->context_mark.line + 1);
@@ -110,26 +137,40 @@ static ls_status read_list(loader *l, size_t depth, ls_node *list) {
     }
 }
 
+/* Adds a map's next '<<' to *inherited, which may be NULL. As in PyYAML, it wins over earlier ones. */
+static ls_status inherit(loader *l, const ls_node *source, ls_node **inherited) {
+    ls_node *earlier = *inherited, *copy = NULL;
+    LS_CHECK(ls_node_copy(l->tree, source, &copy)); /* merging empties it, and it may hold an anchor */
+    LS_CHECK(ls_node_create(l->tree, LS_NODE_MAP, source->place, inherited));
+    LS_CHECK(merge(*inherited, copy));
+    return earlier ? merge(*inherited, earlier) : LS_OK;
+}
+
+static ls_status check_key(const ls_node *key) {
+    if (ls_node_is_container(key))
+        return ls_fail_at(key->place, "a key must be a word or number, not %s", ls_node_quote(key).text);
+    /* YAML would take it for part of the name, and so move the key out of its section. */
+    if (ls_starts_with(key->text, NO_BREAK_SPACE))
+        return ls_fail_at(key->place, "the line is indented with " RETYPE_SPACE);
+    return LS_OK;
+}
+
 static ls_status read_map(loader *l, size_t depth, ls_node *map) {
+    ls_node *inherited = NULL;
     for (;;) {
         LS_CHECK(advance(l));
-        if (l->event.type == YAML_MAPPING_END_EVENT) break;
+        if (l->event.type == YAML_MAPPING_END_EVENT) return inherited ? merge(map, inherited) : LS_OK;
         ls_node *key = NULL, *value = NULL;
         LS_CHECK(read_node(l, depth + 1, &key));
-        if (ls_node_is_container(key))
-            return ls_fail_at(key->place, "a key must be a word or number, not %s", ls_node_quote(key).text);
+        LS_CHECK(check_key(key));
         LS_CHECK(advance(l));
         LS_CHECK(read_node(l, depth + 1, &value));
         value->place = key->place;
         ls_node *twin = l->tree->is_lenient ? ls_node_child(map, key->text) : NULL;
         if (twin) ls_node_remove(twin);
-        LS_CHECK(ls_node_append(map, key->text, value));
+        LS_CHECK(strcmp(key->text, "<<") == 0 ? inherit(l, value, &inherited)
+                                              : ls_node_append(map, key->text, value));
     }
-    ls_node *merged = ls_node_child(map, "<<"), *copy = NULL;
-    if (!merged) return LS_OK;
-    ls_node_remove(merged);
-    LS_CHECK(ls_node_copy(l->tree, merged, &copy)); /* merging empties it, and it may hold an anchor */
-    return merge(map, copy);
 }
 
 /* Reads the node that starts at the current event, and stops on its last event. */

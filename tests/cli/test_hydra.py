@@ -67,7 +67,11 @@ def test_defaults_compose_as_in_hydra(overrides, expected, composed):
     assert {key: config[key] for key in expected} == expected
 
 
-def test_a_file_may_name_its_package(composed):
+@pytest.mark.parametrize(
+    ("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")]
+)
+def test_a_file_may_name_its_package_however_it_was_saved(encoding, line_end, composed):
+    Path("conf/rate/low.yaml").write_text(FILES["conf/rate/low.yaml"], encoding, newline=line_end)
     assert dry("conf/main.yaml", "+rate=low")["training_module"]["optimizer"]["lr"] == 0.001
 
 
