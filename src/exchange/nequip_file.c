@@ -45,6 +45,7 @@ ls_status ls_nequip_file_add(ls_nequip_file *file, const char *name, const ls_pi
     if (file->tensor_count == LS_MAX_NEQUIP_TENSORS)
         return ls_fail(LS_ERR_INPUT, "it has more than the limit of %d tensors", LS_MAX_NEQUIP_TENSORS);
     if (ls_nequip_file_find(file, name)) return ls_fail(LS_ERR_INPUT, "it has the tensor %.300s twice", name);
+    LS_CHECK(LS_RESERVE(file->tensors, file->tensor_capacity, file->tensor_count + 1));
     return ls_torch_tensor(&file->torch, tensor, name, &file->tensors[file->tensor_count++]);
 }
 
@@ -52,8 +53,12 @@ ls_status ls_nequip_file_read(const char *path, unsigned child_release, ls_nequi
     file->path = path;
     file->release = child_release;
     LS_CHECK(ls_torch_read(&file->tree.pool, path, &file->torch));
-    LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, file->tensors, LS_MAX_NEQUIP_TENSORS));
     return file->torch.is_package ? ls_nequip_package_read(file) : ls_nequip_checkpoint_read(file);
+}
+
+void ls_nequip_file_release(ls_nequip_file *file) {
+    free(file->tensors);
+    ls_pool_release(&file->tree.pool);
 }
 
 static bool is_parameter(const ls_model_spec *spec, const ls_named_array *tensor) {
@@ -68,7 +73,8 @@ static bool is_parameter(const ls_model_spec *spec, const ls_named_array *tensor
 /* The averages have no names. They come in the order of the parameters, as the state dict has those. */
 static ls_status take_averages(ls_nequip_file *file) {
     size_t taken = 0;
-    for (ls_named_array *tensor = file->tensors; tensor < file->tensors + file->tensor_count; tensor++) {
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        ls_named_array *tensor = &file->tensors[i];
         if (!is_parameter(&file->spec, tensor)) continue;
         const ls_named_array *average = &file->averages[taken];
         if (taken++ == file->average_count || !ls_same_shape(tensor, average))
@@ -129,8 +135,8 @@ static ls_status account_for_tensors(ls_nequip_file *file, const ls_model *model
     const ls_named_array *buffers;
     size_t count;
     LS_CHECK(ls_model_buffers(model, &file->tree.pool, &buffers, &count));
-    for (const ls_named_array *tensor = file->tensors; tensor < file->tensors + file->tensor_count;
-         tensor++) {
+    for (size_t i = 0; i < file->tensor_count; i++) {
+        const ls_named_array *tensor = &file->tensors[i];
         if (ls_model_find_tensor(model, tensor->name)) continue;
         const ls_named_array *buffer = ls_find_array(buffers, count, tensor->name);
         if (!buffer)

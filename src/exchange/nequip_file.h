@@ -12,7 +12,7 @@ enum { LS_MAX_NEQUIP_TENSORS = 16384 };
 #define LS_SOLE_MODEL_PREFIX "model.sole_model."
 
 typedef struct {
-    ls_tree tree; /* its pool holds everything */
+    ls_tree tree; /* its pool holds everything but the list of tensors */
     const char *path;
     ls_torch_file torch;
     unsigned release; /* of nequip: 19 for 0.19.2 */
@@ -24,14 +24,15 @@ typedef struct {
     ls_model_spec spec;
 
     ls_named_array *tensors, *averages; /* the first under the names of a model file */
-    size_t tensor_count, average_count;
+    size_t tensor_count, tensor_capacity, average_count;
     bool is_swapped; /* the model holds the averages, and `averages` the weights in training */
 } ls_nequip_file;
 
-/* `file` starts zeroed, and is released by releasing its pool, even after a failure.
+/* `file` starts zeroed, and is released even after a failure.
  * nequip builds a parent checkpoint's model with the code of the child's release: give that, or else 0.
- * The faults of both functions are LS_ERR_INPUT, and leave the path to the caller. */
+ * Faults, here and in making the model, are LS_ERR_INPUT, and leave the path to the caller. */
 ls_status ls_nequip_file_read(const char *path, unsigned child_release, ls_nequip_file *file);
+void ls_nequip_file_release(ls_nequip_file *file);
 
 /* Once the spec is there: the averaged model, as ls_model_from_stored() makes it for `wanted`, which may be
  * NULL. Every tensor of the file must be the model's, or equal what nequip derives from the spec. */

@@ -32,7 +32,7 @@ static ls_status import(const char *path, ls_lineage lineage, const ls_model_spe
     if (status == LS_OK) status = ls_nequip_file_model(file, spec, out);
     const bool names_file = ls_starts_with(ls_last_error(), path) && ls_last_error()[strlen(path)] == ':';
     if (status != LS_OK && !names_file) ls_prefix_error("%s", path);
-    ls_pool_release(&file->tree.pool);
+    ls_nequip_file_release(file);
     free(file);
     return status;
 }

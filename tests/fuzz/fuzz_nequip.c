@@ -1,15 +1,16 @@
 /* nequip's checkpoints and packages, whole. An input that starts with PK is the file. Few changes to one
- * would get past its checksums, so any other input is a list of edits to a fixture, which is then zipped
- * anew: fixture, member, and then any number of: offset (3 bytes), count dropped, count put in, those bytes.
- */
-#include <archive.h>
-#include <archive_entry.h>
+ * would get past its checksums, so any other input is a list of edits to a member of a fixture: fixture,
+ * member, and then any number of: offset (3 bytes), count dropped, count put in, those bytes.
+ *
+ * The edited members are handed over in place of the file's, by the linker's --wrap. Zipping and unzipping
+ * them would take longer than all the rest, and only ever show the zip reader a sound archive. */
 #include <string.h>
 
-#include "base/text.h"
 #include "exchange/torch/zip.h"
 #include "fuzz.h"
 #include "run/import.h"
+
+enum { MOST_EDIT_BYTES = 256 };
 
 static const char *const fixtures[] = {
     FIXTURES "nequip_full.ckpt",          FIXTURES "nequip_plain.nequip.zip",
@@ -19,71 +20,79 @@ static const char *const fixtures[] = {
     FIXTURES "older_allegro.nequip.zip",
 };
 
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
+ls_status __real_ls_zip_read(ls_pool *pool, const char *path, ls_zip *zip);
+ls_status __wrap_ls_zip_read(ls_pool *pool, const char *path, ls_zip *zip);
+
+static ls_zip stand_in; /* for the next archive that is read, if it has members */
+
+ls_status __wrap_ls_zip_read(ls_pool *pool, const char *path, ls_zip *zip) {
+    if (!stand_in.count) return __real_ls_zip_read(pool, path, zip);
+    *zip = stand_in;
+    stand_in.count = 0;
+    return LS_OK;
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 static const ls_zip *fixture(size_t index) {
     static ls_pool pool;
     static ls_zip zips[LS_COUNT(fixtures)];
-    if (!zips[index].count) require(ls_zip_read(&pool, fixtures[index], &zips[index]) == LS_OK);
+    if (!zips[index].count) require(__real_ls_zip_read(&pool, fixtures[index], &zips[index]) == LS_OK);
     require(zips[index].count > 0);
     return &zips[index];
 }
 
 /* Half of the choices are the pickle. */
-static const ls_zip_member *choose_member(const ls_zip *zip, size_t choice) {
+static ls_zip_member *choose_member(const ls_zip *zip, size_t choice) {
     for (size_t i = 0; choice < 128 && i < zip->count; i++)
         if (strstr(zip->members[i].name, ".pkl")) return &zip->members[i];
     return &zip->members[zip->count - 1 - choice % 128 % zip->count];
 }
 
-static ls_text edited(const ls_zip_member *member, const uint8_t *edit, const uint8_t *end) {
-    ls_text text = {0};
-    ls_text_append(&text, member->bytes, member->size);
+/* The copy has no room to spare, so that reading past its end shows. It is for free(). */
+static ls_zip_member edited(const ls_zip_member *member, const uint8_t *edit, const uint8_t *end) {
+    size_t size = member->size;
+    char *bytes = malloc(size + MOST_EDIT_BYTES);
+    require(bytes);
+    memcpy(bytes, member->bytes, size + 1);
     while (end - edit >= 5) {
-        const size_t at = (edit[0] | (size_t)edit[1] << 8 | (size_t)edit[2] << 16) % (text.length + 1);
-        const size_t after = ls_min_size(at + edit[3] % 8, text.length),
+        const size_t at = (edit[0] | (size_t)edit[1] << 8 | (size_t)edit[2] << 16) % (size + 1);
+        const size_t after = ls_min_size(at + edit[3] % 8, size),
                      added = ls_min_size(edit[4] % 8, (size_t)(end - edit) - 5);
-        ls_text next = {0};
-        ls_text_append(&next, ls_text_string(&text), at);
-        ls_text_append(&next, (const char *)edit + 5, added);
-        ls_text_append(&next, ls_text_string(&text) + after, text.length - after);
-        ls_text_release(&text);
-        text = next;
+        memmove(bytes + at + added, bytes + after, size + 1 - after);
+        memcpy(bytes + at, edit + 5, added);
+        size = at + added + size - after;
         edit += 5 + added;
     }
-    return text;
+    void *fitted = realloc(bytes, size + 1);
+    require(fitted);
+    return (ls_zip_member){member->name, fitted, size};
 }
 
-static const char *edited_fixture(const uint8_t *bytes, size_t size) {
-    static char buffer[1 << 20];
-    const ls_zip *zip = fixture(bytes[0] % LS_COUNT(fixtures));
-    const ls_zip_member *chosen = choose_member(zip, bytes[1]);
-    ls_text content = edited(chosen, bytes + 2, bytes + ls_min_size(size, 256));
-    struct archive *archive = archive_write_new();
-    struct archive_entry *entry = archive_entry_new();
-    size_t used = 0;
-    archive_write_set_format_zip(archive);
-    archive_write_zip_set_compression_store(archive);
-    archive_write_set_bytes_in_last_block(archive, 1);
-    require(archive_write_open_memory(archive, buffer, sizeof buffer, &used) == ARCHIVE_OK);
-    for (const ls_zip_member *member = zip->members; member < zip->members + zip->count; member++) {
-        const size_t length = member == chosen ? content.length : member->size;
-        archive_entry_set_pathname(entry, member->name);
-        archive_entry_set_mode(entry, AE_IFREG);
-        archive_entry_set_size(entry, (la_int64_t)length);
-        archive_write_header(archive, entry);
-        archive_write_data(archive, member == chosen ? ls_text_string(&content) : member->bytes, length);
-    }
-    archive_entry_free(entry);
-    require(archive_write_free(archive) == ARCHIVE_OK);
-    ls_text_release(&content);
-    return file_of(buffer, used);
+static bool imports(const char *path) {
+    ls_model *model;
+    const bool is_model = accepted(ls_import_model(path, NULL, &model));
+    ls_model_destroy(model);
+    return is_model;
+}
+
+static void import_edited_fixture(const uint8_t *bytes, size_t size) {
+    const size_t index = bytes[0] % LS_COUNT(fixtures);
+    const ls_zip *zip = fixture(index);
+    ls_zip_member *chosen = choose_member(zip, bytes[1]);
+    const ls_zip_member original = *chosen;
+    *chosen = edited(&original, bytes + 2, bytes + ls_min_size(size, MOST_EDIT_BYTES));
+    stand_in = (ls_zip){zip->members, zip->count, zip->unpacked_size - original.size + chosen->size};
+    require(imports(fixtures[index]) || size > 2); /* a fixture with no edits */
+    require(!stand_in.count);
+    free(chosen->bytes);
+    *chosen = original;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    const bool is_file = size < 2 || memcmp(bytes, "PK", 2) == 0;
-    ls_model *model;
-    const bool is_model =
-        accepted(ls_import_model(is_file ? file_of(bytes, size) : edited_fixture(bytes, size), NULL, &model));
-    require(is_model || is_file || size > 2); /* a fixture with no edits */
-    ls_model_destroy(model);
+    if (size < 2 || memcmp(bytes, "PK", 2) == 0)
+        imports(file_of(bytes, size));
+    else
+        import_edited_fixture(bytes, size);
     return 0;
 }

@@ -5,7 +5,7 @@
 
 #include "exchange/torch/opcodes.h"
 
-enum { LONGEST_NAME = 256 };
+enum { LONGEST_NAME = 256, RECORDS_AT_ONCE = 256 };
 
 typedef struct {
     ls_pool *pool;
@@ -14,6 +14,7 @@ typedef struct {
     ls_pickled **stack; /* NULL is a mark */
     ls_pickled **memo;
     size_t height, stack_capacity, memo_count, memo_capacity;
+    ls_pickled *spare, *spare_end; /* records are many and small, so they are allocated in runs */
 } machine;
 
 static ls_status damaged(const char *how) {
@@ -43,8 +44,11 @@ static ls_status push(machine *m, ls_pickled *record) {
 }
 
 static ls_status push_new(machine *m, ls_pickled record) {
-    ls_pickled *copy;
-    LS_CHECK(LS_POOL_ALLOC(m->pool, copy, 1));
+    if (m->spare == m->spare_end) {
+        LS_CHECK(LS_POOL_ALLOC(m->pool, m->spare, RECORDS_AT_ONCE));
+        m->spare_end = m->spare + RECORDS_AT_ONCE;
+    }
+    ls_pickled *copy = m->spare++;
     *copy = record;
     if (!copy->text) copy->text = "";
     return push(m, copy);
