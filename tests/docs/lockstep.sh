@@ -1,15 +1,6 @@
 #!/usr/bin/env bash
-# The real command, but that training with no config gets one second, whatever time the page gives it.
-arguments=()
-while (($#)); do
-    case $1 in
-    --time) shift ;;
-    --time=*) ;;
-    *) arguments+=("$1") ;;
-    esac
-    shift
-done
-if [[ ${arguments[0]} == train && ${arguments[1]} =~ \.(xyz|extxyz|npz)(\.[a-z0-9]+)?$ ]]; then
-    arguments+=(--time 1s)
+# The real command, but that training with no config gets four steps, whatever time the page gives it.
+if [[ $1 == train && $2 =~ \.(xyz|extxyz|npz)(\.[a-z0-9]+)?$ ]]; then
+    set -- "$@" trainer.max_steps=4
 fi
-exec -a lockstep "$LOCKSTEP" "${arguments[@]}"
+exec -a lockstep "$LOCKSTEP" "$@"
