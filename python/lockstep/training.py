@@ -87,9 +87,9 @@ def train(
     with _as_file(config) as path:
         if isinstance(config, Mapping):
             arguments.append("--config-dir=.")  # for its `defaults`
-        listener = _Listener(quiet, stand_in=path if isinstance(config, Mapping) else None)
-        arguments += ["--", path, *_as_words(overrides)]
-        status = run_command(["train", *arguments], listener.on_output, listener.on_message)
+        operands = [path, *_as_words(overrides)]
+        listener = _Listener(quiet, len(operands), stand_in=path if isinstance(config, Mapping) else None)
+        status = run_command(["train", *arguments, "--", *operands], listener.on_output, listener.on_message)
     if status != 0:
         raise _failure(status, listener)
     listener.show_past_error()
@@ -120,8 +120,9 @@ def _as_words(overrides: Mapping[str, Any] | Sequence[str]) -> list[str]:
 class _Listener:
     """Shows the command's lines on Python's streams, where a notebook sees them, and keeps what we need."""
 
-    def __init__(self, quiet: bool, stand_in: str | None) -> None:
+    def __init__(self, quiet: bool, operand_count: int, stand_in: str | None) -> None:
         self._quiet = quiet
+        self._operand_count = operand_count
         self._stand_in = stand_in  # the temporary file of a mapping, whose name would tell the user nothing
         self._working_folder = Path.cwd()
         self.folder: Path | None = None
@@ -131,6 +132,8 @@ class _Listener:
     def on_output(self, line: str) -> None:
         if self.folder is None and line.startswith(_FOLDER_PREFIX):
             self.folder = self._working_folder / line.removeprefix(_FOLDER_PREFIX)
+            if not self.folder.exists():
+                self.folder = self._working_folder / _unescaped(line.removeprefix(_FOLDER_PREFIX))
         if not self._quiet:
             _show(line, sys.stdout)
 
@@ -138,7 +141,7 @@ class _Listener:
         if self._stand_in:
             line = re.sub(re.escape(self._stand_in) + r"(:\d+)?", "config", line)
         if line.startswith(_COMMAND_INDENT):
-            line = _as_a_call(line)
+            line = _as_a_call(line, self._operand_count)
         if line.startswith(_ERROR_PREFIX):
             self.show_past_error()
         if line.startswith(_ERROR_PREFIX) or (self.error and line.startswith("  ")):
@@ -154,7 +157,14 @@ class _Listener:
         self.error = []
 
 
-def _as_a_call(line: str) -> str:
+def _unescaped(shown: str) -> str:
+    """The program spells out the control characters of a path, and its bytes that are not UTF-8."""
+    return os.fsdecode(
+        re.sub(rb"\\x([0-9a-f]{2})", lambda match: bytes([int(match[1], 16)]), os.fsencode(shown))
+    )
+
+
+def _as_a_call(line: str, operand_count: int) -> str:
     """A command that the program advises, as changes to the call. Any other line stays as it is."""
     try:
         words = shlex.split(line)
@@ -163,14 +173,13 @@ def _as_a_call(line: str) -> str:
         return line
     if words[1:2] != ["train"]:
         return line
-    # Ours are all spelt --name=value, and our overrides follow the "--". The rest is what it has added.
+    # Our options are all spelt --name=value, and our operands come first. The rest is what it has added.
     changes = []
     remaining = iter(options)
     for word in remaining:
         if word in ("--init", "--out"):
             changes.append(f"{word[2:]}={next(remaining)!r}")
-        elif not word.startswith("--"):
-            changes.append(f"the override {word!r}")
+    changes += [f"the override {word!r}" for word in words[words.index("--") + 1 + operand_count :]]
     return f"{_COMMAND_INDENT}call lockstep.train again with {', '.join([*changes, 'fresh=False'])}"
 
 
@@ -183,6 +192,8 @@ def _failure(status: int, listener: _Listener) -> LockstepError:
     message = "\n".join(listener.error)
     if status == _EXIT_BAD_INPUT:
         return InputError(message)
+    if status == _EXIT_STOPPED and listener.folder is None:
+        return StoppedError("the run was stopped while it read its data, and nothing was changed")
     if status == _EXIT_STOPPED:
         return StoppedError(
             f"the run was stopped and saved; the same call with out={str(listener.folder)!r} and "

@@ -1,8 +1,9 @@
 add_executable(lockstep_cli
-  arguments.c help.c main.c terminal.c
+  arguments.c bar.c errors.c help.c main.c passes.c phrases.c quoting.c terminal.c
   commands/convert.c commands/converted.c commands/export.c commands/import.c commands/inspect.c
   commands/predict.c commands/report.c commands/strategies.c commands/table.c commands/test.c commands/train.c
-  training/advice.c training/announce.c training/dry_run.c training/epochs.c
+  training/advice.c training/announce.c training/dry_run.c training/epoch_row.c training/epochs.c
+  training/outlook.c
   launch/autopsy.c launch/launch.c launch/rank.c launch/reports.c launch/session.c launch/supervisor.c)
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(lockstep_cli PRIVATE lockstep_report)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -12,43 +13,46 @@
 
 enum { MOST_WORKERS = 4096 };
 
-static ls_status find_command(const char *word, const ls_command **command) {
-    const char *names[LS_MOST_COMMANDS];
-    size_t count = 0;
-    for (const ls_command *c = ls_commands; c->name; c++) {
-        names[count++] = c->name;
-        if (strcmp(word, c->name) != 0) continue;
-        *command = c;
-        return LS_OK;
+/* The only name that `word` is the start of, or else the one that it misspells, or NULL. */
+static const char *guess(const char *word, const char *const *names, size_t count) {
+    const char *completion = NULL;
+    size_t completions = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(names[i], word, strlen(word)) != 0) continue;
+        completion = names[i];
+        completions++;
     }
-    const char *nearest = ls_nearest_name(word, names, count);
-    if (nearest) return ls_fail(LS_ERR_INPUT, "unknown command '%s'; did you mean '%s'?", word, nearest);
-    return ls_fail(LS_ERR_INPUT, "unknown command '%s'; `lockstep --help` lists the commands", word);
+    return completions == 1 ? completion : ls_nearest_name(word, names, count);
 }
 
-static const ls_flag *flag_of(const ls_command *command, const char *name) {
-    for (const ls_flag *f = ls_flags; f->name; f++)
-        if (ls_takes_flag(command, f) &&
-            (strcmp(name, f->name) == 0 || (f->short_name && strcmp(name, f->short_name) == 0)))
-            return f;
-    return NULL;
+static ls_status refuse_command(const char *word) {
+    const char *names[LS_MOST_COMMANDS + 2] = {"help", "--version"};
+    size_t count = 2;
+    for (const ls_command *c = ls_commands; c->name; c++)
+        names[count++] = c->name;
+    if (strchr(word, '.') && access(word, F_OK) == 0)
+        return ls_fail(LS_ERR_INPUT, "expected a command, such as train or inspect, before the file %s",
+                       word);
+    const char *meant = guess(word, names, count);
+    if (meant) return ls_fail(LS_ERR_INPUT, "unknown command '%s'; did you mean '%s'?", word, meant);
+    return ls_fail(LS_ERR_INPUT, "unknown command '%s'; `lockstep --help` lists the commands", word);
 }
 
 static ls_status refuse_flag(const ls_command *command, const char *name) {
     const char *owners[LS_MOST_COMMANDS], *names[LS_MOST_FLAGS];
     size_t count = 0;
     for (const ls_command *c = ls_commands; c->name; c++)
-        if (flag_of(c, name)) owners[count++] = c->name;
+        if (ls_flag_named(c, name)) owners[count++] = c->name;
     if (count && !command) return ls_fail(LS_ERR_INPUT, "%s must come after a command", name);
     if (count)
         return ls_fail(LS_ERR_INPUT, "`lockstep %s` has no option %s, which is for %s", command->name, name,
                        ls_phrase_list(owners, count, "and").text);
-    if (flag_of(NULL, name))
+    if (ls_flag_named(NULL, name))
         return ls_fail(LS_ERR_INPUT, "%s goes without a command: lockstep %s", name, name);
     for (const ls_flag *f = ls_flags; f->name; f++)
         if (ls_takes_flag(command, f)) names[count++] = f->name;
-    const char *nearest = ls_nearest_name(name, names, count);
-    if (nearest) return ls_fail(LS_ERR_INPUT, "unknown option '%s'; did you mean '%s'?", name, nearest);
+    const char *meant = guess(name, names, count);
+    if (meant) return ls_fail(LS_ERR_INPUT, "unknown option '%s'; did you mean '%s'?", name, meant);
     return ls_fail(LS_ERR_INPUT, "unknown option '%s'; --help lists the options", name);
 }
 
@@ -86,7 +90,7 @@ static ls_status read_flag(char *const **words, ls_arguments *arguments) {
     const char *word = **words, *next = (*words)[1], *value = strchr(word, '=');
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
-    const ls_flag *flag = flag_of(arguments->command, name);
+    const ls_flag *flag = ls_flag_named(arguments->command, name);
     if (!flag) return refuse_flag(arguments->command, name);
     if (value) return set_flag(flag, value + 1, arguments);
     if (flag->kind == LS_FLAG_SWITCH || !next || strncmp(next, "--", 2) == 0)
@@ -121,8 +125,10 @@ ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *argument
             arguments->operands[arguments->operand_count++] = *word;
         else if (strcmp(*word, "help") == 0)
             arguments->help = true;
+        else if (ls_command_named(*word))
+            arguments->command = ls_command_named(*word);
         else
-            LS_CHECK(find_command(*word, &arguments->command));
+            return refuse_command(*word);
     }
     return check_complete(arguments);
 }

@@ -7,4 +7,6 @@
 /* Of the whole program if `command` is NULL. */
 void ls_print_help(const ls_command *command);
 
+void ls_print_version(void);
+
 #endif

@@ -6,6 +6,7 @@
 #include "cli/launch/launch.h"
 #include "cli/launch/rank.h"
 #include "cli/launch/reports.h"
+#include "cli/passes.h"
 #include "cli/terminal.h"
 
 static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
@@ -14,7 +15,7 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
         if (arguments->help)
             ls_print_help(arguments->command);
         else
-            printf("lockstep %s\n", LOCKSTEP_VERSION);
+            ls_print_version();
         return LS_OK;
     }
     if (arguments->ranks && arguments->ranks != ls_world_size(world))
@@ -23,7 +24,8 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
             "--ranks is %zu, but this process belongs to a job of %zu: under mpirun or srun, leave it out",
             arguments->ranks, ls_world_size(world));
     const ls_command *command = arguments->command;
-    if (command->run) return command->run(world, arguments);
+    ls_watch_passes(world);
+    if (command->run) return ls_excuse_stopped_pass(world, command->run(world, arguments));
     return ls_world_agree(world, ls_world_rank(world) == 0 ? command->run_alone(arguments) : LS_OK);
 }
 
@@ -74,9 +76,11 @@ static int run(ls_status parsed, const ls_arguments *arguments) {
 int main(int argc, char **argv) {
     ls_arguments arguments;
     const ls_status parsed = ls_arguments_parse(argc, argv, &arguments);
-    ls_rank_start(arguments.command && arguments.command->can_stop && !arguments.dry_run);
-    ls_terminal_start();
+    const bool trains = arguments.command && arguments.command->trains;
+    ls_rank_start(trains && !arguments.dry_run);
+    ls_terminal_start(arguments.quiet, trains);
     const int exit_status = run(parsed, &arguments);
+    ls_status_wipe();
     free(arguments.operands);
     return exit_status;
 }

@@ -1,123 +1,210 @@
 #include "cli/terminal.h"
 
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
-#include "cli/launch/launch.h"
+#include "cli/quoting.h"
 
-static struct {
-    bool shown;
-    double drawn_at;
-} bar;
-
-void ls_bar_clear(void) {
-    if (!bar.shown) return;
-    bar.shown = false;
-    fputs("\r\033[K", stdout);
-    fflush(stdout);
-}
-
-void ls_bar_draw(const char *label, size_t done, size_t total, const char *note) {
-    enum { CELLS = 30 };
-    static const double PAUSE = 0.1;
-    const double now = ls_now();
-    if (now - bar.drawn_at < PAUSE) return;
-    bar.drawn_at = now;
-    const size_t columns = ls_terminal_columns();
-    if (!columns || !total) return;
-
-    char cells[CELLS + 1] = "", line[256];
-    memset(cells, '.', CELLS);
-    memset(cells, '#', ls_min_size(done, total) * CELLS / total);
-    snprintf(line, sizeof line, "%s [%s] %zu/%zu  %s", label, cells, done, total, note);
-    printf("\r%.*s\033[K", (int)columns - 1, line); /* a line that wrapped could not be drawn over */
-    fflush(stdout);
-    bar.shown = true;
-}
+#define WIPE "\r\033[K"
 
 /* Guarded by the lock of stderr, since any thread may log. */
 static struct {
-    bool held;
-    ls_text waiting;
-} messages;
+    bool is_quiet, output_is_log, has_status, holds_messages;
+    double printed_at;
+    ls_text held;
+} terminal;
 
-/* Messages quote files, whose control characters must not reach the terminal.
- * Only an indented line, an item of a list, is a message's own. */
-static void print_message(const char *kind, const char *message) {
-    char plain[LS_ERROR_CAPACITY];
-    snprintf(plain, sizeof plain, "%s", message);
-    for (char *at = plain; *at; at++)
-        if (((unsigned char)*at < ' ' || *at == '\177') && strncmp(at, "\n  ", 3) != 0) *at = '?';
+bool ls_is_quiet(void) {
+    return terminal.is_quiet;
+}
+
+/* Open MPI makes every rank's standard output a terminal, wherever it leads, but never its standard error. */
+static size_t columns_of(int stream) {
+    const char *kind = getenv("TERM");
+    if (!isatty(stream) || !isatty(STDERR_FILENO) || (kind && strcmp(kind, "dumb") == 0)) return 0;
+    struct winsize size;
+    return ioctl(stream, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+}
+
+size_t ls_terminal_columns(void) {
+    return columns_of(STDOUT_FILENO);
+}
+
+/* A log that comes by way of `tee` would run into the status line. */
+size_t ls_status_columns(void) {
+    return terminal.output_is_log && !ls_terminal_columns() ? 0 : columns_of(STDERR_FILENO);
+}
+
+void ls_status_draw(const char *line) {
     flockfile(stderr);
-    ls_bar_clear();
-    if (messages.held)
-        ls_text_printf(&messages.waiting, "%s%s\n", kind, plain);
-    else
-        fprintf(stderr, "%s%s\n", kind, plain);
+    fprintf(stderr, "\r%s\033[K", line);
+    terminal.has_status = true;
     funlockfile(stderr);
+}
+
+void ls_status_wipe(void) {
+    flockfile(stderr);
+    if (terminal.has_status) fputs(WIPE, stderr);
+    terminal.has_status = false;
+    funlockfile(stderr);
+}
+
+void ls_status_wipe_any(void) {
+    if (ls_status_columns() && !terminal.is_quiet) fputs(WIPE, stderr);
+}
+
+double ls_last_printed_at(void) {
+    flockfile(stderr);
+    const double time = terminal.printed_at;
+    funlockfile(stderr);
+    return time;
+}
+
+/* Releases the text. */
+static void emit(FILE *stream, ls_text *text) {
+    flockfile(stderr);
+    ls_status_wipe();
+    fputs(ls_text_string(text), stream);
+    terminal.printed_at = ls_now();
+    funlockfile(stderr);
+    ls_text_release(text);
+}
+
+static void add_styled(ls_text *text, int stream, ls_style style, const char *words) {
+    static const char *const codes[] = {
+        [LS_STRONG] = "1", [LS_FAINT] = "2", [LS_GOOD] = "32", [LS_WARNING] = "33", [LS_BAD] = "1;31"};
+    const char *unwanted = getenv("NO_COLOR");
+    const bool is_styled = style != LS_PLAIN && *words && !(unwanted && *unwanted) && columns_of(stream);
+    if (is_styled) ls_text_printf(text, "\033[%sm", codes[style]);
+    ls_add_printable(text, words, strlen(words));
+    if (is_styled) ls_text_printf(text, "\033[0m");
+}
+
+static void print_line(FILE *stream, ls_style style, const char *words) {
+    ls_text line = {0};
+    add_styled(&line, fileno(stream), style, words);
+    ls_text_printf(&line, "\n");
+    emit(stream, &line);
+}
+
+void ls_print_line(ls_style style, const char *format, ...) {
+    char *words;
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vasprintf(&words, format, arguments);
+    va_end(arguments);
+    if (length < 0) return;
+    print_line(stdout, style, words);
+    free(words);
+}
+
+void ls_print_status(const char *line) {
+    print_line(terminal.output_is_log ? stdout : stderr, LS_PLAIN, line);
+}
+
+/* Bytes stand for columns, since no character is wider than it is long. */
+static void add_wrapped(ls_text *text, size_t column, size_t indent, const char *words) {
+    const size_t columns = ls_terminal_columns();
+    for (bool is_first = true; *words; is_first = false) {
+        const size_t gap = strspn(words, " "), length = strcspn(words + gap, " ");
+        const bool breaks = columns && !is_first && column + gap + length > columns;
+        if (breaks) ls_text_printf(text, "\n%*s", (int)indent, "");
+        column = (breaks ? indent : column + gap) + length;
+        ls_add_printable(text, words + (breaks ? gap : 0), length + (breaks ? 0 : gap));
+        words += gap + length;
+    }
+}
+
+static void print_wrapped(ls_style style, const char *lead, size_t indent, const char *format,
+                          va_list arguments) {
+    char *words;
+    if (vasprintf(&words, format, arguments) < 0) return;
+    ls_text text = {0};
+    add_styled(&text, STDOUT_FILENO, style, lead);
+    add_wrapped(&text, strlen(lead), indent, words);
+    ls_text_printf(&text, "\n");
+    emit(stdout, &text);
+    free(words);
+}
+
+void ls_print_wrapped(const char *lead, size_t indent, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    print_wrapped(LS_PLAIN, lead, indent, format, arguments);
+    va_end(arguments);
+}
+
+void ls_print_field(const char *label, const char *format, ...) {
+    char lead[32];
+    snprintf(lead, sizeof lead, "  %-7s ", label);
+    va_list arguments;
+    va_start(arguments, format);
+    print_wrapped(LS_FAINT, lead, strlen(lead), format, arguments);
+    va_end(arguments);
+}
+
+/* Keeps each line end that `follower` comes after. */
+static void add_lines(ls_text *text, const char *lines, const char *follower) {
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
+        const bool is_kept = strncmp(end + 1, follower, strlen(follower)) == 0;
+        ls_add_printable(text, lines, (size_t)(end - lines) + !is_kept);
+        if (is_kept) ls_text_printf(text, "\n");
+    }
+    ls_add_printable(text, lines, strlen(lines));
+}
+
+void ls_print_lines(const char *text) {
+    ls_text lines = {0};
+    add_lines(&lines, text, "");
+    emit(stdout, &lines);
+}
+
+/* Only an indented line, an item of a list, is a message's own. */
+static void print_message(ls_style style, const char *kind, const char *message) {
+    flockfile(stderr);
+    add_styled(&terminal.held, STDERR_FILENO, style, kind);
+    add_lines(&terminal.held, message, "  ");
+    ls_text_printf(&terminal.held, "\n");
+    if (terminal.held.out_of_memory) fprintf(stderr, "%sout of memory\n", kind);
+    if (!terminal.holds_messages) emit(stderr, &terminal.held);
+    funlockfile(stderr);
+}
+
+void ls_print_notice(const char *message) {
+    print_message(LS_FAINT, "notice: ", message);
+}
+
+void ls_print_error(const char *message) {
+    print_message(LS_BAD, "lockstep: error: ", message);
 }
 
 static void print_log(void *context, ls_log_level level, const char *message) {
     (void)context;
-    print_message(level == LS_LOG_WARNING ? "warning: " : "notice: ", message);
-}
-
-void ls_print_error(const char *message) {
-    print_message("lockstep: error: ", message);
+    if (level == LS_LOG_WARNING)
+        print_message(LS_WARNING, "warning: ", message);
+    else if (!terminal.is_quiet)
+        ls_print_notice(message);
 }
 
 void ls_hold_messages(void) {
-    messages.held = true;
+    terminal.holds_messages = true;
 }
 
 void ls_release_messages(bool accepted) {
-    if (accepted) fputs(ls_text_string(&messages.waiting), stderr);
-    ls_text_release(&messages.waiting);
-    messages.held = false;
+    if (!accepted) ls_text_release(&terminal.held);
+    emit(stderr, &terminal.held);
+    terminal.holds_messages = false;
 }
 
-void ls_terminal_start(void) {
+void ls_terminal_start(bool quiet, bool output_is_log) {
+    terminal.output_is_log = output_is_log;
+    terminal.is_quiet = quiet;
+    terminal.printed_at = ls_now();
     setvbuf(stdout, NULL, _IOLBF, 0);
     ls_set_log_handler(print_log, NULL);
-}
-
-static const char *unit_after_energy(const char *name) {
-    if (strstr(name, "forces")) return "/Å";
-    if (strstr(name, "stress")) return "/Å³";
-    if (strstr(name, "per_atom_energy")) return "/atom";
-    return strstr(name, "energy") ? "" : NULL;
-}
-
-void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, const ls_named_value *values,
-                     size_t count, const char *energy_unit) {
-    char prefix[48];
-    snprintf(prefix, sizeof prefix, "%s%zu_epoch/", stage, set);
-    printf("Errors on %s of %s\n", ls_counted(frames->count, "frame").text, ls_dataset_path(frames->dataset));
-    for (const ls_named_value *entry = values; entry < values + count; entry++) {
-        if (strncmp(entry->name, prefix, strlen(prefix)) != 0) continue;
-        const char *per = energy_unit ? unit_after_energy(entry->name) : NULL;
-        printf("  %-40s %12.6g", entry->name, entry->value);
-        if (per) printf("  %s%s", energy_unit, per);
-        putchar('\n');
-    }
-}
-
-ls_phrase ls_counted(size_t count, const char *noun) {
-    ls_phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%zu %s%s", count, noun, count == 1 ? "" : "s");
-    return phrase;
-}
-
-ls_phrase ls_duration(double seconds) {
-    const long whole = (long)seconds;
-    ls_phrase phrase;
-    if (whole < 60)
-        snprintf(phrase.text, sizeof phrase.text, "%.1fs", seconds);
-    else if (whole < 3600)
-        snprintf(phrase.text, sizeof phrase.text, "%ldm%02lds", whole / 60, whole % 60);
-    else
-        snprintf(phrase.text, sizeof phrase.text, "%ldh%02ldm", whole / 3600, whole / 60 % 60);
-    return phrase;
 }

@@ -1,13 +1,36 @@
-/* What the user sees: results on standard output, messages on standard error. */
+/* Lines for the user: results on standard output, messages on standard error. Whatever quotes a path or a
+ * file goes through here, which spells its control characters as \x1b. */
 #ifndef LS_CLI_TERMINAL_H
 #define LS_CLI_TERMINAL_H
 
-#include "config/tree.h"
-#include "fit/errors.h"
+#include "base/text.h"
 
-/* Makes standard output line-buffered, and has the library's messages printed. */
-void ls_terminal_start(void);
+typedef enum { LS_PLAIN, LS_STRONG, LS_FAINT, LS_GOOD, LS_WARNING, LS_BAD } ls_style;
 
+/* Makes standard output line-buffered, and has the library's messages printed. Unless standard output is a
+ * log, it is kept for the result, and progress stays off it. */
+void ls_terminal_start(bool quiet, bool output_is_log);
+
+/* Whether only results, warnings and errors are wanted. */
+bool ls_is_quiet(void);
+
+/* The width of the terminal that standard output is, or 0 if it is not known to be one. */
+size_t ls_terminal_columns(void);
+
+/* One line, which is never broken. */
+void ls_print_line(ls_style style, const char *format, ...) LS_PRINTF(2);
+
+/* `lead`, and then words that a narrow terminal gets on several lines, each `indent` columns in. */
+void ls_print_wrapped(const char *lead, size_t indent, const char *format, ...) LS_PRINTF(3);
+#define ls_print_sentence(...) ls_print_wrapped("", 0, __VA_ARGS__)
+
+/* "  model   NequIP ...": the same, as a line of a summary. */
+void ls_print_field(const char *label, const char *format, ...) LS_PRINTF(2);
+
+/* Text whose line ends are its own. */
+void ls_print_lines(const char *text);
+
+void ls_print_notice(const char *message); /* even if quiet */
 void ls_print_error(const char *message);
 
 /* Notices and warnings wait from the first call until the second, which prints them only if the input was
@@ -15,21 +38,20 @@ void ls_print_error(const char *message);
 void ls_hold_messages(void);
 void ls_release_messages(bool accepted);
 
-/* Redraws the progress bar, at most ten times a second, if standard output is a terminal. */
-void ls_bar_draw(const char *label, size_t done, size_t total, const char *note);
+/* The width that the status line may have, or 0 if there is no terminal for one. */
+size_t ls_status_columns(void);
 
-/* Call it before printing anything else. */
-void ls_bar_clear(void);
+/* The status line is drawn over by the next, and wiped by whatever else is printed here. */
+void ls_status_draw(const char *line);
+void ls_status_wipe(void);
 
-/* Prints a heading, then each of values[count] that belongs to that set of that stage, with its unit
- * unless `energy_unit` is NULL. */
-void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, const ls_named_value *values,
-                     size_t count, const char *energy_unit);
+/* Also wipes one that another process drew. */
+void ls_status_wipe_any(void);
 
-/* "1 rank", "2 ranks". */
-ls_phrase ls_counted(size_t count, const char *noun);
+/* A line that stands in for the status line in a log. */
+void ls_print_status(const char *line);
 
-/* 4.2s, 3m07s or 2h05m. */
-ls_phrase ls_duration(double seconds);
+/* By ls_now(). Before the first line, the start. */
+double ls_last_printed_at(void);
 
 #endif

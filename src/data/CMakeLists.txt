@@ -2,9 +2,9 @@ pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET GLOBAL libarchive)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 add_library(lockstep_data STATIC
-  audit.c audit_stress.c dataset.c keys.c overview.c records.c span.c span_numbers.c
+  audit.c audit_stress.c dataset.c keys.c meter.c overview.c records.c span.c span_numbers.c
   spellings.c split.c store.c store_format.c
   npz/npy.c npz/read.c
-  xyz/gzip_check.c xyz/header.c xyz/labels.c xyz/lines.c xyz/read.c xyz/write.c)
+  xyz/compress.c xyz/gzip_check.c xyz/header.c xyz/labels.c xyz/lines.c xyz/read.c xyz/write.c)
 target_compile_definitions(lockstep_data PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lockstep_data PUBLIC lockstep_atoms PRIVATE PkgConfig::LIBARCHIVE PkgConfig::XXHASH)

@@ -5,6 +5,7 @@
 #include "atoms/lattice.h"
 #include "atoms/neighbours.h"
 #include "base/log.h"
+#include "data/meter.h"
 
 enum { FEWEST_PEERS = 10 }; /* frames, among which one can stand out */
 
@@ -36,10 +37,13 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
     finding found = {0};
     ls_pair closest = {0};
     ls_status status = LS_OK;
-    for (size_t index = 0; index < ls_dataset_size(dataset) && status != LS_ERR_MEMORY; index += stride) {
+    for (size_t index = 0; index < ls_dataset_size(dataset); index += stride) {
+        LS_TRY(ls_meter_report(
+            (ls_meter){"checking", ls_dataset_path(dataset), index, .total = ls_dataset_size(dataset)}));
         const ls_sample sample = ls_dataset_sample(dataset, index);
-        status = ls_neighbours_find(&list, &sample.frame, overlap); /* whoever uses a bad frame refuses it */
-        if (status != LS_OK || list.count == 0) continue;
+        const ls_status search = ls_neighbours_find(&list, &sample.frame, overlap);
+        if (search == LS_ERR_MEMORY) LS_TRY(search);
+        if (search != LS_OK || list.count == 0) continue; /* whoever uses a bad frame refuses it */
         for (const ls_pair *pair = list.pairs; pair < list.pairs + list.count; pair++) {
             const double distance = sqrt(ls_dot3(pair->vector, pair->vector));
             if (found.value > 0 && distance >= found.value) continue;
@@ -48,14 +52,15 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
         }
         found.count++;
     }
-    ls_neighbours_release(&list);
     if (found.count)
         ls_log(LS_LOG_WARNING,
                "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: "
                "in frame %zu, atoms %d and %d are %.3g apart",
                ls_dataset_path(dataset), found.count, found.index + 1, closest.first + 1, closest.second + 1,
                found.value);
-    return status == LS_ERR_MEMORY ? status : LS_OK;
+done:
+    ls_neighbours_release(&list);
+    return status;
 }
 
 static int by_group_and_value(const void *first, const void *second) {

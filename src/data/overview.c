@@ -4,6 +4,7 @@
 
 #include "atoms/lattice.h"
 #include "atoms/neighbours.h"
+#include "data/meter.h"
 
 /* Returns whether the value counted. */
 static bool add(ls_spread *spread, double value) {
@@ -45,6 +46,9 @@ ls_status ls_overview_take(const ls_dataset *dataset, double cutoff, ls_overview
         if (status != LS_OK) ls_sample_blame(&sample, LS_COUNT_LINE, status);
         for (size_t n = 0; n < list.count; n++)
             add(&overview->distances, sqrt(ls_dot3(list.pairs[n].vector, list.pairs[n].vector)));
+        if (status == LS_OK)
+            status = ls_meter_report(
+                (ls_meter){"surveying", ls_dataset_path(dataset), index, .total = ls_dataset_size(dataset)});
     }
     ls_neighbours_release(&list);
     return status;

@@ -15,6 +15,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "data/meter.h"
 #include "data/store_format.h"
 
 enum { STORE_LIFE_SECONDS = 7 * 24 * 3600, DRAFT_LIFE_SECONDS = 3600, COARSE_TICK_SECONDS = 2 };
@@ -132,16 +133,30 @@ static ls_status build(const request *r) {
     return try_to_map(r) ? LS_OK : ls_fail(LS_ERR_IO, "%s cannot be mapped", r->path);
 }
 
+/* Does not block, so that the builder's progress shows and a signal can end the wait. */
+static ls_status wait_for_builder(const request *r, int lock) {
+    const struct timespec moment = {.tv_nsec = 20000000};
+    while (flock(lock, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        LS_CHECK(ls_meter_follow(lock, r->source));
+        nanosleep(&moment, NULL);
+    }
+    return LS_OK;
+}
+
 /* Whoever gets the lock builds. The others wait for it, and if that leaves no store, they all try at once,
  * so that a bad file is not refused by one rank after another. */
 static ls_status build_or_wait(const request *r) {
     const int lock = open(r->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (lock < 0) return system_failure(r->lock_path);
-    if (flock(lock, LOCK_EX | LOCK_NB) != 0)
-        while (flock(lock, LOCK_SH) != 0 && errno == EINTR)
-            continue;
-    const ls_status status = try_to_map(r) ? LS_OK : build(r);
+    ls_status status = LS_OK;
+    if (flock(lock, LOCK_EX | LOCK_NB) == 0)
+        ls_meter_share(lock);
+    else
+        LS_TRY(wait_for_builder(r, lock));
+    status = try_to_map(r) ? LS_OK : build(r);
+    ls_meter_share(-1);
     unlink(r->lock_path);
+done:
     close(lock);
     return status;
 }

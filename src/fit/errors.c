@@ -1,6 +1,7 @@
 #include "fit/errors.h"
 
 #include "base/log.h"
+#include "data/meter.h"
 #include "fit/check.h"
 #include "fit/compare.h"
 #include "fit/fit.h"
@@ -68,6 +69,15 @@ static ls_status copy_values(const ls_values *from, ls_pool *pool, ls_named_valu
     return LS_OK;
 }
 
+/* This rank's share of a set stands for all. */
+static ls_status report_progress(void *sets, ls_event event, const ls_progress *progress) {
+    if (event != LS_EVENT_EVALUATING) return LS_OK;
+    const ls_subset *frames = &((const ls_fit_set *)sets)[progress->set].frames;
+    return ls_meter_report((ls_meter){"testing", ls_dataset_path(frames->dataset),
+                                      frames->count * progress->done / progress->total,
+                                      .total = frames->count});
+}
+
 ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *sets, size_t set_count,
                           ls_pool *pool, ls_named_value **values, size_t *value_count) {
     *values = NULL;
@@ -86,8 +96,10 @@ ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *set
             ls_fit_create(world, engine, model, (ls_fit_sets){.test = tests, .test_count = set_count}, &fit);
     LS_TRY(ls_world_agree(world, status));
     LS_TRY(ls_engine_start(engine));
-    LS_TRY(ls_trainer_create(engine, ls_fit_trainer_model(fit), &(ls_trainer_options)LS_TRAINER_DEFAULTS,
-                             &trainer));
+    ls_trainer_options options = LS_TRAINER_DEFAULTS;
+    options.observe = report_progress;
+    options.observer_context = tests;
+    LS_TRY(ls_trainer_create(engine, ls_fit_trainer_model(fit), &options, &trainer));
     LS_TRY(ls_trainer_test(trainer));
     LS_TRY(
         ls_world_agree(world, copy_values(ls_trainer_progress(trainer)->values, pool, values, value_count)));

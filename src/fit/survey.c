@@ -6,6 +6,7 @@
 #include "atoms/neighbours.h"
 #include "base/log.h"
 #include "base/team.h"
+#include "data/meter.h"
 #include "fit/check.h"
 #include "lockstep/statistics.h"
 
@@ -65,6 +66,11 @@ static ls_status tally_frame(surveyor *w, const ls_model_spec *spec, const ls_sa
 
 static ls_status survey_frame(void *context, size_t index, size_t worker) {
     const survey *s = context;
+    /* The first worker is the main thread, and this rank's share stands for all. */
+    const size_t total = s->frames->count;
+    if (worker == 0)
+        LS_CHECK(ls_meter_report((ls_meter){"surveying", ls_dataset_path(s->frames->dataset),
+                                            index * total / s->count, .total = total}));
     surveyor *w = &s->workers[worker];
     const ls_sample sample = ls_subset_sample(s->frames, s->first + index);
     const ls_status status = ls_neighbours_find(&w->neighbours, &sample.frame, s->spec->r_max);

@@ -235,8 +235,12 @@ static ls_status save_model(ls_run *run) {
 
 static ls_status train(ls_run *run) {
     const ls_status status = ls_trainer_fit(run->trainer);
-    if (status == LS_ERR_NUMERIC && !run->plan->training.skip_non_finite)
-        return ls_fail(status, "%s; lockstep.on_non_finite=skip leaves such steps out", ls_last_error());
+    /* Only a step's own failure starts so. One of validation, or of the weights, cannot be skipped. */
+    if (status == LS_ERR_NUMERIC && strncmp(ls_last_error(), "epoch ", strlen("epoch ")) == 0)
+        return ls_fail(status,
+                       "%s; if training has diverged, lower the learning rate, and if a few frames are to "
+                       "blame, lockstep.on_non_finite=skip leaves their steps out",
+                       ls_last_error());
     LS_CHECK(status);
     if (ls_run_was_stopped(run)) return LS_OK;
     ls_fit_adopt_weights(run->fit);

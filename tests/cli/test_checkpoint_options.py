@@ -132,3 +132,10 @@ def test_fresh_removes_only_what_is_the_runs_own(work):
     assert names("run") == ["best.ckpt", "last.ckpt", "mine.ckpt"]
     assert all(path.read_text() == "mine" for path in others)
     assert "epoch=2-step=12.ckpt" in names("shared")
+
+
+def test_advised_overrides_come_after_the_users_own_and_flags_before_a_double_dash(work, trained):
+    changed = [f"+ckpt_path={newest(trained)}", "training_module.ema_decay=0.5", "trainer.max_epochs=1"]
+    message = run("train", "--fresh", "-o", "-o", "--", "config.yaml", *changed, status=2).stderr
+    assert offered_command(message).endswith(" ++ckpt_path=null")
+    assert "  folder  -o-2\n" in run_in_shell(offered_command(message)).stdout

@@ -1,14 +1,11 @@
 """--ranks, other launchers, and the terminal."""
 
 import os
-import pty
-import subprocess
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from jobs import ENDLESS, Job, environment_of
-from program import PROGRAM, refusal, run, summary, under_mpiexec
+from program import refusal, run, summary, under_mpiexec
 
 
 def test_two_jobs_share_no_file_and_are_bound_to_no_core(work):
@@ -64,21 +61,3 @@ def test_under_mpiexec_the_command_joins_the_job_and_keeps_its_batch(work, train
     assert "a batch is 4 frames, as the config says; nequip on these 3 ranks would take 12" in job.stderr
     assert summary(work / "run")["ranks"] == 3
     assert Path("run/model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
-
-
-@pytest.mark.parametrize(("ranks", "wanted"), [(1, True), (2, True), (2, False)])
-def test_a_terminal_gets_a_progress_bar(ranks, wanted, work):
-    screen, terminal = pty.openpty()
-    command = [PROGRAM, "train", "config.yaml", f"+trainer.enable_progress_bar={wanted}", f"--ranks={ranks}"]
-    shown = b""
-    with subprocess.Popen(
-        command, stdout=terminal, stderr=terminal, env=os.environ | {"TERM": "xterm"}
-    ) as process:
-        os.close(terminal)
-        with suppress(OSError):  # how a terminal says that its last writer has gone
-            while chunk := os.read(screen, 4096):
-                shown += chunk
-    os.close(screen)
-    assert process.returncode == 0
-    assert (b"\repoch 0 [###" in shown) == wanted
-    assert b"\033" not in shown.rpartition(b"Training stopped")[2]

@@ -150,3 +150,10 @@ def test_a_refused_run_leaves_no_folder_of_its_loggers_or_predictions(work):
         "trainer.callbacks=[{_target_:nequip.train.callbacks.TestTimeXYZFileWriter,out_file:new/test}]",
     )
     assert state() == before
+
+
+def test_skipping_is_not_advised_for_weights_that_are_not_finite(work):
+    ruin = ["training_module.optimizer.lr=1e39", "+trainer.max_steps=1"]
+    error = run(*TRAIN, *ruin, status=1).stderr
+    assert "not finite" in error
+    assert "on_non_finite" not in error

@@ -1,6 +1,9 @@
 """predict and test, against nequip's predictions and as the real ASE reads them."""
 
+import bz2
+import gzip
 import json
+import lzma
 import os
 import re
 from pathlib import Path
@@ -165,3 +168,15 @@ def test_predicting_again_takes_no_result_for_a_label(work, trained):
     assert originals == {"original_dataset_energy", "original_dataset_forces"}
     assert {"previous_energy", "previous_energies", "previous_forces", "previous_stress"} <= names
     assert atoms.info["original_dataset_energy"] == energy
+
+
+@pytest.mark.parametrize(("ending", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", None)])
+def test_the_output_is_compressed_as_its_name_says(ending, module, work, trained):
+    command = ["predict", trained / "model.safetensors", "train.xyz", "-o"]
+    run(*command, "out.xyz")
+    run(*command, f"out.xyz.{ending}")
+    packed, plain = (work / f"out.xyz.{ending}").read_bytes(), (work / "out.xyz").read_bytes()
+    assert module.decompress(packed) == plain if module else packed.startswith(b"\x28\xb5\x2f\xfd")
+    assert run("inspect", f"out.xyz.{ending}", "--json").stdout == run("inspect", "out.xyz", "--json").stdout
+    (work / f"full.{ending}").symlink_to("/dev/full")
+    assert "No space left" in run(*command, f"full.{ending}", status=1).stderr

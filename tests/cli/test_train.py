@@ -23,16 +23,6 @@ def epoch_lines(output):
     return [line for line in output.splitlines() if re.match(r" *\d+ .*\|", line)]
 
 
-def test_help_and_version():
-    assert re.fullmatch(r"lockstep \d+\.\d+\.\d+\n", run("--version").stdout)
-    for command in ("train", "predict", "test"):
-        assert f"lockstep {command}" in run("--help").stdout
-        text = run(command, "--help").stdout
-        assert f"Example:\n  lockstep {command} " in text
-        for flag in re.findall(r"--[a-z]+", text):
-            assert f"`{flag}" in (ROOT / "docs/commands.md").read_text()
-
-
 def test_output_has_a_line_for_each_epoch_and_an_ending(work):
     result = run("train", "config.yaml", "--out", "run", "--ranks", 2)
     assert result.stderr == ""
@@ -50,7 +40,7 @@ def test_output_has_a_line_for_each_epoch_and_an_ending(work):
     assert shown == pytest.approx([*by_type, np.mean(by_type)], rel=5e-3)  # three digits are shown
     ending = result.stdout.split("Training stopped: ")[1]
     assert f"{facts['metrics']['test0_epoch/forces_mae']:.6g}" in ending
-    assert ending.endswith("run/model.safetensors\n")
+    assert "is run/model.safetensors\n" in ending
 
 
 @pytest.mark.parametrize(

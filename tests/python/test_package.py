@@ -22,7 +22,8 @@ def python(code, *arguments):
 
 
 def test_the_command_the_package_and_the_distribution_have_one_version():
-    assert subprocess.check_output([*COMMAND, "--version"], text=True) == f"lockstep {lockstep.__version__}\n"
+    version = subprocess.check_output([*COMMAND, "--version"], text=True)
+    assert version.splitlines()[0] == f"lockstep {lockstep.__version__}"
     assert f'\nversion = "{lockstep.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
 
 

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/converted.h"
+#include "cli/terminal.h"
 
 /* The differences are said, and kept as the config's opening comment. */
 ls_status ls_command_convert(const ls_arguments *arguments) {
@@ -23,7 +24,9 @@ ls_status ls_command_convert(const ls_arguments *arguments) {
     }
     ls_text_printf(&whole, "\n%s", ls_text_string(&body));
     LS_TRY(ls_text_status(&whole));
-    if (!arguments->out)
+    if (!arguments->out && ls_terminal_columns())
+        ls_print_lines(whole.bytes);
+    else if (!arguments->out)
         fputs(whole.bytes, stdout);
     else if (ls_file_write(arguments->out, whole.bytes, whole.length) != LS_OK)
         status = LS_ERR_INPUT;

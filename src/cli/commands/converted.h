@@ -5,7 +5,7 @@
 #include "config/tree.h"
 #include "potential/model.h"
 
-/* Refuses to replace a file. */
+/* Refuses to replace a file, and warns of a name that would mislead. */
 ls_status ls_check_new_file(const char *path);
 
 /* Has `write` save the model, and says what it is. */

@@ -2,8 +2,10 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/commands/commands.h"
+#include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "data/audit.h"
 #include "data/overview.h"
@@ -94,79 +96,99 @@ static ls_status print_json(const inspection *in) {
         "weighted_frames", whole(o->weights.count));
     // clang-format on
     if (!all) return ls_fail(LS_ERR_MEMORY, "out of memory while building JSON");
-    json_dumpf(all, stdout, JSON_INDENT(2));
+    ls_status_wipe();
+    json_dumpf(all, stdout, JSON_INDENT(2) | (ls_terminal_columns() ? JSON_ENSURE_ASCII : 0));
     putchar('\n');
     json_decref(all);
     return LS_OK;
 }
 
+/* Releases the text. An empty one gets no line. */
+static void print_fact(const char *label, ls_text *text) {
+    char lead[16];
+    snprintf(lead, sizeof lead, "  %-8s ", label);
+    if (text->length) ls_print_wrapped(lead, strlen(lead), "%s", ls_text_string(text));
+    ls_text_release(text);
+}
+
 static void print_frames(const ls_overview *o) {
     static const char *const kinds[] = {"not periodic", "periodic along one axis", "periodic along two axes",
                                         "periodic"};
-    printf("  frames   %zu", o->atoms.count);
+    ls_text list = {0};
+    ls_text_printf(&list, "%zu", o->atoms.count);
     const char *separator = ": ";
     for (size_t axes = LS_COUNT(kinds); axes-- > 0;) {
         if (!o->frames_by_periodic_axes[axes]) continue;
-        printf("%s%zu %s", separator, o->frames_by_periodic_axes[axes], kinds[axes]);
+        ls_text_printf(&list, "%s%zu %s", separator, o->frames_by_periodic_axes[axes], kinds[axes]);
         separator = ", ";
     }
-    printf("\n  atoms    %.0f: %.0f", o->atoms.sum, o->atoms.least);
-    if (o->atoms.most > o->atoms.least) printf(" to %.0f", o->atoms.most);
-    printf(" in a frame\n  species");
-    separator = "  ";
-    for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
-        if (!o->atoms_of[element]) continue;
-        printf("%s%s %zu", separator, ls_element_symbol(element), o->atoms_of[element]);
-        separator = ", ";
-    }
-    putchar('\n');
+    print_fact("frames", &list);
+    ls_text_printf(&list, "%.0f: %.0f", o->atoms.sum, o->atoms.least);
+    if (o->atoms.most > o->atoms.least) ls_text_printf(&list, " to %.0f", o->atoms.most);
+    ls_text_printf(&list, " in a frame");
+    print_fact("atoms", &list);
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++)
+        if (o->atoms_of[element])
+            ls_text_printf(&list, "%s%s %zu", list.length ? ", " : "", ls_element_symbol(element),
+                           o->atoms_of[element]);
+    print_fact("species", &list);
 }
 
 static void print_label(const inspection *in, ls_label label) {
     const ls_overview *o = &in->overview;
     const size_t count = o->labelled[label];
-    printf("  %-8s ", ls_label_name(label));
-    if (!count) {
-        printf("none\n");
-        return;
-    }
-    printf("from %s, in %zu of %s: ", ls_dataset_key(in->dataset, label), count,
-           ls_counted(o->atoms.count, "frame").text);
-    if (label == LS_ENERGY)
-        printf("%.8g to %.8g an atom\n", o->energies_per_atom.least, o->energies_per_atom.most);
+    ls_text text = {0};
+    if (count)
+        ls_text_printf(&text, "from %s, in %zu of %s: ", ls_dataset_key(in->dataset, label), count,
+                       ls_counted(o->atoms.count, "frame").text);
+    if (!count)
+        ls_text_printf(&text, "none");
+    else if (label == LS_ENERGY)
+        ls_text_printf(&text, "%.8g to %.8g an atom", o->energies_per_atom.least, o->energies_per_atom.most);
     else if (label == LS_FORCES)
-        printf("components of mean size %.4g, and up to %.4g\n",
-               o->force_sizes.sum / (double)o->force_sizes.count, o->force_sizes.most);
+        ls_text_printf(&text, "components of mean size %.4g, and up to %.4g",
+                       o->force_sizes.sum / (double)o->force_sizes.count, o->force_sizes.most);
     else
-        printf("pressures of %.4g to %.4g\n", -o->stress_traces.most / 3, -o->stress_traces.least / 3);
+        ls_text_printf(&text, "pressures of %.4g to %.4g", -o->stress_traces.most / 3,
+                       -o->stress_traces.least / 3);
+    print_fact(ls_label_name(label), &text);
 }
 
 static void print_types(json_t *types) {
-    size_t printed = 0;
-    for (void *at = json_object_iter(types); at && printed < MOST_PRINTED_TYPES;
+    ls_text list = {0};
+    size_t count = 0;
+    for (void *at = json_object_iter(types); at && count < MOST_PRINTED_TYPES;
          at = json_object_iter_next(types, at))
-        printf("%s%s %lld", printed++ ? ", " : "  types    ",
-               ls_show(ls_span_of(json_object_iter_key(at))).text,
-               (long long)json_integer_value(json_object_iter_value(at)));
-    if (printed) printf("%s\n", printed < json_object_size(types) ? ", and more" : "");
+        ls_text_printf(&list, "%s%s %lld", count++ ? ", " : "",
+                       ls_show(ls_span_of(json_object_iter_key(at))).text,
+                       (long long)json_integer_value(json_object_iter_value(at)));
+    if (count < json_object_size(types)) ls_text_printf(&list, ", and more");
+    print_fact("types", &list);
+}
+
+static void print_pairs(const inspection *in) {
+    const ls_overview *o = &in->overview;
+    const size_t pairs = 2 * o->distances.count;
+    ls_text text = {0};
+    ls_text_printf(&text, "%zu within %g: %.4g neighbours an atom", pairs, in->cutoff,
+                   (double)pairs / o->atoms.sum);
+    if (pairs) ls_text_printf(&text, ", the closest %.4g apart", o->distances.least);
+    print_fact("pairs", &text);
 }
 
 static ls_status print_text(const inspection *in) {
     const ls_overview *o = &in->overview;
-    printf("%s\n", ls_dataset_path(in->dataset));
+    ls_print_line(LS_STRONG, "%s", ls_dataset_path(in->dataset));
     print_frames(o);
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         print_label(in, label);
     print_types(in->types);
+    ls_text weights = {0};
     if (o->weights.count)
-        printf("  weights  in %s: %g to %g\n", ls_counted(o->weights.count, "frame").text, o->weights.least,
-               o->weights.most);
-    if (in->cutoff == 0) return LS_OK;
-    const size_t pairs = 2 * o->distances.count;
-    printf("  pairs    %zu within %g: %.4g neighbours an atom", pairs, in->cutoff,
-           (double)pairs / o->atoms.sum);
-    if (pairs) printf(", the closest %.4g apart", o->distances.least);
-    putchar('\n');
+        ls_text_printf(&weights, "in %s: %g to %g", ls_counted(o->weights.count, "frame").text,
+                       o->weights.least, o->weights.most);
+    print_fact("weights", &weights);
+    if (in->cutoff > 0) print_pairs(in);
     return LS_OK;
 }
 

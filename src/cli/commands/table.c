@@ -1,6 +1,7 @@
 #include "cli/commands/table.h"
 
 #include <stdint.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "cli/commands/commands.h"
@@ -10,9 +11,9 @@ const ls_command ls_commands[] = {
     {"train", "DATA... | CONFIG [KEY=VALUE ...]",
      "Train a potential from data alone, or from a nequip config",
      .examples = {"frames.xyz --time 30m", "config.yaml trainer.max_epochs=50 --ranks 4 --out runs/first"},
-     .details = "KEY=VALUE changes a key of the config, +KEY=VALUE adds one and ~KEY removes one.\n"
+     .details = "KEY=VALUE changes a key of the config, +KEY=VALUE adds one and ~KEY removes one. "
                 "The same command resumes a run that was stopped. Under mpirun or srun it joins the job.",
-     .most = SIZE_MAX, .can_stop = true, .run = ls_command_train},
+     .most = SIZE_MAX, .trains = true, .run = ls_command_train},
     {"test", "MODEL DATA...", "Measure a model's errors against labels",
      .examples = {"runs/first/model.safetensors test.xyz"}, .fewest = 2, .most = SIZE_MAX,
      .run = ls_command_test},
@@ -57,7 +58,8 @@ const ls_flag ls_flags[] = {
     {"--keys", NULL, "LIST", LS_FLAG_TEXT, DATA_READERS, FIELD(keys),
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
     {"--out", "-o", "DIR", LS_FLAG_TEXT, " train ", FIELD(out), "The run's folder (default: runs/NAME-HASH)"},
-    {"--out", "-o", "FILE", LS_FLAG_TEXT, " predict ", FIELD(out), "The extended XYZ file to write"},
+    {"--out", "-o", "FILE", LS_FLAG_TEXT, " predict ", FIELD(out),
+     "The extended XYZ file; NAME.xyz.gz is compressed"},
     {"--out", "-o", "FILE", LS_FLAG_TEXT, " report ", FIELD(out),
      "The page to write (default: DIR/report.html, or comparison.html)"},
     {"--out", "-o", "FILE", LS_FLAG_TEXT, " convert ", FIELD(out),
@@ -96,6 +98,22 @@ const ls_flag ls_flags[] = {
 
 _Static_assert(LS_COUNT(ls_commands) <= LS_MOST_COMMANDS && LS_COUNT(ls_flags) <= LS_MOST_FLAGS,
                "raise the limits");
+
+const ls_command *ls_command_named(const char *name) {
+    for (const ls_command *c = ls_commands; c->name; c++)
+        if (strcmp(name, c->name) == 0) return c;
+    return NULL;
+}
+
+static bool spells(const char *word, const char *name) {
+    return name && strcspn(word, "=") == strlen(name) && strncmp(word, name, strlen(name)) == 0;
+}
+
+const ls_flag *ls_flag_named(const ls_command *command, const char *word) {
+    for (const ls_flag *f = ls_flags; f->name; f++)
+        if (ls_takes_flag(command, f) && (spells(word, f->name) || spells(word, f->short_name))) return f;
+    return NULL;
+}
 
 bool ls_takes_flag(const ls_command *command, const ls_flag *flag) {
     return !flag->commands || ls_is_among(command ? command->name : "lockstep", flag->commands);

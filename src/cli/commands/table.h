@@ -10,10 +10,10 @@ enum { LS_MOST_COMMANDS = 16, LS_MOST_FLAGS = 64 };
 struct ls_command {
     const char *name, *operands, *purpose;
     const char *examples[3]; /* the words after the name */
-    const char *details;     /* paragraphs for its help, or NULL */
+    const char *details;     /* a paragraph for its help, or NULL */
     size_t fewest, most;     /* operands */
     bool needs_out;
-    bool can_stop; /* a signal asks it to save, instead of ending it */
+    bool trains; /* its output is a log, and a signal asks it to save instead of ending it */
     /* One of these: for all ranks, or for the first alone. */
     ls_status (*run)(ls_world *world, const ls_arguments *arguments);
     ls_status (*run_alone)(const ls_arguments *arguments);
@@ -39,7 +39,11 @@ typedef struct {
 extern const ls_command ls_commands[];
 extern const ls_flag ls_flags[];
 
-/* `command` may be NULL. */
+/* Or NULL. */
+const ls_command *ls_command_named(const char *name);
+
+/* For these `command` may be NULL. The word may go on with "=VALUE". */
+const ls_flag *ls_flag_named(const ls_command *command, const char *word);
 bool ls_takes_flag(const ls_command *command, const ls_flag *flag);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "cli/commands/commands.h"
+#include "cli/errors.h"
 #include "cli/terminal.h"
 #include "run/folder/summary.h"
 #include "run/weights_file.h"
@@ -33,6 +34,7 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
 
 static ls_status print_errors(const inputs *in, const ls_named_value *values, size_t count, bool as_json) {
     if (as_json) {
+        ls_status_wipe();
         ls_text text = {0};
         const ls_status status = ls_values_json(values, count, &text);
         if (status == LS_OK) fputs(ls_text_string(&text), stdout);

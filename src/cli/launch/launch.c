@@ -5,7 +5,6 @@
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -48,14 +47,6 @@ sigset_t ls_stop_signals(void) {
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGUSR1);
     return signals;
-}
-
-/* Open MPI makes every rank's standard output a terminal, wherever it leads, but never its standard error. */
-size_t ls_terminal_columns(void) {
-    const char *kind = getenv("TERM");
-    if (!isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO) || (kind && strcmp(kind, "dumb") == 0)) return 0;
-    struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
 }
 
 bool ls_should_launch(const ls_arguments *arguments) {

@@ -28,7 +28,4 @@ void ls_report_folder_claimed(void);
 /* When the user gave the command. A relaunch gets the same time. */
 time_t ls_launch_time(void);
 
-/* The width of the terminal that standard output is, or 0 if it is not known to be one. */
-size_t ls_terminal_columns(void);
-
 #endif

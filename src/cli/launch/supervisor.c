@@ -87,7 +87,7 @@ static void fail_job(supervisor *s, int exit_status, const char *message) {
     if (s->has_ended || s->has_failed) return;
     s->has_failed = true;
     s->outcome->exit_status = exit_status;
-    if (ls_terminal_columns()) (void)!write(STDOUT_FILENO, "\r\033[K", 4); /* the first rank's progress bar */
+    ls_status_wipe_any(); /* the first rank's */
     ls_print_error(message);
 }
 

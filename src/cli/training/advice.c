@@ -1,47 +1,70 @@
 #include "cli/training/advice.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/log.h"
-
-static void add_word(ls_text *text, const char *word) {
-    bool is_plain = *word && *word != '=';
-    for (const char *at = word; *at; at++)
-        is_plain &= isalnum((unsigned char)*at) || strchr("_-+=.,:/@%", *at);
-    ls_text_printf(text, is_plain ? " " : " '");
-    for (const char *at = word; *at; at++)
-        ls_text_append(text, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-    if (!is_plain) ls_text_printf(text, "'");
-}
+#include "cli/commands/table.h"
+#include "cli/quoting.h"
+#include "cli/terminal.h"
 
 static void add_words(ls_text *text, const char *const *words) {
     for (; *words; words++)
-        add_word(text, *words);
+        ls_add_shell_word(text, *words);
 }
 
-/* The user's command without --fresh and the `dropped` flags, which take values, and with the `added` words.
- */
-static void add_command(ls_text *text, char *const *argv, const char *dropped, const char *const *added) {
-    ls_text_printf(text, "\n   ");
+/* Appends " FLAG VALUE", or " FLAG=VALUE" if the value would be taken for a flag. */
+static void add_flag(ls_text *text, const char *flag, const char *value) {
+    ls_text joined = {0};
+    ls_text_printf(&joined, "%s=%s", flag, value);
+    add_words(text, strncmp(value, "--", 2) == 0 ? (const char *[]){ls_text_string(&joined), NULL}
+                                                 : (const char *[]){flag, value, NULL});
+    ls_text_release(&joined);
+}
+
+/* Appends the user's command as far as any "--", without the `dropped` flags. Returns the other words. Flags
+ * may be added before those, and overrides after them, where they are not taken for the config and win. */
+static const char *const *add_command(ls_text *text, char *const *argv, const char *dropped) {
+    const ls_command *train = ls_command_named("train");
+    ls_text_printf(text, "\n");
+    ls_start_command(text, *argv++);
     for (; *argv && strcmp(*argv, "--") != 0; argv++) {
-        char name[32];
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(*argv, "="), *argv);
-        if (*name == '-' && ls_is_among(name, dropped))
-            argv += argv[1] && !strchr(*argv, '=');
-        else if (strcmp(*argv, "--fresh") != 0)
-            add_word(text, *argv);
+        const ls_flag *flag = ls_flag_named(train, *argv);
+        const bool is_kept = !flag || !ls_is_among(flag->name, dropped);
+        if (is_kept) ls_add_shell_word(text, *argv);
+        if (!flag || flag->kind == LS_FLAG_SWITCH || strchr(*argv, '=')) continue;
+        argv++;
+        if (is_kept) ls_add_shell_word(text, *argv);
     }
-    add_words(text, added);
-    add_words(text, (const char *const *)argv);
+    return (const char *const *)argv;
 }
 
 /* A folder that the config names may have the time of day in its name. */
 static void advise_resuming(const ls_run *run, char *const *argv, ls_text *text) {
-    const bool names_folder = !run->request.folder && run->plan->folder;
-    add_command(text, argv, " ", (const char *[]){names_folder ? "--out" : NULL, run->folder.path, NULL});
+    const char *const *rest = add_command(text, argv, " --fresh ");
+    if (!run->request.folder && run->plan->folder) add_flag(text, "--out", run->folder.path);
+    add_words(text, rest);
+}
+
+/* With no checkpoint a stop loses the work, and so is a failure. */
+ls_status ls_explain_stop(const ls_run *run, char *const *argv) {
+    const ls_progress *progress = ls_trainer_progress(run->trainer);
+    if (run->plan->runs[LS_STAGE_TRAIN] && !ls_plan_saves(run->plan))
+        return ls_fail(LS_ERR_IO,
+                       "stopped by a signal, and nothing was saved, since enable_checkpointing is false");
+    if (ls_world_rank(run->world) != 0) return LS_OK;
+    ls_text notice = {0};
+    if (progress->checkpoint_path)
+        ls_text_printf(&notice,
+                       "stopped by a signal after step %zu, and saved in %s. To go on:", progress->steps,
+                       progress->checkpoint_path);
+    else
+        ls_text_printf(&notice, "stopped by a signal, with nothing to save. To start again:");
+    advise_resuming(run, argv, &notice);
+    ls_print_notice(ls_text_string(&notice));
+    ls_text_release(&notice);
+    return LS_OK;
 }
 
 static void name_free_folder(const char *taken, ls_text *path) {
@@ -54,51 +77,63 @@ static void name_free_folder(const char *taken, ls_text *path) {
     }
 }
 
-static void advise_on_difference(const ls_run *run, char *const *argv, ls_text *text) {
-    const ls_resumption *resumption = &run->resumption;
-    const ls_plan *plan = run->plan;
-    if (resumption->misfit) {
-        ls_text_printf(text, "\n  Its weights do not fit the new model: %s.", resumption->misfit);
-    } else {
-        ls_text folder = {0};
-        name_free_folder(run->folder.path, &folder);
-        const char *added[] = {"--init", resumption->weights, "--out", ls_text_string(&folder), NULL, NULL,
-                               NULL};
-        size_t count = 4;
-        if (plan->checkpoints.path) added[count++] = "++ckpt_path=null";
-        if (plan->shift_source != LS_SHIFTS_AS_CONFIGURED) added[count] = "lockstep.energy_shifts=null";
-        ls_text_printf(text, "\n  To start a new run from its weights:");
-        add_command(text, argv, " --out -o --init ", added);
-        ls_text_release(&folder);
-    }
-    ls_text_printf(text, "\n  To start from scratch, %s.",
-                   plan->checkpoints.path
-                       ? "remove ckpt_path"
-                       : "choose another folder with --out, or replace that run with --fresh");
-}
-
-/* With no checkpoint a stop loses the work, and so is a failure. */
-ls_status ls_explain_stop(const ls_run *run, char *const *argv) {
-    const ls_progress *progress = ls_trainer_progress(run->trainer);
-    if (run->plan->runs[LS_STAGE_TRAIN] && !ls_plan_saves(run->plan))
-        return ls_fail(LS_ERR_IO,
-                       "stopped by a signal, and nothing was saved, since enable_checkpointing is false");
-    ls_text command = {0};
-    advise_resuming(run, argv, &command);
-    if (progress->checkpoint_path)
-        ls_log(LS_LOG_NOTICE, "stopped by a signal after step %zu, and saved in %s. To go on:%s",
-               progress->steps, progress->checkpoint_path, ls_text_string(&command));
-    else
-        ls_log(LS_LOG_NOTICE, "stopped by a signal, with nothing to save. To start again:%s",
-               ls_text_string(&command));
-    ls_text_release(&command);
-    return LS_OK;
+static void advise_fine_tuning(const ls_run *run, char *const *argv, ls_text *text) {
+    ls_text folder = {0};
+    name_free_folder(run->folder.path, &folder);
+    ls_text_printf(text, "\n  To start a new run from its weights:");
+    const char *const *rest = add_command(text, argv, " --fresh --out --init ");
+    add_flag(text, "--init", run->resumption.weights);
+    add_flag(text, "--out", ls_text_string(&folder));
+    add_words(text, rest);
+    if (run->plan->checkpoints.path) ls_add_shell_word(text, "++ckpt_path=null");
+    if (run->plan->shift_source != LS_SHIFTS_AS_CONFIGURED)
+        ls_add_shell_word(text, "lockstep.energy_shifts=null");
+    ls_text_release(&folder);
 }
 
 void ls_explain_refusal(const ls_run *run, char *const *argv) {
     if (!run->resumption.weights || run->request.is_dry) return;
     ls_text advice = {0};
-    advise_on_difference(run, argv, &advice);
-    ls_set_error("%s%s", ls_last_error(), ls_text_string(&advice));
+    if (run->resumption.misfit)
+        ls_text_printf(&advice, "\n  Its weights do not fit the new model: %s.", run->resumption.misfit);
+    else
+        advise_fine_tuning(run, argv, &advice);
+    ls_set_error("%s%s\n  To start from scratch, %s.", ls_last_error(), ls_text_string(&advice),
+                 run->plan->checkpoints.path
+                     ? "remove ckpt_path"
+                     : "choose another folder with --out, or replace that run with --fresh");
     ls_text_release(&advice);
+}
+
+/* One that can be read again, and best one of frames that were held out. */
+static const char *file_to_predict(const ls_sets *sets) {
+    for (size_t stage = LS_STAGE_COUNT; stage-- > 0;) {
+        if (!sets->counts[stage] || !sets->of[stage]->frames.count) continue;
+        const char *path = ls_subset_sample(&sets->of[stage]->frames, 0).path;
+        struct stat info;
+        if (stat(path, &info) == 0 && S_ISREG(info.st_mode)) return path;
+    }
+    return "frames.xyz";
+}
+
+/* A path that starts with a dash would be taken for a flag. */
+static void add_path(ls_text *text, const char *path, const char *ending) {
+    ls_text word = {0};
+    ls_text_printf(&word, "%s%s%s", *path == '-' ? "./" : "", path, ending);
+    ls_add_shell_word(text, ls_text_string(&word));
+    ls_text_release(&word);
+}
+
+void ls_suggest_predicting(const ls_run *run, char *const *argv) {
+    ls_text command = {0};
+    ls_start_command(&command, *argv);
+    ls_add_shell_word(&command, "predict");
+    add_path(&command, run->folder.files[LS_FILE_MODEL], "");
+    add_path(&command, file_to_predict(&run->sets), "");
+    if (run->request.keys) add_flag(&command, "--keys", run->request.keys);
+    ls_add_shell_word(&command, "-o");
+    add_path(&command, run->folder.path, "/predicted.xyz");
+    ls_print_lines("\nNext, to predict with it:\n");
+    ls_print_line(LS_STRONG, "%s", ls_text_string(&command));
+    ls_text_release(&command);
 }

@@ -1,59 +1,100 @@
 #include "cli/training/announce.h"
 
-#include <stdio.h>
-
+#include "cli/errors.h"
 #include "cli/launch/rank.h"
+#include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "cli/training/advice.h"
 #include "run/folder/summary.h"
 
 static void print_model(const ls_run *run) {
     const ls_model_spec *spec = ls_model_get_spec(run->model);
-    printf("  model   %s for", spec->architecture == LS_ALLEGRO ? "Allegro" : "NequIP");
+    ls_text types = {0};
     for (size_t type = 0; type < spec->type_count; type++)
-        printf(" %s", spec->type_names[type]);
-    printf(": %s, l_max %zu, cutoff %g, %s%s, %s\n", ls_counted(ls_model_spec_layers(spec), "layer").text,
-           ls_model_spec_l_max(spec), spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
-           ls_dtype_name(spec->dtype), ls_counted(ls_run_parameter_count(run), "parameter").text);
-    printf("  units   %s and Å, as the model will record (lockstep.energy_unit)\n", spec->energy_unit);
-    if (run->request.init_path) printf("  init    %s\n", run->request.init_path);
+        ls_text_printf(&types, " %s", spec->type_names[type]);
+    ls_print_field("model", "%s for%s: %s, l_max %zu, cutoff %g, %s%s, %s", ls_architecture_title(spec),
+                   ls_text_string(&types), ls_counted(ls_model_spec_layers(spec), "layer").text,
+                   ls_model_spec_l_max(spec), spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
+                   ls_dtype_name(spec->dtype), ls_counted(ls_run_parameter_count(run), "parameter").text);
+    ls_text_release(&types);
+    ls_print_field("units", "%s and Å, as the model will record (lockstep.energy_unit)", spec->energy_unit);
+    if (run->request.init_path) ls_print_field("init", "%s", run->request.init_path);
 }
 
-void ls_announce_start(const ls_run *run) {
-    const ls_trainer_options *training = &run->plan->training;
-    printf("Lockstep %s\n", LOCKSTEP_VERSION);
-    print_model(run);
-    for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
-        for (size_t i = 0; i < run->sets.counts[stage]; i++) {
-            const ls_subset *frames = &run->sets.of[stage][i].frames;
-            printf("  %-7s %s of %s\n", ls_stage_name((ls_stage)stage),
-                   ls_counted(frames->count, "frame").text, ls_dataset_path(frames->dataset));
+static void print_sets(const ls_sets *sets) {
+    for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {
+        for (size_t i = 0; i < sets->counts[stage]; i++) {
+            const ls_subset *frames = &sets->of[stage][i].frames;
+            ls_print_field(ls_stage_name(stage), "%s of %s", ls_counted(frames->count, "frame").text,
+                           ls_dataset_path(frames->dataset));
         }
     }
-    if (run->plan->runs[LS_STAGE_TRAIN]) {
-        printf("  batch   %s", ls_counted(training->global_batch, "frame").text);
-        if (training->accumulation > 1) printf(", %zu batches a step", training->accumulation);
-        if (training->max_epochs != LS_UNLIMITED)
-            printf(", for up to %s", ls_counted(training->max_epochs, "epoch").text);
-        putchar('\n');
-    }
-    printf("  launch  %s of %s, %s, %s\n", ls_counted(ls_world_size(run->world), "rank").text,
-           ls_counted(ls_world_threads(run->world), "thread").text, ls_isa_name(run->isa),
-           ls_engine_strategy(run->engine));
-    printf("  folder  %s\n", run->folder.path);
+}
+
+static void print_batch(const ls_trainer_options *training) {
+    const ls_phrase epochs = ls_counted(training->max_epochs, "epoch"),
+                    steps = ls_counted(training->max_steps, "step"),
+                    time = ls_duration(training->max_seconds);
+    const char *limits[3];
+    size_t count = 0;
+    if (training->max_epochs != LS_UNLIMITED) limits[count++] = epochs.text;
+    if (training->max_steps != LS_UNLIMITED) limits[count++] = steps.text;
+    if (training->max_seconds >= 0) limits[count++] = time.text;
+    ls_text rest = {0};
+    if (training->accumulation > 1) ls_text_printf(&rest, ", %zu batches a step", training->accumulation);
+    if (count) ls_text_printf(&rest, ", for up to %s", ls_phrase_list(limits, count, "or").text);
+    ls_print_field("batch", "%s%s", ls_counted(training->global_batch, "frame").text, ls_text_string(&rest));
+    ls_text_release(&rest);
+}
+
+/* A dry run's summary is its result. */
+void ls_announce_start(const ls_run *run) {
+    if (ls_is_quiet() && !run->request.is_dry) return;
+    ls_print_line(LS_STRONG, "Lockstep %s", LOCKSTEP_VERSION);
+    print_model(run);
+    print_sets(&run->sets);
+    if (run->plan->runs[LS_STAGE_TRAIN]) print_batch(&run->plan->training);
+    ls_print_field("launch", "%s of %s, ISA %s, strategy %s",
+                   ls_counted(ls_world_size(run->world), "rank").text,
+                   ls_counted(ls_world_threads(run->world), "thread").text, ls_isa_name(run->isa),
+                   ls_engine_strategy(run->engine));
+    ls_print_field("folder", "%s", run->folder.path);
     const ls_checkpoint *checkpoint = run->resumption.checkpoint;
     if (checkpoint)
-        printf("  resume  after step %zu, from %s\n", ls_checkpoint_get_position(checkpoint)->steps,
-               ls_checkpoint_path(checkpoint));
+        ls_print_field("resume", "after step %zu, from %s", ls_checkpoint_get_position(checkpoint)->steps,
+                       ls_checkpoint_path(checkpoint));
+}
+
+static void print_report_and_advice(const ls_run *run, const ls_arguments *arguments) {
+    const char *report = run->folder.files[LS_FILE_REPORT];
+    if (ls_is_report(report)) ls_print_line(LS_PLAIN, "The report is %s", report);
+    if (run->plan->runs[LS_STAGE_TRAIN] && !ls_is_quiet()) ls_suggest_predicting(run, arguments->argv);
 }
 
 void ls_announce_over(const ls_run *run, const ls_arguments *arguments) {
-    (void)arguments;
-    printf("Lockstep %s\n  folder  %s\n\nThis run has finished, and nothing was changed.\n", LOCKSTEP_VERSION,
-           run->folder.path);
-    if (run->plan->runs[LS_STAGE_TRAIN]) printf("The model is %s\n", run->folder.files[LS_FILE_MODEL]);
-    printf("%s--fresh starts it again.\n",
-           ls_plan_saves(run->plan) ? "A higher limit, such as trainer.max_epochs, extends it, and " : "");
+    if (!ls_is_quiet()) {
+        ls_print_line(LS_STRONG, "Lockstep %s", LOCKSTEP_VERSION);
+        ls_print_field("folder", "%s", run->folder.path);
+        ls_print_lines("\n");
+    }
+    ls_print_sentence("This run has finished, and nothing was changed.");
+    ls_print_sentence(
+        "%s--fresh starts it again.",
+        ls_plan_saves(run->plan) ? "A higher limit, such as trainer.max_epochs, extends it, and " : "");
+    ls_print_lines("\n");
+    if (run->plan->runs[LS_STAGE_TRAIN])
+        ls_print_line(LS_PLAIN, "The model is %s", run->folder.files[LS_FILE_MODEL]);
+    print_report_and_advice(run, arguments);
+}
+
+static void print_training(const ls_progress *progress) {
+    if (!ls_is_quiet()) ls_print_lines("\n");
+    ls_print_sentence("Training stopped: %s.", progress->stop_message);
+    ls_print_sentence("It took %s for %s and %s, at %s frames a second.", ls_duration(progress->seconds).text,
+                      ls_counted(progress->epochs, "epoch").text, ls_counted(progress->steps, "step").text,
+                      ls_rate(ls_frames_per_second(progress)).text);
+    if (progress->skipped_steps)
+        ls_print_sentence("Skipped, as not finite: %s.", ls_counted(progress->skipped_steps, "step").text);
 }
 
 static ls_status print_stage_errors(const ls_run *run, const ls_progress *progress) {
@@ -66,7 +107,7 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
         const char *unit =
             metrics->count == metrics->standard_count ? ls_model_get_spec(run->model)->energy_unit : NULL;
         for (size_t i = 0; run->plan->runs[stage] && i < run->sets.counts[stage]; i++) {
-            putchar('\n');
+            ls_print_lines("\n");
             ls_print_errors(ls_stage_name(stage), i, &run->sets.of[stage][i].frames, values, count, unit);
         }
     }
@@ -74,29 +115,25 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
     return LS_OK;
 }
 
-static ls_status print_ending(const ls_run *run) {
+static ls_status print_ending(const ls_run *run, const ls_arguments *arguments) {
     const ls_progress *progress = ls_trainer_progress(run->trainer);
     const bool trained = run->plan->runs[LS_STAGE_TRAIN];
-    if (trained)
-        printf("\nTraining stopped: %s.\nIt took %s for %s and %s, at %.0f frames a second.\n",
-               progress->stop_message, ls_duration(progress->seconds).text,
-               ls_counted(progress->epochs, "epoch").text, ls_counted(progress->steps, "step").text,
-               ls_frames_per_second(progress));
-    if (progress->skipped_steps)
-        printf("Skipped, as not finite: %s.\n", ls_counted(progress->skipped_steps, "step").text);
+    const char *model = run->folder.files[LS_FILE_MODEL];
+    if (trained) print_training(progress);
     LS_CHECK(print_stage_errors(run, progress));
+    ls_print_lines("\n");
     if (trained && progress->has_best)
-        printf("\nThe model, of the best epoch (%zu), is %s\n", progress->best_epoch,
-               run->folder.files[LS_FILE_MODEL]);
+        ls_print_line(LS_PLAIN, "The model, of the best epoch (%zu), is %s", progress->best_epoch, model);
     else if (trained)
-        printf("\nThe model, of the last step, is %s\n", run->folder.files[LS_FILE_MODEL]);
+        ls_print_line(LS_PLAIN, "The model, of the last step, is %s", model);
+    print_report_and_advice(run, arguments);
     return LS_OK;
 }
 
 ls_status ls_announce_end(const ls_run *run, const ls_arguments *arguments) {
-    ls_bar_clear();
     if (!ls_run_was_stopped(run))
-        return ls_world_agree(run->world, ls_world_rank(run->world) == 0 ? print_ending(run) : LS_OK);
+        return ls_world_agree(run->world,
+                              ls_world_rank(run->world) == 0 ? print_ending(run, arguments) : LS_OK);
     ls_rank_note_stop();
     return ls_explain_stop(run, arguments->argv);
 }

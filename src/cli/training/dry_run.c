@@ -1,8 +1,8 @@
 #include "cli/training/dry_run.h"
 
-#include <stdio.h>
 #include <string.h>
 
+#include "cli/terminal.h"
 #include "config/config.h"
 #include "run/trial.h"
 
@@ -21,19 +21,21 @@ static void list_interpolations(const ls_node *written, const ls_node *resolved,
 }
 
 static ls_status print_plan(const ls_run *run, double megabytes) {
-    printf(
-        "  memory  about %.0f MiB in each rank at the peak, and up to %.0f MiB of cached neighbour lists\n",
-        megabytes, ls_fit_cache_megabytes(run->fit));
-    printf("\nIn place of what the config asks for:%s\n", run->plan->remarks ? "" : " nothing");
+    ls_print_field("memory",
+                   "about %.0f MiB in each rank at the peak, and up to %.0f MiB of cached neighbour lists",
+                   megabytes, ls_fit_cache_megabytes(run->fit));
+    ls_text text = {0};
+    ls_text_printf(&text, "\nIn place of what the config asks for:%s\n",
+                   run->plan->remarks ? "" : " nothing");
     for (const ls_remark *remark = run->plan->remarks; remark; remark = remark->next)
         for (const ls_remark *each = remark; each; each = each->repeat)
-            printf("  %s: %s\n", each->subject, each->text);
-    ls_text text = {0};
+            ls_text_printf(&text, "  %s: %s\n", each->subject, each->text);
+    ls_text_printf(&text, "\nInterpolations:\n");
     list_interpolations(run->config, run->plan->root, &text);
     ls_text_printf(&text, "\nThe resolved config:\n");
     const ls_status status = ls_config_write(run->plan->root, &text);
-    if (status == LS_OK)
-        printf("\nInterpolations:\n%s\nThis was a dry run: nothing was trained.\n", ls_text_string(&text));
+    ls_text_printf(&text, "\nThis was a dry run: nothing was trained.\n");
+    if (status == LS_OK) ls_print_lines(ls_text_string(&text));
     ls_text_release(&text);
     return status;
 }

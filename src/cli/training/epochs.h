@@ -1,15 +1,17 @@
-/* A run as it goes: the progress bar, and a table with a line for each epoch. */
+/* A run as it goes: the progress bar, and a table of its epochs. */
 #ifndef LS_CLI_TRAINING_EPOCHS_H
 #define LS_CLI_TRAINING_EPOCHS_H
 
+#include "cli/training/outlook.h"
 #include "run/run.h"
 
 typedef struct {
     const ls_run *run;
-    bool is_timing, has_lines;
-    double timed_since; /* on the trainer's clock: the epoch's start, or its first step after a resume */
-    size_t timed_from;  /* the epoch's steps until then */
-    double lowest;      /* of the value that gets the mark when the config monitors none */
+    ls_tempo tempo;
+    double lowest; /* of the value that gets the mark when the config monitors none */
+    size_t line_count, line_width;
+    size_t next_epoch; /* that is due a line, however soon it ends */
+    double printed_at; /* on the trainer's clock */
 } ls_epoch_table;
 
 /* The run need not be prepared yet. */

@@ -6,6 +6,7 @@
 
 #include "atoms/elements.h"
 #include "atoms/neighbours.h"
+#include "data/meter.h"
 #include "data/npz/npy.h"
 #include "data/spellings.h"
 
@@ -271,6 +272,8 @@ static ls_status read_frames(reader *r) {
     r->frame.record = ls_record_blank();
     r->frame.record.atom_count = (uint32_t)r->atom_count;
     while (r->reading->frame_count < r->frame_count) {
+        LS_CHECK(ls_meter_report(
+            (ls_meter){"reading", r->path, r->reading->frame_count, .total = r->frame_count}));
         const ls_status status = read_frame(r);
         if (status != LS_OK) return ls_fail_within(status, "frame %zu", r->reading->frame_count + 1);
     }

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "data/expansion.h"
+#include "data/meter.h"
 
 enum { BLOCK_BYTES = 1 << 15 };
 
@@ -81,6 +82,8 @@ static ls_status read_block(ls_lines *lines, bool is_first) {
         lines->at_end = got == 0;
     }
     LS_CHECK(check_block(lines, block, size));
+    const size_t used = (size_t)archive_filter_bytes(lines->archive, -1);
+    LS_CHECK(ls_meter_report((ls_meter){"reading", lines->path, used, lines->file_bytes, .in_bytes = true}));
     if (is_first && size >= 2 && block[0] == 0xff && block[1] == 0xfe) lines->encoding = LS_UTF16_LITTLE;
     if (is_first && size >= 2 && block[0] == 0xfe && block[1] == 0xff) lines->encoding = LS_UTF16_BIG;
     if (lines->encoding == LS_UTF8)
@@ -137,11 +140,12 @@ static ls_status open_archive(ls_lines *lines) {
 }
 
 ls_status ls_lines_open(ls_lines *lines, const char *path) {
-    *lines = (ls_lines){.descriptor = open(path, O_RDONLY | O_CLOEXEC)};
+    *lines = (ls_lines){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
     if (lines->descriptor < 0) return ls_fail(LS_ERR_INPUT, "cannot open it: %s", strerror(errno));
-    struct stat info;
+    struct stat info = {0};
     if (fstat(lines->descriptor, &info) == 0 && S_ISDIR(info.st_mode))
         return ls_fail(LS_ERR_INPUT, "this is a folder, expected an extended XYZ or npz file");
+    if (S_ISREG(info.st_mode)) lines->file_bytes = (size_t)info.st_size;
     LS_CHECK(open_archive(lines));
     LS_CHECK(read_block(lines, true));
     const ls_text *start = &lines->text;

@@ -12,6 +12,8 @@ typedef struct {
     size_t number;   /* of the line last asked for, from 1 */
     bool is_unended; /* that line ran into the end of the file */
 
+    const char *path;
+    size_t file_bytes; /* 0 for a pipe */
     int descriptor;
     struct archive *archive;
     ls_gzip_check gzip;

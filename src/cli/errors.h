@@ -1,0 +1,12 @@
+/* The table of a model's errors on a set of frames. */
+#ifndef LS_CLI_ERRORS_H
+#define LS_CLI_ERRORS_H
+
+#include "fit/errors.h"
+
+/* Prints a heading, then each of values[count] that belongs to that set of that stage, with its unit
+ * unless `energy_unit` is NULL. */
+void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, const ls_named_value *values,
+                     size_t count, const char *energy_unit);
+
+#endif

@@ -1,0 +1,17 @@
+/* The watcher of passes over data, such as reading and predicting. It shows their progress, and while a run
+ * is starting up it ends them at a signal. */
+#ifndef LS_CLI_PASSES_H
+#define LS_CLI_PASSES_H
+
+#include "lockstep/world.h"
+
+void ls_watch_passes(const ls_world *world);
+
+/* From now on a signal is the trainer's to answer. */
+void ls_end_start_up(void);
+
+/* Collective. Gives a command's agreed outcome back, unless it failed because a signal ended a pass. That is
+ * a stop, which this explains. */
+ls_status ls_excuse_stopped_pass(ls_world *world, ls_status outcome);
+
+#endif

@@ -1,0 +1,29 @@
+/* Long passes over data say how far they are, to a watcher that may end them. For the main thread only. */
+#ifndef LS_DATA_METER_H
+#define LS_DATA_METER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/status.h"
+
+typedef struct {
+    const char *doing;  /* such as "reading" */
+    const char *path;   /* with `doing`, it tells one pass from the next */
+    size_t done, total; /* frames; the total is 0 if it is not known */
+    bool in_bytes;      /* they are bytes of the file instead */
+} ls_meter;
+
+/* NULL, as at the start, watches nothing. */
+void ls_meter_set_watcher(ls_status (*watch)(const ls_meter *meter));
+
+/* Cheap enough for every frame. The caller passes a failure on. */
+ls_status ls_meter_report(ls_meter meter);
+
+/* Until it is called with -1, reports also go to that file, for other processes that wait for this one. */
+void ls_meter_share(int descriptor);
+
+/* Reports, as our own reading of `path`, what another process last shared in that file. */
+ls_status ls_meter_follow(int descriptor, const char *path);
+
+#endif
