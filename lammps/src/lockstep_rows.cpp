@@ -4,6 +4,7 @@
 #include "comm.h"
 #include "error.h"
 #include "neigh_list.h"
+#include "timer.h"
 
 #include <algorithm>
 #include <cstring>
@@ -26,12 +27,16 @@ template <typename Real> void add_row(char *row, const char *terms, size_t bytes
 
 } // namespace
 
+// Booked as Comm. Counted as Pair, a rank's wait for a slower one would hide the imbalance from the user, and
+// from `balance weight time`.
 void LockstepRows::communicate(bool reverse) {
+    timer->stamp(Timer::PAIR);
 #ifdef LOCKSTEP_LAMMPS_2021
     reverse ? comm->reverse_comm_pair(pair) : comm->forward_comm_pair(pair);
 #else
     reverse ? comm->reverse_comm(pair) : comm->forward_comm(pair);
 #endif
+    timer->stamp(Timer::COMM);
 }
 
 // Ghosts are stored in the order of their swaps, so a first copy arrives before any other is passed on.

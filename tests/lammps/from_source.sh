@@ -33,7 +33,7 @@ in-tree)
 plug-in)
     cmake -S "$prefix/share/lockstep/lammps" -B "$work/plugin" -DCMAKE_PREFIX_PATH="$prefix" -DLAMMPS_HEADERS="$work/src"
     cmake --build "$work/plugin" --parallel "${JOBS:-1}"
-    options+=(-DPKG_PLUGIN=ON -DBUILD_SHARED_LIBS=ON)
+    options+=(-DPKG_PLUGIN=ON)
     export LAMMPS_PLUGIN_PATH=$work/plugin
     ;;
 *) echo "expected in-tree or plug-in, not '$way'" >&2 && exit 2 ;;
