@@ -137,15 +137,6 @@ static ls_status read_list(loader *l, size_t depth, ls_node *list) {
     }
 }
 
-/* Adds a map's next '<<' to *inherited, which may be NULL. As in PyYAML, it wins over earlier ones. */
-static ls_status inherit(loader *l, const ls_node *source, ls_node **inherited) {
-    ls_node *earlier = *inherited, *copy = NULL;
-    LS_CHECK(ls_node_copy(l->tree, source, &copy)); /* merging empties it, and it may hold an anchor */
-    LS_CHECK(ls_node_create(l->tree, LS_NODE_MAP, source->place, inherited));
-    LS_CHECK(merge(*inherited, copy));
-    return earlier ? merge(*inherited, earlier) : LS_OK;
-}
-
 static ls_status check_key(const ls_node *key) {
     if (ls_node_is_container(key))
         return ls_fail_at(key->place, "a key must be a word or number, not %s", ls_node_quote(key).text);
@@ -156,10 +147,9 @@ static ls_status check_key(const ls_node *key) {
 }
 
 static ls_status read_map(loader *l, size_t depth, ls_node *map) {
-    ls_node *inherited = NULL;
     for (;;) {
         LS_CHECK(advance(l));
-        if (l->event.type == YAML_MAPPING_END_EVENT) return inherited ? merge(map, inherited) : LS_OK;
+        if (l->event.type == YAML_MAPPING_END_EVENT) break;
         ls_node *key = NULL, *value = NULL;
         LS_CHECK(read_node(l, depth + 1, &key));
         LS_CHECK(check_key(key));
@@ -168,9 +158,13 @@ static ls_status read_map(loader *l, size_t depth, ls_node *map) {
         value->place = key->place;
         ls_node *twin = l->tree->is_lenient ? ls_node_child(map, key->text) : NULL;
         if (twin) ls_node_remove(twin);
-        LS_CHECK(strcmp(key->text, "<<") == 0 ? inherit(l, value, &inherited)
-                                              : ls_node_append(map, key->text, value));
+        LS_CHECK(ls_node_append(map, key->text, value));
     }
+    ls_node *merged = ls_node_child(map, "<<"), *copy = NULL;
+    if (!merged) return LS_OK;
+    ls_node_remove(merged);
+    LS_CHECK(ls_node_copy(l->tree, merged, &copy)); /* merging empties it, and it may hold an anchor */
+    return merge(map, copy);
 }
 
 /* Reads the node that starts at the current event, and stops on its last event. */

@@ -65,10 +65,6 @@ TEST(own_keys_win_over_merged_ones_and_earlier_merges_over_later) {
     assert_false(ls_node_child(root, "r")->referenced);
 }
 
-TEST(a_later_merge_key_wins_over_an_earlier_one) {
-    assert_becomes("<<: {a: 1, b: 1}\nc: 3\n<<: {b: 2, c: 2}\n", NULL, "c: 3\nb: 2\na: 1\n");
-}
-
 TEST(what_editors_and_copying_leave_is_named) {
     assert_refused("a:\n\tb: 1\n", NULL, "c.yaml:2: not valid YAML: the line has a tab");
     assert_refused("a:\n  b: 1\n\tc: 1\n", NULL, "c.yaml:3: not valid YAML: the line has a tab");
@@ -83,6 +79,7 @@ TEST(what_editors_and_copying_leave_is_named) {
 
 TEST(faulty_yaml_is_refused_with_its_line) {
     assert_refused("a: 1\nb: 2\na: 3\n", NULL, "c.yaml:3: duplicate key 'a'");
+    assert_refused("<<: {a: 1}\n<<: {b: 2}\n", NULL, "c.yaml:2: duplicate key '<<'");
     assert_refused("a: 1\nb: [1,\n", NULL, "c.yaml:3: not valid YAML");
     assert_refused("a: 1\nb: \xff\n", NULL, "c.yaml:2: not valid YAML");
     assert_refused("a: &x [*x]\n", NULL, "no complete anchor");
@@ -209,7 +206,6 @@ int main(void) {
         cmocka_unit_test(scalars_follow_omegaconf),
         cmocka_unit_test(nodes_know_their_line_and_path),
         cmocka_unit_test(own_keys_win_over_merged_ones_and_earlier_merges_over_later),
-        cmocka_unit_test(a_later_merge_key_wins_over_an_earlier_one),
         cmocka_unit_test(what_editors_and_copying_leave_is_named),
         cmocka_unit_test(faulty_yaml_is_refused_with_its_line),
         cmocka_unit_test(growth_is_bounded),
