@@ -4,7 +4,6 @@
 #include "data/meter.h"
 #include "fit/check.h"
 #include "fit/compare.h"
-#include "fit/fit.h"
 
 /* Much data has no stress, so its absence goes unsaid. */
 static void announce_left_out(const char *path, const bool is_given[LS_LABEL_COUNT],
@@ -69,13 +68,17 @@ static ls_status copy_values(const ls_values *from, ls_pool *pool, ls_named_valu
     return LS_OK;
 }
 
-/* This rank's share of a set stands for all. */
-static ls_status report_progress(void *sets, ls_event event, const ls_progress *progress) {
-    if (event != LS_EVENT_EVALUATING) return LS_OK;
-    const ls_subset *frames = &((const ls_fit_set *)sets)[progress->set].frames;
-    return ls_meter_report((ls_meter){"testing", ls_dataset_path(frames->dataset),
-                                      frames->count * progress->done / progress->total,
+/* This rank's share of the set stands for all. */
+ls_status ls_meter_evaluation(const ls_fit_set *sets, const ls_progress *progress) {
+    const ls_subset *frames = &sets[progress->set].frames;
+    return ls_meter_report((ls_meter){.doing = progress->stage == LS_STAGE_TEST ? "testing" : "validating",
+                                      .path = ls_dataset_path(frames->dataset),
+                                      .done = frames->count * progress->done / progress->total,
                                       .total = frames->count});
+}
+
+static ls_status report_progress(void *sets, ls_event event, const ls_progress *progress) {
+    return event == LS_EVENT_EVALUATING ? ls_meter_evaluation(sets, progress) : LS_OK;
 }
 
 ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *sets, size_t set_count,

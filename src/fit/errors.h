@@ -3,6 +3,7 @@
 #define LS_FIT_ERRORS_H
 
 #include "data/dataset.h"
+#include "fit/fit.h"
 #include "lockstep/world.h"
 #include "potential/model.h"
 
@@ -15,5 +16,8 @@ typedef struct {
  * in `pool`. A set with no labels is LS_ERR_INPUT. */
 ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *sets, size_t set_count,
                           ls_pool *pool, ls_named_value **values, size_t *value_count);
+
+/* For an observer at LS_EVENT_EVALUATING, with the sets of that stage: reports to the meter. */
+ls_status ls_meter_evaluation(const ls_fit_set *sets, const ls_progress *progress);
 
 #endif

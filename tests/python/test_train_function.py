@@ -2,6 +2,7 @@ import contextlib
 import io
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -86,3 +87,13 @@ def test_bad_input_raises_with_every_problem(alloy_mapping, capfd):
         lockstep.train("absent.yaml")
     with pytest.raises(TypeError, match="not set"):
         lockstep.train({"run": {"train"}})
+
+
+def test_a_folder_of_any_name_is_found_and_advised_overrides_are_named(alloy_config):
+    run = lockstep.train(alloy_config, {"trainer.max_epochs": 1}, out="a\tb", threads=1, quiet=True)
+    assert run.folder == Path.cwd() / "a\tb"
+    shutil.copy(next(run.folder.glob("checkpoints/step-*.ckpt")), "old.ckpt")
+    changed = {"ckpt_path": "old.ckpt", "training_module.optimizer.lr": 0.5}
+    advice = r"again with init='old.ckpt', out='new-2', the override '\+\+ckpt_path=null', fresh=False"
+    with pytest.raises(lockstep.InputError, match=advice):
+        lockstep.train(alloy_config, changed, out="new", threads=1)

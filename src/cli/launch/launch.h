@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <time.h>
 
 #include "cli/arguments.h"
 
@@ -18,14 +17,5 @@ ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double 
 
 /* TERM, INT and USR1. */
 sigset_t ls_stop_signals(void);
-
-/* Whether ls_launch_ranks() started this process, and on its own host. */
-bool ls_is_launched_rank(void);
-
-/* For the first rank, once --fresh has done its work: a relaunch must go on from there, not start again. */
-void ls_report_folder_claimed(void);
-
-/* When the user gave the command. A relaunch gets the same time. */
-time_t ls_launch_time(void);
 
 #endif

@@ -2,10 +2,21 @@
 #ifndef LS_CLI_RANK_H
 #define LS_CLI_RANK_H
 
+#include <time.h>
+
 #include "lockstep/world.h"
 
 /* Call it first. With `can_stop`, signals ask for a checkpoint instead of ending the process. */
 void ls_rank_start(bool can_stop);
+
+/* Whether ls_launch_ranks() started this process, and on its own host. */
+bool ls_is_launched_rank(void);
+
+/* For the first rank, once --fresh has done its work: a relaunch must go on from there, not start again. */
+void ls_report_folder_claimed(void);
+
+/* When the user gave the command. A relaunch gets the same time. */
+time_t ls_launch_time(void);
 
 /* Whether a second Ctrl-C has come, and waits only for SIGINT to be unblocked to end this process. */
 bool ls_must_quit(void);

@@ -9,7 +9,7 @@
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "cli/training/epoch_row.h"
-#include "data/meter.h"
+#include "fit/errors.h"
 
 #define UNMONITORED_BEST "val0_epoch/weighted_sum"
 
@@ -81,8 +81,7 @@ static ls_status end_epoch(ls_epoch_table *table, const ls_progress *progress) {
     if (table->tempo.epoch_steps) {
         epoch.frames_per_second = ls_tempo_frames_per_second(&table->tempo, progress);
         if (progress->stop_reason == LS_STOP_NONE)
-            epoch.seconds_left =
-                ls_outlook_of(&table->tempo, &table->run->plan->training, progress).seconds_left;
+            epoch.seconds_left = ls_outlook_of(&table->tempo, table->run, progress).seconds_left;
     }
     const size_t columns =
         ls_terminal_columns(); /* one is for the mark, and one for a sixth digit of the epoch */
@@ -98,7 +97,7 @@ static void show_training(const ls_epoch_table *table, const ls_progress *progre
     const ls_plan *plan = table->run->plan;
     const ls_tempo *tempo = &table->tempo;
     if (!ls_bar_is_due(2 * pause_between_lines(progress))) return;
-    const ls_outlook outlook = ls_outlook_of(tempo, &plan->training, progress);
+    const ls_outlook outlook = ls_outlook_of(tempo, table->run, progress);
     char label[32];
     snprintf(label, sizeof label, "epoch %zu", progress->epoch);
     ls_bar bar = {.label = label, .fraction = outlook.fraction};
@@ -114,15 +113,6 @@ static void show_training(const ls_epoch_table *table, const ls_progress *progre
     ls_bar_show(&bar);
 }
 
-/* This rank's share of the set stands for all. */
-static ls_status show_evaluation(const ls_run *run, const ls_progress *progress) {
-    const ls_subset *frames = &run->sets.of[progress->stage][progress->set].frames;
-    return ls_meter_report((ls_meter){.doing = progress->stage == LS_STAGE_TEST ? "testing" : "validating",
-                                      .path = ls_dataset_path(frames->dataset),
-                                      .done = frames->count * progress->done / progress->total,
-                                      .total = frames->count});
-}
-
 ls_status ls_observe_epochs(void *context, ls_event event, const ls_progress *progress) {
     ls_epoch_table *table = context;
     if (event == LS_EVENT_SETUP) ls_end_start_up();
@@ -135,5 +125,7 @@ ls_status ls_observe_epochs(void *context, ls_event event, const ls_progress *pr
         return LS_OK;
     const bool is_training = table->tempo.epoch_steps && progress->stop_reason == LS_STOP_NONE;
     if (is_training) show_training(table, progress);
-    return is_training || event == LS_EVENT_STEP_END ? LS_OK : show_evaluation(table->run, progress);
+    return is_training || event == LS_EVENT_STEP_END
+               ? LS_OK
+               : ls_meter_evaluation(table->run->sets.of[progress->stage], progress);
 }

@@ -2,7 +2,7 @@
 #ifndef LS_CLI_TRAINING_OUTLOOK_H
 #define LS_CLI_TRAINING_OUTLOOK_H
 
-#include "lockstep/trainer.h"
+#include "run/run.h"
 
 /* A zeroed one has seen nothing. */
 typedef struct {
@@ -20,7 +20,6 @@ typedef struct {
     double fraction, seconds_left; /* by the limit that comes first; NaN if there is none */
 } ls_outlook;
 
-ls_outlook ls_outlook_of(const ls_tempo *tempo, const ls_trainer_options *limits,
-                         const ls_progress *progress);
+ls_outlook ls_outlook_of(const ls_tempo *tempo, const ls_run *run, const ls_progress *progress);
 
 #endif
