@@ -9,4 +9,8 @@
 void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, const ls_named_value *values,
                      size_t count, const char *energy_unit);
 
+/* The same in brief: the MAE and RMSE of each label. */
+void ls_print_main_errors(const char *stage, size_t set, const ls_subset *frames, const ls_values *values,
+                          const char *energy_unit);
+
 #endif

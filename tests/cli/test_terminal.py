@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import PROGRAM, TIMEOUT, run
+from program import PROGRAM, ROOT, TIMEOUT, run, summary
 from screen import COLOUR, on_terminal
 
 TRAIN = ("train", "config.yaml", "--threads=1")
@@ -108,3 +108,17 @@ def test_any_path_is_shown_safely_and_the_next_command_can_be_pasted(shell, name
     for screen in screens:
         assert screen.status == 0
         assert not re.search(r"[\0-\t\v\f\x0e-\x1f\x7f-\x9f]", screen.sent.replace("\033[K", ""))
+
+
+def test_a_run_from_data_alone_names_its_config_its_main_errors_and_its_report(work):
+    data = ROOT / "examples/aspirin/train.xyz"
+    command = ["train", data, "trainer.max_steps=2", "--size=small", "--threads=1", "-o", "run"]
+    output = run(*command).stdout
+    assert "  config  chosen from the data, and written to run/config.yaml\n" in output
+    assert ", for 2 steps\n" in output
+    metrics = summary(work / "run")["metrics"]
+    for label, term, unit in [("energy", "per_atom_energy", "eV/atom"), ("forces", "forces", "eV/Å")]:
+        errors = [f"{metrics[f'test0_epoch/{term}_{kind}']:.3g}" for kind in ("mae", "rmse")]
+        assert [label, *errors, unit] in map(str.split, output.splitlines())
+    assert "The report is run/report.html\n" in output
+    assert "--init with its model" in run(*command).stdout

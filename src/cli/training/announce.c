@@ -7,6 +7,10 @@
 #include "cli/training/advice.h"
 #include "run/folder/summary.h"
 
+static bool is_from_data_alone(const ls_run *run) {
+    return run->request.commented_config != NULL;
+}
+
 static void print_model(const ls_run *run) {
     const ls_model_spec *spec = ls_model_get_spec(run->model);
     ls_text types = {0};
@@ -17,7 +21,8 @@ static void print_model(const ls_run *run) {
                    ls_model_spec_l_max(spec), spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
                    ls_dtype_name(spec->dtype), ls_counted(ls_run_parameter_count(run), "parameter").text);
     ls_text_release(&types);
-    ls_print_field("units", "%s and Å, as the model will record (lockstep.energy_unit)", spec->energy_unit);
+    ls_print_field("units", "%s and Å, as the model will record (%s)", spec->energy_unit,
+                   is_from_data_alone(run) ? "--energy-unit" : "lockstep.energy_unit");
     if (run->request.init_path) ls_print_field("init", "%s", run->request.init_path);
 }
 
@@ -31,7 +36,8 @@ static void print_sets(const ls_sets *sets) {
     }
 }
 
-static void print_batch(const ls_trainer_options *training) {
+static void print_batch(const ls_plan *plan) {
+    const ls_trainer_options *training = &plan->training;
     const ls_phrase epochs = ls_counted(training->max_epochs, "epoch"),
                     steps = ls_counted(training->max_steps, "step"),
                     time = ls_duration(training->max_seconds);
@@ -40,9 +46,12 @@ static void print_batch(const ls_trainer_options *training) {
     if (training->max_epochs != LS_UNLIMITED) limits[count++] = epochs.text;
     if (training->max_steps != LS_UNLIMITED) limits[count++] = steps.text;
     if (training->max_seconds >= 0) limits[count++] = time.text;
+    const bool is_planned = count == 1 && limits[0] == steps.text && !plan->stopping_count;
     ls_text rest = {0};
     if (training->accumulation > 1) ls_text_printf(&rest, ", %zu batches a step", training->accumulation);
-    if (count) ls_text_printf(&rest, ", for up to %s", ls_phrase_list(limits, count, "or").text);
+    if (count)
+        ls_text_printf(&rest, ", for %s%s", is_planned ? "" : "up to ",
+                       ls_phrase_list(limits, count, "or").text);
     ls_print_field("batch", "%s%s", ls_counted(training->global_batch, "frame").text, ls_text_string(&rest));
     ls_text_release(&rest);
 }
@@ -53,12 +62,15 @@ void ls_announce_start(const ls_run *run) {
     ls_print_line(LS_STRONG, "Lockstep %s", LOCKSTEP_VERSION);
     print_model(run);
     print_sets(&run->sets);
-    if (run->plan->runs[LS_STAGE_TRAIN]) print_batch(&run->plan->training);
+    if (run->plan->runs[LS_STAGE_TRAIN]) print_batch(run->plan);
     ls_print_field("launch", "%s of %s, ISA %s, strategy %s",
                    ls_counted(ls_world_size(run->world), "rank").text,
                    ls_counted(ls_world_threads(run->world), "thread").text, ls_isa_name(run->isa),
                    ls_engine_strategy(run->engine));
     ls_print_field("folder", "%s", run->folder.path);
+    if (is_from_data_alone(run))
+        ls_print_field("config", "chosen from the data%s%s", run->request.is_dry ? "" : ", and written to ",
+                       run->request.is_dry ? "" : run->folder.files[LS_FILE_CONFIG]);
     const ls_checkpoint *checkpoint = run->resumption.checkpoint;
     if (checkpoint)
         ls_print_field("resume", "after step %zu, from %s", ls_checkpoint_get_position(checkpoint)->steps,
@@ -78,18 +90,25 @@ void ls_announce_over(const ls_run *run, const ls_arguments *arguments) {
         ls_print_lines("\n");
     }
     ls_print_sentence("This run has finished, and nothing was changed.");
-    ls_print_sentence(
-        "%s--fresh starts it again.",
-        ls_plan_saves(run->plan) ? "A higher limit, such as trainer.max_epochs, extends it, and " : "");
+    const char *further = is_from_data_alone(run) ? "--init with its model goes on in a new run, and "
+                          : ls_plan_saves(run->plan)
+                              ? "A higher limit, such as trainer.max_epochs, extends it, and "
+                              : "";
+    ls_print_sentence("%s--fresh starts it again.", further);
     ls_print_lines("\n");
     if (run->plan->runs[LS_STAGE_TRAIN])
         ls_print_line(LS_PLAIN, "The model is %s", run->folder.files[LS_FILE_MODEL]);
     print_report_and_advice(run, arguments);
 }
 
-static void print_training(const ls_progress *progress) {
+static void print_training(const ls_run *run, const ls_progress *progress) {
     if (!ls_is_quiet()) ls_print_lines("\n");
-    ls_print_sentence("Training stopped: %s.", progress->stop_message);
+    const size_t planned = run->plan->training.max_steps;
+    if (run->request.time_limit > 0 && progress->stop_reason == LS_STOP_MAX_TIME && planned != LS_UNLIMITED)
+        ls_print_sentence("Training stopped: --time ran out after %zu of the %zu steps that were planned.",
+                          progress->steps, planned);
+    else
+        ls_print_sentence("Training stopped: %s.", progress->stop_message);
     ls_print_sentence("It took %s for %s and %s, at %s frames a second.", ls_duration(progress->seconds).text,
                       ls_counted(progress->epochs, "epoch").text, ls_counted(progress->steps, "step").text,
                       ls_rate(ls_frames_per_second(progress)).text);
@@ -108,7 +127,11 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
             metrics->count == metrics->standard_count ? ls_model_get_spec(run->model)->energy_unit : NULL;
         for (size_t i = 0; run->plan->runs[stage] && i < run->sets.counts[stage]; i++) {
             ls_print_lines("\n");
-            ls_print_errors(ls_stage_name(stage), i, &run->sets.of[stage][i].frames, values, count, unit);
+            const ls_subset *frames = &run->sets.of[stage][i].frames;
+            if (unit && is_from_data_alone(run))
+                ls_print_main_errors(ls_stage_name(stage), i, frames, progress->values, unit);
+            else
+                ls_print_errors(ls_stage_name(stage), i, frames, values, count, unit);
         }
     }
     free(values);
@@ -119,7 +142,7 @@ static ls_status print_ending(const ls_run *run, const ls_arguments *arguments) 
     const ls_progress *progress = ls_trainer_progress(run->trainer);
     const bool trained = run->plan->runs[LS_STAGE_TRAIN];
     const char *model = run->folder.files[LS_FILE_MODEL];
-    if (trained) print_training(progress);
+    if (trained) print_training(run, progress);
     LS_CHECK(print_stage_errors(run, progress));
     ls_print_lines("\n");
     if (trained && progress->has_best)

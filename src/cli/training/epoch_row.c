@@ -69,14 +69,16 @@ static void add_value(builder *b, detail kind, const char *title, const char *na
         add_cell(b, kind, title, "-");
 }
 
-static void add_losses(builder *b, const ls_terms *loss) {
+/* The terms of a config that Lockstep chose have long names, and are one for each label. */
+static void add_losses(builder *b, const ls_terms *loss, bool is_chosen) {
     b->prefix = "train_loss_epoch";
     start_group(b, "", b->most < LOSS_PARTS ? "   loss" : "training loss");
     add_value(b, TOTAL_LOSS, "total", "weighted_sum", "");
     for (size_t i = 0; i < loss->count; i++) {
         const ls_term *term = &loss->terms[i];
         add_value(b, LOSS_PARTS,
-                  i < loss->standard_count ? ls_label_name(ls_field_label(term->field)) : term->name,
+                  is_chosen || i < loss->standard_count ? ls_label_name(ls_field_label(term->field))
+                                                        : term->name,
                   term->name, "");
     }
 }
@@ -128,7 +130,7 @@ static ls_epoch_row build(const ls_epoch *epoch, detail most) {
     ls_text_printf(&b.row.titles, "epoch");
     ls_text_printf(&b.row.cells, "%5zu", progress->epoch);
     add_number(&b, LEARNING_RATE, "lr", progress->learning_rate);
-    add_losses(&b, &plan->loss);
+    add_losses(&b, &plan->loss, epoch->run->request.commented_config != NULL);
     if (epoch->run->sets.counts[LS_STAGE_VALIDATE]) {
         if (!progress->validated) b.values = NULL;
         add_errors(&b, "val", "val0_epoch", &plan->metrics[LS_STAGE_VALIDATE], &plan->model);
