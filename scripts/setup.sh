@@ -13,7 +13,7 @@ KNOWN_JOBS='
 build         |                      |
 cxx           | cxx                  |
 python        | python               | add_pytest
-test          | test python          | add_pytest add_torch
+test          | test python browser  | add_pytest add_torch
 nequip        | test python          | add_pytest add_torch add_older_nequip
 package       | python git           | add_pytest
 lammps        | cxx lammps           |
@@ -38,6 +38,7 @@ build  | jansson                | have_lib jansson    | libjansson-dev          
 build  | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
 build  | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
 test   | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
+browser | Chromium              | have_chromium       | chromium                     |
 fuzz   | clang 14 and libFuzzer | have_fuzzer         | clang-14 libclang-rt-14-dev libomp-14-dev | clang-14 compiler-rt=14 llvm-openmp=14
 python | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
 cxx    | a C++ compiler         | have_cxx            | g++                          | gxx
@@ -64,6 +65,7 @@ have() { command -v "$1" >/dev/null; }
 
 have_cxx() { "${CXX:-c++}" -x c++ -fsyntax-only - <<<'#include <cstddef>'; }
 have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have srun; }; }
+have_chromium() { have chromium || have chromium-browser || have google-chrome; }
 have_iproute() { PATH=$PATH:/usr/sbin:/sbin hash ip tc; }
 have_unshare() { hash unshare nsenter setpriv mount hostname; }
 have_slurm_libraries() { (($(PATH=$PATH:/usr/sbin:/sbin ldconfig -p | grep -Eo 'lib(lz4|numa|pam|hwloc)\.so' | sort -u | wc -l) == 4)); }
@@ -247,6 +249,10 @@ if [[ $only == python ]]; then groups=python; fi
 if something_is_missing; then
     say "missing: $(list_missing)"
     install_with_apt
+    if [[ $groups == *browser* ]] && ! have_chromium; then # conda-forge has none
+        say "no Chromium could be installed, so the tests of the report in a browser will be skipped"
+        groups=${groups//|browser/}
+    fi
     if something_is_missing; then install_with_conda; fi
     if something_is_missing; then give_up; fi
 fi

@@ -1,5 +1,6 @@
 #include "report/findings.h"
 
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,6 +30,11 @@ const char *ls_findings_setting(const ls_findings *findings, const char *key) {
     for (size_t i = 0; i < findings->setting_count; i++)
         if (strcmp(findings->settings[i].key, key) == 0) return findings->settings[i].value;
     return NULL;
+}
+
+const char *ls_absolute_path(ls_pool *pool, const char *path) {
+    char absolute[PATH_MAX];
+    return ls_pool_format(pool, "%s", realpath(path, absolute) ? absolute : path);
 }
 
 const char *ls_metric_stem(ls_label label) {

@@ -131,6 +131,7 @@ typedef struct {
     ls_rank_times *ranks;
 
     const char *model, *weights; /* in words: what it is, and which of its weights were measured */
+    size_t parameters;
     const char *energy_unit;
     bool has_shifts;
     bool logs_other_units; /* some metric is multiplied by a factor of the user's */
@@ -154,6 +155,9 @@ void ls_findings_note(ls_findings *findings, const char *format, ...) LS_PRINTF(
 /* These two give NULL if there is none. */
 const ls_curve *ls_findings_curve(const ls_findings *findings, const char *name);
 const char *ls_findings_setting(const ls_findings *findings, const char *key);
+
+/* A copy of the path in `pool`, absolute if the file is there. NULL if there is no memory. */
+const char *ls_absolute_path(ls_pool *pool, const char *path);
 
 /* "per_atom_energy", "forces" or "stress", as in the names of metrics. */
 const char *ls_metric_stem(ls_label label);

@@ -68,6 +68,7 @@ def check_nothing_was_lost(result, cause, good, trained):
 def test_a_full_disk_keeps_the_last_good_checkpoint(work, trained):
     run(*TRAIN, "trainer.max_epochs=1", "--out", "before")
     good = newest("before").read_bytes()
+    Path("before/report.html").unlink()  # the run would, and so make room
     used = sum(-(-path.stat().st_size // 4096) * 4096 for path in Path("before").rglob("*") if path.is_file())
     Path("disk").mkdir()
     mount = f"mount -t tmpfs -o size={used + len(good) // 2} tmpfs disk"

@@ -212,7 +212,7 @@ static ls_status find_worst(const ls_model_spec *spec, const ls_predicted_set *p
         count += count < LS_MOST_WORST;
     }
     for (size_t i = 0; i < count; i++) {
-        worst[i].path = ls_pool_format(pool, "%s", worst[i].path);
+        worst[i].path = ls_absolute_path(pool, worst[i].path);
         worst[i].config_type = ls_pool_format(pool, "%s", worst[i].config_type);
         if (!worst[i].path || !worst[i].config_type) return LS_ERR_MEMORY;
     }

@@ -85,15 +85,15 @@ static ls_status reopen_data(sources *s) {
 
 static void take_model(const ls_model *model, ls_findings *findings) {
     const ls_model_spec *spec = ls_model_get_spec(model);
-    size_t tensor_count = 0, parameters = 0;
+    size_t tensor_count = 0;
     const ls_named_array *tensors = ls_model_parameters(model, &tensor_count);
     for (size_t i = 0; i < tensor_count; i++)
-        parameters += tensors[i].count;
+        findings->parameters += tensors[i].count;
     findings->model =
-        ls_pool_format(&findings->pool, "%s, %zu layer%s, l_max %zu, cutoff %g Å, %s%zu parameters",
+        ls_pool_format(&findings->pool, "%s, %zu layer%s, l_max %zu, cutoff %g Å%s",
                        spec->architecture == LS_ALLEGRO ? "Allegro" : "NequIP", ls_model_spec_layers(spec),
                        ls_model_spec_layers(spec) == 1 ? "" : "s", ls_model_spec_l_max(spec), spec->r_max,
-                       spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ", parameters);
+                       spec->zbl.units == LS_ZBL_NONE ? "" : ", ZBL");
     findings->energy_unit = ls_pool_format(&findings->pool, "%s", spec->energy_unit);
     findings->has_shifts = spec->shifts.count > 0;
 }
@@ -123,7 +123,7 @@ static ls_status list_sets(const sources *s) {
         const ls_subset *frames = s->data.of[set->stage][set->index];
         if (!frames) continue;
         set->frames = frames->count;
-        set->path = ls_pool_format(&findings->pool, "%s", ls_dataset_path(frames->dataset));
+        set->path = ls_absolute_path(&findings->pool, ls_dataset_path(frames->dataset));
     }
     return LS_OK;
 }

@@ -16,8 +16,8 @@ static void put_errors(ls_text *html, const ls_findings *run, ls_label label, co
     ls_text_printf(html, "<td>%s</td>", ls_error_html(run, label, errors->rmse).text);
 }
 
-static bool has_species(const ls_set_findings *set) {
-    return set->species_count > 0;
+static size_t count_species(const ls_set_findings *set) {
+    return set->species_count;
 }
 
 static void draw_species(ls_text *html, const ls_findings *run, const ls_set_findings *set) {
@@ -41,13 +41,13 @@ static void draw_species(ls_text *html, const ls_findings *run, const ls_set_fin
 
 void ls_draw_species(const ls_page *page) {
     static const ls_set_section section = {"species", "Errors by species",
-                                           "Over the force components of each kind of atom.", has_species,
+                                           "Over the force components of each kind of atom.", count_species,
                                            draw_species};
     ls_draw_for_sets(page, &section);
 }
 
-static bool has_config_types(const ls_set_findings *set) {
-    return set->group_count > 1 || (set->group_count && *set->groups->name);
+static size_t count_config_types(const ls_set_findings *set) {
+    return set->group_count == 1 && !*set->groups->name ? 0 : set->group_count;
 }
 
 static void draw_config_types(ls_text *html, const ls_findings *run, const ls_set_findings *set) {
@@ -79,6 +79,6 @@ static void draw_config_types(ls_text *html, const ls_findings *run, const ls_se
 void ls_draw_config_types(const ls_page *page) {
     static const ls_set_section section = {"config-types", "Errors by config_type",
                                            "The worst come first. They show where more data would help most.",
-                                           has_config_types, draw_config_types};
+                                           count_config_types, draw_config_types};
     ls_draw_for_sets(page, &section);
 }

@@ -20,10 +20,10 @@ static double nearest_known(const ls_dimer *dimer) {
 
 /* A wall or a hole may be thousands of times the well's depth, and then just leaves the frame. */
 static ls_bounds energy_range(const ls_dimer *dimer, ls_bounds range) {
-    enum { DEPTHS = 4 };
+    enum { DEPTHS = 3 };
     double depth = 0;
     for (size_t k = 0; k < LS_DIMER_POINTS; k++)
-        if (dimer->distances[k] >= 0.75 * nearest_known(dimer) && isfinite(dimer->energies[k]))
+        if (dimer->distances[k] >= nearest_known(dimer) && isfinite(dimer->energies[k]))
             depth = fmax(depth, fabs(dimer->energies[k]));
     for (size_t k = 0; k < LS_DIMER_POINTS; k++) {
         const double energy = fmax(fmin(dimer->energies[k], DEPTHS * depth), -DEPTHS * depth);

@@ -19,7 +19,9 @@ static void put_state(ls_text *html, const ls_findings *run) {
 }
 
 static void put_progress(ls_text *html, const ls_findings *run) {
-    if (run->model) ls_text_printf(html, " <span>%s.</span>", ls_name_html(run->model).text);
+    if (run->model)
+        ls_text_printf(html, " <span>%s, %s.</span>", run->model,
+                       ls_count_html(run->parameters, "parameter").text);
     if (!run->steps) return;
     ls_text_printf(html, " <span>%s", ls_count_html(run->steps, "step").text);
     if (run->epochs) ls_text_printf(html, " in %s", ls_count_html(run->epochs, "epoch").text);
@@ -38,6 +40,14 @@ static void start_note(const ls_page *page, const ls_findings *run) {
     if (page->count > 1) ls_text_printf(page->html, "<b>%s</b>: ", ls_path_html(run->folder).text);
 }
 
+/* A small held-out set may by chance have none of the hard frames. */
+static bool is_much_easier(const ls_findings *run) {
+    const ls_set_findings *judge = run->sets, *training = &run->sets[run->set_count - 1];
+    const ls_label label = isnan(judge->errors[LS_FORCES].mae) ? LS_ENERGY : LS_FORCES;
+    return training->stage == LS_STAGE_TRAIN && isfinite(training->errors[label].mae) &&
+           2 * judge->errors[label].mae < training->errors[label].mae;
+}
+
 static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
     size_t count = run->note_count;
     for (size_t i = 0; i < run->note_count; i++) {
@@ -54,6 +64,13 @@ static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
                        "model.</p>\n",
                        ls_set_title(run, set).text, ls_integer_html(set->repeated).text,
                        ls_count_html(set->measured, "frame").text);
+    }
+    if (run->set_count && is_much_easier(run)) {
+        count++;
+        start_note(page, run);
+        ls_text_printf(page->html,
+                       "The held-out frames have less than half the error of the training frames. They are "
+                       "easier, or some training labels are wrong: do not judge by them alone.</p>\n");
     }
     if (!run->skipped_steps) return count;
     start_note(page, run);
@@ -104,7 +121,7 @@ static void put_card(ls_text *html, const ls_findings *run, ls_label label, cons
         ls_text_printf(html, " = %s GPa", ls_number_html(GIGAPASCALS * shown).text);
     ls_text_printf(html,
                    "</small></p><dl><div><dt>RMSE</dt><dd>%s</dd></div><div><dt>Largest</dt><dd>%s</dd></div>"
-                   "<div><dt>Labels’ spread</dt><dd>%s</dd></div></dl>",
+                   "<div><dt>Labels’ spread (σ)</dt><dd>%s</dd></div></dl>",
                    ls_error_html(run, label, errors->rmse).text,
                    ls_error_html(run, label, errors->largest).text,
                    ls_error_html(run, label, errors->spread).text);
@@ -147,12 +164,10 @@ static columns find_columns(const ls_page *page) {
     return c;
 }
 
-static void put_set_cells(const ls_page *page, const columns *c, const ls_findings *run,
+static void put_set_cells(ls_text *html, const columns *c, const ls_findings *run,
                           const ls_set_findings *set) {
-    ls_text *html = page->html;
     ls_text_printf(html, "<th>%s</th><td class=\"text\">%s</td><td>", ls_set_title(run, set).text,
-                   set->measured ? (page->count > 1 ? ls_file_name_html : ls_path_html)(set->path).text
-                                 : "as last logged");
+                   set->measured ? ls_file_name_html(set->path).text : "as last logged");
     if (set->measured < set->frames && !set->is_logged)
         ls_text_printf(html, "%s of ", ls_integer_html(set->measured).text);
     ls_text_printf(html, "%s</td>", set->frames ? ls_integer_html(set->frames).text : "–");
@@ -193,7 +208,7 @@ static void put_table(const ls_page *page) {
             ls_text_printf(html, "<tr class=\"%s\">",
                            page->count > 1 ? ls_run_colour(index) : ls_stage_colour(run->sets[i].stage));
             if (page->count > 1) put_run_cells(page, index);
-            if (run->set_count) put_set_cells(page, &c, run, &run->sets[i]);
+            if (run->set_count) put_set_cells(html, &c, run, &run->sets[i]);
             ls_text_printf(html, "</tr>\n");
         }
     }

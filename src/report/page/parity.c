@@ -60,10 +60,6 @@ static void draw_figure(ls_text *html, const ls_findings *run, const ls_set_find
     ls_text_printf(html, "</figcaption></figure>\n");
 }
 
-static bool has_points(const ls_set_findings *set) {
-    return set->parity[LS_ENERGY].points || set->parity[LS_FORCES].points || set->parity[LS_STRESS].points;
-}
-
 static void draw_set(ls_text *html, const ls_findings *run, const ls_set_findings *set) {
     ls_text_printf(html, "<div class=\"charts\">");
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
@@ -75,6 +71,6 @@ void ls_draw_parity(const ls_page *page) {
     static const ls_set_section section = {"parity", "Parity",
                                            "A perfect model lies on the dashed lines. Points that would "
                                            "overlap share a dot, which is then stronger.",
-                                           has_points, draw_set};
+                                           ls_count_labels, draw_set};
     ls_draw_for_sets(page, &section);
 }

@@ -36,11 +36,18 @@ void ls_put_bar_cell(ls_text *html, const char *number, double value, double lar
     ls_text_printf(html, "<td class=\"bar\" style=\"--share:%.0f%%\">%s</td>", 100 * share, number);
 }
 
+size_t ls_count_labels(const ls_set_findings *set) {
+    size_t count = 0;
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        count += set->parity[label].points > 0;
+    return count;
+}
+
 static void draw_set(const ls_page *page, const ls_set_section *section, size_t index,
                      const ls_set_findings *set, bool is_open) {
     const ls_findings *run = &page->runs[index];
     const char *colour = page->count > 1 ? ls_run_colour(index) : ls_stage_colour(set->stage);
-    ls_text_printf(page->html, "<details class=\"%s\"%s><summary>", colour, is_open ? " open" : "");
+    ls_text_printf(page->html, "<details class=\"%s\"%s><summary>", colour, is_open ? " open=\"\"" : "");
     if (page->count > 1) ls_put_run_key(page, index);
     ls_text_printf(page->html, "<b>%s</b> <span>%s of %s</span></summary>\n", ls_set_title(run, set).text,
                    ls_set_extent(set).text, ls_file_name_html(set->path).text);
@@ -49,15 +56,17 @@ static void draw_set(const ls_page *page, const ls_set_section *section, size_t 
 }
 
 void ls_draw_for_sets(const ls_page *page, const ls_set_section *section) {
-    size_t shown = 0;
+    size_t most = 0;
     for (size_t index = 0; index < page->drawn; index++) {
         const ls_findings *run = &page->runs[index];
         for (const ls_set_findings *set = run->sets; set < run->sets + run->set_count; set++) {
-            if (!set->measured || !section->has(set)) continue;
-            if (!shown++) ls_section_start(page, section->id, section->title, section->lead);
-            draw_set(page, section, index, set, shown == 1 || page->count > 1);
+            const size_t kinds = set->measured ? section->kinds(set) : 0;
+            if (!kinds) continue;
+            if (!most) ls_section_start(page, section->id, section->title, section->lead);
+            draw_set(page, section, index, set, kinds > most || page->count > 1);
+            most = ls_max_size(most, kinds);
             if (page->count > 1) break;
         }
     }
-    if (shown) ls_section_end(page);
+    if (most) ls_section_end(page);
 }

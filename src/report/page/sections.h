@@ -29,11 +29,15 @@ void ls_section_end(const ls_page *page);
 /* A section that shows the same of several sets: each of one run, or the first of each run. */
 typedef struct {
     const char *id, *title, *lead;
-    bool (*has)(const ls_set_findings *set);
+    /* A set with 0 is left out, and one with no more than an earlier set is folded away. */
+    size_t (*kinds)(const ls_set_findings *set);
     void (*draw)(ls_text *html, const ls_findings *run, const ls_set_findings *set);
 } ls_set_section;
 
 void ls_draw_for_sets(const ls_page *page, const ls_set_section *section);
+
+/* Of energy, forces and stress, how many the set has. */
+size_t ls_count_labels(const ls_set_findings *set);
 
 /* The class that gives a colour to a run among several, or to a set of the only run. */
 const char *ls_run_colour(size_t run);

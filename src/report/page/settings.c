@@ -20,6 +20,10 @@ static void draw_one(const ls_page *page) {
     ls_text_printf(html, "<div class=\"scroll\"><table class=\"list\"><tbody>\n");
     put_fact(html, "Model", run->model);
     put_fact(html, "Weights", run->weights);
+    for (const ls_set_findings *set = run->sets; set < run->sets + run->set_count; set++)
+        if (set->path)
+            ls_text_printf(html, "<tr><th>%s</th><td class=\"text\">%s</td></tr>\n",
+                           ls_set_title(run, set).text, ls_path_html(set->path).text);
     put_fact(html, "Batch", run->batch ? ls_count_html(run->batch, "frame").text : NULL);
     put_fact(html, "Stopped by", run->steps ? run->stop_reason : NULL);
     put_fact(html, "Strategy", run->strategy);

@@ -45,10 +45,6 @@ static void draw_table(ls_text *html, const ls_findings *run, const ls_set_findi
     ls_text_printf(html, "</tbody></table></div>\n");
 }
 
-static bool has_frames(const ls_set_findings *set) {
-    return set->worst_counts[LS_ENERGY] || set->worst_counts[LS_FORCES] || set->worst_counts[LS_STRESS];
-}
-
 static void draw_set(ls_text *html, const ls_findings *run, const ls_set_findings *set) {
     ls_text_printf(html, "<div class=\"tables\">");
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
@@ -60,6 +56,6 @@ void ls_draw_worst(const ls_page *page) {
     static const ls_set_section section = {"worst", "Worst frames",
                                            "A training frame that stands out may have a bad label. Frames, "
                                            "lines and atoms count from 1, so ASE’s index is one less.",
-                                           has_frames, draw_set};
+                                           ls_count_labels, draw_set};
     ls_draw_for_sets(page, &section);
 }
