@@ -227,8 +227,8 @@ add_lammps_source() {
     echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$scratch/sources.list"
     mkdir -p "$scratch/lists/partial" "$scratch/source" .tools/lammps
     quietly "${apt[@]}" update
-    (cd "$scratch" && quietly "${apt[@]}" source --tar-only lammps)
-    tar -xf "$scratch"/lammps_*.orig.tar.xz -C "$scratch/source" --strip-components=1 --exclude=examples
+    (cd "$scratch" && quietly "${apt[@]}" source --only-source --tar-only lammps)
+    tar -xf "$scratch"/lammps_*.orig.tar.* -C "$scratch/source" --strip-components=1 --exclude=examples
     mv "$scratch/source" .tools/lammps
 }
 
