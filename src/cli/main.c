@@ -10,10 +10,11 @@
 #include "cli/terminal.h"
 
 static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
-    if (arguments->help || arguments->version) {
+    const ls_command *command = arguments->command;
+    if (arguments->help || arguments->version || !command) {
         if (ls_world_rank(world) != 0) return LS_OK;
         if (arguments->help)
-            ls_print_help(arguments->command);
+            ls_print_help(command);
         else
             ls_print_version();
         return LS_OK;
@@ -23,7 +24,6 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
             LS_ERR_INPUT,
             "--ranks is %zu, but this process belongs to a job of %zu: under mpirun or srun, leave it out",
             arguments->ranks, ls_world_size(world));
-    const ls_command *command = arguments->command;
     ls_watch_passes(world);
     if (command->run) return ls_excuse_stopped_pass(world, command->run(world, arguments));
     return ls_world_agree(world, ls_world_rank(world) == 0 ? command->run_alone(arguments) : LS_OK);

@@ -9,8 +9,9 @@ import subprocess
 import termios
 from contextlib import suppress
 from dataclasses import dataclass
+from threading import Timer
 
-from program import PROGRAM
+from program import PROGRAM, TIMEOUT
 
 COLOUR = re.compile(r"\033\[[\d;]*m")
 WIPE = "\033[K"
@@ -45,10 +46,13 @@ def on_terminal(*arguments, columns=100, env=None, on_output=None):
         [PROGRAM, *map(str, arguments)], stdout=terminal, stderr=terminal, env=env
     ) as process:
         os.close(terminal)
+        deadline = Timer(TIMEOUT, process.kill)
+        deadline.start()
         with suppress(OSError):  # how a terminal says that its last writer has gone
             while chunk := os.read(reader, 4096):
                 sent += chunk
                 if on_output:
                     on_output(process, sent)
+        deadline.cancel()
     os.close(reader)
     return Screen(sent.decode(), process.returncode)
