@@ -168,11 +168,11 @@ bench-lammps: ## Time LAMMPS on one and two ranks, beside the bare library: DATA
 # Steps of the targets above.
 
 build-tests:
-	@$(SETUP) --system test
+	@$(SETUP) test-c
 	@$(call cmake_build,test,build,all)
 
 build-sanitize:
-	@$(SETUP) --system test
+	@$(SETUP) test-c
 	@$(call cmake_build,sanitize,build/sanitize,all)
 
 bench-programs:

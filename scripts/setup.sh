@@ -13,6 +13,7 @@ KNOWN_JOBS='
 build         |                      |
 cxx           | cxx                  |
 python        | python               | add_pytest
+test-c        | test                 |
 test          | test python browser  | add_pytest add_torch
 nequip        | test python          | add_pytest add_torch add_older_nequip
 package       | python git           | add_pytest
@@ -28,33 +29,33 @@ bench         | python               | add_peer
 
 # The group, what it needs, its probe, the packages on Debian and Ubuntu, and those on conda-forge.
 NEEDS='
-build  | make                   | have make           | make                         | make
-build  | an OpenMP C compiler   | have_openmp         | gcc libc6-dev                | gcc binutils
-build  | CMake 3.21+            | have_cmake          | cmake                        | cmake
-build  | pkg-config             | have pkg-config     | pkg-config                   | pkg-config
-build  | MPI                    | have_mpi            | libopenmpi-dev openmpi-bin   | openmpi
-build  | libyaml                | have_lib yaml-0.1   | libyaml-dev                  | yaml
-build  | jansson                | have_lib jansson    | libjansson-dev               | jansson
-build  | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
-build  | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
-test   | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
-browser | Chromium              | have_chromium       | chromium                     |
-fuzz   | clang 14 and libFuzzer | have_fuzzer         | clang-14 libclang-rt-14-dev libomp-14-dev | clang-14 compiler-rt=14 llvm-openmp=14
-python | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
-cxx    | a C++ compiler         | have_cxx            | g++                          | gxx
-lint   | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
-lint   | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
-lint   | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
-lammps | LAMMPS with headers    | have_lammps         | lammps liblammps-dev libfmt-dev |
-xz     | xz                     | have xz             | xz-utils                     | xz
-git    | git                    | have git            | git                          | git
-mpich  | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
-nodes  | ip and tc              | have_iproute        | iproute2                     |
-nodes  | namespace tools        | have_unshare        | util-linux mount hostname    |
-nodes  | Slurm libraries        | have_slurm_libraries | liblz4-1 libnuma1 libpam0g libhwloc15 |
-neon   | a compiler for Arm     | have aarch64-linux-gnu-gcc | gcc-aarch64-linux-gnu libc6-dev-arm64-cross |
-neon   | an emulator of Arm     | have qemu-aarch64   | qemu-user                    |
-neon   | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 libgomp1:arm64 |
+build   | make                   | have make           | make                         | make
+build   | an OpenMP C compiler   | have_openmp         | gcc libc6-dev                | gcc binutils
+build   | CMake 3.21+            | have_cmake          | cmake                        | cmake
+build   | pkg-config             | have pkg-config     | pkg-config                   | pkg-config
+build   | MPI                    | have_mpi            | libopenmpi-dev openmpi-bin   | openmpi
+build   | libyaml                | have_lib yaml-0.1   | libyaml-dev                  | yaml
+build   | jansson                | have_lib jansson    | libjansson-dev               | jansson
+build   | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
+build   | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
+test    | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
+browser | Chromium               | have_chromium       | chromium                     |
+fuzz    | clang 14 and libFuzzer | have_fuzzer         | clang-14 libclang-rt-14-dev libomp-14-dev | clang-14 compiler-rt=14 llvm-openmp=14
+python  | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
+cxx     | a C++ compiler         | have_cxx            | g++                          | gxx
+lint    | clang-format 14        | have_clang_format   | clang-format-14              | clang-format-14
+lint    | clang-tidy 14          | have_clang_tidy     | clang-tidy-14 libomp-14-dev  | clang-tools=14 clang-14 llvm-openmp=14
+lint    | ShellCheck             | have shellcheck     | shellcheck                   | shellcheck
+lammps  | LAMMPS with headers    | have_lammps         | lammps liblammps-dev libfmt-dev |
+xz      | xz                     | have xz             | xz-utils                     | xz
+git     | git                    | have git            | git                          | git
+mpich   | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
+nodes   | ip and tc              | have_iproute        | iproute2                     |
+nodes   | namespace tools        | have_unshare        | util-linux mount hostname    |
+nodes   | Slurm libraries        | have_slurm_libraries | liblz4-1 libnuma1 libpam0g libhwloc15 |
+neon    | a compiler for Arm     | have aarch64-linux-gnu-gcc | gcc-aarch64-linux-gnu libc6-dev-arm64-cross |
+neon    | an emulator of Arm     | have qemu-aarch64   | qemu-user                    |
+neon    | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 libgomp1:arm64 |
 '
 
 scratch=$(mktemp -d)
