@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "cli/commands/commands.h"
+#include "cli/terminal.h"
 
 static const char COMPARISON[] = "comparison.html";
 
@@ -21,7 +22,7 @@ static ls_status write_report(const ls_arguments *arguments, size_t threads, ls_
     struct stat page, output;
     const bool is_output = stat(request.path, &page) == 0 && fstat(fileno(stdout), &output) == 0 &&
                            page.st_dev == output.st_dev && page.st_ino == output.st_ino;
-    if (!is_output) printf("Wrote %s\n", request.path);
+    if (!is_output && !ls_is_quiet()) ls_print_line(LS_PLAIN, "Wrote %s", request.path);
     return LS_OK;
 }
 

@@ -7,8 +7,9 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "lockstep/stop.h"
 
-enum { NAME_CAPACITY = 256, ROWS_A_LOOK = 4096 /* at the clock */ };
+enum { NAME_CAPACITY = 256, ROWS_A_LOOK = 4096 /* at the clock */, SECONDS_AFTER_SIGNAL = 1 };
 
 static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
@@ -110,7 +111,9 @@ ls_status ls_read_curves(const char *path, double deadline, ls_findings *finding
         const ssize_t length = getline(&row, &capacity, file);
         if (length <= 0 || row[length - 1] != '\n') break; /* the rest of it is still to come */
         read_row(row, columns, findings);
-        if (rows % ROWS_A_LOOK || ls_now() < deadline) continue;
+        if (rows % ROWS_A_LOOK) continue;
+        if (ls_stop_signal()) deadline = fmin(deadline, ls_now() + SECONDS_AFTER_SIGNAL);
+        if (ls_now() < deadline) continue;
         ls_findings_note(
             findings,
             "There was time for only the first %zu rows of metrics.csv: `lockstep report` reads them all.",

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/team.h"
+#include "data/meter.h"
 
 enum { LEAST_FRAMES = 16 }; /* however late it is */
 
@@ -28,11 +29,14 @@ typedef struct {
     const ls_evaluators *evaluators;
     ls_effort effort;
     ls_predicted_frame *frames;
+    size_t count;
+    const char *path;
 } job;
 
 static ls_status predict_frame(void *context, size_t index, size_t worker) {
     const job *j = context;
     if (index < LEAST_FRAMES ? ls_stop_signal() != 0 : ls_effort_is_spent(j->effort)) return LS_OK;
+    if (worker == 0) LS_CHECK(ls_meter_report((ls_meter){"measuring", j->path, index, .total = j->count}));
     ls_predicted_frame *frame = &j->frames[index];
     ls_prediction prediction;
     const ls_status status = ls_evaluate(j->evaluators->of[worker], &frame->sample.frame, &prediction);
@@ -47,19 +51,18 @@ static ls_status predict_frame(void *context, size_t index, size_t worker) {
 ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *frames, size_t most_frames,
                             size_t most_atoms, ls_effort effort, ls_pool *pool, ls_predicted_set *predicted) {
     most_frames = ls_min_size(most_frames, frames->count);
-    job j = {evaluators, effort, NULL};
+    job j = {evaluators, effort, .path = ls_dataset_path(frames->dataset)};
     LS_CHECK(LS_POOL_ALLOC(pool, j.frames, most_frames));
     ls_even_order order = ls_even_order_of(frames);
-    size_t chosen = 0;
-    for (size_t atoms = 0; chosen < most_frames && atoms < most_atoms; chosen++) {
-        ls_predicted_frame *frame = &j.frames[chosen];
+    for (size_t atoms = 0; j.count < most_frames && atoms < most_atoms; j.count++) {
+        ls_predicted_frame *frame = &j.frames[j.count];
         frame->sample = ls_even_order_next(&order);
         LS_CHECK(LS_POOL_ALLOC(pool, frame->forces, 3 * frame->sample.frame.atom_count));
         atoms += frame->sample.frame.atom_count;
     }
-    LS_CHECK(ls_team_run(evaluators->count, chosen, predict_frame, &j));
+    LS_CHECK(ls_team_run(evaluators->count, j.count, predict_frame, &j));
     *predicted = (ls_predicted_set){.frames = j.frames};
-    for (size_t i = 0; i < chosen; i++)
+    for (size_t i = 0; i < j.count; i++)
         if (j.frames[i].is_done) j.frames[predicted->count++] = j.frames[i];
     return LS_OK;
 }

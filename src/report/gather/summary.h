@@ -6,8 +6,8 @@
 
 #include "report/findings.h"
 
-/* A run with a summary is finished. *summary is for json_decref(), and NULL if there is none. */
-ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **summary);
+/* A run with a summary is finished. *out is for json_decref(), and NULL if there is none. */
+ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out);
 
 /* Replaces those of the set's errors that were logged, and says whether there were any. */
 bool ls_take_logged_errors(const json_t *summary, const ls_findings *findings, ls_set_findings *set);

@@ -8,7 +8,7 @@ enum { FEW_POINTS = 600 }; /* which get larger dots */
 static void draw_marks(const ls_plot *plot, const ls_cloud *cloud) {
     enum { INSET = 3 }; /* or the frame would hide half of a dot at the edge */
     ls_text_printf(plot->html, "<g class=\"dots%s\">", cloud->points <= FEW_POINTS ? " few" : "");
-    for (uint8_t density = 0; density <= LS_BEYOND_AXES; density++) {
+    for (int density = 0; density <= LS_BEYOND_AXES; density++) {
         ls_text_printf(plot->html, "<path class=\"d%d\" d=\"", density);
         for (const ls_mark *m = cloud->marks; m < cloud->marks + cloud->mark_count; m++) {
             if (m->density != density) continue;

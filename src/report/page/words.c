@@ -5,33 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/printable.h"
+
 enum { NAME_BYTES = 100, SPELLING_CAPACITY = 8 };
-
-/* The length of the UTF-8 character at `text`, or 0 if there is none. */
-static size_t decode(const unsigned char *text, uint32_t *code) {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    *code = *text;
-    if (*text < 0x80) return 1;
-    const size_t length = *text >= 0xf8 || *text < 0xc0 ? 0 : *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
-    *code &= 0xffU >> (length + 1);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80) return 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    return *code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code < 0xe000) ? 0 : length;
-}
-
-/* Controls, and the marks that would turn the text after them around. */
-static bool is_invisible(uint32_t code) {
-    return (code < ' ' && code != '\n') || (code >= 0x7f && code < 0xa0) ||
-           (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-}
 
 /* Spells the character at `text`, and returns how many bytes it had. */
 static size_t spell(const char *text, char spelling[SPELLING_CAPACITY]) {
-    uint32_t code;
-    const size_t length = decode((const unsigned char *)text, &code);
-    if (!length || is_invisible(code)) {
+    const size_t length = *text == '\n' ? 1 : ls_printable_length(text, strnlen(text, SPELLING_CAPACITY));
+    if (!length) {
         snprintf(spelling, SPELLING_CAPACITY, "\\x%02x", (unsigned char)*text);
         return 1;
     }
