@@ -317,6 +317,14 @@ def test_labels_that_are_missing_and_frames_that_were_trained_on(work):
     assert "held out" not in words(main)
 
 
+def test_the_worst_frames_of_several_training_files_name_their_own(work):
+    data = "+data={train_file_path:[train.xyz,test.xyz],val_file_path:test.xyz}"
+    run(*TRAIN, "~data.split_dataset", data, "run=[train]")
+    assert errors(page())[-1][:3] == ["Training", "several files", "20"]
+    for path, number, _, atoms, *_ in rows(section(page(), "worst").findall(".//table")[-1]):
+        assert len(ase.io.read(Path(path).name, int(number) - 1)) == int(atoms)
+
+
 def test_runs_side_by_side(work, trained):
     run(*TRAIN, "training_module.optimizer.lr=0.02")
     assert run("report", "run", trained).stdout == "Wrote comparison.html\n"

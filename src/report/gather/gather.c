@@ -1,6 +1,7 @@
 #include "report/gather/gather.h"
 
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "report/gather/curves.h"
@@ -123,7 +124,9 @@ static ls_status list_sets(const sources *s) {
         const ls_subset *frames = s->data.of[set->stage][set->index];
         if (!frames) continue;
         set->frames = frames->count;
-        set->path = ls_absolute_path(&findings->pool, ls_dataset_path(frames->dataset));
+        const char *path = ls_dataset_path(frames->dataset);
+        const bool is_joined = frames->count && strcmp(path, ls_subset_sample(frames, 0).path) != 0;
+        set->path = is_joined ? "several files" : ls_absolute_path(&findings->pool, path);
     }
     return LS_OK;
 }

@@ -104,7 +104,8 @@ static void put_verdict(ls_text *html, const ls_findings *run, const ls_set_find
         ls_text_printf(html, "a sample of %s of the ", ls_integer_html(set->measured).text);
 
     ls_text_printf(html, "<b>%s</b> of %s%s", ls_count_html(set->frames, kinds[set->stage]).text,
-                   ls_file_name_html(set->path).text, set->repeated ? "." : caveats[set->stage]);
+                   ls_file_name_html(set->path).text,
+                   set->repeated || !run->steps ? "." : caveats[set->stage]);
     if (run->state != LS_RUN_FINISHED && run->weights)
         ls_text_printf(html, " The weights are %s.", run->weights);
     ls_text_printf(html, "</p>\n");

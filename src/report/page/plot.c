@@ -57,11 +57,11 @@ static ticks ticks_of(const ls_axis *axis, double most) {
     return t;
 }
 
-static ls_phrase tick_name(double value) {
+static ls_phrase tick_name(const ls_axis *axis, double value) {
     const double size = fabs(value);
     const char *sign = value < 0 ? "−" : "";
     ls_phrase name;
-    if (size >= 1e4 && size < 1e9 && fmod(size, 100) == 0)
+    if (!axis->is_log && size >= 1e4 && size < 1e9 && fmod(size, 100) == 0)
         snprintf(name.text, sizeof name.text, "%s%.8g%s", sign, size / (size < 1e6 ? 1e3 : 1e6),
                  size < 1e6 ? "k" : "M");
     else
@@ -76,7 +76,7 @@ static void draw_x_axis(const ls_plot *plot) {
         ls_text_printf(plot->html, "<path class=\"grid\" d=\"M%.1f 0v%d\"/>", x, plot->height);
         if (plot->x.title)
             ls_text_printf(plot->html, "<text x=\"%.1f\" y=\"%d\">%s</text>", x, plot->height + 14,
-                           tick_name(t.values[i]).text);
+                           tick_name(&plot->x, t.values[i]).text);
     }
     if (plot->x.title)
         ls_text_printf(plot->html, "<text x=\"%d\" y=\"%d\">%s</text>", LS_PLOT_WIDTH / 2, plot->height + 31,
@@ -90,7 +90,7 @@ static void draw_y_axis(const ls_plot *plot) {
         ls_text_printf(
             plot->html,
             "<path class=\"grid\" d=\"M0 %.1fh%d\"/><text class=\"end\" x=\"-5\" y=\"%.1f\">%s</text>", y,
-            LS_PLOT_WIDTH, y + 3.5, tick_name(t.values[i]).text);
+            LS_PLOT_WIDTH, y + 3.5, tick_name(&plot->y, t.values[i]).text);
     }
     ls_text_printf(plot->html, "<text transform=\"rotate(-90)\" x=\"%d\" y=\"%d\">%s</text>",
                    -plot->height / 2, 10 - LEFT, plot->y.title);
