@@ -176,8 +176,8 @@ static ls_status gather(sources *s) {
         note_failure(s, "The model could not be run",
                      ls_measure_model(model, &s->data, s->how->effort, findings));
     if (is_hurried || ls_stop_signal())
-        ls_findings_note(
-            findings, "A signal left no time to measure the model: `lockstep report` on this folder does.");
+        ls_findings_note(findings,
+                         "A signal cut this report short: `lockstep report` on its folder completes it.");
     else if (!model)
         ls_findings_note(
             findings, "The folder has no model or checkpoint to measure, so there is only what was logged.");
