@@ -28,12 +28,13 @@ in-tree)
     libraries=$(pkg-config --variable=libdir lockstep_potential)
     options+=(-DCMAKE_CXX_FLAGS="$(pkg-config --cflags lockstep_potential)"
         -DCMAKE_CXX_STANDARD_LIBRARIES="$(pkg-config --libs lockstep_potential) -Wl,-rpath,$libraries")
-    set -- --deselect tests/lammps/test_commands.py::test_the_plug_in "$@"
+    # With no optional package, this LAMMPS has neither plug-ins nor fix atom/swap.
+    set -- -k "not (plug_in or swaps or null_type)" "$@"
     ;;
 plug-in)
     cmake -S "$prefix/share/lockstep/lammps" -B "$work/plugin" -DCMAKE_PREFIX_PATH="$prefix" -DLAMMPS_HEADERS="$work/src"
     cmake --build "$work/plugin" --parallel "${JOBS:-1}"
-    options+=(-DPKG_PLUGIN=ON)
+    options+=(-DPKG_PLUGIN=ON -DPKG_MC=ON)
     export LAMMPS_PLUGIN_PATH=$work/plugin
     ;;
 *) echo "expected in-tree or plug-in, not '$way'" >&2 && exit 2 ;;
