@@ -34,7 +34,7 @@ in-tree)
 plug-in)
     cmake -S "$prefix/share/lockstep/lammps" -B "$work/plugin" -DCMAKE_PREFIX_PATH="$prefix" -DLAMMPS_HEADERS="$work/src"
     cmake --build "$work/plugin" --parallel "${JOBS:-1}"
-    options+=(-DPKG_PLUGIN=ON -DPKG_MC=ON)
+    options+=(-DPKG_PLUGIN=ON -DPKG_MC=ON -DBUILD_SHARED_LIBS=ON) # shared, so that a test can fake its release
     export LAMMPS_PLUGIN_PATH=$work/plugin
     ;;
 *) echo "expected in-tree or plug-in, not '$way'" >&2 && exit 2 ;;
