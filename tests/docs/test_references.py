@@ -26,7 +26,7 @@ def anchors(page):
 
 def links(page):
     text = re.sub(r"`[^`\n]*`", "", prose(page.read_text()))
-    return [link for link in re.findall(r"\]\(([^)\s]+)\)", text) if "://" not in link]
+    return [link for link in re.findall(r'(?:\]\(|<img src=")([^)"\s]+)', text) if "://" not in link]
 
 
 def resolves(page, link):
