@@ -107,7 +107,7 @@ static void write_data(const ls_recipe *recipe, ls_text *text) {
 
 static void write_validation(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
-    const size_t enough_to_judge = 20;
+    const size_t enough_to_judge = 5;
     for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++)
         if (ls_measured_frames(recipe, stage) < data->frames[stage])
             SAY("  # So many frames of each file give the error well enough.\n  limit_%s_batches: %zu\n",
@@ -169,18 +169,18 @@ static void write_metrics(const ls_recipe *recipe, ls_text *text) {
     const bool has_forces = has[LS_FORCES] || has[LS_STRESS];
     SAY("  val_metrics:\n"
         "    _target_: nequip.train.Energy%sMetrics\n"
-        "    coeffs: {per_atom_energy_mae: 1%s%s}\n"
+        "    coeffs: {per_atom_energy_mae: 5%s%s}\n"
         "    ignore_nan: {total_energy: true%s%s}\n"
         "  test_metrics: ${training_module.val_metrics}\n",
         has[LS_STRESS] ? "ForceStress"
         : has_forces   ? "Force"
                        : "Only",
-        has_forces ? ", forces_mae: 1" : "", has[LS_STRESS] ? ", stress_mae: 1" : "",
+        has_forces ? ", forces_mae: 1" : "", has[LS_STRESS] ? ", stress_mae: 5" : "",
         has_forces ? ", forces: true" : "", has[LS_STRESS] ? ", stress: true" : "");
 }
 
 static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
-    const double gentleness = recipe->parent ? 0.1 : 1;
+    const double rate = ls_peak_rate(recipe);
     SAY("  optimizer:\n"
         "    _target_: nequip.train.MuonWithAuxAdam\n"
         "    param_groups:\n"
@@ -193,17 +193,18 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         "    interval: step\n"
         "    scheduler:\n"
         "      _target_: torch.optim.lr_scheduler.OneCycleLR\n"
-        "      max_lr: [%g, %g]\n"
+        "      max_lr: [%.2g, %.2g]\n"
         "      total_steps: %zu\n"
         "      pct_start: 0.03\n"
         "      anneal_strategy: linear\n"
         "      final_div_factor: 100\n"
         "      cycle_momentum: false\n",
-        0.1 * gentleness, 0.01 * gentleness, recipe->schedule_steps);
+        rate, rate / 10, recipe->schedule_steps);
 }
 
 static void write_new_model(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
+    const ls_shape *shape = &recipe->shape;
     SAY("    _target_: nequip.model.NequIPGNNModel\n"
         "    seed: 1\n"
         "    model_dtype: float32\n"
@@ -215,13 +216,16 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
     SAY("\n    # The shape of --size %s.\n"
         "    num_layers: %zu\n"
         "    l_max: %zu\n"
-        "    num_features: %zu\n"
+        "    num_features: [%zu",
+        ls_size_names[recipe->size], shape->layers, shape->l_max, shape->scalars);
+    for (size_t l = 1; l <= shape->l_max; l++)
+        SAY(", %zu", shape->features);
+    SAY("]\n"
         "    parity: false\n"
         "    radial_mlp_depth: 1\n"
         "    radial_mlp_width: 64\n"
         "    # These are measured on the training frames.\n"
-        "    avg_num_neighbors: ${training_data_stats:num_neighbors_mean}\n",
-        ls_size_names[recipe->size], recipe->shape.layers, recipe->shape.l_max, recipe->shape.features);
+        "    avg_num_neighbors: ${training_data_stats:num_neighbors_mean}\n");
     if (data->force_rms > 0)
         SAY("    per_type_energy_scales: ${training_data_stats:forces_rms}\n");
     else if (data->energy_spread > 0)

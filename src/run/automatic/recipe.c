@@ -4,7 +4,7 @@
 #include <string.h>
 
 static const ls_shape shapes[LS_SIZE_COUNT] = {
-    [LS_SIZE_SMALL] = {2, 2, 16}, [LS_SIZE_MEDIUM] = {3, 2, 32}, [LS_SIZE_LARGE] = {4, 3, 64}};
+    [LS_SIZE_SMALL] = {3, 2, 16, 16}, [LS_SIZE_MEDIUM] = {3, 3, 32, 16}, [LS_SIZE_LARGE] = {4, 3, 64, 32}};
 
 static double clamp(double value, double least, double most) {
     return fmin(fmax(value, least), most);
@@ -55,6 +55,13 @@ size_t ls_usual_steps(const ls_recipe *recipe) {
     const ls_data_profile *data = recipe->data;
     const double edges = (double)data->frames[LS_STAGE_TRAIN] * data->atoms * (recipe->neighbours + 10);
     return (size_t)clamp(edges_in_run / edges, fewest_epochs, most_epochs) * steps_in_epoch(recipe);
+}
+
+/* A long run ends lower at a gentler rate, and a model that has been trained should not forget. */
+double ls_peak_rate(const ls_recipe *recipe) {
+    const double short_run = 4000;
+    const double rate = 0.1 * clamp(sqrt(short_run / (double)recipe->schedule_steps), 0.2, 1);
+    return recipe->parent ? rate / 10 : rate;
 }
 
 size_t ls_most_measured_frames(const ls_recipe *recipe, ls_stage stage) {

@@ -6,7 +6,7 @@
 #include "run/automatic/words.h"
 
 typedef struct {
-    size_t layers, l_max, features;
+    size_t layers, l_max, scalars, features; /* the last is for each l above 0 */
 } ls_shape;
 
 typedef struct {
@@ -31,6 +31,9 @@ void ls_choose_recipe(ls_recipe *recipe, double cutoff);
 
 /* The length of a run with no time limit. */
 size_t ls_usual_steps(const ls_recipe *recipe);
+
+/* Muon's highest learning rate. */
+double ls_peak_rate(const ls_recipe *recipe);
 
 /* The frames that a validation, or the test, measures. */
 size_t ls_measured_frames(const ls_recipe *recipe, ls_stage stage);
