@@ -66,7 +66,6 @@ typedef struct {
 typedef struct {
     team *team; /* NULL if alone */
     size_t worker;
-    bool in_piece;
 } membership;
 
 static _Thread_local membership self;
@@ -95,7 +94,6 @@ static bool is_crowded(size_t threads) {
 }
 
 static void take_pieces(pieces *open, size_t worker) {
-    self.in_piece = true;
     for (size_t k = 0; k < open->range_count; k++) {
         const size_t r = (worker + k) % open->range_count;
         while (open->ranges[r].next < open->ranges[r].end) {
@@ -103,7 +101,6 @@ static void take_pieces(pieces *open, size_t worker) {
             if (index < open->ranges[r].end) open->piece(open->context, index, worker);
         }
     }
-    self.in_piece = false;
 }
 
 static bool visit(offer *offered, size_t worker) {
@@ -130,7 +127,7 @@ size_t ls_team_size(void) {
 }
 
 size_t ls_team_idle(void) {
-    return self.team && !self.in_piece && self.worker < MOST_OFFERS ? self.team->idle : 0;
+    return self.team && self.worker < MOST_OFFERS ? self.team->idle : 0;
 }
 
 static void offer_pieces(size_t first, size_t count, ls_piece piece, void *context) {
@@ -172,7 +169,7 @@ static void run_task(team *members, size_t index, size_t worker) {
 static void work(team *members, size_t worker, size_t started) {
     const fenv_t modes = ls_float_modes_enter();
     const membership outer = self;
-    self = (membership){started > 1 ? members : NULL, worker, false};
+    self = (membership){started > 1 ? members : NULL, worker};
     for (size_t index = worker ? members->next++ : 0; index < members->end; index = members->next++)
         run_task(members, index, worker);
     if (started > 1) help(members, worker, started);

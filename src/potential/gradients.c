@@ -21,7 +21,8 @@ void *ls_gradient_of(const ls_gradients *gradients, size_t derived) {
     void *buffer = gradients->buffers + gradients->weights->derived_starts[derived];
     if (!gradients->touched[derived]) {
         const ls_derived_tensor *tensor = &gradients->weights->derived[derived];
-        gradients->touched[derived] = memset(buffer, 0, tensor->count * ls_dtype_size(tensor->dtype));
+        gradients->touched[derived] =
+            memset(buffer, 0, ls_padded(tensor->count) * ls_dtype_size(tensor->dtype));
     }
     return buffer;
 }
@@ -49,10 +50,12 @@ static void add_tensor(void *context, size_t derived, size_t worker) {
     const ls_weights *weights = job->gradients->weights;
     const ls_derived_tensor *tensor = &weights->derived[derived];
     for (size_t index = 0; index < job->count; index++) {
-        const void *terms = ls_gradient_part(job->parts, index).touched[derived];
+        void *terms = (void *)ls_gradient_part(job->parts, index).touched[derived];
         if (terms)
             ls_pointwise_kernels_for(weights->kernels.isa, tensor->dtype)
-                ->add(ls_gradient_of(job->gradients, derived), terms, tensor->count);
+                ->add_scaled((ls_rows){.count = 1}, ls_padded(tensor->count),
+                             (ls_view){.data = ls_gradient_of(job->gradients, derived)}, 1,
+                             (ls_view){.data = terms});
     }
 }
 

@@ -45,7 +45,7 @@ ls_status ls_weights_add_derived(ls_weights *weights, const char *name, ls_dtype
         LS_RESERVE(weights->derived_starts, weights->capacity.derived_starts, weights->derived_count + 1));
     *index = weights->derived_count++;
     weights->derived_starts[*index] = weights->derived_bytes;
-    weights->derived_bytes += ls_round_up(count * ls_dtype_size(dtype), LS_ALIGNMENT);
+    weights->derived_bytes += ls_padded(count) * ls_dtype_size(dtype);
     weights->derived[*index] = (ls_derived_tensor){name, dtype, count};
     weights->groups[weights->group_count - 1].derived_count++;
     return LS_OK;

@@ -54,6 +54,12 @@ static void unpack(const ls_tile *tile, const void *gradient, void *parameter_gr
     }
 }
 
+/* The weights of one input are swept by columns, in which a processor sees no stream. This fetches a place in
+ * those of the next input. */
+LS_INLINE void fetch_next_input(ls_fold fold, size_t u, const ls_real *place) {
+    __builtin_prefetch(place + (u + 1 < fold.inputs ? fold.embedding * fold.outputs : 0));
+}
+
 /* Types handled in one visit to the weights. */
 enum { TYPE_TILE = 4 };
 
@@ -65,6 +71,8 @@ LS_INLINE void fold_types(size_t types, ls_fold fold, const ls_real *weights,
             ls_vec sums[TYPE_TILE];
             LS_UNROLL for (size_t t = 0; t < types; t++) sums[t] = ls_splat(0);
             for (size_t v = 0; v < fold.embedding; v++) {
+                fetch_next_input(
+                    fold, u, weights + u * fold.embedding * fold.outputs + w * fold.embedding + v * LS_WIDTH);
                 const ls_vec weight = ls_load_some(column + v * fold.outputs, fold.outputs - w);
                 LS_UNROLL for (size_t t = 0; t < types; t++) sums[t] =
                     ls_fma(ls_splat(embeddings[t][v]), weight, sums[t]);
@@ -118,6 +126,9 @@ LS_INLINE void unfold_types(size_t count, ls_fold fold, size_t first, const pres
                 ls_load_some(types[t].folded + u * fold.outputs + w, left);
             for (size_t v = first; v < end; v++) {
                 const size_t at = (u * fold.embedding + v) * fold.outputs + w;
+                const size_t in_order = (u * fold.outputs + w) * fold.embedding + v * LS_WIDTH;
+                fetch_next_input(fold, u, weights + in_order);
+                fetch_next_input(fold, u, gradient + in_order);
                 const ls_vec weight = ls_load_some(weights + at, left);
                 ls_vec total = accumulate ? ls_load_some(gradient + at, left) : ls_splat(0);
                 LS_UNROLL for (size_t t = 0; t < count; t++) {

@@ -79,21 +79,20 @@ LS_INLINE ls_vec add_terms(size_t terms, bool scalar, const products *job, size_
 
 LS_INLINE void run_products(size_t terms, bool scalar, products job) {
     for (size_t i = 0; i < job.outer_count; i++) {
-        for (size_t c = 0; c < job.width; c += LS_WIDTH) {
-            ls_real *out = job.out.at + c;
-            if (job.out.inner == 0) {
-                ls_vec sum = job.accumulate ? ls_load(out) : ls_splat(0);
+        if (job.out.inner == 0)
+            for (size_t c = 0; c < job.width; c += LS_WIDTH) {
+                ls_vec sum = job.accumulate ? ls_load(job.out.at + c) : ls_splat(0);
                 for (size_t j = 0; j < job.inner_count; j++)
                     sum = add_terms(terms, scalar, &job, j, c, sum);
-                ls_store(out, sum);
-            } else if (job.accumulate) {
-                for (size_t j = 0; j < job.inner_count; j++, out += job.out.inner)
-                    ls_store(out, add_terms(terms, scalar, &job, j, c, ls_load(out)));
-            } else {
-                for (size_t j = 0; j < job.inner_count; j++, out += job.out.inner)
-                    ls_store(out, add_terms(terms, scalar, &job, j, c, ls_splat(0)));
+                ls_store(job.out.at + c, sum);
             }
-        }
+        else
+            for (size_t j = 0; j < job.inner_count; j++)
+                for (size_t c = 0; c < job.width; c += LS_WIDTH) {
+                    ls_real *out = job.out.at + j * job.out.inner + c;
+                    ls_store(out, add_terms(terms, scalar, &job, j, c,
+                                            job.accumulate ? ls_load(out) : ls_splat(0)));
+                }
         job.out.at += job.out.outer;
         LS_UNROLL for (size_t t = 0; t < terms; t++) {
             job.a[t].at += job.a[t].outer;
@@ -158,9 +157,14 @@ static void add_scaled(ls_rows rows, size_t width, ls_view out, double factor, l
     }
 }
 
+enum { ROWS_AHEAD = 8 };
+
 static void drain_lanes(void *lanes, size_t count, size_t row_count, const int32_t *places, double *sums) {
     ls_real *partial = lanes;
     for (size_t n = 0; n < count; n++) {
+        const double *later = sums + (size_t)places[ls_min_size(n + ROWS_AHEAD, count - 1)] * row_count;
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + row_count - 1);
         double *sum = sums + (size_t)places[n] * row_count;
         for (size_t i = 0; i < row_count; i++, partial += LS_LANES) {
             sum[i] += ls_sum_lanes(partial);
@@ -170,16 +174,11 @@ static void drain_lanes(void *lanes, size_t count, size_t row_count, const int32
     }
 }
 
-static void add(void *sum, const void *terms, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        ((ls_real *)sum)[i] += ((const ls_real *)terms)[i];
-}
-
 static void exponentiate(void *x, size_t count) {
     for (size_t i = 0; i < count; i += LS_WIDTH)
         ls_store((ls_real *)x + i, ls_vec_exp(ls_load((ls_real *)x + i)));
 }
 
 const ls_pointwise_kernels LS_KERNEL(ls_pointwise_kernels) = {
-    activate, bend, multiply, weigh, add_dots, add_scaled, drain_lanes, add, exponentiate,
+    activate, bend, multiply, weigh, add_dots, add_scaled, drain_lanes, exponentiate,
 };

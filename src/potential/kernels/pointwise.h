@@ -36,9 +36,6 @@ typedef struct {
      * become zero. */
     void (*drain_lanes)(void *lanes, size_t count, size_t row_count, const int32_t *places, double *sums);
 
-    /* sum += terms, for any count. */
-    void (*add)(void *sum, const void *terms, size_t count);
-
     /* x = exp(x), for a multiple of LS_LANES numbers. */
     void (*exponentiate)(void *x, size_t count);
 } ls_pointwise_kernels;
