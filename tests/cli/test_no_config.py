@@ -196,6 +196,39 @@ def test_names_and_keys_stay_text(data):
     assert json.loads(Path("b/summary.json").read_text())["energy_unit"] == "Ha"
 
 
+@pytest.mark.parametrize(
+    ("factor", "words", "warns"),
+    [
+        (1, [], False),
+        (23.06, [], True),
+        (23.06, ["--energy-unit", "kcal/mol"], False),
+        (23.06, ["lockstep.energy_unit=kcal/mol"], False),
+        (23.06, ["--energy-unit", "eV"], False),
+    ],
+)
+def test_forces_too_large_for_ev_ask_for_their_unit(factor, words, warns, tmp_path):
+    molecules = ase.io.read(ASPIRIN / "test.xyz", ":20")
+    for atoms in molecules:
+        atoms.calc.results = {name: factor * value for name, value in atoms.calc.results.items()}
+    ase.io.write(tmp_path / "scaled.xyz", molecules)
+    result = run("train", tmp_path / "scaled.xyz", *BRIEF, *words, "--out", tmp_path / "a", "--dry-run")
+    assert ("very large for eV/Å" in result.stderr) == warns
+
+
+def test_a_runs_folder_stands_for_its_model(data):
+    run("train", data, *BRIEF, "--out", "a")
+    assert run("test", "a", data).stdout == run("test", "a/model.safetensors", data).stdout
+    for name, model in [("folder", "a/"), ("file", "a/model.safetensors")]:
+        run("predict", model, data, "-o", f"{name}.xyz")
+        run("export", model, "-o", f"{name}.ckpt")
+        run("train", data, "trainer.max_steps=2", "--init", model, "--out", name)
+    assert Path("folder.xyz").read_text() == Path("file.xyz").read_text()
+    assert Path("folder.ckpt").stat().st_size == Path("file.ckpt").stat().st_size
+    assert model_of("folder") == model_of("file") != model_of("a")
+    assert "would overwrite the input" in refusal("predict", "a", data, "-o", "a/model.safetensors")
+    assert "the folder a/checkpoints has no model.safetensors" in refusal("test", "a/checkpoints", data)
+
+
 @pytest.mark.usefixtures("data")
 def test_a_few_frames_train_with_a_warning():
     ase.io.write("few.xyz", alloys(3))

@@ -40,14 +40,16 @@ static ls_status close_output(files *f, ls_status status) {
 }
 
 static ls_status open_files(const ls_world *world, const ls_arguments *arguments, files *f) {
-    for (size_t i = 0; i < arguments->operand_count; i++)
-        if (ls_same_file(arguments->out, arguments->operands[i]))
-            return ls_fail(LS_ERR_INPUT, "the output would overwrite the input %s", arguments->operands[i]);
+    const char *inputs[] = {arguments->operands[0], arguments->operands[1]};
+    LS_CHECK(ls_find_model(&f->pool, &inputs[0]));
+    for (size_t i = 0; i < LS_COUNT(inputs); i++)
+        if (ls_same_file(arguments->out, inputs[i]))
+            return ls_fail(LS_ERR_INPUT, "the output would overwrite the input %s", inputs[i]);
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &f->pool, &options.keys));
-    LS_CHECK(ls_open_model(arguments->operands[0], NULL, &f->model));
-    LS_CHECK(ls_dataset_check_readers(arguments->operands[1], ls_world_size(world)));
-    LS_CHECK(ls_dataset_read(arguments->operands[1], &options, &f->frames));
+    LS_CHECK(ls_open_model(inputs[0], NULL, &f->model));
+    LS_CHECK(ls_dataset_check_readers(inputs[1], ls_world_size(world)));
+    LS_CHECK(ls_dataset_read(inputs[1], &options, &f->frames));
     return ls_world_rank(world) == 0 ? open_output(arguments->out, f) : LS_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/errors.h"
 #include "cli/terminal.h"
+#include "run/folder/folder.h"
 #include "run/folder/summary.h"
 #include "run/weights_file.h"
 
@@ -19,7 +20,9 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     const size_t count = arguments->operand_count - 1;
     ls_read_options options = {0};
     if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
-    LS_CHECK(ls_open_model(arguments->operands[0], NULL, &in->model));
+    const char *model = arguments->operands[0];
+    LS_CHECK(ls_find_model(&in->pool, &model));
+    LS_CHECK(ls_open_model(model, NULL, &in->model));
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));

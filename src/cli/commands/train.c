@@ -140,7 +140,9 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
                               .fresh = arguments->fresh,
                               .joined_job = ls_world_size(world) > 1 && !ls_is_launched_rank()};
     bool stopped = false;
-    ls_status status = get_config(world, arguments, &pool, &request, &stopped);
+    ls_status status =
+        arguments->init ? ls_world_agree(world, ls_find_model(&pool, &request.init_path)) : LS_OK;
+    if (status == LS_OK) status = get_config(world, arguments, &pool, &request, &stopped);
     if (status == LS_OK && !stopped) status = train(world, arguments, request);
     if (status == LS_OK && stopped) {
         ls_log(LS_LOG_NOTICE, "stopped by a signal before training began, with nothing to save");

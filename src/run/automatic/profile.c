@@ -100,7 +100,7 @@ static double deviation(const moments *m) {
 }
 
 static void measure_labels(const ls_subset *frames, ls_data_profile *profile) {
-    moments atoms = {0}, forces = {0}, energies = {0};
+    moments atoms = {0}, forces = {0}, force_sizes = {0}, energies = {0};
     double isolated[LS_ELEMENT_COUNT] = {0};
     bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false;
     for (size_t index = 0; index < frames->count; index++) {
@@ -119,11 +119,14 @@ static void measure_labels(const ls_subset *frames, ls_data_profile *profile) {
             continue;
         }
         add(&energies, sample.energy / (double)count);
-        for (size_t k = 0; k < 3 * count; k++)
+        for (size_t k = 0; k < 3 * count; k++) {
             add(&forces, sample.forces[k]);
+            add(&force_sizes, fabs(sample.forces[k]));
+        }
     }
     profile->atoms = atoms.mean;
     profile->force_rms = deviation(&forces);
+    profile->force_size = force_sizes.mean;
     profile->energy_spread = deviation(&energies);
     profile->has_isolated_atoms =
         !disagree && memcmp(is_isolated, profile->has_element, sizeof is_isolated) == 0;

@@ -29,6 +29,7 @@ typedef struct {
     bool has_isolated_atoms;         /* of every element, with their energies */
     double atoms;                    /* in a frame, on average */
     double force_rms, energy_spread; /* the second is the deviation of the energy per atom */
+    double force_size;               /* the mean magnitude of a component, which outliers move less */
     /* The mean number of neighbours within k / LS_SHELLS_PER_ANGSTROM, in a sample of the frames. */
     double neighbours[LS_SHELL_COUNT + 1];
     size_t reach; /* the last of those that was measured */

@@ -26,6 +26,18 @@ ls_status ls_folder_name(ls_pool *pool, const char *path, ls_folder *folder) {
     return folder->checkpoints ? LS_OK : LS_ERR_MEMORY;
 }
 
+ls_status ls_find_model(ls_pool *pool, const char **path) {
+    struct stat info;
+    if (stat(*path, &info) != 0 || !S_ISDIR(info.st_mode)) return LS_OK;
+    ls_folder folder = {0};
+    LS_CHECK(ls_folder_name(pool, *path, &folder));
+    if (access(folder.files[LS_FILE_MODEL], F_OK) != 0)
+        return ls_fail(LS_ERR_INPUT, "the folder %s has no %s: if its run is unfinished, name a checkpoint",
+                       *path, file_names[LS_FILE_MODEL]);
+    *path = folder.files[LS_FILE_MODEL];
+    return LS_OK;
+}
+
 bool ls_same_file(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&

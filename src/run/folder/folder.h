@@ -31,6 +31,9 @@ typedef struct {
 /* Only makes the paths, in `pool`. */
 ls_status ls_folder_name(ls_pool *pool, const char *path, ls_folder *folder);
 
+/* If *path is a folder, it becomes the path of the model in it, in `pool`. */
+ls_status ls_find_model(ls_pool *pool, const char **path);
+
 bool ls_folder_is_ours(const ls_folder *folder);
 bool ls_is_report(const char *path);
 
