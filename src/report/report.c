@@ -37,15 +37,21 @@ static ls_status check_replaceable(const char *path) {
     return ls_fail(LS_ERR_INPUT, "%s is not a report of Lockstep's, and is left as it is", path);
 }
 
+/* Under a time limit, it gets its share and what training has left over. */
+static double seconds_allowed(const ls_run *run) {
+    const double trained = ls_trainer_progress(run->trainer)->seconds, limit = run->request.time_limit;
+    const double usual = fmin(fmax(SHARE_OF_TRAINING * trained, LEAST_SECONDS), MOST_SECONDS);
+    return limit > 0 ? fmin(usual, SHARE_OF_TRAINING * limit + fmax(limit - trained, 0)) : usual;
+}
+
 static ls_status report_on(const ls_run *run, const char *failure) {
     const char *path = run->folder.files[LS_FILE_REPORT];
     const ls_progress *progress = ls_trainer_progress(run->trainer);
-    const double seconds = fmin(fmax(SHARE_OF_TRAINING * progress->seconds, LEAST_SECONDS), MOST_SECONDS);
     const size_t frames =
         ls_max_size(progress->train_samples / ls_world_size(run->world) / TRAINED_FOR_ONE_MEASURED,
                     LEAST_TRAINING_FRAMES);
-    const ls_gathering how = {.effort = {ls_world_threads(run->world), ls_now() + seconds, frames},
-                              .run = run};
+    const ls_gathering how = {
+        .effort = {ls_world_threads(run->world), ls_now() + seconds_allowed(run), frames}, .run = run};
     ls_findings findings = {
         .folder = run->folder.path, .steps = progress->steps, .seconds = progress->seconds};
     findings.state = failure                   ? LS_RUN_FAILED

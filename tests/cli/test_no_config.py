@@ -106,19 +106,28 @@ def test_a_time_becomes_steps_that_the_same_command_keeps(data):
     assert "total_steps: was" in run("train", data, *BRIEF, "--out", folder, status=2).stderr
 
 
-def test_a_timed_run_ends_and_stays_ended(data):
-    command = ("train", data, "--size", "small", "--time", "3s", "--threads", 1, "--out", "a")
+@pytest.mark.parametrize("overrides", [(), ("~training_module.lr_scheduler",)])
+def test_a_timed_run_ends_and_stays_ended(data, overrides):
+    command = ("train", data, *overrides, "--size", "small", "--time", "3s", "--threads", 1, "--out", "a")
     run(*command)
     assert config_of("a")["trainer"]["max_steps"] == summary(Path("a"))["steps"]
     assert "nothing was changed" in run(*command).stdout
 
 
 def test_a_run_that_the_time_cuts_short_is_repeated_too(data):
-    run("train", data, "--size", "small", "--time", "1s", "trainer.max_steps=1000000", "--out", "a")
+    command = ("train", data, "--size", "small", "--time", "1s", "trainer.max_steps=1000000", "--out", "a")
+    run(*command)
+    assert "nothing was changed" in run(*command).stdout
     assert summary(Path("a"))["stop_reason"] == "max_time"
     assert "max_time" not in config_of("a")["trainer"]
     run("train", "a/config.yaml", "--out", "b")
     assert model_of("b") == model_of("a")
+
+
+def test_overrides_of_the_devices_and_the_schedule_count_once(data):
+    length = "training_module.lr_scheduler.scheduler.total_steps=3"
+    result = run("train", data, "--size", "small", "+trainer.devices=2", length, "--dry-run")
+    assert "16 frames, for 3 steps" in result.stdout
 
 
 def held_out(path):
@@ -176,6 +185,31 @@ def test_the_cutoff_follows_the_density(data):
     assert model(data, "--cutoff", 3.25)["r_max"] == 3.25
 
 
+@pytest.mark.usefixtures("data")
+def test_forces_that_are_only_noise_do_not_set_the_scale():
+    crystals = [bulk("Cu", a=a, cubic=True) for a in np.linspace(3.4, 3.9, 12)]
+    for atoms in crystals:
+        atoms.rattle(1e-6)
+    ase.io.write("crystals.xyz", [labelled(atoms) for atoms in crystals])
+    spread = np.std([atoms.get_potential_energy() / len(atoms) for atoms in crystals])
+    model = chosen("crystals.xyz")["training_module"]["model"]
+    assert model["per_type_energy_scales"] == pytest.approx(spread, rel=0.3)  # a few frames are held out
+    assert "pair_potential" not in model
+
+
+@pytest.mark.usefixtures("data")
+@pytest.mark.parametrize("labels", [("energy",), ("energy", "forces")])
+def test_the_elements_own_energies_do_not_change_the_scale(labels):
+    def scale(gold):
+        frames = alloys(12, labels)
+        for atoms in frames:
+            atoms.calc.results["energy"] += gold * atoms.symbols.count("Au")
+        ase.io.write("shifted.xyz", frames)
+        return chosen("shifted.xyz")["training_module"]["model"]["per_type_energy_scales"]
+
+    assert scale(-5e5) == scale(0)
+
+
 def test_isolated_atoms_stay_in_training_and_give_the_shifts(data):
     atoms = [Atoms(symbol) for symbol in ("Cu", "Au")]
     ase.io.write("atoms.xyz", [labelled(atom, ("energy", "forces")) for atom in atoms])
@@ -189,7 +223,9 @@ def test_names_and_keys_stay_text(data):
     odd = "it's ${a}: #1\\.dat"
     text = Path(data).read_text().replace("energy=", "no=").replace(":forces:", ":REF_F:")
     Path(odd).write_bytes(gzip.compress(text.encode()))
-    run("train", odd, *BRIEF, "--keys", "energy=no,forces=REF_F,stress=", "--energy-unit", "Ha", "--out", "a")
+    keys = "energy=no,forces=REF_F,stress="
+    result = run("train", odd, *BRIEF, "--keys", keys, "--energy-unit", "Ha", "--out", "a")
+    assert f"--keys {keys} -o a/predicted.xyz" in result.stdout
     assert terms(config_of("a")) == ["per_atom_energy", "forces"]
     run("train", "a/config.yaml", "--out", "b")
     assert model_of("b") == model_of("a")
@@ -244,6 +280,7 @@ def test_a_few_frames_train_with_a_warning():
         (["alloys.xyz", "--time", "1e3s"], "expected a time with its unit"),
         (["alloys.xyz", "--time", "0.01m"], "between a second and a year"),
         (["alloys.xyz", "--cutoff", "-1"], "--cutoff takes a positive number"),
+        (["alloys.xyz", "--cutoff", "0.5"], "no neighbours within the cutoff of 0.5 Å"),
         (["alloys.xyz", "./alloys.xyz"], "is named twice"),
         (["alloys.xyz", "config.yaml"], "config.yaml is a config"),
         (["alloys.xyz", "trainer.max_step=3"], "did you mean 'max_steps'"),

@@ -92,7 +92,7 @@ static ls_status get_config(ls_world *world, const ls_arguments *arguments, ls_p
                             ls_run_request *request, bool *stopped) {
     if (!has_only_data(arguments)) {
         LS_CHECK(ls_world_agree(world, find_config(arguments, pool, &request->config)));
-        return refuse_flags_for_data(arguments);
+        return ls_world_agree(world, refuse_flags_for_data(arguments));
     }
     ls_wishes wishes;
     LS_CHECK(ls_world_agree(world, read_wishes(arguments, &wishes, &request->config)));

@@ -124,13 +124,13 @@ static void add_path(ls_text *text, const char *path, const char *ending) {
     ls_text_release(&word);
 }
 
-void ls_suggest_predicting(const ls_run *run, char *const *argv) {
+void ls_suggest_predicting(const ls_run *run, const char *invoked, const char *keys) {
     ls_text command = {0};
-    ls_start_command(&command, *argv);
+    ls_start_command(&command, invoked);
     ls_add_shell_word(&command, "predict");
     add_path(&command, run->folder.files[LS_FILE_MODEL], "");
     add_path(&command, file_to_predict(&run->sets), "");
-    if (run->request.keys) add_flag(&command, "--keys", run->request.keys);
+    if (keys) add_flag(&command, "--keys", keys);
     ls_add_shell_word(&command, "-o");
     add_path(&command, run->folder.path, "/predicted.xyz");
     ls_print_lines("\nNext, to predict with it:\n");

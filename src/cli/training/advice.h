@@ -11,6 +11,6 @@ ls_status ls_explain_stop(const ls_run *run, char *const *argv);
 void ls_explain_refusal(const ls_run *run, char *const *argv);
 
 /* Prints a command that uses the model of a finished run. */
-void ls_suggest_predicting(const ls_run *run, char *const *argv);
+void ls_suggest_predicting(const ls_run *run, const char *invoked, const char *keys);
 
 #endif

@@ -80,7 +80,8 @@ void ls_announce_start(const ls_run *run) {
 static void print_report_and_advice(const ls_run *run, const ls_arguments *arguments) {
     const char *report = run->folder.files[LS_FILE_REPORT];
     if (ls_is_report(report)) ls_print_line(LS_PLAIN, "The report is %s", report);
-    if (run->plan->runs[LS_STAGE_TRAIN] && !ls_is_quiet()) ls_suggest_predicting(run, arguments->argv);
+    if (run->plan->runs[LS_STAGE_TRAIN] && !ls_is_quiet())
+        ls_suggest_predicting(run, *arguments->argv, arguments->keys);
 }
 
 void ls_announce_over(const ls_run *run, const ls_arguments *arguments) {

@@ -72,6 +72,12 @@ static ls_status name_folder(chooser *c, const ls_plan *plan) {
     return ls_default_folder(c->pool, plan, name, plan->parent, salt, &request->folder);
 }
 
+static size_t count_at(const ls_node *node, const char *const *path) {
+    while (*path)
+        node = ls_node_child(node, *path++);
+    return node && node->kind == LS_NODE_INT && node->integer > 0 ? (size_t)node->integer : 0;
+}
+
 /* Overrides may have set the batch, the folder, or the length, which is then *steps and else 0. */
 static ls_status heed_overrides(chooser *c, size_t *steps) {
     ls_status status;
@@ -87,20 +93,17 @@ static ls_status heed_overrides(chooser *c, size_t *steps) {
         ls_divide_up(c->data.frames[LS_STAGE_TRAIN] / training->global_batch, c->accumulation);
     size_t most = training->max_steps;
     if (training->max_epochs != LS_UNLIMITED) most = ls_min_size(most, training->max_epochs * epoch);
+    const size_t scheduled = count_at(run.plan->root, (const char *[]){"training_module", "lr_scheduler",
+                                                                       "scheduler", "total_steps", NULL});
+    if (scheduled) most = ls_min_size(most, scheduled);
     *steps = most >= UNDECIDED_STEPS ? 0 : ls_max_size(most, 1);
 done:
     ls_run_release(&run);
     return status;
 }
 
-static size_t count_at(const ls_node *node, const char *const *path) {
-    while (*path)
-        node = ls_node_child(node, *path++);
-    return node && node->kind == LS_NODE_INT && node->integer > 0 ? (size_t)node->integer : 0;
-}
-
-/* steps[2] are those of the schedule and of the limit. They stay 0 unless an earlier launch chose them. */
-static void recall_steps(const chooser *c, size_t *steps) {
+/* What an earlier launch made of the same time, and *steps, which is less than planned if that ran out. */
+static void recall_timing(const chooser *c, ls_timing *timing, size_t *steps) {
     ls_tree tree = {0};
     ls_folder folder = {0};
     ls_node *config = NULL;
@@ -108,11 +111,9 @@ static void recall_steps(const chooser *c, size_t *steps) {
     size_t size = 0;
     if (ls_folder_name(&tree.pool, c->request->folder, &folder) == LS_OK && ls_folder_is_ours(&folder) &&
         ls_file_read(folder.files[LS_FILE_CONFIG], LS_CONFIG_MAX_FILE_BYTES, &text, &size) == LS_OK &&
-        ls_was_fitted_into(text, c->wishes->seconds) &&
         ls_config_parse(&tree, "config.yaml", text, size, &config) == LS_OK) {
-        steps[0] = count_at(
-            config, (const char *[]){"training_module", "lr_scheduler", "scheduler", "total_steps", NULL});
-        steps[1] = count_at(config, (const char *[]){"trainer", "max_steps", NULL});
+        ls_read_timing(text, timing);
+        *steps = count_at(config, (const char *[]){"trainer", "max_steps", NULL});
     }
     free(text);
     ls_pool_release(&tree.pool);
@@ -125,8 +126,10 @@ static double closing_steps(const chooser *c) {
     return 2 * LS_EVALUATION_COST * (double)frames / (double)(c->recipe.batch * c->accumulation);
 }
 
-static ls_status fit_steps_into_time(chooser *c, size_t *steps, double *setup_seconds, bool *stopped) {
-    const double seconds = c->wishes->seconds, trial = fmin(fmax(0.02 * seconds, 0.2), 60);
+/* With a given length, only the time before and after the steps is wanted, and a short trial tells that. */
+static ls_status measure_timing(chooser *c, bool has_length, bool *stopped) {
+    ls_timing *timing = &c->recipe.timing;
+    const double seconds = timing->seconds, trial = fmin(fmax(0.02 * seconds, 0.2), has_length ? 1 : 60);
     ls_pace pace = {0};
     if (trial > 3) ls_log(LS_LOG_NOTICE, "timing steps for %.0f s, to find how many fit into --time", trial);
     ls_log_mute(true);
@@ -134,44 +137,45 @@ static ls_status fit_steps_into_time(chooser *c, size_t *steps, double *setup_se
     ls_log_mute(false);
     *stopped = pace.was_stopped;
     if (status != LS_OK || *stopped) return status;
-    *setup_seconds = pace.setup_seconds;
     double spent = ls_now() - c->began + pace.setup_seconds + closing_steps(c) * pace.step_seconds;
     LS_CHECK(ls_world_broadcast(c->world, &spent, sizeof spent, 0));
+    timing->limit = fmax(0.1, floor(10 * (LAST_SHARE * seconds - spent)) / 10);
+    timing->steps = 0;
+    if (has_length) return LS_OK;
     const double fitting = (PLANNED_SHARE * seconds - spent) / (pace.step_seconds * (1 + LS_VALIDATION_COST));
     if (fitting < 1)
         return ls_fail(
             LS_ERR_INPUT,
             "--time is too short: it takes about %.1f s just to read these data, take a step and test",
             spent + pace.step_seconds);
-    *steps = (size_t)fmin(fitting, UNDECIDED_STEPS - 1);
+    timing->steps = (size_t)fmin(fitting, UNDECIDED_STEPS - 1);
     return LS_OK;
 }
 
-static ls_status set_time_limit(chooser *c, double setup_seconds) {
-    const double steps = (double)c->recipe.schedule_steps;
-    const double left = LAST_SHARE * c->wishes->seconds - (ls_now() - c->began) - setup_seconds;
-    c->request->time_limit = fmax(0.1, floor(10 * left * steps / (steps + closing_steps(c))) / 10);
-    return ls_world_broadcast(c->world, &c->request->time_limit, sizeof c->request->time_limit, 0);
+/* Sets the recipe's timing. *steps is 0, unless an earlier launch has recorded where it ends. */
+static ls_status find_timing(chooser *c, bool has_length, size_t *steps, bool *stopped) {
+    ls_timing *timing = &c->recipe.timing;
+    *timing = (ls_timing){.seconds = c->wishes->seconds};
+    if (ls_world_rank(c->world) == 0 && !c->request->fresh) recall_timing(c, timing, steps);
+    LS_CHECK(ls_world_broadcast(c->world, timing, sizeof *timing, 0));
+    LS_CHECK(ls_world_broadcast(c->world, steps, sizeof *steps, 0));
+    if (has_length) timing->steps = 0;
+    if (timing->limit > 0 && (has_length || timing->steps)) return LS_OK;
+    *steps = 0;
+    return measure_timing(c, has_length, stopped);
 }
 
 static ls_status choose_length(chooser *c, bool *stopped) {
-    size_t given = 0, steps[2] = {0};
-    double setup_seconds = 0;
+    size_t given = 0, recorded = 0;
     LS_CHECK(ls_world_agree(c->world, heed_overrides(c, &given)));
-    if (given || c->wishes->seconds == 0) {
-        steps[0] = steps[1] = given ? given : ls_divide_up(ls_usual_steps(&c->recipe), c->accumulation);
-    } else {
-        c->recipe.seconds = c->wishes->seconds;
-        if (ls_world_rank(c->world) == 0 && !c->request->fresh) recall_steps(c, steps);
-        LS_CHECK(ls_world_broadcast(c->world, steps, sizeof steps, 0));
-    }
-    if (!steps[0] || !steps[1]) {
-        LS_CHECK(fit_steps_into_time(c, &steps[0], &setup_seconds, stopped));
-        if (*stopped) return LS_OK;
-        steps[1] = steps[0];
-    }
-    LS_CHECK(ls_world_agree(c->world, write_config(c, steps[0], steps[1])));
-    return c->wishes->seconds > 0 ? set_time_limit(c, setup_seconds) : LS_OK;
+    if (c->wishes->seconds > 0) LS_CHECK(find_timing(c, given > 0, &recorded, stopped));
+    if (*stopped) return LS_OK;
+    const ls_timing *timing = &c->recipe.timing;
+    const size_t planned = given           ? given
+                           : timing->steps ? timing->steps
+                                           : ls_divide_up(ls_usual_steps(&c->recipe), c->accumulation);
+    c->request->time_limit = timing->limit;
+    return ls_world_agree(c->world, write_config(c, planned, recorded && !given ? recorded : planned));
 }
 
 static void warn_of_few_frames(const chooser *c) {
@@ -207,7 +211,7 @@ ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *po
             ls_profile_data(world, wishes->paths, wishes->path_count, &c.recipe.keys, cutoff, pool, &c.data);
     ls_log_mute(false);
     if (status != LS_OK) goto done;
-    ls_choose_recipe(&c.recipe, cutoff);
+    LS_TRY(ls_world_agree(world, ls_choose_recipe(&c.recipe, cutoff)));
     LS_TRY(choose_length(&c, stopped));
     if (*stopped) goto done;
     warn_of_few_frames(&c);

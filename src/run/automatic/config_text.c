@@ -1,12 +1,14 @@
 #include "run/automatic/config_text.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "config/config.h"
 
 #define SAY(...) ls_text_printf(text, __VA_ARGS__)
-#define TIME_NOTE "The steps that fitted into --time %.10gs."
+#define TIME_NOTE "\n# --time %.10gs left "
+#define STEPS_NOTE " s for training, and the planned steps were "
 
 static void say_text(ls_text *text, const char *before, const char *string, const char *after) {
     SAY("%s", before);
@@ -102,7 +104,7 @@ static void write_data(const ls_recipe *recipe, ls_text *text) {
         "    batch_size: %zu\n"
         "    shuffle: true\n"
         "    drop_last: true\n",
-        data->atoms, recipe->batch);
+        data->atoms, recipe->batch_size);
 }
 
 static void write_validation(const ls_recipe *recipe, ls_text *text) {
@@ -125,12 +127,22 @@ static void write_validation(const ls_recipe *recipe, ls_text *text) {
             "      save_top_k: 0\n");
 }
 
+/* Above the section, where no override of a key takes it away. */
+static void write_timing(const ls_timing *timing, ls_text *text) {
+    if (timing->limit == 0) return;
+    SAY(TIME_NOTE "%.1f", timing->seconds, timing->limit);
+    if (timing->steps)
+        SAY(STEPS_NOTE "%zu.", timing->steps);
+    else
+        SAY(" s for training.");
+}
+
 static void write_trainer(const ls_recipe *recipe, ls_text *text) {
     const size_t logged_steps = 2000;
+    write_timing(&recipe->timing, text);
     SAY("\ntrainer:\n"
         "  _target_: lightning.Trainer\n"
         "  max_epochs: -1\n");
-    if (recipe->seconds > 0) SAY("  # " TIME_NOTE "\n", recipe->seconds);
     SAY("  # For a longer run, raise the scheduler's total_steps too.\n"
         "  max_steps: %zu\n"
         "  log_every_n_steps: %zu\n",
@@ -229,7 +241,7 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
     if (data->force_rms > 0)
         SAY("    per_type_energy_scales: ${training_data_stats:forces_rms}\n");
     else if (data->energy_spread > 0)
-        SAY("    per_type_energy_scales: ${training_data_stats:per_atom_energy_std}\n");
+        SAY("    per_type_energy_scales: %.2g\n", data->energy_spread);
     if (recipe->has_repulsion)
         SAY("    # The nuclei's repulsion, which keeps atoms apart where there are no data.\n"
             "    pair_potential:\n"
@@ -259,8 +271,12 @@ ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text) {
     return ls_text_status(text);
 }
 
-bool ls_was_fitted_into(const char *config, double seconds) {
-    char note[96];
-    snprintf(note, sizeof note, "# " TIME_NOTE "\n", seconds);
-    return strstr(config, note) != NULL;
+void ls_read_timing(const char *config, ls_timing *timing) {
+    char note[64], *end = NULL;
+    snprintf(note, sizeof note, TIME_NOTE, timing->seconds);
+    const char *found = strstr(config, note);
+    if (!found) return;
+    timing->limit = strtod(found + strlen(note), &end);
+    if (strncmp(end, STEPS_NOTE, strlen(STEPS_NOTE)) == 0)
+        timing->steps = strtoul(end + strlen(STEPS_NOTE), NULL, 10);
 }

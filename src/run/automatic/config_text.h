@@ -8,7 +8,7 @@
 /* Replaces the text. */
 ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text);
 
-/* Whether a config.yaml that came of such a text had its steps fitted into this time. */
-bool ls_was_fitted_into(const char *config, double seconds);
+/* Fills in the rest from a config.yaml that came of such a text, if that was for the same timing->seconds. */
+void ls_read_timing(const char *config, ls_timing *timing);
 
 #endif

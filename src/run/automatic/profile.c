@@ -10,6 +10,7 @@
 #include "fit/check.h"
 #include "fit/compare.h"
 #include "fit/fingerprint.h"
+#include "fit/shifts.h"
 #include "run/folder/folder.h"
 
 enum { SAMPLED_FRAMES = 256, SAMPLED_ATOMS = 50000, USUAL_REACH = 5 * LS_SHELLS_PER_ANGSTROM };
@@ -99,10 +100,31 @@ static double deviation(const moments *m) {
     return m->count > 0 ? sqrt(m->squares / m->count) : 0;
 }
 
-static void measure_labels(const ls_subset *frames, ls_data_profile *profile) {
-    moments atoms = {0}, forces = {0}, force_sizes = {0}, energies = {0};
+/* Without the shifts, it would measure how the compositions differ. `isolated` is by element, or NULL. */
+static ls_status measure_energies(const ls_subset *frames, const double *isolated, double *spread) {
+    const double rounding = 1e-6;
+    ls_model_spec spec = {.type_count = LS_ELEMENT_COUNT};
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++)
+        spec.type_of_element[element] = element;
+    if (!isolated) LS_CHECK(ls_shifts_by_least_squares(&spec, frames, &spec.shifts));
+    const double *shifts = isolated ? isolated : spec.shifts.values;
+    moments squares = {0};
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        double rest = sample.energy;
+        for (size_t atom = 0; atom < sample.frame.atom_count; atom++)
+            rest -= shifts[sample.frame.atomic_numbers[atom]];
+        rest /= (double)sample.frame.atom_count;
+        if (!ls_is_isolated_atom(&sample.frame)) add(&squares, rest * rest);
+    }
+    *spread = sqrt(squares.mean) > rounding ? sqrt(squares.mean) : 0;
+    return LS_OK;
+}
+
+static ls_status measure_labels(const ls_subset *frames, ls_data_profile *profile) {
+    moments atoms = {0}, forces = {0}, force_sizes = {0};
     double isolated[LS_ELEMENT_COUNT] = {0};
-    bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false;
+    bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false, has_energy = false;
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
         const size_t count = sample.frame.atom_count;
@@ -118,18 +140,24 @@ static void measure_labels(const ls_subset *frames, ls_data_profile *profile) {
             isolated[element] = sample.energy;
             continue;
         }
-        add(&energies, sample.energy / (double)count);
+        has_energy |= isfinite(sample.energy);
         for (size_t k = 0; k < 3 * count; k++) {
             add(&forces, sample.forces[k]);
             add(&force_sizes, fabs(sample.forces[k]));
         }
     }
     profile->atoms = atoms.mean;
-    profile->force_rms = deviation(&forces);
     profile->force_size = force_sizes.mean;
-    profile->energy_spread = deviation(&energies);
     profile->has_isolated_atoms =
         !disagree && memcmp(is_isolated, profile->has_element, sizeof is_isolated) == 0;
+    if (has_energy)
+        LS_CHECK(
+            measure_energies(frames, profile->has_isolated_atoms ? isolated : NULL, &profile->energy_spread));
+    /* In perfect or relaxed crystals the forces are only noise, and a model of that scale could not reach the
+     * energies. */
+    const double noise = 0.01 /* per Å */ * profile->energy_spread;
+    profile->force_rms = deviation(&forces) > noise ? deviation(&forces) : 0;
+    return LS_OK;
 }
 
 static ls_status count_neighbours(const ls_subset *frames, size_t reach, ls_data_profile *profile) {
@@ -174,9 +202,9 @@ ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t coun
     ls_status status = read_files(paths, keys, pool, &data, profile);
     if (status == LS_OK) {
         find_elements(&data, profile);
-        measure_labels(&data.training, profile);
-        status = measure_neighbours(&data.training, cutoff, profile);
+        status = measure_labels(&data.training, profile);
     }
+    if (status == LS_OK) status = measure_neighbours(&data.training, cutoff, profile);
     status = ls_world_agree(world, status);
     for (size_t i = 0; i < data.count && status == LS_OK; i++) {
         const ls_subset whole = ls_dataset_whole(data.files[i]);

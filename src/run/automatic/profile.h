@@ -26,10 +26,11 @@ typedef struct {
 
     /* The rest is of the training frames alone. */
     bool has_label[LS_LABEL_COUNT];
-    bool has_isolated_atoms;         /* of every element, with their energies */
-    double atoms;                    /* in a frame, on average */
-    double force_rms, energy_spread; /* the second is the deviation of the energy per atom */
-    double force_size;               /* the mean magnitude of a component, which outliers move less */
+    bool has_isolated_atoms; /* of every element, with their energies */
+    double atoms;            /* in a frame, on average */
+    double force_rms;        /* or 0 if they are only noise */
+    double force_size;       /* the mean magnitude of a component, which outliers move less */
+    double energy_spread;    /* the RMS energy per atom, less the shifts */
     /* The mean number of neighbours within k / LS_SHELLS_PER_ANGSTROM, in a sample of the frames. */
     double neighbours[LS_SHELL_COUNT + 1];
     size_t reach; /* the last of those that was measured */

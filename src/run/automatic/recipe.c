@@ -25,11 +25,22 @@ static size_t choose_cutoff(const ls_data_profile *data) {
 static bool wants_repulsion(const ls_recipe *recipe) {
     const ls_data_profile *data = recipe->data;
     const bool is_in_ev = !recipe->energy_unit || strcmp(recipe->energy_unit, "eV") == 0;
-    return is_in_ev && data->has_label[LS_FORCES] && !data->has_element[0] &&
+    return is_in_ev && data->force_rms > 0 && !data->has_element[0] &&
            data->bond >= 2 * (size_t)LS_SHELLS_PER_ANGSTROM;
 }
 
-void ls_choose_recipe(ls_recipe *recipe, double cutoff) {
+static ls_status check_neighbours(const ls_recipe *recipe) {
+    const ls_data_profile *data = recipe->data;
+    const double shell = ceil(recipe->cutoff * LS_SHELLS_PER_ANGSTROM);
+    if (recipe->parent || shell > (double)data->reach || data->neighbours[(size_t)shell] > 0) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "the atoms have no neighbours within the cutoff of %g Å, so there is nothing to learn: check "
+        "that the positions are in Å, or raise --cutoff",
+        recipe->cutoff);
+}
+
+ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff) {
     const double atoms_in_batch = 64;
     const ls_data_profile *data = recipe->data;
     recipe->shape = shapes[recipe->size];
@@ -42,7 +53,9 @@ void ls_choose_recipe(ls_recipe *recipe, double cutoff) {
                                                     : 1;
     /* Even, so that two cores get a like share. */
     const double pairs_of_frames = clamp(round(atoms_in_batch / data->atoms / 2), 1, 4);
-    recipe->batch = ls_min_size(2 * (size_t)pairs_of_frames, data->frames[LS_STAGE_TRAIN]);
+    recipe->batch_size = ls_min_size(2 * (size_t)pairs_of_frames, data->frames[LS_STAGE_TRAIN]);
+    recipe->batch = recipe->batch_size;
+    return check_neighbours(recipe);
 }
 
 static size_t steps_in_epoch(const ls_recipe *recipe) {

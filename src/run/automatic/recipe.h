@@ -9,6 +9,13 @@ typedef struct {
     size_t layers, l_max, scalars, features; /* the last is for each l above 0 */
 } ls_shape;
 
+/* What was made of --time. It comes from the clock, so a later launch of the run must recall it. */
+typedef struct {
+    double seconds; /* that were asked for, or 0 */
+    double limit;   /* the seconds of training after which it is cut off */
+    size_t steps;   /* that were planned, or 0 if the user gave the length */
+} ls_timing;
+
 typedef struct {
     const ls_data_profile *data;
     ls_label_keys keys;
@@ -19,15 +26,15 @@ typedef struct {
     ls_shape shape;
     double cutoff, neighbours; /* the second is the mean number within the first, or 0 if that is not known */
     bool has_repulsion;
-    double force_scale; /* the size of a typical force, which makes the loss the same in any unit */
-    size_t batch;
+    double force_scale;       /* the size of a typical force, which makes the loss the same in any unit */
+    size_t batch_size, batch; /* as it is written, and as overrides make it */
 
-    double seconds;               /* that the steps were fitted into, or 0 */
+    ls_timing timing;
     size_t schedule_steps, steps; /* the second is less if the time ran out first */
 } ls_recipe;
 
 /* Fills in what follows from the data, the size and the parent. A `cutoff` of 0 is chosen too. */
-void ls_choose_recipe(ls_recipe *recipe, double cutoff);
+ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff);
 
 /* The length of a run with no time limit. */
 size_t ls_usual_steps(const ls_recipe *recipe);
