@@ -111,8 +111,10 @@ static int compare_dealt(const void *first, const void *second) {
 static size_t part_at(double hash, const double *shares, size_t count) {
     size_t part = 0;
     double start = 0;
-    for (size_t k = 0; k < count && start <= hash; start += shares[k++])
+    for (size_t k = 0; k < count && start <= hash; k++) {
         if (shares[k] > 0) part = k;
+        start += shares[k];
+    }
     return part;
 }
 

@@ -93,7 +93,6 @@ def test_one_message_and_status_2_on_every_rank(fault, work):
         (["train", "config.yaml", "trainer.max_epoch=1"], "did you mean 'max_epochs'?"),
         (["train", "config.yaml", "--out", "test.xyz/run"], "test.xyz"),
         (["train", "config.yaml", "--out", "/proc/self", "--ranks", 2], "/proc/self"),
-        (["train", "train.xyz"], "train.xyz:"),
         (["predict", "model", "test.xyz"], "-o OUT.xyz"),
         (["predict", "model", "a", "b", "-o", "c"], "unexpected 'b'"),
         (["test", "config.yaml", "test.xyz"], "config.yaml"),

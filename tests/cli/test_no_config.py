@@ -219,6 +219,39 @@ def test_isolated_atoms_stay_in_training_and_give_the_shifts(data):
     assert config["data"]["split_dataset"][1] == {"file_path": str(Path("atoms.xyz").resolve()), "train": 1}
 
 
+def test_an_atom_that_meets_its_own_image_is_not_isolated(data):
+    atoms = [Atoms(symbol, cell=[8.5] * 3, pbc=True) for symbol in ("Cu", "Au")]
+    ase.io.write("atoms.xyz", [labelled(atom) for atom in atoms])
+    for cutoff, shifts in ((8, "isolated_atoms"), (9, "least_squares")):
+        assert chosen(data, "atoms.xyz", "--cutoff", cutoff)["lockstep"]["energy_shifts"] == shifts
+
+
+@pytest.mark.parametrize(
+    ("words", "has_repulsion"),
+    [("--energy-unit=ev", True), ("--energy-unit=Ha", False), ("lockstep.energy_unit=kcal/mol", False)],
+)
+def test_repulsion_is_only_for_electronvolts(data, words, has_repulsion):
+    assert ("pair_potential" in chosen(data, words)["training_module"]["model"]) == has_repulsion
+
+
+def test_other_formats_are_known_for_data(data, frames):
+    ase.io.write("alloys.traj", frames)
+    assert "an ASE trajectory" in refusal("train", "alloys.traj", "--time", "1m")
+    run("train", data, *BRIEF, "--out", "a")
+    run("predict", "a", data, "-o", "predicted.xyz.zst")
+    assert chosen("predicted.xyz.zst")["training_module"]["model"]["type_names"] == ["Cu", "Au"]
+
+
+def test_the_timing_of_a_launch_that_left_nothing_is_forgotten(data):
+    run("train", data, *BRIEF, "--out", "other")
+    heading, rest = Path("other/config.yaml").read_text().split("\n", 1)
+    note = "# --time 3s left 2.0 s for training, and the planned steps were 6."
+    Path("a").mkdir()
+    Path("a/config.yaml").write_text(f"{heading}\n{note}\n{rest}")
+    run("train", data, "--size", "small", "--time", "3s", "--threads", 1, "--out", "a")
+    assert note not in Path("a/config.yaml").read_text()
+
+
 def test_names_and_keys_stay_text(data):
     odd = "it's ${a}: #1\\.dat"
     text = Path(data).read_text().replace("energy=", "no=").replace(":forces:", ":REF_F:")

@@ -206,8 +206,10 @@ void ls_draw_learning(const ls_page *page) {
     ls_text lead = {0};
     ls_text_printf(&lead, "From metrics.csv, on logarithmic axes.");
     if (page->count == 1 && page->runs->has_best)
-        ls_text_printf(&lead, " The dashed line marks the best epoch (%zu), whose weights the model has.",
-                       page->runs->best_epoch);
+        ls_text_printf(
+            &lead,
+            " The dashed line marks the end of the best epoch (%zu), from which the model's weights are.",
+            page->runs->best_epoch);
     if (values_per_point > 1)
         ls_text_printf(&lead, " In long curves a point is the mean of up to %s%s.",
                        ls_count_html(values_per_point, "value").text,

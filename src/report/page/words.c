@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/printable.h"
 
@@ -96,7 +97,8 @@ ls_phrase ls_seconds_html(double seconds) {
 
 ls_unit_html ls_unit_of(const ls_findings *run, ls_label label) {
     static const char *const per[LS_LABEL_COUNT] = {"atom", "Å", "Å³"};
-    const char *energy = run->energy_unit ? run->energy_unit : "unit";
+    const char *given = run->energy_unit ? run->energy_unit : "unit";
+    const char *energy = strcasecmp(given, "eV") == 0 ? "eV" : given;
     const ls_phrase plain = phrase_of("%s/%s", ls_name_html(energy).text, per[label]);
     return strcmp(energy, "eV") == 0 ? (ls_unit_html){1000, phrase_of("m%s", plain.text), plain}
                                      : (ls_unit_html){1, plain, plain};

@@ -2,6 +2,8 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -88,7 +90,8 @@ static ls_status heed_overrides(chooser *c, size_t *steps) {
     const ls_trainer_options *training = &run.plan->training;
     c->recipe.batch = training->global_batch;
     c->accumulation = training->accumulation;
-    c->is_in_ev = strcmp(run.plan->model.energy_unit, "eV") == 0;
+    c->is_in_ev = strcasecmp(run.plan->model.energy_unit, "eV") == 0;
+    c->recipe.has_repulsion = c->is_in_ev && ls_wants_repulsion(&c->data);
     const size_t epoch =
         ls_divide_up(c->data.frames[LS_STAGE_TRAIN] / training->global_batch, c->accumulation);
     size_t most = training->max_steps;
@@ -102,6 +105,17 @@ done:
     return status;
 }
 
+/* A launch that left nothing to go on from may have had another model or other data. */
+static bool has_progress(const ls_folder *folder) {
+    if (access(folder->files[LS_FILE_SUMMARY], F_OK) == 0) return true;
+    ls_checkpoint *checkpoint = NULL;
+    ls_log_mute(true);
+    const bool found = ls_checkpoint_open(NULL, folder->checkpoints, &checkpoint) == LS_OK && checkpoint;
+    ls_log_mute(false);
+    ls_checkpoint_close(checkpoint);
+    return found;
+}
+
 /* What an earlier launch made of the same time, and *steps, which is less than planned if that ran out. */
 static void recall_timing(const chooser *c, ls_timing *timing, size_t *steps) {
     ls_tree tree = {0};
@@ -110,6 +124,7 @@ static void recall_timing(const chooser *c, ls_timing *timing, size_t *steps) {
     char *text = NULL;
     size_t size = 0;
     if (ls_folder_name(&tree.pool, c->request->folder, &folder) == LS_OK && ls_folder_is_ours(&folder) &&
+        has_progress(&folder) &&
         ls_file_read(folder.files[LS_FILE_CONFIG], LS_CONFIG_MAX_FILE_BYTES, &text, &size) == LS_OK &&
         ls_config_parse(&tree, "config.yaml", text, size, &config) == LS_OK) {
         ls_read_timing(text, timing);

@@ -121,8 +121,18 @@ static ls_status measure_energies(const ls_subset *frames, const double *isolate
     return LS_OK;
 }
 
-static ls_status measure_labels(const ls_subset *frames, ls_data_profile *profile) {
-    moments atoms = {0}, forces = {0}, force_sizes = {0};
+/* A roomy cell may still be too short for the cutoff along one axis. */
+static bool is_alone(const ls_frame *frame, double radius) {
+    ls_neighbours list = {0};
+    const bool alone =
+        ls_is_isolated_atom(frame) && ls_neighbours_find(&list, frame, radius) == LS_OK && list.count == 0;
+    ls_neighbours_release(&list);
+    return alone;
+}
+
+static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_profile *profile) {
+    const double longest_cutoff = cutoff > 0 ? cutoff : (double)profile->reach / LS_SHELLS_PER_ANGSTROM;
+    moments forces = {0}, force_sizes = {0};
     double isolated[LS_ELEMENT_COUNT] = {0};
     bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false, has_energy = false;
     for (size_t index = 0; index < frames->count; index++) {
@@ -132,8 +142,7 @@ static ls_status measure_labels(const ls_subset *frames, ls_data_profile *profil
         ls_label_counts_add(&counts, &sample);
         for (size_t label = 0; label < LS_LABEL_COUNT; label++)
             profile->has_label[label] |= counts.of[label] > 0;
-        add(&atoms, (double)count);
-        if (ls_is_isolated_atom(&sample.frame) && isfinite(sample.energy)) {
+        if (is_alone(&sample.frame, longest_cutoff) && isfinite(sample.energy)) {
             const size_t element = sample.frame.atomic_numbers[0];
             disagree |= is_isolated[element] && isolated[element] != sample.energy;
             is_isolated[element] = true;
@@ -146,7 +155,6 @@ static ls_status measure_labels(const ls_subset *frames, ls_data_profile *profil
             add(&force_sizes, fabs(sample.forces[k]));
         }
     }
-    profile->atoms = atoms.mean;
     profile->force_size = force_sizes.mean;
     profile->has_isolated_atoms =
         !disagree && memcmp(is_isolated, profile->has_element, sizeof is_isolated) == 0;
@@ -188,6 +196,10 @@ static ls_status count_neighbours(const ls_subset *frames, size_t reach, ls_data
 
 /* Large atoms need a longer look: to twice the bond. Dense matter could not afford that. */
 static ls_status measure_neighbours(const ls_subset *frames, double cutoff, ls_data_profile *profile) {
+    moments atoms = {0};
+    for (size_t index = 0; index < frames->count; index++)
+        add(&atoms, (double)ls_subset_sample(frames, index).frame.atom_count);
+    profile->atoms = atoms.mean;
     const size_t least =
         (size_t)fmin(LS_SHELL_COUNT, fmax(USUAL_REACH, ceil(cutoff * LS_SHELLS_PER_ANGSTROM)));
     LS_CHECK(count_neighbours(frames, least, profile));
@@ -202,9 +214,9 @@ ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t coun
     ls_status status = read_files(paths, keys, pool, &data, profile);
     if (status == LS_OK) {
         find_elements(&data, profile);
-        status = measure_labels(&data.training, profile);
+        status = measure_neighbours(&data.training, cutoff, profile);
     }
-    if (status == LS_OK) status = measure_neighbours(&data.training, cutoff, profile);
+    if (status == LS_OK) status = measure_labels(&data.training, cutoff, profile);
     status = ls_world_agree(world, status);
     for (size_t i = 0; i < data.count && status == LS_OK; i++) {
         const ls_subset whole = ls_dataset_whole(data.files[i]);

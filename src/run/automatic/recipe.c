@@ -1,7 +1,6 @@
 #include "run/automatic/recipe.h"
 
 #include <math.h>
-#include <string.h>
 
 static const ls_shape shapes[LS_SIZE_COUNT] = {
     [LS_SIZE_SMALL] = {3, 2, 16, 16}, [LS_SIZE_MEDIUM] = {3, 3, 32, 16}, [LS_SIZE_LARGE] = {4, 3, 64, 32}};
@@ -22,11 +21,8 @@ static size_t choose_cutoff(const ls_data_profile *data) {
 }
 
 /* Across the short bonds of light elements, ZBL's force is far above the true one, and costs accuracy. */
-static bool wants_repulsion(const ls_recipe *recipe) {
-    const ls_data_profile *data = recipe->data;
-    const bool is_in_ev = !recipe->energy_unit || strcmp(recipe->energy_unit, "eV") == 0;
-    return is_in_ev && data->force_rms > 0 && !data->has_element[0] &&
-           data->bond >= 2 * (size_t)LS_SHELLS_PER_ANGSTROM;
+bool ls_wants_repulsion(const ls_data_profile *data) {
+    return data->force_rms > 0 && !data->has_element[0] && data->bond >= 2 * (size_t)LS_SHELLS_PER_ANGSTROM;
 }
 
 static ls_status check_neighbours(const ls_recipe *recipe) {
@@ -47,7 +43,6 @@ ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff) {
     recipe->cutoff = cutoff > 0 ? cutoff : (double)choose_cutoff(data) / LS_SHELLS_PER_ANGSTROM;
     const double shell = round(recipe->cutoff * LS_SHELLS_PER_ANGSTROM);
     recipe->neighbours = shell <= (double)data->reach ? data->neighbours[(size_t)shell] : 0;
-    recipe->has_repulsion = wants_repulsion(recipe);
     recipe->force_scale = data->force_rms > 0       ? data->force_rms
                           : data->energy_spread > 0 ? data->energy_spread
                                                     : 1;

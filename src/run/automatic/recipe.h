@@ -36,6 +36,8 @@ typedef struct {
 /* Fills in what follows from the data, the size and the parent. A `cutoff` of 0 is chosen too. */
 ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff);
 
+bool ls_wants_repulsion(const ls_data_profile *data);
+
 /* The length of a run with no time limit. */
 size_t ls_usual_steps(const ls_recipe *recipe);
 

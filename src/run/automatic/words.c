@@ -19,7 +19,7 @@ static bool has_ending(const char *path, const char *const *endings, size_t coun
 
 /* An XYZ file starts with a line that is only a count, which no config can. A pipe is not looked into. */
 static bool starts_like_data(const char *path) {
-    static const char *const packed[] = {"\x1f\x8b", "BZh9", "\xfd\x37zXZ", "PK\x03\x04"};
+    static const char *const packed[] = {"\x1f\x8b", "BZh9", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "PK\x03\x04"};
     struct stat about;
     FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
     if (!file) return false;
@@ -40,7 +40,9 @@ bool ls_is_config_file(const char *path) {
 }
 
 bool ls_is_data_file(const char *path) {
-    static const char *const of_data[] = {"xyz", "extxyz", "npz", "gz", "bz2", "xz"};
+    /* The reader refuses some of these by name, and says how to convert them. */
+    static const char *const of_data[] = {"xyz",  "extxyz", "npz", "gz",   "bz2", "xz",  "zst",  "zip",
+                                          "traj", "db",     "h5",  "hdf5", "npy", "pkl", "lmdb", "tar"};
     if (ls_is_config_file(path)) return false;
     return has_ending(path, of_data, LS_COUNT(of_data)) || starts_like_data(path);
 }
