@@ -168,7 +168,8 @@ static ls_status check_members(const ls_engine *engine, const size_t *tensors, s
         const char *name = engine->tensors[t].name;
         if ((engine->roles[t].parameter == LS_NONE) != derived)
             return ls_fail(LS_ERR_ARG, "%s is not a %s", name, derived ? "derived tensor" : "parameter");
-        if (derived && engine->roles[t].grouped) return ls_fail(LS_ERR_ARG, "%s is in a group already", name);
+        if (derived && engine->roles[t].group_count > 0)
+            return ls_fail(LS_ERR_ARG, "%s is in a group already", name);
     }
     return LS_OK;
 }
@@ -193,8 +194,10 @@ ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *opt
     ls_text_printf(&engine->declarations, "a group of the tensors ");
     describe_list(engine, group.parameters, group.parameter_count, " and ");
     describe_list(engine, group.derived, group.derived_count, "\n");
+    for (size_t k = 0; k < group.parameter_count; k++)
+        engine->roles[group.parameters[k]].group_count++;
     for (size_t j = 0; j < group.derived_count; j++)
-        engine->roles[group.derived[j]].grouped = true;
+        engine->roles[group.derived[j]].group_count++;
     engine->groups[engine->group_count++] = (ls_group){.options = group};
     return LS_OK;
 }

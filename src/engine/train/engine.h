@@ -1,5 +1,5 @@
-/* The engine's own state. declare.c and start.c build it, and engine.c takes the steps, with terms.c for what
- * units add, gradients.c for what the optimizer gets, and weights.c for what comes back. */
+/* The engine's own state. declare.c, start.c and groups.c build it, and engine.c takes the steps, with
+ * terms.c for what units add, gradients.c for what the optimizer gets, and weights.c for what comes back. */
 #ifndef LS_ENGINE_TRAIN_ENGINE_H
 #define LS_ENGINE_TRAIN_ENGINE_H
 
@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     size_t parameter; /* its place among the optimizer's, or LS_NONE if it is derived */
-    bool grouped;
+    size_t group_count;
     size_t stage;
 } ls_tensor_role;
 
@@ -75,6 +75,8 @@ struct ls_engine {
     size_t source_capacity;
     ls_group *groups;
     size_t group_count, group_capacity;
+    char *relay; /* the shares of parameters whose groups may have other owners than they have */
+    size_t relay_bytes;
     ls_byte_span *buffers;
     size_t buffer_count, buffer_capacity;
     char *buffer_message;
@@ -119,6 +121,12 @@ ls_status ls_engine_expect(const ls_engine *engine, ls_phase phase, const char *
 
 /* Collective. The same, but if any rank is out of order or makes another call, all fail. */
 ls_status ls_engine_enter(ls_engine *engine, ls_phase phase, const char *call);
+
+/* Local. Sets each tensor's cluster, so that what one pullback needs stays together. */
+ls_status ls_engine_cluster_groups(const ls_engine *engine, ls_tensor_traits *traits);
+
+/* Local, once there is a layout. */
+ls_status ls_engine_allocate_groups(ls_engine *engine);
 
 /* Collective. Sets up the sums, the ring, the masters and the averages, unless that has been done. */
 ls_status ls_engine_set_up_training(ls_engine *engine);

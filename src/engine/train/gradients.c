@@ -1,5 +1,7 @@
 /* From summed tensors to parameter gradients: the groups' pullbacks, then each parameter's sources in order.
  * Owners do the arithmetic, and every rank knows which parameters have a gradient. */
+#include <string.h>
+
 #include "base/log.h"
 #include "base/team.h"
 #include "engine/train/engine.h"
@@ -24,6 +26,17 @@ static void pull_back_group(void *context, size_t index, size_t worker) {
     if (group->active && group->owned)
         group->options.pullback(group->options.context, index, group->values, group->derived,
                                 group->gradients);
+}
+
+/* One rank writes each share in the relay and the others leave zeros, so a sum of integers copies it. */
+static ls_status pull_back(ls_engine *engine) {
+    memset(engine->relay, 0, engine->relay_bytes);
+    ls_team_split(engine->optimizer.threads, engine->group_count, pull_back_group, engine);
+    ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
+    LS_CHECK(ls_world_all_reduce(engine->flow.reduction.world, LS_SUM_I64, engine->relay,
+                                 engine->relay_bytes / sizeof(int64_t)));
+    ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
+    return LS_OK;
 }
 
 /* Returns the parameter's gradient, or NULL. A single source serves as it is. Several are added into `total`,
@@ -84,7 +97,7 @@ static ls_status measure(ls_engine *engine) {
 ls_status ls_engine_assemble_gradients(ls_engine *engine) {
     ls_optimizer *optimizer = &engine->optimizer;
     const bool has_groups = engine->group_count > 0;
-    ls_team_split(optimizer->threads, engine->group_count, pull_back_group, engine);
+    LS_CHECK(pull_back(engine));
     for (size_t p = 0; p < optimizer->parameter_count; p++) {
         ls_parameter *parameter = &optimizer->parameters[p];
         parameter->gradient = parameter->frozen ? NULL : combine(engine, p, 0, 0);

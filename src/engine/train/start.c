@@ -54,43 +54,18 @@ static ls_status check_same_declarations(ls_engine *engine) {
     return ls_world_agree(engine->world, status);
 }
 
-static size_t cluster_of(ls_tensor_traits *traits, size_t tensor) {
-    while (traits[tensor].cluster != tensor)
-        tensor = traits[tensor].cluster = traits[traits[tensor].cluster].cluster;
-    return tensor;
-}
-
-/* Joins a group's tensors in one cluster, and with them those of every group that shares a parameter. */
-static ls_status join_group(const ls_engine *engine, const ls_group_options *group,
-                            ls_tensor_traits *traits) {
-    size_t leader = LS_NONE;
-    for (size_t k = 0; k < group->parameter_count + group->derived_count; k++) {
-        const size_t t =
-            k < group->parameter_count ? group->parameters[k] : group->derived[k - group->parameter_count];
-        if (leader == LS_NONE) leader = t;
-        if (engine->roles[t].stage != engine->roles[leader].stage)
-            return ls_fail(LS_ERR_ARG, "%s and %s are in one group, but in different stages",
-                           engine->tensors[leader].name, engine->tensors[t].name);
-        traits[t].grouped = true;
-        traits[cluster_of(traits, t)].cluster = cluster_of(traits, leader);
-    }
-    return LS_OK;
-}
-
 static ls_status find_traits(const ls_engine *engine, ls_tensor_traits *traits) {
     for (size_t t = 0; t < engine->tensor_count; t++) {
         const size_t p = engine->roles[t].parameter;
-        if (p == LS_NONE && !engine->roles[t].grouped)
+        const bool grouped = engine->roles[t].group_count > 0;
+        if (p == LS_NONE && !grouped)
             return ls_fail(LS_ERR_ARG, "the derived tensor %s is in no group", engine->tensors[t].name);
         traits[t] = (ls_tensor_traits){.absent = engine->roles[t].stage != engine->stage,
                                        .frozen = p != LS_NONE && engine->optimizer.parameters[p].frozen,
-                                       .derived = p == LS_NONE,
-                                       .cluster = t};
+                                       .grouped = grouped,
+                                       .derived = p == LS_NONE};
     }
-    for (size_t g = 0; g < engine->group_count; g++)
-        LS_CHECK(join_group(engine, &engine->groups[g].options, traits));
-    for (size_t t = 0; t < engine->tensor_count; t++)
-        traits[t].cluster = cluster_of(traits, t);
+    LS_CHECK(ls_engine_cluster_groups(engine, traits));
     for (size_t t = 0; t < engine->tensor_count; t++) {
         const bool whole =
             traits[t].grouped || ls_optimizer_needs_whole(&engine->optimizer, engine->roles[t].parameter);
@@ -125,28 +100,6 @@ static ls_status lay_out(ls_engine *engine) {
     return ls_layout_make(layout, traits, &engine->strategy, &engine->pool);
 }
 
-/* Puts the group's shares in front of its parameters' others, so groups must come last to first. */
-static ls_status allocate_group(ls_engine *engine, size_t index) {
-    ls_pool *pool = &engine->pool;
-    ls_group *group = &engine->groups[index];
-    LS_CHECK(LS_POOL_ALLOC(pool, group->values, group->options.parameter_count));
-    LS_CHECK(LS_POOL_ALLOC(pool, group->gradients, group->options.parameter_count));
-    LS_CHECK(LS_POOL_ALLOC(pool, group->derived, group->options.derived_count));
-    for (size_t k = 0; k < group->options.parameter_count; k++) {
-        const size_t p = engine->roles[group->options.parameters[k]].parameter;
-        const ls_parameter *parameter = &engine->optimizer.parameters[p];
-        ls_sources *sources = &engine->sources[p];
-        ls_share *share;
-        LS_CHECK(LS_POOL_ALLOC(pool, share, 1));
-        LS_CHECK(ls_parameter_allocate_like(parameter, pool, &group->gradients[k]));
-        if (!sources->total) LS_CHECK(ls_parameter_allocate_like(parameter, pool, &sources->total));
-        *share = (ls_share){.group = index, .gradient = group->gradients[k], .next = sources->shares};
-        sources->shares = share;
-        group->owned |= parameter->owned.count > 0;
-    }
-    return LS_OK;
-}
-
 /* No page of this is touched before the first step. */
 static ls_status reserve(ls_engine *engine) {
     ls_pool *pool = &engine->pool;
@@ -158,8 +111,7 @@ static ls_status reserve(ls_engine *engine) {
         LS_CHECK(ls_parameter_allocate_like(parameter, pool, &engine->sources[p].gathered));
     }
     LS_CHECK(ls_optimizer_allocate(&engine->optimizer, pool, engine->isa, ls_world_threads(engine->world)));
-    for (size_t g = engine->group_count; g-- > 0;)
-        LS_CHECK(allocate_group(engine, g));
+    LS_CHECK(ls_engine_allocate_groups(engine));
     size_t buffer_bytes = 0;
     for (size_t b = 0; b < engine->buffer_count; b++)
         buffer_bytes += engine->buffers[b].size;
