@@ -77,7 +77,8 @@ void PairLockstep::load(const std::string &path) {
     if (units != "metal" && units != "real")
         error->all(FLERR, message("units " + units + " is not supported: use metal or real"));
 
-    const std::string found = utils::get_potential_file_path(path);
+    std::string found = utils::get_potential_file_path(path + "/model.safetensors"); // in a run's folder
+    if (found.empty()) found = utils::get_potential_file_path(path);
     ls_potential *loaded = nullptr;
     ls_status status = ls_potential_load((found.empty() ? path : found).c_str(), &loaded);
     workspace.reset();

@@ -6,6 +6,7 @@
 
 #include "cli/phrases.h"
 #include "cli/terminal.h"
+#include "report/findings.h"
 
 enum { FULL_WIDTH = 66 }; /* columns */
 
@@ -16,8 +17,8 @@ static const char *unit_after_energy(const char *name) {
     return strstr(name, "energy") ? "" : NULL;
 }
 
-static void print_heading(const ls_subset *frames) {
-    ls_print_line(LS_STRONG, "Errors on %s of %s", ls_counted(frames->count, "frame").text,
+static void print_heading(const char *title, const ls_subset *frames) {
+    ls_print_line(LS_STRONG, "%s on %s of %s", title, ls_counted(frames->count, "frame").text,
                   ls_dataset_path(frames->dataset));
 }
 
@@ -27,7 +28,7 @@ void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, con
     snprintf(prefix, sizeof prefix, "%s%zu_epoch/", stage, set);
     const size_t columns = ls_terminal_columns();
     const bool is_narrow = columns && columns < FULL_WIDTH;
-    print_heading(frames);
+    print_heading("Errors", frames);
     for (const ls_named_value *entry = values; entry < values + count; entry++) {
         if (strncmp(entry->name, prefix, strlen(prefix)) != 0) continue;
         const char *per = energy_unit ? unit_after_energy(entry->name) : NULL;
@@ -40,18 +41,35 @@ void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, con
     }
 }
 
-void ls_print_main_errors(const char *stage, size_t set, const ls_subset *frames, const ls_values *values,
+/* NaN if it was not logged. */
+static double logged(const ls_values *values, ls_stage stage, size_t set, ls_label label,
+                     const char *measure) {
+    char name[96];
+    snprintf(name, sizeof name, "%s%zu_epoch/%s_%s", ls_stage_name(stage), set, ls_metric_stem(label),
+             measure);
+    double value = NAN;
+    return ls_values_get(values, name, &value) ? value : NAN;
+}
+
+void ls_print_main_errors(ls_stage stage, size_t set, const ls_subset *frames, const ls_values *values,
                           const char *energy_unit) {
-    static const char *const terms[LS_LABEL_COUNT] = {"per_atom_energy", "forces", "stress"};
-    print_heading(frames);
+    print_heading(stage == LS_STAGE_TEST ? "Test errors" : "Validation errors", frames);
     ls_print_line(LS_FAINT, "  %-6s %10s %10s", "", "MAE", "RMSE");
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
-        char mae_name[96], rmse_name[96];
-        snprintf(mae_name, sizeof mae_name, "%s%zu_epoch/%s_mae", stage, set, terms[label]);
-        snprintf(rmse_name, sizeof rmse_name, "%s%zu_epoch/%s_rmse", stage, set, terms[label]);
-        double mae = 0, rmse = 0;
-        if (ls_values_get(values, mae_name, &mae) && ls_values_get(values, rmse_name, &rmse) && !isnan(mae))
-            ls_print_line(LS_PLAIN, "  %-6s %10.3g %10.3g  %s%s", ls_label_name(label), mae, rmse,
-                          energy_unit, unit_after_energy(terms[label]));
+        const double mae = logged(values, stage, set, label, "mae");
+        if (!isnan(mae))
+            ls_print_line(LS_PLAIN, "  %-6s %10.3g %10.3g  %s%s", ls_label_name(label), mae,
+                          logged(values, stage, set, label, "rmse"), energy_unit,
+                          unit_after_energy(ls_metric_stem(label)));
     }
+}
+
+void ls_doubt_unlike_errors(const ls_values *values) {
+    const ls_label label = isnan(logged(values, LS_STAGE_TEST, 0, LS_FORCES, "mae")) ? LS_ENERGY : LS_FORCES;
+    const double test = logged(values, LS_STAGE_TEST, 0, label, "mae"),
+                 validation = logged(values, LS_STAGE_VALIDATE, 0, label, "mae");
+    if (test > 2 * validation || validation > 2 * test)
+        ls_print_sentence(
+            "The two sets differ by over a factor of two, so they are too small to hold each kind "
+            "of frame. Go by the larger errors, and see the report's by config_type.");
 }

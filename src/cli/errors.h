@@ -3,6 +3,7 @@
 #define LS_CLI_ERRORS_H
 
 #include "fit/errors.h"
+#include "run/plan/plan.h"
 
 /* Prints a heading, then each of values[count] that belongs to that set of that stage, with its unit
  * unless `energy_unit` is NULL. */
@@ -10,7 +11,10 @@ void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, con
                      size_t count, const char *energy_unit);
 
 /* The same in brief: the MAE and RMSE of each label. */
-void ls_print_main_errors(const char *stage, size_t set, const ls_subset *frames, const ls_values *values,
+void ls_print_main_errors(ls_stage stage, size_t set, const ls_subset *frames, const ls_values *values,
                           const char *energy_unit);
+
+/* Says so if the first validation set and the first test set tell different stories. */
+void ls_doubt_unlike_errors(const ls_values *values);
 
 #endif

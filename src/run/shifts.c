@@ -1,5 +1,6 @@
 #include "run/shifts.h"
 
+#include "base/log.h"
 #include "fit/shifts.h"
 
 /* A split may have dealt an isolated atom to another set, so the training frames' whole files are searched.
@@ -39,8 +40,12 @@ ls_status ls_check_shifts_taken(const ls_plan *plan, const ls_model_spec *built)
                                         "trained for: remove this key, or --init");
 }
 
+static ls_node *model_of(const ls_plan *plan) {
+    return ls_node_child(ls_node_child(plan->root, "training_module"), "model");
+}
+
 static ls_status rewrite_key(ls_tree *tree, const ls_plan *plan, const char *key, const ls_per_type *values) {
-    ls_node *model = ls_node_child(ls_node_child(plan->root, "training_module"), "model");
+    ls_node *model = model_of(plan);
     ls_node *old = ls_node_child(model, key), *node = NULL;
     if (old) ls_node_remove(old);
     if (values->count == 0) return LS_OK;
@@ -52,7 +57,13 @@ static ls_status rewrite_key(ls_tree *tree, const ls_plan *plan, const char *key
 
 ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan) {
     if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED) return LS_OK;
+    const ls_per_type listed = plan->model.shifts;
     LS_CHECK(ls_blame(request_of(plan), find_shifts(sets, plan)));
+    /* A run's own config.yaml lists those that were found. */
+    const ls_node *node = ls_node_child(model_of(plan), "per_type_energy_shifts");
+    if (node && listed.count && !ls_per_type_equal(&listed, &plan->model.shifts))
+        ls_log(LS_LOG_NOTICE, "%s: %s: lockstep.energy_shifts takes its place",
+               ls_place_name(node->place).text, ls_node_path(node).text);
     return rewrite_key(tree, plan, "per_type_energy_shifts", &plan->model.shifts);
 }
 

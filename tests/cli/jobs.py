@@ -102,6 +102,10 @@ class Job:
         assert any(line[:6].strip().isdigit() for line in self.process.stdout), self.process.stderr.read()
         return self.ranks()
 
+    def await_resume(self):
+        """Until a restarted job has read its data. A signal before that ends it with nothing to save."""
+        assert any(line.split()[:1] == ["resume"] for line in self.process.stdout), self.process.stderr.read()
+
     def end(self, status):
         """The output and the messages, once nothing of the job is left."""
         output, messages = self.process.communicate(timeout=TIMEOUT)

@@ -102,7 +102,7 @@ def test_a_restart_goes_on_from_the_checkpoint_despite_fresh(ranks, work):
         wait_until(lambda: list(Path("run/checkpoints").glob("*.ckpt")))
         os.kill(victim, signal.SIGKILL)
         assert any("restart 1 of 2" in line for line in job.process.stderr)
-        assert any(line.split()[:1] == ["resume"] for line in job.process.stdout)
+        job.await_resume()
         job.process.terminate()
         steps = saved_step(job.end(75)[1])
     assert steps > 0

@@ -1,5 +1,6 @@
 """lockstep train DATA"""
 
+import csv
 import gzip
 import json
 import signal
@@ -84,7 +85,37 @@ def test_the_commented_config_repeats_the_run_from_anywhere_on_other_ranks(data)
     assert "The shape of --size" not in text  # since it was overridden
     result = run("train", "config.yaml", "--out", "../b", "--ranks", 2, cwd="a")
     assert "warning" not in result.stderr
+    assert "takes its place" not in result.stderr
     assert model_of("b") == model_of("a")
+    edits = ("trainer.max_steps=7", "training_module.model.per_type_energy_shifts.Cu=1")
+    messages = run("train", "a/config.yaml", *edits, "--dry-run", "--out", "c").stderr
+    assert "raise total_steps too" in messages
+    assert "per_type_energy_shifts: lockstep.energy_shifts takes its place" in messages
+
+
+@pytest.mark.usefixtures("data")
+def test_the_saved_weights_are_those_that_validated_best():
+    ase.io.write("more.xyz", alloys(200))
+    # The rate rises to the end, and so far that the error does too.
+    cycle = "training_module.lr_scheduler.scheduler"
+    words = (f"{cycle}.pct_start=1", f"{cycle}.max_lr=[3,0.3]", "trainer.val_check_interval=5")
+    result = run("train", "more.xyz", "--size", "small", "trainer.max_steps=60", *words, "--out", "a")
+    with Path("a/metrics.csv").open() as log:
+        cells = [row["val0_epoch/weighted_sum"] for row in csv.DictReader(log)]
+    *in_training, saved = [float(cell) for cell in cells if cell]
+    assert saved == min(in_training) < in_training[-1]
+    assert "Validation errors on" in result.stdout
+    assert "too small to hold each kind" not in result.stdout
+
+
+def test_held_out_sets_that_disagree_are_doubted(data, frames):
+    tested = held_out(data)
+    odd = [atoms.copy() for atoms in frames]
+    for atoms, original in zip(odd, frames, strict=True):
+        factor = 50 if round(atoms.cell[0, 0], 4) in tested else 1
+        atoms.calc = SinglePointCalculator(atoms, forces=factor * original.get_forces())
+    ase.io.write("odd.xyz", odd)
+    assert "too small to hold each kind" in run("train", "odd.xyz", *BRIEF, "--out", "a").stdout
 
 
 def interrupted(*command):
@@ -116,7 +147,8 @@ def test_a_timed_run_ends_and_stays_ended(data, overrides):
 
 def test_a_run_that_the_time_cuts_short_is_repeated_too(data):
     command = ("train", data, "--size", "small", "--time", "1s", "trainer.max_steps=1000000", "--out", "a")
-    run(*command)
+    assert "The learning rate had not yet fallen" in run(*command).stdout
+    assert "before the learning rate had fallen" in Path("a/report.html").read_text()
     assert "nothing was changed" in run(*command).stdout
     assert summary(Path("a"))["stop_reason"] == "max_time"
     assert "max_time" not in config_of("a")["trainer"]

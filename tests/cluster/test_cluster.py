@@ -42,6 +42,7 @@ def test_after_a_cut_link_the_job_ends_and_restarts(work):
             r"rank [13] \(host node-b\) is frozen, dead or cut off: .*, while rank 0 waits in collective .*",
             the_error(messages),
         )
+        job.await_resume()
         job.process.terminate()
         limit = f"+trainer.max_steps={saved_step(job.end(75)[1]) + 5}"
     run(*TRAIN, limit, "--out=run")

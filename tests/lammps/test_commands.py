@@ -34,6 +34,12 @@ def test_a_mistake_stops_all_ranks_with_one_message(before, units, commands, mes
     assert message in error
 
 
+def test_a_runs_folder_stands_for_its_model(tmp_path):
+    (tmp_path / "mine").mkdir()
+    write_model("nequip", "mine/model.safetensors")
+    assert "Loop time" in lammps(system(crystal((3, 3, 3))) + pair_style("mine") + "run 0\n")
+
+
 def test_a_file_that_one_rank_lacks():
     write_model("nequip", "model0")
     script = system(crystal((3, 3, 3))) + "variable rank getenv OMPI_COMM_WORLD_RANK\n"

@@ -149,7 +149,7 @@ static void print_label(const inspection *in, ls_label label) {
         ls_text_printf(&text, "components of mean size %.4g, and up to %.4g",
                        o->force_sizes.sum / (double)o->force_sizes.count, o->force_sizes.most);
     else
-        ls_text_printf(&text, "pressures of %.4g to %.4g", -o->stress_traces.most / 3,
+        ls_text_printf(&text, "pressures of %.4g to %.4g, in energy per Å³", -o->stress_traces.most / 3,
                        -o->stress_traces.least / 3);
     print_fact(ls_label_name(label), &text);
 }

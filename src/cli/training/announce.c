@@ -110,6 +110,10 @@ static void print_training(const ls_run *run, const ls_progress *progress) {
                           progress->steps, planned);
     else
         ls_print_sentence("Training stopped: %s.", progress->stop_message);
+    if (is_from_data_alone(run) && ls_cuts_cycle_short(run->plan, progress->steps))
+        ls_print_sentence(
+            "The learning rate had not yet fallen, so the model is worse than it could be: go on from it "
+            "with --init.");
     ls_print_sentence("It took %s for %s and %s, at %s frames a second.", ls_duration(progress->seconds).text,
                       ls_counted(progress->epochs, "epoch").text, ls_counted(progress->steps, "step").text,
                       ls_rate(ls_frames_per_second(progress)).text);
@@ -130,11 +134,14 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
             ls_print_lines("\n");
             const ls_subset *frames = &run->sets.of[stage][i].frames;
             if (unit && is_from_data_alone(run))
-                ls_print_main_errors(ls_stage_name(stage), i, frames, progress->values, unit);
+                ls_print_main_errors(stage, i, frames, progress->values, unit);
             else
                 ls_print_errors(ls_stage_name(stage), i, frames, values, count, unit);
         }
     }
+    if (is_from_data_alone(run) && run->sets.counts[LS_STAGE_VALIDATE] == 1 &&
+        run->sets.counts[LS_STAGE_TEST] == 1)
+        ls_doubt_unlike_errors(progress->values);
     free(values);
     return LS_OK;
 }

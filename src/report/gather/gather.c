@@ -101,6 +101,10 @@ static void take_model(const ls_model *model, ls_findings *findings) {
 
 static void take_plan(const ls_plan *plan, ls_findings *findings) {
     findings->batch = plan->training.global_batch;
+    if (findings->state == LS_RUN_FINISHED && ls_cuts_cycle_short(plan, findings->steps))
+        ls_findings_note(
+            findings,
+            "Training ended before the learning rate had fallen, so the model is worse than it could be.");
     if (!findings->energy_unit)
         findings->energy_unit = ls_pool_format(&findings->pool, "%s", plan->model.energy_unit);
     for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {

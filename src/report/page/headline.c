@@ -69,8 +69,9 @@ static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
         count++;
         start_note(page, run);
         ls_text_printf(page->html,
-                       "The held-out frames have less than half the error of the training frames. They are "
-                       "easier, or some training labels are wrong: do not judge by them alone.</p>\n");
+                       "The %s frames have less than half the error of the training frames. They are "
+                       "easier, or some training labels are wrong: do not judge by them alone.</p>\n",
+                       run->sets->stage == LS_STAGE_TEST ? "test" : "validation");
     }
     if (!run->skipped_steps) return count;
     start_note(page, run);

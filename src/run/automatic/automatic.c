@@ -134,11 +134,12 @@ static void recall_timing(const chooser *c, ls_timing *timing, size_t *steps) {
     ls_pool_release(&tree.pool);
 }
 
-/* What follows the last step, counted in steps: a validation, the test, and the report on those frames. */
+/* What follows the last step, counted in steps: its validation, that of the saved weights, the test, and the
+ * report on both. */
 static double closing_steps(const chooser *c) {
-    const size_t frames =
-        ls_measured_frames(&c->recipe, LS_STAGE_VALIDATE) + ls_measured_frames(&c->recipe, LS_STAGE_TEST);
-    return 2 * LS_EVALUATION_COST * (double)frames / (double)(c->recipe.batch * c->accumulation);
+    const size_t frames = 3 * ls_measured_frames(&c->recipe, LS_STAGE_VALIDATE) +
+                          2 * ls_measured_frames(&c->recipe, LS_STAGE_TEST);
+    return LS_EVALUATION_COST * (double)frames / (double)(c->recipe.batch * c->accumulation);
 }
 
 /* With a given length, only the time before and after the steps is wanted, and a short trial tells that. */

@@ -19,11 +19,11 @@ static void say_text(ls_text *text, const char *before, const char *string, cons
 static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
     SAY("# It was chosen from the data. `lockstep train THIS_FILE` repeats the run, bit for bit.\n"
-        "run: [train%s]\n"
+        "run: [train%s%s]\n"
         "\nlockstep:\n"
         "  # A hash of its positions decides a frame's set, so more data never moves it to another.\n"
         "  split: hash\n",
-        data->frames[LS_STAGE_TEST] ? ", test" : "");
+        data->frames[LS_STAGE_VALIDATE] ? ", val" : "", data->frames[LS_STAGE_TEST] ? ", test" : "");
     if (data->has_label[LS_ENERGY] && !recipe->parent)
         SAY("  # The energy of each element is %s.\n  energy_shifts: %s\n",
             data->has_isolated_atoms ? "that of its isolated atom in the data"
@@ -123,8 +123,7 @@ static void write_validation(const ls_recipe *recipe, ls_text *text) {
         SAY("  # The model that is saved is the one with the least validation error.\n"
             "  callbacks:\n"
             "    - _target_: lightning.pytorch.callbacks.ModelCheckpoint\n"
-            "      monitor: val0_epoch/weighted_sum\n"
-            "      save_top_k: 0\n");
+            "      monitor: val0_epoch/weighted_sum\n");
 }
 
 /* Above the section, where no override of a key takes it away. */

@@ -147,9 +147,6 @@ static void read_normalisation(ls_section *model, ls_plan *plan) {
     spec->shifts = read_per_type(reader, ls_key(model, "per_type_energy_shifts"), LS_ANY_FINITE, plan);
     spec->scales_trainable = ls_read_flag(model, "per_type_energy_scales_trainable", false);
     spec->shifts_trainable = ls_read_flag(model, "per_type_energy_shifts_trainable", false);
-    if (spec->shifts.count && plan->shift_source != LS_SHIFTS_AS_CONFIGURED)
-        ls_remark_on(reader, LS_LOG_NOTICE, ls_key(model, "per_type_energy_shifts"),
-                     "lockstep.energy_shifts takes its place");
     if (model->map && !spec->shifts.count && plan->shift_source == LS_SHIFTS_AS_CONFIGURED)
         ls_remark_on(reader, LS_LOG_WARNING, model->map,
                      "has no per_type_energy_shifts, so the network must learn the atoms' own energies");

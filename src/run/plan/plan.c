@@ -125,6 +125,7 @@ ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_plan **out) {
     ls_read_module(&reader, module, plan);
     ls_read_data(&reader, data, plan);
     ls_read_trainer(&reader, trainer, plan);
+    ls_check_cycle_length(&reader, plan);
     read_own_keys(&own, plan);
     read_hydra(&reader, ls_incidental_key(&top, "hydra"), plan);
     plan->checkpoints.path = ls_incidental_key(&top, "ckpt_path");

@@ -142,4 +142,7 @@ const char *ls_stage_name(ls_stage stage);
 /* LS_ERR_INPUT unless a potential can train under the strategy of that name. */
 ls_status ls_check_strategy(const char *name);
 
+/* Whether training that ends after so many steps leaves a OneCycleLR well above its last rate. */
+bool ls_cuts_cycle_short(const ls_plan *plan, size_t steps);
+
 #endif

@@ -210,3 +210,22 @@ void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan) {
     ls_read_lacked(&section, lacked, LS_COUNT(lacked));
     ls_section_close(&section);
 }
+
+/* The optimizer steps that a OneCycleLR by step lasts, or 0. */
+static size_t cycle_steps(const ls_schedule_plan *schedule) {
+    const bool has_cycle = schedule->scheduler && schedule->options[0].kind == LS_SCHEDULE_ONE_CYCLE &&
+                           schedule->interval == LS_EVERY_STEP && schedule->frequency == 1;
+    return has_cycle ? schedule->options[0].period : 0;
+}
+
+void ls_check_cycle_length(ls_reader *reader, const ls_plan *plan) {
+    const size_t cycle = cycle_steps(&plan->schedule), steps = plan->training.max_steps;
+    if (cycle && steps != LS_UNLIMITED && steps > cycle)
+        ls_remark_on(reader, LS_LOG_WARNING, plan->schedule.scheduler,
+                     "ends before trainer.max_steps, and the later steps stay at its last rate: raise "
+                     "total_steps too");
+}
+
+bool ls_cuts_cycle_short(const ls_plan *plan, size_t steps) {
+    return steps > 0 && (double)steps < 0.9 * (double)cycle_steps(&plan->schedule);
+}

@@ -13,6 +13,7 @@ void ls_read_optimizer(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan); /* after the optimizer */
 void ls_read_terms(ls_section *module, ls_plan *plan);
 void ls_read_data(ls_reader *reader, ls_node *node, ls_plan *plan);
+void ls_check_cycle_length(ls_reader *reader, const ls_plan *plan); /* after the trainer */
 void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan);
 
