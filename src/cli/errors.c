@@ -44,11 +44,8 @@ void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, con
 /* NaN if it was not logged. */
 static double logged(const ls_values *values, ls_stage stage, size_t set, ls_label label,
                      const char *measure) {
-    char name[96];
-    snprintf(name, sizeof name, "%s%zu_epoch/%s_%s", ls_stage_name(stage), set, ls_metric_stem(label),
-             measure);
     double value = NAN;
-    return ls_values_get(values, name, &value) ? value : NAN;
+    return ls_values_get(values, ls_error_name(stage, set, label, measure).text, &value) ? value : NAN;
 }
 
 void ls_print_main_errors(ls_stage stage, size_t set, const ls_subset *frames, const ls_values *values,
@@ -71,5 +68,5 @@ void ls_doubt_unlike_errors(const ls_values *values) {
     if (test > 2 * validation || validation > 2 * test)
         ls_print_sentence(
             "The two sets differ by over a factor of two, so they are too small to hold each kind "
-            "of frame. Go by the larger errors, and see the report's by config_type.");
+            "of frame. Go by the larger errors. The report splits them by config_type.");
 }

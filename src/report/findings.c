@@ -40,3 +40,10 @@ const char *ls_absolute_path(ls_pool *pool, const char *path) {
 const char *ls_metric_stem(ls_label label) {
     return label == LS_ENERGY ? "per_atom_energy" : ls_label_name(label);
 }
+
+ls_metric_name ls_error_name(ls_stage stage, size_t set, ls_label label, const char *measure) {
+    ls_metric_name name;
+    snprintf(name.text, sizeof name.text, "%s%zu_epoch/%s_%s", ls_stage_name(stage), set,
+             ls_metric_stem(label), measure);
+    return name;
+}

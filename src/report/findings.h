@@ -162,4 +162,11 @@ const char *ls_absolute_path(ls_pool *pool, const char *path);
 /* "per_atom_energy", "forces" or "stress", as in the names of metrics. */
 const char *ls_metric_stem(ls_label label);
 
+typedef struct {
+    char text[96];
+} ls_metric_name;
+
+/* Such as "test0_epoch/forces_mae", where the measure is "mae". */
+ls_metric_name ls_error_name(ls_stage stage, size_t set, ls_label label, const char *measure);
+
 #endif

@@ -59,11 +59,9 @@ ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out)
 
 static double logged(const json_t *summary, const ls_findings *findings, const ls_set_findings *set,
                      ls_label label, const char *measure) {
-    char name[96];
-    snprintf(name, sizeof name, "%s%zu_epoch/%s_%s", ls_stage_name(set->stage), set->index,
-             ls_metric_stem(label), measure);
-    const json_t *value = json_object_get(json_object_get(summary, "metrics"), name);
-    const ls_curve *curve = ls_findings_curve(findings, name);
+    const ls_metric_name name = ls_error_name(set->stage, set->index, label, measure);
+    const json_t *value = json_object_get(json_object_get(summary, "metrics"), name.text);
+    const ls_curve *curve = ls_findings_curve(findings, name.text);
     return json_is_number(value) ? json_number_value(value) : curve ? curve->last : NAN;
 }
 
