@@ -25,6 +25,19 @@ def errors(weights):
     return run("test", weights, "test.xyz", "--json").stdout
 
 
+def test_the_files_of_a_launch_that_left_nothing_to_resume_are_taken_over(work):
+    second = "filename:blocked,enable_version_counter:false"
+    command = [*TRAIN, keeping("save_last:true", second), "trainer.max_epochs=2", "--out", "run"]
+    Path("run/checkpoints/blocked.ckpt").mkdir(parents=True)
+    run(*command, status=1)
+    Path("run/checkpoints/blocked.ckpt").rmdir()
+    assert names("run/checkpoints") == ["epoch=0-step=4.ckpt", "last.ckpt"]
+    assert not list(Path("run/checkpoints").glob("step-*"))
+    run(*command)
+    assert names("run/checkpoints") == ["blocked.ckpt", "epoch=1-step=8.ckpt", "last.ckpt"]
+    assert Path("run/checkpoints/.lock").read_text() == ""
+
+
 def test_the_settings_of_nequips_tutorial(work):
     command = [*TRAIN, keeping(TUTORIAL + ",mode:max"), "+trainer.enable_checkpointing=true"]
     run(*command, "--out", "whole")

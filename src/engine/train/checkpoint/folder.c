@@ -145,6 +145,16 @@ ls_status ls_checkpoint_folder_check_empty(const ls_checkpoint_folder *folder) {
     return status;
 }
 
+ls_status ls_checkpoint_folder_inherit_run(const ls_checkpoint_folder *folder, char *run) {
+    char earlier[NAME_CAPACITY] = "";
+    const size_t length = strlen(run);
+    if (pread(folder->lock, earlier, sizeof earlier - 1, 0) > 0 &&
+        strspn(earlier, "0123456789abcdef") == length)
+        memcpy(run, earlier, length);
+    if (pwrite(folder->lock, run, length, 0) == (ssize_t)length) return LS_OK;
+    return ls_fail(LS_ERR_IO, "cannot write %s/.lock: %s", folder->path, strerror(errno));
+}
+
 static ls_status set_aside(ls_pool *pool, const char *path) {
     const char *aside = ls_pool_format(pool, "%s.unused", path);
     if (!aside) return LS_ERR_MEMORY;
@@ -156,6 +166,8 @@ static ls_status set_aside(ls_pool *pool, const char *path) {
 ls_status ls_checkpoint_folder_tidy(const ls_checkpoint_folder *folder, size_t steps, size_t keep) {
     ls_listing listing = {0};
     ls_status status = ls_listing_read(&listing, folder->path);
+    if (listing.numbered > 0 && ftruncate(folder->lock, 0) != 0)
+        status = ls_fail(LS_ERR_IO, "cannot write %s/.lock: %s", folder->path, strerror(errno));
     for (size_t i = listing.numbered, kept = 0; status == LS_OK && i-- > 0;) {
         if (listing.files[i].steps > steps)
             status = set_aside(&listing.pool, listing.files[i].path);

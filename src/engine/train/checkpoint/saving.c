@@ -62,11 +62,14 @@ ls_status ls_trainer_begin_saving(ls_trainer *trainer) {
                    : LS_OK;
     saving->last_end = ls_now();
     if (!ls_world_is_rank_zero(trainer->world)) return LS_OK;
+    if (!saving->is_resumed) LS_CHECK(ls_checkpoint_folder_check_empty(saving->folder));
+    if (!saving->is_resumed && saving->keepers)
+        LS_CHECK(ls_checkpoint_folder_inherit_run(saving->folder, trainer->engine->carried.run));
     for (ls_keeper *keeper = saving->keepers; keeper; keeper = keeper->next)
         LS_CHECK(ls_keeper_begin(keeper, saving->folder->path, trainer->engine->carried.run));
     /* Later ones must go before the logs are cut, or a kill would resume from one whose rows are gone. */
     return saving->is_resumed ? ls_checkpoint_folder_tidy(saving->folder, trainer->progress.steps, SIZE_MAX)
-                              : ls_checkpoint_folder_check_empty(saving->folder);
+                              : LS_OK;
 }
 
 static bool interval_has_passed(const ls_saving *saving, double now) {
