@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 struct ls_pool_item {
     struct ls_pool_item *older;
@@ -43,6 +44,17 @@ void *ls_pool_alloc(ls_pool *pool, size_t count, size_t size) {
     pool->newest = item;
     char *start = (char *)(item + 1);
     return start + (-(uintptr_t)start % LS_ALIGNMENT);
+}
+
+void *ls_pool_alloc_hot(ls_pool *pool, size_t bytes) {
+    const size_t huge_page = 2 << 20;
+    if (bytes < huge_page / 4) return ls_pool_alloc(pool, bytes, 1);
+    const size_t pages = ls_divide_up(bytes, huge_page);
+    char *start = ls_pool_alloc(pool, pages + 1, huge_page);
+    if (!start) return NULL;
+    start += -(uintptr_t)start % huge_page;
+    (void)madvise(start, pages * huge_page, MADV_HUGEPAGE);
+    return start;
 }
 
 char *ls_pool_format(ls_pool *pool, const char *format, ...) {

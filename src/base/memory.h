@@ -48,6 +48,10 @@ void *ls_pool_alloc(ls_pool *pool, size_t count, size_t size);
 #define LS_POOL_ALLOC(pool, pointer, count)                                                                  \
     (((pointer) = ls_pool_alloc((pool), (count), sizeof *(pointer))) ? LS_OK : LS_ERR_MEMORY)
 
+/* The same, for bytes that are swept again and again. Many of them get huge pages, where the system has any.
+ */
+void *ls_pool_alloc_hot(ls_pool *pool, size_t bytes);
+
 /* A formatted string that lives in the pool, or NULL with the error recorded. */
 char *ls_pool_format(ls_pool *pool, const char *format, ...) LS_PRINTF(2);
 

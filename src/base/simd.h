@@ -70,6 +70,18 @@ LS_INLINE ls_vec ls_load(const ls_real *from) {
     LS_RETURN_PARTS(((const ls_unaligned *)from)[p]);
 }
 
+LS_INLINE ls_register ls_register_held(ls_register a) {
+#ifdef LS_REGISTER_CONSTRAINT
+    __asm__("" : "+" LS_REGISTER_CONSTRAINT(a));
+#endif
+    return a;
+}
+
+/* For a vector that is used more than once. On x86, GCC would load it again for each use. */
+LS_INLINE ls_vec ls_load_once(const ls_real *from) {
+    LS_RETURN_PARTS(ls_register_held(((const ls_unaligned *)from)[p]));
+}
+
 LS_INLINE void ls_store(ls_real *to, ls_vec a) {
     LS_UNROLL for (size_t p = 0; p < LS_PARTS; p++)((ls_unaligned *)to)[p] = a.part[p];
 }

@@ -10,7 +10,8 @@ ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context)
     /* The margin costs nothing until it is used, and spares the next frame that is a little larger. */
     const size_t capacity = scratch->used + scratch->used / 4;
     ls_scratch_release(scratch);
-    LS_CHECK(LS_POOL_ALLOC(&scratch->pool, scratch->base, capacity));
+    scratch->base = ls_pool_alloc_hot(&scratch->pool, capacity);
+    if (!scratch->base) return LS_ERR_MEMORY;
     scratch->capacity = capacity;
     lay_out(context, scratch);
     return LS_OK;

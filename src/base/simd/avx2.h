@@ -2,6 +2,7 @@
 
 #define LS_REGISTER_BYTES 32
 #define LS_REGISTERS 16
+#define LS_REGISTER_CONSTRAINT "x"
 #define LS_PARTS_WANTED 2
 typedef ls_real ls_register __attribute__((vector_size(LS_REGISTER_BYTES)));
 

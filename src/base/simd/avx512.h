@@ -2,6 +2,7 @@
 
 #define LS_REGISTER_BYTES 64
 #define LS_REGISTERS 32
+#define LS_REGISTER_CONSTRAINT "v"
 #define LS_PARTS_WANTED 1
 typedef ls_real ls_register __attribute__((vector_size(LS_REGISTER_BYTES)));
 

@@ -2,8 +2,7 @@
 
 enum {
     TILE_ROWS = 6,
-    TILE_VECTORS = 2 * LS_PARTS * TILE_ROWS < LS_REGISTERS ? 2 : 1,
-    TILE_COLUMNS = TILE_VECTORS * LS_WIDTH,
+    TILE_VECTORS = LS_TILE_VECTORS(TILE_ROWS),
     OUTER_TERMS = 48, /* rows taken at a time, which stay in the first cache; it fixes the order of a sum */
 };
 
@@ -13,14 +12,9 @@ static size_t next_tile_rows(size_t remaining) {
     return remaining <= TILE_ROWS + 2 ? 4 : TILE_ROWS;
 }
 
-/* Calls tile(ROWS, VECTORS, column, ...) with constant sizes, across `columns`. */
+/* Calls tile(VECTORS, column, ROWS, ...) with constant sizes, across `columns`. */
 #define SWEEP_COLUMNS(tile, ROWS, columns, ...)                                                              \
-    do {                                                                                                     \
-        size_t column = 0;                                                                                   \
-        for (; column + TILE_COLUMNS <= (columns); column += TILE_COLUMNS)                                   \
-            tile(ROWS, TILE_VECTORS, column, __VA_ARGS__);                                                   \
-        if (TILE_VECTORS > 1 && column < (columns)) tile(ROWS, 1, column, __VA_ARGS__);                      \
-    } while (0)
+    LS_SWEEP_CHANNELS(TILE_VECTORS, columns, tile, ROWS, __VA_ARGS__)
 
 #define SWEEP(tile, rows, ...)                                                                               \
     switch (rows) {                                                                                          \
@@ -32,7 +26,7 @@ static size_t next_tile_rows(size_t remaining) {
     default: SWEEP_COLUMNS(tile, TILE_ROWS, __VA_ARGS__);                                                    \
     }
 
-LS_INLINE void product_tile(size_t rows, size_t vectors, size_t column, ls_real *const *out,
+LS_INLINE void product_tile(size_t vectors, size_t column, size_t rows, ls_real *const *out,
                             const ls_real *const *in, size_t depth, const ls_real *weights, ls_matrix matrix,
                             bool accumulate) {
     ls_vec sums[TILE_ROWS][TILE_VECTORS];
@@ -80,7 +74,7 @@ typedef struct {
     const ls_real *in, *out;
 } outer_term;
 
-LS_INLINE void outer_tile(size_t rows, size_t vectors, size_t column, size_t input, const outer_term *terms,
+LS_INLINE void outer_tile(size_t vectors, size_t column, size_t rows, size_t input, const outer_term *terms,
                           size_t count, ls_real *gradient, ls_matrix matrix) {
     ls_vec sums[TILE_ROWS][TILE_VECTORS];
     LS_UNROLL for (size_t r = 0; r < rows; r++) LS_UNROLL for (size_t v = 0; v < vectors; v++) sums[r][v] =

@@ -38,7 +38,7 @@ LS_INLINE void clear(size_t n, ls_vec *x) {
 }
 
 LS_INLINE void load(size_t n, ls_vec *x, const ls_real *from, size_t stride) {
-    UNROLL for (size_t m = 0; m < n; m++) x[m] = ls_load(from + m * stride);
+    UNROLL for (size_t m = 0; m < n; m++) x[m] = ls_load_once(from + m * stride);
 }
 
 LS_INLINE void store(size_t n, const ls_vec *x, ls_real *to, size_t stride) {
@@ -110,7 +110,7 @@ LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path,
 
 LS_INLINE ls_vec take(ls_real *from) {
     __builtin_prefetch(moved(from, LS_LANES));
-    return ls_load(from);
+    return ls_load_once(from);
 }
 
 #endif

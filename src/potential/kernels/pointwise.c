@@ -28,12 +28,12 @@ static void activate(ls_rows rows, size_t width, ls_nonlinearity f, double gain,
     for (size_t row = rows.first; row < rows.first + rows.count; row++) {
         const ls_real *z = ls_view_at(&in, row, 0);
         ls_real *values = ls_view_at(&out, row, 0), *slopes = ls_view_at(&slope, row, 0);
-        ls_real *curves = ls_view_at(&curve, row, 0);
+        ls_real *curves = curve.data ? ls_view_at(&curve, row, 0) : NULL;
         for (size_t c = 0; c < width; c += LS_WIDTH) {
             const jet y = f == LS_SILU ? silu(ls_load(z + c)) : hyperbolic_tangent(ls_load(z + c));
             ls_store(values + c, ls_mul(factor, y.value));
             ls_store(slopes + c, ls_mul(factor, y.slope));
-            ls_store(curves + c, ls_mul(factor, y.curve));
+            if (curves) ls_store(curves + c, ls_mul(factor, y.curve));
         }
     }
 }
@@ -68,31 +68,33 @@ LS_INLINE walk walk_of(const ls_view *view, size_t first, bool rows_inside) {
                   rows_inside ? view->row_stride : view->component_stride};
 }
 
-LS_INLINE ls_vec add_terms(size_t terms, bool scalar, const products *job, size_t j, size_t c, ls_vec sum) {
-    LS_UNROLL for (size_t t = 0; t < terms; t++) {
-        const ls_real *b = job->b[t].at + j * job->b[t].inner;
-        sum = ls_fma(ls_load(job->a[t].at + j * job->a[t].inner + c), scalar ? ls_splat(*b) : ls_load(b + c),
-                     sum);
+enum { TILE_VECTORS = LS_TILE_VECTORS(2) };
+
+LS_INLINE void product_tile(size_t vectors, size_t c, size_t terms, bool scalar, bool summed,
+                            const products *job) {
+    ls_vec sums[TILE_VECTORS];
+    for (size_t place = 0; place < (summed ? 1 : job->inner_count); place++) {
+        ls_real *out = job->out.at + place * job->out.inner + c;
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) sums[v] =
+            job->accumulate ? ls_load(out + v * LS_WIDTH) : ls_splat(0);
+        for (size_t j = place; j < (summed ? job->inner_count : place + 1); j++)
+            LS_UNROLL for (size_t t = 0; t < terms; t++) {
+                const ls_real *a = job->a[t].at + j * job->a[t].inner + c,
+                              *b = job->b[t].at + j * job->b[t].inner;
+                LS_UNROLL for (size_t v = 0; v < vectors; v++) sums[v] =
+                    ls_fma(ls_load(a + v * LS_WIDTH), scalar ? ls_splat(*b) : ls_load(b + c + v * LS_WIDTH),
+                           sums[v]);
+            }
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) ls_store(out + v * LS_WIDTH, sums[v]);
     }
-    return sum;
 }
 
 LS_INLINE void run_products(size_t terms, bool scalar, products job) {
     for (size_t i = 0; i < job.outer_count; i++) {
         if (job.out.inner == 0)
-            for (size_t c = 0; c < job.width; c += LS_WIDTH) {
-                ls_vec sum = job.accumulate ? ls_load(job.out.at + c) : ls_splat(0);
-                for (size_t j = 0; j < job.inner_count; j++)
-                    sum = add_terms(terms, scalar, &job, j, c, sum);
-                ls_store(job.out.at + c, sum);
-            }
+            LS_SWEEP_CHANNELS(TILE_VECTORS, job.width, product_tile, terms, scalar, true, &job);
         else
-            for (size_t j = 0; j < job.inner_count; j++)
-                for (size_t c = 0; c < job.width; c += LS_WIDTH) {
-                    ls_real *out = job.out.at + j * job.out.inner + c;
-                    ls_store(out, add_terms(terms, scalar, &job, j, c,
-                                            job.accumulate ? ls_load(out) : ls_splat(0)));
-                }
+            LS_SWEEP_CHANNELS(TILE_VECTORS, job.width, product_tile, terms, scalar, false, &job);
         job.out.at += job.out.outer;
         LS_UNROLL for (size_t t = 0; t < terms; t++) {
             job.a[t].at += job.a[t].outer;

@@ -12,7 +12,8 @@ typedef struct {
 
 /* Rows are never listed here. */
 typedef struct {
-    /* out = gain f(in), slope = gain f'(in), curve = gain f''(in), for rows of one component. */
+    /* out = gain f(in), slope = gain f'(in), curve = gain f''(in), for rows of one component. `curve` may
+     * have NULL data. */
     void (*activate)(ls_rows rows, size_t width, ls_nonlinearity f, double gain, ls_view in, ls_view out,
                      ls_view slope, ls_view curve);
 

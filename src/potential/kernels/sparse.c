@@ -1,6 +1,6 @@
 #include "potential/kernels/sparse.h"
 
-enum { TILE_ROWS = 4 };
+enum { TILE_ROWS = 4, SUM_VECTORS = LS_TILE_VECTORS(2) };
 
 /* The terms that are there, from some row on. */
 typedef struct {
@@ -47,26 +47,36 @@ static void apply(ls_rows rows, size_t width, const ls_sparse_map *map, ls_view 
         apply_tile(1, width, *map, ls_view_at(&out, row, 0), out.row_stride, operands_at(terms, row));
 }
 
+LS_INLINE void add_products(size_t vectors, ls_vec *sums, const ls_real *a, const ls_real *b) {
+    LS_UNROLL for (size_t v = 0; v < vectors; v++) sums[v] =
+        ls_fma(ls_load(a + v * LS_WIDTH), ls_load(b + v * LS_WIDTH), sums[v]);
+}
+
 /* Even and odd rows are summed apart, which halves the chain of dependent additions. */
+LS_INLINE void sum_tile(size_t vectors, size_t c, size_t rows, size_t width, ls_sparse_map map, ls_real *out,
+                        operands at) {
+    for (size_t m = 0; m < map.component_count; m++) {
+        ls_vec even[SUM_VECTORS], odd[SUM_VECTORS];
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) even[v] = odd[v] = ls_splat(0);
+        for (size_t t = 0; t < at.count; t++)
+            for (size_t i = map.starts[m]; i < map.starts[m + 1]; i++) {
+                const ls_real *a = at.a[t] + map.entries[i].a * width + c,
+                              *b = at.b[t] + map.entries[i].b * width + c;
+                for (size_t r = 0; r < rows; r += 2) {
+                    add_products(vectors, even, a + r * at.a_stride, b + r * at.b_stride);
+                    if (r + 1 < rows)
+                        add_products(vectors, odd, a + (r + 1) * at.a_stride, b + (r + 1) * at.b_stride);
+                }
+            }
+        LS_UNROLL for (size_t v = 0; v < vectors; v++)
+            ls_store(out + m * width + c + v * LS_WIDTH, ls_add(even[v], odd[v]));
+    }
+}
+
 static void sum(ls_rows rows, size_t width, const ls_sparse_map *map, ls_view out,
                 const ls_factors terms[2]) {
     const operands at = operands_at(terms, rows.first);
-    for (size_t m = 0; m < map->component_count; m++)
-        for (size_t c = 0; c < width; c += LS_WIDTH) {
-            ls_vec even = ls_splat(0), odd = ls_splat(0);
-            for (size_t t = 0; t < at.count; t++)
-                for (size_t i = map->starts[m]; i < map->starts[m + 1]; i++) {
-                    const ls_real *a = at.a[t] + map->entries[i].a * width + c,
-                                  *b = at.b[t] + map->entries[i].b * width + c;
-                    for (size_t r = 0; r < rows.count; r += 2) {
-                        even = ls_fma(ls_load(a + r * at.a_stride), ls_load(b + r * at.b_stride), even);
-                        if (r + 1 < rows.count)
-                            odd = ls_fma(ls_load(a + (r + 1) * at.a_stride),
-                                         ls_load(b + (r + 1) * at.b_stride), odd);
-                    }
-                }
-            ls_store(ls_view_at(&out, 0, 0) + m * width + c, ls_add(even, odd));
-        }
+    LS_SWEEP_CHANNELS(SUM_VECTORS, width, sum_tile, rows.count, width, *map, ls_view_at(&out, 0, 0), at);
 }
 
 const ls_sparse_kernels LS_KERNEL(ls_sparse_kernels) = {apply, sum};

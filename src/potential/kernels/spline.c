@@ -95,7 +95,7 @@ LS_INLINE void interpolate_one(bool sloped, ls_stencil stencil, size_t width, co
     for (size_t c = 0; c < width; c += LS_WIDTH) {
         ls_vec value = ls_splat(0), slope = ls_splat(0);
         LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
-            const ls_vec coefficient = ls_load(d + j * width + c);
+            const ls_vec coefficient = ls_load_once(d + j * width + c);
             value = ls_fma(ls_splat(stencil.value[j]), coefficient, value);
             slope = ls_fma(ls_splat(stencil.slope[j]), coefficient, slope);
         }

@@ -60,6 +60,23 @@ static inline ls_real *ls_view_at(const ls_view *view, size_t row, size_t compon
     return (ls_real *)view->data + view->offset + row * view->row_stride + component * view->component_stride;
 }
 
+/* Calls tile(VECTORS, channel, ...) across `width` channels, with as many vectors as fit, up to `most`. That
+ * count is a constant in each call, so a tile's sums stay in registers. */
+#define LS_SWEEP_CHANNELS(most, width, tile, ...)                                                            \
+    do {                                                                                                     \
+        size_t channel = 0;                                                                                  \
+        for (; (most) >= 4 && channel + 4 * (size_t)LS_WIDTH <= (width); channel += 4 * (size_t)LS_WIDTH)    \
+            tile(4, channel, __VA_ARGS__);                                                                   \
+        for (; (most) >= 2 && channel + 2 * (size_t)LS_WIDTH <= (width); channel += 2 * (size_t)LS_WIDTH)    \
+            tile(2, channel, __VA_ARGS__);                                                                   \
+        for (; channel < (width); channel += LS_WIDTH)                                                       \
+            tile(1, channel, __VA_ARGS__);                                                                   \
+    } while (0)
+
+/* The `most` that leaves registers for the operands, in a tile of so many rows. */
+#define LS_TILE_VECTORS(rows)                                                                                \
+    (4 * LS_PARTS * ((rows) + 1) < LS_REGISTERS ? 4 : 2 * LS_PARTS * ((rows) + 1) < LS_REGISTERS ? 2 : 1)
+
 static inline size_t ls_row_at(const ls_rows *rows, size_t place) {
     return rows->list ? (size_t)rows->list[rows->first + place] : rows->first + place;
 }
