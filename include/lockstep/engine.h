@@ -120,6 +120,15 @@ typedef struct {
 /** The options and their lists are copied. */
 LS_API ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *options);
 
+/** For a declared group whose working weights cost more to make than to copy. Under a sharded strategy on one
+ *  node, only its owner then prepares it for a step. That rank writes the result with `save`, in at most
+ *  `bytes`, and the others get `load` in place of `prepare`. Both get the group's context.
+ *  Units must not read the group's parameters: on those other ranks, their values are out of date until
+ *  ls_engine_use_weights(). */
+LS_API ls_status ls_engine_share_prepared(ls_engine *engine, size_t group, size_t bytes,
+                                          void (*save)(void *context, size_t group, void *bytes),
+                                          void (*load)(void *context, size_t group, const void *bytes));
+
 /** Declares state of any dtype that is not trained, such as running statistics. It is in checkpoints. It
  *  takes no tensor number, and `values` stay the caller's. The first rank's overwrite the others' at the
  *  start. With `broadcast_buffers`, those of each stage's first rank do so again whenever training puts

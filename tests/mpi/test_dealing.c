@@ -1,6 +1,7 @@
 /* Usage: test_dealing TRIALS. A seeded property: random tensors, dealt at random to ranks and threads under a
  * random strategy, give the bytes that each rank gets on its own from one flat sum. */
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "base/dtype.h"
@@ -11,7 +12,7 @@
 #include "support/check.h"
 #include "toy.h"
 
-/* Two groups share the parameter SHARED. */
+/* Two groups share the parameter SHARED. Each makes one working weight, which its owner may make for all. */
 enum { MATRIX, SHARED, LEFT, RIGHT, PARAMETERS = 9, DERIVED = PARAMETERS, TENSORS = DERIVED + 2 };
 enum { STEPS = 4, MOST_UNITS = 7, MOST_ELEMENTS = 9000, THREADS = 2 };
 
@@ -26,6 +27,7 @@ typedef struct {
     size_t counts[TENSORS];
     ls_dtype dtypes[TENSORS];
     double values[PARAMETERS][MOST_ELEMENTS];
+    double working[2];
     ls_engine *engine;
     size_t units[MOST_UNITS], unit_count; /* this rank's */
     ls_text record;
@@ -33,6 +35,7 @@ typedef struct {
 
 static ls_world *world, *alone;
 static size_t trials;
+static atomic_size_t loads;
 
 static size_t choose(const trial *run, uint64_t stream, uint64_t which, size_t choices) {
     return ls_random_derive(ls_random_derive(run->seed, stream), which) % choices;
@@ -43,7 +46,18 @@ static size_t stage_of(const trial *run, size_t tensor) {
 }
 
 static void prepare(void *context, size_t group, const void *const *values) {
-    (void)context, (void)group, (void)values;
+    trial *run = context;
+    run->working[group] = ls_real_get(run->dtypes[SHARED], values[0], run->counts[SHARED] - 1) +
+                          ls_real_get(run->dtypes[LEFT + group], values[1], 0);
+}
+
+static void save(void *context, size_t group, void *bytes) {
+    *(double *)bytes = ((const trial *)context)->working[group];
+}
+
+static void load(void *context, size_t group, const void *bytes) {
+    ((trial *)context)->working[group] = *(const double *)bytes;
+    loads++;
 }
 
 static void pullback(void *context, size_t group, const void *const *values, const void *const *derived,
@@ -109,6 +123,8 @@ static void start(trial *run) {
             sizeof group, (size_t[]){SHARED, LEFT + g}, 2, (size_t[]){DERIVED + g}, 1, run, prepare,
             pullback};
         assert_ok(ls_engine_declare_group(run->engine, &group));
+        if (run->varies && choose(run, STRATEGY, 2 + g, 4))
+            assert_ok(ls_engine_share_prepared(run->engine, g, sizeof(double), save, load));
     }
     ls_optimizer_options other = LS_OPTIMIZER_DEFAULTS;
     other.kind = choose(run, OPTION, 5, 2) ? LS_MUON : LS_SGD;
@@ -119,12 +135,13 @@ static void start(trial *run) {
 
 /* Blocks lie far apart in size, and some are zero. The terms depend on the weights, so stale ones show. */
 static void fill_term(const trial *run, uint64_t key, size_t t, void *term) {
-    const void *weights = ls_engine_weights(run->engine, t);
+    const bool grouped = t >= DERIVED || (t >= SHARED && t <= RIGHT);
+    const void *weights = grouped ? NULL : ls_engine_weights(run->engine, t);
     double scale = 0;
     for (size_t i = 0; i < run->counts[t]; i++) {
         const size_t drop = i % 256 ? 0 : 1 + choose(run, TERM, ls_random_derive(key, i), 50);
         if (drop) scale = drop > 40 ? 0 : ldexp(ls_engine_loss_scale(run->engine), 4 - (int)drop);
-        const double weight = weights ? ls_real_get(run->dtypes[t], weights, i) : 1;
+        const double weight = weights ? ls_real_get(run->dtypes[t], weights, i) : run->working[t % 2];
         ls_real_set(run->dtypes[t], term, i, scale * (weight + (double)((key + i) * 7919 % 1009) / 503 - 1));
     }
 }
@@ -221,6 +238,10 @@ TEST(any_dealing_under_any_strategy_gives_the_same_bytes) {
         ls_text_release(&expected);
         ls_text_release(&actual);
     }
+    const char *sharing = getenv("LS_SHARED_MEMORY");
+    const bool can_share = ls_world_size(world) > 1 && ls_world_node_count(world) == 1 &&
+                           !(sharing && strcmp(sharing, "0") == 0);
+    assert_int_equal(loads > 0, can_share);
 }
 
 int main(int argc, char **argv) {

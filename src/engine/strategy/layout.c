@@ -113,6 +113,13 @@ static ls_status choose_owners(ls_layout *layout, const ls_tensor_traits *traits
     return LS_OK;
 }
 
+size_t ls_layout_sole_owner(const ls_layout *layout, size_t tensor) {
+    const size_t first = layout->places[tensor].first_span, end = layout->places[tensor + 1].first_span;
+    return first < end && layout->spans[first].owner == layout->spans[end - 1].owner
+               ? layout->spans[first].owner
+               : LS_NONE;
+}
+
 size_t ls_layout_bytes(const ls_layout *layout, size_t tensor) {
     if (layout->places[tensor].first_span == layout->places[tensor + 1].first_span) return 0;
     const ls_sum_tensor *declared = &layout->tensors[tensor];

@@ -61,4 +61,7 @@ size_t ls_layout_bytes(const ls_layout *layout, size_t tensor);
 void ls_layout_arrange(const ls_layout *layout, size_t first_span, size_t end_span, size_t *offsets,
                        size_t *starts);
 
+/* The rank that owns all of a tensor, or LS_NONE. */
+size_t ls_layout_sole_owner(const ls_layout *layout, size_t tensor);
+
 #endif

@@ -41,6 +41,7 @@ ls_status ls_engine_create(ls_world *world, const ls_engine_options *options, ls
 void ls_engine_destroy(ls_engine *engine) {
     if (!engine) return;
     ls_reduction_release(&engine->flow.reduction);
+    ls_shared_destroy(engine->prepared);
     ls_world_destroy(engine->flow.reduction.world);
     for (size_t w = 0; engine->lenders && w < engine->optimizer.threads; w++)
         ls_pool_release(&engine->lenders[w].pool);

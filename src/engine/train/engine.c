@@ -50,6 +50,7 @@ ls_status ls_engine_begin_step(ls_engine *engine) {
     ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
     LS_CHECK(ls_engine_set_up_training(engine));
     LS_CHECK(ls_engine_put_in_use(engine, LS_WEIGHTS_RAW));
+    LS_CHECK(ls_engine_prepare(engine, true));
     forget_gradients(engine);
     ls_engine_open_terms(engine);
     engine->phase = LS_ADDING;

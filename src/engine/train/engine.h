@@ -1,5 +1,6 @@
 /* The engine's own state. declare.c, start.c and groups.c build it, and engine.c takes the steps, with
- * terms.c for what units add, gradients.c for what the optimizer gets, and weights.c for what comes back. */
+ * prepare.c for what units read, terms.c for what they add, gradients.c for what the optimizer gets, and
+ * weights.c for what comes back. */
 #ifndef LS_ENGINE_TRAIN_ENGINE_H
 #define LS_ENGINE_TRAIN_ENGINE_H
 
@@ -28,8 +29,15 @@ typedef struct {
     ls_group_options options;
     const void **values, **derived; /* the callbacks' arguments */
     void **gradients;
-    bool owned;  /* this rank pulls it back */
-    bool active; /* it got a term in this step */
+    size_t owner; /* LS_NONE unless one rank alone is */
+    bool owned;   /* this rank pulls it back */
+    bool active;  /* it got a term in this step */
+
+    /* If its owner may prepare it for all. */
+    size_t prepared_bytes;
+    void (*save)(void *context, size_t group, void *bytes);
+    void (*load)(void *context, size_t group, const void *bytes);
+    char *prepared; /* in the owner's shared memory, or NULL if every rank prepares it after all */
 } ls_group;
 
 /* One group's gradient of a parameter. */
@@ -95,7 +103,10 @@ struct ls_engine {
     bool trains;
     ls_sum *sum;
     ls_flow flow;
-    ls_lender *lenders; /* [threads] */
+    ls_lender *lenders;  /* [threads] */
+    ls_shared *prepared; /* where owners leave their groups' working weights */
+    bool shares_preparing;
+    bool withholds; /* some parameters have moved at their owners alone */
 
     /* This step. */
     size_t expected_terms;     /* or LS_NONE */
@@ -131,16 +142,26 @@ ls_status ls_engine_allocate_groups(ls_engine *engine);
 /* Collective. Sets up the sums, the ring, the masters and the averages, unless that has been done. */
 ls_status ls_engine_set_up_training(ls_engine *engine);
 
+/* Collective, as part of that. Finds the groups that one rank can prepare for all. */
+ls_status ls_engine_place_prepared(ls_engine *engine);
+
+/* Whether steps can do without the parameter's values on any other rank. */
+bool ls_engine_is_read_by_owner_alone(const ls_engine *engine, size_t parameter);
+
+/* Collective if it is `for_step`. Prepares the groups from the weights in use. */
+ls_status ls_engine_prepare(ls_engine *engine, bool for_step);
+
 /* Local. Readies a step for the units' calls. */
 void ls_engine_open_terms(ls_engine *engine);
 
 /* Collective. From the sum's results to each parameter's gradient. One that is not finite fails all. */
 ls_status ls_engine_assemble_gradients(ls_engine *engine);
 
-/* Collective. Brings the parameters' `values` up to date within each stage: `all`, or those that moved. */
+/* Collective. Brings the parameters' `values` up to date within each stage: `all`, or those that moved and
+ * that the next step reads. */
 ls_status ls_engine_publish(ls_engine *engine, bool all);
 
-/* Collective. Puts in use a set of weights that is whole on this rank, and prepares the groups. */
+/* Collective. Puts in use a set of weights that is whole on this rank. */
 ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which);
 
 /* Copy the buffers into `buffer_message`, whose size the first returns, and back. */

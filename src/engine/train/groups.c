@@ -58,11 +58,13 @@ static size_t room_in_relay(const ls_engine *engine, size_t tensor) {
 static ls_status allocate_group(ls_engine *engine, size_t index) {
     ls_pool *pool = &engine->pool;
     ls_group *group = &engine->groups[index];
-    group->owned = engine->replicated;
+    group->owner = LS_NONE;
     for (size_t k = 0; k < member_count(&group->options); k++) {
         const size_t t = member(&group->options, k);
-        group->owned |= !is_relayed(engine, t) && engine->layout.places[t].owned_count > 0;
+        if (!engine->replicated && !is_relayed(engine, t) && group->owner == LS_NONE)
+            group->owner = ls_layout_sole_owner(&engine->layout, t);
     }
+    group->owned = engine->replicated || group->owner == engine->layout.rank;
     LS_CHECK(LS_POOL_ALLOC(pool, group->values, group->options.parameter_count));
     LS_CHECK(LS_POOL_ALLOC(pool, group->gradients, group->options.parameter_count));
     LS_CHECK(LS_POOL_ALLOC(pool, group->derived, group->options.derived_count));

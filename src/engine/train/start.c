@@ -165,6 +165,7 @@ ls_status ls_engine_set_up_training(ls_engine *engine) {
                                 .format = engine->gradient_format};
     LS_CHECK(ls_world_split(engine->world, engine->stage, 0, &reduction->world));
     LS_CHECK(ls_world_agree(engine->world, ls_flow_init(&engine->flow, engine->isa, &engine->pool)));
+    LS_CHECK(ls_engine_place_prepared(engine));
     ls_optimizer_start(&engine->optimizer);
     if (engine->weight_format != LS_WIRE_FULL) LS_CHECK(ls_engine_publish(engine, true));
     engine->trains = true;

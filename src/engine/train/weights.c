@@ -64,9 +64,14 @@ ls_status ls_engine_publish(ls_engine *engine, bool all) {
         return ls_team_run(optimizer->threads, optimizer->slice_count, round_slice, engine);
     }
     ls_gathered_tensor *list = empty_list(engine);
+    if (all) engine->withholds = false;
     for (size_t p = 0; p < optimizer->parameter_count; p++) {
         const ls_parameter *parameter = &optimizer->parameters[p];
-        if (all || ls_optimizer_moves(optimizer, parameter))
+        if (!all && !ls_optimizer_moves(optimizer, parameter)) continue;
+        /* A master reaches even its owner's values this way. */
+        if (!all && !parameter->master && ls_engine_is_read_by_owner_alone(engine, p))
+            engine->withholds = true;
+        else
             list[engine->sources[p].tensor] =
                 (ls_gathered_tensor){ls_parameter_owned_raw(parameter), parameter->raw.values};
     }
@@ -95,15 +100,6 @@ static ls_status gather_weights(ls_engine *engine, ls_weights which) {
     return LS_OK;
 }
 
-static void prepare_group(void *context, size_t index, size_t worker) {
-    (void)worker;
-    const ls_engine *engine = context;
-    const ls_group *group = &engine->groups[index];
-    for (size_t k = 0; k < group->options.parameter_count; k++)
-        group->values[k] = ls_engine_weights(engine, group->options.parameters[k]);
-    group->options.prepare(group->options.context, index, group->values);
-}
-
 ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which) {
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
         const ls_parameter *parameter = &engine->optimizer.parameters[p];
@@ -114,7 +110,6 @@ ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which) {
     }
     if (engine->strategy.broadcast_buffers && engine->trains)
         LS_CHECK(ls_engine_share_buffers(engine, engine->flow.reduction.world));
-    ls_team_split(ls_world_threads(engine->world), engine->group_count, prepare_group, engine);
     return LS_OK;
 }
 
@@ -124,8 +119,10 @@ ls_status ls_engine_use_weights(ls_engine *engine, ls_weights which) {
     LS_CHECK(ls_world_meet(engine->world,
                            known ? LS_OK : ls_fail(LS_ERR_ARG, "%d is no ls_weights", (int)which), "%s(%d)",
                            __func__, (int)which));
+    if (engine->withholds) LS_CHECK(ls_engine_publish(engine, true));
     if (engine->trains && !engine->replicated) LS_CHECK(gather_weights(engine, which));
-    return ls_engine_put_in_use(engine, which);
+    LS_CHECK(ls_engine_put_in_use(engine, which));
+    return ls_engine_prepare(engine, false);
 }
 
 ls_status ls_engine_keep_best(ls_engine *engine) {

@@ -27,6 +27,14 @@ static void pullback(void *context, size_t group, const void *const *values, con
         *(double *)gradients[k] = derived[k] ? *(const double *)derived[k] : 100;
 }
 
+static void save(void *context, size_t group, void *bytes) {
+    (void)context, (void)group, (void)bytes;
+}
+
+static void load(void *context, size_t group, const void *bytes) {
+    (void)context, (void)group, (void)bytes;
+}
+
 static ls_status declare_group(model *m, size_t first_derived, size_t count) {
     const ls_group_options group = {sizeof group, (size_t[]){SHARED, OWN},
                                     count,        (size_t[]){first_derived, first_derived + 1},
@@ -155,6 +163,10 @@ TEST(wrong_declarations_are_refused_by_name) {
     assert_fails(declare_group(&m, FIRST, 1), LS_ERR_ARG, "group 1: first is in a group already");
     assert_fails(declare_group(&m, OWN, 1), LS_ERR_ARG, "own is not a derived tensor");
     assert_fails(declare_group(&m, THIRD, 2), LS_ERR_ARG, "tensor 5 is not declared");
+    assert_fails(ls_engine_share_prepared(m.engine, 1, 8, save, load), LS_ERR_ARG, "group 1 is not declared");
+    assert_fails(ls_engine_share_prepared(m.engine, 0, 8, save, NULL), LS_ERR_ARG,
+                 "needs both save and load");
+    assert_fails(ls_engine_share_prepared(m.engine, 0, 0, save, load), LS_ERR_ARG, "would share 0 bytes");
     const ls_group_options no_list = {sizeof no_list, NULL, 2, .prepare = prepare, .pullback = pullback};
     assert_fails(ls_engine_declare_group(m.engine, &no_list), LS_ERR_ARG,
                  "group 1: a list of 2 entries is NULL");
