@@ -1,4 +1,4 @@
-/* Sets a float32 NequIP model, with its radial tables, against the same weights in float64, which has none.
+/* Sets a float32 model, with its tables, against the same weights in float64, which has none.
  *
  *     bench_tables MODEL DATA STEPS FEMTOSECONDS
  *
@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "data/dataset.h"
+#include "potential/allegro/two_body.h"
 #include "potential/evaluator.h"
 #include "potential/file/model_file.h"
 #include "potential/model_parts.h"
@@ -91,13 +92,25 @@ static void print_dynamics(dynamics *run) {
     }
 }
 
+/* NequIP has a table for each layer, and Allegro for each pair of types. */
+static void print_intervals(const ls_model *model) {
+    const size_t types = model->spec.type_count;
+    const bool by_layer = model->spec.architecture == LS_NEQUIP;
+    printf("{\"intervals\": [");
+    for (size_t k = 0; k < (by_layer ? model->spec.nequip.num_layers : types * types); k++)
+        printf("%s%zu", k ? ", " : "",
+               by_layer ? ls_radial_intervals(((const ls_nequip *)model->network)->layers[k].radial)
+                        : ls_two_body_intervals(model->network, k / types, k % types));
+    printf("], ");
+}
+
 int main(int argc, char **argv) {
     if (argc != 5) give_up("usage: bench_tables MODEL DATA STEPS FEMTOSECONDS");
     static ls_model_spec spec;
     ls_model *models[SIDES];
     check(ls_model_load(argv[1], &models[TABULATED]));
     spec = *ls_model_get_spec(models[TABULATED]);
-    if (spec.architecture != LS_NEQUIP || spec.dtype != LS_F32) give_up("expected a float32 NequIP model");
+    if (spec.dtype != LS_F32) give_up("expected a float32 model");
     spec.dtype = LS_F64;
     check(ls_model_create_from(&spec, argv[1], &models[EXACT]));
     ls_model_prepare_all(models[EXACT]);
@@ -107,14 +120,12 @@ int main(int argc, char **argv) {
     dynamics run = {.start = ls_dataset_sample(data, 0).frame,
                     .steps = strtoul(argv[3], NULL, 10),
                     .time_step = strtod(argv[4], NULL) / TIME_UNIT};
-    for (size_t side = 0; side < SIDES; side++)
+    for (size_t side = 0; side < SIDES; side++) {
         check(ls_evaluator_create(models[side], &run.evaluators[side]));
+        ls_evaluator_keep_for_gradient(run.evaluators[side], false);
+    }
 
-    const ls_nequip *network = models[TABULATED]->network;
-    printf("{\"intervals\": [");
-    for (size_t layer = 0; layer < network->layer_count; layer++)
-        printf("%s%zu", layer ? ", " : "", ls_radial_intervals(network->layers[layer].radial));
-    printf("], ");
+    print_intervals(models[TABULATED]);
     print_force_errors(run.evaluators, data);
     print_dynamics(&run);
     printf("}\n");

@@ -3,6 +3,9 @@
 #define LS_BASE_TEAM_H
 
 #include <fenv.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "base/status.h"
@@ -38,6 +41,16 @@ static inline void ls_relax(void) {
 #elif defined(__aarch64__)
     __asm__ volatile("yield");
 #endif
+}
+
+/* For work that is seldom done, by whichever thread needs it first. */
+static inline void ls_lock(atomic_bool *held) {
+    while (atomic_exchange(held, true))
+        sched_yield();
+}
+
+static inline void ls_unlock(atomic_bool *held) {
+    *held = false;
 }
 
 /* The threads of the team that the caller is in; 1 outside any. */

@@ -99,6 +99,7 @@ static ls_status run_unit(void *context, const ls_unit *unit) {
     const ls_fit *fit = context;
     fit_worker *worker = &fit->workers[unit->worker];
     const ls_fit_set *set = set_of(fit, unit->stage, unit->set);
+    ls_evaluator_keep_for_gradient(worker->evaluator, unit->stage == LS_STAGE_TRAIN);
     for (size_t k = 0; k < unit->sample_count; k++) {
         const ls_sample sample = ls_subset_sample(&set->frames, unit->samples[k]);
         ls_prediction prediction;
@@ -147,6 +148,14 @@ static void pullback(void *model, size_t group, const void *const *values, const
     ls_model_pullback(model, group, values, derived, gradients);
 }
 
+static void save_prepared(void *model, size_t group, void *bytes) {
+    ls_model_save_prepared(model, group, bytes);
+}
+
+static void load_prepared(void *model, size_t group, const void *bytes) {
+    ls_model_load_prepared(model, group, bytes);
+}
+
 static ls_status declare_tensors(ls_fit *fit) {
     const ls_named_array *parameters = ls_model_parameters(fit->model, &fit->parameter_count);
     const ls_derived_tensor *derived = ls_model_derived(fit->model, &fit->derived_count);
@@ -170,6 +179,9 @@ static ls_status declare_tensors(ls_fit *fit) {
         options.prepare = prepare;
         options.pullback = pullback;
         LS_CHECK(ls_engine_declare_group(fit->engine, &options));
+        if (group->prepared_bytes)
+            LS_CHECK(ls_engine_share_prepared(fit->engine, (size_t)(group - groups), group->prepared_bytes,
+                                              save_prepared, load_prepared));
     }
     return LS_OK;
 }

@@ -37,8 +37,10 @@ static ls_status allocate(predictor *p, const ls_model *model, const ls_subset *
     qsort(p->order, p->total, sizeof *p->order, by_value);
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&p->pool, p->evaluators, threads));
-    for (; p->evaluator_count < threads; p->evaluator_count++)
+    for (; p->evaluator_count < threads; p->evaluator_count++) {
         LS_CHECK(ls_evaluator_create(model, &p->evaluators[p->evaluator_count]));
+        ls_evaluator_keep_for_gradient(p->evaluators[p->evaluator_count], false);
+    }
     return LS_OK;
 }
 

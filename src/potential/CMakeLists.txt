@@ -19,9 +19,9 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   chain.c direct.c evaluator.c geometry.c gradients.c graph.c linear.c mlp.c model.c operations.c scratch.c
   spec.c weights.c zbl.c
   allegro/blocks.c allegro/embedding.c allegro/embedding_weights.c allegro/network.c allegro/passes.c
-  allegro/tensor_product.c
+  allegro/tensor_product.c allegro/two_body.c
   file/buffers.c file/description.c file/model_file.c
   nequip/convolution.c nequip/equivariant.c nequip/layout.c nequip/network.c nequip/passes.c nequip/work.c
-  radial/bessel.c radial/pairs.c radial/radial.c radial/spline_grid.c)
+  radial/bessel.c radial/pairs.c radial/radial.c radial/spline_grid.c radial/table.c)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

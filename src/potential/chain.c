@@ -81,7 +81,7 @@ ls_status ls_chain_declare(ls_weights *weights, const ls_factor *factors, size_t
     const ls_cut cut = {
         .stride = chain->products[count - 1].row_stride, .scale = 1, .rows = &rows, .columns = &columns};
     LS_CHECK(ls_packing_add(weights, &chain->packing, cut, &chain->matrix));
-    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){chain, prepare, pullback},
+    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){chain, prepare, .pullback = pullback},
                                   chain->factors.parameters, count));
     const char *last = weights->parameters[factors[count - 1].layer->tensor.parameter].name;
     return ls_packed_create(weights, &chain->packing,

@@ -21,7 +21,7 @@ ls_status ls_direct_declare(ls_weights *weights, ls_model_tensor tensor, bool tr
     *out = (ls_direct){tensor.values, tensor.count, .trainable = trainable};
     if (!trainable) return LS_OK;
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, out->values, tensor.count));
-    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){out, prepare, pullback}, &tensor, 1));
+    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){out, prepare, .pullback = pullback}, &tensor, 1));
     const char *name =
         ls_pool_format(&weights->pool, "%s/direct", weights->parameters[tensor.parameter].name);
     return ls_weights_add_derived(weights, name, LS_F64, tensor.count, &out->derived);

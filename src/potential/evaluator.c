@@ -306,6 +306,7 @@ static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
 
 ls_status ls_evaluate_gradient(ls_evaluator *evaluator, const ls_loss_slopes *slopes,
                                const void *const **derived) {
+    if (evaluator->forces_only) return ls_fail(LS_ERR_ARG, "this evaluator keeps nothing for a gradient");
     LS_CHECK(run_call(&(call){evaluator, .slopes = slopes}, evaluate_gradient));
     *derived = evaluator->gradients.touched;
     return LS_OK;

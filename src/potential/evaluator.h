@@ -33,7 +33,8 @@ void ls_evaluator_destroy(ls_evaluator *evaluator);
  * that is evaluated in a task of a team gets the help of that team's idle threads. */
 void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads);
 
-/* Whether ls_evaluate_gradient() may follow a frame; at first it may. If not, a frame takes less memory. */
+/* Whether ls_evaluate_gradient() may follow a frame; at first it may. If not, a frame takes less memory,
+ * and Allegro may read tables, whose results differ within their tolerance. */
 void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep);
 
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */

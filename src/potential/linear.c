@@ -71,6 +71,12 @@ void ls_pack(const ls_kernels *kernels, const ls_packing *packing, const void *c
                                packed->transposed);
 }
 
+void ls_packed_carry(const ls_kernels *kernels, const ls_packing *packing, const ls_packed *packed,
+                     ls_carrier *carrier) {
+    ls_carry(carrier, packed->weights, packing->size * kernels->element_size);
+    ls_carry(carrier, packed->transposed, packing->size * kernels->element_size);
+}
+
 void ls_unpack(const ls_kernels *kernels, const ls_packing *packing, const void *gradient,
                void *const *gradients) {
     for (const struct ls_tile_list *item = packing->tiles; item; item = item->next)
@@ -92,7 +98,7 @@ ls_status ls_linear_add_cut(ls_weights *weights, ls_linear *linear, ls_model_ten
 }
 
 ls_status ls_linear_finish(ls_weights *weights, ls_linear *linear) {
-    const ls_group_owner owner = {linear, ls_linear_prepare, ls_linear_pullback};
+    const ls_group_owner owner = {linear, ls_linear_prepare, .pullback = ls_linear_pullback};
     LS_CHECK(ls_weights_add_group(weights, owner, linear->parameters, linear->parameter_count));
     const char *first = weights->parameters[linear->parameters[0].parameter].name;
     return ls_packed_create(weights, &linear->packing, ls_pool_format(&weights->pool, "%s/packed", first),

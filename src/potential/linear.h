@@ -57,6 +57,13 @@ ls_status ls_packed_create(ls_weights *weights, const ls_packing *packing, const
 void ls_pack(const ls_kernels *kernels, const ls_packing *packing, const void *const *values,
              const ls_packed *packed);
 
+static inline size_t ls_packed_bytes(const ls_kernels *kernels, const ls_packing *packing) {
+    return 2 * packing->size * kernels->element_size;
+}
+
+void ls_packed_carry(const ls_kernels *kernels, const ls_packing *packing, const ls_packed *packed,
+                     ls_carrier *carrier);
+
 /* Writes the entries that the matrices were cut from, and leaves the others. */
 void ls_unpack(const ls_kernels *kernels, const ls_packing *packing, const void *gradient,
                void *const *gradients);

@@ -94,7 +94,19 @@ void ls_model_prepare(ls_model *model, size_t group, const void *const *values) 
     const ls_group_owner *owner = &model->weights.owners[group];
     const fenv_t modes = ls_float_modes_enter();
     owner->prepare(owner->part, values);
+    model->weights.preparations++;
     ls_float_modes_leave(&modes);
+}
+
+void ls_model_save_prepared(const ls_model *model, size_t group, void *bytes) {
+    const ls_group_owner *owner = &model->weights.owners[group];
+    owner->carry(owner->part, &(ls_carrier){.to = bytes});
+}
+
+void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes) {
+    const ls_group_owner *owner = &model->weights.owners[group];
+    owner->carry(owner->part, &(ls_carrier){.from = bytes});
+    model->weights.preparations++;
 }
 
 void ls_model_prepare_all(ls_model *model) {

@@ -26,6 +26,7 @@ enum { LS_MAX_GROUP_PARAMETERS = LS_MAX_HIDDEN_LAYERS + 2 };
 typedef struct {
     size_t parameter_count, parameters[LS_MAX_GROUP_PARAMETERS];
     size_t first_derived, derived_count;
+    size_t prepared_bytes; /* the most that ls_model_save_prepared() writes; 0 if preparing is as quick */
 } ls_weight_group;
 
 /* The weights start at zero, and Bessel roots, scales and shifts as the spec says. */
@@ -52,6 +53,11 @@ void ls_model_draw(ls_model *model, uint64_t seed);
 /* Makes a group's working weights. values[k] is the group's k-th parameter, and need not be the model's own
  * copy; it must stay as it is while frames are evaluated. No evaluation may be running. */
 void ls_model_prepare(ls_model *model, size_t group, const void *const *values);
+
+/* For a group with `prepared_bytes`: what one model saves, another of its spec can load in place of
+ * preparing. That one can then evaluate, but not pull the group back. */
+void ls_model_save_prepared(const ls_model *model, size_t group, void *bytes);
+void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes);
 
 /* Prepares every group from the model's own parameters. */
 void ls_model_prepare_all(ls_model *model);

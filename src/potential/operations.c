@@ -47,7 +47,7 @@ void ls_apply_matrix(ls_sweep sweep, const ls_packed *packed, ls_matrix matrix, 
 void ls_activation_lay_out(ls_activation *activation, const ls_layout *layout, size_t rows) {
     if (layout->for_gradient) return;
     activation->slope = ls_take_reals(layout, rows * activation->width);
-    activation->curve = ls_take_reals(layout, rows * activation->width);
+    activation->curve = layout->forces_only ? NULL : ls_take_reals(layout, rows * activation->width);
 }
 
 void ls_apply_activation(ls_sweep sweep, const ls_activation *activation, ls_quantity in, ls_quantity out) {

@@ -1,5 +1,15 @@
 #include "potential/weights.h"
 
+#include <string.h>
+
+void ls_carry(ls_carrier *carrier, void *array, size_t bytes) {
+    if (carrier->to)
+        memcpy(carrier->to + carrier->done, array, bytes);
+    else
+        memcpy(array, carrier->from + carrier->done, bytes);
+    carrier->done += bytes;
+}
+
 ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, ls_model_tensor *tensor) {
     ls_named_array array = {
         .name = ls_pool_format(&weights->pool, "model.func.%s.%s", request.module, request.name),
@@ -29,7 +39,9 @@ ls_status ls_weights_add_group(ls_weights *weights, ls_group_owner owner, const 
                                size_t count) {
     LS_CHECK(LS_RESERVE(weights->groups, weights->capacity.groups, weights->group_count + 1));
     LS_CHECK(LS_RESERVE(weights->owners, weights->capacity.owners, weights->group_count + 1));
-    ls_weight_group group = {.parameter_count = count, .first_derived = weights->derived_count};
+    ls_weight_group group = {.parameter_count = count,
+                             .first_derived = weights->derived_count,
+                             .prepared_bytes = owner.carried_bytes};
     for (size_t k = 0; k < count; k++)
         group.parameters[k] = parameters[k].parameter;
     weights->owners[weights->group_count] = owner;

@@ -2,10 +2,21 @@
 #ifndef LS_POTENTIAL_WEIGHTS_H
 #define LS_POTENTIAL_WEIGHTS_H
 
+#include <stdatomic.h>
+
 #include "potential/kernels/kernels.h"
 #include "potential/model.h"
 
 typedef enum { LS_DRAW_NOTHING, LS_DRAW_NORMAL, LS_DRAW_UNIFORM } ls_draw;
+
+/* Copies a group's arrays, end to end, `to` some bytes or back `from` them. */
+typedef struct {
+    char *to;
+    const char *from;
+    size_t done;
+} ls_carrier;
+
+void ls_carry(ls_carrier *carrier, void *array, size_t bytes);
 
 /* ls_model_prepare() and ls_model_pullback(), for one group. */
 typedef struct {
@@ -13,6 +24,10 @@ typedef struct {
     void (*prepare)(void *part, const void *const *values);
     void (*pullback)(void *part, const void *const *values, const void *const *derived,
                      void *const *gradients);
+    /* Optional: takes all that `prepare` makes for the frames through the carrier, in at most so many bytes.
+     */
+    void (*carry)(void *part, ls_carrier *carrier);
+    size_t carried_bytes;
 } ls_group_owner;
 
 /* A tensor that is saved with the model. A matrix has `columns`; a flat array has 0. */
@@ -38,6 +53,8 @@ typedef struct {
     ls_kernels kernels;
     ls_tensor_gate gate; /* while the model is built */
     ls_pool pool;        /* for everything that lives as long as the model */
+
+    atomic_size_t preparations; /* of any group, so far */
 
     ls_named_array *parameters, *constants;
     ls_tensor_request *requests; /* by parameter */

@@ -51,7 +51,7 @@ static ls_loss_slopes slopes_of(const ls_sample *sample, const ls_prediction *pr
 }
 
 static void replay(const char *what, ls_model *model, const ls_dataset *frames, loss_coefficients loss,
-                   const ls_safetensors *expected) {
+                   const ls_safetensors *expected, bool with_gradient) {
     enum { MOST_FRAMES = 4, MOST_ATOMS = 108 };
     double energies[MOST_FRAMES], stresses[MOST_FRAMES][9], virials[MOST_FRAMES][9];
     double atom_energies[MOST_ATOMS], forces[3 * MOST_ATOMS], force_slopes[3 * MOST_ATOMS];
@@ -62,6 +62,7 @@ static void replay(const char *what, ls_model *model, const ls_dataset *frames, 
 
     ls_evaluator *evaluator;
     assert_ok(ls_evaluator_create(model, &evaluator));
+    ls_evaluator_keep_for_gradient(evaluator, with_gradient);
     gradient_sum gradient = gradient_start(model);
     for (size_t f = 0, first = 0; f < ls_dataset_size(frames); f++) {
         const ls_sample sample = ls_dataset_sample(frames, f);
@@ -74,7 +75,7 @@ static void replay(const char *what, ls_model *model, const ls_dataset *frames, 
         memcpy(forces + 3 * first, prediction.forces, 3 * sample.frame.atom_count * sizeof(double));
         first += sample.frame.atom_count;
         const ls_loss_slopes slopes = slopes_of(&sample, &prediction, loss, counts, force_slopes);
-        gradient_add(&gradient, evaluator, &slopes);
+        if (with_gradient) gradient_add(&gradient, evaluator, &slopes);
     }
     gradient_finish(&gradient);
 
@@ -87,7 +88,7 @@ static void replay(const char *what, ls_model *model, const ls_dataset *frames, 
     size_t count, array_count, gradient_count = 0;
     const ls_named_array *parameters = ls_model_parameters(model, &count),
                          *arrays = ls_safetensors_arrays(expected, &array_count);
-    for (size_t k = 0; k < count; k++)
+    for (size_t k = 0; with_gradient && k < count; k++)
         check_relative(what, gradient.parameters[k], stored(expected, "grad/%s", parameters[k].name),
                        tolerance.gradients);
     for (size_t k = 0; k < array_count; k++)
@@ -132,8 +133,10 @@ static void replay_case(void **state) {
             ls_model *model;
             assert_ok(
                 ls_model_create_from(&spec, ls_pool_format(pool, "%s/weights.safetensors", folder), &model));
-            replay(ls_pool_format(pool, "%s, %s", ls_isa_name(isa), ls_dtype_name(spec.dtype)), model, frames,
-                   loss_of(plan), expected);
+            const char *what = ls_pool_format(pool, "%s, %s", ls_isa_name(isa), ls_dtype_name(spec.dtype));
+            replay(what, model, frames, loss_of(plan), expected, true);
+            replay(ls_pool_format(pool, "%s, forces only", what), model, frames, loss_of(plan), expected,
+                   false);
             ls_model_destroy(model);
         }
     ls_safetensors_destroy(expected);

@@ -31,6 +31,17 @@ static inline size_t ls_block_type(const ls_block_pass *block, size_t atom) {
     return (size_t)block->geometry->graph->system.types[block->first_atom + atom];
 }
 
+static inline size_t ls_block_neighbour_type(const ls_block_pass *block, size_t edge) {
+    const ls_graph *graph = block->geometry->graph;
+    return (size_t)graph->system.types[graph->by_receiver.links[block->first_edge + edge].other];
+}
+
+/* In cutoffs. */
+static inline double ls_block_length(const ls_block_pass *block, size_t edge) {
+    const ls_graph *graph = block->geometry->graph;
+    return graph->lengths[graph->by_receiver.links[block->first_edge + edge].half / 2];
+}
+
 /* What the geometry has for the block's edge: dE/dx, and then dE/dY for the harmonics past the first. */
 static inline double *ls_block_edge_adjoints(const ls_block_pass *block, size_t edge) {
     return block->geometry->edge_adjoints +

@@ -4,6 +4,7 @@
 
 #include "base/team.h"
 #include "potential/allegro/passes.h"
+#include "potential/allegro/two_body.h"
 #include "potential/architecture.h"
 
 enum {
@@ -28,7 +29,7 @@ typedef struct {
 
     size_t block_count;
     placed_block *blocks;
-    bool keeps;
+    bool forces_only, tabulated, keeps;
     ls_scratch kept;
     ls_worker_rooms rooms;
     ls_gradient_parts parts;
@@ -64,10 +65,16 @@ static bool next_block(ls_block_pass *block) {
     return block->atom_count > 0;
 }
 
+static ls_allegro_block_work arrays_of(const allegro_work *work, ls_block_pass block,
+                                       ls_allegro_unit_work *units) {
+    return (ls_allegro_block_work){work->network,     block,           work->outputs,
+                                   work->forces_only, work->tabulated, .units = units};
+}
+
 static size_t bytes_of(const allegro_work *work, ls_block_pass block, bool for_gradient) {
     ls_scratch measure = {0};
-    ls_allegro_lay_out_block(&(ls_allegro_block_work){work->network, block, .units = work->measured_units},
-                             &measure, for_gradient);
+    ls_allegro_block_work arrays = arrays_of(work, block, work->measured_units);
+    ls_allegro_lay_out_block(&arrays, &measure, for_gradient);
     return measure.used;
 }
 
@@ -79,6 +86,8 @@ static void lay_out(void *context, const ls_layout *layout) {
     allegro_work *work = context;
     size_t total = 0;
     ls_block_pass largest = before_first(work);
+    work->forces_only = layout->forces_only;
+    work->tabulated = layout->forces_only && ls_two_body_is_usable(work->network);
     work->block_count = 0;
     for (ls_block_pass block = before_first(work); next_block(&block); work->block_count++) {
         if (!layout->for_gradient && !layout->forces_only) total += bytes_of(work, block, false);
@@ -114,8 +123,7 @@ static void run_block(void *context, size_t index, size_t worker) {
     const allegro_work *work = context;
     const placed_block *placed = &work->blocks[work->first_block + index];
     ls_scratch room = ls_room_of(work->rooms, worker), kept = work->kept;
-    ls_allegro_block_work arrays = {work->network, placed->block, work->outputs,
-                                    .units = take_units(work, &room)};
+    ls_allegro_block_work arrays = arrays_of(work, placed->block, take_units(work, &room));
     memset(arrays.units, 0, room.used);
     kept.used = placed->kept_offset;
     ls_allegro_lay_out_block(&arrays, work->keeps ? &kept : &room, false);

@@ -39,30 +39,44 @@ static void evaluate_bumps(const ls_embedding *bumps, ls_dtype dtype, const doub
         }
 }
 
+static size_t key_of(const ls_embedding *embedding, size_t k, size_t centre, size_t neighbour) {
+    if (embedding->kind != LS_EMBED_BESSEL) return centre * embedding->type_count + neighbour;
+    return k == 0 ? centre : embedding->type_count + neighbour;
+}
+
+static void evaluate_basis(const ls_embedding *embedding, ls_dtype dtype, const double *x, size_t count,
+                           const ls_quantity *basis) {
+    if (embedding->kind == LS_EMBED_BESSEL)
+        ls_bessel_evaluate(&embedding->bessel, embedding->roots.values, dtype, x, count, basis);
+    else
+        evaluate_bumps(embedding, dtype, x, count, basis);
+}
+
+void ls_embed_lengths(const ls_embedding *embedding, ls_sweep sweep, size_t centre, size_t neighbour,
+                      const double *x, ls_quantity basis, ls_quantity out) {
+    evaluate_basis(embedding, sweep.kernels->dtype, x, sweep.rows.count, &basis);
+    for (size_t k = 0; k < embedding->keys_of_edge; k++) {
+        const ls_packed *packed = &embedding->by_key[key_of(embedding, k, centre, neighbour)];
+        for (sweep.pass = 0; sweep.pass < LS_PASSES; sweep.pass++)
+            if (ls_is_forward(sweep.pass))
+                ls_apply_matrix(sweep, packed, embedding->matrix, basis, out, k > 0);
+    }
+}
+
 static void read_edges(const ls_block_pass *block, const ls_embedding *embedding,
                        const ls_embedding_work *work) {
-    const ls_graph *graph = block->geometry->graph;
-    const ls_dtype dtype = block->kernels->dtype;
-    const bool is_bessel = embedding->kind == LS_EMBED_BESSEL;
-    const int32_t types = (int32_t)embedding->type_count;
     for (size_t atom = 0; atom < block->atom_count; atom++) {
         const ls_rows edges = ls_atom_sweep(block, atom).rows;
-        const int32_t centre = (int32_t)ls_block_type(block, atom);
         for (size_t edge = edges.first; edge < edges.first + edges.count; edge++) {
-            const ls_link link = graph->by_receiver.links[block->first_edge + edge];
-            const int32_t neighbour = graph->system.types[link.other];
-            work->lengths[edge] = graph->lengths[link.half / 2];
-            work->keys[0][edge] = is_bessel ? centre : centre * types + neighbour;
-            if (is_bessel) work->keys[1][edge] = types + neighbour;
+            work->lengths[edge] = ls_block_length(block, edge);
+            for (size_t k = 0; k < embedding->keys_of_edge; k++)
+                work->keys[k][edge] = (int32_t)key_of(embedding, k, ls_block_type(block, atom),
+                                                      ls_block_neighbour_type(block, edge));
         }
     }
     for (size_t k = 0; k < embedding->keys_of_edge; k++)
         ls_sort_rows(work->keys[k], 0, block->edge_count, work->by_key[k]);
-    if (is_bessel)
-        ls_bessel_evaluate(&embedding->bessel, embedding->roots.values, dtype, work->lengths,
-                           block->edge_count, &work->functions);
-    else
-        evaluate_bumps(embedding, dtype, work->lengths, block->edge_count, &work->functions);
+    evaluate_basis(embedding, block->kernels->dtype, work->lengths, block->edge_count, &work->functions);
 }
 
 /* to = from times the tangent of each edge's length */

@@ -40,6 +40,10 @@ ls_status ls_embedding_declare(ls_weights *weights, const ls_model_spec *spec, l
 ls_status ls_embedding_fold_into(ls_weights *weights, const ls_mlp_layer *layer, const ls_spans *columns,
                                  ls_embedding *self);
 
+/* For one pair of types at x[sweep.rows.count]: sets the VALUE of `out`, and its slope as the TANGENT. */
+void ls_embed_lengths(const ls_embedding *embedding, ls_sweep sweep, size_t centre, size_t neighbour,
+                      const double *x, ls_quantity basis, ls_quantity out);
+
 /* One block's arrays. */
 typedef struct {
     double *lengths;

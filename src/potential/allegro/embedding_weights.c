@@ -158,7 +158,7 @@ ls_status ls_embedding_fold_into(ls_weights *weights, const ls_mlp_layer *layer,
 
     const ls_model_tensor parameters[MOST_PARAMETERS] = {layer->tensor, self->tables[0], self->tables[1],
                                                          self->basis_linear.layers[0].tensor};
-    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){self, prepare, pullback}, parameters,
+    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){self, prepare, .pullback = pullback}, parameters,
                                   self->kind == LS_EMBED_BESSEL ? MOST_PARAMETERS : FIRST_TABLE + 1));
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, self->by_key, self->key_count));
     for (size_t key = 0; key < self->key_count; key++)

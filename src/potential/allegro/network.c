@@ -1,5 +1,18 @@
 #include "potential/allegro/network.h"
 
+#include "potential/allegro/two_body.h"
+
+void ls_allegro_unit_lay_out(ls_allegro_unit_arrays *arrays, const ls_layout *layout,
+                             const ls_allegro_unit *unit, size_t rows) {
+    const size_t depth = unit->mlp.hidden.depth;
+    ls_mlp_lay_out(&arrays->tape, layout, unit->mlp.hidden, rows);
+    if (unit->mlp.end == depth)
+        arrays->exit = arrays->tape.after[depth - 1];
+    else
+        ls_quantity_lay_out(&arrays->exit, layout, rows, unit->exit_width);
+    arrays->entry = depth ? arrays->tape.before[0] : arrays->exit;
+}
+
 /* The weights of an edge's harmonics are stored as [channel, l] from `first`, and used as [l, channel]. */
 static void add_degrees(ls_spans *spans, const ls_allegro_spec *spec, size_t first, size_t lowest,
                         size_t highest) {
@@ -147,5 +160,6 @@ ls_status ls_allegro_declare(ls_weights *weights, const ls_model_spec *spec, voi
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, network->layers, shape->num_layers));
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, network->units, shape->num_layers + 2));
     LS_CHECK(declare_parameters(weights, spec, network));
-    return join_all(weights, shape, network);
+    LS_CHECK(join_all(weights, shape, network));
+    return ls_two_body_create(weights, network);
 }

@@ -27,6 +27,14 @@ typedef struct {
 } ls_allegro_unit;
 
 typedef struct {
+    ls_mlp_tape tape;
+    ls_quantity entry, exit; /* in the tape, where it has them */
+} ls_allegro_unit_arrays;
+
+void ls_allegro_unit_lay_out(ls_allegro_unit_arrays *arrays, const ls_layout *layout,
+                             const ls_allegro_unit *unit, size_t rows);
+
+typedef struct {
     /* By degree, from the sums of Y times the exit of the layer's own unit. NULL if that exit has the
      * weights. */
     ls_chain *to_environment;
@@ -44,6 +52,7 @@ typedef struct {
     ls_chain to_tensors;
     ls_allegro_unit *units;
     ls_allegro_layer *layers;
+    struct ls_two_body *two_body; /* or NULL */
 } ls_allegro;
 
 ls_status ls_allegro_declare(ls_weights *weights, const ls_model_spec *spec, void **out);

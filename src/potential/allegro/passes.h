@@ -5,8 +5,7 @@
 #include "potential/allegro/network.h"
 
 typedef struct {
-    ls_mlp_tape tape;
-    ls_quantity entry, exit; /* in the tape, where it has them */
+    ls_allegro_unit_arrays mlp;
     /* For the layer that starts from this unit. */
     ls_quantity sums;
     ls_tensor_product_work product;
@@ -15,9 +14,11 @@ typedef struct {
 typedef struct {
     const ls_allegro *network;
     ls_block_pass block;
-    ls_quantity outputs; /* the frame's */
+    ls_quantity outputs;         /* the frame's */
+    bool forces_only, tabulated; /* the second only with the first */
 
     ls_embedding_work embedding;
+    ls_quantity two_body; /* if tabulated */
     ls_quantity tensor_weights, tensors, receiver_scales;
     ls_allegro_unit_work *units;
 } ls_allegro_block_work;

@@ -1,8 +1,9 @@
 #include "potential/nequip/equivariant.h"
 
 #include <math.h>
-#include <sched.h>
 #include <string.h>
+
+#include "base/team.h"
 
 void ls_apply_irrep_map(ls_sweep sweep, const ls_irrep_map *map, const ls_packed *packed, ls_quantity in,
                         ls_quantity out, bool accumulate) {
@@ -81,10 +82,9 @@ void ls_self_connection_fold(ls_self_connection *connection, const int32_t *type
         lacks |= !connection->is_folded[types[atom]];
     }
     if (!lacks) return;
-    while (atomic_exchange(&connection->folding, true))
-        sched_yield();
+    ls_lock(&connection->folding);
     fold(connection, wanted);
-    connection->folding = false;
+    ls_unlock(&connection->folding);
 }
 
 static void prepare(void *part, const void *const *values) {
@@ -97,6 +97,15 @@ static void prepare(void *part, const void *const *values) {
         wanted[type] = self->type_count <= FEW_TYPES;
     }
     fold(self, wanted);
+}
+
+/* Only with few types, which are all folded. */
+static void carry(void *part, ls_carrier *carrier) {
+    ls_self_connection *self = part;
+    for (size_t type = 0; type < self->type_count; type++) {
+        ls_packed_carry(self->kernels, &self->packing, &self->by_type[type], carrier);
+        self->is_folded[type] = true;
+    }
 }
 
 static void pullback(void *part, const void *const *values, const void *const *derived,
@@ -148,8 +157,10 @@ ls_status ls_self_connection_declare(ls_weights *weights, const char *module, co
         .draw = LS_DRAW_NORMAL,
     };
     LS_CHECK(ls_weights_add_tensor(weights, request, &parameters[WEIGHT]));
-    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){connection, prepare, pullback}, parameters,
-                                  LS_COUNT(parameters)));
+    const size_t carried =
+        type_count <= FEW_TYPES ? type_count * ls_packed_bytes(connection->kernels, &connection->packing) : 0;
+    LS_CHECK(ls_weights_add_group(weights, (ls_group_owner){connection, prepare, pullback, carry, carried},
+                                  parameters, LS_COUNT(parameters)));
 
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, connection->by_type, type_count));
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, connection->folded, type_count));

@@ -128,7 +128,7 @@ ls_status ls_nequip_declare(ls_weights *weights, const ls_model_spec *spec, void
     network->radial.hidden = shape->radial_mlp;
     LS_CHECK(ls_bessel_declare(weights, "bessel_encode", spec, 2 * LS_PI / (spec->r_max * spec->r_max),
                                &network->radial.bessel));
-    LS_CHECK(ls_radial_family_finish(weights, &network->radial));
+    LS_CHECK(ls_table_grids_create(&weights->pool, spec->dtype, &network->radial.grids));
 
     LS_CHECK(declare_layers(weights, shape, network));
     return ls_mlp_declare_group(weights, "per_atom_energy_readout.mlp_module",

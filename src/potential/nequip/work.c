@@ -33,17 +33,58 @@ ls_status ls_nequip_create_work(ls_pool *pool, const void *network, const ls_geo
     return LS_OK;
 }
 
+/* The arrays of the reverse pass come from `passing`. With no gradient to come, a message or an output is not
+ * read in reverse, and its array serves both ways. */
 static void lay_out_layer(ls_nequip_layer_work *layer, const ls_layer_layout *shape, const ls_layout *layout,
-                          const ls_system *system) {
+                          ls_scratch *passing, const ls_system *system) {
     const size_t owned = system->owned_count;
-    ls_quantity_lay_out(&layer->node, layout, system->atom_count, shape->in.width);
-    ls_quantity_lay_out(&layer->message, layout, owned, shape->message.width);
-    ls_quantity_lay_out(&layer->mixed, layout, owned, shape->mixed.width);
-    ls_quantity_lay_out(&layer->gates, layout, owned, shape->gate_width);
-    ls_quantity_lay_out(&layer->out, layout, owned, shape->out.width);
+    const ls_pass forward = layout->for_gradient ? LS_TANGENT : LS_VALUE,
+                  reverse = layout->for_gradient ? LS_SECOND : LS_ADJOINT;
+    const struct {
+        ls_quantity *quantity;
+        size_t rows, width;
+        bool is_read_in_reverse;
+    } arrays[] = {
+        {&layer->node, system->atom_count, shape->in.width, true},
+        {&layer->message, owned, shape->message.width, false},
+        {&layer->mixed, owned, shape->mixed.width, true},
+        {&layer->gates, owned, shape->gate_width, true},
+        {&layer->out, owned, shape->out.width, false},
+    };
+    for (size_t i = 0; i < LS_COUNT(arrays); i++) {
+        ls_quantity *quantity = arrays[i].quantity;
+        const size_t count = arrays[i].rows * arrays[i].width;
+        quantity->row_stride = arrays[i].width;
+        quantity->data[reverse] = ls_scratch_take(passing, count, layout->element_size);
+        quantity->data[forward] = layout->forces_only && !arrays[i].is_read_in_reverse
+                                      ? quantity->data[reverse]
+                                      : ls_take_reals(layout, count);
+    }
     for (size_t irrep = 0; irrep < LS_FIRST_GATED; irrep++)
         ls_activation_lay_out(&layer->scalars[irrep], layout, owned);
     ls_activation_lay_out(&layer->gating, layout, owned);
+}
+
+/* A stage works on two layers in a row. So unless a gradient will read the adjoints, the even layers can
+ * share their reverse arrays, and the odd ones theirs. */
+static void lay_out_layers(ls_nequip_work *work, const ls_layout *layout) {
+    const ls_nequip *network = work->network;
+    const ls_system *system = &work->geometry->graph->system;
+    const bool shares = layout->for_gradient || layout->forces_only;
+    for (size_t parity = 0; parity < 2; parity++) {
+        ls_scratch shared = {0};
+        for (size_t k = parity; shares && k < network->layer_count; k += 2) {
+            ls_scratch measure = {0}, rest = {0};
+            ls_layout measuring = *layout;
+            measuring.scratch = &rest;
+            lay_out_layer(&work->layers[k], network->layers[k].layout, &measuring, &measure, system);
+            shared.capacity = ls_max_size(shared.capacity, measure.used);
+        }
+        LS_TAKE(layout->scratch, shared.base, shared.capacity);
+        for (size_t k = parity; k < network->layer_count; k += 2, shared.used = 0)
+            lay_out_layer(&work->layers[k], network->layers[k].layout, layout,
+                          shares ? &shared : layout->scratch, system);
+    }
 }
 
 static void lay_out_radial(ls_nequip_work *work, const ls_layout *layout) {
@@ -111,7 +152,6 @@ void ls_nequip_lay_out(void *context, const ls_layout *layout) {
         ls_take_reals(layout, graph->edge_count * work->slots.row_stride);
     (layout->for_gradient ? lay_out_gradients : lay_out_radial)(work, layout);
     ls_radial_pairs_lay_out(&work->pairs, layout);
-    for (size_t k = 0; k < network->layer_count; k++)
-        lay_out_layer(&work->layers[k], network->layers[k].layout, layout, &graph->system);
+    lay_out_layers(work, layout);
     ls_mlp_lay_out(&work->readout, layout, network->readout.hidden, graph->system.owned_count);
 }

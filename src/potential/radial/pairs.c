@@ -8,8 +8,8 @@ void ls_radial_pairs_note(ls_radial_pairs *pairs, const ls_radial *radial) {
     const size_t intervals = ls_radial_intervals(radial);
     ls_scratch measure = {0};
     if (intervals) {
-        pairs->wanted[radial->level] = true;
-        ls_scratch_take(&measure, intervals * radial->width, radial->kernels->element_size);
+        pairs->wanted[radial->table.level] = true;
+        ls_scratch_take(&measure, intervals * radial->table.width, radial->kernels->element_size);
     } else {
         ls_radial_tape_lay_out(&(ls_radial_tape){0}, &measure, radial, LS_PAIR_BLOCK);
     }
@@ -25,8 +25,8 @@ void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, const ls_layout *layout) {
 void ls_radial_pairs_locate(const ls_radial_pairs *pairs, const ls_radial_family *family, ls_rows block) {
     for (size_t level = 0; level < LS_TABLE_LEVELS; level++)
         if (pairs->wanted[level])
-            ls_spline_locate(family->grids[level].intervals, pairs->graph->lengths + block.first, block.count,
-                             pairs->stencils[level] + block.first);
+            ls_spline_locate(family->grids.at[level].intervals, pairs->graph->lengths + block.first,
+                             block.count, pairs->stencils[level] + block.first);
 }
 
 static void lay_out_tape(ls_radial_tape *tape, const ls_radial *radial, const ls_radial_pairs *pairs,
@@ -43,7 +43,7 @@ void ls_radial_evaluate(const ls_radial *radial, const ls_radial_pairs *pairs, l
     if (intervals) {
         char *slopes = out.data[LS_TANGENT];
         radial->kernels->spline->interpolate(
-            intervals, radial->width, radial->table, pairs->stencils[radial->level], rows,
+            intervals, radial->table.width, radial->table.rows, pairs->stencils[radial->table.level], rows,
             (char *)out.data[LS_VALUE] + skipped, slopes ? slopes + skipped : NULL);
         return;
     }
@@ -58,21 +58,21 @@ static void *gradient_of(const ls_radial *radial, const ls_gradients *gradients,
 
 void ls_radial_open_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t worker) {
     memset(ls_room_of(pairs->spare, worker).base, 0,
-           ls_radial_intervals(radial) * radial->width * radial->kernels->element_size);
+           ls_radial_intervals(radial) * radial->table.width * radial->kernels->element_size);
 }
 
 void ls_radial_add_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, ls_rows rows,
                             size_t worker, const ls_quantity *slopes, const ls_gradients *gradients) {
-    radial->kernels->spline->scatter(radial->width,
-                                     gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->level),
-                                     ls_room_of(pairs->spare, worker).base, pairs->stencils[radial->level],
-                                     rows, slopes->data[LS_SECOND], slopes->data[LS_ADJOINT]);
+    radial->kernels->spline->scatter(
+        radial->table.width, gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->table.level),
+        ls_room_of(pairs->spare, worker).base, pairs->stencils[radial->table.level], rows,
+        slopes->data[LS_SECOND], slopes->data[LS_ADJOINT]);
 }
 
 void ls_radial_close_gradient(const ls_radial *radial, const ls_radial_pairs *pairs, size_t worker,
                               const ls_gradients *gradients) {
-    radial->kernels->spline->fold_ends(&radial->family->grids[radial->level], radial->width,
-                                       gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->level),
+    radial->kernels->spline->fold_ends(&radial->family->grids.at[radial->table.level], radial->table.width,
+                                       gradient_of(radial, gradients, LS_RADIAL_TABLES + radial->table.level),
                                        ls_room_of(pairs->spare, worker).base);
 }
 
@@ -83,8 +83,8 @@ static void join_halves(const ls_radial *radial, const ls_graph *graph, ls_rows 
         if (graph->pairs[half / 2].edges[half % 2] == LS_NO_EDGE)
             ls_clear((ls_sweep){radial->kernels, pass, .rows = {.first = half, .count = 1}}, &halves);
     halves.row_stride *= 2;
-    ls_apply_scaled((ls_sweep){radial->kernels, pass, .rows = block}, radial->width, 1, halves,
-                    ls_slice(halves, radial->width, 0));
+    ls_apply_scaled((ls_sweep){radial->kernels, pass, .rows = block}, radial->table.width, 1, halves,
+                    ls_slice(halves, radial->table.width, 0));
 }
 
 /* The hidden layers are computed again: that costs less than keeping them for every pair. */

@@ -1,31 +1,20 @@
 /* A radial network: R(x), for a pair's length x in cutoffs, as an MLP on the Bessel basis.
  *
- * R depends on x alone, so a float32 model tabulates it each time the weights change. It starts from the
- * coarsest table, and compares its R' with the network's in the middle of the roughest intervals. If that
- * misses the tolerance it takes a finer one, and if the finest does, it runs the network itself. The choice
- * follows from the weights alone. Float64 models always run the network. pairs.h has what frames do
- * with either. */
+ * R depends on x alone, so a float32 model tabulates it each time the weights change. If the table steps
+ * aside, and always in float64, frames run the network itself. pairs.h has what they do with either. */
 #ifndef LS_POTENTIAL_RADIAL_RADIAL_H
 #define LS_POTENTIAL_RADIAL_RADIAL_H
 
 #include "potential/mlp.h"
 #include "potential/radial/bessel.h"
-
-enum { LS_TABLE_LEVELS = 8, LS_COARSEST_TABLE = 64, LS_FINEST_TABLE = 768 }; /* intervals */
-
-/* Of the largest |R'|. */
-#define LS_TABLE_TOLERANCE 4e-6
+#include "potential/radial/table.h"
 
 /* What the radial networks of one model share. */
 typedef struct {
     ls_bessel bessel;
     ls_mlp_spec hidden;
-    size_t level_count; /* 0 for a model that does not tabulate */
-    ls_spline_grid grids[LS_TABLE_LEVELS];
+    ls_table_grids grids;
 } ls_radial_family;
-
-/* Completes a family whose basis and hidden layers are set. */
-ls_status ls_radial_family_finish(ls_weights *weights, ls_radial_family *family);
 
 /* The network's arrays. R is the VALUE of its output, and R' the TANGENT. */
 typedef struct {
@@ -40,11 +29,9 @@ typedef struct {
     const ls_radial_family *family;
     const ls_kernels *kernels;
     ls_mlp mlp;
-    size_t width;  /* of the outputs, padded */
     double *roots; /* as last prepared */
 
-    size_t level; /* the family's level count if there is no table */
-    void *table;
+    ls_table table; /* its width is that of the outputs, in any case */
     struct ls_tabulation *tabulation;
 } ls_radial;
 
@@ -53,7 +40,9 @@ ls_status ls_radial_create(ls_weights *weights, const ls_radial_family *family, 
                            size_t outputs, const ls_spans *used, ls_radial **out);
 
 /* The intervals of the table in use, or 0 if there is none. */
-size_t ls_radial_intervals(const ls_radial *radial);
+static inline size_t ls_radial_intervals(const ls_radial *radial) {
+    return ls_table_intervals(&radial->table);
+}
 
 void ls_radial_tape_lay_out(ls_radial_tape *tape, ls_scratch *scratch, const ls_radial *radial, size_t rows);
 

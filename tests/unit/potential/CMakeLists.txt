@@ -1,3 +1,3 @@
-lockstep_tests(kernels radial evaluator model_file LINK lockstep_test_models)
+lockstep_tests(kernels radial two_body evaluator model_file LINK lockstep_test_models)
 find_package(Threads REQUIRED)
 lockstep_tests(api LINK lockstep_test_models lockstep_inference Threads::Threads)

@@ -6,12 +6,15 @@
 #include "support/models.h"
 
 typedef struct {
-    kept_prediction prediction;
+    kept_prediction prediction, forces_only;
     gradient_sum gradient;
 } outcome;
 
 static outcome evaluate(ls_model *model, ls_evaluator *evaluator, const crystal *atoms) {
     outcome result = {.gradient = gradient_start(model)};
+    ls_evaluator_keep_for_gradient(evaluator, false);
+    predict(evaluator, &atoms->frame, &result.forces_only);
+    ls_evaluator_keep_for_gradient(evaluator, true);
     predict(evaluator, &atoms->frame, &result.prediction);
     const ls_loss_slopes slopes = {0.5, (const double *)atoms->positions, {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}};
     gradient_add(&result.gradient, evaluator, &slopes);
@@ -23,6 +26,7 @@ static outcome evaluate(ls_model *model, ls_evaluator *evaluator, const crystal 
 static void assert_same_bits(outcome *actual, const outcome *expected) {
     assert_true(isfinite(expected->prediction.energy));
     assert_memory_equal(&actual->prediction, &expected->prediction, sizeof actual->prediction);
+    assert_memory_equal(&actual->forces_only, &expected->forces_only, sizeof actual->forces_only);
     size_t count;
     const ls_named_array *parameters = ls_model_parameters(expected->gradient.model, &count);
     for (size_t k = 0; k < count; k++)
@@ -90,10 +94,6 @@ static void check_threads(ls_model *model, ls_evaluator *evaluator) {
         outcome actual = evaluate(model, evaluator, &atoms);
         assert_same_bits(&actual, &expected);
     }
-    /* Allegro then keeps no block, and computes each again for the gradient. */
-    ls_evaluator_keep_for_gradient(evaluator, false);
-    outcome actual = evaluate(model, evaluator, &atoms);
-    assert_same_bits(&actual, &expected);
     ls_pool_release(&expected.gradient.pool);
 }
 
@@ -101,11 +101,28 @@ TEST(threads_that_share_a_frame_change_no_bit) {
     for_each_varied_model(LS_F32, check_threads);
 }
 
-/* The large frame is past the size at which NequIP keeps its radial weights. */
-TEST(copies_of_a_cell_have_its_forces_and_gradient) {
+static void check_forces_only(ls_model *model, ls_evaluator *evaluator) {
+    crystal atoms;
+    make_crystal(&atoms, 5, 4, 3, 6);
+    outcome both = evaluate(model, evaluator, &atoms);
+    if (ls_model_get_spec(model)->architecture == LS_NEQUIP || ls_model_get_spec(model)->dtype == LS_F64)
+        assert_memory_equal(&both.forces_only, &both.prediction, sizeof both.prediction);
+    ls_pool_release(&both.gradient.pool);
+
+    const void *const *derived;
+    ls_evaluator_keep_for_gradient(evaluator, false);
+    assert_fails(ls_evaluate_gradient(evaluator, &(ls_loss_slopes){.energy = 1}, &derived), LS_ERR_ARG,
+                 "keeps nothing for a gradient");
+}
+
+/* test_two_body.c has Allegro in float32. */
+TEST(a_frame_that_keeps_nothing_has_the_same_forces_and_no_gradient) {
+    for_each_varied_model(LS_F32, check_forces_only);
+    for_each_varied_model(LS_F64, check_forces_only);
+}
+
+static void check_copies(ls_model_spec *spec) {
     enum { COPIES = 40 };
-    ls_model_spec *spec = default_spec(LS_F32, (const char *[]){"H", "C", "O", NULL});
-    spec->nequip = (ls_nequip_spec){3, 1, false, {96, 96}, 96, {1, 16, LS_SILU}, {0}};
     ls_model *model = drawn_model(spec, 7);
     crystal atoms;
     make_crystal(&atoms, 3, 2, 2, 7);
@@ -148,6 +165,17 @@ TEST(copies_of_a_cell_have_its_forces_and_gradient) {
     ls_pool_release(&gradients[1].pool);
     ls_evaluator_destroy(evaluator);
     ls_model_destroy(model);
+}
+
+/* The large frame is past the sizes at which NequIP keeps its radial weights, and Allegro its blocks. */
+TEST(copies_of_a_cell_have_its_forces_and_gradient) {
+    ls_model_spec *spec = default_spec(LS_F32, (const char *[]){"H", "C", "O", NULL});
+    spec->nequip = (ls_nequip_spec){3, 1, false, {96, 96}, 96, {1, 16, LS_SILU}, {0}};
+    check_copies(spec);
+    spec->architecture = LS_ALLEGRO;
+    spec->allegro = (ls_allegro_spec){
+        2, 1, true, true, 8, 256, {1, 8, LS_SILU}, {1, 8, LS_SILU}, {0}, 8, LS_EMBED_BESSEL, 0, 0};
+    check_copies(spec);
     free(spec);
 }
 
@@ -317,6 +345,7 @@ int main(void) {
         cmocka_unit_test(every_instruction_set_gives_the_same_bits),
         cmocka_unit_test(earlier_frames_leave_no_trace),
         cmocka_unit_test(threads_that_share_a_frame_change_no_bit),
+        cmocka_unit_test(a_frame_that_keeps_nothing_has_the_same_forces_and_no_gradient),
         cmocka_unit_test(copies_of_a_cell_have_its_forces_and_gradient),
         cmocka_unit_test(types_that_a_frame_lacks_change_nothing),
         cmocka_unit_test(the_callers_rounding_mode_is_neither_used_nor_lost),

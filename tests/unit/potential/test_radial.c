@@ -33,7 +33,7 @@ static size_t intervals_of(const ls_model *model) {
     return ls_radial_intervals(((const ls_nequip *)model->network)->layers[0].radial);
 }
 
-static gradient_sum evaluate(ls_model *model, kept_prediction *prediction) {
+static gradient_sum frame_gradient(ls_model *model, kept_prediction *prediction) {
     crystal atoms;
     make_crystal(&atoms, 3, 2, 2, 9);
     ls_evaluator *evaluator;
@@ -41,8 +41,13 @@ static gradient_sum evaluate(ls_model *model, kept_prediction *prediction) {
     predict(evaluator, &atoms.frame, prediction);
     gradient_sum gradient = gradient_start(model);
     gradient_add(&gradient, evaluator, &(ls_loss_slopes){.energy = 0.1, .forces = (double *)atoms.positions});
-    gradient_finish(&gradient);
     ls_evaluator_destroy(evaluator);
+    return gradient;
+}
+
+static gradient_sum evaluate(ls_model *model, kept_prediction *prediction) {
+    gradient_sum gradient = frame_gradient(model, prediction);
+    gradient_finish(&gradient);
     return gradient;
 }
 
@@ -88,13 +93,13 @@ TEST(a_sharper_network_gets_a_finer_table_and_then_none) {
 /* R' at x[count], from the table or the network as a frame would have it. For free(). */
 static void *slopes_at(const ls_model *model, double *x, size_t count) {
     const ls_radial *radial = ((const ls_nequip *)model->network)->layers[0].radial;
-    const size_t size = radial->width * radial->kernels->element_size,
+    const size_t size = radial->table.width * radial->kernels->element_size,
                  intervals = ls_radial_intervals(radial);
     char *slopes = calloc(2 * count, size);
     if (intervals) {
         ls_stencil *stencils = calloc(count, sizeof *stencils);
         ls_spline_locate(intervals, x, count, stencils);
-        radial->kernels->spline->interpolate(intervals, radial->width, radial->table, stencils,
+        radial->kernels->spline->interpolate(intervals, radial->table.width, radial->table.rows, stencils,
                                              (ls_rows){.count = count}, slopes + count * size, slopes);
         free(stencils);
         return slopes;
@@ -105,7 +110,7 @@ static void *slopes_at(const ls_model *model, double *x, size_t count) {
     scratch = (ls_scratch){.base = calloc(scratch.used, 1), .capacity = scratch.used};
     ls_radial_tape_lay_out(&tape, &scratch, radial, count);
     ls_radial_forward(radial, &tape, x, count,
-                      (ls_quantity){{[LS_TANGENT] = slopes}, .row_stride = radial->width});
+                      (ls_quantity){{[LS_TANGENT] = slopes}, .row_stride = radial->table.width});
     free(scratch.base);
     return slopes;
 }
@@ -151,11 +156,43 @@ TEST(the_table_follows_from_the_weights_and_not_from_their_history) {
     ls_model_destroy(smooth);
 }
 
+/* The loading model starts from other weights, and so from another table, or none. */
+TEST(a_model_that_loads_a_prepared_network_predicts_as_the_one_that_saved_it) {
+    static const double sharpnesses[] = {0.5, 8, 32};
+    for (size_t i = 0; i < LS_COUNT(sharpnesses); i++) {
+        ls_model *saver = sharpened(LS_F32, sharpnesses[i]),
+                 *loader = sharpened(LS_F32, sharpnesses[(i + 1) % LS_COUNT(sharpnesses)]);
+        assert_true(intervals_of(loader) != intervals_of(saver));
+        size_t count;
+        const ls_weight_group *groups = ls_model_groups(saver, &count);
+        for (size_t g = 0; g < count; g++) {
+            if (groups[g].prepared_bytes == 0) continue;
+            void *bytes = malloc(groups[g].prepared_bytes);
+            ls_model_save_prepared(saver, g, bytes);
+            ls_model_load_prepared(loader, g, bytes);
+            free(bytes);
+        }
+        kept_prediction actual, expected;
+        gradient_sum gradients[] = {frame_gradient(loader, &actual), frame_gradient(saver, &expected)};
+        assert_memory_equal(&actual, &expected, sizeof actual);
+        const ls_derived_tensor *derived = ls_model_derived(saver, &count);
+        for (size_t k = 0; k < count; k++)
+            if (gradients[1].derived[k])
+                assert_memory_equal(gradients[0].derived[k], gradients[1].derived[k],
+                                    derived[k].count * sizeof(double));
+        ls_pool_release(&gradients[0].pool);
+        ls_pool_release(&gradients[1].pool);
+        ls_model_destroy(saver);
+        ls_model_destroy(loader);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sharper_network_gets_a_finer_table_and_then_none),
         cmocka_unit_test(a_table_that_passes_its_check_is_good_everywhere),
         cmocka_unit_test(the_table_follows_from_the_weights_and_not_from_their_history),
+        cmocka_unit_test(a_model_that_loads_a_prepared_network_predicts_as_the_one_that_saved_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

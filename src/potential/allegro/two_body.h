@@ -1,0 +1,31 @@
+/* Tables of all that follows from an edge's length and two types alone: unit 0's exit, and the chains that
+ * start there. That is about half of the products.
+ *
+ * They serve frames that no gradient follows. In training, making the tables of every pair of types at each
+ * step, and summing their gradients, would cost what they save. */
+#ifndef LS_POTENTIAL_ALLEGRO_TWO_BODY_H
+#define LS_POTENTIAL_ALLEGRO_TWO_BODY_H
+
+#include "potential/allegro/network.h"
+
+/* The tables of all pairs of types together. Past this, they would come from main memory. */
+enum { LS_TWO_BODY_BYTES = 24 << 20 };
+
+/* Sets network->two_body, or leaves it NULL for a model that could never use it. */
+ls_status ls_two_body_create(ls_weights *weights, ls_allegro *network);
+
+/* Whether the tables stand for the weights last prepared: each within its tolerance, and all within their
+ * room. The first to ask makes them. Threads may call at once. */
+bool ls_two_body_is_usable(const ls_allegro *network);
+
+/* Of the table of one pair of types, or 0 unless the tables are usable. */
+size_t ls_two_body_intervals(const ls_allegro *network, size_t centre, size_t neighbour);
+
+/* A row has unit 0's exit, then the tensors' weights, and then unit 0's term in the entry of each later unit.
+ * This is where that term starts. For one past the last unit, it is the row's width. */
+size_t ls_two_body_column(const ls_allegro *network, size_t unit);
+
+/* Sets the VALUE of each edge's row, and its slope by the length as the TANGENT. */
+void ls_two_body_look_up(const ls_allegro *network, const ls_block_pass *block, const ls_quantity *rows);
+
+#endif
