@@ -120,10 +120,10 @@ typedef struct {
 /** The options and their lists are copied. */
 LS_API ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *options);
 
-/** For a declared group whose working weights cost more to make than to copy. Under a sharded strategy on one
- *  node, only its owner then prepares it for a step. That rank writes the result with `save`, in at most
- *  `bytes`, and the others get `load` in place of `prepare`. Both get the group's context.
- *  Units must not read the group's parameters: on those other ranks, their values are out of date until
+/** For a declared group whose working weights cost more to make than to copy. Under LS_SHARDED, if all ranks
+ * share memory, only its owner then prepares it for a step. That rank writes the result with `save`, in at
+ * most `bytes`, and the others get `load` in place of `prepare`. Both get the group's context. Units must not
+ * read the group's parameters: on those other ranks, their values are out of date until
  *  ls_engine_use_weights(). */
 LS_API ls_status ls_engine_share_prepared(ls_engine *engine, size_t group, size_t bytes,
                                           void (*save)(void *context, size_t group, void *bytes),
@@ -217,7 +217,8 @@ typedef enum {
 /** Collective, between steps. Puts a set of weights in use, and prepares every group from it. */
 LS_API ls_status ls_engine_use_weights(ls_engine *engine, ls_weights which);
 
-/** A parameter's values in the set in use, or NULL if there is no such parameter. */
+/** A parameter's values in the set in use, or NULL if there is no such parameter.
+ *  ls_engine_share_prepared() says when they can be out of date. */
 LS_API const void *ls_engine_weights(const ls_engine *engine, size_t parameter);
 
 /** Collective, between steps. Copies the averaged weights to LS_WEIGHTS_BEST. */

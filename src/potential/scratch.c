@@ -7,7 +7,7 @@ ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context)
     lay_out(context, scratch);
     if (scratch->base && scratch->used <= scratch->capacity) return LS_OK;
 
-    /* The margin costs nothing until it is used, and spares the next frame that is a little larger. */
+    /* The margin costs little until it is used, and spares the next frame that is a little larger. */
     const size_t capacity = scratch->used + scratch->used / 4;
     ls_scratch_release(scratch);
     scratch->base = ls_pool_alloc_hot(&scratch->pool, capacity);

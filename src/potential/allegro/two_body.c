@@ -65,13 +65,15 @@ static size_t pair_count(const ls_allegro *network) {
     return network->embedding.type_count * network->embedding.type_count;
 }
 
+/* It gives up as soon as the tables so far have more than their share of the room. */
 static bool make_tables(two_body *self) {
+    const size_t share = LS_TWO_BODY_BYTES / pair_count(self->network);
     size_t used = 0;
     for (self->pair = 0; self->pair < pair_count(self->network); self->pair++) {
         ls_table_fit(&self->table, find_slopes, self);
         const size_t intervals = ls_table_intervals(&self->table),
                      bytes = ls_table_bytes(&self->table, intervals);
-        if (intervals == 0 || used + bytes > LS_TWO_BODY_BYTES) return false;
+        if (intervals == 0 || used + bytes > share * (self->pair + 1)) return false;
         self->by_pair[self->pair] =
             (pair_table){intervals, memcpy(self->room + used, self->table.rows, bytes)};
         used += bytes;

@@ -77,10 +77,11 @@ static bool compare_with_network(ls_allegro_spec shape, double sharpness) {
     const kept_prediction actual = predicted(single, false), untabulated = predicted(single, true),
                           expected = predicted(exact, false);
     const bool tabulated = ls_two_body_is_usable(single->network);
-    assert_int_equal(memcmp(actual.forces, untabulated.forces, sizeof actual.forces) != 0, tabulated);
+    const size_t count = sizeof actual.forces / sizeof(double);
+    assert_int_equal(largest_error(LS_F64, actual.forces, (double *)untabulated.forces, count) > 0,
+                     tabulated);
     assert_false(ls_two_body_is_usable(exact->network));
     if (tabulated) {
-        const size_t count = sizeof actual.forces / sizeof(double);
         const double allowed = 2e-5 * largest_magnitude((double *)expected.forces, count);
         assert_near(largest_error(LS_F64, actual.forces, (double *)expected.forces, count), 0, allowed);
         assert_near(actual.energy, expected.energy, allowed);
