@@ -35,6 +35,7 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     LS_CHECK(LS_ALLOC(evaluator, 1));
     evaluator->model = model;
     evaluator->threads = 1;
+    evaluator->for_gradient.is_sparse = true; /* it has room for every type, and for the finest tables */
     evaluator->geometry = (ls_geometry){
         .graph = &evaluator->graph,
         .dtype = model->spec.dtype,

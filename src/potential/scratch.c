@@ -10,7 +10,8 @@ ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context)
     /* The margin costs little until it is used, and spares the next frame that is a little larger. */
     const size_t capacity = scratch->used + scratch->used / 4;
     ls_scratch_release(scratch);
-    scratch->base = ls_pool_alloc_hot(&scratch->pool, capacity);
+    scratch->base = scratch->is_sparse ? ls_pool_alloc(&scratch->pool, capacity, 1)
+                                       : ls_pool_alloc_hot(&scratch->pool, capacity);
     if (!scratch->base) return LS_ERR_MEMORY;
     scratch->capacity = capacity;
     lay_out(context, scratch);
@@ -39,5 +40,5 @@ ls_worker_rooms ls_scratch_take_rooms(ls_scratch *scratch, size_t size) {
 
 void ls_scratch_release(ls_scratch *scratch) {
     ls_pool_release(&scratch->pool);
-    *scratch = (ls_scratch){0};
+    *scratch = (ls_scratch){.is_sparse = scratch->is_sparse};
 }

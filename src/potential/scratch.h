@@ -3,6 +3,8 @@
 #ifndef LS_POTENTIAL_SCRATCH_H
 #define LS_POTENTIAL_SCRATCH_H
 
+#include <stdbool.h>
+
 #include "base/memory.h"
 
 /* A zeroed one is empty. */
@@ -10,6 +12,7 @@ typedef struct {
     ls_pool pool;
     char *base;
     size_t used, capacity;
+    bool is_sparse; /* much of it is never touched, and huge pages would make that resident */
 } ls_scratch;
 
 /* Takes its arrays with ls_scratch_take(), and must not touch them: it may be called twice. */
