@@ -43,6 +43,19 @@ ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed) {
     return model;
 }
 
+void draw_sharpened(ls_model *model, uint64_t seed, const char *part, double sharpness) {
+    ls_model_draw(model, seed);
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    for (const ls_named_array *array = parameters; array < parameters + count; array++) {
+        const double factor = strstr(array->name, part) ? sharpness : 1;
+        for (size_t i = 0; i < array->count; i++)
+            ls_real_set(array->dtype, array->values, i,
+                        factor * (float)ls_real_get(array->dtype, array->values, i));
+    }
+    ls_model_prepare_all(model);
+}
+
 ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
     static const ls_nequip_spec nequips[] = {
         {1, 0, true, {5}, 3, {0}, {0}},

@@ -16,6 +16,10 @@ bool use_isa(ls_isa isa);
 /* A prepared model with fresh weights. The radial ones are larger, so that high degrees matter. */
 ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed);
 
+/* Draws weights that float32 can hold, multiplies those with `part` in their name by `sharpness`, and
+ * prepares the model. Both precisions so get the same weights. */
+void draw_sharpened(ls_model *model, uint64_t seed, const char *part, double sharpness);
+
 /* Small models of H, C and O that between them use every option. For free(); NULL past the last. */
 ls_model_spec *varied_spec(size_t index, ls_dtype dtype);
 

@@ -16,16 +16,7 @@ static ls_model *sharpened(ls_dtype dtype, double sharpness) {
     ls_model *model;
     assert_ok(ls_model_create(spec, &model));
     free(spec);
-    ls_model_draw(model, 5);
-    size_t count;
-    const ls_named_array *parameters = ls_model_parameters(model, &count);
-    for (const ls_named_array *array = parameters; array < parameters + count; array++)
-        for (size_t i = 0; i < array->count; i++) {
-            const double factor = strstr(array->name, "edge_mlp.mlp.0.") ? sharpness : 1;
-            ls_real_set(array->dtype, array->values, i,
-                        factor * (float)ls_real_get(array->dtype, array->values, i));
-        }
-    ls_model_prepare_all(model);
+    draw_sharpened(model, 5, "edge_mlp.mlp.0.", sharpness);
     return model;
 }
 

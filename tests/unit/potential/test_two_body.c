@@ -1,7 +1,4 @@
 /* Allegro's two-body tables, against the float64 network with the same weights. */
-#include <string.h>
-
-#include "base/dtype.h"
 #include "potential/allegro/two_body.h"
 #include "potential/model_parts.h"
 #include "support/models.h"
@@ -30,16 +27,7 @@ static const ls_allegro_spec shapes[] = {
 
 /* The two-body functions get sharper as `sharpness` scales the map from the basis. */
 static void draw(ls_model *model, uint64_t seed, double sharpness) {
-    ls_model_draw(model, seed);
-    size_t count;
-    const ls_named_array *parameters = ls_model_parameters(model, &count);
-    for (const ls_named_array *array = parameters; array < parameters + count; array++)
-        for (size_t i = 0; i < array->count; i++) {
-            const double factor = strstr(array->name, "basis_linear") ? sharpness : 1;
-            ls_real_set(array->dtype, array->values, i,
-                        factor * (float)ls_real_get(array->dtype, array->values, i));
-        }
-    ls_model_prepare_all(model);
+    draw_sharpened(model, seed, "basis_linear", sharpness);
 }
 
 static ls_model *allegro(ls_dtype dtype, const char *const *symbols, ls_allegro_spec shape,
