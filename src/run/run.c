@@ -206,6 +206,7 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(ls_engine_start(run->engine));
     LS_CHECK(create_trainer(run));
+    LS_CHECK(ls_trainer_pool_units(run->trainer));
     LS_CHECK(ls_world_agree(world, add_monitors(run)));
     LS_CHECK(ls_world_agree(world, ls_plan_checkpoints(run)));
     if (!request->is_dry) LS_CHECK(ls_claim_folder(run));

@@ -1,9 +1,12 @@
 /* Usage: test_ranks FOLDER RANKS THREADS. Every rank runs every case.
  * One rank of one thread leaves its results in FOLDER, and every other launch must reproduce their bytes. */
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -87,7 +90,7 @@ TEST(statistics_merge_over_ranks) {
     ls_statistics_destroy(statistics);
 }
 
-static void expect_same_run(const char *name, size_t batch, size_t accumulation) {
+static void expect_same_run(const char *name, size_t batch, size_t accumulation, bool pooled) {
     toy *run = toy_create();
     run->raw.bias[0] = (double)rank; /* the first rank's weights win */
     run->optimizer.kind = LS_ADAMW;
@@ -99,6 +102,7 @@ static void expect_same_run(const char *name, size_t batch, size_t accumulation)
     run->options.log_every_n_steps = 2;
     run->options.csv_path = scratch_path("metrics.csv");
     toy_start(run, world);
+    if (pooled) assert_ok(ls_trainer_pool_units(run->trainer));
     assert_ok(ls_trainer_track_best(run->trainer, "val1/loss", LS_MINIMIZE));
     assert_ok(ls_trainer_fit(run->trainer));
     assert_ok(ls_trainer_test(run->trainer));
@@ -118,9 +122,54 @@ static void expect_same_run(const char *name, size_t batch, size_t accumulation)
 }
 
 TEST(training_gives_the_same_bytes_with_uneven_batches_and_idle_ranks) {
-    expect_same_run("batch_of_4", 4, 1);
-    expect_same_run("batch_of_1", 1, 1);
-    expect_same_run("accumulated", 3, 3);
+    for (int pooled = 0; pooled < 2; pooled++) {
+        expect_same_run("batch_of_4", 4, 1, pooled);
+        expect_same_run("batch_of_1", 1, 1, pooled);
+        expect_same_run("accumulated", 3, 3, pooled);
+    }
+}
+
+static ls_status (*run_toy_unit)(void *, const ls_unit *);
+static int ledger; /* a file of all ranks, with a byte for each unit that has begun */
+static size_t own_units;
+
+static size_t units_begun(void) {
+    return (size_t)lseek(ledger, 0, SEEK_END);
+}
+
+/* The first rank stalls until its step's units have all begun, which a deal would not let them. */
+static ls_status run_stalling_unit(void *context, const ls_unit *unit) {
+    if (unit->stage != LS_STAGE_TRAIN) return run_toy_unit(context, unit);
+    const size_t due = (ls_trainer_progress(((toy *)context)->trainer)->steps + 1) * TOY_SAMPLES;
+    own_units++;
+    assert_int_equal(write(ledger, ".", 1), 1);
+    for (const double began = ls_now(); rank == 0 && units_begun() < due; usleep(1000))
+        assert_true(ls_now() - began < 60);
+    return run_toy_unit(context, unit);
+}
+
+TEST(pooled_units_go_round_a_stalled_rank) {
+    if (ranks == 1 || ls_world_threads(world) > 1 || ls_world_node_count(world) > 1) skip();
+    char path[4096];
+    snprintf(path, sizeof path, "%s/ledger_of_%zu", folder, ranks);
+    ledger = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
+    toy *dealt = toy_create(), *run = toy_create();
+    dealt->options.global_batch = run->options.global_batch = TOY_SAMPLES;
+    run_toy_unit = run->model.run_unit;
+    run->model.run_unit = run_stalling_unit;
+    toy_start(dealt, world);
+    toy_start(run, world);
+    assert_ok(ls_trainer_pool_units(run->trainer));
+    assert_ok(ls_trainer_fit(dealt->trainer));
+    assert_ok(ls_trainer_fit(run->trainer));
+
+    const size_t steps = ls_trainer_progress(run->trainer)->steps;
+    assert_int_equal(units_begun(), steps * TOY_SAMPLES);
+    assert_true(rank > 0 || own_units <= steps);
+    assert_memory_equal(&run->raw, &dealt->raw, sizeof run->raw);
+    close(ledger);
+    toy_destroy(dealt);
+    toy_destroy(run);
 }
 
 /* Tensor t has a term every t-th step, so the rare ones are forgotten in between. The last step has so many
@@ -167,8 +216,8 @@ TEST(one_ranks_clock_stops_all_at_one_step) {
 }
 
 /* The weights must be those of a sound run that stops after `steps`. */
-static void expect_failure(toy_fault fault, ls_stage stage, size_t steps, ls_status status,
-                           const char *text) {
+static void expect_failure(toy_fault fault, ls_stage stage, size_t steps, ls_status status, const char *text,
+                           bool pooled) {
     toy *sound = toy_create(), *run = toy_create();
     sound->options.shuffle = run->options.shuffle = false;
     sound->options.max_steps = steps;
@@ -177,6 +226,7 @@ static void expect_failure(toy_fault fault, ls_stage stage, size_t steps, ls_sta
     run->fault_sample = 4;
     toy_start(sound, world);
     toy_start(run, world);
+    if (pooled) assert_ok(ls_trainer_pool_units(run->trainer));
     assert_ok(ls_trainer_fit(sound->trainer));
     assert_fails(ls_trainer_fit(run->trainer), status, text);
     assert_memory_equal(&run->raw, &sound->raw, sizeof run->raw);
@@ -185,13 +235,17 @@ static void expect_failure(toy_fault fault, ls_stage stage, size_t steps, ls_sta
 }
 
 TEST(a_failure_on_one_rank_ends_all_and_spares_the_weights) {
-    expect_failure(TOY_UNIT_FAILS, LS_STAGE_TRAIN, 1, LS_ERR_INPUT, "training sample 4: it is broken");
-    expect_failure(TOY_UNIT_FAILS, LS_STAGE_VALIDATE, 6, LS_ERR_INPUT,
-                   "validation set 0, sample 4: it is broken");
-    expect_failure(TOY_GRADIENT_IS_NAN, LS_STAGE_TRAIN, 1, LS_ERR_NUMERIC,
-                   "epoch 0, step 2: training sample 4: the gradient of low is not finite");
-    expect_failure(TOY_PULLBACK_IS_NAN, LS_STAGE_TRAIN, 0, LS_ERR_NUMERIC, "gradient of scale is not finite");
-    expect_failure(TOY_OBSERVER_FAILS, LS_STAGE_TRAIN, 1, LS_ERR_IO, "the observer is broken");
+    for (int pooled = 0; pooled < 2; pooled++) {
+        expect_failure(TOY_UNIT_FAILS, LS_STAGE_TRAIN, 1, LS_ERR_INPUT, "training sample 4: it is broken",
+                       pooled);
+        expect_failure(TOY_UNIT_FAILS, LS_STAGE_VALIDATE, 6, LS_ERR_INPUT,
+                       "validation set 0, sample 4: it is broken", pooled);
+        expect_failure(TOY_GRADIENT_IS_NAN, LS_STAGE_TRAIN, 1, LS_ERR_NUMERIC,
+                       "epoch 0, step 2: training sample 4: the gradient of low is not finite", pooled);
+        expect_failure(TOY_PULLBACK_IS_NAN, LS_STAGE_TRAIN, 0, LS_ERR_NUMERIC,
+                       "gradient of scale is not finite", pooled);
+        expect_failure(TOY_OBSERVER_FAILS, LS_STAGE_TRAIN, 1, LS_ERR_IO, "the observer is broken", pooled);
+    }
 }
 
 TEST(a_full_disk_under_the_log_ends_all) {
@@ -230,6 +284,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(only_the_first_rank_logs),
         cmocka_unit_test(statistics_merge_over_ranks),
         cmocka_unit_test(training_gives_the_same_bytes_with_uneven_batches_and_idle_ranks),
+        cmocka_unit_test(pooled_units_go_round_a_stalled_rank),
         cmocka_unit_test(tensors_that_come_and_go_are_summed_exactly),
         cmocka_unit_test(one_ranks_clock_stops_all_at_one_step),
         cmocka_unit_test(a_failure_on_one_rank_ends_all_and_spares_the_weights),

@@ -42,7 +42,7 @@ ls_status ls_engine_place_prepared(ls_engine *engine) {
     const size_t rank = engine->layout.rank;
     LS_CHECK(
         ls_shared_create(engine->world, bytes_before(engine, engine->group_count, rank), &engine->prepared));
-    if (!ls_shared_part(engine->prepared, (rank + 1) % engine->layout.ranks)) return LS_OK;
+    if (!ls_shared_is_common(engine->prepared)) return LS_OK;
     for (size_t g = 0; g < engine->group_count; g++) {
         ls_group *group = &engine->groups[g];
         if (may_share(group))

@@ -169,6 +169,7 @@ void ls_trainer_destroy(ls_trainer *trainer) {
         ls_schedule_destroy(trainer->monitors.schedules[k].rule);
     free(trainer->monitors.stoppers);
     ls_trainer_release_logs(trainer);
+    ls_queue_release(&trainer->queue);
     ls_saving_release(&trainer->saving);
     ls_values_release(&trainer->values);
     ls_pool_release(&trainer->pool);

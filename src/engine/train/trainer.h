@@ -7,6 +7,7 @@
 #include "engine/train/deal.h"
 #include "engine/train/logs/csv.h"
 #include "engine/train/logs/logger.h"
+#include "engine/train/queue.h"
 #include "engine/train/sampler.h"
 
 /* Each `monitor` below is an index into the values. */
@@ -56,6 +57,7 @@ struct ls_trainer {
     size_t *in_order; /* 0, 1, 2, ... for the largest validation or test set */
     ls_work *units;
     double *loads; /* [ranks] */
+    ls_queue queue;
 
     ls_worker_tallies *tallies; /* [threads] */
     ls_statistics *pooled;

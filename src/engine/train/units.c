@@ -22,6 +22,27 @@ static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
     return trainer->model.begin_step ? trainer->model.begin_step(trainer->model.context, step) : LS_OK;
 }
 
+/* Threads even out a rank's last units among themselves, which they can do only if it has its due share. */
+ls_status ls_trainer_pool_units(ls_trainer *trainer) {
+    bool has_threads;
+    LS_CHECK(ls_world_any(trainer->world, trainer->threads > 1, &has_threads));
+    return has_threads || trainer->model.network ? LS_OK : ls_queue_open(trainer->world, &trainer->queue);
+}
+
+typedef struct {
+    ls_workload *workload;
+    size_t count;
+} pooled_units;
+
+/* The samples of earlier steps outnumber their units, and so can number the tickets. */
+static ls_status run_from_queue(void *context, size_t index, size_t worker) {
+    const pooled_units *pooled = context;
+    const ls_trainer *trainer = pooled->workload->trainer;
+    while (ls_queue_take(&trainer->queue, trainer->progress.train_samples, pooled->count, &index))
+        LS_CHECK(run_unit(pooled->workload, index, worker));
+    return LS_OK;
+}
+
 ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported) {
     ls_workload workload = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
     const ls_status begun = begin_step(trainer, step);
@@ -29,6 +50,13 @@ ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool rep
     LS_CHECK(begun);
     ls_trainer_emit(trainer, LS_EVENT_BEFORE_BACKWARD);
     LS_CHECK(trainer->pending);
+    const size_t ranks = ls_world_size(trainer->world), all = step->batch_starts[step->batch_count];
+    if (trainer->queue.next_ticket && all > ranks * trainer->options.unit_samples) {
+        pooled_units pooled = {&workload,
+                               ls_workload_deal(&workload, step->batch_starts, step->batch_count, ranks)};
+        LS_CHECK(ls_engine_expect_units(trainer->engine, all));
+        return ls_team_run(1, 1, run_from_queue, &pooled);
+    }
     const size_t units = ls_workload_deal(&workload, step->batch_starts, step->batch_count, 1);
     size_t samples = 0;
     for (size_t u = 0; u < units; u++)

@@ -134,6 +134,12 @@ void *ls_shared_part(const ls_shared *shared, size_t rank) {
     return shared->parts[rank].bytes;
 }
 
+bool ls_shared_is_common(const ls_shared *shared) {
+    for (size_t rank = 0; rank < shared->ranks; rank++)
+        if (!shared->parts[rank].bytes) return false;
+    return true;
+}
+
 pid_t ls_shared_process(const ls_shared *shared, size_t rank) {
     return shared->parts[rank].process;
 }

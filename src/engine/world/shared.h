@@ -19,6 +19,9 @@ void ls_shared_destroy(ls_shared *shared);
  * for this rank. It is NULL for a rank that must be reached by messages, and ours is then NULL for it. */
 void *ls_shared_part(const ls_shared *shared, size_t rank);
 
+/* Whether this rank sees the parts of all, and so each does. */
+bool ls_shared_is_common(const ls_shared *shared);
+
 /* The process of a rank whose part this one sees, and else 0. */
 pid_t ls_shared_process(const ls_shared *shared, size_t rank);
 

@@ -35,6 +35,7 @@ static ls_status replace_trainer(ls_run *run, double seconds, stopwatch *watch) 
     options.observer_context = watch;
     ls_trainer_destroy(run->trainer);
     LS_CHECK(ls_trainer_create(run->engine, &model, &options, &run->trainer));
+    LS_CHECK(ls_trainer_pool_units(run->trainer));
     return run->plan->schedule.monitor
                ? LS_OK
                : ls_world_agree(run->world, ls_add_schedules(run->plan, run->trainer));
