@@ -121,9 +121,9 @@ typedef struct {
 LS_API ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *options);
 
 /** For a declared group whose working weights cost more to make than to copy. Under LS_SHARDED, if all ranks
- * share memory, only its owner then prepares it for a step. That rank writes the result with `save`, in at
- * most `bytes`, and the others get `load` in place of `prepare`. Both get the group's context. Units must not
- * read the group's parameters: on those other ranks, their values are out of date until
+ *  share memory, only its owner then prepares it for a step. That rank writes the result with `save`, in at
+ *  most `bytes`, and the others get `load` in place of `prepare`. Both get the group's context. Units must
+ *  not read the group's parameters: on those other ranks, their values are out of date until
  *  ls_engine_use_weights(). */
 LS_API ls_status ls_engine_share_prepared(ls_engine *engine, size_t group, size_t bytes,
                                           void (*save)(void *context, size_t group, void *bytes),

@@ -9,11 +9,11 @@ static void lay_out_first_unit(ls_allegro_block_work *work, const ls_layout *lay
     const ls_allegro *network = work->network;
     const size_t edges = work->block.edge_count;
     if (work->tabulated) {
-        const size_t width = ls_two_body_column(network, network->layer_count + 2);
+        const size_t width = ls_two_body_width(network);
         ls_quantity_lay_out(&work->two_body, layout, edges, width);
         work->two_body.data[LS_TANGENT] = ls_take_reals(layout, edges * width);
         work->units[0].mlp.exit = work->two_body;
-        work->tensor_weights = ls_slice(work->two_body, network->units[0].exit_width, 0);
+        work->tensor_weights = ls_slice(work->two_body, ls_two_body_column(network, 0), 0);
         return;
     }
     ls_embedding_lay_out(&work->embedding, layout, &network->embedding, edges);

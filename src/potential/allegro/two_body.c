@@ -27,15 +27,23 @@ typedef struct ls_two_body {
     ls_allegro_unit_arrays unit;
 } two_body;
 
+static size_t unit_count(const ls_allegro *network) {
+    return network->layer_count + 2;
+}
+
+static const ls_chain *chain_for(const ls_allegro *network, size_t unit) {
+    return unit ? &network->units[unit].from_units[0] : &network->to_tensors;
+}
+
 size_t ls_two_body_column(const ls_allegro *network, size_t unit) {
-    size_t column = network->units[0].exit_width + ls_padded(network->to_tensors.matrix.outputs);
-    for (size_t k = 1; k < unit; k++)
-        column += ls_padded(network->units[k].from_units[0].matrix.outputs);
+    size_t column = network->units[0].exit_width;
+    for (size_t k = 0; k < unit; k++)
+        column += ls_padded(chain_for(network, k)->matrix.outputs);
     return column;
 }
 
-static void apply_chain(ls_sweep sweep, const ls_chain *chain, ls_quantity in, ls_quantity out) {
-    ls_apply_matrix(sweep, &chain->packed, chain->matrix, in, out, false);
+size_t ls_two_body_width(const ls_allegro *network) {
+    return ls_two_body_column(network, unit_count(network));
 }
 
 static void find_slopes(void *context, bool on_grid, const double *x, size_t count, void *slopes) {
@@ -52,13 +60,13 @@ static void find_slopes(void *context, bool on_grid, const double *x, size_t cou
     ls_apply_mlp(sweep, &network->units[0].mlp, &unit->tape, unit->entry, unit->exit);
 
     const ls_quantity rows = {{[LS_TANGENT] = slopes}, .row_stride = self->table.width};
-    const size_t exit_width = network->units[0].exit_width;
     ls_clear(sweep, &rows);
-    ls_apply_scaled(sweep, exit_width, 1, unit->exit, rows);
-    apply_chain(sweep, &network->to_tensors, unit->exit, ls_slice(rows, exit_width, 0));
-    for (size_t k = 1; k < network->layer_count + 2; k++)
-        apply_chain(sweep, &network->units[k].from_units[0], unit->exit,
-                    ls_slice(rows, ls_two_body_column(network, k), 0));
+    ls_apply_scaled(sweep, network->units[0].exit_width, 1, unit->exit, rows);
+    for (size_t k = 0; k < unit_count(network); k++) {
+        const ls_chain *chain = chain_for(network, k);
+        ls_apply_matrix(sweep, &chain->packed, chain->matrix, unit->exit,
+                        ls_slice(rows, ls_two_body_column(network, k), 0), false);
+    }
 }
 
 static size_t pair_count(const ls_allegro *network) {
@@ -133,8 +141,7 @@ static void lay_out(void *context, ls_scratch *scratch) {
 
 /* Bumps have kinks in their fourth derivative, which the tables' check is not made for. */
 ls_status ls_two_body_create(ls_weights *weights, ls_allegro *network) {
-    const ls_table table = {.kernels = &weights->kernels,
-                            .width = ls_two_body_column(network, network->layer_count + 2)};
+    const ls_table table = {.kernels = &weights->kernels, .width = ls_two_body_width(network)};
     if (weights->kernels.dtype != LS_F32 || network->embedding.kind != LS_EMBED_BESSEL ||
         pair_count(network) * ls_table_bytes(&table, LS_COARSEST_TABLE) > LS_TWO_BODY_BYTES)
         return LS_OK;

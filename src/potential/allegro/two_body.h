@@ -1,8 +1,8 @@
 /* Tables of all that follows from an edge's length and two types alone: unit 0's exit, and the chains that
  * start there. That is about half of the products.
  *
- * They serve frames that no gradient follows. In training, making the tables of every pair of types at each
- * step, and summing their gradients, would cost what they save. */
+ * They serve frames that no gradient follows. In training they would be made at each step, and a few types
+ * have more rows of tables than a small batch has edges. */
 #ifndef LS_POTENTIAL_ALLEGRO_TWO_BODY_H
 #define LS_POTENTIAL_ALLEGRO_TWO_BODY_H
 
@@ -21,9 +21,10 @@ bool ls_two_body_is_usable(const ls_allegro *network);
 /* Of the table of one pair of types, or 0 unless the tables are usable. */
 size_t ls_two_body_intervals(const ls_allegro *network, size_t centre, size_t neighbour);
 
-/* A row has unit 0's exit, then the tensors' weights, and then unit 0's term in the entry of each later unit.
- * This is where that term starts. For one past the last unit, it is the row's width. */
+/* A row has unit 0's exit, and then a part for each unit: the tensors' weights for unit 0, and unit 0's term
+ * in the entry of each later one. This is where a unit's part starts. */
 size_t ls_two_body_column(const ls_allegro *network, size_t unit);
+size_t ls_two_body_width(const ls_allegro *network);
 
 /* Sets the VALUE of each edge's row, and its slope by the length as the TANGENT. */
 void ls_two_body_look_up(const ls_allegro *network, const ls_block_pass *block, const ls_quantity *rows);
