@@ -159,11 +159,30 @@ LS_INLINE ls_vec ls_max(ls_vec a, ls_vec b) {
     return ls_if_less(a, b, b, a);
 }
 
+typedef ls_real ls_four __attribute__((vector_size(4 * sizeof(ls_real)), aligned(sizeof(ls_real))));
+
+LS_INLINE void ls_sum_quarters(const ls_real partial[LS_LANES], ls_four *sums) {
+    const ls_four *quarters = (const ls_four *)partial;
+    *sums = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+}
+
 LS_INLINE ls_real ls_sum_lanes(const ls_real partial[LS_LANES]) {
-    typedef ls_real quarter __attribute__((vector_size(4 * sizeof(ls_real)), aligned(sizeof(ls_real))));
-    const quarter *quarters = (const quarter *)partial;
-    const quarter sums = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+    ls_four sums;
+    ls_sum_quarters(partial, &sums);
     return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
+/* The same for four sets of lanes, which share the last two additions. */
+LS_INLINE void ls_sum_lanes_of_four(const ls_real partial[4 * LS_LANES], ls_four *sums) {
+    ls_four a, b, halves[2];
+    LS_UNROLL for (size_t i = 0; i < 2; i++) {
+        ls_sum_quarters(partial + 2 * i * LS_LANES, &a);
+        ls_sum_quarters(partial + (2 * i + 1) * LS_LANES, &b);
+        halves[i] = (ls_four){a[0], a[1], b[0], b[1]} + (ls_four){a[2], a[3], b[2], b[3]};
+    }
+    a = halves[0];
+    b = halves[1];
+    *sums = (ls_four){a[0], a[2], b[0], b[2]} + (ls_four){a[1], a[3], b[1], b[3]};
 }
 
 #endif

@@ -20,29 +20,27 @@ static void lay_out(void *context, ls_scratch *scratch) {
     }
 }
 
-static void add_pair(ls_graph *graph, ls_graph_pair pair, double cutoff, bool first_receives,
-                     bool second_receives) {
-    pair.inverse_cutoff = 1 / cutoff;
-    pair.edges[0] = first_receives && (size_t)pair.atoms[0] < graph->system.owned_count ? 0 : LS_NO_EDGE;
-    pair.edges[1] = second_receives && (size_t)pair.atoms[1] < graph->system.owned_count ? 0 : LS_NO_EDGE;
-    const double length = pair.length * pair.inverse_cutoff;
-    if (length >= 1 || (pair.edges[0] == LS_NO_EDGE && pair.edges[1] == LS_NO_EDGE)) return;
-    graph->lengths[graph->pair_count] = length;
-    graph->pairs[graph->pair_count++] = pair;
+static inline void add_pair(ls_graph *graph, const ls_pair *given, double cutoff, bool first_receives,
+                            bool second_receives) {
+    const double *v = given->vector;
+    const bool first = first_receives && (size_t)given->first < graph->system.owned_count,
+               second = second_receives && (size_t)given->second < graph->system.owned_count;
+    const double length = sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]), inverse_cutoff = 1 / cutoff;
+    if (length * inverse_cutoff >= 1 || !(first || second)) return;
+    graph->lengths[graph->pair_count] = length * inverse_cutoff;
+    graph->pairs[graph->pair_count++] = (ls_graph_pair){{given->first, given->second},
+                                                        {first ? 0 : LS_NO_EDGE, second ? 0 : LS_NO_EDGE},
+                                                        {v[0], v[1], v[2]},
+                                                        length,
+                                                        inverse_cutoff};
 }
 
 static void collect_pairs(ls_graph *graph, const ls_model_spec *spec) {
     const ls_system *system = &graph->system;
     graph->pair_count = 0;
     for (size_t p = 0; p < system->pair_count; p++) {
-        const ls_pair *given = &system->pairs[p];
-        const double *v = given->vector;
-        const ls_graph_pair pair = {
-            .atoms = {given->first, given->second},
-            .vector = {v[0], v[1], v[2]},
-            .length = sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]),
-        };
-        const int32_t first = system->types[given->first], second = system->types[given->second];
+        const ls_pair *pair = &system->pairs[p];
+        const int32_t first = system->types[pair->first], second = system->types[pair->second];
         const double there = ls_model_spec_cutoff(spec, (size_t)first, (size_t)second);
         const double back = ls_model_spec_cutoff(spec, (size_t)second, (size_t)first);
         add_pair(graph, pair, there, true, there == back);

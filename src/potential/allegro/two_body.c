@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/team.h"
-#include "potential/radial/spline_grid.h"
 #include "potential/radial/table.h"
 
 typedef struct {
@@ -117,7 +116,7 @@ void ls_two_body_look_up(const ls_allegro *network, const ls_block_pass *block, 
             const pair_table *table = &tables[ls_block_neighbour_type(block, edge)];
             const double length = ls_block_length(block, edge);
             ls_stencil stencil;
-            ls_spline_locate(table->intervals, &length, 1, &stencil);
+            block->kernels->spline->locate(table->intervals, &length, 1, &stencil);
             block->kernels->spline->interpolate(table->intervals, rows->row_stride, table->rows, &stencil,
                                                 (ls_rows){.count = 1},
                                                 (char *)rows->data[LS_VALUE] + edge * row_bytes,

@@ -159,20 +159,24 @@ static void add_scaled(ls_rows rows, size_t width, ls_view out, double factor, l
     }
 }
 
-enum { ROWS_AHEAD = 8 };
+/* Returns what follows those sets of lanes. */
+LS_INLINE ls_real *empty_lanes(ls_real *partial, size_t sets) {
+    LS_UNROLL for (size_t c = 0; c < sets * LS_LANES; c += LS_WIDTH) ls_store(partial + c, ls_splat(0));
+    return partial + sets * LS_LANES;
+}
 
 static void drain_lanes(void *lanes, size_t count, size_t row_count, const int32_t *places, double *sums) {
+    typedef double four_sums __attribute__((vector_size(4 * sizeof(double)), aligned(sizeof(double))));
     ls_real *partial = lanes;
     for (size_t n = 0; n < count; n++) {
-        const double *later = sums + (size_t)places[ls_min_size(n + ROWS_AHEAD, count - 1)] * row_count;
-        __builtin_prefetch(later);
-        __builtin_prefetch(later + row_count - 1);
-        double *sum = sums + (size_t)places[n] * row_count;
-        for (size_t i = 0; i < row_count; i++, partial += LS_LANES) {
-            sum[i] += ls_sum_lanes(partial);
-            for (size_t c = 0; c < LS_LANES; c += LS_WIDTH)
-                ls_store(partial + c, ls_splat(0));
+        double *sum = sums + (size_t)places[n] * row_count, *const end = sum + row_count;
+        for (; end - sum >= 4; sum += 4, partial = empty_lanes(partial, 4)) {
+            ls_four terms;
+            ls_sum_lanes_of_four(partial, &terms);
+            *(four_sums *)sum += __builtin_convertvector(terms, four_sums);
         }
+        for (; sum < end; sum++, partial = empty_lanes(partial, 1))
+            *sum += ls_sum_lanes(partial);
     }
 }
 

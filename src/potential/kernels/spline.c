@@ -1,5 +1,9 @@
 #include "potential/kernels/spline.h"
 
+#include <math.h>
+
+#include "potential/kernels/spline_basis.h"
+
 /* Fitting works in float64, on one panel of LS_LANES channels at a time. */
 enum { WIDE_LANES = LS_REGISTER_BYTES / sizeof(double), WIDE_PARTS = LS_LANES / WIDE_LANES };
 typedef double wide __attribute__((vector_size(LS_REGISTER_BYTES)));
@@ -86,6 +90,20 @@ static void unfit(const ls_spline_grid *grid, size_t width, const void *gradient
         for (size_t p = 0; p < count; p++) {
             scale_row(&d[p], grid->stretches[p]);
             write_row((ls_real *)out + p * width + c, &d[p]);
+        }
+    }
+}
+
+static void locate(size_t intervals, const double *x, size_t count, ls_stencil *stencils) {
+    const double bend = LS_SPLINE_BEND;
+    for (size_t n = 0; n < count; n++) {
+        const double stretch = sqrt((1 - bend) * (1 - bend) + 4 * bend * x[n]), inverse = 1 / stretch;
+        const double u = (stretch - (1 - bend)) * (1 / (2 * bend));
+        const ls_exact_stencil exact = ls_stencil_at(intervals, u * (double)intervals);
+        stencils[n].interval = (uint32_t)exact.interval;
+        for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
+            stencils[n].value[j] = (float)exact.value[j];
+            stencils[n].slope[j] = (float)(exact.slope[j] * inverse);
         }
     }
 }
@@ -188,5 +206,5 @@ static double distance(const void *a, const void *b, size_t count) {
     return largest_lane(largest);
 }
 
-const ls_spline_kernels LS_KERNEL(ls_spline_kernels) = {fit,       unfit,         interpolate, scatter,
-                                                        fold_ends, measure_jumps, distance};
+const ls_spline_kernels LS_KERNEL(ls_spline_kernels) = {fit,     unfit,     locate,        interpolate,
+                                                        scatter, fold_ends, measure_jumps, distance};

@@ -1,5 +1,5 @@
-/* Tables of functions R(x) on [0, 1] with R(1) = 0, in a coordinate u(x) that spline_grid.c chooses. dR/du is
- * a quintic B-spline on equal intervals, and R is its integral: forces stay the exact derivative of the
+/* Tables of functions R(x) on [0, 1] with R(1) = 0, in a coordinate u(x) that spline_basis.h defines. dR/du
+ * is a quintic B-spline on equal intervals, and R is its integral: forces stay the exact derivative of the
  * energy, and nothing is lost to cancellation. A table is [ls_spline_rows(), width]: the B-spline's
  * coefficients, then R at each interval's right end. Its gradient is that of the coefficients alone. */
 #ifndef LS_POTENTIAL_KERNELS_SPLINE_H
@@ -47,6 +47,9 @@ typedef struct {
 
     /* The reverse: from a table's gradient to that of R' at the points. */
     void (*unfit)(const ls_spline_grid *grid, size_t width, const void *gradient, void *out, double *scratch);
+
+    /* The stencil of each x[count] in [0, 1]. */
+    void (*locate)(size_t intervals, const double *x, size_t count, ls_stencil *stencils);
 
     /* R and, unless `slopes` is NULL, R' at stencils[n] for each n of `rows`, as [rows.count, width]. */
     void (*interpolate)(size_t intervals, size_t width, const void *table, const ls_stencil *stencils,

@@ -23,21 +23,36 @@ static void *frame_radial(const ls_nequip_layer_work *arrays, ls_pass pass) {
     return (ls_is_forward(pass) ? &arrays->radial : &arrays->halves)->data[pass];
 }
 
-static void find_hops(const convolving *at, const ls_link *links, size_t count) {
+/* A radial row is a pair's or a half's in the frame's arrays, and else has the edge's place at its atom. */
+static inline void find_hops(const convolving *at, const ls_link *links, size_t count, bool by_pair,
+                             bool by_half) {
     const ls_nequip_layer_work *arrays = at->arrays;
     const size_t other = (ls_is_forward(at->pass) ? arrays->node : arrays->message).row_stride;
     const size_t slots = at->work->slots.row_stride, radial = arrays->radial.row_stride;
     const size_t result = at->pass == LS_SECOND ? radial : lanes_of_edge(at->work);
-    const bool by_pair = frame_radial(arrays, LS_VALUE),
-               by_half = at->pass == LS_SECOND && frame_radial(arrays, LS_SECOND);
     ls_hop *restrict hops = at->atom.hops;
-    int32_t *restrict pairs = at->atom.pairs, *restrict edges = at->atom.edges;
     for (size_t n = 0; n < count; n++) {
         const size_t half = (uint32_t)links[n].half;
-        pairs[n] = (int32_t)(half / 2);
-        edges[n] = links[n].edge;
         hops[n] = (ls_hop){(uint32_t)links[n].other * other, (uint32_t)links[n].edge * slots,
                            (by_pair ? half / 2 : n) * radial, (by_half ? half : n) * result};
+    }
+}
+
+static ls_rows list_pairs(const convolving *at, const ls_link *links, size_t count) {
+    for (size_t n = 0; n < count; n++)
+        at->atom.pairs[n] = links[n].half >> 1;
+    return (ls_rows){.count = count, .list = at->atom.pairs};
+}
+
+/* Their adjoints lie far apart, and can be fetched while the paths run. */
+static void list_edges(const convolving *at, const ls_link *links, size_t count) {
+    const ls_geometry *geometry = at->work->geometry;
+    const size_t width = ls_harmonic_count(geometry->l_max);
+    for (size_t n = 0; n < count; n++) {
+        const double *adjoints = geometry->edge_adjoints + (size_t)links[n].edge * width;
+        at->atom.edges[n] = links[n].edge;
+        __builtin_prefetch(adjoints, 1, 2);
+        __builtin_prefetch(adjoints + width - 1, 1, 2);
     }
 }
 
@@ -45,24 +60,30 @@ static void convolve_atom(const convolving *at, size_t atom) {
     const ls_nequip_work *work = at->work;
     const ls_graph *graph = work->geometry->graph;
     const ls_adjacency *edges = ls_is_forward(at->pass) ? &graph->by_receiver : &graph->by_sender;
+    const ls_link *links = edges->links + edges->starts[atom];
     const size_t count = (size_t)(edges->starts[atom + 1] - edges->starts[atom]);
-    const ls_rows pairs = {.count = count, .list = at->atom.pairs};
-    find_hops(at, edges->links + edges->starts[atom], count);
-    if (!frame_radial(at->arrays, LS_VALUE)) {
+    const bool by_half = at->pass == LS_SECOND && frame_radial(at->arrays, LS_SECOND);
+    if (by_half) {
+        find_hops(at, links, count, true, true);
+    } else if (frame_radial(at->arrays, LS_VALUE)) {
+        find_hops(at, links, count, true, false);
+    } else {
+        find_hops(at, links, count, false, false);
         ls_quantity wanted = at->atom.radial;
         if (at->pass == LS_VALUE) wanted.data[LS_TANGENT] = NULL;
-        ls_radial_evaluate(at->layer->radial, &work->pairs, pairs, at->worker, wanted);
+        ls_radial_evaluate(at->layer->radial, &work->pairs, list_pairs(at, links, count), at->worker, wanted);
     }
-    for (const ls_path *path = at->layer->paths; path < at->layer->paths + at->layer->layout->path_count;
+    if (at->pass == LS_ADJOINT) list_edges(at, links, count);
+    for (const ls_path *path = at->layer->paths, *end = path + at->layer->layout->path_count; path < end;
          path++)
         path->kernels[at->pass](&at->convolution, path, atom, at->atom.hops, count);
     if (at->pass == LS_ADJOINT)
         work->network->kernels->pointwise->drain_lanes(at->atom.lanes, count,
                                                        ls_harmonic_count(work->geometry->l_max),
                                                        at->atom.edges, work->geometry->edge_adjoints);
-    if (at->pass == LS_SECOND && !frame_radial(at->arrays, LS_SECOND))
-        ls_radial_add_gradient(at->layer->radial, &work->pairs, pairs, at->worker, &at->atom.radial,
-                               at->gradients);
+    if (at->pass == LS_SECOND && !by_half)
+        ls_radial_add_gradient(at->layer->radial, &work->pairs, list_pairs(at, links, count), at->worker,
+                               &at->atom.radial, at->gradients);
 }
 
 void ls_nequip_convolve(const ls_nequip_work *work, size_t layer, ls_pass pass, ls_rows atoms, size_t worker,

@@ -224,7 +224,7 @@ static void exchange(const stage *at) {
 static void evaluate_radial(const stage *at, ls_rows pairs) {
     const ls_nequip *network = at->work->network;
     const ls_quantity radial = at->work->layers[at->layer].radial;
-    if (at->layer == 0) ls_radial_pairs_locate(&at->work->pairs, &network->radial, pairs);
+    if (at->layer == 0) ls_radial_pairs_locate(&at->work->pairs, network->layers[0].radial, pairs);
     if (radial.data[LS_VALUE])
         ls_radial_evaluate(network->layers[at->layer].radial, &at->work->pairs, pairs, at->worker,
                            ls_slice(radial, pairs.first * radial.row_stride, 0));

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "potential/radial/spline_grid.h"
-
 void ls_radial_pairs_note(ls_radial_pairs *pairs, const ls_radial *radial) {
     const size_t intervals = ls_radial_intervals(radial);
     ls_scratch measure = {0};
@@ -22,11 +20,12 @@ void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, const ls_layout *layout) {
         if (pairs->wanted[level]) LS_TAKE(layout->scratch, pairs->stencils[level], pairs->graph->pair_count);
 }
 
-void ls_radial_pairs_locate(const ls_radial_pairs *pairs, const ls_radial_family *family, ls_rows block) {
+void ls_radial_pairs_locate(const ls_radial_pairs *pairs, const ls_radial *radial, ls_rows block) {
     for (size_t level = 0; level < LS_TABLE_LEVELS; level++)
         if (pairs->wanted[level])
-            ls_spline_locate(family->grids.at[level].intervals, pairs->graph->lengths + block.first,
-                             block.count, pairs->stencils[level] + block.first);
+            radial->kernels->spline->locate(radial->family->grids.at[level].intervals,
+                                            pairs->graph->lengths + block.first, block.count,
+                                            pairs->stencils[level] + block.first);
 }
 
 static void lay_out_tape(ls_radial_tape *tape, const ls_radial *radial, const ls_radial_pairs *pairs,

@@ -18,7 +18,7 @@ void ls_radial_pairs_note(ls_radial_pairs *pairs, const ls_radial *radial);
 void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, const ls_layout *layout);
 
 /* Comes first, for each of the graph's blocks of pairs. */
-void ls_radial_pairs_locate(const ls_radial_pairs *pairs, const ls_radial_family *family, ls_rows block);
+void ls_radial_pairs_locate(const ls_radial_pairs *pairs, const ls_radial *radial, ls_rows block);
 
 /* Sets R, and R' unless `out` lacks a TANGENT, with a row for each of `rows`. Those are part of one block of
  * pairs, or for a network with a table, any list. */

@@ -1,65 +1,16 @@
 #include "potential/radial/spline_grid.h"
 
-#include <math.h>
+#include "potential/kernels/spline_basis.h"
 
 enum { SUPPORT = LS_SPLINE_SUPPORT, BAND = LS_SPLINE_BAND };
 
-/* 120 times the quintic B-splines that are not zero on an interval: [power of t][spline], for t in [0, 1]. */
-static const double pieces[SUPPORT][SUPPORT] = {
-    {1, 26, 66, 26, 1, 0},    {-5, -50, 0, 50, 5, 0},  {10, 20, -60, 20, 10, 0},
-    {-10, 20, 0, -20, 10, 0}, {5, -20, 30, -20, 5, 0}, {-1, 5, -10, 10, -5, 1},
-};
-
-/* 720 times their integrals over the interval. */
-static const double areas[SUPPORT] = {1, 57, 302, 302, 57, 1};
-
-/* x = u (1 - BEND + BEND u), which makes the last intervals four times as long as the first. The basis falls
- * as 1 / x, so a network is roughest at short range: even intervals would take half as many again. */
-#define BEND 0.6
-
 static double stretch_at(double u) {
-    return 1 - BEND + 2 * BEND * u;
+    return 1 - LS_SPLINE_BEND + 2 * LS_SPLINE_BEND * u;
 }
 
 double ls_spline_length(size_t intervals, double position) {
     const double u = position / (double)intervals;
-    return u * (1 - BEND + BEND * u);
-}
-
-/* ls_stencil, by u and unrounded. */
-typedef struct {
-    size_t interval;
-    double value[SUPPORT], slope[SUPPORT];
-} exact_stencil;
-
-static inline exact_stencil stencil_at(size_t intervals, double position) {
-    static const double integrated[SUPPORT] = {6, 3, 2, 1.5, 1.2, 1}; /* 6 / (power + 1) */
-    const double scale = 1 / (720 * (double)intervals);
-    exact_stencil stencil = {.interval = ls_min_size((uint32_t)position, intervals - 1)};
-    const double t = position - (double)stencil.interval;
-    for (size_t j = 0; j < SUPPORT; j++) {
-        double slope = 0, area = 0;
-        for (size_t power = SUPPORT; power-- > 0;) {
-            slope = slope * t + pieces[power][j];
-            area = (area + pieces[power][j] * integrated[power]) * t;
-        }
-        stencil.slope[j] = slope * (1.0 / 120);
-        stencil.value[j] = (area - areas[j]) * scale;
-    }
-    return stencil;
-}
-
-void ls_spline_locate(size_t intervals, const double *x, size_t count, ls_stencil *stencils) {
-    for (size_t n = 0; n < count; n++) {
-        const double stretch = sqrt((1 - BEND) * (1 - BEND) + 4 * BEND * x[n]), inverse = 1 / stretch;
-        const double u = (stretch - (1 - BEND)) * (1 / (2 * BEND));
-        const exact_stencil exact = stencil_at(intervals, u * (double)intervals);
-        stencils[n].interval = (uint32_t)exact.interval;
-        for (size_t j = 0; j < SUPPORT; j++) {
-            stencils[n].value[j] = (float)exact.value[j];
-            stencils[n].slope[j] = (float)(exact.slope[j] * inverse);
-        }
-    }
+    return u * (1 - LS_SPLINE_BEND + LS_SPLINE_BEND * u);
 }
 
 /* The knots, and the midpoints of the first two and last two intervals: one point for each coefficient, all
@@ -115,7 +66,7 @@ ls_status ls_spline_grid_create(ls_pool *pool, size_t intervals, ls_spline_grid 
     for (size_t i = 0; i < 4; i++)
         LS_CHECK(LS_POOL_ALLOC(pool, grid->solves[i / 2][i % 2], count));
     for (size_t j = 0; j < SUPPORT; j++)
-        grid->across[j] = stencil_at(intervals, 0).value[j];
+        grid->across[j] = ls_stencil_at(intervals, 0).value[j];
 
     band_row *matrix;
     LS_CHECK(LS_ALLOC(matrix, count));
@@ -123,7 +74,7 @@ ls_status ls_spline_grid_create(ls_pool *pool, size_t intervals, ls_spline_grid 
         const double position = point_position(intervals, p);
         grid->points[p] = ls_spline_length(intervals, position);
         grid->stretches[p] = stretch_at(position / (double)intervals);
-        const exact_stencil stencil = stencil_at(intervals, position);
+        const ls_exact_stencil stencil = ls_stencil_at(intervals, position);
         for (size_t column = stencil.interval; column < stencil.interval + SUPPORT; column++)
             if (column + BAND >= p && column <= p + BAND) /* the spline is zero outside the band */
                 *entry(matrix, p, column) = stencil.slope[column - stencil.interval];

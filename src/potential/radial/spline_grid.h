@@ -1,4 +1,4 @@
-/* The grids and stencils of kernels/spline.h. */
+/* The grids of kernels/spline.h. */
 #ifndef LS_POTENTIAL_RADIAL_SPLINE_GRID_H
 #define LS_POTENTIAL_RADIAL_SPLINE_GRID_H
 
@@ -9,8 +9,5 @@ ls_status ls_spline_grid_create(ls_pool *pool, size_t intervals, ls_spline_grid 
 
 /* The x that lies `position` intervals from 0. */
 double ls_spline_length(size_t intervals, double position);
-
-/* For each x[count] in [0, 1]. */
-void ls_spline_locate(size_t intervals, const double *x, size_t count, ls_stencil *stencils);
 
 #endif

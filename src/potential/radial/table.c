@@ -53,7 +53,7 @@ static double fit_level(const ls_table *table, ls_table_source source, void *con
     double x[PROBES];
     ls_stencil stencils[PROBES];
     find_roughest(table, grid, x);
-    ls_spline_locate(grid->intervals, x, PROBES, stencils);
+    spline->locate(grid->intervals, x, PROBES, stencils);
     source(context, false, x, PROBES, table->probed);
     spline->interpolate(grid->intervals, table->width, table->rows, stencils, (ls_rows){.count = PROBES},
                         table->interpolated[0], table->interpolated[1]);
