@@ -1,5 +1,6 @@
 /* Cuts a frame into blocks, and shares them among threads. Each block's weight gradients start from zero and
- * are added to the frame's in order, so the cut is part of the arithmetic, and looks at the frame alone. */
+ * are added in order to the first's, which are the frame's. So the cut is part of the arithmetic, and looks
+ * at the frame alone. */
 #include <string.h>
 
 #include "base/team.h"
@@ -137,7 +138,7 @@ static void run_block(void *context, size_t index, size_t worker) {
     ls_gradients_reset(&part);
     ls_allegro_lay_out_block(&arrays, &room, true);
     ls_allegro_run_pass(&arrays, LS_TANGENT, NULL);
-    ls_allegro_run_pass(&arrays, LS_SECOND, &part);
+    ls_allegro_run_pass(&arrays, LS_SECOND, placed == work->blocks ? work->gradients : &part);
 }
 
 static void run(void *context, ls_quantity outputs, const ls_gradients *gradients) {

@@ -1,6 +1,6 @@
 #include "potential/kernels/sparse.h"
 
-enum { TILE_ROWS = 4, SUM_VECTORS = LS_TILE_VECTORS(2) };
+enum { MOST_PRODUCTS = 4, APPLY_VECTORS = LS_TILE_VECTORS(MOST_PRODUCTS), SUM_VECTORS = LS_TILE_VECTORS(2) };
 
 /* The terms that are there, from some row on. */
 typedef struct {
@@ -20,31 +20,58 @@ LS_INLINE operands operands_at(const ls_factors terms[2], size_t row) {
     return at;
 }
 
-LS_INLINE void apply_tile(size_t rows, size_t width, ls_sparse_map map, ls_real *out, size_t out_stride,
-                          operands at) {
-    for (size_t m = 0; m < map.component_count; m++)
-        for (size_t c = 0; c < width; c += LS_WIDTH) {
-            ls_vec sums[TILE_ROWS];
-            LS_UNROLL for (size_t r = 0; r < rows; r++) sums[r] = ls_splat(0);
-            for (size_t t = 0; t < at.count; t++)
-                for (size_t i = map.starts[m]; i < map.starts[m + 1]; i++) {
-                    const ls_real *a = at.a[t] + map.entries[i].a * width + c;
-                    const ls_vec b = ls_load(at.b[t] + map.entries[i].b * width + c);
-                    LS_UNROLL for (size_t r = 0; r < rows; r++) sums[r] =
-                        ls_fma(ls_load(a + r * at.a_stride), b, sums[r]);
-                }
-            LS_UNROLL for (size_t r = 0; r < rows; r++)
-                ls_store(out + r * out_stride + m * width + c, sums[r]);
+/* Some of the products of one component. Their b stay in registers while the rows go by. */
+typedef struct {
+    size_t rows, width, a_stride, out_stride;
+    ls_real *out;
+    bool accumulate;
+    const ls_real *a[MOST_PRODUCTS], *b[MOST_PRODUCTS];
+} products;
+
+LS_INLINE void apply_tile(size_t vectors, size_t c, size_t count, products job) {
+    ls_vec b[MOST_PRODUCTS][APPLY_VECTORS];
+    LS_UNROLL for (size_t i = 0; i < count; i++) LS_UNROLL for (size_t v = 0; v < vectors; v++) b[i][v] =
+        ls_load_once(job.b[i] + c + v * LS_WIDTH);
+    for (size_t r = 0; r < job.rows; r++)
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+            ls_real *out = job.out + r * job.out_stride + c + v * LS_WIDTH;
+            ls_vec sum = job.accumulate ? ls_load(out) : ls_splat(0);
+            LS_UNROLL for (size_t i = 0; i < count; i++) sum =
+                ls_fma(ls_load(job.a[i] + r * job.a_stride + c + v * LS_WIDTH), b[i][v], sum);
+            ls_store(out, sum);
         }
+}
+
+static void apply_products(size_t count, const products *job) {
+    switch (count) {
+    case 0: LS_SWEEP_CHANNELS(APPLY_VECTORS, job->width, apply_tile, 0, *job); break;
+    case 1: LS_SWEEP_CHANNELS(APPLY_VECTORS, job->width, apply_tile, 1, *job); break;
+    case 2: LS_SWEEP_CHANNELS(APPLY_VECTORS, job->width, apply_tile, 2, *job); break;
+    case 3: LS_SWEEP_CHANNELS(APPLY_VECTORS, job->width, apply_tile, 3, *job); break;
+    default: LS_SWEEP_CHANNELS(APPLY_VECTORS, job->width, apply_tile, MOST_PRODUCTS, *job);
+    }
 }
 
 static void apply(ls_rows rows, size_t width, const ls_sparse_map *map, ls_view out,
                   const ls_factors terms[2]) {
-    size_t row = rows.first;
-    for (; row + TILE_ROWS <= rows.first + rows.count; row += TILE_ROWS)
-        apply_tile(TILE_ROWS, width, *map, ls_view_at(&out, row, 0), out.row_stride, operands_at(terms, row));
-    for (; row < rows.first + rows.count; row++)
-        apply_tile(1, width, *map, ls_view_at(&out, row, 0), out.row_stride, operands_at(terms, row));
+    const operands at = operands_at(terms, rows.first);
+    products job = {rows.count, width, at.a_stride, .out_stride = out.row_stride};
+    for (size_t m = 0; m < map->component_count; m++) {
+        size_t count = 0;
+        job.out = ls_view_at(&out, rows.first, 0) + m * width;
+        job.accumulate = false;
+        for (size_t t = 0; t < at.count; t++)
+            for (size_t i = map->starts[m]; i < map->starts[m + 1]; i++) {
+                if (count == MOST_PRODUCTS) {
+                    apply_products(count, &job);
+                    job.accumulate = true;
+                    count = 0;
+                }
+                job.a[count] = at.a[t] + map->entries[i].a * width;
+                job.b[count++] = at.b[t] + map->entries[i].b * width;
+            }
+        apply_products(count, &job);
+    }
 }
 
 LS_INLINE void add_products(size_t vectors, ls_vec *sums, const ls_real *a, const ls_real *b) {
