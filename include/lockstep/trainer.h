@@ -219,10 +219,10 @@ LS_API ls_status ls_trainer_create(ls_engine *engine, const ls_trainer_model *mo
 /** Accepts NULL. */
 LS_API void ls_trainer_destroy(ls_trainer *trainer);
 
-/** Collective, between stages. Lets a free rank take the next unit of a training step, where the default is
- * to deal them all beforehand, so that a slow or busy core holds up no other. Which rank runs a unit then
- * varies from run to run: nothing that `run_unit` leaves on a rank, such as a buffer, may bear on the result.
- *  It has no effect on a network, or unless the ranks share one node's memory and have one thread each. */
+/** Collective, between stages. Ranks then take a training step's units from one queue, so a slow one takes
+ *  fewer. Which rank runs a unit varies from run to run: nothing that `run_unit` leaves on a rank, such as a
+ *  buffer, may bear on the result. Units are still dealt beforehand for an ls_network, and unless the ranks
+ *  share one node's memory, have one thread each, and are fewer than the step's units. */
 LS_API ls_status ls_trainer_pool_units(ls_trainer *trainer);
 
 /* The next three are local, and come before ls_trainer_fit(). If neither training nor validation reports the

@@ -35,7 +35,7 @@ add_library(lockstep_engine_parts OBJECT
   strategy/flow.c strategy/gather.c strategy/layout.c strategy/reducer.c strategy/reduction.c strategy/registry.c
   strategy/settle.c
   train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/groups.c train/monitors.c
-  train/prepare.c train/queue.c
+  train/pooling.c train/prepare.c train/queue.c
   train/optimizers.c train/poll.c train/sampler.c train/start.c train/statistics.c train/step.c train/terms.c train/trainer.c train/units.c
   train/values.c train/weights.c train/workload.c
   train/checkpoint/carried.c train/checkpoint/engine_state.c train/checkpoint/filename.c train/checkpoint/folder.c

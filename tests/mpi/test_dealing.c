@@ -238,9 +238,7 @@ TEST(any_dealing_under_any_strategy_gives_the_same_bytes) {
         ls_text_release(&expected);
         ls_text_release(&actual);
     }
-    const char *sharing = getenv("LS_SHARED_MEMORY");
-    const bool can_share = ls_world_size(world) > 1 && ls_world_node_count(world) == 1 &&
-                           !(sharing && strcmp(sharing, "0") == 0);
+    const bool can_share = ranks_share_memory(world);
     assert_int_equal(loads > 0, can_share);
 }
 

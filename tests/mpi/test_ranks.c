@@ -129,6 +129,10 @@ TEST(training_gives_the_same_bytes_with_uneven_batches_and_idle_ranks) {
     }
 }
 
+static bool can_pool(void) {
+    return ranks_share_memory(world) && ls_world_threads(world) == 1;
+}
+
 static ls_status (*run_toy_unit)(void *, const ls_unit *);
 static int ledger; /* a file of all ranks, with a byte for each unit that has begun */
 static size_t own_units;
@@ -149,7 +153,7 @@ static ls_status run_stalling_unit(void *context, const ls_unit *unit) {
 }
 
 TEST(pooled_units_go_round_a_stalled_rank) {
-    if (ranks == 1 || ls_world_threads(world) > 1 || ls_world_node_count(world) > 1) skip();
+    if (!can_pool()) skip();
     char path[4096];
     snprintf(path, sizeof path, "%s/ledger_of_%zu", folder, ranks);
     ledger = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
@@ -170,6 +174,33 @@ TEST(pooled_units_go_round_a_stalled_rank) {
     close(ledger);
     toy_destroy(dealt);
     toy_destroy(run);
+}
+
+static ls_status run_failing_unit(void *context, const ls_unit *unit) {
+    return unit->samples[0] % 2 ? ls_raise(LS_ERR_INPUT, "it is odd") : run_toy_unit(context, unit);
+}
+
+/* The toy's dearest samples are 4, 9, 14 and 19. Being late, the first rank mostly fails after the 9. */
+static ls_status begin_late(void *context, const ls_step *step) {
+    (void)context, (void)step;
+    if (rank == 0) usleep(2000);
+    return LS_OK;
+}
+
+TEST(of_pooled_units_that_fail_the_first_is_named) {
+    if (!can_pool()) skip();
+    for (int attempt = 0; attempt < 20; attempt++) {
+        toy *run = toy_create();
+        run->options.global_batch = TOY_SAMPLES;
+        run->options.shuffle = false;
+        run_toy_unit = run->model.run_unit;
+        run->model.run_unit = run_failing_unit;
+        run->model.begin_step = begin_late;
+        toy_start(run, world);
+        assert_ok(ls_trainer_pool_units(run->trainer));
+        assert_fails(ls_trainer_fit(run->trainer), LS_ERR_INPUT, "training sample 9: it is odd");
+        toy_destroy(run);
+    }
 }
 
 /* Tensor t has a term every t-th step, so the rare ones are forgotten in between. The last step has so many
@@ -285,6 +316,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(statistics_merge_over_ranks),
         cmocka_unit_test(training_gives_the_same_bytes_with_uneven_batches_and_idle_ranks),
         cmocka_unit_test(pooled_units_go_round_a_stalled_rank),
+        cmocka_unit_test(of_pooled_units_that_fail_the_first_is_named),
         cmocka_unit_test(tensors_that_come_and_go_are_summed_exactly),
         cmocka_unit_test(one_ranks_clock_stops_all_at_one_step),
         cmocka_unit_test(a_failure_on_one_rank_ends_all_and_spares_the_weights),

@@ -1,4 +1,4 @@
-/* One queue of units for the ranks of a node, so that a rank on a slow core holds up no other. */
+/* One queue of units for the ranks of a node, so that a rank on a slow core takes fewer. */
 #ifndef LS_ENGINE_TRAIN_QUEUE_H
 #define LS_ENGINE_TRAIN_QUEUE_H
 

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/train/engine.h"
-#include "engine/train/trainer.h"
+#include "engine/train/pooling.h"
 #include "lockstep/stop.h"
 
 static void vote(ls_trainer *trainer) {
@@ -33,7 +33,8 @@ static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool rep
     char my_message[LS_ERROR_CAPACITY];
     snprintf(my_message, sizeof my_message, "%s", mine == LS_OK ? "" : ls_last_error());
     vote(trainer);
-    const ls_status status = ls_engine_reduce(trainer->engine, mine);
+    const ls_status status =
+        ls_blame_first_pooled_unit(trainer, step, ls_engine_reduce(trainer->engine, mine), mine, my_message);
     if (status == LS_ERR_NUMERIC) ls_prefix_error("epoch %zu, step %zu", step->epoch, step->steps + 1);
     *skipped = status == LS_ERR_NUMERIC && may_skip;
     if (*skipped) return skip(trainer, mine, my_message);

@@ -58,6 +58,7 @@ struct ls_trainer {
     ls_work *units;
     double *loads; /* [ranks] */
     ls_queue queue;
+    int64_t failed_place; /* in the queue, of the unit that failed here in this step, or INT64_MAX */
 
     ls_worker_tallies *tallies; /* [threads] */
     ls_statistics *pooled;

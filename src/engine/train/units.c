@@ -3,18 +3,11 @@
 #include "base/team.h"
 #include "engine/train/layers/network.h"
 #include "engine/train/poll.h"
+#include "engine/train/pooling.h"
 #include "lockstep/stop.h"
 
 enum { MOST_UNITS_AT_ONCE = 32 };
 static const double ROUND_SECONDS = 0.25; /* of evaluation between polls */
-
-static ls_status run_unit(void *context, size_t index, size_t worker) {
-    const ls_workload *workload = context;
-    const ls_trainer_model *model = &workload->trainer->model;
-    const ls_unit unit = ls_workload_unit(workload, index, worker);
-    const ls_status status = model->run_unit(model->context, &unit);
-    return status == LS_OK ? LS_OK : ls_workload_blame(workload, &unit, status);
-}
 
 static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
     ls_trainer_emit(trainer, LS_EVENT_BEFORE_FORWARD);
@@ -22,47 +15,21 @@ static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
     return trainer->model.begin_step ? trainer->model.begin_step(trainer->model.context, step) : LS_OK;
 }
 
-/* Threads even out a rank's last units among themselves, which they can do only if it has its due share. */
-ls_status ls_trainer_pool_units(ls_trainer *trainer) {
-    bool has_threads;
-    LS_CHECK(ls_world_any(trainer->world, trainer->threads > 1, &has_threads));
-    return has_threads || trainer->model.network ? LS_OK : ls_queue_open(trainer->world, &trainer->queue);
-}
-
-typedef struct {
-    ls_workload *workload;
-    size_t count;
-} pooled_units;
-
-/* The samples of earlier steps outnumber their units, and so can number the tickets. */
-static ls_status run_from_queue(void *context, size_t index, size_t worker) {
-    const pooled_units *pooled = context;
-    const ls_trainer *trainer = pooled->workload->trainer;
-    while (ls_queue_take(&trainer->queue, trainer->progress.train_samples, pooled->count, &index))
-        LS_CHECK(run_unit(pooled->workload, index, worker));
-    return LS_OK;
-}
-
 ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported) {
     ls_workload workload = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
+    trainer->failed_place = INT64_MAX;
     const ls_status begun = begin_step(trainer, step);
     if (trainer->model.network) return ls_network_run_step(trainer->model.network, workload, step, begun);
     LS_CHECK(begun);
     ls_trainer_emit(trainer, LS_EVENT_BEFORE_BACKWARD);
     LS_CHECK(trainer->pending);
-    const size_t ranks = ls_world_size(trainer->world), all = step->batch_starts[step->batch_count];
-    if (trainer->queue.next_ticket && all > ranks * trainer->options.unit_samples) {
-        pooled_units pooled = {&workload,
-                               ls_workload_deal(&workload, step->batch_starts, step->batch_count, ranks)};
-        LS_CHECK(ls_engine_expect_units(trainer->engine, all));
-        return ls_team_run(1, 1, run_from_queue, &pooled);
-    }
+    if (ls_step_is_pooled(trainer, step)) return ls_run_pooled_units(&workload, step);
     const size_t units = ls_workload_deal(&workload, step->batch_starts, step->batch_count, 1);
     size_t samples = 0;
     for (size_t u = 0; u < units; u++)
         samples += workload.units[u].count;
     LS_CHECK(ls_engine_expect_units(trainer->engine, samples));
-    return ls_team_run(trainer->threads, units, run_unit, &workload);
+    return ls_team_run(trainer->threads, units, ls_workload_run_unit, &workload);
 }
 
 static ls_status report(ls_trainer *trainer, ls_stage stage, size_t set, bool is_step) {
@@ -104,7 +71,7 @@ static void run_some_units(ls_workload workload) {
         ls_min_size(trainer->units_at_once * trainer->threads, progress->total - progress->done);
     const double began = ls_now();
     workload.units = trainer->units + progress->done;
-    trainer->pending = ls_team_run(trainer->threads, count, run_unit, &workload);
+    trainer->pending = ls_team_run(trainer->threads, count, ls_workload_run_unit, &workload);
     const double seconds = ls_now() - began;
     if (seconds < ROUND_SECONDS / 2 && trainer->units_at_once < MOST_UNITS_AT_ONCE)
         trainer->units_at_once *= 2;

@@ -52,3 +52,11 @@ ls_status ls_workload_blame(const ls_workload *workload, const ls_unit *unit, ls
     return ls_fail(status, "the unit of %zu samples that starts with %s: %s", unit->sample_count, sample,
                    cause);
 }
+
+ls_status ls_workload_run_unit(void *context, size_t index, size_t worker) {
+    const ls_workload *workload = context;
+    const ls_trainer_model *model = &workload->trainer->model;
+    const ls_unit unit = ls_workload_unit(workload, index, worker);
+    const ls_status status = model->run_unit(model->context, &unit);
+    return status == LS_OK ? LS_OK : ls_workload_blame(workload, &unit, status);
+}

@@ -23,4 +23,7 @@ ls_unit ls_workload_unit(const ls_workload *workload, size_t index, size_t worke
 /* Puts the unit's samples before the last error, and returns `status`. */
 ls_status ls_workload_blame(const ls_workload *workload, const ls_unit *unit, ls_status status);
 
+/* A task of a team, whose context is the workload. */
+ls_status ls_workload_run_unit(void *context, size_t index, size_t worker);
+
 #endif

@@ -197,3 +197,9 @@ ls_world *world_with_threads(size_t threads) {
     assert_ok(ls_world_create(&options, &world));
     return world;
 }
+
+bool ranks_share_memory(const ls_world *world) {
+    const char *sharing = getenv("LS_SHARED_MEMORY");
+    return ls_world_size(world) > 1 && ls_world_node_count(world) == 1 &&
+           !(sharing && strcmp(sharing, "0") == 0);
+}

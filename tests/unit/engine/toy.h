@@ -56,4 +56,7 @@ double toy_value(const toy *run, const char *name);
 
 ls_world *world_with_threads(size_t threads);
 
+/* Whether there are several, and the launch lets all see one another's memory. */
+bool ranks_share_memory(const ls_world *world);
+
 #endif
