@@ -3,6 +3,8 @@
 import itertools
 import statistics
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 from frames import Frame, write_frames
@@ -37,10 +39,24 @@ def step_row(runs: list[Summary]) -> dict[str, Cell]:
     return {f"{part.capitalize()}, ms": 1e3 * seconds for part, seconds in step_parts(runs).items()}
 
 
+def train_apart(bench: Bench, job: Job) -> Summary:
+    """A whole run on each of two cores at once, with the sum of their rates: what the machine allows."""
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(
+            lambda core: replace(bench, cores=[core]).train(job, name=f"core{core}"), bench.cores[-2:]
+        )
+    key = "train_frames_per_second"
+    return first | {key: first[key] + second[key]}
+
+
 def two_cores(bench: Bench) -> Iterator[Table]:
-    gains, steps = Table("Training on two cores", SAME_BITS), Table("Where those steps' time goes")
+    gains = Table("Training on two cores", f"`Apart` is two separate runs at once. {SAME_BITS}")
+    steps = Table("Where those steps' time goes")
     for name, batch in itertools.product(bench.workloads, (4, 16)):
-        runs = bench.race(partial(bench.train, bench.sized(Job(name).at_batch(batch))), THREADS_AND_RANKS)
+        job = bench.sized(Job(name).at_batch(batch))
+        sides = {side: partial(bench.train, job, launch) for side, launch in THREADS_AND_RANKS.items()}
+        runs = bench.race_sides(sides | {"apart": partial(train_apart, bench, job)})
+        apart = rate(runs.pop("apart"))
         one, threads, ranks = map(rate, runs.values())
         case: dict[str, Cell] = {"Workload": f"`{name}`", "Batch": batch}
         gains.rows.append(
@@ -51,6 +67,7 @@ def two_cores(bench: Bench) -> Iterator[Table]:
                 "Two ranks": ranks,
                 "Gain: threads": threads / one,
                 "Gain: ranks": ranks / one,
+                "Gain: apart": apart / one,
             }
         )
         steps.rows += [case | {"Launch": launch} | step_row(turns) for launch, turns in runs.items()]

@@ -166,7 +166,10 @@ class Bench:
 
     def race(self, run: Callable[[Launch], Summary], launches: Mapping[str, Launch]) -> Runs:
         """Does the same work under each launch in turn. Exits unless all give the same bits."""
-        runs = self.alternate({name: partial(run, launch) for name, launch in launches.items()})
+        return self.race_sides({name: partial(run, launch) for name, launch in launches.items()})
+
+    def race_sides(self, sides: Mapping[str, Callable[[], Summary]]) -> Runs:
+        runs = self.alternate(sides)
         if len({turn["bits"] for turns in runs.values() for turn in turns}) > 1:
-            sys.exit(f"the results of {', '.join(launches)} differ; not reporting their times")
+            sys.exit(f"the results of {', '.join(sides)} differ; not reporting their times")
         return runs
