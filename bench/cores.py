@@ -40,7 +40,7 @@ def step_row(runs: list[Summary]) -> dict[str, Cell]:
 
 
 def train_apart(bench: Bench, job: Job) -> Summary:
-    """A whole run on each of two cores at once, with the sum of their rates: what the machine allows."""
+    """A whole run on each of two cores at once, with the sum of their rates."""
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(
             lambda core: replace(bench, cores=[core]).train(job, name=f"core{core}"), bench.cores[-2:]
