@@ -10,7 +10,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Kernels.cmake)
 
-foreach(part base engine atoms potential potential/api data fit config exchange run report cli)
+foreach(part base engine atoms potential potential/api data fit config plan exchange run automatic report cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()

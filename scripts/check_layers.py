@@ -24,7 +24,10 @@ MAY_USE = {
     "src/engine/optim": ["src/engine/sum"],
     "src/engine/metrics": ["src/engine/sum"],
     "src/engine/strategy": ["src/engine/world", "src/engine/optim"],
-    "src/engine/train": ["src/engine/strategy", "src/engine/metrics"],
+    "src/engine/checkpoint": ["src/engine/strategy", "src/engine/metrics"],
+    "src/engine/step": ["src/engine/checkpoint", "src/engine/trainer"],
+    "src/engine/trainer": ["src/engine/step", "src/engine/layers"],
+    "src/engine/layers": ["src/engine/trainer"],
     "src/atoms": ["src/base"],
     "src/potential": ["src/atoms"],
     "src/potential/api": ["src/potential", POTENTIAL_API],
@@ -32,9 +35,11 @@ MAY_USE = {
     "src/fit": [ENGINE_API, "src/potential", "src/data"],
     "src/config": ["src/base"],
     "src/exchange": ["src/config", "src/potential"],
-    "src/run": ["src/exchange", "src/fit"],
+    "src/plan": ["src/config", "src/fit", "src/run"],
+    "src/run": ["src/plan", "src/exchange"],
+    "src/automatic": ["src/run"],
     "src/report": ["src/run"],
-    "src/cli": ["src/report"],
+    "src/cli": ["src/automatic", "src/report"],
     "examples": [ENGINE_API, POTENTIAL_API],
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows
@@ -51,7 +56,10 @@ def part_of(file: Path) -> str | None:
 
 
 def reach(part: str) -> set[str]:
-    return {part}.union(*(reach(used) for used in MAY_USE[part]))
+    found = [part]
+    for user in found:
+        found += [used for used in MAY_USE[user] if used not in found]
+    return set(found)
 
 
 def find_header(root: Path, file: Path, name: str) -> Path | None:

@@ -3,7 +3,7 @@
 #define LS_CLI_ERRORS_H
 
 #include "fit/errors.h"
-#include "run/plan/plan.h"
+#include "plan/plan.h"
 
 /* Prints a heading, then each of values[count] that belongs to that set of that stage, with its unit
  * unless `energy_unit` is NULL. */

@@ -34,16 +34,15 @@ add_library(lockstep_engine_parts OBJECT
   metrics/statistics.c
   strategy/flow.c strategy/gather.c strategy/layout.c strategy/reducer.c strategy/reduction.c strategy/registry.c
   strategy/settle.c
-  train/deal.c train/declare.c train/engine.c train/fit.c train/gradients.c train/groups.c train/monitors.c
-  train/pooling.c train/prepare.c train/queue.c
-  train/optimizers.c train/poll.c train/sampler.c train/start.c train/statistics.c train/step.c train/terms.c train/trainer.c train/units.c
-  train/values.c train/weights.c train/workload.c
-  train/checkpoint/carried.c train/checkpoint/engine_state.c train/checkpoint/filename.c train/checkpoint/folder.c
-  train/checkpoint/keeper.c train/checkpoint/manifest.c train/checkpoint/reader.c train/checkpoint/saving.c
-  train/checkpoint/trainer_state.c train/checkpoint/transfer.c
-  train/layers/batch.c train/layers/batch_norm.c train/layers/buffers.c train/layers/costs.c train/layers/declare.c
-  train/layers/outputs.c train/layers/passes.c train/layers/stages.c
-  train/logs/csv.c train/logs/events.c train/logs/log_file.c train/logs/logger.c train/logs/rows.c)
+  checkpoint/folder.c checkpoint/manifest.c checkpoint/reader.c
+  step/carried.c step/declare.c step/engine.c step/engine_state.c step/gradients.c step/groups.c step/optimizers.c
+  step/prepare.c step/start.c step/step.c step/terms.c step/transfer.c step/weights.c
+  trainer/deal.c trainer/filename.c trainer/fit.c trainer/keeper.c trainer/monitors.c trainer/poll.c trainer/pooling.c
+  trainer/queue.c trainer/sampler.c trainer/saving.c trainer/statistics.c trainer/trainer.c trainer/trainer_state.c
+  trainer/units.c trainer/values.c trainer/workload.c
+  trainer/logs/csv.c trainer/logs/events.c trainer/logs/log_file.c trainer/logs/logger.c trainer/logs/rows.c
+  layers/batch.c layers/batch_norm.c layers/buffers.c layers/costs.c layers/declare.c layers/outputs.c layers/passes.c
+  layers/stages.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)

@@ -6,7 +6,7 @@
 
 #include <time.h>
 
-#include "run/plan/plan.h"
+#include "plan/plan.h"
 
 enum {
     LS_MOST_NOTES = 12,

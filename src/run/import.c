@@ -6,9 +6,9 @@
 
 #include "base/log.h"
 #include "exchange/nequip_file.h"
+#include "plan/sections.h"
 #include "potential/file/model_file.h"
 #include "run/folder/folder.h"
-#include "run/plan/sections.h"
 #include "run/sets.h"
 #include "run/weights_file.h"
 

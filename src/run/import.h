@@ -3,8 +3,8 @@
 #define LS_RUN_IMPORT_H
 
 #include "config/config.h"
+#include "plan/plan.h"
 #include "potential/model.h"
-#include "run/plan/plan.h"
 
 enum { LS_MAX_ANCESTORS = 16 };
 

@@ -2,8 +2,8 @@
 #ifndef LS_RUN_OPTIMIZERS_H
 #define LS_RUN_OPTIMIZERS_H
 
+#include "plan/plan.h"
 #include "potential/model.h"
-#include "run/plan/plan.h"
 
 /* Shares the model's parameters, which are the engine's first tensors, among the optimizers, and freezes
  * those that lockstep.freeze names. The engine has not started. */

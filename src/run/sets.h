@@ -3,7 +3,7 @@
 #define LS_RUN_SETS_H
 
 #include "fit/survey.h"
-#include "run/plan/plan.h"
+#include "plan/plan.h"
 
 /* A zeroed one is empty. Sets that no stage uses are left out. */
 typedef struct {

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "config/config.h"
-#include "run/plan/compatibility.h"
-#include "run/plan/plan.h"
+#include "plan/compatibility.h"
+#include "plan/plan.h"
 
 static void show(const char *kind, const ls_section *section, const char *name) {
     if (!section->map) return;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "fuzz.h"
+#include "plan/plan.h"
 #include "run/old_config/convert.h"
-#include "run/plan/plan.h"
 
 enum { MOST_OVERRIDES = 16 };
 

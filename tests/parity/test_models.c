@@ -5,9 +5,9 @@
 
 #include "config/config.h"
 #include "data/dataset.h"
+#include "plan/plan.h"
 #include "potential/file/model_file.h"
 #include "potential/irreps.h"
-#include "run/plan/plan.h"
 #include "support/models.h"
 
 typedef struct {

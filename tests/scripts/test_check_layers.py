@@ -25,7 +25,7 @@ def faults_of(root, source, line):
         ("src/potential/a.c", '#include "lockstep/status.h"'),
         ("src/potential/kernels/a.c", '#include "base/memory.h"'),
         ("src/fit/a.c", '#include "lockstep/world.h"'),
-        ("src/engine/train/a.c", '#include "engine/sum/exact.h"'),
+        ("src/engine/trainer/a.c", '#include "engine/sum/exact.h"'),
         ("src/engine/world/transport/mpi.c", "#include <mpi.h>"),
         ("src/base/a.c", "#include <stdio.h>"),
     ],
@@ -38,7 +38,7 @@ def test_an_include_along_the_arrows_passes(tmp_path, source, line):
     ("source", "line", "culprit"),
     [
         ("src/base/a.c", '#include "atoms/frame.h"', "src/atoms/frame.h"),
-        ("src/engine/train/a.c", '#include "atoms/frame.h"', "src/atoms/frame.h"),
+        ("src/engine/trainer/a.c", '#include "atoms/frame.h"', "src/atoms/frame.h"),
         ("src/engine/sum/a.h", '#include "engine/world/transport.h"', "src/engine/world/transport.h"),
         ("src/cli/a.c", '#include "engine/sum/exact.h"', "src/engine/sum/exact.h"),
         ("src/potential/a.c", '#include "lockstep/world.h"', "include/lockstep/world.h"),

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "automatic/automatic.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/launch/launch.h"
@@ -13,7 +14,6 @@
 #include "cli/training/dry_run.h"
 #include "cli/training/epochs.h"
 #include "report/report.h"
-#include "run/automatic/automatic.h"
 
 static bool is_override(const char *word) {
     return (*word == '~' || strchr(word, '=')) && access(word, F_OK) != 0;

@@ -2,7 +2,7 @@
 #ifndef LS_RUN_FOLDER_IDENTITY_H
 #define LS_RUN_FOLDER_IDENTITY_H
 
-#include "run/plan/plan.h"
+#include "plan/plan.h"
 
 /* runs/NAME-HASH, in `pool`. The hash covers every value of the plan's config that is not incidental, in
  * any order of keys, with the label keys, the salt and the contents of `init_path`, which may be NULL. */

@@ -2,8 +2,8 @@
 #ifndef LS_RUN_FOLDER_LOGGERS_H
 #define LS_RUN_FOLDER_LOGGERS_H
 
+#include "plan/plan.h"
 #include "run/folder/outputs.h"
-#include "run/plan/plan.h"
 
 /* Both are for the first rank. */
 

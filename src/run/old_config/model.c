@@ -1,8 +1,8 @@
 /* The old config's model. */
 #include <string.h>
 
+#include "plan/reader.h"
 #include "run/old_config/converter.h"
-#include "run/plan/reader.h"
 
 static const ls_node *find_builder(ls_converter *c, const char *part) {
     ls_node *builders = ls_old_value(c, "model_builders");

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "plan/reader.h"
 #include "run/old_config/converter.h"
-#include "run/plan/reader.h"
 
 /* Takes one entry out of an old map, so that the others are still listed as left out. */
 static const ls_node *take_entry(ls_converter *c, const char *key, const char *name) {

@@ -1,7 +1,7 @@
 /* The sampler, and the dealing of units. */
 
-#include "engine/train/deal.h"
-#include "engine/train/sampler.h"
+#include "engine/trainer/deal.h"
+#include "engine/trainer/sampler.h"
 #include "support/check.h"
 
 enum { SAMPLES = 23 };

@@ -1,0 +1,239 @@
+#include "automatic/automatic.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "automatic/config_text.h"
+#include "automatic/pace.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "run/folder/identity.h"
+#include "run/weights_file.h"
+
+enum { UNDECIDED_STEPS = 999999937 }; /* stands in the config until its length is known */
+
+/* The steps are planned to end at the first share of the time, and are cut off at the second. */
+static const double PLANNED_SHARE = 0.95, LAST_SHARE = 1.04;
+
+typedef struct {
+    ls_world *world;
+    const ls_wishes *wishes;
+    ls_pool *pool;
+    ls_run_request *request;
+    double began;
+    ls_data_profile data;
+    ls_model *parent;
+    ls_recipe recipe;
+    size_t accumulation;
+    bool is_in_ev;
+    ls_text text;
+} chooser;
+
+static ls_status write_config(chooser *c, size_t schedule_steps, size_t steps) {
+    c->recipe.schedule_steps = schedule_steps;
+    c->recipe.steps = steps;
+    LS_CHECK(ls_write_recipe(&c->recipe, &c->text));
+    c->request->commented_config = ls_pool_format(c->pool, "%s", ls_text_string(&c->text));
+    return c->request->commented_config ? LS_OK : LS_ERR_MEMORY;
+}
+
+static ls_status take_flags(chooser *c) {
+    ls_run_request *request = c->request;
+    ls_recipe *recipe = &c->recipe;
+    *recipe = (ls_recipe){.data = &c->data, .size = c->wishes->size, .energy_unit = c->wishes->energy_unit};
+    if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->keys));
+    if (request->init_path) {
+        LS_CHECK(ls_open_model(request->init_path, NULL, &c->parent));
+        recipe->parent = ls_model_get_spec(c->parent);
+        recipe->parent_path = request->init_path;
+    }
+    request->config.path = "the chosen config";
+    request->keys = request->init_path = NULL;
+    return LS_OK;
+}
+
+/* NAME.yaml, for the data's NAME.xyz.gz. */
+static const char *name_like_data(const chooser *c) {
+    const char *path = c->wishes->paths[0], *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return ls_pool_format(c->pool, "%.*s.yaml", (int)(1 + strcspn(name + 1, ".")), name);
+}
+
+/* The step count is left out, since it may come from the clock. More data make another run. */
+static ls_status name_folder(chooser *c, const ls_plan *plan) {
+    ls_run_request *request = c->request;
+    if (request->folder) return LS_OK;
+    if (plan->folder)
+        return (request->folder = ls_pool_format(c->pool, "%s", plan->folder)) ? LS_OK : LS_ERR_MEMORY;
+    const char *name = name_like_data(c);
+    if (!name) return LS_ERR_MEMORY;
+    const uint64_t salt = c->data.fingerprint + 3 * (uint64_t)(1000 * c->wishes->seconds) +
+                          5 * (uint64_t)plan->training.max_steps + 7 * (uint64_t)plan->training.max_epochs;
+    return ls_default_folder(c->pool, plan, name, plan->parent, salt, &request->folder);
+}
+
+static size_t count_at(const ls_node *node, const char *const *path) {
+    while (*path)
+        node = ls_node_child(node, *path++);
+    return node && node->kind == LS_NODE_INT && node->integer > 0 ? (size_t)node->integer : 0;
+}
+
+/* Overrides may have set the batch, the folder, or the length, which is then *steps and else 0. */
+static ls_status heed_overrides(chooser *c, size_t *steps) {
+    ls_status status;
+    ls_run run = {0};
+    LS_TRY(write_config(c, UNDECIDED_STEPS, UNDECIDED_STEPS));
+    LS_TRY(ls_run_read_plan(c->request, &run));
+    LS_TRY(name_folder(c, run.plan));
+    const ls_trainer_options *training = &run.plan->training;
+    c->recipe.batch = training->global_batch;
+    c->accumulation = training->accumulation;
+    c->is_in_ev = strcasecmp(run.plan->model.energy_unit, "eV") == 0;
+    c->recipe.has_repulsion = c->is_in_ev && ls_wants_repulsion(&c->data);
+    const size_t epoch =
+        ls_divide_up(c->data.frames[LS_STAGE_TRAIN] / training->global_batch, c->accumulation);
+    size_t most = training->max_steps;
+    if (training->max_epochs != LS_UNLIMITED) most = ls_min_size(most, training->max_epochs * epoch);
+    const size_t scheduled = count_at(run.plan->root, (const char *[]){"training_module", "lr_scheduler",
+                                                                       "scheduler", "total_steps", NULL});
+    if (scheduled) most = ls_min_size(most, scheduled);
+    *steps = most >= UNDECIDED_STEPS ? 0 : ls_max_size(most, 1);
+done:
+    ls_run_release(&run);
+    return status;
+}
+
+/* A launch that left nothing to go on from may have had another model or other data. */
+static bool has_progress(const ls_folder *folder) {
+    if (access(folder->files[LS_FILE_SUMMARY], F_OK) == 0) return true;
+    ls_checkpoint *checkpoint = NULL;
+    ls_log_mute(true);
+    const bool found = ls_checkpoint_open(NULL, folder->checkpoints, &checkpoint) == LS_OK && checkpoint;
+    ls_log_mute(false);
+    ls_checkpoint_close(checkpoint);
+    return found;
+}
+
+/* What an earlier launch made of the same time, and *steps, which is less than planned if that ran out. */
+static void recall_timing(const chooser *c, ls_timing *timing, size_t *steps) {
+    ls_tree tree = {0};
+    ls_folder folder = {0};
+    ls_node *config = NULL;
+    char *text = NULL;
+    size_t size = 0;
+    if (ls_folder_name(&tree.pool, c->request->folder, &folder) == LS_OK && ls_folder_is_ours(&folder) &&
+        has_progress(&folder) &&
+        ls_file_read(folder.files[LS_FILE_CONFIG], LS_CONFIG_MAX_FILE_BYTES, &text, &size) == LS_OK &&
+        ls_config_parse(&tree, "config.yaml", text, size, &config) == LS_OK) {
+        ls_read_timing(text, timing);
+        *steps = count_at(config, (const char *[]){"trainer", "max_steps", NULL});
+    }
+    free(text);
+    ls_pool_release(&tree.pool);
+}
+
+/* What follows the last step, counted in steps: its validation, that of the saved weights, the test, and the
+ * report on both. */
+static double closing_steps(const chooser *c) {
+    const size_t frames = 3 * ls_measured_frames(&c->recipe, LS_STAGE_VALIDATE) +
+                          2 * ls_measured_frames(&c->recipe, LS_STAGE_TEST);
+    return LS_EVALUATION_COST * (double)frames / (double)(c->recipe.batch * c->accumulation);
+}
+
+/* With a given length, only the time before and after the steps is wanted, and a short trial tells that. */
+static ls_status measure_timing(chooser *c, bool has_length, bool *stopped) {
+    ls_timing *timing = &c->recipe.timing;
+    const double seconds = timing->seconds, trial = fmin(fmax(0.02 * seconds, 0.2), has_length ? 1 : 60);
+    ls_pace pace = {0};
+    if (trial > 3) ls_log(LS_LOG_NOTICE, "timing steps for %.0f s, to find how many fit into --time", trial);
+    ls_log_mute(true);
+    const ls_status status = ls_measure_pace(c->world, c->request, trial, &pace);
+    ls_log_mute(false);
+    *stopped = pace.was_stopped;
+    if (status != LS_OK || *stopped) return status;
+    double spent = ls_now() - c->began + pace.setup_seconds + closing_steps(c) * pace.step_seconds;
+    LS_CHECK(ls_world_broadcast(c->world, &spent, sizeof spent, 0));
+    timing->limit = fmax(0.1, floor(10 * (LAST_SHARE * seconds - spent)) / 10);
+    timing->steps = 0;
+    if (has_length) return LS_OK;
+    const double fitting = (PLANNED_SHARE * seconds - spent) / (pace.step_seconds * (1 + LS_VALIDATION_COST));
+    if (fitting < 1)
+        return ls_fail(
+            LS_ERR_INPUT,
+            "--time is too short: it takes about %.1f s just to read these data, take a step and test",
+            spent + pace.step_seconds);
+    timing->steps = (size_t)fmin(fitting, UNDECIDED_STEPS - 1);
+    return LS_OK;
+}
+
+/* Sets the recipe's timing. *steps is 0, unless an earlier launch has recorded where it ends. */
+static ls_status find_timing(chooser *c, bool has_length, size_t *steps, bool *stopped) {
+    ls_timing *timing = &c->recipe.timing;
+    *timing = (ls_timing){.seconds = c->wishes->seconds};
+    if (ls_world_rank(c->world) == 0 && !c->request->fresh) recall_timing(c, timing, steps);
+    LS_CHECK(ls_world_broadcast(c->world, timing, sizeof *timing, 0));
+    LS_CHECK(ls_world_broadcast(c->world, steps, sizeof *steps, 0));
+    if (has_length) timing->steps = 0;
+    if (timing->limit > 0 && (has_length || timing->steps)) return LS_OK;
+    *steps = 0;
+    return measure_timing(c, has_length, stopped);
+}
+
+static ls_status choose_length(chooser *c, bool *stopped) {
+    size_t given = 0, recorded = 0;
+    LS_CHECK(ls_world_agree(c->world, heed_overrides(c, &given)));
+    if (c->wishes->seconds > 0) LS_CHECK(find_timing(c, given > 0, &recorded, stopped));
+    if (*stopped) return LS_OK;
+    const ls_timing *timing = &c->recipe.timing;
+    const size_t planned = given           ? given
+                           : timing->steps ? timing->steps
+                                           : ls_divide_up(ls_usual_steps(&c->recipe), c->accumulation);
+    c->request->time_limit = timing->limit;
+    return ls_world_agree(c->world, write_config(c, planned, recorded && !given ? recorded : planned));
+}
+
+static void warn_of_few_frames(const chooser *c) {
+    const size_t *frames = c->data.frames, enough_to_test = 5;
+    if (frames[LS_STAGE_TEST] < enough_to_test)
+        ls_log(LS_LOG_WARNING,
+               "with so few frames, %zu are held out for the test: judge the model on others, with `lockstep "
+               "test`",
+               frames[LS_STAGE_TEST]);
+}
+
+/* Thermal forces are about 1 eV/Å, which is 23 kcal/mol/Å. With the wrong unit a model trains just as well,
+ * and nothing shows until its dynamics are wrong. */
+static void warn_of_unstated_unit(const chooser *c) {
+    const double most_in_ev = 6;
+    if (c->is_in_ev && !c->wishes->energy_unit && c->data.force_size > most_in_ev)
+        ls_log(
+            LS_LOG_WARNING,
+            "the forces have a mean size of %.3g, which is very large for eV/Å: if the labels are in another "
+            "unit, name it, as in --energy-unit kcal/mol, or ASE and LAMMPS will take them for eV",
+            c->data.force_size);
+}
+
+ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *pool, ls_run_request *request,
+                           bool *stopped) {
+    chooser c = {.world = world, .wishes = wishes, .pool = pool, .request = request, .began = ls_now()};
+    *stopped = false;
+    ls_log_mute(true); /* the run reads the same files, and says then what it has to */
+    ls_status status = ls_world_agree(world, take_flags(&c));
+    const double cutoff = c.recipe.parent ? c.recipe.parent->r_max : wishes->cutoff;
+    if (status == LS_OK)
+        status =
+            ls_profile_data(world, wishes->paths, wishes->path_count, &c.recipe.keys, cutoff, pool, &c.data);
+    ls_log_mute(false);
+    if (status != LS_OK) goto done;
+    LS_TRY(ls_world_agree(world, ls_choose_recipe(&c.recipe, cutoff)));
+    LS_TRY(choose_length(&c, stopped));
+    if (*stopped) goto done;
+    warn_of_few_frames(&c);
+    warn_of_unstated_unit(&c);
+done:
+    ls_model_destroy(c.parent);
+    ls_text_release(&c.text);
+    return status;
+}

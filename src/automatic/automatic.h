@@ -1,0 +1,23 @@
+/* A run from data alone: the config is chosen, and then runs like any other. */
+#ifndef LS_AUTOMATIC_AUTOMATIC_H
+#define LS_AUTOMATIC_AUTOMATIC_H
+
+#include "automatic/words.h"
+#include "run/run.h"
+
+typedef struct {
+    const char *const *paths;
+    size_t path_count;
+    ls_model_size size;
+    double seconds, cutoff;  /* or 0 */
+    const char *energy_unit; /* or NULL */
+} ls_wishes;
+
+/* Collective. Gives a request that has no config one, with a folder and a time limit; they live in `pool`.
+ * Its overrides stay, and its keys and first weights become a part of the config. Nothing is written.
+ * The steps that fit into a time are measured, unless the folder has a run that was fitted into it.
+ * If a signal ends that, *stopped is set. */
+ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *pool, ls_run_request *request,
+                           bool *stopped);
+
+#endif

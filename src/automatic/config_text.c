@@ -1,0 +1,281 @@
+#include "automatic/config_text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/config.h"
+
+#define SAY(...) ls_text_printf(text, __VA_ARGS__)
+#define TIME_NOTE "\n# --time %.10gs left "
+#define STEPS_NOTE " s for training, and the planned steps were "
+
+static void say_text(ls_text *text, const char *before, const char *string, const char *after) {
+    SAY("%s", before);
+    ls_config_write_text(string, text);
+    SAY("%s", after);
+}
+
+static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
+    const ls_data_profile *data = recipe->data;
+    SAY("# It was chosen from the data. `lockstep train THIS_FILE` repeats the run, bit for bit.\n"
+        "run: [train%s%s]\n"
+        "\nlockstep:\n"
+        "  # A hash of its positions decides a frame's set, so more data never moves it to another.\n"
+        "  split: hash\n",
+        data->frames[LS_STAGE_VALIDATE] ? ", val" : "", data->frames[LS_STAGE_TEST] ? ", test" : "");
+    if (data->has_label[LS_ENERGY] && !recipe->parent)
+        SAY("  # The energy of each element is %s.\n  energy_shifts: %s\n",
+            data->has_isolated_atoms ? "that of its isolated atom in the data"
+                                     : "fitted to the training frames",
+            data->has_isolated_atoms ? "isolated_atoms" : "least_squares");
+    if (recipe->energy_unit) say_text(text, "  energy_unit: ", recipe->energy_unit, "\n");
+}
+
+/* A set that gets no frames would be refused, so its share goes to its neighbour, which gains none by that.
+ */
+static void write_split(const ls_file_profile *file, ls_text *text) {
+    int percent[] = {100 - 2 * LS_HELD_OUT_PERCENT, LS_HELD_OUT_PERCENT, LS_HELD_OUT_PERCENT};
+    for (size_t stage = LS_STAGE_TEST; stage > LS_STAGE_TRAIN; stage--) {
+        if (file->frames[stage]) continue;
+        percent[stage - 1] += percent[stage];
+        percent[stage] = 0;
+    }
+    for (size_t stage = LS_STAGE_TRAIN; stage < LS_STAGE_TEST && !file->frames[stage]; stage++) {
+        percent[stage + 1] += percent[stage];
+        percent[stage] = 0;
+    }
+    SAY("    # %zu frames to train on, %zu to validate and %zu to test.\n", file->frames[LS_STAGE_TRAIN],
+        file->frames[LS_STAGE_VALIDATE], file->frames[LS_STAGE_TEST]);
+    say_text(text, "    - file_path: ", file->path, "\n");
+    for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++)
+        if (percent[stage]) SAY("      %s: %.2f\n", ls_stage_name(stage), percent[stage] / 100.0);
+}
+
+static void write_keys(const ls_label_keys *keys, ls_text *text) {
+    size_t mapped = 0, excluded = 0;
+    for (size_t key = 0; key < LS_KEY_COUNT; key++) {
+        if (!keys->of[key] || !*keys->of[key]) continue;
+        say_text(text, mapped++ ? "    " : "  key_mapping:\n    ", keys->of[key], ": ");
+        SAY("%s\n", ls_field_names[key]);
+    }
+    for (size_t key = 0; key < LS_LABEL_KEY_COUNT; key++)
+        if (keys->of[key] && !*keys->of[key])
+            SAY("%s    - %s\n", excluded++ ? "" : "  exclude_keys:\n", ls_key_names[key]);
+}
+
+static void write_types(const ls_recipe *recipe, ls_text *text) {
+    size_t count = 0;
+    for (size_t type = 0; recipe->parent && type < recipe->parent->type_count; type++)
+        say_text(text, count++ ? ", " : "[", recipe->parent->type_names[type], "");
+    for (int element = 0; !recipe->parent && element < LS_ELEMENT_COUNT; element++)
+        if (recipe->data->has_element[element])
+            say_text(text, count++ ? ", " : "[", ls_element_symbol(element), "");
+    SAY("]\n");
+}
+
+static void write_transforms(const ls_recipe *recipe, ls_text *text) {
+    SAY("  transforms:\n"
+        "    - _target_: nequip.data.transforms.ChemicalSpeciesToAtomTypeMapper\n"
+        "      model_type_names: ");
+    write_types(recipe, text);
+    SAY("    - _target_: nequip.data.transforms.NeighborListTransform\n      r_max: ");
+    if (recipe->parent)
+        ls_text_number(text, recipe->parent->r_max);
+    else
+        SAY("${training_module.model.r_max}");
+    SAY("\n");
+}
+
+static void write_data(const ls_recipe *recipe, ls_text *text) {
+    const ls_data_profile *data = recipe->data;
+    SAY("\ndata:\n"
+        "  _target_: nequip.data.datamodule.ASEDataModule\n"
+        "  seed: %d\n"
+        "  split_dataset:\n",
+        LS_SPLIT_SEED);
+    for (size_t i = 0; i < data->file_count; i++)
+        write_split(&data->files[i], text);
+    write_keys(&recipe->keys, text);
+    write_transforms(recipe, text);
+    SAY("  train_dataloader:\n"
+        "    # Frames have %.0f atoms on average. Each rank needs a frame, so many ranks need a larger "
+        "batch.\n"
+        "    batch_size: %zu\n"
+        "    shuffle: true\n"
+        "    drop_last: true\n",
+        data->atoms, recipe->batch_size);
+}
+
+static void write_validation(const ls_recipe *recipe, ls_text *text) {
+    const ls_data_profile *data = recipe->data;
+    const size_t enough_to_judge = 5;
+    for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++)
+        if (ls_measured_frames(recipe, stage) < data->frames[stage])
+            SAY("  # So many frames of each file give the error well enough.\n  limit_%s_batches: %zu\n",
+                ls_stage_name(stage), ls_most_measured_frames(recipe, stage));
+    if (!data->frames[LS_STAGE_VALIDATE]) return;
+    SAY("  # Validate after so many steps, whatever the epoch.\n"
+        "  val_check_interval: %zu\n"
+        "  check_val_every_n_epoch: null\n",
+        ls_steps_between_validations(recipe));
+    if (data->file_count == 1 && data->frames[LS_STAGE_VALIDATE] >= enough_to_judge)
+        SAY("  # The model that is saved is the one with the least validation error.\n"
+            "  callbacks:\n"
+            "    - _target_: lightning.pytorch.callbacks.ModelCheckpoint\n"
+            "      monitor: val0_epoch/weighted_sum\n");
+}
+
+/* Above the section, where no override of a key takes it away. */
+static void write_timing(const ls_timing *timing, ls_text *text) {
+    if (timing->limit == 0) return;
+    SAY(TIME_NOTE "%.1f", timing->seconds, timing->limit);
+    if (timing->steps)
+        SAY(STEPS_NOTE "%zu.", timing->steps);
+    else
+        SAY(" s for training.");
+}
+
+static void write_trainer(const ls_recipe *recipe, ls_text *text) {
+    const size_t logged_steps = 2000;
+    write_timing(&recipe->timing, text);
+    SAY("\ntrainer:\n"
+        "  _target_: lightning.Trainer\n"
+        "  max_epochs: -1\n");
+    SAY("  # For a longer run, raise the scheduler's total_steps too.\n"
+        "  max_steps: %zu\n"
+        "  log_every_n_steps: %zu\n",
+        recipe->steps, ls_divide_up(recipe->schedule_steps, logged_steps));
+    write_validation(recipe, text);
+}
+
+/* Beyond delta, a term's slope is delta: so the coefficient is the term's weight over its delta. */
+static void write_term(const char *name, const char *field, double weight, double relative_delta,
+                       const ls_recipe *recipe, ls_text *text) {
+    SAY("      - name: %s\n"
+        "        field: %s\n"
+        "        metric: {_target_: nequip.train.HuberLoss, delta: %.2g}\n"
+        "        coeff: %g\n"
+        "        ignore_nan: true\n",
+        name, field, relative_delta * recipe->force_scale, weight / relative_delta);
+}
+
+static void write_loss(const ls_recipe *recipe, ls_text *text) {
+    const bool *has = recipe->data->has_label;
+    SAY("  # Errors above delta count by their size and not by its square, so that a few odd frames do not "
+        "rule.\n"
+        "  # There, a term weighs coeff times delta.\n"
+        "  loss:\n"
+        "    _target_: nequip.train.MetricsManager\n"
+        "    metrics:\n");
+    if (has[LS_ENERGY])
+        write_term("per_atom_energy_huber", "{_target_: nequip.data.PerAtomModifier, field: total_energy}",
+                   0.5, 0.002, recipe, text);
+    if (has[LS_FORCES]) write_term("forces_huber", "forces", 1, 0.01, recipe, text);
+    if (has[LS_STRESS]) write_term("stress_huber", "stress", 0.5, 0.002, recipe, text);
+}
+
+static void write_metrics(const ls_recipe *recipe, ls_text *text) {
+    const bool *has = recipe->data->has_label;
+    const bool has_forces = has[LS_FORCES] || has[LS_STRESS];
+    SAY("  val_metrics:\n"
+        "    _target_: nequip.train.Energy%sMetrics\n"
+        "    coeffs: {per_atom_energy_mae: 5%s%s}\n"
+        "    ignore_nan: {total_energy: true%s%s}\n"
+        "  test_metrics: ${training_module.val_metrics}\n",
+        has[LS_STRESS] ? "ForceStress"
+        : has_forces   ? "Force"
+                       : "Only",
+        has_forces ? ", forces_mae: 1" : "", has[LS_STRESS] ? ", stress_mae: 5" : "",
+        has_forces ? ", forces: true" : "", has[LS_STRESS] ? ", stress: true" : "");
+}
+
+static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
+    const double rate = ls_peak_rate(recipe);
+    SAY("  optimizer:\n"
+        "    _target_: nequip.train.MuonWithAuxAdam\n"
+        "    param_groups:\n"
+        "      _target_: nequip.model.MuonParamGroups\n"
+        "      muon: {momentum: 0.98}\n"
+        "      adam: {betas: [0.9, 0.95]}\n"
+        "  # The rates rise quickly to max_lr, which are Muon's and Adam's, and then fall evenly to almost "
+        "nothing.\n"
+        "  lr_scheduler:\n"
+        "    interval: step\n"
+        "    scheduler:\n"
+        "      _target_: torch.optim.lr_scheduler.OneCycleLR\n"
+        "      max_lr: [%.2g, %.2g]\n"
+        "      total_steps: %zu\n"
+        "      pct_start: 0.03\n"
+        "      anneal_strategy: linear\n"
+        "      final_div_factor: 100\n"
+        "      cycle_momentum: false\n",
+        rate, rate / 10, recipe->schedule_steps);
+}
+
+static void write_new_model(const ls_recipe *recipe, ls_text *text) {
+    const ls_data_profile *data = recipe->data;
+    const ls_shape *shape = &recipe->shape;
+    SAY("    _target_: nequip.model.NequIPGNNModel\n"
+        "    seed: 1\n"
+        "    model_dtype: float32\n"
+        "    type_names: ${data.transforms.0.model_type_names}\n"
+        "    # The cutoff in Å, which the NeighborListTransform above must share.");
+    if (recipe->neighbours > 0) SAY(" An atom has about %.0f neighbours.", recipe->neighbours);
+    SAY("\n    r_max: ");
+    ls_text_number(text, recipe->cutoff);
+    SAY("\n    # The shape of --size %s.\n"
+        "    num_layers: %zu\n"
+        "    l_max: %zu\n"
+        "    num_features: [%zu",
+        ls_size_names[recipe->size], shape->layers, shape->l_max, shape->scalars);
+    for (size_t l = 1; l <= shape->l_max; l++)
+        SAY(", %zu", shape->features);
+    SAY("]\n"
+        "    parity: false\n"
+        "    radial_mlp_depth: 1\n"
+        "    radial_mlp_width: 64\n"
+        "    # These are measured on the training frames.\n"
+        "    avg_num_neighbors: ${training_data_stats:num_neighbors_mean}\n");
+    if (data->force_rms > 0)
+        SAY("    per_type_energy_scales: ${training_data_stats:forces_rms}\n");
+    else if (data->energy_spread > 0)
+        SAY("    per_type_energy_scales: %.2g\n", data->energy_spread);
+    if (recipe->has_repulsion)
+        SAY("    # The nuclei's repulsion, which keeps atoms apart where there are no data.\n"
+            "    pair_potential:\n"
+            "      _target_: nequip.nn.pair_potential.ZBL\n"
+            "      units: metal\n"
+            "      chemical_species: ${training_module.model.type_names}\n");
+}
+
+ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text) {
+    ls_text_clear(text);
+    write_own_keys(recipe, text);
+    write_data(recipe, text);
+    write_trainer(recipe, text);
+    SAY("\ntraining_module:\n"
+        "  _target_: nequip.train.EMALightningModule\n"
+        "  # Validation and the saved model use a moving average of the weights.\n"
+        "  ema_decay: 0.99\n");
+    write_loss(recipe, text);
+    write_metrics(recipe, text);
+    write_optimizer(recipe, text);
+    SAY("  model:\n");
+    if (recipe->parent)
+        say_text(text, "    _target_: nequip.model.ModelFromPackage\n    package_path: ", recipe->parent_path,
+                 "\n");
+    else
+        write_new_model(recipe, text);
+    return ls_text_status(text);
+}
+
+void ls_read_timing(const char *config, ls_timing *timing) {
+    char note[64], *end = NULL;
+    snprintf(note, sizeof note, TIME_NOTE, timing->seconds);
+    const char *found = strstr(config, note);
+    if (!found) return;
+    timing->limit = strtod(found + strlen(note), &end);
+    if (strncmp(end, STEPS_NOTE, strlen(STEPS_NOTE)) == 0)
+        timing->steps = strtoul(end + strlen(STEPS_NOTE), NULL, 10);
+}

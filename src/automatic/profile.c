@@ -1,0 +1,231 @@
+#include "automatic/profile.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "atoms/lattice.h"
+#include "atoms/neighbours.h"
+#include "data/split.h"
+#include "fit/check.h"
+#include "fit/compare.h"
+#include "fit/fingerprint.h"
+#include "fit/shifts.h"
+#include "run/folder/folder.h"
+
+enum { SAMPLED_FRAMES = 256, SAMPLED_ATOMS = 50000, USUAL_REACH = 5 * LS_SHELLS_PER_ANGSTROM };
+
+typedef struct {
+    size_t count;
+    ls_dataset **files;
+    ls_dataset *joined;
+    ls_subset training;
+} open_data;
+
+static ls_status check_path(const char *const *paths, size_t index) {
+    struct stat about;
+    if (stat(paths[index], &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode))
+        return ls_fail(LS_ERR_INPUT, "%s is a pipe or device, which can be read only once: save it to a file",
+                       paths[index]);
+    for (size_t earlier = 0; earlier < index; earlier++)
+        if (ls_same_file(paths[earlier], paths[index]))
+            return ls_fail(LS_ERR_INPUT, "%s is named twice", paths[index]);
+    return LS_OK;
+}
+
+static ls_status split_file(const ls_dataset *file, ls_pool *pool, ls_file_profile *profile,
+                            ls_subset *training) {
+    const double held_out = LS_HELD_OUT_PERCENT / 100.0,
+                 shares[] = {(100 - 2 * LS_HELD_OUT_PERCENT) / 100.0, held_out, held_out};
+    const ls_subset whole = ls_dataset_whole(file);
+    ls_subset parts[LS_STAGE_COUNT];
+    LS_CHECK(ls_check_labelled(&whole));
+    LS_CHECK(
+        ls_subset_split_by_hash(whole, LS_SPLIT_SEED, shares, LS_STAGE_COUNT, LS_STAGE_TRAIN, pool, parts));
+    for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
+        profile->frames[stage] = parts[stage].count;
+    *training = parts[LS_STAGE_TRAIN];
+    return LS_OK;
+}
+
+static ls_status read_files(const char *const *paths, const ls_label_keys *keys, ls_pool *pool,
+                            open_data *data, ls_data_profile *profile) {
+    ls_subset *parts;
+    size_t part_count = 0;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
+    LS_CHECK(LS_POOL_ALLOC(pool, data->files, profile->file_count));
+    LS_CHECK(LS_POOL_ALLOC(pool, profile->files, profile->file_count));
+    LS_CHECK(LS_POOL_ALLOC(pool, parts, profile->file_count));
+    for (size_t i = 0; i < profile->file_count; i++) {
+        ls_file_profile *file = &profile->files[i];
+        file->path = paths[i];
+        LS_CHECK(check_path(paths, i));
+        LS_CHECK(ls_dataset_read(paths[i], &(ls_read_options){.keys = *keys}, &data->files[i]));
+        data->count++;
+        LS_CHECK(split_file(data->files[i], pool, file, &parts[part_count]));
+        part_count += parts[part_count].count > 0;
+        for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
+            profile->frames[stage] += file->frames[stage];
+    }
+    if (part_count == 0)
+        return ls_fail(LS_ERR_INPUT, "%s has too few frames: each is held out, and none is left to train on",
+                       paths[0]);
+    if (part_count > 1) LS_CHECK(ls_dataset_join(parts, part_count, &data->joined));
+    data->training = data->joined ? ls_dataset_whole(data->joined) : parts[0];
+    return LS_OK;
+}
+
+static void find_elements(const open_data *data, ls_data_profile *profile) {
+    for (size_t i = 0; i < data->count; i++)
+        for (size_t index = 0; index < ls_dataset_size(data->files[i]); index++) {
+            const ls_frame frame = ls_dataset_sample(data->files[i], index).frame;
+            for (size_t atom = 0; atom < frame.atom_count; atom++)
+                profile->has_element[frame.atomic_numbers[atom]] = true;
+        }
+}
+
+/* Welford's running mean, which keeps its digits under a large offset. */
+typedef struct {
+    double count, mean, squares;
+} moments;
+
+static void add(moments *m, double value) {
+    if (!isfinite(value)) return;
+    const double step = value - m->mean;
+    m->mean += step / ++m->count;
+    m->squares += step * (value - m->mean);
+}
+
+static double deviation(const moments *m) {
+    return m->count > 0 ? sqrt(m->squares / m->count) : 0;
+}
+
+/* Without the shifts, it would measure how the compositions differ. `isolated` is by element, or NULL. */
+static ls_status measure_energies(const ls_subset *frames, const double *isolated, double *spread) {
+    const double rounding = 1e-6;
+    ls_model_spec spec = {.type_count = LS_ELEMENT_COUNT};
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++)
+        spec.type_of_element[element] = element;
+    if (!isolated) LS_CHECK(ls_shifts_by_least_squares(&spec, frames, &spec.shifts));
+    const double *shifts = isolated ? isolated : spec.shifts.values;
+    moments squares = {0};
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        double rest = sample.energy;
+        for (size_t atom = 0; atom < sample.frame.atom_count; atom++)
+            rest -= shifts[sample.frame.atomic_numbers[atom]];
+        rest /= (double)sample.frame.atom_count;
+        if (!ls_is_isolated_atom(&sample.frame)) add(&squares, rest * rest);
+    }
+    *spread = sqrt(squares.mean) > rounding ? sqrt(squares.mean) : 0;
+    return LS_OK;
+}
+
+/* A roomy cell may still be too short for the cutoff along one axis. */
+static bool is_alone(const ls_frame *frame, double radius) {
+    ls_neighbours list = {0};
+    const bool alone =
+        ls_is_isolated_atom(frame) && ls_neighbours_find(&list, frame, radius) == LS_OK && list.count == 0;
+    ls_neighbours_release(&list);
+    return alone;
+}
+
+static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_profile *profile) {
+    const double longest_cutoff = cutoff > 0 ? cutoff : (double)profile->reach / LS_SHELLS_PER_ANGSTROM;
+    moments forces = {0}, force_sizes = {0};
+    double isolated[LS_ELEMENT_COUNT] = {0};
+    bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false, has_energy = false;
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        const size_t count = sample.frame.atom_count;
+        ls_label_counts counts = {0};
+        ls_label_counts_add(&counts, &sample);
+        for (size_t label = 0; label < LS_LABEL_COUNT; label++)
+            profile->has_label[label] |= counts.of[label] > 0;
+        if (is_alone(&sample.frame, longest_cutoff) && isfinite(sample.energy)) {
+            const size_t element = sample.frame.atomic_numbers[0];
+            disagree |= is_isolated[element] && isolated[element] != sample.energy;
+            is_isolated[element] = true;
+            isolated[element] = sample.energy;
+            continue;
+        }
+        has_energy |= isfinite(sample.energy);
+        for (size_t k = 0; k < 3 * count; k++) {
+            add(&forces, sample.forces[k]);
+            add(&force_sizes, fabs(sample.forces[k]));
+        }
+    }
+    profile->force_size = force_sizes.mean;
+    profile->has_isolated_atoms =
+        !disagree && memcmp(is_isolated, profile->has_element, sizeof is_isolated) == 0;
+    if (has_energy)
+        LS_CHECK(
+            measure_energies(frames, profile->has_isolated_atoms ? isolated : NULL, &profile->energy_spread));
+    /* In perfect or relaxed crystals the forces are only noise, and a model of that scale could not reach the
+     * energies. */
+    const double noise = 0.01 /* per Å */ * profile->energy_spread;
+    profile->force_rms = deviation(&forces) > noise ? deviation(&forces) : 0;
+    return LS_OK;
+}
+
+static ls_status count_neighbours(const ls_subset *frames, size_t reach, ls_data_profile *profile) {
+    size_t pairs[LS_SHELL_COUNT + 1] = {0}, atoms = 0;
+    const size_t wanted = (size_t)fmax(1, fmin(SAMPLED_FRAMES, SAMPLED_ATOMS / profile->atoms));
+    ls_neighbours list = {0};
+    ls_status status = LS_OK;
+    for (size_t index = 0; index < frames->count && status == LS_OK;
+         index += ls_divide_up(frames->count, wanted)) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        status = ls_neighbours_find(&list, &sample.frame, (double)reach / LS_SHELLS_PER_ANGSTROM);
+        if (status != LS_OK) ls_sample_blame(&sample, LS_COUNT_LINE, status);
+        atoms += sample.frame.atom_count;
+        for (size_t n = 0; n < list.count && status == LS_OK; n++) {
+            const double length = sqrt(ls_dot3(list.pairs[n].vector, list.pairs[n].vector));
+            pairs[ls_min_size((size_t)(length * LS_SHELLS_PER_ANGSTROM) + 1, reach)]++;
+        }
+    }
+    ls_neighbours_release(&list);
+    profile->reach = profile->bond = reach;
+    for (size_t shell = 1; shell <= reach; shell++) {
+        pairs[shell] += pairs[shell - 1];
+        profile->neighbours[shell] = 2.0 * (double)pairs[shell] / (double)ls_max_size(atoms, 1);
+        if (profile->neighbours[shell] >= 1) profile->bond = ls_min_size(profile->bond, shell);
+    }
+    return status;
+}
+
+/* Large atoms need a longer look: to twice the bond. Dense matter could not afford that. */
+static ls_status measure_neighbours(const ls_subset *frames, double cutoff, ls_data_profile *profile) {
+    moments atoms = {0};
+    for (size_t index = 0; index < frames->count; index++)
+        add(&atoms, (double)ls_subset_sample(frames, index).frame.atom_count);
+    profile->atoms = atoms.mean;
+    const size_t least =
+        (size_t)fmin(LS_SHELL_COUNT, fmax(USUAL_REACH, ceil(cutoff * LS_SHELLS_PER_ANGSTROM)));
+    LS_CHECK(count_neighbours(frames, least, profile));
+    const size_t further = ls_min_size(2 * profile->bond, LS_SHELL_COUNT);
+    return further > least ? count_neighbours(frames, further, profile) : LS_OK;
+}
+
+ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count, const ls_label_keys *keys,
+                          double cutoff, ls_pool *pool, ls_data_profile *profile) {
+    *profile = (ls_data_profile){.file_count = count};
+    open_data data = {0};
+    ls_status status = read_files(paths, keys, pool, &data, profile);
+    if (status == LS_OK) {
+        find_elements(&data, profile);
+        status = measure_neighbours(&data.training, cutoff, profile);
+    }
+    if (status == LS_OK) status = measure_labels(&data.training, cutoff, profile);
+    status = ls_world_agree(world, status);
+    for (size_t i = 0; i < data.count && status == LS_OK; i++) {
+        const ls_subset whole = ls_dataset_whole(data.files[i]);
+        uint64_t fingerprint = 0;
+        status = ls_fingerprint_frames(world, &whole, &fingerprint);
+        profile->fingerprint += fingerprint;
+    }
+    ls_dataset_destroy(data.joined);
+    for (size_t i = 0; i < data.count; i++)
+        ls_dataset_destroy(data.files[i]);
+    return status;
+}

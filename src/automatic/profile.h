@@ -1,0 +1,44 @@
+/* What the choice of a config needs to know of the data. Every rank and machine finds the same. */
+#ifndef LS_AUTOMATIC_PROFILE_H
+#define LS_AUTOMATIC_PROFILE_H
+
+#include "atoms/elements.h"
+#include "data/dataset.h"
+#include "lockstep/world.h"
+#include "plan/plan.h"
+
+/* These never change, with the data or with the release, so that no frame ever moves to another set. */
+enum { LS_SPLIT_SEED = 1, LS_HELD_OUT_PERCENT = 5 /* for validation, and again for the test */ };
+
+enum { LS_SHELLS_PER_ANGSTROM = 10, LS_SHELL_COUNT = 12 * LS_SHELLS_PER_ANGSTROM };
+
+typedef struct {
+    const char *path;
+    size_t frames[LS_STAGE_COUNT];
+} ls_file_profile;
+
+typedef struct {
+    size_t file_count;
+    ls_file_profile *files;
+    size_t frames[LS_STAGE_COUNT];
+    uint64_t fingerprint;
+    bool has_element[LS_ELEMENT_COUNT];
+
+    /* The rest is of the training frames alone. */
+    bool has_label[LS_LABEL_COUNT];
+    bool has_isolated_atoms; /* of every element, with their energies */
+    double atoms;            /* in a frame, on average */
+    double force_rms;        /* or 0 if they are only noise */
+    double force_size;       /* the mean magnitude of a component, which outliers move less */
+    double energy_spread;    /* the RMS energy per atom, less the shifts */
+    /* The mean number of neighbours within k / LS_SHELLS_PER_ANGSTROM, in a sample of the frames. */
+    double neighbours[LS_SHELL_COUNT + 1];
+    size_t reach; /* the last of those that was measured */
+    size_t bond;  /* the first at which an atom has a neighbour, or else the reach */
+} ls_data_profile;
+
+/* Collective. The profile lives in `pool`. Pairs are counted to `cutoff` at least. */
+ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count, const ls_label_keys *keys,
+                          double cutoff, ls_pool *pool, ls_data_profile *profile);
+
+#endif

@@ -1,0 +1,93 @@
+#include "automatic/recipe.h"
+
+#include <math.h>
+
+static const ls_shape shapes[LS_SIZE_COUNT] = {
+    [LS_SIZE_SMALL] = {3, 2, 16, 16}, [LS_SIZE_MEDIUM] = {3, 3, 32, 16}, [LS_SIZE_LARGE] = {4, 3, 64, 32}};
+
+static double clamp(double value, double least, double most) {
+    return fmin(fmax(value, least), most);
+}
+
+/* In shells. Molecules never have that many neighbours, and stop at the reach of a few bonds. */
+static size_t choose_cutoff(const ls_data_profile *data) {
+    const double wanted_neighbours = 32;
+    const size_t shortest = 4 * (size_t)LS_SHELLS_PER_ANGSTROM, usual = 5 * (size_t)LS_SHELLS_PER_ANGSTROM;
+    const size_t longest = ls_min_size(ls_max_size(usual, 2 * data->bond), data->reach);
+    size_t shell = shortest;
+    while (shell < longest && data->neighbours[shell] < wanted_neighbours)
+        shell++;
+    return shell;
+}
+
+/* Across the short bonds of light elements, ZBL's force is far above the true one, and costs accuracy. */
+bool ls_wants_repulsion(const ls_data_profile *data) {
+    return data->force_rms > 0 && !data->has_element[0] && data->bond >= 2 * (size_t)LS_SHELLS_PER_ANGSTROM;
+}
+
+static ls_status check_neighbours(const ls_recipe *recipe) {
+    const ls_data_profile *data = recipe->data;
+    const double shell = ceil(recipe->cutoff * LS_SHELLS_PER_ANGSTROM);
+    if (recipe->parent || shell > (double)data->reach || data->neighbours[(size_t)shell] > 0) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "the atoms have no neighbours within the cutoff of %g Å, so there is nothing to learn: check "
+        "that the positions are in Å, or raise --cutoff",
+        recipe->cutoff);
+}
+
+ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff) {
+    const double atoms_in_batch = 64;
+    const ls_data_profile *data = recipe->data;
+    recipe->shape = shapes[recipe->size];
+    recipe->cutoff = cutoff > 0 ? cutoff : (double)choose_cutoff(data) / LS_SHELLS_PER_ANGSTROM;
+    const double shell = round(recipe->cutoff * LS_SHELLS_PER_ANGSTROM);
+    recipe->neighbours = shell <= (double)data->reach ? data->neighbours[(size_t)shell] : 0;
+    recipe->force_scale = data->force_rms > 0       ? data->force_rms
+                          : data->energy_spread > 0 ? data->energy_spread
+                                                    : 1;
+    /* Even, so that two cores get a like share. */
+    const double pairs_of_frames = clamp(round(atoms_in_batch / data->atoms / 2), 1, 4);
+    recipe->batch_size = ls_min_size(2 * (size_t)pairs_of_frames, data->frames[LS_STAGE_TRAIN]);
+    recipe->batch = recipe->batch_size;
+    return check_neighbours(recipe);
+}
+
+static size_t steps_in_epoch(const ls_recipe *recipe) {
+    return ls_max_size(recipe->data->frames[LS_STAGE_TRAIN] / recipe->batch, 1);
+}
+
+size_t ls_usual_steps(const ls_recipe *recipe) {
+    /* Work is counted in edges, of which an atom's own work is worth about ten. */
+    const double edges_in_run = 2e8, fewest_epochs = 20, most_epochs = 500;
+    const ls_data_profile *data = recipe->data;
+    const double edges = (double)data->frames[LS_STAGE_TRAIN] * data->atoms * (recipe->neighbours + 10);
+    return (size_t)clamp(edges_in_run / edges, fewest_epochs, most_epochs) * steps_in_epoch(recipe);
+}
+
+/* A long run ends lower at a gentler rate, and a model that has been trained should not forget. */
+double ls_peak_rate(const ls_recipe *recipe) {
+    const double short_run = 4000;
+    const double rate = 0.1 * clamp(sqrt(short_run / (double)recipe->schedule_steps), 0.2, 1);
+    return recipe->parent ? rate / 10 : rate;
+}
+
+size_t ls_most_measured_frames(const ls_recipe *recipe, ls_stage stage) {
+    return ls_divide_up(stage == LS_STAGE_TEST ? 5000 : 1000, recipe->data->file_count);
+}
+
+size_t ls_measured_frames(const ls_recipe *recipe, ls_stage stage) {
+    size_t frames = 0;
+    for (size_t i = 0; i < recipe->data->file_count; i++)
+        frames += ls_min_size(recipe->data->files[i].frames[stage], ls_most_measured_frames(recipe, stage));
+    return frames;
+}
+
+size_t ls_steps_between_validations(const ls_recipe *recipe) {
+    const size_t most_validations = 50, epoch = steps_in_epoch(recipe);
+    const double cost =
+        LS_EVALUATION_COST * (double)ls_measured_frames(recipe, LS_STAGE_VALIDATE) / (double)recipe->batch;
+    const size_t steps =
+        ls_max_size((size_t)(cost / LS_VALIDATION_COST) + 1, recipe->schedule_steps / most_validations);
+    return steps > epoch / 2 ? ls_round_up(steps, epoch) : steps;
+}

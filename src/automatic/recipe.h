@@ -1,0 +1,57 @@
+/* The choices that make a config for some data. docs/first-model.md gives their reasons. */
+#ifndef LS_AUTOMATIC_RECIPE_H
+#define LS_AUTOMATIC_RECIPE_H
+
+#include "automatic/profile.h"
+#include "automatic/words.h"
+
+typedef struct {
+    size_t layers, l_max, scalars, features; /* the last is for each l above 0 */
+} ls_shape;
+
+/* What was made of --time. It comes from the clock, so a later launch of the run must recall it. */
+typedef struct {
+    double seconds; /* that were asked for, or 0 */
+    double limit;   /* the seconds of training after which it is cut off */
+    size_t steps;   /* that were planned, or 0 if the user gave the length */
+} ls_timing;
+
+typedef struct {
+    const ls_data_profile *data;
+    ls_label_keys keys;
+    const char *energy_unit;     /* or NULL for the default */
+    const char *parent_path;     /* of the model to go on training, or NULL */
+    const ls_model_spec *parent; /* which then decides the types, the cutoff and the shape */
+    ls_model_size size;
+    ls_shape shape;
+    double cutoff, neighbours; /* the second is the mean number within the first, or 0 if that is not known */
+    bool has_repulsion;
+    double force_scale;       /* the size of a typical force, which makes the loss the same in any unit */
+    size_t batch_size, batch; /* as it is written, and as overrides make it */
+
+    ls_timing timing;
+    size_t schedule_steps, steps; /* the second is less if the time ran out first */
+} ls_recipe;
+
+/* Fills in what follows from the data, the size and the parent. A `cutoff` of 0 is chosen too. */
+ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff);
+
+bool ls_wants_repulsion(const ls_data_profile *data);
+
+/* The length of a run with no time limit. */
+size_t ls_usual_steps(const ls_recipe *recipe);
+
+/* Muon's highest learning rate. */
+double ls_peak_rate(const ls_recipe *recipe);
+
+/* The frames that a validation, or the test, measures. */
+size_t ls_measured_frames(const ls_recipe *recipe, ls_stage stage);
+size_t ls_most_measured_frames(const ls_recipe *recipe, ls_stage stage); /* of one file */
+
+size_t ls_steps_between_validations(const ls_recipe *recipe);
+
+/* The time to evaluate a frame, and to validate throughout a run, as parts of the time to train. */
+#define LS_EVALUATION_COST 0.4
+#define LS_VALIDATION_COST 0.02
+
+#endif

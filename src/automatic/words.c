@@ -1,0 +1,91 @@
+#include "automatic/words.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+
+const char *const ls_size_names[LS_SIZE_COUNT] = {"small", "medium", "large"};
+
+static bool has_ending(const char *path, const char *const *endings, size_t count) {
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot && i < count; i++)
+        if (strcasecmp(dot + 1, endings[i]) == 0) return true;
+    return false;
+}
+
+/* An XYZ file starts with a line that is only a count, which no config can. A pipe is not looked into. */
+static bool starts_like_data(const char *path) {
+    static const char *const packed[] = {"\x1f\x8b", "BZh9", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "PK\x03\x04"};
+    struct stat about;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
+    if (!file) return false;
+    char head[64];
+    head[fread(head, 1, sizeof head - 1, file)] = '\0';
+    fclose(file);
+    for (size_t i = 0; i < LS_COUNT(packed); i++)
+        if (strncmp(head, packed[i], strlen(packed[i])) == 0) return true;
+    const char *count = head + strspn(head, "\xef\xbb\xbf \t\r\n"),
+               *end = count + strspn(count, "0123456789");
+    const char next = end[strspn(end, " \t")];
+    return end > count && (next == '\n' || next == '\r');
+}
+
+bool ls_is_config_file(const char *path) {
+    static const char *const of_configs[] = {"yaml", "yml", "json"};
+    return has_ending(path, of_configs, LS_COUNT(of_configs));
+}
+
+bool ls_is_data_file(const char *path) {
+    /* The reader refuses some of these by name, and says how to convert them. */
+    static const char *const of_data[] = {"xyz",  "extxyz", "npz", "gz",   "bz2", "xz",  "zst",  "zip",
+                                          "traj", "db",     "h5",  "hdf5", "npy", "pkl", "lmdb", "tar"};
+    if (ls_is_config_file(path)) return false;
+    return has_ending(path, of_data, LS_COUNT(of_data)) || starts_like_data(path);
+}
+
+ls_status ls_parse_size(const char *word, ls_model_size *size) {
+    *size = LS_SIZE_MEDIUM;
+    if (!word) return LS_OK;
+    for (*size = 0; *size < LS_SIZE_COUNT; ++*size)
+        if (strcasecmp(word, ls_size_names[*size]) == 0) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "--size is '%s', expected small, medium or large", word);
+}
+
+/* Of the unit that is the `length` letters at `name`, or 0. Any start of its name will do. */
+static double seconds_in(const char *name, size_t length) {
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"seconds", 1},  {"secs", 1},   {"minutes", 60}, {"mins", 60},
+                 {"hours", 3600}, {"hrs", 3600}, {"days", 86400}};
+    for (size_t i = 0; length > 0 && i < LS_COUNT(units); i++)
+        if (strncasecmp(name, units[i].name, length) == 0) return units[i].seconds;
+    return 0;
+}
+
+ls_status ls_parse_time(const char *word, double *seconds) {
+    const double least = 1, most = 365 * 86400.0;
+    *seconds = 0;
+    if (!word) return LS_OK;
+    const char *at = word;
+    do {
+        char *end = NULL;
+        const double number = strtod(at, &end);
+        const char *name = end + strspn(end, " ");
+        size_t letters = 0;
+        while (isalpha((unsigned char)name[letters]))
+            letters++;
+        const double unit = seconds_in(name, letters);
+        if (end == at || end != at + strspn(at, "0123456789.") || unit == 0)
+            return ls_fail(LS_ERR_INPUT,
+                           "--time is '%s', expected a time with its unit, such as 90s, 30m or 1h30m", word);
+        *seconds += number * unit;
+        at = name + letters + strspn(name + letters, " ");
+    } while (*at);
+    if (*seconds >= least && *seconds <= most) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "--time is '%s', expected between a second and a year", word);
+}

@@ -1,0 +1,23 @@
+/* The words of a command that has data and no config. */
+#ifndef LS_AUTOMATIC_WORDS_H
+#define LS_AUTOMATIC_WORDS_H
+
+#include <stdbool.h>
+
+#include "base/status.h"
+
+typedef enum { LS_SIZE_SMALL, LS_SIZE_MEDIUM, LS_SIZE_LARGE, LS_SIZE_COUNT } ls_model_size;
+
+extern const char *const ls_size_names[LS_SIZE_COUNT];
+
+/* By its ending. A config may have any other too. */
+bool ls_is_config_file(const char *path);
+
+/* By its ending, or else by its first bytes. */
+bool ls_is_data_file(const char *path);
+
+/* Anything wrong is LS_ERR_INPUT. NULL gives medium, and 0 seconds. */
+ls_status ls_parse_size(const char *word, ls_model_size *size);
+ls_status ls_parse_time(const char *word, double *seconds); /* such as 90s, 30m, 1h30m or 1.5d */
+
+#endif

@@ -1,0 +1,174 @@
+/* The engine's own state. declare.c, start.c and groups.c build it, and engine.c takes the steps, with
+ * prepare.c for what units read, terms.c for what they add, gradients.c for what the optimizer gets, and
+ * weights.c for what comes back. */
+#ifndef LS_ENGINE_STEP_ENGINE_H
+#define LS_ENGINE_STEP_ENGINE_H
+
+#include "base/text.h"
+#include "engine/optim/optimizer.h"
+#include "engine/optim/scaler.h"
+#include "engine/step/carried.h"
+#include "engine/strategy/flow.h"
+#include "engine/strategy/strategy.h"
+
+typedef enum {
+    LS_DECLARING,
+    LS_BROKEN, /* setting up failed */
+    LS_BETWEEN_STEPS,
+    LS_ADDING,
+    LS_REDUCED,
+} ls_phase;
+
+typedef struct {
+    size_t parameter; /* its place among the optimizer's, or LS_NONE if it is derived */
+    size_t group_count;
+    size_t stage;
+} ls_tensor_role;
+
+typedef struct {
+    ls_group_options options;
+    const void **values, **derived; /* the callbacks' arguments */
+    void **gradients;
+    size_t owner; /* LS_NONE unless one rank alone is */
+    bool owned;   /* this rank pulls it back */
+    bool active;  /* it got a term in this step */
+
+    /* If its owner may prepare it for all. */
+    size_t prepared_bytes;
+    void (*save)(void *context, size_t group, void *bytes);
+    void (*load)(void *context, size_t group, const void *bytes);
+    char *prepared; /* in the owner's shared memory, or NULL if every rank prepares it after all */
+} ls_group;
+
+/* One group's gradient of a parameter. */
+typedef struct ls_share {
+    size_t group;
+    void *gradient;
+    struct ls_share *next;
+} ls_share;
+
+/* Where a parameter's gradient and its weights in use come from. */
+typedef struct {
+    size_t tensor;
+    ls_share *shares; /* in group order */
+    void *total;      /* for when there are several sources */
+    bool reported;    /* a warning has said that it got no gradient */
+    const void *in_use;
+    void *gathered; /* a set of weights that is held in shards, while it is in use */
+} ls_sources;
+
+/* A gradient's buffer outside the ring. */
+typedef struct ls_loan {
+    char *bytes;
+    size_t size;
+    bool lent;
+    struct ls_loan *next;
+} ls_loan;
+
+typedef struct {
+    ls_pool pool;
+    ls_loan *loans;
+} ls_lender;
+
+struct ls_engine {
+    ls_pool pool;
+    ls_world *world;
+    ls_isa isa;
+    ls_phase phase;
+
+    ls_sum_tensor *tensors;
+    ls_tensor_role *roles;
+    size_t tensor_count, tensor_capacity, role_capacity;
+    ls_sources *sources; /* by parameter */
+    size_t source_capacity;
+    ls_group *groups;
+    size_t group_count, group_capacity;
+    char *relay; /* the shares of parameters whose groups may have other owners than they have */
+    size_t relay_bytes;
+    ls_byte_span *buffers;
+    size_t buffer_count, buffer_capacity;
+    char *buffer_message;
+    ls_carried carried;
+    size_t stage_count, stage;
+    ls_text declarations; /* a line for each, for ranks to compare */
+
+    ls_strategy_options strategy;
+    ls_wire_format gradient_format, weight_format;
+    ls_scaler scaler;
+    ls_optimizer optimizer;
+    ls_layout layout;
+    bool replicated; /* this rank, like all, updates every element */
+
+    /* From the first step on. */
+    bool trains;
+    ls_sum *sum;
+    ls_flow flow;
+    ls_lender *lenders;  /* [threads] */
+    ls_shared *prepared; /* where owners leave their groups' working weights */
+    bool shares_preparing;
+    bool withholds; /* some parameters have moved at their owners alone */
+
+    /* This step. */
+    size_t expected_terms;     /* or LS_NONE */
+    atomic_size_t *terms;      /* [tensors], since they were expected */
+    _Atomic ls_status failure; /* the first that a unit's call had */
+    char failure_message[LS_ERROR_CAPACITY];
+    bool overflowed;
+    ls_norm norm, *norms; /* of all the gradients, and [ranks] of each one's shard */
+    size_t *unused, unused_count;
+
+    bool has_best;
+    uint8_t vote, highest_vote;
+};
+
+/* NULL unless the tensor is a parameter. */
+static inline const ls_parameter *ls_engine_parameter(const ls_engine *engine, size_t tensor) {
+    if (tensor >= engine->tensor_count || engine->roles[tensor].parameter == LS_NONE) return NULL;
+    return &engine->optimizer.parameters[engine->roles[tensor].parameter];
+}
+
+/* LS_ERR_ARG, naming `call`, unless the engine is in that phase. */
+ls_status ls_engine_expect(const ls_engine *engine, ls_phase phase, const char *call);
+
+/* Collective. The same, but if any rank is out of order or makes another call, all fail. */
+ls_status ls_engine_enter(ls_engine *engine, ls_phase phase, const char *call);
+
+/* Local. Sets each tensor's cluster, so that what one pullback needs stays together. */
+ls_status ls_engine_cluster_groups(const ls_engine *engine, ls_tensor_traits *traits);
+
+/* Local, once there is a layout. */
+ls_status ls_engine_allocate_groups(ls_engine *engine);
+
+/* Collective. Sets up the sums, the ring, the masters and the averages, unless that has been done. */
+ls_status ls_engine_set_up_training(ls_engine *engine);
+
+/* Collective, as part of that. Finds the groups that one rank can prepare for all. */
+ls_status ls_engine_place_prepared(ls_engine *engine);
+
+/* Whether steps can do without the parameter's values on any other rank. */
+bool ls_engine_is_read_by_owner_alone(const ls_engine *engine, size_t parameter);
+
+/* Collective if it is `for_step`. Prepares the groups from the weights in use. */
+ls_status ls_engine_prepare(ls_engine *engine, bool for_step);
+
+/* Local. Readies a step for the units' calls. */
+void ls_engine_open_terms(ls_engine *engine);
+
+/* Collective. From the sum's results to each parameter's gradient. One that is not finite fails all. */
+ls_status ls_engine_assemble_gradients(ls_engine *engine);
+
+/* Collective. Brings the parameters' `values` up to date within each stage: `all`, or those that moved and
+ * that the next step reads. */
+ls_status ls_engine_publish(ls_engine *engine, bool all);
+
+/* Collective. Puts in use a set of weights that is whole on this rank. */
+ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which);
+
+/* Copy the buffers into `buffer_message`, whose size the first returns, and back. */
+size_t ls_engine_pack_buffers(ls_engine *engine);
+void ls_engine_unpack_buffers(ls_engine *engine);
+
+/* Collective. Copies the buffers of that world's first rank over the others'. */
+ls_status ls_engine_share_buffers(ls_engine *engine, ls_world *world);
+
+#endif

@@ -1,0 +1,121 @@
+/* From summed tensors to parameter gradients: the groups' pullbacks, then each parameter's sources in order.
+ * Owners do the arithmetic, and every rank knows which parameters have a gradient. */
+#include <string.h>
+
+#include "base/log.h"
+#include "base/team.h"
+#include "engine/step/engine.h"
+
+enum { NAMES_IN_A_WARNING = 12 };
+
+/* The owned elements of a tensor's sum, or NULL if it got no term. */
+static const char *summed(const ls_engine *engine, size_t tensor) {
+    const ls_reduction *reduction = &engine->flow.reduction;
+    return reduction->uses[tensor] == LS_UNUSED ? NULL : reduction->tensors[tensor].result;
+}
+
+static void pull_back_group(void *context, size_t index, size_t worker) {
+    (void)worker;
+    const ls_engine *engine = context;
+    ls_group *group = &engine->groups[index];
+    group->active = false;
+    for (size_t j = 0; j < group->options.derived_count; j++) {
+        group->derived[j] = summed(engine, group->options.derived[j]);
+        group->active |= group->derived[j] != NULL;
+    }
+    if (group->active && group->owned)
+        group->options.pullback(group->options.context, index, group->values, group->derived,
+                                group->gradients);
+}
+
+/* One rank writes each share in the relay and the others leave zeros, so a sum of integers copies it. */
+static ls_status pull_back(ls_engine *engine) {
+    memset(engine->relay, 0, engine->relay_bytes);
+    ls_team_split(engine->optimizer.threads, engine->group_count, pull_back_group, engine);
+    ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
+    LS_CHECK(ls_world_all_reduce(engine->flow.reduction.world, LS_SUM_I64, engine->relay,
+                                 engine->relay_bytes / sizeof(int64_t)));
+    ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
+    return LS_OK;
+}
+
+/* Returns the parameter's gradient, or NULL. A single source serves as it is. Several are added into `total`,
+ * over `count` elements from the byte `offset`: such a parameter is in a group, and so is never cut. */
+static const char *combine(const ls_engine *engine, size_t p, size_t offset, size_t count) {
+    const ls_sources *sources = &engine->sources[p];
+    const char *gradient = summed(engine, sources->tensor);
+    for (const ls_share *share = sources->shares; share; share = share->next) {
+        if (!engine->groups[share->group].active) continue;
+        if (gradient)
+            engine->optimizer.parameters[p].kernels->add((char *)sources->total + offset, gradient + offset,
+                                                         (const char *)share->gradient + offset, count);
+        gradient = gradient ? sources->total : share->gradient;
+    }
+    return gradient;
+}
+
+static void combine_slice(void *context, size_t index, size_t worker) {
+    (void)worker;
+    const ls_engine *engine = context;
+    const ls_slice *slice = &engine->optimizer.slices[index];
+    const ls_parameter *parameter = &engine->optimizer.parameters[slice->parameter];
+    if (parameter->has_gradient)
+        combine(engine, slice->parameter, slice->range.first * ls_dtype_size(parameter->raw.dtype),
+                slice->range.count);
+}
+
+static void warn_of_unused(ls_engine *engine) {
+    ls_text names = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < engine->unused_count; i++) {
+        ls_sources *sources = &engine->sources[engine->unused[i]];
+        if (!sources->reported && count++ < NAMES_IN_A_WARNING)
+            ls_text_printf(&names, "%s%s", count > 1 ? ", " : "", engine->tensors[sources->tensor].name);
+        sources->reported = true;
+    }
+    if (count > NAMES_IN_A_WARNING) ls_text_printf(&names, " and %zu more", count - NAMES_IN_A_WARNING);
+    if (count > 0)
+        ls_log(LS_LOG_WARNING,
+               "step %zu gave no gradient to %s; if that is meant, use a strategy that ends in "
+               "_find_unused_parameters_true",
+               engine->optimizer.steps + 1, ls_text_string(&names));
+    ls_text_release(&names);
+}
+
+/* The norm is over the shards of all ranks, and taking it finds a gradient that is not finite. */
+static ls_status measure(ls_engine *engine) {
+    engine->norm = ls_optimizer_measure(&engine->optimizer);
+    if (!engine->replicated) {
+        ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
+        LS_CHECK(ls_world_all_gather(engine->world, &engine->norm, sizeof engine->norm, engine->norms));
+        for (size_t r = 0; r < ls_world_size(engine->world); r++)
+            if (r != ls_world_rank(engine->world)) ls_norm_merge(&engine->norm, &engine->norms[r]);
+    }
+    return ls_optimizer_check_norm(&engine->optimizer, &engine->norm);
+}
+
+ls_status ls_engine_assemble_gradients(ls_engine *engine) {
+    ls_optimizer *optimizer = &engine->optimizer;
+    const bool has_groups = engine->group_count > 0;
+    LS_CHECK(pull_back(engine));
+    for (size_t p = 0; p < optimizer->parameter_count; p++) {
+        ls_parameter *parameter = &optimizer->parameters[p];
+        parameter->gradient = parameter->frozen ? NULL : combine(engine, p, 0, 0);
+        parameter->has_gradient = parameter->gradient != NULL;
+        if (!parameter->has_gradient && !parameter->frozen) engine->unused[engine->unused_count++] = p;
+    }
+    if (!engine->strategy.find_unused_parameters) warn_of_unused(engine);
+    if (has_groups) ls_team_split(optimizer->threads, optimizer->slice_count, combine_slice, engine);
+    /* Otherwise the levels have shown that every sum is finite, which saves a pass over them all. */
+    const bool must_measure = has_groups || engine->flow.may_overflow || optimizer->clipping == LS_CLIP_NORM;
+    return must_measure ? measure(engine) : LS_OK;
+}
+
+const void *ls_engine_gradient(const ls_engine *engine, size_t parameter) {
+    const ls_parameter *found = ls_engine_parameter(engine, parameter);
+    return found && found->has_gradient && found->owned.count == found->raw.count ? found->gradient : NULL;
+}
+
+const char *ls_engine_unused_parameter(const ls_engine *engine, size_t index) {
+    return index < engine->unused_count ? engine->optimizer.parameters[engine->unused[index]].raw.name : NULL;
+}

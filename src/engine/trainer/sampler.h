@@ -1,0 +1,25 @@
+/* The order of an epoch's samples, cut into batches and steps. It knows nothing of ranks. */
+#ifndef LS_ENGINE_TRAINER_SAMPLER_H
+#define LS_ENGINE_TRAINER_SAMPLER_H
+
+#include "base/memory.h"
+#include "lockstep/trainer.h"
+
+typedef struct {
+    const ls_trainer_options *options;
+    size_t samples, batches, steps; /* in an epoch */
+    size_t epoch;
+    size_t *order;        /* [samples] */
+    size_t *batch_starts; /* of the step last asked for */
+} ls_sampler;
+
+/* The options must outlive the sampler. */
+ls_status ls_sampler_init(ls_sampler *sampler, ls_pool *pool, const ls_trainer_options *options,
+                          size_t samples);
+
+void ls_sampler_begin_epoch(ls_sampler *sampler, size_t epoch);
+
+/* The epoch's step number `index`. Its arrays last until the next call. */
+ls_step ls_sampler_step(ls_sampler *sampler, size_t index);
+
+#endif

@@ -1,0 +1,148 @@
+/* What a config asks for, typed and checked. docs/config.md lists the keys. */
+#ifndef LS_PLAN_PLAN_H
+#define LS_PLAN_PLAN_H
+
+#include "fit/terms.h"
+#include "lockstep/checkpoint.h"
+#include "plan/reader.h"
+#include "potential/spec.h"
+
+enum {
+    LS_STAGE_COUNT = LS_STAGE_TEST + 1,
+    LS_MAX_OPTIMIZERS = 2,            /* Muon and its Adam */
+    LS_MAX_PARTS = LS_STAGE_COUNT + 1 /* a split may also set frames aside, for nequip's `predict` */
+};
+
+/* A data file, and the sets that are made of it. */
+typedef struct {
+    ls_node *file;      /* or its folder, if there is a name */
+    const char *name;   /* within that folder, or NULL */
+    const char *origin; /* with a name: "fetch ORIGIN in FOLDER" says how to get it */
+    ls_read_options options;
+    size_t slice_start, slice_length; /* a random slice stands for the file, unless the length is 0 */
+    const ls_node *split;             /* NULL if the whole file is the one part */
+    size_t part_count;
+    size_t stages[LS_MAX_PARTS]; /* an ls_stage, or LS_STAGE_COUNT for none */
+    double shares[LS_MAX_PARTS];
+} ls_source;
+
+typedef struct {
+    const ls_node *monitor;
+    ls_early_stopping_options options;
+} ls_stopping_plan;
+
+typedef struct {
+    const ls_node *scheduler; /* NULL if there is no schedule */
+    const ls_node *monitor;   /* NULL but for a plateau */
+    ls_schedule_options options[LS_MAX_OPTIMIZERS];
+    ls_interval interval;
+    size_t frequency;
+} ls_schedule_plan;
+
+typedef struct {
+    const ls_node *node;
+    ls_logger_kind kind;
+    const char *root, *name, *prefix;
+    const char *version, *subfolder; /* or NULL */
+    bool is_numbered;                /* the version is a number, and not a folder's name */
+} ls_logger_plan;
+
+typedef struct {
+    const ls_node *node;
+    ls_model_checkpoint_options options;
+} ls_keeper_plan;
+
+typedef struct {
+    bool is_on;
+    const ls_node *path; /* ckpt_path, or NULL */
+    ls_cadence_options cadence;
+    size_t keeper_count;
+    ls_keeper_plan *keepers; /* the ModelCheckpoints */
+} ls_checkpoint_plan;
+
+typedef enum {
+    LS_SHIFTS_AS_CONFIGURED,
+    LS_SHIFTS_BY_LEAST_SQUARES,
+    LS_SHIFTS_OF_ISOLATED_ATOMS
+} ls_shift_source;
+
+/* Where a model stands among checkpoints that were fine-tuned one from another. A config's own has zeros. */
+typedef struct {
+    size_t generation;
+    unsigned release; /* of the nequip that made its child */
+} ls_lineage;
+
+/* Values that only a later step can check are kept as their nodes, so that it can name their line. */
+typedef struct {
+    ls_node *root;
+    ls_remark *remarks;
+
+    size_t stage_count;
+    ls_stage *stages;
+    bool runs[LS_STAGE_COUNT];
+    const char *folder;         /* or NULL */
+    const ls_node *predictions; /* the stem of the files for the test sets' predictions, or NULL */
+
+    size_t source_count;
+    ls_source *sources;
+    size_t set_counts[LS_STAGE_COUNT];       /* the training sets are joined into one */
+    size_t whole_batches_of[LS_STAGE_COUNT]; /* frames, if a last, short batch is not measured; or 0 */
+    ls_label_keys keys;                      /* from --keys: they override those of every source */
+    const char *data_energy_unit;            /* or NULL if the data do not tell */
+    bool splits_by_hash;                     /* and not at random */
+    bool data_has_pair_cutoffs;              /* and so they count for the neighbour statistics */
+
+    ls_model_spec model;
+    uint64_t model_seed;
+    const char *parent; /* the file of the model that it is fine-tuned from, or NULL */
+    ls_lineage lineage;
+    ls_shift_source shift_source;
+    const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */
+
+    ls_terms loss, metrics[LS_STAGE_COUNT]; /* only training may have no metrics */
+    size_t optimizer_count;
+    ls_optimizer_options optimizers[LS_MAX_OPTIMIZERS];
+    ls_node *frozen; /* patterns, or NULL */
+    ls_engine_options engine;
+    ls_schedule_plan schedule;
+
+    ls_trainer_options training;
+    size_t batch_size, configured_ranks; /* nequip's batch is their product */
+    bool has_global_batch, progress_bar;
+    const ls_node *batch_limits[LS_STAGE_COUNT], *validation_interval; /* counts or shares, or NULL */
+    size_t evaluation_batches[LS_STAGE_COUNT]; /* the frames in a validation or test batch */
+    size_t logger_count;
+    ls_logger_plan *loggers;
+    bool logs_rates;
+    ls_interval rate_interval;
+    size_t stopping_count;
+    ls_stopping_plan *stoppings;
+    const ls_node *best_monitor; /* or NULL */
+    ls_goal best_goal;
+    ls_checkpoint_plan checkpoints;
+} ls_plan;
+
+/* Reads a resolved config, and marks its incidental nodes. The plan lives in `pool` and points into `root`.
+ */
+ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_plan **out);
+
+/* Whether some stage of the run reads the sets of this kind. */
+bool ls_plan_uses(const ls_plan *plan, ls_stage sets);
+
+static inline bool ls_plan_saves(const ls_plan *plan) {
+    return plan->checkpoints.is_on && plan->runs[LS_STAGE_TRAIN];
+}
+
+/* nequip's name for the field of each key, as in key_mapping. */
+extern const char *const ls_field_names[LS_KEY_COUNT];
+
+/* "train", "val" or "test". */
+const char *ls_stage_name(ls_stage stage);
+
+/* LS_ERR_INPUT unless a potential can train under the strategy of that name. */
+ls_status ls_check_strategy(const char *name);
+
+/* Whether training that ends after so many steps leaves a OneCycleLR well above its last rate. */
+bool ls_cuts_cycle_short(const ls_plan *plan, size_t steps);
+
+#endif

@@ -1,0 +1,75 @@
+/* training_module.model, where it starts from a saved one. */
+#include <string.h>
+
+#include "plan/sections.h"
+#include "run/import.h"
+
+void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan) {
+    ls_reader *reader = model->reader;
+    ls_model_spec *spec = &plan->model;
+    ls_node *node = ls_required_key(model, path_key);
+    const char *written = ls_as_text(reader, node, NULL);
+    if (!written) return;
+    const ls_status status = ls_read_parent(reader->pool, node, written, plan->lineage, &plan->parent, spec);
+    ls_reader_keep(reader, node, status);
+    if (status != LS_OK) return;
+    /* What the file holds counts, and not where it is. The run's own config must find it from anywhere. */
+    node->incidental = true;
+    node->kind = LS_NODE_STRING;
+    node->text = plan->parent;
+    if (!spec->has_pair_cutoffs) ls_read_pair_cutoffs(reader, NULL, spec, spec->pair_cutoffs);
+    if (plan->shift_source != LS_SHIFTS_AS_CONFIGURED)
+        ls_refuse(
+            reader, model->map,
+            "a saved model has its own shifts, so lockstep.energy_shifts cannot be used: give new ones to "
+            "modify_PerTypeScaleShift");
+}
+
+/* A number for all types, or a map with new values for some. */
+static void change_values(ls_reader *reader, ls_node *node, double unset, ls_plan *plan,
+                          ls_per_type *values) {
+    const ls_model_spec *spec = &plan->model;
+    const bool by_type = node && node->kind == LS_NODE_MAP;
+    ls_per_type changed = {.count = spec->type_count};
+    ls_section types = ls_section_open(reader, by_type && spec->type_count ? node : NULL);
+    for (size_t type = 0; type < spec->type_count; type++) {
+        const ls_node *value = by_type ? ls_key(&types, spec->type_names[type]) : node;
+        changed.values[type] = value           ? ls_as_type_value(reader, value, LS_ANY_FINITE, plan)
+                               : values->count ? ls_per_type_get(values, type)
+                                               : unset;
+    }
+    ls_section_close(&types);
+    *values = changed;
+}
+
+/* As in nequip, it leaves both trainable only if it says so. */
+static void read_scale_shift(ls_section *modifier, ls_plan *plan) {
+    ls_model_spec *spec = &plan->model;
+    change_values(modifier->reader, ls_key(modifier, "scales"), 1, plan, &spec->scales);
+    change_values(modifier->reader, ls_key(modifier, "shifts"), 0, plan, &spec->shifts);
+    spec->scales_trainable = ls_read_flag(modifier, "scales_trainable", false);
+    spec->shifts_trainable = ls_read_flag(modifier, "shifts_trainable", false);
+}
+
+static void read_modifier(ls_reader *reader, ls_node *node, ls_plan *plan) {
+    enum { SCALE_SHIFT, FORCES, UNKNOWN = 6 };
+    static const char *const names[UNKNOWN] = {"modify_PerTypeScaleShift", "enable_ForceStressOutput",
+                                               "enable_OpenEquivariance",  "enable_CuEquivariance",
+                                               "enable_TritonContracter",  "enable_CuEquivarianceContracter"};
+    ls_section modifier = ls_section_open(reader, node);
+    const size_t kind = ls_as_choice(reader, ls_required_key(&modifier, "modifier"), names, UNKNOWN, UNKNOWN);
+    if (kind == UNKNOWN) return;
+    if (kind == SCALE_SHIFT)
+        read_scale_shift(&modifier, plan);
+    else
+        ls_pass_over(reader, node, kind == FORCES ? "forces are always computed" : "no GPU kernels are used");
+    ls_section_close(&modifier);
+}
+
+void ls_read_modified_model(ls_section *model, ls_plan *plan) {
+    ls_reader *reader = model->reader;
+    ls_read_model(reader, ls_required_key(model, "model"), plan);
+    ls_node *modifiers = ls_required_key(model, "modifiers");
+    if (ls_node_child(modifiers, "sole_model") && modifiers->count == 1) modifiers = modifiers->first;
+    LS_EACH_ITEM(item, modifiers) read_modifier(reader, item, plan);
+}
