@@ -59,5 +59,6 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_plm_rsh_agent=$bed/agent OMPI_MCA_orte_tmpdir_base=$bed
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp OMPI_MCA_btl_vader_single_copy_mechanism=none
 export OMPI_MCA_btl_tcp_if_include=cable OMPI_MCA_oob_tcp_if_include=cable
+export HWLOC_COMPONENTS=-opencl # or an OpenCL driver takes over the launcher's signals
 launcher=$(command -v mpiexec.openmpi || echo mpiexec)
 "$launcher" --host 10.0.0.1,10.0.0.2 --oversubscribe --map-by node --bind-to none "$@" && exit

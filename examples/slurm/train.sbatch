@@ -26,6 +26,9 @@ for argument in "$@"; do
     fi
 done
 
+# MPI maps the machine with hwloc, which would open each OpenCL driver, and some of those take over USR1.
+export HWLOC_COMPONENTS=${HWLOC_COMPONENTS:--opencl}
+
 # With MPICH, submit with SLURM_MPI_TYPE=pmi2. Some Slurm releases do not pass --cpus-per-task on by themselves.
 srun --mpi="${SLURM_MPI_TYPE:-pmix}" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" --kill-on-bad-exit \
     "${LOCKSTEP:-lockstep}" train "$@" &

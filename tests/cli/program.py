@@ -58,6 +58,7 @@ def logged(folder, name):
 def under_mpiexec(ranks):
     """Options for run(), as a job script would start the program. Each rank prints its own exit status."""
     env = {
+        "HWLOC_COMPONENTS": "-opencl",  # or an OpenCL driver takes over the launcher's signals
         "OMPI_ALLOW_RUN_AS_ROOT": "1",
         "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         "OMPI_MCA_rmaps_base_oversubscribe": "1",

@@ -31,6 +31,7 @@ set(environment
   CMOCKA_TEST_ABORT=1 # a failed assertion ends the job instead of stranding the other ranks
   ASAN_OPTIONS=detect_leaks=0 # MPI keeps its own allocations; the unit tests look for ours
   OMP_WAIT_POLICY=passive
+  HWLOC_COMPONENTS=-opencl # or an OpenCL driver takes over the launcher's signals
   # Open MPI reads these, and MPICH needs none of them.
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none

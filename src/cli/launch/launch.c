@@ -17,6 +17,9 @@ static const struct {
     const char *name, *value;
     bool is_local; /* it holds only if all ranks are on this machine */
 } settings[] = {
+    /* hwloc, with which every MPI maps the machine, would open each OpenCL driver, and those built on LLVM
+     * take over the process's signals. */
+    {"HWLOC_COMPONENTS", "-opencl", false},
     /* Open MPI: run as root, beyond the core count, and unbound, so that threads and other jobs can spread.
      */
     {"OMPI_ALLOW_RUN_AS_ROOT", "1", false},

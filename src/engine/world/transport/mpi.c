@@ -126,13 +126,17 @@ static struct {
     int start_code;
 } owner;
 
-/* MPICH takes USR1 for news of a dead rank, and then blocks to ask its launcher. A program that handles the
- * signal gets it back. */
+/* MPICH takes USR1 for news of a dead rank, and an OpenCL driver that MPI opens through hwloc may take a
+ * dozen signals. The program gets back those that it handles or ignores. */
 static int start_mpi(void) {
-    struct sigaction programs;
-    sigaction(SIGUSR1, NULL, &programs);
+    struct sigaction programs[NSIG] = {0};
+    for (int number = 1; number < NSIG; number++)
+        sigaction(number, NULL, &programs[number]);
+
     const int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
-    if (programs.sa_handler != SIG_DFL) sigaction(SIGUSR1, &programs, NULL);
+
+    for (int number = 1; number < NSIG; number++)
+        if (programs[number].sa_handler != SIG_DFL) sigaction(number, &programs[number], NULL);
     return code;
 }
 
