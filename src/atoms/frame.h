@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define LS_MAX_COORDINATE 1e9 /* of positions and periodic cell vectors */
+
 /* A view: the arrays belong to whoever made it. */
 typedef struct {
     size_t atom_count;

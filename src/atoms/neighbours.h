@@ -10,8 +10,6 @@ enum {
     LS_MAX_NEIGHBOURS = 4096, /* pairs listed under one atom */
 };
 
-#define LS_MAX_COORDINATE 1e9 /* of positions and periodic cell vectors */
-
 /* vector = position[second] - position[first] + shift * cell */
 typedef struct {
     int32_t first, second;

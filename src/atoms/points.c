@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "atoms/neighbours.h"
 #include "base/memory.h"
 
 enum {

@@ -11,7 +11,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "run/folder/identity.h"
-#include "run/weights_file.h"
+#include "run/open_model.h"
 
 enum { UNDECIDED_STEPS = 999999937 }; /* stands in the config until its length is known */
 

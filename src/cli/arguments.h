@@ -1,4 +1,4 @@
-/* The command line. */
+/* What the command line says. */
 #ifndef LS_CLI_ARGUMENTS_H
 #define LS_CLI_ARGUMENTS_H
 
@@ -24,9 +24,6 @@ typedef struct {
     bool dry_run, multirun;
     bool fresh, json, quiet, help, version;
 } ls_arguments;
-
-/* Anything wrong is LS_ERR_INPUT. The texts point into argv. */
-ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments);
 
 /* 0 if it was not given. */
 ls_status ls_arguments_cutoff(const ls_arguments *arguments, double *cutoff);

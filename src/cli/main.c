@@ -6,6 +6,7 @@
 #include "cli/launch/launch.h"
 #include "cli/launch/rank.h"
 #include "cli/launch/reports.h"
+#include "cli/parser.h"
 #include "cli/passes.h"
 #include "cli/terminal.h"
 

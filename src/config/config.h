@@ -39,8 +39,9 @@ typedef struct {
     const char *config_path;   /* for ${hydra:job.config_name} */
     time_t start;              /* for ${now:FORMAT} */
     /* For ${type_names_from_package:PATH} and ${cutoff_radius_from_package:PATH}. */
-    ls_status (*saved_value)(ls_tree *tree, const ls_node *site, const char *path, ls_saved_value value,
-                             ls_node **out);
+    ls_status (*saved_value)(void *context, ls_tree *tree, const ls_node *site, const char *path,
+                             ls_saved_value value, ls_node **out);
+    void *context;
 } ls_late_values;
 
 /* A copy of `root` with every interpolation replaced by its value. */

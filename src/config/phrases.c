@@ -65,7 +65,7 @@ ls_phrase ls_node_suggest(const ls_node *map, const char *word) {
 }
 
 void ls_prefix_place(ls_place place) {
-    ls_prefix_error("%s", ls_place_name(place).text);
+    if (place.line != LS_NO_LINE) ls_prefix_error("%s", ls_place_name(place).text);
 }
 
 void ls_prefix_node(const ls_node *node) {

@@ -137,8 +137,8 @@ static ls_status saved_value(const ls_resolver_call *call, ls_saved_value value,
     const ls_node *path = call->arguments->first, *model = path->next;
     if (model && model->kind != LS_NODE_NULL && strcmp(model->text, "sole_model") != 0)
         return ls_fail_on(call->site, "a file can hold only sole_model, not %s", ls_node_quote(model).text);
-    return call->late.saved_value ? call->late.saved_value(call->tree, call->site, path->text, value, out)
-                                  : LS_OK;
+    if (!call->late.saved_value) return LS_OK;
+    return call->late.saved_value(call->late.context, call->tree, call->site, path->text, value, out);
 }
 
 static ls_status saved_type_names(const ls_resolver_call *call, ls_node **out) {

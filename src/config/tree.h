@@ -32,7 +32,7 @@ typedef struct {
     size_t line;        /* from 1; 0 in an override */
 } ls_place;
 
-#define LS_NO_LINE SIZE_MAX /* in a file that is not text */
+#define LS_NO_LINE SIZE_MAX /* in a file that is not text, which faults leave to its reader to name */
 
 typedef struct ls_node ls_node;
 struct ls_node {

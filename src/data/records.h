@@ -7,7 +7,7 @@
 #define LS_DATA_RECORDS_H
 
 #include "base/text.h"
-#include "data/dataset.h"
+#include "data/sample.h"
 #include "data/span.h"
 
 typedef struct {
@@ -104,7 +104,7 @@ struct ls_dataset {
     ls_reading reading;
     ls_text frames;
     /* or else the frames are those of other data sets, and only their count is set. */
-    ls_subset *parts;
+    struct ls_subset *parts;
 };
 
 #endif

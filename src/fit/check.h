@@ -2,7 +2,8 @@
 #ifndef LS_FIT_CHECK_H
 #define LS_FIT_CHECK_H
 
-#include "fit/survey.h"
+#include "fit/set.h"
+#include "potential/spec.h"
 
 /* Local. LS_ERR_INPUT for the first frame at fault. Says how many frames have labels that are left out. */
 ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set);

@@ -13,13 +13,6 @@
 #include "lockstep/trainer.h"
 #include "potential/model.h"
 
-/* The sets have been surveyed. They, and all that they point to, must outlive the fit. */
-typedef struct {
-    const ls_fit_set *train; /* or NULL */
-    const ls_fit_set *validation, *test;
-    size_t validation_count, test_count;
-} ls_fit_sets;
-
 typedef struct ls_fit ls_fit;
 
 /* Local. Declares the model's tensors to an engine that has none yet. The engine trains the model's own

@@ -4,7 +4,8 @@
 #define LS_FIT_PAIRS_H
 
 #include "atoms/pair_cache.h"
-#include "fit/fit.h"
+#include "fit/set.h"
+#include "lockstep/trainer.h"
 
 typedef struct {
     double cutoff;

@@ -2,17 +2,9 @@
 #ifndef LS_FIT_SURVEY_H
 #define LS_FIT_SURVEY_H
 
-#include "fit/terms.h"
+#include "fit/set.h"
 #include "lockstep/world.h"
 #include "potential/spec.h"
-
-/* Frames, and what is measured on them. A view: it owns nothing. */
-typedef struct {
-    ls_subset frames;
-    const ls_terms *loss;    /* the training set's; otherwise NULL */
-    const ls_terms *metrics; /* or NULL */
-    const float *costs;      /* [frames], from ls_survey() */
-} ls_fit_set;
 
 /* Those of nequip's Common and EnergyOnly statistics managers, over the labels that are not NaN. A type that
  * has no atoms gets the value of all atoms, with a warning. */

@@ -66,12 +66,6 @@ typedef enum {
     LS_SHIFTS_OF_ISOLATED_ATOMS
 } ls_shift_source;
 
-/* Where a model stands among checkpoints that were fine-tuned one from another. A config's own has zeros. */
-typedef struct {
-    size_t generation;
-    unsigned release; /* of the nequip that made its child */
-} ls_lineage;
-
 /* Values that only a later step can check are kept as their nodes, so that it can name their line. */
 typedef struct {
     ls_node *root;
@@ -95,7 +89,6 @@ typedef struct {
     ls_model_spec model;
     uint64_t model_seed;
     const char *parent; /* the file of the model that it is fine-tuned from, or NULL */
-    ls_lineage lineage;
     ls_shift_source shift_source;
     const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */
 
@@ -122,10 +115,6 @@ typedef struct {
     ls_checkpoint_plan checkpoints;
 } ls_plan;
 
-/* Reads a resolved config, and marks its incidental nodes. The plan lives in `pool` and points into `root`.
- */
-ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_plan **out);
-
 /* Whether some stage of the run reads the sets of this kind. */
 bool ls_plan_uses(const ls_plan *plan, ls_stage sets);
 
@@ -136,7 +125,8 @@ static inline bool ls_plan_saves(const ls_plan *plan) {
 /* nequip's name for the field of each key, as in key_mapping. */
 extern const char *const ls_field_names[LS_KEY_COUNT];
 
-/* "train", "val" or "test". */
+/* "train", "val" and "test". */
+extern const char *const ls_stage_names[LS_STAGE_COUNT];
 const char *ls_stage_name(ls_stage stage);
 
 /* LS_ERR_INPUT unless a potential can train under the strategy of that name. */

@@ -6,6 +6,7 @@
 #define LS_PLAN_READER_H
 
 #include "config/tree.h"
+#include "plan/opener.h"
 
 /* Something to tell the user once the whole input has been accepted. */
 typedef struct ls_remark {
@@ -17,6 +18,7 @@ typedef struct ls_remark {
 
 typedef struct {
     ls_pool *pool;
+    ls_model_opener opener;
     ls_remark *remarks;
     ls_status status; /* LS_OK until there is a fault */
     struct ls_fault *faults;

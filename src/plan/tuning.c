@@ -2,15 +2,24 @@
 #include <string.h>
 
 #include "plan/sections.h"
-#include "run/import.h"
+
+static ls_status take_parent(ls_reader *reader, const ls_node *node, ls_plan *plan) {
+    const ls_model_opener opener = reader->opener;
+    if (!opener.open_model) return ls_fail(LS_ERR_INPUT, "no saved model can be opened here");
+
+    ls_saved_model saved;
+    LS_CHECK(opener.open_model(opener.context, node, node->text, &saved));
+    plan->model = *saved.spec;
+    plan->parent = ls_pool_format(reader->pool, "%s", saved.path);
+    return plan->parent ? LS_OK : LS_ERR_MEMORY;
+}
 
 void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan) {
     ls_reader *reader = model->reader;
     ls_model_spec *spec = &plan->model;
     ls_node *node = ls_required_key(model, path_key);
-    const char *written = ls_as_text(reader, node, NULL);
-    if (!written) return;
-    const ls_status status = ls_read_parent(reader->pool, node, written, plan->lineage, &plan->parent, spec);
+    if (!ls_as_text(reader, node, NULL)) return;
+    const ls_status status = take_parent(reader, node, plan);
     ls_reader_keep(reader, node, status);
     if (status != LS_OK) return;
     /* What the file holds counts, and not where it is. The run's own config must find it from anywhere. */

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "plan/read.h"
 #include "potential/file/model_file.h"
 #include "run/batches.h"
 #include "run/folder/claim.h"
@@ -12,12 +13,11 @@
 #include "run/folder/predictions.h"
 #include "run/folder/resume.h"
 #include "run/folder/summary.h"
-#include "run/import.h"
 #include "run/leak.h"
 #include "run/old_config/convert.h"
 #include "run/optimizers.h"
+#include "run/parent.h"
 #include "run/shifts.h"
-#include "run/weights_file.h"
 
 static bool is_first_rank(const ls_run *run) {
     return ls_world_rank(run->world) == 0;
@@ -25,12 +25,16 @@ static bool is_first_rank(const ls_run *run) {
 
 /* The plan is made twice: once to find the data, and again when the late values are known. */
 static ls_status make_plan(ls_run *run, const ls_node *statistics) {
-    const ls_late_values late = {statistics, run->folder.path, run->request.config.path, run->request.start,
-                                 ls_saved_model_value};
     const ls_run_request *request = &run->request;
+    const ls_late_values late = {.statistics = statistics,
+                                 .output_folder = run->folder.path,
+                                 .config_path = request->config.path,
+                                 .start = request->start,
+                                 .saved_value = ls_saved_model_value,
+                                 .context = &run->parents};
     ls_node *resolved = NULL;
     LS_CHECK(ls_config_resolve(&run->tree, run->config, late, &resolved));
-    LS_CHECK(ls_plan_read(&run->tree.pool, resolved, &run->plan));
+    LS_CHECK(ls_plan_read(&run->tree.pool, resolved, ls_parents_opener(&run->parents), &run->plan));
     if (request->strategy) {
         run->plan->engine.strategy = request->strategy;
         run->plan->engine.strategy_options = NULL;
@@ -75,7 +79,9 @@ static ls_status load_config(ls_run *run) {
 ls_status ls_run_read_plan(const ls_run_request *request, ls_run *run) {
     *run = (ls_run){.request = *request};
     LS_CHECK(load_config(run));
-    return make_plan(run, NULL);
+    LS_CHECK(make_plan(run, NULL));
+    ls_parents_release(&run->parents);
+    return LS_OK;
 }
 
 static ls_status read_input(ls_run *run) {
@@ -100,7 +106,7 @@ static ls_status build_model(ls_run *run) {
     LS_CHECK(make_plan(run, statistics));
     LS_CHECK(ls_take_shifts(&run->sets, &run->tree, run->plan));
     const ls_plan *plan = run->plan;
-    if (run->takes_parent) return ls_create_tuned_model(plan, &run->model);
+    if (run->takes_parent) return ls_create_tuned_model(plan, &run->parents, &run->model);
     if (run->request.init_path) {
         LS_CHECK(ls_open_model(run->request.init_path, &plan->model, &run->model));
         LS_CHECK(ls_check_shifts_taken(plan, ls_model_get_spec(run->model)));
@@ -199,6 +205,7 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(ls_world_agree(world, read_input(run)));
     LS_CHECK(ls_sets_survey(&run->sets, run->plan, world));
     LS_CHECK(ls_world_agree(world, build_model(run)));
+    ls_parents_release(&run->parents);
     LS_CHECK(identify(run));
     LS_CHECK(unless_dry(run, ls_find_resumption(run)));
     if (run->resumption.is_over && !request->is_dry) return LS_OK;
@@ -278,6 +285,7 @@ void ls_run_release(ls_run *run) {
     ls_fit_destroy(run->fit);
     ls_engine_destroy(run->engine);
     ls_model_destroy(run->model);
+    ls_parents_release(&run->parents);
     ls_checkpoint_folder_close(run->checkpoints);
     ls_checkpoint_close(run->resumption.checkpoint);
     ls_record_destroy(run->record);
@@ -286,12 +294,4 @@ void ls_run_release(ls_run *run) {
     ls_text_release(&run->config_text);
     ls_folder_release(&run->folder);
     ls_pool_release(&run->tree.pool);
-}
-
-size_t ls_run_parameter_count(const ls_run *run) {
-    size_t tensor_count = 0, total = 0;
-    const ls_named_array *tensors = ls_model_parameters(run->model, &tensor_count);
-    for (size_t i = 0; i < tensor_count; i++)
-        total += tensors[i].count;
-    return total;
 }

@@ -3,56 +3,7 @@
 #ifndef LS_RUN_RUN_H
 #define LS_RUN_RUN_H
 
-#include "base/isa.h"
-#include "config/config.h"
-#include "fit/fit.h"
-#include "run/folder/outputs.h"
-#include "run/folder/record.h"
-#include "run/sets.h"
-
-typedef struct {
-    ls_config_request config;
-    const char *folder, *init_path, *strategy, *keys; /* each may be NULL */
-    const char *commented_config; /* if not NULL it stands for the file, and config.yaml keeps its comments */
-    double time_limit;            /* seconds of training, or 0: as max_time, but not a part of config.yaml */
-    time_t start;                 /* for ${now:...} */
-    bool fresh;
-    bool is_dry;     /* the folder is not touched, and the run cannot be executed */
-    bool joined_job; /* the ranks are a cluster launcher's, whose number would have set nequip's batch */
-    void *observer_context;
-    ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
-} ls_run_request;
-
-/* What earlier launches left. A zeroed one is a new run. */
-typedef struct {
-    bool is_over;              /* nothing is left to do, and the run must not be executed */
-    ls_checkpoint *checkpoint; /* to go on from, or NULL */
-    bool is_own;               /* it is from the run's folder, and not from ckpt_path */
-    /* On the first rank, if the run was refused for differing from the earlier one: */
-    const char *weights; /* the file with that one's weights */
-    const char *misfit;  /* why --init would refuse it, or NULL */
-} ls_resumption;
-
-typedef struct {
-    ls_world *world;
-    ls_run_request request;
-    ls_isa isa;
-    ls_tree tree;
-    ls_node *config; /* with its overrides, before interpolation */
-    ls_plan *plan;
-    ls_text config_text; /* of config.yaml */
-    ls_folder folder;
-    ls_outputs outputs;
-    ls_sets sets;
-    bool takes_parent; /* the config names the file to start from, which then stands as request.init_path */
-    ls_model *model;
-    ls_run_record *record;
-    ls_resumption resumption;
-    ls_checkpoint_folder *checkpoints; /* or NULL */
-    ls_engine *engine;
-    ls_fit *fit;
-    ls_trainer *trainer;
-} ls_run;
+#include "run/state.h"
 
 /* Local. Only reads the config, as far as that goes without the data. Release the run even if this fails. */
 ls_status ls_run_read_plan(const ls_run_request *request, ls_run *run);
@@ -67,7 +18,5 @@ ls_status ls_run_execute(ls_run *run);
 bool ls_run_was_stopped(const ls_run *run);
 
 void ls_run_release(ls_run *run);
-
-size_t ls_run_parameter_count(const ls_run *run);
 
 #endif

@@ -5,9 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "exchange/torch/read.h"
 #include "potential/file/model_file.h"
-#include "run/import.h"
 
 #define MODEL_NOTE "model"
 
@@ -56,10 +54,8 @@ done:
     return status;
 }
 
-ls_status ls_open_model(const char *path, const ls_model_spec *spec, ls_model **out) {
+ls_status ls_open_own_model(const char *path, const ls_model_spec *spec, ls_model **out) {
     *out = NULL;
-    if (spec) LS_CHECK(ls_model_spec_check(spec));
-    if (ls_is_torch_file(path)) return ls_import_model(path, spec, out);
     if (ls_is_checkpoint_file(path)) return open_checkpoint(path, spec, out);
     return spec ? ls_model_create_from(spec, path, out) : ls_model_load(path, out);
 }

@@ -9,7 +9,7 @@
 
 #include "config/config.h"
 #include "plan/compatibility.h"
-#include "plan/plan.h"
+#include "plan/read.h"
 
 static void show(const char *kind, const ls_section *section, const char *name) {
     if (!section->map) return;
@@ -68,7 +68,8 @@ static ls_status read_plan(ls_tree *tree, const char *text) {
     ls_plan *plan = NULL;
     LS_CHECK(ls_config_parse(tree, "input", text, strlen(text), &raw));
     LS_CHECK(ls_config_resolve(tree, raw, (ls_late_values){0}, &resolved));
-    ls_plan_read(&tree->pool, resolved, &plan); /* it asks for every key, whatever faults it has found */
+    ls_plan_read(&tree->pool, resolved, (ls_model_opener){0},
+                 &plan); /* it asks for every key, whatever faults it has found */
     return LS_OK;
 }
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "plan/plan.h"
+#include "plan/read.h"
 #include "run/old_config/convert.h"
 
 enum { MOST_OVERRIDES = 16 };
@@ -16,7 +16,7 @@ static void resolve(ls_tree *tree, const ls_config_request *request, ls_node *pr
         return;
     ls_plan *plan;
     ls_text text = {0};
-    accepted(ls_plan_read(&tree->pool, resolved, &plan));
+    accepted(ls_plan_read(&tree->pool, resolved, (ls_model_opener){0}, &plan));
     if (accepted(ls_config_write(resolved, &text)))
         accepted(ls_config_load(tree, file_of(text.bytes, text.length), &resolved));
     ls_text_release(&text);

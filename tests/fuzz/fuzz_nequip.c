@@ -8,7 +8,7 @@
 
 #include "exchange/torch/zip.h"
 #include "fuzz.h"
-#include "run/import.h"
+#include "run/open_model.h"
 
 enum { MOST_EDIT_BYTES = 256 };
 

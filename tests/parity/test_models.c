@@ -5,7 +5,7 @@
 
 #include "config/config.h"
 #include "data/dataset.h"
-#include "plan/plan.h"
+#include "plan/read.h"
 #include "potential/file/model_file.h"
 #include "potential/irreps.h"
 #include "support/models.h"
@@ -104,7 +104,7 @@ static const ls_plan *plan_of(ls_tree *tree, const char *path) {
     ls_plan *plan;
     assert_ok(ls_config_load(tree, path, &raw));
     assert_ok(ls_config_resolve(tree, raw, (ls_late_values){0}, &resolved));
-    assert_ok(ls_plan_read(&tree->pool, resolved, &plan));
+    assert_ok(ls_plan_read(&tree->pool, resolved, (ls_model_opener){0}, &plan));
     return plan;
 }
 

@@ -6,7 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/converted.h"
 #include "run/folder/folder.h"
-#include "run/weights_file.h"
+#include "run/open_model.h"
 
 ls_status ls_command_export(const ls_arguments *arguments) {
     const size_t length = strlen(arguments->out), suffix = strlen(".nequip.zip");

@@ -1,5 +1,5 @@
 /* lockstep import */
-#include "run/import.h"
+#include "run/open_model.h"
 
 #include <stdio.h>
 #include <string.h>

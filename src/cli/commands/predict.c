@@ -11,7 +11,7 @@
 #include "data/meter.h"
 #include "data/xyz/compress.h"
 #include "run/folder/folder.h"
-#include "run/weights_file.h"
+#include "run/open_model.h"
 
 typedef struct {
     ls_pool pool;

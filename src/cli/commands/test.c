@@ -6,7 +6,7 @@
 #include "cli/terminal.h"
 #include "run/folder/folder.h"
 #include "run/folder/summary.h"
-#include "run/weights_file.h"
+#include "run/open_model.h"
 
 typedef struct {
     ls_pool pool;

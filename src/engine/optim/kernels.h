@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "base/isa.h"
-#include "base/memory.h"
+#include "engine/optim/muon_shape.h"
 #include "lockstep/optimizer.h"
 
 /* With weights w and a gradient, which is zero if NULL, every rule starts from
@@ -44,19 +44,5 @@ typedef struct {
 } ls_optim_kernels;
 
 LS_KERNEL_TABLE(ls_optim_kernels)
-
-enum { LS_MUON_TILE_ROWS = 4 };
-
-/* Muon works on the matrix turned upright, and padded to whole tiles. */
-static inline ls_matrix_shape ls_muon_padded(ls_matrix_shape matrix) {
-    return (ls_matrix_shape){ls_round_up(ls_max_size(matrix.rows, matrix.columns), LS_MUON_TILE_ROWS),
-                             ls_round_up(ls_min_size(matrix.rows, matrix.columns), LS_LANES)};
-}
-
-/* In elements: two such matrices and three squares. */
-static inline size_t ls_muon_scratch(ls_matrix_shape matrix) {
-    const ls_matrix_shape padded = ls_muon_padded(matrix);
-    return (2 * padded.rows + 3 * padded.columns) * padded.columns;
-}
 
 #endif

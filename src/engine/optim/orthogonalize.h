@@ -6,7 +6,7 @@
 #include <math.h>
 
 #include "base/simd.h"
-#include "engine/optim/kernels.h"
+#include "engine/optim/muon_shape.h"
 
 enum { ROUNDS = 5, TILE_ROWS = LS_MUON_TILE_ROWS, TILE_VECTORS = LS_LANES / LS_WIDTH };
 

@@ -8,7 +8,7 @@
 #include "report/gather/measure.h"
 #include "report/gather/settings.h"
 #include "report/gather/summary.h"
-#include "run/weights_file.h"
+#include "run/open_model.h"
 
 /* What is open while one run's findings are gathered. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef LS_RUN_FOLDER_CLAIM_H
 #define LS_RUN_FOLDER_CLAIM_H
 
-#include "run/run.h"
+#include "run/state.h"
 
 /* On the first rank, before the data is read. Refuses a folder that is in use, cannot be written, or has
  * files that must not be replaced. It locks a folder that is there, and changes nothing. */

@@ -2,7 +2,7 @@
 #ifndef LS_RUN_FOLDER_PREDICTIONS_H
 #define LS_RUN_FOLDER_PREDICTIONS_H
 
-#include "run/run.h"
+#include "run/state.h"
 
 /* These three are for the first rank, before training. */
 

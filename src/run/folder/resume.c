@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "run/folder/predictions.h"
 #include "run/folder/summary.h"
+#include "run/open_model.h"
 #include "run/weights_file.h"
 
 static bool exists(const char *path) {

@@ -2,7 +2,7 @@
 #ifndef LS_RUN_FOLDER_RESUME_H
 #define LS_RUN_FOLDER_RESUME_H
 
-#include "run/run.h"
+#include "run/state.h"
 
 /* Collective, once the run has its record. Fills run->resumption, and changes no file.
  * LS_ERR_INPUT if the folder or ckpt_path holds another run, or the folder one that cannot go on. */

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "fit/errors.h"
-#include "run/run.h"
+#include "run/state.h"
 
 /* Collective. The first rank writes summary.json. */
 ls_status ls_write_summary(const ls_run *run);

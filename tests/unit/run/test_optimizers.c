@@ -4,6 +4,7 @@
 
 #include "base/dtype.h"
 #include "config/config.h"
+#include "plan/read.h"
 #include "potential/file/model_file.h"
 #include "run/optimizers.h"
 #include "support/check.h"
@@ -41,7 +42,7 @@ static ls_status read_plan(const char *optimizer, const char *override) {
     assert_ok(ls_config_override(&tree, raw, optimizer));
     assert_ok(ls_config_override(&tree, raw, override));
     assert_ok(ls_config_resolve(&tree, raw, (ls_late_values){0}, &resolved));
-    return ls_plan_read(&tree.pool, resolved, &plan);
+    return ls_plan_read(&tree.pool, resolved, (ls_model_opener){0}, &plan);
 }
 
 static ls_status prepare(const char *override) {

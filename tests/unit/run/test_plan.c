@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "config/config.h"
+#include "plan/read.h"
 #include "run/folder/identity.h"
 #include "support/check.h"
 
@@ -24,7 +25,7 @@ static ls_status read_plan(const char *path, const char *const *overrides) {
     for (; *overrides; overrides++)
         LS_CHECK(ls_config_override(&tree, raw, *overrides));
     LS_CHECK(ls_config_resolve(&tree, raw, (ls_late_values){0}, &resolved));
-    return ls_plan_read(&tree.pool, resolved, &plan);
+    return ls_plan_read(&tree.pool, resolved, (ls_model_opener){0}, &plan);
 }
 
 #define WITH(...) read_plan(CONFIG, (const char *[]){__VA_ARGS__, NULL})
@@ -174,7 +175,8 @@ static size_t try_stray_keys(ls_node *root, ls_node *node) {
     ls_node *stray = NULL;
     assert_ok(ls_node_number(&tree, node->place, 1, &stray));
     assert_ok(ls_node_append(node, "stray", stray));
-    assert_fails(ls_plan_read(&tree.pool, root, &plan), LS_ERR_INPUT, "stray: unknown key");
+    assert_fails(ls_plan_read(&tree.pool, root, (ls_model_opener){0}, &plan), LS_ERR_INPUT,
+                 "stray: unknown key");
     ls_node_remove(stray);
     return count + 1;
 }
@@ -194,7 +196,7 @@ static void try_values(ls_node *root, ls_node *node, const ls_node *values) {
             ls_pool pool = {0};
             assert_ok(ls_node_copy(&tree, value, &copy));
             ls_node_assign(child, copy);
-            const ls_status status = ls_plan_read(&pool, root, &plan);
+            const ls_status status = ls_plan_read(&pool, root, (ls_model_opener){0}, &plan);
             if (status != LS_OK) assert_fails(status, LS_ERR_INPUT, ":");
             ls_pool_release(&pool);
         }

@@ -1,4 +1,4 @@
-#include "run/import.h"
+#include "run/open_model.h"
 
 #include <limits.h>
 #include <string.h>
@@ -7,31 +7,38 @@
 #include "base/log.h"
 #include "exchange/nequip_file.h"
 #include "plan/sections.h"
-#include "potential/file/model_file.h"
 #include "run/folder/folder.h"
 #include "run/sets.h"
 #include "run/weights_file.h"
 
-/* A checkpoint holds its config's `model`, which is read like any other. Faults name the file already. */
+typedef struct ls_parent {
+    const char *path;
+    ls_model *model;
+    struct ls_parent *next;
+} ls_parent;
+
+/* A checkpoint holds its config's `model`, which is read like any other, and may name a parent in turn. */
 static ls_status read_builder(ls_nequip_file *file, size_t generation) {
     ls_plan *plan;
     LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, plan, 1));
-    plan->lineage = (ls_lineage){generation + 1, file->release};
-    ls_reader reader = {.pool = &file->tree.pool};
+    ls_parents ancestors = {.lineage = {generation + 1, file->release}};
+    ls_reader reader = {.pool = &file->tree.pool, .opener = ls_parents_opener(&ancestors)};
+
     ls_read_model(&reader, file->builder, plan);
     file->spec = plan->model;
+    ls_parents_release(&ancestors);
     return ls_reader_status(&reader);
 }
 
 static ls_status import(const char *path, ls_lineage lineage, const ls_model_spec *spec, ls_model **out) {
-    *out = NULL;
     ls_nequip_file *file;
     LS_CHECK(LS_ALLOC(file, 1));
+
     ls_status status = ls_nequip_file_read(path, lineage.release, file);
     if (status == LS_OK && file->builder) status = read_builder(file, lineage.generation);
     if (status == LS_OK) status = ls_nequip_file_model(file, spec, out);
-    const bool names_file = ls_starts_with(ls_last_error(), path) && ls_last_error()[strlen(path)] == ':';
-    if (status != LS_OK && !names_file) ls_prefix_error("%s", path);
+    if (status != LS_OK) ls_prefix_error("%s", path);
+
     ls_nequip_file_release(file);
     free(file);
     return status;
@@ -48,6 +55,18 @@ ls_status ls_import_model(const char *path, const ls_model_spec *spec, ls_model 
     *out = NULL;
     LS_CHECK(refuse_download(path));
     return import(path, (ls_lineage){0}, spec, out);
+}
+
+static ls_status open_any(const char *path, ls_lineage lineage, const ls_model_spec *spec, ls_model **out) {
+    if (!ls_is_torch_file(path)) return ls_open_own_model(path, spec, out);
+    LS_CHECK(refuse_download(path));
+    return import(path, lineage, spec, out);
+}
+
+ls_status ls_open_model(const char *path, const ls_model_spec *spec, ls_model **out) {
+    *out = NULL;
+    if (spec) LS_CHECK(ls_model_spec_check(spec));
+    return open_any(path, (ls_lineage){0}, spec, out);
 }
 
 static const char *file_of(const ls_node *node) {
@@ -89,56 +108,39 @@ static ls_status find_parent(ls_pool *pool, const ls_node *site, const char *wri
     return *path ? LS_OK : LS_ERR_MEMORY;
 }
 
-ls_status ls_read_parent(ls_pool *pool, const ls_node *site, const char *written, ls_lineage lineage,
-                         const char **path, ls_model_spec *spec) {
-    if (lineage.generation > LS_MAX_ANCESTORS)
+const ls_model *ls_parents_find(const ls_parents *parents, const char *path) {
+    for (const ls_parent *parent = parents->first; parent; parent = parent->next)
+        if (strcmp(parent->path, path) == 0) return parent->model;
+    return NULL;
+}
+
+static ls_status open_parent(void *context, const ls_node *site, const char *written, ls_saved_model *out) {
+    ls_parents *parents = context;
+    const size_t generation = parents->lineage.generation;
+    if (generation > LS_MAX_ANCESTORS)
         return ls_fail(LS_ERR_INPUT, "more than the limit of %d checkpoints were fine-tuned one from another",
                        LS_MAX_ANCESTORS);
-    LS_CHECK(find_parent(pool, site, written, lineage.generation > 0, path));
-    ls_model *model;
-    /* A run opens its parent several times. It speaks when the weights are taken. */
-    if (!lineage.generation) ls_log_mute(true);
-    const ls_status status =
-        ls_is_torch_file(*path) ? import(*path, lineage, NULL, &model) : ls_open_model(*path, NULL, &model);
-    if (!lineage.generation) ls_log_mute(false);
-    if (status == LS_OK) *spec = *ls_model_get_spec(model);
-    ls_model_destroy(model);
-    return status;
-}
+    LS_CHECK(find_parent(&parents->pool, site, written, generation > 0, &out->path));
 
-ls_status ls_create_tuned_model(const ls_plan *plan, ls_model **out) {
-    ls_model *parent;
-    LS_CHECK(ls_open_model(plan->parent, NULL, &parent));
-    const char *before = ls_model_get_spec(parent)->energy_unit, *now = plan->model.energy_unit;
-    if (strcmp(before, now) != 0)
-        ls_log(LS_LOG_WARNING, "%s has energies in %s, and this run in %s; nothing is converted",
-               plan->parent, before, now);
-    const ls_status status = ls_model_create_like(&plan->model, parent, out);
-    ls_model_destroy(parent);
-    return status;
-}
-
-static ls_status make_type_names(ls_tree *tree, ls_place place, const ls_model_spec *spec, ls_node **out) {
-    LS_CHECK(ls_node_create(tree, LS_NODE_LIST, place, out));
-    for (size_t type = 0; type < spec->type_count; type++) {
-        ls_node *name;
-        LS_CHECK(
-            ls_node_scalar(tree, place, spec->type_names[type], strlen(spec->type_names[type]), true, &name));
-        LS_CHECK(ls_node_append(*out, NULL, name));
+    if (!ls_parents_find(parents, out->path)) {
+        ls_parent *parent;
+        LS_CHECK(LS_POOL_ALLOC(&parents->pool, parent, 1));
+        LS_CHECK(open_any(out->path, parents->lineage, NULL, &parent->model));
+        parent->path = out->path;
+        parent->next = parents->first;
+        parents->first = parent;
     }
+    out->spec = ls_model_get_spec(ls_parents_find(parents, out->path));
     return LS_OK;
 }
 
-ls_status ls_saved_model_value(ls_tree *tree, const ls_node *site, const char *written, ls_saved_value value,
-                               ls_node **out) {
-    ls_model_spec *spec;
-    const char *path;
-    LS_CHECK(LS_ALLOC(spec, 1));
-    ls_status status =
-        ls_blame(site, ls_read_parent(&tree->pool, site, written, (ls_lineage){0}, &path, spec));
-    if (status == LS_OK)
-        status = value == LS_SAVED_TYPE_NAMES ? make_type_names(tree, site->place, spec, out)
-                                              : ls_node_number(tree, site->place, spec->r_max, out);
-    free(spec);
-    return status;
+ls_model_opener ls_parents_opener(ls_parents *parents) {
+    return (ls_model_opener){open_parent, parents};
+}
+
+void ls_parents_release(ls_parents *parents) {
+    for (const ls_parent *parent = parents->first; parent; parent = parent->next)
+        ls_model_destroy(parent->model);
+    ls_pool_release(&parents->pool);
+    *parents = (ls_parents){0};
 }

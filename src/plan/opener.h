@@ -1,0 +1,20 @@
+/* How a plan learns about a saved model that its config names. The plan itself opens no model file. */
+#ifndef LS_PLAN_OPENER_H
+#define LS_PLAN_OPENER_H
+
+#include "config/tree.h"
+#include "potential/spec.h"
+
+/* Both belong to the opener. */
+typedef struct {
+    const char *path; /* absolute */
+    const ls_model_spec *spec;
+} ls_saved_model;
+
+typedef struct {
+    /* Finds the file that `site` names as `written`. */
+    ls_status (*open_model)(void *context, const ls_node *site, const char *written, ls_saved_model *out);
+    void *context;
+} ls_model_opener;
+
+#endif
