@@ -2,14 +2,15 @@
 
 import operator
 import os
+from ctypes import c_char_p, c_size_t
 from functools import cache
-from pathlib import Path
 
+from lockstep._native import function
 from lockstep.errors import ArgumentError
 
 _MOST_THREADS = 1024
 _BLOCK_ATOMS = 32  # the least that a thread takes at a time
-_QUOTA_FILE = Path("/sys/fs/cgroup/cpu.max")
+_SYSTEM_ROOT = b""  # what goes before /proc and /sys
 
 _importing_process = os.getpid()
 
@@ -17,11 +18,7 @@ _importing_process = os.getpid()
 @cache
 def _quota_in_cores() -> int:
     """A container may see every core of its host, and yet be allowed the time of only a few."""
-    try:
-        quota, period = map(int, _QUOTA_FILE.read_text().split())
-    except (OSError, ValueError):  # no limit is spelt "max"
-        return _MOST_THREADS
-    return -(-quota // period)
+    return int(function("lockstep_base", "ls_quota_in_cores", c_size_t, c_char_p)(_SYSTEM_ROOT))
 
 
 def available_threads(wanted: int | None) -> int:

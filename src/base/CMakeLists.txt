@@ -2,6 +2,6 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson)
 
 # Shared, so that the engine and the potentials see one last error, one log handler and one ISA.
 add_library(lockstep_base SHARED
-  c_locale.c clock.c dtype.c elementary.c file.c isa.c log.c memory.c options.c printable.c process.c random.c safetensors.c
+  c_locale.c clock.c dtype.c elementary.c file.c isa.c log.c memory.c options.c printable.c process.c quota.c random.c safetensors.c
   status.c team.c text.c)
 target_link_libraries(lockstep_base PUBLIC m PRIVATE OpenMP::OpenMP_C PkgConfig::JANSSON)

@@ -24,7 +24,7 @@ lockstep_kernels(engine_kernels kernel_objects sum/kernels.c optim/kernels.c)
 add_library(lockstep_engine_parts OBJECT
   options.c
   sum/accumulator.c sum/sum.c sum/wire.c
-  world/environment.c world/group.c world/shared.c world/stop.c world/world.c
+  world/environment.c world/group.c world/joining.c world/launcher.c world/raise.c world/shared.c world/stop.c
   world/collectives/collectives.c world/collectives/composite.c world/collectives/messages.c
   world/collectives/operators.c world/collectives/routes.c
   world/transport/bell.c world/transport/call.c world/transport/departure.c world/transport/driver.c

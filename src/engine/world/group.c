@@ -58,39 +58,6 @@ done:
     return status;
 }
 
-void ls_world_destroy(ls_world *world) {
-    if (!world) return;
-    ls_job *job = world->job;
-    job->number_taken[world->number] = false;
-    if (--job->groups == 0) ls_job_destroy(job);
-    ls_shared_destroy(world->ring_memory);
-    ls_pool_release(&world->pool);
-    free(world);
-}
-
-/* A rank's part holds the rings that lead to it, as [sender's local rank, stream]. */
-static void attach_ring(ls_world *world, ls_port *port, size_t from, size_t to, size_t stream) {
-    port->ring_bytes = ls_ring_bytes(ls_world_local_size(world));
-    port->ring = (char *)ls_shared_part(world->ring_memory, to) +
-                 (world->members[from].local_rank * LS_STREAMS + stream) * port->ring_bytes;
-    port->peer_bell = world->job->bells[port->peer];
-}
-
-ls_status ls_world_attach_rings(ls_world *world) {
-    if (!world->job->bells || world->node_count == world->size) return LS_OK;
-    const size_t local_size = ls_world_local_size(world);
-    LS_CHECK(
-        ls_shared_create(world, local_size * LS_STREAMS * ls_ring_bytes(local_size), &world->ring_memory));
-    for (size_t rank = 0; rank < world->size; rank++) {
-        if (rank == world->rank || !ls_shared_part(world->ring_memory, rank)) continue;
-        for (size_t stream = 0; stream < LS_STREAMS; stream++) {
-            attach_ring(world, &world->members[rank].out[stream], world->rank, rank, stream);
-            attach_ring(world, &world->members[rank].in[stream], rank, world->rank, stream);
-        }
-    }
-    return LS_OK;
-}
-
 size_t ls_world_rank(const ls_world *world) {
     return world->rank;
 }

@@ -3,7 +3,6 @@
 #define LS_ENGINE_WORLD_GROUP_H
 
 #include "base/memory.h"
-#include "engine/world/shared.h"
 #include "engine/world/transport/departure.h"
 
 /* Collectives and messages have separate streams, so that neither waits for the other. */
@@ -20,7 +19,7 @@ typedef struct {
     size_t threads;
     bool mutes;
     size_t *node_keys; /* equal for the ranks of a node, and below the transport's size */
-    ls_shared *bell_memory;
+    struct ls_shared *bell_memory;
     ls_bell **bells; /* NULL unless nodes share memory */
     int8_t number_taken[LS_MOST_GROUPS];
 } ls_job;
@@ -42,7 +41,7 @@ struct ls_world {
     size_t *node_starts; /* [node_count + 1], into by_node */
     size_t lanes;        /* the fewest ranks that any node has */
     ls_queue collectives;
-    ls_shared *ring_memory;
+    struct ls_shared *ring_memory;
 };
 
 static inline size_t ls_node_size(const ls_world *world, size_t node) {
@@ -56,11 +55,5 @@ static inline size_t ls_rank_at(const ls_world *world, size_t node, size_t local
 /* Local. The group of job_ranks[size], which has this rank. All its ports use the transport.
  * The job lasts until its last group is destroyed. On failure *out is NULL. */
 ls_status ls_world_assemble(ls_job *job, size_t number, const size_t *job_ranks, size_t size, ls_world **out);
-
-/* Collective. Moves the ports inside each node to shared memory, if the job has bells. */
-ls_status ls_world_attach_rings(ls_world *world);
-
-/* Accepts NULL. */
-void ls_job_destroy(ls_job *job);
 
 #endif

@@ -1,1 +1,1 @@
-lockstep_tests(elementary files random team text)
+lockstep_tests(elementary files quota random team text)

@@ -1,8 +1,13 @@
 /* A lone process and its environment. tests/mpi has the real ranks. */
+#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "engine/world/environment.h"
+#include "engine/world/launcher.h"
 #include "engine/world/transport/carrier.h"
 #include "lockstep/world.h"
 #include "support/check.h"
@@ -61,6 +66,81 @@ TEST(a_batch_script_is_a_lone_process_but_a_step_is_not) {
     expect_refusal("LS_BACKEND=gloo is unknown");
 }
 
+static ls_launch detected(void) {
+    ls_launch launch;
+    assert_ok(ls_launch_detect(NULL, &launch));
+    return launch;
+}
+
+static void enter_first_of_four_tasks(const char *job_name, pid_t task) {
+    char number[16];
+    snprintf(number, sizeof number, "%d", (int)task);
+    setenv("SLURM_TASK_PID", number, 1);
+    setenv("SLURM_JOB_NAME", job_name, 1);
+    setenv("SLURM_STEP_NUM_TASKS", "4", 1);
+    setenv("SLURM_PROCID", "0", 1);
+}
+
+TEST(a_command_in_slurms_terminal_is_alone_but_a_launcher_started_there_counts) {
+    int leash[2];
+    const int keyboard = posix_openpt(O_RDWR | O_NOCTTY), input = dup(STDIN_FILENO);
+    assert_true(pipe(leash) == 0 && keyboard >= 0 && unlockpt(keyboard) == 0);
+    dup2(open(ptsname(keyboard), O_RDWR | O_NOCTTY), STDIN_FILENO);
+    const pid_t shell = fork();
+    if (shell == 0) _exit(close(leash[1]) + (int)read(leash[0], &(char){0}, 1));
+
+    enter_first_of_four_tasks("lockstep", getpid()); /* srun --pty lockstep ... */
+    assert_int_equal(detected().size, 4);
+    dup2(input, STDIN_FILENO);
+
+    enter_first_of_four_tasks("zsh", shell);
+    setenv("PMIX_RANK", "0", 1); /* the step's own, as are the next */
+    setenv("PMI_RANK", "0", 1);
+    setenv("PMI_SIZE", "4", 1);
+    assert_true(threads_chosen() > 0);
+    setenv("MPI_LOCALNRANKS", "4", 1);
+    assert_int_equal(detected().size, 4);
+
+    close(leash[1]);
+    waitpid(shell, NULL, 0);
+}
+
+TEST(an_interactive_jobs_name_excuses_only_a_command_under_its_first_task) {
+    setenv("LS_BACKEND", "local", 1);
+    const pid_t out_of_sight = INT32_MAX;
+    enter_first_of_four_tasks("bash", out_of_sight);
+    assert_true(threads_chosen() > 0);
+    enter_first_of_four_tasks("interactive", out_of_sight);
+    assert_true(threads_chosen() > 0);
+    assert_int_equal(detected().size, 4); /* so others that do come are joined */
+    setenv("SLURM_PROCID", "1", 1);
+    expect_refusal("Slurm announces 4 ranks");
+
+    enter_first_of_four_tasks("interactive", getpid()); /* salloc, and then srun lockstep ... */
+    expect_refusal("Slurm announces 4 ranks");
+    enter_first_of_four_tasks("training", out_of_sight);
+    expect_refusal("Slurm announces 4 ranks");
+}
+
+TEST(a_launcher_that_gives_only_the_rank_leaves_the_size_to_mpi) {
+    setenv("LS_BACKEND", "local", 1);
+    setenv("PMIX_RANK", "0", 1);
+    assert_true(detected().hides_size);
+    setenv("OMPI_MCA_ess", "singleton", 1);
+    assert_null(detected().cluster.name);
+    unsetenv("OMPI_MCA_ess");
+
+    setenv("PMIX_RANK", "1", 1);
+    expect_refusal("a PMIx launcher announces at least 2 ranks (PMIX_RANK), but only 1 joined");
+    setenv("PALS_RANKID", "5", 1);
+    setenv("PALS_NODEID", "2", 1);
+    assert_true(detected().hides_size && detected().rank == 5 && detected().node == 2);
+
+    enter_first_of_four_tasks("outer", getpid());
+    setenv("PRTE_LAUNCHED", "1", 1);
+    assert_int_equal(ls_launcher_rank(), 1);
+}
+
 TEST(torchrun_is_refused_without_starting_mpi_unless_a_transport_is_given) {
     setenv("TORCHELASTIC_RUN_ID", "none", 1);
     setenv("WORLD_SIZE", "2", 1);
@@ -115,6 +195,11 @@ int main(void) {
         cmocka_unit_test_setup(threads_follow_openmp_then_slurm_then_the_cores, empty_environment),
         cmocka_unit_test(ranks_divide_only_the_cores_that_they_share),
         cmocka_unit_test_setup(a_batch_script_is_a_lone_process_but_a_step_is_not, empty_environment),
+        cmocka_unit_test_setup(a_command_in_slurms_terminal_is_alone_but_a_launcher_started_there_counts,
+                               empty_environment),
+        cmocka_unit_test_setup(an_interactive_jobs_name_excuses_only_a_command_under_its_first_task,
+                               empty_environment),
+        cmocka_unit_test_setup(a_launcher_that_gives_only_the_rank_leaves_the_size_to_mpi, empty_environment),
         cmocka_unit_test_setup(torchrun_is_refused_without_starting_mpi_unless_a_transport_is_given,
                                empty_environment),
         cmocka_unit_test_setup(the_innermost_launcher_wins_and_a_users_before_all, empty_environment),

@@ -1,25 +1,63 @@
-/* Joining a job, and splitting it into groups.
+/* Joining a job, splitting it into groups, and leaving it.
  *
- * group.h has what a world is made of. collectives/ plans each call as a request, transport/ moves the
- * requests' bytes, and watch/ tells a lost rank from a slow one. */
+ * From the bottom up: watch/ tells a lost rank from a slow one, transport/ moves the bytes of requests, and
+ * group.h has what a world is made of. collectives/ plans each call as a request, and shared.h maps memory by
+ * means of those. This file uses them all. */
 #include <string.h>
 
 #include "base/log.h"
+#include "base/quota.h"
 #include "engine/options.h"
 #include "engine/world/environment.h"
 #include "engine/world/group.h"
+#include "engine/world/launcher.h"
+#include "engine/world/shared.h"
 
 enum { MOST_THREADS = 4096 };
 
 static const double DEFAULT_TIMEOUT = 120;
 
-void ls_job_destroy(ls_job *job) {
+static void destroy_job(ls_job *job) {
     if (!job) return;
     ls_presence_end(&job->presence);
     if (job->mutes) ls_log_mute(false);
     ls_shared_destroy(job->bell_memory);
     ls_pool_release(&job->pool);
     free(job);
+}
+
+void ls_world_destroy(ls_world *world) {
+    if (!world) return;
+    ls_job *job = world->job;
+    job->number_taken[world->number] = false;
+    if (--job->groups == 0) destroy_job(job);
+    ls_shared_destroy(world->ring_memory);
+    ls_pool_release(&world->pool);
+    free(world);
+}
+
+/* A rank's part holds the rings that lead to it, as [sender's local rank, stream]. */
+static void attach_ring(ls_world *world, ls_port *port, size_t from, size_t to, size_t stream) {
+    port->ring_bytes = ls_ring_bytes(ls_world_local_size(world));
+    port->ring = (char *)ls_shared_part(world->ring_memory, to) +
+                 (world->members[from].local_rank * LS_STREAMS + stream) * port->ring_bytes;
+    port->peer_bell = world->job->bells[port->peer];
+}
+
+/* Collective. Moves the ports inside each node to shared memory, if the job has bells. */
+static ls_status attach_rings(ls_world *world) {
+    if (!world->job->bells || world->node_count == world->size) return LS_OK;
+    const size_t local_size = ls_world_local_size(world);
+    LS_CHECK(
+        ls_shared_create(world, local_size * LS_STREAMS * ls_ring_bytes(local_size), &world->ring_memory));
+    for (size_t rank = 0; rank < world->size; rank++) {
+        if (rank == world->rank || !ls_shared_part(world->ring_memory, rank)) continue;
+        for (size_t stream = 0; stream < LS_STREAMS; stream++) {
+            attach_ring(world, &world->members[rank].out[stream], world->rank, rank, stream);
+            attach_ring(world, &world->members[rank].in[stream], rank, world->rank, stream);
+        }
+    }
+    return LS_OK;
 }
 
 static ls_status adopt_transport(const ls_transport *given, ls_transport *transport) {
@@ -35,7 +73,8 @@ static ls_status adopt_transport(const ls_transport *given, ls_transport *transp
 /* Leaves the carrier as it is for a lone process. */
 static ls_status join_launch(const ls_launch *launch, double timeout, ls_carrier *carrier) {
     const char *backend = getenv("LS_BACKEND");
-    bool uses_mpi = ls_mpi_is_running() || (launch->size > 1 && !launch->lacks_mpi && !ls_mpi_would_abort());
+    const bool has_others = launch->size > 1 || (launch->hides_size && ls_mpi_library());
+    bool uses_mpi = ls_mpi_is_running() || (has_others && !launch->lacks_mpi && !ls_mpi_would_abort());
     if (backend && *backend) {
         uses_mpi = strcmp(backend, "mpi") == 0;
         if (!uses_mpi && strcmp(backend, "local") != 0)
@@ -45,13 +84,14 @@ static ls_status join_launch(const ls_launch *launch, double timeout, ls_carrier
 }
 
 static ls_status check_all_joined(const ls_launch *launch, size_t joined) {
-    if (launch->size <= joined) return LS_OK;
+    if (launch->size <= joined || (launch->may_be_alone && joined == 1)) return LS_OK;
     const char *backend = getenv("LS_BACKEND");
     const char *advice =
         backend && strcmp(backend, "local") == 0 ? "unset LS_BACKEND" : launch->cluster.advice;
     return ls_fail(LS_ERR_INPUT,
-                   "%s announces %zu ranks (%s), but only %zu joined, and each would train alone; %s",
-                   launch->cluster.name, launch->size, launch->cluster.world_size, joined,
+                   "%s announces %s%zu ranks (%s), but only %zu joined, and each would train alone; %s",
+                   launch->cluster.name, launch->hides_size ? "at least " : "", launch->size,
+                   launch->hides_size ? launch->cluster.rank : launch->cluster.world_size, joined,
                    advice ? advice : "launch with mpirun");
 }
 
@@ -78,7 +118,7 @@ static ls_status open_job(const ls_world_options *options, const ls_launch *laun
     LS_TRY(ls_world_assemble(job, 0, job->node_keys, transport->world_size, everyone));
     job = NULL;
 done:
-    ls_job_destroy(job);
+    destroy_job(job);
     return status;
 }
 
@@ -117,7 +157,7 @@ static ls_status take_seats(ls_world *everyone, const ls_world_options *options,
         ls_driver_introduce(job->presence.driver,
                             &(ls_acquaintance){.rank = rank, .host = ls_host_named(seats[rank].host)});
     key_nodes(seats, everyone->size, job->node_keys);
-    const size_t cores = ls_share_of_cores(seats, everyone->size, everyone->rank, ls_quota_in_cores());
+    const size_t cores = ls_share_of_cores(seats, everyone->size, everyone->rank, ls_quota_in_cores(""));
     if (job->threads == 0) job->threads = ls_max_size(cores, 1);
     *has_own_core = job->threads <= cores;
 done:
@@ -175,7 +215,7 @@ ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **
     ls_world *group = NULL;
     ls_status status = regroup(world, colour, key, &group);
     if (group) group->is_split = true;
-    if (status == LS_OK) status = ls_world_agree(world, ls_world_attach_rings(group));
+    if (status == LS_OK) status = ls_world_agree(world, attach_rings(group));
     return hand_over(status, group, out);
 }
 
@@ -228,7 +268,7 @@ ls_status ls_world_create(const ls_world_options *options, ls_world **out) {
     LS_TRY(regroup(everyone, 0, launch.is_users ? launch.rank : 0, &world));
     LS_TRY(ls_world_agree(world, check_numbering(world, &launch)));
     LS_TRY(hang_bells(world, has_own_core));
-    LS_TRY(ls_world_attach_rings(world));
+    LS_TRY(attach_rings(world));
     world->job->mutes = world->rank != 0;
     if (world->job->mutes) ls_log_mute(true);
 done:
@@ -239,8 +279,4 @@ done:
 
 ls_status ls_world_finish(ls_world *world, ls_status mine) {
     return ls_driver_leave(world->job->presence.driver, mine);
-}
-
-ls_status ls_raise(ls_status status, const char *message) {
-    return ls_fail(status, "%s", message);
 }
