@@ -7,10 +7,11 @@ option(LOCKSTEP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 option(LOCKSTEP_FUZZ "Build the targets of tests/fuzz with libFuzzer, which needs clang" OFF)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Kernels.cmake)
 
-foreach(part base engine atoms potential potential/api data fit config plan exchange run automatic report cli)
+foreach(part base base/device engine atoms potential potential/api data fit config plan exchange run automatic report cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()

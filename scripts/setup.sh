@@ -13,8 +13,8 @@ KNOWN_JOBS='
 build         |                      |
 cxx           | cxx                  |
 python        | python               | add_pytest
-test-c        | test                 |
-test          | test python browser  | add_pytest add_torch
+test-c        | test opencl          |
+test          | test opencl python browser | add_pytest add_torch
 nequip        | test python          | add_pytest add_torch add_older_nequip
 package       | python git           | add_pytest
 lammps        | cxx lammps           |
@@ -23,7 +23,7 @@ mpich         | test python mpich    | add_pytest
 cluster       | test python nodes    | add_pytest add_slurm
 neon          | neon                 |
 fuzz          | test fuzz            |
-lint          | test python cxx lint | add_linters
+lint          | test opencl python cxx lint | add_linters
 bench         | python               | add_peer
 '
 
@@ -39,6 +39,9 @@ build   | jansson                | have_lib jansson    | libjansson-dev         
 build   | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
 build   | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
 test    | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
+opencl  | PoCL                   | have_pocl           | pocl-opencl-icd ocl-icd-libopencl1 | pocl
+opencl  | OpenCL headers         | have_opencl_headers | opencl-c-headers             | opencl-headers
+opencl  | Oclgrind               | have oclgrind       | oclgrind                     | oclgrind
 browser | Chromium               | have_chromium       | chromium                     |
 fuzz    | clang 14 and libFuzzer | have_fuzzer         | clang-14 libclang-rt-14-dev libomp-14-dev | clang-14 compiler-rt=14 llvm-openmp=14
 python  | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
@@ -71,6 +74,8 @@ have_iproute() { PATH=$PATH:/usr/sbin:/sbin hash ip tc; }
 have_unshare() { hash unshare nsenter setpriv mount hostname; }
 have_slurm_libraries() { (($(PATH=$PATH:/usr/sbin:/sbin ldconfig -p | grep -Eo 'lib(lz4|numa|pam|hwloc)\.so' | sort -u | wc -l) == 4)); }
 have_lammps() { have lmp && have_lib liblammps && have_lib fmt; } # its CMake files fail without lmp
+have_pocl() { [[ -e /etc/OpenCL/vendors/pocl.icd || -e .tools/conda/etc/OpenCL/vendors/pocl.icd ]]; }
+have_opencl_headers() { "${CC:-cc}" -I.tools/conda/include -x c -fsyntax-only - <<<'#include <CL/cl.h>'; }
 have_lib() { pkg-config --exists "$1"; }
 have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
 have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }

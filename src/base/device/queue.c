@@ -1,0 +1,166 @@
+#include "base/device/queue.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/memory.h"
+#include "base/process.h"
+
+/* A GPU's step may take less than a millisecond, which a nap would lengthen. Later naps are a small share
+ * of the time waited so far. */
+#define SPIN_SECONDS 2e-3
+#define NAP_SHARE (1.0 / 32)
+#define SHORTEST_NAP 2e-5
+#define LONGEST_NAP 1e-2
+
+bool ls_queue_note(ls_device *device, ls_status status) {
+    if (status != LS_OK && device->failure == LS_OK) {
+        device->failure = status;
+        ls_prefix_error("%s", device->info.title);
+        snprintf(device->cause, sizeof device->cause, "%s", ls_last_error());
+    }
+    return device->failure == LS_OK;
+}
+
+ls_status ls_queue_status(const ls_device *device) {
+    return device->failure == LS_OK ? LS_OK : ls_fail(device->failure, "%s", device->cause);
+}
+
+static ls_status await_fence(const ls_device *device, size_t fence) {
+    const double spin = device->info.is_gpu ? SPIN_SECONDS : 0; /* or it takes the device's own core */
+    ls_awake_clock clock = {0};
+    for (;;) {
+        bool is_passed;
+        LS_CHECK(device->driver->poll_fence(device->connection.state, fence, &is_passed));
+        if (is_passed) return LS_OK;
+
+        const double waited = ls_awake_seconds(&clock);
+        if (waited > device->timeout)
+            return ls_fail(LS_ERR_IO, "the device has not answered for %g s", device->timeout);
+        const double nap = fmin(fmax(NAP_SHARE * waited, SHORTEST_NAP), LONGEST_NAP);
+        if (waited >= spin) nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
+    }
+}
+
+static void note_loss(ls_device *device, const ls_stretch *stretch, ls_status status) {
+    if (status == LS_OK) return;
+    if (stretch->last_kernel)
+        ls_set_error("%s, in or before the kernel %s", ls_last_error(), stretch->last_kernel->name);
+    device->is_lost = true;
+    ls_queue_note(device, status);
+}
+
+/* Waits for a stretch that has been fenced, and hands out its downloads. */
+static void retire(ls_device *device, size_t index) {
+    ls_stretch *stretch = &device->stretches[index];
+    if (stretch->is_fenced && !device->is_lost) note_loss(device, stretch, await_fence(device, index));
+
+    /* After a failure the caller may have released their destinations. */
+    for (size_t i = 0; i < stretch->download_count && device->failure == LS_OK; i++)
+        memcpy(stretch->downloads[i].to, stretch->downloads[i].staged, stretch->downloads[i].bytes);
+    stretch->commands = stretch->staged_bytes = stretch->download_count = 0;
+    stretch->is_fenced = false;
+    stretch->last_kernel = NULL;
+}
+
+static void end_stretch(ls_device *device) {
+    ls_stretch *stretch = &device->stretches[device->current];
+    if (!device->is_lost)
+        note_loss(device, stretch, device->driver->set_fence(device->connection.state, device->current));
+    stretch->is_fenced = true;
+    device->current = (device->current + 1) % LS_FENCES;
+    retire(device, device->current);
+}
+
+bool ls_queue_drain(ls_device *device) {
+    if (device->stretches[device->current].commands) end_stretch(device);
+    for (size_t i = 1; i < LS_FENCES; i++)
+        retire(device, (device->current + i) % LS_FENCES);
+    return !device->is_lost;
+}
+
+/* The stretch that takes one more command with `bytes` of staging, or NULL if the device has failed. */
+static ls_stretch *make_room(ls_device *device, size_t bytes) {
+    if (device->failure != LS_OK) return NULL;
+    const ls_stretch *last = &device->stretches[device->current];
+    if (last->commands == LS_STRETCH_COMMANDS || last->staged_bytes + bytes > LS_STRETCH_BYTES)
+        end_stretch(device);
+    if (device->failure != LS_OK) return NULL;
+
+    ls_stretch *stretch = &device->stretches[device->current];
+    stretch->commands++;
+    return stretch;
+}
+
+static bool send(ls_device *device, const ls_command *command) {
+    return ls_queue_note(device, device->driver->submit(device->connection.state, command));
+}
+
+static void add_to_profile(ls_device *device, ls_kernel *kernel, size_t groups) {
+    double seconds = 0;
+    if (ls_queue_drain(device))
+        ls_queue_note(device, device->driver->time_last_launch(device->connection.state, &seconds));
+    kernel->profile.launches++;
+    kernel->profile.work_items += groups * kernel->threads;
+    kernel->profile.seconds += seconds;
+}
+
+void ls_queue_submit(ls_device *device, const ls_command *command) {
+    if (device->open_recording) {
+        ls_queue_note(device, ls_recording_add(device->open_recording, command));
+        return;
+    }
+    ls_stretch *stretch = make_room(device, 0);
+    if (!stretch || !send(device, command) || command->kind != LS_RUN_KERNEL) return;
+
+    stretch->last_kernel = command->kernel;
+    device->counts.launches++;
+    if (device->connection.times_launches) add_to_profile(device, command->kernel, command->groups);
+}
+
+void ls_queue_submit_graph(ls_device *device, void *graph) {
+    if (!make_room(device, 0)) return;
+    device->stretches[device->current].last_kernel = NULL;
+    /* A graph stands for many commands. */
+    if (ls_queue_note(device, device->driver->submit_graph(device->connection.state, graph)))
+        end_stretch(device);
+}
+
+static void *take_staging(ls_device *device, ls_stretch *stretch, size_t bytes) {
+    char *staged = device->connection.staging + device->current * LS_STRETCH_BYTES + stretch->staged_bytes;
+    stretch->staged_bytes += ls_round_up(bytes, LS_ALIGNMENT);
+    return staged;
+}
+
+void ls_queue_upload(ls_buffer *to, size_t offset, const char *from, size_t bytes) {
+    ls_device *device = to->device;
+    for (size_t done = 0; done < bytes; done += LS_STRETCH_BYTES) {
+        const size_t size = ls_min_size(bytes - done, LS_STRETCH_BYTES);
+        ls_stretch *stretch = make_room(device, size);
+        if (!stretch) return;
+
+        void *staged = memcpy(take_staging(device, stretch, size), from + done, size);
+        send(device, &(ls_command){LS_UPLOAD_BYTES, .to = to, .to_offset = offset + done, .bytes = size,
+                                   .staged = staged});
+    }
+    device->counts.uploaded_bytes += bytes;
+}
+
+void ls_queue_download(char *to, const ls_buffer *from, size_t offset, size_t bytes) {
+    ls_device *device = from->device;
+    for (size_t done = 0; done < bytes; done += LS_STRETCH_BYTES) {
+        const size_t size = ls_min_size(bytes - done, LS_STRETCH_BYTES);
+        ls_stretch *stretch = make_room(device, size);
+        if (!stretch) return;
+
+        void *staged = take_staging(device, stretch, size);
+        const size_t i = stretch->download_count++;
+        stretch->downloads[i].to = to + done;
+        stretch->downloads[i].staged = staged;
+        stretch->downloads[i].bytes = size;
+        send(device, &(ls_command){LS_DOWNLOAD_BYTES, .from = from, .from_offset = offset + done,
+                                   .bytes = size, .staged = staged});
+    }
+    device->counts.downloaded_bytes += bytes;
+}

@@ -1,0 +1,33 @@
+#include "support/device.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "support/check.h"
+
+ls_device *open_test_device(void) {
+    const char *name = getenv("LS_TEST_DEVICE");
+    if (!name || !*name) name = "opencl:0";
+    const bool is_cuda = ls_starts_with(name, "cuda:");
+    if (!is_cuda && !ls_starts_with(name, "opencl:")) fail_msg("LS_TEST_DEVICE must be cuda:N or opencl:N");
+
+    ls_device *device;
+    assert_ok(
+        ls_device_open(is_cuda ? LS_CUDA : LS_OPENCL, strtoul(strchr(name, ':') + 1, NULL, 10), &device));
+    return device;
+}
+
+ls_kernel *test_kernel(ls_device *device, const char *source, const char *name, size_t threads) {
+    ls_program *program;
+    ls_kernel *kernel;
+    assert_ok(ls_program_compile(device, source, &program));
+    assert_ok(ls_program_kernel(program, name, threads, &kernel));
+    return kernel;
+}
+
+ls_buffer *test_buffer(ls_device *device, const void *bytes, size_t size) {
+    ls_buffer *buffer;
+    assert_ok(ls_buffer_create(device, size, &buffer));
+    ls_buffer_upload(buffer, 0, bytes, size);
+    return buffer;
+}
