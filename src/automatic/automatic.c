@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "plan/read.h"
 #include "run/folder/identity.h"
 #include "run/open_model.h"
 
@@ -29,6 +30,7 @@ typedef struct {
     ls_recipe recipe;
     size_t accumulation;
     bool is_in_ev;
+    ls_tree overridden; /* what the overrides say of reading */
     ls_text text;
 } chooser;
 
@@ -44,7 +46,9 @@ static ls_status take_flags(chooser *c) {
     ls_run_request *request = c->request;
     ls_recipe *recipe = &c->recipe;
     *recipe = (ls_recipe){.data = &c->data, .size = c->wishes->size, .energy_unit = c->wishes->energy_unit};
-    if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->keys));
+    if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->reading.keys));
+    LS_CHECK(ls_plan_reading(&c->overridden, request->config.overrides, request->config.override_count,
+                             &recipe->reading));
     if (request->init_path) {
         LS_CHECK(ls_open_model(request->init_path, NULL, &c->parent));
         recipe->parent = ls_model_get_spec(c->parent);
@@ -223,8 +227,8 @@ ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *po
     ls_status status = ls_world_agree(world, take_flags(&c));
     const double cutoff = c.recipe.parent ? c.recipe.parent->r_max : wishes->cutoff;
     if (status == LS_OK)
-        status =
-            ls_profile_data(world, wishes->paths, wishes->path_count, &c.recipe.keys, cutoff, pool, &c.data);
+        status = ls_profile_data(world, wishes->paths, wishes->path_count, &c.recipe.reading, cutoff, pool,
+                                 &c.data);
     ls_log_mute(false);
     if (status != LS_OK) goto done;
     LS_TRY(ls_world_agree(world, ls_choose_recipe(&c.recipe, cutoff)));
@@ -235,5 +239,6 @@ ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *po
 done:
     ls_model_destroy(c.parent);
     ls_text_release(&c.text);
+    ls_pool_release(&c.overridden.pool);
     return status;
 }

@@ -96,7 +96,7 @@ static void write_data(const ls_recipe *recipe, ls_text *text) {
         LS_SPLIT_SEED);
     for (size_t i = 0; i < data->file_count; i++)
         write_split(&data->files[i], text);
-    write_keys(&recipe->keys, text);
+    write_keys(&recipe->reading.keys, text);
     write_transforms(recipe, text);
     SAY("  train_dataloader:\n"
         "    # Frames have %.0f atoms on average. Each rank needs a frame, so many ranks need a larger "

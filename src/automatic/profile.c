@@ -48,7 +48,7 @@ static ls_status split_file(const ls_dataset *file, ls_pool *pool, ls_file_profi
     return LS_OK;
 }
 
-static ls_status read_files(const char *const *paths, const ls_label_keys *keys, ls_pool *pool,
+static ls_status read_files(const char *const *paths, const ls_read_options *options, ls_pool *pool,
                             open_data *data, ls_data_profile *profile) {
     ls_subset *parts;
     size_t part_count = 0;
@@ -60,7 +60,7 @@ static ls_status read_files(const char *const *paths, const ls_label_keys *keys,
         ls_file_profile *file = &profile->files[i];
         file->path = paths[i];
         LS_CHECK(check_path(paths, i));
-        LS_CHECK(ls_dataset_read(paths[i], &(ls_read_options){.keys = *keys}, &data->files[i]));
+        LS_CHECK(ls_dataset_read(paths[i], options, &data->files[i]));
         data->count++;
         LS_CHECK(split_file(data->files[i], pool, file, &parts[part_count]));
         part_count += parts[part_count].count > 0;
@@ -207,11 +207,12 @@ static ls_status measure_neighbours(const ls_subset *frames, double cutoff, ls_d
     return further > least ? count_neighbours(frames, further, profile) : LS_OK;
 }
 
-ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count, const ls_label_keys *keys,
-                          double cutoff, ls_pool *pool, ls_data_profile *profile) {
+ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count,
+                          const ls_read_options *options, double cutoff, ls_pool *pool,
+                          ls_data_profile *profile) {
     *profile = (ls_data_profile){.file_count = count};
     open_data data = {0};
-    ls_status status = read_files(paths, keys, pool, &data, profile);
+    ls_status status = read_files(paths, options, pool, &data, profile);
     if (status == LS_OK) {
         find_elements(&data, profile);
         status = measure_neighbours(&data.training, cutoff, profile);

@@ -38,7 +38,8 @@ typedef struct {
 } ls_data_profile;
 
 /* Collective. The profile lives in `pool`. Pairs are counted to `cutoff` at least. */
-ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count, const ls_label_keys *keys,
-                          double cutoff, ls_pool *pool, ls_data_profile *profile);
+ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count,
+                          const ls_read_options *options, double cutoff, ls_pool *pool,
+                          ls_data_profile *profile);
 
 #endif

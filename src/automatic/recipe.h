@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     const ls_data_profile *data;
-    ls_label_keys keys;
+    ls_read_options reading;
     const char *energy_unit;     /* or NULL for the default */
     const char *parent_path;     /* of the model to go on training, or NULL */
     const ls_model_spec *parent; /* which then decides the types, the cutoff and the shape */

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "base/status.h"
+#include "data/mending.h"
 
 typedef struct ls_command ls_command;
 
@@ -21,6 +22,7 @@ typedef struct {
     const char *strategy, *out, *init, *keys, *cutoff, *energy_unit;
     const char *size, *time;                              /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
+    ls_mending mending;
     bool dry_run, multirun;
     bool fresh, json, quiet, help, version;
 } ls_arguments;

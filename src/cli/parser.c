@@ -128,5 +128,6 @@ ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *argument
         else
             return refuse_command(*word);
     }
+    LS_CHECK(ls_mending_check(&arguments->mending));
     return check_complete(arguments);
 }

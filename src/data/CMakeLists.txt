@@ -2,7 +2,7 @@ pkg_check_modules(LIBARCHIVE REQUIRED IMPORTED_TARGET GLOBAL libarchive)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 add_library(lockstep_data STATIC
-  audit.c audit_stress.c dataset.c keys.c meter.c overview.c records.c sample.c span.c span_numbers.c
+  audit.c audit_stress.c convert.c dataset.c keys.c mending.c meter.c overview.c records.c sample.c span.c span_numbers.c
   spellings.c split.c store.c store_format.c
   npz/npy.c npz/read.c
   xyz/compress.c xyz/gzip_check.c xyz/header.c xyz/labels.c xyz/lines.c xyz/read.c xyz/write.c)

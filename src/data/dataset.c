@@ -47,7 +47,7 @@ static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options opt
     dataset->transforms = options.transforms;
     options.keys = settle_keys(&options);
     const ls_format_reader read = ls_is_npz(path) ? ls_npz_read : ls_xyz_read;
-    if (!options.keeps_text)
+    if (!options.keeps_text && ls_mending_equal(&options.mending, &(ls_mending){0}))
         LS_CHECK(ls_store_open(read, path, &options, &dataset->mapping, &dataset->contents));
     if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, &options));
     for (ls_span notes = dataset->contents.notes; notes.at < notes.end;) {

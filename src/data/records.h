@@ -45,6 +45,7 @@ double ls_record_volume(const ls_record *record);
 typedef struct {
     ls_record record;
     ls_span config_type;
+    bool stress_is_from_virial;
     uint8_t *atomic_numbers;
     double (*positions)[3], (*forces)[3];
     size_t number_capacity, position_capacity, force_capacity;

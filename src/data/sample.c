@@ -12,6 +12,7 @@ bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b) {
         const char *x = a->keys.of[key], *y = b->keys.of[key];
         if (x && y ? strcmp(x, y) != 0 : x != y) return false;
     }
+    if (!ls_mending_equal(&a->mending, &b->mending)) return false;
     const ls_transforms *x = &a->transforms, *y = &b->transforms;
     return x->stress_from_virial == y->stress_from_virial && x->flip_stress == y->flip_stress &&
            x->nan_stress == y->nan_stress && x->box == y->box &&

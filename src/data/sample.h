@@ -5,6 +5,7 @@
 #include "atoms/frame.h"
 #include "base/status.h"
 #include "data/keys.h"
+#include "data/mending.h"
 
 typedef enum { LS_ENERGY, LS_FORCES, LS_STRESS, LS_LABEL_COUNT } ls_label;
 
@@ -40,6 +41,7 @@ typedef struct {
 /* Zeroed, these are the defaults. */
 typedef struct {
     ls_label_keys keys;
+    ls_mending mending;
     ls_transforms transforms;
     double npz_label_factor; /* if not 0, the energies and forces of an npz file are multiplied by it */
     bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */

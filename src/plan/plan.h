@@ -82,6 +82,7 @@ typedef struct {
     size_t set_counts[LS_STAGE_COUNT];       /* the training sets are joined into one */
     size_t whole_batches_of[LS_STAGE_COUNT]; /* frames, if a last, short batch is not measured; or 0 */
     ls_label_keys keys;                      /* from --keys: they override those of every source */
+    ls_mending mending;                      /* of every source */
     const char *data_energy_unit;            /* or NULL if the data do not tell */
     bool splits_by_hash;                     /* and not at random */
     bool data_has_pair_cutoffs;              /* and so they count for the neighbour statistics */

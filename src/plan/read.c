@@ -39,6 +39,7 @@ static void check_sets(ls_reader *reader, const ls_node *run, const ls_plan *pla
 static void read_own_keys(ls_section *own, ls_plan *plan) {
     ls_reader *reader = own->reader;
     ls_read_frame_weights(own, plan);
+    ls_read_reading_keys(own, plan);
     ls_read_own_checkpoint_keys(own, plan);
     static const char *const splits[] = {"random", "hash"};
     plan->splits_by_hash = ls_read_choice(own, "split", splits, LS_COUNT(splits), 0) == 1;

@@ -45,6 +45,7 @@ ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval f
  * loss. */
 void ls_read_shift_source(ls_section *own, ls_plan *plan);
 void ls_read_frame_weights(ls_section *own, ls_plan *plan);
+void ls_read_reading_keys(ls_section *own, ls_plan *plan);
 
 /* nequip's callbacks. Each closes its section. */
 void ls_read_coefficient_steps(ls_section *callback, ls_plan *plan);

@@ -75,6 +75,7 @@ static ls_status read_file(ls_sets *sets, const char *path, const ls_read_option
 
 static ls_read_options options_of(const ls_plan *plan, const ls_source *source) {
     ls_read_options options = source->options;
+    options.mending = plan->mending;
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         if (plan->keys.of[key]) options.keys.of[key] = plan->keys.of[key];
     for (size_t part = 0; part < source->part_count; part++)

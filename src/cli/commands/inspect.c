@@ -6,6 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/phrases.h"
+#include "cli/reading.h"
 #include "cli/terminal.h"
 #include "data/audit.h"
 #include "data/overview.h"
@@ -48,7 +49,7 @@ static void count_type(json_t *types, const char *name) {
 static ls_status look(inspection *in, const ls_arguments *arguments) {
     LS_CHECK(ls_arguments_cutoff(arguments, &in->cutoff));
     ls_read_options options = {0};
-    if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
+    LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
     LS_CHECK(ls_dataset_read(arguments->operands[0], &options, &in->dataset));
     LS_CHECK(check_labels(in->dataset));
     LS_CHECK(ls_overview_take(in->dataset, in->cutoff, &in->overview));

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/phrases.h"
+#include "cli/reading.h"
 #include "cli/terminal.h"
 #include "data/meter.h"
 #include "data/xyz/compress.h"
@@ -46,7 +47,7 @@ static ls_status open_files(const ls_world *world, const ls_arguments *arguments
         if (ls_same_file(arguments->out, inputs[i]))
             return ls_fail(LS_ERR_INPUT, "the output would overwrite the input %s", inputs[i]);
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
-    if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &f->pool, &options.keys));
+    LS_CHECK(ls_take_reading_flags(arguments, &f->pool, &options));
     LS_CHECK(ls_open_model(inputs[0], NULL, &f->model));
     LS_CHECK(ls_dataset_check_readers(inputs[1], ls_world_size(world)));
     LS_CHECK(ls_dataset_read(inputs[1], &options, &f->frames));

@@ -41,6 +41,7 @@ const ls_command ls_commands[] = {
 
 #define FIELD(name) offsetof(ls_arguments, name)
 #define DATA_READERS " train predict test report inspect "
+#define LABEL_READERS " train predict test inspect " /* a report reads as its run did */
 
 const ls_flag ls_flags[] = {
     {"--size", NULL, "SIZE", LS_FLAG_TEXT, " train ", FIELD(size),
@@ -57,6 +58,20 @@ const ls_flag ls_flags[] = {
      "The unit that it was trained in (default: ZBL's, else eV)"},
     {"--keys", NULL, "LIST", LS_FLAG_TEXT, DATA_READERS, FIELD(keys),
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
+    {"--convert-energy", NULL, "UNIT", LS_FLAG_TEXT, LABEL_READERS, FIELD(mending.units[LS_QUANTITY_ENERGY]),
+     "Convert energies from this unit, such as Hartree, to eV"},
+    {"--convert-forces", NULL, "UNIT", LS_FLAG_TEXT, LABEL_READERS, FIELD(mending.units[LS_QUANTITY_FORCE]),
+     "Convert forces from this unit, such as Hartree/Bohr"},
+    {"--convert-stress", NULL, "UNIT", LS_FLAG_TEXT, LABEL_READERS, FIELD(mending.units[LS_QUANTITY_STRESS]),
+     "Convert the stress from this unit, such as GPa or kbar"},
+    {"--convert-length", NULL, "UNIT", LS_FLAG_TEXT, LABEL_READERS, FIELD(mending.units[LS_QUANTITY_LENGTH]),
+     "Convert positions and cells from this unit, such as Bohr"},
+    {"--negate-forces", NULL, "", LS_FLAG_SWITCH, LABEL_READERS, FIELD(mending.negate_forces),
+     "The file holds gradients in place of forces"},
+    {"--negate-stress", NULL, "", LS_FLAG_SWITCH, LABEL_READERS, FIELD(mending.negate_stress),
+     "The file's stress has the sign of a pressure"},
+    {"--stress-order", NULL, "ORDER", LS_FLAG_TEXT, LABEL_READERS, FIELD(mending.stress_order),
+     "The order of its six components, such as vasp or lammps"},
     {"--out", "-o", "DIR", LS_FLAG_TEXT, " train ", FIELD(out), "The run's folder (default: runs/NAME-HASH)"},
     {"--out", "-o", "FILE", LS_FLAG_TEXT, " predict ", FIELD(out),
      "The extended XYZ file; NAME.xyz.gz is compressed"},

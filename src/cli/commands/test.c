@@ -3,6 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/errors.h"
+#include "cli/reading.h"
 #include "cli/terminal.h"
 #include "run/folder/folder.h"
 #include "run/folder/summary.h"
@@ -19,7 +20,7 @@ typedef struct {
 static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs *in) {
     const size_t count = arguments->operand_count - 1;
     ls_read_options options = {0};
-    if (arguments->keys) LS_CHECK(ls_label_keys_parse(arguments->keys, &in->pool, &options.keys));
+    LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
     const char *model = arguments->operands[0];
     LS_CHECK(ls_find_model(&in->pool, &model));
     LS_CHECK(ls_open_model(model, NULL, &in->model));

@@ -131,6 +131,12 @@ void ls_suggest_predicting(const ls_run *run, const char *invoked, const char *k
     add_path(&command, run->folder.files[LS_FILE_MODEL], "");
     add_path(&command, file_to_predict(&run->sets), "");
     if (keys) add_flag(&command, "--keys", keys);
+    for (ls_mend mend = 0; mend < LS_MEND_COUNT; mend++) {
+        const char *value = ls_mending_value(&run->plan->mending, mend);
+        if (value)
+            add_words(&command,
+                      (const char *[]){ls_mend_flags[mend], mend <= LS_STRESS_ORDER ? value : NULL, NULL});
+    }
     ls_add_shell_word(&command, "-o");
     add_path(&command, run->folder.path, "/predicted.xyz");
     ls_print_lines("\nNext, to predict with it:\n");

@@ -6,6 +6,7 @@
 
 #include "atoms/elements.h"
 #include "atoms/neighbours.h"
+#include "data/convert.h"
 #include "data/meter.h"
 #include "data/npz/npy.h"
 #include "data/spellings.h"
@@ -25,6 +26,8 @@ typedef struct {
     column columns[LS_KEY_COUNT];
     size_t frame_count, atom_count;
     bool cell_is_by_columns;
+    ls_unit_sizes units;
+    ls_record geometry; /* with the cell as it is written, which frames may share */
     ls_next_frame frame;
 } reader;
 
@@ -253,6 +256,7 @@ static ls_status take_labels(reader *r, ls_record *record) {
     const ls_key_kind key = is_due(r, LS_KEY_STRESS) ? LS_KEY_STRESS : LS_KEY_VIRIAL;
     if (!is_due(r, key)) return LS_OK;
     LS_CHECK(take(r, key, values));
+    r->frame.stress_is_from_virial = key == LS_KEY_VIRIAL;
     const double divisor = key == LS_KEY_STRESS ? 1 : -ls_record_volume(record);
     record->has[LS_STRESS] = divisor != 0;
     ls_stress_from(values, r->columns[key].width, divisor != 0 ? divisor : NAN, record->stress);
@@ -261,16 +265,19 @@ static ls_status take_labels(reader *r, ls_record *record) {
 
 static ls_status read_frame(reader *r) {
     LS_CHECK(take_atoms(r));
-    LS_CHECK(take_cell(r, &r->frame.record));
+    LS_CHECK(take_cell(r, &r->geometry));
+    r->frame.record = r->geometry;
     LS_CHECK(take_labels(r, &r->frame.record));
+    ls_convert_frame(&r->options->mending, &r->units, &r->frame);
     return ls_reading_add(r->reading, &r->frame);
 }
 
 static ls_status read_frames(reader *r) {
     LS_CHECK(open_columns(r));
     LS_CHECK(ls_next_frame_reserve(&r->frame, r->atom_count));
-    r->frame.record = ls_record_blank();
-    r->frame.record.atom_count = (uint32_t)r->atom_count;
+    r->units = ls_unit_sizes_of(&r->options->mending);
+    r->geometry = ls_record_blank();
+    r->geometry.atom_count = (uint32_t)r->atom_count;
     while (r->reading->frame_count < r->frame_count) {
         LS_CHECK(ls_meter_report(
             (ls_meter){"reading", r->path, r->reading->frame_count, .total = r->frame_count}));

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "data/convert.h"
+
 ls_xyz_labels ls_xyz_labels_start(const ls_read_options *options) {
     ls_xyz_labels labels = {.options = options};
     for (size_t key = 0; key < LS_LABEL_KEY_COUNT; key++)
@@ -136,12 +138,16 @@ static ls_status take_stress(ls_xyz_labels *labels, const ls_xyz_header *header,
         loser->item = NULL;
     }
 
+    /* What the user says of the stress is meant for the key of that name. */
+    if (stress.item && ls_mends_stress(&labels->options->mending)) virial.item = NULL;
+
     double given[3][3], converted[3][3];
     if (stress.item) LS_CHECK(read_tensor(stress.item, 1, given));
     if (virial.item) LS_CHECK(read_tensor(virial.item, -volume, converted));
     const bool conflict = stress.item && virial.item && differ(converted, given);
     if (conflict && labels->disagreements++ == 0) labels->first_disagreement = labels->frame;
-    if (virial.item && (conflict || !stress.item || isnan(given[0][0]))) {
+    labels->took_virial = virial.item && (conflict || !stress.item || isnan(given[0][0]));
+    if (labels->took_virial) {
         memcpy(record->stress, converted, sizeof converted);
         note_taken(labels, LS_KEY_VIRIAL, virial.item, record);
     } else if (stress.item) {

@@ -18,6 +18,7 @@ typedef struct {
     ls_key_choice choices[LS_LABEL_KEY_COUNT];
     ls_shown taken[LS_LABEL_COUNT];           /* the first key of each */
     size_t frame;                             /* the current one, from 1 */
+    bool took_virial;                         /* for its stress */
     size_t disagreements, first_disagreement; /* frames whose stress and virial differ */
 } ls_xyz_labels;
 

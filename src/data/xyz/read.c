@@ -4,6 +4,7 @@
 
 #include "atoms/elements.h"
 #include "atoms/neighbours.h"
+#include "data/convert.h"
 #include "data/xyz/labels.h"
 #include "data/xyz/lines.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     bool keeps_text;
     ls_lines lines;
     ls_xyz_labels labels;
+    ls_unit_sizes units;
     size_t first_unnamed_line; /* with more columns than species and pos, and no Properties to name them */
 
     /* The current frame. */
@@ -256,6 +258,8 @@ static ls_status read_frame(reader *r) {
         keep_line(r, line);
     }
     LS_CHECK(ls_text_status(&r->reading->text));
+    r->frame.stress_is_from_virial = r->labels.took_virial;
+    ls_convert_frame(&r->labels.options->mending, &r->units, &r->frame);
     return ls_reading_add(r->reading, &r->frame);
 }
 
@@ -280,8 +284,10 @@ static ls_status read_frames(reader *r, const char *path) {
 }
 
 ls_status ls_xyz_read(const char *path, const ls_read_options *options, ls_reading *reading) {
-    reader r = {
-        .reading = reading, .keeps_text = options->keeps_text, .labels = ls_xyz_labels_start(options)};
+    reader r = {.reading = reading,
+                .keeps_text = options->keeps_text,
+                .labels = ls_xyz_labels_start(options),
+                .units = ls_unit_sizes_of(&options->mending)};
     const ls_status status = read_frames(&r, path);
     ls_next_frame_release(&r.frame);
     ls_lines_close(&r.lines);
