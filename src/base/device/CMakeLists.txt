@@ -1,9 +1,10 @@
 find_package(Threads REQUIRED)
-pkg_check_modules(XXHASH REQUIRED libxxhash) # only its header
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash) # only its header
 
 add_library(lockstep_device_parts OBJECT
-  buffer.c cache.c cuda.c device.c library.c opencl.c profile.c program.c queue.c recording.c)
-lockstep_embed(lockstep_device_parts dialect.cl)
+  buffer.c cache.c choose.c cuda.c device.c library.c nvrtc.c opencl.c profile.c program.c queue.c recording.c
+  self_test.c)
+lockstep_embed(lockstep_device_parts dialect.cl self_test.cl)
 target_include_directories(lockstep_device_parts PRIVATE ${XXHASH_INCLUDE_DIRS})
 
 target_link_libraries(lockstep_base PRIVATE lockstep_device_parts Threads::Threads ${CMAKE_DL_LIBS})

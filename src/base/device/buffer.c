@@ -54,6 +54,13 @@ size_t ls_buffer_bytes(const ls_buffer *buffer) {
     return buffer->bytes;
 }
 
+size_t ls_device_free_bytes(ls_device *device) {
+    size_t bytes = device->info.memory_bytes - device->allocated_bytes;
+    if (device->driver->free_bytes && device->failure == LS_OK)
+        ls_queue_note(device, device->driver->free_bytes(device->connection.state, &bytes));
+    return bytes;
+}
+
 /* Whether there is work to do in a range that lies within the buffer. */
 static bool check_range(const char *what, const ls_buffer *buffer, size_t offset, size_t bytes) {
     if (offset <= buffer->bytes && bytes <= buffer->bytes - offset) return bytes > 0;

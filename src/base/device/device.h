@@ -33,7 +33,8 @@ typedef struct {
 /* "cuda" or "opencl". */
 const char *ls_driver_name(ls_driver driver);
 
-/* Loads a driver and counts its devices. With none it is LS_ERR_INPUT, and says why. GPUs come first. */
+/* Loads a driver and counts its devices. With none it is LS_ERR_INPUT, and says why; any other failure is
+ * that of a broken driver. GPUs come first. */
 ls_status ls_device_count(ls_driver driver, size_t *count);
 
 ls_status ls_device_describe(ls_driver driver, size_t index, ls_device_info *info);
@@ -53,6 +54,9 @@ void ls_device_set_timeout(ls_device *device, double seconds);
 ls_status ls_buffer_create(ls_device *device, size_t bytes, ls_buffer **out);
 void ls_buffer_destroy(ls_buffer *buffer); /* after the work queued so far; accepts NULL */
 size_t ls_buffer_bytes(const ls_buffer *buffer);
+
+/* The memory that is left. Only CUDA also takes off what other processes hold. */
+size_t ls_device_free_bytes(ls_device *device);
 
 /* `from` may be reused as soon as this returns. */
 void ls_buffer_upload(ls_buffer *to, size_t offset, const void *from, size_t bytes);

@@ -70,8 +70,9 @@ typedef struct {
 
     ls_status (*allocate)(void *state, size_t bytes, void **memory);
     void (*release)(void *state, void *memory);
+    ls_status (*free_bytes)(void *state, size_t *bytes); /* NULL if the driver does not tell */
 
-    /* Unless `binary` is NULL, compile() appends to it what load() takes. */
+    /* compile() puts what load() takes in `binary`, which is NULL if the driver's own cache is used. */
     ls_status (*compile)(void *state, const char *source, void **program, ls_text *binary);
     ls_status (*load)(void *state, const char *binary, size_t size, void **program);
     void (*unload)(void *state, void *program);
