@@ -11,6 +11,7 @@ from pathlib import Path
 BASICS = "include/lockstep/{status,dtype}.h"  # public, and shared by the engine and the potentials
 POTENTIAL_API = "include/lockstep/potential.h"
 ENGINE_API = "include/lockstep"  # the other public headers: the only way into the engine from outside
+DEVICE_MODEL = "src/engine/device_model.h"  # but for this one, which is not installed
 
 # A part may include its own headers, those of the parts listed here, and whatever those may include.
 MAY_USE = {
@@ -18,21 +19,23 @@ MAY_USE = {
     POTENTIAL_API: [BASICS],
     ENGINE_API: [BASICS],
     "src/base": [BASICS],
-    "src/engine": ["src/base", ENGINE_API],  # the few files that all of its folders share
+    DEVICE_MODEL: ["src/base", ENGINE_API],
+    "src/engine": [DEVICE_MODEL],  # the few files that all of its folders share
     "src/engine/sum": ["src/engine"],
     "src/engine/world": ["src/engine/sum"],
     "src/engine/optim": ["src/engine/sum"],
     "src/engine/metrics": ["src/engine/sum"],
     "src/engine/strategy": ["src/engine/world", "src/engine/optim"],
-    "src/engine/checkpoint": ["src/engine/strategy", "src/engine/metrics"],
-    "src/engine/step": ["src/engine/checkpoint", "src/engine/trainer"],
-    "src/engine/trainer": ["src/engine/step", "src/engine/layers"],
+    "src/engine/device": ["src/engine/optim"],
+    "src/engine/checkpoint": ["src/engine"],
+    "src/engine/step": ["src/engine/strategy", "src/engine/checkpoint", "src/engine/device"],
+    "src/engine/trainer": ["src/engine/step", "src/engine/metrics"],
     "src/engine/layers": ["src/engine/trainer"],
     "src/atoms": ["src/base"],
     "src/potential": ["src/atoms"],
     "src/potential/api": ["src/potential", POTENTIAL_API],
     "src/data": ["src/atoms"],
-    "src/fit": [ENGINE_API, "src/potential", "src/data"],
+    "src/fit": [DEVICE_MODEL, "src/potential", "src/data"],
     "src/config": ["src/base"],
     "src/exchange": ["src/config", "src/potential"],
     "src/plan": ["src/config", "src/fit", "src/run"],

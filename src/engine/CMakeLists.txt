@@ -34,15 +34,16 @@ add_library(lockstep_engine_parts OBJECT
   metrics/statistics.c
   strategy/flow.c strategy/gather.c strategy/layout.c strategy/reducer.c strategy/reduction.c strategy/registry.c
   strategy/settle.c
-  checkpoint/folder.c checkpoint/manifest.c checkpoint/reader.c
-  step/carried.c step/declare.c step/engine.c step/engine_state.c step/gradients.c step/groups.c step/optimizers.c
-  step/prepare.c step/start.c step/step.c step/terms.c step/transfer.c step/weights.c
-  trainer/deal.c trainer/filename.c trainer/fit.c trainer/keeper.c trainer/monitors.c trainer/poll.c trainer/pooling.c
-  trainer/queue.c trainer/sampler.c trainer/saving.c trainer/statistics.c trainer/trainer.c trainer/trainer_state.c
-  trainer/units.c trainer/values.c trainer/workload.c
+  checkpoint/folder.c checkpoint/listing.c checkpoint/manifest.c checkpoint/reader.c
+  step/carried.c step/declare.c step/engine.c step/engine_state.c step/extras.c step/gradients.c step/groups.c
+  step/optimizers.c step/prepare.c step/start.c step/terms.c step/transfer.c step/weights.c
+  trainer/create.c trainer/deal.c trainer/filename.c trainer/fit.c trainer/keeper.c trainer/monitors.c trainer/poll.c
+  trainer/pooling.c trainer/queue.c trainer/rounds.c trainer/sampler.c trainer/saving.c trainer/statistics.c
+  trainer/step.c trainer/threads.c trainer/trainer.c trainer/trainer_state.c trainer/units.c trainer/values.c
+  trainer/workload.c
   trainer/logs/csv.c trainer/logs/events.c trainer/logs/log_file.c trainer/logs/logger.c trainer/logs/rows.c
   layers/batch.c layers/batch_norm.c layers/buffers.c layers/costs.c layers/declare.c layers/outputs.c layers/passes.c
-  layers/stages.c)
+  layers/runner.c layers/stages.c)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)

@@ -1,6 +1,5 @@
 #include "engine/checkpoint/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -9,52 +8,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "engine/checkpoint/listing.h"
 #include "engine/checkpoint/reader.h"
-
-#define NAME_START "step-"
-#define NAME_FORMAT NAME_START "%09zu.ckpt"
-enum { NAME_CAPACITY = 40 };
-
-static size_t steps_in_name(const char *name) {
-    if (strncmp(name, NAME_START, strlen(NAME_START)) != 0) return SIZE_MAX;
-    const size_t steps = strtoull(name + strlen(NAME_START), NULL, 10);
-    char expected[NAME_CAPACITY];
-    snprintf(expected, sizeof expected, NAME_FORMAT, steps);
-    return strcmp(name, expected) == 0 ? steps : SIZE_MAX;
-}
-
-static const char *separator_after(const char *folder) {
-    return folder[strlen(folder) - 1] == '/' ? "" : "/";
-}
-
-static int by_steps(const void *a, const void *b) {
-    const size_t first = ((const ls_listed_file *)a)->steps, second = ((const ls_listed_file *)b)->steps;
-    return (first > second) - (first < second);
-}
-
-ls_status ls_listing_read(ls_listing *listing, const char *folder) {
-    DIR *stream = opendir(folder);
-    if (!stream) return ls_fail(LS_ERR_IO, "cannot list the folder %s: %s", folder, strerror(errno));
-    ls_status status = LS_OK;
-    for (const struct dirent *item = readdir(stream); item; item = readdir(stream)) {
-        LS_TRY(LS_RESERVE(listing->files, listing->capacity, listing->count + 1));
-        const char *path =
-            ls_pool_format(&listing->pool, "%s%s%s", folder, separator_after(folder), item->d_name);
-        if (!path) LS_TRY(LS_ERR_MEMORY);
-        const size_t steps = steps_in_name(item->d_name);
-        listing->files[listing->count++] = (ls_listed_file){path, strrchr(path, '/') + 1, steps};
-        listing->numbered += steps != SIZE_MAX;
-    }
-    if (listing->count) qsort(listing->files, listing->count, sizeof *listing->files, by_steps);
-done:
-    closedir(stream);
-    return status;
-}
-
-void ls_listing_release(ls_listing *listing) {
-    free(listing->files);
-    ls_pool_release(&listing->pool);
-}
 
 static ls_status remove_file(const char *path) {
     if (unlink(path) == 0 || errno == ENOENT) return LS_OK;
@@ -76,7 +31,7 @@ static bool is_draft(const ls_listed_file *file) {
 }
 
 static bool is_ours(const ls_listed_file *file) {
-    return file->steps != SIZE_MAX || fnmatch(NAME_START "*.ckpt.unused", file->name, 0) == 0 ||
+    return file->steps != SIZE_MAX || fnmatch(LS_STEP_NAME_START "*.ckpt.unused", file->name, 0) == 0 ||
            (fnmatch("*.ckpt", file->name, 0) == 0 && ls_is_checkpoint(file->path, NULL));
 }
 
@@ -105,7 +60,7 @@ static ls_status set_up(ls_checkpoint_folder *folder, const char *path, size_t k
     if (keep == 0)
         return ls_fail(LS_ERR_INPUT, "the number of checkpoints to keep is 0, but must be at least 1");
     folder->path = ls_pool_format(&folder->pool, "%s", path);
-    return folder->path ? LS_POOL_ALLOC(&folder->pool, folder->file, strlen(path) + NAME_CAPACITY)
+    return folder->path ? LS_POOL_ALLOC(&folder->pool, folder->file, strlen(path) + LS_STEP_NAME_CAPACITY)
                         : LS_ERR_MEMORY;
 }
 
@@ -130,8 +85,7 @@ void ls_checkpoint_folder_close(ls_checkpoint_folder *folder) {
 }
 
 const char *ls_checkpoint_folder_name(ls_checkpoint_folder *folder, size_t steps) {
-    snprintf(folder->file, strlen(folder->path) + NAME_CAPACITY, "%s%s" NAME_FORMAT, folder->path,
-             separator_after(folder->path), steps);
+    ls_step_path(folder->file, folder->path, steps);
     return folder->file;
 }
 
@@ -146,7 +100,7 @@ ls_status ls_checkpoint_folder_check_empty(const ls_checkpoint_folder *folder) {
 }
 
 ls_status ls_checkpoint_folder_inherit_run(const ls_checkpoint_folder *folder, char *run) {
-    char earlier[NAME_CAPACITY] = "";
+    char earlier[LS_RUN_NAME_CAPACITY + 1] = "";
     const size_t length = strlen(run);
     if (pread(folder->lock, earlier, sizeof earlier - 1, 0) > 0 &&
         strspn(earlier, "0123456789abcdef") == length)

@@ -3,7 +3,8 @@
 #define LS_ENGINE_CHECKPOINT_FOLDER_H
 
 #include "base/file.h"
-#include "engine/checkpoint/manifest.h"
+#include "base/memory.h"
+#include "lockstep/checkpoint.h"
 
 struct ls_checkpoint_folder {
     ls_pool pool;
@@ -12,22 +13,6 @@ struct ls_checkpoint_folder {
     size_t keep;
     int lock; /* a descriptor, or -1 */
 };
-
-typedef struct {
-    const char *path, *name;
-    size_t steps; /* SIZE_MAX unless it is step-N.ckpt */
-} ls_listed_file;
-
-/* What lies in a folder. The checkpoints that are named by their step come first, from the oldest. */
-typedef struct {
-    ls_pool pool;
-    ls_listed_file *files;
-    size_t count, capacity, numbered;
-} ls_listing;
-
-/* Fills a zeroed listing. Release it even if this fails. */
-ls_status ls_listing_read(ls_listing *listing, const char *folder);
-void ls_listing_release(ls_listing *listing);
 
 /* On any rank. The path for that step, which lasts until the next call. */
 const char *ls_checkpoint_folder_name(ls_checkpoint_folder *folder, size_t steps);

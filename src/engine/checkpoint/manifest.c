@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "engine/checkpoint/reader.h"
-
 void *ls_manifest_alloc(ls_manifest *manifest, size_t count, size_t size) {
     void *memory = manifest->status == LS_OK ? ls_pool_alloc(&manifest->pool, count, size) : NULL;
     if (!memory && manifest->status == LS_OK) manifest->status = LS_ERR_MEMORY;

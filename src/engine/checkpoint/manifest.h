@@ -6,11 +6,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
-#include "base/safetensors.h"
-#include "lockstep/checkpoint.h"
-
-#define LS_CHECKPOINT_FORMAT "lockstep-checkpoint"
-#define LS_CHECKSUM_NAME "checksum"
+#include "engine/checkpoint/reader.h"
 
 _Static_assert(sizeof(size_t) == sizeof(int64_t) && sizeof(bool) == 1, "they are saved as I64 and U8");
 

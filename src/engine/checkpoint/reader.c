@@ -8,7 +8,7 @@
 #include <xxhash.h>
 
 #include "base/log.h"
-#include "engine/checkpoint/folder.h"
+#include "engine/checkpoint/listing.h"
 
 enum { BLOCK_BYTES = 1 << 20, WORD = sizeof(uint64_t) };
 

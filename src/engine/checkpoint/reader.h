@@ -2,7 +2,12 @@
 #ifndef LS_ENGINE_CHECKPOINT_READER_H
 #define LS_ENGINE_CHECKPOINT_READER_H
 
-#include "engine/checkpoint/manifest.h"
+#include "base/memory.h"
+#include "base/safetensors.h"
+#include "lockstep/checkpoint.h"
+
+#define LS_CHECKPOINT_FORMAT "lockstep-checkpoint"
+#define LS_CHECKSUM_NAME "checksum"
 
 enum { LS_RUN_NAME_CAPACITY = 17 };
 

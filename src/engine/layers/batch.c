@@ -112,18 +112,3 @@ done:
     LS_CHECK(ls_first_failure(ls_poll_close(&poll), status));
     return ls_network_outcome(network);
 }
-
-void ls_network_keep_best(ls_network *network) {
-    for (ls_batch_norm *norm = network->norms; norm; norm = norm->next)
-        ls_batch_norm_keep_best(norm);
-}
-
-void ls_network_swap_best(ls_network *network) {
-    for (ls_batch_norm *norm = network->norms; norm; norm = norm->next)
-        ls_batch_norm_swap_best(norm);
-}
-
-ls_status ls_network_end_fit(ls_network *network, bool has_best) {
-    if (has_best) ls_network_swap_best(network);
-    return network->stages > 1 ? ls_engine_use_weights(network->engine, LS_WEIGHTS_RAW) : LS_OK;
-}

@@ -37,7 +37,10 @@ static ls_status read_options(ls_network *network, const ls_network_options *giv
 
 ls_status ls_network_create(ls_engine *engine, const ls_network_options *options, ls_network **out) {
     LS_CHECK(LS_ALLOC(*out, 1));
-    **out = (ls_network){.engine = engine, .world = ls_engine_world(engine), .options = LS_NETWORK_DEFAULTS};
+    **out = (ls_network){.runner = &ls_network_runner,
+                         .engine = engine,
+                         .world = ls_engine_world(engine),
+                         .options = LS_NETWORK_DEFAULTS};
     const ls_status status = read_options(*out, options);
     if (status != LS_OK) {
         ls_network_destroy(*out);

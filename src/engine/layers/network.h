@@ -7,7 +7,7 @@
 #define LS_ENGINE_LAYERS_NETWORK_H
 
 #include "engine/layers/batch_norm.h"
-#include "engine/trainer/workload.h"
+#include "engine/trainer/runner.h"
 #include "engine/world/world.h"
 
 typedef struct {
@@ -34,6 +34,7 @@ typedef struct {
 } ls_layer_worker;
 
 struct ls_network {
+    const ls_runner *runner; /* first, where the trainer looks for it */
     ls_pool pool;
     ls_engine *engine;
     ls_world *world;
@@ -84,7 +85,9 @@ static inline size_t ls_table_bytes(size_t entry_bytes) {
     return ls_round_up(entry_bytes, sizeof(int64_t)) + sizeof(int64_t);
 }
 
-/* For the trainer */
+/* For the trainer, which reaches them through the table in runner.c */
+
+extern const ls_runner ls_network_runner;
 
 /* Collective, before the engine starts. Places the layers, and allocates for the trainer's batches. */
 ls_status ls_network_start(ls_network *network, const ls_trainer *trainer);
@@ -92,14 +95,6 @@ ls_status ls_network_start(ls_network *network, const ls_trainer *trainer);
 /* Collective. These return this rank's own outcome, starting from `mine`, for the ranks to agree on. */
 ls_status ls_network_run_step(ls_network *network, ls_workload workload, const ls_step *step, ls_status mine);
 ls_status ls_network_run_set(ls_network *network, ls_workload workload, size_t samples, ls_status mine);
-
-/* Copies the running statistics aside, and swaps them with that copy. */
-void ls_network_keep_best(ls_network *network);
-void ls_network_swap_best(ls_network *network);
-
-/* Collective. Leaves the caller's arrays the same on every rank: all the raw weights, and the running
- * statistics that go with LS_WEIGHTS_BEST. */
-ls_status ls_network_end_fit(ls_network *network, bool has_best);
 
 /* The statistics bins that its outputs take. */
 size_t ls_network_bins(const ls_network *network);

@@ -2,7 +2,7 @@
 #ifndef LS_ENGINE_STEP_CARRIED_H
 #define LS_ENGINE_STEP_CARRIED_H
 
-#include "engine/checkpoint/reader.h"
+#include "engine/checkpoint/manifest.h"
 
 typedef enum { LS_CARRIED_BUFFER, LS_CARRIED_STATE, LS_CARRIED_NOTE, LS_CARRIED_SCHEDULE } ls_carried_kind;
 
@@ -28,12 +28,16 @@ void ls_carried_release(ls_carried *carried);
 /* The name is copied. */
 ls_status ls_carried_add(ls_carried *carried, ls_carried_item item);
 
+/* NULL if there is none. */
+ls_carried_item *ls_carried_find(const ls_carried *carried, ls_carried_kind kind, const char *name);
+
 /* Says that all ranks now have the same buffers. */
 void ls_carried_mark_shared(ls_carried *carried);
 
-void ls_carried_list_for_loading(const ls_carried *carried, ls_manifest *manifest);
+/* Whether this rank has changed a buffer since then. */
+bool ls_carried_has_changed(const ls_carried_item *buffer);
 
-/* Collective. In a pipeline, each buffer is that of the first stage that has changed it. */
-ls_status ls_carried_list_for_saving(const ls_engine *engine, ls_manifest *manifest);
+void ls_carried_list(const ls_carried_item *item, const void *values, ls_manifest *manifest);
+void ls_carried_list_for_loading(const ls_carried *carried, ls_manifest *manifest);
 
 #endif

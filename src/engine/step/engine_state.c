@@ -63,6 +63,34 @@ static void list_engine(ls_manifest *manifest, ls_engine *engine, const ls_check
                     "engine/loss_scale_steps");
 }
 
+/* In a pipeline, a buffer is that of the first stage that has changed it. Rank s is the first that runs stage
+ * s. */
+static ls_status fetch_buffer(const ls_engine *engine, const ls_carried_item *buffer, ls_manifest *manifest,
+                              void **values) {
+    ls_world *world = engine->world;
+    const size_t rank = ls_world_rank(world), size = buffer->count * ls_dtype_size(buffer->dtype);
+    int64_t nearness = rank < engine->stage_count && ls_carried_has_changed(buffer)
+                           ? (int64_t)(engine->stage_count - rank)
+                           : 0;
+    LS_CHECK(ls_world_all_reduce(world, LS_MAX_I64, &nearness, 1));
+    const size_t stage = (engine->stage_count - (size_t)nearness) % engine->stage_count;
+    if (stage == 0) return LS_OK;
+    if (rank != stage) *values = ls_manifest_alloc(manifest, size, 1);
+    LS_CHECK(ls_world_agree(world, manifest->status));
+    return ls_world_broadcast(world, *values, size, stage);
+}
+
+static ls_status list_carried(const ls_engine *engine, ls_manifest *manifest) {
+    for (size_t i = 0; i < engine->carried.count; i++) {
+        const ls_carried_item *item = &engine->carried.items[i];
+        void *values = item->values;
+        if (item->kind == LS_CARRIED_BUFFER && engine->stage_count > 1)
+            LS_CHECK(fetch_buffer(engine, item, manifest, &values));
+        ls_carried_list(item, values, manifest);
+    }
+    return LS_OK;
+}
+
 static bool all_finite(ls_dtype dtype, const void *values, size_t count) {
     int bad = 0;
     if (dtype == LS_F32)
@@ -108,7 +136,7 @@ ls_status ls_engine_write(ls_engine *engine, ls_manifest *manifest, const char *
     LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, "ls_engine_save"));
     LS_CHECK(ls_engine_set_up_training(engine));
     list_engine(manifest, engine, NULL);
-    LS_CHECK(ls_carried_list_for_saving(engine, manifest));
+    LS_CHECK(list_carried(engine, manifest));
     if (!path && ls_world_is_rank_zero(engine->world))
         manifest->status = ls_fail(LS_ERR_ARG, "the path is NULL");
     manifest->status = check_finite(engine, manifest);

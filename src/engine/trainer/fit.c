@@ -6,8 +6,9 @@
 
 #include "base/clock.h"
 #include "base/team.h"
-#include "engine/layers/network.h"
 #include "engine/step/engine_state.h"
+#include "engine/trainer/runner.h"
+#include "engine/trainer/saving.h"
 
 void ls_trainer_check_limits(ls_trainer *trainer, bool out_of_time) {
     const ls_trainer_options *options = &trainer->options;
@@ -181,8 +182,7 @@ static ls_status train(ls_trainer *trainer) {
     if (trainer->sampler.samples == 0) return ls_fail(LS_ERR_INPUT, "there are no samples to train on");
     trainer->began = ls_now() - trainer->saving.resumed_seconds;
     if (!ls_trainer_is_interrupted(trainer)) LS_CHECK(run_epochs(trainer));
-    if (trainer->model.network)
-        LS_CHECK(ls_network_end_fit(trainer->model.network, trainer->progress.has_best));
+    if (trainer->runner->end_fit) LS_CHECK(trainer->runner->end_fit(trainer));
     LS_CHECK(ls_engine_use_weights(trainer->engine, LS_WEIGHTS_BEST));
     if (trainer->pending == LS_OK) trainer->pending = ls_engine_check_weights(trainer->engine);
     return LS_OK;
@@ -191,10 +191,10 @@ static ls_status train(ls_trainer *trainer) {
 static ls_status evaluate(ls_trainer *trainer, ls_stage stage) {
     if (ls_trainer_is_interrupted(trainer)) return LS_OK;
     /* Before fitting, a resumed network has the running statistics of its latest weights. */
-    ls_network *swapped = trainer->progress.has_best && !trainer->has_fitted ? trainer->model.network : NULL;
-    if (swapped) ls_network_swap_best(swapped);
+    const bool swaps = trainer->runner->swap_best && trainer->progress.has_best && !trainer->has_fitted;
+    if (swaps) trainer->runner->swap_best(trainer);
     const ls_status status = ls_trainer_evaluate(trainer, stage, LS_WEIGHTS_BEST);
-    if (swapped) ls_network_swap_best(swapped);
+    if (swaps) trainer->runner->swap_best(trainer);
     LS_CHECK(status);
     const size_t sets = stage == LS_STAGE_TEST ? trainer->model.test_sets : trainer->model.validation_sets;
     ls_trainer_end_row(trainer, sets > 0 && !ls_trainer_is_interrupted(trainer));

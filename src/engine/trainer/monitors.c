@@ -1,8 +1,8 @@
 /* What watches the named values: the schedule, early stopping and the best model. The values are the same on
  * every rank, so each decides alone and all decide alike. */
-#include "engine/layers/network.h"
 #include "engine/optim/goal.h"
 #include "engine/options.h"
+#include "engine/trainer/runner.h"
 
 ls_status ls_trainer_watch(ls_trainer *trainer, const char *name, const char *user, size_t *monitor) {
     if (trainer->has_fitted) return ls_fail(LS_ERR_ARG, "%s must be set before ls_trainer_fit()", user);
@@ -67,7 +67,7 @@ ls_status ls_trainer_check_best(ls_trainer *trainer) {
     progress->is_best = progress->has_best = true;
     progress->best_epoch = progress->epoch;
     progress->best_value = monitored->value;
-    if (trainer->model.network) ls_network_keep_best(trainer->model.network);
+    if (trainer->runner->keep_best) trainer->runner->keep_best(trainer);
     return ls_engine_keep_best(trainer->engine);
 }
 

@@ -1,3 +1,5 @@
+#include "engine/trainer/saving.h"
+
 #include <math.h>
 
 #include "base/clock.h"
@@ -6,7 +8,6 @@
 #include "engine/options.h"
 #include "engine/step/engine.h"
 #include "engine/step/engine_state.h"
-#include "engine/trainer/trainer.h"
 
 static ls_status check_early(const ls_trainer *trainer, const char *call) {
     if (!trainer->has_fitted && !trainer->saving.is_resumed) return LS_OK;

@@ -2,24 +2,7 @@
 #ifndef LS_ENGINE_TRAINER_SAVING_H
 #define LS_ENGINE_TRAINER_SAVING_H
 
-#include "engine/trainer/keeper.h"
-#include "engine/trainer/logs/log_file.h"
-#include "engine/trainer/values.h"
-
-typedef struct {
-    ls_checkpoint_folder *folder; /* or NULL */
-    ls_cadence_options cadence;
-    ls_keeper *keepers;
-    double last_end, last_seconds; /* of the latest save. The first rank's clock decides for all. */
-    ls_text path;                  /* for ls_progress */
-
-    /* What a resume leaves for ls_trainer_fit(). */
-    bool is_resumed;
-    ls_stop_reason resumed_reason;
-    double resumed_seconds;
-    ls_value *resumed_values;
-    ls_log_marks marks;
-} ls_saving;
+#include "engine/trainer/trainer.h"
 
 /* What has just happened. */
 typedef struct {

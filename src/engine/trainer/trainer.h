@@ -1,14 +1,15 @@
-/* The trainer's own state. It takes its steps through the engine's public calls. trainer.c makes it, fit.c
- * has the loops, step.c takes a step, units.c runs and tallies units, and monitors.c acts on the values. */
+/* The trainer's own state. It takes its steps through the engine's public calls. create.c makes it, fit.c
+ * has the loops, step.c takes a step, a runner runs the units, units.c tallies them, and monitors.c acts on
+ * the values. */
 #ifndef LS_ENGINE_TRAINER_TRAINER_H
 #define LS_ENGINE_TRAINER_TRAINER_H
 
 #include "engine/trainer/deal.h"
+#include "engine/trainer/keeper.h"
 #include "engine/trainer/logs/csv.h"
 #include "engine/trainer/logs/logger.h"
 #include "engine/trainer/queue.h"
 #include "engine/trainer/sampler.h"
-#include "engine/trainer/saving.h"
 
 /* Each `monitor` below is an index into the values. */
 typedef struct {
@@ -45,12 +46,30 @@ typedef struct {
     ls_statistics *of_report; /* the step or set that is reported next */
 } ls_worker_tallies;
 
+typedef struct {
+    ls_checkpoint_folder *folder; /* or NULL */
+    ls_cadence_options cadence;
+    ls_keeper *keepers;
+    double last_end, last_seconds; /* of the latest save. The first rank's clock decides for all. */
+    ls_text path;                  /* for ls_progress */
+
+    /* What a resume leaves for ls_trainer_fit(). */
+    bool is_resumed;
+    ls_stop_reason resumed_reason;
+    double resumed_seconds;
+    ls_value *resumed_values;
+    ls_log_marks marks;
+} ls_saving;
+
+typedef struct ls_runner ls_runner;
+
 struct ls_trainer {
     ls_pool pool;
     ls_engine *engine;
     ls_world *world;
     size_t threads;
     ls_trainer_model model;
+    const ls_runner *runner;
     ls_trainer_options options;
     ls_sampler sampler;
 

@@ -4,9 +4,10 @@
 
 #include "base/clock.h"
 #include "engine/checkpoint/reader.h"
-#include "engine/layers/network.h"
 #include "engine/metrics/statistics.h"
 #include "engine/step/engine_state.h"
+#include "engine/trainer/runner.h"
+#include "engine/trainer/saving.h"
 
 enum { KNOWN = 1, FRESH = 2 }; /* a value's flags */
 
@@ -71,25 +72,12 @@ static void list_stoppers(ls_monitors *monitors, ls_manifest *manifest) {
     }
 }
 
-static void list_best_buffers(const ls_network *network, ls_manifest *manifest) {
-    for (ls_batch_norm *norm = network->norms; norm; norm = norm->next) {
-        const char *name = network->layers[norm->layer].options.name;
-        const size_t count = norm->options.channels;
-        ls_manifest_add(manifest, ls_entry_list(LS_ENTRY_REQUIRED, norm->dtype, count, norm->best_mean),
-                        "trainer/best/%s.running_mean", name);
-        ls_manifest_add(manifest, ls_entry_list(LS_ENTRY_REQUIRED, norm->dtype, count, norm->best_variance),
-                        "trainer/best/%s.running_var", name);
-        ls_manifest_add(manifest, ls_entry_scalar(LS_ENTRY_REQUIRED, LS_I64, &norm->best_batches),
-                        "trainer/best/%s.num_batches_tracked", name);
-    }
-}
-
 /* What has a fixed size. A trainer with nothing to train on may evaluate any run's checkpoint. */
 static void list_fixed(ls_trainer *trainer, ls_manifest *manifest) {
     list_progress(trainer, manifest);
     if (trainer->sampler.samples > 0) list_sampler(trainer, manifest);
     list_stoppers(&trainer->monitors, manifest);
-    if (trainer->model.network) list_best_buffers(trainer->model.network, manifest);
+    if (trainer->runner->list_best) trainer->runner->list_best(trainer, manifest);
 }
 
 static void list_values(const ls_trainer *trainer, ls_manifest *manifest) {

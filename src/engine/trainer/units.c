@@ -1,13 +1,5 @@
-/* Running units on the threads, and pooling their statistics. */
-#include "base/clock.h"
-#include "base/team.h"
-#include "engine/layers/network.h"
-#include "engine/trainer/poll.h"
-#include "engine/trainer/pooling.h"
-#include "lockstep/stop.h"
-
-enum { MOST_UNITS_AT_ONCE = 32 };
-static const double ROUND_SECONDS = 0.25; /* of evaluation between polls */
+/* Handing steps and sets to the runner, and pooling their statistics. */
+#include "engine/trainer/runner.h"
 
 static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
     ls_trainer_emit(trainer, LS_EVENT_BEFORE_FORWARD);
@@ -16,20 +8,9 @@ static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
 }
 
 ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported) {
-    ls_workload workload = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
+    const ls_workload workload = {trainer, LS_STAGE_TRAIN, 0, step->samples, trainer->units, reported};
     trainer->failed_place = INT64_MAX;
-    const ls_status begun = begin_step(trainer, step);
-    if (trainer->model.network) return ls_network_run_step(trainer->model.network, workload, step, begun);
-    LS_CHECK(begun);
-    ls_trainer_emit(trainer, LS_EVENT_BEFORE_BACKWARD);
-    LS_CHECK(trainer->pending);
-    if (ls_step_is_pooled(trainer, step)) return ls_run_pooled_units(&workload, step);
-    const size_t units = ls_workload_deal(&workload, step->batch_starts, step->batch_count, 1);
-    size_t samples = 0;
-    for (size_t u = 0; u < units; u++)
-        samples += workload.units[u].count;
-    LS_CHECK(ls_engine_expect_units(trainer->engine, samples));
-    return ls_team_run(trainer->threads, units, ls_workload_run_unit, &workload);
+    return trainer->runner->run_step(workload, step, begin_step(trainer, step));
 }
 
 static ls_status report(ls_trainer *trainer, ls_stage stage, size_t set, bool is_step) {
@@ -62,50 +43,12 @@ ls_status ls_trainer_report_epoch(ls_trainer *trainer) {
     return report(trainer, LS_STAGE_TRAIN, 0, false);
 }
 
-/* Cheap units run many at once, since the threads then wait for each other. Slow ones must not delay a stop.
- */
-static void run_some_units(ls_workload workload) {
-    ls_trainer *trainer = workload.trainer;
-    ls_progress *progress = &trainer->progress;
-    const size_t count =
-        ls_min_size(trainer->units_at_once * trainer->threads, progress->total - progress->done);
-    const double began = ls_now();
-    workload.units = trainer->units + progress->done;
-    trainer->pending = ls_team_run(trainer->threads, count, ls_workload_run_unit, &workload);
-    const double seconds = ls_now() - began;
-    if (seconds < ROUND_SECONDS / 2 && trainer->units_at_once < MOST_UNITS_AT_ONCE)
-        trainer->units_at_once *= 2;
-    if (seconds > ROUND_SECONDS * 2 && trainer->units_at_once > 1) trainer->units_at_once /= 2;
-    progress->done += count;
-    ls_trainer_emit(trainer, LS_EVENT_EVALUATING);
-}
-
-static bool is_busy(const ls_trainer *trainer) {
-    return trainer->progress.done < trainer->progress.total && trainer->pending == LS_OK && !ls_stop_signal();
-}
-
-/* The whole set is dealt at once. A rank leaves its share undone only if one has failed or had a signal. */
-static ls_status run_set(ls_workload workload, size_t samples) {
-    ls_trainer *trainer = workload.trainer;
-    ls_poll poll = {.world = trainer->world};
-    trainer->progress.total = ls_workload_deal(&workload, (size_t[]){0, samples}, 1, 1);
-    for (bool goes_on = true; goes_on;) {
-        for (const double began = ls_now(); is_busy(trainer) && ls_now() - began < ROUND_SECONDS;)
-            run_some_units(workload);
-        LS_CHECK(ls_poll_round(&poll, is_busy(trainer), trainer->pending != LS_OK, &goes_on));
-    }
-    return LS_OK;
-}
-
 static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, size_t samples) {
     const ls_workload workload = {trainer, stage, set, trainer->in_order, trainer->units, true};
     trainer->progress.stage = stage;
     trainer->progress.set = set;
     trainer->progress.done = 0;
-    if (trainer->model.network)
-        trainer->pending = ls_network_run_set(trainer->model.network, workload, samples, trainer->pending);
-    else
-        LS_CHECK(run_set(workload, samples));
+    LS_CHECK(trainer->runner->run_set(workload, samples));
     LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
     return ls_trainer_ask_for_signals(trainer);
 }

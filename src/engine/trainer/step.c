@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/step/engine.h"
 #include "engine/trainer/pooling.h"
+#include "engine/trainer/saving.h"
 #include "lockstep/stop.h"
 
 static void vote(ls_trainer *trainer) {
