@@ -55,7 +55,8 @@ LS_API ls_status ls_potential_energy_in_ev(const ls_potential *potential, double
 /** The most bytes in a row of an ls_ghost_exchange, or 0 if the model exchanges nothing, as with Allegro. */
 LS_API size_t ls_potential_exchange_size(const ls_potential *potential);
 
-/** Working memory and a neighbour list, for one caller at a time. It grows to the largest system seen. */
+/** Working memory and a neighbour list, for one caller at a time: a second gets LS_ERR_ARG. It grows to the
+ *  largest system seen. */
 typedef struct ls_workspace ls_workspace;
 
 /** Like every struct here, this starts from its _DEFAULTS macro, which sets `size`.

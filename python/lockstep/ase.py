@@ -2,7 +2,10 @@
 
 import math
 import os
-from collections.abc import Sequence
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -31,7 +34,7 @@ class LockstepCalculator(Calculator):
         far. Like the threads, it changes the speed and never a bit of a result.
     energy_units_to_eV: overrules the unit that the model records.
 
-    set() changes these three.
+    set() changes these three. Threads that share a calculator take turns.
     """
 
     implemented_properties = ("energy", "free_energy", "energies", "forces", "stress", "stresses")
@@ -45,14 +48,53 @@ class LockstepCalculator(Calculator):
         energy_units_to_eV: float | None = None,
     ) -> None:
         self.potential = path if isinstance(path, Potential) else Potential(path)
+        self._prepare_for_threads()
         super().__init__(threads=threads, skin=skin, energy_units_to_eV=energy_units_to_eV)
 
+    def _prepare_for_threads(self) -> None:
+        self._lock = threading.RLock()
+        self._subject: weakref.ref[Atoms] | None = None  # the atoms that were last asked about
+        self._caller = threading.local()  # its `subject` is the same, for one thread
+
+    @contextmanager
+    def _turn(self, atoms: Atoms | None) -> Iterator[None]:
+        """ASE keeps one request's atoms and results in the calculator, so requests must not overlap."""
+        with self._lock:
+            if atoms is None:
+                self._check_subject()
+            else:
+                self._caller.subject = self._subject = weakref.ref(atoms)
+            yield
+
+    def _check_subject(self) -> None:
+        if getattr(self._caller, "subject", self._subject) is not self._subject:
+            raise ArgumentError(
+                "another thread has since used this calculator for other atoms: ask the atoms, as in "
+                "atoms.get_forces(), or give each thread its own calculator"
+            )
+
+    @property
+    def results(self) -> dict[str, Any]:
+        with self._turn(None):
+            results: dict[str, Any] = self.__dict__["results"]
+            return results
+
+    @results.setter
+    def results(self, results: dict[str, Any]) -> None:
+        with self._lock:
+            self.__dict__["results"] = results
+
     def set(self, **changes: Any) -> dict[str, Any]:
-        self._configure(**{**self.parameters, **changes})
-        changed: dict[str, Any] = super().set(**changes)
-        if "energy_units_to_eV" in changed:
-            self.results: dict[str, Any] = {}
-        return changed
+        with self._lock:
+            self._configure(**{**self.parameters, **changes})
+            changed: dict[str, Any] = super().set(**changes)
+            if "energy_units_to_eV" in changed:
+                self.results = {}
+            return changed
+
+    def reset(self) -> None:
+        with self._lock:
+            super().reset()
 
     def _configure(self, *, threads: int | None, skin: float, energy_units_to_eV: float | None) -> None:
         available_threads(threads)  # which checks them
@@ -82,11 +124,22 @@ class LockstepCalculator(Calculator):
         properties: Sequence[str] | None = ("energy",),
         system_changes: Sequence[str] = tuple(all_changes),
     ) -> None:
-        self.results = {}
-        super().calculate(atoms, properties, system_changes)
+        with self._turn(atoms):
+            self.results = {}
+            super().calculate(atoms, properties, system_changes)
+            self._evaluate(properties or ())
+
+    def calculate_properties(self, atoms: Atoms, properties: Sequence[str]) -> Any:
+        with self._turn(atoms):
+            return super().calculate_properties(atoms, properties)
+
+    def calculation_required(self, atoms: Atoms, properties: Sequence[str]) -> bool:
+        with self._lock:
+            return bool(self.check_state(atoms)) or not self.__dict__["results"].keys() >= set(properties)
+
+    def _evaluate(self, wanted: Sequence[str]) -> None:
         if self.atoms is None:
             raise ArgumentError("the calculator has no atoms: pass them, or set atoms.calc and ask the atoms")
-        wanted = properties or ()
         found = self._workspace_for(len(self.atoms)).evaluate(
             self.atoms, with_atom_virials="stresses" in wanted
         )
@@ -105,7 +158,8 @@ class LockstepCalculator(Calculator):
 
     def get_property(self, name: str, atoms: Atoms | None = None, allow_calculation: bool = True) -> Any:
         try:
-            return super().get_property(name, atoms, allow_calculation)
+            with self._turn(atoms):
+                return super().get_property(name, atoms, allow_calculation)
         except PropertyNotImplementedError:
             if name not in ("stress", "stresses"):
                 raise
@@ -127,5 +181,11 @@ class LockstepCalculator(Calculator):
         return {"path": str(self.potential.path), **self.parameters}
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy makes a workspace of its own."""
-        return self.__dict__ | {"_workspace": None, "parameters": self.parameters.copy()}
+        """A copy makes a workspace and a lock of its own."""
+        with self._lock:
+            state = self.__dict__ | {"_workspace": None, "parameters": self.parameters.copy()}
+        return {name: state[name] for name in state if name not in ("_lock", "_subject", "_caller")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._prepare_for_threads()

@@ -3,6 +3,8 @@ import json
 import multiprocessing
 import pickle
 import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import ase.io
 import numpy as np
@@ -129,3 +131,26 @@ def test_ase_saves_the_results(alloy_model, tmp_path, name):
     forces = atoms.get_forces()
     ase.io.write(tmp_path / name, atoms)
     np.testing.assert_allclose(ase.io.read(tmp_path / name).get_forces(), forces, atol=1e-8)
+
+
+def test_threads_that_share_a_calculator_get_their_own_results(alloy_model, request):
+    calculator = LockstepCalculator(alloy_model, threads=1)
+    frames = [bulk("Cu", a=3.5 + 0.01 * index) for index in range(40)]
+    expected = calculator.potential.predict(frames, threads=1).energy
+    earlier = sys.getswitchinterval()
+    request.addfinalizer(lambda: sys.setswitchinterval(earlier))
+    sys.setswitchinterval(1e-5)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(calculator.get_potential_energy, frames * 4)) == list(expected) * 4
+
+
+def test_results_that_another_thread_has_replaced_are_not_handed_over(alloy_model):
+    calculator, mine, other = LockstepCalculator(alloy_model, threads=1), copper(), bulk("Cu")
+    energy = calculator.get_potential_energy(mine)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(calculator.get_forces, mine).result()
+        assert calculator.results["energy"] == energy
+        pool.submit(calculator.get_forces, other).result()
+    with pytest.raises(lockstep.ArgumentError, match="another thread"):
+        calculator.results["energy"]
+    assert calculator.get_potential_energy(mine) == energy

@@ -89,8 +89,11 @@ ls_status ls_workspace_evaluate_domain(ls_workspace *workspace, const ls_domain 
     LS_CHECK(ls_workspace_check(workspace, domain, results));
     ls_domain given = LS_DOMAIN_DEFAULTS;
     LS_CHECK(ls_options_read(&given, domain, "ls_domain"));
+    LS_CHECK(ls_workspace_occupy(workspace));
+
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = evaluate(workspace, &given, results);
     ls_float_modes_leave(&modes);
+    workspace->is_in_use = false;
     return status;
 }

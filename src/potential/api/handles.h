@@ -2,6 +2,8 @@
 #ifndef LS_POTENTIAL_API_HANDLES_H
 #define LS_POTENTIAL_API_HANDLES_H
 
+#include <stdatomic.h>
+
 #include "lockstep/potential.h"
 #include "potential/evaluator.h"
 
@@ -18,11 +20,15 @@ struct ls_workspace {
     int32_t *species;
     ls_pair *pairs; /* of domains */
     size_t species_capacity, pair_capacity;
+    atomic_bool is_in_use;
 };
 
 /* Checks the arguments that both evaluations have. `given` is the atoms or the domain. */
 ls_status ls_workspace_check(const ls_workspace *workspace, const void *given, const ls_results *results);
 ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_t *species, size_t count);
+
+/* Refuses a second caller, until the first one clears `is_in_use`. */
+ls_status ls_workspace_occupy(ls_workspace *workspace);
 
 /* Hands over the prediction just made for `system`, unless it is not finite. */
 ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,

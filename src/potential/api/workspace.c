@@ -53,6 +53,11 @@ ls_status ls_workspace_check(const ls_workspace *workspace, const void *given, c
     return LS_OK;
 }
 
+ls_status ls_workspace_occupy(ls_workspace *workspace) {
+    if (!atomic_exchange(&workspace->is_in_use, true)) return LS_OK;
+    return ls_fail(LS_ERR_ARG, "the workspace is in use: give each thread one of its own");
+}
+
 ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_t *species, size_t count) {
     const size_t known = workspace->potential->spec->type_count;
     for (size_t atom = 0; atom < count; atom++)
@@ -121,9 +126,12 @@ ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, 
     LS_CHECK(ls_workspace_check(workspace, atoms, results));
     ls_atoms given = LS_ATOMS_DEFAULTS;
     LS_CHECK(ls_options_read(&given, atoms, "ls_atoms"));
+    LS_CHECK(ls_workspace_occupy(workspace));
+
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = evaluate(workspace, &given, results);
     ls_float_modes_leave(&modes);
+    workspace->is_in_use = false;
     return status;
 }
 

@@ -255,6 +255,27 @@ static ls_status fail_to_exchange(void *calls, __attribute__((unused)) bool reve
     return LS_ERR_COMM;
 }
 
+static ls_status barge_in(void *context, __attribute__((unused)) bool reverse,
+                          __attribute__((unused)) ls_dtype dtype, __attribute__((unused)) void *rows,
+                          __attribute__((unused)) size_t width) {
+    rig *r = context;
+    outcome out;
+    assert_fails(evaluate(r->workspace, &r->atoms, NULL, &out), LS_ERR_ARG, "in use");
+    return LS_ERR_COMM;
+}
+
+TEST(a_workspace_refuses_a_second_caller_while_it_evaluates) {
+    rig r;
+    outcome out;
+    start(&r, NEQUIP, 2, 2, 2);
+    ls_domain domain = list_of(&r, false);
+    domain.exchange = barge_in;
+    domain.exchange_context = &r;
+    assert_int_equal(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_COMM);
+    assert_ok(evaluate(r.workspace, &r.atoms, NULL, &out));
+    stop(&r);
+}
+
 TEST(bad_domains_are_refused) {
     rig r;
     outcome out;
@@ -340,6 +361,7 @@ int main(void) {
         cmocka_unit_test(callers_share_a_model_and_neither_threads_nor_skin_change_a_bit),
         cmocka_unit_test(a_half_or_full_list_gives_the_frame),
         cmocka_unit_test(models_that_exchange_nothing_take_ghosts_without_an_exchange),
+        cmocka_unit_test(a_workspace_refuses_a_second_caller_while_it_evaluates),
         cmocka_unit_test(bad_domains_are_refused),
         cmocka_unit_test(bad_frames_are_refused_and_leave_the_workspace_usable),
         cmocka_unit_test(results_that_overflow_are_refused),
