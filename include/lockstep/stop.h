@@ -11,7 +11,8 @@ extern "C" {
 
 /** From now on TERM, INT and USR1 ask this process to stop instead of ending it, and a second INT ends it at
  *  once. One INT that arrives by two routes counts once. An INT that is being ignored stays so, as in a
- *  shell's background job. Call it early, so that a signal during start-up is kept for later. */
+ *  shell's background job. HUP, USR2 and XCPU ask it to stop too, unless they are being ignored or handled.
+ *  Call it early, so that a signal during start-up is kept for later. */
 LS_API void ls_catch_stop_signals(void);
 
 /** Gives the signals their earlier handlers again, and forgets any that came. */

@@ -1,16 +1,12 @@
 #include "base/file.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 
 ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *size) {
     *bytes = NULL;
@@ -40,146 +36,20 @@ done:
     return status;
 }
 
-static ls_status write_failure(const char *path) {
-    return ls_fail(LS_ERR_IO, "cannot write %s: %s", path, strerror(errno));
-}
-
-/* The descriptor of this process that a path stands for, or -1. */
-static int descriptor_named(const char *path) {
-    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
-    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
-    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
-    for (size_t i = 0; i < LS_COUNT(folders); i++) {
-        if (strncmp(path, folders[i], strlen(folders[i])) != 0) continue;
-        const char *number = path + strlen(folders[i]);
-        const size_t digits = strspn(number, "0123456789");
-        if (digits > 0 && digits < 10 && !number[digits]) return (int)strtol(number, NULL, 10);
-    }
-    return -1;
-}
-
-/* A descriptor may lead to a file, such as a job's log, which opening its name would empty. */
-static FILE *open_directly(const char *path) {
-    const int named = descriptor_named(path);
-    if (named < 0) return fopen(path, "wbe");
-    const int copy = fcntl(named, F_DUPFD_CLOEXEC, 0);
-    FILE *stream = copy < 0 ? NULL : fdopen(copy, "wb");
-    if (copy >= 0 && !stream) close(copy);
-    return stream;
-}
-
-ls_status ls_draft_open(const char *path, ls_draft *draft) {
-    *draft = (ls_draft){0};
-    struct stat info;
-    const bool exists = stat(path, &info) == 0;
-    const bool direct = descriptor_named(path) >= 0 || (exists && !S_ISREG(info.st_mode));
-    /* Through a link, the file that it points to is replaced and the link stays. */
-    draft->path = exists && !direct ? realpath(path, NULL) : strdup(path);
-    if (!draft->path) return write_failure(path);
-
-    ls_text name = {0};
-    if (!direct) ls_text_printf(&name, "%s.%ld.part", draft->path, (long)getpid());
-    draft->draft_path = name.bytes;
-    ls_status status = ls_text_status(&name);
-    if (status == LS_OK) {
-        draft->stream = direct ? open_directly(path) : fopen(draft->draft_path, "wbe");
-        if (!draft->stream) status = write_failure(path);
-    }
-    if (status != LS_OK) return ls_draft_close(draft, status);
-    /* Some file systems keep no permissions, which is no failure. */
-    if (exists && !direct) fchmod(fileno(draft->stream), info.st_mode & 0777);
-    return LS_OK;
-}
-
-/* Makes a rename last through a power cut. Some file systems cannot, which is no failure. */
-static void sync_folder_of(char *path) {
-    const int folder = open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) return;
-    fsync(folder);
-    close(folder);
-}
-
-ls_status ls_draft_sync(ls_draft *draft) {
-    const bool syncs = draft->draft_path && !draft->is_disposable;
-    if (fflush(draft->stream) != 0 || ferror(draft->stream) || (syncs && fsync(fileno(draft->stream)) != 0))
-        return write_failure(draft->path);
-    return LS_OK;
-}
-
-static ls_status copy_file(const char *from, const char *to) {
-    FILE *source = fopen(from, "rbe");
-    if (!source) return write_failure(to);
-    ls_draft copy;
-    ls_status status = ls_draft_open(to, &copy);
-    char block[1 << 16];
-    while (status == LS_OK && !feof(source)) {
-        const size_t size = fread(block, 1, sizeof block, source);
-        if (ferror(source) || fwrite(block, 1, size, copy.stream) != size) status = write_failure(to);
-    }
-    fclose(source);
-    return ls_draft_close(&copy, status);
-}
-
-ls_status ls_draft_duplicate(const ls_draft *draft, const char *path) {
-    if (!draft->draft_path)
-        return ls_fail(LS_ERR_IO, "cannot copy %s, which is no regular file", draft->path);
-    ls_pool pool = {0};
-    ls_status status = LS_ERR_MEMORY;
-    /* With one name for the link, the next attempt clears what a killed one left. */
-    char *folder = ls_pool_format(&pool, "%s", path), *beside = ls_pool_format(&pool, "%s.part", path);
-    if (!folder || !beside) goto done;
-    LS_TRY(ls_make_folders(dirname(folder)));
-    unlink(beside);
-    if (link(draft->draft_path, beside) == 0) {
-        if (rename(beside, path) != 0) status = write_failure(path);
-        unlink(beside);
-        sync_folder_of(beside);
-    } else {
-        status = copy_file(draft->draft_path, path);
-    }
-done:
-    ls_pool_release(&pool);
-    return status;
-}
-
-ls_status ls_draft_close(ls_draft *draft, ls_status status) {
-    if (draft->stream) {
-        const bool beside = draft->draft_path != NULL, syncs = beside && !draft->is_disposable;
-        if (status == LS_OK) status = ls_draft_sync(draft);
-        if (fclose(draft->stream) != 0 && status == LS_OK) status = write_failure(draft->path);
-        if (beside && status == LS_OK && rename(draft->draft_path, draft->path) != 0)
-            status = write_failure(draft->path);
-        if (syncs && status == LS_OK) sync_folder_of(draft->path);
-        if (beside && status != LS_OK) unlink(draft->draft_path);
-    }
-    free(draft->path);
-    free(draft->draft_path);
-    *draft = (ls_draft){0};
-    return status;
-}
-
-static bool is_draft_of(const char *entry, const char *name) {
-    const size_t length = strlen(name);
-    if (strncmp(entry, name, length) != 0 || entry[length] != '.') return false;
-    const size_t digits = strspn(entry + length + 1, "0123456789");
-    return digits > 0 && strcmp(entry + length + 1 + digits, ".part") == 0;
-}
-
-void ls_remove_drafts_of(const char *path) {
-    const char *slash = strrchr(path, '/');
-    char *parent = strdup(path);
-    DIR *folder = parent ? opendir(dirname(parent)) : NULL;
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        if (is_draft_of(entry->d_name, slash ? slash + 1 : path)) unlinkat(dirfd(folder), entry->d_name, 0);
-    if (folder) closedir(folder);
-    free(parent);
-}
-
 ls_status ls_file_write(const char *path, const void *bytes, size_t size) {
     ls_draft draft;
     LS_CHECK(ls_draft_open(path, &draft));
     if (size) fwrite(bytes, 1, size, draft.stream);
     return ls_draft_close(&draft, LS_OK);
+}
+
+bool ls_copy_stream(FILE *source, FILE *target) {
+    char block[1 << 16];
+    while (!feof(source)) {
+        const size_t size = fread(block, 1, sizeof block, source);
+        if (ferror(source) || fwrite(block, 1, size, target) != size) return false;
+    }
+    return true;
 }
 
 static bool make_folder(const char *path) {

@@ -12,6 +12,9 @@
  * One that is missing, unreadable or larger than `limit` bytes is LS_ERR_INPUT. */
 ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *size);
 
+/* Whether it stands for an open descriptor of this process, as /dev/stdout does. */
+bool ls_names_descriptor(const char *path);
+
 /* A file being written beside its target, whose permissions it takes. A target that is not a regular file,
  * or that stands for an open descriptor, as /dev/stdout does, is written directly. */
 typedef struct {
@@ -20,7 +23,23 @@ typedef struct {
     bool is_disposable;      /* set it to spare the wait for the disk, if a power cut may spoil the file */
 } ls_draft;
 
+/* Also removes the drafts of `path` that killed processes left. */
 ls_status ls_draft_open(const char *path, ls_draft *draft);
+
+/* The same, for a file that only its owner may read. */
+ls_status ls_draft_open_private(const char *path, ls_draft *draft);
+
+/* From now on, nobody whom the permissions of `source` keep from reading it gets access to a file that this
+ * process writes. A path that is NULL, or no regular file, changes nothing. */
+void ls_keep_as_private_as(const char *source);
+
+/* A condition on every draft that this process opens. A zeroed one allows all. */
+typedef struct {
+    ls_status (*check)(const void *context);
+    const void *context;
+} ls_draft_guard;
+
+void ls_guard_drafts(ls_draft_guard next);
 
 /* Waits until all that has been written is on the disk. */
 ls_status ls_draft_sync(ls_draft *draft);
@@ -33,10 +52,17 @@ ls_status ls_draft_duplicate(const ls_draft *draft, const char *path);
  * otherwise removes it. Returns the first failure. Accepts a zeroed draft. */
 ls_status ls_draft_close(ls_draft *draft, ls_status status);
 
-/* Removes the drafts of `path` that killed processes left. No living one may be writing it. */
+/* Removes the drafts of `path` that killed processes left. */
 void ls_remove_drafts_of(const char *path);
 
 ls_status ls_file_write(const char *path, const void *bytes, size_t size);
+
+/* If `path` is a symbolic link to a file, or one of its several hard links, it becomes a copy. Writing there
+ * then leaves the other names alone. */
+ls_status ls_file_detach(const char *path);
+
+/* Copies the rest of `source`. On failure errno says why. */
+bool ls_copy_stream(FILE *source, FILE *target);
 
 /* Creates a folder and any missing parents. */
 ls_status ls_make_folders(const char *path);

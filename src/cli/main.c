@@ -10,6 +10,10 @@
 #include "cli/passes.h"
 #include "cli/terminal.h"
 
+static bool will_train(const ls_arguments *arguments) {
+    return arguments->command && arguments->command->trains && !arguments->dry_run && !arguments->help;
+}
+
 static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
     const ls_command *command = arguments->command;
     if (arguments->help || arguments->version || !command) {
@@ -48,10 +52,9 @@ static ls_status work(ls_world *world, const ls_arguments *arguments, int *exit_
         return ls_launch_ranks(arguments, ls_world_threads(world), ls_world_timeout(world), exit_status);
     LS_CHECK(check_supervised(world, arguments));
     LS_CHECK(run_command(world, arguments));
-    const bool stopped = ls_rank_has_stopped();
-    if (stopped) *exit_status = LS_EXIT_STOPPED;
-    /* A scheduler that ends a job may have closed the output already, and the checkpoint is what counts. */
-    if ((fflush(stdout) == 0 && !ferror(stdout)) || stopped) return LS_OK;
+    if (ls_rank_has_stopped()) *exit_status = LS_EXIT_STOPPED;
+    /* The results of training are in its folder, whatever has become of its log. */
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || will_train(arguments)) return LS_OK;
     return ls_fail(LS_ERR_IO, "cannot write to standard output");
 }
 
@@ -78,7 +81,7 @@ int main(int argc, char **argv) {
     ls_arguments arguments;
     const ls_status parsed = ls_arguments_parse(argc, argv, &arguments);
     const bool trains = arguments.command && arguments.command->trains;
-    ls_rank_start(trains && !arguments.dry_run);
+    ls_rank_start(will_train(&arguments));
     ls_terminal_start(arguments.quiet, trains);
     const int exit_status = run(parsed, &arguments);
     ls_status_wipe();

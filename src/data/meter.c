@@ -32,8 +32,8 @@ ls_status ls_meter_report(ls_meter meter) {
     return watcher ? watcher(&meter) : LS_OK;
 }
 
-ls_status ls_meter_follow(int descriptor, const char *path) {
+ls_status ls_meter_follow(int descriptor, const char *doing, const char *path) {
     shared_meter shared;
     if (pread(descriptor, &shared, sizeof shared, 0) != sizeof shared) shared = (shared_meter){0};
-    return ls_meter_report((ls_meter){"reading", path, shared.done, shared.total, shared.in_bytes != 0});
+    return ls_meter_report((ls_meter){doing, path, shared.done, shared.total, shared.in_bytes != 0});
 }

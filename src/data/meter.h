@@ -23,7 +23,7 @@ ls_status ls_meter_report(ls_meter meter);
 /* Until it is called with -1, reports also go to that file, for other processes that wait for this one. */
 void ls_meter_share(int descriptor);
 
-/* Reports, as our own reading of `path`, what another process last shared in that file. */
-ls_status ls_meter_follow(int descriptor, const char *path);
+/* Reports, as our own pass over `path`, what another process last shared in that file. */
+ls_status ls_meter_follow(int descriptor, const char *doing, const char *path);
 
 #endif

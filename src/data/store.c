@@ -15,10 +15,14 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/process.h"
 #include "data/meter.h"
 #include "data/store_format.h"
 
 enum { STORE_LIFE_SECONDS = 7 * 24 * 3600, DRAFT_LIFE_SECONDS = 3600, COARSE_TICK_SECONDS = 2 };
+
+/* Seconds without a sign of life from the process that builds a store. */
+static const double UNTIL_NOTED = 1, UNTIL_GIVEN_UP = 10;
 
 typedef struct {
     ls_format_reader read;
@@ -59,12 +63,14 @@ static uint64_t hash_text(const char *text, uint64_t seed) {
     return text ? XXH3_64bits_withSeed(text, strlen(text) + 1, seed) : seed + 1;
 }
 
+/* Each user has stores of their own: who else may read the source depends on every folder above it. */
 static ls_status name_store(request *r) {
     char absolute[PATH_MAX];
     if (!realpath(r->source, absolute)) return system_failure(r->source);
     r->name = hash_text(LOCKSTEP_VERSION, 2 * LS_STORE_VERSION + r->options->keys_may_be_absent);
     r->name =
         XXH3_64bits_withSeed(&r->options->npz_label_factor, sizeof(double), hash_text(absolute, r->name));
+    r->name = XXH3_64bits_withSeed(&(uid_t){geteuid()}, sizeof(uid_t), r->name);
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         r->name = hash_text(r->options->keys.of[key], r->name);
     r->path = ls_pool_format(&r->pool, "%s/lockstep-%016" PRIx64 ".store", r->folder, r->name);
@@ -124,7 +130,7 @@ static ls_status check_unchanged(const request *r) {
 static ls_status build(const request *r) {
     sweep(r->folder);
     ls_draft draft;
-    LS_CHECK(ls_draft_open(r->path, &draft));
+    LS_CHECK(ls_draft_open_private(r->path, &draft));
     draft.is_disposable = true;
     ls_status status = ls_store_encode(r->read, r->source, r->options, r->stamp, draft.stream);
     if (status == LS_ERR_IO) ls_prefix_error("writing to %s", r->folder);
@@ -133,32 +139,63 @@ static ls_status build(const request *r) {
     return try_to_map(r) ? LS_OK : ls_fail(LS_ERR_IO, "%s cannot be mapped", r->path);
 }
 
-/* Does not block, so that the builder's progress shows and a signal can end the wait. */
-static ls_status wait_for_builder(const request *r, int lock) {
+/* Does not block, so that the builder's progress shows and a signal can end the wait. The builder writes to
+ * the lock as it reads. */
+static ls_status wait_for_builder(const request *r, int lock, bool *is_stuck) {
     const struct timespec moment = {.tv_nsec = 20000000};
+    ls_awake_clock silence = {0};
+    struct stat last = {0}, info;
     while (flock(lock, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        LS_CHECK(ls_meter_follow(lock, r->source));
+        if (fstat(lock, &info) == 0 && memcmp(&info.st_mtim, &last.st_mtim, sizeof info.st_mtim) != 0) {
+            last = info;
+            silence = (ls_awake_clock){0};
+        }
+        const double seconds = ls_awake_seconds(&silence);
+        *is_stuck = seconds >= UNTIL_GIVEN_UP;
+        if (*is_stuck) break;
+        const char *doing = seconds < UNTIL_NOTED ? "reading" : "waiting for another process to read";
+        LS_CHECK(ls_meter_follow(lock, doing, r->source));
         nanosleep(&moment, NULL);
     }
     return LS_OK;
 }
 
+/* Unless another process has put a new one in its place. */
+static void remove_lock(const request *r, int lock) {
+    struct stat held, named;
+    if (fstat(lock, &held) == 0 && stat(r->lock_path, &named) == 0 && held.st_ino == named.st_ino)
+        unlink(r->lock_path);
+}
+
 /* Whoever gets the lock builds. The others wait for it, and if that leaves no store, they all try at once,
- * so that a bad file is not refused by one rank after another. */
-static ls_status build_or_wait(const request *r) {
-    const int lock = open(r->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+ * so that a bad file is not refused by one rank after another. The lock of a builder that is stuck goes. */
+static ls_status take_turn(const request *r, bool *is_stuck) {
+    const int lock = open(r->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0) return system_failure(r->lock_path);
     ls_status status = LS_OK;
     if (flock(lock, LOCK_EX | LOCK_NB) == 0)
         ls_meter_share(lock);
     else
-        LS_TRY(wait_for_builder(r, lock));
-    status = try_to_map(r) ? LS_OK : build(r);
+        LS_TRY(wait_for_builder(r, lock, is_stuck));
+    if (!*is_stuck) status = try_to_map(r) ? LS_OK : build(r);
     ls_meter_share(-1);
-    unlink(r->lock_path);
+    remove_lock(r, lock);
 done:
     close(lock);
     return status;
+}
+
+/* Those who gave up take a second turn, so that only one of them reads the file. */
+static ls_status build_or_wait(const request *r) {
+    bool is_stuck = false;
+    LS_CHECK(take_turn(r, &is_stuck));
+    if (!is_stuck) return LS_OK;
+    ls_log(LS_LOG_NOTICE,
+           "another process was reading %s, but has made no progress for %g s: going on without it",
+           r->source, UNTIL_GIVEN_UP);
+    is_stuck = false;
+    LS_CHECK(take_turn(r, &is_stuck));
+    return is_stuck ? build(r) : LS_OK;
 }
 
 static ls_status obtain(request *r, const struct stat *source) {

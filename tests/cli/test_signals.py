@@ -3,14 +3,16 @@
 import fcntl
 import os
 import pty
+import resource
 import signal
 import termios
 import time
 from pathlib import Path
 
 import pytest
+from folders import results
 from jobs import ENDLESS, Job, mpiexec, saved_step, stat_of, wait_until
-from program import run
+from program import run, summary
 
 TRAIN = ("train", "config.yaml", "--out=run")
 
@@ -40,6 +42,8 @@ ROUTES = {
         ("--ranks=3", "last rank", signal.SIGTERM),
         ("--ranks=2", "launcher", signal.SIGTERM),
         ("--ranks=2", "everyone", signal.SIGINT),
+        ("--threads=1", "program", signal.SIGUSR2),
+        ("--ranks=2", "group", signal.SIGHUP),
     ],
 )
 def test_a_signal_stops_all_ranks_with_a_checkpoint(option, route, number, work):
@@ -116,3 +120,43 @@ def test_a_job_may_be_suspended_for_longer_than_its_timeout(work):
         job.process.send_signal(signal.SIGCONT)
         job.process.terminate()
         assert "error" not in job.end(75)[1]
+
+
+def test_time_suspended_is_not_time_used(work):
+    began = time.monotonic()
+    with Job(*TRAIN, *ENDLESS, "--threads=1", "+trainer.max_time={seconds:1}") as job:
+        job.await_epoch()
+        job.process.send_signal(signal.SIGSTOP)
+        time.sleep(3)
+        job.process.send_signal(signal.SIGCONT)
+        job.end(0)
+    assert summary(Path("run"))["fit_seconds"] < time.monotonic() - began - 2.5
+
+
+def test_a_hangup_under_nohup_changes_nothing(slow_config):
+    with Job(*TRAIN, "--threads=1", launcher=["nohup"]) as job, open("config.yaml", "w") as pipe:
+        job.process.send_signal(signal.SIGHUP)
+        feed(pipe, slow_config)
+        job.end(0)
+
+
+def test_a_limit_on_cpu_time_saves_before_it_kills(work):
+    options = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_CPU, (2, 2))}
+    with Job(*TRAIN, *ENDLESS, "--threads=1", **options) as job:
+        assert saved_step(job.end(75)[1]) > 0
+
+
+@pytest.mark.parametrize("option", ["--threads=1", "--ranks=2"])
+def test_a_closed_pipe_does_not_end_training(option, work, trained):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with Job(*TRAIN, option, stdout=writer, stderr=writer) as job:
+        job.end(0)
+    os.close(writer)
+    assert results("run") == results(trained)
+
+
+def test_closed_streams_send_no_text_into_files(work, trained):
+    run(*TRAIN, "--threads=1", launcher=["sh", "-c", '"$@" <&- >&- 2>&-', "sh"])
+    assert Path("run/checkpoints/.lock").read_bytes() == b""
+    assert results("run") == results(trained)

@@ -5,9 +5,11 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cli/launch/launch.h"
 #include "cli/launch/reports.h"
@@ -92,15 +94,40 @@ bool ls_must_quit(void) {
     return ls_stop_signal() && sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
 }
 
+/* The number of a closed stream would go to the next file opened, and text meant for the stream with it.
+ * Writing to the stand-in fails, as it did before. */
+static void fill_closed_streams(void) {
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+}
+
+/* `ulimit -t` sets both limits on CPU time alike, and then the kernel kills with no XCPU first. */
+static void ask_for_notice_of_cpu_limit(void) {
+    enum { SHARE_TO_SAVE_IN = 20 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_CPU, &limit) != 0 || limit.rlim_max == RLIM_INFINITY || limit.rlim_max < 2) return;
+    const rlim_t latest = limit.rlim_max - ls_divide_up(limit.rlim_max, SHARE_TO_SAVE_IN);
+    if (limit.rlim_cur > latest) setrlimit(RLIMIT_CPU, &(struct rlimit){latest, limit.rlim_max});
+}
+
+static void prepare_to_save(void) {
+    ls_catch_stop_signals();
+    ask_for_notice_of_cpu_limit();
+    signal(SIGPIPE, SIG_IGN);          /* training goes on without its reader */
+    setenv("UCX_DEBUG_SIGNO", "0", 0); /* or MPI's UCX would take HUP, to turn on its tracing */
+    ls_clock_leave_out_suspensions();
+
+    sigaction(SIGINT, NULL, &librarys_interrupt);
+    if (librarys_interrupt.sa_handler == SIG_IGN) return;
+    struct sigaction action = librarys_interrupt;
+    action.sa_sigaction = answer_interrupt;
+    sigaction(SIGINT, &action, NULL);
+}
+
 void ls_rank_start(bool can_stop) {
     launch_time = time(NULL);
-    if (can_stop) ls_catch_stop_signals();
-    sigaction(SIGINT, NULL, &librarys_interrupt);
-    if (can_stop && librarys_interrupt.sa_handler != SIG_IGN) {
-        struct sigaction action = librarys_interrupt;
-        action.sa_sigaction = answer_interrupt;
-        sigaction(SIGINT, &action, NULL);
-    }
+    fill_closed_streams();
+    if (can_stop) prepare_to_save();
     const sigset_t stops = ls_stop_signals(); /* the supervisor shields MPI's launcher from them */
     sigprocmask(SIG_UNBLOCK, &stops, NULL);
     join_supervisor();

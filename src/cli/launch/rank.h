@@ -6,7 +6,8 @@
 
 #include "lockstep/world.h"
 
-/* Call it first. With `can_stop`, signals ask for a checkpoint instead of ending the process. */
+/* Call it first. With `can_stop`, signals ask for a checkpoint instead of ending the process, a closed
+ * pipe ends nothing, and time spent suspended does not count. */
 void ls_rank_start(bool can_stop);
 
 /* Whether ls_launch_ranks() started this process, and on its own host. */

@@ -39,6 +39,7 @@ static _Noreturn void become_janitor(int input) {
     signal(SIGTERM, SIG_IGN);
     signal(SIGINT, SIG_IGN);
     signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR2, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
     redirect(STDIN_FILENO, input);
     redirect(STDOUT_FILENO, -1);

@@ -41,6 +41,11 @@ static void note_signal(int number) {
     if (number == SIGTSTP) must_suspend = true;
 }
 
+static bool is_ignored(int number) {
+    struct sigaction action;
+    return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
 void ls_supervisor_start(void) {
     sigset_t ours = ls_stop_signals();
     sigaddset(&ours, SIGCHLD);
@@ -48,13 +53,8 @@ void ls_supervisor_start(void) {
     sigprocmask(SIG_BLOCK, &ours, &while_waiting);
     sigdelset(&while_waiting, SIGCHLD);
     const struct sigaction action = {.sa_handler = note_signal};
-    struct sigaction earlier;
     sigaction(SIGCHLD, &action, NULL);
-    if (sigaction(SIGTSTP, NULL, &earlier) == 0 && earlier.sa_handler != SIG_IGN)
-        sigaction(SIGTSTP, &action, NULL);
-    /* A stream that is closed could not be handed to the ranks, and its number would go to a socket. */
-    for (int stream = 0; stream <= STDERR_FILENO; stream++)
-        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+    if (!is_ignored(SIGTSTP)) sigaction(SIGTSTP, &action, NULL);
 }
 
 static ls_status listen_in(const char *folder, int *listener) {
@@ -153,7 +153,11 @@ static bool has_stop_pending(pid_t launcher) {
     while (status && fgets(line, sizeof line, status))
         if (strncmp(line, FIELD, strlen(FIELD)) == 0) pending = strtoull(line + strlen(FIELD), NULL, 16);
     if (status) fclose(status);
-    return pending << 1 & (1U << SIGTERM | 1U << SIGINT | 1U << SIGUSR1);
+
+    const sigset_t stops = ls_stop_signals();
+    for (int number = 1; pending; number++, pending >>= 1)
+        if ((pending & 1) && sigismember(&stops, number) == 1 && !is_ignored(number)) return true;
+    return false;
 }
 
 /* Any one rank stops them all. They get USR1, so that no Ctrl-C reaches them twice. */

@@ -11,9 +11,9 @@
  * wrapper such as a task runner passes on what the terminal sent to both. */
 static const double SAME_SENDERS_ECHO = 0.1, OTHER_SENDERS_ECHO = 1;
 
-static const int signals[] = {SIGTERM, SIGINT, SIGUSR1};
+static const int signals[] = {SIGTERM, SIGINT, SIGUSR1, SIGHUP, SIGUSR2, SIGXCPU};
 static struct sigaction earlier[LS_COUNT(signals)];
-static bool catching;
+static bool catching, is_caught[LS_COUNT(signals)];
 
 static atomic_int first_signal;
 static atomic_flag interrupted = ATOMIC_FLAG_INIT;
@@ -40,19 +40,26 @@ static void note_signal(int number, siginfo_t *info, void *context) {
     raise(SIGINT);
 }
 
+/* The last three are taken only where they would end the process: nohup or the program may have a use. */
+static bool is_ours_to_catch(int number, const struct sigaction *action) {
+    if (number == SIGTERM || number == SIGUSR1) return true;
+    return number == SIGINT ? action->sa_handler != SIG_IGN : action->sa_handler == SIG_DFL;
+}
+
 void ls_catch_stop_signals(void) {
     if (catching) return;
     catching = true;
     const struct sigaction action = {.sa_sigaction = note_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     for (size_t i = 0; i < LS_COUNT(signals); i++) {
         sigaction(signals[i], NULL, &earlier[i]);
-        if (signals[i] != SIGINT || earlier[i].sa_handler != SIG_IGN) sigaction(signals[i], &action, NULL);
+        is_caught[i] = is_ours_to_catch(signals[i], &earlier[i]);
+        if (is_caught[i]) sigaction(signals[i], &action, NULL);
     }
 }
 
 void ls_release_stop_signals(void) {
     for (size_t i = 0; catching && i < LS_COUNT(signals); i++)
-        sigaction(signals[i], &earlier[i], NULL);
+        if (is_caught[i]) sigaction(signals[i], &earlier[i], NULL);
     catching = false;
     first_signal = 0;
     interrupted_at = 0;

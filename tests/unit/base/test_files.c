@@ -27,6 +27,39 @@ TEST(a_write_goes_through_a_link) {
     assert_string_equal(file_text(target), "new");
 }
 
+TEST(a_link_to_a_file_that_is_not_there_yet_stays_a_link) {
+    assert_int_equal(symlink("later", scratch_path("early")), 0);
+    assert_ok(ls_file_write(scratch_path("early"), "new", 3));
+    assert_string_equal(file_text(scratch_path("later")), "new");
+    assert_int_equal(symlink("loop", scratch_path("loop")), 0);
+    assert_fails(ls_file_write(scratch_path("loop"), "", 0), LS_ERR_IO, "Too many levels");
+}
+
+TEST(a_write_removes_the_drafts_of_the_dead_and_spares_those_of_the_living) {
+    const char *path = scratch_path("busy"), *dead = scratch_file("busy.123.part", "half");
+    const char *other = scratch_file("busy.notes.part", "the user's");
+    ls_draft living;
+    assert_ok(ls_draft_open(path, &living));
+    assert_int_not_equal(access(dead, F_OK), 0);
+    fputs("second", living.stream);
+    assert_ok(ls_file_write(path, "first", 5));
+    assert_ok(ls_draft_close(&living, LS_OK));
+    assert_string_equal(file_text(path), "second");
+    assert_string_equal(file_text(other), "the user's");
+}
+
+TEST(a_detached_file_is_written_alone) {
+    const char *original = scratch_file("original", "old"),
+               *names[] = {scratch_path("soft"), scratch_path("hard")};
+    assert_true(symlink(original, names[0]) == 0 && link(original, names[1]) == 0);
+    for (size_t i = 0; i < LS_COUNT(names); i++) {
+        assert_ok(ls_file_detach(names[i]));
+        assert_string_equal(file_text(names[i]), "old");
+        assert_int_equal(truncate(names[i], 0), 0);
+        assert_string_equal(file_text(original), "old");
+    }
+}
+
 TEST(a_replaced_file_keeps_its_permissions) {
     const char *path = scratch_file("private", "old");
     assert_int_equal(chmod(path, 0660), 0);
@@ -135,6 +168,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_write_leaves_the_old_file_and_no_draft),
         cmocka_unit_test(a_write_goes_through_a_link),
+        cmocka_unit_test(a_link_to_a_file_that_is_not_there_yet_stays_a_link),
+        cmocka_unit_test(a_write_removes_the_drafts_of_the_dead_and_spares_those_of_the_living),
+        cmocka_unit_test(a_detached_file_is_written_alone),
         cmocka_unit_test(a_replaced_file_keeps_its_permissions),
         cmocka_unit_test(a_descriptor_that_leads_to_a_file_is_written_where_it_stands),
         cmocka_unit_test(failures_name_the_path_and_the_cause),

@@ -1,9 +1,11 @@
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "data/meter.h"
 #include "data/store.h"
 #include "data/xyz/read.h"
 #include "reading.h"
@@ -128,6 +130,38 @@ TEST(of_processes_that_start_together_one_reads_the_file) {
     assert_int_equal(list_folder().count, 1);
 }
 
+TEST(a_store_is_for_its_owner_alone) {
+    const mode_t earlier = umask(0);
+    assert_near(last_energy(NULL), 1, 0);
+    umask(earlier);
+    assert_int_equal(list_folder().info.st_mode & 0777, 0600);
+}
+
+static bool has_said_why;
+
+static ls_status listen_to_meter(const ls_meter *meter) {
+    has_said_why |= strcmp(meter->doing, "waiting for another process to read") == 0;
+    return LS_OK;
+}
+
+TEST(a_builder_that_makes_no_progress_is_named_and_then_left_behind) {
+    assert_near(last_energy(NULL), 1, 0);
+    char lock_path[1100];
+    snprintf(lock_path, sizeof lock_path, "%s.lock", list_folder().first);
+    assert_int_equal(unlink(list_folder().first), 0);
+    const int lock = open(lock_path, O_RDWR | O_CREAT, 0600);
+    assert_int_equal(flock(lock, LOCK_EX), 0);
+
+    const ls_text *log = capture_log();
+    ls_meter_set_watcher(listen_to_meter);
+    assert_near(last_energy(NULL), 1, 0);
+    ls_meter_set_watcher(NULL);
+    assert_true(has_said_why);
+    assert_contains(log, "has made no progress");
+    assert_int_equal(list_folder().count, 1);
+    close(lock);
+}
+
 TEST(small_and_bad_files_leave_nothing) {
     ls_dataset_destroy(read_text("1\n\nH 0 0 0\n", NULL));
     assert_int_not_equal(access(folder, F_OK), 0);
@@ -158,6 +192,8 @@ int main(void) {
         cmocka_unit_test_setup(an_edit_shows_though_it_keeps_size_and_time_and_spares_earlier_readers, start),
         cmocka_unit_test_setup(a_damaged_store_is_made_again, start),
         cmocka_unit_test_setup(of_processes_that_start_together_one_reads_the_file, start),
+        cmocka_unit_test_setup(a_store_is_for_its_owner_alone, start),
+        cmocka_unit_test_setup(a_builder_that_makes_no_progress_is_named_and_then_left_behind, start),
         cmocka_unit_test_setup(small_and_bad_files_leave_nothing, start),
         cmocka_unit_test_setup(with_nowhere_to_write_the_file_is_held_in_memory, start),
         cmocka_unit_test_setup(stores_that_have_long_been_unused_are_removed, start),
