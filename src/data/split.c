@@ -79,14 +79,18 @@ static uint64_t hash_vector(const double *vector, uint64_t seed) {
     return XXH64(rounded, sizeof rounded, seed);
 }
 
-/* In [0, 1). Stored runs rest on this: it must never change. */
-static double hash_frame(const ls_frame *frame, uint64_t seed) {
+uint64_t ls_hash_geometry(const ls_frame *frame, uint64_t seed) {
     uint64_t sum = 0;
     for (size_t atom = 0; atom < frame->atom_count; atom++)
         sum += hash_vector(frame->positions + 3 * atom, frame->atomic_numbers[atom]);
     for (size_t axis = 0; axis < 3; axis++)
         if (frame->periodic[axis]) sum += hash_vector(frame->cell[axis], UINT8_MAX + 1 + axis);
-    return (double)(XXH64(&sum, sizeof sum, seed) >> 11) * 0x1p-53;
+    return XXH64(&sum, sizeof sum, seed);
+}
+
+/* In [0, 1). */
+static double hash_frame(const ls_frame *frame, uint64_t seed) {
+    return (double)(ls_hash_geometry(frame, seed) >> 11) * 0x1p-53;
 }
 
 bool ls_is_isolated_atom(const ls_frame *frame) {

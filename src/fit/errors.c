@@ -4,6 +4,7 @@
 #include "data/meter.h"
 #include "fit/check.h"
 #include "fit/compare.h"
+#include "fit/seen.h"
 
 /* Much data has no stress, so its absence goes unsaid. */
 static void announce_left_out(const char *path, const bool is_given[LS_LABEL_COUNT],
@@ -87,8 +88,10 @@ ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *set
     *value_count = 0;
     ls_fit_set *tests = NULL;
     LS_CHECK(ls_world_agree(world, describe_sets(sets, set_count, pool, &tests)));
-    for (size_t k = 0; k < set_count; k++)
+    for (size_t k = 0; k < set_count; k++) {
         LS_CHECK(ls_survey(world, ls_model_get_spec(model), pool, &tests[k], NULL));
+        LS_CHECK(ls_world_agree(world, ls_check_trained(model, &sets[k])));
+    }
 
     ls_engine *engine = NULL;
     ls_fit *fit = NULL;

@@ -4,6 +4,7 @@
 
 #include "base/team.h"
 #include "data/xyz/write.h"
+#include "fit/seen.h"
 #include "potential/evaluator.h"
 
 /* In a round each rank takes a run of this many frames, or of four for each thread of the largest team. */
@@ -105,6 +106,7 @@ ls_status ls_write_predictions(ls_world *world, const ls_model *model, const ls_
                                void (*show)(size_t done, size_t total)) {
     predictor p = {.world = world, .dataset = frames->dataset, .total = frames->count};
     ls_status status = LS_OK;
+    LS_TRY(ls_world_agree(world, ls_check_trained(model, frames)));
     LS_TRY(ls_world_agree(world, allocate(&p, model, frames)));
     LS_TRY(share_sizes(&p, ls_max_size(LEAST_SHARE, FRAMES_PER_THREAD * ls_world_threads(world)), &p.share));
     LS_TRY(ls_world_agree(world, LS_POOL_ALLOC(&p.pool, p.texts, p.share)));

@@ -10,31 +10,60 @@
 typedef struct {
     size_t size;
     double mean;
-    double gram[LS_MAX_TYPES][LS_MAX_TYPES];    /* N'N, whole numbers, so exact */
+    double gram[LS_MAX_TYPES][LS_MAX_TYPES];    /* N'N */
     double moments[LS_MAX_TYPES];               /* N'(energy - mean * atoms) */
     double vectors[LS_MAX_TYPES][LS_MAX_TYPES]; /* the columns become gram's eigenvectors */
 } normal_equations;
 
-static double mean_atom_energy(const ls_subset *frames) {
+ls_per_type ls_unknown_shifts(const ls_model_spec *spec) {
+    ls_per_type shifts = {.count = spec->type_count};
+    for (size_t type = 0; type < shifts.count; type++)
+        shifts.values[type] = NAN;
+    return shifts;
+}
+
+double ls_sum_of_shifts(const ls_model_spec *spec, const ls_per_type *shifts, const ls_frame *frame) {
+    double sum = 0;
+    for (size_t atom = 0; shifts->count && atom < frame->atom_count; atom++)
+        sum += ls_per_type_get(shifts, (size_t)spec->type_of_element[frame->atomic_numbers[atom]]);
+    return sum;
+}
+
+static double mean_atom_energy(const ls_subset *frames, const double *energies) {
     double sum = 0, count = 0;
     for (size_t index = 0; index < frames->count; index++) {
-        const ls_sample sample = ls_subset_sample(frames, index);
-        if (!isfinite(sample.energy)) continue;
-        sum += sample.energy / (double)sample.frame.atom_count;
+        if (!isfinite(energies[index])) continue;
+        sum += energies[index] / (double)ls_subset_sample(frames, index).frame.atom_count;
         count++;
     }
     return count > 0 ? sum / count : NAN;
 }
 
-static void add_frame(normal_equations *e, const ls_model_spec *spec, const ls_sample *sample) {
+static void add_frame(normal_equations *e, const ls_model_spec *spec, const ls_frame *frame, double energy) {
     double numbers[LS_MAX_TYPES] = {0};
-    for (size_t atom = 0; atom < sample->frame.atom_count; atom++)
-        numbers[spec->type_of_element[sample->frame.atomic_numbers[atom]]]++;
-    const double residual = sample->energy - e->mean * (double)sample->frame.atom_count;
+    for (size_t atom = 0; atom < frame->atom_count; atom++)
+        numbers[spec->type_of_element[frame->atomic_numbers[atom]]]++;
+
+    const double residual = energy - e->mean * (double)frame->atom_count;
     for (size_t i = 0; i < e->size; i++) {
         e->moments[i] += numbers[i] * residual;
         for (size_t j = 0; j < e->size && numbers[i] > 0; j++)
             e->gram[i][j] += numbers[i] * numbers[j];
+    }
+}
+
+/* A known shift weighs so little that it settles only what the frames leave open. Were it held fixed, a rare
+ * type would have to make up for the misfit of all the atoms around it. */
+static void lean_on_known(normal_equations *e, const ls_per_type *known) {
+    double trace = 0;
+    for (size_t i = 0; i < e->size; i++)
+        trace += e->gram[i][i];
+
+    const double weight = 1e-7 * trace;
+    for (size_t i = 0; i < e->size; i++) {
+        if (isnan(known->values[i])) continue;
+        e->gram[i][i] += weight;
+        e->moments[i] += weight * (known->values[i] - e->mean);
     }
 }
 
@@ -95,31 +124,62 @@ static size_t solve(normal_equations *e, double *x) {
     return rank;
 }
 
-ls_status ls_shifts_by_least_squares(const ls_model_spec *spec, const ls_subset *frames,
-                                     ls_per_type *shifts) {
-    const char *path = ls_dataset_path(frames->dataset);
-    const double mean = mean_atom_energy(frames);
-    if (isnan(mean)) return ls_fail(LS_ERR_INPUT, "%s: no training frame has an energy to fit", path);
+ls_status ls_fit_shifts(const ls_model_spec *spec, const ls_subset *frames, const double *energies,
+                        ls_per_type *shifts, size_t *decided) {
+    const double mean = mean_atom_energy(frames, energies);
+    if (isnan(mean))
+        return ls_fail(LS_ERR_INPUT, "%s: no training frame has an energy to fit",
+                       ls_dataset_path(frames->dataset));
+
     normal_equations *e = NULL;
     LS_CHECK(LS_ALLOC(e, 1));
     e->size = spec->type_count;
     e->mean = mean;
     for (size_t index = 0; index < frames->count; index++) {
-        const ls_sample sample = ls_subset_sample(frames, index);
-        if (isfinite(sample.energy)) add_frame(e, spec, &sample);
+        const ls_frame frame = ls_subset_sample(frames, index).frame;
+        if (isfinite(energies[index])) add_frame(e, spec, &frame, energies[index]);
     }
-    *shifts = (ls_per_type){.count = spec->type_count};
-    const size_t rank = solve(e, shifts->values);
+    lean_on_known(e, shifts);
+
+    double x[LS_MAX_TYPES] = {0};
+    *decided = solve(e, x);
     free(e);
     for (size_t type = 0; type < shifts->count; type++)
-        shifts->values[type] += mean;
-    if (rank < shifts->count)
-        ls_log(LS_LOG_NOTICE,
-               "%s: the compositions decide only %zu of %zu shifts; those chosen fit them and lie nearest to "
-               "the "
-               "mean energy of an atom, but may not suit other compositions",
-               path, rank, shifts->count);
+        if (isnan(shifts->values[type])) shifts->values[type] = x[type] + mean;
     return LS_OK;
+}
+
+void ls_remark_on_open_shifts(const ls_subset *frames, size_t decided, size_t count) {
+    if (decided == count) return;
+    ls_log(
+        LS_LOG_NOTICE,
+        "%s: the compositions decide only %zu of %zu shifts, so energies compare only between frames of such "
+        "compositions; the energies of isolated atoms would decide them all",
+        ls_dataset_path(frames->dataset), decided, count);
+}
+
+ls_status ls_shifts_by_least_squares(const ls_model_spec *spec, const ls_subset *frames,
+                                     ls_per_type *shifts) {
+    double *energies;
+    LS_CHECK(LS_ALLOC(energies, frames->count));
+    for (size_t index = 0; index < frames->count; index++)
+        energies[index] = ls_subset_sample(frames, index).energy;
+
+    size_t decided = 0;
+    *shifts = ls_unknown_shifts(spec);
+    const ls_status status = ls_fit_shifts(spec, frames, energies, shifts, &decided);
+    if (status == LS_OK) ls_remark_on_open_shifts(frames, decided, spec->type_count);
+    free(energies);
+    return status;
+}
+
+/* A roomy cell may still be too short for the cutoff along one axis. */
+bool ls_is_alone(const ls_frame *frame, double cutoff) {
+    if (frame->atom_count != 1) return false;
+    ls_neighbours list = {0};
+    const bool is_alone = ls_neighbours_find(&list, frame, cutoff) == LS_OK && list.count == 0;
+    ls_neighbours_release(&list);
+    return is_alone;
 }
 
 /* A crystal's cell may hold one atom too. */
@@ -140,9 +200,7 @@ static ls_status take_isolated(const ls_model_spec *spec, const ls_sample *sampl
 
 ls_status ls_shifts_of_isolated_atoms(const ls_model_spec *spec, const ls_subset *frames,
                                       ls_per_type *shifts) {
-    shifts->count = spec->type_count;
-    for (size_t type = 0; type < shifts->count; type++)
-        shifts->values[type] = NAN;
+    *shifts = ls_unknown_shifts(spec);
     ls_neighbours neighbours = {0};
     ls_status status = LS_OK;
     for (size_t index = 0; index < frames->count && status == LS_OK; index++) {

@@ -1,14 +1,30 @@
-/* The energy of each type of atom, for the model's shifts, from the training data. Both ways are local, and
- * take the frames in order, so every rank gets the same bits. The frames must have been surveyed. */
+/* The energy of each type of atom, for the model's shifts, from the training data. All of it is local, and
+ * takes the frames in order, so every rank gets the same bits. The frames must have been surveyed. */
 #ifndef LS_FIT_SHIFTS_H
 #define LS_FIT_SHIFTS_H
 
 #include "data/dataset.h"
 #include "potential/spec.h"
 
-/* Least squares of the frames' energies against their numbers of atoms of each type. Where the compositions
- * leave the answer open, it is the one nearest to the mean energy of an atom, with a notice. */
+/* NaN for each type. */
+ls_per_type ls_unknown_shifts(const ls_model_spec *spec);
+
+double ls_sum_of_shifts(const ls_model_spec *spec, const ls_per_type *shifts, const ls_frame *frame);
+
+/* Replaces each NaN among the shifts, by least squares of energies[frames], where those are finite, against
+ * the frames' numbers of atoms of each type. What the compositions leave open is settled by the other shifts,
+ * and then by the mean energy of an atom. *decided is how many shifts that last resort was not needed for. */
+ls_status ls_fit_shifts(const ls_model_spec *spec, const ls_subset *frames, const double *energies,
+                        ls_per_type *shifts, size_t *decided);
+
+/* Gives a notice unless all were decided. */
+void ls_remark_on_open_shifts(const ls_subset *frames, size_t decided, size_t count);
+
+/* Those two, for the frames' own energies. */
 ls_status ls_shifts_by_least_squares(const ls_model_spec *spec, const ls_subset *frames, ls_per_type *shifts);
+
+/* Whether the frame is one atom, with no image of itself within the cutoff. */
+bool ls_is_alone(const ls_frame *frame, double cutoff);
 
 /* The energies of the frames that are one atom with no neighbour within r_max.
  * LS_ERR_INPUT if a type has no such frame, or two that disagree. */

@@ -20,7 +20,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   spec.c weights.c zbl.c
   allegro/blocks.c allegro/embedding.c allegro/embedding_weights.c allegro/network.c allegro/passes.c
   allegro/tensor_product.c allegro/two_body.c
-  file/buffers.c file/description.c file/model_file.c
+  file/buffers.c file/description.c file/history.c file/model_file.c
   nequip/convolution.c nequip/equivariant.c nequip/layout.c nequip/network.c nequip/passes.c nequip/work.c
   radial/bessel.c radial/pairs.c radial/radial.c radial/spline_grid.c radial/table.c)
 add_dependencies(lockstep_potential lockstep_generated)

@@ -46,11 +46,20 @@ ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, 
 void ls_model_destroy(ls_model *model) {
     if (!model) return;
     ls_weights_release(&model->weights);
+    ls_history_release(&model->history);
     free(model);
 }
 
 const ls_model_spec *ls_model_get_spec(const ls_model *model) {
     return &model->spec;
+}
+
+const ls_history *ls_model_history(const ls_model *model) {
+    return &model->history;
+}
+
+ls_history *ls_model_edit_history(ls_model *model) {
+    return &model->history;
 }
 
 const ls_named_array *ls_model_parameters(const ls_model *model, size_t *count) {

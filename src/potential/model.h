@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "base/safetensors.h"
+#include "potential/file/history.h"
 #include "potential/spec.h"
 
 typedef struct ls_model ls_model;
@@ -34,6 +35,10 @@ ls_status ls_model_create(const ls_model_spec *spec, ls_model **out);
 void ls_model_destroy(ls_model *model);
 
 const ls_model_spec *ls_model_get_spec(const ls_model *model);
+
+/* What it has trained on. It comes from the model's file and goes into it, and no evaluator looks at it. */
+const ls_history *ls_model_history(const ls_model *model);
+ls_history *ls_model_edit_history(ls_model *model);
 
 /* The trainable tensors, in the order of nequip's parameters(). Their values may be written. */
 const ls_named_array *ls_model_parameters(const ls_model *model, size_t *count);

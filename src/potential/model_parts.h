@@ -14,6 +14,7 @@ struct ls_model {
     void *network;
     ls_direct scales, shifts;
     ls_zbl zbl;
+    ls_history history;
 };
 
 ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, ls_model **out);

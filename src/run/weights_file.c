@@ -8,6 +8,7 @@
 #include "potential/file/model_file.h"
 
 #define MODEL_NOTE "model"
+#define HISTORY_NOTE "history"
 
 enum { NAME_CAPACITY = 256, HEAD_BYTES = 512 };
 
@@ -16,10 +17,16 @@ ls_status ls_note_model(ls_engine *engine, const ls_model *model) {
     const ls_named_array *constants = ls_model_constants(model, &count);
     for (const ls_named_array *c = constants; c < constants + count; c++)
         LS_CHECK(ls_engine_declare_state(engine, c->name, c->dtype, c->count, c->values));
-    char *description = NULL;
-    LS_CHECK(ls_model_describe(model, &description));
-    const ls_status status = ls_engine_set_note(engine, MODEL_NOTE, description);
+
+    ls_status status = LS_OK;
+    char *description = NULL, *history = NULL;
+    LS_TRY(ls_model_describe(model, &description));
+    LS_TRY(ls_engine_set_note(engine, MODEL_NOTE, description));
+    LS_TRY(ls_history_write(ls_model_history(model), ls_model_get_spec(model), &history));
+    if (history) status = ls_engine_set_note(engine, HISTORY_NOTE, history);
+done:
     free(description);
+    free(history);
     return status;
 }
 
@@ -42,6 +49,7 @@ static ls_status open_checkpoint(const char *path, const ls_model_spec *spec, ls
     LS_TRY(ls_checkpoint_open(NULL, path, &checkpoint)); /* checks that it is whole */
     LS_TRY(ls_safetensors_read(path, &file));
     const ls_stored_model stored = {.description = ls_checkpoint_note(checkpoint, MODEL_NOTE),
+                                    .history = ls_checkpoint_note(checkpoint, HISTORY_NOTE),
                                     .may_be_flat = true,
                                     .context = file,
                                     .find = find_tensor};

@@ -62,15 +62,19 @@ ls_status ls_model_save(const ls_model *model, const char *path) {
     ls_named_array *tensors = NULL;
     char version[16];
     snprintf(version, sizeof version, "%d", LS_MODEL_FORMAT_VERSION);
-    char *text = NULL;
+    char *text = NULL, *history = NULL;
     LS_TRY(ls_model_describe(model, &text));
+    LS_TRY(ls_history_write(&model->history, &model->spec, &history));
     LS_TRY(LS_ALLOC(tensors, tensor_count(model)));
     for (size_t i = 0; i < tensor_count(model); i++)
         tensors[i] = *tensor_at(model, i);
-    const ls_metadata metadata[] = {{"format", FORMAT}, {"format_version", version}, {"model", text}};
-    status = ls_safetensors_write(path, tensors, tensor_count(model), metadata, LS_COUNT(metadata));
+    const ls_metadata metadata[] = {
+        {"format", FORMAT}, {"format_version", version}, {"model", text}, {"history", history}};
+    status =
+        ls_safetensors_write(path, tensors, tensor_count(model), metadata, LS_COUNT(metadata) - !history);
 done:
     free(tensors);
+    free(history);
     free(text);
     return status;
 }
@@ -169,8 +173,16 @@ static const ls_named_array *find_in_model(const void *model, const char *name) 
     return ls_model_find_tensor(model, name);
 }
 
+static ls_status keep_if_whole(ls_status status, ls_model **model) {
+    if (status == LS_OK) return LS_OK;
+    ls_model_destroy(*model);
+    *model = NULL;
+    return status;
+}
+
 ls_status ls_model_create_like(const ls_model_spec *spec, const ls_model *source, ls_model **out) {
-    return create_with_weights(spec, &(ls_stored_model){.context = source, .find = find_in_model}, out);
+    LS_CHECK(create_with_weights(spec, &(ls_stored_model){.context = source, .find = find_in_model}, out));
+    return keep_if_whole(ls_history_copy(&source->history, &(*out)->history), out);
 }
 
 static bool is_one_of(const char *key, const char *const *keys, size_t count) {
@@ -279,8 +291,9 @@ ls_status ls_model_from_stored(const ls_stored_model *stored, const ls_model_spe
     if (wanted) *spec = *wanted;
     ls_status status = wanted ? inherit(stored, spec) : read_spec(stored, spec);
     if (status == LS_OK) status = create_with_weights(spec, stored, out);
+    if (status == LS_OK) status = ls_history_read(stored->history, spec, &(*out)->history);
     free(spec);
-    return status;
+    return keep_if_whole(status, out);
 }
 
 static const ls_named_array *find_in_file(const void *file, const char *name) {
@@ -305,6 +318,7 @@ static ls_status open_model(const char *path, const ls_model_spec *wanted, ls_mo
     LS_CHECK(ls_safetensors_read(path, &file));
     ls_stored_model stored = {.context = file, .find = find_in_file};
     ls_status status = read_metadata(file, &stored.description);
+    if (is_ours(&stored)) stored.history = ls_safetensors_metadata(file, "history");
     if (status == LS_OK) status = ls_model_from_stored(&stored, wanted, out);
     if (status != LS_OK) ls_prefix_error("%s", path);
     ls_safetensors_destroy(file);

@@ -6,7 +6,7 @@
 
 enum { LS_MODEL_FORMAT_VERSION = 1 };
 
-/* Writes the model's own parameters and its spec, atomically. Equal models give equal bytes. */
+/* Writes the model's own parameters, its spec and its history, atomically. Equal models give equal bytes. */
 ls_status ls_model_save(const ls_model *model, const char *path);
 
 /* A model that is prepared and ready to evaluate. */
@@ -16,8 +16,8 @@ ls_status ls_model_load(const char *path, ls_model **out);
  * brings its neighbour normalisation, scales and shifts, and must have the spec's types and cutoffs. */
 ls_status ls_model_create_from(const ls_model_spec *spec, const char *weights_path, ls_model **out);
 
-/* A model of `spec` with the weights of `source`, which must have the same shapes. The spec's scales and
- * shifts count, and nothing else is compared. */
+/* A model of `spec` with the weights and the history of `source`, which must have the same shapes. The spec's
+ * scales and shifts count, and nothing else is compared. */
 ls_status ls_model_create_like(const ls_model_spec *spec, const ls_model *source, ls_model **out);
 
 /* For files of other kinds, which hold a model's tensors and perhaps its description. */
@@ -37,6 +37,7 @@ bool ls_same_shape(const ls_named_array *a, const ls_named_array *b);
 
 typedef struct {
     const char *description; /* NULL for bare weights */
+    const char *history;     /* or NULL */
     bool may_be_flat;        /* a tensor with one axis may stand for one of any shape */
     const void *context;
     const ls_named_array *(*find)(const void *context, const char *name); /* NULL if there is none */

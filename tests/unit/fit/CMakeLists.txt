@@ -1,1 +1,1 @@
-lockstep_tests(shifts slopes survey training LINK lockstep_fit)
+lockstep_tests(free_atoms seen shifts slopes survey training LINK lockstep_fit)

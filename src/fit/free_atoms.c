@@ -1,0 +1,123 @@
+#include "fit/free_atoms.h"
+
+#include <math.h>
+
+#include "atoms/lattice.h"
+#include "atoms/neighbours.h"
+#include "fit/cohesion.h"
+#include "fit/shifts.h"
+
+/* Atoms are pulled apart in dimers and in small cells. Searching every large frame would be slow. */
+enum { MOST_UNBOUND_ATOMS = 8 };
+
+/* The least distance between two atoms of an unbound frame, which is infinite beyond the cutoff.
+ * Gives 0 if any two are bound. */
+static double spacing_if_unbound(const ls_frame *frame, double cutoff, ls_neighbours *list) {
+    if (frame->atom_count > MOST_UNBOUND_ATOMS || ls_neighbours_find(list, frame, cutoff) != LS_OK) return 0;
+
+    double least = INFINITY;
+    for (const ls_pair *pair = list->pairs; pair < list->pairs + list->count; pair++) {
+        const double length = sqrt(ls_dot3(pair->vector, pair->vector));
+        if (length < ls_bond_reach(frame->atomic_numbers[pair->first], frame->atomic_numbers[pair->second]))
+            return 0;
+        least = fmin(least, length);
+    }
+    return least;
+}
+
+static bool has_one_element(const ls_frame *frame) {
+    for (size_t atom = 1; atom < frame->atom_count; atom++)
+        if (frame->atomic_numbers[atom] != frame->atomic_numbers[0]) return false;
+    return frame->atom_count > 0;
+}
+
+/* Of several states of an atom, the lowest is the one that matter parts into. */
+void ls_find_free_atoms(const ls_model_spec *spec, const ls_subset *frames, ls_per_type *energies) {
+    double widest[LS_MAX_TYPES] = {0};
+    *energies = ls_unknown_shifts(spec);
+    ls_neighbours list = {0};
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        if (!isfinite(sample.energy) || !has_one_element(&sample.frame)) continue;
+        const double spacing = spacing_if_unbound(&sample.frame, spec->r_max, &list);
+        if (spacing == 0) continue;
+
+        const int type = spec->type_of_element[sample.frame.atomic_numbers[0]];
+        const double energy = sample.energy / (double)sample.frame.atom_count;
+        if (spacing > widest[type] || (spacing == widest[type] && energy < energies->values[type])) {
+            widest[type] = spacing;
+            energies->values[type] = energy;
+        }
+    }
+    ls_neighbours_release(&list);
+}
+
+/* The energy of each frame's atoms once they are free, if the frame were matter at its most stable. */
+static void part_frames(const ls_model_spec *spec, const ls_subset *frames, double ev, double *parted) {
+    ls_neighbours list = {0};
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        const bool is_bound = spacing_if_unbound(&sample.frame, spec->r_max, &list) == 0;
+        parted[index] = sample.energy + (is_bound ? ev * ls_atomization_energy(&sample.frame) : 0);
+    }
+    ls_neighbours_release(&list);
+}
+
+static int compare_numbers(const void *first, const void *second) {
+    const double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+/* Hot frames, surfaces and clusters are bound less than the tables say, so a fit to all frames comes out too
+ * high. This lowers them until it is the most stable ones that fit; the very lowest may be mislabelled. */
+static ls_status lower_to_most_stable(const ls_model_spec *spec, const ls_subset *frames,
+                                      const ls_per_type *fitted, double *parted) {
+    enum { FRAMES_PER_OUTLIER = 50 };
+    double *rests;
+    size_t count = 0;
+    LS_CHECK(LS_ALLOC(rests, frames->count));
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_frame frame = ls_subset_sample(frames, index).frame;
+        if (isfinite(parted[index]))
+            rests[count++] =
+                (parted[index] - ls_sum_of_shifts(spec, fitted, &frame)) / (double)frame.atom_count;
+    }
+    qsort(rests, count, sizeof *rests, compare_numbers);
+
+    for (size_t index = 0; index < frames->count; index++)
+        parted[index] +=
+            rests[count / FRAMES_PER_OUTLIER] * (double)ls_subset_sample(frames, index).frame.atom_count;
+    free(rests);
+    return LS_OK;
+}
+
+ls_status ls_estimate_free_atoms(const ls_model_spec *spec, const ls_subset *frames, double ev,
+                                 ls_per_type *energies) {
+    ls_status status = LS_OK;
+    double *parted = NULL;
+    ls_per_type fitted = ls_unknown_shifts(spec);
+    size_t decided = 0;
+    LS_TRY(LS_ALLOC(parted, frames->count));
+    part_frames(spec, frames, ev, parted);
+    LS_TRY(ls_fit_shifts(spec, frames, parted, &fitted, &decided));
+
+    LS_TRY(lower_to_most_stable(spec, frames, &fitted, parted));
+    LS_TRY(ls_fit_shifts(spec, frames, parted, energies, &decided));
+    ls_remark_on_open_shifts(frames, decided, spec->type_count);
+done:
+    free(parted);
+    return status;
+}
+
+double ls_excess_binding(const ls_model_spec *spec, const ls_subset *frames, double ev,
+                         const ls_per_type *energies) {
+    double sum = 0, count = 0;
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        if (!isfinite(sample.energy) || sample.frame.atom_count == 0) continue;
+        const double binding = ls_sum_of_shifts(spec, energies, &sample.frame) - sample.energy;
+        sum += (binding - ev * ls_atomization_energy(&sample.frame)) / (double)sample.frame.atom_count;
+        count++;
+    }
+    return count > 0 ? sum / count : 0;
+}

@@ -1,0 +1,84 @@
+#include "fit/probe.h"
+
+#include <math.h>
+
+#include "data/split.h"
+#include "potential/evaluator.h"
+
+enum { FRAMES_OF_AN_ELEMENT = 4 };
+
+/* Counts the frame, if it is due or has an element that is still too rare. */
+static bool take_frame(const ls_frame *frame, bool is_due, size_t *frames_with) {
+    bool has[LS_ELEMENT_COUNT] = {0};
+    for (size_t atom = 0; atom < frame->atom_count; atom++) {
+        has[frame->atomic_numbers[atom]] = true;
+        is_due |= frames_with[frame->atomic_numbers[atom]] < FRAMES_OF_AN_ELEMENT;
+    }
+    for (size_t element = 0; is_due && element < LS_ELEMENT_COUNT; element++)
+        frames_with[element] += has[element];
+    return is_due;
+}
+
+ls_status ls_choose_probes(const ls_subset *frames, size_t most_frames, size_t most_atoms, ls_pool *pool,
+                           ls_subset *probes) {
+    size_t atoms = 0;
+    for (size_t index = 0; index < frames->count; index++)
+        atoms += ls_subset_sample(frames, index).frame.atom_count;
+    const size_t stride =
+        ls_max_size(ls_divide_up(frames->count, most_frames), ls_divide_up(atoms, most_atoms));
+
+    size_t *indices, count = 0, frames_with[LS_ELEMENT_COUNT] = {0};
+    LS_CHECK(LS_POOL_ALLOC(pool, indices, most_frames + (size_t)FRAMES_OF_AN_ELEMENT * LS_ELEMENT_COUNT));
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_frame frame = ls_subset_sample(frames, index).frame;
+        if (!ls_is_isolated_atom(&frame) && take_frame(&frame, index % stride == 0, frames_with))
+            indices[count++] = frames->indices ? frames->indices[index] : index;
+    }
+    *probes = (ls_subset){frames->dataset, indices, count};
+    return LS_OK;
+}
+
+typedef struct {
+    double sum, count;
+} running_mean;
+
+static double residual_of(double label, double predicted) {
+    return label - (isnan(predicted) ? INFINITY : predicted);
+}
+
+static void add_size(running_mean *mean, double residual) {
+    if (isnan(residual)) return;
+    mean->sum += fabs(residual);
+    mean->count++;
+}
+
+static double value_of(running_mean mean) {
+    return mean.count > 0 ? mean.sum / mean.count : NAN;
+}
+
+ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t threads, double *residuals,
+                         ls_mean_errors *errors) {
+    ls_status status = LS_OK;
+    ls_evaluator *evaluator = NULL;
+    LS_TRY(ls_evaluator_create(model, &evaluator));
+    ls_evaluator_keep_for_gradient(evaluator, false);
+    ls_evaluator_set_threads(evaluator, threads);
+
+    running_mean energy = {0}, forces = {0};
+    for (size_t index = 0; index < probes->count; index++) {
+        const ls_sample sample = ls_subset_sample(probes, index);
+        ls_prediction prediction;
+        status = ls_evaluate(evaluator, &sample.frame, &prediction);
+        if (status != LS_OK) LS_TRY(ls_sample_blame(&sample, LS_COUNT_LINE, status));
+
+        const double residual = residual_of(sample.energy, prediction.energy);
+        if (residuals) residuals[index] = residual;
+        add_size(&energy, residual / (double)sample.frame.atom_count);
+        for (size_t k = 0; k < 3 * sample.frame.atom_count; k++)
+            add_size(&forces, residual_of(sample.forces[k], prediction.forces[k]));
+    }
+    *errors = (ls_mean_errors){value_of(energy), value_of(forces)};
+done:
+    ls_evaluator_destroy(evaluator);
+    return status;
+}

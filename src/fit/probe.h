@@ -1,0 +1,25 @@
+/* A quick look at how well a model fits some frames. It is local, and gives every rank the same bits. */
+#ifndef LS_FIT_PROBE_H
+#define LS_FIT_PROBE_H
+
+#include "base/memory.h"
+#include "data/dataset.h"
+#include "potential/model.h"
+
+/* Frames spread evenly over a set, and more so that each element is in a few. Isolated atoms are left out.
+ * The indices live in `pool`. */
+ls_status ls_choose_probes(const ls_subset *frames, size_t most_frames, size_t most_atoms, ls_pool *pool,
+                           ls_subset *probes);
+
+/* Mean absolute values over the entries that have a label, or NaN if none has. */
+typedef struct {
+    double energy; /* per atom */
+    double forces;
+} ls_mean_errors;
+
+/* Uses the working weights last prepared. Unless it is NULL, residuals[probes] gets each frame's energy less
+ * the predicted one. A prediction that is not finite is infinitely wrong. */
+ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t threads, double *residuals,
+                         ls_mean_errors *errors);
+
+#endif
