@@ -49,6 +49,7 @@ lockstep_needs(libyaml yaml-0.1 yaml.h libyaml-dev libyaml-devel yaml)
 lockstep_needs(jansson jansson jansson.h libjansson-dev jansson-devel jansson)
 lockstep_needs(libarchive libarchive archive.h libarchive-dev libarchive-devel libarchive)
 lockstep_needs(xxHash libxxhash xxhash.h libxxhash-dev xxhash-devel xxhash)
+lockstep_needs(zlib zlib zlib.h zlib1g-dev zlib-devel zlib)
 
 if(missing)
   list(JOIN missing ", " missing)

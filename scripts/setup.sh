@@ -38,6 +38,7 @@ build   | libyaml                | have_lib yaml-0.1   | libyaml-dev            
 build   | jansson                | have_lib jansson    | libjansson-dev               | jansson
 build   | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
 build   | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
+build   | zlib                   | have_lib zlib       | zlib1g-dev                   | zlib
 test    | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
 opencl  | PoCL                   | have_pocl           | pocl-opencl-icd ocl-icd-libopencl1 | pocl
 opencl  | OpenCL headers         | have_opencl_headers | opencl-c-headers             | opencl-headers
@@ -58,7 +59,7 @@ nodes   | namespace tools        | have_unshare        | util-linux mount hostna
 nodes   | Slurm libraries        | have_slurm_libraries | liblz4-1 libnuma1 libpam0g libhwloc15 |
 neon    | a compiler for Arm     | have aarch64-linux-gnu-gcc | gcc-aarch64-linux-gnu libc6-dev-arm64-cross |
 neon    | an emulator of Arm     | have qemu-aarch64   | qemu-user                    |
-neon    | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 libgomp1:arm64 |
+neon    | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 zlib1g-dev:arm64 libgomp1:arm64 |
 '
 
 scratch=$(mktemp -d)
@@ -83,7 +84,7 @@ have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }
 have_arm_libraries() {
     local folder=/usr/lib/aarch64-linux-gnu
     [[ -e $folder/libgomp.so.1 ]] &&
-        PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$folder/pkgconfig pkg-config --exists yaml-0.1 jansson libarchive libxxhash
+        PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$folder/pkgconfig pkg-config --exists yaml-0.1 jansson libarchive libxxhash zlib
 }
 
 have_openmp() {

@@ -34,7 +34,7 @@ static void print_flags(const ls_command *command) {
         if (!ls_takes_flag(command, f) || !f->purpose) continue;
         char usage[32], term[64];
         snprintf(usage, sizeof usage, "%s %s", f->name, f->value);
-        snprintf(term, sizeof term, "  %3s%s %-18s  ", f->short_name ? f->short_name : "",
+        snprintf(term, sizeof term, "  %3s%s %-21s  ", f->short_name ? f->short_name : "",
                  f->short_name ? "," : " ", usage);
         print_entry(term, f->purpose);
     }

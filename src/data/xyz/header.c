@@ -105,12 +105,25 @@ static ls_status parse_columns(ls_xyz_header *header, ls_span rest) {
     return LS_OK;
 }
 
-/* A field may be repeated with the same value. */
+/* Only a name that is spelt as ASE spells it must mean what it says: lattice=fcc is a tag. */
+static bool is_tag(const ls_xyz_item *item, const char *name) {
+    if (item->type || ls_span_is(item->name, name)) return false;
+    ls_span value = ls_span_trim(item->value);
+    if (strcmp(name, "Properties") == 0) return !memchr(value.at, ':', ls_span_length(value));
+    double number;
+    bool truth;
+    const ls_span first = ls_xyz_take_entry(&value);
+    return strcmp(name, "pbc") == 0 ? !ls_span_to_truth(first, &truth) : !ls_span_to_number(first, &number);
+}
+
+/* A field may be repeated with the same value. Beside the exact name, one in other letters is a tag. */
 static ls_status find_any_case(const ls_xyz_items *list, const char *name, const ls_xyz_item **found) {
     *found = NULL;
+    const bool has_exact = ls_xyz_has(list, name);
     for (size_t k = 0; k < list->count; k++) {
         const ls_xyz_item *item = &list->items[k];
         if (!ls_span_is_any_case(item->name, name) || (!item->type && !item->value.at)) continue;
+        if (has_exact ? !ls_span_is(item->name, name) : is_tag(item, name)) continue;
         if (*found && (item->type || !ls_span_equal(item->value, (*found)->value)))
             return ls_fail(LS_ERR_INPUT, "%s is given twice", name);
         *found = item;

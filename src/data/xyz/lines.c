@@ -13,7 +13,7 @@
 enum { BLOCK_BYTES = 1 << 15 };
 
 static ls_status archive_failure(const ls_lines *lines) {
-    const char *cause = archive_error_string(lines->archive);
+    const char *cause = lines->file.fault ? lines->file.fault : archive_error_string(lines->archive);
     return ls_fail(LS_ERR_INPUT, "the file is cut off or damaged (%s)",
                    cause ? cause : "cannot decompress it");
 }
@@ -41,12 +41,12 @@ static void append_utf16(ls_lines *lines, const unsigned char *bytes, size_t siz
     }
 }
 
-/* gzip and bzip2 stop without a word at anything but another stream of their own. Zeros are padding. */
+/* bzip2 stops without a word at anything but another stream of its own. Zeros are padding. */
 static ls_status check_nothing_follows(const ls_lines *lines) {
     static const char zeros[512];
     char rest[sizeof zeros];
     const off_t used = archive_filter_bytes(lines->archive, -1);
-    const ssize_t size = pread(lines->descriptor, rest, sizeof rest, used);
+    const ssize_t size = pread(lines->file.descriptor, rest, sizeof rest, used);
     if (size <= 0 || archive_filter_count(lines->archive) < 2 || memcmp(rest, zeros, (size_t)size) == 0)
         return LS_OK;
     return ls_fail(
@@ -56,14 +56,10 @@ static ls_status check_nothing_follows(const ls_lines *lines) {
         (long long)used);
 }
 
-static ls_status check_block(ls_lines *lines, const unsigned char *block, size_t size) {
-    LS_CHECK(ls_check_expansion(archive_filter_bytes(lines->archive, -1),
-                                archive_filter_bytes(lines->archive, 0)));
-    if (lines->at_end) LS_CHECK(check_nothing_follows(lines));
-    if (archive_filter_code(lines->archive, 0) != ARCHIVE_FILTER_GZIP) return LS_OK;
-    ls_gzip_check_add(&lines->gzip, block, size);
-    if (!lines->at_end || !ls_gzip_is_damaged(&lines->gzip, lines->descriptor)) return LS_OK;
-    return ls_fail(LS_ERR_INPUT, "the file is damaged (its gzip checksum is wrong)");
+static ls_status check_block(const ls_lines *lines) {
+    if (lines->file.fault) return archive_failure(lines);
+    LS_CHECK(ls_check_expansion(lines->file.bytes_read, archive_filter_bytes(lines->archive, 0)));
+    return lines->at_end && !lines->file.is_gzip ? check_nothing_follows(lines) : LS_OK;
 }
 
 /* Drops the lines already handed out, and adds a block. Only the last block is short. */
@@ -81,8 +77,8 @@ static ls_status read_block(ls_lines *lines, bool is_first) {
         size += (size_t)got;
         lines->at_end = got == 0;
     }
-    LS_CHECK(check_block(lines, block, size));
-    const size_t used = (size_t)archive_filter_bytes(lines->archive, -1);
+    LS_CHECK(check_block(lines));
+    const size_t used = (size_t)lines->file.bytes_read;
     LS_CHECK(ls_meter_report((ls_meter){"reading", lines->path, used, lines->file_bytes, .in_bytes = true}));
     if (is_first && size >= 2 && block[0] == 0xff && block[1] == 0xfe) lines->encoding = LS_UTF16_LITTLE;
     if (is_first && size >= 2 && block[0] == 0xfe && block[1] == 0xff) lines->encoding = LS_UTF16_BIG;
@@ -122,28 +118,32 @@ static ls_status refuse_other_kinds(const ls_text *start) {
     return LS_OK;
 }
 
+static la_ssize_t feed_archive(struct archive *archive, void *file, const void **block) {
+    (void)archive;
+    return ls_gunzip_next(file, block);
+}
+
 static ls_status open_archive(ls_lines *lines) {
     lines->archive = archive_read_new();
     if (!lines->archive) return ls_fail(LS_ERR_MEMORY, "out of memory");
-    archive_read_support_filter_gzip(lines->archive);
     archive_read_support_filter_bzip2(lines->archive);
     archive_read_support_filter_xz(lines->archive);
     archive_read_support_filter_zstd(lines->archive);
     archive_read_support_format_raw(lines->archive);
     archive_read_support_format_empty(lines->archive);
-    if (archive_read_open_fd(lines->archive, lines->descriptor, BLOCK_BYTES) != ARCHIVE_OK)
+    if (archive_read_open(lines->archive, &lines->file, NULL, feed_archive, NULL) != ARCHIVE_OK)
         return archive_failure(lines);
     struct archive_entry *entry;
     const int outcome = archive_read_next_header(lines->archive, &entry);
-    if (outcome == ARCHIVE_EOF) return ls_fail(LS_ERR_INPUT, "the file is empty");
+    if (outcome == ARCHIVE_EOF && !lines->file.fault) return ls_fail(LS_ERR_INPUT, "the file is empty");
     return outcome == ARCHIVE_OK ? LS_OK : archive_failure(lines);
 }
 
 ls_status ls_lines_open(ls_lines *lines, const char *path) {
-    *lines = (ls_lines){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
-    if (lines->descriptor < 0) return ls_fail(LS_ERR_INPUT, "cannot open it: %s", strerror(errno));
+    *lines = (ls_lines){.path = path, .file.descriptor = open(path, O_RDONLY | O_CLOEXEC)};
+    if (lines->file.descriptor < 0) return ls_fail(LS_ERR_INPUT, "cannot open it: %s", strerror(errno));
     struct stat info = {0};
-    if (fstat(lines->descriptor, &info) == 0 && S_ISDIR(info.st_mode))
+    if (fstat(lines->file.descriptor, &info) == 0 && S_ISDIR(info.st_mode))
         return ls_fail(LS_ERR_INPUT, "this is a folder, expected an extended XYZ or npz file");
     if (S_ISREG(info.st_mode)) lines->file_bytes = (size_t)info.st_size;
     LS_CHECK(open_archive(lines));
@@ -157,7 +157,8 @@ ls_status ls_lines_open(ls_lines *lines, const char *path) {
 
 void ls_lines_close(ls_lines *lines) {
     if (lines->archive) archive_read_free(lines->archive);
-    if (lines->descriptor >= 0) close(lines->descriptor);
+    ls_gunzip_release(&lines->file);
+    if (lines->file.descriptor >= 0) close(lines->file.descriptor);
     ls_text_release(&lines->text);
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "data/span.h"
-#include "data/xyz/gzip_check.h"
+#include "data/xyz/gunzip.h"
 
 enum { LS_MAX_LINE_BYTES = 16 << 20 };
 
@@ -14,9 +14,8 @@ typedef struct {
 
     const char *path;
     size_t file_bytes; /* 0 for a pipe */
-    int descriptor;
+    ls_gunzip file;
     struct archive *archive;
-    ls_gzip_check gzip;
     ls_text text; /* decoded; the lines before `next` have been handed out */
     size_t next;
     bool at_end;

@@ -16,7 +16,7 @@ typedef struct {
     ls_lines lines;
     ls_xyz_labels labels;
     ls_unit_sizes units;
-    size_t first_unnamed_line; /* with more columns than species and pos, and no Properties to name them */
+    size_t first_unnamed_line; /* with more values than Properties names */
 
     /* The current frame. */
     ls_next_frame frame;
@@ -232,7 +232,7 @@ static ls_status read_atom(reader *r, ls_span line) {
     ls_span rest = line;
     LS_CHECK(take_columns(r, &rest, position, force, &r->frame.atomic_numbers[atom]));
     const size_t left_over = ls_span_count_words(rest);
-    if (!r->header.properties && atom == 0) r->unnamed_words = left_over;
+    if (atom == 0) r->unnamed_words = left_over;
     if (left_over != r->unnamed_words) return wrong_word_count(r, line);
     if (left_over && !r->first_unnamed_line) r->first_unnamed_line = r->lines.number;
     for (int c = 0; c < 3; c++)
@@ -277,8 +277,8 @@ static ls_status read_frames(reader *r, const char *path) {
     if (r->reading->frame_count == 0) return ls_fail(LS_ERR_INPUT, "%s: the file is empty", path);
     if (r->first_unnamed_line && !r->keeps_text)
         ls_reading_note(r->reading, LS_LOG_WARNING,
-                        "line %zu: the values after the position are not read, as no Properties names them",
-                        r->first_unnamed_line);
+                        "line %zu: the values after the %s are not read, as no Properties names them",
+                        r->first_unnamed_line, r->header.properties ? "named columns" : "position");
     status = ls_xyz_labels_finish(&r->labels, &r->header, r->reading);
     return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", path);
 }

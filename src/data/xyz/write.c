@@ -127,8 +127,9 @@ static bool is_copied(const writer *w, const ls_xyz_item *item) {
             ls_span_is(item->name, ls_label_name(label)))
             return false;
     if (item->type) return item != header->species && item != header->positions;
-    return !ls_span_is_any_case(item->name, "Lattice") && !ls_span_is_any_case(item->name, "pbc") &&
-           !ls_span_is_any_case(item->name, "Properties");
+    return item != header->lattice && item != header->pbc && item != header->properties &&
+           !ls_span_is(item->name, "Lattice") && !ls_span_is(item->name, "pbc") &&
+           !ls_span_is(item->name, "Properties");
 }
 
 static void put_properties(writer *w, ls_span first_row) {

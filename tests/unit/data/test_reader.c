@@ -33,6 +33,9 @@ TEST(every_style_reads_the_same) {
         FRAME("LATTICE=\"_JSON [[2,0,0],[0,3,0],[0,0,4]]\" \"energy\"=[-1.5] PBC=true"),
         FRAME("Lattice=\"2 3 4\", empty= energy = -1.5"),
         FRAME(CELL " note=Bob's names=[\"a]\", \"b\"] energy=-1.5 energy=-1.5 lattice stress"),
+        FRAME(CELL " lattice=fcc energy=-1.5 PBC=none properties=elastic"),
+        FRAME("lattice=3.61 " CELL " energy=-1.5"),
+        "1\n" COLUMNS " energy=-1.5 " CELL "\n" ROW " 9 9 9\n",
         FRAME(CELL " free_energy=-1.5"),
         FRAME(CELL " free_energy=9 energy_dft=-1.5 MACE_energy=9"),
         "1\nProperties=\"forces:R:3:tag:S:2:pos:R:3:species:S:1\" energy=-1.5 " CELL
@@ -91,7 +94,7 @@ TEST(faults_are_named) {
         {"99999999999\n\n", "expected 1 to 50000000"},
         {FRAME("") ROW "\n", "more atoms than it declares"},
         {"2\n" COLUMNS "\n" ROW "\n" FRAME(""), "frame 1, line 4: 2 atoms declared, 1 found"},
-        {"1\n" COLUMNS "\n" ROW " 7\n", "has 8 values, expected 7"},
+        {"2\n" COLUMNS "\n" ROW "\n" ROW " 7\n", "has 8 values, expected 7"},
         {"1\n" COLUMNS "\nCu 1 2 3\n", "has 4 values, expected 7"},
         {"1\n\nCu 1,5 2 3\n", "pos is not a number (1,5)"},
         {"1\n\nCu nan 2 3\n", "the position is not finite"},
