@@ -34,9 +34,8 @@ typedef struct {
     ls_text text;
 } chooser;
 
-static ls_status write_config(chooser *c, size_t schedule_steps, size_t steps) {
-    c->recipe.schedule_steps = schedule_steps;
-    c->recipe.steps = steps;
+static ls_status write_config(chooser *c, size_t steps) {
+    c->recipe.schedule_steps = c->recipe.steps = steps;
     LS_CHECK(ls_write_recipe(&c->recipe, &c->text));
     c->request->commented_config = ls_pool_format(c->pool, "%s", ls_text_string(&c->text));
     return c->request->commented_config ? LS_OK : LS_ERR_MEMORY;
@@ -88,7 +87,7 @@ static size_t count_at(const ls_node *node, const char *const *path) {
 static ls_status heed_overrides(chooser *c, size_t *steps) {
     ls_status status;
     ls_run run = {0};
-    LS_TRY(write_config(c, UNDECIDED_STEPS, UNDECIDED_STEPS));
+    LS_TRY(write_config(c, UNDECIDED_STEPS));
     LS_TRY(ls_run_read_plan(c->request, &run));
     LS_TRY(name_folder(c, run.plan));
     const ls_trainer_options *training = &run.plan->training;
@@ -120,22 +119,18 @@ static bool has_progress(const ls_folder *folder) {
     return found;
 }
 
-/* What an earlier launch made of the same time, and *steps, which is less than planned if that ran out. */
-static void recall_timing(const chooser *c, ls_timing *timing, size_t *steps) {
-    ls_tree tree = {0};
+/* What an earlier launch made of the same time. */
+static void recall_timing(const chooser *c, ls_timing *timing) {
+    ls_pool pool = {0};
     ls_folder folder = {0};
-    ls_node *config = NULL;
     char *text = NULL;
     size_t size = 0;
-    if (ls_folder_name(&tree.pool, c->request->folder, &folder) == LS_OK && ls_folder_is_ours(&folder) &&
+    if (ls_folder_name(&pool, c->request->folder, &folder) == LS_OK && ls_folder_is_ours(&folder) &&
         has_progress(&folder) &&
-        ls_file_read(folder.files[LS_FILE_CONFIG], LS_CONFIG_MAX_FILE_BYTES, &text, &size) == LS_OK &&
-        ls_config_parse(&tree, "config.yaml", text, size, &config) == LS_OK) {
+        ls_file_read(folder.files[LS_FILE_CONFIG], LS_CONFIG_MAX_FILE_BYTES, &text, &size) == LS_OK)
         ls_read_timing(text, timing);
-        *steps = count_at(config, (const char *[]){"trainer", "max_steps", NULL});
-    }
     free(text);
-    ls_pool_release(&tree.pool);
+    ls_pool_release(&pool);
 }
 
 /* What follows the last step, counted in steps: its validation, that of the saved weights, the test, and the
@@ -172,30 +167,28 @@ static ls_status measure_timing(chooser *c, bool has_length, bool *stopped) {
     return LS_OK;
 }
 
-/* Sets the recipe's timing. *steps is 0, unless an earlier launch has recorded where it ends. */
-static ls_status find_timing(chooser *c, bool has_length, size_t *steps, bool *stopped) {
+/* Sets the recipe's timing. */
+static ls_status find_timing(chooser *c, bool has_length, bool *stopped) {
     ls_timing *timing = &c->recipe.timing;
     *timing = (ls_timing){.seconds = c->wishes->seconds};
-    if (ls_world_rank(c->world) == 0 && !c->request->fresh) recall_timing(c, timing, steps);
+    if (ls_world_rank(c->world) == 0 && !c->request->fresh) recall_timing(c, timing);
     LS_CHECK(ls_world_broadcast(c->world, timing, sizeof *timing, 0));
-    LS_CHECK(ls_world_broadcast(c->world, steps, sizeof *steps, 0));
     if (has_length) timing->steps = 0;
     if (timing->limit > 0 && (has_length || timing->steps)) return LS_OK;
-    *steps = 0;
     return measure_timing(c, has_length, stopped);
 }
 
 static ls_status choose_length(chooser *c, bool *stopped) {
-    size_t given = 0, recorded = 0;
+    size_t given = 0;
     LS_CHECK(ls_world_agree(c->world, heed_overrides(c, &given)));
-    if (c->wishes->seconds > 0) LS_CHECK(find_timing(c, given > 0, &recorded, stopped));
+    if (c->wishes->seconds > 0) LS_CHECK(find_timing(c, given > 0, stopped));
     if (*stopped) return LS_OK;
     const ls_timing *timing = &c->recipe.timing;
     const size_t planned = given           ? given
                            : timing->steps ? timing->steps
                                            : ls_divide_up(ls_usual_steps(&c->recipe), c->accumulation);
     c->request->time_limit = timing->limit;
-    return ls_world_agree(c->world, write_config(c, planned, recorded && !given ? recorded : planned));
+    return ls_world_agree(c->world, write_config(c, planned));
 }
 
 static void warn_of_few_frames(const chooser *c) {

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "report/gather/gather.h"
 #include "report/page/page.h"
+#include "run/folder/replacing.h"
 
 /* What a run may spend on its report, while its other ranks wait. */
 static const double SHARE_OF_TRAINING = 0.03, LEAST_SECONDS = 2, MOST_SECONDS = 60;
@@ -30,11 +31,6 @@ static ls_status write_page(const ls_findings *runs, size_t count, ls_draft *dra
     if (status == LS_OK) fwrite(html.bytes, 1, html.length, draft->stream);
     ls_text_release(&html);
     return status;
-}
-
-static ls_status check_replaceable(const char *path) {
-    if (access(path, F_OK) != 0 || ls_is_report(path)) return LS_OK;
-    return ls_fail(LS_ERR_INPUT, "%s is not a report of Lockstep's, and is left as it is", path);
 }
 
 /* Under a time limit, it gets its share and what training has left over. */
@@ -60,7 +56,7 @@ static ls_status report_on(const ls_run *run, const char *failure) {
     if (failure) ls_findings_note(&findings, "Training failed: %s.", failure);
     ls_draft draft = {0};
     ls_status status = LS_OK;
-    LS_TRY(check_replaceable(path));
+    LS_TRY(ls_check_replaceable(path, LS_OUTPUT_REPORT, "`lockstep report` writes another with -o"));
     LS_TRY(gather_quietly(&how, &findings));
     LS_TRY(ls_draft_open(path, &draft));
     draft.is_disposable = true;
@@ -90,15 +86,9 @@ static ls_status check_run_folder(const char *path) {
         status =
             ls_fail(LS_ERR_INPUT,
                     "%s is not the folder of a run: it has no config.yaml that `lockstep train` wrote", path);
+    if (status == LS_OK) ls_keep_as_private_as(folder.files[LS_FILE_CONFIG]);
     ls_pool_release(&pool);
     return status;
-}
-
-/* A pipe, a device, or a file that a shell has just made. */
-static bool has_nothing_to_lose(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 &&
-           (S_ISREG(info.st_mode) ? info.st_size == 0 : S_ISFIFO(info.st_mode) || S_ISCHR(info.st_mode));
 }
 
 static ls_status check_request(const ls_report_request *request) {
@@ -107,8 +97,7 @@ static ls_status check_request(const ls_report_request *request) {
                        request->folder_count);
     for (size_t i = 0; i < request->folder_count; i++)
         LS_CHECK(check_run_folder(request->folders[i]));
-    if (!has_nothing_to_lose(request->path) && check_replaceable(request->path) != LS_OK)
-        return ls_fail(LS_ERR_INPUT, "%s: choose another file with -o", ls_last_error());
+    LS_CHECK(ls_prepare_output(request->path, LS_OUTPUT_REPORT, NULL, 0));
     ls_pool pool = {0};
     const ls_status status =
         request->keys ? ls_label_keys_parse(request->keys, &pool, &(ls_label_keys){0}) : LS_OK;
@@ -116,9 +105,9 @@ static ls_status check_request(const ls_report_request *request) {
     return status;
 }
 
-ls_status ls_write_report(const ls_report_request *request) {
+static ls_status write_by(const ls_report_request *request, double deadline) {
     LS_CHECK(check_request(request));
-    const ls_gathering how = {.effort = {request->threads, INFINITY, SIZE_MAX}, .keys = request->keys};
+    const ls_gathering how = {.effort = {request->threads, deadline, SIZE_MAX}, .keys = request->keys};
     ls_findings *runs;
     LS_CHECK(LS_ALLOC(runs, request->folder_count));
     ls_draft draft = {0};
@@ -137,4 +126,21 @@ done:
         ls_pool_release(&runs[i].pool);
     free(runs);
     return ls_draft_close(&draft, status);
+}
+
+ls_status ls_write_report(const ls_report_request *request) {
+    return write_by(request, INFINITY);
+}
+
+bool ls_write_lost_report(const ls_run *run) {
+    const ls_folder *folder = &run->folder;
+    const char *path = folder->files[LS_FILE_REPORT];
+    struct stat info;
+    if ((stat(path, &info) == 0 && info.st_size > 0) || access(folder->path, W_OK) != 0) return false;
+
+    const ls_report_request request = {&folder->path, 1, path, run->request.keys,
+                                       ls_world_threads(run->world)};
+    const ls_status status = write_by(&request, ls_now() + MOST_SECONDS);
+    if (status != LS_OK) ls_log(LS_LOG_WARNING, "no report was written: %s", ls_last_error());
+    return status == LS_OK;
 }

@@ -9,6 +9,10 @@
  * cannot, that is a warning. */
 ls_status ls_write_run_report(const ls_run *run, ls_status outcome);
 
+/* On the first rank, for a run that is over. Writes the report if it is missing, as after a kill between the
+ * summary and the page, and says whether it did. */
+bool ls_write_lost_report(const ls_run *run);
+
 typedef struct {
     const char *const *folders;
     size_t folder_count;

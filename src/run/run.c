@@ -149,9 +149,19 @@ static ls_status declare_model(ls_run *run) {
     return ls_assign_parameters(plan, run->model, run->engine);
 }
 
+/* Once the request's time has cut a run short, the next launch gets as much again. */
+static void renew_time_limit(ls_run *run) {
+    const double allowance = run->request.time_limit;
+    const ls_checkpoint *checkpoint = run->resumption.checkpoint;
+    while (allowance > 0 && checkpoint &&
+           run->request.time_limit <= ls_checkpoint_get_position(checkpoint)->seconds)
+        run->request.time_limit += allowance;
+}
+
 static ls_status create_trainer(ls_run *run) {
     ls_trainer_options options = run->plan->training;
     options.csv_path = run->folder.files[LS_FILE_METRICS];
+    renew_time_limit(run);
     const double limit = run->request.time_limit;
     if (limit > 0) options.max_seconds = options.max_seconds < 0 ? limit : fmin(limit, options.max_seconds);
     options.observe = run->request.observe;

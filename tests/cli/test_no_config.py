@@ -140,16 +140,19 @@ def test_a_time_becomes_steps_that_the_same_command_keeps(data):
 @pytest.mark.parametrize("overrides", [(), ("~training_module.lr_scheduler",)])
 def test_a_timed_run_ends_and_stays_ended(data, overrides):
     command = ("train", data, *overrides, "--size", "small", "--time", "3s", "--threads", 1, "--out", "a")
-    run(*command)
+    while "--time ran out" in run(*command).stdout:
+        pass
     assert config_of("a")["trainer"]["max_steps"] == summary(Path("a"))["steps"]
     assert "nothing was changed" in run(*command).stdout
 
 
-def test_a_run_that_the_time_cuts_short_is_repeated_too(data):
+def test_a_run_that_the_time_cuts_short_goes_on_and_is_repeated_too(data):
     command = ("train", data, "--size", "small", "--time", "1s", "trainer.max_steps=1000000", "--out", "a")
-    assert "The learning rate had not yet fallen" in run(*command).stdout
+    assert "the same command goes on with it" in run(*command).stdout
     assert "before the learning rate had fallen" in Path("a/report.html").read_text()
-    assert "nothing was changed" in run(*command).stdout
+    first = summary(Path("a"))["steps"]
+    assert f"after step {first}," in run(*command).stdout
+    assert summary(Path("a"))["steps"] > first
     assert summary(Path("a"))["stop_reason"] == "max_time"
     assert "max_time" not in config_of("a")["trainer"]
     run("train", "a/config.yaml", "--out", "b")

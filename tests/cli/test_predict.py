@@ -90,7 +90,7 @@ def test_keys_choose_the_labels(work, trained):
 def test_a_failed_prediction_loses_nothing(work, trained):
     model = trained / "model.safetensors"
     Path("silicon.xyz").write_text(Path("test.xyz").read_text().replace("\nC ", "\nSi "))
-    Path("out.xyz").write_text("earlier")
+    run("predict", model, "test.xyz", "-o", "out.xyz")
     before = {path: path.read_bytes() for path in work.iterdir()}
     for command in (["predict", model, "silicon.xyz", "-o", "out.xyz"], ["test", model, "silicon.xyz"]):
         message = refusal(*command)

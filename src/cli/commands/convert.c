@@ -11,7 +11,7 @@
 
 /* The differences are said, and kept as the config's opening comment. */
 ls_status ls_command_convert(const ls_arguments *arguments) {
-    if (arguments->out) LS_CHECK(ls_check_new_file(arguments->out));
+    if (arguments->out) LS_CHECK(ls_check_new_file(arguments->out, arguments->operands[0]));
     ls_text body = {0}, differences = {0}, whole = {0};
     ls_status status = LS_OK;
     LS_TRY(ls_convert_config(arguments->operands[0], &body, &differences));

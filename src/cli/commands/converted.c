@@ -2,18 +2,20 @@
 
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "data/xyz/compress.h"
+#include "run/folder/replacing.h"
 
 static bool is_regular(const char *path) {
     struct stat info;
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode);
+    return !ls_names_descriptor(path) && stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-ls_status ls_check_new_file(const char *path) {
-    if (is_regular(path)) return ls_fail(LS_ERR_INPUT, "%s is there already: choose another name", path);
+ls_status ls_check_new_file(const char *path, const char *source) {
+    LS_CHECK(ls_prepare_output(path, LS_OUTPUT_CONVERTED, &source, 1));
     if (ls_names_compression(path))
         ls_log(LS_LOG_WARNING, "%s will not be compressed, whatever its name: only data files are", path);
     return LS_OK;

@@ -5,8 +5,9 @@
 #include "config/tree.h"
 #include "potential/model.h"
 
-/* Refuses to replace a file, and warns of a name that would mislead. */
-ls_status ls_check_new_file(const char *path);
+/* Refuses to replace a file, and warns of a name that would mislead. The file will be as private as `source`.
+ */
+ls_status ls_check_new_file(const char *path, const char *source);
 
 /* Has `write` save the model, and says what it is. */
 ls_status ls_write_converted(ls_status (*write)(const ls_model *model, const char *path),

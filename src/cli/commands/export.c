@@ -17,12 +17,12 @@ ls_status ls_command_export(const ls_arguments *arguments) {
             "export writes a checkpoint, and nequip would take %s for something else: name it NAME.ckpt, "
             "and give that to nequip-package or nequip-compile",
             arguments->out);
-    LS_CHECK(ls_check_new_file(arguments->out));
     ls_status status;
     ls_pool pool = {0};
     ls_model *model = NULL;
     const char *path = arguments->operands[0];
     LS_TRY(ls_find_model(&pool, &path));
+    LS_TRY(ls_check_new_file(arguments->out, path));
     LS_TRY(ls_open_model(path, NULL, &model));
     status = ls_write_converted(ls_export_model, model, arguments->out);
 done:

@@ -37,7 +37,7 @@ static ls_status relabel(const char *unit, ls_model **model) {
 ls_status ls_command_import(const ls_arguments *arguments) {
     ls_status status;
     ls_model *model = NULL;
-    LS_TRY(ls_check_new_file(arguments->out));
+    LS_TRY(ls_check_new_file(arguments->out, arguments->operands[0]));
     LS_TRY(ls_import_model(arguments->operands[0], NULL, &model));
     if (arguments->energy_unit) LS_TRY(relabel(arguments->energy_unit, &model));
     LS_TRY(ls_write_converted(ls_model_save, model, arguments->out));

@@ -12,6 +12,7 @@
 #include "data/meter.h"
 #include "data/xyz/compress.h"
 #include "run/folder/folder.h"
+#include "run/folder/replacing.h"
 #include "run/open_model.h"
 
 typedef struct {
@@ -37,15 +38,16 @@ static ls_status close_output(files *f, ls_status status) {
     if (f->compressor) is_whole &= fclose(f->compressor) == 0;
     if (!is_whole && status == LS_OK && !ferror(f->draft.stream))
         status = ls_fail(LS_ERR_IO, "cannot compress %s", f->draft.path);
+    if (status == LS_OK && f->draft.draft_path)
+        status = ls_check_replaceable(f->draft.path, LS_OUTPUT_PREDICTIONS, "choose another file with -o");
     return ls_draft_close(&f->draft, status);
 }
 
 static ls_status open_files(const ls_world *world, const ls_arguments *arguments, files *f) {
     const char *inputs[] = {arguments->operands[0], arguments->operands[1]};
     LS_CHECK(ls_find_model(&f->pool, &inputs[0]));
-    for (size_t i = 0; i < LS_COUNT(inputs); i++)
-        if (ls_same_file(arguments->out, inputs[i]))
-            return ls_fail(LS_ERR_INPUT, "the output would overwrite the input %s", inputs[i]);
+    if (ls_world_rank(world) == 0)
+        LS_CHECK(ls_prepare_output(arguments->out, LS_OUTPUT_PREDICTIONS, inputs, LS_COUNT(inputs)));
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
     LS_CHECK(ls_take_reading_flags(arguments, &f->pool, &options));
     LS_CHECK(ls_open_model(inputs[0], NULL, &f->model));

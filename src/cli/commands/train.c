@@ -114,7 +114,10 @@ static ls_status train(ls_world *world, const ls_arguments *arguments, ls_run_re
     ls_release_messages(status == LS_OK);
     const bool is_over = status == LS_OK && run.resumption.is_over && !request.is_dry;
     if (status != LS_OK) ls_explain_refusal(&run, arguments->argv);
-    if (is_over && speaks) ls_announce_over(&run, arguments);
+    if (is_over && speaks) {
+        ls_folder_remove_drafts(&run.folder);
+        ls_announce_over(&run, arguments, ls_write_lost_report(&run));
+    }
     if (status != LS_OK || is_over) goto done;
     if (speaks) ls_announce_start(&run);
     if (request.is_dry) {

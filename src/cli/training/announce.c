@@ -84,13 +84,14 @@ static void print_report_and_advice(const ls_run *run, const ls_arguments *argum
         ls_suggest_predicting(run, *arguments->argv, arguments->keys);
 }
 
-void ls_announce_over(const ls_run *run, const ls_arguments *arguments) {
+void ls_announce_over(const ls_run *run, const ls_arguments *arguments, bool wrote_report) {
     if (!ls_is_quiet()) {
         ls_print_line(LS_STRONG, "Lockstep %s", LOCKSTEP_VERSION);
         ls_print_field("folder", "%s", run->folder.path);
         ls_print_lines("\n");
     }
-    ls_print_sentence("This run has finished, and nothing was changed.");
+    ls_print_sentence("This run has finished, and %s.",
+                      wrote_report ? "only its missing report was written" : "nothing was changed");
     const char *further = is_from_data_alone(run) ? "--init with its model goes on in a new run, and "
                           : ls_plan_saves(run->plan)
                               ? "A higher limit, such as trainer.max_epochs, extends it, and "
@@ -105,15 +106,18 @@ void ls_announce_over(const ls_run *run, const ls_arguments *arguments) {
 static void print_training(const ls_run *run, const ls_progress *progress) {
     if (!ls_is_quiet()) ls_print_lines("\n");
     const size_t planned = run->plan->training.max_steps;
-    if (run->request.time_limit > 0 && progress->stop_reason == LS_STOP_MAX_TIME && planned != LS_UNLIMITED)
+    const double limit = run->request.time_limit, configured = run->plan->training.max_seconds;
+    const bool ran_out =
+        progress->stop_reason == LS_STOP_MAX_TIME && limit > 0 && (configured < 0 || limit < configured);
+    if (ran_out && planned != LS_UNLIMITED)
         ls_print_sentence("Training stopped: --time ran out after %zu of the %zu steps that were planned.",
                           progress->steps, planned);
     else
         ls_print_sentence("Training stopped: %s.", progress->stop_message);
     if (is_from_data_alone(run) && ls_cuts_cycle_short(run->plan, progress->steps))
-        ls_print_sentence(
-            "The learning rate had not yet fallen, so the model is worse than it could be: go on from it "
-            "with --init.");
+        ls_print_sentence("The learning rate had not yet fallen, so the model is worse than it could be: %s.",
+                          ran_out && ls_plan_saves(run->plan) ? "the same command goes on with it"
+                                                              : "go on from it with --init");
     ls_print_sentence("It took %s for %s and %s, at %s frames a second.", ls_duration(progress->seconds).text,
                       ls_counted(progress->epochs, "epoch").text, ls_counted(progress->steps, "step").text,
                       ls_rate(ls_frames_per_second(progress)).text);

@@ -5,9 +5,11 @@
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "engine/checkpoint/listing.h"
 #include "engine/checkpoint/reader.h"
 
@@ -117,7 +119,19 @@ static ls_status set_aside(ls_pool *pool, const char *path) {
     return LS_OK;
 }
 
+/* While this process was suspended, the folder may have been removed, and made again by another run. */
+static ls_status check_still_ours(const ls_checkpoint_folder *folder) {
+    ls_text path = {0};
+    ls_text_printf(&path, "%s/.lock", folder->path);
+    struct stat held, named;
+    const bool is_replaced = fstat(folder->lock, &held) == 0 && stat(ls_text_string(&path), &named) == 0 &&
+                             held.st_ino != named.st_ino;
+    ls_text_release(&path);
+    return is_replaced ? ls_fail(LS_ERR_IO, "another run has taken the place of %s", folder->path) : LS_OK;
+}
+
 ls_status ls_checkpoint_folder_tidy(const ls_checkpoint_folder *folder, size_t steps, size_t keep) {
+    LS_CHECK(check_still_ours(folder));
     ls_listing listing = {0};
     ls_status status = ls_listing_read(&listing, folder->path);
     if (listing.numbered > 0 && ftruncate(folder->lock, 0) != 0)

@@ -61,10 +61,20 @@ static ls_status check_outputs(ls_run *run) {
     return ls_check_loggers(run->plan, &run->outputs, run->request.fresh);
 }
 
+static void keep_as_private_as_inputs(const ls_run *run) {
+    const ls_plan *plan = run->plan;
+    if (!run->request.commented_config) ls_keep_as_private_as(run->request.config.path);
+    ls_keep_as_private_as(run->request.init_path);
+    if (run->resumption.checkpoint) ls_keep_as_private_as(ls_checkpoint_path(run->resumption.checkpoint));
+    for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)
+        if (source->file) ls_keep_as_private_as(source->file->text);
+}
+
 /* A run that was not there when this one looked has not been compared with it. */
 static ls_status take_folder(ls_run *run) {
     ls_folder *folder = &run->folder;
     LS_CHECK(check_outputs(run));
+    keep_as_private_as_inputs(run);
     if (folder->is_open) return LS_OK;
     LS_CHECK(ls_folder_lock(folder));
     if (access(folder->files[LS_FILE_CONFIG], F_OK) != 0) return LS_OK;
@@ -88,13 +98,21 @@ static ls_status clear_folder(const ls_run *run) {
     for (size_t i = checkpoint_folder_count(run); run->request.fresh && i-- > 0;)
         if (checkpoint_folder(run, i)) LS_CHECK(ls_checkpoint_remove_all(checkpoint_folder(run, i)));
     if (!run->resumption.is_own) LS_CHECK(ls_folder_remove(folder, LS_FILE_METRICS));
+    ls_folder_remove_drafts(folder);
+    return LS_OK;
+}
+
+/* A copy of a run that is made of links, as by `cp -al`, must not change the original. */
+static ls_status detach_files(const ls_folder *folder) {
     for (size_t i = 0; i < LS_FILE_COUNT; i++)
-        ls_remove_drafts_of(folder->files[i]);
+        if (i != LS_FILE_REPORT) LS_CHECK(ls_file_detach(folder->files[i]));
     return LS_OK;
 }
 
 static ls_status begin_writing(ls_run *run) {
+    LS_CHECK(ls_folder_check_held(&run->folder));
     LS_CHECK(clear_folder(run));
+    LS_CHECK(detach_files(&run->folder));
     LS_CHECK(
         ls_file_write(run->folder.files[LS_FILE_CONFIG], run->config_text.bytes, run->config_text.length));
     LS_CHECK(ls_claim_prediction_files(run));

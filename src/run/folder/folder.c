@@ -80,6 +80,22 @@ ls_status ls_folder_check(const ls_folder *folder) {
     return LS_OK;
 }
 
+/* The descriptor keeps the folder's inode from being used again. */
+ls_status ls_folder_check_held(const ls_folder *folder) {
+    struct stat held, named;
+    if (fstat(folder->descriptor, &held) == 0 && stat(folder->path, &named) == 0 &&
+        held.st_dev == named.st_dev && held.st_ino == named.st_ino)
+        return LS_OK;
+    return ls_fail(LS_ERR_IO,
+                   "the folder %s was removed or replaced while this run was using it, so the run stops "
+                   "without writing there",
+                   folder->path);
+}
+
+static ls_status guard_draft(const void *folder) {
+    return ls_folder_check_held(folder);
+}
+
 /* A file system that has no locks on folders is let through: the checkpoints have a lock of their own. */
 ls_status ls_folder_lock(ls_folder *folder) {
     LS_CHECK(ls_make_folders(folder->path));
@@ -89,6 +105,7 @@ ls_status ls_folder_lock(ls_folder *folder) {
         return ls_fail(LS_ERR_IO, "cannot open the folder %s: %s", folder->path, strerror(errno));
     if (flock(folder->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return ls_fail(LS_ERR_INPUT, "another run is using %s", folder->path);
+    ls_guard_drafts((ls_draft_guard){guard_draft, folder});
     return LS_OK;
 }
 
@@ -97,7 +114,14 @@ ls_status ls_folder_remove(const ls_folder *folder, ls_run_file file) {
     return ls_fail(LS_ERR_IO, "cannot replace %s: %s", folder->files[file], strerror(errno));
 }
 
+void ls_folder_remove_drafts(const ls_folder *folder) {
+    for (size_t i = 0; i < LS_FILE_COUNT; i++)
+        ls_remove_drafts_of(folder->files[i]);
+}
+
 void ls_folder_release(ls_folder *folder) {
-    if (folder->is_open) close(folder->descriptor);
+    if (!folder->is_open) return;
+    ls_guard_drafts((ls_draft_guard){0});
+    close(folder->descriptor);
     folder->is_open = false;
 }

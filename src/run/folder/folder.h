@@ -40,9 +40,16 @@ bool ls_is_report(const char *path);
 /* LS_ERR_INPUT if the folder is not a run's, and has a file that a run would overwrite. */
 ls_status ls_folder_check(const ls_folder *folder);
 
-/* Creates the folder if need be, and keeps other runs out until it is released or the process ends. */
+/* Creates the folder if need be, and keeps other runs out until it is released or the process ends.
+ * Meanwhile no draft can be opened unless ls_folder_check_held() agrees. */
 ls_status ls_folder_lock(ls_folder *folder);
 void ls_folder_release(ls_folder *folder);
+
+/* LS_ERR_IO if the path of a locked folder has come to lead to another, or to none. */
+ls_status ls_folder_check_held(const ls_folder *folder);
+
+/* Those that killed launches left. */
+void ls_folder_remove_drafts(const ls_folder *folder);
 
 /* The file may be missing. */
 ls_status ls_folder_remove(const ls_folder *folder, ls_run_file file);

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "run/folder/replacing.h"
 
 static const char VERSION[] = "version_";
 
@@ -92,11 +93,13 @@ static ls_status check_logger(const ls_logger_plan *logger, const ls_outputs *ou
     LS_CHECK(name_folder(logger, path));
     const char *folder = ls_text_string(path);
     LS_CHECK(ls_check_writable(folder));
-    if (fresh || logger->kind != LS_LOGGER_CSV || !logger->version || ls_outputs_has(outputs, folder) ||
+    if (logger->kind != LS_LOGGER_CSV || !logger->version || ls_outputs_has(outputs, folder) ||
         is_same_folder(folder, outputs->folder->path))
         return LS_OK;
     join(path, "metrics.csv");
-    if (access(ls_text_string(path), F_OK) != 0) return ls_text_status(path);
+    LS_CHECK(ls_text_status(path));
+    LS_CHECK(ls_check_replaceable(ls_text_string(path), LS_OUTPUT_CSV_LOG, "choose another version"));
+    if (fresh || access(ls_text_string(path), F_OK) != 0) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "%s exists: choose another version, or pass --fresh", ls_text_string(path));
 }
 

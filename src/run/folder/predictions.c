@@ -5,6 +5,9 @@
 
 #include "base/file.h"
 #include "fit/predict.h"
+#include "run/folder/replacing.h"
+
+static const char ADVICE[] = "choose another out_file";
 
 static size_t file_count(const ls_run *run) {
     return run->plan->predictions ? run->sets.counts[LS_STAGE_TEST] : 0;
@@ -25,6 +28,7 @@ static ls_status check_file(ls_run *run, size_t set) {
     LS_CHECK(name_file(run, set, &path));
     if (ls_sets_hold_file(&run->sets, path))
         return ls_fail(LS_ERR_INPUT, "the predictions would overwrite the data in %s", path);
+    LS_CHECK(ls_check_replaceable(path, LS_OUTPUT_PREDICTIONS, ADVICE));
     if (!run->request.fresh && access(path, F_OK) == 0 && !ls_outputs_has(&run->outputs, path))
         return ls_fail(LS_ERR_INPUT, "%s is there already: replace it with --fresh, or choose another name",
                        path);
@@ -62,6 +66,7 @@ static ls_status open_file(ls_run *run, size_t set, ls_draft *draft) {
     const char *path = NULL;
     if (ls_world_rank(run->world) != 0) return LS_OK;
     LS_CHECK(name_file(run, set, &path));
+    LS_CHECK(ls_check_replaceable(path, LS_OUTPUT_PREDICTIONS, ADVICE));
     return ls_draft_open(path, draft);
 }
 

@@ -6,8 +6,8 @@
 
 /* These three are for the first rank, before training. */
 
-/* LS_ERR_INPUT if one cannot be written, is a data file of the run, or is another run's and this one is not
- * `fresh`. Changes nothing. */
+/* LS_ERR_INPUT if one cannot be written, is a data file of the run, holds anything but predictions, or is
+ * another run's and this one is not `fresh`. Changes nothing. */
 ls_status ls_check_prediction_files(ls_run *run);
 
 /* Creates their folder, and lists them among the run's outputs. */
