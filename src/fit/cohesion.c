@@ -48,6 +48,14 @@ static const element_facts facts[LS_ELEMENT_COUNT] = {
     {3.60, 1.87, 1.28, 4}, {2.73, 1.80, 1.13, 3}, {3.99, 1.69, 1.28, 3},                        /* Pu Am Cm */
 };
 
+double ls_cohesive_energy(int element) {
+    return facts[element].cohesion;
+}
+
+double ls_covalent_radius(int element) {
+    return facts[element].radius;
+}
+
 /* Of the elements that have bonds left, the least electronegative if the sign is -1, or the most if it is 1.
  * Gives 0 if there is none. */
 static int find_extreme(const double *bonds_left, double sign) {

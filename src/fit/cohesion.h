@@ -4,6 +4,11 @@
 
 #include "atoms/frame.h"
 
+/* The energy that parts an element into free atoms, per atom. It is 0 for helium, X and those after curium. */
+double ls_cohesive_energy(int element);
+
+double ls_covalent_radius(int element);
+
 /* The energy that parts the most stable matter of the frame's composition into free atoms. It is the measured
  * one for an element, and good to about 1 eV an atom for a compound. */
 double ls_atomization_energy(const ls_frame *frame);
