@@ -31,7 +31,3 @@ ls_phrase ls_rate(double per_second) {
     snprintf(phrase.text, sizeof phrase.text, "%.*f", (per_second < 10) + (per_second < 1), per_second);
     return phrase;
 }
-
-const char *ls_architecture_title(const ls_model_spec *spec) {
-    return spec->architecture == LS_ALLEGRO ? "Allegro" : "NequIP";
-}

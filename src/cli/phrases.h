@@ -1,9 +1,8 @@
-/* Numbers and models in words. */
+/* Numbers in words. */
 #ifndef LS_CLI_PHRASES_H
 #define LS_CLI_PHRASES_H
 
 #include "config/tree.h"
-#include "potential/model.h"
 
 /* "1 rank", "2 ranks". */
 ls_phrase ls_counted(size_t count, const char *noun);
@@ -13,8 +12,5 @@ ls_phrase ls_duration(double seconds);
 
 /* 0.42, 3.1 or 250: no fewer than two digits, and no exponent. */
 ls_phrase ls_rate(double per_second);
-
-/* "NequIP" or "Allegro". */
-const char *ls_architecture_title(const ls_model_spec *spec);
 
 #endif

@@ -7,6 +7,7 @@
 #include "potential/file/buffers.h"
 #include "potential/file/description.h"
 #include "potential/file/model_file.h"
+#include "potential/networks/table.h"
 
 /* The releases whose layout is written. nequip only warns if its own are others. */
 #define NEQUIP_VERSION "0.19.0"
@@ -53,27 +54,35 @@ static json_t *pair_cutoffs(const ls_model_spec *spec) {
     return unless_failed(map, good);
 }
 
-static bool nest_embedding(const ls_model_spec *spec, json_t *builder) {
-    static const char *const keys[] = {"num_bessels", "bessel_trainable", "polynomial_cutoff_p",
-                                       "num_splines", "spline_span"};
-    json_t *embedding = json_pack("{s:s}", "_target_",
-                                  ls_model_spec_has_bessels(spec) ? "allegro.nn.TwoBodyBesselScalarEmbed"
-                                                                  : "allegro.nn.TwoBodySplineScalarEmbed");
+/* Puts a variant's keys into a map with its class. */
+static bool nest_variant(const ls_model_spec *spec, const ls_network_key *owner, json_t *builder) {
+    const ls_variant *variant = &owner->variants[(size_t)ls_key_get(spec, owner, 0)];
+    json_t *nested = json_pack("{s:s}", "_target_", variant->class_name);
     bool good = true;
-    for (size_t i = 0; i < LS_COUNT(keys); i++)
-        good &= move(builder, embedding, keys[i]);
-    return set(builder, "radial_chemical_embed", unless_failed(embedding, good));
+    LS_EACH_NETWORK_KEY(key, spec) {
+        if (key->within && strcmp(key->within, owner->name) == 0) good &= move(builder, nested, key->name);
+    }
+    return set(builder, owner->name, unless_failed(nested, good));
+}
+
+static bool spell_network_keys(const ls_model_spec *spec, json_t *builder) {
+    bool good = true;
+    LS_EACH_NETWORK_KEY(key, spec) {
+        if (key->kind == LS_HOLDS_VARIANT)
+            good &= nest_variant(spec, key, builder);
+        else if (key->kind == LS_HOLDS_NONLINEARITY && ls_key_get(spec, key, 0) == LS_IDENTITY)
+            good &= set(builder, key->name, json_null());
+    }
+    return good;
 }
 
 /* Turns a description into the arguments of nequip's builder. What that has no use for goes to `notes`. */
 static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *notes) {
-    const bool is_allegro = spec->architecture == LS_ALLEGRO;
     json_t *zbl = json_object_get(builder, "pair_potential");
     bool good = move(builder, notes, "energy_unit") &&
                 move(builder, notes, "chemical_species_to_atom_type_map") &&
                 json_object_del(builder, "architecture") == 0 &&
-                set(builder, "_target_",
-                    json_string(is_allegro ? "allegro.model.AllegroModel" : "nequip.model.NequIPGNNModel")) &&
+                set(builder, "_target_", json_string(ls_network_of(spec)->class_name)) &&
                 set(builder, "seed", json_integer(0)) &&
                 set(builder, "avg_num_neighbors", per_type(spec, &spec->avg_num_neighbors)) &&
                 set(builder, "per_type_energy_scales", per_type(spec, &spec->scales)) &&
@@ -82,12 +91,7 @@ static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *not
     if (good && json_is_object(zbl))
         good = json_object_del(zbl, "kind") == 0 &&
                set(zbl, "_target_", json_string("nequip.nn.pair_potential.ZBL"));
-    for (void *at = json_object_iter(builder); good && at; at = json_object_iter_next(builder, at)) {
-        const char *text = json_string_value(json_object_iter_value(at));
-        if (text && strcmp(text, ls_nonlinearity_names[LS_IDENTITY]) == 0)
-            good = json_object_iter_set_new(builder, at, json_null()) == 0;
-    }
-    return good && (!is_allegro || nest_embedding(spec, builder));
+    return good && spell_network_keys(spec, builder);
 }
 
 /* Packaging and compiling trace the model on a training frame. nequip makes this one itself, so the
@@ -152,6 +156,11 @@ static ls_status make_state(const ls_model *model, state_dict *state) {
 }
 
 ls_status ls_export_model(const ls_model *model, const char *path) {
+    const ls_network_row *network = ls_network_of(ls_model_get_spec(model));
+    if (!network->is_of_nequip)
+        return ls_fail(LS_ERR_INPUT, "nequip has no %s network, so this model cannot be exported",
+                       network->title);
+
     ls_status status;
     state_dict state = {0};
     json_t *settings = make_settings(ls_model_get_spec(model));

@@ -11,7 +11,6 @@ static const struct lacked_class {
     const char *package, *classes, *advice;
 } lacked_classes[] = {
     {"allegro", " AllegroEnergyModel FullAllegroModel ", "use allegro.model.AllegroModel"},
-    {"nequip", " FullNequIPGNNModel ", "use nequip.model.NequIPGNNModel, with one num_features for each l"},
     {"nequip", " ZBLPairPotential LennardJones ", "use a network with nequip.nn.pair_potential.ZBL"},
     {"nequip", " NequIPLMDBDataset ",
      "it holds pickles, which are never read. Convert it where nequip is installed: for each frame of the "

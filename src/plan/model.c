@@ -3,11 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "plan/full_nequip.h"
+#include "plan/network.h"
 #include "plan/sections.h"
 
 static const ls_lacked_key lacked_keys[] = {
     {"compile_mode", "eager", "nothing is compiled: the kernels are native code already"},
-    {"do_derivatives", "true", NULL},
+    {"do_derivatives", "true", "forces and stress are computed wherever they are asked for"},
 };
 
 int ls_as_element(ls_reader *reader, const ls_node *node, const char *symbol) {
@@ -152,11 +154,11 @@ static void read_normalisation(ls_section *model, ls_plan *plan) {
                      "has no per_type_energy_shifts, so the network must learn the atoms' own energies");
 }
 
-static void read_new_model(ls_section *model, ls_network_class class, ls_plan *plan) {
+/* The keys that every network has. */
+static void read_new_model(ls_section *model, ls_plan *plan) {
     static const char *const dtypes[] = {[LS_F32] = "float32", [LS_F64] = "float64"};
     ls_model_spec *spec = &plan->model;
     ls_reader *reader = model->reader;
-    ls_read_network(model, class, spec);
     plan->model_seed = ls_read_seed(model);
     spec->dtype = (ls_dtype)ls_as_choice(reader, ls_required_key(model, "model_dtype"), dtypes,
                                          LS_COUNT(dtypes), LS_F32);
@@ -171,24 +173,61 @@ static void read_new_model(ls_section *model, ls_network_class class, ls_plan *p
     read_pair_potential(reader, ls_key(model, "pair_potential"), spec);
 }
 
-void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
-    enum { FROM_CHECKPOINT = LS_PLAIN_ALLEGRO + 1, FROM_PACKAGE, MODIFIED };
-    static const char *const classes[] = {
-        [LS_PLAIN_NEQUIP] = "nequip.model.NequIPGNNModel",
-        [LS_PRESET_NEQUIP] = "nequip.model.PresetNequIPGNNModel",
-        [LS_PLAIN_ALLEGRO] = "allegro.model.AllegroModel",
+/* The classes of a model: those of the table of networks, and then these. */
+enum { FULL_NEQUIP, FROM_CHECKPOINT, FROM_PACKAGE, MODIFIED, OTHER_CLASS_COUNT };
+
+typedef struct {
+    size_t count, network_count;
+    const char *names[2 * LS_ARCHITECTURE_COUNT + OTHER_CLASS_COUNT];
+    ls_architecture architectures[2 * LS_ARCHITECTURE_COUNT];
+} class_list;
+
+static class_list list_classes(void) {
+    static const char *const others[OTHER_CLASS_COUNT] = {
+        [FULL_NEQUIP] = "nequip.model.FullNequIPGNNModel",
         [FROM_CHECKPOINT] = "nequip.model.ModelFromCheckpoint",
         [FROM_PACKAGE] = "nequip.model.ModelFromPackage",
         [MODIFIED] = "nequip.model.modify",
     };
-    ls_section model = ls_section_open(reader, node);
-    const size_t class = ls_read_target(&model, classes, LS_COUNT(classes));
-    switch (class) {
-    case FROM_CHECKPOINT: ls_read_saved_model(&model, "checkpoint_path", plan); break;
-    case FROM_PACKAGE: ls_read_saved_model(&model, "package_path", plan); break;
-    case MODIFIED: ls_read_modified_model(&model, plan); break;
-    default: read_new_model(&model, (ls_network_class) class, plan);
+    class_list list = {0};
+    for (ls_architecture row = 0; row < LS_ARCHITECTURE_COUNT; row++) {
+        const char *const names[] = {ls_networks[row]->class_name, ls_networks[row]->preset_class};
+        for (size_t i = 0; i < LS_COUNT(names) && names[i]; i++) {
+            list.architectures[list.count] = row;
+            list.names[list.count++] = names[i];
+        }
     }
+
+    list.network_count = list.count;
+    for (size_t i = 0; i < OTHER_CLASS_COUNT; i++)
+        list.names[list.count++] = others[i];
+    return list;
+}
+
+static void read_other_class(ls_section *model, size_t class, ls_plan *plan) {
+    switch (class) {
+    case FROM_CHECKPOINT: ls_read_saved_model(model, "checkpoint_path", plan); break;
+    case FROM_PACKAGE: ls_read_saved_model(model, "package_path", plan); break;
+    case MODIFIED: ls_read_modified_model(model, plan); break;
+    default: ls_read_full_nequip(model, &plan->model); read_new_model(model, plan);
+    }
+}
+
+void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
+    const class_list classes = list_classes();
+    ls_section model = ls_section_open(reader, node);
+    const size_t class = ls_read_target(&model, classes.names, classes.count);
+
+    if (class < classes.network_count) {
+        plan->model.architecture = classes.architectures[class];
+        const ls_network_row *network = ls_network_of(&plan->model);
+        const bool has_preset = classes.names[class] == network->preset_class;
+        ls_read_network(&model, has_preset ? ls_read_preset(&model, network) : NULL, "", &plan->model);
+        read_new_model(&model, plan);
+    } else {
+        read_other_class(&model, class - classes.network_count, plan);
+    }
+
     ls_read_lacked(&model, lacked_keys, LS_COUNT(lacked_keys));
     ls_section_close(&model);
 }

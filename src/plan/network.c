@@ -1,155 +1,146 @@
-/* The keys of training_module.model that belong to one architecture. */
+#include "plan/network.h"
+
 #include <string.h>
 #include <strings.h>
 
-#include "plan/sections.h"
+#include "plan/compatibility.h"
 
-/* What NequIP's keys default to. */
 typedef struct {
-    const char *name;
-    size_t num_layers, l_max, num_features[LS_MAX_L + 1];
-} preset;
+    ls_model_spec *spec;
+    const ls_preset *preset; /* or NULL */
+} network_reader;
 
-static const preset presets[] = {
-    {"S", 2, 1, {128, 64}},
-    {"M", 4, 2, {128, 64, 32}},
-    {"L", 6, 3, {128, 64, 32, 32}},
-    {"XL", 6, 4, {320, 96, 64, 32, 32}},
-};
-static const preset no_preset = {NULL, 4, 1, {32, 32, 32, 32, 32}};
-enum { PRESET_EMBEDDING = 32 };
+enum { MOST_PRESETS = 16 };
 
-/* PREFIX_hidden_layers_depth, PREFIX_hidden_layers_width and PREFIX_nonlinearity. */
-#define MLP_KEYS(prefix) prefix "_hidden_layers_depth", prefix "_hidden_layers_width", prefix "_nonlinearity"
-
-static ls_mlp_spec read_mlp(ls_section *model, const char *depth_key, const char *width_key,
-                            const char *nonlinearity_key, size_t depth, size_t width) {
-    ls_mlp_spec mlp = {ls_read_count(model, depth_key, 0, LS_MAX_HIDDEN_LAYERS, depth),
-                       .nonlinearity = LS_SILU};
-    mlp.width = ls_read_count(model, width_key, mlp.depth > 0, LS_MAX_WIDTH, width);
-    ls_node *node = ls_key(model, nonlinearity_key);
-    ls_mark_default(node, node && strcmp(node->text, ls_nonlinearity_names[LS_SILU]) == 0);
-    if (!mlp.depth) return mlp; /* there is nowhere to apply one */
-    if (!node)
-        mlp.nonlinearity = ls_key_is_null(model, nonlinearity_key) ? LS_IDENTITY : LS_SILU;
-    else if (strcmp(node->text, ls_nonlinearity_names[LS_TANH]) == 0)
-        mlp.nonlinearity = LS_TANH;
-    else if (strcmp(node->text, ls_nonlinearity_names[LS_SILU]) != 0)
-        ls_refuse(model->reader, node, "'%s' is not supported; use silu, tanh, or null for none", node->text);
-    return mlp;
-}
-
-static void read_bessels(ls_section *section, ls_model_spec *spec) {
-    spec->num_bessels = ls_read_count(section, "num_bessels", 1, LS_MAX_WIDTH, 8);
-    spec->bessel_trainable = ls_read_flag(section, "bessel_trainable", false);
-    spec->polynomial_cutoff_p = ls_read_number(section, "polynomial_cutoff_p", LS_POSITIVE, 6);
-}
-
-static const preset *read_preset(ls_section *model) {
+const ls_preset *ls_read_preset(ls_section *model, const ls_network_row *network) {
     const ls_node *node = ls_required_key(model, "preset");
-    for (size_t i = 0; node && i < LS_COUNT(presets); i++)
-        if (strcasecmp(node->text, presets[i].name) == 0) return &presets[i];
-    if (node) ls_refuse(model->reader, node, "expected S, M, L or XL, not '%s'", node->text);
-    return &no_preset;
+    if (!node) return NULL;
+
+    const char *names[MOST_PRESETS];
+    const size_t count = ls_min_size(network->preset_count, MOST_PRESETS);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = network->presets[i].name;
+        if (strcasecmp(node->text, names[i]) == 0) return &network->presets[i];
+    }
+    ls_refuse(model->reader, node, "expected %s, not '%s'", ls_phrase_list(names, count, "or").text,
+              node->text);
+    return NULL;
 }
 
-static void read_features(ls_section *model, const preset *defaults, ls_nequip_spec *nequip) {
-    ls_reader *reader = model->reader;
-    ls_node *node = ls_key(model, "num_features");
-    const bool by_degree = node && node->kind == LS_NODE_LIST;
-    memcpy(nequip->num_features, defaults->num_features, sizeof nequip->num_features);
-    if (!node && defaults->name && nequip->l_max != defaults->l_max)
-        ls_refuse_mismatch(reader, model->map,
-                           "the preset %s has num_features for l_max %zu; give them for l_max %zu",
-                           defaults->name, defaults->l_max, nequip->l_max);
-    if (by_degree && node->count != nequip->l_max + 1) {
-        ls_refuse_mismatch(reader, node, "has %zu entries, but l_max %zu needs %zu", node->count,
-                           nequip->l_max, nequip->l_max + 1);
+/* Or NULL. */
+static const double *preset_values(const network_reader *r, const ls_network_key *key) {
+    for (size_t i = 0; r->preset && i < LS_MAX_PRESET_KEYS && r->preset->defaults[i].key; i++)
+        if (strcmp(r->preset->defaults[i].key, key->name) == 0) return r->preset->defaults[i].values;
+    return NULL;
+}
+
+/* For a key that follows another, a null overrides the preset, and then means what it does without one. */
+static double default_of(const network_reader *r, ls_section *section, const ls_network_key *key) {
+    const double *preset = preset_values(r, key);
+    if (preset && !(key->follows && ls_key_is_null(section, key->name))) return *preset;
+    return key->follows ? ls_key_get(r->spec, ls_network_key_named(r->spec, key->follows), 0) : key->fallback;
+}
+
+static size_t read_count(const network_reader *r, ls_section *section, const ls_network_key *key) {
+    const size_t least = ls_key_is_idle(r->spec, key) ? 0 : (size_t)key->least, most = (size_t)key->most;
+    if (key->is_required)
+        return ls_as_count(section->reader, ls_required_key(section, key->name), least, most, least);
+    return ls_read_count(section, key->name, least, most, (size_t)default_of(r, section, key));
+}
+
+/* One count for all degrees, or a list. */
+static void read_counts_by_l(const network_reader *r, ls_section *section, const ls_network_key *key) {
+    ls_reader *reader = section->reader;
+    ls_node *node = ls_key(section, key->name);
+    const double *preset = preset_values(r, key);
+    const size_t l_max = ls_model_spec_l_max(r->spec);
+    size_t preset_l_max = 0;
+    for (size_t l = 0; l <= LS_MAX_L; l++) {
+        ls_key_set(r->spec, key, l, preset ? preset[l] : key->fallback);
+        if (preset && preset[l] > 0) preset_l_max = l;
+    }
+
+    const bool is_list = node && node->kind == LS_NODE_LIST;
+    if (!node && preset && l_max != preset_l_max)
+        ls_refuse_mismatch(reader, section->map,
+                           "the preset %s has %s for l_max %zu; give them for l_max %zu", r->preset->name,
+                           key->name, preset_l_max, l_max);
+    if (is_list && node->count != l_max + 1) {
+        ls_refuse_mismatch(reader, node, "has %zu entries, but l_max %zu needs %zu", node->count, l_max,
+                           l_max + 1);
         return;
     }
-    const ls_node *item = by_degree ? node->first : node;
-    for (size_t l = 0; l <= nequip->l_max; l++) {
-        nequip->num_features[l] = ls_as_count(reader, item, 1, LS_MAX_WIDTH, nequip->num_features[l]);
-        if (by_degree) item = item->next;
+
+    bool is_default = true;
+    for (size_t l = 0; l <= l_max; l++) {
+        const size_t usual = (size_t)ls_key_get(r->spec, key, l);
+        const size_t count = ls_as_count(reader, is_list ? ls_node_item(node, l) : node, (size_t)key->least,
+                                         (size_t)key->most, usual);
+        ls_key_set(r->spec, key, l, (double)count);
+        is_default &= count == usual;
     }
-    ls_mark_default(node,
-                    memcmp(nequip->num_features, defaults->num_features, sizeof nequip->num_features) == 0);
+    ls_mark_default(node, is_default);
 }
 
-static void read_nequip(ls_section *model, const preset *defaults, ls_model_spec *spec) {
-    static const ls_lacked_key lacked_keys[] = {
-        {"convnet_sc", "true", NULL},
-        {"convnet_resnet", "false", NULL},
-        {"convnet_nonlinearity_type", "gate", NULL},
-        {"convnet_nonlinearity_scalars", "{e: silu, o: tanh}", NULL},
-        {"convnet_nonlinearity_gates", "{e: silu, o: tanh}", NULL},
-        {"learnable_shift", "false", NULL},
-        {"categorical_graph_field_embed", NULL, NULL},
-    };
-    ls_nequip_spec *nequip = &spec->nequip;
-    spec->architecture = LS_NEQUIP;
-    read_bessels(model, spec);
-    nequip->num_layers = ls_read_count(model, "num_layers", 1, LS_MAX_LAYERS, defaults->num_layers);
-    nequip->l_max = ls_read_count(model, "l_max", 0, LS_MAX_L, defaults->l_max);
-    nequip->parity = ls_read_flag(model, "parity", !defaults->name);
-    read_features(model, defaults, nequip);
-    const size_t scalars = nequip->num_features[0];
-    /* A null overrides the preset, and then means what it does without one. */
-    const bool preset_embedding = defaults->name && !ls_key_is_null(model, "type_embed_num_features");
-    nequip->type_embed_num_features = ls_read_count(model, "type_embed_num_features", 1, LS_MAX_WIDTH,
-                                                    preset_embedding ? PRESET_EMBEDDING : scalars);
-    nequip->radial_mlp.depth = ls_read_count(model, "radial_mlp_depth", 0, LS_MAX_HIDDEN_LAYERS, 1);
-    nequip->radial_mlp.width =
-        ls_read_count(model, "radial_mlp_width", nequip->radial_mlp.depth > 0, LS_MAX_WIDTH, 128);
-    nequip->readout_mlp = read_mlp(model, MLP_KEYS("readout_mlp"), 0, scalars);
-    ls_read_lacked(model, lacked_keys, LS_COUNT(lacked_keys));
+static ls_nonlinearity read_nonlinearity(const network_reader *r, ls_section *section,
+                                         const ls_network_key *key) {
+    ls_node *node = ls_key(section, key->name);
+    const bool is_silu = node && strcmp(node->text, ls_nonlinearity_names[LS_SILU]) == 0;
+    ls_mark_default(node, is_silu);
+    if (is_silu || ls_key_is_idle(r->spec, key)) return LS_SILU;
+    if (!node) return ls_key_is_null(section, key->name) ? LS_IDENTITY : LS_SILU;
+    if (strcmp(node->text, ls_nonlinearity_names[LS_TANH]) == 0) return LS_TANH;
+
+    ls_refuse(section->reader, node, "'%s' is not supported; use silu, tanh, or null for none", node->text);
+    return LS_SILU;
 }
 
-static void read_embedding(ls_reader *reader, ls_node *node, ls_model_spec *spec) {
-    static const char *const classes[] = {
-        [LS_EMBED_BESSEL] = "allegro.nn.TwoBodyBesselScalarEmbed",
-        [LS_EMBED_SPLINE] = "allegro.nn.TwoBodySplineScalarEmbed",
-    };
-    ls_allegro_spec *allegro = &spec->allegro;
-    ls_section section = ls_section_open(reader, node);
-    allegro->embedding = (ls_embedding_kind)ls_read_target(&section, classes, LS_COUNT(classes));
-    if (allegro->embedding == LS_EMBED_BESSEL) {
-        read_bessels(&section, spec);
-    } else {
-        allegro->num_splines = ls_read_count(&section, "num_splines", 1, LS_MAX_WIDTH, 16);
-        allegro->spline_span = ls_read_count(&section, "spline_span", 1, LS_MAX_WIDTH, 12);
-        if (allegro->spline_span > allegro->num_splines)
-            ls_refuse_mismatch(reader, node, "spline_span, %zu, is more than num_splines, %zu",
-                               allegro->spline_span, allegro->num_splines);
+static void read_key(const network_reader *r, ls_section *section, const ls_network_key *key);
+
+/* A section of its own, with a class and that one's keys. */
+static void read_variant(const network_reader *r, ls_section *section, const ls_network_key *owner) {
+    const char *classes[LS_MAX_VARIANTS];
+    for (size_t i = 0; i < LS_MAX_VARIANTS; i++)
+        classes[i] = owner->variants[i].class_name;
+    ls_section nested = ls_section_open(section->reader, ls_required_key(section, owner->name));
+    ls_key_set(r->spec, owner, 0, (double)ls_read_target(&nested, classes, ls_variant_count(owner)));
+
+    LS_EACH_NETWORK_KEY(key, r->spec) {
+        if (key->within && strcmp(key->within, owner->name) == 0 && ls_model_has_key(r->spec, key))
+            read_key(r, &nested, key);
     }
-    ls_section_close(&section);
+    ls_section_close(&nested);
 }
 
-static void read_allegro(ls_section *model, ls_model_spec *spec) {
-    static const ls_lacked_key lacked_keys[] = {
-        {"weight_individual_irreps", "true", NULL},
-        {"forward_normalize", "true", NULL},
-    };
-    ls_allegro_spec *allegro = &spec->allegro;
-    spec->architecture = LS_ALLEGRO;
-    allegro->l_max = ls_as_count(model->reader, ls_required_key(model, "l_max"), 0, LS_MAX_L, 1);
-    allegro->parity = ls_read_flag(model, "parity", true);
-    allegro->num_layers = ls_read_count(model, "num_layers", 1, LS_MAX_LAYERS, 2);
-    allegro->num_scalar_features = ls_read_count(model, "num_scalar_features", 1, LS_MAX_WIDTH, 64);
-    allegro->num_tensor_features = ls_read_count(model, "num_tensor_features", 1, LS_MAX_WIDTH, 16);
-    allegro->tp_path_channel_coupling = ls_read_flag(model, "tp_path_channel_coupling", true);
-    allegro->radial_chemical_embed_dim =
-        ls_read_count(model, "radial_chemical_embed_dim", 1, LS_MAX_WIDTH, allegro->num_scalar_features);
-    read_embedding(model->reader, ls_required_key(model, "radial_chemical_embed"), spec);
-    allegro->scalar_embed_mlp = read_mlp(model, MLP_KEYS("scalar_embed_mlp"), 1, 64);
-    allegro->allegro_mlp = read_mlp(model, MLP_KEYS("allegro_mlp"), 1, 64);
-    allegro->readout_mlp = read_mlp(model, MLP_KEYS("readout_mlp"), 1, 32);
-    ls_read_lacked(model, lacked_keys, LS_COUNT(lacked_keys));
+static void read_key(const network_reader *r, ls_section *section, const ls_network_key *key) {
+    double value = 0;
+    switch (key->kind) {
+    case LS_HOLDS_COUNTS_BY_L: read_counts_by_l(r, section, key); return;
+    case LS_HOLDS_VARIANT: read_variant(r, section, key); return;
+    case LS_HOLDS_COUNT: value = (double)read_count(r, section, key); break;
+    case LS_HOLDS_NONLINEARITY: value = read_nonlinearity(r, section, key); break;
+    case LS_HOLDS_FLAG: value = ls_read_flag(section, key->name, default_of(r, section, key) != 0); break;
+    case LS_HOLDS_NUMBER:
+        value = ls_read_number(section, key->name, key->least > 0 ? LS_POSITIVE : LS_ANY_FINITE,
+                               default_of(r, section, key));
+        break;
+    }
+    ls_key_set(r->spec, key, 0, value);
 }
 
-void ls_read_network(ls_section *model, ls_network_class class, ls_model_spec *spec) {
-    if (class == LS_PLAIN_ALLEGRO)
-        read_allegro(model, spec);
-    else
-        read_nequip(model, class == LS_PRESET_NEQUIP ? read_preset(model) : &no_preset, spec);
+void ls_read_network(ls_section *model, const ls_preset *preset, const char *settled, ls_model_spec *spec) {
+    const network_reader r = {spec, preset};
+
+    /* A key whose default is another's value waits for a second round. */
+    for (int round = 0; round < 2; round++) {
+        LS_EACH_NETWORK_KEY(key, spec) {
+            if (round == (key->follows != NULL) && !key->within && !ls_is_among(key->name, settled))
+                read_key(&r, model, key);
+        }
+    }
+
+    const ls_network_row *network = ls_network_of(spec);
+    for (const ls_fixed_key *key = network->fixed_keys; key < network->fixed_keys + network->fixed_key_count;
+         key++)
+        ls_read_lacked(model, &(ls_lacked_key){key->name, key->value, NULL}, 1);
 }

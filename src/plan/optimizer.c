@@ -58,6 +58,15 @@ static void read_group(ls_section *groups, const char *key, ls_optimizer_options
     ls_section_close(&group);
 }
 
+/* As in nequip, any network's class may split any model. */
+static void read_muon_rule(ls_section *groups, ls_plan *plan) {
+    const char *classes[LS_ARCHITECTURE_COUNT];
+    for (size_t row = 0; row < LS_ARCHITECTURE_COUNT; row++)
+        classes[row] = ls_networks[row]->muon_class;
+    plan->muon_groups = groups->map;
+    plan->muon_rule = ls_networks[ls_read_target(groups, classes, LS_COUNT(classes))];
+}
+
 static void read_muon(ls_section *optimizer, ls_plan *plan) {
     ls_optimizer_options *muon = &plan->optimizers[0], *adam = &plan->optimizers[1];
     plan->optimizer_count = 2;
@@ -70,7 +79,7 @@ static void read_muon(ls_section *optimizer, ls_plan *plan) {
     adam->epsilon = 1e-10;
 
     ls_section groups = ls_section_open(optimizer->reader, ls_required_key(optimizer, "param_groups"));
-    ls_expect_target(&groups, "nequip.model.MuonParamGroups");
+    read_muon_rule(&groups, plan);
     read_group(&groups, "muon", muon);
     read_group(&groups, "adam", adam);
     ls_section_close(&groups);

@@ -5,7 +5,7 @@
 #include "fit/terms.h"
 #include "lockstep/checkpoint.h"
 #include "plan/reader.h"
-#include "potential/spec.h"
+#include "potential/networks/table.h"
 
 enum {
     LS_STAGE_COUNT = LS_STAGE_TEST + 1,
@@ -96,7 +96,9 @@ typedef struct {
     ls_terms loss, metrics[LS_STAGE_COUNT]; /* only training may have no metrics */
     size_t optimizer_count;
     ls_optimizer_options optimizers[LS_MAX_OPTIMIZERS];
-    ls_node *frozen; /* patterns, or NULL */
+    const ls_node *muon_groups;      /* with Muon: the section whose class gives it its tensors, */
+    const ls_network_row *muon_rule; /* and the network that this class was written for */
+    ls_node *frozen;                 /* patterns, or NULL */
     ls_engine_options engine;
     ls_schedule_plan schedule;
 

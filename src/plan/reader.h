@@ -19,6 +19,7 @@ typedef struct ls_remark {
 typedef struct {
     ls_pool *pool;
     ls_model_opener opener;
+    bool has_weights; /* the config is a checkpoint's, so the order of a tensor's values matters too */
     ls_remark *remarks;
     ls_status status; /* LS_OK until there is a fault */
     struct ls_fault *faults;

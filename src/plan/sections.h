@@ -17,9 +17,7 @@ void ls_check_cycle_length(ls_reader *reader, const ls_plan *plan); /* after the
 void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan);
 void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan);
 
-/* The keys that depend on the model's `_target_`. */
-typedef enum { LS_PLAIN_NEQUIP, LS_PRESET_NEQUIP, LS_PLAIN_ALLEGRO } ls_network_class;
-void ls_read_network(ls_section *model, ls_network_class class, ls_model_spec *spec);
+/* The classes of a model that start from another. */
 void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan);
 void ls_read_modified_model(ls_section *model, ls_plan *plan);
 

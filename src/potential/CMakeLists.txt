@@ -22,6 +22,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   allegro/tensor_product.c allegro/two_body.c
   file/buffers.c file/description.c file/history.c file/model_file.c
   nequip/convolution.c nequip/equivariant.c nequip/layout.c nequip/network.c nequip/passes.c nequip/work.c
+  networks/check.c networks/table.c networks/allegro/row.c networks/nequip/row.c
   radial/bessel.c radial/pairs.c radial/radial.c radial/spline_grid.c radial/table.c)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

@@ -62,7 +62,8 @@ typedef struct {
     size_t num_splines, spline_span;
 } ls_allegro_spec;
 
-typedef enum { LS_NEQUIP, LS_ALLEGRO } ls_architecture;
+/* Numbers the rows of networks/table.h. */
+typedef enum { LS_NEQUIP, LS_ALLEGRO, LS_ARCHITECTURE_COUNT } ls_architecture;
 
 typedef enum { LS_ZBL_NONE, LS_ZBL_METAL, LS_ZBL_REAL } ls_zbl_units;
 
@@ -102,20 +103,14 @@ static inline double ls_model_spec_cutoff(const ls_model_spec *spec, size_t cent
     return spec->has_pair_cutoffs ? spec->pair_cutoffs[centre][neighbour] : spec->r_max;
 }
 
-static inline size_t ls_model_spec_l_max(const ls_model_spec *spec) {
-    return spec->architecture == LS_ALLEGRO ? spec->allegro.l_max : spec->nequip.l_max;
-}
-
-static inline size_t ls_model_spec_layers(const ls_model_spec *spec) {
-    return spec->architecture == LS_ALLEGRO ? spec->allegro.num_layers : spec->nequip.num_layers;
-}
-
-static inline bool ls_model_spec_has_bessels(const ls_model_spec *spec) {
-    return spec->architecture != LS_ALLEGRO || spec->allegro.embedding == LS_EMBED_BESSEL;
-}
-
 /* 1 / sqrt(avg_num_neighbors) for each type. */
 void ls_model_spec_neighbour_scales(const ls_model_spec *spec, double *scales);
+
+/* The rest are answered from the network's table of keys, in networks/. They are not for inner loops. */
+
+size_t ls_model_spec_l_max(const ls_model_spec *spec);
+size_t ls_model_spec_layers(const ls_model_spec *spec);
+bool ls_model_spec_has_bessels(const ls_model_spec *spec);
 
 /* LS_ERR_INPUT, naming the config key, if a value is out of range. */
 ls_status ls_model_spec_check(const ls_model_spec *spec);

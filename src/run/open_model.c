@@ -22,7 +22,8 @@ static ls_status read_builder(ls_nequip_file *file, size_t generation) {
     ls_plan *plan;
     LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, plan, 1));
     ls_parents ancestors = {.lineage = {generation + 1, file->release}};
-    ls_reader reader = {.pool = &file->tree.pool, .opener = ls_parents_opener(&ancestors)};
+    ls_reader reader = {
+        .pool = &file->tree.pool, .opener = ls_parents_opener(&ancestors), .has_weights = true};
 
     ls_read_model(&reader, file->builder, plan);
     file->spec = plan->model;

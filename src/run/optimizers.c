@@ -5,15 +5,6 @@
 
 #include "base/text.h"
 
-static const char COMMON_PREFIX[] = "model.func.";
-
-/* The rule of nequip's MuonParamGroups. */
-static bool is_for_muon(const ls_named_array *parameter) {
-    const char *name = parameter->name;
-    return strstr(name, "layer") &&
-           ((strstr(name, "edge_mlp") && parameter->rank == 2) || strstr(name, "conv.linear"));
-}
-
 static ls_status declare_blocks(const ls_model *model, size_t parameter, ls_engine *engine, ls_pool *pool) {
     size_t count;
     const ls_weight_block *blocks = ls_model_blocks(model, parameter, &count);
@@ -31,7 +22,7 @@ static ls_status share_with_adam(const ls_plan *plan, const ls_model *model, ls_
     const ls_named_array *parameters = ls_model_parameters(model, &count);
     LS_CHECK(LS_POOL_ALLOC(pool, others, count));
     for (size_t p = 0; p < count; p++) {
-        if (is_for_muon(&parameters[p]))
+        if (plan->muon_rule->is_for_muon(&parameters[p]))
             LS_CHECK(declare_blocks(model, p, engine, pool));
         else
             others[other_count++] = p;
@@ -39,18 +30,22 @@ static ls_status share_with_adam(const ls_plan *plan, const ls_model *model, ls_
     return ls_engine_add_optimizer(engine, &plan->optimizers[1], others, other_count, NULL);
 }
 
-static const char *short_name(const ls_named_array *parameter) {
-    return parameter->name + (ls_starts_with(parameter->name, COMMON_PREFIX) ? strlen(COMMON_PREFIX) : 0);
+static const char *short_name(const ls_model *model, const ls_named_array *parameter) {
+    const char *prefix = ls_network_of(ls_model_get_spec(model))->tensor_prefix;
+    return parameter->name + (ls_starts_with(parameter->name, prefix) ? strlen(prefix) : 0);
 }
 
-static bool matches(const char *pattern, const ls_named_array *parameter) {
-    return fnmatch(pattern, parameter->name, 0) == 0 || fnmatch(pattern, short_name(parameter), 0) == 0;
+static bool matches(const char *pattern, const ls_model *model, const ls_named_array *parameter) {
+    return fnmatch(pattern, parameter->name, 0) == 0 ||
+           fnmatch(pattern, short_name(model, parameter), 0) == 0;
 }
 
-static ls_status refuse_pattern(const ls_node *pattern, const ls_named_array *parameters, size_t count) {
+static ls_status refuse_pattern(const ls_node *pattern, const ls_model *model) {
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
     ls_text names = {0};
     for (size_t p = 0; p < count; p++)
-        ls_text_printf(&names, "\n  %s", short_name(&parameters[p]));
+        ls_text_printf(&names, "\n  %s", short_name(model, &parameters[p]));
     const ls_status status = ls_fail_on(pattern, "%s matches no parameter; the model has:%s",
                                         ls_node_quote(pattern).text, ls_text_string(&names));
     ls_text_release(&names);
@@ -67,14 +62,30 @@ static ls_status freeze(ls_node *patterns, const ls_model *model, ls_engine *eng
         if (!as_module) return LS_ERR_MEMORY;
         bool used = false;
         for (size_t p = 0; p < count; p++) {
-            if (!matches(pattern->text, &parameters[p]) && !matches(as_module, &parameters[p])) continue;
+            if (!matches(pattern->text, model, &parameters[p]) && !matches(as_module, model, &parameters[p]))
+                continue;
             frozen_count += !frozen[p];
             used = frozen[p] = true;
             LS_CHECK(ls_engine_freeze(engine, p, true));
         }
-        if (!used) return refuse_pattern(pattern, parameters, count);
+        if (!used) return refuse_pattern(pattern, model);
     }
     return frozen_count < count ? LS_OK : ls_fail_on(patterns, "this leaves no parameter to train");
+}
+
+ls_status ls_check_optimizers(const ls_plan *plan, const ls_model *model) {
+    if (!plan->muon_rule) return LS_OK;
+
+    size_t count, taken = 0;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    for (size_t p = 0; p < count; p++)
+        taken += plan->muon_rule->is_for_muon(&parameters[p]);
+    if (taken > 0 && taken < count) return LS_OK;
+
+    const ls_network_row *network = ls_network_of(ls_model_get_spec(model));
+    return ls_fail_on(plan->muon_groups, "%s gives %s no tensor of this %s model; use %s",
+                      plan->muon_rule->muon_class, taken ? "Adam" : "Muon", network->title,
+                      plan->muon_rule == network ? "another optimizer" : network->muon_class);
 }
 
 ls_status ls_assign_parameters(const ls_plan *plan, const ls_model *model, ls_engine *engine) {

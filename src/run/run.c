@@ -146,6 +146,8 @@ static ls_status declare_model(ls_run *run) {
                                   .test = sets->of[LS_STAGE_TEST],
                                   .test_count = sets->counts[LS_STAGE_TEST]};
     LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit));
+    if (plan->runs[LS_STAGE_TRAIN] && !run->resumption.checkpoint)
+        LS_CHECK(ls_check_optimizers(plan, run->model));
     return ls_assign_parameters(plan, run->model, run->engine);
 }
 

@@ -103,7 +103,7 @@ def test_a_dry_run_shows_the_plan_and_writes_nothing(work, trained):
 @pytest.mark.parametrize(
     "override",
     [
-        f"{MODEL}._target_=nequip.model.FullNequIPGNNModel",
+        f"{MODEL}._target_=nequip.model.ZBLPairPotential",
         f"{MODEL}.type_names=3",
         f"{MODEL}.r_max=-1",
         "training_module._target_=nequip.train.ConFIGLightningModule",

@@ -7,6 +7,7 @@
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "data/xyz/compress.h"
+#include "potential/networks/table.h"
 #include "run/folder/replacing.h"
 
 static bool is_regular(const char *path) {
@@ -30,7 +31,7 @@ ls_status ls_write_converted(ls_status (*write)(const ls_model *model, const cha
     for (size_t type = 0; type < spec->type_count; type++)
         names[type] = spec->type_names[type];
     ls_print_line(LS_PLAIN, "Wrote %s: %s in %s, with %s, a cutoff of %g and energies in %s, for %s", path,
-                  ls_architecture_title(spec), ls_dtype_name(spec->dtype),
+                  ls_network_of(spec)->title, ls_dtype_name(spec->dtype),
                   ls_counted(ls_model_spec_layers(spec), "layer").text, spec->r_max, spec->energy_unit,
                   ls_phrase_list(names, spec->type_count, "and").text);
     return LS_OK;

@@ -5,6 +5,7 @@
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "cli/training/advice.h"
+#include "potential/networks/table.h"
 #include "run/folder/summary.h"
 
 static bool is_from_data_alone(const ls_run *run) {
@@ -16,7 +17,7 @@ static void print_model(const ls_run *run) {
     ls_text types = {0};
     for (size_t type = 0; type < spec->type_count; type++)
         ls_text_printf(&types, " %s", spec->type_names[type]);
-    ls_print_field("model", "%s for%s: %s, l_max %zu, cutoff %g, %s%s, %s", ls_architecture_title(spec),
+    ls_print_field("model", "%s for%s: %s, l_max %zu, cutoff %g, %s%s, %s", ls_network_of(spec)->title,
                    ls_text_string(&types), ls_counted(ls_model_spec_layers(spec), "layer").text,
                    ls_model_spec_l_max(spec), spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
                    ls_dtype_name(spec->dtype), ls_counted(ls_run_parameter_count(run), "parameter").text);

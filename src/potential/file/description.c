@@ -5,67 +5,31 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "potential/networks/table.h"
 
-static const char *const architectures[] = {[LS_NEQUIP] = "nequip", [LS_ALLEGRO] = "allegro"};
-static const char *const embeddings[] = {[LS_EMBED_BESSEL] = "bessel", [LS_EMBED_SPLINE] = "spline"};
 static const char *const zbl_units[] = {[LS_ZBL_METAL] = "metal", [LS_ZBL_REAL] = "real"};
 
-typedef enum { COUNT, FLAG, NUMBER, NAME, NONLINEARITY, EMBEDDING } field_kind;
+typedef enum { FLAG, NUMBER, NAME } field_kind;
 
-/* Which models have a key. */
-typedef enum { ALL, NEQUIP, ALLEGRO, BESSELS, SPLINES } field_scope;
-
-#define FIELD(scope, key, kind, member)                                                                      \
-    { key, scope, kind, offsetof(ls_model_spec, member) }
-#define MLP_FIELDS(scope, prefix, member)                                                                    \
-    FIELD(scope, prefix "_hidden_layers_depth", COUNT, member.depth),                                        \
-        FIELD(scope, prefix "_hidden_layers_width", COUNT, member.width),                                    \
-        FIELD(scope, prefix "_nonlinearity", NONLINEARITY, member.nonlinearity)
-
-/* The keys that hold one value. Those that decide a scope come first. */
+/* The keys of every network that hold one value. */
 static const struct {
     const char *key;
-    field_scope scope;
     field_kind kind;
     size_t offset;
 } fields[] = {
-    FIELD(ALL, "energy_unit", NAME, energy_unit),
-    FIELD(ALL, "r_max", NUMBER, r_max),
-    FIELD(ALL, "per_type_energy_scales_trainable", FLAG, scales_trainable),
-    FIELD(ALL, "per_type_energy_shifts_trainable", FLAG, shifts_trainable),
-    FIELD(NEQUIP, "num_layers", COUNT, nequip.num_layers),
-    FIELD(NEQUIP, "l_max", COUNT, nequip.l_max),
-    FIELD(NEQUIP, "parity", FLAG, nequip.parity),
-    FIELD(NEQUIP, "type_embed_num_features", COUNT, nequip.type_embed_num_features),
-    FIELD(NEQUIP, "radial_mlp_depth", COUNT, nequip.radial_mlp.depth),
-    FIELD(NEQUIP, "radial_mlp_width", COUNT, nequip.radial_mlp.width),
-    MLP_FIELDS(NEQUIP, "readout_mlp", nequip.readout_mlp),
-    FIELD(ALLEGRO, "num_layers", COUNT, allegro.num_layers),
-    FIELD(ALLEGRO, "l_max", COUNT, allegro.l_max),
-    FIELD(ALLEGRO, "parity", FLAG, allegro.parity),
-    FIELD(ALLEGRO, "tp_path_channel_coupling", FLAG, allegro.tp_path_channel_coupling),
-    FIELD(ALLEGRO, "num_scalar_features", COUNT, allegro.num_scalar_features),
-    FIELD(ALLEGRO, "num_tensor_features", COUNT, allegro.num_tensor_features),
-    FIELD(ALLEGRO, "radial_chemical_embed", EMBEDDING, allegro.embedding),
-    FIELD(ALLEGRO, "radial_chemical_embed_dim", COUNT, allegro.radial_chemical_embed_dim),
-    MLP_FIELDS(ALLEGRO, "scalar_embed_mlp", allegro.scalar_embed_mlp),
-    MLP_FIELDS(ALLEGRO, "allegro_mlp", allegro.allegro_mlp),
-    MLP_FIELDS(ALLEGRO, "readout_mlp", allegro.readout_mlp),
-    FIELD(BESSELS, "num_bessels", COUNT, num_bessels),
-    FIELD(BESSELS, "bessel_trainable", FLAG, bessel_trainable),
-    FIELD(BESSELS, "polynomial_cutoff_p", NUMBER, polynomial_cutoff_p),
-    FIELD(SPLINES, "num_splines", COUNT, allegro.num_splines),
-    FIELD(SPLINES, "spline_span", COUNT, allegro.spline_span),
+    {"energy_unit", NAME, offsetof(ls_model_spec, energy_unit)},
+    {"r_max", NUMBER, offsetof(ls_model_spec, r_max)},
+    {"per_type_energy_scales_trainable", FLAG, offsetof(ls_model_spec, scales_trainable)},
+    {"per_type_energy_shifts_trainable", FLAG, offsetof(ls_model_spec, shifts_trainable)},
 };
 
-static bool is_in_scope(const ls_model_spec *spec, field_scope scope) {
-    switch (scope) {
-    case NEQUIP: return spec->architecture == LS_NEQUIP;
-    case ALLEGRO: return spec->architecture == LS_ALLEGRO;
-    case BESSELS: return ls_model_spec_has_bessels(spec);
-    case SPLINES: return !ls_model_spec_has_bessels(spec);
-    default: return true;
-    }
+/* How many names a key can hold, which is 0 if it holds numbers. */
+static size_t name_count(const ls_network_key *key) {
+    return key->kind == LS_HOLDS_NONLINEARITY ? LS_NONLINEARITY_COUNT : ls_variant_count(key);
+}
+
+static const char *name_at(const ls_network_key *key, size_t index) {
+    return key->kind == LS_HOLDS_NONLINEARITY ? ls_nonlinearity_names[index] : key->variants[index].name;
 }
 
 const char *ls_usual_energy_unit(const ls_model_spec *spec) {
@@ -88,11 +52,8 @@ static json_t *with(json_t *object, const char *key, json_t *value) {
 
 static json_t *describe_field(field_kind kind, const void *field) {
     switch (kind) {
-    case COUNT: return json_integer((json_int_t) * (const size_t *)field);
     case FLAG: return json_boolean(*(const bool *)field);
     case NUMBER: return json_real(*(const double *)field);
-    case NONLINEARITY: return json_string(ls_nonlinearity_names[*(const ls_nonlinearity *)field]);
-    case EMBEDDING: return json_string(embeddings[*(const ls_embedding_kind *)field]);
     default: return json_string(field);
     }
 }
@@ -104,10 +65,16 @@ static json_t *describe_numbers(const double *values, size_t count) {
     return list;
 }
 
-static json_t *describe_features(const ls_nequip_spec *nequip) {
+static json_t *describe_key(const ls_model_spec *spec, const ls_network_key *key) {
+    const double value = ls_key_get(spec, key, 0);
+    if (name_count(key)) return json_string(name_at(key, (size_t)value));
+    if (key->kind == LS_HOLDS_FLAG) return json_boolean(value != 0);
+    if (key->kind == LS_HOLDS_NUMBER) return json_real(value);
+    if (key->kind == LS_HOLDS_COUNT) return json_integer((json_int_t)value);
+
     json_t *list = json_array();
-    for (size_t l = 0; l <= nequip->l_max; l++)
-        list = appended(list, describe_field(COUNT, &nequip->num_features[l]));
+    for (size_t l = 0; l < ls_key_length(spec, key); l++)
+        list = appended(list, json_integer((json_int_t)ls_key_get(spec, key, l)));
     return list;
 }
 
@@ -137,16 +104,16 @@ json_t *ls_describe(const ls_model_spec *spec) {
             elements = with(elements, ls_element_symbol(element),
                             json_string(spec->type_names[spec->type_of_element[element]]));
 
-    json_t *description = json_pack("{s:s, s:s}", "architecture", architectures[spec->architecture],
-                                    "model_dtype", ls_dtype_name(spec->dtype));
+    json_t *description = json_pack("{s:s, s:s}", "architecture", ls_network_of(spec)->name, "model_dtype",
+                                    ls_dtype_name(spec->dtype));
     description = with(description, "type_names", names);
     description = with(description, "chemical_species_to_atom_type_map", elements);
     for (size_t i = 0; i < LS_COUNT(fields); i++)
-        if (is_in_scope(spec, fields[i].scope))
-            description = with(description, fields[i].key,
-                               describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
-    if (is_in_scope(spec, NEQUIP))
-        description = with(description, "num_features", describe_features(&spec->nequip));
+        description = with(description, fields[i].key,
+                           describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
+    LS_EACH_NETWORK_KEY(key, spec) {
+        if (ls_model_has_key(spec, key)) description = with(description, key->name, describe_key(spec, key));
+    }
     description = with(description, "avg_num_neighbors",
                        describe_numbers(spec->avg_num_neighbors.values, spec->avg_num_neighbors.count));
     description = with(description, "per_edge_type_cutoff", describe_cutoffs(spec));
@@ -161,18 +128,8 @@ static bool is_text(const json_t *value, const char *text) {
     return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
 }
 
-/* `choice` is an enum. */
-static bool read_choice(const json_t *value, const char *const *names, size_t count, unsigned *choice) {
-    for (*choice = 0; *choice < count; ++*choice)
-        if (is_text(value, names[*choice])) return true;
-    return false;
-}
-
 static bool read_field(const json_t *value, field_kind kind, void *field) {
     switch (kind) {
-    case NONLINEARITY: return read_choice(value, ls_nonlinearity_names, LS_NONLINEARITY_COUNT, field);
-    case EMBEDDING: return read_choice(value, embeddings, LS_COUNT(embeddings), field);
-    case COUNT: *(size_t *)field = (size_t)json_integer_value(value); return json_is_integer(value);
     case FLAG: *(bool *)field = json_is_true(value); return json_is_boolean(value);
     case NUMBER: *(double *)field = json_number_value(value); return json_is_number(value);
     default:
@@ -211,9 +168,34 @@ static bool read_elements(json_t *map, ls_model_spec *spec) {
     return json_is_object(map) && found == json_object_size(map);
 }
 
-static bool read_features(json_t *list, ls_model_spec *spec) {
-    return !is_in_scope(spec, NEQUIP) || read_list(list, spec->nequip.l_max + 1, LS_MAX_L + 1, COUNT,
-                                                   spec->nequip.num_features, sizeof(size_t));
+static bool read_value(const json_t *value, const ls_network_key *key, size_t index, ls_model_spec *spec) {
+    double number = json_number_value(value);
+    bool good = json_is_integer(value) && number >= 0;
+    if (key->kind == LS_HOLDS_NUMBER) {
+        good = json_is_number(value);
+    } else if (key->kind == LS_HOLDS_FLAG) {
+        good = json_is_boolean(value);
+        number = json_is_true(value);
+    } else if (name_count(key)) {
+        size_t choice = 0;
+        while (choice < name_count(key) && !is_text(value, name_at(key, choice)))
+            choice++;
+        good = choice < name_count(key);
+        number = (double)choice;
+    }
+
+    if (good) ls_key_set(spec, key, index, number);
+    return good;
+}
+
+static bool read_key(const json_t *value, const ls_network_key *key, ls_model_spec *spec) {
+    if (key->kind != LS_HOLDS_COUNTS_BY_L) return read_value(value, key, 0, spec);
+
+    const size_t length = ls_key_length(spec, key);
+    bool good = json_array_size(value) == length && length <= LS_MAX_L + 1;
+    for (size_t l = 0; good && l < length; l++)
+        good = read_value(json_array_get(value, l), key, l, spec);
+    return good;
 }
 
 static bool read_neighbours(json_t *list, ls_model_spec *spec) {
@@ -250,6 +232,24 @@ static ls_status malformed(const char *key) {
     return ls_fail(LS_ERR_INPUT, "the model's %s is missing or malformed", key);
 }
 
+static ls_status read_network(json_t *description, ls_model_spec *spec) {
+    const char *name = json_string_value(json_object_get(description, "architecture"));
+    if (!name) return malformed("architecture");
+    size_t row = 0;
+    while (row < LS_ARCHITECTURE_COUNT && strcmp(name, ls_networks[row]->name) != 0)
+        row++;
+    if (row == LS_ARCHITECTURE_COUNT)
+        return ls_fail(LS_ERR_INPUT, "the model's architecture is %s, which this release does not have",
+                       name);
+    spec->architecture = (ls_architecture)row;
+
+    LS_EACH_NETWORK_KEY(key, spec) {
+        if (ls_model_has_key(spec, key) && !read_key(json_object_get(description, key->name), key, spec))
+            return malformed(key->name);
+    }
+    return LS_OK;
+}
+
 ls_status ls_read_description(json_t *description, ls_model_spec *spec) {
     static const struct {
         const char *key;
@@ -258,20 +258,14 @@ ls_status ls_read_description(json_t *description, ls_model_spec *spec) {
         {"model_dtype", read_dtype},
         {"type_names", read_names},
         {"chemical_species_to_atom_type_map", read_elements},
-        {"num_features", read_features},
         {"avg_num_neighbors", read_neighbours},
         {"per_edge_type_cutoff", read_cutoffs},
         {"pair_potential", read_zbl},
     };
-    const char *architecture = json_string_value(json_object_get(description, "architecture"));
-    if (!architecture) return malformed("architecture");
-    if (!read_choice(json_object_get(description, "architecture"), architectures, LS_COUNT(architectures),
-                     &spec->architecture))
-        return ls_fail(LS_ERR_INPUT, "the model's architecture is %s, which this release does not have",
-                       architecture);
+
+    LS_CHECK(read_network(description, spec));
     for (size_t i = 0; i < LS_COUNT(fields); i++)
-        if (is_in_scope(spec, fields[i].scope) &&
-            !read_field(json_object_get(description, fields[i].key), fields[i].kind,
+        if (!read_field(json_object_get(description, fields[i].key), fields[i].kind,
                         (char *)spec + fields[i].offset))
             return malformed(fields[i].key);
     for (size_t i = 0; i < LS_COUNT(compound); i++)

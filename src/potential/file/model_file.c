@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "potential/file/description.h"
 #include "potential/model_parts.h"
+#include "potential/networks/table.h"
 
 #define FORMAT "lockstep-model"
 #define SCALE_SHIFT_PREFIX "model.func." LS_SCALE_SHIFT_MODULE "."
@@ -224,28 +225,13 @@ static void keep_stored(const char *key, const ls_per_type *stored, ls_per_type 
     *given = *stored;
 }
 
-/* Values that shape nothing may differ, and a package of nequip's does not keep them. */
-static void copy_idle_values(const ls_model_spec *from, ls_model_spec *to) {
-    const ls_mlp_spec *sources[] = {&from->nequip.radial_mlp, &from->nequip.readout_mlp,
-                                    &from->allegro.scalar_embed_mlp, &from->allegro.allegro_mlp,
-                                    &from->allegro.readout_mlp};
-    ls_mlp_spec *targets[] = {&to->nequip.radial_mlp, &to->nequip.readout_mlp, &to->allegro.scalar_embed_mlp,
-                              &to->allegro.allegro_mlp, &to->allegro.readout_mlp};
-    for (size_t i = 0; i < LS_COUNT(targets); i++)
-        if (!sources[i]->depth && !targets[i]->depth) *targets[i] = *sources[i];
-    if (to->nequip.num_layers != 1) return;
-    to->nequip.parity = from->nequip.parity;
-    for (size_t l = 1; l <= LS_MAX_L; l++)
-        to->nequip.num_features[l] = from->nequip.num_features[l];
-}
-
 static ls_status inherit_from_ours(const ls_stored_model *file, ls_model_spec *spec) {
     ls_status status;
     ls_model_spec *stored = NULL;
     json_t *before = NULL, *after = NULL;
     LS_TRY(LS_ALLOC(stored, 1));
     LS_TRY(read_spec(file, stored));
-    copy_idle_values(spec, stored);
+    ls_copy_idle_values(spec, stored); /* a package of nequip's does not keep them */
     before = ls_describe(stored);
     after = ls_describe(spec);
     if (!before || !after) LS_TRY(LS_ERR_MEMORY);

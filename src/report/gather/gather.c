@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "potential/networks/table.h"
 #include "report/gather/curves.h"
 #include "report/gather/measure.h"
 #include "report/gather/settings.h"
@@ -90,11 +91,10 @@ static void take_model(const ls_model *model, ls_findings *findings) {
     const ls_named_array *tensors = ls_model_parameters(model, &tensor_count);
     for (size_t i = 0; i < tensor_count; i++)
         findings->parameters += tensors[i].count;
-    findings->model =
-        ls_pool_format(&findings->pool, "%s, %zu layer%s, l_max %zu, cutoff %g Å%s",
-                       spec->architecture == LS_ALLEGRO ? "Allegro" : "NequIP", ls_model_spec_layers(spec),
-                       ls_model_spec_layers(spec) == 1 ? "" : "s", ls_model_spec_l_max(spec), spec->r_max,
-                       spec->zbl.units == LS_ZBL_NONE ? "" : ", ZBL");
+    findings->model = ls_pool_format(&findings->pool, "%s, %zu layer%s, l_max %zu, cutoff %g Å%s",
+                                     ls_network_of(spec)->title, ls_model_spec_layers(spec),
+                                     ls_model_spec_layers(spec) == 1 ? "" : "s", ls_model_spec_l_max(spec),
+                                     spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : ", ZBL");
     findings->energy_unit = ls_pool_format(&findings->pool, "%s", spec->energy_unit);
     findings->has_shifts = spec->shifts.count > 0;
 }
