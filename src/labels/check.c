@@ -1,0 +1,111 @@
+#include "labels/check.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "data/meter.h"
+
+enum {
+    ATOMS = 12000,   /* that are looked at in one file */
+    FULL_FILES = 3,  /* more share the work of so many, */
+    MOST_FILES = 48, /* and beyond these they are taken in turn, several as one */
+};
+
+static ls_status refuse(const char *path, const ls_verdict *verdict, const ls_label_claims *claims,
+                        bool has_peers) {
+    ls_text advice = {0};
+    ls_advise(verdict, claims, &advice);
+    const bool drops = verdict->drops[LS_ENERGY] || verdict->drops[LS_STRESS];
+    ls_set_error("%.1000s: %s. If the labels are right, --trust-labels overrules this check. To %s%s, %s",
+                 path, ls_text_string(&verdict->faults), drops ? "do without those" : "mend them",
+                 has_peers ? " in every file" : "", ls_text_string(&advice));
+    ls_text_release(&advice);
+    return LS_ERR_INPUT;
+}
+
+static ls_status examine(const ls_subset *frames, const ls_label_check *check, size_t atoms,
+                         ls_label_claims *claims, ls_verdict *verdict) {
+    ls_scope scope = {.atoms = atoms};
+    memcpy(scope.uses, check->uses, sizeof scope.uses);
+    *claims = check->claims;
+    claims->stress_key = ls_dataset_key(frames->dataset, LS_STRESS);
+
+    ls_evidence evidence;
+    LS_CHECK(ls_gather_evidence(frames, scope, &evidence));
+    *verdict = ls_judge(&evidence, claims);
+    return LS_OK;
+}
+
+/* Takes `count` files as one, of `total`. */
+static ls_status check_as_one(const ls_subset *files, size_t count, size_t total, const ls_label_check *check,
+                              size_t atoms, ls_label_findings *findings) {
+    ls_dataset *joined = NULL;
+    if (count > 1) LS_CHECK(ls_dataset_join(files, count, &joined));
+    const ls_subset frames = joined ? ls_dataset_whole(joined) : *files;
+    const char *path = ls_dataset_path(frames.dataset);
+
+    ls_label_claims claims;
+    ls_verdict verdict = {0};
+    ls_status status = examine(&frames, check, atoms, &claims, &verdict);
+    if (verdict.faults.length) status = refuse(path, &verdict, &claims, count < total);
+    if (verdict.other_unit && !*findings->unit_doubt) {
+        snprintf(findings->unit_doubt, sizeof findings->unit_doubt,
+                 "%.300s: the labels are not in %.32s, but probably in %s: %s", path, claims.energy_unit,
+                 verdict.other_unit, ls_text_string(&verdict.unit_reason));
+        findings->unit = ls_unit_size(LS_QUANTITY_ENERGY, verdict.other_unit);
+    }
+    ls_verdict_release(&verdict);
+    ls_dataset_destroy(joined);
+    return status;
+}
+
+ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_check *check,
+                          ls_label_findings *findings) {
+    *findings = (ls_label_findings){.unit = ls_unit_size(LS_QUANTITY_ENERGY, check->claims.energy_unit)};
+    const size_t groups = ls_min_size(count, MOST_FILES),
+                 atoms = (size_t)ATOMS * FULL_FILES / ls_max_size(groups, FULL_FILES);
+    for (size_t group = 0; group < groups; group++) {
+        const size_t first = group * count / groups, end = (group + 1) * count / groups;
+        LS_CHECK(ls_meter_report(
+            (ls_meter){"checking labels of", ls_dataset_path(files->dataset), group, .total = groups}));
+        LS_CHECK(check_as_one(files + first, end - first, count, check, atoms, findings));
+    }
+
+    /* Files that are each too short to judge may be enough together. */
+    return count > 1 ? check_as_one(files, count, count, check, ATOMS, findings) : LS_OK;
+}
+
+ls_status ls_check_lengths(const ls_dataset *file, const ls_label_check *check) {
+    char error[LS_ERROR_CAPACITY];
+    snprintf(error, sizeof error, "%s", ls_last_error());
+    const ls_subset frames = ls_dataset_whole(file);
+    ls_label_claims claims;
+    ls_verdict verdict;
+    LS_CHECK(examine(&frames, check, ATOMS, &claims, &verdict));
+
+    ls_set_error("%s", error);
+    const ls_status status =
+        verdict.has_other_lengths ? refuse(ls_dataset_path(file), &verdict, &claims, false) : LS_OK;
+    ls_verdict_release(&verdict);
+    return status;
+}
+
+ls_status ls_warn_of_labels(const ls_dataset *file, const ls_mending *mending) {
+    const ls_label_check check = {
+        .claims = {.mending = *mending, .energy_unit = "eV", .unit_source = LS_UNIT_ASSUMED},
+        .uses = {true, true, true}};
+    const ls_subset frames = ls_dataset_whole(file);
+    ls_label_claims claims;
+    ls_verdict verdict;
+    LS_CHECK(examine(&frames, &check, ATOMS, &claims, &verdict));
+
+    ls_text advice = {0};
+    ls_advise(&verdict, &claims, &advice);
+    if (verdict.faults.length)
+        ls_log(LS_LOG_WARNING, "%s: %s. `train` and `test` refuse that: %s", ls_dataset_path(file),
+               ls_text_string(&verdict.faults), ls_text_string(&advice));
+    ls_text_release(&advice);
+    ls_verdict_release(&verdict);
+    return LS_OK;
+}

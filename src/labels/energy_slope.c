@@ -1,0 +1,92 @@
+/* Forces know nothing of the elements' own energies, so only differences between like frames are compared.
+ * They also know little of the pressure, or of the gap between two phases, and one such error spoils many
+ * differences alike. So the differences are combined into others whose errors are independent and of size 1:
+ * this is generalised least squares. */
+#include "labels/energy_slope.h"
+
+#include <math.h>
+
+typedef struct {
+    size_t count;
+    size_t *frames; /* each difference is that of this frame less the one before */
+    double *predicted, *labelled;
+    double *doubts; /* [count, terms]: vectors, whose products say how two predictions err together */
+} differences;
+
+static bool has_energy(const ls_label_sample *sample, const ls_force_model *model, size_t k) {
+    return model->terms[k] && sample->frames[k].sample.has[LS_ENERGY];
+}
+
+static double step_of(const ls_label_sample *sample, size_t k) {
+    return sample->frames[k].sample.energy - sample->frames[k - 1].sample.energy;
+}
+
+/* A wild energy would spread into every combination, so it is left out. */
+static void choose_differences(const ls_label_sample *sample, const ls_force_model *model, differences *d) {
+    size_t count = 0;
+    for (size_t k = 0; k < sample->count; k++) {
+        if (!sample->frames[k].follows || !has_energy(sample, model, k) || !has_energy(sample, model, k - 1))
+            continue;
+        d->frames[count] = k;
+        d->labelled[count++] = fabs(step_of(sample, k));
+    }
+
+    const double wild = 30 * ls_quantile(d->labelled, count, 0.7);
+    for (size_t i = 0; i < count; i++)
+        if (fabs(step_of(sample, d->frames[i])) < wild) d->frames[d->count++] = d->frames[i];
+}
+
+static void predict_differences(const ls_label_sample *sample, const ls_force_model *model, differences *d) {
+    const size_t size = model->basis.size;
+    for (size_t i = 0; i < d->count; i++) {
+        const size_t k = d->frames[i];
+        double *row = d->doubts + i * size;
+        for (size_t term = 0; term < size; term++)
+            row[term] = model->terms[k][term] - model->terms[k - 1][term];
+        d->labelled[i] = step_of(sample, k);
+        d->predicted[i] = ls_regression_predict(&model->fit, row);
+        ls_regression_doubt_vector(&model->fit, row, row);
+    }
+}
+
+static ls_status decorrelate(const ls_force_model *model, ls_pool *pool, differences *d) {
+    const size_t count = d->count, size = model->basis.size;
+    double *covariance;
+    LS_CHECK(LS_POOL_ALLOC(pool, covariance, count * count));
+    for (size_t i = 0; i < count; i++) {
+        double *row = covariance + i * count;
+        for (size_t j = 0; j <= i; j++)
+            row[j] = LS_SHARE_OF_DOUBT * LS_SHARE_OF_DOUBT *
+                     ls_dot(d->doubts + i * size, d->doubts + j * size, size);
+
+        const size_t k = d->frames[i];
+        row[i] += model->missed[k] + model->missed[k - 1];
+        if (i > 0 && d->frames[i - 1] == k - 1) row[i - 1] -= model->missed[k - 1];
+    }
+
+    ls_cholesky(covariance, count, 0);
+    ls_substitute(covariance, count, d->predicted, d->predicted, count);
+    ls_substitute(covariance, count, d->labelled, d->labelled, count);
+    return LS_OK;
+}
+
+ls_status ls_measure_energy_slope(const ls_label_sample *sample, const ls_force_model *model, ls_pool *pool,
+                                  ls_estimate *slope) {
+    differences d = {0};
+    LS_CHECK(LS_POOL_ALLOC(pool, d.frames, sample->count));
+    LS_CHECK(LS_POOL_ALLOC(pool, d.predicted, sample->count));
+    LS_CHECK(LS_POOL_ALLOC(pool, d.labelled, sample->count));
+    LS_CHECK(LS_POOL_ALLOC(pool, d.doubts, sample->count * model->basis.size));
+    choose_differences(sample, model, &d);
+    predict_differences(sample, model, &d);
+    LS_CHECK(decorrelate(model, pool, &d));
+
+    /* A prediction that is no larger than its error would draw the slope towards 0. */
+    const double least_signal = 1.2;
+    size_t count = 0;
+    for (size_t i = 0; i < d.count; i++)
+        if (fabs(d.predicted[i]) > least_signal && isfinite(d.labelled[i] / d.predicted[i]))
+            d.labelled[count++] = d.labelled[i] / d.predicted[i];
+    *slope = ls_estimate_median(d.labelled, count);
+    return LS_OK;
+}

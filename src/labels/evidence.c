@@ -1,0 +1,217 @@
+#include "labels/evidence.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "atoms/units.h"
+#include "base/elementary.h"
+#include "base/random.h"
+#include "labels/bonds.h"
+#include "labels/energy_slope.h"
+
+enum { PROBED_FRAMES = 24, PROBED_ATOMS = 3000 }; /* of the sample, for lengths and for the stiffness */
+
+enum { HYDROGEN = 1, CARBON = 6, OXYGEN = 8, FLUORINE = 9 };
+
+/* Nearly all bonds have a stretch between these. */
+static const double shortest_bond = 0.72, longest_bond = 1.3;
+
+typedef struct {
+    ls_pool pool;
+    ls_label_sample sample;
+    ls_force_model model;
+    ls_basis_terms terms;
+    ls_bond *bonds;    /* [atoms of the sample] */
+    double *positions; /* [atoms of the sample, 3] */
+    double *row;       /* [terms] */
+} inquiry;
+
+static bool is_light(int element) {
+    return element == HYDROGEN || (element >= CARBON && element <= FLUORINE);
+}
+
+static size_t probe_stride(const ls_label_sample *sample) {
+    return ls_max_size(ls_divide_up(sample->count, PROBED_FRAMES), sample->atoms / PROBED_ATOMS);
+}
+
+/* Hydrogen lattices, beads of water and models named X or Ar are spaced as their makers please. */
+static bool has_real_bonds(const ls_frame *frame) {
+    bool has_hydrogen = false, has_oxygen = false;
+    if (frame->atom_count == 1 && !frame->periodic[0]) return false;
+    for (size_t atom = 0; atom < frame->atom_count; atom++) {
+        const int element = frame->atomic_numbers[atom];
+        has_hydrogen |= element == HYDROGEN;
+        has_oxygen |= element == OXYGEN;
+        if (ls_makes_bonds(element) && element != HYDROGEN && element != OXYGEN) return true;
+    }
+    return has_hydrogen && has_oxygen;
+}
+
+/* Counts of the atoms that make bonds, and of those whose nearest neighbour is no further than the longest
+ * bond, is at a bond's length, or is at one that is not squeezed. */
+typedef struct {
+    double atoms, light, near, bonded, relaxed;
+} census;
+
+/* A length of 1 is taken to be `unit` Å. */
+static ls_status count_bonds(inquiry *in, double unit, census *counts) {
+    *counts = (census){0};
+    for (size_t k = 0; k < in->sample.count; k += probe_stride(&in->sample)) {
+        const ls_frame *frame = &in->sample.frames[k].sample.frame;
+        if (!has_real_bonds(frame)) continue;
+        const ls_status status =
+            ls_neighbours_find(&in->terms.list, frame, longest_bond * 2 * ls_largest_radius(frame) / unit);
+        if (status == LS_ERR_INPUT) continue;
+        LS_CHECK(status);
+
+        ls_find_bonds(frame, &in->terms.list, in->bonds);
+        for (size_t atom = 0; atom < frame->atom_count; atom++) {
+            if (!ls_makes_bonds(frame->atomic_numbers[atom])) continue;
+            const double stretch = unit * in->bonds[atom].stretch;
+            counts->atoms++;
+            counts->light += is_light(frame->atomic_numbers[atom]);
+            counts->near += stretch < longest_bond;
+            counts->bonded += stretch < longest_bond && stretch > shortest_bond;
+            counts->relaxed += stretch < longest_bond && stretch > 0.93;
+        }
+    }
+    return LS_OK;
+}
+
+/* The largest unit in which some atoms touch is the only one that can be right. */
+static ls_status measure_lengths(inquiry *in, ls_evidence *evidence) {
+    static const char *const units[] = {"nm", "Angstrom", "Bohr", "pm"};
+    const double fewest_atoms = 12;
+    for (size_t k = 0; k < LS_COUNT(units); k++) {
+        const double unit = ls_unit_size(LS_QUANTITY_LENGTH, units[k]);
+        census counts;
+        LS_CHECK(count_bonds(in, unit, &counts));
+        if (counts.near <= 0.02 * counts.atoms) continue;
+        if (counts.atoms < fewest_atoms || (unit != 1 && counts.bonded < 0.9 * counts.atoms)) return LS_OK;
+
+        evidence->bonded_share = counts.bonded / counts.atoms;
+        evidence->relaxed_share = counts.relaxed / counts.atoms;
+        evidence->is_molecular = counts.light > counts.atoms / 2;
+        if (unit == 1) return LS_OK;
+        evidence->length_unit = units[k];
+        return ls_scale_lengths(&in->sample, unit, &in->pool);
+    }
+    return LS_OK;
+}
+
+/* Moves each bonded atom at random, as far as would raise the energy of a usual one by `energy` eV. Returns
+ * how many were moved. Others stay: squeezed or stretched bonds are of any stiffness. */
+static size_t shake(inquiry *in, const ls_frame *frame, double energy, uint64_t seed) {
+    size_t moved = 0;
+    for (size_t atom = 0; atom < frame->atom_count; atom++) {
+        const int element = frame->atomic_numbers[atom];
+        const ls_bond bond = in->bonds[atom];
+        const bool is_bonded = ls_makes_bonds(element) && bond.stretch > 0.83 && bond.stretch < 1.07;
+        const double step =
+            is_bonded ? bond.length * sqrt(2 * energy / (3 * ls_usual_stiffness(element))) : 0;
+        const uint64_t signs = ls_random_derive(seed, atom);
+        for (size_t c = 0; c < 3; c++)
+            in->positions[3 * atom + c] = frame->positions[3 * atom + c] + (signs >> c & 1 ? step : -step);
+        moved += is_bonded;
+    }
+    return moved;
+}
+
+/* By a second difference: E(x + d) + E(x - d) - 2 E(x) = d' H d. NaN unless the forces decide it. */
+static ls_status probe_stiffness(inquiry *in, size_t k, double *stiffness) {
+    const double energy = 1e-3;
+    const ls_frame *frame = &in->sample.frames[k].sample.frame;
+    const ls_regression *fit = &in->model.fit;
+    ls_frame shaken = *frame;
+    shaken.positions = in->positions;
+    LS_CHECK(ls_neighbours_find(&in->terms.list, frame, longest_bond * 2 * ls_largest_radius(frame)));
+    ls_find_bonds(frame, &in->terms.list, in->bonds);
+    const size_t moved = shake(in, frame, energy, k);
+    if (moved < 2 || 2 * moved < frame->atom_count) return LS_OK;
+
+    for (size_t term = 0; term < fit->size; term++)
+        in->row[term] = -2 * in->model.terms[k][term];
+    for (size_t side = 0; side < 2; side++) {
+        LS_CHECK(
+            ls_basis_evaluate(&in->model.basis, &shaken, (ls_atom_choice){0, frame->atom_count}, &in->terms));
+        for (size_t term = 0; term < fit->size; term++)
+            in->row[term] += in->terms.energy[term];
+        for (size_t i = 0; i < 3 * frame->atom_count; i++)
+            in->positions[i] = 2 * frame->positions[i] - in->positions[i];
+    }
+    const double rise = ls_regression_predict(fit, in->row);
+    if (fabs(rise) > 0.15 * ls_regression_doubt(fit, in->row))
+        *stiffness = rise / (2 * energy * (double)moved);
+    return LS_OK;
+}
+
+static ls_status measure_stiffness(inquiry *in, ls_evidence *evidence) {
+    double values[PROBED_FRAMES];
+    size_t count = 0, tried = 0;
+    LS_CHECK(LS_POOL_ALLOC(&in->pool, in->row, in->model.basis.size));
+    for (size_t k = 0; k < in->sample.count; k += probe_stride(&in->sample)) {
+        if (!in->model.terms[k] || !in->sample.frames[k].sample.has[LS_FORCES]) continue;
+        values[count] = NAN;
+        if (probe_stiffness(in, k, &values[count]) == LS_ERR_MEMORY) return LS_ERR_MEMORY;
+        count += !isnan(values[count]);
+        tried++;
+    }
+    evidence->stiffness = 2 * count > tried ? ls_quantile(values, count, 0.5) : NAN;
+    return LS_OK;
+}
+
+/* In Hartree, by Thomas and Fermi with the terms of Scott and Schwinger: within 1% from lithium on. */
+static double free_atom_energy(int atomic_number) {
+    const double z = atomic_number;
+    if (atomic_number <= 1) return -0.57 * z; /* with its share of a bond */
+    const double root = ls_pow(z, 1.0 / 3);
+    return -z * z * (0.7687 * root - 0.5 + 0.2699 / root);
+}
+
+/* Among heavier elements, valence energies in eV may pass for total ones in Hartree. */
+static ls_status measure_atom_energy(inquiry *in, ls_evidence *evidence) {
+    double *ratios;
+    size_t count = 0;
+    LS_CHECK(LS_POOL_ALLOC(&in->pool, ratios, in->sample.count));
+    for (size_t k = 0; k < in->sample.count; k += probe_stride(&in->sample)) {
+        const ls_sample *sample = &in->sample.frames[k].sample;
+        double total = 0, light = 0;
+        for (size_t atom = 0; atom < sample->frame.atom_count; atom++) {
+            const int element = sample->frame.atomic_numbers[atom];
+            total += free_atom_energy(element);
+            light += is_light(element) && element != HYDROGEN ? free_atom_energy(element) : 0;
+        }
+        if (sample->has[LS_ENERGY] && light < total / 2) ratios[count++] = sample->energy / total;
+    }
+    const double least = ls_quantile(ratios, count, 0), most = ls_quantile(ratios, count, 1);
+    evidence->atom_energy = count >= 3 && least > 0.97 * most ? (least + most) / 2 : NAN;
+    return LS_OK;
+}
+
+ls_status ls_gather_evidence(const ls_subset *frames, ls_scope scope, ls_evidence *evidence) {
+    *evidence = (ls_evidence){0};
+    inquiry in = {0};
+    ls_status status;
+    LS_TRY(ls_choose_frames(frames, scope, &in.pool, &in.sample));
+    LS_TRY(LS_POOL_ALLOC(&in.pool, in.bonds, in.sample.atoms));
+    LS_TRY(LS_POOL_ALLOC(&in.pool, in.positions, 3 * in.sample.atoms));
+    LS_TRY(measure_lengths(&in, evidence));
+    LS_TRY(measure_atom_energy(&in, evidence));
+
+    LS_TRY(ls_fit_forces(&in.sample, &in.pool, &in.model));
+    evidence->force_size = in.model.label_size;
+    evidence->unexplained = in.model.fit.unexplained;
+    LS_TRY(measure_stiffness(&in, evidence));
+    LS_TRY(ls_measure_energy_slope(&in.sample, &in.model, &in.pool, &evidence->energy_slope));
+    LS_TRY(ls_measure_stress(&in.sample, &in.model, &in.pool, &evidence->stress));
+
+    LS_TRY(ls_refit_to_stress(&in.sample, &in.pool, &in.model));
+    evidence->stress_size = in.model.label_size;
+    evidence->energy_on_stress = (ls_estimate){NAN, NAN, NAN};
+    if (evidence->stress_size > 0)
+        status = ls_measure_energy_slope(&in.sample, &in.model, &in.pool, &evidence->energy_on_stress);
+done:
+    ls_basis_terms_release(&in.terms);
+    ls_pool_release(&in.pool);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* The linear potential, fitted to a sample's forces alone. What it says of energies and stress is thus
+ * independent of their labels, and in the unit of the forces times Å. */
+#ifndef LS_LABELS_FORCE_MODEL_H
+#define LS_LABELS_FORCE_MODEL_H
+
+#include "labels/basis.h"
+#include "labels/regression.h"
+#include "labels/sample.h"
+
+/* The usual error of a prediction, as a share of its doubt. */
+#define LS_SHARE_OF_DOUBT 0.08
+
+typedef struct {
+    ls_basis basis;
+    ls_regression fit;
+    double label_size; /* the median over the frames of the RMS component; NaN if none has the label */
+    /* For each frame its terms[1 + LS_VOIGT, size] of the energy and then the strain, or NULL if it has none.
+     */
+    double **terms;
+    double *missed; /* [frames]: the variance of what no coefficients could give of a frame's energy */
+} ls_force_model;
+
+/* The model lives in `pool`. It fails only for lack of memory. */
+ls_status ls_fit_forces(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model);
+
+/* The same terms, fitted to the stress alone: that is the force on a cell. */
+ls_status ls_refit_to_stress(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model);
+
+#endif

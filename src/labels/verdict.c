@@ -1,0 +1,310 @@
+/* docs/labels.md has these rules as a table. A comparison with NaN is false, so what was not measured never
+ * counts against a file. */
+#include "labels/verdict.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "labels/units.h"
+
+/* A guess with a larger misfit is not offered. */
+static const double worst_misfit = 9;
+
+typedef struct {
+    const ls_evidence *evidence;
+    const ls_label_claims *claims;
+    ls_verdict verdict;
+    ls_unit_guess units;
+    bool reverses_forces, converts; /* the second: all labels are to be brought to eV */
+} trial;
+
+/* Begins a phrase. */
+static ls_text *fault(trial *t) {
+    if (t->verdict.faults.length) ls_text_printf(&t->verdict.faults, "; ");
+    return &t->verdict.faults;
+}
+
+static ls_estimate size_of(ls_estimate e) {
+    return e.value < 0 ? (ls_estimate){-e.value, -e.high, -e.low} : e;
+}
+
+/* NULL for the unit that needs no conversion. */
+static const char *unless_plain(ls_quantity quantity, const char *name) {
+    return ls_unit_size(quantity, name) == 1 ? NULL : name;
+}
+
+static void judge_lengths(trial *t) {
+    const char *found = t->evidence->length_unit, *given = t->claims->mending.units[LS_QUANTITY_LENGTH];
+    if (!found) return;
+    ls_text_printf(fault(t), "the lengths are in %s, to judge by the distances between atoms", found);
+    t->verdict.mending.units[LS_QUANTITY_LENGTH] = given ? NULL : found;
+    t->verdict.has_other_lengths = t->converts = true;
+}
+
+/* A crystal that is stretched far enough is unstable too, but only slightly, and a molecule never is. */
+static bool drives_atoms_away(const ls_evidence *e) {
+    return e->unexplained < 0.3 && e->stiffness < (e->is_molecular ? 0 : -0.25);
+}
+
+static void judge_direction(trial *t) {
+    const ls_evidence *e = t->evidence;
+    const ls_estimate slope = e->energy_slope;
+    const bool is_uphill = slope.high < (e->stiffness < 0 ? 0 : slope.value / 2) && slope.value < 0;
+    if (is_uphill && e->stiffness > 0) {
+        ls_text_printf(fault(t),
+                       "the energies have the wrong sign: they rise along forces that hold atoms in place");
+        t->verdict.drops[LS_ENERGY] = true;
+        return;
+    }
+
+    if (!is_uphill && !(drives_atoms_away(e) && !(slope.low > 0))) return;
+    ls_text_printf(fault(t), "the forces are reversed, as gradients are: they %s",
+                   is_uphill ? "point to higher energies" : "push atoms away from their places");
+    t->reverses_forces = true;
+    t->verdict.mending.negate_forces ^= true;
+}
+
+/* Bonds are within a factor of four of their usual stiffness. No unit but eV is within 13 of it. */
+static bool is_implausible(const ls_evidence *e, double unit) {
+    const double stiffness = fabs(e->stiffness) * unit;
+    if (stiffness > 9 || (stiffness < 0.11 && e->unexplained < 0.3)) return true;
+    return !(stiffness < 5) && e->force_size * unit > 15 && e->bonded_share > 0.98;
+}
+
+/* Honest slopes lie between 0.8 and 1.25. One near those must also be that of two real units. */
+static bool energies_disagree(const trial *t) {
+    const ls_evidence *e = t->evidence;
+    const ls_estimate slope = size_of(e->energy_slope);
+    const double named = t->units.forces.size / t->units.energy.size;
+    const double margin = named > slope.low && named < slope.high ? 1.25 : 2.5;
+    if (slope.low > margin || (slope.high < 1 / margin && slope.low > 0) || slope.high < 0.2) return true;
+
+    /* Too few frames for a slope may still show both units. */
+    const double stiffness = fabs(e->stiffness) * ls_all_electron_unit(e);
+    return isnan(slope.value) && e->unexplained < 0.3 && (stiffness > 9 || stiffness < 0.05);
+}
+
+static void judge_energies(trial *t) {
+    if (!energies_disagree(t)) return;
+    const ls_unit_guess *units = &t->units;
+    const ls_estimate slope = size_of(t->evidence->energy_slope);
+    const double named = units->forces.size / units->energy.size;
+    if (named == 1 || ls_misfit(named / slope.value, ls_relative_error(slope, 0.05)) > worst_misfit) {
+        ls_text_printf(fault(t),
+                       "the energies change %.2g times as much as the forces say, which no two units explain",
+                       slope.value);
+        t->verdict.drops[LS_ENERGY] = true;
+        return;
+    }
+
+    ls_text_printf(
+        fault(t), "energies and forces disagree by a factor of %.*f, as energies in %s and forces in %s do",
+        fmax(named, 1 / named) < 10 ? 2 : 1, fmax(named, 1 / named), units->energy.name, units->forces.name);
+    if (!isnan(slope.value))
+        ls_text_printf(&t->verdict.faults, " (a fit to the forces finds %.3g)",
+                       named > 1 ? slope.value : 1 / slope.value);
+    t->converts = true;
+}
+
+/* Says why no plausible data in the claimed unit look so, or nothing. */
+static void doubt_unit(const trial *t, ls_text *reason) {
+    const ls_evidence *e = t->evidence;
+    const double claimed = ls_unit_size(LS_QUANTITY_ENERGY, t->claims->energy_unit),
+                 all_electron = ls_all_electron_unit(e);
+    if (all_electron == claimed) return;
+
+    /* Valence energies in eV may be twice the total ones in Hartree, as those in Rydberg are. */
+    if (!isnan(all_electron) && fabs(e->atom_energy - 2) > 0.1)
+        ls_text_printf(reason, "the energies are those of these atoms in %s", t->units.energy.name);
+    else if (is_implausible(e, claimed) && isnan(e->stiffness))
+        ls_text_printf(reason, "bonds of usual lengths would have forces of %.2g eV/Å",
+                       e->force_size * claimed);
+    else if (is_implausible(e, claimed))
+        ls_text_printf(reason, "the bonds would be %.2g times as stiff as such bonds are",
+                       fabs(e->stiffness) * claimed);
+}
+
+static void judge_unit(trial *t) {
+    const ls_label_claims *claims = t->claims;
+    const bool is_converted =
+        claims->mending.units[LS_QUANTITY_ENERGY] || claims->mending.units[LS_QUANTITY_FORCE];
+    ls_text *reason = &t->verdict.unit_reason;
+    if (t->converts || ls_unit_size(LS_QUANTITY_ENERGY, claims->energy_unit) == 0) return;
+    if (is_converted || claims->unit_source != LS_UNIT_STATED) doubt_unit(t, reason);
+    if (!reason->length) {
+        t->units = ls_claimed_units(&claims->mending, claims->energy_unit);
+        return;
+    }
+
+    t->verdict.other_unit = t->units.energy.name;
+    t->converts = is_converted || !t->units.agree;
+    if (is_converted || claims->unit_source == LS_UNIT_WANTED)
+        ls_text_printf(fault(t), "the %slabels are not in %s, but probably in %s: %s",
+                       is_converted ? "converted " : "", claims->energy_unit, t->verdict.other_unit,
+                       ls_text_string(reason));
+}
+
+/* The fit is cruder for shear than for energies: honest slopes lie between 0.5 and 1.3. */
+static bool is_wrong_size(ls_estimate slope) {
+    const ls_estimate size = size_of(slope);
+    return size.low > 4 || (size.high < 0.1 && size.low > size.high / 4);
+}
+
+/* Where the forces say nothing, as in perfect crystals, the stress may still predict the energies. A basis
+ * that changes with the cell puts these apart by any small factor, so the slope must be sharp. */
+static ls_estimate stress_on_energies(const ls_evidence *e) {
+    const ls_estimate s = e->energy_on_stress, size = size_of(s);
+    const bool is_sharp = size.high < 2 * size.low;
+    if (!is_sharp || (size.low < 4 && size.high > 0.1 && fabs(size.value - 1) > 0.2))
+        return (ls_estimate){NAN, NAN, NAN};
+    return (ls_estimate){1 / s.value, 1 / s.high, 1 / s.low};
+}
+
+/* The key goes into a command, so it must be a plain word. */
+static bool can_name_virial(const char *key) {
+    const char *end = key;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return end > key && !*end && !strcasestr(key, "virial");
+}
+
+static void name_stress_unit(trial *t, ls_estimate slope, double reference, bool is_wrong) {
+    ls_verdict *verdict = &t->verdict;
+    const double error = ls_relative_error(slope, 0.2), virial_rarity = 2.5;
+    double misfit;
+    const ls_label_unit unit =
+        ls_guess_stress_unit(reference / fabs(slope.value), error, &t->claims->mending, &misfit);
+    const ls_estimate as_virial = t->evidence->stress.as_virial;
+    const bool may_be_virial = is_wrong && !isnan(as_virial.value) &&
+                               !t->claims->mending.units[LS_QUANTITY_STRESS] &&
+                               can_name_virial(t->claims->stress_key);
+
+    if (may_be_virial &&
+        virial_rarity + ls_misfit(as_virial.value * t->units.energy.size / reference, error) <
+            fmin(misfit, worst_misfit)) {
+        ls_text_printf(fault(t), "the stress is a virial, being about %.3g times what the other labels say",
+                       slope.value);
+        verdict->stress_is_virial = true;
+    } else if (misfit < worst_misfit) {
+        if (is_wrong)
+            ls_text_printf(
+                fault(t),
+                "the stress is in another unit, %s, being about %.3g times what the other labels say",
+                unit.name, fabs(slope.value));
+        verdict->mending.units[LS_QUANTITY_STRESS] = unless_plain(LS_QUANTITY_STRESS, unit.name);
+        t->converts = true;
+    } else if (is_wrong) {
+        ls_text_printf(fault(t),
+                       "the stress is about %.3g times what the other labels say, which no unit explains",
+                       fabs(slope.value));
+        verdict->drops[LS_STRESS] = true;
+    }
+}
+
+/* 2 eV/Å³ is the pressure in the Earth's core, where no bond has its usual length. */
+static void judge_crushing(trial *t) {
+    const ls_evidence *e = t->evidence;
+    const double size = e->stress_size * t->units.energy.size, most_gigapascals = 20;
+    if (!(size > 2 && e->relaxed_share > 0.5)) return;
+
+    const char *unit = size < most_gigapascals ? "GPa" : "kbar";
+    ls_text_printf(
+        fault(t),
+        "the stress is in another unit, perhaps %s: most frames have %.3g eV/Å³, which would crush them",
+        unit, size);
+    t->verdict.mending.units[LS_QUANTITY_STRESS] = unit;
+    t->converts = true;
+}
+
+static void judge_stress(trial *t) {
+    const ls_stress_fit *fit = &t->evidence->stress;
+    const bool has_forces = size_of(fit->slope).low > 0;
+    const ls_estimate slope = has_forces ? fit->slope : stress_on_energies(t->evidence);
+    if (isnan(slope.value)) {
+        judge_crushing(t);
+        return;
+    }
+
+    if (fit->order) {
+        const char *given = t->claims->mending.stress_order;
+        ls_text_printf(fault(t), "the stress's components are in another order%s%s",
+                       given ? "" : ", that of ", given ? "" : fit->order);
+        t->verdict.mending.stress_order = given ? NULL : fit->order;
+    }
+
+    /* Once all else is in eV, a stress that agreed with the forces may not. */
+    const double reference = has_forces ? t->units.forces.size : t->units.energy.size;
+    const bool is_wrong = is_wrong_size(
+        t->converts ? (ls_estimate){slope.value / reference, slope.low / reference, slope.high / reference}
+                    : slope);
+    if (is_wrong) name_stress_unit(t, slope, reference, !t->converts || is_wrong_size(slope));
+
+    const double signed_slope = t->verdict.stress_is_virial ? fit->as_virial.value : slope.value;
+    const bool is_negative = (signed_slope < 0) != (has_forces && t->reverses_forces);
+    if (!is_negative || t->verdict.drops[LS_STRESS] || (!is_wrong && fabs(slope.value) < 0.3 && !t->converts))
+        return;
+    ls_text_printf(fault(t), "the stress has the wrong sign, where tension must be positive");
+    t->verdict.mending.negate_stress ^= true;
+}
+
+ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims) {
+    trial t = {.evidence = evidence,
+               .claims = claims,
+               .verdict.mending = claims->mending,
+               .units = ls_guess_units(evidence, &claims->mending, claims->energy_unit)};
+    judge_lengths(&t);
+    judge_direction(&t);
+    judge_energies(&t);
+    judge_unit(&t);
+    judge_stress(&t);
+
+    if (t.converts) {
+        t.verdict.mending.units[LS_QUANTITY_ENERGY] = unless_plain(LS_QUANTITY_ENERGY, t.units.energy.name);
+        t.verdict.mending.units[LS_QUANTITY_FORCE] = unless_plain(LS_QUANTITY_FORCE, t.units.forces.name);
+    }
+    t.verdict.names_unit = !t.converts && t.verdict.other_unit && claims->unit_source == LS_UNIT_WANTED;
+    return t.verdict;
+}
+
+static void add_flag(ls_text *text, ls_mend mend, const char *value) {
+    ls_text_printf(text, " %s", ls_mend_flags[mend]);
+    if (mend <= LS_STRESS_ORDER) ls_text_printf(text, " %s", value);
+}
+
+void ls_advise(const ls_verdict *verdict, const ls_label_claims *claims, ls_text *text) {
+    ls_text removed = {0}, added = {0};
+    for (ls_mend mend = 0; mend < LS_MEND_COUNT; mend++) {
+        const char *given = ls_mending_value(&claims->mending, mend),
+                   *wanted = ls_mending_value(&verdict->mending, mend);
+        if (given && wanted && strcasecmp(given, wanted) == 0) continue;
+        if (given) add_flag(&removed, mend, given);
+        if (wanted) add_flag(&added, mend, wanted);
+    }
+
+    const char *const *units = verdict->mending.units;
+    if ((units[LS_QUANTITY_ENERGY] || units[LS_QUANTITY_FORCE]) && claims->unit_source == LS_UNIT_STATED &&
+        unless_plain(LS_QUANTITY_ENERGY, claims->energy_unit))
+        ls_text_printf(&removed, " --energy-unit %s", claims->energy_unit);
+    if (verdict->names_unit) ls_text_printf(&added, " --energy-unit %s", verdict->other_unit);
+
+    const char *before = " --keys ";
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+        if (!verdict->drops[label]) continue;
+        ls_text_printf(&added, "%s%s=", before, ls_label_name(label));
+        before = ",";
+    }
+    if (verdict->stress_is_virial) ls_text_printf(&added, "%svirial=%s", before, claims->stress_key);
+
+    if (removed.length)
+        ls_text_printf(text, "remove%s%s", ls_text_string(&removed), added.length ? ", and " : "");
+    if (added.length) ls_text_printf(text, "add%s", ls_text_string(&added));
+    ls_text_release(&removed);
+    ls_text_release(&added);
+}
+
+void ls_verdict_release(ls_verdict *verdict) {
+    ls_text_release(&verdict->faults);
+    ls_text_release(&verdict->unit_reason);
+}
