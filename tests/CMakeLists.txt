@@ -8,6 +8,8 @@ target_link_libraries(lockstep_test_support PUBLIC lockstep_base PkgConfig::CMOC
 add_library(lockstep_test_models STATIC support/models.c)
 target_link_libraries(lockstep_test_models PUBLIC lockstep_test_support lockstep_potential)
 
+include(support/Devices.cmake)
+
 # lockstep_tests(NAME... [DEVICE] LINK LIBRARY...) makes each test_NAME.c of this folder a test called FOLDER_NAME.
 # DEVICE is for those that call open_test_device(): `make test-gpu` runs them under each driver.
 function(lockstep_tests)
@@ -18,7 +20,7 @@ function(lockstep_tests)
     target_link_libraries(test_${folder}_${name} PRIVATE lockstep_test_support ${ARG_LINK})
     add_test(NAME ${folder}_${name} COMMAND test_${folder}_${name})
     if(ARG_DEVICE)
-      set_tests_properties(${folder}_${name} PROPERTIES LABELS device)
+      set_tests_properties(${folder}_${name} PROPERTIES LABELS device FAIL_REGULAR_EXPRESSION SKIPPED)
     endif()
   endforeach()
 endfunction()

@@ -172,8 +172,8 @@ static ls_status find_kernel(void *state, void *program, ls_kernel *kernel) {
 
     int threads; /* its launch bound */
     LS_CHECK(CALL(cuFuncGetAttribute, &threads, LS_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
-    if (kernel->threads <= (size_t)threads) return LS_OK;
-    return ls_fail(LS_ERR_ARG, "it was written for %d threads, not %zu", threads, kernel->threads);
+    kernel->most_threads = (size_t)threads;
+    return LS_OK;
 }
 
 /* The queue */

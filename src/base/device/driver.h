@@ -17,6 +17,7 @@ struct ls_kernel {
     void *handle;
     char *name;
     size_t threads;
+    size_t most_threads;
     size_t parameters; /* SIZE_MAX if the driver does not tell */
     struct {
         size_t launches, work_items;
@@ -76,8 +77,8 @@ typedef struct {
     ls_status (*compile)(void *state, const char *source, void **program, ls_text *binary);
     ls_status (*load)(void *state, const char *binary, size_t size, void **program);
     void (*unload)(void *state, void *program);
-    ls_status (*find_kernel)(void *state, void *program, ls_kernel *kernel);
-    void (*release_kernel)(void *kernel); /* may be NULL */
+    ls_status (*find_kernel)(void *state, void *program, ls_kernel *kernel); /* given its name */
+    void (*release_kernel)(void *kernel);                                    /* may be NULL */
 
     ls_status (*submit)(void *state, const ls_command *command);
     ls_status (*set_fence)(void *state, size_t fence);

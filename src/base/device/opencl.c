@@ -258,8 +258,8 @@ static ls_status find_kernel(void *state, void *program, ls_kernel *kernel) {
     size_t threads[3];
     LS_CHECK(CALL(clGetKernelWorkGroupInfo, kernel->handle, s->device, LS_CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                   sizeof threads, threads, NULL));
-    if (threads[0] == kernel->threads) return LS_OK;
-    return ls_fail(LS_ERR_ARG, "it was written for %zu threads, not %zu", threads[0], kernel->threads);
+    kernel->most_threads = threads[0];
+    return LS_OK;
 }
 
 static void release_kernel(void *kernel) {

@@ -101,6 +101,9 @@ ls_status ls_program_kernel(ls_program *program, const char *name, size_t thread
         memcpy(kernel->name, name, strlen(name) + 1);
         status = device->driver->find_kernel(device->connection.state, program->handle, kernel);
     }
+    if (status == LS_OK && threads > kernel->most_threads)
+        status =
+            ls_fail(LS_ERR_ARG, "it was written for %zu threads, not %zu", kernel->most_threads, threads);
     if (status != LS_OK) {
         release_kernel(kernel);
         return ls_fail_within(status, "%s: the kernel %s", device->info.title, name);

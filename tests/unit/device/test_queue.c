@@ -148,8 +148,7 @@ TEST(refusals_name_their_cause_and_leave_the_device_working) {
     ls_program *program;
     ls_kernel *kernel;
     assert_fails(ls_buffer_create(t.device, (size_t)1 << 50, &buffer), LS_ERR_MEMORY, "1073741824.0 MiB");
-    assert_fails(ls_program_compile(t.device, "KERNEL(1) bad(GLOBAL int *x) { *x = unheard_of; }", &program),
-                 LS_ERR_IO, "unheard_of");
+    assert_fails(ls_program_compile(t.device, "#error unheard_of\n", &program), LS_ERR_IO, "unheard_of");
     assert_ok(ls_program_compile(t.device, trial_cl, &program));
     assert_fails(ls_program_kernel(program, "absent", 32, &kernel), LS_ERR_IO, "the kernel absent");
     assert_fails(ls_program_kernel(program, "scale", 64, &kernel), LS_ERR_ARG, "for 32 threads, not 64");
@@ -157,7 +156,9 @@ TEST(refusals_name_their_cause_and_leave_the_device_working) {
     ls_device_close(t.device);
 }
 
-int main(void) {
+/* An argument is a pattern for the tests to leave out. */
+int main(int argc, char **argv) {
+    if (argc > 1) cmocka_set_skip_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernels_run_in_order_with_their_arguments),
         cmocka_unit_test(a_long_queue_delivers_every_download),

@@ -12,3 +12,15 @@ KERNEL(32) reverse(GLOBAL double *x) {
     BARRIER();
     x[GROUP * 32 + THREAD] = row[31 - THREAD];
 }
+
+/* The same without its barrier. */
+KERNEL(32) race(GLOBAL double *x) {
+    SHARED double row[32];
+    row[THREAD] = x[GROUP * 32 + THREAD];
+    x[GROUP * 32 + THREAD] = row[31 - THREAD];
+}
+
+KERNEL(1) spin_while(volatile GLOBAL int *flag) {
+    while (*flag) {
+    }
+}

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Usage: tests/support/oclgrind.sh PROGRAM [ARGUMENT...]
+# Runs a test with Oclgrind as its only device, and fails if that reports a race or a bad address.
+set -euo pipefail
+
+# Its own wrapper does not work with a driver that is opened by dlopen.
+wrapper=$(command -v oclgrind) || { echo "Oclgrind is not installed: run scripts/setup.sh test-c" >&2 && exit 1; }
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+for library in "${wrapper%/bin/*}"/lib{/oclgrind,,64}/liboclgrind-rt-icd.so; do
+    if [[ -e $library ]]; then echo "$library" >"$scratch/oclgrind.icd"; fi
+done
+
+# The log is a pipe, since Oclgrind empties a file each time that a device is opened.
+status=0
+{ OCL_ICD_VENDORS=$scratch LS_TEST_DEVICE=opencl:0 XDG_CACHE_HOME=$scratch OCLGRIND_DATA_RACES=1 OCLGRIND_MAX_ERRORS=5 \
+    OCLGRIND_NUM_THREADS=1 OCLGRIND_LOG=/dev/fd/3 "$@" 3>&1 >&4 | cat >"$scratch/reports"; } 4>&1 || status=$?
+if [[ -s $scratch/reports ]]; then
+    cat "$scratch/reports" >&2
+    echo "Oclgrind has found faults in $1" >&2
+    exit 1
+fi
+exit $status
