@@ -21,6 +21,7 @@ typedef struct {
     ls_cl_queue queue;
     ls_cl_memory staging_buffer;
     void *staging;
+    char *plain_staging; /* a simulator would look over every byte of a buffer after each kernel */
     ls_cl_event fences[LS_FENCES], last_launch;
     bool times_launches;
     const char *options;
@@ -66,10 +67,14 @@ static answer text_of(ls_cl_device device, uint32_t question) {
     return given;
 }
 
-/* A simulator claims to be every kind of device. */
+/* Oclgrind claims to be every kind of device. */
+static bool is_simulator(ls_cl_device device) {
+    const uint64_t both = LS_CL_DEVICE_TYPE_GPU | LS_CL_DEVICE_TYPE_CPU;
+    return (number_of(device, LS_CL_DEVICE_TYPE) & both) == both;
+}
+
 static bool is_gpu(ls_cl_device device) {
-    const uint64_t type = number_of(device, LS_CL_DEVICE_TYPE);
-    return (type & LS_CL_DEVICE_TYPE_GPU) && !(type & LS_CL_DEVICE_TYPE_CPU);
+    return (number_of(device, LS_CL_DEVICE_TYPE) & LS_CL_DEVICE_TYPE_GPU) && !is_simulator(device);
 }
 
 static void add_devices(ls_cl_platform platform, bool gpus) {
@@ -119,6 +124,15 @@ static ls_status describe(size_t index, ls_device_info *info) {
 
 /* Opening and closing */
 
+/* OpenCL's way to pinned memory is to map a buffer that lives on the host. */
+static ls_status pin_staging(session *s, size_t bytes) {
+    CREATE(s->staging_buffer, clCreateBuffer, s->context, LS_CL_MEM_READ_WRITE | LS_CL_MEM_ALLOC_HOST_PTR,
+           bytes, NULL);
+    CREATE(s->staging, clEnqueueMapBuffer, s->queue, s->staging_buffer, true,
+           LS_CL_MAP_READ | LS_CL_MAP_WRITE, 0, bytes, NO_EVENTS);
+    return LS_OK;
+}
+
 static ls_status open_device(const ls_device_info *info, ls_connection *connection) {
     session *s;
     LS_CHECK(LS_ALLOC(s, 1));
@@ -139,12 +153,9 @@ static ls_status open_device(const ls_device_info *info, ls_connection *connecti
     CREATE(s->queue, clCreateCommandQueue, s->context, s->device,
            s->times_launches ? LS_CL_QUEUE_PROFILING_ENABLE : 0);
 
-    /* OpenCL's way to pinned memory is to map a buffer that lives on the host. */
-    CREATE(s->staging_buffer, clCreateBuffer, s->context, LS_CL_MEM_READ_WRITE | LS_CL_MEM_ALLOC_HOST_PTR,
-           connection->staging_bytes, NULL);
-    CREATE(s->staging, clEnqueueMapBuffer, s->queue, s->staging_buffer, true,
-           LS_CL_MAP_READ | LS_CL_MAP_WRITE, 0, connection->staging_bytes, NO_EVENTS);
-    connection->staging = s->staging;
+    LS_CHECK(is_simulator(s->device) ? LS_ALLOC(s->plain_staging, connection->staging_bytes)
+                                     : pin_staging(s, connection->staging_bytes));
+    connection->staging = s->plain_staging ? s->plain_staging : s->staging;
     return LS_OK;
 }
 
@@ -166,6 +177,7 @@ static void close_device(void *state, bool answers) {
         if (s->staging_buffer) cl.clReleaseMemObject(s->staging_buffer);
         if (s->queue) cl.clReleaseCommandQueue(s->queue);
         if (s->context) cl.clReleaseContext(s->context);
+        free(s->plain_staging);
     }
     free(s);
 }
