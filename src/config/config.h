@@ -38,6 +38,7 @@ typedef struct {
     const char *output_folder; /* for ${hydra:runtime.output_dir} */
     const char *config_path;   /* for ${hydra:job.config_name} */
     time_t start;              /* for ${now:FORMAT} */
+    bool tolerates_unset;      /* ${oc.env:NAME} is then pending if NAME is not set; see config/secrets.h */
     /* For ${type_names_from_package:PATH} and ${cutoff_radius_from_package:PATH}. */
     ls_status (*saved_value)(void *context, ls_tree *tree, const ls_node *site, const char *path,
                              ls_saved_value value, ls_node **out);
@@ -47,10 +48,11 @@ typedef struct {
 /* A copy of `root` with every interpolation replaced by its value. */
 ls_status ls_config_resolve(ls_tree *tree, const ls_node *root, ls_late_values late, ls_node **resolved);
 
-/* Appends a resolved tree as YAML that reads back the same, here and in OmegaConf. */
+/* Appends a resolved tree as YAML that reads back the same, here and in OmegaConf. The secrets of
+ * unused settings are left out. */
 ls_status ls_config_write(const ls_node *root, ls_text *text);
 
-/* Appends a value on one line, as [a, {b: c}]. */
+/* Appends a value on one line, as [a, {b: c}], and likewise without secrets. */
 void ls_config_write_inline(const ls_node *node, ls_text *text);
 
 /* Appends text as a value that reads back as that text, with nothing to interpolate. */

@@ -8,15 +8,29 @@
 
 enum { LONGEST_CHAIN = 256 }; /* of references and nested calls, which bounds the stack */
 
+/* What the value being worked out has asked of the environment. */
+typedef struct {
+    bool has_asked;
+    const char *unset_variable;
+} environment_use;
+
 typedef struct {
     ls_tree *tree;
     ls_node *root;
     ls_late_values late;
     size_t chain;
+    environment_use use;
 } resolver;
 
 static ls_status resolve(resolver *r, ls_node *node, const ls_node *site);
 static ls_status evaluate_text(resolver *r, const char *text, const ls_node *site, ls_node **out);
+
+/* `node` has been resolved, and becomes part of the value. */
+static void inherit_use(resolver *r, const ls_node *node) {
+    r->use.has_asked |= node->unexpanded != NULL;
+    if (node->unset_variable) r->use.unset_variable = node->unset_variable;
+    LS_EACH_CHILD(child, node) inherit_use(r, child);
+}
 
 /* ${a.b} starts at the root, ${.b} beside the site, and each further dot one level up. */
 static ls_status follow_path(resolver *r, const char *path, const ls_node *site, ls_node **out) {
@@ -33,8 +47,10 @@ static ls_status follow_path(resolver *r, const char *path, const ls_node *site,
                               ls_node_suggest(node, name->text).text);
         node = child;
         if (!name->next || !ls_node_is_container(node)) LS_CHECK(resolve(r, node, node));
+        r->use.has_asked |= node->unexpanded != NULL;
         if (node->kind == LS_NODE_PENDING) break;
     }
+    inherit_use(r, node);
     ls_node_mark_referenced(node);
     return node->kind == LS_NODE_PENDING ? LS_OK : ls_node_copy(r->tree, node, out);
 }
@@ -46,7 +62,15 @@ static ls_status call_resolver(resolver *r, const char *body, const char *colon,
     LS_CHECK(ls_tree_text(r->tree, site->place, body, (size_t)(colon - body), &name));
     LS_CHECK(ls_inline_values(r->tree, site->place, colon + 1, &arguments));
     LS_CHECK(resolve(r, arguments, site));
-    return ls_resolver_apply(name, &(ls_resolver_call){r->tree, r->late, site, arguments}, out);
+    inherit_use(r, arguments);
+    LS_CHECK(ls_resolver_apply(name, &(ls_resolver_call){r->tree, r->late, site, arguments}, out));
+    if (strcmp(name, "oc.env") != 0) return LS_OK;
+
+    r->use.has_asked = true;
+    const ls_node *variable = arguments->first;
+    if (!*out && arguments->count == 1 && variable->kind != LS_NODE_PENDING)
+        r->use.unset_variable = variable->text;
+    return LS_OK;
 }
 
 /* The value of the interpolation from the "${" at `open` to the '}' at `close`. */
@@ -120,6 +144,23 @@ static ls_status evaluate_text(resolver *r, const char *text, const ls_node *sit
     return status;
 }
 
+static ls_status expand(resolver *r, ls_node *node, const ls_node *site) {
+    const environment_use outer = r->use;
+    r->use = (environment_use){0};
+    ls_node *value = NULL;
+    LS_CHECK(evaluate_text(r, node->text, site, &value));
+
+    if (r->use.has_asked) node->unexpanded = node->text;
+    if (value) {
+        ls_node_assign(node, value);
+    } else {
+        node->kind = LS_NODE_PENDING;
+        node->unset_variable = r->use.unset_variable;
+    }
+    r->use = outer;
+    return LS_OK;
+}
+
 /* Resolves a subtree in place. `site` is the node itself, or the call whose argument it is. */
 static ls_status resolve(resolver *r, ls_node *node, const ls_node *site) {
     if (node->progress == LS_RESOLVED) return LS_OK;
@@ -131,14 +172,7 @@ static ls_status resolve(resolver *r, ls_node *node, const ls_node *site) {
     if (node->kind == LS_NODE_STRING && strcmp(node->text, "???") == 0)
         return ls_fail_on(site, "??? marks a value that must be given, as in %s=VALUE",
                           ls_node_path(site).text);
-    if (node->kind == LS_NODE_STRING && strstr(node->text, "${")) {
-        ls_node *value = NULL;
-        LS_CHECK(evaluate_text(r, node->text, site, &value));
-        if (value)
-            ls_node_assign(node, value);
-        else
-            node->kind = LS_NODE_PENDING;
-    }
+    if (node->kind == LS_NODE_STRING && strstr(node->text, "${")) LS_CHECK(expand(r, node, site));
     node->progress = LS_RESOLVED;
     r->chain--;
     return LS_OK;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "config/secrets.h"
 #include "config/tree.h"
 
 ls_phrase ls_place_name(ls_place place) {
@@ -11,6 +12,9 @@ ls_phrase ls_place_name(ls_place place) {
         snprintf(name.text, sizeof name.text, "%s", place.source);
     else if (place.line)
         snprintf(name.text, sizeof name.text, "%s:%zu", place.source, place.line);
+    else if (strchr(place.source, '=') && ls_suggests_credential(place.source))
+        snprintf(name.text, sizeof name.text, "override '%.*s=...'", (int)strcspn(place.source, "="),
+                 place.source);
     else
         snprintf(name.text, sizeof name.text, "override '%s'", place.source);
     return name;

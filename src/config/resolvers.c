@@ -102,6 +102,7 @@ static ls_status environment_variable(const ls_resolver_call *call, ls_node **ou
     const ls_node *name = call->arguments->first, *fallback = name->next;
     const char *value = getenv(name->text);
     if (value) return make_string(call, value, out);
+    if (!fallback && call->late.tolerates_unset) return LS_OK;
     if (!fallback) return ls_fail_on(call->site, "the environment variable %s is not set", name->text);
     return ls_node_copy(call->tree, fallback, out);
 }

@@ -44,9 +44,12 @@ struct ls_node {
     double number;    /* of an INT or FLOAT */
     ls_node *parent, *first, *last, *next;
     size_t count;
-    bool referenced; /* an alias or interpolation points at this node, or into it */
+    bool referenced;            /* an alias or interpolation points at this node, or into it */
+    const char *unexpanded;     /* the interpolation that it came from, if that drew on the environment */
+    const char *unset_variable; /* of the environment, if that is why it is pending */
     /* Marks that the reader of a tree leaves on it. */
     bool incidental;  /* the node has no bearing on the result */
+    bool is_unused;   /* nothing acts on it, or on anything in it */
     bool is_default;  /* it means what leaving it out would */
     bool null_counts; /* it is a null that means something else than leaving it out would */
     enum { LS_UNRESOLVED, LS_RESOLVING, LS_RESOLVED } progress;

@@ -5,6 +5,7 @@
 #include <yaml.h>
 
 #include "config/config.h"
+#include "config/secrets.h"
 
 static int collect(void *text, unsigned char *bytes, size_t size) {
     ls_text_append(text, (const char *)bytes, size);
@@ -69,6 +70,8 @@ static yaml_sequence_style_t list_style(const ls_node *list) {
 }
 
 static bool emit_node(yaml_emitter_t *emitter, const ls_node *node) {
+    const char *stand_in = ls_secret_stand_in(node);
+    if (stand_in) return emit_text(emitter, stand_in, true);
     if (!ls_node_is_container(node)) return emit_scalar(emitter, node);
     const bool is_map = node->kind == LS_NODE_MAP;
     yaml_event_t event;
@@ -122,6 +125,11 @@ static void write_word(const char *word, bool is_string, ls_text *text) {
 }
 
 void ls_config_write_inline(const ls_node *node, ls_text *text) {
+    const char *stand_in = ls_secret_stand_in(node);
+    if (stand_in) {
+        write_word(stand_in, true, text);
+        return;
+    }
     if (!ls_node_is_container(node)) {
         write_word(node->kind == LS_NODE_NULL ? "null" : node->text, node->kind == LS_NODE_STRING, text);
         return;

@@ -109,12 +109,15 @@ static bool is_harmless(const ls_node *node, const char *harmless) {
 
 void ls_pass_over(ls_reader *reader, ls_node *node, const char *instead) {
     node->incidental = true;
+    node->is_unused |= ls_node_is_container(node); /* a single value was judged before it was passed over */
     ls_remark_on(reader, LS_LOG_NOTICE, node, instead);
 }
 
 void ls_read_lacked(ls_section *section, const ls_lacked_key *keys, size_t count) {
     for (const ls_lacked_key *lacked = keys; lacked < keys + count; lacked++) {
         ls_node *node = ls_incidental_key(section, lacked->key);
+        if (node && (lacked->instead || (lacked->harmless && strcmp(lacked->harmless, LS_ANY_VALUE) == 0)))
+            node->is_unused = true;
         if (!node || is_harmless(node, lacked->harmless)) continue;
         if (lacked->instead)
             ls_pass_over(section->reader, node, lacked->instead);

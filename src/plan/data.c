@@ -80,7 +80,8 @@ void ls_read_data(ls_reader *reader, ls_node *node, ls_plan *plan) {
     plan->training.drop_last = training.drop_last;
     read_held_out_loader(&data, "val_dataloader", LS_STAGE_VALIDATE, plan);
     read_held_out_loader(&data, "test_dataloader", LS_STAGE_TEST, plan);
-    ls_incidental_key(&data, "predict_dataloader");
+    ls_node *unused = ls_incidental_key(&data, "predict_dataloader");
+    if (unused) unused->is_unused = true;
     read_statistics_manager(reader, ls_incidental_key(&data, "stats_manager"), &plan->model);
     ls_section_close(&data);
 }

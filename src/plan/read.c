@@ -88,7 +88,7 @@ static void read_lacked_sections(ls_section *top) {
 static void read_variables(ls_section *top) {
     LS_EACH_CHILD(entry, top->map) {
         if (ls_section_knows(top, entry->key)) continue;
-        entry->incidental = true;
+        entry->incidental = entry->is_unused = true;
         if (entry->referenced) continue;
         const char *nearest = ls_nearest_name(entry->key, top->known, top->known_count);
         if (ls_section_misses(top, nearest)) ls_section_refuse_key(top, entry);

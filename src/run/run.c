@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "config/secrets.h"
 #include "plan/read.h"
 #include "potential/file/model_file.h"
 #include "run/batches.h"
@@ -30,11 +31,16 @@ static ls_status make_plan(ls_run *run, const ls_node *statistics) {
                                  .output_folder = run->folder.path,
                                  .config_path = request->config.path,
                                  .start = request->start,
+                                 .tolerates_unset = true,
                                  .saved_value = ls_saved_model_value,
                                  .context = &run->parents};
     ls_node *resolved = NULL;
     LS_CHECK(ls_config_resolve(&run->tree, run->config, late, &resolved));
-    LS_CHECK(ls_plan_read(&run->tree.pool, resolved, ls_parents_opener(&run->parents), &run->plan));
+    const ls_status status =
+        ls_plan_read(&run->tree.pool, resolved, ls_parents_opener(&run->parents), &run->plan);
+    LS_CHECK(
+        ls_check_environment(resolved)); /* a missing variable explains more than the faults that it causes */
+    LS_CHECK(status);
     if (request->strategy) {
         run->plan->engine.strategy = request->strategy;
         run->plan->engine.strategy_options = NULL;

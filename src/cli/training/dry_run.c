@@ -4,11 +4,12 @@
 
 #include "cli/terminal.h"
 #include "config/config.h"
+#include "config/secrets.h"
 #include "run/trial.h"
 
 static void list_interpolations(const ls_node *written, const ls_node *resolved, ls_text *text) {
     if (!resolved || resolved->progress != LS_RESOLVED) return; /* it was passed over, or replaced */
-    if (strstr(written->text, "${")) {
+    if (strstr(written->text, "${") && !ls_secret_stand_in(resolved)) {
         ls_text_printf(text, "  %s: %s is ", ls_node_path(written).text, written->text);
         ls_config_write_inline(resolved, text);
         ls_text_printf(text, "\n");
