@@ -1,11 +1,13 @@
-"""Checks that every #include follows the arrows between the project's parts.
+"""Checks that every #include follows the arrows between the project's parts, and that none closes a circle.
 
 Usage: python scripts/check_layers.py [ROOT]
 """
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 from pathlib import Path
 
 BASICS = "include/lockstep/{status,dtype}.h"  # public, and shared by the engine and the potentials
@@ -39,7 +41,7 @@ MAY_USE = {
     "src/labels": ["src/fit"],
     "src/config": ["src/base"],
     "src/exchange": ["src/config", "src/potential"],
-    "src/plan": ["src/config", "src/fit", "src/run"],
+    "src/plan": ["src/config", "src/fit"],
     "src/run": ["src/plan", "src/exchange", "src/labels"],
     "src/automatic": ["src/run"],
     "src/report": ["src/run"],
@@ -48,6 +50,7 @@ MAY_USE = {
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows
 }
+STILL_IN_CIRCLES = ["src/base/device", "src/cli/launch", "src/potential"]
 MPI_TRANSPORT = Path("src/engine/world/transport/mpi.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
@@ -75,25 +78,66 @@ def find_header(root: Path, file: Path, name: str) -> Path | None:
     return None
 
 
+def includes(root: Path, file: Path) -> Iterator[tuple[int, str]]:
+    """The line and the name of each."""
+    for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), start=1):
+        if include := INCLUDE.match(line):
+            yield number, include[1]
+
+
 def file_faults(root: Path, file: Path) -> Iterator[str]:
     part = part_of(file)
     if part is None:
         yield f"{file}: belongs to no part; add its folder to the table in scripts/check_layers.py"
         return
-    for number, line in enumerate((root / file).read_text(encoding="utf-8").splitlines(), start=1):
-        if not (include := INCLUDE.match(line)):
-            continue
-        if Path(include[1]).name == "mpi.h" and file != MPI_TRANSPORT:
+    for number, name in includes(root, file):
+        if Path(name).name == "mpi.h" and file != MPI_TRANSPORT:
             yield f"{file}:{number}: only the MPI transport may include mpi.h"
-        elif (header := find_header(root, file, include[1])) and part_of(header) not in reach(part):
+        elif (header := find_header(root, file, name)) and part_of(header) not in reach(part):
             yield f"{file}:{number}: {part} may not include {header}"
+
+
+def circles(arrows: Mapping[str, Iterable[str]]) -> Iterator[list[tuple[str, str]]]:
+    """Circles that share no arrow, each as its pairs of a user and what that uses."""
+    left = {user: sorted(used) for user, used in arrows.items()}
+    while True:
+        try:
+            TopologicalSorter(left).prepare()
+            return
+        except CycleError as error:
+            steps = list(pairwise(reversed(error.args[1])))
+        yield steps
+        for user, used in steps:
+            left[user].remove(used)
+
+
+def part_circles() -> Iterator[str]:
+    for steps in circles(MAY_USE):
+        yield "scripts/check_layers.py: the table has a circle: " + ", ".join(
+            f"{a} uses {b}" for a, b in steps
+        )
+
+
+def module_circles(root: Path, files: list[Path]) -> Iterator[str]:
+    """A module is x.c with x.h."""
+    arrows: dict[str, dict[str, str]] = {}
+    for file in files:
+        if any(map(file.is_relative_to, STILL_IN_CIRCLES)):
+            continue
+        module = str(file.with_suffix(""))
+        for number, name in includes(root, file):
+            if (header := find_header(root, file, name)) and (used := str(header.with_suffix(""))) != module:
+                arrows.setdefault(module, {}).setdefault(used, f"{file}:{number}: includes {header}")
+    for steps in circles(arrows):
+        yield "\n  ".join(["these includes form a circle:", *(arrows[user][used] for user, used in steps)])
 
 
 def faults(root: Path) -> list[str]:
     root = root.resolve()
     folders = {Path(part).parts[0] for part in MAY_USE}
     files = sorted(file.relative_to(root) for folder in folders for file in (root / folder).rglob("*.[ch]"))
-    return [fault for file in files for fault in file_faults(root, file)]
+    crossings = [fault for file in files for fault in file_faults(root, file)]
+    return [*part_circles(), *crossings, *module_circles(root, files)]
 
 
 if __name__ == "__main__":
