@@ -32,18 +32,23 @@ add_library(lockstep_engine_parts OBJECT
   world/watch/census.c world/watch/link.c world/watch/watch.c
   optim/curves.c optim/norm.c optim/optimizer.c optim/scaler.c optim/schedule.c optim/update.c
   metrics/statistics.c
+  device/arena.c device/descent.c device/replica.c device/source.c device/terms.c
   strategy/flow.c strategy/gather.c strategy/layout.c strategy/reducer.c strategy/reduction.c strategy/registry.c
   strategy/settle.c
   checkpoint/folder.c checkpoint/listing.c checkpoint/manifest.c checkpoint/reader.c
-  step/carried.c step/declare.c step/engine.c step/engine_state.c step/extras.c step/gradients.c step/groups.c
-  step/optimizers.c step/prepare.c step/start.c step/terms.c step/transfer.c step/weights.c
-  trainer/create.c trainer/deal.c trainer/filename.c trainer/fit.c trainer/keeper.c trainer/monitors.c trainer/poll.c
-  trainer/pooling.c trainer/queue.c trainer/rounds.c trainer/sampler.c trainer/saving.c trainer/statistics.c
-  trainer/step.c trainer/threads.c trainer/trainer.c trainer/trainer_state.c trainer/units.c trainer/values.c
-  trainer/workload.c
+  step/carried.c step/declare.c step/device_step.c step/devices.c step/engine.c step/engine_state.c step/extras.c
+  step/gradients.c step/groups.c step/optimizers.c step/prepare.c step/start.c step/terms.c step/transfer.c
+  step/weights.c
+  trainer/create.c trainer/deal.c trainer/devices.c trainer/filename.c trainer/fit.c trainer/keeper.c
+  trainer/monitors.c trainer/poll.c trainer/pooling.c trainer/queue.c trainer/rounds.c trainer/sampler.c
+  trainer/saving.c trainer/statistics.c trainer/step.c trainer/threads.c trainer/trainer.c trainer/trainer_state.c
+  trainer/units.c trainer/values.c trainer/workload.c
   trainer/logs/csv.c trainer/logs/events.c trainer/logs/log_file.c trainer/logs/logger.c trainer/logs/rows.c
   layers/batch.c layers/batch_norm.c layers/buffers.c layers/costs.c layers/declare.c layers/outputs.c layers/passes.c
   layers/runner.c layers/stages.c)
+lockstep_embed(lockstep_engine_parts sum/digits.h optim/coefficients.h optim/formulas.h device/tables.h
+  device/kernels/lanes.cl device/kernels/sum.cl device/kernels/descent.cl device/kernels/muon.cl
+  device/kernels/entries.cl)
 target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)

@@ -1,50 +1,18 @@
 #include "engine/optim/kernels.h"
 
-#include <float.h>
+#include <math.h>
 
 #define LS_PARTS 1
 #include "base/simd.h"
 #include "engine/optim/orthogonalize.h"
 
-LS_INLINE ls_vec constant(double value) {
-    return ls_splat((ls_real)value);
-}
-
-/* A descent with its numbers rounded to our precision. The compiler will not take that out of a loop itself,
- * and it would cost more than the rest. */
 typedef struct {
     ls_descent given;
-    ls_vec clip_scale, highest, lowest, decay, shrink, step_size;
-    ls_vec beta1, m_weight, beta2, v_weight, root_scale, epsilon, intake, average_weight;
-    bool clamps;
+    factors by;
 } descent;
 
-LS_INLINE descent rounded(const ls_descent *s) {
-    return (descent){.given = *s,
-                     .clip_scale = constant(s->clip_scale),
-                     .highest = constant(s->clip_limit),
-                     .lowest = constant(-s->clip_limit),
-                     .decay = constant(s->decay),
-                     .shrink = constant(s->shrink),
-                     .step_size = constant(s->step_size),
-                     .beta1 = constant(s->beta1),
-                     .m_weight = constant(1 - s->beta1),
-                     .beta2 = constant(s->beta2),
-                     .v_weight = constant(1 - s->beta2),
-                     .root_scale = constant(s->root_scale),
-                     .epsilon = constant(s->epsilon),
-                     .intake = constant(s->intake),
-                     .average_weight = constant(s->average_weight),
-                     .clamps = s->clip_limit <= DBL_MAX};
-}
-
-LS_INLINE ls_vec toward(ls_vec from, ls_vec to, ls_vec weight) {
-    return ls_add(from, ls_mul(weight, ls_sub(to, from)));
-}
-
-/* A moment whose gradient stays zero would decay into the subnormals and stick there, slowing every step. */
-LS_INLINE ls_vec zero_if_subnormal(ls_vec a) {
-    return ls_if_less(ls_max(a, ls_neg(a)), constant(LS_BY_PRECISION(FLT_MIN, DBL_MIN)), constant(0), a);
+LS_INLINE descent rounded(const ls_descent *sweep) {
+    return (descent){*sweep, factors_of(sweep->coefficients)};
 }
 
 /* These work on the `n` elements from i on. */
@@ -59,37 +27,35 @@ LS_INLINE ls_vec store_at(void *array, size_t i, size_t n, ls_vec values) {
 }
 
 LS_INLINE ls_vec gradient_at(const descent *s, size_t i, size_t n) {
-    ls_vec g = s->given.gradient ? ls_mul(s->clip_scale, load_at(s->given.gradient, i, n)) : constant(0);
-    if (s->clamps) g = ls_max(ls_min(g, s->highest), s->lowest);
-    return ls_add(g, ls_mul(s->decay, load_at(s->given.weights, i, n)));
+    const ls_vec gradient = s->given.gradient ? load_at(s->given.gradient, i, n) : in_all_lanes(0);
+    return clipped_and_decayed(&s->by, gradient, load_at(s->given.weights, i, n));
 }
 
 LS_INLINE ls_vec follow_gradient(const descent *s, size_t i, size_t n, ls_vec g) {
-    return store_at(s->given.m, i, n, zero_if_subnormal(toward(load_at(s->given.m, i, n), g, s->m_weight)));
+    return store_at(s->given.m, i, n, first_moment(&s->by, load_at(s->given.m, i, n), g));
 }
 
 LS_INLINE ls_vec move(const descent *s, size_t i, size_t n, ls_vec direction) {
-    const ls_vec shrunk = ls_mul(s->shrink, load_at(s->given.weights, i, n));
-    return store_at(s->given.weights, i, n, ls_sub(shrunk, ls_mul(s->step_size, direction)));
+    return store_at(s->given.weights, i, n, moved(&s->by, load_at(s->given.weights, i, n), direction));
 }
 
 LS_INLINE void adam_lanes(const descent *s, size_t i, size_t n) {
     const ls_vec g = gradient_at(s, i, n), m = follow_gradient(s, i, n, g);
-    ls_vec v = ls_add(ls_mul(s->beta2, load_at(s->given.v, i, n)), ls_mul(ls_mul(s->v_weight, g), g));
-    v = store_at(s->given.v, i, n, zero_if_subnormal(v));
+    ls_vec v = store_at(s->given.v, i, n, second_moment(&s->by, load_at(s->given.v, i, n), g));
     if (s->given.peak) v = store_at(s->given.peak, i, n, ls_max(v, load_at(s->given.peak, i, n)));
-    const ls_vec weights = move(s, i, n, ls_div(m, ls_add(ls_mul(s->root_scale, ls_sqrt(v)), s->epsilon)));
+
+    const ls_vec weights = move(s, i, n, adam_direction(&s->by, m, v));
     if (s->given.average)
-        store_at(s->given.average, i, n, toward(load_at(s->given.average, i, n), weights, s->average_weight));
+        store_at(s->given.average, i, n,
+                 toward(load_at(s->given.average, i, n), weights, s->by.average_weight));
 }
 
 LS_INLINE void sgd_lanes(const descent *s, size_t i, size_t n) {
     ls_vec direction = gradient_at(s, i, n);
     if (s->given.m) {
-        const ls_vec g = direction, beta = s->beta1;
-        const ls_vec m = ls_add(ls_mul(beta, load_at(s->given.m, i, n)), ls_mul(s->intake, g));
-        direction = store_at(s->given.m, i, n, zero_if_subnormal(m));
-        if (s->given.nesterov) direction = ls_add(g, ls_mul(beta, direction));
+        const ls_vec m =
+            store_at(s->given.m, i, n, sgd_momentum(&s->by, load_at(s->given.m, i, n), direction));
+        direction = s->given.nesterov ? nesterov_direction(&s->by, m, direction) : m;
     }
     move(s, i, n, direction);
 }
@@ -109,7 +75,7 @@ static void sgd(const ls_descent *sweep, size_t count) {
 }
 
 static void average(void *averages, const void *weights, double weight, size_t count) {
-    const ls_vec share = constant(weight);
+    const ls_vec share = in_all_lanes(weight);
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         const size_t n = count - i;
         store_at(averages, i, n, toward(load_at(averages, i, n), load_at(weights, i, n), share));
@@ -141,9 +107,14 @@ static void muon(const ls_descent *sweep, ls_matrix_shape matrix, void *scratch)
     for (size_t i = 0; i < count; i += LS_WIDTH) {
         const size_t n = count - i;
         const ls_vec g = gradient_at(&s, i, n);
-        store_at(scratch, i, n, brief(toward(g, follow_gradient(&s, i, n, g), s.beta1)));
+        store_at(scratch, i, n, muon_direction(&s.by, follow_gradient(&s, i, n, g), g));
     }
-    orthogonalize(scratch, matrix, sqrt(sum_squares(scratch, count)));
+
+    double squares = 0;
+    for (size_t i = 0; i < count; i += LS_NORM_BLOCK)
+        squares += sum_squares((const ls_real *)scratch + i, ls_min_size(LS_NORM_BLOCK, count - i));
+    orthogonalize(scratch, matrix, sqrt(squares));
+
     for (size_t i = 0; i < count; i += LS_WIDTH)
         move(&s, i, count - i, load_at(scratch, i, count - i));
 }

@@ -5,20 +5,17 @@
 #include <stddef.h>
 
 #include "base/isa.h"
+#include "engine/optim/coefficients.h"
 #include "engine/optim/muon_shape.h"
 #include "lockstep/optimizer.h"
 
-/* With weights w and a gradient, which is zero if NULL, every rule starts from
- *   g = clamp(clip_scale gradient, clip_limit) + decay w
- * finds a direction d, and ends with
- *   w = shrink w - step_size d */
+enum { LS_NORM_BLOCK = 256 }; /* a norm adds the sums of squares of so many elements */
+
 typedef struct {
     void *weights, *m, *v, *peak;
     void *average; /* unless NULL, Adam moves it too, as `average` does, while the weights are at hand */
-    double average_weight;
-    const void *gradient;
-    double clip_scale, clip_limit, decay, shrink, step_size;
-    double beta1, beta2, root_scale, epsilon, intake;
+    const void *gradient; /* zero if NULL */
+    ls_coefficients coefficients;
     bool nesterov;
 } ls_descent;
 

@@ -2,6 +2,8 @@
 #ifndef LS_ENGINE_OPTIM_MUON_SHAPE_H
 #define LS_ENGINE_OPTIM_MUON_SHAPE_H
 
+#include <math.h>
+
 #include "base/isa.h"
 #include "base/memory.h"
 #include "lockstep/optimizer.h"
@@ -18,6 +20,11 @@ static inline ls_matrix_shape ls_muon_padded(ls_matrix_shape matrix) {
 static inline size_t ls_muon_scratch(ls_matrix_shape matrix) {
     const ls_matrix_shape padded = ls_muon_padded(matrix);
     return (2 * padded.rows + 3 * padded.columns) * padded.columns;
+}
+
+/* What the orthogonalized matrix is multiplied by. */
+static inline double ls_muon_gain(ls_matrix_shape matrix) {
+    return sqrt(fmax(1, (double)matrix.rows / (double)matrix.columns));
 }
 
 #endif

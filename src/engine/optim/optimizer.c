@@ -103,9 +103,8 @@ ls_status ls_parameter_allocate_like(const ls_parameter *parameter, ls_pool *poo
     return *array ? LS_OK : LS_ERR_MEMORY;
 }
 
-/* Pages cost nothing until they are touched, so neither does the state of what stays frozen. SGD always has a
- * buffer for the same reason: a schedule may give it momentum later. */
-static ls_status allocate_state(const ls_optimizer *optimizer, ls_parameter *parameter, ls_pool *pool) {
+/* SGD always has a buffer, since a schedule may give it momentum later. */
+bool ls_optimizer_keeps(const ls_optimizer *optimizer, const ls_parameter *parameter, ls_state_kind kind) {
     const ls_optimizer_options *rule = &optimizer->rules[parameter->rule];
     const bool adam = ls_is_adam(rule->kind);
     const bool wanted[LS_STATE_KINDS] = {[LS_STATE_MOMENTUM] = !adam,
@@ -114,8 +113,13 @@ static ls_status allocate_state(const ls_optimizer *optimizer, ls_parameter *par
                                          [LS_STATE_MAX_EXP_AVG_SQ] = rule->amsgrad,
                                          [LS_STATE_AVERAGE] = optimizer->ema_decay > 0,
                                          [LS_STATE_BEST] = true};
+    return wanted[kind];
+}
+
+/* Pages cost nothing until they are touched, so neither does state that stays unused. */
+static ls_status allocate_state(const ls_optimizer *optimizer, ls_parameter *parameter, ls_pool *pool) {
     for (size_t kind = 0; kind < LS_STATE_KINDS; kind++) {
-        if (!wanted[kind]) continue;
+        if (!ls_optimizer_keeps(optimizer, parameter, kind)) continue;
         parameter->state[kind] = ls_pool_alloc(pool, ls_parameter_owned_bytes(parameter), 1);
         if (!parameter->state[kind]) return LS_ERR_MEMORY;
     }

@@ -13,7 +13,7 @@
 #include "engine/sum/accumulator.h"
 #include "lockstep/engine.h"
 
-enum { LS_SHARD_GRAIN = 256 }; /* a parameter may be cut only at multiples of this many elements */
+enum { LS_SHARD_GRAIN = LS_NORM_BLOCK }; /* a parameter may be cut only at multiples of this many elements */
 
 typedef enum {
     LS_STATE_MOMENTUM,
@@ -71,6 +71,7 @@ typedef struct {
     ls_clipping clipping;
     double clip_limit, clip_order, ema_decay;
     size_t steps;
+    double clip_scale, average_weight; /* of the latest step */
     ls_parameter *parameters;
     size_t parameter_count, parameter_capacity;
     ls_slice *slices;
@@ -132,6 +133,9 @@ static inline bool ls_optimizer_moves(const ls_optimizer *optimizer, const ls_pa
 /* A hash of each parameter's rule, matrices and whether it is frozen, for ranks to compare. */
 uint64_t ls_optimizer_fingerprint(const ls_optimizer *optimizer);
 
+/* Whether the parameter has that kind of state, or will have. */
+bool ls_optimizer_keeps(const ls_optimizer *optimizer, const ls_parameter *parameter, ls_state_kind kind);
+
 /* Makes the state and the slices of what is owned. */
 ls_status ls_optimizer_allocate(ls_optimizer *optimizer, ls_pool *pool, ls_isa isa, size_t threads);
 
@@ -156,5 +160,9 @@ double ls_optimizer_norm_value(const ls_optimizer *optimizer, const ls_norm *nor
 
 /* Moves the owned weights and their averages. `norm` is of all the gradients, and has been checked. */
 void ls_optimizer_update(ls_optimizer *optimizer, const ls_norm *norm);
+
+/* The same in parts, for an update that runs elsewhere. Both need our floating-point modes. */
+void ls_optimizer_count_step(ls_optimizer *optimizer, const ls_norm *norm);
+ls_coefficients ls_optimizer_coefficients(const ls_optimizer *optimizer, const ls_parameter *parameter);
 
 #endif

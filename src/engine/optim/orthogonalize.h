@@ -3,23 +3,13 @@
 #ifndef LS_ENGINE_OPTIM_ORTHOGONALIZE_H
 #define LS_ENGINE_OPTIM_ORTHOGONALIZE_H
 
-#include <math.h>
-
-#include "base/simd.h"
+#include "engine/optim/formulas.h"
 #include "engine/optim/muon_shape.h"
 
-enum { ROUNDS = 5, TILE_ROWS = LS_MUON_TILE_ROWS, TILE_VECTORS = LS_LANES / LS_WIDTH };
+enum { TILE_ROWS = LS_MUON_TILE_ROWS, TILE_VECTORS = LS_LANES / LS_WIDTH };
 
-/* To eight significant bits, with ties to even. */
-LS_INLINE ls_vec brief(ls_vec a) {
-    const int dropped = LS_BY_PRECISION(16, 45);
-    const ls_real_bits unit = (ls_real_bits)1 << dropped;
-    const ls_register_bits bits = (ls_register_bits)a.part[0];
-    return (ls_vec){{(ls_register)((bits + (unit / 2 - 1) + (bits >> dropped & 1)) & ~(unit - 1))}};
-}
-
-static ls_real brief_scalar(double x) {
-    return brief(ls_splat((ls_real)x)).part[0][0];
+static ls_real rounded_scalar(double x) {
+    return round_to_bfloat16(ls_splat((ls_real)x)).part[0][0];
 }
 
 /* out = keep kept + left right, or the product alone if `kept` is NULL.
@@ -28,7 +18,7 @@ typedef struct {
     ls_real *out;
     const ls_real *left, *right, *kept;
     size_t row_stride, depth_stride, depth, width;
-    ls_real keep;
+    double keep;
 } product;
 
 LS_INLINE void multiply_tile(const product *job, size_t row, size_t column) {
@@ -45,10 +35,8 @@ LS_INLINE void multiply_tile(const product *job, size_t row, size_t column) {
     LS_UNROLL for (size_t r = 0; r < TILE_ROWS; r++) {
         LS_UNROLL for (size_t v = 0; v < TILE_VECTORS; v++) {
             const size_t at = (row + r) * job->width + column + v * LS_WIDTH;
-            ls_vec value = brief(sums[r][v]);
-            if (job->kept)
-                value = brief(ls_add(brief(ls_mul(ls_splat(job->keep), ls_load(job->kept + at))), value));
-            ls_store(job->out + at, value);
+            ls_store(job->out + at, job->kept ? muon_blend(job->keep, ls_load(job->kept + at), sums[r][v])
+                                              : round_to_bfloat16(sums[r][v]));
         }
     }
 }
@@ -78,13 +66,12 @@ static void find_gram(ls_real *gram, const ls_real *y, size_t rows, size_t width
 
 /* With A = y^T y: next = a y + y (b A + c A A).   y, next: [rows, width]   squares: [3, width, width] */
 static void take_round(ls_real *next, const ls_real *y, size_t rows, size_t width, ls_real *squares) {
-    const ls_real a = (ls_real)3.4445, b = (ls_real)-4.775, c = (ls_real)2.0315;
     ls_real *gram = squares, *scaled = gram + width * width, *polynomial = scaled + width * width;
     find_gram(gram, y, rows, width);
     for (size_t i = 0; i < width * width; i += LS_WIDTH)
-        ls_store(scaled + i, brief(ls_mul(ls_splat(c), ls_load(gram + i))));
-    multiply((product){polynomial, gram, scaled, gram, width, 1, width, width, b}, width);
-    multiply((product){next, y, polynomial, y, width, 1, width, width, a}, rows);
+        ls_store(scaled + i, muon_scaled(LS_MUON_C, ls_load(gram + i)));
+    multiply((product){polynomial, gram, scaled, gram, width, 1, width, width, LS_MUON_B}, width);
+    multiply((product){next, y, polynomial, y, width, 1, width, width, LS_MUON_A}, rows);
 }
 
 /* Copies between a flat matrix and its upright, padded form, in the direction that `to_padded` says. */
@@ -109,17 +96,16 @@ static void orthogonalize(ls_real *scratch, ls_matrix_shape matrix, double norm)
     memset(halves[0], 0, count * sizeof *scratch);
     turn(scratch, halves[0], matrix, true);
 
-    const ls_vec divisor = ls_splat(brief_scalar(brief_scalar(norm) + 1e-7));
+    const ls_vec divisor = ls_splat(rounded_scalar(rounded_scalar(norm) + LS_MUON_EPSILON));
     for (size_t i = 0; i < count; i += LS_WIDTH)
-        ls_store(halves[0] + i, brief(ls_div(ls_load(halves[0] + i), divisor)));
-    for (size_t round = 0; round < ROUNDS; round++)
+        ls_store(halves[0] + i, round_to_bfloat16(ls_div(ls_load(halves[0] + i), divisor)));
+    for (size_t round = 0; round < LS_MUON_ROUNDS; round++)
         take_round(halves[(round + 1) % 2], halves[round % 2], padded.rows, padded.columns,
                    scratch + 2 * count);
 
-    const double aspect = (double)matrix.rows / (double)matrix.columns;
-    const ls_vec gain = ls_splat((ls_real)sqrt(fmax(1, aspect)));
+    const double gain = ls_muon_gain(matrix);
     for (size_t i = 0; i < count; i += LS_WIDTH)
-        ls_store(halves[0] + i, brief(ls_mul(gain, ls_load(halves[ROUNDS % 2] + i))));
+        ls_store(halves[0] + i, muon_scaled(gain, ls_load(halves[LS_MUON_ROUNDS % 2] + i)));
     turn(scratch, halves[0], matrix, false);
 }
 

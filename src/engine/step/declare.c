@@ -40,6 +40,7 @@ ls_status ls_engine_create(ls_world *world, const ls_engine_options *options, ls
 
 void ls_engine_destroy(ls_engine *engine) {
     if (!engine) return;
+    ls_engine_release_devices(engine);
     ls_reduction_release(&engine->flow.reduction);
     ls_shared_destroy(engine->prepared);
     ls_world_destroy(engine->flow.reduction.world);

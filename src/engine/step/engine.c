@@ -45,17 +45,27 @@ static void forget_gradients(ls_engine *engine) {
     engine->unused_count = 0;
 }
 
-ls_status ls_engine_begin_step(ls_engine *engine) {
-    LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, __func__));
+ls_status ls_engine_open_step(ls_engine *engine, bool on_devices) {
+    LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, "ls_engine_begin_step"));
     ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
     LS_CHECK(ls_engine_set_up_training(engine));
-    LS_CHECK(ls_engine_put_in_use(engine, LS_WEIGHTS_RAW));
-    LS_CHECK(ls_engine_prepare(engine, true));
+    engine->devices.take_step = on_devices;
+    engine->devices.keep_sums = false;
     forget_gradients(engine);
+
+    const ls_status fetched = on_devices ? LS_OK : ls_engine_fetch_own_state(engine, LS_HOST_HAS_ALL);
+    LS_CHECK(ls_engine_put_in_use(engine, LS_WEIGHTS_RAW));
+    if (!on_devices) LS_CHECK(ls_engine_prepare(engine, true));
     ls_engine_open_terms(engine);
+    ls_engine_note(engine, fetched);
+
     engine->phase = LS_ADDING;
     ls_stopwatch_switch(&engine->flow.watch, LS_COMPUTING);
     return LS_OK;
+}
+
+ls_status ls_engine_begin_step(ls_engine *engine) {
+    return ls_engine_open_step(engine, false);
 }
 
 double ls_engine_loss_scale(const ls_engine *engine) {
@@ -70,7 +80,7 @@ static ls_status reduce(ls_engine *engine, ls_status mine) {
     engine->phase = LS_BETWEEN_STEPS;
     engine->overflowed = false;
     ls_stopwatch_switch(&flow->watch, LS_SYNCING);
-    LS_CHECK(ls_flow_end(flow));
+    if (!engine->devices.keep_sums) LS_CHECK(ls_flow_end(flow));
     if (engine->stage_count > 1) LS_CHECK(ls_flow_join_stages(flow, engine->world));
     engine->vote = 0;
     engine->highest_vote = (uint8_t)(flow->flags[LS_FLAG_VOTE] - INT8_MIN);
@@ -101,7 +111,12 @@ ls_status ls_engine_update(ls_engine *engine) {
     LS_CHECK(ls_scaler_update(&engine->scaler, engine->overflowed));
     if (engine->overflowed) return LS_OK;
     ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
-    ls_optimizer_update(&engine->optimizer, &engine->norm);
+    if (engine->devices.take_step) {
+        ls_engine_update_on_devices(engine);
+    } else {
+        ls_optimizer_update(&engine->optimizer, &engine->norm);
+        ls_engine_outdate_devices(engine);
+    }
     ls_stopwatch_switch(&engine->flow.watch, LS_SYNCING);
     return ls_engine_publish(engine, false);
 }

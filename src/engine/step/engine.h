@@ -1,10 +1,13 @@
 /* The engine's own state. declare.c, start.c and groups.c build it, and engine.c takes the steps, with
  * prepare.c for what units read, terms.c for what they add, gradients.c for what the optimizer gets, and
- * weights.c for what comes back. */
+ * weights.c for what comes back. devices.c keeps the state on devices, and device_step.c takes steps there.
+ */
 #ifndef LS_ENGINE_STEP_ENGINE_H
 #define LS_ENGINE_STEP_ENGINE_H
 
 #include "base/text.h"
+#include "engine/device/replica.h"
+#include "engine/device_model.h"
 #include "engine/optim/optimizer.h"
 #include "engine/optim/scaler.h"
 #include "engine/step/carried.h"
@@ -42,7 +45,7 @@ typedef struct {
 
 /* One group's gradient of a parameter. */
 typedef struct ls_share {
-    size_t group;
+    size_t group, member; /* the parameter is that one of the group's */
     void *gradient;
     struct ls_share *next;
 } ls_share;
@@ -69,6 +72,30 @@ typedef struct {
     ls_pool pool;
     ls_loan *loans;
 } ls_lender;
+
+/* How much of the state on the host is up to date. */
+typedef enum { LS_HOST_HAS_ALL, LS_HOST_HAS_WEIGHTS, LS_HOST_HAS_NOTHING } ls_host_holding;
+
+typedef struct {
+    ls_device_model model;
+    bool are_in_job; /* some rank has one, so every rank keeps the whole state */
+    /* Units are dealt to hands: devices, and ranks that have none. Only set if some rank has one. */
+    size_t first_hand, hand_count;
+
+    /* From the first step on them. */
+    ls_arena arena;
+    ls_replica *replicas;
+    bool are_open, have_state;
+    ls_host_holding host;
+    size_t *values, *sums, **shares; /* as in ls_device_tensors */
+    bool *is_frozen;                 /* [tensors] */
+    char **host_sums;                /* [tensors] */
+    int64_t *sources;                /* for ls_replica_measure() */
+
+    /* The latest step. */
+    bool take_step;
+    bool keep_sums; /* its terms met on one device, and have been pulled back there already */
+} ls_devices;
 
 struct ls_engine {
     ls_pool pool;
@@ -98,6 +125,7 @@ struct ls_engine {
     ls_optimizer optimizer;
     ls_layout layout;
     bool replicated; /* this rank, like all, updates every element */
+    ls_devices devices;
 
     /* From the first step on. */
     bool trains;
@@ -151,8 +179,17 @@ bool ls_engine_is_read_by_owner_alone(const ls_engine *engine, size_t parameter)
 /* Collective if it is `for_step`. Prepares the groups from the weights in use. */
 ls_status ls_engine_prepare(ls_engine *engine, bool for_step);
 
+/* Collective. ls_engine_begin_step(), for units that run on the rank's threads or else on its devices. */
+ls_status ls_engine_open_step(ls_engine *engine, bool on_devices);
+
+/* Passes an outcome on, and keeps the step's first failure for ls_engine_reduce(). */
+ls_status ls_engine_note(ls_engine *engine, ls_status status);
+
 /* Local. Readies a step for the units' calls. */
 void ls_engine_open_terms(ls_engine *engine);
+
+/* Local, once the tensors' uses are known. */
+void ls_engine_mark_active_groups(ls_engine *engine);
 
 /* Collective. From the sum's results to each parameter's gradient. One that is not finite fails all. */
 ls_status ls_engine_assemble_gradients(ls_engine *engine);
@@ -170,5 +207,39 @@ void ls_engine_unpack_buffers(ls_engine *engine);
 
 /* Collective. Copies the buffers of that world's first rank over the others'. */
 ls_status ls_engine_share_buffers(ls_engine *engine, ls_world *world);
+
+/* devices.c */
+
+/* Local. Gives the devices the state, unless they have it. The first call compiles and allocates. */
+ls_status ls_engine_send_state(ls_engine *engine);
+
+/* Bring the host's state up to date, as far as is `wanted`. The first is local, and the second collective. */
+ls_status ls_engine_fetch_own_state(ls_engine *engine, ls_host_holding wanted);
+ls_status ls_engine_fetch_state(ls_engine *engine, ls_host_holding wanted);
+
+/* Collective. Fetches a parameter's gradient, if the latest step left it on a device. */
+ls_status ls_engine_fetch_gradient(ls_engine *engine, size_t parameter, void *whole);
+
+/* Says that the state on the host is the newest. */
+void ls_engine_outdate_devices(ls_engine *engine);
+
+void ls_engine_release_devices(ls_engine *engine);
+
+/* device_step.c */
+
+/* Local, in a step that is open on devices, before the next two. */
+ls_status ls_engine_ready_devices(ls_engine *engine);
+
+/* Local; threads may call for different devices at once. Queues a device's share of the step. */
+ls_status ls_engine_queue_units(ls_engine *engine, size_t device, const ls_unit *units, size_t count);
+
+/* After that device's wait. LS_ERR_NUMERIC if a term was not finite, with its unit's place in *unit. */
+ls_status ls_engine_check_device_terms(ls_engine *engine, size_t device, size_t *unit);
+
+/* Local, once the ranks have summed. Leaves the gradients on every device, and their norm in the engine. */
+ls_status ls_engine_assemble_on_devices(ls_engine *engine);
+
+/* Local. It only queues, so a failure shows at the next wait: before anything that rests on the update. */
+void ls_engine_update_on_devices(ls_engine *engine);
 
 #endif

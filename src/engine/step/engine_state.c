@@ -135,6 +135,9 @@ ls_status ls_engine_write(ls_engine *engine, ls_manifest *manifest, const char *
     *draft = (ls_draft){0};
     LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, "ls_engine_save"));
     LS_CHECK(ls_engine_set_up_training(engine));
+    const ls_status fetched = ls_engine_fetch_state(engine, LS_HOST_HAS_ALL);
+    if (fetched != LS_OK) return ls_fail_within(fetched, "no checkpoint was saved");
+
     list_engine(manifest, engine, NULL);
     LS_CHECK(list_carried(engine, manifest));
     if (!path && ls_world_is_rank_zero(engine->world))
@@ -192,6 +195,7 @@ ls_status ls_engine_read(ls_engine *engine, ls_manifest *manifest, const ls_chec
     LS_CHECK(ls_world_agree(engine->world, check_fit(engine, manifest, checkpoint, mine)));
 
     engine->phase = LS_BROKEN;
+    ls_engine_outdate_devices(engine);
     clear_moments(engine);
     ls_manifest_restore(manifest, checkpoint);
     LS_CHECK(ls_checkpoint_scatter(engine, manifest, checkpoint));

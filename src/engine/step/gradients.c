@@ -14,15 +14,19 @@ static const char *summed(const ls_engine *engine, size_t tensor) {
     return reduction->uses[tensor] == LS_UNUSED ? NULL : reduction->tensors[tensor].result;
 }
 
+void ls_engine_mark_active_groups(ls_engine *engine) {
+    for (ls_group *group = engine->groups; group < engine->groups + engine->group_count; group++) {
+        group->active = false;
+        for (size_t j = 0; j < group->options.derived_count; j++) {
+            group->derived[j] = summed(engine, group->options.derived[j]);
+            group->active |= group->derived[j] != NULL;
+        }
+    }
+}
+
 static void pull_back_group(void *context, size_t index, size_t worker) {
     (void)worker;
-    const ls_engine *engine = context;
-    ls_group *group = &engine->groups[index];
-    group->active = false;
-    for (size_t j = 0; j < group->options.derived_count; j++) {
-        group->derived[j] = summed(engine, group->options.derived[j]);
-        group->active |= group->derived[j] != NULL;
-    }
+    const ls_group *group = &((const ls_engine *)context)->groups[index];
     if (group->active && group->owned)
         group->options.pullback(group->options.context, index, group->values, group->derived,
                                 group->gradients);
@@ -30,6 +34,7 @@ static void pull_back_group(void *context, size_t index, size_t worker) {
 
 /* One rank writes each share in the relay and the others leave zeros, so a sum of integers copies it. */
 static ls_status pull_back(ls_engine *engine) {
+    ls_engine_mark_active_groups(engine);
     memset(engine->relay, 0, engine->relay_bytes);
     ls_team_split(engine->optimizer.threads, engine->group_count, pull_back_group, engine);
     ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
@@ -94,17 +99,26 @@ static ls_status measure(ls_engine *engine) {
     return ls_optimizer_check_norm(&engine->optimizer, &engine->norm);
 }
 
-ls_status ls_engine_assemble_gradients(ls_engine *engine) {
-    ls_optimizer *optimizer = &engine->optimizer;
-    const bool has_groups = engine->group_count > 0;
-    LS_CHECK(pull_back(engine));
-    for (size_t p = 0; p < optimizer->parameter_count; p++) {
-        ls_parameter *parameter = &optimizer->parameters[p];
-        parameter->gradient = parameter->frozen ? NULL : combine(engine, p, 0, 0);
-        parameter->has_gradient = parameter->gradient != NULL;
+static void find_gradients(ls_engine *engine) {
+    for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
+        ls_parameter *parameter = &engine->optimizer.parameters[p];
+        const char *gradient = parameter->frozen ? NULL : combine(engine, p, 0, 0);
+        parameter->has_gradient = gradient != NULL;
+        parameter->gradient = engine->devices.take_step ? NULL : gradient;
         if (!parameter->has_gradient && !parameter->frozen) engine->unused[engine->unused_count++] = p;
     }
     if (!engine->strategy.find_unused_parameters) warn_of_unused(engine);
+}
+
+ls_status ls_engine_assemble_gradients(ls_engine *engine) {
+    ls_optimizer *optimizer = &engine->optimizer;
+    const bool on_devices = engine->devices.take_step, has_groups = engine->group_count > 0;
+    const ls_status mine = on_devices ? ls_engine_assemble_on_devices(engine) : pull_back(engine);
+    /* Only a device can fail alone here. */
+    LS_CHECK(engine->devices.are_in_job ? ls_world_agree(engine->world, mine) : mine);
+    find_gradients(engine);
+    if (on_devices) return ls_optimizer_check_norm(optimizer, &engine->norm);
+
     if (has_groups) ls_team_split(optimizer->threads, optimizer->slice_count, combine_slice, engine);
     /* Otherwise the levels have shown that every sum is finite, which saves a pass over them all. */
     const bool must_measure = has_groups || engine->flow.may_overflow || optimizer->clipping == LS_CLIP_NORM;

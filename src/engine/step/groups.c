@@ -80,7 +80,8 @@ static ls_status allocate_group(ls_engine *engine, size_t index) {
             LS_CHECK(ls_parameter_allocate_like(parameter, pool, &group->gradients[k]));
         engine->relay_bytes += room_in_relay(engine, t);
         if (!sources->total) LS_CHECK(ls_parameter_allocate_like(parameter, pool, &sources->total));
-        *share = (ls_share){.group = index, .gradient = group->gradients[k], .next = sources->shares};
+        *share =
+            (ls_share){.group = index, .member = k, .gradient = group->gradients[k], .next = sources->shares};
         sources->shares = share;
     }
     return LS_OK;

@@ -85,7 +85,8 @@ static ls_status lay_out(ls_engine *engine) {
         bytes += tensor->count * ls_dtype_size(tensor->dtype);
     }
     LS_CHECK(ls_strategy_settle(&engine->strategy, engine->world, bytes));
-    engine->replicated = engine->strategy.placement == LS_REPLICATED || ranks == 1;
+    engine->replicated =
+        engine->strategy.placement == LS_REPLICATED || ranks == 1 || engine->devices.are_in_job;
     engine->stage = rank % engine->stage_count;
 
     ls_layout *layout = &engine->layout;
@@ -148,7 +149,8 @@ static ls_status allocate_training(ls_engine *engine) {
         parameter->master =
             memcpy(master, ls_parameter_owned_raw(parameter), ls_parameter_owned_bytes(parameter));
     }
-    return ls_sum_create(engine->tensors, engine->tensor_count, threads, ranks / engine->stage_count,
+    const size_t workers = ls_max_size(threads, engine->devices.model.device_count);
+    return ls_sum_create(engine->tensors, engine->tensor_count, workers, ranks / engine->stage_count,
                          engine->isa, &engine->sum);
 }
 

@@ -6,8 +6,7 @@
 #include "engine/step/engine.h"
 #include "engine/sum/wire.h"
 
-/* Passes an outcome on, and keeps the step's first failure for ls_engine_reduce(). */
-static ls_status noted(ls_engine *engine, ls_status status) {
+ls_status ls_engine_note(ls_engine *engine, ls_status status) {
     ls_status none = LS_OK;
     if (status != LS_OK && atomic_compare_exchange_strong(&engine->failure, &none, status)) {
         snprintf(engine->failure_message, sizeof engine->failure_message, "%s", ls_last_error());
@@ -37,7 +36,8 @@ void ls_engine_open_terms(ls_engine *engine) {
 ls_status ls_engine_expect_units(ls_engine *engine, size_t count) {
     LS_CHECK(ls_engine_expect(engine, LS_ADDING, __func__));
     if (engine->expected_terms != LS_NONE)
-        return noted(engine, ls_fail(LS_ERR_ARG, "%s() is out of order: this step has had it", __func__));
+        return ls_engine_note(engine,
+                              ls_fail(LS_ERR_ARG, "%s() is out of order: this step has had it", __func__));
     engine->expected_terms = count;
     return LS_OK;
 }
@@ -53,6 +53,8 @@ static ls_status check_term(const ls_engine *engine, size_t worker, size_t tenso
                        ls_world_threads(engine->world));
     LS_CHECK(check_tensor(engine, tensor));
     const char *name = engine->tensors[tensor].name;
+    if (engine->devices.take_step)
+        return ls_fail(LS_ERR_ARG, "%s gets a term on the host, in a step on devices", name);
     if (engine->roles[tensor].stage != engine->stage)
         return ls_fail(LS_ERR_ARG, "%s belongs to stage %zu, but this rank runs stage %zu", name,
                        engine->roles[tensor].stage, engine->stage);
@@ -97,9 +99,10 @@ static void take_back(ls_lender *lender, const void *buffer) {
 ls_status ls_engine_borrow_gradient(ls_engine *engine, size_t worker, size_t tensor, void **buffer) {
     *buffer = NULL;
     LS_CHECK(ls_engine_expect(engine, LS_ADDING, __func__));
-    LS_CHECK(noted(engine, check_term(engine, worker, tensor)));
+    LS_CHECK(ls_engine_note(engine, check_term(engine, worker, tensor)));
     *buffer = slot_for(engine, tensor);
-    return *buffer ? LS_OK : noted(engine, lend(&engine->lenders[worker], &engine->tensors[tensor], buffer));
+    return *buffer ? LS_OK
+                   : ls_engine_note(engine, lend(&engine->lenders[worker], &engine->tensors[tensor], buffer));
 }
 
 static ls_status add_term(ls_engine *engine, size_t worker, size_t tensor, const void *gradient) {
@@ -128,14 +131,15 @@ static ls_status add_in_our_modes(ls_engine *engine, size_t worker, size_t tenso
 
 static ls_status finish(ls_engine *engine, size_t tensor) {
     ls_flow_finish(&engine->flow, tensor);
-    return noted(engine, ls_flow_advance(&engine->flow));
+    return ls_engine_note(engine, ls_flow_advance(&engine->flow));
 }
 
 ls_status ls_engine_add_gradient(ls_engine *engine, size_t worker, size_t tensor, const void *gradient) {
     LS_CHECK(ls_engine_expect(engine, LS_ADDING, __func__));
-    LS_CHECK(noted(engine, check_term(engine, worker, tensor)));
+    LS_CHECK(ls_engine_note(engine, check_term(engine, worker, tensor)));
     if (!gradient)
-        return noted(engine, ls_fail(LS_ERR_ARG, "the gradient of %s is NULL", engine->tensors[tensor].name));
+        return ls_engine_note(
+            engine, ls_fail(LS_ERR_ARG, "the gradient of %s is NULL", engine->tensors[tensor].name));
 
     ls_status status = is_frozen(engine, tensor) ? LS_OK : add_in_our_modes(engine, worker, tensor, gradient);
     take_back(&engine->lenders[worker], gradient);
@@ -143,7 +147,7 @@ ls_status ls_engine_add_gradient(ls_engine *engine, size_t worker, size_t tensor
         engine->flow.flags[LS_FLAG_OVERFLOWED] = true;
         status = LS_OK;
     }
-    noted(engine, status);
+    ls_engine_note(engine, status);
     /* A bad term counts too, so that this rank's buckets leave when the others expect them. */
     if (engine->expected_terms != LS_NONE && ++engine->terms[tensor] == engine->expected_terms)
         LS_CHECK(finish(engine, tensor));
@@ -152,6 +156,6 @@ ls_status ls_engine_add_gradient(ls_engine *engine, size_t worker, size_t tensor
 
 ls_status ls_engine_finish_tensor(ls_engine *engine, size_t tensor) {
     LS_CHECK(ls_engine_expect(engine, LS_ADDING, __func__));
-    LS_CHECK(noted(engine, check_tensor(engine, tensor)));
+    LS_CHECK(ls_engine_note(engine, check_tensor(engine, tensor)));
     return finish(engine, tensor);
 }

@@ -119,6 +119,7 @@ ls_status ls_engine_use_weights(ls_engine *engine, ls_weights which) {
     LS_CHECK(ls_world_meet(engine->world,
                            known ? LS_OK : ls_fail(LS_ERR_ARG, "%d is no ls_weights", (int)which), "%s(%d)",
                            __func__, (int)which));
+    LS_CHECK(ls_engine_fetch_state(engine, LS_HOST_HAS_WEIGHTS));
     if (engine->withholds) LS_CHECK(ls_engine_publish(engine, true));
     if (engine->trains && !engine->replicated) LS_CHECK(gather_weights(engine, which));
     LS_CHECK(ls_engine_put_in_use(engine, which));
@@ -128,6 +129,7 @@ ls_status ls_engine_use_weights(ls_engine *engine, ls_weights which) {
 ls_status ls_engine_keep_best(ls_engine *engine) {
     LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, __func__));
     LS_CHECK(ls_engine_set_up_training(engine));
+    LS_CHECK(ls_engine_fetch_state(engine, LS_HOST_HAS_WEIGHTS));
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
         const ls_parameter *parameter = &engine->optimizer.parameters[p];
         const void *averaged = owned_weights(engine, parameter, LS_WEIGHTS_AVERAGED);
@@ -167,6 +169,10 @@ ls_status ls_engine_consolidate(ls_engine *engine, size_t parameter, const char 
     LS_CHECK(ls_world_meet(engine->world, found, "%s(%zu, %s)", __func__, parameter, state ? state : ""));
     const size_t p = engine->roles[parameter].parameter;
     if (steps) *steps = engine->optimizer.parameters[p].steps;
+    const bool is_gradient = state && strcmp(state, "gradient") == 0;
+    LS_CHECK(is_gradient ? ls_engine_fetch_gradient(engine, p, whole)
+                         : ls_engine_fetch_state(engine, LS_HOST_HAS_ALL));
+
     if (engine->replicated) {
         if (owned && whole) memmove(whole, owned, ls_parameter_bytes(&engine->optimizer.parameters[p]));
         return LS_OK;

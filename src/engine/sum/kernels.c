@@ -3,19 +3,9 @@
 #include "base/memory.h"
 #define LS_PARTS 1
 #include "base/simd.h"
+#include "engine/sum/digits.h"
 
-typedef LS_BY_PRECISION(int32_t, int64_t) limb;
 typedef limb limb_register __attribute__((vector_size(LS_REGISTER_BYTES), aligned(sizeof(limb))));
-
-enum {
-    DIGIT_BITS = LS_BITS / 2,
-    FRACTION_BITS = LS_BY_PRECISION(23, 52),
-    EXPONENT_BIAS = LS_BY_PRECISION(127, 1023),
-    LOWEST_T = LS_BY_PRECISION(-6, -28), /* level 1; it keeps every scale below a normal number */
-    NOT_FINITE = -1,
-};
-
-static const ls_real radix = (ls_real)((int64_t)1 << DIGIT_BITS);
 
 LS_INLINE double from_bits(uint64_t bits) {
     double value;
@@ -27,25 +17,15 @@ static double power_of_two(int exponent) {
     return from_bits((uint64_t)(exponent + 1023) << 52);
 }
 
-/* What a 1 in limb k is worth at this level: 2^(W t - W (k + 1)). */
-static int limb_exponent(int level, int k) {
-    return DIGIT_BITS * (LOWEST_T + level - 2 - k);
-}
-
 LS_INLINE int level_of(const ls_real *terms, size_t count) {
-    /* Without their signs, floats and their bits have the same order. */
     limb largest = 0;
     for (size_t i = 0; i < count; i++) {
         limb bits;
         memcpy(&bits, terms + i, sizeof bits);
-        bits &= LS_BY_PRECISION(INT32_MAX, INT64_MAX);
+        bits &= MAGNITUDE_BITS;
         largest = bits > largest ? bits : largest;
     }
-    if (largest == 0) return 0;
-    const int exponent = (int)(largest >> FRACTION_BITS) - EXPONENT_BIAS;
-    if (exponent > EXPONENT_BIAS) return NOT_FINITE;
-    const int excess = exponent - DIGIT_BITS * LOWEST_T;
-    return excess < 0 ? 1 : 2 + excess / DIGIT_BITS;
+    return level_of_largest(largest);
 }
 
 /* A term's digits all have its sign, so to drop the lowest is to truncate it toward zero. */
@@ -82,7 +62,7 @@ LS_INLINE void add_digits(limb *limbs, const ls_real *terms, size_t count, int l
             limb_register *sum = (limb_register *)(limbs + k * LS_BLOCK + i);
             const limb_register digit = take_digit(&rest);
             *sum = first ? digit : *sum + digit;
-            rest *= radix;
+            rest *= RADIX;
         }
     }
 }
@@ -154,7 +134,7 @@ LS_INLINE double from_limbs(int64_t high, int64_t middle, int64_t low) {
     /* Whether totals are packed depends on the launch, so this must round once too. */
     return (double)(((__int128)high * 0x10000 + middle) * 0x10000 + low);
 #else
-    return ((double)high * radix + (double)middle) * radix + (double)low;
+    return ((double)high * RADIX + (double)middle) * RADIX + (double)low;
 #endif
 }
 

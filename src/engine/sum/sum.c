@@ -182,6 +182,16 @@ ls_status ls_sum_add(ls_sum *sum, size_t worker, size_t tensor, const void *term
     return state->kernels->add(b->limbs, b->levels, terms, state->declared.count) ? LS_OK : not_finite(state);
 }
 
+ls_status ls_sum_adopt(ls_sum *sum, size_t worker, size_t tensor, size_t terms, void **limbs,
+                       int8_t **levels) {
+    bank *b; /* only an empty one has room for the most */
+    LS_CHECK(open_bank(&sum->workers[worker], &sum->tensors[tensor], tensor, LS_MOST_TERMS, &b));
+    b->terms = terms;
+    *limbs = b->limbs;
+    *levels = b->levels;
+    return LS_OK;
+}
+
 ls_status ls_sum_keep(ls_sum *sum, size_t tensor, const void *terms) {
     tensor_state *state = &sum->tensors[tensor];
     if (!state->kernels->measure(state->kept_levels, terms, state->declared.count)) return not_finite(state);

@@ -45,6 +45,11 @@ ls_status ls_sum_add(ls_sum *sum, size_t worker, size_t tensor, const void *term
 /* Takes a term where it lies, and where it must stay until the tensor is summed. At most one a tensor. */
 ls_status ls_sum_keep(ls_sum *sum, size_t tensor, const void *terms);
 
+/* Counts `terms`, 1 to LS_MOST_TERMS, that were summed elsewhere. Before the tensor is surveyed the caller
+ * fills limbs[blocks, LS_LIMBS, LS_BLOCK] and levels[blocks] with their sum. Workers may call at once. */
+ls_status ls_sum_adopt(ls_sum *sum, size_t worker, size_t tensor, size_t terms, void **limbs,
+                       int8_t **levels);
+
 /* The term that was kept, or NULL. */
 const void *ls_sum_kept(const ls_sum *sum, size_t tensor);
 

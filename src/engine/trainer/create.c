@@ -37,7 +37,6 @@ static ls_status allocate_work(ls_trainer *trainer) {
     for (size_t i = 0; i < largest; i++)
         trainer->in_order[i] = i;
     LS_CHECK(LS_POOL_ALLOC(pool, trainer->units, ls_max_size(largest, model->train_samples)));
-    LS_CHECK(LS_POOL_ALLOC(pool, trainer->loads, ls_world_size(trainer->world)));
     return ls_sampler_init(&trainer->sampler, pool, &trainer->options, model->train_samples);
 }
 
@@ -109,9 +108,24 @@ static ls_status configure(ls_trainer *trainer, ls_engine *engine, const ls_trai
     return allocate_work(trainer);
 }
 
-static const ls_runner *choose_runner(const ls_trainer *trainer) {
+static ls_status choose_runner(ls_trainer *trainer) {
     const ls_network *network = trainer->model.network;
-    return network ? *(const ls_runner *const *)network : &ls_thread_runner;
+    const ls_devices *devices = &trainer->engine->devices;
+    const size_t own = devices->model.device_count;
+    trainer->runner = network   ? *(const ls_runner *const *)network
+                      : own > 0 ? &ls_device_runner
+                                : &ls_thread_runner;
+    trainer->hands = devices->are_in_job
+                         ? (ls_hands){devices->first_hand, ls_max_size(own, 1), devices->hand_count}
+                         : (ls_hands){ls_world_rank(trainer->world), 1, ls_world_size(trainer->world)};
+
+    if (devices->are_in_job && network)
+        return ls_fail(LS_ERR_INPUT, "devices cannot run a network of layers");
+    if (devices->are_in_job && trainer->options.unit_samples != 1)
+        return ls_fail(LS_ERR_INPUT, "devices run units of one sample, not %zu",
+                       trainer->options.unit_samples);
+    LS_CHECK(LS_POOL_ALLOC(&trainer->pool, trainer->device_work, trainer->hands.count));
+    return LS_POOL_ALLOC(&trainer->pool, trainer->loads, trainer->hands.total);
 }
 
 /* Collective, like the next. */
@@ -124,7 +138,7 @@ static ls_status set_up(ls_trainer *trainer) {
     trainer->is_set_up = true;
     LS_CHECK(run_hook(trainer, LS_EVENT_SETUP));
 
-    trainer->runner = choose_runner(trainer);
+    LS_CHECK(ls_world_agree(trainer->world, choose_runner(trainer)));
     if (!trainer->model.report) trainer->model.report = trainer->runner->report;
     if (trainer->runner->start) LS_CHECK(trainer->runner->start(trainer));
 
@@ -166,6 +180,8 @@ void ls_trainer_destroy(ls_trainer *trainer) {
     ls_statistics_destroy(trainer->pooled);
     for (size_t k = 0; k < trainer->rate_names; k++)
         ls_schedule_destroy(trainer->monitors.schedules[k].rule);
+    for (size_t d = 0; trainer->device_work && d < trainer->hands.count; d++)
+        free(trainer->device_work[d].units);
     free(trainer->monitors.stoppers);
     ls_trainer_release_logs(trainer);
     ls_queue_release(&trainer->queue);

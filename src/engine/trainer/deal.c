@@ -8,17 +8,20 @@ static int dearest_first(const void *left, const void *right) {
     return (a->first > b->first) - (a->first < b->first);
 }
 
-size_t ls_deal(ls_work *units, size_t count, size_t rank, size_t ranks, double *loads) {
+size_t ls_deal(ls_work *units, size_t count, ls_hands hands, double *loads) {
     qsort(units, count, sizeof *units, dearest_first);
-    for (size_t r = 0; r < ranks; r++)
-        loads[r] = 0;
-    size_t mine = 0, lightest = ranks;
+    for (size_t h = 0; h < hands.total; h++)
+        loads[h] = 0;
+
+    size_t mine = 0, lightest = hands.total;
     for (size_t u = 0; u < count; u++) {
-        lightest = lightest + 1 < ranks ? lightest + 1 : 0; /* so that units of no cost go round too */
-        for (size_t r = 0; r < ranks; r++)
-            if (loads[r] < loads[lightest]) lightest = r;
+        lightest = lightest + 1 < hands.total ? lightest + 1 : 0; /* so that units of no cost go round too */
+        for (size_t h = 0; h < hands.total; h++)
+            if (loads[h] < loads[lightest]) lightest = h;
         loads[lightest] += units[u].cost;
-        if (lightest == rank) units[mine++] = units[u];
+        if (lightest < hands.first || lightest >= hands.first + hands.count) continue;
+        units[mine] = units[u];
+        units[mine++].hand = lightest - hands.first;
     }
     return mine;
 }

@@ -1,4 +1,4 @@
-/* Dealing units to ranks by cost. */
+/* Dealing units by cost to hands: ranks, or their devices. */
 #ifndef LS_ENGINE_TRAINER_DEAL_H
 #define LS_ENGINE_TRAINER_DEAL_H
 
@@ -8,10 +8,17 @@ typedef struct {
     size_t first, count; /* a run of the step's or the set's samples */
     size_t batch;
     double cost; /* not NaN */
+    size_t hand; /* once dealt, which of the rank's it went to */
 } ls_work;
 
-/* Gives each of units[count], dearest first, to the least loaded rank. Moves those of `rank` to the front, in
- * that order, and returns how many they are. loads[ranks] is scratch. Every rank finds the same deal. */
-size_t ls_deal(ls_work *units, size_t count, size_t rank, size_t ranks, double *loads);
+/* This rank has `count` of the `total`, from `first` on. */
+typedef struct {
+    size_t first, count, total;
+} ls_hands;
+
+/* Gives each of units[count], dearest first, to the least loaded hand. Moves this rank's to the front, in
+ * that order, and returns how many they are. loads[hands.total] is scratch. Every rank finds the same deal.
+ */
+size_t ls_deal(ls_work *units, size_t count, ls_hands hands, double *loads);
 
 #endif

@@ -7,7 +7,8 @@
 ls_status ls_trainer_pool_units(ls_trainer *trainer) {
     bool has_threads;
     LS_CHECK(ls_world_any(trainer->world, trainer->threads > 1, &has_threads));
-    return has_threads || trainer->model.network ? LS_OK : ls_queue_open(trainer->world, &trainer->queue);
+    const bool is_dealt = has_threads || trainer->model.network || trainer->engine->devices.are_in_job;
+    return is_dealt ? LS_OK : ls_queue_open(trainer->world, &trainer->queue);
 }
 
 /* With one unit a rank there is nothing to balance, and the deal lets its terms wait in the ring. */

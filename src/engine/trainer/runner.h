@@ -30,6 +30,6 @@ struct ls_runner {
     void (*report)(void *context, const ls_tally *tally, ls_values *values);
 };
 
-extern const ls_runner ls_thread_runner;
+extern const ls_runner ls_thread_runner, ls_device_runner;
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/step/engine.h"
 #include "engine/trainer/pooling.h"
+#include "engine/trainer/runner.h"
 #include "engine/trainer/saving.h"
 #include "lockstep/stop.h"
 
@@ -28,7 +29,7 @@ static ls_status skip(ls_trainer *trainer, ls_status mine, const char *my_messag
 
 static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool reported, bool *skipped) {
     const bool may_skip = trainer->options.skip_non_finite;
-    LS_CHECK(ls_engine_begin_step(trainer->engine));
+    LS_CHECK(ls_engine_open_step(trainer->engine, trainer->runner == &ls_device_runner));
     if (may_skip) ls_engine_pack_buffers(trainer->engine);
     const ls_status mine = ls_trainer_run_step(trainer, step, reported || may_skip);
     char my_message[LS_ERROR_CAPACITY];

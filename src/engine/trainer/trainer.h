@@ -61,6 +61,14 @@ typedef struct {
     ls_log_marks marks;
 } ls_saving;
 
+/* A device's share of a step, or of a batch in evaluation. */
+typedef struct {
+    ls_unit *units;
+    size_t count, capacity;
+    ls_status status;
+    char message[LS_ERROR_CAPACITY];
+} ls_device_work;
+
 typedef struct ls_runner ls_runner;
 
 struct ls_trainer {
@@ -75,7 +83,9 @@ struct ls_trainer {
 
     size_t *in_order; /* 0, 1, 2, ... for the largest validation or test set */
     ls_work *units;
-    double *loads; /* [ranks] */
+    ls_hands hands;
+    double *loads;               /* [hands] */
+    ls_device_work *device_work; /* [hands.count] */
     ls_queue queue;
     int64_t failed_place; /* in the queue, of the unit that failed here in this step, or INT64_MAX */
 
@@ -94,7 +104,7 @@ struct ls_trainer {
 
     size_t batches;    /* of this epoch, so far */
     bool is_unsettled; /* the validation and the schedules that follow the last of them are still to come */
-    size_t units_at_once; /* for each thread, in evaluation */
+    size_t units_at_once; /* for each thread or device, in evaluation */
     ls_progress progress;
     char stop_message[LS_ERROR_CAPACITY];
     bool is_set_up, has_run, fitting, has_fitted, has_failed;

@@ -18,10 +18,12 @@ size_t ls_workload_deal(const ls_workload *workload, const size_t *batch_starts,
     for (size_t b = 0; b < batches; b++)
         for (size_t first = batch_starts[b], count; first < batch_starts[b + 1]; first += count) {
             count = ls_min_size(trainer->options.unit_samples, batch_starts[b + 1] - first);
-            workload->units[units++] = (ls_work){first, count, b, cost_of(workload, first, count)};
+            workload->units[units++] = (ls_work){first, count, b, cost_of(workload, first, count), 0};
         }
-    return ls_deal(workload->units, units, ls_world_rank(trainer->world) / stages,
-                   ls_world_size(trainer->world) / stages, trainer->loads);
+
+    const ls_hands all = trainer->hands;
+    const ls_hands copies = {all.first / stages, all.count, all.total / stages};
+    return ls_deal(workload->units, units, copies, trainer->loads);
 }
 
 ls_unit ls_workload_unit(const ls_workload *workload, size_t index, size_t worker) {

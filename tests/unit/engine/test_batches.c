@@ -74,7 +74,7 @@ static double heaviest(const double *costs, size_t count, size_t ranks, bool in_
         for (size_t u = 0; u < count; u++)
             units[u] = (ls_work){.first = u, .count = 1, .cost = costs[u]};
         double load = 0;
-        for (size_t u = 0, mine = ls_deal(units, count, rank, ranks, loads); u < mine; u++) {
+        for (size_t u = 0, mine = ls_deal(units, count, (ls_hands){rank, 1, ranks}, loads); u < mine; u++) {
             times[units[u].first]++;
             load += in_units ? 1 : units[u].cost;
         }
