@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/device/choose.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/commands/table.h"
@@ -129,5 +130,6 @@ ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *argument
             return refuse_command(*word);
     }
     LS_CHECK(ls_mending_check(&arguments->mending));
+    if (arguments->device) LS_CHECK(ls_device_wish_read(arguments->device, &(ls_device_wish){0}));
     return check_complete(arguments);
 }

@@ -82,8 +82,9 @@ static ls_status report_progress(void *sets, ls_event event, const ls_progress *
     return event == LS_EVENT_EVALUATING ? ls_meter_evaluation(sets, progress) : LS_OK;
 }
 
-ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *sets, size_t set_count,
-                          ls_pool *pool, ls_named_value **values, size_t *value_count) {
+ls_status ls_model_errors(ls_world *world, ls_model *model, ls_device *const *devices, size_t device_count,
+                          const ls_subset *sets, size_t set_count, ls_pool *pool, ls_named_value **values,
+                          size_t *value_count) {
     *values = NULL;
     *value_count = 0;
     ls_fit_set *tests = NULL;
@@ -98,8 +99,8 @@ ls_status ls_model_errors(ls_world *world, ls_model *model, const ls_subset *set
     ls_trainer *trainer = NULL;
     ls_status status = ls_engine_create(world, NULL, &engine);
     if (status == LS_OK)
-        status =
-            ls_fit_create(world, engine, model, (ls_fit_sets){.test = tests, .test_count = set_count}, &fit);
+        status = ls_fit_create(world, engine, model, (ls_fit_sets){.test = tests, .test_count = set_count},
+                               devices, device_count, &fit);
     LS_TRY(ls_world_agree(world, status));
     LS_TRY(ls_engine_start(engine));
     ls_trainer_options options = LS_TRAINER_DEFAULTS;

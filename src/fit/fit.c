@@ -225,8 +225,11 @@ static ls_status fill_callbacks(ls_fit *fit) {
 }
 
 ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *model, ls_fit_sets sets,
-                        ls_fit **out) {
+                        ls_device *const *devices, size_t device_count, ls_fit **out) {
     *out = NULL;
+    if (device_count)
+        return ls_fail(LS_ERR_INPUT, "potentials do not run on %s yet: use --device cpu",
+                       ls_device_get_info(devices[0])->title);
     ls_status status = LS_OK;
     ls_fit *fit = NULL;
     LS_TRY(LS_ALLOC(fit, 1));

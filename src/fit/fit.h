@@ -9,6 +9,7 @@
 #ifndef LS_FIT_FIT_H
 #define LS_FIT_FIT_H
 
+#include "base/device/device.h"
 #include "fit/survey.h"
 #include "lockstep/trainer.h"
 #include "potential/model.h"
@@ -16,9 +17,9 @@
 typedef struct ls_fit ls_fit;
 
 /* Local. Declares the model's tensors to an engine that has none yet. The engine trains the model's own
- * parameters in place. Destroy the model last. */
+ * parameters in place. With no devices it computes on the CPU. The model and the devices must outlast it. */
 ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *model, ls_fit_sets sets,
-                        ls_fit **out);
+                        ls_device *const *devices, size_t device_count, ls_fit **out);
 void ls_fit_destroy(ls_fit *fit);
 
 /* It lasts as long as the fit. The trainer's unit_samples should stay 1. */

@@ -102,11 +102,16 @@ static ls_status write_round(predictor *p, size_t start, FILE *stream) {
     return LS_OK;
 }
 
-ls_status ls_write_predictions(ls_world *world, const ls_model *model, const ls_subset *frames, FILE *stream,
+ls_status ls_write_predictions(ls_world *world, const ls_model *model, ls_device *const *devices,
+                               size_t device_count, const ls_subset *frames, FILE *stream,
                                void (*show)(size_t done, size_t total)) {
     predictor p = {.world = world, .dataset = frames->dataset, .total = frames->count};
     ls_status status = LS_OK;
     LS_TRY(ls_world_agree(world, ls_check_trained(model, frames)));
+    if (device_count)
+        status = ls_fail(LS_ERR_INPUT, "potentials do not run on %s yet: use --device cpu",
+                         ls_device_get_info(devices[0])->title);
+    LS_TRY(ls_world_agree(world, status));
     LS_TRY(ls_world_agree(world, allocate(&p, model, frames)));
     LS_TRY(share_sizes(&p, ls_max_size(LEAST_SHARE, FRAMES_PER_THREAD * ls_world_threads(world)), &p.share));
     LS_TRY(ls_world_agree(world, LS_POOL_ALLOC(&p.pool, p.texts, p.share)));

@@ -103,6 +103,11 @@ typedef struct {
     ls_schedule_plan schedule;
 
     ls_trainer_options training;
+    struct {
+        bool keeps_to_cpu, expects_gpu;
+        size_t devices;          /* on a node */
+        uint64_t listed_devices; /* a bit for each number, if they are given as a list */
+    } hardware;
     size_t batch_size, configured_ranks; /* nequip's batch is their product */
     bool has_global_batch, progress_bar;
     const ls_node *batch_limits[LS_STAGE_COUNT], *validation_interval; /* counts or shares, or NULL */

@@ -88,14 +88,27 @@ static size_t read_device_count(ls_section *trainer, const char *key) {
     return count;
 }
 
+static uint64_t listed_devices(const ls_node *node) {
+    uint64_t numbers = 0;
+    if (!node || node->kind != LS_NODE_LIST) return 0;
+    LS_EACH_CHILD(device, node) {
+        if (device->number >= 0 && device->number < 64) numbers |= (uint64_t)1 << (int)device->number;
+    }
+    return numbers;
+}
+
 static void read_hardware(ls_section *trainer, ls_plan *plan) {
+    enum { CPU, AUTO };
     static const char *const accelerators[] = {"cpu", "auto", "gpu", "cuda", "mps", "tpu", "xpu", "hpu"};
     ls_reader *reader = trainer->reader;
-    ls_node *accelerator = ls_incidental_key(trainer, "accelerator");
-    if (ls_as_choice(reader, accelerator, accelerators, LS_COUNT(accelerators), 0) > 1)
-        ls_pass_over(reader, accelerator, "training runs on the CPU");
-    plan->configured_ranks = read_device_count(trainer, "devices");
-    plan->configured_ranks *= read_device_count(trainer, "num_nodes");
+    const size_t accelerator = ls_as_choice(reader, ls_incidental_key(trainer, "accelerator"), accelerators,
+                                            LS_COUNT(accelerators), AUTO);
+    plan->hardware.keeps_to_cpu = accelerator == CPU;
+    plan->hardware.expects_gpu = accelerator > AUTO;
+
+    plan->hardware.devices = read_device_count(trainer, "devices");
+    plan->hardware.listed_devices = listed_devices(ls_key(trainer, "devices"));
+    plan->configured_ranks = plan->hardware.devices * read_device_count(trainer, "num_nodes");
 }
 
 /* A whole number of batches, or a share of them. */

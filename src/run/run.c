@@ -151,7 +151,8 @@ static ls_status declare_model(ls_run *run) {
                                   .validation_count = sets->counts[LS_STAGE_VALIDATE],
                                   .test = sets->of[LS_STAGE_TEST],
                                   .test_count = sets->counts[LS_STAGE_TEST]};
-    LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit));
+    LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, run->devices.mine.list,
+                           run->devices.mine.count, &run->fit));
     if (plan->runs[LS_STAGE_TRAIN] && !run->resumption.checkpoint)
         LS_CHECK(ls_check_optimizers(plan, run->model));
     return ls_assign_parameters(plan, run->model, run->engine);
@@ -221,6 +222,7 @@ static void make_remarks(const ls_run *run) {
 ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run *run) {
     *run = (ls_run){.world = world, .request = *request};
     LS_CHECK(ls_world_agree(world, read_input(run)));
+    LS_CHECK(ls_take_devices(world, request->device, run->plan, &run->devices));
     LS_CHECK(ls_sets_survey(&run->sets, run->plan, world));
     LS_CHECK(ls_world_agree(world, build_model(run)));
     ls_parents_release(&run->parents);
@@ -303,6 +305,7 @@ void ls_run_release(ls_run *run) {
     ls_fit_destroy(run->fit);
     ls_engine_destroy(run->engine);
     ls_model_destroy(run->model);
+    ls_release_devices(&run->devices);
     ls_parents_release(&run->parents);
     ls_checkpoint_folder_close(run->checkpoints);
     ls_checkpoint_close(run->resumption.checkpoint);

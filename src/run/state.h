@@ -5,6 +5,7 @@
 #include "base/isa.h"
 #include "config/config.h"
 #include "fit/fit.h"
+#include "run/devices.h"
 #include "run/folder/outputs.h"
 #include "run/folder/record.h"
 #include "run/open_model.h"
@@ -12,7 +13,7 @@
 
 typedef struct {
     ls_config_request config;
-    const char *folder, *init_path, *strategy, *keys; /* each may be NULL */
+    const char *folder, *init_path, *strategy, *device, *keys; /* each may be NULL */
     const char *commented_config; /* if not NULL it stands for the file, and config.yaml keeps its comments */
     double time_limit;            /* seconds of training, or 0: as max_time, but not a part of config.yaml */
     time_t start;                 /* for ${now:...} */
@@ -37,6 +38,7 @@ typedef struct {
     ls_world *world;
     ls_run_request request;
     ls_isa isa;
+    ls_job_devices devices;
     ls_tree tree;
     ls_node *config; /* with its overrides, before interpolation */
     ls_plan *plan;

@@ -17,5 +17,6 @@ ls_status ls_command_convert(const ls_arguments *arguments);
 ls_status ls_command_import(const ls_arguments *arguments);
 ls_status ls_command_export(const ls_arguments *arguments);
 ls_status ls_command_strategies(const ls_arguments *arguments);
+ls_status ls_command_devices(const ls_arguments *arguments);
 
 #endif

@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "data/meter.h"
 #include "data/xyz/compress.h"
+#include "run/devices.h"
 #include "run/folder/folder.h"
 #include "run/folder/replacing.h"
 #include "run/open_model.h"
@@ -62,12 +63,15 @@ static void show_progress(size_t done, size_t total) {
 
 ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
     files f = {0};
-    ls_status status = ls_world_agree(world, open_files(world, arguments, &f));
+    ls_job_devices devices;
+    ls_status status = ls_take_devices(world, arguments->device, NULL, &devices);
+    if (status == LS_OK) status = ls_world_agree(world, open_files(world, arguments, &f));
     const bool is_file = f.draft.draft_path != NULL; /* otherwise it may be standard output itself */
     ls_status_wipe();
     if (status == LS_OK) {
         const ls_subset frames = ls_dataset_whole(f.frames);
-        status = ls_write_predictions(world, f.model, &frames, f.compressor ? f.compressor : f.draft.stream,
+        status = ls_write_predictions(world, f.model, devices.mine.list, devices.mine.count, &frames,
+                                      f.compressor ? f.compressor : f.draft.stream,
                                       is_file ? show_progress : NULL);
     }
     const ls_status closed = close_output(&f, status);
@@ -77,6 +81,7 @@ ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
                       arguments->out);
     ls_dataset_destroy(f.frames);
     ls_model_destroy(f.model);
+    ls_release_devices(&devices);
     ls_pool_release(&f.pool);
     return status;
 }

@@ -36,6 +36,8 @@ const ls_command ls_commands[] = {
      .run_alone = ls_command_export},
     {"strategies", "", "List the ways that ranks can exchange gradients", .examples = {""},
      .run_alone = ls_command_strategies},
+    {"devices", "", "List the GPUs and other devices, and test each", .examples = {""},
+     .run_alone = ls_command_devices},
     {0},
 };
 
@@ -85,6 +87,8 @@ const ls_flag ls_flags[] = {
     {"--fresh", NULL, "", LS_FLAG_SWITCH, " train ", FIELD(fresh), "Replace the run that the folder holds"},
     {"--dry-run", NULL, "", LS_FLAG_SWITCH, " train ", FIELD(dry_run),
      "Show the plan and the memory it needs, and train nothing"},
+    {"--device", NULL, "DEVICE", LS_FLAG_TEXT, " train test predict ", FIELD(device),
+     "auto, cpu, cuda[:N] or opencl[:N] (default: a GPU if there is one)"},
     {"--ranks", NULL, "N", LS_FLAG_COUNT, " train ", FIELD(ranks),
      "Start N ranks on this machine; the result is the same"},
     {"--threads", NULL, "N", LS_FLAG_COUNT, DATA_READERS, FIELD(threads),

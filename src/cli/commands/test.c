@@ -5,6 +5,7 @@
 #include "cli/errors.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
+#include "run/devices.h"
 #include "run/folder/folder.h"
 #include "run/folder/summary.h"
 #include "run/open_model.h"
@@ -52,17 +53,21 @@ static ls_status print_errors(const inputs *in, const ls_named_value *values, si
 
 ls_status ls_command_test(ls_world *world, const ls_arguments *arguments) {
     inputs in = {0};
+    ls_job_devices devices = {0};
     ls_named_value *values = NULL;
     size_t count = 0;
     ls_status status = LS_OK;
+    LS_TRY(ls_take_devices(world, arguments->device, NULL, &devices));
     LS_TRY(ls_world_agree(world, read_inputs(arguments, ls_world_size(world), &in)));
-    LS_TRY(ls_model_errors(world, in.model, in.sets, in.count, &in.pool, &values, &count));
+    LS_TRY(ls_model_errors(world, in.model, devices.mine.list, devices.mine.count, in.sets, in.count,
+                           &in.pool, &values, &count));
     status = ls_world_agree(
         world, ls_world_rank(world) == 0 ? print_errors(&in, values, count, arguments->json) : LS_OK);
 done:
     for (size_t i = 0; i < in.count; i++)
         ls_dataset_destroy(in.files[i]);
     ls_model_destroy(in.model);
+    ls_release_devices(&devices);
     ls_pool_release(&in.pool);
     return status;
 }

@@ -142,6 +142,7 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
                               .folder = arguments->out,
                               .init_path = arguments->init,
                               .strategy = arguments->strategy,
+                              .device = arguments->device,
                               .keys = arguments->keys,
                               .start = ls_launch_time(),
                               .fresh = arguments->fresh,

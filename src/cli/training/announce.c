@@ -57,6 +57,13 @@ static void print_batch(const ls_plan *plan) {
     ls_text_release(&rest);
 }
 
+static void print_devices(const ls_run *run) {
+    ls_text text = {0};
+    ls_describe_devices(run->world, &run->devices, &text);
+    ls_print_field("device", "%s", ls_text_string(&text));
+    ls_text_release(&text);
+}
+
 /* A dry run's summary is its result. */
 void ls_announce_start(const ls_run *run) {
     if (ls_is_quiet() && !run->request.is_dry) return;
@@ -68,6 +75,7 @@ void ls_announce_start(const ls_run *run) {
                    ls_counted(ls_world_size(run->world), "rank").text,
                    ls_counted(ls_world_threads(run->world), "thread").text, ls_isa_name(run->isa),
                    ls_engine_strategy(run->engine));
+    print_devices(run);
     ls_print_field("folder", "%s", run->folder.path);
     if (is_from_data_alone(run))
         ls_print_field("config", "chosen from the data%s%s", run->request.is_dry ? "" : ", and written to ",

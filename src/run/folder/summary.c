@@ -80,6 +80,23 @@ static json_t *step_seconds(const double *measures, size_t ranks) {
                      "waiting", by_rank(measures, ranks, WAITING));
 }
 
+/* For each rank, such as ["cuda:0", "cuda:1"]. */
+static json_t *devices_by_rank(const ls_rank_devices *taken, size_t ranks) {
+    json_t *all = json_array();
+    bool complete = true;
+    for (size_t r = 0; r < ranks; r++) {
+        json_t *names = json_array();
+        for (size_t i = 0; i < LS_MOST_DEVICES; i++)
+            if (taken[r].numbers >> i & 1)
+                complete &= json_array_append_new(
+                                names, json_sprintf("%s:%zu", ls_driver_name(taken[r].driver), i)) == 0;
+        complete &= json_array_append_new(all, names) == 0;
+    }
+    if (complete) return all;
+    json_decref(all);
+    return NULL;
+}
+
 static double per_step(const ls_progress *progress, double total) {
     return progress->timed_steps > 0 ? total / (double)progress->timed_steps : 0;
 }
@@ -106,6 +123,8 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"threads", json_integer((json_int_t)ls_world_threads(run->world))},
         {"strategy", json_string(ls_engine_strategy(run->engine))},
         {"isa", json_string(ls_isa_name(run->isa))},
+        {"device", json_string(run->devices.ranks[0].title)},
+        {"devices", devices_by_rank(run->devices.ranks, ranks)},
         {"train_frames_per_second", number(ls_frames_per_second(progress))},
         {"fit_seconds", number(progress->seconds)},
         {"checkpoint_seconds", number(progress->checkpoint_seconds)},

@@ -45,7 +45,7 @@ static void train(run *r, size_t threads, size_t batch, size_t epochs) {
     options.log_every_n_steps = 1;
     const ls_fit_sets sets = {&r->train, &r->held_out, &r->held_out, 1, 1};
     assert_ok(ls_engine_create(r->world, &engine_options, &r->engine));
-    assert_ok(ls_fit_create(r->world, r->engine, r->model, sets, &r->fit));
+    assert_ok(ls_fit_create(r->world, r->engine, r->model, sets, NULL, 0, &r->fit));
     assert_ok(ls_engine_start(r->engine));
     assert_ok(ls_trainer_create(r->engine, ls_fit_trainer_model(r->fit), &options, &r->trainer));
     assert_ok(ls_trainer_fit(r->trainer));
@@ -78,7 +78,7 @@ static double error_named(ls_model *model, const char *path, const char *name) {
     ls_pool pool = {0};
     ls_named_value *values;
     size_t count;
-    const ls_status status = ls_model_errors(world, model, &set, 1, &pool, &values, &count);
+    const ls_status status = ls_model_errors(world, model, NULL, 0, &set, 1, &pool, &values, &count);
     double found = NAN;
     for (size_t k = 0; status == LS_OK && k < count; k++) {
         assert_true(isfinite(values[k].value));

@@ -230,8 +230,7 @@ TEST(what_changes_no_result_gets_one_remark) {
                    "runtime.output_dir}}",
                    "+data.train_dataloader.num_workers=4", "+data.val_dataloader={num_workers:4}",
                    "+ckpt_pth=x", "+" MODULE "loss.coeffs={total_energy:null,forces:1,stress:1}"));
-    const char *expected[] = {"accelerator",
-                              "strategy",
+    const char *expected[] = {"strategy",
                               "compile_mode",
                               "logger",
                               "num_workers",

@@ -1,0 +1,61 @@
+"""Which devices a job takes. Its GPUs are a mock's."""
+
+import glob
+
+import pytest
+from devices import mock_cuda
+from program import refusal, run, summary
+
+TRAIN = ("train", "config.yaml", "+trainer.max_steps=1", "--threads", 1, "--out", "run")
+NO_GPU = {"LS_DEVICE": "", "CUDA_VISIBLE_DEVICES": ""}
+
+
+def test_without_a_gpu_the_default_loads_no_driver(work):
+    """PoCL is installed. Where the machine has a GPU, it is hidden."""
+    has_gpu = any(glob.glob(f"/dev/{name}") for name in ("nvidiactl", "kfd", "dxg", "dri/renderD*"))
+    env = (NO_GPU if has_gpu else {"LS_DEVICE": ""}) | {"LD_DEBUG": "files"}
+    result = run(*TRAIN, "+trainer.accelerator=gpu", env=env)
+    assert "liblockstep_base" in result.stderr and "libOpenCL" not in result.stderr
+    assert "notice: trainer.accelerator: no GPU was found, so the run uses the CPU" in result.stderr
+    assert "\n  device  cpu\n" in result.stdout
+    assert (summary(work / "run")["device"], summary(work / "run")["devices"]) == ("cpu", [[]])
+
+
+@pytest.mark.parametrize(
+    ("env", "cause"),
+    [
+        (mock_cuda(1, "inexact"), "cuda:0 Mock GPU 0 failed its self-test"),
+        (mock_cuda(1, "broken"), "starting CUDA ended with"),
+    ],
+)
+def test_a_gpu_that_is_no_use_gets_one_notice(env, cause, work):
+    (notice,) = run(*TRAIN, "--ranks", 2, env=env).stderr.splitlines()
+    assert notice.startswith("notice: using ") and cause in notice
+
+
+def test_a_slurm_job_leaves_alone_the_gpus_that_it_was_not_granted(work):
+    env = mock_cuda(1) | {"SLURM_JOB_ID": "7"}
+    result = run(*TRAIN, env=env, launcher=["env", "-u", "CUDA_VISIBLE_DEVICES"])
+    assert "using the CPU: this Slurm job was granted no GPU" in result.stderr
+    assert summary(work / "run")["device"] == "cpu"
+
+
+def test_a_device_that_is_named_but_no_use_is_refused(work, trained):
+    assert "--device takes auto, cpu, cuda" in refusal(*TRAIN, "--device", "gpu")
+    assert "LS_DEVICE takes auto, cpu, cuda" in refusal(*TRAIN, env={"LS_DEVICE": "gpu"})
+    assert "there is no cuda:2; the last device is cuda:1" in refusal(
+        *TRAIN, "--device=cuda:2", env=mock_cuda(2)
+    )
+    inexact = mock_cuda(1, "inexact") | {"LS_DEVICE": "cuda"}
+    assert "failed its self-test" in refusal("test", trained, "test.xyz", env=inexact)
+    assert "failed its self-test" in refusal("predict", trained, "test.xyz", "-o", "out.xyz", env=inexact)
+    assert not (work / "run").exists() and not (work / "out.xyz").exists()
+
+
+def test_the_flag_overrides_the_variable_which_overrides_the_config(work):
+    """A GPU that fails its self-test shows whether it was tried."""
+    env = mock_cuda(1, "inexact")
+    on_cpu = (*TRAIN, "--dry-run", "+trainer.accelerator=cpu")
+    assert run(*on_cpu, env=env).stderr == ""
+    assert "self-test" in refusal(*on_cpu, env=env | {"LS_DEVICE": "cuda"})
+    assert run(*on_cpu, "--device", "cpu", env=env | {"LS_DEVICE": "cuda"}).stderr == ""
