@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "data/meter.h"
+#include "labels/advice.h"
 
 enum {
     ATOMS = 12000,   /* that are looked at in one file */

@@ -6,6 +6,7 @@
 #include "atoms/units.h"
 #include "base/elementary.h"
 #include "base/random.h"
+#include "data/mending.h"
 #include "labels/bonds.h"
 #include "labels/energy_slope.h"
 
@@ -31,13 +32,14 @@ static bool is_light(int element) {
 }
 
 static size_t probe_stride(const ls_label_sample *sample) {
-    return ls_max_size(ls_divide_up(sample->count, PROBED_FRAMES), sample->atoms / PROBED_ATOMS);
+    const size_t fewest_frames = 3,
+                 stride = ls_min_size(sample->atoms / PROBED_ATOMS, sample->count / fewest_frames);
+    return ls_max_size(ls_divide_up(sample->count, PROBED_FRAMES), stride);
 }
 
 /* Hydrogen lattices, beads of water and models named X or Ar are spaced as their makers please. */
 static bool has_real_bonds(const ls_frame *frame) {
     bool has_hydrogen = false, has_oxygen = false;
-    if (frame->atom_count == 1 && !frame->periodic[0]) return false;
     for (size_t atom = 0; atom < frame->atom_count; atom++) {
         const int element = frame->atomic_numbers[atom];
         has_hydrogen |= element == HYDROGEN;
@@ -48,9 +50,9 @@ static bool has_real_bonds(const ls_frame *frame) {
 }
 
 /* Counts of the atoms that make bonds, and of those whose nearest neighbour is no further than the longest
- * bond, is at a bond's length, or is at one that is not squeezed. */
+ * bond, is at a bond's length, is at one that is not squeezed, or is beyond the usual length. */
 typedef struct {
-    double atoms, light, near, bonded, relaxed;
+    double atoms, near, bonded, relaxed, slack;
 } census;
 
 /* A length of 1 is taken to be `unit` Å. */
@@ -63,16 +65,17 @@ static ls_status count_bonds(inquiry *in, double unit, census *counts) {
             ls_neighbours_find(&in->terms.list, frame, longest_bond * 2 * ls_largest_radius(frame) / unit);
         if (status == LS_ERR_INPUT) continue;
         LS_CHECK(status);
+        if (frame->atom_count <= 2 && in->terms.list.count <= 1) continue; /* a dimer has any length */
 
         ls_find_bonds(frame, &in->terms.list, in->bonds);
         for (size_t atom = 0; atom < frame->atom_count; atom++) {
             if (!ls_makes_bonds(frame->atomic_numbers[atom])) continue;
             const double stretch = unit * in->bonds[atom].stretch;
             counts->atoms++;
-            counts->light += is_light(frame->atomic_numbers[atom]);
             counts->near += stretch < longest_bond;
             counts->bonded += stretch < longest_bond && stretch > shortest_bond;
             counts->relaxed += stretch < longest_bond && stretch > 0.93;
+            counts->slack += stretch > 1.03;
         }
     }
     return LS_OK;
@@ -87,11 +90,11 @@ static ls_status measure_lengths(inquiry *in, ls_evidence *evidence) {
         census counts;
         LS_CHECK(count_bonds(in, unit, &counts));
         if (counts.near <= 0.02 * counts.atoms) continue;
-        if (counts.atoms < fewest_atoms || (unit != 1 && counts.bonded < 0.9 * counts.atoms)) return LS_OK;
+        if (counts.atoms < fewest_atoms || (unit != 1 && counts.bonded < 0.75 * counts.atoms)) return LS_OK;
 
         evidence->bonded_share = counts.bonded / counts.atoms;
         evidence->relaxed_share = counts.relaxed / counts.atoms;
-        evidence->is_molecular = counts.light > counts.atoms / 2;
+        evidence->is_stretched = counts.slack > 0.6 * counts.atoms;
         if (unit == 1) return LS_OK;
         evidence->length_unit = units[k];
         return ls_scale_lengths(&in->sample, unit, &in->pool);
@@ -156,7 +159,11 @@ static ls_status measure_stiffness(inquiry *in, ls_evidence *evidence) {
         count += !isnan(values[count]);
         tried++;
     }
-    evidence->stiffness = 2 * count > tried ? ls_quantile(values, count, 0.5) : NAN;
+
+    /* It must be that of most frames, and from a fit that follows the forces. */
+    const double low = ls_quantile(values, count, 0.2), high = ls_quantile(values, count, 0.8);
+    const bool is_typical = count >= 3 && 2 * count > tried && low / high > 0.2 && low / high < 5;
+    evidence->stiffness = is_typical && evidence->unexplained < 0.4 ? ls_quantile(values, count, 0.5) : NAN;
     return LS_OK;
 }
 
@@ -188,6 +195,44 @@ static ls_status measure_atom_energy(inquiry *in, ls_evidence *evidence) {
     return LS_OK;
 }
 
+/* No potential gives a stress whose components are mixed up, so the right order is fitted far better. */
+static ls_status find_order(inquiry *in, const char **order) {
+    const double fewest_spare_rows = 30;
+    const ls_regression *fit = &in->model.fit;
+    LS_CHECK(ls_refit_to_stress(&in->sample, NULL, &in->pool, &in->model));
+    if (fit->unexplained < 0.01 || (double)fit->rows - fit->decided < fewest_spare_rows) return LS_OK;
+
+    double least = fit->unexplained / 8;
+    for (size_t k = 1; k < LS_STRESS_ORDER_COUNT; k++) {
+        LS_CHECK(ls_refit_to_stress(&in->sample, ls_stress_orders[k].name, &in->pool, &in->model));
+        if (fit->unexplained >= least) continue;
+        least = fit->unexplained;
+        *order = ls_stress_orders[k].name;
+    }
+    return LS_OK;
+}
+
+/* Forces say little of the stress of small or perfect cells, but the stress still predicts their energies. */
+static ls_status measure_stress_alone(inquiry *in, ls_evidence *evidence) {
+    size_t count = 0;
+    double *volumes = in->positions;
+    for (size_t k = 0; k < in->sample.count; k++)
+        if (in->sample.frames[k].sample.has[LS_STRESS])
+            volumes[count++] = ls_frame_volume(&in->sample.frames[k].sample.frame);
+    evidence->volume = ls_quantile(volumes, count, 0.5);
+    evidence->stress_size = NAN;
+    evidence->energy_on_stress = (ls_estimate){NAN, NAN, NAN};
+    if (count == 0) return LS_OK;
+
+    const char *order = evidence->stress.order;
+    if (!order) LS_CHECK(find_order(in, &order));
+    if (order != evidence->stress.order)
+        evidence->stress = (ls_stress_fit){order, {NAN, NAN, NAN}, {NAN, NAN, NAN}};
+    LS_CHECK(ls_refit_to_stress(&in->sample, order, &in->pool, &in->model));
+    evidence->stress_size = in->model.label_size;
+    return ls_measure_energy_slope(&in->sample, &in->model, &in->pool, &evidence->energy_on_stress);
+}
+
 ls_status ls_gather_evidence(const ls_subset *frames, ls_scope scope, ls_evidence *evidence) {
     *evidence = (ls_evidence){0};
     inquiry in = {0};
@@ -204,12 +249,7 @@ ls_status ls_gather_evidence(const ls_subset *frames, ls_scope scope, ls_evidenc
     LS_TRY(measure_stiffness(&in, evidence));
     LS_TRY(ls_measure_energy_slope(&in.sample, &in.model, &in.pool, &evidence->energy_slope));
     LS_TRY(ls_measure_stress(&in.sample, &in.model, &in.pool, &evidence->stress));
-
-    LS_TRY(ls_refit_to_stress(&in.sample, &in.pool, &in.model));
-    evidence->stress_size = in.model.label_size;
-    evidence->energy_on_stress = (ls_estimate){NAN, NAN, NAN};
-    if (evidence->stress_size > 0)
-        status = ls_measure_energy_slope(&in.sample, &in.model, &in.pool, &evidence->energy_on_stress);
+    status = measure_stress_alone(&in, evidence);
 done:
     ls_basis_terms_release(&in.terms);
     ls_pool_release(&in.pool);

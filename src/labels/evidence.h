@@ -9,7 +9,8 @@ typedef struct {
     const char *length_unit; /* NULL for Å, or where the distances do not tell */
     double bonded_share;     /* of the atoms: those whose nearest neighbour is at a bond's length */
     double relaxed_share;    /* the same, less those whose bond is squeezed */
-    bool is_molecular;       /* most atoms are H, C, N, O or F */
+    bool is_stretched;       /* most atoms have no neighbour as close as a usual bond */
+    double volume;           /* of a usual frame with a stress */
 
     double force_size, stress_size; /* the RMS component in a usual frame */
     double unexplained;             /* the share of the forces' squares that the fit to them misses */

@@ -32,6 +32,7 @@ static ls_status start(const ls_label_sample *sample, ls_label label, ls_pool *p
         sizes[count] = rms_of(&sample->frames[k].sample, label);
         count += sizes[count] > 0;
     }
+    model->label = label;
     model->label_size = ls_quantile(sizes, count, 0.5);
 
     LS_CHECK(LS_POOL_ALLOC(pool, model->missed, sample->count));
@@ -103,16 +104,35 @@ done:
     return status;
 }
 
-ls_status ls_refit_to_stress(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model) {
-    LS_CHECK(start(sample, LS_STRESS, pool, model));
+/* The frame's virial with the sign of a stress, if its components are in `order`, which may be NULL. */
+static void strain_slopes(const ls_sample *sample, const char *order, double slopes[LS_VOIGT]) {
+    double stress[3][3];
+    memcpy(stress, sample->stress, sizeof stress);
+    if (order) ls_stress_reorder(order, stress);
+    for (size_t v = 0; v < LS_VOIGT; v++)
+        slopes[v] = ls_frame_volume(&sample->frame) * stress[ls_voigt_axes[v][0]][ls_voigt_axes[v][1]];
+}
+
+/* A fit that has been solved keeps its rows, and only takes the new targets. */
+static void add_stresses(const ls_label_sample *sample, const char *order, ls_force_model *model) {
     for (size_t k = 0; k < sample->count; k++) {
         const ls_sample *frame = &sample->frames[k].sample;
         const double volume = ls_frame_volume(&frame->frame), weight = weight_of(model, frame, LS_STRESS);
+        double targets[LS_VOIGT];
+        strain_slopes(frame, order, targets);
         for (size_t v = 0; v < LS_VOIGT && model->terms[k] && weight > 0; v++)
-            ls_regression_add(&model->fit, model->terms[k] + (1 + v) * model->basis.size,
-                              volume * frame->stress[ls_voigt_axes[v][0]][ls_voigt_axes[v][1]],
+            ls_regression_add(&model->fit, model->terms[k] + (1 + v) * model->basis.size, targets[v],
                               weight / (volume * volume));
     }
+}
+
+ls_status ls_refit_to_stress(const ls_label_sample *sample, const char *order, ls_pool *pool,
+                             ls_force_model *model) {
+    if (model->label == LS_STRESS)
+        ls_regression_forget_targets(&model->fit);
+    else
+        LS_CHECK(start(sample, LS_STRESS, pool, model));
+    add_stresses(sample, order, model);
     finish(sample, LS_STRESS, model);
     return LS_OK;
 }

@@ -13,6 +13,7 @@
 typedef struct {
     ls_basis basis;
     ls_regression fit;
+    ls_label label;    /* that it is fitted to */
     double label_size; /* the median over the frames of the RMS component; NaN if none has the label */
     /* For each frame its terms[1 + LS_VOIGT, size] of the energy and then the strain, or NULL if it has none.
      */
@@ -23,7 +24,9 @@ typedef struct {
 /* The model lives in `pool`. It fails only for lack of memory. */
 ls_status ls_fit_forces(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model);
 
-/* The same terms, fitted to the stress alone: that is the force on a cell. */
-ls_status ls_refit_to_stress(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model);
+/* The same terms, fitted to the stress alone: that is the force on a cell. Its components are taken to be in
+ * `order`, unless that is NULL. It is cheap to do again. */
+ls_status ls_refit_to_stress(const ls_label_sample *sample, const char *order, ls_pool *pool,
+                             ls_force_model *model);
 
 #endif

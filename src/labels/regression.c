@@ -1,6 +1,7 @@
 #include "labels/regression.h"
 
 #include <math.h>
+#include <string.h>
 
 ls_status ls_regression_start(ls_regression *fit, size_t size, ls_pool *pool) {
     *fit = (ls_regression){.size = size};
@@ -29,7 +30,7 @@ double ls_dot(const double *a, const double *b, size_t count) {
 }
 
 void ls_regression_add(ls_regression *fit, const double *row, double target, double weight) {
-    for (size_t i = 0; i < fit->size; i++)
+    for (size_t i = 0; i < fit->size && !fit->is_factored; i++)
         if (row[i] != 0) add_multiple(fit->gram + i * fit->size, row, weight * row[i], i + 1);
     add_multiple(fit->moments, row, weight * target, fit->size);
     fit->squares += weight * target * target;
@@ -53,13 +54,24 @@ double ls_cholesky(double *matrix, size_t size, double lift) {
     return decided;
 }
 
-void ls_regression_solve(ls_regression *fit, double ridge) {
-    const size_t size = fit->size;
+void ls_regression_forget_targets(ls_regression *fit) {
+    memset(fit->moments, 0, fit->size * sizeof *fit->moments);
+    fit->squares = 0;
+    fit->rows = 0;
+}
+
+static void factorise(ls_regression *fit, double ridge) {
     double trace = 0;
-    for (size_t i = 0; i < size; i++)
-        trace += fit->gram[i * size + i];
-    const double decided = ls_cholesky(fit->gram, size, trace > 0 ? ridge * trace / (double)size : 1);
-    const double spare = 1 - decided / (double)fit->rows;
+    for (size_t i = 0; i < fit->size; i++)
+        trace += fit->gram[i * fit->size + i];
+    fit->decided = ls_cholesky(fit->gram, fit->size, trace > 0 ? ridge * trace / (double)fit->size : 1);
+    fit->is_factored = true;
+}
+
+void ls_regression_solve(ls_regression *fit, double ridge) {
+    if (!fit->is_factored) factorise(fit, ridge);
+    const size_t size = fit->size;
+    const double spare = 1 - fit->decided / (double)fit->rows;
     double *x = fit->coefficients;
     ls_substitute(fit->gram, size, fit->moments, x, size);
 

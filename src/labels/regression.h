@@ -3,6 +3,8 @@
 #ifndef LS_LABELS_REGRESSION_H
 #define LS_LABELS_REGRESSION_H
 
+#include <stdbool.h>
+
 #include "base/memory.h"
 
 double ls_dot(const double *a, const double *b, size_t count);
@@ -26,6 +28,8 @@ typedef struct {
     double *scratch;      /* [size] */
     double squares;       /* of the targets */
     double unexplained;   /* the share of those that the fit would miss on other rows */
+    double decided;       /* about how many coefficients the rows decide, and not the ridge */
+    bool is_factored;
 } ls_regression;
 
 /* Its arrays live in `pool`. */
@@ -35,6 +39,9 @@ void ls_regression_add(ls_regression *fit, const double *row, double target, dou
 
 /* `ridge` is relative to the mean of the diagonal. */
 void ls_regression_solve(ls_regression *fit, double ridge);
+
+/* After that, the same rows may be added and solved again with other targets, which costs far less. */
+void ls_regression_forget_targets(ls_regression *fit);
 
 double ls_regression_predict(const ls_regression *fit, const double *row);
 

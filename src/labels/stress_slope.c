@@ -78,6 +78,17 @@ static bool measure_shear(const comparison *c, size_t k, shear *s) {
     return contract(s->predicted, s->predicted) > least_signal * ls_regression_doubt(&c->model->fit, c->row);
 }
 
+/* Along a relaxation the shear keeps one direction, and one error of the fit would count many times over. */
+static bool is_news(const shear *shears, size_t k) {
+    const double most_alike = 0.9, own = contract(shears[k].predicted, shears[k].predicted);
+    for (const shear *earlier = shears; earlier < shears + k; earlier++) {
+        const double shared = contract(earlier->predicted, shears[k].predicted);
+        if (shared * shared > most_alike * own * contract(earlier->predicted, earlier->predicted))
+            return false;
+    }
+    return true;
+}
+
 /* The label, if its numbers are in `order`, which may be NULL. */
 static shear reordered(shear s, const char *order) {
     if (order) ls_stress_reorder(order, s.label);
@@ -134,7 +145,7 @@ ls_status ls_measure_stress(const ls_label_sample *sample, const ls_force_model 
 
     size_t count = 0;
     for (size_t k = 0; k < sample->count; k++)
-        count += measure_shear(&c, k, &shears[count]);
+        count += measure_shear(&c, k, &shears[count]) && is_news(shears, count);
     fit->order = best_order(&c, shears, count);
     fit->slope = stress_slope(&c, shears, count, fit->order, false);
     fit->as_virial = stress_slope(&c, shears, count, fit->order, true);

@@ -40,10 +40,10 @@ static const choice stresses[] = {
     {"Rydberg/Bohr^3", 1.5, NULL},
     {"eV/Bohr^3", 3, NULL},
     {"meV/Angstrom^3", 4, NULL},
-    {"Hartree/Angstrom^3", 2, NULL},
-    {"kcal/mol/Angstrom^3", 2, NULL},
-    {"Rydberg/Angstrom^3", 3, NULL},
-    {"kJ/mol/Angstrom^3", 4, NULL},
+    {"Hartree/Angstrom^3", 3, NULL},
+    {"kcal/mol/Angstrom^3", 5, NULL},
+    {"Rydberg/Angstrom^3", 5, NULL},
+    {"kJ/mol/Angstrom^3", 6, NULL},
 };
 
 double ls_misfit(double ratio, double error) {

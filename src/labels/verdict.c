@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "labels/units.h"
 
@@ -43,9 +42,9 @@ static void judge_lengths(trial *t) {
     t->verdict.has_other_lengths = t->converts = true;
 }
 
-/* A crystal that is stretched far enough is unstable too, but only slightly, and a molecule never is. */
+/* A crystal that is stretched far enough is unstable too, but only slightly. */
 static bool drives_atoms_away(const ls_evidence *e) {
-    return e->unexplained < 0.3 && e->stiffness < (e->is_molecular ? 0 : -0.25);
+    return e->bonded_share > 0.5 && e->stiffness < (e->is_stretched ? -0.5 : 0);
 }
 
 static void judge_direction(trial *t) {
@@ -69,8 +68,10 @@ static void judge_direction(trial *t) {
 /* Bonds are within a factor of four of their usual stiffness. No unit but eV is within 13 of it. */
 static bool is_implausible(const ls_evidence *e, double unit) {
     const double stiffness = fabs(e->stiffness) * unit;
-    if (stiffness > 9 || (stiffness < 0.11 && e->unexplained < 0.3)) return true;
-    return !(stiffness < 5) && e->force_size * unit > 15 && e->bonded_share > 0.98;
+    const double force = e->force_size * unit;
+    if (stiffness > 9 || (stiffness < 0.11 && force < 0.3 && e->bonded_share > 0.5 && !e->is_stretched))
+        return true;
+    return !(stiffness < 5) && force > 15 && e->bonded_share > 0.98;
 }
 
 /* Honest slopes lie between 0.8 and 1.25. One near those must also be that of two real units. */
@@ -83,7 +84,7 @@ static bool energies_disagree(const trial *t) {
 
     /* Too few frames for a slope may still show both units. */
     const double stiffness = fabs(e->stiffness) * ls_all_electron_unit(e);
-    return isnan(slope.value) && e->unexplained < 0.3 && (stiffness > 9 || stiffness < 0.05);
+    return isnan(slope.value) && (stiffness > 9 || stiffness < 0.05);
 }
 
 static void judge_energies(trial *t) {
@@ -152,14 +153,33 @@ static bool is_wrong_size(ls_estimate slope) {
     return size.low > 4 || (size.high < 0.1 && size.low > size.high / 4);
 }
 
-/* Where the forces say nothing, as in perfect crystals, the stress may still predict the energies. A basis
- * that changes with the cell puts these apart by any small factor, so the slope must be sharp. */
-static ls_estimate stress_on_energies(const ls_evidence *e) {
+/* The labels' stress over that which the forces or the energies predict. */
+typedef struct {
+    ls_estimate slope;
+    double as_virial; /* the same, were the labels virials */
+    double error;     /* relative */
+    double unit;      /* of the prediction */
+    bool is_by_forces;
+} stress_witness;
+
+/* A basis that changes with the cell puts stress and energies apart by any small factor, so the energies
+ * testify only to a slope that is far from 1 in size, or near it. */
+static stress_witness best_witness(const trial *t) {
+    const ls_evidence *e = t->evidence;
     const ls_estimate s = e->energy_on_stress, size = size_of(s);
-    const bool is_sharp = size.high < 2 * size.low;
-    if (!is_sharp || (size.low < 4 && size.high > 0.1 && fabs(size.value - 1) > 0.2))
-        return (ls_estimate){NAN, NAN, NAN};
-    return (ls_estimate){1 / s.value, 1 / s.high, 1 / s.low};
+    const stress_witness forces = {e->stress.slope, e->stress.as_virial.value,
+                                   ls_relative_error(e->stress.slope, 0.2), t->units.forces.size, true},
+                         energies = {{1 / s.value, 1 / s.high, 1 / s.low},
+                                     -1 / s.value / e->volume,
+                                     ls_relative_error(s, 0.07),
+                                     t->units.energy.size,
+                                     false};
+
+    const bool has_forces = size_of(forces.slope).low > 0;
+    const bool has_energies = size.high < 4 * size.low && !t->verdict.drops[LS_ENERGY] &&
+                              (size.low > 4 || size.high < 0.1 || fabs(size.value - 1) < 0.3);
+    if (has_energies && !(has_forces && forces.error < energies.error)) return energies;
+    return has_forces ? forces : (stress_witness){.slope.value = NAN};
 }
 
 /* The key goes into a command, so it must be a plain word. */
@@ -170,37 +190,40 @@ static bool can_name_virial(const char *key) {
     return end > key && !*end && !strcasestr(key, "virial");
 }
 
-static void name_stress_unit(trial *t, ls_estimate slope, double reference, bool is_wrong) {
-    ls_verdict *verdict = &t->verdict;
-    const double error = ls_relative_error(slope, 0.2), virial_rarity = 2.5;
-    double misfit;
-    const ls_label_unit unit =
-        ls_guess_stress_unit(reference / fabs(slope.value), error, &t->claims->mending, &misfit);
-    const ls_estimate as_virial = t->evidence->stress.as_virial;
-    const bool may_be_virial = is_wrong && !isnan(as_virial.value) &&
-                               !t->claims->mending.units[LS_QUANTITY_STRESS] &&
-                               can_name_virial(t->claims->stress_key);
+/* A virial is the stress times minus the volume, which may well be near 160 or 1602. */
+static double misfit_as_virial(const trial *t, const stress_witness *w) {
+    if (t->claims->mending.units[LS_QUANTITY_STRESS] || !can_name_virial(t->claims->stress_key) ||
+        isnan(w->as_virial))
+        return INFINITY;
+    const double rarity = (w->as_virial > 0) != (w->is_by_forces && t->reverses_forces) ? 2 : 4;
+    return rarity + ls_misfit(w->as_virial * t->units.energy.size / w->unit, w->error);
+}
 
-    if (may_be_virial &&
-        virial_rarity + ls_misfit(as_virial.value * t->units.energy.size / reference, error) <
-            fmin(misfit, worst_misfit)) {
-        ls_text_printf(fault(t), "the stress is a virial, being about %.3g times what the other labels say",
-                       slope.value);
-        verdict->stress_is_virial = true;
-    } else if (misfit < worst_misfit) {
-        if (is_wrong)
-            ls_text_printf(
-                fault(t),
-                "the stress is in another unit, %s, being about %.3g times what the other labels say",
-                unit.name, fabs(slope.value));
+static void name_stress_unit(trial *t, const stress_witness *w) {
+    ls_verdict *verdict = &t->verdict;
+    const double factor = fabs(w->slope.value), virial_misfit = misfit_as_virial(t, w), close = 3;
+    double misfit;
+    const ls_label_unit unit = ls_guess_stress_unit(w->unit / factor, w->error, &t->claims->mending, &misfit);
+    verdict->stress_is_virial = virial_misfit < fmin(misfit, worst_misfit);
+    verdict->drops[LS_STRESS] = !verdict->stress_is_virial && misfit >= worst_misfit;
+    if (!verdict->stress_is_virial && !verdict->drops[LS_STRESS]) {
         verdict->mending.units[LS_QUANTITY_STRESS] = unless_plain(LS_QUANTITY_STRESS, unit.name);
         t->converts = true;
-    } else if (is_wrong) {
-        ls_text_printf(fault(t),
-                       "the stress is about %.3g times what the other labels say, which no unit explains",
-                       fabs(slope.value));
-        verdict->drops[LS_STRESS] = true;
+        if (!is_wrong_size(w->slope)) return; /* it only has to follow the others */
     }
+
+    ls_text *text = fault(t);
+    ls_text_printf(text, "the stress is about %.3g times what the %s say, ", factor,
+                   w->is_by_forces ? "forces" : "energies");
+    if (verdict->drops[LS_STRESS])
+        ls_text_printf(text, "which no unit explains");
+    else if (fabs(virial_misfit - misfit) < close)
+        ls_text_printf(text, "so it is either a virial or in another unit, %s, and more likely the %s",
+                       unit.name, verdict->stress_is_virial ? "first" : "second");
+    else if (verdict->stress_is_virial)
+        ls_text_printf(text, "so it is a virial");
+    else
+        ls_text_printf(text, "so it is in another unit, %s", unit.name);
 }
 
 /* 2 eV/Å³ is the pressure in the Earth's core, where no bond has its usual length. */
@@ -218,33 +241,31 @@ static void judge_crushing(trial *t) {
     t->converts = true;
 }
 
+static void judge_order(trial *t) {
+    const char *found = t->evidence->stress.order, *given = t->claims->mending.stress_order;
+    if (!found) return;
+    ls_text_printf(fault(t), "the stress's components are in another order%s%s", given ? "" : ", ",
+                   given ? "" : found);
+    t->verdict.mending.stress_order = given ? NULL : found;
+}
+
 static void judge_stress(trial *t) {
-    const ls_stress_fit *fit = &t->evidence->stress;
-    const bool has_forces = size_of(fit->slope).low > 0;
-    const ls_estimate slope = has_forces ? fit->slope : stress_on_energies(t->evidence);
-    if (isnan(slope.value)) {
+    const stress_witness w = best_witness(t);
+    if (isnan(w.slope.value)) {
         judge_crushing(t);
         return;
     }
 
-    if (fit->order) {
-        const char *given = t->claims->mending.stress_order;
-        ls_text_printf(fault(t), "the stress's components are in another order%s%s",
-                       given ? "" : ", that of ", given ? "" : fit->order);
-        t->verdict.mending.stress_order = given ? NULL : fit->order;
-    }
+    /* Once all else is in eV, a stress that agreed with it may not. */
+    const double unit = t->converts ? w.unit : 1;
+    const bool is_wrong =
+        is_wrong_size((ls_estimate){w.slope.value / unit, w.slope.low / unit, w.slope.high / unit});
+    if (is_wrong) name_stress_unit(t, &w);
 
-    /* Once all else is in eV, a stress that agreed with the forces may not. */
-    const double reference = has_forces ? t->units.forces.size : t->units.energy.size;
-    const bool is_wrong = is_wrong_size(
-        t->converts ? (ls_estimate){slope.value / reference, slope.low / reference, slope.high / reference}
-                    : slope);
-    if (is_wrong) name_stress_unit(t, slope, reference, !t->converts || is_wrong_size(slope));
-
-    const double signed_slope = t->verdict.stress_is_virial ? fit->as_virial.value : slope.value;
-    const bool is_negative = (signed_slope < 0) != (has_forces && t->reverses_forces);
-    if (!is_negative || t->verdict.drops[LS_STRESS] || (!is_wrong && fabs(slope.value) < 0.3 && !t->converts))
-        return;
+    const bool is_negative = ((t->verdict.stress_is_virial ? w.as_virial : w.slope.value) < 0) !=
+                             (w.is_by_forces && t->reverses_forces);
+    const bool is_faint = !is_wrong && fabs(w.slope.value) < 0.3 * unit;
+    if (!is_negative || is_faint || t->verdict.drops[LS_STRESS]) return;
     ls_text_printf(fault(t), "the stress has the wrong sign, where tension must be positive");
     t->verdict.mending.negate_stress ^= true;
 }
@@ -258,6 +279,7 @@ ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims) 
     judge_direction(&t);
     judge_energies(&t);
     judge_unit(&t);
+    judge_order(&t);
     judge_stress(&t);
 
     if (t.converts) {
@@ -266,42 +288,6 @@ ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims) 
     }
     t.verdict.names_unit = !t.converts && t.verdict.other_unit && claims->unit_source == LS_UNIT_WANTED;
     return t.verdict;
-}
-
-static void add_flag(ls_text *text, ls_mend mend, const char *value) {
-    ls_text_printf(text, " %s", ls_mend_flags[mend]);
-    if (mend <= LS_STRESS_ORDER) ls_text_printf(text, " %s", value);
-}
-
-void ls_advise(const ls_verdict *verdict, const ls_label_claims *claims, ls_text *text) {
-    ls_text removed = {0}, added = {0};
-    for (ls_mend mend = 0; mend < LS_MEND_COUNT; mend++) {
-        const char *given = ls_mending_value(&claims->mending, mend),
-                   *wanted = ls_mending_value(&verdict->mending, mend);
-        if (given && wanted && strcasecmp(given, wanted) == 0) continue;
-        if (given) add_flag(&removed, mend, given);
-        if (wanted) add_flag(&added, mend, wanted);
-    }
-
-    const char *const *units = verdict->mending.units;
-    if ((units[LS_QUANTITY_ENERGY] || units[LS_QUANTITY_FORCE]) && claims->unit_source == LS_UNIT_STATED &&
-        unless_plain(LS_QUANTITY_ENERGY, claims->energy_unit))
-        ls_text_printf(&removed, " --energy-unit %s", claims->energy_unit);
-    if (verdict->names_unit) ls_text_printf(&added, " --energy-unit %s", verdict->other_unit);
-
-    const char *before = " --keys ";
-    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
-        if (!verdict->drops[label]) continue;
-        ls_text_printf(&added, "%s%s=", before, ls_label_name(label));
-        before = ",";
-    }
-    if (verdict->stress_is_virial) ls_text_printf(&added, "%svirial=%s", before, claims->stress_key);
-
-    if (removed.length)
-        ls_text_printf(text, "remove%s%s", ls_text_string(&removed), added.length ? ", and " : "");
-    if (added.length) ls_text_printf(text, "add%s", ls_text_string(&added));
-    ls_text_release(&removed);
-    ls_text_release(&added);
 }
 
 void ls_verdict_release(ls_verdict *verdict) {

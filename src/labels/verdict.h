@@ -34,9 +34,6 @@ typedef struct {
 
 ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims);
 
-/* Appends "add FLAGS", or "remove FLAGS, and add FLAGS", for a verdict with faults. */
-void ls_advise(const ls_verdict *verdict, const ls_label_claims *claims, ls_text *text);
-
 void ls_verdict_release(ls_verdict *verdict);
 
 #endif
