@@ -15,7 +15,8 @@ def test_without_a_gpu_the_default_loads_no_driver(work):
     has_gpu = any(glob.glob(f"/dev/{name}") for name in ("nvidiactl", "kfd", "dxg", "dri/renderD*"))
     env = (NO_GPU if has_gpu else {"LS_DEVICE": ""}) | {"LD_DEBUG": "files"}
     result = run(*TRAIN, "+trainer.accelerator=gpu", env=env)
-    assert "liblockstep_base" in result.stderr and "libOpenCL" not in result.stderr
+    assert "liblockstep_base" in result.stderr
+    assert "libOpenCL" not in result.stderr
     assert "notice: trainer.accelerator: no GPU was found, so the run uses the CPU" in result.stderr
     assert "\n  device  cpu\n" in result.stdout
     assert (summary(work / "run")["device"], summary(work / "run")["devices"]) == ("cpu", [[]])
@@ -30,7 +31,8 @@ def test_without_a_gpu_the_default_loads_no_driver(work):
 )
 def test_a_gpu_that_is_no_use_gets_one_notice(env, cause, work):
     (notice,) = run(*TRAIN, "--ranks", 2, env=env).stderr.splitlines()
-    assert notice.startswith("notice: using ") and cause in notice
+    assert notice.startswith("notice: using ")
+    assert cause in notice
 
 
 def test_a_slurm_job_leaves_alone_the_gpus_that_it_was_not_granted(work):
@@ -49,7 +51,8 @@ def test_a_device_that_is_named_but_no_use_is_refused(work, trained):
     inexact = mock_cuda(1, "inexact") | {"LS_DEVICE": "cuda"}
     assert "failed its self-test" in refusal("test", trained, "test.xyz", env=inexact)
     assert "failed its self-test" in refusal("predict", trained, "test.xyz", "-o", "out.xyz", env=inexact)
-    assert not (work / "run").exists() and not (work / "out.xyz").exists()
+    assert not (work / "run").exists()
+    assert not (work / "out.xyz").exists()
 
 
 def test_the_flag_overrides_the_variable_which_overrides_the_config(work):
@@ -59,3 +62,9 @@ def test_the_flag_overrides_the_variable_which_overrides_the_config(work):
     assert run(*on_cpu, env=env).stderr == ""
     assert "self-test" in refusal(*on_cpu, env=env | {"LS_DEVICE": "cuda"})
     assert run(*on_cpu, "--device", "cpu", env=env | {"LS_DEVICE": "cuda"}).stderr == ""
+
+
+def test_a_lost_device_ends_the_job_as_a_failed_rank_does(work):
+    result = run(*TRAIN, "--device", "cuda", "--restarts", 1, env=mock_cuda(1, "lost:0"), status=1)
+    assert result.stderr.count("CUDA_ERROR_ILLEGAL_ADDRESS") == 2
+    assert "restart 1 of 1" in result.stderr

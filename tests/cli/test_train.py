@@ -110,7 +110,8 @@ def test_labels_under_other_names(naming, work, trained):
 
 def test_notices_come_once_on_several_ranks(work):
     lacked = ["+trainer.accelerator=gpu", f"+{MODEL}.compile_mode=compile", "+spare=1"]
-    lines = run("train", "config.yaml", *lacked, "--ranks", 3).stderr.splitlines()
+    no_gpu = {"LS_DEVICE": "", "CUDA_VISIBLE_DEVICES": ""}
+    lines = run("train", "config.yaml", *lacked, "--ranks", 3, env=no_gpu).stderr.splitlines()
     assert sorted(line.split(":")[0] for line in lines) == ["notice", "notice", "warning"]
 
 

@@ -22,7 +22,7 @@ const char *ls_driver_name(ls_driver driver) {
 ls_status ls_device_count(ls_driver driver, size_t *count) {
     *count = 0;
     ls_host_state host;
-    ls_host_save(&host, LS_HOLD_SIGNALS);
+    ls_host_save(&host);
     const ls_status status = drivers[driver].ops->count(count);
     ls_host_restore(&host);
     return status;
@@ -56,7 +56,7 @@ ls_status ls_device_open(ls_driver driver, size_t index, ls_device **out) {
     device->connection.times_launches = ls_variable("LS_DEVICE_PROFILE") != NULL;
 
     ls_host_state host;
-    ls_host_save(&host, LS_HOLD_SIGNALS);
+    ls_host_save(&host);
     const ls_status status = device->driver->open(&info, &device->connection);
     ls_host_restore(&host);
     if (status != LS_OK) {

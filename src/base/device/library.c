@@ -21,7 +21,7 @@ ls_status ls_library_load(const char *file, const char *const *names, size_t cou
 /* A second thread would save what the first one's driver had put there. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
-void ls_host_save(ls_host_state *host, ls_signal_policy policy) {
+void ls_host_save(ls_host_state *host) {
     static const int sent_by_others[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
     pthread_mutex_lock(&turn);
     for (int number = 1; number < (int)LS_COUNT(host->actions); number++)
@@ -30,7 +30,7 @@ void ls_host_save(ls_host_state *host, ls_signal_policy policy) {
 
     sigset_t held;
     sigemptyset(&held);
-    for (size_t i = 0; i < LS_COUNT(sent_by_others) && policy == LS_HOLD_SIGNALS; i++)
+    for (size_t i = 0; i < LS_COUNT(sent_by_others); i++)
         sigaddset(&held, sent_by_others[i]);
     pthread_sigmask(SIG_BLOCK, &held, &host->mask);
 }

@@ -25,11 +25,9 @@ typedef struct {
     fenv_t float_modes;
 } ls_host_state;
 
-/* Threads that a driver starts while signals are held never take one of ours. */
-typedef enum { LS_HOLD_SIGNALS, LS_PASS_SIGNALS } ls_signal_policy;
-
-/* One thread at a time is between these two, in the default floating-point modes. */
-void ls_host_save(ls_host_state *host, ls_signal_policy policy);
+/* One thread at a time is between these two, in the default floating-point modes. The signals that ask for a
+ * stop are held back from it, and so for good from the threads that the driver starts. */
+void ls_host_save(ls_host_state *host);
 void ls_host_restore(const ls_host_state *host);
 
 /* NULL if it is not set, or empty. */

@@ -54,7 +54,7 @@ static ls_status find_or_build(ls_device *device, const ls_text *text, ls_progra
     LS_CHECK(LS_ALLOC(program, 1));
     *program = (ls_program){.device = device, .source = source, .next = device->programs};
     ls_host_state host;
-    ls_host_save(&host, LS_PASS_SIGNALS);
+    ls_host_save(&host);
     const ls_status status = build(device, text->bytes, source, &program->handle);
     ls_host_restore(&host);
     if (status != LS_OK) {
