@@ -1,16 +1,22 @@
-/* Bringing a frame that a reader has put together to eV, Å and our signs. */
+/* Bringing a frame that a reader has put together to the model's units and our signs. */
 #ifndef LS_DATA_CONVERT_H
 #define LS_DATA_CONVERT_H
 
 #include "data/records.h"
 
-/* The size of the unit that each quantity is written in, or 0 where nobody has said. */
+/* What each quantity is to be multiplied by, or 0 where nobody has named its unit. */
 typedef struct {
     double of[LS_QUANTITY_COUNT];
     double virial; /* an energy */
 } ls_unit_sizes;
 
-ls_unit_sizes ls_unit_sizes_of(const ls_mending *mending);
+/* Those that the user has named. */
+ls_unit_sizes ls_unit_sizes_of(const ls_read_options *options);
+
+/* Takes the unit that a file's `key` states for one of its labels, or for LS_KEY_POSITIONS, unless the user
+ * has named another. An unknown unit is LS_ERR_INPUT. */
+ls_status ls_take_stated_unit(const ls_read_options *options, ls_key_kind kind, ls_span key, ls_span unit,
+                              ls_unit_sizes *sizes, ls_reading *reading);
 
 /* Whether the user has said anything of the stress. */
 bool ls_mends_stress(const ls_mending *mending);
@@ -19,6 +25,8 @@ bool ls_mends_stress(const ls_mending *mending);
  * the energy, unless it has one of its own. */
 double ls_stress_factor(const ls_unit_sizes *sizes, bool is_from_virial);
 
-void ls_convert_frame(const ls_mending *mending, const ls_unit_sizes *sizes, ls_next_frame *frame);
+/* Leaves out the frame's placeholders, converts the rest, and adds it to the reading. */
+ls_status ls_convert_and_add(const ls_read_options *options, const ls_unit_sizes *sizes, ls_next_frame *frame,
+                             ls_reading *reading);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "data/npz/read.h"
 #include "data/store.h"
+#include "data/weighing.h"
 #include "data/xyz/read.h"
 
 static ls_status put_in_memory(void *text, const void *bytes, size_t size) {
@@ -23,7 +24,7 @@ static ls_status read_into_memory(ls_dataset *dataset, ls_format_reader read,
     dataset->contents = (ls_contents){.frames = dataset->frames.bytes,
                                       .offsets = reading->offsets,
                                       .frame_count = reading->frame_count,
-                                      .keys = reading->keys,
+                                      .facts = &reading->facts,
                                       .notes = {notes, notes + reading->notes.length}};
     return ls_text_status(&reading->notes);
 }
@@ -44,17 +45,22 @@ static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options opt
     if (!dataset->path) return LS_ERR_MEMORY;
     options.keeps_text |= options.for_prediction;
     dataset->keeps_text = options.keeps_text;
+    dataset->is_read_as_in_0_1 = options.as_in_0_1;
     dataset->transforms = options.transforms;
     options.keys = settle_keys(&options);
     const ls_format_reader read = ls_is_npz(path) ? ls_npz_read : ls_xyz_read;
-    if (!options.keeps_text && ls_mending_equal(&options.mending, &(ls_mending){0}))
+    if (!options.keeps_text)
         LS_CHECK(ls_store_open(read, path, &options, &dataset->mapping, &dataset->contents));
     if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, &options));
     for (ls_span notes = dataset->contents.notes; notes.at < notes.end;) {
         const char *note = ls_span_take_until(&notes, '\0').at;
         ls_log((ls_log_level)(*note - '0'), "%s: %s", path, note + 1);
     }
-    return LS_OK;
+
+    dataset->size = dataset->contents.frame_count;
+    const bool is_weighted =
+        options.uses_weights && !options.as_in_0_1 && dataset->contents.facts->weighted.count;
+    return is_weighted ? ls_dataset_weigh(dataset) : LS_OK;
 }
 
 static ls_status hand_over(ls_status status, ls_dataset *dataset, ls_dataset **out) {
@@ -86,7 +92,7 @@ static ls_status link_parts(ls_dataset *dataset, const ls_subset *parts, size_t 
     LS_CHECK(LS_POOL_ALLOC(&dataset->pool, dataset->parts, count));
     for (size_t k = 0; k < count; k++) {
         dataset->parts[k] = parts[k];
-        dataset->contents.frame_count += parts[k].count;
+        dataset->size += parts[k].count;
     }
     const char *first = parts[0].dataset->path, *last = parts[count - 1].dataset->path;
     dataset->path = count == 2 ? ls_pool_format(&dataset->pool, "%s and %s", first, last)
@@ -116,11 +122,11 @@ const char *ls_dataset_path(const ls_dataset *dataset) {
 }
 
 size_t ls_dataset_size(const ls_dataset *dataset) {
-    return dataset->contents.frame_count;
+    return dataset->size;
 }
 
 const char *ls_dataset_key(const ls_dataset *dataset, ls_label label) {
-    return dataset->parts ? "" : dataset->contents.keys[label].text;
+    return dataset->parts ? "" : dataset->contents.facts->keys[label].text;
 }
 
 static void put_in_box(ls_frame *frame, double padding) {
@@ -153,6 +159,7 @@ ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
         index = part->indices ? part->indices[index] : index;
         dataset = part->dataset;
     }
+    index = ls_dataset_place(dataset, index);
     const ls_record *record = ls_contents_record(&dataset->contents, index);
     const size_t atoms = record->atom_count;
     const double *positions = (const void *)(record + 1), *forces = positions + 3 * atoms;
@@ -174,6 +181,8 @@ ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
         sample.has[label] = record->has[label];
     memcpy(sample.frame.cell, record->cell, sizeof record->cell);
     memcpy(sample.stress, record->stress, sizeof record->stress);
+    memcpy(sample.label_weights, record->label_weights, sizeof record->label_weights);
+    ls_hide_weightless(dataset, record, &sample);
     transform(&sample, &dataset->transforms);
     return sample;
 }

@@ -5,8 +5,10 @@
 #include <stdio.h>
 
 ls_record ls_record_blank(void) {
-    return (ls_record){
-        .energy = NAN, .stress = {{NAN, NAN, NAN}, {NAN, NAN, NAN}, {NAN, NAN, NAN}}, .weight = 1};
+    return (ls_record){.energy = NAN,
+                       .stress = {{NAN, NAN, NAN}, {NAN, NAN, NAN}, {NAN, NAN, NAN}},
+                       .weight = 1,
+                       .label_weights = {1, 1, 1}};
 }
 
 void ls_stress_from(const double *values, size_t count, double divisor, double stress[3][3]) {
@@ -58,6 +60,41 @@ ls_status ls_reading_add(ls_reading *reading, ls_next_frame *frame) {
     reading->offsets[reading->frame_count++] = reading->frame_bytes;
     reading->frame_bytes += ls_record_bytes(record);
     return LS_OK;
+}
+
+void ls_count_frame(ls_some_frames *frames, const ls_reading *reading) {
+    const size_t number = reading->frame_count + 1;
+    frames->count += frames->last != number;
+    frames->last = number;
+    if (!frames->first) frames->first = number;
+}
+
+void ls_reading_sum_up(ls_reading *reading, const ls_read_options *options) {
+    const ls_file_facts *facts = &reading->facts;
+    const size_t total = reading->frame_count;
+    if (facts->converted.count)
+        ls_reading_note(reading, LS_LOG_NOTICE,
+                        "converting %zu of %zu frames from the units that they state: %s",
+                        (size_t)facts->converted.count, total, facts->units.text);
+    if (options->for_prediction) return;
+
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        if (facts->placeholders[label].count)
+            ls_reading_note(reading, LS_LOG_NOTICE,
+                            "leaving out the %s of %zu of %zu frames, first of frame %zu, which hold a mere "
+                            "placeholder such as %s",
+                            ls_label_name(label), (size_t)facts->placeholders[label].count, total,
+                            (size_t)facts->placeholders[label].first,
+                            label == LS_STRESS ? "0 or -1e6" : "-1e6");
+
+    if (!facts->free_energies.count) return;
+    ls_reading_note(reading, LS_LOG_NOTICE,
+                    "%zu of %zu frames have a free energy beside their energy: taking %s",
+                    (size_t)facts->free_energies.count, total,
+                    options->prefers_free_energy
+                        ? "the free energy, which the forces belong to"
+                        : "the energy, as nequip does, though the forces belong to the other. A run with no "
+                          "config takes that, and so does --keys energy=free_energy");
 }
 
 void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format, ...) {

@@ -15,7 +15,8 @@ typedef struct {
     uint32_t atom_count, type_length;
     uint8_t periodic[3], has[LS_LABEL_COUNT], has_weight;
     uint8_t keeps_own_name[LS_LABEL_COUNT]; /* the label came from the key that ls_label_name() gives */
-    double cell[3][3], energy, stress[3][3], weight;
+    uint8_t is_converted;                   /* so the units that its text states are no longer true */
+    double cell[3][3], energy, stress[3][3], weight, label_weights[LS_LABEL_COUNT];
 } ls_record;
 
 static inline size_t ls_record_bytes(const ls_record *record) {
@@ -45,7 +46,7 @@ double ls_record_volume(const ls_record *record);
 typedef struct {
     ls_record record;
     ls_span config_type;
-    bool stress_is_from_virial;
+    bool stress_is_from_virial, stress_is_placeholder;
     uint8_t *atomic_numbers;
     double (*positions)[3], (*forces)[3];
     size_t number_capacity, position_capacity, force_capacity;
@@ -54,18 +55,44 @@ typedef struct {
 ls_status ls_next_frame_reserve(ls_next_frame *frame, size_t atom_count);
 void ls_next_frame_release(ls_next_frame *frame);
 
+typedef struct {
+    char text[400];
+} ls_name_list;
+
+typedef struct {
+    uint64_t count, first, last; /* frames are numbered from 1 */
+} ls_some_frames;
+
+/* What a reader has found out about a file's labels. Like the frames, it can be mapped. */
+typedef struct {
+    ls_shown keys[LS_LABEL_COUNT];       /* where the labels came from; empty for one that no frame has */
+    ls_name_list rivals[LS_LABEL_COUNT]; /* empty unless it is not clear which key has the label */
+    ls_name_list names;                  /* of all keys and columns */
+    ls_name_list units;                  /* those that the file states, and that were converted */
+    ls_some_frames converted, placeholders[LS_LABEL_COUNT], predictions;
+    ls_some_frames free_energies; /* which differ from the energy */
+    ls_some_frames weighted;      /* with a weight, of the frame or a label, that is not 1 */
+    uint8_t is_guessed[LS_LABEL_COUNT], converts_energy;
+} ls_file_facts;
+
 /* What a reader makes of a file. */
 typedef struct {
     ls_status (*put)(void *sink, const void *bytes, size_t size); /* receives the frames */
     void *sink;
     uint64_t frame_bytes, *offsets;
     size_t frame_count, offset_capacity;
-    ls_shown keys[LS_LABEL_COUNT]; /* where the labels came from; empty for one that no frame has */
-    ls_text notes;                 /* for the user: each an ls_log_level as a digit, a message and a NUL */
-    ls_text text;                  /* for prediction: each frame's lines after the count, ended by '\n' */
+    ls_file_facts facts;
+    ls_text notes; /* for the user: each an ls_log_level as a digit, a message and a NUL */
+    ls_text text;  /* for prediction: each frame's lines after the count, ended by '\n' */
 } ls_reading;
 
 ls_status ls_reading_add(ls_reading *reading, ls_next_frame *frame);
+
+/* Counts the frame that is being read, once. */
+void ls_count_frame(ls_some_frames *frames, const ls_reading *reading);
+
+/* After the last frame, notes what was converted or left out. */
+void ls_reading_sum_up(ls_reading *reading, const ls_read_options *options);
 
 /* Messages wait here, so that they can be given again whenever a store is reused. */
 void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format, ...) LS_PRINTF(3);
@@ -79,7 +106,7 @@ typedef struct {
     const char *frames;
     const uint64_t *offsets; /* [frame_count] */
     size_t frame_count;
-    const ls_shown *keys; /* [LS_LABEL_COUNT] */
+    const ls_file_facts *facts;
     ls_span notes;
 } ls_contents;
 
@@ -95,17 +122,28 @@ typedef struct {
 struct ls_dataset {
     ls_pool pool;
     const char *path;
-    bool keeps_text;
+    bool keeps_text, is_read_as_in_0_1;
     ls_transforms transforms;
     ls_contents contents;
+    size_t size; /* the frames that it shows */
+
+    /* Where weights are used: */
+    const size_t *kept; /* [size], the indices in the contents of the frames that count */
+    double *no_forces;  /* NaNs, in place of forces that weigh 0 */
+    bool weighs_nothing;
 
     /* The contents lie in a store, */
     ls_mapping mapping;
     /* or in these two, */
     ls_reading reading;
     ls_text frames;
-    /* or else the frames are those of other data sets, and only their count is set. */
+    /* or else the frames are those of other data sets, and only the size is set. */
     struct ls_subset *parts;
 };
+
+/* Where a data set's frame lies in its contents. */
+static inline size_t ls_dataset_place(const struct ls_dataset *dataset, size_t index) {
+    return dataset->kept ? dataset->kept[index] : index;
+}
 
 #endif

@@ -23,6 +23,7 @@ typedef struct {
     const char *config_type; /* "" if the frame has none */
     bool has_weight;
     double weight; /* as written, for the caller to judge: NaN if it is no number, and 1 if there is none */
+    double label_weights[LS_LABEL_COUNT]; /* likewise */
 
     const char *path;
     size_t number, line; /* both from 1; the line is that of the atom count, or 0 in a file with no lines */
@@ -43,13 +44,22 @@ typedef struct {
     ls_label_keys keys;
     ls_mending mending;
     ls_transforms transforms;
-    double npz_label_factor; /* if not 0, the energies and forces of an npz file are multiplied by it */
+    double npz_label_factor;  /* if not 0, the energies and forces of an npz file are multiplied by it */
+    double energy_unit;       /* the model's, in eV, to which named units are converted; 0 stands for 1 */
+    bool prefers_free_energy; /* to the energy, where a frame has both */
+    bool uses_weights;        /* what weighs 0 is left out */
+    /* For a run that release 0.1.0 began: no unit, weight of a label, placeholder or padding is recognised.
+     */
+    bool as_in_0_1;
     bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */
     bool keeps_text;         /* which ls_xyz_format_prediction() needs; the file is then held in memory */
     bool for_prediction;     /* keeps the text, and takes unclear or malformed labels for absent */
 } ls_read_options;
 
 bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b);
+
+/* Of those options that decide what a reader makes of a file. */
+uint64_t ls_read_options_hash(const ls_read_options *options, uint64_t seed);
 
 /* Puts "PATH: frame N, line L: " before the recorded message, and returns `status`. The line is the frame's
  * first, that of its keys, or LS_FIRST_ATOM_LINE plus an atom's index. */

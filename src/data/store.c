@@ -60,19 +60,16 @@ static ls_status find_folder(request *r) {
 }
 
 static uint64_t hash_text(const char *text, uint64_t seed) {
-    return text ? XXH3_64bits_withSeed(text, strlen(text) + 1, seed) : seed + 1;
+    return XXH3_64bits_withSeed(text, strlen(text) + 1, seed);
 }
 
 /* Each user has stores of their own: who else may read the source depends on every folder above it. */
 static ls_status name_store(request *r) {
     char absolute[PATH_MAX];
     if (!realpath(r->source, absolute)) return system_failure(r->source);
-    r->name = hash_text(LOCKSTEP_VERSION, 2 * LS_STORE_VERSION + r->options->keys_may_be_absent);
-    r->name =
-        XXH3_64bits_withSeed(&r->options->npz_label_factor, sizeof(double), hash_text(absolute, r->name));
+    r->name = hash_text(LOCKSTEP_VERSION, LS_STORE_VERSION);
+    r->name = ls_read_options_hash(r->options, hash_text(absolute, r->name));
     r->name = XXH3_64bits_withSeed(&(uid_t){geteuid()}, sizeof(uid_t), r->name);
-    for (size_t key = 0; key < LS_KEY_COUNT; key++)
-        r->name = hash_text(r->options->keys.of[key], r->name);
     r->path = ls_pool_format(&r->pool, "%s/lockstep-%016" PRIx64 ".store", r->folder, r->name);
     r->lock_path = r->path ? ls_pool_format(&r->pool, "%s.lock", r->path) : NULL;
     return r->lock_path ? LS_OK : LS_ERR_MEMORY;

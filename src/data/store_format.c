@@ -24,7 +24,7 @@ static ls_status put_ending(encoder *e, ls_reading *reading, uint64_t stamp) {
                                 .frame_count = reading->frame_count,
                                 .note_bytes = note_bytes,
                                 .stamp = stamp};
-    memcpy(trailer.keys, reading->keys, sizeof trailer.keys);
+    memcpy(&trailer.facts, &reading->facts, sizeof trailer.facts);
     LS_CHECK(ls_text_status(&reading->notes));
     LS_CHECK(put(e, reading->offsets, reading->frame_count * sizeof *reading->offsets));
     LS_CHECK(put(e, ls_text_string(&reading->notes), note_bytes));
@@ -70,9 +70,13 @@ static bool frames_are_sound(const ls_contents *contents, size_t frame_bytes) {
     return offset == frame_bytes;
 }
 
+#define IS_ENDED(string) (memchr((string).text, '\0', sizeof(string).text) != NULL)
+
 static bool texts_are_sound(const ls_contents *contents) {
+    const ls_file_facts *facts = contents->facts;
+    if (!IS_ENDED(facts->names) || !IS_ENDED(facts->units)) return false;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
-        if (!memchr(contents->keys[label].text, '\0', sizeof contents->keys[label].text)) return false;
+        if (!IS_ENDED(facts->keys[label]) || !IS_ENDED(facts->rivals[label])) return false;
     for (ls_span notes = contents->notes; notes.at < notes.end; ls_span_take_until(&notes, '\0'))
         if (*notes.at < '0' || *notes.at > '0' + LS_LOG_WARNING || notes.end[-1] != '\0') return false;
     return true;
@@ -92,7 +96,7 @@ bool ls_store_decode(const char *bytes, size_t size, uint64_t stamp, ls_contents
     *contents = (ls_contents){.frames = bytes,
                               .offsets = (const void *)(bytes + trailer->frame_bytes),
                               .frame_count = trailer->frame_count,
-                              .keys = trailer->keys,
+                              .facts = &trailer->facts,
                               .notes = {bytes + notes_at, bytes + notes_at + trailer->note_bytes}};
     return frames_are_sound(contents, trailer->frame_bytes) && texts_are_sound(contents);
 }

@@ -7,10 +7,10 @@
 #include "data/records.h"
 
 /* Raise it whenever the layout changes, or what a reader makes of a file. */
-enum { LS_STORE_VERSION = 1 };
+enum { LS_STORE_VERSION = 2 };
 
 typedef struct {
-    ls_shown keys[LS_LABEL_COUNT];
+    ls_file_facts facts;
     uint64_t frame_bytes, frame_count, note_bytes;
     uint64_t stamp;    /* of the source, the read options and the version */
     uint64_t checksum; /* of every byte before it */

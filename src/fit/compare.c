@@ -130,11 +130,12 @@ ls_status ls_comparison_check_finite(const ls_comparison *comparison, const ls_t
 
 ls_status ls_comparison_tally_own(const ls_comparison *comparison, const ls_terms *terms, size_t first_bin,
                                   ls_statistics *statistics) {
-    const double weight = ls_frame_weight(&terms->weights, comparison->sample);
     double *penalties = comparison->penalties;
     for (const ls_term *term = terms->terms; term < terms->terms + terms->count; term++) {
         const size_t bins = ls_term_own_bins(terms, term, comparison->spec->type_count);
         if (!bins) continue;
+        const double weight =
+            ls_label_weight(&terms->weights, comparison->sample, ls_field_label(term->field));
         const entries e = entries_of(comparison, term);
         for (size_t k = 0; k < e.count; k++)
             penalties[k] = weight * penalty_of(comparison, term, k, e.scale * e.errors[k]).value;
@@ -179,12 +180,12 @@ ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *l
     memset(comparison->force_slopes, 0,
            3 * comparison->sample->frame.atom_count * sizeof *comparison->force_slopes);
     const double total = ls_terms_total_coefficient(loss);
-    weight *= ls_frame_weight(&loss->weights, comparison->sample);
     for (const ls_term *term = loss->terms; term < loss->terms + loss->count; term++) {
         const ls_label label = ls_field_label(term->field);
         if (term->coefficient == 0 || batch->labels.of[label] == 0) continue;
         if (label == LS_FORCES) slopes.forces = comparison->force_slopes;
-        add_slopes(comparison, term, batch, weight * (term->coefficient / total), by_label[label]);
+        const double weighted = weight * ls_label_weight(&loss->weights, comparison->sample, label);
+        add_slopes(comparison, term, batch, weighted * (term->coefficient / total), by_label[label]);
     }
     return slopes;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "data/vetting.h"
 
 /* The group count if the frame is in none. */
 static size_t group_of(const ls_frame_weights *rule, const ls_sample *sample) {
@@ -18,6 +19,10 @@ double ls_frame_weight(const ls_frame_weights *rule, const ls_sample *sample) {
     return group < rule->group_count ? own * rule->group_weights[group] : own;
 }
 
+double ls_label_weight(const ls_frame_weights *rule, const ls_sample *sample, ls_label label) {
+    return ls_frame_weight(rule, sample) * (rule->uses_key ? sample->label_weights[label] : 1);
+}
+
 static void remark_on_key(const ls_frame_weights *rule, const ls_subset *frames, size_t weighted) {
     const char *path = ls_dataset_path(frames->dataset);
     if (weighted && !rule->uses_key)
@@ -26,9 +31,20 @@ static void remark_on_key(const ls_frame_weights *rule, const ls_subset *frames,
                "lockstep.frame_weights=true uses it",
                path, weighted);
     if (rule->uses_key && weighted < frames->count)
-        ls_log(weighted ? LS_LOG_NOTICE : LS_LOG_WARNING,
+        ls_log(weighted || ls_dataset_has_weights(frames->dataset) ? LS_LOG_NOTICE : LS_LOG_WARNING,
                "%s: %zu of %zu training frames have no `weight`, and so weigh 1", path,
                frames->count - weighted, frames->count);
+}
+
+static ls_status check_weight(const ls_frame_weights *rule, const ls_sample *sample, ls_label label) {
+    const bool is_frame_sound = sample->weight >= 0 && isfinite(sample->weight);
+    const double shown = is_frame_sound ? sample->label_weights[label] : sample->weight;
+    if (!rule->uses_key || (shown >= 0 && isfinite(ls_label_weight(rule, sample, label)))) return LS_OK;
+    ls_set_error(
+        "the weight is %g, expected a finite number that is not negative; lockstep.frame_weights=false "
+        "ignores the weights",
+        shown);
+    return ls_sample_blame(sample, LS_KEYS_LINE, LS_ERR_INPUT);
 }
 
 ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *frames) {
@@ -38,13 +54,13 @@ ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *
     LS_TRY(LS_ALLOC(is_seen, rule->group_count + 1));
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
-        const double weight = ls_frame_weight(rule, &sample);
-        if (rule->uses_key && (sample.weight < 0 || !isfinite(weight))) {
-            ls_set_error("the weight is %g, expected a finite number that is not negative", sample.weight);
-            LS_TRY(ls_sample_blame(&sample, LS_KEYS_LINE, LS_ERR_INPUT));
+        bool is_weighted = sample.has_weight;
+        for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+            LS_TRY(check_weight(rule, &sample, label));
+            any_counts |= ls_label_weight(rule, &sample, label) > 0;
+            is_weighted |= sample.label_weights[label] != 1;
         }
-        any_counts |= weight > 0;
-        weighted += sample.has_weight;
+        weighted += is_weighted;
         is_seen[group_of(rule, &sample)] = true;
     }
     const char *path = ls_dataset_path(frames->dataset);

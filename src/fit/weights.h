@@ -18,6 +18,9 @@ static inline bool ls_frame_weights_apply(const ls_frame_weights *rule) {
 
 double ls_frame_weight(const ls_frame_weights *rule, const ls_sample *sample);
 
+/* That, times the label's own weight. */
+double ls_label_weight(const ls_frame_weights *rule, const ls_sample *sample, ls_label label);
+
 /* Local. LS_ERR_INPUT for a weight that is negative or not finite. Speaks of weights and groups that go
  * unused. */
 ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *frames);

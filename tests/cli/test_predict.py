@@ -116,7 +116,7 @@ def test_only_predict_passes_over_unclear_labels(labels, work, trained):
 @pytest.mark.parametrize(
     ("pattern", "replacement", "notice"),
     [
-        ("energy=", "energy_pbe=", "the energy, which no frame has"),
+        ("energy=", "MACE_energy=", "the energy, which no frame has"),
         (":forces:", ":gradients:", "the forces, which no frame has"),
         (r"energy=\S+", "energy=nan", "the energy, as no frame has a value but NaN"),
         (

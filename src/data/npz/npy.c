@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "data/expansion.h"
 
-enum { BLOCK_BYTES = 1 << 15, CHUNK_BYTES = 1 << 12 };
+enum { BLOCK_BYTES = 1 << 15, CHUNK_BYTES = 1 << 12, MOST_LETTERS = 31 };
 
 static ls_status damaged(struct archive *archive) {
     const char *cause = archive_error_string(archive);
@@ -88,6 +88,13 @@ static ls_status parse_type(ls_npy *array, ls_span rest) {
         array->item_bytes = (size_t)(known[k][1] - '0');
         return LS_OK;
     }
+    double letters;
+    if (array->is_word && (ls_span_take_prefix(&type, "S") || ls_span_take_prefix(&type, "U")) &&
+        ls_span_to_number(type, &letters) && letters >= 1 && letters <= MOST_LETTERS) {
+        array->kind = type.at[-1];
+        array->item_bytes = (size_t)letters * (array->kind == 'U' ? 4 : 1);
+        return LS_OK;
+    }
     if (ls_span_is(type, "O"))
         return ls_fail(LS_ERR_INPUT, "it holds pickled Python objects, which are never read: frames of "
                                      "different sizes belong in extended XYZ");
@@ -145,8 +152,7 @@ static ls_status hold_whole(ls_npy *array) {
     return LS_OK;
 }
 
-ls_status ls_npy_open(ls_npy *array, const char *path, const char *name) {
-    *array = (ls_npy){0};
+static ls_status open_member(ls_npy *array, const char *path, const char *name) {
     LS_CHECK(open_zip(path, &array->archive));
     struct archive_entry *entry;
     ls_span found;
@@ -156,8 +162,30 @@ ls_status ls_npy_open(ls_npy *array, const char *path, const char *name) {
     struct stat info;
     if (!entry || archive_entry_size(entry) < 0 || stat(path, &info) != 0) return damaged(array->archive);
     LS_CHECK(ls_check_expansion(info.st_size, archive_entry_size(entry)));
-    LS_CHECK(read_header(array, (size_t)archive_entry_size(entry)));
+    return read_header(array, (size_t)archive_entry_size(entry));
+}
+
+ls_status ls_npy_open(ls_npy *array, const char *path, const char *name) {
+    *array = (ls_npy){0};
+    LS_CHECK(open_member(array, path, name));
     return array->is_fortran ? hold_whole(array) : LS_OK;
+}
+
+ls_shown ls_npy_word(const char *path, const char *name) {
+    ls_npy array = {.is_word = true};
+    unsigned char bytes[4 * MOST_LETTERS] = {0};
+    const bool is_read = open_member(&array, path, name) == LS_OK && array.count == 1 &&
+                         (array.kind == 'S' || array.kind == 'U') &&
+                         read_bytes(&array, bytes, array.item_bytes) == LS_OK;
+    ls_npy_close(&array);
+
+    ls_shown word = {{0}};
+    const size_t step = array.kind == 'U' ? 4 : 1, low = array.is_big_endian ? step - 1 : 0;
+    for (size_t k = 0; is_read && k < MOST_LETTERS; k++) {
+        const unsigned char letter = bytes[k * step + low];
+        word.text[k] = (char)(letter < 0x80 ? letter : step == 4 && letter == 0xc5 ? 'A' : '?');
+    }
+    return word;
 }
 
 void ls_npy_close(ls_npy *array) {

@@ -1,5 +1,5 @@
 /* The arrays of an npz file. Each has a zip reader of its own, so several can be read side by side, a frame
- * at a time. Only numbers and truths are read, and so never a pickle. */
+ * at a time. Only numbers, truths and words are read, and so never a pickle. */
 #ifndef LS_DATA_NPZ_NPY_H
 #define LS_DATA_NPZ_NPY_H
 
@@ -13,16 +13,21 @@ ls_status ls_npz_list(const char *path, ls_text *names);
 
 typedef struct {
     size_t rank, shape[LS_MAX_NPY_RANK], count;
-    char kind; /* f, i, u or b, as NumPy has it */
+    char kind; /* f, i, u, b, S or U, as NumPy has it */
 
     size_t item_bytes, taken;
-    bool is_big_endian, is_fortran;
+    bool is_word, is_big_endian, is_fortran;
     struct archive *archive;
     ls_text whole; /* an array in Fortran's order has to be held */
 } ls_npy;
 
 /* Close it after a failure too. Messages name neither the file nor the array. */
 ls_status ls_npy_open(ls_npy *array, const char *path, const char *name);
+
+/* The text of an array that is one short string, or "" for anything else. Å becomes A, and other letters
+ * beyond ASCII become question marks. */
+ls_shown ls_npy_word(const char *path, const char *name);
+
 void ls_npy_close(ls_npy *array);
 
 /* The next `count` values in C's order. Reading the last one verifies the checksum. */

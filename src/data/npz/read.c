@@ -7,8 +7,11 @@
 #include "atoms/elements.h"
 #include "atoms/neighbours.h"
 #include "data/convert.h"
+#include "data/guess.h"
 #include "data/meter.h"
 #include "data/npz/npy.h"
+#include "data/npz/units.h"
+#include "data/placeholders.h"
 #include "data/spellings.h"
 
 typedef struct {
@@ -25,8 +28,9 @@ typedef struct {
     ls_text names;
     column columns[LS_KEY_COUNT];
     size_t frame_count, atom_count;
-    bool cell_is_by_columns;
+    bool cell_is_by_columns, has_free_energy;
     ls_unit_sizes units;
+    double *numbers;    /* [atom_count], which frames may share; 0 marks a row of padding */
     ls_record geometry; /* with the cell as it is written, which frames may share */
     ls_next_frame frame;
 } reader;
@@ -88,6 +92,44 @@ static void announce(const reader *r, ls_key_kind key, const char *name, const c
                         name, passed_over);
     else if (plainness_of(r, key, name) > LS_SPELT_LOOSELY)
         ls_reading_note(r->reading, LS_LOG_NOTICE, "taking the %s from %s", ls_key_names[key], name);
+}
+
+/* The one array whose name suggests a label that has no usual one. */
+static void guess(reader *r, ls_key_kind key) {
+    const ls_label label = ls_label_of(key);
+    ls_name_list candidates = {{0}};
+    const char *found = NULL;
+    EACH_NAME(name, r) {
+        if (!ls_name_suggests(key, ls_span_of(name))) continue;
+        ls_list_name(&candidates, ls_span_of(name));
+        found = name;
+    }
+    if (strchr(candidates.text, ',')) {
+        r->reading->facts.rivals[label] = candidates;
+    } else if (found) {
+        announce(r, key, found, NULL);
+        r->columns[key].name = found;
+        r->reading->facts.is_guessed[label] = true;
+    }
+}
+
+static void guess_the_rest(reader *r) {
+    const bool has_tensor = r->columns[LS_KEY_STRESS].name || r->columns[LS_KEY_VIRIAL].name;
+    for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++) {
+        const bool is_found =
+            key < LS_KEY_STRESS ? r->columns[key].name != NULL : has_tensor || r->columns[LS_KEY_STRESS].name;
+        if (!is_found && !r->options->keys.of[key]) guess(r, key);
+    }
+}
+
+static void consider_free_energy(reader *r) {
+    const char **energy = &r->columns[LS_KEY_ENERGY].name;
+    EACH_NAME(name, r) {
+        if (!*energy || name == *energy || r->options->keys.energy || strcmp(name, "free_energy") != 0)
+            continue;
+        r->has_free_energy = true;
+        if (r->options->prefers_free_energy) *energy = name;
+    }
 }
 
 static ls_status choose(reader *r, ls_key_kind key) {
@@ -178,9 +220,17 @@ static ls_status in_array(const column *c, ls_status status) {
 
 static ls_status open_columns(reader *r) {
     LS_CHECK(ls_npz_list(r->path, &r->names));
+    EACH_NAME(name, r)
+    ls_list_name(&r->reading->facts.names, ls_span_of(name));
+    for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++)
+        LS_CHECK(choose(r, key));
+    if (!r->options->as_in_0_1 && !r->options->for_prediction) {
+        guess_the_rest(r);
+        consider_free_energy(r);
+    }
+
     for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++) {
         column *c = &r->columns[key];
-        LS_CHECK(choose(r, key));
         if (c->name) LS_CHECK(in_array(c, ls_npy_open(&c->array, r->path, c->name)));
     }
     LS_CHECK(in_array(&r->columns[LS_KEY_POSITIONS], size_frames(r)));
@@ -204,7 +254,7 @@ static bool is_due(const reader *r, ls_key_kind key) {
 static ls_status take(reader *r, ls_key_kind key, double *values) {
     column *c = &r->columns[key];
     LS_CHECK(in_array(c, ls_npy_take(&c->array, c->width, values)));
-    for (size_t k = 0; k < c->width && key >= LS_LABEL_KEY_COUNT; k++)
+    for (size_t k = 0; k < c->width && key > LS_KEY_POSITIONS; k++)
         if (!isfinite(values[k])) return ls_fail(LS_ERR_INPUT, "%s is not finite (%g)", c->name, values[k]);
     const double factor = key <= LS_KEY_FORCES ? r->options->npz_label_factor : 0;
     for (size_t k = 0; k < c->width && factor != 0; k++)
@@ -213,17 +263,30 @@ static ls_status take(reader *r, ls_key_kind key, double *values) {
 }
 
 static ls_status take_atoms(reader *r) {
-    if (is_due(r, LS_KEY_NUMBERS)) {
-        double *numbers = (double *)r->frame.positions; /* which are read next */
-        LS_CHECK(take(r, LS_KEY_NUMBERS, numbers));
-        for (size_t atom = 0; atom < r->atom_count; atom++) {
-            if (numbers[atom] < 0 || numbers[atom] >= LS_ELEMENT_COUNT ||
-                numbers[atom] != floor(numbers[atom]))
-                return ls_fail(LS_ERR_INPUT, "atom %zu: %g is not an atomic number", atom + 1, numbers[atom]);
-            r->frame.atomic_numbers[atom] = (uint8_t)numbers[atom];
-        }
-    }
+    if (is_due(r, LS_KEY_NUMBERS)) LS_CHECK(take(r, LS_KEY_NUMBERS, r->numbers));
     return take(r, LS_KEY_POSITIONS, (double *)r->frame.positions);
+}
+
+/* Frames of unequal sizes are stored with rows of padding, whose atomic number is 0. */
+static ls_status keep_real_atoms(reader *r) {
+    ls_next_frame *frame = &r->frame;
+    uint32_t kept = 0;
+    for (size_t atom = 0; atom < r->atom_count; atom++) {
+        const double number = r->numbers[atom];
+        if (number == 0 && !r->options->as_in_0_1) continue;
+        if (number < 0 || number >= LS_ELEMENT_COUNT || number != floor(number))
+            return ls_fail(LS_ERR_INPUT, "atom %zu: %g is not an atomic number", atom + 1, number);
+        for (size_t c = 0; c < 3; c++) {
+            if (!isfinite(frame->positions[atom][c]))
+                return ls_fail(LS_ERR_INPUT, "%s is not finite (%g)", r->columns[LS_KEY_POSITIONS].name,
+                               frame->positions[atom][c]);
+            frame->positions[kept][c] = frame->positions[atom][c];
+            frame->forces[kept][c] = frame->forces[atom][c];
+        }
+        frame->atomic_numbers[kept++] = (uint8_t)number;
+    }
+    frame->record.atom_count = kept;
+    return kept ? LS_OK : ls_fail(LS_ERR_INPUT, "it has no atoms: every atomic number is 0");
 }
 
 static ls_status take_cell(reader *r, ls_record *record) {
@@ -256,6 +319,7 @@ static ls_status take_labels(reader *r, ls_record *record) {
     const ls_key_kind key = is_due(r, LS_KEY_STRESS) ? LS_KEY_STRESS : LS_KEY_VIRIAL;
     if (!is_due(r, key)) return LS_OK;
     LS_CHECK(take(r, key, values));
+    r->frame.stress_is_placeholder = ls_is_placeholder(values, r->columns[key].width);
     r->frame.stress_is_from_virial = key == LS_KEY_VIRIAL;
     const double divisor = key == LS_KEY_STRESS ? 1 : -ls_record_volume(record);
     record->has[LS_STRESS] = divisor != 0;
@@ -268,14 +332,19 @@ static ls_status read_frame(reader *r) {
     LS_CHECK(take_cell(r, &r->geometry));
     r->frame.record = r->geometry;
     LS_CHECK(take_labels(r, &r->frame.record));
-    ls_convert_frame(&r->options->mending, &r->units, &r->frame);
-    return ls_reading_add(r->reading, &r->frame);
+    LS_CHECK(keep_real_atoms(r));
+
+    ls_file_facts *facts = &r->reading->facts;
+    if (*facts->units.text) ls_count_frame(&facts->converted, r->reading);
+    if (r->has_free_energy) ls_count_frame(&facts->free_energies, r->reading);
+    return ls_convert_and_add(r->options, &r->units, &r->frame, r->reading);
 }
 
 static ls_status read_frames(reader *r) {
     LS_CHECK(open_columns(r));
     LS_CHECK(ls_next_frame_reserve(&r->frame, r->atom_count));
-    r->units = ls_unit_sizes_of(&r->options->mending);
+    LS_CHECK(LS_ALLOC(r->numbers, r->atom_count));
+    LS_CHECK(ls_npz_units(r->path, &r->names, r->options, &r->units, r->reading));
     r->geometry = ls_record_blank();
     r->geometry.atom_count = (uint32_t)r->atom_count;
     while (r->reading->frame_count < r->frame_count) {
@@ -286,7 +355,8 @@ static ls_status read_frames(reader *r) {
     }
     for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++)
         if (r->columns[key].name)
-            r->reading->keys[ls_label_of(key)] = ls_show(ls_span_of(r->columns[key].name));
+            r->reading->facts.keys[ls_label_of(key)] = ls_show(ls_span_of(r->columns[key].name));
+    ls_reading_sum_up(r->reading, r->options);
     return LS_OK;
 }
 
@@ -296,6 +366,7 @@ ls_status ls_npz_read(const char *path, const ls_read_options *options, ls_readi
     for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++)
         ls_npy_close(&r.columns[key].array);
     ls_next_frame_release(&r.frame);
+    free(r.numbers);
     ls_text_release(&r.names);
     return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", path);
 }

@@ -7,6 +7,7 @@
 #include "data/convert.h"
 #include "data/xyz/labels.h"
 #include "data/xyz/lines.h"
+#include "data/xyz/tags.h"
 
 enum { MAX_BLANK_LINES = 100000 }; /* in a row */
 
@@ -15,7 +16,6 @@ typedef struct {
     bool keeps_text;
     ls_lines lines;
     ls_xyz_labels labels;
-    ls_unit_sizes units;
     size_t first_unnamed_line; /* with more values than Properties names */
 
     /* The current frame. */
@@ -106,19 +106,6 @@ static ls_status read_cell(const ls_xyz_header *header, ls_record *record) {
     return LS_OK;
 }
 
-static void read_tags(const ls_xyz_items *fields, ls_next_frame *frame) {
-    frame->config_type = (ls_span){0};
-    for (size_t k = 0; k < fields->count; k++) {
-        const ls_xyz_item *field = &fields->items[k];
-        if (!field->value.at) continue;
-        if (ls_span_is_any_case(field->name, "config_type")) frame->config_type = ls_span_trim(field->value);
-        if (!ls_span_is_any_case(field->name, "weight") && !ls_span_is_any_case(field->name, "config_weight"))
-            continue;
-        frame->record.has_weight = true;
-        if (!ls_span_to_number(ls_span_trim(field->value), &frame->record.weight)) frame->record.weight = NAN;
-    }
-}
-
 static ls_status read_header(reader *r, ls_span line) {
     /* The header points into its line, which must outlast the rows. */
     ls_text_clear(&r->header_line);
@@ -127,8 +114,8 @@ static ls_status read_header(reader *r, ls_span line) {
     const char *copy = r->header_line.bytes;
     LS_CHECK(ls_xyz_header_parse(&r->header, (ls_span){copy, copy + r->header_line.length}));
     LS_CHECK(read_cell(&r->header, &r->frame.record));
-    read_tags(&r->header.fields, &r->frame);
-    return ls_xyz_labels_take(&r->labels, &r->header, &r->frame.record, &r->forces);
+    ls_xyz_take_tags(&r->header, &r->frame);
+    return ls_xyz_labels_take(&r->labels, &r->header, &r->frame, &r->forces);
 }
 
 /* A symbol in any case, or an atomic number. Returns -1 for anything else. */
@@ -234,6 +221,7 @@ static ls_status read_atom(reader *r, ls_span line) {
     const size_t left_over = ls_span_count_words(rest);
     if (atom == 0) r->unnamed_words = left_over;
     if (left_over != r->unnamed_words) return wrong_word_count(r, line);
+    if (left_over >= 3 && !r->forces) r->labels.has_unnamed_vectors = true;
     if (left_over && !r->first_unnamed_line) r->first_unnamed_line = r->lines.number;
     for (int c = 0; c < 3; c++)
         if (!isfinite(position[c]))
@@ -258,9 +246,7 @@ static ls_status read_frame(reader *r) {
         keep_line(r, line);
     }
     LS_CHECK(ls_text_status(&r->reading->text));
-    r->frame.stress_is_from_virial = r->labels.took_virial;
-    ls_convert_frame(&r->labels.options->mending, &r->units, &r->frame);
-    return ls_reading_add(r->reading, &r->frame);
+    return ls_convert_and_add(r->labels.options, &r->labels.units, &r->frame, r->reading);
 }
 
 static ls_status read_frames(reader *r, const char *path) {
@@ -279,15 +265,14 @@ static ls_status read_frames(reader *r, const char *path) {
         ls_reading_note(r->reading, LS_LOG_WARNING,
                         "line %zu: the values after the %s are not read, as no Properties names them",
                         r->first_unnamed_line, r->header.properties ? "named columns" : "position");
-    status = ls_xyz_labels_finish(&r->labels, &r->header, r->reading);
+    status = ls_xyz_labels_finish(&r->labels, &r->header);
     return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", path);
 }
 
 ls_status ls_xyz_read(const char *path, const ls_read_options *options, ls_reading *reading) {
     reader r = {.reading = reading,
                 .keeps_text = options->keeps_text,
-                .labels = ls_xyz_labels_start(options),
-                .units = ls_unit_sizes_of(&options->mending)};
+                .labels = ls_xyz_labels_start(options, reading)};
     const ls_status status = read_frames(&r, path);
     ls_next_frame_release(&r.frame);
     ls_lines_close(&r.lines);

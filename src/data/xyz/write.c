@@ -3,7 +3,7 @@
 #include "atoms/elements.h"
 #include "data/records.h"
 #include "data/spellings.h"
-#include "data/xyz/header.h"
+#include "data/xyz/tags.h"
 
 typedef struct {
     ls_text *out;
@@ -11,6 +11,7 @@ typedef struct {
     ls_xyz_header header;
     ls_sample sample;
     const ls_xyz_results *results;
+    bool is_converted;             /* so the units that the input states are not those of the output */
     bool is_prediction;            /* the input is one, so its results are a model's and not the data's */
     bool adds[LS_LABEL_COUNT];     /* we write the label as original_dataset_* */
     bool replaces[LS_LABEL_COUNT]; /* and that stands for the input's item of the label's own name */
@@ -107,8 +108,11 @@ static bool is_taken(const writer *w, const char *name) {
 /* A reserved name becomes original_dataset_NAME, or if that is taken or the input is a prediction,
  * previous_NAME, previous2_NAME... */
 static ls_span output_name(writer *w, ls_span name) {
-    if (!is_reserved(name)) return name;
-    for (int attempt = w->is_prediction ? 1 : 0;; attempt++) {
+    ls_span subject;
+    const bool is_old_unit =
+        w->is_converted && ls_xyz_unit_key(name, &subject) && !ls_span_take_prefix(&subject, "previous");
+    if (!is_reserved(name) && !is_old_unit) return name;
+    for (int attempt = w->is_prediction || is_old_unit ? 1 : 0;; attempt++) {
         ls_text_clear(&w->name);
         put(&w->name, attempt == 0 ? "original_dataset" : "previous");
         if (attempt > 1) ls_text_printf(&w->name, "%d", attempt);
@@ -217,6 +221,7 @@ static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
         w->adds[label] = record->has[label] && !is_predicted && !input_has(w, original_names[label]);
         w->replaces[label] = w->adds[label] && record->keeps_own_name[label];
     }
+    w->is_converted = record->is_converted;
     ls_span rows = lines;
     ls_text_printf(w->out, "%u\n", record->atom_count);
     put_header(w, ls_span_take_until(&lines, '\n'));
@@ -230,7 +235,7 @@ ls_status ls_xyz_format_prediction(const ls_dataset *dataset, size_t index, cons
                                    ls_text *out) {
     if (!dataset->keeps_text) return ls_fail(LS_ERR_ARG, "%s was read without its text", dataset->path);
     const char *text = ls_text_string(&dataset->reading.text);
-    const ls_record *record = ls_contents_record(&dataset->contents, index);
+    const ls_record *record = ls_contents_record(&dataset->contents, ls_dataset_place(dataset, index));
     writer w = {.out = out, .sample = ls_dataset_sample(dataset, index), .results = results};
     const ls_status status =
         put_frame(&w, record, (ls_span){text + record->text_at, text + dataset->reading.text.length});

@@ -88,7 +88,7 @@ TEST(only_choices_that_are_not_plain_are_announced) {
          "the energy from REF_energy, the forces from REF_force, the stress from REF_stress\n"},
         {INPUTS "virial_and_pressure.xyz", "not -virial / volume in 3 of 3 frames"},
         {INPUTS "virial_and_stress.xyz", NULL},
-        {INPUTS "energy_and_free_energy.xyz", NULL},
+        {INPUTS "energy_and_free_energy.xyz", "taking the energy, as nequip does"},
     };
     for (size_t k = 0; k < LS_COUNT(cases); k++) {
         const ls_text *log = capture_log();

@@ -10,12 +10,13 @@ enum { FRAMES = 3, STRESS_AT = 1, FORCES_AT = 10, ENTRIES = FORCES_AT + 6 };
 #define KEYS "Lattice=\"4 4 4\" Properties=species:S:1:pos:R:3:forces:R:3 "
 
 static const char batch[] =
-    "2\n" KEYS "energy=1 stress=\"1 2 3 4 5 6\" weight=2\nCu 0 0 0 1 2 3\nAl 1 1 1 4 nan 6\n"
+    "2\n" KEYS
+    "energy=1 stress=\"1 2 3 4 5 6\" weight=2 config_forces_weight=3\nCu 0 0 0 1 2 3\nAl 1 1 1 4 nan 6\n"
     "1\n" KEYS "stress=\"6 5 4 3 2 1\" config_type=atom weight=0.5\nAl 0 0 0 -1 -2 -3\n"
     "2\n" KEYS "energy=-3\nAl 0 0 0 0 1 0\nAl 1 1 1 0 -1 0\n";
 
 static double predicted[FRAMES][ENTRIES]; /* energy, stress, forces */
-static double frame_weights[FRAMES] = {1, 1, 1};
+static double frame_weights[FRAMES] = {1, 1, 1}, first_forces_weight = 1;
 
 static double plain_penalty(const ls_term *term, double error, double force) {
     if (term->measure != LS_HUBER) return term->measure == LS_MSE ? error * error : fabs(error);
@@ -42,6 +43,7 @@ static double plain_mean(const ls_dataset *dataset, const ls_term *term, int ele
             if (term->field == LS_FIELD_PER_ATOM_ENERGY || term->field == LS_FIELD_PER_ATOM_VIRIAL)
                 error /= (double)sample.frame.atom_count;
             sum += frame_weights[frame] *
+                   (frame == 0 && term->field == LS_FIELD_FORCES ? first_forces_weight : 1) *
                    plain_penalty(term, error, label == LS_FORCES ? force_lengths[frame][k / 3] : 0);
             pooled++;
         }
@@ -135,9 +137,11 @@ TEST(so_are_those_of_every_other_kind_of_term_with_and_without_weights) {
         ls_terms loss = {.count = 1, .terms = {terms[k]}, .weights = rule};
         loss.terms[0].coefficient = 2;
         memcpy(frame_weights, (double[]){2, 1.5, 1}, sizeof frame_weights);
+        first_forces_weight = 3;
         check_slopes(&loss);
         loss.weights = (ls_frame_weights){0};
         memcpy(frame_weights, (double[]){1, 1, 1}, sizeof frame_weights);
+        first_forces_weight = 1;
         check_slopes(&loss);
     }
 }
