@@ -128,8 +128,9 @@ typedef struct {
     ls_goal goal;
     bool save_last;               /**< last.ckpt is the run's newest checkpoint, whatever caused that. */
     bool auto_insert_metric_name; /**< "{epoch}" gives "epoch=3". */
-    bool enable_version_counter;  /**< A name that is taken gets "-v1", and so on. */
-    size_t save_top_k;            /**< So many of the best stay. LS_UNLIMITED keeps all. */
+    /** A name that is taken gets "-v1", and so on. If false, only one whose file is no checkpoint does. */
+    bool enable_version_counter;
+    size_t save_top_k; /**< So many of the best stay. LS_UNLIMITED keeps all. */
     /* At most one of the three may be on. With none, only last.ckpt is written. */
     size_t every_n_epochs;      /**< After each validation of every n-th epoch, or at its end. 0 is off. */
     size_t every_n_train_steps; /**< 0 is off. */
@@ -143,6 +144,15 @@ typedef struct {
  *  several. The options are copied; a bad one is LS_ERR_INPUT. */
 LS_API ls_status ls_trainer_add_model_checkpoint(ls_trainer *trainer,
                                                  const ls_model_checkpoint_options *options);
+
+/** For a run that replaces another in the same files. Local, alike on every rank, and before any stage.
+ *  The trainer keeps its logs in memory, and changes no file until it has a checkpoint that it can write.
+ *  Then the first rank calls `make_room`, once, which must remove the earlier run's checkpoints. */
+LS_API ls_status ls_trainer_defer_files(ls_trainer *trainer, ls_status (*make_room)(void *context),
+                                        void *context);
+
+/** Collective, between stages. Ends that wait now, if it has not ended: call it before you save a result. */
+LS_API ls_status ls_trainer_take_files(ls_trainer *trainer);
 
 /** Collective, after the schedules, monitors and loggers have been added and before any stage. A NULL
  *  checkpoint changes nothing, and any other may be closed afterwards. It writes no file.

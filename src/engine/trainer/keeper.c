@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -78,7 +79,6 @@ static ls_status remember(ls_keeper *keeper, const char *name, double score) {
 ls_status ls_keeper_begin(ls_keeper *keeper, const char *default_folder, const char *run) {
     if (!keeper->options.dirpath) keeper->options.dirpath = default_folder;
     keeper->run = run;
-    keeper->timed_from = ls_now();
     ls_text path = {0};
     for (size_t i = keeper->kept_count; i-- > 0;)
         if (!ls_is_checkpoint(path_of(keeper, keeper->kept[i].name, &path), run)) free(forget(keeper, i));
@@ -98,12 +98,17 @@ static size_t index_of(const ls_keeper *keeper, const char *name) {
     return index;
 }
 
-/* A file of this run that is not on the list is being replaced, or dates from before a resume. */
+/* A file of this run that is not on the list is being replaced, or dates from before a resume. Without the
+ * version counter any checkpoint of ours is replaced, but still no other file. */
 static bool is_taken(const ls_keeper *keeper, const char *name) {
     ls_text text = {0};
     const char *path = path_of(keeper, name, &text);
-    const bool taken = index_of(keeper, name) < keeper->kept_count ||
-                       (access(path, F_OK) == 0 && !ls_is_checkpoint(path, keeper->run));
+    struct stat info;
+    const bool exists = stat(path, &info) == 0;
+    const bool taken =
+        keeper->options.enable_version_counter
+            ? index_of(keeper, name) < keeper->kept_count || (exists && !ls_is_checkpoint(path, keeper->run))
+            : exists && S_ISREG(info.st_mode) && !ls_is_checkpoint(path, NULL);
     ls_text_release(&text);
     return taken;
 }
@@ -112,9 +117,7 @@ static bool is_taken(const ls_keeper *keeper, const char *name) {
 static ls_status complete(const ls_keeper *keeper, ls_text *name) {
     const size_t stem = name->length;
     ls_text_printf(name, ".ckpt");
-    for (size_t version = 1;
-         keeper->options.enable_version_counter && !name->out_of_memory && is_taken(keeper, name->bytes);
-         version++) {
+    for (size_t version = 1; !name->out_of_memory && is_taken(keeper, name->bytes); version++) {
         name->length = stem;
         ls_text_printf(name, "-v%zu.ckpt", version);
     }

@@ -55,14 +55,9 @@ ls_status ls_trainer_note_checkpoint(ls_trainer *trainer, const char *path) {
     return ls_text_status(text);
 }
 
-ls_status ls_trainer_begin_saving(ls_trainer *trainer) {
-    ls_saving *saving = &trainer->saving;
-    if (!saving->folder)
-        return saving->keepers
-                   ? ls_fail(LS_ERR_ARG, "a model checkpoint needs ls_trainer_keep_checkpoints() too")
-                   : LS_OK;
-    saving->last_end = ls_now();
-    if (!ls_world_is_rank_zero(trainer->world)) return LS_OK;
+/* On the first rank. */
+static ls_status prepare_folder(ls_trainer *trainer) {
+    const ls_saving *saving = &trainer->saving;
     if (!saving->is_resumed) LS_CHECK(ls_checkpoint_folder_check_empty(saving->folder));
     if (!saving->is_resumed && saving->keepers)
         LS_CHECK(ls_checkpoint_folder_inherit_run(saving->folder, trainer->engine->carried.run));
@@ -71,6 +66,41 @@ ls_status ls_trainer_begin_saving(ls_trainer *trainer) {
     /* Later ones must go before the logs are cut, or a kill would resume from one whose rows are gone. */
     return saving->is_resumed ? ls_checkpoint_folder_tidy(saving->folder, trainer->progress.steps, SIZE_MAX)
                               : LS_OK;
+}
+
+ls_status ls_trainer_begin_saving(ls_trainer *trainer) {
+    ls_saving *saving = &trainer->saving;
+    if (!saving->folder)
+        return saving->keepers
+                   ? ls_fail(LS_ERR_ARG, "a model checkpoint needs ls_trainer_keep_checkpoints() too")
+                   : LS_OK;
+
+    saving->last_end = ls_now();
+    for (ls_keeper *keeper = saving->keepers; keeper; keeper = keeper->next)
+        keeper->timed_from = saving->last_end;
+    return ls_world_is_rank_zero(trainer->world) && !saving->make_room ? prepare_folder(trainer) : LS_OK;
+}
+
+ls_status ls_trainer_defer_files(ls_trainer *trainer, ls_status (*make_room)(void *context), void *context) {
+    if (trainer->has_run) return ls_fail(LS_ERR_ARG, "%s() must come before any stage", __func__);
+    if (!make_room) return ls_fail(LS_ERR_ARG, "make_room is NULL");
+    trainer->saving.make_room = make_room;
+    trainer->saving.room_context = context;
+    return LS_OK;
+}
+
+static ls_status take_files(ls_trainer *trainer) {
+    const ls_saving *saving = &trainer->saving;
+    LS_CHECK(saving->make_room(saving->room_context));
+    if (saving->folder && trainer->has_fitted) LS_CHECK(prepare_folder(trainer));
+    return ls_trainer_stop_holding_logs(trainer);
+}
+
+ls_status ls_trainer_take_files(ls_trainer *trainer) {
+    if (!trainer->saving.make_room) return LS_OK;
+    const ls_status status = ls_world_is_rank_zero(trainer->world) ? take_files(trainer) : LS_OK;
+    trainer->saving.make_room = NULL;
+    return ls_world_agree(trainer->world, status);
 }
 
 static bool interval_has_passed(const ls_saving *saving, double now) {
@@ -150,26 +180,46 @@ done:
     return ls_draft_close(&draft, status);
 }
 
+/* The earlier run goes only once a checkpoint has been seen to fit, with weights that are finite. That one is
+ * thrown away, since the names that ModelCheckpoints will give it depend on the files that remain. */
+static ls_status replace_earlier_run(ls_trainer *trainer, ls_stop_reason reason) {
+    LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
+    const char *path = ls_checkpoint_folder_name(trainer->saving.folder, trainer->progress.steps);
+    ls_manifest manifest = {0};
+    ls_draft draft = {0};
+    ls_status status = ls_trainer_list_for_saving(trainer, reason, &manifest);
+    if (status == LS_OK) status = ls_engine_write(trainer->engine, &manifest, path, &draft);
+    ls_manifest_release(&manifest);
+    ls_draft_close(&draft, LS_ERR_IO);
+    return status == LS_OK ? ls_trainer_take_files(trainer) : status;
+}
+
+/* After a stop for weights that are not finite, the best model still stands. */
+static ls_status excuse_not_finite(ls_status status, ls_moment moment) {
+    if (status != LS_ERR_NUMERIC || moment.stop_reason != LS_STOP_NOT_FINITE) return status;
+    ls_log(LS_LOG_WARNING, "%s", ls_last_error());
+    return LS_OK;
+}
+
 ls_status ls_trainer_save_if_due(ls_trainer *trainer, ls_moment moment) {
     ls_saving *saving = &trainer->saving;
     if (!saving->folder || !may_be_due(trainer, moment)) return LS_OK;
+    const bool replaces = saving->make_room != NULL;
+    const ls_status replaced = replaces ? replace_earlier_run(trainer, moment.stop_reason) : LS_OK;
+    if (replaced != LS_OK) return excuse_not_finite(replaced, moment);
+
     bool due = true; /* a failure is shared by trying to save */
     if (ls_world_is_rank_zero(trainer->world) && trainer->pending == LS_OK)
         trainer->pending = decide(trainer, moment, &due);
-    due |= trainer->pending != LS_OK && ls_world_is_rank_zero(trainer->world);
+    due |= replaces || (trainer->pending != LS_OK && ls_world_is_rank_zero(trainer->world));
     LS_CHECK(ls_world_broadcast(trainer->world, &due, sizeof due, 0));
     if (!due) return LS_OK;
     LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
 
     const double began = ls_now();
-    ls_status status = save(trainer, moment.stop_reason);
+    const ls_status status = save(trainer, moment.stop_reason);
     saving->last_end = ls_now();
     saving->last_seconds = saving->last_end - began;
     trainer->progress.checkpoint_seconds += saving->last_seconds;
-    if (status == LS_ERR_NUMERIC &&
-        moment.stop_reason == LS_STOP_NOT_FINITE) { /* the best model still stands */
-        ls_log(LS_LOG_WARNING, "%s", ls_last_error());
-        status = LS_OK;
-    }
-    return status;
+    return excuse_not_finite(status, moment);
 }

@@ -50,8 +50,10 @@ typedef struct {
     ls_checkpoint_folder *folder; /* or NULL */
     ls_cadence_options cadence;
     ls_keeper *keepers;
-    double last_end, last_seconds; /* of the latest save. The first rank's clock decides for all. */
-    ls_text path;                  /* for ls_progress */
+    double last_end, last_seconds;         /* of the latest save. The first rank's clock decides for all. */
+    ls_text path;                          /* for ls_progress */
+    ls_status (*make_room)(void *context); /* while the files are still an earlier run's, and else NULL */
+    void *room_context;
 
     /* What a resume leaves for ls_trainer_fit(). */
     bool is_resumed;
@@ -164,6 +166,7 @@ ls_status ls_trainer_try_validation(ls_trainer *trainer);
 
 /* Local. Starts the files that have not been started. Fitting cuts those of a resumed run back. */
 ls_status ls_trainer_begin_logs(ls_trainer *trainer);
+ls_status ls_trainer_stop_holding_logs(ls_trainer *trainer);
 void ls_trainer_release_logs(ls_trainer *trainer);
 
 /* Gets the CSV logs onto the disk, and lists where each ends. */

@@ -1,6 +1,7 @@
 #include "engine/trainer/logs/log_file.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,7 +21,9 @@ static ls_status write_failure(const ls_log_file *file) {
 
 ls_status ls_log_file_write(ls_log_file *file) {
     LS_CHECK(ls_text_status(&file->entry));
-    if (!file->stream) file->stream = fopen(file->path, "we");
+    if (!file->stream)
+        file->stream =
+            file->is_held ? open_memstream(&file->held, &file->held_size) : fopen(file->path, "we");
     const size_t length = file->entry.length;
     if (!file->stream || fwrite(ls_text_string(&file->entry), 1, length, file->stream) != length ||
         fflush(file->stream) != 0)
@@ -65,7 +68,8 @@ static ls_status set_aside(const ls_log_file *file) {
 ls_status ls_log_file_begin(ls_log_file *file, const ls_log_marks *marks) {
     struct stat info;
     file->end = (ls_log_mark){0};
-    if (!marks || stat(file->path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
+    if (!marks || file->is_held || stat(file->path, &info) != 0 || !S_ISREG(info.st_mode) ||
+        info.st_size == 0)
         return ls_log_file_write(file);
     LS_CHECK(ls_text_status(&file->entry));
     file->stream = fopen(file->path, "r+e");
@@ -84,8 +88,20 @@ ls_status ls_log_file_begin(ls_log_file *file, const ls_log_marks *marks) {
     return LS_OK;
 }
 
+ls_status ls_log_file_stop_holding(ls_log_file *file) {
+    const bool has_begun = file->is_held && file->stream;
+    file->is_held = false;
+    if (!has_begun) return LS_OK;
+
+    ls_log_file_close(file);
+    file->end = (ls_log_mark){0};
+    ls_text_append(&file->entry, file->held, file->held_size);
+    return ls_log_file_write(file);
+}
+
 ls_status ls_log_file_mark(ls_log_file *file, ls_log_mark *mark) {
     *mark = file->end;
+    if (file->is_held) return LS_OK;
     /* A pipe or a terminal cannot be synced. */
     return fsync(fileno(file->stream)) == 0 || errno == EINVAL || errno == EROFS ? LS_OK
                                                                                  : write_failure(file);
@@ -99,4 +115,5 @@ void ls_log_file_close(ls_log_file *file) {
 void ls_log_file_release(ls_log_file *file) {
     ls_log_file_close(file);
     ls_text_release(&file->entry);
+    free(file->held);
 }

@@ -26,6 +26,9 @@ typedef struct {
     FILE *stream;
     ls_text entry;
     ls_log_mark end;
+    bool is_held; /* set it before the log begins, to keep it in memory and leave the file alone */
+    char *held;
+    size_t held_size;
 } ls_log_file;
 
 /* Writes the entry and clears it. The first one starts the file afresh. */
@@ -34,6 +37,9 @@ ls_status ls_log_file_write(ls_log_file *file);
 /* Opens a log of lines, whose heading is in the entry. With `marks` it goes on from the one that the file
  * meets; a file that meets none is renamed, with a warning. With NULL it starts afresh. */
 ls_status ls_log_file_begin(ls_log_file *file, const ls_log_marks *marks);
+
+/* Replaces the file by what has been held, and writes there from now on. */
+ls_status ls_log_file_stop_holding(ls_log_file *file);
 
 /* Waits until the log is on the disk. */
 ls_status ls_log_file_mark(ls_log_file *file, ls_log_mark *mark);

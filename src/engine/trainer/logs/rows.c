@@ -15,12 +15,21 @@ ls_status ls_trainer_begin_logs(ls_trainer *trainer) {
     const bool cuts = marks && trainer->fitting;
     if (marks) marks->keeps_later_rows = !cuts;
     if (cuts) ls_log_file_close(&trainer->csv);
+    trainer->csv.is_held = trainer->saving.make_room != NULL;
     if (trainer->csv.path && !trainer->csv.stream)
         LS_CHECK(ls_csv_begin(&trainer->csv, &trainer->values, marks));
     for (ls_logger *logger = trainer->loggers; logger; logger = logger->next) {
         if (cuts) ls_log_file_close(&logger->file);
+        logger->file.is_held = trainer->csv.is_held;
         if (!logger->file.stream) LS_CHECK(ls_logger_begin(logger, marks, trainer->progress.steps));
     }
+    return LS_OK;
+}
+
+ls_status ls_trainer_stop_holding_logs(ls_trainer *trainer) {
+    LS_CHECK(ls_log_file_stop_holding(&trainer->csv));
+    for (ls_logger *logger = trainer->loggers; logger; logger = logger->next)
+        LS_CHECK(ls_log_file_stop_holding(&logger->file));
     return LS_OK;
 }
 
