@@ -13,6 +13,8 @@ PYTHON := .tools/venv/bin/python
 PYTEST := $(PYTHON) -m pytest
 SIDE_BY_SIDE = -n $(JOBS) --maxprocesses 4
 PEER = "$(or $(PEER_PYTHON),.tools/peer/bin/python)"
+LAUNCH_TESTS := $(addprefix tests/cli/test_,launch.py signals.py faults.py)
+OPENMPI5 := $(CURDIR)/.tools/openmpi5/bin
 LAMMPS_TREE = "$(or $(LAMMPS_SOURCE),.tools/lammps/source)"
 
 # $(call cmake_build,PRESET,FOLDER,TARGETS)
@@ -23,7 +25,7 @@ run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error 
 need_data = test -d "$(DATA)" || { echo "make $@ needs DATA=folder: see bench/README.md" >&2; exit 2; }
 
 # No target is a file.
-.PHONY: $(shell sed -n 's/^\([a-z][a-z-]*\):.*/\1/p' Makefile)
+.PHONY: $(shell sed -n 's/^\([a-z][a-z0-9-]*\):.*/\1/p' Makefile)
 .NOTPARALLEL:
 
 ## Building
@@ -51,7 +53,7 @@ clean: ## Remove build/; keeps runs/ and .tools/
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^## / {printf "%s%s\n", gap, substr($$0, 4); gap = "\n"} \
-		/^[a-z-]+:.*## / {printf "  make %-19s %s\n", $$1, $$2}' Makefile
+		/^[a-z0-9-]+:.*## / {printf "  make %-19s %s\n", $$1, $$2}' Makefile
 
 ## Checks that every change must pass. Each installs what it needs, and pytest takes [PYTEST_ARGS=...]
 
@@ -67,6 +69,12 @@ test-python: build-tests ## Run only the Python tests
 test-lammps: lammps ## Test the pair style in Debian's LAMMPS
 	@$(SETUP) python
 	@$(TOOLS) $(PYTEST) $(SIDE_BY_SIDE) tests/lammps $(PYTEST_ARGS)
+
+test-openmpi5: build-tests ## Run the tests of launches, signals and faults under conda-forge's Open MPI 5
+	@$(SETUP) openmpi5
+	@$(TOOLS) cmake --build build --parallel $(JOBS) --target openmpi5_programs
+	@$(TOOLS) LOCKSTEP=build/openmpi5/lockstep MPIEXEC="$(OPENMPI5)/mpiexec" PRTERUN="$(OPENMPI5)/prterun" \
+		$(PYTEST) $(SIDE_BY_SIDE) --dist loadfile $(LAUNCH_TESTS) $(PYTEST_ARGS)
 
 sanitize: build-sanitize ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@$(call run_ctest,build/sanitize,$(JOBS))
@@ -109,8 +117,7 @@ test-mpich: ## Run the MPI tests and the command under MPICH
 	@$(call cmake_build,mpich,build/mpich,mpi_tests lockstep_cli)
 	@$(call run_ctest,build/mpich/tests/mpi,1)
 	@tests/mpi/same_model.sh build/mpich/lockstep "--ranks 2"
-	@$(TOOLS) LOCKSTEP=build/mpich/lockstep MPIEXEC=mpiexec.mpich $(PYTEST) \
-		$(addprefix tests/cli/test_,launch.py signals.py faults.py) $(PYTEST_ARGS)
+	@$(TOOLS) LOCKSTEP=build/mpich/lockstep MPIEXEC=mpiexec.mpich $(PYTEST) $(LAUNCH_TESTS) $(PYTEST_ARGS)
 
 test-cluster: ## Run the MPI tests and the command on two nodes made of network namespaces, and under a private Slurm
 	@$(SETUP) cluster

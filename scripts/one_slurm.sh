@@ -50,6 +50,7 @@ SelectType=select/cons_tres
 MailProg=/bin/true
 StateSaveLocation=$bed/state
 SlurmdSpoolDir=$bed/spool
+TmpFS=$bed
 SlurmctldPidFile=$bed/slurmctld.pid
 SlurmdPidFile=$bed/slurmd.pid
 SlurmctldLogFile=$bed/slurmctld.log

@@ -20,6 +20,7 @@ package       | python git           | add_pytest
 lammps        | cxx lammps           |
 lammps-source | xz                   | add_lammps_source
 mpich         | test python mpich    | add_pytest
+openmpi5      | test python          | add_pytest add_openmpi5
 cluster       | test python nodes    | add_pytest add_slurm
 neon          | neon                 |
 fuzz          | test fuzz            |
@@ -149,12 +150,17 @@ install_with_apt() {
     quietly "${apt[@]}" install -y --no-install-recommends "${known[@]}" || say "apt failed"
 }
 
+find_conda() {
+    local tool
+    for tool in "${MAMBA_EXE:-micromamba}" micromamba mamba "${CONDA_EXE:-conda}"; do
+        if have "$tool"; then echo "$tool" && return; fi
+    done
+    return 1
+}
+
 install_with_conda() {
     local tool action=create
-    for tool in "${MAMBA_EXE:-micromamba}" micromamba mamba "${CONDA_EXE:-conda}" ""; do
-        if have "$tool"; then break; fi
-    done
-    [[ $tool ]] && ((${#conda_packages[@]})) || return 0
+    tool=$(find_conda) && ((${#conda_packages[@]})) || return 0
     if [[ -d .tools/conda/conda-meta ]]; then action=install; fi
     say "installing from conda-forge into .tools/conda: ${conda_packages[*]}"
     quietly "$tool" $action -y -p "$PWD/.tools/conda" --override-channels -c conda-forge "${conda_packages[@]}" ||
@@ -196,6 +202,15 @@ add_pytest() { python_packages .tools/venv scripts/requirements-test.txt; }
 add_torch() { python_packages .tools/venv scripts/requirements-torch.txt; }
 add_linters() { python_packages .tools/venv scripts/requirements-lint.txt; }
 add_peer() { python_packages .tools/peer bench/requirements.txt; }
+
+# Apart from .tools/conda, so that it does not become the MPI of the build.
+add_openmpi5() {
+    [[ -e .tools/openmpi5/bin/prterun ]] && return
+    local tool
+    tool=$(find_conda) || { say "Open MPI 5 comes from conda-forge: put micromamba, mamba or conda on the PATH" && exit 1; }
+    say "installing Open MPI 5 from conda-forge into .tools/openmpi5"
+    quietly "$tool" create -y -p "$PWD/.tools/openmpi5" --override-channels -c conda-forge openmpi=5
+}
 
 # Unpacked, since installing them would set up system services. scripts/one_slurm.sh runs them.
 add_slurm() {

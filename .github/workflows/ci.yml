@@ -25,7 +25,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [test-c, test-python, test-lammps, lint, sanitize]
+        target: [test-c, test-python, test-openmpi5, test-lammps, lint, sanitize]
     env:
       # The tests run more ranks and threads than there are cores, so those that wait must not spin.
       OMP_WAIT_POLICY: passive
@@ -36,4 +36,6 @@ jobs:
           persist-credentials: false
       - name: Install make and the compiler
         run: scripts/setup.sh build
+      - if: matrix.target == 'test-openmpi5'
+        uses: mamba-org/setup-micromamba@v2
       - run: make ${{ matrix.target }} CMAKE_ARGS=-DLOCKSTEP_WERROR=ON

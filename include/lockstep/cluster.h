@@ -10,8 +10,8 @@
 extern "C" {
 #endif
 
-/** One row of the table of launchers. The built-in rows are torchrun, Open MPI, MPICH and Slurm, tried in
- *  that order. A row of your own goes in ls_world_options, and is tried before them. */
+/** One row of the table of launchers. The built-in rows are torchrun, Open MPI, MPICH, prterun, Slurm, PALS
+ *  and PMIx. A row of your own goes in ls_world_options, and is tried before them. */
 typedef struct {
     size_t size;
     const char *name;

@@ -61,3 +61,20 @@ def test_under_mpiexec_the_command_joins_the_job_and_keeps_its_batch(work, train
     assert "a batch is 4 frames, as the config says; nequip on these 3 ranks would take 12" in job.stderr
     assert summary(work / "run")["ranks"] == 3
     assert Path("run/model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
+
+
+@pytest.mark.skipif("PRTERUN" not in os.environ, reason="make test-openmpi5 names Open MPI 5's prterun")
+def test_the_ranks_of_prterun_make_one_job(work, trained):
+    assert "Open MPI v5." in run("--version").stdout
+    options = under_mpiexec(2)
+    options["launcher"][:1] = [os.environ["PRTERUN"], "--allow-run-as-root"]
+    job = run("train", "config.yaml", "--out", "run", **options)
+    assert job.stdout.count("rank ended with 0") == 2
+    assert summary(work / "run")["ranks"] == 2
+    assert Path("run/model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
+
+
+def test_a_command_in_an_interactive_slurm_job_is_one_process(work):
+    shell = {"SLURM_JOB_NAME": "bash", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+    run("train", "config.yaml", "--out", "run", "--threads", 1, env=shell)
+    assert summary(work / "run")["ranks"] == 1

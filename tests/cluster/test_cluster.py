@@ -84,3 +84,16 @@ def test_slurm_warns_and_requeues_a_job_that_ends_undisturbed(work):
     assert log.count("stopped by a signal after step") == 1
     assert summary(work / "run")["ranks"] == 2
     assert_undisturbed()
+
+
+def test_slurms_interactive_shells_run_one_process_and_can_start_jobs(work):
+    train = f"{shlex.quote(str(PROGRAM))} train config.yaml --threads=1 --quiet"
+    typed = shlex.quote(f"{train} --out=alone; {train} --ranks=2 --out=ours; exit")
+    session = f"""
+        srun -n 4 --job-name=any --mpi=pmix --pty bash -c '[ -t 0 ] || exit 0; eval "$0"' {typed}
+        salloc -n 2 --job-name=interactive srun --mpi=pmix sh -c '{train} --out=step; exit'
+    """
+    in_a_terminal = ("script", "--quiet", "--return", "--command", session, "/dev/null")
+    with Job(*in_a_terminal, program=ROOT / "scripts/one_slurm.sh", env={"SHELL": "/bin/sh"}) as job:
+        job.end(0)
+    assert [summary(work / name)["ranks"] for name in ("alone", "ours", "step")] == [1, 2, 2]

@@ -56,8 +56,8 @@ def test_quoted_paths_targets_and_c_names_exist(page):
     spans = "\n".join(code_spans(prose(page.read_text())))
     paths = re.findall(rf"(?m)(?:^| )((?:{'|'.join(SOURCE_FOLDERS)})/[\w./-]*)", spans)
     assert [path for path in paths if not (ROOT / path).exists()] == []
-    targets = re.findall(r"(?m)^([a-z-]+):", (ROOT / "Makefile").read_text())
-    assert [name for name in re.findall(r"(?m)^make ([a-z-]+)", spans) if name not in targets] == []
+    targets = re.findall(r"(?m)^([a-z0-9-]+):", (ROOT / "Makefile").read_text())
+    assert [name for name in re.findall(r"(?m)^make ([a-z0-9-]+)", spans) if name not in targets] == []
     code = sources("src", "include", "python")
     assert [name for name in re.findall(r"\b(?:ls_[a-z0-9_]+|LS_\w+)\b", spans) if name not in code] == []
 

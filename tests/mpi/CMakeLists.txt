@@ -12,6 +12,7 @@ endif()
 # The target mpi_tests builds every program of this folder.
 function(lockstep_collect_mpi_tests)
   get_directory_property(programs BUILDSYSTEM_TARGETS)
+  list(FILTER programs EXCLUDE REGEX openmpi5)
   add_custom_target(mpi_tests)
   add_dependencies(mpi_tests ${programs})
 endfunction()
@@ -23,6 +24,7 @@ target_link_libraries(test_mpi_world PRIVATE lockstep_engine_parts lockstep_worl
 
 add_executable(faulty_ranks faulty_ranks.c)
 target_link_libraries(faulty_ranks PRIVATE lockstep)
+include(OpenMpi5.cmake)
 
 add_executable(test_mpi_ranks test_ranks.c)
 target_link_libraries(test_mpi_ranks PRIVATE lockstep_toy)

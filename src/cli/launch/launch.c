@@ -32,9 +32,9 @@ static const struct {
     {"OMPI_MCA_pml", "ob1", true},
     {"OMPI_MCA_btl", "self,vader", true},
     {"OMPI_MCA_btl_vader_single_copy_mechanism", "none", true}, /* containers forbid the others */
+    {"OMPI_MCA_smsc", "^cma,knem,xpmem", true},
     {"OMPI_MCA_oob_tcp_if_include", "lo", true},
     {"OMPI_MCA_plm_rsh_agent", "false", true}, /* or it insists on finding ssh */
-    {"EVENT_NOEPOLL", "1", true}, /* its event loop warns of closed pipes when a job ends abruptly */
     /* MPICH */
     {"HYDRA_LAUNCHER", "fork", true},
     {"HYDRA_IFACE", "lo", true},
@@ -73,6 +73,13 @@ static ls_status prepare_environment(const ls_arguments *arguments, size_t threa
     for (size_t i = 0; i < LS_COUNT(settings); i++)
         if (!(settings[i].is_local && arguments->launcher))
             set &= setenv(settings[i].name, settings[i].value, 0) == 0;
+
+    /* With epoll, Open MPI 4 warns of closed pipes when a job ends abruptly. Version 5 cannot do without it.
+     */
+    const char *mpi = ls_mpi_library();
+    if (!arguments->launcher && mpi && strstr(mpi, "Open MPI v4."))
+        set &= setenv("EVENT_NOEPOLL", "1", 0) == 0;
+
     /* A thread that spins for work would take the core from one that has some. */
     if (!arguments->launcher && workers_outnumber_cores(arguments, threads))
         set &= setenv("OMP_WAIT_POLICY", "passive", 0) == 0;
