@@ -242,6 +242,7 @@ static void declare_tensors(device_toy *toy) {
             toy->engine, &(ls_group_options){sizeof(ls_group_options), members[g], MEMBERS, derived[g], 2 - g,
                                              toy, prepare_group, pull_back_group}));
     assert_ok(ls_engine_freeze(toy->engine, TOY_FROZEN, true));
+    assert_ok(ls_engine_freeze(toy->engine, TOY_MATRICES, toy->settings.freezes_matrices));
 
     if (toy->settings.optimizer.kind != LS_MUON) return;
     assert_ok(ls_engine_declare_matrices(toy->engine, TOY_MATRICES,

@@ -16,6 +16,7 @@ typedef struct {
     ls_engine_options engine;
     ls_optimizer_options optimizer; /* Muon takes the first two parameters, and leaves the rest to Adam */
     ls_trainer_options trainer;
+    bool freezes_matrices; /* beside TOY_FROZEN */
     size_t samples;
     size_t distinct; /* unless 0, there are only so many different samples, with small terms and no loss */
 

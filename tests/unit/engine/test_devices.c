@@ -119,7 +119,9 @@ TEST(briefly_every_kernel_has_the_bits_of_the_cpu) {
         toy_settings settings = toy_defaults();
         settings.optimizer.kind = count == 1 ? LS_MUON : LS_ADAM;
         settings.dtype = count == 1 ? LS_F32 : LS_F64;
+        settings.freezes_matrices = true;
         settings.trainer.max_steps = 1;
+        settings.trainer.global_batch = 5;
         settings.trainer.shuffle = false;
         settings.wave = 2;
         assert_same_as_cpu(settings, count);
@@ -151,6 +153,19 @@ TEST(together_devices_and_cpus_have_the_bits_of_one_cpu) {
         settings.trainer.max_epochs = 1;
         assert_same_as_cpu(settings, counts[trial % LS_COUNT(counts)][!is_last_rank()]);
     }
+}
+
+TEST(together_a_vote_stops_the_run_after_its_step) {
+    toy_settings settings = on_devices(toy_defaults(), 1);
+    settings.trainer.max_seconds = 0;
+    assert_ok(toy_open(&toy, world, &settings));
+    assert_ok(ls_trainer_fit(toy.trainer));
+    const ls_progress progress = *ls_trainer_progress(toy.trainer);
+    toy_close(&toy);
+
+    assert_int_equal(progress.stop_reason, LS_STOP_MAX_TIME);
+    assert_int_equal(progress.steps, 1);
+    assert_true(progress.validated && progress.compute_seconds > 0 && progress.gradient_bytes > 0);
 }
 
 static void assert_fit_fails(toy_settings settings, const char *text) {
@@ -346,7 +361,8 @@ int main(int argc, char **argv) {
                                        cmocka_unit_test(devices_take_up_what_changes_on_the_host),
                                        cmocka_unit_test(a_step_has_three_launches_and_one_wait),
                                        cmocka_unit_test(together_devices_and_cpus_have_the_bits_of_one_cpu),
-                                       cmocka_unit_test(together_what_is_not_finite_is_named_or_skipped),
+                                       cmocka_unit_test(together_a_vote_stops_the_run_after_its_step),
+        cmocka_unit_test(together_what_is_not_finite_is_named_or_skipped),
                                        cmocka_unit_test(together_a_run_resumes_between_devices_and_cpus),
                                        cmocka_unit_test(together_a_failed_device_leaves_the_last_checkpoint),
                                        cmocka_unit_test(together_what_devices_cannot_do_is_refused)};
