@@ -11,6 +11,8 @@ for library in "${wrapper%/bin/*}"/lib{/oclgrind,,64}/liboclgrind-rt-icd.so; do
     if [[ -e $library ]]; then echo "$library" >"$scratch/oclgrind.icd"; fi
 done
 
+export OMP_THREAD_LIMIT=1 # Oclgrind loses work if two threads run kernels at once, even on two devices
+
 # The log is a pipe, since Oclgrind empties a file each time that a device is opened.
 status=0
 { OCL_ICD_VENDORS=$scratch LS_TEST_DEVICE=opencl:0 XDG_CACHE_HOME=$scratch OCLGRIND_DATA_RACES=1 OCLGRIND_MAX_ERRORS=5 \
