@@ -14,7 +14,7 @@ static ls_status start(ls_trainer *trainer) {
 
 /* Worker w drives the devices w, w + drivers, and so on. */
 static size_t driver_count(const ls_trainer *trainer) {
-    return ls_min_size(trainer->threads, trainer->hands.count);
+    return ls_max_size(1, ls_min_size(trainer->threads, trainer->hands.count));
 }
 
 static ls_status sort_units(const ls_workload *workload, size_t count) {
