@@ -19,9 +19,9 @@ nequip        | test python          | add_pytest add_torch add_older_nequip
 package       | python git           | add_pytest
 lammps        | cxx lammps           |
 lammps-source | xz                   | add_lammps_source
-mpich         | test python mpich    | add_pytest
+mpich         | test opencl python mpich | add_pytest
 openmpi5      | test python          | add_pytest add_openmpi5
-cluster       | test python nodes    | add_pytest add_slurm
+cluster       | test opencl python nodes | add_pytest add_slurm
 neon          | neon                 |
 fuzz          | test fuzz            |
 lint          | test opencl python cxx lint | add_linters
