@@ -44,6 +44,7 @@ ROUTES = {
         ("--ranks=2", "everyone", signal.SIGINT),
         ("--threads=1", "program", signal.SIGUSR2),
         ("--ranks=2", "group", signal.SIGHUP),
+        ("--ranks=2", "launcher", signal.SIGHUP),
     ],
 )
 def test_a_signal_stops_all_ranks_with_a_checkpoint(option, route, number, work):

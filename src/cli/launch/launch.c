@@ -44,11 +44,11 @@ static const struct {
 };
 
 sigset_t ls_stop_signals(void) {
+    static const int stops[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
     sigset_t signals;
     sigemptyset(&signals);
-    sigaddset(&signals, SIGTERM);
-    sigaddset(&signals, SIGINT);
-    sigaddset(&signals, SIGUSR1);
+    for (size_t i = 0; i < LS_COUNT(stops); i++)
+        sigaddset(&signals, stops[i]);
     return signals;
 }
 

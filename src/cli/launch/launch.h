@@ -15,7 +15,7 @@ bool ls_should_launch(const ls_arguments *arguments);
  * it started has ended. If a failure of theirs has been shown, this is LS_OK. */
 ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double timeout, int *exit_status);
 
-/* TERM, INT and USR1. */
+/* Those of ls_catch_stop_signals(). */
 sigset_t ls_stop_signals(void);
 
 #endif
