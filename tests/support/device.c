@@ -37,6 +37,7 @@ ls_buffer *test_buffer(ls_device *device, const void *bytes, size_t size) {
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): LeakSanitizer looks for this name
 const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void) {
-    return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:liboclgrind\nleak:libOpenCL\nleak:libhwloc\n";
+    return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:liboclgrind\nleak:libOpenCL\nleak:libhwloc\n"
+           "leak:libcuda\n";
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)

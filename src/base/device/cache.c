@@ -12,7 +12,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#define XXH_INLINE_ALL /* so that a program which only predicts needs no further library */
+#ifndef __clang_analyzer__ /* it would judge xxHash's code as ours */
+#define XXH_INLINE_ALL     /* so that a program which only predicts needs no further library */
+#endif
 #include <xxhash.h>
 
 #include "base/device/library.h"

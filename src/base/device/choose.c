@@ -40,7 +40,7 @@ uint64_t ls_device_view(ls_device_wish wish) {
     ls_digest view = {.high = (wish.index << 8) + ((uint64_t)wish.driver << 4) + wish.kind};
     for (size_t i = 0; i < LS_COUNT(visibility_variables); i++) {
         const char *value = ls_variable(visibility_variables[i]);
-        view = ls_digest_of(value, value ? strlen(value) : 0, view);
+        view = ls_digest_of(value ? value : "", value ? strlen(value) : 0, view);
     }
     return view.high;
 }

@@ -22,7 +22,7 @@ ls_status ls_library_load(const char *file, const char *const *names, size_t cou
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
 void ls_host_save(ls_host_state *host) {
-    static const int sent_by_others[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2};
+    static const int sent_by_others[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
     pthread_mutex_lock(&turn);
     for (int number = 1; number < (int)LS_COUNT(host->actions); number++)
         sigaction(number, NULL, &host->actions[number]);

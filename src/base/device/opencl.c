@@ -311,8 +311,7 @@ static ls_status submit(void *state, const ls_command *c) {
                     c->staged, NO_EVENTS);
     case LS_RUN_KERNEL: break;
     }
-    const ls_status status = launch(s, c);
-    return status == LS_OK ? LS_OK : ls_fail_within(status, "the kernel %s", c->kernel->name);
+    return launch(s, c);
 }
 
 static ls_status set_fence(void *state, size_t fence) {

@@ -5,8 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): with cl.h's tags the types are its
-// own
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): they are the tags of cl.h
 typedef struct _cl_platform_id *ls_cl_platform;
 typedef struct _cl_device_id *ls_cl_device;
 typedef struct _cl_context *ls_cl_context;

@@ -71,7 +71,7 @@ ls_status ls_program_compile(ls_device *device, const char *source, ls_program *
     LS_CHECK(ls_queue_status(device));
 
     ls_text text = {0};
-    ls_text_printf(&text, "%s#line 1\n%s", dialect_cl, source);
+    ls_text_printf(&text, "%s%s", dialect_cl, source);
     const ls_status status = find_or_build(device, &text, out);
     ls_text_release(&text);
     return status;

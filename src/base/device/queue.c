@@ -94,7 +94,9 @@ static ls_stretch *make_room(ls_device *device, size_t bytes) {
 }
 
 static bool send(ls_device *device, const ls_command *command) {
-    return ls_queue_note(device, device->driver->submit(device->connection.state, command));
+    const ls_status status = device->driver->submit(device->connection.state, command);
+    if (status != LS_OK && command->kernel) ls_prefix_error("launching %s", command->kernel->name);
+    return ls_queue_note(device, status);
 }
 
 static void add_to_profile(ls_device *device, ls_kernel *kernel, size_t groups) {

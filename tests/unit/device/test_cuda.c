@@ -115,9 +115,8 @@ static void check_failure(const char *fault, const char *cause) {
 }
 
 TEST(a_lost_or_hung_device_fails_with_the_cause_and_closes) {
-    check_failure(
-        "lost:1",
-        "cuda:0 Mock GPU 0: the kernel scale: cuLaunchKernel ended with CUDA_ERROR_ILLEGAL_ADDRESS");
+    check_failure("lost:1",
+                  "cuda:0 Mock GPU 0: launching scale: cuLaunchKernel ended with CUDA_ERROR_ILLEGAL_ADDRESS");
     check_failure("hung:1", "cuda:0 Mock GPU 0: the device has not answered for 0.05 s");
 }
 
