@@ -90,6 +90,11 @@ format: ## Lay out the C and Python sources
 
 ## Longer checks
 
+test-gpu: ## Run the device tests under CUDA, if it has a GPU, and under OpenCL: [GPUS="cuda:1 opencl:1"]
+	@$(SETUP) gpu
+	@$(call cmake_build,test,build,all)
+	@$(TOOLS) tests/support/each_device.sh $(GPUS)
+
 test-package: ## Build the Python package in each way, install it in clean environments, and use it
 	@$(SETUP) package
 	@$(TOOLS) $(PYTEST) tests/distribution $(PYTEST_ARGS)

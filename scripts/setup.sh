@@ -13,8 +13,9 @@ KNOWN_JOBS='
 build         |                      |
 cxx           | cxx                  |
 python        | python               | add_pytest
-test-c        | test opencl          |
-test          | test opencl python browser | add_pytest add_torch
+test-c        | test opencl oclgrind |
+test          | test opencl oclgrind python browser | add_pytest add_torch add_nvrtc
+gpu           | test opencl python   | add_pytest add_nvrtc
 nequip        | test python          | add_pytest add_torch add_older_nequip
 package       | python git           | add_pytest
 lammps        | cxx lammps           |
@@ -43,7 +44,7 @@ build   | zlib                   | have_lib zlib       | zlib1g-dev             
 test    | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
 opencl  | PoCL                   | have_pocl           | pocl-opencl-icd ocl-icd-libopencl1 | pocl
 opencl  | OpenCL headers         | have_opencl_headers | opencl-c-headers             | opencl-headers
-opencl  | Oclgrind               | have oclgrind       | oclgrind                     | oclgrind
+oclgrind | Oclgrind              | have oclgrind       | oclgrind                     |
 browser | Chromium               | have_chromium       | chromium                     |
 fuzz    | clang 14 and libFuzzer | have_fuzzer         | clang-14 libclang-rt-14-dev libomp-14-dev | clang-14 compiler-rt=14 llvm-openmp=14
 python  | Python 3.10+ with venv | have_python         | python3-venv ca-certificates | python=3.12
@@ -200,6 +201,7 @@ python_packages() {
 
 add_pytest() { python_packages .tools/venv scripts/requirements-test.txt; }
 add_torch() { python_packages .tools/venv scripts/requirements-torch.txt; }
+add_nvrtc() { python_packages .tools/venv scripts/requirements-cuda.txt; }
 add_linters() { python_packages .tools/venv scripts/requirements-lint.txt; }
 add_peer() { python_packages .tools/peer bench/requirements.txt; }
 
@@ -274,6 +276,10 @@ if something_is_missing; then
     if [[ $groups == *browser* ]] && ! have_chromium; then # conda-forge has none
         say "no Chromium could be installed, so the tests of the report in a browser will be skipped"
         groups=${groups//|browser/}
+    fi
+    if [[ $groups == *oclgrind* ]] && ! have oclgrind; then # nor this
+        say "no Oclgrind could be installed, so the search for races in the kernels will be skipped"
+        groups=${groups//|oclgrind/}
     fi
     if something_is_missing; then install_with_conda; fi
     if something_is_missing; then give_up; fi

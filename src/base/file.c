@@ -1,9 +1,13 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -79,4 +83,17 @@ ls_status ls_make_writable_folder(const char *path) {
     LS_CHECK(ls_make_folders(path));
     if (access(path, W_OK | X_OK) == 0) return LS_OK;
     return ls_fail(LS_ERR_IO, "cannot write in the folder %s: %s", path, strerror(errno));
+}
+
+void ls_remove_unused(const char *folder, const char *pattern, double seconds) {
+    DIR *entries = opendir(folder);
+    if (!entries) return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        struct stat info;
+        if (fnmatch(pattern, entry->d_name, 0) == 0 &&
+            fstatat(dirfd(entries), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
+            difftime(time(NULL), info.st_mtime) > seconds)
+            unlinkat(dirfd(entries), entry->d_name, 0);
+    }
+    closedir(entries);
 }

@@ -55,6 +55,9 @@ ls_status ls_draft_close(ls_draft *draft, ls_status status);
 /* Removes the drafts of `path` that killed processes left. */
 void ls_remove_drafts_of(const char *path);
 
+/* Removes the files of a folder that match a shell's pattern, and have not been touched for `seconds`. */
+void ls_remove_unused(const char *folder, const char *pattern, double seconds);
+
 ls_status ls_file_write(const char *path, const void *bytes, size_t size);
 
 /* If `path` is a symbolic link to a file, or one of its several hard links, it becomes a copy. Writing there

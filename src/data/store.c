@@ -1,9 +1,7 @@
 #include "data/store.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/file.h>
@@ -104,18 +102,8 @@ static bool try_to_map(const request *r) {
 
 /* Removes stores that nobody uses any more, and the drafts of killed jobs. */
 static void sweep(const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder) return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct stat info;
-        if (fnmatch("lockstep-????????????????.store*", entry->d_name, 0) != 0 ||
-            fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        const bool is_draft = fnmatch("*.part", entry->d_name, 0) == 0;
-        if (time(NULL) - info.st_mtime > (is_draft ? DRAFT_LIFE_SECONDS : STORE_LIFE_SECONDS))
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    }
-    closedir(folder);
+    ls_remove_unused(path, "lockstep-????????????????.store*.part", DRAFT_LIFE_SECONDS);
+    ls_remove_unused(path, "lockstep-????????????????.store*", STORE_LIFE_SECONDS);
 }
 
 static ls_status check_unchanged(const request *r) {

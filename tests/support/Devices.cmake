@@ -18,7 +18,7 @@ file(CREATE_LINK libcuda.so.1 ${mock_home}/lib/libnvrtc.so.13 SYMBOLIC)
 function(lockstep_under_oclgrind test)
   add_test(NAME ${test}_oclgrind
     COMMAND ${PROJECT_SOURCE_DIR}/tests/support/oclgrind.sh $<TARGET_FILE:test_${test}> ${ARGN})
-  set_tests_properties(${test}_oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED)
+  set_tests_properties(${test}_oclgrind PROPERTIES FAIL_REGULAR_EXPRESSION SKIPPED SKIP_RETURN_CODE 77)
 endfunction()
 
 function(lockstep_under_mock_cuda test)

@@ -3,8 +3,12 @@
 # Runs a test with Oclgrind as its only device, and fails if that reports a race or a bad address.
 set -euo pipefail
 
+if ! wrapper=$(command -v oclgrind); then
+    echo "Oclgrind is not installed: run scripts/setup.sh test-c" >&2
+    if [[ ${CI:-} ]]; then exit 1; else exit 77; fi # which ctest takes for a skip
+fi
+
 # Its own wrapper does not work with a driver that is opened by dlopen.
-wrapper=$(command -v oclgrind) || { echo "Oclgrind is not installed: run scripts/setup.sh test-c" >&2 && exit 1; }
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 for library in "${wrapper%/bin/*}"/lib{/oclgrind,,64}/liboclgrind-rt-icd.so; do

@@ -2,14 +2,11 @@
  * that any number of ranks may write it at once, and none waits for another. */
 #include "base/device/cache.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #ifndef __clang_analyzer__ /* it would judge xxHash's code as ours */
@@ -70,24 +67,10 @@ bool ls_cache_read(ls_digest key, char **binary, size_t *size) {
     return false;
 }
 
-/* Removes entries that nobody uses any more, and the drafts of killed jobs. */
-static void sweep(const char *path) {
-    DIR *folder = opendir(path);
-    if (!folder) return;
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        struct stat info;
-        if (fnmatch("*.bin*", entry->d_name, 0) == 0 &&
-            fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) == 0 &&
-            time(NULL) - info.st_mtime > LIFE_SECONDS)
-            unlinkat(dirfd(folder), entry->d_name, 0);
-    }
-    closedir(folder);
-}
-
 void ls_cache_write(ls_digest key, const char *binary, size_t size) {
     char folder[PATH_MAX], path[PATH_MAX];
     if (!find_entry(key, folder, path)) return;
-    sweep(folder);
+    ls_remove_unused(folder, "*.bin*", LIFE_SECONDS);
 
     ls_draft draft;
     if (ls_draft_open(path, &draft) != LS_OK) return;

@@ -10,7 +10,8 @@ add_dependencies(test_device_cuda mock_cuda)
 add_executable(plant_race plant_race.c)
 target_link_libraries(plant_race PRIVATE lockstep_test_support)
 add_test(NAME device_planted_race COMMAND ${PROJECT_SOURCE_DIR}/tests/support/oclgrind.sh $<TARGET_FILE:plant_race>)
-set_tests_properties(device_planted_race PROPERTIES PASS_REGULAR_EXPRESSION "data race.*Oclgrind has found faults")
+set_tests_properties(device_planted_race PROPERTIES SKIP_RETURN_CODE 77
+  PASS_REGULAR_EXPRESSION "data race.*Oclgrind has found faults")
 
 foreach(program test_device_queue test_device_process test_device_cuda plant_race)
   lockstep_embed(${program} trial.cl)
