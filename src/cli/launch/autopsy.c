@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/launch/reports.h"
+#include "cli/launch/session.h"
 
 static void name_signal(ls_text *text, int number) {
     ls_text_printf(text, "signal %d (%s)", number, strsignal(number));

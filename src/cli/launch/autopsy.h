@@ -2,7 +2,9 @@
 #ifndef LS_CLI_AUTOPSY_H
 #define LS_CLI_AUTOPSY_H
 
-#include "cli/launch/supervisor.h"
+#include <sys/types.h>
+
+#include "cli/launch/launch_plan.h"
 
 typedef struct {
     pid_t process;

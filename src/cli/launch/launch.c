@@ -43,15 +43,6 @@ static const struct {
     {"UCX_ERROR_SIGNALS", "", true}, /* a crash is ours to report */
 };
 
-sigset_t ls_stop_signals(void) {
-    static const int stops[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < LS_COUNT(stops); i++)
-        sigaddset(&signals, stops[i]);
-    return signals;
-}
-
 bool ls_should_launch(const ls_arguments *arguments) {
     if (arguments->help || getenv(LS_SESSION_VARIABLE)) return false;
     if (arguments->ranks > 1 || arguments->launcher)

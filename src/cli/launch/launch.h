@@ -2,7 +2,6 @@
 #ifndef LS_CLI_LAUNCH_LAUNCH_H
 #define LS_CLI_LAUNCH_LAUNCH_H
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -14,8 +13,5 @@ bool ls_should_launch(const ls_arguments *arguments);
 /* Runs this program, with the same arguments, as the ranks that they ask for. Returns once every process that
  * it started has ended. If a failure of theirs has been shown, this is LS_OK. */
 ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double timeout, int *exit_status);
-
-/* Those of ls_catch_stop_signals(). */
-sigset_t ls_stop_signals(void);
 
 #endif

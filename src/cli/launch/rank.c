@@ -11,7 +11,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "cli/launch/launch.h"
 #include "cli/launch/reports.h"
 #include "cli/terminal.h"
 #include "lockstep/stop.h"

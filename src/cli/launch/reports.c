@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 typedef struct {
     int output, errors, lifeline;
 } gifts;
@@ -78,4 +80,13 @@ int ls_welcome_receive(int connection, time_t *launch_time) {
     close(given.output);
     close(given.errors);
     return given.lifeline;
+}
+
+sigset_t ls_stop_signals(void) {
+    static const int stops[] = {SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU};
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < LS_COUNT(stops); i++)
+        sigaddset(&signals, stops[i]);
+    return signals;
 }

@@ -3,6 +3,7 @@
 #ifndef LS_CLI_REPORTS_H
 #define LS_CLI_REPORTS_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/un.h>
@@ -52,5 +53,8 @@ bool ls_report_receive(int connection, ls_report *report);
  * of a pipe, the lifeline, whose other end the supervisor keeps. Each returns its end, or -1. */
 int ls_welcome_send(int connection, time_t launch_time);
 int ls_welcome_receive(int connection, time_t *launch_time);
+
+/* Those of ls_catch_stop_signals(). */
+sigset_t ls_stop_signals(void);
 
 #endif

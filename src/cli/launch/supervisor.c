@@ -13,7 +13,6 @@
 
 #include "base/process.h"
 #include "cli/launch/autopsy.h"
-#include "cli/launch/launch.h"
 #include "cli/launch/rank.h"
 #include "cli/launch/reports.h"
 #include "cli/terminal.h"

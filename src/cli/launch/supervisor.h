@@ -3,15 +3,8 @@
 #ifndef LS_CLI_SUPERVISOR_H
 #define LS_CLI_SUPERVISOR_H
 
+#include "cli/launch/launch_plan.h"
 #include "cli/launch/session.h"
-
-typedef struct {
-    const char *const *command;
-    const char *name; /* of the command, for messages */
-    size_t ranks;
-    bool is_users; /* the command may put all ranks but the first on other hosts, and speaks for those */
-    double timeout;
-} ls_launch_plan;
 
 typedef struct {
     int exit_status;
