@@ -200,18 +200,6 @@ static void warn_of_few_frames(const chooser *c) {
                frames[LS_STAGE_TEST]);
 }
 
-/* Thermal forces are about 1 eV/Å, which is 23 kcal/mol/Å. With the wrong unit a model trains just as well,
- * and nothing shows until its dynamics are wrong. */
-static void warn_of_unstated_unit(const chooser *c) {
-    const double most_in_ev = 6;
-    if (c->is_in_ev && !c->wishes->energy_unit && c->data.force_size > most_in_ev)
-        ls_log(
-            LS_LOG_WARNING,
-            "the forces have a mean size of %.3g, which is very large for eV/Å: if the labels are in another "
-            "unit, name it, as in --energy-unit kcal/mol, or ASE and LAMMPS will take them for eV",
-            c->data.force_size);
-}
-
 ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *pool, ls_run_request *request,
                            bool *stopped) {
     chooser c = {.world = world, .wishes = wishes, .pool = pool, .request = request, .began = ls_now()};
@@ -228,7 +216,6 @@ ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *po
     LS_TRY(choose_length(&c, stopped));
     if (*stopped) goto done;
     warn_of_few_frames(&c);
-    warn_of_unstated_unit(&c);
 done:
     ls_model_destroy(c.parent);
     ls_text_release(&c.text);

@@ -29,6 +29,8 @@ static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
             data->has_isolated_atoms ? "that of its isolated atom in the data"
                                      : "fitted to the training frames",
             data->has_isolated_atoms ? "isolated_atoms" : "least_squares");
+    if (data->wild_labels)
+        SAY("  # Some labels are far beyond what any calculation gives.\n  drop_wild_labels: true\n");
     if (recipe->energy_unit) say_text(text, "  energy_unit: ", recipe->energy_unit, "\n");
 }
 
@@ -237,7 +239,10 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
         "    radial_mlp_width: 64\n"
         "    # These are measured on the training frames.\n"
         "    avg_num_neighbors: ${training_data_stats:num_neighbors_mean}\n");
-    if (data->force_rms > 0)
+    if (data->has_huge_forces)
+        SAY("    # The RMS force, but for a few huge ones.\n    per_type_energy_scales: %.2g\n",
+            data->force_rms);
+    else if (data->force_rms > 0)
         SAY("    per_type_energy_scales: ${training_data_stats:forces_rms}\n");
     else if (data->energy_spread > 0)
         SAY("    per_type_energy_scales: %.2g\n", data->energy_spread);

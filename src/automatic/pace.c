@@ -1,5 +1,7 @@
 #include "automatic/pace.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 #include "run/optimizers.h"
 
@@ -44,6 +46,8 @@ static ls_status replace_trainer(ls_run *run, double seconds, stopwatch *watch) 
 ls_status ls_measure_pace(ls_world *world, const ls_run_request *request, double seconds, ls_pace *pace) {
     ls_run_request dry = *request;
     dry.is_dry = dry.fresh = true;
+    dry.trusts_labels =
+        !request->fresh && access(request->folder, F_OK) == 0; /* the run may be a resumed one */
     dry.observe = NULL;
     const double began = ls_now();
     ls_status status;

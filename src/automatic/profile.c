@@ -11,6 +11,8 @@
 #include "fit/compare.h"
 #include "fit/fingerprint.h"
 #include "fit/shifts.h"
+#include "labels/check.h"
+#include "labels/wild.h"
 #include "run/folder/folder.h"
 
 enum { SAMPLED_FRAMES = 256, SAMPLED_ATOMS = 50000, USUAL_REACH = 5 * LS_SHELLS_PER_ANGSTROM };
@@ -62,6 +64,7 @@ static ls_status read_files(const char *const *paths, const ls_read_options *opt
         LS_CHECK(check_path(paths, i));
         LS_CHECK(ls_dataset_read(paths[i], options, &data->files[i]));
         data->count++;
+        if (!options->as_in_0_1) LS_CHECK(ls_leave_out_wild_labels(data->files[i], &profile->wild_labels));
         LS_CHECK(split_file(data->files[i], pool, file, &parts[part_count]));
         part_count += parts[part_count].count > 0;
         for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
@@ -132,7 +135,7 @@ static bool is_alone(const ls_frame *frame, double radius) {
 
 static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_profile *profile) {
     const double longest_cutoff = cutoff > 0 ? cutoff : (double)profile->reach / LS_SHELLS_PER_ANGSTROM;
-    moments forces = {0}, force_sizes = {0};
+    moments forces = {0};
     double isolated[LS_ELEMENT_COUNT] = {0};
     bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false, has_energy = false;
     for (size_t index = 0; index < frames->count; index++) {
@@ -150,12 +153,9 @@ static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_
             continue;
         }
         has_energy |= isfinite(sample.energy);
-        for (size_t k = 0; k < 3 * count; k++) {
+        for (size_t k = 0; k < 3 * count; k++)
             add(&forces, sample.forces[k]);
-            add(&force_sizes, fabs(sample.forces[k]));
-        }
     }
-    profile->force_size = force_sizes.mean;
     profile->has_isolated_atoms =
         !disagree && memcmp(is_isolated, profile->has_element, sizeof is_isolated) == 0;
     if (has_energy)
@@ -165,6 +165,14 @@ static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_
      * energies. */
     const double noise = 0.01 /* per Å */ * profile->energy_spread;
     profile->force_rms = deviation(&forces) > noise ? deviation(&forces) : 0;
+    return LS_OK;
+}
+
+static ls_status tame_forces(const ls_subset *frames, ls_data_profile *profile) {
+    double tamed = 0;
+    if (profile->force_rms > 0) LS_CHECK(ls_tamed_force_rms(frames, &tamed));
+    profile->has_huge_forces = tamed > 0;
+    if (tamed > 0) profile->force_rms = tamed;
     return LS_OK;
 }
 
@@ -216,8 +224,11 @@ ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t coun
     if (status == LS_OK) {
         find_elements(&data, profile);
         status = measure_neighbours(&data.training, cutoff, profile);
+        for (size_t i = 0; i < data.count && status == LS_ERR_INPUT; i++)
+            if (ls_blame_lengths(data.files[i], &options->mending)) break;
     }
     if (status == LS_OK) status = measure_labels(&data.training, cutoff, profile);
+    if (status == LS_OK && !options->as_in_0_1) status = tame_forces(&data.training, profile);
     status = ls_world_agree(world, status);
     for (size_t i = 0; i < data.count && status == LS_OK; i++) {
         const ls_subset whole = ls_dataset_whole(data.files[i]);

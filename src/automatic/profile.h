@@ -22,6 +22,7 @@ typedef struct {
     ls_file_profile *files;
     size_t frames[LS_STAGE_COUNT];
     uint64_t fingerprint;
+    size_t wild_labels; /* which are left out of all that follows */
     bool has_element[LS_ELEMENT_COUNT];
 
     /* The rest is of the training frames alone. */
@@ -29,7 +30,7 @@ typedef struct {
     bool has_isolated_atoms; /* of every element, with their energies */
     double atoms;            /* in a frame, on average */
     double force_rms;        /* or 0 if they are only noise */
-    double force_size;       /* the mean magnitude of a component, which outliers move less */
+    bool has_huge_forces;    /* a few would rule that, and were cut down for it */
     double energy_spread;    /* the RMS energy per atom, less the shifts */
     /* The mean number of neighbours within k / LS_SHELLS_PER_ANGSTROM, in a sample of the frames. */
     double neighbours[LS_SHELL_COUNT + 1];

@@ -23,6 +23,7 @@ typedef struct {
     const char *size, *time;                              /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     ls_mending mending;
+    bool trust_labels, shift_files;
     bool dry_run, multirun;
     bool fresh, json, quiet, help, version;
 } ls_arguments;

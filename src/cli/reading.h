@@ -9,7 +9,7 @@
 /* Sets the keys and the mending in `options`. The keys live in `pool`. */
 ls_status ls_take_reading_flags(const ls_arguments *arguments, ls_pool *pool, ls_read_options *options);
 
-/* Each flag that mends labels stands for an override of its key, so that config.yaml records it. */
-ls_status ls_add_mending_overrides(const ls_mending *mending, ls_pool *pool, ls_config_request *config);
+/* Each flag that mends or trusts labels stands for an override of its key, so that config.yaml records it. */
+ls_status ls_add_label_overrides(const ls_arguments *arguments, ls_pool *pool, ls_config_request *config);
 
 #endif

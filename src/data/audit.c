@@ -150,5 +150,5 @@ ls_status ls_audit(const ls_dataset *dataset, size_t most_frames) {
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         warn_of_outliers(dataset, stride, label, measures);
     free(measures);
-    return ls_audit_stress(dataset);
+    return LS_OK;
 }

@@ -4,11 +4,8 @@
 
 #include "data/dataset.h"
 
-/* Looks for overlapping atoms and outliers in up to `most_frames` frames, spread evenly, and at the stress.
+/* Looks for overlapping atoms and outliers in up to `most_frames` frames, spread evenly.
  * It fails only for lack of memory, or if the meter's watcher ends it. */
 ls_status ls_audit(const ls_dataset *dataset, size_t most_frames);
-
-/* The part of that which warns of a stress with the wrong sign or unit. */
-ls_status ls_audit_stress(const ls_dataset *dataset);
 
 #endif

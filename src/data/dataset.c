@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/log.h"
+#include "data/amend.h"
 #include "data/npz/read.h"
 #include "data/store.h"
 #include "data/weighing.h"
@@ -183,6 +184,7 @@ ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
     memcpy(sample.stress, record->stress, sizeof record->stress);
     memcpy(sample.label_weights, record->label_weights, sizeof record->label_weights);
     ls_hide_weightless(dataset, record, &sample);
+    ls_amend_sample(dataset, &sample);
     transform(&sample, &dataset->transforms);
     return sample;
 }

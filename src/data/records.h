@@ -132,6 +132,8 @@ struct ls_dataset {
     double *no_forces;  /* NaNs, in place of forces that weigh 0 */
     bool weighs_nothing;
 
+    struct ls_amendments *amendments; /* or NULL */
+
     /* The contents lie in a store, */
     ls_mapping mapping;
     /* or in these two, */

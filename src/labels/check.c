@@ -77,36 +77,45 @@ ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_c
     return count > 1 ? check_as_one(files, count, count, check, ATOMS, findings) : LS_OK;
 }
 
-ls_status ls_check_lengths(const ls_dataset *file, const ls_label_check *check) {
-    char error[LS_ERROR_CAPACITY];
-    snprintf(error, sizeof error, "%s", ls_last_error());
-    const ls_subset frames = ls_dataset_whole(file);
-    ls_label_claims claims;
-    ls_verdict verdict;
-    LS_CHECK(examine(&frames, check, ATOMS, &claims, &verdict));
-
-    ls_set_error("%s", error);
-    const ls_status status =
-        verdict.has_other_lengths ? refuse(ls_dataset_path(file), &verdict, &claims, false) : LS_OK;
-    ls_verdict_release(&verdict);
-    return status;
-}
-
-ls_status ls_warn_of_labels(const ls_dataset *file, const ls_mending *mending) {
+/* Judges one file that is taken to be in eV, and gives the advice for any faults. */
+static ls_status judge_alone(const ls_dataset *file, const ls_mending *mending, ls_verdict *verdict,
+                             ls_text *advice) {
     const ls_label_check check = {
         .claims = {.mending = *mending, .energy_unit = "eV", .unit_source = LS_UNIT_ASSUMED},
         .uses = {true, true, true}};
     const ls_subset frames = ls_dataset_whole(file);
     ls_label_claims claims;
-    ls_verdict verdict;
-    LS_CHECK(examine(&frames, &check, ATOMS, &claims, &verdict));
+    LS_CHECK(examine(&frames, &check, ATOMS, &claims, verdict));
+    ls_advise(verdict, &claims, advice);
+    return LS_OK;
+}
 
+bool ls_blame_lengths(const ls_dataset *file, const ls_mending *mending) {
+    char error[LS_ERROR_CAPACITY];
+    snprintf(error, sizeof error, "%s", ls_last_error());
+    ls_verdict verdict = {0};
     ls_text advice = {0};
-    ls_advise(&verdict, &claims, &advice);
+    const bool is_to_blame =
+        judge_alone(file, mending, &verdict, &advice) == LS_OK && verdict.has_other_lengths;
+
+    if (is_to_blame)
+        ls_set_error("%.1000s: %s. To mend them, %s", ls_dataset_path(file), ls_text_string(&verdict.faults),
+                     ls_text_string(&advice));
+    else
+        ls_set_error("%s", error);
+    ls_text_release(&advice);
+    ls_verdict_release(&verdict);
+    return is_to_blame;
+}
+
+ls_status ls_warn_of_labels(const ls_dataset *file, const ls_mending *mending) {
+    ls_verdict verdict = {0};
+    ls_text advice = {0};
+    const ls_status status = judge_alone(file, mending, &verdict, &advice);
     if (verdict.faults.length)
-        ls_log(LS_LOG_WARNING, "%s: %s. `train` and `test` refuse that: %s", ls_dataset_path(file),
+        ls_log(LS_LOG_WARNING, "%s: %s. To train or test on it, %s", ls_dataset_path(file),
                ls_text_string(&verdict.faults), ls_text_string(&advice));
     ls_text_release(&advice);
     ls_verdict_release(&verdict);
-    return LS_OK;
+    return status;
 }

@@ -20,8 +20,9 @@ typedef struct {
 ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_check *check,
                           ls_label_findings *findings);
 
-/* The same for one file, but only if its lengths are at fault. Otherwise the last error stays as it is. */
-ls_status ls_check_lengths(const ls_dataset *file, const ls_label_check *check);
+/* For a file whose pairs could not be listed. If its lengths are in another unit, that becomes the last
+ * error, with what mends it, and the result is true. */
+bool ls_blame_lengths(const ls_dataset *file, const ls_mending *mending);
 
 /* The check of one file, with the faults as a warning. It fails only for lack of memory. */
 ls_status ls_warn_of_labels(const ls_dataset *file, const ls_mending *mending);

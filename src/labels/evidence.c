@@ -6,7 +6,6 @@
 #include "atoms/units.h"
 #include "base/elementary.h"
 #include "base/random.h"
-#include "data/mending.h"
 #include "labels/bonds.h"
 #include "labels/energy_slope.h"
 
@@ -203,11 +202,11 @@ static ls_status find_order(inquiry *in, const char **order) {
     if (fit->unexplained < 0.01 || (double)fit->rows - fit->decided < fewest_spare_rows) return LS_OK;
 
     double least = fit->unexplained / 8;
-    for (size_t k = 1; k < LS_STRESS_ORDER_COUNT; k++) {
-        LS_CHECK(ls_refit_to_stress(&in->sample, ls_stress_orders[k].name, &in->pool, &in->model));
+    for (size_t k = 0; k < LS_OTHER_ORDERS; k++) {
+        LS_CHECK(ls_refit_to_stress(&in->sample, ls_other_order(k), &in->pool, &in->model));
         if (fit->unexplained >= least) continue;
         least = fit->unexplained;
-        *order = ls_stress_orders[k].name;
+        *order = ls_other_order(k);
     }
     return LS_OK;
 }

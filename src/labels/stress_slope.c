@@ -6,10 +6,13 @@
 #include <string.h>
 
 #include "atoms/lattice.h"
-#include "data/mending.h"
 
 /* A prediction counts if it is above this share of its doubt. */
 static const double least_signal = 0.25;
+
+const char *ls_other_order(size_t k) {
+    return k + 1 < LS_STRESS_ORDER_COUNT ? ls_stress_orders[k + 1].name : "xx,yy,zz,xz,xy,yz";
+}
 
 typedef struct {
     const ls_label_sample *sample;
@@ -106,8 +109,8 @@ static double likeness(const shear *given, const char *order) {
 static const char *best_order(const comparison *c, const shear *shears, size_t count) {
     const char *best = NULL;
     double best_likeness = 0.8;
-    for (size_t o = 1; o < LS_STRESS_ORDER_COUNT; o++) {
-        const char *order = ls_stress_orders[o].name;
+    for (size_t o = 0; o < LS_OTHER_ORDERS; o++) {
+        const char *order = ls_other_order(o);
         for (size_t k = 0; k < count; k++)
             c->values[k] = likeness(&shears[k], order);
         const double fit = ls_quantile(c->values, count, 0.5), sign = copysign(1, fit);

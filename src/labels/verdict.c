@@ -100,9 +100,10 @@ static void judge_energies(trial *t) {
         return;
     }
 
-    ls_text_printf(
-        fault(t), "energies and forces disagree by a factor of %.*f, as energies in %s and forces in %s do",
-        fmax(named, 1 / named) < 10 ? 2 : 1, fmax(named, 1 / named), units->energy.name, units->forces.name);
+    ls_text_printf(fault(t),
+                   "energies and forces disagree by a factor of %.*f, as energies in %s and forces in %s do",
+                   fmax(named, 1 / named) < 10 ? 2 : fmax(named, 1 / named) < 100, fmax(named, 1 / named),
+                   units->energy.name, units->forces.name);
     if (!isnan(slope.value))
         ls_text_printf(&t->verdict.faults, " (a fit to the forces finds %.3g)",
                        named > 1 ? slope.value : 1 / slope.value);

@@ -26,6 +26,11 @@ typedef struct {
     double shares[LS_MAX_PARTS];
 } ls_source;
 
+/* What to do about labels that do not fit each other. */
+typedef struct {
+    bool are_trusted, drops_wild, shifts_files;
+} ls_label_plan;
+
 typedef struct {
     const ls_node *monitor;
     ls_early_stopping_options options;
@@ -83,9 +88,10 @@ typedef struct {
     size_t whole_batches_of[LS_STAGE_COUNT]; /* frames, if a last, short batch is not measured; or 0 */
     ls_label_keys keys;                      /* from --keys: they override those of every source */
     ls_mending mending;                      /* of every source */
-    const char *data_energy_unit;            /* or NULL if the data do not tell */
-    bool splits_by_hash;                     /* and not at random */
-    bool data_has_pair_cutoffs;              /* and so they count for the neighbour statistics */
+    ls_label_plan labels;
+    const char *data_energy_unit; /* or NULL if the data do not tell */
+    bool splits_by_hash;          /* and not at random */
+    bool data_has_pair_cutoffs;   /* and so they count for the neighbour statistics */
 
     ls_model_spec model;
     uint64_t model_seed;

@@ -18,6 +18,10 @@ static void read_mending(ls_section *own, ls_mending *mending) {
 }
 
 void ls_read_reading_keys(ls_section *own, ls_plan *plan) {
+    ls_incidental_key(own, "trust_labels");
+    plan->labels.are_trusted = ls_read_flag(own, "trust_labels", false);
+    plan->labels.drops_wild = ls_read_flag(own, "drop_wild_labels", false);
+    plan->labels.shifts_files = ls_read_flag(own, "shift_files", false);
     read_mending(own, &plan->mending);
     if (!plan->mending.units[LS_QUANTITY_ENERGY] && !plan->mending.units[LS_QUANTITY_FORCE]) return;
 

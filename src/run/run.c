@@ -14,6 +14,7 @@
 #include "run/folder/predictions.h"
 #include "run/folder/resume.h"
 #include "run/folder/summary.h"
+#include "run/labels.h"
 #include "run/leak.h"
 #include "run/old_config/convert.h"
 #include "run/optimizers.h"
@@ -223,12 +224,13 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     *run = (ls_run){.world = world, .request = *request};
     LS_CHECK(ls_world_agree(world, read_input(run)));
     LS_CHECK(ls_take_devices(world, request->device, run->plan, &run->devices));
-    LS_CHECK(ls_sets_survey(&run->sets, run->plan, world));
+    LS_CHECK(ls_explain_survey(run, ls_sets_survey(&run->sets, run->plan, world)));
     LS_CHECK(ls_world_agree(world, build_model(run)));
     ls_parents_release(&run->parents);
     LS_CHECK(identify(run));
     LS_CHECK(unless_dry(run, ls_find_resumption(run)));
     if (run->resumption.is_over && !request->is_dry) return LS_OK;
+    LS_CHECK(ls_check_run_labels(run));
     LS_CHECK(ls_engine_create(world, &run->plan->engine, &run->engine));
     LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(ls_engine_start(run->engine));

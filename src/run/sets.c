@@ -6,6 +6,8 @@
 
 #include "data/audit.h"
 #include "data/split.h"
+#include "labels/offsets.h"
+#include "labels/wild.h"
 #include "run/folder/folder.h"
 
 enum { MOST_AUDITED_FRAMES = 200000 }; /* of a file; the other ranks wait for this */
@@ -158,6 +160,23 @@ static ls_status join_training_sets(ls_sets *sets) {
     return LS_OK;
 }
 
+/* The files that give training frames come first, so that it is their zero of energy that the others take. */
+static ls_status amend_files(ls_sets *sets, const ls_plan *plan) {
+    for (size_t i = 0; i < sets->file_count && plan->labels.drops_wild; i++)
+        LS_CHECK(ls_leave_out_wild_labels(sets->files[i].dataset, &(size_t){0}));
+    if (!plan->labels.shifts_files) return LS_OK;
+
+    ls_dataset **files;
+    size_t count = 0;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
+    LS_CHECK(LS_POOL_ALLOC(&sets->pool, files, sets->file_count));
+    for (size_t pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < sets->file_count; i++)
+            if (ls_sets_train_on(sets, sets->files[i].dataset) == (pass == 0))
+                files[count++] = sets->files[i].dataset;
+    return ls_shift_files(files, count);
+}
+
 ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path, size_t ranks) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->files, plan->source_count));
@@ -165,7 +184,8 @@ ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_pa
         LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->of[stage], plan->set_counts[stage]));
     for (size_t i = 0; i < plan->source_count; i++)
         LS_CHECK(add_source(sets, plan, &plan->sources[i], config_path, ranks));
-    return join_training_sets(sets);
+    LS_CHECK(join_training_sets(sets));
+    return amend_files(sets, plan);
 }
 
 ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {
@@ -210,6 +230,16 @@ ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *
         LS_CHECK(ls_node_append(*out, names[i], node));
     }
     return LS_OK;
+}
+
+ls_dataset *ls_sets_file(const ls_sets *sets, size_t index) {
+    return sets->files[index].dataset;
+}
+
+bool ls_sets_train_on(const ls_sets *sets, const ls_dataset *file) {
+    for (size_t i = 0; i < sets->joined_count; i++)
+        if (sets->joined_parts[i].dataset == file) return true;
+    return sets->counts[LS_STAGE_TRAIN] && sets->of[LS_STAGE_TRAIN]->frames.dataset == file;
 }
 
 bool ls_sets_hold_file(const ls_sets *sets, const char *path) {

@@ -30,6 +30,9 @@ ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *
 /* A map from the names of the plan's types to their values. */
 ls_status ls_per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_type *values, ls_node **out);
 
+ls_dataset *ls_sets_file(const ls_sets *sets, size_t index);
+bool ls_sets_train_on(const ls_sets *sets, const ls_dataset *file);
+
 bool ls_sets_hold_file(const ls_sets *sets, const char *path);
 
 void ls_sets_release(ls_sets *sets);

@@ -18,8 +18,9 @@ typedef struct {
     double time_limit;            /* seconds of training, or 0: as max_time, but not a part of config.yaml */
     time_t start;                 /* for ${now:...} */
     bool fresh;
-    bool is_dry;     /* the folder is not touched, and the run cannot be executed */
-    bool joined_job; /* the ranks are a cluster launcher's, whose number would have set nequip's batch */
+    bool trusts_labels; /* whatever the config says */
+    bool is_dry;        /* the folder is not touched, and the run cannot be executed */
+    bool joined_job;    /* the ranks are a cluster launcher's, whose number would have set nequip's batch */
     void *observer_context;
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
 } ls_run_request;

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "potential/file/model_file.h"
 
-#define MODEL_NOTE "model"
 #define HISTORY_NOTE "history"
 
 enum { NAME_CAPACITY = 256, HEAD_BYTES = 512 };
@@ -21,7 +20,7 @@ ls_status ls_note_model(ls_engine *engine, const ls_model *model) {
     ls_status status = LS_OK;
     char *description = NULL, *history = NULL;
     LS_TRY(ls_model_describe(model, &description));
-    LS_TRY(ls_engine_set_note(engine, MODEL_NOTE, description));
+    LS_TRY(ls_engine_set_note(engine, LS_MODEL_NOTE, description));
     LS_TRY(ls_history_write(ls_model_history(model), ls_model_get_spec(model), &history));
     if (history) status = ls_engine_set_note(engine, HISTORY_NOTE, history);
 done:
@@ -48,7 +47,7 @@ static ls_status open_checkpoint(const char *path, const ls_model_spec *spec, ls
     ls_safetensors *file = NULL;
     LS_TRY(ls_checkpoint_open(NULL, path, &checkpoint)); /* checks that it is whole */
     LS_TRY(ls_safetensors_read(path, &file));
-    const ls_stored_model stored = {.description = ls_checkpoint_note(checkpoint, MODEL_NOTE),
+    const ls_stored_model stored = {.description = ls_checkpoint_note(checkpoint, LS_MODEL_NOTE),
                                     .history = ls_checkpoint_note(checkpoint, HISTORY_NOTE),
                                     .may_be_flat = true,
                                     .context = file,

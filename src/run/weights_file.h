@@ -5,6 +5,8 @@
 #include "lockstep/checkpoint.h"
 #include "potential/model.h"
 
+#define LS_MODEL_NOTE "model" /* of a checkpoint: the JSON that describes its model */
+
 /* Local. Has every checkpoint carry what a model has besides its parameters. */
 ls_status ls_note_model(ls_engine *engine, const ls_model *model);
 

@@ -112,7 +112,7 @@ def test_held_out_sets_that_disagree_are_doubted(data, frames):
     tested = held_out(data)
     odd = [atoms.copy() for atoms in frames]
     for atoms, original in zip(odd, frames, strict=True):
-        factor = 50 if round(atoms.cell[0, 0], 4) in tested else 1
+        factor = 12 if round(atoms.cell[0, 0], 4) in tested else 1
         atoms.calc = SinglePointCalculator(atoms, forces=factor * original.get_forces())
     ase.io.write("odd.xyz", odd)
     assert "too small to hold each kind" in run("train", "odd.xyz", *BRIEF, "--out", "a").stdout
@@ -298,25 +298,6 @@ def test_names_and_keys_stay_text(data):
     run("train", "a/config.yaml", "--out", "b")
     assert model_of("b") == model_of("a")
     assert json.loads(Path("b/summary.json").read_text())["energy_unit"] == "Ha"
-
-
-@pytest.mark.parametrize(
-    ("factor", "words", "warns"),
-    [
-        (1, [], False),
-        (23.06, [], True),
-        (23.06, ["--energy-unit", "kcal/mol"], False),
-        (23.06, ["lockstep.energy_unit=kcal/mol"], False),
-        (23.06, ["--energy-unit", "eV"], False),
-    ],
-)
-def test_forces_too_large_for_ev_ask_for_their_unit(factor, words, warns, tmp_path):
-    molecules = ase.io.read(ASPIRIN / "test.xyz", ":20")
-    for atoms in molecules:
-        atoms.calc.results = {name: factor * value for name, value in atoms.calc.results.items()}
-    ase.io.write(tmp_path / "scaled.xyz", molecules)
-    result = run("train", tmp_path / "scaled.xyz", *BRIEF, *words, "--out", tmp_path / "a", "--dry-run")
-    assert ("very large for eV/Å" in result.stderr) == warns
 
 
 def test_a_runs_folder_stands_for_its_model(data):

@@ -12,6 +12,7 @@
 #include "data/overview.h"
 #include "data/span.h"
 #include "fit/check.h"
+#include "labels/check.h"
 
 enum { MOST_TYPES = 1000, MOST_PRINTED_TYPES = 12 }; /* values of config_type */
 
@@ -58,7 +59,8 @@ static ls_status look(inspection *in, const ls_arguments *arguments) {
         const char *name = ls_dataset_sample(in->dataset, index).config_type;
         if (*name) count_type(in->types, name);
     }
-    return ls_audit(in->dataset, SIZE_MAX);
+    LS_CHECK(ls_audit(in->dataset, SIZE_MAX));
+    return ls_warn_of_labels(in->dataset, &options.mending);
 }
 
 static json_t *sum_of(ls_spread spread) {

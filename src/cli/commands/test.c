@@ -5,6 +5,7 @@
 #include "cli/errors.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
+#include "labels/check.h"
 #include "run/devices.h"
 #include "run/folder/folder.h"
 #include "run/folder/summary.h"
@@ -37,6 +38,16 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     return LS_OK;
 }
 
+/* Errors against labels of the wrong sign or unit would be blamed on the model. */
+static ls_status check_labels(const ls_arguments *arguments, const inputs *in) {
+    const ls_label_check check = {.claims = {.mending = arguments->mending,
+                                             .energy_unit = ls_model_get_spec(in->model)->energy_unit,
+                                             .unit_source = LS_UNIT_ASSUMED},
+                                  .uses = {true, true, true}};
+    return arguments->trust_labels ? LS_OK
+                                   : ls_check_labels(in->sets, in->count, &check, &(ls_label_findings){0});
+}
+
 static ls_status print_errors(const inputs *in, const ls_named_value *values, size_t count, bool as_json) {
     if (as_json) {
         ls_status_wipe();
@@ -59,6 +70,7 @@ ls_status ls_command_test(ls_world *world, const ls_arguments *arguments) {
     ls_status status = LS_OK;
     LS_TRY(ls_take_devices(world, arguments->device, NULL, &devices));
     LS_TRY(ls_world_agree(world, read_inputs(arguments, ls_world_size(world), &in)));
+    LS_TRY(ls_world_agree(world, check_labels(arguments, &in)));
     LS_TRY(ls_model_errors(world, in.model, devices.mine.list, devices.mine.count, in.sets, in.count,
                            &in.pool, &values, &count));
     status = ls_world_agree(

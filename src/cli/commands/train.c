@@ -93,13 +93,12 @@ static ls_status get_config(ls_world *world, const ls_arguments *arguments, ls_p
                             ls_run_request *request, bool *stopped) {
     if (!has_only_data(arguments)) {
         LS_CHECK(ls_world_agree(world, find_config(arguments, pool, &request->config)));
-        LS_CHECK(
-            ls_world_agree(world, ls_add_mending_overrides(&arguments->mending, pool, &request->config)));
+        LS_CHECK(ls_world_agree(world, ls_add_label_overrides(arguments, pool, &request->config)));
         return ls_world_agree(world, refuse_flags_for_data(arguments));
     }
     ls_wishes wishes;
     LS_CHECK(ls_world_agree(world, read_wishes(arguments, &wishes, &request->config)));
-    LS_CHECK(ls_world_agree(world, ls_add_mending_overrides(&arguments->mending, pool, &request->config)));
+    LS_CHECK(ls_world_agree(world, ls_add_label_overrides(arguments, pool, &request->config)));
     return ls_choose_config(world, &wishes, pool, request, stopped);
 }
 
