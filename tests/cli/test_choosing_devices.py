@@ -1,7 +1,6 @@
 """Which devices a job takes. Its GPUs are a mock's."""
 
 import glob
-import shutil
 
 import pytest
 from devices import mock_cuda
@@ -71,34 +70,32 @@ def test_a_lost_device_ends_the_job_as_a_failed_rank_does(work):
     assert "restart 1 of 1" in result.stderr
 
 
-FINISHED = ("--threads", "1", "--out", "run")
+ONCE = (*TRAIN, "+trainer.enable_checkpointing=false")
 
 
-def devices_taken(work, trained, pristine, *arguments, env, launcher=()):
+def devices_taken(work, *arguments, env, launcher=()):
     """A run that finished on the CPU is the same run on any device, so each device only tests itself."""
-    shutil.copytree(trained, "run", ignore=shutil.ignore_patterns("checkpoints"))
-    env = env | {"LS_DEVICE_PROFILE": str(work / "profile")}
-    result = run("train", pristine / "config.yaml", *FINISHED, *arguments, env=env, launcher=launcher)
+    run(*ONCE, *arguments, "--device", "cpu")
+    result = run(*ONCE, *arguments, env=env | {"LS_DEVICE_PROFILE": str(work / "profile")}, launcher=launcher)
     assert "This run has finished" in result.stdout
     return sorted(line.split()[0] for line in (work / "profile").read_text().splitlines() if line[0] != "#")
 
 
 @pytest.mark.parametrize(
-    ("arguments", "numbers"),
+    ("argument", "numbers"),
     [
-        (["--ranks", 3], [0, 0, 1]),
-        (["--strategy", "ddp2"], [0, 1]),
-        (["+trainer.devices=[1]"], [1]),
+        ("--ranks=3", [0, 0, 1]),
+        ("--strategy=ddp2", [0, 1]),
+        ("+trainer.devices=4", [0, 1]),
+        ("+trainer.devices=[1]", [1]),
     ],
 )
-def test_ranks_take_the_nodes_gpus(arguments, numbers, work, trained, pristine):
-    taken = devices_taken(work, trained, pristine, *arguments, env=mock_cuda(2))
-    assert taken == [f"cuda:{number}" for number in numbers]
+def test_ranks_take_the_nodes_gpus(argument, numbers, work):
+    assert devices_taken(work, argument, env=mock_cuda(2)) == [f"cuda:{number}" for number in numbers]
 
 
-def test_a_rank_on_the_cpu_takes_no_turn(work, trained, pristine):
+def test_a_rank_on_the_cpu_takes_no_turn(work):
     launch = under_mpiexec(1)
-    rank = ["-n", "1", PROGRAM, "train", pristine / "config.yaml", *FINISHED]
+    rank = ["-n", "1", PROGRAM, *map(str, ONCE)]
     launcher = [launch["launcher"][0], *rank, ":", *rank, "--device", "cpu", ":", "-n", "1"]
-    taken = devices_taken(work, trained, pristine, env=launch["env"] | mock_cuda(2), launcher=launcher)
-    assert taken == ["cuda:0", "cuda:1"]
+    assert devices_taken(work, env=launch["env"] | mock_cuda(2), launcher=launcher) == ["cuda:0", "cuda:1"]
