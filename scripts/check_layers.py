@@ -50,7 +50,7 @@ MAY_USE = {
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows
 }
-STILL_IN_CIRCLES = ["src/base/device", "src/cli/launch", "src/potential"]
+STILL_IN_CIRCLES = ["src/base/device", "src/cli/launch"]
 MPI_TRANSPORT = Path("src/engine/world/transport/mpi.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

@@ -8,11 +8,9 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "data/dataset.h"
-#include "potential/allegro/two_body.h"
 #include "potential/evaluator.h"
 #include "potential/file/model_file.h"
 #include "potential/model_parts.h"
-#include "potential/nequip/network.h"
 
 enum { TABULATED, EXACT, SIDES, MOST_FRAMES = 100 };
 
@@ -92,15 +90,16 @@ static void print_dynamics(dynamics *run) {
     }
 }
 
-/* NequIP has a table for each layer, and Allegro for each pair of types. */
+/* There is a table for each radial network, or for each pair of types. */
 static void print_intervals(const ls_model *model) {
-    const size_t types = model->spec.type_count;
-    const bool by_layer = model->spec.architecture == LS_NEQUIP;
+    const size_t radials = model->routines.radial_count, types = model->spec.type_count;
+    const bool by_pair = ls_cpu_has_two_body_tables(&model->cpu);
     printf("{\"intervals\": [");
-    for (size_t k = 0; k < (by_layer ? model->spec.nequip.num_layers : types * types); k++)
+    for (size_t k = 0; k < (radials ? radials : types * types); k++)
         printf("%s%zu", k ? ", " : "",
-               by_layer ? ls_radial_intervals(((const ls_nequip *)model->network)->layers[k].radial)
-                        : ls_two_body_intervals(model->network, k / types, k % types));
+               radials   ? ls_table_intervals(&model->cpu.radials[k].table)
+               : by_pair ? model->cpu.two_body->by_pair[k].intervals
+                         : 0);
     printf("], ");
 }
 

@@ -1,30 +1,23 @@
 #include "base/elementary.h"
 
-#include <math.h>
-#include <stdint.h>
-#include <string.h>
-
 /* The nearest integer, for |x| < 2^51. */
-static double nearest(double x) {
+LS_FORMULA double nearest(double x) {
     return (x + 0x1.8p52) - 0x1.8p52;
 }
 
-static double power_of_two(int exponent) {
-    const uint64_t bits = (uint64_t)(exponent + 1023) << 52;
-    double power;
-    memcpy(&power, &bits, sizeof power);
-    return power;
+LS_FORMULA double power_of_two(int exponent) {
+    return ls_double_of_bits((uint64_t)(exponent + 1023) << 52);
 }
 
 /* The sum of x^k / (first + 2k)! while first + 2k <= last. */
-static double every_other_term(double x, int first, int last) {
+LS_FORMULA double every_other_term(double x, int first, int last) {
     double sum = ls_inverse_factorial[last];
     for (int n = last - 2; n >= first; n -= 2)
         sum = sum * x + ls_inverse_factorial[n];
     return sum;
 }
 
-double ls_exp(double x) {
+LS_LINKED double ls_exp(double x) {
     if (isnan(x)) return x;
     if (x > 710) return INFINITY;
     if (x < -746) return 0;
@@ -35,7 +28,7 @@ double ls_exp(double x) {
     return mantissa * power_of_two(half) * power_of_two((int)k - half);
 }
 
-double ls_ln(double x) {
+LS_LINKED double ls_ln(double x) {
     if (!(x > 0)) return x == 0 ? -INFINITY : NAN;
     if (isinf(x)) return x;
     int exponent;
@@ -52,7 +45,7 @@ double ls_ln(double x) {
     return exponent * LS_LN2_HIGH + (2 * s + (2 * s * tail + exponent * LS_LN2_LOW));
 }
 
-double ls_pow(double x, double y) {
+LS_LINKED double ls_pow(double x, double y) {
     if (!(fabs(y) < 0x1p51) || y != nearest(y)) return ls_exp(y * ls_ln(x));
     double power = 1;
     for (uint64_t n = (uint64_t)fabs(y); n; n >>= 1) {
@@ -62,8 +55,8 @@ double ls_pow(double x, double y) {
     return y < 0 ? 1 / power : power;
 }
 
-void ls_sincospi(double x, double *sine, double *cosine) {
-    if (!(fabs(x) < 0x1p49)) x = fmod(x, 2); /* exact */
+LS_LINKED void ls_sincospi(double x, double *sine, double *cosine) {
+    if (!(fabs(x) < 0x1p49)) x = fmod(x, 2.0); /* exact */
     if (isnan(x)) {
         *sine = *cosine = x;
         return;
@@ -72,8 +65,9 @@ void ls_sincospi(double x, double *sine, double *cosine) {
     const double angle = LS_PI * (x - 0.5 * quarter_turns), square = -angle * angle;
     const double s = angle + angle * square * every_other_term(square, 3, 17);
     const double c = every_other_term(square, 0, 16);
-    const double by_quadrant[] = {s, c, -s, -c};
+
     const uint64_t quadrant = (uint64_t)(int64_t)quarter_turns;
-    *sine = by_quadrant[quadrant % 4];
-    *cosine = by_quadrant[(quadrant + 1) % 4];
+    const double turned_sine = quadrant & 1 ? c : s, turned_cosine = quadrant & 1 ? -s : c;
+    *sine = quadrant & 2 ? -turned_sine : turned_sine;
+    *cosine = quadrant & 2 ? -turned_cosine : turned_cosine;
 }

@@ -3,6 +3,8 @@
 #ifndef LS_BASE_ELEMENTARY_H
 #define LS_BASE_ELEMENTARY_H
 
+#include "base/formula.h"
+
 #define LS_PI 3.14159265358979323846
 
 /* ln 2 in two parts; the first has few enough bits that its product with an exponent is exact. */
@@ -11,7 +13,7 @@
 #define LS_LOG2_E 0x1.71547652b82fep+0
 
 /* 1 / n!, for the Taylor series here and in the vector functions. */
-static const double ls_inverse_factorial[] = {
+LS_TABLE double ls_inverse_factorial[] = {
     1.0,
     1.0,
     1.0 / 2,
@@ -32,13 +34,13 @@ static const double ls_inverse_factorial[] = {
     1.0 / 355687428096000,
 };
 
-double ls_exp(double x);
-double ls_ln(double x);
+LS_LINKED double ls_exp(double x);
+LS_LINKED double ls_ln(double x);
 
 /* x to the power y, for x >= 0 or a whole y. The error grows with |y ln x|, or with |y| if y is whole. */
-double ls_pow(double x, double y);
+LS_LINKED double ls_pow(double x, double y);
 
 /* sin(pi x) and cos(pi x). */
-void ls_sincospi(double x, double *sine, double *cosine);
+LS_LINKED void ls_sincospi(double x, double *sine, double *cosine);
 
 #endif

@@ -141,6 +141,11 @@ LS_INLINE ls_vec ls_fma(ls_vec a, ls_vec b, ls_vec c) {
     LS_RETURN_PARTS(ls_register_fma(a.part[p], b.part[p], c.part[p]));
 }
 
+/* Shifts the lowest bits of each lane up into its exponent. */
+LS_INLINE ls_vec ls_low_bits_to_exponent(ls_vec a) {
+    LS_RETURN_PARTS((ls_register)((ls_register_bits)a.part[p] << LS_BY_PRECISION(23, 52)));
+}
+
 LS_INLINE ls_register ls_register_select(ls_register_bits mask, ls_register yes, ls_register no) {
     return (ls_register)((mask & (ls_register_bits)yes) | (~mask & (ls_register_bits)no));
 }

@@ -8,14 +8,8 @@
 /* Arguments are clamped to this size, which keeps results, and their products with activations, normal. */
 #define LS_EXP_LIMIT LS_BY_PRECISION(40, 200)
 
-#define LS_MANTISSA_BITS LS_BY_PRECISION(23, 52)
-
 /* Adding this rounds to an integer k, and leaves k plus the exponent's bias in the lowest bits. */
 #define LS_EXP_SHIFT LS_BY_PRECISION(0x1.8p23F + 127, 0x1.8p52 + 1023)
-
-LS_INLINE ls_vec ls_vec_low_bits_to_exponent(ls_vec a) {
-    LS_RETURN_PARTS((ls_register)((ls_register_bits)a.part[p] << LS_MANTISSA_BITS));
-}
 
 /* exp(x) = power (1 + result), where *power is a power of two. */
 LS_INLINE ls_vec ls_vec_exp_split(ls_vec x, ls_vec *power) {
@@ -27,7 +21,7 @@ LS_INLINE ls_vec ls_vec_exp_split(ls_vec x, ls_vec *power) {
     const ls_vec shifted = ls_fma(x, ls_splat((ls_real)LS_LOG2_E), ls_splat(LS_EXP_SHIFT));
     const ls_vec k = ls_sub(shifted, ls_splat(LS_EXP_SHIFT));
     const ls_vec r = ls_fma(k, ls_splat(-ln2_low), ls_fma(k, ls_splat(-ln2_high), x));
-    *power = ls_vec_low_bits_to_exponent(shifted);
+    *power = ls_low_bits_to_exponent(shifted);
 
     ls_vec series = ls_splat((ls_real)ls_inverse_factorial[DEGREE]);
     LS_UNROLL for (int n = DEGREE - 1; n >= 2; n--) series =

@@ -5,6 +5,7 @@
 
 #include "base/dtype.h"
 #include "base/team.h"
+#include "potential/cpu/executor.h"
 #include "potential/model_parts.h"
 
 struct ls_evaluator {
@@ -21,11 +22,11 @@ struct ls_evaluator {
 
     ls_scratch for_forces, for_gradient;
     ls_geometry geometry;
-    void *work;          /* the network's */
-    ls_quantity outputs; /* the network's: channel 0 of each owned atom */
+    ls_executor *executor;
     double *atom_energies;
     double (*forces)[3], (*pair_gradients)[3];
-    ls_sloped *repulsions; /* [pairs], of ZBL */
+    double (*by_strain)[9]; /* [atoms]: dE/dstrain of the pairs that start there */
+    ls_sloped *repulsions;  /* [pairs], of ZBL */
     ls_gradients gradients;
 };
 
@@ -41,8 +42,8 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
         .dtype = model->spec.dtype,
         .l_max = ls_model_spec_l_max(&model->spec),
     };
-    const ls_status status = model->architecture->create_work(&evaluator->pool, model->network,
-                                                              &evaluator->geometry, &evaluator->work);
+    const ls_status status =
+        ls_executor_create(&evaluator->pool, &model->cpu, &evaluator->geometry, &evaluator->executor);
     if (status == LS_OK)
         *out = evaluator;
     else
@@ -76,89 +77,128 @@ static bool has_zbl(const ls_evaluator *evaluator) {
 static void lay_out(void *context, ls_scratch *scratch) {
     ls_evaluator *evaluator = context;
     const ls_system *system = &evaluator->graph.system;
-    const ls_layout layout = {scratch, evaluator->model->weights.kernels.element_size,
-                              scratch == &evaluator->for_gradient, evaluator->forces_only};
-    if (layout.for_gradient) {
+    const bool for_gradient = scratch == &evaluator->for_gradient;
+    if (for_gradient) {
         evaluator->gradients = ls_gradients_lay_out(&evaluator->model->weights, scratch);
     } else {
         LS_TAKE(scratch, evaluator->repulsions, has_zbl(evaluator) ? evaluator->graph.pair_count : 0);
         LS_TAKE(scratch, evaluator->atom_energies, system->owned_count);
         LS_TAKE(scratch, evaluator->forces, system->atom_count);
+        LS_TAKE(scratch, evaluator->by_strain, system->atom_count);
         LS_TAKE(scratch, evaluator->pair_gradients, evaluator->graph.pair_count);
     }
-    ls_quantity_lay_out(&evaluator->outputs, &layout, system->owned_count, LS_LANES);
-    ls_geometry_lay_out(&evaluator->geometry, &layout);
-    evaluator->model->architecture->lay_out(evaluator->work, &layout);
+
+    ls_geometry_lay_out(&evaluator->geometry, scratch, for_gradient);
+    ls_executor_lay_out(evaluator->executor, scratch, for_gradient);
 }
 
 static double output_of(const ls_evaluator *evaluator, ls_pass pass, size_t atom) {
-    return ls_real_get(evaluator->model->spec.dtype, evaluator->outputs.data[pass], atom * LS_LANES);
+    return ls_real_get(evaluator->model->spec.dtype, ls_executor_output(evaluator->executor, pass),
+                       atom * LS_LANES);
+}
+
+static const double *by_type(const ls_model *model, const ls_packed *direct) {
+    return ls_working_values(&model->weights, direct->weights);
 }
 
 /* Runs a forward pass, and then `pass` in reverse from `factor` times the energy. */
 static void run_network(ls_evaluator *evaluator, ls_pass pass, double factor) {
     const ls_model *model = evaluator->model;
     const ls_system *system = &evaluator->graph.system;
-    void *seeds = evaluator->outputs.data[pass];
-    memset(seeds, 0, system->owned_count * LS_LANES * model->weights.kernels.element_size);
+    void *seeds = ls_executor_output(evaluator->executor, pass);
+    memset(seeds, 0, system->owned_count * LS_LANES * ls_dtype_size(model->spec.dtype));
     for (size_t atom = 0; atom < system->owned_count; atom++)
         ls_real_set(model->spec.dtype, seeds, atom * LS_LANES,
-                    factor * model->scales.values[system->types[atom]]);
-    model->architecture->run(evaluator->work, evaluator->outputs,
-                             pass == LS_SECOND ? &evaluator->gradients : NULL);
+                    factor * by_type(model, &model->scales)[system->types[atom]]);
+
+    ls_executor_run(evaluator->executor, pass == LS_SECOND ? &evaluator->gradients : NULL);
+}
+
+static ls_rows pair_block(const ls_graph *graph, size_t block) {
+    return ls_block_of_rows(graph->pair_count, LS_PAIR_BLOCK, block);
+}
+
+/* The exponentials of a block are taken together, by the vector kernel. */
+static void find_repulsions(const ls_evaluator *evaluator, ls_rows block) {
+    const ls_zbl *zbl = &evaluator->model->zbl;
+    const ls_graph_pair *pairs = evaluator->graph.pairs + block.first;
+    const int32_t *types = evaluator->graph.system.types;
+    double exponentials[LS_PAIR_BLOCK][LS_ZBL_TERMS] = {{0}}, screenings[LS_PAIR_BLOCK];
+    for (size_t n = 0; n < block.count; n++) {
+        screenings[n] = zbl->screenings[types[pairs[n].atoms[0]]] + zbl->screenings[types[pairs[n].atoms[1]]];
+        for (int i = 0; i < LS_ZBL_TERMS; i++)
+            exponentials[n][i] = ls_zbl_exponent(i, screenings[n], pairs[n].length);
+    }
+
+    ls_pointwise_kernels_for(evaluator->model->cpu.cpu.kernels.isa, LS_F64)
+        ->exponentiate(exponentials, ls_padded(block.count * LS_ZBL_TERMS));
+    for (size_t n = 0; n < block.count; n++) {
+        const double strength = zbl->half_coulomb * zbl->charges[types[pairs[n].atoms[0]]] *
+                                zbl->charges[types[pairs[n].atoms[1]]];
+        evaluator->repulsions[block.first + n] =
+            ls_zbl_edge(&pairs[n], strength, screenings[n], zbl->polynomial_cutoff_p, exponentials[n]);
+    }
 }
 
 static void measure_pairs(void *context, size_t block, size_t worker) {
     (void)worker;
     const ls_evaluator *evaluator = context;
-    const ls_rows pairs = ls_pair_block(&evaluator->graph, block);
+    const ls_rows pairs = pair_block(&evaluator->graph, block);
     for (size_t p = pairs.first; p < pairs.first + pairs.count; p++)
         ls_geometry_evaluate(&evaluator->geometry, p);
-    if (has_zbl(evaluator))
-        ls_zbl_edges(&evaluator->model->zbl, &evaluator->graph, pairs.first, pairs.count,
-                     evaluator->repulsions + pairs.first);
+    if (has_zbl(evaluator)) find_repulsions(evaluator, pairs);
 }
 
 static void find_pair_gradients(void *context, size_t block, size_t worker) {
     (void)worker;
     const ls_evaluator *evaluator = context;
-    const ls_rows pairs = ls_pair_block(&evaluator->graph, block);
+    const ls_rows pairs = pair_block(&evaluator->graph, block);
     for (size_t p = pairs.first; p < pairs.first + pairs.count; p++) {
         double *gradient = evaluator->pair_gradients[p];
         ls_geometry_pair_gradient(&evaluator->geometry, p, gradient);
-        if (!has_zbl(evaluator)) continue;
-        const ls_graph_pair *pair = &evaluator->graph.pairs[p];
-        const int edges = (pair->edges[0] != LS_NO_EDGE) + (pair->edges[1] != LS_NO_EDGE);
-        const double along = edges * evaluator->repulsions[p].slope / pair->length;
-        for (size_t d = 0; d < 3; d++)
-            gradient[d] += along * pair->vector[d];
+        if (has_zbl(evaluator))
+            ls_add_repulsion(&evaluator->graph.pairs[p], evaluator->repulsions[p].slope, gradient);
     }
 }
 
-/* Turns each pair's dE/dvector into forces and the virial. */
-static void add_pairs(ls_evaluator *evaluator, ls_prediction *prediction) {
+/* Each atom adds its pairs in rising order: their repulsions, their dE/dvector, and what that means for
+ * strain. */
+static void add_pairs(ls_evaluator *evaluator) {
     const ls_graph *graph = &evaluator->graph;
-    double by_strain[3][3] = {{0}};
     memset(evaluator->forces, 0, graph->system.atom_count * sizeof *evaluator->forces);
+    memset(evaluator->by_strain, 0, graph->system.atom_count * sizeof *evaluator->by_strain);
     for (size_t p = 0; p < graph->pair_count; p++) {
-        const ls_graph_pair *pair = &graph->pairs[p];
+        const ls_graph_pair pair = graph->pairs[p];
         const double *given = evaluator->pair_gradients[p], gradient[3] = {given[0], given[1], given[2]};
         for (size_t side = 0; side < 2 && has_zbl(evaluator); side++)
-            if (pair->edges[side] != LS_NO_EDGE)
-                evaluator->atom_energies[pair->atoms[side]] += evaluator->repulsions[p].value;
+            if (pair.edges[side] != LS_NO_EDGE)
+                evaluator->atom_energies[pair.atoms[side]] += evaluator->repulsions[p].value;
+
         for (size_t d = 0; d < 3; d++) {
-            evaluator->forces[pair->atoms[0]][d] += gradient[d];
-            evaluator->forces[pair->atoms[1]][d] -= gradient[d];
+            evaluator->forces[pair.atoms[0]][d] += gradient[d];
+            evaluator->forces[pair.atoms[1]][d] -= gradient[d];
             for (size_t e = 0; e < 3; e++)
-                by_strain[d][e] += gradient[d] * pair->vector[e];
+                evaluator->by_strain[pair.atoms[0]][3 * d + e] += gradient[d] * pair.vector[e];
         }
     }
-    for (size_t d = 0; d < 3; d++)
-        for (size_t e = 0; e < 3; e++) {
-            const double symmetric = 0.5 * (by_strain[d][e] + by_strain[e][d]);
-            prediction->virial[d][e] = -symmetric;
-            prediction->stress[d][e] = evaluator->volume > 0 ? symmetric / evaluator->volume : NAN;
-        }
+}
+
+static double sum_atoms(const double *values, size_t count, size_t stride) {
+    double partial[LS_LANES] = {0};
+    for (size_t atom = 0; atom < count; atom++)
+        partial[atom % LS_LANES] += values[atom * stride];
+    return ls_sum_sixteen(partial);
+}
+
+static void sum_frame(const ls_evaluator *evaluator, ls_prediction *prediction) {
+    const ls_system *system = &evaluator->graph.system;
+    double by_strain[9];
+    for (size_t k = 0; k < LS_COUNT(by_strain); k++)
+        by_strain[k] = sum_atoms((double *)evaluator->by_strain + k, system->atom_count, LS_COUNT(by_strain));
+
+    *prediction = (ls_prediction){sum_atoms(evaluator->atom_energies, system->owned_count, 1),
+                                  evaluator->atom_energies, .forces = (const double *)evaluator->forces};
+    ls_find_stress(by_strain, evaluator->volume, (double *)prediction->virial, (double *)prediction->stress);
 }
 
 /* What a public call was given. */
@@ -183,25 +223,23 @@ static ls_status evaluate_system(void *context, size_t index, size_t worker) {
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
     const ls_system *system = given->system;
-    ls_prediction *prediction = given->prediction;
     const ls_model *model = evaluator->model;
     LS_CHECK(ls_graph_build(&evaluator->graph, &model->spec, system));
+    LS_CHECK(ls_executor_begin(evaluator->executor, !evaluator->forces_only));
     LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out, evaluator));
+
     const size_t blocks = ls_pair_block_count(&evaluator->graph);
     ls_team_share(blocks, measure_pairs, evaluator);
     run_network(evaluator, LS_ADJOINT, 1);
     ls_team_share(blocks, find_pair_gradients, evaluator);
 
-    *prediction = (ls_prediction){.atom_energies = evaluator->atom_energies,
-                                  .forces = (const double *)evaluator->forces};
+    const double *scales = by_type(model, &model->scales), *shifts = by_type(model, &model->shifts);
     for (size_t atom = 0; atom < system->owned_count; atom++) {
         const int32_t type = system->types[atom];
-        evaluator->atom_energies[atom] =
-            model->scales.values[type] * output_of(evaluator, LS_VALUE, atom) + model->shifts.values[type];
+        evaluator->atom_energies[atom] = scales[type] * output_of(evaluator, LS_VALUE, atom) + shifts[type];
     }
-    add_pairs(evaluator, prediction);
-    for (size_t atom = 0; atom < system->owned_count; atom++)
-        prediction->energy += evaluator->atom_energies[atom];
+    add_pairs(evaluator);
+    sum_frame(evaluator, given->prediction);
     return LS_OK;
 }
 
@@ -261,17 +299,15 @@ static void set_tangents(void *context, size_t block, size_t worker) {
     (void)worker;
     const ls_evaluator *evaluator = ((const call *)context)->evaluator;
     const ls_loss_slopes *slopes = ((const call *)context)->slopes;
-    const ls_rows pairs = ls_pair_block(&evaluator->graph, block);
-    double strain[3][3] = {{0}};
-    for (size_t d = 0; d < 3 && evaluator->volume > 0; d++)
-        for (size_t e = 0; e < 3; e++)
-            strain[d][e] = 0.5 * (slopes->stress[d][e] + slopes->stress[e][d]) / evaluator->volume;
+    const ls_rows pairs = pair_block(&evaluator->graph, block);
+    double strain[9];
+    ls_find_strain((const double *)slopes->stress, evaluator->volume, strain);
+
     for (size_t p = pairs.first; p < pairs.first + pairs.count; p++) {
         const ls_graph_pair *pair = &evaluator->graph.pairs[p];
         double tangent[3];
         for (size_t d = 0; d < 3; d++) {
-            tangent[d] = strain[d][0] * pair->vector[0] + strain[d][1] * pair->vector[1] +
-                         strain[d][2] * pair->vector[2];
+            tangent[d] = ls_dot3(strain + 3 * d, pair->vector);
             if (slopes->forces)
                 tangent[d] += slopes->forces[3 * (size_t)pair->atoms[0] + d] -
                               slopes->forces[3 * (size_t)pair->atoms[1] + d];
@@ -280,17 +316,23 @@ static void set_tangents(void *context, size_t block, size_t worker) {
     }
 }
 
-static void add_scale_and_shift_gradients(ls_evaluator *evaluator, double by_energy) {
+/* An atom's energy is scale x + shift, so it adds  by_energy x + x'  to its scale's, and by_energy to its
+ * shift's. */
+static void find_gradient_by_type(const ls_evaluator *evaluator, const ls_packed *direct, double by_energy) {
+    if (direct->term.storage == LS_NOWHERE) return;
     const ls_model *model = evaluator->model;
     const ls_system *system = &evaluator->graph.system;
-    double *scales = ls_direct_gradient(&model->scales, &evaluator->gradients);
-    double *shifts = ls_direct_gradient(&model->shifts, &evaluator->gradients);
-    for (size_t atom = 0; atom < system->owned_count; atom++) {
-        if (scales)
-            scales[system->types[atom]] +=
-                by_energy * output_of(evaluator, LS_VALUE, atom) + output_of(evaluator, LS_TANGENT, atom);
-        if (shifts) shifts[system->types[atom]] += by_energy;
-    }
+    double partial[LS_MAX_TYPES][LS_LANES];
+    memset(partial, 0, model->spec.type_count * sizeof *partial);
+    for (size_t atom = 0; atom < system->owned_count; atom++)
+        partial[system->types[atom]][atom % LS_LANES] +=
+            direct == &model->scales
+                ? by_energy * output_of(evaluator, LS_VALUE, atom) + output_of(evaluator, LS_TANGENT, atom)
+                : by_energy;
+
+    double *gradient = ls_gradient_of(&evaluator->gradients, direct->term.index);
+    for (size_t type = 0; type < model->spec.type_count; type++)
+        gradient[type] = ls_sum_sixteen(partial[type]);
 }
 
 static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
@@ -301,7 +343,8 @@ static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
     ls_gradients_reset(&evaluator->gradients);
     ls_team_share(ls_pair_block_count(&evaluator->graph), set_tangents, context);
     run_network(evaluator, LS_SECOND, given->slopes->energy);
-    add_scale_and_shift_gradients(evaluator, given->slopes->energy);
+    find_gradient_by_type(evaluator, &evaluator->model->scales, given->slopes->energy);
+    find_gradient_by_type(evaluator, &evaluator->model->shifts, given->slopes->energy);
     return LS_OK;
 }
 

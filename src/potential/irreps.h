@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/formula.h"
 #include "potential/spec.h"
 
 enum {
@@ -16,6 +17,10 @@ enum {
 
 static inline size_t ls_components(size_t l) {
     return 2 * l + 1;
+}
+
+static inline size_t ls_harmonic_count(size_t l_max) {
+    return (l_max + 1) * (l_max + 1);
 }
 
 static inline bool ls_degrees_couple(size_t l1, size_t l2, size_t l3) {

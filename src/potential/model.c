@@ -6,20 +6,23 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "potential/model_parts.h"
+#include "potential/networks/table.h"
 
 static ls_status build(ls_model *model) {
     const ls_model_spec *spec = &model->spec;
     ls_weights *weights = &model->weights;
     ls_isa isa;
     LS_CHECK(ls_isa_choose(&isa));
-    weights->kernels = ls_kernels_for(isa, spec->dtype);
-    if (spec->zbl.units != LS_ZBL_NONE) ls_zbl_init(&model->zbl, spec, isa);
-    model->architecture = spec->architecture == LS_ALLEGRO ? &ls_allegro_ops : &ls_nequip_ops;
-    LS_CHECK(model->architecture->declare(weights, spec, &model->network));
-    LS_CHECK(ls_direct_declare_per_type(weights, "scales", spec->type_count, &spec->scales, 1,
-                                        spec->scales_trainable, &model->scales));
-    return ls_direct_declare_per_type(weights, "shifts", spec->type_count, &spec->shifts, 0,
-                                      spec->shifts_trainable, &model->shifts);
+    weights->dtype = spec->dtype;
+    weights->type_count = spec->type_count;
+    if (spec->zbl.units != LS_ZBL_NONE) ls_zbl_init(&model->zbl, spec);
+
+    LS_CHECK(ls_network_of(spec)->build(weights, spec, &model->routines));
+    LS_CHECK(ls_direct_declare_per_type(weights, "scales", &spec->scales, 1, spec->scales_trainable,
+                                        &model->scales));
+    LS_CHECK(ls_direct_declare_per_type(weights, "shifts", &spec->shifts, 0, spec->shifts_trainable,
+                                        &model->shifts));
+    return ls_cpu_model_start(&model->cpu, weights, &model->routines, isa);
 }
 
 ls_status ls_model_create(const ls_model_spec *spec, ls_model **out) {
@@ -100,22 +103,17 @@ void ls_model_draw(ls_model *model, uint64_t seed) {
 }
 
 void ls_model_prepare(ls_model *model, size_t group, const void *const *values) {
-    const ls_group_owner *owner = &model->weights.owners[group];
     const fenv_t modes = ls_float_modes_enter();
-    owner->prepare(owner->part, values);
-    model->weights.preparations++;
+    ls_cpu_prepare(&model->cpu, group, values);
     ls_float_modes_leave(&modes);
 }
 
-void ls_model_save_prepared(const ls_model *model, size_t group, void *bytes) {
-    const ls_group_owner *owner = &model->weights.owners[group];
-    owner->carry(owner->part, &(ls_carrier){.to = bytes});
+void ls_model_save_prepared(ls_model *model, size_t group, void *bytes) {
+    ls_cpu_carry(&model->cpu, group, bytes, NULL);
 }
 
 void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes) {
-    const ls_group_owner *owner = &model->weights.owners[group];
-    owner->carry(owner->part, &(ls_carrier){.from = bytes});
-    model->weights.preparations++;
+    ls_cpu_carry(&model->cpu, group, NULL, bytes);
 }
 
 void ls_model_prepare_all(ls_model *model) {
@@ -130,8 +128,7 @@ void ls_model_prepare_all(ls_model *model) {
 
 void ls_model_pullback(ls_model *model, size_t group, const void *const *values, const void *const *derived,
                        void *const *gradients) {
-    const ls_group_owner *owner = &model->weights.owners[group];
     const fenv_t modes = ls_float_modes_enter();
-    owner->pullback(owner->part, values, derived, gradients);
+    ls_cpu_pull_back(&model->cpu, group, values, derived, gradients);
     ls_float_modes_leave(&modes);
 }

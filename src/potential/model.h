@@ -8,30 +8,14 @@
 
 #include <stdint.h>
 
-#include "base/safetensors.h"
 #include "potential/file/history.h"
-#include "potential/spec.h"
+#include "potential/weights/tensors.h"
 
 typedef struct ls_model ls_model;
 
-typedef struct {
-    const char *name;
-    ls_dtype dtype;
-    size_t count;
-} ls_derived_tensor;
-
-enum { LS_MAX_GROUP_PARAMETERS = LS_MAX_HIDDEN_LAYERS + 2 };
-
-/* Each derived tensor is in one group. A parameter may be in several (the type embedding and the Bessel roots
- * are), and then its gradient is the sum of theirs. */
-typedef struct {
-    size_t parameter_count, parameters[LS_MAX_GROUP_PARAMETERS];
-    size_t first_derived, derived_count;
-    size_t prepared_bytes; /* the most that ls_model_save_prepared() writes; 0 if preparing is as quick */
-} ls_weight_group;
-
 /* The weights start at zero, and Bessel roots, scales and shifts as the spec says. */
 ls_status ls_model_create(const ls_model_spec *spec, ls_model **out);
+ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, ls_model **out);
 void ls_model_destroy(ls_model *model);
 
 const ls_model_spec *ls_model_get_spec(const ls_model *model);
@@ -45,10 +29,6 @@ const ls_named_array *ls_model_parameters(const ls_model *model, size_t *count);
 const ls_derived_tensor *ls_model_derived(const ls_model *model, size_t *count);
 const ls_weight_group *ls_model_groups(const ls_model *model, size_t *count);
 
-typedef struct {
-    size_t inputs, outputs;
-} ls_weight_block;
-
 /* The [inputs, outputs] matrices that lie end to end in a linear map between irreps. Others have none. */
 const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, size_t *count);
 
@@ -61,7 +41,7 @@ void ls_model_prepare(ls_model *model, size_t group, const void *const *values);
 
 /* For a group with `prepared_bytes`: what one model saves, another of its spec can load in place of
  * preparing. That one can then evaluate, but not pull the group back. */
-void ls_model_save_prepared(const ls_model *model, size_t group, void *bytes);
+void ls_model_save_prepared(ls_model *model, size_t group, void *bytes);
 void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes);
 
 /* Prepares every group from the model's own parameters. */

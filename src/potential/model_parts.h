@@ -2,21 +2,20 @@
 #ifndef LS_POTENTIAL_MODEL_PARTS_H
 #define LS_POTENTIAL_MODEL_PARTS_H
 
-#include "potential/architecture.h"
-#include "potential/direct.h"
-#include "potential/zbl.h"
+#include "potential/cpu/groups.h"
+#include "potential/file/history.h"
+#include "potential/geometry/zbl.h"
+#include "potential/weights/direct.h"
 
 /* An atom's energy is scale * network + shift + ZBL. */
 struct ls_model {
     ls_model_spec spec;
     ls_weights weights;
-    const ls_architecture_ops *architecture;
-    void *network;
-    ls_direct scales, shifts;
+    ls_routines routines;
+    ls_cpu_model cpu;
+    ls_packed scales, shifts;
     ls_zbl zbl;
     ls_history history;
 };
-
-ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, ls_model **out);
 
 #endif

@@ -47,7 +47,8 @@ static void emit_expression(FILE *out, const polynomial *p, int l, int axis) {
 void ls_emit_harmonics(FILE *out) {
     polynomial harmonics[LS_DEGREES][LS_MAX_COMPONENTS] = {0};
     harmonics[0][0].at[0][0] = 1;
-    fputs("void ls_harmonics(size_t l_max, const double u[3], double *values, double (*gradients)[3]) {\n"
+    fputs("LS_LINKED void ls_harmonics(size_t l_max, const double u[3], double *values, double "
+          "(*gradients)[3]) {\n"
           "    const double x = u[0], y = u[1], z = u[2];\n",
           out);
     for (int l = 0; l <= LS_MAX_L; l++) {

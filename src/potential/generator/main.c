@@ -1,12 +1,16 @@
-/* Runs at build time: generator IRREPS_C PATHS_H */
+/* Runs at build time: generator HARMONICS_C COUPLINGS_C PATHS_H */
 #include <stdbool.h>
 #include <stdlib.h>
 
 #include "potential/generator/emit.h"
 
-static void emit_irreps(FILE *out) {
+static void emit_harmonics(FILE *out) {
     fputs("#include \"potential/irreps.h\"\n\n", out);
     ls_emit_harmonics(out);
+}
+
+static void emit_couplings(FILE *out) {
+    fputs("#include \"potential/irreps.h\"\n\n", out);
     ls_emit_couplings(out);
 }
 
@@ -24,10 +28,11 @@ static bool write_source(const char *path, void (*emit)(FILE *)) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3) {
-        fputs("usage: generator IRREPS_C PATHS_H\n", stderr);
+    if (argc != 4) {
+        fputs("usage: generator HARMONICS_C COUPLINGS_C PATHS_H\n", stderr);
         return EXIT_FAILURE;
     }
-    return write_source(argv[1], emit_irreps) && write_source(argv[2], ls_emit_paths) ? EXIT_SUCCESS
-                                                                                      : EXIT_FAILURE;
+    const bool written = write_source(argv[1], emit_harmonics) && write_source(argv[2], emit_couplings) &&
+                         write_source(argv[3], ls_emit_paths);
+    return written ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -96,7 +96,8 @@ static void emit_kernels(FILE *out, const path *p) {
     emit_product(out, p, false);
     emit_product(out, p, true);
     emit_harmonic_adjoint(out, p);
-    fputs("#include \"potential/kernels/path_template.h\"\n#undef L1\n#undef L2\n#undef L3\n#endif\n", out);
+    fputs("#include \"potential/cpu/kernels/path_template.h\"\n#undef L1\n#undef L2\n#undef L3\n#endif\n",
+          out);
 }
 
 static void emit_table_entry(FILE *out, const path *p) {

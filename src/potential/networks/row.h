@@ -8,6 +8,10 @@
 #include "base/safetensors.h"
 #include "potential/spec.h"
 
+struct ls_buffer_list;
+struct ls_routines;
+struct ls_weights;
+
 typedef enum {
     LS_HOLDS_COUNT,        /* size_t */
     LS_HOLDS_COUNTS_BY_L,  /* size_t[LS_MAX_L + 1], of which l_max + 1 count */
@@ -100,6 +104,12 @@ typedef struct {
     /* The class that splits tensors between Muon and Adam, and its rule. */
     const char *muon_class;
     bool (*is_for_muon)(const ls_named_array *parameter);
+
+    /* Declares its weights, and lists its operations. */
+    ls_status (*build)(struct ls_weights *weights, const ls_model_spec *spec, struct ls_routines *routines);
+
+    /* Adds what nequip's files have beside its parameters. `shapes` are those of its routines. */
+    ls_status (*list_buffers)(struct ls_buffer_list *list, const void *shapes);
 
     /* Optional: LS_ERR_INPUT for keys that are each in range, but do not go together. */
     ls_status (*check)(const ls_model_spec *spec);

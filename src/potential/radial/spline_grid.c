@@ -1,7 +1,5 @@
 #include "potential/radial/spline_grid.h"
 
-#include "potential/kernels/spline_basis.h"
-
 enum { SUPPORT = LS_SPLINE_SUPPORT, BAND = LS_SPLINE_BAND };
 
 static double stretch_at(double u) {

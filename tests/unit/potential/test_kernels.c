@@ -6,7 +6,7 @@
 
 #include "base/dtype.h"
 #include "base/random.h"
-#include "potential/kernels/kernels.h"
+#include "potential/cpu/kernels/kernels.h"
 #include "support/check.h"
 
 static ls_kernels kernels;

@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "base/dtype.h"
+#include "potential/cpu/calls.h"
 #include "potential/model_parts.h"
-#include "potential/nequip/network.h"
-#include "potential/radial/spline_grid.h"
 #include "support/models.h"
 
 /* One layer, whose radial network gets sharper as `sharpness` scales its first matrix. */
@@ -21,7 +20,7 @@ static ls_model *sharpened(ls_dtype dtype, double sharpness) {
 }
 
 static size_t intervals_of(const ls_model *model) {
-    return ls_radial_intervals(((const ls_nequip *)model->network)->layers[0].radial);
+    return ls_table_intervals(&model->cpu.radials[0].table);
 }
 
 static gradient_sum frame_gradient(ls_model *model, kept_prediction *prediction) {
@@ -83,26 +82,25 @@ TEST(a_sharper_network_gets_a_finer_table_and_then_none) {
 
 /* R' at x[count], from the table or the network as a frame would have it. For free(). */
 static void *slopes_at(const ls_model *model, double *x, size_t count) {
-    const ls_radial *radial = ((const ls_nequip *)model->network)->layers[0].radial;
-    const size_t size = radial->table.width * radial->kernels->element_size,
-                 intervals = ls_radial_intervals(radial);
+    const ls_cpu_radial *radial = &model->cpu.radials[0];
+    const ls_kernels *kernels = &model->cpu.cpu.kernels;
+    const size_t size = radial->table.width * kernels->element_size,
+                 intervals = ls_table_intervals(&radial->table);
     char *slopes = calloc(2 * count, size);
     if (intervals) {
         ls_stencil *stencils = calloc(count, sizeof *stencils);
-        radial->kernels->spline->locate(intervals, x, count, stencils);
-        radial->kernels->spline->interpolate(intervals, radial->table.width, radial->table.rows, stencils,
-                                             (ls_rows){.count = count}, slopes + count * size, slopes);
+        kernels->spline->locate(intervals, x, count, stencils);
+        kernels->spline->interpolate(intervals, radial->table.width, radial->table.rows, stencils,
+                                     (ls_rows){.count = count}, slopes + count * size, slopes);
         free(stencils);
         return slopes;
     }
-    ls_radial_tape tape = {0};
-    ls_scratch scratch = {0};
-    ls_radial_tape_lay_out(&tape, &scratch, radial, count);
-    scratch = (ls_scratch){.base = calloc(scratch.used, 1), .capacity = scratch.used};
-    ls_radial_tape_lay_out(&tape, &scratch, radial, count);
-    ls_radial_forward(radial, &tape, x, count,
-                      (ls_quantity){{[LS_TANGENT] = slopes}, .row_stride = radial->table.width});
-    free(scratch.base);
+
+    char *room = calloc(count, radial->at_pairs.row_bytes[LS_BLOCK_BANK]);
+    void *const output[LS_PASSES] = {[LS_VALUE] = slopes + count * size, [LS_TANGENT] = slopes};
+    ls_call_context context = ls_curve_context(&model->cpu.cpu, &radial->at_pairs, room, x, count, output);
+    ls_run_calls(&context, &radial->network->at_pairs.calls, 0, radial->network->at_pairs.calls.count);
+    free(room);
     return slopes;
 }
 

@@ -1,5 +1,4 @@
 /* Allegro's two-body tables, against the float64 network with the same weights. */
-#include "potential/allegro/two_body.h"
 #include "potential/model_parts.h"
 #include "support/models.h"
 
@@ -64,11 +63,11 @@ static bool compare_with_network(ls_allegro_spec shape, double sharpness) {
              *exact = allegro(LS_F64, few_types, shape, sharpness);
     const kept_prediction actual = predicted(single, false), untabulated = predicted(single, true),
                           expected = predicted(exact, false);
-    const bool tabulated = ls_two_body_is_usable(single->network);
+    const bool tabulated = ls_cpu_has_two_body_tables(&single->cpu);
     const size_t count = sizeof actual.forces / sizeof(double);
     assert_int_equal(largest_error(LS_F64, actual.forces, (double *)untabulated.forces, count) > 0,
                      tabulated);
-    assert_false(ls_two_body_is_usable(exact->network));
+    assert_false(ls_cpu_has_two_body_tables(&exact->cpu));
     if (tabulated) {
         const double allowed = 2e-5 * largest_magnitude((double *)expected.forces, count);
         assert_near(largest_error(LS_F64, actual.forces, (double *)expected.forces, count), 0, allowed);
@@ -93,10 +92,10 @@ TEST(tables_step_aside_when_together_they_outgrow_their_room) {
     const char *const many[] = {"H",  "C",  "O", "N", "F",  "S",  "P", "Si",
                                 "Cl", "Br", "I", "B", "Li", "Na", NULL};
     ls_model *few = allegro(LS_F32, few_types, shapes[0], 1), *model = allegro(LS_F32, many, shapes[0], 0.01);
-    assert_true(ls_two_body_is_usable(few->network));
-    assert_true(ls_two_body_is_usable(model->network));
+    assert_true(ls_cpu_has_two_body_tables(&few->cpu));
+    assert_true(ls_cpu_has_two_body_tables(&model->cpu));
     draw(model, 3, 1);
-    assert_false(ls_two_body_is_usable(model->network));
+    assert_false(ls_cpu_has_two_body_tables(&model->cpu));
     const kept_prediction actual = predicted(model, false), expected = predicted(model, true);
     assert_memory_equal(&actual, &expected, sizeof actual);
     ls_model_destroy(few);

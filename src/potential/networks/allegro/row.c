@@ -5,6 +5,9 @@
 
 #include "base/memory.h"
 
+#include "potential/networks/allegro/buffers.h"
+#include "potential/networks/allegro/network.h"
+
 #define WITH_EMBEDDING(kind) .within = "radial_chemical_embed", .variant = (kind)
 
 static const ls_network_key keys[] = {
@@ -64,5 +67,7 @@ const ls_network_row ls_allegro_row = {
     .fixed_key_count = LS_COUNT(fixed_keys),
     .muon_class = "allegro.model.MuonParamGroups",
     .is_for_muon = is_for_muon,
+    .build = ls_allegro_build,
+    .list_buffers = ls_allegro_list_buffers,
     .check = check,
 };

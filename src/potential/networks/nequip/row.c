@@ -5,6 +5,9 @@
 
 #include "base/memory.h"
 
+#include "potential/networks/nequip/buffers.h"
+#include "potential/networks/nequip/network.h"
+
 static const ls_network_key keys[] = {
     {LS_COUNT_AT("num_layers", nequip.num_layers, 1, LS_MAX_LAYERS), .fallback = 4},
     {LS_COUNT_AT("l_max", nequip.l_max, 0, LS_MAX_L), .fallback = 1},
@@ -74,5 +77,7 @@ const ls_network_row ls_nequip_row = {
     .preset_count = LS_COUNT(presets),
     .muon_class = "nequip.model.MuonParamGroups",
     .is_for_muon = is_for_muon,
+    .build = ls_nequip_build,
+    .list_buffers = ls_nequip_list_buffers,
     .copy_idle_values = copy_idle_values,
 };

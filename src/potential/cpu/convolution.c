@@ -1,0 +1,148 @@
+#include "potential/cpu/convolution.h"
+
+#include <string.h>
+
+typedef struct {
+    const ls_convolver *convolver;
+    const ls_convolver_layer *layer;
+    const ls_call_context *context;
+    ls_pass pass;
+    size_t path_count, worker;
+    bool by_side; /* the radial derivatives go to the convolver's arrays */
+    ls_atom_work atom;
+    ls_convolution convolution;
+} convolving;
+
+static size_t lanes_of_edge(const ls_convolver *convolver) {
+    return ls_harmonic_count(convolver->geometry->l_max) * LS_LANES;
+}
+
+/* A radial row is a pair's, or a side's, in the frame's arrays, and else has the edge's place at its atom. */
+static inline void find_hops(const convolving *at, const ls_link *links, size_t count, bool by_pair,
+                             bool by_side) {
+    const size_t other =
+        ls_is_forward(at->pass) ? at->convolution.node_stride : at->convolution.message_stride;
+    const size_t slots = ls_padded(at->convolver->coupling_matrix.outputs),
+                 radial = at->layer->radial->table.width;
+    const size_t result = at->pass == LS_SECOND ? radial : lanes_of_edge(at->convolver);
+    const size_t pairs = at->context->graph->pair_count;
+    ls_hop *restrict hops = at->atom.hops;
+    for (size_t n = 0; n < count; n++) {
+        const size_t half = (uint32_t)links[n].half;
+        hops[n] =
+            (ls_hop){(uint32_t)links[n].other * other, (uint32_t)links[n].edge * slots,
+                     (by_pair ? half / 2 : n) * radial, (by_side ? half % 2 * pairs + half / 2 : n) * result};
+    }
+}
+
+static ls_rows list_pairs(const convolving *at, const ls_link *links, size_t count) {
+    for (size_t n = 0; n < count; n++)
+        at->atom.pairs[n] = links[n].half >> 1;
+    return (ls_rows){.count = count, .list = at->atom.pairs};
+}
+
+/* Their adjoints lie far apart, and can be fetched while the paths run. */
+static void list_edges(const convolving *at, const ls_link *links, size_t count) {
+    const ls_geometry *geometry = at->convolver->geometry;
+    const size_t width = ls_harmonic_count(geometry->l_max);
+    for (size_t n = 0; n < count; n++) {
+        const double *adjoints = geometry->edge_adjoints + (size_t)links[n].edge * width;
+        at->atom.edges[n] = links[n].edge;
+        __builtin_prefetch(adjoints, 1, 2);
+        __builtin_prefetch(adjoints + width - 1, 1, 2);
+    }
+}
+
+static void convolve_atom(const convolving *at, size_t atom) {
+    const ls_convolver *convolver = at->convolver;
+    const ls_graph *graph = at->context->graph;
+    const ls_adjacency *edges = ls_is_forward(at->pass) ? &graph->by_receiver : &graph->by_sender;
+    const int32_t *starts = edges->starts + at->context->first_atom + atom;
+    const ls_link *links = edges->links + starts[0];
+    const size_t count = (size_t)(starts[1] - starts[0]);
+    if (at->by_side) {
+        find_hops(at, links, count, true, true);
+    } else if (at->layer->values) {
+        find_hops(at, links, count, true, false);
+    } else {
+        find_hops(at, links, count, false, false);
+        ls_radial_evaluate(&convolver->pairs, at->layer->radial, list_pairs(at, links, count), at->worker,
+                           at->atom.radial[LS_VALUE],
+                           at->pass == LS_VALUE ? NULL : at->atom.radial[LS_TANGENT]);
+    }
+    if (at->pass == LS_ADJOINT) list_edges(at, links, count);
+
+    for (const ls_path *path = at->layer->paths, *end = path + at->path_count; path < end; path++)
+        path->kernels[at->pass](&at->convolution, path, atom, at->atom.hops, count);
+
+    if (at->pass == LS_ADJOINT)
+        at->context->cpu->kernels.pointwise->drain_lanes(at->atom.lanes, count,
+                                                         ls_harmonic_count(convolver->geometry->l_max),
+                                                         at->atom.edges, convolver->geometry->edge_adjoints);
+    if (at->pass == LS_SECOND && !at->by_side)
+        ls_radial_add_gradient(&convolver->pairs, at->layer->radial, list_pairs(at, links, count), at->worker,
+                               at->atom.radial[LS_SECOND], at->atom.radial[LS_ADJOINT], at->context->terms);
+}
+
+static void form_slots(const ls_convolver *convolver, const ls_call_context *context, ls_pass pass) {
+    const ls_rows edges = {context->first_edge, context->rows[LS_EDGES], .components = 1};
+    const ls_matrix matrix = convolver->coupling_matrix;
+    context->cpu->kernels.dense->product(
+        edges, (ls_view){convolver->slots[pass], .row_stride = ls_padded(matrix.outputs)},
+        (ls_view){convolver->geometry->harmonics[pass], .row_stride = matrix.inputs}, convolver->coupling,
+        matrix, false);
+}
+
+/* An atom's own rows count from the block's first, and the other atoms' from the frame's. */
+static ls_convolution arrays_of(const convolving *at, const ls_call *call) {
+    const ls_call_context *context = at->context;
+    const bool forward = ls_is_forward(call->pass);
+    ls_convolution arrays = {.node_stride = call->in[LS_NODE].row_stride,
+                             .message_stride =
+                                 (forward ? call->out[0] : call->in[LS_MESSAGE_ADJOINT]).row_stride,
+                             .lanes = at->atom.lanes};
+    void **const inputs[] = {&arrays.node[LS_VALUE], &arrays.node[LS_TANGENT], &arrays.message[LS_ADJOINT],
+                             &arrays.message[LS_SECOND]};
+    for (size_t k = 0; k < LS_COUNT(inputs); k++)
+        if (call->in[k].storage != LS_NOWHERE)
+            *inputs[k] = (forward || k >= LS_MESSAGE_ADJOINT ? ls_whole_array
+                                                             : ls_block_array)(context, call->in[k].index);
+    (forward ? arrays.message : arrays.node)[call->pass] = ls_block_array(context, call->out[0].index);
+
+    memcpy(arrays.slots, at->convolver->slots, sizeof arrays.slots);
+    memcpy(arrays.radial, at->atom.radial, sizeof arrays.radial);
+    if (at->layer->values) {
+        arrays.radial[LS_VALUE] = at->layer->values;
+        arrays.radial[LS_TANGENT] = at->layer->slopes;
+    }
+    if (at->by_side) {
+        arrays.radial[LS_SECOND] = at->convolver->by_value;
+        arrays.radial[LS_ADJOINT] = at->convolver->by_slope;
+    }
+    return arrays;
+}
+
+void ls_convolve(const ls_convolver *convolver, const ls_call_context *context, const ls_call *call,
+                 size_t worker) {
+    const ls_convolver_layer *layer = &convolver->layers[call->convolution->radial];
+    const size_t size = context->cpu->kernels.element_size, atoms = context->rows[LS_ATOMS];
+    ls_scratch room = ls_room_of(convolver->rooms, worker);
+    convolving at = {convolver,
+                     layer,
+                     context,
+                     call->pass,
+                     call->convolution->path_count,
+                     worker,
+                     .by_side = call->pass == LS_SECOND && !ls_table_intervals(&layer->radial->table),
+                     .atom = ls_atom_work_lay_out(convolver, &room)};
+    at.convolution = arrays_of(&at, call);
+
+    if (ls_is_forward(call->pass) && call->convolution == convolver->first)
+        form_slots(convolver, context, call->pass);
+    if (!ls_is_forward(call->pass))
+        memset(at.convolution.node[call->pass], 0, atoms * at.convolution.node_stride * size);
+    if (call->pass == LS_ADJOINT)
+        memset(at.atom.lanes, 0, context->graph->most_links * lanes_of_edge(convolver) * size);
+    for (size_t atom = 0; atom < atoms; atom++)
+        convolve_atom(&at, atom);
+}

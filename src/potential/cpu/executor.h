@@ -1,0 +1,28 @@
+/* Runs a network's routines on one frame, and shares that work with the caller's team. */
+#ifndef LS_POTENTIAL_CPU_EXECUTOR_H
+#define LS_POTENTIAL_CPU_EXECUTOR_H
+
+#include "potential/cpu/groups.h"
+#include "potential/geometry/geometry.h"
+
+/* A frame goes through two halves: the VALUE and ADJOINT passes, and for a gradient the TANGENT and SECOND.
+ */
+typedef struct ls_executor ls_executor;
+
+/* It lives in the pool, and works on the geometry's present graph. */
+ls_status ls_executor_create(ls_pool *pool, const ls_cpu_model *model, const ls_geometry *geometry,
+                             ls_executor **out);
+
+/* Comes first for each frame. */
+ls_status ls_executor_begin(ls_executor *self, bool gradient_follows);
+
+/* Takes the arrays of a half. */
+void ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient);
+
+/* The network's output in a pass, [owned atoms, LS_LANES]. The caller sets that of a half's reverse pass. */
+void *ls_executor_output(const ls_executor *self, ls_pass pass);
+
+/* With no `terms`, runs the first half, which adds to the geometry's edge adjoints. With them, the second. */
+void ls_executor_run(ls_executor *self, const ls_gradients *terms);
+
+#endif

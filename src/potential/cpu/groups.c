@@ -1,0 +1,204 @@
+#include "potential/cpu/groups.h"
+
+#include <string.h>
+
+#include "base/team.h"
+#include "potential/cpu/calls.h"
+
+/* With no more types than this, most batches have them all, and the groups make them side by side. */
+enum { FEW_TYPES = 6 };
+
+typedef struct ls_type_group {
+    const void *values[LS_MAX_GROUP_PARAMETERS]; /* as last prepared */
+    atomic_bool is_made[LS_MAX_TYPES], making;
+} type_group;
+
+static const ls_group_calls *calls_of(const ls_cpu_model *model, size_t group) {
+    return &model->cpu.weights->group_calls[group];
+}
+
+/* NULL unless the group is a radial network that may have a table. */
+static ls_cpu_radial *radial_of(const ls_cpu_model *model, size_t group) {
+    const ls_radial *network = calls_of(model, group)->radial;
+    if (!network || !ls_table_levels(model->cpu.kernels.dtype)) return NULL;
+    return &model->radials[network - model->routines->radials];
+}
+
+/* Preparing */
+
+static void make_types(const ls_cpu_model *model, size_t group, const bool *needed) {
+    type_group *state = &model->type_groups[group];
+    const ls_calls *calls = &calls_of(model, group)->prepare;
+    const size_t types = model->cpu.weights->type_count;
+    bool wanted[LS_MAX_TYPES];
+    for (size_t type = 0; type < types; type++)
+        wanted[type] = (!needed || needed[type]) && !state->is_made[type];
+
+    ls_call_context context = {&model->cpu, .parameters = state->values, .wanted_keys = wanted};
+    ls_run_calls(&context, calls, 0, calls->count);
+    for (size_t type = 0; type < types; type++)
+        if (wanted[type]) state->is_made[type] = true;
+}
+
+void ls_cpu_prepare_types(const ls_cpu_model *model, const int32_t *types, size_t count) {
+    const ls_weights *weights = model->cpu.weights;
+    if (weights->type_count <= FEW_TYPES) return;
+    bool needed[LS_MAX_TYPES] = {0};
+    for (size_t atom = 0; atom < count; atom++)
+        needed[types[atom]] = true;
+
+    for (size_t group = 0; group < weights->group_count; group++) {
+        type_group *state = &model->type_groups[group];
+        bool lacks = false;
+        for (size_t type = 0; type < weights->type_count && calls_of(model, group)->is_by_type; type++)
+            lacks |= needed[type] && !state->is_made[type];
+        if (!lacks) continue;
+
+        ls_lock(&state->making);
+        make_types(model, group, needed);
+        ls_unlock(&state->making);
+    }
+}
+
+void ls_cpu_prepare(ls_cpu_model *model, size_t group, const void *const *values) {
+    const ls_weights *weights = model->cpu.weights;
+    const ls_group_calls *calls = calls_of(model, group);
+    if (calls->is_by_type) {
+        type_group *state = &model->type_groups[group];
+        memcpy(state->values, values, weights->groups[group].parameter_count * sizeof *values);
+        for (size_t type = 0; type < weights->type_count; type++)
+            atomic_store_explicit(&state->is_made[type], false, memory_order_relaxed);
+        if (weights->type_count <= FEW_TYPES) make_types(model, group, NULL);
+    } else {
+        ls_call_context context = {&model->cpu, .parameters = values};
+        ls_run_calls(&context, &calls->prepare, 0, calls->prepare.count);
+    }
+
+    if (radial_of(model, group)) ls_table_fit(&radial_of(model, group)->table);
+    model->preparations++;
+}
+
+/* Pulling back */
+
+static void pull_back_table(const ls_cpu_radial *radial, const void *sum, void *const *gradients) {
+    const ls_table *table = &radial->table;
+    const ls_spline_grid *grid = &table->cpu->grids[table->level];
+    const ls_routine *curve = &radial->network->on_grid;
+    table->cpu->kernels.spline->unfit(grid, table->width, sum, radial->samples, table->panel);
+
+    ls_call_context context = ls_curve_context(table->cpu, &table->curve, table->grid_room, grid->points,
+                                               ls_spline_coefficients(grid->intervals),
+                                               (void *[LS_PASSES]){[LS_ADJOINT] = radial->samples});
+    context.gradients = gradients;
+    ls_run_calls(&context, &curve->calls, curve->second_half, curve->calls.count);
+}
+
+void ls_cpu_pull_back(ls_cpu_model *model, size_t group, const void *const *values, const void *const *sums,
+                      void *const *gradients) {
+    const ls_weights *weights = model->cpu.weights;
+    const ls_weight_group *members = &weights->groups[group];
+    bool has_sums = false;
+    for (size_t j = 0; j < members->derived_count; j++)
+        has_sums |= sums[j] != NULL;
+    for (size_t k = 0; k < members->parameter_count && !has_sums; k++) {
+        const ls_named_array *parameter = &weights->parameters[members->parameters[k]];
+        memset(gradients[k], 0, parameter->count * ls_dtype_size(parameter->dtype));
+    }
+    if (!has_sums) return;
+
+    const ls_cpu_radial *radial = radial_of(model, group);
+    if (radial && ls_table_intervals(&radial->table)) {
+        pull_back_table(radial,
+                        sums[radial->network->first_table - members->first_derived + radial->table.level],
+                        gradients);
+        return;
+    }
+    const ls_calls *calls = &calls_of(model, group)->pullback;
+    ls_call_context context = {&model->cpu, .parameters = values, .sums = sums, .gradients = gradients};
+    ls_run_calls(&context, calls, 0, calls->count);
+}
+
+/* Carrying */
+
+/* With neither end, it only counts. */
+typedef struct {
+    char *to;
+    const char *from;
+    size_t done;
+} carrier;
+
+static void carry(carrier *along, void *array, size_t bytes) {
+    if (along->to) memcpy(along->to + along->done, array, bytes);
+    if (along->from) memcpy(array, along->from + along->done, bytes);
+    along->done += bytes;
+}
+
+/* All that the group's calls write but for what they fold, which is only a step on the way. */
+static void carry_working_weights(const ls_cpu_model *model, size_t group, carrier *along) {
+    const ls_calls *calls = &calls_of(model, group)->prepare;
+    for (const ls_call *call = calls->at; call < calls->at + calls->count; call++)
+        for (size_t k = 0; k < LS_MOST_OUTPUTS && call->kind != LS_CALL_FOLD; k++) {
+            if (call->out[k].storage != LS_WORKING) continue;
+            const ls_working_array *array = &model->cpu.weights->working[call->out[k].index];
+            carry(along, array->values, array->bytes);
+        }
+}
+
+void ls_cpu_carry(ls_cpu_model *model, size_t group, char *to, const char *from) {
+    carrier along = {.to = to, .from = from};
+    ls_table *table = radial_of(model, group) ? &radial_of(model, group)->table : NULL;
+    if (table) carry(&along, &table->level, sizeof table->level);
+    if (table && ls_table_intervals(table))
+        carry(&along, table->rows, ls_table_bytes(table, ls_table_intervals(table)));
+    else
+        carry_working_weights(model, group, &along);
+    if (!to) model->preparations++;
+}
+
+/* Only fitting a table, and folding for all types, cost more than a copy. */
+static size_t most_carried(const ls_cpu_model *model, size_t group) {
+    carrier counter = {0};
+    carry_working_weights(model, group, &counter);
+    const ls_cpu_radial *radial = radial_of(model, group);
+    if (radial)
+        return sizeof radial->table.level +
+               ls_max_size(counter.done, ls_table_bytes(&radial->table, LS_FINEST_TABLE));
+    return calls_of(model, group)->is_by_type && model->cpu.weights->type_count <= FEW_TYPES ? counter.done
+                                                                                             : 0;
+}
+
+/* Setting up */
+
+static ls_status start_radial(ls_pool *pool, const ls_cpu *cpu, const ls_radial *network,
+                              ls_cpu_radial *radial) {
+    const ls_dtype dtype = cpu->kernels.dtype;
+    const ls_placing whole = {.is_one_piece = true};
+    *radial = (ls_cpu_radial){network, .table = {cpu, network->width, .level = LS_TABLE_LEVELS}};
+    LS_CHECK(ls_place_routine(pool, &network->at_pairs, dtype, whole, &radial->at_pairs));
+    LS_CHECK(ls_place_routine(pool, &network->through_pairs, dtype, whole, &radial->through_pairs));
+    if (!ls_table_levels(dtype)) return LS_OK;
+
+    radial->samples =
+        ls_pool_alloc(pool, ls_spline_coefficients(LS_FINEST_TABLE) * network->width, ls_dtype_size(dtype));
+    return radial->samples ? ls_table_create(pool, cpu, &network->on_grid, &radial->table) : LS_ERR_MEMORY;
+}
+
+ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_routines *routines,
+                             ls_isa isa) {
+    ls_pool *pool = &weights->pool;
+    model->cpu = (ls_cpu){weights, .kernels = ls_kernels_for(isa, weights->dtype)};
+    model->routines = routines;
+    for (size_t level = 0; level < ls_table_levels(weights->dtype); level++)
+        LS_CHECK(ls_spline_grid_create(pool, ls_level_intervals(level), &model->cpu.grids[level]));
+
+    LS_CHECK(LS_POOL_ALLOC(pool, model->type_groups, weights->group_count));
+    LS_CHECK(LS_POOL_ALLOC(pool, model->radials, routines->radial_count));
+    for (size_t k = 0; k < routines->radial_count; k++)
+        LS_CHECK(start_radial(pool, &model->cpu, &routines->radials[k], &model->radials[k]));
+    if (routines->two_body_width)
+        LS_CHECK(ls_two_body_create(pool, &model->cpu, &routines->two_body, &model->two_body));
+
+    for (size_t group = 0; group < weights->group_count; group++)
+        weights->groups[group].prepared_bytes = most_carried(model, group);
+    return LS_OK;
+}

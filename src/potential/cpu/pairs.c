@@ -1,0 +1,102 @@
+#include "potential/cpu/pairs.h"
+
+#include <string.h>
+
+#include "potential/cpu/calls.h"
+
+static size_t row_bytes(const ls_cpu_radial *radial) {
+    return radial->table.width * radial->table.cpu->kernels.element_size;
+}
+
+void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient) {
+    bool is_used[LS_TABLE_LEVELS + 1] = {0};
+    size_t spare = 0;
+    for (size_t k = 0; k < pairs->model->routines->radial_count; k++) {
+        const ls_cpu_radial *radial = &pairs->model->radials[k];
+        const ls_placement *curve = for_gradient ? &radial->through_pairs : &radial->at_pairs;
+        const size_t intervals = ls_table_intervals(&radial->table);
+        is_used[radial->table.level] = true;
+        spare = ls_max_size(spare, intervals ? for_gradient * intervals * row_bytes(radial)
+                                             : LS_PAIR_BLOCK * curve->row_bytes[LS_BLOCK_BANK]);
+    }
+
+    pairs->spare = ls_scratch_take_rooms(scratch, spare);
+    for (size_t level = 0; level < LS_TABLE_LEVELS && !for_gradient; level++)
+        pairs->stencils[level] =
+            is_used[level] ? ls_scratch_take(scratch, pairs->graph->pair_count, sizeof(ls_stencil)) : NULL;
+}
+
+void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block) {
+    for (size_t level = 0; level < LS_TABLE_LEVELS; level++)
+        if (pairs->stencils[level])
+            pairs->model->cpu.kernels.spline->locate(ls_level_intervals(level),
+                                                     pairs->graph->lengths + block.first, block.count,
+                                                     pairs->stencils[level] + block.first);
+}
+
+static void run_curve(const ls_radial_pairs *pairs, const ls_placement *curve, ls_rows block, size_t worker,
+                      void *const output[LS_PASSES], const ls_gradients *terms) {
+    ls_call_context context =
+        ls_curve_context(&pairs->model->cpu, curve, ls_room_of(pairs->spare, worker).base,
+                         pairs->graph->lengths + block.first, block.count, output);
+    context.terms = terms;
+    ls_run_calls(&context, &curve->routine->calls, 0, curve->routine->calls.count);
+}
+
+void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
+                        size_t worker, void *values, void *slopes) {
+    const ls_table *table = &radial->table;
+    if (ls_table_intervals(table))
+        table->cpu->kernels.spline->interpolate(ls_table_intervals(table), table->width, table->rows,
+                                                pairs->stencils[table->level], rows, values, slopes);
+    else
+        run_curve(pairs, &radial->at_pairs, rows, worker,
+                  (void *[LS_PASSES]){[LS_VALUE] = values, [LS_TANGENT] = slopes}, NULL);
+}
+
+static void *table_gradient(const ls_cpu_radial *radial, const ls_gradients *terms) {
+    return ls_gradient_of(terms, radial->network->first_table + radial->table.level);
+}
+
+void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker) {
+    memset(ls_room_of(pairs->spare, worker).base, 0, ls_table_intervals(&radial->table) * row_bytes(radial));
+}
+
+void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
+                            size_t worker, const void *by_value, const void *by_slope,
+                            const ls_gradients *terms) {
+    pairs->model->cpu.kernels.spline->scatter(radial->table.width, table_gradient(radial, terms),
+                                              ls_room_of(pairs->spare, worker).base,
+                                              pairs->stencils[radial->table.level], rows, by_value, by_slope);
+}
+
+void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker,
+                              const ls_gradients *terms) {
+    const ls_cpu *cpu = &pairs->model->cpu;
+    cpu->kernels.spline->fold_ends(&cpu->grids[radial->table.level], radial->table.width,
+                                   table_gradient(radial, terms), ls_room_of(pairs->spare, worker).base);
+}
+
+/* Adds each pair's second row to its first, and returns the block's. A row with no edge has not been written.
+ */
+static void *join_sides(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows block,
+                        char *rows) {
+    const ls_graph *graph = pairs->graph;
+    const size_t width = radial->table.width;
+    for (size_t p = block.first; p < block.first + block.count; p++)
+        for (size_t side = 0; side < 2; side++)
+            if (graph->pairs[p].edges[side] == LS_NO_EDGE)
+                memset(rows + (side * graph->pair_count + p) * row_bytes(radial), 0, row_bytes(radial));
+
+    pairs->model->cpu.kernels.pointwise->add(block, width, (ls_view){rows, .row_stride = width},
+                                             (ls_view){rows, graph->pair_count * width, .row_stride = width});
+    return rows + block.first * row_bytes(radial);
+}
+
+void ls_radial_add_network_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows block,
+                                    size_t worker, void *by_value, void *by_slope,
+                                    const ls_gradients *terms) {
+    void *const output[LS_PASSES] = {[LS_SECOND] = join_sides(pairs, radial, block, by_value),
+                                     [LS_ADJOINT] = join_sides(pairs, radial, block, by_slope)};
+    run_curve(pairs, &radial->through_pairs, block, worker, output, terms);
+}

@@ -1,0 +1,38 @@
+/* A frame's pairs in the radial networks: from their tables, or else from the networks themselves. */
+#ifndef LS_POTENTIAL_CPU_PAIRS_H
+#define LS_POTENTIAL_CPU_PAIRS_H
+
+#include "potential/cpu/groups.h"
+
+typedef struct {
+    const ls_cpu_model *model;
+    const ls_graph *graph;
+    ls_stencil *stencils[LS_TABLE_LEVELS]; /* [pairs], for the levels in use */
+    ls_worker_rooms spare;                 /* for a curve's arrays, or a table's right ends */
+} ls_radial_pairs;
+
+void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient);
+
+/* Comes first, for each of the graph's blocks of pairs. */
+void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block);
+
+/* Sets R and R', with a row for each of `rows`. Those are one block of pairs. With a table they may be any
+ * list, and `slopes` may be NULL. */
+void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
+                        size_t worker, void *values, void *slopes);
+
+/* The gradient comes from the loss's derivatives by R and by R'. With a table, a worker opens it, adds any
+ * lists of pairs, and closes it. */
+void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker);
+void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
+                            size_t worker, const void *by_value, const void *by_slope,
+                            const ls_gradients *terms);
+void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker,
+                              const ls_gradients *terms);
+
+/* Without one, a pair costs too much to be taken twice. This takes at most LS_PAIR_BLOCK of them. Both arrays
+ * are [2, pairs, width], with a row for each edge that a pair has, and they are spoilt. */
+void ls_radial_add_network_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows block,
+                                    size_t worker, void *by_value, void *by_slope, const ls_gradients *terms);
+
+#endif

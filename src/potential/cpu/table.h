@@ -1,0 +1,37 @@
+/* Fitting a table to a curve, by the rule of radial/table.h. */
+#ifndef LS_POTENTIAL_CPU_TABLE_H
+#define LS_POTENTIAL_CPU_TABLE_H
+
+#include "potential/cpu/context.h"
+
+typedef struct {
+    const ls_cpu *cpu;
+    size_t width; /* padded */
+    size_t level;
+    void *rows; /* as formulas/spline.h has them */
+
+    /* The first half of the curve gives R'. Its arrays on the grid last until the next fit. */
+    ls_placement curve;
+    size_t receiver_type, sender_type; /* for a curve that has keys */
+    char *grid_room, *probe_room;
+
+    void *probed, *interpolated[2];
+    double *panel, *jumps;
+} ls_table;
+
+/* With room for the finest grid. It starts as one that has stepped aside. */
+ls_status ls_table_create(ls_pool *pool, const ls_cpu *cpu, const ls_routine *curve, ls_table *table);
+
+void ls_table_fit(ls_table *table);
+
+/* 0 if it has stepped aside. */
+static inline size_t ls_table_intervals(const ls_table *table) {
+    return ls_level_intervals(table->level);
+}
+
+/* Of the rows of a table with so many intervals. */
+static inline size_t ls_table_bytes(const ls_table *table, size_t intervals) {
+    return ls_spline_rows(intervals) * table->width * table->cpu->kernels.element_size;
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* From the vector between two atoms to what a network reads of it, and back. This is float64 in every model.
+ */
+#ifndef LS_POTENTIAL_FORMULAS_PAIR_H
+#define LS_POTENTIAL_FORMULAS_PAIR_H
+
+#include "potential/formulas/basis.h"
+#include "potential/irreps.h"
+
+enum { LS_NO_EDGE = -1 };
+
+/* The edges between two atoms that share a cutoff, and so a radial weight. */
+typedef struct {
+    int32_t atoms[2];
+    int32_t edges[2]; /* the edge that atoms[k] receives, or LS_NO_EDGE */
+    double vector[3]; /* from atoms[0] to atoms[1] */
+    double length, inverse_cutoff;
+} ls_graph_pair;
+
+/* An edge, seen from one of its ends. `half` is twice its pair, plus its place among the pair's edges. */
+typedef struct {
+    int32_t other, half, edge;
+} ls_link;
+
+/* The harmonics of a pair's edges over the pair's own. The second edge runs against the vector. */
+LS_TABLE double ls_edge_signs[2][25] = {
+    {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1},
+    {1, -1, -1, -1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1, 1, 1, 1, 1, 1, 1, 1, 1, 1},
+};
+
+/* values[harmonics], and their derivatives by the vector. The first harmonic is constant, so its place among
+ * those goes to the length in cutoffs. `gradients` is scratch. */
+LS_FORMULA void ls_pair_harmonics(size_t l_max, const ls_graph_pair *pair, double *values,
+                                  double (*gradients)[3], double (*jacobian)[3]) {
+    const double inverse = 1 / pair->length;
+    const double u[3] = {pair->vector[0] * inverse, pair->vector[1] * inverse, pair->vector[2] * inverse};
+    ls_harmonics(l_max, u, values, gradients);
+    for (int d = 0; d < 3; d++)
+        jacobian[0][d] = u[d] * pair->inverse_cutoff;
+
+    /* A polynomial of degree l grows by l Y along u; normalising the vector takes that out. */
+    for (size_t l = 1; l <= l_max; l++)
+        for (size_t b = l * l; b < (l + 1) * (l + 1); b++)
+            for (int d = 0; d < 3; d++)
+                jacobian[b][d] = (gradients[b][d] - (double)l * values[b] * u[d]) * inverse;
+}
+
+LS_FORMULA double ls_dot3(const double *a, const double *b) {
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+/* The screened nuclear repulsion of Ziegler, Biersack and Littmark, with LAMMPS's digits. Term i of the
+ * screening function is weight[i] exp(-decay[i] screening length), where `screening` is the sum of both
+ * atoms'. */
+enum { LS_ZBL_TERMS = 4 };
+LS_TABLE double ls_zbl_weights[LS_ZBL_TERMS] = {0.02817, 0.28022, 0.50986, 0.18175};
+LS_TABLE double ls_zbl_decays[LS_ZBL_TERMS] = {0.20162, 0.40290, 0.94229, 3.19980};
+
+LS_FORMULA double ls_zbl_exponent(int term, double screening, double length) {
+    return -ls_zbl_decays[term] * (screening * length);
+}
+
+/* One edge's energy, brought to zero by the envelope of power p, and its derivative by the length. `strength`
+ * is half of Coulomb's constant times both charges. */
+LS_FORMULA ls_sloped ls_zbl_edge(const ls_graph_pair *pair, double strength, double screening, double p,
+                                 const double *exponentials) {
+    const double inverse = 1 / pair->length;
+    ls_sloped screened = {0, 0};
+    for (int i = 0; i < LS_ZBL_TERMS; i++) {
+        const double rate = ls_zbl_decays[i] * screening, term = ls_zbl_weights[i] * exponentials[i];
+        screened.value += term;
+        screened.slope -= (rate + inverse) * term; /* with that of 1 / r */
+    }
+
+    const double bare = strength * inverse;
+    const ls_sloped envelope = ls_envelope(1, p, pair->length * pair->inverse_cutoff);
+    const ls_sloped energy = {
+        bare * screened.value * envelope.value,
+        bare * (screened.slope * envelope.value + screened.value * envelope.slope * pair->inverse_cutoff),
+    };
+    return energy;
+}
+
+/* Adds what that slope means for dE/dvector, for each edge that the pair has. */
+LS_FORMULA void ls_add_repulsion(const ls_graph_pair *pair, double slope, double *gradient) {
+    const int edges = (pair->edges[0] != LS_NO_EDGE) + (pair->edges[1] != LS_NO_EDGE);
+    const double along = edges * slope / pair->length;
+    for (int d = 0; d < 3; d++)
+        gradient[d] += along * pair->vector[d];
+}
+
+/* The virial and the stress of a frame, [3, 3], from dE/dstrain. With no volume the stress is NaN. */
+LS_FORMULA void ls_find_stress(const double *by_strain, double volume, double *virial, double *stress) {
+    for (int k = 0; k < 9; k++) {
+        const double symmetric = 0.5 * (by_strain[k] + by_strain[k % 3 * 3 + k / 3]);
+        virial[k] = -symmetric;
+        stress[k] = volume > 0 ? symmetric / volume : (double)NAN;
+    }
+}
+
+/* The reverse: from a loss's derivative by the stress to that by dE/dstrain. */
+LS_FORMULA void ls_find_strain(const double *by_stress, double volume, double *strain) {
+    for (int k = 0; k < 9; k++)
+        strain[k] = volume > 0 ? 0.5 * (by_stress[k] + by_stress[k % 3 * 3 + k / 3]) / volume : 0;
+}
+
+/* The last step of a sum over a frame's atoms, of which atom i went to partial[i % 16] in rising order. */
+LS_FORMULA double ls_sum_sixteen(const double *partial) {
+    double quarters[4];
+    for (int i = 0; i < 4; i++)
+        quarters[i] = (partial[i] + partial[i + 8]) + (partial[i + 4] + partial[i + 12]);
+    return (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
+}
+
+#endif

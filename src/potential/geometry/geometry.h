@@ -1,0 +1,30 @@
+/* From pair vectors to what a network reads of them, and back. This is done in float64 for every model. */
+#ifndef LS_POTENTIAL_GEOMETRY_GEOMETRY_H
+#define LS_POTENTIAL_GEOMETRY_GEOMETRY_H
+
+#include "potential/geometry/graph.h"
+
+typedef struct {
+    /* Set by the model. */
+    const ls_graph *graph;
+    ls_dtype dtype;
+    size_t l_max;
+
+    /* The first harmonic is constant, so but in its VALUE its place holds the length in cutoffs. */
+    void *harmonics[LS_PASSES]; /* [edges, harmonics]: VALUE and TANGENT */
+    double *edge_adjoints;      /* [edges, harmonics]: a network adds dE/dY */
+    double (*jacobians)[3];     /* [pairs, harmonics]: dY/dvector */
+} ls_geometry;
+
+void ls_geometry_lay_out(ls_geometry *geometry, ls_scratch *scratch, bool for_gradient);
+
+/* Sets the harmonics of a pair's edges, and zeroes their adjoints. */
+void ls_geometry_evaluate(const ls_geometry *geometry, size_t pair);
+
+/* dE/dvector of a pair, from its edges' adjoints. */
+void ls_geometry_pair_gradient(const ls_geometry *geometry, size_t pair, double gradient[3]);
+
+/* Sets the tangents of a pair's length and harmonics, from that of its vector. */
+void ls_geometry_set_tangent(const ls_geometry *geometry, size_t pair, const double tangent[3]);
+
+#endif

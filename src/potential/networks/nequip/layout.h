@@ -1,0 +1,50 @@
+/* Which irreps and paths each layer of NequIP has, and where they lie in a row. A layer is
+ *
+ *     node    = linear_1(in)
+ *     message = convolution(node)
+ *     mixed   = linear_2(message) + self_connection(in)
+ *     out     = gate(mixed)
+ *
+ * With parity, some irreps cannot reach the energy. They keep their parameters, but get no place in a row. */
+#ifndef LS_POTENTIAL_NEQUIP_LAYOUT_H
+#define LS_POTENTIAL_NEQUIP_LAYOUT_H
+
+#include "potential/irreps.h"
+#include "potential/weights/linear.h"
+
+/* nequip keeps `in`, `node` and `out` in the order of our irrep numbers. In `message` and `mixed` it puts odd
+ * before even: that order is irrep ^ 1. */
+
+typedef struct {
+    size_t channels; /* as nequip counts them; 0 if the irrep is absent */
+    ls_spans used;   /* those that are computed */
+    size_t offset;   /* in a row */
+    size_t width;    /* of `used`, padded: the stride of a component */
+} ls_block;
+
+typedef struct {
+    ls_block blocks[LS_IRREPS];
+    size_t width;
+} ls_features;
+
+typedef struct {
+    size_t in, l2, out;
+    size_t message_column, radial_column;
+} ls_path_layout;
+
+typedef struct {
+    ls_features in, message, mixed,
+        out;                        /* `node` is as `in`; the even scalars of `mixed` end with the gates */
+    size_t gate_columns[LS_IRREPS]; /* from the first gate */
+    size_t gate_width;
+
+    size_t radial_outputs; /* as nequip counts them */
+    ls_spans radial_used;
+    size_t path_count;
+    ls_path_layout paths[LS_MAX_SPANS]; /* those that are computed */
+} ls_layer_layout;
+
+/* Fills layers[spec->num_layers], which start zeroed. */
+void ls_nequip_layout(const ls_nequip_spec *spec, ls_layer_layout *layers);
+
+#endif
