@@ -20,7 +20,8 @@ static ls_status refuse(const char *path, const ls_verdict *verdict, const ls_la
     const bool drops = verdict->drops[LS_ENERGY] || verdict->drops[LS_STRESS];
     ls_set_error("%.1000s: %s. If the labels are right, --trust-labels overrules this check. To %s%s, %s",
                  path, ls_text_string(&verdict->faults), drops ? "do without those" : "mend them",
-                 has_peers ? " in every file" : "", ls_text_string(&advice));
+                 has_peers ? ", correct that file, or if every file is like it" : "",
+                 ls_text_string(&advice));
     ls_text_release(&advice);
     return LS_ERR_INPUT;
 }

@@ -21,7 +21,8 @@ static double step_of(const ls_label_sample *sample, size_t k) {
     return sample->frames[k].sample.energy - sample->frames[k - 1].sample.energy;
 }
 
-/* A wild energy would spread into every combination, so it is left out. */
+/* A wild energy would spread into every combination, so it is left out. Where many are equal, they have too
+ * few digits for the steps between them. */
 static void choose_differences(const ls_label_sample *sample, const ls_force_model *model, differences *d) {
     size_t count = 0;
     for (size_t k = 0; k < sample->count; k++) {
@@ -31,6 +32,7 @@ static void choose_differences(const ls_label_sample *sample, const ls_force_mod
         d->labelled[count++] = fabs(step_of(sample, k));
     }
 
+    if (ls_quantile(d->labelled, count, 0.1) == 0) return;
     const double wild = 30 * ls_quantile(d->labelled, count, 0.7);
     for (size_t i = 0; i < count; i++)
         if (fabs(step_of(sample, d->frames[i])) < wild) d->frames[d->count++] = d->frames[i];

@@ -161,8 +161,9 @@ static ls_status measure_stiffness(inquiry *in, ls_evidence *evidence) {
 
     /* It must be that of most frames, and from a fit that follows the forces. */
     const double low = ls_quantile(values, count, 0.2), high = ls_quantile(values, count, 0.8);
-    const bool is_typical = count >= 3 && 2 * count > tried && low / high > 0.2 && low / high < 5;
-    evidence->stiffness = is_typical && evidence->unexplained < 0.4 ? ls_quantile(values, count, 0.5) : NAN;
+    const bool is_typical =
+        count >= 3 && (2 * count > tried || count >= 8) && low / high > 0.2 && low / high < 5;
+    evidence->stiffness = is_typical && evidence->unexplained < 0.75 ? ls_quantile(values, count, 0.5) : NAN;
     return LS_OK;
 }
 

@@ -212,10 +212,15 @@ static match usual_match(const comparison *c, double *values) {
     return (match){ls_quantile(values, count, 0.5), ls_quantile(values + total, count, 0.5)};
 }
 
+/* Frames of a varied file are all unlike, and one that is no more so than they are belongs among them. */
+static bool is_alike(match m, match usual) {
+    return m.unlikeness < fmax(usual.unlikeness, fmin(fmax(2 * usual.unlikeness, 0.02), 0.15));
+}
+
 /* The offset per atom, or NaN unless it is decisive. A smaller one than the first does little harm, and no
  * two states of matter are as far apart as the second. */
 static ls_status find_offset(comparison *c, double unit, double *offset) {
-    const double least = unit > 0 ? 0.02 / unit : 0, beyond_matter = unit > 0 ? 12 / unit : INFINITY;
+    const double least = unit > 0 ? 0.05 / unit : 0, beyond_matter = unit > 0 ? 12 / unit : INFINITY;
     double *values;
     LS_CHECK(LS_POOL_ALLOC(&c->pool, values, 2 * c->sample.count));
     const match usual = usual_match(c, values);
@@ -227,12 +232,14 @@ static ls_status find_offset(comparison *c, double unit, double *offset) {
         const double error = ls_regression_doubt(&c->fit, row) / sqrt((double)c->sample.count);
         const match m = match_of(c, k, 0, c->earlier);
         const bool is_beyond = fabs(fitted) > fmax(beyond_matter, 10 * error);
-        if (!is_beyond && !(m.unlikeness < fmin(fmax(2 * usual.unlikeness, 0.02), 0.15))) continue;
+        if (!is_beyond && !is_alike(m, usual)) continue;
 
+        /* With no forces, the fit knows nothing of how hot a frame is, and only the match can tell. */
+        const bool is_sure = c->model.fit.rows > 0 && fabs(fitted) > fmax(2 * least, 10 * error);
+        const bool is_seen =
+            fabs(fitted) > fmax(least, 6 * error) && m.gap / fitted > 0.5 && fabs(m.gap) > 5 * usual.gap;
         witnesses++;
-        if (is_beyond ||
-            (fabs(fitted) > fmax(least, 6 * error) && m.gap / fitted > 0.5 && fabs(m.gap) > 5 * usual.gap))
-            values[apart++] = fitted;
+        if (is_beyond || is_sure || is_seen) values[apart++] = fitted;
     }
     *offset = apart >= 3 && 2 * apart > witnesses ? ls_quantile(values, apart, 0.5) : NAN;
     return LS_OK;

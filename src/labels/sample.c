@@ -10,7 +10,7 @@ enum {
     CANDIDATE_ATOMS = 2000000,
     MOST_FRAMES = 400,
     FEWEST_FRAMES = 16, /* these are taken even if they have more atoms than were asked for, */
-    OVERDRAFT = 8,      /* up to this many times */
+    OVERDRAFT = 6,      /* up to this many times */
     RUN = 8,            /* neighbours in a file are the likeliest to be comparable */
 };
 
@@ -108,7 +108,7 @@ ls_status ls_choose_frames(const ls_subset *frames, ls_scope scope, ls_pool *poo
         ls_min_size(frames->count, ls_min_size(MOST_CANDIDATES, CANDIDATE_ATOMS / usual + 1));
     candidate *list;
     LS_CHECK(LS_POOL_ALLOC(pool, list, looked_at));
-    const size_t count = list_candidates(frames, looked_at, limit, list);
+    const size_t count = list_candidates(frames, looked_at, limit / 3, list);
 
     const size_t wanted =
         ls_min_size(ls_min_size(count, MOST_FRAMES), ls_max_size(scope.atoms / usual, FEWEST_FRAMES));

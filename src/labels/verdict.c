@@ -67,7 +67,7 @@ static void judge_direction(trial *t) {
 
 /* Bonds are within a factor of four of their usual stiffness. No unit but eV is within 13 of it. */
 static bool is_implausible(const ls_evidence *e, double unit) {
-    const double stiffness = fabs(e->stiffness) * unit;
+    const double stiffness = e->unexplained < 0.55 ? fabs(e->stiffness) * unit : NAN;
     const double force = e->force_size * unit;
     if (stiffness > 9 || (stiffness < 0.11 && force < 0.3 && e->bonded_share > 0.5 && !e->is_stretched))
         return true;
@@ -84,7 +84,7 @@ static bool energies_disagree(const trial *t) {
 
     /* Too few frames for a slope may still show both units. */
     const double stiffness = fabs(e->stiffness) * ls_all_electron_unit(e);
-    return isnan(slope.value) && (stiffness > 9 || stiffness < 0.05);
+    return isnan(slope.value) && e->unexplained < 0.4 && (stiffness > 9 || stiffness < 0.05);
 }
 
 static void judge_energies(trial *t) {
@@ -268,6 +268,8 @@ static void judge_stress(trial *t) {
     const bool is_faint = !is_wrong && fabs(w.slope.value) < 0.3 * unit;
     if (!is_negative || is_faint || t->verdict.drops[LS_STRESS]) return;
     ls_text_printf(fault(t), "the stress has the wrong sign, where tension must be positive");
+    if (w.is_by_forces && isnan(t->evidence->stiffness) && !(size_of(t->evidence->energy_slope).low > 0))
+        ls_text_printf(&t->verdict.faults, ", unless it is the forces that are reversed (--negate-forces)");
     t->verdict.mending.negate_stress ^= true;
 }
 
