@@ -11,9 +11,11 @@ static void *create(void *lammps) {
 
 void lammpsplugin_init(void *lammps, void *handle, void *register_style) {
     // LAMMPS's classes change between releases, and it would only note the difference before it crashed.
-    if (lammps_version(lammps) != LOCKSTEP_LAMMPS_VERSION) {
+    // A build of its develop branch has the date of the last release in its headers, and reports one more.
+    const int version = lammps_version(lammps);
+    if (version != LOCKSTEP_LAMMPS_VERSION && version != LOCKSTEP_LAMMPS_VERSION + 1) {
         fprintf(stderr, "The lockstep plug-in was built for LAMMPS %d and cannot be used in LAMMPS %d\n",
-                LOCKSTEP_LAMMPS_VERSION, lammps_version(lammps));
+                LOCKSTEP_LAMMPS_VERSION, version);
         return;
     }
     PluginStyle style = {nullptr,    "pair", "lockstep", "NequIP and Allegro models",

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -47,10 +48,28 @@ def test_a_file_that_one_rank_lacks():
     assert "ERROR: Pair style lockstep: on rank 1: " in output
 
 
-def test_the_plug_in_adds_no_style_to_another_release(tmp_path, monkeypatch):
-    (tmp_path / "later.c").write_text("int lammps_version(void *lammps) { return 20990101; }\n")
-    subprocess.run(["cc", "-shared", "-fPIC", "later.c", "-o", "later.so"], check=True)
-    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "later.so"))
+def report_version(monkeypatch, expression):
+    """Has LAMMPS report another version, which is a C expression of the `real` one."""
+    Path("version.c").write_text(f"""
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        int lammps_version(void *lammps) {{
+            int (*next)(void *) = dlsym(RTLD_NEXT, "lammps_version");
+            int real = next(lammps);
+            return {expression};
+        }}
+    """)
+    subprocess.run(["cc", "-shared", "-fPIC", "version.c", "-o", "version.so", "-ldl"], check=True)
+    monkeypatch.setenv("LD_PRELOAD", str(Path("version.so").resolve()))
+
+
+def test_the_plug_in_loads_in_the_develop_branch(monkeypatch):
+    report_version(monkeypatch, "real + 1")
+    assert "cannot be used" not in lammps("pair_style lockstep\n")
+
+
+def test_the_plug_in_adds_no_style_to_another_release(monkeypatch):
+    report_version(monkeypatch, "20990101")
     output = lammps("pair_style lockstep\n", fails=True)
     assert "cannot be used in LAMMPS 20990101" in output
     assert "Unrecognized pair style 'lockstep'" in output
