@@ -10,6 +10,7 @@ import torch
 import torchmetrics
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins import MixedPrecision
+from lightning.pytorch.utilities import grad_norm
 from torch import nn
 from torch.utils.data import WeightedRandomSampler
 from torch_toys import (
@@ -235,6 +236,75 @@ def refusals():
     }
 
 
+def clip(parameters):
+    nn.utils.clip_grad_norm_(parameters, 0.01)
+
+
+def clip_groups(optimizer, *_):
+    clip([parameter for group in optimizer.param_groups for parameter in group["params"]])
+
+
+def step_by_hand(model, batch, _):
+    model.manual_backward(model.loss(batch))
+    clip(model.parameters())
+
+
+def clip_twice(model, optimizer, **_):
+    model.clip_gradients(optimizer, 0.5, "norm")
+    clip_groups(optimizer)
+
+
+def clip_within_step(model, epoch, index, optimizer, closure):
+    optimizer.step(lambda: (closure(), clip(model.parameters()))[0])
+
+
+HOOKS = {
+    "on_after_backward": lambda model: clip(model.parameters()),
+    "on_before_optimizer_step": lambda model, _: clip(model.parameters()),
+    "configure_gradient_clipping": clip_twice,
+    "optimizer_step": clip_within_step,
+    "on_train_batch_end": lambda model, *_: grad_norm(model, 2),
+    "on_before_zero_grad": lambda model, _: grad_norm(model, 2),
+    "training_step": step_by_hand,
+}
+
+
+def in_hook(kind, name):
+    """The length of two steps, each of which would be far longer than 0.01 if it were not clipped."""
+    model = type("Hooked", (Model,), {name: HOOKS[name]})(partial(torch.optim.SGD, lr=1.0))
+    model.automatic_optimization = name != "training_step"
+    before = nn.utils.parameters_to_vector(model.parameters()).detach()
+    fit(ours(kind, 2), model, max_steps=2)
+    return float((nn.utils.parameters_to_vector(model.parameters()).detach() - before).norm())
+
+
+def hooks():
+    clipping = "on_after_backward", "on_before_optimizer_step", "configure_gradient_clipping"
+    return {
+        "sharded": {name: refusal(partial(in_hook, "sharded", name)) for name in HOOKS},
+        "ddp": {name: in_hook("ddp", name) for name in clipping},
+        "waiting": refusal(partial(in_hook, "ddp", "training_step")),
+    }
+
+
+class Normalised(torch.optim.SGD):
+    """Its update of each tensor depends on all the others."""
+
+    def step(self, closure):
+        return super().step(lambda: (closure(), clip_groups(self))[0])
+
+
+def cut_short(steps, when):
+    """An epoch has four steps. The checkpoint is saved after the fit, or as Lightning ends the epoch."""
+    name = f"cut_{steps}_{when}_{RANKS}"
+    callbacks = [ModelCheckpoint(".", name, enable_version_counter=False)]
+    trainer = make_trainer(ours("sharded"), max_steps=steps, gradient_clip_val=0.5, callbacks=callbacks)
+    trainer.fit(Model(), loader())
+    if when == "after":
+        trainer.save_checkpoint(f"{name}.ckpt")
+    return standard(ours("sharded"), ckpt_path=f"{name}.ckpt")
+
+
 def unseeded_ranks():
     model = Model()
     nn.init.constant_(model.network[0].bias, rank())
@@ -275,6 +345,12 @@ SCENARIOS |= {
     "batch_norm": lambda: in_float64(Summing, 50, shape={"norm": nn.BatchNorm1d}, sync_batchnorm=True),
     "gathered": lambda: in_float64(Contrasting, 48),
     "evaluations": evaluations,
+    "hooks": hooks,
+    "normalised": lambda: fit(ours("sharded"), Model(partial(Normalised, lr=1.0, momentum=0.5))),
+}
+SCENARIOS |= {
+    f"cut_{steps}_{when}": partial(cut_short, steps, when)
+    for steps, when in ((2, "after"), (4, "after"), (6, "after"), (3, "ending"))
 }
 if RANKS == 4:
     SCENARIOS["saving"] = saving

@@ -17,7 +17,7 @@ from torch_toys import (
     refusal,
 )
 
-from lockstep.torch import Parallel
+from lockstep.torch import Parallel, convert_sync_batchnorm
 from lockstep.torch._collectives import broadcast_object
 from lockstep.torch._device import DeviceReducer
 from lockstep.torch._reducer import Declared, EngineReducer
@@ -123,6 +123,54 @@ def bypassed(strategy):
         return refusal(optimizer.step)
 
 
+def read_in_part():
+    """Each way to reach a sharded gradient in a plain loop."""
+    model, messages = Model(), []
+    optimizer = adam(model.parameters())
+
+    def read(*_):
+        for parameters in model.parameters(), optimizer.param_groups[0]["params"]:
+            messages.append(refusal(partial(torch.nn.utils.clip_grad_norm_, list(parameters), 1)))
+
+    optimizer.register_step_post_hook(read)
+    with Parallel(model, optimizer) as parallel:
+        optimizer.register_step_pre_hook(read)
+        parallel.backward(model.loss(next(iter(loader()))))
+        read()
+        optimizer.step()
+    return messages
+
+
+def cleared(strategy):
+    """Each way to clear gradients, and first none, which lets them add up."""
+    model = Model()
+    model.extras.requires_grad_(False)
+    optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.5, foreach=True)
+    ways = [
+        lambda: None,
+        partial(optimizer.zero_grad, set_to_none=False),
+        partial(model.zero_grad, set_to_none=False),
+        lambda: [parameter.grad.data.zero_() for parameter in model.network.parameters()],
+        model.zero_grad,
+    ]
+    with Parallel(model, optimizer, strategy=strategy, micro_batches_per_step=2) as parallel:
+        for batch in parallel.micro_batches(loader(Samples(40)), 0):
+            parallel.backward((model.network(batch[0]) - batch[1]).square().mean())
+            if parallel.ends_step:
+                optimizer.step()
+                ways.pop(0)()
+        return outcome(parallel, model, optimizer)
+
+
+def no_samples():
+    norm = convert_sync_batchnorm(torch.nn.BatchNorm1d(3))
+    before = arrays(norm.state_dict())
+    with Parallel(norm, torch.optim.SGD(norm.parameters()), strategy="ddp") as parallel:
+        parallel.backward(norm(torch.empty(0, 3, requires_grad=True)).sum())
+    gradients = arrays({name: parameter.grad for name, parameter in norm.named_parameters()})
+    return {"before": before, "after": arrays(norm.state_dict()), "gradients": gradients}
+
+
 def random_term(trial, unit, declared):
     """Blocks of any size that the dtype has, subnormal or zero too, with elements far below their largest."""
     generator = torch.Generator().manual_seed(hash((trial, unit, declared.count)) % 2**32)
@@ -185,5 +233,8 @@ SCENARIOS |= {
         for kind in (*ELEMENTWISE, torch.optim.Adafactor)
     },
     "bypassed": lambda: [bypassed("sharded"), bypassed("ddp")],
+    "read_in_part": read_in_part,
+    "cleared": lambda: [cleared("sharded"), cleared("ddp")],
+    "no_samples": no_samples,
     "reducers": compare_reducers,
 }

@@ -1,5 +1,7 @@
 """Real Lightning on 4 ranks by its own launcher, on 2 by torchrun, and on 1. Each runs many scenarios."""
 
+import re
+
 import numpy as np
 import pytest
 from torch_launch import HERE, assert_close, assert_same_bits, run, saved, torchrun
@@ -72,6 +74,7 @@ def test_messages_give_the_bits_of_shared_memory(results):
             "slopes",
             "thawing",
             "muon",
+            "normalised",
             "switching",
             "plain_threaded",
         ),
@@ -141,6 +144,13 @@ def test_a_checkpoint_of_four_ranks_resumes_on_fewer_with_the_same_bits(results,
         assert_same_run(result, results("saving", 4)[0])
 
 
+@pytest.mark.parametrize("name", ["2_after", "4_after", "6_after", "3_ending"])
+def test_a_fit_that_max_steps_ended_resumes_with_the_undisturbed_weights(results, name):
+    for result in results(f"cut_{name}"):
+        assert result["steps"] == 8
+        assert_same_run(result, results("named_simple", 1)[0])
+
+
 @pytest.mark.parametrize("name", ["to_stock", "from_stock"])
 def test_checkpoints_pass_to_and_from_stock_ddp(results, name):
     resumed, stock = results(name, 2)[0], results("even_stock", 2)[0]
@@ -182,6 +192,29 @@ def test_what_couples_the_ranks_acts_as_on_one_large_batch(results, name, tolera
     lone, *others = results(name)
     for result in others:
         assert_close(result["weights"], lone["weights"], tolerance)
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_hook_gets_the_whole_gradient_or_is_told_what_to_use(results, ranks):
+    for result in results("hooks", ranks):
+        for hook, message in result["sharded"].items():
+            assert re.search("only be cleared.* gradient_clip_val .* lockstep_ddp", message), hook
+        assert "is waiting for its step's sum" in result["waiting"]
+        for hook, length in result["ddp"].items():
+            assert 0.01 < length < 0.01 + 0.009, hook  # the schedule has shortened the second step
+    for messages in results("read_in_part", ranks):
+        assert ["is in shards" in message for message in messages] == [True] * 6
+
+
+def test_sharded_gradients_are_cleared_as_whole_ones_are(results):
+    for sharded, whole in results("cleared"):
+        assert_same_run(sharded, whole)
+
+
+def test_batch_norm_with_no_sample_on_any_rank_changes_nothing(results):
+    for result in results("no_samples"):
+        assert_same_bits(result["after"], result["before"])
+        assert [list(gradient) for gradient in result["gradients"].values()] == [[0, 0, 0]] * 2
 
 
 def test_misuse_is_refused_on_every_rank(results):

@@ -96,11 +96,11 @@ class Model(pl.LightningModule):
         return self.loss(batch)
 
     def on_after_backward(self):
-        self.holds_gradients.add(any(parameter.grad is not None for parameter in self.parameters()))
+        self.holds_gradients.add(any(type(parameter.grad) is torch.Tensor for parameter in self.parameters()))
 
     def validation_step(self, batch, _):
         self.validated += batch[2].tolist()
-        self.error.update(batch[2].float(), torch.zeros(len(batch[2])))
+        self.error.update(batch[2].float(), torch.zeros(len(batch[2]), device=self.device))
         self.log("index", batch[2].float().mean(), sync_dist=True)
         self.log("pooled_index", self.error)
 

@@ -100,6 +100,17 @@ def begin_batch(loop: Any, loader_index: int) -> tuple[int, bool]:
     return begun[0][1], all(filler for length, _, filler in begun if length in (None, longest))
 
 
+def reopen_cut_epoch(checkpoint: dict[str, Any]) -> None:
+    """Lightning counts an epoch as done when max_steps, or another stop, has ended it early."""
+    if not (loop := checkpoint.get("loops", {}).get("fit_loop")):
+        return
+    epochs, batches = loop["epoch_progress"], loop["epoch_loop.batch_progress"]
+    is_counted = epochs["total"]["processed"] == epochs["total"]["ready"]
+    if is_counted and batches["current"]["ready"] and not batches["is_last_batch"]:
+        for counters in epochs["total"], epochs["current"]:
+            counters["processed"] = counters["completed"] = counters["processed"] - 1
+
+
 def resume_position(trainer: Any) -> None:
     """A checkpoint counts the batches of one rank. Recounts them for this launch, from the steps taken."""
     loop = trainer.fit_loop.epoch_loop

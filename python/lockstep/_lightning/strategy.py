@@ -123,7 +123,7 @@ class Strategy(Base):
         self._replicated = list(self.optimizers)
         manual = not self.lightning_module.automatic_optimization
         optimizers = [_bare(optimizer) for optimizer in self.optimizers]
-        replica = self._replica = Replica(self.model, optimizers, self._options, keeps_gradients=manual)
+        replica = self._replica = Replica(self.model, optimizers, self._options, marks_pending=manual)
         plugin = self.precision_plugin
         plugin.clip_grad_by_norm = lambda optimizer, limit: replica.clip_norm([_bare(optimizer)], limit)
         plugin.clip_grad_by_value = lambda optimizer, limit: replica.clip_value([_bare(optimizer)], limit)
@@ -167,6 +167,12 @@ class Strategy(Base):
             self._replica.close()
         super().teardown()
 
+    def load_checkpoint(self, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        checkpoint: dict[str, Any] = super().load_checkpoint(*args, **kwargs)
+        if self._trainer.state.fn == "fit" and not _fetches_for_itself(self.lightning_module.training_step):
+            loader.reopen_cut_epoch(checkpoint)
+        return checkpoint
+
     def optimizer_state(self, optimizer: Any) -> dict[str, Any]:
         if self._replica is None or self.kind != "sharded":
             return dict(super().optimizer_state(optimizer))
@@ -180,7 +186,7 @@ class Strategy(Base):
             dataloader = dataloader.feed.loader
         stage = trainer.state.stage.value if trainer.state.stage else "train"
         step = getattr(self.lightning_module, _STEP_NAMES.get(stage, "validation_step"))
-        if trainer.predicting or "dataloader_iter" in signature(step).parameters:
+        if trainer.predicting or _fetches_for_itself(step):
             return dataloader
         deals = is_indexed(dataloader) and splits_evenly(dataloader)
         feed = Feed(dataloader, deals, _seeds.derive(self._seed, stage == "train"), self.root_device)
@@ -260,13 +266,10 @@ class Strategy(Base):
     ) -> Any:
         def closure_then_sum() -> Any:
             loss = closure()
-            self._fitting.enter_shards(optimizer)
+            self._fitting.finish_sum()
             return loss
 
-        try:
-            return super().optimizer_step(optimizer, closure_then_sum, model, **kwargs)
-        finally:
-            self._fitting.leave_shards()
+        return super().optimizer_step(optimizer, closure_then_sum, model, **kwargs)
 
     # Collectives.
 
@@ -282,6 +285,10 @@ class Strategy(Base):
         if str(reduce_op).lower() in ("mean", "avg") and not tensor.is_floating_point():
             return super().reduce(tensor.clone(), group, "sum") / dist.get_world_size(group)
         return super().reduce(tensor, group, reduce_op)
+
+
+def _fetches_for_itself(step: Callable[..., Any]) -> bool:
+    return "dataloader_iter" in signature(step).parameters
 
 
 def _bare(optimizer: Any) -> Any:

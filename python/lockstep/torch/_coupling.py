@@ -60,7 +60,7 @@ class SyncBatchNorm(nn.SyncBatchNorm):
     @torch.compiler.disable
     def forward(self, values: Tensor) -> Tensor:
         if not (self.training and dist.is_initialized() and dist.get_world_size(self.process_group) > 1):
-            return self._forward_alone(values)
+            return self._forward_alone(values) if values.numel() else self._scale_and_shift(values)
         if values.device.type != "cpu":
             running.coupled = True
             return super().forward(values)
@@ -75,6 +75,8 @@ class SyncBatchNorm(nn.SyncBatchNorm):
 
         samples = torch.tensor([values.numel() // values.shape[1]], dtype=torch.float64)
         sums, count = pooled(torch.cat([wide.sum(axes).double(), samples])).split(values.shape[1])
+        if count == 0:  # nothing to normalise or to track, and every gradient is zero
+            return self._scale_and_shift(values)
         if count < 2:
             raise ValueError(f"batch norm needs two values a channel, but all ranks have {int(count)}")
         mean = sums / count
@@ -83,11 +85,12 @@ class SyncBatchNorm(nn.SyncBatchNorm):
         if self.track_running_stats:
             self._track(mean.detach(), (squares / (count - 1)).detach())
         result = centred * (squares / count + self.eps).rsqrt().to(wide.dtype).view(by_channel)
-        if self.weight is not None:
-            result = result * self.weight.view(by_channel)
-        if self.bias is not None:
-            result = result + self.bias.view(by_channel)
-        return result.to(values.dtype)
+        return self._scale_and_shift(result).to(values.dtype)
+
+    def _scale_and_shift(self, values: Tensor) -> Tensor:
+        by_channel = (1, -1) + (1,) * (values.dim() - 2)
+        result = values if self.weight is None else values * self.weight.view(by_channel)
+        return (result if self.bias is None else result + self.bias.view(by_channel)).to(values.dtype)
 
     def _forward_alone(self, values: Tensor) -> Tensor:
         return nn.modules.batchnorm._BatchNorm.forward(self, values)

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from lockstep.errors import ArgumentError
 from lockstep.torch._coupling import running
+from lockstep.torch._placeholder import Absent, Placeholder
 from lockstep.torch._reducer import Declared, Reducer
 
 
@@ -33,7 +34,7 @@ class Gradients:
         self.has_run = False
         self._overlaps = strategy != "simple"
         self._hooks: dict[int, Any] = {}
-        self._marks: dict[int, tuple[Tensor, int | None]] = {}
+        self._marks: dict[int, Tensor] = {}
         # During a unit's backward.
         self._taking = self._last = self._counts = False
         self._ready: set[int] = set()
@@ -44,7 +45,7 @@ class Gradients:
         """Around one backward. Unless it `counts`, its gradients are dropped."""
         self.heed_marks()
         if self.overflowed:
-            self.clear(range(len(self.parameters)))
+            self._clear()
         if not self.pending:  # the reducer is about to reuse their memory
             self.shards = {index: shard.clone() for index, shard in self.shards.items()}
         earlier = [parameter.grad for parameter in self.parameters]
@@ -133,31 +134,33 @@ class Gradients:
         found = {i: self.shards.get(i) if self.sharded else self.parameters[i].grad for i in indices}
         return {index: gradient for index, gradient in found.items() if gradient is not None}
 
-    def clear(self, indices: Collection[int]) -> None:
-        for index in indices:
-            self.shards.pop(index, None)
-            self.parameters[index].grad = None
+    def _clear(self) -> None:
+        self.shards.clear()
+        for parameter in self.parameters:
+            parameter.grad = None
         self.overflowed = False
 
-    def mark(self) -> None:
-        """Stands a NaN that takes no memory in each `.grad` that is held elsewhere, to see who clears it."""
-        for index in self.pending | self.shards.keys():
+    def mark(self, pending_too: bool) -> None:
+        """Puts a placeholder in each `.grad` that is held elsewhere, to see who clears it."""
+        for index in self.shards.keys() | (self.pending if pending_too else ()):
             parameter = self.parameters[index]
             if parameter.grad is None:
-                parameter.grad = parameter.new_full([], math.nan).expand_as(parameter)
-                self._marks[index] = parameter.grad, parameter.grad._version
-            elif index not in self._marks:
-                self._marks[index] = parameter.grad, None
+                shard = None if index in self.pending else self.shards[index]
+                absent = Absent(self.declared[index].name, shard, self.overflowed)
+                parameter.grad = Placeholder.like(parameter, absent)
+            self._marks[index] = parameter.grad
 
     def heed_marks(self) -> None:
-        """Drops the gradients that any kind of zero_grad() has cleared since mark()."""
+        """Takes the placeholders away, and drops the gradients that any kind of zero_grad() has cleared."""
         cleared = set()
-        for index, (mark, version) in self._marks.items():
+        for index, mark in self._marks.items():
             parameter = self.parameters[index]
-            if parameter.grad is not mark or version not in (None, mark._version):
+            if parameter.grad is not mark:
                 cleared.add(index)
-            if parameter.grad is mark and version is not None:
+            elif isinstance(mark, Placeholder):
                 parameter.grad = None
+                if mark.absent.is_cleared:
+                    cleared.add(index)
         self._marks.clear()
         if cleared & self.pending:
             self.reduce(dropped=cleared)

@@ -124,8 +124,6 @@ class Parallel:
             self._units = 0
             if self._shares_buffers:
                 self._replica.share_buffers()
-            for optimizer in self._optimizers:
-                self._replica.enter_shards(optimizer)
 
     def clip_grad_norm(self, limit: float) -> float:
         """torch's clip_grad_norm_ over all the optimizers' parameters. Returns the norm before clipping."""

@@ -2,9 +2,10 @@
 
 import atexit
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -17,7 +18,14 @@ from lockstep.torch._coupling import running
 from lockstep.torch._device import DeviceReducer
 from lockstep.torch._gradients import Gradients, flatten
 from lockstep.torch._reducer import BLOCK, PRESETS, Declared, EngineReducer, Reducer
-from lockstep.torch._shards import ELEMENTWISE, ShardedOptimizer, check_shardable, has_hooks, parameters_of
+from lockstep.torch._shards import (
+    ELEMENTWISE,
+    ShardedOptimizer,
+    check_shardable,
+    has_hooks,
+    keeps_tensors_apart,
+    parameters_of,
+)
 
 TIMEOUT = timedelta(minutes=30)  # torch's
 
@@ -102,6 +110,22 @@ def _open_reducer(names: dict[Tensor, str], declared: list[Declared], options: O
     return EngineReducer(declared, options.strategy, bucket_bytes, options.timeout)
 
 
+def _suited_to(optimizers: Sequence[Any], options: Options) -> Options:
+    """Sharding is given up where it could change the weights."""
+    if options.strategy != "sharded":
+        return options
+    for optimizer in optimizers:
+        check_shardable(optimizer)
+    if unknown := [type(o).__name__ for o in optimizers if not keeps_tensors_apart(o)]:
+        warnings.warn(
+            f"nothing is sharded, since the update of one tensor by {unknown[0]} may depend on the others. "
+            "If it does not, give that class the attribute lockstep_shardable = True",
+            stacklevel=4,
+        )
+        return replace(options, strategy="ddp")
+    return options
+
+
 _abandoned: list[tuple[Reducer, str]] = []
 
 
@@ -116,33 +140,34 @@ def _end_abandoned() -> None:
 class Replica:
     """Making it is collective, and gives all ranks the first one's weights and buffers.
 
-    Hooks have each optimizer's own step() finish the sum before it, and publish the shards after it. With
-    `keeps_gradients`, sharded gradients outlast a step and wait for a zero_grad(), as whole ones do.
+    Hooks have each optimizer's own step() finish the sum before it, and publish the shards after it. Sharded
+    gradients wait for a zero_grad(), as whole ones do. With `marks_pending`, it clears unfinished sums too.
     """
 
     def __init__(
-        self, module: nn.Module, optimizers: Sequence[Any], options: Options, keeps_gradients: bool = False
+        self, module: nn.Module, optimizers: Sequence[Any], options: Options, marks_pending: bool = False
     ) -> None:
+        options = _suited_to(optimizers, options)
         sharded = options.strategy == "sharded"
-        for optimizer in optimizers if sharded else ():
-            check_shardable(optimizer)
         _end_abandoned()  # the program has caught the error, and every rank has come this far
         for optimizer in optimizers:
             ShardedOptimizer.make_whole(optimizer)
         names = _name_parameters(module, optimizers)
         declared = _declare(names, optimizers)
         self._reducer = _open_reducer(names, declared, options)
-        self._module, self._keeps_gradients = module, keeps_gradients
+        self._module, self._marks_pending = module, marks_pending
         self._index = {parameter: index for index, parameter in enumerate(names)}
         self._gradients = Gradients(list(names), declared, self._reducer, options.strategy)
-        self._optimizers = list(optimizers)
         self._sharded = {
             o: ShardedOptimizer(o, self._gradients) for o in optimizers if sharded and o.param_groups
         }
         self._depth = 0  # a subclass's step() may call its parent's, which has the hooks too
-        hooked = [optimizer for optimizer in optimizers if has_hooks(optimizer)]
-        self._hooks = [optimizer.register_step_pre_hook(self._before_step) for optimizer in hooked]
-        self._hooks += [optimizer.register_step_post_hook(self._after_step) for optimizer in hooked]
+        self._hooks = {
+            o: (o.register_step_pre_hook(self._before_step), o.register_step_post_hook(self._after_step))
+            for o in optimizers
+            if has_hooks(o)
+        }
+        self._keep_hooks_innermost()
         self._closed = False
         atexit.register(self._close_at_exit)
         _collectives.broadcast_tensors(names)
@@ -161,37 +186,43 @@ class Replica:
             yield
         if last:
             self._gradients.reduce()
-        self.leave_shards()
+        self._mark()
+        if self._depth == 0:  # or torch is going through the hooks now
+            self._keep_hooks_innermost()
+
+    def _keep_hooks_innermost(self) -> None:
+        """A program's own hooks on step() would otherwise run while the groups list shards."""
+        for optimizer in self._sharded:
+            before, after = self._hooks[optimizer]
+            optimizer._optimizer_step_pre_hooks.move_to_end(before.id)
+            optimizer._optimizer_step_post_hooks.move_to_end(after.id, last=False)
 
     def _close_shards(self) -> None:
         for sharded in self._sharded.values():
             sharded.close()
 
+    def _mark(self) -> None:
+        self._gradients.mark(self._marks_pending)
+
     def _settle(self) -> None:
+        self._close_shards()
         self._gradients.heed_marks()
         self._gradients.reduce()
 
-    def enter_shards(self, optimizer: Any) -> None:
-        """Collective. Finishes the sum, and puts this rank's gradients in the optimizer's groups."""
+    def finish_sum(self) -> None:
+        """Collective."""
         self._settle()
-        if optimizer in self._sharded:
-            self._sharded[optimizer].open()
-
-    def leave_shards(self) -> None:
-        self._close_shards()
-        if self._keeps_gradients:
-            self._gradients.mark()
+        self._mark()
 
     def discard(self) -> None:
-        """Collective. Forgets the units of a step that was cut short, and shards that no step has used."""
+        """Collective. Forgets the units of a step that was cut short."""
         self._close_shards()
         self._depth = 0
+        self._gradients.heed_marks()
         self._gradients.reduce(dropped=range(len(self._index)))
-        self._gradients.shards.clear()
+        self._mark()
 
     def _indices(self, optimizer: Any) -> list[int]:
-        if optimizer in self._sharded:
-            self._sharded[optimizer].close()
         parameters = parameters_of(optimizer)
         if any(p not in self._index and p.grad is not None and p.numel() for p in parameters):
             raise ArgumentError("the optimizer has a parameter that the model lacked when training began")
@@ -233,26 +264,16 @@ class Replica:
                 raise NumericError("a gradient is not finite on some rank; the weights have not been changed")
             gradients.overflowed = False  # a hook has mended them
         if optimizer in self._sharded:
-            self._sharded[optimizer].begin_update()
+            self._sharded[optimizer].open()
 
     def _after_step(self, optimizer: Any, *_: object) -> None:
         self._depth -= 1
-        if self._depth > 0 or optimizer not in self._sharded:
+        if self._depth > 0:
             return
-        self._close_shards()
-        self._sharded[optimizer].publish()
-        if self._keeps_gradients:
-            self._gradients.mark()
-            return
-        others = {i for other in self._optimizers if other is not optimizer for i in self._indices(other)}
-        for index in self._gradients.shards.keys() - others:
-            del self._gradients.shards[index]
-        self._reopen_shards()
-
-    def _reopen_shards(self) -> None:
-        for optimizer, sharded in self._sharded.items():
-            if self._gradients.held(self._indices(optimizer)):
-                sharded.open()
+        if optimizer in self._sharded:
+            self._close_shards()
+            self._sharded[optimizer].publish()
+        self._mark()
 
     def _norm(self, held: dict[int, Tensor]) -> float:
         return self._reducer.norm({i: flatten(held[i], self._gradients.declared[i]) for i in held})
@@ -261,11 +282,7 @@ class Replica:
     def _holding(self, optimizers: Sequence[Any]) -> Iterator[dict[int, Tensor]]:
         self._settle()
         yield self._gradients.held({i for optimizer in optimizers for i in self._indices(optimizer)})
-        if self._keeps_gradients:
-            self.leave_shards()
-        else:
-            for optimizer in optimizers:
-                self.enter_shards(optimizer)
+        self._mark()
 
     def clip_norm(self, optimizers: Sequence[Any], limit: float) -> float:
         """Collective. torch's rule, with a norm that no cut of the tensors changes. Returns that norm."""
@@ -292,7 +309,7 @@ class Replica:
         atexit.unregister(self._close_at_exit)
         self._close_shards()
         self._gradients.close()
-        for hook in self._hooks:
+        for hook in (hook for hooks in self._hooks.values() for hook in hooks):
             hook.remove()
 
     def abandon(self, error: BaseException) -> None:

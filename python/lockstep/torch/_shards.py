@@ -1,6 +1,5 @@
 """Has an ordinary torch optimizer update, and keep state for, only this rank's shards."""
 
-import math
 from typing import Any
 
 import torch
@@ -14,11 +13,19 @@ from lockstep.torch._gradients import Gradients, flatten
 
 PUBLISHED_AT_ONCE = 1 << 22  # elements that need a float32 copy to travel
 
-# Any other optimizer, their subclasses too, gets whole tensors.
+# Their tensors can be cut. A subclass may do anything, so it is none of these.
 ELEMENTWISE = (
     *(optim.ASGD, optim.Adadelta, optim.Adagrad, optim.Adam, optim.AdamW, optim.Adamax),
     *(optim.NAdam, optim.RAdam, optim.RMSprop, optim.Rprop, optim.SGD),
 )
+
+# They need whole tensors, but update each by itself. Older releases of torch lack them.
+TENSORWISE = tuple(getattr(optim, name) for name in ("Adafactor", "Muon") if hasattr(optim, name))
+
+
+def keeps_tensors_apart(optimizer: Any) -> bool:
+    """Any other might, say, divide by the norm of all its gradients, of which a rank has only some."""
+    return type(optimizer) in (*ELEMENTWISE, *TENSORWISE) or getattr(optimizer, "lockstep_shardable", False)
 
 
 def parameters_of(optimizer: Any) -> list[Tensor]:
@@ -43,9 +50,9 @@ def check_shardable(optimizer: Any) -> None:
 
 
 class ShardedOptimizer:
-    """While it is open, the optimizer's groups list this rank's shards, with their gradients.
+    """It is open only during the update, when the optimizer's groups list this rank's shards.
 
-    At all other times they list the model's parameters, which schedulers and Lightning expect.
+    At all other times they list the model's parameters, so that no hook sees a part of a gradient.
     """
 
     def __init__(self, optimizer: Any, gradients: Gradients) -> None:
@@ -53,7 +60,6 @@ class ShardedOptimizer:
         self._index = {parameter: index for index, parameter in enumerate(gradients.parameters)}
         self._lists: list[list[Tensor]] | None = None
         self._stand_ins: dict[Tensor, Tensor] = {}
-        self._witness: Tensor | None = None
         self._gathering = False
         self._threads = 0  # those to go back to after the update
         self._narrow_state()
@@ -112,14 +118,8 @@ class ShardedOptimizer:
         return stand_in
 
     def open(self) -> None:
-        if self._lists is not None:
-            return
         groups, state = self._optimizer.param_groups, self._optimizer.state
         lists = [[self._stand_in(parameter) for parameter in group["params"]] for group in groups]
-        # A GradScaler must find an overflow, or none, also on a rank that owns nothing.
-        self._witness = torch.zeros(1, dtype=torch.float32, device=self._gradients.parameters[0].device)
-        self._witness.grad = self._witness + (math.nan if self._gradients.overflowed else 0)
-        lists[-1].append(self._witness)
         self._lists = [group["params"] for group in groups]
         for group, stand_ins in zip(groups, lists, strict=True):
             group["params"] = stand_ins
@@ -127,21 +127,10 @@ class ShardedOptimizer:
             if parameter in state:
                 state[stand_in] = state.pop(parameter)
 
-    def begin_update(self) -> None:
-        self.open()
-        self._drop_witness()
         # torch rounds the last 16-bit elements of each thread's stretch in another way, and cuts move those.
         if torch.get_num_threads() > 1 and any(p.is_cpu and p.dtype.itemsize == 2 for p in self._stand_ins):
             self._threads = torch.get_num_threads()
             torch.set_num_threads(1)
-
-    def _drop_witness(self) -> None:
-        if self._witness is None:
-            return
-        self._optimizer.param_groups[-1]["params"].pop()
-        if self._witness.grad is None:  # zero_grad() has cleared it, and with it every rank's shards
-            self._gradients.clear([self._index[p] for p in self._parameters() if p in self._index])
-        self._witness = None
 
     def _parameters(self) -> list[Tensor]:
         if self._lists is None:
@@ -151,7 +140,6 @@ class ShardedOptimizer:
     def close(self) -> None:
         if self._lists is None:
             return
-        self._drop_witness()
         if self._threads:
             torch.set_num_threads(self._threads)
             self._threads = 0
