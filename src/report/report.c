@@ -71,7 +71,8 @@ ls_status ls_write_run_report(const ls_run *run, ls_status outcome) {
     if (outcome != LS_OK && outcome != LS_ERR_NUMERIC) return outcome;
     char failure[LS_ERROR_CAPACITY];
     snprintf(failure, sizeof failure, "%s", ls_last_error());
-    if (ls_world_rank(run->world) == 0 && report_on(run, outcome == LS_OK ? NULL : failure) != LS_OK)
+    if (ls_world_rank(run->world) == 0 && !run->spares_earlier_run &&
+        report_on(run, outcome == LS_OK ? NULL : failure) != LS_OK)
         ls_log(LS_LOG_WARNING, "no report was written: %s", ls_last_error());
     const ls_status met = ls_world_barrier(run->world);
     return outcome == LS_OK ? met : ls_fail(outcome, "%s", failure);

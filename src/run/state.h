@@ -21,6 +21,7 @@ typedef struct {
     bool trusts_labels; /* whatever the config says */
     bool is_dry;        /* the folder is not touched, and the run cannot be executed */
     bool joined_job;    /* the ranks are a cluster launcher's, whose number would have set nequip's batch */
+    void (*note_claim)(void); /* or NULL; the first rank calls it once the folder is this run's */
     void *observer_context;
     ls_status (*observe)(void *context, ls_event event, const ls_progress *progress);
 } ls_run_request;
@@ -46,6 +47,7 @@ typedef struct {
     ls_text config_text; /* of config.yaml */
     ls_folder folder;
     ls_outputs outputs;
+    bool spares_earlier_run; /* on the first rank: the folder still has the run that --fresh will replace */
     ls_sets sets;
     bool takes_parent;  /* the config names the file to start from, which then stands as request.init_path */
     ls_parents parents; /* until the model is built */

@@ -19,6 +19,10 @@ def mode(path):
     return Path(path).stat().st_mode & 0o777
 
 
+def contents(folder):
+    return {path: data for path, (_, data) in state(folder).items()}
+
+
 def test_predict_replaces_only_earlier_predictions(work, trained):
     predict = ["predict", trained, "test.xyz", "--threads=1", "-o"]
     Path("empty.xyz").touch()
@@ -67,11 +71,11 @@ def test_a_run_whose_folder_was_replaced_stops(work, trained):
         os.waitpid(job.pid, os.WUNTRACED)
         shutil.rmtree("run")
         shutil.copytree(trained, "run")
-        before = {path: data for path, (_, data) in state("run").items()}
+        before = contents("run")
         job.process.send_signal(signal.SIGCONT)
         job.process.terminate()
         assert "run" in the_error(job.end(1)[1])
-    assert {path: data for path, (_, data) in state("run").items()} == before
+    assert contents("run") == before
 
 
 @pytest.mark.parametrize("link", [os.link, os.symlink])
@@ -108,3 +112,36 @@ def test_the_next_run_tidies_and_completes(work):
     assert "</html>" in Path("run/report.html").read_text()
     run("predict", "run", "test.xyz", "-o", "out.xyz")
     assert not list(work.rglob("*.part"))
+
+
+def test_fresh_keeps_the_old_run_until_the_new_one_has_something_to_save(work, trained):
+    shutil.copytree(trained, "run")
+    before = contents("run")
+    fresh = [*TRAIN, "--out=run", "--fresh"]
+    run(*fresh, "training_module.optimizer.lr=1e30", status=1)
+    assert contents("run") == before
+
+    Path("long.xyz").write_text(Path("train.xyz").read_text() * 200)
+    with Job(*fresh, "data.split_dataset={file_path:long.xyz,train:3197,val:3}") as job:
+        assert any("folder" in line for line in job.process.stdout)
+        job.process.kill()
+        job.end(-signal.SIGKILL)
+    assert contents("run") == before
+
+
+@pytest.mark.parametrize("option", ["--ranks=2", "+trainer.enable_checkpointing=false"])
+def test_a_run_that_replaces_another_is_as_if_it_were_the_first(option, work, trained):
+    run(*TRAIN, "--out=run", "data.seed=8", "trainer.max_epochs=5")
+    run(*TRAIN, "--out=run", "--fresh", option)
+    assert results("run") == results(trained)
+    assert "step-000000020.ckpt" not in os.listdir("run/checkpoints")
+
+
+def test_a_model_checkpoint_never_takes_the_name_of_another_file(work):
+    Path("best.ckpt").write_text("nequip's")
+    keeper = (
+        "lightning.pytorch.callbacks.ModelCheckpoint,dirpath:.,filename:best,enable_version_counter:false"
+    )
+    run(*TRAIN, f"trainer.callbacks=[{{_target_:{keeper}}}]")
+    assert Path("best.ckpt").read_text() == "nequip's"
+    assert sorted(map(str, Path().glob("*.ckpt"))) == ["best-v1.ckpt", "best.ckpt"]

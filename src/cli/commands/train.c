@@ -107,6 +107,7 @@ static ls_status train(ls_world *world, const ls_arguments *arguments, ls_run_re
     ls_epoch_table table = ls_epoch_table_of(&run);
     request.observer_context = &table;
     request.observe = ls_observe_epochs;
+    request.note_claim = ls_report_folder_claimed;
     const bool speaks = ls_world_rank(world) == 0;
     ls_hold_messages();
     ls_status status = ls_run_prepare(world, &request, &run);
@@ -123,7 +124,6 @@ static ls_status train(ls_world *world, const ls_arguments *arguments, ls_run_re
         status = ls_print_dry_run(&run);
         goto done;
     }
-    if (speaks) ls_report_folder_claimed();
     LS_TRY(ls_write_run_report(&run, ls_run_execute(&run)));
     status = ls_announce_end(&run, arguments);
 done:

@@ -42,7 +42,7 @@ static const char *const *add_command(ls_text *text, char *const *argv, const ch
 
 /* A folder that the config names may have the time of day in its name. */
 static void advise_resuming(const ls_run *run, char *const *argv, ls_text *text) {
-    const char *const *rest = add_command(text, argv, " --fresh ");
+    const char *const *rest = add_command(text, argv, run->spares_earlier_run ? " " : " --fresh ");
     if (!run->request.folder && run->plan->folder) add_flag(text, "--out", run->folder.path);
     add_words(text, rest);
 }

@@ -109,14 +109,18 @@ static ls_status detach_files(const ls_folder *folder) {
     return LS_OK;
 }
 
-static ls_status begin_writing(ls_run *run) {
+static ls_status begin_writing(void *context) {
+    ls_run *run = context;
     LS_CHECK(ls_folder_check_held(&run->folder));
+    run->spares_earlier_run = false;
     LS_CHECK(clear_folder(run));
     LS_CHECK(detach_files(&run->folder));
     LS_CHECK(
         ls_file_write(run->folder.files[LS_FILE_CONFIG], run->config_text.bytes, run->config_text.length));
     LS_CHECK(ls_claim_prediction_files(run));
-    return ls_outputs_write(&run->outputs);
+    LS_CHECK(ls_outputs_write(&run->outputs));
+    if (run->request.note_claim) run->request.note_claim();
+    return LS_OK;
 }
 
 ls_status ls_claim_folder(ls_run *run) {
@@ -130,5 +134,11 @@ ls_status ls_claim_folder(ls_run *run) {
     LS_CHECK(ls_trainer_resume(run->trainer, resumption->checkpoint));
     const bool is_fitted = resumption->is_own && ls_trainer_is_finished(run->trainer);
     LS_CHECK(ls_world_any(world, is_first && is_fitted && ls_has_all_results(run), &resumption->is_over));
-    return ls_world_agree(world, is_first && !resumption->is_over ? begin_writing(run) : LS_OK);
+    if (resumption->is_over) return LS_OK;
+
+    const bool replaces =
+        is_first && run->request.fresh && ls_plan_saves(run->plan) && ls_folder_is_ours(&run->folder);
+    LS_CHECK(ls_world_any(world, replaces, &run->spares_earlier_run));
+    if (run->spares_earlier_run) return ls_trainer_defer_files(run->trainer, begin_writing, run);
+    return ls_world_agree(world, is_first ? begin_writing(run) : LS_OK);
 }

@@ -9,7 +9,8 @@
 ls_status ls_check_folder(ls_run *run);
 
 /* Collective, as the last step before the stages. Resumes the trainer. Unless that shows the run to be over,
- * it clears what this launch replaces and writes the config. A refusal comes before any change. */
+ * it clears what this launch replaces and writes the config. A refusal comes before any change.
+ * Where --fresh replaces a run, that waits for the first checkpoint, or for ls_trainer_take_files(). */
 ls_status ls_claim_folder(ls_run *run);
 
 #endif

@@ -71,6 +71,7 @@ static ls_status open_file(ls_run *run, size_t set, ls_draft *draft) {
 }
 
 ls_status ls_write_prediction_files(ls_run *run) {
+    if (file_count(run)) LS_CHECK(ls_trainer_take_files(run->trainer));
     for (size_t set = 0; set < file_count(run); set++) {
         ls_draft draft = {0};
         LS_CHECK(ls_world_agree(run->world, open_file(run, set, &draft)));
