@@ -1,5 +1,6 @@
 #include "labels/check.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,7 +42,7 @@ static ls_status examine(const ls_subset *frames, const ls_label_check *check, s
 
 /* Takes `count` files as one, of `total`. */
 static ls_status check_as_one(const ls_subset *files, size_t count, size_t total, const ls_label_check *check,
-                              size_t atoms, ls_label_findings *findings) {
+                              size_t atoms, ls_label_findings *findings, double *stiffness) {
     ls_dataset *joined = NULL;
     if (count > 1) LS_CHECK(ls_dataset_join(files, count, &joined));
     const ls_subset frames = joined ? ls_dataset_whole(joined) : *files;
@@ -57,25 +58,51 @@ static ls_status check_as_one(const ls_subset *files, size_t count, size_t total
                  verdict.other_unit, ls_text_string(&verdict.unit_reason));
         findings->unit = ls_unit_size(LS_QUANTITY_ENERGY, verdict.other_unit);
     }
+    *stiffness = verdict.stiffness;
     ls_verdict_release(&verdict);
     ls_dataset_destroy(joined);
     return status;
 }
 
+typedef struct {
+    double stiffness;
+    const ls_dataset *file;
+} extreme;
+
+/* Each file may agree with itself in a unit of its own. */
+static ls_status check_one_unit(extreme softest, extreme stiffest, double unit) {
+    const double ratio = stiffest.stiffness / softest.stiffness, least_ratio = 12;
+    const bool are_plausible =
+        softest.stiffness * unit > LS_SOFTEST && stiffest.stiffness * unit < LS_STIFFEST;
+    if (!softest.file || ratio < least_ratio || are_plausible) return LS_OK;
+    return ls_fail(LS_ERR_INPUT,
+                   "%.1000s and %.1000s are in different units, since the bonds of the first are %.0f times "
+                   "as stiff. Convert "
+                   "one of the files, or if the labels are right, add --trust-labels",
+                   ls_dataset_path(stiffest.file), ls_dataset_path(softest.file), ratio);
+}
+
 ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_check *check,
                           ls_label_findings *findings) {
-    *findings = (ls_label_findings){.unit = ls_unit_size(LS_QUANTITY_ENERGY, check->claims.energy_unit)};
+    const double unit = ls_unit_size(LS_QUANTITY_ENERGY, check->claims.energy_unit);
     const size_t groups = ls_min_size(count, MOST_FILES),
                  atoms = (size_t)ATOMS * FULL_FILES / ls_max_size(groups, FULL_FILES);
+    extreme softest = {INFINITY, NULL}, stiffest = {0, NULL};
+    double stiffness = NAN;
+    *findings = (ls_label_findings){.unit = unit};
     for (size_t group = 0; group < groups; group++) {
         const size_t first = group * count / groups, end = (group + 1) * count / groups;
         LS_CHECK(ls_meter_report(
             (ls_meter){"checking labels of", ls_dataset_path(files->dataset), group, .total = groups}));
-        LS_CHECK(check_as_one(files + first, end - first, count, check, atoms, findings));
+        LS_CHECK(check_as_one(files + first, end - first, count, check, atoms, findings, &stiffness));
+        if (stiffness < softest.stiffness) softest = (extreme){stiffness, files[first].dataset};
+        if (stiffness > stiffest.stiffness) stiffest = (extreme){stiffness, files[first].dataset};
     }
+    if (count < 2) return LS_OK;
 
     /* Files that are each too short to judge may be enough together. */
-    return count > 1 ? check_as_one(files, count, count, check, ATOMS, findings) : LS_OK;
+    LS_CHECK(check_one_unit(softest, stiffest, unit));
+    return check_as_one(files, count, count, check, ATOMS, findings, &stiffness);
 }
 
 /* Judges one file that is taken to be in eV, and gives the advice for any faults. */

@@ -65,11 +65,11 @@ static void judge_direction(trial *t) {
     t->verdict.mending.negate_forces ^= true;
 }
 
-/* Bonds are within a factor of four of their usual stiffness. No unit but eV is within 13 of it. */
 static bool is_implausible(const ls_evidence *e, double unit) {
     const double stiffness = e->unexplained < 0.55 ? fabs(e->stiffness) * unit : NAN;
     const double force = e->force_size * unit;
-    if (stiffness > 9 || (stiffness < 0.11 && force < 0.3 && e->bonded_share > 0.5 && !e->is_stretched))
+    if (stiffness > LS_STIFFEST ||
+        (stiffness < LS_SOFTEST && force < 0.3 && e->bonded_share > 0.5 && !e->is_stretched))
         return true;
     return !(stiffness < 5) && force > 15 && e->bonded_share > 0.98;
 }
@@ -84,7 +84,8 @@ static bool energies_disagree(const trial *t) {
 
     /* Too few frames for a slope may still show both units. */
     const double stiffness = fabs(e->stiffness) * ls_all_electron_unit(e);
-    return isnan(slope.value) && e->unexplained < 0.4 && (stiffness > 9 || stiffness < 0.05);
+    return isnan(slope.value) && e->unexplained < 0.4 &&
+           (stiffness > LS_STIFFEST || stiffness < LS_SOFTEST / 2);
 }
 
 static void judge_energies(trial *t) {
@@ -278,6 +279,8 @@ ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims) 
                .claims = claims,
                .verdict.mending = claims->mending,
                .units = ls_guess_units(evidence, &claims->mending, claims->energy_unit)};
+    t.verdict.stiffness =
+        evidence->unexplained < 0.4 && !evidence->is_stretched ? fabs(evidence->stiffness) : NAN;
     judge_lengths(&t);
     judge_direction(&t);
     judge_energies(&t);

@@ -6,6 +6,10 @@
 #include "data/mending.h"
 #include "labels/evidence.h"
 
+/* Bonds are within a factor of four of their usual stiffness, and no other unit is within 13 of the eV. */
+#define LS_SOFTEST 0.11
+#define LS_STIFFEST 9.0
+
 typedef enum {
     LS_UNIT_STATED,
     LS_UNIT_ASSUMED,
@@ -30,6 +34,8 @@ typedef struct {
     /* If the labels agree, but no plausible data in the claimed unit look so: the likeliest unit, and why. */
     const char *other_unit;
     ls_text unit_reason;
+
+    double stiffness; /* as in the evidence, where it can tell the unit; otherwise NaN */
 } ls_verdict;
 
 ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims);

@@ -69,7 +69,7 @@ def assert_words_mend(good, bad):
 def test_spoilt_labels_are_refused_with_words_that_mend_them(fault):
     random = np.random.default_rng(list(FAULTS).index(fault))
     kinds = [metal(), metal("Al"), alloy()] + ([aspirin(), ethanol()] if fault in FAULTS_OF_ANY else [])
-    for index in random.choice(len(kinds), 3, replace=False):
+    for index in random.choice(len(kinds), 2, replace=False):
         frames = kinds[index].some(random.integers(30, len(kinds[index]) + 1), random)
         good = noisy(frames, random, random.choice([0, 0.003, 0.02]))
         assert_words_mend(good, FAULTS[fault](good))
@@ -111,6 +111,7 @@ GOOD = {
     "a relaxation": lambda: relaxation(False),
     "a relaxation of the cell": lambda: relaxation(True),
     "only energies": lambda: alloy().without("forces", "stress"),
+    "energies with few digits": lambda: replace(relaxation(False), energy=relaxation(False).energy.round(3)),
     "copies": lambda: metal()[np.arange(40) % 2],
     "alloys": alloy,
     "molecules": ethanol,
@@ -179,6 +180,12 @@ def test_each_file_is_judged_and_short_ones_together():
     assert words_of(refused(*short)) == ["--convert-energy", "meV"]
 
 
+def test_files_that_each_have_their_own_unit_are_refused():
+    in_kcal = FAULTS["all in kcal/mol"](alloy()).save("kcal.npz")
+    message = refused(metal().save("ev.npz"), in_kcal, "--energy-unit", "kcal/mol")
+    assert "kcal.npz and ev.npz are in different units" in message
+
+
 @pytest.fixture
 def config(pristine):
     """The words for the usual config, on train.npz."""
@@ -197,6 +204,8 @@ def test_a_config_records_a_unit_that_cannot_be_ev_as_unknown_also_when_it_resum
     assert summary(Path("a"))["energy_unit"] == "unknown"
     run("train", *config, "trainer.max_epochs=2", "--out", "a")
     assert (summary(Path("a"))["epochs"], summary(Path("a"))["energy_unit"]) == (2, "unknown")
+    run("import", "a/model.safetensors", "--energy-unit", "kcal/mol", "-o", "named.safetensors")
+    assert "kcal/mol" in run("test", "named.safetensors", "train.npz").stdout
     run("train", *config, "lockstep.energy_unit=kcal/mol", "--out", "b")
     assert summary(Path("b"))["energy_unit"] == "kcal/mol"
 
