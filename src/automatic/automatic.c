@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include "automatic/config_text.h"
+#include "automatic/old_run.h"
 #include "automatic/pace.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "plan/read.h"
 #include "run/folder/identity.h"
+#include "run/folder/release.h"
 #include "run/open_model.h"
 
 enum { UNDECIDED_STEPS = 999999937 }; /* stands in the config until its length is known */
@@ -46,13 +48,17 @@ static ls_status take_flags(chooser *c) {
     ls_recipe *recipe = &c->recipe;
     *recipe = (ls_recipe){.data = &c->data, .size = c->wishes->size, .energy_unit = c->wishes->energy_unit};
     if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->reading.keys));
-    LS_CHECK(ls_plan_reading(&c->overridden, request->config.overrides, request->config.override_count,
-                             &recipe->reading));
     if (request->init_path) {
         LS_CHECK(ls_open_model(request->init_path, NULL, &c->parent));
         recipe->parent = ls_model_get_spec(c->parent);
         recipe->parent_path = request->init_path;
     }
+    const char *unit = recipe->energy_unit ? recipe->energy_unit
+                       : c->parent         ? recipe->parent->energy_unit
+                                           : "eV";
+    recipe->reading.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, unit);
+    LS_CHECK(ls_plan_reading(&c->overridden, request->config.overrides, request->config.override_count,
+                             &recipe->reading));
     request->config.path = "the chosen config";
     request->keys = request->init_path = NULL;
     return LS_OK;
@@ -200,19 +206,49 @@ static void warn_of_few_frames(const chooser *c) {
                frames[LS_STAGE_TEST]);
 }
 
+static ls_status choose_recipe(chooser *c) {
+    const ls_wishes *wishes = c->wishes;
+    const double cutoff = c->recipe.parent ? c->recipe.parent->r_max : wishes->cutoff;
+    ls_log_mute(true); /* the run reads the same files, and says then what it has to */
+    const ls_status status = ls_profile_data(c->world, wishes->paths, wishes->path_count, &c->recipe.reading,
+                                             cutoff, c->pool, &c->data);
+    ls_log_mute(false);
+    LS_CHECK(status);
+    return ls_world_agree(c->world, ls_choose_recipe(&c->recipe, cutoff));
+}
+
+/* A run that release 0.1.0 began has the recipe, and the folder, that follow from the data as it read them.
+ * If there is no such run, all is left as it was. */
+static ls_status choose_old_recipe(chooser *c, bool *found) {
+    const bool is_first = ls_world_rank(c->world) == 0;
+    const char *name = name_like_data(c), *folder = c->request->folder;
+    LS_CHECK(ls_world_any(c->world, is_first && name && ls_may_resume_0_1(c->request, name), found));
+    if (!*found) return LS_OK;
+
+    const ls_recipe blank = c->recipe;
+    c->recipe.reading.as_in_0_1 = true;
+    size_t steps;
+    const bool is_chosen =
+        choose_recipe(c) == LS_OK && ls_world_agree(c->world, heed_overrides(c, &steps)) == LS_OK;
+    LS_CHECK(
+        ls_world_any(c->world, is_first && is_chosen && ls_folder_began_in_0_1(c->request->folder), found));
+    if (*found) return LS_OK;
+    c->recipe = blank;
+    c->request->folder = folder;
+    return LS_OK;
+}
+
 ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *pool, ls_run_request *request,
                            bool *stopped) {
     chooser c = {.world = world, .wishes = wishes, .pool = pool, .request = request, .began = ls_now()};
     *stopped = false;
-    ls_log_mute(true); /* the run reads the same files, and says then what it has to */
+    ls_log_mute(true);
     ls_status status = ls_world_agree(world, take_flags(&c));
-    const double cutoff = c.recipe.parent ? c.recipe.parent->r_max : wishes->cutoff;
-    if (status == LS_OK)
-        status = ls_profile_data(world, wishes->paths, wishes->path_count, &c.recipe.reading, cutoff, pool,
-                                 &c.data);
     ls_log_mute(false);
+    bool is_old = false;
+    if (status == LS_OK) status = choose_old_recipe(&c, &is_old);
     if (status != LS_OK) goto done;
-    LS_TRY(ls_world_agree(world, ls_choose_recipe(&c.recipe, cutoff)));
+    if (!is_old) LS_TRY(choose_recipe(&c));
     LS_TRY(choose_length(&c, stopped));
     if (*stopped) goto done;
     warn_of_few_frames(&c);

@@ -16,6 +16,13 @@ static void say_text(ls_text *text, const char *before, const char *string, cons
     SAY("%s", after);
 }
 
+static void write_liberties(const ls_liberties *liberties, ls_text *text) {
+    if (liberties->guesses_keys) SAY("  # A label is under a name that is not usual.\n  guess_keys: true\n");
+    if (liberties->prefers_free_energy)
+        SAY("  # The forces belong to the free energy.\n  prefer_free_energy: true\n");
+    if (liberties->uses_weights) SAY("  # The data weigh their frames or labels.\n  frame_weights: true\n");
+}
+
 static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
     SAY("# It was chosen from the data. `lockstep train THIS_FILE` repeats the run, bit for bit.\n"
@@ -32,6 +39,7 @@ static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
     if (data->wild_labels)
         SAY("  # Some labels are far beyond what any calculation gives.\n  drop_wild_labels: true\n");
     if (recipe->energy_unit) say_text(text, "  energy_unit: ", recipe->energy_unit, "\n");
+    write_liberties(&data->liberties, text);
 }
 
 /* A set that gets no frames would be refused, so its share goes to its neighbour, which gains none by that.

@@ -64,6 +64,10 @@ static ls_status read_files(const char *const *paths, const ls_read_options *opt
         LS_CHECK(check_path(paths, i));
         LS_CHECK(ls_dataset_read(paths[i], options, &data->files[i]));
         data->count++;
+        /* The run refuses predictions, unless it trusts its labels. */
+        LS_CHECK(ls_dataset_vet(data->files[i], &(ls_demands){LS_ALL_LABELS, .has_no_config = true,
+                                                              .takes_predictions = true, .trains = true}));
+        ls_liberties_add(&profile->liberties, data->files[i]);
         if (!options->as_in_0_1) LS_CHECK(ls_leave_out_wild_labels(data->files[i], &profile->wild_labels));
         LS_CHECK(split_file(data->files[i], pool, file, &parts[part_count]));
         part_count += parts[part_count].count > 0;
@@ -76,6 +80,17 @@ static ls_status read_files(const char *const *paths, const ls_read_options *opt
     if (part_count > 1) LS_CHECK(ls_dataset_join(parts, part_count, &data->joined));
     data->training = data->joined ? ls_dataset_whole(data->joined) : parts[0];
     return LS_OK;
+}
+
+/* Forces alone leave every energy off by an unknown amount, so that has to be asked for. */
+static ls_status check_some_energy(const open_data *data, const ls_read_options *options) {
+    if (options->keys.energy || options->as_in_0_1) return LS_OK;
+    for (size_t i = 0; i < data->count; i++)
+        if (*ls_dataset_key(data->files[i], LS_ENERGY)) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "%s: no energy is among %s: name it with --keys energy=KEY, or train without by --keys energy=",
+        ls_dataset_path(data->files[0]), ls_dataset_names(data->files[0]));
 }
 
 static void find_elements(const open_data *data, ls_data_profile *profile) {
@@ -221,6 +236,7 @@ ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t coun
     *profile = (ls_data_profile){.file_count = count};
     open_data data = {0};
     ls_status status = read_files(paths, options, pool, &data, profile);
+    if (status == LS_OK) status = check_some_energy(&data, options);
     if (status == LS_OK) {
         find_elements(&data, profile);
         status = measure_neighbours(&data.training, cutoff, profile);

@@ -23,6 +23,7 @@ typedef struct {
     size_t frames[LS_STAGE_COUNT];
     uint64_t fingerprint;
     size_t wild_labels; /* which are left out of all that follows */
+    ls_liberties liberties;
     bool has_element[LS_ELEMENT_COUNT];
 
     /* The rest is of the training frames alone. */

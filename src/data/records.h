@@ -67,6 +67,7 @@ typedef struct {
 typedef struct {
     ls_shown keys[LS_LABEL_COUNT];       /* where the labels came from; empty for one that no frame has */
     ls_name_list rivals[LS_LABEL_COUNT]; /* empty unless it is not clear which key has the label */
+    ls_name_list other_energies;         /* such as REF_energy, where that differs from `energy` */
     ls_name_list names;                  /* of all keys and columns */
     ls_name_list units;                  /* those that the file states, and that were converted */
     ls_some_frames converted, placeholders[LS_LABEL_COUNT], predictions;

@@ -74,7 +74,7 @@ static bool frames_are_sound(const ls_contents *contents, size_t frame_bytes) {
 
 static bool texts_are_sound(const ls_contents *contents) {
     const ls_file_facts *facts = contents->facts;
-    if (!IS_ENDED(facts->names) || !IS_ENDED(facts->units)) return false;
+    if (!IS_ENDED(facts->names) || !IS_ENDED(facts->units) || !IS_ENDED(facts->other_energies)) return false;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (!IS_ENDED(facts->keys[label]) || !IS_ENDED(facts->rivals[label])) return false;
     for (ls_span notes = contents->notes; notes.at < notes.end; ls_span_take_until(&notes, '\0'))

@@ -52,7 +52,7 @@ static ls_status check_not_predicted(const ls_dataset *dataset) {
     }
     ls_set_error(
         "%s: these are predictions, and not labels, in %zu of %zu frames, first in frame %zu. To use "
-        "them all the same, name them with --keys energy=energy%s",
+        "them all the same, give --trust-labels or --keys energy=energy%s",
         dataset->path, (size_t)facts->predictions.count, dataset->contents.frame_count,
         (size_t)facts->predictions.first, ls_text_string(&advice));
     ls_text_release(&advice);
@@ -83,6 +83,12 @@ ls_status ls_dataset_vet(const ls_dataset *dataset, const ls_demands *demands) {
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (demands->uses[label]) LS_CHECK(check_key(dataset, label, demands->guesses_keys));
 
+    if (demands->has_no_config && *facts->other_energies.text && !facts->predictions.count)
+        return ls_fail(
+            LS_ERR_INPUT,
+            "%s has more than one set of labels, since %s differs from %s, and one may be a model's: choose "
+            "with --keys energy=KEY,forces=KEY among %s",
+            dataset->path, facts->other_energies.text, facts->keys[LS_ENERGY].text, facts->names.text);
     if (demands->has_fixed_shifts && facts->converts_energy)
         return ls_fail(LS_ERR_INPUT,
                        "%s states its units (%s), but the config does not: set lockstep.energy_unit to the "

@@ -9,6 +9,7 @@ typedef struct {
     bool uses[LS_LABEL_COUNT];
     bool guesses_keys;         /* the one key that could be a label is taken for it */
     bool takes_predictions;    /* for labels */
+    bool has_no_config;        /* so nequip's choice among sets of labels settles nothing */
     bool trains;               /* on some of its frames */
     bool refuses_zero_weights; /* which are not being used */
     bool has_fixed_shifts;     /* in a unit that nobody has named, so that converting energies is unsafe */

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "data/vetting.h"
 #include "fit/compare.h"
 
 typedef enum { UNUSED, OPTIONAL, REQUIRED } need;
@@ -45,13 +46,14 @@ ls_status ls_check_finite(const ls_sample *sample, ls_label label, bool may_be_n
 }
 
 /* `entries` counts those that are not NaN. */
-static ls_status check_label(const ls_sample *sample, ls_label label, need wanted, size_t entries) {
+static ls_status check_label(const ls_dataset *dataset, const ls_sample *sample, ls_label label, need wanted,
+                             size_t entries) {
     const bool lacks_volume = label == LS_STRESS && ls_frame_volume(&sample->frame) == 0;
     if (wanted == REQUIRED && !sample->has[label]) {
         ls_set_error("the frame has no %s%s, nor has any other: name the key with --keys or key_mapping, or "
-                     "set ignore_nan to leave "
-                     "it out",
-                     ls_label_name(label), lacks_volume ? " and no cell volume" : "");
+                     "set ignore_nan to leave it out. The file has %s",
+                     ls_label_name(label), lacks_volume ? " and no cell volume" : "",
+                     ls_dataset_names(dataset));
         return ls_sample_blame(sample, LS_KEYS_LINE, LS_ERR_INPUT);
     }
     if (lacks_volume && entries > 0)
@@ -76,8 +78,8 @@ ls_status ls_check_labelled(const ls_subset *frames) {
     return ls_fail(
         LS_ERR_INPUT,
         "%s: no energy or forces in the file: if it has them under other keys, name those with --keys or "
-        "key_mapping",
-        ls_dataset_path(frames->dataset));
+        "key_mapping. It has %s",
+        ls_dataset_path(frames->dataset), ls_dataset_names(frames->dataset));
 }
 
 ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
@@ -103,8 +105,8 @@ ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
         ls_label_counts_add(&counts, &sample);
         for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
             if (needs[label] == UNUSED) continue;
-            LS_CHECK(check_label(&sample, label, sample.has[label] ? needs[label] : if_absent[label],
-                                 counts.of[label]));
+            LS_CHECK(check_label(frames->dataset, &sample, label,
+                                 sample.has[label] ? needs[label] : if_absent[label], counts.of[label]));
             size_t entries;
             ls_sample_label(&sample, label, &entries);
             incomplete[label] += counts.of[label] < entries;

@@ -27,6 +27,9 @@ static uint64_t hash_sample(const ls_sample *sample, uint64_t position) {
     uint64_t hash = XXH64(frame->atomic_numbers, frame->atom_count, position);
     hash = XXH64(sample->config_type, strlen(sample->config_type), hash);
     hash = hash_numbers(scalars, LS_COUNT(scalars), hash);
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        if (sample->label_weights[label] != 1)
+            hash = hash_numbers(&sample->label_weights[label], 1, hash + label);
     for (size_t row = 0; row < 3; row++)
         hash = hash_numbers(sample->stress[row], 3, hash_numbers(frame->cell[row], 3, hash));
     hash = hash_numbers(frame->positions, 3 * frame->atom_count, hash);

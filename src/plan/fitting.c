@@ -13,6 +13,7 @@ void ls_read_frame_weights(ls_section *own, ls_plan *plan) {
     ls_reader *reader = own->reader;
     ls_frame_weights *rule = &plan->loss.weights;
     rule->uses_key = ls_read_flag(own, "frame_weights", false);
+    plan->weights_are_undecided = !ls_key(own, "frame_weights");
     const ls_node *groups = ls_section_open(reader, ls_key(own, "config_type_weights")).map;
     if (!groups) return;
     rule->groups = ls_reader_alloc(reader, groups->count, sizeof *rule->groups);

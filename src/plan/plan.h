@@ -2,6 +2,7 @@
 #ifndef LS_PLAN_PLAN_H
 #define LS_PLAN_PLAN_H
 
+#include "data/vetting.h"
 #include "fit/terms.h"
 #include "lockstep/checkpoint.h"
 #include "plan/reader.h"
@@ -89,6 +90,8 @@ typedef struct {
     ls_label_keys keys;                      /* from --keys: they override those of every source */
     ls_mending mending;                      /* of every source */
     ls_label_plan labels;
+    ls_liberties liberties;       /* likewise */
+    bool weights_are_undecided;   /* the config does not say whether to use those of the data */
     const char *data_energy_unit; /* or NULL if the data do not tell */
     bool splits_by_hash;          /* and not at random */
     bool data_has_pair_cutoffs;   /* and so they count for the neighbour statistics */
@@ -131,6 +134,9 @@ typedef struct {
 
 /* Whether some stage of the run reads the sets of this kind. */
 bool ls_plan_uses(const ls_plan *plan, ls_stage sets);
+
+/* Marks the labels that the loss or some metric uses. */
+void ls_plan_mark_labels(const ls_plan *plan, bool uses[LS_LABEL_COUNT]);
 
 static inline bool ls_plan_saves(const ls_plan *plan) {
     return plan->checkpoints.is_on && plan->runs[LS_STAGE_TRAIN];

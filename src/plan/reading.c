@@ -23,6 +23,9 @@ void ls_read_reading_keys(ls_section *own, ls_plan *plan) {
     plan->labels.drops_wild = ls_read_flag(own, "drop_wild_labels", false);
     plan->labels.shifts_files = ls_read_flag(own, "shift_files", false);
     read_mending(own, &plan->mending);
+    plan->liberties = (ls_liberties){.guesses_keys = ls_read_flag(own, "guess_keys", false),
+                                     .prefers_free_energy = ls_read_flag(own, "prefer_free_energy", false),
+                                     .uses_weights = plan->loss.weights.uses_key};
     if (!plan->mending.units[LS_QUANTITY_ENERGY] && !plan->mending.units[LS_QUANTITY_FORCE]) return;
 
     /* Converted labels are in eV, and the results of a model that said otherwise would be converted again. */
@@ -45,5 +48,9 @@ ls_status ls_plan_reading(ls_tree *tree, const char *const *overrides, size_t co
     ls_reader reader = {.pool = &tree->pool};
     ls_section own = ls_section_open(&reader, ls_node_child(root, "lockstep"));
     read_mending(&own, &options->mending);
+    options->prefers_free_energy = ls_read_flag(&own, "prefer_free_energy", true);
+    options->uses_weights = ls_read_flag(&own, "frame_weights", true);
+    const char *unit = ls_as_text(&reader, ls_key(&own, "energy_unit"), NULL);
+    if (unit) options->energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, unit);
     return ls_reader_status(&reader);
 }

@@ -21,11 +21,7 @@ static ls_label_check check_of(const ls_run *run) {
                                        .unit_source = is_stated                       ? LS_UNIT_STATED
                                                       : run->request.commented_config ? LS_UNIT_WANTED
                                                                                       : LS_UNIT_ASSUMED}};
-    for (size_t table = 0; table <= LS_STAGE_COUNT; table++) {
-        const ls_terms *terms = table < LS_STAGE_COUNT ? &plan->metrics[table] : &plan->loss;
-        for (size_t k = 0; k < terms->count; k++)
-            check.uses[ls_field_label(terms->terms[k].field)] = true;
-    }
+    ls_plan_mark_labels(plan, check.uses);
     return check;
 }
 

@@ -12,6 +12,7 @@
 #include "run/folder/claim.h"
 #include "run/folder/identity.h"
 #include "run/folder/predictions.h"
+#include "run/folder/release.h"
 #include "run/folder/resume.h"
 #include "run/folder/summary.h"
 #include "run/labels.h"
@@ -102,8 +103,12 @@ static ls_status read_input(ls_run *run) {
         run->request.init_path = checkpoint->text; /* with no training, only its weights matter */
     run->takes_parent = run->plan->parent && !request->init_path;
     if (run->takes_parent) run->request.init_path = run->plan->parent;
-    LS_CHECK(choose_folder(run));
-    LS_CHECK(ls_sets_read(&run->sets, run->plan, request->config.path, ls_world_size(run->world)));
+    return choose_folder(run);
+}
+
+static ls_status read_data(ls_run *run) {
+    LS_CHECK(ls_sets_read(&run->sets, run->plan, run->request.config.path, ls_world_size(run->world)));
+    LS_CHECK(ls_sets_vet(&run->sets, run->plan, run->plan->labels.are_trusted || run->request.trusts_labels));
     return ls_limit_sets(run->plan, &run->sets);
 }
 
@@ -223,6 +228,8 @@ static void make_remarks(const ls_run *run) {
 ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run *run) {
     *run = (ls_run){.world = world, .request = *request};
     LS_CHECK(ls_world_agree(world, read_input(run)));
+    LS_CHECK(ls_run_began_in_0_1(run, &run->sets.as_in_0_1));
+    LS_CHECK(ls_world_agree(world, read_data(run)));
     LS_CHECK(ls_take_devices(world, request->device, run->plan, &run->devices));
     LS_CHECK(ls_explain_survey(run, ls_sets_survey(&run->sets, run->plan, world)));
     LS_CHECK(ls_world_agree(world, build_model(run)));

@@ -15,6 +15,7 @@ enum { MOST_AUDITED_FRAMES = 200000 }; /* of a file; the other ranks wait for th
 typedef struct ls_open_file {
     ls_dataset *dataset;
     ls_read_options options;
+    bool trains, validates; /* some of its frames are for that */
 } open_file;
 
 ls_status ls_find_path(ls_pool *pool, const char *written, const char *config_path, const char **path) {
@@ -60,8 +61,8 @@ ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *conf
 }
 
 /* A file that the config names twice is read once. */
-static ls_status read_file(ls_sets *sets, const char *path, const ls_read_options *options,
-                           ls_subset *frames) {
+static ls_status read_file(ls_sets *sets, const ls_source *source, const char *path,
+                           const ls_read_options *options, ls_subset *frames) {
     open_file *file = sets->files, *end = file + sets->file_count;
     while (file < end && (strcmp(ls_dataset_path(file->dataset), path) != 0 ||
                           !ls_read_options_equal(&file->options, options)))
@@ -71,13 +72,21 @@ static ls_status read_file(ls_sets *sets, const char *path, const ls_read_option
         file->options = *options;
         sets->file_count++;
     }
+    for (size_t part = 0; part < source->part_count; part++) {
+        file->trains |= source->stages[part] == LS_STAGE_TRAIN;
+        file->validates |= source->stages[part] == LS_STAGE_VALIDATE;
+    }
     *frames = ls_dataset_whole(file->dataset);
     return LS_OK;
 }
 
-static ls_read_options options_of(const ls_plan *plan, const ls_source *source) {
+static ls_read_options options_of(const ls_sets *sets, const ls_plan *plan, const ls_source *source) {
     ls_read_options options = source->options;
     options.mending = plan->mending;
+    options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, plan->model.energy_unit);
+    options.prefers_free_energy = plan->liberties.prefers_free_energy;
+    options.uses_weights = plan->liberties.uses_weights;
+    options.as_in_0_1 = sets->as_in_0_1;
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         if (plan->keys.of[key]) options.keys.of[key] = plan->keys.of[key];
     for (size_t part = 0; part < source->part_count; part++)
@@ -129,12 +138,12 @@ static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source 
     if (!used) return LS_OK;
 
     const char *path = NULL;
-    const ls_read_options options = options_of(plan, source);
+    const ls_read_options options = options_of(sets, plan, source);
     const uint64_t seed = plan->training.seed;
     ls_subset frames;
     LS_CHECK(find_file(&sets->pool, source, config_path, &path));
     LS_CHECK(ls_dataset_check_readers(path, ranks));
-    LS_CHECK(read_file(sets, path, &options, &frames));
+    LS_CHECK(read_file(sets, source, path, &options, &frames));
     if (source->slice_length)
         LS_CHECK(ls_blame(source->file->parent, ls_subset_slice(frames, seed, source->slice_start,
                                                                 source->slice_length, &sets->pool, &frames)));
@@ -186,6 +195,34 @@ ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_pa
         LS_CHECK(add_source(sets, plan, &plan->sources[i], config_path, ranks));
     LS_CHECK(join_training_sets(sets));
     return amend_files(sets, plan);
+}
+
+static bool has_shifts_in_no_named_unit(const ls_plan *plan) {
+    if (plan->parent || plan->data_energy_unit || plan->shift_source != LS_SHIFTS_AS_CONFIGURED ||
+        ls_node_child(ls_node_child(plan->root, "lockstep"), "energy_unit"))
+        return false;
+    const ls_node *model = ls_node_child(ls_node_child(plan->root, "training_module"), "model");
+    const ls_node *shifts = ls_node_child(model, "per_type_energy_shifts");
+    if (!shifts || shifts->kind == LS_NODE_PENDING) return false;
+    for (size_t type = 0; type < plan->model.shifts.count; type++)
+        if (plan->model.shifts.values[type] != 0) return true;
+    return false;
+}
+
+ls_status ls_sets_vet(const ls_sets *sets, const ls_plan *plan, bool trusts_labels) {
+    ls_demands demands = {.guesses_keys = plan->liberties.guesses_keys,
+                          .takes_predictions = trusts_labels,
+                          .has_fixed_shifts = has_shifts_in_no_named_unit(plan)};
+    ls_plan_mark_labels(plan, demands.uses);
+
+    const bool trains = plan->runs[LS_STAGE_TRAIN];
+    for (const open_file *file = sets->files; file < sets->files + sets->file_count; file++) {
+        demands.trains = trains && file->trains;
+        demands.refuses_zero_weights =
+            trains && (file->trains || file->validates) && plan->weights_are_undecided;
+        LS_CHECK(ls_dataset_vet(file->dataset, &demands));
+    }
+    return LS_OK;
 }
 
 ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {

@@ -16,6 +16,7 @@ typedef struct {
     size_t counts[LS_STAGE_COUNT];
     ls_fit_set *of[LS_STAGE_COUNT];
     ls_data_statistics statistics; /* of the training set, if the model waits for them */
+    bool as_in_0_1;                /* set before they are read, for a run that release 0.1.0 began */
 } ls_sets;
 
 /* Local, on each of `ranks`. The plan must outlive the sets. */
@@ -34,6 +35,9 @@ ls_dataset *ls_sets_file(const ls_sets *sets, size_t index);
 bool ls_sets_train_on(const ls_sets *sets, const ls_dataset *file);
 
 bool ls_sets_hold_file(const ls_sets *sets, const char *path);
+
+/* LS_ERR_INPUT if a file's labels are unclear, or are not the ones to use. */
+ls_status ls_sets_vet(const ls_sets *sets, const ls_plan *plan, bool trusts_labels);
 
 void ls_sets_release(ls_sets *sets);
 

@@ -115,7 +115,8 @@ def test_held_out_sets_that_disagree_are_doubted(data, frames):
         factor = 12 if round(atoms.cell[0, 0], 4) in tested else 1
         atoms.calc = SinglePointCalculator(atoms, forces=factor * original.get_forces())
     ase.io.write("odd.xyz", odd)
-    assert "too small to hold each kind" in run("train", "odd.xyz", *BRIEF, "--out", "a").stdout
+    output = run("train", "odd.xyz", *BRIEF, "--keys", "energy=", "--out", "a").stdout
+    assert "too small to hold each kind" in output
 
 
 def interrupted(*command):
@@ -201,7 +202,8 @@ def test_more_data_are_another_run_and_can_start_from_the_last(data):
 @pytest.mark.parametrize("labels", [("energy",), ("forces",), ("energy", "stress")])
 def test_the_loss_has_the_labels_that_there_are(labels):
     ase.io.write("some.xyz", alloys(40, labels))
-    assert [name.removeprefix("per_atom_") for name in terms(chosen("some.xyz"))] == list(labels)
+    config = chosen("some.xyz", *(() if "energy" in labels else ("--keys", "energy=")))
+    assert [name.removeprefix("per_atom_") for name in terms(config)] == list(labels)
 
 
 def test_the_cutoff_follows_the_density(data):
@@ -274,7 +276,8 @@ def test_other_formats_are_known_for_data(data, frames):
     assert "an ASE trajectory" in refusal("train", "alloys.traj", "--time", "1m")
     run("train", data, *BRIEF, "--out", "a")
     run("predict", "a", data, "-o", "predicted.xyz.zst")
-    assert chosen("predicted.xyz.zst")["training_module"]["model"]["type_names"] == ["Cu", "Au"]
+    config = chosen("predicted.xyz.zst", "--trust-labels")
+    assert config["training_module"]["model"]["type_names"] == ["Cu", "Au"]
 
 
 def test_the_timing_of_a_launch_that_left_nothing_is_forgotten(data):

@@ -11,6 +11,7 @@
 #include "data/audit.h"
 #include "data/overview.h"
 #include "data/span.h"
+#include "data/vetting.h"
 #include "fit/check.h"
 #include "labels/check.h"
 
@@ -53,6 +54,7 @@ static ls_status look(inspection *in, const ls_arguments *arguments) {
     LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
     LS_CHECK(ls_dataset_read(arguments->operands[0], &options, &in->dataset));
     LS_CHECK(check_labels(in->dataset));
+    ls_dataset_warn(in->dataset);
     LS_CHECK(ls_overview_take(in->dataset, in->cutoff, &in->overview));
     in->types = json_object();
     for (size_t index = 0; index < ls_dataset_size(in->dataset); index++) {

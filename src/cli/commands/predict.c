@@ -52,6 +52,7 @@ static ls_status open_files(const ls_world *world, const ls_arguments *arguments
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
     LS_CHECK(ls_take_reading_flags(arguments, &f->pool, &options));
     LS_CHECK(ls_open_model(inputs[0], NULL, &f->model));
+    options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, ls_model_get_spec(f->model)->energy_unit);
     LS_CHECK(ls_dataset_check_readers(inputs[1], ls_world_size(world)));
     LS_CHECK(ls_dataset_read(inputs[1], &options, &f->frames));
     return ls_world_rank(world) == 0 ? open_output(arguments->out, f) : LS_OK;

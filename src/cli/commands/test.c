@@ -5,6 +5,7 @@
 #include "cli/errors.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
+#include "data/vetting.h"
 #include "labels/check.h"
 #include "run/devices.h"
 #include "run/folder/folder.h"
@@ -21,7 +22,7 @@ typedef struct {
 
 static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs *in) {
     const size_t count = arguments->operand_count - 1;
-    ls_read_options options = {0};
+    ls_read_options options = {.uses_weights = true};
     LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
     const char *model = arguments->operands[0];
     LS_CHECK(ls_find_model(&in->pool, &model));
@@ -29,12 +30,19 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));
+    options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, ls_model_get_spec(in->model)->energy_unit);
     for (; in->count < count; in->count++) {
         const char *path = arguments->operands[in->count + 1];
         LS_CHECK(ls_dataset_check_readers(path, ranks));
         LS_CHECK(ls_dataset_read(path, &options, &in->files[in->count]));
         in->sets[in->count] = ls_dataset_whole(in->files[in->count]);
     }
+
+    /* An energy or a force that is not found gets a notice, but a stress would go unsaid. */
+    const ls_demands demands = {
+        .uses[LS_STRESS] = true, .guesses_keys = true, .takes_predictions = arguments->trust_labels};
+    for (size_t i = 0; i < count; i++)
+        LS_CHECK(ls_dataset_vet(in->files[i], &demands));
     return LS_OK;
 }
 

@@ -93,6 +93,7 @@ static ls_status take_energy(ls_xyz_labels *labels, const ls_xyz_header *header,
     note_taken(labels, LS_KEY_ENERGY, field, record);
 
     const ls_read_options *options = labels->options;
+    if (!options->keys.energy) ls_xyz_note_other_energies(header, energy, labels->reading);
     const ls_xyz_item *twin =
         options->keys.energy || options->as_in_0_1 ? NULL : ls_xyz_free_energy(header, field);
     if (!twin) return LS_OK;
@@ -342,7 +343,8 @@ ls_status ls_xyz_labels_finish(ls_xyz_labels *labels, const ls_xyz_header *last)
                             "the key for %s is not used: it names an array of an npz file",
                             ls_key_names[key]);
 
-    announce_choices(labels, reading);
+    if (!reading->facts.predictions.count || labels->options->for_prediction)
+        announce_choices(labels, reading);
     announce_tensors(labels, reading);
     ls_reading_sum_up(reading, labels->options);
     return LS_OK;

@@ -1,8 +1,10 @@
 #include "data/xyz/search.h"
 
+#include <math.h>
 #include <strings.h>
 
 #include "data/guess.h"
+#include "data/spellings.h"
 
 static bool has_shape(ls_key_kind key, const ls_xyz_item *item) {
     double values[9];
@@ -60,6 +62,18 @@ void ls_xyz_search_finish(const ls_key_search *search, ls_key_kind key, const ch
         ls_reading_note(reading, LS_LOG_NOTICE, "not taking the %s from %s, which would need %s",
                         ls_key_names[key], search->strangers.text,
                         key == LS_KEY_ENERGY ? "one number" : "6 or 9 numbers under one key");
+    }
+}
+
+void ls_xyz_note_other_energies(const ls_xyz_header *header, double taken, ls_reading *reading) {
+    const double rounding = 1e-4;
+    for (size_t k = 0; k < header->fields.count; k++) {
+        const ls_xyz_item *field = &header->fields.items[k];
+        const ls_spelling spelling = ls_spelling_of(LS_KEY_ENERGY, field->name);
+        double other;
+        if (spelling.plainness == LS_SPELT_WITH_TAG && field->value.at &&
+            ls_span_to_number(ls_span_trim(field->value), &other) && fabs(other - taken) > rounding)
+            ls_list_name(&reading->facts.other_energies, field->name);
     }
 }
 

@@ -22,6 +22,9 @@ void ls_xyz_search_potential(ls_key_search *search, const ls_xyz_header *header,
 void ls_xyz_search_finish(const ls_key_search *search, ls_key_kind key, const char *usual,
                           ls_reading *reading);
 
+/* Notes each reference energy, such as REF_energy, that is not the energy which was taken. */
+void ls_xyz_note_other_energies(const ls_xyz_header *header, double taken, ls_reading *reading);
+
 /* The field that is to `energy` what free_energy is to energy, or NULL. */
 const ls_xyz_item *ls_xyz_free_energy(const ls_xyz_header *header, const ls_xyz_item *energy);
 

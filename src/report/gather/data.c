@@ -89,6 +89,7 @@ static set_numbers drop_missing(ls_plan *plan, const char *config_path, bool has
 ls_status ls_reopen_data(ls_plan *plan, const char *config_path, const char *record, size_t threads,
                          ls_sets *sets, ls_findings *findings, ls_report_data *data) {
     const set_numbers numbers = drop_missing(plan, config_path, record != NULL, findings);
+    sets->as_in_0_1 = ls_record_began_in_0_1(record);
     LS_CHECK(ls_sets_read(sets, plan, config_path, 1));
     LS_CHECK(ls_limit_sets(plan, sets));
     for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {

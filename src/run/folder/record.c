@@ -10,7 +10,7 @@
 #include "fit/fingerprint.h"
 #include "potential/file/model_file.h"
 
-enum { RECORD_VERSION = 1, MOST_DIFFERENCES = 10 };
+enum { RECORD_VERSION = 1, READING_VERSION = 2, MOST_DIFFERENCES = 10 };
 
 static const char TRAINING_SET[] = "train set";
 
@@ -136,11 +136,13 @@ static ls_status put_plan(ls_run_record *record, const ls_plan *plan) {
     return status;
 }
 
-static ls_status finish(ls_run_record *record, const ls_plan *plan, const ls_model *start) {
+static ls_status finish(ls_run_record *record, const ls_plan *plan, const ls_sets *sets,
+                        const ls_model *start) {
     if (start) LS_CHECK(put_start(record->entries, start));
     LS_CHECK(put_plan(record, plan));
     json_t *whole = json_pack("{sisOsO}", "version", RECORD_VERSION, "entries", record->entries, "defaults",
                               record->defaults);
+    if (!sets->as_in_0_1) json_object_set_new(whole, "reading", json_integer(READING_VERSION));
     record->text = json_dumps(whole, JSON_COMPACT | JSON_SORT_KEYS);
     json_decref(whole);
     if (!record->text) return ls_fail(LS_ERR_INPUT, "the config holds text that is not UTF-8");
@@ -170,7 +172,7 @@ ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *
             if (mine == LS_OK) mine = put_set(*out, stage, set, frames, fingerprint);
         }
     }
-    return ls_world_agree(world, mine == LS_OK ? finish(*out, plan, start) : mine);
+    return ls_world_agree(world, mine == LS_OK ? finish(*out, plan, sets, start) : mine);
 }
 
 void ls_record_destroy(ls_run_record *record) {
@@ -244,6 +246,13 @@ bool ls_record_shares_training_set(const ls_run_record *record, const char *earl
                                  json_object_get(record->entries, TRAINING_SET));
     json_decref(whole);
     return same;
+}
+
+bool ls_record_began_in_0_1(const char *text) {
+    json_t *whole = parse(text);
+    const bool is_old = whole && !json_object_get(whole, "reading");
+    json_decref(whole);
+    return is_old;
 }
 
 bool ls_record_has_set(const char *earlier, ls_stage stage, size_t set, const ls_subset *frames,

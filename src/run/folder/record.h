@@ -28,6 +28,9 @@ ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls
 /* Whether both trained on the same frames. */
 bool ls_record_shares_training_set(const ls_run_record *record, const char *earlier);
 
+/* Whether release 0.1.0 began the run whose record has this text, which may be NULL. */
+bool ls_record_began_in_0_1(const char *text);
+
 /* Whether that set of an earlier run was these frames, which have this fingerprint. */
 bool ls_record_has_set(const char *earlier, ls_stage stage, size_t set, const ls_subset *frames,
                        uint64_t fingerprint);
