@@ -40,8 +40,8 @@ static ls_status make_plan(ls_run *run, const ls_node *statistics) {
     LS_CHECK(ls_config_resolve(&run->tree, run->config, late, &resolved));
     const ls_status status =
         ls_plan_read(&run->tree.pool, resolved, ls_parents_opener(&run->parents), &run->plan);
-    LS_CHECK(
-        ls_check_environment(resolved)); /* a missing variable explains more than the faults that it causes */
+    /* A missing variable explains more than the faults that it causes. */
+    LS_CHECK(ls_check_environment(resolved));
     LS_CHECK(status);
     if (request->strategy) {
         run->plan->engine.strategy = request->strategy;
@@ -281,6 +281,7 @@ static ls_status train(ls_run *run) {
     LS_CHECK(status);
     if (ls_run_was_stopped(run)) return LS_OK;
     ls_fit_adopt_weights(run->fit);
+    LS_CHECK(ls_trainer_take_files(run->trainer));
     return ls_world_agree(run->world, is_first_rank(run) ? save_model(run) : LS_OK);
 }
 
@@ -306,6 +307,7 @@ ls_status ls_run_execute(ls_run *run) {
         }
         if (ls_run_was_stopped(run)) return LS_OK;
     }
+    LS_CHECK(ls_trainer_take_files(run->trainer));
     return ls_write_summary(run);
 }
 

@@ -134,6 +134,9 @@ def test_a_run_that_replaces_another_is_as_if_it_were_the_first(option, work, tr
     run(*TRAIN, "--out=run", "data.seed=8", "trainer.max_epochs=5")
     run(*TRAIN, "--out=run", "--fresh", option)
     assert results("run") == results(trained)
+    run(*TRAIN, "--out=run", "--fresh", "trainer.max_epochs=1")
+    run(*TRAIN, "--out=run")
+    assert results("run") == results(trained)
     assert "step-000000020.ckpt" not in os.listdir("run/checkpoints")
 
 

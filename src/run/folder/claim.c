@@ -136,8 +136,7 @@ ls_status ls_claim_folder(ls_run *run) {
     LS_CHECK(ls_world_any(world, is_first && is_fitted && ls_has_all_results(run), &resumption->is_over));
     if (resumption->is_over) return LS_OK;
 
-    const bool replaces =
-        is_first && run->request.fresh && ls_plan_saves(run->plan) && ls_folder_is_ours(&run->folder);
+    const bool replaces = is_first && run->request.fresh && ls_folder_is_ours(&run->folder);
     LS_CHECK(ls_world_any(world, replaces, &run->spares_earlier_run));
     if (run->spares_earlier_run) return ls_trainer_defer_files(run->trainer, begin_writing, run);
     return ls_world_agree(world, is_first ? begin_writing(run) : LS_OK);
