@@ -44,6 +44,7 @@ void ls_drop_placeholders(ls_next_frame *frame, ls_reading *reading) {
                                                 : ls_is_placeholder(values[label], counts[label]);
         if (!is_void) continue;
         record->has[label] = false;
+        record->label_weights[label] = 1;
         for (size_t k = 0; k < counts[label]; k++)
             values[label][k] = NAN;
         ls_count_frame(&reading->facts.placeholders[label], reading);

@@ -15,12 +15,28 @@ const char *ls_dataset_names(const ls_dataset *dataset) {
     return facts_of(dataset)->names.text;
 }
 
-bool ls_dataset_has_weights(const ls_dataset *dataset) {
-    if (!dataset->parts) return dataset->contents.facts->weighted.count > 0;
+static bool any_file(const ls_dataset *dataset, bool (*holds)(const ls_file_facts *facts)) {
+    if (!dataset->parts) return holds(dataset->contents.facts);
     const ls_subset *part = dataset->parts;
     for (size_t seen = 0; seen < dataset->size; seen += part++->count)
-        if (ls_dataset_has_weights(part->dataset)) return true;
+        if (any_file(part->dataset, holds)) return true;
     return false;
+}
+
+static bool has_weights(const ls_file_facts *facts) {
+    return facts->weighted.count > 0;
+}
+
+bool ls_dataset_has_weights(const ls_dataset *dataset) {
+    return any_file(dataset, has_weights);
+}
+
+static bool gives_free_energy(const ls_file_facts *facts) {
+    return strcasestr(facts->keys[LS_ENERGY].text, "free_energy") != NULL;
+}
+
+bool ls_dataset_gives_free_energy(const ls_dataset *dataset) {
+    return any_file(dataset, gives_free_energy);
 }
 
 static ls_status check_key(const ls_dataset *dataset, ls_label label, bool guesses) {

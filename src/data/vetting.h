@@ -34,6 +34,9 @@ void ls_liberties_add(ls_liberties *liberties, const ls_dataset *dataset);
 /* Whether any frame, or any label, has a weight other than 1, shown or hidden. */
 bool ls_dataset_has_weights(const ls_dataset *dataset);
 
+/* Whether energies were taken from a key for the free energy. */
+bool ls_dataset_gives_free_energy(const ls_dataset *dataset);
+
 /* The names of the keys and columns, or of the arrays, with commas: of the first file, in a join. */
 const char *ls_dataset_names(const ls_dataset *dataset);
 

@@ -30,8 +30,8 @@ static void remark_on_key(const ls_frame_weights *rule, const ls_subset *frames,
                "%s: the `weight` of %zu training frames is not used, here or in nequip; "
                "lockstep.frame_weights=true uses it",
                path, weighted);
-    if (rule->uses_key && weighted < frames->count)
-        ls_log(weighted || ls_dataset_has_weights(frames->dataset) ? LS_LOG_NOTICE : LS_LOG_WARNING,
+    if (rule->uses_key && weighted < frames->count && (weighted || !ls_dataset_has_weights(frames->dataset)))
+        ls_log(weighted ? LS_LOG_NOTICE : LS_LOG_WARNING,
                "%s: %zu of %zu training frames have no `weight`, and so weigh 1", path,
                frames->count - weighted, frames->count);
 }
@@ -58,7 +58,7 @@ ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *
         for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
             LS_TRY(check_weight(rule, &sample, label));
             any_counts |= ls_label_weight(rule, &sample, label) > 0;
-            is_weighted |= sample.label_weights[label] != 1;
+            is_weighted |= sample.has[label] && sample.label_weights[label] != 1;
         }
         weighted += is_weighted;
         is_seen[group_of(rule, &sample)] = true;

@@ -30,6 +30,7 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));
+    options.prefers_free_energy = ls_model_history(in->model)->is_of_free_energy;
     options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, ls_model_get_spec(in->model)->energy_unit);
     for (; in->count < count; in->count++) {
         const char *path = arguments->operands[in->count + 1];

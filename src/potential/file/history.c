@@ -83,6 +83,7 @@ ls_status ls_history_read(const char *text, const ls_model_spec *spec, ls_histor
         LS_TRY(damaged());
 
     history->is_complete = is_complete;
+    history->is_of_free_energy = json_is_true(json_object_get(whole, "free_energy"));
     LS_TRY(decode_types(types, spec, history->is_untrained));
     status = decode_marks(digits, &history->frames);
 done:
@@ -123,6 +124,7 @@ ls_status ls_history_write(const ls_history *history, const ls_model_spec *spec,
     json_t *whole = json_pack("{so sb so}", "untrained_types", encode_types(spec, history->is_untrained),
                               "complete", history->is_complete && kept == history->frames.count, "frames",
                               encode_marks(history->frames.marks, kept));
+    if (history->is_of_free_energy) json_object_set_new(whole, "free_energy", json_true());
     *text = json_dumps(whole, JSON_COMPACT);
     json_decref(whole);
     return *text ? LS_OK : ls_fail(LS_ERR_MEMORY, "out of memory while recording what the model trained on");

@@ -26,7 +26,8 @@ bool ls_mark_set_has(const ls_mark_set *set, uint64_t mark);
 typedef struct {
     bool is_untrained[LS_MAX_TYPES];
     ls_mark_set frames;
-    bool is_complete; /* there were no other frames */
+    bool is_complete;       /* there were no other frames */
+    bool is_of_free_energy; /* and so is tested against that, where a frame has the energy too */
 } ls_history;
 
 /* These two fill a zeroed history, which the caller releases even if they fail. A NULL text adds nothing. */
