@@ -1,6 +1,7 @@
 #include "config/inline.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -46,6 +47,51 @@ static ls_status read_quoted(scanner *s, ls_node **out) {
     return status;
 }
 
+/* Digits, with single underscores between them. */
+static const char *after_digits(const char *at) {
+    while (*at >= '0' && *at <= '9')
+        at += 1 + (at[1] == '_' && at[2] >= '0' && at[2] <= '9');
+    return at;
+}
+
+/* Only 0 itself starts with a zero. */
+static bool is_decimal(const char *text) {
+    const char *at = *text == '0' ? text + 1 : after_digits(text);
+    bool has_digits = at > text;
+    if (*at == '.') {
+        has_digits |= after_digits(at + 1) > at + 1;
+        at = after_digits(at + 1);
+    }
+    if (*at == 'e' || *at == 'E') {
+        const char *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
+        at = after_digits(exponent);
+        has_digits &= at > exponent;
+    }
+    return has_digits && !*at;
+}
+
+/* Hydra and OmegaConf do not read these as YAML: 010, 0x10, no and .inf are text, and inf is a number. */
+static ls_status make_unquoted(scanner *s, const char *bytes, size_t length, ls_node **out) {
+    LS_CHECK(ls_node_scalar(s->tree, s->place, bytes, length, false, out));
+    ls_node *node = *out;
+    const char *text = node->text, *magnitude = text + (*text == '+' || *text == '-');
+    if (is_decimal(magnitude) || !*text || strcmp(text, "~") == 0) return LS_OK;
+
+    node->kind = LS_NODE_STRING;
+    node->integer = strcasecmp(text, "true") == 0;
+    node->number = 0;
+    if (node->integer || strcasecmp(text, "false") == 0) {
+        node->kind = LS_NODE_BOOL;
+        if (ls_scalar_kind(text) != LS_NODE_BOOL) node->text = node->integer ? "true" : "false";
+    } else if (strcasecmp(text, "null") == 0) {
+        node->kind = LS_NODE_NULL;
+    } else if (strcasecmp(magnitude, "inf") == 0 || strcasecmp(magnitude, "nan") == 0) {
+        node->kind = LS_NODE_FLOAT;
+        node->number = strtod(text, NULL);
+    }
+    return LS_OK;
+}
+
 /* A scalar that ends before any of `stops`. */
 static ls_status read_scalar(scanner *s, const char *stops, ls_node **out) {
     skip_spaces(s);
@@ -63,7 +109,7 @@ static ls_status read_scalar(scanner *s, const char *stops, ls_node **out) {
         s->at = last + 1;
     }
     LS_TRY(ls_text_status(&text));
-    status = ls_node_scalar(s->tree, s->place, ls_text_string(&text), kept, false, out);
+    status = make_unquoted(s, ls_text_string(&text), kept, out);
 done:
     ls_text_release(&text);
     return status;

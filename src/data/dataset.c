@@ -152,15 +152,20 @@ static void transform(ls_sample *sample, const ls_transforms *transforms) {
         put_in_box(frame, transforms->box_padding);
 }
 
-ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
+const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index) {
     while (dataset->parts) {
         const ls_subset *part = dataset->parts;
-        for (; index >= part->count; part++)
-            index -= part->count;
-        index = part->indices ? part->indices[index] : index;
+        for (; *index >= part->count; part++)
+            *index -= part->count;
+        *index = part->indices ? part->indices[*index] : *index;
         dataset = part->dataset;
     }
-    index = ls_dataset_place(dataset, index);
+    *index = ls_dataset_place(dataset, *index);
+    return dataset;
+}
+
+ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
+    dataset = ls_dataset_origin(dataset, &index);
     const ls_record *record = ls_contents_record(&dataset->contents, index);
     const size_t atoms = record->atom_count;
     const double *positions = (const void *)(record + 1), *forces = positions + 3 * atoms;

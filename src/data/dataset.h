@@ -36,4 +36,7 @@ ls_sample ls_subset_sample(const ls_subset *subset, size_t index);
  * indices must outlive it. Samples keep the path and number that they have in their own file. */
 ls_status ls_dataset_join(const ls_subset *parts, size_t count, ls_dataset **out);
 
+/* The file that a frame of a join comes from, or else the data set itself. *index becomes its index there. */
+const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index);
+
 #endif

@@ -47,6 +47,10 @@ void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
                                           "lightning.pytorch.callbacks.TQDMProgressBar",
                                           "lightning.pytorch.callbacks.RichProgressBar",
                                           "lightning.pytorch.callbacks.ModelSummary",
+                                          "lightning.pytorch.callbacks.RichModelSummary",
+                                          "lightning.pytorch.callbacks.ThroughputMonitor",
+                                          "nequip.train.callbacks.TorchProfilerCallback",
+                                          "nequip.train.callbacks.ValTimeXYZFileWriter",
                                           "lightning.pytorch.callbacks.DeviceStatsMonitor",
                                           "nequip.train.callbacks.TrainingStatsMonitor",
                                           "nequip.train.callbacks.WandbWatch"};

@@ -10,29 +10,29 @@
 static const struct lacked_class {
     const char *package, *classes, *advice;
 } lacked_classes[] = {
-    {"allegro", " AllegroEnergyModel FullAllegroModel ", "use allegro.model.AllegroModel"},
+    {"allegro", " AllegroEnergyModel FullAllegroEnergyModel ", "use allegro.model.AllegroModel"},
     {"nequip", " ZBLPairPotential LennardJones ", "use a network with nequip.nn.pair_potential.ZBL"},
-    {"nequip", " NequIPLMDBDataset ",
-     "it holds pickles, which are never read. Convert it where nequip is installed: for each frame of the "
-     "data "
-     "set, call ase.io.write('frames.xyz', nequip.data.to_ase(frame), append=True), and then use "
-     "nequip.data.dataset.ASEDataset"},
-    {"nequip", " TM23DataModule SAMD23DataModule WaterDataModule COLLDataModule ",
-     "fetch its extended XYZ files, and name them in nequip.data.datamodule.ASEDataModule"},
-    {"nequip", " HDF5Dataset EMTTestDataset SubsetByRandomSlice ",
+    {"nequip", " NequIPGNNEnergyModel FullNequIPGNNEnergyModel ", "use nequip.model.NequIPGNNModel"},
+    {"nequip", " RandomSplitAndIndexDataset ", "use data.split_dataset"},
+    {"torch", " Subset ", "use nequip.data.dataset.SubsetByRandomSlice, or data.split_dataset"},
+    {"nequip", " HDF5Dataset EMTTestDataset LMDBTestDataset ",
      "write the frames to an extended XYZ file, and use nequip.data.dataset.ASEDataset"},
-    {"nequip", " SortedNeighborListTransform NeighborListPruneTransform ",
-     "use nequip.data.transforms.NeighborListTransform"},
     {"nequip", " DatasetIndexTransform ", "remove it: no model here takes a data set's index"},
     {"nequip", " DataStatisticsManager ", "use nequip.data.CommonDataStatisticsManager"},
     {"nequip", " MappedFieldModifier ", "name the field itself, and rename labels with data.key_mapping"},
     {"nequip", " ConFIGLightningModule EMAConFIGLightningModule ScheduleFreeLightningModule ", NULL},
     {"nequip", " SoftAdapt ", "use nequip.train.callbacks.LossCoefficientScheduler"},
-    {"nequip", " ValTimeXYZFileWriter ", "use TestTimeXYZFileWriter, or `lockstep predict`"},
     {"torch", " NAdam Adamax Adadelta Adagrad Adafactor RMSprop Rprop ASGD LBFGS Muon ", NULL},
     {"torch", " ChainedScheduler PolynomialLR CyclicLR LambdaLR MultiplicativeLR ", NULL},
-    {"lightning", " StochasticWeightAveraging ", "use nequip.train.EMALightningModule"},
+    {"lightning", " StochasticWeightAveraging WeightAveraging EMAWeightAveraging ",
+     "use nequip.train.EMALightningModule"},
     {"lightning", " GradientAccumulationScheduler ", "use trainer.accumulate_grad_batches"},
+    {"lightning", " BatchSizeFinder LearningRateFinder ", "give the batch and the learning rate yourself"},
+    {"lightning", " BackboneFinetuning ", "use lockstep.freeze"},
+    {"lightning", " ModelPruning LambdaCallback SpikeDetection ", "remove it"},
+    {"lightning", " OnExceptionCheckpoint ", "remove it: a run that fails keeps its last checkpoint"},
+    {"lightning", " SingleDeviceStrategy FSDPStrategy DeepSpeedStrategy ModelParallelStrategy XLAStrategy ",
+     "name a strategy that `lockstep strategies` lists"},
     {"lightning", " Timer ", "use trainer.max_time"},
 };
 

@@ -14,6 +14,8 @@ static const ls_lacked_key lacked_loader_keys[] = {
     {"timeout", "0", ALL_IN_MEMORY},
     {"pin_memory_device", "", ALL_IN_MEMORY},
     {"in_order", "true", ALL_IN_MEMORY},
+    {"worker_init_fn", NULL, ALL_IN_MEMORY},
+    {"generator", NULL, NULL},
     {"sampler", NULL, NULL},
     {"batch_sampler", NULL, NULL},
     {"collate_fn", NULL, NULL},
@@ -65,10 +67,13 @@ static void read_statistics_manager(ls_reader *reader, ls_node *node, const ls_m
 void ls_read_data(ls_reader *reader, ls_node *node, ls_plan *plan) {
     static const char *const classes[] = {MODULES "ASEDataModule",         MODULES "NequIPDataModule",
                                           MODULES "sGDML_CCSD_DataModule", MODULES "NequIP3BPADataModule",
-                                          MODULES "rMD17DataModule",       MODULES "MD22DataModule"};
+                                          MODULES "rMD17DataModule",       MODULES "MD22DataModule",
+                                          MODULES "TM23DataModule",        MODULES "SAMD23DataModule",
+                                          MODULES "WaterDataModule",       MODULES "COLLDataModule"};
     static void (*const readers[LS_COUNT(classes)])(ls_section *, ls_plan *) = {
-        ls_read_ase_module,  ls_read_general_module, ls_read_sgdml_module,
-        ls_read_3bpa_module, ls_read_rmd17_module,   ls_read_md22_module};
+        ls_read_ase_module,   ls_read_general_module, ls_read_sgdml_module, ls_read_3bpa_module,
+        ls_read_rmd17_module, ls_read_md22_module,    ls_read_tm23_module,  ls_read_samd23_module,
+        ls_read_water_module, ls_read_coll_module};
     ls_section data = ls_section_open(reader, node);
     const size_t kind = ls_read_target(&data, classes, LS_COUNT(classes));
     plan->training.seed = ls_read_seed(&data);

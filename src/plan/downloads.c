@@ -6,7 +6,7 @@
 static const double ev_in_kcal_per_mol = 0.0433641; /* as nequip rounds it */
 
 static ls_source source_in_folder(ls_section *data, ls_plan *plan) {
-    ls_source source = {.file = ls_required_key(data, "data_source_dir")};
+    ls_source source = {.file = ls_required_key(data, "data_source_dir"), .slice_seed = plan->training.seed};
     ls_read_transforms(data, plan, &source.options.transforms);
     return source;
 }
@@ -37,8 +37,8 @@ static void add_split(ls_section *data, const char *key, size_t count, ls_source
     ls_plan_add_source(data->reader, plan, &source);
 }
 
-static void add_test(ls_reader *reader, ls_source source, ls_plan *plan) {
-    ls_source_add_part(&source, LS_STAGE_TEST, 1);
+static void add_whole(ls_reader *reader, ls_source source, ls_stage stage, ls_plan *plan) {
+    ls_source_add_part(&source, stage, 1);
     ls_plan_add_source(reader, plan, &source);
 }
 
@@ -62,7 +62,7 @@ void ls_read_sgdml_module(ls_section *data, ls_plan *plan) {
     add_split(data, "train_val_split", 2, source, plan);
     source.name = joined(reader, stem, "-test", ".npz");
     source.slice_length = as_length(reader, lengths ? lengths->next : NULL);
-    add_test(reader, source, plan);
+    add_whole(reader, source, LS_STAGE_TEST, plan);
 }
 
 void ls_read_3bpa_module(ls_section *data, ls_plan *plan) {
@@ -81,7 +81,7 @@ void ls_read_3bpa_module(ls_section *data, ls_plan *plan) {
     for (size_t k = 0; k < (chosen ? ls_item_count(chosen) : LS_COUNT(tests)); k++) {
         const size_t test = ls_as_choice(reader, item, tests, LS_COUNT(tests), item ? 0 : k);
         source.name = joined(reader, "dataset_3BPA/test_", tests[test], ".xyz");
-        add_test(reader, source, plan);
+        add_whole(reader, source, LS_STAGE_TEST, plan);
         item = item ? item->next : NULL;
     }
 }
@@ -124,5 +124,58 @@ void ls_read_md22_module(ls_section *data, ls_plan *plan) {
     add_split(data, "train_val_split", 2, source, plan);
     source.slice_start = source.slice_length;
     source.slice_length = sets[choice].frames - source.slice_start;
-    add_test(data->reader, source, plan);
+    add_whole(data->reader, source, LS_STAGE_TEST, plan);
+}
+
+void ls_read_tm23_module(ls_section *data, ls_plan *plan) {
+    static const char *const elements[] = {"Ag", "Au", "Cd", "Co", "Cr", "Cu", "Fe", "Hf", "Hg",
+                                           "Ir", "Mn", "Mo", "Nb", "Ni", "Os", "Pd", "Pt", "Re",
+                                           "Rh", "Ru", "Ta", "Tc", "Ti", "V",  "W",  "Zn", "Zr"};
+    static const char folder[] = "benchmarking_master_collection/";
+    ls_reader *reader = data->reader;
+    const char *element =
+        elements[ls_as_choice(reader, ls_required_key(data, "element"), elements, LS_COUNT(elements), 0)];
+    ls_source source = source_in_folder(data, plan);
+    source.origin = "the zip file of https://archive.materialscloud.org/records/tcrks-ymp88 and unpack it";
+
+    source.name = joined(reader, folder, element, "_2700cwm_train.xyz");
+    add_split(data, "train_val_split", 2, source, plan);
+    source.name = joined(reader, folder, element, "_2700cwm_test.xyz");
+    add_whole(reader, source, LS_STAGE_TEST, plan);
+}
+
+void ls_read_samd23_module(ls_section *data, ls_plan *plan) {
+    static const char *const systems[] = {"HfO", "SiN"};
+    static const char *const names[] = {"Trainset.xyz", "Validset.xyz", "Testset.xyz", "OOD.xyz"};
+    const char *system = systems[ls_read_choice(data, "system", systems, LS_COUNT(systems), 0)];
+    const size_t count = LS_STAGE_COUNT + ls_read_flag(data, "include_ood", true);
+    ls_source source = source_in_folder(data, plan);
+    source.origin = joined(data->reader, "SAMD23's archive of ", system, " and unpack it");
+
+    for (size_t k = 0; k < count; k++) {
+        source.name = joined(data->reader, system, "/", names[k]);
+        add_whole(data->reader, source, (ls_stage)ls_min_size(k, LS_STAGE_TEST), plan);
+    }
+}
+
+void ls_read_water_module(ls_section *data, ls_plan *plan) {
+    ls_source source = source_in_folder(data, plan);
+    source.name = "dataset_1593_eVAng.xyz";
+    source.origin =
+        "it from mlp-water/ of https://github.com/BingqingCheng/Mapping-the-space-of-materials-and-molecules "
+        "and put it";
+    source.options.keys.energy = "TotEnergy";
+    source.options.keys.forces = "force";
+    add_split(data, "train_val_test_split", 3, source, plan);
+}
+
+void ls_read_coll_module(ls_section *data, ls_plan *plan) {
+    static const char *const file_numbers[LS_STAGE_COUNT] = {"25605734", "25605737", "25605740"};
+    ls_source source = source_in_folder(data, plan);
+    for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {
+        source.name = joined(data->reader, "coll_v1.2_AE_", ls_stage_name(stage), ".xyz");
+        source.origin = joined(data->reader, "https://figshare.com/ndownloader/files/", file_numbers[stage],
+                               " and put it");
+        add_whole(data->reader, source, stage, plan);
+    }
 }

@@ -45,7 +45,8 @@ void ls_read_loggers(ls_reader *reader, ls_node *node, ls_plan *plan) {
                                           "lightning.pytorch.loggers.WandbLogger",
                                           "lightning.pytorch.loggers.MLFlowLogger",
                                           "lightning.pytorch.loggers.CometLogger",
-                                          "lightning.pytorch.loggers.NeptuneLogger"};
+                                          "lightning.pytorch.loggers.NeptuneLogger",
+                                          "lightning.pytorch.loggers.LitLogger"};
     if (node && node->kind == LS_NODE_BOOL) return;
     plan->loggers = ls_reader_alloc(reader, ls_item_count(node), sizeof *plan->loggers);
     if (!plan->loggers) return;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "plan/full_nequip.h"
+#include "plan/full_models.h"
 #include "plan/network.h"
 #include "plan/sections.h"
 
@@ -174,7 +174,7 @@ static void read_new_model(ls_section *model, ls_plan *plan) {
 }
 
 /* The classes of a model: those of the table of networks, and then these. */
-enum { FULL_NEQUIP, FROM_CHECKPOINT, FROM_PACKAGE, MODIFIED, OTHER_CLASS_COUNT };
+enum { FULL_NEQUIP, FULL_ALLEGRO, FROM_CHECKPOINT, FROM_PACKAGE, MODIFIED, OTHER_CLASS_COUNT };
 
 typedef struct {
     size_t count, network_count;
@@ -185,6 +185,7 @@ typedef struct {
 static class_list list_classes(void) {
     static const char *const others[OTHER_CLASS_COUNT] = {
         [FULL_NEQUIP] = "nequip.model.FullNequIPGNNModel",
+        [FULL_ALLEGRO] = "allegro.model.allegro_models.FullAllegroModel",
         [FROM_CHECKPOINT] = "nequip.model.ModelFromCheckpoint",
         [FROM_PACKAGE] = "nequip.model.ModelFromPackage",
         [MODIFIED] = "nequip.model.modify",
@@ -209,7 +210,9 @@ static void read_other_class(ls_section *model, size_t class, ls_plan *plan) {
     case FROM_CHECKPOINT: ls_read_saved_model(model, "checkpoint_path", plan); break;
     case FROM_PACKAGE: ls_read_saved_model(model, "package_path", plan); break;
     case MODIFIED: ls_read_modified_model(model, plan); break;
-    default: ls_read_full_nequip(model, &plan->model); read_new_model(model, plan);
+    default:
+        (class == FULL_NEQUIP ? ls_read_full_nequip : ls_read_full_allegro)(model, &plan->model);
+        read_new_model(model, plan);
     }
 }
 

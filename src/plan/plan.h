@@ -21,11 +21,21 @@ typedef struct {
     const char *origin; /* with a name: "fetch ORIGIN in FOLDER" says how to get it */
     ls_read_options options;
     size_t slice_start, slice_length; /* a random slice stands for the file, unless the length is 0 */
-    const ls_node *split;             /* NULL if the whole file is the one part */
+    uint64_t slice_seed;
+    bool is_continued;    /* its frames go before those of the next source, which has the parts for both */
+    const ls_node *split; /* NULL if the whole file is the one part */
     size_t part_count;
     size_t stages[LS_MAX_PARTS]; /* an ls_stage, or LS_STAGE_COUNT for none */
     double shares[LS_MAX_PARTS];
 } ls_source;
+
+/* How many sources, from this one on, are joined before they are split. */
+static inline size_t ls_source_chain_length(const ls_source *first) {
+    size_t length = 1;
+    while (first[length - 1].is_continued)
+        length++;
+    return length;
+}
 
 /* What to do about labels that do not fit each other. */
 typedef struct {

@@ -93,6 +93,10 @@ void ls_remark_on(ls_reader *reader, ls_log_level level, const ls_node *node, co
 static void refuse_kind(ls_reader *reader, const ls_node *node, const char *expected) {
     if (node->kind == LS_NODE_PENDING)
         ls_refuse(reader, node, "%s is not known early enough to be used here", node->text);
+    else if (node->kind == LS_NODE_STRING && ls_scalar_kind(node->text) != LS_NODE_STRING &&
+             !node->place.line)
+        ls_refuse(reader, node, "expected %s, but found %s, which in an override is text, as it is to Hydra",
+                  expected, ls_node_quote(node).text);
     else
         ls_refuse(reader, node, "expected %s, but found %s", expected, ls_node_quote(node).text);
 }

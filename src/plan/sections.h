@@ -72,6 +72,7 @@ void ls_read_pair_cutoffs(ls_reader *reader, ls_node *node, const ls_model_spec 
                           double cutoffs[LS_MAX_TYPES][LS_MAX_TYPES]);
 
 void ls_read_strategy(ls_reader *reader, ls_node *node, ls_engine_options *engine);
-void ls_read_precision(ls_reader *reader, const ls_node *node);
+void ls_read_precision(ls_reader *reader, ls_node *node, ls_dtype model_dtype);
+void ls_read_plugins(ls_reader *reader, ls_node *node);
 
 #endif

@@ -131,14 +131,77 @@ void ls_read_ase_module(ls_section *data, ls_plan *plan) {
     ls_read_lacked(data, &(ls_lacked_key){"predict_file_path", NULL, NOT_PREDICTED}, 1);
 }
 
+static ls_source read_dataset(ls_reader *reader, ls_node *node, ls_plan *plan);
+
+/* Adds all the files but the last to the plan, and gives that one. */
+static ls_source read_concatenation(ls_section *dataset, ls_plan *plan) {
+    ls_node *members = ls_required_key(dataset, "datasets");
+    if (members && !ls_item_count(members)) ls_refuse(dataset->reader, members, "expected some data sets");
+
+    ls_source source = {0};
+    LS_EACH_ITEM(member, members) {
+        source.is_continued = true;
+        if (source.file) ls_plan_add_source(dataset->reader, plan, &source);
+        source = read_dataset(dataset->reader, member, plan);
+    }
+    return source;
+}
+
+static ls_source read_slice(ls_section *dataset, ls_plan *plan) {
+    ls_reader *reader = dataset->reader;
+    const size_t before = plan->source_count;
+    ls_node *whole = ls_required_key(dataset, "dataset");
+    ls_source source = read_dataset(reader, whole, plan);
+    if (source.slice_length || plan->source_count > before)
+        ls_refuse(reader, whole, "only a slice of one file is supported");
+
+    source.slice_start = ls_as_count(reader, ls_required_key(dataset, "start"), 0, LS_LARGEST_COUNT, 0);
+    source.slice_length = ls_as_count(reader, ls_required_key(dataset, "length"), 1, LS_LARGEST_COUNT, 1);
+    source.slice_seed = ls_read_seed(dataset);
+    return source;
+}
+
+/* A config that was written for LMDB runs once its paths name converted files. */
+static ls_source read_lmdb(ls_section *dataset, ls_plan *plan) {
+    ls_source source = {.file = ls_required_key(dataset, "file_path")};
+    const char *suffix = source.file ? strrchr(source.file->text, '.') : NULL;
+    if (suffix && ls_is_among(suffix, " .lmdb .mdb "))
+        ls_refuse(dataset->reader, source.file,
+                  "an LMDB file is not read. Convert it where nequip is installed: for each frame of the "
+                  "data set, call ase.io.write('frames.xyz', nequip.data.to_ase(frame), append=True). Then "
+                  "name that file here");
+
+    ls_node *excluded = ls_key(dataset, "exclude_keys");
+    LS_EACH_ITEM(item, excluded) {
+        const char *field = ls_as_text(dataset->reader, item, "");
+        for (size_t key = 0; key < LS_LABEL_KEY_COUNT; key++)
+            if (strcmp(field, ls_field_names[key]) == 0) source.options.keys.of[key] = "";
+    }
+    ls_read_transforms(dataset, plan, &source.options.transforms);
+    return source;
+}
+
 static ls_source read_dataset(ls_reader *reader, ls_node *node, ls_plan *plan) {
-    enum { ASE, NPZ };
+    enum { ASE, NPZ, LMDB, CONCATENATION, SLICE };
     static const char *const classes[] = {
-        [ASE] = "nequip.data.dataset.ASEDataset", [NPZ] = "nequip.data.dataset.NPZDataset"};
+        [ASE] = "nequip.data.dataset.ASEDataset",
+        [NPZ] = "nequip.data.dataset.NPZDataset",
+        [LMDB] = "nequip.data.dataset.NequIPLMDBDataset",
+        [CONCATENATION] = "torch.utils.data.ConcatDataset",
+        [SLICE] = "nequip.data.dataset.SubsetByRandomSlice",
+    };
     ls_section dataset = ls_section_open(reader, node);
     const size_t kind = ls_read_target(&dataset, classes, LS_COUNT(classes));
-    ls_source source = {.file = ls_required_key(&dataset, "file_path")};
-    source.options = read_options(&dataset, plan, kind == ASE);
+
+    ls_source source;
+    switch (kind) {
+    case LMDB: source = read_lmdb(&dataset, plan); break;
+    case CONCATENATION: source = read_concatenation(&dataset, plan); break;
+    case SLICE: source = read_slice(&dataset, plan); break;
+    default:
+        source = (ls_source){.file = ls_required_key(&dataset, "file_path")};
+        source.options = read_options(&dataset, plan, kind == ASE);
+    }
     ls_section_close(&dataset);
     return source;
 }

@@ -19,5 +19,9 @@ void ls_read_sgdml_module(ls_section *data, ls_plan *plan);
 void ls_read_3bpa_module(ls_section *data, ls_plan *plan);
 void ls_read_rmd17_module(ls_section *data, ls_plan *plan);
 void ls_read_md22_module(ls_section *data, ls_plan *plan);
+void ls_read_tm23_module(ls_section *data, ls_plan *plan);
+void ls_read_samd23_module(ls_section *data, ls_plan *plan);
+void ls_read_water_module(ls_section *data, ls_plan *plan);
+void ls_read_coll_module(ls_section *data, ls_plan *plan);
 
 #endif

@@ -1,4 +1,4 @@
-/* trainer.strategy and trainer.precision */
+/* trainer.strategy, precision and plugins */
 #include <math.h>
 #include <string.h>
 
@@ -8,8 +8,10 @@
 static const char *const other_launches[] = {"ddp_spawn", "ddp_fork", "ddp_notebook"};
 
 /* The arguments of DDPStrategy, and of torch's wrapper, that only say how torch goes about it. */
-static const char *const torch_details[] = {"process_group_backend",   "timeout",      "start_method",
-                                            "gradient_as_bucket_view", "static_graph", "init_sync"};
+static const char *const torch_details[] = {
+    "process_group_backend", "timeout",    "start_method",        "gradient_as_bucket_view",
+    "static_graph",          "init_sync",  "cluster_environment", "checkpoint_io",
+    "parallel_devices",      "accelerator"};
 
 ls_status ls_check_strategy(const char *name) {
     ls_strategy_options strategy = LS_STRATEGY_DEFAULTS;
@@ -71,16 +73,33 @@ void ls_read_strategy(ls_reader *reader, ls_node *node, ls_engine_options *engin
         read_name(reader, node, engine);
 }
 
-void ls_read_precision(ls_reader *reader, const ls_node *node) {
-    /* Lightning's default, which leaves the model as it is. */
-    if (!node || strcmp(node->text, "32") == 0 || strcmp(node->text, "32-true") == 0) return;
-    if (strstr(node->text, "16"))
-        ls_refuse(
-            reader, node,
-            "a potential cannot train in the 16-bit precision %s: energies and forces need more digits. "
-            "Remove it, and set the model's model_dtype to float32 or float64",
-            ls_node_quote(node).text);
+void ls_read_precision(ls_reader *reader, ls_node *node, ls_dtype model_dtype) {
+    /* Lightning's default leaves the model as it is. */
+    if (!node || ls_is_among(node->text, " 32 32-true ")) return;
+    if (model_dtype == LS_F64 && ls_is_among(node->text, " 64 64-true ")) return;
+
+    if (ls_is_among(node->text, " 16 16-mixed 16-true bf16 bf16-mixed bf16-true "))
+        ls_pass_over(reader, node,
+                     model_dtype == LS_F64
+                         ? "the model trains in its model_dtype, float64, and never in 16 bits"
+                         : "the model trains in its model_dtype, float32, and never in 16 bits");
     else
         ls_refuse(reader, node, "cannot be set to %s: the model's model_dtype decides the precision",
                   ls_node_quote(node).text);
+}
+
+void ls_read_plugins(ls_reader *reader, ls_node *node) {
+    static const char harmless[] =
+        " LightningEnvironment SLURMEnvironment TorchElasticEnvironment MPIEnvironment LSFEnvironment "
+        "KubeflowEnvironment TorchCheckpointIO AsyncCheckpointIO ";
+    LS_EACH_ITEM(item, node) {
+        const ls_node *target = ls_node_child(item, "_target_");
+        const char *dot = target ? strrchr(target->text, '.') : NULL;
+        if (dot && ls_is_among(dot + 1, harmless))
+            ls_pass_over(reader, item, "Lockstep finds its ranks and writes its checkpoints in its own way");
+        else
+            ls_refuse(reader, item,
+                      "this plugin is not supported; only Lightning's cluster environments and checkpoint "
+                      "writers are passed over");
+    }
 }

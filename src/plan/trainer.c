@@ -18,12 +18,9 @@ static const ls_lacked_key lacked_keys[] = {
     {"sync_batchnorm", LS_ANY_VALUE, NULL}, /* the models have no batch norm */
     {"use_distributed_sampler", "true", NULL},
     {"reload_dataloaders_every_n_epochs", "0", NULL},
-    {"plugins", NULL, NULL},
     {"inference_mode", NULL, NULL},
     {"fast_dev_run", "false", NULL},
     {"overfit_batches", "0.0", NULL},
-    {"min_epochs", "0", NULL},
-    {"min_steps", "0", NULL},
     {"limit_predict_batches", LS_ANY_VALUE, NULL},
 };
 
@@ -72,10 +69,31 @@ static void read_limits(ls_section *trainer, ls_trainer_options *training) {
         ls_as_limit(reader, ls_incidental_key(trainer, "max_epochs"), limited ? LS_UNLIMITED : 1000);
 }
 
+static const char *next_in_list(const char *at) {
+    return at + strspn(at, ", ");
+}
+
+/* Lightning reads the text '2' as a count, and '0,1' as a list. 0 if it is neither. */
+static size_t count_in_text(const char *text) {
+    if (text[strspn(text, "0123456789, ")]) return 0;
+    if (!strchr(text, ',')) {
+        char *end;
+        const size_t count = strtoul(text, &end, 10);
+        return end[strspn(end, " ")] ? 0 : count;
+    }
+
+    size_t count = 0;
+    for (const char *at = next_in_list(text); *at; at = next_in_list(at + strcspn(at, ",")))
+        count++;
+    return count;
+}
+
 /* A count, a list of device numbers, or `auto` or -1, which count as 1. */
 static size_t as_device_count(ls_reader *reader, const ls_node *node) {
     enum { MOST_DEVICES = 1 << 15 };
     if (!node || is_minus_one(node) || strcmp(node->text, "auto") == 0) return 1;
+    const size_t spelt = node->kind == LS_NODE_STRING ? count_in_text(node->text) : 0;
+    if (spelt >= 1 && spelt <= MOST_DEVICES) return spelt;
     if (node->kind != LS_NODE_LIST || node->count == 0) return ls_as_count(reader, node, 1, MOST_DEVICES, 1);
     LS_EACH_CHILD(device, node) ls_as_count(reader, device, 0, MOST_DEVICES, 0);
     return node->count;
@@ -88,12 +106,18 @@ static size_t read_device_count(ls_section *trainer, const char *key) {
     return count;
 }
 
+static uint64_t device_bit(double number) {
+    return number >= 0 && number < 64 ? (uint64_t)1 << (int)number : 0;
+}
+
 static uint64_t listed_devices(const ls_node *node) {
     uint64_t numbers = 0;
-    if (!node || node->kind != LS_NODE_LIST) return 0;
-    LS_EACH_CHILD(device, node) {
-        if (device->number >= 0 && device->number < 64) numbers |= (uint64_t)1 << (int)device->number;
-    }
+    if (!node) return 0;
+    LS_EACH_CHILD(device, node) numbers |= device_bit(device->number);
+    if (!strchr(node->text, ',')) return numbers;
+
+    for (const char *at = next_in_list(node->text); *at; at = next_in_list(at + strcspn(at, ",")))
+        numbers |= device_bit(strtod(at, NULL));
     return numbers;
 }
 
@@ -176,6 +200,16 @@ static void read_clipping(ls_section *trainer, ls_engine_options *engine) {
     if (engine->clip_limit > 0) engine->clipping = by_value ? LS_CLIP_VALUE : LS_CLIP_NORM;
 }
 
+/* min_epochs and min_steps only hold back early stopping, which cannot come before the first validation. */
+static void read_minimum(ls_section *trainer, const char *key, size_t before_validation,
+                         const ls_plan *plan) {
+    const ls_node *node = ls_incidental_key(trainer, key);
+    if (ls_as_count(trainer->reader, node, 0, LS_LARGEST_COUNT, 0) > before_validation &&
+        plan->stopping_count)
+        ls_refuse(trainer->reader, node,
+                  "is not supported together with EarlyStopping: raise its patience instead");
+}
+
 void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
     ls_trainer_options *training = &plan->training;
     ls_section trainer = ls_section_open(reader, node);
@@ -183,7 +217,8 @@ void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
     read_limits(&trainer, training);
     read_hardware(&trainer, plan);
     ls_read_strategy(reader, ls_incidental_key(&trainer, "strategy"), &plan->engine);
-    ls_read_precision(reader, ls_incidental_key(&trainer, "precision"));
+    ls_read_precision(reader, ls_incidental_key(&trainer, "precision"), plan->model.dtype);
+    ls_read_plugins(reader, ls_incidental_key(&trainer, "plugins"));
     read_clipping(&trainer, &plan->engine);
     training->accumulation = ls_read_count(&trainer, "accumulate_grad_batches", 1, LS_LARGEST_COUNT, 1);
     read_batch_limits(&trainer, plan);
@@ -196,6 +231,8 @@ void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
     plan->checkpoints.is_on = ls_read_flag(&trainer, "enable_checkpointing", true);
     ls_read_loggers(reader, ls_incidental_key(&trainer, "logger"), plan);
     ls_read_callbacks(reader, ls_key(&trainer, "callbacks"), plan);
+    read_minimum(&trainer, "min_epochs", !plan->validation_interval, plan);
+    read_minimum(&trainer, "min_steps", 0, plan);
     ls_read_lacked(&trainer, lacked_keys, LS_COUNT(lacked_keys));
     ls_section_close(&trainer);
 }

@@ -3,7 +3,17 @@
 
 #include "plan/sources.h"
 
-enum { TYPE_MAPPER, NEIGHBOUR_LIST, VIRIAL_TO_STRESS, SIGN_FLIP, NAN_STRESS, BOX, KIND_COUNT };
+enum {
+    TYPE_MAPPER,
+    NEIGHBOUR_LIST,
+    VIRIAL_TO_STRESS,
+    SIGN_FLIP,
+    NAN_STRESS,
+    BOX,
+    SORTED_LIST,
+    PRUNING,
+    KIND_COUNT
+};
 
 static const char *const classes[KIND_COUNT] = {
     [TYPE_MAPPER] = "nequip.data.transforms.ChemicalSpeciesToAtomTypeMapper",
@@ -12,6 +22,8 @@ static const char *const classes[KIND_COUNT] = {
     [SIGN_FLIP] = "nequip.data.transforms.StressSignFlipTransform",
     [NAN_STRESS] = "nequip.data.transforms.AddNaNStressTransform",
     [BOX] = "nequip.data.transforms.NonPeriodicCellTransform",
+    [SORTED_LIST] = "nequip.data.transforms.SortedNeighborListTransform",
+    [PRUNING] = "nequip.data.transforms.NeighborListPruneTransform",
 };
 
 static void read_type_mapper(ls_section *mapper, const ls_model_spec *spec,
@@ -40,7 +52,6 @@ static void read_type_mapper(ls_section *mapper, const ls_model_spec *spec,
 }
 
 static void read_neighbour_list(ls_section *list, ls_plan *plan) {
-    static const ls_lacked_key backend = {"backend", NULL, "neighbours are found by Lockstep's own search"};
     ls_reader *reader = list->reader;
     const ls_model_spec *spec = &plan->model;
     const ls_node *r_max = ls_required_key(list, "r_max");
@@ -48,7 +59,6 @@ static void read_neighbour_list(ls_section *list, ls_plan *plan) {
         ls_refuse_mismatch(reader, r_max, "the data's cutoff is %s, but the model's r_max is %g", r_max->text,
                            spec->r_max);
     ls_check_type_names(reader, ls_key(list, "type_names"), spec);
-    ls_read_lacked(list, &backend, 1);
 
     ls_node *node = ls_key(list, "per_edge_type_cutoff");
     double(*cutoffs)[LS_MAX_TYPES] = node ? ls_reader_alloc(reader, LS_MAX_TYPES, sizeof *cutoffs) : NULL;
@@ -73,9 +83,17 @@ static void adopt_types(ls_section *mapper, ls_plan *plan) {
 }
 
 static void read_transform(ls_section *transform, size_t kind, ls_plan *plan, ls_transforms *out) {
+    static const char OWN_SEARCH[] = "neighbours are found by Lockstep's own search";
+    static const ls_lacked_key backend[] = {{"backend", NULL, OWN_SEARCH},
+                                            {"backend_kwargs", NULL, OWN_SEARCH}};
     switch (kind) {
     case TYPE_MAPPER: adopt_types(transform, plan); break;
-    case NEIGHBOUR_LIST: read_neighbour_list(transform, plan); break;
+    case NEIGHBOUR_LIST:
+    case SORTED_LIST:
+        read_neighbour_list(transform, plan);
+        ls_read_lacked(transform, backend, LS_COUNT(backend));
+        break;
+    case PRUNING: read_neighbour_list(transform, plan); break;
     case VIRIAL_TO_STRESS:
         out->stress_from_virial = true;
         out->flip_stress = false; /* the stress that an earlier one flipped is replaced */
@@ -98,7 +116,7 @@ void ls_read_transforms(ls_section *section, ls_plan *plan, ls_transforms *trans
         const size_t kind = ls_read_target(&transform, classes, KIND_COUNT);
         all_known &= transform.map != NULL;
         if (!transform.map) continue;
-        counts[kind]++;
+        counts[kind == SORTED_LIST ? NEIGHBOUR_LIST : kind]++;
         read_transform(&transform, kind, plan, transforms);
         ls_section_close(&transform);
     }

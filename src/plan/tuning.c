@@ -61,17 +61,19 @@ static void read_scale_shift(ls_section *modifier, ls_plan *plan) {
 }
 
 static void read_modifier(ls_reader *reader, ls_node *node, ls_plan *plan) {
-    enum { SCALE_SHIFT, FORCES, UNKNOWN = 6 };
-    static const char *const names[UNKNOWN] = {"modify_PerTypeScaleShift", "enable_ForceStressOutput",
-                                               "enable_OpenEquivariance",  "enable_CuEquivariance",
-                                               "enable_TritonContracter",  "enable_CuEquivarianceContracter"};
+    enum { SCALE_SHIFT, FORCES, NO_FORCES, UNKNOWN = 7 };
+    static const char *const names[UNKNOWN] = {"modify_PerTypeScaleShift",       "enable_ForceStressOutput",
+                                               "disable_ForceStressOutput",      "enable_OpenEquivariance",
+                                               "enable_CuEquivariance",          "enable_TritonContracter",
+                                               "enable_CuEquivarianceContracter"};
     ls_section modifier = ls_section_open(reader, node);
     const size_t kind = ls_as_choice(reader, ls_required_key(&modifier, "modifier"), names, UNKNOWN, UNKNOWN);
     if (kind == UNKNOWN) return;
     if (kind == SCALE_SHIFT)
         read_scale_shift(&modifier, plan);
     else
-        ls_pass_over(reader, node, kind == FORCES ? "forces are always computed" : "no GPU kernels are used");
+        ls_pass_over(reader, node,
+                     kind <= NO_FORCES ? "forces are always computed" : "Lockstep uses its own kernels");
     ls_section_close(&modifier);
 }
 

@@ -80,7 +80,8 @@ static ls_status read_file(ls_sets *sets, const ls_source *source, const char *p
     return LS_OK;
 }
 
-static ls_read_options options_of(const ls_sets *sets, const ls_plan *plan, const ls_source *source) {
+static ls_read_options options_of(const ls_sets *sets, const ls_plan *plan, const ls_source *source,
+                                  const ls_source *last) {
     ls_read_options options = source->options;
     options.mending = plan->mending;
     options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, plan->model.energy_unit);
@@ -89,8 +90,8 @@ static ls_read_options options_of(const ls_sets *sets, const ls_plan *plan, cons
     options.as_in_0_1 = sets->as_in_0_1;
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         if (plan->keys.of[key]) options.keys.of[key] = plan->keys.of[key];
-    for (size_t part = 0; part < source->part_count; part++)
-        options.keeps_text |= plan->predictions && source->stages[part] == LS_STAGE_TEST;
+    for (size_t part = 0; part < last->part_count; part++)
+        options.keeps_text |= plan->predictions && last->stages[part] == LS_STAGE_TEST;
     return options;
 }
 
@@ -130,23 +131,42 @@ static ls_status split(const ls_plan *plan, const ls_source *source, ls_subset f
     return ls_subset_split_by_hash(frames, seed, source->shares, count, training, pool, parts);
 }
 
-static ls_status add_source(ls_sets *sets, const ls_plan *plan, const ls_source *source,
-                            const char *config_path, size_t ranks) {
+/* `last` has the parts that the file's frames go to. */
+static ls_status read_source(ls_sets *sets, const ls_plan *plan, const ls_source *source,
+                             const ls_source *last, const char *config_path, size_t ranks,
+                             ls_subset *frames) {
+    const char *path = NULL;
+    const ls_read_options options = options_of(sets, plan, source, last);
+    LS_CHECK(find_file(&sets->pool, source, config_path, &path));
+    LS_CHECK(ls_dataset_check_readers(path, ranks));
+    LS_CHECK(read_file(sets, last, path, &options, frames));
+
+    if (!source->slice_length) return LS_OK;
+    return ls_blame(source->file->parent, ls_subset_slice(*frames, source->slice_seed, source->slice_start,
+                                                          source->slice_length, &sets->pool, frames));
+}
+
+/* One source, or those of a ConcatDataset. */
+static ls_status add_sources(ls_sets *sets, const ls_plan *plan, const ls_source *first,
+                             const char *config_path, size_t ranks) {
+    const size_t count = ls_source_chain_length(first);
+    const ls_source *source = first + count - 1;
     bool used = false;
     for (size_t part = 0; part < source->part_count; part++)
         used |= is_used(plan, source->stages[part]);
     if (!used) return LS_OK;
 
-    const char *path = NULL;
-    const ls_read_options options = options_of(sets, plan, source);
-    const uint64_t seed = plan->training.seed;
-    ls_subset frames;
-    LS_CHECK(find_file(&sets->pool, source, config_path, &path));
-    LS_CHECK(ls_dataset_check_readers(path, ranks));
-    LS_CHECK(read_file(sets, source, path, &options, &frames));
-    if (source->slice_length)
-        LS_CHECK(ls_blame(source->file->parent, ls_subset_slice(frames, seed, source->slice_start,
-                                                                source->slice_length, &sets->pool, &frames)));
+    ls_subset *files;
+    LS_CHECK(LS_POOL_ALLOC(&sets->pool, files, count));
+    for (size_t i = 0; i < count; i++)
+        LS_CHECK(read_source(sets, plan, first + i, source, config_path, ranks, &files[i]));
+    ls_subset frames = files[0];
+    if (count > 1) {
+        ls_dataset **whole = &sets->concatenations[sets->concatenation_count++];
+        LS_CHECK(ls_dataset_join(files, count, whole));
+        frames = ls_dataset_whole(*whole);
+    }
+
     ls_subset parts[LS_MAX_PARTS] = {frames};
     if (source->split) LS_CHECK(ls_blame(source->split, split(plan, source, frames, &sets->pool, parts)));
     for (size_t part = 0; part < source->part_count; part++)
@@ -189,10 +209,12 @@ static ls_status amend_files(ls_sets *sets, const ls_plan *plan) {
 ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_path, size_t ranks) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->files, plan->source_count));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->concatenations, plan->source_count));
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
         LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->of[stage], plan->set_counts[stage]));
-    for (size_t i = 0; i < plan->source_count; i++)
-        LS_CHECK(add_source(sets, plan, &plan->sources[i], config_path, ranks));
+    for (size_t i = 0; i < plan->source_count; i += ls_source_chain_length(&plan->sources[i]))
+        LS_CHECK(add_sources(sets, plan, &plan->sources[i], config_path, ranks));
     LS_CHECK(join_training_sets(sets));
     return amend_files(sets, plan);
 }
@@ -274,9 +296,9 @@ ls_dataset *ls_sets_file(const ls_sets *sets, size_t index) {
 }
 
 bool ls_sets_train_on(const ls_sets *sets, const ls_dataset *file) {
-    for (size_t i = 0; i < sets->joined_count; i++)
-        if (sets->joined_parts[i].dataset == file) return true;
-    return sets->counts[LS_STAGE_TRAIN] && sets->of[LS_STAGE_TRAIN]->frames.dataset == file;
+    for (size_t i = 0; i < sets->file_count; i++)
+        if (sets->files[i].dataset == file) return sets->files[i].trains;
+    return false;
 }
 
 bool ls_sets_hold_file(const ls_sets *sets, const char *path) {
@@ -288,6 +310,8 @@ bool ls_sets_hold_file(const ls_sets *sets, const char *path) {
 void ls_sets_release(ls_sets *sets) {
     for (size_t i = 0; i < sets->file_count; i++)
         ls_dataset_destroy(sets->files[i].dataset);
+    for (size_t i = 0; i < sets->concatenation_count; i++)
+        ls_dataset_destroy(sets->concatenations[i]);
     ls_dataset_destroy(sets->joined);
     ls_pool_release(&sets->pool);
 }

@@ -10,6 +10,8 @@ typedef struct {
     ls_pool pool;
     size_t file_count;
     struct ls_open_file *files;
+    size_t concatenation_count;
+    ls_dataset **concatenations;
     ls_dataset *joined; /* the training sets, if there are several */
     ls_subset *joined_parts;
     size_t joined_count;

@@ -34,8 +34,6 @@ def test_every_strategy_gives_the_same_files(choice, name, ranks, threads, prist
         ("+trainer.strategy=pipeline", "pipeline is for a list of layers"),
         ("+trainer.strategy=ddp_best", "no strategy 'ddp_best'"),
         (f"+trainer.strategy={{{LIGHTNING},bucket_cap:1}}", "bucket_cap_mb"),
-        ("+trainer.precision=bf16-mixed", "16-bit precision 'bf16-mixed'"),
-        ("+trainer.precision=16", "16-bit precision"),
     ],
 )
 def test_what_a_potential_cannot_do_is_refused_by_name(choice, complaint, pristine, tmp_path):

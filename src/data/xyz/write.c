@@ -233,6 +233,7 @@ static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
 
 ls_status ls_xyz_format_prediction(const ls_dataset *dataset, size_t index, const ls_xyz_results *results,
                                    ls_text *out) {
+    dataset = ls_dataset_origin(dataset, &index);
     if (!dataset->keeps_text) return ls_fail(LS_ERR_ARG, "%s was read without its text", dataset->path);
     const char *text = ls_text_string(&dataset->reading.text);
     const ls_record *record = ls_contents_record(&dataset->contents, ls_dataset_place(dataset, index));

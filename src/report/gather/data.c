@@ -60,6 +60,13 @@ static bool locate(ls_source *source, const char *config_path, bool has_record, 
     return true;
 }
 
+static bool locate_all(ls_source *sources, size_t count, const char *config_path, bool has_record,
+                       ls_findings *findings) {
+    for (size_t i = 0; i < count; i++)
+        if (!locate(&sources[i], config_path, has_record, findings)) return false;
+    return true;
+}
+
 typedef struct {
     size_t counts[LS_STAGE_COUNT], of[LS_STAGE_COUNT][LS_MOST_SETS_OF_A_STAGE];
 } set_numbers;
@@ -69,18 +76,22 @@ static set_numbers drop_missing(ls_plan *plan, const char *config_path, bool has
                                 ls_findings *findings) {
     set_numbers numbers = {0};
     size_t kept = 0, seen[LS_STAGE_COUNT] = {0};
-    for (ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++) {
+    for (size_t first = 0, length; first < plan->source_count; first += length) {
+        ls_source *chain = &plan->sources[first];
+        length = ls_source_chain_length(chain);
+        const ls_source *source = &chain[length - 1];
         bool is_there = false;
         for (size_t part = 0; part < source->part_count; part++) {
             const size_t stage = source->stages[part];
             if (stage == LS_STAGE_COUNT || !ls_plan_uses(plan, (ls_stage)stage)) continue;
             const size_t number = stage == LS_STAGE_TRAIN ? 0 : seen[stage]++;
-            is_there = is_there || locate(source, config_path, has_record, findings);
+            is_there = is_there || locate_all(chain, length, config_path, has_record, findings);
             if (is_there && number < LS_MOST_SETS_OF_A_STAGE &&
                 numbers.counts[stage] < LS_MOST_SETS_OF_A_STAGE)
                 numbers.of[stage][numbers.counts[stage]++] = number;
         }
-        if (is_there) plan->sources[kept++] = *source;
+        for (size_t i = 0; is_there && i < length; i++)
+            plan->sources[kept++] = chain[i];
     }
     plan->source_count = kept;
     return numbers;

@@ -212,8 +212,8 @@ TEST(a_value_of_any_kind_in_any_place_is_read_or_refused) {
 }
 
 TEST(what_would_change_the_result_is_refused_by_name) {
-    assert_refused("FullAllegroModel is not supported; use allegro.model.AllegroModel",
-                   MODEL "_target_=allegro.model.FullAllegroModel");
+    assert_refused("AllegroEnergyModel is not supported; use allegro.model.AllegroModel",
+                   MODEL "_target_=allegro.model.AllegroEnergyModel");
     assert_refused("torch.optim.LBFGS is not supported; use", MODULE "optimizer._target_=torch.optim.LBFGS");
     assert_refused("did you mean torch.optim.Adam?", MODULE "optimizer._target_=torch.optim.Adan");
     assert_refused("convnet_resnet", "+" MODEL "convnet_resnet=true");

@@ -1,6 +1,4 @@
-/* nequip drops from a layer the irreps that no product of its input and a harmonic gives, so two lists are
- * compared by what is left of them. */
-#include "plan/full_nequip.h"
+#include "plan/full_models.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -106,7 +104,8 @@ static size_t read_l_max(ls_section *model) {
     return l_max;
 }
 
-/* Those of `wanted` that the product of `input` and the harmonics has. */
+/* nequip drops from a layer the irreps that no product of its input and a harmonic gives, so two lists are
+ * compared by what is left of them. */
 static irreps reachable(irreps wanted, const irreps *input, size_t l_max) {
     for (size_t out = 0; out < IRREP_COUNT; out++) {
         bool has_path = false;
@@ -197,4 +196,25 @@ void ls_read_full_nequip(ls_section *model, ls_model_spec *spec) {
         read_shared_count(model, "radial_mlp_width", radial->depth > 0, LS_MAX_WIDTH, nequip->num_layers);
     ls_read_network(model, NULL, " num_layers l_max parity num_features radial_mlp_depth radial_mlp_width ",
                     spec);
+}
+
+void ls_read_full_allegro(ls_section *model, ls_model_spec *spec) {
+    ls_allegro_spec *allegro = &spec->allegro;
+    spec->architecture = LS_ALLEGRO;
+    allegro->l_max = read_l_max(model);
+
+    irreps harmonics = {0}, both = {0};
+    for (size_t l = 0; l <= allegro->l_max; l++)
+        harmonics.channels[natural(l)] = both.channels[2 * l] = both.channels[2 * l + 1] = 1;
+
+    const ls_node *node = ls_required_key(model, "tensor_track_allowed_irreps");
+    const irreps given = node ? as_irreps(model->reader, node) : harmonics;
+    allegro->parity = have_same_channels(&given, &both);
+    if (!allegro->parity && !have_same_channels(&given, &harmonics))
+        ls_refuse_mismatch(model->reader, node, "%s is not supported; only %s and %s are",
+                           ls_node_quote(node).text, spell(&harmonics).text, spell(&both).text);
+    else if (model->reader->has_weights && !is_in_order(&given))
+        ls_refuse_mismatch(model->reader, node, "weights are read only for irreps in the order %s",
+                           spell(&given).text);
+    ls_read_network(model, NULL, " l_max parity ", spec);
 }

@@ -1,0 +1,12 @@
+/* The builders that take irreps. Each is accepted wherever it builds what the network's usual class could. */
+#ifndef LS_PLAN_FULL_MODELS_H
+#define LS_PLAN_FULL_MODELS_H
+
+#include "plan/reader.h"
+#include "potential/spec.h"
+
+/* As ls_read_network(). */
+void ls_read_full_nequip(ls_section *model, ls_model_spec *spec);
+void ls_read_full_allegro(ls_section *model, ls_model_spec *spec);
+
+#endif
