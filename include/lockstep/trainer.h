@@ -113,6 +113,9 @@ typedef struct {
     size_t timed_steps;
     double compute_seconds, sync_seconds, optimizer_seconds, waiting_seconds;
     double gradient_bytes; /**< Of those steps' summed gradients as integer totals, zero blocks left out. */
+    /** Fitting failed on a step whose loss or gradient is not finite, which `skip_non_finite` would leave
+     * out. */
+    bool failed_on_step;
 } ls_progress;
 
 /** The model and its data. Give either `run_unit` or `network`, and the other callbacks as needed. */

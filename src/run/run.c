@@ -272,8 +272,7 @@ static ls_status save_model(ls_run *run) {
 
 static ls_status train(ls_run *run) {
     const ls_status status = ls_trainer_fit(run->trainer);
-    /* Only a step's own failure starts so. One of validation, or of the weights, cannot be skipped. */
-    if (status == LS_ERR_NUMERIC && strncmp(ls_last_error(), "epoch ", strlen("epoch ")) == 0)
+    if (status == LS_ERR_NUMERIC && ls_trainer_progress(run->trainer)->failed_on_step)
         return ls_fail(status,
                        "%s; if training has diverged, lower the learning rate, and if a few frames are to "
                        "blame, lockstep.on_non_finite=skip leaves their steps out",

@@ -39,6 +39,7 @@ static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool rep
         ls_blame_first_pooled_unit(trainer, step, ls_engine_reduce(trainer->engine, mine), mine, my_message);
     if (status == LS_ERR_NUMERIC) ls_prefix_error("epoch %zu, step %zu", step->epoch, step->steps + 1);
     *skipped = status == LS_ERR_NUMERIC && may_skip;
+    trainer->progress.failed_on_step = status == LS_ERR_NUMERIC && !may_skip;
     if (*skipped) return skip(trainer, mine, my_message);
     LS_CHECK(status);
     for (size_t w = 0; may_skip && !reported && w < trainer->threads; w++) {
