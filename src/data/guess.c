@@ -44,8 +44,9 @@ bool ls_name_suggests(ls_key_kind key, ls_span name) {
 }
 
 bool ls_names_other_vectors(ls_span name) {
-    return has_piece(name, "pos|coord|moment| vel| v |mag|spin|dipol|displ|field|color|colour|mask|image|"
-                           "shift|polar|mode|");
+    return has_piece(name,
+                     "pos|coord|moment| vel| v |speed|mag|spin|dipol|displ|field|color|colour|mask|image|"
+                     "shift|polar|mode|");
 }
 
 void ls_list_name(ls_name_list *list, ls_span name) {

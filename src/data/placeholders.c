@@ -4,8 +4,11 @@
 
 /* 1e6, 1e7 and so on, or 99999, 999999 and so on. */
 static bool is_round(double size) {
-    for (double power = 1e5; power <= 1e22; power *= 10)
+    double power = 1e5;
+    for (int exponent = 5; exponent < 22; exponent++) {
         if (size == power - 1 || size == 10 * power) return true;
+        power *= 10;
+    }
     return false;
 }
 
