@@ -50,7 +50,6 @@ MAY_USE = {
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows
 }
-STILL_IN_CIRCLES = ["src/base/device", "src/cli/launch"]
 MPI_TRANSPORT = Path("src/engine/world/transport/mpi.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
@@ -122,8 +121,6 @@ def module_circles(root: Path, files: list[Path]) -> Iterator[str]:
     """A module is x.c with x.h."""
     arrows: dict[str, dict[str, str]] = {}
     for file in files:
-        if any(map(file.is_relative_to, STILL_IN_CIRCLES)):
-            continue
         module = str(file.with_suffix(""))
         for number, name in includes(root, file):
             if (header := find_header(root, file, name)) and (used := str(header.with_suffix(""))) != module:

@@ -56,6 +56,24 @@ def test_predict_and_test_take_nequips_files(kind, tmp_path):
     assert run("test", source, FRAMES, "--json").stdout == run("test", model, FRAMES, "--json").stdout
 
 
+def test_a_checkpoint_of_the_full_builder_is_read_only_in_the_usual_order_of_irreps():
+    def spelt_out(hidden):
+        def change(checkpoint):
+            model = checkpoint["hyper_parameters"]["model"]
+            for key in ("num_layers", "l_max", "num_features"):
+                del model[key]
+            model["_target_"] = "nequip.model.FullNequIPGNNModel"
+            model |= {"irreps_edge_sh": 2, "feature_irreps_hidden": [hidden, hidden, "4x0e"]}
+            model |= {"radial_mlp_depth": [1] * 3, "radial_mlp_width": [4] * 3}
+
+        return with_changed_checkpoint(FULL, "spelt.ckpt", change)
+
+    usual = spelt_out("4x0e+4x0o+3x1e+3x1o+2x2e+2x2o")
+    assert_same_tensors(imported(usual, "a.safetensors"), imported(FULL, "b.safetensors"))
+    by_parity = spelt_out("4x0e+3x1e+2x2e+4x0o+3x1o+2x2o")
+    assert "only for irreps in the order" in refusal("import", by_parity, "-o", "c.safetensors")
+
+
 def test_checkpoint_saved_during_validation_has_its_weights_swapped():
     def mark_swapped(checkpoint):
         checkpoint["state_dict"]["ema._extra_state"]["is_holding_ema_weights"] = False
