@@ -79,7 +79,7 @@ ls_status ls_measure_energy_slope(const ls_label_sample *sample, const ls_force_
     LS_CHECK(LS_POOL_ALLOC(pool, d.predicted, sample->count));
     LS_CHECK(LS_POOL_ALLOC(pool, d.labelled, sample->count));
     LS_CHECK(LS_POOL_ALLOC(pool, d.doubts, sample->count * model->basis.size));
-    choose_differences(sample, model, &d);
+    if (ls_follows_labels(model)) choose_differences(sample, model, &d);
     predict_differences(sample, model, &d);
     LS_CHECK(decorrelate(model, pool, &d));
 

@@ -163,7 +163,7 @@ static ls_status measure_stiffness(inquiry *in, ls_evidence *evidence) {
     const double low = ls_quantile(values, count, 0.2), high = ls_quantile(values, count, 0.8);
     const bool is_typical =
         count >= 3 && (2 * count > tried || count >= 8) && low / high > 0.2 && low / high < 5;
-    evidence->stiffness = is_typical && evidence->unexplained < 0.75 ? ls_quantile(values, count, 0.5) : NAN;
+    evidence->stiffness = is_typical && ls_follows_labels(&in->model) ? ls_quantile(values, count, 0.5) : NAN;
     return LS_OK;
 }
 

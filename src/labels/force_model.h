@@ -24,6 +24,11 @@ typedef struct {
 /* The model lives in `pool`. It fails only for lack of memory. */
 ls_status ls_fit_forces(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model);
 
+/* Forces that are only noise, as those of perfect crystals, give a fit that predicts nonsense. */
+static inline bool ls_follows_labels(const ls_force_model *model) {
+    return model->fit.unexplained < 0.75;
+}
+
 /* The same terms, fitted to the stress alone: that is the force on a cell. Its components are taken to be in
  * `order`, unless that is NULL. It is cheap to do again. */
 ls_status ls_refit_to_stress(const ls_label_sample *sample, const char *order, ls_pool *pool,

@@ -163,6 +163,10 @@ static ls_status compare(comparison *c, const ls_subset *files, size_t later, si
     LS_CHECK(status);
 
     LS_CHECK(ls_fit_forces(&c->sample, &c->pool, &c->model));
+    if (!ls_follows_labels(&c->model)) {
+        ls_regression_forget_targets(&c->model.fit);
+        ls_regression_solve(&c->model.fit, 0);
+    }
     keep_described(c);
     if (c->earlier == 0 || c->earlier == c->sample.count) return LS_OK;
     LS_CHECK(LS_POOL_ALLOC(&c->pool, c->rests, c->sample.count));

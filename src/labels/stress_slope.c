@@ -147,7 +147,7 @@ ls_status ls_measure_stress(const ls_label_sample *sample, const ls_force_model 
     LS_CHECK(LS_POOL_ALLOC(pool, shears, sample->count));
 
     size_t count = 0;
-    for (size_t k = 0; k < sample->count; k++)
+    for (size_t k = 0; k < sample->count && ls_follows_labels(model); k++)
         count += measure_shear(&c, k, &shears[count]) && is_news(shears, count);
     fit->order = best_order(&c, shears, count);
     fit->slope = stress_slope(&c, shears, count, fit->order, false);

@@ -74,12 +74,14 @@ static bool is_implausible(const ls_evidence *e, double unit) {
     return !(stiffness < 5) && force > 15 && e->bonded_share > 0.98;
 }
 
-/* Honest slopes lie between 0.8 and 1.25. One near those must also be that of two real units. */
+/* Honest slopes are mostly between 0.8 and 1.25. One near those must be that of two units for which there is
+ * other evidence too, as with Hartree and Hartree/Bohr. */
 static bool energies_disagree(const trial *t) {
     const ls_evidence *e = t->evidence;
     const ls_estimate slope = size_of(e->energy_slope);
     const double named = t->units.forces.size / t->units.energy.size;
-    const double margin = named > slope.low && named < slope.high ? 1.25 : 2.5;
+    const bool is_in_ev = !unless_plain(LS_QUANTITY_ENERGY, t->units.energy.name);
+    const double margin = named > slope.low && named < slope.high && !is_in_ev ? 1.25 : 2.5;
     if (slope.low > margin || (slope.high < 1 / margin && slope.low > 0) || slope.high < 0.2) return true;
 
     /* Too few frames for a slope may still show both units. */

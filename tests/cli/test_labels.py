@@ -104,6 +104,9 @@ def test_one_label_alone_can_be_refused():
 
 GOOD = {
     "perfect crystals": lambda: metal(count=20, rattle=0),
+    "perfect crystals with noise for forces": lambda: replace(
+        metal(count=20, rattle=0), forces=np.random.default_rng(0).normal(scale=1e-3, size=(20, 4, 3))
+    ),
     "an equation of state": lambda: metal(count=20, strain=0, rattle=0, swelling=(-0.05, 0.05)),
     "barely shaken": lambda: metal(count=20, strain=0, rattle=1e-3, swelling=(-0.002, 0.004)),
     "stretched until unstable": lambda: metal(count=20, swelling=(0.13, 0.15)),
