@@ -24,8 +24,8 @@ LS_LINKED double ls_exp(double x) {
     const double k = nearest(x * LS_LOG2_E);
     const double r = (x - k * LS_LN2_HIGH) - k * LS_LN2_LOW, r2 = r * r;
     const double mantissa = 1 + (r + r2 * (every_other_term(r2, 2, 12) + r * every_other_term(r2, 3, 13)));
-    const int half = (int)k / 2; /* two factors reach the subnormals and the largest numbers */
-    return mantissa * power_of_two(half) * power_of_two((int)k - half);
+    const int first = (int)k / 2; /* two factors reach the subnormals and the largest numbers */
+    return mantissa * power_of_two(first) * power_of_two((int)k - first);
 }
 
 LS_LINKED double ls_ln(double x) {

@@ -20,6 +20,8 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   evaluator.c model.c scratch.c spec.c
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
   cpu/placement.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
+  device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
+  device/results.c device/schedule.c device/source.c device/weights.c
   file/buffers.c file/description.c file/history.c file/model_file.c
   geometry/geometry.c geometry/graph.c geometry/zbl.c
   networks/buffer_list.c networks/check.c networks/table.c
@@ -30,5 +32,11 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   program/call.c program/emitter.c program/lower.c program/net.c program/passes.c program/routines.c
   radial/bessel.c radial/radial.c radial/spline_grid.c radial/table.c
   weights/chain.c weights/direct.c weights/linear.c weights/mlp.c weights/weights.c)
+lockstep_embed(lockstep_potential ${harmonics} ../base/simd_math.h program/shapes.h device/job.h
+  formulas/activation.h formulas/basis.h formulas/chunk.h formulas/components.h formulas/pair.h formulas/path.h
+  formulas/spline.h
+  device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/geometry.cl
+  device/kernels/join.cl device/kernels/lanes.cl device/kernels/path.cl device/kernels/products.cl
+  device/kernels/single_numbers.cl device/kernels/tables.cl device/kernels/task.cl)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

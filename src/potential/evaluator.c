@@ -251,21 +251,9 @@ ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, d
 
 ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, const ls_neighbours *neighbours,
                             ls_prediction *prediction) {
-    const ls_model_spec *spec = &evaluator->model->spec;
-    LS_CHECK(LS_RESERVE(evaluator->types, evaluator->type_capacity, frame->atom_count));
-    for (size_t atom = 0; atom < frame->atom_count; atom++) {
-        evaluator->types[atom] = spec->type_of_element[frame->atomic_numbers[atom]];
-        if (evaluator->types[atom] == LS_NO_TYPE)
-            return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
-                           ls_element_symbol(frame->atomic_numbers[atom]));
-    }
-    const ls_system system = {
-        .atom_count = frame->atom_count,
-        .owned_count = frame->atom_count,
-        .types = evaluator->types,
-        .pairs = neighbours->pairs,
-        .pair_count = neighbours->count,
-    };
+    ls_system system;
+    LS_CHECK(ls_system_of_frame(&evaluator->model->spec, frame, neighbours, &evaluator->types,
+                                &evaluator->type_capacity, &system));
     return ls_evaluate_system(evaluator, &system, ls_frame_volume(frame), prediction);
 }
 

@@ -28,16 +28,16 @@ static inline void find_hops(const convolving *at, const ls_link *links, size_t 
     const size_t pairs = at->context->graph->pair_count;
     ls_hop *restrict hops = at->atom.hops;
     for (size_t n = 0; n < count; n++) {
-        const size_t half = (uint32_t)links[n].half;
-        hops[n] =
-            (ls_hop){(uint32_t)links[n].other * other, (uint32_t)links[n].edge * slots,
-                     (by_pair ? half / 2 : n) * radial, (by_side ? half % 2 * pairs + half / 2 : n) * result};
+        const size_t pair_side = (uint32_t)links[n].pair_side;
+        hops[n] = (ls_hop){(uint32_t)links[n].other * other, (uint32_t)links[n].edge * slots,
+                           (by_pair ? pair_side / 2 : n) * radial,
+                           (by_side ? pair_side % 2 * pairs + pair_side / 2 : n) * result};
     }
 }
 
 static ls_rows list_pairs(const convolving *at, const ls_link *links, size_t count) {
     for (size_t n = 0; n < count; n++)
-        at->atom.pairs[n] = links[n].half >> 1;
+        at->atom.pairs[n] = links[n].pair_side >> 1;
     return (ls_rows){.count = count, .list = at->atom.pairs};
 }
 

@@ -16,9 +16,10 @@ typedef struct {
     double length, inverse_cutoff;
 } ls_graph_pair;
 
-/* An edge, seen from one of its ends. `half` is twice its pair, plus its place among the pair's edges. */
+/* An edge, seen from one of its ends. `pair_side` is twice its pair, plus its place among the pair's edges.
+ */
 typedef struct {
-    int32_t other, half, edge;
+    int32_t other, pair_side, edge;
 } ls_link;
 
 /* The harmonics of a pair's edges over the pair's own. The second edge runs against the vector. */

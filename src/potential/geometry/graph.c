@@ -3,6 +3,22 @@
 #include <math.h>
 #include <string.h>
 
+ls_status ls_system_of_frame(const ls_model_spec *spec, const ls_frame *frame,
+                             const ls_neighbours *neighbours, int32_t **types, size_t *capacity,
+                             ls_system *system) {
+    LS_CHECK(LS_RESERVE(*types, *capacity, frame->atom_count));
+    for (size_t atom = 0; atom < frame->atom_count; atom++) {
+        (*types)[atom] = spec->type_of_element[frame->atomic_numbers[atom]];
+        if ((*types)[atom] == LS_NO_TYPE)
+            return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
+                           ls_element_symbol(frame->atomic_numbers[atom]));
+    }
+
+    *system = (ls_system){frame->atom_count, frame->atom_count, *types, neighbours->pairs,
+                          .pair_count = neighbours->count};
+    return LS_OK;
+}
+
 typedef struct {
     ls_graph *graph;
     size_t most_pairs;

@@ -27,6 +27,12 @@ typedef struct {
     ls_scratch scratch;
 } ls_graph;
 
+/* A whole frame, with its neighbours. Its atoms' types go to an array that grows. An element that the spec
+ * lacks is LS_ERR_INPUT. */
+ls_status ls_system_of_frame(const ls_model_spec *spec, const ls_frame *frame,
+                             const ls_neighbours *neighbours, int32_t **types, size_t *capacity,
+                             ls_system *system);
+
 ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_system *system);
 void ls_graph_release(ls_graph *graph);
 
@@ -36,7 +42,7 @@ static inline size_t ls_pair_block_count(const ls_graph *graph) {
 
 /* In cutoffs. */
 static inline double ls_edge_length(const ls_graph *graph, size_t edge) {
-    return graph->lengths[graph->by_receiver.links[edge].half / 2];
+    return graph->lengths[graph->by_receiver.links[edge].pair_side / 2];
 }
 
 /* The keys of some atoms, or of the edges that they receive. */

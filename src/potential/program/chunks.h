@@ -3,6 +3,7 @@
 #ifndef LS_POTENTIAL_PROGRAM_CHUNKS_H
 #define LS_POTENTIAL_PROGRAM_CHUNKS_H
 
+#include "potential/formulas/chunk.h"
 #include "potential/program/call.h"
 
 /* Zeroing and adding a chunk's gradients costs as much as an atom of NequIP does, or ten edges of Allegro.
@@ -14,11 +15,6 @@ static inline size_t ls_chunk_count(const ls_routine *routine, size_t atoms, siz
     const size_t most = routine->convolves ? ls_min_size(atoms / LS_LEAST_CHUNK_ATOMS, LS_MOST_OPEN_CHUNKS)
                                            : ls_min_size(edges / LS_LEAST_CHUNK_EDGES, atoms);
     return ls_max_size(most / 2 * 2, 1);
-}
-
-/* The first of `rows` atoms, or pairs, that a chunk has. Edges go with the atoms that receive them. */
-static inline size_t ls_chunk_start(size_t rows, size_t chunk, size_t chunk_count) {
-    return rows * chunk / chunk_count;
 }
 
 #endif

@@ -5,8 +5,7 @@
 #ifndef LS_POTENTIAL_PROGRAM_SHAPES_H
 #define LS_POTENTIAL_PROGRAM_SHAPES_H
 
-#include <stdint.h>
-
+#include "base/formula.h"
 #include "base/isa.h"
 #include "base/memory.h"
 
@@ -17,11 +16,11 @@
  *   SECOND   dL/dq: the reverse pass over values and tangents, in which ADJOINT is dL/d(TANGENT) */
 typedef enum { LS_VALUE, LS_ADJOINT, LS_TANGENT, LS_SECOND, LS_PASSES } ls_pass;
 
-static inline bool ls_is_forward(ls_pass pass) {
+LS_FORMULA bool ls_is_forward(ls_pass pass) {
     return pass == LS_VALUE || pass == LS_TANGENT;
 }
 
-static inline size_t ls_padded(size_t channels) {
+LS_FORMULA size_t ls_padded(size_t channels) {
     return ls_round_up(channels, LS_LANES);
 }
 
@@ -31,13 +30,14 @@ typedef struct {
     size_t inputs, outputs, offset;
 } ls_matrix;
 
-static inline size_t ls_matrix_index(ls_matrix matrix, size_t input, size_t output) {
+LS_FORMULA size_t ls_matrix_index(ls_matrix matrix, size_t input, size_t output) {
     return matrix.offset + (output / LS_LANES * ls_padded(matrix.inputs) + input) * LS_LANES +
            output % LS_LANES;
 }
 
-static inline ls_matrix ls_matrix_transposed(ls_matrix matrix) {
-    return (ls_matrix){matrix.outputs, matrix.inputs, matrix.offset};
+LS_FORMULA ls_matrix ls_matrix_transposed(ls_matrix matrix) {
+    const ls_matrix transposed = {matrix.outputs, matrix.inputs, matrix.offset};
+    return transposed;
 }
 
 /* A rectangle of a parameter, and its place in a working matrix. */

@@ -1,0 +1,193 @@
+#include "potential/device/convolution.h"
+
+#include "potential/device/calls.h"
+
+static const ls_job_rows *rows_of(const ls_binding *binding, int kind) {
+    return &binding->wave->rows[kind];
+}
+
+/* Reading tables */
+
+/* `places` has a table for each of the rows' keys. Returns where each row lies in its own. */
+static ls_job_view locate(const ls_binding *binding, const ls_job_rows *rows, ls_address places,
+                          ls_address keys) {
+    const ls_job_view located = ls_whole_view(ls_take_rows(rows, sizeof(ls_located)), 0);
+    const ls_draft draft = {{LS_JOB_LOCATE, .keys = keys, .shape = places},
+                            1,
+                            .out = {located},
+                            .in = {[LS_JOB_INPUTS - 1] = ls_whole_view(rows->lengths, 1)}};
+    ls_schedule_add(binding->schedule, rows, &draft);
+    return located;
+}
+
+static void interpolate(const ls_binding *binding, const ls_job_rows *rows, ls_job_view located,
+                        ls_address tables, ls_job_view values, ls_job_view slopes) {
+    const size_t width = (size_t)values.operand.row_stride;
+    const ls_draft draft = {{LS_JOB_INTERPOLATE, .components = 1, .width = (int32_t)width},
+                            width / LS_FOUR,
+                            .out = {values, slopes},
+                            .in = {located, ls_whole_view(tables, width)}};
+    ls_schedule_add(binding->schedule, rows, &draft);
+}
+
+void ls_add_look_up(const ls_binding *binding, const ls_call *call) {
+    const ls_job_rows *edges = rows_of(binding, LS_EDGE_ROWS);
+    const ls_job_view located = locate(binding, edges, binding->layout->two_body_places,
+                                       binding->wave->graph.keys[LS_BY_BOTH - LS_BY_TYPE]);
+    interpolate(binding, edges, located, binding->layout->two_body_tables,
+                ls_bind_array(binding, call->out[0].index), ls_bind_array(binding, call->out[1].index));
+}
+
+/* Radial networks */
+
+/* Runs a curve at the pairs' lengths, with two passes' arrays of its output. */
+static void run_curve(const ls_binding *of_wave, const ls_routine *curve,
+                      const ls_job_view output[LS_PASSES]) {
+    ls_binding binding = {of_wave->schedule, of_wave->layout, curve, .wave = of_wave->wave};
+    binding.rows[LS_POINTS] = *rows_of(of_wave, LS_PAIR_ROWS);
+    if (LS_ALLOC(binding.arrays, curve->array_count) != LS_OK) {
+        binding.schedule->status = LS_ERR_MEMORY;
+        return;
+    }
+
+    for (ls_pass pass = 0; pass < LS_PASSES; pass++)
+        binding.arrays[LS_OUTPUT + pass] = output[pass].array;
+    ls_add_jobs_of(&binding, &curve->calls, 0, curve->calls.count);
+    free(binding.arrays);
+}
+
+static void find_radial(const ls_binding *binding, size_t index, ls_convolution_arrays *arrays) {
+    const ls_radial *radial = &binding->layout->model->routines.radials[index];
+    const ls_radial_layout *placed = &binding->layout->radials[index];
+    const ls_job_rows *pairs = rows_of(binding, LS_PAIR_ROWS);
+    arrays->values = ls_take_reals(binding, pairs, radial->width);
+    arrays->slopes = ls_take_reals(binding, pairs, radial->width);
+    if (arrays->most_level == LS_TABLE_LEVELS) {
+        run_curve(binding, &radial->at_pairs,
+                  (ls_job_view[LS_PASSES]){[LS_VALUE] = arrays->values, [LS_TANGENT] = arrays->slopes});
+        return;
+    }
+
+    arrays->located = locate(binding, pairs, placed->state + (ls_address)offsetof(ls_table_state, place), 0);
+    interpolate(binding, pairs, arrays->located, placed->tables, arrays->values, arrays->slopes);
+}
+
+static ls_job_view join_sides(const ls_binding *binding, ls_job_view by_edge) {
+    const size_t width = (size_t)by_edge.operand.row_stride;
+    const ls_draft draft = {{LS_JOB_JOIN_SIDES, .components = 1, .width = (int32_t)width},
+                            width / LS_FOUR,
+                            .out = {ls_take_reals(binding, rows_of(binding, LS_PAIR_ROWS), width)},
+                            .in = {by_edge}};
+    ls_schedule_add(binding->schedule, rows_of(binding, LS_PAIR_ROWS), &draft);
+    return draft.out[0];
+}
+
+/* The term stands under the coarsest table's name, whatever the level. */
+static void train_table(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays,
+                        ls_job_view by_value, ls_job_view by_slope) {
+    const ls_radial *radial = &binding->layout->model->routines.radials[index];
+    const ls_job_rows *chunks = rows_of(binding, LS_CHUNK_ROWS);
+    const size_t rows = ls_spline_coefficients(ls_level_intervals(arrays->most_level)),
+                 count = rows * radial->width;
+    ls_job job = {LS_JOB_LIST_EDGES, .components = (int32_t)rows, .width = (int32_t)radial->width,
+                  .shape = binding->layout->radials[index].state};
+
+    const ls_job_view edges =
+        ls_whole_view(ls_take_rows(rows_of(binding, LS_EDGE_ROWS), LS_SPLINE_SUPPORT * sizeof(int32_t)), 0);
+    const ls_job_view lists = ls_whole_view(ls_take_rows(chunks, rows * sizeof(ls_extent)), 0);
+    ls_schedule_add(binding->schedule, chunks,
+                    &(ls_draft){job, rows, .out = {edges, lists}, .in = {arrays->located}});
+
+    const ls_job_view gathered = ls_take_reals(binding, chunks, count),
+                      ends = ls_take_reals(binding, chunks, count);
+    job.kind = LS_JOB_GATHER_EDGES;
+    ls_schedule_add(binding->schedule, chunks,
+                    &(ls_draft){job, count / LS_FOUR, .out = {gathered, ends},
+                                .in = {arrays->located, edges, lists, by_value, by_slope}});
+
+    job.kind = LS_JOB_FOLD_ENDS;
+    ls_schedule_add(binding->schedule, rows_of(binding, LS_FRAME_ROWS),
+                    &(ls_draft){job, radial->width,
+                                .out = {ls_bind_terms(binding, radial->first_table, LS_NO_KEY, count)},
+                                .in = {gathered, ends, ls_whole_view(binding->layout->grid_list, 0)}});
+}
+
+static void train_radial(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays,
+                         ls_job_view by_value, ls_job_view by_slope) {
+    if (arrays->most_level < LS_TABLE_LEVELS) {
+        train_table(binding, index, arrays, by_value, by_slope);
+        return;
+    }
+    ls_job_view output[LS_PASSES] = {[LS_SECOND] = join_sides(binding, by_value)};
+    output[LS_ADJOINT] = join_sides(binding, by_slope);
+    run_curve(binding, &binding->layout->model->routines.radials[index].through_pairs, output);
+}
+
+/* Convolutions */
+
+/* The paths' panels, and right after them the node's. */
+static void keep_panels(ls_schedule *schedule, const ls_convolution_shape *shape, size_t width,
+                        ls_convolution_arrays *arrays) {
+    const size_t count = width / LS_LANES;
+    ls_path_panel *panels = ls_alloc(count, sizeof(ls_path_panel) + sizeof(ls_node_panel));
+    if (!panels) {
+        schedule->status = LS_ERR_MEMORY;
+        return;
+    }
+
+    ls_node_panel *const first_node = (ls_node_panel *)(panels + count), *nodes = first_node;
+    for (const ls_path_shape *path = shape->paths; path < shape->paths + shape->path_count; path++) {
+        const int32_t step = (int32_t)(path->width / LS_LANES),
+                      first = (int32_t)(path->radial_offset / LS_LANES);
+        if (path == shape->paths || path->node_offset != path[-1].node_offset)
+            for (int32_t k = 0; k < step; k++)
+                *nodes++ = (ls_node_panel){first + k, step, 0};
+
+        for (int32_t k = 0; k < step; k++) {
+            panels[first + k] = (ls_path_panel){
+                (int32_t)(100 * path->l1 + 10 * path->l2 + path->l3),
+                (int32_t)path->node_offset + k * LS_LANES, (int32_t)path->width,
+                (int32_t)path->message_offset + k * LS_LANES, (int32_t)path->message_component_stride};
+            nodes[k - step].count++;
+        }
+    }
+
+    arrays->node_panels = (size_t)(nodes - first_node);
+    arrays->panels =
+        ls_schedule_keep(schedule, panels, count * (sizeof(ls_path_panel) + sizeof(ls_node_panel)));
+    free(panels);
+}
+
+void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convolution_arrays *arrays) {
+    static const int kinds[LS_PASSES] = {[LS_VALUE] = LS_JOB_CONVOLVE_VALUE,
+                                         [LS_ADJOINT] = LS_JOB_CONVOLVE_ADJOINT,
+                                         [LS_TANGENT] = LS_JOB_CONVOLVE_TANGENT,
+                                         [LS_SECOND] = LS_JOB_CONVOLVE_SECOND};
+    const size_t index = call->convolution->radial,
+                 width = binding->layout->model->routines.radials[index].width;
+    if (call->pass == LS_VALUE) {
+        keep_panels(binding->schedule, call->convolution, width, arrays);
+        find_radial(binding, index, arrays);
+    }
+
+    ls_draft draft = {{kinds[call->pass], .components = (int32_t)arrays->node_panels, .width = (int32_t)width,
+                       .shape = arrays->panels},
+                      ls_is_forward(call->pass) ? width : arrays->node_panels * LS_LANES,
+                      .out = {ls_bind_array(binding, call->out[0].index)},
+                      .in = {[LS_RADIAL_IN] = arrays->values, arrays->slopes}};
+    for (size_t k = 0; k < LS_HARMONICS_IN; k++)
+        draft.in[k] = ls_bind(binding, call->in[k], 1, 0);
+    draft.in[LS_HARMONICS_IN] = ls_bind_array(binding, LS_HARMONICS + LS_VALUE);
+    if (call->pass == LS_TANGENT || call->pass == LS_SECOND)
+        draft.in[LS_HARMONICS_IN + 1] = ls_bind_array(binding, LS_HARMONICS + LS_TANGENT);
+    for (size_t k = 1; k < LS_JOB_OUTPUTS && call->pass == LS_SECOND; k++)
+        draft.out[k] = ls_take_reals(binding, rows_of(binding, LS_EDGE_ROWS), width);
+    ls_schedule_add(binding->schedule, rows_of(binding, LS_ATOM_ROWS), &draft);
+
+    if (call->pass == LS_SECOND) train_radial(binding, index, arrays, draft.out[1], draft.out[2]);
+    if (call->pass != LS_ADJOINT) return;
+    draft.job.kind = LS_JOB_CONVOLVE_EDGES;
+    draft.items = LS_LANES;
+    draft.out[0] = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
+    ls_schedule_add(binding->schedule, rows_of(binding, LS_EDGE_ROWS), &draft);
+}

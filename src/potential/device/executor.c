@@ -1,0 +1,285 @@
+#include "potential/device/executor.h"
+
+#include "potential/device/plan.h"
+#include "potential/device/weights.h"
+
+typedef enum { FORCES, TABULATED, TRAINING, MODES } mode;
+
+struct ls_device_executor {
+    const ls_model *model;
+    ls_device_weights weights;
+    ls_device_budget budget;
+    ls_buffer *work, *store;
+    size_t stored_bytes;
+
+    /* Each has the room of the largest wave so far. */
+    ls_wave_plan plans[MODES];
+    bool is_recorded[MODES];
+
+    char *header; /* and after it, the records that are staged */
+    size_t header_capacity;
+    size_t frame_count; /* of the last wave */
+};
+
+ls_status ls_device_executor_create(const ls_model *model, ls_device *device, ls_device_executor **out) {
+    const ls_routine *routines[MODES] = {&model->routines.forces, &model->routines.tabulated,
+                                         &model->routines.training};
+    ls_device_executor *self = *out = NULL;
+    ls_status status = LS_OK;
+    LS_TRY(LS_ALLOC(self, 1));
+    self->model = model;
+    LS_TRY(ls_device_weights_start(&self->weights, model, device));
+    for (mode which = 0; which < MODES; which++)
+        LS_TRY(ls_wave_plan_start(&self->plans[which], model, routines[which]));
+
+    *out = self;
+    self = NULL;
+done:
+    ls_device_executor_destroy(self);
+    return status;
+}
+
+void ls_device_executor_destroy(ls_device_executor *self) {
+    if (!self) return;
+    for (mode which = 0; which < MODES; which++)
+        ls_wave_plan_release(&self->plans[which]);
+    ls_device_weights_release(&self->weights);
+    ls_buffer_destroy(self->work);
+    ls_buffer_destroy(self->store);
+    free(self->header);
+    free(self);
+}
+
+ls_status ls_device_use_host_weights(ls_device_executor *self) {
+    return ls_device_weights_take_from_host(&self->weights);
+}
+
+ls_status ls_device_prepare(ls_device_executor *self, const ls_device_places *places) {
+    return ls_device_weights_prepare(&self->weights, places);
+}
+
+ls_status ls_device_pull_back(ls_device_executor *self, const ls_device_places *places) {
+    return ls_device_weights_pull_back(&self->weights, places);
+}
+
+/* Memory */
+
+static mode mode_for(const ls_device_executor *self, bool for_gradient) {
+    return for_gradient ? TRAINING : self->weights.has_two_body_tables ? TABULATED : FORCES;
+}
+
+/* Makes the plan anew if it is for other tables, so that it can tell what a row takes. */
+static ls_status follow_tables(ls_device_executor *self, mode which) {
+    ls_wave_plan *plan = &self->plans[which];
+    bool is_stale = plan->arena.array_count == 0;
+    for (size_t k = 0; k < self->model->routines.radial_count; k++) {
+        is_stale |= plan->convolutions[k].most_level != ls_room_level(&self->weights, k);
+        plan->convolutions[k].most_level = ls_room_level(&self->weights, k);
+    }
+    if (!is_stale) return LS_OK;
+
+    self->is_recorded[which] = false;
+    memset(plan->capacity, 0, sizeof plan->capacity);
+    return ls_wave_plan_make(plan, &self->weights.layout);
+}
+
+size_t ls_device_model_bytes(const ls_device_executor *self) {
+    return self->weights.layout.arena.used;
+}
+
+ls_status ls_device_wave_bytes(ls_device_executor *self, const size_t rows[LS_ROW_KINDS], bool for_gradient,
+                               size_t *bytes) {
+    const mode which = mode_for(self, for_gradient);
+    LS_CHECK(follow_tables(self, which));
+    *bytes = ls_wave_plan_bytes(&self->plans[which], rows);
+    return LS_OK;
+}
+
+static ls_status grow_work(ls_device_executor *self, size_t bytes) {
+    memset(self->is_recorded, 0, sizeof self->is_recorded);
+    ls_buffer_destroy(self->work);
+    self->work = NULL;
+    return ls_buffer_create(self->weights.device, ls_max_size(ls_min_size(bytes, self->budget.wave_bytes), 1),
+                            &self->work);
+}
+
+ls_status ls_device_executor_reserve(ls_device_executor *self, ls_device_budget budget,
+                                     size_t first_wave_bytes) {
+    const size_t most = ls_device_get_info(self->weights.device)->most_buffer_bytes;
+    self->budget =
+        (ls_device_budget){ls_min_size(budget.wave_bytes, most), ls_min_size(budget.store_bytes, most)};
+    LS_CHECK(ls_buffer_create(self->weights.device, ls_max_size(self->budget.store_bytes, 1), &self->store));
+    return grow_work(self, first_wave_bytes);
+}
+
+void ls_device_store(ls_device_executor *self, ls_record *record) {
+    if (record->stored || self->stored_bytes + record->byte_count > self->budget.store_bytes) return;
+    ls_buffer_upload(self->store, self->stored_bytes, record->bytes, record->byte_count);
+    record->stored = ls_address_in(LS_STORE_BUFFER, self->stored_bytes);
+    self->stored_bytes += record->byte_count;
+
+    free(record->bytes);
+    record->bytes = NULL;
+}
+
+/* Waves */
+
+/* How many of the records fit, and their rows together. */
+static size_t fill_wave(const ls_device_executor *self, const ls_wave_plan *plan,
+                        const ls_record *const *records, size_t count, size_t rows[LS_ROW_KINDS]) {
+    for (size_t taken = 0; taken < count; taken++) {
+        size_t more[LS_ROW_KINDS];
+        for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
+            more[kind] = rows[kind] + records[taken]->rows[kind];
+        if (ls_wave_plan_bytes(plan, more) > self->budget.wave_bytes) return taken;
+        memcpy(rows, more, sizeof more);
+    }
+    return count;
+}
+
+static ls_status refuse(const ls_device_executor *self, const ls_wave_plan *plan, const ls_record *record) {
+    const size_t bytes = ls_wave_plan_bytes(plan, record->rows);
+    const char *title = ls_device_get_info(self->weights.device)->title;
+    if (bytes == SIZE_MAX)
+        return ls_fail(LS_ERR_MEMORY, "its %zu edges are more than %s can take at once; use --device cpu",
+                       record->rows[LS_EDGE_ROWS], title);
+    return ls_fail(
+        LS_ERR_MEMORY,
+        "its %zu atoms need %.1f MB on %s, which has %.1f MB for a wave of frames; use --device cpu",
+        record->rows[LS_ATOM_ROWS], (double)bytes / 1e6, title, (double)self->budget.wave_bytes / 1e6);
+}
+
+/* Idle threads cost little, and a new plan costs as much as some steps. So a plan only grows, and with a
+ * margin, unless the budget lacks room for that. */
+static ls_status make_room(ls_device_executor *self, mode which, const size_t rows[LS_ROW_KINDS]) {
+    ls_wave_plan *plan = &self->plans[which];
+    size_t wanted[LS_ROW_KINDS];
+    bool fits = true;
+    for (size_t kind = 0; kind < LS_ROW_KINDS; kind++) {
+        fits &= rows[kind] <= plan->capacity[kind];
+        wanted[kind] =
+            ls_max_size(plan->capacity[kind], rows[kind] + (kind == LS_FRAME_ROWS ? 0 : rows[kind] / 8));
+    }
+
+    if (!fits) {
+        self->is_recorded[which] = false;
+        memcpy(plan->capacity, ls_wave_plan_bytes(plan, wanted) <= self->budget.wave_bytes ? wanted : rows,
+               sizeof wanted);
+        LS_CHECK(ls_wave_plan_make(plan, &self->weights.layout));
+    }
+    if (!self->work || plan->arena.used > ls_buffer_bytes(self->work))
+        LS_CHECK(grow_work(self, plan->arena.used / 4 * 5));
+    if (self->is_recorded[which]) return LS_OK;
+
+    const ls_buffer *const buffers[] = {self->weights.buffer, self->work, self->store, self->weights.buffer};
+    LS_CHECK(ls_schedule_finish(&plan->schedule, self->weights.device, self->weights.kernels, buffers));
+    self->is_recorded[which] = true;
+    return LS_OK;
+}
+
+static void list_frame(char *header, const ls_wave_plan *plan, const ls_record *record, size_t index,
+                       ls_address place) {
+    ls_extent *extents = (ls_extent *)header;
+    ls_wave_frame *frame = (ls_wave_frame *)(header + ls_offset_of(plan->arrays.graph.frames)) + index;
+    *frame = (ls_wave_frame){place, .volume = record->volume};
+    for (size_t kind = 0; kind < LS_KEYED_ROWS; kind++) {
+        frame->rows[kind] = (ls_extent){extents[kind].count, (int32_t)record->rows[kind]};
+        extents[kind].count += (int32_t)record->rows[kind];
+    }
+
+    for (size_t kind = 0, k = 0; kind < LS_KEY_KINDS; kind++) {
+        ls_frame_key *keys = (ls_frame_key *)(header + ls_offset_of(plan->arrays.frame_keys[kind]));
+        for (const size_t end = k + record->rows[LS_KEYED_ROWS + kind]; k < end; k++)
+            keys[extents[LS_KEYED_ROWS + kind].count++] = (ls_frame_key){(int32_t)index, record->keys[k]};
+    }
+}
+
+/* The staged records lie right after the header, so one copy sends both. */
+static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
+                             const ls_record *const *records) {
+    size_t bytes = plan->header_bytes;
+    for (size_t k = 0; k < self->frame_count; k++)
+        bytes += records[k]->stored ? 0 : records[k]->byte_count;
+    LS_CHECK(LS_RESERVE(self->header, self->header_capacity, bytes));
+    memset(self->header, 0, plan->header_bytes);
+
+    for (size_t k = 0, next = plan->header_bytes; k < self->frame_count; k++) {
+        const ls_record *record = records[k];
+        list_frame(self->header, plan, record, k,
+                   record->stored ? record->stored : ls_address_in(LS_WORK_BUFFER, next));
+        if (record->stored) continue;
+        memcpy(self->header + next, record->bytes, record->byte_count);
+        next += record->byte_count;
+    }
+    ls_buffer_upload(self->work, 0, self->header, bytes);
+    return LS_OK;
+}
+
+ls_status ls_device_evaluate(ls_device_executor *self, const ls_record *const *records, size_t count,
+                             bool for_gradient, ls_wave *wave) {
+    const mode which = mode_for(self, for_gradient);
+    const ls_wave_plan *plan = &self->plans[which];
+    size_t rows[LS_ROW_KINDS] = {0};
+    LS_CHECK(follow_tables(self, which));
+    self->frame_count = fill_wave(self, plan, records, count, rows);
+    if (self->frame_count == 0) return refuse(self, plan, records[0]);
+
+    LS_CHECK(make_room(self, which, rows));
+    LS_CHECK(send_header(self, plan, records));
+    ls_schedule_run(&plan->schedule, 0);
+
+    const ls_wave_graph *graph = &plan->arrays.graph;
+    *wave = (ls_wave){
+        .frame_count = self->frame_count,
+        .atom_count = rows[LS_ATOM_ROWS],
+        .buffer = self->work,
+        .frames = ls_offset_of(graph->frames),
+        .frame_of_atom = ls_offset_of(graph->frame_of_atom),
+        .types = ls_offset_of(graph->keys[0]),
+        .sums = ls_offset_of(plan->sums),
+        .labels = ls_offset_of(graph->labels),
+        .slopes = ls_offset_of(plan->slopes),
+        .forces = ls_offset_of(plan->forces),
+        .force_labels = ls_offset_of(graph->force_labels),
+        .force_slopes = ls_offset_of(plan->force_slopes),
+        .atom_energies = ls_offset_of(plan->energies),
+    };
+    return LS_OK;
+}
+
+/* The tensor that the terms under a name are of: for a table, that of its level. */
+static size_t tensor_for(const ls_device_executor *self, size_t derived) {
+    for (size_t k = 0; k < self->model->routines.radial_count && self->weights.layout.grid_rows; k++)
+        if (derived == self->model->routines.radials[k].first_table) return derived + self->weights.levels[k];
+    return derived;
+}
+
+static void place_terms(const ls_device_executor *self, const ls_record *const *records, size_t derived,
+                        size_t *places, size_t stride) {
+    const ls_term_rows *terms = &self->plans[TRAINING].arrays.terms[derived];
+    size_t next = ls_offset_of(terms->at);
+    places += tensor_for(self, derived);
+    for (size_t frame = 0; frame < self->frame_count; frame++, places += stride) {
+        const size_t *rows = records[frame]->rows;
+        size_t first_key = 0;
+        for (int kind = LS_KEYED_ROWS; terms->key && kind < ls_keyed_rows(terms->key); kind++)
+            first_key += rows[kind];
+
+        for (size_t k = 0; k < rows[terms->key ? ls_keyed_rows(terms->key) : LS_FRAME_ROWS];
+             k++, next += terms->row_bytes)
+            places[terms->key ? records[frame]->keys[first_key + k] : 0] = next;
+    }
+}
+
+void ls_device_find_terms(ls_device_executor *self, const ls_record *const *records, size_t *places,
+                          size_t stride) {
+    const ls_wave_plan *plan = &self->plans[TRAINING];
+    const size_t count = self->model->weights.derived_count;
+    ls_schedule_run(&plan->schedule, 1);
+
+    for (size_t frame = 0; frame < self->frame_count; frame++)
+        for (size_t derived = 0; derived < count; derived++)
+            places[frame * stride + derived] = LS_NOT_PLACED;
+    for (size_t derived = 0; derived < count; derived++)
+        if (plan->arrays.terms[derived].at) place_terms(self, records, derived, places, stride);
+}

@@ -1,0 +1,94 @@
+/* The convolution's four passes. The shape has a path's panel for each of the radial weights' `width / LS_LANES`,
+ * and after those a node's panel for each of the job's `components`. EACH_PATH lists the model's degrees. */
+
+#define FOR_DEGREES(l1, l2, l3, function, ...)                                                               \
+    case 100 * l1 + 10 * l2 + l3: OF_PATH(function, l1, l2, l3)(__VA_ARGS__); break;
+#define FOR_PANEL(...)                                                                                       \
+    switch (e.panel.degrees) { EACH_PATH(FOR_DEGREES, __VA_ARGS__) }
+
+/* Items: [atoms, width] */
+LS_INLINE void convolve_forward(task *t, int pass) {
+    edge_view e;
+    const int lane = take(t, LS_LANES), panel = take(t, t->job->width / LS_LANES);
+    e.receiver = take_row(t);
+    if (e.receiver < 0) return;
+
+    find_arrays(t, &e, LS_RECEIVED);
+    choose_panel(t, &e, panel, lane);
+    e.edges = list_of(t, LS_RECEIVED, e.receiver);
+    GLOBAL real *row = row_of(t, Y(0), e.receiver);
+    FOR_PANEL(receive, &e, pass, row)
+}
+
+/* One chain goes through all paths from a channel of the node. Items: [atoms, node panels, LS_LANES] */
+LS_INLINE void convolve_back(task *t, int pass) {
+    GLOBAL const ls_path_panel *past_paths = SHAPE(ls_path_panel) + t->job->width / LS_LANES;
+    edge_view e;
+    const int lane = take(t, LS_LANES);
+    const ls_node_panel paths = ((GLOBAL const ls_node_panel *)past_paths)[take(t, t->job->components)];
+    e.sender = take_row(t);
+    if (e.sender < 0) return;
+
+    real sum[LS_MAX_COMPONENTS];
+    clear(LS_MAX_COMPONENTS, sum);
+    find_arrays(t, &e, LS_SENT);
+    e.edges = list_of(t, LS_SENT, e.sender);
+    for (int k = 0; k < paths.count; k++) {
+        choose_panel(t, &e, paths.first + k * paths.step, lane);
+        FOR_PANEL(send_back, &e, pass, sum)
+    }
+
+    GLOBAL real *node = row_of(t, Y(0), e.sender) + e.panel.node;
+    UNROLL for (int m = 0; m < LS_MAX_COMPONENTS; m++) {
+        if (m <= 2 * (e.panel.degrees / 100)) node[m * e.panel.node_step] = sum[m];
+    }
+}
+
+/* Leaves a lane's part of an edge's dE/dY in parts[harmonics][threads], and returns the edge or -1.
+ * Items: [edges, LS_LANES] */
+LS_INLINE int differentiate_edge(task *t, LOCAL real *parts) {
+    edge_view e;
+    const int lane = take(t, LS_LANES), edge = take_row(t);
+    if (edge < 0) return edge;
+
+    find_arrays(t, &e, LS_RECEIVED);
+    e.sender = follow_link(&e, edge);
+    e.receiver = GRAPH(const int, receivers)[edge];
+    for (int panel = 0; panel < t->job->width / LS_LANES; panel++) {
+        choose_panel(t, &e, panel, lane);
+        FOR_PANEL(differentiate, &e)
+    }
+    EACH_HARMONIC(b) parts[b * LS_JOB_THREADS + THREAD] = e.by_harmonic[b];
+    return edge;
+}
+
+KERNEL(LS_JOB_THREADS) convolve_value(BUFFERS) {
+    task mine = MY_TASK;
+    convolve_forward(&mine, LS_VALUE);
+}
+
+KERNEL(LS_JOB_THREADS) convolve_tangent(BUFFERS) {
+    task mine = MY_TASK;
+    convolve_forward(&mine, LS_TANGENT);
+}
+
+/* One job sets the nodes' adjoints. The other adds to the edges', y0. */
+KERNEL(LS_JOB_THREADS) convolve_adjoint(BUFFERS) {
+    SHARED real parts[HARMONICS * LS_JOB_THREADS];
+    task mine = MY_TASK, *t = &mine;
+    int edge = -1;
+    if (t->job->kind == LS_JOB_CONVOLVE_EDGES)
+        edge = differentiate_edge(t, parts);
+    else
+        convolve_back(t, LS_ADJOINT);
+
+    BARRIER();
+    for (int b = THREAD % LS_LANES; b < HARMONICS && edge >= 0; b += LS_LANES)
+        doubles_of(t, Y(0), edge)[b] +=
+            (double)SUM_LANES(real, parts + b * LS_JOB_THREADS + THREAD / LS_LANES * LS_LANES, 1);
+}
+
+KERNEL(LS_JOB_THREADS) convolve_second(BUFFERS) {
+    task mine = MY_TASK;
+    convolve_back(&mine, LS_SECOND);
+}

@@ -1,0 +1,72 @@
+/* Where formulas/path.h finds one channel of an edge. A thread forms the edge's slots anew in its registers, by the
+ * CPU's own chain, which costs less than to read them. */
+
+/* An array, as a thread keeps it in registers. */
+typedef struct {
+    GLOBAL real *at;
+    int stride;
+} held_array;
+
+#define ROW(array, row) ((array).at + (int64)(row) * (array).stride)
+
+typedef struct {
+    held_array nodes[LS_PASSES], messages[LS_PASSES], radials[LS_PASSES], harmonics[LS_PASSES];
+    GLOBAL const ls_link *links;
+    ls_extent edges; /* among those */
+
+    ls_path_panel panel; /* its columns are moved on to the thread's lane */
+    int radial_column;
+    int sender, receiver, pair, edge;
+    real by_harmonic[HARMONICS]; /* the lane's part of dE/dY */
+} edge_view;
+
+LS_INLINE held_array hold(const task *t, operand x) {
+    const held_array found = {row_of(t, x, 0), x->row_stride};
+    return found;
+}
+
+/* A pass reads only the arrays that it has. */
+LS_INLINE void find_arrays(const task *t, edge_view *e, int which) {
+    e->nodes[LS_VALUE] = hold(t, X(0));
+    e->nodes[LS_TANGENT] = hold(t, X(1));
+    e->messages[LS_ADJOINT] = hold(t, X(2));
+    e->messages[LS_SECOND] = hold(t, X(3));
+    e->harmonics[LS_VALUE] = hold(t, X(LS_HARMONICS_IN));
+    e->harmonics[LS_TANGENT] = hold(t, X(LS_HARMONICS_IN + 1));
+    e->radials[LS_VALUE] = hold(t, X(LS_RADIAL_IN));
+    e->radials[LS_TANGENT] = hold(t, X(LS_RADIAL_IN + 1));
+    e->radials[LS_SECOND] = hold(t, Y(1));
+    e->radials[LS_ADJOINT] = hold(t, Y(2));
+    e->links = GRAPH(const ls_link, links[which]);
+    EACH_HARMONIC(b) e->by_harmonic[b] = 0;
+}
+
+LS_INLINE void choose_panel(const task *t, edge_view *e, int panel, int lane) {
+    e->panel = SHAPE(ls_path_panel)[panel];
+    e->panel.node += lane;
+    e->panel.message += lane;
+    e->radial_column = panel * LS_LANES + lane;
+}
+
+/* Looks at a link, and returns the atom at its other end. */
+LS_INLINE int follow_link(edge_view *e, int k) {
+    e->pair = (int)((unsigned int)e->links[k].pair_side / 2);
+    e->edge = e->links[k].edge;
+    return e->links[k].other;
+}
+
+#define PATH(name) OF_PATH(name, L1, L2, L3)
+#define add_coupled PATH(coupled)
+#define add_transposed PATH(transposed)
+#define add_harmonic_adjoint PATH(harmonic_adjoint)
+
+#define EDGE edge_view *e, const real *slots, const real *slot_tangents
+#define NODE(pass) (ROW(e->nodes[pass], e->sender) + e->panel.node)
+#define NODE_STEP e->panel.node_step
+#define MESSAGE(pass) (ROW(e->messages[pass], e->receiver) + e->panel.message)
+#define MESSAGE_STEP e->panel.message_step
+#define SLOTS(pass) ((pass) == LS_VALUE ? slots : slot_tangents)
+#define RADIAL(pass) ROW(e->radials[pass], e->pair)[e->radial_column]
+#define LENGTH_TANGENT (*ROW(e->harmonics[LS_TANGENT], e->edge))
+#define SET_RADIAL(pass, value) (ROW(e->radials[pass], e->edge)[e->radial_column] = (value))
+#define ADD_TO_HARMONIC(b, x, y) (e->by_harmonic[b] = fma(x, y, e->by_harmonic[b]))

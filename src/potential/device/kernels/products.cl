@@ -1,0 +1,111 @@
+/* Matrix products. Each sum is one chain in rising order, so the tiles are free to tune. */
+
+/* sums[r] += in[r] W, for the first `rows` rows, where `weights` points at the thread's columns of W */
+LS_INLINE void add_chains(int rows, four *sums, GLOBAL const real *const *in, GLOBAL const real *weights, int depth) {
+    int k = 0;
+    for (; k + LS_FOUR <= depth; k += LS_FOUR) {
+        four w[LS_FOUR];
+        EACH_OF_FOUR(i) w[i] = FOUR_AT(weights + (k + i) * LS_LANES);
+        UNROLL for (int r = 0; r < rows; r++) {
+            const four x = FOUR_AT(in[r] + k);
+            EACH_OF_FOUR(i) sums[r] = fma_four(same_four(x.at[i]), w[i], sums[r]);
+        }
+    }
+
+    for (; k < depth; k++) {
+        const four w = FOUR_AT(weights + k * LS_LANES);
+        UNROLL for (int r = 0; r < rows; r++) sums[r] = fma_four(same_four(in[r][k]), w, sums[r]);
+    }
+}
+
+/* y0 = the sum over the job's terms of x0 W, with W in x1. Rows past the last repeat it, and are not stored.
+ * Items: [rows times components / tile_rows, width / LS_FOUR] */
+LS_INLINE void multiply_tile(task *t, int tile_rows) {
+    const int c = take(t, t->job->width / LS_FOUR) * LS_FOUR, components = t->job->components;
+    const ls_extent rows = *ARRAY(const ls_extent, t->job->extent);
+    const int first = t->item * tile_rows, last = rows.count * components - 1;
+    if (first > last) return;
+
+    int row[LS_TALL_TILE], m[LS_TALL_TILE];
+    four sums[LS_TALL_TILE];
+    UNROLL for (int r = 0; r < tile_rows; r++) {
+        const int flat = ls_min(first + r, last);
+        row[r] = rows.first + flat / components;
+        m[r] = flat % components;
+        sums[r] = same_four(0);
+        if (t->job->accumulate) sums[r] = FOUR_AT(row_of(t, Y(0), row[r]) + m[r] * Y(0)->component_stride + c);
+    }
+
+    for (GLOBAL const ls_job *part = t->job; part <= t->job + t->job->more_terms; part++) {
+        const int columns = c / LS_LANES * (int)ls_padded(part->inputs) * LS_LANES + c % LS_LANES;
+        GLOBAL const real *weights = row_of(t, &part->in[1], 0) + columns;
+        GLOBAL const real *in[LS_TALL_TILE];
+        UNROLL for (int r = 0; r < tile_rows; r++) in[r] = row_of(t, &part->in[0], row[r]) + m[r] * part->in[0].component_stride;
+        if (!part->keys) {
+            add_chains(tile_rows, sums, in, weights, part->inputs);
+            continue;
+        }
+        UNROLL for (int r = 0; r < tile_rows; r++) {
+            const int64 key = ARRAY(const int, part->keys)[row[r]];
+            add_chains(1, sums + r, in + r, weights + key * part->in[1].key_stride, part->inputs);
+        }
+    }
+
+    UNROLL for (int r = 0; r < tile_rows; r++) {
+        if (first + r <= last) FOUR_AT(row_of(t, Y(0), row[r]) + m[r] * Y(0)->component_stride + c) = sums[r];
+    }
+}
+
+KERNEL(LS_JOB_THREADS) product(BUFFERS) {
+    task mine = MY_TASK;
+    multiply_tile(&mine, 1);
+}
+
+KERNEL(LS_JOB_THREADS) tall_product(BUFFERS) {
+    task mine = MY_TASK;
+    multiply_tile(&mine, LS_TALL_TILE);
+}
+
+/* Inputs `first` on of a row, of which there are `count`. A row of one number is not padded. */
+LS_INLINE four load_inputs(GLOBAL const real *row, int first, int count) {
+    if (first + LS_FOUR <= count) return FOUR_AT(row + first);
+    four x;
+    EACH_OF_FOUR(i) x.at[i] = first + i < count ? row[first + i] : 0;
+    return x;
+}
+
+/* sums[i] += the chain over one chunk of  x0[input + i] x1 + x2[input + i] x3 */
+LS_INLINE void add_outer(const task *t, const term *of, ls_extent rows, int input, int c, four *sums) {
+    const int inputs = t->job->inputs, components = t->job->components;
+    const bool has_second = X(2)->at != 0;
+    EACH(row, rows) {
+        if (t->job->keys && ARRAY(const int, t->job->keys)[row] != of->key) continue;
+        for (int m = 0; m < components; m++)
+            UNROLL for (int k = 0; k < 4; k += 2) {
+                if (k > 0 && !has_second) continue;
+                const four x = load_inputs(row_of(t, X(k), row) + m * X(k)->component_stride, input, inputs);
+                const four y = FOUR_AT(row_of(t, X(k + 1), row) + m * X(k + 1)->component_stride + c);
+                EACH_OF_FOUR(i) sums[i] = fma_four(same_four(x.at[i]), y, sums[i]);
+            }
+    }
+}
+
+/* Sets the whole of a padded matrix. Items: [terms, padded inputs / LS_FOUR, width / LS_FOUR] */
+KERNEL(LS_JOB_THREADS) outer_product(BUFFERS) {
+    task mine = MY_TASK, *t = &mine;
+    const int padded = (int)ls_padded(t->job->inputs);
+    const int c = take(t, t->job->width / LS_FOUR) * LS_FOUR, input = take(t, padded / LS_FOUR) * LS_FOUR;
+    const term of = take_term(t);
+    if (of.row < 0) return;
+
+    four totals[LS_FOUR], sums[LS_FOUR];
+    EACH_OF_FOUR(i) totals[i] = same_four(0);
+    for (int chunk = 0; chunk < of.chunk_count && input < t->job->inputs && X(0)->at; chunk++) {
+        EACH_OF_FOUR(i) sums[i] = same_four(0);
+        add_outer(t, &of, rows_of_term(t, &of, chunk), input, c, sums);
+        EACH_OF_FOUR(i) totals[i] = chunk ? add_four(totals[i], sums[i]) : sums[i];
+    }
+
+    GLOBAL real *panel = row_of(t, Y(0), of.row) + (c / LS_LANES * padded + input) * LS_LANES + c % LS_LANES;
+    EACH_OF_FOUR(i) FOUR_AT(panel + i * LS_LANES) = input + i < t->job->inputs ? totals[i] : same_four(0);
+}

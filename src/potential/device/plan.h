@@ -1,0 +1,34 @@
+/* The arrays and the jobs of a wave that has room for so many rows of each kind. */
+#ifndef LS_POTENTIAL_DEVICE_PLAN_H
+#define LS_POTENTIAL_DEVICE_PLAN_H
+
+#include "potential/device/convolution.h"
+
+/* The work buffer starts with a header, which the host writes for each wave: the extents of each kind of
+ * rows, the frames, and the keys of each kind. The records that are not stored follow it. */
+typedef struct {
+    ls_pool pool;
+    const ls_routine *routine;
+    ls_convolution_arrays *convolutions; /* the caller sets their levels */
+    size_t capacity[LS_ROW_KINDS];
+
+    ls_arena arena;
+    ls_wave_arrays arrays;
+    size_t header_bytes;
+    ls_address sums, energies, forces, slopes, force_slopes;
+    ls_schedule schedule; /* a part for each half of the routine */
+    ls_address *temporaries;
+} ls_wave_plan;
+
+/* A zeroed one may be released, and so may one that has failed. */
+ls_status ls_wave_plan_start(ls_wave_plan *plan, const ls_model *model, const ls_routine *routine);
+void ls_wave_plan_release(ls_wave_plan *plan);
+
+/* Lays it out for its capacity and levels, and lists its jobs. The schedule is then to be finished. */
+ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout);
+
+/* At most what a plan of the same levels would take, with room for these rows. SIZE_MAX if a kernel could not
+ * number their items. */
+size_t ls_wave_plan_bytes(const ls_wave_plan *plan, const size_t rows[LS_ROW_KINDS]);
+
+#endif

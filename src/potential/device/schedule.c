@@ -1,0 +1,258 @@
+#include "potential/device/schedule.h"
+
+#include <string.h>
+
+/* With fewer items than this, a product takes one row a thread, so that it still fills a large GPU. */
+enum { LEAST_TALL_ITEMS = 1 << 15 };
+
+typedef struct ls_pending_job {
+    ls_draft draft;
+    size_t groups;
+    size_t earlier_term; /* of a product: the job whose chain it continues in the same threads, or NO_JOB */
+    bool is_term;        /* such a job, which is not launched itself */
+
+    size_t chain;   /* the most launches that must follow it */
+    size_t waiting; /* for so many jobs */
+    bool is_launched;
+} pending_job;
+
+typedef struct ls_launch {
+    ls_kernel_name kernel;
+    size_t first_job, job_count, groups; /* the first in bytes */
+} launch;
+
+#define NO_JOB SIZE_MAX
+
+static bool succeeds(ls_schedule *schedule, ls_status status) {
+    if (schedule->status == LS_OK) schedule->status = status;
+    return schedule->status == LS_OK;
+}
+
+static size_t append(ls_schedule *schedule, const void *bytes, size_t count) {
+    const size_t start = schedule->byte_count, padded = ls_round_up(count, sizeof(int64_t));
+    if (!succeeds(schedule, LS_RESERVE(schedule->bytes, schedule->byte_capacity, start + padded))) return 0;
+
+    memset(schedule->bytes + start, 0, padded);
+    if (count) memcpy(schedule->bytes + start, bytes, count);
+    schedule->byte_count += padded;
+    return start;
+}
+
+static void drop_recordings(ls_schedule *schedule) {
+    for (size_t part = 0; part < LS_COUNT(schedule->recordings); part++) {
+        ls_recording_destroy(schedule->recordings[part]);
+        schedule->recordings[part] = NULL;
+    }
+}
+
+void ls_schedule_restart(ls_schedule *schedule, const ls_wave_graph *graph) {
+    drop_recordings(schedule);
+    schedule->status = LS_OK;
+    schedule->pending_count = schedule->byte_count = schedule->launch_count = schedule->part_count = 0;
+    append(schedule, graph, sizeof *graph);
+}
+
+void ls_schedule_release(ls_schedule *schedule) {
+    drop_recordings(schedule);
+    ls_buffer_destroy(schedule->buffer);
+    free(schedule->pending);
+    free(schedule->bytes);
+    free(schedule->launches);
+}
+
+ls_address ls_schedule_keep(ls_schedule *schedule, const void *shape, size_t bytes) {
+    return ls_address_in(LS_JOB_BUFFER, append(schedule, shape, bytes));
+}
+
+ls_job_rows ls_fixed_rows(ls_schedule *schedule, size_t count) {
+    const ls_extent extent = {0, (int32_t)count};
+    return (ls_job_rows){.kind = LS_ROW_KINDS,
+                         .capacity = count,
+                         .extent = ls_schedule_keep(schedule, &extent, sizeof extent)};
+}
+
+/* Dependence */
+
+static bool overlap(const ls_job_view *a, const ls_job_view *b) {
+    return a->array && a->array == b->array &&
+           (!a->end || !b->end || (a->first < b->end && b->first < a->end));
+}
+
+static bool touches(const ls_draft *job, const ls_job_view *view, bool counts_reads) {
+    bool found = false;
+    for (size_t k = 0; k < LS_JOB_OUTPUTS; k++)
+        found |= overlap(&job->out[k], view);
+    for (size_t k = 0; k < LS_JOB_INPUTS && counts_reads; k++)
+        found |= overlap(&job->in[k], view);
+    return found;
+}
+
+/* Jobs of these kinds write parts of one array that never meet. */
+static bool writes_apart(int kind) {
+    return kind == LS_JOB_PACK || kind == LS_JOB_UNPACK || kind == LS_JOB_OUTER || kind == LS_JOB_ZERO ||
+           kind == LS_JOB_FOLD || kind == LS_JOB_UNFOLD;
+}
+
+/* All that a wave's jobs know of its graph comes from those that join it. */
+static bool must_precede(const ls_draft *early, const ls_draft *late) {
+    const bool joins = ls_kernel_for_job(early->job.kind) == LS_KERNEL_JOIN;
+    if (joins) return ls_kernel_for_job(late->job.kind) != LS_KERNEL_JOIN;
+
+    bool conflicts = false;
+    for (size_t k = 0; k < LS_JOB_INPUTS; k++)
+        conflicts |= touches(early, &late->in[k], false);
+    for (size_t k = 0;
+         k < LS_JOB_OUTPUTS && !(early->job.kind == late->job.kind && writes_apart(late->job.kind)); k++)
+        conflicts |= touches(early, &late->out[k], true);
+    return conflicts;
+}
+
+static bool depends_on(const ls_schedule *schedule, size_t late, size_t early) {
+    bool found = false;
+    for (size_t a = early; a != NO_JOB; a = schedule->pending[a].earlier_term)
+        for (size_t b = late; b != NO_JOB && !found; b = schedule->pending[b].earlier_term)
+            found = must_precede(&schedule->pending[a].draft, &schedule->pending[b].draft);
+    return found;
+}
+
+/* Adding */
+
+/* If the last to touch a product's result was a product of the same shape, the two are one chain. What the
+ * earlier one reads is never written again, so it can wait. */
+static size_t find_earlier_term(ls_schedule *schedule, const ls_draft *product) {
+    for (size_t k = schedule->pending_count; product->job.accumulate && k-- > 0;) {
+        pending_job *other = &schedule->pending[k];
+        const ls_job *job = &other->draft.job;
+        if (!touches(&other->draft, &product->out[0], true)) continue;
+
+        other->is_term = job->kind == product->job.kind && job->width == product->job.width &&
+                         job->components == product->job.components &&
+                         memcmp(&job->out[0], &product->job.out[0], sizeof *job->out) == 0;
+        return other->is_term ? k : NO_JOB;
+    }
+    return NO_JOB;
+}
+
+void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_draft *draft) {
+    if (!succeeds(schedule,
+                  LS_RESERVE(schedule->pending, schedule->pending_capacity, schedule->pending_count + 1)))
+        return;
+    pending_job added = {*draft, .earlier_term = NO_JOB};
+    ls_job *job = &added.draft.job;
+    job->extent = job->extent ? job->extent : rows->extent;
+    for (size_t k = 0; k < LS_JOB_OUTPUTS; k++)
+        job->out[k] = draft->out[k].operand;
+    for (size_t k = 0; k < LS_JOB_INPUTS; k++)
+        job->in[k] = draft->in[k].operand;
+
+    size_t items = rows->capacity * draft->items;
+    if (rows->kind < LS_ROW_KINDS)
+        rows->arena->row_items[rows->kind] = ls_max_size(rows->arena->row_items[rows->kind], draft->items);
+    if (items > INT32_MAX - LS_JOB_THREADS)
+        succeeds(schedule,
+                 ls_fail(LS_ERR_MEMORY, "a kernel would have %zu work-items; the limit is 2^31", items));
+
+    if (job->kind == LS_JOB_PRODUCT) {
+        const size_t tiles = ls_divide_up(rows->capacity * (size_t)job->components, LS_TALL_TILE);
+        if (tiles * (size_t)job->width / LS_FOUR >= LEAST_TALL_ITEMS) {
+            job->kind = LS_JOB_TALL_PRODUCT;
+            items = tiles * (size_t)job->width / LS_FOUR;
+        }
+        added.earlier_term = find_earlier_term(schedule, &added.draft);
+    }
+    added.groups = ls_divide_up(items, LS_JOB_THREADS);
+    schedule->pending[schedule->pending_count++] = added;
+}
+
+/* Launches */
+
+/* A product's terms follow its first, as jobs with no groups. */
+static void append_job(ls_schedule *schedule, launch *into, size_t index) {
+    size_t terms = 0;
+    for (size_t k = index; k != NO_JOB; k = schedule->pending[k].earlier_term)
+        terms++;
+
+    for (size_t left = terms; left-- > 0; into->job_count++) {
+        const pending_job *term = &schedule->pending[index];
+        for (size_t step = 0; step < left; step++)
+            term = &schedule->pending[term->earlier_term];
+        ls_job job = term->draft.job;
+        job.first_group = (int32_t)into->groups;
+        job.more_terms = (int32_t)left;
+        append(schedule, &job, sizeof job);
+        if (left + 1 == terms) into->groups += schedule->pending[index].groups;
+    }
+}
+
+static bool is_ready(const pending_job *job) {
+    return !job->is_term && !job->is_launched && job->waiting == 0;
+}
+
+/* Launches the kernel of the ready job that most launches must follow, with all its jobs that are ready. What
+ * nothing waits for, such as a weight's gradient, so comes last, and all at once. follows[early][late] has
+ * the dependence. */
+static bool add_launch(ls_schedule *schedule, const bool *follows) {
+    pending_job *jobs = schedule->pending, *urgent = NULL;
+    const size_t count = schedule->pending_count;
+    for (pending_job *job = jobs; job < jobs + count; job++)
+        if (is_ready(job) && (!urgent || job->chain > urgent->chain)) urgent = job;
+    if (!urgent || !succeeds(schedule, LS_RESERVE(schedule->launches, schedule->launch_capacity,
+                                                  schedule->launch_count + 1)))
+        return false;
+
+    launch *added = &schedule->launches[schedule->launch_count++];
+    *added = (launch){ls_kernel_for_job(urgent->draft.job.kind), .first_job = schedule->byte_count};
+    for (size_t k = count; k-- > 0;) { /* backwards, so that none becomes ready on the way */
+        if (!is_ready(&jobs[k]) || ls_kernel_for_job(jobs[k].draft.job.kind) != added->kernel) continue;
+        append_job(schedule, added, k);
+        jobs[k].is_launched = true;
+        for (size_t late = k + 1; late < count; late++)
+            jobs[late].waiting -= follows[k * count + late];
+    }
+    return true;
+}
+
+void ls_schedule_end_part(ls_schedule *schedule) {
+    pending_job *jobs = schedule->pending;
+    const size_t count = schedule->pending_count;
+    bool *follows = NULL;
+    if (schedule->status != LS_OK || !succeeds(schedule, LS_ALLOC(follows, count * count))) return;
+
+    for (size_t early = count; early-- > 0;)
+        for (size_t late = early + 1; late < count && !jobs[early].is_term; late++) {
+            if (jobs[late].is_term || !depends_on(schedule, late, early)) continue;
+            follows[early * count + late] = true;
+            jobs[late].waiting++;
+            jobs[early].chain = ls_max_size(jobs[early].chain, jobs[late].chain + 1);
+        }
+
+    while (add_launch(schedule, follows))
+        continue;
+    free(follows);
+    schedule->pending_count = 0;
+    schedule->part_ends[schedule->part_count++] = schedule->launch_count;
+}
+
+ls_status ls_schedule_finish(ls_schedule *schedule, ls_device *device, ls_kernel *const *kernels,
+                             const ls_buffer *const buffers[LS_ENGINE_BUFFER]) {
+    LS_CHECK(schedule->status);
+    if (!schedule->buffer || ls_buffer_bytes(schedule->buffer) < schedule->byte_count) {
+        ls_buffer_destroy(schedule->buffer);
+        schedule->buffer = NULL;
+        LS_CHECK(ls_buffer_create(device, 2 * schedule->byte_count, &schedule->buffer));
+    }
+    ls_buffer_upload(schedule->buffer, 0, schedule->bytes, schedule->byte_count);
+
+    drop_recordings(schedule);
+    const launch *next = schedule->launches;
+    for (size_t part = 0; part < schedule->part_count; part++) {
+        ls_device_begin_recording(device);
+        for (; next < schedule->launches + schedule->part_ends[part]; next++)
+            LS_LAUNCH(kernels[next->kernel], next->groups, ls_buffer_argument(buffers[0]),
+                      ls_buffer_argument(buffers[1]), ls_buffer_argument(buffers[2]),
+                      ls_buffer_argument(buffers[3]), ls_buffer_argument(schedule->buffer),
+                      ls_size_argument(next->first_job), ls_size_argument(next->job_count));
+        LS_CHECK(ls_device_end_recording(device, &schedule->recordings[part]));
+    }
+    return LS_OK;
+}

@@ -1,0 +1,33 @@
+/* The kernels of the potentials, and their text. */
+#ifndef LS_POTENTIAL_DEVICE_SOURCE_H
+#define LS_POTENTIAL_DEVICE_SOURCE_H
+
+#include "base/device/device.h"
+#include "potential/program/routines.h"
+
+/* The first few are the same for all models of a precision. The others have the model's degrees in their
+ * text. */
+typedef enum {
+    LS_KERNEL_JOIN,
+    LS_KERNEL_SINGLE_NUMBERS,
+    LS_KERNEL_CHANNELS,
+    LS_KERNEL_LANES,
+    LS_KERNEL_TABLES,
+    LS_KERNEL_PRODUCT,
+    LS_KERNEL_TALL_PRODUCT,
+    LS_KERNEL_OUTER_PRODUCT,
+    LS_KERNEL_GEOMETRY,
+    LS_KERNEL_CONVOLVE_VALUE,
+    LS_KERNEL_CONVOLVE_ADJOINT,
+    LS_KERNEL_CONVOLVE_TANGENT,
+    LS_KERNEL_CONVOLVE_SECOND,
+    LS_KERNELS,
+} ls_kernel_name;
+
+ls_kernel_name ls_kernel_for_job(int kind);
+
+/* They last as long as the device. */
+ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype, size_t l_max,
+                             ls_kernel *kernels[LS_KERNELS]);
+
+#endif
