@@ -233,14 +233,14 @@ static ls_status measure_stress_alone(inquiry *in, ls_evidence *evidence) {
     return ls_measure_energy_slope(&in->sample, &in->model, &in->pool, &evidence->energy_on_stress);
 }
 
-ls_status ls_gather_evidence(const ls_subset *frames, ls_scope scope, ls_evidence *evidence) {
+static ls_status gather(const ls_subset *frames, ls_scope scope, bool doubts_lengths, ls_evidence *evidence) {
     *evidence = (ls_evidence){0};
     inquiry in = {0};
     ls_status status;
     LS_TRY(ls_choose_frames(frames, scope, &in.pool, &in.sample));
     LS_TRY(LS_POOL_ALLOC(&in.pool, in.bonds, in.sample.atoms));
     LS_TRY(LS_POOL_ALLOC(&in.pool, in.positions, 3 * in.sample.atoms));
-    LS_TRY(measure_lengths(&in, evidence));
+    if (doubts_lengths) LS_TRY(measure_lengths(&in, evidence));
     LS_TRY(measure_atom_energy(&in, evidence));
 
     LS_TRY(ls_fit_forces(&in.sample, &in.pool, &in.model));
@@ -254,4 +254,15 @@ done:
     ls_basis_terms_release(&in.terms);
     ls_pool_release(&in.pool);
     return status;
+}
+
+/* Atoms that are far apart may just be a gas. If they have forces, those must follow from the shorter
+ * lengths. */
+ls_status ls_gather_evidence(const ls_subset *frames, ls_scope scope, ls_evidence *evidence) {
+    const double most_noise = 0.01;
+    LS_CHECK(gather(frames, scope, true, evidence));
+    const bool are_shorter =
+        evidence->length_unit && ls_unit_size(LS_QUANTITY_LENGTH, evidence->length_unit) < 1;
+    const bool is_denied = evidence->force_size > most_noise && evidence->unexplained >= LS_MOST_UNEXPLAINED;
+    return are_shorter && is_denied ? gather(frames, scope, false, evidence) : LS_OK;
 }

@@ -25,8 +25,10 @@ typedef struct {
 ls_status ls_fit_forces(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model);
 
 /* Forces that are only noise, as those of perfect crystals, give a fit that predicts nonsense. */
+#define LS_MOST_UNEXPLAINED 0.75
+
 static inline bool ls_follows_labels(const ls_force_model *model) {
-    return model->fit.unexplained < 0.75;
+    return model->fit.unexplained < LS_MOST_UNEXPLAINED;
 }
 
 /* The same terms, fitted to the stress alone: that is the force on a cell. Its components are taken to be in
