@@ -17,6 +17,9 @@ done
 
 export OMP_THREAD_LIMIT=1 # Oclgrind loses work if two threads run kernels at once, even on two devices
 
+# Inlining a function that returns a struct leaves a marker of LLVM's that Oclgrind does not know.
+export OCLGRIND_BUILD_OPTIONS=-Dalways_inline=noinline
+
 # The log is a pipe, since Oclgrind empties a file each time that a device is opened.
 status=0
 { OCL_ICD_VENDORS=$scratch LS_TEST_DEVICE=opencl:0 XDG_CACHE_HOME=$scratch OCLGRIND_DATA_RACES=1 OCLGRIND_MAX_ERRORS=5 \

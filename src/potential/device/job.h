@@ -190,6 +190,11 @@ typedef struct {
 
 /* The shapes of some kinds. */
 
+/* As ls_sparse_map. */
+typedef struct {
+    uint32_t a, b;
+} ls_job_entry;
+
 typedef struct {
     ls_address starts, entries, coefficients;
 } ls_job_map;

@@ -75,8 +75,10 @@ ls_status ls_model_lay_out(ls_pool *pool, const ls_model *model, ls_model_layout
     }
 
     if (model->cpu.two_body) {
+        const size_t finest = ls_table_bytes(&model->cpu.two_body->table, LS_FINEST_TABLE);
         layout->two_body_places = ls_arena_take(arena, types * types * sizeof(ls_table_place));
-        layout->two_body_tables = ls_arena_take(arena, LS_TWO_BODY_BYTES);
+        layout->two_body_tables =
+            ls_arena_take(arena, ls_min_size(types * types * finest, LS_TWO_BODY_BYTES));
     }
     return LS_OK;
 }

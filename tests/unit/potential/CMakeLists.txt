@@ -2,3 +2,4 @@ lockstep_tests(kernels radial two_body evaluator model_file LINK lockstep_test_m
 find_package(Threads REQUIRED)
 lockstep_tests(api LINK lockstep_test_models lockstep_inference Threads::Threads)
 lockstep_tests(device DEVICE LINK lockstep_test_models)
+lockstep_under_oclgrind(potential_device slow_to_simulate_*)

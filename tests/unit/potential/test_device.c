@@ -112,7 +112,7 @@ static trial *start_trial(const ls_model_spec *spec, bool small, size_t wave_byt
     assert_ok(ls_model_create(spec, &t->model));
     assert_ok(ls_evaluator_create(t->model, &t->evaluator));
     assert_ok(ls_device_executor_create(t->model, device, &t->executor));
-    assert_ok(ls_device_executor_reserve(t->executor, (ls_device_budget){wave_bytes, 1 << 18}, 0));
+    assert_ok(ls_device_executor_reserve(t->executor, (ls_device_budget){wave_bytes, 1 << 15}, 0));
     make_frames(t, small);
     make_state(t);
     for (size_t f = 0; f < t->count; f += 2)
@@ -341,16 +341,17 @@ TEST(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused) {
     free(spec);
 }
 
-/* Few enough atoms and channels for Oclgrind. */
-TEST(small_nequip) {
+/* These two are for Oclgrind, and between them have every kind of job. */
+TEST(slow_to_simulate_nequip) {
     ls_model_spec *spec = plain_spec();
+    spec->nequip.num_layers = 2;
     check_model(spec, true);
     spec->dtype = LS_F64;
     check_model(spec, true);
     free(spec);
 }
 
-TEST(small_allegro) {
+TEST(slow_to_simulate_allegro) {
     ls_model_spec *spec = varied_spec(5, LS_F32);
     spec->allegro = (ls_allegro_spec){
         2, 1, true, true, 4, 2, {1, 4, LS_SILU}, {1, 4, LS_SILU}, {1, 3, LS_TANH}, 4, LS_EMBED_BESSEL, 0, 0};
@@ -358,11 +359,11 @@ TEST(small_allegro) {
     free(spec);
 }
 
-/* The argument says which tests to run. With none, that is all but the slow one. */
+/* The argument says which tests to run. With none, that is all but the slow ones. */
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(small_nequip),
-        cmocka_unit_test(small_allegro),
+        cmocka_unit_test(slow_to_simulate_nequip),
+        cmocka_unit_test(slow_to_simulate_allegro),
         cmocka_unit_test(tables_take_the_levels_of_the_cpu_whatever_came_before),
         cmocka_unit_test(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused),
         cmocka_unit_test(every_option_gives_the_bits_of_the_cpu),

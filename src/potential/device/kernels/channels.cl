@@ -50,7 +50,7 @@ LS_INLINE ls_extent entries_of(const task *t, int m) {
     return entries;
 }
 
-#define ENTRY(i) ARRAY(const struct ls_sparse_entry, SHAPE(ls_job_map)->entries)[i]
+#define ENTRY(i) ARRAY(const ls_job_entry, SHAPE(ls_job_map)->entries)[i]
 #define MAPPED(x, row, index) FOUR_AT(component_of(t, x, row, 0) + (index)*t->job->width + at.c)
 
 LS_INLINE four combine(const task *t, place at) {

@@ -9,6 +9,11 @@ typedef struct {
 
 #define ROW(array, row) ((array).at + (int64)(row) * (array).stride)
 
+LS_INLINE held_array hold(const task *t, operand x) {
+    const held_array found = {row_of(t, x, 0), x->row_stride};
+    return found;
+}
+
 typedef struct {
     held_array nodes[LS_PASSES], messages[LS_PASSES], radials[LS_PASSES], harmonics[LS_PASSES];
     GLOBAL const ls_link *links;
@@ -19,11 +24,6 @@ typedef struct {
     int sender, receiver, pair, edge;
     real by_harmonic[HARMONICS]; /* the lane's part of dE/dY */
 } edge_view;
-
-LS_INLINE held_array hold(const task *t, operand x) {
-    const held_array found = {row_of(t, x, 0), x->row_stride};
-    return found;
-}
 
 /* A pass reads only the arrays that it has. */
 LS_INLINE void find_arrays(const task *t, edge_view *e, int which) {

@@ -74,18 +74,23 @@ LS_INLINE four load_inputs(GLOBAL const real *row, int first, int count) {
     return x;
 }
 
-/* sums[i] += the chain over one chunk of  x0[input + i] x1 + x2[input + i] x3 */
-LS_INLINE void add_outer(const task *t, const term *of, ls_extent rows, int input, int c, four *sums) {
-    const int inputs = t->job->inputs, components = t->job->components;
-    const bool has_second = X(2)->at != 0;
+/* sums[i] += the chain over one chunk of  x0[input + i] x1 + x2[input + i] x3.  Both terms have the same strides. */
+LS_INLINE void add_outer(const task *t, int key, ls_extent rows, int input, int c, four *sums) {
+    GLOBAL const real *const x[2] = {row_of(t, X(0), 0), row_of(t, X(2), 0)};
+    GLOBAL const real *const y[2] = {row_of(t, X(1), 0) + c, row_of(t, X(3), 0) + c};
+    const int x_stride = X(0)->row_stride, y_stride = X(1)->row_stride;
+    const int inputs = t->job->inputs, components = t->job->components, terms = X(2)->at ? 2 : 1;
+    const int x_step = X(0)->component_stride, y_step = X(1)->component_stride;
+    GLOBAL const int *keys = t->job->keys ? ARRAY(const int, t->job->keys) : 0;
+
     EACH(row, rows) {
-        if (t->job->keys && ARRAY(const int, t->job->keys)[row] != of->key) continue;
+        if (keys && keys[row] != key) continue;
         for (int m = 0; m < components; m++)
-            UNROLL for (int k = 0; k < 4; k += 2) {
-                if (k > 0 && !has_second) continue;
-                const four x = load_inputs(row_of(t, X(k), row) + m * X(k)->component_stride, input, inputs);
-                const four y = FOUR_AT(row_of(t, X(k + 1), row) + m * X(k + 1)->component_stride + c);
-                EACH_OF_FOUR(i) sums[i] = fma_four(same_four(x.at[i]), y, sums[i]);
+            UNROLL for (int k = 0; k < 2; k++) {
+                if (k >= terms) continue;
+                const four a = load_inputs(x[k] + (int64)row * x_stride + m * x_step, input, inputs);
+                const four b = FOUR_AT(y[k] + (int64)row * y_stride + m * y_step);
+                EACH_OF_FOUR(i) sums[i] = fma_four(same_four(a.at[i]), b, sums[i]);
             }
     }
 }
@@ -98,14 +103,15 @@ KERNEL(LS_JOB_THREADS) outer_product(BUFFERS) {
     const term of = take_term(t);
     if (of.row < 0) return;
 
-    four totals[LS_FOUR], sums[LS_FOUR];
-    EACH_OF_FOUR(i) totals[i] = same_four(0);
-    for (int chunk = 0; chunk < of.chunk_count && input < t->job->inputs && X(0)->at; chunk++) {
-        EACH_OF_FOUR(i) sums[i] = same_four(0);
-        add_outer(t, &of, rows_of_term(t, &of, chunk), input, c, sums);
-        EACH_OF_FOUR(i) totals[i] = chunk ? add_four(totals[i], sums[i]) : sums[i];
-    }
-
     GLOBAL real *panel = row_of(t, Y(0), of.row) + (c / LS_LANES * padded + input) * LS_LANES + c % LS_LANES;
-    EACH_OF_FOUR(i) FOUR_AT(panel + i * LS_LANES) = input + i < t->job->inputs ? totals[i] : same_four(0);
+    for (int chunk = 0; chunk < of.chunk_count; chunk++) {
+        four sums[LS_FOUR];
+        EACH_OF_FOUR(i) sums[i] = same_four(0);
+        if (input < t->job->inputs && X(0)->at) add_outer(t, of.key, rows_of_term(t, &of, chunk), input, c, sums);
+
+        EACH_OF_FOUR(i) {
+            const four sum = input + i < t->job->inputs ? sums[i] : same_four(0);
+            FOUR_AT(panel + i * LS_LANES) = chunk ? add_four(FOUR_AT(panel + i * LS_LANES), sum) : sum;
+        }
+    }
 }
