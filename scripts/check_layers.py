@@ -14,6 +14,7 @@ BASICS = "include/lockstep/{status,dtype}.h"  # public, and shared by the engine
 POTENTIAL_API = "include/lockstep/potential.h"
 ENGINE_API = "include/lockstep"  # the other public headers: the only way into the engine from outside
 DEVICE_MODEL = "src/engine/device_model.h"  # but for this one, which is not installed
+LIMBS, BINS = "src/engine/sum/limbs.h", "src/engine/metrics/bins.h"  # and the layouts that its kernels fill
 
 # A part may include its own headers, those of the parts listed here, and whatever those may include.
 MAY_USE = {
@@ -21,7 +22,9 @@ MAY_USE = {
     POTENTIAL_API: [BASICS],
     ENGINE_API: [BASICS],
     "src/base": [BASICS],
-    DEVICE_MODEL: ["src/base", ENGINE_API],
+    LIMBS: ["src/base"],
+    BINS: [LIMBS],
+    DEVICE_MODEL: [BINS, ENGINE_API],
     "src/engine": [DEVICE_MODEL],  # the few files that all of its folders share
     "src/engine/sum": ["src/engine"],
     "src/engine/world": ["src/engine/sum"],

@@ -27,12 +27,11 @@ void ls_batch_counts_add(ls_batch_counts *counts, const ls_model_spec *spec, con
             !isnan(sample->forces[k]);
 }
 
-/* A prediction of NaN is infinitely wrong: it must not pass for a missing label. */
 static void subtract(const double *predicted, const ls_sample *sample, ls_label label, double *errors) {
     size_t count;
     const double *labels = ls_sample_label(sample, label, &count);
     for (size_t k = 0; k < count; k++)
-        errors[k] = (isnan(predicted[k]) ? INFINITY : predicted[k]) - labels[k];
+        errors[k] = ls_error_of(predicted[k], labels[k]);
 }
 
 ls_status ls_compare(ls_comparison *comparison, const ls_model_spec *spec, const ls_sample *sample,
@@ -77,13 +76,18 @@ typedef struct {
     double scale;
 } entries;
 
-static entries entries_of(const ls_comparison *comparison, const ls_term *term) {
-    const ls_frame *frame = &comparison->sample->frame;
+double ls_term_scale(const ls_term *term, const ls_frame *frame) {
     double scale = term->factor == 0 ? 1 : term->factor;
     if (term->field == LS_FIELD_PER_ATOM_ENERGY || term->field == LS_FIELD_PER_ATOM_VIRIAL)
         scale /= (double)frame->atom_count;
     if (term->field == LS_FIELD_VIRIAL || term->field == LS_FIELD_PER_ATOM_VIRIAL)
         scale *= -ls_frame_volume(frame);
+    return scale;
+}
+
+static entries entries_of(const ls_comparison *comparison, const ls_term *term) {
+    const ls_frame *frame = &comparison->sample->frame;
+    const double scale = ls_term_scale(term, frame);
     switch (ls_field_label(term->field)) {
     case LS_FORCES: return (entries){comparison->force_errors, 3 * frame->atom_count, scale};
     case LS_STRESS: return (entries){comparison->stress_errors, 9, scale};
@@ -91,39 +95,30 @@ static entries entries_of(const ls_comparison *comparison, const ls_term *term) 
     }
 }
 
-static double huber_delta(const ls_comparison *comparison, const ls_term *term, size_t entry) {
-    double square = 0, delta = INFINITY;
-    for (size_t axis = 0; axis < 3 && term->field == LS_FIELD_FORCES; axis++) {
-        const double component = comparison->sample->forces[entry / 3 * 3 + axis];
-        square += isnan(component) ? 0 : component * component;
-    }
-    for (size_t k = 0; k < term->stratum_count && sqrt(square) >= term->strata[k].bound; k++)
-        delta = term->strata[k].delta;
-    return delta;
+static ls_penalty penalty_of(const ls_comparison *comparison, const ls_term *term, size_t entry,
+                             double error) {
+    if (term->measure != LS_HUBER) return ls_penalty_of(term->measure, 0, error);
+    const size_t axes = term->field == LS_FIELD_FORCES ? 3 : 0;
+    const double *force = axes ? comparison->sample->forces + entry / 3 * 3 : NULL;
+    return ls_penalty_of(LS_HUBER, ls_huber_delta(term->strata, term->stratum_count, force, axes), error);
 }
 
-/* What one entry adds to its term, and the derivative of that by its error. */
-typedef struct {
-    double value, slope;
-} penalty;
+double ls_largest_loss(const ls_model_spec *spec) {
+    return spec->dtype == LS_F32 ? FLT_MAX : DBL_MAX;
+}
 
-static penalty penalty_of(const ls_comparison *comparison, const ls_term *term, size_t entry, double error) {
-    const double sign = (error > 0) - (error < 0);
-    if (term->measure == LS_MSE || term->measure == LS_RMSE) return (penalty){error * error, 2 * error};
-    if (term->measure != LS_HUBER) return (penalty){fabs(error), sign};
-    const double delta = huber_delta(comparison, term, entry);
-    return fabs(error) <= delta ? (penalty){error * error / 2, error}
-                                : (penalty){delta * (fabs(error) - delta / 2), delta * sign};
+ls_status ls_refuse_infinite_loss(const ls_term *term) {
+    return ls_fail(LS_ERR_NUMERIC, "the loss %s is not finite", term->name);
 }
 
 /* An error of NaN stands for a missing label, and passes. */
 ls_status ls_comparison_check_finite(const ls_comparison *comparison, const ls_terms *loss) {
-    const double largest = comparison->spec->dtype == LS_F32 ? FLT_MAX : DBL_MAX;
+    const double largest = ls_largest_loss(comparison->spec);
     for (const ls_term *term = loss->terms; term < loss->terms + loss->count; term++) {
         const entries e = entries_of(comparison, term);
         for (size_t k = 0; k < e.count && term->coefficient != 0; k++)
             if (penalty_of(comparison, term, k, e.scale * e.errors[k]).value > largest)
-                return ls_fail(LS_ERR_NUMERIC, "the loss %s is not finite", term->name);
+                return ls_refuse_infinite_loss(term);
     }
     return LS_OK;
 }
@@ -147,9 +142,8 @@ ls_status ls_comparison_tally_own(const ls_comparison *comparison, const ls_term
     return LS_OK;
 }
 
-/* What a penalty on an atom of each type is multiplied by in its term. A mean over no entries is left out of
- * the average over types, but a sum over none is 0 and counts. */
-static void share_by_type(const ls_term *term, const ls_batch_counts *batch, size_t types, double *shares) {
+/* A mean over no entries is left out of the average over types, but a sum over none is 0 and counts. */
+void ls_term_type_shares(const ls_term *term, const ls_batch_counts *batch, size_t types, double *shares) {
     double total = 0;
     for (size_t type = 0; type < types; type++)
         if (term->is_sum || batch->forces_by_type[type]) total += ls_term_type_weight(term, type);
@@ -158,14 +152,19 @@ static void share_by_type(const ls_term *term, const ls_batch_counts *batch, siz
                        (term->is_sum ? 1 : (double)ls_max_size(batch->forces_by_type[type], 1));
 }
 
+double ls_term_slope_weight(const ls_terms *loss, const ls_term *term, const ls_sample *sample,
+                            const ls_batch_counts *batch, double weight) {
+    const ls_label label = ls_field_label(term->field);
+    weight *= ls_label_weight(&loss->weights, sample, label);
+    weight *= term->coefficient / ls_terms_total_coefficient(loss);
+    return term->per_type || term->is_sum ? weight : weight / (double)ls_max_size(batch->labels.of[label], 1);
+}
+
 static void add_slopes(const ls_comparison *comparison, const ls_term *term, const ls_batch_counts *batch,
                        double weight, double *slopes) {
     const entries e = entries_of(comparison, term);
     double shares[LS_MAX_TYPES];
-    if (term->per_type)
-        share_by_type(term, batch, comparison->spec->type_count, shares);
-    else if (!term->is_sum)
-        weight /= (double)batch->labels.of[ls_field_label(term->field)];
+    if (term->per_type) ls_term_type_shares(term, batch, comparison->spec->type_count, shares);
     for (size_t k = 0; k < e.count; k++) {
         if (isnan(e.errors[k])) continue;
         const double share = term->per_type ? weight * shares[comparison->types[k / 3]] : weight;
@@ -179,13 +178,12 @@ ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *l
     double *by_label[LS_LABEL_COUNT] = {&slopes.energy, comparison->force_slopes, (double *)slopes.stress};
     memset(comparison->force_slopes, 0,
            3 * comparison->sample->frame.atom_count * sizeof *comparison->force_slopes);
-    const double total = ls_terms_total_coefficient(loss);
     for (const ls_term *term = loss->terms; term < loss->terms + loss->count; term++) {
         const ls_label label = ls_field_label(term->field);
         if (term->coefficient == 0 || batch->labels.of[label] == 0) continue;
         if (label == LS_FORCES) slopes.forces = comparison->force_slopes;
-        const double weighted = weight * ls_label_weight(&loss->weights, comparison->sample, label);
-        add_slopes(comparison, term, batch, weighted * (term->coefficient / total), by_label[label]);
+        add_slopes(comparison, term, batch,
+                   ls_term_slope_weight(loss, term, comparison->sample, batch, weight), by_label[label]);
     }
     return slopes;
 }

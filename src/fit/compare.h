@@ -53,4 +53,18 @@ ls_status ls_comparison_check_finite(const ls_comparison *comparison, const ls_t
 ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *loss,
                                     const ls_batch_counts *batch, double weight);
 
+/* The parts of that which do not depend on a prediction. */
+
+/* A term's errors in a frame are those of its label, times this. */
+double ls_term_scale(const ls_term *term, const ls_frame *frame);
+
+/* What multiplies the slopes of a term's penalties in a frame, and for a term by type, shares[types] too. */
+double ls_term_slope_weight(const ls_terms *loss, const ls_term *term, const ls_sample *sample,
+                            const ls_batch_counts *batch, double weight);
+void ls_term_type_shares(const ls_term *term, const ls_batch_counts *batch, size_t types, double *shares);
+
+/* The largest penalty that counts as finite, and the failure for one above it. */
+double ls_largest_loss(const ls_model_spec *spec);
+ls_status ls_refuse_infinite_loss(const ls_term *term);
+
 #endif

@@ -99,9 +99,10 @@ ls_status ls_model_errors(ls_world *world, ls_model *model, ls_device *const *de
     ls_trainer *trainer = NULL;
     ls_status status = ls_engine_create(world, NULL, &engine);
     if (status == LS_OK)
-        status = ls_fit_create(world, engine, model, (ls_fit_sets){.test = tests, .test_count = set_count},
-                               devices, device_count, &fit);
+        status =
+            ls_fit_create(world, engine, model, (ls_fit_sets){.test = tests, .test_count = set_count}, &fit);
     LS_TRY(ls_world_agree(world, status));
+    LS_TRY(ls_fit_use_devices(fit, world, devices, device_count, 0));
     LS_TRY(ls_engine_start(engine));
     ls_trainer_options options = LS_TRAINER_DEFAULTS;
     options.observe = report_progress;

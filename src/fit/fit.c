@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fit/compare.h"
+#include "fit/device/units.h"
 #include "fit/pairs.h"
 #include "fit/report.h"
 #include "fit/schedule.h"
@@ -24,17 +25,16 @@ struct ls_fit {
     size_t parameter_count, derived_count, worker_count;
     fit_worker *workers;
     ls_fit_pairs pairs;
+    ls_device_units *on_devices;
 
     /* The current step. */
     ls_scheduled_loss scheduled;
-    ls_batch_counts *batch_counts;
+    ls_fit_step step;
     size_t batch_capacity;
-    double batch_weight;
 };
 
 static const ls_fit_set *set_of(const ls_fit *fit, ls_stage stage, size_t set) {
-    if (stage == LS_STAGE_TRAIN) return fit->sets.train;
-    return stage == LS_STAGE_VALIDATE ? &fit->sets.validation[set] : &fit->sets.test[set];
+    return ls_fit_set_of(&fit->sets, stage, set);
 }
 
 /* The shared bins come first, then those that the set's loss owns, then those of its metrics. */
@@ -60,14 +60,14 @@ static void describe(void *context, ls_stage stage, size_t set, size_t index, ch
 
 static ls_status begin_step(void *context, const ls_step *step) {
     ls_fit *fit = context;
-    LS_CHECK(LS_RESERVE(fit->batch_counts, fit->batch_capacity, step->batch_count));
-    fit->batch_weight = step->batch_weight;
+    LS_CHECK(LS_RESERVE(fit->step.batch_counts, fit->batch_capacity, step->batch_count));
+    fit->step.batch_weight = step->batch_weight;
     ls_scheduled_loss_advance(&fit->scheduled, step->epoch);
     for (size_t batch = 0; batch < step->batch_count; batch++) {
-        fit->batch_counts[batch] = (ls_batch_counts){0};
+        fit->step.batch_counts[batch] = (ls_batch_counts){0};
         for (size_t k = step->batch_starts[batch]; k < step->batch_starts[batch + 1]; k++) {
             const ls_sample sample = ls_subset_sample(&fit->sets.train->frames, step->samples[k]);
-            ls_batch_counts_add(&fit->batch_counts[batch], ls_model_get_spec(fit->model), &sample);
+            ls_batch_counts_add(&fit->step.batch_counts[batch], ls_model_get_spec(fit->model), &sample);
         }
     }
     return LS_OK;
@@ -76,8 +76,9 @@ static ls_status begin_step(void *context, const ls_step *step) {
 static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit) {
     fit_worker *worker = &fit->workers[unit->worker];
     LS_CHECK(ls_comparison_check_finite(&worker->comparison, &fit->scheduled.loss));
-    const ls_loss_slopes slopes = ls_comparison_slopes(&worker->comparison, &fit->scheduled.loss,
-                                                       &fit->batch_counts[unit->batch], fit->batch_weight);
+    const ls_loss_slopes slopes =
+        ls_comparison_slopes(&worker->comparison, &fit->scheduled.loss, &fit->step.batch_counts[unit->batch],
+                             fit->step.batch_weight);
     const void *const *derived;
     LS_CHECK(ls_evaluate_gradient(worker->evaluator, &slopes, &derived));
     for (size_t k = 0; k < fit->derived_count; k++)
@@ -225,15 +226,12 @@ static ls_status fill_callbacks(ls_fit *fit) {
 }
 
 ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *model, ls_fit_sets sets,
-                        ls_device *const *devices, size_t device_count, ls_fit **out) {
+                        ls_fit **out) {
     *out = NULL;
-    if (device_count)
-        return ls_fail(LS_ERR_INPUT, "potentials do not run on %s yet: use --device cpu",
-                       ls_device_get_info(devices[0])->title);
     ls_status status = LS_OK;
     ls_fit *fit = NULL;
     LS_TRY(LS_ALLOC(fit, 1));
-    *fit = (ls_fit){.engine = engine, .model = model, .sets = sets};
+    *fit = (ls_fit){.engine = engine, .model = model, .sets = sets, .step.loss = &fit->scheduled.loss};
     LS_TRY(LS_POOL_ALLOC(&fit->pool, fit->workers, ls_world_threads(world)));
     fit->worker_count = ls_world_threads(world);
     for (size_t k = 0; k < fit->worker_count; k++)
@@ -251,15 +249,36 @@ done:
 
 void ls_fit_destroy(ls_fit *fit) {
     if (!fit) return;
+    ls_device_units_destroy(fit->on_devices);
     for (size_t k = 0; k < fit->worker_count; k++) {
         ls_evaluator_destroy(fit->workers[k].evaluator);
         ls_neighbours_release(&fit->workers[k].neighbours);
         ls_comparison_release(&fit->workers[k].comparison);
     }
     ls_pair_cache_destroy(fit->pairs.cache);
-    free(fit->batch_counts);
+    free(fit->step.batch_counts);
     ls_pool_release(&fit->pool);
     free(fit);
+}
+
+static ls_fit_parts parts_of(const ls_fit *fit) {
+    return (ls_fit_parts){fit->engine, fit->model, &fit->sets, &fit->pairs, &fit->callbacks, &fit->step};
+}
+
+ls_status ls_fit_use_devices(ls_fit *fit, ls_world *world, ls_device *const *devices, size_t count,
+                             size_t step_frames) {
+    const ls_fit_parts parts = parts_of(fit);
+    return ls_device_units_create(world, &parts, devices, count, step_frames, &fit->on_devices);
+}
+
+const ls_feeders *ls_fit_feeders(const ls_fit *fit) {
+    static const ls_feeders none;
+    return fit->on_devices ? ls_device_units_feeders(fit->on_devices) : &none;
+}
+
+ls_status ls_fit_device_needs(const ls_fit *fit, size_t step_frames, ls_device_needs *needs) {
+    const ls_fit_parts parts = parts_of(fit);
+    return ls_device_units_needs(&parts, step_frames, needs);
 }
 
 const ls_trainer_model *ls_fit_trainer_model(const ls_fit *fit) {

@@ -14,6 +14,11 @@ typedef struct {
     ls_pair_cache *cache; /* for ls_pair_cache_destroy() */
 } ls_fit_pairs;
 
+/* The frames of training and validation are numbered through. `index` is that of a sample in the unit's set.
+ */
+size_t ls_fit_numbered_frames(const ls_fit_sets *sets);
+size_t ls_fit_frame_number(const ls_fit_sets *sets, const ls_unit *unit, size_t index);
+
 ls_status ls_fit_pairs_start(ls_fit_pairs *pairs, ls_fit_sets sets, double cutoff);
 
 /* `frame` is the sample `index` of the unit's set. */

@@ -7,11 +7,13 @@
 #include "fit/seen.h"
 #include "potential/evaluator.h"
 
-/* In a round each rank takes a run of this many frames, or of four for each thread of the largest team. */
+/* In a round each rank takes a run of this many frames, or of four for each thread of the largest team, or of
+ * as many as fill the devices of any rank. */
 enum { LEAST_SHARE = 16, FRAMES_PER_THREAD = 4 };
 
 typedef struct {
     ls_world *world;
+    const ls_feeders *feeders;
     ls_pool pool;
     const ls_dataset *dataset;
     size_t *order, total;
@@ -64,17 +66,42 @@ static ls_status share_sizes(predictor *p, size_t size, size_t *largest) {
     return LS_OK;
 }
 
+static size_t wanted_share(const predictor *p) {
+    size_t atoms = 0;
+    for (size_t k = 0; p->feeders->count && k < p->total; k++)
+        atoms = ls_max_size(atoms, ls_dataset_sample(p->dataset, p->order[k]).frame.atom_count);
+
+    /* No rank should be left idle for the sake of another's full devices. */
+    const size_t even = ls_divide_up(p->total, ls_world_size(p->world));
+    const size_t for_devices = ls_min_size(ls_feeders_batch(p->feeders, atoms), even);
+    return ls_max_size(for_devices, ls_max_size(LEAST_SHARE, FRAMES_PER_THREAD * ls_world_threads(p->world)));
+}
+
+static ls_sample frame_in(void *context, size_t slot) {
+    const predictor *p = context;
+    return ls_dataset_sample(p->dataset, p->order[p->first + slot]);
+}
+
+static ls_status format_frame(void *context, size_t slot, const ls_prediction *prediction) {
+    predictor *p = context;
+    const ls_xyz_results results = {prediction->energy, prediction->atom_energies, prediction->forces,
+                                    *prediction->stress};
+    ls_text_clear(&p->texts[slot]);
+    return ls_xyz_format_prediction(p->dataset, p->order[p->first + slot], &results, &p->texts[slot]);
+}
+
 static ls_status predict_frame(void *context, size_t slot, size_t worker) {
     predictor *p = context;
-    const size_t index = p->order[p->first + slot];
-    const ls_sample sample = ls_dataset_sample(p->dataset, index);
+    const ls_sample sample = frame_in(p, slot);
     ls_prediction prediction;
     const ls_status status = ls_evaluate(p->evaluators[worker], &sample.frame, &prediction);
-    if (status != LS_OK) return ls_sample_blame(&sample, LS_COUNT_LINE, status);
-    const ls_xyz_results results = {prediction.energy, prediction.atom_energies, prediction.forces,
-                                    *prediction.stress};
-    ls_text_clear(&p->texts[slot]);
-    return ls_xyz_format_prediction(p->dataset, index, &results, &p->texts[slot]);
+    return status == LS_OK ? format_frame(p, slot, &prediction)
+                           : ls_sample_blame(&sample, LS_COUNT_LINE, status);
+}
+
+static ls_status predict_share(predictor *p, size_t count) {
+    if (p->feeders->count == 0) return ls_team_run(p->evaluator_count, count, predict_frame, p);
+    return ls_feeders_predict(p->feeders, &(ls_frames_to_predict){count, p, frame_in, format_frame});
 }
 
 /* Joins this rank's texts, with zeros up to `padded` bytes. */
@@ -90,7 +117,7 @@ static ls_status join_texts(predictor *p, size_t count, size_t padded) {
 static ls_status write_round(predictor *p, size_t start, FILE *stream) {
     p->first = ls_min_size(start + ls_world_rank(p->world) * p->share, p->total);
     const size_t count = ls_min_size(p->share, p->total - p->first);
-    LS_CHECK(ls_world_agree(p->world, ls_team_run(p->evaluator_count, count, predict_frame, p)));
+    LS_CHECK(ls_world_agree(p->world, predict_share(p, count)));
     size_t size = 0, padded = 0;
     for (size_t slot = 0; slot < count; slot++)
         size += p->texts[slot].length;
@@ -102,18 +129,14 @@ static ls_status write_round(predictor *p, size_t start, FILE *stream) {
     return LS_OK;
 }
 
-ls_status ls_write_predictions(ls_world *world, const ls_model *model, ls_device *const *devices,
-                               size_t device_count, const ls_subset *frames, FILE *stream,
+ls_status ls_write_predictions(ls_world *world, const ls_model *model, const ls_feeders *feeders,
+                               const ls_subset *frames, FILE *stream,
                                void (*show)(size_t done, size_t total)) {
-    predictor p = {.world = world, .dataset = frames->dataset, .total = frames->count};
+    predictor p = {.world = world, .feeders = feeders, .dataset = frames->dataset, .total = frames->count};
     ls_status status = LS_OK;
     LS_TRY(ls_world_agree(world, ls_check_trained(model, frames)));
-    if (device_count)
-        status = ls_fail(LS_ERR_INPUT, "potentials do not run on %s yet: use --device cpu",
-                         ls_device_get_info(devices[0])->title);
-    LS_TRY(ls_world_agree(world, status));
     LS_TRY(ls_world_agree(world, allocate(&p, model, frames)));
-    LS_TRY(share_sizes(&p, ls_max_size(LEAST_SHARE, FRAMES_PER_THREAD * ls_world_threads(world)), &p.share));
+    LS_TRY(share_sizes(&p, wanted_share(&p), &p.share));
     LS_TRY(ls_world_agree(world, LS_POOL_ALLOC(&p.pool, p.texts, p.share)));
     const size_t round = p.share * ls_world_size(world);
     bool is_broken = false;

@@ -3,6 +3,7 @@
 #define LS_FIT_SET_H
 
 #include "fit/terms.h"
+#include "lockstep/trainer.h"
 
 /* Frames, and what is measured on them. A view: it owns nothing. */
 typedef struct {
@@ -18,5 +19,21 @@ typedef struct {
     const ls_fit_set *validation, *test;
     size_t validation_count, test_count;
 } ls_fit_sets;
+
+static inline const ls_fit_set *ls_fit_set_of(const ls_fit_sets *sets, ls_stage stage, size_t set) {
+    if (stage == LS_STAGE_TRAIN) return sets->train;
+    return stage == LS_STAGE_VALIDATE ? &sets->validation[set] : &sets->test[set];
+}
+
+/* The sets of all stages, numbered through. */
+static inline size_t ls_fit_set_count(const ls_fit_sets *sets) {
+    return (sets->train != NULL) + sets->validation_count + sets->test_count;
+}
+
+static inline const ls_fit_set *ls_fit_set_at(const ls_fit_sets *sets, size_t index) {
+    if (sets->train && index-- == 0) return sets->train;
+    return index < sets->validation_count ? &sets->validation[index]
+                                          : &sets->test[index - sets->validation_count];
+}
 
 #endif

@@ -79,6 +79,10 @@ static ls_status survey_frame(void *context, size_t index, size_t worker) {
     return w->statistics ? tally_frame(w, s->spec, &sample) : LS_OK;
 }
 
+size_t ls_pairs_of_cost(float cost, size_t atoms) {
+    return (size_t)nextafterf(cost, INFINITY) - PAIRS_PER_ATOM * atoms;
+}
+
 /* Leaves this rank's statistics with the first worker. */
 static ls_status survey_share(survey *s, size_t threads, bool wants_statistics) {
     for (size_t k = 0; k < threads && wants_statistics; k++)

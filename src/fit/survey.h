@@ -20,6 +20,9 @@ typedef struct {
 ls_status ls_survey(ls_world *world, const ls_model_spec *spec, ls_pool *pool, ls_fit_set *set,
                     ls_data_statistics *statistics);
 
+/* The pairs of a frame with this cost and so many atoms. It may be a little too high. */
+size_t ls_pairs_of_cost(float cost, size_t atoms);
+
 /* A statistic by the name in ${training_data_stats:NAME}: one value, or one for each type if *is_per_type.
  * LS_ERR_INPUT if there is no such name, or if the data lack the labels for it. */
 ls_status ls_data_statistics_get(const ls_data_statistics *statistics, const char *name, ls_per_type *values,

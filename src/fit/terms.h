@@ -3,6 +3,7 @@
 #ifndef LS_FIT_TERMS_H
 #define LS_FIT_TERMS_H
 
+#include "fit/penalty.h"
 #include "fit/weights.h"
 
 typedef enum {
@@ -14,14 +15,7 @@ typedef enum {
     LS_FIELD_PER_ATOM_VIRIAL,
 } ls_field;
 
-typedef enum { LS_MSE, LS_RMSE, LS_MAE, LS_MAX_ABS_ERROR, LS_HUBER } ls_measure;
-
 enum { LS_MAX_TERMS = 64, LS_TERM_NAME_CAPACITY = 64 };
-
-/* Huber's delta where the label force's length reaches `bound`. Below every bound the measure is d^2 / 2. */
-typedef struct {
-    double bound, delta;
-} ls_stratum;
 
 typedef struct {
     char name[LS_TERM_NAME_CAPACITY]; /* as logged, such as forces_mae */

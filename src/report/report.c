@@ -47,7 +47,8 @@ static ls_status report_on(const ls_run *run, const char *failure) {
         ls_max_size(progress->train_samples / ls_world_size(run->world) / TRAINED_FOR_ONE_MEASURED,
                     LEAST_TRAINING_FRAMES);
     const ls_gathering how = {
-        .effort = {ls_world_threads(run->world), ls_now() + seconds_allowed(run), frames}, .run = run};
+        .effort = {ls_world_threads(run->world), ls_now() + seconds_allowed(run), frames, &run->devices.mine},
+        .run = run};
     ls_findings findings = {
         .folder = run->folder.path, .steps = progress->steps, .seconds = progress->seconds};
     findings.state = failure                   ? LS_RUN_FAILED
@@ -108,7 +109,8 @@ static ls_status check_request(const ls_report_request *request) {
 
 static ls_status write_by(const ls_report_request *request, double deadline) {
     LS_CHECK(check_request(request));
-    const ls_gathering how = {.effort = {request->threads, deadline, SIZE_MAX}, .keys = request->keys};
+    const ls_gathering how = {.effort = {request->threads, deadline, .training_frames = SIZE_MAX},
+                              .keys = request->keys};
     ls_findings *runs;
     LS_CHECK(LS_ALLOC(runs, request->folder_count));
     ls_draft draft = {0};

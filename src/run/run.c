@@ -157,11 +157,23 @@ static ls_status declare_model(ls_run *run) {
                                   .validation_count = sets->counts[LS_STAGE_VALIDATE],
                                   .test = sets->of[LS_STAGE_TEST],
                                   .test_count = sets->counts[LS_STAGE_TEST]};
-    LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, run->devices.mine.list,
-                           run->devices.mine.count, &run->fit));
+    LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit));
     if (plan->runs[LS_STAGE_TRAIN] && !run->resumption.checkpoint)
         LS_CHECK(ls_check_optimizers(plan, run->model));
     return ls_assign_parameters(plan, run->model, run->engine);
+}
+
+size_t ls_run_step_frames(const ls_run *run) {
+    const ls_trainer_options *training = &run->plan->training;
+    return ls_min_size(training->global_batch * training->accumulation,
+                       ls_fit_trainer_model(run->fit)->train_samples);
+}
+
+/* A dry run tries its step on the CPU, and so can say what a device lacks room for. */
+static ls_status use_devices(ls_run *run) {
+    const ls_devices *mine = &run->devices.mine;
+    const size_t count = run->request.is_dry ? 0 : mine->count;
+    return ls_fit_use_devices(run->fit, run->world, mine->list, count, ls_run_step_frames(run));
 }
 
 /* Once the request's time has cut a run short, the next launch gets as much again. */
@@ -198,10 +210,7 @@ static ls_status add_monitors(ls_run *run) {
 }
 
 static void warn_of_idle_ranks(const ls_run *run) {
-    const ls_trainer_options *training = &run->plan->training;
-    const size_t ranks = ls_world_size(run->world);
-    const size_t frames = ls_min_size(training->global_batch * training->accumulation,
-                                      ls_fit_trainer_model(run->fit)->train_samples);
+    const size_t ranks = ls_world_size(run->world), frames = ls_run_step_frames(run);
     if (frames == 0 || ranks <= frames) return;
     ls_log(LS_LOG_WARNING,
            "a step has work for only %zu of the %zu ranks, one for each frame: use fewer ranks with more "
@@ -240,6 +249,7 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(ls_check_run_labels(run));
     LS_CHECK(ls_engine_create(world, &run->plan->engine, &run->engine));
     LS_CHECK(ls_world_agree(world, declare_model(run)));
+    LS_CHECK(use_devices(run));
     LS_CHECK(ls_engine_start(run->engine));
     LS_CHECK(create_trainer(run));
     LS_CHECK(ls_trainer_pool_units(run->trainer));

@@ -14,6 +14,9 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
 /* Runs the stages. Saves the model as soon as it is trained, and the summary at the end. */
 ls_status ls_run_execute(ls_run *run);
 
+/* The frames of a whole step, on all ranks together. */
+size_t ls_run_step_frames(const ls_run *run);
+
 /* Whether a signal ended that before the last stage did. */
 bool ls_run_was_stopped(const ls_run *run);
 

@@ -20,6 +20,7 @@ typedef struct {
     ls_pool pool;
     ls_model *model;
     ls_dataset *frames;
+    ls_feeders feeders;
     /* The first rank's: */
     ls_draft draft;
     FILE *compressor; /* into the draft, or NULL */
@@ -67,11 +68,14 @@ ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
     ls_job_devices devices;
     ls_status status = ls_take_devices(world, arguments->device, NULL, &devices);
     if (status == LS_OK) status = ls_world_agree(world, open_files(world, arguments, &f));
+    if (status == LS_OK)
+        status =
+            ls_feeders_open_to_predict(world, f.model, devices.mine.list, devices.mine.count, &f.feeders);
     const bool is_file = f.draft.draft_path != NULL; /* otherwise it may be standard output itself */
     ls_status_wipe();
     if (status == LS_OK) {
         const ls_subset frames = ls_dataset_whole(f.frames);
-        status = ls_write_predictions(world, f.model, devices.mine.list, devices.mine.count, &frames,
+        status = ls_write_predictions(world, f.model, &f.feeders, &frames,
                                       f.compressor ? f.compressor : f.draft.stream,
                                       is_file ? show_progress : NULL);
     }
@@ -80,6 +84,7 @@ ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
     if (status == LS_OK && is_file && !ls_is_quiet())
         ls_print_line(LS_PLAIN, "Wrote %s to %s", ls_counted(ls_dataset_size(f.frames), "frame").text,
                       arguments->out);
+    ls_feeders_release(&f.feeders);
     ls_dataset_destroy(f.frames);
     ls_model_destroy(f.model);
     ls_release_devices(&devices);

@@ -1,5 +1,6 @@
 #include "cli/training/dry_run.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "cli/terminal.h"
@@ -21,10 +22,47 @@ static void list_interpolations(const ls_node *written, const ls_node *resolved,
     }
 }
 
+static double in_megabytes(size_t bytes) {
+    return ceil((double)bytes / 1e5) / 10;
+}
+
+/* For a job of one device. More devices divide the batch. */
+static ls_status print_device_memory(const ls_run *run) {
+    ls_device_needs needs;
+    LS_CHECK(ls_fit_device_needs(run->fit, ls_run_step_frames(run), &needs));
+    if (needs.least_wave == SIZE_MAX) {
+        ls_print_field("GPU", "the largest frame, of %zu atoms, is too large for any",
+                       needs.largest.frame.atom_count);
+        return LS_OK;
+    }
+
+    const size_t fixed = needs.engine + needs.model, wave = ls_max_size(needs.batch, needs.least_wave);
+    if (needs.batch == SIZE_MAX)
+        ls_print_field("GPU", "at least %.1f MB, in waves", in_megabytes(fixed + needs.least_wave));
+    else
+        ls_print_field("GPU", "about %.1f MB, or at least %.1f MB in waves",
+                       in_megabytes(fixed + wave + needs.store), in_megabytes(fixed + needs.least_wave));
+
+    const struct {
+        const char *what;
+        size_t bytes;
+    } parts[] = {{"weights, gradients and optimizer", needs.engine},
+                 {"model's working weights and tables", needs.model},
+                 {"largest batch, as one wave", needs.batch},
+                 {"largest frame, as the least wave", needs.least_wave},
+                 {"frames that stay there if they fit", needs.store}};
+    for (size_t k = 0; k < LS_COUNT(parts); k++)
+        if (parts[k].bytes && parts[k].bytes != SIZE_MAX)
+            ls_print_field("", "%9.1f MB for the %s", in_megabytes(parts[k].bytes), parts[k].what);
+    return LS_OK;
+}
+
 static ls_status print_plan(const ls_run *run, double megabytes) {
     ls_print_field("memory",
                    "about %.0f MiB in each rank at the peak, and up to %.0f MiB of cached neighbour lists",
                    megabytes, ls_fit_cache_megabytes(run->fit));
+    LS_CHECK(print_device_memory(run));
+
     ls_text text = {0};
     ls_text_printf(&text, "\nIn place of what the config asks for:%s\n",
                    run->plan->remarks ? "" : " nothing");

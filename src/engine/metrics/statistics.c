@@ -10,19 +10,14 @@ enum { CARRY_EVERY = 1 << 28 }; /* values; each is at most two terms of an accum
 
 static const ls_bin_extremes no_extremes = {INT64_MIN, INT64_MIN};
 
-/* Its own inverse. It turns a double's bits into an integer of the same order, with -0 below +0. */
-static int64_t flip_negatives(int64_t bits) {
-    return bits < 0 ? bits ^ INT64_MAX : bits;
-}
-
 static int64_t key_of(double value) {
     int64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return flip_negatives(bits);
+    return ls_flip_negatives(bits);
 }
 
 static double value_of(int64_t key) {
-    const int64_t bits = flip_negatives(key);
+    const int64_t bits = ls_flip_negatives(key);
     double value;
     memcpy(&value, &bits, sizeof value);
     return value;
@@ -87,7 +82,7 @@ static void add_value(ls_bin_sums *sums, ls_bin_extremes *extremes, double value
         return;
     }
     ls_accumulator_add(&sums->size[negative], fabs(value));
-    if (fabs(value) < 0x1p512)
+    if (fabs(value) < LS_HUGE_VALUE)
         ls_accumulator_add_product(&sums->squares, value, value);
     else
         sums->huge++;

@@ -4,6 +4,7 @@
 #define LS_POTENTIAL_FORMULAS_PAIR_H
 
 #include "potential/formulas/basis.h"
+#include "potential/formulas/stress.h"
 #include "potential/irreps.h"
 
 enum { LS_NO_EDGE = -1 };
@@ -89,16 +90,7 @@ LS_FORMULA void ls_add_repulsion(const ls_graph_pair *pair, double slope, double
         gradient[d] += along * pair->vector[d];
 }
 
-/* The virial and the stress of a frame, [3, 3], from dE/dstrain. With no volume the stress is NaN. */
-LS_FORMULA void ls_find_stress(const double *by_strain, double volume, double *virial, double *stress) {
-    for (int k = 0; k < 9; k++) {
-        const double symmetric = 0.5 * (by_strain[k] + by_strain[k % 3 * 3 + k / 3]);
-        virial[k] = -symmetric;
-        stress[k] = volume > 0 ? symmetric / volume : (double)NAN;
-    }
-}
-
-/* The reverse: from a loss's derivative by the stress to that by dE/dstrain. */
+/* The reverse of ls_find_stress(): from a loss's derivative by the stress to that by dE/dstrain. */
 LS_FORMULA void ls_find_strain(const double *by_stress, double volume, double *strain) {
     for (int k = 0; k < 9; k++)
         strain[k] = volume > 0 ? 0.5 * (by_stress[k] + by_stress[k % 3 * 3 + k / 3]) / volume : 0;

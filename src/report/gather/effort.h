@@ -3,13 +3,15 @@
 #define LS_REPORT_GATHER_EFFORT_H
 
 #include "base/clock.h"
+#include "base/device/choose.h"
 #include "data/dataset.h"
 #include "lockstep/stop.h"
 
 typedef struct {
     size_t threads;
-    double deadline;        /* by ls_now(); may be INFINITY */
-    size_t training_frames; /* the most to run the model on */
+    double deadline;           /* by ls_now(); may be INFINITY */
+    size_t training_frames;    /* the most to run the model on */
+    const ls_devices *devices; /* that may help, or NULL */
 } ls_effort;
 
 static inline bool ls_effort_is_spent(ls_effort effort) {

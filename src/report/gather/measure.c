@@ -29,7 +29,7 @@ ls_status ls_measure_model(const ls_model *model, const ls_report_data *data, ls
                            ls_findings *findings) {
     ls_evaluators evaluators;
     ls_status status = LS_OK;
-    LS_TRY(ls_evaluators_create(model, effort.threads, &evaluators));
+    LS_TRY(ls_evaluators_create(model, effort, &evaluators));
     for (ls_set_findings *set = findings->sets; set < findings->sets + findings->set_count; set++)
         if (set->path && measure_set(&evaluators, data, effort, &findings->pool, set) != LS_OK)
             ls_findings_note(findings, "A set could not be measured: %s.", ls_last_error());

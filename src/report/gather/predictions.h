@@ -3,17 +3,20 @@
 #define LS_REPORT_GATHER_PREDICTIONS_H
 
 #include "base/memory.h"
+#include "fit/device/feeders.h"
 #include "potential/evaluator.h"
 #include "report/gather/effort.h"
 
-/* An evaluator for each thread. Release it even if creating it failed. */
+/* An evaluator for each thread, and feeders for the effort's devices. Release it even if creating it failed.
+ */
 typedef struct {
     const ls_model_spec *spec;
     size_t count;
     ls_evaluator **of;
+    ls_feeders feeders;
 } ls_evaluators;
 
-ls_status ls_evaluators_create(const ls_model *model, size_t threads, ls_evaluators *evaluators);
+ls_status ls_evaluators_create(const ls_model *model, ls_effort effort, ls_evaluators *evaluators);
 void ls_evaluators_release(ls_evaluators *evaluators);
 
 typedef struct {

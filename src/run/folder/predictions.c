@@ -76,7 +76,7 @@ ls_status ls_write_prediction_files(ls_run *run) {
         ls_draft draft = {0};
         LS_CHECK(ls_world_agree(run->world, open_file(run, set, &draft)));
         const ls_status status =
-            ls_write_predictions(run->world, run->model, run->devices.mine.list, run->devices.mine.count,
+            ls_write_predictions(run->world, run->model, ls_fit_feeders(run->fit),
                                  &run->sets.of[LS_STAGE_TEST][set].frames, draft.stream, NULL);
         LS_CHECK(ls_world_agree(run->world, ls_draft_close(&draft, status)));
     }

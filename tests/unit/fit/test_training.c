@@ -45,7 +45,7 @@ static void train(run *r, size_t threads, size_t batch, size_t epochs) {
     options.log_every_n_steps = 1;
     const ls_fit_sets sets = {&r->train, &r->held_out, &r->held_out, 1, 1};
     assert_ok(ls_engine_create(r->world, &engine_options, &r->engine));
-    assert_ok(ls_fit_create(r->world, r->engine, r->model, sets, NULL, 0, &r->fit));
+    assert_ok(ls_fit_create(r->world, r->engine, r->model, sets, &r->fit));
     assert_ok(ls_engine_start(r->engine));
     assert_ok(ls_trainer_create(r->engine, ls_fit_trainer_model(r->fit), &options, &r->trainer));
     assert_ok(ls_trainer_fit(r->trainer));

@@ -1,0 +1,35 @@
+/* The layout of running statistics: integers that merge by sum, and integers that merge by maximum. Their
+ * state is each bin's sums and then its extremes, so a model's kernels, which compile this text too, can fill
+ * bins for ls_statistics_set_state(). */
+#ifndef LS_ENGINE_METRICS_BINS_H
+#define LS_ENGINE_METRICS_BINS_H
+
+#include "engine/sum/limbs.h"
+
+#define LS_HUGE_VALUE 0x1p512 /* from here on, a square is not finite */
+
+typedef struct {
+    int64_t count, nans;
+    int64_t infinities[2];  /* by sign bit */
+    int64_t huge;           /* finite values whose squares are not */
+    ls_accumulator size[2]; /* of the finite values' magnitudes, by sign bit */
+    ls_accumulator squares;
+} ls_bin_sums;
+
+/* Integers in the order of the doubles that they stand for. `lowest` is negated. */
+typedef struct {
+    int64_t highest, lowest;
+} ls_bin_extremes;
+
+enum {
+    LS_BIN_SUM_WORDS = sizeof(ls_bin_sums) / sizeof(int64_t),
+    LS_BIN_EXTREME_WORDS = sizeof(ls_bin_extremes) / sizeof(int64_t),
+    LS_BIN_WORDS = LS_BIN_SUM_WORDS + LS_BIN_EXTREME_WORDS,
+};
+
+/* Its own inverse. It turns a double's bits into an integer of the same order, with -0 below +0. */
+LS_FORMULA int64_t ls_flip_negatives(int64_t bits) {
+    return bits < 0 ? bits ^ 0x7fffffffffffffff : bits;
+}
+
+#endif
