@@ -116,7 +116,8 @@ typedef struct {
     }
 
 /** Finds the neighbours and evaluates. The result depends on the model and the atoms alone, bit for bit.
- *  LS_ERR_INPUT: an unknown element or species, a number that is not finite, two atoms on one spot, or
+ *  LS_ERR_INPUT: an element or species that the model lacks or has never trained on, a number that is not
+ *  finite, two atoms on one spot, or
  *  periodic cell vectors that span nothing; its message counts atoms from 1. LS_ERR_NUMERIC: a result is not
  *  finite. A failure leaves `results` untouched and the workspace usable. */
 LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results);

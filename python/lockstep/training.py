@@ -46,6 +46,7 @@ def train(
     time: str | None = None,
     cutoff: float | None = None,
     energy_unit: str | None = None,
+    e0: Mapping[str, float] | None = None,
     ranks: int | None = None,
     threads: int | None = None,
     strategy: str | None = None,
@@ -60,7 +61,8 @@ def train(
     """Runs `lockstep train` in a child process, with the options of the same names.
 
     config: a path, or a mapping with a config's contents. Or the path of a file of frames: a config is then
-        chosen, which `size`, `time` (such as "30m"), `cutoff` and `energy_unit` steer.
+        chosen, which `size`, `time` (such as "30m"), `cutoff`, `energy_unit` and `e0` (the energies of
+        free atoms, by element) steer.
     overrides: such as {"trainer.max_epochs": 50}, or as on the command line, ["trainer.max_epochs=50"].
     quiet: leaves out the progress. Notices and warnings still go to sys.stderr.
 
@@ -74,6 +76,7 @@ def train(
         "time": time,
         "cutoff": cutoff,
         "energy-unit": energy_unit,
+        "e0": ",".join(f"{element}={float(energy)!r}" for element, energy in e0.items()) if e0 else None,
         "ranks": ranks,
         "threads": threads,
         "strategy": strategy,

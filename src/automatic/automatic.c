@@ -15,6 +15,7 @@
 #include "run/folder/identity.h"
 #include "run/folder/release.h"
 #include "run/open_model.h"
+#include "run/shifts.h"
 
 enum { UNDECIDED_STEPS = 999999937 }; /* stands in the config until its length is known */
 
@@ -46,7 +47,10 @@ static ls_status write_config(chooser *c, size_t steps) {
 static ls_status take_flags(chooser *c) {
     ls_run_request *request = c->request;
     ls_recipe *recipe = &c->recipe;
-    *recipe = (ls_recipe){.data = &c->data, .size = c->wishes->size, .energy_unit = c->wishes->energy_unit};
+    *recipe = (ls_recipe){.data = &c->data,
+                          .size = c->wishes->size,
+                          .energy_unit = c->wishes->energy_unit,
+                          .atom_energies = c->wishes->atom_energies};
     if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->reading.keys));
     if (request->init_path) {
         LS_CHECK(ls_open_model(request->init_path, NULL, &c->parent));
@@ -89,6 +93,19 @@ static size_t count_at(const ls_node *node, const char *const *path) {
     return node && node->kind == LS_NODE_INT && node->integer > 0 ? (size_t)node->integer : 0;
 }
 
+/* Its forces, its repulsion and its cohesive energies would all be off by the ratio of the units. */
+static ls_status check_parents_unit(const chooser *c, const ls_model_spec *planned) {
+    const ls_model_spec *parent = c->recipe.parent;
+    if (!parent || c->recipe.reading.as_in_0_1 || ls_electronvolt(parent) == 0 ||
+        ls_electronvolt(parent) == ls_electronvolt(planned))
+        return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "%s has energies in %s, and cannot go on in %s: convert the data, as --convert-energy UNIT does "
+        "to eV, or if the model records the wrong unit, import it again with --energy-unit",
+        c->recipe.parent_path, parent->energy_unit, planned->energy_unit);
+}
+
 /* Overrides may have set the batch, the folder, or the length, which is then *steps and else 0. */
 static ls_status heed_overrides(chooser *c, size_t *steps) {
     ls_status status;
@@ -100,6 +117,8 @@ static ls_status heed_overrides(chooser *c, size_t *steps) {
     c->recipe.batch = training->global_batch;
     c->accumulation = training->accumulation;
     c->is_in_ev = strcasecmp(run.plan->model.energy_unit, "eV") == 0;
+    c->recipe.electronvolt = ls_electronvolt(&run.plan->model);
+    LS_TRY(check_parents_unit(c, &run.plan->model));
     c->recipe.has_repulsion = c->is_in_ev && ls_wants_repulsion(&c->data);
     const size_t epoch =
         ls_divide_up(c->data.frames[LS_STAGE_TRAIN] / training->global_batch, c->accumulation);
@@ -201,17 +220,18 @@ static void warn_of_few_frames(const chooser *c) {
     const size_t *frames = c->data.frames, enough_to_test = 5;
     if (frames[LS_STAGE_TEST] < enough_to_test)
         ls_log(LS_LOG_WARNING,
-               "with so few frames, %zu are held out for the test: judge the model on others, with `lockstep "
-               "test`",
-               frames[LS_STAGE_TEST]);
+               "with so few %sframes, %zu are held out for the test: judge the model on others, with "
+               "`lockstep test`",
+               c->parent ? "new " : "", frames[LS_STAGE_TEST]);
 }
 
 static ls_status choose_recipe(chooser *c) {
     const ls_wishes *wishes = c->wishes;
     const double cutoff = c->recipe.parent ? c->recipe.parent->r_max : wishes->cutoff;
+    const ls_mark_set *seen = c->parent ? &ls_model_history(c->parent)->frames : &(ls_mark_set){0};
     ls_log_mute(true); /* the run reads the same files, and says then what it has to */
     const ls_status status = ls_profile_data(c->world, wishes->paths, wishes->path_count, &c->recipe.reading,
-                                             cutoff, c->pool, &c->data);
+                                             seen, cutoff, c->pool, &c->data);
     ls_log_mute(false);
     LS_CHECK(status);
     return ls_world_agree(c->world, ls_choose_recipe(&c->recipe, cutoff));

@@ -9,8 +9,9 @@ typedef struct {
     const char *const *paths;
     size_t path_count;
     ls_model_size size;
-    double seconds, cutoff;  /* or 0 */
-    const char *energy_unit; /* or NULL */
+    double seconds, cutoff;                 /* or 0 */
+    const char *energy_unit;                /* or NULL */
+    double atom_energies[LS_ELEMENT_COUNT]; /* of --e0, or NaN */
 } ls_wishes;
 
 /* Collective. Gives a request that has no config one, with a folder and a time limit; they live in `pool`.

@@ -1,10 +1,12 @@
 #include "automatic/config_text.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "config/config.h"
+#include "fit/set.h"
 
 #define SAY(...) ls_text_printf(text, __VA_ARGS__)
 #define TIME_NOTE "\n# --time %.10gs left "
@@ -23,6 +25,48 @@ static void write_liberties(const ls_liberties *liberties, ls_text *text) {
     if (liberties->uses_weights) SAY("  # The data weigh their frames or labels.\n  frame_weights: true\n");
 }
 
+/* A list of atoms may serve many data sets, so those that the data lack are passed over. */
+static bool is_given(const ls_recipe *recipe, int element) {
+    return recipe->data->has_element[element] && !isnan(recipe->atom_energies[element]);
+}
+
+static void write_given_atoms(const ls_recipe *recipe, ls_text *text) {
+    SAY("  e0:\n");
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
+        const ls_model_spec *parent = recipe->parent;
+        if (!is_given(recipe, element) || (parent && parent->type_of_element[element] == LS_NO_TYPE))
+            continue;
+        say_text(text, "    ",
+                 parent ? parent->type_names[parent->type_of_element[element]] : ls_element_symbol(element),
+                 ": ");
+        ls_text_number(text, recipe->atom_energies[element]);
+        SAY("\n");
+    }
+}
+
+static void write_shifts(const ls_recipe *recipe, ls_text *text) {
+    bool has_given = false;
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++)
+        has_given |= is_given(recipe, element);
+
+    const bool is_old = recipe->reading.as_in_0_1;
+    const char *source = "free_atoms",
+               *words = "that of its free atom: given, in the data, or estimated from tables";
+    if (recipe->parent && is_old) return;
+    if (recipe->parent) {
+        source = has_given ? source : "least_squares";
+        words = "refitted, unless it is given, so that the parent's energies meet those of the data";
+    } else if (recipe->data->has_isolated_atoms && !has_given) {
+        source = "isolated_atoms";
+        words = "that of its isolated atom in the data";
+    } else if (is_old) {
+        source = "least_squares";
+        words = "fitted to the training frames";
+    }
+    SAY("  # The energy of each element is %s.\n  energy_shifts: %s\n", words, source);
+    if (has_given) write_given_atoms(recipe, text);
+}
+
 static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
     SAY("# It was chosen from the data. `lockstep train THIS_FILE` repeats the run, bit for bit.\n"
@@ -31,11 +75,10 @@ static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
         "  # A hash of its positions decides a frame's set, so more data never moves it to another.\n"
         "  split: hash\n",
         data->frames[LS_STAGE_VALIDATE] ? ", val" : "", data->frames[LS_STAGE_TEST] ? ", test" : "");
-    if (data->has_label[LS_ENERGY] && !recipe->parent)
-        SAY("  # The energy of each element is %s.\n  energy_shifts: %s\n",
-            data->has_isolated_atoms ? "that of its isolated atom in the data"
-                                     : "fitted to the training frames",
-            data->has_isolated_atoms ? "isolated_atoms" : "least_squares");
+    if (!recipe->reading.as_in_0_1)
+        SAY("  # A frame is not held out if a parent has trained on it, or training lacks its element.\n"
+            "  hold_out: fair\n");
+    if (data->has_label[LS_ENERGY]) write_shifts(recipe, text);
     if (data->wild_labels)
         SAY("  # Some labels are far beyond what any calculation gives.\n  drop_wild_labels: true\n");
     if (recipe->energy_unit) say_text(text, "  energy_unit: ", recipe->energy_unit, "\n");
@@ -117,9 +160,24 @@ static void write_data(const ls_recipe *recipe, ls_text *text) {
         data->atoms, recipe->batch_size);
 }
 
-static void write_validation(const ls_recipe *recipe, ls_text *text) {
+static void write_best(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
     const size_t enough_to_judge = 5;
+    if (data->frames[LS_STAGE_VALIDATE] < enough_to_judge) return;
+    if (data->file_count > 1 && recipe->reading.as_in_0_1) return;
+
+    size_t sets = 0;
+    for (size_t i = 0; i < data->file_count; i++)
+        sets += data->files[i].frames[LS_STAGE_VALIDATE] > 0;
+    SAY("  # The model that is saved is the one with the least validation error%s.\n"
+        "  callbacks:\n"
+        "    - _target_: lightning.pytorch.callbacks.ModelCheckpoint\n"
+        "      monitor: %s/weighted_sum\n",
+        sets > 1 ? ", over all files" : "", sets > 1 ? LS_POOLED_VALIDATION : "val0_epoch");
+}
+
+static void write_validation(const ls_recipe *recipe, ls_text *text) {
+    const ls_data_profile *data = recipe->data;
     for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++)
         if (ls_measured_frames(recipe, stage) < data->frames[stage])
             SAY("  # So many frames of each file give the error well enough.\n  limit_%s_batches: %zu\n",
@@ -129,11 +187,7 @@ static void write_validation(const ls_recipe *recipe, ls_text *text) {
         "  val_check_interval: %zu\n"
         "  check_val_every_n_epoch: null\n",
         ls_steps_between_validations(recipe));
-    if (data->file_count == 1 && data->frames[LS_STAGE_VALIDATE] >= enough_to_judge)
-        SAY("  # The model that is saved is the one with the least validation error.\n"
-            "  callbacks:\n"
-            "    - _target_: lightning.pytorch.callbacks.ModelCheckpoint\n"
-            "      monitor: val0_epoch/weighted_sum\n");
+    write_best(recipe, text);
 }
 
 /* Above the section, where no override of a key takes it away. */
@@ -252,8 +306,8 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
             data->force_rms);
     else if (data->force_rms > 0)
         SAY("    per_type_energy_scales: ${training_data_stats:forces_rms}\n");
-    else if (data->energy_spread > 0)
-        SAY("    per_type_energy_scales: %.2g\n", data->energy_spread);
+    else if (ls_energy_scale(recipe) > 0)
+        SAY("    per_type_energy_scales: %.2g\n", ls_energy_scale(recipe));
     if (recipe->has_repulsion)
         SAY("    # The nuclei's repulsion, which keeps atoms apart where there are no data.\n"
             "    pair_potential:\n"

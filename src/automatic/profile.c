@@ -8,18 +8,21 @@
 #include "atoms/neighbours.h"
 #include "data/split.h"
 #include "fit/check.h"
+#include "fit/cohesion.h"
 #include "fit/compare.h"
 #include "fit/fingerprint.h"
 #include "fit/shifts.h"
 #include "labels/check.h"
 #include "labels/wild.h"
 #include "run/folder/folder.h"
+#include "run/hold_out.h"
 
 enum { SAMPLED_FRAMES = 256, SAMPLED_ATOMS = 50000, USUAL_REACH = 5 * LS_SHELLS_PER_ANGSTROM };
 
 typedef struct {
     size_t count;
     ls_dataset **files;
+    ls_subset (*parts)[LS_STAGE_COUNT]; /* of each file */
     ls_dataset *joined;
     ls_subset training;
 } open_data;
@@ -35,32 +38,22 @@ static ls_status check_path(const char *const *paths, size_t index) {
     return LS_OK;
 }
 
-static ls_status split_file(const ls_dataset *file, ls_pool *pool, ls_file_profile *profile,
-                            ls_subset *training) {
+static ls_status split_file(const ls_dataset *file, ls_pool *pool, ls_subset parts[LS_STAGE_COUNT]) {
     const double held_out = LS_HELD_OUT_PERCENT / 100.0,
                  shares[] = {(100 - 2 * LS_HELD_OUT_PERCENT) / 100.0, held_out, held_out};
     const ls_subset whole = ls_dataset_whole(file);
-    ls_subset parts[LS_STAGE_COUNT];
     LS_CHECK(ls_check_labelled(&whole));
-    LS_CHECK(
-        ls_subset_split_by_hash(whole, LS_SPLIT_SEED, shares, LS_STAGE_COUNT, LS_STAGE_TRAIN, pool, parts));
-    for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
-        profile->frames[stage] = parts[stage].count;
-    *training = parts[LS_STAGE_TRAIN];
-    return LS_OK;
+    return ls_subset_split_by_hash(whole, LS_SPLIT_SEED, shares, LS_STAGE_COUNT, LS_STAGE_TRAIN, pool, parts);
 }
 
 static ls_status read_files(const char *const *paths, const ls_read_options *options, ls_pool *pool,
                             open_data *data, ls_data_profile *profile) {
-    ls_subset *parts;
-    size_t part_count = 0;
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(pool, data->files, profile->file_count));
+    LS_CHECK(LS_POOL_ALLOC(pool, data->parts, profile->file_count));
     LS_CHECK(LS_POOL_ALLOC(pool, profile->files, profile->file_count));
-    LS_CHECK(LS_POOL_ALLOC(pool, parts, profile->file_count));
     for (size_t i = 0; i < profile->file_count; i++) {
-        ls_file_profile *file = &profile->files[i];
-        file->path = paths[i];
+        profile->files[i].path = paths[i];
         LS_CHECK(check_path(paths, i));
         LS_CHECK(ls_dataset_read(paths[i], options, &data->files[i]));
         data->count++;
@@ -69,16 +62,37 @@ static ls_status read_files(const char *const *paths, const ls_read_options *opt
                                                               .takes_predictions = true, .trains = true}));
         ls_liberties_add(&profile->liberties, data->files[i]);
         if (!options->as_in_0_1) LS_CHECK(ls_leave_out_wild_labels(data->files[i], &profile->wild_labels));
-        LS_CHECK(split_file(data->files[i], pool, file, &parts[part_count]));
-        part_count += parts[part_count].count > 0;
-        for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
-            profile->frames[stage] += file->frames[stage];
+        LS_CHECK(split_file(data->files[i], pool, data->parts[i]));
     }
-    if (part_count == 0)
+    return LS_OK;
+}
+
+static ls_status hold_out_fairly(const open_data *data, const ls_mark_set *seen, ls_pool *pool) {
+    ls_file_parts *files;
+    LS_CHECK(LS_POOL_ALLOC(pool, files, data->count));
+    for (size_t i = 0; i < data->count; i++)
+        for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
+            files[i].of[stage] = &data->parts[i][stage];
+    return ls_hold_out_fairly(files, data->count, seen, pool);
+}
+
+static ls_status join_training_frames(open_data *data, ls_pool *pool, ls_data_profile *profile) {
+    ls_subset *training;
+    size_t count = 0;
+    LS_CHECK(LS_POOL_ALLOC(pool, training, data->count));
+    for (size_t i = 0; i < data->count; i++) {
+        for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
+            profile->files[i].frames[stage] = data->parts[i][stage].count;
+            profile->frames[stage] += data->parts[i][stage].count;
+        }
+        if (data->parts[i][LS_STAGE_TRAIN].count) training[count++] = data->parts[i][LS_STAGE_TRAIN];
+    }
+
+    if (count == 0)
         return ls_fail(LS_ERR_INPUT, "%s has too few frames: each is held out, and none is left to train on",
-                       paths[0]);
-    if (part_count > 1) LS_CHECK(ls_dataset_join(parts, part_count, &data->joined));
-    data->training = data->joined ? ls_dataset_whole(data->joined) : parts[0];
+                       profile->files[0].path);
+    if (count > 1) LS_CHECK(ls_dataset_join(training, count, &data->joined));
+    data->training = data->joined ? ls_dataset_whole(data->joined) : training[0];
     return LS_OK;
 }
 
@@ -139,18 +153,9 @@ static ls_status measure_energies(const ls_subset *frames, const double *isolate
     return LS_OK;
 }
 
-/* A roomy cell may still be too short for the cutoff along one axis. */
-static bool is_alone(const ls_frame *frame, double radius) {
-    ls_neighbours list = {0};
-    const bool alone =
-        ls_is_isolated_atom(frame) && ls_neighbours_find(&list, frame, radius) == LS_OK && list.count == 0;
-    ls_neighbours_release(&list);
-    return alone;
-}
-
 static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_profile *profile) {
     const double longest_cutoff = cutoff > 0 ? cutoff : (double)profile->reach / LS_SHELLS_PER_ANGSTROM;
-    moments forces = {0};
+    moments forces = {0}, bindings = {0};
     double isolated[LS_ELEMENT_COUNT] = {0};
     bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false, has_energy = false;
     for (size_t index = 0; index < frames->count; index++) {
@@ -160,7 +165,8 @@ static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_
         ls_label_counts_add(&counts, &sample);
         for (size_t label = 0; label < LS_LABEL_COUNT; label++)
             profile->has_label[label] |= counts.of[label] > 0;
-        if (is_alone(&sample.frame, longest_cutoff) && isfinite(sample.energy)) {
+        if (ls_is_isolated_atom(&sample.frame) && ls_is_alone(&sample.frame, longest_cutoff) &&
+            isfinite(sample.energy)) {
             const size_t element = sample.frame.atomic_numbers[0];
             disagree |= is_isolated[element] && isolated[element] != sample.energy;
             is_isolated[element] = true;
@@ -168,9 +174,11 @@ static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_
             continue;
         }
         has_energy |= isfinite(sample.energy);
+        add(&bindings, ls_atomization_energy(&sample.frame) / (double)count);
         for (size_t k = 0; k < 3 * count; k++)
             add(&forces, sample.forces[k]);
     }
+    profile->binding = bindings.mean;
     profile->has_isolated_atoms =
         !disagree && memcmp(is_isolated, profile->has_element, sizeof is_isolated) == 0;
     if (has_energy)
@@ -231,12 +239,14 @@ static ls_status measure_neighbours(const ls_subset *frames, double cutoff, ls_d
 }
 
 ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count,
-                          const ls_read_options *options, double cutoff, ls_pool *pool,
-                          ls_data_profile *profile) {
+                          const ls_read_options *options, const ls_mark_set *seen, double cutoff,
+                          ls_pool *pool, ls_data_profile *profile) {
     *profile = (ls_data_profile){.file_count = count};
     open_data data = {0};
     ls_status status = read_files(paths, options, pool, &data, profile);
     if (status == LS_OK) status = check_some_energy(&data, options);
+    if (status == LS_OK && !options->as_in_0_1) status = hold_out_fairly(&data, seen, pool);
+    if (status == LS_OK) status = join_training_frames(&data, pool, profile);
     if (status == LS_OK) {
         find_elements(&data, profile);
         status = measure_neighbours(&data.training, cutoff, profile);

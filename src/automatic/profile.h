@@ -33,15 +33,17 @@ typedef struct {
     double force_rms;        /* or 0 if they are only noise */
     bool has_huge_forces;    /* a few would rule that, and were cut down for it */
     double energy_spread;    /* the RMS energy per atom, less the shifts */
+    double binding;          /* of an atom, in eV, as the tables have it */
     /* The mean number of neighbours within k / LS_SHELLS_PER_ANGSTROM, in a sample of the frames. */
     double neighbours[LS_SHELL_COUNT + 1];
     size_t reach; /* the last of those that was measured */
     size_t bond;  /* the first at which an atom has a neighbour, or else the reach */
 } ls_data_profile;
 
-/* Collective. The profile lives in `pool`. Pairs are counted to `cutoff` at least. */
+/* Collective. The profile lives in `pool`. Pairs are counted to `cutoff` at least. Frames are held out as
+ * ls_hold_out_fairly() does it. */
 ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count,
-                          const ls_read_options *options, double cutoff, ls_pool *pool,
-                          ls_data_profile *profile);
+                          const ls_read_options *options, const ls_mark_set *seen, double cutoff,
+                          ls_pool *pool, ls_data_profile *profile);
 
 #endif

@@ -25,6 +25,12 @@ bool ls_wants_repulsion(const ls_data_profile *data) {
     return data->force_rms > 0 && !data->has_element[0] && data->bond >= 2 * (size_t)LS_SHELLS_PER_ANGSTROM;
 }
 
+/* The network must reach from the free atoms down to the frames, however little those differ. */
+double ls_energy_scale(const ls_recipe *recipe) {
+    const double binding = recipe->reading.as_in_0_1 ? 0 : recipe->data->binding * recipe->electronvolt;
+    return fmax(recipe->data->energy_spread, binding / 10);
+}
+
 static ls_status check_neighbours(const ls_recipe *recipe) {
     const ls_data_profile *data = recipe->data;
     const double shell = ceil(recipe->cutoff * LS_SHELLS_PER_ANGSTROM);

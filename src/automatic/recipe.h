@@ -20,12 +20,14 @@ typedef struct {
     const ls_data_profile *data;
     ls_read_options reading;
     const char *energy_unit;     /* or NULL for the default */
+    const double *atom_energies; /* of --e0, by element, or NaN */
     const char *parent_path;     /* of the model to go on training, or NULL */
     const ls_model_spec *parent; /* which then decides the types, the cutoff and the shape */
     ls_model_size size;
     ls_shape shape;
     double cutoff, neighbours; /* the second is the mean number within the first, or 0 if that is not known */
     bool has_repulsion;
+    double electronvolt;      /* in the unit of the labels, or 0 if that is not known */
     double force_scale;       /* the size of a typical force, which makes the loss the same in any unit */
     size_t batch_size, batch; /* as it is written, and as overrides make it */
 
@@ -37,6 +39,9 @@ typedef struct {
 ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff);
 
 bool ls_wants_repulsion(const ls_data_profile *data);
+
+/* The scale of a new model whose data have no forces to go by, or 0. */
+double ls_energy_scale(const ls_recipe *recipe);
 
 /* The length of a run with no time limit. */
 size_t ls_usual_steps(const ls_recipe *recipe);

@@ -1,6 +1,7 @@
 #include "automatic/words.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -88,4 +89,26 @@ ls_status ls_parse_time(const char *word, double *seconds) {
     } while (*at);
     if (*seconds >= least && *seconds <= most) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "--time is '%s', expected between a second and a year", word);
+}
+
+ls_status ls_parse_atom_energies(const char *word, double energies[LS_ELEMENT_COUNT]) {
+    for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
+        energies[element] = NAN;
+
+    for (const char *entry = word; entry;) {
+        entry += strspn(entry, " ");
+        const size_t length = strcspn(entry, "=,");
+        const int element = ls_element_number(entry, length);
+        char *end = NULL;
+        const double energy = entry[length] == '=' ? strtod(entry + length + 1, &end) : NAN;
+        if (element < 0 || !isfinite(energy) || end == entry + length + 1 || (*end && *end != ','))
+            return ls_fail(LS_ERR_INPUT,
+                           "--e0 has '%.*s', expected an element and its energy, as in H=-13.6,O=-2042",
+                           (int)strcspn(entry, ","), entry);
+        if (!isnan(energies[element]))
+            return ls_fail(LS_ERR_INPUT, "--e0 names %s twice", ls_element_symbol(element));
+        energies[element] = energy;
+        entry = *end ? end + 1 : NULL;
+    }
+    return LS_OK;
 }

@@ -41,6 +41,14 @@ void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, con
     }
 }
 
+void ls_print_overlap(size_t trained, size_t validated) {
+    if (trained)
+        ls_print_sentence("The model has trained on %zu of these frames, so the errors flatter it.", trained);
+    if (validated)
+        ls_print_sentence("The best weights were chosen on %zu of these frames, which are validated too.",
+                          validated);
+}
+
 /* NaN if it was not logged. */
 static double logged(const ls_values *values, ls_stage stage, size_t set, ls_label label,
                      const char *measure) {

@@ -17,4 +17,7 @@ void ls_print_main_errors(ls_stage stage, size_t set, const ls_subset *frames, c
 /* Says so if the first validation set and the first test set tell different stories. */
 void ls_doubt_unlike_errors(const ls_values *values);
 
+/* Below the errors of a set: how many of its frames are not new to the model, if any. */
+void ls_print_overlap(size_t trained, size_t validated);
+
 #endif

@@ -26,6 +26,7 @@ struct ls_fit {
     fit_worker *workers;
     ls_fit_pairs pairs;
     ls_device_units *on_devices;
+    ls_statistics *validated; /* of the sets of this validation so far, if they are pooled */
 
     /* The current step. */
     ls_scheduled_loss scheduled;
@@ -124,6 +125,17 @@ static void report_loss(ls_fit *fit, const ls_tally *tally, ls_values *values) {
         ls_coefficients_report(loss, tally->steps == 0, values);
 }
 
+/* The trainer reports the sets of a validation in order. */
+static void report_pooled(const ls_fit *fit, const ls_fit_set *set, ls_tally tally, ls_values *values) {
+    if (tally.set == 0) ls_statistics_clear(fit->validated);
+    (void)ls_statistics_merge(fit->validated, tally.statistics); /* they have as many bins */
+    if (tally.set + 1 < fit->sets.validation_count) return;
+
+    tally.statistics = fit->validated;
+    ls_terms_report(set->metrics, first_metric_bin(fit, set), ls_model_get_spec(fit->model), &tally,
+                    LS_POOLED_VALIDATION, values);
+}
+
 static void report(void *context, const ls_tally *tally, ls_values *values) {
     ls_fit *fit = context;
     const ls_model_spec *spec = ls_model_get_spec(fit->model);
@@ -137,7 +149,9 @@ static void report(void *context, const ls_tally *tally, ls_values *values) {
         snprintf(prefix, sizeof prefix, "%s%zu_epoch", tally->stage == LS_STAGE_VALIDATE ? "val" : "test",
                  tally->set);
     }
-    if (set->metrics) ls_terms_report(set->metrics, first_metric_bin(fit, set), spec, tally, prefix, values);
+    if (!set->metrics) return;
+    ls_terms_report(set->metrics, first_metric_bin(fit, set), spec, tally, prefix, values);
+    if (tally->stage == LS_STAGE_VALIDATE && fit->validated) report_pooled(fit, set, *tally, values);
 }
 
 static void prepare(void *model, size_t group, const void *const *values) {
@@ -238,6 +252,7 @@ ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *mode
         LS_TRY(ls_evaluator_create(model, &fit->workers[k].evaluator));
     LS_TRY(ls_fit_pairs_start(&fit->pairs, sets, ls_model_get_spec(model)->r_max));
     LS_TRY(fill_callbacks(fit));
+    if (sets.pools_validation) LS_TRY(ls_statistics_create(fit->callbacks.statistics_bins, &fit->validated));
     if (sets.train) LS_TRY(ls_scheduled_loss_init(&fit->scheduled, &fit->pool, sets.train->loss));
     LS_TRY(declare_tensors(fit));
     *out = fit;
@@ -256,6 +271,7 @@ void ls_fit_destroy(ls_fit *fit) {
         ls_comparison_release(&fit->workers[k].comparison);
     }
     ls_pair_cache_destroy(fit->pairs.cache);
+    ls_statistics_destroy(fit->validated);
     free(fit->step.batch_counts);
     ls_pool_release(&fit->pool);
     free(fit);

@@ -1,6 +1,7 @@
 #include "fit/free_atoms.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "atoms/lattice.h"
 #include "atoms/neighbours.h"
@@ -68,44 +69,64 @@ static int compare_numbers(const void *first, const void *second) {
     return (a > b) - (a < b);
 }
 
-/* Hot frames, surfaces and clusters are bound less than the tables say, so a fit to all frames comes out too
- * high. This lowers them until it is the most stable ones that fit; the very lowest may be mislabelled. */
-static ls_status lower_to_most_stable(const ls_model_spec *spec, const ls_subset *frames,
-                                      const ls_per_type *fitted, double *parted) {
-    enum { FRAMES_PER_OUTLIER = 50 };
-    double *rests;
-    size_t count = 0;
-    LS_CHECK(LS_ALLOC(rests, frames->count));
-    for (size_t index = 0; index < frames->count; index++) {
-        const ls_frame frame = ls_subset_sample(frames, index).frame;
-        if (isfinite(parted[index]))
-            rests[count++] =
-                (parted[index] - ls_sum_of_shifts(spec, fitted, &frame)) / (double)frame.atom_count;
-    }
-    qsort(rests, count, sizeof *rests, compare_numbers);
+static double fitted_energy(const ls_model_spec *spec, const ls_subset *frames, size_t index,
+                            const ls_per_type *fit) {
+    const ls_frame frame = ls_subset_sample(frames, index).frame;
+    return ls_sum_of_shifts(spec, fit, &frame);
+}
 
-    for (size_t index = 0; index < frames->count; index++)
-        parted[index] +=
-            rests[count / FRAMES_PER_OUTLIER] * (double)ls_subset_sample(frames, index).frame.atom_count;
-    free(rests);
+/* Hot frames, surfaces and clusters are bound less than the tables say, so a plain fit comes out too high.
+ * Each round here cuts the energies above the fit down to it, and so it sinks to the most stable frames of
+ * each composition. */
+static ls_status fit_from_below(const ls_model_spec *spec, const ls_subset *frames, const double *parted,
+                                double *cut, ls_per_type *fit) {
+    enum { ROUNDS = 8 };
+    memcpy(cut, parted, frames->count * sizeof *cut);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        *fit = ls_unknown_shifts(spec);
+        LS_CHECK(ls_fit_shifts(spec, frames, cut, fit, &(size_t){0}));
+        for (size_t index = 0; index < frames->count; index++)
+            if (isfinite(cut[index])) cut[index] = fmin(cut[index], fitted_energy(spec, frames, index, fit));
+    }
     return LS_OK;
+}
+
+/* How far the most stable frames still are from the fit, per atom. The very lowest may be mislabelled. */
+static double lowest_rest(const ls_model_spec *spec, const ls_subset *frames, const double *parted,
+                          const ls_per_type *fit, double *rests) {
+    enum { FRAMES_PER_OUTLIER = 50 };
+    size_t count = 0;
+    for (size_t index = 0; index < frames->count; index++)
+        if (isfinite(parted[index]))
+            rests[count++] = (parted[index] - fitted_energy(spec, frames, index, fit)) /
+                             (double)ls_subset_sample(frames, index).frame.atom_count;
+    qsort(rests, count, sizeof *rests, compare_numbers);
+    return rests[count / FRAMES_PER_OUTLIER];
 }
 
 ls_status ls_estimate_free_atoms(const ls_model_spec *spec, const ls_subset *frames, double ev,
                                  ls_per_type *energies) {
     ls_status status = LS_OK;
-    double *parted = NULL;
-    ls_per_type fitted = ls_unknown_shifts(spec);
-    size_t decided = 0;
+    double *parted = NULL, *scratch = NULL;
     LS_TRY(LS_ALLOC(parted, frames->count));
+    LS_TRY(LS_ALLOC(scratch, frames->count));
     part_frames(spec, frames, ev, parted);
-    LS_TRY(ls_fit_shifts(spec, frames, parted, &fitted, &decided));
 
-    LS_TRY(lower_to_most_stable(spec, frames, &fitted, parted));
+    ls_per_type fit;
+    LS_TRY(fit_from_below(spec, frames, parted, scratch, &fit));
+    const double rest = lowest_rest(spec, frames, parted, &fit, scratch);
+    for (size_t type = 0; type < fit.count; type++)
+        fit.values[type] += rest;
+
+    /* The same sums once more, shared out as the known energies suggest. */
+    size_t decided = 0;
+    for (size_t index = 0; index < frames->count; index++)
+        if (isfinite(parted[index])) parted[index] = fitted_energy(spec, frames, index, &fit);
     LS_TRY(ls_fit_shifts(spec, frames, parted, energies, &decided));
     ls_remark_on_open_shifts(frames, decided, spec->type_count);
 done:
     free(parted);
+    free(scratch);
     return status;
 }
 

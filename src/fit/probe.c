@@ -19,19 +19,26 @@ static bool take_frame(const ls_frame *frame, bool is_due, size_t *frames_with) 
     return is_due;
 }
 
-ls_status ls_choose_probes(const ls_subset *frames, size_t most_frames, size_t most_atoms, ls_pool *pool,
-                           ls_subset *probes) {
-    size_t atoms = 0;
-    for (size_t index = 0; index < frames->count; index++)
-        atoms += ls_subset_sample(frames, index).frame.atom_count;
-    const size_t stride =
-        ls_max_size(ls_divide_up(frames->count, most_frames), ls_divide_up(atoms, most_atoms));
+static bool is_candidate(const ls_sample *sample, bool (*wanted)(const ls_sample *)) {
+    return !ls_is_isolated_atom(&sample->frame) && (!wanted || wanted(sample));
+}
+
+ls_status ls_choose_probes(const ls_subset *frames, bool (*wanted)(const ls_sample *), size_t most_frames,
+                           size_t most_atoms, ls_pool *pool, ls_subset *probes) {
+    size_t candidates = 0, atoms = 0;
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        if (!is_candidate(&sample, wanted)) continue;
+        candidates++;
+        atoms += sample.frame.atom_count;
+    }
+    const size_t stride = ls_max_size(ls_divide_up(candidates, most_frames), ls_divide_up(atoms, most_atoms));
 
     size_t *indices, count = 0, frames_with[LS_ELEMENT_COUNT] = {0};
     LS_CHECK(LS_POOL_ALLOC(pool, indices, most_frames + (size_t)FRAMES_OF_AN_ELEMENT * LS_ELEMENT_COUNT));
-    for (size_t index = 0; index < frames->count; index++) {
-        const ls_frame frame = ls_subset_sample(frames, index).frame;
-        if (!ls_is_isolated_atom(&frame) && take_frame(&frame, index % stride == 0, frames_with))
+    for (size_t index = 0, passed = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        if (is_candidate(&sample, wanted) && take_frame(&sample.frame, passed++ % stride == 0, frames_with))
             indices[count++] = frames->indices ? frames->indices[index] : index;
     }
     *probes = (ls_subset){frames->dataset, indices, count};
@@ -56,6 +63,19 @@ static double value_of(running_mean mean) {
     return mean.count > 0 ? mean.sum / mean.count : NAN;
 }
 
+static void add_forces(const ls_sample *sample, const double *predicted, running_mean *errors,
+                       running_mean *sizes, double *least_share) {
+    running_mean error = {0}, size = {0};
+    for (size_t k = 0; k < 3 * sample->frame.atom_count; k++) {
+        add_size(&error, residual_of(sample->forces[k], predicted[k]));
+        add_size(&size, sample->forces[k]);
+    }
+
+    *errors = (running_mean){errors->sum + error.sum, errors->count + error.count};
+    *sizes = (running_mean){sizes->sum + size.sum, sizes->count + size.count};
+    if (size.sum > 0) *least_share = fmin(*least_share, error.sum / size.sum);
+}
+
 ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t threads, double *residuals,
                          ls_mean_errors *errors) {
     ls_status status = LS_OK;
@@ -64,7 +84,8 @@ ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t 
     ls_evaluator_keep_for_gradient(evaluator, false);
     ls_evaluator_set_threads(evaluator, threads);
 
-    running_mean energy = {0}, forces = {0};
+    running_mean energy = {0}, forces = {0}, force_size = {0};
+    double least_share = NAN;
     for (size_t index = 0; index < probes->count; index++) {
         const ls_sample sample = ls_subset_sample(probes, index);
         ls_prediction prediction;
@@ -74,10 +95,9 @@ ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t 
         const double residual = residual_of(sample.energy, prediction.energy);
         if (residuals) residuals[index] = residual;
         add_size(&energy, residual / (double)sample.frame.atom_count);
-        for (size_t k = 0; k < 3 * sample.frame.atom_count; k++)
-            add_size(&forces, residual_of(sample.forces[k], prediction.forces[k]));
+        add_forces(&sample, prediction.forces, &forces, &force_size, &least_share);
     }
-    *errors = (ls_mean_errors){value_of(energy), value_of(forces)};
+    *errors = (ls_mean_errors){value_of(energy), value_of(forces), value_of(force_size), least_share};
 done:
     ls_evaluator_destroy(evaluator);
     return status;

@@ -6,15 +6,17 @@
 #include "data/dataset.h"
 #include "potential/model.h"
 
-/* Frames spread evenly over a set, and more so that each element is in a few. Isolated atoms are left out.
- * The indices live in `pool`. */
-ls_status ls_choose_probes(const ls_subset *frames, size_t most_frames, size_t most_atoms, ls_pool *pool,
-                           ls_subset *probes);
+/* Frames spread evenly over those that are `wanted`, or all if that is NULL, and more so that each element is
+ * in a few. Isolated atoms are left out. The indices live in `pool`. */
+ls_status ls_choose_probes(const ls_subset *frames, bool (*wanted)(const ls_sample *), size_t most_frames,
+                           size_t most_atoms, ls_pool *pool, ls_subset *probes);
 
 /* Mean absolute values over the entries that have a label, or NaN if none has. */
 typedef struct {
     double energy; /* per atom */
     double forces;
+    double force_size;  /* of the labels themselves, which is the error of predicting none */
+    double least_share; /* of any one frame: its force error over the size of its forces */
 } ls_mean_errors;
 
 /* Uses the working weights last prepared. Unless it is NULL, residuals[probes] gets each frame's energy less

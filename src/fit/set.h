@@ -13,11 +13,16 @@ typedef struct {
     const float *costs;      /* [frames], from ls_survey() */
 } ls_fit_set;
 
+#define LS_POOLED_VALIDATION                                                                                 \
+    "val_epoch" /* the prefix of what is measured on all validation sets together                            \
+                 */
+
 /* The sets have been surveyed. They, and all that they point to, must outlive the fit. */
 typedef struct {
     const ls_fit_set *train; /* or NULL */
     const ls_fit_set *validation, *test;
     size_t validation_count, test_count;
+    bool pools_validation; /* the sets, which must share their metrics, are also reported as one */
 } ls_fit_sets;
 
 static inline const ls_fit_set *ls_fit_set_of(const ls_fit_sets *sets, ls_stage stage, size_t set) {

@@ -58,6 +58,12 @@ ls_term *ls_terms_find(ls_terms *terms, const char *name) {
     return NULL;
 }
 
+bool ls_terms_weigh(const ls_terms *terms, ls_label label) {
+    for (const ls_term *term = terms->terms; term < terms->terms + terms->count; term++)
+        if (term->coefficient > 0 && ls_field_label(term->field) == label) return true;
+    return false;
+}
+
 double ls_terms_total_coefficient(const ls_terms *terms) {
     double total = 0;
     for (size_t k = 0; k < terms->count; k++)

@@ -67,6 +67,9 @@ ls_status ls_terms_check(const ls_terms *terms, bool is_loss);
 double ls_terms_total_coefficient(const ls_terms *terms);
 ls_label ls_field_label(ls_field field);
 
+/* Whether some term of that label has a coefficient. */
+bool ls_terms_weigh(const ls_terms *terms, ls_label label);
+
 static inline double ls_term_type_weight(const ls_term *term, size_t type) {
     return term->type_weights ? term->type_weights[type] : 1;
 }

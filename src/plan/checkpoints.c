@@ -1,6 +1,7 @@
 /* ModelCheckpoint, and the other keys about checkpoints */
 #include <string.h>
 
+#include "fit/set.h"
 #include "plan/sections.h"
 
 /* Lightning expands a leading ~. The folder of the run, which dirpath often is, is known only later. */
@@ -57,6 +58,7 @@ static void choose_best(ls_section *callback, const ls_model_checkpoint_options 
     plan->training.best_every_n_epochs = ls_max_size(options->every_n_epochs, 1);
     plan->best_monitor = ls_key(callback, "monitor");
     plan->best_goal = options->goal;
+    plan->pools_validation = ls_starts_with(options->monitor, LS_POOLED_VALIDATION "/");
     callback->map->incidental = false;
     LS_EACH_CHILD(entry, callback->map) {
         const bool is_period = options->every_n_epochs > 1 && strcmp(entry->key, "every_n_epochs") == 0;

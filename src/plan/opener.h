@@ -3,12 +3,13 @@
 #define LS_PLAN_OPENER_H
 
 #include "config/tree.h"
-#include "potential/spec.h"
+#include "potential/file/history.h"
 
-/* Both belong to the opener. */
+/* All of it belongs to the opener. */
 typedef struct {
     const char *path; /* absolute */
     const ls_model_spec *spec;
+    const ls_history *history;
 } ls_saved_model;
 
 typedef struct {

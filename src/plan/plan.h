@@ -6,6 +6,7 @@
 #include "fit/terms.h"
 #include "lockstep/checkpoint.h"
 #include "plan/reader.h"
+#include "potential/file/history.h"
 #include "potential/networks/table.h"
 
 enum {
@@ -79,7 +80,8 @@ typedef struct {
 typedef enum {
     LS_SHIFTS_AS_CONFIGURED,
     LS_SHIFTS_BY_LEAST_SQUARES,
-    LS_SHIFTS_OF_ISOLATED_ATOMS
+    LS_SHIFTS_OF_ISOLATED_ATOMS,
+    LS_SHIFTS_OF_FREE_ATOMS
 } ls_shift_source;
 
 /* Values that only a later step can check are kept as their nodes, so that it can name their line. */
@@ -105,11 +107,14 @@ typedef struct {
     const char *data_energy_unit; /* or NULL if the data do not tell */
     bool splits_by_hash;          /* and not at random */
     bool data_has_pair_cutoffs;   /* and so they count for the neighbour statistics */
+    bool holds_out_fairly;        /* see run/hold_out.h */
 
     ls_model_spec model;
     uint64_t model_seed;
-    const char *parent; /* the file of the model that it is fine-tuned from, or NULL */
+    const char *parent;        /* the file of the model that it is fine-tuned from, or NULL */
+    ls_mark_set parent_frames; /* those that it has trained on; they live in the pool */
     ls_shift_source shift_source;
+    ls_per_type given_atoms;          /* lockstep.e0: none, or for each type its energy or NaN */
     const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */
 
     ls_terms loss, metrics[LS_STAGE_COUNT]; /* only training may have no metrics */
@@ -139,6 +144,7 @@ typedef struct {
     ls_stopping_plan *stoppings;
     const ls_node *best_monitor; /* or NULL */
     ls_goal best_goal;
+    bool pools_validation; /* that monitor is of all validation sets together */
     ls_checkpoint_plan checkpoints;
 } ls_plan;
 

@@ -38,11 +38,14 @@ static void check_sets(ls_reader *reader, const ls_node *run, const ls_plan *pla
 
 static void read_own_keys(ls_section *own, ls_plan *plan) {
     ls_reader *reader = own->reader;
+    ls_read_given_atoms(own, plan);
     ls_read_frame_weights(own, plan);
     ls_read_reading_keys(own, plan);
     ls_read_own_checkpoint_keys(own, plan);
     static const char *const splits[] = {"random", "hash"};
     plan->splits_by_hash = ls_read_choice(own, "split", splits, LS_COUNT(splits), 0) == 1;
+    static const char *const held_out[] = {"any", "fair"};
+    plan->holds_out_fairly = ls_read_choice(own, "hold_out", held_out, LS_COUNT(held_out), 0) == 1;
     ls_node *batch = ls_key(own, "global_batch"), *unit_node = ls_key(own, "energy_unit");
     plan->has_global_batch = batch != NULL;
     plan->training.global_batch =

@@ -10,6 +10,12 @@ static ls_status take_parent(ls_reader *reader, const ls_node *node, ls_plan *pl
     ls_saved_model saved;
     LS_CHECK(opener.open_model(opener.context, node, node->text, &saved));
     plan->model = *saved.spec;
+
+    const ls_mark_set *seen = &saved.history->frames;
+    LS_CHECK(LS_POOL_ALLOC(reader->pool, plan->parent_frames.marks, seen->count));
+    plan->parent_frames.count = seen->count;
+    if (seen->count) memcpy(plan->parent_frames.marks, seen->marks, seen->count * sizeof *seen->marks);
+
     plan->parent = ls_pool_format(reader->pool, "%s", saved.path);
     return plan->parent ? LS_OK : LS_ERR_MEMORY;
 }
@@ -27,11 +33,6 @@ void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan)
     node->kind = LS_NODE_STRING;
     node->text = plan->parent;
     if (!spec->has_pair_cutoffs) ls_read_pair_cutoffs(reader, NULL, spec, spec->pair_cutoffs);
-    if (plan->shift_source != LS_SHIFTS_AS_CONFIGURED)
-        ls_refuse(
-            reader, model->map,
-            "a saved model has its own shifts, so lockstep.energy_shifts cannot be used: give new ones to "
-            "modify_PerTypeScaleShift");
 }
 
 /* A number for all types, or a map with new values for some. */

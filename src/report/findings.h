@@ -67,7 +67,7 @@ typedef struct {
     const char *path; /* NULL if the frames could not be read */
     size_t frames;
     size_t measured; /* the frames that all below comes from; 0 if there are only logged errors */
-    size_t repeated; /* those of them that the training set has too */
+    size_t repeated; /* those of all `frames` that the model has trained on */
     bool is_logged;  /* `errors`, but for their spreads, are the run's own over all frames */
     ls_errors errors[LS_LABEL_COUNT];
     ls_cloud parity[LS_LABEL_COUNT], residuals[LS_LABEL_COUNT];

@@ -1,90 +1,98 @@
 #include "run/leak.h"
 
-#include <string.h>
-#include <sys/stat.h>
-
 #include "base/log.h"
-#include "config/config.h"
-#include "run/weights_file.h"
+#include "fit/seen.h"
 
-static const ls_source *find_held_out_split(const ls_plan *plan) {
-    for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)
-        for (size_t part = 0; source->split && part < source->part_count; part++) {
-            const size_t stage = source->stages[part];
-            if ((stage == LS_STAGE_VALIDATE || stage == LS_STAGE_TEST) && ls_plan_uses(plan, (ls_stage)stage))
-                return source;
+static ls_status count_inherited(ls_run *run) {
+    const ls_sets *sets = &run->sets;
+    for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
+        LS_CHECK(LS_POOL_ALLOC(&run->tree.pool, run->overlaps[stage], sets->counts[stage]));
+        for (size_t i = 0; i < sets->counts[stage]; i++) {
+            const ls_subset *frames = &sets->of[stage][i].frames;
+            run->overlaps[stage][i].inherited =
+                ls_count_marked(frames, &ls_model_history(run->model)->frames);
+            if (!run->plan->runs[LS_STAGE_TRAIN]) LS_CHECK(ls_check_trained(run->model, frames));
         }
-    return NULL;
+    }
+    return LS_OK;
 }
 
-/* As text, since the order of a split's keys matters. */
-static bool same_entry(const ls_node *data, const ls_node *earlier, const char *key) {
-    const ls_node *now = ls_node_child(data, key), *then = ls_node_child(earlier, key);
-    ls_text a = {0}, b = {0};
-    const bool same = now && then && ls_config_write(now, &a) == LS_OK &&
-                      ls_config_write(then, &b) == LS_OK &&
-                      strcmp(ls_text_string(&a), ls_text_string(&b)) == 0;
-    ls_text_release(&a);
-    ls_text_release(&b);
-    return same;
+static ls_status add_training(ls_run *run) {
+    ls_history *history = ls_model_edit_history(run->model);
+    if (!run->request.init_path) {
+        history->is_complete = true;
+        for (size_t type = 0; type < run->plan->model.type_count; type++)
+            history->is_untrained[type] = true;
+    }
+    return ls_note_training(ls_world_threads(run->world), run->sets.of[LS_STAGE_TRAIN], run->model);
 }
 
-/* A random split deals a file that has grown anew, whatever the seed. */
-static bool is_older(const char *path, const char *other) {
-    struct stat a, b;
-    return stat(path, &a) == 0 && stat(other, &b) == 0 &&
-           (a.st_mtim.tv_sec != b.st_mtim.tv_sec ? a.st_mtim.tv_sec < b.st_mtim.tv_sec
-                                                 : a.st_mtim.tv_nsec <= b.st_mtim.tv_nsec);
+/* Validation frames flatter a test only if they have chosen the weights. */
+static ls_status count_overlaps(ls_run *run) {
+    const ls_sets *sets = &run->sets;
+    const bool chooses = run->plan->runs[LS_STAGE_TRAIN] && run->plan->best_monitor;
+    ls_status status = LS_OK;
+    ls_mark_set validated = {0};
+    for (size_t i = 0; chooses && i < sets->counts[LS_STAGE_VALIDATE]; i++)
+        LS_TRY(
+            ls_mark_frames(ls_world_threads(run->world), &sets->of[LS_STAGE_VALIDATE][i].frames, &validated));
+
+    for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
+        for (size_t i = 0; i < sets->counts[stage]; i++) {
+            const ls_subset *frames = &sets->of[stage][i].frames;
+            run->overlaps[stage][i].trained = ls_count_marked(frames, &ls_model_history(run->model)->frames);
+            if (stage == LS_STAGE_TEST)
+                run->overlaps[stage][i].validated = ls_count_marked(frames, &validated);
+        }
+    }
+done:
+    free(validated.marks);
+    return status;
 }
 
-/* The config of the run whose model this is, or NULL. */
-static const ls_node *config_beside(ls_tree *tree, const char *init_path) {
-    const char *slash = strrchr(init_path, '/');
-    ls_folder folder = {0};
-    ls_node *config = NULL;
-    const char *path =
-        slash ? ls_pool_format(&tree->pool, "%.*s/", (int)(slash - init_path), init_path) : ".";
-    const bool is_there = path && ls_folder_name(&tree->pool, path, &folder) == LS_OK &&
-                          ls_same_file(init_path, folder.files[LS_FILE_MODEL]) &&
-                          ls_config_load(tree, folder.files[LS_FILE_CONFIG], &config) == LS_OK;
-    return is_there ? config : NULL;
+ls_status ls_extend_history(ls_run *run) {
+    LS_CHECK(count_inherited(run));
+    if (run->plan->runs[LS_STAGE_TRAIN]) LS_CHECK(add_training(run));
+    return count_overlaps(run);
 }
 
-static bool had_the_same_split(const ls_plan *plan, const ls_node *split, const ls_node *earlier) {
-    const ls_node *data = ls_node_child(plan->root, "data"), *earlier_data = ls_node_child(earlier, "data");
-    while (split->parent && split->parent != data)
-        split = split->parent;
-    const ls_node *kind = ls_node_child(ls_node_child(earlier, "lockstep"), "split");
-    const bool was_by_hash = kind && strcmp(kind->text, "hash") == 0;
-    return was_by_hash == plan->splits_by_hash && split->key && same_entry(data, earlier_data, "seed") &&
-           same_entry(data, earlier_data, split->key);
+static void warn_of_untrained_types(const ls_model *model) {
+    const ls_model_spec *spec = ls_model_get_spec(model);
+    const char *names[LS_MAX_TYPES];
+    size_t count = 0;
+    for (size_t type = 0; type < spec->type_count; type++)
+        if (ls_model_history(model)->is_untrained[type]) names[count++] = spec->type_names[type];
+    if (count)
+        ls_log(LS_LOG_WARNING, "no training frame has %s among other atoms, so the model will refuse %s",
+               ls_phrase_list(names, count, "or").text, count == 1 ? "it" : "them");
 }
 
-static bool is_checkpoint_of_the_same_frames(const ls_run *run, const char *path) {
-    ls_checkpoint *checkpoint = NULL;
-    const bool same =
-        ls_is_checkpoint_file(path) && ls_checkpoint_open(NULL, path, &checkpoint) == LS_OK &&
-        ls_record_shares_training_set(run->record, ls_checkpoint_note(checkpoint, LS_RECORD_NOTE));
-    ls_checkpoint_close(checkpoint);
-    return same;
+static bool holds_out_by_splitting(const ls_run *run) {
+    for (size_t i = 0; i < run->plan->source_count; i++)
+        if (run->plan->sources[i].split)
+            return run->sets.counts[LS_STAGE_VALIDATE] || run->sets.counts[LS_STAGE_TEST];
+    return false;
 }
 
-void ls_warn_of_leak(const ls_run *run) {
-    const ls_plan *plan = run->plan;
-    const char *init_path = run->request.init_path;
-    const ls_source *source = find_held_out_split(plan);
-    if (!source || is_checkpoint_of_the_same_frames(run, init_path)) return;
-    const ls_node *split = source->split;
-    ls_tree tree = {0};
-    const ls_node *earlier = config_beside(&tree, init_path);
-    const bool is_safe = had_the_same_split(plan, split, earlier) &&
-                         (plan->splits_by_hash || is_older(source->file->text, init_path));
-    ls_pool_release(&tree.pool);
-    if (is_safe) return;
-    ls_log(LS_LOG_WARNING,
-           "%s: %s: a saved model meets a fresh %s. If it was trained on this file, frames that "
-           "it has seen now leak into the validation and test sets: keep the earlier file, seed and shares, "
-           "or use separate files",
-           ls_place_name(split->place).text, ls_node_path(split).text,
-           plan->splits_by_hash ? "split" : "random split");
+void ls_remark_on_history(const ls_run *run) {
+    if (run->plan->runs[LS_STAGE_TRAIN]) warn_of_untrained_types(run->model);
+
+    const char *start = run->request.init_path;
+    if (start && !ls_model_history(run->model)->is_complete && holds_out_by_splitting(run))
+        ls_log(LS_LOG_NOTICE,
+               "%s has no whole record of the frames that it was trained on, so any that are now held out "
+               "may go "
+               "uncounted",
+               start);
+
+    for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
+        for (size_t i = 0; i < run->sets.counts[stage]; i++) {
+            const ls_subset *frames = &run->sets.of[stage][i].frames;
+            if (run->overlaps[stage][i].inherited == 0) continue;
+            ls_log(LS_LOG_WARNING,
+                   "%s has trained on %zu of the %zu `%s` frames of %s, which leak into its errors", start,
+                   run->overlaps[stage][i].inherited, frames->count, ls_stage_name(stage),
+                   ls_dataset_path(frames->dataset));
+        }
+    }
 }

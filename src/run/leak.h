@@ -1,11 +1,14 @@
-/* Weights that have seen the frames on which they are about to be judged. */
+/* Weights that have seen the frames on which they are judged, or have not seen their elements. */
 #ifndef LS_RUN_LEAK_H
 #define LS_RUN_LEAK_H
 
 #include "run/state.h"
 
-/* Warns if the plan draws validation or test frames by a random split, unless the config.yaml beside
- * `init_path` shows that those weights were trained on the same split. The data paths must be pinned. */
-void ls_warn_of_leak(const ls_run *run);
+/* Local. Adds the training set to the model's history, and counts the run's overlaps. A run that does not
+ * train is refused if its frames have a type that the model has never trained on. */
+ls_status ls_extend_history(ls_run *run);
+
+/* Says which types the model will refuse, and what the model to start from has seen of the held-out sets. */
+void ls_remark_on_history(const ls_run *run);
 
 #endif

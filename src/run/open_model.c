@@ -131,7 +131,9 @@ static ls_status open_parent(void *context, const ls_node *site, const char *wri
         parent->next = parents->first;
         parents->first = parent;
     }
-    out->spec = ls_model_get_spec(ls_parents_find(parents, out->path));
+    const ls_model *model = ls_parents_find(parents, out->path);
+    out->spec = ls_model_get_spec(model);
+    out->history = ls_model_history(model);
     return LS_OK;
 }
 

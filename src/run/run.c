@@ -116,12 +116,11 @@ static ls_status build_model(ls_run *run) {
     ls_node *statistics = NULL;
     LS_CHECK(ls_sets_statistics(&run->sets, run->plan, &run->tree, &statistics));
     LS_CHECK(make_plan(run, statistics));
-    LS_CHECK(ls_take_shifts(&run->sets, &run->tree, run->plan));
+    LS_CHECK(ls_take_shifts(run));
     const ls_plan *plan = run->plan;
     if (run->takes_parent) return ls_create_tuned_model(plan, &run->parents, &run->model);
     if (run->request.init_path) {
         LS_CHECK(ls_open_model(run->request.init_path, &plan->model, &run->model));
-        LS_CHECK(ls_check_shifts_taken(plan, ls_model_get_spec(run->model)));
         if (!plan->parent) LS_CHECK(ls_note_kept_values(&run->tree, plan, ls_model_get_spec(run->model)));
     } else {
         LS_CHECK(ls_model_create(&plan->model, &run->model));
@@ -149,6 +148,15 @@ static ls_status identify(ls_run *run) {
                             &run->record);
 }
 
+/* The run's record is of the model as it came, so that none of this can keep a run from resuming. */
+static ls_status finish_model(ls_run *run) {
+    LS_CHECK(ls_settle_tuned_shifts(run));
+    LS_CHECK(ls_extend_history(run));
+    if (!run->plan->runs[LS_STAGE_TRAIN] || run->request.is_dry) return LS_OK;
+    return ls_make_yardstick(run->model, run->sets.of[LS_STAGE_TRAIN], ls_world_threads(run->world),
+                             &run->tree.pool, &run->yardstick);
+}
+
 static ls_status declare_model(ls_run *run) {
     const ls_plan *plan = run->plan;
     const ls_sets *sets = &run->sets;
@@ -156,7 +164,8 @@ static ls_status declare_model(ls_run *run) {
                                   .validation = sets->of[LS_STAGE_VALIDATE],
                                   .validation_count = sets->counts[LS_STAGE_VALIDATE],
                                   .test = sets->of[LS_STAGE_TEST],
-                                  .test_count = sets->counts[LS_STAGE_TEST]};
+                                  .test_count = sets->counts[LS_STAGE_TEST],
+                                  .pools_validation = plan->pools_validation};
     LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit));
     if (plan->runs[LS_STAGE_TRAIN] && !run->resumption.checkpoint)
         LS_CHECK(ls_check_optimizers(plan, run->model));
@@ -229,7 +238,7 @@ static void make_remarks(const ls_run *run) {
                "Set lockstep.global_batch to choose",
                plan->training.global_batch, ranks, plan->batch_size * ranks);
     warn_of_idle_ranks(run);
-    if (run->request.init_path && is_first_rank(run)) ls_warn_of_leak(run);
+    ls_remark_on_history(run);
     if (!plan->runs[LS_STAGE_TRAIN] && !run->request.init_path)
         ls_log(LS_LOG_WARNING, "with no `train` stage and no --init, the weights are random");
 }
@@ -247,6 +256,7 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(unless_dry(run, ls_find_resumption(run)));
     if (run->resumption.is_over && !request->is_dry) return LS_OK;
     LS_CHECK(ls_check_run_labels(run));
+    LS_CHECK(ls_world_agree(world, finish_model(run)));
     LS_CHECK(ls_engine_create(world, &run->plan->engine, &run->engine));
     LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(use_devices(run));
@@ -289,6 +299,9 @@ static ls_status train(ls_run *run) {
                        ls_last_error());
     LS_CHECK(status);
     if (ls_run_was_stopped(run)) return LS_OK;
+
+    const size_t steps = ls_trainer_progress(run->trainer)->steps;
+    LS_CHECK(ls_check_divergence(run->world, run->engine, run->model, &run->yardstick, steps));
     ls_fit_adopt_weights(run->fit);
     LS_CHECK(ls_trainer_take_files(run->trainer));
     return ls_world_agree(run->world, is_first_rank(run) ? save_model(run) : LS_OK);

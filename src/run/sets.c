@@ -9,6 +9,7 @@
 #include "labels/offsets.h"
 #include "labels/wild.h"
 #include "run/folder/folder.h"
+#include "run/hold_out.h"
 
 enum { MOST_AUDITED_FRAMES = 200000 }; /* of a file; the other ranks wait for this */
 
@@ -146,9 +147,9 @@ static ls_status read_source(ls_sets *sets, const ls_plan *plan, const ls_source
                                                           source->slice_length, &sets->pool, frames));
 }
 
-/* One source, or those of a ConcatDataset. */
-static ls_status add_sources(ls_sets *sets, const ls_plan *plan, const ls_source *first,
-                             const char *config_path, size_t ranks) {
+/* One source, or those of a ConcatDataset. The parts stay empty if no stage uses them. */
+static ls_status split_sources(ls_sets *sets, const ls_plan *plan, const ls_source *first,
+                               const char *config_path, size_t ranks, ls_subset parts[LS_MAX_PARTS]) {
     const size_t count = ls_source_chain_length(first);
     const ls_source *source = first + count - 1;
     bool used = false;
@@ -167,11 +168,19 @@ static ls_status add_sources(ls_sets *sets, const ls_plan *plan, const ls_source
         frames = ls_dataset_whole(*whole);
     }
 
-    ls_subset parts[LS_MAX_PARTS] = {frames};
-    if (source->split) LS_CHECK(ls_blame(source->split, split(plan, source, frames, &sets->pool, parts)));
-    for (size_t part = 0; part < source->part_count; part++)
-        if (is_used(plan, source->stages[part])) LS_CHECK(add_part(sets, plan, source, part, parts[part]));
-    return LS_OK;
+    parts[0] = frames;
+    return source->split ? ls_blame(source->split, split(plan, source, frames, &sets->pool, parts)) : LS_OK;
+}
+
+static ls_status hold_out_fairly(const ls_plan *plan, ls_subset (*parts)[LS_MAX_PARTS], ls_pool *pool) {
+    ls_file_parts *files;
+    LS_CHECK(LS_POOL_ALLOC(pool, files, plan->source_count));
+    for (size_t i = 0; i < plan->source_count; i++) {
+        const ls_source *source = &plan->sources[i];
+        for (size_t part = 0; part < source->part_count; part++)
+            if (source->stages[part] < LS_STAGE_COUNT) files[i].of[source->stages[part]] = &parts[i][part];
+    }
+    return ls_hold_out_fairly(files, plan->source_count, &plan->parent_frames, pool);
 }
 
 static ls_status join_training_sets(ls_sets *sets) {
@@ -213,8 +222,21 @@ ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_pa
     LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->concatenations, plan->source_count));
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
         LS_CHECK(LS_POOL_ALLOC(&sets->pool, sets->of[stage], plan->set_counts[stage]));
-    for (size_t i = 0; i < plan->source_count; i += ls_source_chain_length(&plan->sources[i]))
-        LS_CHECK(add_sources(sets, plan, &plan->sources[i], config_path, ranks));
+
+    ls_subset(*parts)[LS_MAX_PARTS];
+    LS_CHECK(LS_POOL_ALLOC(&sets->pool, parts, plan->source_count));
+    for (size_t i = 0, next = 0; i < plan->source_count; i = next) {
+        next = i + ls_source_chain_length(&plan->sources[i]);
+        LS_CHECK(split_sources(sets, plan, &plan->sources[i], config_path, ranks, parts[next - 1]));
+    }
+    if (plan->holds_out_fairly) LS_CHECK(hold_out_fairly(plan, parts, &sets->pool));
+
+    for (size_t i = 0; i < plan->source_count; i++) {
+        const ls_source *source = &plan->sources[i];
+        for (size_t part = 0; part < source->part_count; part++)
+            if (is_used(plan, source->stages[part]))
+                LS_CHECK(add_part(sets, plan, source, part, parts[i][part]));
+    }
     LS_CHECK(join_training_sets(sets));
     return amend_files(sets, plan);
 }

@@ -1,11 +1,45 @@
 #include "run/shifts.h"
 
+#include <math.h>
+
+#include "atoms/units.h"
 #include "base/log.h"
+#include "fit/free_atoms.h"
+#include "fit/offsets.h"
 #include "fit/shifts.h"
+#include "potential/file/model_file.h"
+
+const char *ls_shift_origin_name(ls_shift_origin origin) {
+    static const char *const names[LS_SHIFT_ORIGIN_COUNT] = {
+        [LS_SHIFT_OF_MODEL] = "model",         [LS_SHIFT_GIVEN] = "e0",
+        [LS_SHIFT_OF_DATA] = "isolated_atoms", [LS_SHIFT_ESTIMATED] = "cohesive_energies",
+        [LS_SHIFT_FITTED] = "least_squares",   [LS_SHIFT_REFITTED] = "refitted"};
+    return names[origin];
+}
+
+static const ls_node *own_key(const ls_plan *plan, const char *key) {
+    return ls_node_child(ls_node_child(plan->root, "lockstep"), key);
+}
+
+static const ls_subset *training_frames(const ls_run *run) {
+    return &run->sets.of[LS_STAGE_TRAIN]->frames;
+}
+
+double ls_electronvolt(const ls_model_spec *spec) {
+    const double size = ls_unit_size(LS_QUANTITY_ENERGY, spec->energy_unit);
+    return size > 0 ? 1 / size : 0;
+}
+
+/* Gives an origin to the types that have a shift, and had none at the last call. */
+static void credit(ls_run *run, const ls_per_type *shifts, ls_shift_origin origin) {
+    for (size_t type = 0; type < shifts->count; type++)
+        if (!isnan(shifts->values[type]) && run->shift_origins[type] == LS_SHIFT_OF_MODEL)
+            run->shift_origins[type] = origin;
+}
 
 /* A split may have dealt an isolated atom to another set, so the training frames' whole files are searched.
  */
-static ls_status find_isolated_atoms(const ls_sets *sets, ls_model_spec *spec) {
+static ls_status find_isolated_atoms(const ls_sets *sets, const ls_model_spec *spec, ls_per_type *shifts) {
     ls_status status;
     ls_subset *files;
     ls_dataset *joined = NULL;
@@ -14,30 +48,62 @@ static ls_status find_isolated_atoms(const ls_sets *sets, ls_model_spec *spec) {
         files[i] = ls_dataset_whole(sets->joined_parts[i].dataset);
     if (sets->joined) LS_TRY(ls_dataset_join(files, sets->joined_count, &joined));
     const ls_subset whole = ls_dataset_whole(joined ? joined : sets->of[LS_STAGE_TRAIN]->frames.dataset);
-    status = ls_shifts_of_isolated_atoms(spec, &whole, &spec->shifts);
+    status = ls_shifts_of_isolated_atoms(spec, &whole, shifts);
 done:
     ls_dataset_destroy(joined);
     free(files);
     return status;
 }
 
-static ls_status find_shifts(const ls_sets *sets, ls_plan *plan) {
-    ls_model_spec *spec = &plan->model;
-    return plan->shift_source == LS_SHIFTS_BY_LEAST_SQUARES
-               ? ls_shifts_by_least_squares(spec, &sets->of[LS_STAGE_TRAIN]->frames, &spec->shifts)
-               : find_isolated_atoms(sets, spec);
+/* Even a gas of carbon dimers is within 5 eV of the tables. Atoms from another code or unit are not. */
+static ls_status check_given_atoms(const ls_run *run, const ls_per_type *shifts) {
+    const double most_in_ev = 8;
+    const ls_model_spec *spec = &run->plan->model;
+    const ls_node *given = own_key(run->plan, "e0");
+    const double ev = ls_electronvolt(spec);
+    const double excess = given && ev > 0 ? ls_excess_binding(spec, training_frames(run), ev, shifts) : 0;
+    if (fabs(excess) <= most_in_ev * ev) return LS_OK;
+    return ls_fail_on(given,
+                      "with these energies an atom of the training frames is bound by %.4g %s %s than such "
+                      "matter is: compute them as the frames were, and give them in %s",
+                      fabs(excess), spec->energy_unit, excess > 0 ? "more" : "less", spec->energy_unit);
 }
 
-static const ls_node *request_of(const ls_plan *plan) {
-    return ls_node_child(ls_node_child(plan->root, "lockstep"), "energy_shifts");
+/* What the config gives beats what the data show, and that beats the tables. */
+static ls_status find_free_atoms(ls_run *run, ls_per_type *shifts) {
+    const ls_plan *plan = run->plan;
+    const double ev = ls_electronvolt(&plan->model);
+    credit(run, &plan->given_atoms, LS_SHIFT_GIVEN);
+
+    ls_find_free_atoms(&plan->model, training_frames(run), shifts);
+    for (size_t type = 0; type < plan->given_atoms.count; type++)
+        if (run->shift_origins[type] == LS_SHIFT_GIVEN) shifts->values[type] = plan->given_atoms.values[type];
+    credit(run, shifts, LS_SHIFT_OF_DATA);
+
+    LS_CHECK(ls_blame(own_key(plan, "energy_shifts"),
+                      ls_estimate_free_atoms(&plan->model, training_frames(run), ev, shifts)));
+    for (size_t type = 0; ev == 0 && type < shifts->count; type++)
+        if (run->shift_origins[type] == LS_SHIFT_OF_MODEL)
+            return ls_fail(LS_ERR_INPUT,
+                           "the energy of a free %s atom cannot be estimated in the unit '%s': name a known "
+                           "one (%s), give that energy with --e0 or lockstep.e0, or do without it by "
+                           "lockstep.energy_shifts=least_squares",
+                           plan->model.type_names[type], plan->model.energy_unit,
+                           ls_unit_examples(LS_QUANTITY_ENERGY));
+    credit(run, shifts, LS_SHIFT_ESTIMATED);
+    return check_given_atoms(run, shifts);
 }
 
-ls_status ls_check_shifts_taken(const ls_plan *plan, const ls_model_spec *built) {
-    if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED ||
-        ls_per_type_equal(&plan->model.shifts, &built->shifts))
-        return LS_OK;
-    return ls_fail_on(request_of(plan), "the weights of --init come with other shifts, which they were "
-                                        "trained for: remove this key, or --init");
+static ls_status find_shifts(ls_run *run, ls_per_type *shifts) {
+    const ls_plan *plan = run->plan;
+    if (plan->shift_source == LS_SHIFTS_OF_FREE_ATOMS) return find_free_atoms(run, shifts);
+
+    const bool is_fitted = plan->shift_source == LS_SHIFTS_BY_LEAST_SQUARES;
+    LS_CHECK(ls_blame(own_key(plan, "energy_shifts"),
+                      is_fitted ? ls_shifts_by_least_squares(&plan->model, training_frames(run), shifts)
+                                : find_isolated_atoms(&run->sets, &plan->model, shifts)));
+    credit(run, shifts, is_fitted ? LS_SHIFT_FITTED : LS_SHIFT_OF_DATA);
+    return LS_OK;
 }
 
 static ls_node *model_of(const ls_plan *plan) {
@@ -55,16 +121,18 @@ static ls_status rewrite_key(ls_tree *tree, const ls_plan *plan, const char *key
     return ls_node_append(model, key, node);
 }
 
-ls_status ls_take_shifts(const ls_sets *sets, ls_tree *tree, ls_plan *plan) {
-    if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED) return LS_OK;
+ls_status ls_take_shifts(ls_run *run) {
+    ls_plan *plan = run->plan;
+    if (plan->shift_source == LS_SHIFTS_AS_CONFIGURED || plan->parent) return LS_OK;
     const ls_per_type listed = plan->model.shifts;
-    LS_CHECK(ls_blame(request_of(plan), find_shifts(sets, plan)));
+    LS_CHECK(find_shifts(run, &plan->model.shifts));
+
     /* A run's own config.yaml lists those that were found. */
     const ls_node *node = ls_node_child(model_of(plan), "per_type_energy_shifts");
     if (node && listed.count && !ls_per_type_equal(&listed, &plan->model.shifts))
         ls_log(LS_LOG_NOTICE, "%s: %s: lockstep.energy_shifts takes its place",
                ls_place_name(node->place).text, ls_node_path(node).text);
-    return rewrite_key(tree, plan, "per_type_energy_shifts", &plan->model.shifts);
+    return rewrite_key(&run->tree, plan, "per_type_energy_shifts", &plan->model.shifts);
 }
 
 ls_status ls_note_kept_values(ls_tree *tree, const ls_plan *plan, const ls_model_spec *built) {
@@ -78,4 +146,105 @@ ls_status ls_note_kept_values(ls_tree *tree, const ls_plan *plan, const ls_model
         if (!ls_per_type_equal(entries[i].planned, entries[i].kept))
             LS_CHECK(rewrite_key(tree, plan, entries[i].key, entries[i].kept));
     return LS_OK;
+}
+
+static double shift_of(const ls_model_spec *spec, size_t type) {
+    return spec->shifts.count ? ls_per_type_get(&spec->shifts, type) : 0;
+}
+
+/* The shifts of a fine-tuned model that need no fit, and NaN for the others. A free atom in the data that has
+ * the model's shift shows that the two share their zero. */
+static ls_status find_known_shifts(ls_run *run, ls_per_type *shifts) {
+    const ls_plan *plan = run->plan;
+    const ls_model_spec *spec = ls_model_get_spec(run->model);
+    for (size_t type = 0; type < spec->type_count; type++)
+        run->shift_origins[type] = LS_SHIFT_OF_MODEL;
+    if (plan->shift_source == LS_SHIFTS_OF_ISOLATED_ATOMS) return find_shifts(run, shifts);
+
+    ls_find_free_atoms(spec, training_frames(run), shifts);
+    for (size_t type = 0; type < spec->type_count; type++) {
+        if (plan->given_atoms.count && !isnan(plan->given_atoms.values[type])) {
+            shifts->values[type] = plan->given_atoms.values[type];
+            run->shift_origins[type] = LS_SHIFT_GIVEN;
+        } else if (shifts->values[type] != shift_of(spec, type)) {
+            shifts->values[type] = NAN;
+            run->shift_origins[type] = LS_SHIFT_REFITTED;
+        }
+    }
+    return LS_OK;
+}
+
+/* A fit rests on the bits of predictions, which another release may not share. Shifts that train are among
+ * the checkpoint's weights, and replace any. */
+static void recall_shifts(const ls_checkpoint *checkpoint, const ls_model_spec *spec, ls_per_type *shifts) {
+    size_t count = 0;
+    const double *saved = ls_checkpoint_state(checkpoint, LS_SHIFTS_TENSOR, LS_F64, &count);
+    for (size_t type = 0; type < shifts->count; type++)
+        shifts->values[type] = saved && count == shifts->count ? saved[type] : shift_of(spec, type);
+}
+
+static ls_status refit_shifts(const ls_run *run, ls_per_type *shifts) {
+    const ls_model_spec *spec = ls_model_get_spec(run->model);
+    ls_offsets offsets = {.of_types = *shifts};
+    for (size_t type = 0; type < shifts->count; type++)
+        offsets.of_types.values[type] -= shift_of(spec, type);
+    LS_CHECK(ls_find_offsets(run->model, training_frames(run), ls_world_threads(run->world), &offsets));
+
+    for (size_t type = 0; type < shifts->count; type++)
+        if (isnan(shifts->values[type]))
+            shifts->values[type] = shift_of(spec, type) + offsets.of_types.values[type];
+    return check_given_atoms(run, shifts);
+}
+
+static ls_status replace_shifts(ls_run *run) {
+    ls_status status = LS_OK;
+    ls_model_spec *spec = NULL;
+    ls_model *model = NULL;
+    LS_TRY(LS_ALLOC(spec, 1));
+    *spec = *ls_model_get_spec(run->model);
+    LS_TRY(find_known_shifts(run, &spec->shifts));
+    if (run->resumption.checkpoint)
+        recall_shifts(run->resumption.checkpoint, ls_model_get_spec(run->model), &spec->shifts);
+    else
+        LS_TRY(refit_shifts(run, &spec->shifts));
+
+    LS_TRY(ls_model_create_like(spec, run->model, &model));
+    ls_model_destroy(run->model);
+    run->model = model;
+done:
+    free(spec);
+    return status;
+}
+
+/* The network would have to unlearn its forces to take up such an offset. Functionals differ by less in what
+ * they make of the binding. A model that has yet to learn the forces has yet to learn the binding too, and is
+ * given the room for that. Where the unit is not known, the size of a force over 1 Å stands for an eV. */
+static ls_status check_offset(const ls_run *run) {
+    const double decisive = 3;
+    const ls_model_spec *spec = ls_model_get_spec(run->model);
+    ls_offsets offsets = {.of_types = ls_unknown_shifts(spec)};
+    LS_CHECK(ls_find_offsets(run->model, training_frames(run), ls_world_threads(run->world), &offsets));
+
+    const double scale = spec->scales.count ? fabs(spec->scales.values[0]) : 1;
+    const double ev = ls_electronvolt(spec) > 0 ? ls_electronvolt(spec) : scale;
+    const double most_in_ev = offsets.errors.forces > 0.7 * offsets.errors.force_size ? 10 : 0.5;
+    if (offsets.size <= most_in_ev * ev || offsets.size <= decisive * offsets.rest) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "the energies of %s are %.3g %s an atom from those of %s, which would ruin the fit: refit its "
+        "shifts with lockstep.energy_shifts=least_squares, or keep them, as nequip would, with "
+        "lockstep.energy_shifts=model",
+        ls_dataset_path(training_frames(run)->dataset), offsets.size, spec->energy_unit,
+        run->request.init_path);
+}
+
+ls_status ls_settle_tuned_shifts(ls_run *run) {
+    const ls_plan *plan = run->plan;
+    if (!run->request.init_path) return LS_OK;
+    if (plan->shift_source != LS_SHIFTS_AS_CONFIGURED) return replace_shifts(run);
+
+    const bool begins = plan->runs[LS_STAGE_TRAIN] && !run->resumption.checkpoint;
+    const ls_node *choice = own_key(plan, "energy_shifts");
+    const bool is_overruled = choice && choice->kind != LS_NODE_NULL;
+    return begins && !is_overruled && ls_terms_weigh(&plan->loss, LS_ENERGY) ? check_offset(run) : LS_OK;
 }

@@ -6,6 +6,7 @@
 #include "config/config.h"
 #include "fit/fit.h"
 #include "run/devices.h"
+#include "run/divergence.h"
 #include "run/folder/outputs.h"
 #include "run/folder/record.h"
 #include "run/open_model.h"
@@ -36,6 +37,23 @@ typedef struct {
     const char *misfit;  /* why --init would refuse it, or NULL */
 } ls_resumption;
 
+typedef enum {
+    LS_SHIFT_OF_MODEL, /* the config's, or that of the model to start from */
+    LS_SHIFT_GIVEN,
+    LS_SHIFT_OF_DATA,
+    LS_SHIFT_ESTIMATED,
+    LS_SHIFT_FITTED,
+    LS_SHIFT_REFITTED,
+    LS_SHIFT_ORIGIN_COUNT
+} ls_shift_origin;
+
+/* How many frames of a validation or test set are not new to the model. */
+typedef struct {
+    size_t trained;   /* it has trained on them, in this run or in an earlier one */
+    size_t inherited; /* those of an earlier one */
+    size_t validated; /* of a test set: they have helped to choose the best weights */
+} ls_overlap;
+
 typedef struct {
     ls_world *world;
     ls_run_request request;
@@ -52,6 +70,9 @@ typedef struct {
     bool takes_parent;  /* the config names the file to start from, which then stands as request.init_path */
     ls_parents parents; /* until the model is built */
     ls_model *model;
+    ls_shift_origin shift_origins[LS_MAX_TYPES];
+    ls_overlap *overlaps[LS_STAGE_COUNT]; /* for each held-out set */
+    ls_yardstick yardstick;
     ls_run_record *record;
     ls_resumption resumption;
     ls_checkpoint_folder *checkpoints; /* or NULL */

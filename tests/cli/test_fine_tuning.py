@@ -119,7 +119,6 @@ def test_resolvers_and_a_path_beside_the_config(tmp_path):
         ("+training_module.model.model.r_max=4", "r_max"),
         ("training_module.model.model.package_path=absent.nequip.zip", "there is no file absent.nequip.zip"),
         ("training_module.model.model.package_path='nequip.net:a/b:0.1'", "nothing is downloaded"),
-        ("lockstep.energy_shifts=least_squares", "give new ones to modify_PerTypeScaleShift"),
     ],
 )
 def test_config_that_disagrees_with_the_model(override, message):

@@ -81,7 +81,7 @@ def test_it_learns_from_data_alone(data):
 def test_the_commented_config_repeats_the_run_from_anywhere_on_other_ranks(data):
     run("train", data, *BRIEF, "training_module.model.num_layers=1", "--out", "a")
     text = Path("a/config.yaml").read_text()
-    assert "  # The energy of each element is fitted to the training frames.\n  energy_shifts:" in text
+    assert "  # The energy of each element is that of its free atom: given, in the data, or" in text
     assert "The shape of --size" not in text  # since it was overridden
     result = run("train", "config.yaml", "--out", "../b", "--ranks", 2, cwd="a")
     assert "warning" not in result.stderr
@@ -105,10 +105,10 @@ def test_the_saved_weights_are_those_that_validated_best():
     *in_training, saved = [float(cell) for cell in cells if cell]
     assert saved == min(in_training) < in_training[-1]
     assert "Validation errors on" in result.stdout
-    assert "too small to hold each kind" not in result.stdout
 
 
 def test_held_out_sets_that_disagree_are_doubted(data, frames):
+    assert "too small to hold each kind" not in run("train", data, *BRIEF, "--out", "alike").stdout
     tested = held_out(data)
     odd = [atoms.copy() for atoms in frames]
     for atoms, original in zip(odd, frames, strict=True):
@@ -228,9 +228,8 @@ def test_forces_that_are_only_noise_do_not_set_the_scale():
     for atoms in crystals:
         atoms.rattle(1e-6)
     ase.io.write("crystals.xyz", [labelled(atoms) for atoms in crystals])
-    spread = np.std([atoms.get_potential_energy() / len(atoms) for atoms in crystals])
     model = chosen("crystals.xyz")["training_module"]["model"]
-    assert model["per_type_energy_scales"] == pytest.approx(spread, rel=0.3)  # a few frames are held out
+    assert model["per_type_energy_scales"] == 0.35  # a tenth of copper's cohesive energy
     assert "pair_potential" not in model
 
 
@@ -259,7 +258,7 @@ def test_isolated_atoms_stay_in_training_and_give_the_shifts(data):
 def test_an_atom_that_meets_its_own_image_is_not_isolated(data):
     atoms = [Atoms(symbol, cell=[8.5] * 3, pbc=True) for symbol in ("Cu", "Au")]
     ase.io.write("atoms.xyz", [labelled(atom) for atom in atoms])
-    for cutoff, shifts in ((8, "isolated_atoms"), (9, "least_squares")):
+    for cutoff, shifts in ((8, "isolated_atoms"), (9, "free_atoms")):
         assert chosen(data, "atoms.xyz", "--cutoff", cutoff)["lockstep"]["energy_shifts"] == shifts
 
 

@@ -313,7 +313,7 @@ def test_labels_that_are_missing_and_frames_that_were_trained_on(work):
     assert errors(main)[0][3] == pytest.approx(
         summary(work / "run")["metrics"]["test0_epoch/per_atom_energy_mae"]
     )
-    assert "the training set has 13 of the 16 frames" in notes(main)
+    assert "the model has trained on 13 of the 16 frames" in notes(main)
     assert "held out" not in words(main)
 
 

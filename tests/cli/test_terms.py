@@ -131,7 +131,7 @@ def test_the_writer_keeps_a_file_that_is_there(work):
 def test_init_warns_of_a_split_that_its_weights_were_not_trained_on(pristine, trained, tmp_path):
     command = ["train", pristine / "config.yaml", *SHORT, "--init", trained / "model.safetensors"]
     assert "leak" not in run(*command, "--out", tmp_path / "same").stderr
-    assert "leak into the validation" in run(*command, "data.seed=8", "--out", tmp_path / "other").stderr
+    assert "which leak into its errors" in run(*command, "data.seed=8", "--out", tmp_path / "other").stderr
 
 
 def test_init_warns_of_a_split_whose_file_has_grown(work):
@@ -139,12 +139,6 @@ def test_init_warns_of_a_split_whose_file_has_grown(work):
     run(*command, "--out", "first")
     (work / "train.xyz").write_text((work / "train.xyz").read_text() * 2)
     assert "leak into" in run(*command, "--init", "first/model.safetensors", "--out", "second").stderr
-
-
-def test_fitted_shifts_that_init_would_discard_are_refused(pristine, trained, tmp_path):
-    start = ["--init", trained / "model.safetensors", "--out", tmp_path]
-    result = run("train", pristine / "config.yaml", "lockstep.energy_shifts=least_squares", *start, status=2)
-    assert "come with other shifts" in result.stderr
 
 
 def test_a_monitor_that_does_not_count_draws_a_warning(pristine, tmp_path):

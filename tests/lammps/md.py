@@ -36,12 +36,14 @@ class Result(NamedTuple):
     atom_virials: np.ndarray
 
 
-def write_model(architecture, path="model.safetensors", dtype="float64", **changes):
+def write_model(architecture, path="model.safetensors", dtype="float64", history=None, **changes):
     """A small stored model, with ZBL and unequal cutoffs, in another precision or unit."""
     source = ROOT / f"tests/fixtures/formats/{architecture}-v1.safetensors"
     with safe_open(source, "numpy") as file:
         metadata = file.metadata()
     metadata["model"] = json.dumps(json.loads(metadata["model"]) | {"model_dtype": dtype} | changes)
+    if history:
+        metadata["history"] = json.dumps(history)
     tensors = {name: t.astype(dtype) if t.dtype == np.float32 else t for name, t in load_file(source).items()}
     save_file(tensors, path, metadata)
 

@@ -35,6 +35,12 @@ def test_a_mistake_stops_all_ranks_with_one_message(before, units, commands, mes
     assert message in error
 
 
+def test_a_species_that_the_model_never_trained_on_ends_the_job():
+    write_model("nequip", history={"untrained_types": ["O"], "complete": True, "frames": ""})
+    output = lammps(system(crystal((3, 3, 3))) + pair_style() + "run 0\n", fails=True)
+    assert "is O, which the model has never trained on" in output
+
+
 def test_a_runs_folder_stands_for_its_model(tmp_path):
     (tmp_path / "mine").mkdir()
     write_model("nequip", "mine/model.safetensors")

@@ -1,11 +1,13 @@
 /* lockstep test */
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/commands/commands.h"
 #include "cli/errors.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
 #include "data/vetting.h"
+#include "fit/seen.h"
 #include "labels/check.h"
 #include "run/devices.h"
 #include "run/folder/folder.h"
@@ -57,17 +59,35 @@ static ls_status check_labels(const ls_arguments *arguments, const inputs *in) {
                                    : ls_check_labels(in->sets, in->count, &check, &(ls_label_findings){0});
 }
 
-static ls_status print_errors(const inputs *in, const ls_named_value *values, size_t count, bool as_json) {
-    if (as_json) {
-        ls_status_wipe();
-        ls_text text = {0};
-        const ls_status status = ls_values_json(values, count, &text);
-        if (status == LS_OK) fputs(ls_text_string(&text), stdout);
-        ls_text_release(&text);
-        return status;
+static size_t count_trained(const inputs *in, size_t set) {
+    return ls_count_marked(&in->sets[set], &ls_model_history(in->model)->frames);
+}
+
+static ls_status print_json(inputs *in, const ls_named_value *errors, size_t count) {
+    ls_named_value *values;
+    LS_CHECK(LS_POOL_ALLOC(&in->pool, values, count + in->count));
+    memcpy(values, errors, count * sizeof *values);
+    for (size_t i = 0; i < in->count; i++) {
+        values[count] = (ls_named_value){ls_pool_format(&in->pool, "test%zu_epoch/trained_on", i),
+                                         (double)count_trained(in, i)};
+        if (!values[count].name) return LS_ERR_MEMORY;
+        count += values[count].value > 0;
     }
-    for (size_t i = 0; i < in->count; i++)
+
+    ls_status_wipe();
+    ls_text text = {0};
+    const ls_status status = ls_values_json(values, count, &text);
+    if (status == LS_OK) fputs(ls_text_string(&text), stdout);
+    ls_text_release(&text);
+    return status;
+}
+
+static ls_status print_errors(inputs *in, const ls_named_value *values, size_t count, bool as_json) {
+    if (as_json) return print_json(in, values, count);
+    for (size_t i = 0; i < in->count; i++) {
         ls_print_errors("test", i, &in->sets[i], values, count, ls_model_get_spec(in->model)->energy_unit);
+        ls_print_overlap(count_trained(in, i), 0);
+    }
     return LS_OK;
 }
 

@@ -60,7 +60,8 @@ static ls_status refuse_flags_for_data(const ls_arguments *arguments) {
     } flags[] = {{arguments->size, "--size", "the keys of training_module.model"},
                  {arguments->time, "--time", "+trainer.max_time=DD:HH:MM:SS"},
                  {arguments->cutoff, "--cutoff", "its r_max"},
-                 {arguments->energy_unit, "--energy-unit", "lockstep.energy_unit=UNIT"}};
+                 {arguments->energy_unit, "--energy-unit", "lockstep.energy_unit=UNIT"},
+                 {arguments->e0, "--e0", "lockstep.e0.ELEMENT=ENERGY"}};
     for (size_t i = 0; i < LS_COUNT(flags); i++)
         if (flags[i].value)
             return ls_fail(LS_ERR_INPUT, "%s is for training from data alone: with a config, use %s",
@@ -85,6 +86,7 @@ static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, l
     if (arguments->init && (arguments->size || arguments->cutoff))
         ls_log(LS_LOG_WARNING, "the model of --init keeps its own size and cutoff");
     LS_CHECK(ls_parse_size(arguments->size, &wishes->size));
+    LS_CHECK(ls_parse_atom_energies(arguments->e0, wishes->atom_energies));
     LS_CHECK(ls_parse_time(arguments->time, &wishes->seconds));
     return ls_arguments_cutoff(arguments, &wishes->cutoff);
 }

@@ -86,8 +86,6 @@ static void advise_fine_tuning(const ls_run *run, char *const *argv, ls_text *te
     add_flag(text, "--out", ls_text_string(&folder));
     add_words(text, rest);
     if (run->plan->checkpoints.path) ls_add_shell_word(text, "++ckpt_path=null");
-    if (run->plan->shift_source != LS_SHIFTS_AS_CONFIGURED && !run->request.commented_config)
-        ls_add_shell_word(text, "lockstep.energy_shifts=null");
     ls_text_release(&folder);
 }
 

@@ -5,6 +5,7 @@
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "cli/training/advice.h"
+#include "cli/training/shifts.h"
 #include "potential/networks/table.h"
 #include "run/folder/summary.h"
 
@@ -25,6 +26,7 @@ static void print_model(const ls_run *run) {
     ls_print_field("units", "%s and Å, as the model will record (%s)", spec->energy_unit,
                    is_from_data_alone(run) ? "--energy-unit" : "lockstep.energy_unit");
     if (run->request.init_path) ls_print_field("init", "%s", run->request.init_path);
+    ls_print_shifts(run);
 }
 
 static void print_sets(const ls_sets *sets) {
@@ -150,6 +152,7 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
                 ls_print_main_errors(stage, i, frames, progress->values, unit);
             else
                 ls_print_errors(ls_stage_name(stage), i, frames, values, count, unit);
+            ls_print_overlap(run->overlaps[stage][i].trained, run->overlaps[stage][i].validated);
         }
     }
     if (is_from_data_alone(run) && run->sets.counts[LS_STAGE_VALIDATE] == 1 &&

@@ -133,7 +133,8 @@ static ls_epoch_row build(const ls_epoch *epoch, detail most) {
     add_losses(&b, &plan->loss, epoch->run->request.commented_config != NULL);
     if (epoch->run->sets.counts[LS_STAGE_VALIDATE]) {
         if (!progress->validated) b.values = NULL;
-        add_errors(&b, "val", "val0_epoch", &plan->metrics[LS_STAGE_VALIDATE], &plan->model);
+        add_errors(&b, "val", plan->pools_validation ? LS_POOLED_VALIDATION : "val0_epoch",
+                   &plan->metrics[LS_STAGE_VALIDATE], &plan->model);
     } else {
         add_errors(&b, "train", "train_metric_epoch", &plan->metrics[LS_STAGE_TRAIN], &plan->model);
     }

@@ -60,10 +60,13 @@ ls_status ls_workspace_occupy(ls_workspace *workspace) {
 
 ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_t *species, size_t count) {
     const size_t known = workspace->potential->spec->type_count;
-    for (size_t atom = 0; atom < count; atom++)
+    const ls_history *history = ls_model_history(workspace->potential->model);
+    for (size_t atom = 0; atom < count; atom++) {
         if ((size_t)species[atom] >= known)
             return ls_fail(LS_ERR_INPUT, "atom %zu has the species %d, expected 0 to %zu", atom + 1,
                            species[atom], known - 1);
+        LS_CHECK(ls_history_check_type(history, workspace->potential->spec, (size_t)species[atom], atom));
+    }
     return LS_OK;
 }
 
@@ -98,7 +101,7 @@ static ls_status species_from_numbers(ls_workspace *workspace, const ls_atoms *a
             return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
                            ls_element_symbol(number));
     }
-    return LS_OK;
+    return ls_workspace_check_species(workspace, workspace->species, atoms->atom_count);
 }
 
 static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results) {

@@ -6,6 +6,8 @@
 
 enum { LS_MODEL_FORMAT_VERSION = 1 };
 
+#define LS_SHIFTS_TENSOR "model.func.per_type_energy_scale_shift.shifts"
+
 /* Writes the model's own parameters, its spec and its history, atomically. Equal models give equal bytes. */
 ls_status ls_model_save(const ls_model *model, const char *path);
 

@@ -1,7 +1,6 @@
 #include "report/gather/predictions.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 #include "base/team.h"
 #include "data/meter.h"
@@ -104,45 +103,5 @@ ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *fr
     *predicted = (ls_predicted_set){.frames = j.frames};
     for (size_t i = 0; i < j.count; i++)
         if (j.frames[i].is_done) j.frames[predicted->count++] = j.frames[i];
-    return LS_OK;
-}
-
-static uint64_t hash_of(const ls_frame *frame) {
-    const uint64_t hash =
-        XXH64(frame->cell, sizeof frame->cell, XXH64(frame->atomic_numbers, frame->atom_count, 0));
-    return XXH64(frame->positions, 3 * frame->atom_count * sizeof *frame->positions, hash);
-}
-
-typedef struct {
-    uint64_t hash;
-    bool is_repeated;
-} geometry;
-
-static int by_hash(const void *a, const void *b) {
-    const uint64_t x = ((const geometry *)a)->hash, y = ((const geometry *)b)->hash;
-    return (x > y) - (x < y);
-}
-
-ls_status ls_count_repeats(const ls_predicted_set *predicted, const ls_subset *training, ls_effort effort,
-                           size_t *count) {
-    enum { FRAMES_A_LOOK = 1024 }; /* at the clock */
-    geometry *known;
-    LS_CHECK(LS_ALLOC(known, predicted->count));
-    for (size_t i = 0; i < predicted->count; i++)
-        known[i].hash = hash_of(&predicted->frames[i].sample.frame);
-    qsort(known, predicted->count, sizeof *known, by_hash);
-    for (size_t i = 0; i < training->count && ((i + 1) % FRAMES_A_LOOK || !ls_effort_is_spent(effort)); i++) {
-        const ls_sample sample = ls_subset_sample(training, i);
-        const geometry key = {.hash = hash_of(&sample.frame)};
-        geometry *found = bsearch(&key, known, predicted->count, sizeof *known, by_hash);
-        if (found) found->is_repeated = true;
-    }
-    /* Of equal hashes, every search finds the same one. */
-    *count = 0;
-    for (size_t i = 0; i < predicted->count; i++) {
-        const geometry *found = bsearch(&known[i], known, predicted->count, sizeof *known, by_hash);
-        *count += found && found->is_repeated;
-    }
-    free(known);
     return LS_OK;
 }

@@ -34,8 +34,4 @@ typedef struct {
 ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *frames, size_t most_frames,
                             size_t most_atoms, ls_effort effort, ls_pool *pool, ls_predicted_set *predicted);
 
-/* How many of those frames have the very atoms, positions and cell of one in `training`. */
-ls_status ls_count_repeats(const ls_predicted_set *predicted, const ls_subset *training, ls_effort effort,
-                           size_t *count);
-
 #endif

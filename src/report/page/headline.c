@@ -60,10 +60,9 @@ static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
         count++;
         start_note(page, run);
         ls_text_printf(page->html,
-                       "%s: the training set has %s of the %s measured here too, so these errors flatter the "
-                       "model.</p>\n",
+                       "%s: the model has trained on %s of the %s, so these errors flatter it.</p>\n",
                        ls_set_title(run, set).text, ls_integer_html(set->repeated).text,
-                       ls_count_html(set->measured, "frame").text);
+                       ls_count_html(set->frames, "frame").text);
     }
     if (run->set_count && is_much_easier(run)) {
         count++;

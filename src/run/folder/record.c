@@ -240,14 +240,6 @@ ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls
     return ls_text_status(differences);
 }
 
-bool ls_record_shares_training_set(const ls_run_record *record, const char *earlier) {
-    json_t *whole = parse(earlier);
-    const bool same = json_equal(json_object_get(json_object_get(whole, "entries"), TRAINING_SET),
-                                 json_object_get(record->entries, TRAINING_SET));
-    json_decref(whole);
-    return same;
-}
-
 bool ls_record_began_in_0_1(const char *text) {
     json_t *whole = parse(text);
     const bool is_old = whole && !json_object_get(whole, "reading");

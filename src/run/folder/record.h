@@ -25,9 +25,6 @@ ls_phrase ls_record_fingerprint(const ls_run_record *record);
 /* Appends an indented line for each of the first few ways in which `earlier`, a record's text, differs. */
 ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls_text *differences);
 
-/* Whether both trained on the same frames. */
-bool ls_record_shares_training_set(const ls_run_record *record, const char *earlier);
-
 /* Whether release 0.1.0 began the run whose record has this text, which may be NULL. */
 bool ls_record_began_in_0_1(const char *text);
 

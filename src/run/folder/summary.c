@@ -2,10 +2,12 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "run/shifts.h"
 
 ls_status ls_list_values(const ls_values *values, ls_named_value **list, size_t *count) {
     *count = 0;
@@ -101,6 +103,38 @@ static double per_step(const ls_progress *progress, double total) {
     return progress->timed_steps > 0 ? total / (double)progress->timed_steps : 0;
 }
 
+/* Takes both over, and gives the object, or NULL if that has failed now or before. */
+static json_t *with_entry(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) == 0) return object;
+    json_decref(object);
+    return NULL;
+}
+
+static json_t *shift_origins(const ls_run *run) {
+    const ls_model_spec *spec = ls_model_get_spec(run->model);
+    json_t *object = json_object();
+    for (size_t type = 0; type < spec->type_count; type++)
+        object = with_entry(object, spec->type_names[type],
+                            json_string(ls_shift_origin_name(run->shift_origins[type])));
+    return object;
+}
+
+static json_t *held_out_sets(const ls_run *run) {
+    json_t *object = json_object();
+    for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
+        for (size_t i = 0; i < run->sets.counts[stage]; i++) {
+            const ls_overlap *overlap = &run->overlaps[stage][i];
+            char name[32];
+            snprintf(name, sizeof name, "%s%zu", ls_stage_name(stage), i);
+            object = with_entry(
+                object, name,
+                json_pack("{sIsIsI}", "frames", (json_int_t)run->sets.of[stage][i].frames.count, "trained_on",
+                          (json_int_t)overlap->trained, "validated_on", (json_int_t)overlap->validated));
+        }
+    }
+    return object;
+}
+
 static json_t *summary_object(const ls_run *run, const double *measures, json_t *metrics) {
     const ls_progress *progress = ls_trainer_progress(run->trainer);
     const size_t ranks = ls_world_size(run->world);
@@ -131,15 +165,14 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"step_seconds", step_seconds(measures, ranks)},
         {"step_gradient_bytes", number(per_step(progress, progress->gradient_bytes))},
         {"peak_rss_mb", by_rank(measures, ranks, PEAK)},
+        {"shift_origins", shift_origins(run)},
+        {"held_out", held_out_sets(run)},
         {"metrics", metrics},
     };
     json_t *object = json_object();
-    bool complete = true;
     for (size_t i = 0; i < LS_COUNT(entries); i++)
-        complete &= json_object_set_new(object, entries[i].key, entries[i].value) == 0;
-    if (complete) return object;
-    json_decref(object);
-    return NULL;
+        object = with_entry(object, entries[i].key, entries[i].value);
+    return object;
 }
 
 static ls_status write_file(const ls_run *run, const double *measures) {

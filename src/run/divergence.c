@@ -1,0 +1,113 @@
+#include "run/divergence.h"
+
+#include <math.h>
+
+#include "base/dtype.h"
+#include "fit/shifts.h"
+
+enum { MOST_FRAMES = 16, MOST_ATOMS = 1000 };
+
+/* The mean distance of the energies per atom, less the shifts, from `centre`; or with no `distance` their
+ * mean. */
+static double mean_energy(const ls_model_spec *spec, const ls_subset *frames, double centre, bool distance) {
+    double sum = 0, count = 0;
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_sample sample = ls_subset_sample(frames, index);
+        if (!isfinite(sample.energy)) continue;
+        const double rest = sample.energy - ls_sum_of_shifts(spec, &spec->shifts, &sample.frame);
+        const double value = rest / (double)sample.frame.atom_count - centre;
+        sum += distance ? fabs(value) : value;
+        count++;
+    }
+    return count > 0 ? sum / count : 0;
+}
+
+static double sum_of_squares(const ls_named_array *tensor, const void *values) {
+    double sum = 0;
+    for (size_t i = 0; i < tensor->count; i++) {
+        const double value = ls_real_get(tensor->dtype, values, i);
+        sum += value * value;
+    }
+    return sum;
+}
+
+ls_status ls_make_yardstick(ls_model *model, const ls_fit_set *training, size_t threads, ls_pool *pool,
+                            ls_yardstick *yardstick) {
+    const ls_model_spec *spec = ls_model_get_spec(model);
+    const ls_subset *frames = &yardstick->frames;
+    LS_CHECK(ls_choose_probes(&training->frames, NULL, MOST_FRAMES, MOST_ATOMS, pool, &yardstick->frames));
+    yardstick->energy_spread = mean_energy(spec, frames, mean_energy(spec, frames, 0, false), true);
+    yardstick->fits_energy = ls_terms_weigh(training->loss, LS_ENERGY);
+    yardstick->fits_forces = ls_terms_weigh(training->loss, LS_FORCES);
+
+    size_t count = 0;
+    const ls_named_array *tensors = ls_model_parameters(model, &count);
+    LS_CHECK(LS_POOL_ALLOC(pool, yardstick->first_squares, count));
+    for (size_t k = 0; k < count; k++)
+        yardstick->first_squares[k] = sum_of_squares(&tensors[k], tensors[k].values);
+
+    ls_model_prepare_all(model);
+    return ls_probe_model(model, frames, threads, NULL, &yardstick->first);
+}
+
+/* Whether most tensors of the weights in use have doubled in size. */
+static bool has_swollen(const ls_yardstick *yardstick, const ls_engine *engine, const ls_model *model) {
+    size_t count = 0, swollen = 0;
+    const ls_named_array *tensors = ls_model_parameters(model, &count);
+    for (size_t k = 0; k < count; k++)
+        swollen +=
+            sum_of_squares(&tensors[k], ls_engine_weights(engine, k)) > 4 * yardstick->first_squares[k];
+    return 2 * swollen > count;
+}
+
+/* In perfect crystals the forces are only noise. */
+static bool goes_by_forces(const ls_yardstick *yardstick) {
+    return yardstick->fits_forces && yardstick->first.force_size > yardstick->energy_spread;
+}
+
+/* A network either blows up, or swells until its gates are shut for good, and then predicts no force of any
+ * frame. The energies of one structure's vibrations hardly vary, so each label has the other's size too, over
+ * 1 Å, as the least error that counts as large. The first steps of a sound run may overshoot, so the margin
+ * is wide at first. */
+static ls_status judge(const ls_yardstick *yardstick, ls_mean_errors errors, bool is_swollen, size_t steps,
+                       const char *unit) {
+    const double margin = 1.1 + 60 / (double)steps, size = fmax(yardstick->energy_spread, errors.force_size);
+    const bool is_dead = is_swollen && goes_by_forces(yardstick) && errors.least_share > 0.95;
+
+    if (is_dead || (yardstick->fits_forces && errors.forces > margin * fmax(size, yardstick->first.forces)))
+        ls_set_error("its force error on training frames is %.3g %s/Å, where predicting zero gives %.3g",
+                     errors.forces, unit, errors.force_size);
+    else if (yardstick->fits_energy && errors.energy > margin * fmax(size, yardstick->first.energy))
+        ls_set_error("its energy error on training frames is %.3g %s an atom, where a constant gives %.3g",
+                     errors.energy, unit, yardstick->energy_spread);
+    else
+        return LS_OK;
+    return ls_fail(
+        LS_ERR_NUMERIC,
+        "training has diverged, and no model is saved: after %zu steps %s. Lower the learning rate, "
+        "and check the labels and the shifts",
+        steps, ls_last_error());
+}
+
+static bool has_learned(const ls_yardstick *yardstick, ls_mean_errors errors) {
+    return goes_by_forces(yardstick) ? errors.forces < errors.force_size
+                                     : errors.energy < yardstick->energy_spread;
+}
+
+/* The best weights of a run that has diverged later are a sound model, unless it diverged before it had
+ * learned anything: then they are merely the first ones. */
+ls_status ls_check_divergence(ls_world *world, ls_engine *engine, const ls_model *model,
+                              const ls_yardstick *yardstick, size_t steps) {
+    static const ls_weights in_turn[] = {LS_WEIGHTS_BEST, LS_WEIGHTS_RAW};
+    const char *unit = ls_model_get_spec(model)->energy_unit;
+    for (size_t i = 0; steps > 0 && i < LS_COUNT(in_turn); i++) {
+        ls_mean_errors errors = {0};
+        LS_CHECK(ls_engine_use_weights(engine, in_turn[i]));
+        ls_status status = ls_probe_model(model, &yardstick->frames, ls_world_threads(world), NULL, &errors);
+        if (status == LS_OK)
+            status = judge(yardstick, errors, has_swollen(yardstick, engine, model), steps, unit);
+        LS_CHECK(ls_world_agree(world, status));
+        if (in_turn[i] == LS_WEIGHTS_BEST && has_learned(yardstick, errors)) return LS_OK;
+    }
+    return ls_engine_use_weights(engine, LS_WEIGHTS_BEST);
+}

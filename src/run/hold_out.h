@@ -1,0 +1,18 @@
+/* lockstep.hold_out: frames that a split holds out, and that belong in training. */
+#ifndef LS_RUN_HOLD_OUT_H
+#define LS_RUN_HOLD_OUT_H
+
+#include "plan/plan.h"
+#include "potential/file/history.h"
+
+/* Where the parts of one file are kept, by stage. NULL stands for a stage that the file does not serve. */
+typedef struct {
+    ls_subset *of[LS_STAGE_COUNT];
+} ls_file_parts;
+
+/* Local. Moves to the training part of its file each held-out frame that is among those `seen`, or that has
+ * an element which no file trains on. New indices live in `pool`. */
+ls_status ls_hold_out_fairly(const ls_file_parts *files, size_t count, const ls_mark_set *seen,
+                             ls_pool *pool);
+
+#endif
