@@ -43,7 +43,7 @@ static void train(run *r, size_t threads, size_t batch, size_t epochs) {
     options.global_batch = batch;
     options.max_epochs = epochs;
     options.log_every_n_steps = 1;
-    const ls_fit_sets sets = {&r->train, &r->held_out, &r->held_out, 1, 1};
+    const ls_fit_sets sets = {&r->train, &r->held_out, &r->held_out, 1, 1, false};
     assert_ok(ls_engine_create(r->world, &engine_options, &r->engine));
     assert_ok(ls_fit_create(r->world, r->engine, r->model, sets, &r->fit));
     assert_ok(ls_engine_start(r->engine));
