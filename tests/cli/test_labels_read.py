@@ -86,6 +86,13 @@ def test_a_config_guesses_no_key_and_lists_those_that_there_are(column, cause):
     )
 
 
+def test_a_model_of_the_free_energy_is_tested_against_it():
+    run("train", rewrite("energy=", "energy=0.5 free_energy="), *BRIEF, "-o", "run")
+    assert (
+        run("test", "run", "other.xyz", "--json").stdout == run("test", "run", "train.xyz", "--json").stdout
+    )
+
+
 def test_a_config_takes_the_energy_as_nequip_does():
     run("train", *CONFIG, "-o", "plain")
     rewrite("energy=", "free_energy=0.5 energy=", path="train.xyz")
