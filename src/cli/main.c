@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -78,6 +79,10 @@ static int run(ls_status parsed, const ls_arguments *arguments) {
 }
 
 int main(int argc, char **argv) {
+    /* Large arrays have room for the worst case, and count on pages that cost nothing until they are touched.
+     * Left to itself, malloc would stop mapping them once it had freed the first. */
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+
     ls_arguments arguments;
     const ls_status parsed = ls_arguments_parse(argc, argv, &arguments);
     const bool trains = arguments.command && arguments.command->trains;

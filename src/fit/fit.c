@@ -305,6 +305,11 @@ double ls_fit_cache_megabytes(const ls_fit *fit) {
     return (double)fit->pairs.budget / (1 << 20);
 }
 
+void ls_fit_shrink(const ls_fit *fit) {
+    for (size_t k = 0; k < fit->worker_count; k++)
+        ls_evaluator_shrink(fit->workers[k].evaluator);
+}
+
 void ls_fit_adopt_weights(const ls_fit *fit) {
     size_t count;
     const ls_named_array *parameters = ls_model_parameters(fit->model, &count);

@@ -41,6 +41,9 @@ const ls_trainer_model *ls_fit_trainer_model(const ls_fit *fit);
 /* The most that cached neighbour lists may come to take, in MiB. */
 double ls_fit_cache_megabytes(const ls_fit *fit);
 
+/* Gives back the memory that its frames have taken on the CPU, so that other work can have it. */
+void ls_fit_shrink(const ls_fit *fit);
+
 /* Copies the engine's weights in use, which after a stage are the final ones, over the model's own.
  * The raw weights are lost, so training cannot go on. */
 void ls_fit_adopt_weights(const ls_fit *fit);

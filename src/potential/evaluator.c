@@ -51,11 +51,15 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     return status;
 }
 
-void ls_evaluator_destroy(ls_evaluator *evaluator) {
-    if (!evaluator) return;
+void ls_evaluator_shrink(ls_evaluator *evaluator) {
     ls_scratch_release(&evaluator->for_forces);
     ls_scratch_release(&evaluator->for_gradient);
     ls_graph_release(&evaluator->graph);
+}
+
+void ls_evaluator_destroy(ls_evaluator *evaluator) {
+    if (!evaluator) return;
+    ls_evaluator_shrink(evaluator);
     ls_neighbours_release(&evaluator->neighbours);
     ls_pool_release(&evaluator->pool);
     free(evaluator->types);

@@ -29,6 +29,9 @@ typedef struct {
 ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out);
 void ls_evaluator_destroy(ls_evaluator *evaluator);
 
+/* Gives the memory of its frames back. The next frame takes what it needs anew. */
+void ls_evaluator_shrink(ls_evaluator *evaluator);
+
 /* How many threads share a frame, from the next one on. It never changes a bit. With 1, as at first, a frame
  * that is evaluated in a task of a team gets the help of that team's idle threads. */
 void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads);

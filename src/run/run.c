@@ -301,6 +301,7 @@ static ls_status train(ls_run *run) {
     if (ls_run_was_stopped(run)) return LS_OK;
 
     const size_t steps = ls_trainer_progress(run->trainer)->steps;
+    ls_fit_shrink(run->fit);
     LS_CHECK(ls_check_divergence(run->world, run->engine, run->model, &run->yardstick, steps));
     ls_fit_adopt_weights(run->fit);
     LS_CHECK(ls_trainer_take_files(run->trainer));
