@@ -58,7 +58,12 @@ def needs(*words):
     ids=["nequip with muon", "allegro with accumulation", "float64"],
 )
 def test_every_kind_of_term_trains_as_on_the_cpu(words, tmp_path):
-    assert train(tmp_path / "device", TEST_DEVICE, *words) == train(tmp_path / "cpu", "cpu", *words)
+    profile = tmp_path / "profile"
+    found = train(tmp_path / "device", TEST_DEVICE, *words, env={"LS_DEVICE_PROFILE": str(profile)})
+    assert found == train(tmp_path / "cpu", "cpu", *words)
+
+    # The waves that nothing tallies are the report's.
+    assert launches(profile, "join_records") > launches(profile, "tally_slices") > 0
 
 
 @pytest.mark.device
@@ -107,6 +112,18 @@ def test_a_loss_that_is_not_finite_is_blamed_on_the_same_frame(work):
     ends = [run("train", *words, "--device", d, "--out", d[:3], status=None) for d in ("cpu", TEST_DEVICE)]
     assert re.search(r"train.xyz: frame \d+, line \d+: the loss \w+ is not finite", ends[0].stderr)
     assert (ends[1].returncode, ends[1].stderr) == (ends[0].returncode, ends[0].stderr)
+
+
+@pytest.mark.device
+def test_a_skipped_step_leaves_nothing_behind(work):
+    frames = ase.io.read("train.xyz", ":")
+    for atoms in frames[4:8]:  # validation has only three
+        atoms.calc.results["energy"] = 1e25
+    ase.io.write("train.xyz", frames)
+    words = [*TINY, f"{MODEL}.per_type_energy_shifts=0", "--trust-labels", "lockstep.on_non_finite=skip"]
+
+    assert train(work / "device", TEST_DEVICE, *words) == train(work / "cpu", "cpu", *words)
+    assert 0 < summary(work / "device")["skipped_steps"] < 8
 
 
 @pytest.mark.device

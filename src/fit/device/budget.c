@@ -36,11 +36,12 @@ ls_status ls_device_allowances(ls_world *world, ls_device *const *devices, size_
     for (size_t rank = 0; rank < ranks; rank++)
         *hands += ls_max_size((size_t)__builtin_popcountll(all[rank].numbers), 1);
     for (size_t d = 0; d < count; d++) {
-        size_t sharers = 0;
+        size_t others = 0;
         for (const holding *other = all; other < all + ranks; other++)
-            sharers += other->node == mine.node && other->view == mine.view &&
-                       (other->numbers >> ls_device_get_info(devices[d])->index & 1);
-        bytes[d] /= ls_max_size(sharers, 1);
+            others += other != all + ls_world_rank(world) && other->node == mine.node &&
+                      other->view == mine.view &&
+                      (other->numbers >> ls_device_get_info(devices[d])->index & 1);
+        bytes[d] /= 1 + others;
     }
 done:
     free(all);

@@ -92,10 +92,14 @@ static slot *slot_of(ls_feeder *self, size_t index) {
     return &self->slots[index % LS_MOST_WAVE_FRAMES];
 }
 
-/* NULL if it has none. */
+/* It has no rows until it has been made. */
 static const ls_record *record_in(const ls_feeder *self, const slot *place) {
-    if (place->number != LS_COMES_ONCE && self->stored[place->number]) return self->stored[place->number];
-    return place->own.bytes ? &place->own : NULL;
+    const ls_record *stored = place->number == LS_COMES_ONCE ? NULL : self->stored[place->number];
+    return stored ? stored : &place->own;
+}
+
+static bool has_record(const ls_feeder *self, const slot *place) {
+    return record_in(self, place)->rows[LS_FRAME_ROWS] > 0;
 }
 
 /* The cache of pairs is saved for the frames that will need it again. */
@@ -104,7 +108,7 @@ static ls_status make_record(ls_feeder *self, size_t index, size_t worker) {
     ls_record_release(&place->own);
     place->number = LS_COMES_ONCE;
     const ls_sample sample = self->feed->frame(self->feed->context, index, &place->number);
-    if (record_in(self, place)) return LS_OK;
+    if (has_record(self, place)) return LS_OK;
 
     maker *own = &self->makers[worker];
     LS_CHECK(
@@ -143,7 +147,7 @@ static ls_status add_records(ls_feeder *self, size_t count, size_t *blamed) {
     for (size_t k = 0; k < count; k++) {
         const size_t index = self->first + self->ready;
         slot *place = slot_of(self, index);
-        const ls_status status = record_in(self, place) ? LS_OK : make_record(self, index, 0);
+        const ls_status status = has_record(self, place) ? LS_OK : make_record(self, index, 0);
         if (status != LS_OK) *blamed = index;
         LS_CHECK(status);
         LS_CHECK(store(self, place));

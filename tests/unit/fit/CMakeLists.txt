@@ -1,4 +1,4 @@
-lockstep_tests(free_atoms seen shifts slopes survey training LINK lockstep_fit)
+lockstep_tests(budget free_atoms seen shifts slopes survey training LINK lockstep_fit)
 lockstep_tests(label_basis LINK lockstep_labels)
 lockstep_tests(comparer device_steps DEVICE LINK lockstep_fit lockstep_test_models)
 lockstep_under_oclgrind(fit_comparer briefly_*)
