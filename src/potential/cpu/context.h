@@ -13,7 +13,6 @@
 typedef struct {
     const ls_weights *weights;
     ls_kernels kernels;
-    ls_spline_grid grids[LS_TABLE_LEVELS]; /* if it tabulates */
 } ls_cpu;
 
 typedef struct {

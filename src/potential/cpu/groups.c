@@ -82,7 +82,7 @@ void ls_cpu_prepare(ls_cpu_model *model, size_t group, const void *const *values
 
 static void pull_back_table(const ls_cpu_radial *radial, const void *sum, void *const *gradients) {
     const ls_table *table = &radial->table;
-    const ls_spline_grid *grid = &table->cpu->grids[table->level];
+    const ls_spline_grid *grid = ls_level_grid(table->level);
     const ls_routine *curve = &radial->network->on_grid;
     table->cpu->kernels.spline->unfit(grid, table->width, sum, radial->samples, table->panel);
 
@@ -188,8 +188,6 @@ ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_
     ls_pool *pool = &weights->pool;
     model->cpu = (ls_cpu){weights, .kernels = ls_kernels_for(isa, weights->dtype)};
     model->routines = routines;
-    for (size_t level = 0; level < ls_table_levels(weights->dtype); level++)
-        LS_CHECK(ls_spline_grid_create(pool, ls_level_intervals(level), &model->cpu.grids[level]));
 
     LS_CHECK(LS_POOL_ALLOC(pool, model->type_groups, weights->group_count));
     LS_CHECK(LS_POOL_ALLOC(pool, model->radials, routines->radial_count));

@@ -73,7 +73,7 @@ void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *r
 void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker,
                               const ls_gradients *terms) {
     const ls_cpu *cpu = &pairs->model->cpu;
-    cpu->kernels.spline->fold_ends(&cpu->grids[radial->table.level], radial->table.width,
+    cpu->kernels.spline->fold_ends(ls_level_grid(radial->table.level), radial->table.width,
                                    table_gradient(radial, terms), ls_room_of(pairs->spare, worker).base);
 }
 

@@ -38,7 +38,7 @@ static void find_slopes(const ls_table *table, char *room, const double *x, size
 /* Fits the table at its present level, and returns the level that this calls for. */
 static size_t try_level(const ls_table *table) {
     const ls_spline_kernels *spline = table->cpu->kernels.spline;
-    const ls_spline_grid *grid = &table->cpu->grids[table->level];
+    const ls_spline_grid *grid = ls_level_grid(table->level);
     const size_t points = ls_spline_coefficients(grid->intervals);
     find_slopes(table, table->grid_room, grid->points, points, table->rows);
     const double largest = spline->distance(table->rows, NULL, points * table->width);

@@ -2,7 +2,7 @@
 
 static void lay_out_grids(ls_model_layout *layout) {
     for (size_t level = 0; level < ls_table_levels(layout->model->spec.dtype); level++) {
-        const ls_spline_grid *grid = &layout->model->cpu.cpu.grids[level];
+        const ls_spline_grid *grid = ls_level_grid(level);
         const size_t count = ls_spline_coefficients(grid->intervals);
         ls_job_grid *placed = &layout->grids[level];
         placed->place = (ls_table_place){(int32_t)layout->grid_rows, (int32_t)grid->intervals};

@@ -37,7 +37,7 @@ static ls_status upload_grids(const ls_device_weights *self) {
     double *lengths;
     LS_CHECK(LS_ALLOC(lengths, layout->grid_rows));
     for (size_t level = 0; level < ls_table_levels(layout->model->spec.dtype); level++) {
-        const ls_spline_grid *grid = &layout->model->cpu.cpu.grids[level];
+        const ls_spline_grid *grid = ls_level_grid(level);
         const ls_job_grid *placed = &layout->grids[level];
         const size_t count = ls_spline_coefficients(grid->intervals);
         upload(self, placed->stretches, grid->stretches, count * sizeof(double));
@@ -263,7 +263,7 @@ static bool choose_level(ls_device_weights *self, size_t radial) {
     size_t level = 0;
     for (size_t next; level <= self->finest_levels[radial]; level = next) {
         const size_t row = radial * layout->grid_rows + (size_t)layout->grids[level].place.first_row;
-        next = judge(&layout->model->cpu.cpu.grids[level], level, self->measures + 2 * row);
+        next = judge(ls_level_grid(level), level, self->measures + 2 * row);
         if (next == level) break;
     }
     self->levels[radial] = level;

@@ -1,5 +1,7 @@
 #include "potential/radial/spline_grid.h"
 
+#include "base/memory.h"
+
 enum { SUPPORT = LS_SPLINE_SUPPORT, BAND = LS_SPLINE_BAND };
 
 static double stretch_at(double u) {
@@ -56,18 +58,16 @@ static void write_solves(band_row *factors, size_t count, ls_spline_grid *grid) 
     }
 }
 
-ls_status ls_spline_grid_create(ls_pool *pool, size_t intervals, ls_spline_grid *grid) {
+void ls_spline_grid_make(size_t intervals, double *memory, ls_spline_grid *grid) {
     const size_t count = ls_spline_coefficients(intervals);
-    grid->intervals = intervals;
-    LS_CHECK(LS_POOL_ALLOC(pool, grid->points, count));
-    LS_CHECK(LS_POOL_ALLOC(pool, grid->stretches, count));
+    ls_band_row *solves = (ls_band_row *)(memory + 2 * count);
+    band_row *matrix = (band_row *)(solves + 4 * count);
+    *grid = (ls_spline_grid){intervals, memory, .stretches = memory + count};
     for (size_t i = 0; i < 4; i++)
-        LS_CHECK(LS_POOL_ALLOC(pool, grid->solves[i / 2][i % 2], count));
+        grid->solves[i / 2][i % 2] = solves + i * count;
     for (size_t j = 0; j < SUPPORT; j++)
         grid->across[j] = ls_stencil_at(intervals, 0).value[j];
 
-    band_row *matrix;
-    LS_CHECK(LS_ALLOC(matrix, count));
     for (size_t p = 0; p < count; p++) {
         const double position = point_position(intervals, p);
         grid->points[p] = ls_spline_length(intervals, position);
@@ -79,6 +79,4 @@ ls_status ls_spline_grid_create(ls_pool *pool, size_t intervals, ls_spline_grid 
     }
     factorise(matrix, count);
     write_solves(matrix, count, grid);
-    free(matrix);
-    return LS_OK;
 }

@@ -2,8 +2,6 @@
 #ifndef LS_POTENTIAL_RADIAL_SPLINE_GRID_H
 #define LS_POTENTIAL_RADIAL_SPLINE_GRID_H
 
-#include "base/memory.h"
-#include "lockstep/dtype.h"
 #include "potential/formulas/spline.h"
 
 typedef struct {
@@ -14,8 +12,12 @@ typedef struct {
     double across[LS_SPLINE_SUPPORT]; /* R at an interval's left end = right end + across . d */
 } ls_spline_grid;
 
-/* At least four intervals. */
-ls_status ls_spline_grid_create(ls_pool *pool, size_t intervals, ls_spline_grid *grid);
+/* What a grid needs for each of its points: those, their stretches, the solves, and the matrix that they come
+ * from. */
+enum { LS_GRID_NUMBERS = 2 + 4 * (LS_SPLINE_BAND + 1) + 2 * LS_SPLINE_BAND + 1 };
+
+/* At least four intervals. It lives in `memory`, which is zeros. */
+void ls_spline_grid_make(size_t intervals, double *memory, ls_spline_grid *grid);
 
 /* The x that lies `position` intervals from 0. */
 double ls_spline_length(size_t intervals, double position);

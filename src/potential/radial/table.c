@@ -1,11 +1,27 @@
 #include "potential/radial/table.h"
 
 #include "base/elementary.h"
+#include "base/team.h"
 
 size_t ls_level_intervals(size_t level) {
     static const size_t intervals[LS_TABLE_LEVELS + 1] = {LS_COARSEST_TABLE, 96, 128, 192, 256, 384, 512,
                                                           LS_FINEST_TABLE};
     return intervals[level];
+}
+
+const ls_spline_grid *ls_level_grid(size_t level) {
+    static double memory[LS_TABLE_LEVELS][(LS_FINEST_TABLE + LS_SPLINE_SUPPORT) * LS_GRID_NUMBERS];
+    static ls_spline_grid grids[LS_TABLE_LEVELS];
+    static atomic_bool is_made[LS_TABLE_LEVELS], making;
+    if (is_made[level]) return &grids[level];
+
+    ls_lock(&making);
+    const fenv_t modes = ls_float_modes_enter();
+    if (!is_made[level]) ls_spline_grid_make(ls_level_intervals(level), memory[level], &grids[level]);
+    ls_float_modes_leave(&modes);
+    is_made[level] = true;
+    ls_unlock(&making);
+    return &grids[level];
 }
 
 /* An interval's error goes as the jumps at its ends, and is largest in its middle. The first two and the last

@@ -6,6 +6,7 @@
 #ifndef LS_POTENTIAL_RADIAL_TABLE_H
 #define LS_POTENTIAL_RADIAL_TABLE_H
 
+#include "lockstep/dtype.h"
 #include "potential/radial/spline_grid.h"
 
 enum {
@@ -25,6 +26,9 @@ static inline size_t ls_table_levels(ls_dtype dtype) {
 
 /* 0 past the last level. */
 size_t ls_level_intervals(size_t level);
+
+/* All models share the grids, and each is made when it is first needed. Threads may call at once. */
+const ls_spline_grid *ls_level_grid(size_t level);
 
 /* The intervals to probe, from the jumps at the grid's inner knots, which are spoilt. */
 void ls_table_find_roughest(const ls_spline_grid *grid, double *jumps, size_t roughest[LS_TABLE_PROBES]);
