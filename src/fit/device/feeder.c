@@ -16,7 +16,7 @@ typedef struct {
 /* A frame that waits for its wave. */
 typedef struct {
     size_t number;
-    ls_record own; /* empty if the frame is stored, or if making it failed */
+    ls_frame_record own; /* empty if the frame is stored, or if making it failed */
 } slot;
 
 struct ls_feeder {
@@ -27,14 +27,14 @@ struct ls_feeder {
     ls_pool pool;
     maker *makers; /* [threads] */
 
-    ls_record **stored; /* [repeated], or NULL for each that is not */
+    ls_frame_record **stored; /* [repeated], or NULL for each that is not */
     bool is_store_full;
 
     /* The frames from `first` on that have their records, and their rows together. */
     const ls_feed *feed;
     size_t first, ready, rows[LS_ROW_KINDS];
     slot slots[LS_MOST_WAVE_FRAMES]; /* a ring */
-    const ls_record *records[LS_MOST_WAVE_FRAMES];
+    const ls_frame_record *records[LS_MOST_WAVE_FRAMES];
 };
 
 ls_status ls_feeder_create(const ls_model *model, ls_device *device, ls_feeder_options options,
@@ -93,8 +93,8 @@ static slot *slot_of(ls_feeder *self, size_t index) {
 }
 
 /* It has no rows until it has been made. */
-static const ls_record *record_in(const ls_feeder *self, const slot *place) {
-    const ls_record *stored = place->number == LS_COMES_ONCE ? NULL : self->stored[place->number];
+static const ls_frame_record *record_in(const ls_feeder *self, const slot *place) {
+    const ls_frame_record *stored = place->number == LS_COMES_ONCE ? NULL : self->stored[place->number];
     return stored ? stored : &place->own;
 }
 
@@ -126,7 +126,7 @@ static void try_record(void *context, size_t index, size_t worker) {
 
 static ls_status store(ls_feeder *self, slot *place) {
     if (place->number == LS_COMES_ONCE || self->stored[place->number] || self->is_store_full) return LS_OK;
-    ls_record *kept;
+    ls_frame_record *kept;
     LS_CHECK(LS_ALLOC(kept, 1));
     ls_device_store(self->executor, &place->own);
     self->is_store_full = !place->own.stored;
@@ -137,7 +137,7 @@ static ls_status store(ls_feeder *self, slot *place) {
 
     *kept = place->own;
     self->stored[place->number] = kept;
-    place->own = (ls_record){0};
+    place->own = (ls_frame_record){0};
     return LS_OK;
 }
 
@@ -152,7 +152,7 @@ static ls_status add_records(ls_feeder *self, size_t count, size_t *blamed) {
         LS_CHECK(status);
         LS_CHECK(store(self, place));
 
-        const ls_record *record = self->records[self->ready++] = record_in(self, place);
+        const ls_frame_record *record = self->records[self->ready++] = record_in(self, place);
         for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
             self->rows[kind] += record->rows[kind];
     }
@@ -188,7 +188,7 @@ static void drop_frames(ls_feeder *self, size_t count) {
 }
 
 /* Anything else that fails a wave is the device's own fault. */
-static bool is_too_large(ls_feeder *self, const ls_record *record) {
+static bool is_too_large(ls_feeder *self, const ls_frame_record *record) {
     size_t bytes = 0;
     (void)ls_device_wave_bytes(self->executor, record->rows, self->feed->for_gradient, &bytes);
     return bytes > self->options.budget.wave_bytes;

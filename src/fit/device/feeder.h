@@ -37,7 +37,8 @@ typedef struct {
     ls_sample (*frame)(void *context, size_t index, size_t *number);
 
     /* A wave has been queued. It starts with the frame at `first`, and has these records. */
-    ls_status (*take_wave)(void *context, const ls_wave *wave, size_t first, const ls_record *const *records);
+    ls_status (*take_wave)(void *context, const ls_wave *wave, size_t first,
+                           const ls_frame_record *const *records);
 } ls_feed;
 
 /* Queues all of a feed. Inside a team, idle threads help. If a frame is to blame for a failure, its index is

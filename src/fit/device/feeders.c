@@ -61,7 +61,7 @@ static ls_sample frame_of(void *context, size_t index, size_t *number) {
 }
 
 static ls_status fetch_wave(void *context, const ls_wave *wave, size_t first,
-                            const ls_record *const *records) {
+                            const ls_frame_record *const *records) {
     (void)first, (void)records;
     ls_device_results_fetch(&((portion *)context)->results, wave);
     return LS_OK;
@@ -69,8 +69,8 @@ static ls_status fetch_wave(void *context, const ls_wave *wave, size_t first,
 
 /* The records are not made yet, and the results' room depends on their atoms alone. */
 static ls_status expect_results(portion *own) {
-    ls_record *outlines = NULL;
-    const ls_record **listed = NULL;
+    ls_frame_record *outlines = NULL;
+    const ls_frame_record **listed = NULL;
     ls_status status = LS_OK;
     LS_TRY(LS_ALLOC(outlines, own->count));
     LS_TRY(LS_ALLOC(listed, own->count)); // NOLINT(bugprone-sizeof-expression): an array of pointers

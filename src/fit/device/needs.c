@@ -8,7 +8,7 @@ typedef struct {
     ls_device_executor *executor;
     ls_recorder *recorder;
     ls_neighbours neighbours;
-    ls_record record;
+    ls_frame_record record;
 } gauge;
 
 static int dearest_first(const void *left, const void *right, void *context) {

@@ -67,7 +67,8 @@ static ls_sample frame_of(void *context, size_t index, size_t *number) {
     return ls_subset_sample(&set_of(own->owner, unit)->frames, unit->samples[0]);
 }
 
-static ls_status add_terms(hand *own, const ls_wave *wave, const ls_record *const *records, bool is_last) {
+static ls_status add_terms(hand *own, const ls_wave *wave, const ls_frame_record *const *records,
+                           bool is_last) {
     const ls_device_units *self = own->owner;
     const size_t tensors = self->parameter_count + self->derived_count;
     LS_CHECK(LS_RESERVE(own->places, own->place_capacity, wave->frame_count * tensors));
@@ -82,7 +83,7 @@ static ls_status add_terms(hand *own, const ls_wave *wave, const ls_record *cons
 }
 
 static ls_status take_wave(void *context, const ls_wave *wave, size_t first,
-                           const ls_record *const *records) {
+                           const ls_frame_record *const *records) {
     hand *own = context;
     const bool trains = own->units->stage == LS_STAGE_TRAIN,
                is_last = first + wave->frame_count == own->unit_count;

@@ -112,7 +112,7 @@ ls_status ls_device_executor_reserve(ls_device_executor *self, ls_device_budget 
     return grow_work(self, first_wave_bytes);
 }
 
-void ls_device_store(ls_device_executor *self, ls_record *record) {
+void ls_device_store(ls_device_executor *self, ls_frame_record *record) {
     if (record->stored || self->stored_bytes + record->byte_count > self->budget.store_bytes) return;
     ls_buffer_upload(self->store, self->stored_bytes, record->bytes, record->byte_count);
     record->stored = ls_address_in(LS_STORE_BUFFER, self->stored_bytes);
@@ -126,7 +126,7 @@ void ls_device_store(ls_device_executor *self, ls_record *record) {
 
 /* How many of the records fit, and their rows together. */
 static size_t fill_wave(const ls_device_executor *self, const ls_wave_plan *plan,
-                        const ls_record *const *records, size_t count, size_t rows[LS_ROW_KINDS]) {
+                        const ls_frame_record *const *records, size_t count, size_t rows[LS_ROW_KINDS]) {
     for (size_t taken = 0; taken < count; taken++) {
         size_t more[LS_ROW_KINDS];
         for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
@@ -137,7 +137,8 @@ static size_t fill_wave(const ls_device_executor *self, const ls_wave_plan *plan
     return count;
 }
 
-static ls_status refuse(const ls_device_executor *self, const ls_wave_plan *plan, const ls_record *record) {
+static ls_status refuse(const ls_device_executor *self, const ls_wave_plan *plan,
+                        const ls_frame_record *record) {
     const size_t bytes = ls_wave_plan_bytes(plan, record->rows);
     const char *title = ls_device_get_info(self->weights.device)->title;
     if (bytes == SIZE_MAX)
@@ -177,7 +178,7 @@ static ls_status make_room(ls_device_executor *self, mode which, const size_t ro
     return LS_OK;
 }
 
-static void list_frame(char *header, const ls_wave_plan *plan, const ls_record *record, size_t index,
+static void list_frame(char *header, const ls_wave_plan *plan, const ls_frame_record *record, size_t index,
                        ls_address place) {
     ls_extent *extents = (ls_extent *)header;
     ls_wave_frame *frame = (ls_wave_frame *)(header + ls_offset_of(plan->arrays.graph.frames)) + index;
@@ -196,7 +197,7 @@ static void list_frame(char *header, const ls_wave_plan *plan, const ls_record *
 
 /* The staged records lie right after the header, so one copy sends both. */
 static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
-                             const ls_record *const *records) {
+                             const ls_frame_record *const *records) {
     size_t bytes = plan->header_bytes;
     for (size_t k = 0; k < self->frame_count; k++)
         bytes += records[k]->stored ? 0 : records[k]->byte_count;
@@ -204,7 +205,7 @@ static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
     memset(self->header, 0, plan->header_bytes);
 
     for (size_t k = 0, next = plan->header_bytes; k < self->frame_count; k++) {
-        const ls_record *record = records[k];
+        const ls_frame_record *record = records[k];
         list_frame(self->header, plan, record, k,
                    record->stored ? record->stored : ls_address_in(LS_WORK_BUFFER, next));
         if (record->stored) continue;
@@ -215,7 +216,7 @@ static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
     return LS_OK;
 }
 
-ls_status ls_device_evaluate(ls_device_executor *self, const ls_record *const *records, size_t count,
+ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *const *records, size_t count,
                              bool for_gradient, ls_wave *wave) {
     const mode which = mode_for(self, for_gradient);
     const ls_wave_plan *plan = &self->plans[which];
@@ -254,7 +255,7 @@ static size_t tensor_for(const ls_device_executor *self, size_t derived) {
     return derived;
 }
 
-static void place_terms(const ls_device_executor *self, const ls_record *const *records, size_t derived,
+static void place_terms(const ls_device_executor *self, const ls_frame_record *const *records, size_t derived,
                         size_t *places, size_t stride) {
     const ls_term_rows *terms = &self->plans[TRAINING].arrays.terms[derived];
     size_t next = ls_offset_of(terms->at);
@@ -271,7 +272,7 @@ static void place_terms(const ls_device_executor *self, const ls_record *const *
     }
 }
 
-void ls_device_find_terms(ls_device_executor *self, const ls_record *const *records, size_t *places,
+void ls_device_find_terms(ls_device_executor *self, const ls_frame_record *const *records, size_t *places,
                           size_t stride) {
     const ls_wave_plan *plan = &self->plans[TRAINING];
     const size_t count = self->model->weights.derived_count;

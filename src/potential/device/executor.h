@@ -35,7 +35,7 @@ ls_status ls_device_executor_reserve(ls_device_executor *self, ls_device_budget 
                                      size_t first_wave_bytes);
 
 /* Moves a record's bytes to the device for good, if the store has room. */
-void ls_device_store(ls_device_executor *self, ls_record *record);
+void ls_device_store(ls_device_executor *self, ls_frame_record *record);
 
 /* Weights */
 
@@ -67,12 +67,12 @@ typedef struct {
 
 /* Finds the energies and forces of the first few records: as many as fit, and at least one. If that one does
  * not fit, it is LS_ERR_MEMORY, and says how much it needs. */
-ls_status ls_device_evaluate(ls_device_executor *self, const ls_record *const *records, size_t count,
+ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *const *records, size_t count,
                              bool for_gradient, ls_wave *wave);
 
 /* Once the wave's slopes are set: finds each frame's terms, in the wave's buffer. Sets their byte offsets in
  * places[frame * stride + derived], and LS_NOT_PLACED for the tensors that a frame does not touch. */
-void ls_device_find_terms(ls_device_executor *self, const ls_record *const *records, size_t *places,
+void ls_device_find_terms(ls_device_executor *self, const ls_frame_record *const *records, size_t *places,
                           size_t stride);
 
 #endif

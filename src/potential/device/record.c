@@ -32,14 +32,14 @@ void ls_recorder_destroy(ls_recorder *recorder) {
     free(recorder);
 }
 
-void ls_record_release(ls_record *record) {
+void ls_record_release(ls_frame_record *record) {
     free(record->keys);
     free(record->bytes);
-    *record = (ls_record){0};
+    *record = (ls_frame_record){0};
 }
 
 /* The keys for which the frame gives a term. */
-static ls_status list_keys(ls_recorder *self, ls_record *record) {
+static ls_status list_keys(ls_recorder *self, ls_frame_record *record) {
     const ls_graph *graph = &self->graph;
     const size_t types = self->model->spec.type_count, atoms = graph->system.atom_count;
     size_t listed = 0, capacity = 0;
@@ -81,7 +81,7 @@ static void copy(char *to, const void *from, size_t count, size_t size) {
     if (count) memcpy(to, from, count * size);
 }
 
-static ls_status write_bytes(const ls_graph *graph, const ls_record_labels *labels, ls_record *record) {
+static ls_status write_bytes(const ls_graph *graph, const ls_record_labels *labels, ls_frame_record *record) {
     const size_t atoms = graph->system.atom_count, edges = graph->edge_count;
     const ls_record_layout at =
         ls_record_layout_of((int64_t)atoms, (int64_t)graph->pair_count, (int64_t)edges);
@@ -112,7 +112,7 @@ static ls_status write_bytes(const ls_graph *graph, const ls_record_labels *labe
 }
 
 static ls_status make(ls_recorder *self, const ls_frame *frame, const ls_neighbours *neighbours,
-                      const ls_record_labels *labels, ls_record *record) {
+                      const ls_record_labels *labels, ls_frame_record *record) {
     const ls_graph *graph = &self->graph;
     ls_system system;
     LS_CHECK(ls_system_of_frame(&self->model->spec, frame, neighbours, &self->types, &self->type_capacity,
@@ -131,7 +131,7 @@ static ls_status make(ls_recorder *self, const ls_frame *frame, const ls_neighbo
 }
 
 ls_status ls_record_make(ls_recorder *recorder, const ls_frame *frame, const ls_neighbours *neighbours,
-                         const ls_record_labels *labels, ls_record *record) {
+                         const ls_record_labels *labels, ls_frame_record *record) {
     ls_record_release(record);
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = make(recorder, frame, neighbours, labels, record);

@@ -17,7 +17,7 @@ typedef struct {
     char *bytes; /* until it has been stored on the device */
     size_t byte_count;
     ls_address stored; /* or nothing */
-} ls_record;
+} ls_frame_record;
 
 /* They reach the wave's arrays as they are. */
 typedef struct {
@@ -34,7 +34,7 @@ void ls_recorder_destroy(ls_recorder *recorder); /* accepts NULL */
 /* Overwrites a record, given the frame's neighbours within the model's r_max. `labels` may be NULL. An
  * element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_record_make(ls_recorder *recorder, const ls_frame *frame, const ls_neighbours *neighbours,
-                         const ls_record_labels *labels, ls_record *record);
-void ls_record_release(ls_record *record);
+                         const ls_record_labels *labels, ls_frame_record *record);
+void ls_record_release(ls_frame_record *record);
 
 #endif

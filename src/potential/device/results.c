@@ -1,6 +1,6 @@
 #include "potential/device/results.h"
 
-ls_status ls_device_results_expect(ls_device_results *results, const ls_record *const *records,
+ls_status ls_device_results_expect(ls_device_results *results, const ls_frame_record *const *records,
                                    size_t count) {
     size_t atoms = 0;
     LS_CHECK(LS_RESERVE(results->first_atoms, results->capacities[0], count));

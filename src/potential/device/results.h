@@ -14,7 +14,8 @@ typedef struct {
 } ls_device_results;
 
 /* Empties them, and makes room for these records' results. */
-ls_status ls_device_results_expect(ls_device_results *results, const ls_record *const *records, size_t count);
+ls_status ls_device_results_expect(ls_device_results *results, const ls_frame_record *const *records,
+                                   size_t count);
 void ls_device_results_release(ls_device_results *results);
 
 /* Adds the next wave's, which are there after the device's next wait. */

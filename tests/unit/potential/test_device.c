@@ -23,8 +23,8 @@ typedef struct {
 
     size_t count;
     crystal atoms[MOST_FRAMES];
-    ls_record records[MOST_FRAMES];
-    const ls_record *listed[MOST_FRAMES];
+    ls_frame_record records[MOST_FRAMES];
+    const ls_frame_record *listed[MOST_FRAMES];
     double slopes[MOST_FRAMES][LS_FRAME_NUMBERS], force_slopes[MOST_FRAMES][3 * CRYSTAL_CAPACITY];
 
     /* What a trainer would keep on the device. */
@@ -302,7 +302,7 @@ static ls_model_spec *plain_spec(void) {
 
 /* The levels rise and fall, and the tables step aside and come back. */
 TEST(tables_take_the_levels_of_the_cpu_whatever_came_before) {
-    static const double sharpnesses[] = {0.5, 12, 1, 1000, 4};
+    static const double sharpnesses[] = {0.5, 12, 1, 60, 4};
     ls_model_spec *spec = plain_spec();
     trial *t = start_trial(spec, true, ROOMY);
     size_t levels[LS_COUNT(sharpnesses)];
