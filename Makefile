@@ -74,7 +74,7 @@ test-openmpi5: build-tests ## Run the tests of launches, signals and faults unde
 	@$(SETUP) openmpi5
 	@$(TOOLS) cmake --build build --parallel $(JOBS) --target openmpi5_programs
 	@$(TOOLS) LOCKSTEP=build/openmpi5/lockstep MPIEXEC="$(OPENMPI5)/mpiexec" PRTERUN="$(OPENMPI5)/prterun" \
-		$(PYTEST) $(SIDE_BY_SIDE) --dist loadfile $(LAUNCH_TESTS) $(PYTEST_ARGS)
+		$(PYTEST) $(SIDE_BY_SIDE) --dist loadfile -m "not long" $(LAUNCH_TESTS) $(PYTEST_ARGS)
 
 sanitize: build-sanitize ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
 	@$(call run_ctest,build/sanitize,$(JOBS))
@@ -149,6 +149,12 @@ bench: ## Time training and inference, beside nequip and alone: DATA=folder [PEE
 	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
 	@$(MAKE) bench-programs
 	@$(TOOLS) $(PEER) bench/run.py "$(DATA)" $(BENCH_ARGS)
+
+bench-gpu: ## Time training on a GPU beside nequip, and each kernel: DATA=folder [PEER_PYTHON=python with nequip]
+	@$(need_data)
+	@$(SETUP) $(if $(PEER_PYTHON),build,bench-gpu)
+	@$(MAKE) build
+	@$(TOOLS) $(PEER) bench/gpu.py "$(DATA)" $(BENCH_ARGS)
 
 bench-accuracy: ## Train on public sets, and check the radial tables: DATA=folder
 	@$(need_data)

@@ -54,7 +54,7 @@ class Peer:
 
 
 @contextmanager
-def start_peer(bench: Bench, job: Job) -> Iterator[Peer]:
+def start_peer(bench: Bench, job: Job, cores: int = 1) -> Iterator[Peer]:
     log, weights = bench.scratch / "nequip.log", bench.scratch / "initial.safetensors"
     ours, theirs = os.pipe()
     probe = f"initial_weights: '{weights}', replies: {theirs}, transforms: '${{data.transforms}}'"
@@ -81,7 +81,7 @@ def start_peer(bench: Bench, job: Job) -> Iterator[Peer]:
             stdout=output,
             stderr=output,
             pass_fds=[theirs],
-            preexec_fn=bench.pin(1),  # noqa: PLW1509  # this process has one thread
+            preexec_fn=bench.pin(cores),  # noqa: PLW1509  # this process has one thread
             text=True,
         ) as process,
     ):

@@ -28,7 +28,8 @@ ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "OPENBLAS_NUM_THRE
 TOLERANCE = 1e-3
 
 THREE_BPA, SILICON = "3bpa/train_300K.xyz", "si_nequip_tutorial/sitraj.xyz"
-WORKLOADS = {"small": THREE_BPA, "medium": THREE_BPA, "periodic": SILICON, "allegro": THREE_BPA}
+CPU_WORKLOADS = {"small": THREE_BPA, "medium": THREE_BPA, "periodic": SILICON, "allegro": THREE_BPA}
+WORKLOADS = CPU_WORKLOADS | {"foundation": SILICON}
 STEPS_ONLY = [
     "trainer.max_epochs=-1",
     "+trainer.limit_val_batches=0",
@@ -98,7 +99,7 @@ class Bench:
     cores: Sequence[int] = tuple(sorted(os.sched_getaffinity(0)))  # a run takes the last that it needs
     rounds: int = 3
     seconds: float = 1  # of one timed run on one core
-    workloads: Sequence[str] = tuple(WORKLOADS)
+    workloads: Sequence[str] = tuple(CPU_WORKLOADS)
     most_atoms: int = 100_000
 
     def pin(self, workers: int) -> Callable[[], None]:
@@ -107,10 +108,11 @@ class Bench:
     def output(self, command: Sequence[object], launch: Launch = ONE_CORE, given: str = "") -> str:
         """Runs a command from the data folder, on a core for each worker. Exits if it fails."""
         words = [*launch.launcher, *map(str, command)]
+        defaults = {"LS_DEVICE": "cpu", "LS_STORE_DIR": str(self.scratch / "stores")}
         done = subprocess.run(
             words,
             cwd=self.data,
-            env={**os.environ, "LS_STORE_DIR": str(self.scratch / "stores"), **launch.environment},
+            env={**os.environ, **defaults, **launch.environment},
             input=given,
             preexec_fn=self.pin(launch.ranks * launch.threads),
             capture_output=True,
@@ -142,11 +144,11 @@ class Bench:
         bits = hashlib.sha256(model.read_bytes()).hexdigest()
         return summary | {"wall_seconds": seconds, "model": model, "bits": bits}
 
-    def sized(self, job: Job) -> Job:
+    def sized(self, job: Job, launch: Launch = ONE_CORE) -> Job:
         """The job with as many steps as fill a timed run."""
         steps = LEAST_STEPS
         while True:  # the first steps are slow, so a pilot must not be much shorter than the run
-            pilot = self.train(job.for_steps(steps))
+            pilot = self.train(job.for_steps(steps), launch)
             needed = round(self.seconds * pilot["train_frames_per_second"] / pilot["global_batch"])
             if needed <= 8 * steps:
                 return job.for_steps(max(LEAST_STEPS, needed))

@@ -1,7 +1,6 @@
 """The speed benchmark. It prints Markdown tables; bench/README.md describes the parts and their methods."""
 
 import argparse
-import json
 import os
 import sys
 import tempfile
@@ -17,7 +16,7 @@ import compare
 import cores
 import sizes
 import two_nodes
-from harness import BUILD, SILICON, THREE_BPA, WORKLOADS, Bench, cpu_name, require_files
+from harness import BUILD, CPU_WORKLOADS, SILICON, THREE_BPA, WORKLOADS, Bench, cpu_name, require_files
 from tables import Report, Table
 
 
@@ -54,7 +53,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument(
         "--parts", nargs="+", choices=PARTS, default=[p for p in PARTS if PARTS[p].by_default]
     )
-    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--workloads", nargs="+", choices=CPU_WORKLOADS, default=list(CPU_WORKLOADS))
     parser.add_argument("--rounds", type=int, default=Bench.rounds)
     parser.add_argument("--seconds", type=float, default=Bench.seconds, help="of a timed run on one core")
     parser.add_argument("--most-atoms", type=int, default=Bench.most_atoms, help="in the part `large`")
@@ -97,7 +96,7 @@ def main() -> None:
             report.add(PARTS[name].measure(bench))
             print(f"({name} took {time.perf_counter() - began:.0f} s)\n", file=sys.stderr)
             if options.json:
-                options.json.write_text(json.dumps(report.as_json(), indent=2) + "\n", encoding="utf-8")
+                report.save(options.json)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """A benchmark's results, as Markdown to paste and as JSON."""
 
+import json
 import math
 import statistics
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 
@@ -76,5 +78,5 @@ class Report:
             print(table.markdown(), flush=True)
             self.tables.append(table)
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+    def save(self, file: Path) -> None:
+        file.write_text(json.dumps(asdict(self), indent=2) + "\n", encoding="utf-8")

@@ -27,6 +27,7 @@ neon          | neon                 |
 fuzz          | test fuzz            |
 lint          | test opencl python cxx lint | add_linters
 bench         | python               | add_peer
+bench-gpu     | cxx python           | add_gpu_peer
 '
 
 # The group, what it needs, its probe, the packages on Debian and Ubuntu, and those on conda-forge.
@@ -204,6 +205,7 @@ add_torch() { python_packages .tools/venv scripts/requirements-torch.txt; }
 add_nvrtc() { python_packages .tools/venv scripts/requirements-cuda.txt; }
 add_linters() { python_packages .tools/venv scripts/requirements-lint.txt; }
 add_peer() { python_packages .tools/peer bench/requirements.txt; }
+add_gpu_peer() { add_peer && python_packages .tools/peer bench/requirements-gpu.txt; }
 
 # Apart from .tools/conda, so that it does not become the MPI of the build.
 add_openmpi5() {
