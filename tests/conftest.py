@@ -15,12 +15,25 @@ if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
 # Tests name a device where they want one, so that they mean the same on a machine with a GPU.
 os.environ["LS_DEVICE"] = "cpu"
 
+# The reasons that a skip may give. CI installs all else, but a container may forbid mounting.
+EXCUSES = ("needs a GPU", "may not mount a file system")
+
+
+def forbid_skip(report):
+    if report.skipped and not any(excuse in str(report.longrepr) for excuse in EXCUSES):
+        report.outcome = "failed"
+        report.longrepr = f"this test may not be skipped here: {report.longrepr}"
+    return report
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """PoCL stands in for a GPU, so a device test has no other excuse."""
+    """PoCL stands in for a GPU, so a device test is held to this outside CI too."""
     report = yield
-    if report.skipped and item.get_closest_marker("device") and "needs a GPU" not in str(report.longrepr):
-        report.outcome = "failed"
-        report.longrepr = f"a device test may be skipped only because it needs a GPU: {report.longrepr}"
-    return report
+    return forbid_skip(report) if os.environ.get("CI") or item.get_closest_marker("device") else report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    return forbid_skip(report) if os.environ.get("CI") else report

@@ -18,11 +18,12 @@ from collections import Counter
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from devices import SHARED_KERNELS, TEST_DRIVER, TWO_POCL_DEVICES
 from program import MODEL, PROGRAM, TIMEOUT, run
 
 LIGHTNING = "_target_:lightning.pytorch"
 NEQUIP = "_target_:nequip.train.callbacks"
-TINY = [f"{MODEL}.l_max=1", f"{MODEL}.num_features=4", f"{MODEL}.radial_mlp_width=8", "trainer.max_epochs=30"]
+TINY = [*SHARED_KERNELS, f"{MODEL}.num_features=4", f"{MODEL}.radial_mlp_width=8", "trainer.max_epochs=30"]
 KEEP_BEST = f"{{{LIGHTNING}.callbacks.ModelCheckpoint,monitor:${{monitored}},save_top_k:2,save_last:true}}"
 OUT = "'${hydra:runtime.output_dir}'"
 
@@ -57,6 +58,7 @@ VARIANTS = {
     ],
 }
 STRATEGIES = ["auto", "simple_ddp", "ddp", "ddp_sharded", "ddp2"]
+DEVICES = ["cpu", "cpu", TEST_DRIVER]
 STOP_SIGNALS = [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1]
 MOMENTS = ["start-up", "training", "training", "training", "write", "write", "ending"]
 RESULTS = ["model.safetensors", "**/metrics.csv", "*.xyz"]
@@ -159,7 +161,7 @@ def draw_launch(rng, moment):
     ranks, threads = rng.choice([1, 1, 2, 2, 3, 4]), rng.choice([1, 1, 2, 3])
     interval = 0 if moment == "write" else rng.choice([0, 0, 0.003, 600])
     flags = [f"--ranks={ranks}", f"--threads={threads}", f"--strategy={rng.choice(STRATEGIES)}"]
-    return [*flags, f"lockstep.checkpoint_interval={interval}"]
+    return [*flags, f"--device={rng.choice(DEVICES)}", f"lockstep.checkpoint_interval={interval}"]
 
 
 def attempt(command, folder, moment, rng):
@@ -171,7 +173,11 @@ def attempt(command, folder, moment, rng):
         watching(folder, checkpoints) as watch,
         tempfile.TemporaryFile("w+") as messages,
         subprocess.Popen(
-            command, stdout=subprocess.DEVNULL, stderr=messages, start_new_session=True
+            command,
+            env=os.environ | TWO_POCL_DEVICES,
+            stdout=subprocess.DEVNULL,
+            stderr=messages,
+            start_new_session=True,
         ) as process,
     ):
         try:
@@ -222,7 +228,7 @@ def wreak(command, scratch, seed, kills, torn_writes):
             if not (blow := attempt(command, folder, moment, rng)):
                 break
             blows[blow] += 1
-        run(*command, "--out", folder, *draw_launch(rng, None))
+        run(*command, "--out", folder, *draw_launch(rng, None), env=TWO_POCL_DEVICES)
         found = results(folder)
         wrong = [name for name in found | expected if found.get(name) != expected.get(name)]
         assert not wrong, f"in {folder}, these differ: {wrong}"

@@ -6,9 +6,13 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
-from program import ROOT, TIMEOUT
+from program import MODEL, ROOT, TIMEOUT
 
 TEST_DEVICE = os.environ.get("LS_TEST_DEVICE") or "opencl:0"
+TEST_DRIVER = TEST_DEVICE.partition(":")[0]
+TWO_POCL_DEVICES = {"POCL_DEVICES": "pthread pthread"}
+# PoCL compiles for each precision and set of degrees, so tests share those of the workload `small`.
+SHARED_KERNELS = (f"{MODEL}.l_max=1", f"{MODEL}.num_layers=4", f"++{MODEL}.parity=true")
 TOOLS = ROOT / "build/tests"
 
 # NVIDIA's wheels, which scripts/setup.sh installs, or else a toolkit.

@@ -7,6 +7,7 @@ import sys
 import ase.io
 import numpy as np
 import pytest
+from devices import TEST_DEVICE
 from program import PROGRAM, ROOT, TIMEOUT, summary
 
 BUILD = PROGRAM.parent
@@ -21,12 +22,18 @@ def python(*arguments, status=0):
     return done.stderr if status else done.stdout
 
 
-def test_parts_run_and_give_the_same_tables_in_both_forms(pristine, tmp_path):
+@pytest.fixture
+def data(pristine, tmp_path):
+    """A few small molecules stand in for 3BPA."""
     frames = ase.io.read(pristine / "train.xyz", ":")
     for atoms in frames[::2]:
         atoms.symbols[0] = "N"
     (tmp_path / "3bpa").mkdir()
     ase.io.write(tmp_path / "3bpa/train_300K.xyz", frames)
+
+
+@pytest.mark.usefixtures("data")
+def test_parts_run_and_give_the_same_tables_in_both_forms(tmp_path):
     options = ["--workloads", "small", "--rounds", 1, "--seconds", 0.01, "--json", tmp_path / "out.json"]
     text = python("run.py", tmp_path, "--build", BUILD, "--parts", "molecules", "isa", *options)
     tables = json.loads((tmp_path / "out.json").read_text())["tables"]
@@ -35,6 +42,24 @@ def test_parts_run_and_give_the_same_tables_in_both_forms(pristine, tmp_path):
         assert f"### {table['title']}\n\n| {' | '.join(table['rows'][0])} |\n" in text
     refusal = python("run.py", tmp_path, "--build", BUILD, "--parts", "large", *options, status=2)
     assert "sitraj.xyz is missing" in refusal
+
+
+@pytest.mark.device
+@pytest.mark.usefixtures("data")
+def test_a_device_is_timed_and_its_kernels_are_listed(tmp_path):
+    command = ["gpu.py", tmp_path, "--build", BUILD, "--workloads", "small", "--batches", 4, "--no-peer"]
+    python(
+        *command, "--device", TEST_DEVICE, "--rounds", 1, "--seconds", 0.01, "--json", tmp_path / "out.json"
+    )
+    rates, kernels = json.loads((tmp_path / "out.json").read_text())["tables"]
+    assert rates["title"].startswith(f"Training `small` on {TEST_DEVICE} ")
+    (row,) = rates["rows"]
+    assert (row["Batch"], row["nequip, frames/s"], row["Target"]) == (4, "not run", 5000)
+
+    launches = {row["Kernel"]: row["Launches"] for row in kernels["rows"]}
+    assert launches.pop("All") == sum(launches.values()) <= 130
+    assert (launches["loss_slopes"], launches["descend"]) == (1, 1)
+    assert "has found no GPU" in python(*command, "--device", "cpu", status=1)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +72,12 @@ def test_parts_run_and_give_the_same_tables_in_both_forms(pristine, tmp_path):
         (
             "check_training('x', *({'metrics': dict.fromkeys(CHECKED_METRICS, v)} for v in (1, 1.01)))",
             "not timing",
+        ),
+        (
+            "from gpu import *\n"
+            "Bench.train = lambda _, j, on: dict.fromkeys(['device', 'bits'], on.environment['LS_DEVICE'])\n"
+            "check_bits(Bench(BENCH, BENCH), Job('small'), 'cuda')",
+            "from cuda are not the CPU's",
         ),
         ("check_evaluation('x', *({'energy': 0, 'forces': [1, 0, v]} for v in (0, 0.01)))", "not timing"),
         ("check_evaluation('x', *({'energy': v, 'forces': [1, 0, 0]} for v in (0, 0.01)))", "not timing"),

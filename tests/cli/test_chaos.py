@@ -9,6 +9,7 @@ KILLS = int(os.environ.get("CHAOS_KILLS", "12")) // len(VARIANTS)
 SEED = os.environ.get("CHAOS_SEED", "1")
 
 
+@pytest.mark.device
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_a_run_that_is_killed_again_and_again_ends_as_if_left_alone(variant, pristine, tmp_path):
     command = ["train", pristine / "config.yaml", *VARIANTS[variant]]

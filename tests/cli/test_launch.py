@@ -63,7 +63,7 @@ def test_under_mpiexec_the_command_joins_the_job_and_keeps_its_batch(work, train
     assert Path("run/model.safetensors").read_bytes() == (trained / "model.safetensors").read_bytes()
 
 
-@pytest.mark.skipif("PRTERUN" not in os.environ, reason="make test-openmpi5 names Open MPI 5's prterun")
+@pytest.mark.openmpi5
 def test_the_ranks_of_prterun_make_one_job(work, trained):
     assert "Open MPI v5." in run("--version").stdout
     options = under_mpiexec(2)

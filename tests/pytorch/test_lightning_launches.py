@@ -50,7 +50,7 @@ def gpus():
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_on_cuda_the_sums_are_the_engines_and_ranks_change_no_bit(tmp_path, ranks):
     if gpus() < ranks:
-        pytest.skip(f"it needs {ranks} CUDA devices")
+        pytest.skip(f"it needs a GPU for each of {ranks} ranks")
     for count in range(1, ranks + 1):
         run([SCRIPT, count, "cuda", "cuda_reducers"], tmp_path, CUBLAS_WORKSPACE_CONFIG=":4096:8")
     sums = saved(tmp_path, "cuda_reducers", ranks)[0]

@@ -15,6 +15,7 @@ for device in "$@"; do
     echo "== $device"
     export LS_TEST_DEVICE=$device
     ctest --test-dir build --label-regex '^device$' --output-on-failure --no-tests=error || status=1
+    build/tests/unit/potential/test_potential_device 'slow_*' || status=1
     .tools/venv/bin/python -m pytest -m device tests/cli || status=1
 done
 exit $status

@@ -3,7 +3,8 @@
  *
  * MOCK_CUDA_DEVICES  how many there are before CUDA_VISIBLE_DEVICES; 1 by default
  * MOCK_CUDA_LOG      a file that gets a line for each compilation, allocation and graph's launch
- * MOCK_CUDA_FAULT    lost:N or hung:N from a context's launch N on, full:BYTES, broken, busy, old or inexact
+ * MOCK_CUDA_FAULT    lost:N, hung:N or crowded:N from a context's launch N on, full:BYTES, broken, busy, old
+ *                    or inexact. A crowded GPU has lost its free memory to another program
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -295,6 +296,8 @@ static unsigned queue(const ls_command *command) {
     require(!staged || (staged >= current->pinned &&
                         staged + command->bytes <= current->pinned + current->pinned_bytes),
             "a copy to or from memory that is not pinned would wait");
+
+    if (command->kind == LS_RUN_KERNEL && current->launches >= fault("crowded")) return OUT_OF_MEMORY;
 
     /* As a GPU does, it tells of a failure only at a later call. */
     current->launches += command->kind == LS_RUN_KERNEL;

@@ -131,8 +131,8 @@ TEST(the_callers_rounding_mode_changes_nothing_and_is_kept) {
     end(&upward);
 }
 
-TEST(subnormal_terms_count_even_if_the_caller_reads_them_as_zero) {
 #if defined(__x86_64__)
+TEST(subnormal_terms_count_even_if_the_caller_reads_them_as_zero) {
     float weight = 0;
     const float term = 0x1p-140F;
     ls_world *world = world_with_threads(1);
@@ -149,10 +149,8 @@ TEST(subnormal_terms_count_even_if_the_caller_reads_them_as_zero) {
     assert_memory_equal(ls_engine_gradient(engine, 0), &term, sizeof term);
     ls_engine_destroy(engine);
     ls_world_destroy(world);
-#else
-    skip();
-#endif
 }
+#endif
 
 TEST(wrong_declarations_are_refused_by_name) {
     model m;
@@ -197,7 +195,9 @@ int main(void) {
         cmocka_unit_test(a_parameter_sums_its_own_terms_and_then_its_groups_in_order),
         cmocka_unit_test(a_failure_that_the_caller_ignores_still_drops_the_step),
         cmocka_unit_test(the_callers_rounding_mode_changes_nothing_and_is_kept),
+#if defined(__x86_64__)
         cmocka_unit_test(subnormal_terms_count_even_if_the_caller_reads_them_as_zero),
+#endif
         cmocka_unit_test(wrong_declarations_are_refused_by_name),
         cmocka_unit_test(options_from_an_older_release_get_the_defaults_that_they_lack),
     };
