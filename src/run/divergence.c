@@ -85,7 +85,7 @@ static ls_status judge(const ls_yardstick *yardstick, ls_mean_errors errors, boo
     return ls_fail(
         LS_ERR_NUMERIC,
         "training has diverged, and no model is saved: after %zu steps %s. Lower the learning rate, "
-        "and check the labels and the shifts",
+        "or if the run was short, lengthen it",
         steps, ls_last_error());
 }
 

@@ -164,6 +164,8 @@ def test_an_element_that_would_only_be_held_out_goes_to_training():
         message = refusal(*command, "any", "gold.xyz")
         assert "gold.xyz: frame 1, line 3: atom 1 is Au, which the model has never trained on" in message
 
+    assert "never trained on Au" in run("export", "any", "-o", "any.ckpt").stderr
+
     train("rare.xyz", "--init", "any", out="tuned")
     run("test", "tuned", "gold.xyz")
 

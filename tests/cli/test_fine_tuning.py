@@ -115,7 +115,7 @@ def test_resolvers_and_a_path_beside_the_config(tmp_path):
         ("data.transforms.1.r_max=5.0", "the data's cutoff is 5.0, but the model's r_max is 4"),
         ("+data.transforms.1.per_edge_type_cutoff={Al:3.0}", "from Al to Ni is 3, but the model's is 3.6"),
         ("+training_module.model.modifiers.1.shifts={Au:1}", "Au"),
-        ("training_module.model.modifiers.0.modifier=disable_ForceStressOutput", "disable_ForceStressOutput"),
+        ("training_module.model.modifiers.0.modifier=enable_Levitation", "enable_Levitation"),
         ("+training_module.model.model.r_max=4", "r_max"),
         ("training_module.model.model.package_path=absent.nequip.zip", "there is no file absent.nequip.zip"),
         ("training_module.model.model.package_path='nequip.net:a/b:0.1'", "nothing is downloaded"),
