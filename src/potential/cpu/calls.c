@@ -43,6 +43,7 @@ static void add(const ls_call_context *context, const ls_call *call) {
         const size_t type = call->key ? (size_t)context->graph->system.types[context->first_atom + row] : 0;
         const size_t from = in.offset + type * call->in[0].key_stride + row * in.row_stride;
         for (size_t m = 0; m < rows.components; m++)
+            // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): this kind of call has both operands
             memcpy((char *)out.data + (out.offset + row * out.row_stride + m * out.component_stride) * size,
                    (const char *)in.data + (from + m * in.component_stride) * size, call->width * size);
     }

@@ -91,7 +91,7 @@ static inline void *ls_operand_start(const ls_call_context *context, const ls_op
 }
 
 /* For a curve at x[count]. `room` has `count` times the placement's LS_BLOCK_BANK bytes. */
-static inline ls_call_context ls_curve_context(const ls_cpu *cpu, const ls_placement *placement, char *room,
+static inline ls_call_context ls_curve_context(const ls_cpu *cpu, const ls_placement *placement, void *room,
                                                const double *x, size_t count, void *const output[LS_PASSES]) {
     ls_call_context context = {cpu, placement, .rows = {[LS_POINTS] = count}, .lengths = x};
     context.banks[LS_BLOCK_BANK] = (ls_bank){.base = room, .rows = count};

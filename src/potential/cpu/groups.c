@@ -144,7 +144,7 @@ static void carry_working_weights(const ls_cpu_model *model, size_t group, carri
         }
 }
 
-void ls_cpu_carry(ls_cpu_model *model, size_t group, char *to, const char *from) {
+void ls_cpu_carry(ls_cpu_model *model, size_t group, void *to, const void *from) {
     carrier along = {.to = to, .from = from};
     ls_table *table = radial_of(model, group) ? &radial_of(model, group)->table : NULL;
     if (table) carry(&along, &table->level, sizeof table->level);

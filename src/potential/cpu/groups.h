@@ -32,7 +32,7 @@ void ls_cpu_pull_back(ls_cpu_model *model, size_t group, const void *const *valu
                       void *const *gradients);
 
 /* Copies what preparing has made for the frames `to` some bytes or, if that is NULL, back `from` them. */
-void ls_cpu_carry(ls_cpu_model *model, size_t group, char *to, const char *from);
+void ls_cpu_carry(ls_cpu_model *model, size_t group, void *to, const void *from);
 
 /* A model with many types leaves the weights of each until a frame has it. This makes those of types[count]
  * that are not yet made. Threads may call at once. */

@@ -35,7 +35,7 @@ void ls_recorder_destroy(ls_recorder *recorder) {
 void ls_record_release(ls_frame_record *record) {
     free(record->keys);
     free(record->bytes);
-    *record = (ls_frame_record){0};
+    memset(record, 0, sizeof *record);
 }
 
 /* The keys for which the frame gives a term. */

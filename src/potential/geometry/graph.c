@@ -6,7 +6,7 @@
 ls_status ls_system_of_frame(const ls_model_spec *spec, const ls_frame *frame,
                              const ls_neighbours *neighbours, int32_t **types, size_t *capacity,
                              ls_system *system) {
-    LS_CHECK(LS_RESERVE(*types, *capacity, frame->atom_count));
+    LS_CHECK(ls_reserve(types, capacity, frame->atom_count, sizeof **types));
     for (size_t atom = 0; atom < frame->atom_count; atom++) {
         (*types)[atom] = spec->type_of_element[frame->atomic_numbers[atom]];
         if ((*types)[atom] == LS_NO_TYPE)

@@ -3,3 +3,5 @@ find_package(Threads REQUIRED)
 lockstep_tests(api LINK lockstep_test_models lockstep_inference Threads::Threads)
 lockstep_tests(device DEVICE LINK lockstep_test_models)
 lockstep_under_oclgrind(potential_device slow_to_simulate_*)
+# A GPU's new memory holds anything. This makes that of a CPU's driver do so too.
+set_tests_properties(potential_device PROPERTIES ENVIRONMENT MALLOC_PERTURB_=1)
