@@ -14,14 +14,14 @@ TIMEOUT = 120
 MODEL = "training_module.model"
 
 
-def run(*arguments, status=0, env=None, cwd=None, launcher=()):
+def run(*arguments, status=0, env=None, cwd=None, launcher=(), timeout=TIMEOUT):
     result = subprocess.run(
         [*launcher, PROGRAM, *map(str, arguments)],
         env=os.environ | (env or {}),
         cwd=cwd,
         capture_output=True,
         text=True,
-        timeout=TIMEOUT,
+        timeout=timeout,
         check=False,
     )
     assert status is None or result.returncode == status, result.stderr
