@@ -75,13 +75,14 @@ def test_waves_and_staging_change_no_byte(work):
     # Under twice the least wave, no frame is stored.
     least = needs(*words)["largest frame"]
     waves = []
-    for cap in ("", 1.9 * least, 2.1 * least):
+    for cap in ("", 1.1 * least, 2.1 * least):
         profile = work / f"profile{cap}"
         env = {"LS_DEVICE_MEMORY_MB": str(cap), "LS_DEVICE_PROFILE": str(profile)}
         assert train(work / f"device{cap}", TEST_DEVICE, *words, env=env) == expected
         waves.append(launches(profile, "loss_slopes"))
     assert waves[0] == 2
-    assert min(waves[1:]) >= 6
+    assert waves[1] >= 6
+    assert waves[2] >= 4
 
 
 @pytest.mark.device

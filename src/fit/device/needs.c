@@ -42,12 +42,12 @@ static ls_status measure_waves(gauge *g, const ls_fit_set *set, size_t step_fram
     for (size_t k = 0; k < ls_min_size(set->loss ? step_frames : 1, count); k++) {
         const ls_sample sample = ls_subset_sample(&set->frames, order[k]);
         LS_TRY(add_rows(g, &sample, rows));
-        LS_TRY(ls_device_wave_bytes(g->executor, rows, set->loss != NULL, &bytes));
+        if (k == 0) LS_TRY(ls_device_most_wave_bytes(g->executor, rows, set->loss != NULL, &bytes));
         if (k > 0 || bytes <= needs->least_wave) continue;
         needs->least_wave = bytes;
         needs->largest = sample;
     }
-    if (set->loss) needs->batch = bytes;
+    if (set->loss) status = ls_device_wave_bytes(g->executor, rows, true, &needs->batch);
 done:
     free(order);
     return status;

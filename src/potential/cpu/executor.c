@@ -57,7 +57,7 @@ static ls_status place(ls_executor *self, mode which, const ls_placement **out) 
     const ls_routines *routines = self->model->routines;
     const ls_system *system = &self->graph->system;
     const ls_placing how = {system->exchange || system->atom_count > system->owned_count,
-                            which == TRAINING_AGAIN};
+                            .is_one_piece = which == TRAINING_AGAIN};
     ls_placement *placement = &self->placements[which][how.has_ghosts];
     *out = placement;
     if (placement->routine) return LS_OK;

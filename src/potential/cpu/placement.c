@@ -58,7 +58,10 @@ static void find_lives(const ls_placement *placement, life *lives) {
 }
 
 /* A gradient may be asked for twice, so what it reads of the first half lasts to the end. */
-static size_t choose_bank(const ls_placement *placement, ls_domain domain, life *array) {
+static size_t choose_bank(const ls_placement *placement, ls_placing how, ls_domain domain, life *array) {
+    const size_t second_half = placement->routine->second_half;
+    if (how.repeats && array->first_call < second_half && array->last_call >= second_half)
+        array->last_call = SIZE_MAX;
     if (array->first_stretch == array->last_stretch && !array->is_shared)
         return domain == LS_EDGES ? LS_BLOCK_EDGE_BANK : LS_BLOCK_BANK;
 
@@ -103,7 +106,8 @@ static int by_falling_length(const void *a, const void *b, void *context) {
     return length != other ? (length < other) - (length > other) : (i > j) - (i < j);
 }
 
-static void place_arrays(ls_placement *placement, ls_dtype dtype, life *lives, size_t *order) {
+static void place_arrays(ls_placement *placement, ls_dtype dtype, ls_placing how, life *lives,
+                         size_t *order) {
     const ls_routine *routine = placement->routine;
     size_t count = 0;
     for (size_t array = 0; array < routine->array_count; array++) {
@@ -113,7 +117,7 @@ static void place_arrays(ls_placement *placement, ls_dtype dtype, life *lives, s
         if (array < LS_GIVEN_ARRAYS) {
             place->bank = LS_FIRST_GIVEN_BANK + array;
         } else if (lives[array].is_used) {
-            place->bank = choose_bank(placement, routine->arrays[array].domain, &lives[array]);
+            place->bank = choose_bank(placement, how, routine->arrays[array].domain, &lives[array]);
             order[count++] = array;
         }
     }
@@ -137,7 +141,7 @@ ls_status ls_place_routine(ls_pool *pool, const ls_routine *routine, ls_dtype dt
 
     cut_stretches(&made, how);
     find_lives(&made, lives);
-    place_arrays(&made, dtype, lives, order);
+    place_arrays(&made, dtype, how, lives, order);
     *placement = made;
 done:
     ls_pool_release(&scratch);

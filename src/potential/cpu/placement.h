@@ -42,6 +42,7 @@ typedef struct {
 typedef struct {
     bool has_ghosts;
     bool is_one_piece; /* both halves count as the second, and run together */
+    bool repeats;      /* in one piece, the second half may yet be run again by itself */
 } ls_placing;
 
 ls_status ls_place_routine(ls_pool *pool, const ls_routine *routine, ls_dtype dtype, ls_placing how,

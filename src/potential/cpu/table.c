@@ -20,8 +20,8 @@ static void lay_out(void *context, ls_scratch *scratch) {
 
 ls_status ls_table_create(ls_pool *pool, const ls_cpu *cpu, const ls_routine *curve, ls_table *table) {
     *table = (ls_table){cpu, curve->arrays[LS_OUTPUT].width, .level = LS_TABLE_LEVELS};
-    LS_CHECK(
-        ls_place_routine(pool, curve, cpu->kernels.dtype, (ls_placing){.is_one_piece = true}, &table->curve));
+    LS_CHECK(ls_place_routine(pool, curve, cpu->kernels.dtype,
+                              (ls_placing){.is_one_piece = true, .repeats = true}, &table->curve));
     return ls_lay_out_in(pool, lay_out, table);
 }
 

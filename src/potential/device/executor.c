@@ -95,6 +95,28 @@ ls_status ls_device_wave_bytes(ls_device_executor *self, const size_t rows[LS_RO
     return LS_OK;
 }
 
+ls_status ls_device_most_wave_bytes(ls_device_executor *self, const size_t rows[LS_ROW_KINDS],
+                                    bool for_gradient, size_t *bytes) {
+    const size_t radials = self->model->routines.radial_count;
+    ls_wave_plan *plan = &self->plans[mode_for(self, for_gradient)];
+    LS_CHECK(ls_device_wave_bytes(self, rows, for_gradient, bytes));
+
+    /* The layers add up, so each in turn takes the finest table or none, whichever needs more. */
+    for (size_t k = 0; k < radials && self->weights.layout.grid_rows; k++) {
+        size_t dearest = plan->convolutions[k].most_level;
+        for (size_t level = LS_TABLE_LEVELS - 1; level <= LS_TABLE_LEVELS; level++) {
+            plan->convolutions[k].most_level = level;
+            LS_CHECK(ls_wave_plan_make(plan, &self->weights.layout));
+            if (ls_wave_plan_bytes(plan, rows) <= *bytes) continue;
+            *bytes = ls_wave_plan_bytes(plan, rows);
+            dearest = level;
+        }
+        plan->convolutions[k].most_level = dearest;
+    }
+    plan->arena.array_count = 0; /* it is to be made anew */
+    return LS_OK;
+}
+
 static ls_status grow_work(ls_device_executor *self, size_t bytes) {
     memset(self->is_recorded, 0, sizeof self->is_recorded);
     ls_buffer_destroy(self->work);
@@ -124,17 +146,31 @@ void ls_device_store(ls_device_executor *self, ls_frame_record *record) {
 
 /* Waves */
 
-/* How many of the records fit, and their rows together. */
-static size_t fill_wave(const ls_device_executor *self, const ls_wave_plan *plan,
-                        const ls_frame_record *const *records, size_t count, size_t rows[LS_ROW_KINDS]) {
+/* How many of the records fit in a plan that has at least some `room`, and their rows together. */
+static size_t count_fitting(const ls_device_executor *self, const ls_wave_plan *plan,
+                            const size_t room[LS_ROW_KINDS], const ls_frame_record *const *records,
+                            size_t count, size_t rows[LS_ROW_KINDS]) {
+    memset(rows, 0, LS_ROW_KINDS * sizeof *rows);
     for (size_t taken = 0; taken < count; taken++) {
-        size_t more[LS_ROW_KINDS];
+        size_t needed[LS_ROW_KINDS];
         for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
-            more[kind] = rows[kind] + records[taken]->rows[kind];
-        if (ls_wave_plan_bytes(plan, more) > self->budget.wave_bytes) return taken;
-        memcpy(rows, more, sizeof more);
+            needed[kind] = ls_max_size(room[kind], rows[kind] + records[taken]->rows[kind]);
+        if (ls_wave_plan_bytes(plan, needed) > self->budget.wave_bytes) return taken;
+
+        for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
+            rows[kind] += records[taken]->rows[kind];
     }
     return count;
+}
+
+/* A new plan costs as much as some steps. So one that has grown to the budget ends its waves at the room that
+ * it has, and starts again from nothing only if that would leave out more than half of what could fit. */
+static size_t fill_wave(const ls_device_executor *self, ls_wave_plan *plan,
+                        const ls_frame_record *const *records, size_t count, size_t rows[LS_ROW_KINDS]) {
+    const size_t none[LS_ROW_KINDS] = {0}, most = count_fitting(self, plan, none, records, count, rows);
+    if (2 * count_fitting(self, plan, plan->capacity, records, count, rows) < most)
+        memset(plan->capacity, 0, sizeof plan->capacity);
+    return count_fitting(self, plan, plan->capacity, records, count, rows);
 }
 
 static ls_status refuse(const ls_device_executor *self, const ls_wave_plan *plan,
@@ -150,22 +186,22 @@ static ls_status refuse(const ls_device_executor *self, const ls_wave_plan *plan
         record->rows[LS_ATOM_ROWS], (double)bytes / 1e6, title, (double)self->budget.wave_bytes / 1e6);
 }
 
-/* Idle threads cost little, and a new plan costs as much as some steps. So a plan only grows, and with a
- * margin, unless the budget lacks room for that. */
+/* Idle threads cost little, so a plan grows with a margin if the budget allows. */
 static ls_status make_room(ls_device_executor *self, mode which, const size_t rows[LS_ROW_KINDS]) {
     ls_wave_plan *plan = &self->plans[which];
-    size_t wanted[LS_ROW_KINDS];
+    size_t ample[LS_ROW_KINDS];
     bool fits = true;
     for (size_t kind = 0; kind < LS_ROW_KINDS; kind++) {
         fits &= rows[kind] <= plan->capacity[kind];
-        wanted[kind] =
+        ample[kind] =
             ls_max_size(plan->capacity[kind], rows[kind] + (kind == LS_FRAME_ROWS ? 0 : rows[kind] / 8));
+        plan->capacity[kind] = ls_max_size(plan->capacity[kind], rows[kind]);
     }
 
     if (!fits) {
         self->is_recorded[which] = false;
-        memcpy(plan->capacity, ls_wave_plan_bytes(plan, wanted) <= self->budget.wave_bytes ? wanted : rows,
-               sizeof wanted);
+        if (ls_wave_plan_bytes(plan, ample) <= self->budget.wave_bytes)
+            memcpy(plan->capacity, ample, sizeof ample);
         LS_CHECK(ls_wave_plan_make(plan, &self->weights.layout));
     }
     if (!self->work || plan->arena.used > ls_buffer_bytes(self->work))
@@ -219,8 +255,8 @@ static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
 ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *const *records, size_t count,
                              bool for_gradient, ls_wave *wave) {
     const mode which = mode_for(self, for_gradient);
-    const ls_wave_plan *plan = &self->plans[which];
-    size_t rows[LS_ROW_KINDS] = {0};
+    ls_wave_plan *plan = &self->plans[which];
+    size_t rows[LS_ROW_KINDS];
     LS_CHECK(follow_tables(self, which));
     self->frame_count = fill_wave(self, plan, records, count, rows);
     if (self->frame_count == 0) return refuse(self, plan, records[0]);

@@ -29,6 +29,10 @@ size_t ls_device_model_bytes(const ls_device_executor *self);
 ls_status ls_device_wave_bytes(ls_device_executor *self, const size_t rows[LS_ROW_KINDS], bool for_gradient,
                                size_t *bytes);
 
+/* The most that it could come to take, whatever the tables do. */
+ls_status ls_device_most_wave_bytes(ls_device_executor *self, const size_t rows[LS_ROW_KINDS],
+                                    bool for_gradient, size_t *bytes);
+
 /* Comes once, before the first wave. It allocates the store, and `first_wave_bytes` for waves. Those take
  * more when they need it, up to the budget. */
 ls_status ls_device_executor_reserve(ls_device_executor *self, ls_device_budget budget,

@@ -125,10 +125,12 @@ static size_t find_earlier_term(ls_schedule *schedule, const ls_draft *product) 
         const ls_job *job = &other->draft.job;
         if (!touches(&other->draft, &product->out[0], true)) continue;
 
-        other->is_term = job->kind == product->job.kind && job->width == product->job.width &&
-                         job->components == product->job.components &&
-                         memcmp(&job->out[0], &product->job.out[0], sizeof *job->out) == 0;
-        return other->is_term ? k : NO_JOB;
+        if (other->is_term || job->kind != product->job.kind || job->width != product->job.width ||
+            job->components != product->job.components ||
+            memcmp(&job->out[0], &product->job.out[0], sizeof *job->out) != 0)
+            break;
+        other->is_term = true;
+        return k;
     }
     return NO_JOB;
 }

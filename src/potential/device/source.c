@@ -119,10 +119,11 @@ static void write_convolutions(ls_text *text, const ls_calls *calls, ls_dtype dt
         const size_t l1 = i / LS_DEGREES / LS_DEGREES, l2 = i / LS_DEGREES % LS_DEGREES, l3 = i % LS_DEGREES;
         if (!is_used[i]) continue;
         write_path(text, l1, l2, l3);
-        ls_text_printf(&paths, " F(%zu, %zu, %zu, __VA_ARGS__)", l1, l2, l3);
+        ls_text_printf(&paths, " F(%zu, %zu, %zu, function, arguments)", l1, l2, l3);
     }
 
-    ls_text_printf(text, "#define EACH_PATH(F, ...)%s\n%s", ls_text_string(&paths), convolutions_cl);
+    ls_text_printf(text, "#define EACH_PATH(F, function, arguments)%s\n%s", ls_text_string(&paths),
+                   convolutions_cl);
     text->out_of_memory |= paths.out_of_memory;
     ls_text_release(&paths);
 }

@@ -1,10 +1,10 @@
 /* The convolution's four passes. The shape has a path's panel for each of the radial weights' `width / LS_LANES`,
  * and after those a node's panel for each of the job's `components`. EACH_PATH lists the model's degrees. */
 
-#define FOR_DEGREES(l1, l2, l3, function, ...)                                                               \
-    case 100 * l1 + 10 * l2 + l3: OF_PATH(function, l1, l2, l3)(__VA_ARGS__); break;
-#define FOR_PANEL(...)                                                                                       \
-    switch (e.panel.degrees) { EACH_PATH(FOR_DEGREES, __VA_ARGS__) }
+#define FOR_DEGREES(l1, l2, l3, function, arguments)                                                         \
+    case 100 * l1 + 10 * l2 + l3: OF_PATH(function, l1, l2, l3) arguments; break;
+#define FOR_PANEL(function, arguments)                                                                       \
+    switch (e.panel.degrees) { EACH_PATH(FOR_DEGREES, function, arguments) }
 
 /* Items: [atoms, width] */
 LS_INLINE void convolve_forward(task *t, int pass) {
@@ -17,7 +17,7 @@ LS_INLINE void convolve_forward(task *t, int pass) {
     choose_panel(t, &e, panel, lane);
     e.edges = list_of(t, LS_RECEIVED, e.receiver);
     GLOBAL real *row = row_of(t, Y(0), e.receiver);
-    FOR_PANEL(receive, &e, pass, row)
+    FOR_PANEL(receive, (&e, pass, row))
 }
 
 /* One chain goes through all paths from a channel of the node. Items: [atoms, node panels, LS_LANES] */
@@ -35,7 +35,7 @@ LS_INLINE void convolve_back(task *t, int pass) {
     e.edges = list_of(t, LS_SENT, e.sender);
     for (int k = 0; k < paths.count; k++) {
         choose_panel(t, &e, paths.first + k * paths.step, lane);
-        FOR_PANEL(send_back, &e, pass, sum)
+        FOR_PANEL(send_back, (&e, pass, sum))
     }
 
     GLOBAL real *node = row_of(t, Y(0), e.sender) + e.panel.node;
@@ -56,7 +56,7 @@ LS_INLINE int differentiate_edge(task *t, LOCAL real *parts) {
     e.receiver = GRAPH(const int, receivers)[edge];
     for (int panel = 0; panel < t->job->width / LS_LANES; panel++) {
         choose_panel(t, &e, panel, lane);
-        FOR_PANEL(differentiate, &e)
+        FOR_PANEL(differentiate, (&e))
     }
     EACH_HARMONIC(b) parts[b * LS_JOB_THREADS + THREAD] = e.by_harmonic[b];
     return edge;
