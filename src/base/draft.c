@@ -1,5 +1,5 @@
-/* The drafts of base/file.h. One is named TARGET.PID.part, and its writer holds a lock on it, so that a draft
- * whose lock is free was left by a process that has died. */
+/* The drafts of base/file.h. One is named TARGET.lockstep-PID.part, and its writer holds a lock on it, so
+ * that a draft whose lock is free was left by a process that has died. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +15,9 @@
 #include "base/text.h"
 
 enum { MOST_LINKS = 40, MOST_ATTEMPTS = 100 };
+
+/* Other programs name the pieces of a file NAME.1.part. */
+static const char DRAFT_MARK[] = ".lockstep-";
 
 /* What the private files that this process has read allow of its outputs. */
 static struct {
@@ -91,7 +94,7 @@ static char *follow_links(const char *path) {
 static int create_locked(const char *target, mode_t mode, ls_text *name) {
     for (long attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         ls_text_clear(name);
-        ls_text_printf(name, "%s.%ld.part", target, getpid() + attempt);
+        ls_text_printf(name, "%s%s%ld.part", target, DRAFT_MARK, getpid() + attempt);
         if (name->out_of_memory) return -1;
         const int file = open(name->bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (file < 0 && errno == EEXIST) continue;
@@ -194,7 +197,8 @@ ls_status ls_draft_duplicate(const ls_draft *draft, const char *path) {
     ls_pool pool = {0};
     ls_status status = LS_ERR_MEMORY;
     /* With one name for the link, the next attempt clears what a killed one left. */
-    char *folder = ls_pool_format(&pool, "%s", path), *beside = ls_pool_format(&pool, "%s.part", path);
+    char *folder = ls_pool_format(&pool, "%s", path),
+         *beside = ls_pool_format(&pool, "%s%s0.part", path, DRAFT_MARK);
     if (!folder || !beside) goto done;
     LS_TRY(ls_make_folders(dirname(folder)));
     unlink(beside);
@@ -231,9 +235,10 @@ ls_status ls_draft_close(ls_draft *draft, ls_status status) {
 
 static bool is_draft_of(const char *entry, const char *name) {
     const size_t length = strlen(name);
-    if (strncmp(entry, name, length) != 0 || entry[length] != '.') return false;
-    const size_t digits = strspn(entry + length + 1, "0123456789");
-    return digits > 0 && strcmp(entry + length + 1 + digits, ".part") == 0;
+    if (strncmp(entry, name, length) != 0 || !ls_starts_with(entry + length, DRAFT_MARK)) return false;
+    const char *number = entry + length + strlen(DRAFT_MARK);
+    const size_t digits = strspn(number, "0123456789");
+    return digits > 0 && strcmp(number + digits, ".part") == 0;
 }
 
 /* Where there are no locks, the one writer of a file is the caller. NFS grants a shared lock to a reader. */

@@ -86,7 +86,7 @@ class NewFiles:
             while events:
                 end = 16 + struct.unpack_from("12xI", events)[0]
                 name, events = events[16:end].rstrip(b"\0").decode(), events[end:]
-                if draft := re.fullmatch(r"(.*)\.(\d+)\.part", name):
+                if draft := re.fullmatch(r"(.*)\.lockstep-([1-9]\d*)\.part", name):
                     yield draft[1], int(draft[2])
 
 
@@ -200,7 +200,7 @@ def attempt(command, folder, moment, rng):
     if "SIGKILL" not in blow and moment == "training":
         assert process.returncode == 75 or (folder / "summary.json").exists(), story
     # The draft that it left is the proof.
-    is_torn = writer and any(checkpoints.glob(f"*.{writer}.part"))
+    is_torn = writer and any(checkpoints.glob(f"*.lockstep-{writer}.part"))
     return "SIGKILL inside a checkpoint write" if is_torn else blow
 
 

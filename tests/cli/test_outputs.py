@@ -106,12 +106,13 @@ def test_outputs_are_as_private_as_their_sources(work, trained):
 
 def test_the_next_run_tidies_and_completes(work):
     run(*TRAIN, "--out=run")
-    Path("run/report.html").rename("run/report.html.4242.part")
-    Path("out.xyz.4242.part").write_text("half")
+    Path("run/report.html").rename("run/report.html.lockstep-4242.part")
+    Path("out.xyz.lockstep-4242.part").write_text("half")
+    Path("out.xyz.1.part").write_text("the user's")
     assert "only its missing report was written" in run(*TRAIN, "--out=run").stdout
     assert "</html>" in Path("run/report.html").read_text()
     run("predict", "run", "test.xyz", "-o", "out.xyz")
-    assert not list(work.rglob("*.part"))
+    assert [path.name for path in work.rglob("*.part")] == ["out.xyz.1.part"]
 
 
 def test_fresh_keeps_the_old_run_until_the_new_one_has_something_to_save(work, trained):

@@ -29,7 +29,8 @@ static ls_status remove_where(const char *folder, bool (*chosen)(const ls_listed
 }
 
 static bool is_draft(const ls_listed_file *file) {
-    return fnmatch("*.ckpt.part", file->name, 0) == 0 || fnmatch("*.ckpt.[0-9]*.part", file->name, 0) == 0;
+    return fnmatch("*.ckpt.lockstep-[0-9]*.part", file->name, 0) == 0 ||
+           fnmatch(LS_STEP_NAME_START "*.ckpt.[0-9]*.part", file->name, 0) == 0 /* of release 0.1.0 */;
 }
 
 static bool is_ours(const ls_listed_file *file) {

@@ -36,8 +36,8 @@ TEST(a_link_to_a_file_that_is_not_there_yet_stays_a_link) {
 }
 
 TEST(a_write_removes_the_drafts_of_the_dead_and_spares_those_of_the_living) {
-    const char *path = scratch_path("busy"), *dead = scratch_file("busy.123.part", "half");
-    const char *other = scratch_file("busy.notes.part", "the user's");
+    const char *path = scratch_path("busy"), *dead = scratch_file("busy.lockstep-123.part", "half");
+    const char *other = scratch_file("busy.1.part", "the user's");
     ls_draft living;
     assert_ok(ls_draft_open(path, &living));
     assert_int_not_equal(access(dead, F_OK), 0);
