@@ -93,19 +93,6 @@ static size_t count_at(const ls_node *node, const char *const *path) {
     return node && node->kind == LS_NODE_INT && node->integer > 0 ? (size_t)node->integer : 0;
 }
 
-/* Its forces, its repulsion and its cohesive energies would all be off by the ratio of the units. */
-static ls_status check_parents_unit(const chooser *c, const ls_model_spec *planned) {
-    const ls_model_spec *parent = c->recipe.parent;
-    if (!parent || c->recipe.reading.as_in_0_1 || ls_electronvolt(parent) == 0 ||
-        ls_electronvolt(parent) == ls_electronvolt(planned))
-        return LS_OK;
-    return ls_fail(
-        LS_ERR_INPUT,
-        "%s has energies in %s, and cannot go on in %s: convert the data, as --convert-energy UNIT does "
-        "to eV, or if the model records the wrong unit, import it again with --energy-unit",
-        c->recipe.parent_path, parent->energy_unit, planned->energy_unit);
-}
-
 /* Overrides may have set the batch, the folder, or the length, which is then *steps and else 0. */
 static ls_status heed_overrides(chooser *c, size_t *steps) {
     ls_status status;
@@ -118,7 +105,6 @@ static ls_status heed_overrides(chooser *c, size_t *steps) {
     c->accumulation = training->accumulation;
     c->is_in_ev = strcasecmp(run.plan->model.energy_unit, "eV") == 0;
     c->recipe.electronvolt = ls_electronvolt(&run.plan->model);
-    LS_TRY(check_parents_unit(c, &run.plan->model));
     c->recipe.has_repulsion = c->is_in_ev && ls_wants_repulsion(&c->data);
     const size_t epoch =
         ls_divide_up(c->data.frames[LS_STAGE_TRAIN] / training->global_batch, c->accumulation);

@@ -130,15 +130,23 @@ done:
     return status;
 }
 
-double ls_excess_binding(const ls_model_spec *spec, const ls_subset *frames, double ev,
-                         const ls_per_type *energies) {
-    double sum = 0, count = 0;
+ls_status ls_excess_binding(const ls_model_spec *spec, const ls_subset *frames, double ev,
+                            const ls_per_type *energies, double *excess) {
+    double *excesses;
+    size_t count = 0;
+    LS_CHECK(LS_ALLOC(excesses, frames->count));
+    ls_neighbours list = {0};
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
-        if (!isfinite(sample.energy) || sample.frame.atom_count == 0) continue;
+        if (!isfinite(sample.energy) || spacing_if_unbound(&sample.frame, spec->r_max, &list) > 0) continue;
         const double binding = ls_sum_of_shifts(spec, energies, &sample.frame) - sample.energy;
-        sum += (binding - ev * ls_atomization_energy(&sample.frame)) / (double)sample.frame.atom_count;
-        count++;
+        excesses[count++] =
+            (binding - ev * ls_atomization_energy(&sample.frame)) / (double)sample.frame.atom_count;
     }
-    return count > 0 ? sum / count : 0;
+    ls_neighbours_release(&list);
+
+    qsort(excesses, count, sizeof *excesses, compare_numbers);
+    *excess = count > 0 ? excesses[count / 2] : 0;
+    free(excesses);
+    return LS_OK;
 }

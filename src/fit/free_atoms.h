@@ -15,8 +15,9 @@ void ls_find_free_atoms(const ls_model_spec *spec, const ls_subset *frames, ls_p
 ls_status ls_estimate_free_atoms(const ls_model_spec *spec, const ls_subset *frames, double ev,
                                  ls_per_type *energies);
 
-/* How much more strongly than the tables say these energies would bind an atom of the frames, on average. */
-double ls_excess_binding(const ls_model_spec *spec, const ls_subset *frames, double ev,
-                         const ls_per_type *energies);
+/* Local. How much more strongly than the tables say these energies would bind an atom: the median over the
+ * frames that are bound. */
+ls_status ls_excess_binding(const ls_model_spec *spec, const ls_subset *frames, double ev,
+                            const ls_per_type *energies, double *excess);
 
 #endif

@@ -7,6 +7,18 @@ static void add_flag(ls_text *text, ls_mend mend, const char *value) {
     if (mend <= LS_STRESS_ORDER) ls_text_printf(text, " %s", value);
 }
 
+/* The options convert only to eV. */
+static void add_unit(ls_text *text, const ls_verdict *verdict, const ls_label_claims *claims) {
+    const char *unit = verdict->other_unit;
+    if (!claims->is_unit_fixed || ls_unit_size(LS_QUANTITY_ENERGY, claims->energy_unit) != 1) {
+        ls_text_printf(text, " --energy-unit %s", unit);
+        return;
+    }
+    ls_text_printf(text, " --convert-energy %s --convert-forces %s/Angstrom", unit, unit);
+    if (claims->stress_key && *claims->stress_key && !verdict->mending.units[LS_QUANTITY_STRESS])
+        ls_text_printf(text, " --convert-stress %s/Angstrom^3", unit);
+}
+
 void ls_advise(const ls_verdict *verdict, const ls_label_claims *claims, ls_text *text) {
     ls_text removed = {0}, added = {0};
     for (ls_mend mend = 0; mend < LS_MEND_COUNT; mend++) {
@@ -21,7 +33,7 @@ void ls_advise(const ls_verdict *verdict, const ls_label_claims *claims, ls_text
     if ((units[LS_QUANTITY_ENERGY] || units[LS_QUANTITY_FORCE]) && claims->unit_source == LS_UNIT_STATED &&
         ls_unit_size(LS_QUANTITY_ENERGY, claims->energy_unit) != 1)
         ls_text_printf(&removed, " --energy-unit %s", claims->energy_unit);
-    if (verdict->names_unit) ls_text_printf(&added, " --energy-unit %s", verdict->other_unit);
+    if (verdict->names_unit) add_unit(&added, verdict, claims);
 
     const char *before = " --keys ";
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {

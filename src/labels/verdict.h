@@ -21,6 +21,7 @@ typedef struct {
     ls_mending mending;
     const char *energy_unit; /* that the labels are taken to be in */
     ls_unit_source unit_source;
+    bool is_unit_fixed;     /* by the model that is fine-tuned, so that another cannot be named */
     const char *stress_key; /* that the stress was read from */
 } ls_label_claims;
 

@@ -120,6 +120,51 @@ static ls_status hunt_label(hunt *h, measure *measures) {
     return LS_OK;
 }
 
+/* Whether the neighbours of some atom do not balance, as they do in a perfect crystal. */
+static ls_status is_lopsided(hunt *h, const ls_frame *frame, bool *lopsided) {
+    const double longest_bond = 1.3, rounding = 1e-3;
+    *lopsided = false;
+    const ls_status status = ls_neighbours_find(&h->list, frame, longest_bond * 2 * ls_largest_radius(frame));
+    if (status != LS_OK) return status == LS_ERR_INPUT ? LS_OK : status;
+
+    double *pulls;
+    LS_CHECK(LS_ALLOC(pulls, 3 * frame->atom_count));
+    for (const ls_pair *pair = h->list.pairs; pair < h->list.pairs + h->list.count; pair++) {
+        const ls_bond bond = ls_bond_of(frame, pair);
+        const double strength = fmax(longest_bond - bond.stretch, 0) / bond.length;
+        for (size_t c = 0; c < 3; c++) {
+            pulls[3 * (size_t)pair->first + c] += strength * pair->vector[c];
+            pulls[3 * (size_t)pair->second + c] -= strength * pair->vector[c];
+        }
+    }
+    for (size_t k = 0; k < 3 * frame->atom_count; k++)
+        *lopsided |= fabs(pulls[k]) > rounding;
+    free(pulls);
+    return LS_OK;
+}
+
+/* Only symmetry makes every force zero to the last digit. Elsewhere, zeros fill the column of a frame whose
+ * forces were not computed. Past the last search, a file that has such zeros loses all:
+ * those of symmetry teach nothing. */
+static ls_status hunt_zero_forces(hunt *h) {
+    for (size_t index = 0; index < ls_dataset_size(h->file); index++) {
+        const ls_sample sample = ls_dataset_sample(h->file, index);
+        if (!sample.has[LS_FORCES] || largest_of(&sample, LS_FORCES) != 0) continue;
+        bool is_void = h->count > 0;
+        if (h->searches++ < MOST_SEARCHES) LS_CHECK(is_lopsided(h, &sample.frame, &is_void));
+        if (!is_void) continue;
+
+        LS_CHECK(ls_dataset_leave_out(h->file, &sample, LS_FORCES));
+        if (h->count++ == 0) h->first = sample.number;
+    }
+    if (h->count)
+        ls_log(LS_LOG_NOTICE,
+               "%s: leaving out the forces of %zu of %zu frames, first of frame %zu, which are all exactly 0 "
+               "though no symmetry makes them so",
+               ls_dataset_path(h->file), h->count, ls_dataset_size(h->file), h->first);
+    return LS_OK;
+}
+
 ls_status ls_leave_out_wild_labels(ls_dataset *file, size_t *count) {
     hunt h = {.file = file};
     measure *measures = NULL;
@@ -131,6 +176,10 @@ ls_status ls_leave_out_wild_labels(ls_dataset *file, size_t *count) {
         LS_TRY(hunt_label(&h, measures));
         *count += h.count;
     }
+
+    h.count = h.searches = 0;
+    LS_TRY(hunt_zero_forces(&h));
+    *count += h.count;
 done:
     ls_neighbours_release(&h.list);
     free(measures);

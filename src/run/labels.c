@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "exchange/torch/read.h"
 #include "labels/check.h"
 #include "labels/offsets.h"
 #include "potential/file/model_file.h"
+#include "run/parent.h"
 #include "run/weights_file.h"
 
 static const char UNKNOWN_UNIT[] = "unknown";
@@ -21,6 +23,7 @@ static ls_label_check check_of(const ls_run *run) {
                                        .unit_source = is_stated                       ? LS_UNIT_STATED
                                                       : run->request.commented_config ? LS_UNIT_WANTED
                                                                                       : LS_UNIT_ASSUMED}};
+    check.claims.is_unit_fixed = run->request.init_path != NULL;
     ls_plan_mark_labels(plan, check.uses);
     return check;
 }
@@ -73,9 +76,19 @@ static ls_status forget_unit(ls_run *run) {
     return status;
 }
 
+/* nequip's files record no unit. They are taken to be in eV, unless a config says otherwise. */
+static ls_status check_parent(const ls_run *run) {
+    const char *path = run->request.init_path;
+    if (!path || !run->plan->runs[LS_STAGE_TRAIN]) return LS_OK;
+    if (ls_is_torch_file(path) && !run->request.commented_config) return LS_OK;
+    return ls_check_parents_unit(path, run->plan->model.energy_unit);
+}
+
 ls_status ls_check_run_labels(ls_run *run) {
     const ls_checkpoint *checkpoint = run->resumption.checkpoint;
-    const bool is_checked = !checkpoint && !run->resumption.is_over && !is_trusting(run);
+    const bool begins = !checkpoint && !run->resumption.is_over, is_checked = begins && !is_trusting(run);
+    if (begins) LS_CHECK(ls_world_agree(run->world, check_parent(run)));
+
     ls_label_findings findings = {0};
     LS_CHECK(ls_world_agree(run->world, is_checked ? check_files(run, &findings) : LS_OK));
     if (*findings.unit_doubt)

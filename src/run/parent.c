@@ -2,16 +2,32 @@
 
 #include <string.h>
 
-#include "base/log.h"
+#include "atoms/units.h"
 #include "potential/file/model_file.h"
 
 ls_status ls_create_tuned_model(const ls_plan *plan, const ls_parents *parents, ls_model **out) {
-    const ls_model *parent = ls_parents_find(parents, plan->parent);
-    const char *before = ls_model_get_spec(parent)->energy_unit, *now = plan->model.energy_unit;
-    if (strcmp(before, now) != 0)
-        ls_log(LS_LOG_WARNING, "%s has energies in %s, and this run in %s; nothing is converted",
-               plan->parent, before, now);
-    return ls_model_create_like(&plan->model, parent, out);
+    return ls_model_create_like(&plan->model, ls_parents_find(parents, plan->parent), out);
+}
+
+/* Its forces, its repulsion and its cohesive energies would all be off by the ratio of the units. */
+static ls_status compare_units(const char *path, const char *before, const char *now) {
+    const double old_size = ls_unit_size(LS_QUANTITY_ENERGY, before),
+                 new_size = ls_unit_size(LS_QUANTITY_ENERGY, now);
+    if (old_size == new_size || old_size == 0 || new_size == 0) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "%s has energies in %s, and cannot go on in %s. If the data are in %s, say so with "
+        "lockstep.energy_unit=%s. Otherwise convert them, as --convert-energy and --convert-forces do "
+        "to eV. If the model records the wrong unit, import it again with --energy-unit",
+        path, before, now, before, before);
+}
+
+ls_status ls_check_parents_unit(const char *path, const char *unit) {
+    ls_model *parent = NULL;
+    if (ls_open_model(path, NULL, &parent) != LS_OK) return LS_OK; /* bare weights record no unit */
+    const ls_status status = compare_units(path, ls_model_get_spec(parent)->energy_unit, unit);
+    ls_model_destroy(parent);
+    return status;
 }
 
 static ls_status make_type_names(ls_tree *tree, ls_place place, const ls_model_spec *spec, ls_node **out) {

@@ -55,18 +55,40 @@ done:
     return status;
 }
 
-/* Even a gas of carbon dimers is within 5 eV of the tables. Atoms from another code or unit are not. */
-static ls_status check_given_atoms(const ls_run *run, const ls_per_type *shifts) {
-    const double most_in_ev = 8;
-    const ls_model_spec *spec = &run->plan->model;
-    const ls_node *given = own_key(run->plan, "e0");
-    const double ev = ls_electronvolt(spec);
-    const double excess = given && ev > 0 ? ls_excess_binding(spec, training_frames(run), ev, shifts) : 0;
+static bool takes_atoms_of_data(const ls_run *run) {
+    for (size_t type = 0; type < run->plan->model.type_count; type++)
+        if (run->shift_origins[type] == LS_SHIFT_OF_DATA) return true;
+    return false;
+}
+
+/* Even a gas of carbon dimers is within 5 eV of the tables. Atoms from another code or unit are not. Those of
+ * the data get room for model potentials, which may hardly bind at all. */
+static ls_status check_free_atoms(const ls_run *run, const ls_per_type *shifts) {
+    const ls_plan *plan = run->plan;
+    const ls_node *given = own_key(plan, "e0");
+    const bool is_our_choice = plan->shift_source == LS_SHIFTS_OF_FREE_ATOMS ||
+                               (run->request.commented_config && !run->sets.as_in_0_1);
+    const bool doubts_data =
+        is_our_choice && takes_atoms_of_data(run) && !plan->labels.are_trusted && !run->request.trusts_labels;
+    const double ev = ls_electronvolt(&plan->model), most_in_ev = given ? 8 : 12;
+    if (ev == 0 || !(given || doubts_data)) return LS_OK;
+
+    double excess;
+    LS_CHECK(ls_excess_binding(&plan->model, training_frames(run), ev, shifts, &excess));
     if (fabs(excess) <= most_in_ev * ev) return LS_OK;
-    return ls_fail_on(given,
-                      "with these energies an atom of the training frames is bound by %.4g %s %s than such "
-                      "matter is: compute them as the frames were, and give them in %s",
-                      fabs(excess), spec->energy_unit, excess > 0 ? "more" : "less", spec->energy_unit);
+    const char *unit = plan->model.energy_unit, *way = excess > 0 ? "more" : "less";
+    if (given)
+        return ls_fail_on(
+            given,
+            "with these energies an atom of the training frames is bound by %.4g %s %s than such "
+            "matter is: compute them as the frames were, and give them in %s",
+            fabs(excess), unit, way, unit);
+    return ls_fail(
+        LS_ERR_INPUT,
+        "%s: by the energies of the isolated atoms, an atom of the other frames is bound by %.4g %s %s "
+        "than such matter is, as if those were from another code or in another unit. Compute them as "
+        "the frames were, or leave them out. If they are right, add --trust-labels",
+        ls_dataset_path(training_frames(run)->dataset), fabs(excess), unit, way);
 }
 
 /* What the config gives beats what the data show, and that beats the tables. */
@@ -91,7 +113,7 @@ static ls_status find_free_atoms(ls_run *run, ls_per_type *shifts) {
                            plan->model.type_names[type], plan->model.energy_unit,
                            ls_unit_examples(LS_QUANTITY_ENERGY));
     credit(run, shifts, LS_SHIFT_ESTIMATED);
-    return check_given_atoms(run, shifts);
+    return check_free_atoms(run, shifts);
 }
 
 static ls_status find_shifts(ls_run *run, ls_per_type *shifts) {
@@ -103,7 +125,7 @@ static ls_status find_shifts(ls_run *run, ls_per_type *shifts) {
                       is_fitted ? ls_shifts_by_least_squares(&plan->model, training_frames(run), shifts)
                                 : find_isolated_atoms(&run->sets, &plan->model, shifts)));
     credit(run, shifts, is_fitted ? LS_SHIFT_FITTED : LS_SHIFT_OF_DATA);
-    return LS_OK;
+    return is_fitted ? LS_OK : check_free_atoms(run, shifts);
 }
 
 static ls_node *model_of(const ls_plan *plan) {
@@ -193,7 +215,7 @@ static ls_status refit_shifts(const ls_run *run, ls_per_type *shifts) {
     for (size_t type = 0; type < shifts->count; type++)
         if (isnan(shifts->values[type]))
             shifts->values[type] = shift_of(spec, type) + offsets.of_types.values[type];
-    return check_given_atoms(run, shifts);
+    return check_free_atoms(run, shifts);
 }
 
 static ls_status replace_shifts(ls_run *run) {

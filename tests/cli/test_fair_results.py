@@ -107,6 +107,16 @@ def test_references_that_cannot_be_right_are_refused(words, message):
     assert message in refusal("train", "copper.xyz", *words)
 
 
+def test_isolated_atoms_from_another_code_are_refused():
+    ase.io.write("atom.xyz", labelled(Atoms("Cu"), offset=-1640))
+    message = train("copper.xyz", "atom.xyz", *TINY, out="refused", status=2).stderr
+    assert (
+        "by the energies of the isolated atoms, an atom of the other frames is bound by 1640 eV less"
+        in message
+    )
+    run("train", "copper.xyz", "atom.xyz", "--trust-labels", "--dry-run")
+
+
 def test_fine_tuning_does_not_depend_on_the_zero_of_the_energies(parent):
     for offset in (0, 3.7, 620):
         ase.io.write(f"{offset}.xyz", copper(range(200, 280), offset))
@@ -120,6 +130,8 @@ def test_fine_tuning_does_not_depend_on_the_zero_of_the_energies(parent):
 def test_fine_tuning_in_another_unit_is_refused(parent):
     message = refusal("train", "copper.xyz", "--init", parent, "--energy-unit", "kcal/mol")
     assert "has energies in eV, and cannot go on in kcal/mol" in message
+    message = refusal("train", parent / "config.yaml", "--init", parent, "++lockstep.energy_unit=Hartree")
+    assert "has energies in eV, and cannot go on in Hartree" in message
 
 
 @pytest.mark.parametrize("names_parent", [True, False])

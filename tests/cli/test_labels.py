@@ -7,11 +7,15 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import ase.io
 import numpy as np
 import pytest
 import spoiling
 import yaml
 from ase import units
+from ase.build import bulk
+from ase.calculators.emt import EMT
+from ase.calculators.singlepoint import SinglePointCalculator
 from program import MODEL, refusal, run, summary
 from spoiling import (
     FAULTS_OF_ANY,
@@ -251,6 +255,32 @@ def test_a_wild_label_is_as_good_as_an_absent_one():
         getattr(wild, label).reshape(30, -1)[frame, 0] = random.choice([-1, 1]) * 10 ** random.uniform(3, 9)
         getattr(absent, label)[frame] = np.nan
         assert trained_on(wild.save("wild.npz")) == trained_on(absent.save("absent.npz"))
+
+
+def test_forces_that_are_all_zero_count_only_where_symmetry_makes_them_so():
+    zeros, absent = alloy()[np.arange(30)], alloy()[np.arange(30)]
+    zeros.forces[::3], absent.forces[::3] = 0, np.nan
+    assert "forces of 10 of 30 frames, first of frame 1" in dry_run(zeros.save("zeros.npz")).stderr
+    assert trained_on("zeros.npz") == trained_on(absent.save("absent.npz"))
+
+    crystals = [bulk("Cu", a=3.5 + 0.01 * k, cubic=True) for k in range(20)]
+    for atoms in crystals:
+        atoms.calc = EMT()
+        atoms.calc = SinglePointCalculator(
+            atoms, energy=atoms.get_potential_energy(), forces=np.zeros((4, 3))
+        )
+    ase.io.write("crystals.xyz", crystals)
+    assert "leaving out" not in dry_run("crystals.xyz").stderr
+
+
+def test_the_words_of_a_refusal_suit_the_model_that_is_fine_tuned():
+    frames = with_all_electrons(ethanol())
+    run("train", frames.save("ev.npz"), *SMALL, "trainer.max_steps=1", "--out", "parent")
+    factor = units.mol / units.kcal
+    replace(frames, energy=frames.energy * factor, forces=frames.forces * factor).save("kcal.npz")
+    words = words_of(refused("kcal.npz", "--init", "parent"))
+    assert words == ["--convert-energy", "kcal/mol", "--convert-forces", "kcal/mol/Angstrom"]
+    run("train", "kcal.npz", "--init", "parent", "--dry-run", *words)
 
 
 def test_the_forces_of_a_collision_are_kept_but_do_not_set_the_scale():

@@ -196,13 +196,13 @@ static bool is_one_of(const char *key, const char *const *keys, size_t count) {
 static ls_status report_difference(const char *key, const json_t *stored, const json_t *wanted) {
     static const char *const free_to_change[] = {
         "model_dtype",
+        "energy_unit",
         "avg_num_neighbors",
         "bessel_trainable",
         "per_type_energy_scales_trainable",
         "per_type_energy_shifts_trainable",
     };
     static const char *const worth_a_warning[] = {
-        "energy_unit",
         "pair_potential",
         "polynomial_cutoff_p",
         "chemical_species_to_atom_type_map",
