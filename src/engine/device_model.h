@@ -41,6 +41,10 @@ typedef struct {
     /* The device has been waited for. Adds to the units' statistics. A failure names its sample itself, and
      * fails the step as a unit's does, in preference to a gradient that is not finite. */
     ls_status (*finish_units)(void *context, size_t device, const ls_unit *units, size_t count);
+
+    /* While the device runs a step, this names its units in the epoch's next, so that their data can be made
+     * ready. That step may never come, so what fails here is left for `run_units` to find. */
+    void (*expect_units)(void *context, size_t device, const ls_unit *units, size_t count);
 } ls_device_model;
 
 /* Collective, before the engine starts; a rank with no device gives a count of 0. The struct is copied. */

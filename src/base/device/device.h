@@ -109,6 +109,9 @@ ls_status ls_device_end_recording(ls_device *device, ls_recording **out);
 void ls_recording_replay(ls_recording *recording);
 void ls_recording_destroy(ls_recording *recording); /* accepts NULL */
 
+/* Sets the device to work on all that is queued. A driver may hold that back otherwise. */
+void ls_device_flush(ls_device *device);
+
 /* Returns when the queue is empty, or with the cause if the device has failed or has stopped answering. */
 ls_status ls_device_wait(ls_device *device);
 

@@ -73,8 +73,12 @@ static void end_stretch(ls_device *device) {
     retire(device, device->current);
 }
 
-bool ls_queue_drain(ls_device *device) {
+void ls_device_flush(ls_device *device) {
     if (device->stretches[device->current].commands) end_stretch(device);
+}
+
+bool ls_queue_drain(ls_device *device) {
+    ls_device_flush(device);
     for (size_t i = 1; i < LS_FENCES; i++)
         retire(device, (device->current + i) % LS_FENCES);
     return !device->is_lost;

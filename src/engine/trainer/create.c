@@ -180,8 +180,10 @@ void ls_trainer_destroy(ls_trainer *trainer) {
     ls_statistics_destroy(trainer->pooled);
     for (size_t k = 0; k < trainer->rate_names; k++)
         ls_schedule_destroy(trainer->monitors.schedules[k].rule);
-    for (size_t d = 0; trainer->device_work && d < trainer->hands.count; d++)
-        free(trainer->device_work[d].units);
+    for (size_t d = 0; trainer->device_work && d < trainer->hands.count; d++) {
+        free(trainer->device_work[d].now.units);
+        free(trainer->device_work[d].next.units);
+    }
     free(trainer->monitors.stoppers);
     ls_trainer_release_logs(trainer);
     ls_queue_release(&trainer->queue);

@@ -17,16 +17,20 @@ static size_t driver_count(const ls_trainer *trainer) {
     return ls_max_size(1, ls_min_size(trainer->threads, trainer->hands.count));
 }
 
-static ls_status sort_units(const ls_workload *workload, size_t count) {
+static ls_unit_list *list_of(const ls_trainer *trainer, size_t device, bool is_next) {
+    return is_next ? &trainer->device_work[device].next : &trainer->device_work[device].now;
+}
+
+static ls_status sort_units(const ls_workload *workload, size_t count, bool are_next) {
     const ls_trainer *trainer = workload->trainer;
     for (size_t d = 0; d < trainer->hands.count; d++)
-        trainer->device_work[d].count = 0;
+        list_of(trainer, d, are_next)->count = 0;
 
     for (size_t u = 0; u < count; u++) {
         const size_t device = workload->units[u].hand;
-        ls_device_work *work = &trainer->device_work[device];
-        LS_CHECK(LS_RESERVE(work->units, work->capacity, work->count + 1));
-        work->units[work->count++] = ls_workload_unit(workload, u, device % driver_count(trainer));
+        ls_unit_list *list = list_of(trainer, device, are_next);
+        LS_CHECK(LS_RESERVE(list->units, list->capacity, list->count + 1));
+        list->units[list->count++] = ls_workload_unit(workload, u, device % driver_count(trainer));
     }
     return LS_OK;
 }
@@ -44,10 +48,35 @@ static ls_status queue_units(void *context, size_t driver, size_t worker) {
     for (size_t d = driver; d < model->device_count; d += driver_count(trainer)) {
         ls_device_work *work = &trainer->device_work[d];
         note(work, workload->stage == LS_STAGE_TRAIN
-                       ? ls_engine_queue_units(trainer->engine, d, work->units, work->count)
-                       : model->run_units(model->context, d, work->units, work->count));
+                       ? ls_engine_queue_units(trainer->engine, d, work->now.units, work->now.count)
+                       : model->run_units(model->context, d, work->now.units, work->now.count));
+        ls_device_flush(model->devices[d]);
     }
     return LS_OK;
+}
+
+static ls_status announce_units(void *context, size_t driver, size_t worker) {
+    (void)worker;
+    const ls_trainer *trainer = context;
+    const ls_device_model *model = &trainer->engine->devices.model;
+    for (size_t d = driver; d < model->device_count; d += driver_count(trainer)) {
+        const ls_device_work *work = &trainer->device_work[d];
+        if (work->status == LS_OK) model->expect_units(model->context, d, work->next.units, work->next.count);
+    }
+    return LS_OK;
+}
+
+/* The devices have this step's units, so the workload's may be dealt anew. */
+static ls_status look_ahead(ls_workload workload) {
+    ls_trainer *trainer = workload.trainer;
+    const size_t index = trainer->progress.done + 1;
+    if (workload.stage != LS_STAGE_TRAIN || index >= trainer->sampler.steps) return LS_OK;
+
+    const ls_step next = ls_sampler_step(&trainer->sampler, index);
+    workload.samples = next.samples;
+    LS_CHECK(
+        sort_units(&workload, ls_workload_deal(&workload, next.batch_starts, next.batch_count, 1), true));
+    return ls_team_run(trainer->threads, driver_count(trainer), announce_units, trainer);
 }
 
 static ls_status finish_on(const ls_workload *workload, size_t device) {
@@ -56,12 +85,12 @@ static ls_status finish_on(const ls_workload *workload, size_t device) {
     const ls_device_work *work = &workload->trainer->device_work[device];
     LS_CHECK(ls_device_wait(model->devices[device]));
     if (work->status != LS_OK) return ls_raise(work->status, work->message);
-    LS_CHECK(model->finish_units(model->context, device, work->units, work->count));
+    LS_CHECK(model->finish_units(model->context, device, work->now.units, work->now.count));
     if (workload->stage != LS_STAGE_TRAIN) return LS_OK;
 
     size_t unit = SIZE_MAX;
     const ls_status status = ls_engine_check_device_terms(engine, device, &unit);
-    return unit < work->count ? ls_workload_blame(workload, &work->units[unit], status) : status;
+    return unit < work->now.count ? ls_workload_blame(workload, &work->now.units[unit], status) : status;
 }
 
 static ls_status finish_units(void *context, size_t driver, size_t worker) {
@@ -87,9 +116,11 @@ static ls_status outcome(const ls_trainer *trainer) {
 static ls_status run_units(ls_workload workload, size_t count) {
     const ls_trainer *trainer = workload.trainer;
     const size_t drivers = driver_count(trainer);
-    LS_CHECK(sort_units(&workload, count));
+    LS_CHECK(sort_units(&workload, count, false));
     LS_CHECK(ls_team_run(trainer->threads, drivers, queue_units, &workload));
+    const ls_status looked = look_ahead(workload);
     LS_CHECK(ls_team_run(drivers, drivers, finish_units, &workload));
+    LS_CHECK(looked);
     return outcome(trainer);
 }
 

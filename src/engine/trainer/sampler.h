@@ -10,7 +10,7 @@ typedef struct {
     size_t samples, batches, steps; /* in an epoch */
     size_t epoch;
     size_t *order;        /* [samples] */
-    size_t *batch_starts; /* of the step last asked for */
+    size_t *batch_starts; /* of an even step, and then of an odd one */
 } ls_sampler;
 
 /* The options must outlive the sampler. */
@@ -19,7 +19,7 @@ ls_status ls_sampler_init(ls_sampler *sampler, ls_pool *pool, const ls_trainer_o
 
 void ls_sampler_begin_epoch(ls_sampler *sampler, size_t epoch);
 
-/* The epoch's step number `index`. Its arrays last until the next call. */
+/* The epoch's step number `index`. Its arrays stay as they are when the step after it is asked for. */
 ls_step ls_sampler_step(ls_sampler *sampler, size_t index);
 
 #endif

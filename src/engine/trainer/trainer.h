@@ -63,10 +63,14 @@ typedef struct {
     ls_log_marks marks;
 } ls_saving;
 
-/* A device's share of a step, or of a batch in evaluation. */
 typedef struct {
     ls_unit *units;
     size_t count, capacity;
+} ls_unit_list;
+
+/* A device's share of a step, or of a batch in evaluation. */
+typedef struct {
+    ls_unit_list now, next; /* the second is of the step after this one */
     ls_status status;
     char message[LS_ERROR_CAPACITY];
 } ls_device_work;

@@ -102,12 +102,13 @@ static bool has_record(const ls_feeder *self, const slot *place) {
     return record_in(self, place)->rows[LS_FRAME_ROWS] > 0;
 }
 
-/* The cache of pairs is saved for the frames that will need it again. */
+/* A staged frame is in its slot already. The cache of pairs is saved for those that will need it again. */
 static ls_status make_record(ls_feeder *self, size_t index, size_t worker) {
     slot *place = slot_of(self, index);
-    ls_record_release(&place->own);
-    place->number = LS_COMES_ONCE;
-    const ls_sample sample = self->feed->frame(self->feed->context, index, &place->number);
+    size_t number = LS_COMES_ONCE;
+    const ls_sample sample = self->feed->frame(self->feed->context, index, &number);
+    if (number == LS_COMES_ONCE || number != place->number) ls_record_release(&place->own);
+    place->number = number;
     if (has_record(self, place)) return LS_OK;
 
     maker *own = &self->makers[worker];
@@ -194,10 +195,19 @@ static bool is_too_large(ls_feeder *self, const ls_frame_record *record) {
     return bytes > self->options.budget.wave_bytes;
 }
 
-ls_status ls_feeder_run(ls_feeder *self, const ls_feed *feed, size_t *blamed) {
+static void begin_feed(ls_feeder *self, const ls_feed *feed) {
     self->feed = feed;
     self->first = self->ready = 0;
     memset(self->rows, 0, sizeof self->rows);
+}
+
+void ls_feeder_stage(ls_feeder *self, const ls_feed *feed) {
+    begin_feed(self, feed);
+    (void)gather_wave(self, &(size_t){0});
+}
+
+ls_status ls_feeder_run(ls_feeder *self, const ls_feed *feed, size_t *blamed) {
+    begin_feed(self, feed);
     if (!feed->for_gradient && feed->count > 0) LS_CHECK(ls_device_use_host_weights(self->executor));
 
     while (self->first < feed->count) {

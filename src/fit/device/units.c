@@ -116,6 +116,12 @@ static ls_status run_units(void *context, size_t device, const ls_unit *units, s
     return status != LS_OK && blamed < count ? blame(self, &units[blamed], status) : status;
 }
 
+static void expect_units(void *context, size_t device, const ls_unit *units, size_t count) {
+    const ls_device_units *self = context;
+    hand next = {self, device, .units = units, .unit_count = count};
+    ls_feeder_stage(self->feeders.of[device], &(ls_feed){count, true, &next, frame_of, NULL});
+}
+
 /* A device's units have one worker, and so the same statistics. */
 static ls_status finish_units(void *context, size_t device, const ls_unit *units, size_t count) {
     const ls_device_units *self = context;
@@ -162,7 +168,8 @@ ls_status ls_device_units_create(ls_world *world, const ls_fit_parts *fit, ls_de
     LS_CHECK(allocated);
     ls_device_units *self = *out;
     self->fit = *fit;
-    const ls_device_model model = {self, devices, count, prepare, run_units, pullback, finish_units};
+    const ls_device_model model = {self,      devices,  count,        prepare,
+                                   run_units, pullback, finish_units, expect_units};
     LS_CHECK(ls_engine_use_devices(fit->engine, &model));
 
     size_t allowances[LS_MOST_DEVICES], hands;

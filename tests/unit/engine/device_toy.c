@@ -143,10 +143,23 @@ static void make_terms(device_toy *toy, size_t device, const ls_unit *units, siz
     }
 }
 
+static uint64_t fingerprint(const ls_unit *units, size_t count) {
+    uint64_t print = 0;
+    for (size_t u = 0; u < count; u++)
+        print = 31 * print + units[u].samples[0] + 1;
+    return print;
+}
+
+static void expect_units(void *context, size_t device, const ls_unit *units, size_t count) {
+    device_toy *toy = context;
+    toy->on[device].expected = fingerprint(units, count);
+}
+
 static ls_status run_units(void *context, size_t device, const ls_unit *units, size_t count) {
     device_toy *toy = context;
-    const toy_on_device *on = &toy->on[device];
+    toy_on_device *on = &toy->on[device];
     const bool trains = count > 0 && units->stage == LS_STAGE_TRAIN;
+    on->foreseen_steps += trains && on->expected == fingerprint(units, count);
     if (count > 0 && !trains)
         ls_buffer_upload(on->buffer, (size_t)TOY_SCALE * ROOM, ls_engine_weights(toy->engine, TOY_SCALE),
                          bytes_of(toy, TOY_SCALE));
@@ -200,7 +213,7 @@ static ls_status use_devices(device_toy *toy) {
     ls_text_release(&source);
     return ls_engine_use_devices(toy->engine,
                                  &(ls_device_model){toy, settings->devices, settings->device_count, prepare,
-                                                    run_units, pull_back, finish_units});
+                                                    run_units, pull_back, finish_units, expect_units});
 }
 
 /* Setting up */

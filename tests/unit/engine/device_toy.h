@@ -35,6 +35,8 @@ typedef struct {
     ls_kernel *spread;
     double *losses; /* [units], each in TOY_SCALE's precision */
     size_t launches;
+    uint64_t expected;     /* a fingerprint of the units last announced */
+    size_t foreseen_steps; /* that had just those */
 } toy_on_device;
 
 typedef struct {

@@ -329,6 +329,15 @@ TEST(a_step_has_three_launches_and_one_wait) {
     assert_in_range(counts[1].downloaded_bytes - counts[0].downloaded_bytes, 1, 300);
 }
 
+TEST(each_device_learns_of_its_units_a_step_ahead_within_an_epoch) {
+    const toy_settings settings = on_devices(toy_defaults(), 2);
+    assert_ok(toy_open(&toy, alone, &settings));
+    assert_ok(ls_trainer_fit(toy.trainer));
+    for (size_t d = 0; d < 2; d++)
+        assert_int_equal(toy.on[d].foreseen_steps, 4);
+    toy_close(&toy);
+}
+
 static void assert_refused(toy_settings settings, const char *text) {
     settings = on_devices(settings, is_last_rank());
     assert_fails(toy_open(&toy, world, &settings), LS_ERR_INPUT, text);
@@ -354,18 +363,20 @@ TEST(together_what_devices_cannot_do_is_refused) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(briefly_every_kernel_has_the_bits_of_the_cpu),
-                                       cmocka_unit_test(every_optimizer_has_the_bits_of_the_cpu),
-                                       cmocka_unit_test(waves_change_no_bit),
-                                       cmocka_unit_test(more_terms_than_limbs_or_a_launch_hold_change_no_bit),
-                                       cmocka_unit_test(devices_take_up_what_changes_on_the_host),
-                                       cmocka_unit_test(a_step_has_three_launches_and_one_wait),
-                                       cmocka_unit_test(together_devices_and_cpus_have_the_bits_of_one_cpu),
-                                       cmocka_unit_test(together_a_vote_stops_the_run_after_its_step),
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(briefly_every_kernel_has_the_bits_of_the_cpu),
+        cmocka_unit_test(every_optimizer_has_the_bits_of_the_cpu),
+        cmocka_unit_test(waves_change_no_bit),
+        cmocka_unit_test(more_terms_than_limbs_or_a_launch_hold_change_no_bit),
+        cmocka_unit_test(devices_take_up_what_changes_on_the_host),
+        cmocka_unit_test(a_step_has_three_launches_and_one_wait),
+        cmocka_unit_test(each_device_learns_of_its_units_a_step_ahead_within_an_epoch),
+        cmocka_unit_test(together_devices_and_cpus_have_the_bits_of_one_cpu),
+        cmocka_unit_test(together_a_vote_stops_the_run_after_its_step),
         cmocka_unit_test(together_what_is_not_finite_is_named_or_skipped),
-                                       cmocka_unit_test(together_a_run_resumes_between_devices_and_cpus),
-                                       cmocka_unit_test(together_a_failed_device_leaves_the_last_checkpoint),
-                                       cmocka_unit_test(together_what_devices_cannot_do_is_refused)};
+        cmocka_unit_test(together_a_run_resumes_between_devices_and_cpus),
+        cmocka_unit_test(together_a_failed_device_leaves_the_last_checkpoint),
+        cmocka_unit_test(together_what_devices_cannot_do_is_refused)};
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     ls_world_options options = LS_WORLD_DEFAULTS;
     options.threads = 2;
