@@ -1,5 +1,7 @@
 #include "cli/terminal.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,12 +11,14 @@
 
 #include "base/clock.h"
 #include "cli/quoting.h"
+#include "lockstep/stop.h"
 
 #define WIPE "\r\033[K"
 
 /* Guarded by the lock of stderr, since any thread may log. */
 static struct {
     bool is_quiet, output_is_log, has_status, holds_messages;
+    bool is_stalled[2]; /* standard output, and standard error */
     double printed_at;
     ls_text held;
 } terminal;
@@ -40,16 +44,38 @@ size_t ls_status_columns(void) {
     return terminal.output_is_log && !ls_terminal_columns() ? 0 : columns_of(STDERR_FILENO);
 }
 
+/* Whether a write would block, as after Ctrl-S or into a pipe that nobody reads. A slow reader is waited for,
+ * but not again until it has read. */
+static bool is_stalled(FILE *stream) {
+    enum { PATIENCE_IN_MS = 2000 };
+    bool *stalled = &terminal.is_stalled[stream == stderr];
+    struct pollfd room = {.fd = fileno(stream), .events = POLLOUT};
+    int ready;
+    do
+        ready = poll(&room, 1, *stalled ? 0 : PATIENCE_IN_MS);
+    while (ready < 0 && errno == EINTR);
+    return *stalled = ready == 0;
+}
+
+bool ls_output_is_stalled(void) {
+    flockfile(stderr);
+    const bool stalled = is_stalled(terminal.output_is_log ? stdout : stderr);
+    funlockfile(stderr);
+    return stalled;
+}
+
 void ls_status_draw(const char *line) {
     flockfile(stderr);
-    fprintf(stderr, "\r%s\033[K", line);
-    terminal.has_status = true;
+    if (!is_stalled(stderr)) {
+        fprintf(stderr, "\r%s\033[K", line);
+        terminal.has_status = true;
+    }
     funlockfile(stderr);
 }
 
 void ls_status_wipe(void) {
     flockfile(stderr);
-    if (terminal.has_status) fputs(WIPE, stderr);
+    if (terminal.has_status && !is_stalled(stderr)) fputs(WIPE, stderr);
     terminal.has_status = false;
     funlockfile(stderr);
 }
@@ -65,11 +91,21 @@ double ls_last_printed_at(void) {
     return time;
 }
 
+/* Results and messages wait for their reader, unless the process is asked to stop. */
+static bool wait_for_reader(FILE *stream) {
+    enum { PAUSE_IN_MS = 50 };
+    while (is_stalled(stream)) {
+        if (ls_stop_signal()) return false;
+        poll(&(struct pollfd){.fd = fileno(stream), .events = POLLOUT}, 1, PAUSE_IN_MS);
+    }
+    return true;
+}
+
 /* Releases the text. */
 static void emit(FILE *stream, ls_text *text) {
     flockfile(stderr);
     ls_status_wipe();
-    fputs(ls_text_string(text), stream);
+    if (text->length && wait_for_reader(stream)) fputs(ls_text_string(text), stream);
     terminal.printed_at = ls_now();
     funlockfile(stderr);
     ls_text_release(text);
@@ -104,7 +140,7 @@ void ls_print_line(ls_style style, const char *format, ...) {
 }
 
 void ls_print_status(const char *line) {
-    print_line(terminal.output_is_log ? stdout : stderr, LS_PLAIN, line);
+    if (!ls_output_is_stalled()) print_line(terminal.output_is_log ? stdout : stderr, LS_PLAIN, line);
 }
 
 /* Bytes stand for columns, since no character is wider than it is long. */

@@ -17,6 +17,9 @@ bool ls_is_quiet(void);
 /* The width of the terminal that standard output is, or 0 if it is not known to be one. */
 size_t ls_terminal_columns(void);
 
+/* Whether nobody reads the progress now. It is then left out, so that the work goes on. */
+bool ls_output_is_stalled(void);
+
 /* One line, which is never broken. */
 void ls_print_line(ls_style style, const char *format, ...) LS_PRINTF(2);
 

@@ -7,6 +7,7 @@ import resource
 import signal
 import termios
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -155,6 +156,28 @@ def test_a_closed_pipe_does_not_end_training(option, work, trained):
         job.end(0)
     os.close(writer)
     assert results("run") == results(trained)
+
+
+def test_a_pipe_that_nobody_reads_holds_up_neither_training_nor_a_stop(work):
+    reader, writer = os.pipe()
+    with Job(*TRAIN, *ENDLESS, "--threads=1", stdout=writer, stderr=writer) as job:
+        said = b""
+        while b"epoch " not in said.partition(b"Errors are in")[2]:
+            said += os.read(reader, 4096)
+        filler = os.open(f"/proc/self/fd/{writer}", os.O_WRONLY | os.O_NONBLOCK)
+        with suppress(BlockingIOError):
+            while os.write(filler, b"x"):
+                pass
+
+        def epochs():
+            return Path("run/metrics.csv").read_text().count("\n")
+
+        before = epochs()
+        wait_until(lambda: epochs() > 2 * before + 20)  # a line is due by then
+        os.kill(job.pid, signal.SIGTERM)
+        job.end(75)
+    for descriptor in (reader, writer, filler):
+        os.close(descriptor)
 
 
 def test_closed_streams_send_no_text_into_files(work, trained):

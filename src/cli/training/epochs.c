@@ -62,14 +62,19 @@ static void print_legend(const ls_run *run) {
         ls_print_sentence("Errors are in %s and Å.", unit);
 }
 
+static void print_if_read(ls_style style, const ls_text *line, const char *mark) {
+    if (!ls_output_is_stalled()) ls_print_line(style, "%s%s", ls_text_string(line), mark);
+}
+
 static void print_row(ls_epoch_table *table, const ls_epoch_row *row, bool is_marked) {
+    if (ls_output_is_stalled()) return;
     if (!table->line_count) print_legend(table->run);
     if (table->line_count++ % HEADING_EVERY == 0 || row->titles.length != table->line_width) {
-        ls_print_line(LS_STRONG, "%s", ls_text_string(&row->groups));
-        ls_print_line(LS_STRONG, "%s", ls_text_string(&row->titles));
+        print_if_read(LS_STRONG, &row->groups, "");
+        print_if_read(LS_STRONG, &row->titles, "");
     }
     table->line_width = row->titles.length;
-    ls_print_line(is_marked ? LS_GOOD : LS_PLAIN, "%s%s", ls_text_string(&row->cells), is_marked ? "*" : "");
+    print_if_read(is_marked ? LS_GOOD : LS_PLAIN, &row->cells, is_marked ? "*" : "");
 }
 
 static ls_status end_epoch(ls_epoch_table *table, const ls_progress *progress) {
