@@ -20,7 +20,7 @@ LAMMPS_TREE = "$(or $(LAMMPS_SOURCE),.tools/lammps/source)"
 # $(call cmake_build,PRESET,FOLDER,TARGETS)
 cmake_build = $(TOOLS) cmake --preset $(1) --log-level=WARNING $(CMAKE_ARGS) && \
 	cmake --build $(2) --parallel $(JOBS) --target $(3)
-# $(call run_ctest,FOLDER,JOBS)
+# $(call run_ctest,FOLDER,JOBS) [OPTION...]
 run_ctest = $(TOOLS) ctest --test-dir $(1) --output-on-failure --no-tests=error --timeout 600 --parallel $(2)
 need_data = test -d "$(DATA)" || { echo "make $@ needs DATA=folder: see bench/README.md" >&2; exit 2; }
 
@@ -76,8 +76,9 @@ test-openmpi5: build-tests ## Run the tests of launches, signals and faults unde
 	@$(TOOLS) LOCKSTEP=build/openmpi5/lockstep MPIEXEC="$(OPENMPI5)/mpiexec" PRTERUN="$(OPENMPI5)/prterun" \
 		$(PYTEST) $(SIDE_BY_SIDE) --dist loadfile -m "not long" $(LAUNCH_TESTS) $(PYTEST_ARGS)
 
+# Oclgrind's tests are about the kernels, which no sanitizer sees.
 sanitize: build-sanitize ## Run the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
-	@$(call run_ctest,build/sanitize,$(JOBS))
+	@$(call run_ctest,build/sanitize,$(JOBS)) --exclude-regex oclgrind
 
 lint: ## Check layout, static analysis, types and layering
 	@$(SETUP) lint

@@ -300,6 +300,15 @@ static ls_model_spec *plain_spec(void) {
     return spec;
 }
 
+/* With the degrees of the workload `medium`, whose kernels other tests need too. */
+TEST(so_does_the_second_degree) {
+    ls_model_spec *spec = plain_spec();
+    spec->nequip.l_max = 2;
+    spec->nequip.num_features[2] = 2;
+    check_model(spec, false);
+    free(spec);
+}
+
 /* The levels rise and fall, and the tables step aside and come back. */
 TEST(tables_take_the_levels_of_the_cpu_whatever_came_before) {
     static const double sharpnesses[] = {0.5, 12, 1, 60, 4};
@@ -367,6 +376,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(tables_take_the_levels_of_the_cpu_whatever_came_before),
         cmocka_unit_test(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused),
         cmocka_unit_test(every_option_gives_the_bits_of_the_cpu),
+        cmocka_unit_test(so_does_the_second_degree),
         cmocka_unit_test(slow_so_does_every_degree),
     };
     if (argc > 1)
