@@ -4,7 +4,7 @@
 
 #include "atoms/frame.h"
 
-/* The energy that parts an element into free atoms, per atom. It is 0 for helium, X and those after curium. */
+/* The energy that parts an element into free atoms, per atom. It is 0 for helium, X and all after curium. */
 double ls_cohesive_energy(int element);
 
 double ls_covalent_radius(int element);

@@ -104,7 +104,8 @@ def test_any_path_is_shown_safely_and_the_next_command_can_be_pasted(shell, name
     predicted = work / name / "predicted.xyz"
     assert predicted.read_text().count("Properties") == 4
     screens.append(on_terminal("inspect", predicted, env=plain))
-    screens.append(on_terminal("test", work / name / "model.safetensors", predicted, env=plain))
+    model = work / name / "model.safetensors"
+    screens.append(on_terminal("test", model, predicted, "--trust-labels", env=plain))
     for screen in screens:
         assert screen.status == 0
         assert not re.search(r"[\0-\t\v\f\x0e-\x1f\x7f-\x9f]", screen.sent.replace("\033[K", ""))
