@@ -301,13 +301,13 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
         "    radial_mlp_width: 64\n"
         "    # These are measured on the training frames.\n"
         "    avg_num_neighbors: ${training_data_stats:num_neighbors_mean}\n");
-    if (data->has_huge_forces)
+    if (ls_least_scale(recipe) > data->force_rms)
+        SAY("    per_type_energy_scales: %.2g\n", ls_least_scale(recipe));
+    else if (data->has_huge_forces)
         SAY("    # The RMS force, but for a few huge ones.\n    per_type_energy_scales: %.2g\n",
             data->force_rms);
     else if (data->force_rms > 0)
         SAY("    per_type_energy_scales: ${training_data_stats:forces_rms}\n");
-    else if (ls_energy_scale(recipe) > 0)
-        SAY("    per_type_energy_scales: %.2g\n", ls_energy_scale(recipe));
     if (recipe->has_repulsion)
         SAY("    # The nuclei's repulsion, which keeps atoms apart where there are no data.\n"
             "    pair_potential:\n"

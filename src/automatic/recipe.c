@@ -26,8 +26,9 @@ bool ls_wants_repulsion(const ls_data_profile *data) {
 }
 
 /* The network must reach from the free atoms down to the frames, however little those differ. */
-double ls_energy_scale(const ls_recipe *recipe) {
+double ls_least_scale(const ls_recipe *recipe) {
     const double binding = recipe->reading.as_in_0_1 ? 0 : recipe->data->binding * recipe->electronvolt;
+    if (recipe->data->force_rms > 0) return binding / 30;
     return fmax(recipe->data->energy_spread, binding / 10);
 }
 

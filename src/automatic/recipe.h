@@ -40,8 +40,8 @@ ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff);
 
 bool ls_wants_repulsion(const ls_data_profile *data);
 
-/* The scale of a new model whose data have no forces to go by, or 0. */
-double ls_energy_scale(const ls_recipe *recipe);
+/* The scale of a new model whose data have smaller forces than that, or none. It may be 0. */
+double ls_least_scale(const ls_recipe *recipe);
 
 /* The length of a run with no time limit. */
 size_t ls_usual_steps(const ls_recipe *recipe);

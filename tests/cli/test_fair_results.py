@@ -81,6 +81,16 @@ def test_a_free_atom_lies_a_cohesive_energy_above_data_that_have_none(parent):
     assert summary(parent)["shift_origins"] == {"Cu": "cohesive_energies"}
 
 
+def test_tiny_forces_are_learned_beside_the_whole_binding_energy():
+    rng, frames = np.random.default_rng(1), []
+    for _ in range(100):
+        frames.append(bulk("Cu", a=3.59 * (1 + 0.001 * rng.normal()), cubic=True) * (2, 1, 1))
+        frames[-1].positions += 0.001 * rng.normal(size=(8, 3))
+    ase.io.write("cold.xyz", [labelled(atoms) for atoms in frames])
+    train("cold.xyz", "--size", "small", out="a", steps=250)
+    assert errors_of("a")[1] < 0.5 * np.abs([atoms.get_forces() for atoms in frames]).mean()
+
+
 def test_each_element_gets_the_best_reference_that_there_is():
     guests = copper(range(8), guest="Ag") + copper(range(8), guest="Au")
     ase.io.write("alloys.xyz", [*copper(range(8)), *guests, labelled(Atoms("Ag"))])
