@@ -1,5 +1,7 @@
-# Which symbols liblockstep_base exports. The other libraries hide all but their LS_API functions.
+# Which exported symbols are private. But for base, a library hides all that is not LS_API.
 
-configure_file(cmake/base.map.in base.map @ONLY)
-target_link_options(lockstep_base PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/base.map)
-set_property(TARGET lockstep_base APPEND PROPERTY LINK_DEPENDS ${PROJECT_BINARY_DIR}/base.map)
+foreach(library lockstep_base lockstep)
+  configure_file(cmake/${library}.map.in ${library}.map @ONLY)
+  target_link_options(${library} PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/${library}.map)
+  set_property(TARGET ${library} APPEND PROPERTY LINK_DEPENDS ${PROJECT_BINARY_DIR}/${library}.map)
+endforeach()

@@ -43,11 +43,8 @@ def _spell(value: object, quote: Callable[[str], str]) -> str:
         return str(int(value))
     if isinstance(value, numbers.Real):
         number = float(value)
-        return (
-            repr(number)
-            if math.isfinite(number)
-            else repr(number).replace("inf", ".inf").replace("nan", ".nan")
-        )
+        dotted = not math.isfinite(number) and quote is _quote_for_yaml  # an override says inf, and YAML .inf
+        return repr(number).replace("inf", ".inf").replace("nan", ".nan") if dotted else repr(number)
     if isinstance(value, str):
         return value if _NUMBER_LEFT_AS_TEXT.fullmatch(value) else quote(value)
     if isinstance(value, os.PathLike):

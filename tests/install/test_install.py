@@ -70,9 +70,9 @@ def test_the_public_symbols_are_those_of_the_headers(prefix, exports):
     declared = re.findall(r"^LS_API\b[^(;]*?(\w+)\(", headers, re.MULTILINE)
     public = [
         symbol
-        for name, symbols in exports.items()
+        for symbols in exports.values()
         for symbol, version in symbols.items()
-        if not (name == "liblockstep_base" and version.startswith("ls_private_"))
+        if not version.startswith("ls_private_")
     ]
     assert sorted(public) == sorted(declared)
     assert [
