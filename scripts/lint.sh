@@ -9,9 +9,10 @@ CLANG_FORMAT=${CLANG_FORMAT:-clang-format-14}
 venv=.tools/venv/bin
 sources=({src,tests,examples,bench}/**/*.c)
 headers=({include,src,tests,examples,bench}/**/*.h lammps/**/*.{h,cpp})
+kernels=({src,tests}/**/*.cl)
 
 if [[ ${1:-} == --fix ]]; then
-    "$CLANG_FORMAT" -i "${sources[@]}" "${headers[@]}"
+    "$CLANG_FORMAT" -i "${sources[@]}" "${headers[@]}" "${kernels[@]}"
     $venv/ruff check --quiet --select I --fix
     $venv/ruff format --quiet
     exit
@@ -33,7 +34,7 @@ public_headers_stand_alone() {
     return $status
 }
 
-check clang-format "$CLANG_FORMAT" --dry-run --Werror "${sources[@]}" "${headers[@]}"
+check clang-format "$CLANG_FORMAT" --dry-run --Werror "${sources[@]}" "${headers[@]}" "${kernels[@]}"
 check "ruff check" $venv/ruff check --quiet
 check "ruff format" $venv/ruff format --quiet --diff
 check mypy $venv/mypy --no-error-summary .

@@ -1,5 +1,5 @@
-/* Kernels written in these words compile as CUDA under NVRTC, and as OpenCL C 1.2. Both also have fma(), sqrt(),
- * fabs() and floor() for float and double alike, each correctly rounded. */
+/* Kernels written in these words compile as CUDA under NVRTC, and as OpenCL C 1.2. Both also have fma(),
+ * sqrt(), fabs() and floor() for float and double alike, each correctly rounded. */
 #ifdef __CUDACC_RTC__
 #define KERNEL(threads) extern "C" __global__ __launch_bounds__(threads) void
 #define FUNCTION static __device__ __forceinline__

@@ -11,7 +11,8 @@ typedef struct {
 } entry;
 
 FUNCTION int64 entry_count(GLOBAL char *tables, int label) {
-    return label == LS_OF_FORCES ? 3 * (int64)JOB->atom_count : (label == LS_OF_STRESS ? 9 : 1) * JOB->frame_count;
+    return label == LS_OF_FORCES ? 3 * (int64)JOB->atom_count
+                                 : (label == LS_OF_STRESS ? 9 : 1) * JOB->frame_count;
 }
 
 FUNCTION double stress_of(GLOBAL const double *sums, double volume, int component) {
@@ -49,10 +50,11 @@ FUNCTION ls_term_factors factors_of(GLOBAL char *tables, int term, entry e) {
 
 FUNCTION ls_penalty penalty_of(GLOBAL char *tables, GLOBAL char *wave, int index, entry e) {
     const ls_listed_term term = TABLE(const ls_listed_term, terms)[index];
-    const double delta = term.measure != LS_HUBER
-                             ? 0
-                             : ls_huber_delta(TABLE(const ls_stratum, strata) + term.first_stratum, term.stratum_count,
-                                              WAVE(const double, force_labels) + e.force, term.label == LS_OF_FORCES ? 3 : 0);
+    const double delta =
+        term.measure != LS_HUBER
+            ? 0
+            : ls_huber_delta(TABLE(const ls_stratum, strata) + term.first_stratum, term.stratum_count,
+                             WAVE(const double, force_labels) + e.force, term.label == LS_OF_FORCES ? 3 : 0);
     return ls_penalty_of((ls_measure)term.measure, delta, factors_of(tables, index, e).scale * e.error);
 }
 
@@ -65,18 +67,20 @@ FUNCTION double slope_of(GLOBAL char *tables, GLOBAL char *wave, int label, int6
         const ls_listed_term term = TABLE(const ls_listed_term, terms)[t];
         if (!term.is_trained || term.label != label) continue;
         const ls_penalty penalty = penalty_of(tables, wave, t, e);
-        if (penalty.value > JOB->largest) ATOMIC_MIN(&JOB->fault, (JOB->first_frame + e.frame) * LS_FAULT_TERMS + t);
+        if (penalty.value > JOB->largest)
+            ATOMIC_MIN(&JOB->fault, (JOB->first_frame + e.frame) * LS_FAULT_TERMS + t);
 
         const ls_term_factors factors = factors_of(tables, t, e);
         double share = factors.slope_weight;
         if (term.share_row >= 0)
-            share *= TABLE(const double, shares)[(e.frame * JOB->share_rows + term.share_row) * JOB->type_count + e.type];
+            share *= TABLE(const double,
+                           shares)[(e.frame * JOB->share_rows + term.share_row) * JOB->type_count + e.type];
         slope += share * factors.scale * penalty.slope;
     }
     return slope;
 }
 
-/* The loss's derivative by each entry. A thread takes one: those of the forces, and then those of the frames. */
+/* The loss's derivative by each entry. A thread takes one: those of the forces, then those of the frames. */
 KERNEL(LS_COMPARE_THREADS) loss_slopes(GLOBAL char *tables, GLOBAL char *wave) {
     const int64 item = (int64)GROUP * LS_COMPARE_THREADS + THREAD;
     const int64 number = item - entry_count(tables, LS_OF_FORCES);
@@ -84,7 +88,10 @@ KERNEL(LS_COMPARE_THREADS) loss_slopes(GLOBAL char *tables, GLOBAL char *wave) {
     if (frame >= JOB->frame_count) return;
 
     const int label = number < 0 ? LS_OF_FORCES : place ? LS_OF_STRESS : LS_OF_ENERGY;
-    const double slope = slope_of(tables, wave, label, number < 0 ? item : place ? 9 * frame + place - 1 : frame);
+    const double slope = slope_of(tables, wave, label,
+                                  number < 0 ? item
+                                  : place    ? 9 * frame + place - 1
+                                             : frame);
     if (number < 0)
         WAVE(double, force_slopes)[item] = slope;
     else
@@ -103,7 +110,8 @@ FUNCTION int64 merged(int word, int64 a, int64 b) {
 FUNCTION double value_for(GLOBAL char *tables, GLOBAL char *wave, ls_listed_bin bin, int64 index) {
     const entry e = entry_at(tables, wave, bin.label, index);
     if (bin.type >= 0 && e.type != bin.type) return NAN;
-    if (bin.term >= 0) return factors_of(tables, bin.term, e).weight * penalty_of(tables, wave, bin.term, e).value;
+    if (bin.term >= 0)
+        return factors_of(tables, bin.term, e).weight * penalty_of(tables, wave, bin.term, e).value;
     return bin.is_per_atom ? e.error / TABLE(const ls_listed_frame, frames)[e.frame].atom_count : e.error;
 }
 
@@ -170,8 +178,8 @@ KERNEL(LS_COMPARE_THREADS) tally_slices(GLOBAL char *tables, GLOBAL char *wave) 
     if (word < LS_BIN_WORDS) TABLE(int64, partials)[GROUP * LS_BIN_WORDS + word] = total;
 }
 
-/* A group adds one bin's slices to what the waves before have left. Each limb then hands its upper half to the
- * next, which leaves room for any number of waves. */
+/* A group adds one bin's slices to what the waves before have left. Each limb then hands its upper half to
+ * the next, which leaves room for any number of waves. */
 KERNEL(LS_COMPARE_THREADS) merge_slices(GLOBAL char *tables) {
     SHARED int64 words[LS_COMPARE_THREADS];
     GLOBAL int64 *fault = TABLE(int64, totals), *totals = fault + 1 + GROUP * LS_BIN_WORDS;

@@ -1,6 +1,7 @@
 /* As spread() in device_toy.c. */
-KERNEL(64) spread(GLOBAL char *to, int64 to_place, int64 count, GLOBAL const char *from, int64 from_place,
-                  int64 from_count, int64 is_double, int64 seed, double offset) {
+KERNEL(64)
+spread(GLOBAL char *to, int64 to_place, int64 count, GLOBAL const char *from, int64 from_place,
+       int64 from_count, int64 is_double, int64 seed, double offset) {
     const int i = GROUP * 64 + THREAD;
     if (i >= count) return;
     const double read = is_double ? AT(const double, from, from_place)[i % from_count]

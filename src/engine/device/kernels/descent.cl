@@ -42,7 +42,8 @@ FUNCTION ls_real TYPED(direction_at)(GLOBAL char *memory, GLOBAL const ls_segmen
 
 FUNCTION void TYPED(follow_weights)(GLOBAL char *memory, GLOBAL const ls_segment *segment, const factors *by,
                                     int64 i) {
-    if (REGION(average)) *IN_PLANE(average) = toward(*IN_PLANE(average), *IN_PLANE(values), by->average_weight);
+    if (REGION(average))
+        *IN_PLANE(average) = toward(*IN_PLANE(average), *IN_PLANE(values), by->average_weight);
 }
 
 FUNCTION void TYPED(descend_element)(GLOBAL char *memory, GLOBAL const ls_segment *segment,

@@ -1,4 +1,5 @@
-/* The kernels. A group finds its tensor in a table, and each thread takes one element in that tensor's precision. */
+/* The kernels. A group finds its tensor in a table, and each thread takes one element in that tensor's
+ * precision. */
 
 #define BY_PRECISION(is_double, name, arguments) ((is_double) ? name##_64 arguments : name##_32 arguments)
 
@@ -34,7 +35,8 @@ KERNEL(256) add_terms(GLOBAL char *memory, GLOBAL const char *source, int64 job_
     BARRIER();
 
     if (i < job.count)
-        BY_PRECISION(job.is_double, add_element, (memory, source, terms, &job, i, held, level[0], rounds != 0));
+        BY_PRECISION(job.is_double, add_element,
+                     (memory, source, terms, &job, i, held, level[0], rounds != 0));
     if (THREAD == 0) memory[job.levels + block] = (char)level[0];
 }
 
@@ -53,9 +55,11 @@ FUNCTION int64 element_in(GLOBAL const ls_segment *segment) {
 
 /* Writes the block's sum of squares in the CPU's order: what follows the last whole row of LS_TILE, and then
  * the sum down each column of those rows.   squares: [LS_GROUP_THREADS + LS_TILE] */
-FUNCTION void sum_squares(GLOBAL char *memory, GLOBAL const ls_segment *segment, LOCAL double *squares, double own) {
+FUNCTION void sum_squares(GLOBAL char *memory, GLOBAL const ls_segment *segment, LOCAL double *squares,
+                          double own) {
     const int64 left = segment->count - (GROUP - segment->first_block) * LS_GROUP_THREADS;
-    const int count = left < LS_GROUP_THREADS ? (int)left : LS_GROUP_THREADS, in_rows = count / LS_TILE * LS_TILE;
+    const int count = left < LS_GROUP_THREADS ? (int)left : LS_GROUP_THREADS,
+              in_rows = count / LS_TILE * LS_TILE;
     squares[THREAD] = own;
     BARRIER();
 
@@ -81,7 +85,8 @@ KERNEL(256) gather_gradients(GLOBAL char *memory) {
     SHARED double squares[LS_GROUP_THREADS + LS_TILE];
     GLOBAL const ls_segment *segment = segment_among(memory, REGION(segment_of_block));
     const int64 i = element_in(segment);
-    const double own = i < segment->count ? BY_PRECISION(segment->is_double, gather_element, (memory, segment, i)) : 0;
+    const double own =
+        i < segment->count ? BY_PRECISION(segment->is_double, gather_element, (memory, segment, i)) : 0;
     sum_squares(memory, segment, squares, own);
 }
 

@@ -1,7 +1,8 @@
 /* The exact sum of element i of a tensor, in one precision. docs/same-bits.md gives the rule. */
 
 FUNCTION ls_real TYPED(term_at)(GLOBAL const char *source, ls_term term, int64 i) {
-    return AT(const ls_real, source, (int64)term.place * LS_TERM_GRAIN)[i];
+    const int64 place = (int64)term.place * LS_TERM_GRAIN;
+    return AT(const ls_real, source, place)[i];
 }
 
 /* The level that the element's terms need. One that is not finite raises the tensor's fault. */

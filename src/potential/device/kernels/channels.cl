@@ -57,7 +57,8 @@ LS_INLINE four combine(const task *t, place at) {
     GLOBAL const double *coefficients = ARRAY(const double, SHAPE(ls_job_map)->coefficients);
     const ls_extent entries = entries_of(t, at.m);
     four sum = same_four(0);
-    EACH(i, entries) sum = fma_four(same_four((real)coefficients[i]), MAPPED(X(0), at.row, ENTRY(i).a), sum);
+    EACH(i, entries)
+        sum = fma_four(same_four((real)coefficients[i]), MAPPED(X(0), at.row, ENTRY(i).a), sum);
     return sum;
 }
 
@@ -65,7 +66,8 @@ LS_INLINE four apply_sparse(const task *t, place at) {
     const ls_extent entries = entries_of(t, at.m);
     four sum = same_four(0);
     for (int k = 0; k < 4 && X(k)->at; k += 2)
-        EACH(i, entries) sum = fma_four(MAPPED(X(k), at.row, ENTRY(i).a), MAPPED(X(k + 1), at.row, ENTRY(i).b), sum);
+        EACH(i, entries)
+            sum = fma_four(MAPPED(X(k), at.row, ENTRY(i).a), MAPPED(X(k + 1), at.row, ENTRY(i).b), sum);
     return sum;
 }
 

@@ -1,8 +1,11 @@
-/* The convolution's four passes. The shape has a path's panel for each of the radial weights' `width / LS_LANES`,
- * and after those a node's panel for each of the job's `components`. EACH_PATH lists the model's degrees. */
+/* The convolution's four passes. The shape has a path's panel for each of the radial weights'
+ * `width / LS_LANES`, and after those a node's panel for each of the job's `components`. EACH_PATH lists the
+ * model's degrees. */
 
 #define FOR_DEGREES(l1, l2, l3, function, arguments)                                                         \
-    case 100 * l1 + 10 * l2 + l3: OF_PATH(function, l1, l2, l3) arguments; break;
+    case 100 * l1 + 10 * l2 + l3:                                                                            \
+        OF_PATH(function, l1, l2, l3) arguments;                                                             \
+        break;
 #define FOR_PANEL(function, arguments)                                                                       \
     switch (e.panel.degrees) { EACH_PATH(FOR_DEGREES, function, arguments) }
 

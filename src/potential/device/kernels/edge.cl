@@ -1,5 +1,5 @@
-/* Where formulas/path.h finds one channel of an edge. A thread forms the edge's slots anew in its registers, by the
- * CPU's own chain, which costs less than to read them. */
+/* Where formulas/path.h finds one channel of an edge. A thread forms the edge's slots anew in its registers,
+ * by the CPU's own chain, which costs less than to read them. */
 
 /* An array, as a thread keeps it in registers. */
 typedef struct {

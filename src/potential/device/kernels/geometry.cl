@@ -14,7 +14,8 @@ LS_INLINE void write_edges(const task *t, const ls_graph_pair *pair, const doubl
 
 LS_INLINE ls_sloped find_repulsion(const task *t, const ls_graph_pair *pair) {
     GLOBAL const ls_job_zbl *zbl = SHAPE(ls_job_zbl);
-    GLOBAL const double *charges = ARRAY(const double, zbl->charges), *screenings = ARRAY(const double, zbl->screenings);
+    GLOBAL const double *charges = ARRAY(const double, zbl->charges),
+                        *screenings = ARRAY(const double, zbl->screenings);
     const int a = GRAPH(const int, keys[0])[pair->atoms[0]], b = GRAPH(const int, keys[0])[pair->atoms[1]];
     const double screening = screenings[a] + screenings[b];
     double exponentials[LS_ZBL_TERMS];
@@ -69,7 +70,8 @@ LS_INLINE void set_tangents(const task *t, const ls_graph_pair *pair, double (*j
  * y0 = the atom's force, y1 = its energy, y2 = dE/dstrain of the pairs that start there. */
 LS_INLINE void gather_forces(const task *t, int atom) {
     const int type = GRAPH(const int, keys[0])[atom];
-    double energy = doubles_of(t, X(3), 0)[type] * (double)*row_of(t, X(2), atom) + doubles_of(t, X(4), 0)[type];
+    double energy =
+        doubles_of(t, X(3), 0)[type] * (double)*row_of(t, X(2), atom) + doubles_of(t, X(4), 0)[type];
     double force[3] = {0, 0, 0}, by_strain[9] = {0, 0, 0, 0, 0, 0, 0, 0, 0};
 
     const ls_extent pair_sides = list_of(t, LS_PAIRED, atom);
@@ -80,7 +82,8 @@ LS_INLINE void gather_forces(const task *t, int atom) {
         UNROLL for (int d = 0; d < 3; d++) {
             const double gradient = doubles_of(t, X(0), p)[d];
             force[d] += side ? -gradient : gradient;
-            if (side == 0) UNROLL for (int e = 0; e < 3; e++) by_strain[3 * d + e] += gradient * pair->vector[e];
+            if (side == 0)
+                UNROLL for (int e = 0; e < 3; e++) by_strain[3 * d + e] += gradient * pair->vector[e];
         }
     }
 

@@ -34,7 +34,8 @@ LS_INLINE void join_atom(const task *t, const record_row *r, int atom) {
     GRAPH(int, frame_of_atom)[atom] = r->frame;
     GRAPH(int, keys[0])[atom] = RECORD(int, types)[r->index];
     UNROLL for (int which = 0; which <= LS_PAIRED; which++) {
-        GRAPH(int, starts[which])[atom + 1] =
+        GRAPH(int, starts[which])
+        [atom + 1] =
             RECORD(int, ends[which])[r->index] + (which == LS_PAIRED ? 2 * r->first_pair : r->first_edge);
     }
     for (int d = 0; d < 3; d++)
@@ -46,7 +47,8 @@ LS_INLINE void join_pair(const task *t, const record_row *r, int p) {
     UNROLL for (int side = 0; side < 2; side++) {
         pair.atoms[side] += r->first_atom;
         if (pair.edges[side] != LS_NO_EDGE) pair.edges[side] += r->first_edge;
-        GRAPH(int, pair_sides)[2 * p + side] = RECORD(int, pair_sides)[2 * r->index + side] + 2 * r->first_pair;
+        GRAPH(int, pair_sides)
+        [2 * p + side] = RECORD(int, pair_sides)[2 * r->index + side] + 2 * r->first_pair;
     }
     GRAPH(ls_graph_pair, pairs)[p] = pair;
     GRAPH(double, pair_lengths)[p] = pair.length * pair.inverse_cutoff;
@@ -55,7 +57,8 @@ LS_INLINE void join_pair(const task *t, const record_row *r, int p) {
 LS_INLINE void join_edge(const task *t, const record_row *r, int edge) {
     UNROLL for (int which = LS_RECEIVED; which <= LS_SENT; which++) {
         const ls_link own = RECORD(ls_link, links[which])[r->index];
-        const ls_link link = {own.other + r->first_atom, own.pair_side + 2 * r->first_pair, own.edge + r->first_edge};
+        const ls_link link = {own.other + r->first_atom, own.pair_side + 2 * r->first_pair,
+                              own.edge + r->first_edge};
         GRAPH(ls_link, links[which])[edge] = link;
     }
 

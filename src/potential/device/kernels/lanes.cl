@@ -1,5 +1,5 @@
-/* Sums and maxima across channels or atoms. LS_LANES threads take every sixteenth each, and the first of them joins
- * their results in the order of base/simd.h. The last coordinate of every item is the lane. */
+/* Sums and maxima across channels or atoms. LS_LANES threads take every sixteenth each, and the first of them
+ * joins their results in the order of base/simd.h. The last coordinate of every item is the lane. */
 
 /* One lane's part, and where the first lane puts the whole. */
 typedef struct {
@@ -67,8 +67,11 @@ LS_INLINE partial measure(task *t, int lane) {
         if (wants_jump && index + 1 < intervals)
             for (int j = 0; j <= LS_SPLINE_SUPPORT; j++)
                 sum = fma((real)ls_sixth_difference[j], row_of(t, X(1), row + j)[c], sum);
-        if (!wants_jump && is_middle) UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
-            sum = fma((real)stencil.slope[j], row_of(t, X(1), grid->place.first_row + (int)stencil.interval + j)[c], sum);
+        if (!wants_jump && is_middle) {
+            UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
+                sum = fma((real)stencil.slope[j],
+                          row_of(t, X(1), grid->place.first_row + (int)stencil.interval + j)[c], sum);
+            }
         }
         largest = raised(largest, wants_jump ? sum : sum - row_of(t, X(0), row)[c]);
     }
@@ -77,7 +80,8 @@ LS_INLINE partial measure(task *t, int lane) {
     return part;
 }
 
-/* y0[frame] = the sums of its atoms' energies x0, and of their dE/dstrain x1. Items: [frames, LS_FRAME_NUMBERS] */
+/* y0[frame] = the sums of its atoms' energies x0, and of their dE/dstrain x1.
+ * Items: [frames, LS_FRAME_NUMBERS] */
 LS_INLINE partial sum_frame(task *t, int lane) {
     const int k = take(t, LS_FRAME_NUMBERS), frame = take_row(t);
     partial part = {0, 0};
@@ -90,8 +94,8 @@ LS_INLINE partial sum_frame(task *t, int lane) {
     return part;
 }
 
-/* A frame's gradient of the shifts, from its slopes x0; or with the network's output x1 and its tangent x2, of the
- * scales. Items: [frames, types] */
+/* A frame's gradient of the shifts, from its slopes x0; or with the network's output x1 and its tangent x2,
+ * of the scales. Items: [frames, types] */
 LS_INLINE partial sum_type(task *t, int lane) {
     const int type = take(t, t->job->key_count), frame = take_row(t);
     partial part = {0, 0};
@@ -101,7 +105,9 @@ LS_INLINE partial sum_type(task *t, int lane) {
     const double by_energy = *doubles_of(t, X(0), frame);
     for (int atom = atoms.first + lane; atom < atoms.first + atoms.count; atom += LS_LANES)
         if (GRAPH(const int, keys[0])[atom] == type)
-            part.value += X(1)->at ? by_energy * (double)*row_of(t, X(1), atom) + (double)*row_of(t, X(2), atom) : by_energy;
+            part.value += X(1)->at
+                              ? by_energy * (double)*row_of(t, X(1), atom) + (double)*row_of(t, X(2), atom)
+                              : by_energy;
     part.result = (GLOBAL char *)(doubles_of(t, Y(0), frame) + type);
     return part;
 }

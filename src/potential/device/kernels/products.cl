@@ -1,7 +1,8 @@
 /* Matrix products. Each sum is one chain in rising order, so the tiles are free to tune. */
 
 /* sums[r] += in[r] W, for the first `rows` rows, where `weights` points at the thread's columns of W */
-LS_INLINE void add_chains(int rows, four *sums, GLOBAL const real *const *in, GLOBAL const real *weights, int depth) {
+LS_INLINE void add_chains(int rows, four *sums, GLOBAL const real *const *in, GLOBAL const real *weights,
+                          int depth) {
     int k = 0;
     for (; k + LS_FOUR <= depth; k += LS_FOUR) {
         four w[LS_FOUR];
@@ -33,14 +34,17 @@ LS_INLINE void multiply_tile(task *t, int tile_rows) {
         row[r] = rows.first + flat / components;
         m[r] = flat % components;
         sums[r] = same_four(0);
-        if (t->job->accumulate) sums[r] = FOUR_AT(row_of(t, Y(0), row[r]) + m[r] * Y(0)->component_stride + c);
+        if (t->job->accumulate)
+            sums[r] = FOUR_AT(row_of(t, Y(0), row[r]) + m[r] * Y(0)->component_stride + c);
     }
 
     for (GLOBAL const ls_job *part = t->job; part <= t->job + t->job->more_terms; part++) {
         const int columns = c / LS_LANES * (int)ls_padded(part->inputs) * LS_LANES + c % LS_LANES;
         GLOBAL const real *weights = row_of(t, &part->in[1], 0) + columns;
         GLOBAL const real *in[LS_TALL_TILE];
-        UNROLL for (int r = 0; r < tile_rows; r++) in[r] = row_of(t, &part->in[0], row[r]) + m[r] * part->in[0].component_stride;
+        UNROLL for (int r = 0; r < tile_rows; r++) {
+            in[r] = row_of(t, &part->in[0], row[r]) + m[r] * part->in[0].component_stride;
+        }
         if (!part->keys) {
             add_chains(tile_rows, sums, in, weights, part->inputs);
             continue;
@@ -74,7 +78,8 @@ LS_INLINE four load_inputs(GLOBAL const real *row, int first, int count) {
     return x;
 }
 
-/* sums[i] += the chain over one chunk of  x0[input + i] x1 + x2[input + i] x3.  Both terms have the same strides. */
+/* sums[i] += the chain over one chunk of  x0[input + i] x1 + x2[input + i] x3.  Both terms have the same
+ * strides. */
 LS_INLINE void add_outer(const task *t, int key, ls_extent rows, int input, int c, four *sums) {
     GLOBAL const real *const x[2] = {row_of(t, X(0), 0), row_of(t, X(2), 0)};
     GLOBAL const real *const y[2] = {row_of(t, X(1), 0) + c, row_of(t, X(3), 0) + c};
@@ -107,7 +112,8 @@ KERNEL(LS_JOB_THREADS) outer_product(BUFFERS) {
     for (int chunk = 0; chunk < of.chunk_count; chunk++) {
         four sums[LS_FOUR];
         EACH_OF_FOUR(i) sums[i] = same_four(0);
-        if (input < t->job->inputs && X(0)->at) add_outer(t, of.key, rows_of_term(t, &of, chunk), input, c, sums);
+        if (input < t->job->inputs && X(0)->at)
+            add_outer(t, of.key, rows_of_term(t, &of, chunk), input, c, sums);
 
         EACH_OF_FOUR(i) {
             const four sum = input + i < t->job->inputs ? sums[i] : same_four(0);

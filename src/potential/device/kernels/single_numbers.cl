@@ -21,7 +21,9 @@ LS_INLINE void zero(task *t) {
 /* Items: [atoms, width] */
 LS_INLINE void take_by_type(task *t) {
     const int c = take(t, t->job->width), atom = take_row(t);
-    if (atom >= 0) row_of(t, Y(0), atom)[c] = ARRAY(const real, address_for(t, X(0), GRAPH(const int, keys[0])[atom]))[c];
+    if (atom >= 0)
+        row_of(t, Y(0), atom)[c] =
+            ARRAY(const real, address_for(t, X(0), GRAPH(const int, keys[0])[atom]))[c];
 }
 
 /* The start of a reverse pass: each atom's scale x0, times its frame's slope in x1 if there is one.
@@ -30,7 +32,8 @@ LS_INLINE void seed(task *t) {
     const int c = take(t, LS_LANES), atom = take_row(t);
     if (atom < 0) return;
     const double factor = X(1)->at ? *doubles_of(t, X(1), GRAPH(const int, frame_of_atom)[atom]) : 1;
-    row_of(t, Y(0), atom)[c] = c ? 0 : (real)(factor * doubles_of(t, X(0), 0)[GRAPH(const int, keys[0])[atom]]);
+    row_of(t, Y(0), atom)[c] =
+        c ? 0 : (real)(factor * doubles_of(t, X(0), 0)[GRAPH(const int, keys[0])[atom]]);
 }
 
 /* In the next three, the last input has each row's length. */
@@ -66,8 +69,9 @@ LS_INLINE void find_root_gradient(task *t) {
         const ls_extent rows = rows_of_term(t, &of, chunk);
         double sum = 0;
         EACH(row, rows) {
-            sum += ls_bessel_by_root(ls_envelope(basis.factor, basis.polynomial_cutoff_p, LENGTH(row)), LENGTH(row),
-                                     doubles_of(t, X(0), 0)[n], row_of(t, X(1), row)[n], row_of(t, X(2), row)[n]);
+            sum += ls_bessel_by_root(ls_envelope(basis.factor, basis.polynomial_cutoff_p, LENGTH(row)),
+                                     LENGTH(row), doubles_of(t, X(0), 0)[n], row_of(t, X(1), row)[n],
+                                     row_of(t, X(2), row)[n]);
         }
         total = chunk ? total + sum : sum;
     }
@@ -92,12 +96,14 @@ LS_INLINE void move_tile(task *t) {
     if (key >= t->job->key_count || !address_for(t, X(0), key)) return;
     GLOBAL const real *from = ARRAY(const real, address_for(t, X(0), key));
     GLOBAL real *to = ARRAY(real, address_for(t, Y(0), key));
-    const size_t plain = tile.offset + i * tile.stride + j * tile.step, row = tile.row + i, column = tile.column + j;
+    const size_t plain = tile.offset + i * tile.stride + j * tile.step, row = tile.row + i,
+                 column = tile.column + j;
 
     if (t->job->kind == LS_JOB_PACK) {
         const real weight = (real)tile.scale * from[plain];
         to[ls_matrix_index(tile.matrix, row, column)] = weight;
-        ARRAY(real, address_for(t, Y(1), key))[ls_matrix_index(ls_matrix_transposed(tile.matrix), column, row)] = weight;
+        ARRAY(real, address_for(t, Y(1), key))
+        [ls_matrix_index(ls_matrix_transposed(tile.matrix), column, row)] = weight;
     } else if (tile.step == 1) {
         to[plain] = (real)tile.scale * from[ls_matrix_index(tile.matrix, row, column)];
     } else if (tile.step || j == 0) { /* the first thread adds all the columns that repeat one */
@@ -126,14 +132,17 @@ LS_INLINE void fold(task *t) {
  * Items: [inputs, embedding, outputs] */
 LS_INLINE void unfold(task *t) {
     const ls_fold block = *SHAPE(ls_fold);
-    const int place = t->item, w = take(t, (int)block.outputs), v = take(t, (int)block.embedding), u = t->item;
+    const int place = t->item, w = take(t, (int)block.outputs), v = take(t, (int)block.embedding),
+              u = t->item;
     if (u >= (int)block.inputs) return;
 
     real sum = 0;
     for (int type = 0; type < t->job->key_count; type++)
         if (address_for(t, X(0), type))
-            sum = fma(row_of(t, X(2), 0)[type * block.embedding + v],
-                      ARRAY(const real, address_for(t, X(3), type))[block.folded_offset + u * block.outputs + w], sum);
+            sum = fma(
+                row_of(t, X(2), 0)[type * block.embedding + v],
+                ARRAY(const real, address_for(t, X(3), type))[block.folded_offset + u * block.outputs + w],
+                sum);
     row_of(t, Y(0), 0)[block.offset + place] = sum;
 }
 
@@ -157,7 +166,8 @@ LS_INLINE void einsum(task *t) {
 
     double sum = 0;
     for (size_t s = 0; s < shape->counts[3]; s++)
-        sum += get_number(t, X(0), a, PLACE(shape->a, s)) * (X(1)->at ? get_number(t, X(1), X(1)->at, PLACE(shape->b, s)) : 1);
+        sum += get_number(t, X(0), a, PLACE(shape->a, s)) *
+               (X(1)->at ? get_number(t, X(1), X(1)->at, PLACE(shape->b, s)) : 1);
     set_number(t, Y(0), Y(0)->at, PLACE(shape->out, 0), shape->scale * sum);
 }
 

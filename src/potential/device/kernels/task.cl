@@ -22,8 +22,10 @@ LS_INLINE task find_task(BUFFERS) {
         count -= half_way;
     }
 
-    const task t = {model, work, store, engine, jobs, AT(const ls_wave_graph, jobs, 0), job,
-                    (GROUP - job->first_group) * LS_JOB_THREADS + THREAD};
+    const task t = {model, work,
+                    store, engine,
+                    jobs,  AT(const ls_wave_graph, jobs, 0),
+                    job,   (GROUP - job->first_group) * LS_JOB_THREADS + THREAD};
     return t;
 }
 
@@ -98,7 +100,8 @@ LS_INLINE int frame_with(const task *t, int kind, int row) {
 }
 
 /* The atoms or pairs of a frame's chunk. For edges, those that its atoms receive or send, as `which` says. */
-LS_INLINE ls_extent rows_of_chunk(const task *t, GLOBAL const ls_wave_frame *frame, int chunk, int kind, int which) {
+LS_INLINE ls_extent rows_of_chunk(const task *t, GLOBAL const ls_wave_frame *frame, int chunk, int kind,
+                                  int which) {
     const ls_extent whole = frame->rows[kind == LS_PAIR_ROWS ? LS_PAIR_ROWS : LS_ATOM_ROWS];
     const int chunks = frame->rows[LS_CHUNK_ROWS].count;
     int first = whole.first + (int)ls_chunk_start(whole.count, chunk, chunks);
@@ -112,7 +115,7 @@ LS_INLINE ls_extent rows_of_chunk(const task *t, GLOBAL const ls_wave_frame *fra
     return rows;
 }
 
-/* What a gradient's job sums over. With no kind of rows to cut, that is its extent, as one chunk of one term. */
+/* What a gradient's job sums over. With no kind of rows to cut, that is its extent: one chunk of one term. */
 typedef struct {
     GLOBAL const ls_wave_frame *frame;
     int row, key, chunk_count; /* `row` is -1 if there is no such term */
