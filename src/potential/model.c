@@ -15,6 +15,7 @@ static ls_status build(ls_model *model) {
     LS_CHECK(ls_isa_choose(&isa));
     weights->dtype = spec->dtype;
     weights->type_count = spec->type_count;
+    weights->fan_in_types = spec->fan_in_types ? spec->fan_in_types : spec->type_count;
     if (spec->zbl.units != LS_ZBL_NONE) ls_zbl_init(&model->zbl, spec);
 
     LS_CHECK(ls_network_of(spec)->build(weights, spec, &model->routines));
@@ -81,8 +82,9 @@ const ls_weight_group *ls_model_groups(const ls_model *model, size_t *count) {
 }
 
 const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, size_t *count) {
-    *count = model->weights.requests[parameter].block_count;
-    return model->weights.requests[parameter].blocks;
+    const ls_tensor_request *request = &model->weights.requests[parameter];
+    *count = request->type_axis == LS_TYPES_IN_BLOCKS ? 0 : request->block_count;
+    return request->blocks;
 }
 
 void ls_model_draw(ls_model *model, uint64_t seed) {

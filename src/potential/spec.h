@@ -81,6 +81,7 @@ typedef struct {
     size_t type_count;
     char type_names[LS_MAX_TYPES][LS_NAME_CAPACITY];
     int type_of_element[LS_ELEMENT_COUNT]; /* or LS_NO_TYPE */
+    size_t fan_in_types; /* 0, unless it is a part of a model: then the types that the fan-ins count */
 
     double r_max;
     bool has_pair_cutoffs;

@@ -108,6 +108,8 @@ json_t *ls_describe(const ls_model_spec *spec) {
                                     ls_dtype_name(spec->dtype));
     description = with(description, "type_names", names);
     description = with(description, "chemical_species_to_atom_type_map", elements);
+    if (spec->fan_in_types)
+        description = with(description, "fan_in_types", json_integer((json_int_t)spec->fan_in_types));
     for (size_t i = 0; i < LS_COUNT(fields); i++)
         description = with(description, fields[i].key,
                            describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
@@ -166,6 +168,12 @@ static bool read_elements(json_t *map, ls_model_spec *spec) {
         found += spec->type_of_element[element] != LS_NO_TYPE;
     }
     return json_is_object(map) && found == json_object_size(map);
+}
+
+/* Only a part of a model has this key. */
+static bool read_fan_in_types(json_t *value, ls_model_spec *spec) {
+    spec->fan_in_types = (size_t)json_integer_value(value);
+    return !value || (spec->fan_in_types >= 1 && spec->fan_in_types <= LS_MAX_TYPES);
 }
 
 static bool read_value(const json_t *value, const ls_network_key *key, size_t index, ls_model_spec *spec) {
@@ -258,6 +266,7 @@ ls_status ls_read_description(json_t *description, ls_model_spec *spec) {
         {"model_dtype", read_dtype},
         {"type_names", read_names},
         {"chemical_species_to_atom_type_map", read_elements},
+        {"fan_in_types", read_fan_in_types},
         {"avg_num_neighbors", read_neighbours},
         {"per_edge_type_cutoff", read_cutoffs},
         {"pair_potential", read_zbl},

@@ -17,6 +17,9 @@ ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, 
 
     if (request.constant) {
         LS_CHECK(LS_RESERVE(weights->constants, weights->capacity.constants, weights->constant_count + 1));
+        LS_CHECK(LS_RESERVE(weights->constant_requests, weights->capacity.constant_requests,
+                            weights->constant_count + 1));
+        weights->constant_requests[weights->constant_count] = request;
         weights->constants[weights->constant_count++] = array;
         return LS_OK;
     }
@@ -117,6 +120,7 @@ void ls_weights_release(ls_weights *weights) {
     free(weights->parameters);
     free(weights->constants);
     free(weights->requests);
+    free(weights->constant_requests);
     free(weights->derived);
     free(weights->derived_starts);
     free(weights->groups);

@@ -20,6 +20,14 @@ typedef struct {
     const struct ls_radial *radial; /* a network whose table is fitted after `prepare`, or NULL */
 } ls_group_calls;
 
+/* Which of a tensor's entries belong to an atom type, so that a model can lose and gain types. */
+typedef enum {
+    LS_NO_TYPE_AXIS,
+    LS_TYPES_FIRST,      /* [type, rest] */
+    LS_TYPE_PAIRS_FIRST, /* [type, type, rest] */
+    LS_TYPES_IN_BLOCKS,  /* its `blocks` are [inputs, type, outputs] */
+} ls_type_axis;
+
 /* A tensor that is saved with the model. A matrix has `columns`; a flat array has 0. */
 typedef struct {
     const char *module, *name; /* nequip calls it model.func.MODULE.NAME */
@@ -31,16 +39,19 @@ typedef struct {
     size_t fan_in;                 /* if set, fresh values have variance 1 / fan_in, and not 1 */
     const ls_weight_block *blocks; /* they last as long as the model */
     size_t block_count;
+    ls_type_axis type_axis;
+    bool has_types_in_fan_in; /* the network divides it by the root of weights->fan_in_types */
 } ls_tensor_request;
 
 typedef struct ls_weights {
     ls_dtype dtype;
     size_t type_count;
+    size_t fan_in_types; /* stands for type_count in every fan-in; see ls_model_spec */
     ls_tensor_gate gate; /* while the model is built */
     ls_pool pool;        /* for everything that lives as long as the model */
 
     ls_named_array *parameters, *constants;
-    ls_tensor_request *requests; /* by parameter */
+    ls_tensor_request *requests, *constant_requests; /* by parameter, and by constant */
     ls_derived_tensor *derived;
     size_t *derived_starts, derived_bytes; /* where each lies in a set of gradients */
     ls_weight_group *groups;
@@ -48,7 +59,8 @@ typedef struct ls_weights {
     ls_working_array *working;
     size_t parameter_count, constant_count, derived_count, group_count, working_count;
     struct {
-        size_t parameters, constants, requests, derived, derived_starts, groups, group_calls, working;
+        size_t parameters, constants, requests, constant_requests, derived, derived_starts, groups,
+            group_calls, working;
     } capacity;
 } ls_weights;
 

@@ -31,8 +31,10 @@ static ls_status declare_bessel(ls_weights *weights, const ls_model_spec *spec, 
     self->basis = bessel.basis;
 
     for (size_t end = 0; end < LS_ENDS; end++) {
-        const ls_tensor_request request = {MODULE ".type_embed", names[end],      weights->dtype,
-                                           spec->type_count,     self->width / 2, .draw = LS_DRAW_NORMAL};
+        const ls_tensor_request request = {
+            MODULE ".type_embed",       names[end],      weights->dtype,
+            spec->type_count,           self->width / 2, .draw = LS_DRAW_NORMAL,
+            .type_axis = LS_TYPES_FIRST};
         LS_CHECK(ls_weights_add_tensor(weights, request, &self->tables[end]));
     }
     return ls_mlp_declare(weights, MODULE ".type_embed.basis_linear",
@@ -50,6 +52,7 @@ static ls_status declare_bumps(ls_weights *weights, const ls_model_spec *spec, l
         self->width * self->basis.count,
         LS_DRAW_UNIFORM,
         .fan_in = self->basis.bump_span,
+        .type_axis = LS_TYPE_PAIRS_FIRST,
     };
     return ls_weights_add_tensor(weights, request, &self->tables[0]);
 }

@@ -96,8 +96,9 @@ static ls_net list_operations(const nequip *self, size_t type_count) {
 /* A table to multiply one-hot rows with. */
 static ls_status declare_embedding(ls_weights *weights, nequip *self) {
     const size_t types = weights->type_count, width = self->spec->type_embed_num_features;
-    const ls_tensor_request request = {"type_embed", "embed_module.weight", weights->dtype, types,
-                                       width,        .draw = LS_DRAW_NORMAL};
+    const ls_tensor_request request = {
+        "type_embed",           "embed_module.weight",      weights->dtype, types, width,
+        .draw = LS_DRAW_NORMAL, .type_axis = LS_TYPES_FIRST};
     const ls_spans rows = ls_whole(types), columns = ls_whole(width);
     const ls_cut cut = {.stride = width, .scale = 1, .rows = &rows, .columns = &columns};
     ls_model_tensor table;
