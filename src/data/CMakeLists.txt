@@ -3,7 +3,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 add_library(lockstep_data STATIC
-  amend.c audit.c convert.c dataset.c guess.c keys.c mending.c meter.c overview.c
+  amend.c audit.c convert.c dataset.c formats.c guess.c keys.c mending.c meter.c overview.c
   placeholders.c records.c sample.c span.c span_numbers.c
   spellings.c split.c store.c store_format.c vetting.c weighing.c
   npz/npy.c npz/read.c npz/units.c

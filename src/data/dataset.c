@@ -6,10 +6,9 @@
 
 #include "base/log.h"
 #include "data/amend.h"
-#include "data/npz/read.h"
+#include "data/formats.h"
 #include "data/store.h"
 #include "data/weighing.h"
-#include "data/xyz/read.h"
 
 static ls_status put_in_memory(void *text, const void *bytes, size_t size) {
     ls_text_append(text, bytes, size);
@@ -49,7 +48,7 @@ static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options opt
     dataset->is_read_as_in_0_1 = options.as_in_0_1;
     dataset->transforms = options.transforms;
     options.keys = settle_keys(&options);
-    const ls_format_reader read = ls_is_npz(path) ? ls_npz_read : ls_xyz_read;
+    const ls_format_reader read = ls_read_any_format;
     if (!options.keeps_text)
         LS_CHECK(ls_store_open(read, path, &options, &dataset->mapping, &dataset->contents));
     if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, &options));

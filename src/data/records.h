@@ -63,6 +63,15 @@ typedef struct {
     uint64_t count, first, last; /* frames are numbered from 1 */
 } ls_some_frames;
 
+/* Why a step of a run gives no frame. */
+typedef enum {
+    LS_STEP_UNCONVERGED,
+    LS_STEP_MACHINE_LEARNED,
+    LS_STEP_WITHOUT_FORCES,
+    LS_STEP_CUT_OFF,
+    LS_STEP_FAULT_COUNT
+} ls_step_fault;
+
 /* What a reader has found out about a file's labels. Like the frames, it can be mapped. */
 typedef struct {
     ls_shown keys[LS_LABEL_COUNT];       /* where the labels came from; empty for one that no frame has */
@@ -73,6 +82,7 @@ typedef struct {
     ls_some_frames converted, placeholders[LS_LABEL_COUNT], predictions;
     ls_some_frames free_energies; /* which differ from the energy */
     ls_some_frames weighted;      /* with a weight, of the frame or a label, that is not 1 */
+    uint64_t steps_left_out[LS_STEP_FAULT_COUNT];
     uint8_t is_guessed[LS_LABEL_COUNT], converts_energy;
 } ls_file_facts;
 

@@ -7,7 +7,7 @@
 #include "data/records.h"
 
 /* Raise it whenever the layout changes, or what a reader makes of a file. */
-enum { LS_STORE_VERSION = 2 };
+enum { LS_STORE_VERSION = 3 };
 
 typedef struct {
     ls_file_facts facts;

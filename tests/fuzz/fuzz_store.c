@@ -2,8 +2,8 @@
  * so that the checks behind the checksum are reached. */
 #include <xxhash.h>
 
+#include "data/formats.h"
 #include "data/store_format.h"
-#include "data/xyz/read.h"
 #include "fuzz.h"
 
 enum { STAMP = 7 };
@@ -16,7 +16,7 @@ static ls_span good_store(void) {
     if (!bytes) {
         FILE *stream = open_memstream(&bytes, &size);
         const char *path = file_of(frames, strlen(frames));
-        require(ls_store_encode(ls_xyz_read, path, &(ls_read_options){0}, STAMP, stream) == LS_OK);
+        require(ls_store_encode(ls_read_any_format, path, &(ls_read_options){0}, STAMP, stream) == LS_OK);
         require(fclose(stream) == 0 && ls_store_decode(bytes, size, STAMP, &(ls_contents){0}));
     }
     return (ls_span){bytes, bytes + size};

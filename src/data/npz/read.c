@@ -68,6 +68,13 @@ static ls_plainness plainness_of(const reader *r, ls_key_kind key, const char *n
     return key < LS_LABEL_KEY_COUNT ? ls_spelling_of(key, ls_span_of(name)).plainness : LS_SPELT_OTHERWISE;
 }
 
+bool ls_npz_may_hold_frames(const char *path) {
+    ls_text names = {0};
+    const bool may = ls_npz_list(path, &names) != LS_OK || names.length > 0;
+    ls_text_release(&names);
+    return may;
+}
+
 static ls_status report_absence(const reader *r, ls_key_kind key) {
     const char *named = r->options->keys.of[key];
     const bool is_needed = key == LS_KEY_POSITIONS || key == LS_KEY_NUMBERS;

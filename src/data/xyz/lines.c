@@ -89,35 +89,6 @@ static ls_status read_block(ls_lines *lines, bool is_first) {
     return ls_text_status(text);
 }
 
-static ls_status refuse_other_kinds(const ls_text *start) {
-    static const struct {
-        size_t offset;
-        const char *signature, *what;
-    } kinds[] = {
-        {0, "PK\3\4", "a zip archive in a pipe or a compressed file"},
-        {0, "\x93NUMPY", "a NumPy array"},
-        {0, "- of Ulm", "an ASE trajectory"},
-        {0, "SQLite format", "an SQLite database"},
-        {0, "\x89HDF", "an HDF5 file"},
-        {0, "\x80", "a Python pickle"},
-        {16, "\xde\xc0\xef\xbe", "an LMDB database"},
-        {257, "ustar", "a tar archive"},
-    };
-    ls_span text = {start->bytes, start->bytes + start->length};
-    if (ls_span_take_prefix(&text, "version https://git-lfs"))
-        return ls_fail(LS_ERR_INPUT, "this is a Git LFS pointer, not data (line 1 is not an atom count): "
-                                     "fetch the file with `git lfs pull`");
-    for (size_t k = 0; k < LS_COUNT(kinds); k++) {
-        const size_t length = strlen(kinds[k].signature);
-        if (start->length >= kinds[k].offset + length &&
-            memcmp(start->bytes + kinds[k].offset, kinds[k].signature, length) == 0 &&
-            (kinds[k].offset == 0 || memchr(start->bytes, '\0', kinds[k].offset)))
-            return ls_fail(LS_ERR_INPUT, "this is %s, which cannot be read: convert it to extended XYZ",
-                           kinds[k].what);
-    }
-    return LS_OK;
-}
-
 static la_ssize_t feed_archive(struct archive *archive, void *file, const void **block) {
     (void)archive;
     return ls_gunzip_next(file, block);
@@ -152,7 +123,12 @@ ls_status ls_lines_open(ls_lines *lines, const char *path) {
     const bool only_returns =
         !memchr(start->bytes, '\n', start->length) && memchr(start->bytes, '\r', start->length);
     lines->line_end = only_returns ? '\r' : '\n';
-    return refuse_other_kinds(start);
+    return LS_OK;
+}
+
+ls_span ls_lines_start(const ls_lines *lines) {
+    const char *start = ls_text_string(&lines->text);
+    return (ls_span){start, start + lines->text.length};
 }
 
 void ls_lines_close(ls_lines *lines) {

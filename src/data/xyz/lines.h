@@ -24,9 +24,12 @@ typedef struct {
     unsigned high_surrogate;
 } ls_lines;
 
-/* Refuses, by name, the other kinds of file in which people keep frames. Close it after a failure too. */
+/* Close it after a failure too. */
 ls_status ls_lines_open(ls_lines *lines, const char *path);
 void ls_lines_close(ls_lines *lines);
+
+/* The first block of the text, until a line is asked for. */
+ls_span ls_lines_start(const ls_lines *lines);
 
 /* The line lasts until the next call. After the last one, line->at is NULL. */
 ls_status ls_lines_next(ls_lines *lines, ls_span *line);

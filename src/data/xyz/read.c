@@ -6,7 +6,6 @@
 #include "atoms/neighbours.h"
 #include "data/convert.h"
 #include "data/xyz/labels.h"
-#include "data/xyz/lines.h"
 #include "data/xyz/tags.h"
 
 enum { MAX_BLANK_LINES = 100000 }; /* in a row */
@@ -14,7 +13,7 @@ enum { MAX_BLANK_LINES = 100000 }; /* in a row */
 typedef struct {
     ls_reading *reading;
     bool keeps_text;
-    ls_lines lines;
+    ls_lines *lines;
     ls_xyz_labels labels;
     size_t first_unnamed_line; /* with more values than Properties names */
 
@@ -39,7 +38,7 @@ static ls_status read_count(reader *r) {
     for (size_t blanks = 0; line.at == line.end; blanks++) {
         if (blanks > MAX_BLANK_LINES)
             return ls_fail(LS_ERR_INPUT, "more than the limit of %d blank lines in a row", MAX_BLANK_LINES);
-        LS_CHECK(ls_lines_next(&r->lines, &line));
+        LS_CHECK(ls_lines_next(r->lines, &line));
         if (!line.at) return LS_OK;
         ls_span_take_prefix(&line, "\xef\xbb\xbf"); /* joined files have byte order marks inside */
         line = ls_span_trim(line);
@@ -53,7 +52,7 @@ static ls_status read_count(reader *r) {
         return ls_fail(LS_ERR_INPUT, "the atom count is %s, expected 1 to %d", ls_show(line).text,
                        LS_MAX_ATOMS);
     r->frame.record.atom_count = (uint32_t)count;
-    r->frame.record.line = r->lines.number;
+    r->frame.record.line = r->lines->number;
     return LS_OK;
 }
 
@@ -142,12 +141,12 @@ static ls_status identify(ls_span species, ls_span z, uint8_t *atomic_number) {
 
 static ls_status wrong_word_count(const reader *r, ls_span line) {
     const size_t found = ls_span_count_words(line), expected = r->header.row_words + r->unnamed_words;
-    if (found <= 1 && !r->lines.is_unended)
+    if (found <= 1 && !r->lines->is_unended)
         return ls_fail(LS_ERR_INPUT,
                        "%u atoms declared, %zu found: expected an atom's %zu values, found '%s'",
                        r->frame.record.atom_count, r->atoms_read, expected, ls_show(ls_span_trim(line)).text);
     return ls_fail(LS_ERR_INPUT, "%sthe atom has %zu values, expected %zu",
-                   r->lines.is_unended && found < expected ? "the file ends inside the frame: " : "", found,
+                   r->lines->is_unended && found < expected ? "the file ends inside the frame: " : "", found,
                    expected);
 }
 
@@ -158,7 +157,7 @@ static ls_status take_vector(const reader *r, ls_span line, ls_span *rest, ls_sp
         if (ls_span_take_number(rest, &vector[c]) && (rest->at == rest->end || ls_is_blank(*rest->at)))
             continue;
         const ls_span word = ls_span_take_word(&start);
-        if (word.at == word.end || (r->lines.is_unended && ls_span_count_words(line) < r->header.row_words))
+        if (word.at == word.end || (r->lines->is_unended && ls_span_count_words(line) < r->header.row_words))
             return wrong_word_count(r, line);
         return ls_fail(LS_ERR_INPUT, "%s is not a number (%s)", ls_show(name).text, ls_show(word).text);
     }
@@ -197,7 +196,7 @@ static ls_status take_columns(reader *r, ls_span *rest, double *position, double
     for (const ls_xyz_item *column = header->columns.items; column <= last; column++) {
         if (column == header->positions || column == r->forces) {
             LS_CHECK(take_vector(r, line, rest, column->name, column == r->forces ? force : position));
-            if (r->lines.is_unended && column == last) LS_CHECK(check_last_number(line));
+            if (r->lines->is_unended && column == last) LS_CHECK(check_last_number(line));
             continue;
         }
         for (size_t k = 0; k < column->width; k++) {
@@ -222,7 +221,7 @@ static ls_status read_atom(reader *r, ls_span line) {
     if (atom == 0) r->unnamed_words = left_over;
     if (left_over != r->unnamed_words) return wrong_word_count(r, line);
     if (left_over >= 3 && !r->forces) r->labels.has_unnamed_vectors = true;
-    if (left_over && !r->first_unnamed_line) r->first_unnamed_line = r->lines.number;
+    if (left_over && !r->first_unnamed_line) r->first_unnamed_line = r->lines->number;
     for (int c = 0; c < 3; c++)
         if (!isfinite(position[c]))
             return ls_fail(LS_ERR_INPUT, "the position is not finite (%g)", position[c]);
@@ -238,8 +237,8 @@ static ls_status read_frame(reader *r) {
     r->atoms_read = r->unnamed_words = 0;
     for (uint32_t row = 0; row <= r->frame.record.atom_count; row++) {
         ls_span line;
-        LS_CHECK(ls_lines_next(&r->lines, &line));
-        if (!line.at || (r->lines.is_unended && (row == 0 || ls_span_count_words(line) == 0)))
+        LS_CHECK(ls_lines_next(r->lines, &line));
+        if (!line.at || (r->lines->is_unended && (row == 0 || ls_span_count_words(line) == 0)))
             return ls_fail(LS_ERR_INPUT, "the file ends inside frame %zu: %u atoms declared, %u found",
                            r->reading->frame_count + 1, r->frame.record.atom_count, row ? row - 1 : 0);
         LS_CHECK(row == 0 ? read_header(r, line) : read_atom(r, line));
@@ -250,14 +249,13 @@ static ls_status read_frame(reader *r) {
 }
 
 static ls_status read_frames(reader *r, const char *path) {
-    ls_status status = ls_lines_open(&r->lines, path);
-    if (status != LS_OK) return ls_fail_within(status, "%s", path);
+    ls_status status;
     do {
         status = read_frame(r);
     } while (status == LS_OK && r->frame.record.atom_count > 0);
     if (status != LS_OK) {
         const ls_sample place = {
-            .path = path, .number = r->reading->frame_count + 1, .line = r->lines.number};
+            .path = path, .number = r->reading->frame_count + 1, .line = r->lines->number};
         return ls_sample_blame(&place, 0, status);
     }
     if (r->reading->frame_count == 0) return ls_fail(LS_ERR_INPUT, "%s: the file is empty", path);
@@ -269,13 +267,32 @@ static ls_status read_frames(reader *r, const char *path) {
     return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", path);
 }
 
-ls_status ls_xyz_read(const char *path, const ls_read_options *options, ls_reading *reading) {
+bool ls_xyz_starts(ls_span start) {
+    const char line_end = memchr(start.at, '\n', ls_span_length(start)) ? '\n' : '\r';
+    ls_span_take_prefix(&start, "\xef\xbb\xbf");
+    ls_span_skip_blanks(&start);
+    double number;
+    if (!ls_span_to_number(ls_span_trim(ls_span_take_until(&start, line_end)), &number) || !(number >= 1) ||
+        number != floor(number))
+        return false;
+
+    const ls_span keys = ls_span_take_until(&start, line_end);
+    if (memchr(keys.at, '=', ls_span_length(keys))) return true;
+    ls_span row = ls_span_take_until(&start, line_end);
+    const ls_span species = ls_span_take_word(&row);
+    bool is_atom = species.at < species.end && element_of(species) >= 0;
+    for (int c = 0; c < 3; c++)
+        is_atom &= ls_span_to_number(ls_span_take_word(&row), &number);
+    return is_atom;
+}
+
+ls_status ls_xyz_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
     reader r = {.reading = reading,
+                .lines = lines,
                 .keeps_text = options->keeps_text,
                 .labels = ls_xyz_labels_start(options, reading)};
-    const ls_status status = read_frames(&r, path);
+    const ls_status status = read_frames(&r, lines->path);
     ls_next_frame_release(&r.frame);
-    ls_lines_close(&r.lines);
     ls_text_release(&r.header_line);
     ls_xyz_header_release(&r.header);
     return status;

@@ -5,9 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "data/formats.h"
 #include "data/meter.h"
 #include "data/store.h"
-#include "data/xyz/read.h"
 #include "reading.h"
 
 enum { FRAMES = 9, RACERS = 4 };
@@ -111,7 +111,7 @@ static int pipe_ends[2];
 
 static ls_status read_and_tell(const char *path, const ls_read_options *options, ls_reading *reading) {
     if (write(pipe_ends[1], "x", 1) != 1) return LS_ERR_ARG;
-    return ls_xyz_read(path, options, reading);
+    return ls_read_any_format(path, options, reading);
 }
 
 TEST(of_processes_that_start_together_one_reads_the_file) {
