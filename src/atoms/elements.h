@@ -11,6 +11,9 @@ const char *ls_element_symbol(int atomic_number);
 /* The standard atomic weight in g/mol, or the mass of a long-lived isotope if there is none. 0 for X. */
 double ls_element_mass(int atomic_number);
 
+/* In Å. It is 0 for X and for all after curium. */
+double ls_covalent_radius(int atomic_number);
+
 /* The atomic number of the `length` bytes at `symbol`, or -1. */
 int ls_element_number(const char *symbol, size_t length);
 

@@ -2,12 +2,11 @@
 #ifndef LS_FIT_COHESION_H
 #define LS_FIT_COHESION_H
 
+#include "atoms/elements.h"
 #include "atoms/frame.h"
 
 /* The energy that parts an element into free atoms, per atom. It is 0 for helium, X and all after curium. */
 double ls_cohesive_energy(int element);
-
-double ls_covalent_radius(int element);
 
 /* The energy that parts the most stable matter of the frame's composition into free atoms. It is the measured
  * one for an element, and good to about 1 eV an atom for a compound. */

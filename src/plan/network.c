@@ -95,6 +95,14 @@ static ls_nonlinearity read_nonlinearity(const network_reader *r, ls_section *se
     return LS_SILU;
 }
 
+static size_t read_word(const network_reader *r, ls_section *section, const ls_network_key *key) {
+    const char *names[LS_MAX_VARIANTS];
+    for (size_t i = 0; i < LS_MAX_VARIANTS; i++)
+        names[i] = key->variants[i].name;
+    return ls_read_choice(section, key->name, names, ls_variant_count(key),
+                          (size_t)default_of(r, section, key));
+}
+
 static void read_key(const network_reader *r, ls_section *section, const ls_network_key *key);
 
 /* A section of its own, with a class and that one's keys. */
@@ -116,7 +124,13 @@ static void read_key(const network_reader *r, ls_section *section, const ls_netw
     double value = 0;
     switch (key->kind) {
     case LS_HOLDS_COUNTS_BY_L: read_counts_by_l(r, section, key); return;
-    case LS_HOLDS_VARIANT: read_variant(r, section, key); return;
+    case LS_HOLDS_VARIANT:
+        if (key->variants[0].class_name) {
+            read_variant(r, section, key);
+            return;
+        }
+        value = (double)read_word(r, section, key);
+        break;
     case LS_HOLDS_COUNT: value = (double)read_count(r, section, key); break;
     case LS_HOLDS_NONLINEARITY: value = read_nonlinearity(r, section, key); break;
     case LS_HOLDS_FLAG: value = ls_read_flag(section, key->name, default_of(r, section, key) != 0); break;

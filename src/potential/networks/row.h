@@ -21,12 +21,13 @@ typedef enum {
     LS_HOLDS_VARIANT,      /* an enum that numbers the key's variants */
 } ls_value_kind;
 
-/* A model file has a variant's name, and its keys beside the others. A config nests them under its class. */
+/* A model file has a variant's name, and its keys beside the others. A config nests them under its class.
+ * Variants with no class have no keys, and a config names them as the file does. */
 typedef struct {
     const char *name, *class_name;
 } ls_variant;
 
-enum { LS_MAX_VARIANTS = 4 };
+enum { LS_MAX_VARIANTS = 6 };
 
 typedef struct {
     const char *name;
