@@ -58,6 +58,7 @@ typedef struct {
     size_t worker;             /**< Below ls_world_threads(); no two running units share one. */
     ls_engine *engine;         /**< For ls_engine_weights() and, in training, ls_engine_add_gradient(). */
     ls_statistics *statistics; /**< The worker's own, to add losses and errors to. */
+    size_t member;             /**< In training, which of the model's `members` is to run; otherwise 0. */
 } ls_unit;
 
 /** What the units of all ranks added over one training step, one training epoch or one whole set. */
@@ -145,10 +146,14 @@ typedef struct {
     /** A list of layers, which is not copied. Without `report`, its losses are named "train_step/loss",
      *  "train_epoch/loss", "val0_epoch/loss" and "test0_epoch/loss". */
     ls_network *network;
+    /** An ensemble is several models with tensors of their own, which train on the same batches. Each unit of
+     *  a training step is then there once for each of them, so a small batch fills that many more workers.
+     *  It needs `run_unit`. 0 stands for 1. */
+    size_t members;
 } ls_trainer_model;
 
 #define LS_TRAINER_MODEL_DEFAULTS                                                                            \
-    { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL }
+    { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, 1 }
 
 /** The hooks. Each rank meets them in this order, whatever the model and the strategy:
  *

@@ -31,8 +31,8 @@ typedef struct {
     /* Makes the working weights of all groups. It may wait for the device. */
     ls_status (*prepare)(void *context, size_t device, const ls_device_tensors *tensors);
 
-    /* Queues the units, which have one sample each. In training it calls ls_engine_add_device_terms() for
-     * each wave. A failure names its sample itself. */
+    /* Queues the units, which have one sample each and come member by member. In training it calls
+     * ls_engine_add_device_terms() for each wave. A failure names its sample itself. */
     ls_status (*run_units)(void *context, size_t device, const ls_unit *units, size_t count);
 
     /* Overwrites the shares of all groups. Those of a group with no sum are not read. It only queues. */

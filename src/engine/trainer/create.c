@@ -9,6 +9,8 @@
 static ls_status check_options(const ls_trainer_model *model, const ls_trainer_options *options) {
     if (!model->run_unit == !model->network)
         return ls_fail(LS_ERR_ARG, "the trainer's model must have either run_unit or a network");
+    if (model->network && model->members > 1)
+        return ls_fail(LS_ERR_ARG, "a network of layers cannot have %zu members", model->members);
     if (!options->learning_rate_name) return ls_fail(LS_ERR_ARG, "learning_rate_name is NULL");
     LS_CHECK(ls_option_positive("the batch size", (double)options->global_batch));
     LS_CHECK(ls_option_positive("the number of batches to accumulate", (double)options->accumulation));
@@ -36,7 +38,12 @@ static ls_status allocate_work(ls_trainer *trainer) {
     LS_CHECK(LS_POOL_ALLOC(pool, trainer->in_order, largest));
     for (size_t i = 0; i < largest; i++)
         trainer->in_order[i] = i;
-    LS_CHECK(LS_POOL_ALLOC(pool, trainer->units, ls_max_size(largest, model->train_samples)));
+
+    size_t most_units;
+    model->members = ls_max_size(model->members, 1);
+    if (__builtin_mul_overflow(model->train_samples, model->members, &most_units))
+        return ls_fail(LS_ERR_ARG, "%zu members are too many", model->members);
+    LS_CHECK(LS_POOL_ALLOC(pool, trainer->units, ls_max_size(largest, most_units)));
     return ls_sampler_init(&trainer->sampler, pool, &trainer->options, model->train_samples);
 }
 

@@ -5,7 +5,8 @@
 static int dearest_first(const void *left, const void *right) {
     const ls_work *a = left, *b = right;
     if (a->cost != b->cost) return a->cost > b->cost ? -1 : 1;
-    return (a->first > b->first) - (a->first < b->first);
+    if (a->first != b->first) return a->first > b->first ? 1 : -1;
+    return (a->member > b->member) - (a->member < b->member);
 }
 
 size_t ls_deal(ls_work *units, size_t count, ls_hands hands, double *loads) {

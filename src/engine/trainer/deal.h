@@ -6,7 +6,7 @@
 
 typedef struct {
     size_t first, count; /* a run of the step's or the set's samples */
-    size_t batch;
+    size_t batch, member;
     double cost; /* not NaN */
     size_t hand; /* once dealt, which of the rank's it went to */
 } ls_work;

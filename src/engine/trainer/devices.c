@@ -26,12 +26,14 @@ static ls_status sort_units(const ls_workload *workload, size_t count, bool are_
     for (size_t d = 0; d < trainer->hands.count; d++)
         list_of(trainer, d, are_next)->count = 0;
 
-    for (size_t u = 0; u < count; u++) {
-        const size_t device = workload->units[u].hand;
-        ls_unit_list *list = list_of(trainer, device, are_next);
-        LS_CHECK(LS_RESERVE(list->units, list->capacity, list->count + 1));
-        list->units[list->count++] = ls_workload_unit(workload, u, device % driver_count(trainer));
-    }
+    for (size_t member = 0; member < trainer->model.members; member++)
+        for (size_t u = 0; u < count; u++) {
+            if (workload->units[u].member != member) continue;
+            const size_t device = workload->units[u].hand;
+            ls_unit_list *list = list_of(trainer, device, are_next);
+            LS_CHECK(LS_RESERVE(list->units, list->capacity, list->count + 1));
+            list->units[list->count++] = ls_workload_unit(workload, u, device % driver_count(trainer));
+        }
     return LS_OK;
 }
 

@@ -13,7 +13,7 @@ ls_status ls_trainer_pool_units(ls_trainer *trainer) {
 
 /* With one unit a rank there is nothing to balance, and the deal lets its terms wait in the ring. */
 bool ls_step_is_pooled(const ls_trainer *trainer, const ls_step *step) {
-    return trainer->queue.next_ticket && step->batch_starts[step->batch_count] >
+    return trainer->queue.next_ticket && step->batch_starts[step->batch_count] * trainer->model.members >
                                              ls_world_size(trainer->world) * trainer->options.unit_samples;
 }
 
@@ -22,13 +22,14 @@ typedef struct {
     size_t count;
 } pooled_units;
 
-/* Earlier steps had no more units than samples, so the count of those can number the tickets. */
+/* Earlier steps had no more units than samples for each member, so the count of those can number the tickets.
+ */
 static ls_status run_from_queue(void *context, size_t index, size_t worker) {
     const pooled_units *pooled = context;
     ls_trainer *trainer = pooled->workload->trainer;
+    const size_t first_ticket = trainer->progress.train_samples * trainer->model.members;
     ls_status status = LS_OK;
-    while (status == LS_OK &&
-           ls_queue_take(&trainer->queue, trainer->progress.train_samples, pooled->count, &index))
+    while (status == LS_OK && ls_queue_take(&trainer->queue, first_ticket, pooled->count, &index))
         status = ls_workload_run_unit(pooled->workload, index, worker);
     if (status != LS_OK) trainer->failed_place = (int64_t)index;
     return status;

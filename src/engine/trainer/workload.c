@@ -14,11 +14,14 @@ static double cost_of(const ls_workload *workload, size_t first, size_t count) {
 size_t ls_workload_deal(const ls_workload *workload, const size_t *batch_starts, size_t batches,
                         size_t stages) {
     const ls_trainer *trainer = workload->trainer;
+    const size_t members = workload->stage == LS_STAGE_TRAIN ? trainer->model.members : 1;
     size_t units = 0;
     for (size_t b = 0; b < batches; b++)
         for (size_t first = batch_starts[b], count; first < batch_starts[b + 1]; first += count) {
             count = ls_min_size(trainer->options.unit_samples, batch_starts[b + 1] - first);
-            workload->units[units++] = (ls_work){first, count, b, cost_of(workload, first, count), 0};
+            const double cost = cost_of(workload, first, count);
+            for (size_t member = 0; member < members; member++)
+                workload->units[units++] = (ls_work){first, count, b, member, cost, 0};
         }
 
     const ls_hands all = trainer->hands;
@@ -35,7 +38,8 @@ ls_unit ls_workload_unit(const ls_workload *workload, size_t index, size_t worke
                      .batch = workload->units[index].batch,
                      .worker = worker,
                      .engine = workload->trainer->engine,
-                     .statistics = workload->reported ? tallies->of_report : tallies->of_epoch};
+                     .statistics = workload->reported ? tallies->of_report : tallies->of_epoch,
+                     .member = workload->units[index].member};
 }
 
 ls_status ls_workload_blame(const ls_workload *workload, const ls_unit *unit, ls_status status) {
