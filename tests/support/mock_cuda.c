@@ -19,6 +19,7 @@ LS_NVRTC_FUNCTIONS(DECLARE)
 
 enum { INVALID_VALUE = 1, OUT_OF_MEMORY = 2, UNAVAILABLE = 46, NO_DEVICE = 100, INVALID_IMAGE = 200 };
 enum { INVALID_CONTEXT = 201, NOT_FOUND = 500, NOT_READY = 600, ILLEGAL_ADDRESS = 700, MISMATCH = 803 };
+enum { MOST_HELD = 16 };
 enum { MOST_DEVICES = 16, MOST_BUFFERS = 4096, OFFSET_BITS = 36, TAG_BITS = 48, ADDRESS_TAG = 0x7E57 };
 
 static const ls_driver_ops *const pocl = &ls_opencl_driver;
@@ -28,7 +29,15 @@ struct CUgraph_st {
     size_t count, capacity;
 };
 
-/* It is its own one stream. */
+/* A stream beside the main one holds its graphs back until the main one waits for them. So whatever fails to
+ * wait gets stale results. */
+struct CUstream_st {
+    bool has_waited;
+    size_t count;
+    ls_cu_graph held[MOST_HELD];
+};
+
+/* It is its own main stream. */
 struct CUctx_st {
     ls_connection connection;
     ls_buffer buffers[MOST_BUFFERS];
@@ -36,11 +45,13 @@ struct CUctx_st {
     char *pinned;
     size_t pinned_bytes;
     ls_cu_graph capture;
+    bool has_stream;
 };
 
 struct CUevent_st {
     ls_cu_context context;
-    size_t fence; /* LS_FENCES for one that only takes the time */
+    size_t fence;      /* LS_FENCES or more for one that is never polled */
+    ls_cu_stream side; /* on which it was last recorded, if that is not the main stream */
 };
 
 struct CUmod_st {
@@ -172,15 +183,21 @@ unsigned cuCtxSetCurrent(ls_cu_context context) {
     return 0;
 }
 
+static bool is_side(ls_cu_stream stream) {
+    return (void *)stream != (void *)current;
+}
+
 unsigned cuStreamCreate(ls_cu_stream *stream, unsigned flags) {
     ENTER(current);
-    *stream = (ls_cu_stream)current;
+    *stream = current->has_stream ? calloc(1, sizeof **stream) : (ls_cu_stream)current;
+    current->has_stream = true;
     current->living++;
     return flags == 1 ? 0 : INVALID_VALUE;
 }
 
 unsigned cuStreamDestroy_v2(ls_cu_stream stream) {
-    ENTER(stream);
+    ENTER(current);
+    if (is_side(stream)) free(stream);
     current->living--;
     return 0;
 }
@@ -190,14 +207,15 @@ unsigned cuStreamDestroy_v2(ls_cu_stream stream) {
 unsigned cuEventCreate(ls_cu_event *event, unsigned flags) {
     ENTER(current);
     *event = malloc(sizeof **event);
-    **event = (struct CUevent_st){current, flags ? current->fences++ : LS_FENCES};
+    **event = (struct CUevent_st){current, flags ? current->fences++ : LS_FENCES, NULL};
     current->living++;
     return 0;
 }
 
 unsigned cuEventRecord(ls_cu_event event, ls_cu_stream stream) {
-    ENTER(stream);
+    ENTER(current);
     require(event->context == current && !current->capture, "an event is recorded in the wrong place");
+    event->side = is_side(stream) ? stream : NULL;
     return event->fence < LS_FENCES ? pocl->set_fence(current->connection.state, event->fence) : 0;
 }
 
@@ -380,13 +398,36 @@ unsigned cuGraphInstantiateWithFlags(ls_cu_ready_graph *ready, ls_cu_graph graph
     return flags ? INVALID_VALUE : 0;
 }
 
-unsigned cuGraphLaunch(ls_cu_ready_graph ready, ls_cu_stream stream) {
-    ENTER(stream);
-    note("replay");
-    ls_cu_graph graph = (ls_cu_graph)ready;
+static unsigned run_graph(ls_cu_graph graph) {
     unsigned code = 0;
     for (size_t i = 0; i < graph->count && !code; i++)
         code = queue(&graph->commands[i]);
+    return code;
+}
+
+unsigned cuGraphLaunch(ls_cu_ready_graph ready, ls_cu_stream stream) {
+    ENTER(current);
+    note(is_side(stream) ? "aside" : "replay");
+    if (!is_side(stream)) return run_graph((ls_cu_graph)ready);
+
+    require(stream->has_waited && stream->count < MOST_HELD, "a graph may overtake the main stream");
+    stream->has_waited = false;
+    stream->held[stream->count++] = (ls_cu_graph)ready;
+    return 0;
+}
+
+unsigned cuStreamWaitEvent(ls_cu_stream stream, ls_cu_event event, unsigned flags) {
+    ENTER(event->context);
+    require(is_side(stream) == !event->side, "a stream waits for its own kind");
+    unsigned code = flags ? INVALID_VALUE : 0;
+    if (is_side(stream)) {
+        stream->has_waited = true;
+        return code;
+    }
+
+    for (size_t i = 0; i < event->side->count && !code; i++)
+        code = run_graph(event->side->held[i]);
+    event->side->count = 0;
     return code;
 }
 

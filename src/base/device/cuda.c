@@ -17,6 +17,10 @@ typedef struct {
     void *staging;
     ls_cu_event fences[LS_FENCES];
     ls_cu_event before_launch, after_launch; /* NULL unless launches are timed */
+    struct side {
+        ls_cu_stream stream;
+        ls_cu_event forked, ended;
+    } sides[LS_SIDE_QUEUES]; /* each is made when it is first used */
     ls_nvrtc nvrtc;
 } session;
 
@@ -112,6 +116,11 @@ static void close_device(void *state, bool answers) {
             destroy_event(s->fences[i]);
         destroy_event(s->before_launch);
         destroy_event(s->after_launch);
+        for (const struct side *side = s->sides; side < s->sides + LS_SIDE_QUEUES; side++) {
+            destroy_event(side->forked);
+            destroy_event(side->ended);
+            if (side->stream) cu.cuStreamDestroy_v2(side->stream);
+        }
         if (s->staging) cu.cuMemFreeHost(s->staging);
         if (s->stream) cu.cuStreamDestroy_v2(s->stream);
         cu.cuDevicePrimaryCtxRelease_v2(s->device);
@@ -262,6 +271,28 @@ static ls_status submit_graph(void *state, void *graph) {
     return CALL(cuGraphLaunch, graph, s->stream);
 }
 
+static ls_status submit_graph_aside(void *state, void *graph, size_t index) {
+    session *s = state;
+    struct side *side = &s->sides[index];
+    LS_CHECK(enter(s));
+    if (!side->stream) {
+        LS_CHECK(CALL(cuStreamCreate, &side->stream, LS_CU_STREAM_NON_BLOCKING));
+        LS_CHECK(CALL(cuEventCreate, &side->forked, LS_CU_EVENT_DISABLE_TIMING));
+        LS_CHECK(CALL(cuEventCreate, &side->ended, LS_CU_EVENT_DISABLE_TIMING));
+    }
+
+    LS_CHECK(CALL(cuEventRecord, side->forked, s->stream));
+    LS_CHECK(CALL(cuStreamWaitEvent, side->stream, side->forked, 0));
+    LS_CHECK(CALL(cuGraphLaunch, graph, side->stream));
+    return CALL(cuEventRecord, side->ended, side->stream);
+}
+
+static ls_status join_side(void *state, size_t index) {
+    const session *s = state;
+    LS_CHECK(enter(s));
+    return CALL(cuStreamWaitEvent, s->stream, s->sides[index].ended, 0);
+}
+
 static void release_graph(void *state, void *graph) {
     if (cu.cuCtxSetCurrent(((session *)state)->context) == 0) cu.cuGraphExecDestroy(graph);
 }
@@ -285,4 +316,6 @@ const ls_driver_ops ls_cuda_driver = {
     .make_graph = make_graph,
     .submit_graph = submit_graph,
     .release_graph = release_graph,
+    .submit_graph_aside = submit_graph_aside,
+    .join_side = join_side,
 };

@@ -33,6 +33,7 @@ typedef struct _nvrtcProgram *ls_nvrtc_program;
     X(unsigned, cuCtxSetCurrent, (ls_cu_context)) \
     X(unsigned, cuStreamCreate, (ls_cu_stream *, unsigned)) \
     X(unsigned, cuStreamDestroy_v2, (ls_cu_stream)) \
+    X(unsigned, cuStreamWaitEvent, (ls_cu_stream, ls_cu_event, unsigned)) \
     X(unsigned, cuEventCreate, (ls_cu_event *, unsigned)) \
     X(unsigned, cuEventRecord, (ls_cu_event, ls_cu_stream)) \
     X(unsigned, cuEventQuery, (ls_cu_event)) \

@@ -109,6 +109,12 @@ ls_status ls_device_end_recording(ls_device *device, ls_recording **out);
 void ls_recording_replay(ls_recording *recording);
 void ls_recording_destroy(ls_recording *recording); /* accepts NULL */
 
+/* Between these two, a replay may run at the same time as the work that is queued after it, so that several
+ * small ones fill a GPU. None of that work may touch what the replay writes, or write what it reads.
+ * Only CUDA makes use of it. A join with no fork does nothing. */
+void ls_device_fork(ls_device *device);
+void ls_device_join(ls_device *device);
+
 /* Sets the device to work on all that is queued. A driver may hold that back otherwise. */
 void ls_device_flush(ls_device *device);
 

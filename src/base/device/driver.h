@@ -49,6 +49,9 @@ typedef struct {
 /* Places in the queue whose passing the host can ask about. */
 enum { LS_FENCES = 4 };
 
+/* Queues beside the main one, for graphs that may run at the same time. */
+enum { LS_SIDE_QUEUES = 8 };
+
 /* One open device. */
 typedef struct {
     size_t staging_bytes; /* given */
@@ -85,10 +88,14 @@ typedef struct {
     ls_status (*poll_fence)(void *state, size_t fence, bool *is_passed);
     ls_status (*time_last_launch)(void *state, double *seconds); /* once it has ended */
 
-    /* A driver without these three is given a recording's commands one by one. */
+    /* A driver without the rest is given a recording's commands one by one. */
     ls_status (*make_graph)(void *state, const ls_command *commands, size_t count, void **graph);
     ls_status (*submit_graph)(void *state, void *graph);
     void (*release_graph)(void *state, void *graph);
+
+    /* The graph follows what the main queue has so far. That goes on without it, until it joins that side. */
+    ls_status (*submit_graph_aside)(void *state, void *graph, size_t side);
+    ls_status (*join_side)(void *state, size_t side);
 } ls_driver_ops;
 
 extern const ls_driver_ops ls_cuda_driver, ls_opencl_driver;

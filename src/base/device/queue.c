@@ -77,7 +77,27 @@ void ls_device_flush(ls_device *device) {
     if (device->stretches[device->current].commands) end_stretch(device);
 }
 
+/* It counts as a command, so that a fence follows. */
+static void join_sides(ls_device *device) {
+    ls_stretch *stretch = &device->stretches[device->current];
+    for (size_t side = 0; side < ls_min_size(device->graphs_aside, LS_SIDE_QUEUES) && !device->is_lost;
+         side++)
+        note_loss(device, stretch, device->driver->join_side(device->connection.state, side));
+    if (device->graphs_aside && !stretch->commands) stretch->commands++;
+    device->graphs_aside = 0;
+}
+
+void ls_device_fork(ls_device *device) {
+    device->is_forked = true;
+}
+
+void ls_device_join(ls_device *device) {
+    join_sides(device);
+    device->is_forked = false;
+}
+
 bool ls_queue_drain(ls_device *device) {
+    join_sides(device);
     ls_device_flush(device);
     for (size_t i = 1; i < LS_FENCES; i++)
         retire(device, (device->current + i) % LS_FENCES);
@@ -128,9 +148,14 @@ void ls_queue_submit(ls_device *device, const ls_command *command) {
 void ls_queue_submit_graph(ls_device *device, void *graph) {
     if (!make_room(device, 0)) return;
     device->stretches[device->current].last_kernel = NULL;
-    /* A graph stands for many commands. */
-    if (ls_queue_note(device, device->driver->submit_graph(device->connection.state, graph)))
-        end_stretch(device);
+
+    void *state = device->connection.state;
+    const size_t side = device->graphs_aside % LS_SIDE_QUEUES;
+    if (!ls_queue_note(device, device->is_forked ? device->driver->submit_graph_aside(state, graph, side)
+                                                 : device->driver->submit_graph(state, graph)))
+        return;
+    device->graphs_aside += device->is_forked;
+    end_stretch(device); /* a graph stands for many commands */
 }
 
 static void *take_staging(ls_device *device, ls_stretch *stretch, size_t bytes) {

@@ -48,6 +48,8 @@ struct ls_device {
 
     ls_stretch stretches[LS_FENCES];
     size_t current;
+    bool is_forked;
+    size_t graphs_aside; /* that the queue has yet to join */
 
     ls_buffer *buffers;
     size_t allocated_bytes;

@@ -121,6 +121,34 @@ TEST(a_recording_runs_only_when_it_is_replayed) {
     ls_device_close(t.device);
 }
 
+TEST(replays_side_by_side_follow_earlier_work_and_precede_a_join_or_a_wait) {
+    enum { REPLAYS = LS_SIDE_QUEUES + 3 };
+    trial t = begin_trial();
+    ls_recording *doublings[REPLAYS];
+    for (size_t i = 0; i < REPLAYS; i++) {
+        ls_device_begin_recording(t.device);
+        scale(&t, i, 1, 2, 0);
+        assert_ok(ls_device_end_recording(t.device, &doublings[i]));
+    }
+
+    scale(&t, 0, COUNT, 1, 1);
+    for (size_t round = 0; round < 2; round++) {
+        ls_device_fork(t.device);
+        for (size_t i = 0; i < REPLAYS; i++)
+            ls_recording_replay(doublings[i]);
+        if (round == 0)
+            ls_device_join(t.device);
+        else
+            assert_ok(ls_device_wait(t.device));
+        scale(&t, 0, COUNT, 1, 1);
+    }
+
+    assert_ok(fetch(&t));
+    for (size_t i = 0; i < COUNT; i++)
+        assert_near(t.x[i], i < REPLAYS ? 4 * (double)i + 7 : (double)i + 3, 0);
+    ls_device_close(t.device);
+}
+
 TEST(the_first_failure_is_kept_and_later_work_is_dropped) {
     trial t = begin_trial();
     ls_buffer_clear(t.buffer, 8, sizeof t.x);
@@ -165,6 +193,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(transfers_may_be_larger_than_the_staging_memory),
         cmocka_unit_test(copies_and_clears_take_any_range),
         cmocka_unit_test(a_recording_runs_only_when_it_is_replayed),
+        cmocka_unit_test(replays_side_by_side_follow_earlier_work_and_precede_a_join_or_a_wait),
         cmocka_unit_test(the_first_failure_is_kept_and_later_work_is_dropped),
         cmocka_unit_test(an_upload_cannot_be_recorded),
         cmocka_unit_test(refusals_name_their_cause_and_leave_the_device_working),
