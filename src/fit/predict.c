@@ -85,7 +85,7 @@ static ls_sample frame_in(void *context, size_t slot) {
 static ls_status format_frame(void *context, size_t slot, const ls_prediction *prediction) {
     predictor *p = context;
     const ls_xyz_results results = {prediction->energy, prediction->atom_energies, prediction->forces,
-                                    *prediction->stress};
+                                    .stress = *prediction->stress};
     ls_text_clear(&p->texts[slot]);
     return ls_xyz_format_prediction(p->dataset, p->order[p->first + slot], &results, &p->texts[slot]);
 }

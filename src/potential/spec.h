@@ -16,6 +16,7 @@ enum {
     LS_MAX_LAYERS = 64,
     LS_MAX_HIDDEN_LAYERS = 16,
     LS_MAX_WIDTH = 4096, /* of features, embeddings, hidden layers and the Bessel basis */
+    LS_MAX_MEMBERS = 32, /* of a committee */
     LS_NO_TYPE = -1,
 };
 
@@ -77,6 +78,7 @@ typedef struct {
 typedef struct {
     ls_dtype dtype;
     char energy_unit[LS_NAME_CAPACITY]; /* recorded, never converted */
+    size_t members; /* of a committee. 0 is one model, or as many as the weights to start from have */
 
     size_t type_count;
     char type_names[LS_MAX_TYPES][LS_NAME_CAPACITY];

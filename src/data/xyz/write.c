@@ -99,6 +99,13 @@ static bool input_has(const writer *w, const char *name) {
     return ls_xyz_has(&w->header.fields, name) || ls_xyz_has(&w->header.columns, name);
 }
 
+/* Those of an earlier committee must not pass for the uncertainty of these results either. */
+static bool is_spread(const writer *w, ls_span name) {
+    return (ls_span_is(name, "energy_std") || ls_span_is(name, "forces_std") ||
+            ls_span_is(name, "max_forces_std")) &&
+           (w->results->forces_std || input_has(w, "max_forces_std"));
+}
+
 static bool is_taken(const writer *w, const char *name) {
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (w->adds[label] && strcmp(name, original_names[label]) == 0) return true;
@@ -111,7 +118,7 @@ static ls_span output_name(writer *w, ls_span name) {
     ls_span subject;
     const bool is_old_unit =
         w->is_converted && ls_xyz_unit_key(name, &subject) && !ls_span_take_prefix(&subject, "previous");
-    if (!is_reserved(name) && !is_old_unit) return name;
+    if (!is_reserved(name) && !is_spread(w, name) && !is_old_unit) return name;
     for (int attempt = w->is_prediction || is_old_unit ? 1 : 0;; attempt++) {
         ls_text_clear(&w->name);
         put(&w->name, attempt == 0 ? "original_dataset" : "previous");
@@ -138,6 +145,7 @@ static bool is_copied(const writer *w, const ls_xyz_item *item) {
 
 static void put_properties(writer *w, ls_span first_row) {
     put(w->out, "Properties=species:S:1:pos:R:3:energies:R:1:forces:R:3");
+    if (w->results->forces_std) put(w->out, ":forces_std:R:1");
     if (w->adds[LS_FORCES]) ls_text_printf(w->out, ":%s:R:3", original_names[LS_FORCES]);
     for (size_t k = 0; k < w->header.columns.count; k++) {
         const ls_xyz_item *column = &w->header.columns.items[k];
@@ -161,6 +169,10 @@ static void put_header(writer *w, ls_span first_row) {
                    "FT"[frame->periodic[2]]);
     put_field(out, "energy", &w->results->energy, 1);
     if (ls_frame_volume(frame) > 0) put_field(out, "stress", w->results->stress, 9);
+    if (w->results->forces_std) {
+        put_field(out, "energy_std", &w->results->energy_std, 1);
+        put_field(out, "max_forces_std", &w->results->max_forces_std, 1);
+    }
     if (w->adds[LS_ENERGY]) put_field(out, original_names[LS_ENERGY], &w->sample.energy, 1);
     if (w->adds[LS_STRESS]) put_field(out, original_names[LS_STRESS], (const double *)w->sample.stress, 9);
     for (size_t k = 0; k < w->header.fields.count; k++) {
@@ -198,6 +210,7 @@ static void put_row(const writer *w, size_t atom, ls_span row) {
     put_numbers(out, w->sample.frame.positions + 3 * atom, 3);
     put_numbers(out, w->results->atom_energies + atom, 1);
     put_numbers(out, w->results->forces + 3 * atom, 3);
+    if (w->results->forces_std) put_numbers(out, w->results->forces_std + atom, 1);
     if (w->adds[LS_FORCES]) put_numbers(out, w->sample.forces + 3 * atom, 3);
     for (size_t k = 0; k < w->header.columns.count; k++) {
         const ls_xyz_item *column = &w->header.columns.items[k];

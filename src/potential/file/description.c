@@ -106,6 +106,8 @@ json_t *ls_describe(const ls_model_spec *spec) {
 
     json_t *description = json_pack("{s:s, s:s}", "architecture", ls_network_of(spec)->name, "model_dtype",
                                     ls_dtype_name(spec->dtype));
+    if (spec->members > 1)
+        description = with(description, "committee", json_integer((json_int_t)spec->members));
     description = with(description, "type_names", names);
     description = with(description, "chemical_species_to_atom_type_map", elements);
     if (spec->fan_in_types)
@@ -151,6 +153,12 @@ static bool read_list(const json_t *list, size_t count, size_t capacity, field_k
 static bool read_dtype(json_t *value, ls_model_spec *spec) {
     spec->dtype = is_text(value, ls_dtype_name(LS_F64)) ? LS_F64 : LS_F32;
     return is_text(value, ls_dtype_name(spec->dtype));
+}
+
+/* Only a committee has this key. */
+static bool read_members(json_t *value, ls_model_spec *spec) {
+    spec->members = value ? (size_t)json_integer_value(value) : 1;
+    return spec->members >= 1 && spec->members <= LS_MAX_MEMBERS;
 }
 
 static bool read_names(json_t *list, ls_model_spec *spec) {
@@ -264,6 +272,7 @@ ls_status ls_read_description(json_t *description, ls_model_spec *spec) {
         bool (*read)(json_t *value, ls_model_spec *spec);
     } compound[] = {
         {"model_dtype", read_dtype},
+        {"committee", read_members},
         {"type_names", read_names},
         {"chemical_species_to_atom_type_map", read_elements},
         {"fan_in_types", read_fan_in_types},
