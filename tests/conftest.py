@@ -11,6 +11,9 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [package, os.environ.get
 # A shell's background job ignores Ctrl-C, and so would every program that a test interrupts.
 if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
     signal.signal(signal.SIGINT, signal.default_int_handler)
+# Likewise for a hang-up, under nohup. A handler, unlike SIG_IGN, does not reach the programs.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 # Tests name a device where they want one, so that they mean the same on a machine with a GPU.
 os.environ["LS_DEVICE"] = "cpu"

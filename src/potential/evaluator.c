@@ -37,6 +37,8 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     evaluator->model = model;
     evaluator->threads = 1;
     evaluator->for_gradient.is_sparse = true; /* it has room for every type, and for the finest tables */
+    evaluator->graph.is_directed =
+        ls_radials_are_directed(model->routines.radials, model->routines.radial_count);
     evaluator->geometry = (ls_geometry){
         .graph = &evaluator->graph,
         .dtype = model->spec.dtype,

@@ -40,7 +40,7 @@ static void add(const ls_call_context *context, const ls_call *call) {
 
     const size_t size = kernels->element_size;
     for (size_t row = 0; row < rows.count; row++) {
-        const size_t type = call->key ? (size_t)context->graph->system.types[context->first_atom + row] : 0;
+        const size_t type = call->key ? ls_type_at(context, call->key, row) : 0;
         const size_t from = in.offset + type * call->in[0].key_stride + row * in.row_stride;
         for (size_t m = 0; m < rows.components; m++)
             // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): this kind of call has both operands
@@ -176,6 +176,14 @@ static double length_of(const ls_call_context *context, const ls_call *call, siz
                                      : ls_edge_length(context->graph, context->first_edge + row);
 }
 
+static ls_bessel_walk walk_at(const ls_call_context *context, const ls_call *call, size_t row) {
+    const double *radii = ls_operand_start(context, &call->in[LS_RADII], 0);
+    const double sum_of_radii = radii ? radii[ls_type_at(context, LS_BY_RECEIVER, row)] +
+                                            radii[ls_type_at(context, LS_BY_SENDER, row)]
+                                      : 0;
+    return ls_bessel_start(call->basis, length_of(context, call, row), sum_of_radii);
+}
+
 static void evaluate_basis(const ls_call_context *context, const ls_call *call) {
     const ls_basis *basis = call->basis;
     const ls_dtype dtype = context->cpu->kernels.dtype;
@@ -188,11 +196,11 @@ static void evaluate_basis(const ls_call_context *context, const ls_call *call) 
 
     for (size_t row = 0; row < rows; row++) {
         const double x = length_of(context, call, row);
-        ls_bessel_walk walk =
-            roots ? ls_bessel_start(basis->factor, basis->polynomial_cutoff_p, x) : (ls_bessel_walk){0};
+        ls_bessel_walk walk = roots ? walk_at(context, call, row) : (ls_bessel_walk){0};
+        ls_sloped f = roots || basis->bump_span ? (ls_sloped){0} : ls_enveloped_power(basis, x);
         for (size_t n = 0; n < basis->count; n++) {
-            const ls_sloped f = roots ? ls_bessel_next(&walk, roots[n])
-                                      : ls_bump((double)basis->count, (double)basis->bump_span, (double)n, x);
+            if (roots) f = ls_bessel_next(&walk, roots[n]);
+            if (basis->bump_span) f = ls_bump((double)basis->count, (double)basis->bump_span, (double)n, x);
             ls_real_set(dtype, values, row * call->width + n, f.value);
             ls_real_set(dtype, slopes, row * call->width + n, f.slope);
         }
@@ -208,10 +216,9 @@ static void add_root_gradient(const ls_call_context *context, const ls_call *cal
     double *gradient = ls_operand_start(context, &call->out[0], 0);
 
     for (size_t row = 0; row < context->rows[call->domain]; row++) {
-        const double x = length_of(context, call, row);
-        const ls_sloped envelope = ls_envelope(basis->factor, basis->polynomial_cutoff_p, x);
+        const ls_bessel_walk walk = walk_at(context, call, row);
         for (size_t n = 0, at = row * call->width; n < basis->count; n++, at++)
-            gradient[n] += ls_bessel_by_root(envelope, x, roots[n], ls_real_get(dtype, by_value, at),
+            gradient[n] += ls_bessel_by_root(&walk, roots[n], ls_real_get(dtype, by_value, at),
                                              ls_real_get(dtype, by_slope, at));
     }
 }

@@ -13,6 +13,7 @@
 typedef struct {
     const ls_weights *weights;
     ls_kernels kernels;
+    ls_grids *grids;
 } ls_cpu;
 
 typedef struct {
@@ -39,8 +40,9 @@ typedef struct {
     size_t first_atom, first_edge;
     ls_key_order by_key[LS_KEYS];
 
-    /* A curve. */
+    /* A curve. Its points are some `pairs` of the graph, or else are all of one pair of types. */
     const double *lengths;
+    const ls_graph_pair *pairs;
     size_t receiver_type, sender_type;
 
     /* A group. */
@@ -48,6 +50,13 @@ typedef struct {
     void *const *gradients;
     const bool *wanted_keys; /* or NULL for all */
 } ls_call_context;
+
+/* The type of an atom of a block, or that at one end of a curve's point. */
+static inline size_t ls_type_at(const ls_call_context *context, ls_keying key, size_t row) {
+    if (key == LS_BY_TYPE) return (size_t)context->graph->system.types[context->first_atom + row];
+    if (context->pairs) return ls_pair_type(context->graph, &context->pairs[row], key);
+    return key == LS_BY_SENDER ? context->sender_type : context->receiver_type;
+}
 
 /* The first row of a temporary array that the frame has, and not that of the block. */
 static inline char *ls_whole_array(const ls_call_context *context, size_t array) {

@@ -68,6 +68,7 @@ ls_status ls_convolver_start(ls_convolver *self, ls_pool *pool, const ls_cpu_mod
                              const ls_geometry *geometry) {
     *self = (ls_convolver){model, geometry, .pairs = {model, .graph = geometry->graph}};
     LS_CHECK(LS_POOL_ALLOC(pool, self->layers, model->routines->radial_count));
+    LS_CHECK(ls_pair_tables_create(pool, model, &self->pairs.by_types));
 
     slot_plan slots = {0};
     slots_for(&slots, 0, 0, 0); /* the first harmonic as it is, whose tangent is that of the length */
@@ -99,7 +100,8 @@ static void lay_out_radial(ls_convolver *self, ls_scratch *scratch) {
 
     for (ls_convolver_layer *layer = self->layers; layer < self->layers + layers; layer++) {
         const ls_table *table = &layer->radial->table;
-        const bool kept = 2 * widths * column_bytes <= KEPT_RADIAL_BYTES || !ls_table_intervals(table);
+        const bool kept = 2 * widths * column_bytes <= KEPT_RADIAL_BYTES ||
+                          !ls_radial_reads_tables(&self->pairs, layer->radial);
         layer->values = kept ? ls_scratch_take(scratch, table->width, column_bytes) : NULL;
         layer->slopes = kept ? ls_scratch_take(scratch, table->width, column_bytes) : NULL;
     }

@@ -71,6 +71,7 @@ static ls_status place(ls_executor *self, mode which, const ls_placement **out) 
 ls_status ls_executor_begin(ls_executor *self, bool gradient_follows) {
     const ls_graph *graph = self->graph;
     ls_cpu_prepare_types(self->model, graph->system.types, graph->system.owned_count);
+    LS_CHECK(ls_radial_pairs_begin(&self->convolver.pairs, gradient_follows));
     if (!gradient_follows)
         return place(self, ls_cpu_has_two_body_tables(self->model) ? TABULATED : FORCES, &self->halves[0]);
 

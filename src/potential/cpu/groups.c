@@ -20,8 +20,7 @@ static const ls_group_calls *calls_of(const ls_cpu_model *model, size_t group) {
 /* NULL unless the group is a radial network that may have a table. */
 static ls_cpu_radial *radial_of(const ls_cpu_model *model, size_t group) {
     const ls_radial *network = calls_of(model, group)->radial;
-    if (!network || !ls_table_levels(model->cpu.kernels.dtype)) return NULL;
-    return &model->radials[network - model->routines->radials];
+    return network ? &model->radials[network - model->routines->radials] : NULL;
 }
 
 /* Preparing */
@@ -82,7 +81,7 @@ void ls_cpu_prepare(ls_cpu_model *model, size_t group, const void *const *values
 
 static void pull_back_table(const ls_cpu_radial *radial, const void *sum, void *const *gradients) {
     const ls_table *table = &radial->table;
-    const ls_spline_grid *grid = ls_level_grid(table->level);
+    const ls_spline_grid *grid = ls_level_grid(table->cpu->grids, table->level);
     const ls_routine *curve = &radial->network->on_grid;
     table->cpu->kernels.spline->unfit(grid, table->width, sum, radial->samples, table->panel);
 
@@ -176,7 +175,7 @@ static ls_status start_radial(ls_pool *pool, const ls_cpu *cpu, const ls_radial 
     *radial = (ls_cpu_radial){network, .table = {cpu, network->width, .level = LS_TABLE_LEVELS}};
     LS_CHECK(ls_place_routine(pool, &network->at_pairs, dtype, whole, &radial->at_pairs));
     LS_CHECK(ls_place_routine(pool, &network->through_pairs, dtype, whole, &radial->through_pairs));
-    if (!ls_table_levels(dtype)) return LS_OK;
+    if (!ls_radial_has_table(network, dtype, LS_ONE_TABLE)) return LS_OK;
 
     radial->samples =
         ls_pool_alloc(pool, ls_spline_coefficients(LS_FINEST_TABLE) * network->width, ls_dtype_size(dtype));
@@ -189,6 +188,7 @@ ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_
     model->cpu = (ls_cpu){weights, .kernels = ls_kernels_for(isa, weights->dtype)};
     model->routines = routines;
 
+    LS_CHECK(ls_grids_create(pool, routines->radial_count ? routines->radials->join : 0, &model->cpu.grids));
     LS_CHECK(LS_POOL_ALLOC(pool, model->type_groups, weights->group_count));
     LS_CHECK(LS_POOL_ALLOC(pool, model->radials, routines->radial_count));
     for (size_t k = 0; k < routines->radial_count; k++)

@@ -8,6 +8,16 @@ static size_t row_bytes(const ls_cpu_radial *radial) {
     return radial->table.width * radial->table.cpu->kernels.element_size;
 }
 
+ls_status ls_radial_pairs_begin(ls_radial_pairs *pairs, bool gradient_follows) {
+    pairs->reads_by_types = false;
+    if (!pairs->by_types || gradient_follows) return LS_OK;
+
+    ls_type_set types = {0};
+    ls_type_set_add(&types, pairs->graph->system.types, pairs->graph->system.atom_count);
+    pairs->reads_by_types = ls_types_are_few(&types);
+    return pairs->reads_by_types ? ls_pair_tables_hold(pairs->by_types, &types) : LS_OK;
+}
+
 void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient) {
     bool is_used[LS_TABLE_LEVELS + 1] = {0};
     size_t spare = 0;
@@ -16,8 +26,9 @@ void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool f
         const ls_placement *curve = for_gradient ? &radial->through_pairs : &radial->at_pairs;
         const size_t intervals = ls_table_intervals(&radial->table);
         is_used[radial->table.level] = true;
-        spare = ls_max_size(spare, intervals ? for_gradient * intervals * row_bytes(radial)
-                                             : LS_PAIR_BLOCK * curve->row_bytes[LS_BLOCK_BANK]);
+        spare = ls_max_size(spare, intervals
+                                       ? for_gradient * intervals * row_bytes(radial)
+                                       : LS_PAIR_BLOCK * curve->row_bytes[LS_BLOCK_BANK] + row_bytes(radial));
     }
 
     pairs->spare = ls_scratch_take_rooms(scratch, spare);
@@ -29,7 +40,7 @@ void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool f
 void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block) {
     for (size_t level = 0; level < LS_TABLE_LEVELS; level++)
         if (pairs->stencils[level])
-            pairs->model->cpu.kernels.spline->locate(ls_level_intervals(level),
+            pairs->model->cpu.kernels.spline->locate(ls_level_intervals(level), pairs->model->cpu.grids->join,
                                                      pairs->graph->lengths + block.first, block.count,
                                                      pairs->stencils[level] + block.first);
 }
@@ -40,7 +51,32 @@ static void run_curve(const ls_radial_pairs *pairs, const ls_placement *curve, l
         ls_curve_context(&pairs->model->cpu, curve, ls_room_of(pairs->spare, worker).base,
                          pairs->graph->lengths + block.first, block.count, output);
     context.terms = terms;
+    context.graph = pairs->graph;
+    context.pairs = pairs->graph->pairs + block.first;
     ls_run_calls(&context, &curve->routine->calls, 0, curve->routine->calls.count);
+}
+
+/* One pair, from the table of its types. If that has stepped aside, slopes that nobody wants go past the
+ * curve's arrays. */
+static void evaluate_by_types(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t pair,
+                              size_t worker, void *values, void *slopes) {
+    const ls_graph *graph = pairs->graph;
+    const ls_cpu *cpu = &pairs->model->cpu;
+    const struct ls_slot_table *table =
+        ls_pair_table_of(pairs->by_types, (size_t)(radial - pairs->model->radials),
+                         ls_pair_type(graph, &graph->pairs[pair], LS_BY_RECEIVER),
+                         ls_pair_type(graph, &graph->pairs[pair], LS_BY_SENDER));
+    if (!table->intervals) {
+        char *unwanted = ls_room_of(pairs->spare, worker).base + radial->at_pairs.row_bytes[LS_BLOCK_BANK];
+        run_curve(pairs, &radial->at_pairs, (ls_rows){pair, 1, .components = 1}, worker,
+                  (void *[LS_PASSES]){[LS_VALUE] = values, [LS_TANGENT] = slopes ? slopes : unwanted}, NULL);
+        return;
+    }
+
+    ls_stencil stencil;
+    cpu->kernels.spline->locate(table->intervals, cpu->grids->join, &graph->lengths[pair], 1, &stencil);
+    cpu->kernels.spline->interpolate(table->intervals, radial->table.width, table->rows, &stencil,
+                                     (ls_rows){.count = 1}, values, slopes);
 }
 
 void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
@@ -49,6 +85,11 @@ void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radia
     if (ls_table_intervals(table))
         table->cpu->kernels.spline->interpolate(ls_table_intervals(table), table->width, table->rows,
                                                 pairs->stencils[table->level], rows, values, slopes);
+    else if (ls_radial_reads_tables(pairs, radial))
+        for (size_t n = 0; n < rows.count; n++)
+            evaluate_by_types(pairs, radial, ls_row_at(&rows, n), worker,
+                              (char *)values + n * row_bytes(radial),
+                              slopes ? (char *)slopes + n * row_bytes(radial) : NULL);
     else
         run_curve(pairs, &radial->at_pairs, rows, worker,
                   (void *[LS_PASSES]){[LS_VALUE] = values, [LS_TANGENT] = slopes}, NULL);
@@ -73,7 +114,7 @@ void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *r
 void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker,
                               const ls_gradients *terms) {
     const ls_cpu *cpu = &pairs->model->cpu;
-    cpu->kernels.spline->fold_ends(ls_level_grid(radial->table.level), radial->table.width,
+    cpu->kernels.spline->fold_ends(ls_level_grid(cpu->grids, radial->table.level), radial->table.width,
                                    table_gradient(radial, terms), ls_room_of(pairs->spare, worker).base);
 }
 

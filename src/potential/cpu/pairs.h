@@ -2,21 +2,31 @@
 #ifndef LS_POTENTIAL_CPU_PAIRS_H
 #define LS_POTENTIAL_CPU_PAIRS_H
 
-#include "potential/cpu/groups.h"
+#include "potential/cpu/pair_tables.h"
 
 typedef struct {
     const ls_cpu_model *model;
     const ls_graph *graph;
+    ls_pair_tables *by_types;              /* or NULL */
+    bool reads_by_types;                   /* in this frame */
     ls_stencil *stencils[LS_TABLE_LEVELS]; /* [pairs], for the levels in use */
     ls_worker_rooms spare;                 /* for a curve's arrays, or a table's right ends */
 } ls_radial_pairs;
+
+/* Comes first for each frame. */
+ls_status ls_radial_pairs_begin(ls_radial_pairs *pairs, bool gradient_follows);
+
+static inline bool ls_radial_reads_tables(const ls_radial_pairs *pairs, const ls_cpu_radial *radial) {
+    return ls_table_intervals(&radial->table) ||
+           (pairs->reads_by_types && radial->network->tabulation == LS_TABLES_BY_PAIR);
+}
 
 void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient);
 
 /* Comes first, for each of the graph's blocks of pairs. */
 void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block);
 
-/* Sets R and R', with a row for each of `rows`. Those are one block of pairs. With a table they may be any
+/* Sets R and R', with a row for each of `rows`. Those are one block of pairs. From tables they may be any
  * list, and `slopes` may be NULL. */
 void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
                         size_t worker, void *values, void *slopes);

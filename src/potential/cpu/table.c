@@ -19,7 +19,8 @@ static void lay_out(void *context, ls_scratch *scratch) {
 }
 
 ls_status ls_table_create(ls_pool *pool, const ls_cpu *cpu, const ls_routine *curve, ls_table *table) {
-    *table = (ls_table){cpu, curve->arrays[LS_OUTPUT].width, .level = LS_TABLE_LEVELS};
+    *table = (ls_table){cpu, curve->arrays[LS_OUTPUT].width, .level = LS_TABLE_LEVELS,
+                        .level_count = LS_TABLE_LEVELS};
     LS_CHECK(ls_place_routine(pool, curve, cpu->kernels.dtype,
                               (ls_placing){.is_one_piece = true, .repeats = true}, &table->curve));
     return ls_lay_out_in(pool, lay_out, table);
@@ -38,7 +39,7 @@ static void find_slopes(const ls_table *table, char *room, const double *x, size
 /* Fits the table at its present level, and returns the level that this calls for. */
 static size_t try_level(const ls_table *table) {
     const ls_spline_kernels *spline = table->cpu->kernels.spline;
-    const ls_spline_grid *grid = ls_level_grid(table->level);
+    const ls_spline_grid *grid = ls_level_grid(table->cpu->grids, table->level);
     const size_t points = ls_spline_coefficients(grid->intervals);
     find_slopes(table, table->grid_room, grid->points, points, table->rows);
     const double largest = spline->distance(table->rows, NULL, points * table->width);
@@ -49,11 +50,11 @@ static size_t try_level(const ls_table *table) {
     spline->measure_jumps(grid->intervals, table->width, table->rows, table->jumps);
     ls_table_find_roughest(grid, table->jumps, roughest);
     for (size_t probe = 0; probe < PROBES; probe++)
-        x[probe] = ls_spline_length(grid->intervals, (double)roughest[probe] + 0.5);
+        x[probe] = ls_spline_length(grid, (double)roughest[probe] + 0.5);
 
     ls_stencil stencils[PROBES];
     find_slopes(table, table->probe_room, x, PROBES, table->probed);
-    spline->locate(grid->intervals, x, PROBES, stencils);
+    spline->locate(grid->intervals, grid->join, x, PROBES, stencils);
     spline->interpolate(grid->intervals, table->width, table->rows, stencils, (ls_rows){.count = PROBES},
                         table->interpolated[0], table->interpolated[1]);
     const double error = spline->distance(table->interpolated[1], table->probed, PROBES * table->width);
@@ -61,8 +62,9 @@ static size_t try_level(const ls_table *table) {
 }
 
 void ls_table_fit(ls_table *table) {
-    for (size_t next = 0; (table->level = next) < LS_TABLE_LEVELS;) {
+    for (size_t next = 0; (table->level = next) < table->level_count;) {
         next = try_level(table);
         if (next == table->level) return;
     }
+    table->level = LS_TABLE_LEVELS;
 }

@@ -8,7 +8,8 @@ typedef struct {
     const ls_cpu *cpu;
     size_t width; /* padded */
     size_t level;
-    void *rows; /* as formulas/spline.h has them */
+    size_t level_count; /* it steps aside past so many; at first, past all */
+    void *rows;         /* as formulas/spline.h has them */
 
     /* The first half of the curve gives R'. Its arrays on the grid last until the next fit. */
     ls_placement curve;

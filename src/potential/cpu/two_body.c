@@ -62,7 +62,7 @@ void ls_two_body_look_up(const ls_two_body *self, const ls_call_context *context
         const ls_pair_table *table = &self->by_pair[pairs[edge]];
         const double length = ls_edge_length(graph, context->first_edge + edge);
         ls_stencil stencil;
-        spline->locate(table->intervals, &length, 1, &stencil);
+        spline->locate(table->intervals, 0, &length, 1, &stencil);
         spline->interpolate(table->intervals, call->width, self->rows + table->start, &stencil,
                             (ls_rows){.count = 1}, values + edge * row_bytes, slopes + edge * row_bytes);
     }

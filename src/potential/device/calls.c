@@ -30,8 +30,15 @@ static void add_once(const ls_binding *binding, ls_draft draft, size_t items) {
     ls_schedule_add(binding->schedule, &one, &draft);
 }
 
+/* A curve that has keys runs at a wave's pairs. */
+static ls_address keys_in(const ls_binding *binding, ls_domain domain, ls_keying key) {
+    if (key == LS_NO_KEY) return 0;
+    return (domain == LS_POINTS ? binding->wave->graph.pair_keys
+                                : binding->wave->graph.keys)[key - LS_BY_TYPE];
+}
+
 static ls_address keys_of(const ls_binding *binding, const ls_call *call) {
-    return call->key ? binding->wave->graph.keys[call->key - LS_BY_TYPE] : 0;
+    return keys_in(binding, call->domain, call->key);
 }
 
 /* Work on each channel */
@@ -120,7 +127,12 @@ static void add_outer(const ls_binding *binding, const ls_call *call) {
 static void add_basis(const ls_binding *binding, const ls_call *call) {
     ls_draft draft = draft_of(binding, call, call->kind == LS_CALL_BASIS ? LS_JOB_BASIS : LS_JOB_ROOTS, true);
     draft.job.shape = ls_schedule_keep(binding->schedule, call->basis, sizeof *call->basis);
-    draft.in[LS_JOB_INPUTS - 1] = ls_whole_view(binding->rows[call->domain].lengths, 1);
+    draft.in[LS_LENGTHS_IN] = ls_whole_view(binding->rows[call->domain].lengths, 1);
+    if (call->in[LS_RADII].storage != LS_NOWHERE) {
+        draft.in[LS_RECEIVERS_IN] = ls_whole_view(keys_in(binding, call->domain, LS_BY_RECEIVER), 1);
+        draft.in[LS_SENDERS_IN] = ls_whole_view(keys_in(binding, call->domain, LS_BY_SENDER), 1);
+    }
+
     if (call->kind == LS_CALL_BASIS)
         add_over_rows(binding, call, draft, 1);
     else
@@ -188,7 +200,9 @@ void ls_add_jobs(const ls_binding *binding, const ls_call *call) {
         return;
     }
     if (call->kind == LS_CALL_ADD && call->key) {
-        add_over_rows(binding, call, draft_of(binding, call, LS_JOB_BY_TYPE, true), call->width);
+        ls_draft draft = draft_of(binding, call, LS_JOB_BY_TYPE, true);
+        draft.job.keys = keys_of(binding, call);
+        add_over_rows(binding, call, draft, call->width);
         return;
     }
 

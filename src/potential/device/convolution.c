@@ -12,10 +12,11 @@ static const ls_job_rows *rows_of(const ls_binding *binding, int kind) {
 static ls_job_view locate(const ls_binding *binding, const ls_job_rows *rows, ls_address places,
                           ls_address keys) {
     const ls_job_view located = ls_whole_view(ls_take_rows(rows, sizeof(ls_located)), 0);
-    const ls_draft draft = {{LS_JOB_LOCATE, .keys = keys, .shape = places},
-                            1,
-                            .out = {located},
-                            .in = {[LS_JOB_INPUTS - 1] = ls_whole_view(rows->lengths, 1)}};
+    const ls_draft draft = {
+        {LS_JOB_LOCATE, .keys = keys, .shape = places, .factor = binding->layout->model->cpu.cpu.grids->join},
+        1,
+        .out = {located},
+        .in = {[LS_LENGTHS_IN] = ls_whole_view(rows->lengths, 1)}};
     ls_schedule_add(binding->schedule, rows, &draft);
     return located;
 }
@@ -41,10 +42,10 @@ void ls_add_look_up(const ls_binding *binding, const ls_call *call) {
 /* Radial networks */
 
 /* Runs a curve at the pairs' lengths, with two passes' arrays of its output. */
-static void run_curve(const ls_binding *of_wave, const ls_routine *curve,
+static void run_curve(const ls_binding *of_wave, const ls_job_rows *pairs, const ls_routine *curve,
                       const ls_job_view output[LS_PASSES]) {
     ls_binding binding = {of_wave->schedule, of_wave->layout, curve, .wave = of_wave->wave};
-    binding.rows[LS_POINTS] = *rows_of(of_wave, LS_PAIR_ROWS);
+    binding.rows[LS_POINTS] = *pairs;
     if (LS_ALLOC(binding.arrays, curve->array_count) != LS_OK) {
         binding.schedule->status = LS_ERR_MEMORY;
         return;
@@ -56,14 +57,33 @@ static void run_curve(const ls_binding *of_wave, const ls_routine *curve,
     free(binding.arrays);
 }
 
+/* A wave says which of its pairs run the network and which read tables: all or none. It may do both, and then
+ * the tables that there are overwrite the network's rows. */
+static void find_by_types(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays) {
+    const ls_model_layout *layout = binding->layout;
+    ls_job_rows pairs = *rows_of(binding, LS_PAIR_ROWS);
+    pairs.extent = layout->pair_extents;
+    run_curve(binding, &pairs, &layout->model->routines.radials[index].at_pairs,
+              (ls_job_view[LS_PASSES]){[LS_VALUE] = arrays->values, [LS_TANGENT] = arrays->slopes});
+
+    pairs.extent += (ls_address)sizeof(ls_extent);
+    const ls_job_view located = locate(binding, &pairs, layout->radials[index].pair_places,
+                                       binding->wave->graph.pair_keys[LS_BY_BOTH - LS_BY_TYPE]);
+    interpolate(binding, &pairs, located, layout->radials[index].tables, arrays->values, arrays->slopes);
+}
+
 static void find_radial(const ls_binding *binding, size_t index, ls_convolution_arrays *arrays) {
     const ls_radial *radial = &binding->layout->model->routines.radials[index];
     const ls_radial_layout *placed = &binding->layout->radials[index];
     const ls_job_rows *pairs = rows_of(binding, LS_PAIR_ROWS);
     arrays->values = ls_take_reals(binding, pairs, radial->width);
     arrays->slopes = ls_take_reals(binding, pairs, radial->width);
+    if (placed->pair_places && binding->routine == &binding->layout->model->routines.forces) {
+        find_by_types(binding, index, arrays);
+        return;
+    }
     if (arrays->most_level == LS_TABLE_LEVELS) {
-        run_curve(binding, &radial->at_pairs,
+        run_curve(binding, pairs, &radial->at_pairs,
                   (ls_job_view[LS_PASSES]){[LS_VALUE] = arrays->values, [LS_TANGENT] = arrays->slopes});
         return;
     }
@@ -120,7 +140,8 @@ static void train_radial(const ls_binding *binding, size_t index, const ls_convo
     }
     ls_job_view output[LS_PASSES] = {[LS_SECOND] = join_sides(binding, by_value)};
     output[LS_ADJOINT] = join_sides(binding, by_slope);
-    run_curve(binding, &binding->layout->model->routines.radials[index].through_pairs, output);
+    run_curve(binding, rows_of(binding, LS_PAIR_ROWS),
+              &binding->layout->model->routines.radials[index].through_pairs, output);
 }
 
 /* Convolutions */

@@ -1,13 +1,14 @@
 #include "potential/device/executor.h"
 
+#include "potential/device/pair_tables.h"
 #include "potential/device/plan.h"
-#include "potential/device/weights.h"
 
 typedef enum { FORCES, TABULATED, TRAINING, MODES } mode;
 
 struct ls_device_executor {
     const ls_model *model;
     ls_device_weights weights;
+    ls_device_pair_tables pair_tables;
     ls_device_budget budget;
     ls_buffer *work, *store;
     size_t stored_bytes;
@@ -29,6 +30,7 @@ ls_status ls_device_executor_create(const ls_model *model, ls_device *device, ls
     LS_TRY(LS_ALLOC(self, 1));
     self->model = model;
     LS_TRY(ls_device_weights_start(&self->weights, model, device));
+    LS_TRY(ls_device_pair_tables_start(&self->pair_tables, &self->weights));
     for (mode which = 0; which < MODES; which++)
         LS_TRY(ls_wave_plan_start(&self->plans[which], model, routines[which]));
 
@@ -102,7 +104,8 @@ ls_status ls_device_most_wave_bytes(ls_device_executor *self, const size_t rows[
     LS_CHECK(ls_device_wave_bytes(self, rows, for_gradient, bytes));
 
     /* The layers add up, so each in turn takes the finest table or none, whichever needs more. */
-    for (size_t k = 0; k < radials && self->weights.layout.grid_rows; k++) {
+    for (size_t k = 0; k < radials; k++) {
+        if (!ls_has_table(self->model, k, LS_ONE_TABLE)) continue;
         size_t dearest = plan->convolutions[k].most_level;
         for (size_t level = LS_TABLE_LEVELS - 1; level <= LS_TABLE_LEVELS; level++) {
             plan->convolutions[k].most_level = level;
@@ -258,11 +261,13 @@ ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *co
     ls_wave_plan *plan = &self->plans[which];
     size_t rows[LS_ROW_KINDS];
     LS_CHECK(follow_tables(self, which));
+    if (!for_gradient) count = ls_device_pair_tables_limit(&self->pair_tables, records, count);
     self->frame_count = fill_wave(self, plan, records, count, rows);
     if (self->frame_count == 0) return refuse(self, plan, records[0]);
 
     LS_CHECK(make_room(self, which, rows));
     LS_CHECK(send_header(self, plan, records));
+    if (!for_gradient) LS_CHECK(ls_device_pair_tables_send(&self->pair_tables, records, self->frame_count));
     ls_schedule_run(&plan->schedule, 0);
 
     const ls_wave_graph *graph = &plan->arrays.graph;
@@ -286,8 +291,10 @@ ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *co
 
 /* The tensor that the terms under a name are of: for a table, that of its level. */
 static size_t tensor_for(const ls_device_executor *self, size_t derived) {
-    for (size_t k = 0; k < self->model->routines.radial_count && self->weights.layout.grid_rows; k++)
-        if (derived == self->model->routines.radials[k].first_table) return derived + self->weights.levels[k];
+    for (size_t k = 0; k < self->model->routines.radial_count; k++)
+        if (ls_has_table(self->model, k, LS_ONE_TABLE) &&
+            derived == self->model->routines.radials[k].first_table)
+            return derived + self->weights.levels[k];
     return derived;
 }
 

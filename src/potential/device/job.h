@@ -89,8 +89,9 @@ typedef struct {
     ls_address frame_of_atom, pairs, pair_lengths, edge_lengths, receivers;
     ls_address starts[3]; /* [atoms + 1]: into the next three */
     ls_address links[2], pair_sides;
-    ls_address keys[LS_KEY_KINDS];   /* by atom for the first kind, and by edge for the others */
-    ls_address labels, force_labels; /* [frames, LS_FRAME_NUMBERS] and [atoms, 3] */
+    ls_address keys[LS_KEY_KINDS];      /* by atom for the first kind, and by edge for the others */
+    ls_address pair_keys[LS_KEY_KINDS]; /* those of each pair's first edge, for all kinds but the first */
+    ls_address labels, force_labels;    /* [frames, LS_FRAME_NUMBERS] and [atoms, 3] */
     int64_t type_count;
 } ls_wave_graph;
 
@@ -168,6 +169,9 @@ enum {
 
 enum { LS_JOB_OUTPUTS = 3, LS_JOB_INPUTS = 8 };
 
+/* The inputs of a basis after those of its call: the types at each row's ends, and its length. */
+enum { LS_RECEIVERS_IN = LS_JOB_INPUTS - 3, LS_SENDERS_IN, LS_LENGTHS_IN };
+
 /* A convolution's inputs after those of its call: each the VALUE, and then the TANGENT. Its SECOND pass sets
  * y1 and y2, each edge's derivatives by R and R'. */
 enum { LS_HARMONICS_IN = 4, LS_RADIAL_IN = 6 };
@@ -223,6 +227,8 @@ typedef struct {
 
 typedef struct {
     ls_table_place place;
+    int64_t gap;
+    double join;
     ls_address stretches, solves[2][2];
     double across[LS_SPLINE_SUPPORT];
 } ls_job_grid;

@@ -1,11 +1,17 @@
 #include "potential/device/layout.h"
 
 static void lay_out_grids(ls_model_layout *layout) {
-    for (size_t level = 0; level < ls_table_levels(layout->model->spec.dtype); level++) {
-        const ls_spline_grid *grid = ls_level_grid(level);
+    bool is_needed = false;
+    for (size_t k = 0; k < layout->model->routines.radial_count; k++)
+        is_needed |= ls_has_table(layout->model, k, LS_ONE_TABLE);
+
+    for (size_t level = 0; level < LS_TABLE_LEVELS && is_needed; level++) {
+        const ls_spline_grid *grid = ls_level_grid(layout->model->cpu.cpu.grids, level);
         const size_t count = ls_spline_coefficients(grid->intervals);
         ls_job_grid *placed = &layout->grids[level];
         placed->place = (ls_table_place){(int32_t)layout->grid_rows, (int32_t)grid->intervals};
+        placed->gap = (int64_t)grid->gap;
+        placed->join = grid->join;
         placed->stretches = ls_arena_take(&layout->arena, count * sizeof(double));
         for (size_t k = 0; k < 4; k++)
             placed->solves[k / 2][k % 2] = ls_arena_take(&layout->arena, count * sizeof(ls_band_row));
@@ -35,6 +41,14 @@ static ls_status lay_out_radial(ls_pool *pool, ls_model_layout *layout, const ls
                     ls_arena_take(arena, curve->arrays[operand->index].width * column_bytes);
         }
     return LS_OK;
+}
+
+static void lay_out_pair_tables(ls_model_layout *layout, const ls_radial *radial, ls_radial_layout *placed) {
+    const size_t pairs = layout->model->spec.type_count * layout->model->spec.type_count;
+    const size_t slot_bytes = ls_pair_slot_rows() * radial->width * layout->element_size;
+    placed->tables = ls_arena_take(&layout->arena, ls_min_size(pairs, LS_PAIR_SLOTS) * slot_bytes);
+    placed->pair_places = ls_arena_take(&layout->arena, pairs * sizeof(ls_table_place));
+    if (!layout->pair_extents) layout->pair_extents = ls_arena_take(&layout->arena, 2 * sizeof(ls_extent));
 }
 
 static ls_status lay_out_unfolding(ls_pool *pool, ls_model_layout *layout) {
@@ -69,9 +83,12 @@ ls_status ls_model_lay_out(ls_pool *pool, const ls_model *model, ls_model_layout
     lay_out_grids(layout);
     LS_CHECK(LS_POOL_ALLOC(pool, layout->radials, radials));
     const ls_address states = ls_arena_take(arena, radials * sizeof(ls_table_state));
-    for (size_t k = 0; k < radials && layout->grid_rows; k++) {
+    for (size_t k = 0; k < radials; k++) {
         layout->radials[k].state = states + (ls_address)(k * sizeof(ls_table_state));
-        LS_CHECK(lay_out_radial(pool, layout, &model->routines.radials[k], &layout->radials[k]));
+        if (ls_has_table(model, k, LS_TABLES_BY_PAIR))
+            lay_out_pair_tables(layout, &model->routines.radials[k], &layout->radials[k]);
+        if (ls_has_table(model, k, LS_ONE_TABLE))
+            LS_CHECK(lay_out_radial(pool, layout, &model->routines.radials[k], &layout->radials[k]));
     }
 
     if (model->cpu.two_body) {

@@ -69,8 +69,10 @@ static void lay_out_graph(ls_wave_plan *plan, size_t type_count) {
     graph->receivers = ls_take_rows(edges, sizeof(int32_t));
     for (int which = LS_RECEIVED; which <= LS_SENT; which++)
         graph->links[which] = ls_take_rows(edges, sizeof(ls_link));
-    for (int kind = 0; kind < LS_KEY_KINDS; kind++)
+    for (int kind = 0; kind < LS_KEY_KINDS; kind++) {
         graph->keys[kind] = ls_take_rows(kind ? edges : atoms, sizeof(int32_t));
+        graph->pair_keys[kind] = kind ? ls_take_rows(pairs, sizeof(int32_t)) : 0;
+    }
 }
 
 /* The jobs around the network's, as in evaluator.c */

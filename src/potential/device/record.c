@@ -18,6 +18,8 @@ struct ls_recorder {
 ls_status ls_recorder_create(const ls_model *model, ls_recorder **out) {
     LS_CHECK(LS_ALLOC(*out, 1));
     (*out)->model = model;
+    (*out)->graph.is_directed =
+        ls_radials_are_directed(model->routines.radials, model->routines.radial_count);
     const ls_calls *calls = &model->routines.training.calls;
     for (const ls_call *call = calls->at; call < calls->at + calls->count; call++)
         (*out)->uses_key[call->key] |= call->kind == LS_CALL_OUTER;
@@ -120,6 +122,7 @@ static ls_status make(ls_recorder *self, const ls_frame *frame, const ls_neighbo
     LS_CHECK(ls_graph_build(&self->graph, &self->model->spec, &system));
 
     record->volume = ls_frame_volume(frame);
+    ls_type_set_add(&record->types, system.types, system.atom_count);
     record->rows[LS_FRAME_ROWS] = 1;
     record->rows[LS_CHUNK_ROWS] =
         ls_chunk_count(&self->model->routines.training, system.atom_count, graph->edge_count);

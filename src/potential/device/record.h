@@ -6,12 +6,14 @@
 #include "atoms/frame.h"
 #include "atoms/neighbours.h"
 #include "potential/device/job.h"
+#include "potential/geometry/type_set.h"
 #include "potential/model.h"
 
 /* A zeroed one is empty. */
 typedef struct {
     size_t rows[LS_ROW_KINDS];
     double volume;
+    ls_type_set types;
     int32_t *keys; /* those that it has of each kind, in rising order, and kind after kind */
 
     char *bytes; /* until it has been stored on the device */

@@ -10,6 +10,10 @@ static size_t radial_count(const ls_device_weights *self) {
     return self->layout.model->routines.radial_count;
 }
 
+static const ls_spline_grid *grid_of(const ls_model_layout *layout, size_t level) {
+    return ls_level_grid(layout->model->cpu.cpu.grids, level);
+}
+
 static bool has_table(const ls_device_weights *self, size_t radial) {
     return self->levels[radial] < LS_TABLE_LEVELS;
 }
@@ -36,8 +40,8 @@ static ls_status upload_grids(const ls_device_weights *self) {
     const ls_model_layout *layout = &self->layout;
     double *lengths;
     LS_CHECK(LS_ALLOC(lengths, layout->grid_rows));
-    for (size_t level = 0; level < ls_table_levels(layout->model->spec.dtype); level++) {
-        const ls_spline_grid *grid = ls_level_grid(level);
+    for (size_t level = 0; level < LS_TABLE_LEVELS && layout->grid_rows; level++) {
+        const ls_spline_grid *grid = grid_of(layout, level);
         const ls_job_grid *placed = &layout->grids[level];
         const size_t count = ls_spline_coefficients(grid->intervals);
         upload(self, placed->stretches, grid->stretches, count * sizeof(double));
@@ -47,7 +51,7 @@ static ls_status upload_grids(const ls_device_weights *self) {
 
         double *own = memcpy(lengths + placed->place.first_row, grid->points, count * sizeof *own);
         for (size_t i = 0; i < grid->intervals; i++)
-            own[count + i] = ls_spline_length(grid->intervals, (double)i + 0.5);
+            own[count + i] = ls_spline_length(grid, (double)i + 0.5);
     }
 
     upload(self, layout->grid_list, layout->grids, sizeof layout->grids);
@@ -74,7 +78,7 @@ ls_status ls_device_weights_start(ls_device_weights *self, const ls_model *model
     LS_CHECK(LS_POOL_ALLOC(pool, self->scheduled_levels, 2 * radials));
     LS_CHECK(LS_POOL_ALLOC(pool, self->sums, model->weights.derived_count));
     for (size_t k = 0; k < radials; k++)
-        self->levels[k] = self->layout.grid_rows ? 0 : LS_TABLE_LEVELS;
+        self->levels[k] = ls_has_table(model, k, LS_ONE_TABLE) ? 0 : LS_TABLE_LEVELS;
     if (!device) return LS_OK;
 
     LS_CHECK(ls_compile_kernels(device, &model->routines, model->spec.dtype,
@@ -213,8 +217,7 @@ static ls_status make_schedule(ls_device_weights *self, const ls_device_places *
             add_unfitting(&binding, radial, self->finest_levels[radial]);
         else
             ls_add_jobs_of(&binding, calls, 0, calls->count);
-        if (!pulls_back && group->radial && self->layout.grid_rows)
-            add_fitting(&binding, radial, self->finest_levels[radial]);
+        if (!pulls_back && group->radial) add_fitting(&binding, radial, self->finest_levels[radial]);
     }
 
     ls_schedule_end_part(schedule);
@@ -263,7 +266,7 @@ static bool choose_level(ls_device_weights *self, size_t radial) {
     size_t level = 0;
     for (size_t next; level <= self->finest_levels[radial]; level = next) {
         const size_t row = radial * layout->grid_rows + (size_t)layout->grids[level].place.first_row;
-        next = judge(ls_level_grid(level), level, self->measures + 2 * row);
+        next = judge(grid_of(layout, level), level, self->measures + 2 * row);
         if (next == level) break;
     }
     self->levels[radial] = level;
@@ -279,14 +282,16 @@ ls_status ls_device_weights_prepare(ls_device_weights *self, const ls_device_pla
     for (bool is_settled = false; !is_settled;) {
         LS_CHECK(run_schedule(self, places, false));
         for (size_t k = 0; k < radial_count(self); k++)
-            ls_buffer_download(self->measures + 2 * k * layout->grid_rows, self->buffer,
-                               ls_offset_of(layout->radials[k].measures),
-                               2 * ls_rows_through(layout, self->finest_levels[k]) * sizeof *self->measures);
+            if (ls_has_table(layout->model, k, LS_ONE_TABLE))
+                ls_buffer_download(self->measures + 2 * k * layout->grid_rows, self->buffer,
+                                   ls_offset_of(layout->radials[k].measures),
+                                   2 * ls_rows_through(layout, self->finest_levels[k]) *
+                                       sizeof *self->measures);
         LS_CHECK(ls_device_wait(self->device));
 
         is_settled = true;
         for (size_t k = 0; k < radial_count(self); k++)
-            is_settled &= choose_level(self, k);
+            if (ls_has_table(layout->model, k, LS_ONE_TABLE)) is_settled &= choose_level(self, k);
         upload_states(self);
     }
     return LS_OK;

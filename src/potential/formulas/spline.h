@@ -1,7 +1,10 @@
 /* Tables of functions R(x) on [0, 1] with R(1) = 0, in a coordinate u(x). dR/du is a quintic B-spline on
  * equal intervals, and R is its integral: forces stay the exact derivative of the energy, and nothing is lost
  * to cancellation. A table is [ls_spline_rows(), width]: the B-spline's coefficients, then R at each
- * interval's right end. Its gradient is that of the coefficients alone. */
+ * interval's right end. Its gradient is that of the coefficients alone.
+ *
+ * If R'' jumps at some `join`, the table has two pieces that share no coefficient. Between them lie a few
+ * intervals that stand for no length, and across which R does not change. A join of 0 is none. */
 #ifndef LS_POTENTIAL_FORMULAS_SPLINE_H
 #define LS_POTENTIAL_FORMULAS_SPLINE_H
 
@@ -23,6 +26,15 @@ LS_FORMULA size_t ls_spline_coefficients(size_t intervals) {
 
 LS_FORMULA size_t ls_spline_rows(size_t intervals) {
     return ls_spline_coefficients(intervals) + intervals;
+}
+
+/* The first of the intervals between two pieces. The second piece gets a quarter of all. */
+LS_FORMULA size_t ls_spline_gap(size_t intervals, double join) {
+    return join > 0 ? intervals - intervals / 4 - (LS_SPLINE_SUPPORT - 1) : intervals;
+}
+
+LS_FORMULA bool ls_is_in_gap(size_t gap, size_t interval) {
+    return interval >= gap && interval < gap + LS_SPLINE_SUPPORT - 1;
 }
 
 /* Row p of a triangular solve: y[p] = at[0] y[p] + the sum over q of at[q] y[the row solved q rows earlier].
@@ -54,11 +66,11 @@ LS_TABLE double ls_spline_integrated[LS_SPLINE_SUPPORT] = {6, 3, 2, 1.5, 1.2, 1}
 /* Of the coefficients, it goes as the jump in the fifth derivative at a knot. */
 LS_TABLE float ls_sixth_difference[LS_SPLINE_SUPPORT + 1] = {1, -6, 15, -20, 15, -6, 1};
 
-/* At `position` intervals from 0. */
-LS_FORMULA ls_exact_stencil ls_stencil_at(size_t intervals, double position) {
+/* At `position` intervals from 0, in a piece that stops before the interval `end`. */
+LS_FORMULA ls_exact_stencil ls_stencil_at(size_t intervals, size_t end, double position) {
     const double scale = 1 / (720 * (double)intervals);
     ls_exact_stencil stencil;
-    stencil.interval = (uint32_t)position < intervals ? (uint32_t)position : intervals - 1;
+    stencil.interval = (uint32_t)position < end ? (uint32_t)position : end - 1;
     const double t = position - (double)stencil.interval;
 
     for (int j = 0; j < LS_STENCIL_ROOM; j++) {
@@ -73,11 +85,27 @@ LS_FORMULA ls_exact_stencil ls_stencil_at(size_t intervals, double position) {
     return stencil;
 }
 
-LS_FORMULA void ls_locate(size_t intervals, double x, ls_stencil *stencil) {
-    const double bend = LS_SPLINE_BEND;
-    const double stretch = sqrt((1 - bend) * (1 - bend) + 4 * bend * x), inverse = 1 / stretch;
-    const double u = (stretch - (1 - bend)) * (1 / (2 * bend));
-    const ls_exact_stencil exact = ls_stencil_at(intervals, u * (double)intervals);
+/* A piece's intervals, and the lengths that they cover. Only the first piece is bent. */
+typedef struct {
+    size_t first, count;
+    double start, span, bend;
+} ls_spline_piece;
+
+LS_FORMULA ls_spline_piece ls_piece_of(size_t intervals, double join, bool is_second) {
+    const size_t gap = ls_spline_gap(intervals, join);
+    const ls_spline_piece first = {0, gap, 0, join > 0 ? join : 1, LS_SPLINE_BEND},
+                          second = {gap + LS_SPLINE_SUPPORT - 1, intervals / 4, join, 1 - join, 0};
+    return is_second ? second : first;
+}
+
+LS_FORMULA void ls_locate(size_t intervals, double join, double x, ls_stencil *stencil) {
+    const ls_spline_piece piece = ls_piece_of(intervals, join, join > 0 && x > join);
+    const double bend = piece.bend, part = (x - piece.start) / piece.span;
+    const double stretch = sqrt((1 - bend) * (1 - bend) + 4 * bend * part);
+    const double along = bend > 0 ? (stretch - (1 - bend)) * (1 / (2 * LS_SPLINE_BEND)) : part;
+    const double inverse = (double)piece.count / ((double)intervals * piece.span * stretch);
+    const ls_exact_stencil exact = ls_stencil_at(intervals, piece.first + piece.count,
+                                                 (double)piece.first + along * (double)piece.count);
 
     stencil->interval = (uint32_t)exact.interval;
     for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {

@@ -59,8 +59,9 @@ static void collect_pairs(ls_graph *graph, const ls_model_spec *spec) {
         const int32_t first = system->types[pair->first], second = system->types[pair->second];
         const double there = ls_model_spec_cutoff(spec, (size_t)first, (size_t)second);
         const double back = ls_model_spec_cutoff(spec, (size_t)second, (size_t)first);
-        add_pair(graph, pair, there, true, there == back);
-        if (there != back) add_pair(graph, pair, back, false, true);
+        const bool is_shared = there == back && (first == second || !graph->is_directed);
+        add_pair(graph, pair, there, true, is_shared);
+        if (!is_shared) add_pair(graph, pair, back, false, true);
     }
 }
 
@@ -93,7 +94,7 @@ ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_sy
         return ls_fail(LS_ERR_INPUT, "%zu pairs of atoms are within the cutoff; the limit is %d",
                        system->pair_count, INT32_MAX / 4);
     graph->system = *system;
-    graph_sizes sizes = {graph, system->pair_count * (spec->has_pair_cutoffs ? 2 : 1)};
+    graph_sizes sizes = {graph, system->pair_count * (spec->has_pair_cutoffs || graph->is_directed ? 2 : 1)};
     LS_CHECK(ls_scratch_fit(&graph->scratch, lay_out, &sizes));
 
     collect_pairs(graph, spec);

@@ -18,6 +18,8 @@ typedef struct {
 
 /* A zeroed one is empty. */
 typedef struct {
+    bool is_directed; /* set by the owner: atoms of two types then make a pair for each direction */
+
     ls_system system;
     size_t pair_count, edge_count;
     ls_graph_pair *pairs;
@@ -43,6 +45,11 @@ static inline size_t ls_pair_block_count(const ls_graph *graph) {
 /* In cutoffs. */
 static inline double ls_edge_length(const ls_graph *graph, size_t edge) {
     return graph->lengths[graph->by_receiver.links[edge].pair_side / 2];
+}
+
+/* The type of the receiver or the sender of a pair's first edge. */
+static inline size_t ls_pair_type(const ls_graph *graph, const ls_graph_pair *pair, ls_keying end) {
+    return (size_t)graph->system.types[pair->atoms[(pair->edges[0] == LS_NO_EDGE) != (end == LS_BY_SENDER)]];
 }
 
 /* The keys of some atoms, or of the edges that they receive. */

@@ -57,7 +57,7 @@ typedef struct {
  * with `accumulate`. A product with an absent factor is left out. */
 typedef enum {
     LS_CALL_CLEAR, /* y0 = 0 */
-    LS_CALL_ADD,   /* y0 = x0 */
+    LS_CALL_ADD,   /* y0 = x0; with a `key`, the row of x0 that it chooses */
 
     LS_CALL_PRODUCT, /* y0 = x0 W, with the `matrix` W in x1, by rising input */
 
@@ -97,6 +97,9 @@ typedef enum {
     LS_CALL_EINSUM, /* y0 from x0 and x1 */
     LS_CALL_KINDS,
 } ls_call_kind;
+
+/* The input of a basis that has each type's radius, for a transformed length. */
+enum { LS_RADII = 3 };
 
 /* The inputs of a convolution. */
 enum { LS_NODE, LS_NODE_TANGENT, LS_MESSAGE_ADJOINT, LS_MESSAGE_SECOND };

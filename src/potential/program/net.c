@@ -59,10 +59,19 @@ static ls_slice add_op(ls_net *net, ls_op op, bool on_positions, bool on_weights
     return op.out;
 }
 
-ls_slice ls_net_by_type(ls_net *net, ls_operand table, size_t width) {
-    const ls_op op = {LS_OP_BY_TYPE, .out = ls_net_rows(net, LS_ATOMS, width), .components = 1,
-                      .width = width, .weights = {.weights = ls_operand_by_key(table, width)}};
+static ls_slice take_rows(ls_net *net, ls_domain domain, ls_keying key, ls_operand table, size_t width) {
+    const ls_op op = {LS_OP_BY_TYPE,   .out = ls_net_rows(net, domain, width),
+                      .components = 1, .width = width,
+                      .key = key,      .weights = {.weights = ls_operand_by_key(table, width)}};
     return add_op(net, op, false, false);
+}
+
+ls_slice ls_net_by_type(ls_net *net, ls_operand table, size_t width) {
+    return take_rows(net, LS_ATOMS, LS_BY_TYPE, table, width);
+}
+
+ls_slice ls_net_by_end(ls_net *net, ls_keying end, ls_operand table, size_t width) {
+    return take_rows(net, LS_POINTS, end, table, width);
 }
 
 static ls_op function_of_length(ls_net *net, ls_op_kind kind, ls_domain domain, size_t width) {
@@ -71,11 +80,21 @@ static ls_op function_of_length(ls_net *net, ls_op_kind kind, ls_domain domain, 
     return op;
 }
 
-ls_slice ls_net_basis(ls_net *net, ls_domain domain, const ls_basis *basis, ls_packed roots) {
+static ls_slice add_basis(ls_net *net, ls_domain domain, const ls_basis *basis, ls_packed roots,
+                          ls_operand radii) {
     ls_op op = function_of_length(net, LS_OP_BASIS, domain, ls_padded(basis->count));
     op.weights = roots;
+    op.radii = radii;
     op.shape = basis;
     return add_op(net, op, true, roots.term.storage != LS_NOWHERE);
+}
+
+ls_slice ls_net_basis(ls_net *net, ls_domain domain, const ls_basis *basis, ls_packed roots) {
+    return add_basis(net, domain, basis, roots, (ls_operand){0});
+}
+
+ls_slice ls_net_transformed_basis(ls_net *net, const ls_basis *basis, ls_packed roots, ls_operand radii) {
+    return add_basis(net, LS_POINTS, basis, roots, radii);
 }
 
 ls_slice ls_net_look_up(ls_net *net, size_t width) {

@@ -57,6 +57,7 @@ typedef struct {
 
     ls_keying key;
     ls_packed weights;
+    ls_operand radii;
     ls_matrix matrix;
     ls_nonlinearity f;
     double gain;
@@ -95,8 +96,14 @@ ls_slice ls_net_like(ls_net *net, ls_slice other, size_t width);
 /* Each atom's row of a constant table [types, width]. */
 ls_slice ls_net_by_type(ls_net *net, ls_operand table, size_t width);
 
+/* On a curve, the row for the type at one `end` of each point. With LS_NO_KEY, the first row. */
+ls_slice ls_net_by_end(ls_net *net, ls_keying end, ls_operand table, size_t width);
+
 /* The basis at each edge's or point's length. `roots.term` is absent unless they are trained. */
 ls_slice ls_net_basis(ls_net *net, ls_domain domain, const ls_basis *basis, ls_packed roots);
+
+/* The same on a curve, for a basis that needs each type's radius. Those are float64. */
+ls_slice ls_net_transformed_basis(ls_net *net, const ls_basis *basis, ls_packed roots, ls_operand radii);
 
 /* Each edge's row of the two-body tables. No gradient goes through it. */
 ls_slice ls_net_look_up(ls_net *net, size_t width);

@@ -48,7 +48,7 @@ static ls_call call_for(ls_call_kind kind, const ls_op *op) {
 
 static void by_type(ls_emitter *e, const ls_op *op) {
     ls_call call = call_for(LS_CALL_ADD, op);
-    call.key = LS_BY_TYPE;
+    call.key = op->key;
     call.in[0] = op->weights.weights;
     finish(e, call, region_of(op, op->out));
 }
@@ -71,6 +71,7 @@ static void function_of_length(ls_emitter *e, const ls_op *op) {
     ls_call along = call_for(LS_CALL_WEIGH, op);
     call.basis = op->shape;
     call.in[0] = op->weights.weights;
+    call.in[LS_RADII] = op->radii;
 
     if (e->pass == LS_VALUE) {
         ls_emitter_write(e, &call, 0, y, LS_VALUE);

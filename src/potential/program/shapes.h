@@ -82,11 +82,20 @@ typedef struct {
     double scale;
 } ls_einsum;
 
-/* Functions of a length in cutoffs, which formulas/basis.h defines. */
+/* Functions of a length in cutoffs, which formulas/basis.h defines: bumps if they have a span, Bessel
+ * functions if they have roots, and else `count` copies of one power of the length. */
 typedef struct {
     size_t count;
-    size_t bump_span; /* 0 for Bessel functions */
+    size_t bump_span;
     double polynomial_cutoff_p, factor;
+    double xplor_start; /* if set, this envelope takes the polynomial's place. With neither, there is none */
+    double power;
+    double root_unit; /* a root is its tensor's entry times this */
+
+    /* If `a` is set, the Bessel functions are of a transformed length, which needs the atoms' radii. */
+    struct {
+        double a, q, p, r_max;
+    } agnesi;
 } ls_basis;
 
 /* One tensor-product path of a convolution. */

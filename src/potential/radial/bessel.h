@@ -8,6 +8,7 @@ typedef struct {
     ls_basis basis;
     bool trainable;
     ls_model_tensor roots;
+    ls_operand radii; /* of the types, if the length is transformed */
 } ls_bessel;
 
 /* Declares the roots, which start as 1, 2, 3, ... */

@@ -4,17 +4,19 @@
 
 enum { SUPPORT = LS_SPLINE_SUPPORT, BAND = LS_SPLINE_BAND };
 
-static double stretch_at(double u) {
-    return 1 - LS_SPLINE_BEND + 2 * LS_SPLINE_BEND * u;
+/* `along` goes from 0 to 1 over the piece. */
+static double length_in(ls_spline_piece piece, double along) {
+    return piece.start + piece.span * (along * (1 - piece.bend + piece.bend * along));
 }
 
-double ls_spline_length(size_t intervals, double position) {
-    const double u = position / (double)intervals;
-    return u * (1 - LS_SPLINE_BEND + LS_SPLINE_BEND * u);
+double ls_spline_length(const ls_spline_grid *grid, double position) {
+    const ls_spline_piece piece =
+        ls_piece_of(grid->intervals, grid->join, position >= (double)(grid->gap + SUPPORT - 1));
+    return length_in(piece, fmin((position - (double)piece.first) / (double)piece.count, 1));
 }
 
 /* The knots, and the midpoints of the first two and last two intervals: one point for each coefficient, all
- * inside [0, 1]. In units of an interval. */
+ * inside the piece. In units of an interval. */
 static double point_position(size_t intervals, size_t p) {
     const size_t from_end = ls_spline_coefficients(intervals) - 1 - p;
     if (p < 4) return 0.5 * (double)p;
@@ -58,25 +60,36 @@ static void write_solves(band_row *factors, size_t count, ls_spline_grid *grid) 
     }
 }
 
-void ls_spline_grid_make(size_t intervals, double *memory, ls_spline_grid *grid) {
-    const size_t count = ls_spline_coefficients(intervals);
-    ls_band_row *solves = (ls_band_row *)(memory + 2 * count);
-    band_row *matrix = (band_row *)(solves + 4 * count);
-    *grid = (ls_spline_grid){intervals, memory, .stretches = memory + count};
-    for (size_t i = 0; i < 4; i++)
-        grid->solves[i / 2][i % 2] = solves + i * count;
-    for (size_t j = 0; j < SUPPORT; j++)
-        grid->across[j] = ls_stencil_at(intervals, 0).value[j];
+/* Sets a piece's points, and their rows of the collocation matrix. */
+static void sample_piece(ls_spline_grid *grid, ls_spline_piece piece, band_row *matrix) {
+    const double squeeze = piece.span * ((double)grid->intervals / (double)piece.count);
+    for (size_t own = 0; own < ls_spline_coefficients(piece.count); own++) {
+        const size_t p = piece.first + own;
+        const double position = point_position(piece.count, own), along = position / (double)piece.count;
+        grid->points[p] = length_in(piece, along);
+        grid->stretches[p] = squeeze * (1 - piece.bend + 2 * piece.bend * along);
 
-    for (size_t p = 0; p < count; p++) {
-        const double position = point_position(intervals, p);
-        grid->points[p] = ls_spline_length(intervals, position);
-        grid->stretches[p] = stretch_at(position / (double)intervals);
-        const ls_exact_stencil stencil = ls_stencil_at(intervals, position);
+        const ls_exact_stencil stencil =
+            ls_stencil_at(grid->intervals, piece.first + piece.count, (double)piece.first + position);
         for (size_t column = stencil.interval; column < stencil.interval + SUPPORT; column++)
             if (column + BAND >= p && column <= p + BAND) /* the spline is zero outside the band */
                 *entry(matrix, p, column) = stencil.slope[column - stencil.interval];
     }
+}
+
+void ls_spline_grid_make(size_t intervals, double join, double *memory, ls_spline_grid *grid) {
+    const size_t count = ls_spline_coefficients(intervals);
+    ls_band_row *solves = (ls_band_row *)(memory + 2 * count);
+    band_row *matrix = (band_row *)(solves + 4 * count);
+    *grid = (ls_spline_grid){intervals, ls_spline_gap(intervals, join), join, memory,
+                             .stretches = memory + count};
+    for (size_t i = 0; i < 4; i++)
+        grid->solves[i / 2][i % 2] = solves + i * count;
+    for (size_t j = 0; j < SUPPORT; j++)
+        grid->across[j] = ls_stencil_at(intervals, intervals, 0).value[j];
+
+    sample_piece(grid, ls_piece_of(intervals, join, false), matrix);
+    if (join > 0) sample_piece(grid, ls_piece_of(intervals, join, true), matrix);
     factorise(matrix, count);
     write_solves(matrix, count, grid);
 }

@@ -5,7 +5,8 @@
 #include "potential/formulas/spline.h"
 
 typedef struct {
-    size_t intervals;
+    size_t intervals, gap;
+    double join;
     double *points;                   /* [coefficients]: where R' is sampled */
     double *stretches;                /* [coefficients]: dx/du there */
     ls_band_row *solves[2][2];        /* [transposed][rising, then falling] */
@@ -16,10 +17,10 @@ typedef struct {
  * from. */
 enum { LS_GRID_NUMBERS = 2 + 4 * (LS_SPLINE_BAND + 1) + 2 * LS_SPLINE_BAND + 1 };
 
-/* At least four intervals. It lives in `memory`, which is zeros. */
-void ls_spline_grid_make(size_t intervals, double *memory, ls_spline_grid *grid);
+/* Each piece needs four intervals. It lives in `memory`, which is zeros. */
+void ls_spline_grid_make(size_t intervals, double join, double *memory, ls_spline_grid *grid);
 
 /* The x that lies `position` intervals from 0. */
-double ls_spline_length(size_t intervals, double position);
+double ls_spline_length(const ls_spline_grid *grid, double position);
 
 #endif

@@ -9,27 +9,36 @@ size_t ls_level_intervals(size_t level) {
     return intervals[level];
 }
 
-const ls_spline_grid *ls_level_grid(size_t level) {
-    static double memory[LS_TABLE_LEVELS][(LS_FINEST_TABLE + LS_SPLINE_SUPPORT) * LS_GRID_NUMBERS];
-    static ls_spline_grid grids[LS_TABLE_LEVELS];
-    static atomic_bool is_made[LS_TABLE_LEVELS], making;
-    if (is_made[level]) return &grids[level];
-
-    ls_lock(&making);
-    const fenv_t modes = ls_float_modes_enter();
-    if (!is_made[level]) ls_spline_grid_make(ls_level_intervals(level), memory[level], &grids[level]);
-    ls_float_modes_leave(&modes);
-    is_made[level] = true;
-    ls_unlock(&making);
-    return &grids[level];
+ls_status ls_grids_create(ls_pool *pool, double join, ls_grids **out) {
+    LS_CHECK(LS_POOL_ALLOC(pool, *out, 1));
+    (*out)->join = join;
+    for (size_t level = 0; level < LS_TABLE_LEVELS; level++)
+        LS_CHECK(LS_POOL_ALLOC(pool, (*out)->memory[level],
+                               ls_spline_coefficients(ls_level_intervals(level)) * LS_GRID_NUMBERS));
+    return LS_OK;
 }
 
-/* An interval's error goes as the jumps at its ends, and is largest in its middle. The first two and the last
- * two are fitted there, and have none. */
+const ls_spline_grid *ls_level_grid(ls_grids *grids, size_t level) {
+    if (grids->is_made[level]) return &grids->at[level];
+
+    ls_lock(&grids->making);
+    const fenv_t modes = ls_float_modes_enter();
+    if (!grids->is_made[level])
+        ls_spline_grid_make(ls_level_intervals(level), grids->join, grids->memory[level], &grids->at[level]);
+    ls_float_modes_leave(&modes);
+    grids->is_made[level] = true;
+    ls_unlock(&grids->making);
+    return &grids->at[level];
+}
+
+/* An interval's error goes as the jumps at its ends, and is largest in its middle. A piece's first two and
+ * last two are fitted there, and have none. */
 void ls_table_find_roughest(const ls_spline_grid *grid, double *jumps, size_t roughest[LS_TABLE_PROBES]) {
     double *roughness = jumps;
-    for (size_t i = grid->intervals - 3; i >= 2; i--)
-        roughness[i] = (jumps[i - 1] + jumps[i]) / grid->stretches[i + 2];
+    for (size_t i = grid->intervals - 3; i >= 2; i--) {
+        const bool is_near_gap = ls_is_in_gap(grid->gap, i - 2) || ls_is_in_gap(grid->gap, i + 2);
+        roughness[i] = is_near_gap ? -1 : (jumps[i - 1] + jumps[i]) / grid->stretches[i + 2];
+    }
 
     for (size_t probe = 0; probe < LS_TABLE_PROBES; probe++) {
         roughest[probe] = 2;

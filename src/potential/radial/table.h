@@ -6,6 +6,9 @@
 #ifndef LS_POTENTIAL_RADIAL_TABLE_H
 #define LS_POTENTIAL_RADIAL_TABLE_H
 
+#include <stdatomic.h>
+
+#include "base/memory.h"
 #include "lockstep/dtype.h"
 #include "potential/radial/spline_grid.h"
 
@@ -27,8 +30,18 @@ static inline size_t ls_table_levels(ls_dtype dtype) {
 /* 0 past the last level. */
 size_t ls_level_intervals(size_t level);
 
-/* All models share the grids, and each is made when it is first needed. Threads may call at once. */
-const ls_spline_grid *ls_level_grid(size_t level);
+/* The grids of all levels, for one model. */
+typedef struct {
+    double join;
+    double *memory[LS_TABLE_LEVELS];
+    ls_spline_grid at[LS_TABLE_LEVELS];
+    atomic_bool is_made[LS_TABLE_LEVELS], making;
+} ls_grids;
+
+ls_status ls_grids_create(ls_pool *pool, double join, ls_grids **out);
+
+/* Each is made when it is first needed. Threads may call at once. */
+const ls_spline_grid *ls_level_grid(ls_grids *grids, size_t level);
 
 /* The intervals to probe, from the jumps at the grid's inner knots, which are spoilt. */
 void ls_table_find_roughest(const ls_spline_grid *grid, double *jumps, size_t roughest[LS_TABLE_PROBES]);

@@ -6,15 +6,18 @@ static ls_status declare_layer(ls_weights *weights, const char *module, size_t k
                                ls_mlp_end out, ls_mlp *mlp) {
     /* With no nonlinearity, nequip keeps the matrices in a list, and gives them no gain. */
     const bool listed = mlp->hidden.nonlinearity == LS_IDENTITY && mlp->hidden.depth > 0;
-    const char *name = listed ? ls_pool_format(&weights->pool, "mlp.weights.%zu", k)
-                              : ls_pool_format(&weights->pool, "mlp.%zu.weight", 2 * k);
+    const char *name = mlp->is_e3nn ? ls_pool_format(&weights->pool, "layer%zu.weight", k)
+                       : listed     ? ls_pool_format(&weights->pool, "mlp.weights.%zu", k)
+                                    : ls_pool_format(&weights->pool, "mlp.%zu.weight", 2 * k);
     if (!name) return LS_ERR_MEMORY;
-    const ls_tensor_request request = {module,      name,         weights->dtype,
-                                       in.channels, out.channels, .draw = LS_DRAW_UNIFORM};
+    const ls_tensor_request request = {
+        module,      name,         weights->dtype,
+        in.channels, out.channels, .draw = mlp->is_e3nn ? LS_DRAW_NORMAL : LS_DRAW_UNIFORM};
     ls_mlp_layer *layer = &mlp->layers[k];
-    *layer = (ls_mlp_layer){.inputs = in.channels,
-                            .outputs = out.channels,
-                            .scale = (k == 0 || listed ? 1 : M_SQRT2) / sqrt((double)in.channels)};
+    *layer =
+        (ls_mlp_layer){.inputs = in.channels,
+                       .outputs = out.channels,
+                       .scale = (k == 0 || listed || mlp->is_e3nn ? 1 : M_SQRT2) / sqrt((double)in.channels)};
     LS_CHECK(ls_weights_add_tensor(weights, request, &layer->tensor));
     if (k < mlp->first || k >= mlp->end) return LS_OK;
 
@@ -56,7 +59,8 @@ ls_slice ls_net_mlp(ls_net *net, const ls_mlp *mlp, ls_slice in, const ls_slice 
         }
         if (k < depth && mlp->hidden.nonlinearity != LS_IDENTITY) {
             const ls_slice y = ls_net_like(net, x, width);
-            ls_net_activation(net, x, width, mlp->hidden.nonlinearity, 1, y);
+            ls_net_activation(net, x, width, mlp->hidden.nonlinearity, mlp->is_e3nn ? LS_E3NN_SILU_GAIN : 1,
+                              y);
             x = y;
         }
     }

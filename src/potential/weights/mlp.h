@@ -1,10 +1,13 @@
-/* nequip's scalar network: matrices without biases, with a nonlinearity between them. */
+/* A scalar network of nequip's or e3nn's: matrices without biases, with a nonlinearity between them. */
 #ifndef LS_POTENTIAL_WEIGHTS_MLP_H
 #define LS_POTENTIAL_WEIGHTS_MLP_H
 
 #include "potential/weights/linear.h"
 
-/* One of its matrices, as nequip stores and scales it. */
+/* e3nn scales each activation to a unit second moment, which it estimates from a fixed sample. */
+#define LS_E3NN_SILU_GAIN 1.6791767923989418
+
+/* One of its matrices, as that program stores and scales it. */
 typedef struct {
     ls_model_tensor tensor;
     size_t inputs, outputs;
@@ -19,6 +22,7 @@ typedef struct {
 } ls_mlp_end;
 
 typedef struct {
+    bool is_e3nn; /* set by the caller, for a FullyConnectedNet with silu */
     ls_mlp_spec hidden;
     ls_mlp_layer layers[LS_MAX_HIDDEN_LAYERS + 1];
     size_t first, end; /* the layers that have working matrices */
@@ -26,7 +30,7 @@ typedef struct {
     ls_matrix matrices[LS_MAX_HIDDEN_LAYERS + 1];
 } ls_mlp;
 
-/* Declares the weights under MODULE.mlp. The caller then makes mlp->linear part of a weight group. */
+/* Declares the weights under MODULE. The caller then makes mlp->linear part of a weight group. */
 ls_status ls_mlp_declare(ls_weights *weights, const char *module, ls_mlp_end in, ls_mlp_spec hidden,
                          ls_mlp_end out, ls_mlp *mlp);
 

@@ -11,7 +11,7 @@ typedef struct {
     size_t count;
 } ls_derived_tensor;
 
-enum { LS_MAX_GROUP_PARAMETERS = LS_MAX_HIDDEN_LAYERS + 2 };
+enum { LS_MAX_GROUP_PARAMETERS = 2 * LS_MAX_HIDDEN_LAYERS };
 
 /* Each derived tensor is in one group. A parameter may be in several (the type embedding and the Bessel roots
  * are), and then its gradient is the sum of theirs. */

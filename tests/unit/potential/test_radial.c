@@ -89,7 +89,7 @@ static void *slopes_at(const ls_model *model, double *x, size_t count) {
     char *slopes = calloc(2 * count, size);
     if (intervals) {
         ls_stencil *stencils = calloc(count, sizeof *stencils);
-        kernels->spline->locate(intervals, x, count, stencils);
+        kernels->spline->locate(intervals, model->cpu.cpu.grids->join, x, count, stencils);
         kernels->spline->interpolate(intervals, radial->table.width, radial->table.rows, stencils,
                                      (ls_rows){.count = count}, slopes + count * size, slopes);
         free(stencils);

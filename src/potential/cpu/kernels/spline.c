@@ -67,6 +67,8 @@ static void fit(const ls_spline_grid *grid, size_t width, void *table, double *s
         panel_row end = {0};
         for (size_t i = grid->intervals; i-- > 0;) {
             write_row(ends + i * width, &end);
+            if (ls_is_in_gap(grid->gap, i)) continue;
+
             panel_row change = {0};
             LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
                 add_row(&change, grid->across[j], &d[i + j]);
@@ -90,9 +92,9 @@ static void unfit(const ls_spline_grid *grid, size_t width, const void *gradient
     }
 }
 
-static void locate(size_t intervals, const double *x, size_t count, ls_stencil *stencils) {
+static void locate(size_t intervals, double join, const double *x, size_t count, ls_stencil *stencils) {
     for (size_t n = 0; n < count; n++)
-        ls_locate(intervals, x[n], &stencils[n]);
+        ls_locate(intervals, join, x[n], &stencils[n]);
 }
 
 LS_INLINE void interpolate_one(bool sloped, ls_stencil stencil, size_t width, const ls_real *d,
@@ -150,11 +152,17 @@ static void fold_ends(const ls_spline_grid *grid, size_t width, void *gradient, 
     ls_real across[LS_SPLINE_SUPPORT], *sums = ends;
     for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
         across[j] = (ls_real)grid->across[j];
-    for (size_t at = width, end = grid->intervals * width; at < end; at += LS_WIDTH) {
-        const ls_vec before = ls_load(sums + at - width);
-        ls_store(sums + at, ls_add(ls_load(sums + at), before));
-        LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++)
-            add_to((ls_real *)gradient + at + j * width, across[j], before);
+
+    for (size_t i = 1; i < grid->intervals; i++) {
+        const bool changes = !ls_is_in_gap(grid->gap, i);
+        for (size_t at = i * width; at < (i + 1) * width; at += LS_WIDTH) {
+            const ls_vec before = ls_load(sums + at - width);
+            ls_store(sums + at, ls_add(ls_load(sums + at), before));
+            if (!changes) continue;
+            LS_UNROLL for (size_t j = 0; j < LS_SPLINE_SUPPORT; j++) {
+                add_to((ls_real *)gradient + at + j * width, across[j], before);
+            }
+        }
     }
 }
 

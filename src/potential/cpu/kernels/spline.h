@@ -14,7 +14,7 @@ typedef struct {
     void (*unfit)(const ls_spline_grid *grid, size_t width, const void *gradient, void *out, double *scratch);
 
     /* The stencil of each x[count] in [0, 1]. */
-    void (*locate)(size_t intervals, const double *x, size_t count, ls_stencil *stencils);
+    void (*locate)(size_t intervals, double join, const double *x, size_t count, ls_stencil *stencils);
 
     /* R and, unless `slopes` is NULL, R' at stencils[n] for each n of `rows`, as [rows.count, width]. */
     void (*interpolate)(size_t intervals, size_t width, const void *table, const ls_stencil *stencils,

@@ -23,6 +23,10 @@ static inline ls_rows ls_block_of_rows(size_t count, size_t size, size_t block) 
         .first = block * size, .count = ls_min_size(size, count - block * size), .components = 1};
 }
 
+static inline size_t ls_row_at(const ls_rows *rows, size_t place) {
+    return rows->list ? (size_t)rows->list[rows->first + place] : rows->first + place;
+}
+
 #ifdef LS_BITS
 #include "base/simd.h"
 
@@ -46,10 +50,6 @@ static inline ls_real *ls_view_at(const ls_view *view, size_t row, size_t compon
 /* The `most` that leaves registers for the operands, in a tile of so many rows. */
 #define LS_TILE_VECTORS(rows)                                                                                \
     (4 * LS_PARTS * ((rows) + 1) < LS_REGISTERS ? 4 : 2 * LS_PARTS * ((rows) + 1) < LS_REGISTERS ? 2 : 1)
-
-static inline size_t ls_row_at(const ls_rows *rows, size_t place) {
-    return rows->list ? (size_t)rows->list[rows->first + place] : rows->first + place;
-}
 #endif
 
 #endif

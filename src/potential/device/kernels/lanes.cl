@@ -59,7 +59,7 @@ LS_INLINE partial measure(task *t, int lane) {
     const int intervals = grid->place.intervals, index = row - grid->place.first_row;
     const bool is_middle = index >= (int)ls_spline_coefficients(intervals);
     ls_stencil stencil;
-    ls_locate(intervals, *doubles_of(t, X(2), row), &stencil);
+    ls_locate(intervals, grid->join, *doubles_of(t, X(2), row), &stencil);
 
     real largest = 0;
     for (int c = lane; c < t->job->width; c += LS_LANES) {

@@ -18,12 +18,12 @@ LS_INLINE void zero(task *t) {
     set_number(t, Y(0), address_for(t, Y(0), key), c, 0);
 }
 
-/* Items: [atoms, width] */
+/* Items: [rows, width] */
 LS_INLINE void take_by_type(task *t) {
-    const int c = take(t, t->job->width), atom = take_row(t);
-    if (atom >= 0)
-        row_of(t, Y(0), atom)[c] =
-            ARRAY(const real, address_for(t, X(0), GRAPH(const int, keys[0])[atom]))[c];
+    const int c = take(t, t->job->width), row = take_row(t);
+    if (row >= 0)
+        row_of(t, Y(0), row)[c] =
+            ARRAY(const real, address_for(t, X(0), ARRAY(const int, t->job->keys)[row]))[c];
 }
 
 /* The start of a reverse pass: each atom's scale x0, times its frame's slope in x1 if there is one.
@@ -36,8 +36,16 @@ LS_INLINE void seed(task *t) {
         c ? 0 : (real)(factor * doubles_of(t, X(0), 0)[GRAPH(const int, keys[0])[atom]]);
 }
 
-/* In the next three, the last input has each row's length. */
-#define LENGTH(row) (*doubles_of(t, X(LS_JOB_INPUTS - 1), row))
+#define LENGTH(row) (*doubles_of(t, X(LS_LENGTHS_IN), row))
+
+/* The radii are x3, if the length is transformed. */
+LS_INLINE ls_bessel_walk walk_at(const task *t, const ls_basis *basis, int row) {
+    double sum_of_radii = 0;
+    if (X(3)->at)
+        sum_of_radii = doubles_of(t, X(3), 0)[ARRAY(const int, X(LS_RECEIVERS_IN)->at)[row]] +
+                       doubles_of(t, X(3), 0)[ARRAY(const int, X(LS_SENDERS_IN)->at)[row]];
+    return ls_bessel_start(basis, LENGTH(row), sum_of_radii);
+}
 
 /* Items: [rows] */
 LS_INLINE void evaluate_basis(const task *t) {
@@ -46,12 +54,13 @@ LS_INLINE void evaluate_basis(const task *t) {
 
     const ls_basis basis = *SHAPE(ls_basis);
     const double x = LENGTH(row);
-    ls_bessel_walk walk = ls_bessel_start(basis.factor, basis.polynomial_cutoff_p, x);
+    ls_bessel_walk walk = walk_at(t, &basis, row);
     for (int n = 0; n < t->job->width; n++) {
         ls_sloped f = {0, 0};
         if (n < (int)basis.count)
             f = basis.bump_span ? ls_bump((double)basis.count, (double)basis.bump_span, n, x)
-                                : ls_bessel_next(&walk, doubles_of(t, X(0), 0)[n]);
+                : X(0)->at      ? ls_bessel_next(&walk, doubles_of(t, X(0), 0)[n])
+                                : ls_enveloped_power(&basis, x);
         row_of(t, Y(0), row)[n] = (real)f.value;
         row_of(t, Y(1), row)[n] = (real)f.slope;
     }
@@ -69,8 +78,8 @@ LS_INLINE void find_root_gradient(task *t) {
         const ls_extent rows = rows_of_term(t, &of, chunk);
         double sum = 0;
         EACH(row, rows) {
-            sum += ls_bessel_by_root(ls_envelope(basis.factor, basis.polynomial_cutoff_p, LENGTH(row)),
-                                     LENGTH(row), doubles_of(t, X(0), 0)[n], row_of(t, X(1), row)[n],
+            const ls_bessel_walk walk = walk_at(t, &basis, row);
+            sum += ls_bessel_by_root(&walk, doubles_of(t, X(0), 0)[n], row_of(t, X(1), row)[n],
                                      row_of(t, X(2), row)[n]);
         }
         total = chunk ? total + sum : sum;
@@ -78,14 +87,15 @@ LS_INLINE void find_root_gradient(task *t) {
     doubles_of(t, Y(0), of.row)[n] = total;
 }
 
-/* y0 = where each row's length lies in the table that the shape has for its key. Items: [rows] */
+/* y0 = where each row's length lies in the table that the shape has for its key, if it has one. The factor is
+ * the tables' join. Items: [rows] */
 LS_INLINE void locate(const task *t) {
     const int row = take_row(t);
     if (row < 0) return;
 
     ls_located found;
     found.place = SHAPE(ls_table_place)[t->job->keys ? ARRAY(const int, t->job->keys)[row] : 0];
-    ls_locate(found.place.intervals, LENGTH(row), &found.stencil);
+    ls_locate(ls_max(found.place.intervals, 1), t->job->factor, LENGTH(row), &found.stencil);
     ARRAY(ls_located, Y(0)->at)[row] = found;
 }
 

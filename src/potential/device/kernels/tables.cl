@@ -54,7 +54,7 @@ LS_INLINE void fit(task *t) {
         double change = 0;
         UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) change += grid->across[j] * past.at[j];
         table[(count + p) * width] = (real)end;
-        end += change;
+        if (!ls_is_in_gap(grid->gap, p)) end += change;
     }
 }
 
@@ -157,7 +157,8 @@ LS_INLINE void fold_ends(task *t) {
 
             real sum = gathered[row * width];
             UNROLL for (int j = LS_SPLINE_SUPPORT - 1; j >= 0; j--) {
-                sum = fma((real)grid->across[j], before[j], sum);
+                if (row < j || row - j >= intervals || !ls_is_in_gap(grid->gap, row - j))
+                    sum = fma((real)grid->across[j], before[j], sum);
             }
             total[row * width] = chunk == chunks.first ? sum : total[row * width] + sum;
         }
