@@ -7,9 +7,9 @@
 #include <stddef.h>
 
 #include "base/formula.h"
-#include "potential/spec.h"
 
 enum {
+    LS_MAX_L = 4,
     LS_DEGREES = LS_MAX_L + 1,
     LS_MAX_COMPONENTS = 2 * LS_MAX_L + 1,
     LS_MAX_HARMONICS = LS_DEGREES * LS_DEGREES,

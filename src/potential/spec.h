@@ -8,11 +8,11 @@
 #include "atoms/elements.h"
 #include "base/status.h"
 #include "lockstep/dtype.h"
+#include "potential/irreps.h"
 
 enum {
     LS_MAX_TYPES = 128,
     LS_NAME_CAPACITY = 32, /* with the final NUL */
-    LS_MAX_L = 4,
     LS_MAX_LAYERS = 64,
     LS_MAX_HIDDEN_LAYERS = 16,
     LS_MAX_WIDTH = 4096, /* of features, embeddings, hidden layers and the Bessel basis */

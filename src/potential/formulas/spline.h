@@ -8,6 +8,8 @@
 #ifndef LS_POTENTIAL_FORMULAS_SPLINE_H
 #define LS_POTENTIAL_FORMULAS_SPLINE_H
 
+#include <stdbool.h>
+
 #include "base/formula.h"
 
 /* x = u (1 - BEND + BEND u), which makes the last intervals four times as long as the first. The basis falls

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/safetensors.h"
-#include "potential/irreps.h"
+#include "potential/spec.h"
 
 enum { LS_MOST_BUFFERS_OF_LAYER = 10 + LS_MAX_L * LS_MAX_L * LS_MAX_L };
 
