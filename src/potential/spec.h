@@ -32,7 +32,16 @@ static inline double ls_per_type_get(const ls_per_type *given, size_t type) {
 
 bool ls_per_type_equal(const ls_per_type *a, const ls_per_type *b);
 
-typedef enum { LS_SILU, LS_TANH, LS_IDENTITY, LS_NONLINEARITY_COUNT } ls_nonlinearity;
+typedef enum {
+    LS_SILU,
+    LS_TANH,
+    LS_IDENTITY,
+    LS_NONLINEARITY_COUNT, /* of those that a config can name */
+    LS_SIGMOID = LS_NONLINEARITY_COUNT,
+    /* These two need a positive number in every lane, the padding too. */
+    LS_RECIPROCAL,
+    LS_INVERSE_ROOT,
+} ls_nonlinearity;
 
 /* "silu", "tanh" and "none". */
 extern const char *const ls_nonlinearity_names[LS_NONLINEARITY_COUNT];
@@ -63,13 +72,54 @@ typedef struct {
     size_t num_splines, spline_span;
 } ls_allegro_spec;
 
+/* MACE's RealAgnostic...InteractionBlock classes. The last is ResidualNonLinear. */
+typedef enum {
+    LS_MACE_PLAIN,
+    LS_MACE_RESIDUAL,
+    LS_MACE_DENSITY,
+    LS_MACE_DENSITY_RESIDUAL,
+    LS_MACE_NONLINEAR,
+} ls_mace_block;
+
+enum { LS_MAX_CORRELATION = 3, LS_MAX_MACE_RADIAL_DEPTH = 5 };
+
+typedef struct {
+    size_t num_layers, l_max;           /* l_max is MACE's max_ell */
+    size_t num_features, feature_l_max; /* its num_channels and max_L */
+    size_t correlation;
+    ls_mace_block first_block, block;
+    size_t first_edge_features, edge_features; /* the channels of a convolution */
+    ls_mlp_spec radial_mlp;
+    size_t readout_width;
+
+    bool agnesi;
+    bool apply_cutoff;      /* the envelope multiplies the basis; if not, it multiplies the radial weights */
+    bool agnostic_product;  /* all types share the product's weights */
+    bool reduced_basis;     /* the product has a weight only for each independent coupling */
+    bool float32_constants; /* the covalent radii and ZBL's constants are rounded to float32 */
+} ls_mace_spec;
+
+static inline ls_mace_block ls_mace_block_of(const ls_mace_spec *mace, size_t layer) {
+    return layer == 0 ? mace->first_block : mace->block;
+}
+
+/* Whether messages are divided by a learnt density of neighbours, and not by their mean count. */
+static inline bool ls_mace_has_density(ls_mace_block block) {
+    return block >= LS_MACE_DENSITY;
+}
+
 /* Numbers the rows of networks/table.h. */
 typedef enum { LS_NEQUIP, LS_ALLEGRO, LS_ARCHITECTURE_COUNT } ls_architecture;
 
 typedef enum { LS_ZBL_NONE, LS_ZBL_METAL, LS_ZBL_REAL } ls_zbl_units;
 
+/* MACE's has other constants, ends at the sum of two covalent radii, and is multiplied by the atom's scale.
+ */
+typedef enum { LS_ZBL_OF_NEQUIP, LS_ZBL_OF_MACE } ls_zbl_kind;
+
 typedef struct {
     ls_zbl_units units;
+    ls_zbl_kind kind;
     double polynomial_cutoff_p;
     int atomic_numbers[LS_MAX_TYPES];
 } ls_zbl_spec;
@@ -97,9 +147,10 @@ typedef struct {
     bool scales_trainable, shifts_trainable;
 
     ls_zbl_spec zbl;
-    ls_architecture architecture; /* says which of the next two counts */
+    ls_architecture architecture; /* says which of the next three counts */
     ls_nequip_spec nequip;
     ls_allegro_spec allegro;
+    ls_mace_spec mace;
 } ls_model_spec;
 
 static inline double ls_model_spec_cutoff(const ls_model_spec *spec, size_t centre, size_t neighbour) {
@@ -108,6 +159,17 @@ static inline double ls_model_spec_cutoff(const ls_model_spec *spec, size_t cent
 
 /* 1 / sqrt(avg_num_neighbors) for each type. */
 void ls_model_spec_neighbour_scales(const ls_model_spec *spec, double *scales);
+
+/* The element that ZBL gives the type, or that it is named for, or else the first that maps to it, or 0. */
+int ls_model_spec_element(const ls_model_spec *spec, size_t type);
+
+/* That element's covalent radius, as MACE has it. */
+double ls_model_spec_radius(const ls_model_spec *spec, size_t type);
+
+/* One of MACE's constants, as the model holds it. */
+static inline double ls_mace_constant(const ls_model_spec *spec, double exact) {
+    return spec->mace.float32_constants ? (double)(float)exact : exact;
+}
 
 /* The rest are answered from the network's table of keys, in networks/. They are not for inner loops. */
 

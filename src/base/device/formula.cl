@@ -35,6 +35,7 @@
 #define ls_mul(a, b) ((a) * (b))
 #define ls_div(a, b) ((a) / (b))
 #define ls_neg(a) (-(a))
+#define ls_sqrt(a) sqrt(a)
 #define ls_fma(a, b, c) fma(a, b, c)
 #define ls_min(a, b) ((b) < (a) ? (b) : (a))
 #define ls_max(a, b) ((a) < (b) ? (b) : (a))

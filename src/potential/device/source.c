@@ -53,7 +53,8 @@ static void write_start(ls_text *text, ls_dtype dtype, ls_dtype of_vectors) {
     ls_text_printf(text, "typedef %s real;\n", dtype == LS_F32 ? "float" : "double");
     ls_text_printf(text, "#define LS_LANES %d\n#define LS_MAX_COMPONENTS %d\n#define LS_MAX_HARMONICS %d\n",
                    LS_LANES, LS_MAX_COMPONENTS, LS_MAX_HARMONICS);
-    ls_text_printf(text, "#define LS_SILU %d\n", LS_SILU);
+    ls_text_printf(text, "enum { LS_SILU = %d, LS_TANH = %d, LS_SIGMOID = %d, LS_RECIPROCAL = %d };\n",
+                   LS_SILU, LS_TANH, LS_SIGMOID, LS_RECIPROCAL);
     ls_kernel_text_start(text, of_vectors);
 
     const char *const parts[] = {

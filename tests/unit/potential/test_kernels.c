@@ -140,7 +140,29 @@ static void check_activations(void) {
     }
 }
 
+static void check_positive_functions(void) {
+    enum { COUNT = 4 * LS_LANES };
+    void *in = randoms(COUNT), *out[3] = {nans(COUNT), nans(COUNT), nans(COUNT)};
+    for (size_t i = 0; i < COUNT; i++)
+        ls_real_set(kernels.dtype, in, i, exp(2 * get(in, i)));
+
+    for (ls_nonlinearity f = LS_SIGMOID; f <= LS_INVERSE_ROOT; f++) {
+        kernels.pointwise->activate((ls_rows){0, 1, 1, NULL}, COUNT, f, 1, (ls_view){.data = in},
+                                    (ls_view){.data = out[0]}, (ls_view){.data = out[1]},
+                                    (ls_view){.data = out[2]});
+        for (size_t i = 0; i < COUNT; i++) {
+            const double z = get(in, i), s = 1 / (1 + exp(-z)), p = f == LS_RECIPROCAL ? -1 : -0.5;
+            const double sigmoid[] = {s, s * (1 - s), s * (1 - s) * (1 - 2 * s)};
+            const double power[] = {pow(z, p), p * pow(z, p - 1), p * (p - 1) * pow(z, p - 2)};
+            for (size_t order = 0; order < 3; order++) /* at most a dozen roundings */
+                assert_near(get(out[order], i), f == LS_SIGMOID ? sigmoid[order] : power[order],
+                            rounding(12) * (f == LS_SIGMOID ? 1 : fabs(power[order])));
+        }
+    }
+}
+
 TEST(activations_and_their_derivatives_match_libm) {
+    on_every_variant(check_positive_functions);
     on_every_variant(check_activations);
 }
 

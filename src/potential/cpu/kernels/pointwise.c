@@ -10,7 +10,7 @@ static void activate(ls_rows rows, size_t width, ls_nonlinearity f, double gain,
         ls_real *values = ls_view_at(&out, row, 0), *slopes = ls_view_at(&slope, row, 0);
         ls_real *curves = curve.data ? ls_view_at(&curve, row, 0) : NULL;
         for (size_t c = 0; c < width; c += LS_WIDTH) {
-            const ls_jet y = f == LS_SILU ? ls_silu(ls_load(z + c)) : ls_tanh(ls_load(z + c));
+            const ls_jet y = ls_activate(f, ls_load(z + c));
             ls_store(values + c, ls_mul(factor, y.value));
             ls_store(slopes + c, ls_mul(factor, y.slope));
             if (curves) ls_store(curves + c, ls_mul(factor, y.curve));

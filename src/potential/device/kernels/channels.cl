@@ -11,7 +11,7 @@ LS_INLINE void activate(const task *t, place at) {
     const real gain = (real)t->job->factor;
     four value, slope, curve;
     EACH_OF_FOUR(i) {
-        const ls_jet f = t->job->choice == LS_SILU ? ls_silu(z.at[i]) : ls_tanh(z.at[i]);
+        const ls_jet f = ls_activate(t->job->choice, z.at[i]);
         value.at[i] = gain * f.value;
         slope.at[i] = gain * f.slope;
         curve.at[i] = gain * f.curve;
