@@ -14,13 +14,18 @@
 extern "C" {
 #endif
 
-/** A NequIP or Allegro model. It never changes once loaded, so any number of threads may share it. */
+/** A trained model. It never changes once loaded, so any number of threads may share it. */
 typedef struct ls_potential ls_potential;
 
-/** Reads a model.safetensors. The caller releases *out with ls_potential_destroy(), which accepts NULL, after
- *  its workspaces. On failure *out is NULL and ls_last_error() says why. */
+/** Reads a model.safetensors, or a file of nequip, SevenNet or MACE, from which it runs nothing. The caller
+ *  releases *out with ls_potential_destroy(), which accepts NULL, after its workspaces. On failure *out is
+ * NULL and ls_last_error() says why. */
 LS_API ls_status ls_potential_load(const char *path, ls_potential **out);
 LS_API void ls_potential_destroy(ls_potential *potential);
+
+/** The same, for one of a MACE file's heads or a SevenNet file's modes. NULL takes the file's default. A name
+ *  that is not there, or NULL with no default, is LS_ERR_INPUT, with a message that lists the heads. */
+LS_API ls_status ls_potential_load_head(const char *path, const char *head, ls_potential **out);
 
 /** Species are numbered from 0, in the order of the config's type_names. */
 LS_API size_t ls_potential_species_count(const ls_potential *potential);

@@ -19,6 +19,7 @@ typedef struct {
     size_t restarts;
     double timeout; /* 0 if not given */
     const char *launcher;
+    const char *head; /* of a MACE file, or the mode of a SevenNet file */
     const char *strategy, *device, *out, *init, *keys, *cutoff, *energy_unit, *e0;
     const char *size, *time;                              /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */

@@ -1,6 +1,6 @@
 add_library(lockstep_exchange STATIC
-  checkpoint.c export.c nequip_file.c
+  checkpoint.c export.c importer.c nequip_file.c
   package/modules.c package/read.c package/spec.c
-  torch/pickle.c torch/read.c torch/write.c torch/zip.c)
+  torch/read.c torch/write.c torch/zip.c)
 target_link_libraries(lockstep_exchange
-  PUBLIC lockstep_config lockstep_potential PRIVATE PkgConfig::JANSSON PkgConfig::LIBARCHIVE)
+  PUBLIC lockstep_config lockstep_pickle lockstep_potential PRIVATE PkgConfig::JANSSON PkgConfig::LIBARCHIVE)

@@ -49,10 +49,10 @@ ls_status ls_nequip_file_add(ls_nequip_file *file, const char *name, const ls_pi
     return ls_torch_tensor(&file->torch, tensor, name, &file->tensors[file->tensor_count++]);
 }
 
-ls_status ls_nequip_file_read(const char *path, unsigned child_release, ls_nequip_file *file) {
-    file->path = path;
-    file->release = child_release;
-    LS_CHECK(ls_torch_read(&file->tree.pool, path, &file->torch));
+ls_status ls_nequip_file_read(const ls_import *import, ls_nequip_file *file) {
+    file->path = import->path;
+    file->release = import->how.lineage.release;
+    file->torch = import->torch;
     return file->torch.is_package ? ls_nequip_package_read(file) : ls_nequip_checkpoint_read(file);
 }
 

@@ -2,9 +2,7 @@
 #ifndef LS_EXCHANGE_NEQUIP_FILE_H
 #define LS_EXCHANGE_NEQUIP_FILE_H
 
-#include "config/tree.h"
-#include "exchange/torch/read.h"
-#include "potential/model.h"
+#include "exchange/importer.h"
 
 enum { LS_MAX_NEQUIP_TENSORS = 16384 };
 
@@ -29,9 +27,9 @@ typedef struct {
 } ls_nequip_file;
 
 /* `file` starts zeroed, and is released even after a failure.
- * nequip builds a parent checkpoint's model with the code of the child's release: give that, or else 0.
+ * nequip builds a parent checkpoint's model with the code of the child's release, which the lineage has.
  * Faults, here and in making the model, are LS_ERR_INPUT, and leave the path to the caller. */
-ls_status ls_nequip_file_read(const char *path, unsigned child_release, ls_nequip_file *file);
+ls_status ls_nequip_file_read(const ls_import *import, ls_nequip_file *file);
 void ls_nequip_file_release(ls_nequip_file *file);
 
 /* Once the spec is there: the averaged model, as ls_model_from_stored() makes it for `wanted`, which may be

@@ -4,4 +4,4 @@ add_library(lockstep_run STATIC
   folder/claim.c folder/folder.c folder/identity.c folder/loggers.c folder/outputs.c folder/predictions.c
   folder/record.c folder/release.c folder/replacing.c folder/resume.c folder/summary.c
   old_config/convert.c old_config/converter.c old_config/data.c old_config/model.c old_config/training.c)
-target_link_libraries(lockstep_run PUBLIC lockstep_plan lockstep_exchange lockstep_labels PkgConfig::JANSSON PRIVATE PkgConfig::XXHASH)
+target_link_libraries(lockstep_run PUBLIC lockstep_plan lockstep_import lockstep_labels PkgConfig::JANSSON PRIVATE PkgConfig::XXHASH)

@@ -1,149 +1,19 @@
 #include "run/open_model.h"
 
-#include <limits.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "base/log.h"
-#include "exchange/nequip_file.h"
-#include "plan/sections.h"
-#include "run/folder/folder.h"
-#include "run/sets.h"
 #include "run/weights_file.h"
 
-typedef struct ls_parent {
-    const char *path;
-    ls_model *model;
-    struct ls_parent *next;
-} ls_parent;
-
-/* A checkpoint holds its config's `model`, which is read like any other, and may name a parent in turn. */
-static ls_status read_builder(ls_nequip_file *file, size_t generation) {
-    ls_plan *plan;
-    LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, plan, 1));
-    ls_parents ancestors = {.lineage = {generation + 1, file->release}};
-    ls_reader reader = {
-        .pool = &file->tree.pool, .opener = ls_parents_opener(&ancestors), .has_weights = true};
-
-    ls_read_model(&reader, file->builder, plan);
-    file->spec = plan->model;
-    ls_parents_release(&ancestors);
-    return ls_reader_status(&reader);
-}
-
-static ls_status import(const char *path, ls_lineage lineage, const ls_model_spec *spec, ls_model **out) {
-    ls_nequip_file *file;
-    LS_CHECK(LS_ALLOC(file, 1));
-
-    ls_status status = ls_nequip_file_read(path, lineage.release, file);
-    if (status == LS_OK && file->builder) status = read_builder(file, lineage.generation);
-    if (status == LS_OK) status = ls_nequip_file_model(file, spec, out);
-    if (status != LS_OK) ls_prefix_error("%s", path);
-
-    ls_nequip_file_release(file);
-    free(file);
-    return status;
-}
-
-static ls_status refuse_download(const char *written) {
-    if (ls_starts_with(written, "nequip.net:"))
-        return ls_fail(LS_ERR_INPUT, "nothing is downloaded: fetch the package of %s, and give its path",
-                       written);
-    return LS_OK;
-}
-
-ls_status ls_import_model(const char *path, const ls_model_spec *spec, ls_model **out) {
+ls_status ls_open_model_as(const char *path, ls_opening how, ls_model **out) {
     *out = NULL;
-    LS_CHECK(refuse_download(path));
-    return import(path, (ls_lineage){0}, spec, out);
-}
-
-static ls_status open_any(const char *path, ls_lineage lineage, const ls_model_spec *spec, ls_model **out) {
-    if (!ls_is_torch_file(path)) return ls_open_own_model(path, spec, out);
-    LS_CHECK(refuse_download(path));
-    return import(path, lineage, spec, out);
+    if (how.spec) LS_CHECK(ls_model_spec_check(how.spec));
+    if (!ls_is_checkpoint_file(path)) return ls_open_model_file(path, how, out);
+    LS_CHECK(ls_take_as_own(path, how, "a checkpoint of Lockstep"));
+    return ls_open_own_model(path, how.spec, out);
 }
 
 ls_status ls_open_model(const char *path, const ls_model_spec *spec, ls_model **out) {
-    *out = NULL;
-    if (spec) LS_CHECK(ls_model_spec_check(spec));
-    return open_any(path, (ls_lineage){0}, spec, out);
-}
-
-static const char *file_of(const ls_node *node) {
-    while (node->parent)
-        node = node->parent;
-    return node->place.source;
-}
-
-/* A checkpoint's path to its parent is often one on another machine. */
-static ls_status find_beside_child(ls_pool *pool, const char *written, const char *child, const char **path) {
-    const char *name = strrchr(written, '/'), *slash = strrchr(child, '/');
-    *path = ls_pool_format(pool, "%.*s%s", slash ? (int)(slash + 1 - child) : 0, child,
-                           name ? name + 1 : written);
-    if (!*path) return LS_ERR_MEMORY;
-    struct stat info;
-    if (stat(*path, &info) != 0 || ls_same_file(*path, child))
-        return ls_fail(
-            LS_ERR_INPUT,
-            "this checkpoint was fine-tuned from %s, which has its architecture and is not there. Put "
-            "that file beside it, or give this model's package",
-            written);
-    ls_log(LS_LOG_NOTICE, "%s was fine-tuned from %s; taking %s for that", child, written, *path);
-    return LS_OK;
-}
-
-static ls_status find_parent(ls_pool *pool, const ls_node *site, const char *written, bool is_ancestor,
-                             const char **path) {
-    LS_CHECK(refuse_download(written));
-    const char *found;
-    ls_status status = ls_find_path(pool, written, file_of(site), &found);
-    if (is_ancestor && (status == LS_ERR_INPUT || (status == LS_OK && ls_same_file(found, file_of(site)))))
-        status = find_beside_child(pool, written, file_of(site), &found);
-    LS_CHECK(status);
-    struct stat info;
-    char absolute[PATH_MAX];
-    if (stat(found, &info) != 0 || !S_ISREG(info.st_mode) || !realpath(found, absolute))
-        return ls_fail(LS_ERR_INPUT, "%s is no regular file", found);
-    *path = ls_pool_format(pool, "%s", absolute);
-    return *path ? LS_OK : LS_ERR_MEMORY;
-}
-
-const ls_model *ls_parents_find(const ls_parents *parents, const char *path) {
-    for (const ls_parent *parent = parents->first; parent; parent = parent->next)
-        if (strcmp(parent->path, path) == 0) return parent->model;
-    return NULL;
-}
-
-static ls_status open_parent(void *context, const ls_node *site, const char *written, ls_saved_model *out) {
-    ls_parents *parents = context;
-    const size_t generation = parents->lineage.generation;
-    if (generation > LS_MAX_ANCESTORS)
-        return ls_fail(LS_ERR_INPUT, "more than the limit of %d checkpoints were fine-tuned one from another",
-                       LS_MAX_ANCESTORS);
-    LS_CHECK(find_parent(&parents->pool, site, written, generation > 0, &out->path));
-
-    if (!ls_parents_find(parents, out->path)) {
-        ls_parent *parent;
-        LS_CHECK(LS_POOL_ALLOC(&parents->pool, parent, 1));
-        LS_CHECK(open_any(out->path, parents->lineage, NULL, &parent->model));
-        parent->path = out->path;
-        parent->next = parents->first;
-        parents->first = parent;
-    }
-    const ls_model *model = ls_parents_find(parents, out->path);
-    out->spec = ls_model_get_spec(model);
-    out->history = ls_model_history(model);
-    return LS_OK;
+    return ls_open_model_as(path, (ls_opening){.spec = spec}, out);
 }
 
 ls_model_opener ls_parents_opener(ls_parents *parents) {
-    return (ls_model_opener){open_parent, parents};
-}
-
-void ls_parents_release(ls_parents *parents) {
-    for (const ls_parent *parent = parents->first; parent; parent = parent->next)
-        ls_model_destroy(parent->model);
-    ls_pool_release(&parents->pool);
-    *parents = (ls_parents){0};
+    return ls_parents_opener_with(parents, ls_open_model_as);
 }

@@ -19,19 +19,6 @@ typedef struct ls_open_file {
     bool trains, validates; /* some of its frames are for that */
 } open_file;
 
-ls_status ls_find_path(ls_pool *pool, const char *written, const char *config_path, const char **path) {
-    *path = written;
-    if (!written) return LS_ERR_MEMORY;
-    if (access(*path, F_OK) == 0) return LS_OK;
-    const char *slash = strrchr(config_path, '/');
-    if (!slash || written[0] == '/') return ls_fail(LS_ERR_INPUT, "there is no file %s", written);
-    *path = ls_pool_format(pool, "%.*s/%s", (int)(slash - config_path), config_path, written);
-    if (!*path) return LS_ERR_MEMORY;
-    if (access(*path, F_OK) == 0) return LS_OK;
-    return ls_fail(LS_ERR_INPUT, "there is no file %s, in the working directory or beside the config",
-                   written);
-}
-
 static ls_status find_file(ls_pool *pool, const ls_source *source, const char *config_path,
                            const char **path) {
     const char *written = source->file->text;

@@ -2,6 +2,7 @@
 #ifndef LS_RUN_SETS_H
 #define LS_RUN_SETS_H
 
+#include "base/paths.h"
 #include "fit/survey.h"
 #include "plan/plan.h"
 
@@ -45,8 +46,5 @@ void ls_sets_release(ls_sets *sets);
 
 /* Makes the data paths of the plan's config absolute, so that it can be run from anywhere. */
 ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *config_path);
-
-/* A relative path is tried from the working directory, as nequip does, and then from the config's folder. */
-ls_status ls_find_path(ls_pool *pool, const char *written, const char *config_path, const char **path);
 
 #endif

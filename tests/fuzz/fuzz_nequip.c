@@ -71,7 +71,7 @@ static ls_zip_member edited(const ls_zip_member *member, const uint8_t *edit, co
 
 static bool imports(const char *path) {
     ls_model *model;
-    const bool is_model = accepted(ls_import_model(path, NULL, &model));
+    const bool is_model = accepted(ls_import_model(path, (ls_opening){0}, &model));
     ls_model_destroy(model);
     return is_model;
 }

@@ -1,8 +1,8 @@
 /* The pickle reader, and the look-ups in what it made. */
 #include <string.h>
 
-#include "exchange/torch/pickle.h"
 #include "fuzz.h"
+#include "pickle/pickle.h"
 
 static bool is_expected(const char *name) {
     return strncmp(name, "os.", 3) != 0;

@@ -32,7 +32,7 @@ ls_status ls_command_export(const ls_arguments *arguments) {
     const char *path = arguments->operands[0];
     LS_TRY(ls_find_model(&pool, &path));
     LS_TRY(ls_check_new_file(arguments->out, path));
-    LS_TRY(ls_open_model(path, NULL, &model));
+    LS_TRY(ls_open_model_as(path, (ls_opening){.head = arguments->head}, &model));
     LS_TRY(ls_write_converted(ls_export_model, model, arguments->out));
     warn_of_untrained_types(model);
 done:

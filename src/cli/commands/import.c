@@ -39,7 +39,8 @@ ls_status ls_command_import(const ls_arguments *arguments) {
     ls_model *model = NULL;
     LS_TRY(ls_check_new_file(arguments->out, arguments->operands[0]));
     /* A model of our own needs no import, but may need its unit. */
-    LS_TRY((arguments->energy_unit ? ls_open_model : ls_import_model)(arguments->operands[0], NULL, &model));
+    LS_TRY((arguments->energy_unit ? ls_open_model_as : ls_import_model)(
+        arguments->operands[0], (ls_opening){.head = arguments->head}, &model));
     if (arguments->energy_unit) LS_TRY(relabel(arguments->energy_unit, &model));
     LS_TRY(ls_write_converted(ls_model_save, model, arguments->out));
     warn_of_types_without_element(ls_model_get_spec(model));

@@ -52,7 +52,7 @@ static ls_status open_files(const ls_world *world, const ls_arguments *arguments
         LS_CHECK(ls_prepare_output(arguments->out, LS_OUTPUT_PREDICTIONS, inputs, LS_COUNT(inputs)));
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
     LS_CHECK(ls_take_reading_flags(arguments, &f->pool, &options));
-    LS_CHECK(ls_open_model(inputs[0], NULL, &f->model));
+    LS_CHECK(ls_open_model_as(inputs[0], (ls_opening){.head = arguments->head}, &f->model));
     options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, ls_model_get_spec(f->model)->energy_unit);
     LS_CHECK(ls_dataset_check_readers(inputs[1], ls_world_size(world)));
     LS_CHECK(ls_dataset_read(inputs[1], &options, &f->frames));

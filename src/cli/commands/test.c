@@ -28,7 +28,7 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
     const char *model = arguments->operands[0];
     LS_CHECK(ls_find_model(&in->pool, &model));
-    LS_CHECK(ls_open_model(model, NULL, &in->model));
+    LS_CHECK(ls_open_model_as(model, (ls_opening){.head = arguments->head}, &in->model));
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));

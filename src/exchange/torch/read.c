@@ -5,9 +5,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/dtype.h"
 #include "base/text.h"
 
-#define GIVE_INSTEAD "give the checkpoint (.ckpt) or package (.nequip.zip)"
+#define GIVE_INSTEAD "give the checkpoint (.ckpt, .pth), package (.nequip.zip) or plain .model file"
 #define TOO_OLD                                                                                              \
     "nequip 0.6 or earlier, whose networks differ from today's: train anew, from `lockstep convert "         \
     "OLD_CONFIG`"
@@ -35,7 +36,7 @@ bool ls_is_torch_file(const char *path) {
     const container found = container_of(path);
     const char *dot = strrchr(path, '.');
     return found == ZIP || found == BARE_PICKLE ||
-           (found == OTHER && dot && ls_is_among(dot, " .ckpt .zip .pth .pt .pt2 "));
+           (found == OTHER && dot && ls_is_among(dot, " .ckpt .zip .pth .pt .pt2 .model "));
 }
 
 static ls_status check_container(const char *path) {
@@ -45,15 +46,17 @@ static ls_status check_container(const char *path) {
     case BARE_PICKLE:
         return ls_fail(LS_ERR_INPUT, "this is in the format of torch before 1.6: " GIVE_INSTEAD);
     case SAFETENSORS: return ls_fail(LS_ERR_INPUT, "this is a safetensors file, which needs no import");
-    default: return ls_fail(LS_ERR_INPUT, "this is no zip archive, as nequip's checkpoints and packages are");
+    default:
+        return ls_fail(LS_ERR_INPUT, "this is no zip archive, as the files of nequip, SevenNet and MACE are");
     }
 }
 
 /* No name is ever called, so this guards nothing. It tells the user of a file that would harm them in Python,
  * and names the extension that a model needs. */
 static bool is_expected(const char *name) {
-    static const char PACKAGES[] = " torch e3nn nequip allegro lightning pytorch_lightning lightning_fabric "
-                                   "omegaconf numpy collections datetime pathlib typing copyreg copy_reg ";
+    static const char PACKAGES[] =
+        " torch e3nn nequip allegro mace sevenn lightning pytorch_lightning lightning_fabric "
+        "omegaconf numpy collections datetime pathlib typing copyreg copy_reg ";
     static const char BUILTINS[] = " bool bytearray bytes complex dict float frozenset getattr int list long "
                                    "object range set slice str tuple unicode ";
     char package[32];
@@ -113,14 +116,22 @@ static bool is_call_of(const ls_pickled *record, const char *name) {
     return record && record->kind == LS_PICKLED_OBJECT && strcmp(record->text, name) == 0;
 }
 
+static ls_status find_dtype(const char *type, ls_dtype *dtype) {
+    static const char *const storages[] = {[LS_F32] = "torch.FloatStorage",
+                                           [LS_F64] = "torch.DoubleStorage",
+                                           [LS_I32] = "torch.IntStorage",
+                                           [LS_I64] = "torch.LongStorage",
+                                           [LS_U8] = "torch.BoolStorage"};
+    for (*dtype = 0; *dtype < LS_COUNT(storages); ++*dtype)
+        if (strcmp(type, storages[*dtype]) == 0) return LS_OK;
+    return ls_fail(LS_ERR_INPUT, "it is stored as '%.100s'; expected float32 or float64", type);
+}
+
 /* The id is ("storage", type, key, device, count). */
 static ls_status find_storage(const ls_torch_file *file, const ls_pickled *stored, ls_dtype *dtype,
                               const ls_zip_member **member) {
     const ls_pickled *id = stored && stored->kind == LS_PICKLED_STORED ? stored->arguments : NULL;
-    const char *type = ls_pickled_text(ls_pickled_item(id, 1));
-    if (!ls_is_among(type, " torch.FloatStorage torch.DoubleStorage "))
-        return ls_fail(LS_ERR_INPUT, "it is stored as '%.100s'; expected float32 or float64", type);
-    *dtype = strcmp(type, "torch.FloatStorage") == 0 ? LS_F32 : LS_F64;
+    LS_CHECK(find_dtype(ls_pickled_text(ls_pickled_item(id, 1)), dtype));
     char name[64];
     if (file->is_package)
         snprintf(name, sizeof name, ".data/%zu.storage", ls_pickled_size(ls_pickled_item(id, 2)));
@@ -152,6 +163,21 @@ static ls_status read_view(const ls_pickled *arguments, size_t room, ls_named_ar
     return LS_OK;
 }
 
+/* Trailing axes that lie end to end in the storage are copied as one run. */
+static void copy_view(const char *first, const size_t *strides, const ls_named_array *out) {
+    const size_t size = ls_dtype_size(out->dtype);
+    size_t run = 1, outer = out->rank;
+    while (outer > 0 && (strides[outer - 1] == run || out->shape[outer - 1] == 1))
+        run *= out->shape[--outer];
+
+    for (size_t i = 0; i < out->count; i += run) {
+        size_t from = 0, rest = i / run;
+        for (size_t axis = outer; axis-- > 0; rest /= out->shape[axis])
+            from += rest % out->shape[axis] * strides[axis];
+        memcpy((char *)out->values + i * size, first + from * size, run * size);
+    }
+}
+
 static ls_status read_tensor(ls_torch_file *file, const ls_pickled *record, ls_named_array *out) {
     if (is_call_of(record, "torch._utils._rebuild_parameter")) record = ls_pickled_item(record->arguments, 0);
     if (!is_call_of(record, "torch._utils._rebuild_tensor_v2"))
@@ -168,18 +194,41 @@ static ls_status read_tensor(ls_torch_file *file, const ls_pickled *record, ls_n
                        MOST_VIEWS);
     out->values = ls_pool_alloc(file->pool, out->count, size);
     if (!out->values) return LS_ERR_MEMORY;
-    for (size_t i = 0; i < out->count; i++) {
-        size_t from = offset, rest = i;
-        for (size_t axis = out->rank; axis-- > 0; rest /= out->shape[axis])
-            from += rest % out->shape[axis] * strides[axis];
-        memcpy((char *)out->values + i * size, (const char *)storage->bytes + from * size, size);
-    }
+    if (out->count) copy_view((const char *)storage->bytes + offset * size, strides, out);
     return LS_OK;
 }
 
 ls_status ls_torch_tensor(ls_torch_file *file, const ls_pickled *record, const char *name,
                           ls_named_array *out) {
     *out = (ls_named_array){.name = name};
-    const ls_status status = read_tensor(file, record, out);
+    ls_status status = read_tensor(file, record, out);
+    if (status == LS_OK && out->dtype != LS_F32 && out->dtype != LS_F64)
+        status = ls_fail(LS_ERR_INPUT, "it is stored as %s; expected float32 or float64",
+                         ls_dtype_name(out->dtype));
     return status == LS_OK ? LS_OK : ls_fail_within(status, "%.300s", name);
+}
+
+static double number_at(const ls_named_array *array, size_t i) {
+    switch (array->dtype) {
+    case LS_I32: return ((const int32_t *)array->values)[i];
+    case LS_I64: return (double)((const int64_t *)array->values)[i];
+    case LS_U8: return ((const uint8_t *)array->values)[i];
+    default: return ls_real_get(array->dtype, array->values, i);
+    }
+}
+
+ls_status ls_torch_numbers(ls_torch_file *file, const ls_pickled *record, const char *name,
+                           ls_named_array *out) {
+    *out = (ls_named_array){.name = name};
+    const ls_status status = read_tensor(file, record, out);
+    if (status != LS_OK) return ls_fail_within(status, "%.300s", name);
+    if (out->dtype == LS_F64) return LS_OK;
+
+    double *numbers;
+    LS_CHECK(LS_POOL_ALLOC(file->pool, numbers, out->count));
+    for (size_t i = 0; i < out->count; i++)
+        numbers[i] = number_at(out, i);
+    out->dtype = LS_F64;
+    out->values = numbers;
+    return LS_OK;
 }

@@ -3,15 +3,15 @@
 #define LS_EXCHANGE_TORCH_READ_H
 
 #include "base/safetensors.h"
-#include "exchange/torch/pickle.h"
 #include "exchange/torch/zip.h"
+#include "pickle/pickle.h"
 
 typedef struct {
     ls_pool *pool;
     ls_zip zip;
     const char *folder; /* the one that holds all members, with its slash */
     bool is_package;
-    const ls_pickled *root; /* a checkpoint's dict, or a package's eager model */
+    const ls_pickled *root; /* what was saved, or a package's eager model */
     size_t tensor_bytes;    /* handed out so far */
 } ls_torch_file;
 
@@ -27,5 +27,9 @@ const ls_zip_member *ls_torch_member(const ls_torch_file *file, const char *name
 /* A float32 or float64 tensor or parameter, in row-major order. `name` must outlive it. */
 ls_status ls_torch_tensor(ls_torch_file *file, const ls_pickled *record, const char *name,
                           ls_named_array *out);
+
+/* The same for a tensor of any real, integer or boolean type. It comes as float64. */
+ls_status ls_torch_numbers(ls_torch_file *file, const ls_pickled *record, const char *name,
+                           ls_named_array *out);
 
 #endif

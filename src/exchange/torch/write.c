@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "exchange/torch/opcodes.h"
 #include "exchange/torch/zip.h"
+#include "pickle/opcodes.h"
 
 static void put(ls_text *pickle, unsigned opcode, uint64_t operand, size_t operand_size) {
     char bytes[1 + sizeof operand] = {(char)opcode};

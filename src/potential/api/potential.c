@@ -3,8 +3,8 @@
 
 #include "base/memory.h"
 #include "base/team.h"
+#include "import/importers.h"
 #include "potential/api/handles.h"
-#include "potential/file/model_file.h"
 
 static ls_status note_row_size(void *context, __attribute__((unused)) bool reverse, ls_dtype dtype,
                                __attribute__((unused)) void *rows, size_t width) {
@@ -27,13 +27,17 @@ static ls_status find_exchange_size(ls_potential *potential) {
 }
 
 ls_status ls_potential_load(const char *path, ls_potential **out) {
+    return ls_potential_load_head(path, NULL, out);
+}
+
+ls_status ls_potential_load_head(const char *path, const char *head, ls_potential **out) {
     if (out) *out = NULL;
     if (!path || !out) return ls_fail(LS_ERR_ARG, "the path or the place for the potential is NULL");
     const fenv_t modes = ls_float_modes_enter();
     ls_status status = LS_OK;
     ls_potential *potential = NULL;
     LS_TRY(LS_ALLOC(potential, 1));
-    LS_TRY(ls_model_load(path, &potential->model));
+    LS_TRY(ls_open_model_file(path, (ls_opening){.head = head}, &potential->model));
     potential->spec = ls_model_get_spec(potential->model);
     LS_TRY(find_exchange_size(potential));
     *out = potential;

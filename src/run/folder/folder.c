@@ -38,12 +38,6 @@ ls_status ls_find_model(ls_pool *pool, const char **path) {
     return LS_OK;
 }
 
-bool ls_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 bool ls_is_within(const char *path, const char *folder) {
     char inner[PATH_MAX], outer[PATH_MAX];
     if (!realpath(path, inner) || !realpath(folder, outer)) return false;

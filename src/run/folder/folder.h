@@ -2,6 +2,7 @@
 #ifndef LS_RUN_FOLDER_FOLDER_H
 #define LS_RUN_FOLDER_FOLDER_H
 
+#include "base/paths.h"
 #include "config/tree.h"
 
 typedef enum {
@@ -53,9 +54,6 @@ void ls_folder_remove_drafts(const ls_folder *folder);
 
 /* The file may be missing. */
 ls_status ls_folder_remove(const ls_folder *folder, ls_run_file file);
-
-/* Whether both paths lead to one regular file. */
-bool ls_same_file(const char *a, const char *b);
 
 /* Whether both exist, and `path` is `folder` or lies somewhere below it. */
 bool ls_is_within(const char *path, const char *folder);

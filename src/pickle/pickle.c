@@ -1,9 +1,9 @@
-#include "exchange/torch/pickle.h"
+#include "pickle/pickle.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "exchange/torch/opcodes.h"
+#include "pickle/opcodes.h"
 
 enum { LONGEST_NAME = 256, RECORDS_AT_ONCE = 256 };
 
@@ -104,7 +104,8 @@ static ls_status push_text(machine *m, const unsigned char *bytes, size_t size) 
     LS_CHECK(LS_POOL_ALLOC(m->pool, text, size + 1));
     for (size_t i = 0; i < size; i++)
         text[i] = bytes[i] < ' ' || bytes[i] == 0x7f ? '?' : bytes[i];
-    return push_new(m, (ls_pickled){.kind = LS_PICKLED_TEXT, .text = (char *)text});
+    return push_new(
+        m, (ls_pickled){.kind = LS_PICKLED_TEXT, .text = (char *)text, .bytes = bytes, .size = size});
 }
 
 static ls_status push_counted(machine *m, size_t count_size, bool is_text) {
@@ -112,7 +113,8 @@ static ls_status push_counted(machine *m, size_t count_size, bool is_text) {
     const unsigned char *bytes;
     LS_CHECK(take_unsigned(m, count_size, &size));
     LS_CHECK(take(m, size, &bytes));
-    return is_text ? push_text(m, bytes, size) : push_new(m, (ls_pickled){.kind = LS_PICKLED_OPAQUE});
+    if (is_text) return push_text(m, bytes, size);
+    return push_new(m, (ls_pickled){.kind = LS_PICKLED_OPAQUE, .bytes = bytes, .size = size});
 }
 
 static ls_status push_line(machine *m) {
@@ -132,7 +134,8 @@ static ls_status make_name(machine *m) {
     if (!name) return LS_ERR_MEMORY;
     if (!m->is_expected(name))
         return ls_fail(LS_ERR_INPUT,
-                       "the pickle names %s, which is no part of nequip's models. Nothing was run", name);
+                       "the pickle names %s, which is no part of the files that are read. Nothing was run",
+                       name);
     return push_new(m, (ls_pickled){.kind = LS_PICKLED_NAME, .text = name});
 }
 
@@ -246,6 +249,8 @@ static ls_status step(machine *m, unsigned opcode) {
     case LS_OP_BINUNICODE: return push_counted(m, 4, true);
     case LS_OP_SHORT_BINBYTES: return push_counted(m, 1, false);
     case LS_OP_BINBYTES: return push_counted(m, 4, false);
+    case LS_OP_BINBYTES8:
+    case LS_OP_BYTEARRAY8: return push_counted(m, 8, false);
     case LS_OP_EMPTY_TUPLE:
     case LS_OP_EMPTY_LIST:
     case LS_OP_EMPTY_SET: return make_tuple(m, 0);
@@ -295,17 +300,55 @@ static ls_status run(machine *m, const ls_pickled **out) {
     return ls_fail(LS_ERR_INPUT, "the pickle has more than the limit of %d opcodes", LS_PICKLE_MAX_OPCODES);
 }
 
-ls_status ls_pickle_read(ls_pool *pool, const void *bytes, size_t size, bool (*is_expected)(const char *name),
-                         const ls_pickled **out) {
+ls_status ls_pickle_read_next(ls_pool *pool, const unsigned char **bytes, const unsigned char *end,
+                              bool (*is_expected)(const char *name), const ls_pickled **out) {
     *out = NULL;
-    if (size > LS_PICKLE_MAX_BYTES)
+    if (end - *bytes > LS_PICKLE_MAX_BYTES)
         return ls_fail(LS_ERR_INPUT, "the pickle is larger than the limit of %d MiB",
                        LS_PICKLE_MAX_BYTES >> 20);
-    machine m = {pool, is_expected, .at = bytes, .end = (const unsigned char *)bytes + size};
+    machine m = {pool, is_expected, .at = *bytes, .end = end};
     const ls_status status = run(&m, out);
     free(m.stack);
     free(m.memo);
+    *bytes = m.at;
     return status;
+}
+
+ls_status ls_pickle_read(ls_pool *pool, const void *bytes, size_t size, bool (*is_expected)(const char *name),
+                         const ls_pickled **out) {
+    const unsigned char *at = bytes;
+    return ls_pickle_read_next(pool, &at, at + size, is_expected, out);
+}
+
+/* Each byte stands as one character, in UTF-8. */
+static ls_status decode_latin1(ls_pool *pool, const ls_pickled *text, const unsigned char **bytes,
+                               size_t *size) {
+    unsigned char *decoded;
+    LS_CHECK(LS_POOL_ALLOC(pool, decoded, text->size));
+    *bytes = decoded;
+    *size = 0;
+    for (const unsigned char *at = text->bytes, *end = at + text->size; at < end; at++) {
+        unsigned code = *at;
+        if (code >= 0x80) {
+            if ((code & ~1U) != 0xc2 || ++at == end) return damaged("its bytes are no Latin-1");
+            code = (code & 3) << 6 | (*at & 0x3f);
+        }
+        decoded[(*size)++] = (unsigned char)code;
+    }
+    return LS_OK;
+}
+
+ls_status ls_pickled_bytes(ls_pool *pool, const ls_pickled *record, const unsigned char **bytes,
+                           size_t *size) {
+    if (record && record->kind == LS_PICKLED_OPAQUE && record->bytes) {
+        *bytes = record->bytes;
+        *size = record->size;
+        return LS_OK;
+    }
+    const bool is_encoded = strcmp(ls_pickled_text(record), "_codecs.encode") == 0;
+    const ls_pickled *text = is_encoded ? ls_pickled_item(record->arguments, 0) : NULL;
+    if (!text || text->kind != LS_PICKLED_TEXT) return damaged("it has something else in the place of bytes");
+    return decode_latin1(pool, text, bytes, size);
 }
 
 size_t ls_pickled_length(const ls_pickled *list) {

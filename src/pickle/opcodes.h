@@ -1,6 +1,6 @@
 /* The pickle opcodes that we read or write, under the names of Python's pickletools. */
-#ifndef LS_EXCHANGE_TORCH_OPCODES_H
-#define LS_EXCHANGE_TORCH_OPCODES_H
+#ifndef LS_PICKLE_OPCODES_H
+#define LS_PICKLE_OPCODES_H
 
 enum {
     LS_OP_MARK = '(',
@@ -40,12 +40,14 @@ enum {
     LS_OP_NEWFALSE = 0x89,
     LS_OP_LONG1 = 0x8a,
     LS_OP_SHORT_BINUNICODE = 0x8c,
+    LS_OP_BINBYTES8 = 0x8e,
     LS_OP_EMPTY_SET = 0x8f,
     LS_OP_ADDITEMS = 0x90,
     LS_OP_FROZENSET = 0x91,
     LS_OP_STACK_GLOBAL = 0x93,
     LS_OP_MEMOIZE = 0x94,
     LS_OP_FRAME = 0x95,
+    LS_OP_BYTEARRAY8 = 0x96,
 };
 
 #endif

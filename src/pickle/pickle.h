@@ -1,7 +1,7 @@
 /* Python's pickles, protocols 2 to 5, read as inert records. Nothing is imported or called: a call becomes a
  * record of the name and its arguments. */
-#ifndef LS_EXCHANGE_TORCH_PICKLE_H
-#define LS_EXCHANGE_TORCH_PICKLE_H
+#ifndef LS_PICKLE_PICKLE_H
+#define LS_PICKLE_PICKLE_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,6 +35,8 @@ struct ls_pickled {
     int64_t integer;  /* of an INT or BOOL */
     double number;    /* of those, or a FLOAT */
     const char *text; /* a TEXT, or MODULE.NAME of a NAME or OBJECT; else "". Control characters read as ? */
+    const unsigned char *bytes; /* of a TEXT or of bytes, as they stand in the pickle itself */
+    size_t size;
     const ls_pickled *arguments, *state;
     ls_pickled **items; /* in a DICT or OBJECT, keys and values by turns */
     size_t count, capacity;
@@ -44,6 +46,14 @@ struct ls_pickled {
  * LS_ERR_INPUT. */
 ls_status ls_pickle_read(ls_pool *pool, const void *bytes, size_t size, bool (*is_expected)(const char *name),
                          const ls_pickled **out);
+
+/* The same for the first of several that lie end to end. It moves *bytes past that one. */
+ls_status ls_pickle_read_next(ls_pool *pool, const unsigned char **bytes, const unsigned char *end,
+                              bool (*is_expected)(const char *name), const ls_pickled **out);
+
+/* Python's bytes, which protocol 2 spells as a call of _codecs.encode. They lie in the pickle or the pool. */
+ls_status ls_pickled_bytes(ls_pool *pool, const ls_pickled *record, const unsigned char **bytes,
+                           size_t *size);
 
 /* These accept NULL, and give NULL, 0, "" or NaN for what is not there or is of another kind. */
 size_t ls_pickled_length(const ls_pickled *list);

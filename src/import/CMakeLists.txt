@@ -1,0 +1,2 @@
+add_library(lockstep_import STATIC importers.c parents.c)
+target_link_libraries(lockstep_import PUBLIC lockstep_exchange lockstep_model_plan)
