@@ -41,7 +41,7 @@ typedef struct {
     size_t epoch;
     const size_t *samples;
     const size_t *batch_starts; /**< [batch_count + 1] */
-    size_t batch_count;         /**< `accumulation`, or fewer at the end of an epoch. */
+    size_t batch_count;         /**< `accumulation`, or fewer at the end of an epoch; and one of replay. */
     /** The step's loss is the sum of batch_weight times each batch's own mean loss. As in Lightning, this is
      *  1 / accumulation even when the step has fewer batches. */
     double batch_weight;
@@ -150,10 +150,14 @@ typedef struct {
      *  a training step is then there once for each of them, so a small batch fills that many more workers.
      *  It needs `run_unit`. 0 stands for 1. */
     size_t members;
+    /** Samples to replay, such as those of an earlier task. They are numbered after `train_samples`, and are
+     * no part of an epoch. Each step ends with one more batch, of the next `replay_batch` of them in an order
+     *  that the seed decides. It needs `run_unit`. */
+    size_t replay_samples, replay_batch;
 } ls_trainer_model;
 
 #define LS_TRAINER_MODEL_DEFAULTS                                                                            \
-    { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, 1 }
+    { sizeof(ls_trainer_model), NULL, 0, NULL, 0, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, 1, 0, 0 }
 
 /** The hooks. Each rank meets them in this order, whatever the model and the strategy:
  *

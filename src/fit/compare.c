@@ -155,6 +155,7 @@ void ls_term_type_shares(const ls_term *term, const ls_batch_counts *batch, size
 double ls_term_slope_weight(const ls_terms *loss, const ls_term *term, const ls_sample *sample,
                             const ls_batch_counts *batch, double weight) {
     const ls_label label = ls_field_label(term->field);
+    if (batch->replay_weight > 0) weight = batch->replay_weight;
     weight *= ls_label_weight(&loss->weights, sample, label);
     weight *= term->coefficient / ls_terms_total_coefficient(loss);
     return term->per_type || term->is_sum ? weight : weight / (double)ls_max_size(batch->labels.of[label], 1);

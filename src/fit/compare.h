@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     ls_label_counts labels;
     size_t forces_by_type[LS_MAX_TYPES];
+    double replay_weight; /* of a batch of replayed frames, in place of the usual one; otherwise 0 */
 } ls_batch_counts;
 
 /* A label's entries in a sample. */

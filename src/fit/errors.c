@@ -78,8 +78,38 @@ ls_status ls_meter_evaluation(const ls_fit_set *sets, const ls_progress *progres
                                       .total = frames->count});
 }
 
-static ls_status report_progress(void *sets, ls_event event, const ls_progress *progress) {
-    return event == LS_EVENT_EVALUATING ? ls_meter_evaluation(sets, progress) : LS_OK;
+static ls_status report_progress(void *context, ls_event event, const ls_progress *progress) {
+    const ls_fit_sets *sets = context;
+    if (event != LS_EVENT_EVALUATING) return LS_OK;
+    return ls_meter_evaluation(progress->stage == LS_STAGE_TEST ? sets->test : sets->validation, progress);
+}
+
+ls_status ls_measure_sets(ls_world *world, ls_model *model, ls_device *const *devices, size_t device_count,
+                          ls_fit_sets sets, ls_pool *pool, ls_named_value **values, size_t *value_count) {
+    *values = NULL;
+    *value_count = 0;
+    ls_engine *engine = NULL;
+    ls_fit *fit = NULL;
+    ls_trainer *trainer = NULL;
+    ls_status status = ls_engine_create(world, NULL, &engine);
+    if (status == LS_OK) status = ls_fit_create(world, engine, model, sets, &fit);
+    LS_TRY(ls_world_agree(world, status));
+    LS_TRY(ls_fit_use_devices(fit, world, devices, device_count, 0));
+    LS_TRY(ls_engine_start(engine));
+
+    ls_trainer_options options = LS_TRAINER_DEFAULTS;
+    options.observe = report_progress;
+    options.observer_context = &sets;
+    LS_TRY(ls_trainer_create(engine, ls_fit_trainer_model(fit), &options, &trainer));
+    if (sets.validation_count) LS_TRY(ls_trainer_validate(trainer));
+    if (sets.test_count) LS_TRY(ls_trainer_test(trainer));
+    LS_TRY(
+        ls_world_agree(world, copy_values(ls_trainer_progress(trainer)->values, pool, values, value_count)));
+done:
+    ls_trainer_destroy(trainer);
+    ls_fit_destroy(fit);
+    ls_engine_destroy(engine);
+    return status;
 }
 
 ls_status ls_model_errors(ls_world *world, ls_model *model, ls_device *const *devices, size_t device_count,
@@ -93,27 +123,6 @@ ls_status ls_model_errors(ls_world *world, ls_model *model, ls_device *const *de
         LS_CHECK(ls_survey(world, ls_model_get_spec(model), pool, &tests[k], NULL));
         LS_CHECK(ls_world_agree(world, ls_check_trained(model, &sets[k])));
     }
-
-    ls_engine *engine = NULL;
-    ls_fit *fit = NULL;
-    ls_trainer *trainer = NULL;
-    ls_status status = ls_engine_create(world, NULL, &engine);
-    if (status == LS_OK)
-        status =
-            ls_fit_create(world, engine, model, (ls_fit_sets){.test = tests, .test_count = set_count}, &fit);
-    LS_TRY(ls_world_agree(world, status));
-    LS_TRY(ls_fit_use_devices(fit, world, devices, device_count, 0));
-    LS_TRY(ls_engine_start(engine));
-    ls_trainer_options options = LS_TRAINER_DEFAULTS;
-    options.observe = report_progress;
-    options.observer_context = tests;
-    LS_TRY(ls_trainer_create(engine, ls_fit_trainer_model(fit), &options, &trainer));
-    LS_TRY(ls_trainer_test(trainer));
-    LS_TRY(
-        ls_world_agree(world, copy_values(ls_trainer_progress(trainer)->values, pool, values, value_count)));
-done:
-    ls_trainer_destroy(trainer);
-    ls_fit_destroy(fit);
-    ls_engine_destroy(engine);
-    return status;
+    return ls_measure_sets(world, model, devices, device_count,
+                           (ls_fit_sets){.test = tests, .test_count = set_count}, pool, values, value_count);
 }

@@ -18,6 +18,10 @@ ls_status ls_model_errors(ls_world *world, ls_model *model, ls_device *const *de
                           const ls_subset *sets, size_t set_count, ls_pool *pool, ls_named_value **values,
                           size_t *value_count);
 
+/* Collective. The same for validation and test sets that have their surveys and their metrics. */
+ls_status ls_measure_sets(ls_world *world, ls_model *model, ls_device *const *devices, size_t device_count,
+                          ls_fit_sets sets, ls_pool *pool, ls_named_value **values, size_t *value_count);
+
 /* For an observer at LS_EVENT_EVALUATING, with the sets of that stage: reports to the meter. */
 ls_status ls_meter_evaluation(const ls_fit_set *sets, const ls_progress *progress);
 

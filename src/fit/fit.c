@@ -65,7 +65,9 @@ static ls_status begin_step(void *context, const ls_step *step) {
     fit->step.batch_weight = step->batch_weight;
     ls_scheduled_loss_advance(&fit->scheduled, step->epoch);
     for (size_t batch = 0; batch < step->batch_count; batch++) {
-        fit->step.batch_counts[batch] = (ls_batch_counts){0};
+        const bool is_replay = ls_is_replayed(fit->sets.train, step->samples[step->batch_starts[batch]]);
+        fit->step.batch_counts[batch] =
+            (ls_batch_counts){.replay_weight = is_replay ? fit->sets.train->replay.weight : 0};
         for (size_t k = step->batch_starts[batch]; k < step->batch_starts[batch + 1]; k++) {
             const ls_sample sample = ls_subset_sample(&fit->sets.train->frames, step->samples[k]);
             ls_batch_counts_add(&fit->step.batch_counts[batch], ls_model_get_spec(fit->model), &sample);
@@ -108,7 +110,8 @@ static ls_status run_unit(void *context, const ls_unit *unit) {
         LS_CHECK(ls_fit_pairs_find(&fit->pairs, unit, unit->samples[k], &sample.frame, &worker->neighbours));
         LS_CHECK(ls_evaluate_pairs(worker->evaluator, &sample.frame, &worker->neighbours, &prediction));
         LS_CHECK(ls_compare(&worker->comparison, ls_model_get_spec(fit->model), &sample, &prediction));
-        LS_CHECK(tally_frame(fit, set, &worker->comparison, unit->statistics));
+        if (!ls_is_replayed(set, unit->samples[k]))
+            LS_CHECK(tally_frame(fit, set, &worker->comparison, unit->statistics));
         if (unit->stage == LS_STAGE_TRAIN) LS_CHECK(add_gradient(fit, unit));
     }
     return LS_OK;
@@ -214,7 +217,7 @@ static ls_status list_sets(ls_fit *fit, ls_stage stage, size_t count, const size
         const size_t bins = first_metric_bin(fit, set) +
                             ls_terms_own_bins(set->metrics, ls_model_get_spec(fit->model)->type_count);
         fit->callbacks.statistics_bins = ls_max_size(fit->callbacks.statistics_bins, bins);
-        sizes[k] = set->frames.count;
+        sizes[k] = set->frames.count - set->replay.frames;
     }
     *out = sizes;
     return LS_OK;
@@ -228,7 +231,11 @@ static ls_status fill_callbacks(ls_fit *fit) {
     LS_CHECK(list_sets(fit, LS_STAGE_VALIDATE, fit->sets.validation_count, &callbacks->validation_samples));
     LS_CHECK(list_sets(fit, LS_STAGE_TEST, fit->sets.test_count, &callbacks->test_samples));
     callbacks->context = fit;
-    callbacks->train_samples = fit->sets.train ? train_sizes[0] : 0;
+    if (fit->sets.train) {
+        callbacks->train_samples = train_sizes[0];
+        callbacks->replay_samples = fit->sets.train->replay.frames;
+        callbacks->replay_batch = fit->sets.train->replay.batch;
+    }
     callbacks->validation_sets = fit->sets.validation_count;
     callbacks->test_sets = fit->sets.test_count;
     callbacks->cost = cost;

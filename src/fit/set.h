@@ -5,13 +5,24 @@
 #include "fit/terms.h"
 #include "lockstep/trainer.h"
 
+/* The last frames of a training set may be replayed ones, which no statistic counts. */
+typedef struct {
+    size_t frames, batch; /* in all, and in a step */
+    double weight;        /* of their mean loss, where that of the step's other frames weighs 1 */
+} ls_fit_replay;
+
 /* Frames, and what is measured on them. A view: it owns nothing. */
 typedef struct {
     ls_subset frames;
     const ls_terms *loss;    /* the training set's; otherwise NULL */
     const ls_terms *metrics; /* or NULL */
     const float *costs;      /* [frames], from ls_survey() */
+    ls_fit_replay replay;
 } ls_fit_set;
+
+static inline bool ls_is_replayed(const ls_fit_set *set, size_t index) {
+    return index >= set->frames.count - set->replay.frames;
+}
 
 #define LS_POOLED_VALIDATION                                                                                 \
     "val_epoch" /* the prefix of what is measured on all validation sets together                            \

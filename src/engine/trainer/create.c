@@ -11,6 +11,9 @@ static ls_status check_options(const ls_trainer_model *model, const ls_trainer_o
         return ls_fail(LS_ERR_ARG, "the trainer's model must have either run_unit or a network");
     if (model->network && model->members > 1)
         return ls_fail(LS_ERR_ARG, "a network of layers cannot have %zu members", model->members);
+    if (model->replay_batch > (model->network ? 0 : model->replay_samples))
+        return ls_fail(LS_ERR_ARG, "a replay_batch of %zu needs run_unit, and as many replay_samples",
+                       model->replay_batch);
     if (!options->learning_rate_name) return ls_fail(LS_ERR_ARG, "learning_rate_name is NULL");
     LS_CHECK(ls_option_positive("the batch size", (double)options->global_batch));
     LS_CHECK(ls_option_positive("the number of batches to accumulate", (double)options->accumulation));
@@ -41,10 +44,10 @@ static ls_status allocate_work(ls_trainer *trainer) {
 
     size_t most_units;
     model->members = ls_max_size(model->members, 1);
-    if (__builtin_mul_overflow(model->train_samples, model->members, &most_units))
+    if (__builtin_mul_overflow(model->train_samples + model->replay_batch, model->members, &most_units))
         return ls_fail(LS_ERR_ARG, "%zu members are too many", model->members);
     LS_CHECK(LS_POOL_ALLOC(pool, trainer->units, ls_max_size(largest, most_units)));
-    return ls_sampler_init(&trainer->sampler, pool, &trainer->options, model->train_samples);
+    return ls_sampler_init(&trainer->sampler, pool, &trainer->options, model);
 }
 
 static ls_status allocate_statistics(ls_trainer *trainer) {

@@ -11,11 +11,15 @@ typedef struct {
     size_t epoch;
     size_t *order;        /* [samples] */
     size_t *batch_starts; /* of an even step, and then of an odd one */
+
+    size_t replay_samples, replay_batch;
+    size_t *replay_order; /* [replay_samples], gone through again and again */
+    size_t *step_samples; /* with replay: of an even step, and then of an odd one */
 } ls_sampler;
 
 /* The options must outlive the sampler. */
 ls_status ls_sampler_init(ls_sampler *sampler, ls_pool *pool, const ls_trainer_options *options,
-                          size_t samples);
+                          const ls_trainer_model *model);
 
 void ls_sampler_begin_epoch(ls_sampler *sampler, size_t epoch);
 

@@ -110,6 +110,7 @@ FUNCTION int64 merged(int word, int64 a, int64 b) {
 FUNCTION double value_for(GLOBAL char *tables, GLOBAL char *wave, ls_listed_bin bin, int64 index) {
     const entry e = entry_at(tables, wave, bin.label, index);
     if (bin.type >= 0 && e.type != bin.type) return NAN;
+    if (TABLE(const ls_listed_frame, frames)[e.frame].is_replayed) return NAN;
     if (bin.term >= 0)
         return factors_of(tables, bin.term, e).weight * penalty_of(tables, wave, bin.term, e).value;
     return bin.is_per_atom ? e.error / TABLE(const ls_listed_frame, frames)[e.frame].atom_count : e.error;

@@ -221,7 +221,8 @@ static void list_frame(const ls_comparer *self, size_t index, const ls_compared_
     const ls_sample *sample = &frame->sample;
     const size_t types = self->spec->type_count;
     TABLE(self, ls_listed_frame, frames)
-    [index] = (ls_listed_frame){ls_frame_volume(&sample->frame), (double)sample->frame.atom_count};
+    [index] = (ls_listed_frame){ls_frame_volume(&sample->frame), (double)sample->frame.atom_count,
+                                .is_replayed = self->measures.loss && frame->batch->replay_weight > 0};
 
     ls_term_factors *factors = TABLE(self, ls_term_factors, factors) + index * self->listed.terms;
     double *shares = TABLE(self, double, shares) + index * self->listed.share_rows * types;

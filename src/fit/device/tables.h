@@ -35,6 +35,7 @@ typedef struct {
 
 typedef struct {
     double volume, atom_count;
+    int64_t is_replayed; /* it trains, but no bin counts it */
 } ls_listed_frame;
 
 /* What a term multiplies by in one frame: the errors, the penalties in its bins, and their slopes. */

@@ -10,7 +10,7 @@ enum { SAMPLES = 23 };
 static size_t walk_epoch(const ls_trainer_options *options, size_t epoch, size_t seen[SAMPLES]) {
     ls_pool pool = {0};
     ls_sampler sampler;
-    assert_ok(ls_sampler_init(&sampler, &pool, options, SAMPLES));
+    assert_ok(ls_sampler_init(&sampler, &pool, options, &(ls_trainer_model){.train_samples = SAMPLES}));
     ls_sampler_begin_epoch(&sampler, epoch);
     size_t count = 0;
     for (size_t s = 0; s < sampler.steps; s++) {
@@ -56,12 +56,37 @@ TEST(a_short_last_step_keeps_the_full_divisor) {
     const ls_trainer_options options = {.global_batch = 4, .accumulation = 4, .epoch_batches = LS_UNLIMITED};
     ls_pool pool = {0};
     ls_sampler sampler;
-    assert_ok(ls_sampler_init(&sampler, &pool, &options, SAMPLES));
+    assert_ok(ls_sampler_init(&sampler, &pool, &options, &(ls_trainer_model){.train_samples = SAMPLES}));
     assert_int_equal(sampler.steps, 2);
     const ls_step last = ls_sampler_step(&sampler, 1);
     assert_int_equal(last.batch_count, 2);
     assert_memory_equal(last.batch_starts, ((size_t[]){0, 4, 7}), 3 * sizeof(size_t));
     assert_near(last.batch_weight, 0.25, 0);
+    ls_pool_release(&pool);
+}
+
+TEST(replayed_samples_end_each_step_and_take_turns_across_epochs) {
+    enum { REPLAYED = 9, IN_A_STEP = 2, EPOCHS = 9 };
+    const ls_trainer_options options = {.global_batch = 4, .accumulation = 4, .epoch_batches = LS_UNLIMITED};
+    const ls_trainer_model model = {
+        .train_samples = SAMPLES, .replay_samples = REPLAYED, .replay_batch = IN_A_STEP};
+    ls_pool pool = {0};
+    ls_sampler sampler;
+    assert_ok(ls_sampler_init(&sampler, &pool, &options, &model));
+
+    size_t times[SAMPLES + REPLAYED] = {0};
+    for (size_t epoch = 0; epoch < EPOCHS; epoch++) {
+        ls_sampler_begin_epoch(&sampler, epoch);
+        const ls_step steps[] = {ls_sampler_step(&sampler, 0), ls_sampler_step(&sampler, 1)};
+        assert_memory_equal(steps[1].batch_starts, ((size_t[]){0, 4, 7, 9}), 4 * sizeof(size_t));
+        for (const ls_step *step = steps; step < steps + LS_COUNT(steps); step++)
+            for (size_t i = 0; i < step->batch_starts[step->batch_count]; i++) {
+                assert_int_equal(step->samples[i] >= SAMPLES, i >= step->batch_starts[step->batch_count - 1]);
+                times[step->samples[i]]++;
+            }
+    }
+    for (size_t sample = 0; sample < SAMPLES + REPLAYED; sample++)
+        assert_int_equal(times[sample], sample < SAMPLES ? EPOCHS : 2 * IN_A_STEP);
     ls_pool_release(&pool);
 }
 
@@ -98,6 +123,7 @@ int main(void) {
         cmocka_unit_test(an_epoch_has_each_sample_once_in_an_order_from_seed_and_epoch_alone),
         cmocka_unit_test(without_shuffling_drop_last_leaves_out_the_tail),
         cmocka_unit_test(a_short_last_step_keeps_the_full_divisor),
+        cmocka_unit_test(replayed_samples_end_each_step_and_take_turns_across_epochs),
         cmocka_unit_test(units_are_dealt_once_each_and_by_cost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
