@@ -84,10 +84,11 @@ static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit) {
                              fit->step.batch_weight);
     const void *const *derived;
     LS_CHECK(ls_evaluate_gradient(worker->evaluator, &slopes, &derived));
-    for (size_t k = 0; k < fit->derived_count; k++)
-        if (derived[k])
-            LS_CHECK(
-                ls_engine_add_gradient(unit->engine, unit->worker, fit->parameter_count + k, derived[k]));
+
+    const size_t count = fit->derived_count / fit->callbacks.members;
+    const size_t first = fit->parameter_count + unit->member * count;
+    for (size_t k = 0; k < count; k++)
+        if (derived[k]) LS_CHECK(ls_engine_add_gradient(unit->engine, unit->worker, first + k, derived[k]));
     return LS_OK;
 }
 
@@ -99,11 +100,21 @@ static ls_status tally_frame(const ls_fit *fit, const ls_fit_set *set, const ls_
     return ls_comparison_tally(comparison, statistics);
 }
 
+static ls_status compare_and_tally(void *context, const ls_unit *unit, const ls_sample *sample,
+                                   const ls_prediction *prediction) {
+    const ls_fit *fit = context;
+    ls_comparison *comparison = &fit->workers[unit->worker].comparison;
+    LS_CHECK(ls_compare(comparison, ls_model_get_spec(fit->model), sample, prediction));
+    return tally_frame(fit, set_of(fit, unit->stage, unit->set), comparison, unit->statistics);
+}
+
 static ls_status run_unit(void *context, const ls_unit *unit) {
     const ls_fit *fit = context;
     fit_worker *worker = &fit->workers[unit->worker];
     const ls_fit_set *set = set_of(fit, unit->stage, unit->set);
     ls_evaluator_keep_for_gradient(worker->evaluator, unit->stage == LS_STAGE_TRAIN);
+    ls_evaluator_choose_member(worker->evaluator,
+                               unit->stage == LS_STAGE_TRAIN ? unit->member : LS_ALL_MEMBERS);
     for (size_t k = 0; k < unit->sample_count; k++) {
         const ls_sample sample = ls_subset_sample(&set->frames, unit->samples[k]);
         ls_prediction prediction;
@@ -243,6 +254,7 @@ static ls_status fill_callbacks(ls_fit *fit) {
     callbacks->run_unit = run_unit;
     callbacks->report = report;
     callbacks->describe = describe;
+    callbacks->members = ls_model_member_count(fit->model);
     return LS_OK;
 }
 
@@ -285,7 +297,8 @@ void ls_fit_destroy(ls_fit *fit) {
 }
 
 static ls_fit_parts parts_of(const ls_fit *fit) {
-    return (ls_fit_parts){fit->engine, fit->model, &fit->sets, &fit->pairs, &fit->callbacks, &fit->step};
+    return (ls_fit_parts){fit->engine,     fit->model, &fit->sets,       &fit->pairs,
+                          &fit->callbacks, &fit->step, compare_and_tally};
 }
 
 ls_status ls_fit_use_devices(ls_fit *fit, ls_world *world, ls_device *const *devices, size_t count,

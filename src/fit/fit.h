@@ -6,7 +6,10 @@
  *     ls_trainer_fit, ls_trainer_test, ls_fit_adopt_weights, ls_model_save
  *
  * Terms and weighted_sum are reported under train_loss_{step,epoch}/, train_metric_{step,epoch}/,
- * valK_epoch/ and testK_epoch/. A term with no labels at all is NaN, and left out of weighted_sum. */
+ * valK_epoch/ and testK_epoch/. A term with no labels at all is NaN, and left out of weighted_sum.
+ *
+ * Each member of a committee trains on a loss of its own, and what is reported of training pools their
+ * errors. Validation and test measure the members' mean. */
 #ifndef LS_FIT_FIT_H
 #define LS_FIT_FIT_H
 

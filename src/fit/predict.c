@@ -84,8 +84,9 @@ static ls_sample frame_in(void *context, size_t slot) {
 
 static ls_status format_frame(void *context, size_t slot, const ls_prediction *prediction) {
     predictor *p = context;
-    const ls_xyz_results results = {prediction->energy, prediction->atom_energies, prediction->forces,
-                                    .stress = *prediction->stress};
+    const ls_xyz_results results = {
+        prediction->energy,     prediction->atom_energies,  prediction->forces,    *prediction->stress,
+        prediction->forces_std, prediction->max_forces_std, prediction->energy_std};
     ls_text_clear(&p->texts[slot]);
     return ls_xyz_format_prediction(p->dataset, p->order[p->first + slot], &results, &p->texts[slot]);
 }

@@ -17,12 +17,12 @@ lockstep_kernels(potential kernels
   DEPENDS lockstep_generated)
 
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
-  evaluator.c model.c scratch.c spec.c
+  committee.c consensus.c evaluator.c model.c scratch.c spec.c
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
   cpu/pair_tables.c cpu/placement.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
   device/pair_tables.c device/results.c device/schedule.c device/source.c device/weights.c
-  file/buffers.c file/description.c file/history.c file/model_file.c
+  file/buffers.c file/calibration.c file/description.c file/history.c file/model_file.c
   geometry/geometry.c geometry/graph.c geometry/zbl.c
   networks/buffer_list.c networks/check.c networks/table.c
   networks/allegro/buffers.c networks/allegro/embedding.c networks/allegro/network.c networks/allegro/row.c

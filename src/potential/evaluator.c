@@ -5,11 +5,12 @@
 
 #include "base/dtype.h"
 #include "base/team.h"
+#include "potential/consensus.h"
 #include "potential/cpu/executor.h"
 #include "potential/model_parts.h"
 
 struct ls_evaluator {
-    const ls_model *model;
+    const ls_model *whole, *model; /* the second is the member in hand, whose `executor` this has */
     ls_pool pool;
     size_t threads;
     bool forces_only;
@@ -28,24 +29,33 @@ struct ls_evaluator {
     double (*by_strain)[9]; /* [atoms]: dE/dstrain of the pairs that start there */
     ls_sloped *repulsions;  /* [pairs], of ZBL */
     ls_gradients gradients;
+
+    size_t chosen;
+    ls_executor *executors[LS_MAX_MEMBERS];
+    ls_consensus consensus;
+    double (*mean_gradients)[3]; /* [pairs] */
+    size_t mean_capacity;
 };
 
 ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     *out = NULL;
     ls_evaluator *evaluator;
     LS_CHECK(LS_ALLOC(evaluator, 1));
-    evaluator->model = model;
+    evaluator->whole = evaluator->model = model;
+    evaluator->chosen = LS_ALL_MEMBERS;
     evaluator->threads = 1;
     evaluator->for_gradient.is_sparse = true; /* it has room for every type, and for the finest tables */
-    evaluator->graph.is_directed =
-        ls_radials_are_directed(model->routines.radials, model->routines.radial_count);
+    const ls_routines *routines = &ls_model_member(model, 0)->routines;
+    evaluator->graph.is_directed = ls_radials_are_directed(routines->radials, routines->radial_count);
     evaluator->geometry = (ls_geometry){
         .graph = &evaluator->graph,
         .dtype = model->spec.dtype,
         .l_max = ls_model_spec_l_max(&model->spec),
     };
-    const ls_status status =
-        ls_executor_create(&evaluator->pool, &model->cpu, &evaluator->geometry, &evaluator->executor);
+    ls_status status = LS_OK;
+    for (size_t k = 0; k < ls_model_member_count(model) && status == LS_OK; k++)
+        status = ls_executor_create(&evaluator->pool, &ls_model_member(model, k)->cpu, &evaluator->geometry,
+                                    &evaluator->executors[k]);
     if (status == LS_OK)
         *out = evaluator;
     else
@@ -64,6 +74,8 @@ void ls_evaluator_destroy(ls_evaluator *evaluator) {
     ls_evaluator_shrink(evaluator);
     ls_neighbours_release(&evaluator->neighbours);
     ls_pool_release(&evaluator->pool);
+    ls_consensus_release(&evaluator->consensus);
+    free(evaluator->mean_gradients);
     free(evaluator->types);
     free(evaluator);
 }
@@ -74,6 +86,14 @@ void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads) {
 
 void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep) {
     evaluator->forces_only = !keep;
+}
+
+void ls_evaluator_choose_member(ls_evaluator *evaluator, size_t member) {
+    evaluator->chosen = member;
+}
+
+static bool runs_all_members(const ls_evaluator *evaluator) {
+    return evaluator->chosen == LS_ALL_MEMBERS && ls_model_member_count(evaluator->whole) > 1;
 }
 
 static bool has_zbl(const ls_evaluator *evaluator) {
@@ -224,13 +244,10 @@ static ls_status run_call(call *given, ls_task task) {
     return status;
 }
 
-static ls_status evaluate_system(void *context, size_t index, size_t worker) {
-    (void)index, (void)worker;
-    const call *given = context;
-    ls_evaluator *evaluator = given->evaluator;
-    const ls_system *system = given->system;
-    const ls_model *model = evaluator->model;
-    LS_CHECK(ls_graph_build(&evaluator->graph, &model->spec, system));
+static ls_status evaluate_member(ls_evaluator *evaluator, size_t member, ls_prediction *prediction) {
+    const ls_system *system = &evaluator->graph.system;
+    const ls_model *model = evaluator->model = ls_model_member(evaluator->whole, member);
+    evaluator->executor = evaluator->executors[member];
     LS_CHECK(ls_executor_begin(evaluator->executor, !evaluator->forces_only));
     LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out, evaluator));
 
@@ -245,8 +262,39 @@ static ls_status evaluate_system(void *context, size_t index, size_t worker) {
         evaluator->atom_energies[atom] = scales[type] * output_of(evaluator, LS_VALUE, atom) + shifts[type];
     }
     add_pairs(evaluator);
-    sum_frame(evaluator, given->prediction);
+    sum_frame(evaluator, prediction);
     return LS_OK;
+}
+
+/* The first member goes last, and so leaves its arrays behind, but for the pairs' gradients: those are the
+ * mean's, for the atoms' virials. */
+static ls_status evaluate_committee(ls_evaluator *evaluator, ls_prediction *prediction) {
+    const size_t members = ls_model_member_count(evaluator->whole), pairs = evaluator->graph.pair_count;
+    LS_CHECK(ls_consensus_begin(&evaluator->consensus, members, &evaluator->graph.system));
+    LS_CHECK(LS_RESERVE(evaluator->mean_gradients, evaluator->mean_capacity, pairs + 1));
+    memset(evaluator->mean_gradients, 0, pairs * sizeof *evaluator->mean_gradients);
+
+    for (size_t member = members; member-- > 0;) {
+        LS_CHECK(evaluate_member(evaluator, member, prediction));
+        ls_consensus_add(&evaluator->consensus, member, prediction);
+        for (size_t p = 0; p < pairs; p++)
+            for (size_t d = 0; d < 3; d++)
+                evaluator->mean_gradients[p][d] += evaluator->pair_gradients[p][d] / (double)members;
+    }
+
+    evaluator->pair_gradients = evaluator->mean_gradients;
+    *prediction = ls_consensus_finish(&evaluator->consensus, evaluator->whole->calibration);
+    return LS_OK;
+}
+
+static ls_status evaluate_system(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    const call *given = context;
+    ls_evaluator *evaluator = given->evaluator;
+    LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
+    if (runs_all_members(evaluator)) return evaluate_committee(evaluator, given->prediction);
+    return evaluate_member(evaluator, evaluator->chosen == LS_ALL_MEMBERS ? 0 : evaluator->chosen,
+                           given->prediction);
 }
 
 ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
@@ -345,6 +393,8 @@ static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
 ls_status ls_evaluate_gradient(ls_evaluator *evaluator, const ls_loss_slopes *slopes,
                                const void *const **derived) {
     if (evaluator->forces_only) return ls_fail(LS_ERR_ARG, "this evaluator keeps nothing for a gradient");
+    if (runs_all_members(evaluator))
+        return ls_fail(LS_ERR_ARG, "only one member of a committee has a gradient");
     LS_CHECK(run_call(&(call){evaluator, .slopes = slopes}, evaluate_gradient));
     *derived = evaluator->gradients.touched;
     return LS_OK;

@@ -9,15 +9,6 @@
 /* One caller's working memory. It grows to the largest frame seen, and then allocates nothing. */
 typedef struct ls_evaluator ls_evaluator;
 
-/* The arrays belong to the evaluator, and last until its next frame. */
-typedef struct {
-    double energy;
-    const double *atom_energies; /* [atoms] */
-    const double *forces;        /* [atoms, 3] */
-    double virial[3][3];         /* -dE/dstrain */
-    double stress[3][3];         /* -virial / volume, or NaN if the cell has no volume */
-} ls_prediction;
-
 /* A loss's derivatives by the entries of a prediction. */
 typedef struct {
     double energy;
@@ -40,6 +31,11 @@ void ls_evaluator_set_threads(ls_evaluator *evaluator, size_t threads);
  * and Allegro may read tables, whose results differ within their tolerance. */
 void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep);
 
+/* From the next frame on, a committee's evaluator runs that member alone, and can take its gradient. With
+ * LS_ALL_MEMBERS, as at first, it gives their mean and spread. They take turns in the same memory. */
+#define LS_ALL_MEMBERS SIZE_MAX
+void ls_evaluator_choose_member(ls_evaluator *evaluator, size_t member);
+
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);
 
@@ -57,7 +53,7 @@ ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, d
  * `virials` is [atoms], and each is symmetric. */
 void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[3][3]);
 
-/* The gradient of a loss on the frame just evaluated: one pointer for each of the model's derived tensors,
+/* The gradient of a loss on the frame just evaluated: one pointer for each of the member's derived tensors,
  * NULL where the frame does not touch it. They last until the evaluator's next frame. */
 ls_status ls_evaluate_gradient(ls_evaluator *evaluator, const ls_loss_slopes *slopes,
                                const void *const **derived);

@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "base/random.h"
 #include "base/team.h"
+#include "potential/committee.h"
 #include "potential/model_parts.h"
 #include "potential/networks/table.h"
 
@@ -26,7 +27,13 @@ static ls_status build(ls_model *model) {
     return ls_cpu_model_start(&model->cpu, weights, &model->routines, isa);
 }
 
+static ls_status create_member(const void *context, size_t member, ls_model_spec *spec, ls_model **out) {
+    (void)context, (void)member;
+    return ls_model_create(spec, out);
+}
+
 ls_status ls_model_create(const ls_model_spec *spec, ls_model **out) {
+    if (spec->members > 1) return ls_model_create_committee(spec, create_member, NULL, out);
     return ls_model_create_gated(spec, (ls_tensor_gate){0}, out);
 }
 
@@ -36,6 +43,7 @@ ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, 
     LS_CHECK(ls_model_spec_check(spec));
     LS_CHECK(LS_ALLOC(model, 1));
     model->spec = *spec;
+    model->spec.members = 0;
     model->weights.gate = gate;
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = build(model);
@@ -47,8 +55,61 @@ ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, 
     return status;
 }
 
+ls_status ls_model_create_committee(const ls_model_spec *spec, ls_member_maker make, const void *context,
+                                    ls_model **out) {
+    *out = NULL;
+    if (spec->members < 2 || spec->members > LS_MAX_MEMBERS)
+        return ls_fail(LS_ERR_INPUT, "a committee has 2 to %d members, not %zu", LS_MAX_MEMBERS,
+                       spec->members);
+    ls_status status = LS_OK;
+    ls_model *committee = NULL;
+    ls_model_spec *plain = NULL;
+    LS_TRY(LS_ALLOC(committee, 1));
+    LS_TRY(LS_ALLOC(plain, 1));
+    committee->spec = *spec;
+
+    for (size_t k = 0; k < spec->members; k++) {
+        *plain = *spec;
+        plain->members = 1;
+        LS_TRY(make(context, k, plain, &committee->members[k]));
+        LS_TRY(ls_committee_list_member(&committee->weights, k, &committee->members[k]->weights));
+    }
+    *out = committee;
+    committee = NULL;
+done:
+    ls_model_destroy(committee);
+    free(plain);
+    return status;
+}
+
+size_t ls_model_member_count(const ls_model *model) {
+    return ls_max_size(model->spec.members, 1);
+}
+
+const ls_model *ls_model_member(const ls_model *model, size_t member) {
+    return model->spec.members > 1 ? model->members[member] : model;
+}
+
+/* The member that a group is of. The group's number becomes the one that it has there. */
+static ls_model *owner_of(ls_model *model, size_t *group) {
+    if (model->spec.members <= 1) return model;
+    const size_t each = model->members[0]->weights.group_count, member = *group / each;
+    *group %= each;
+    return model->members[member];
+}
+
+ls_calibration ls_model_calibration(const ls_model *model) {
+    return model->calibration;
+}
+
+void ls_model_set_calibration(ls_model *model, ls_calibration calibration) {
+    model->calibration = calibration;
+}
+
 void ls_model_destroy(ls_model *model) {
     if (!model) return;
+    for (size_t k = 0; k < model->spec.members; k++)
+        ls_model_destroy(model->members[k]);
     ls_weights_release(&model->weights);
     ls_history_release(&model->history);
     free(model);
@@ -87,10 +148,9 @@ const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, 
     return request->blocks;
 }
 
-void ls_model_draw(ls_model *model, uint64_t seed) {
-    const fenv_t modes = ls_float_modes_enter();
+static void draw_member(const ls_model *model, uint64_t seed) {
     ls_random random;
-    ls_random_seed(&random, ls_random_derive(seed, 0));
+    ls_random_seed(&random, seed);
     for (size_t k = 0; k < model->weights.parameter_count; k++) {
         const ls_named_array *parameter = &model->weights.parameters[k];
         const ls_draw draw = model->weights.requests[k].draw;
@@ -101,20 +161,29 @@ void ls_model_draw(ls_model *model, uint64_t seed) {
             ls_real_set(parameter->dtype, parameter->values, i, deviation * value);
         }
     }
+}
+
+void ls_model_draw(ls_model *model, uint64_t seed) {
+    const fenv_t modes = ls_float_modes_enter();
+    for (size_t k = 0; k < ls_model_member_count(model); k++)
+        draw_member(ls_model_member(model, k), ls_random_derive(seed, k));
     ls_float_modes_leave(&modes);
 }
 
 void ls_model_prepare(ls_model *model, size_t group, const void *const *values) {
+    model = owner_of(model, &group);
     const fenv_t modes = ls_float_modes_enter();
     ls_cpu_prepare(&model->cpu, group, values);
     ls_float_modes_leave(&modes);
 }
 
 void ls_model_save_prepared(ls_model *model, size_t group, void *bytes) {
+    model = owner_of(model, &group);
     ls_cpu_carry(&model->cpu, group, bytes, NULL);
 }
 
 void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes) {
+    model = owner_of(model, &group);
     ls_cpu_carry(&model->cpu, group, NULL, bytes);
 }
 
@@ -130,6 +199,7 @@ void ls_model_prepare_all(ls_model *model) {
 
 void ls_model_pullback(ls_model *model, size_t group, const void *const *values, const void *const *derived,
                        void *const *gradients) {
+    model = owner_of(model, &group);
     const fenv_t modes = ls_float_modes_enter();
     ls_cpu_pull_back(&model->cpu, group, values, derived, gradients);
     ls_float_modes_leave(&modes);

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "potential/file/history.h"
+#include "potential/prediction.h"
 #include "potential/weights/tensors.h"
 
 typedef struct ls_model ls_model;
@@ -19,6 +20,19 @@ ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, 
 void ls_model_destroy(ls_model *model);
 
 const ls_model_spec *ls_model_get_spec(const ls_model *model);
+
+/* A spec with several `members` gives a committee (committee.h), which every call here takes too. `make`
+ * creates each member from a plain spec, which it may change. A gate is for plain models only. */
+typedef ls_status (*ls_member_maker)(const void *context, size_t member, ls_model_spec *spec, ls_model **out);
+ls_status ls_model_create_committee(const ls_model_spec *spec, ls_member_maker make, const void *context,
+                                    ls_model **out);
+
+/* A plain model is its own only member. */
+size_t ls_model_member_count(const ls_model *model);
+const ls_model *ls_model_member(const ls_model *model, size_t member);
+
+ls_calibration ls_model_calibration(const ls_model *model);
+void ls_model_set_calibration(ls_model *model, ls_calibration calibration);
 
 /* What it has trained on. It comes from the model's file and goes into it, and no evaluator looks at it. */
 const ls_history *ls_model_history(const ls_model *model);
@@ -32,7 +46,7 @@ const ls_weight_group *ls_model_groups(const ls_model *model, size_t *count);
 /* The [inputs, outputs] matrices that lie end to end in a linear map between irreps. Others have none. */
 const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, size_t *count);
 
-/* Draws fresh weights from nequip's distributions. */
+/* Draws fresh weights from nequip's distributions. A committee's first member gets a plain model's. */
 void ls_model_draw(ls_model *model, uint64_t seed);
 
 /* Makes a group's working weights. values[k] is the group's k-th parameter, and need not be the model's own

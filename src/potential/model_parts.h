@@ -5,6 +5,7 @@
 #include "potential/cpu/groups.h"
 #include "potential/file/history.h"
 #include "potential/geometry/zbl.h"
+#include "potential/prediction.h"
 #include "potential/weights/direct.h"
 
 /* An atom's energy is scale * network + shift + ZBL. */
@@ -16,6 +17,10 @@ struct ls_model {
     ls_packed scales, shifts;
     ls_zbl zbl;
     ls_history history;
+
+    /* A committee has these, its spec, its history, and its members' tensors listed in `weights`. */
+    struct ls_model *members[LS_MAX_MEMBERS];
+    ls_calibration calibration;
 };
 
 #endif

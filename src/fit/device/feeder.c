@@ -217,6 +217,7 @@ ls_status ls_feeder_run(ls_feeder *self, const ls_feed *feed, size_t *blamed) {
         ls_wave wave;
         LS_CHECK(ls_device_evaluate(self->executor, self->records, self->ready, feed->for_gradient, &wave));
         LS_CHECK(feed->take_wave(feed->context, &wave, self->first, self->records));
+        if (feed->keeps_last_wave && self->first + wave.frame_count == feed->count) break;
         drop_frames(self, wave.frame_count);
     }
     return LS_OK;

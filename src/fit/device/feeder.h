@@ -39,6 +39,8 @@ typedef struct {
     /* A wave has been queued. It starts with the frame at `first`, and has these records. */
     ls_status (*take_wave)(void *context, const ls_wave *wave, size_t first,
                            const ls_frame_record *const *records);
+
+    bool keeps_last_wave; /* whose records then last until the feeder's next feed */
 } ls_feed;
 
 /* Queues all of a feed. Inside a team, idle threads help. If a frame is to blame for a failure, its index is

@@ -1,4 +1,4 @@
-/* A feeder for each of a rank's devices, and predictions on all of them. */
+/* A feeder for each of a rank's devices and each member of its model, and predictions on all of them. */
 #ifndef LS_FIT_DEVICE_FEEDERS_H
 #define LS_FIT_DEVICE_FEEDERS_H
 
@@ -10,8 +10,9 @@
 
 /* A zeroed one has none, which stands for the CPU. */
 typedef struct {
-    size_t count, threads;
-    struct ls_feeder *of[LS_MOST_DEVICES];
+    size_t count, threads; /* the first is of devices */
+    const ls_model *model;
+    struct ls_feeder *of[LS_MOST_DEVICES][LS_MAX_MEMBERS];
 } ls_feeders;
 
 /* What feeders are opened for. */

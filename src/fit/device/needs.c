@@ -66,8 +66,8 @@ static size_t record_bytes(const ls_model_spec *spec, const ls_fit_set *set) {
     return bytes;
 }
 
-ls_status ls_device_needs_find(const ls_model *model, const ls_fit_sets *sets, size_t step_frames,
-                               ls_device_needs *needs) {
+static ls_status find_for_member(const ls_model *model, const ls_fit_sets *sets, size_t step_frames,
+                                 ls_device_needs *needs) {
     gauge g = {.model = model};
     ls_status status = LS_OK;
     LS_TRY(ls_device_executor_create(model, NULL, &g.executor));
@@ -86,4 +86,13 @@ done:
     ls_recorder_destroy(g.recorder);
     ls_device_executor_destroy(g.executor);
     return status;
+}
+
+ls_status ls_device_needs_find(const ls_model *model, const ls_fit_sets *sets, size_t step_frames,
+                               ls_device_needs *needs) {
+    LS_CHECK(find_for_member(ls_model_member(model, 0), sets, step_frames, needs));
+    size_t *const of_each[] = {&needs->model, &needs->batch, &needs->least_wave, &needs->store};
+    for (size_t k = 0; k < LS_COUNT(of_each); k++)
+        if (*of_each[k] != SIZE_MAX) *of_each[k] *= ls_model_member_count(model);
+    return LS_OK;
 }

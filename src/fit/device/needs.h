@@ -5,7 +5,8 @@
 #include "fit/set.h"
 #include "potential/model.h"
 
-/* Bytes on one device. A wave takes more once its radial tables have become finer. */
+/* Bytes on one device, for all the members of a committee together. A wave takes more once its radial tables
+ * have become finer. */
 typedef struct {
     size_t engine;     /* the weights, their gradients and the optimizer's state */
     size_t model;      /* the working weights, and the tables of the loss */

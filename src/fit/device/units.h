@@ -21,6 +21,10 @@ typedef struct {
     const ls_fit_pairs *pairs;
     const ls_trainer_model *callbacks;
     const ls_fit_step *step;
+
+    /* Compares on the host, and adds to the unit's statistics. It takes the context of `callbacks`. */
+    ls_status (*tally)(void *context, const ls_unit *unit, const ls_sample *sample,
+                       const ls_prediction *prediction);
 } ls_fit_parts;
 
 typedef struct ls_device_units ls_device_units;

@@ -6,6 +6,8 @@
 #include "base/dtype.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "potential/committee.h"
+#include "potential/file/calibration.h"
 #include "potential/file/description.h"
 #include "potential/model_parts.h"
 #include "potential/networks/table.h"
@@ -62,18 +64,24 @@ ls_status ls_model_save(const ls_model *model, const char *path) {
     ls_status status;
     ls_named_array *tensors = NULL;
     char version[16];
-    snprintf(version, sizeof version, "%d", LS_MODEL_FORMAT_VERSION);
-    char *text = NULL, *history = NULL;
+    const bool is_committee = ls_model_member_count(model) > 1;
+    snprintf(version, sizeof version, "%d",
+             is_committee ? LS_COMMITTEE_FORMAT_VERSION : LS_PLAIN_FORMAT_VERSION);
+    char *text = NULL, *history = NULL, *calibration = NULL;
+    if (is_committee) LS_TRY(ls_calibration_write(model->calibration, &calibration));
     LS_TRY(ls_model_describe(model, &text));
     LS_TRY(ls_history_write(&model->history, &model->spec, &history));
     LS_TRY(LS_ALLOC(tensors, tensor_count(model)));
     for (size_t i = 0; i < tensor_count(model); i++)
         tensors[i] = *tensor_at(model, i);
-    const ls_metadata metadata[] = {
-        {"format", FORMAT}, {"format_version", version}, {"model", text}, {"history", history}};
-    status =
-        ls_safetensors_write(path, tensors, tensor_count(model), metadata, LS_COUNT(metadata) - !history);
+
+    ls_metadata metadata[5] = {{"format", FORMAT}, {"format_version", version}, {"model", text}};
+    size_t count = 3;
+    if (history) metadata[count++] = (ls_metadata){"history", history};
+    if (calibration) metadata[count++] = (ls_metadata){"calibration", calibration};
+    status = ls_safetensors_write(path, tensors, tensor_count(model), metadata, count);
 done:
+    free(calibration);
     free(tensors);
     free(history);
     free(text);
@@ -159,7 +167,7 @@ static ls_status check_stored(const void *context, const ls_named_array *tensor)
     return check_numbers(stored);
 }
 
-static ls_status create_with_weights(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
+static ls_status create_plain(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
     LS_CHECK(ls_model_create_gated(spec, (ls_tensor_gate){check_stored, file}, out));
     for (size_t i = 0; i < tensor_count(*out); i++) {
         const ls_named_array *tensor = tensor_at(*out, i), *stored = find(file, tensor->name);
@@ -169,6 +177,83 @@ static ls_status create_with_weights(const ls_model_spec *spec, const ls_stored_
     ls_model_prepare_all(*out);
     return LS_OK;
 }
+
+/* Committees */
+
+/* One member's tensors, under a plain model's names. */
+typedef struct {
+    const ls_stored_model *whole;
+    size_t member;
+} member_view;
+
+static const ls_named_array *find_in_member(const void *context, const char *name) {
+    const member_view *view = context;
+    char full[512];
+    snprintf(full, sizeof full, "%s%s", ls_prefix_of_member(view->member).text, name);
+    return find(view->whole, full);
+}
+
+/* Members that have trained their scales or shifts differ in them. Each keeps its distance from the first. */
+static void follow_first(const ls_per_type *first, const ls_per_type *own, ls_per_type *wanted) {
+    if (ls_per_type_equal(first, own) || !first->count || !own->count || !wanted->count) return;
+    const ls_per_type given = *wanted;
+    wanted->count = ls_max_size(given.count, own->count);
+    for (size_t type = 0; type < wanted->count; type++)
+        wanted->values[type] =
+            ls_per_type_get(own, type) + (ls_per_type_get(&given, type) - ls_per_type_get(first, type));
+}
+
+static ls_status create_member(const void *context, size_t member, ls_model_spec *spec, ls_model **out) {
+    const ls_stored_model *whole = context;
+    ls_stored_model own = *whole;
+    own.context = &(member_view){whole, member};
+    own.find = find_in_member;
+
+    ls_per_type first[2] = {0}, its[2] = {0};
+    LS_CHECK(read_scales_and_shifts(whole, &first[0], &first[1]));
+    ls_status status = read_scales_and_shifts(&own, &its[0], &its[1]);
+    follow_first(&first[0], &its[0], &spec->scales);
+    follow_first(&first[1], &its[1], &spec->shifts);
+    if (status == LS_OK) status = create_plain(spec, &own, out);
+    return status == LS_OK ? LS_OK : ls_fail_within(status, "member %zu", member + 1);
+}
+
+static size_t count_members(const ls_stored_model *file) {
+    member_view next = {file, 1};
+    while (next.member < LS_MAX_MEMBERS && find_in_member(&next, LS_SHIFTS_TENSOR))
+        next.member++;
+    return next.member;
+}
+
+static ls_status check_members(size_t wanted, size_t stored) {
+    if (wanted == 0 || wanted == stored) return LS_OK;
+    if (stored > 1)
+        return ls_fail(LS_ERR_INPUT, "the weights are those of a committee of %zu, not of %zu", stored,
+                       wanted);
+    return ls_fail(
+        LS_ERR_INPUT,
+        "the weights are those of one model, not of a committee of %zu: members that start alike stay "
+        "alike, and show no spread. Start from a committee, or from no weights",
+        wanted);
+}
+
+static ls_status create_with_weights(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
+    *out = NULL;
+    const size_t members = count_members(file);
+    LS_CHECK(check_members(spec->members, members));
+    if (members == 1) return create_plain(spec, file, out);
+
+    ls_model_spec *whole;
+    LS_CHECK(LS_ALLOC(whole, 1));
+    *whole = *spec;
+    whole->members = members;
+    const ls_status status = ls_model_create_committee(whole, create_member, file, out);
+    if (status == LS_OK) (*out)->calibration = file->calibration;
+    free(whole);
+    return status;
+}
+
+/* Whole models */
 
 static const ls_named_array *find_in_model(const void *model, const char *name) {
     return ls_model_find_tensor(model, name);
@@ -182,7 +267,10 @@ static ls_status keep_if_whole(ls_status status, ls_model **model) {
 }
 
 ls_status ls_model_create_like(const ls_model_spec *spec, const ls_model *source, ls_model **out) {
-    LS_CHECK(create_with_weights(spec, &(ls_stored_model){.context = source, .find = find_in_model}, out));
+    LS_CHECK(create_with_weights(
+        spec,
+        &(ls_stored_model){.calibration = source->calibration, .context = source, .find = find_in_model},
+        out));
     return keep_if_whole(ls_history_copy(&source->history, &(*out)->history), out);
 }
 
@@ -195,6 +283,7 @@ static bool is_one_of(const char *key, const char *const *keys, size_t count) {
 /* Says how a key of the config differs from that of the model it starts from. */
 static ls_status report_difference(const char *key, const json_t *stored, const json_t *wanted) {
     static const char *const free_to_change[] = {
+        "committee", /* its tensors tell */
         "model_dtype",
         "energy_unit",
         "avg_num_neighbors",
@@ -291,8 +380,10 @@ static ls_status read_metadata(const ls_safetensors *file, const char **descript
                *version = ls_safetensors_metadata(file, "format_version"),
                *text = ls_safetensors_metadata(file, "model");
     if (!format || strcmp(format, FORMAT) != 0) return LS_OK;
-    if (!version || strtol(version, NULL, 10) != LS_MODEL_FORMAT_VERSION)
-        return ls_fail(LS_ERR_INPUT, "the model's format version is %s, and this release reads version %d",
+    const long number = version ? strtol(version, NULL, 10) : 0;
+    if (number < 1 || number > LS_MODEL_FORMAT_VERSION)
+        return ls_fail(LS_ERR_INPUT,
+                       "the model's format version is %s, and this release reads versions 1 to %d",
                        version ? version : "missing", LS_MODEL_FORMAT_VERSION);
     *description = text ? text : "";
     return LS_OK;
@@ -305,6 +396,8 @@ static ls_status open_model(const char *path, const ls_model_spec *wanted, ls_mo
     ls_stored_model stored = {.context = file, .find = find_in_file};
     ls_status status = read_metadata(file, &stored.description);
     if (is_ours(&stored)) stored.history = ls_safetensors_metadata(file, "history");
+    if (status == LS_OK && is_ours(&stored))
+        status = ls_calibration_read(ls_safetensors_metadata(file, "calibration"), &stored.calibration);
     if (status == LS_OK) status = ls_model_from_stored(&stored, wanted, out);
     if (status != LS_OK) ls_prefix_error("%s", path);
     ls_safetensors_destroy(file);

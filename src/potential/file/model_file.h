@@ -4,7 +4,8 @@
 
 #include "potential/model.h"
 
-enum { LS_MODEL_FORMAT_VERSION = 1 };
+/* A file has the lowest version that can hold its model, so that as many releases as possible read it. */
+enum { LS_PLAIN_FORMAT_VERSION = 1, LS_COMMITTEE_FORMAT_VERSION = 2, LS_MODEL_FORMAT_VERSION = 2 };
 
 #define LS_SHIFTS_TENSOR "model.func.per_type_energy_scale_shift.shifts"
 
@@ -40,7 +41,8 @@ bool ls_same_shape(const ls_named_array *a, const ls_named_array *b);
 typedef struct {
     const char *description; /* NULL for bare weights */
     const char *history;     /* or NULL */
-    bool may_be_flat;        /* a tensor with one axis may stand for one of any shape */
+    ls_calibration calibration;
+    bool may_be_flat; /* a tensor with one axis may stand for one of any shape */
     const void *context;
     const ls_named_array *(*find)(const void *context, const char *name); /* NULL if there is none */
 } ls_stored_model;

@@ -1,0 +1,24 @@
+/* What a model makes of one frame. */
+#ifndef LS_POTENTIAL_PREDICTION_H
+#define LS_POTENTIAL_PREDICTION_H
+
+/* The arrays belong to whatever made the prediction, and last until its next frame. */
+typedef struct {
+    double energy;
+    const double *atom_energies; /* [atoms] */
+    const double *forces;        /* [atoms, 3] */
+    double virial[3][3];         /* -dE/dstrain */
+    double stress[3][3];         /* -virial / volume, or NaN if the cell has no volume */
+
+    /* The above are a committee's means, and these the errors that it expects. */
+    const double
+        *forces_std; /* [atoms]: the length of the force's error, 0 for a ghost; NULL if no committee */
+    double max_forces_std, energy_std;
+} ls_prediction;
+
+/* What a committee's spreads are multiplied by. A factor of 0 has not been measured, and counts as 1. */
+typedef struct {
+    double energy, forces;
+} ls_calibration;
+
+#endif
