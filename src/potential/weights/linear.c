@@ -30,8 +30,7 @@ ls_status ls_packing_add(ls_weights *weights, ls_packing *packing, ls_cut cut, l
              column += ls_padded(cut.columns->at[j++].length)) {
             item->tile = (ls_tile){
                 .parameter = cut.parameter,
-                .offset = cut.offset + cut.rows->at[i].first * cut.stride +
-                          cut.columns->at[j].first * ls_max_size(cut.columns->at[j].step, 1),
+                .offset = cut.offset + cut.rows->at[i].first * cut.stride + cut.columns->at[j].first,
                 .stride = cut.stride,
                 .rows = cut.rows->at[i].length,
                 .columns = cut.columns->at[j].length,

@@ -10,7 +10,7 @@ enum { LS_MAX_SPANS = 130 }; /* a layer's paths: 65 triples of degrees, for eith
 
 typedef struct {
     uint32_t first, length;
-    uint32_t step; /* of columns only: 1 for neighbours, more in a transposed block, 0 to repeat one */
+    uint32_t step; /* of columns only: 1 for neighbours, 0 to repeat one */
 } ls_cut_span;
 
 /* Runs of a parameter's rows or columns. In a working matrix they follow one another, each padded. */
