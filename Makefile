@@ -114,6 +114,10 @@ test-nequip: build-tests ## Run the long tests with nequip: every architecture, 
 	@$(SETUP) nequip
 	@$(TOOLS) $(PYTEST) tests/cli/slow_nequip.py $(PYTEST_ARGS)
 
+test-couplings: build-tests ## Run the guide's examples with dftd3, phonopy and i-PI
+	@$(SETUP) couplings
+	@$(TOOLS) $(PYTEST) tests/docs/slow_couplings.py $(PYTEST_ARGS)
+
 test-chaos: build-tests ## Kill and resume runs at random, and compare their bytes: [CHAOS_KILLS=240] [CHAOS_SEED=1]
 	@$(SETUP) test
 	@$(TOOLS) CHAOS_KILLS=$(CHAOS_KILLS) CHAOS_SEED=$(CHAOS_SEED) $(PYTEST) -s tests/cli/test_chaos.py $(PYTEST_ARGS)

@@ -17,6 +17,7 @@ test-c        | test opencl oclgrind |
 test          | test opencl oclgrind python browser | add_pytest add_torch add_nvrtc
 gpu           | test opencl python   | add_pytest add_nvrtc
 nequip        | test python          | add_pytest add_torch add_older_nequip
+couplings     | test python          | add_pytest add_couplings
 package       | python git           | add_pytest
 lammps        | cxx lammps           |
 lammps-source | xz                   | add_lammps_source
@@ -203,6 +204,7 @@ python_packages() {
 add_pytest() { python_packages .tools/venv scripts/requirements-test.txt; }
 add_torch() { python_packages .tools/venv scripts/requirements-torch.txt; }
 add_nvrtc() { python_packages .tools/venv scripts/requirements-cuda.txt; }
+add_couplings() { python_packages .tools/venv scripts/requirements-couplings.txt; }
 add_linters() { python_packages .tools/venv scripts/requirements-lint.txt; }
 add_peer() { python_packages .tools/peer bench/requirements.txt; }
 add_gpu_peer() { add_peer && python_packages .tools/peer bench/requirements-gpu.txt; }
