@@ -57,7 +57,12 @@ LS_API const char *ls_potential_energy_unit(const ls_potential *potential);
 /** That unit in eV. LS_ERR_INPUT if the library does not know the unit. */
 LS_API ls_status ls_potential_energy_in_ev(const ls_potential *potential, double *factor);
 
-/** The most bytes in a row of an ls_ghost_exchange, or 0 if the model exchanges nothing, as with Allegro. */
+/** 1, or the number of models in a committee. A committee's results are its members' means, and it also says
+ *  how large an error it expects of them. */
+LS_API size_t ls_potential_member_count(const ls_potential *potential);
+
+/** The most bytes in a row of an ls_ghost_exchange, or 0 if the model exchanges nothing, as with a single
+ *  Allegro. */
 LS_API size_t ls_potential_exchange_size(const ls_potential *potential);
 
 /** Working memory and a neighbour list, for one caller at a time: a second gets LS_ERR_ARG. It grows to the
@@ -93,14 +98,14 @@ typedef struct {
     double energy;
     double virial[3][3]; /**< -dE/dstrain, symmetric */
     double stress[3][3]; /**< -virial / volume; NaN for a domain, and for a cell with no volume */
+    /* The rest are a committee's spreads, calibrated on its validation frames. A single model gives NaN. */
+    double *forces_std;    /**< [atoms]: the expected length of the error of an atom's force; 0 for a ghost */
+    double max_forces_std; /**< The largest of those, even if they are skipped. */
+    double energy_std;     /**< The expected RMS error of the energy; NaN for a domain. */
 } ls_results;
 
 #define LS_RESULTS_DEFAULTS                                                                                  \
-    {                                                                                                        \
-        sizeof(ls_results), NULL, NULL, NULL, 0, {{0}}, {                                                    \
-            { 0 }                                                                                            \
-        }                                                                                                    \
-    }
+    { sizeof(ls_results), NULL, NULL, NULL, 0, {{0}}, {{0}}, NULL, 0, 0 }
 
 /** A whole system. Give either atomic_numbers or species. */
 typedef struct {
@@ -162,8 +167,9 @@ typedef struct {
 
 /** Evaluates a domain; with an exchange, all domains must call it together. The arrays of `results` cover the
  *  ghosts too: the host adds their forces and virials to their owners', and sums energy and virial over the
- *  domains. It fails as ls_workspace_evaluate() does, or with LS_ERR_ARG for an index out of range. A domain
- *  that fails may not have joined the exchanges, so its host must stop the others. */
+ *  domains. `forces_std` is already that of the whole force. It fails as ls_workspace_evaluate() does, or
+ * with LS_ERR_ARG for an index out of range. A domain that fails may not have joined the exchanges, so its
+ * host must stop the others. */
 LS_API ls_status ls_workspace_evaluate_domain(ls_workspace *workspace, const ls_domain *domain,
                                               ls_results *results);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "potential/weights/weights.h"
 
 ls_member_prefix ls_prefix_of_member(size_t member) {
     ls_member_prefix prefix = {""};
@@ -34,8 +35,7 @@ static ls_status list_groups(ls_weights *all, const ls_weights *own) {
     return LS_OK;
 }
 
-ls_status ls_committee_list_member(ls_weights *committee, size_t member, const ls_weights *own) {
-    ls_weights *all = committee;
+ls_status ls_committee_list_member(ls_weights *all, size_t member, const ls_weights *own) {
     LS_CHECK(list_groups(all, own));
 
     const size_t parameters = all->parameter_count + own->parameter_count;

@@ -4,7 +4,11 @@
 #ifndef LS_POTENTIAL_COMMITTEE_H
 #define LS_POTENTIAL_COMMITTEE_H
 
-#include "potential/weights/weights.h"
+#include <stddef.h>
+
+#include "base/status.h"
+
+struct ls_weights;
 
 /* The first member's tensors have a plain model's names. Those of the others start with "member2." and so on.
  */
@@ -18,6 +22,6 @@ ls_member_prefix ls_prefix_of_member(size_t member);
 const char *ls_name_within_member(const char *name);
 
 /* Lists a member's tensors and groups after those of the members before it. The values stay the member's. */
-ls_status ls_committee_list_member(ls_weights *committee, size_t member, const ls_weights *own);
+ls_status ls_committee_list_member(struct ls_weights *all, size_t member, const struct ls_weights *own);
 
 #endif

@@ -46,6 +46,21 @@ typedef struct {
     ls_mark *marks;
 } ls_cloud;
 
+/* The errors that a committee has made, and those that it expected: the length of each atom's force error,
+ * the largest of those in each frame, or each frame's error in the energy per atom. */
+typedef enum { LS_OF_ATOMS, LS_OF_WORST_ATOMS, LS_OF_ENERGIES, LS_EXPECTATION_KINDS } ls_expectation_kind;
+enum { LS_EXPECTATION_BINS = 10 };
+
+typedef struct {
+    ls_cloud cloud;        /* of their logarithms to base 10 */
+    double expected, made; /* their means, or of energies their RMS */
+    double correlation;    /* Spearman's */
+    size_t bin_count;
+    struct {
+        double expected, made;
+    } bins[LS_EXPECTATION_BINS]; /* the same of equal parts, by rising expectation */
+} ls_expectation;
+
 /* The atoms of a species, or the frames of a config_type. */
 typedef struct {
     const char *name;
@@ -71,6 +86,7 @@ typedef struct {
     bool is_logged;  /* `errors`, but for their spreads, are the run's own over all frames */
     ls_errors errors[LS_LABEL_COUNT];
     ls_cloud parity[LS_LABEL_COUNT], residuals[LS_LABEL_COUNT];
+    ls_expectation expectations[LS_EXPECTATION_KINDS];
     size_t species_count, group_count;
     size_t pooled_groups; /* config_types that share the last row */
     ls_group species[LS_MAX_TYPES], groups[LS_MOST_GROUPS + 1];

@@ -47,14 +47,18 @@ ls_status ls_make_yardstick(ls_model *model, const ls_fit_set *training, size_t 
         yardstick->first_squares[k] = sum_of_squares(&tensors[k], tensors[k].values);
 
     ls_model_prepare_all(model);
-    return ls_probe_model(model, frames, threads, NULL, &yardstick->first);
+    for (size_t k = 0; k < ls_model_member_count(model); k++)
+        LS_CHECK(ls_probe_model(ls_model_member(model, k), frames, threads, NULL, &yardstick->first[k]));
+    return LS_OK;
 }
 
-/* Whether most tensors of the weights in use have doubled in size. */
-static bool has_swollen(const ls_yardstick *yardstick, const ls_engine *engine, const ls_model *model) {
+/* Whether most of a member's tensors have doubled in size, in the weights in use. */
+static bool has_swollen(const ls_yardstick *yardstick, const ls_engine *engine, const ls_model *model,
+                        size_t member) {
     size_t count = 0, swollen = 0;
     const ls_named_array *tensors = ls_model_parameters(model, &count);
-    for (size_t k = 0; k < count; k++)
+    count /= ls_model_member_count(model);
+    for (size_t k = member * count; k < (member + 1) * count; k++)
         swollen +=
             sum_of_squares(&tensors[k], ls_engine_weights(engine, k)) > 4 * yardstick->first_squares[k];
     return 2 * swollen > count;
@@ -62,22 +66,22 @@ static bool has_swollen(const ls_yardstick *yardstick, const ls_engine *engine, 
 
 /* In perfect crystals the forces are only noise. */
 static bool goes_by_forces(const ls_yardstick *yardstick) {
-    return yardstick->fits_forces && yardstick->first.force_size > yardstick->energy_spread;
+    return yardstick->fits_forces && yardstick->first->force_size > yardstick->energy_spread;
 }
 
 /* A network either blows up, or swells until its gates are shut for good, and then predicts no force of any
  * frame. The energies of one structure's vibrations hardly vary, so each label has the other's size too, over
  * 1 Å, as the least error that counts as large. The first steps of a sound run may overshoot, so the margin
  * is wide at first. */
-static ls_status judge(const ls_yardstick *yardstick, ls_mean_errors errors, bool is_swollen, size_t steps,
-                       const char *unit) {
+static ls_status judge(const ls_yardstick *yardstick, ls_mean_errors first, ls_mean_errors errors,
+                       bool is_swollen, size_t steps, const char *unit) {
     const double margin = 1.1 + 60 / (double)steps, size = fmax(yardstick->energy_spread, errors.force_size);
     const bool is_dead = is_swollen && goes_by_forces(yardstick) && errors.least_share > 0.95;
 
-    if (is_dead || (yardstick->fits_forces && errors.forces > margin * fmax(size, yardstick->first.forces)))
+    if (is_dead || (yardstick->fits_forces && errors.forces > margin * fmax(size, first.forces)))
         ls_set_error("its force error on training frames is %.3g %s/Å, where predicting zero gives %.3g",
                      errors.forces, unit, errors.force_size);
-    else if (yardstick->fits_energy && errors.energy > margin * fmax(size, yardstick->first.energy))
+    else if (yardstick->fits_energy && errors.energy > margin * fmax(size, first.energy))
         ls_set_error("its energy error on training frames is %.3g %s an atom, where a constant gives %.3g",
                      errors.energy, unit, yardstick->energy_spread);
     else
@@ -94,20 +98,34 @@ static bool has_learned(const ls_yardstick *yardstick, ls_mean_errors errors) {
                                      : errors.energy < yardstick->energy_spread;
 }
 
+/* The mean of a committee would hide one member that has failed, so each is judged alone. */
+static ls_status judge_members(const ls_world *world, const ls_engine *engine, const ls_model *model,
+                               const ls_yardstick *yardstick, size_t steps, bool *have_learned) {
+    const size_t members = ls_model_member_count(model);
+    *have_learned = true;
+    for (size_t k = 0; k < members; k++) {
+        ls_mean_errors errors = {0};
+        LS_CHECK(ls_probe_model(ls_model_member(model, k), &yardstick->frames, ls_world_threads(world), NULL,
+                                &errors));
+        const ls_status status =
+            judge(yardstick, yardstick->first[k], errors, has_swollen(yardstick, engine, model, k), steps,
+                  ls_model_get_spec(model)->energy_unit);
+        if (status != LS_OK) return members > 1 ? ls_fail_within(status, "member %zu", k + 1) : status;
+        *have_learned &= has_learned(yardstick, errors);
+    }
+    return LS_OK;
+}
+
 /* The best weights of a run that has diverged later are a sound model, unless it diverged before it had
  * learned anything: then they are merely the first ones. */
 ls_status ls_check_divergence(ls_world *world, ls_engine *engine, const ls_model *model,
                               const ls_yardstick *yardstick, size_t steps) {
     static const ls_weights in_turn[] = {LS_WEIGHTS_BEST, LS_WEIGHTS_RAW};
-    const char *unit = ls_model_get_spec(model)->energy_unit;
     for (size_t i = 0; steps > 0 && i < LS_COUNT(in_turn); i++) {
-        ls_mean_errors errors = {0};
+        bool have_learned = false;
         LS_CHECK(ls_engine_use_weights(engine, in_turn[i]));
-        ls_status status = ls_probe_model(model, &yardstick->frames, ls_world_threads(world), NULL, &errors);
-        if (status == LS_OK)
-            status = judge(yardstick, errors, has_swollen(yardstick, engine, model), steps, unit);
-        LS_CHECK(ls_world_agree(world, status));
-        if (in_turn[i] == LS_WEIGHTS_BEST && has_learned(yardstick, errors)) return LS_OK;
+        LS_CHECK(ls_world_agree(world, judge_members(world, engine, model, yardstick, steps, &have_learned)));
+        if (in_turn[i] == LS_WEIGHTS_BEST && have_learned) return LS_OK;
     }
     return ls_engine_use_weights(engine, LS_WEIGHTS_BEST);
 }

@@ -9,7 +9,7 @@
 /* A few training frames, and the errors on them that a trained model is held against. */
 typedef struct {
     ls_subset frames;
-    ls_mean_errors first;  /* of the first weights */
+    ls_mean_errors first[LS_MAX_MEMBERS]; /* of each member's first weights */
     double energy_spread;  /* the error of predicting one energy for every atom, beyond its shift */
     double *first_squares; /* the sum of squares of each of those tensors */
     bool fits_energy, fits_forces;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "potential/committee.h"
 
 static ls_status declare_blocks(const ls_model *model, size_t parameter, ls_engine *engine, ls_pool *pool) {
     size_t count;
@@ -32,17 +33,18 @@ static ls_status share_with_adam(const ls_plan *plan, const ls_model *model, ls_
 
 static const char *short_name(const ls_model *model, const ls_named_array *parameter) {
     const char *prefix = ls_network_of(ls_model_get_spec(model))->tensor_prefix;
-    return parameter->name + (ls_starts_with(parameter->name, prefix) ? strlen(prefix) : 0);
+    const char *name = ls_name_within_member(parameter->name);
+    return name + (ls_starts_with(name, prefix) ? strlen(prefix) : 0);
 }
 
 static bool matches(const char *pattern, const ls_model *model, const ls_named_array *parameter) {
-    return fnmatch(pattern, parameter->name, 0) == 0 ||
+    return fnmatch(pattern, ls_name_within_member(parameter->name), 0) == 0 ||
            fnmatch(pattern, short_name(model, parameter), 0) == 0;
 }
 
 static ls_status refuse_pattern(const ls_node *pattern, const ls_model *model) {
     size_t count;
-    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    const ls_named_array *parameters = ls_model_parameters(ls_model_member(model, 0), &count);
     ls_text names = {0};
     for (size_t p = 0; p < count; p++)
         ls_text_printf(&names, "\n  %s", short_name(model, &parameters[p]));

@@ -81,6 +81,7 @@ static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, ls_r
     ls_prediction prediction;
     LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, 0, &prediction));
     if (host.status != LS_OK) return ls_fail(host.status, "the host's exchange of ghosts failed");
+    prediction.energy_std = NAN; /* the spreads of the domains do not add up to that of the whole */
     return ls_workspace_deliver(workspace, &system, &prediction, results);
 }
 

@@ -110,6 +110,10 @@ const char *ls_potential_energy_unit(const ls_potential *potential) {
     return potential->spec->energy_unit;
 }
 
+size_t ls_potential_member_count(const ls_potential *potential) {
+    return ls_model_member_count(potential->model);
+}
+
 size_t ls_potential_exchange_size(const ls_potential *potential) {
     return potential->exchange_size;
 }

@@ -47,7 +47,7 @@ void ls_workspace_destroy(ls_workspace *workspace) {
 ls_status ls_workspace_check(const ls_workspace *workspace, const void *given, const ls_results *results) {
     if (!workspace || !given || !results)
         return ls_fail(LS_ERR_ARG, "the workspace, the atoms or the results are NULL");
-    if (results->size != sizeof *results)
+    if (results->size != sizeof *results && results->size != offsetof(ls_results, forces_std))
         return ls_fail(LS_ERR_ARG, "ls_results has size %zu, expected %zu; start it from its _DEFAULTS macro",
                        results->size, sizeof *results);
     return LS_OK;
@@ -70,6 +70,14 @@ ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_
     return LS_OK;
 }
 
+static void deliver_spreads(const ls_system *system, const ls_prediction *prediction, ls_results *results) {
+    const double *spreads = prediction->forces_std;
+    results->max_forces_std = spreads ? prediction->max_forces_std : NAN;
+    results->energy_std = spreads ? prediction->energy_std : NAN;
+    for (size_t atom = 0; results->forces_std && atom < system->atom_count; atom++)
+        results->forces_std[atom] = spreads ? spreads[atom] : NAN;
+}
+
 ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,
                                const ls_prediction *prediction, ls_results *results) {
     /* Every pair's force is a term of the virial's diagonal. */
@@ -80,6 +88,7 @@ ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *s
     results->energy = prediction->energy;
     memcpy(results->virial, prediction->virial, sizeof results->virial);
     memcpy(results->stress, prediction->stress, sizeof results->stress);
+    if (results->size == sizeof *results) deliver_spreads(system, prediction, results);
     if (system->atom_count == 0) return LS_OK;
     for (size_t atom = 0; results->atom_energies && atom < system->atom_count; atom++)
         results->atom_energies[atom] = atom < system->owned_count ? prediction->atom_energies[atom] : 0;

@@ -95,6 +95,9 @@ static void take_model(const ls_model *model, ls_findings *findings) {
                                      ls_network_of(spec)->title, ls_model_spec_layers(spec),
                                      ls_model_spec_layers(spec) == 1 ? "" : "s", ls_model_spec_l_max(spec),
                                      spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : ", ZBL");
+    if (findings->model && ls_model_member_count(model) > 1)
+        findings->model = ls_pool_format(&findings->pool, "%s; a committee of %zu", findings->model,
+                                         ls_model_member_count(model));
     findings->energy_unit = ls_pool_format(&findings->pool, "%s", spec->energy_unit);
     findings->has_shifts = spec->shifts.count > 0;
 }

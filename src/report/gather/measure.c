@@ -3,6 +3,7 @@
 #include "fit/seen.h"
 #include "report/gather/dimers.h"
 #include "report/gather/errors.h"
+#include "report/gather/uncertainty.h"
 
 /* Of a set. The training set says less about the model. */
 enum { MOST_FRAMES = 10000, MOST_ATOMS = 500000, MOST_TRAINING_ATOMS = 100000 };
@@ -18,6 +19,7 @@ static ls_status measure_set(const ls_evaluators *evaluators, const ls_report_da
         evaluators, frames, is_held_out ? MOST_FRAMES : ls_min_size(effort.training_frames, MOST_FRAMES),
         is_held_out ? MOST_ATOMS : MOST_TRAINING_ATOMS, ls_effort_share(effort, 0.6), &scratch, &predicted));
     LS_TRY(ls_find_errors(evaluators->spec, &predicted, pool, set));
+    LS_TRY(ls_find_expectations(&predicted, pool, set));
     set->measured = predicted.count;
 done:
     ls_pool_release(&scratch);

@@ -20,7 +20,8 @@ static void open_feeders(const ls_model *model, ls_effort effort, ls_feeders *fe
 }
 
 ls_status ls_evaluators_create(const ls_model *model, ls_effort effort, ls_evaluators *evaluators) {
-    *evaluators = (ls_evaluators){.spec = ls_model_get_spec(model)};
+    *evaluators =
+        (ls_evaluators){.spec = ls_model_get_spec(model), .is_committee = ls_model_member_count(model) > 1};
     if (effort.devices) open_feeders(model, effort, &evaluators->feeders);
 
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
@@ -60,6 +61,10 @@ static ls_status keep_among(void *frames, size_t index, const ls_prediction *pre
     frame->energy = prediction->energy;
     memcpy(frame->stress, prediction->stress, sizeof frame->stress);
     memcpy(frame->forces, prediction->forces, 3 * frame->sample.frame.atom_count * sizeof *frame->forces);
+    frame->energy_std = prediction->energy_std;
+    if (frame->forces_std)
+        memcpy(frame->forces_std, prediction->forces_std,
+               frame->sample.frame.atom_count * sizeof *frame->forces_std);
     frame->is_done = true;
     return LS_OK;
 }
@@ -96,6 +101,8 @@ ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *fr
         ls_predicted_frame *frame = &j.frames[j.count];
         frame->sample = ls_even_order_next(&order);
         LS_CHECK(LS_POOL_ALLOC(pool, frame->forces, 3 * frame->sample.frame.atom_count));
+        if (evaluators->is_committee)
+            LS_CHECK(LS_POOL_ALLOC(pool, frame->forces_std, frame->sample.frame.atom_count));
         atoms += frame->sample.frame.atom_count;
     }
     if (evaluators->feeders.count) predict_on_devices(&j);

@@ -11,6 +11,7 @@
  */
 typedef struct {
     const ls_model_spec *spec;
+    bool is_committee;
     size_t count;
     ls_evaluator **of;
     ls_feeders feeders;
@@ -23,6 +24,7 @@ typedef struct {
     ls_sample sample;
     bool is_done;
     double energy, stress[9], *forces;
+    double energy_std, *forces_std; /* the second is NULL unless the model is a committee */
 } ls_predicted_frame;
 
 typedef struct {

@@ -22,6 +22,7 @@ void ls_draw_page(const ls_findings *runs, size_t count, ls_text *html) {
     ls_draw_headline(&page);
     ls_draw_learning(&page);
     ls_draw_parity(&page);
+    ls_draw_uncertainty(&page);
     ls_draw_species(&page);
     ls_draw_config_types(&page);
     ls_draw_worst(&page);

@@ -3,24 +3,6 @@
 
 #include "report/page/sections.h"
 
-enum { FEW_POINTS = 600 }; /* which get larger dots */
-
-static void draw_marks(const ls_plot *plot, const ls_cloud *cloud) {
-    enum { INSET = 3 }; /* or the frame would hide half of a dot at the edge */
-    ls_text_printf(plot->html, "<g class=\"dots%s\">", cloud->points <= FEW_POINTS ? " few" : "");
-    for (int density = 0; density <= LS_BEYOND_AXES; density++) {
-        ls_text_printf(plot->html, "<path class=\"d%d\" d=\"", density);
-        for (const ls_mark *m = cloud->marks; m < cloud->marks + cloud->mark_count; m++) {
-            if (m->density != density) continue;
-            const size_t x = ls_min_size(ls_max_size(m->column, INSET), LS_PLOT_WIDTH - 1 - INSET),
-                         y = ls_min_size(ls_max_size(m->row, INSET), (size_t)plot->height - 1 - INSET);
-            ls_text_printf(plot->html, "M%zu %zuh0", x, (size_t)plot->height - 1 - y);
-        }
-        ls_text_printf(plot->html, "\"/>");
-    }
-    ls_text_printf(plot->html, "</g>");
-}
-
 static ls_phrase axis_title(const char *what, const ls_phrase *unit) {
     ls_phrase title;
     snprintf(title.text, sizeof title.text, "%s (%.200s)", what, unit->text);
@@ -39,7 +21,7 @@ static void draw_figure(ls_text *html, const ls_findings *run, const ls_set_find
         html, {.range = parity->x}, {.range = parity->y, .title = predicted.text}, LS_PARITY_ROWS, 0};
     ls_plot_open(&plot, "Predictions against labels");
     ls_plot_segment(&plot, "rule", parity->x, parity->y);
-    draw_marks(&plot, parity);
+    ls_plot_cloud(&plot, parity);
     ls_plot_close(&plot);
 
     plot.x.title = given.text;
@@ -48,7 +30,7 @@ static void draw_figure(ls_text *html, const ls_findings *run, const ls_set_find
     plot.height = LS_RESIDUAL_ROWS;
     ls_plot_open(&plot, "Errors against labels");
     ls_plot_segment(&plot, "rule", parity->x, (ls_bounds){0, 0});
-    draw_marks(&plot, residuals);
+    ls_plot_cloud(&plot, residuals);
     ls_plot_close(&plot);
 
     ls_text_printf(html, "<figcaption>%s%s.", ls_count_html(parity->points, nouns[label]).text,

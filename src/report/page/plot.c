@@ -135,3 +135,20 @@ void ls_plot_segment(ls_plot *plot, const char *classes, ls_bounds x, ls_bounds 
 void ls_put_key(ls_text *html, const char *classes, const char *name) {
     ls_text_printf(html, "<span class=\"key %s\"><i></i>%s</span> ", classes, name);
 }
+
+void ls_plot_cloud(const ls_plot *plot, const ls_cloud *cloud) {
+    enum { FEW_POINTS = 600 }; /* which get larger dots */
+    enum { INSET = 3 };        /* or the frame would hide half of a dot at the edge */
+    ls_text_printf(plot->html, "<g class=\"dots%s\">", cloud->points <= FEW_POINTS ? " few" : "");
+    for (int density = 0; density <= LS_BEYOND_AXES; density++) {
+        ls_text_printf(plot->html, "<path class=\"d%d\" d=\"", density);
+        for (const ls_mark *m = cloud->marks; m < cloud->marks + cloud->mark_count; m++) {
+            if (m->density != density) continue;
+            const size_t x = ls_min_size(ls_max_size(m->column, INSET), LS_PLOT_WIDTH - 1 - INSET),
+                         y = ls_min_size(ls_max_size(m->row, INSET), (size_t)plot->height - 1 - INSET);
+            ls_text_printf(plot->html, "M%zu %zuh0", x, (size_t)plot->height - 1 - y);
+        }
+        ls_text_printf(plot->html, "\"/>");
+    }
+    ls_text_printf(plot->html, "</g>");
+}

@@ -33,6 +33,9 @@ void ls_path_close(const ls_plot *plot);
 
 void ls_plot_segment(ls_plot *plot, const char *classes, ls_bounds x, ls_bounds y);
 
+/* The plot has the cloud's ranges, and as many rows. */
+void ls_plot_cloud(const ls_plot *plot, const ls_cloud *cloud);
+
 /* An entry of a legend. `name` is HTML. */
 void ls_put_key(ls_text *html, const char *classes, const char *name);
 

@@ -15,6 +15,7 @@ typedef struct {
 void ls_draw_headline(const ls_page *page);
 void ls_draw_learning(const ls_page *page);
 void ls_draw_parity(const ls_page *page);
+void ls_draw_uncertainty(const ls_page *page);
 void ls_draw_species(const ls_page *page);
 void ls_draw_config_types(const ls_page *page);
 void ls_draw_worst(const ls_page *page);
