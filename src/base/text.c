@@ -116,3 +116,11 @@ bool ls_is_among(const char *text, const char *words) {
         if (at[-1] == ' ' && at[length] == ' ') return true;
     return false;
 }
+
+bool ls_differ_only_in_numbers(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (*a != *b || !*a) return *a == *b;
+    }
+}

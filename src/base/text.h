@@ -31,6 +31,9 @@ const char *ls_nearest_name(const char *word, const char *const *names, size_t c
 
 bool ls_starts_with(const char *text, const char *prefix);
 
+/* Whether they are the same once their digits are left out. */
+bool ls_differ_only_in_numbers(const char *a, const char *b);
+
 /* Whether `text` is one of `words`, which has a space before and after each. */
 bool ls_is_among(const char *text, const char *words);
 

@@ -24,11 +24,14 @@ static struct {
 } passes;
 
 static void show(const ls_meter *meter, double seconds) {
-    const char *slash = strrchr(meter->path, '/'), *unit = meter->in_bytes ? "MB" : "frames";
+    const char *slash = strrchr(meter->path, '/'), *unit = meter->in_bytes ? "MB"
+                                                           : meter->unit   ? meter->unit
+                                                                           : "frames";
     const double scale = meter->in_bytes ? 1e-6 : 1,
                  rate = (double)(meter->done - passes.first.done) / seconds;
     ls_phrase label;
-    snprintf(label.text, sizeof label.text, "%s %s", meter->doing, slash ? slash + 1 : meter->path);
+    snprintf(label.text, sizeof label.text, "%s %s", meter->doing,
+             slash && slash[1] ? slash + 1 : meter->path);
     ls_bar bar = {.label = label.text,
                   .fraction = meter->total ? (double)meter->done / (double)meter->total : NAN};
     if (!meter->total)

@@ -5,9 +5,11 @@ pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 add_library(lockstep_data STATIC
   amend.c audit.c convert.c dataset.c formats.c guess.c keys.c mending.c meter.c overview.c
   placeholders.c records.c sample.c span.c span_numbers.c
-  spellings.c split.c store.c store_format.c vetting.c weighing.c
+  spellings.c split.c store.c store_format.c stream.c vetting.c weighing.c whole_frame.c
+  collection/files.c collection/list.c collection/members.c collection/read.c collection/sift.c
+  lammps/atoms.c lammps/dump.c
   npz/npy.c npz/read.c npz/units.c
   xyz/compress.c xyz/gunzip.c xyz/header.c xyz/labels.c xyz/lines.c xyz/read.c xyz/search.c
-  xyz/tags.c xyz/write.c)
+  xyz/put.c xyz/tags.c xyz/write.c xyz/write_frame.c)
 target_compile_definitions(lockstep_data PRIVATE LOCKSTEP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lockstep_data PUBLIC lockstep_atoms PkgConfig::ZLIB PRIVATE PkgConfig::LIBARCHIVE PkgConfig::XXHASH)

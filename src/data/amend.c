@@ -5,9 +5,8 @@
 #include "data/records.h"
 
 struct ls_amendments {
-    double offsets[LS_ELEMENT_COUNT];
-    bool has_offsets;
-    bool (*is_left_out)[LS_LABEL_COUNT]; /* by the frame's number, or NULL */
+    double *offsets;                     /* of the energy, by the frame's place, or NULL */
+    bool (*is_left_out)[LS_LABEL_COUNT]; /* likewise, or NULL */
     double *no_forces;                   /* NaN */
     size_t force_count;
 };
@@ -17,10 +16,11 @@ static ls_status open_amendments(struct ls_dataset *dataset) {
 }
 
 ls_status ls_dataset_leave_out(struct ls_dataset *dataset, const ls_sample *sample, ls_label label) {
+    if (dataset->whole) dataset = dataset->whole;
     LS_CHECK(open_amendments(dataset));
     struct ls_amendments *a = dataset->amendments;
     if (!a->is_left_out)
-        LS_CHECK(LS_POOL_ALLOC(&dataset->pool, a->is_left_out, dataset->contents.frame_count + 1));
+        LS_CHECK(LS_POOL_ALLOC(&dataset->pool, a->is_left_out, dataset->contents.frame_count));
 
     const size_t count = 3 * sample->frame.atom_count;
     if (label == LS_FORCES && count > a->force_count) {
@@ -28,28 +28,32 @@ ls_status ls_dataset_leave_out(struct ls_dataset *dataset, const ls_sample *samp
         for (a->force_count = 0; a->force_count < 2 * count; a->force_count++)
             a->no_forces[a->force_count] = NAN;
     }
-    a->is_left_out[sample->number][label] = true;
+    a->is_left_out[sample->place][label] = true;
     return LS_OK;
 }
 
 ls_status ls_dataset_lower_energies(struct ls_dataset *dataset, const double offsets[LS_ELEMENT_COUNT]) {
-    LS_CHECK(open_amendments(dataset));
-    for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
-        dataset->amendments->offsets[element] += offsets[element];
-    dataset->amendments->has_offsets = true;
+    struct ls_dataset *whole = dataset->whole ? dataset->whole : dataset;
+    LS_CHECK(open_amendments(whole));
+    struct ls_amendments *a = whole->amendments;
+    if (!a->offsets) LS_CHECK(LS_POOL_ALLOC(&whole->pool, a->offsets, whole->contents.frame_count));
+
+    for (size_t index = 0; index < dataset->size; index++) {
+        const size_t place = ls_dataset_place(whole, dataset->first + index);
+        const ls_record *record = ls_contents_record(&whole->contents, place);
+        for (size_t atom = 0; atom < record->atom_count; atom++)
+            a->offsets[place] += offsets[ls_record_numbers(record)[atom]];
+    }
     return LS_OK;
 }
 
 void ls_amend_sample(const struct ls_dataset *dataset, ls_sample *sample) {
     const struct ls_amendments *a = dataset->amendments;
     if (!a) return;
-    double offset = 0;
-    for (size_t atom = 0; a->has_offsets && atom < sample->frame.atom_count; atom++)
-        offset += a->offsets[sample->frame.atomic_numbers[atom]];
-    sample->energy -= offset;
+    if (a->offsets) sample->energy -= a->offsets[sample->place];
     if (!a->is_left_out) return;
 
-    const bool *is_left_out = a->is_left_out[sample->number];
+    const bool *is_left_out = a->is_left_out[sample->place];
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         sample->has[label] &= !is_left_out[label];
     if (is_left_out[LS_ENERGY]) sample->energy = NAN;

@@ -55,9 +55,9 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
     if (found.count)
         ls_log(LS_LOG_WARNING,
                "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: "
-               "in frame %zu, atoms %d and %d are %.3g apart",
-               ls_dataset_path(dataset), found.count, found.index + 1, closest.first + 1, closest.second + 1,
-               found.value);
+               "in %s, atoms %d and %d are %.3g apart",
+               ls_dataset_path(dataset), found.count, ls_dataset_name_frame(dataset, found.index).text,
+               closest.first + 1, closest.second + 1, found.value);
 done:
     ls_neighbours_release(&list);
     return status;
@@ -134,11 +134,10 @@ static void warn_of_outliers(const ls_dataset *dataset, size_t stride, ls_label 
         find_outliers(measures + first, end - first, &found);
     }
     if (found.count)
-        ls_log(
-            LS_LOG_WARNING,
-            "%s: the %s is a wild outlier in %zu of the frames: frame %zu has %.6g, where the median is %.6g",
-            ls_dataset_path(dataset), kinds[label].name, found.count, found.index + 1, found.value,
-            found.usual);
+        ls_log(LS_LOG_WARNING,
+               "%s: the %s is a wild outlier in %zu of the frames: %s has %.6g, where the median is %.6g",
+               ls_dataset_path(dataset), kinds[label].name, found.count,
+               ls_dataset_name_frame(dataset, found.index).text, found.value, found.usual);
 }
 
 ls_status ls_audit(const ls_dataset *dataset, size_t most_frames) {

@@ -4,8 +4,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/log.h"
 #include "data/amend.h"
+#include "data/collection/list.h"
+#include "data/collection/members.h"
+#include "data/collection/read.h"
+#include "data/collection/sift.h"
 #include "data/formats.h"
 #include "data/store.h"
 #include "data/weighing.h"
@@ -29,38 +32,40 @@ static ls_status read_into_memory(ls_dataset *dataset, ls_format_reader read,
     return ls_text_status(&reading->notes);
 }
 
-/* Naming the stress or the virial, or a transform of one, leaves the other unread. */
-static ls_label_keys settle_keys(const ls_read_options *options) {
-    ls_label_keys keys = options->keys;
-    const bool names_virial = keys.virial && *keys.virial;
-    if (options->transforms.stress_from_virial || (names_virial && !keys.stress))
-        keys.stress = "";
-    else if (!keys.virial && (keys.stress || options->transforms.flip_stress))
-        keys.virial = "";
-    return keys;
+static ls_status list_files(ls_dataset *dataset, const char *path) {
+    LS_CHECK(LS_POOL_ALLOC(&dataset->pool, dataset->collection, 1));
+    LS_CHECK(ls_collection_list(path, dataset->collection));
+    ls_collection_announce(dataset->collection);
+    dataset->path = dataset->collection->name;
+    return LS_OK;
+}
+
+static ls_status read_contents(ls_dataset *dataset, const ls_read_options *options) {
+    const ls_format_reader read = dataset->collection ? ls_collection_read : ls_read_any_format;
+    if (!options->keeps_text)
+        LS_CHECK(ls_store_open(read, dataset->path, options, &dataset->mapping, &dataset->contents));
+    if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, options));
+    ls_give_notes(dataset->path, dataset->contents.notes);
+    dataset->size = dataset->contents.frame_count;
+    return dataset->size ? LS_OK : ls_refuse_no_frames(dataset->path);
 }
 
 static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options options) {
     dataset->path = ls_pool_format(&dataset->pool, "%s", path);
     if (!dataset->path) return LS_ERR_MEMORY;
+    if (ls_names_collection(path)) LS_CHECK(list_files(dataset, path));
+    options.collection = dataset->collection;
     options.keeps_text |= options.for_prediction;
+    options.keys = ls_settle_keys(&options);
     dataset->keeps_text = options.keeps_text;
     dataset->is_read_as_in_0_1 = options.as_in_0_1;
     dataset->transforms = options.transforms;
-    options.keys = settle_keys(&options);
-    const ls_format_reader read = ls_read_any_format;
-    if (!options.keeps_text)
-        LS_CHECK(ls_store_open(read, path, &options, &dataset->mapping, &dataset->contents));
-    if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, &options));
-    for (ls_span notes = dataset->contents.notes; notes.at < notes.end;) {
-        const char *note = ls_span_take_until(&notes, '\0').at;
-        ls_log((ls_log_level)(*note - '0'), "%s: %s", path, note + 1);
-    }
+    LS_CHECK(read_contents(dataset, &options));
 
-    dataset->size = dataset->contents.frame_count;
-    const bool is_weighted =
-        options.uses_weights && !options.as_in_0_1 && dataset->contents.facts->weighted.count;
-    return is_weighted ? ls_dataset_weigh(dataset) : LS_OK;
+    if (dataset->collection) LS_CHECK(ls_collection_sift(dataset, !options.for_prediction));
+    if (options.uses_weights && !options.as_in_0_1 && dataset->contents.facts->weighted.count)
+        LS_CHECK(ls_dataset_weigh(dataset));
+    return dataset->collection ? ls_collection_find_members(dataset) : LS_OK;
 }
 
 static ls_status hand_over(ls_status status, ls_dataset *dataset, ls_dataset **out) {
@@ -110,6 +115,7 @@ ls_status ls_dataset_join(const ls_subset *parts, size_t count, ls_dataset **out
 
 void ls_dataset_destroy(ls_dataset *dataset) {
     if (!dataset) return;
+    if (dataset->collection) ls_collection_release(dataset->collection);
     ls_store_close(&dataset->mapping);
     ls_reading_release(&dataset->reading);
     ls_text_release(&dataset->frames);
@@ -127,6 +133,36 @@ size_t ls_dataset_size(const ls_dataset *dataset) {
 
 const char *ls_dataset_key(const ls_dataset *dataset, ls_label label) {
     return dataset->parts ? "" : dataset->contents.facts->keys[label].text;
+}
+
+const char *const *ls_dataset_inputs(const ls_dataset *dataset, size_t *count) {
+    *count = dataset->collection ? dataset->collection->inputs.count : 1;
+    return dataset->collection ? dataset->collection->inputs.at : &dataset->path;
+}
+
+size_t ls_dataset_file_count(const ls_dataset *dataset) {
+    return dataset->collection ? dataset->collection->files.count : 1;
+}
+
+size_t ls_dataset_member_count(const ls_dataset *dataset) {
+    return ls_max_size(dataset->member_count, 1);
+}
+
+ls_dataset *ls_dataset_member(const ls_dataset *dataset, size_t index) {
+    return dataset->member_count ? &dataset->members[index] : (ls_dataset *)dataset;
+}
+
+ls_status ls_list_members(const ls_subset *wholes, size_t count, ls_subset **members, size_t *member_count) {
+    *member_count = 0;
+    for (size_t k = 0; k < count; k++)
+        *member_count += ls_dataset_member_count(wholes[k].dataset);
+    LS_CHECK(LS_ALLOC(*members, *member_count));
+
+    ls_subset *next = *members;
+    for (const ls_subset *whole = wholes; whole < wholes + count; whole++)
+        for (size_t k = 0; k < ls_dataset_member_count(whole->dataset); k++)
+            *next++ = whole->dataset->member_count ? ls_dataset_whole(&whole->dataset->members[k]) : *whole;
+    return LS_OK;
 }
 
 static void put_in_box(ls_frame *frame, double padding) {
@@ -159,6 +195,10 @@ const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index) {
         *index = part->indices ? part->indices[*index] : *index;
         dataset = part->dataset;
     }
+    if (dataset->whole) {
+        *index += dataset->first;
+        dataset = dataset->whole;
+    }
     *index = ls_dataset_place(dataset, *index);
     return dataset;
 }
@@ -169,28 +209,25 @@ ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
     const size_t atoms = record->atom_count;
     const double *positions = (const void *)(record + 1), *forces = positions + 3 * atoms;
     const uint8_t *numbers = ls_record_numbers(record);
-    ls_sample sample = {
-        .frame = {.atom_count = atoms, .atomic_numbers = numbers, .positions = positions},
-        .energy = record->energy,
-        .forces = forces,
-        .config_type = (const char *)numbers + atoms,
-        .has_weight = record->has_weight,
-        .weight = record->weight,
-        .path = dataset->path,
-        .number = index + 1,
-        .line = record->line,
-    };
-    for (int k = 0; k < 3; k++)
-        sample.frame.periodic[k] = record->periodic[k];
-    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
-        sample.has[label] = record->has[label];
-    memcpy(sample.frame.cell, record->cell, sizeof record->cell);
-    memcpy(sample.stress, record->stress, sizeof record->stress);
-    memcpy(sample.label_weights, record->label_weights, sizeof record->label_weights);
+    const ls_collection *files = dataset->collection;
+    ls_sample sample = ls_record_sample(record);
+    sample.frame.atomic_numbers = numbers;
+    sample.frame.positions = positions;
+    sample.forces = forces;
+    sample.config_type = (const char *)numbers + atoms;
+    sample.path = files && record->file < files->files.count ? files->files.at[record->file] : dataset->path;
+    sample.number = files ? record->number : index + 1;
+    sample.place = index;
+
     ls_hide_weightless(dataset, record, &sample);
     ls_amend_sample(dataset, &sample);
     transform(&sample, &dataset->transforms);
     return sample;
+}
+
+ls_frame_words ls_dataset_name_frame(const ls_dataset *dataset, size_t index) {
+    const ls_sample sample = ls_dataset_sample(dataset, index);
+    return ls_name_frame(dataset->path, sample.path, sample.number);
 }
 
 ls_subset ls_dataset_whole(const ls_dataset *dataset) {

@@ -1,4 +1,5 @@
-/* A file's frames and labels. docs/data.md describes the formats, keys and limits. */
+/* The frames and labels of a file, or of a collection of files. docs/data.md describes the formats, keys and
+ * limits. */
 #ifndef LS_DATA_DATASET_H
 #define LS_DATA_DATASET_H
 
@@ -6,9 +7,9 @@
 
 typedef struct ls_dataset ls_dataset;
 
-/* Reads npz, or extended XYZ, plain or compressed, with at least one frame. A large file is shared with the
- * other processes of the node, through a store. `options` may be NULL.
- * Anything wrong with the file is LS_ERR_INPUT. Absent and NaN labels are for the caller to judge. */
+/* Reads a file of any format, or a folder or glob of them, with at least one frame. A large one is shared
+ * with the other processes of the node, through a store. `options` may be NULL. Anything wrong with the file
+ * is LS_ERR_INPUT. Absent and NaN labels are for the caller to judge. */
 ls_status ls_dataset_read(const char *path, const ls_read_options *options, ls_dataset **out);
 void ls_dataset_destroy(ls_dataset *dataset);
 
@@ -18,6 +19,17 @@ ls_status ls_dataset_check_readers(const char *path, size_t ranks);
 const char *ls_dataset_path(const ls_dataset *dataset);
 size_t ls_dataset_size(const ls_dataset *dataset);
 ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index);
+
+/* For a message about the data set: the frame's number, and its file if that is another. */
+ls_frame_words ls_dataset_name_frame(const ls_dataset *dataset, size_t index);
+
+/* How many files gave it frames, and the paths of all that were read for that. Not for a join. */
+size_t ls_dataset_file_count(const ls_dataset *dataset);
+const char *const *ls_dataset_inputs(const ls_dataset *dataset, size_t *count);
+
+/* The parts that labels are judged in: see collection/members.h. A file is its own only member. */
+size_t ls_dataset_member_count(const ls_dataset *dataset);
+ls_dataset *ls_dataset_member(const ls_dataset *dataset, size_t index);
 
 /* The key that a label was first taken from, or "" if there is none, or in a join. */
 const char *ls_dataset_key(const ls_dataset *dataset, ls_label label);
@@ -32,11 +44,15 @@ typedef struct ls_subset {
 ls_subset ls_dataset_whole(const ls_dataset *dataset);
 ls_sample ls_subset_sample(const ls_subset *subset, size_t index);
 
+/* The members of some whole data sets, for free(). */
+ls_status ls_list_members(const ls_subset *wholes, size_t count, ls_subset **members, size_t *member_count);
+
 /* A data set of the frames of two parts or more, one after another. It copies none: the parts' data sets and
  * indices must outlive it. Samples keep the path and number that they have in their own file. */
 ls_status ls_dataset_join(const ls_subset *parts, size_t count, ls_dataset **out);
 
-/* The file that a frame of a join comes from, or else the data set itself. *index becomes its index there. */
+/* What a frame of a join or a member was read into, or else the data set itself. *index becomes its index
+ * there. */
 const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index);
 
 #endif

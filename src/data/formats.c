@@ -3,14 +3,16 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "data/lammps/dump.h"
 #include "data/npz/read.h"
 #include "data/xyz/read.h"
 
 static const ls_format NPZ = {"npz", .read_path = ls_npz_read};
 static const ls_format XYZ = {"extended XYZ", ls_xyz_starts, .read_lines = ls_xyz_read};
+static const ls_format DUMP = {"LAMMPS dump", ls_dump_starts, .read_lines = ls_dump_read};
 
 /* The first that fits is taken. */
-static const ls_format *const by_start[] = {&XYZ};
+static const ls_format *const by_start[] = {&XYZ, &DUMP};
 
 static const ls_format *format_by_start(ls_span start) {
     for (size_t k = 0; k < LS_COUNT(by_start); k++)

@@ -12,6 +12,7 @@ typedef struct {
     const char *path;   /* with `doing`, it tells one pass from the next */
     size_t done, total; /* frames; the total is 0 if it is not known */
     bool in_bytes;      /* they are bytes of the file instead */
+    const char *unit;   /* or else this, if it is not NULL */
 } ls_meter;
 
 /* NULL, as at the start, watches nothing. */
@@ -19,6 +20,9 @@ void ls_meter_set_watcher(ls_status (*watch)(const ls_meter *meter));
 
 /* Cheap enough for every frame. The caller passes a failure on. */
 ls_status ls_meter_report(ls_meter meter);
+
+/* Until it is called with NULL, this stands for every report, as one pass does for those over its files. */
+void ls_meter_enclose(const ls_meter *outer);
 
 /* Until it is called with -1, reports also go to that file, for other processes that wait for this one. */
 void ls_meter_share(int descriptor);

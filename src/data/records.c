@@ -4,6 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/log.h"
+#include "data/collection/files.h"
+
 ls_record ls_record_blank(void) {
     return (ls_record){.energy = NAN,
                        .stress = {{NAN, NAN, NAN}, {NAN, NAN, NAN}, {NAN, NAN, NAN}},
@@ -25,6 +28,22 @@ double ls_record_volume(const ls_record *record) {
     return ls_frame_volume(&frame);
 }
 
+ls_sample ls_record_sample(const ls_record *record) {
+    ls_sample sample = {.frame.atom_count = record->atom_count,
+                        .energy = record->energy,
+                        .has_weight = record->has_weight,
+                        .weight = record->weight,
+                        .line = record->line};
+    for (int k = 0; k < 3; k++)
+        sample.frame.periodic[k] = record->periodic[k];
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+        sample.has[label] = record->has[label];
+    memcpy(sample.frame.cell, record->cell, sizeof record->cell);
+    memcpy(sample.stress, record->stress, sizeof record->stress);
+    memcpy(sample.label_weights, record->label_weights, sizeof record->label_weights);
+    return sample;
+}
+
 ls_status ls_next_frame_reserve(ls_next_frame *frame, size_t atom_count) {
     if (atom_count <= frame->force_capacity) return LS_OK;
     LS_CHECK(LS_RESERVE(frame->atomic_numbers, frame->number_capacity, atom_count));
@@ -39,6 +58,12 @@ void ls_next_frame_release(ls_next_frame *frame) {
 }
 
 ls_status ls_reading_add(ls_reading *reading, ls_next_frame *frame) {
+    if (reading->take) {
+        LS_CHECK(reading->take(reading, frame));
+        reading->frame_count++;
+        return LS_OK;
+    }
+
     static const char padding[sizeof(double)];
     ls_record *record = &frame->record;
     record->type_length = (uint32_t)ls_span_length(frame->config_type);
@@ -69,7 +94,14 @@ void ls_count_frame(ls_some_frames *frames, const ls_reading *reading) {
     if (!frames->first) frames->first = number;
 }
 
+ls_frame_words ls_name_first(const ls_some_frames *frames, const ls_collection *collection) {
+    const bool has_file = collection && frames->file < collection->files.count;
+    return ls_name_frame("", has_file ? ls_collection_short_name(collection, frames->file) : "",
+                         frames->first);
+}
+
 void ls_reading_sum_up(ls_reading *reading, const ls_read_options *options) {
+    if (reading->is_part) return;
     const ls_file_facts *facts = &reading->facts;
     const size_t total = reading->frame_count;
     if (facts->converted.count)
@@ -81,10 +113,10 @@ void ls_reading_sum_up(ls_reading *reading, const ls_read_options *options) {
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (facts->placeholders[label].count)
             ls_reading_note(reading, LS_LOG_NOTICE,
-                            "leaving out the %s of %zu of %zu frames, first of frame %zu, which hold a mere "
+                            "leaving out the %s of %zu of %zu frames, first of %s, which hold a mere "
                             "placeholder such as %s",
                             ls_label_name(label), (size_t)facts->placeholders[label].count, total,
-                            (size_t)facts->placeholders[label].first,
+                            ls_name_first(&facts->placeholders[label], options->collection).text,
                             label == LS_STRESS ? "0 or -1e6" : "-1e6");
 
     if (!facts->free_energies.count) return;
@@ -105,6 +137,17 @@ void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format
     va_end(arguments);
     ls_text_printf(&reading->notes, "%d%s", (int)level, message);
     ls_text_append(&reading->notes, "", 1);
+}
+
+ls_status ls_refuse_no_frames(const char *path) {
+    return ls_fail(LS_ERR_INPUT, "%s has no frame that can be used: no step is whole and converged", path);
+}
+
+void ls_give_notes(const char *path, ls_span notes) {
+    while (notes.at < notes.end) {
+        const char *note = ls_span_take_until(&notes, '\0').at;
+        ls_log((ls_log_level)(*note - '0'), "%s: %s", path, note + 1);
+    }
 }
 
 void ls_reading_release(ls_reading *reading) {

@@ -13,6 +13,7 @@
 typedef struct {
     uint64_t line, text_at;
     uint32_t atom_count, type_length;
+    uint32_t file, number; /* in a collection: which of its files, from 0, and which frame of that, from 1 */
     uint8_t periodic[3], has[LS_LABEL_COUNT], has_weight;
     uint8_t keeps_own_name[LS_LABEL_COUNT]; /* the label came from the key that ls_label_name() gives */
     uint8_t is_converted;                   /* so the units that its text states are no longer true */
@@ -42,6 +43,9 @@ void ls_stress_from(const double *values, size_t count, double divisor, double s
 
 double ls_record_volume(const ls_record *record);
 
+/* All of a sample that the record itself holds: no array, path or number. */
+ls_sample ls_record_sample(const ls_record *record);
+
 /* The frame that a reader is putting together. Zero it before the first use. */
 typedef struct {
     ls_record record;
@@ -61,7 +65,11 @@ typedef struct {
 
 typedef struct {
     uint64_t count, first, last; /* frames are numbered from 1 */
+    uint64_t file;               /* that has the first, in a collection */
 } ls_some_frames;
+
+/* `collection` may be NULL. */
+ls_frame_words ls_name_first(const ls_some_frames *frames, const struct ls_collection *collection);
 
 /* Why a step of a run gives no frame. */
 typedef enum {
@@ -87,9 +95,12 @@ typedef struct {
 } ls_file_facts;
 
 /* What a reader makes of a file. */
-typedef struct {
+typedef struct ls_reading {
     ls_status (*put)(void *sink, const void *bytes, size_t size); /* receives the frames */
+    /* Or else this does, one by one, and no offsets are kept. It may clear the text. */
+    ls_status (*take)(struct ls_reading *reading, ls_next_frame *frame);
     void *sink;
+    bool is_part; /* of a collection, which sums up for all its files */
     uint64_t frame_bytes, *offsets;
     size_t frame_count, offset_capacity;
     ls_file_facts facts;
@@ -107,6 +118,12 @@ void ls_reading_sum_up(ls_reading *reading, const ls_read_options *options);
 
 /* Messages wait here, so that they can be given again whenever a store is reused. */
 void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format, ...) LS_PRINTF(3);
+
+/* LS_ERR_INPUT, for a reading that is sound and has none. */
+ls_status ls_refuse_no_frames(const char *path);
+
+/* Logs such notes. */
+void ls_give_notes(const char *path, ls_span notes);
 
 void ls_reading_release(ls_reading *reading);
 
@@ -138,12 +155,17 @@ struct ls_dataset {
     ls_contents contents;
     size_t size; /* the frames that it shows */
 
+    const size_t *kept; /* [size], the indices in the contents of the frames that count; or NULL for all */
+
     /* Where weights are used: */
-    const size_t *kept; /* [size], the indices in the contents of the frames that count */
-    double *no_forces;  /* NaNs, in place of forces that weigh 0 */
+    double *no_forces; /* NaNs, in place of forces that weigh 0 */
     bool weighs_nothing;
 
     struct ls_amendments *amendments; /* or NULL */
+
+    struct ls_collection *collection; /* or NULL for one file */
+    struct ls_dataset *members;       /* a collection's, if it has several */
+    size_t member_count;
 
     /* The contents lie in a store, */
     ls_mapping mapping;
@@ -152,6 +174,9 @@ struct ls_dataset {
     ls_text frames;
     /* or else the frames are those of other data sets, and only the size is set. */
     struct ls_subset *parts;
+    /* A member has a run of its collection's frames, and the facts of them all. */
+    struct ls_dataset *whole;
+    size_t first;
 };
 
 /* Where a data set's frame lies in its contents. */

@@ -27,6 +27,7 @@ typedef struct {
 
     const char *path;
     size_t number, line; /* both from 1; the line is that of the atom count, or 0 in a file with no lines */
+    size_t place;        /* among all that its data set has read */
 } ls_sample;
 
 /* nequip's transforms of labels and cells. Zeroed, they do nothing. */
@@ -54,12 +55,25 @@ typedef struct {
     bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */
     bool keeps_text;         /* which ls_xyz_format_prediction() needs; the file is then held in memory */
     bool for_prediction;     /* keeps the text, and takes unclear or malformed labels for absent */
+    const char *elements;    /* of the types of a LAMMPS dump, with commas; or NULL */
+
+    const struct ls_collection *collection; /* not for callers: the files, on their way to their reader */
 } ls_read_options;
 
 bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b);
 
 /* Of those options that decide what a reader makes of a file. */
 uint64_t ls_read_options_hash(const ls_read_options *options, uint64_t seed);
+
+/* The keys as a reader is to get them. Naming the stress or the virial, or a transform of one, leaves the
+ * other unread. */
+ls_label_keys ls_settle_keys(const ls_read_options *options);
+
+/* "frame N", or "frame N of PATH" if that file is not the `subject` of the message. */
+typedef struct {
+    char text[1024];
+} ls_frame_words;
+ls_frame_words ls_name_frame(const char *subject, const char *path, size_t number);
 
 /* Puts "PATH: frame N, line L: " before the recorded message, and returns `status`. The line is the frame's
  * first, that of its keys, or LS_FIRST_ATOM_LINE plus an atom's index. */

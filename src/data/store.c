@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "data/collection/files.h"
 #include "data/meter.h"
 #include "data/store_format.h"
 
@@ -64,7 +65,9 @@ static uint64_t hash_text(const char *text, uint64_t seed) {
 /* Each user has stores of their own: who else may read the source depends on every folder above it. */
 static ls_status name_store(request *r) {
     char absolute[PATH_MAX];
-    if (!realpath(r->source, absolute)) return system_failure(r->source);
+    const ls_collection *collection = r->options->collection;
+    if (!realpath(collection ? collection->files.at[0] : r->source, absolute))
+        return system_failure(r->source);
     r->name = hash_text(LOCKSTEP_VERSION, LS_STORE_VERSION);
     r->name = ls_read_options_hash(r->options, hash_text(absolute, r->name));
     r->name = XXH3_64bits_withSeed(&(uid_t){geteuid()}, sizeof(uid_t), r->name);
@@ -106,9 +109,13 @@ static void sweep(const char *path) {
     ls_remove_unused(path, "lockstep-????????????????.store*", STORE_LIFE_SECONDS);
 }
 
+static bool look_at(const char *path, const ls_read_options *options, struct stat *info) {
+    return options->collection ? ls_collection_stat(options->collection, info) : stat(path, info) == 0;
+}
+
 static ls_status check_unchanged(const request *r) {
     struct stat info;
-    if (stat(r->source, &info) == 0 && stamp_of(r, &info) == r->stamp) return LS_OK;
+    if (look_at(r->source, r->options, &info) && stamp_of(r, &info) == r->stamp) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "%s changed while it was being read", r->source);
 }
 
@@ -198,7 +205,8 @@ ls_status ls_store_open(ls_format_reader read, const char *path, const ls_read_o
                         ls_mapping *mapping, ls_contents *contents) {
     *mapping = (ls_mapping){0};
     struct stat info;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size < LS_STORE_FROM_BYTES) return LS_OK;
+    if (!look_at(path, options, &info) || !S_ISREG(info.st_mode) || info.st_size < LS_STORE_FROM_BYTES)
+        return LS_OK;
     request r = {.read = read, .source = path, .options = options, .mapping = mapping, .contents = contents};
     const ls_status status = obtain(&r, &info);
     ls_pool_release(&r.pool);

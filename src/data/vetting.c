@@ -66,11 +66,10 @@ static ls_status check_not_predicted(const ls_dataset *dataset) {
         ls_text_printf(&advice, "%s%s=%s", label ? "," : ". Its labels are read with --keys ",
                        ls_label_name(label), strstr(facts->names.text, original) ? original : "");
     }
-    ls_set_error(
-        "%s: these are predictions, and not labels, in %zu of %zu frames, first in frame %zu. To use "
-        "them all the same, give --trust-labels or --keys energy=energy%s",
-        dataset->path, (size_t)facts->predictions.count, dataset->contents.frame_count,
-        (size_t)facts->predictions.first, ls_text_string(&advice));
+    ls_set_error("%s: these are predictions, and not labels, in %zu of %zu frames, first in %s. To use "
+                 "them all the same, give --trust-labels or --keys energy=energy%s",
+                 dataset->path, (size_t)facts->predictions.count, dataset->contents.frame_count,
+                 ls_name_first(&facts->predictions, dataset->collection).text, ls_text_string(&advice));
     ls_text_release(&advice);
     return LS_ERR_INPUT;
 }

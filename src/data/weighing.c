@@ -33,12 +33,14 @@ static void weigh_frame(const ls_record *record, size_t index, size_t *kept, tal
 }
 
 ls_status ls_dataset_weigh(struct ls_dataset *dataset) {
-    const size_t total = dataset->contents.frame_count;
+    const size_t total = dataset->size;
     size_t *kept;
     tally t = {0};
     LS_CHECK(LS_POOL_ALLOC(&dataset->pool, kept, total));
-    for (size_t index = 0; index < total; index++)
-        weigh_frame(ls_contents_record(&dataset->contents, index), index, kept, &t);
+    for (size_t index = 0; index < total; index++) {
+        const size_t place = ls_dataset_place(dataset, index);
+        weigh_frame(ls_contents_record(&dataset->contents, place), place, kept, &t);
+    }
     dataset->weighs_nothing = t.kept == 0;
     if (dataset->weighs_nothing) return LS_OK;
 
@@ -59,7 +61,7 @@ ls_status ls_dataset_weigh(struct ls_dataset *dataset) {
 }
 
 void ls_hide_weightless(const struct ls_dataset *dataset, const ls_record *record, ls_sample *sample) {
-    if (!dataset->kept) return;
+    if (!dataset->no_forces) return;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         sample->has[label] &= !is_weightless(record, label);
 

@@ -82,8 +82,8 @@ static ls_status check_one_unit(extreme softest, extreme stiffest, double unit) 
                    ls_dataset_path(stiffest.file), ls_dataset_path(softest.file), ratio);
 }
 
-ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_check *check,
-                          ls_label_findings *findings) {
+static ls_status check_each(const ls_subset *files, size_t count, const ls_label_check *check,
+                            ls_label_findings *findings) {
     const double unit = ls_unit_size(LS_QUANTITY_ENERGY, check->claims.energy_unit);
     const size_t groups = ls_min_size(count, MOST_FILES),
                  atoms = (size_t)ATOMS * FULL_FILES / ls_max_size(groups, FULL_FILES);
@@ -105,12 +105,25 @@ ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_c
     return check_as_one(files, count, count, check, ATOMS, findings, &stiffness);
 }
 
+ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_check *check,
+                          ls_label_findings *findings) {
+    ls_subset *members;
+    LS_CHECK(ls_list_members(files, count, &members, &count));
+    const ls_status status = check_each(members, count, check, findings);
+    free(members);
+    return status;
+}
+
+static ls_label_check check_in_ev(const ls_mending *mending) {
+    return (ls_label_check){
+        .claims = {.mending = *mending, .energy_unit = "eV", .unit_source = LS_UNIT_ASSUMED},
+        .uses = {true, true, true}};
+}
+
 /* Judges one file that is taken to be in eV, and gives the advice for any faults. */
 static ls_status judge_alone(const ls_dataset *file, const ls_mending *mending, ls_verdict *verdict,
                              ls_text *advice) {
-    const ls_label_check check = {
-        .claims = {.mending = *mending, .energy_unit = "eV", .unit_source = LS_UNIT_ASSUMED},
-        .uses = {true, true, true}};
+    const ls_label_check check = check_in_ev(mending);
     const ls_subset frames = ls_dataset_whole(file);
     ls_label_claims claims;
     LS_CHECK(examine(&frames, &check, ATOMS, &claims, verdict));
@@ -136,7 +149,17 @@ bool ls_blame_lengths(const ls_dataset *file, const ls_mending *mending) {
     return is_to_blame;
 }
 
+/* A collection's members may be at fault one by one, as a run would find. */
+static ls_status warn_of_members(const ls_dataset *collection, const ls_mending *mending) {
+    const ls_label_check check = check_in_ev(mending);
+    const ls_subset whole = ls_dataset_whole(collection);
+    const ls_status status = ls_check_labels(&whole, 1, &check, &(ls_label_findings){0});
+    if (status == LS_ERR_INPUT) ls_log(LS_LOG_WARNING, "%s", ls_last_error());
+    return status == LS_ERR_INPUT ? LS_OK : status;
+}
+
 ls_status ls_warn_of_labels(const ls_dataset *file, const ls_mending *mending) {
+    if (ls_dataset_member_count(file) > 1) return warn_of_members(file, mending);
     ls_verdict verdict = {0};
     ls_text advice = {0};
     const ls_status status = judge_alone(file, mending, &verdict, &advice);

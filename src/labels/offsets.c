@@ -253,7 +253,7 @@ static size_t atoms_for(size_t files) {
     return (size_t)ATOMS * FULL_FILES / ls_min_size(ls_max_size(files - 1, FULL_FILES), MOST_FILES);
 }
 
-ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double unit) {
+static ls_status check_offsets(const ls_subset *files, size_t count, double unit) {
     for (size_t later = 1; later < count; later += ls_divide_up(count - 1, MOST_FILES)) {
         comparison c = {0};
         double offset = NAN;
@@ -276,6 +276,14 @@ ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double uni
     return LS_OK;
 }
 
+ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double unit) {
+    ls_subset *members;
+    LS_CHECK(ls_list_members(files, count, &members, &count));
+    const ls_status status = check_offsets(members, count, unit);
+    free(members);
+    return status;
+}
+
 static ls_status shift_file(const comparison *c, ls_dataset *file) {
     double offsets[LS_ELEMENT_COUNT] = {0};
     ls_text list = {0};
@@ -292,7 +300,7 @@ static ls_status shift_file(const comparison *c, ls_dataset *file) {
     return ls_dataset_lower_energies(file, offsets);
 }
 
-ls_status ls_shift_files(ls_dataset *const *files, size_t count) {
+static ls_status shift_later(ls_dataset *const *files, size_t count) {
     ls_subset *wholes;
     LS_CHECK(LS_ALLOC(wholes, count));
     for (size_t k = 0; k < count; k++)
@@ -307,5 +315,20 @@ ls_status ls_shift_files(ls_dataset *const *files, size_t count) {
         ls_pool_release(&c.pool);
     }
     free(wholes);
+    return status;
+}
+
+ls_status ls_shift_files(ls_dataset *const *files, size_t count) {
+    ls_dataset **members;
+    size_t total = 0;
+    for (size_t k = 0; k < count; k++)
+        total += ls_dataset_member_count(files[k]);
+    LS_CHECK(LS_ALLOC(members, total)); // NOLINT(bugprone-sizeof-expression): an array of pointers
+    for (size_t k = 0, next = 0; k < count; k++)
+        for (size_t member = 0; member < ls_dataset_member_count(files[k]); member++)
+            members[next++] = ls_dataset_member(files[k], member);
+
+    const ls_status status = shift_later(members, total);
+    free(members);
     return status;
 }

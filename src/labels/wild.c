@@ -26,7 +26,7 @@ typedef struct {
     ls_label label;
     double *scratch; /* [frames] */
     ls_neighbours list;
-    size_t searches, count, first; /* the last is the number of the first frame that was wild */
+    size_t searches, count, first; /* the last is the index of the first frame that was wild */
 } hunt;
 
 /* Infinite and NaN entries are for others to refuse, and make it NaN. */
@@ -100,7 +100,7 @@ static ls_status hunt_among(hunt *h, const measure *peers, size_t count) {
         if (collides) continue;
 
         LS_CHECK(ls_dataset_leave_out(h->file, &sample, h->label));
-        h->first = h->count++ ? ls_min_size(h->first, sample.number) : sample.number;
+        h->first = h->count++ ? ls_min_size(h->first, m->index) : m->index;
     }
     return LS_OK;
 }
@@ -113,10 +113,9 @@ static ls_status hunt_label(hunt *h, measure *measures) {
         LS_CHECK(hunt_among(h, measures + first, end - first));
     }
     if (h->count)
-        ls_log(LS_LOG_NOTICE,
-               "%s: leaving out the wild %s of %zu of %zu frames, of which the first is frame %zu",
+        ls_log(LS_LOG_NOTICE, "%s: leaving out the wild %s of %zu of %zu frames, of which the first is %s",
                ls_dataset_path(h->file), ls_label_name(h->label), h->count, ls_dataset_size(h->file),
-               h->first);
+               ls_dataset_name_frame(h->file, h->first).text);
     return LS_OK;
 }
 
@@ -155,17 +154,18 @@ static ls_status hunt_zero_forces(hunt *h) {
         if (!is_void) continue;
 
         LS_CHECK(ls_dataset_leave_out(h->file, &sample, LS_FORCES));
-        if (h->count++ == 0) h->first = sample.number;
+        if (h->count++ == 0) h->first = index;
     }
     if (h->count)
         ls_log(LS_LOG_NOTICE,
-               "%s: leaving out the forces of %zu of %zu frames, first of frame %zu, which are all exactly 0 "
+               "%s: leaving out the forces of %zu of %zu frames, first of %s, which are all exactly 0 "
                "though no symmetry makes them so",
-               ls_dataset_path(h->file), h->count, ls_dataset_size(h->file), h->first);
+               ls_dataset_path(h->file), h->count, ls_dataset_size(h->file),
+               ls_dataset_name_frame(h->file, h->first).text);
     return LS_OK;
 }
 
-ls_status ls_leave_out_wild_labels(ls_dataset *file, size_t *count) {
+static ls_status hunt_in(ls_dataset *file, size_t *count) {
     hunt h = {.file = file};
     measure *measures = NULL;
     ls_status status;
@@ -185,6 +185,14 @@ done:
     free(measures);
     free(h.scratch);
     return status;
+}
+
+/* Member by member, since the energies of one with another zero are not wild, but to be refused or shifted.
+ */
+ls_status ls_leave_out_wild_labels(ls_dataset *file, size_t *count) {
+    for (size_t member = 0; member < ls_dataset_member_count(file); member++)
+        LS_CHECK(hunt_in(ls_dataset_member(file, member), count));
+    return LS_OK;
 }
 
 static ls_status find_cap(const ls_subset *frames, double *cap) {

@@ -73,7 +73,7 @@ TEST(bad_files_are_refused_with_the_cause) {
         {INPUTS "bad_periodic_no_lattice.xyz", "frame 1, line 2: pbc is true but there is no Lattice"},
         {INPUTS "bad_lfs_pointer.xyz", "a Git LFS pointer, not data"},
         {INPUTS "absent.xyz", "absent.xyz: cannot open it: No such file"},
-        {INPUTS, "a folder"},
+        {INPUTS, "These cannot be read either: " INPUTS "bad_overflow_stars.xyz"},
     };
     for (size_t k = 0; k < LS_COUNT(cases); k++) {
         ls_dataset *dataset;

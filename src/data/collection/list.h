@@ -1,0 +1,22 @@
+/* Finding the files that a folder, a glob or a list stands for. */
+#ifndef LS_DATA_COLLECTION_LIST_H
+#define LS_DATA_COLLECTION_LIST_H
+
+#include "data/collection/files.h"
+
+enum { LS_MOST_LISTED_FILES = 5000000 }; /* data or not */
+
+/* Whether it is a folder that no format claims; or else names no file, and is a glob or has several lines.
+ * Each line is a file, a folder or a glob. */
+bool ls_names_collection(const char *path);
+
+/* Whether the path names no file, and has wildcards. */
+bool ls_is_glob(const char *path);
+
+/* LS_ERR_INPUT if there are no data. Hidden files are not looked at. Release it after a failure too. */
+ls_status ls_collection_list(const char *path, ls_collection *collection);
+
+/* Whether a glob matches anything. */
+bool ls_glob_matches(const char *pattern);
+
+#endif

@@ -1,0 +1,83 @@
+#include "data/collection/members.h"
+
+#include "data/collection/files.h"
+
+enum { ENOUGH_FRAMES = 10 }; /* the least that the check of labels finds a slope in */
+
+typedef struct {
+    size_t first, end; /* frames */
+} range;
+
+typedef struct {
+    struct ls_dataset *dataset;
+    range *members;
+    size_t count, capacity;
+} cutter;
+
+static size_t file_at(const struct ls_dataset *dataset, size_t index) {
+    return ls_contents_record(&dataset->contents, ls_dataset_place(dataset, index))->file;
+}
+
+static const char *path_at(const struct ls_dataset *dataset, size_t index) {
+    return dataset->collection->files.at[file_at(dataset, index)];
+}
+
+static ls_status add_member(cutter *c, range frames) {
+    if (frames.first == frames.end) return LS_OK;
+    LS_CHECK(LS_RESERVE(c->members, c->capacity, c->count + 1));
+    c->members[c->count++] = frames;
+    return LS_OK;
+}
+
+/* Cuts frames whose paths share their first `depth` characters, by the file or folder that comes next. */
+static ls_status cut(cutter *c, range frames, size_t depth) {
+    range run = {frames.first, frames.first};
+    for (range child = run; child.end < frames.end; run.end = child.end) {
+        const char *path = path_at(c->dataset, child.end);
+        const size_t length = depth + strcspn(path + depth, "/") + 1; /* with the slash or the NUL */
+        child = (range){child.end, child.end + 1};
+        while (child.end < frames.end && strncmp(path, path_at(c->dataset, child.end), length) == 0)
+            child.end++;
+
+        if (child.end - child.first >= ENOUGH_FRAMES) {
+            LS_CHECK(add_member(c, run));
+            LS_CHECK(path[length - 1] ? cut(c, child, length) : add_member(c, child));
+            run.first = child.end;
+        } else if (run.end - run.first >= ENOUGH_FRAMES &&
+                   !ls_differ_only_in_numbers(path, path_at(c->dataset, run.end - 1))) {
+            LS_CHECK(add_member(c, run));
+            run.first = child.first;
+        }
+    }
+    return add_member(c, run);
+}
+
+static const char *name_of(struct ls_dataset *dataset, range frames) {
+    size_t more = 0;
+    for (size_t index = frames.first + 1; index < frames.end; index++)
+        more += file_at(dataset, index) != file_at(dataset, index - 1);
+    const char *first = path_at(dataset, frames.first);
+    return more ? ls_pool_format(&dataset->pool, "%s and %zu more", first, more) : first;
+}
+
+ls_status ls_collection_find_members(struct ls_dataset *dataset) {
+    cutter c = {.dataset = dataset};
+    ls_status status;
+    LS_TRY(cut(&c, (range){0, dataset->size}, dataset->collection->shared));
+    if (c.count < 2) goto done;
+
+    LS_TRY(LS_POOL_ALLOC(&dataset->pool, dataset->members, c.count));
+    for (; dataset->member_count < c.count; dataset->member_count++) {
+        const range frames = c.members[dataset->member_count];
+        struct ls_dataset *member = &dataset->members[dataset->member_count];
+        member->whole = dataset;
+        member->first = frames.first;
+        member->size = frames.end - frames.first;
+        member->contents.facts = dataset->contents.facts;
+        member->path = name_of(dataset, frames);
+        if (!member->path) LS_TRY(LS_ERR_MEMORY);
+    }
+done:
+    free(c.members);
+    return status;
+}
