@@ -3,6 +3,7 @@
 #include "atoms/elements.h"
 #include "data/records.h"
 #include "data/spellings.h"
+#include "data/xyz/put.h"
 #include "data/xyz/tags.h"
 
 typedef struct {
@@ -19,73 +20,6 @@ typedef struct {
 
 static const char *const original_names[LS_LABEL_COUNT] = {
     "original_dataset_energy", "original_dataset_forces", "original_dataset_stress"};
-
-static void put(ls_text *out, const char *string) {
-    ls_text_append(out, string, strlen(string));
-}
-
-static void put_span(ls_text *out, ls_span span) {
-    ls_text_append(out, span.at, ls_span_length(span));
-}
-
-/* With a decimal point or an exponent, so that no reader takes it for an integer. */
-static void put_number(ls_text *out, double value) {
-    const size_t start = out->length;
-    ls_text_number(out, value);
-    if (out->length > start && !strpbrk(out->bytes + start, ".en")) put(out, ".0");
-}
-
-static void put_numbers(ls_text *out, const double *values, size_t count) {
-    for (size_t k = 0; k < count; k++) {
-        put(out, " ");
-        put_number(out, values[k]);
-    }
-}
-
-static void put_field(ls_text *out, const char *name, const double *values, size_t count) {
-    ls_text_printf(out, " %s=%s", name, count > 1 ? "\"" : "");
-    put_number(out, values[0]);
-    put_numbers(out, values + 1, count - 1);
-    if (count > 1) put(out, "\"");
-}
-
-/* Backslashes in the text are escapes already, unless it is `verbatim`. ASE lets an empty string swallow
- * the next field, so one becomes a space. */
-static void put_quoted(ls_text *out, ls_span text, bool verbatim) {
-    put(out, text.at == text.end ? "\" " : "\"");
-    for (const char *at = text.at; at < text.end; at++) {
-        const bool is_escape = *at == '\\' && !verbatim && at + 1 < text.end;
-        if (*at == '"' || *at == '\\') put(out, "\\");
-        at += is_escape;
-        ls_text_append(out, *at == '\r' ? " " : at, 1);
-    }
-    put(out, "\"");
-}
-
-static bool has_any(ls_span text, const char *characters) {
-    for (; *characters; characters++)
-        if (memchr(text.at, *characters, ls_span_length(text))) return true;
-    return false;
-}
-
-static void put_word(ls_text *out, ls_span text) {
-    if (text.at == text.end || has_any(text, " \t\r\"'[]{}=\\"))
-        put_quoted(out, text, false);
-    else
-        put_span(out, text);
-}
-
-/* ASE reads a flat list in quotes as it does in brackets. It cannot read nested ones, which stay as text. */
-static void put_value(ls_text *out, const ls_xyz_item *field) {
-    ls_span value = field->value;
-    const bool keeps_brackets = (field->opening == '[' || field->opening == '{') && has_any(value, "[{\":");
-    if (keeps_brackets) value = (ls_span){value.at - 1, value.end + 1};
-    put(out, "=");
-    if (field->opening)
-        put_quoted(out, value, keeps_brackets);
-    else
-        put_word(out, value);
-}
 
 /* Names that a reader would take for our results. */
 static bool is_reserved(ls_span name) {
@@ -121,10 +55,10 @@ static ls_span output_name(writer *w, ls_span name) {
     if (!is_reserved(name) && !is_spread(w, name) && !is_old_unit) return name;
     for (int attempt = w->is_prediction || is_old_unit ? 1 : 0;; attempt++) {
         ls_text_clear(&w->name);
-        put(&w->name, attempt == 0 ? "original_dataset" : "previous");
+        ls_put(&w->name, attempt == 0 ? "original_dataset" : "previous");
         if (attempt > 1) ls_text_printf(&w->name, "%d", attempt);
-        put(&w->name, "_");
-        put_span(&w->name, name);
+        ls_put(&w->name, "_");
+        ls_put_span(&w->name, name);
         const char *trial = ls_text_string(&w->name);
         if (w->name.out_of_memory || !is_taken(w, trial)) return ls_span_of(trial);
     }
@@ -132,26 +66,22 @@ static ls_span output_name(writer *w, ls_span name) {
 
 /* Whether an input item is copied, and not written afresh. */
 static bool is_copied(const writer *w, const ls_xyz_item *item) {
-    const ls_xyz_header *header = &w->header;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (w->replaces[label] && (label == LS_FORCES) == (item->type != 0) &&
             ls_span_is(item->name, ls_label_name(label)))
             return false;
-    if (item->type) return item != header->species && item != header->positions;
-    return item != header->lattice && item != header->pbc && item != header->properties &&
-           !ls_span_is(item->name, "Lattice") && !ls_span_is(item->name, "pbc") &&
-           !ls_span_is(item->name, "Properties");
+    return !ls_xyz_is_geometry(&w->header, item);
 }
 
 static void put_properties(writer *w, ls_span first_row) {
-    put(w->out, "Properties=species:S:1:pos:R:3:energies:R:1:forces:R:3");
-    if (w->results->forces_std) put(w->out, ":forces_std:R:1");
+    ls_put(w->out, "Properties=species:S:1:pos:R:3:energies:R:1:forces:R:3");
+    if (w->results->forces_std) ls_put(w->out, ":forces_std:R:1");
     if (w->adds[LS_FORCES]) ls_text_printf(w->out, ":%s:R:3", original_names[LS_FORCES]);
     for (size_t k = 0; k < w->header.columns.count; k++) {
         const ls_xyz_item *column = &w->header.columns.items[k];
         if (!is_copied(w, column)) continue;
-        put(w->out, ":");
-        put_span(w->out, output_name(w, column->name));
+        ls_put(w->out, ":");
+        ls_put_span(w->out, output_name(w, column->name));
         ls_text_printf(w->out, ":%c:%zu", column->type, column->width);
     }
     const size_t words = ls_span_count_words(first_row); /* none from a file that is not text */
@@ -162,67 +92,43 @@ static void put_header(writer *w, ls_span first_row) {
     ls_text *out = w->out;
     const ls_frame *frame = &w->sample.frame;
     put_properties(w, first_row);
-    const bool is_periodic = frame->periodic[0] || frame->periodic[1] || frame->periodic[2];
-    if (w->header.lattice || is_periodic || ls_frame_volume(frame) > 0)
-        put_field(out, "Lattice", (const double *)frame->cell, 9);
-    ls_text_printf(out, " pbc=\"%c %c %c\"", "FT"[frame->periodic[0]], "FT"[frame->periodic[1]],
-                   "FT"[frame->periodic[2]]);
-    put_field(out, "energy", &w->results->energy, 1);
-    if (ls_frame_volume(frame) > 0) put_field(out, "stress", w->results->stress, 9);
+    ls_xyz_put_cell(out, frame, &w->header);
+    ls_xyz_put_field(out, "energy", &w->results->energy, 1);
+    if (ls_frame_volume(frame) > 0) ls_xyz_put_field(out, "stress", w->results->stress, 9);
     if (w->results->forces_std) {
-        put_field(out, "energy_std", &w->results->energy_std, 1);
-        put_field(out, "max_forces_std", &w->results->max_forces_std, 1);
+        ls_xyz_put_field(out, "energy_std", &w->results->energy_std, 1);
+        ls_xyz_put_field(out, "max_forces_std", &w->results->max_forces_std, 1);
     }
-    if (w->adds[LS_ENERGY]) put_field(out, original_names[LS_ENERGY], &w->sample.energy, 1);
-    if (w->adds[LS_STRESS]) put_field(out, original_names[LS_STRESS], (const double *)w->sample.stress, 9);
+    if (w->adds[LS_ENERGY]) ls_xyz_put_field(out, original_names[LS_ENERGY], &w->sample.energy, 1);
+    if (w->adds[LS_STRESS])
+        ls_xyz_put_field(out, original_names[LS_STRESS], (const double *)w->sample.stress, 9);
     for (size_t k = 0; k < w->header.fields.count; k++) {
         const ls_xyz_item *field = &w->header.fields.items[k];
-        if (!is_copied(w, field)) continue;
-        put(out, " ");
-        put_word(out, output_name(w, field->name));
-        if (field->value.at) put_value(out, field);
+        if (is_copied(w, field)) ls_xyz_put_copy(out, output_name(w, field->name), field);
     }
-    if (w->header.comment.at != w->header.comment.end) {
-        put(out, " comment=");
-        put_quoted(out, w->header.comment, true);
-    }
-    put(out, "\n");
-}
-
-/* ASE knows neither Fortran's exponents, nor other truths than T and F, nor strings with blanks in a row. */
-static void put_entry(ls_text *out, char type, ls_span word) {
-    double number;
-    bool truth;
-    put(out, " ");
-    if (type == 'R' && ls_span_to_number(word, &number)) {
-        put_number(out, number);
-    } else if (type == 'L' && ls_span_to_truth(word, &truth)) {
-        put(out, truth ? "T" : "F");
-    } else {
-        for (const char *at = word.at; at < word.end; at++)
-            ls_text_append(out, ls_is_blank(*at) ? "_" : at, 1);
-    }
+    if (w->header.comment.at != w->header.comment.end) ls_xyz_put_text(out, "comment", w->header.comment);
+    ls_put(out, "\n");
 }
 
 static void put_row(const writer *w, size_t atom, ls_span row) {
     ls_text *out = w->out;
-    put(out, ls_element_symbol(w->sample.frame.atomic_numbers[atom]));
-    put_numbers(out, w->sample.frame.positions + 3 * atom, 3);
-    put_numbers(out, w->results->atom_energies + atom, 1);
-    put_numbers(out, w->results->forces + 3 * atom, 3);
-    if (w->results->forces_std) put_numbers(out, w->results->forces_std + atom, 1);
-    if (w->adds[LS_FORCES]) put_numbers(out, w->sample.forces + 3 * atom, 3);
+    ls_put(out, ls_element_symbol(w->sample.frame.atomic_numbers[atom]));
+    ls_xyz_put_numbers(out, w->sample.frame.positions + 3 * atom, 3);
+    ls_xyz_put_numbers(out, w->results->atom_energies + atom, 1);
+    ls_xyz_put_numbers(out, w->results->forces + 3 * atom, 3);
+    if (w->results->forces_std) ls_xyz_put_numbers(out, w->results->forces_std + atom, 1);
+    if (w->adds[LS_FORCES]) ls_xyz_put_numbers(out, w->sample.forces + 3 * atom, 3);
     for (size_t k = 0; k < w->header.columns.count; k++) {
         const ls_xyz_item *column = &w->header.columns.items[k];
         const bool copied = is_copied(w, column);
         for (size_t c = 0; c < column->width; c++) {
             const ls_span word = ls_span_take_word(&row);
-            if (copied) put_entry(out, column->type, word);
+            if (copied) ls_xyz_put_entry(out, column->type, word);
         }
     }
     for (ls_span word = ls_span_take_word(&row); word.at < word.end; word = ls_span_take_word(&row))
-        put_entry(out, 'S', word);
-    put(out, "\n");
+        ls_xyz_put_entry(out, 'S', word);
+    ls_put(out, "\n");
 }
 
 static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
