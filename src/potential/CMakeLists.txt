@@ -1,4 +1,4 @@
-add_executable(lockstep_generator generator/main.c generator/harmonics.c generator/paths.c generator/wigner.c)
+add_executable(lockstep_generator generator/main.c generator/harmonics.c generator/paths.c wigner.c)
 target_link_libraries(lockstep_generator PRIVATE m)
 
 set(harmonics ${CMAKE_CURRENT_BINARY_DIR}/generated_harmonics.c)
@@ -13,13 +13,14 @@ set_source_files_properties(cpu/kernels/paths_high.c cpu/kernels/paths_low.c PRO
   COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:--param=max-combine-insns=2>")
 lockstep_kernels(potential kernels
   cpu/kernels/paths_high.c cpu/kernels/paths_low.c cpu/kernels/paths_looped.c
-  cpu/kernels/dense.c cpu/kernels/packing.c cpu/kernels/pointwise.c cpu/kernels/sparse.c cpu/kernels/spline.c
+  cpu/kernels/dense.c cpu/kernels/packing.c cpu/kernels/pointwise.c cpu/kernels/polynomial.c
+  cpu/kernels/sparse.c cpu/kernels/spline.c
   DEPENDS lockstep_generated)
 
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
-  committee.c consensus.c evaluator.c model.c scratch.c spec.c
+  committee.c consensus.c evaluator.c model.c scratch.c spec.c wigner.c
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
-  cpu/pair_tables.c cpu/placement.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
+  cpu/pair_tables.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
   device/pair_tables.c device/results.c device/schedule.c device/source.c device/weights.c
   file/buffers.c file/calibration.c file/description.c file/history.c file/model_file.c
@@ -27,6 +28,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   networks/buffer_list.c networks/check.c networks/table.c
   networks/allegro/buffers.c networks/allegro/embedding.c networks/allegro/network.c networks/allegro/row.c
   networks/allegro/tensor_product.c networks/allegro/weights.c
+  networks/mace/monomials.c networks/mace/product.c
   networks/nequip/buffers.c networks/nequip/equivariant.c networks/nequip/layout.c networks/nequip/network.c
   networks/nequip/row.c
   program/call.c program/emitter.c program/lower.c program/net.c program/passes.c program/routines.c
@@ -36,7 +38,8 @@ lockstep_embed(lockstep_potential ${harmonics} ../base/simd_math.h program/shape
   formulas/activation.h formulas/basis.h formulas/chunk.h formulas/components.h formulas/pair.h formulas/path.h
   formulas/spline.h
   device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/geometry.cl
-  device/kernels/join.cl device/kernels/lanes.cl device/kernels/path.cl device/kernels/products.cl
+  device/kernels/join.cl device/kernels/lanes.cl device/kernels/path.cl device/kernels/polynomials.cl
+  device/kernels/products.cl
   device/kernels/single_numbers.cl device/kernels/tables.cl device/kernels/task.cl)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

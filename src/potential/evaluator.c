@@ -26,8 +26,8 @@ struct ls_evaluator {
     ls_executor *executor;
     double *atom_energies;
     double (*forces)[3], (*pair_gradients)[3];
-    double (*by_strain)[9]; /* [atoms]: dE/dstrain of the pairs that start there */
-    ls_sloped *repulsions;  /* [pairs], of ZBL */
+    double (*by_strain)[9];   /* [atoms]: dE/dstrain of the pairs that start there */
+    ls_repulsion *repulsions; /* [pairs], of ZBL */
     ls_gradients gradients;
 
     size_t chosen;
@@ -149,21 +149,20 @@ static void find_repulsions(const ls_evaluator *evaluator, ls_rows block) {
     const ls_zbl *zbl = &evaluator->model->zbl;
     const ls_graph_pair *pairs = evaluator->graph.pairs + block.first;
     const int32_t *types = evaluator->graph.system.types;
-    double exponentials[LS_PAIR_BLOCK][LS_ZBL_TERMS] = {{0}}, screenings[LS_PAIR_BLOCK];
+    double exponentials[LS_PAIR_BLOCK][LS_ZBL_TERMS] = {{0}};
+    ls_zbl_atom atoms[LS_PAIR_BLOCK][2];
     for (size_t n = 0; n < block.count; n++) {
-        screenings[n] = zbl->screenings[types[pairs[n].atoms[0]]] + zbl->screenings[types[pairs[n].atoms[1]]];
+        for (int side = 0; side < 2; side++)
+            atoms[n][side] = zbl->atoms[types[pairs[n].atoms[side]]];
         for (int i = 0; i < LS_ZBL_TERMS; i++)
-            exponentials[n][i] = ls_zbl_exponent(i, screenings[n], pairs[n].length);
+            exponentials[n][i] = ls_zbl_exponent(&zbl->form, atoms[n], i, pairs[n].length);
     }
 
     ls_pointwise_kernels_for(evaluator->model->cpu.cpu.kernels.isa, LS_F64)
         ->exponentiate(exponentials, ls_padded(block.count * LS_ZBL_TERMS));
-    for (size_t n = 0; n < block.count; n++) {
-        const double strength = zbl->half_coulomb * zbl->charges[types[pairs[n].atoms[0]]] *
-                                zbl->charges[types[pairs[n].atoms[1]]];
+    for (size_t n = 0; n < block.count; n++)
         evaluator->repulsions[block.first + n] =
-            ls_zbl_edge(&pairs[n], strength, screenings[n], zbl->polynomial_cutoff_p, exponentials[n]);
-    }
+            ls_zbl_pair(&zbl->form, atoms[n], &pairs[n], exponentials[n]);
 }
 
 static void measure_pairs(void *context, size_t block, size_t worker) {
@@ -198,7 +197,7 @@ static void add_pairs(ls_evaluator *evaluator) {
         const double *given = evaluator->pair_gradients[p], gradient[3] = {given[0], given[1], given[2]};
         for (size_t side = 0; side < 2 && has_zbl(evaluator); side++)
             if (pair.edges[side] != LS_NO_EDGE)
-                evaluator->atom_energies[pair.atoms[side]] += evaluator->repulsions[p].value;
+                evaluator->atom_energies[pair.atoms[side]] += evaluator->repulsions[p].energies[side];
 
         for (size_t d = 0; d < 3; d++) {
             evaluator->forces[pair.atoms[0]][d] += gradient[d];

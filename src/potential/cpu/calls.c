@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/dtype.h"
+#include "potential/cpu/polynomial.h"
 #include "potential/cpu/weight_calls.h"
 #include "potential/formulas/basis.h"
 
@@ -237,6 +238,10 @@ void ls_run_call(ls_call_context *context, const ls_call *call) {
     case LS_CALL_COMBINE:
     case LS_CALL_SPARSE_APPLY:
     case LS_CALL_SPARSE_SUM: sum_products(context, call); break;
+    case LS_CALL_CUBIC:
+    case LS_CALL_CUBIC_TERMS: ls_run_cubic(context, call); break;
+    case LS_CALL_MIX:
+    case LS_CALL_UNMIX: ls_run_mix(context, call); break;
     case LS_CALL_BASIS: evaluate_basis(context, call); break;
     case LS_CALL_ROOTS: add_root_gradient(context, call); break;
     default: ls_run_weight_call(context, call);

@@ -139,7 +139,35 @@ static void add_basis(const ls_binding *binding, const ls_call *call) {
         add_gradient(binding, call, draft, 0, call->basis->count);
 }
 
+static void add_cubic(const ls_binding *binding, const ls_call *call) {
+    const ls_cubic *cubic = call->cubic;
+    const size_t runs = cubic->outputs * cubic->partners;
+    ls_job_cubic kept = {.partners = (int32_t)cubic->partners,
+                         .variables = (int32_t)cubic->variables,
+                         .terms = (int32_t)cubic->terms};
+    kept.starts = ls_schedule_keep(binding->schedule, cubic->starts, (runs + 1) * sizeof *cubic->starts);
+    kept.entries =
+        ls_schedule_keep(binding->schedule, cubic->entries, cubic->starts[runs] * sizeof *cubic->entries);
+
+    ls_draft draft =
+        draft_of(binding, call, call->kind == LS_CALL_CUBIC ? LS_JOB_CUBIC : LS_JOB_CUBIC_TERMS, true);
+    draft.job.shape = ls_schedule_keep(binding->schedule, &kept, sizeof kept);
+    draft.job.keys = keys_of(binding, call);
+    if (call->kind == LS_CALL_CUBIC)
+        add_over_rows(binding, call, draft, cubic->outputs * call->width / LS_FOUR);
+    else
+        add_gradient(binding, call, draft, 0, cubic->terms * call->width / LS_FOUR);
+}
+
 /* Once a step */
+
+static void add_mix(const ls_binding *binding, const ls_call *call) {
+    const ls_mix *mix = call->mix;
+    const bool forward = call->kind == LS_CALL_MIX;
+    ls_draft draft = draft_of(binding, call, forward ? LS_JOB_MIX : LS_JOB_UNMIX, true);
+    draft.job.shape = ls_schedule_keep(binding->schedule, mix, sizeof *mix);
+    add_once(binding, draft, call->keys * (forward ? mix->terms : mix->paths) * mix->channels);
+}
 
 static void add_tiles(const ls_binding *binding, const ls_call *call) {
     const bool packs = call->kind == LS_CALL_PACK;
@@ -216,6 +244,10 @@ void ls_add_jobs(const ls_binding *binding, const ls_call *call) {
     case LS_CALL_UNPACK: add_tiles(binding, call); break;
     case LS_CALL_FOLD:
     case LS_CALL_UNFOLD: add_folds(binding, call); break;
+    case LS_CALL_CUBIC:
+    case LS_CALL_CUBIC_TERMS: add_cubic(binding, call); break;
+    case LS_CALL_MIX:
+    case LS_CALL_UNMIX: add_mix(binding, call); break;
     case LS_CALL_EINSUM: add_einsum(binding, call); break;
     default: add_channels(binding, call, of_channels[call->kind]);
     }

@@ -149,6 +149,11 @@ enum {
     LS_JOB_LIST_EDGES,
     LS_JOB_GATHER_EDGES,
     LS_JOB_FOLD_ENDS,
+    /* polynomials */
+    LS_JOB_CUBIC,
+    LS_JOB_CUBIC_TERMS,
+    LS_JOB_MIX,
+    LS_JOB_UNMIX,
     /* product, tall_product and outer_product */
     LS_JOB_PRODUCT,
     LS_JOB_TALL_PRODUCT,
@@ -203,9 +208,15 @@ typedef struct {
     ls_address starts, entries, coefficients;
 } ls_job_map;
 
+/* As ls_cubic. */
 typedef struct {
-    double half_coulomb, polynomial_cutoff_p;
-    ls_address charges, screenings;
+    ls_address starts, entries;
+    int32_t partners, variables, terms;
+} ls_job_cubic;
+
+typedef struct {
+    ls_zbl_form form;
+    ls_address atoms; /* by type */
 } ls_job_zbl;
 
 /* LS_LANES channels of a path. A convolution has one for each panel of its radial weights. */

@@ -75,9 +75,7 @@ ls_status ls_model_lay_out(ls_pool *pool, const ls_model *model, ls_model_layout
     for (size_t k = 0; k < weights->working_count; k++)
         layout->working[k] = ls_arena_take(arena, weights->working[k].bytes);
     layout->sums = ls_arena_take(arena, weights->derived_count * sizeof(ls_address));
-    layout->zbl = (ls_job_zbl){model->zbl.half_coulomb, model->zbl.polynomial_cutoff_p, 0, 0};
-    layout->zbl.charges = ls_arena_take(arena, types * sizeof(double));
-    layout->zbl.screenings = ls_arena_take(arena, types * sizeof(double));
+    layout->zbl = (ls_job_zbl){model->zbl.form, ls_arena_take(arena, types * sizeof(ls_zbl_atom))};
 
     LS_CHECK(lay_out_unfolding(pool, layout));
     lay_out_grids(layout);

@@ -111,7 +111,9 @@ static void add_forces(ls_wave_plan *plan, const ls_binding *binding) {
         add(binding, joined[k], &(ls_draft){{LS_JOB_JOIN_FRAMES + k, .choice = joined[k]}, .items = 1});
 
     const ls_job_view repulsions =
-        model->spec.zbl.units != LS_ZBL_NONE ? ls_take_doubles(&rows[LS_PAIR_ROWS], 2) : (ls_job_view){0};
+        model->spec.zbl.units != LS_ZBL_NONE
+            ? ls_take_doubles(&rows[LS_PAIR_ROWS], sizeof(ls_repulsion) / sizeof(double))
+            : (ls_job_view){0};
     const ls_job_view adjoints = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
     const ls_address zbl = ls_schedule_keep(binding->schedule, &binding->layout->zbl, sizeof(ls_job_zbl));
     add(binding, LS_PAIR_ROWS,

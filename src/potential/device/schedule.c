@@ -90,7 +90,7 @@ static bool touches(const ls_draft *job, const ls_job_view *view, bool counts_re
 /* Jobs of these kinds write parts of one array that never meet. */
 static bool writes_apart(int kind) {
     return kind == LS_JOB_PACK || kind == LS_JOB_UNPACK || kind == LS_JOB_OUTER || kind == LS_JOB_ZERO ||
-           kind == LS_JOB_FOLD || kind == LS_JOB_UNFOLD;
+           kind == LS_JOB_FOLD || kind == LS_JOB_UNFOLD || kind == LS_JOB_MIX;
 }
 
 /* All that a wave's jobs know of its graph comes from those that join it. */

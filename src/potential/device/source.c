@@ -18,6 +18,7 @@
 #include "pair.h.h"
 #include "path.cl.h"
 #include "path.h.h"
+#include "polynomials.cl.h"
 #include "products.cl.h"
 #include "shapes.h.h"
 #include "simd_math.h.h"
@@ -33,6 +34,7 @@ ls_kernel_name ls_kernel_for_job(int kind) {
         [LS_KERNEL_CHANNELS] = LS_JOB_CLEAR,
         [LS_KERNEL_LANES] = LS_JOB_DOTS,
         [LS_KERNEL_TABLES] = LS_JOB_FIT,
+        [LS_KERNEL_POLYNOMIALS] = LS_JOB_CUBIC,
         [LS_KERNEL_PRODUCT] = LS_JOB_PRODUCT,
         [LS_KERNEL_TALL_PRODUCT] = LS_JOB_TALL_PRODUCT,
         [LS_KERNEL_OUTER_PRODUCT] = LS_JOB_OUTER,
@@ -64,7 +66,7 @@ static void write_start(ls_text *text, ls_dtype dtype, ls_dtype of_vectors) {
 
 static void write_common(ls_text *text, ls_dtype dtype) {
     const char *const parts[] = {activation_h, join_cl,  single_numbers_cl, channels_cl,
-                                 products_cl,  lanes_cl, tables_cl};
+                                 products_cl,  lanes_cl, tables_cl,         polynomials_cl};
     write_start(text, dtype, dtype);
     ls_kernel_text_add(text, parts, LS_COUNT(parts));
 }
@@ -138,9 +140,9 @@ static void write_own(ls_text *text, const ls_routines *routines, ls_dtype dtype
 
 static ls_status compile(ls_device *device, ls_text *text, size_t first, size_t end, ls_kernel **kernels) {
     static const char *const names[LS_KERNELS] = {
-        "join_records",     "single_numbers",   "channels",       "lanes",    "tables",
-        "product",          "tall_product",     "outer_product",  "geometry", "convolve_value",
-        "convolve_adjoint", "convolve_tangent", "convolve_second"};
+        "join_records",   "single_numbers",   "channels",         "lanes",          "tables",
+        "polynomials",    "product",          "tall_product",     "outer_product",  "geometry",
+        "convolve_value", "convolve_adjoint", "convolve_tangent", "convolve_second"};
     ls_program *program;
     ls_status status = LS_OK;
     LS_TRY(ls_text_status(text));

@@ -85,8 +85,7 @@ ls_status ls_device_weights_start(ls_device_weights *self, const ls_model *model
                                 ls_model_spec_l_max(&model->spec), self->kernels));
     LS_CHECK(ls_buffer_create(device, self->layout.arena.used, &self->buffer));
     upload_working(self); /* for the constants, and the padding */
-    upload(self, self->layout.zbl.charges, model->zbl.charges, types * sizeof(double));
-    upload(self, self->layout.zbl.screenings, model->zbl.screenings, types * sizeof(double));
+    upload(self, self->layout.zbl.atoms, model->zbl.atoms, types * sizeof *model->zbl.atoms);
     return upload_grids(self);
 }
 

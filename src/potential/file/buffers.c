@@ -20,10 +20,14 @@ static ls_status add_constants(ls_buffer_list *l, const ls_zbl *zbl) {
     for (size_t i = 0; i < l->last->count; i++)
         ls_buffers_set(l, i, 1 / ls_model_spec_cutoff(spec, i / types, i % types));
     if (spec->zbl.units == LS_ZBL_NONE) return LS_OK;
+
+    if (spec->zbl.kind == LS_ZBL_OF_MACE)
+        return ls_fail(LS_ERR_INPUT, "the model has MACE's ZBL, which nequip does not have");
     LS_CHECK(ls_buffers_add(l, "pair_potential.atomic_numbers", spec->dtype, 1, &types));
-    ls_real_convert(spec->dtype, l->last->values, LS_F64, zbl->charges, types);
+    for (size_t type = 0; type < types; type++)
+        ls_buffers_set(l, type, zbl->atoms[type].charge);
     LS_CHECK(ls_buffers_add(l, "pair_potential._qqr2exesquare", LS_F64, 0, NULL));
-    ls_buffers_set(l, 0, zbl->half_coulomb);
+    ls_buffers_set(l, 0, zbl->form.half_coulomb);
     return LS_OK;
 }
 

@@ -50,42 +50,65 @@ LS_FORMULA double ls_dot3(const double *a, const double *b) {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-/* The screened nuclear repulsion of Ziegler, Biersack and Littmark, with LAMMPS's digits. Term i of the
- * screening function is weight[i] exp(-decay[i] screening length), where `screening` is the sum of both
- * atoms'. */
+/* The screened nuclear repulsion of Ziegler, Biersack and Littmark. Term i of the screening function is
+ * weight[i] exp(-decay[i] screening length), where `screening` is the sum of both atoms'. */
 enum { LS_ZBL_TERMS = 4 };
-LS_TABLE double ls_zbl_weights[LS_ZBL_TERMS] = {0.02817, 0.28022, 0.50986, 0.18175};
-LS_TABLE double ls_zbl_decays[LS_ZBL_TERMS] = {0.20162, 0.40290, 0.94229, 3.19980};
 
-LS_FORMULA double ls_zbl_exponent(int term, double screening, double length) {
-    return -ls_zbl_decays[term] * (screening * length);
+typedef struct {
+    double half_coulomb; /* each edge of a pair takes half */
+    double polynomial_cutoff_p;
+    double weights[LS_ZBL_TERMS], decays[LS_ZBL_TERMS];
+} ls_zbl_form;
+
+typedef struct {
+    double charge, screening;
+    double radius; /* the envelope ends at the sum of both atoms'; if that is 0, at the pair's cutoff */
+    double factor; /* of the edges that the atom receives */
+} ls_zbl_atom;
+
+typedef struct {
+    double energies[2]; /* of the pair's edges, or 0 */
+    double slope;       /* of their sum, by the length */
+} ls_repulsion;
+
+LS_FORMULA double ls_zbl_exponent(const ls_zbl_form *form, const ls_zbl_atom *atoms, int term,
+                                  double length) {
+    return -form->decays[term] * ((atoms[0].screening + atoms[1].screening) * length);
 }
 
-/* One edge's energy, brought to zero by the envelope of power p, and its derivative by the length. `strength`
- * is half of Coulomb's constant times both charges. */
-LS_FORMULA ls_sloped ls_zbl_edge(const ls_graph_pair *pair, double strength, double screening, double p,
-                                 const double *exponentials) {
-    const double inverse = 1 / pair->length;
+/* `atoms` are the pair's two, and `exponentials` those of the exponents above. */
+LS_FORMULA ls_repulsion ls_zbl_pair(const ls_zbl_form *form, const ls_zbl_atom *atoms,
+                                    const ls_graph_pair *pair, const double *exponentials) {
+    const double reach = atoms[0].radius + atoms[1].radius, inverse = 1 / pair->length;
+    ls_repulsion repulsion = {{0, 0}, 0};
+    if (reach > 0 && pair->length >= reach) return repulsion;
+
     ls_sloped screened = {0, 0};
     for (int i = 0; i < LS_ZBL_TERMS; i++) {
-        const double rate = ls_zbl_decays[i] * screening, term = ls_zbl_weights[i] * exponentials[i];
+        const double rate = form->decays[i] * (atoms[0].screening + atoms[1].screening);
+        const double term = form->weights[i] * exponentials[i];
         screened.value += term;
         screened.slope -= (rate + inverse) * term; /* with that of 1 / r */
     }
 
-    const double bare = strength * inverse;
-    const ls_sloped envelope = ls_envelope(1, p, pair->length * pair->inverse_cutoff);
-    const ls_sloped energy = {
-        bare * screened.value * envelope.value,
-        bare * (screened.slope * envelope.value + screened.value * envelope.slope * pair->inverse_cutoff),
-    };
-    return energy;
+    const double bare = form->half_coulomb * atoms[0].charge * atoms[1].charge * inverse;
+    const double inverse_cutoff = reach > 0 ? 1 / reach : pair->inverse_cutoff;
+    const ls_sloped envelope = ls_envelope(1, form->polynomial_cutoff_p, pair->length * inverse_cutoff);
+    double factors = 0;
+    for (int side = 0; side < 2; side++) {
+        if (pair->edges[side] == LS_NO_EDGE) continue;
+        repulsion.energies[side] = atoms[side].factor * (bare * screened.value * envelope.value);
+        factors += atoms[side].factor;
+    }
+    repulsion.slope =
+        factors *
+        (bare * (screened.slope * envelope.value + screened.value * envelope.slope * inverse_cutoff));
+    return repulsion;
 }
 
-/* Adds what that slope means for dE/dvector, for each edge that the pair has. */
+/* Adds what that slope means for dE/dvector. */
 LS_FORMULA void ls_add_repulsion(const ls_graph_pair *pair, double slope, double *gradient) {
-    const int edges = (pair->edges[0] != LS_NO_EDGE) + (pair->edges[1] != LS_NO_EDGE);
-    const double along = edges * slope / pair->length;
+    const double along = slope / pair->length;
     for (int d = 0; d < 3; d++)
         gradient[d] += along * pair->vector[d];
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "potential/generator/emit.h"
-#include "potential/generator/wigner.h"
+#include "potential/wigner.h"
 
 /* A homogeneous polynomial of degree l: at[i][j] multiplies x^i y^j z^(l - i - j). */
 typedef struct {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "potential/generator/emit.h"
-#include "potential/generator/wigner.h"
+#include "potential/wigner.h"
 
 /* irreps.h explains the matrix A and its slots. */
 typedef struct {

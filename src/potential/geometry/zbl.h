@@ -2,12 +2,12 @@
 #ifndef LS_POTENTIAL_GEOMETRY_ZBL_H
 #define LS_POTENTIAL_GEOMETRY_ZBL_H
 
+#include "potential/formulas/pair.h"
 #include "potential/spec.h"
 
 typedef struct {
-    double half_coulomb; /* each edge of a pair takes half */
-    double polynomial_cutoff_p;
-    double charges[LS_MAX_TYPES], screenings[LS_MAX_TYPES];
+    ls_zbl_form form;
+    ls_zbl_atom atoms[LS_MAX_TYPES]; /* by type */
 } ls_zbl;
 
 void ls_zbl_init(ls_zbl *zbl, const ls_model_spec *spec);

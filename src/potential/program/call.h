@@ -78,6 +78,16 @@ typedef enum {
     LS_CALL_SPARSE_APPLY, /* y0 = a `map` of x0 and x1, and then of x2 and x3 */
     LS_CALL_SPARSE_SUM,   /* the same, summed over an atom's edges, the even and the odd ones apart */
 
+    /* With the pair P = x2[a] x2[b] of an entry of the `cubic`, and its tangent P' = x3[a] x2[b] + x2[a]
+     * x3[b]: y0[output] = the sum over partners of x0[partner] (the sum of c P) + x1[partner] (the sum of c
+     * P'), where x4 has the coefficients c. Runs with no entries are left out, and without x3 so is the
+     * second half.
+     */
+    LS_CALL_CUBIC,
+    /* Their gradient y0 += (x0[output] x2[partner] + x1[output] x3[partner]) P + x1[output] x2[partner] P',
+     * by row and by chunks. */
+    LS_CALL_CUBIC_TERMS,
+
     LS_CALL_BASIS, /* y0, y1 = the `basis` at each row's length, with the roots x0, and its slopes */
     LS_CALL_ROOTS, /* the roots' gradient y0 += what x1 and x2, the derivatives by those two, mean; by chunks
                     */
@@ -94,6 +104,8 @@ typedef enum {
     LS_CALL_UNPACK, /* the reverse: tiles of y0, or of the gradients after it, from x0 */
     LS_CALL_FOLD,   /* y0[key][u, w] = the sum over v of x1[key, v] x0[u, v, w], for each of the `folds` */
     LS_CALL_UNFOLD, /* the reverse, from x3: sets the gradient y0 of x1, and adds to the gradient y1 of x2 */
+    LS_CALL_MIX,    /* a cubic's coefficients y0 = the `mix` x1 of the weights x0, without the zeros of x1 */
+    LS_CALL_UNMIX,  /* the reverse, from their gradient x0 */
     LS_CALL_EINSUM, /* y0 from x0 and x1 */
     LS_CALL_KINDS,
 } ls_call_kind;
@@ -122,6 +134,8 @@ typedef struct {
             double gain;
         } activation;
         const ls_sparse_map *map;
+        const ls_cubic *cubic;
+        const ls_mix *mix;
         const ls_basis *basis;
         const ls_convolution_shape *convolution;
         const ls_tile_list *tiles;

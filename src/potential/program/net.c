@@ -147,6 +147,14 @@ ls_slice ls_net_contract(ls_net *net, ls_slice in, size_t width, ls_slice slots,
     return add_op(net, (ls_op){LS_OP_CONTRACT, in, slots, out, .width = width, .shape = maps}, false, false);
 }
 
+ls_slice ls_net_polynomial(ls_net *net, ls_slice in, size_t width, const ls_polynomial *polynomial,
+                           ls_packed coefficients, ls_keying key) {
+    const ls_slice out = ls_net_rows(net, LS_ATOMS, polynomial->forward.outputs * width);
+    const ls_op op = {LS_OP_POLYNOMIAL,   in, .out = out, .width = width, .key = key, .weights = coefficients,
+                      .shape = polynomial};
+    return add_op(net, op, false, true);
+}
+
 ls_slice ls_net_convolve(ls_net *net, ls_slice node, const ls_convolution_shape *shape,
                          size_t message_width) {
     const ls_slice out = ls_net_rows(net, LS_ATOMS, message_width);

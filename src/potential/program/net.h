@@ -33,6 +33,13 @@ typedef struct {
     ls_sparse_map forward, reverse;
 } ls_combination;
 
+/* Channel by channel, polynomials of an atom's components, of degree 3 at most. `forward` has each term once,
+ * with one of its factors as the partner. `reverse` has its derivative by each factor, with the output as the
+ * partner. */
+typedef struct {
+    ls_cubic forward, reverse;
+} ls_polynomial;
+
 typedef enum {
     LS_OP_BY_TYPE,
     LS_OP_BASIS,
@@ -45,6 +52,7 @@ typedef enum {
     LS_OP_HARMONICS,
     LS_OP_COMBINE,
     LS_OP_CONTRACT,
+    LS_OP_POLYNOMIAL,
     LS_OP_CONVOLVE,
     LS_OP_KINDS,
 } ls_op_kind;
@@ -131,10 +139,12 @@ void ls_net_scale(ls_net *net, ls_slice in, size_t width, ls_slice scale, ls_sli
 /* out[m] = in Y[l, m], for each edge */
 void ls_net_harmonics(ls_net *net, ls_slice in, size_t l, size_t width, ls_slice out);
 
-/* These three make their result. Their reverse passes cannot add, so nothing later in the list may read `in`,
+/* These four make their result. Their reverse passes cannot add, so nothing later in the list may read `in`,
  * `slots` or `node`. */
 ls_slice ls_net_combine(ls_net *net, ls_slice in, size_t width, const ls_combination *combination);
 ls_slice ls_net_contract(ls_net *net, ls_slice in, size_t width, ls_slice slots, const ls_contraction *maps);
+ls_slice ls_net_polynomial(ls_net *net, ls_slice in, size_t width, const ls_polynomial *polynomial,
+                           ls_packed coefficients, ls_keying key);
 ls_slice ls_net_convolve(ls_net *net, ls_slice node, const ls_convolution_shape *shape, size_t message_width);
 
 #endif

@@ -198,6 +198,32 @@ static void contract(ls_emitter *e, const ls_op *op) {
     }
 }
 
+/* y = c u P, for a term with the partner u and the pair P:  y' = c (u' P + u P').  In reverse, each factor
+ * has the other two as its P:  x^A = c y^A P  and  x^S = c (y^S P + y^A P'). */
+static void polynomial(ls_emitter *e, const ls_op *op) {
+    const ls_polynomial *cubics = op->shape;
+    const ls_region x = whole(e, op->in.quantity), y = whole(e, op->out.quantity);
+    const bool forward = ls_is_forward(e->pass);
+    ls_call call = {LS_CALL_CUBIC, .key = op->key, .width = op->width,
+                    .cubic = forward ? &cubics->forward : &cubics->reverse};
+    call.components = call.cubic->outputs;
+    call.in[0] = ls_emitter_need(e, forward ? x : y, e->pass);
+    call.in[2] = ls_emitter_need(e, x, LS_VALUE);
+    call.in[4] = op->weights.weights;
+    if (e->pass == LS_TANGENT || e->pass == LS_SECOND) {
+        call.in[1] = ls_emitter_need(e, forward ? x : y, forward ? LS_VALUE : LS_ADJOINT);
+        call.in[3] = ls_emitter_need(e, x, LS_TANGENT);
+    }
+    finish(e, call, forward ? y : x);
+    if (e->pass != LS_SECOND) return;
+
+    call.kind = LS_CALL_CUBIC_TERMS;
+    call.cubic = &cubics->forward;
+    call.out[0] = op->weights.term;
+    call.in[4] = (ls_operand){0};
+    ls_emitter_add(e, call);
+}
+
 /* formulas/path.h has the passes. A node that follows from the types alone is a ghost's as much as its
  * owner's, and only weights lie behind it. */
 static void convolve(ls_emitter *e, const ls_op *op) {
@@ -229,6 +255,7 @@ void ls_emit_pass(ls_emitter *emitter, const ls_op *op) {
         [LS_OP_HARMONICS] = weigh,
         [LS_OP_COMBINE] = combine,
         [LS_OP_CONTRACT] = contract,
+        [LS_OP_POLYNOMIAL] = polynomial,
         [LS_OP_CONVOLVE] = convolve,
     };
     passes[op->kind](emitter, op);

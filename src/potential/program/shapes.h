@@ -73,6 +73,30 @@ typedef struct {
     double *coefficients; /* by entry */
 } ls_sparse_map;
 
+/* One term of a cubic:  out[output] += coefficient[term] u[partner] x[a] x[b].  One past the last of the
+ * variables x stands for the number 1. */
+typedef struct {
+    uint32_t term;
+    unsigned char output, partner, a, b;
+} ls_cubic_entry;
+
+typedef struct {
+    size_t outputs, partners, variables, terms;
+    uint32_t *starts;        /* [outputs partners + 1]: of the run of entries for each of those pairs */
+    ls_cubic_entry *entries; /* by output, partner and term */
+} ls_cubic;
+
+/* A cubic has a coefficient for each term and channel, in panels of LS_LANES channels. */
+LS_FORMULA size_t ls_term_index(size_t terms, size_t term, size_t channel) {
+    return (channel / LS_LANES * terms + term) * LS_LANES + channel % LS_LANES;
+}
+
+/* A constant matrix [terms, paths] that takes weights [paths, channels] to the coefficients of a cubic with
+ * `all_terms`, from its `first` on. */
+typedef struct {
+    size_t terms, paths, channels, first, all_terms;
+} ls_mix;
+
 /* out[i, j, k] = scale times the sum over s of a[i, j, k, s] b[i, j, k, s], in float64. */
 enum { LS_EINSUM_AXES = 4 };
 

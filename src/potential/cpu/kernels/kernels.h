@@ -5,6 +5,7 @@
 #include "potential/cpu/kernels/dense.h"
 #include "potential/cpu/kernels/packing.h"
 #include "potential/cpu/kernels/pointwise.h"
+#include "potential/cpu/kernels/polynomial.h"
 #include "potential/cpu/kernels/sparse.h"
 #include "potential/cpu/kernels/spline.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     const ls_dense_kernels *dense;
     const ls_packing_kernels *packing;
     const ls_pointwise_kernels *pointwise;
+    const ls_polynomial_kernels *polynomial;
     const ls_sparse_kernels *sparse;
     const ls_spline_kernels *spline;
 } ls_kernels;
@@ -26,6 +28,7 @@ static inline ls_kernels ls_kernels_for(ls_isa isa, ls_dtype dtype) {
                         ls_dense_kernels_for(isa, dtype),
                         ls_packing_kernels_for(isa, dtype),
                         ls_pointwise_kernels_for(isa, dtype),
+                        ls_polynomial_kernels_for(isa, dtype),
                         ls_sparse_kernels_for(isa, dtype),
                         ls_spline_kernels_for(isa, dtype)};
 }

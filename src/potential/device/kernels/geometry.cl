@@ -12,18 +12,18 @@ LS_INLINE void write_edges(const task *t, const ls_graph_pair *pair, const doubl
     }
 }
 
-LS_INLINE ls_sloped find_repulsion(const task *t, const ls_graph_pair *pair) {
-    GLOBAL const ls_job_zbl *zbl = SHAPE(ls_job_zbl);
-    GLOBAL const double *charges = ARRAY(const double, zbl->charges),
-                        *screenings = ARRAY(const double, zbl->screenings);
-    const int a = GRAPH(const int, keys[0])[pair->atoms[0]], b = GRAPH(const int, keys[0])[pair->atoms[1]];
-    const double screening = screenings[a] + screenings[b];
+LS_INLINE ls_repulsion find_repulsion(const task *t, const ls_graph_pair *pair) {
+    const ls_job_zbl zbl = *SHAPE(ls_job_zbl);
+    ls_zbl_atom atoms[2];
+    UNROLL for (int side = 0; side < 2; side++) {
+        atoms[side] = ARRAY(const ls_zbl_atom, zbl.atoms)[GRAPH(const int, keys[0])[pair->atoms[side]]];
+    }
+
     double exponentials[LS_ZBL_TERMS];
     UNROLL for (int i = 0; i < LS_ZBL_TERMS; i++) {
-        exponentials[i] = ls_vec_exp(ls_zbl_exponent(i, screening, pair->length));
+        exponentials[i] = ls_vec_exp(ls_zbl_exponent(&zbl.form, atoms, i, pair->length));
     }
-    return ls_zbl_edge(pair, zbl->half_coulomb * charges[a] * charges[b], screening, zbl->polynomial_cutoff_p,
-                       exponentials);
+    return ls_zbl_pair(&zbl.form, atoms, pair, exponentials);
 }
 
 /* y0 = the edges' harmonics, y1 = 0 for their adjoints, y2 = the pair's repulsion if there is one */
@@ -32,7 +32,7 @@ LS_INLINE void set_harmonics(const task *t, int p, const ls_graph_pair *pair, co
     UNROLL for (int side = 0; side < 2; side++) {
         if (pair->edges[side] != LS_NO_EDGE) EACH_HARMONIC(b) doubles_of(t, Y(1), pair->edges[side])[b] = 0;
     }
-    if (Y(2)->at) ARRAY(ls_sloped, Y(2)->at)[p] = find_repulsion(t, pair);
+    if (Y(2)->at) ARRAY(ls_repulsion, Y(2)->at)[p] = find_repulsion(t, pair);
 }
 
 /* y0 = dE/dvector, from the edges' adjoints x0 and the repulsions x1 */
@@ -47,7 +47,7 @@ LS_INLINE void find_pair_gradient(const task *t, int p, const ls_graph_pair *pai
         UNROLL for (int d = 0; d < 3; d++) gradient[d] += adjoint * jacobian[b][d];
     }
 
-    if (X(1)->at) ls_add_repulsion(pair, ARRAY(const ls_sloped, X(1)->at)[p].slope, gradient);
+    if (X(1)->at) ls_add_repulsion(pair, ARRAY(const ls_repulsion, X(1)->at)[p].slope, gradient);
     UNROLL for (int d = 0; d < 3; d++) doubles_of(t, Y(0), p)[d] = gradient[d];
 }
 
@@ -78,7 +78,8 @@ LS_INLINE void gather_forces(const task *t, int atom) {
     EACH(k, pair_sides) {
         const int p = GRAPH(const int, pair_sides)[k] / 2, side = GRAPH(const int, pair_sides)[k] % 2;
         GLOBAL const ls_graph_pair *pair = GRAPH(const ls_graph_pair, pairs) + p;
-        if (X(1)->at && pair->edges[side] != LS_NO_EDGE) energy += ARRAY(const ls_sloped, X(1)->at)[p].value;
+        if (X(1)->at && pair->edges[side] != LS_NO_EDGE)
+            energy += ARRAY(const ls_repulsion, X(1)->at)[p].energies[side];
         UNROLL for (int d = 0; d < 3; d++) {
             const double gradient = doubles_of(t, X(0), p)[d];
             force[d] += side ? -gradient : gradient;

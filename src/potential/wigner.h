@@ -1,6 +1,6 @@
 /* Wigner's 3j symbols in e3nn's real basis, where the polar axis is y. */
-#ifndef LS_POTENTIAL_GENERATOR_WIGNER_H
-#define LS_POTENTIAL_GENERATOR_WIGNER_H
+#ifndef LS_POTENTIAL_WIGNER_H
+#define LS_POTENTIAL_WIGNER_H
 
 #include "potential/irreps.h"
 
@@ -13,5 +13,8 @@ typedef struct {
 
 /* Of unit Frobenius norm. Entries that vanish are exactly zero. */
 ls_wigner ls_wigner_3j(int l1, int l2, int l3);
+
+/* The same for any degrees, as symbol[2 l1 + 1, 2 l2 + 1, 2 l3 + 1]. */
+void ls_wigner_fill(int l1, int l2, int l3, double *symbol);
 
 #endif

@@ -1,4 +1,4 @@
-#include "potential/generator/wigner.h"
+#include "potential/wigner.h"
 
 #include <complex.h>
 #include <math.h>
@@ -39,29 +39,38 @@ static double complex real_to_complex(int l, int m, int n) {
 
 static double real_entry(int l1, int n1, int l2, int n2, int l3, int n3) {
     double complex sum = 0;
-    for (int m1 = -l1; m1 <= l1; m1++)
-        for (int m2 = -l2; m2 <= l2; m2++)
+    for (int m1 = -abs(n1); m1 <= abs(n1); m1 += n1 ? 2 * abs(n1) : 1)
+        for (int m2 = -abs(n2); m2 <= abs(n2); m2 += n2 ? 2 * abs(n2) : 1)
             if (abs(m1 + m2) == abs(n3))
                 sum += real_to_complex(l1, m1, n1) * real_to_complex(l2, m2, n2) *
                        conj(real_to_complex(l3, m1 + m2, n3)) * clebsch_gordan(l1, m1, l2, m2, l3);
     return creal(sum);
 }
 
-ls_wigner ls_wigner_3j(int l1, int l2, int l3) {
-    ls_wigner symbol = {0};
+void ls_wigner_fill(int l1, int l2, int l3, double *symbol) {
+    const int seconds = 2 * l2 + 1, thirds = 2 * l3 + 1, count = (2 * l1 + 1) * seconds * thirds;
     double squares = 0;
+    for (int i = 0; i < count; i++) {
+        symbol[i] =
+            real_entry(l1, i / thirds / seconds - l1, l2, i / thirds % seconds - l2, l3, i % thirds - l3);
+        squares += symbol[i] * symbol[i];
+    }
+
+    for (int i = 0; i < count; i++) {
+        const double entry = symbol[i] / sqrt(squares);
+        symbol[i] = fabs(entry) < LS_ROUNDING_RESIDUE ? 0 : entry;
+    }
+}
+
+ls_wigner ls_wigner_3j(int l1, int l2, int l3) {
+    double flat[LS_MAX_COMPONENTS * LS_MAX_COMPONENTS * LS_MAX_COMPONENTS];
+    ls_wigner_fill(l1, l2, l3, flat);
+
+    ls_wigner symbol = {0};
+    const double *entry = flat;
     for (int a = 0; a <= 2 * l1; a++)
         for (int b = 0; b <= 2 * l2; b++)
-            for (int k = 0; k <= 2 * l3; k++) {
-                const double entry = real_entry(l1, a - l1, l2, b - l2, l3, k - l3);
-                symbol.at[a][b][k] = entry;
-                squares += entry * entry;
-            }
-    for (int a = 0; a <= 2 * l1; a++)
-        for (int b = 0; b <= 2 * l2; b++)
-            for (int k = 0; k <= 2 * l3; k++) {
-                const double entry = symbol.at[a][b][k] / sqrt(squares);
-                symbol.at[a][b][k] = fabs(entry) < LS_ROUNDING_RESIDUE ? 0 : entry;
-            }
+            for (int k = 0; k <= 2 * l3; k++)
+                symbol.at[a][b][k] = *entry++;
     return symbol;
 }
