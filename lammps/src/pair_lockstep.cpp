@@ -53,12 +53,28 @@ PairLockstep::~PairLockstep() {
 }
 
 void PairLockstep::settings(int narg, char **arg) {
+    const std::string earlier_head = head;
     threads = 0;
-    if (narg == 0) return;
-    if (narg != 2 || strcmp(arg[0], "threads") != 0)
-        error->all(FLERR, message("expected no arguments or \"threads N\"; the model goes in pair_coeff"));
-    threads = utils::inumeric(FLERR, arg[1], false, lmp);
-    if (threads < 1) error->all(FLERR, message("threads must be at least 1"));
+    head.clear();
+    for (int i = 0; i < narg; i += 2) {
+        const std::string keyword = arg[i];
+        if (i + 1 == narg || (keyword != "threads" && keyword != "head"))
+            error->all(
+                FLERR,
+                message(
+                    "expected no arguments, \"threads N\" or \"head NAME\"; the model goes in pair_coeff"));
+        if (keyword == "head") {
+            head = arg[i + 1];
+            continue;
+        }
+        threads = utils::inumeric(FLERR, arg[i + 1], false, lmp);
+        if (threads < 1) error->all(FLERR, message("threads must be at least 1"));
+    }
+
+    // LAMMPS keeps a style's coefficients when its pair_style is given again.
+    if (head == earlier_head) return;
+    workspace.reset();
+    potential.reset();
 }
 
 // A file may be missing on one node alone. Every rank stops, with the reason of the first that failed.
@@ -80,7 +96,8 @@ void PairLockstep::load(const std::string &path) {
     std::string found = utils::get_potential_file_path(path + "/model.safetensors"); // in a run's folder
     if (found.empty()) found = utils::get_potential_file_path(path);
     ls_potential *loaded = nullptr;
-    ls_status status = ls_potential_load((found.empty() ? path : found).c_str(), &loaded);
+    ls_status status = ls_potential_load_head((found.empty() ? path : found).c_str(),
+                                              head.empty() ? nullptr : head.c_str(), &loaded);
     workspace.reset();
     potential.reset(loaded);
     if (status == LS_OK) status = ls_potential_energy_in_ev(loaded, &energy_scale);

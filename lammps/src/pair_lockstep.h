@@ -1,4 +1,4 @@
-// pair_style lockstep: NequIP and Allegro models through liblockstep_potential. See docs/lammps.md.
+// pair_style lockstep: trained potentials through liblockstep_potential. See docs/lammps.md.
 #ifdef PAIR_CLASS
 // clang-format off
 PairStyle(lockstep,PairLockstep);
@@ -57,7 +57,8 @@ class PairLockstep : public Pair {
 
     std::unique_ptr<ls_potential, void (*)(ls_potential *)> potential{nullptr, ls_potential_destroy};
     std::unique_ptr<ls_workspace, void (*)(ls_workspace *)> workspace{nullptr, ls_workspace_destroy};
-    int threads = 0; // 0: as many as LAMMPS has
+    int threads = 0;  // 0: as many as LAMMPS has
+    std::string head; // of a MACE file, or the mode of a SevenNet file; empty for the default
     size_t workspace_threads = 0;
     double energy_scale = 1;              // the model's unit of energy, in that of LAMMPS
     std::vector<int32_t> species_of_type; // -1 for NULL

@@ -20,7 +20,7 @@ _LS_F32 = 0
 
 _function = partial(_native.function, "lockstep_potential")
 _checked = partial(_native.checked, "lockstep_potential")
-_load = _checked("ls_potential_load", c_char_p, c_void_p)
+_load = _checked("ls_potential_load_head", c_char_p, c_char_p, c_void_p)
 _energy_in_ev = _checked("ls_potential_energy_in_ev", c_void_p, c_void_p)
 _create_workspace = _checked("ls_workspace_create", c_void_p, c_void_p, c_void_p)
 _evaluate = _checked("ls_workspace_evaluate", c_void_p, c_void_p, c_void_p)
@@ -66,11 +66,13 @@ class Evaluation(NamedTuple):
 class Model:
     """An ls_potential."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, head: str | None = None) -> None:
         if "\0" in path:
             raise InputError(f"the path {path!r} has a null character")
+        if head and "\0" in head:
+            raise InputError(f"the head {head!r} has a null character")
         self.handle = c_void_p()
-        _load(os.fsencode(path), byref(self.handle))
+        _load(os.fsencode(path), None if head is None else head.encode(), byref(self.handle))
         _release_with(self, "ls_potential_destroy", self.handle)
         name = _function("ls_potential_species_name", c_char_p, c_void_p, c_size_t)
         self.species = tuple(

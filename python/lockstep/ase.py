@@ -27,14 +27,15 @@ _DECISIVE = ("positions", "numbers", "cell", "pbc")
 
 
 class LockstepCalculator(Calculator):
-    """Energies, forces and stress in eV and Å, from a model.safetensors, its run folder or a Potential.
+    """Energies, forces and stress in eV and Å, from a Potential or from any path that one takes.
 
+    head: one of a MACE file's heads or a SevenNet file's modes.
     threads: the most that an evaluation uses. By default OMP_NUM_THREADS, SLURM_CPUS_PER_TASK or all cores.
     skin: the neighbour list reaches this many Å past the cutoff, and is kept until an atom has moved half as
         far. Like the threads, it changes the speed and never a bit of a result.
     energy_units_to_eV: overrules the unit that the model records.
 
-    set() changes these three. Threads that share a calculator take turns.
+    set() changes the last three. Threads that share a calculator take turns.
     """
 
     implemented_properties = ("energy", "free_energy", "energies", "forces", "stress", "stresses")
@@ -43,11 +44,14 @@ class LockstepCalculator(Calculator):
         self,
         path: str | os.PathLike[str] | Potential,
         *,
+        head: str | None = None,
         threads: int | None = None,
         skin: float = 0.6,
         energy_units_to_eV: float | None = None,
     ) -> None:
-        self.potential = path if isinstance(path, Potential) else Potential(path)
+        if isinstance(path, Potential) and head not in (None, path.head):
+            raise ArgumentError("a Potential has its head already: give `head` to the Potential")
+        self.potential = path if isinstance(path, Potential) else Potential(path, head=head)
         self._prepare_for_threads()
         super().__init__(threads=threads, skin=skin, energy_units_to_eV=energy_units_to_eV)
 
@@ -178,7 +182,8 @@ class LockstepCalculator(Calculator):
 
     def todict(self, skip_default: bool = True) -> dict[str, Any]:
         """What trajectories and databases record."""
-        return {"path": str(self.potential.path), **self.parameters}
+        head = {} if self.potential.head is None else {"head": self.potential.head}
+        return {"path": str(self.potential.path), **head, **self.parameters}
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy makes a workspace and a lock of its own."""

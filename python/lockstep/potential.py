@@ -63,15 +63,18 @@ class Predictions:
 
 
 class Potential:
-    """A NequIP or Allegro model, from its model.safetensors, or from the run folder that holds one.
+    """A model, from its model.safetensors, its run folder, or a file of nequip, SevenNet or MACE.
+
+    head: one of a MACE file's heads or a SevenNet file's modes. By default, the file's own default.
 
     It never changes, so threads may share it. A pickle carries the model itself, not its path.
     """
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], *, head: str | None = None) -> None:
         given = Path(path)
         self.path = given / "model.safetensors" if given.is_dir() else given
-        self._model = Model(str(self.path))
+        self.head = head
+        self._model = Model(str(self.path), head)
         self._contents = self.path.read_bytes()  # further training may replace the file
 
     @property
@@ -132,17 +135,19 @@ class Potential:
             return list(pool.map(evaluate, range(len(frames))))
 
     def __repr__(self) -> str:
-        return f"Potential({str(self.path)!r})"
+        head = "" if self.head is None else f", head={self.head!r}"
+        return f"Potential({str(self.path)!r}{head})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"version": 1, "path": str(self.path), "contents": self._contents}
+        return {"version": 1, "path": str(self.path), "head": self.head, "contents": self._contents}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.path, self._contents = Path(state["path"]), state["contents"]
+        self.head = state.get("head")
         with tempfile.NamedTemporaryFile(suffix=".safetensors") as file:
             file.write(self._contents)
             file.flush()
-            self._model = Model(file.name)
+            self._model = Model(file.name, self.head)
 
     def __deepcopy__(self, memo: object) -> "Potential":
         return self

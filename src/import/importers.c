@@ -58,6 +58,16 @@ static ls_status read_by_content(ls_import *import, ls_model **out) {
                    "today's");
 }
 
+/* Published weights keep their licence, so a model remembers them. One that has been to nequip and back is
+ * the same file again, and so cannot. */
+static void record_origin(const ls_origin *origin, ls_model *model) {
+    char text[LS_ORIGIN_CAPACITY];
+    const bool had_choice = origin->head_count > 1;
+    snprintf(text, sizeof text, "%s%s%s", origin->format, had_choice ? ", with the head " : "",
+             had_choice ? origin->heads[origin->head] : "");
+    ls_history_set_origin(ls_model_edit_history(model), text);
+}
+
 ls_status ls_import_model(const char *path, ls_opening how, ls_model **out) {
     *out = NULL;
     LS_CHECK(ls_refuse_download(path));
@@ -66,6 +76,7 @@ ls_status ls_import_model(const char *path, ls_opening how, ls_model **out) {
     ls_import import = {.path = path, .how = how};
     ls_status status = ls_torch_read(&pool, path, &import.torch);
     if (status == LS_OK) status = read_by_content(&import, out);
+    if (status == LS_OK && !is_of_nequip(&import.torch)) record_origin(&import.origin, *out);
     ls_pool_release(&pool);
 
     if (status != LS_OK) return ls_fail_within(status, "%s", path);

@@ -15,7 +15,15 @@
 
 enum { MOST_VIEWS = 4 }; /* tensors may share storage, but not make a small file stand for a huge model */
 
-typedef enum { NO_FILE, ZIP, BARE_PICKLE, SAFETENSORS, OTHER } container;
+typedef enum { NO_FILE, ZIP, FLAT_ZIP, BARE_PICKLE, SAFETENSORS, OTHER } container;
+
+/* torch puts all members of a zip archive in one folder. The first one's header has its name, and its length.
+ */
+static bool starts_in_folder(const unsigned char *header, size_t size) {
+    enum { LENGTH_AT = 26, NAME_AT = 30 };
+    const size_t length = header[LENGTH_AT] | (size_t)header[LENGTH_AT + 1] << 8;
+    return size > NAME_AT && memchr(header + NAME_AT, '/', ls_min_size(length, size - NAME_AT));
+}
 
 /* A pipe is never opened, since its first bytes would be lost. */
 static container container_of(const char *path) {
@@ -24,24 +32,32 @@ static container container_of(const char *path) {
     if (!S_ISREG(info.st_mode)) return OTHER;
     FILE *stream = fopen(path, "rbe");
     if (!stream) return NO_FILE;
-    char start[9] = {0};
-    const bool is_whole = fread(start, sizeof start, 1, stream) == 1;
+    unsigned char start[512] = {0};
+    const size_t size = fread(start, 1, sizeof start, stream);
     fclose(stream);
-    if (memcmp(start, "PK\3\4", 4) == 0) return ZIP;
-    if (is_whole && start[8] == '{') return SAFETENSORS;
+    if (memcmp(start, "PK\3\4", 4) == 0) return starts_in_folder(start, size) ? ZIP : FLAT_ZIP;
+    if (start[7] == 0 && start[8] == '{') return SAFETENSORS; /* after the header's length */
     return memcmp(start, "\x80\x02\x8a\x0a", 4) == 0 ? BARE_PICKLE : OTHER;
 }
 
 bool ls_is_torch_file(const char *path) {
     const container found = container_of(path);
     const char *dot = strrchr(path, '.');
-    return found == ZIP || found == BARE_PICKLE ||
+    return found == ZIP || found == FLAT_ZIP || found == BARE_PICKLE ||
            (found == OTHER && dot && ls_is_among(dot, " .ckpt .zip .pth .pt .pt2 .model "));
+}
+
+bool ls_holds_weights(const char *path) {
+    const container found = container_of(path);
+    const char *dot = strrchr(path, '.');
+    if (found == SAFETENSORS || (dot && strcmp(dot, ".safetensors") == 0)) return true;
+    return found != FLAT_ZIP && !(dot && strcmp(dot, ".npz") == 0) && ls_is_torch_file(path);
 }
 
 static ls_status check_container(const char *path) {
     switch (container_of(path)) {
-    case ZIP: return LS_OK;
+    case ZIP:
+    case FLAT_ZIP: return LS_OK;
     case NO_FILE: return ls_fail(LS_ERR_INPUT, "%s", strerror(errno));
     case BARE_PICKLE:
         return ls_fail(LS_ERR_INPUT, "this is in the format of torch before 1.6: " GIVE_INSTEAD);

@@ -18,6 +18,9 @@ typedef struct {
 /* Whether the path is meant as a file of torch's, by its first bytes or else its name. */
 bool ls_is_torch_file(const char *path);
 
+/* The same, or as a safetensors file. Unlike that, it tells a zip archive of NumPy's arrays from those. */
+bool ls_holds_weights(const char *path);
+
 /* Everything lives in `pool`. Compiled and deployed models are refused with advice. */
 ls_status ls_torch_read(ls_pool *pool, const char *path, ls_torch_file *file);
 

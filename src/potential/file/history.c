@@ -1,6 +1,7 @@
 #include "potential/file/history.h"
 
 #include <jansson.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -36,6 +37,12 @@ ls_status ls_history_copy(const ls_history *from, ls_history *to) {
     *to = *from;
     to->frames = (ls_mark_set){0};
     return ls_mark_set_add(&to->frames, from->frames.marks, from->frames.count);
+}
+
+void ls_history_set_origin(ls_history *history, const char *origin) {
+    snprintf(history->origin, sizeof history->origin, "%s", origin);
+    for (unsigned char *at = (unsigned char *)history->origin; *at; at++)
+        if (*at < ' ' || *at > '~') *at = '?';
 }
 
 void ls_history_release(ls_history *history) {
@@ -84,6 +91,8 @@ ls_status ls_history_read(const char *text, const ls_model_spec *spec, ls_histor
 
     history->is_complete = is_complete;
     history->is_of_free_energy = json_is_true(json_object_get(whole, "free_energy"));
+    const char *origin = json_string_value(json_object_get(whole, "origin"));
+    if (origin) ls_history_set_origin(history, origin);
     LS_TRY(decode_types(types, spec, history->is_untrained));
     status = decode_marks(digits, &history->frames);
 done:
@@ -118,13 +127,14 @@ static json_t *encode_types(const ls_model_spec *spec, const bool *is_listed) {
 /* Of too many marks the lowest are kept, which are a random sample of the frames. */
 ls_status ls_history_write(const ls_history *history, const ls_model_spec *spec, char **text) {
     *text = NULL;
-    if (!history->is_complete && history->frames.count == 0) return LS_OK;
+    if (!history->is_complete && history->frames.count == 0 && !*history->origin) return LS_OK;
 
     const size_t kept = ls_min_size(history->frames.count, LS_MOST_STORED_MARKS);
     json_t *whole = json_pack("{so sb so}", "untrained_types", encode_types(spec, history->is_untrained),
                               "complete", history->is_complete && kept == history->frames.count, "frames",
                               encode_marks(history->frames.marks, kept));
     if (history->is_of_free_energy) json_object_set_new(whole, "free_energy", json_true());
+    if (*history->origin) json_object_set_new(whole, "origin", json_string(history->origin));
     *text = json_dumps(whole, JSON_COMPACT);
     json_decref(whole);
     return *text ? LS_OK : ls_fail(LS_ERR_MEMORY, "out of memory while recording what the model trained on");

@@ -8,6 +8,7 @@
 #include "potential/spec.h"
 
 enum {
+    LS_ORIGIN_CAPACITY = 192,
     LS_MARK_BITS = 48,             /* among a million marks, one frame in 280 million is found by chance */
     LS_MOST_STORED_MARKS = 1000000 /* a safetensors header is small */
 };
@@ -26,8 +27,9 @@ bool ls_mark_set_has(const ls_mark_set *set, uint64_t mark);
 typedef struct {
     bool is_untrained[LS_MAX_TYPES];
     ls_mark_set frames;
-    bool is_complete;       /* there were no other frames */
-    bool is_of_free_energy; /* and so is tested against that, where a frame has the energy too */
+    bool is_complete;                /* there were no other frames */
+    bool is_of_free_energy;          /* and so is tested against that, where a frame has the energy too */
+    char origin[LS_ORIGIN_CAPACITY]; /* the other program's file that its line began as, in ASCII; or "" */
 } ls_history;
 
 /* These two fill a zeroed history, which the caller releases even if they fail. A NULL text adds nothing. */
@@ -37,6 +39,7 @@ ls_status ls_history_read(const char *text, const ls_model_spec *spec, ls_histor
 /* JSON for free(), or NULL if nothing is known. */
 ls_status ls_history_write(const ls_history *history, const ls_model_spec *spec, char **text);
 
+void ls_history_set_origin(ls_history *history, const char *origin);
 void ls_history_release(ls_history *history);
 
 /* LS_ERR_INPUT if the model has never trained on the type of that atom, which counts from 0. */
