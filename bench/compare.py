@@ -111,14 +111,14 @@ def check_training(name: str, ours: Summary, theirs: Summary) -> float:
     return float(max(abs(found / expected - 1) for found, expected in pairs.values()))
 
 
-def check_evaluation(name: str, ours: Summary, theirs: Summary) -> float:
+def check_evaluation(name: str, ours: Summary, theirs: Summary, peer: str = "nequip") -> float:
     """Returns the largest difference of a force, as a share of the largest force."""
     forces = max(abs(a - b) for a, b in zip(ours["forces"], theirs["forces"], strict=True))
     forces /= max(map(abs, theirs["forces"]))
     energy = abs(ours["energy"] - theirs["energy"]) / (len(ours["forces"]) / 3)
     if not (forces < FORCE_TOLERANCE and energy < ENERGY_TOLERANCE):
         sys.exit(
-            f"{name}: forces differ from nequip's by {forces}, and the energy by {energy}; not timing it"
+            f"{name}: forces differ from {peer}'s by {forces}, and the energy by {energy}; not timing it"
         )
     return float(forces)
 
