@@ -61,6 +61,9 @@ LS_API ls_status ls_potential_energy_in_ev(const ls_potential *potential, double
  *  how large an error it expects of them. */
 LS_API size_t ls_potential_member_count(const ls_potential *potential);
 
+/** The numbers that describe one atom. A committee has those of its first member. */
+LS_API size_t ls_potential_feature_count(const ls_potential *potential);
+
 /** The most bytes in a row of an ls_ghost_exchange, or 0 if the model exchanges nothing, as with a single
  *  Allegro. */
 LS_API size_t ls_potential_exchange_size(const ls_potential *potential);
@@ -131,6 +134,11 @@ typedef struct {
  *  periodic cell vectors that span nothing; its message counts atoms from 1. LS_ERR_NUMERIC: a result is not
  *  finite. A failure leaves `results` untouched and the workspace usable. */
 LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results);
+
+/** Sets features[atoms, ls_potential_feature_count()]: what the network's last weights multiply. They do not
+ *  change when the system is turned, moved or renumbered, so they tell how alike two atoms' surroundings are.
+ *  It fails as ls_workspace_evaluate() does, but may then have written to the array. */
+LS_API ls_status ls_workspace_features(ls_workspace *workspace, const ls_atoms *atoms, double *features);
 
 /** How many evaluations have searched for neighbours. The others kept the list. */
 LS_API size_t ls_workspace_search_count(const ls_workspace *workspace);

@@ -32,6 +32,13 @@ static ls_status unknown_element(const ls_model_spec *spec, const ls_sample *sam
     return ls_sample_blame(sample, LS_FIRST_ATOM_LINE + atom, LS_ERR_INPUT);
 }
 
+ls_status ls_check_elements(const ls_model_spec *spec, const ls_sample *sample) {
+    for (size_t atom = 0; atom < sample->frame.atom_count; atom++)
+        if (spec->type_of_element[sample->frame.atomic_numbers[atom]] == LS_NO_TYPE)
+            return unknown_element(spec, sample, atom);
+    return LS_OK;
+}
+
 ls_status ls_check_finite(const ls_sample *sample, ls_label label, bool may_be_nan) {
     size_t count;
     const double *values = ls_sample_label(sample, label, &count);
@@ -98,9 +105,7 @@ ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
     size_t incomplete[LS_LABEL_COUNT] = {0};
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
-        for (size_t atom = 0; atom < sample.frame.atom_count; atom++)
-            if (spec->type_of_element[sample.frame.atomic_numbers[atom]] == LS_NO_TYPE)
-                return unknown_element(spec, &sample, atom);
+        LS_CHECK(ls_check_elements(spec, &sample));
         ls_label_counts counts = {0};
         ls_label_counts_add(&counts, &sample);
         for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {

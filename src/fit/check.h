@@ -14,4 +14,7 @@ ls_status ls_check_finite(const ls_sample *sample, ls_label label, bool may_be_n
 /* LS_ERR_INPUT if no frame has any label. */
 ls_status ls_check_labelled(const ls_subset *frames);
 
+/* LS_ERR_INPUT, with the line, for the first atom whose element has no type. */
+ls_status ls_check_elements(const ls_model_spec *spec, const ls_sample *sample);
+
 #endif

@@ -61,16 +61,21 @@ ls_status ls_note_training(size_t threads, const ls_fit_set *training, ls_model 
 }
 
 /* An element that has no type at all is for others to refuse. */
-ls_status ls_check_trained(const ls_model *model, const ls_subset *frames) {
+ls_status ls_check_trained_frame(const ls_model *model, const ls_sample *sample) {
     const ls_model_spec *spec = ls_model_get_spec(model);
-    const ls_history *history = ls_model_history(model);
+    for (size_t atom = 0; atom < sample->frame.atom_count; atom++) {
+        const int type = spec->type_of_element[sample->frame.atomic_numbers[atom]];
+        if (type != LS_NO_TYPE &&
+            ls_history_check_type(ls_model_history(model), spec, (size_t)type, atom) != LS_OK)
+            return ls_sample_blame(sample, LS_FIRST_ATOM_LINE + atom, LS_ERR_INPUT);
+    }
+    return LS_OK;
+}
+
+ls_status ls_check_trained(const ls_model *model, const ls_subset *frames) {
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
-        for (size_t atom = 0; atom < sample.frame.atom_count; atom++) {
-            const int type = spec->type_of_element[sample.frame.atomic_numbers[atom]];
-            if (type != LS_NO_TYPE && ls_history_check_type(history, spec, (size_t)type, atom) != LS_OK)
-                return ls_sample_blame(&sample, LS_FIRST_ATOM_LINE + atom, LS_ERR_INPUT);
-        }
+        LS_CHECK(ls_check_trained_frame(model, &sample));
     }
     return LS_OK;
 }

@@ -19,5 +19,6 @@ ls_status ls_note_training(size_t threads, const ls_fit_set *training, ls_model 
 
 /* LS_ERR_INPUT, with the line, for the first atom of a type that the model has never trained on. */
 ls_status ls_check_trained(const ls_model *model, const ls_subset *frames);
+ls_status ls_check_trained_frame(const ls_model *model, const ls_sample *sample);
 
 #endif

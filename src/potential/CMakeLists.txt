@@ -31,7 +31,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   networks/mace/monomials.c networks/mace/product.c
   networks/nequip/buffers.c networks/nequip/equivariant.c networks/nequip/layout.c networks/nequip/network.c
   networks/nequip/row.c
-  program/call.c program/emitter.c program/lower.c program/net.c program/passes.c program/routines.c
+  program/call.c program/emitter.c program/features.c program/lower.c program/net.c program/passes.c program/routines.c
   radial/bessel.c radial/radial.c radial/spline_grid.c radial/table.c
   weights/chain.c weights/direct.c weights/linear.c weights/mlp.c weights/weights.c)
 lockstep_embed(lockstep_potential ${harmonics} ../base/simd_math.h program/shapes.h device/job.h

@@ -232,6 +232,7 @@ typedef struct {
     const ls_system *system;
     ls_prediction *prediction;
     const ls_loss_slopes *slopes;
+    double *features;
 } call;
 
 /* With one thread it stays in the caller's team, whose idle threads then help. */
@@ -316,6 +317,40 @@ ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_predict
     if (status == LS_OK) status = ls_evaluate_pairs(evaluator, frame, &evaluator->neighbours, prediction);
     ls_float_modes_leave(&modes);
     return status;
+}
+
+static ls_status describe_system(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    const call *given = context;
+    ls_evaluator *evaluator = given->evaluator;
+    evaluator->model = ls_model_member(evaluator->whole, 0);
+    evaluator->executor = evaluator->executors[0];
+    LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
+    LS_CHECK(ls_executor_begin_features(evaluator->executor));
+    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out, evaluator));
+    ls_team_share(ls_pair_block_count(&evaluator->graph), measure_pairs, evaluator);
+    ls_executor_run(evaluator->executor, NULL);
+
+    const ls_atom_features *features = &evaluator->model->routines.features;
+    const size_t width = features->routine.arrays[LS_OUTPUT].width;
+    const void *rows = ls_executor_output(evaluator->executor, LS_VALUE);
+    for (size_t atom = 0; atom < given->system->owned_count; atom++)
+        for (size_t k = 0; k < features->count; k++)
+            given->features[atom * features->count + k] =
+                ls_real_get(evaluator->model->spec.dtype, rows, atom * width + features->columns[k]);
+    return LS_OK;
+}
+
+ls_status ls_describe_system(ls_evaluator *evaluator, const ls_system *system, double *features) {
+    return run_call(&(call){evaluator, system, .features = features}, describe_system);
+}
+
+ls_status ls_describe_pairs(ls_evaluator *evaluator, const ls_frame *frame, const ls_neighbours *neighbours,
+                            double *features) {
+    ls_system system;
+    LS_CHECK(ls_system_of_frame(&evaluator->model->spec, frame, neighbours, &evaluator->types,
+                                &evaluator->type_capacity, &system));
+    return ls_describe_system(evaluator, &system, features);
 }
 
 void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[3][3]) {

@@ -49,6 +49,12 @@ ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, cons
 ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
                              ls_prediction *prediction);
 
+/* In place of a prediction, and at less cost, these set features[owned atoms, ls_model_feature_count()].
+ * Neither a virial nor a gradient may follow. */
+ls_status ls_describe_system(ls_evaluator *evaluator, const ls_system *system, double *features);
+ls_status ls_describe_pairs(ls_evaluator *evaluator, const ls_frame *frame, const ls_neighbours *neighbours,
+                            double *features);
+
 /* The virial of the frame just evaluated, shared out: each pair gives half to either end, ghosts included.
  * `virials` is [atoms], and each is symmetric. */
 void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[3][3]);

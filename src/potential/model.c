@@ -86,6 +86,10 @@ size_t ls_model_member_count(const ls_model *model) {
     return ls_max_size(model->spec.members, 1);
 }
 
+size_t ls_model_feature_count(const ls_model *model) {
+    return ls_model_member(model, 0)->routines.features.count;
+}
+
 const ls_model *ls_model_member(const ls_model *model, size_t member) {
     return model->spec.members > 1 ? model->members[member] : model;
 }

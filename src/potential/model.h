@@ -31,6 +31,9 @@ ls_status ls_model_create_committee(const ls_model_spec *spec, ls_member_maker m
 size_t ls_model_member_count(const ls_model *model);
 const ls_model *ls_model_member(const ls_model *model, size_t member);
 
+/* Of an atom: see program/features.h. A committee has those of its first member. */
+size_t ls_model_feature_count(const ls_model *model);
+
 ls_calibration ls_model_calibration(const ls_model *model);
 void ls_model_set_calibration(ls_model *model, ls_calibration calibration);
 

@@ -114,6 +114,10 @@ size_t ls_potential_member_count(const ls_potential *potential) {
     return ls_model_member_count(potential->model);
 }
 
+size_t ls_potential_feature_count(const ls_potential *potential) {
+    return ls_model_feature_count(potential->model);
+}
+
 size_t ls_potential_exchange_size(const ls_potential *potential) {
     return potential->exchange_size;
 }

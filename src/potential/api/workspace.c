@@ -113,7 +113,8 @@ static ls_status species_from_numbers(ls_workspace *workspace, const ls_atoms *a
     return ls_workspace_check_species(workspace, workspace->species, atoms->atom_count);
 }
 
-static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results) {
+static ls_status find_system(ls_workspace *workspace, const ls_atoms *atoms, ls_system *system,
+                             double *volume) {
     if (atoms->atom_count && (!atoms->positions || !atoms->atomic_numbers == !atoms->species))
         return ls_fail(LS_ERR_ARG, "ls_atoms needs positions, and either atomic_numbers or species");
     ls_frame frame = {.atom_count = atoms->atom_count, .positions = atoms->positions};
@@ -122,29 +123,61 @@ static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_res
     LS_CHECK(ls_neighbours_find(&workspace->neighbours, &frame, workspace->potential->spec->r_max));
     LS_CHECK(atoms->species ? ls_workspace_check_species(workspace, atoms->species, atoms->atom_count)
                             : species_from_numbers(workspace, atoms));
-    const ls_system system = {
+    *volume = ls_frame_volume(&frame);
+    *system = (ls_system){
         .atom_count = atoms->atom_count,
         .owned_count = atoms->atom_count,
         .types = atoms->species ? atoms->species : workspace->species,
         .pairs = workspace->neighbours.pairs,
         .pair_count = workspace->neighbours.count,
     };
+    return LS_OK;
+}
+
+static ls_status describe(ls_workspace *workspace, const ls_system *system, double *features) {
+    LS_CHECK(ls_describe_system(workspace->evaluator, system, features));
+    for (size_t k = 0; k < system->atom_count * ls_potential_feature_count(workspace->potential); k++)
+        if (!isfinite(features[k]))
+            return ls_fail(LS_ERR_NUMERIC, "the model's features are not finite: are atoms much closer "
+                                           "together than in its training data?");
+    return LS_OK;
+}
+
+/* With no results, it sets the features. */
+static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results,
+                          double *features) {
+    ls_system system;
+    double volume;
+    LS_CHECK(find_system(workspace, atoms, &system, &volume));
+    if (!results) return describe(workspace, &system, features);
+
     ls_prediction prediction;
-    LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, ls_frame_volume(&frame), &prediction));
+    LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, volume, &prediction));
     return ls_workspace_deliver(workspace, &system, &prediction, results);
 }
 
-ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results) {
-    LS_CHECK(ls_workspace_check(workspace, atoms, results));
+static ls_status evaluate_alone(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results,
+                                double *features) {
     ls_atoms given = LS_ATOMS_DEFAULTS;
     LS_CHECK(ls_options_read(&given, atoms, "ls_atoms"));
     LS_CHECK(ls_workspace_occupy(workspace));
 
     const fenv_t modes = ls_float_modes_enter();
-    const ls_status status = evaluate(workspace, &given, results);
+    const ls_status status = evaluate(workspace, &given, results, features);
     ls_float_modes_leave(&modes);
     workspace->is_in_use = false;
     return status;
+}
+
+ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results) {
+    LS_CHECK(ls_workspace_check(workspace, atoms, results));
+    return evaluate_alone(workspace, atoms, results, NULL);
+}
+
+ls_status ls_workspace_features(ls_workspace *workspace, const ls_atoms *atoms, double *features) {
+    if (!workspace || !atoms || !features)
+        return ls_fail(LS_ERR_ARG, "the workspace, the atoms or the features are NULL");
+    return evaluate_alone(workspace, atoms, NULL, features);
 }
 
 size_t ls_workspace_search_count(const ls_workspace *workspace) {

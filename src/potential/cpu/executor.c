@@ -23,7 +23,7 @@ enum {
  * runs the first half again. The bits are the same. */
 enum { KEPT_BYTES = 256 << 20 };
 
-typedef enum { FORCES, TABULATED, TRAINING, TRAINING_AGAIN, MODES } mode;
+typedef enum { FORCES, TABULATED, FEATURES, TRAINING, TRAINING_AGAIN, MODES } mode;
 
 struct ls_executor {
     ls_pool *pool;
@@ -64,14 +64,25 @@ static ls_status place(ls_executor *self, mode which, const ls_placement **out) 
 
     const ls_routine *routine = which == FORCES      ? &routines->forces
                                 : which == TABULATED ? &routines->tabulated
+                                : which == FEATURES  ? &routines->features.routine
                                                      : &routines->training;
     return ls_place_routine(self->pool, routine, self->geometry->dtype, how, placement);
 }
 
+static ls_status prepare_types(ls_executor *self, bool gradient_follows) {
+    const ls_system *system = &self->graph->system;
+    ls_cpu_prepare_types(self->model, system->types, system->owned_count);
+    return ls_radial_pairs_begin(&self->convolver.pairs, gradient_follows);
+}
+
+ls_status ls_executor_begin_features(ls_executor *self) {
+    LS_CHECK(prepare_types(self, false));
+    return place(self, FEATURES, &self->halves[0]);
+}
+
 ls_status ls_executor_begin(ls_executor *self, bool gradient_follows) {
     const ls_graph *graph = self->graph;
-    ls_cpu_prepare_types(self->model, graph->system.types, graph->system.owned_count);
-    LS_CHECK(ls_radial_pairs_begin(&self->convolver.pairs, gradient_follows));
+    LS_CHECK(prepare_types(self, gradient_follows));
     if (!gradient_follows)
         return place(self, ls_cpu_has_two_body_tables(self->model) ? TABULATED : FORCES, &self->halves[0]);
 
@@ -163,7 +174,8 @@ void ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradie
 
     const ls_pass forward = for_gradient ? LS_TANGENT : LS_VALUE,
                   reverse = for_gradient ? LS_SECOND : LS_ADJOINT;
-    const size_t output_bytes = LS_LANES * self->model->cpu.kernels.element_size;
+    const size_t output_bytes =
+        placement->routine->arrays[LS_OUTPUT].width * self->model->cpu.kernels.element_size;
     ls_bank *given = &self->banks[LS_FIRST_GIVEN_BANK];
     given[LS_OUTPUT + forward].base = ls_scratch_take(scratch, system->owned_count, output_bytes);
     given[LS_OUTPUT + reverse].base = ls_scratch_take(scratch, system->owned_count, output_bytes);

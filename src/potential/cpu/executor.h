@@ -16,6 +16,9 @@ ls_status ls_executor_create(ls_pool *pool, const ls_cpu_model *model, const ls_
 /* Comes first for each frame. */
 ls_status ls_executor_begin(ls_executor *self, bool gradient_follows);
 
+/* In its place, for the atoms' features: the first half is then their VALUE pass, with their wider output. */
+ls_status ls_executor_begin_features(ls_executor *self);
+
 /* Takes the arrays of a half. */
 void ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient);
 

@@ -9,7 +9,9 @@ static void emit_passes(ls_emitter *emitter, ls_wanted wanted, size_t *second_ha
     const ls_region output = {ls_net_output(), 1, net->quantities[ls_net_output().quantity].shape.width};
     const bool is_curve = net->quantities[ls_net_output().quantity].shape.domain == LS_POINTS;
 
-    for (size_t k = 0; k < (wanted.has_gradient ? LS_PASSES : LS_PASSES / 2); k++) {
+    const bool is_value_only = wanted.results == LS_IN_VALUE && !wanted.seeds;
+    const size_t passes = is_value_only ? 1 : wanted.has_gradient ? LS_PASSES : LS_PASSES / 2;
+    for (size_t k = 0; k < passes; k++) {
         const ls_pass pass = emitter->pass = (is_curve ? of_curve : of_atoms)[k];
         if (wanted.seeds >> pass & 1) ls_emitter_give(emitter, LS_OUTPUT + pass);
         if (ls_is_forward(pass)) ls_emitter_give(emitter, LS_HARMONICS + pass);

@@ -20,7 +20,8 @@ typedef struct {
 } ls_wanted;
 
 /* A network of atoms runs VALUE and ADJOINT, and for a gradient then TANGENT and SECOND. A curve runs VALUE
- * and TANGENT, and for a gradient then ADJOINT and SECOND. Calls that nothing wanted depends on are left out.
+ * and TANGENT, and for a gradient then ADJOINT and SECOND. Calls that nothing wanted depends on are left out,
+ * and with no seeds and no other result, all passes but the VALUE.
  */
 ls_status ls_lower(ls_pool *pool, const ls_net *net, ls_wanted wanted, ls_routine *routine);
 

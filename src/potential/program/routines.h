@@ -2,10 +2,11 @@
 #ifndef LS_POTENTIAL_PROGRAM_ROUTINES_H
 #define LS_POTENTIAL_PROGRAM_ROUTINES_H
 
-#include "potential/program/net.h"
+#include "potential/program/features.h"
 
 typedef struct ls_routines {
     ls_routine forces, training;
+    ls_atom_features features;
 
     const struct ls_radial *radials; /* those that its convolutions number */
     size_t radial_count;
@@ -18,7 +19,8 @@ typedef struct ls_routines {
     const void *shapes; /* the network's own, for writing other programs' files */
 } ls_routines;
 
-/* These lower a finished network of atoms, and release it. The first sets `forces` and `training`. */
+/* These lower a finished network of atoms, and release it. The first sets `forces`, `training` and
+ * `features`. */
 ls_status ls_routines_take(ls_pool *pool, ls_net *net, ls_routines *routines);
 ls_status ls_routines_take_tabulated(ls_pool *pool, ls_net *net, ls_routines *routines);
 

@@ -1,0 +1,17 @@
+/* An atom's features: the numbers that a network's last weights multiply. They are invariant, and the atom's
+ * energy is a linear function of them. They follow from the list of operations, so no network names them. */
+#ifndef LS_POTENTIAL_PROGRAM_FEATURES_H
+#define LS_POTENTIAL_PROGRAM_FEATURES_H
+
+#include "potential/program/net.h"
+
+typedef struct {
+    ls_routine routine; /* the VALUE pass alone. Its output has a padded part for each readout */
+    size_t count;
+    size_t *columns; /* [count], in that output */
+} ls_atom_features;
+
+/* From a finished network of atoms, which stays as it is. The result lives in the pool. */
+ls_status ls_lower_features(ls_pool *pool, const ls_net *net, ls_atom_features *features);
+
+#endif
