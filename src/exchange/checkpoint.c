@@ -57,7 +57,9 @@ static ls_status add_default(ls_tree *tree, ls_node *map, const char *key, const
 }
 
 /* Before 0.17 the radial network had other defaults, and ZBL took the envelope of the Bessel basis. */
-static ls_status spell_out_old_defaults(ls_tree *tree, ls_node *builder) {
+static ls_status spell_out_old_defaults(ls_nequip_file *file) {
+    ls_tree *tree = &file->tree;
+    ls_node *builder = file->builder;
     while (ls_node_child(builder, "modifiers"))
         builder = ls_node_child(builder, "model");
     const ls_node *target = ls_node_child(builder, "_target_"),
@@ -66,7 +68,14 @@ static ls_status spell_out_old_defaults(ls_tree *tree, ls_node *builder) {
     if (power)
         LS_CHECK(
             add_default(tree, ls_node_child(builder, "pair_potential"), "polynomial_cutoff_p", power->text));
-    if (!target || !strstr(target->text, ".NequIPGNNModel")) return LS_OK;
+
+    ls_node *scatters = ls_node_child(builder, "scatter_features"); /* a key of allegro 0.5, unknown if on */
+    if (scatters && scatters->kind == LS_NODE_BOOL && !scatters->integer) ls_node_remove(scatters);
+
+    if (!target || !strstr(target->text, "NequIPGNNModel")) return LS_OK;
+    LS_CHECK(add_default(tree, builder, "avg_num_neighbors", "1"));
+    if (!strstr(target->text, ".NequIPGNNModel")) return LS_OK;
+    file->has_early_irreps = file->release < 16;
     LS_CHECK(add_default(tree, builder, "radial_mlp_depth", "2"));
     return add_default(tree, builder, "radial_mlp_width", "64");
 }
@@ -83,7 +92,7 @@ static ls_status read_config(ls_nequip_file *file, const ls_pickled *settings) {
     file->info = root;
     /* It gives only the map of elements, and may list more files than a config of ours. */
     if (add_node(file, root, info, "data") == LS_ERR_MEMORY) return LS_ERR_MEMORY;
-    return file->release < 17 ? spell_out_old_defaults(&file->tree, file->builder) : LS_OK;
+    return file->release < 17 ? spell_out_old_defaults(file) : LS_OK;
 }
 
 /* A schedule-free optimizer, for one, keeps part of the weights that are deployed. */

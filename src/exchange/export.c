@@ -7,6 +7,7 @@
 #include "potential/file/buffers.h"
 #include "potential/file/description.h"
 #include "potential/file/model_file.h"
+#include "potential/irreps_list.h"
 #include "potential/networks/table.h"
 
 /* The releases whose layout is written. nequip only warns if its own are others. */
@@ -76,6 +77,23 @@ static bool spell_network_keys(const ls_model_spec *spec, json_t *builder) {
     return good;
 }
 
+static json_t *for_each_layer(const ls_model_spec *spec, size_t count) {
+    json_t *list = json_array();
+    bool good = true;
+    for (size_t k = 0; k < spec->nequip.num_layers; k++)
+        good &= json_array_append_new(list, json_integer((json_int_t)count)) == 0;
+    return unless_failed(list, good);
+}
+
+static bool spell_full_nequip(const ls_model_spec *spec, json_t *builder) {
+    const ls_irreps harmonics = ls_harmonic_irreps(spec->nequip.l_max, spec->layers.even_harmonics);
+    return json_object_del(builder, "num_layers") == 0 && json_object_del(builder, "l_max") == 0 &&
+           json_object_del(builder, "even_harmonics") == 0 &&
+           set(builder, "irreps_edge_sh", json_string(ls_irreps_spell(&harmonics).text)) &&
+           set(builder, "radial_mlp_depth", for_each_layer(spec, spec->nequip.radial_mlp.depth)) &&
+           set(builder, "radial_mlp_width", for_each_layer(spec, spec->nequip.radial_mlp.width));
+}
+
 /* Turns a description into the arguments of nequip's builder. What that has no use for goes to `notes`. */
 static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *notes) {
     json_t *zbl = json_object_get(builder, "pair_potential");
@@ -91,6 +109,7 @@ static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *not
     if (good && json_is_object(zbl))
         good = json_object_del(zbl, "kind") == 0 &&
                set(zbl, "_target_", json_string("nequip.nn.pair_potential.ZBL"));
+    if (good && spec->architecture == LS_FULL_NEQUIP) good = spell_full_nequip(spec, builder);
     return good && spell_network_keys(spec, builder);
 }
 

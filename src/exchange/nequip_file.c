@@ -8,9 +8,10 @@
 #include "potential/file/buffers.h"
 #include "potential/file/description.h"
 #include "potential/file/model_file.h"
+#include "potential/networks/nequip/features.h"
 
-/* nequip 0.16 gave NequIP its present irreps. */
-enum { OLDEST_NEQUIP = 16, NEWEST_NEQUIP = 19, OLDEST_ALLEGRO = 7, NEWEST_ALLEGRO = 8 };
+/* Earlier releases had other networks. */
+enum { OLDEST_NEQUIP = 7, NEWEST_NEQUIP = 19, OLDEST_ALLEGRO = 5, NEWEST_ALLEGRO = 8 };
 
 /* They were made in float32 at worst, and a table of another convention is off by far more. */
 static const double BUFFER_TOLERANCE = 1e-6;
@@ -41,7 +42,17 @@ const ls_named_array *ls_nequip_file_find(const ls_nequip_file *file, const char
     return ls_find_array(file->tensors, file->tensor_count, name);
 }
 
+/* nequip 0.8 put each convolution's tensor product into a module of its own. NULL if memory ran out. */
+static const char *present_name(ls_pool *pool, const char *name) {
+    const char *at = strstr(name, "_convnet.conv.tp.");
+    if (!at) return name;
+    return ls_pool_format(pool, "%.*s_convnet.conv.tp_scatter.%s", (int)(at - name), name,
+                          at + strlen("_convnet.conv."));
+}
+
 ls_status ls_nequip_file_add(ls_nequip_file *file, const char *name, const ls_pickled *tensor) {
+    name = present_name(&file->tree.pool, name);
+    if (!name) return LS_ERR_MEMORY;
     if (file->tensor_count == LS_MAX_NEQUIP_TENSORS)
         return ls_fail(LS_ERR_INPUT, "it has more than the limit of %d tensors", LS_MAX_NEQUIP_TENSORS);
     if (ls_nequip_file_find(file, name)) return ls_fail(LS_ERR_INPUT, "it has the tensor %.300s twice", name);
@@ -89,10 +100,10 @@ static ls_status take_averages(ls_nequip_file *file) {
 }
 
 /* The first one, at any depth. */
-static const ls_node *find_map(const ls_node *node, const char *key) {
-    if (!node || (node->kind == LS_NODE_MAP && node->key && strcmp(node->key, key) == 0)) return node;
+static const ls_node *find_node(const ls_node *node, ls_node_kind kind, const char *key) {
+    if (!node || (node->kind == kind && node->key && strcmp(node->key, key) == 0)) return node;
     LS_EACH_CHILD(child, node) {
-        const ls_node *found = find_map(child, key);
+        const ls_node *found = find_node(child, kind, key);
         if (found) return found;
     }
     return NULL;
@@ -108,14 +119,20 @@ static void assign_element(ls_model_spec *spec, const char *symbol, const char *
 static void take_notes(ls_nequip_file *file) {
     static const char MAP[] = "chemical_species_to_atom_type_map";
     ls_model_spec *spec = &file->spec;
-    const ls_node *notes = ls_node_child(file->info, "lockstep"), *map = find_map(notes, MAP);
+    const ls_node *notes = ls_node_child(file->info, "lockstep"), *map = find_node(notes, LS_NODE_MAP, MAP);
     for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
         spec->type_of_element[element] = LS_NO_TYPE;
     for (size_t type = 0; !map && type < spec->type_count; type++)
         assign_element(spec, spec->type_names[type], spec->type_names[type]);
-    if (!map) map = find_map(ls_node_child(file->info, "data"), MAP);
+    const ls_node *data = ls_node_child(file->info, "data");
+    if (!map) map = find_node(data, LS_NODE_MAP, MAP);
     for (const ls_node *entry = map ? map->first : NULL; entry; entry = entry->next)
         assign_element(spec, entry->key, entry->text);
+
+    /* Before nequip 0.16, a list gave the element of each type. */
+    const ls_node *list = map ? NULL : find_node(data, LS_NODE_LIST, "chemical_symbols");
+    for (size_t type = 0; list && type < list->count && type < spec->type_count; type++)
+        assign_element(spec, ls_node_item(list, type)->text, spec->type_names[type]);
 
     const ls_node *unit = ls_node_child(notes, "energy_unit");
     if (unit || !*spec->energy_unit)
@@ -154,10 +171,31 @@ static const ls_named_array *find_tensor(const void *file, const char *name) {
     return ls_nequip_file_find(file, name);
 }
 
+/* Before 0.16, NequIPGNNModel asked for all even irreps and then the odd ones. With no parity it had only the
+ * even ones, and so had the harmonics. */
+static void take_early_irreps(ls_model_spec *spec) {
+    const ls_nequip_spec *nequip = &spec->nequip;
+    ls_irreps wanted = {0};
+    for (size_t odd = 0; odd <= nequip->parity; odd++)
+        for (size_t l = 0; l <= nequip->l_max; l++)
+            ls_irreps_add(&wanted, 2 * l + odd, nequip->num_features[l]);
+
+    spec->architecture = LS_FULL_NEQUIP;
+    spec->layers.even_harmonics = !nequip->parity;
+    for (size_t k = 0; k + 1 < nequip->num_layers; k++) {
+        const ls_irreps in = ls_layer_input(spec, k);
+        spec->layers.irreps[k] = ls_layer_output(spec, &in, &wanted);
+    }
+    ls_irreps_add(&spec->layers.irreps[nequip->num_layers - 1], LS_EVEN_SCALARS, nequip->num_features[0]);
+    ls_simplify_full_nequip(spec);
+}
+
 ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted, ls_model **out) {
     *out = NULL;
     unsigned allegro;
-    if (file->spec.architecture == LS_ALLEGRO)
+    if (file->has_early_irreps) take_early_irreps(&file->spec);
+    if (file->spec.architecture == LS_ALLEGRO &&
+        ls_node_child(file->versions, "allegro")) /* early files do not say */
         LS_CHECK(check_release(file->versions, "allegro", OLDEST_ALLEGRO, NEWEST_ALLEGRO, &allegro));
     take_notes(file);
     LS_CHECK(ls_model_spec_check(&file->spec));

@@ -20,6 +20,7 @@ typedef struct {
     /* A checkpoint has the config's `model`, for the caller to make a spec of. A package has the spec. */
     ls_node *builder;
     ls_model_spec spec;
+    bool has_early_irreps; /* the builder is NequIPGNNModel as it was before 0.16 */
 
     ls_named_array *tensors, *averages; /* the first under the names of a model file */
     size_t tensor_count, tensor_capacity, average_count;

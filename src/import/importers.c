@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "exchange/nequip_file.h"
+#include "exchange/sevennet/read.h"
 #include "import/parents.h"
 #include "plan/sections.h"
 #include "potential/file/model_file.h"
@@ -46,6 +47,7 @@ done:
 
 static const ls_importer importers[] = {
     {is_of_nequip, read_nequip},
+    {ls_is_of_sevennet, ls_read_sevennet},
 };
 
 static ls_status read_by_content(ls_import *import, ls_model **out) {

@@ -1,4 +1,5 @@
-/* The builders that take irreps. Each is accepted wherever it builds what the network's usual class could. */
+/* The builders that take irreps. Where one builds what the network's usual class could, it gives that one's
+ * spec. */
 #ifndef LS_PLAN_FULL_MODELS_H
 #define LS_PLAN_FULL_MODELS_H
 

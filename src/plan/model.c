@@ -174,7 +174,7 @@ static void read_new_model(ls_section *model, ls_plan *plan) {
 }
 
 /* The classes of a model: those of the table of networks, and then these. */
-enum { FULL_NEQUIP, FULL_ALLEGRO, FROM_CHECKPOINT, FROM_PACKAGE, MODIFIED, OTHER_CLASS_COUNT };
+enum { FULL_ALLEGRO, FROM_CHECKPOINT, FROM_PACKAGE, MODIFIED, OTHER_CLASS_COUNT };
 
 typedef struct {
     size_t count, network_count;
@@ -184,7 +184,6 @@ typedef struct {
 
 static class_list list_classes(void) {
     static const char *const others[OTHER_CLASS_COUNT] = {
-        [FULL_NEQUIP] = "nequip.model.FullNequIPGNNModel",
         [FULL_ALLEGRO] = "allegro.model.allegro_models.FullAllegroModel",
         [FROM_CHECKPOINT] = "nequip.model.ModelFromCheckpoint",
         [FROM_PACKAGE] = "nequip.model.ModelFromPackage",
@@ -210,9 +209,7 @@ static void read_other_class(ls_section *model, size_t class, ls_plan *plan) {
     case FROM_CHECKPOINT: ls_read_saved_model(model, "checkpoint_path", plan); break;
     case FROM_PACKAGE: ls_read_saved_model(model, "package_path", plan); break;
     case MODIFIED: ls_read_modified_model(model, plan); break;
-    default:
-        (class == FULL_NEQUIP ? ls_read_full_nequip : ls_read_full_allegro)(model, &plan->model);
-        read_new_model(model, plan);
+    default: ls_read_full_allegro(model, &plan->model); read_new_model(model, plan);
     }
 }
 
@@ -225,7 +222,10 @@ void ls_read_model(ls_reader *reader, ls_node *node, ls_plan *plan) {
         plan->model.architecture = classes.architectures[class];
         const ls_network_row *network = ls_network_of(&plan->model);
         const bool has_preset = classes.names[class] == network->preset_class;
-        ls_read_network(&model, has_preset ? ls_read_preset(&model, network) : NULL, "", &plan->model);
+        if (plan->model.architecture == LS_FULL_NEQUIP)
+            ls_read_full_nequip(&model, &plan->model);
+        else
+            ls_read_network(&model, has_preset ? ls_read_preset(&model, network) : NULL, "", &plan->model);
         read_new_model(&model, plan);
     } else {
         read_other_class(&model, class - classes.network_count, plan);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "plan/compatibility.h"
+#include "potential/irreps_list.h"
 
 typedef struct {
     ls_model_spec *spec;
@@ -82,6 +83,33 @@ static void read_counts_by_l(const network_reader *r, ls_section *section, const
     ls_mark_default(node, is_default);
 }
 
+ls_irreps ls_as_irreps(ls_reader *reader, const ls_node *node) {
+    ls_irreps list;
+    if (ls_irreps_parse(node->text, &list)) return list;
+
+    ls_refuse(reader, node,
+              "expected irreps such as 32x0e+16x1o, each once, with l up to %d and at most %d channels, but "
+              "found %s",
+              LS_MAX_L, LS_MAX_WIDTH, ls_node_quote(node).text);
+    return (ls_irreps){0};
+}
+
+static void read_irreps(const network_reader *r, ls_section *section, const ls_network_key *key) {
+    const ls_node *list = ls_required_key(section, key->name);
+    const size_t layers = ls_model_spec_layers(r->spec);
+    if (!list) return;
+    if (list->kind != LS_NODE_LIST || list->count != layers) {
+        ls_refuse_mismatch(section->reader, list, "expected a list with the irreps of each of the %zu layers",
+                           layers);
+        return;
+    }
+
+    for (size_t k = 0; k < layers; k++) {
+        const ls_irreps irreps = ls_as_irreps(section->reader, ls_node_item(list, k));
+        ls_key_set_irreps(r->spec, key, k, &irreps);
+    }
+}
+
 static ls_nonlinearity read_nonlinearity(const network_reader *r, ls_section *section,
                                          const ls_network_key *key) {
     ls_node *node = ls_key(section, key->name);
@@ -123,6 +151,7 @@ static void read_variant(const network_reader *r, ls_section *section, const ls_
 static void read_key(const network_reader *r, ls_section *section, const ls_network_key *key) {
     double value = 0;
     switch (key->kind) {
+    case LS_HOLDS_IRREPS: read_irreps(r, section, key); return;
     case LS_HOLDS_COUNTS_BY_L: read_counts_by_l(r, section, key); return;
     case LS_HOLDS_VARIANT:
         if (key->variants[0].class_name) {

@@ -9,6 +9,9 @@
  * preset may be NULL. */
 void ls_read_network(ls_section *model, const ls_preset *preset, const char *settled, ls_model_spec *spec);
 
+/* In e3nn's notation. Empty after a fault. */
+ls_irreps ls_as_irreps(ls_reader *reader, const ls_node *node);
+
 /* The key `preset`. NULL after a fault. */
 const ls_preset *ls_read_preset(ls_section *model, const ls_network_row *network);
 

@@ -60,6 +60,26 @@ typedef struct {
     ls_mlp_spec radial_mlp, readout_mlp;
 } ls_nequip_spec;
 
+/* A list of irreps, which irreps.h numbers. Each is there once at most. What it leaves unused is zero. */
+typedef struct {
+    size_t channels[2 * (LS_MAX_L + 1)]; /* by irrep */
+    size_t count, order[2 * (LS_MAX_L + 1)];
+} ls_irreps;
+
+/* In place of NequIP's `parity` and `num_features`: what each layer puts out. */
+typedef struct {
+    bool even_harmonics; /* all count as even, so every path is kept and no mirror symmetry */
+    ls_irreps irreps[LS_MAX_LAYERS];
+} ls_layer_irreps;
+
+/* What SevenNet has beside NequIP's sizes and its layers' irreps. */
+typedef struct {
+    double xplor_start;   /* the length from which XPLOR's envelope falls; 0 for the polynomial one */
+    bool solid_harmonics; /* they are of an edge's vector, not of its direction */
+    bool self_connection_by_type;
+    size_t linear_1_modes, linear_2_modes, readout_modes; /* how many count in those maps' fan-in */
+} ls_sevennet_spec;
+
 typedef enum { LS_EMBED_BESSEL, LS_EMBED_SPLINE } ls_embedding_kind;
 
 typedef struct {
@@ -109,7 +129,7 @@ static inline bool ls_mace_has_density(ls_mace_block block) {
 }
 
 /* Numbers the rows of networks/table.h. */
-typedef enum { LS_NEQUIP, LS_ALLEGRO, LS_ARCHITECTURE_COUNT } ls_architecture;
+typedef enum { LS_NEQUIP, LS_ALLEGRO, LS_FULL_NEQUIP, LS_SEVENNET, LS_ARCHITECTURE_COUNT } ls_architecture;
 
 typedef enum { LS_ZBL_NONE, LS_ZBL_METAL, LS_ZBL_REAL } ls_zbl_units;
 
@@ -124,7 +144,7 @@ typedef struct {
     int atomic_numbers[LS_MAX_TYPES];
 } ls_zbl_spec;
 
-/* Plain data, copied by assignment. It takes 140 kB: keep it off the stack of a worker thread. */
+/* Plain data, copied by assignment. It takes 150 kB: keep it off the stack of a worker thread. */
 typedef struct {
     ls_dtype dtype;
     char energy_unit[LS_NAME_CAPACITY]; /* recorded, never converted */
@@ -147,8 +167,10 @@ typedef struct {
     bool scales_trainable, shifts_trainable;
 
     ls_zbl_spec zbl;
-    ls_architecture architecture; /* says which of the next three counts */
+    ls_architecture architecture; /* says which of the next ones count */
     ls_nequip_spec nequip;
+    ls_layer_irreps layers;
+    ls_sevennet_spec sevennet;
     ls_allegro_spec allegro;
     ls_mace_spec mace;
 } ls_model_spec;

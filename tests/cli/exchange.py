@@ -10,7 +10,7 @@ import ase.io
 import numpy as np
 from program import ROOT, run
 from safetensors import safe_open
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 FILES = ROOT / "tests/fixtures/exchange"
 FRAMES = FILES / "frames.xyz"
@@ -39,14 +39,32 @@ def assert_same_tensors(model, other):
         np.testing.assert_array_equal(tensor, others[name], err_msg=name, strict=True)
 
 
+def assert_agrees(predicted, expected, dtype):
+    """Frames with their results, and what another package recorded for them."""
+    for atoms, wanted in zip(predicted, expected, strict=True):
+        assert abs(atoms.get_potential_energy() - wanted["energy"]) < ENERGY_TOLERANCE[dtype]
+        for name in wanted.keys() - {"energy"}:
+            found = atoms.get_forces() if name == "forces" else atoms.get_stress(voigt=False)
+            assert np.abs(found - wanted[name]).max() <= FORCE_TOLERANCE[dtype] * np.abs(wanted[name]).max()
+
+
+def predicted_by(model, folder, *options, frames=FRAMES):
+    run("predict", model, frames, "-o", folder / "predicted.xyz", *options)
+    return ase.io.read(folder / "predicted.xyz", ":")
+
+
 def assert_predicts(model, expected, dtype, folder, frames=FRAMES):
     """`expected` is a file of nequip's predictions."""
-    run("predict", model, frames, "-o", folder / "predicted.xyz")
-    predicted = ase.io.read(folder / "predicted.xyz", ":")
-    for atoms, wanted in zip(predicted, json.loads(expected.read_text()), strict=True):
-        assert abs(atoms.get_potential_energy() - wanted["energy"]) < ENERGY_TOLERANCE[dtype]
-        error = np.abs(atoms.get_forces() - wanted["forces"]).max()
-        assert error <= FORCE_TOLERANCE[dtype] * np.abs(wanted["forces"]).max()
+    assert_agrees(predicted_by(model, folder, frames=frames), json.loads(expected.read_text()), dtype)
+
+
+def in_precision(model, dtype, out):
+    """A copy of a model file. Scales, shifts and Bessel roots are float64 in both."""
+    with safe_open(model, "numpy") as file:
+        metadata = file.metadata() | {"model": json.dumps(description(model) | {"model_dtype": dtype})}
+    tensors = load_file(model)
+    save_file({k: t.astype(dtype) if t.dtype == np.float32 else t for k, t in tensors.items()}, out, metadata)
+    return out
 
 
 def in_nequip(script, *arguments, cwd=None, env=None):

@@ -3,6 +3,7 @@
 import re
 import shutil
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -56,7 +57,7 @@ def test_predict_and_test_take_nequips_files(kind, tmp_path):
     assert run("test", source, FRAMES, "--json").stdout == run("test", model, FRAMES, "--json").stdout
 
 
-def test_a_checkpoint_of_the_full_builder_is_read_only_in_the_usual_order_of_irreps():
+def test_a_checkpoint_of_the_full_builder_is_judged_by_its_irreps():
     def spelt_out(hidden):
         def change(checkpoint):
             model = checkpoint["hyper_parameters"]["model"]
@@ -69,9 +70,20 @@ def test_a_checkpoint_of_the_full_builder_is_read_only_in_the_usual_order_of_irr
         return with_changed_checkpoint(FULL, "spelt.ckpt", change)
 
     usual = spelt_out("4x0e+4x0o+3x1e+3x1o+2x2e+2x2o")
-    assert_same_tensors(imported(usual, "a.safetensors"), imported(FULL, "b.safetensors"))
-    by_parity = spelt_out("4x0e+3x1e+2x2e+4x0o+3x1o+2x2o")
-    assert "only for irreps in the order" in refusal("import", by_parity, "-o", "c.safetensors")
+    assert (
+        imported(usual, Path("a.safetensors")).read_bytes()
+        == imported(FULL, Path("b.safetensors")).read_bytes()
+    )
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("name", "all_even", "second_layer"),
+    [("early_even", True, "2x0e+2x1e+2x2e"), ("earliest_parity", False, "2x0e+2x1e+2x2e+2x1o+2x2o")],
+)
+def test_a_model_of_before_0_16_keeps_its_irreps(name, all_even, second_layer, kind):
+    found = description(imported(FILES / f"{name}{kind}", "model.safetensors"))
+    assert (found["even_harmonics"], found["feature_irreps_hidden"][1]) == (all_even, second_layer)
 
 
 def test_checkpoint_saved_during_validation_has_its_weights_swapped():

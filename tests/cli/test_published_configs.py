@@ -4,6 +4,7 @@ import ase.io
 import numpy as np
 import pytest
 import yaml
+from exchange import description, imported
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from program import refusal, run, summary
 from safetensors.numpy import load_file
@@ -89,14 +90,23 @@ def test_the_full_nequip_builder_is_judged_by_its_irreps(full, plain, work):
     assert train(work / "full", *full, SHORT) == expected
 
 
+def test_layers_of_any_irreps_are_trained_and_exported_as_they_are(work):
+    layers = ["8x0e+4x1e+2x2e", "6x0e+3x2e+1x1e", "4x0e"]
+    train(work / "out", *full_nequip("0e+1e+2e", *layers), SHORT)
+    model = work / "out/model.safetensors"
+    assert description(model)["feature_irreps_hidden"] == layers
+
+    run("export", model, "-o", work / "out.ckpt")
+    assert description(imported(work / "out.ckpt", work / "again.safetensors")) == description(model)
+
+
 @pytest.mark.parametrize(
     ("full", "complaint"),
     [
-        (full_nequip("0e+1e", "8x0e+4x1e", "8x0e"), "irreps_edge_sh: '0e+1e' is not supported"),
-        (full_nequip(1, "8x0e+4x1o", "8x0e+2x1o", "8x0e"), "hidden.1: '8x0e+2x1o' is not supported"),
-        (full_nequip(1, "8x0e+4x1o", "8x0e+4x1o+4x2e", "8x0e"), "Here that is 8x0e+4x1o\n"),
-        (full_nequip(2, "8x0e+4x1o", "8x0e"), "Here that is 8x0e+4x1o+8x2e\n"),
-        (full_nequip(1, "8x0e+4x1o", "4x0e"), "Here that is 8x0e\n"),
+        (full_nequip("0e+1o+2o", "8x0e+4x1o", "8x0e"), "irreps_edge_sh: '0e+1o+2o' is not supported"),
+        (full_nequip(1, "8x0e+4x1o", "8x0e+4x1o+4x2e", "8x0e"), "no degree can exceed the harmonics'"),
+        (full_nequip(1, "4x1o", "8x0e"), "'4x1o' for layer 0, but a layer must have even scalars"),
+        (full_nequip(1, "8x0e+4x1o", "8x0e+4x1o"), "the last layer can have only even scalars"),
         (full_nequip(1, "8x0e+8x0e", "8x0e"), "each once"),
         (full_nequip(1, "8x0e+4x1o", "8x0e", widths=[8, 16]), "different radial networks"),
         (full_nequip(1, "8x0e+4x1o", "8x0e", widths=[8]), "each of the 2 layers"),

@@ -51,11 +51,22 @@ TEST(forces_and_stress_turn_with_the_atoms) {
 }
 
 static void check_inversion(ls_model *model, ls_evaluator *evaluator) {
-    (void)model;
-    check_orthogonal(evaluator, (double[3][3]){{-1, 0, 0}, {0, -1, 0}, {0, 0, -1}});
+    double inversion[3][3] = {{-1, 0, 0}, {0, -1, 0}, {0, 0, -1}};
+    if (!ls_model_get_spec(model)->layers.even_harmonics) {
+        check_orthogonal(evaluator, inversion);
+        return;
+    }
+
+    crystal atoms;
+    kept_prediction before, after;
+    make_crystal(&atoms, 2, 2, 1, 1);
+    predict(evaluator, &atoms.frame, &before);
+    deform(&atoms, inversion);
+    predict(evaluator, &atoms.frame, &after);
+    assert_true(fabs(after.energy - before.energy) > 1e3 * rounding);
 }
 
-TEST(inversion_reverses_the_forces) {
+TEST(inversion_reverses_the_forces_unless_all_irreps_are_even) {
     for_each_varied_model(LS_F64, check_inversion);
 }
 
@@ -160,11 +171,12 @@ static void check_cutoff(ls_model *model, ls_evaluator *evaluator) {
     double positions[2][3] = {{0}};
     const ls_frame dimer = {2, (const uint8_t[]){6, 8}, .positions = (double *)positions};
     kept_prediction inside, outside;
-    positions[1][0] = cutoff * (1 - 1e-6);
+    const double gap = ls_model_get_spec(model)->sevennet.xplor_start > 0 ? 1e-12 : 1e-6;
+    positions[1][0] = cutoff * (1 - gap);
     predict(evaluator, &dimer, &inside);
     positions[1][0] = cutoff * (1 + 1e-6);
     predict(evaluator, &dimer, &outside);
-    /* The envelope falls as the cube of the gap, and its slope as the square. */
+    /* The envelope falls as the cube of the gap, and its slope as the square. XPLOR's has a power less. */
     assert_near(inside.energy, outside.energy, 1e-12);
     assert_near(inside.forces[0][0], 0, 1e-9);
     assert_true(outside.forces[0][0] == 0 && isnan(outside.stress[0][0]));
@@ -177,7 +189,7 @@ TEST(energy_and_force_are_continuous_at_the_cutoff) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(forces_and_stress_turn_with_the_atoms),
-        cmocka_unit_test(inversion_reverses_the_forces),
+        cmocka_unit_test(inversion_reverses_the_forces_unless_all_irreps_are_even),
         cmocka_unit_test(moving_all_atoms_or_any_by_a_cell_vector_changes_nothing),
         cmocka_unit_test(the_order_of_atoms_does_not_matter),
         cmocka_unit_test(a_supercell_repeats_its_cell),

@@ -5,6 +5,7 @@
 
 #include "base/dtype.h"
 #include "base/random.h"
+#include "potential/irreps_list.h"
 
 ls_model_spec *default_spec(ls_dtype dtype, const char *const *symbols) {
     ls_model_spec *spec = ls_alloc(1, sizeof *spec);
@@ -56,6 +57,41 @@ void draw_sharpened(ls_model *model, uint64_t seed, const char *part, double sha
     ls_model_prepare_all(model);
 }
 
+/* The networks that list their layers' irreps. */
+static const struct listed_form {
+    ls_architecture architecture;
+    size_t l_max;
+    bool even_harmonics;
+    const char *layers[4];
+    ls_sevennet_spec sevennet;
+} listed_forms[] = {
+    {LS_SEVENNET,
+     2,
+     true,
+     {"5x0e+3x1e+2x2e", "4x0e+2x1e+1x2e", "3x0e+2x1e", "4x0e"},
+     {2.5, true, false, 2, 2, 2}},
+    {LS_SEVENNET,
+     1,
+     false,
+     {"17x0e+3x1o", "3x0e+2x1o+2x1e", "2x0o+3x0e+2x1o", "4x0e"},
+     {.self_connection_by_type = true, .linear_2_modes = 3}},
+    {LS_FULL_NEQUIP,
+     1,
+     false,
+     {"3x0e+2x1o", "4x0e+2x1o+3x1e", "2x0o+2x0e+1x1o+3x1e", "5x0e"},
+     {.xplor_start = 0}},
+};
+
+static void take_listed_form(const struct listed_form *form, ls_model_spec *spec) {
+    spec->architecture = form->architecture;
+    spec->nequip = (ls_nequip_spec){LS_COUNT(form->layers), form->l_max, .type_embed_num_features = 3,
+                                    .radial_mlp = {2, 6, LS_SILU}};
+    spec->sevennet = form->sevennet;
+    spec->layers.even_harmonics = form->even_harmonics;
+    for (size_t k = 0; k < LS_COUNT(form->layers); k++)
+        assert_true(ls_irreps_parse(form->layers[k], &spec->layers.irreps[k]));
+}
+
 ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
     static const ls_nequip_spec nequips[] = {
         {1, 0, true, {5}, 3, {0}, {0}},
@@ -81,13 +117,16 @@ ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
         {2, 4, false, false, 5, 2, {0}, {0}, {1, 6, LS_SILU}, 7, LS_EMBED_SPLINE, 6, 4},
         {1, 0, true, false, 4, 3, {1, 5, LS_IDENTITY}, {1, 5, LS_SILU}, {0}, 19, LS_EMBED_SPLINE, 18, 9},
     };
-    if (index >= LS_COUNT(nequips) + LS_COUNT(allegros)) return NULL;
+    const size_t first_listed = LS_COUNT(nequips) + LS_COUNT(allegros);
+    if (index >= first_listed + LS_COUNT(listed_forms)) return NULL;
     ls_model_spec *spec = default_spec(dtype, (const char *[]){"H", "C", "O", NULL});
     spec->architecture = index < LS_COUNT(nequips) ? LS_NEQUIP : LS_ALLEGRO;
     if (spec->architecture == LS_NEQUIP)
         spec->nequip = nequips[index];
-    else
+    else if (index < first_listed)
         spec->allegro = allegros[index - LS_COUNT(nequips)];
+    else
+        take_listed_form(&listed_forms[index - first_listed], spec);
     spec->r_max = 3.2;
     if (index % 2 == 0) return spec;
 

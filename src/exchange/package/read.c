@@ -12,6 +12,11 @@ static ls_status read_yaml(ls_nequip_file *file, const char *name, ls_node **roo
 
 static ls_status read_metadata(ls_nequip_file *file) {
     ls_node *metadata;
+    if (ls_torch_member(&file->torch, "model/versions.txt")) { /* the first layout, of nequip 0.7 */
+        LS_CHECK(read_yaml(file, "model/versions.txt", &metadata));
+        return ls_nequip_file_set_versions(file, metadata);
+    }
+
     LS_CHECK(read_yaml(file, "model/package_metadata.txt", &metadata));
     LS_CHECK(ls_nequip_file_set_versions(file, ls_node_child(metadata, "versions")));
     const ls_node *layout = ls_node_child(metadata, "package_version_id");

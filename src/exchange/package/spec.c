@@ -7,6 +7,7 @@
 #include "base/dtype.h"
 #include "base/text.h"
 #include "exchange/package/modules.h"
+#include "potential/networks/nequip/features.h"
 
 typedef struct {
     ls_nequip_file *file;
@@ -49,7 +50,10 @@ static ls_status check_order(const reader *r, const char *order) {
                    ls_pickled_key(modules, next));
 }
 
+/* It was a plain number until nequip 0.13. */
 static double alpha_of(const reader *r, const ls_pickled *module) {
+    if (ls_attribute(module, "alpha")) return ls_pickled_number(ls_attribute(module, "alpha"));
+
     ls_named_array alpha;
     const ls_pickled *record = ls_pickled_get(ls_attribute(module, "_buffers"), "alpha");
     const bool is_number =
@@ -109,28 +113,24 @@ static const ls_pickled *tuple_of(const ls_pickled *object) {
     return object ? ls_pickled_item(object->arguments, 0) : NULL;
 }
 
-typedef struct {
-    size_t channels, l;
-    bool is_odd;
-} irrep;
-
-static irrep irrep_at(const ls_pickled *irreps, size_t index) {
-    const ls_pickled *pair = tuple_of(ls_pickled_item(tuple_of(irreps), index)),
-                     *kind = tuple_of(ls_pickled_item(pair, 1));
-    return (irrep){ls_pickled_size(ls_pickled_item(pair, 0)), ls_pickled_size(ls_pickled_item(kind, 0)),
-                   ls_pickled_number(ls_pickled_item(kind, 1)) < 0};
+/* False unless each irrep comes once, within our limits. */
+static bool read_irreps(const ls_pickled *irreps, ls_irreps *list) {
+    *list = (ls_irreps){0};
+    for (size_t i = 0; i < ls_pickled_length(tuple_of(irreps)); i++) {
+        const ls_pickled *pair = tuple_of(ls_pickled_item(tuple_of(irreps), i)),
+                         *kind = tuple_of(ls_pickled_item(pair, 1));
+        const size_t channels = ls_pickled_size(ls_pickled_item(pair, 0)),
+                     l = ls_pickled_size(ls_pickled_item(kind, 0));
+        const bool is_odd = ls_pickled_number(ls_pickled_item(kind, 1)) < 0;
+        if (l > LS_MAX_L || channels > LS_MAX_WIDTH) return false;
+        if (channels && !ls_irreps_add(list, 2 * l + is_odd, channels)) return false;
+    }
+    return list->count > 0;
 }
 
-/* Whether they go up by degree to l_max, with both parities or the harmonics' own, and these channels. */
-static bool irreps_are(const ls_pickled *irreps, size_t l_max, bool parity, const size_t *channels) {
-    const size_t each = parity ? 2 : 1;
-    bool same = ls_pickled_length(tuple_of(irreps)) == each * (l_max + 1);
-    for (size_t i = 0; same && i < each * (l_max + 1); i++) {
-        const irrep found = irrep_at(irreps, i);
-        same = found.l == i / each && found.is_odd == i % 2 &&
-               found.channels == (channels ? channels[found.l] : 1);
-    }
-    return same;
+static bool irreps_are(const ls_pickled *irreps, ls_irreps wanted) {
+    ls_irreps found;
+    return read_irreps(irreps, &found) && ls_irreps_equal(&found, &wanted);
 }
 
 static ls_status read_l_max(const reader *r, const char *harmonics, size_t *l_max) {
@@ -149,12 +149,12 @@ static bool applies(const ls_pickled *activation, const char *name) {
 }
 
 /* Even scalars and gates take silu, and odd scalars tanh. */
-static bool has_usual_activations(const ls_pickled *gate) {
+static bool has_usual_activations(const ls_pickled *gate, const ls_irreps *out) {
     const ls_pickled *scalars = ls_attribute(ls_submodule(gate, "act_scalars.acts"), "_modules"),
                      *gates = ls_attribute(ls_submodule(gate, "act_gates.acts"), "_modules");
-    bool usual = ls_pickled_entries(scalars) > 0;
+    bool usual = ls_pickled_entries(scalars) > 0 && ls_pickled_entries(scalars) <= out->count;
     for (size_t i = 0; usual && i < ls_pickled_entries(scalars); i++)
-        usual = applies(ls_pickled_value(scalars, i), i ? "tanh" : "silu");
+        usual = applies(ls_pickled_value(scalars, i), out->order[i] == LS_ODD_SCALARS ? "tanh" : "silu");
     for (size_t i = 0; usual && i < ls_pickled_entries(gates); i++)
         usual = applies(ls_pickled_value(gates, i), "silu");
     return usual;
@@ -164,26 +164,24 @@ static ls_status read_layer(const reader *r, size_t k) {
     ls_nequip_spec *nequip = &r->spec->nequip;
     char path[64];
     snprintf(path, sizeof path, "layer%zu_convnet", k);
-    const ls_pickled *layer = ls_submodule(r->network, path),
-                     *hidden = ls_attribute(layer, "feature_irreps_hidden");
-    const bool is_last = k + 1 == nequip->num_layers;
-    if (k == 0) {
-        nequip->parity = irrep_at(hidden, 1).l == 0;
-        for (size_t l = 0; l <= nequip->l_max; l++)
-            nequip->num_features[l] = irrep_at(hidden, is_last ? 0 : nequip->parity ? 2 * l : l).channels;
-    }
-    if (!irreps_are(hidden, is_last ? 0 : nequip->l_max, nequip->parity && !is_last, nequip->num_features))
-        return unlike(path, "irreps");
-    if (!has_usual_activations(ls_submodule(layer, "equivariant_nonlin")))
+    const ls_pickled *layer = ls_submodule(r->network, path);
+    const ls_irreps in = ls_layer_input(r->spec, k);
+    ls_irreps wanted, *out = &r->spec->layers.irreps[k];
+    if (!read_irreps(ls_attribute(layer, "feature_irreps_hidden"), &wanted)) return unlike(path, "irreps");
+    *out = ls_layer_output(r->spec, &in, &wanted);
+    nequip->parity |= wanted.channels[LS_ODD_SCALARS] > 0;
+
+    if (!has_usual_activations(ls_submodule(layer, "equivariant_nonlin"), out))
         return unlike(path, "nonlinearity");
     snprintf(path, sizeof path, "layer%zu_convnet.conv.edge_mlp", k);
     LS_CHECK(read_shared_mlp(r, path, k == 0, &nequip->radial_mlp));
     return nequip->radial_mlp.nonlinearity == LS_SILU ? LS_OK : unlike(path, "nonlinearity");
 }
 
+/* Before nequip 0.16, the embedding came after the modules of the edges. */
 static ls_status check_nequip_order(const reader *r, size_t *layers) {
     ls_text order = {0};
-    ls_text_printf(&order, "type_embed spharm edge_norm bessel_encode factor ");
+    ls_text_printf(&order, "?type_embed spharm edge_norm bessel_encode factor ?type_embed ");
     for (*layers = 0; *layers < LS_MAX_LAYERS; ++*layers) {
         char name[48];
         snprintf(name, sizeof name, "layer%zu_convnet", *layers);
@@ -201,18 +199,23 @@ static ls_status check_nequip_order(const reader *r, size_t *layers) {
 static ls_status read_nequip(const reader *r) {
     ls_model_spec *spec = r->spec;
     ls_nequip_spec *nequip = &spec->nequip;
-    spec->architecture = LS_NEQUIP;
+    spec->architecture = LS_FULL_NEQUIP;
     LS_CHECK(check_nequip_order(r, &nequip->num_layers));
     LS_CHECK(read_l_max(r, "spharm.sh", &nequip->l_max));
-    if (!irreps_are(setting(r, "spharm", "irreps_edge_sh"), nequip->l_max, false, NULL))
+    const ls_pickled *harmonics = setting(r, "spharm", "irreps_edge_sh");
+    spec->layers.even_harmonics = irreps_are(harmonics, ls_harmonic_irreps(nequip->l_max, true));
+    if (!irreps_are(harmonics, ls_harmonic_irreps(nequip->l_max, spec->layers.even_harmonics)))
         return unlike("spharm", "irreps");
     if (!is_close(ls_pickled_number(setting(r, "factor", "factor")), 2 * M_PI / (spec->r_max * spec->r_max)))
         return unlike("factor", "value");
+
     read_bessels(r, "bessel_encode");
     nequip->type_embed_num_features = ls_pickled_size(setting(r, "type_embed.embed_module", "embedding_dim"));
     for (size_t k = 0; k < nequip->num_layers; k++)
         LS_CHECK(read_layer(r, k));
-    return read_mlp(r, "per_atom_energy_readout.mlp_module", &nequip->readout_mlp);
+    LS_CHECK(read_mlp(r, "per_atom_energy_readout.mlp_module", &nequip->readout_mlp));
+    ls_simplify_full_nequip(spec);
+    return LS_OK;
 }
 
 static ls_status read_embedding(const reader *r) {
@@ -239,8 +242,11 @@ static ls_status read_allegro(const reader *r) {
                        "edge_eng_sum per_type_energy_scale_shift ?cutoff ?pair_potential total_energy_sum "));
     LS_CHECK(read_l_max(r, "tensor_embed.sh", &allegro->l_max));
     const ls_pickled *allowed = setting(r, "allegro", "tensor_track_allowed_irreps");
-    allegro->parity = irreps_are(allowed, allegro->l_max, true, NULL);
-    if (!irreps_are(allowed, allegro->l_max, allegro->parity, NULL)) return unlike("allegro", "irreps");
+    allegro->parity = irreps_are(allowed, ls_both_parities(allegro->l_max));
+    if (!allegro->parity && !irreps_are(allowed, ls_harmonic_irreps(allegro->l_max, false)))
+        return unlike("allegro", "irreps");
+    if (ls_pickled_number(setting(r, "allegro", "scatter_features")) == 1)
+        return unlike("allegro", "scatter_features");
     allegro->num_layers = ls_pickled_size(setting(r, "allegro", "num_layers"));
     allegro->num_scalar_features = ls_pickled_size(setting(r, "allegro", "num_scalar_features"));
     allegro->num_tensor_features = ls_pickled_size(setting(r, "allegro", "num_tensor_features"));
@@ -271,13 +277,32 @@ static double neighbours_of(double factor, ls_dtype dtype) {
     return estimate;
 }
 
-/* allegro 0.7 has one number, in each tensor product. */
+/* Before nequip 0.16 each convolution has one number, or None: the count itself in 0.7, and later its factor.
+ */
+static ls_status read_early_neighbours(const reader *r) {
+    for (size_t k = 0; k < r->spec->nequip.num_layers; k++) {
+        char path[48];
+        snprintf(path, sizeof path, "layer%zu_convnet.conv", k);
+        const ls_pickled *factor = setting(r, path, "scatter_norm_factor"),
+                         *given = factor ? factor : setting(r, path, "avg_num_neighbors");
+        double count = given && given->kind == LS_PICKLED_NONE ? 1 : ls_pickled_number(given);
+        if (factor) count = neighbours_of(count, LS_F64);
+
+        if (k == 0) r->spec->avg_num_neighbors = (ls_per_type){1, {count}};
+        if (count != r->spec->avg_num_neighbors.values[0]) return unlike(path, "normalisation");
+    }
+    return LS_OK;
+}
+
+/* Up to allegro 0.7 there is one number, in each tensor product. */
 static ls_status read_neighbours(const reader *r, const ls_named_array *norms) {
     ls_per_type *average = &r->spec->avg_num_neighbors;
     average->count = ls_min_size(norms->count, LS_MAX_TYPES);
     for (size_t type = 0; type < average->count; type++)
         average->values[type] = neighbours_of(ls_real_get(norms->dtype, norms->values, type), norms->dtype);
-    if (norms->count || r->spec->architecture != LS_ALLEGRO) return LS_OK;
+    if (norms->count) return LS_OK;
+    if (r->spec->architecture != LS_ALLEGRO) return read_early_neighbours(r);
+
     const double factor = ls_pickled_number(setting(r, "allegro.tps.0", "scatter_factor"));
     *average = (ls_per_type){1, {neighbours_of(factor, LS_F64)}};
     return is_close(M_SQRT2 * ls_pickled_number(setting(r, "edge_eng_sum", "_factor")), factor)
@@ -330,7 +355,8 @@ static ls_status read_metadata(const ls_pickled *metadata, ls_model_spec *spec) 
 ls_status ls_spec_of_modules(ls_nequip_file *file, const ls_pickled *model, const ls_named_array *norms) {
     ls_model_spec *spec = &file->spec;
     const reader r = {file, spec, ls_submodule(model, "model.func")};
-    LS_CHECK(read_metadata(ls_attribute(model, "_metadata"), spec));
+    const ls_pickled *metadata = ls_attribute(model, "_metadata"); /* its name since nequip 0.10 */
+    LS_CHECK(read_metadata(metadata ? metadata : ls_attribute(model, "metadata"), spec));
     spec->r_max = ls_pickled_number(setting(&r, "edge_norm", "r_max"));
     spec->scales_trainable =
         ls_pickled_number(setting(&r, "per_type_energy_scale_shift", "scales_trainable")) == 1;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "potential/irreps_list.h"
 #include "potential/networks/table.h"
 
 static const char *const zbl_units[] = {[LS_ZBL_METAL] = "metal", [LS_ZBL_REAL] = "real"};
@@ -65,7 +66,17 @@ static json_t *describe_numbers(const double *values, size_t count) {
     return list;
 }
 
+static json_t *describe_irreps(const ls_irreps *layers, size_t count) {
+    json_t *list = json_array();
+    for (size_t k = 0; k < count; k++)
+        list = appended(list, json_string(ls_irreps_spell(&layers[k]).text));
+    return list;
+}
+
 static json_t *describe_key(const ls_model_spec *spec, const ls_network_key *key) {
+    if (key->kind == LS_HOLDS_IRREPS)
+        return describe_irreps(ls_key_irreps(spec, key), ls_model_spec_layers(spec));
+
     const double value = ls_key_get(spec, key, 0);
     if (name_count(key)) return json_string(name_at(key, (size_t)value));
     if (key->kind == LS_HOLDS_FLAG) return json_boolean(value != 0);
@@ -204,7 +215,21 @@ static bool read_value(const json_t *value, const ls_network_key *key, size_t in
     return good;
 }
 
+static bool read_irreps(const json_t *list, const ls_network_key *key, ls_model_spec *spec) {
+    const size_t layers = ls_model_spec_layers(spec);
+    if (json_array_size(list) != layers || layers > LS_MAX_LAYERS) return false;
+
+    for (size_t k = 0; k < layers; k++) {
+        const char *text = json_string_value(json_array_get(list, k));
+        ls_irreps irreps;
+        if (!text || !ls_irreps_parse(text, &irreps)) return false;
+        ls_key_set_irreps(spec, key, k, &irreps);
+    }
+    return true;
+}
+
 static bool read_key(const json_t *value, const ls_network_key *key, ls_model_spec *spec) {
+    if (key->kind == LS_HOLDS_IRREPS) return read_irreps(value, key, spec);
     if (key->kind != LS_HOLDS_COUNTS_BY_L) return read_value(value, key, 0, spec);
 
     const size_t length = ls_key_length(spec, key);

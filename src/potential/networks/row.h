@@ -19,6 +19,7 @@ typedef enum {
     LS_HOLDS_NUMBER,       /* double */
     LS_HOLDS_NONLINEARITY, /* ls_nonlinearity */
     LS_HOLDS_VARIANT,      /* an enum that numbers the key's variants */
+    LS_HOLDS_IRREPS,       /* ls_irreps[LS_MAX_LAYERS], of which num_layers count */
 } ls_value_kind;
 
 /* A model file has a variant's name, and its keys beside the others. A config nests them under its class.

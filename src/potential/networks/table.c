@@ -4,8 +4,14 @@
 
 #include "potential/networks/allegro/row.h"
 #include "potential/networks/nequip/row.h"
+#include "potential/networks/sevennet/row.h"
 
-const ls_network_row *const ls_networks[] = {[LS_NEQUIP] = &ls_nequip_row, [LS_ALLEGRO] = &ls_allegro_row};
+const ls_network_row *const ls_networks[] = {
+    [LS_NEQUIP] = &ls_nequip_row,
+    [LS_ALLEGRO] = &ls_allegro_row,
+    [LS_FULL_NEQUIP] = &ls_full_nequip_row,
+    [LS_SEVENNET] = &ls_sevennet_row,
+};
 
 const ls_network_key *ls_network_key_named(const ls_model_spec *spec, const char *name) {
     LS_EACH_NETWORK_KEY(key, spec) {
@@ -38,6 +44,14 @@ size_t ls_key_length(const ls_model_spec *spec, const ls_network_key *key) {
     return key->kind == LS_HOLDS_COUNTS_BY_L ? ls_model_spec_l_max(spec) + 1 : 1;
 }
 
+const ls_irreps *ls_key_irreps(const ls_model_spec *spec, const ls_network_key *key) {
+    return (const ls_irreps *)((const char *)spec + key->offset);
+}
+
+void ls_key_set_irreps(ls_model_spec *spec, const ls_network_key *key, size_t layer, const ls_irreps *list) {
+    ((ls_irreps *)((char *)spec + key->offset))[layer] = *list;
+}
+
 double ls_key_get(const ls_model_spec *spec, const ls_network_key *key, size_t index) {
     const void *field = (const char *)spec + key->offset;
     switch (key->kind) {
@@ -45,6 +59,7 @@ double ls_key_get(const ls_model_spec *spec, const ls_network_key *key, size_t i
     case LS_HOLDS_NUMBER: return *(const double *)field;
     case LS_HOLDS_NONLINEARITY:
     case LS_HOLDS_VARIANT: return *(const unsigned *)field;
+    case LS_HOLDS_IRREPS: return (double)ls_key_irreps(spec, key)[spec->nequip.num_layers - 1].channels[0];
     default: return (double)((const size_t *)field)[index];
     }
 }

@@ -29,7 +29,11 @@ size_t ls_variant_count(const ls_network_key *key);
 /* How many values the key has: one, or one for each l. */
 size_t ls_key_length(const ls_model_spec *spec, const ls_network_key *key);
 
-/* A value of any kind, as a number. */
+/* For a key of irreps, which has a list for each layer. */
+const ls_irreps *ls_key_irreps(const ls_model_spec *spec, const ls_network_key *key);
+void ls_key_set_irreps(ls_model_spec *spec, const ls_network_key *key, size_t layer, const ls_irreps *list);
+
+/* A value of any other kind, as a number. Irreps read as the count of the last layer's even scalars. */
 double ls_key_get(const ls_model_spec *spec, const ls_network_key *key, size_t index);
 void ls_key_set(ls_model_spec *spec, const ls_network_key *key, size_t index, double value);
 

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "potential/device/results.h"
+#include "potential/irreps_list.h"
 #include "potential/model_parts.h"
 #include "support/device.h"
 #include "support/models.h"
@@ -269,6 +270,13 @@ static void check_model(const ls_model_spec *spec, bool small) {
     end_trial(t);
 }
 
+static void drop_degrees_above(size_t most_degree, ls_irreps *list) {
+    const ls_irreps whole = *list;
+    *list = (ls_irreps){0};
+    for (const size_t *irrep = whole.order; irrep < whole.order + whole.count; irrep++)
+        if (ls_degree(*irrep) <= most_degree) ls_irreps_add(list, *irrep, whole.channels[*irrep]);
+}
+
 /* Each set of degrees has kernels of its own, and a CPU's OpenCL takes minutes to compile the highest. */
 static void check_options(size_t most_degree) {
     ls_model_spec *spec;
@@ -279,6 +287,8 @@ static void check_options(size_t most_degree) {
                 spec->nequip.num_layers = 4;
                 spec->nequip.num_features[1] += !spec->nequip.num_features[1];
                 spec->nequip.parity = true;
+                for (size_t k = 0; k < spec->nequip.num_layers; k++)
+                    drop_degrees_above(most_degree, &spec->layers.irreps[k]);
             }
             check_model(spec, false);
             free(spec);

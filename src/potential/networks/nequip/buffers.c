@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "potential/networks/nequip/network.h"
+#include "potential/networks/nequip/features.h"
+#include "potential/networks/nequip/layout.h"
 
 static size_t dimension(const ls_features *features, size_t first_irrep) {
     size_t sum = 0;
@@ -17,26 +18,27 @@ static ls_status add_self_connection_mask(ls_buffer_list *l, const ls_layer_layo
     LS_CHECK(
         ls_buffers_add(l, "conv.sc.output_mask", l->spec->dtype, 1, (size_t[]){dimension(&layer->mixed, 0)}));
     for (size_t place = 0, at = 0; place < LS_IRREPS; place++) {
-        const size_t irrep = place ^ 1;
+        const size_t irrep = ls_odd_first[place];
         for (size_t i = 0; i < layer->mixed.blocks[irrep].channels * ls_components(ls_degree(irrep)); i++)
             ls_buffers_set(l, at++, layer->in.blocks[irrep].channels > 0);
     }
     return LS_OK;
 }
 
-static bool has_path(const ls_layer_layout *layer, size_t l1, size_t l2, size_t l3) {
+static bool has_path(const ls_model_spec *spec, const ls_layer_layout *layer, size_t l1, size_t l2,
+                     size_t l3) {
     bool found = false;
     for (size_t in = 2 * l1; in < 2 * l1 + 2; in++)
         for (size_t out = 2 * l3; out < 2 * l3 + 2; out++)
-            found |=
-                layer->in.blocks[in].channels && layer->out.blocks[out].channels && ls_is_path(in, l2, out);
+            found |= layer->in.blocks[in].channels && layer->out.blocks[out].channels &&
+                     ls_layer_has_path(spec, in, l2, out);
     return found;
 }
 
 /* e3nn keeps none for a path with a scalar in it. */
 static ls_status add_wigner_table(ls_buffer_list *l, const ls_layer_layout *layer, size_t l1, size_t l2,
                                   size_t l3) {
-    if (!has_path(layer, l1, l2, l3)) return LS_OK;
+    if (!has_path(l->spec, layer, l1, l2, l3)) return LS_OK;
     char name[128];
     snprintf(name, sizeof name, "conv.tp_scatter.tp._compiled_main_left_right._w3j_%zu_%zu_%zu", l1, l2, l3);
     const size_t shape[] = {ls_components(l1), ls_components(l2), ls_components(l3)};

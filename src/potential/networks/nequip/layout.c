@@ -1,43 +1,27 @@
 #include "potential/networks/nequip/layout.h"
 
-static bool is_wanted(const ls_nequip_spec *spec, size_t layer, size_t irrep) {
-    if (layer + 1 == spec->num_layers) return irrep == LS_EVEN_SCALARS;
-    return ls_degree(irrep) <= spec->l_max && (spec->parity || irrep == ls_harmonic_irrep(ls_degree(irrep)));
-}
+#include "potential/networks/nequip/features.h"
 
-/* Going forward: a layer puts out the irreps that are wanted and that its input can make. */
-static void count_channels(const ls_nequip_spec *spec, ls_layer_layout *layers) {
-    layers[0].in.blocks[LS_EVEN_SCALARS].channels = spec->type_embed_num_features;
-    for (size_t k = 0; k < spec->num_layers; k++) {
-        ls_layer_layout *layer = &layers[k];
-        if (k > 0) layer->in = layers[k - 1].out;
-        for (size_t out = 0; out < LS_IRREPS; out++)
-            for (size_t in = 0; in < LS_IRREPS; in++)
-                if (is_wanted(spec, k, out) && layer->in.blocks[in].channels &&
-                    ls_irreps_connect(in, spec->l_max, out))
-                    layer->out.blocks[out].channels = spec->num_features[ls_degree(out)];
+static void take_input(const ls_irreps *list, ls_layer_layout *layer) {
+    for (size_t irrep = 0, absent = list->count; irrep < LS_IRREPS; irrep++) {
+        layer->in.blocks[irrep].channels = list->channels[irrep];
+        if (!list->channels[irrep]) layer->in_order[absent++] = irrep;
     }
+    for (size_t place = 0; place < list->count; place++)
+        layer->in_order[place] = list->order[place];
 }
 
 static void use_whole(ls_block *block) {
     block->used = ls_whole(block->channels);
 }
 
-static void place_blocks(ls_features *features) {
-    features->width = 0;
-    for (size_t irrep = 0; irrep < LS_IRREPS; irrep++) {
-        ls_block *block = &features->blocks[irrep];
-        block->offset = features->width;
-        block->width = ls_spans_width(&block->used);
-        features->width += ls_components(ls_degree(irrep)) * block->width;
-    }
-}
-
-static void plan_gates(ls_layer_layout *layer) {
+static void plan_gates(const ls_irreps *out, ls_layer_layout *layer) {
     layer->mixed = layer->out;
     ls_block *scalars = &layer->mixed.blocks[LS_EVEN_SCALARS];
     const size_t first_gate = ls_padded(scalars->channels);
-    for (size_t irrep = LS_FIRST_GATED; irrep < LS_IRREPS; irrep++) {
+    for (size_t place = 0; place < out->count; place++) {
+        const size_t irrep = out->order[place];
+        if (irrep < LS_FIRST_GATED) continue;
         const ls_block *gated = &layer->out.blocks[irrep];
         if (gated->used.count)
             layer->gate_columns[irrep] =
@@ -48,12 +32,13 @@ static void plan_gates(ls_layer_layout *layer) {
 }
 
 /* In nequip's order, which fixes the radial network's outputs and the message's channels. */
-static void plan_paths(const ls_nequip_spec *spec, ls_layer_layout *layer) {
-    for (size_t in = 0; in < LS_IRREPS; in++)
-        for (size_t l2 = 0; l2 <= spec->l_max; l2++)
+static void plan_paths(const ls_model_spec *spec, ls_layer_layout *layer) {
+    for (size_t place = 0; place < LS_IRREPS; place++)
+        for (size_t l2 = 0; l2 <= spec->nequip.l_max; l2++)
             for (size_t out = 0; out < LS_IRREPS; out++) {
-                const size_t channels = layer->in.blocks[in].channels;
-                if (!channels || !layer->out.blocks[out].channels || !ls_is_path(in, l2, out)) continue;
+                const size_t in = layer->in_order[place], channels = layer->in.blocks[in].channels;
+                if (!channels || !layer->out.blocks[out].channels || !ls_layer_has_path(spec, in, l2, out))
+                    continue;
                 ls_block *message = &layer->message.blocks[out];
                 if (layer->out.blocks[out].used.count) {
                     use_whole(&layer->in.blocks[in]);
@@ -67,21 +52,25 @@ static void plan_paths(const ls_nequip_spec *spec, ls_layer_layout *layer) {
             }
 }
 
-void ls_nequip_layout(const ls_nequip_spec *spec, ls_layer_layout *layers) {
-    count_channels(spec, layers);
+void ls_nequip_layout(const ls_model_spec *spec, ls_layer_layout *layers) {
     /* Going back: an irrep is used if a path leads from it to one that is. The self-connection adds none,
      * since it joins the same irreps as the paths through l2 = 0. */
-    for (size_t k = spec->num_layers; k-- > 0;) {
+    for (size_t k = spec->nequip.num_layers; k-- > 0;) {
         ls_layer_layout *layer = &layers[k];
-        if (k + 1 == spec->num_layers)
+        const ls_irreps in = ls_layer_input(spec, k), out = ls_layer_input(spec, k + 1);
+        take_input(&in, layer);
+        if (k + 1 == spec->nequip.num_layers) {
+            layer->out.blocks[LS_EVEN_SCALARS].channels = out.channels[LS_EVEN_SCALARS];
             use_whole(&layer->out.blocks[LS_EVEN_SCALARS]);
-        else
+        } else {
             layer->out = layers[k + 1].in;
-        plan_gates(layer);
+        }
+
+        plan_gates(&out, layer);
         plan_paths(spec, layer);
-        place_blocks(&layer->in);
-        place_blocks(&layer->message);
-        place_blocks(&layer->mixed);
-        place_blocks(&layer->out);
+        ls_features_place(&layer->in);
+        ls_features_place(&layer->message);
+        ls_features_place(&layer->mixed);
+        ls_features_place(&layer->out);
     }
 }

@@ -9,23 +9,9 @@
 #ifndef LS_POTENTIAL_NEQUIP_LAYOUT_H
 #define LS_POTENTIAL_NEQUIP_LAYOUT_H
 
-#include "potential/irreps.h"
-#include "potential/weights/linear.h"
+#include "potential/weights/equivariant.h"
 
-/* nequip keeps `in`, `node` and `out` in the order of our irrep numbers. In `message` and `mixed` it puts odd
- * before even: that order is irrep ^ 1. */
-
-typedef struct {
-    size_t channels; /* as nequip counts them; 0 if the irrep is absent */
-    ls_spans used;   /* those that are computed */
-    size_t offset;   /* in a row */
-    size_t width;    /* of `used`, padded: the stride of a component */
-} ls_block;
-
-typedef struct {
-    ls_block blocks[LS_IRREPS];
-    size_t width;
-} ls_features;
+/* nequip keeps `in`, `node` and `out` in the order that the spec gives. It sorts `message` and `mixed`. */
 
 typedef struct {
     size_t in, l2, out;
@@ -35,6 +21,7 @@ typedef struct {
 typedef struct {
     ls_features in, message, mixed,
         out;                        /* `node` is as `in`; the even scalars of `mixed` end with the gates */
+    size_t in_order[LS_IRREPS];     /* of all irreps, with the absent ones last */
     size_t gate_columns[LS_IRREPS]; /* from the first gate */
     size_t gate_width;
 
@@ -44,7 +31,7 @@ typedef struct {
     ls_path_layout paths[LS_MAX_SPANS]; /* those that are computed */
 } ls_layer_layout;
 
-/* Fills layers[spec->num_layers], which start zeroed. */
-void ls_nequip_layout(const ls_nequip_spec *spec, ls_layer_layout *layers);
+/* Fills layers[num_layers], which start zeroed. */
+void ls_nequip_layout(const ls_model_spec *spec, ls_layer_layout *layers);
 
 #endif

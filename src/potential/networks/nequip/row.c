@@ -6,6 +6,7 @@
 #include "base/memory.h"
 
 #include "potential/networks/nequip/buffers.h"
+#include "potential/networks/nequip/features.h"
 #include "potential/networks/nequip/network.h"
 
 static const ls_network_key keys[] = {
@@ -21,6 +22,17 @@ static const ls_network_key keys[] = {
     LS_BESSEL_KEYS(.within = NULL),
     {LS_KEY_AT("num_features", COUNTS_BY_L, nequip.num_features), .least = 1, .most = LS_MAX_WIDTH,
      .fallback = 32},
+};
+
+/* plan/full_models.c reads those that FullNequIPGNNModel spells in its own way. */
+static const ls_network_key full_keys[] = {
+    LS_LAYER_IRREPS_KEYS,
+    {LS_COUNT_AT("type_embed_num_features", nequip.type_embed_num_features, 1, LS_MAX_WIDTH),
+     .follows = "feature_irreps_hidden"},
+    {LS_COUNT_AT("radial_mlp_depth", nequip.radial_mlp.depth, 0, LS_MAX_HIDDEN_LAYERS)},
+    {LS_COUNT_AT("radial_mlp_width", nequip.radial_mlp.width, 1, LS_MAX_WIDTH), .depth = "radial_mlp_depth"},
+    LS_MLP_KEYS("readout_mlp", nequip.readout_mlp, 0, .follows = "feature_irreps_hidden"),
+    LS_BESSEL_KEYS(.within = NULL),
 };
 
 static const ls_fixed_key fixed_keys[] = {
@@ -46,8 +58,7 @@ static const ls_preset presets[] = {
     PRESET("XL", 6, 4, 320, 96, 64, 32, 32),
 };
 
-/* The radial networks' matrices, and the linear maps on both sides of each convolution. */
-static bool is_for_muon(const ls_named_array *parameter) {
+bool ls_nequip_is_for_muon(const ls_named_array *parameter) {
     const char *name = parameter->name;
     return strstr(name, "layer") &&
            ((strstr(name, "edge_mlp") && parameter->rank == 2) || strstr(name, "conv.linear"));
@@ -76,8 +87,25 @@ const ls_network_row ls_nequip_row = {
     .presets = presets,
     .preset_count = LS_COUNT(presets),
     .muon_class = "nequip.model.MuonParamGroups",
-    .is_for_muon = is_for_muon,
+    .is_for_muon = ls_nequip_is_for_muon,
     .build = ls_nequip_build,
     .list_buffers = ls_nequip_list_buffers,
     .copy_idle_values = copy_idle_values,
+};
+
+const ls_network_row ls_full_nequip_row = {
+    .name = "full_nequip",
+    .title = "NequIP",
+    .tensor_prefix = "model.func.",
+    .class_name = "nequip.model.FullNequIPGNNModel",
+    .is_of_nequip = true,
+    .keys = full_keys,
+    .key_count = LS_COUNT(full_keys),
+    .fixed_keys = fixed_keys,
+    .fixed_key_count = LS_COUNT(fixed_keys),
+    .muon_class = "nequip.model.MuonParamGroups",
+    .is_for_muon = ls_nequip_is_for_muon,
+    .build = ls_nequip_build,
+    .list_buffers = ls_nequip_list_buffers,
+    .check = ls_check_layer_irreps,
 };
