@@ -50,6 +50,15 @@ lockstep_needs(jansson jansson jansson.h libjansson-dev jansson-devel jansson)
 lockstep_needs(libarchive libarchive archive.h libarchive-dev libarchive-devel libarchive)
 lockstep_needs(xxHash libxxhash xxhash.h libxxhash-dev xxhash-devel xxhash)
 lockstep_needs(zlib zlib zlib.h zlib1g-dev zlib-devel zlib)
+lockstep_needs(expat expat expat.h libexpat1-dev expat-devel expat)
+lockstep_needs(SQLite sqlite3 sqlite3.h libsqlite3-dev sqlite-devel sqlite)
+
+# conda-forge's LMDB has no file for pkg-config, so it is looked for beside jansson first.
+find_path(LMDB_INCLUDE_DIR lmdb.h HINTS ${probe_jansson_INCLUDEDIR})
+find_library(LMDB_LIBRARY lmdb HINTS ${probe_jansson_LIBDIR})
+if(NOT LMDB_INCLUDE_DIR OR NOT LMDB_LIBRARY)
+  lockstep_lacks(LMDB liblmdb-dev lmdb-devel lmdb)
+endif()
 
 if(missing)
   list(JOIN missing ", " missing)

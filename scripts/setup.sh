@@ -43,6 +43,9 @@ build   | jansson                | have_lib jansson    | libjansson-dev         
 build   | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
 build   | xxHash                 | have_lib libxxhash  | libxxhash-dev                | xxhash
 build   | zlib                   | have_lib zlib       | zlib1g-dev                   | zlib
+build   | expat                  | have_lib expat      | libexpat1-dev                | expat
+build   | SQLite                 | have_lib sqlite3    | libsqlite3-dev               | sqlite
+build   | LMDB                   | have_lmdb           | liblmdb-dev                  | lmdb
 test    | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
 opencl  | PoCL                   | have_pocl           | pocl-opencl-icd ocl-icd-libopencl1 | pocl
 opencl  | OpenCL headers         | have_opencl_headers | opencl-c-headers             | opencl-headers
@@ -63,7 +66,7 @@ nodes   | namespace tools        | have_unshare        | util-linux mount hostna
 nodes   | Slurm libraries        | have_slurm_libraries | liblz4-1 libnuma1 libpam0g libhwloc15 |
 neon    | a compiler for Arm     | have aarch64-linux-gnu-gcc | gcc-aarch64-linux-gnu libc6-dev-arm64-cross |
 neon    | an emulator of Arm     | have qemu-aarch64   | qemu-user                    |
-neon    | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 zlib1g-dev:arm64 libgomp1:arm64 |
+neon    | libraries for Arm      | have_arm_libraries  | libyaml-dev:arm64 libjansson-dev:arm64 libarchive-dev:arm64 libxxhash-dev:arm64 zlib1g-dev:arm64 libexpat1-dev:arm64 libsqlite3-dev:arm64 liblmdb-dev:arm64 libgomp1:arm64 |
 '
 
 scratch=$(mktemp -d)
@@ -81,6 +84,7 @@ have_slurm_libraries() { (($(PATH=$PATH:/usr/sbin:/sbin ldconfig -p | grep -Eo '
 have_lammps() { have lmp && have_lib liblammps && have_lib fmt; } # its CMake files fail without lmp
 have_pocl() { [[ -e /etc/OpenCL/vendors/pocl.icd || -e .tools/conda/etc/OpenCL/vendors/pocl.icd ]]; }
 have_opencl_headers() { "${CC:-cc}" -I.tools/conda/include -x c -fsyntax-only - <<<'#include <CL/cl.h>'; }
+have_lmdb() { "${CC:-cc}" -I.tools/conda/include -x c -fsyntax-only - <<<'#include <lmdb.h>'; }
 have_lib() { pkg-config --exists "$1"; }
 have_python() { python3 -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 10))'; }
 have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }
@@ -88,7 +92,8 @@ have_clang_format() { have "${CLANG_FORMAT:-clang-format-14}"; }
 have_arm_libraries() {
     local folder=/usr/lib/aarch64-linux-gnu
     [[ -e $folder/libgomp.so.1 ]] &&
-        PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$folder/pkgconfig pkg-config --exists yaml-0.1 jansson libarchive libxxhash zlib
+        PKG_CONFIG_PATH='' PKG_CONFIG_LIBDIR=$folder/pkgconfig \
+            pkg-config --exists yaml-0.1 jansson libarchive libxxhash zlib expat sqlite3 lmdb
 }
 
 have_openmp() {

@@ -1,5 +1,6 @@
 #include "data/convert.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "data/guess.h"
@@ -80,6 +81,17 @@ static void convert(const ls_mending *mending, const ls_unit_sizes *sizes, ls_ne
     const bool is_from_virial = frame->stress_is_from_virial && !mending->units[LS_QUANTITY_STRESS];
     scale(record->stress, 9, (mending->negate_stress ? -1 : 1) * ls_stress_factor(sizes, is_from_virial));
     if (mending->stress_order) ls_stress_reorder(mending->stress_order, record->stress);
+}
+
+ls_status ls_next_frame_check(const ls_next_frame *frame) {
+    const ls_record *record = &frame->record;
+    if (record->atom_count == 0) return ls_fail(LS_ERR_INPUT, "it has no atoms");
+    for (size_t k = 0; k < 3 * (size_t)record->atom_count; k++)
+        if (!isfinite(frame->positions[k / 3][k % 3]))
+            return ls_fail(LS_ERR_INPUT, "atom %zu: the position is not finite", k / 3 + 1);
+    for (int k = 0; k < 9; k++)
+        if (!isfinite(record->cell[k / 3][k % 3])) return ls_fail(LS_ERR_INPUT, "the cell is not finite");
+    return LS_OK;
 }
 
 ls_status ls_convert_and_add(const ls_read_options *options, const ls_unit_sizes *sizes, ls_next_frame *frame,

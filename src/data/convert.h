@@ -25,6 +25,9 @@ bool ls_mends_stress(const ls_mending *mending);
  * the energy, unless it has one of its own. */
 double ls_stress_factor(const ls_unit_sizes *sizes, bool is_from_virial);
 
+/* LS_ERR_INPUT unless it has atoms, and its positions and cell are finite. */
+ls_status ls_next_frame_check(const ls_next_frame *frame);
+
 /* Leaves out the frame's placeholders, converts the rest, and adds it to the reading. */
 ls_status ls_convert_and_add(const ls_read_options *options, const ls_unit_sizes *sizes, ls_next_frame *frame,
                              ls_reading *reading);

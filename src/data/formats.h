@@ -16,6 +16,9 @@ typedef struct {
 
     /* Optional. Appends the path of the file that has this one's frames too, if there is one. */
     void (*find_principal)(const char *path, ls_span start, ls_text *principal);
+
+    /* Optional, for ls_data_sources(). */
+    void (*list_sources)(const char *path, ls_text *paths);
 } ls_format;
 
 /* The format of a regular file, or of a folder that is one data set, or NULL if it is not data. What cannot
@@ -25,6 +28,10 @@ typedef struct {
  * is then set to that one's path, which has the same folder, spelt alike, and is otherwise cleared. Either
  * gives the same frames, so a set of files that has both reads only the principal. */
 const ls_format *ls_format_of(const char *path, ls_text *principal);
+
+/* Appends the paths of all the files that reading `path` opens, each ended by a NUL, or nothing if it opens
+ * that file alone. */
+void ls_data_sources(const char *path, ls_text *paths);
 
 /* The ls_format_reader of every format, and of pipes. It adds no frame, and does not fail, if all the steps
  * of a run are left out: reading->facts counts those. */

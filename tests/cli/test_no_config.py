@@ -272,7 +272,7 @@ def test_repulsion_is_only_for_electronvolts(data, words, has_repulsion):
 
 def test_other_formats_are_known_for_data(data, frames):
     ase.io.write("alloys.traj", frames)
-    assert "an ASE trajectory" in refusal("train", "alloys.traj", "--time", "1m")
+    assert chosen("alloys.traj")["training_module"]["model"]["type_names"] == ["Cu", "Au"]
     run("train", data, *BRIEF, "--out", "a")
     run("predict", "a", data, "-o", "predicted.xyz.zst")
     config = chosen("predicted.xyz.zst", "--trust-labels")

@@ -131,4 +131,7 @@ def test_pip_says_all_that_is_missing_at_once(dist, user):
         status=1,
         **hidden,
     )
-    assert "apt-get install libyaml-dev libjansson-dev libarchive-dev libxxhash-dev zlib1g-dev\n" in said
+    assert (
+        "apt-get install libyaml-dev libjansson-dev libarchive-dev libxxhash-dev zlib1g-dev"
+        " libexpat1-dev libsqlite3-dev\n" in said
+    )

@@ -14,6 +14,8 @@ endfunction()
 
 lockstep_fuzz(xyz frames.c LINK lockstep_data)
 lockstep_fuzz(npz frames.c LINK lockstep_data PkgConfig::LIBARCHIVE)
+lockstep_fuzz(dft frames.c members.c LINK lockstep_data)
+lockstep_fuzz(containers frames.c members.c LINK lockstep_data)
 lockstep_fuzz(store frames.c LINK lockstep_data PkgConfig::XXHASH)
 lockstep_fuzz(config LINK lockstep_run)
 lockstep_fuzz(model LINK lockstep_potential)

@@ -22,4 +22,8 @@ const char *file_of(const void *bytes, size_t size);
 /* Touches everything in every frame, and requires what the rest of the program relies on. */
 void visit_frames(const ls_dataset *dataset);
 
+/* Reads the bytes as a file, with any others beside it that follow as "--member--NAME", a line end and their
+ * bytes. If nothing comes before the first of those, it reads their folder. */
+void read_members(const uint8_t *bytes, size_t size);
+
 #endif

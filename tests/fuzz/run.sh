@@ -6,6 +6,37 @@ set -euo pipefail
 shopt -s nullglob
 cd "$(dirname "$0")/../.."
 
+# Prints the files that follow, from the folder $1, as members.c takes them. Names lose the prefix $2 for "run".
+members() {
+    local file
+    for file in "${@:3}"; do
+        [[ -f $1/$file ]] && echo "--member--${file/#$2-/run-}" && cat "$1/$file"
+    done
+    true
+}
+
+seed_dft() {
+    local folder=tests/fixtures/dft file name
+    for file in "$folder"/vasp/* "$folder"/pw/*; do
+        gzip -cdf "$file" >"$1/${file##*/}"
+    done
+    for name in npt nve fixed cell; do
+        cat "$folder/cp2k/$name-pos-1.xyz" >"$1/$name"
+        members "$folder/cp2k" "$name" "$name"-{frc-1.xyz,1.cell,1.restart} >>"$1/$name"
+    done
+}
+
+seed_containers() {
+    local folder=tests/fixtures/dft file name
+    for file in "$folder"/ase/* "$folder"/nequip/*; do
+        gzip -cdf "$file" >"$1/${file##*/}"
+    done
+    for name in raw npy mixed; do
+        members "$folder/deepmd/$name" "" {type,type_map,coord,box,energy,force,virial}.raw \
+            set.000/{coord,box,energy,force,virial,real_atom_types}.npy >"$1/$name"
+    done
+}
+
 for target in "${@:2}"; do
     case $target in
     xyz) seeds=(tests/fixtures/inputs/*.xyz*) ;;
@@ -17,6 +48,7 @@ for target in "${@:2}"; do
     esac
     corpus=build/fuzz/corpus/$target
     mkdir -p "$corpus"
+    case $target in dft | containers) "seed_$target" "$corpus" ;; esac
     for seed in "${seeds[@]}" tests/fuzz/cases/"$target"/*; do
         cp "$seed" "$corpus/${seed//\//_}"
     done

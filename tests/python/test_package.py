@@ -84,6 +84,6 @@ def test_a_build_names_all_that_is_missing_at_once(tmp_path):
     )
     assert result.returncode != 0
     assert (
-        "apt-get install gcc libc6-dev libyaml-dev libjansson-dev libarchive-dev libxxhash-dev zlib1g-dev\n"
-        in result.stderr
+        "apt-get install gcc libc6-dev libyaml-dev libjansson-dev libarchive-dev libxxhash-dev zlib1g-dev"
+        " libexpat1-dev libsqlite3-dev" in result.stderr
     )

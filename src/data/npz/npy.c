@@ -171,6 +171,20 @@ ls_status ls_npy_open(ls_npy *array, const char *path, const char *name) {
     return array->is_fortran ? hold_whole(array) : LS_OK;
 }
 
+ls_status ls_npy_open_file(ls_npy *array, const char *path) {
+    *array = (ls_npy){.archive = archive_read_new()};
+    if (!array->archive) return ls_fail(LS_ERR_MEMORY, "out of memory");
+    archive_read_support_format_raw(array->archive);
+    struct archive_entry *entry;
+    struct stat info;
+    if (stat(path, &info) != 0 ||
+        archive_read_open_filename(array->archive, path, BLOCK_BYTES) != ARCHIVE_OK ||
+        archive_read_next_header(array->archive, &entry) != ARCHIVE_OK)
+        return damaged(array->archive);
+    LS_CHECK(read_header(array, (size_t)info.st_size));
+    return array->is_fortran ? hold_whole(array) : LS_OK;
+}
+
 ls_shown ls_npy_word(const char *path, const char *name) {
     ls_npy array = {.is_word = true};
     unsigned char bytes[4 * MOST_LETTERS] = {0};
@@ -193,17 +207,17 @@ void ls_npy_close(ls_npy *array) {
     ls_text_release(&array->whole);
 }
 
-static double decode(const ls_npy *array, const char *bytes) {
-    const size_t size = array->item_bytes;
+double ls_npy_decode(ls_npy_type type, const char *bytes) {
+    const size_t size = type.bytes;
     union {
         uint64_t bits;
         double wide;
         float narrow;
     } item = {0};
     memcpy(&item, bytes, size);
-    if (array->is_big_endian) item.bits = __builtin_bswap64(item.bits) >> (64 - 8 * size);
-    if (array->kind == 'f') return size == sizeof(double) ? item.wide : item.narrow;
-    const uint64_t sign = array->kind == 'i' ? (uint64_t)1 << (8 * size - 1) : 0;
+    if (type.is_big_endian) item.bits = __builtin_bswap64(item.bits) >> (64 - 8 * size);
+    if (type.kind == 'f') return size == sizeof(double) ? item.wide : item.narrow;
+    const uint64_t sign = type.kind == 'i' ? (uint64_t)1 << (8 * size - 1) : 0;
     return sign ? (double)(int64_t)((item.bits ^ sign) - sign) : (double)item.bits;
 }
 
@@ -216,14 +230,15 @@ static size_t fortran_position(const ls_npy *array, size_t c_position) {
 
 ls_status ls_npy_take(ls_npy *array, size_t count, double *values) {
     const size_t size = array->item_bytes, per_chunk = CHUNK_BYTES / size;
+    const ls_npy_type type = {array->kind, size, array->is_big_endian};
     char chunk[CHUNK_BYTES];
     for (size_t first = 0; first < count; first += per_chunk) {
         const size_t length = ls_min_size(count - first, per_chunk);
         if (!array->is_fortran) LS_CHECK(read_bytes(array, chunk, length * size));
         for (size_t k = 0; k < length; k++, array->taken++)
-            values[first + k] = decode(
-                array, array->is_fortran ? array->whole.bytes + fortran_position(array, array->taken) * size
-                                         : chunk + k * size);
+            values[first + k] = ls_npy_decode(
+                type, array->is_fortran ? array->whole.bytes + fortran_position(array, array->taken) * size
+                                        : chunk + k * size);
     }
     const bool is_sound = array->taken < array->count || archive_read_data(array->archive, chunk, 1) == 0;
     return is_sound ? LS_OK : damaged(array->archive);

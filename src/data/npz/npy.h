@@ -12,6 +12,14 @@ enum { LS_MAX_NPZ_ARRAYS = 4096, LS_MAX_NPY_HEADER_BYTES = 16384, LS_MAX_NPY_RAN
 ls_status ls_npz_list(const char *path, ls_text *names);
 
 typedef struct {
+    char kind; /* f, i, u or b, as NumPy has it */
+    size_t bytes;
+    bool is_big_endian;
+} ls_npy_type;
+
+double ls_npy_decode(ls_npy_type type, const char *bytes);
+
+typedef struct {
     size_t rank, shape[LS_MAX_NPY_RANK], count;
     char kind; /* f, i, u, b, S or U, as NumPy has it */
 
@@ -23,6 +31,9 @@ typedef struct {
 
 /* Close it after a failure too. Messages name neither the file nor the array. */
 ls_status ls_npy_open(ls_npy *array, const char *path, const char *name);
+
+/* The same for a .npy file. */
+ls_status ls_npy_open_file(ls_npy *array, const char *path);
 
 /* The text of an array that is one short string, or "" for anything else. Å becomes A, and other letters
  * beyond ASCII become question marks. */

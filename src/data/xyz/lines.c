@@ -131,6 +131,17 @@ ls_span ls_lines_start(const ls_lines *lines) {
     return (ls_span){start, start + lines->text.length};
 }
 
+bool ls_lines_are_plain(const ls_lines *lines) {
+    return lines->file_bytes > 0 && !lines->file.is_gzip && archive_filter_count(lines->archive) < 2;
+}
+
+ls_status ls_lines_next_block(ls_lines *lines, ls_span *block) {
+    if (lines->next > 0) LS_CHECK(read_block(lines, false));
+    *block = ls_lines_start(lines);
+    lines->next = lines->text.length;
+    return LS_OK;
+}
+
 void ls_lines_close(ls_lines *lines) {
     if (lines->archive) archive_read_free(lines->archive);
     ls_gunzip_release(&lines->file);

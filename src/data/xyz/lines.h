@@ -31,6 +31,12 @@ void ls_lines_close(ls_lines *lines);
 /* The first block of the text, until a line is asked for. */
 ls_span ls_lines_start(const ls_lines *lines);
 
+/* Whether they are a regular file's own bytes. */
+bool ls_lines_are_plain(const ls_lines *lines);
+
+/* For a binary file, in place of lines. The block lasts until the next call, and is empty at the end. */
+ls_status ls_lines_next_block(ls_lines *lines, ls_span *block);
+
 /* The line lasts until the next call. After the last one, line->at is NULL. */
 ls_status ls_lines_next(ls_lines *lines, ls_span *line);
 
