@@ -4,8 +4,10 @@
 #include "force.h"
 #include "input.h"
 #include "lammps.h"
+#include "modify.h"
 
 #include <cstdio>
+#include <cstring>
 #include <dlfcn.h>
 #include <exception>
 
@@ -13,14 +15,27 @@ using namespace LAMMPS_NS;
 
 static void add_pair_style(PluginStyle *style, void *lammps) {
     static void *(*create)(void *);
-    create = style->create;
+    create = style->create.pair;
     (*static_cast<LAMMPS *>(lammps)->force->pair_map)[style->name] = [](LAMMPS *lmp) {
         return static_cast<Pair *>(create(lmp));
     };
 }
 
+static void add_compute_style(PluginStyle *style, void *lammps) {
+    static void *(*create)(void *, int, char **);
+    create = style->create.compute;
+    (*static_cast<LAMMPS *>(lammps)->modify->compute_map)[style->name] = [](LAMMPS *lmp, int count,
+                                                                            char **words) {
+        return static_cast<Compute *>(create(lmp, count, words));
+    };
+}
+
+static void add_style(PluginStyle *style, void *lammps) {
+    (strcmp(style->kind, "pair") == 0 ? add_pair_style : add_compute_style)(style, lammps);
+}
+
 static void load_plugin(LAMMPS *lammps) {
-    lammpsplugin_init(lammps, nullptr, reinterpret_cast<void *>(add_pair_style));
+    lammpsplugin_init(lammps, nullptr, reinterpret_cast<void *>(add_style));
 }
 
 // The `clear` command forgets added styles and then calls this, which stands in front of the library's own.

@@ -1,12 +1,17 @@
 #include "plugin.h"
 
+#include "compute_lockstep_std.h"
 #include "library.h"
 #include "pair_lockstep.h"
 
 #include <cstdio>
 
-static void *create(void *lammps) {
+static void *create_pair(void *lammps) {
     return new LAMMPS_NS::PairLockstep(static_cast<LAMMPS_NS::LAMMPS *>(lammps));
+}
+
+static void *create_compute(void *lammps, int count, char **words) {
+    return new LAMMPS_NS::ComputeLockstepStd(static_cast<LAMMPS_NS::LAMMPS *>(lammps), count, words);
 }
 
 void lammpsplugin_init(void *lammps, void *handle, void *register_style) {
@@ -18,7 +23,12 @@ void lammpsplugin_init(void *lammps, void *handle, void *register_style) {
                 LOCKSTEP_LAMMPS_VERSION, version);
         return;
     }
-    PluginStyle style = {nullptr,    "pair", "lockstep", "NequIP and Allegro models",
-                         "Lockstep", create, handle};
+    PluginStyle style = {nullptr,    "pair",        "lockstep", "NequIP and Allegro models",
+                         "Lockstep", {create_pair}, handle};
+    reinterpret_cast<RegisterStyle>(register_style)(&style, lammps);
+
+    style = {nullptr,    "compute", "lockstep/std", "The force error that a committee expects",
+             "Lockstep", {},        handle};
+    style.create.compute = create_compute;
     reinterpret_cast<RegisterStyle>(register_style)(&style, lammps);
 }

@@ -6,7 +6,10 @@ extern "C" {
 
 struct PluginStyle {
     const char *version, *kind, *name, *description, *author;
-    void *(*create)(void *lammps);
+    union {
+        void *(*pair)(void *lammps);
+        void *(*compute)(void *lammps, int count, char **words);
+    } create;
     void *handle;
 };
 

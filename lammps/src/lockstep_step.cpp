@@ -123,6 +123,10 @@ void PairLockstep::tally(const ls_results &results) {
         for (int k = 0; k < 6 && vflag_atom; k++)
             vatom[i][k] += energy_scale * results.atom_virials[9 * row + 3 * VOIGT[k][0] + VOIGT[k][1]];
     }
+
+    std_of_atom.assign(results.forces_std ? atom->nlocal : 0, 0);
+    for (int row = 0; results.forces_std && row < list->inum; row++)
+        std_of_atom[rows.atoms()[row]] = energy_scale * results.forces_std[row];
 }
 
 void PairLockstep::compute(int eflag, int vflag) {
@@ -137,6 +141,7 @@ void PairLockstep::compute(int eflag, int vflag) {
     results.forces = room_for(forces, 3 * count);
     if (eflag_atom) results.atom_energies = room_for(atom_energies, count);
     if (vflag_atom) results.atom_virials = room_for(atom_virials, 9 * count);
+    if (has_committee()) results.forces_std = room_for(std_of_row, count + 1); // never null
     if (ls_workspace_evaluate_domain(workspace.get(), &domain, &results) != LS_OK)
         stop_at_failed_step(domain);
     tally(results);

@@ -30,6 +30,10 @@ class PairLockstep : public Pair {
     double init_one(int, int) override;
     void compute(int, int) override;
 
+    // What a committee expected of each owned atom's force, when the forces were last computed.
+    bool has_committee() const { return potential && ls_potential_member_count(potential.get()) > 1; }
+    const std::vector<double> &forces_std() const { return std_of_atom; }
+
     int pack_forward_comm(int n, int *atoms, double *buffer, int, int *) override {
         return rows.pack_forward(n, atoms, buffer);
     }
@@ -75,7 +79,8 @@ class PairLockstep : public Pair {
 
     // One step's input and output, kept for their memory.
     std::vector<int32_t> species, pairs;
-    std::vector<double> vectors, forces, atom_energies, atom_virials;
+    std::vector<double> vectors, forces, atom_energies, atom_virials, std_of_row;
+    std::vector<double> std_of_atom;
 };
 
 } // namespace LAMMPS_NS

@@ -51,6 +51,9 @@ class _Results(ctypes.Structure):
         ("energy", c_double),
         ("virial", c_double * 9),
         ("stress", c_double * 9),
+        ("forces_std", c_void_p),
+        ("max_forces_std", c_double),
+        ("energy_std", c_double),
     )
 
 
@@ -61,6 +64,8 @@ class Evaluation(NamedTuple):
     virial: Floats  # [3, 3]
     stress: Floats  # [3, 3]; NaN if the cell has no volume
     atom_virials: Floats | None  # [atoms, 3, 3]
+    forces_std: Floats  # [atoms]; like the next, NaN unless the model is a committee
+    energy_std: float
 
 
 class Model:
@@ -78,6 +83,7 @@ class Model:
         self.species = tuple(
             name(self.handle, i).decode() for i in range(self._get("species_count", c_size_t))
         )
+        self.members: int = self._get("member_count", c_size_t)
         self.cutoff: float = self._get("cutoff", c_double)
         self.energy_unit: str = self._get("energy_unit", c_char_p).decode()
         self.precision = "float32" if self._get("precision", c_int) == _LS_F32 else "float64"
@@ -112,14 +118,17 @@ class Workspace:
         atoms = _Atoms(ctypes.sizeof(_Atoms), count, numbers.ctypes.data, None, positions.ctypes.data)
         atoms.cell[:] = cell.ravel().tolist()
         atoms.periodic[:] = periodic.tolist()
-        energies, forces = np.empty(count), np.empty((count, 3))
+        energies, forces, spreads = np.empty(count), np.empty((count, 3)), np.empty(count)
         virials = np.empty((count, 3, 3)) if with_atom_virials else None
         results = _Results(ctypes.sizeof(_Results), energies.ctypes.data, forces.ctypes.data)
         results.atom_virials = None if virials is None else virials.ctypes.data
+        results.forces_std = spreads.ctypes.data
         with self._lock:
             _evaluate(self._handle, byref(atoms), byref(results))
         virial, stress = (np.array(tensor[:]).reshape(3, 3) for tensor in (results.virial, results.stress))
-        return Evaluation(results.energy, energies, forces, virial, stress, virials)
+        return Evaluation(
+            results.energy, energies, forces, virial, stress, virials, spreads, results.energy_std
+        )
 
 
 def _release_with(owner: object, destructor: str, handle: c_void_p, needs: object = None) -> None:

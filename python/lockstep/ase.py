@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lockstep._extras import needs_extra
-from lockstep._inference import Workspace
+from lockstep._inference import Evaluation, Workspace
 from lockstep._threads import available_threads, threads_within
 from lockstep.errors import ArgumentError, InputError
 from lockstep.potential import Potential
@@ -24,10 +24,42 @@ with needs_extra("ase"):
 __all__ = ["LockstepCalculator"]
 
 _DECISIVE = ("positions", "numbers", "cell", "pbc")
+_SPREADS = ("energy_std", "forces_std", "max_forces_std")
+
+_Source = str | os.PathLike[str] | Potential
+
+
+def _open(source: _Source, head: str | None) -> Potential:
+    if not isinstance(source, Potential):
+        return Potential(source, head=head)
+    if head not in (None, source.head):
+        raise ArgumentError("a Potential has its head already: give `head` to the Potential")
+    return source
+
+
+def _scaled(found: Evaluation, factor: float) -> Evaluation:
+    scaled: list[Any] = [None if value is None else value * factor for value in found]
+    return Evaluation(*scaled)
+
+
+def _consensus(found: Sequence[Evaluation]) -> Evaluation:
+    """The mean of several models' results, with their spread as a committee has it before its calibration."""
+    if len(found) == 1:
+        return found[0]
+    means: list[Any] = [
+        None if values[0] is None else np.mean(values, axis=0) for values in zip(*found, strict=True)
+    ]
+    return Evaluation(*means)._replace(
+        forces_std=np.sqrt(np.var([one.forces for one in found], axis=0, ddof=1).sum(axis=1)),
+        energy_std=float(np.std([one.energy for one in found], ddof=1)),
+    )
 
 
 class LockstepCalculator(Calculator):
     """Energies, forces and stress in eV and Å, from a Potential or from any path that one takes.
+
+    A committee also gives energy_std, forces_std and max_forces_std. So does a list of models, whose results
+    are averaged, but whose spread has not been calibrated.
 
     head: one of a MACE file's heads or a SevenNet file's modes.
     threads: the most that an evaluation uses. By default OMP_NUM_THREADS, SLURM_CPUS_PER_TASK or all cores.
@@ -38,20 +70,31 @@ class LockstepCalculator(Calculator):
     set() changes the last three. Threads that share a calculator take turns.
     """
 
-    implemented_properties = ("energy", "free_energy", "energies", "forces", "stress", "stresses")
+    implemented_properties: tuple[str, ...] = (
+        "energy",
+        "free_energy",
+        "energies",
+        "forces",
+        "stress",
+        "stresses",
+    )
 
     def __init__(
         self,
-        path: str | os.PathLike[str] | Potential,
+        path: _Source | Sequence[_Source],
         *,
         head: str | None = None,
         threads: int | None = None,
         skin: float = 0.6,
         energy_units_to_eV: float | None = None,
     ) -> None:
-        if isinstance(path, Potential) and head not in (None, path.head):
-            raise ArgumentError("a Potential has its head already: give `head` to the Potential")
-        self.potential = path if isinstance(path, Potential) else Potential(path, head=head)
+        sources = [path] if isinstance(path, str | os.PathLike | Potential) else list(path)
+        if not sources:
+            raise ArgumentError("the list of models is empty")
+        self.potentials = tuple(_open(source, head) for source in sources)
+        self.potential = self.potentials[0]
+        if sum(potential.members for potential in self.potentials) > 1:
+            self.implemented_properties += _SPREADS
         self._prepare_for_threads()
         super().__init__(threads=threads, skin=skin, energy_units_to_eV=energy_units_to_eV)
 
@@ -102,15 +145,16 @@ class LockstepCalculator(Calculator):
 
     def _configure(self, *, threads: int | None, skin: float, energy_units_to_eV: float | None) -> None:
         available_threads(threads)  # which checks them
-        factor = self._recorded_unit() if energy_units_to_eV is None else energy_units_to_eV
-        if not 0 < factor < math.inf:
-            raise ArgumentError(f"energy_units_to_eV must be positive and finite, not {factor}")
-        self._workspace: Workspace | None = Workspace(self.potential._model, 1, skin)
-        self._to_ev = float(factor)
+        if energy_units_to_eV is not None and not 0 < energy_units_to_eV < math.inf:
+            raise ArgumentError(f"energy_units_to_eV must be positive and finite, not {energy_units_to_eV}")
+        factors = [float(energy_units_to_eV or self._recorded_unit(one)) for one in self.potentials]
+        self._workspaces = [Workspace(one._model, 1, skin) for one in self.potentials]
+        self._to_ev = factors
 
-    def _recorded_unit(self) -> float:
+    @staticmethod
+    def _recorded_unit(potential: Potential) -> float:
         try:
-            return self.potential._model.energy_unit_in_ev()
+            return potential._model.energy_unit_in_ev()
         except InputError as error:
             raise InputError(f"{error}; give the calculator energy_units_to_eV") from None
 
@@ -144,20 +188,26 @@ class LockstepCalculator(Calculator):
     def _evaluate(self, wanted: Sequence[str]) -> None:
         if self.atoms is None:
             raise ArgumentError("the calculator has no atoms: pass them, or set atoms.calc and ask the atoms")
-        found = self._workspace_for(len(self.atoms)).evaluate(
-            self.atoms, with_atom_virials="stresses" in wanted
-        )
+        each = [
+            workspace.evaluate(self.atoms, with_atom_virials="stresses" in wanted)
+            for workspace in self._workspaces_for(len(self.atoms))
+        ]
+        found = _consensus([_scaled(one, factor) for one, factor in zip(each, self._to_ev, strict=True)])
+
         self.results = {
-            "energy": found.energy * self._to_ev,
-            "free_energy": found.energy * self._to_ev,
-            "energies": found.atom_energies * self._to_ev,
-            "forces": found.forces * self._to_ev,
+            "energy": found.energy,
+            "free_energy": found.energy,
+            "energies": found.atom_energies,
+            "forces": found.forces,
         }
+        if "forces_std" in self.implemented_properties:
+            spreads = (found.energy_std, found.forces_std, float(found.forces_std.max(initial=0)))
+            self.results.update(zip(_SPREADS, spreads, strict=True))
         if np.isnan(found.stress[0, 0]):
             return
-        self.results["stress"] = full_3x3_to_voigt_6_stress(found.stress * self._to_ev)
+        self.results["stress"] = full_3x3_to_voigt_6_stress(found.stress)
         if found.atom_virials is not None:
-            scale = -self._to_ev / self.atoms.cell.volume
+            scale = -1 / self.atoms.cell.volume
             self.results["stresses"] = full_3x3_to_voigt_6_stress(found.atom_virials * scale)
 
     def get_property(self, name: str, atoms: Atoms | None = None, allow_calculation: bool = True) -> Any:
@@ -165,17 +215,21 @@ class LockstepCalculator(Calculator):
             with self._turn(atoms):
                 return super().get_property(name, atoms, allow_calculation)
         except PropertyNotImplementedError:
+            if name in _SPREADS:
+                raise PropertyNotImplementedError(f"{name} needs a committee, or a list of models") from None
             if name not in ("stress", "stresses"):
                 raise
             raise PropertyNotImplementedError(
                 "stress needs a cell with a volume: give these atoms one, as with atoms.center(vacuum=5)"
             ) from None
 
-    def _workspace_for(self, atom_count: int) -> Workspace:
+    def _workspaces_for(self, atom_count: int) -> list[Workspace]:
         threads = threads_within(atom_count, available_threads(self.parameters["threads"]))
-        if self._workspace is None or self._workspace.threads != threads:
-            self._workspace = Workspace(self.potential._model, threads, self.parameters["skin"])
-        return self._workspace
+        if not self._workspaces or self._workspaces[0].threads != threads:
+            self._workspaces = [
+                Workspace(one._model, threads, self.parameters["skin"]) for one in self.potentials
+            ]
+        return self._workspaces
 
     def _get_name(self) -> str:
         return "lockstep"
@@ -183,12 +237,13 @@ class LockstepCalculator(Calculator):
     def todict(self, skip_default: bool = True) -> dict[str, Any]:
         """What trajectories and databases record."""
         head = {} if self.potential.head is None else {"head": self.potential.head}
-        return {"path": str(self.potential.path), **head, **self.parameters}
+        paths = [str(potential.path) for potential in self.potentials]
+        return {"path": paths if len(paths) > 1 else paths[0], **head, **self.parameters}
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy makes a workspace and a lock of its own."""
         with self._lock:
-            state = self.__dict__ | {"_workspace": None, "parameters": self.parameters.copy()}
+            state: dict[str, Any] = self.__dict__ | {"_workspaces": [], "parameters": self.parameters.copy()}
         return {name: state[name] for name in state if name not in ("_lock", "_subject", "_caller")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

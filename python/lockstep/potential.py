@@ -60,6 +60,20 @@ class Predictions:
     """[frames, 3, 3]: -stress × volume, which a molecule has too."""
     offsets: NDArray[np.int64]
     """[frames + 1]: frame i has the atoms from offsets[i] up to offsets[i + 1]."""
+    energy_std: Floats | None = None
+    """[frames]: the RMS error that a committee expects. Like the next two, it is None for a single model."""
+    forces_std: Floats | None = None
+    """[atoms]: the expected length of the error of each atom's force."""
+    max_forces_std: Floats | None = None
+    """[frames]: the largest of those."""
+
+
+def _spreads_of(results: list[Evaluation]) -> dict[str, Floats]:
+    return {
+        "energy_std": np.array([result.energy_std for result in results]),
+        "forces_std": np.concatenate([np.empty(0), *(result.forces_std for result in results)]),
+        "max_forces_std": np.array([result.forces_std.max(initial=0) for result in results]),
+    }
 
 
 class Potential:
@@ -81,6 +95,11 @@ class Potential:
     def species(self) -> tuple[str, ...]:
         """The config's type_names."""
         return self._model.species
+
+    @property
+    def members(self) -> int:
+        """1, or the number of models in a committee."""
+        return self._model.members
 
     @property
     def cutoff(self) -> float:
@@ -110,6 +129,7 @@ class Potential:
             stress=np.array([result.stress for result in results]).reshape(-1, 3, 3),
             virial=np.array([result.virial for result in results]).reshape(-1, 3, 3),
             offsets=np.cumsum([0, *(len(result.forces) for result in results)], dtype=np.int64),
+            **(_spreads_of(results) if self.members > 1 else {}),
         )
 
     def _evaluate_all(self, frames: list[Any], threads: int) -> list[Evaluation]:

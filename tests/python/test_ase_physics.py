@@ -106,5 +106,5 @@ def test_nve_conserves_energy_to_second_order_in_the_step(alloy_model):
 def test_a_reused_neighbour_list_changes_no_bit_of_a_trajectory(alloy_model):
     searched, reused = (nve(LockstepCalculator(alloy_model, skin=skin), 4, 60)[0] for skin in (0, 0.6))
     np.testing.assert_array_equal(searched.positions, reused.positions)
-    assert searched.calc._workspace.search_count == 61
-    assert 1 < reused.calc._workspace.search_count < 20
+    assert searched.calc._workspaces[0].search_count == 61
+    assert 1 < reused.calc._workspaces[0].search_count < 20
