@@ -114,12 +114,15 @@ void ls_read_pair_cutoffs(ls_reader *reader, ls_node *node, const ls_model_spec 
 
 static void read_pair_potential(ls_reader *reader, ls_node *node, ls_model_spec *spec) {
     static const char *const units[] = {"metal", "real"};
+    static const char *const classes[] = {
+        [LS_ZBL_OF_NEQUIP] = "nequip.nn.pair_potential.ZBL", [LS_ZBL_OF_MACE] = "lockstep.nn.MACEZBL"};
     if (!node) return;
     ls_section zbl = ls_section_open(reader, node);
-    ls_expect_target(&zbl, "nequip.nn.pair_potential.ZBL");
+    spec->zbl.kind = (ls_zbl_kind)ls_read_target(&zbl, classes, LS_COUNT(classes));
     const size_t unit = ls_as_choice(reader, ls_required_key(&zbl, "units"), units, LS_COUNT(units), 0);
     spec->zbl.units = unit == 0 ? LS_ZBL_METAL : LS_ZBL_REAL;
-    spec->zbl.polynomial_cutoff_p = ls_read_number(&zbl, "polynomial_cutoff_p", LS_POSITIVE, 6);
+    spec->zbl.polynomial_cutoff_p =
+        ls_read_number(&zbl, "polynomial_cutoff_p", LS_POSITIVE, spec->zbl.kind == LS_ZBL_OF_MACE ? 5 : 6);
     ls_node *species = ls_required_key(&zbl, "chemical_species");
     if (species && ls_item_count(species) != spec->type_count) {
         ls_refuse_mismatch(reader, species, "expected one element for each of the %zu type_names",

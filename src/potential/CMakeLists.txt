@@ -28,7 +28,8 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   networks/buffer_list.c networks/check.c networks/table.c
   networks/allegro/buffers.c networks/allegro/embedding.c networks/allegro/network.c networks/allegro/row.c
   networks/allegro/tensor_product.c networks/allegro/weights.c
-  networks/mace/monomials.c networks/mace/product.c
+  networks/mace/monomials.c networks/mace/layout.c networks/mace/network.c networks/mace/normed_mlp.c
+  networks/mace/product.c networks/mace/radial.c networks/mace/row.c
   networks/nequip/buffers.c networks/nequip/features.c networks/nequip/layers.c networks/nequip/layout.c
   networks/nequip/network.c networks/nequip/row.c
   networks/sevennet/network.c networks/sevennet/row.c

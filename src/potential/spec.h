@@ -129,7 +129,14 @@ static inline bool ls_mace_has_density(ls_mace_block block) {
 }
 
 /* Numbers the rows of networks/table.h. */
-typedef enum { LS_NEQUIP, LS_ALLEGRO, LS_FULL_NEQUIP, LS_SEVENNET, LS_ARCHITECTURE_COUNT } ls_architecture;
+typedef enum {
+    LS_NEQUIP,
+    LS_ALLEGRO,
+    LS_FULL_NEQUIP,
+    LS_SEVENNET,
+    LS_MACE,
+    LS_ARCHITECTURE_COUNT
+} ls_architecture;
 
 typedef enum { LS_ZBL_NONE, LS_ZBL_METAL, LS_ZBL_REAL } ls_zbl_units;
 

@@ -9,6 +9,7 @@
 #include "potential/networks/table.h"
 
 static const char *const zbl_units[] = {[LS_ZBL_METAL] = "metal", [LS_ZBL_REAL] = "real"};
+static const char *const zbl_kinds[] = {[LS_ZBL_OF_NEQUIP] = "ZBL", [LS_ZBL_OF_MACE] = "MACEZBL"};
 
 typedef enum { FLAG, NUMBER, NAME } field_kind;
 
@@ -102,8 +103,9 @@ static json_t *describe_zbl(const ls_model_spec *spec) {
     json_t *species = json_array();
     for (size_t type = 0; type < spec->type_count; type++)
         species = appended(species, json_string(ls_element_symbol(spec->zbl.atomic_numbers[type])));
-    return json_pack("{s:s, s:s, s:f, s:o}", "kind", "ZBL", "units", zbl_units[spec->zbl.units],
-                     "polynomial_cutoff_p", spec->zbl.polynomial_cutoff_p, "chemical_species", species);
+    return json_pack("{s:s, s:s, s:f, s:o}", "kind", zbl_kinds[spec->zbl.kind], "units",
+                     zbl_units[spec->zbl.units], "polynomial_cutoff_p", spec->zbl.polynomial_cutoff_p,
+                     "chemical_species", species);
 }
 
 json_t *ls_describe(const ls_model_spec *spec) {
@@ -256,8 +258,9 @@ static bool read_cutoffs(json_t *rows, ls_model_spec *spec) {
 
 static bool read_zbl(json_t *object, ls_model_spec *spec) {
     if (json_is_null(object)) return true;
-    const json_t *units = json_object_get(object, "units"),
+    const json_t *kind = json_object_get(object, "kind"), *units = json_object_get(object, "units"),
                  *species = json_object_get(object, "chemical_species");
+    spec->zbl.kind = is_text(kind, zbl_kinds[LS_ZBL_OF_MACE]) ? LS_ZBL_OF_MACE : LS_ZBL_OF_NEQUIP;
     spec->zbl.units = is_text(units, zbl_units[LS_ZBL_REAL]) ? LS_ZBL_REAL : LS_ZBL_METAL;
     for (size_t type = 0; type < spec->type_count; type++) {
         const json_t *symbol = json_array_get(species, type);
@@ -265,7 +268,7 @@ static bool read_zbl(json_t *object, ls_model_spec *spec) {
         spec->zbl.atomic_numbers[type] =
             ls_element_number(json_string_value(symbol), json_string_length(symbol));
     }
-    return is_text(json_object_get(object, "kind"), "ZBL") && is_text(units, zbl_units[spec->zbl.units]) &&
+    return is_text(kind, zbl_kinds[spec->zbl.kind]) && is_text(units, zbl_units[spec->zbl.units]) &&
            read_field(json_object_get(object, "polynomial_cutoff_p"), NUMBER, &spec->zbl.polynomial_cutoff_p);
 }
 

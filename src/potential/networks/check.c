@@ -64,6 +64,10 @@ static ls_status check_zbl(const ls_model_spec *spec) {
         if (spec->zbl.atomic_numbers[type] < 1 || spec->zbl.atomic_numbers[type] >= LS_ELEMENT_COUNT)
             return ls_fail(LS_ERR_INPUT, "pair_potential.chemical_species has no element for %s",
                            spec->type_names[type]);
+    if (spec->zbl.kind == LS_ZBL_OF_MACE && spec->scales_trainable)
+        return ls_fail(
+            LS_ERR_INPUT,
+            "per_type_energy_scales_trainable does not go with MACE's ZBL, which the scales multiply");
     return check_number("pair_potential.polynomial_cutoff_p", spec->zbl.polynomial_cutoff_p, 2);
 }
 

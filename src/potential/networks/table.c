@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "potential/networks/allegro/row.h"
+#include "potential/networks/mace/row.h"
 #include "potential/networks/nequip/row.h"
 #include "potential/networks/sevennet/row.h"
 
 const ls_network_row *const ls_networks[] = {
-    [LS_NEQUIP] = &ls_nequip_row,
-    [LS_ALLEGRO] = &ls_allegro_row,
-    [LS_FULL_NEQUIP] = &ls_full_nequip_row,
-    [LS_SEVENNET] = &ls_sevennet_row,
+    [LS_NEQUIP] = &ls_nequip_row,           [LS_ALLEGRO] = &ls_allegro_row,   [LS_MACE] = &ls_mace_row,
+    [LS_FULL_NEQUIP] = &ls_full_nequip_row, [LS_SEVENNET] = &ls_sevennet_row,
 };
 
 const ls_network_key *ls_network_key_named(const ls_model_spec *spec, const char *name) {

@@ -1,0 +1,8 @@
+#ifndef LS_POTENTIAL_NETWORKS_MACE_ROW_H
+#define LS_POTENTIAL_NETWORKS_MACE_ROW_H
+
+#include "potential/networks/row.h"
+
+extern const ls_network_row ls_mace_row;
+
+#endif
