@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "fit/replay.h"
 #include "plan/read.h"
 #include "run/folder/identity.h"
 #include "run/folder/release.h"
@@ -44,19 +45,35 @@ static ls_status write_config(chooser *c, size_t steps) {
     return c->request->commented_config ? LS_OK : LS_ERR_MEMORY;
 }
 
+static ls_status find_replayed_elements(chooser *c) {
+    if (!c->parent) return ls_fail(LS_ERR_INPUT, "--replay keeps what a model knows, so it needs --init");
+    ls_dataset *file = NULL;
+    LS_CHECK(ls_read_structures(c->wishes->replay, ls_world_size(c->world), &file));
+    for (size_t index = 0; index < ls_dataset_size(file); index++) {
+        const ls_frame frame = ls_dataset_sample(file, index).frame;
+        for (size_t atom = 0; atom < frame.atom_count; atom++)
+            c->recipe.is_replayed[frame.atomic_numbers[atom]] = true;
+    }
+    ls_dataset_destroy(file);
+    return LS_OK;
+}
+
 static ls_status take_flags(chooser *c) {
     ls_run_request *request = c->request;
     ls_recipe *recipe = &c->recipe;
     *recipe = (ls_recipe){.data = &c->data,
                           .size = c->wishes->size,
                           .energy_unit = c->wishes->energy_unit,
-                          .atom_energies = c->wishes->atom_energies};
+                          .atom_energies = c->wishes->atom_energies,
+                          .head = request->head,
+                          .replay_path = c->wishes->replay};
     if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->reading.keys));
     if (request->init_path) {
-        LS_CHECK(ls_open_model(request->init_path, NULL, &c->parent));
+        LS_CHECK(ls_open_model_as(request->init_path, (ls_opening){.head = request->head}, &c->parent));
         recipe->parent = ls_model_get_spec(c->parent);
         recipe->parent_path = request->init_path;
     }
+    if (recipe->replay_path) LS_CHECK(find_replayed_elements(c));
     const char *unit = recipe->energy_unit ? recipe->energy_unit
                        : c->parent         ? recipe->parent->energy_unit
                                            : "eV";
@@ -64,7 +81,7 @@ static ls_status take_flags(chooser *c) {
     LS_CHECK(ls_plan_reading(&c->overridden, request->config.overrides, request->config.override_count,
                              &recipe->reading));
     request->config.path = "the chosen config";
-    request->keys = request->init_path = NULL;
+    request->keys = request->init_path = request->head = NULL;
     return LS_OK;
 }
 
@@ -145,10 +162,11 @@ static void recall_timing(const chooser *c, ls_timing *timing) {
 }
 
 /* What follows the last step, counted in steps: its validation, that of the saved weights, the test, and the
- * report on both. */
+ * report on both. A parent is measured on both too. */
 static double closing_steps(const chooser *c) {
-    const size_t frames = 3 * ls_measured_frames(&c->recipe, LS_STAGE_VALIDATE) +
-                          2 * ls_measured_frames(&c->recipe, LS_STAGE_TEST);
+    const size_t passes = c->parent ? 3 : 2;
+    const size_t frames = (passes + 1) * ls_measured_frames(&c->recipe, LS_STAGE_VALIDATE) +
+                          passes * ls_measured_frames(&c->recipe, LS_STAGE_TEST);
     return LS_EVALUATION_COST * (double)frames / (double)(c->recipe.batch * c->accumulation);
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     size_t path_count;
     ls_model_size size;
     double seconds, cutoff;                 /* or 0 */
-    const char *energy_unit;                /* or NULL */
+    const char *energy_unit, *replay;       /* or NULL */
     double atom_energies[LS_ELEMENT_COUNT]; /* of --e0, or NaN */
 } ls_wishes;
 

@@ -30,15 +30,16 @@ static bool is_given(const ls_recipe *recipe, int element) {
     return recipe->data->has_element[element] && !isnan(recipe->atom_energies[element]);
 }
 
+static const char *type_name_of(const ls_recipe *recipe, int element) {
+    const int type = recipe->parent ? recipe->parent->type_of_element[element] : LS_NO_TYPE;
+    return type == LS_NO_TYPE ? ls_element_symbol(element) : recipe->parent->type_names[type];
+}
+
 static void write_given_atoms(const ls_recipe *recipe, ls_text *text) {
     SAY("  e0:\n");
     for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
-        const ls_model_spec *parent = recipe->parent;
-        if (!is_given(recipe, element) || (parent && parent->type_of_element[element] == LS_NO_TYPE))
-            continue;
-        say_text(text, "    ",
-                 parent ? parent->type_names[parent->type_of_element[element]] : ls_element_symbol(element),
-                 ": ");
+        if (!is_given(recipe, element)) continue;
+        say_text(text, "    ", type_name_of(recipe, element), ": ");
         ls_text_number(text, recipe->atom_energies[element]);
         SAY("\n");
     }
@@ -67,6 +68,28 @@ static void write_shifts(const ls_recipe *recipe, ls_text *text) {
     if (has_given) write_given_atoms(recipe, text);
 }
 
+static void write_types(const ls_recipe *recipe, ls_text *text) {
+    const char *names[LS_MAX_TYPES + LS_ELEMENT_COUNT];
+    const size_t count = ls_recipe_types(recipe, names);
+    for (size_t type = 0; type < count; type++)
+        say_text(text, type ? ", " : "[", names[type], "");
+    SAY("]\n");
+}
+
+static void write_tuning(const ls_recipe *recipe, ls_text *text) {
+    const char *names[LS_MAX_TYPES + LS_ELEMENT_COUNT];
+    const size_t count = ls_recipe_types(recipe, names);
+    if (count != recipe->parent->type_count || names[count - 1] != recipe->parent->type_names[count - 1]) {
+        SAY("  # Only these types train and cost time. The saved model has the parent's others too.\n"
+            "  tuned_types: ");
+        write_types(recipe, text);
+    }
+    if (recipe->replay_path)
+        say_text(text,
+                 "  # The parent labels these structures, and some of them train in each step.\n  replay: ",
+                 recipe->replay_path, "\n");
+}
+
 static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
     SAY("# It was chosen from the data. `lockstep train THIS_FILE` repeats the run, bit for bit.\n"
@@ -78,6 +101,7 @@ static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
     if (!recipe->reading.as_in_0_1)
         SAY("  # A frame is not held out if a parent has trained on it, or training lacks its element.\n"
             "  hold_out: fair\n");
+    if (recipe->parent) write_tuning(recipe, text);
     if (data->has_label[LS_ENERGY]) write_shifts(recipe, text);
     if (data->wild_labels)
         SAY("  # Some labels are far beyond what any calculation gives.\n  drop_wild_labels: true\n");
@@ -117,14 +141,25 @@ static void write_keys(const ls_label_keys *keys, ls_text *text) {
             SAY("%s    - %s\n", excluded++ ? "" : "  exclude_keys:\n", ls_key_names[key]);
 }
 
-static void write_types(const ls_recipe *recipe, ls_text *text) {
-    size_t count = 0;
-    for (size_t type = 0; recipe->parent && type < recipe->parent->type_count; type++)
-        say_text(text, count++ ? ", " : "[", recipe->parent->type_names[type], "");
-    for (int element = 0; !recipe->parent && element < LS_ELEMENT_COUNT; element++)
-        if (recipe->data->has_element[element])
-            say_text(text, count++ ? ", " : "[", ls_element_symbol(element), "");
-    SAY("]\n");
+/* A parent's types need not have the names of their elements. */
+static void write_element_map(const ls_recipe *recipe, ls_text *text) {
+    const ls_model_spec *parent = recipe->parent;
+    const char *names[LS_ELEMENT_COUNT] = {0};
+    bool is_needed = false;
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
+        const int type = parent->type_of_element[element];
+        if (recipe->data->has_element[element] || (recipe->is_replayed[element] && type != LS_NO_TYPE))
+            names[element] = type_name_of(recipe, element);
+        is_needed |= names[element] && strcmp(names[element], ls_element_symbol(element)) != 0;
+    }
+    if (!is_needed) return;
+
+    SAY("      chemical_species_to_atom_type_map:\n");
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
+        if (!names[element]) continue;
+        say_text(text, "        ", ls_element_symbol(element), ": ");
+        say_text(text, "", names[element], "\n");
+    }
 }
 
 static void write_transforms(const ls_recipe *recipe, ls_text *text) {
@@ -132,6 +167,7 @@ static void write_transforms(const ls_recipe *recipe, ls_text *text) {
         "    - _target_: nequip.data.transforms.ChemicalSpeciesToAtomTypeMapper\n"
         "      model_type_names: ");
     write_types(recipe, text);
+    if (recipe->parent && !recipe->reading.as_in_0_1) write_element_map(recipe, text);
     SAY("    - _target_: nequip.data.transforms.NeighborListTransform\n      r_max: ");
     if (recipe->parent)
         ls_text_number(text, recipe->parent->r_max);
@@ -256,10 +292,12 @@ static void write_metrics(const ls_recipe *recipe, ls_text *text) {
 
 static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
     const double rate = ls_peak_rate(recipe);
+    const bool is_parents = recipe->parent && !recipe->reading.as_in_0_1;
+    const ls_network_row *network = is_parents ? ls_network_of(recipe->parent) : ls_networks[LS_NEQUIP];
     SAY("  optimizer:\n"
         "    _target_: nequip.train.MuonWithAuxAdam\n"
         "    param_groups:\n"
-        "      _target_: nequip.model.MuonParamGroups\n"
+        "      _target_: %s\n"
         "      muon: {momentum: 0.98}\n"
         "      adam: {betas: [0.9, 0.95]}\n"
         "  # The rates rise quickly to max_lr, which are Muon's and Adam's, and then fall evenly to almost "
@@ -274,7 +312,7 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         "      anneal_strategy: linear\n"
         "      final_div_factor: 100\n"
         "      cycle_momentum: false\n",
-        rate, rate / 10, recipe->schedule_steps);
+        network->muon_class, rate, rate / 10, recipe->schedule_steps);
 }
 
 static void write_new_model(const ls_recipe *recipe, ls_text *text) {
@@ -334,6 +372,7 @@ ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text) {
                  "\n");
     else
         write_new_model(recipe, text);
+    if (recipe->head) say_text(text, "    head: ", recipe->head, "\n");
     return ls_text_status(text);
 }
 

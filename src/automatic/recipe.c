@@ -20,6 +20,23 @@ static size_t choose_cutoff(const ls_data_profile *data) {
     return shell;
 }
 
+size_t ls_recipe_types(const ls_recipe *recipe, const char *names[LS_MAX_TYPES + LS_ELEMENT_COUNT]) {
+    const ls_model_spec *parent = recipe->parent;
+    const bool *in_data = recipe->data->has_element, keeps_parents = parent && recipe->reading.as_in_0_1;
+    bool is_used[LS_MAX_TYPES] = {0};
+    for (int element = 0; parent && element < LS_ELEMENT_COUNT; element++)
+        if (parent->type_of_element[element] != LS_NO_TYPE)
+            is_used[parent->type_of_element[element]] |= in_data[element] || recipe->is_replayed[element];
+
+    size_t count = 0;
+    for (size_t type = 0; parent && type < parent->type_count; type++)
+        if (is_used[type] || keeps_parents) names[count++] = parent->type_names[type];
+    for (int element = 0; element < LS_ELEMENT_COUNT && !keeps_parents; element++)
+        if (in_data[element] && (!parent || parent->type_of_element[element] == LS_NO_TYPE))
+            names[count++] = ls_element_symbol(element);
+    return count;
+}
+
 /* Across the short bonds of light elements, ZBL's force is far above the true one, and costs accuracy. */
 bool ls_wants_repulsion(const ls_data_profile *data) {
     return data->force_rms > 0 && !data->has_element[0] && data->bond >= 2 * (size_t)LS_SHELLS_PER_ANGSTROM;

@@ -19,10 +19,12 @@ typedef struct {
 typedef struct {
     const ls_data_profile *data;
     ls_read_options reading;
-    const char *energy_unit;     /* or NULL for the default */
-    const double *atom_energies; /* of --e0, by element, or NaN */
-    const char *parent_path;     /* of the model to go on training, or NULL */
-    const ls_model_spec *parent; /* which then decides the types, the cutoff and the shape */
+    const char *energy_unit;        /* or NULL for the default */
+    const double *atom_energies;    /* of --e0, by element, or NaN */
+    const char *parent_path;        /* of the model to go on training, or NULL */
+    const ls_model_spec *parent;    /* which then decides the cutoff and the shape */
+    const char *head, *replay_path; /* or NULL */
+    bool is_replayed[LS_ELEMENT_COUNT];
     ls_model_size size;
     ls_shape shape;
     double cutoff, neighbours; /* the second is the mean number within the first, or 0 if that is not known */
@@ -37,6 +39,10 @@ typedef struct {
 
 /* Fills in what follows from the data, the size and the parent. A `cutoff` of 0 is chosen too. */
 ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff);
+
+/* The names of the types that train: with a parent, those of its types that the data or the replay have, and
+ * then the data's other elements. It gives their count. */
+size_t ls_recipe_types(const ls_recipe *recipe, const char *names[LS_MAX_TYPES + LS_ELEMENT_COUNT]);
 
 bool ls_wants_repulsion(const ls_data_profile *data);
 

@@ -3,7 +3,7 @@ add_executable(lockstep_cli
   commands/convert.c commands/converted.c commands/devices.c commands/export.c commands/import.c commands/inspect.c
   commands/predict.c commands/report.c commands/strategies.c commands/table.c commands/test.c commands/train.c
   training/advice.c training/announce.c training/dry_run.c training/epoch_row.c training/epochs.c
-  training/outlook.c training/shifts.c
+  training/outlook.c training/parent.c training/shifts.c
   launch/autopsy.c launch/launch.c launch/rank.c launch/reports.c launch/session.c launch/supervisor.c)
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(lockstep_cli PRIVATE lockstep_automatic lockstep_report)

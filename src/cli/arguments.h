@@ -20,7 +20,7 @@ typedef struct {
     double timeout; /* 0 if not given */
     const char *launcher;
     const char *head; /* of a MACE file, or the mode of a SevenNet file */
-    const char *strategy, *device, *out, *init, *keys, *cutoff, *energy_unit, *e0;
+    const char *strategy, *device, *out, *init, *replay, *keys, *cutoff, *energy_unit, *e0;
     const char *size, *time;                              /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     ls_mending mending;

@@ -56,17 +56,42 @@ static double logged(const ls_values *values, ls_stage stage, size_t set, ls_lab
     return ls_values_get(values, ls_error_name(stage, set, label, measure).text, &value) ? value : NAN;
 }
 
+static double listed(ls_value_list list, ls_stage stage, size_t set, ls_label label, const char *measure) {
+    for (size_t i = 0; i < list.count; i++)
+        if (strcmp(list.values[i].name, ls_error_name(stage, set, label, measure).text) == 0)
+            return list.values[i].value;
+    return NAN;
+}
+
 void ls_print_main_errors(ls_stage stage, size_t set, const ls_subset *frames, const ls_values *values,
-                          const char *energy_unit) {
+                          ls_value_list parents, const char *energy_unit) {
     print_heading(stage == LS_STAGE_TEST ? "Test errors" : "Validation errors", frames);
-    ls_print_line(LS_FAINT, "  %-6s %10s %10s", "", "MAE", "RMSE");
+    ls_print_line(LS_FAINT, "  %-6s %10s %10s%s", "", "MAE", "RMSE",
+                  parents.count ? "  parent MAE       RMSE" : "");
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
         const double mae = logged(values, stage, set, label, "mae");
-        if (!isnan(mae))
-            ls_print_line(LS_PLAIN, "  %-6s %10.3g %10.3g  %s%s", ls_label_name(label), mae,
-                          logged(values, stage, set, label, "rmse"), energy_unit,
-                          unit_after_energy(ls_metric_stem(label)));
+        if (isnan(mae)) continue;
+
+        char before[64] = "";
+        if (parents.count)
+            snprintf(before, sizeof before, " %11.3g %10.3g", listed(parents, stage, set, label, "mae"),
+                     listed(parents, stage, set, label, "rmse"));
+        ls_print_line(LS_PLAIN, "  %-6s %10.3g %10.3g%s  %s%s", ls_label_name(label), mae,
+                      logged(values, stage, set, label, "rmse"), before, energy_unit,
+                      unit_after_energy(ls_metric_stem(label)));
     }
+}
+
+void ls_print_parents_errors(ls_stage stage, size_t set, ls_value_list parents, const char *energy_unit) {
+    ls_text list = {0};
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+        const double mae = listed(parents, stage, set, label, "mae");
+        if (!isnan(mae))
+            ls_text_printf(&list, "%s%s %.3g %s%s", list.length ? ", " : "", ls_label_name(label), mae,
+                           energy_unit, unit_after_energy(ls_metric_stem(label)));
+    }
+    if (list.length) ls_print_sentence("The parent's MAE: %s.", ls_text_string(&list));
+    ls_text_release(&list);
 }
 
 void ls_doubt_unlike_errors(const ls_values *values) {

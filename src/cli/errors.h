@@ -10,9 +10,17 @@
 void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, const ls_named_value *values,
                      size_t count, const char *energy_unit);
 
-/* The same in brief: the MAE and RMSE of each label. */
+typedef struct {
+    const ls_named_value *values;
+    size_t count;
+} ls_value_list;
+
+/* Below that, the MAEs that the parent of a fine-tuned model has on the set, if they are known. */
+void ls_print_parents_errors(ls_stage stage, size_t set, ls_value_list parents, const char *energy_unit);
+
+/* Both in brief: the MAE and RMSE of each label. */
 void ls_print_main_errors(ls_stage stage, size_t set, const ls_subset *frames, const ls_values *values,
-                          const char *energy_unit);
+                          ls_value_list parents, const char *energy_unit);
 
 /* Says so if the first validation set and the first test set tell different stories. */
 void ls_doubt_unlike_errors(const ls_values *values);

@@ -1,5 +1,7 @@
 #include "cli/reading.h"
 
+#include "base/text.h"
+
 ls_status ls_take_reading_flags(const ls_arguments *arguments, ls_pool *pool, ls_read_options *options) {
     options->mending = arguments->mending;
     return arguments->keys ? ls_label_keys_parse(arguments->keys, pool, &options->keys) : LS_OK;
@@ -26,4 +28,23 @@ ls_status ls_add_label_overrides(const ls_arguments *arguments, ls_pool *pool, l
     config->overrides = overrides;
     config->override_count = count;
     return LS_OK;
+}
+
+ls_status ls_add_path_override(const char *key, const char *path, ls_pool *pool, ls_config_request *config) {
+    if (!path) return LS_OK;
+    const char **overrides;
+    LS_CHECK(LS_POOL_ALLOC(pool, overrides, config->override_count + 1));
+    for (size_t i = 0; i < config->override_count; i++)
+        overrides[i] = config->overrides[i];
+
+    ls_text quoted = {0};
+    for (const char *at = path; *at; at++)
+        ls_text_printf(&quoted, "%s%c", *at == '\'' || ls_starts_with(at, "${") ? "\\" : "", *at);
+    const char *override = ls_pool_format(pool, "%s='%s'", key, ls_text_string(&quoted));
+    const ls_status status = override ? ls_text_status(&quoted) : LS_ERR_MEMORY;
+    ls_text_release(&quoted);
+
+    overrides[config->override_count++] = override;
+    config->overrides = overrides;
+    return status;
 }

@@ -12,4 +12,7 @@ ls_status ls_take_reading_flags(const ls_arguments *arguments, ls_pool *pool, ls
 /* Each flag that mends or trusts labels stands for an override of its key, so that config.yaml records it. */
 ls_status ls_add_label_overrides(const ls_arguments *arguments, ls_pool *pool, ls_config_request *config);
 
+/* The same for a flag that names a file, unless `path` is NULL. */
+ls_status ls_add_path_override(const char *key, const char *path, ls_pool *pool, ls_config_request *config);
+
 #endif

@@ -1,12 +1,14 @@
 #include "data/amend.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "data/records.h"
 
 struct ls_amendments {
     double *offsets;                     /* of the energy, by the frame's place, or NULL */
     bool (*is_left_out)[LS_LABEL_COUNT]; /* likewise, or NULL */
+    const double **given;                /* likewise, or NULL */
     double *no_forces;                   /* NaN */
     size_t force_count;
 };
@@ -47,9 +49,32 @@ ls_status ls_dataset_lower_energies(struct ls_dataset *dataset, const double off
     return LS_OK;
 }
 
+ls_status ls_dataset_relabel(struct ls_dataset *dataset, const ls_sample *sample, const double *labels) {
+    LS_CHECK(open_amendments(dataset));
+    struct ls_amendments *a = dataset->amendments;
+    if (!a->given) LS_CHECK(LS_POOL_ALLOC(&dataset->pool, a->given, dataset->contents.frame_count));
+    a->given[sample->place] = labels;
+    return LS_OK;
+}
+
+static void take_given(const double *labels, ls_sample *sample) {
+    sample->energy = labels[LS_GIVEN_ENERGY];
+    memcpy(sample->stress, labels + LS_FIRST_GIVEN_STRESS, sizeof sample->stress);
+    sample->forces = labels + LS_FIRST_GIVEN_FORCE;
+
+    sample->config_type = "";
+    sample->has_weight = false;
+    sample->weight = 1;
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+        sample->has[label] = label != LS_STRESS || !isnan(sample->stress[0][0]);
+        sample->label_weights[label] = 1;
+    }
+}
+
 void ls_amend_sample(const struct ls_dataset *dataset, ls_sample *sample) {
     const struct ls_amendments *a = dataset->amendments;
     if (!a) return;
+    if (a->given && a->given[sample->place]) take_given(a->given[sample->place], sample);
     if (a->offsets) sample->energy -= a->offsets[sample->place];
     if (!a->is_left_out) return;
 

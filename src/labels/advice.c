@@ -7,10 +7,10 @@ static void add_flag(ls_text *text, ls_mend mend, const char *value) {
     if (mend <= LS_STRESS_ORDER) ls_text_printf(text, " %s", value);
 }
 
-/* The options convert only to eV. */
+/* A model that exists has its unit, which the options then convert to. */
 static void add_unit(ls_text *text, const ls_verdict *verdict, const ls_label_claims *claims) {
     const char *unit = verdict->other_unit;
-    if (!claims->is_unit_fixed || ls_unit_size(LS_QUANTITY_ENERGY, claims->energy_unit) != 1) {
+    if (!claims->is_unit_fixed) {
         ls_text_printf(text, " --energy-unit %s", unit);
         return;
     }

@@ -276,6 +276,20 @@ static void judge_stress(trial *t) {
     t->verdict.mending.negate_stress ^= true;
 }
 
+/* Labels in eV need no conversion, but for a model that is in another unit. */
+static void name_conversions(trial *t) {
+    const ls_label_claims *claims = t->claims;
+    const char **units = t->verdict.mending.units;
+    const bool names_all = claims->is_unit_fixed && unless_plain(LS_QUANTITY_ENERGY, claims->energy_unit);
+    units[LS_QUANTITY_ENERGY] =
+        names_all ? t->units.energy.name : unless_plain(LS_QUANTITY_ENERGY, t->units.energy.name);
+    units[LS_QUANTITY_FORCE] =
+        names_all ? t->units.forces.name : unless_plain(LS_QUANTITY_FORCE, t->units.forces.name);
+    if (names_all && !units[LS_QUANTITY_STRESS] && claims->stress_key && *claims->stress_key &&
+        !t->verdict.stress_is_virial)
+        units[LS_QUANTITY_STRESS] = "eV/Angstrom^3";
+}
+
 ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims) {
     trial t = {.evidence = evidence,
                .claims = claims,
@@ -290,10 +304,7 @@ ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims) 
     judge_order(&t);
     judge_stress(&t);
 
-    if (t.converts) {
-        t.verdict.mending.units[LS_QUANTITY_ENERGY] = unless_plain(LS_QUANTITY_ENERGY, t.units.energy.name);
-        t.verdict.mending.units[LS_QUANTITY_FORCE] = unless_plain(LS_QUANTITY_FORCE, t.units.forces.name);
-    }
+    if (t.converts) name_conversions(&t);
     t.verdict.names_unit = !t.converts && t.verdict.other_unit && claims->unit_source == LS_UNIT_WANTED;
     return t.verdict;
 }

@@ -84,6 +84,13 @@ typedef enum {
     LS_SHIFTS_OF_FREE_ATOMS
 } ls_shift_source;
 
+typedef struct {
+    ls_node *file; /* or NULL */
+    size_t most_frames;
+    size_t batch; /* in a step; 0 for as many as it has of the data */
+    double weight;
+} ls_replay_plan;
+
 /* Values that only a later step can check are kept as their nodes, so that it can name their line. */
 typedef struct {
     ls_node *root;
@@ -113,6 +120,8 @@ typedef struct {
     uint64_t model_seed;
     const char *parent;        /* the file of the model that it is fine-tuned from, or NULL */
     ls_mark_set parent_frames; /* those that it has trained on; they live in the pool */
+    ls_node *tuned_types;      /* the model is the part of the parent with these types; or NULL */
+    ls_replay_plan replay;
     ls_shift_source shift_source;
     ls_per_type given_atoms;          /* lockstep.e0: none, or for each type its energy or NaN */
     const ls_node *pending_statistic; /* a value of the model that waits for the training data, or NULL */

@@ -117,7 +117,11 @@ ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_model_opener opener, ls_
     read_stages(&reader, run, plan);
     ls_section own = ls_section_open(&reader, ls_key(&top, "lockstep"));
     ls_read_shift_source(&own, plan);
+    ls_read_tuning_keys(&own, plan);
     ls_read_module(&reader, module, plan);
+    if (plan->tuned_types && !plan->parent)
+        ls_refuse_mismatch(&reader, plan->tuned_types,
+                           "needs a model that is a ModelFromPackage or a ModelFromCheckpoint");
     ls_read_data(&reader, data, plan);
     ls_read_trainer(&reader, trainer, plan);
     ls_check_cycle_length(&reader, plan);

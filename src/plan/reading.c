@@ -28,12 +28,17 @@ void ls_read_reading_keys(ls_section *own, ls_plan *plan) {
                                      .uses_weights = plan->loss.weights.uses_key};
     if (!plan->mending.units[LS_QUANTITY_ENERGY] && !plan->mending.units[LS_QUANTITY_FORCE]) return;
 
-    /* Converted labels are in eV, and the results of a model that said otherwise would be converted again. */
-    plan->data_energy_unit = "eV";
+    /* Converted labels are in eV, or in a parent's unit. The results of a model that said otherwise would be
+     * converted again. */
+    const bool is_parents = plan->parent && ls_unit_size(LS_QUANTITY_ENERGY, plan->model.energy_unit) != 0;
+    const char *unit = is_parents ? ls_pool_format(own->reader->pool, "%s", plan->model.energy_unit) : NULL;
+    plan->data_energy_unit = unit ? unit : "eV";
     const ls_node *recorded = ls_node_child(own->map, "energy_unit");
-    if (recorded && recorded->kind == LS_NODE_STRING && ls_unit_size(LS_QUANTITY_ENERGY, recorded->text) != 1)
-        ls_refuse(own->reader, recorded, "converted labels are in eV: either convert them, or record %s",
-                  ls_node_quote(recorded).text);
+    if (recorded && recorded->kind == LS_NODE_STRING &&
+        ls_unit_size(LS_QUANTITY_ENERGY, recorded->text) !=
+            ls_unit_size(LS_QUANTITY_ENERGY, plan->data_energy_unit))
+        ls_refuse(own->reader, recorded, "converted labels are in %s: either convert them, or record %s",
+                  plan->data_energy_unit, ls_node_quote(recorded).text);
 }
 
 ls_status ls_plan_reading(ls_tree *tree, const char *const *overrides, size_t count,

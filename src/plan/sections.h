@@ -42,6 +42,7 @@ ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval f
 /* Parts of the `lockstep` section. The source of the shifts comes before the model, the weights after the
  * loss. */
 void ls_read_shift_source(ls_section *own, ls_plan *plan);
+void ls_read_tuning_keys(ls_section *own, ls_plan *plan); /* before the model too */
 void ls_read_given_atoms(ls_section *own, ls_plan *plan);
 void ls_read_frame_weights(ls_section *own, ls_plan *plan);
 void ls_read_reading_keys(ls_section *own, ls_plan *plan);

@@ -2,6 +2,34 @@
 #include <string.h>
 
 #include "plan/sections.h"
+#include "potential/retype.h"
+
+void ls_read_tuning_keys(ls_section *own, ls_plan *plan) {
+    plan->tuned_types = ls_key(own, "tuned_types");
+    plan->replay.file = ls_key(own, "replay");
+    ls_as_text(own->reader, plan->replay.file, NULL);
+    plan->replay.most_frames = ls_read_count(own, "replay_frames", 1, LS_LARGEST_COUNT, 2000);
+    plan->replay.batch = ls_read_count(own, "replay_batch", 1, LS_LARGEST_COUNT, 0);
+    plan->replay.weight = ls_read_number(own, "replay_weight", LS_POSITIVE, 1);
+}
+
+static void keep_tuned_types(ls_reader *reader, ls_node *list, ls_model_spec *spec) {
+    const char *names[LS_MAX_TYPES];
+    size_t count = 0;
+    if (ls_item_count(list) == 0 || ls_item_count(list) > LS_MAX_TYPES) {
+        ls_refuse(reader, list, "expected a list of 1 to %d names, such as [H, C, O]", LS_MAX_TYPES);
+        return;
+    }
+
+    LS_EACH_ITEM(item, list) {
+        names[count] = ls_as_text(reader, item, "");
+        for (size_t earlier = 0; earlier < count; earlier++)
+            if (strcmp(names[earlier], names[count]) == 0)
+                ls_refuse(reader, item, "'%s' is listed twice", names[count]);
+        count++;
+    }
+    if (reader->status == LS_OK) ls_reader_keep(reader, list, ls_spec_retype(spec, names, count));
+}
 
 static ls_status take_parent(ls_reader *reader, const ls_node *node, ls_plan *plan) {
     const ls_model_opener opener = reader->opener;
@@ -32,6 +60,7 @@ void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan)
     node->incidental = true;
     node->kind = LS_NODE_STRING;
     node->text = plan->parent;
+    if (plan->tuned_types) keep_tuned_types(reader, plan->tuned_types, spec);
     if (!spec->has_pair_cutoffs) ls_read_pair_cutoffs(reader, NULL, spec, spec->pair_cutoffs);
 }
 

@@ -150,6 +150,10 @@ typedef struct {
     size_t parameters;
     const char *energy_unit;
     bool has_shifts;
+    bool has_parent;
+    /* The MAE and RMSE of the model that it was fine-tuned from, on each whole set. Only with `has_parent`.
+     */
+    ls_errors parent_errors[LS_STAGE_COUNT][LS_MOST_SETS_OF_A_STAGE][LS_LABEL_COUNT];
     bool logs_other_units; /* some metric is multiplied by a factor of the user's */
 
     size_t set_count;

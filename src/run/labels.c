@@ -5,11 +5,10 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "exchange/torch/read.h"
 #include "labels/check.h"
 #include "labels/offsets.h"
 #include "potential/file/model_file.h"
-#include "run/parent.h"
+#include "run/parent_unit.h"
 #include "run/weights_file.h"
 
 static const char UNKNOWN_UNIT[] = "unknown";
@@ -18,11 +17,12 @@ static ls_label_check check_of(const ls_run *run) {
     const ls_plan *plan = run->plan;
     const bool is_stated =
         ls_node_child(ls_node_child(plan->root, "lockstep"), "energy_unit") || plan->data_energy_unit;
+    const bool is_wanted = run->request.commented_config || ls_parent_fixes_unit(run);
     ls_label_check check = {.claims = {.mending = plan->mending,
                                        .energy_unit = ls_model_get_spec(run->model)->energy_unit,
-                                       .unit_source = is_stated                       ? LS_UNIT_STATED
-                                                      : run->request.commented_config ? LS_UNIT_WANTED
-                                                                                      : LS_UNIT_ASSUMED}};
+                                       .unit_source = is_stated   ? LS_UNIT_STATED
+                                                      : is_wanted ? LS_UNIT_WANTED
+                                                                  : LS_UNIT_ASSUMED}};
     check.claims.is_unit_fixed = run->request.init_path != NULL;
     ls_plan_mark_labels(plan, check.uses);
     return check;
@@ -76,21 +76,14 @@ static ls_status forget_unit(ls_run *run) {
     return status;
 }
 
-/* nequip's files record no unit. They are taken to be in eV, unless a config says otherwise. */
-static ls_status check_parent(const ls_run *run) {
-    const char *path = run->request.init_path;
-    if (!path || !run->plan->runs[LS_STAGE_TRAIN]) return LS_OK;
-    if (ls_is_torch_file(path) && !run->request.commented_config) return LS_OK;
-    return ls_check_parents_unit(path, run->plan->model.energy_unit);
-}
-
 ls_status ls_check_run_labels(ls_run *run) {
     const ls_checkpoint *checkpoint = run->resumption.checkpoint;
     const bool begins = !checkpoint && !run->resumption.is_over, is_checked = begins && !is_trusting(run);
-    if (begins) LS_CHECK(ls_world_agree(run->world, check_parent(run)));
+    if (begins) LS_CHECK(ls_world_agree(run->world, ls_check_parents_unit(run)));
 
     ls_label_findings findings = {0};
     LS_CHECK(ls_world_agree(run->world, is_checked ? check_files(run, &findings) : LS_OK));
+    LS_CHECK(ls_world_agree(run->world, is_checked ? ls_check_parents_forces(run) : LS_OK));
     if (*findings.unit_doubt)
         ls_log(LS_LOG_WARNING,
                "%s. The model records its unit as unknown, and ASE and LAMMPS will ask for it: name it with "

@@ -2,31 +2,98 @@
 
 #include <string.h>
 
-#include "atoms/units.h"
 #include "potential/file/model_file.h"
+#include "potential/retype.h"
 
-ls_status ls_create_tuned_model(const ls_plan *plan, const ls_parents *parents, ls_model **out) {
-    return ls_model_create_like(&plan->model, ls_parents_find(parents, plan->parent), out);
+static const ls_named_array *find_tensor(const void *model, const char *name) {
+    return ls_model_find_tensor(model, name);
 }
 
-/* Its forces, its repulsion and its cohesive energies would all be off by the ratio of the units. */
-static ls_status compare_units(const char *path, const char *before, const char *now) {
-    const double old_size = ls_unit_size(LS_QUANTITY_ENERGY, before),
-                 new_size = ls_unit_size(LS_QUANTITY_ENERGY, now);
-    if (old_size == new_size || old_size == 0 || new_size == 0) return LS_OK;
-    return ls_fail(
-        LS_ERR_INPUT,
-        "%s has energies in %s, and cannot go on in %s. If the data are in %s, say so with "
-        "lockstep.energy_unit=%s. Otherwise convert them, as --convert-energy and --convert-forces do "
-        "to eV. If the model records the wrong unit, import it again with --energy-unit",
-        path, before, now, before, before);
+/* The part must agree with the config as a file would. */
+static ls_status take_part(const ls_model_spec *wanted, const ls_model *whole, ls_model **out) {
+    ls_status status;
+    ls_model *part = NULL;
+    char *description = NULL, *history = NULL;
+    LS_TRY(ls_model_retype(whole, wanted, &part));
+    LS_TRY(ls_model_describe(part, &description));
+    LS_TRY(ls_history_write(ls_model_history(part), ls_model_get_spec(part), &history));
+    const ls_stored_model stored = {.description = description,
+                                    .history = history,
+                                    .calibration = ls_model_calibration(part),
+                                    .context = part,
+                                    .find = find_tensor};
+    status = ls_model_from_stored(&stored, wanted, out);
+done:
+    free(description);
+    free(history);
+    ls_model_destroy(part);
+    return status;
 }
 
-ls_status ls_check_parents_unit(const char *path, const char *unit) {
-    ls_model *parent = NULL;
-    if (ls_open_model(path, NULL, &parent) != LS_OK) return LS_OK; /* bare weights record no unit */
-    const ls_status status = compare_units(path, ls_model_get_spec(parent)->energy_unit, unit);
-    ls_model_destroy(parent);
+ls_status ls_open_start(const ls_plan *plan, const char *path, const char *head, ls_model **out,
+                        ls_model **whole) {
+    *out = *whole = NULL;
+    if (!plan->tuned_types) return ls_open_model_as(path, (ls_opening){&plan->model, .head = head}, out);
+
+    LS_CHECK(ls_open_model_as(path, (ls_opening){.head = head}, whole));
+    const ls_status status = take_part(&plan->model, *whole, out);
+    return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", path);
+}
+
+ls_status ls_start_from_parent(ls_run *run) {
+    const ls_plan *plan = run->plan;
+    if (!run->takes_parent)
+        return ls_open_start(plan, run->request.init_path, run->request.head, &run->model, &run->whole_start);
+
+    const ls_model *parent = ls_parents_find(&run->parents, plan->parent);
+    if (!plan->tuned_types) return ls_model_create_like(&plan->model, parent, &run->model);
+
+    ls_model *part = NULL;
+    ls_status status = ls_model_retype(parent, &plan->model, &part);
+    if (status == LS_OK) status = ls_model_create_like(&plan->model, part, &run->model);
+    ls_model_destroy(part);
+    return status;
+}
+
+/* A checkpoint of such a run has only the tuned types, and then the config's parent gives the others. */
+const ls_model *ls_whole_parent(const ls_run *run) {
+    if (!run->plan->tuned_types) return NULL;
+    const ls_model *start = run->whole_start, *parent = ls_parents_find(&run->parents, run->plan->parent);
+    return start && ls_model_get_spec(start)->type_count >= ls_model_get_spec(parent)->type_count ? start
+                                                                                                  : parent;
+}
+
+void ls_release_parents(ls_run *run) {
+    if (run->plan->tuned_types && ls_world_rank(run->world) == 0) return;
+    ls_parents_release(&run->parents);
+    ls_model_destroy(run->whole_start);
+    run->whole_start = NULL;
+}
+
+ls_status ls_measure_parent(ls_run *run) {
+    const bool *runs = run->plan->runs;
+    const ls_sets *sets = &run->sets;
+    const ls_fit_sets measured = {
+        .validation = sets->of[LS_STAGE_VALIDATE],
+        .validation_count = sets->counts[LS_STAGE_VALIDATE],
+        .test = sets->of[LS_STAGE_TEST],
+        .test_count = runs[LS_STAGE_TEST] ? sets->counts[LS_STAGE_TEST] : 0,
+    };
+    if (!run->has_described_parent || !runs[LS_STAGE_TRAIN] || run->request.is_dry) return LS_OK;
+    if (ls_fit_set_count(&measured) == 0) return LS_OK;
+
+    const ls_devices *devices = &run->devices.mine;
+    return ls_measure_sets(run->world, run->model, devices->list, devices->count, measured, &run->tree.pool,
+                           &run->parent_errors, &run->parent_error_count);
+}
+
+ls_status ls_save_run_model(const ls_run *run, const char *path) {
+    if (!run->plan->tuned_types) return ls_model_save(run->model, path);
+
+    ls_model *whole = NULL;
+    ls_status status = ls_model_rejoin(run->model, ls_whole_parent(run), &whole);
+    if (status == LS_OK) status = ls_model_save(whole, path);
+    ls_model_destroy(whole);
     return status;
 }
 

@@ -1,15 +1,29 @@
-/* What a run takes from the saved model that it fine-tunes. */
+/* What a run takes from the saved model that it fine-tunes, and what it gives back. */
 #ifndef LS_RUN_PARENT_H
 #define LS_RUN_PARENT_H
 
-#include "config/config.h"
-#include "run/open_model.h"
+#include "run/state.h"
 
-/* The plan's model, with the weights of its parent. The plan was read with the opener of `parents`. */
-ls_status ls_create_tuned_model(const ls_plan *plan, const ls_parents *parents, ls_model **out);
+/* Local. Makes the run's model from its parent, or from the file of --init. */
+ls_status ls_start_from_parent(ls_run *run);
 
-/* Local. Refuses a saved model that records another known unit of energy than `unit`. */
-ls_status ls_check_parents_unit(const char *path, const char *unit);
+/* Local. The plan's model with the weights of a file, as --init would make it. If the plan tunes only some
+ * types, the file may have more, and *whole gets all of it. The caller destroys both. */
+ls_status ls_open_start(const ls_plan *plan, const char *path, const char *head, ls_model **out,
+                        ls_model **whole);
+
+/* The model that has the types which this run does not tune, or NULL if it tunes all. Once the run is
+ * prepared, only the first rank has it. */
+const ls_model *ls_whole_parent(const ls_run *run);
+
+/* Lets go of those saved models that are no longer needed. */
+void ls_release_parents(ls_run *run);
+
+/* Collective, before the model has trained. Measures it on the sets that the run will be judged on. */
+ls_status ls_measure_parent(ls_run *run);
+
+/* On the first rank. Writes the run's model, with all of its parent's types. */
+ls_status ls_save_run_model(const ls_run *run, const char *path);
 
 /* For ls_late_values, with an ls_parents as its context. */
 ls_status ls_saved_model_value(void *parents, ls_tree *tree, const ls_node *site, const char *written,

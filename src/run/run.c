@@ -2,12 +2,12 @@
 
 #include <math.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "config/secrets.h"
 #include "plan/read.h"
-#include "potential/file/model_file.h"
 #include "run/batches.h"
 #include "run/folder/claim.h"
 #include "run/folder/identity.h"
@@ -20,6 +20,8 @@
 #include "run/old_config/convert.h"
 #include "run/optimizers.h"
 #include "run/parent.h"
+#include "run/parent_unit.h"
+#include "run/replay.h"
 #include "run/shifts.h"
 
 static bool is_first_rank(const ls_run *run) {
@@ -60,8 +62,9 @@ static ls_status unless_dry(const ls_run *run, ls_status status) {
 static ls_status choose_folder(ls_run *run) {
     const ls_run_request *request = &run->request;
     const char *path = request->folder ? request->folder : run->plan->folder;
+    const uint64_t salt = request->head ? XXH64(request->head, strlen(request->head), 0) : 0;
     if (!path)
-        LS_CHECK(ls_default_folder(&run->tree.pool, run->plan, request->config.path, request->init_path, 0,
+        LS_CHECK(ls_default_folder(&run->tree.pool, run->plan, request->config.path, request->init_path, salt,
                                    &path));
     LS_CHECK(ls_folder_name(&run->tree.pool, path, &run->folder));
     return is_first_rank(run) ? unless_dry(run, ls_check_folder(run)) : LS_OK;
@@ -118,9 +121,9 @@ static ls_status build_model(ls_run *run) {
     LS_CHECK(make_plan(run, statistics));
     LS_CHECK(ls_take_shifts(run));
     const ls_plan *plan = run->plan;
-    if (run->takes_parent) return ls_create_tuned_model(plan, &run->parents, &run->model);
     if (run->request.init_path) {
-        LS_CHECK(ls_open_model(run->request.init_path, &plan->model, &run->model));
+        LS_CHECK(ls_start_from_parent(run));
+        ls_note_parents_unit(run);
         if (!plan->parent) LS_CHECK(ls_note_kept_values(&run->tree, plan, ls_model_get_spec(run->model)));
     } else {
         LS_CHECK(ls_model_create(&plan->model, &run->model));
@@ -144,8 +147,8 @@ static ls_status spell_config(ls_run *run) {
 
 static ls_status identify(ls_run *run) {
     LS_CHECK(ls_world_agree(run->world, spell_config(run)));
-    return ls_record_create(run->world, run->plan, &run->sets, run->request.init_path ? run->model : NULL,
-                            &run->record);
+    return ls_record_create(run->world, run->plan, &run->sets, &run->replay.set.frames,
+                            run->request.init_path ? run->model : NULL, &run->record);
 }
 
 /* The run's record is of the model as it came, so that none of this can keep a run from resuming. */
@@ -160,7 +163,8 @@ static ls_status finish_model(ls_run *run) {
 static ls_status declare_model(ls_run *run) {
     const ls_plan *plan = run->plan;
     const ls_sets *sets = &run->sets;
-    const ls_fit_sets fit_sets = {.train = plan->runs[LS_STAGE_TRAIN] ? sets->of[LS_STAGE_TRAIN] : NULL,
+    const ls_fit_set *training = run->replay.file ? &run->replay.training : sets->of[LS_STAGE_TRAIN];
+    const ls_fit_sets fit_sets = {.train = plan->runs[LS_STAGE_TRAIN] ? training : NULL,
                                   .validation = sets->of[LS_STAGE_VALIDATE],
                                   .validation_count = sets->counts[LS_STAGE_VALIDATE],
                                   .test = sets->of[LS_STAGE_TEST],
@@ -174,8 +178,9 @@ static ls_status declare_model(ls_run *run) {
 
 size_t ls_run_step_frames(const ls_run *run) {
     const ls_trainer_options *training = &run->plan->training;
-    return ls_min_size(training->global_batch * training->accumulation,
-                       ls_fit_trainer_model(run->fit)->train_samples);
+    const ls_trainer_model *model = ls_fit_trainer_model(run->fit);
+    return ls_min_size(training->global_batch * training->accumulation, model->train_samples) +
+           model->replay_batch;
 }
 
 /* A dry run tries its step on the CPU, and so can say what a device lacks room for. */
@@ -251,12 +256,15 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(ls_take_devices(world, request->device, run->plan, &run->devices));
     LS_CHECK(ls_explain_survey(run, ls_sets_survey(&run->sets, run->plan, world)));
     LS_CHECK(ls_world_agree(world, build_model(run)));
-    ls_parents_release(&run->parents);
+    LS_CHECK(ls_open_replay(run));
+    ls_release_parents(run);
     LS_CHECK(identify(run));
     LS_CHECK(unless_dry(run, ls_find_resumption(run)));
     if (run->resumption.is_over && !request->is_dry) return LS_OK;
     LS_CHECK(ls_check_run_labels(run));
     LS_CHECK(ls_world_agree(world, finish_model(run)));
+    LS_CHECK(ls_label_replay(run));
+    LS_CHECK(ls_measure_parent(run));
     LS_CHECK(ls_engine_create(world, &run->plan->engine, &run->engine));
     LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(use_devices(run));
@@ -287,7 +295,7 @@ static ls_status record_last_step(ls_run *run) {
 
 static ls_status save_model(ls_run *run) {
     LS_CHECK(record_last_step(run));
-    return ls_model_save(run->model, run->folder.files[LS_FILE_MODEL]);
+    return ls_save_run_model(run, run->folder.files[LS_FILE_MODEL]);
 }
 
 static ls_status train(ls_run *run) {
@@ -339,6 +347,9 @@ void ls_run_release(ls_run *run) {
     ls_fit_destroy(run->fit);
     ls_engine_destroy(run->engine);
     ls_model_destroy(run->model);
+    ls_model_destroy(run->whole_start);
+    ls_dataset_destroy(run->replay.joined);
+    ls_dataset_destroy(run->replay.file);
     ls_release_devices(&run->devices);
     ls_parents_release(&run->parents);
     ls_checkpoint_folder_close(run->checkpoints);

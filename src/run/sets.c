@@ -256,13 +256,18 @@ ls_status ls_sets_vet(const ls_sets *sets, const ls_plan *plan, bool trusts_labe
     return LS_OK;
 }
 
+/* A parent's shifts wait for the training data too, but are refitted without its statistics. */
+static bool wants_statistics(const ls_plan *plan) {
+    return plan->pending_statistic && (!plan->parent || plan->pending_statistic->kind == LS_NODE_PENDING);
+}
+
 ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {
     /* nequip counts neighbours by the data section's cutoffs, which may leave out those of pairs. */
     ls_model_spec spec = plan->model;
     spec.has_pair_cutoffs &= plan->data_has_pair_cutoffs;
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
         ls_data_statistics *statistics =
-            stage == LS_STAGE_TRAIN && plan->pending_statistic ? &sets->statistics : NULL;
+            stage == LS_STAGE_TRAIN && wants_statistics(plan) ? &sets->statistics : NULL;
         for (size_t i = 0; i < sets->counts[stage]; i++)
             LS_CHECK(ls_survey(world, &spec, &sets->pool, &sets->of[stage][i], statistics));
     }
@@ -287,7 +292,7 @@ ls_status ls_sets_statistics(const ls_sets *sets, const ls_plan *plan, ls_tree *
         "num_neighbors_mean",  "per_type_num_neighbors_mean", "per_atom_energy_mean", "forces_rms",
         "per_type_forces_rms", "per_atom_energy_std",         "total_energy_std"};
     LS_CHECK(ls_node_create(tree, LS_NODE_MAP, plan->root->place, out));
-    for (size_t i = 0; plan->pending_statistic && i < LS_COUNT(names); i++) {
+    for (size_t i = 0; wants_statistics(plan) && i < LS_COUNT(names); i++) {
         ls_per_type values;
         bool is_per_type = false;
         /* One that the labels cannot give is an error only where the config asks for it. */

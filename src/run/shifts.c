@@ -197,7 +197,8 @@ static ls_status find_known_shifts(ls_run *run, ls_per_type *shifts) {
 }
 
 /* A fit rests on the bits of predictions, which another release may not share. Shifts that train are among
- * the checkpoint's weights, and replace any. */
+ * the checkpoint's weights, and replace any; but the parent's errors and the replay need their first values.
+ */
 static void recall_shifts(const ls_checkpoint *checkpoint, const ls_model_spec *spec, ls_per_type *shifts) {
     size_t count = 0;
     const double *saved = ls_checkpoint_state(checkpoint, LS_SHIFTS_TENSOR, LS_F64, &count);
@@ -218,6 +219,14 @@ static ls_status refit_shifts(const ls_run *run, ls_per_type *shifts) {
     return check_free_atoms(run, shifts);
 }
 
+/* Such as those of the types that only the replay has. */
+static void note_kept_shifts(ls_run *run, const ls_per_type *shifts) {
+    for (size_t type = 0; type < shifts->count; type++)
+        if (run->shift_origins[type] == LS_SHIFT_REFITTED &&
+            shifts->values[type] == shift_of(ls_model_get_spec(run->model), type))
+            run->shift_origins[type] = LS_SHIFT_OF_MODEL;
+}
+
 static ls_status replace_shifts(ls_run *run) {
     ls_status status = LS_OK;
     ls_model_spec *spec = NULL;
@@ -225,10 +234,11 @@ static ls_status replace_shifts(ls_run *run) {
     LS_TRY(LS_ALLOC(spec, 1));
     *spec = *ls_model_get_spec(run->model);
     LS_TRY(find_known_shifts(run, &spec->shifts));
-    if (run->resumption.checkpoint)
+    if (run->resumption.checkpoint && (!spec->shifts_trainable || run->sets.as_in_0_1))
         recall_shifts(run->resumption.checkpoint, ls_model_get_spec(run->model), &spec->shifts);
     else
         LS_TRY(refit_shifts(run, &spec->shifts));
+    note_kept_shifts(run, &spec->shifts);
 
     LS_TRY(ls_model_create_like(spec, run->model, &model));
     ls_model_destroy(run->model);

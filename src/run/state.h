@@ -4,6 +4,7 @@
 
 #include "base/isa.h"
 #include "config/config.h"
+#include "fit/errors.h"
 #include "fit/fit.h"
 #include "run/devices.h"
 #include "run/divergence.h"
@@ -14,7 +15,7 @@
 
 typedef struct {
     ls_config_request config;
-    const char *folder, *init_path, *strategy, *device, *keys; /* each may be NULL */
+    const char *folder, *init_path, *head, *strategy, *device, *keys; /* each may be NULL */
     const char *commented_config; /* if not NULL it stands for the file, and config.yaml keeps its comments */
     double time_limit;            /* seconds of training, or 0: as max_time, but not a part of config.yaml */
     time_t start;                 /* for ${now:...} */
@@ -54,6 +55,14 @@ typedef struct {
     size_t validated; /* of a test set: they have helped to choose the best weights */
 } ls_overlap;
 
+/* The frames of lockstep.replay. A zeroed one has none. */
+typedef struct {
+    ls_dataset *file, *joined;
+    ls_fit_set set;                    /* those that were chosen */
+    ls_fit_set training;               /* the run's training frames, and then those */
+    bool has_type_alone[LS_MAX_TYPES]; /* none of the run's sets has it */
+} ls_replay;
+
 typedef struct {
     ls_world *world;
     ls_run_request request;
@@ -68,7 +77,13 @@ typedef struct {
     bool spares_earlier_run; /* on the first rank: the folder still has the run that --fresh will replace */
     ls_sets sets;
     bool takes_parent;  /* the config names the file to start from, which then stands as request.init_path */
-    ls_parents parents; /* until the model is built */
+    ls_parents parents; /* until the model is built, or saved if they have types that it lacks */
+    ls_model *whole_start;     /* likewise the model of --init, if only some types are tuned */
+    bool has_described_parent; /* it starts from a model, and not from bare weights or none */
+    char parent_unit[LS_NAME_CAPACITY];
+    ls_named_value *parent_errors; /* its metrics before training, but with the shifts that were settled */
+    size_t parent_error_count;
+    ls_replay replay;
     ls_model *model;
     ls_shift_origin shift_origins[LS_MAX_TYPES];
     ls_overlap *overlaps[LS_STAGE_COUNT]; /* for each held-out set */

@@ -53,7 +53,8 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
 static ls_status check_labels(const ls_arguments *arguments, const inputs *in) {
     const ls_label_check check = {.claims = {.mending = arguments->mending,
                                              .energy_unit = ls_model_get_spec(in->model)->energy_unit,
-                                             .unit_source = LS_UNIT_ASSUMED},
+                                             .unit_source = LS_UNIT_WANTED,
+                                             .is_unit_fixed = true},
                                   .uses = {true, true, true}};
     return arguments->trust_labels ? LS_OK
                                    : ls_check_labels(in->sets, in->count, &check, &(ls_label_findings){0});

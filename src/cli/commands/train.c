@@ -77,8 +77,10 @@ static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, l
             return ls_fail(LS_ERR_INPUT,
                            "%s is a config, which names its own data: give either it or the data",
                            arguments->operands[files]);
-    *wishes =
-        (ls_wishes){.paths = arguments->operands, .path_count = files, .energy_unit = arguments->energy_unit};
+    *wishes = (ls_wishes){.paths = arguments->operands,
+                          .path_count = files,
+                          .energy_unit = arguments->energy_unit,
+                          .replay = arguments->replay};
     *config = (ls_config_request){.overrides = arguments->operands + files,
                                   .override_count = arguments->operand_count - files};
     if (arguments->config_name || arguments->config_folder || arguments->config_dir)
@@ -96,6 +98,8 @@ static ls_status get_config(ls_world *world, const ls_arguments *arguments, ls_p
     if (!has_only_data(arguments)) {
         LS_CHECK(ls_world_agree(world, find_config(arguments, pool, &request->config)));
         LS_CHECK(ls_world_agree(world, ls_add_label_overrides(arguments, pool, &request->config)));
+        LS_CHECK(ls_world_agree(
+            world, ls_add_path_override("lockstep.replay", arguments->replay, pool, &request->config)));
         return ls_world_agree(world, refuse_flags_for_data(arguments));
     }
     ls_wishes wishes;
@@ -138,10 +142,14 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
     if (arguments->multirun)
         return ls_fail(LS_ERR_INPUT,
                        "--multirun is not supported: start one run for each value, as from a shell's loop");
+    if (arguments->head && !arguments->init)
+        return ls_fail(LS_ERR_INPUT,
+                       "--head is for the model of --init: a config names its parent's with `head`");
     ls_pool pool = {0};
     ls_run_request request = {.is_dry = arguments->dry_run,
                               .folder = arguments->out,
                               .init_path = arguments->init,
+                              .head = arguments->head,
                               .strategy = arguments->strategy,
                               .device = arguments->device,
                               .keys = arguments->keys,

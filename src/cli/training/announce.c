@@ -5,6 +5,7 @@
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "cli/training/advice.h"
+#include "cli/training/parent.h"
 #include "cli/training/shifts.h"
 #include "potential/networks/table.h"
 #include "run/folder/summary.h"
@@ -25,7 +26,7 @@ static void print_model(const ls_run *run) {
     ls_text_release(&types);
     ls_print_field("units", "%s and Å, as the model will record (%s)", spec->energy_unit,
                    is_from_data_alone(run) ? "--energy-unit" : "lockstep.energy_unit");
-    if (run->request.init_path) ls_print_field("init", "%s", run->request.init_path);
+    ls_print_parent(run);
     ls_print_shifts(run);
 }
 
@@ -72,6 +73,7 @@ void ls_announce_start(const ls_run *run) {
     ls_print_line(LS_STRONG, "Lockstep %s", LOCKSTEP_VERSION);
     print_model(run);
     print_sets(&run->sets);
+    ls_print_replay(run);
     if (run->plan->runs[LS_STAGE_TRAIN]) print_batch(run->plan);
     ls_print_field("launch", "%s of %s, ISA %s, strategy %s",
                    ls_counted(ls_world_size(run->world), "rank").text,
@@ -140,6 +142,7 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
     ls_named_value *values = NULL;
     size_t count = 0;
     LS_CHECK(ls_list_values(progress->values, &values, &count));
+    const ls_value_list parents = {run->parent_errors, run->parent_error_count};
     for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
         /* The name of a term of the user's own does not tell its unit. */
         const ls_terms *metrics = &run->plan->metrics[stage];
@@ -148,10 +151,12 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
         for (size_t i = 0; run->plan->runs[stage] && i < run->sets.counts[stage]; i++) {
             ls_print_lines("\n");
             const ls_subset *frames = &run->sets.of[stage][i].frames;
-            if (unit && is_from_data_alone(run))
-                ls_print_main_errors(stage, i, frames, progress->values, unit);
-            else
+            if (unit && is_from_data_alone(run)) {
+                ls_print_main_errors(stage, i, frames, progress->values, parents, unit);
+            } else {
                 ls_print_errors(ls_stage_name(stage), i, frames, values, count, unit);
+                if (unit) ls_print_parents_errors(stage, i, parents, unit);
+            }
             ls_print_overlap(run->overlaps[stage][i].trained, run->overlaps[stage][i].validated);
         }
     }

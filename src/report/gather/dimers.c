@@ -94,12 +94,19 @@ static ls_status trace(void *context, size_t index, size_t worker) {
     return LS_OK;
 }
 
-/* Leaves the chosen ones first, in the order of their types. */
-static size_t choose(const ls_model_spec *spec, ls_dimer *all, size_t count, size_t *possible) {
+/* Leaves the chosen ones first, in the order of their types. A parent may have brought many other types than
+ * those of the data. */
+static size_t choose(const ls_model_spec *spec, ls_dimer *all, size_t count, bool keeps_to_data,
+                     size_t *possible) {
+    bool is_shown[LS_MAX_TYPES];
+    for (size_t type = 0; type < spec->type_count; type++)
+        is_shown[type] = !keeps_to_data && element_of(spec, type) >= 0;
+    for (size_t i = 0; i < count; i++)
+        if (all[i].pairs) is_shown[all[i].types[0]] = is_shown[all[i].types[1]] = true;
+
     *possible = 0;
     for (size_t i = 0; i < count; i++)
-        if (element_of(spec, all[i].types[0]) >= 0 && element_of(spec, all[i].types[1]) >= 0)
-            all[(*possible)++] = all[i];
+        if (is_shown[all[i].types[0]] && is_shown[all[i].types[1]]) all[(*possible)++] = all[i];
     qsort(all, *possible, sizeof *all, commonest_first);
     const size_t chosen = ls_min_size(*possible, LS_MOST_DIMERS);
     qsort(all, chosen, sizeof *all, by_types);
@@ -121,7 +128,7 @@ ls_status ls_find_dimers(const ls_evaluators *evaluators, const ls_subset *train
     ls_status status = LS_OK;
     findings->training_frames = training ? training->count : 0;
     if (training) LS_TRY(survey(spec, training, effort, all, &findings->surveyed_frames));
-    const size_t chosen = choose(spec, all, count, &findings->pair_count);
+    const size_t chosen = choose(spec, all, count, findings->has_parent && training, &findings->pair_count);
     LS_TRY(ls_team_run(evaluators->count, chosen, trace, &(job){evaluators, all}));
     LS_TRY(LS_POOL_ALLOC(&findings->pool, findings->dimers, chosen));
     for (size_t i = 0; i < chosen; i++) {

@@ -31,6 +31,22 @@ static ls_status read_ranks(const json_t *summary, ls_findings *findings) {
     return LS_OK;
 }
 
+static double number_at(const json_t *object, const char *key) {
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+static void read_parent(const json_t *summary, ls_findings *findings) {
+    const json_t *metrics = json_object_get(json_object_get(summary, "parent"), "metrics");
+    findings->has_parent = metrics != NULL;
+    for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++)
+        for (size_t set = 0; set < LS_MOST_SETS_OF_A_STAGE; set++)
+            for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
+                findings->parent_errors[stage][set][label] =
+                    (ls_errors){number_at(metrics, ls_error_name(stage, set, label, "mae").text),
+                                number_at(metrics, ls_error_name(stage, set, label, "rmse").text), NAN, NAN};
+}
+
 ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out) {
     *out = NULL;
     if (access(path, F_OK) != 0) return LS_OK;
@@ -54,6 +70,7 @@ ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out)
     findings->best_epoch = count_of(summary, "best_epoch");
     findings->seconds = json_number_value(json_object_get(summary, "fit_seconds"));
     findings->frames_per_second = json_number_value(json_object_get(summary, "train_frames_per_second"));
+    read_parent(summary, findings);
     return read_ranks(summary, findings);
 }
 

@@ -12,6 +12,15 @@ static bool is_known(const ls_errors *errors) {
     return !isnan(errors->mae) || !isnan(errors->rmse);
 }
 
+/* By label, or NULL if none is known. */
+static const ls_errors *parents_errors(const ls_findings *run, const ls_set_findings *set) {
+    if (!run->has_parent || run->logs_other_units) return NULL;
+    const ls_errors *errors = run->parent_errors[set->stage][set->index];
+    return is_known(&errors[LS_ENERGY]) || is_known(&errors[LS_FORCES]) || is_known(&errors[LS_STRESS])
+               ? errors
+               : NULL;
+}
+
 static void put_state(ls_text *html, const ls_findings *run) {
     static const char *const names[] = {"Not finished", "Interrupted", "Failed", "Finished"};
     static const char *const classes[] = {"wait", "wait", "bad", "good"};
@@ -122,10 +131,16 @@ static void put_card(ls_text *html, const ls_findings *run, ls_label label, cons
         ls_text_printf(html, " = %s GPa", ls_number_html(GIGAPASCALS * shown).text);
     ls_text_printf(html,
                    "</small></p><dl><div><dt>RMSE</dt><dd>%s</dd></div><div><dt>Largest</dt><dd>%s</dd></div>"
-                   "<div><dt>Labels’ spread (σ)</dt><dd>%s</dd></div></dl>",
+                   "<div><dt>Labels’ spread (σ)</dt><dd>%s</dd></div>",
                    ls_error_html(run, label, errors->rmse).text,
                    ls_error_html(run, label, errors->largest).text,
                    ls_error_html(run, label, errors->spread).text);
+    const ls_errors *parents = parents_errors(run, run->sets);
+    if (parents && !isnan(parents[label].mae))
+        ls_text_printf(html, "<div><dt>Parent’s MAE</dt><dd>%s</dd></div>",
+                       ls_error_html(run, label, parents[label].mae).text);
+    ls_text_printf(html, "</dl>");
+
     const double share = errors->rmse / errors->spread;
     if (errors->spread > 0 && !isnan(share)) {
         ls_text_printf(html, "<div class=\"meter%s\" style=\"--share:%.1f%%\"></div><p>",
@@ -159,10 +174,25 @@ static columns find_columns(const ls_page *page) {
                 const ls_errors *errors = &run->sets[i].errors[label];
                 c.has[label] |= is_known(errors);
                 if (isfinite(errors->mae)) c.largest[label] = fmax(c.largest[label], errors->mae);
+                const ls_errors *parents = page->count == 1 ? parents_errors(run, &run->sets[i]) : NULL;
+                if (parents && isfinite(parents[label].mae))
+                    c.largest[label] = fmax(c.largest[label], parents[label].mae);
             }
         }
     }
     return c;
+}
+
+static void put_error_cells(ls_text *html, const columns *c, const ls_findings *run,
+                            const ls_errors *by_label) {
+    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
+        if (!c->has[label]) continue;
+        const ls_errors *errors = &by_label[label];
+        ls_put_bar_cell(html, ls_error_html(run, label, errors->mae).text, errors->mae,
+                        c->unit_run ? c->largest[label] : 0);
+        ls_text_printf(html, "<td>%s %s</td>", ls_error_html(run, label, errors->rmse).text,
+                       c->unit_run ? "" : ls_unit_of(run, label).name.text);
+    }
 }
 
 static void put_set_cells(ls_text *html, const columns *c, const ls_findings *run,
@@ -172,14 +202,19 @@ static void put_set_cells(ls_text *html, const columns *c, const ls_findings *ru
     if (set->measured < set->frames && !set->is_logged)
         ls_text_printf(html, "%s of ", ls_integer_html(set->measured).text);
     ls_text_printf(html, "%s</td>", set->frames ? ls_integer_html(set->frames).text : "–");
-    for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
-        if (!c->has[label]) continue;
-        const ls_errors *errors = &set->errors[label];
-        ls_put_bar_cell(html, ls_error_html(run, label, errors->mae).text, errors->mae,
-                        c->unit_run ? c->largest[label] : 0);
-        ls_text_printf(html, "<td>%s %s</td>", ls_error_html(run, label, errors->rmse).text,
-                       c->unit_run ? "" : ls_unit_of(run, label).name.text);
-    }
+    put_error_cells(html, c, run, set->errors);
+}
+
+static void put_parents_row(ls_text *html, const columns *c, const ls_findings *run,
+                            const ls_set_findings *set) {
+    const ls_errors *errors = parents_errors(run, set);
+    if (!errors) return;
+    ls_text_printf(html,
+                   "<tr class=\"%s\"><th><em>Parent</em></th><td class=\"text\"><em>before "
+                   "fine-tuning</em></td><td>%s</td>",
+                   ls_stage_colour(set->stage), set->frames ? ls_integer_html(set->frames).text : "–");
+    put_error_cells(html, c, run, errors);
+    ls_text_printf(html, "</tr>\n");
 }
 
 static void put_run_cells(const ls_page *page, size_t index) {
@@ -211,6 +246,7 @@ static void put_table(const ls_page *page) {
             if (page->count > 1) put_run_cells(page, index);
             if (run->set_count) put_set_cells(html, &c, run, &run->sets[i]);
             ls_text_printf(html, "</tr>\n");
+            if (page->count == 1 && run->set_count) put_parents_row(html, &c, run, &run->sets[i]);
         }
     }
     ls_text_printf(html, "</tbody></table></div>\n");

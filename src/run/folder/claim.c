@@ -66,6 +66,7 @@ static void keep_as_private_as_inputs(const ls_run *run) {
     if (!run->request.commented_config) ls_keep_as_private_as(run->request.config.path);
     ls_keep_as_private_as(run->request.init_path);
     if (run->resumption.checkpoint) ls_keep_as_private_as(ls_checkpoint_path(run->resumption.checkpoint));
+    if (run->replay.file) ls_keep_as_private_as(plan->replay.file->text);
     for (const ls_source *source = plan->sources; source < plan->sources + plan->source_count; source++)
         if (source->file) ls_keep_as_private_as(source->file->text);
 }

@@ -33,6 +33,7 @@ static ls_status put(json_t *object, const char *name, const char *value) {
 
 /* The record has the content of a file in place of its path, and the batch in place of its factors. */
 static bool is_recorded_otherwise(const ls_plan *plan, const ls_node *node, const char *name) {
+    if (node == plan->replay.file) return true;
     for (size_t i = 0; i < plan->source_count; i++)
         if (plan->sources[i].file == node) return true;
     return ls_is_among(
@@ -161,8 +162,8 @@ static ls_status allocate(ls_run_record **out) {
     return (*out)->entries && (*out)->defaults && (*out)->files ? LS_OK : out_of_memory();
 }
 
-ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *sets, const ls_model *start,
-                           ls_run_record **out) {
+ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *sets,
+                           const ls_subset *replayed, const ls_model *start, ls_run_record **out) {
     ls_status mine = allocate(out);
     for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {
         for (size_t set = 0; set < sets->counts[stage]; set++) {
@@ -171,6 +172,12 @@ ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *
             LS_CHECK(ls_fingerprint_frames(world, frames, &fingerprint));
             if (mine == LS_OK) mine = put_set(*out, stage, set, frames, fingerprint);
         }
+    }
+    if (replayed->count) {
+        uint64_t fingerprint = 0;
+        LS_CHECK(ls_fingerprint_frames(world, replayed, &fingerprint));
+        if (mine == LS_OK)
+            mine = put((*out)->entries, "--replay", entry_of(LS_STAGE_TRAIN, 0, replayed, fingerprint).value);
     }
     return ls_world_agree(world, mine == LS_OK ? finish(*out, plan, sets, start) : mine);
 }

@@ -11,9 +11,10 @@
 
 typedef struct ls_run_record ls_run_record;
 
-/* Collective. `start` is the model if its weights came from a file, or else NULL. */
-ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *sets, const ls_model *start,
-                           ls_run_record **out);
+/* Collective. `replayed` may have no frames. `start` is the model if its weights came from a file, or else
+ * NULL. */
+ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *sets,
+                           const ls_subset *replayed, const ls_model *start, ls_run_record **out);
 void ls_record_destroy(ls_run_record *record);
 
 /* As JSON. It lasts as long as the record. */

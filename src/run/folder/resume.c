@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "run/folder/predictions.h"
 #include "run/folder/summary.h"
-#include "run/open_model.h"
+#include "run/parent.h"
 #include "run/weights_file.h"
 
 static bool exists(const char *path) {
@@ -56,12 +56,13 @@ static void try_weights(ls_run *run, const ls_checkpoint *checkpoint, bool is_ow
     resumption->weights = has_ended ? folder->files[LS_FILE_MODEL]
                                     : ls_pool_format(&run->tree.pool, "%s", ls_checkpoint_path(checkpoint));
     if (!resumption->weights) return;
-    ls_model *model = NULL;
+    ls_model *model = NULL, *whole = NULL;
     ls_log_mute(true);
-    if (ls_open_model(resumption->weights, &run->plan->model, &model) != LS_OK)
+    if (ls_open_start(run->plan, resumption->weights, NULL, &model, &whole) != LS_OK)
         resumption->misfit = ls_pool_format(&run->tree.pool, "%s", ls_last_error());
     ls_log_mute(false);
     ls_model_destroy(model);
+    ls_model_destroy(whole);
 }
 
 static ls_status check_same_run(ls_run *run, const ls_checkpoint *checkpoint, bool is_own) {

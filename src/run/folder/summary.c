@@ -135,6 +135,11 @@ static json_t *held_out_sets(const ls_run *run) {
     return object;
 }
 
+static json_t *parent_of(const ls_run *run) {
+    if (!run->has_described_parent) return json_null();
+    return json_pack("{so}", "metrics", values_object(run->parent_errors, run->parent_error_count));
+}
+
 static json_t *summary_object(const ls_run *run, const double *measures, json_t *metrics) {
     const ls_progress *progress = ls_trainer_progress(run->trainer);
     const size_t ranks = ls_world_size(run->world);
@@ -167,6 +172,8 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"peak_rss_mb", by_rank(measures, ranks, PEAK)},
         {"shift_origins", shift_origins(run)},
         {"held_out", held_out_sets(run)},
+        {"replay_frames", json_integer((json_int_t)run->replay.set.frames.count)},
+        {"parent", parent_of(run)},
         {"metrics", metrics},
     };
     json_t *object = json_object();

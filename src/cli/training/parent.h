@@ -1,0 +1,12 @@
+/* What the summary at the start says of a run that fine-tunes a model. */
+#ifndef LS_CLI_TRAINING_PARENT_H
+#define LS_CLI_TRAINING_PARENT_H
+
+#include "run/state.h"
+
+/* The file to start from, what becomes of its other types, and the elements that are added. */
+void ls_print_parent(const ls_run *run);
+
+void ls_print_replay(const ls_run *run);
+
+#endif
