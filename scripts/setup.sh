@@ -237,13 +237,13 @@ add_slurm() {
 
 # Each pair of nequip and allegro gets a folder, which a test puts before the environment's own releases.
 add_older_nequip() {
-    local nequip allegro
+    local nequip allegro e3nn # the last only for a release that needs an older one
     mkdir -p .tools/nequip
-    while read -r nequip allegro; do
+    while read -r nequip allegro e3nn; do
         [[ -d .tools/nequip/$nequip ]] && continue
         say "installing nequip $nequip and allegro $allegro into .tools/nequip"
         quietly .tools/venv/bin/python -m pip install --no-compile --no-deps --target "$scratch/$nequip" \
-            "nequip==$nequip" "nequip-allegro==$allegro"
+            "nequip==$nequip" "nequip-allegro==$allegro" ${e3nn:+"e3nn==$e3nn"}
         mv "$scratch/$nequip" .tools/nequip
     done <scripts/older-nequip.txt
 }

@@ -15,7 +15,8 @@ from exchange import (
 )
 from program import CASES, MODEL, ROOT, refusal, run
 
-RELEASES = [line.split() for line in (ROOT / "scripts/older-nequip.txt").read_text().splitlines()]
+RELEASES = [line.split()[:2] for line in (ROOT / "scripts/older-nequip.txt").read_text().splitlines()]
+VERSION_FILES = ("/package_metadata.txt", "/versions.txt")
 SHAPES = {path.parent.name: (path.parent.name, []) for path in sorted(CASES.glob("*/config.yaml"))} | {
     "one_layer": ("l2_parity_mixed_pbc", ["num_layers=1"]),
     "scalars_only": ("l1_minimal", ["l_max=0", "radial_mlp_depth=0"]),
@@ -58,7 +59,7 @@ def test_nequip_compile(name, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["compiled", "conflict_free", "modified_when_new"])
+@pytest.mark.parametrize("name", ["compiled", "conflict_free", "modified_when_new", "uneven_layers"])
 def test_other_ways_to_train(name, tmp_path):
     in_nequip("make_exchange.py", tmp_path, name)
     assert_imports(tmp_path, name)
@@ -70,14 +71,44 @@ def test_nequip_fine_tunes_an_export(tmp_path):
     assert_imports(tmp_path, "from_export")
 
 
+def make_with(release, folder, names):
+    packages = ROOT / ".tools/nequip" / release
+    assert packages.is_dir(), "run scripts/setup.sh nequip"
+    in_nequip("make_exchange.py", folder, *names, env={"PYTHONPATH": str(packages)})
+
+
 @pytest.mark.parametrize(("nequip", "allegro"), RELEASES)
 def test_release(nequip, allegro, tmp_path):
-    packages = ROOT / ".tools/nequip" / nequip
-    assert packages.is_dir(), "run scripts/setup.sh nequip"
-    names = ["nequip_full", "older_nequip", "older_allegro", "allegro_spline", "tuned_from_package"]
-    in_nequip("make_exchange.py", tmp_path, *names, env={"PYTHONPATH": str(packages)})
+    names = ["older_allegro", "allegro_spline"]
+    if int(nequip.split(".")[1]) >= 16:
+        names += ["nequip_full", "older_nequip", "tuned_from_package"]
+    else:
+        names += ["early_even", "early_parity", "tuned_from_early_package", "tuned_from_early_checkpoint"]
+    make_with(nequip, tmp_path, names)
     for name in names:
         assert_imports(tmp_path, name)
+
     members = members_of(tmp_path / "older_allegro.nequip.zip")
-    made_by = yaml.safe_load(members["older_allegro.nequip/model/package_metadata.txt"])["versions"]
-    assert (made_by["nequip"], made_by["allegro"]) == (nequip, allegro)
+    made_by = yaml.safe_load(next(text for name, text in members.items() if name.endswith(VERSION_FILES)))
+    made_by = made_by.get("versions", made_by)
+    assert made_by["nequip"] == nequip
+    assert made_by.get("allegro", allegro) == allegro  # the early ones do not say
+
+
+def test_todays_nequip_fine_tunes_an_early_package(tmp_path):
+    make_with("0.14.0", tmp_path, ["early_even"])
+    in_nequip("make_exchange.py", tmp_path, "tuned_from_early_package")
+    assert_imports(tmp_path, "tuned_from_early_package")
+
+
+@pytest.mark.parametrize("name", ["oam_s", "oam_m", "oam_l", "oam_xl", "allegro_oam"])
+def test_shapes_of_the_published_models(name, tmp_path):
+    make_with("0.14.0", tmp_path, [name])
+    assert_imports(tmp_path, name)
+
+
+@pytest.mark.parametrize("name", ["early_even", "earliest_parity"])
+def test_todays_nequip_takes_the_export_of_an_early_model(name, tmp_path):
+    run("export", FILES / f"{name}.ckpt", "-o", tmp_path / "out.ckpt")
+    in_nequip("use_export.py", FRAMES, "out.ckpt", cwd=tmp_path)
+    assert_predicts(FILES / f"{name}.ckpt", tmp_path / "out.json", "float64", tmp_path)
