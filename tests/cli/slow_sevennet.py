@@ -1,4 +1,4 @@
-"""The checkpoints in sevenn's wheel, and the forms of its later models at full size: `make test-foundation`."""
+"""sevenn's released checkpoints, and the forms of its later models at full size: `make test-foundation`."""
 
 import json
 

@@ -165,7 +165,7 @@ def set_key(*path, value):
 W3J = "layer1_convnet.conv.tp_scatter.tp._compiled_main_left_right._w3j_1_1_1"
 CHANGES = {
     "nequip '0.20.0'": set_key("info_dict", "versions", "nequip", value="0.20.0"),
-    "nequip '0.15.0'": set_key("info_dict", "versions", "nequip", value="0.15.0"),
+    "nequip '0.6.2'": set_key("info_dict", "versions", "nequip", value="0.6.2"),
     "nequip '1.19.0'": set_key("info_dict", "versions", "nequip", value="1.19.0"),
     "which release of nequip": set_key("info_dict", "versions", value={}),
     "ScheduleFreeLightningModule": set_key(
@@ -212,7 +212,7 @@ def test_parent_that_is_a_pipe():
 @pytest.mark.parametrize(
     ("source", "member", "old", "new", "message"),
     [
-        (PACKAGE, "metadata.txt", b"nequip: 0.19.0", b"nequip: 0.14.0", "nequip '0.14.0'"),
+        (PACKAGE, "metadata.txt", b"nequip: 0.19.0", b"nequip: 0.6.2", "nequip '0.6.2'"),
         (ALLEGRO, "metadata.txt", b"allegro: 0.8.3", b"allegro: 0.9.0", "allegro '0.9.0'"),
         (
             PACKAGE,
