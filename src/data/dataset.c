@@ -40,6 +40,13 @@ static ls_status list_files(ls_dataset *dataset, const char *path) {
     return LS_OK;
 }
 
+static ls_status heed_sources(const char *path) {
+    ls_collection sources;
+    const ls_status status = ls_collection_of_sources(path, &sources);
+    ls_collection_release(&sources);
+    return status;
+}
+
 static ls_status read_contents(ls_dataset *dataset, const ls_read_options *options) {
     const ls_format_reader read = dataset->collection ? ls_collection_read : ls_read_any_format;
     if (!options->keeps_text)
@@ -53,7 +60,7 @@ static ls_status read_contents(ls_dataset *dataset, const ls_read_options *optio
 static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options options) {
     dataset->path = ls_pool_format(&dataset->pool, "%s", path);
     if (!dataset->path) return LS_ERR_MEMORY;
-    if (ls_names_collection(path)) LS_CHECK(list_files(dataset, path));
+    LS_CHECK(ls_names_collection(path) ? list_files(dataset, path) : heed_sources(path));
     options.collection = dataset->collection;
     options.keeps_text |= options.for_prediction;
     options.keys = ls_settle_keys(&options);

@@ -14,7 +14,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "data/collection/files.h"
+#include "data/collection/list.h"
 #include "data/meter.h"
 #include "data/store_format.h"
 
@@ -110,7 +110,12 @@ static void sweep(const char *path) {
 }
 
 static bool look_at(const char *path, const ls_read_options *options, struct stat *info) {
-    return options->collection ? ls_collection_stat(options->collection, info) : stat(path, info) == 0;
+    if (options->collection) return ls_collection_stat(options->collection, info);
+    ls_collection sources;
+    const bool is_seen = ls_collection_of_sources(path, &sources) == LS_OK &&
+                         (sources.inputs.count ? ls_collection_stat(&sources, info) : stat(path, info) == 0);
+    ls_collection_release(&sources);
+    return is_seen;
 }
 
 static ls_status check_unchanged(const request *r) {

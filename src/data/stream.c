@@ -47,6 +47,8 @@ static ls_status read_all(stream *s, ls_read_options options, ls_reading *readin
         ls_collection_announce(&s->collection);
         options.collection = &s->collection;
         s->path = s->collection.name;
+    } else {
+        LS_CHECK(ls_collection_of_sources(s->path, &s->collection));
     }
 
     const ls_status status =

@@ -73,7 +73,7 @@ static void read_ase_args(ls_reader *reader, ls_node *node) {
                                            {"do_not_split_by_at_sign", LS_ANY_VALUE, NULL}};
     ls_section arguments = ls_section_open(reader, node);
     const ls_node *format = ls_incidental_key(&arguments, "format");
-    if (format && !ls_is_among(format->text, " extxyz xyz "))
+    if (format && !ls_is_among(format->text, " extxyz xyz traj db aselmdb vasp-out vasp-xml espresso-out "))
         ls_refuse(reader, format, "%s is not supported: convert the file to extxyz with `ase convert`",
                   ls_node_quote(format).text);
     ls_read_lacked(&arguments, lacked, LS_COUNT(lacked));
@@ -161,16 +161,8 @@ static ls_source read_slice(ls_section *dataset, ls_plan *plan) {
     return source;
 }
 
-/* A config that was written for LMDB runs once its paths name converted files. */
 static ls_source read_lmdb(ls_section *dataset, ls_plan *plan) {
     ls_source source = {.file = ls_required_key(dataset, "file_path")};
-    const char *suffix = source.file ? strrchr(source.file->text, '.') : NULL;
-    if (suffix && ls_is_among(suffix, " .lmdb .mdb "))
-        ls_refuse(dataset->reader, source.file,
-                  "an LMDB file is not read. Convert it where nequip is installed: for each frame of the "
-                  "data set, call ase.io.write('frames.xyz', nequip.data.to_ase(frame), append=True). Then "
-                  "name that file here");
-
     ls_node *excluded = ls_key(dataset, "exclude_keys");
     LS_EACH_ITEM(item, excluded) {
         const char *field = ls_as_text(dataset->reader, item, "");

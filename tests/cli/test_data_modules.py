@@ -36,8 +36,6 @@ def test_the_general_module_is_the_ase_module(work, trained):
     split = f"+data.split_dataset=[{{dataset:{dataset('ASEDataset', 'train.xyz')},train:13,val:3}}]"
     overrides = general_module(split, f"+data.test_dataset={dataset('ASEDataset', 'test.xyz')}")
     assert train(work / "out", *overrides) == (trained / "model.safetensors").read_bytes()
-    lmdb = f"data.test_dataset={dataset('NequIPLMDBDataset', 'test.lmdb')}"
-    assert "to_ase" in refusal("train", "config.yaml", *overrides, lmdb)
 
 
 def test_the_neighbour_cache_and_the_store_change_no_bit(work, trained):

@@ -31,6 +31,24 @@ static ls_status append(ls_collection *collection, ls_paths *paths, const char *
     return paths->at[paths->count++] ? LS_OK : LS_ERR_MEMORY;
 }
 
+static ls_status append_sources(ls_collection *collection, const char *path) {
+    ls_text paths = {0};
+    ls_data_sources(path, &paths);
+    ls_status status = ls_text_status(&paths);
+    for (size_t at = 0; at < paths.length && status == LS_OK; at += strlen(paths.bytes + at) + 1)
+        status = append(collection, &collection->inputs, paths.bytes + at);
+    ls_text_release(&paths);
+    return status;
+}
+
+ls_status ls_collection_of_sources(const char *path, ls_collection *collection) {
+    *collection = (ls_collection){0};
+    LS_CHECK(append_sources(collection, path));
+    for (size_t k = 0; k < collection->inputs.count; k++)
+        ls_keep_as_private_as(collection->inputs.at[k]);
+    return LS_OK;
+}
+
 /* By bytes, but for numbers, so that 9 comes before 10. No locale changes it. */
 static int by_name(const void *a, const void *b) {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
@@ -77,10 +95,11 @@ static ls_status take_file(walker *w, const FTSENT *entry) {
         return append(c, is_named ? &c->empty : &c->others, path);
 
     ls_text_clear(&w->principal);
-    const bool is_data = is_regular ? ls_format_of(path, &w->principal) || is_named
-                                    : is_named && entry->fts_info == FTS_SLNONE;
+    const ls_format *format = is_regular ? ls_format_of(path, &w->principal) : NULL;
+    const bool is_data = format || (is_named && (is_regular || entry->fts_info == FTS_SLNONE));
     if (!is_data) return append(c, &c->others, path);
-    if (is_regular) LS_CHECK(append(c, &c->inputs, path));
+    if (is_regular)
+        LS_CHECK(format && format->list_sources ? append_sources(c, path) : append(c, &c->inputs, path));
     if (w->principal.length == 0) return append(c, &c->files, path);
     return append(c, &w->principals, w->principal.bytes);
 }

@@ -16,6 +16,10 @@ bool ls_is_glob(const char *path);
 /* LS_ERR_INPUT if there are no data. Hidden files are not looked at. Release it after a failure too. */
 ls_status ls_collection_list(const char *path, ls_collection *collection);
 
+/* Sets only the inputs, and only for a file or a folder that reads others too, as CP2K's positions do. What
+ * this process writes is then as private as they are. Release it after a failure too. */
+ls_status ls_collection_of_sources(const char *path, ls_collection *collection);
+
 /* Whether a glob matches anything. */
 bool ls_glob_matches(const char *pattern);
 

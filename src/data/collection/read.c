@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "data/collection/files.h"
+#include "data/dft/steps.h"
 #include "data/formats.h"
 #include "data/guess.h"
 #include "data/meter.h"
@@ -179,6 +180,7 @@ static ls_status read_files(reader *r, const ls_read_options *options) {
     if (r->failures) return ls_fail(LS_ERR_INPUT, "%s", ls_text_string(&r->failure));
     LS_CHECK(check_named_keys(r, options));
     give_notes(r);
+    ls_note_steps_left_out(r->whole);
     ls_reading_sum_up(r->whole, options);
     return LS_OK;
 }

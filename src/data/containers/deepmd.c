@@ -6,9 +6,9 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "atoms/elements.h"
 #include "atoms/neighbours.h"
 #include "data/convert.h"
+#include "data/dft/steps.h"
 #include "data/meter.h"
 #include "data/npz/npy.h"
 #include "data/placeholders.h"
@@ -33,8 +33,8 @@ typedef struct {
     const ls_read_options *options;
     ls_reading *reading;
     ls_pool pool;
-    int elements[MAX_TYPES]; /* -1 for a name that is none */
-    double *types;           /* [atom_count] */
+    uint8_t elements[MAX_TYPES]; /* 0 for a name that is none */
+    double *types;               /* [atom_count] */
     size_t type_count, atom_count, atom_capacity;
     bool is_periodic;
     array arrays[ARRAY_COUNT];
@@ -133,7 +133,7 @@ done:
 static ls_status take_type_name(reader *r, ls_span word) {
     if (r->type_count == MAX_TYPES)
         return ls_fail(LS_ERR_INPUT, "more than the limit of %d types", MAX_TYPES);
-    r->elements[r->type_count++] = ls_element_number(word.at, ls_span_length(word));
+    r->elements[r->type_count++] = ls_element_before_tag(word);
     return LS_OK;
 }
 
@@ -188,13 +188,12 @@ static ls_status take_atoms(reader *r) {
     for (size_t atom = 0; atom < r->atom_count; atom++) {
         const double type = types[atom];
         if (type == -1) continue;
-        if (!(type >= 0 && type < (double)r->type_count) || type != floor(type) ||
-            r->elements[(size_t)type] < 0)
+        if (!(type >= 0 && type < (double)r->type_count) || type != floor(type) || !r->elements[(size_t)type])
             return ls_fail(LS_ERR_INPUT, "atom %zu has the type %g, for which type_map.raw names no element",
                            atom + 1, type);
 
         const size_t kept = frame->record.atom_count++;
-        frame->atomic_numbers[kept] = (uint8_t)r->elements[(size_t)type];
+        frame->atomic_numbers[kept] = r->elements[(size_t)type];
         for (size_t c = 0; c < 3; c++) {
             frame->positions[kept][c] = arrays[POSITIONS].row[3 * atom + c];
             frame->forces[kept][c] = arrays[FORCES].path ? arrays[FORCES].row[3 * atom + c] : NAN;

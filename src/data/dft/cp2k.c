@@ -194,7 +194,7 @@ static ls_status read_steps(reader *r, ls_lines *given, const ls_cp2k_path paths
     }
     if (r->positions.is_cut_off) ls_steps_leave_out(&r->steps, LS_STEP_CUT_OFF);
     if (r->with_fixed_atoms.count)
-        ls_reading_note(r->steps.reading, LS_LOG_NOTICE,
+        ls_reading_note(r->steps.reading, LS_LOG_WARNING,
                         "leaving out the forces of %zu of %zu frames, in which CP2K wrote 0 for fixed atoms",
                         (size_t)r->with_fixed_atoms.count, r->steps.reading->frame_count);
     return LS_OK;

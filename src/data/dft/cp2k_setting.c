@@ -5,6 +5,7 @@
 
 typedef struct {
     ls_cp2k_setting *setting;
+    ls_lines lines;
     ls_cp2k_cell last; /* the restart file's */
     size_t cell_depth; /* 1 in &CELL, and more in its &CELL_REF */
     unsigned vectors;  /* a bit for each that has been read */
@@ -21,7 +22,9 @@ static ls_status add_cell(ls_cp2k_setting *setting, const ls_cp2k_cell *cell) {
 
 /* The step, the time, three vectors and the volume. */
 static ls_status take_cell_row(void *context, ls_span line) {
-    if (*line.at == '#') return LS_OK;
+    const reader *r = context;
+    const bool is_cut_off = r->lines.is_unended && r->lines.number > 1 && ls_span_count_words(line) < 12;
+    if (*line.at == '#' || is_cut_off) return LS_OK;
     ls_span rest = line;
     double v[11];
     if (!ls_take_fields(&rest, 11, v))
@@ -29,7 +32,7 @@ static ls_status take_cell_row(void *context, ls_span line) {
                        ls_show(line).text);
     ls_cp2k_cell cell = {.step = v[0]};
     memcpy(cell.vectors, v + 2, sizeof cell.vectors);
-    return add_cell(((reader *)context)->setting, &cell);
+    return add_cell(r->setting, &cell);
 }
 
 static ls_status take_cell_keyword(reader *r, ls_span keyword, ls_span rest) {
@@ -47,6 +50,7 @@ static ls_status take_cell_keyword(reader *r, ls_span keyword, ls_span rest) {
 /* CP2K writes this file itself, in capitals and in Å. Only the first cell is that of the whole system. */
 static ls_status take_restart_line(void *context, ls_span line) {
     reader *r = context;
+    if (r->lines.is_unended) return LS_OK;
     const ls_span keyword = ls_span_take_word(&line);
     if (r->cell_depth > 0) {
         if (*keyword.at == '&') r->cell_depth += ls_span_is(keyword, "&END") ? SIZE_MAX : 1;
@@ -65,10 +69,9 @@ static ls_status take_restart_line(void *context, ls_span line) {
 
 static ls_status scan(const ls_cp2k_path *path, ls_status (*take)(void *, ls_span), reader *r) {
     if (!path->exists) return LS_OK;
-    ls_lines lines;
-    ls_status status = ls_lines_open(&lines, path->text);
-    status = status == LS_OK ? ls_each_whole_line(&lines, take, r) : ls_fail_within(status, "%s", path->text);
-    ls_lines_close(&lines);
+    ls_status status = ls_lines_open(&r->lines, path->text);
+    status = status == LS_OK ? ls_each_line(&r->lines, take, r) : ls_fail_within(status, "%s", path->text);
+    ls_lines_close(&r->lines);
     return status;
 }
 

@@ -150,7 +150,8 @@ static ls_status take_header_line(reader *r, ls_span rest) {
             LS_CHECK(ls_vasp_add_species(&h->species, &rest));
     } else if (ls_span_take_prefix(&rest, "NELM   =") && ls_span_has(rest, "NELMIN=")) {
         if (!ls_take_count(&rest, INT32_MAX, &h->most_iterations)) h->most_iterations = INT32_MAX;
-    } else if (ls_span_take_prefix(&rest, "number of dos") && ls_span_take_through(&rest, "NIONS =")) {
+    } else if (!h->ion_count && ls_span_take_prefix(&rest, "number of dos") &&
+               ls_span_take_through(&rest, "NIONS =")) {
         ls_take_count(&rest, LS_MAX_ATOMS, &h->ion_count);
     }
     return LS_OK;
@@ -158,6 +159,8 @@ static ls_status take_header_line(reader *r, ls_span rest) {
 
 static ls_status take_line(void *context, ls_span line) {
     reader *r = context;
+    if (r->lines->is_unended && line.end[-1] != 'V')
+        return LS_OK; /* unless eV ends it, a number may be cut */
     if (starts_run(line) && (!r->header.title_count || ls_span_has(line, "(build"))) end_run(r);
     if (r->table == ATOMS) return take_atom(r, line);
 
@@ -187,7 +190,7 @@ ls_status ls_outcar_read(ls_lines *lines, const ls_read_options *options, ls_rea
     reader r = {
         .steps = {*options, reading, .units = LS_VASP_UNITS, .keys = {"TOTEN", "TOTAL-FORCE", "in kB"}},
         .lines = lines};
-    const ls_status status = ls_each_whole_line(lines, take_line, &r);
+    const ls_status status = ls_each_line(lines, take_line, &r);
     end_run(&r);
     return ls_steps_finish(&r.steps, status);
 }

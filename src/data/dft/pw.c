@@ -10,7 +10,7 @@
 typedef struct {
     size_t atom_count, species_count;
     double alat, threshold;
-    bool has_positions, has_had_step, has_stress;
+    bool has_positions, has_had_step, lacks_stress;
 } run;
 
 typedef struct {
@@ -52,7 +52,7 @@ static ls_status end_step(reader *r) {
     if (!ended.is_unconverged && !ended.has_overflow && !record->has[LS_ENERGY]) return LS_OK;
 
     r->run.has_had_step = true;
-    r->run.has_stress = record->has[LS_STRESS];
+    r->run.lacks_stress = !record->has[LS_STRESS];
     if (ended.is_unconverged)
         ls_steps_leave_out(&r->steps, LS_STEP_UNCONVERGED);
     else if (ended.has_overflow || !r->run.has_positions)
@@ -64,11 +64,11 @@ static ls_status end_step(reader *r) {
     return LS_OK;
 }
 
-/* For a run that stops without JOB DONE. */
+/* For a run that stops without JOB DONE. Only an earlier step can show that no stress was to come. */
 static ls_status end_run(reader *r) {
     const uint8_t *has = r->steps.frame.record.has;
-    const bool is_whole =
-        has[LS_FORCES] && r->table == NO_TABLE && !r->step.bad_line && (has[LS_STRESS] || !r->run.has_stress);
+    const bool is_whole = has[LS_FORCES] && r->table == NO_TABLE && !r->step.bad_line &&
+                          (has[LS_STRESS] || r->run.lacks_stress);
     if (is_whole || r->step.is_unconverged) {
         r->step.bad_line = 0;
         LS_CHECK(end_step(r));
@@ -240,8 +240,6 @@ static ls_status take_step_line(reader *r, ls_span line) {
         if (!r->run.has_had_step && !ls_take_fields(&line, 1, &r->run.threshold)) r->run.threshold = 0;
     } else if (ls_span_take_prefix(&line, "Forces acting on atoms")) {
         return start_table(r, FORCES, 1);
-    } else if (ls_span_take_prefix(&line, "Computing stress")) {
-        r->run.has_stress = true;
     } else if (ls_span_take_prefix(&line, "total   stress")) {
         return start_table(r, STRESS, 1);
     } else if (!r->run.has_had_step) {
@@ -252,6 +250,7 @@ static ls_status take_step_line(reader *r, ls_span line) {
 
 static ls_status take_line(void *context, ls_span line) {
     reader *r = context;
+    if (r->lines->is_unended && !ls_span_has(line, "JOB DONE")) return LS_OK; /* it may end inside a number */
     if (ls_span_has(line, "Program PWSCF")) return end_run(r);
     if (r->table == SPECIES && take_species(r, line)) return LS_OK;
     if (r->table == SPECIES) r->table = NO_TABLE;
@@ -272,7 +271,7 @@ ls_status ls_pw_read(ls_lines *lines, const ls_read_options *options, ls_reading
     reader r = {.steps = {*options, reading, .units = {"Ry", "Ry/Bohr", "Ry/Bohr^3", "Angstrom"},
                           .keys = {"total energy", "force", "total stress"}},
                 .lines = lines};
-    ls_status status = ls_each_whole_line(lines, take_line, &r);
+    ls_status status = ls_each_line(lines, take_line, &r);
     if (status == LS_OK && (status = end_run(&r)) != LS_OK) ls_prefix_error("%s", lines->path);
     return ls_steps_finish(&r.steps, status);
 }

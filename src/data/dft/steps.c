@@ -83,12 +83,12 @@ ls_status ls_steps_finish(ls_steps *steps, ls_status status) {
     return status;
 }
 
-ls_status ls_each_whole_line(ls_lines *lines, ls_status (*take)(void *reader, ls_span line), void *reader) {
+ls_status ls_each_line(ls_lines *lines, ls_status (*take)(void *reader, ls_span line), void *reader) {
     ls_status status;
     for (;;) {
         ls_span line;
         LS_TRY(ls_lines_next(lines, &line));
-        if (!line.at || lines->is_unended) return LS_OK;
+        if (!line.at) return LS_OK;
         ls_span_take_prefix(&line, "\xef\xbb\xbf");
         line = ls_span_trim(line);
         if (line.at < line.end) LS_TRY(take(reader, line));
@@ -146,6 +146,14 @@ uint8_t ls_element_of_label(ls_span label) {
         if (number > 0) return (uint8_t)number;
     }
     return 0;
+}
+
+uint8_t ls_element_before_tag(ls_span word) {
+    const char *end = word.at;
+    while (end < word.end && (*end | 0x20) >= 'a' && (*end | 0x20) <= 'z')
+        end++;
+    const int number = ls_element_number(word.at, (size_t)(end - word.at));
+    return number > 0 ? (uint8_t)number : 0;
 }
 
 void ls_to_cartesian(const ls_record *record, double position[3]) {

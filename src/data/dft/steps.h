@@ -30,9 +30,8 @@ ls_status ls_steps_finish(ls_steps *steps, ls_status status);
 /* Notes the counts in reading->facts, if there are any. */
 void ls_note_steps_left_out(ls_reading *reading);
 
-/* Gives `take` each line, trimmed, that is neither blank nor cut off by the end of the file. A failure gets
- * the file's name and the line's number. */
-ls_status ls_each_whole_line(ls_lines *lines, ls_status (*take)(void *reader, ls_span line), void *reader);
+/* Gives `take` each line that is not blank, trimmed. A failure gets the file's name and the line's number. */
+ls_status ls_each_line(ls_lines *lines, ls_status (*take)(void *reader, ls_span line), void *reader);
 
 /* Takes everything up to the end of `phrase` off the front, if it is there. */
 bool ls_span_take_through(ls_span *rest, const char *phrase);
@@ -52,6 +51,9 @@ bool ls_take_count(ls_span *rest, size_t most, size_t *count);
 
 /* The atomic number that a label such as Fe2, O_w or CL starts with, or 0. */
 uint8_t ls_element_of_label(ls_span label);
+
+/* The same for a symbol as it is spelt, with no letter after it: Fe2 and Ti_sv, but not HW or PAW. */
+uint8_t ls_element_before_tag(ls_span word);
 
 /* position = fractions . cell */
 void ls_to_cartesian(const ls_record *record, double position[3]);

@@ -1,17 +1,12 @@
 #include "data/dft/vasp.h"
 
-#include "atoms/elements.h"
 #include "atoms/neighbours.h"
 
 uint8_t ls_vasp_element(ls_span title) {
-    for (ls_span word = ls_span_take_word(&title); word.at < word.end; word = ls_span_take_word(&title)) {
-        const char *end = word.at;
-        while (end < word.end && (*end | 0x20) >= 'a' && (*end | 0x20) <= 'z')
-            end++;
-        const int number = ls_element_number(word.at, (size_t)(end - word.at));
-        if (number > 0) return (uint8_t)number;
-    }
-    return 0;
+    uint8_t number = 0;
+    while (!number && title.at < title.end)
+        number = ls_element_before_tag(ls_span_take_word(&title));
+    return number;
 }
 
 ls_status ls_vasp_add_species(ls_vasp_species *species, ls_span *rest) {

@@ -1,1 +1,1 @@
-lockstep_tests(inputs labels numbers reader samples split store writer LINK lockstep_data)
+lockstep_tests(formats inputs labels numbers reader samples split store writer LINK lockstep_data)
