@@ -17,7 +17,8 @@ typedef struct {
     size_t operand_count;
     size_t ranks, threads; /* 0 if not given */
     size_t restarts;
-    double timeout; /* 0 if not given */
+    size_t committee, member; /* 0 if not given */
+    double timeout;           /* 0 if not given */
     const char *launcher;
     const char *head; /* of a MACE file, or the mode of a SevenNet file */
     const char *strategy, *device, *out, *init, *replay, *keys, *cutoff, *energy_unit, *e0;

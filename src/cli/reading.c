@@ -10,7 +10,7 @@ ls_status ls_take_reading_flags(const ls_arguments *arguments, ls_pool *pool, ls
 ls_status ls_add_label_overrides(const ls_arguments *arguments, ls_pool *pool, ls_config_request *config) {
     const char **overrides;
     size_t count = 0;
-    LS_CHECK(LS_POOL_ALLOC(pool, overrides, config->override_count + LS_MEND_COUNT + 2));
+    LS_CHECK(LS_POOL_ALLOC(pool, overrides, config->override_count + LS_MEND_COUNT + 3));
     for (; count < config->override_count; count++)
         overrides[count] = config->overrides[count];
 
@@ -24,6 +24,10 @@ ls_status ls_add_label_overrides(const ls_arguments *arguments, ls_pool *pool, l
     }
     if (arguments->shift_files) overrides[count++] = "lockstep.shift_files=true";
     if (arguments->trust_labels) overrides[count++] = "lockstep.trust_labels=true";
+    if (arguments->committee) {
+        overrides[count] = ls_pool_format(pool, "lockstep.committee=%zu", arguments->committee);
+        if (!overrides[count++]) return LS_ERR_MEMORY;
+    }
 
     config->overrides = overrides;
     config->override_count = count;

@@ -107,3 +107,11 @@ done:
     ls_float_modes_leave(&modes);
     return status;
 }
+
+const char *ls_calibration_gap(const ls_model *model) {
+    const ls_calibration factors = ls_model_calibration(model);
+    if (ls_model_member_count(model) == 1 || (factors.energy > 0 && factors.forces > 0)) return NULL;
+    if (factors.energy > 0) return "forces_std has not been calibrated, as no validation frame had forces";
+    if (factors.forces > 0) return "energy_std has not been calibrated, as no validation frame had an energy";
+    return "this committee's spread has not been calibrated, which happens when its training ends";
+}

@@ -12,4 +12,7 @@
 ls_status ls_calibrate(ls_world *world, ls_model *model, const ls_feeders *feeders, const ls_fit_set *sets,
                        size_t count);
 
+/* A sentence on what the committee's calibration lacks, or NULL if nothing, as for a plain model. */
+const char *ls_calibration_gap(const ls_model *model);
+
 #endif

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/log.h"
 #include "base/team.h"
 #include "data/xyz/write.h"
+#include "fit/calibrate.h"
 #include "fit/seen.h"
 #include "potential/evaluator.h"
 
@@ -136,6 +138,8 @@ ls_status ls_write_predictions(ls_world *world, const ls_model *model, const ls_
     predictor p = {.world = world, .feeders = feeders, .dataset = frames->dataset, .total = frames->count};
     ls_status status = LS_OK;
     LS_TRY(ls_world_agree(world, ls_check_trained(model, frames)));
+    const char *gap = ls_calibration_gap(model);
+    if (gap) ls_log(LS_LOG_NOTICE, "%s: it ranks errors, but does not give their size", gap);
     LS_TRY(ls_world_agree(world, allocate(&p, model, frames)));
     LS_TRY(share_sizes(&p, wanted_share(&p), &p.share));
     LS_TRY(ls_world_agree(world, LS_POOL_ALLOC(&p.pool, p.texts, p.share)));

@@ -60,6 +60,8 @@ static void read_own_keys(ls_section *own, ls_plan *plan) {
     if (strlen(unit) >= LS_NAME_CAPACITY)
         ls_refuse(reader, unit_node, "is longer than %d bytes", LS_NAME_CAPACITY - 1);
     snprintf(plan->model.energy_unit, LS_NAME_CAPACITY, "%s", unit);
+    plan->model.members =
+        ls_as_count(reader, ls_key(own, "committee"), 1, LS_MAX_MEMBERS, plan->model.members);
     plan->frozen = ls_key(own, "freeze");
     LS_EACH_ITEM(pattern, plan->frozen) ls_as_text(reader, pattern, NULL);
     ls_section_close(own);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/secrets.h"
+#include "fit/calibrate.h"
 #include "plan/read.h"
 #include "run/batches.h"
 #include "run/folder/claim.h"
@@ -160,6 +161,23 @@ static ls_status finish_model(ls_run *run) {
                              &run->tree.pool, &run->yardstick);
 }
 
+static ls_status check_committee(const ls_run *run) {
+    const size_t members = ls_model_member_count(run->model);
+    if (members == 1 || !run->plan->runs[LS_STAGE_TRAIN] || run->sets.counts[LS_STAGE_VALIDATE]) return LS_OK;
+    return ls_fail(
+        LS_ERR_INPUT,
+        "a committee's spread is calibrated on validation frames, and this run has none: give it a "
+        "validation set, or more frames to split");
+}
+
+/* The norm that is clipped is that of all members' gradients, so its limit grows as that does. */
+static ls_status create_engine(ls_run *run) {
+    ls_engine_options options = run->plan->engine;
+    if (options.clipping == LS_CLIP_NORM)
+        options.clip_limit *= sqrt((double)ls_model_member_count(run->model));
+    return ls_engine_create(run->world, &options, &run->engine);
+}
+
 static ls_status declare_model(ls_run *run) {
     const ls_plan *plan = run->plan;
     const ls_sets *sets = &run->sets;
@@ -224,12 +242,13 @@ static ls_status add_monitors(ls_run *run) {
 }
 
 static void warn_of_idle_ranks(const ls_run *run) {
-    const size_t ranks = ls_world_size(run->world), frames = ls_run_step_frames(run);
-    if (frames == 0 || ranks <= frames) return;
+    const size_t ranks = ls_world_size(run->world), members = ls_model_member_count(run->model);
+    const size_t units = members * ls_run_step_frames(run);
+    if (units == 0 || ranks <= units) return;
     ls_log(LS_LOG_WARNING,
-           "a step has work for only %zu of the %zu ranks, one for each frame: use fewer ranks with more "
+           "a step has work for only %zu of the %zu ranks, one for each frame%s: use fewer ranks with more "
            "threads, or a larger batch",
-           frames, ranks);
+           units, ranks, members > 1 ? " and member" : "");
 }
 
 static void make_remarks(const ls_run *run) {
@@ -258,6 +277,7 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(ls_world_agree(world, build_model(run)));
     LS_CHECK(ls_open_replay(run));
     ls_release_parents(run);
+    LS_CHECK(check_committee(run));
     LS_CHECK(identify(run));
     LS_CHECK(unless_dry(run, ls_find_resumption(run)));
     if (run->resumption.is_over && !request->is_dry) return LS_OK;
@@ -265,7 +285,7 @@ ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run 
     LS_CHECK(ls_world_agree(world, finish_model(run)));
     LS_CHECK(ls_label_replay(run));
     LS_CHECK(ls_measure_parent(run));
-    LS_CHECK(ls_engine_create(world, &run->plan->engine, &run->engine));
+    LS_CHECK(create_engine(run));
     LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(use_devices(run));
     LS_CHECK(ls_engine_start(run->engine));
@@ -311,6 +331,8 @@ static ls_status train(ls_run *run) {
     const size_t steps = ls_trainer_progress(run->trainer)->steps;
     ls_fit_shrink(run->fit);
     LS_CHECK(ls_check_divergence(run->world, run->engine, run->model, &run->yardstick, steps));
+    LS_CHECK(ls_calibrate(run->world, run->model, ls_fit_feeders(run->fit), run->sets.of[LS_STAGE_VALIDATE],
+                          run->sets.counts[LS_STAGE_VALIDATE]));
     ls_fit_adopt_weights(run->fit);
     LS_CHECK(ls_trainer_take_files(run->trainer));
     return ls_world_agree(run->world, is_first_rank(run) ? save_model(run) : LS_OK);

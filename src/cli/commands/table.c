@@ -60,6 +60,8 @@ const ls_flag ls_flags[] = {
      "The unit that it was trained in (default: ZBL's, else eV)"},
     {"--e0", NULL, "LIST", LS_FLAG_TEXT, " train ", FIELD(e0),
      "With DATA: the energies of free atoms, such as H=-13.6,O=-2042"},
+    {"--committee", NULL, "N", LS_FLAG_COUNT, " train ", FIELD(committee),
+     "Train N models, whose spread tells how wrong they are"},
     {"--keys", NULL, "LIST", LS_FLAG_TEXT, DATA_READERS, FIELD(keys),
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
     {"--convert-energy", NULL, "UNIT", LS_FLAG_TEXT, LABEL_READERS, FIELD(mending.units[LS_QUANTITY_ENERGY]),

@@ -24,6 +24,10 @@ static void print_model(const ls_run *run) {
                    ls_model_spec_l_max(spec), spec->r_max, spec->zbl.units == LS_ZBL_NONE ? "" : "ZBL, ",
                    ls_dtype_name(spec->dtype), ls_counted(ls_run_parameter_count(run), "parameter").text);
     ls_text_release(&types);
+    if (ls_model_member_count(run->model) > 1)
+        ls_print_field(
+            "members", "a committee of %zu, each with %s", ls_model_member_count(run->model),
+            ls_counted(ls_run_parameter_count(run) / ls_model_member_count(run->model), "parameter").text);
     ls_print_field("units", "%s and Å, as the model will record (%s)", spec->energy_unit,
                    is_from_data_alone(run) ? "--energy-unit" : "lockstep.energy_unit");
     ls_print_parent(run);

@@ -1,5 +1,6 @@
 #include "report/gather/measure.h"
 
+#include "fit/calibrate.h"
 #include "fit/seen.h"
 #include "report/gather/dimers.h"
 #include "report/gather/errors.h"
@@ -49,6 +50,8 @@ ls_status ls_measure_model(const ls_model *model, const ls_report_data *data, ls
     ls_evaluators evaluators;
     ls_status status = LS_OK;
     LS_TRY(ls_evaluators_create(model, effort, &evaluators));
+    const char *gap = ls_calibration_gap(model);
+    if (gap) ls_findings_note(findings, "The expected errors are only a ranking: %s.", gap);
     LS_TRY(count_repeats(model, data, effort.threads, findings));
     for (ls_set_findings *set = findings->sets; set < findings->sets + findings->set_count; set++)
         if (set->path && measure_set(&evaluators, data, effort, &findings->pool, set) != LS_OK)

@@ -156,6 +156,7 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"fingerprint", json_string(ls_record_fingerprint(run->record).text)},
         {"global_batch", json_integer((json_int_t)run->plan->training.global_batch)},
         {"parameters", json_integer((json_int_t)ls_run_parameter_count(run))},
+        {"members", json_integer((json_int_t)ls_model_member_count(run->model))},
         {"energy_unit", json_string(ls_model_get_spec(run->model)->energy_unit)},
         {"ranks", json_integer((json_int_t)ranks)},
         {"nodes", json_integer((json_int_t)ls_world_node_count(run->world))},
