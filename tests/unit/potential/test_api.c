@@ -354,6 +354,36 @@ TEST(results_that_overflow_are_refused) {
     stop(&r);
 }
 
+TEST(only_a_committee_has_a_spread_and_a_program_of_the_first_release_gets_none) {
+    rig r;
+    double spreads[ATOMS];
+    start(&r, ALLEGRO, 2, 2, 2);
+    ls_results results = LS_RESULTS_DEFAULTS;
+    results.forces_std = spreads;
+    assert_ok(ls_workspace_evaluate(r.workspace, &r.atoms, &results));
+    assert_true(isnan(spreads[7]) && isnan(results.max_forces_std) && isnan(results.energy_std));
+    stop(&r);
+
+    assert_ok(ls_potential_load(FIXTURES "/formats/committee-v2.safetensors", &r.potential));
+    assert_ok(ls_workspace_create(r.potential, NULL, &r.workspace));
+    assert_int_equal(ls_potential_member_count(r.potential), 2);
+    assert_ok(ls_workspace_evaluate(r.workspace, &r.atoms, &results));
+    const ls_results whole = results;
+    assert_true(spreads[7] > 0 && whole.max_forces_std >= spreads[7] && whole.energy_std > 0);
+
+    const ls_domain domain = list_of(&r, false);
+    assert_ok(ls_workspace_evaluate_domain(r.workspace, &domain, &results));
+    assert_near(results.max_forces_std, whole.max_forces_std,
+                1e-5); /* float32, with pairs in another order */
+    assert_true(isnan(results.energy_std));
+
+    results = (ls_results){offsetof(ls_results, forces_std), .max_forces_std = -1};
+    assert_ok(ls_workspace_evaluate(r.workspace, &r.atoms, &results));
+    assert_near(results.energy, whole.energy, 0);
+    assert_near(results.max_forces_std, -1, 0);
+    stop(&r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_model_describes_itself),
@@ -365,6 +395,7 @@ int main(void) {
         cmocka_unit_test(bad_domains_are_refused),
         cmocka_unit_test(bad_frames_are_refused_and_leave_the_workspace_usable),
         cmocka_unit_test(results_that_overflow_are_refused),
+        cmocka_unit_test(only_a_committee_has_a_spread_and_a_program_of_the_first_release_gets_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
