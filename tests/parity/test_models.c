@@ -1,8 +1,9 @@
-/* Replays what the real nequip and allegro computed. tests/fixtures/README.md describes the cases and the
- * tolerances. */
+/* Replays what the real nequip, allegro and mace-torch computed. tests/fixtures/README.md describes the cases
+ * and the tolerances. */
 #include <math.h>
 #include <string.h>
 
+#include "base/dtype.h"
 #include "config/config.h"
 #include "data/dataset.h"
 #include "plan/read.h"
@@ -99,11 +100,13 @@ static void replay(const char *what, ls_model *model, const ls_dataset *frames, 
     ls_evaluator_destroy(evaluator);
 }
 
-static const ls_plan *plan_of(ls_tree *tree, const char *path) {
+/* Of the file, or of one of its `cases`. */
+static const ls_plan *plan_of(ls_tree *tree, const char *path, const char *case_name) {
     ls_node *raw, *resolved;
     ls_plan *plan;
     assert_ok(ls_config_load(tree, path, &raw));
     assert_ok(ls_config_resolve(tree, raw, (ls_late_values){0}, &resolved));
+    if (case_name) resolved = ls_node_child(ls_node_child(resolved, "cases"), case_name);
     assert_ok(ls_plan_read(&tree->pool, resolved, (ls_model_opener){0}, &plan));
     return plan;
 }
@@ -117,22 +120,34 @@ static loss_coefficients loss_of(const ls_plan *plan) {
                                !ls_node_child(loss, "per_atom_energy")->integer};
 }
 
-/* On every instruction set, in both precisions. The state is the case's name. */
-static void replay_case(void **state) {
-    ls_tree tree = {0};
-    ls_pool *pool = &tree.pool;
-    const char *folder = ls_pool_format(pool, FIXTURES "/nequip/%s", (const char *)*state);
-    const ls_plan *plan = plan_of(&tree, ls_pool_format(pool, "%s/config.yaml", folder));
+/* The stored weights alone: the constants, such as MACE's U, stay our own. */
+static ls_model *with_stored_parameters(const ls_model_spec *spec, const ls_safetensors *file) {
+    ls_model *model;
+    size_t count;
+    assert_ok(ls_model_create(spec, &model));
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    for (const ls_named_array *ours = parameters; ours < parameters + count; ours++) {
+        const ls_named_array *theirs = stored(file, "%s", ours->name);
+        assert_int_equal(ours->count, theirs->count);
+        ls_real_convert(ours->dtype, ours->values, theirs->dtype, theirs->values, ours->count);
+    }
+    ls_model_prepare_all(model);
+    return model;
+}
+
+/* On every instruction set, in both precisions. With no file of `weights`, they are among the results. */
+static void replay_files(ls_pool *pool, const ls_plan *plan, const char *frames_path, const char *results,
+                         const char *weights) {
     ls_dataset *frames;
     ls_safetensors *expected;
-    assert_ok(ls_dataset_read(ls_pool_format(pool, "%s/frames.xyz", folder), NULL, &frames));
-    assert_ok(ls_safetensors_read(ls_pool_format(pool, "%s/expected.safetensors", folder), &expected));
+    assert_ok(ls_dataset_read(frames_path, NULL, &frames));
+    assert_ok(ls_safetensors_read(results, &expected));
+
     ls_model_spec spec = plan->model;
     for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++)
         for (spec.dtype = LS_F32; use_isa(isa) && spec.dtype <= LS_F64; spec.dtype++) {
-            ls_model *model;
-            assert_ok(
-                ls_model_create_from(&spec, ls_pool_format(pool, "%s/weights.safetensors", folder), &model));
+            ls_model *model = weights ? NULL : with_stored_parameters(&spec, expected);
+            if (weights) assert_ok(ls_model_create_from(&spec, weights, &model));
             const char *what = ls_pool_format(pool, "%s, %s", ls_isa_name(isa), ls_dtype_name(spec.dtype));
             replay(what, model, frames, loss_of(plan), expected, true);
             replay(ls_pool_format(pool, "%s, forces only", what), model, frames, loss_of(plan), expected,
@@ -141,11 +156,33 @@ static void replay_case(void **state) {
         }
     ls_safetensors_destroy(expected);
     ls_dataset_destroy(frames);
+}
+
+/* In the next two, the state is the case's name. */
+static void replay_case(void **state) {
+    ls_tree tree = {0};
+    ls_pool *pool = &tree.pool;
+    const char *folder = ls_pool_format(pool, FIXTURES "/nequip/%s", (const char *)*state);
+    replay_files(pool, plan_of(&tree, ls_pool_format(pool, "%s/config.yaml", folder), NULL),
+                 ls_pool_format(pool, "%s/frames.xyz", folder),
+                 ls_pool_format(pool, "%s/expected.safetensors", folder),
+                 ls_pool_format(pool, "%s/weights.safetensors", folder));
+    ls_pool_release(pool);
+}
+
+static void replay_mace_case(void **state) {
+    ls_tree tree = {0};
+    ls_pool *pool = &tree.pool;
+    replay_files(pool, plan_of(&tree, FIXTURES "/mace_parity/cases.yaml", *state),
+                 FIXTURES "/mace_parity/frames.xyz",
+                 ls_pool_format(pool, FIXTURES "/mace_parity/%s.safetensors", (const char *)*state), NULL);
     ls_pool_release(pool);
 }
 
 #define CASE(name)                                                                                           \
     { name, replay_case, NULL, NULL, name }
+#define MACE_CASE(name)                                                                                      \
+    { "mace_" name, replay_mace_case, NULL, NULL, name }
 
 static ls_safetensors *conventions(void) {
     ls_safetensors *file;
@@ -203,6 +240,10 @@ int main(void) {
         CASE("allegro_l2_parity_triclinic"),
         CASE("allegro_l2_splines"),
         CASE("allegro_l3_uncoupled"),
+        MACE_CASE("plain"),
+        MACE_CASE("residual"),
+        MACE_CASE("density"),
+        MACE_CASE("nonlinear"),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

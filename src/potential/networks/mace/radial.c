@@ -60,10 +60,11 @@ static ls_slice take_results(builder *b) {
 static ls_status finish(builder *b, const ls_linear *linear, ls_slice results, const ls_slice *g) {
     ls_net *curve = &b->curve;
     if (g) {
-        const ls_slice square = ls_net_like(curve, *g, LS_LANES);
+        /* An activation always writes its value, and some routines have no room for the output's. */
+        const ls_slice square = ls_net_like(curve, *g, LS_LANES), share = ls_net_like(curve, *g, LS_LANES);
         ls_net_multiply(curve, *g, 1, LS_LANES, *g, square);
-        ls_net_activation(curve, square, LS_LANES, LS_TANH, 1,
-                          ls_part(results, b->radial->width - LS_LANES, 0));
+        ls_net_activation(curve, square, LS_LANES, LS_TANH, 1, share);
+        ls_net_add(curve, share, LS_LANES, ls_part(results, b->radial->width - LS_LANES, 0));
     }
     if (!b->spec->mace.apply_cutoff)
         ls_net_multiply(curve, ls_part(results, 0, LS_LANES), b->radial->width / LS_LANES, LS_LANES,
