@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "exchange/mace/read.h"
 #include "exchange/nequip_file.h"
 #include "exchange/sevennet/read.h"
 #include "import/parents.h"
@@ -48,6 +49,7 @@ done:
 static const ls_importer importers[] = {
     {is_of_nequip, read_nequip},
     {ls_is_of_sevennet, ls_read_sevennet},
+    {ls_is_of_mace, ls_read_mace},
 };
 
 static ls_status read_by_content(ls_import *import, ls_model **out) {

@@ -6,15 +6,16 @@
 #include "base/log.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/converted.h"
+#include "exchange/mace/export.h"
 #include "run/folder/folder.h"
 #include "run/open_model.h"
 
-static void warn_of_untrained_types(const ls_model *model) {
+static void warn_of_untrained_types(const ls_model *model, const char *package) {
     const ls_model_spec *spec = ls_model_get_spec(model);
     for (size_t type = 0; type < spec->type_count; type++)
         if (ls_model_history(model)->is_untrained[type])
-            ls_log(LS_LOG_WARNING, "the model has never trained on %s, and nequip will not refuse such atoms",
-                   spec->type_names[type]);
+            ls_log(LS_LOG_WARNING, "the model has never trained on %s, and %s will not refuse such atoms",
+                   spec->type_names[type], package);
 }
 
 ls_status ls_command_export(const ls_arguments *arguments) {
@@ -33,8 +34,10 @@ ls_status ls_command_export(const ls_arguments *arguments) {
     LS_TRY(ls_find_model(&pool, &path));
     LS_TRY(ls_check_new_file(arguments->out, path));
     LS_TRY(ls_open_model_as(path, (ls_opening){.head = arguments->head}, &model));
-    LS_TRY(ls_write_converted(ls_export_model, model, arguments->out));
-    warn_of_untrained_types(model);
+
+    const bool is_mace = ls_model_get_spec(model)->architecture == LS_MACE;
+    LS_TRY(ls_write_converted(is_mace ? ls_mace_export : ls_export_model, model, arguments->out));
+    warn_of_untrained_types(model, is_mace ? "mace-torch" : "nequip");
 done:
     ls_model_destroy(model);
     ls_pool_release(&pool);

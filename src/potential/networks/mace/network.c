@@ -7,8 +7,6 @@
 #include "potential/networks/mace/product.h"
 #include "potential/networks/mace/radial.h"
 
-#define SIGMOID_GAIN 1.8467055342154763 /* e3nn's */
-
 /* Under MACE's names. The nonlinear block calls `linear` linear_1, and only it has the last three. */
 typedef struct {
     ls_mace_layout layout;
@@ -109,7 +107,8 @@ static ls_slice gate(ls_net *net, const mace *self, const ls_mace_layout *shape,
 
     for (size_t l = 1; l <= l_max; l++) {
         const size_t irrep = ls_harmonic_irrep(l);
-        const ls_slice gates = activated(net, ls_part(in, l * width, 0), width, LS_SIGMOID, SIGMOID_GAIN);
+        const ls_slice gates =
+            activated(net, ls_part(in, l * width, 0), width, LS_SIGMOID, LS_E3NN_SIGMOID_GAIN);
         ls_net_multiply(net, ls_part(in, shape->gated.blocks[irrep].offset, width), ls_components(l), width,
                         gates, ls_part(out, shape->basis.blocks[irrep].offset, width));
     }
