@@ -1,6 +1,7 @@
 add_executable(lockstep_cli
   arguments.c bar.c errors.c help.c main.c parser.c passes.c phrases.c quoting.c reading.c terminal.c
   commands/convert.c commands/converted.c commands/devices.c commands/export.c commands/import.c commands/inspect.c
+  commands/inspect_model.c
   commands/predict.c commands/report.c commands/strategies.c commands/table.c commands/test.c commands/train.c
   training/advice.c training/announce.c training/dry_run.c training/epoch_row.c training/epochs.c
   training/outlook.c training/parent.c training/shifts.c

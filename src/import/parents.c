@@ -10,6 +10,7 @@
 typedef struct ls_parent {
     const char *path;
     ls_model *model;
+    ls_origin origin;
     struct ls_parent *next;
 } ls_parent;
 
@@ -59,37 +60,58 @@ static ls_status find_parent(ls_pool *pool, const ls_node *site, const char *wri
     return *path ? LS_OK : LS_ERR_MEMORY;
 }
 
-const ls_model *ls_parents_find(const ls_parents *parents, const char *path) {
-    for (const ls_parent *parent = parents->first; parent; parent = parent->next)
-        if (strcmp(parent->path, path) == 0) return parent->model;
-    return NULL;
+static const ls_parent *newest_of(const ls_parents *parents, const char *path) {
+    const ls_parent *parent = parents->first;
+    while (parent && strcmp(parent->path, path) != 0)
+        parent = parent->next;
+    return parent;
 }
 
-static ls_status open_parent(void *context, const ls_node *site, const char *written, ls_saved_model *out) {
-    ls_parents *parents = context;
-    const size_t generation = parents->lineage.generation;
-    if (generation > LS_MAX_ANCESTORS)
+const ls_model *ls_parents_find(const ls_parents *parents, const char *path) {
+    const ls_parent *parent = newest_of(parents, path);
+    return parent ? parent->model : NULL;
+}
+
+static bool has_wanted_head(const ls_origin *origin, ls_opening how) {
+    if (how.head) return origin->head_count && strcmp(origin->heads[origin->head], how.head) == 0;
+    return how.takes_any_head || origin->head == origin->default_head;
+}
+
+static ls_status open_parent(ls_parents *parents, const ls_node *site, const char *written, ls_opening how,
+                             ls_saved_model *out) {
+    how.lineage = parents->lineage;
+    if (how.lineage.generation > LS_MAX_ANCESTORS)
         return ls_fail(LS_ERR_INPUT, "more than the limit of %d checkpoints were fine-tuned one from another",
                        LS_MAX_ANCESTORS);
-    LS_CHECK(find_parent(&parents->pool, site, written, generation > 0, &out->path));
+    LS_CHECK(find_parent(&parents->pool, site, written, how.lineage.generation > 0, &out->path));
 
-    if (!ls_parents_find(parents, out->path)) {
+    const ls_parent *known = newest_of(parents, out->path);
+    if (!known || !has_wanted_head(&known->origin, how)) {
         ls_parent *parent;
         LS_CHECK(LS_POOL_ALLOC(&parents->pool, parent, 1));
-        LS_CHECK(parents->open(out->path, (ls_opening){.lineage = parents->lineage}, &parent->model));
+        how.origin = &parent->origin;
+        LS_CHECK(parents->open(out->path, how, &parent->model));
         parent->path = out->path;
         parent->next = parents->first;
-        parents->first = parent;
+        known = parents->first = parent;
     }
-    const ls_model *model = ls_parents_find(parents, out->path);
-    out->spec = ls_model_get_spec(model);
-    out->history = ls_model_history(model);
+    out->spec = ls_model_get_spec(known->model);
+    out->history = ls_model_history(known->model);
     return LS_OK;
+}
+
+static ls_status open_any_head(void *parents, const ls_node *site, const char *written, ls_saved_model *out) {
+    return open_parent(parents, site, written, (ls_opening){.takes_any_head = true}, out);
+}
+
+static ls_status open_head(void *parents, const ls_node *site, const char *written, const char *head,
+                           ls_saved_model *out) {
+    return open_parent(parents, site, written, (ls_opening){.head = head}, out);
 }
 
 ls_model_opener ls_parents_opener_with(ls_parents *parents, ls_open_function open) {
     parents->open = open;
-    return (ls_model_opener){open_parent, parents};
+    return (ls_model_opener){open_any_head, open_head, parents};
 }
 
 void ls_parents_release(ls_parents *parents) {

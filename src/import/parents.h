@@ -20,7 +20,7 @@ typedef struct {
 /* A relative path is tried from the working directory, and then from the folder of the file that names it. */
 ls_model_opener ls_parents_opener_with(ls_parents *parents, ls_open_function open);
 
-/* The model for which the opener gave `path`, or NULL. */
+/* The model for which the opener last gave `path`, or NULL. */
 const ls_model *ls_parents_find(const ls_parents *parents, const char *path);
 
 void ls_parents_release(ls_parents *parents);

@@ -13,8 +13,12 @@ typedef struct {
 } ls_saved_model;
 
 typedef struct {
-    /* Finds the file that `site` names as `written`. */
+    /* Finds the file that `site` names as `written`. Of several heads it takes any: they share types and
+     * cutoff. */
     ls_status (*open_model)(void *context, const ls_node *site, const char *written, ls_saved_model *out);
+    /* The same for one head, or with NULL for the file's default. */
+    ls_status (*open_head)(void *context, const ls_node *site, const char *written, const char *head,
+                           ls_saved_model *out);
     void *context;
 } ls_model_opener;
 

@@ -31,12 +31,12 @@ static void keep_tuned_types(ls_reader *reader, ls_node *list, ls_model_spec *sp
     if (reader->status == LS_OK) ls_reader_keep(reader, list, ls_spec_retype(spec, names, count));
 }
 
-static ls_status take_parent(ls_reader *reader, const ls_node *node, ls_plan *plan) {
+static ls_status take_parent(ls_reader *reader, const ls_node *node, const char *head, ls_plan *plan) {
     const ls_model_opener opener = reader->opener;
-    if (!opener.open_model) return ls_fail(LS_ERR_INPUT, "no saved model can be opened here");
+    if (!opener.open_head) return ls_fail(LS_ERR_INPUT, "no saved model can be opened here");
 
     ls_saved_model saved;
-    LS_CHECK(opener.open_model(opener.context, node, node->text, &saved));
+    LS_CHECK(opener.open_head(opener.context, node, node->text, head, &saved));
     plan->model = *saved.spec;
 
     const ls_mark_set *seen = &saved.history->frames;
@@ -52,8 +52,9 @@ void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan)
     ls_reader *reader = model->reader;
     ls_model_spec *spec = &plan->model;
     ls_node *node = ls_required_key(model, path_key);
+    const char *head = ls_as_text(reader, ls_key(model, "head"), NULL);
     if (!ls_as_text(reader, node, NULL)) return;
-    const ls_status status = take_parent(reader, node, plan);
+    const ls_status status = take_parent(reader, node, head, plan);
     ls_reader_keep(reader, node, status);
     if (status != LS_OK) return;
     /* What the file holds counts, and not where it is. The run's own config must find it from anywhere. */

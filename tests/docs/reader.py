@@ -50,6 +50,7 @@ def write_stand_ins(folder):
     shutil.copy(folder / "runs/first/model.safetensors", folder)
     run("export", "model.safetensors", "-o", "best.ckpt", cwd=folder)
     shutil.copy(folder / "best.ckpt", folder / "foundation.nequip.zip")
+    shutil.copy(ROOT / "tests/fixtures/mace/tiny_two_heads.model", folder / "foundation.model")
     for link, target in {
         "Makefile": ROOT / "Makefile",
         "bin/lockstep": HERE / "lockstep.sh",

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/inspect_model.h"
 #include "cli/phrases.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
@@ -198,6 +199,8 @@ static ls_status print_text(const inspection *in) {
 }
 
 ls_status ls_command_inspect(const ls_arguments *arguments) {
+    if (ls_is_model_path(arguments->operands[0])) return ls_inspect_model(arguments);
+
     inspection in = {0};
     ls_status status = look(&in, arguments);
     if (status == LS_OK) status = arguments->json ? print_json(&in) : print_text(&in);

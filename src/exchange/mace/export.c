@@ -14,6 +14,7 @@
 #include "potential/file/description.h"
 #include "potential/file/model_file.h"
 #include "potential/networks/mace/monomials.h"
+#include "potential/retype.h"
 #include "rebuild.py.h"
 
 enum { RESULT_FILENO = 3 }; /* as in rebuild.py */
@@ -150,13 +151,16 @@ ls_status ls_mace_export(const ls_model *model, const char *path) {
 
     ls_status status;
     ls_draft draft = {0};
+    ls_model *whole = NULL; /* of a part, whose fan-ins count types that it lacks */
     FILE *request = tmpfile(), *messages = tmpfile();
     if (!request || !messages)
         LS_TRY(ls_fail(LS_ERR_IO, "cannot make a temporary file: %s", strerror(errno)));
-    LS_TRY(write_request(model, request));
+    if (ls_model_get_spec(model)->fan_in_types) LS_TRY(ls_model_rejoin(model, model, &whole));
+    LS_TRY(write_request(whole ? whole : model, request));
     LS_TRY(ls_draft_open(path, &draft));
     status = run_python(request, draft.stream, messages);
 done:
+    ls_model_destroy(whole);
     if (request) fclose(request);
     if (messages) fclose(messages);
     return ls_draft_close(&draft, status);

@@ -103,18 +103,6 @@ def rebase(tensors: dict[str, torch.Tensor], name: str, contraction: torch.nn.Mo
         tensors[key] = torch.linalg.pinv(theirs, rtol=1e-5) @ ours @ weights
 
 
-def fit_fan_ins(tensors: dict[str, torch.Tensor], spec: dict[str, Any]) -> None:
-    """A model that was cut down to some elements still counts the others in its fan-ins."""
-    types = len(spec["type_names"])
-    blocks = [spec["first_interaction"], *[spec["interaction"]] * (spec["num_layers"] - 1)]
-    names = ["node_embedding.linear.weight"]
-    for layer, block in enumerate(blocks):
-        by_type = ["source_embedding", "target_embedding"] if block == "residual_nonlinear" else ["skip_tp"]
-        names += [f"interactions.{layer}.{name}.weight" for name in by_type]
-    for name in names:
-        tensors[name] = tensors[name] * (types / spec.get("fan_in_types", types)) ** 0.5
-
-
 def set_weights(model: torch.nn.Module, tensors: dict[str, torch.Tensor]) -> None:
     for name, module in model.named_modules():
         if type(module).__name__ == "Contraction":
@@ -130,7 +118,6 @@ def main() -> None:
     torch.set_default_dtype(getattr(torch, request["model"]["model_dtype"]))
     model = build(request)
     set_constants(model, request["model"])
-    fit_fan_ins(request["state_dict"], request["model"])
     set_weights(model, request["state_dict"])
     with os.fdopen(RESULT, "wb") as result:
         torch.save(model, result)
