@@ -48,6 +48,23 @@ def write_model(architecture, path="model.safetensors", dtype="float64", history
     save_file(tensors, path, metadata)
 
 
+def write_committee(architecture, path="model.safetensors", **changes):
+    """The stored model, and two more with shaken weights."""
+    write_model(architecture, path, **changes)
+    with safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    metadata["model"] = json.dumps(json.loads(metadata["model"]) | {"committee": 3})
+    metadata |= {"format_version": "2", "calibration": json.dumps({"energy": None, "forces": 1.5})}
+
+    random, first = np.random.default_rng(0), load_file(path)
+    others = {
+        f"member{k}.{name}": values * random.normal(1, 0.1 * ("mlp" in name), values.shape)
+        for k in (2, 3)
+        for name, values in first.items()
+    }
+    save_file(first | others, path, metadata)
+
+
 def crystal(counts, tilt=0.0, seed=0):
     """H, C and O on a shaken grid, in a cell of the shape that LAMMPS requires."""
     random = np.random.default_rng(seed)

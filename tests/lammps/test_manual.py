@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from manual import PAGES, blocks_of
-from md import crystal, lammps, measured, measuring, system, write_model
+from md import crystal, lammps, measured, measuring, system, write_committee, write_model
 
 BLOCKS = [b for page in PAGES for b in blocks_of(page) if b.language == "lammps" and b.mark != "not run"]
 
@@ -19,7 +19,7 @@ def test_a_block_gives_forces(block):
     species += ["He", "Ne"][: 3 - len(species)]  # the stored model has three
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     elements = {name: name for name in species}
-    write_model(
+    (write_committee if "committee" in path else write_model)(
         "nequip", path, type_names=species, chemical_species_to_atom_type_map=elements, pair_potential=None
     )
 

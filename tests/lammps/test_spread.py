@@ -1,35 +1,26 @@
 """compute lockstep/std must give what the C API gives, however LAMMPS divides the atoms."""
 
-import json
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from md import assert_agree, by_library, crystal, lammps, measured, measuring, pair_style, system, write_model
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
+from md import (
+    assert_agree,
+    by_library,
+    crystal,
+    lammps,
+    measured,
+    measuring,
+    pair_style,
+    system,
+    write_committee,
+    write_model,
+)
 
 import lockstep
 
 WATCH = "compute std all lockstep/std\n"
-
-
-def write_committee(architecture, path="model.safetensors"):
-    """The stored model, and two more with shaken weights."""
-    write_model(architecture, path)
-    with safe_open(path, "numpy") as file:
-        metadata = file.metadata()
-    metadata["model"] = json.dumps(json.loads(metadata["model"]) | {"committee": 3})
-    metadata |= {"format_version": "2", "calibration": json.dumps({"energy": None, "forces": 1.5})}
-
-    random, first = np.random.default_rng(0), load_file(path)
-    others = {
-        f"member{k}.{name}": values * random.normal(1, 0.1 * ("mlp" in name), values.shape)
-        for k in (2, 3)
-        for name, values in first.items()
-    }
-    save_file(first | others, path, metadata)
 
 
 def spreads(atoms):
