@@ -128,10 +128,14 @@ static ls_status run_unit(void *context, const ls_unit *unit) {
     return LS_OK;
 }
 
+static const bool *replayed_types(const ls_fit *fit) {
+    return fit->sets.train ? fit->sets.train->replay.has_type_alone : NULL;
+}
+
 static void report_loss(ls_fit *fit, const ls_tally *tally, ls_values *values) {
     ls_scheduled_loss_advance(&fit->scheduled, tally->epoch); /* a resumed run may have taken no step yet */
     const ls_terms *loss = &fit->scheduled.loss;
-    ls_terms_report(loss, first_loss_bin(fit), ls_model_get_spec(fit->model), tally,
+    ls_terms_report(loss, first_loss_bin(fit), ls_model_get_spec(fit->model), replayed_types(fit), tally,
                     tally->is_step ? "train_loss_step" : "train_loss_epoch", values);
     const size_t every =
         tally->is_step ? loss->logs_coefficients_every_steps : loss->logs_coefficients_every_epochs;
@@ -146,8 +150,8 @@ static void report_pooled(const ls_fit *fit, const ls_fit_set *set, ls_tally tal
     if (tally.set + 1 < fit->sets.validation_count) return;
 
     tally.statistics = fit->validated;
-    ls_terms_report(set->metrics, first_metric_bin(fit, set), ls_model_get_spec(fit->model), &tally,
-                    LS_POOLED_VALIDATION, values);
+    ls_terms_report(set->metrics, first_metric_bin(fit, set), ls_model_get_spec(fit->model),
+                    replayed_types(fit), &tally, LS_POOLED_VALIDATION, values);
 }
 
 static void report(void *context, const ls_tally *tally, ls_values *values) {
@@ -164,7 +168,8 @@ static void report(void *context, const ls_tally *tally, ls_values *values) {
                  tally->set);
     }
     if (!set->metrics) return;
-    ls_terms_report(set->metrics, first_metric_bin(fit, set), spec, tally, prefix, values);
+    ls_terms_report(set->metrics, first_metric_bin(fit, set), spec, replayed_types(fit), tally, prefix,
+                    values);
     if (tally->stage == LS_STAGE_VALIDATE && fit->validated) report_pooled(fit, set, *tally, values);
 }
 

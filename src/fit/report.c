@@ -5,6 +5,7 @@
 
 typedef struct {
     const ls_model_spec *spec;
+    const bool *is_unnamed;
     const ls_tally *tally;
     const char *prefix;
     ls_values *values;
@@ -46,6 +47,7 @@ static double report_types(const reporter *r, tallied_term t) {
         r->tally->is_step || ls_statistics_get(r->tally->statistics, t.first_bin, types, LS_STAT_COUNT) == 0;
     double sum = 0, total_weight = 0;
     for (size_t type = 0; type < types; type++) {
+        if (r->is_unnamed && r->is_unnamed[type]) continue;
         const double value = measure(r, t, type, 1);
         if (names_all || !isnan(value)) set_value(r, t.term->name, r->spec->type_names[type], value);
         if (isnan(value)) continue;
@@ -56,8 +58,8 @@ static double report_types(const reporter *r, tallied_term t) {
 }
 
 void ls_terms_report(const ls_terms *terms, size_t first_bin, const ls_model_spec *spec,
-                     const ls_tally *tally, const char *prefix, ls_values *values) {
-    const reporter r = {spec, tally, prefix, values};
+                     const bool *is_unnamed, const ls_tally *tally, const char *prefix, ls_values *values) {
+    const reporter r = {spec, is_unnamed, tally, prefix, values};
     const double total = ls_terms_total_coefficient(terms);
     double weighted_sum = 0;
     bool has_sum = false;

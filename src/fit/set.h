@@ -7,8 +7,9 @@
 
 /* The last frames of a training set may be replayed ones, which no statistic counts. */
 typedef struct {
-    size_t frames, batch; /* in all, and in a step */
-    double weight;        /* of their mean loss, where that of the step's other frames weighs 1 */
+    size_t frames, batch;       /* in all, and in a step */
+    double weight;              /* of their mean loss, where that of the step's other frames weighs 1 */
+    const bool *has_type_alone; /* by type: no other frame of any set has it. Or NULL */
 } ls_fit_replay;
 
 /* Frames, and what is measured on them. A view: it owns nothing. */

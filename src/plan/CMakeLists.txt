@@ -1,6 +1,5 @@
 # What reads a config's model. It links no engine, since the library of inference opens nequip's checkpoints with it.
-add_library(lockstep_model_plan STATIC compatibility.c full_models.c model.c network.c reader.c tuning.c
-  ../potential/retype.c)
+add_library(lockstep_model_plan STATIC compatibility.c full_models.c model.c network.c reader.c tuning.c)
 target_link_libraries(lockstep_model_plan PUBLIC lockstep_config lockstep_potential)
 
 add_library(lockstep_plan STATIC

@@ -88,6 +88,7 @@ static ls_status join_to_training(ls_run *run) {
         .frames = replayed,
         .batch = ls_min_size(plan->replay.batch ? plan->replay.batch : step_frames, replayed),
         .weight = plan->replay.weight,
+        .has_type_alone = replay->has_type_alone,
     };
     return LS_OK;
 }

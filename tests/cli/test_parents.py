@@ -126,6 +126,7 @@ def test_replay_holds_the_other_elements_whatever_the_zero_of_the_energies():
     tune("copper.xyz", out="plain", steps=100)
     output = tune("copper.xyz", "--replay", "others.xyz", out="held", steps=100).stdout
     assert "30 frames of" in output
+    assert "_mae_Al" not in Path("held/metrics.csv").read_text()
 
     parent, plain, held = (forces_of(folder, "unseen.xyz") for folder in ("parent", "plain", "held"))
     assert np.abs(held - parent).mean() < np.abs(plain - parent).mean() / 3

@@ -90,7 +90,7 @@ static bool measures(const ls_terms *metrics, ls_field field) {
 }
 
 static void add_errors(builder *b, const char *set, const char *prefix, const ls_terms *metrics,
-                       const ls_model_spec *spec) {
+                       const ls_run *run) {
     static const struct {
         ls_field field;
         detail kind;
@@ -110,8 +110,10 @@ static void add_errors(builder *b, const char *set, const char *prefix, const ls
         add_value(b, OWN_TERMS, metrics->terms[i].name, metrics->terms[i].name, "");
     if (!measures(metrics, LS_FIELD_FORCES)) return;
     start_group(b, "", "force MAE by type");
+    const ls_model_spec *spec = &run->plan->model;
     for (size_t type = 0; type < spec->type_count; type++)
-        add_value(b, BY_TYPE, spec->type_names[type], "per_type_forces_mae_", spec->type_names[type]);
+        if (!run->replay.has_type_alone[type])
+            add_value(b, BY_TYPE, spec->type_names[type], "per_type_forces_mae_", spec->type_names[type]);
     add_value(b, BY_TYPE, "average", "per_type_forces_mae", "");
 }
 
@@ -134,9 +136,9 @@ static ls_epoch_row build(const ls_epoch *epoch, detail most) {
     if (epoch->run->sets.counts[LS_STAGE_VALIDATE]) {
         if (!progress->validated) b.values = NULL;
         add_errors(&b, "val", plan->pools_validation ? LS_POOLED_VALIDATION : "val0_epoch",
-                   &plan->metrics[LS_STAGE_VALIDATE], &plan->model);
+                   &plan->metrics[LS_STAGE_VALIDATE], epoch->run);
     } else {
-        add_errors(&b, "train", "train_metric_epoch", &plan->metrics[LS_STAGE_TRAIN], &plan->model);
+        add_errors(&b, "train", "train_metric_epoch", &plan->metrics[LS_STAGE_TRAIN], epoch->run);
     }
     add_times(&b, epoch);
     return b.row;
