@@ -6,6 +6,7 @@
 
 #include <time.h>
 
+#include "physics/result.h"
 #include "plan/plan.h"
 
 enum {
@@ -163,6 +164,8 @@ typedef struct {
     size_t dimer_count, pair_count;
     ls_dimer *dimers;
     size_t surveyed_frames, training_frames; /* for the dimers' distances */
+
+    ls_physics *physics; /* of the run's quick check, or NULL */
 
     const char *config_text;
     size_t setting_count;

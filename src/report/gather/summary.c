@@ -3,6 +3,8 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "physics/json.h"
+
 static size_t count_of(const json_t *summary, const char *key) {
     const json_int_t value = json_integer_value(json_object_get(summary, key));
     return value > 0 ? (size_t)value : 0;
@@ -47,6 +49,13 @@ static void read_parent(const json_t *summary, ls_findings *findings) {
                                 number_at(metrics, ls_error_name(stage, set, label, "rmse").text), NAN, NAN};
 }
 
+static ls_status read_physics(const json_t *check, ls_findings *findings) {
+    if (!json_is_object(check)) return LS_OK;
+    LS_CHECK(LS_POOL_ALLOC(&findings->pool, findings->physics, 1));
+    ls_physics_from_json(check, findings->physics);
+    return LS_OK;
+}
+
 ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out) {
     *out = NULL;
     if (access(path, F_OK) != 0) return LS_OK;
@@ -71,6 +80,7 @@ ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out)
     findings->seconds = json_number_value(json_object_get(summary, "fit_seconds"));
     findings->frames_per_second = json_number_value(json_object_get(summary, "train_frames_per_second"));
     read_parent(summary, findings);
+    LS_CHECK(read_physics(json_object_get(summary, "check"), findings));
     return read_ranks(summary, findings);
 }
 

@@ -89,6 +89,7 @@ static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
 }
 
 static void put_notes(const ls_page *page) {
+    ls_put_physics_failures(page);
     size_t run = 0;
     for (size_t count = 0; run < page->count && count < MOST_NOTES; run++)
         count += put_notes_of(page, &page->runs[run]);

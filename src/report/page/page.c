@@ -26,6 +26,7 @@ void ls_draw_page(const ls_findings *runs, size_t count, ls_text *html) {
     ls_draw_species(&page);
     ls_draw_config_types(&page);
     ls_draw_worst(&page);
+    ls_draw_physics(&page);
     ls_draw_dimers(&page);
     ls_draw_ranks(&page);
     ls_draw_settings(&page);

@@ -19,9 +19,13 @@ void ls_draw_uncertainty(const ls_page *page);
 void ls_draw_species(const ls_page *page);
 void ls_draw_config_types(const ls_page *page);
 void ls_draw_worst(const ls_page *page);
+void ls_draw_physics(const ls_page *page);
 void ls_draw_dimers(const ls_page *page);
 void ls_draw_ranks(const ls_page *page);
 void ls_draw_settings(const ls_page *page);
+
+/* For the top of the page. */
+void ls_put_physics_failures(const ls_page *page);
 
 /* `title` and `lead` are HTML. */
 void ls_section_start(const ls_page *page, const char *id, const char *title, const char *lead);
