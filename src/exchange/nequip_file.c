@@ -193,7 +193,7 @@ static void take_early_irreps(ls_model_spec *spec) {
 ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted, ls_model **out) {
     *out = NULL;
     unsigned allegro;
-    if (file->has_early_irreps) take_early_irreps(&file->spec);
+    if (file->has_early_irreps && file->spec.architecture == LS_NEQUIP) take_early_irreps(&file->spec);
     if (file->spec.architecture == LS_ALLEGRO &&
         ls_node_child(file->versions, "allegro")) /* early files do not say */
         LS_CHECK(check_release(file->versions, "allegro", OLDEST_ALLEGRO, NEWEST_ALLEGRO, &allegro));

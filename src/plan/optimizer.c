@@ -59,12 +59,22 @@ static void read_group(ls_section *groups, const char *key, ls_optimizer_options
 }
 
 /* As in nequip, any network's class may split any model. */
+/* Networks that share a class share its rule. */
 static void read_muon_rule(ls_section *groups, ls_plan *plan) {
     const char *classes[LS_ARCHITECTURE_COUNT];
-    for (size_t row = 0; row < LS_ARCHITECTURE_COUNT; row++)
-        classes[row] = ls_networks[row]->muon_class;
+    const ls_network_row *rules[LS_ARCHITECTURE_COUNT] = {0};
+    size_t count = 0;
+    for (size_t row = 0; row < LS_ARCHITECTURE_COUNT; row++) {
+        rules[count] = ls_networks[row];
+        classes[count] = rules[count]->muon_class;
+        size_t first = 0;
+        while (rules[first]->is_for_muon != rules[count]->is_for_muon)
+            first++;
+        count += first == count;
+    }
+
     plan->muon_groups = groups->map;
-    plan->muon_rule = ls_networks[ls_read_target(groups, classes, LS_COUNT(classes))];
+    plan->muon_rule = rules[ls_read_target(groups, classes, count)];
 }
 
 static void read_muon(ls_section *optimizer, ls_plan *plan) {

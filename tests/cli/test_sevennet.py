@@ -71,9 +71,9 @@ def config_for(model):
 @pytest.mark.parametrize(("name", "head"), [("oldest", []), ("both_parities", ["--head", "mpa"])])
 def test_a_config_describes_it_and_trains_it(name, head, tmp_path):
     model = imported(FILES / f"{name}.pth", "model.safetensors", *head)
-    for ranks in (1, 2):
-        options = ["--init", model, "--ranks", ranks, "--out", f"run{ranks}", "trainer.max_epochs=10"]
-        run("train", config_for(model), *options)
+    for ranks, strategy in [(1, "ddp"), (2, "ddp_sharded")]:
+        launch = ["--ranks", ranks, "--strategy", strategy, "--out", f"run{ranks}"]
+        run("train", config_for(model), "--init", model, *launch, "trainer.max_epochs=10")
 
     errors = logged(tmp_path / "run1", "val0_epoch/forces_rmse")
     assert errors[-1] < errors[0]

@@ -12,12 +12,16 @@
 
 enum { MOST_TENSORS = LS_MAX_LAYERS * (LS_MAX_HIDDEN_LAYERS + 6) + 5 };
 
+/* Copies for each type may take this many times the unpacked archive, so that a small file cannot stand for a
+ * huge model. */
+enum { MOST_GROWTH = 32 };
+
 typedef struct {
     ls_pool *pool;
     ls_sevennet_settings settings;
     ls_sevennet_state state;
     ls_named_array tensors[MOST_TENSORS]; /* under our names */
-    size_t count;
+    size_t count, copied_bytes;
 } reader;
 
 typedef struct {
@@ -128,6 +132,13 @@ static ls_status move_self_connection(reader *r, size_t k, const ls_layer_layout
     ls_named_array shared;
     double *values;
     LS_CHECK(ls_sevennet_take(&r->state, plain.text, count, &shared));
+    r->copied_bytes += count * types * sizeof *values;
+    if (r->copied_bytes / MOST_GROWTH > r->state.file->zip.unpacked_size)
+        return ls_fail(LS_ERR_INPUT,
+                       "with a copy for each element, its linear self-connections would be past the "
+                       "limit of %d times the archive",
+                       MOST_GROWTH);
+
     LS_CHECK(give_new(r, to.text, count * types, &values));
     for (size_t place = 0, first = 0; place < LS_IRREPS; place++) {
         const size_t irrep = layout->in_order[place], width = layout->mixed.blocks[irrep].channels;

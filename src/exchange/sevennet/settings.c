@@ -245,6 +245,6 @@ ls_status ls_sevennet_read_settings(ls_import *import, ls_sevennet_settings *set
     LS_CHECK(read_radial_network(config, spec));
     LS_CHECK(read_layers(config, spec));
     LS_CHECK(read_self_connections(config, settings));
-    LS_CHECK(ls_check_layer_irreps(spec));
+    if (ls_check_layer_irreps(spec) != LS_OK) return ls_fail_within(LS_ERR_INPUT, "its irreps");
     return read_modes(import, config, settings);
 }

@@ -132,12 +132,18 @@ static void carry(carrier *along, void *array, size_t bytes) {
     along->done += bytes;
 }
 
+/* Whether it packs more tiles into the matrices of the call before it. */
+static bool goes_on_packing(const ls_calls *calls, const ls_call *call) {
+    return call > calls->at && call->kind == LS_CALL_PACK && call[-1].kind == LS_CALL_PACK &&
+           call->out[0].index == call[-1].out[0].index;
+}
+
 /* All that the group's calls write but for what they fold, which is only a step on the way. */
 static void carry_working_weights(const ls_cpu_model *model, size_t group, carrier *along) {
     const ls_calls *calls = &calls_of(model, group)->prepare;
     for (const ls_call *call = calls->at; call < calls->at + calls->count; call++)
         for (size_t k = 0; k < LS_MOST_OUTPUTS && call->kind != LS_CALL_FOLD; k++) {
-            if (call->out[k].storage != LS_WORKING) continue;
+            if (call->out[k].storage != LS_WORKING || goes_on_packing(calls, call)) continue;
             const ls_working_array *array = &model->cpu.weights->working[call->out[k].index];
             carry(along, array->values, array->bytes);
         }
