@@ -11,7 +11,7 @@ include(cmake/Embed.cmake)
 include(cmake/Flags.cmake)
 include(cmake/Kernels.cmake)
 
-foreach(part base base/device pickle engine atoms potential potential/api data fit labels physics config plan exchange import run automatic report cli)
+foreach(part base base/device pickle engine atoms potential potential/api data fit labels select physics config plan exchange import run automatic report cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${part}/CMakeLists.txt)
     add_subdirectory(src/${part})
   endif()

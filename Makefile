@@ -1,7 +1,7 @@
 # Shortcuts over the CMake presets. `make help` lists them.
 
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
-FUZZ ?= xyz npz dft containers store config model pickle nequip checkpoint
+FUZZ ?= xyz npz dump dft containers store config model pickle nequip checkpoint
 FUZZ_SECONDS ?= 600
 CHAOS_KILLS ?= 240
 CHAOS_SEED ?= 1

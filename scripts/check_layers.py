@@ -43,6 +43,7 @@ MAY_USE = {
     "src/data": ["src/atoms", "src/pickle"],
     "src/fit": [DEVICE_MODEL, "src/potential", "src/data"],
     "src/labels": ["src/fit"],
+    "src/select": ["src/labels"],
     "src/physics": ["src/labels"],
     "src/config": ["src/base"],
     "src/exchange": ["src/config", "src/pickle", "src/potential"],
@@ -51,7 +52,7 @@ MAY_USE = {
     "src/run": ["src/import", "src/physics"],
     "src/automatic": ["src/run"],
     "src/report": ["src/run"],
-    "src/cli": ["src/automatic", "src/report"],
+    "src/cli": ["src/automatic", "src/report", "src/select"],
     "examples": [ENGINE_API, POTENTIAL_API],
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows

@@ -24,6 +24,7 @@ _load = _checked("ls_potential_load_head", c_char_p, c_char_p, c_void_p)
 _energy_in_ev = _checked("ls_potential_energy_in_ev", c_void_p, c_void_p)
 _create_workspace = _checked("ls_workspace_create", c_void_p, c_void_p, c_void_p)
 _evaluate = _checked("ls_workspace_evaluate", c_void_p, c_void_p, c_void_p)
+_features = _checked("ls_workspace_features", c_void_p, c_void_p, c_void_p)
 
 
 class _Options(ctypes.Structure):
@@ -84,6 +85,7 @@ class Model:
             name(self.handle, i).decode() for i in range(self._get("species_count", c_size_t))
         )
         self.members: int = self._get("member_count", c_size_t)
+        self.feature_count: int = self._get("feature_count", c_size_t)
         self.cutoff: float = self._get("cutoff", c_double)
         self.energy_unit: str = self._get("energy_unit", c_char_p).decode()
         self.precision = "float32" if self._get("precision", c_int) == _LS_F32 else "float64"
@@ -102,6 +104,7 @@ class Workspace:
 
     def __init__(self, model: Model, threads: int, skin: float) -> None:
         self.threads = threads
+        self._feature_count = model.feature_count
         self._lock = threading.Lock()
         self._handle = c_void_p()
         options = _Options(ctypes.sizeof(_Options), threads, skin)
@@ -113,11 +116,8 @@ class Workspace:
         return int(_function("ls_workspace_search_count", c_size_t, c_void_p)(self._handle))
 
     def evaluate(self, structure: Any, *, with_atom_virials: bool = False) -> Evaluation:
-        numbers, positions, cell, periodic = _arrays_of(structure)
-        count = len(numbers)
-        atoms = _Atoms(ctypes.sizeof(_Atoms), count, numbers.ctypes.data, None, positions.ctypes.data)
-        atoms.cell[:] = cell.ravel().tolist()
-        atoms.periodic[:] = periodic.tolist()
+        atoms = _atoms_of(structure)
+        count = atoms.atom_count
         energies, forces, spreads = np.empty(count), np.empty((count, 3)), np.empty(count)
         virials = np.empty((count, 3, 3)) if with_atom_virials else None
         results = _Results(ctypes.sizeof(_Results), energies.ctypes.data, forces.ctypes.data)
@@ -129,6 +129,22 @@ class Workspace:
         return Evaluation(
             results.energy, energies, forces, virial, stress, virials, spreads, results.energy_std
         )
+
+    def features(self, structure: Any) -> Floats:
+        atoms = _atoms_of(structure)
+        features = np.empty((atoms.atom_count, self._feature_count))
+        with self._lock:
+            _features(self._handle, byref(atoms), features.ctypes.data)
+        return features
+
+
+def _atoms_of(structure: Any) -> _Atoms:
+    numbers, positions, cell, periodic = _arrays_of(structure)
+    atoms = _Atoms(ctypes.sizeof(_Atoms), len(numbers), numbers.ctypes.data, None, positions.ctypes.data)
+    atoms.cell[:] = cell.ravel().tolist()
+    atoms.periodic[:] = periodic.tolist()
+    atoms.arrays = (numbers, positions)  # which must live as long as the pointers to them
+    return atoms
 
 
 def _release_with(owner: object, destructor: str, handle: c_void_p, needs: object = None) -> None:

@@ -3,11 +3,11 @@
 import os
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from lockstep._inference import Evaluation, Floats, Model, Workspace
 from lockstep._threads import available_threads, threads_within
 from lockstep.errors import LockstepError
+
+_Result = TypeVar("_Result")
 
 
 class StructureLike(Protocol):
@@ -120,8 +122,7 @@ class Potential:
         self, structures: StructureLike | Iterable[StructureLike], *, threads: int | None = None
     ) -> Predictions:
         """Evaluates one structure or many. Threads and other frames never change a bit of a result."""
-        frames: list[Any] = [structures] if hasattr(structures, "positions") else list(structures)
-        results = self._evaluate_all(frames, available_threads(threads))
+        results = self._apply(Workspace.evaluate, structures, available_threads(threads))
         return Predictions(
             energy=np.array([result.energy for result in results]),
             atom_energies=np.concatenate([np.empty(0), *(result.atom_energies for result in results)]),
@@ -132,19 +133,32 @@ class Potential:
             **(_spreads_of(results) if self.members > 1 else {}),
         )
 
-    def _evaluate_all(self, frames: list[Any], threads: int) -> list[Evaluation]:
+    def features(
+        self, structures: StructureLike | Iterable[StructureLike], *, threads: int | None = None
+    ) -> Floats:
+        """[atoms, features]: what the network's last weights multiply, for the atoms of all frames in turn.
+
+        Turning, moving or renumbering a structure does not change them. A committee gives its first member's.
+        """
+        results = self._apply(Workspace.features, structures, available_threads(threads))
+        return np.concatenate([np.empty((0, self._model.feature_count)), *results])
+
+    def _apply(
+        self, method: Callable[[Workspace, Any], _Result], structures: Any, threads: int
+    ) -> list[_Result]:
         """Threads take whole frames. Those left over work within a frame."""
+        frames: list[Any] = [structures] if hasattr(structures, "positions") else list(structures)
         workers = max(1, min(threads, len(frames)))
         own = threading.local()
 
-        def evaluate(index: int) -> Evaluation:
+        def evaluate(index: int) -> _Result:
             frame = frames[index]
             if not hasattr(own, "workspace"):
                 within = threads_within(np.size(getattr(frame, "numbers", ())), threads // workers)
                 own.workspace = Workspace(self._model, within, skin=0)
             workspace: Workspace = own.workspace
             try:
-                return workspace.evaluate(frame)
+                return method(workspace, frame)
             except (LockstepError, TypeError) as error:
                 raise type(error)(f"structures[{index}]: {error}") from None
 

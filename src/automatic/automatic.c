@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "data/collection/operands.h"
 #include "fit/replay.h"
 #include "plan/read.h"
 #include "run/folder/identity.h"
@@ -26,6 +27,7 @@ static const double PLANNED_SHARE = 0.95, LAST_SHARE = 1.04;
 typedef struct {
     ls_world *world;
     const ls_wishes *wishes;
+    ls_named_data named; /* as the wishes have them, until many operands become one */
     ls_pool *pool;
     ls_run_request *request;
     double began;
@@ -85,10 +87,10 @@ static ls_status take_flags(chooser *c) {
     return LS_OK;
 }
 
-/* NAME.yaml, for the data's NAME.xyz.gz. */
 static const char *name_like_data(const chooser *c) {
-    const char *path = c->wishes->paths[0], *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    return ls_pool_format(c->pool, "%.*s.yaml", (int)(1 + strcspn(name + 1, ".")), name);
+    const ls_named_paths *first = c->named.split.count ? &c->named.split : &c->named.whole[LS_STAGE_TRAIN];
+    const char *name = ls_name_of_data(first->at[0], c->pool);
+    return name ? ls_pool_format(c->pool, "%s.yaml", name) : NULL;
 }
 
 /* The step count is left out, since it may come from the clock. More data make another run. */
@@ -234,8 +236,8 @@ static ls_status choose_recipe(chooser *c) {
     const double cutoff = c->recipe.parent ? c->recipe.parent->r_max : wishes->cutoff;
     const ls_mark_set *seen = c->parent ? &ls_model_history(c->parent)->frames : &(ls_mark_set){0};
     ls_log_mute(true); /* the run reads the same files, and says then what it has to */
-    const ls_status status = ls_profile_data(c->world, wishes->paths, wishes->path_count, &c->recipe.reading,
-                                             seen, cutoff, c->pool, &c->data);
+    const ls_status status =
+        ls_profile_data(c->world, &c->named, &c->recipe.reading, seen, cutoff, c->pool, &c->data);
     ls_log_mute(false);
     LS_CHECK(status);
     return ls_world_agree(c->world, ls_choose_recipe(&c->recipe, cutoff));
@@ -264,7 +266,12 @@ static ls_status choose_old_recipe(chooser *c, bool *found) {
 
 ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *pool, ls_run_request *request,
                            bool *stopped) {
-    chooser c = {.world = world, .wishes = wishes, .pool = pool, .request = request, .began = ls_now()};
+    chooser c = {.world = world,
+                 .wishes = wishes,
+                 .named = wishes->data,
+                 .pool = pool,
+                 .request = request,
+                 .began = ls_now()};
     *stopped = false;
     ls_log_mute(true);
     ls_status status = ls_world_agree(world, take_flags(&c));
@@ -272,7 +279,10 @@ ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *po
     bool is_old = false;
     if (status == LS_OK) status = choose_old_recipe(&c, &is_old);
     if (status != LS_OK) goto done;
-    if (!is_old) LS_TRY(choose_recipe(&c));
+    if (!is_old) {
+        LS_TRY(ls_world_agree(world, ls_collect_operands(pool, &c.named.split.at, &c.named.split.count)));
+        LS_TRY(choose_recipe(&c));
+    }
     LS_TRY(choose_length(&c, stopped));
     if (*stopped) goto done;
     warn_of_few_frames(&c);

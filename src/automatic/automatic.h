@@ -2,12 +2,12 @@
 #ifndef LS_AUTOMATIC_AUTOMATIC_H
 #define LS_AUTOMATIC_AUTOMATIC_H
 
+#include "automatic/files.h"
 #include "automatic/words.h"
 #include "run/run.h"
 
 typedef struct {
-    const char *const *paths;
-    size_t path_count;
+    ls_named_data data;
     ls_model_size size;
     double seconds, cutoff;                 /* or 0 */
     const char *energy_unit, *replay;       /* or NULL */

@@ -111,8 +111,9 @@ static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
 
 /* A set that gets no frames would be refused, so its share goes to its neighbour, which gains none by that.
  */
-static void write_split(const ls_file_profile *file, ls_text *text) {
-    int percent[] = {100 - 2 * LS_HELD_OUT_PERCENT, LS_HELD_OUT_PERCENT, LS_HELD_OUT_PERCENT};
+static void write_split(const ls_data_file *file, ls_text *text) {
+    int percent[LS_STAGE_COUNT];
+    memcpy(percent, file->percent, sizeof percent);
     for (size_t stage = LS_STAGE_TEST; stage > LS_STAGE_TRAIN; stage--) {
         if (file->frames[stage]) continue;
         percent[stage - 1] += percent[stage];
@@ -127,6 +128,28 @@ static void write_split(const ls_file_profile *file, ls_text *text) {
     say_text(text, "    - file_path: ", file->path, "\n");
     for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++)
         if (percent[stage]) SAY("      %s: %.2f\n", ls_stage_name(stage), percent[stage] / 100.0);
+}
+
+/* A file is left out if others have claimed all its frames. */
+static void write_files(const ls_data_profile *data, ls_text *text) {
+    const ls_data_file *end = data->files + data->file_count;
+    size_t count = 0;
+    for (const ls_data_file *file = data->files; file < end; file++) {
+        if (!file->is_split ||
+            !(file->frames[LS_STAGE_TRAIN] + file->frames[LS_STAGE_VALIDATE] + file->frames[LS_STAGE_TEST]))
+            continue;
+        if (count++ == 0) SAY("  split_dataset:\n");
+        write_split(file, text);
+    }
+
+    for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {
+        count = 0;
+        for (const ls_data_file *file = data->files; file < end; file++) {
+            if (file->is_split || !file->frames[stage]) continue;
+            if (count++ == 0) SAY("  %s_file_path:\n", ls_stage_name(stage));
+            say_text(text, "    - ", file->path, "\n");
+        }
+    }
 }
 
 static void write_keys(const ls_label_keys *keys, ls_text *text) {
@@ -180,11 +203,9 @@ static void write_data(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
     SAY("\ndata:\n"
         "  _target_: nequip.data.datamodule.ASEDataModule\n"
-        "  seed: %d\n"
-        "  split_dataset:\n",
+        "  seed: %d\n",
         LS_SPLIT_SEED);
-    for (size_t i = 0; i < data->file_count; i++)
-        write_split(&data->files[i], text);
+    write_files(data, text);
     write_keys(&recipe->reading.keys, text);
     write_transforms(recipe, text);
     SAY("  train_dataloader:\n"

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "atoms/lattice.h"
 #include "atoms/neighbours.h"
@@ -14,7 +13,6 @@
 #include "fit/shifts.h"
 #include "labels/check.h"
 #include "labels/wild.h"
-#include "run/folder/folder.h"
 #include "run/hold_out.h"
 
 enum { SAMPLED_FRAMES = 256, SAMPLED_ATOMS = 50000, USUAL_REACH = 5 * LS_SHELLS_PER_ANGSTROM };
@@ -27,52 +25,49 @@ typedef struct {
     ls_subset training;
 } open_data;
 
-static ls_status check_path(const char *const *paths, size_t index) {
-    struct stat about;
-    if (stat(paths[index], &about) == 0 && !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode))
-        return ls_fail(LS_ERR_INPUT, "%s is a pipe or device, which can be read only once: save it to a file",
-                       paths[index]);
-    for (size_t earlier = 0; earlier < index; earlier++)
-        if (ls_same_file(paths[earlier], paths[index]))
-            return ls_fail(LS_ERR_INPUT, "%s is named twice", paths[index]);
-    return LS_OK;
-}
-
-static ls_status split_file(const ls_dataset *file, ls_pool *pool, ls_subset parts[LS_STAGE_COUNT]) {
-    const double held_out = LS_HELD_OUT_PERCENT / 100.0,
-                 shares[] = {(100 - 2 * LS_HELD_OUT_PERCENT) / 100.0, held_out, held_out};
-    const ls_subset whole = ls_dataset_whole(file);
+static ls_status split_file(const ls_dataset *dataset, const ls_data_file *file, ls_pool *pool,
+                            ls_subset parts[LS_STAGE_COUNT]) {
+    const ls_subset whole = ls_dataset_whole(dataset);
     LS_CHECK(ls_check_labelled(&whole));
+    double shares[LS_STAGE_COUNT];
+    for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
+        shares[stage] = file->percent[stage] / 100.0;
+        parts[stage] = (ls_subset){dataset, .count = file->percent[stage] ? whole.count : 0};
+    }
+    if (!file->is_split) return LS_OK;
     return ls_subset_split_by_hash(whole, LS_SPLIT_SEED, shares, LS_STAGE_COUNT, LS_STAGE_TRAIN, pool, parts);
 }
 
-static ls_status read_files(const char *const *paths, const ls_read_options *options, ls_pool *pool,
+static ls_status read_files(const ls_named_data *named, const ls_read_options *options, ls_pool *pool,
                             open_data *data, ls_data_profile *profile) {
+    LS_CHECK(ls_list_data_files(named, pool, &profile->files, &profile->file_count));
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(pool, data->files, profile->file_count));
     LS_CHECK(LS_POOL_ALLOC(pool, data->parts, profile->file_count));
-    LS_CHECK(LS_POOL_ALLOC(pool, profile->files, profile->file_count));
     for (size_t i = 0; i < profile->file_count; i++) {
-        profile->files[i].path = paths[i];
-        LS_CHECK(check_path(paths, i));
-        LS_CHECK(ls_dataset_read(paths[i], options, &data->files[i]));
+        const ls_data_file *file = &profile->files[i];
+        LS_CHECK(ls_dataset_read(file->path, options, &data->files[i]));
         data->count++;
         /* The run refuses predictions, unless it trusts its labels. */
-        LS_CHECK(ls_dataset_vet(data->files[i], &(ls_demands){LS_ALL_LABELS, .has_no_config = true,
-                                                              .takes_predictions = true, .trains = true}));
+        LS_CHECK(ls_dataset_vet(data->files[i],
+                                &(ls_demands){LS_ALL_LABELS, .has_no_config = true, .takes_predictions = true,
+                                              .trains = file->percent[LS_STAGE_TRAIN] > 0}));
         ls_liberties_add(&profile->liberties, data->files[i]);
         if (!options->as_in_0_1) LS_CHECK(ls_leave_out_wild_labels(data->files[i], &profile->wild_labels));
-        LS_CHECK(split_file(data->files[i], pool, data->parts[i]));
+        LS_CHECK(split_file(data->files[i], file, pool, data->parts[i]));
     }
     return LS_OK;
 }
 
-static ls_status hold_out_fairly(const open_data *data, const ls_mark_set *seen, ls_pool *pool) {
+static ls_status hold_out_fairly(const open_data *data, const ls_data_file *named, const ls_mark_set *seen,
+                                 ls_pool *pool) {
     ls_file_parts *files;
     LS_CHECK(LS_POOL_ALLOC(pool, files, data->count));
-    for (size_t i = 0; i < data->count; i++)
+    for (size_t i = 0; i < data->count; i++) {
+        files[i].is_whole = !named[i].is_split;
         for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++)
-            files[i].of[stage] = &data->parts[i][stage];
+            if (named[i].percent[stage]) files[i].of[stage] = &data->parts[i][stage];
+    }
     return ls_hold_out_fairly(files, data->count, seen, pool);
 }
 
@@ -90,7 +85,7 @@ static ls_status join_training_frames(open_data *data, ls_pool *pool, ls_data_pr
 
     if (count == 0)
         return ls_fail(LS_ERR_INPUT, "%s has too few frames: each is held out, and none is left to train on",
-                       profile->files[0].path);
+                       ls_dataset_path(data->files[0]));
     if (count > 1) LS_CHECK(ls_dataset_join(training, count, &data->joined));
     data->training = data->joined ? ls_dataset_whole(data->joined) : training[0];
     return LS_OK;
@@ -238,14 +233,13 @@ static ls_status measure_neighbours(const ls_subset *frames, double cutoff, ls_d
     return further > least ? count_neighbours(frames, further, profile) : LS_OK;
 }
 
-ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count,
-                          const ls_read_options *options, const ls_mark_set *seen, double cutoff,
-                          ls_pool *pool, ls_data_profile *profile) {
-    *profile = (ls_data_profile){.file_count = count};
+ls_status ls_profile_data(ls_world *world, const ls_named_data *named, const ls_read_options *options,
+                          const ls_mark_set *seen, double cutoff, ls_pool *pool, ls_data_profile *profile) {
+    *profile = (ls_data_profile){0};
     open_data data = {0};
-    ls_status status = read_files(paths, options, pool, &data, profile);
+    ls_status status = read_files(named, options, pool, &data, profile);
     if (status == LS_OK) status = check_some_energy(&data, options);
-    if (status == LS_OK && !options->as_in_0_1) status = hold_out_fairly(&data, seen, pool);
+    if (status == LS_OK && !options->as_in_0_1) status = hold_out_fairly(&data, profile->files, seen, pool);
     if (status == LS_OK) status = join_training_frames(&data, pool, profile);
     if (status == LS_OK) {
         find_elements(&data, profile);

@@ -3,23 +3,16 @@
 #define LS_AUTOMATIC_PROFILE_H
 
 #include "atoms/elements.h"
+#include "automatic/files.h"
 #include "data/dataset.h"
 #include "lockstep/world.h"
 #include "plan/plan.h"
 
-/* These never change, with the data or with the release, so that no frame ever moves to another set. */
-enum { LS_SPLIT_SEED = 1, LS_HELD_OUT_PERCENT = 5 /* for validation, and again for the test */ };
-
 enum { LS_SHELLS_PER_ANGSTROM = 10, LS_SHELL_COUNT = 12 * LS_SHELLS_PER_ANGSTROM };
 
 typedef struct {
-    const char *path;
-    size_t frames[LS_STAGE_COUNT];
-} ls_file_profile;
-
-typedef struct {
     size_t file_count;
-    ls_file_profile *files;
+    ls_data_file *files;
     size_t frames[LS_STAGE_COUNT];
     uint64_t fingerprint;
     size_t wild_labels; /* which are left out of all that follows */
@@ -42,8 +35,7 @@ typedef struct {
 
 /* Collective. The profile lives in `pool`. Pairs are counted to `cutoff` at least. Frames are held out as
  * ls_hold_out_fairly() does it. */
-ls_status ls_profile_data(ls_world *world, const char *const *paths, size_t count,
-                          const ls_read_options *options, const ls_mark_set *seen, double cutoff,
-                          ls_pool *pool, ls_data_profile *profile);
+ls_status ls_profile_data(ls_world *world, const ls_named_data *named, const ls_read_options *options,
+                          const ls_mark_set *seen, double cutoff, ls_pool *pool, ls_data_profile *profile);
 
 #endif

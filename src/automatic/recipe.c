@@ -97,6 +97,9 @@ double ls_peak_rate(const ls_recipe *recipe) {
 }
 
 size_t ls_most_measured_frames(const ls_recipe *recipe, ls_stage stage) {
+    /* The first frames of a file that no hash has shuffled are no fair sample. */
+    for (size_t i = 0; i < recipe->data->file_count; i++)
+        if (!recipe->data->files[i].is_split && recipe->data->files[i].percent[stage]) return SIZE_MAX;
     return ls_divide_up(stage == LS_STAGE_TEST ? 5000 : 1000, recipe->data->file_count);
 }
 

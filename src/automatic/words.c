@@ -2,12 +2,14 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/memory.h"
+#include "data/collection/list.h"
+#include "data/formats.h"
 
 const char *const ls_size_names[LS_SIZE_COUNT] = {"small", "medium", "large"};
 
@@ -18,21 +20,16 @@ static bool has_ending(const char *path, const char *const *endings, size_t coun
     return false;
 }
 
-/* An XYZ file starts with a line that is only a count, which no config can. A pipe is not looked into. */
-static bool starts_like_data(const char *path) {
-    static const char *const packed[] = {"\x1f\x8b", "BZh9", "\xfd\x37zXZ", "\x28\xb5\x2f\xfd", "PK\x03\x04"};
+/* A pipe is not looked into. */
+static bool holds_data(const char *path) {
     struct stat about;
-    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
-    if (!file) return false;
-    char head[64];
-    head[fread(head, 1, sizeof head - 1, file)] = '\0';
-    fclose(file);
-    for (size_t i = 0; i < LS_COUNT(packed); i++)
-        if (strncmp(head, packed[i], strlen(packed[i])) == 0) return true;
-    const char *count = head + strspn(head, "\xef\xbb\xbf \t\r\n"),
-               *end = count + strspn(count, "0123456789");
-    const char next = end[strspn(end, " \t")];
-    return end > count && (next == '\n' || next == '\r');
+    if (stat(path, &about) != 0) return ls_names_collection(path);
+    if (!S_ISREG(about.st_mode)) return S_ISDIR(about.st_mode);
+
+    ls_text principal = {0};
+    const bool has_format = access(path, R_OK) == 0 && ls_format_of(path, &principal);
+    ls_text_release(&principal);
+    return has_format;
 }
 
 bool ls_is_config_file(const char *path) {
@@ -45,7 +42,7 @@ bool ls_is_data_file(const char *path) {
     static const char *const of_data[] = {"xyz",  "extxyz", "npz", "gz",   "bz2", "xz",  "zst",  "zip",
                                           "traj", "db",     "h5",  "hdf5", "npy", "pkl", "lmdb", "tar"};
     if (ls_is_config_file(path)) return false;
-    return has_ending(path, of_data, LS_COUNT(of_data)) || starts_like_data(path);
+    return has_ending(path, of_data, LS_COUNT(of_data)) || holds_data(path);
 }
 
 ls_status ls_parse_size(const char *word, ls_model_size *size) {

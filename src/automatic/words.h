@@ -14,7 +14,7 @@ extern const char *const ls_size_names[LS_SIZE_COUNT];
 /* By its ending. A config may have any other too. */
 bool ls_is_config_file(const char *path);
 
-/* By its ending, or else by its first bytes. */
+/* By its ending, or else by its first bytes. A folder or a glob is data. */
 bool ls_is_data_file(const char *path);
 
 /* Anything wrong is LS_ERR_INPUT. NULL gives medium, and 0 seconds. */

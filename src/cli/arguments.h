@@ -10,10 +10,16 @@
 
 typedef struct ls_command ls_command;
 
+/* The values of a flag that may be given many times. */
+typedef struct {
+    const char **at;
+    size_t count;
+} ls_path_list;
+
 typedef struct {
     char *const *argv;
     const ls_command *command; /* or NULL */
-    const char **operands;     /* for free() */
+    const char **operands;     /* for free(), which releases the lists too */
     size_t operand_count;
     size_t ranks, threads; /* 0 if not given */
     size_t restarts;
@@ -24,6 +30,8 @@ typedef struct {
     const char *strategy, *device, *out, *init, *replay, *keys, *cutoff, *energy_unit, *e0;
     const char *size, *time;                              /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
+    ls_path_list train, val, test; /* the first is train's --train-only, and select's --train */
+    const char *count, *elements;
     ls_mending mending;
     bool trust_labels, shift_files;
     bool dry_run, multirun;

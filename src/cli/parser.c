@@ -67,6 +67,11 @@ static ls_status set_flag(const ls_flag *flag, const char *value, ls_arguments *
         *(const char **)field = value;
         return LS_OK;
     }
+    if (flag->kind == LS_FLAG_PATHS) {
+        ls_path_list *list = field;
+        list->at[list->count++] = value;
+        return LS_OK;
+    }
     char *end = NULL;
     if (flag->kind == LS_FLAG_SECONDS) {
         const double seconds = strtod(value, &end);
@@ -98,6 +103,34 @@ static ls_status read_flag(char *const **words, ls_arguments *arguments) {
     return set_flag(flag, next, arguments);
 }
 
+static const char *ending_of(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strchr(dot, '/') ? dot : "";
+}
+
+/* The shell turns `--test a/?.xyz` into one value and some operands, which would then be trained on. */
+static ls_status check_one_value(const ls_arguments *arguments, const ls_flag *flag) {
+    const ls_path_list *list = (const void *)((const char *)arguments + flag->field);
+    size_t files = 0;
+    for (size_t k = 0; k < arguments->operand_count; k++)
+        files += access(arguments->operands[k], F_OK) == 0;
+
+    char *const *word = arguments->argv;
+    for (size_t k = 0; k < list->count && files > 1; k++) {
+        while (*word && *word != list->at[k])
+            word++;
+        if (!*word)
+            word = arguments->argv; /* it came as --flag=VALUE */
+        else if (word[1] && access(word[1], F_OK) == 0 && strcmp(ending_of(*word), ending_of(word[1])) == 0)
+            return ls_fail(
+                LS_ERR_INPUT,
+                "%s takes one value, so it is not clear where %s goes: put a glob in quotes, or give "
+                "%s for each file, after the others",
+                flag->name, word[1], flag->name);
+    }
+    return LS_OK;
+}
+
 static ls_status check_complete(const ls_arguments *arguments) {
     if (arguments->help || arguments->version) return LS_OK;
     if (!arguments->command)
@@ -108,12 +141,18 @@ static ls_status check_complete(const ls_arguments *arguments) {
                        c->name, c->operands);
     if (arguments->operand_count < c->fewest || (c->needs_out && !arguments->out))
         return ls_fail(LS_ERR_INPUT, "too few arguments; usage: lockstep %s %s", c->name, c->operands);
+    for (const ls_flag *f = ls_flags; f->name; f++)
+        if (f->kind == LS_FLAG_PATHS && ls_takes_flag(c, f)) LS_CHECK(check_one_value(arguments, f));
     return LS_OK;
 }
 
 ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments) {
     *arguments = (ls_arguments){.argv = argv};
-    LS_CHECK(LS_ALLOC(arguments->operands, (size_t)argc));
+    ls_path_list *const lists[] = {&arguments->train, &arguments->val, &arguments->test};
+    LS_CHECK(LS_ALLOC(arguments->operands, (1 + LS_COUNT(lists)) * (size_t)argc));
+    for (size_t k = 0; k < LS_COUNT(lists); k++)
+        lists[k]->at = arguments->operands + (k + 1) * (size_t)argc;
+
     bool flags_ended = false;
     for (char *const *word = argv + 1; argc > 0 && *word; word++) {
         if (!flags_ended && strcmp(*word, "--") == 0)

@@ -4,6 +4,7 @@
 
 ls_status ls_take_reading_flags(const ls_arguments *arguments, ls_pool *pool, ls_read_options *options) {
     options->mending = arguments->mending;
+    options->elements = arguments->elements;
     return arguments->keys ? ls_label_keys_parse(arguments->keys, pool, &options->keys) : LS_OK;
 }
 

@@ -8,10 +8,12 @@
 /* Where the parts of one file are kept, by stage. NULL stands for a stage that the file does not serve. */
 typedef struct {
     ls_subset *of[LS_STAGE_COUNT];
+    bool is_whole; /* it is not split, so the user has said where its frames go */
 } ls_file_parts;
 
-/* Local. Moves to the training part of its file each held-out frame that is among those `seen`, or that has
- * an element which no file trains on. New indices live in `pool`. */
+/* Local. A frame of a whole file leaves the splits that have it too, and if it is held out, the whole
+ * training files. Then this moves to the training part of its file each held-out frame that is among those
+ * `seen`, or that has an element which no file trains on. New indices live in `pool`. */
 ls_status ls_hold_out_fairly(const ls_file_parts *files, size_t count, const ls_mark_set *seen,
                              ls_pool *pool);
 

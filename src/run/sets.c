@@ -1,6 +1,5 @@
 #include "run/sets.h"
 
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,12 +7,14 @@
 #include "data/split.h"
 #include "labels/offsets.h"
 #include "labels/wild.h"
+#include "run/data_paths.h"
 #include "run/folder/folder.h"
 #include "run/hold_out.h"
 
 enum { MOST_AUDITED_FRAMES = 200000 }; /* of a file; the other ranks wait for this */
 
 typedef struct ls_open_file {
+    const char *path;
     ls_dataset *dataset;
     ls_read_options options;
     bool trains, validates; /* some of its frames are for that */
@@ -23,7 +24,7 @@ static ls_status find_file(ls_pool *pool, const ls_source *source, const char *c
                            const char **path) {
     const char *written = source->file->text;
     const ls_status status =
-        ls_find_path(pool, source->name ? ls_pool_format(pool, "%s/%s", written, source->name) : written,
+        ls_find_data(pool, source->name ? ls_pool_format(pool, "%s/%s", written, source->name) : written,
                      config_path, path);
     if (status == LS_ERR_INPUT && source->name)
         ls_set_error("%s. Nothing is downloaded: fetch %s in %s", ls_last_error(), source->origin, written);
@@ -35,15 +36,12 @@ ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *conf
         const ls_source *source = &plan->sources[i];
         ls_node *file = source->file;
         const char *found = NULL;
-        char absolute[PATH_MAX];
         /* A file that no stage uses need not be there. */
         if (find_file(pool, source, config_path, &found) != LS_OK) continue;
         if (source->name)
             found = ls_pool_format(pool, "%.*s", (int)(strlen(found) - strlen(source->name)), found);
-        if (!found || !realpath(found, absolute)) continue;
+        LS_CHECK(ls_pin_data(pool, found, &file->text));
         file->kind = LS_NODE_STRING;
-        file->text = ls_pool_format(pool, "%s", absolute);
-        if (!file->text) return LS_ERR_MEMORY;
     }
     return LS_OK;
 }
@@ -52,11 +50,11 @@ ls_status ls_pin_data_paths(ls_pool *pool, const ls_plan *plan, const char *conf
 static ls_status read_file(ls_sets *sets, const ls_source *source, const char *path,
                            const ls_read_options *options, ls_subset *frames) {
     open_file *file = sets->files, *end = file + sets->file_count;
-    while (file < end && (strcmp(ls_dataset_path(file->dataset), path) != 0 ||
-                          !ls_read_options_equal(&file->options, options)))
+    while (file < end && (strcmp(file->path, path) != 0 || !ls_read_options_equal(&file->options, options)))
         file++;
     if (file == end) {
         LS_CHECK(ls_dataset_read(path, options, &file->dataset));
+        file->path = path;
         file->options = *options;
         sets->file_count++;
     }
@@ -92,7 +90,8 @@ static ls_status add_part(ls_sets *sets, const ls_plan *plan, const ls_source *s
     const ls_stage stage = (ls_stage)source->stages[part];
     if (frames.count == 0) {
         if (source->shares[part] == 0 && !plan->runs[stage]) return LS_OK;
-        return ls_fail_on(source->split, "`%s` gets none of the %zu frames of %s", ls_stage_name(stage),
+        return ls_fail_on(source->split ? source->split : source->file,
+                          "`%s` gets none of the %zu frames of %s", ls_stage_name(stage),
                           ls_dataset_size(frames.dataset), ls_dataset_path(frames.dataset));
     }
     const size_t batch = plan->whole_batches_of[stage] * plan->configured_ranks;
@@ -164,6 +163,7 @@ static ls_status hold_out_fairly(const ls_plan *plan, ls_subset (*parts)[LS_MAX_
     LS_CHECK(LS_POOL_ALLOC(pool, files, plan->source_count));
     for (size_t i = 0; i < plan->source_count; i++) {
         const ls_source *source = &plan->sources[i];
+        files[i].is_whole = !source->split;
         for (size_t part = 0; part < source->part_count; part++)
             if (source->stages[part] < LS_STAGE_COUNT) files[i].of[source->stages[part]] = &parts[i][part];
     }
@@ -316,8 +316,11 @@ bool ls_sets_train_on(const ls_sets *sets, const ls_dataset *file) {
 }
 
 bool ls_sets_hold_file(const ls_sets *sets, const char *path) {
-    for (size_t i = 0; i < sets->file_count; i++)
-        if (ls_same_file(path, ls_dataset_path(sets->files[i].dataset))) return true;
+    for (size_t i = 0, count; i < sets->file_count; i++) {
+        const char *const *inputs = ls_dataset_inputs(sets->files[i].dataset, &count);
+        for (size_t k = 0; k < count; k++)
+            if (ls_same_file(path, inputs[k])) return true;
+    }
     return false;
 }
 

@@ -32,7 +32,7 @@ def test_the_version_names_the_isa_the_mpi_library_and_the_formats():
     assert re.fullmatch(r"lockstep \d+\.\d+\.\d+", first)
     assert set(re.fullmatch(r"  ISA     generic \(available: (.*)\)", isa)[1].split(", ")) == set(isas())
     assert re.fullmatch(r"  MPI     (Open MPI|MPICH).*\d\.\d.*", mpi)
-    assert formats == "  formats model 2, checkpoint 1, data store 2"
+    assert formats == "  formats model 2, checkpoint 1, data store 3"
 
 
 @pytest.mark.parametrize(

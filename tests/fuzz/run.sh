@@ -41,6 +41,7 @@ for target in "${@:2}"; do
     case $target in
     xyz) seeds=(tests/fixtures/inputs/*.xyz*) ;;
     npz) seeds=(tests/fixtures/inputs/*.npz) ;;
+    dump) seeds=(tests/fixtures/dumps/*.lammpstrj) ;;
     config) seeds=(tests/cli/*.yaml examples/*/*.yaml tests/fixtures/*/*/config.yaml) ;;
     model) seeds=(tests/fixtures/formats/*.safetensors) ;;
     nequip) seeds=(tests/fixtures/exchange/{nequip_plain.ckpt,allegro_spline.nequip.zip}) ;;

@@ -1,1 +1,2 @@
 lockstep_tests(derivatives symmetry LINK lockstep_test_models)
+lockstep_tests(features LINK lockstep_test_models lockstep_labels)

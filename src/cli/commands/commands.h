@@ -9,6 +9,7 @@
 ls_status ls_command_train(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_report(ls_world *world, const ls_arguments *arguments);
+ls_status ls_command_select(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_test(ls_world *world, const ls_arguments *arguments);
 
 /* These run on the first rank alone. */

@@ -3,14 +3,16 @@
 
 #include <string.h>
 
+#include "automatic/words.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/convert_data.h"
 #include "cli/commands/converted.h"
 #include "cli/terminal.h"
 
 /* The differences are said, and kept as the config's opening comment. */
-ls_status ls_command_convert(const ls_arguments *arguments) {
+static ls_status convert_config(const ls_arguments *arguments) {
     if (arguments->out) LS_CHECK(ls_check_new_file(arguments->out, arguments->operands[0]));
     ls_text body = {0}, differences = {0}, whole = {0};
     ls_status status = LS_OK;
@@ -35,4 +37,17 @@ done:
     ls_text_release(&differences);
     ls_text_release(&whole);
     return status;
+}
+
+ls_status ls_command_convert(const ls_arguments *arguments) {
+    const char *first = arguments->operands[0], *out = arguments->out;
+    if (ls_is_config_file(first) && arguments->operand_count > 1)
+        return ls_fail(LS_ERR_INPUT, "unexpected '%s'; usage: lockstep convert OLD.yaml",
+                       arguments->operands[1]);
+
+    /* A pipe is not looked into, so its output's name tells what it holds. */
+    const bool has_data =
+        !ls_is_config_file(first) &&
+        (arguments->operand_count > 1 || ls_is_data_file(first) || (out && ls_is_data_file(out)));
+    return has_data ? ls_convert_data(arguments) : convert_config(arguments);
 }

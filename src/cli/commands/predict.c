@@ -1,19 +1,14 @@
 /* lockstep predict */
 #include "fit/predict.h"
 
-#include <string.h>
-
-#include "base/file.h"
-#include "base/log.h"
 #include "cli/commands/commands.h"
+#include "cli/frames_file.h"
 #include "cli/phrases.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
 #include "data/meter.h"
-#include "data/xyz/compress.h"
 #include "run/devices.h"
 #include "run/folder/folder.h"
-#include "run/folder/replacing.h"
 #include "run/open_model.h"
 
 typedef struct {
@@ -21,29 +16,8 @@ typedef struct {
     ls_model *model;
     ls_dataset *frames;
     ls_feeders feeders;
-    /* The first rank's: */
-    ls_draft draft;
-    FILE *compressor; /* into the draft, or NULL */
+    ls_frames_file output; /* the first rank's */
 } files;
-
-static ls_status open_output(const char *path, files *f) {
-    const char *dot = strrchr(path, '.');
-    if (dot && ls_is_among(dot, " .npz .traj .db .h5 .zip "))
-        ls_log(LS_LOG_WARNING, "%s will be extended XYZ text, whatever its name", path);
-    if (ls_draft_open(path, &f->draft) != LS_OK) return LS_ERR_INPUT;
-    return ls_names_compression(path) ? ls_compress_into(f->draft.stream, path, &f->compressor) : LS_OK;
-}
-
-/* If it was the file that failed, the draft knows why. */
-static ls_status close_output(files *f, ls_status status) {
-    bool is_whole = !f->compressor || !ferror(f->compressor);
-    if (f->compressor) is_whole &= fclose(f->compressor) == 0;
-    if (!is_whole && status == LS_OK && !ferror(f->draft.stream))
-        status = ls_fail(LS_ERR_IO, "cannot compress %s", f->draft.path);
-    if (status == LS_OK && f->draft.draft_path)
-        status = ls_check_replaceable(f->draft.path, LS_OUTPUT_PREDICTIONS, "choose another file with -o");
-    return ls_draft_close(&f->draft, status);
-}
 
 static ls_status open_files(const ls_world *world, const ls_arguments *arguments, files *f) {
     const char *inputs[] = {arguments->operands[0], arguments->operands[1]};
@@ -56,7 +30,12 @@ static ls_status open_files(const ls_world *world, const ls_arguments *arguments
     options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, ls_model_get_spec(f->model)->energy_unit);
     LS_CHECK(ls_dataset_check_readers(inputs[1], ls_world_size(world)));
     LS_CHECK(ls_dataset_read(inputs[1], &options, &f->frames));
-    return ls_world_rank(world) == 0 ? open_output(arguments->out, f) : LS_OK;
+    if (ls_world_rank(world) != 0) return LS_OK;
+
+    size_t count = 0;
+    const char *const *read = ls_dataset_inputs(f->frames, &count);
+    LS_CHECK(ls_prepare_output(arguments->out, LS_OUTPUT_PREDICTIONS, read, count));
+    return ls_frames_file_open(arguments->out, LS_OUTPUT_PREDICTIONS, &f->output);
 }
 
 static void show_progress(size_t done, size_t total) {
@@ -71,15 +50,14 @@ ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
     if (status == LS_OK)
         status =
             ls_feeders_open_to_predict(world, f.model, devices.mine.list, devices.mine.count, &f.feeders);
-    const bool is_file = f.draft.draft_path != NULL; /* otherwise it may be standard output itself */
+    const bool is_file = f.output.is_file;
     ls_status_wipe();
     if (status == LS_OK) {
         const ls_subset frames = ls_dataset_whole(f.frames);
-        status = ls_write_predictions(world, f.model, &f.feeders, &frames,
-                                      f.compressor ? f.compressor : f.draft.stream,
+        status = ls_write_predictions(world, f.model, &f.feeders, &frames, f.output.stream,
                                       is_file ? show_progress : NULL);
     }
-    const ls_status closed = close_output(&f, status);
+    const ls_status closed = ls_frames_file_close(&f.output, status);
     if (status == LS_OK) status = ls_world_agree(world, closed);
     if (status == LS_OK && is_file && !ls_is_quiet())
         ls_print_line(LS_PLAIN, "Wrote %s to %s", ls_counted(ls_dataset_size(f.frames), "frame").text,

@@ -5,7 +5,7 @@
 #include "cli/arguments.h"
 #include "lockstep/world.h"
 
-enum { LS_MOST_COMMANDS = 16, LS_MOST_FLAGS = 64 };
+enum { LS_MOST_COMMANDS = 16, LS_MOST_FLAGS = 96 };
 
 struct ls_command {
     const char *name, *operands, *purpose;
@@ -24,7 +24,8 @@ typedef enum {
     LS_FLAG_COUNT,
     LS_FLAG_COUNT_OR_ZERO,
     LS_FLAG_SECONDS,
-    LS_FLAG_TEXT
+    LS_FLAG_TEXT,
+    LS_FLAG_PATHS
 } ls_flag_kind;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "cli/errors.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
+#include "data/collection/operands.h"
 #include "data/vetting.h"
 #include "fit/seen.h"
 #include "labels/check.h"
@@ -23,7 +24,9 @@ typedef struct {
 } inputs;
 
 static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs *in) {
-    const size_t count = arguments->operand_count - 1;
+    const char *const *paths = arguments->operands + 1;
+    size_t count = arguments->operand_count - 1;
+    LS_CHECK(ls_collect_operands(&in->pool, &paths, &count));
     ls_read_options options = {.uses_weights = true};
     LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
     const char *model = arguments->operands[0];
@@ -35,7 +38,7 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     options.prefers_free_energy = ls_model_history(in->model)->is_of_free_energy;
     options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, ls_model_get_spec(in->model)->energy_unit);
     for (; in->count < count; in->count++) {
-        const char *path = arguments->operands[in->count + 1];
+        const char *path = paths[in->count];
         LS_CHECK(ls_dataset_check_readers(path, ranks));
         LS_CHECK(ls_dataset_read(path, &options, &in->files[in->count]));
         in->sets[in->count] = ls_dataset_whole(in->files[in->count]);

@@ -14,10 +14,13 @@
 #include "cli/training/announce.h"
 #include "cli/training/dry_run.h"
 #include "cli/training/epochs.h"
+#include "data/collection/list.h"
+#include "data/collection/operands.h"
 #include "report/report.h"
 
 static bool is_override(const char *word) {
-    return (*word == '~' || strchr(word, '=')) && access(word, F_OK) != 0;
+    return (*word == '~' || strchr(word, '=')) && access(word, F_OK) != 0 &&
+           !(ls_is_glob(word) && ls_glob_matches(word));
 }
 
 /* The config is the first operand, or else as in Hydra NAME.yaml in the folder of -cp. */
@@ -49,9 +52,25 @@ static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_co
                    "there is no config %s; usage: lockstep train CONFIG, or -cp FOLDER -cn NAME", first);
 }
 
+/* The operands are files, and then overrides. */
+static size_t count_files(const ls_arguments *arguments) {
+    size_t files = 0;
+    while (files < arguments->operand_count && !is_override(arguments->operands[files]))
+        files++;
+    return files;
+}
+
+/* The first of a glob's files may be anything, as INCAR is. */
 static bool has_only_data(const ls_arguments *arguments) {
-    return arguments->operand_count && !is_override(arguments->operands[0]) &&
-           ls_is_data_file(arguments->operands[0]);
+    const size_t files = count_files(arguments);
+    if (files == 0) return arguments->train.count > 0;
+    for (size_t k = 0; k < files && !ls_is_config_file(arguments->operands[0]); k++)
+        if (ls_is_data_file(arguments->operands[k])) return true;
+    return false;
+}
+
+static const char *first_of(ls_path_list paths) {
+    return paths.count ? paths.at[0] : NULL;
 }
 
 static ls_status refuse_flags_for_data(const ls_arguments *arguments) {
@@ -60,6 +79,9 @@ static ls_status refuse_flags_for_data(const ls_arguments *arguments) {
     } flags[] = {{arguments->size, "--size", "the keys of training_module.model"},
                  {arguments->time, "--time", "+trainer.max_time=DD:HH:MM:SS"},
                  {arguments->cutoff, "--cutoff", "its r_max"},
+                 {first_of(arguments->train), "--train-only", "data.train_file_path"},
+                 {first_of(arguments->val), "--val", "data.val_file_path"},
+                 {first_of(arguments->test), "--test", "data.test_file_path"},
                  {arguments->energy_unit, "--energy-unit", "lockstep.energy_unit=UNIT"},
                  {arguments->e0, "--e0", "lockstep.e0.ELEMENT=ENERGY"}};
     for (size_t i = 0; i < LS_COUNT(flags); i++)
@@ -69,22 +91,23 @@ static ls_status refuse_flags_for_data(const ls_arguments *arguments) {
     return LS_OK;
 }
 
-/* The operands are files, and then overrides. */
 static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, ls_config_request *config) {
-    size_t files = 0;
-    for (; files < arguments->operand_count && !is_override(arguments->operands[files]); files++)
-        if (ls_is_config_file(arguments->operands[files]))
+    const size_t files = count_files(arguments);
+    for (size_t k = 0; k < files && files <= LS_MOST_SEPARATE_SETS; k++)
+        if (ls_is_config_file(arguments->operands[k]))
             return ls_fail(LS_ERR_INPUT,
                            "%s is a config, which names its own data: give either it or the data",
-                           arguments->operands[files]);
-    *wishes = (ls_wishes){.paths = arguments->operands,
-                          .path_count = files,
-                          .energy_unit = arguments->energy_unit,
-                          .replay = arguments->replay};
+                           arguments->operands[k]);
+    const ls_named_data data = {{arguments->operands, files},
+                                {{arguments->train.at, arguments->train.count},
+                                 {arguments->val.at, arguments->val.count},
+                                 {arguments->test.at, arguments->test.count}}};
+    *wishes = (ls_wishes){.data = data, .energy_unit = arguments->energy_unit, .replay = arguments->replay};
     *config = (ls_config_request){.overrides = arguments->operands + files,
                                   .override_count = arguments->operand_count - files};
     if (arguments->config_name || arguments->config_folder || arguments->config_dir)
-        return ls_fail(LS_ERR_INPUT, "-cp, -cn and -cd name a config, but %s holds data", wishes->paths[0]);
+        return ls_fail(LS_ERR_INPUT, "-cp, -cn and -cd name a config, but %s holds data",
+                       files ? arguments->operands[0] : arguments->train.at[0]);
     if (arguments->init && (arguments->size || arguments->cutoff))
         ls_log(LS_LOG_WARNING, "the model of --init keeps its own size and cutoff");
     LS_CHECK(ls_parse_size(arguments->size, &wishes->size));

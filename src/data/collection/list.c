@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <fts.h>
 #include <glob.h>
+#include <limits.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -49,13 +50,13 @@ ls_status ls_collection_of_sources(const char *path, ls_collection *collection) 
     return LS_OK;
 }
 
-/* By bytes, but for numbers, so that 9 comes before 10. No locale changes it. */
-static int by_name(const void *a, const void *b) {
+int ls_compare_paths(const void *a, const void *b) {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static void sort_from(ls_paths *paths, size_t first) {
-    if (paths->count > first) qsort(paths->at + first, paths->count - first, sizeof *paths->at, by_name);
+    if (paths->count > first)
+        qsort(paths->at + first, paths->count - first, sizeof *paths->at, ls_compare_paths);
 }
 
 /* Walking */
@@ -104,12 +105,24 @@ static ls_status take_file(walker *w, const FTSENT *entry) {
     return append(c, &w->principals, w->principal.bytes);
 }
 
+/* A link to a folder above it would bring in all that lies beside the data. */
+static bool leads_upward(const FTSENT *entry) {
+    struct stat info;
+    if (entry->fts_info != FTS_D || lstat(entry->fts_path, &info) != 0 || !S_ISLNK(info.st_mode))
+        return false;
+    char parent[PATH_MAX], inner[PATH_MAX], outer[PATH_MAX];
+    snprintf(parent, sizeof parent, "%.*s", entry->fts_pathlen - entry->fts_namelen, entry->fts_path);
+    if (!realpath(parent, inner) || !realpath(entry->fts_path, outer)) return false;
+    const size_t length = strlen(outer);
+    return length == 1 || (strncmp(inner, outer, length) == 0 && (inner[length] == '/' || !inner[length]));
+}
+
 /* An entry's fts_number says whether it is, or lies within, a folder that is one data set. */
 static ls_status visit(walker *w, FTS *tree, FTSENT *entry) {
     ls_collection *c = w->collection;
     const int kind = entry->fts_info;
     if (kind == FTS_DP || kind == FTS_DC) return LS_OK;
-    if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
+    if (entry->fts_level > 0 && (entry->fts_name[0] == '.' || leads_upward(entry))) {
         fts_set(tree, entry, FTS_SKIP);
         return LS_OK;
     }
@@ -183,13 +196,13 @@ static ls_status add_lone_companions(walker *w) {
     const char **sorted;
     LS_CHECK(LS_POOL_ALLOC(&w->collection->pool, sorted, count));
     if (count) memcpy(sorted, files->at, count * sizeof *sorted);
-    qsort(sorted, count, sizeof *sorted, by_name);
+    qsort(sorted, count, sizeof *sorted, ls_compare_paths);
     sort_from(&w->principals, 0);
 
     for (size_t k = 0; k < w->principals.count; k++) {
         const char **principal = &w->principals.at[k];
-        if ((k == 0 || by_name(principal - 1, principal) != 0) &&
-            !bsearch(principal, sorted, count, sizeof *sorted, by_name))
+        if ((k == 0 || ls_compare_paths(principal - 1, principal) != 0) &&
+            !bsearch(principal, sorted, count, sizeof *sorted, ls_compare_paths))
             LS_CHECK(append(w->collection, files, *principal));
     }
     return LS_OK;

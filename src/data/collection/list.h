@@ -23,4 +23,7 @@ ls_status ls_collection_of_sources(const char *path, ls_collection *collection);
 /* Whether a glob matches anything. */
 bool ls_glob_matches(const char *pattern);
 
+/* For qsort(). By bytes, but for numbers, so that 9 comes before 10. No locale changes it. */
+int ls_compare_paths(const void *a, const void *b);
+
 #endif

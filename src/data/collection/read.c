@@ -71,8 +71,9 @@ static void keep_first_doubt(const reader *r, ls_name_list *all, const ls_name_l
 static void add_facts(const reader *r, const ls_file_facts *more) {
     ls_file_facts *all = &r->whole->facts;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
-        /* Vetting goes by these two kinds of key. */
-        if (more->is_guessed[label] || strcasestr(more->keys[label].text, "free_energy"))
+        /* Vetting goes by the last two kinds of key. */
+        if (!*all->keys[label].text || more->is_guessed[label] ||
+            strcasestr(more->keys[label].text, "free_energy"))
             all->keys[label] = more->keys[label];
         all->is_guessed[label] |= more->is_guessed[label];
         keep_first_doubt(r, &all->rivals[label], &more->rivals[label]);

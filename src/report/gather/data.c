@@ -3,8 +3,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "data/collection/list.h"
 #include "fit/fingerprint.h"
 #include "run/batches.h"
+#include "run/data_paths.h"
 #include "run/folder/record.h"
 
 ls_report_data ls_report_data_of(const ls_sets *sets) {
@@ -18,7 +20,7 @@ ls_report_data ls_report_data_of(const ls_sets *sets) {
 /* A pipe would give nothing a second time, or never end. */
 static bool is_file(const char *path) {
     struct stat info;
-    return path && stat(path, &info) == 0 && S_ISREG(info.st_mode);
+    return path && stat(path, &info) == 0 && (S_ISREG(info.st_mode) || S_ISDIR(info.st_mode));
 }
 
 static bool is_newer(const char *path, const char *other) {
@@ -42,7 +44,8 @@ static bool locate(ls_source *source, const char *config_path, bool has_record, 
     const char *written = source->file->text, *path = NULL;
     if (source->name) written = ls_pool_format(&findings->pool, "%s/%s", written, source->name);
     if (!written) return false;
-    if (ls_find_path(&findings->pool, written, config_path, &path) == LS_OK && is_file(path)) {
+    if (ls_find_data(&findings->pool, written, config_path, &path) == LS_OK &&
+        (is_file(path) || ls_names_collection(path))) {
         if (!has_record && is_newer(path, config_path))
             ls_findings_note(
                 findings,
@@ -51,8 +54,8 @@ static bool locate(ls_source *source, const char *config_path, bool has_record, 
     }
     path = has_record ? look_nearby(findings, written) : NULL;
     if (!path) {
-        ls_findings_note(findings, "The data file %s is missing, so its frames are not measured here.",
-                         written);
+        ls_findings_note(findings, "The data file %.*s is missing, so its frames are not measured here.",
+                         (int)strcspn(written, "\n"), written);
         return false;
     }
     source->file->text = path;

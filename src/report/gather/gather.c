@@ -132,7 +132,8 @@ static ls_status list_sets(const sources *s) {
         if (!frames) continue;
         set->frames = frames->count;
         const char *path = ls_dataset_path(frames->dataset);
-        const bool is_joined = frames->count && strcmp(path, ls_subset_sample(frames, 0).path) != 0;
+        const bool is_joined =
+            frames->count && ls_dataset_origin(frames->dataset, &(size_t){0}) != frames->dataset;
         set->path = is_joined ? "several files" : ls_absolute_path(&findings->pool, path);
     }
     return LS_OK;

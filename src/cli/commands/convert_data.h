@@ -1,0 +1,9 @@
+/* lockstep convert, for data. */
+#ifndef LS_CLI_COMMANDS_CONVERT_DATA_H
+#define LS_CLI_COMMANDS_CONVERT_DATA_H
+
+#include "cli/arguments.h"
+
+ls_status ls_convert_data(const ls_arguments *arguments);
+
+#endif

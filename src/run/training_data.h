@@ -1,0 +1,11 @@
+/* The frames that a model was trained on, from the config in the folder of its run. */
+#ifndef LS_RUN_TRAINING_DATA_H
+#define LS_RUN_TRAINING_DATA_H
+
+#include "run/run.h"
+
+/* Local, and silent. `model` is a run's model or checkpoint, and `keys` may be NULL. The frames belong to the
+ * zeroed `run`, which is to be released even if this fails. LS_ERR_INPUT says why they cannot be had. */
+ls_status ls_read_training_data(const char *model, const char *keys, ls_run *run, ls_subset *frames);
+
+#endif
