@@ -31,21 +31,42 @@ bool use_isa(ls_isa isa) {
     return ls_isa_supported(isa) && setenv("LS_ISA", ls_isa_name(isa), 1) == 0;
 }
 
-ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed) {
-    ls_model *model;
-    assert_ok(ls_model_create(spec, &model));
+/* As MACE draws them, some weights hardly reach the energy, and with a beta of 0 the density does not. */
+static void draw(ls_model *model, uint64_t seed) {
+    static const struct {
+        const char *part;
+        double factor, shift;
+    } changes[] = {
+        {"source_embedding", 1000, 0}, {"target_embedding", 1000, 0}, {".alpha", 0, 2}, {".beta", 0, 0.5}};
     ls_model_draw(model, seed);
+
     size_t count;
     const ls_named_array *parameters = ls_model_parameters(model, &count);
     for (const ls_named_array *array = parameters; array < parameters + count; array++)
-        for (size_t i = 0; strstr(array->name, "edge_mlp.mlp.0.") && i < array->count; i++)
+        for (size_t k = 0; k < LS_COUNT(changes); k++)
+            for (size_t i = 0; strstr(array->name, changes[k].part) && i < array->count; i++)
+                ls_real_set(array->dtype, array->values, i,
+                            changes[k].shift +
+                                changes[k].factor * (float)ls_real_get(array->dtype, array->values, i));
+}
+
+ls_model *drawn_model(const ls_model_spec *spec, uint64_t seed) {
+    ls_model *model;
+    assert_ok(ls_model_create(spec, &model));
+    draw(model, seed);
+    size_t count;
+    const ls_named_array *parameters = ls_model_parameters(model, &count);
+    const bool is_weak_mace = spec->architecture == LS_MACE && !spec->mace.agnesi;
+    const char *radial = is_weak_mace ? "conv_tp_weights.layer0" : "edge_mlp.mlp.0.";
+    for (const ls_named_array *array = parameters; array < parameters + count; array++)
+        for (size_t i = 0; strstr(array->name, radial) && i < array->count; i++)
             ls_real_set(array->dtype, array->values, i, 6 * ls_real_get(array->dtype, array->values, i));
     ls_model_prepare_all(model);
     return model;
 }
 
 void draw_sharpened(ls_model *model, uint64_t seed, const char *part, double sharpness) {
-    ls_model_draw(model, seed);
+    draw(model, seed);
     size_t count;
     const ls_named_array *parameters = ls_model_parameters(model, &count);
     for (const ls_named_array *array = parameters; array < parameters + count; array++) {
@@ -92,6 +113,49 @@ static void take_listed_form(const struct listed_form *form, ls_model_spec *spec
         assert_true(ls_irreps_parse(form->layers[k], &spec->layers.irreps[k]));
 }
 
+static const ls_mace_spec maces[] = {
+    {3,
+     2,
+     3,
+     2,
+     2,
+     LS_MACE_PLAIN,
+     LS_MACE_RESIDUAL,
+     3,
+     2,
+     {1, 6, LS_SILU},
+     5,
+     .apply_cutoff = true,
+     .reduced_basis = true},
+    {2,
+     1,
+     17,
+     1,
+     3,
+     LS_MACE_DENSITY,
+     LS_MACE_DENSITY_RESIDUAL,
+     17,
+     17,
+     {2, 5, LS_SILU},
+     18,
+     .agnesi = true,
+     .apply_cutoff = true,
+     .float32_constants = true},
+    {2,
+     1,
+     3,
+     1,
+     3,
+     LS_MACE_RESIDUAL,
+     LS_MACE_NONLINEAR,
+     3,
+     2,
+     {1, 5, LS_SILU},
+     4,
+     .agnesi = true,
+     .agnostic_product = true},
+};
+
 ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
     static const ls_nequip_spec nequips[] = {
         {1, 0, true, {5}, 3, {0}, {0}},
@@ -118,15 +182,18 @@ ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
         {1, 0, true, false, 4, 3, {1, 5, LS_IDENTITY}, {1, 5, LS_SILU}, {0}, 19, LS_EMBED_SPLINE, 18, 9},
     };
     const size_t first_listed = LS_COUNT(nequips) + LS_COUNT(allegros);
-    if (index >= first_listed + LS_COUNT(listed_forms)) return NULL;
+    const size_t first_mace = first_listed + LS_COUNT(listed_forms);
+    if (index >= first_mace + LS_COUNT(maces)) return NULL;
     ls_model_spec *spec = default_spec(dtype, (const char *[]){"H", "C", "O", NULL});
-    spec->architecture = index < LS_COUNT(nequips) ? LS_NEQUIP : LS_ALLEGRO;
+    spec->architecture = index < LS_COUNT(nequips) ? LS_NEQUIP : index < first_mace ? LS_ALLEGRO : LS_MACE;
     if (spec->architecture == LS_NEQUIP)
         spec->nequip = nequips[index];
     else if (index < first_listed)
         spec->allegro = allegros[index - LS_COUNT(nequips)];
-    else
+    else if (index < first_mace)
         take_listed_form(&listed_forms[index - first_listed], spec);
+    else
+        spec->mace = maces[index - first_mace];
     spec->r_max = 3.2;
     if (index % 2 == 0) return spec;
 
@@ -139,6 +206,10 @@ ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
     spec->bessel_trainable = spec->scales_trainable = spec->shifts_trainable = spec->has_pair_cutoffs = true;
     for (size_t i = 0; i < 9; i++)
         spec->pair_cutoffs[i / 3][i % 3] = i < 3 ? 2.7 : spec->r_max;
+    if (spec->architecture == LS_MACE) {
+        spec->zbl.kind = LS_ZBL_OF_MACE;
+        spec->scales_trainable = false;
+    }
     return spec;
 }
 

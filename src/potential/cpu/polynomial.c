@@ -14,6 +14,8 @@ void ls_run_cubic(const ls_call_context *context, const ls_call *call) {
     const ls_polynomial_kernels *kernels = context->cpu->kernels.polynomial;
     const ls_operand *sets = call->kind == LS_CALL_CUBIC ? &call->in[4] : &call->out[0];
     const int32_t *types = context->graph->system.types + context->first_atom;
+    void *shared =
+        call->key ? NULL : ls_operand_start(context, sets, 0); /* a frame with no atoms has it too */
 
     for (size_t first = 0; first < context->rows[LS_ATOMS]; first += BATCH_ROWS) {
         void *coefficients[BATCH_ROWS];
@@ -27,7 +29,7 @@ void ls_run_cubic(const ls_call_context *context, const ls_call *call) {
             .coefficients = coefficients,
         };
         for (size_t row = 0; row < in.rows; row++)
-            coefficients[row] = ls_operand_start(context, sets, call->key ? (size_t)types[first + row] : 0);
+            coefficients[row] = shared ? shared : ls_operand_start(context, sets, (size_t)types[first + row]);
 
         if (call->kind == LS_CALL_CUBIC)
             kernels->apply(&in, view_from(context, &call->out[0], first));

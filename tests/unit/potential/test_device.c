@@ -285,6 +285,7 @@ static void check_options(size_t most_degree) {
             if (most_degree < LS_MAX_L) {
                 spec->nequip.l_max = spec->allegro.l_max = most_degree;
                 spec->nequip.num_layers = 4;
+                spec->mace.l_max = spec->mace.feature_l_max = most_degree;
                 spec->nequip.num_features[1] += !spec->nequip.num_features[1];
                 spec->nequip.parity = true;
                 for (size_t k = 0; k < spec->nequip.num_layers; k++)
@@ -315,6 +316,25 @@ TEST(so_does_the_second_degree) {
     ls_model_spec *spec = plain_spec();
     spec->nequip.l_max = 2;
     spec->nequip.num_features[2] = 2;
+    check_model(spec, false);
+    free(spec);
+}
+
+/* With both kinds of radial network that depend on the types, and too many types for the CPU to fold all. */
+static ls_model_spec *mace_of_many_types(void) {
+    ls_model_spec *spec =
+        default_spec(LS_F32, (const char *[]){"Li", "O", "N", "F", "H", "Na", "S", "C", NULL});
+    spec->r_max = 3.2;
+    spec->architecture = LS_MACE;
+    spec->mace = (ls_mace_spec){
+        2, 1, 3, 1, 3, LS_MACE_DENSITY, LS_MACE_NONLINEAR, 3, 2, {1, 4, LS_SILU}, 3, .agnesi = true};
+    spec->zbl.units = LS_ZBL_METAL;
+    spec->zbl.kind = LS_ZBL_OF_MACE;
+    return spec;
+}
+
+TEST(so_does_a_mace_that_has_more_types_than_its_frames) {
+    ls_model_spec *spec = mace_of_many_types();
     check_model(spec, false);
     free(spec);
 }
@@ -360,7 +380,7 @@ TEST(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused) {
     free(spec);
 }
 
-/* These two are for Oclgrind, and between them have every kind of job. */
+/* These three are for Oclgrind, and between them have every kind of job. */
 TEST(slow_to_simulate_nequip) {
     ls_model_spec *spec = plain_spec();
     spec->nequip.num_layers = 2;
@@ -378,15 +398,25 @@ TEST(slow_to_simulate_allegro) {
     free(spec);
 }
 
+TEST(slow_to_simulate_mace) {
+    ls_model_spec *spec = mace_of_many_types();
+    spec->dtype = LS_F64;
+    spec->mace.block = LS_MACE_RESIDUAL;
+    check_model(spec, true);
+    free(spec);
+}
+
 /* The argument says which tests to run. With none, that is all but the slow ones. */
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slow_to_simulate_nequip),
         cmocka_unit_test(slow_to_simulate_allegro),
+        cmocka_unit_test(slow_to_simulate_mace),
         cmocka_unit_test(tables_take_the_levels_of_the_cpu_whatever_came_before),
         cmocka_unit_test(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused),
         cmocka_unit_test(every_option_gives_the_bits_of_the_cpu),
         cmocka_unit_test(so_does_the_second_degree),
+        cmocka_unit_test(so_does_a_mace_that_has_more_types_than_its_frames),
         cmocka_unit_test(slow_so_does_every_degree),
     };
     if (argc > 1)
