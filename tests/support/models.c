@@ -5,7 +5,9 @@
 
 #include "base/dtype.h"
 #include "base/random.h"
+#include "potential/cpu/pair_tables.h"
 #include "potential/irreps_list.h"
+#include "potential/model_parts.h"
 
 ls_model_spec *default_spec(ls_dtype dtype, const char *const *symbols) {
     ls_model_spec *spec = ls_alloc(1, sizeof *spec);
@@ -211,6 +213,44 @@ ls_model_spec *varied_spec(size_t index, ls_dtype dtype) {
         spec->scales_trainable = false;
     }
     return spec;
+}
+
+ls_model_spec *mace_of_many_types(ls_dtype dtype) {
+    ls_model_spec *spec =
+        default_spec(dtype, (const char *[]){"Li", "O", "N", "F", "H", "Na", "S", "C", NULL});
+    spec->r_max = 3.2;
+    spec->architecture = LS_MACE;
+    spec->mace = (ls_mace_spec){
+        2, 1, 3, 1, 3, LS_MACE_DENSITY, LS_MACE_NONLINEAR, 3, 2, {1, 4, LS_SILU}, 3, .agnesi = true};
+    spec->zbl.units = LS_ZBL_METAL;
+    spec->zbl.kind = LS_ZBL_OF_MACE;
+    return spec;
+}
+
+void sharpen_until_some_pairs_have_no_table(ls_model *model) {
+    const int *type_of = model->spec.type_of_element;
+    const ls_type_set types = {3, {type_of[1], type_of[6], type_of[8]}};
+    ls_pool pool = {0};
+    ls_pair_tables *tables;
+    assert_ok(ls_pair_tables_create(&pool, &model->cpu, &tables));
+
+    size_t made = 9;
+    for (int step = 0; made == 9 && step < 40; step++) {
+        draw_sharpened(model, 1, "interactions.0.conv_tp_weights.layer0", pow(1.3, step));
+        assert_ok(ls_pair_tables_hold(tables, &types));
+        made = 0;
+        for (size_t k = 0; k < 9; k++)
+            made +=
+                ls_pair_table_of(tables, 0, (size_t)types.at[k / 3], (size_t)types.at[k % 3])->intervals > 0;
+    }
+    assert_in_range(made, 1, 8);
+    ls_pool_release(&pool);
+}
+
+void deal_types(crystal *target, const ls_model_spec *spec, size_t first, size_t count) {
+    for (size_t atom = 0; atom < target->frame.atom_count; atom++)
+        target->atomic_numbers[atom] =
+            (uint8_t)spec->zbl.atomic_numbers[(first + atom % count) % spec->type_count];
 }
 
 void make_crystal(crystal *out, size_t nx, size_t ny, size_t nz, uint64_t seed) {

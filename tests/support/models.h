@@ -25,6 +25,13 @@ ls_model_spec *varied_spec(size_t index, ls_dtype dtype);
 
 void for_each_varied_model(ls_dtype dtype, void (*check)(ls_model *model, ls_evaluator *evaluator));
 
+/* A MACE of eight elements, with both kinds of radial network that depend on the types. For free(). */
+ls_model_spec *mace_of_many_types(ls_dtype dtype);
+
+/* Draws its weights ever sharper, until the tables of some pairs of H, C and O step aside and others do not.
+ */
+void sharpen_until_some_pairs_have_no_table(ls_model *model);
+
 enum { CRYSTAL_CAPACITY = 80 };
 
 /* H, C and O on a shaken grid, in a skewed periodic cell. `frame` points into the struct. */
@@ -35,6 +42,9 @@ typedef struct {
 } crystal;
 
 void make_crystal(crystal *out, size_t nx, size_t ny, size_t nz, uint64_t seed);
+
+/* Gives its atoms `count` of the spec's types in turn, from the type `first` on. */
+void deal_types(crystal *target, const ls_model_spec *spec, size_t first, size_t count);
 
 /* Replaces each position and cell vector v by matrix v. */
 void deform(crystal *target, double matrix[3][3]);

@@ -94,7 +94,7 @@ static void multiply_by_powers(ls_net *curve, ls_radial_request request, ls_slic
     }
 }
 
-ls_status ls_radial_declare_with(ls_weights *weights, ls_radial_request request, ls_radial *radial) {
+ls_status ls_radial_declare(ls_weights *weights, ls_radial_request request, ls_radial *radial) {
     ls_mlp mlp = {.is_e3nn = request.is_e3nn};
     const ls_mlp_end in = {.channels = request.bessel->basis.count},
                      end = {.channels = request.outputs, .used = request.used};
@@ -110,12 +110,6 @@ ls_status ls_radial_declare_with(ls_weights *weights, ls_radial_request request,
     const ls_slice plain = ls_net_mlp(&curve, &mlp, basis, request.powers ? NULL : &output);
     if (request.powers) multiply_by_powers(&curve, request, plain, powers);
     return ls_radial_finish(weights, &mlp.linear, &curve, radial);
-}
-
-ls_status ls_radial_declare(ls_weights *weights, const char *module, const ls_bessel *bessel,
-                            ls_mlp_spec hidden, size_t outputs, const ls_spans *used, ls_radial *radial) {
-    return ls_radial_declare_with(weights, (ls_radial_request){module, bessel, hidden, outputs, .used = used},
-                                  radial);
 }
 
 bool ls_radials_are_directed(const ls_radial *radials, size_t count) {

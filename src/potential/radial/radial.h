@@ -49,10 +49,7 @@ typedef struct {
 } ls_radial_request;
 
 /* Declares the network as a weight group. */
-ls_status ls_radial_declare_with(ls_weights *weights, ls_radial_request request, ls_radial *radial);
-
-ls_status ls_radial_declare(ls_weights *weights, const char *module, const ls_bessel *bessel,
-                            ls_mlp_spec hidden, size_t outputs, const ls_spans *used, ls_radial *radial);
+ls_status ls_radial_declare(ls_weights *weights, ls_radial_request request, ls_radial *radial);
 
 /* Any other network takes two steps. The caller cuts all its matrices into `linear`, and sets the radial's
  * first three members. This makes them a weight group, and starts the curve with the basis. */

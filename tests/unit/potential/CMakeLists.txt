@@ -1,4 +1,4 @@
-lockstep_tests(kernels monomials radial two_body evaluator model_file committee LINK lockstep_test_models)
+lockstep_tests(kernels monomials radial two_body pair_tables evaluator model_file committee LINK lockstep_test_models)
 lockstep_tests(retype LINK lockstep_test_models lockstep_model_plan)
 find_package(Threads REQUIRED)
 lockstep_tests(api LINK lockstep_test_models lockstep_inference Threads::Threads)

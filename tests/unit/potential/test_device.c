@@ -320,22 +320,39 @@ TEST(so_does_the_second_degree) {
     free(spec);
 }
 
-/* With both kinds of radial network that depend on the types, and too many types for the CPU to fold all. */
-static ls_model_spec *mace_of_many_types(void) {
-    ls_model_spec *spec =
-        default_spec(LS_F32, (const char *[]){"Li", "O", "N", "F", "H", "Na", "S", "C", NULL});
-    spec->r_max = 3.2;
-    spec->architecture = LS_MACE;
-    spec->mace = (ls_mace_spec){
-        2, 1, 3, 1, 3, LS_MACE_DENSITY, LS_MACE_NONLINEAR, 3, 2, {1, 4, LS_SILU}, 3, .agnesi = true};
-    spec->zbl.units = LS_ZBL_METAL;
-    spec->zbl.kind = LS_ZBL_OF_MACE;
-    return spec;
+TEST(so_does_a_mace_that_has_more_types_than_its_frames) {
+    ls_model_spec *spec = mace_of_many_types(LS_F32);
+    check_model(spec, false);
+    free(spec);
 }
 
-TEST(so_does_a_mace_that_has_more_types_than_its_frames) {
-    ls_model_spec *spec = mace_of_many_types();
-    check_model(spec, false);
+/* Frames of eight atoms, each with so many types from some type on. */
+static void replace_frames(trial *t, const size_t types[MOST_FRAMES][2]) {
+    ls_recorder *recorder;
+    ls_neighbours neighbours = {0};
+    assert_ok(ls_recorder_create(t->model, &recorder));
+    for (size_t f = 0; f < MOST_FRAMES; f++) {
+        make_crystal(&t->atoms[f], 2, 2, 2, f);
+        deal_types(&t->atoms[f], &t->model->spec, types[f][0], types[f][1]);
+        assert_ok(ls_neighbours_find(&neighbours, &t->atoms[f].frame, t->model->spec.r_max));
+        assert_ok(ls_record_make(recorder, &t->atoms[f].frame, &neighbours, NULL, &t->records[f]));
+    }
+    ls_neighbours_release(&neighbours);
+    ls_recorder_destroy(recorder);
+}
+
+/* Some tables have stepped aside. Two frames share six types, the next needs others, two have too many for
+ * tables, and the last needs tables that have given way. */
+TEST(a_wave_ends_where_its_frames_need_other_tables_by_pair) {
+    ls_model_spec *spec = mace_of_many_types(LS_F32);
+    trial *t = start_trial(spec, false, ROOMY);
+    sharpen_until_some_pairs_have_no_table(t->model);
+    assert_ok(ls_device_use_host_weights(t->executor));
+    assert_int_equal(check_frames(t, false), 1);
+
+    replace_frames(t, (const size_t[MOST_FRAMES][2]){{0, 4}, {2, 4}, {5, 3}, {0, 7}, {0, 8}, {0, 2}});
+    assert_int_equal(check_frames(t, false), 4);
+    end_trial(t);
     free(spec);
 }
 
@@ -399,8 +416,7 @@ TEST(slow_to_simulate_allegro) {
 }
 
 TEST(slow_to_simulate_mace) {
-    ls_model_spec *spec = mace_of_many_types();
-    spec->dtype = LS_F64;
+    ls_model_spec *spec = mace_of_many_types(LS_F64);
     spec->mace.block = LS_MACE_RESIDUAL;
     check_model(spec, true);
     free(spec);
@@ -417,6 +433,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_option_gives_the_bits_of_the_cpu),
         cmocka_unit_test(so_does_the_second_degree),
         cmocka_unit_test(so_does_a_mace_that_has_more_types_than_its_frames),
+        cmocka_unit_test(a_wave_ends_where_its_frames_need_other_tables_by_pair),
         cmocka_unit_test(slow_so_does_every_degree),
     };
     if (argc > 1)

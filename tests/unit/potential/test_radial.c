@@ -4,19 +4,31 @@
 
 #include "base/dtype.h"
 #include "potential/cpu/calls.h"
+#include "potential/irreps_list.h"
 #include "potential/model_parts.h"
 #include "support/models.h"
 
-/* One layer, whose radial network gets sharper as `sharpness` scales its first matrix. */
-static ls_model *sharpened(ls_dtype dtype, double sharpness) {
+/* One layer, whose radial network gets sharper as `sharpness` scales its first matrix. With an `xplor_start`
+ * it is SevenNet's, whose table has a join. */
+static ls_model *sharpened_from(double xplor_start, ls_dtype dtype, double sharpness) {
     ls_model_spec *spec = default_spec(dtype, (const char *[]){"H", "C", "O", NULL});
     spec->nequip = (ls_nequip_spec){1, 0, false, {20}, 20, {2, 24, LS_SILU}, {0}};
     spec->bessel_trainable = true;
+    if (xplor_start > 0) {
+        spec->architecture = LS_SEVENNET;
+        spec->sevennet.xplor_start = xplor_start;
+        assert_true(ls_irreps_parse("20x0e", &spec->layers.irreps[0]));
+    }
+
     ls_model *model;
     assert_ok(ls_model_create(spec, &model));
     free(spec);
-    draw_sharpened(model, 5, "edge_mlp.mlp.0.", sharpness);
+    draw_sharpened(model, 5, xplor_start > 0 ? "edge_mlp.layer0." : "edge_mlp.mlp.0.", sharpness);
     return model;
+}
+
+static ls_model *sharpened(ls_dtype dtype, double sharpness) {
+    return sharpened_from(0, dtype, sharpness);
 }
 
 static size_t intervals_of(const ls_model *model) {
@@ -47,8 +59,9 @@ static void assert_close(const double *actual, const double *expected, size_t co
 }
 
 /* Returns the table's intervals. The tolerances are those that float32 must meet against nequip. */
-static size_t compare_with_network(double sharpness) {
-    ls_model *single = sharpened(LS_F32, sharpness), *exact = sharpened(LS_F64, sharpness);
+static size_t compare_with_network(double xplor_start, double sharpness) {
+    ls_model *single = sharpened_from(xplor_start, LS_F32, sharpness),
+             *exact = sharpened_from(xplor_start, LS_F64, sharpness);
     kept_prediction actual, expected;
     gradient_sum gradient = evaluate(single, &actual), exact_gradient = evaluate(exact, &expected);
     assert_close((double *)actual.forces, (double *)expected.forces, sizeof actual.forces / sizeof(double),
@@ -68,16 +81,23 @@ static size_t compare_with_network(double sharpness) {
 }
 
 TEST(a_sharper_network_gets_a_finer_table_and_then_none) {
-    size_t last = compare_with_network(0.5), distinct = 1;
+    size_t last = compare_with_network(0, 0.5), distinct = 1;
     assert_int_equal(last, LS_COARSEST_TABLE);
     for (int doubling = 0; doubling <= 5; doubling++) {
-        const size_t intervals = compare_with_network(1 << doubling);
+        const size_t intervals = compare_with_network(0, 1 << doubling);
         assert_true(intervals == 0 || (last > 0 && intervals >= last));
         distinct += intervals != last;
         last = intervals;
     }
     assert_int_equal(last, 0);
     assert_true(distinct >= 5);
+}
+
+/* The frame has pairs on both sides of each join. */
+TEST(a_table_holds_across_the_start_of_xplors_envelope) {
+    static const double starts[] = {1.9, 3, 3.6};
+    for (size_t k = 0; k < LS_COUNT(starts); k++)
+        assert_in_range(compare_with_network(starts[k], 1), LS_COARSEST_TABLE, 192);
 }
 
 /* R' at x[count], from the table or the network as a frame would have it. For free(). */
@@ -111,9 +131,10 @@ TEST(a_table_that_passes_its_check_is_good_everywhere) {
     static double x[POINTS];
     for (size_t i = 0; i < POINTS; i++)
         x[i] = ((double)i + 0.5) / POINTS;
-    for (int step = 0; step < 12; step++) {
-        ls_model *single = sharpened(LS_F32, 0.5 * pow(1.3, step)),
-                 *exact = sharpened(LS_F64, 0.5 * pow(1.3, step));
+    for (int step = 0; step < 18; step++) {
+        const double xplor_start = step < 12 ? 0 : 3.6, sharpness = 0.5 * pow(1.3, step % 12);
+        ls_model *single = sharpened_from(xplor_start, LS_F32, sharpness),
+                 *exact = sharpened_from(xplor_start, LS_F64, sharpness);
         assert_true(intervals_of(single) > 0);
         void *actual = slopes_at(single, x, POINTS), *expected = slopes_at(exact, x, POINTS);
         const size_t count = (size_t)POINTS * WIDTH;
@@ -179,6 +200,7 @@ TEST(a_model_that_loads_a_prepared_network_predicts_as_the_one_that_saved_it) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sharper_network_gets_a_finer_table_and_then_none),
+        cmocka_unit_test(a_table_holds_across_the_start_of_xplors_envelope),
         cmocka_unit_test(a_table_that_passes_its_check_is_good_everywhere),
         cmocka_unit_test(the_table_follows_from_the_weights_and_not_from_their_history),
         cmocka_unit_test(a_model_that_loads_a_prepared_network_predicts_as_the_one_that_saved_it),

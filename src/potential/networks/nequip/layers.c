@@ -141,7 +141,7 @@ static ls_status declare_radial(ls_weights *weights, ls_layers *self, size_t ind
         .powers = self->form.has_solid_harmonics ? powers : NULL,
         .r_max = self->spec->r_max,
     };
-    return ls_radial_declare_with(weights, request, &self->radials[index]);
+    return ls_radial_declare(weights, request, &self->radials[index]);
 }
 
 static ls_status declare_self_connection(ls_weights *weights, const ls_layers *self, const char *module,
