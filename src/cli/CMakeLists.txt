@@ -1,5 +1,6 @@
 add_executable(lockstep_cli
-  arguments.c bar.c errors.c frames_file.c help.c main.c parser.c passes.c phrases.c quoting.c reading.c terminal.c
+  arguments.c bar.c errors.c frames_file.c help.c main.c parser.c passes.c phrases.c physics.c quoting.c reading.c terminal.c
+  commands/check.c
   commands/convert.c commands/convert_data.c commands/converted.c commands/devices.c commands/export.c commands/import.c commands/inspect.c
   commands/inspect_model.c
   commands/predict.c commands/report.c commands/select.c commands/strategies.c commands/table.c commands/test.c commands/train.c

@@ -32,6 +32,7 @@ typedef struct {
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     ls_path_list train, val, test; /* the first is train's --train-only, and select's --train */
     const char *count, *elements;
+    const char *temperature;
     ls_mending mending;
     bool trust_labels, shift_files;
     bool dry_run, multirun;

@@ -53,6 +53,7 @@ static ls_status work(ls_world *world, const ls_arguments *arguments, int *exit_
         return ls_launch_ranks(arguments, ls_world_threads(world), ls_world_timeout(world), exit_status);
     LS_CHECK(check_supervised(world, arguments));
     LS_CHECK(run_command(world, arguments));
+    if (ls_rank_has_failed_check()) *exit_status = LS_EXIT_FAILED_CHECK;
     if (ls_rank_has_stopped()) *exit_status = LS_EXIT_STOPPED;
     /* The results of training are in its folder, whatever has become of its log. */
     if ((fflush(stdout) == 0 && !ferror(stdout)) || will_train(arguments)) return LS_OK;

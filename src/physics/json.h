@@ -1,4 +1,4 @@
-/* A check's result as JSON. */
+/* A check's result as JSON. docs/check.md lists the keys. */
 #ifndef LS_PHYSICS_JSON_H
 #define LS_PHYSICS_JSON_H
 

@@ -23,6 +23,7 @@ enum {
 
 static const double TOLERANCE = 1e-3;       /* eV/Å */
 static const double COLLAPSE_STRETCH = 0.5; /* no bond is as short: that of Cr2 has 0.6 */
+static const double LEAST_SHRINKING = 0.7;  /* of a bond, as the lowest training frame relaxes */
 static const double HIGH_PRESSURE = 10;     /* GPa */
 static const double ROOM_TEMPERATURE = 300;
 
@@ -33,6 +34,7 @@ typedef struct {
     ls_frame given;
     ls_extent extent;
     ls_structure relaxed;
+    double tightness; /* the least stretch of the given structure, or 1 */
     double least_cohesion;
     bool is_under_pressure;
 } check;
@@ -67,7 +69,7 @@ static ls_status take_structure(check *c) {
                        c->given.atom_count);
 
     LS_CHECK(measure_given(c, &sample));
-    c->lab.collapse_stretch = COLLAPSE_STRETCH * fmin(c->lab.last.closest.stretch, 1);
+    c->tightness = fmin(c->lab.last.closest.stretch, 1);
     LS_CHECK(ls_find_extent(&c->given, &c->lab.neighbours, &c->extent));
     LS_CHECK(ls_least_cohesion(&c->given, &c->lab.neighbours, c->extent.matter, &c->least_cohesion));
 
@@ -87,8 +89,12 @@ static ls_status relax_given(check *c, bool with_cell, ls_relax_outcome *outcome
     const size_t before = c->lab.evaluations;
     const size_t allowed = ls_max_size(ls_lab_allowance(&c->lab, &c->given, 0.35, MOST_RELAXING_STEPS), 1);
     ls_structure_reset(&c->relaxed, &c->given);
+    c->lab.collapse_stretch =
+        c->tightness * (c->request->are_training_frames ? LEAST_SHRINKING : COLLAPSE_STRETCH);
     LS_CHECK(ls_relax(&c->lab, &c->relaxed, (ls_relaxing){with_cell ? &c->extent : NULL, TOLERANCE, allowed},
                       outcome));
+    c->lab.collapse_stretch = c->tightness * COLLAPSE_STRETCH;
+
     c->result->relaxed = (ls_relaxed){.is_converged = *outcome == LS_RELAX_CONVERGED,
                                       .is_cell_relaxed = with_cell,
                                       .steps = c->lab.evaluations - before - 1};

@@ -1,4 +1,4 @@
-/* Tries a model as a scientist would before trusting it.
+/* Tries a model as a scientist would before trusting it. docs/check.md describes the steps.
  * It is local, and its result depends on neither the threads nor the clock. */
 #ifndef LS_PHYSICS_PHYSICS_H
 #define LS_PHYSICS_PHYSICS_H

@@ -7,6 +7,8 @@
 #include "atoms/elements.h"
 #include "atoms/lattice.h"
 
+enum { HYDROGEN = 1, CARBON = 6 };
+
 static const double LEAST_PERIOD = 5;  /* Å, of a supercell */
 static const double NEGLIGIBLE = 1e-3; /* Å; rounding leaves far less, and no lattice vector is as short */
 
@@ -164,7 +166,6 @@ double ls_extent_size(const ls_extent *extent, const ls_frame *frame) {
 }
 
 double ls_atom_mass(const ls_frame *frame, size_t atom) {
-    enum { CARBON = 6 };
     const int element = frame->atomic_numbers[atom];
     return ls_element_mass(element ? element : CARBON);
 }
@@ -175,15 +176,28 @@ void ls_count_elements(const ls_frame *frame, size_t *counts) {
         counts[frame->atomic_numbers[atom]]++;
 }
 
+/* In Hill's order: carbon and then hydrogen, if there is carbon, and all else by the alphabet. */
+static bool comes_before(int a, int b, bool has_carbon) {
+    if (has_carbon && (a == CARBON || b == CARBON)) return a == CARBON;
+    if (has_carbon && (a == HYDROGEN || b == HYDROGEN)) return a == HYDROGEN;
+    return strcmp(ls_element_symbol(a), ls_element_symbol(b)) < 0;
+}
+
 void ls_write_formula(const ls_frame *frame, char *text, size_t capacity) {
     size_t counts[LS_ELEMENT_COUNT];
     ls_count_elements(frame, counts);
+    const bool has_carbon = counts[CARBON] > 0;
 
-    *text = '\0';
-    for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
+    for (*text = '\0';;) {
+        int next = -1;
+        for (int element = 0; element < LS_ELEMENT_COUNT; element++)
+            if (counts[element] && (next < 0 || comes_before(element, next, has_carbon))) next = element;
+        if (next < 0) return;
+
+        /* With a precision of 0, a zero prints as nothing. */
         const size_t used = strlen(text);
-        if (counts[element] == 1) snprintf(text + used, capacity - used, "%s", ls_element_symbol(element));
-        if (counts[element] > 1)
-            snprintf(text + used, capacity - used, "%s%zu", ls_element_symbol(element), counts[element]);
+        snprintf(text + used, capacity - used, "%s%.0zu", ls_element_symbol(next),
+                 counts[next] > 1 ? counts[next] : 0);
+        counts[next] = 0;
     }
 }

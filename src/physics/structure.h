@@ -43,7 +43,7 @@ double ls_atom_mass(const ls_frame *frame, size_t atom);
 /* Fills counts[LS_ELEMENT_COUNT]. */
 void ls_count_elements(const ls_frame *frame, size_t *counts);
 
-/* Such as "H8C9O4", by atomic number. */
+/* Such as "C9H8O4". */
 void ls_write_formula(const ls_frame *frame, char *text, size_t capacity);
 
 #endif

@@ -103,10 +103,10 @@ static void judge_walls(ls_physics *result, ls_severity severity) {
 
     char what[128], others[64] = "";
     if (worst->has_hole)
-        snprintf(what, sizeof what, "%s has a hole at %.2f Å, behind a wall of %.3g eV", worst->pair,
+        snprintf(what, sizeof what, "%s has a hole at %.2f Å, behind a wall of %.2f eV", worst->pair,
                  worst->hole, worst->wall);
     else
-        snprintf(what, sizeof what, "%s repels by no more than %.3g eV at any distance", worst->pair,
+        snprintf(what, sizeof what, "%s repels by no more than %.2f eV at any distance", worst->pair,
                  worst->wall);
     if (count > 1) snprintf(others, sizeof others, " It is the worst of %zu such pairs.", count);
     ls_add_flaw(

@@ -11,4 +11,4 @@ add_library(lockstep_report STATIC
   page/breakdown.c page/dimers.c page/headline.c page/learning.c page/page.c page/parity.c page/physics.c page/plot.c
   page/ranks.c page/sections.c page/settings.c page/uncertainty.c page/words.c page/worst.c)
 target_include_directories(lockstep_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(lockstep_report PUBLIC lockstep_run lockstep_physics PRIVATE PkgConfig::XXHASH)
+target_link_libraries(lockstep_report PUBLIC lockstep_run PRIVATE PkgConfig::XXHASH)

@@ -22,6 +22,7 @@
 #include "run/optimizers.h"
 #include "run/parent.h"
 #include "run/parent_unit.h"
+#include "run/quick_check.h"
 #include "run/replay.h"
 #include "run/shifts.h"
 
@@ -360,6 +361,7 @@ ls_status ls_run_execute(ls_run *run) {
         }
         if (ls_run_was_stopped(run)) return LS_OK;
     }
+    if (is_first_rank(run)) ls_check_quickly(run);
     LS_CHECK(ls_trainer_take_files(run->trainer));
     return ls_write_summary(run);
 }

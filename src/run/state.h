@@ -6,6 +6,7 @@
 #include "config/config.h"
 #include "fit/errors.h"
 #include "fit/fit.h"
+#include "physics/result.h"
 #include "run/devices.h"
 #include "run/divergence.h"
 #include "run/folder/outputs.h"
@@ -88,6 +89,7 @@ typedef struct {
     ls_shift_origin shift_origins[LS_MAX_TYPES];
     ls_overlap *overlaps[LS_STAGE_COUNT]; /* for each held-out set */
     ls_yardstick yardstick;
+    const ls_physics *physics; /* on the first rank, if the quick check was made */
     ls_run_record *record;
     ls_resumption resumption;
     ls_checkpoint_folder *checkpoints; /* or NULL */

@@ -45,7 +45,7 @@ def test_the_version_names_the_isa_the_mpi_library_and_the_formats():
         (["train", "--dry"], "did you mean '--dry-run'?"),
         (["train", "-ranks", 2], "did you mean '--ranks'?"),
         (["test", "--ranks=2"], "`lockstep test` has no option --ranks, which is for train"),
-        (["train", "--json"], "which is for test and inspect"),
+        (["train", "--json"], "which is for test, check and inspect"),
         (["train", "--version"], "goes without a command"),
         (["--ranks", 2, "train"], "must come after a command"),
         (["\033[2J\u009b"], r"'\x1b[2J\xc2\x9b'"),

@@ -7,6 +7,7 @@
 
 /* These are collective, give every rank the same outcome, and print on the first rank only. */
 ls_status ls_command_train(ls_world *world, const ls_arguments *arguments);
+ls_status ls_command_check(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_report(ls_world *world, const ls_arguments *arguments);
 ls_status ls_command_select(ls_world *world, const ls_arguments *arguments);

@@ -25,6 +25,12 @@ const ls_command ls_commands[] = {
      .details =
          "They are unlike each other and unlike the training data, and uncertain if MODEL is a committee.",
      .fewest = 2, .most = SIZE_MAX, .needs_out = true, .run = ls_command_select},
+    {"check", "MODEL [STRUCTURE]", "Try a model's physics before trusting it",
+     .examples = {"runs/first", "model.safetensors crystal.xyz --temperature 900"},
+     .details =
+         "It relaxes the structure, or the lowest training frame of the model's run, and measures cohesion, "
+         "stiffness, the repulsion of close atoms and a hot run. The exit status is 3 if the model fails.",
+     .fewest = 1, .most = 2, .run = ls_command_check},
     {"report", "DIR...", "Rebuild a run's report.html, or compare runs",
      .examples = {"runs/first", "runs/first runs/second -o both.html"},
      .details = "A run may still be training: its report is then of the newest checkpoint.", .fewest = 1,
@@ -50,7 +56,7 @@ const ls_command ls_commands[] = {
 };
 
 #define FIELD(name) offsetof(ls_arguments, name)
-#define DATA_READERS " train predict test report inspect "
+#define DATA_READERS " train predict test report inspect check "
 #define LABEL_READERS " train convert predict test inspect " /* a report reads as its run did */
 
 const ls_flag ls_flags[] = {
@@ -115,8 +121,8 @@ const ls_flag ls_flags[] = {
      "Fine-tune a model or checkpoint, ours or another program's"},
     {"--replay", NULL, "STRUCTURES", LS_FLAG_TEXT, " train ", FIELD(replay),
      "Keep what the model of --init predicts for these"},
-    {"--head", NULL, "NAME", LS_FLAG_TEXT, " select train test predict inspect import export ", FIELD(head),
-     "The head of a MACE file, or the mode of a SevenNet file"},
+    {"--head", NULL, "NAME", LS_FLAG_TEXT, " select train test predict inspect import export check ",
+     FIELD(head), "The head of a MACE file, or the mode of a SevenNet file"},
     {"--fresh", NULL, "", LS_FLAG_SWITCH, " train ", FIELD(fresh), "Replace the run that the folder holds"},
     {"--dry-run", NULL, "", LS_FLAG_SWITCH, " train ", FIELD(dry_run),
      "Show the plan and the memory it needs, and train nothing"},
@@ -141,7 +147,9 @@ const ls_flag ls_flags[] = {
     {"--config-dir", "-cd", "DIR", LS_FLAG_TEXT, " train ", FIELD(config_dir),
      "One more folder to look for configs in"},
     {"--multirun", "-m", "", LS_FLAG_SWITCH, " train ", FIELD(multirun), NULL}, /* known only to be refused */
-    {"--json", NULL, "", LS_FLAG_SWITCH, " test inspect ", FIELD(json), "Print JSON"},
+    {"--temperature", NULL, "K", LS_FLAG_TEXT, " check ", FIELD(temperature),
+     "Of the hot run (default: from the elements and the data)"},
+    {"--json", NULL, "", LS_FLAG_SWITCH, " test inspect check ", FIELD(json), "Print JSON"},
     {"--quiet", "-q", "", LS_FLAG_SWITCH, NULL, FIELD(quiet), "Print only results, warnings and errors"},
     {"--help", "-h", "", LS_FLAG_SWITCH, NULL, FIELD(help), "Show this help"},
     {"--version", NULL, "", LS_FLAG_SWITCH, " lockstep ", FIELD(version), "Show the version"},

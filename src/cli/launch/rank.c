@@ -17,7 +17,7 @@
 
 static int supervisor = -1; /* the connection to it */
 static time_t launch_time;
-static bool has_stopped;
+static bool has_stopped, has_failed_check;
 static struct sigaction librarys_interrupt;
 
 bool ls_is_launched_rank(void) {
@@ -145,6 +145,14 @@ void ls_rank_start(bool can_stop) {
 
 void ls_rank_note_stop(void) {
     has_stopped = true;
+}
+
+void ls_rank_note_failed_check(void) {
+    has_failed_check = true;
+}
+
+bool ls_rank_has_failed_check(void) {
+    return has_failed_check;
 }
 
 bool ls_rank_has_stopped(void) {

@@ -26,6 +26,10 @@ bool ls_must_quit(void);
 void ls_rank_note_stop(void);
 bool ls_rank_has_stopped(void);
 
+/* The command has done its work, and found the model bad: the exit status will say so. */
+void ls_rank_note_failed_check(void);
+bool ls_rank_has_failed_check(void);
+
 /* The job has ended on all ranks with this outcome. The first says what went wrong, if anything. Returns what
  * main() should. */
 int ls_rank_conclude(ls_status status, int exit_status_if_ok, bool is_first_rank);

@@ -15,7 +15,7 @@
 #define LS_SESSION_VARIABLE "LS_SESSION"
 #define LS_SESSION_HOST_VARIABLE "LS_SESSION_HOST"
 
-enum { LS_EXIT_BAD_INPUT = 2, LS_EXIT_STOPPED = 75 };
+enum { LS_EXIT_BAD_INPUT = 2, LS_EXIT_FAILED_CHECK = 3, LS_EXIT_STOPPED = 75 };
 
 typedef enum {
     LS_REPORT_STARTED, /* the number is the rank */

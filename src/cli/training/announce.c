@@ -3,6 +3,7 @@
 #include "cli/errors.h"
 #include "cli/launch/rank.h"
 #include "cli/phrases.h"
+#include "cli/physics.h"
 #include "cli/terminal.h"
 #include "cli/training/advice.h"
 #include "cli/training/parent.h"
@@ -177,6 +178,7 @@ static ls_status print_ending(const ls_run *run, const ls_arguments *arguments) 
     const char *model = run->folder.files[LS_FILE_MODEL];
     if (trained) print_training(run, progress);
     LS_CHECK(print_stage_errors(run, progress));
+    if (run->physics) ls_print_quick_check(run->physics, run->folder.path);
     ls_print_lines("\n");
     if (trained && progress->has_best)
         ls_print_line(LS_PLAIN, "The model, of the best epoch (%zu), is %s", progress->best_epoch, model);

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "physics/json.h"
 #include "run/shifts.h"
 
 ls_status ls_list_values(const ls_values *values, ls_named_value **list, size_t *count) {
@@ -176,6 +177,7 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"replay_frames", json_integer((json_int_t)run->replay.set.frames.count)},
         {"parent", parent_of(run)},
         {"metrics", metrics},
+        {"check", run->physics ? ls_physics_to_json(run->physics) : json_null()},
     };
     json_t *object = json_object();
     for (size_t i = 0; i < LS_COUNT(entries); i++)
