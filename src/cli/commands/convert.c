@@ -49,5 +49,5 @@ ls_status ls_command_convert(const ls_arguments *arguments) {
     const bool has_data =
         !ls_is_config_file(first) &&
         (arguments->operand_count > 1 || ls_is_data_file(first) || (out && ls_is_data_file(out)));
-    return has_data ? ls_convert_data(arguments) : convert_config(arguments);
+    return has_data ? ls_write_converted_data(arguments) : convert_config(arguments);
 }

@@ -52,7 +52,7 @@ static ls_status convert(conversion *c, ls_dataset **sets) {
     return LS_OK;
 }
 
-ls_status ls_convert_data(const ls_arguments *arguments) {
+ls_status ls_write_converted_data(const ls_arguments *arguments) {
     if (!arguments->out)
         return ls_fail(LS_ERR_INPUT, "data need a file to go to; usage: lockstep convert DATA... -o OUT.xyz");
     conversion c = {arguments, .paths = arguments->operands, .path_count = arguments->operand_count,

@@ -4,6 +4,6 @@
 
 #include "cli/arguments.h"
 
-ls_status ls_convert_data(const ls_arguments *arguments);
+ls_status ls_write_converted_data(const ls_arguments *arguments);
 
 #endif
