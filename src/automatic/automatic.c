@@ -231,13 +231,25 @@ static void warn_of_few_frames(const chooser *c) {
                c->parent ? "new " : "", frames[LS_STAGE_TEST]);
 }
 
+/* The plan cannot be read until the data have been split. Whether the count is valid is left to it. */
+static bool trains_committee(const chooser *c) {
+    static const char KEY[] = "lockstep.committee=";
+    const ls_config_request *config = &c->request->config;
+    size_t members = c->parent ? ls_model_member_count(c->parent) : 1;
+    for (size_t i = 0; i < config->override_count; i++) {
+        const char *override = config->overrides[i] + strspn(config->overrides[i], "+");
+        if (ls_starts_with(override, KEY)) members = strtoul(override + strlen(KEY), NULL, 10);
+    }
+    return members > 1;
+}
+
 static ls_status choose_recipe(chooser *c) {
     const ls_wishes *wishes = c->wishes;
     const double cutoff = c->recipe.parent ? c->recipe.parent->r_max : wishes->cutoff;
     const ls_mark_set *seen = c->parent ? &ls_model_history(c->parent)->frames : &(ls_mark_set){0};
     ls_log_mute(true); /* the run reads the same files, and says then what it has to */
-    const ls_status status =
-        ls_profile_data(c->world, &c->named, &c->recipe.reading, seen, cutoff, c->pool, &c->data);
+    const ls_status status = ls_profile_data(c->world, &c->named, &c->recipe.reading, seen, cutoff,
+                                             trains_committee(c), c->pool, &c->data);
     ls_log_mute(false);
     LS_CHECK(status);
     return ls_world_agree(c->world, ls_choose_recipe(&c->recipe, cutoff));

@@ -38,6 +38,26 @@ static ls_status split_file(const ls_dataset *dataset, const ls_data_file *file,
     return ls_subset_split_by_hash(whole, LS_SPLIT_SEED, shares, LS_STAGE_COUNT, LS_STAGE_TRAIN, pool, parts);
 }
 
+/* A committee is calibrated on the validation frames. In small data they take more of training's share, until
+ * they are enough. The test's frames stay as they are. */
+static ls_status widen_validation(const open_data *data, ls_data_file *files, ls_pool *pool) {
+    enum { ENOUGH_FRAMES = 5, MOST_WIDENINGS = 4 };
+    for (size_t widening = 0; widening < MOST_WIDENINGS; widening++) {
+        size_t frames = 0;
+        for (size_t i = 0; i < data->count; i++)
+            frames += data->parts[i][LS_STAGE_VALIDATE].count;
+        if (frames >= ENOUGH_FRAMES) break;
+
+        for (size_t i = 0; i < data->count; i++) {
+            if (!files[i].is_split || !files[i].percent[LS_STAGE_VALIDATE]) continue;
+            files[i].percent[LS_STAGE_VALIDATE] += LS_HELD_OUT_PERCENT;
+            files[i].percent[LS_STAGE_TRAIN] -= LS_HELD_OUT_PERCENT;
+            LS_CHECK(split_file(data->files[i], &files[i], pool, data->parts[i]));
+        }
+    }
+    return LS_OK;
+}
+
 static ls_status read_files(const ls_named_data *named, const ls_read_options *options, ls_pool *pool,
                             open_data *data, ls_data_profile *profile) {
     LS_CHECK(ls_list_data_files(named, pool, &profile->files, &profile->file_count));
@@ -234,10 +254,12 @@ static ls_status measure_neighbours(const ls_subset *frames, double cutoff, ls_d
 }
 
 ls_status ls_profile_data(ls_world *world, const ls_named_data *named, const ls_read_options *options,
-                          const ls_mark_set *seen, double cutoff, ls_pool *pool, ls_data_profile *profile) {
+                          const ls_mark_set *seen, double cutoff, bool is_for_committee, ls_pool *pool,
+                          ls_data_profile *profile) {
     *profile = (ls_data_profile){0};
     open_data data = {0};
     ls_status status = read_files(named, options, pool, &data, profile);
+    if (status == LS_OK && is_for_committee) status = widen_validation(&data, profile->files, pool);
     if (status == LS_OK) status = check_some_energy(&data, options);
     if (status == LS_OK && !options->as_in_0_1) status = hold_out_fairly(&data, profile->files, seen, pool);
     if (status == LS_OK) status = join_training_frames(&data, pool, profile);

@@ -36,6 +36,7 @@ typedef struct {
 /* Collective. The profile lives in `pool`. Pairs are counted to `cutoff` at least. Frames are held out as
  * ls_hold_out_fairly() does it. */
 ls_status ls_profile_data(ls_world *world, const ls_named_data *named, const ls_read_options *options,
-                          const ls_mark_set *seen, double cutoff, ls_pool *pool, ls_data_profile *profile);
+                          const ls_mark_set *seen, double cutoff, bool is_for_committee, ls_pool *pool,
+                          ls_data_profile *profile);
 
 #endif
