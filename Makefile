@@ -1,7 +1,7 @@
 # Shortcuts over the CMake presets. `make help` lists them.
 
 JOBS ?= $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
-FUZZ ?= xyz npz dump dft containers store config model pickle nequip checkpoint
+FUZZ ?= xyz npz dump dft containers store config model pickle nequip foundation checkpoint
 FUZZ_SECONDS ?= 600
 CHAOS_KILLS ?= 240
 CHAOS_SEED ?= 1
@@ -117,6 +117,10 @@ test-nequip: build-tests ## Run the long tests with nequip: every architecture, 
 test-couplings: build-tests ## Run the guide's examples with dftd3, phonopy and i-PI
 	@$(SETUP) couplings
 	@$(TOOLS) $(PYTEST) tests/docs/slow_couplings.py $(PYTEST_ARGS)
+
+test-foundation: build-tests lammps ## Compare with the real mace-torch and sevenn, in each form of their models
+	@$(SETUP) foundation
+	@$(TOOLS) $(PYTEST) tests/cli/slow_mace.py tests/cli/slow_sevennet.py $(PYTEST_ARGS)
 
 test-chaos: build-tests ## Kill and resume runs at random, and compare their bytes: [CHAOS_KILLS=240] [CHAOS_SEED=1]
 	@$(SETUP) test

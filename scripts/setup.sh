@@ -18,6 +18,7 @@ test          | test opencl oclgrind python browser | add_pytest add_torch add_n
 gpu           | test opencl python   | add_pytest add_nvrtc
 nequip        | test python          | add_pytest add_torch add_older_nequip
 couplings     | test python          | add_pytest add_couplings
+foundation    | test opencl python cxx lammps | add_pytest add_torch add_foundation
 package       | python git           | add_pytest
 lammps        | cxx lammps           |
 lammps-source | xz                   | add_lammps_source
@@ -235,16 +236,28 @@ add_slurm() {
     mv "$scratch/slurm" .tools/slurm
 }
 
-# Each pair of nequip and allegro gets a folder, which a test puts before the environment's own releases.
+# Into a folder that a test puts before the environment's own packages. Only those named are installed.
+packages_apart() {
+    [[ -d $1 ]] && return
+    say "installing into $1: ${*:2}"
+    quietly .tools/venv/bin/python -m pip install --no-compile --no-deps --target "$scratch/apart" "${@:2}"
+    mkdir -p "$(dirname "$1")"
+    mv "$scratch/apart" "$1"
+}
+
+# Older releases of mace-torch borrow the newest one's dependencies.
+add_foundation() {
+    packages_apart .tools/sevenn -r scripts/requirements-sevenn.txt
+    packages_apart .tools/mace/0.3.16 -r scripts/requirements-mace.txt
+    packages_apart .tools/mace/0.3.14 mace-torch==0.3.14
+    packages_apart .tools/mace/0.3.6 mace-torch==0.3.6
+}
+
+# Each pair of nequip and allegro gets a folder.
 add_older_nequip() {
     local nequip allegro e3nn # the last only for a release that needs an older one
-    mkdir -p .tools/nequip
     while read -r nequip allegro e3nn; do
-        [[ -d .tools/nequip/$nequip ]] && continue
-        say "installing nequip $nequip and allegro $allegro into .tools/nequip"
-        quietly .tools/venv/bin/python -m pip install --no-compile --no-deps --target "$scratch/$nequip" \
-            "nequip==$nequip" "nequip-allegro==$allegro" ${e3nn:+"e3nn==$e3nn"}
-        mv "$scratch/$nequip" .tools/nequip
+        packages_apart ".tools/nequip/$nequip" "nequip==$nequip" "nequip-allegro==$allegro" ${e3nn:+"e3nn==$e3nn"}
     done <scripts/older-nequip.txt
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     size_t committee, member; /* 0 if not given */
     double timeout;           /* 0 if not given */
     const char *launcher;
+    const char *precision;
     const char *head; /* of a MACE file, or the mode of a SevenNet file */
     const char *strategy, *device, *out, *init, *replay, *keys, *cutoff, *energy_unit, *e0;
     const char *size, *time;                              /* as they were typed */

@@ -9,8 +9,16 @@ import ase.io
 import md
 import numpy as np
 import pytest
-from exchange import ENERGY_TOLERANCE, FORCE_TOLERANCE, assert_same_tensors, imported, in_nequip
-from mace_files import FILES, FRAMES, assert_predicts, assert_results, inspected, stored, with_calculator
+import yaml
+from exchange import (
+    ENERGY_TOLERANCE,
+    FORCE_TOLERANCE,
+    assert_agrees,
+    assert_same_tensors,
+    imported,
+    in_nequip,
+)
+from mace_files import FILES, FRAMES, assert_predicts, inspected, stored, with_calculator
 from program import ROOT, refusal, run
 
 from lockstep.ase import LockstepCalculator
@@ -74,7 +82,8 @@ def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-each_form = pytest.mark.parametrize(("release", "name"), [(key, name) for key in MADE for name in MADE[key]])
+FORMS = [(release, name) for release in MADE for name in MADE[release]]
+each_form = pytest.mark.parametrize(("release", "name"), FORMS)
 
 
 @each_form
@@ -84,7 +93,14 @@ def test_command_and_ase(release, name):
     assert inspected(path)["precision"] == dtype
     for head, expected in stored(path).items():
         assert_predicts(path, expected, dtype, "--head", head)
-        assert_results(with_calculator(LockstepCalculator(path, head=head)), expected, dtype)
+        assert_agrees(with_calculator(LockstepCalculator(path, head=head)), expected, dtype)
+
+
+@pytest.mark.parametrize(("release", "name"), [form for form in FORMS if "float32" not in form[1]])
+def test_imported_in_float32(release, name):
+    head, expected = next(iter(stored(made(name, release)).items()))
+    single = imported(made(name, release), "single.safetensors", "--head", head, "--precision", "float32")
+    assert_predicts(single, expected, "float32")
 
 
 @each_form
@@ -129,3 +145,38 @@ def test_export_and_import_again(name):
     assert_predicts(ours, export(ours, "out.model"), dtype)
     if dtype == "float64":  # else mace-torch rounds the shifts
         assert_same_tensors(imported("out.model", "again.safetensors"), ours)
+
+
+def assert_mace_agrees_with_export(model):
+    expected = export(model, "out.model")
+    assert_predicts(model, expected, inspected(model)["precision"])
+
+
+def test_export_of_a_fine_tuned_model(pristine):
+    """The data lack two of the parent's elements, and add one."""
+    run("train", pristine / "train.xyz", "--init", made("mp0b"), "trainer.max_epochs=1", "--out", "run")
+    assert inspected("run")["elements"] == ["H", "C", "O", "Al", "Cu"]
+    assert_mace_agrees_with_export("run")
+
+
+def test_export_of_a_model_from_scratch_in_a_reduced_basis():
+    config = yaml.safe_load(Path(__file__).with_name("config.yaml").read_text())
+    config |= {"types": ["Cu", "H", "O", "Al"], "run": ["train"]}
+    config["data"]["split_dataset"] = {"file_path": str(FRAMES), "train": 2, "val": 1}
+    del config["data"]["test_file_path"]
+    config["training_module"]["model"] = {
+        "_target_": "lockstep.model.MACEModel",
+        "seed": 1,
+        "model_dtype": "float64",
+        "type_names": "${types}",
+        "r_max": "${cutoff}",
+        "num_features": 4,
+        "reduced_basis": True,
+        "bessel_trainable": True,
+        "avg_num_neighbors": 2.0,
+        "per_type_energy_scales": 1.5,
+        "per_type_energy_shifts": {"H": -1.0, "O": -2.0, "Al": -3.0, "Cu": -4.0},
+    }
+    Path("config.yaml").write_text(yaml.safe_dump(config))
+    run("train", "config.yaml", "--trust-labels", "--out", "run")
+    assert_mace_agrees_with_export("run")

@@ -45,6 +45,7 @@ for target in "${@:2}"; do
     config) seeds=(tests/cli/*.yaml examples/*/*.yaml tests/fixtures/*/*/config.yaml) ;;
     model) seeds=(tests/fixtures/formats/*.safetensors) ;;
     nequip) seeds=(tests/fixtures/exchange/{nequip_plain.ckpt,allegro_spline.nequip.zip}) ;;
+    foundation) seeds=(tests/fixtures/sevennet/oldest.pth) ;;
     *) seeds=() ;;
     esac
     corpus=build/fuzz/corpus/$target

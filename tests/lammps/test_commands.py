@@ -9,6 +9,7 @@ import pytest
 from md import crystal, lammps, pair_style, system, write_model
 from program import ROOT, run
 
+HEADS = ROOT / "tests/fixtures/mace/tiny_nonlinear.model"
 STYLE = "pair_style lockstep\npair_coeff * * model.safetensors "
 
 
@@ -23,6 +24,9 @@ STYLE = "pair_style lockstep\npair_coeff * * model.safetensors "
         ("", "metal", STYLE + "O H N\n", 'no species "N"; it has H C O'),
         ("", "metal", STYLE + "O H\n", "each of the 3 atom types"),
         ("", "metal", STYLE + "NULL NULL NULL\n", "every atom type is NULL"),
+        ("", "metal", pair_style(HEADS), "choose omat_pbe, omol or oc20"),
+        ("", "metal", pair_style(options="head omol"), "no heads to choose from"),
+        ("", "metal", pair_style() + "pair_style lockstep head omol\n", "no pair_coeff has named a model"),
         ("", "metal", pair_style(options="model.safetensors"), "the model goes in pair_coeff"),
     ],
 )

@@ -23,12 +23,22 @@ static void warn_of_types_without_element(const ls_model_spec *spec) {
                ls_phrase_list(names, count, "or").text);
 }
 
-static ls_status relabel(const char *unit, ls_model **model) {
-    if (strlen(unit) >= LS_NAME_CAPACITY)
+static ls_status change_spec(const ls_arguments *arguments, ls_model_spec *spec) {
+    const char *unit = arguments->energy_unit, *precision = arguments->precision;
+    if (unit && strlen(unit) >= LS_NAME_CAPACITY)
         return ls_fail(LS_ERR_INPUT, "--energy-unit is longer than %d bytes", LS_NAME_CAPACITY - 1);
-    ls_model_spec spec = *ls_model_get_spec(*model);
-    snprintf(spec.energy_unit, sizeof spec.energy_unit, "%s", unit);
+    if (precision && !ls_is_among(precision, " float32 float64 "))
+        return ls_fail(LS_ERR_INPUT, "--precision is '%s'; expected float32 or float64", precision);
+
+    if (unit) snprintf(spec->energy_unit, sizeof spec->energy_unit, "%s", unit);
+    if (precision) spec->dtype = strcmp(precision, "float32") == 0 ? LS_F32 : LS_F64;
+    return LS_OK;
+}
+
+static ls_status change_model(const ls_arguments *arguments, ls_model **model) {
     ls_model *old = *model;
+    ls_model_spec spec = *ls_model_get_spec(old);
+    LS_CHECK(change_spec(arguments, &spec));
     const ls_status status = ls_model_create_like(&spec, old, model);
     ls_model_destroy(old);
     return status;
@@ -38,10 +48,12 @@ ls_status ls_command_import(const ls_arguments *arguments) {
     ls_status status;
     ls_model *model = NULL;
     LS_TRY(ls_check_new_file(arguments->out, arguments->operands[0]));
-    /* A model of our own needs no import, but may need its unit. */
-    LS_TRY((arguments->energy_unit ? ls_open_model_as : ls_import_model)(
-        arguments->operands[0], (ls_opening){.head = arguments->head}, &model));
-    if (arguments->energy_unit) LS_TRY(relabel(arguments->energy_unit, &model));
+
+    /* A model of our own needs no import, but may need such a change. */
+    const bool changes = arguments->energy_unit || arguments->precision;
+    const ls_opening how = {.head = arguments->head};
+    LS_TRY((changes ? ls_open_model_as : ls_import_model)(arguments->operands[0], how, &model));
+    if (changes) LS_TRY(change_model(arguments, &model));
     LS_TRY(ls_write_converted(ls_model_save, model, arguments->out));
     warn_of_types_without_element(ls_model_get_spec(model));
 done:

@@ -72,6 +72,8 @@ const ls_flag ls_flags[] = {
      "With DATA: the unit of its energies (default: eV)"},
     {"--energy-unit", NULL, "UNIT", LS_FLAG_TEXT, " import ", FIELD(energy_unit),
      "The unit that it was trained in (default: ZBL's, else eV)"},
+    {"--precision", NULL, "TYPE", LS_FLAG_TEXT, " import ", FIELD(precision),
+     "float32, which is faster, or float64 (default: the file's)"},
     {"--e0", NULL, "LIST", LS_FLAG_TEXT, " train ", FIELD(e0),
      "With DATA: the energies of free atoms, such as H=-13.6,O=-2042"},
     {"--committee", NULL, "N", LS_FLAG_COUNT, " train ", FIELD(committee),
