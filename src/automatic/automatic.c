@@ -64,6 +64,7 @@ static ls_status take_flags(chooser *c) {
     ls_run_request *request = c->request;
     ls_recipe *recipe = &c->recipe;
     *recipe = (ls_recipe){.data = &c->data,
+                          .network = c->wishes->network,
                           .size = c->wishes->size,
                           .energy_unit = c->wishes->energy_unit,
                           .atom_energies = c->wishes->atom_energies,

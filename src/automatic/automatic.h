@@ -8,6 +8,7 @@
 
 typedef struct {
     ls_named_data data;
+    ls_architecture network;
     ls_model_size size;
     double seconds, cutoff;                 /* or 0 */
     const char *energy_unit, *replay;       /* or NULL */

@@ -314,7 +314,8 @@ static void write_metrics(const ls_recipe *recipe, ls_text *text) {
 static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
     const double rate = ls_peak_rate(recipe);
     const bool is_parents = recipe->parent && !recipe->reading.as_in_0_1;
-    const ls_network_row *network = is_parents ? ls_network_of(recipe->parent) : ls_networks[LS_NEQUIP];
+    const ls_network_row *network = is_parents ? ls_network_of(recipe->parent)
+                                               : ls_networks[recipe->parent ? LS_NEQUIP : recipe->network];
     SAY("  optimizer:\n"
         "    _target_: nequip.train.MuonWithAuxAdam\n"
         "    param_groups:\n"
@@ -336,11 +337,32 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         network->muon_class, rate, rate / 10, recipe->schedule_steps);
 }
 
+static void write_nequip_shape(const ls_shape *shape, ls_text *text) {
+    SAY("    num_features: [%zu", shape->scalars);
+    for (size_t l = 1; l <= shape->l_max; l++)
+        SAY(", %zu", shape->features);
+    SAY("]\n"
+        "    parity: false\n"
+        "    radial_mlp_depth: 1\n"
+        "    radial_mlp_width: 64\n");
+}
+
+static void write_mace_shape(const ls_shape *shape, ls_text *text) {
+    SAY("    num_features: %zu\n"
+        "    feature_l_max: 1\n"
+        "    correlation: 3\n"
+        "    first_interaction: plain\n"
+        "    interaction: residual\n"
+        "    radial_mlp_depth: 1\n"
+        "    radial_mlp_width: 64\n",
+        shape->scalars);
+}
+
 static void write_new_model(const ls_recipe *recipe, ls_text *text) {
     const ls_data_profile *data = recipe->data;
     const ls_shape *shape = &recipe->shape;
-    SAY("    _target_: nequip.model.NequIPGNNModel\n"
-        "    seed: 1\n"
+    SAY("    _target_: %s\n", ls_networks[recipe->network]->class_name);
+    SAY("    seed: 1\n"
         "    model_dtype: float32\n"
         "    type_names: ${data.transforms.0.model_type_names}\n"
         "    # The cutoff in Å, which the NeighborListTransform above must share.");
@@ -349,16 +371,11 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
     ls_text_number(text, recipe->cutoff);
     SAY("\n    # The shape of --size %s.\n"
         "    num_layers: %zu\n"
-        "    l_max: %zu\n"
-        "    num_features: [%zu",
-        ls_size_names[recipe->size], shape->layers, shape->l_max, shape->scalars);
-    for (size_t l = 1; l <= shape->l_max; l++)
-        SAY(", %zu", shape->features);
-    SAY("]\n"
-        "    parity: false\n"
-        "    radial_mlp_depth: 1\n"
-        "    radial_mlp_width: 64\n"
-        "    # These are measured on the training frames.\n"
+        "    l_max: %zu\n",
+        ls_size_names[recipe->size], shape->layers, shape->l_max);
+    (recipe->network == LS_MACE ? write_mace_shape : write_nequip_shape)(shape, text);
+
+    SAY("    # These are measured on the training frames.\n"
         "    avg_num_neighbors: ${training_data_stats:num_neighbors_mean}\n");
     if (ls_least_scale(recipe) > data->force_rms)
         SAY("    per_type_energy_scales: %.2g\n", ls_least_scale(recipe));
@@ -370,9 +387,10 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
     if (recipe->has_repulsion)
         SAY("    # The nuclei's repulsion, which keeps atoms apart where there are no data.\n"
             "    pair_potential:\n"
-            "      _target_: nequip.nn.pair_potential.ZBL\n"
+            "      _target_: %s\n"
             "      units: metal\n"
-            "      chemical_species: ${training_module.model.type_names}\n");
+            "      chemical_species: ${training_module.model.type_names}\n",
+            recipe->network == LS_MACE ? "lockstep.nn.MACEZBL" : "nequip.nn.pair_potential.ZBL");
 }
 
 ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text) {

@@ -5,6 +5,9 @@
 static const ls_shape shapes[LS_SIZE_COUNT] = {
     [LS_SIZE_SMALL] = {3, 2, 16, 16}, [LS_SIZE_MEDIUM] = {3, 3, 32, 16}, [LS_SIZE_LARGE] = {4, 3, 64, 32}};
 
+static const ls_shape mace_shapes[LS_SIZE_COUNT] = {
+    [LS_SIZE_SMALL] = {2, 2, 16, 16}, [LS_SIZE_MEDIUM] = {2, 3, 32, 32}, [LS_SIZE_LARGE] = {2, 3, 128, 128}};
+
 static double clamp(double value, double least, double most) {
     return fmin(fmax(value, least), most);
 }
@@ -63,7 +66,7 @@ static ls_status check_neighbours(const ls_recipe *recipe) {
 ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff) {
     const double atoms_in_batch = 64;
     const ls_data_profile *data = recipe->data;
-    recipe->shape = shapes[recipe->size];
+    recipe->shape = (recipe->network == LS_MACE ? mace_shapes : shapes)[recipe->size];
     recipe->cutoff = cutoff > 0 ? cutoff : (double)choose_cutoff(data) / LS_SHELLS_PER_ANGSTROM;
     const double shell = round(recipe->cutoff * LS_SHELLS_PER_ANGSTROM);
     recipe->neighbours = shell <= (double)data->reach ? data->neighbours[(size_t)shell] : 0;

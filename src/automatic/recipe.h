@@ -6,7 +6,7 @@
 #include "automatic/words.h"
 
 typedef struct {
-    size_t layers, l_max, scalars, features; /* the last is for each l above 0 */
+    size_t layers, l_max, scalars, features; /* the last is for each l above 0; MACE has one count for all */
 } ls_shape;
 
 /* What was made of --time. It comes from the clock, so a later launch of the run must recall it. */
@@ -25,6 +25,7 @@ typedef struct {
     const ls_model_spec *parent;    /* which then decides the cutoff and the shape */
     const char *head, *replay_path; /* or NULL */
     bool is_replayed[LS_ELEMENT_COUNT];
+    ls_architecture network; /* of a new model */
     ls_model_size size;
     ls_shape shape;
     double cutoff, neighbours; /* the second is the mean number within the first, or 0 if that is not known */

@@ -45,6 +45,15 @@ bool ls_is_data_file(const char *path) {
     return has_ending(path, of_data, LS_COUNT(of_data)) || holds_data(path);
 }
 
+ls_status ls_parse_network(const char *word, ls_architecture *network) {
+    *network = word && strcasecmp(word, "mace") == 0 ? LS_MACE : LS_NEQUIP;
+    if (!word || *network == LS_MACE || strcasecmp(word, "nequip") == 0) return LS_OK;
+    return ls_fail(LS_ERR_INPUT,
+                   "--model is '%s', expected nequip or mace. Other networks need a config, and a model to "
+                   "start from is given with --init",
+                   word);
+}
+
 ls_status ls_parse_size(const char *word, ls_model_size *size) {
     *size = LS_SIZE_MEDIUM;
     if (!word) return LS_OK;

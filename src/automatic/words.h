@@ -6,6 +6,7 @@
 
 #include "atoms/elements.h"
 #include "base/status.h"
+#include "potential/spec.h"
 
 typedef enum { LS_SIZE_SMALL, LS_SIZE_MEDIUM, LS_SIZE_LARGE, LS_SIZE_COUNT } ls_model_size;
 
@@ -17,7 +18,8 @@ bool ls_is_config_file(const char *path);
 /* By its ending, or else by its first bytes. A folder or a glob is data. */
 bool ls_is_data_file(const char *path);
 
-/* Anything wrong is LS_ERR_INPUT. NULL gives medium, and 0 seconds. */
+/* Anything wrong is LS_ERR_INPUT. NULL gives NequIP, medium, and 0 seconds. */
+ls_status ls_parse_network(const char *word, ls_architecture *network);
 ls_status ls_parse_size(const char *word, ls_model_size *size);
 ls_status ls_parse_time(const char *word, double *seconds); /* such as 90s, 30m, 1h30m or 1.5d */
 
