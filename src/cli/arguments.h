@@ -29,7 +29,7 @@ typedef struct {
     const char *precision;
     const char *head; /* of a MACE file, or the mode of a SevenNet file */
     const char *strategy, *device, *out, *init, *replay, *keys, *cutoff, *energy_unit, *e0;
-    const char *size, *time;                              /* as they were typed */
+    const char *network, *size, *time;                    /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     ls_path_list train, val, test; /* the first is train's --train-only, and select's --train */
     const char *count, *elements;

@@ -60,6 +60,8 @@ const ls_command ls_commands[] = {
 #define LABEL_READERS " train convert predict test inspect " /* a report reads as its run did */
 
 const ls_flag ls_flags[] = {
+    {"--model", NULL, "NETWORK", LS_FLAG_TEXT, " train ", FIELD(network),
+     "With data alone: nequip (the default) or mace"},
     {"--size", NULL, "SIZE", LS_FLAG_TEXT, " train ", FIELD(size),
      "With DATA: a small, medium or large model"},
     {"--time", NULL, "DURATION", LS_FLAG_TEXT, " train ", FIELD(time),

@@ -76,7 +76,8 @@ static const char *first_of(ls_path_list paths) {
 static ls_status refuse_flags_for_data(const ls_arguments *arguments) {
     const struct {
         const char *value, *flag, *instead;
-    } flags[] = {{arguments->size, "--size", "the keys of training_module.model"},
+    } flags[] = {{arguments->network, "--model", "training_module.model._target_"},
+                 {arguments->size, "--size", "the keys of training_module.model"},
                  {arguments->time, "--time", "+trainer.max_time=DD:HH:MM:SS"},
                  {arguments->cutoff, "--cutoff", "its r_max"},
                  {first_of(arguments->train), "--train-only", "data.train_file_path"},
@@ -110,6 +111,10 @@ static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, l
                        files ? arguments->operands[0] : arguments->train.at[0]);
     if (arguments->init && (arguments->size || arguments->cutoff))
         ls_log(LS_LOG_WARNING, "the model of --init keeps its own size and cutoff");
+    if (arguments->init && arguments->network)
+        return ls_fail(LS_ERR_INPUT,
+                       "--model names the network of a new model, and that of --init has its own");
+    LS_CHECK(ls_parse_network(arguments->network, &wishes->network));
     LS_CHECK(ls_parse_size(arguments->size, &wishes->size));
     LS_CHECK(ls_parse_atom_energies(arguments->e0, wishes->atom_energies));
     LS_CHECK(ls_parse_time(arguments->time, &wishes->seconds));
