@@ -47,7 +47,7 @@ static void print_examples(const ls_command *command) {
 
 static void print_overview(void) {
     ls_print_sentence(
-        "Lockstep trains NequIP and Allegro potentials on CPUs, to the same bits on any number of ranks.");
+        "Lockstep trains NequIP, Allegro and MACE potentials, to the same bits on any number of ranks.");
     print_heading("Usage:");
     for (const ls_command *c = ls_commands; c->name; c++) {
         char term[32];
