@@ -1,6 +1,6 @@
-/* A step is its electronic iterations, then the stress, the cell, a table of positions and forces, and last
- * the free energy. Under VASP's own force field, each step starts with the same blocks marked ML, and has the
- * others only if it was also calculated. */
+/* A step is its electronic iterations, the stress, the cell, a table of positions and forces, and the free
+ * energy, which version 4 writes before the stress. Under VASP's own force field, each step starts with the
+ * same blocks marked ML, and has the others only if it was also calculated. */
 #include "data/dft/outcar.h"
 
 #include "atoms/neighbours.h"
@@ -10,6 +10,7 @@
 typedef struct {
     ls_vasp_species species;
     size_t title_count, ion_count, most_iterations;
+    bool has_fixed_density;
 } header;
 
 typedef struct {
@@ -37,18 +38,6 @@ bool ls_outcar_starts(ls_span start) {
     const size_t reach = 4096;
     start.end = start.at + ls_min_size(ls_span_length(start), reach);
     return starts_run(start) && ls_span_take_through(&start, "executed on") && ls_span_has(start, " date ");
-}
-
-static void end_run(reader *r) {
-    if (r->step.iterations || r->table == ATOMS)
-        ls_steps_leave_out(&r->steps, LS_STEP_CUT_OFF);
-    else if (r->step.is_predicted)
-        ls_steps_leave_out(&r->steps, LS_STEP_MACHINE_LEARNED);
-    r->steps.frame.record = ls_record_blank();
-    r->header.species.count = r->header.species.atom_count = 0;
-    r->header.title_count = r->header.ion_count = r->header.most_iterations = 0;
-    r->step = (step){0};
-    r->table = NO_TABLE;
 }
 
 /* A bad line is a fault only if its step goes on to the end. */
@@ -115,29 +104,72 @@ static ls_status start_atoms(reader *r) {
 }
 
 /* Before version 6, VASP says that EDIFF is reached even where it ran out of iterations. */
-static ls_status end_step(reader *r, ls_span energy) {
-    ls_record *record = &r->steps.frame.record;
-    const ls_span written = energy;
-    record->has[LS_ENERGY] = ls_take_fields(&energy, 1, &record->energy);
-    if (!record->has[LS_ENERGY]) note_bad_line(r, written);
+static ls_status end_step(reader *r) {
     const step ended = r->step;
     r->step = (step){0};
     if (ended.bad_line)
         return ls_fail(LS_ERR_INPUT, "the step is damaged: line %zu lacks its numbers", ended.bad_line);
 
-    if (ended.is_aborted || (ended.iterations && ended.iterations >= r->header.most_iterations))
+    const bool is_exhausted = ended.iterations && ended.iterations >= r->header.most_iterations;
+    if (ended.is_aborted || is_exhausted || r->header.has_fixed_density)
         ls_steps_leave_out(&r->steps, LS_STEP_UNCONVERGED);
-    else if (!record->has[LS_FORCES] || ended.has_overflow)
+    else if (!r->steps.frame.record.has[LS_FORCES] || ended.has_overflow)
         ls_steps_leave_out(&r->steps, LS_STEP_WITHOUT_FORCES);
     else
         return ls_vasp_add_step(&r->steps, &r->header.species);
     return LS_OK;
 }
 
-static void end_prediction(reader *r) {
+static ls_status end_step_if_whole(reader *r) {
+    const uint8_t *has = r->steps.frame.record.has;
+    return has[LS_ENERGY] && has[LS_FORCES] ? end_step(r) : LS_OK;
+}
+
+/* What comes next is another step's, so no label may be left over for it. */
+static ls_status settle(reader *r) {
+    uint8_t *has = r->steps.frame.record.has;
+    if (has[LS_ENERGY]) LS_CHECK(end_step(r));
+    has[LS_FORCES] = has[LS_STRESS] = false;
+    return LS_OK;
+}
+
+static void take_energy(reader *r, ls_span line) {
+    ls_record *record = &r->steps.frame.record;
+    ls_span rest = line;
+    record->has[LS_ENERGY] = true;
+    if (!ls_take_fields(&rest, 1, &record->energy)) note_bad_line(r, line);
+}
+
+static ls_status end_prediction(reader *r) {
+    LS_CHECK(settle(r));
     if (r->step.is_predicted) ls_steps_leave_out(&r->steps, LS_STEP_MACHINE_LEARNED);
-    r->steps.frame.record.has[LS_STRESS] = false;
     r->step = (step){.is_predicted = true};
+    return LS_OK;
+}
+
+/* Iterations that lead to no energy before the run's proper end are those of a linear response. */
+static ls_status end_run(reader *r, bool is_cut_off) {
+    if (!is_cut_off) LS_CHECK(settle(r));
+    if (is_cut_off && (r->step.iterations || r->table == ATOMS))
+        ls_steps_leave_out(&r->steps, LS_STEP_CUT_OFF);
+    else if (r->step.is_predicted)
+        ls_steps_leave_out(&r->steps, LS_STEP_MACHINE_LEARNED);
+
+    r->steps.frame.record = ls_record_blank();
+    header *h = &r->header;
+    h->species.count = h->species.atom_count = h->title_count = h->ion_count = h->most_iterations = 0;
+    h->has_fixed_density = false;
+    r->step = (step){0};
+    r->table = NO_TABLE;
+    return LS_OK;
+}
+
+static ls_status take_rule(reader *r, ls_span line) {
+    r->step.is_aborted |= ls_span_has(line, "aborting loop") && !ls_span_has(line, "EDIFF is reached");
+    if (!ls_span_has(line, " Iteration ")) return LS_OK;
+    LS_CHECK(settle(r));
+    r->step.iterations++;
+    return LS_OK;
 }
 
 /* The titles are listed once, and then again with each potential. */
@@ -150,6 +182,8 @@ static ls_status take_header_line(reader *r, ls_span rest) {
             LS_CHECK(ls_vasp_add_species(&h->species, &rest));
     } else if (ls_span_take_prefix(&rest, "NELM   =") && ls_span_has(rest, "NELMIN=")) {
         if (!ls_take_count(&rest, INT32_MAX, &h->most_iterations)) h->most_iterations = INT32_MAX;
+    } else if (ls_span_take_prefix(&rest, "ICHARG =")) {
+        h->has_fixed_density = ls_vasp_fixes_density(rest);
     } else if (!h->ion_count && ls_span_take_prefix(&rest, "number of dos") &&
                ls_span_take_through(&rest, "NIONS =")) {
         ls_take_count(&rest, LS_MAX_ATOMS, &h->ion_count);
@@ -161,14 +195,14 @@ static ls_status take_line(void *context, ls_span line) {
     reader *r = context;
     if (r->lines->is_unended && line.end[-1] != 'V')
         return LS_OK; /* unless eV ends it, a number may be cut */
-    if (starts_run(line) && (!r->header.title_count || ls_span_has(line, "(build"))) end_run(r);
-    if (r->table == ATOMS) return take_atom(r, line);
+    if (starts_run(line) && (!r->header.title_count || ls_span_has(line, "(build"))) return end_run(r, true);
 
-    if (r->table == CELL) {
+    if (r->table == ATOMS) {
+        LS_CHECK(take_atom(r, line));
+    } else if (r->table == CELL) {
         take_cell_vector(r, line);
     } else if (*line.at == '-') {
-        r->step.iterations += ls_span_has(line, " Iteration ");
-        r->step.is_aborted |= ls_span_has(line, "aborting loop") && !ls_span_has(line, "EDIFF is reached");
+        return take_rule(r, line);
     } else if (ls_span_take_prefix(&line, "direct lattice vectors")) {
         r->table = CELL;
         r->row = 0;
@@ -177,13 +211,15 @@ static ls_status take_line(void *context, ls_span line) {
     } else if (ls_span_take_prefix(&line, "POSITION ")) {
         if (ls_span_has(line, "TOTAL-FORCE") && !ls_span_has(line, "(ML)")) return start_atoms(r);
     } else if (ls_span_take_prefix(&line, "free  energy   TOTEN  =")) {
-        return end_step(r, line);
+        take_energy(r, line);
     } else if (ls_span_take_prefix(&line, "free  energy ML TOTEN")) {
-        end_prediction(r);
+        return end_prediction(r);
+    } else if (ls_span_take_prefix(&line, "General timing and accounting")) {
+        return end_run(r, false);
     } else {
         return take_header_line(r, line);
     }
-    return LS_OK;
+    return end_step_if_whole(r);
 }
 
 ls_status ls_outcar_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
@@ -191,6 +227,6 @@ ls_status ls_outcar_read(ls_lines *lines, const ls_read_options *options, ls_rea
         .steps = {*options, reading, .units = LS_VASP_UNITS, .keys = {"TOTEN", "TOTAL-FORCE", "in kB"}},
         .lines = lines};
     const ls_status status = ls_each_line(lines, take_line, &r);
-    end_run(&r);
+    end_run(&r, true);
     return ls_steps_finish(&r.steps, status);
 }

@@ -16,6 +16,13 @@ typedef struct {
 /* Of a title such as "PAW_PBE Ti_sv 26Sep2005", or 0. */
 uint8_t ls_vasp_element(ls_span title);
 
+/* Of the value of ICHARG. The density of a band structure's run is given, and does not converge to its atoms.
+ */
+static inline bool ls_vasp_fixes_density(ls_span value) {
+    size_t mode;
+    return ls_take_count(&value, 99, &mode) && mode >= 10;
+}
+
 /* Takes the number of atoms of the next species off the front. */
 ls_status ls_vasp_add_species(ls_vasp_species *species, ls_span *rest);
 

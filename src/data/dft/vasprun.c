@@ -29,6 +29,7 @@ typedef enum {
     FIRST_WITH_TEXT,
     MOST_ITERATIONS = FIRST_WITH_TEXT,
     PRESSURE,
+    CHARGE_MODE,
     SPECIES_COLUMN,
     ROW,
     FREE_ENERGY,
@@ -44,6 +45,7 @@ static const struct {
     {PARAMETERS, "separator", NULL, PARAMETERS},
     {PARAMETERS, "i", "NELM", MOST_ITERATIONS},
     {PARAMETERS, "i", "PSTRESS", PRESSURE},
+    {PARAMETERS, "i", "ICHARG", CHARGE_MODE},
     {MODELING, "atominfo", NULL, ATOM_INFO},
     {ATOM_INFO, "array", "atomtypes", SPECIES_TABLE},
     {SPECIES_TABLE, "set", NULL, SPECIES_TABLE},
@@ -83,6 +85,7 @@ typedef struct {
     ls_vasp_species species;
     size_t most_iterations;
     double pressure; /* kbar */
+    bool has_fixed_density;
 
     step step;
     size_t row; /* or column, of a species */
@@ -176,7 +179,7 @@ static ls_status end_step(reader *r) {
     const ls_record *record = &r->steps.frame.record;
     const step ended = r->step;
     r->step = (step){0};
-    if (r->most_iterations && ended.iterations >= r->most_iterations)
+    if (r->has_fixed_density || (r->most_iterations && ended.iterations >= r->most_iterations))
         ls_steps_leave_out(&r->steps, LS_STEP_UNCONVERGED);
     else if (!ended.has_cell || !ended.has_positions || !record->has[LS_ENERGY] || ended.has_overflow)
         ls_steps_leave_out(&r->steps, LS_STEP_WITHOUT_FORCES);
@@ -197,6 +200,7 @@ static ls_status end_element(reader *r, place element, place parent) {
             r->most_iterations = INT32_MAX;
         return LS_OK;
     case PRESSURE: return take_numbers(text, 1, &r->pressure, &(bool){false});
+    case CHARGE_MODE: r->has_fixed_density = ls_vasp_fixes_density(text); return LS_OK;
     case SPECIES_COLUMN: return take_species_column(r, text);
     case ROW: return take_row(r, parent, text);
     case CELL:

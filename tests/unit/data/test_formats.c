@@ -161,6 +161,33 @@ TEST(vasp_gives_only_the_steps_that_it_calculated_to_convergence) {
     assert_int_equal(count_frames(edited(texts[0], "because EDIFF is reached", "EDIFF was not reached")), 2);
 }
 
+TEST(a_run_with_a_fixed_density_gives_no_labels) {
+    assert_refused(edited(texts[0], "   NELM  ", "   ICHARG =     11    charge\n   NELM  "), "no frame");
+    assert_refused(edited(texts[1], "<parameters>", "<parameters><i name=\"ICHARG\"> 11</i>"), "no frame");
+    assert_int_equal(count_frames(edited(texts[1], "<parameters>", "<parameters><i name=\"ICHARG\"> 1</i>")),
+                     3);
+}
+
+TEST(an_energy_goes_with_its_own_forces_whichever_comes_first) {
+    ls_text text = {0};
+    ls_text_printf(&text,
+                   " vasp.4.6.35\n executed on LinuxIFC date 2009.01.01\n POTCAR: US H\n ions per type = 1\n"
+                   " NELM   = 9; NELMIN= 2\n direct lattice vectors\n 3 0 0\n 0 3 0\n 0 0 3\n");
+    for (int step = 1; step <= 4; step++) {
+        ls_text_printf(&text, "--- Iteration %d( 1) ---\n free  energy   TOTEN  = %d eV\n", step, step);
+        if (step != 2) ls_text_printf(&text, " POSITION TOTAL-FORCE\n -----\n 0 0 0 %d 0 0\n", step);
+    }
+    ls_text_printf(&text, "--- Iteration 1( 1) ---\n General timing and accounting informations\n");
+
+    const ls_text *log = capture_log();
+    ls_dataset *dataset = read_text(text.bytes, NULL);
+    assert_contains(log, "1 of 4 steps: 1 not written in full\n");
+    for (size_t k = 0; k < 3; k++)
+        assert_near(ls_dataset_sample(dataset, k).energy, ls_dataset_sample(dataset, k).forces[0], 0);
+    ls_dataset_destroy(dataset);
+    ls_text_release(&text);
+}
+
 TEST(pw_leaves_out_steps_that_it_only_calls_converged) {
     const ls_text *log = capture_log();
     assert_refused(DFT "pw/unconverged.out.gz", "no frame");
@@ -436,6 +463,8 @@ int main(void) {
         cmocka_unit_test(every_container_gives_the_same_frames),
         cmocka_unit_test(a_database_has_keys_as_extended_xyz_has),
         cmocka_unit_test(vasp_gives_only_the_steps_that_it_calculated_to_convergence),
+        cmocka_unit_test(a_run_with_a_fixed_density_gives_no_labels),
+        cmocka_unit_test(an_energy_goes_with_its_own_forces_whichever_comes_first),
         cmocka_unit_test(pw_leaves_out_steps_that_it_only_calls_converged),
         cmocka_unit_test(numbers_may_fill_their_fields),
         cmocka_unit_test(runs_may_be_joined_after_a_cut),
