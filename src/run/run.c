@@ -168,7 +168,7 @@ static ls_status check_committee(const ls_run *run) {
     return ls_fail(
         LS_ERR_INPUT,
         "a committee's spread is calibrated on validation frames, and this run has none: give it a "
-        "validation set, or more frames to split");
+        "validation set, as with --val FILE, or more frames to split");
 }
 
 /* The norm that is clipped is that of all members' gradients, so its limit grows as that does. */

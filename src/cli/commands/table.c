@@ -91,6 +91,8 @@ const ls_flag ls_flags[] = {
      "Frames that have labels (default: the run's training data)"},
     {"--elements", NULL, "LIST", LS_FLAG_TEXT, " predict select convert ", FIELD(elements),
      "Those of a LAMMPS dump's types, in order, such as Cu,Ag"},
+    {"--member", NULL, "K", LS_FLAG_COUNT, " export ", FIELD(member),
+     "Of a committee: the member to write, from 1"},
     {"--keys", NULL, "LIST", LS_FLAG_TEXT, " convert select" DATA_READERS, FIELD(keys),
      "Names of the labels: energy=K,forces=K,stress=K,virial=K"},
     {"--convert-energy", NULL, "UNIT", LS_FLAG_TEXT, LABEL_READERS, FIELD(mending.units[LS_QUANTITY_ENERGY]),
