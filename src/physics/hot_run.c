@@ -13,6 +13,9 @@ enum { SEED = 1 };
 
 static const double MASS_UNIT = 103.6426965; /* 1 g/mol, in eV fs²/Å² */
 
+/* In kT, of an element. Even bound by half of that, an atom would leave only once in 30 ns. */
+static const double SURE_BINDING = 25;
+
 /* Of the energy that the run was given. */
 static const double DOUBTFUL_DRIFT = 0.05;
 
@@ -22,7 +25,8 @@ typedef struct {
     ls_structure atoms;
     size_t count;
     double *masses, *velocities;        /* [atoms] in eV fs²/Å², and [atoms, 3] in Å/fs */
-    bool *is_held, *was_held, *is_lost; /* [atoms]: by a neighbour, now and at the start */
+    const bool *was_bonded;             /* [result->atoms], in the given structure */
+    bool *was_held, *is_held, *is_lost; /* [atoms]: near a neighbour at the start and now; once near none */
     double heat, first_potential;
 
     /* Sums over the steps, for the mean temperature and for a line through the total energy e(t). */
@@ -91,6 +95,14 @@ static void find_held(const dynamics *d, bool *is_held) {
     }
 }
 
+/* An atom may have left as the structure relaxed. */
+static void note_lost_atoms(const dynamics *d) {
+    find_held(d, d->is_held);
+    for (size_t atom = 0; atom < d->count; atom++)
+        d->is_lost[atom] |=
+            !d->is_held[atom] && (d->was_held[atom] || d->was_bonded[atom % d->result->atoms]);
+}
+
 /* Half of a step of velocity Verlet. */
 static void kick(const dynamics *d, double time_step) {
     for (size_t k = 0; k < 3 * d->count; k++)
@@ -108,9 +120,7 @@ static double observe(dynamics *d, double time, bool is_plotted) {
     d->e += total;
     d->te += time * total;
 
-    find_held(d, d->is_held);
-    for (size_t atom = 0; atom < d->count; atom++)
-        d->is_lost[atom] |= d->was_held[atom] && !d->is_held[atom];
+    note_lost_atoms(d);
 
     ls_hot_run *run = &d->result->hot_run;
     if (is_plotted) {
@@ -152,7 +162,6 @@ static ls_status integrate(dynamics *d, size_t steps) {
     return LS_OK;
 }
 
-/* An atom that is bound by 20 kT leaves about once in 50 µs. */
 static void judge_lost_atoms(const dynamics *d) {
     ls_physics *result = d->result;
     double strongest = -1;
@@ -160,14 +169,15 @@ static void judge_lost_atoms(const dynamics *d) {
     for (size_t atom = 0; atom < d->count; atom++) {
         if (!d->is_lost[atom]) continue;
         result->hot_run.lost_atoms++;
-        const double binding = ls_sure_binding(d->atoms.frame.atomic_numbers[atom], result->matter);
-        if (binding > strongest) element = d->atoms.frame.atomic_numbers[atom];
+        const int own = d->atoms.frame.atomic_numbers[atom];
+        const double binding = d->was_bonded[atom % result->atoms] ? ls_sure_binding(own, result->matter) : 0;
+        if (binding > strongest) element = own;
         strongest = fmax(strongest, binding);
     }
     if (!result->hot_run.lost_atoms) return;
 
     ls_add_flaw(result, LS_FLAW_LOST_ATOM,
-                strongest > 20 * LS_BOLTZMANN * result->temperature ? LS_FAILURE : LS_DOUBT,
+                strongest > SURE_BINDING * LS_BOLTZMANN * result->temperature ? LS_FAILURE : LS_DOUBT,
                 "In the run at %.0f K, %zu of the %zu atoms left all their neighbours, such as one of %s.",
                 result->temperature, result->hot_run.lost_atoms, d->count, ls_element_symbol(element));
 }
@@ -188,8 +198,9 @@ static void conclude(const dynamics *d) {
             1000 * run->drift, run->time_step);
 }
 
-ls_status ls_run_hot(ls_lab *lab, const ls_frame *frame, size_t steps, ls_physics *result) {
-    dynamics d = {.lab = lab, .result = result, .count = frame->atom_count};
+ls_status ls_run_hot(ls_lab *lab, const ls_frame *frame, const bool *was_bonded, size_t steps,
+                     ls_physics *result) {
+    dynamics d = {.lab = lab, .result = result, .count = frame->atom_count, .was_bonded = was_bonded};
     LS_CHECK(start(&d, frame));
     LS_CHECK(ls_lab_measure(lab, frame));
     if (lab->last.soundness != LS_SOUND) return LS_OK;

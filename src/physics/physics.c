@@ -35,7 +35,7 @@ typedef struct {
     ls_extent extent;
     ls_structure relaxed;
     double tightness; /* the least stretch of the given structure, or 1 */
-    double least_cohesion;
+    bool *was_bonded; /* [atoms], in the given structure */
     bool is_under_pressure;
 } check;
 
@@ -71,7 +71,7 @@ static ls_status take_structure(check *c) {
     LS_CHECK(measure_given(c, &sample));
     c->tightness = fmin(c->lab.last.closest.stretch, 1);
     LS_CHECK(ls_find_extent(&c->given, &c->lab.neighbours, &c->extent));
-    LS_CHECK(ls_least_cohesion(&c->given, &c->lab.neighbours, c->extent.matter, &c->least_cohesion));
+    LS_CHECK(ls_find_bonded(&c->given, &c->lab.neighbours, &c->lab.pool, &c->was_bonded));
 
     /* If even the lowest frame is under pressure, the model has never seen matter that is not. */
     c->is_under_pressure = c->request->are_training_frames && c->extent.matter == LS_CRYSTAL &&
@@ -155,13 +155,16 @@ static double choose_temperature(const check *c) {
 /* Right after the relaxation, whose neighbours the lab still has. */
 static ls_status weigh_cohesion(check *c) {
     ls_physics *result = c->result;
-    double least_now = 0;
-    LS_CHECK(ls_least_cohesion(&c->relaxed.frame, &c->lab.neighbours, c->extent.matter, &least_now));
+    bool *is_bonded, is_intact = true;
+    LS_CHECK(ls_find_bonded(&c->relaxed.frame, &c->lab.neighbours, &c->lab.pool, &is_bonded));
+    for (size_t atom = 0; atom < result->atoms; atom++)
+        is_intact &= is_bonded[atom] || !c->was_bonded[atom];
 
     const double atoms = (double)result->atoms;
     LS_CHECK(ls_find_cohesion(&c->lab, &c->given, atoms * result->relaxed.energy, &result->cohesion));
     result->usual_cohesion = ls_atomization_energy(&c->given) / atoms;
-    if (!c->is_under_pressure) ls_judge_cohesion(result, c->least_cohesion, least_now >= c->least_cohesion);
+    if (!c->is_under_pressure)
+        ls_judge_cohesion(result, ls_least_cohesion(&c->given, c->was_bonded, result->matter), is_intact);
     return LS_OK;
 }
 
@@ -176,10 +179,10 @@ static ls_status try_supercell(check *c) {
     LS_CHECK(ls_find_holes(lab, frame, points / LS_APPROACH_POINTS, c->result));
     ls_judge_holes(c->result);
 
+    if (frame->atom_count < 2) return LS_OK;
     const size_t steps =
         ls_lab_allowance(lab, frame, c->extent.matter == LS_CRYSTAL ? 0.7 : 0.99, MOST_HOT_STEPS);
-    return steps < LEAST_HOT_STEPS || frame->atom_count < 2 ? LS_OK
-                                                            : ls_run_hot(lab, frame, steps, c->result);
+    return steps < LEAST_HOT_STEPS ? LS_OK : ls_run_hot(lab, frame, c->was_bonded, steps, c->result);
 }
 
 /* What can show a failure comes first, and so gets the work if that is short. */

@@ -8,12 +8,22 @@
 #include "fit/cohesion.h"
 #include "labels/bonds.h"
 
-static const double BOND_STRETCH = 1.35;   /* beyond it, two atoms are not bonded */
 static const double COHESION_SLACK = 0.05; /* eV an atom, for a functional that binds no noble gas */
 static const double EXPLOSIVE = -0.5;      /* eV an atom: free atoms lie far below the molecule */
 static const double LARGE_STRAIN = 0.1;
 static const double SAFE_WALL =
     30; /* kT: a pair crosses it about once a second, and a million in a microsecond */
+
+ls_status ls_find_bonded(const ls_frame *frame, const ls_neighbours *list, ls_pool *pool, bool **is_bonded) {
+    const double longest_stretch = 1.35;
+    ls_bond *bonds;
+    LS_CHECK(LS_POOL_ALLOC(pool, bonds, frame->atom_count));
+    LS_CHECK(LS_POOL_ALLOC(pool, *is_bonded, frame->atom_count));
+    ls_find_bonds(frame, list, bonds);
+    for (size_t atom = 0; atom < frame->atom_count; atom++)
+        (*is_bonded)[atom] = bonds[atom].stretch < longest_stretch;
+    return LS_OK;
+}
 
 /* Mercury is hardly bound without dispersion, and in small clusters so are all atoms with a full s shell. */
 double ls_sure_binding(int element, ls_matter matter) {
@@ -23,19 +33,13 @@ double ls_sure_binding(int element, ls_matter matter) {
 }
 
 /* A share of the bonded atoms' cohesive energies. A dimer of chromium has little more than a tenth. */
-ls_status ls_least_cohesion(const ls_frame *frame, const ls_neighbours *list, ls_matter matter,
-                            double *least) {
-    ls_bond *bonds;
-    LS_CHECK(LS_ALLOC(bonds, frame->atom_count));
-    ls_find_bonds(frame, list, bonds);
+double ls_least_cohesion(const ls_frame *frame, const bool *is_bonded, ls_matter matter) {
     double sum = 0;
     for (size_t atom = 0; atom < frame->atom_count; atom++)
-        if (bonds[atom].stretch < BOND_STRETCH) sum += ls_sure_binding(frame->atomic_numbers[atom], matter);
-    free(bonds);
+        if (is_bonded[atom]) sum += ls_sure_binding(frame->atomic_numbers[atom], matter);
 
     const double share = matter >= LS_SLAB ? 0.25 : 0.1;
-    *least = share * sum / (double)frame->atom_count - COHESION_SLACK;
-    return LS_OK;
+    return share * sum / (double)frame->atom_count - COHESION_SLACK;
 }
 
 /* Most solids melt where kT is about a thirtieth of their cohesive energy, and this is two thirds of that.

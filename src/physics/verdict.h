@@ -4,12 +4,14 @@
 
 #include "physics/lab.h"
 
+/* Which of the frame's atoms have a bond among the pairs of the list. *is_bonded lives in `pool`. */
+ls_status ls_find_bonded(const ls_frame *frame, const ls_neighbours *list, ls_pool *pool, bool **is_bonded);
+
 /* The element's cohesive energy, or 0 if its atoms may be hardly bound in such matter. */
 double ls_sure_binding(int element, ls_matter matter);
 
-/* The least cohesive energy per atom that is plausible for the frame, whose neighbours the list has. */
-ls_status ls_least_cohesion(const ls_frame *frame, const ls_neighbours *list, ls_matter matter,
-                            double *least);
+/* The least cohesive energy per atom that is plausible for the frame. */
+double ls_least_cohesion(const ls_frame *frame, const bool *is_bonded, ls_matter matter);
 
 /* One at which such matter is hot, but does not fall apart. */
 double ls_usual_temperature(const ls_frame *frame, ls_matter matter);

@@ -237,6 +237,19 @@ def test_a_hole_is_found_and_a_hot_run_falls_into_it(tmp_path):
     assert not hotter["hot_run"]["completed"]
 
 
+def test_atoms_that_leave_are_counted(tmp_path):
+    """These two repel each other at every distance."""
+    dimers = [Atoms("C2", [[0, 0, 0], [0, 0, distance]]) for distance in np.linspace(1.2, 4, 40)]
+    for atoms in dimers:
+        energy = 8 * np.exp(-atoms.positions[1, 2])
+        atoms.calc = SinglePointCalculator(atoms, energy=energy, forces=[[0, 0, -energy], [0, 0, energy]])
+    train(tmp_path / "run", dimers, 200, *TINY, "--e0", "C=0", "--trust-labels")
+
+    result = check(tmp_path / "run", dimers[2], tmp_path, status=FAILED)
+    assert kinds(result["failures"]) >= {"unbound", "lost_atom"}
+    assert result["hot_run"]["lost_atoms"] == 2
+
+
 def test_what_cannot_be_checked_is_refused(alloy, tmp_path):
     def refused(atoms, *options):
         ase.io.write(tmp_path / "structure.xyz", atoms)
