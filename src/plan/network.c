@@ -39,6 +39,7 @@ static const double *preset_values(const network_reader *r, const ls_network_key
 static double default_of(const network_reader *r, ls_section *section, const ls_network_key *key) {
     const double *preset = preset_values(r, key);
     if (preset && !(key->follows && ls_key_is_null(section, key->name))) return *preset;
+    if (key->choose_fallback) return key->choose_fallback(r->spec);
     return key->follows ? ls_key_get(r->spec, ls_network_key_named(r->spec, key->follows), 0) : key->fallback;
 }
 

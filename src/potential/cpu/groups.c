@@ -132,10 +132,10 @@ static void carry(carrier *along, void *array, size_t bytes) {
     along->done += bytes;
 }
 
-/* Whether it packs more tiles into the matrices of the call before it. */
+/* Whether it fills more of the array that the call before it did. */
 static bool goes_on_packing(const ls_calls *calls, const ls_call *call) {
-    return call > calls->at && call->kind == LS_CALL_PACK && call[-1].kind == LS_CALL_PACK &&
-           call->out[0].index == call[-1].out[0].index;
+    return call > calls->at && (call->kind == LS_CALL_PACK || call->kind == LS_CALL_MIX) &&
+           call[-1].kind == call->kind && call->out[0].index == call[-1].out[0].index;
 }
 
 /* All that the group's calls write but for what they fold, which is only a step on the way. */

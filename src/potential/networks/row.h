@@ -40,6 +40,7 @@ typedef struct {
     bool is_required;
     const char *follows;
     double fallback;
+    double (*choose_fallback)(const ls_model_spec *spec); /* if set, from the keys before this one */
 
     /* Of an MLP's width or nonlinearity: the key of its depth. At depth 0 this key shapes nothing. */
     const char *depth;

@@ -13,6 +13,17 @@
      [LS_MACE_NONLINEAR] = {.name = "residual_nonlinear"}}
 // clang-format on
 
+/* A nonlinear block's radial network has biases, so an envelope on its basis would leave a jump at the
+ * cutoff. */
+static double envelope_goes_on_basis(const ls_model_spec *spec) {
+    const ls_mace_spec *mace = &spec->mace;
+    return mace->first_block != LS_MACE_NONLINEAR &&
+           (mace->num_layers == 1 || mace->block != LS_MACE_NONLINEAR);
+}
+
+/* A layer norm's constants grow as the square of this, and no tensor of a file vouches for them. */
+enum { WIDEST_RADIAL_MLP = 512 };
+
 static const ls_network_key keys[] = {
     {LS_COUNT_AT("num_layers", mace.num_layers, 1, LS_MAX_LAYERS), .fallback = 2},
     {LS_COUNT_AT("l_max", mace.l_max, 0, LS_MAX_L), .fallback = 3},
@@ -26,14 +37,14 @@ static const ls_network_key keys[] = {
      .follows = "num_features"},
     {LS_COUNT_AT("edge_features", mace.edge_features, 1, LS_MAX_WIDTH), .follows = "num_features"},
     {LS_COUNT_AT("radial_mlp_depth", mace.radial_mlp.depth, 0, LS_MAX_MACE_RADIAL_DEPTH), .fallback = 3},
-    {LS_COUNT_AT("radial_mlp_width", mace.radial_mlp.width, 1, LS_MAX_WIDTH), .fallback = 64,
+    {LS_COUNT_AT("radial_mlp_width", mace.radial_mlp.width, 1, WIDEST_RADIAL_MLP), .fallback = 64,
      .depth = "radial_mlp_depth"},
     {LS_COUNT_AT("readout_width", mace.readout_width, 1, LS_MAX_WIDTH), .fallback = 16},
     {LS_COUNT_AT("num_bessels", num_bessels, 1, LS_MAX_WIDTH), .fallback = 8},
     {LS_KEY_AT("bessel_trainable", FLAG, bessel_trainable), .fallback = false},
     {LS_KEY_AT("polynomial_cutoff_p", NUMBER, polynomial_cutoff_p), .least = 2, .fallback = 5},
     {LS_KEY_AT("agnesi", FLAG, mace.agnesi), .fallback = false},
-    {LS_KEY_AT("apply_cutoff", FLAG, mace.apply_cutoff), .fallback = true},
+    {LS_KEY_AT("apply_cutoff", FLAG, mace.apply_cutoff), .choose_fallback = envelope_goes_on_basis},
     {LS_KEY_AT("agnostic_product", FLAG, mace.agnostic_product), .fallback = false},
     {LS_KEY_AT("reduced_basis", FLAG, mace.reduced_basis), .fallback = false},
     {LS_KEY_AT("float32_constants", FLAG, mace.float32_constants), .fallback = false},
