@@ -42,6 +42,9 @@ def train(
     overrides: Mapping[str, Any] | Sequence[str] = (),
     *,
     out: FilePath | None = None,
+    train_only: FilePath | Sequence[FilePath] = (),
+    val: FilePath | Sequence[FilePath] = (),
+    test: FilePath | Sequence[FilePath] = (),
     size: str | None = None,
     time: str | None = None,
     cutoff: float | None = None,
@@ -60,9 +63,10 @@ def train(
 ) -> Run:
     """Runs `lockstep train` in a child process, with the options of the same names.
 
-    config: a path, or a mapping with a config's contents. Or the path of a file of frames: a config is then
+    config: a path, or a mapping with a config's contents. Or the path of data: a config is then
         chosen, which `size`, `time` (such as "30m"), `cutoff`, `energy_unit` and `e0` (the energies of
         free atoms, by element) steer.
+    train_only, val, test: with data, the path or paths of more, which go whole to that stage.
     overrides: such as {"trainer.max_epochs": 50}, or as on the command line, ["trainer.max_epochs=50"].
     quiet: leaves out the progress. Notices and warnings still go to sys.stderr.
 
@@ -87,6 +91,9 @@ def train(
         "keys": ",".join(f"{label}={key}" for label, key in keys.items()) if keys else None,
     }
     arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    for name, paths in {"train-only": train_only, "val": val, "test": test}.items():
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        arguments += [f"--{name}={os.fspath(path)}" for path in listed]
     if fresh:
         arguments.append("--fresh")
     with _as_file(config) as path:

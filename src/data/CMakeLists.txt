@@ -5,7 +5,7 @@ pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET GLOBAL expat)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET GLOBAL sqlite3)
 
 add_library(lockstep_data STATIC
-  amend.c audit.c convert.c dataset.c formats.c guess.c keys.c mending.c meter.c overview.c
+  amend.c audit.c convert.c copies.c dataset.c formats.c guess.c keys.c mending.c meter.c overview.c
   placeholders.c records.c sample.c span.c span_numbers.c
   spellings.c split.c store.c store_format.c stream.c vetting.c weighing.c whole_frame.c
   collection/files.c collection/list.c collection/members.c collection/operands.c collection/read.c collection/sift.c

@@ -213,18 +213,10 @@ const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index) {
 ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index) {
     dataset = ls_dataset_origin(dataset, &index);
     const ls_record *record = ls_contents_record(&dataset->contents, index);
-    const size_t atoms = record->atom_count;
-    const double *positions = (const void *)(record + 1), *forces = positions + 3 * atoms;
-    const uint8_t *numbers = ls_record_numbers(record);
     const ls_collection *files = dataset->collection;
-    ls_sample sample = ls_record_sample(record);
-    sample.frame.atomic_numbers = numbers;
-    sample.frame.positions = positions;
-    sample.forces = forces;
-    sample.config_type = (const char *)numbers + atoms;
-    sample.path = files && record->file < files->files.count ? files->files.at[record->file] : dataset->path;
+    ls_sample sample = ls_contents_sample(&dataset->contents, index);
+    sample.path = files ? files->files.at[record->file] : dataset->path;
     sample.number = files ? record->number : index + 1;
-    sample.place = index;
 
     ls_hide_weightless(dataset, record, &sample);
     ls_amend_sample(dataset, &sample);

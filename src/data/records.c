@@ -44,6 +44,17 @@ ls_sample ls_record_sample(const ls_record *record) {
     return sample;
 }
 
+ls_sample ls_contents_sample(const ls_contents *contents, size_t index) {
+    const ls_record *record = ls_contents_record(contents, index);
+    ls_sample sample = ls_record_sample(record);
+    sample.frame.positions = (const void *)(record + 1);
+    sample.forces = sample.frame.positions + 3 * sample.frame.atom_count;
+    sample.frame.atomic_numbers = ls_record_numbers(record);
+    sample.config_type = (const char *)sample.frame.atomic_numbers + sample.frame.atom_count;
+    sample.place = index;
+    return sample;
+}
+
 ls_status ls_next_frame_reserve(ls_next_frame *frame, size_t atom_count) {
     if (atom_count <= frame->force_capacity) return LS_OK;
     LS_CHECK(LS_RESERVE(frame->atomic_numbers, frame->number_capacity, atom_count));

@@ -142,6 +142,9 @@ static inline const ls_record *ls_contents_record(const ls_contents *contents, s
     return (const void *)(contents->frames + contents->offsets[index]);
 }
 
+/* With its arrays and its place, but no path or number. */
+ls_sample ls_contents_sample(const ls_contents *contents, size_t index);
+
 typedef struct {
     void *bytes;
     size_t size;

@@ -94,7 +94,7 @@ def test_one_message_and_status_2_on_every_rank(fault, work):
         (["train", "config.yaml", "--out", "test.xyz/run"], "test.xyz"),
         (["train", "config.yaml", "--out", "/proc/self", "--ranks", 2], "/proc/self"),
         (["predict", "model", "test.xyz"], "-o OUT.xyz"),
-        (["predict", "model", "a", "b", "-o", "c"], "unexpected 'b'"),
+        (["export", "model", "b", "-o", "c"], "unexpected 'b'"),
         (["test", "config.yaml", "test.xyz"], "config.yaml"),
     ],
 )

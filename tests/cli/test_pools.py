@@ -63,6 +63,7 @@ def test_a_folder_is_read_in_the_order_of_its_names_whatever_else_it_holds():
     write("pool/INCAR", "ENCUT = 500\n")
     write("pool/notes.txt", "3\nthings to do\n")
     write("pool/.hidden/x.xyz", dimer(9))
+    shutil.copy(ROOT / "tests/fixtures/dumps/mass.lammpstrj", "pool")
     write("pool/start.xyz", "1\n\nH 0 0 0\n")
     Path("pool/a/loop").symlink_to("..")
 
@@ -71,6 +72,8 @@ def test_a_folder_is_read_in_the_order_of_its_names_whatever_else_it_holds():
     said = run("inspect", "pool").stderr
     assert "passing over 2 that are not data, such as pool/INCAR" in said
     assert "passing over 1 of the files for having no labels, such as pool/start.xyz" in said
+    assert "in mass.lammpstrj: passing over a dump" in said
+    assert inspected("pool") == json.loads(run("inspect", *Path("pool").glob("[!.]*"), "--json").stdout)
     assert "no file matches pool/*.npz" in refusal("inspect", "pool/*.npz")
 
 
@@ -179,8 +182,12 @@ def test_the_labels_of_each_file_and_folder_are_judged():
     assert shifted == pytest.approx(clean, abs=0.01)
 
 
-def test_a_prediction_replaces_no_file_of_its_pool(trained):
+def test_predictions_name_their_source_and_replace_no_file_of_their_pool(trained):
     write_dimers("pool/{}.xyz", range(3))
+    shutil.copy("pool/0.xyz", "pool/0_again.xyz")
+    run("predict", trained, "pool/2.xyz", "pool/0.xyz", "-o", "two.xyz")
+    assert [atoms.info["source_file"] for atoms in ase.io.iread("two.xyz")] == ["pool/2.xyz", "pool/0.xyz"]
+
     run("predict", trained, "pool", "-o", "pool/out.xyz")
     energies = [atoms.info["original_dataset_energy"] for atoms in ase.io.iread("pool/out.xyz")]
     np.testing.assert_array_equal(
@@ -214,6 +221,16 @@ def test_options_say_where_a_file_goes():
     held_out = summary(Path("tested"))["held_out"]
     assert sorted(held_out) == ["test0", "val0"]
     assert held_out["test0"]["frames"] == 7
+
+
+def test_no_copy_of_a_test_frame_trains_though_its_digits_differ():
+    write_dimers("pool/{}.xyz", range(40))
+    # The two lie on either side of a step in the hash of a geometry.
+    for name, height in {"short": "50.00050", "exact": "50.0004999"}.items():
+        write(f"pool/x/{name}.xyz", dimer(50).replace(" 50 ", f" {height} "))
+    for name in ("short", "exact"):
+        words = ("pool", "--val", "pool/0.xyz", "--test", f"pool/x/{name}.xyz")
+        assert "train   39 frames" in run("train", *words, *TINY, "--dry-run").stdout
 
 
 def test_an_option_that_the_shell_has_expanded_is_refused(work):

@@ -60,6 +60,15 @@ def test_a_model_outside_its_run_does_without_training_data(work, trained, pool)
     assert set(ODD) <= set(kinds(picks("model.safetensors", pool, "-n", 4)))
 
 
+def test_a_committee_picks_frames_that_it_is_unsure_of(work, pool):
+    committee = ROOT / "tests/fixtures/formats/committee-v2.safetensors"
+    run("predict", committee, pool, "-o", "predicted.xyz")
+    spreads = np.array([atoms.info["max_forces_std"] for atoms in ase.io.iread("predicted.xyz")])
+    chosen = picks(committee, pool, "-n", 5, "--train", "train.xyz")
+    assert [atoms.info["max_forces_std"] for atoms in ase.io.iread("picked.xyz")] == spreads[chosen].tolist()
+    assert spreads[chosen].mean() > spreads.mean()
+
+
 def test_copies_training_frames_and_collapsed_ones_are_left_out(work, trained):
     ase.io.write("more.xyz", [water(1), water(1), water(2, 0.3)])
     result = run("select", trained, "train.xyz", "more.xyz", "-n", 10, "-o", "picked.xyz")

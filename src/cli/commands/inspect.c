@@ -10,6 +10,7 @@
 #include "cli/reading.h"
 #include "cli/terminal.h"
 #include "data/audit.h"
+#include "data/collection/operands.h"
 #include "data/overview.h"
 #include "data/span.h"
 #include "data/vetting.h"
@@ -53,7 +54,9 @@ static ls_status look(inspection *in, const ls_arguments *arguments) {
     LS_CHECK(ls_arguments_cutoff(arguments, &in->cutoff));
     ls_read_options options = {0};
     LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
-    LS_CHECK(ls_dataset_read(arguments->operands[0], &options, &in->dataset));
+    const char *path = NULL;
+    LS_CHECK(ls_join_operands(&in->pool, arguments->operands, arguments->operand_count, &path));
+    LS_CHECK(ls_dataset_read(path, &options, &in->dataset));
     LS_CHECK(check_labels(in->dataset));
     ls_dataset_warn(in->dataset);
     LS_CHECK(ls_overview_take(in->dataset, in->cutoff, &in->overview));
@@ -199,7 +202,8 @@ static ls_status print_text(const inspection *in) {
 }
 
 ls_status ls_command_inspect(const ls_arguments *arguments) {
-    if (ls_is_model_path(arguments->operands[0])) return ls_inspect_model(arguments);
+    if (arguments->operand_count == 1 && ls_is_model_path(arguments->operands[0]))
+        return ls_inspect_model(arguments);
 
     inspection in = {0};
     ls_status status = look(&in, arguments);

@@ -6,6 +6,7 @@
 #include "cli/phrases.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
+#include "data/collection/operands.h"
 #include "data/meter.h"
 #include "run/devices.h"
 #include "run/folder/folder.h"
@@ -20,7 +21,8 @@ typedef struct {
 } files;
 
 static ls_status open_files(const ls_world *world, const ls_arguments *arguments, files *f) {
-    const char *inputs[] = {arguments->operands[0], arguments->operands[1]};
+    const char *inputs[] = {arguments->operands[0], NULL};
+    LS_CHECK(ls_join_operands(&f->pool, arguments->operands + 1, arguments->operand_count - 1, &inputs[1]));
     LS_CHECK(ls_find_model(&f->pool, &inputs[0]));
     if (ls_world_rank(world) == 0)
         LS_CHECK(ls_prepare_output(arguments->out, LS_OUTPUT_PREDICTIONS, inputs, LS_COUNT(inputs)));

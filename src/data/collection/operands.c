@@ -39,6 +39,15 @@ static bool look_like_one_set(const char *const *paths, size_t count) {
     return has_copies || (others > 0 && others < count);
 }
 
+static ls_status join_lines(ls_pool *pool, const char *const *paths, size_t count, const char **joined) {
+    ls_text lines = {0};
+    for (size_t k = 0; k < count; k++)
+        ls_text_printf(&lines, "%s\n", paths[k]);
+    *joined = ls_text_status(&lines) == LS_OK ? ls_pool_format(pool, "%s", lines.bytes) : NULL;
+    ls_text_release(&lines);
+    return *joined ? LS_OK : LS_ERR_MEMORY;
+}
+
 ls_status ls_collect_operands(ls_pool *pool, const char *const **paths, size_t *count) {
     for (size_t k = 0; k < *count; k++)
         if (!can_be_listed((*paths)[k])) return LS_OK;
@@ -48,13 +57,19 @@ ls_status ls_collect_operands(ls_pool *pool, const char *const **paths, size_t *
     LS_CHECK(LS_POOL_ALLOC(pool, sorted, *count));
     memcpy(sorted, *paths, *count * sizeof *sorted);
     qsort(sorted, *count, sizeof *sorted, ls_compare_paths);
-    ls_text lines = {0};
-    for (size_t k = 0; k < *count; k++)
-        ls_text_printf(&lines, "%s\n", sorted[k]);
-
-    sorted[0] = ls_text_status(&lines) == LS_OK ? ls_pool_format(pool, "%s", lines.bytes) : NULL;
-    ls_text_release(&lines);
+    LS_CHECK(join_lines(pool, sorted, *count, sorted));
     *paths = sorted;
     *count = 1;
-    return sorted[0] ? LS_OK : LS_ERR_MEMORY;
+    return LS_OK;
+}
+
+ls_status ls_join_operands(ls_pool *pool, const char *const *paths, size_t count, const char **path) {
+    LS_CHECK(ls_collect_operands(pool, &paths, &count));
+    *path = paths[0];
+    if (count == 1) return LS_OK;
+    for (size_t k = 0; k < count; k++)
+        if (!can_be_listed(paths[k]))
+            return ls_fail(LS_ERR_INPUT, "%s is not a file or a folder, as each of several must be",
+                           paths[k]);
+    return join_lines(pool, paths, count, path);
 }

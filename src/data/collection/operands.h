@@ -11,4 +11,7 @@ enum { LS_MOST_SEPARATE_SETS = 20 };
  * What is new lives in the pool. */
 ls_status ls_collect_operands(ls_pool *pool, const char *const **paths, size_t *count);
 
+/* For a command that takes one data set. Operands that are no glob's are joined too, in their own order. */
+ls_status ls_join_operands(ls_pool *pool, const char *const *paths, size_t count, const char **path);
+
 #endif

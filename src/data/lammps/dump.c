@@ -192,6 +192,12 @@ static ls_status read_frame(reader *r) {
 }
 
 ls_status ls_dump_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
+    /* Among files that are read for their labels, it need not even say what its elements are. */
+    if (reading->is_part && !options->keeps_text) {
+        ls_reading_note(reading, LS_LOG_NOTICE, "passing over a dump of LAMMPS, which has no labels");
+        return LS_OK;
+    }
+
     reader r = {.lines = lines, .options = options, .reading = reading};
     LS_CHECK(ls_dump_name_elements(&r.layout, options->elements));
     ls_status status = LS_OK;

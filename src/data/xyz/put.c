@@ -99,3 +99,12 @@ bool ls_xyz_is_geometry(const ls_xyz_header *input, const ls_xyz_item *item) {
            ls_span_is(item->name, "Lattice") || ls_span_is(item->name, "pbc") ||
            ls_span_is(item->name, "Properties");
 }
+
+void ls_xyz_put_source(ls_text *out, const ls_sample *sample) {
+    ls_xyz_put_text(out, "source_file", ls_span_of(sample->path));
+    ls_text_printf(out, " source_frame=%zu", sample->number);
+}
+
+bool ls_xyz_is_source(const ls_xyz_item *item) {
+    return ls_span_is(item->name, "source_file") || ls_span_is(item->name, "source_frame");
+}

@@ -2,8 +2,8 @@
 #ifndef LS_DATA_XYZ_PUT_H
 #define LS_DATA_XYZ_PUT_H
 
-#include "atoms/frame.h"
 #include "base/text.h"
+#include "data/sample.h"
 #include "data/xyz/header.h"
 
 static inline void ls_put(ls_text *out, const char *string) {
@@ -28,5 +28,9 @@ void ls_xyz_put_cell(ls_text *out, const ls_frame *frame, const ls_xyz_header *i
 
 /* Whether an item of the input is one of those that give the frame's atoms, cell and layout. */
 bool ls_xyz_is_geometry(const ls_xyz_header *input, const ls_xyz_item *item);
+
+/* source_file and source_frame, and whether an item of the input is one of those. */
+void ls_xyz_put_source(ls_text *out, const ls_sample *sample);
+bool ls_xyz_is_source(const ls_xyz_item *item);
 
 #endif

@@ -12,6 +12,7 @@ typedef struct {
     ls_xyz_header header;
     ls_sample sample;
     const ls_xyz_results *results;
+    bool names_source;             /* it is one of a collection */
     bool is_converted;             /* so the units that the input states are not those of the output */
     bool is_prediction;            /* the input is one, so its results are a model's and not the data's */
     bool adds[LS_LABEL_COUNT];     /* we write the label as original_dataset_* */
@@ -70,6 +71,7 @@ static bool is_copied(const writer *w, const ls_xyz_item *item) {
         if (w->replaces[label] && (label == LS_FORCES) == (item->type != 0) &&
             ls_span_is(item->name, ls_label_name(label)))
             return false;
+    if (w->names_source && ls_xyz_is_source(item)) return false;
     return !ls_xyz_is_geometry(&w->header, item);
 }
 
@@ -107,6 +109,7 @@ static void put_header(writer *w, ls_span first_row) {
         if (is_copied(w, field)) ls_xyz_put_copy(out, output_name(w, field->name), field);
     }
     if (w->header.comment.at != w->header.comment.end) ls_xyz_put_text(out, "comment", w->header.comment);
+    if (w->names_source) ls_xyz_put_source(out, &w->sample);
     ls_put(out, "\n");
 }
 
@@ -152,11 +155,13 @@ static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
 
 ls_status ls_xyz_format_prediction(const ls_dataset *dataset, size_t index, const ls_xyz_results *results,
                                    ls_text *out) {
+    const ls_sample sample = ls_dataset_sample(dataset, index);
     dataset = ls_dataset_origin(dataset, &index);
     if (!dataset->keeps_text) return ls_fail(LS_ERR_ARG, "%s was read without its text", dataset->path);
     const char *text = ls_text_string(&dataset->reading.text);
-    const ls_record *record = ls_contents_record(&dataset->contents, ls_dataset_place(dataset, index));
-    writer w = {.out = out, .sample = ls_dataset_sample(dataset, index), .results = results};
+    const ls_record *record = ls_contents_record(&dataset->contents, index);
+    writer w = {
+        .out = out, .sample = sample, .results = results, .names_source = dataset->collection != NULL};
     const ls_status status =
         put_frame(&w, record, (ls_span){text + record->text_at, text + dataset->reading.text.length});
     ls_xyz_header_release(&w.header);

@@ -60,7 +60,7 @@ static bool is_copied(const writer *w, const ls_xyz_item *item) {
         if (sample->has[label] && (label == LS_FORCES) == (item->type != 0) &&
             strcmp(name.text, w->frame->keys[label].text) == 0)
             return false;
-    if (w->style->names_source && ls_is_among(name.text, " source_file source_frame ")) return false;
+    if (w->style->names_source && ls_xyz_is_source(item)) return false;
     if (w->style->max_forces_std && ls_span_is(item->name, "max_forces_std")) return false;
     return !ls_xyz_is_geometry(&w->input, item);
 }
@@ -109,10 +109,7 @@ static void put_header(writer *w, ls_span first_row) {
     if (w->input.comment.at != w->input.comment.end) ls_xyz_put_text(out, "comment", w->input.comment);
 
     if (w->style->max_forces_std) ls_xyz_put_field(out, "max_forces_std", w->style->max_forces_std, 1);
-    if (w->style->names_source) {
-        ls_xyz_put_text(out, "source_file", ls_span_of(sample->path));
-        ls_text_printf(out, " source_frame=%zu", sample->number);
-    }
+    if (w->style->names_source) ls_xyz_put_source(out, sample);
     ls_put(out, "\n");
 }
 
