@@ -124,3 +124,9 @@ def test_training_takes_a_file_with_no_ending_for_data(work):
     for data in "OUTCAR", "system":
         run("train", data, "--size", "small", "--threads", 1, "trainer.max_steps=1", "--out", f"of-{data}")
         assert (work / f"of-{data}/model.safetensors").exists()
+
+    # VASP's energy is the free energy, so the model is tested against that.
+    (atoms,) = ase.io.read(DFT / "ase/frames.traj", ":1")
+    atoms.calc = SinglePointCalculator(atoms, energy=-1.0, free_energy=-2.0, forces=atoms.get_forces())
+    atoms.write("both.traj")
+    assert "taking the free energy" in run("test", "of-OUTCAR", "both.traj").stderr

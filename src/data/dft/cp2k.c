@@ -178,11 +178,10 @@ static ls_status read_steps(reader *r, ls_lines *given, const ls_cp2k_path paths
         return ls_fail(LS_ERR_INPUT, "%s: this is CP2K's, but its positions, %s, are missing", given->path,
                        paths[0].text);
     if (!paths[1].exists && wants_forces && !options->for_prediction)
-        return ls_fail(
-            LS_ERR_INPUT,
-            "%s: these are CP2K's positions, but there is no %s with the forces: give them that name, "
-            "or read the energies alone with --keys forces=",
-            given->path, paths[1].text);
+        return ls_fail(LS_ERR_INPUT,
+                       "%s: these are CP2K's positions, but no forces lie beside them: name the two files "
+                       "NAME-pos-1.xyz and NAME-frc-1.xyz, or read the energies alone with --keys forces=",
+                       given->path);
     LS_CHECK(ls_cp2k_setting_read(paths[0].text, &r->setting));
     LS_CHECK(open_trajectory(&r->positions, &paths[0], given, &own[0]));
     if (paths[1].exists && wants_forces) LS_CHECK(open_trajectory(&r->forces, &paths[1], given, &own[1]));
@@ -203,8 +202,7 @@ static ls_status read_steps(reader *r, ls_lines *given, const ls_cp2k_path paths
 ls_status ls_cp2k_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
     const ls_cp2k_path paths[2] = {ls_cp2k_find(lines->path, LS_CP2K_POSITIONS),
                                    ls_cp2k_find(lines->path, LS_CP2K_FORCES)};
-    reader r = {.steps = {*options, reading, .units = {"Hartree", "Hartree/Bohr", NULL, "Angstrom"},
-                          .keys = {"E", "frc", ""}}};
+    reader r = {.steps = {*options, reading, .units = {"Hartree", "Hartree/Bohr", NULL, "Angstrom"}}};
     ls_lines own[2] = {{.file.descriptor = -1}, {.file.descriptor = -1}};
     const ls_status status = read_steps(&r, lines, paths, own);
 

@@ -223,9 +223,7 @@ static ls_status take_line(void *context, ls_span line) {
 }
 
 ls_status ls_outcar_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
-    reader r = {
-        .steps = {*options, reading, .units = LS_VASP_UNITS, .keys = {"TOTEN", "TOTAL-FORCE", "in kB"}},
-        .lines = lines};
+    reader r = {.steps = {*options, reading, .units = LS_VASP_UNITS}, .lines = lines};
     const ls_status status = ls_each_line(lines, take_line, &r);
     end_run(&r, true);
     return ls_steps_finish(&r.steps, status);

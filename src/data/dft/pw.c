@@ -268,8 +268,7 @@ static ls_status take_line(void *context, ls_span line) {
 }
 
 ls_status ls_pw_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
-    reader r = {.steps = {*options, reading, .units = {"Ry", "Ry/Bohr", "Ry/Bohr^3", "Angstrom"},
-                          .keys = {"total energy", "force", "total stress"}},
+    reader r = {.steps = {*options, reading, .units = {"Ry", "Ry/Bohr", "Ry/Bohr^3", "Angstrom"}},
                 .lines = lines};
     ls_status status = ls_each_line(lines, take_line, &r);
     if (status == LS_OK && (status = end_run(&r)) != LS_OK) ls_prefix_error("%s", lines->path);

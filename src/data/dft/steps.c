@@ -24,6 +24,7 @@ static void blank_absent_labels(const ls_label_keys *keys, ls_next_frame *frame)
 }
 
 ls_status ls_steps_add(ls_steps *steps, const bool periodic[3]) {
+    static const char *const keys[LS_LABEL_COUNT] = {"free_energy", "forces", "stress"}; /* as ASE has them */
     ls_record *record = &steps->frame.record;
     const ls_record written = *record;
     record->weight = 1;
@@ -34,7 +35,7 @@ ls_status ls_steps_add(ls_steps *steps, const bool periodic[3]) {
     record->text_at = steps->reading->text.length;
     blank_absent_labels(&steps->options.keys, &steps->frame);
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
-        if (record->has[label]) steps->reading->facts.keys[label] = ls_show(ls_span_of(steps->keys[label]));
+        if (record->has[label]) steps->reading->facts.keys[label] = ls_show(ls_span_of(keys[label]));
 
     ls_read_options options = steps->options;
     options.mending = (ls_mending){0};

@@ -13,7 +13,6 @@ typedef struct {
     ls_read_options options;
     ls_reading *reading;
     const char *units[LS_QUANTITY_COUNT]; /* the program's, which the frame is in */
-    const char *keys[LS_LABEL_COUNT];     /* what it calls the labels */
     ls_next_frame frame;
 } ls_steps;
 

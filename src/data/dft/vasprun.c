@@ -298,9 +298,7 @@ static ls_status parse(reader *r, ls_lines *lines) {
 }
 
 ls_status ls_vasprun_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
-    reader r = {
-        .steps = {*options, reading, .units = LS_VASP_UNITS, .keys = {"e_fr_energy", "forces", "stress"}},
-        .path = {DOCUMENT}};
+    reader r = {.steps = {*options, reading, .units = LS_VASP_UNITS}, .path = {DOCUMENT}};
     r.parser = XML_ParserCreate("ISO-8859-1");
     if (!r.parser) return ls_fail(LS_ERR_MEMORY, "out of memory");
 

@@ -247,8 +247,9 @@ static void list_names(ls_xyz_labels *labels, const ls_xyz_header *header) {
 
     labels->name_bytes = bytes;
     for (size_t l = 0; l < LS_COUNT(lists); l++)
-        for (const ls_xyz_item *item = lists[l]->items; item < lists[l]->items + lists[l]->count; item++)
-            if (item != header->properties) ls_list_name(&labels->reading->facts.names, item->name);
+        for (size_t k = 0; k < lists[l]->count; k++)
+            if (&lists[l]->items[k] != header->properties)
+                ls_list_name(&labels->reading->facts.names, lists[l]->items[k].name);
 }
 
 ls_status ls_xyz_labels_take(ls_xyz_labels *labels, const ls_xyz_header *header, ls_next_frame *frame,

@@ -18,7 +18,8 @@ static bool has_shape(ls_key_kind key, const ls_xyz_item *item) {
 const ls_xyz_item *ls_xyz_search(ls_key_search *search, ls_key_kind key, const ls_xyz_header *header) {
     const ls_xyz_items *list = key == LS_KEY_FORCES ? &header->columns : &header->fields;
     const ls_xyz_item *found = NULL;
-    for (const ls_xyz_item *item = list->items; item < list->items + list->count; item++) {
+    for (size_t k = 0; k < list->count; k++) {
+        const ls_xyz_item *item = &list->items[k];
         if (item == header->positions || item == header->lattice || item == header->properties ||
             item == header->pbc)
             continue;

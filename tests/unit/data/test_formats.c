@@ -196,18 +196,23 @@ TEST(pw_leaves_out_steps_that_it_only_calls_converged) {
     assert_contains(log, "1 of 1 steps: 1 unconverged");
 }
 
+static void overwrite(char *at, const char *text) {
+    while (*text)
+        *at++ = *text++;
+}
+
 TEST(numbers_may_fill_their_fields) {
     ls_text text = unpacked(texts[0]);
     char *row = strstr(strstr(text.bytes, "is reached"), "reciprocal lattice vectors\n") + 27;
-    memcpy(row, "     3.000000000100.000000000-10.100000000", 42);
+    overwrite(row, "     3.000000000100.000000000-10.100000000");
     ls_dataset *dataset = read_text(text.bytes, NULL);
     const ls_sample sample = ls_dataset_sample(dataset, 0);
     assert_all_near(sample.frame.cell[0], (double[]){3, 100, -10.1}, 3, 0);
     ls_dataset_destroy(dataset);
 
-    memcpy(strstr(row, "---\n") + 50, "**************", 14);
+    overwrite(strstr(row, "---\n") + 50, "**************");
     assert_int_equal(count_frames(write_bytes(text.bytes, text.length)), 2);
-    memcpy(strstr(row, "---\n") + 50, "     damaged  ", 14);
+    overwrite(strstr(row, "---\n") + 50, "     damaged  ");
     assert_refused(write_bytes(text.bytes, text.length), "the step is damaged: line 42");
     ls_text_release(&text);
 }
@@ -364,7 +369,7 @@ TEST(cp2k_pairs_steps_and_never_guesses_a_cell) {
     assert_memory_equal(sample.frame.periodic, ((bool[]){true, false, true}), 3);
     ls_dataset_destroy(slab);
     remove(scratch_path("npt-frc-1.xyz"));
-    assert_refused(positions, "npt-frc-1.xyz with the forces");
+    assert_refused(positions, "no forces lie beside them");
     remove(scratch_path("npt-1.restart"));
 }
 
