@@ -26,7 +26,8 @@ static ls_status put_ending(encoder *e, ls_reading *reading, uint64_t stamp) {
                                 .stamp = stamp};
     memcpy(&trailer.facts, &reading->facts, sizeof trailer.facts);
     LS_CHECK(ls_text_status(&reading->notes));
-    LS_CHECK(put(e, reading->offsets, reading->frame_count * sizeof *reading->offsets));
+    if (reading->frame_count)
+        LS_CHECK(put(e, reading->offsets, reading->frame_count * sizeof *reading->offsets));
     LS_CHECK(put(e, ls_text_string(&reading->notes), note_bytes));
     LS_CHECK(put(e, padding, ls_round_up(note_bytes, sizeof padding) - note_bytes));
     LS_CHECK(put(e, &trailer, offsetof(ls_store_trailer, checksum)));
@@ -88,7 +89,7 @@ bool ls_store_decode(const char *bytes, size_t size, uint64_t stamp, ls_contents
     const size_t body = size - sizeof(ls_store_trailer);
     const ls_store_trailer *trailer = (const void *)(bytes + body);
     if (trailer->stamp != stamp || trailer->frame_bytes > body || trailer->frame_count > body ||
-        trailer->note_bytes > body || trailer->frame_count == 0)
+        trailer->note_bytes > body)
         return false;
     const size_t notes_at = trailer->frame_bytes + trailer->frame_count * word;
     if (notes_at + ls_round_up(trailer->note_bytes, word) != body) return false;

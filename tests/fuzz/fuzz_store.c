@@ -37,7 +37,7 @@ static void change_and_decode(const uint8_t *changes, size_t count) {
     ls_dataset dataset = {.path = "store"};
     if (ls_store_decode((const char *)bytes, size, STAMP, &dataset.contents)) {
         dataset.size = dataset.contents.frame_count;
-        visit_frames(&dataset);
+        if (dataset.size) visit_frames(&dataset);
         for (ls_span notes = dataset.contents.notes; notes.at < notes.end;)
             require(strlen(ls_span_take_until(&notes, '\0').at) > 0);
     }

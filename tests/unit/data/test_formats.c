@@ -392,6 +392,18 @@ TEST(a_store_notices_a_change_in_a_companion) {
     ls_dataset_destroy(after);
 }
 
+TEST(a_large_run_with_no_frame_is_stored_too) {
+    assert_int_equal(setenv("LS_STORE_DIR", scratch_path("stores"), 1), 0);
+    ls_text text = unpacked("pw/stopped.out.gz");
+    while (text.length < LS_STORE_FROM_BYTES)
+        ls_text_printf(&text, "%4096s\n", "");
+    const ls_text *log = capture_log();
+    assert_refused(write_bytes(text.bytes, text.length), "no frame");
+    assert_contains(log, "1 unconverged");
+    assert_null(strstr(log->bytes, "no shared store"));
+    ls_text_release(&text);
+}
+
 TEST(a_programs_units_are_converted_to_the_models_and_by_no_option) {
     const ls_read_options options = {.energy_unit = 0.5,
                                      .mending = {.units = {"Hartree"}, .negate_forces = true}};
@@ -479,6 +491,7 @@ int main(void) {
         cmocka_unit_test(reading_a_database_writes_nothing_beside_it),
         cmocka_unit_test(cp2k_pairs_steps_and_never_guesses_a_cell),
         cmocka_unit_test(a_store_notices_a_change_in_a_companion),
+        cmocka_unit_test(a_large_run_with_no_frame_is_stored_too),
         cmocka_unit_test(a_programs_units_are_converted_to_the_models_and_by_no_option),
         cmocka_unit_test(what_is_past_a_limit_or_malformed_is_refused_with_the_cause),
         cmocka_unit_test(a_deepmd_system_needs_its_elements_and_arrays_of_one_length),
