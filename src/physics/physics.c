@@ -24,6 +24,7 @@ enum {
 static const double TOLERANCE = 1e-3;       /* eV/Å */
 static const double COLLAPSE_STRETCH = 0.5; /* no bond is as short: that of Cr2 has 0.6 */
 static const double LEAST_SHRINKING = 0.7;  /* of a bond, as the lowest training frame relaxes */
+static const double SQUEEZED = 0.85;        /* a stretch at which a solid is under great pressure */
 static const double HIGH_PRESSURE = 10;     /* GPa */
 static const double ROOM_TEMPERATURE = 300;
 
@@ -34,9 +35,9 @@ typedef struct {
     ls_frame given;
     ls_extent extent;
     ls_structure relaxed;
-    double tightness; /* the least stretch of the given structure, or 1 */
-    bool *was_bonded; /* [atoms], in the given structure */
-    bool is_under_pressure;
+    double tightness;       /* the least stretch of the given structure, or 1 */
+    bool *was_bonded;       /* [atoms], in the given structure */
+    bool is_under_pressure; /* in a cell that is held, so that its energy says nothing of cohesion */
 } check;
 
 static double pressure_of(const ls_lab *lab, const ls_frame *frame) {
@@ -124,6 +125,7 @@ static ls_status relax(check *c) {
                     "The cell %s and found no minimum, so the given one was kept. Do not use the model at "
                     "constant pressure before it has trained on other volumes.",
                     grew ? "grew to twice its size" : "shrank to half its size");
+        c->is_under_pressure = c->tightness < SQUEEZED;
         LS_CHECK(relax_given(c, false, &outcome));
     }
 

@@ -5,8 +5,9 @@
 
 const char *const ls_matter_names[LS_MATTER_COUNT] = {"molecule", "wire", "slab", "crystal"};
 
-const char *const ls_flaw_names[LS_FLAW_KIND_COUNT] = {
-    "not_finite", "collapse", "unbound", "hole", "lost_atom", "drift", "no_minimum", "distorted", "unstable"};
+const char *const ls_flaw_names[LS_FLAW_KIND_COUNT] = {"not_finite", "collapse",  "unbound", "overbound",
+                                                       "hole",       "lost_atom", "drift",   "no_minimum",
+                                                       "distorted",  "unstable"};
 
 void ls_add_flaw(ls_physics *result, ls_flaw_kind kind, ls_severity severity, const char *format, ...) {
     if (result->flaw_count == LS_MOST_FLAWS) return;

@@ -10,6 +10,7 @@
 
 static const double COHESION_SLACK = 0.05; /* eV an atom, for a functional that binds no noble gas */
 static const double EXPLOSIVE = -0.5;      /* eV an atom: free atoms lie far below the molecule */
+static const double MOST_EXCESS = 3;       /* eV an atom, of a cohesive energy over that of the tables */
 static const double LARGE_STRAIN = 0.1;
 static const double SAFE_WALL =
     30; /* kT: a pair crosses it about once a second, and a million in a microsecond */
@@ -61,7 +62,14 @@ double ls_usual_temperature(const ls_frame *frame, ls_matter matter) {
 /* Matter in bulk always has some atom that is about to leave a surface. A molecule that holds together may
  * serve well until a bond breaks, and most models of one molecule are made without free atoms. */
 void ls_judge_cohesion(ls_physics *result, double least, bool is_intact) {
+    if (result->cohesion > result->usual_cohesion + MOST_EXCESS)
+        ls_add_flaw(
+            result, LS_FLAW_OVERBOUND, LS_DOUBT,
+            "The cohesive energy is %.2f eV an atom, where about %.1f is usual. Either the structure has "
+            "relaxed into a hole, or the model's unit or its free atoms are wrong.",
+            result->cohesion, result->usual_cohesion);
     if (result->cohesion >= least) return;
+
     const bool may_serve = result->matter == LS_MOLECULE && is_intact && result->cohesion > EXPLOSIVE;
     ls_add_flaw(
         result, LS_FLAW_UNBOUND, may_serve ? LS_DOUBT : LS_FAILURE,

@@ -15,10 +15,10 @@ enum { SAMPLED_FRAMES = 256 };
 
 static double mean_atoms(const ls_subset *frames) {
     const size_t count = ls_min_size(frames->count, SAMPLED_FRAMES);
-    double atoms = 0;
+    size_t atoms = 0;
     for (size_t i = 0; i < count; i++)
-        atoms += (double)ls_subset_sample(frames, i * frames->count / count).frame.atom_count;
-    return atoms / (double)count;
+        atoms += ls_subset_sample(frames, i * frames->count / count).frame.atom_count;
+    return (double)atoms / (double)count;
 }
 
 /* The run's own model may have its working weights on a device. */

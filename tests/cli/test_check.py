@@ -139,12 +139,13 @@ def test_threads_change_nothing(alloy, found):
     assert check(alloy, hexagonal(), alloy.parent, "--threads", 2) == found
 
 
-def test_another_unit_is_converted(alloy, tmp_path):
+def test_another_unit_is_converted(alloy, found, tmp_path):
     run("import", alloy / "model.safetensors", "--energy-unit", "Rydberg", "-o", tmp_path / "ry.safetensors")
-    dimer = Atoms("Cu2", [[0, 0, 0], [0, 0, 2.3]])
-    in_ev = check(alloy, dimer, tmp_path, status=None)
-    in_rydberg = check(tmp_path / "ry.safetensors", dimer, tmp_path, status=None)
-    assert in_rydberg["cohesive_energy"] == pytest.approx(in_ev["cohesive_energy"] * units.Ry, rel=1e-4)
+    result = check(tmp_path / "ry.safetensors", hexagonal(), tmp_path, status=None)
+    assert result["cohesive_energy"] == pytest.approx(found["cohesive_energy"] * units.Ry, rel=1e-4)
+    moduli = [one["equation_of_state"]["bulk_modulus"] for one in (result, found)]
+    assert moduli[0] == pytest.approx(moduli[1] * units.Ry, rel=2e-3)
+    assert "overbound" in kinds(result["doubts"]) - kinds(found["doubts"])
 
 
 def test_a_vacuum_is_recognised_and_kept(alloy, tmp_path):
@@ -163,6 +164,14 @@ def test_a_vacuum_is_recognised_and_kept(alloy, tmp_path):
     result = check(alloy, across_the_edge, tmp_path, status=None)
     assert (result["kind"], result["hot_run"]["atoms"]) == ("molecule", 2)
     assert result["relaxed"]["cell"] == across_the_edge.cell.tolist()
+
+
+def test_a_cell_that_runs_away_is_kept(alloy, tmp_path):
+    swollen = strained(hexagonal(), 1.28 * np.eye(3))
+    result = check(alloy, swollen, tmp_path, "--temperature", 10, status=None)
+    assert "no_minimum" in kinds(result["doubts"])
+    assert result["relaxed"]["cell"] == pytest.approx(swollen.cell[:])
+    assert result["relaxed"]["pressure"] < 0
 
 
 def test_a_run_is_checked_on_its_lowest_training_frame(alloy, frames):
