@@ -165,6 +165,12 @@ bench-gpu: ## Time training on a GPU beside nequip, and each kernel: DATA=folder
 	@$(MAKE) build
 	@$(TOOLS) $(PEER) bench/gpu.py "$(DATA)" $(BENCH_ARGS)
 
+bench-foundation: ## Time 7net-0 and a MACE beside sevenn, mace-torch and symmetrix-xl: DATA=folder
+	@$(need_data)
+	@$(SETUP) bench-foundation
+	@$(MAKE) bench-programs
+	@$(TOOLS) $(PYTHON) bench/foundation.py "$(DATA)" $(BENCH_ARGS)
+
 bench-accuracy: ## Train on public sets, and check the radial tables: DATA=folder
 	@$(need_data)
 	@$(SETUP) --system python

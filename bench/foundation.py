@@ -22,8 +22,8 @@ from tables import Report, Spread, Table, milliseconds, rate
 BATCH, STEPS = 4, 20
 # Each model's peers. The first is its own package, which also trains it.
 MODELS = {"7net-0": ["sevenn"], "MACE-MPA-0's shape": ["mace", "symmetrix"]}
-# The folders that each peer imports from, since their releases of e3nn clash.
-FOLDERS = {"sevenn": ["sevenn"], "mace": ["mace"], "symmetrix": ["symmetrix", "mace"]}
+# The folders of .tools/ that each peer imports from, since their releases of e3nn clash.
+FOLDERS = {"sevenn": ["sevenn"], "mace": ["mace/0.3.16"], "symmetrix": ["symmetrix", "mace/0.3.16"]}
 
 
 @dataclass
@@ -46,8 +46,8 @@ class Peer:
 
 
 @contextmanager
-def start_peer(bench: Bench, packages: Path, name: str, frames: Path) -> Iterator[Peer]:
-    path = os.pathsep.join(str(packages / folder) for folder in FOLDERS[name])
+def start_peer(bench: Bench, name: str, frames: Path) -> Iterator[Peer]:
+    path = os.pathsep.join(str(BENCH.parent / ".tools" / folder) for folder in FOLDERS[name])
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen(
@@ -131,7 +131,7 @@ def compare_steps(bench: Bench, title: str, model: Path, frames: Path, peer: Pee
     )
 
 
-def measure(bench: Bench, packages: Path) -> Iterator[Table]:
+def measure(bench: Bench) -> Iterator[Table]:
     forces = Table("Energy and forces of 64 silicon atoms on one core")
     steps = Table("Fine-tuning on one core", f"Batch {BATCH}, with forces and stress.")
     frames = sample_frames(bench.data / SILICON, BATCH)
@@ -141,7 +141,7 @@ def measure(bench: Bench, packages: Path) -> Iterator[Table]:
         with ExitStack() as stack:
             peers = {}
             for name in names:
-                peers[name] = stack.enter_context(start_peer(bench, packages, name, frames_file))
+                peers[name] = stack.enter_context(start_peer(bench, name, frames_file))
                 model = Path(peers[name].read()["file"])
             compare_forces(bench, title, model, frames[0], peers, forces)
             compare_steps(bench, title, model, frames_file, peers[names[0]], steps)
@@ -151,9 +151,6 @@ def measure(bench: Bench, packages: Path) -> Iterator[Table]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the data sets")
-    parser.add_argument(
-        "--packages", type=Path, default=BENCH.parent / ".tools/foundation", help="of the peers"
-    )
     parser.add_argument("--rounds", type=int, default=Bench.rounds)
     options = parser.parse_args()
     require_files(parser, [options.data / SILICON])
@@ -161,7 +158,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.data.resolve(), Path(scratch), rounds=options.rounds)
         report = Report(f"{cpu_name()}, float32. Medians and ranges of {bench.rounds} rounds.")
-        report.add(measure(bench, options.packages.resolve()))
+        report.add(measure(bench))
 
 
 if __name__ == "__main__":

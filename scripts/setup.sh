@@ -30,6 +30,7 @@ fuzz          | test fuzz            |
 lint          | test opencl python cxx lint | add_linters
 bench         | python               | add_peer
 bench-gpu     | cxx python           | add_gpu_peer
+bench-foundation | cxx python        | add_pytest add_torch add_foundation add_symmetrix
 '
 
 # The group, what it needs, its probe, the packages on Debian and Ubuntu, and those on conda-forge.
@@ -252,6 +253,8 @@ add_foundation() {
     packages_apart .tools/mace/0.3.14 mace-torch==0.3.14
     packages_apart .tools/mace/0.3.6 mace-torch==0.3.6
 }
+
+add_symmetrix() { packages_apart .tools/symmetrix symmetrix-xl==0.3.0; }
 
 # Each pair of nequip and allegro gets a folder.
 add_older_nequip() {
