@@ -177,6 +177,11 @@ bench-accuracy: ## Train on public sets, and check the radial tables: DATA=folde
 	@$(MAKE) bench-programs
 	@$(TOOLS) python3 bench/accuracy.py "$(DATA)" $(BENCH_ARGS)
 
+bench-pools: ## Measure folders of 10,000 files, and selection from a million frames
+	@$(SETUP) python
+	@$(MAKE) build
+	@$(TOOLS) $(PYTHON) bench/pools.py $(BENCH_ARGS)
+
 bench-data: ## Time reading beside ASE, and training on a million frames
 	@$(SETUP) python
 	@$(MAKE) build

@@ -2,13 +2,28 @@
 
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "config/tree.h"
 #include "data/collection/list.h"
+
+/* config.yaml has every line as an absolute path, and must stay small enough to be read again. */
+static ls_status check_fits_config(const char *lines) {
+    char here[PATH_MAX];
+    const size_t added = (getcwd(here, sizeof here) ? strlen(here) : 0) + sizeof "/\\n";
+    size_t count = 0;
+    for (const char *at = lines; (at = strchr(at, '\n')); at++)
+        count++;
+    if (strlen(lines) + count * added <= LS_CONFIG_MAX_FILE_BYTES / 4 * 3) return LS_OK;
+    return ls_fail(LS_ERR_INPUT,
+                   "%zu paths are more than a config can hold: name their folder, or put the glob in quotes",
+                   count);
+}
 
 static ls_status check_path(const ls_data_file *files, size_t index) {
     const char *path = files[index].path;
     struct stat own, other;
-    if (stat(path, &own) != 0) return LS_OK;
+    if (stat(path, &own) != 0) return check_fits_config(path);
     if (!S_ISREG(own.st_mode) && !S_ISDIR(own.st_mode))
         return ls_fail(LS_ERR_INPUT, "%s is a pipe or device, which can be read only once: save it to a file",
                        path);
