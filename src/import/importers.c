@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/c_locale.h"
 #include "exchange/mace/read.h"
 #include "exchange/nequip_file.h"
 #include "exchange/sevennet/read.h"
@@ -76,12 +77,14 @@ ls_status ls_import_model(const char *path, ls_opening how, ls_model **out) {
     *out = NULL;
     LS_CHECK(ls_refuse_download(path));
 
+    const locale_t hosts = ls_use_c_locale(); /* nequip's files have numbers as text */
     ls_pool pool = {0};
     ls_import import = {.path = path, .how = how};
     ls_status status = ls_torch_read(&pool, path, &import.torch);
     if (status == LS_OK) status = read_by_content(&import, out);
     if (status == LS_OK && !is_of_nequip(&import.torch)) record_origin(&import.origin, *out);
     ls_pool_release(&pool);
+    uselocale(hosts);
 
     if (status != LS_OK) return ls_fail_within(status, "%s", path);
     if (how.origin) *how.origin = import.origin;

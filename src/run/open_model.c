@@ -7,7 +7,7 @@ ls_status ls_open_model_as(const char *path, ls_opening how, ls_model **out) {
     if (how.spec) LS_CHECK(ls_model_spec_check(how.spec));
     if (!ls_is_checkpoint_file(path)) return ls_open_model_file(path, how, out);
     LS_CHECK(ls_take_as_own(path, how, "a checkpoint of Lockstep"));
-    return ls_open_own_model(path, how.spec, out);
+    return ls_open_checkpoint_model(path, how.spec, out);
 }
 
 ls_status ls_open_model(const char *path, const ls_model_spec *spec, ls_model **out) {

@@ -41,7 +41,8 @@ static const ls_named_array *find_tensor(const void *file, const char *name) {
     return found;
 }
 
-static ls_status open_checkpoint(const char *path, const ls_model_spec *spec, ls_model **out) {
+ls_status ls_open_checkpoint_model(const char *path, const ls_model_spec *spec, ls_model **out) {
+    *out = NULL;
     ls_status status;
     ls_checkpoint *checkpoint = NULL;
     ls_safetensors *file = NULL;
@@ -59,12 +60,6 @@ done:
     ls_safetensors_destroy(file);
     ls_checkpoint_close(checkpoint);
     return status;
-}
-
-ls_status ls_open_own_model(const char *path, const ls_model_spec *spec, ls_model **out) {
-    *out = NULL;
-    if (ls_is_checkpoint_file(path)) return open_checkpoint(path, spec, out);
-    return spec ? ls_model_create_from(spec, path, out) : ls_model_load(path, out);
 }
 
 /* A pipe is not looked into, since it can be read only once. */

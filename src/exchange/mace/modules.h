@@ -2,7 +2,9 @@
 #ifndef LS_EXCHANGE_MACE_MODULES_H
 #define LS_EXCHANGE_MACE_MODULES_H
 
-#include "exchange/package/modules.h"
+#include "exchange/torch/modules.h"
+#include "exchange/torch/read.h"
+#include "potential/spec.h"
 
 #define LS_MACE_PREFIX "model.func." /* what a model file has before MACE's own names */
 

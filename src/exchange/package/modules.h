@@ -3,15 +3,9 @@
 #define LS_EXCHANGE_PACKAGE_MODULES_H
 
 #include "exchange/nequip_file.h"
+#include "exchange/torch/modules.h"
 
-enum { LS_MAX_MODULES = 16384, LS_MAX_MODULE_DEPTH = 32 };
-
-/* These accept NULL, and give NULL for what is not there. */
-const ls_pickled *ls_attribute(const ls_pickled *module, const char *name);
-const ls_pickled *ls_submodule(const ls_pickled *module, const char *dotted_path);
-
-/* The last part of a class's or function's name, or "". */
-const char *ls_short_name(const ls_pickled *record);
+enum { LS_MAX_MODULES = 16384 };
 
 /* Adds the tensors of the model's state dict to the file. Refuses a class, or a setting of one, that we lack.
  * *norms gets the factors that all its AvgNumNeighborsNorm modules share; with none, its count is 0. */

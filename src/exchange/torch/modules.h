@@ -1,0 +1,16 @@
+/* Looks into a pickled torch.nn.Module. */
+#ifndef LS_EXCHANGE_TORCH_MODULES_H
+#define LS_EXCHANGE_TORCH_MODULES_H
+
+#include "pickle/pickle.h"
+
+enum { LS_MAX_MODULE_DEPTH = 32 };
+
+/* These accept NULL, and give NULL for what is not there. */
+const ls_pickled *ls_attribute(const ls_pickled *module, const char *name);
+const ls_pickled *ls_submodule(const ls_pickled *module, const char *dotted_path);
+
+/* The last part of a class's or function's name, or "". */
+const char *ls_short_name(const ls_pickled *record);
+
+#endif
