@@ -63,7 +63,7 @@ void ls_wigner_fill(int l1, int l2, int l3, double *symbol) {
 }
 
 ls_wigner ls_wigner_3j(int l1, int l2, int l3) {
-    double flat[LS_MAX_COMPONENTS * LS_MAX_COMPONENTS * LS_MAX_COMPONENTS];
+    double flat[LS_MAX_COMPONENTS * LS_MAX_COMPONENTS * LS_MAX_COMPONENTS] = {0};
     ls_wigner_fill(l1, l2, l3, flat);
 
     ls_wigner symbol = {0};
