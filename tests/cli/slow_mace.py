@@ -7,17 +7,15 @@ from pathlib import Path
 
 import ase.io
 import md
-import numpy as np
 import pytest
 import yaml
 from exchange import (
-    ENERGY_TOLERANCE,
-    FORCE_TOLERANCE,
     assert_agrees,
     assert_same_tensors,
     imported,
     in_nequip,
 )
+from in_lammps import assert_lammps_agrees
 from mace_files import FILES, FRAMES, assert_predicts, inspected, stored, with_calculator
 from program import ROOT, refusal, run
 
@@ -105,24 +103,10 @@ def test_imported_in_float32(release, name):
 
 @each_form
 def test_lammps_on_two_ranks(release, name, monkeypatch):
-    """The first frame, twice over, and turned as LAMMPS wants its cells."""
     path, dtype = made(name, release), "float32" if "float32" in name else "float64"
     head, (wanted, *_) = next(iter(stored(path).items()))
-    atoms = ase.io.read(FRAMES, 0).repeat((2, 1, 1))
-    cell, turn = atoms.cell.standard_form()
-    atoms.set_cell(cell, scale_atoms=True)
-    atoms.wrap()
-
     monkeypatch.setattr(md, "TYPES", ["Cu", "H", "Al"])
-    md.lammps(md.system(atoms) + md.pair_style(path, f"head {head}") + md.measuring(), ranks=2)
-    found, ended = md.measured()
-    assert set(ended.get_tags()) == {0, 1}
-
-    forces = np.tile(wanted["forces"], (2, 1)) @ turn.T
-    virial = -(turn @ wanted["stress"] @ turn.T * atoms.get_volume())[md.VOIGT]
-    assert abs(found.energy / 2 - wanted["energy"]) < ENERGY_TOLERANCE[dtype]
-    for ours, theirs in ((found.forces, forces), (found.virial, virial)):
-        np.testing.assert_allclose(ours, theirs, rtol=0, atol=FORCE_TOLERANCE[dtype] * np.abs(theirs).max())
+    assert_lammps_agrees(path, head, ase.io.read(FRAMES, 0), wanted, dtype)
 
 
 @pytest.mark.parametrize("name", REFUSED)

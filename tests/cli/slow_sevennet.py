@@ -3,15 +3,23 @@
 import json
 
 import ase.io
+import md
 import pytest
 from devices import TEST_DEVICE
 from exchange import FRAMES, assert_agrees, imported, in_nequip, in_precision, predicted_by
+from in_lammps import assert_lammps_agrees
 from program import ROOT, run
 
 from lockstep.ase import LockstepCalculator
 
 PACKAGES = ROOT / ".tools/sevenn"
 RELEASED = ["SevenNet_0__11Jul2024", "SevenNet_0__22May2024", "SevenNet_l3i5", "SevenNet_MF_0"]
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(md, "TYPES", ["Cu", "Ni", "Al"])
 
 
 def released(name):
@@ -34,6 +42,7 @@ def with_calculator(calculator):
 def assert_matches(checkpoint, recorded, folder):
     for mode, expected in recorded.items():
         assert_agrees(with_calculator(LockstepCalculator(checkpoint, head=mode or None)), expected, "float32")
+        assert_lammps_agrees(checkpoint, mode, ase.io.read(FRAMES, 0), expected[0], "float32")
 
         model = imported(checkpoint, folder / f"{mode}32.safetensors", *(["--head", mode] if mode else []))
         exact = in_precision(model, "float64", folder / f"{mode}64.safetensors")
