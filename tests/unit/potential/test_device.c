@@ -417,7 +417,9 @@ TEST(slow_to_simulate_allegro) {
 
 TEST(slow_to_simulate_mace) {
     ls_model_spec *spec = mace_of_many_types(LS_F64);
-    spec->mace.block = LS_MACE_RESIDUAL;
+    spec->mace.num_layers = 1;
+    spec->mace.first_block = LS_MACE_RESIDUAL;
+    spec->mace.radial_mlp.depth = 0;
     check_model(spec, true);
     free(spec);
 }
