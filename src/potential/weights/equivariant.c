@@ -168,9 +168,9 @@ ls_status ls_irrep_by_type_declare(ls_weights *weights, const char *module, cons
         if (!packing->tiles) continue;
         const size_t stride = map->out->blocks[irrep_at(map, place)].channels;
         const ls_operand values = ls_operand_by_key(ls_operand_in(LS_PARAMETER, 0), stride),
-                         gradient = ls_operand_by_key(ls_operand_in(LS_GRADIENT, 0), stride);
+                         target = ls_operand_by_key(ls_operand_in(LS_GRADIENT, 0), stride);
         LS_CHECK(ls_weights_prepare_by(weights, ls_packing_call(packing, types, values, map->packed)));
-        LS_CHECK(ls_weights_pull_back_by(weights, ls_unpacking_call(packing, types, sums, gradient)));
+        LS_CHECK(ls_weights_pull_back_by(weights, ls_unpacking_call(packing, types, sums, target)));
     }
     return LS_OK;
 }
