@@ -76,12 +76,12 @@ static ls_status begin_step(void *context, const ls_step *step) {
     return LS_OK;
 }
 
-static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit) {
+static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit, size_t sample) {
     fit_worker *worker = &fit->workers[unit->worker];
     LS_CHECK(ls_comparison_check_finite(&worker->comparison, &fit->scheduled.loss));
     const ls_loss_slopes slopes =
         ls_comparison_slopes(&worker->comparison, &fit->scheduled.loss, &fit->step.batch_counts[unit->batch],
-                             fit->step.batch_weight);
+                             ls_fit_step_weight(&fit->step, unit, sample));
     const void *const *derived;
     LS_CHECK(ls_evaluate_gradient(worker->evaluator, &slopes, &derived));
 
@@ -123,7 +123,7 @@ static ls_status run_unit(void *context, const ls_unit *unit) {
         LS_CHECK(ls_compare(&worker->comparison, ls_model_get_spec(fit->model), &sample, &prediction));
         if (!ls_is_replayed(set, unit->samples[k]))
             LS_CHECK(tally_frame(fit, set, &worker->comparison, unit->statistics));
-        if (unit->stage == LS_STAGE_TRAIN) LS_CHECK(add_gradient(fit, unit));
+        if (unit->stage == LS_STAGE_TRAIN) LS_CHECK(add_gradient(fit, unit, unit->samples[k]));
     }
     return LS_OK;
 }
@@ -263,6 +263,18 @@ static ls_status fill_callbacks(ls_fit *fit) {
     return LS_OK;
 }
 
+static bool members_start_alike(const ls_model *model) {
+    size_t count = 0;
+    bool are_alike = ls_model_member_count(model) > 1;
+    const ls_named_array *first = ls_model_parameters(ls_model_member(model, 0), &count);
+    for (size_t k = 0; are_alike && k < count; k++) {
+        const ls_named_array *second = ls_model_parameters(ls_model_member(model, 1), &count) + k;
+        are_alike =
+            memcmp(first[k].values, second->values, second->count * ls_dtype_size(second->dtype)) == 0;
+    }
+    return are_alike;
+}
+
 ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *model, ls_fit_sets sets,
                         ls_fit **out) {
     *out = NULL;
@@ -270,6 +282,7 @@ ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *mode
     ls_fit *fit = NULL;
     LS_TRY(LS_ALLOC(fit, 1));
     *fit = (ls_fit){.engine = engine, .model = model, .sets = sets, .step.loss = &fit->scheduled.loss};
+    fit->step.bootstraps = members_start_alike(model);
     LS_TRY(LS_POOL_ALLOC(&fit->pool, fit->workers, ls_world_threads(world)));
     fit->worker_count = ls_world_threads(world);
     for (size_t k = 0; k < fit->worker_count; k++)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/random.h"
 #include "data/vetting.h"
 
 /* The group count if the frame is in none. */
@@ -76,4 +77,10 @@ ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *
 done:
     free(is_seen);
     return status;
+}
+
+/* 3 u^2 for a uniform u has the variance 0.8, near the 1 of a draw with replacement, and drops no frame. */
+double ls_bootstrap_weight(size_t member, size_t frame) {
+    const double uniform = ((double)(ls_random_derive(member, frame) >> 32) + 0.5) / 0x1p32;
+    return 3 * uniform * uniform;
 }

@@ -21,6 +21,10 @@ double ls_frame_weight(const ls_frame_weights *rule, const ls_sample *sample);
 /* That, times the label's own weight. */
 double ls_label_weight(const ls_frame_weights *rule, const ls_sample *sample, ls_label label);
 
+/* Members of a committee that start from the same weights would never part. Each then weighs the frames in a
+ * random way of its own, with a mean of 1, as if it had drawn another sample of the data: a bootstrap. */
+double ls_bootstrap_weight(size_t member, size_t frame);
+
 /* Local. LS_ERR_INPUT for a weight that is negative or not finite. Speaks of weights and groups that go
  * unused. */
 ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *frames);

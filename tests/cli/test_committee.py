@@ -151,8 +151,19 @@ def test_init_goes_on_with_every_member_and_freezes_them_alike(committee, work):
     assert metadata("run")["calibration"] != metadata(committee)["calibration"]
 
 
-def test_a_committee_that_could_not_know_its_errors_is_refused(committee, trained, work):
-    assert "start alike" in refusal("train", "config.yaml", "--committee=2", "--init", trained)
+@pytest.mark.device
+def test_members_that_start_from_one_model_part_and_resume_on_a_device(committee, work):
+    run("export", committee, "--member=2", "-o", "one.ckpt")
+    tuning = (*TRAIN, "--init=one.ckpt")
+    run(*tuning, *ALONE, "--out=whole")
+    run(*tuning, "trainer.max_epochs=1", *ALONE, "--out=run")
+    run(*tuning, "--threads=1", f"--device={TEST_DEVICE}", "--out=run")
+
+    assert outcome("run") == outcome("whole")
+    assert min(frame.arrays["forces_std"].min() for frame in predicted("run", "test.xyz")) > 0
+
+
+def test_a_committee_that_could_not_know_its_errors_is_refused(committee, work):
     assert "a committee of 3, not of 2" in refusal(*PLAIN, "--committee=2", "--init", committee)
     assert "32" in refusal(*PLAIN, "--committee=33")
     assert "calibrated on validation frames" in refusal(*TRAIN, "+trainer.limit_val_batches=0")

@@ -234,8 +234,7 @@ static void list_frame(const ls_comparer *self, size_t index, const ls_compared_
         factors[t].weight = ls_label_weight(&table->weights, sample, ls_field_label(term->field));
         if (!listed->is_trained) continue;
 
-        factors[t].slope_weight =
-            ls_term_slope_weight(table, term, sample, frame->batch, self->measures.weight);
+        factors[t].slope_weight = ls_term_slope_weight(table, term, sample, frame->batch, frame->weight);
         if (term->per_type)
             ls_term_type_shares(term, frame->batch, types, shares + (size_t)listed->share_row * types);
     }

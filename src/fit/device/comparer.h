@@ -12,12 +12,12 @@ typedef struct ls_comparer ls_comparer;
 /* What is measured on some waves. The bins are the shared ones, then the loss's own, then the metrics'. */
 typedef struct {
     const ls_terms *loss, *metrics; /* either may be NULL */
-    double weight;                  /* of the loss */
 } ls_measures;
 
 typedef struct {
     ls_sample sample;
-    const ls_batch_counts *batch; /* read only with a loss */
+    const ls_batch_counts *batch; /* these two are read only with a loss */
+    double weight;
 } ls_compared_frame;
 
 /* The device memory that it takes for these sets, where the trainer's statistics have `bins` bins. */

@@ -122,12 +122,14 @@ static bool is_last(const hand *own, const open_wave *open) {
 }
 
 static ls_status compare_wave(hand *own, const open_wave *open) {
+    const ls_fit_step *step = own->owner->fit.step;
     LS_CHECK(LS_RESERVE(own->frames, own->frame_capacity, open->wave.frame_count));
     for (size_t k = 0; k < open->wave.frame_count; k++) {
         const ls_unit *unit = &own->units[open->first + k];
         own->frames[k].sample = sample_of(own, open->first + k);
-        if (unit->stage == LS_STAGE_TRAIN)
-            own->frames[k].batch = &own->owner->fit.step->batch_counts[unit->batch];
+        if (unit->stage != LS_STAGE_TRAIN) continue;
+        own->frames[k].batch = &step->batch_counts[unit->batch];
+        own->frames[k].weight = ls_fit_step_weight(step, unit, unit->samples[0]);
     }
 
     ls_comparer_add_wave(own->comparer, &open->wave, own->frames);
@@ -212,8 +214,7 @@ static ls_status feed_members(hand *own, size_t *blamed) {
     const ls_device_units *self = own->owner;
     const ls_fit_step *step = self->fit.step;
     const ls_terms *loss = own->units->stage == LS_STAGE_TRAIN ? step->loss : NULL;
-    ls_comparer_begin(own->comparer,
-                      (ls_measures){loss, set_of(self, own->units)->metrics, step->batch_weight});
+    ls_comparer_begin(own->comparer, (ls_measures){loss, set_of(self, own->units)->metrics});
 
     ls_status status = LS_OK;
     fork_members(self, own->device);

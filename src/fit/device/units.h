@@ -11,7 +11,13 @@ typedef struct {
     const ls_terms *loss;
     ls_batch_counts *batch_counts; /* by batch */
     double batch_weight;
+    bool bootstraps;
 } ls_fit_step;
+
+/* What the loss of a training frame is multiplied by, for the unit's member. */
+static inline double ls_fit_step_weight(const ls_fit_step *step, const ls_unit *unit, size_t sample) {
+    return step->batch_weight * (step->bootstraps ? ls_bootstrap_weight(unit->member, sample) : 1);
+}
 
 /* What the fit lends. All of it must outlive the units. */
 typedef struct {

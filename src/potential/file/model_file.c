@@ -96,6 +96,26 @@ static bool is_ours(const ls_stored_model *file) {
     return file->description != NULL;
 }
 
+/* One member's tensors, under a plain model's names. */
+typedef struct {
+    const ls_stored_model *whole;
+    size_t member;
+} member_view;
+
+static const ls_named_array *find_in_member(const void *context, const char *name) {
+    const member_view *view = context;
+    char full[512];
+    snprintf(full, sizeof full, "%s%s", ls_prefix_of_member(view->member).text, name);
+    return find(view->whole, full);
+}
+
+static size_t count_members(const ls_stored_model *file) {
+    member_view next = {file, 1};
+    while (next.member < LS_MAX_MEMBERS && find_in_member(&next, LS_SHIFTS_TENSOR))
+        next.member++;
+    return next.member;
+}
+
 static ls_status missing(const char *name) {
     return ls_fail(LS_ERR_INPUT, "the model needs %s, which is not in the file", name);
 }
@@ -135,7 +155,11 @@ static ls_status read_spec(const ls_stored_model *file, ls_model_spec *spec) {
     if (!description) return ls_fail(LS_ERR_INPUT, "the model's description is missing or damaged");
     const ls_status status = ls_read_description(description, spec);
     json_decref(description);
-    return status == LS_OK ? read_scales_and_shifts(file, &spec->scales, &spec->shifts) : status;
+    LS_CHECK(status);
+    if (spec->members != count_members(file))
+        return ls_fail(LS_ERR_INPUT, "the file describes %zu members, and has the weights of %zu",
+                       spec->members, count_members(file));
+    return read_scales_and_shifts(file, &spec->scales, &spec->shifts);
 }
 
 static void print_shape(ls_text *text, const ls_named_array *array) {
@@ -180,19 +204,6 @@ static ls_status create_plain(const ls_model_spec *spec, const ls_stored_model *
 
 /* Committees */
 
-/* One member's tensors, under a plain model's names. */
-typedef struct {
-    const ls_stored_model *whole;
-    size_t member;
-} member_view;
-
-static const ls_named_array *find_in_member(const void *context, const char *name) {
-    const member_view *view = context;
-    char full[512];
-    snprintf(full, sizeof full, "%s%s", ls_prefix_of_member(view->member).text, name);
-    return find(view->whole, full);
-}
-
 /* Members that have trained their scales or shifts differ in them. Each keeps its distance from the first. */
 static void follow_first(const ls_per_type *first, const ls_per_type *own, ls_per_type *wanted) {
     if (ls_per_type_equal(first, own) || !first->count || !own->count || !wanted->count) return;
@@ -218,36 +229,26 @@ static ls_status create_member(const void *context, size_t member, ls_model_spec
     return status == LS_OK ? LS_OK : ls_fail_within(status, "member %zu", member + 1);
 }
 
-static size_t count_members(const ls_stored_model *file) {
-    member_view next = {file, 1};
-    while (next.member < LS_MAX_MEMBERS && find_in_member(&next, LS_SHIFTS_TENSOR))
-        next.member++;
-    return next.member;
+static ls_status copy_member(const void *file, size_t member, ls_model_spec *spec, ls_model **out) {
+    (void)member;
+    return create_plain(spec, file, out);
 }
 
-static ls_status check_members(size_t wanted, size_t stored) {
-    if (wanted == 0 || wanted == stored) return LS_OK;
-    if (stored > 1)
-        return ls_fail(LS_ERR_INPUT, "the weights are those of a committee of %zu, not of %zu", stored,
-                       wanted);
-    return ls_fail(
-        LS_ERR_INPUT,
-        "the weights are those of one model, not of a committee of %zu: members that start alike stay "
-        "alike, and show no spread. Start from a committee, or from no weights",
-        wanted);
-}
-
+/* Where a committee is asked of one model's weights, every member gets those. */
 static ls_status create_with_weights(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
     *out = NULL;
-    const size_t members = count_members(file);
-    LS_CHECK(check_members(spec->members, members));
+    const size_t stored = count_members(file), members = spec->members ? spec->members : stored;
+    if (stored > 1 && members != stored)
+        return ls_fail(LS_ERR_INPUT, "the weights are those of a committee of %zu, not of %zu", stored,
+                       members);
     if (members == 1) return create_plain(spec, file, out);
 
     ls_model_spec *whole;
     LS_CHECK(LS_ALLOC(whole, 1));
     *whole = *spec;
     whole->members = members;
-    const ls_status status = ls_model_create_committee(whole, create_member, file, out);
+    const ls_status status =
+        ls_model_create_committee(whole, stored > 1 ? create_member : copy_member, file, out);
     if (status == LS_OK) (*out)->calibration = file->calibration;
     free(whole);
     return status;

@@ -62,7 +62,7 @@ static void start_trial(trial *t) {
     *t = (trial){spec_of("Cu Al Ni", 4), .dataset = make_frames(&random)};
     for (size_t f = 0, atom = 0; f < FRAMES; t->first_atoms[++f] = atom) {
         const ls_sample sample = ls_dataset_sample(t->dataset, f);
-        t->frames[f] = (ls_compared_frame){sample, &t->batches[f > 2]};
+        t->frames[f] = (ls_compared_frame){sample, &t->batches[f > 2], WEIGHT * (double)(1 + f % 2)};
         ls_batch_counts_add(&t->batches[f > 2], t->spec, &sample);
         t->all.labels[f][0] = sample.energy;
         memcpy(t->all.labels[f] + 1, sample.stress, sizeof sample.stress);
@@ -102,7 +102,7 @@ static size_t compare_on_cpu(trial *t, ls_measures measures, ls_statistics *stat
             snprintf(message, LS_ERROR_CAPACITY, "%s", ls_last_error());
         }
         const ls_loss_slopes slopes =
-            ls_comparison_slopes(&comparison, measures.loss, t->frames[f].batch, WEIGHT);
+            ls_comparison_slopes(&comparison, measures.loss, t->frames[f].batch, t->frames[f].weight);
         t->all.slopes[f][0] = slopes.energy;
         memcpy(t->all.slopes[f] + 1, slopes.stress, sizeof slopes.stress);
         memcpy(t->all.force_slopes[t->first_atoms[f]], comparison.force_slopes,
@@ -150,7 +150,7 @@ static void assert_same_statistics(const ls_statistics *actual, const ls_statist
 /* In two waves, of which the second starts at the frame `cut`. Returns as compare_on_cpu(). */
 static size_t check(trial *t, const ls_terms *loss, const ls_terms *metrics, size_t cut) {
     static arrays found;
-    const ls_measures measures = {loss, metrics, WEIGHT};
+    const ls_measures measures = {loss, metrics};
     const ls_fit_set set = {.loss = loss, .metrics = metrics};
     const size_t bins =
         ls_shared_bins(TYPES) + ls_terms_own_bins(loss, TYPES) + ls_terms_own_bins(metrics, TYPES);

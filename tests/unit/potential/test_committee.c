@@ -114,11 +114,15 @@ TEST(members_keep_their_own_shifts_in_a_file_and_their_distances_under_new_ones)
     free(spec);
 }
 
-TEST(weights_to_start_from_must_have_the_members_that_are_asked_for) {
+TEST(one_model_may_start_a_committee_but_a_committee_keeps_its_size) {
     ls_model_spec *spec = varied_spec(0, LS_F32);
     ls_model *committee = drawn_committee(spec), *model;
-    assert_fails(ls_model_create_like(spec, ls_model_member(committee, 1), &model), LS_ERR_INPUT,
-                 "those of one model, not of a committee of 3");
+    assert_ok(ls_model_create_like(spec, ls_model_member(committee, 1), &model));
+    const outcome original = outcome_of(ls_model_member(committee, 1), 1),
+                  copy = outcome_of(ls_model_member(model, 2), 1);
+    assert_memory_equal(&copy, &original, sizeof copy);
+    ls_model_destroy(model);
+
     spec->members = 1;
     assert_fails(ls_model_create_like(spec, committee, &model), LS_ERR_INPUT, "a committee of 3, not of 1");
 
@@ -147,7 +151,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_committee_of_any_network_gives_its_members_mean_and_calibrated_spread),
         cmocka_unit_test(members_keep_their_own_shifts_in_a_file_and_their_distances_under_new_ones),
-        cmocka_unit_test(weights_to_start_from_must_have_the_members_that_are_asked_for),
+        cmocka_unit_test(one_model_may_start_a_committee_but_a_committee_keeps_its_size),
         cmocka_unit_test(a_committee_of_format_version_2_still_predicts_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
