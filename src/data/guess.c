@@ -46,7 +46,7 @@ bool ls_name_suggests(ls_key_kind key, ls_span name) {
 bool ls_names_other_vectors(ls_span name) {
     return has_piece(name,
                      "pos|coord|moment| vel| v |speed|mag|spin|dipol|displ|field|color|colour|mask|image|"
-                     "shift|polar|mode|");
+                     "shift|polar|mode|previous|");
 }
 
 void ls_list_name(ls_name_list *list, ls_span name) {

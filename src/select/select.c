@@ -174,7 +174,7 @@ ls_status ls_select(const ls_selection_request *request, FILE *stream, ls_select
     ls_status status;
     LS_TRY(ls_space_start(&s.space, ls_model_feature_count(request->model), &s.pool));
     s.landmarks.width = s.space.width;
-    LS_TRY(ls_shortlist_start(&s.shortlist, request->wanted, s.space.width));
+    LS_TRY(ls_shortlist_start(&s.shortlist, request->wanted, s.space.width, request->threads));
     LS_TRY(LS_POOL_ALLOC(&s.pool, s.batch, 1));
     LS_TRY(ls_batch_start(s.batch, request->model, &s.space, request->threads));
 

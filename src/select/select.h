@@ -8,7 +8,7 @@
 #include "data/dataset.h"
 #include "potential/model.h"
 
-enum { LS_MOST_SELECTED = 100000 };
+enum { LS_MOST_SELECTED = 20000 }; /* ranking takes time in proportion to its square */
 
 typedef struct {
     const ls_model *model;

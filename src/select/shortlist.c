@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "base/team.h"
+
 enum { LEAST_SPARE = 64 }; /* frames beyond those wanted, which later ones may yet push up */
+enum { MOST_PARTS = 64, FRAMES_FOR_A_THREAD = 200 };
 
 static float weight_of(const ls_placed_atoms *atoms, size_t atom) {
     return atoms->spreads ? (float)(atoms->spreads[atom] * atoms->spreads[atom]) : 1;
@@ -32,8 +35,9 @@ void ls_find_key_atoms(const ls_landmarks *landmarks, const ls_placed_atoms *ato
     }
 }
 
-ls_status ls_shortlist_start(ls_shortlist *list, size_t wanted, size_t width) {
-    *list = (ls_shortlist){width, wanted + ls_max_size(wanted / 2, LEAST_SPARE), .bar = -1};
+ls_status ls_shortlist_start(ls_shortlist *list, size_t wanted, size_t width, size_t threads) {
+    *list =
+        (ls_shortlist){width, wanted + ls_max_size(wanted / 2, LEAST_SPARE), .threads = threads, .bar = -1};
     return LS_POOL_ALLOC(&list->pool, list->candidates, 2 * list->length);
 }
 
@@ -88,16 +92,38 @@ static bool is_ahead(const ls_candidate *a, const ls_candidate *b) {
     return !b || a->worth > b->worth || (a->worth == b->worth && a->number < b->number);
 }
 
-/* Worth only falls, so a frame is compared with the ranked ones only as long as it might come next. */
-static ls_candidate *find_next(ls_shortlist *list) {
-    ls_candidate *best = NULL;
-    for (ls_candidate *c = list->candidates + list->ranked; c < list->candidates + list->count; c++) {
+typedef struct {
+    ls_shortlist *list;
+    size_t parts;
+    ls_candidate *best[MOST_PARTS]; /* of each, or NULL */
+} search;
+
+/* Worth only falls, so a frame is compared with the ranked ones only as long as it might come next. What is
+ * put off so changes no result, and neither do the parts. */
+static void search_part(void *context, size_t part, size_t worker) {
+    (void)worker;
+    search *s = context;
+    const ls_shortlist *list = s->list;
+    const size_t left = list->count - list->ranked;
+    ls_candidate *best = NULL, *first = list->candidates + list->ranked;
+    for (ls_candidate *c = first + left * part / s->parts; c < first + left * (part + 1) / s->parts; c++) {
         while (c->compared < list->ranked && c->worth >= 0 && is_ahead(c, best)) {
             const ls_candidate *other = &list->candidates[c->compared++];
             c->worth = other->mark == c->mark ? -1 : compare(&c->keys, &other->keys, list->width, c->squares);
         }
         if (c->worth >= 0 && is_ahead(c, best)) best = c;
     }
+    s->best[part] = best;
+}
+
+static ls_candidate *find_next(ls_shortlist *list) {
+    const size_t worth_sharing = 1 + (list->count - list->ranked) / FRAMES_FOR_A_THREAD;
+    search s = {list, .parts = ls_min_size(ls_min_size(list->threads, MOST_PARTS), worth_sharing)};
+    ls_team_split(s.parts, s.parts, search_part, &s);
+
+    ls_candidate *best = NULL;
+    for (size_t part = 0; part < s.parts; part++)
+        if (s.best[part] && is_ahead(s.best[part], best)) best = s.best[part];
     return best;
 }
 

@@ -48,6 +48,7 @@ typedef struct {
 
 typedef struct {
     size_t width, length; /* that a cut leaves; there is room for twice as many */
+    size_t threads;
     ls_candidate *candidates;
     size_t count, ranked;
     double bar; /* the worth of the last that a cut has left, or -1 */
@@ -55,7 +56,7 @@ typedef struct {
 } ls_shortlist;
 
 /* For `wanted` frames in the end. Release it after a failure too. */
-ls_status ls_shortlist_start(ls_shortlist *list, size_t wanted, size_t width);
+ls_status ls_shortlist_start(ls_shortlist *list, size_t wanted, size_t width, size_t threads);
 void ls_shortlist_release(ls_shortlist *list);
 
 /* Whether a frame is above the bar, beside all that are ranked. Threads may ask at the same time. */

@@ -64,7 +64,7 @@ def test_a_folder_is_read_in_the_order_of_its_names_whatever_else_it_holds():
     write("pool/notes.txt", "3\nthings to do\n")
     write("pool/.hidden/x.xyz", dimer(9))
     shutil.copy(ROOT / "tests/fixtures/dumps/mass.lammpstrj", "pool")
-    write("pool/start.xyz", "1\n\nH 0 0 0\n")
+    write("pool/start.xyz", "1\nProperties=species:S:1:pos:R:3:previous_forces:R:3\nH 0 0 0 1 1 1\n")
     Path("pool/a/loop").symlink_to("..")
 
     assert sources("pool") == sources("pool/") == sources("pool/*") == names

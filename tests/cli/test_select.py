@@ -108,6 +108,6 @@ def test_bad_requests_are_refused_and_write_nothing(work, trained, pool):
         "select", trained, "foreign.xyz", "-n", 1, "-o", "out.xyz"
     )
     assert "say how many" in refusal("select", trained, pool, "-o", "out.xyz")
-    assert "from 1 to 100000" in refusal("select", trained, pool, "-n", 0, "-o", "out.xyz")
+    assert "from 1 to 20000" in refusal("select", trained, pool, "-n", 0, "-o", "out.xyz")
     assert "is there already" in refusal("select", trained, pool, "-n", 1, "-o", "train.xyz")
     assert set(Path().iterdir()) == before
