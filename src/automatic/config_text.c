@@ -84,6 +84,9 @@ static void write_tuning(const ls_recipe *recipe, ls_text *text) {
             "  tuned_types: ");
         write_types(recipe, text);
     }
+    if (recipe->has_foreign_parent && recipe->parent->dtype == LS_F64)
+        SAY("  # The parent is in float64, which is several times slower and no more accurate.\n  "
+            "tuned_dtype: float32\n");
     if (recipe->replay_path)
         say_text(text,
                  "  # The parent labels these structures, and some of them train in each step.\n  replay: ",

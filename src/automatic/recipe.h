@@ -24,6 +24,7 @@ typedef struct {
     const char *parent_path;        /* of the model to go on training, or NULL */
     const ls_model_spec *parent;    /* which then decides the cutoff and the shape */
     const char *head, *replay_path; /* or NULL */
+    bool has_foreign_parent;        /* its line began in SevenNet or MACE */
     bool is_replayed[LS_ELEMENT_COUNT];
     ls_architecture network; /* of a new model */
     ls_model_size size;

@@ -87,7 +87,7 @@ typedef enum {
 typedef struct {
     ls_node *file; /* or NULL */
     size_t most_frames;
-    size_t batch; /* in a step; 0 for as many as it has of the data */
+    size_t batch; /* in a step */
     double weight;
 } ls_replay_plan;
 
@@ -118,9 +118,10 @@ typedef struct {
 
     ls_model_spec model;
     uint64_t model_seed;
-    const char *parent;        /* the file of the model that it is fine-tuned from, or NULL */
-    ls_mark_set parent_frames; /* those that it has trained on; they live in the pool */
-    ls_node *tuned_types;      /* the model is the part of the parent with these types; or NULL */
+    const char *parent;         /* the file of the model that it is fine-tuned from, or NULL */
+    ls_mark_set parent_frames;  /* those that it has trained on; they live in the pool */
+    ls_node *tuned_types;       /* the model is the part of the parent with these types; or NULL */
+    const ls_node *tuned_dtype; /* the model has this precision in place of the parent's; or NULL */
     ls_replay_plan replay;
     ls_shift_source shift_source;
     ls_per_type given_atoms;          /* lockstep.e0: none, or for each type its energy or NaN */

@@ -36,6 +36,12 @@ static void check_sets(ls_reader *reader, const ls_node *run, const ls_plan *pla
         ls_remark_on(reader, LS_LOG_NOTICE, run, "has no `test` stage, so the test data is not used");
 }
 
+static void check_tuning(ls_reader *reader, const ls_plan *plan) {
+    const ls_node *node = plan->tuned_types ? plan->tuned_types : plan->tuned_dtype;
+    if (node && !plan->parent)
+        ls_refuse_mismatch(reader, node, "needs a model that is a ModelFromPackage or a ModelFromCheckpoint");
+}
+
 static void read_own_keys(ls_section *own, ls_plan *plan) {
     ls_reader *reader = own->reader;
     ls_read_given_atoms(own, plan);
@@ -121,9 +127,7 @@ ls_status ls_plan_read(ls_pool *pool, ls_node *root, ls_model_opener opener, ls_
     ls_read_shift_source(&own, plan);
     ls_read_tuning_keys(&own, plan);
     ls_read_module(&reader, module, plan);
-    if (plan->tuned_types && !plan->parent)
-        ls_refuse_mismatch(&reader, plan->tuned_types,
-                           "needs a model that is a ModelFromPackage or a ModelFromCheckpoint");
+    check_tuning(&reader, plan);
     ls_read_data(&reader, data, plan);
     ls_read_trainer(&reader, trainer, plan);
     ls_check_cycle_length(&reader, plan);

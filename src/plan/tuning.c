@@ -1,15 +1,17 @@
 /* training_module.model, where it starts from a saved one. */
 #include <string.h>
 
+#include "base/dtype.h"
 #include "plan/sections.h"
 #include "potential/retype.h"
 
 void ls_read_tuning_keys(ls_section *own, ls_plan *plan) {
     plan->tuned_types = ls_key(own, "tuned_types");
+    plan->tuned_dtype = ls_key(own, "tuned_dtype");
     plan->replay.file = ls_key(own, "replay");
     ls_as_text(own->reader, plan->replay.file, NULL);
     plan->replay.most_frames = ls_read_count(own, "replay_frames", 1, LS_LARGEST_COUNT, 2000);
-    plan->replay.batch = ls_read_count(own, "replay_batch", 1, LS_LARGEST_COUNT, 0);
+    plan->replay.batch = ls_read_count(own, "replay_batch", 1, LS_LARGEST_COUNT, 8);
     plan->replay.weight = ls_read_number(own, "replay_weight", LS_POSITIVE, 1);
 }
 
@@ -61,6 +63,9 @@ void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan)
     node->incidental = true;
     node->kind = LS_NODE_STRING;
     node->text = plan->parent;
+
+    const char *const dtypes[] = {[LS_F32] = ls_dtype_name(LS_F32), [LS_F64] = ls_dtype_name(LS_F64)};
+    spec->dtype = (ls_dtype)ls_as_choice(reader, plan->tuned_dtype, dtypes, LS_COUNT(dtypes), spec->dtype);
     if (plan->tuned_types) keep_tuned_types(reader, plan->tuned_types, spec);
     if (!spec->has_pair_cutoffs) ls_read_pair_cutoffs(reader, NULL, spec, spec->pair_cutoffs);
 }

@@ -1,10 +1,10 @@
 #include "run/replay.h"
 
-#include <limits.h>
 #include <string.h>
 
 #include "fit/replay.h"
 #include "fit/seen.h"
+#include "run/data_paths.h"
 #include "run/parent.h"
 
 /* The path becomes absolute, so that the run's own config finds it from anywhere. */
@@ -15,13 +15,11 @@ static ls_status read_file(ls_run *run) {
         return ls_fail_on(file, "a parent labels these frames, so give one, as with --init");
 
     const char *path;
-    LS_CHECK(ls_blame(file, ls_find_path(pool, file->text, run->request.config.path, &path)));
+    LS_CHECK(ls_blame(file, ls_find_data(pool, file->text, run->request.config.path, &path)));
     LS_CHECK(ls_read_structures(path, ls_world_size(run->world), &run->replay.file));
 
-    char absolute[PATH_MAX];
     file->kind = LS_NODE_STRING;
-    file->text = ls_pool_format(pool, "%s", realpath(path, absolute) ? absolute : path);
-    return file->text ? LS_OK : LS_ERR_MEMORY;
+    return ls_pin_data(pool, path, &file->text);
 }
 
 static ls_status choose_frames(ls_run *run) {
@@ -80,13 +78,12 @@ static ls_status join_to_training(ls_run *run) {
     memcpy(costs, data->costs, own * sizeof *costs);
     memcpy(costs + own, replay->set.costs, replayed * sizeof *costs);
 
-    const size_t step_frames = ls_min_size(plan->training.global_batch * plan->training.accumulation, own);
     replay->training = *data;
     replay->training.frames = ls_dataset_whole(replay->joined);
     replay->training.costs = costs;
     replay->training.replay = (ls_fit_replay){
         .frames = replayed,
-        .batch = ls_min_size(plan->replay.batch ? plan->replay.batch : step_frames, replayed),
+        .batch = ls_min_size(plan->replay.batch, replayed),
         .weight = plan->replay.weight,
         .has_type_alone = replay->has_type_alone,
     };

@@ -315,12 +315,17 @@ bool ls_sets_train_on(const ls_sets *sets, const ls_dataset *file) {
     return false;
 }
 
+bool ls_is_read_from(const ls_dataset *dataset, const char *path) {
+    size_t count = 0;
+    const char *const *inputs = ls_dataset_inputs(dataset, &count);
+    for (size_t k = 0; k < count; k++)
+        if (ls_same_file(path, inputs[k])) return true;
+    return false;
+}
+
 bool ls_sets_hold_file(const ls_sets *sets, const char *path) {
-    for (size_t i = 0, count; i < sets->file_count; i++) {
-        const char *const *inputs = ls_dataset_inputs(sets->files[i].dataset, &count);
-        for (size_t k = 0; k < count; k++)
-            if (ls_same_file(path, inputs[k])) return true;
-    }
+    for (size_t i = 0; i < sets->file_count; i++)
+        if (ls_is_read_from(sets->files[i].dataset, path)) return true;
     return false;
 }
 

@@ -37,6 +37,7 @@ ls_status ls_per_type_node(ls_tree *tree, const ls_plan *plan, const ls_per_type
 ls_dataset *ls_sets_file(const ls_sets *sets, size_t index);
 bool ls_sets_train_on(const ls_sets *sets, const ls_dataset *file);
 
+bool ls_is_read_from(const ls_dataset *dataset, const char *path);
 bool ls_sets_hold_file(const ls_sets *sets, const char *path);
 
 /* LS_ERR_INPUT if a file's labels are unclear, or are not the ones to use. */

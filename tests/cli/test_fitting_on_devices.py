@@ -6,6 +6,7 @@ import subprocess
 
 import ase.io
 import pytest
+from ase.build import molecule
 from devices import TEST_DEVICE, TOOLS, compile_with_nvrtc
 from program import CASES, MODEL, ROOT, TIMEOUT, run, summary
 
@@ -157,3 +158,12 @@ def test_nvrtc_keeps_the_kernels_of_the_loss_in_registers(tmp_path):
     kernels = compile_with_nvrtc(tmp_path)
     assert {kernel.name for kernel in kernels} == {"loss_slopes", "tally_slices", "merge_slices"}
     assert all(kernel.spilled_bytes == kernel.stack_bytes == 0 for kernel in kernels), kernels
+
+
+@pytest.mark.device
+def test_replay_and_the_parents_errors(work):
+    train(work / "parent", "cpu", *TINY)
+    ase.io.write("others.xyz", [molecule(name) for name in ("CO2", "C2H4", "H2O2")])
+    words = [*TINY, "lockstep.replay_batch=2", "--init", "parent", "--replay", "others.xyz"]
+    assert train(work / "device", TEST_DEVICE, *words) == train(work / "cpu", "cpu", *words)
+    assert summary(work / "device")["parent"] == summary(work / "cpu")["parent"]

@@ -14,7 +14,7 @@ from ase.build import bulk
 from ase.calculators.emt import EMT
 from ase.calculators.singlepoint import SinglePointCalculator
 from exchange import description
-from program import MODEL, logged, run, summary
+from program import MODEL, ROOT, logged, run, summary
 from safetensors.numpy import load_file
 
 TINY = ("--size", "small", "--cutoff", 3.5, "--threads", 1)
@@ -222,3 +222,21 @@ def test_a_config_cannot_tune_an_imported_parent_in_another_unit():
     other = ("run/config.yaml", "data.split_dataset.0.file_path=kcal.xyz", "--out", "other")
     assert "are in different units" in refused("train", *other)
     assert "are in different units" in refused("train", *other, "lockstep.energy_unit=kcal/mol")
+
+
+@pytest.mark.parametrize(
+    ("parent", "head"), [("mace/tiny_two_heads.model", "pt_head"), ("sevennet/two_modes.pth", "PBE")]
+)
+def test_a_foundation_model_is_tuned_from_the_head_that_is_chosen(parent, head):
+    parent, chosen = ROOT / "tests/fixtures" / parent, ("--head", head)
+    tune("copper.xyz", *chosen, "--trust-labels", parent=parent, out="still", steps=0)
+    run("import", parent, *chosen, "-o", "imported.safetensors")
+    before = forces_of("imported.safetensors", "copper.xyz")
+    np.testing.assert_allclose(forces_of("still", "copper.xyz"), before, atol=1e-5 * np.abs(before).max())
+
+    ase.io.write("aluminium.xyz", crystals(["Al"], range(8)))
+    tune("copper.xyz", *chosen, "--replay", "aluminium.xyz", parent=parent, out="run", steps=20)
+    result, saved = summary(Path("run")), description(model_of("run"))
+    assert result["metrics"]["test0_epoch/forces_mae"] < result["parent"]["metrics"]["test0_epoch/forces_mae"]
+    assert saved["type_names"] == description("imported.safetensors")["type_names"]
+    assert saved["model_dtype"] == "float32"

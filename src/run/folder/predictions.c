@@ -26,8 +26,7 @@ static const char *folder_of(ls_run *run, const char *path) {
 static ls_status check_file(ls_run *run, size_t set) {
     const char *path = NULL;
     LS_CHECK(name_file(run, set, &path));
-    if (ls_sets_hold_file(&run->sets, path) ||
-        (run->replay.file && ls_same_file(path, run->plan->replay.file->text)))
+    if (ls_sets_hold_file(&run->sets, path) || (run->replay.file && ls_is_read_from(run->replay.file, path)))
         return ls_fail(LS_ERR_INPUT, "the predictions would overwrite the data in %s", path);
     LS_CHECK(ls_check_replaceable(path, LS_OUTPUT_PREDICTIONS, ADVICE));
     if (!run->request.fresh && access(path, F_OK) == 0 && !ls_outputs_has(&run->outputs, path))
