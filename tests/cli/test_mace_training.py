@@ -29,7 +29,7 @@ def test_it_learns_from_data_alone(data, tmp_path):
 
 
 def test_its_config_repeats_the_run_on_other_ranks(data, tmp_path):
-    blocks = (f"{MODEL}.first_interaction=density", f"{MODEL}.interaction=residual_nonlinear")
+    blocks = (f"{MODEL}.first_interaction=plain", f"{MODEL}.interaction=residual_nonlinear")
     run("train", data, *SMALL, *blocks, "trainer.max_steps=4", "--out", tmp_path / "a", "--threads", 1)
     run("train", tmp_path / "a/config.yaml", "--out", tmp_path / "b", "--ranks", 2)
     assert (tmp_path / "b/model.safetensors").read_bytes() == (tmp_path / "a/model.safetensors").read_bytes()

@@ -1,11 +1,5 @@
 /* A sparse cubic in each channel's components, and its coefficients. program/call.h has the formulas. */
 
-/* Four channels of a component. One past the last component stands for `last`. */
-LS_INLINE four variable_of(const task *t, operand x, int row, int index, int c, real last) {
-    if (index == SHAPE(ls_job_cubic)->variables) return same_four(last);
-    return FOUR_AT(row_of(t, x, row) + index * t->job->width + c);
-}
-
 #define COMPONENT(x, row, index, c) FOUR_AT(row_of(t, x, row) + (index)*t->job->width + (c))
 
 LS_INLINE four multiply_four(four a, four b) {
@@ -13,14 +7,30 @@ LS_INLINE four multiply_four(four a, four b) {
     return a;
 }
 
-/* The product of an entry's two variables, and its tangent if the job has one. */
-LS_INLINE void find_pair(const task *t, ls_cubic_entry e, int row, int c, four *pair, four *tangent) {
-    const four a = variable_of(t, X(2), row, e.a, c, 1), b = variable_of(t, X(2), row, e.b, c, 1);
+/* Four channels of one row's variables, and of their tangents if the job has them. */
+typedef struct {
+    GLOBAL const real *values, *tangents;
+    int count, step;
+} variables;
+
+LS_INLINE variables variables_at(const task *t, int row, int c) {
+    const variables x = {row_of(t, X(2), row) + c, X(3)->at ? row_of(t, X(3), row) + c : 0,
+                         SHAPE(ls_job_cubic)->variables, t->job->width};
+    return x;
+}
+
+/* One past the last variable stands for `last`. */
+#define VARIABLE(x, array, index, last)                                                                      \
+    ((index) == (x).count ? same_four(last) : FOUR_AT((x).array + (index) * (x).step))
+
+/* The product of an entry's two variables, and its tangent. */
+LS_INLINE void find_pair(variables x, ls_cubic_entry e, four *pair, four *tangent) {
+    const four a = VARIABLE(x, values, e.a, 1), b = VARIABLE(x, values, e.b, 1);
     *pair = multiply_four(a, b);
     *tangent = same_four(0);
-    if (X(3)->at)
-        *tangent = fma_four(variable_of(t, X(3), row, e.a, c, 0), b,
-                            multiply_four(a, variable_of(t, X(3), row, e.b, c, 0)));
+    if (x.tangents)
+        *tangent =
+            fma_four(VARIABLE(x, tangents, e.a, 0), b, multiply_four(a, VARIABLE(x, tangents, e.b, 0)));
 }
 
 /* Items: [atoms, outputs, width / LS_FOUR] */
@@ -34,21 +44,24 @@ LS_INLINE void apply_cubic(task *t) {
     GLOBAL const real *coefficients =
         ARRAY(const real, address_for(t, X(4), key)) + ls_term_index(cubic.terms, 0, c);
     GLOBAL const int *starts = ARRAY(const int, cubic.starts) + m * cubic.partners;
+    GLOBAL const ls_cubic_entry *entries = ARRAY(const ls_cubic_entry, cubic.entries);
+    const variables x = variables_at(t, row, c);
+
     four sum = same_four(0);
     for (int p = 0; p < cubic.partners; p++) {
         if (starts[p] == starts[p + 1]) continue;
         four pairs = same_four(0), tangents = same_four(0);
         for (int i = starts[p]; i < starts[p + 1]; i++) {
-            const ls_cubic_entry e = ARRAY(const ls_cubic_entry, cubic.entries)[i];
+            const ls_cubic_entry e = entries[i];
             const four w = FOUR_AT(coefficients + e.term * LS_LANES);
             four pair, tangent;
-            find_pair(t, e, row, c, &pair, &tangent);
+            find_pair(x, e, &pair, &tangent);
             pairs = fma_four(w, pair, pairs);
             tangents = fma_four(w, tangent, tangents);
         }
 
         sum = fma_four(COMPONENT(X(0), row, p, c), pairs, sum);
-        if (X(3)->at) sum = fma_four(COMPONENT(X(1), row, p, c), tangents, sum);
+        if (x.tangents) sum = fma_four(COMPONENT(X(1), row, p, c), tangents, sum);
     }
     COMPONENT(Y(0), row, m, c) = sum;
 }
@@ -62,7 +75,7 @@ LS_INLINE four sum_cubic_term(const task *t, ls_cubic_entry e, int key, ls_exten
         const four by_pair = fma_four(COMPONENT(X(0), row, e.output, c), x,
                                       multiply_four(adjoint, COMPONENT(X(3), row, e.partner, c)));
         four pair, tangent;
-        find_pair(t, e, row, c, &pair, &tangent);
+        find_pair(variables_at(t, row, c), e, &pair, &tangent);
         sum = fma_four(multiply_four(adjoint, x), tangent, fma_four(by_pair, pair, sum));
     }
     return sum;
