@@ -187,6 +187,13 @@ bench-data: ## Time reading beside ASE, and training on a million frames
 	@$(MAKE) build
 	@$(TOOLS) $(PYTHON) bench/large_data.py $(BENCH_ARGS)
 
+bench-uncertainty: ## Check a committee's expected errors at twice its temperature, and run the loop of active learning
+	@$(SETUP) python
+	@$(MAKE) build
+	@$(TOOLS) $(PYTHON) bench/uncertainty.py $(BENCH_ARGS)
+	@rm -rf build/active_learning
+	@$(TOOLS) PYTHONPATH=python $(PYTHON) examples/active_learning/loop.py build/active_learning
+
 bench-strategies: ## Time the strategies beside torch's DDP: [PEER_PYTHON=python with torch]
 	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
 	@$(call cmake_build,release,build,bench_wide)

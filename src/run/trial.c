@@ -21,8 +21,10 @@ static ls_status try_set(const ls_run *run, ls_stage stage, size_t set, ls_stati
                     .sample_count = 1,
                     .engine = run->engine,
                     .statistics = statistics};
+    const size_t members = stage == LS_STAGE_TRAIN ? model->members : 1;
     for (; unit.worker < threads; unit.worker++)
-        LS_CHECK(model->run_unit(model->context, &unit));
+        for (unit.member = 0; unit.member < members; unit.member++)
+            LS_CHECK(model->run_unit(model->context, &unit));
     return LS_OK;
 }
 
