@@ -14,7 +14,7 @@ static ls_status check_fits_config(const char *lines) {
     size_t count = 0;
     for (const char *at = lines; (at = strchr(at, '\n')); at++)
         count++;
-    if (strlen(lines) + count * added <= LS_CONFIG_MAX_FILE_BYTES / 4 * 3) return LS_OK;
+    if (strlen(lines) + count * added <= (size_t)LS_CONFIG_MAX_FILE_BYTES / 4 * 3) return LS_OK;
     return ls_fail(LS_ERR_INPUT,
                    "%zu paths are more than a config can hold: name their folder, or put the glob in quotes",
                    count);

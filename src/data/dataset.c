@@ -152,23 +152,29 @@ size_t ls_dataset_file_count(const ls_dataset *dataset) {
 }
 
 size_t ls_dataset_member_count(const ls_dataset *dataset) {
-    return ls_max_size(dataset->member_count, 1);
+    return ls_max_size(dataset->members.count, 1);
 }
 
 ls_dataset *ls_dataset_member(const ls_dataset *dataset, size_t index) {
-    return dataset->member_count ? &dataset->members[index] : (ls_dataset *)dataset;
+    return dataset->members.count ? &dataset->members.at[index] : (ls_dataset *)dataset;
 }
 
-ls_status ls_list_members(const ls_subset *wholes, size_t count, ls_subset **members, size_t *member_count) {
-    *member_count = 0;
-    for (size_t k = 0; k < count; k++)
-        *member_count += ls_dataset_member_count(wholes[k].dataset);
-    LS_CHECK(LS_ALLOC(*members, *member_count));
+ls_status ls_cut_into(ls_piece_kind kind, const ls_subset **sets, size_t *count, ls_pool *pool) {
+    size_t total = 0;
+    for (const ls_subset *set = *sets; set < *sets + *count; set++)
+        total += ls_max_size((kind == LS_MEMBERS ? set->dataset->members : set->dataset->slices).count, 1);
+    ls_subset *cut, *next;
+    LS_CHECK(LS_POOL_ALLOC(pool, cut, total));
 
-    ls_subset *next = *members;
-    for (const ls_subset *whole = wholes; whole < wholes + count; whole++)
-        for (size_t k = 0; k < ls_dataset_member_count(whole->dataset); k++)
-            *next++ = whole->dataset->member_count ? ls_dataset_whole(&whole->dataset->members[k]) : *whole;
+    next = cut;
+    for (const ls_subset *set = *sets; set < *sets + *count; set++) {
+        const ls_pieces pieces = kind == LS_MEMBERS ? set->dataset->members : set->dataset->slices;
+        if (pieces.count == 0) *next++ = *set;
+        for (size_t k = 0; k < pieces.count; k++)
+            *next++ = ls_dataset_whole(&pieces.at[k]);
+    }
+    *sets = cut;
+    *count = total;
     return LS_OK;
 }
 

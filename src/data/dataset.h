@@ -3,6 +3,7 @@
 #ifndef LS_DATA_DATASET_H
 #define LS_DATA_DATASET_H
 
+#include "base/memory.h"
 #include "data/sample.h"
 
 typedef struct ls_dataset ls_dataset;
@@ -44,8 +45,10 @@ typedef struct ls_subset {
 ls_subset ls_dataset_whole(const ls_dataset *dataset);
 ls_sample ls_subset_sample(const ls_subset *subset, size_t index);
 
-/* The members of some whole data sets, for free(). */
-ls_status ls_list_members(const ls_subset *wholes, size_t count, ls_subset **members, size_t *member_count);
+/* Replaces each of sets[count], which are whole data sets, by its members, or each member by its slices. The
+ * new list lives in the pool. */
+typedef enum { LS_MEMBERS, LS_SLICES } ls_piece_kind;
+ls_status ls_cut_into(ls_piece_kind kind, const ls_subset **sets, size_t *count, ls_pool *pool);
 
 /* A data set of the frames of two parts or more, one after another. It copies none: the parts' data sets and
  * indices must outlive it. Samples keep the path and number that they have in their own file. */

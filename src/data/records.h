@@ -150,6 +150,12 @@ typedef struct {
     size_t size;
 } ls_mapping;
 
+/* Empty for a data set that is in one piece. */
+typedef struct {
+    struct ls_dataset *at;
+    size_t count;
+} ls_pieces;
+
 struct ls_dataset {
     ls_pool pool;
     const char *path;
@@ -167,8 +173,7 @@ struct ls_dataset {
     struct ls_amendments *amendments; /* or NULL */
 
     struct ls_collection *collection; /* or NULL for one file */
-    struct ls_dataset *members;       /* a collection's, if it has several */
-    size_t member_count;
+    ls_pieces members, slices;        /* see collection/members.h */
 
     /* The contents lie in a store, */
     ls_mapping mapping;
@@ -177,7 +182,7 @@ struct ls_dataset {
     ls_text frames;
     /* or else the frames are those of other data sets, and only the size is set. */
     struct ls_subset *parts;
-    /* A member has a run of its collection's frames, and the facts of them all. */
+    /* A member or a slice has a run of its collection's frames, and the facts of them all. */
     struct ls_dataset *whole;
     size_t first;
 };

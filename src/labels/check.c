@@ -107,10 +107,11 @@ static ls_status check_each(const ls_subset *files, size_t count, const ls_label
 
 ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_check *check,
                           ls_label_findings *findings) {
-    ls_subset *members;
-    LS_CHECK(ls_list_members(files, count, &members, &count));
-    const ls_status status = check_each(members, count, check, findings);
-    free(members);
+    ls_pool pool = {0};
+    ls_status status = ls_cut_into(LS_MEMBERS, &files, &count, &pool);
+    if (status == LS_OK) status = ls_cut_into(LS_SLICES, &files, &count, &pool);
+    if (status == LS_OK) status = check_each(files, count, check, findings);
+    ls_pool_release(&pool);
     return status;
 }
 
@@ -159,7 +160,7 @@ static ls_status warn_of_members(const ls_dataset *collection, const ls_mending 
 }
 
 ls_status ls_warn_of_labels(const ls_dataset *file, const ls_mending *mending) {
-    if (ls_dataset_member_count(file) > 1) return warn_of_members(file, mending);
+    if (ls_dataset_file_count(file) > 1) return warn_of_members(file, mending);
     ls_verdict verdict = {0};
     ls_text advice = {0};
     const ls_status status = judge_alone(file, mending, &verdict, &advice);

@@ -253,7 +253,7 @@ static size_t atoms_for(size_t files) {
     return (size_t)ATOMS * FULL_FILES / ls_min_size(ls_max_size(files - 1, FULL_FILES), MOST_FILES);
 }
 
-static ls_status check_offsets(const ls_subset *files, size_t count, double unit) {
+static ls_status check_offsets(const ls_subset *files, size_t count, double unit, const char *way_on) {
     for (size_t later = 1; later < count; later += ls_divide_up(count - 1, MOST_FILES)) {
         comparison c = {0};
         double offset = NAN;
@@ -263,24 +263,34 @@ static ls_status check_offsets(const ls_subset *files, size_t count, double unit
         LS_CHECK(status);
         if (isnan(offset)) continue;
 
-        return ls_fail(LS_ERR_INPUT,
-                       "%.1000s: the energies are %.*f%s an atom %s those of like frames in %.1000s%s, as if "
-                       "from another code or "
-                       "other settings. If the labels are right, --trust-labels overrules this check. To "
-                       "give each file its "
-                       "own shifts, add --shift-files",
-                       ls_dataset_path(files[later].dataset), unit > 1 ? 4 : 2, fabs(offset),
-                       unit == 1 ? " eV" : "", offset > 0 ? "above" : "below",
-                       ls_dataset_path(files->dataset), later > 1 ? " and the files after it" : "");
+        return ls_fail(
+            LS_ERR_INPUT,
+            "%.1000s: the energies are %.*f%s an atom %s those of like frames in %.1000s%s, as if "
+            "from another code or "
+            "other settings. If the labels are right, --trust-labels overrules this check. %s --shift-files",
+            ls_dataset_path(files[later].dataset), unit > 1 ? 4 : 2, fabs(offset), unit == 1 ? " eV" : "",
+            offset > 0 ? "above" : "below", ls_dataset_path(files->dataset),
+            later > 1 ? " and the files after it" : "", way_on);
     }
     return LS_OK;
 }
 
-ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double unit) {
-    ls_subset *members;
-    LS_CHECK(ls_list_members(files, count, &members, &count));
-    const ls_status status = check_offsets(members, count, unit);
-    free(members);
+ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double unit, bool are_shifted) {
+    ls_pool pool = {0};
+    ls_status status;
+    LS_TRY(ls_cut_into(LS_MEMBERS, &files, &count, &pool));
+    if (!are_shifted) LS_TRY(check_offsets(files, count, unit, "To give each file its own shifts, add"));
+
+    /* A member has one set of shifts. */
+    for (size_t member = 0; member < count; member++) {
+        const ls_subset *slices = &files[member];
+        size_t slice_count = 1;
+        LS_TRY(ls_cut_into(LS_SLICES, &slices, &slice_count, &pool));
+        LS_TRY(check_offsets(slices, slice_count, unit,
+                             "Otherwise put the files of each kind in a folder of their own, and add"));
+    }
+done:
+    ls_pool_release(&pool);
     return status;
 }
 

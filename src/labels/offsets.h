@@ -6,8 +6,9 @@
 #include "data/dataset.h"
 
 /* LS_ERR_INPUT, with the offset, if like frames of two files are decisively apart. `unit` is the size in eV
- * of the energies' unit, or 0 if that is not known. */
-ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double unit);
+ * of the energies' unit, or 0 if that is not known. Files that have been shifted are only compared within
+ * themselves. */
+ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double unit, bool are_shifted);
 
 /* Takes from each later file's energies a constant for each element, so that they count from the first file's
  * zero, and says what it took. */

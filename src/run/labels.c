@@ -41,8 +41,8 @@ static ls_status check_files(const ls_run *run, ls_label_findings *findings) {
     size_t training = 0;
     for (size_t i = 0; i < sets->file_count; i++)
         if (ls_sets_train_on(sets, files[i].dataset)) files[training++] = files[i];
-    if (status == LS_OK && check.uses[LS_ENERGY] && !run->plan->labels.shifts_files)
-        status = ls_check_file_offsets(files, training, findings->unit);
+    if (status == LS_OK && check.uses[LS_ENERGY])
+        status = ls_check_file_offsets(files, training, findings->unit, run->plan->labels.shifts_files);
     free(files);
     return status;
 }

@@ -182,6 +182,20 @@ def test_the_labels_of_each_file_and_folder_are_judged():
     assert shifted == pytest.approx(clean, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda frame: frame.times(forces=-1), "--negate-forces"),
+        (lambda frame: replace(frame, energy=frame.energy + 20), "in a folder of their own"),
+    ],
+)
+def test_a_fault_in_the_later_files_of_one_folder_shows(spoil, cause):
+    for index in range(120):
+        frame = aspirin()[index : index + 1]
+        save(spoil(frame) if index >= 80 else frame, f"pool/{index}.npz")
+    assert cause in run("train", "pool", "--shift-files", "--dry-run", status=2).stderr
+
+
 def test_predictions_name_their_source_and_replace_no_file_of_their_pool(trained):
     write_dimers("pool/{}.xyz", range(3))
     shutil.copy("pool/0.xyz", "pool/0_again.xyz")

@@ -2,7 +2,8 @@
 
 #include "data/collection/files.h"
 
-enum { ENOUGH_FRAMES = 10 }; /* the least that the check of labels finds a slope in */
+enum { ENOUGH_FRAMES = 10 };                  /* the least that the check of labels finds a slope in */
+enum { MOST_SLICES = 12, SLICE_FRAMES = 24 }; /* of a collection, and the least in one */
 
 typedef struct {
     size_t first, end; /* frames */
@@ -60,22 +61,47 @@ static const char *name_of(struct ls_dataset *dataset, range frames) {
     return more ? ls_pool_format(&dataset->pool, "%s and %zu more", first, more) : first;
 }
 
-ls_status ls_collection_find_members(struct ls_dataset *dataset) {
-    cutter c = {.dataset = dataset};
-    ls_status status;
-    LS_TRY(cut(&c, (range){0, dataset->size}, dataset->collection->shared));
-    if (c.count < 2) goto done;
+/* At the ends of files. */
+static ls_status slice(cutter *c, range frames) {
+    const size_t least = ls_max_size(SLICE_FRAMES, ls_divide_up(c->dataset->size, MOST_SLICES));
+    for (size_t index = frames.first + least; index + least <= frames.end; index++) {
+        if (index < frames.first + least || file_at(c->dataset, index) == file_at(c->dataset, index - 1))
+            continue;
+        LS_CHECK(add_member(c, (range){frames.first, index}));
+        frames.first = index;
+    }
+    return add_member(c, frames);
+}
 
-    LS_TRY(LS_POOL_ALLOC(&dataset->pool, dataset->members, c.count));
-    for (; dataset->member_count < c.count; dataset->member_count++) {
-        const range frames = c.members[dataset->member_count];
-        struct ls_dataset *member = &dataset->members[dataset->member_count];
+/* Makes data sets of what has been cut, unless it is all in one piece. */
+static ls_status hand_over(const cutter *c, ls_pieces *pieces) {
+    struct ls_dataset *dataset = c->dataset;
+    if (c->count < 2) return LS_OK;
+    LS_CHECK(LS_POOL_ALLOC(&dataset->pool, pieces->at, c->count));
+    for (; pieces->count < c->count; pieces->count++) {
+        const range frames = c->members[pieces->count];
+        struct ls_dataset *member = &pieces->at[pieces->count];
         member->whole = dataset;
         member->first = frames.first;
         member->size = frames.end - frames.first;
         member->contents.facts = dataset->contents.facts;
         member->path = name_of(dataset, frames);
-        if (!member->path) LS_TRY(LS_ERR_MEMORY);
+        if (!member->path) return LS_ERR_MEMORY;
+    }
+    return LS_OK;
+}
+
+ls_status ls_collection_find_members(struct ls_dataset *dataset) {
+    cutter c = {.dataset = dataset};
+    ls_status status;
+    LS_TRY(cut(&c, (range){0, dataset->size}, dataset->collection->shared));
+    LS_TRY(hand_over(&c, &dataset->members));
+
+    for (size_t k = 0; k < ls_max_size(dataset->members.count, 1); k++) {
+        struct ls_dataset *member = dataset->members.count ? &dataset->members.at[k] : dataset;
+        c.count = 0;
+        LS_TRY(slice(&c, (range){member->first, member->first + member->size}));
+        LS_TRY(hand_over(&c, &member->slices));
     }
 done:
     free(c.members);
