@@ -171,6 +171,12 @@ bench-foundation: ## Time 7net-0 and a MACE beside sevenn, mace-torch and symmet
 	@$(MAKE) bench-programs
 	@$(TOOLS) $(PYTHON) bench/foundation.py "$(DATA)" $(BENCH_ARGS)
 
+bench-fine-tuning: ## Fine-tune a model on 20 frames, with and without replay: DATA=folder PARENT=model
+	@$(need_data)
+	@$(SETUP) python
+	@$(MAKE) bench-programs
+	@$(TOOLS) $(PYTHON) bench/fine_tuning.py "$(DATA)" "$(PARENT)" $(BENCH_ARGS)
+
 bench-accuracy: ## Train on public sets, and check the radial tables: DATA=folder
 	@$(need_data)
 	@$(SETUP) --system python

@@ -315,7 +315,7 @@ static void write_metrics(const ls_recipe *recipe, ls_text *text) {
 }
 
 static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
-    const double rate = ls_peak_rate(recipe);
+    const ls_rates rates = ls_choose_rates(recipe);
     const bool is_parents = recipe->parent && !recipe->reading.as_in_0_1;
     const ls_network_row *network = is_parents ? ls_network_of(recipe->parent)
                                                : ls_networks[recipe->parent ? LS_NEQUIP : recipe->network];
@@ -323,7 +323,7 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         "    _target_: nequip.train.MuonWithAuxAdam\n"
         "    param_groups:\n"
         "      _target_: %s\n"
-        "      muon: {momentum: 0.98}\n"
+        "      muon: {momentum: %g}\n"
         "      adam: {betas: [0.9, 0.95]}\n"
         "  # The rates rise quickly to max_lr, which are Muon's and Adam's, and then fall evenly to almost "
         "nothing.\n"
@@ -337,7 +337,7 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         "      anneal_strategy: linear\n"
         "      final_div_factor: 100\n"
         "      cycle_momentum: false\n",
-        network->muon_class, rate, rate / 10, recipe->schedule_steps);
+        network->muon_class, rates.momentum, rates.muon_rate, rates.adam_rate, recipe->schedule_steps);
 }
 
 static void write_nequip_shape(const ls_shape *shape, ls_text *text) {

@@ -92,11 +92,19 @@ size_t ls_usual_steps(const ls_recipe *recipe) {
     return (size_t)clamp(edges_in_run / edges, fewest_epochs, most_epochs) * steps_in_epoch(recipe);
 }
 
-/* A long run ends lower at a gentler rate, and a model that has been trained should not forget. */
-double ls_peak_rate(const ls_recipe *recipe) {
-    const double short_run = 4000;
-    const double rate = 0.1 * clamp(sqrt(short_run / (double)recipe->schedule_steps), 0.2, 1);
-    return recipe->parent ? rate / 10 : rate;
+/* A long run ends lower at a gentler rate. */
+static double gentleness(const ls_recipe *recipe, double short_run) {
+    return clamp(sqrt(short_run / (double)recipe->schedule_steps), 0.2, 1);
+}
+
+/* A parent forgets much less with a short momentum, and if Adam hardly moves its tensors. */
+ls_rates ls_choose_rates(const ls_recipe *recipe) {
+    if (recipe->parent && !recipe->reading.as_in_0_1) {
+        const double rate = 0.02 * gentleness(recipe, 1000);
+        return (ls_rates){rate, rate / 100, 0.9};
+    }
+    const double rate = 0.1 * gentleness(recipe, 4000) / (recipe->parent ? 10 : 1);
+    return (ls_rates){rate, rate / 10, 0.98};
 }
 
 size_t ls_most_measured_frames(const ls_recipe *recipe, ls_stage stage) {

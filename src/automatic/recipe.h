@@ -54,8 +54,12 @@ double ls_least_scale(const ls_recipe *recipe);
 /* The length of a run with no time limit. */
 size_t ls_usual_steps(const ls_recipe *recipe);
 
-/* Muon's highest learning rate. */
-double ls_peak_rate(const ls_recipe *recipe);
+typedef struct {
+    double muon_rate, adam_rate; /* the highest */
+    double momentum;             /* Muon's */
+} ls_rates;
+
+ls_rates ls_choose_rates(const ls_recipe *recipe);
 
 /* The frames that a validation, or the test, measures. */
 size_t ls_measured_frames(const ls_recipe *recipe, ls_stage stage);

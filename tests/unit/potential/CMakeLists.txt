@@ -1,5 +1,4 @@
-lockstep_tests(kernels monomials radial two_body pair_tables evaluator model_file committee LINK lockstep_test_models)
-lockstep_tests(retype LINK lockstep_test_models lockstep_model_plan)
+lockstep_tests(kernels monomials radial two_body pair_tables evaluator model_file retype committee LINK lockstep_test_models)
 find_package(Threads REQUIRED)
 lockstep_tests(api LINK lockstep_test_models lockstep_inference Threads::Threads)
 lockstep_tests(device DEVICE LINK lockstep_test_models)
