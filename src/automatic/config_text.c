@@ -354,8 +354,8 @@ static void write_mace_shape(const ls_shape *shape, ls_text *text) {
     SAY("    num_features: %zu\n"
         "    feature_l_max: 1\n"
         "    correlation: 3\n"
-        "    first_interaction: plain\n"
-        "    interaction: residual\n"
+        "    first_interaction: density\n"
+        "    interaction: density_residual\n"
         "    radial_mlp_depth: 1\n"
         "    radial_mlp_width: 64\n",
         shape->scalars);
