@@ -112,7 +112,8 @@ def study(bench: Bench, options: argparse.Namespace) -> Table:
         if options.out:
             shutil.copytree(run["model"].parent, options.out / side, dirs_exist_ok=True)
 
-    rows = [dict.fromkeys(max(rows, key=len), "") | row for row in rows]
+    blanks: dict[str, Cell] = {title: "" for row in rows for title in row}
+    rows = [blanks | row for row in rows]
     note = "Errors are on the published test set. A drift is the mean change of a force component."
     return Table(f"`{parent.name}` on {FRAMES} frames of silicon", note, rows)
 

@@ -132,9 +132,10 @@ ls_status ls_label_with_model(ls_world *world, const ls_model *model, ls_dataset
     const size_t own_frames = (frames->count + l.ranks - 1 - l.rank) / l.ranks;
     ls_pool scratch = {0};
 
-    ls_status status = lay_out(&l, model, threads, &scratch, pool);
-    if (status == LS_OK) status = ls_team_run(threads, own_frames, label_frame, &l);
-    LS_TRY(ls_world_agree(world, status));
+    ls_status mine = lay_out(&l, model, threads, &scratch, pool), status;
+    if (mine == LS_OK) mine = ls_team_run(threads, own_frames, label_frame, &l);
+    LS_TRY(ls_world_agree(world, mine));
+    LS_TRY(mine);
     LS_TRY(ls_world_all_gather(world, l.mine, l.share * sizeof *l.mine, l.all));
     status = ls_world_agree(world, give_labels(&l, file));
 done:

@@ -167,17 +167,23 @@ static void copy_rows(transfer t, size_t to, size_t from, size_t width, const or
             copy_run(t, to + type * width, from + (size_t)origin->of[type] * width, width);
 }
 
+/* Or for each pair of types, or of all if it has no such axis. */
+static size_t entries_per_type(const ls_named_array *tensor, ls_type_axis axis, size_t types) {
+    const size_t rows = axis == LS_NO_TYPE_AXIS ? 1 : axis == LS_TYPE_PAIRS_FIRST ? types * types : types;
+    return rows ? tensor->count / rows : 0;
+}
+
 static void copy_tensor(transfer t, const ls_tensor_request *request, const origins *origin,
                         size_t from_types) {
-    const size_t types = origin->count, width = t.to->count / types;
+    const size_t types = origin->count, width = entries_per_type(t.to, request->type_axis, types);
     switch (request->type_axis) {
-    case LS_NO_TYPE_AXIS: copy_run(t, 0, 0, t.to->count); break;
+    case LS_NO_TYPE_AXIS: copy_run(t, 0, 0, width); break;
     case LS_TYPES_FIRST: copy_rows(t, 0, 0, width, origin); break;
     case LS_TYPE_PAIRS_FIRST:
         for (size_t type = 0; type < types; type++)
             if (origin->of[type] != LS_NO_TYPE)
-                copy_rows(t, type * width, (size_t)origin->of[type] * from_types * (width / types),
-                          width / types, origin);
+                copy_rows(t, type * types * width, (size_t)origin->of[type] * from_types * width, width,
+                          origin);
         break;
     case LS_TYPES_IN_BLOCKS:
         for (size_t b = 0, before = 0; b < request->block_count; b++)
@@ -186,12 +192,6 @@ static void copy_tensor(transfer t, const ls_tensor_request *request, const orig
                 before += request->blocks[b].outputs;
             }
     }
-}
-
-static size_t entries_per_type(const ls_named_array *tensor, ls_type_axis axis, size_t types) {
-    return tensor->count / (axis == LS_NO_TYPE_AXIS       ? 1
-                            : axis == LS_TYPE_PAIRS_FIRST ? types * types
-                                                          : types);
 }
 
 /* Scales and shifts come from the spec. */
