@@ -10,8 +10,8 @@ static void write_and_read_back(const ls_dataset *dataset) {
                  atoms = ls_dataset_sample(dataset, last).frame.atom_count;
     if (atoms > MOST_ATOMS) return;
     ls_text text = {0};
-    require(ls_xyz_format_prediction(dataset, last, &(ls_xyz_results){1, zeros, zeros, zeros}, &text) ==
-            LS_OK);
+    require(ls_xyz_format_prediction(dataset, last, &(ls_xyz_results){1, zeros, zeros, .stress = zeros},
+                                     &text) == LS_OK);
     ls_dataset *again;
     if (accepted(ls_dataset_read(file_of(text.bytes, text.length), NULL, &again)))
         require(ls_dataset_size(again) == 1 && ls_dataset_sample(again, 0).frame.atom_count == atoms);
