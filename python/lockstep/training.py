@@ -55,6 +55,7 @@ def train(
     strategy: str | None = None,
     device: str | None = None,
     init: FilePath | None = None,
+    head: str | None = None,
     keys: Mapping[str, str] | None = None,
     timeout: float | None = None,
     restarts: int | None = None,
@@ -88,6 +89,7 @@ def train(
         "timeout": timeout,
         "restarts": restarts,
         "init": None if init is None else os.fspath(init),
+        "head": head,
         "keys": ",".join(f"{label}={key}" for label, key in keys.items()) if keys else None,
     }
     arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]

@@ -10,13 +10,12 @@ import md
 import pytest
 import yaml
 from exchange import (
-    assert_agrees,
     assert_same_tensors,
     imported,
     in_nequip,
 )
 from in_lammps import assert_lammps_agrees
-from mace_files import FILES, FRAMES, assert_predicts, inspected, stored, with_calculator
+from mace_files import FILES, FRAMES, assert_predicts, assert_results, inspected, stored, with_calculator
 from program import ROOT, refusal, run
 
 from lockstep.ase import LockstepCalculator
@@ -91,7 +90,7 @@ def test_command_and_ase(release, name):
     assert inspected(path)["precision"] == dtype
     for head, expected in stored(path).items():
         assert_predicts(path, expected, dtype, "--head", head)
-        assert_agrees(with_calculator(LockstepCalculator(path, head=head)), expected, dtype)
+        assert_results(with_calculator(LockstepCalculator(path, head=head)), expected, dtype)
 
 
 @pytest.mark.parametrize(("release", "name"), [form for form in FORMS if "float32" not in form[1]])

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 import yaml
-from exchange import assert_agrees, imported, members_of, with_replaced, write_zip
-from mace_files import FILES, FRAMES, assert_predicts, inspected, stored, with_calculator
+from exchange import imported, members_of, with_replaced, write_zip
+from mace_files import FILES, FRAMES, assert_predicts, assert_results, inspected, stored, with_calculator
 from program import refusal, run
 
 import lockstep
@@ -28,7 +28,7 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 def test_predicts_what_mace_does(path, head):
     assert_predicts(path, stored(path)[head], DTYPES[path], "--head", head)
     calculator = LockstepCalculator(path, head=head)
-    assert_agrees(with_calculator(calculator), stored(path)[head], DTYPES[path])
+    assert_results(with_calculator(calculator), stored(path)[head], DTYPES[path])
 
 
 def test_content_says_what_a_file_is_and_the_default_head_is_maces():
@@ -50,7 +50,7 @@ def test_head_must_be_chosen_and_must_exist():
 def test_pickled_calculator_keeps_its_head():
     calculator = pickle.loads(pickle.dumps(LockstepCalculator(TWO_HEADS, head="pt_head")))
     assert calculator.todict()["head"] == "pt_head"
-    assert_agrees(with_calculator(calculator), stored(TWO_HEADS)["pt_head"], "float64")
+    assert_results(with_calculator(calculator), stored(TWO_HEADS)["pt_head"], "float64")
 
 
 def test_inspect():
@@ -86,6 +86,12 @@ def test_import_in_another_precision():
         inspected(imported(single, "double.safetensors", "--precision", "float64"))["precision"] == "float64"
     )
     assert "expected float32 or float64" in refusal("import", OLD, "-o", "half", "--precision", "half")
+
+
+def test_fine_tuning_from_a_chosen_head(pristine):
+    options = {"init": NONLINEAR, "head": "oc20", "threads": 1, "quiet": True}
+    tuned = lockstep.train(pristine / "train.xyz", {"trainer.max_steps": 1}, out="run", **options)
+    assert inspected(tuned.model)["origin"] == "a model file of mace-torch, with the head oc20"
 
 
 def test_config_names_a_head():

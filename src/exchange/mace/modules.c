@@ -60,8 +60,7 @@ static const struct place {
 
     {" products. ", "mace.", " EquivariantProductBasisBlock ", " use_agnostic_product use_sc ", ""},
     {" symmetric_contractions ", "mace.", " SymmetricContraction ", " internal_weights shared_weights ", ""},
-    {" contractions. ", "mace.", " Contraction ", " correlation num_features ",
-     " weights_0_zeroed weights_1_zeroed weights_max_zeroed "},
+    {" contractions. ", "mace.", " Contraction ", " correlation num_features ", ""},
     {" weights ", "torch.", " ParameterList ", NULL, ""},
     {" contractions_features. contractions_weighting. graph_opt_main ", "torch.", " reduce_graph_module ",
      NULL, ""},
@@ -210,6 +209,7 @@ static ls_status add_weights(walk *w, const ls_pickled *tensors, const char *pat
         const char *key = ls_pickled_key(tensors, i), *name;
         const ls_pickled *tensor = ls_pickled_value(tensors, i);
         LS_CHECK(count_visit(w));
+        if (strstr(key, "_zeroed")) continue; /* a note on a contraction's weights, which nothing reads */
         if (tensor->kind == LS_PICKLED_NONE || ls_is_among(key, place->constants)) continue;
         LS_CHECK(join(w, path, depth, key, &name));
         LS_CHECK(add_weight(w, name, tensor));
