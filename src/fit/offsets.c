@@ -24,6 +24,24 @@ static bool zero_absent_types(const ls_model_spec *spec, const ls_subset *probes
     return has_any;
 }
 
+/* Takes the guess off the residuals, or zeroes it if that would not make them smaller. */
+static void try_guess(const ls_model_spec *spec, const ls_subset *probes, double *residuals,
+                      ls_per_type *guessed) {
+    double gain = 0;
+    for (size_t index = 0; index < probes->count; index++) {
+        if (!isfinite(residuals[index])) continue;
+        const ls_frame frame = ls_subset_sample(probes, index).frame;
+        const double rest = residuals[index] - ls_sum_of_shifts(spec, guessed, &frame);
+        gain += (fabs(residuals[index]) - fabs(rest)) / (double)frame.atom_count;
+    }
+    if (gain <= 0) *guessed = (ls_per_type){.count = guessed->count};
+
+    for (size_t index = 0; index < probes->count; index++) {
+        const ls_frame frame = ls_subset_sample(probes, index).frame;
+        residuals[index] -= ls_sum_of_shifts(spec, guessed, &frame);
+    }
+}
+
 static void measure(const ls_model_spec *spec, const ls_subset *probes, const double *residuals,
                     ls_offsets *offsets) {
     double explained = 0, left = 0, count = 0;
@@ -50,6 +68,7 @@ ls_status ls_find_offsets(const ls_model *model, const ls_subset *frames, size_t
     LS_TRY(ls_choose_probes(frames, has_energy, MOST_FRAMES, MOST_ATOMS, &pool, &probes));
     LS_TRY(LS_POOL_ALLOC(&pool, residuals, probes.count));
     LS_TRY(ls_probe_model(model, &probes, threads, residuals, &offsets->errors));
+    try_guess(spec, &probes, residuals, &offsets->guessed);
 
     offsets->size = offsets->rest = 0;
     if (!zero_absent_types(spec, &probes, residuals, &offsets->of_types)) goto done;

@@ -6,8 +6,9 @@
 #include "fit/probe.h"
 
 typedef struct {
-    ls_per_type of_types;  /* what the labels have more than the model */
-    double size, rest;     /* RMS per atom: what those explain of the model's errors, and what they leave */
+    ls_per_type guessed;  /* what the labels may have more than the model, if given; zeroed unless it helps */
+    ls_per_type of_types; /* what they have more than both */
+    double size, rest;    /* RMS per atom: what those explain of the model's errors, and what they leave */
     ls_mean_errors errors; /* of the model as it is */
 } ls_offsets;
 

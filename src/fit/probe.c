@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "data/split.h"
+#include "fit/shifts.h"
 #include "potential/evaluator.h"
 
 enum { FRAMES_OF_AN_ELEMENT = 4 };
@@ -98,6 +99,28 @@ ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t 
         add_forces(&sample, prediction.forces, &forces, &force_size, &least_share);
     }
     *errors = (ls_mean_errors){value_of(energy), value_of(forces), value_of(force_size), least_share};
+done:
+    ls_evaluator_destroy(evaluator);
+    return status;
+}
+
+ls_status ls_probe_free_atoms(const ls_model *model, ls_per_type *energies) {
+    const ls_model_spec *spec = ls_model_get_spec(model);
+    *energies = ls_unknown_shifts(spec);
+
+    ls_status status = LS_OK;
+    ls_evaluator *evaluator = NULL;
+    LS_TRY(ls_evaluator_create(model, &evaluator));
+    ls_evaluator_keep_for_gradient(evaluator, false);
+
+    for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
+        if (spec->type_of_element[element] == LS_NO_TYPE) continue;
+        const uint8_t number = (uint8_t)element;
+        const ls_frame atom = {.atom_count = 1, .atomic_numbers = &number, .positions = (double[3]){0}};
+        ls_prediction prediction;
+        LS_TRY(ls_evaluate(evaluator, &atom, &prediction));
+        energies->values[spec->type_of_element[element]] = prediction.energy;
+    }
 done:
     ls_evaluator_destroy(evaluator);
     return status;

@@ -24,4 +24,8 @@ typedef struct {
 ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t threads, double *residuals,
                          ls_mean_errors *errors);
 
+/* For each type, the energy that the model gives an atom with no neighbour. NaN if no element has the type.
+ */
+ls_status ls_probe_free_atoms(const ls_model *model, ls_per_type *energies);
+
 #endif

@@ -206,17 +206,40 @@ static void recall_shifts(const ls_checkpoint *checkpoint, const ls_model_spec *
         shifts->values[type] = saved && count == shifts->count ? saved[type] : shift_of(spec, type);
 }
 
+/* Frames of one composition decide only the sum of the offsets, and free atoms in the data tell its parts. */
+static void guess_offsets(const ls_run *run, const ls_per_type *shifts, const ls_per_type *predicted,
+                          ls_per_type *guessed) {
+    ls_find_free_atoms(ls_model_get_spec(run->model), training_frames(run), guessed);
+    for (size_t type = 0; type < guessed->count; type++) {
+        const double offset = guessed->values[type] - predicted->values[type];
+        guessed->values[type] = isnan(shifts->values[type]) && isfinite(offset) ? offset : 0;
+    }
+}
+
+/* The shifts that are known come as the energies of free atoms. The networks of other programs may give such
+ * an atom more than its shift, by several eV in SevenNet, so that is taken off. */
 static ls_status refit_shifts(const ls_run *run, ls_per_type *shifts) {
     const ls_model_spec *spec = ls_model_get_spec(run->model);
+    ls_per_type predicted, free_atoms = *shifts;
+    LS_CHECK(ls_probe_free_atoms(run->model, &predicted));
+
     ls_offsets offsets = {.of_types = *shifts};
-    for (size_t type = 0; type < shifts->count; type++)
-        offsets.of_types.values[type] -= shift_of(spec, type);
+    for (size_t type = 0; type < shifts->count; type++) {
+        if (shifts->values[type] != shift_of(spec, type) && isfinite(predicted.values[type]))
+            shifts->values[type] -= predicted.values[type] - shift_of(spec, type);
+        offsets.of_types.values[type] = shifts->values[type] - shift_of(spec, type);
+    }
+    guess_offsets(run, shifts, &predicted, &offsets.guessed);
     LS_CHECK(ls_find_offsets(run->model, training_frames(run), ls_world_threads(run->world), &offsets));
 
-    for (size_t type = 0; type < shifts->count; type++)
-        if (isnan(shifts->values[type]))
-            shifts->values[type] = shift_of(spec, type) + offsets.of_types.values[type];
-    return check_free_atoms(run, shifts);
+    for (size_t type = 0; type < shifts->count; type++) {
+        if (!isnan(shifts->values[type])) continue;
+        const double offset = offsets.guessed.values[type] + offsets.of_types.values[type];
+        shifts->values[type] = shift_of(spec, type) + offset;
+        free_atoms.values[type] =
+            isfinite(predicted.values[type]) ? predicted.values[type] + offset : shifts->values[type];
+    }
+    return check_free_atoms(run, &free_atoms);
 }
 
 /* Such as those of the types that only the replay has. */

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import ase.io
 import numpy as np
 import pytest
 import yaml
-from ase import units
+from ase import Atoms, units
 from ase.build import bulk
 from ase.calculators.emt import EMT
 from ase.calculators.singlepoint import SinglePointCalculator
@@ -240,3 +241,52 @@ def test_a_foundation_model_is_tuned_from_the_head_that_is_chosen(parent, head):
     assert result["metrics"]["test0_epoch/forces_mae"] < result["parent"]["metrics"]["test0_epoch/forces_mae"]
     assert saved["type_names"] == description("imported.safetensors")["type_names"]
     assert saved["model_dtype"] == "float32"
+
+
+def energies_of(model, frames):
+    ase.io.write("asked.xyz", frames)
+    run("predict", model, "asked.xyz", "-o", f"{model}.xyz", "--threads", 1)
+    return np.array([atoms.get_potential_energy() for atoms in ase.io.read(f"{model}.xyz", ":")])
+
+
+def write_labelled(path, frames, energies):
+    for atoms, energy in zip(frames, energies, strict=True):
+        atoms.calc = SinglePointCalculator(atoms, energy=energy)
+    ase.io.write(path, frames)
+
+
+@pytest.mark.parametrize("source", ["data", "e0", "another code"])
+def test_free_atoms_give_each_element_of_one_composition_its_own_zero(source):
+    """The labels are the parent's own, at another zero. This parent gives a free atom more than its shift."""
+    parent, zeros = "imported.safetensors", {"Al": -50.0, "Cu": -900.0}
+    run("import", ROOT / "tests/fixtures/sevennet/oldest.pth", "-o", parent)
+    alloys = [Atoms("AlCu3", a.positions, cell=a.cell, pbc=True) for a in crystals(["Cu"], range(12))]
+    frames = [Atoms("Al"), Atoms("Cu"), *alloys]
+    own = energies_of(parent, frames)
+    moved = own + [sum(zeros[symbol] for symbol in atoms.symbols) for atoms in frames]
+
+    if source == "e0":
+        write_labelled("alloys.xyz", alloys, moved[2:])
+    else:
+        write_labelled("alloys.xyz", frames, moved if source == "data" else [*moved[:2], *own[2:]])
+    given = ("--e0", f"Al={moved[0]},Cu={moved[1]}") if source == "e0" else ()
+    tune("alloys.xyz", *given, parent=parent, out="run", steps=0)
+    expected = own if source == "another code" else moved
+    np.testing.assert_allclose(energies_of("run", frames), expected, rtol=0, atol=1e-4)
+
+
+def test_the_advice_to_start_from_a_runs_weights_leaves_out_the_parents_head():
+    parent, head = ROOT / "tests/fixtures/mace/tiny_two_heads.model", ("--head", "pt_head")
+    tune("copper.xyz", *head, "--trust-labels", parent=parent, out="run", steps=1)
+    other = (
+        "train",
+        "copper.xyz",
+        "trainer.max_steps=1",
+        "training_module.ema_decay=0.9",
+        "--trust-labels",
+        "--threads",
+        1,
+    )
+    advice = refused(*other, "--init", parent, *head, "--out", "run").split("from its weights:\n")[1]
+    run(*shlex.split(advice.splitlines()[0])[1:])
+    assert model_of("run-2").exists()

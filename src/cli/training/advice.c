@@ -81,7 +81,7 @@ static void advise_fine_tuning(const ls_run *run, char *const *argv, ls_text *te
     ls_text folder = {0};
     name_free_folder(run->folder.path, &folder);
     ls_text_printf(text, "\n  To start a new run from its weights:");
-    const char *const *rest = add_command(text, argv, " --fresh --out --init ");
+    const char *const *rest = add_command(text, argv, " --fresh --out --init --head --model ");
     add_flag(text, "--init", run->resumption.weights);
     add_flag(text, "--out", ls_text_string(&folder));
     add_words(text, rest);

@@ -22,8 +22,13 @@ static void print_origin(const ls_run *run, ls_shift_origin origin, const char *
 
 void ls_print_shifts(const ls_run *run) {
     const bool has_flag = run->request.commented_config != NULL;
-    print_origin(run, LS_SHIFT_GIVEN, has_flag ? "as --e0 gives them" : "as lockstep.e0 gives them");
-    print_origin(run, LS_SHIFT_OF_DATA, "those of the isolated atoms in the data");
+    if (run->request.init_path) {
+        print_origin(run, LS_SHIFT_GIVEN, "with which free atoms have the energies that were given");
+        print_origin(run, LS_SHIFT_OF_DATA, "with which free atoms have their energies in the data");
+    } else {
+        print_origin(run, LS_SHIFT_GIVEN, has_flag ? "as --e0 gives them" : "as lockstep.e0 gives them");
+        print_origin(run, LS_SHIFT_OF_DATA, "those of the isolated atoms in the data");
+    }
     print_origin(run, LS_SHIFT_ESTIMATED,
                  has_flag ? "estimated from tabulated cohesive energies (--e0 gives the true ones)"
                           : "estimated from tabulated cohesive energies (lockstep.e0 gives the true ones)");
