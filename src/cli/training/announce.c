@@ -166,7 +166,8 @@ static ls_status print_stage_errors(const ls_run *run, const ls_progress *progre
         }
     }
     if (is_from_data_alone(run) && run->sets.counts[LS_STAGE_VALIDATE] == 1 &&
-        run->sets.counts[LS_STAGE_TEST] == 1)
+        run->sets.counts[LS_STAGE_TEST] == 1 &&
+        run->sets.of[LS_STAGE_VALIDATE]->frames.dataset == run->sets.of[LS_STAGE_TEST]->frames.dataset)
         ls_doubt_unlike_errors(progress->values);
     free(values);
     return LS_OK;
