@@ -12,6 +12,8 @@ import yaml
 from program import ROOT, refusal, run, summary
 from spoiling import aspirin
 
+from lockstep.ase import LockstepCalculator
+
 VASP = ROOT / "tests/fixtures/dft/vasp"
 TINY = ("--size", "small", "--threads", 1, "trainer.max_steps=1", "training_module.model.num_layers=1")
 
@@ -253,3 +255,32 @@ def test_an_option_that_the_shell_has_expanded_is_refused(work):
     assert "it is not clear where test2.xyz goes" in message
     assert "named twice" in refusal("train", "train.xyz", "--val", "train.xyz")
     assert "use data.val_file_path" in refusal("train", "config.yaml", "--val", "test.xyz")
+
+
+def test_a_models_own_output_in_the_folder_is_no_label():
+    write_dimers("{}.xyz", range(12))
+    run("train", ".", *TINY, "--out", "runs/a")
+    run("predict", "runs/a", "0.xyz", "-o", "runs/a/predicted.xyz")
+    moved = ase.io.read("0.xyz")
+    simulations = ["md.db", "md.traj"]
+    for name in simulations:
+        moved.positions[1, 0] += 0.01
+        moved.calc = LockstepCalculator("runs/a", threads=1)
+        moved.get_forces()
+        moved.write(name)
+        assert "these are predictions" in refusal("test", "runs/a", name)
+
+    assert "passing over a model's predictions" in run("train", ".", *TINY, "--out", "runs/a").stderr
+    assert inspected(".")["frames"] == 12
+    assert "has only a model's predictions" in refusal("test", "runs/a", "md.*")
+    assert json.loads(run("inspect", ".", "--keys", "energy=energy", "--json").stdout)["frames"] == 15
+    run("select", "runs/a", *simulations, "-n", 2, "-o", "next.xyz")
+    assert sorted(atoms.info["source_file"] for atoms in ase.io.iread("next.xyz")) == simulations
+
+
+def test_a_test_set_that_was_named_may_differ_from_the_rest():
+    write_dimers("cold/{}.xyz", range(20))
+    write("far.xyz", dimer(30).replace("energy=-5.", "energy=-500."))
+    result = run("train", "cold", "--test", "far.xyz", "--keys", "forces=", *TINY, "--out", "a")
+    assert "Test errors on 1 frame of far.xyz" in result.stdout
+    assert "too small to hold" not in result.stdout

@@ -10,6 +10,8 @@
 
 enum { MOST_KINDS_OF_NOTE = 12, MOST_NAMED_FAILURES = 5 };
 
+#define NOT_LABELS "which are not labels unless --keys energy=energy says so"
+
 /* Notes that differ only in their numbers. */
 typedef struct {
     const char *first;
@@ -19,9 +21,9 @@ typedef struct {
 typedef struct {
     const ls_collection *collection;
     ls_reading *whole;
-    bool keeps_text;
-    ls_status whole_status; /* a failure that is no file's fault */
-    size_t file;
+    bool keeps_text, wants_labels, has_predictions;
+    ls_status whole_status;   /* a failure that is no file's fault */
+    size_t file, predictions; /* the file in hand, and its frames that were passed over as such */
     ls_pool pool;
     note_kind notes[MOST_KINDS_OF_NOTE];
     size_t note_count, untold_notes;
@@ -29,9 +31,16 @@ typedef struct {
     ls_text failure; /* the first in full, and the names of some more */
 } reader;
 
-/* A format with no text gets empty lines, so that no frame takes another's for its own. */
+/* A model's own output often lies beside its data, and is no label. A format with no text gets empty lines,
+ * so that no frame takes another's for its own. */
 static ls_status hand_on(ls_reading *part, ls_next_frame *frame) {
     reader *r = part->sink;
+    if (r->wants_labels && part->facts.predictions.count > r->predictions) {
+        r->predictions++;
+        ls_text_clear(&part->text);
+        return LS_OK;
+    }
+
     ls_reading *whole = r->whole;
     ls_record *record = &frame->record;
     record->file = (uint32_t)r->file;
@@ -138,13 +147,19 @@ static void note_failure(reader *r, const char *path) {
 static ls_status read_file(reader *r, const ls_read_options *options) {
     const char *path = r->collection->files.at[r->file];
     ls_reading part = {.take = hand_on, .sink = r, .is_part = true};
+    r->predictions = 0;
     ls_status status = ls_read_any_format(path, options, &part);
     if (status == LS_ERR_INPUT && r->whole_status == LS_OK) {
         note_failure(r, path);
         status = LS_OK;
     }
 
-    add_facts(r, &part.facts);
+    if (r->predictions) {
+        ls_reading_note(&part, LS_LOG_NOTICE, "passing over a model's predictions, " NOT_LABELS);
+        part.facts.predictions = (ls_some_frames){0};
+        r->has_predictions = true;
+    }
+    if (!r->predictions || r->predictions < part.frame_count) add_facts(r, &part.facts);
     const char *notes = ls_text_string(&part.notes);
     for (ls_span rest = {notes, notes + part.notes.length}; rest.at < rest.end && status == LS_OK;)
         status = add_note(r, ls_span_take_until(&rest, '\0').at);
@@ -179,6 +194,8 @@ static ls_status read_files(reader *r, const ls_read_options *options) {
     if (r->failures > MOST_NAMED_FAILURES + 1)
         ls_text_printf(&r->failure, " and %zu more", r->failures - MOST_NAMED_FAILURES - 1);
     if (r->failures) return ls_fail(LS_ERR_INPUT, "%s", ls_text_string(&r->failure));
+    if (r->has_predictions && r->whole->frame_count == 0)
+        return ls_fail(LS_ERR_INPUT, "%s has only a model's predictions, " NOT_LABELS, collection->name);
     LS_CHECK(check_named_keys(r, options));
     give_notes(r);
     ls_note_steps_left_out(r->whole);
@@ -188,7 +205,10 @@ static ls_status read_files(reader *r, const ls_read_options *options) {
 
 ls_status ls_collection_read(const char *path, const ls_read_options *options, ls_reading *reading) {
     (void)path;
-    reader r = {.collection = options->collection, .whole = reading, .keeps_text = options->keeps_text};
+    reader r = {.collection = options->collection,
+                .whole = reading,
+                .keeps_text = options->keeps_text,
+                .wants_labels = !options->for_prediction};
     const ls_status status = read_files(&r, options);
     ls_meter_enclose(NULL);
     ls_text_release(&r.failure);

@@ -158,6 +158,10 @@ ls_status ls_ase_begin(ls_keyed *keyed, ls_ase_map header, ls_ase_map atoms) {
     return ls_keyed_begin(keyed, numbers, positions, cell, pbc);
 }
 
+void ls_ase_note_calculator(ls_keyed *keyed, const char *name) {
+    keyed->labels.is_known_prediction = name && strcmp(name, "lockstep") == 0;
+}
+
 ls_status ls_ase_put_results(ls_keyed *keyed, ls_ase_map results) {
     static const char *const names[] = {"energy", "free_energy", "forces", "stress"};
     for (size_t k = 0; k < LS_COUNT(names); k++) {

@@ -57,6 +57,7 @@ static ls_status put_ase_row(ls_keyed *keyed, ls_span value) {
         ls_ase_parse(keyed, (ls_span){ls_text_string(&text), ls_text_string(&text) + text.length}, &row.map));
 
     LS_TRY(ls_ase_begin(keyed, row, row));
+    ls_ase_note_calculator(keyed, json_string_value(json_object_get(row.map, "calculator")));
     LS_TRY(ls_ase_put_results(keyed, row));
     LS_TRY(ls_ase_put_all(keyed, ls_ase_child(row, "key_value_pairs")));
     LS_TRY(ls_ase_put_all(keyed, ls_ase_child(row, "data")));

@@ -8,9 +8,9 @@
 #include "data/containers/plain_file.h"
 #include "data/npz/npy.h"
 
-enum { NUMBERS, POSITIONS, CELL, PBC, ENERGY, FREE_ENERGY, FORCES, STRESS, PAIRS, DATA };
+enum { NUMBERS, POSITIONS, CELL, PBC, ENERGY, FREE_ENERGY, FORCES, STRESS, PAIRS, DATA, CALCULATOR };
 static const char QUERY[] = "SELECT numbers, positions, cell, pbc, energy, free_energy, forces, stress, "
-                            "key_value_pairs, data FROM systems NOT INDEXED ORDER BY rowid";
+                            "key_value_pairs, data, calculator FROM systems NOT INDEXED ORDER BY rowid";
 
 /* A sound file takes about twenty of SQLite's instructions for a row. */
 enum { INSTRUCTIONS_PER_CALL = 1000, FREE_CALLS = 100 };
@@ -73,6 +73,7 @@ static ls_status put_row(ls_keyed *keyed, sqlite3_stmt *row) {
     LS_CHECK(ls_keyed_begin(keyed, geometry[NUMBERS], geometry[POSITIONS], geometry[CELL],
                             (ls_numbers){pbc, 3, 3}));
 
+    ls_ase_note_calculator(keyed, (const char *)sqlite3_column_text(row, CALCULATOR));
     static const char *const names[] = {"energy", "free_energy", "forces", "stress"};
     for (int column = ENERGY; column <= STRESS; column++) {
         if (sqlite3_column_type(row, column) == SQLITE_NULL) continue;

@@ -29,7 +29,9 @@ static ls_status parse_frame(ls_keyed *keyed, ls_span bytes, uint64_t place, ls_
 
 static ls_status put_frame(ls_keyed *keyed, ls_ase_map first, ls_ase_map frame) {
     LS_CHECK(ls_ase_begin(keyed, ls_ase_child(frame, "numbers").map ? frame : first, frame));
-    LS_CHECK(ls_ase_put_results(keyed, ls_ase_child(frame, "calculator")));
+    const ls_ase_map calculator = ls_ase_child(frame, "calculator");
+    ls_ase_note_calculator(keyed, json_string_value(json_object_get(calculator.map, "name")));
+    LS_CHECK(ls_ase_put_results(keyed, calculator));
     LS_CHECK(ls_ase_put_all(keyed, ls_ase_child(frame, "info")));
     return ls_keyed_add(keyed);
 }

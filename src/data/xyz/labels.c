@@ -232,7 +232,8 @@ static bool takes_predictions(const ls_xyz_labels *labels, const ls_xyz_header *
     const ls_label_keys *keys = &labels->options->keys;
     if (keys->energy && strcmp(keys->energy, "energy") == 0) return false;
     for (ls_key_kind key = 0; key <= LS_KEY_STRESS; key++)
-        if (record->keeps_own_name[ls_label_of(key)] && !keys->of[key]) return ls_xyz_is_prediction(header);
+        if (record->keeps_own_name[ls_label_of(key)] && !keys->of[key])
+            return labels->is_known_prediction || ls_xyz_is_prediction(header);
     return false;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     bool has_unnamed_vectors;     /* a frame with no forces has values that Properties does not name */
     size_t name_bytes;            /* in the last frame whose names were listed */
     ls_unit_sizes units;          /* of the current frame */
+    bool is_known_prediction;     /* its container says that one of our models gave its results */
 } ls_xyz_labels;
 
 ls_xyz_labels ls_xyz_labels_start(const ls_read_options *options, ls_reading *reading);
