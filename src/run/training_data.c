@@ -3,6 +3,7 @@
 #include <libgen.h>
 
 #include "base/log.h"
+#include "fit/seen.h"
 
 static ls_status find_config(const char *model, ls_pool *pool, const char **config) {
     char *place = ls_pool_format(pool, "%s", model);
@@ -32,12 +33,30 @@ static ls_status read_sets(const char *model, const char *keys, ls_pool *pool, l
     return run->sets.counts[LS_STAGE_TRAIN] ? LS_OK : ls_fail(LS_ERR_INPUT, "its run has none");
 }
 
-ls_status ls_read_training_data(const char *model, const char *keys, ls_run *run, ls_subset *frames) {
+/* A folder may have gained files since the run. A model with no record of its frames cannot tell. */
+static ls_status keep_seen(const ls_mark_set *seen, ls_pool *pool, ls_subset *frames) {
+    if (seen->count == 0) return LS_OK;
+    size_t *kept, count = 0;
+    LS_CHECK(LS_POOL_ALLOC(pool, kept, frames->count));
+    for (size_t index = 0; index < frames->count; index++) {
+        const ls_frame frame = ls_subset_sample(frames, index).frame;
+        if (ls_mark_set_has(seen, ls_frame_mark(&frame)))
+            kept[count++] = frames->indices ? frames->indices[index] : index;
+    }
+
+    *frames = (ls_subset){frames->dataset, kept, count};
+    return count ? LS_OK : ls_fail(LS_ERR_INPUT, "the files that its run names now hold other frames");
+}
+
+ls_status ls_read_training_data(const char *path, const ls_model *model, const char *keys, ls_run *run,
+                                ls_subset *frames) {
     ls_pool pool = {0}; /* for the config's path, until the run has a place for it */
     ls_log_mute(true);
-    const ls_status status = read_sets(model, keys, &pool, run);
+    const ls_status status = read_sets(path, keys, &pool, run);
     ls_log_mute(false);
     ls_pool_release(&pool);
-    if (status == LS_OK) *frames = run->sets.of[LS_STAGE_TRAIN]->frames;
-    return status;
+    LS_CHECK(status);
+
+    *frames = run->sets.of[LS_STAGE_TRAIN]->frames;
+    return keep_seen(&ls_model_history(model)->frames, &run->sets.pool, frames);
 }

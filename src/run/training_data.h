@@ -4,8 +4,10 @@
 
 #include "run/run.h"
 
-/* Local, and silent. `model` is a run's model or checkpoint, and `keys` may be NULL. The frames belong to the
- * zeroed `run`, which is to be released even if this fails. LS_ERR_INPUT says why they cannot be had. */
-ls_status ls_read_training_data(const char *model, const char *keys, ls_run *run, ls_subset *frames);
+/* Local, and silent. `model` was opened from `path`, a run's model or checkpoint, and `keys` may be NULL. The
+ * frames belong to the zeroed `run`, which is to be released even if this fails. LS_ERR_INPUT says why they
+ * cannot be had. */
+ls_status ls_read_training_data(const char *path, const ls_model *model, const char *keys, ls_run *run,
+                                ls_subset *frames);
 
 #endif

@@ -278,6 +278,17 @@ def test_a_models_own_output_in_the_folder_is_no_label():
     assert sorted(atoms.info["source_file"] for atoms in ase.io.iread("next.xyz")) == simulations
 
 
+def test_what_a_folder_gains_after_a_run_is_not_its_training_data():
+    write_dimers("pool/{}.xyz", range(12))
+    run("train", "pool", *TINY, "--out", "a")
+    write("pool/md.xyz", "".join(dimer(index) for index in range(12, 18)))
+    assert "Wrote 6 of 6 frames" in run("select", "a", "pool/md.xyz", "-n", 6, "-o", "next.xyz").stdout
+
+    shutil.rmtree("pool")
+    write_dimers("pool/{}.xyz", range(100, 160))
+    assert "now hold other frames" in refusal("check", "a")
+
+
 def test_a_test_set_that_was_named_may_differ_from_the_rest():
     write_dimers("cold/{}.xyz", range(20))
     write("far.xyz", dimer(30).replace("energy=-5.", "energy=-500."))

@@ -46,7 +46,7 @@ static ls_status read_inputs(const ls_arguments *arguments, inputs *in) {
     LS_CHECK(ls_open_model_as(model, (ls_opening){.head = arguments->head}, &in->model));
     if (arguments->operand_count > 1) return read_structures(arguments, in);
 
-    const ls_status status = ls_read_training_data(model, arguments->keys, &in->run, &in->frames);
+    const ls_status status = ls_read_training_data(model, in->model, arguments->keys, &in->run, &in->frames);
     if (status != LS_ERR_INPUT) return status;
     return ls_fail(status, "name a structure after the model, since its training data cannot be had: %s",
                    ls_last_error());

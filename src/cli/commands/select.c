@@ -64,7 +64,7 @@ static ls_status read_named_data(job *j) {
 static ls_status read_known_frames(job *j) {
     if (j->arguments->train.count) return read_named_data(j);
     LS_CHECK(LS_POOL_ALLOC(&j->pool, j->known, 1));
-    const ls_status status = ls_read_training_data(j->model_path, NULL, &j->run, j->known);
+    const ls_status status = ls_read_training_data(j->model_path, j->model, NULL, &j->run, j->known);
     j->request.known = j->known;
     j->request.known_count = status == LS_OK;
     if (status != LS_ERR_INPUT) return status;
