@@ -23,7 +23,7 @@ void lammpsplugin_init(void *lammps, void *handle, void *register_style) {
                 LOCKSTEP_LAMMPS_VERSION, version);
         return;
     }
-    PluginStyle style = {nullptr,    "pair",        "lockstep", "NequIP and Allegro models",
+    PluginStyle style = {nullptr,    "pair",        "lockstep", "Lockstep's trained models",
                          "Lockstep", {create_pair}, handle};
     reinterpret_cast<RegisterStyle>(register_style)(&style, lammps);
 
