@@ -93,4 +93,4 @@ def test_a_circle_in_the_table_of_parts_is_refused(tmp_path, monkeypatch):
     monkeypatch.setitem(MAY_USE, "src/plan", [*MAY_USE["src/plan"], "src/run"])
     (fault,) = faults(tmp_path)
     assert "src/plan uses src/run" in fault
-    assert "src/run uses src/plan" in fault
+    assert "src/run uses src/import, src/import uses src/plan" in fault
