@@ -5,7 +5,8 @@
 #include "base/dtype.h"
 #include "fit/shifts.h"
 
-enum { MOST_FRAMES = 16, MOST_ATOMS = 1000 };
+/* Both looks at a frame cost about as much as to train on it once, so a short run takes fewer. */
+enum { LEAST_FRAMES = 4, MOST_FRAMES = 16, VISITS_FOR_A_FRAME = 100, MOST_ATOMS = 1000 };
 
 /* The mean distance of the energies per atom, less the shifts, from `centre`; or with no `distance` their
  * mean. */
@@ -31,11 +32,12 @@ static double sum_of_squares(const ls_named_array *tensor, const void *values) {
     return sum;
 }
 
-ls_status ls_make_yardstick(ls_model *model, const ls_fit_set *training, size_t threads, ls_pool *pool,
-                            ls_yardstick *yardstick) {
+ls_status ls_make_yardstick(ls_model *model, const ls_fit_set *training, double visits, size_t threads,
+                            ls_pool *pool, ls_yardstick *yardstick) {
     const ls_model_spec *spec = ls_model_get_spec(model);
     const ls_subset *frames = &yardstick->frames;
-    LS_CHECK(ls_choose_probes(&training->frames, NULL, MOST_FRAMES, MOST_ATOMS, pool, &yardstick->frames));
+    const size_t wanted = (size_t)fmin(fmax(visits / VISITS_FOR_A_FRAME, LEAST_FRAMES), MOST_FRAMES);
+    LS_CHECK(ls_choose_probes(&training->frames, NULL, wanted, MOST_ATOMS, pool, &yardstick->frames));
     yardstick->energy_spread = mean_energy(spec, frames, mean_energy(spec, frames, 0, false), true);
     yardstick->fits_energy = ls_terms_weigh(training->loss, LS_ENERGY);
     yardstick->fits_forces = ls_terms_weigh(training->loss, LS_FORCES);

@@ -15,9 +15,10 @@ typedef struct {
     bool fits_energy, fits_forces;
 } ls_yardstick;
 
-/* Local, while the model has its first weights. What it allocates lives in `pool`. */
-ls_status ls_make_yardstick(ls_model *model, const ls_fit_set *training, size_t threads, ls_pool *pool,
-                            ls_yardstick *yardstick);
+/* Local, while the model has its first weights. `visits` is how many frames the whole run trains on at most.
+ * What it allocates lives in `pool`. */
+ls_status ls_make_yardstick(ls_model *model, const ls_fit_set *training, double visits, size_t threads,
+                            ls_pool *pool, ls_yardstick *yardstick);
 
 /* Collective, after so many steps of training. LS_ERR_NUMERIC if it has diverged. Otherwise it leaves the
  * best weights in use. */

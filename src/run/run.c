@@ -158,8 +158,14 @@ static ls_status finish_model(ls_run *run) {
     LS_CHECK(ls_settle_tuned_shifts(run));
     LS_CHECK(ls_extend_history(run));
     if (!run->plan->runs[LS_STAGE_TRAIN] || run->request.is_dry) return LS_OK;
-    return ls_make_yardstick(run->model, run->sets.of[LS_STAGE_TRAIN], ls_world_threads(run->world),
-                             &run->tree.pool, &run->yardstick);
+
+    const ls_fit_set *training = run->sets.of[LS_STAGE_TRAIN];
+    const ls_trainer_options *limits = &run->plan->training;
+    const double visits =
+        fmin((double)limits->max_epochs * (double)training->frames.count,
+             (double)limits->max_steps * (double)(limits->global_batch * limits->accumulation));
+    return ls_make_yardstick(run->model, training, visits, ls_world_threads(run->world), &run->tree.pool,
+                             &run->yardstick);
 }
 
 static ls_status check_committee(const ls_run *run) {
