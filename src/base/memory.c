@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 struct ls_pool_item {
     struct ls_pool_item *older;
@@ -55,6 +56,12 @@ void *ls_pool_alloc_hot(ls_pool *pool, size_t bytes) {
     start += -(uintptr_t)start % huge_page;
     (void)madvise(start, pages * huge_page, MADV_HUGEPAGE);
     return start;
+}
+
+void ls_discard(void *start, size_t bytes) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)start % page;
+    if (bytes > skipped)
+        (void)madvise((char *)start + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
 }
 
 char *ls_pool_format(ls_pool *pool, const char *format, ...) {

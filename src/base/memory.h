@@ -52,6 +52,9 @@ void *ls_pool_alloc(ls_pool *pool, size_t count, size_t size);
  */
 void *ls_pool_alloc_hot(ls_pool *pool, size_t bytes);
 
+/* Gives the pages of some scratch back until it is next used. Each byte stays as it was, or becomes zero. */
+void ls_discard(void *start, size_t bytes);
+
 /* A formatted string that lives in the pool, or NULL with the error recorded. */
 char *ls_pool_format(ls_pool *pool, const char *format, ...) LS_PRINTF(2);
 

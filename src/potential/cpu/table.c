@@ -68,3 +68,9 @@ void ls_table_fit(ls_table *table) {
     }
     table->level = LS_TABLE_LEVELS;
 }
+
+void ls_table_discard(const ls_table *table) {
+    ls_discard(table->grid_room,
+               ls_spline_coefficients(LS_FINEST_TABLE) * table->curve.row_bytes[LS_BLOCK_BANK]);
+    ls_discard(table->rows, ls_table_bytes(table, LS_FINEST_TABLE));
+}

@@ -25,6 +25,9 @@ ls_status ls_table_create(ls_pool *pool, const ls_cpu *cpu, const ls_routine *cu
 
 void ls_table_fit(ls_table *table);
 
+/* Gives back the memory of its own rows and of the curve's arrays, until the next fit. */
+void ls_table_discard(const ls_table *table);
+
 /* 0 if it has stepped aside. */
 static inline size_t ls_table_intervals(const ls_table *table) {
     return ls_level_intervals(table->level);

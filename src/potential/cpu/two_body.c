@@ -41,7 +41,10 @@ bool ls_two_body_is_usable(ls_two_body *self, size_t preparations) {
     if (!self) return false;
     if (self->made_for != preparations) {
         ls_lock(&self->making);
-        if (self->made_for != preparations) self->usable = make_tables(self);
+        if (self->made_for != preparations) {
+            self->usable = make_tables(self);
+            ls_table_discard(&self->table);
+        }
         self->made_for = preparations;
         ls_unlock(&self->making);
     }

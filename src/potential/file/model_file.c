@@ -198,7 +198,7 @@ static ls_status create_plain(const ls_model_spec *spec, const ls_stored_model *
         if (is_copied(tensor))
             ls_real_convert(tensor->dtype, tensor->values, stored->dtype, stored->values, tensor->count);
     }
-    ls_model_prepare_all(*out);
+    if (!file->caller_prepares) ls_model_prepare_all(*out);
     return LS_OK;
 }
 
@@ -394,14 +394,16 @@ static ls_status open_model(const char *path, const ls_model_spec *wanted, ls_mo
     *out = NULL;
     ls_safetensors *file = NULL;
     LS_CHECK(ls_safetensors_read(path, &file));
-    ls_stored_model stored = {.context = file, .find = find_in_file};
+    ls_stored_model stored = {.caller_prepares = true, .context = file, .find = find_in_file};
     ls_status status = read_metadata(file, &stored.description);
     if (is_ours(&stored)) stored.history = ls_safetensors_metadata(file, "history");
     if (status == LS_OK && is_ours(&stored))
         status = ls_calibration_read(ls_safetensors_metadata(file, "calibration"), &stored.calibration);
     if (status == LS_OK) status = ls_model_from_stored(&stored, wanted, out);
     if (status != LS_OK) ls_prefix_error("%s", path);
+
     ls_safetensors_destroy(file);
+    if (status == LS_OK) ls_model_prepare_all(*out);
     return status;
 }
 

@@ -42,7 +42,8 @@ typedef struct {
     const char *description; /* NULL for bare weights */
     const char *history;     /* or NULL */
     ls_calibration calibration;
-    bool may_be_flat; /* a tensor with one axis may stand for one of any shape */
+    bool may_be_flat;     /* a tensor with one axis may stand for one of any shape */
+    bool caller_prepares; /* the model, once it has let go of the stored tensors */
     const void *context;
     const ls_named_array *(*find)(const void *context, const char *name); /* NULL if there is none */
 } ls_stored_model;
