@@ -26,10 +26,18 @@ typedef struct {
     size_t unnamed_words;
 } reader;
 
-static void keep_line(reader *r, ls_span line) {
+/* An atom's row is only ever read by words, and the blanks that align its columns may be a third of it. */
+static void keep_line(reader *r, ls_span line, bool is_row) {
     if (!r->keeps_text) return;
-    ls_text_append(&r->reading->text, line.at, ls_span_length(line));
-    ls_text_append(&r->reading->text, "\n", 1);
+    ls_text *text = &r->reading->text;
+    while (is_row && line.at < line.end) {
+        const ls_span word = ls_span_take_word(&line);
+        ls_text_append(text, word.at, ls_span_length(word) + (line.at < line.end));
+        ls_span_skip_blanks(&line);
+    }
+
+    ls_text_append(text, line.at, ls_span_length(line));
+    ls_text_append(text, "\n", 1);
 }
 
 /* The count stays 0 after the last frame. */
@@ -242,7 +250,7 @@ static ls_status read_frame(reader *r) {
             return ls_fail(LS_ERR_INPUT, "the file ends inside frame %zu: %u atoms declared, %u found",
                            r->reading->frame_count + 1, r->frame.record.atom_count, row ? row - 1 : 0);
         LS_CHECK(row == 0 ? read_header(r, line) : read_atom(r, line));
-        keep_line(r, line);
+        keep_line(r, line, row > 0);
     }
     LS_CHECK(ls_text_status(&r->reading->text));
     return ls_convert_and_add(r->labels.options, &r->labels.units, &r->frame, r->reading);
