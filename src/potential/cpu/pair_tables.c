@@ -59,19 +59,24 @@ static ls_pair_slot *find_slot(ls_pair_tables *self, const ls_type_set *types, s
     return spare;
 }
 
+static ls_status hold_pair(ls_pair_tables *self, const ls_type_set *types, size_t to, size_t from) {
+    const bool swaps = !self->is_directed && to > from;
+    const size_t receiver = swaps ? from : to, sender = swaps ? to : from;
+    ls_pair_slot *slot = find_slot(self, types, receiver, sender);
+    if (!slot->version || slot->receiver != receiver || slot->sender != sender)
+        LS_CHECK(fill_slot(self, slot, receiver, sender));
+
+    self->slot_of[to][from] = (uint8_t)(slot - self->slots);
+    return LS_OK;
+}
+
 ls_status ls_pair_tables_hold(ls_pair_tables *self, const ls_type_set *types) {
     for (size_t k = 0; k < LS_PAIR_SLOTS && self->made_for != self->model->preparations; k++)
         self->slots[k].version = 0;
     self->made_for = self->model->preparations;
 
-    for (size_t k = 0; k < types->count * types->count; k++) {
-        const size_t to = (size_t)types->at[k / types->count], from = (size_t)types->at[k % types->count];
-        const bool swaps = !self->is_directed && to > from;
-        const size_t receiver = swaps ? from : to, sender = swaps ? to : from;
-        ls_pair_slot *slot = find_slot(self, types, receiver, sender);
-        if (!slot->version || slot->receiver != receiver || slot->sender != sender)
-            LS_CHECK(fill_slot(self, slot, receiver, sender));
-        self->slot_of[to][from] = (uint8_t)(slot - self->slots);
-    }
+    for (size_t i = 0; i < types->count; i++)
+        for (size_t j = 0; j < types->count; j++)
+            LS_CHECK(hold_pair(self, types, (size_t)types->at[i], (size_t)types->at[j]));
     return LS_OK;
 }
