@@ -17,6 +17,8 @@
 #define DOUBLE_OF_BITS(x) __longlong_as_double((int64)(x))
 #define ATOMIC_MIN(address, value) atomicMin(address, value)
 #define ATOMIC_MAX(address, value) atomicMax(address, value)
+#define ATOMIC_ADD(address, value) atomicAdd(address, value)
+#define ATOMIC_EXCHANGE(address, value) atomicExch(address, value)
 typedef long long int64;
 typedef unsigned long long uint64;
 #else
@@ -38,6 +40,8 @@ typedef unsigned long long uint64;
 #define DOUBLE_OF_BITS(x) as_double(x)
 #define ATOMIC_MIN(address, value) atomic_min(address, value) /* of an int */
 #define ATOMIC_MAX(address, value) atomic_max(address, value)
+#define ATOMIC_ADD(address, value) atomic_add(address, value) /* these two give what was there before */
+#define ATOMIC_EXCHANGE(address, value) atomic_xchg(address, value)
 typedef long int64;
 typedef ulong uint64;
 #endif
