@@ -140,6 +140,14 @@ LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *
  *  It fails as ls_workspace_evaluate() does, but may then have written to the array. */
 LS_API ls_status ls_workspace_features(ls_workspace *workspace, const ls_atoms *atoms, double *features);
 
+/** As ls_workspace_evaluate(), and for velocities[atoms, 3] it also sets the potential part of the heat flux,
+ *      flux = the sum over atoms i, and atoms and images j, of (r_i - r_j) (dU_i/dr_j . v_j),
+ *  where U_i is an atom's energy. Its unit is that of an energy times a velocity; it is not divided by the
+ *  volume. The whole flux is this plus the sum of (U_i + m_i v_i^2 / 2) v_i. The atoms' virials cannot give
+ *  it. A velocity that is not finite is LS_ERR_INPUT. */
+LS_API ls_status ls_workspace_heat_flux(ls_workspace *workspace, const ls_atoms *atoms,
+                                        const double *velocities, ls_results *results, double flux[3]);
+
 /** How many evaluations have searched for neighbours. The others kept the list. */
 LS_API size_t ls_workspace_search_count(const ls_workspace *workspace);
 
@@ -180,6 +188,12 @@ typedef struct {
  * host must stop the others. */
 LS_API ls_status ls_workspace_evaluate_domain(ls_workspace *workspace, const ls_domain *domain,
                                               ls_results *results);
+
+/** As ls_workspace_evaluate_domain(), and it also sets the domain's share of ls_workspace_heat_flux(), which
+ * the host sums over the domains. `velocities` is [owned + ghosts, 3]. It exchanges more rows, so if one
+ * domain calls it, all must. */
+LS_API ls_status ls_workspace_domain_heat_flux(ls_workspace *workspace, const ls_domain *domain,
+                                               const double *velocities, ls_results *results, double flux[3]);
 
 #ifdef __cplusplus
 }

@@ -24,7 +24,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
   device/pair_tables.c device/results.c device/schedule.c device/source.c device/weights.c
   file/buffers.c file/calibration.c file/description.c file/history.c file/model_file.c
-  geometry/geometry.c geometry/graph.c geometry/zbl.c
+  geometry/flux.c geometry/geometry.c geometry/graph.c geometry/zbl.c
   networks/buffer_list.c networks/check.c networks/table.c
   networks/allegro/buffers.c networks/allegro/embedding.c networks/allegro/network.c networks/allegro/row.c
   networks/allegro/tensor_product.c networks/allegro/weights.c

@@ -56,6 +56,13 @@ static void combine_frames(const ls_consensus *self, double factor, ls_predictio
     mean->energy = mean_of(energies, members, 1);
     mean->energy_std = factor * sqrt(variance_of(energies, members, 1));
 
+    for (size_t d = 0; d < 3; d++) {
+        double fluxes[LS_MAX_MEMBERS];
+        for (size_t k = 0; k < members; k++)
+            fluxes[k] = self->of_members[k].heat_flux[d];
+        mean->heat_flux[d] = mean_of(fluxes, members, 1);
+    }
+
     for (size_t d = 0; d < 3; d++)
         for (size_t e = 0; e < 3; e++) {
             double virials[LS_MAX_MEMBERS], stresses[LS_MAX_MEMBERS];

@@ -7,6 +7,7 @@
 #include "base/team.h"
 #include "potential/consensus.h"
 #include "potential/cpu/executor.h"
+#include "potential/geometry/flux.h"
 #include "potential/model_parts.h"
 
 struct ls_evaluator {
@@ -29,6 +30,7 @@ struct ls_evaluator {
     double (*by_strain)[9];   /* [atoms]: dE/dstrain of the pairs that start there */
     ls_repulsion *repulsions; /* [pairs], of ZBL */
     ls_gradients gradients;
+    ls_flux flux;
 
     size_t chosen;
     ls_executor *executors[LS_MAX_MEMBERS];
@@ -112,6 +114,7 @@ static void lay_out(void *context, ls_scratch *scratch) {
         LS_TAKE(scratch, evaluator->forces, system->atom_count);
         LS_TAKE(scratch, evaluator->by_strain, system->atom_count);
         LS_TAKE(scratch, evaluator->pair_gradients, evaluator->graph.pair_count);
+        if (system->velocities) ls_flux_lay_out(&evaluator->flux, &evaluator->geometry, scratch);
     }
 
     ls_geometry_lay_out(&evaluator->geometry, scratch, for_gradient);
@@ -208,20 +211,14 @@ static void add_pairs(ls_evaluator *evaluator) {
     }
 }
 
-static double sum_atoms(const double *values, size_t count, size_t stride) {
-    double partial[LS_LANES] = {0};
-    for (size_t atom = 0; atom < count; atom++)
-        partial[atom % LS_LANES] += values[atom * stride];
-    return ls_sum_sixteen(partial);
-}
-
 static void sum_frame(const ls_evaluator *evaluator, ls_prediction *prediction) {
     const ls_system *system = &evaluator->graph.system;
     double by_strain[9];
     for (size_t k = 0; k < LS_COUNT(by_strain); k++)
-        by_strain[k] = sum_atoms((double *)evaluator->by_strain + k, system->atom_count, LS_COUNT(by_strain));
+        by_strain[k] =
+            ls_sum_atoms((double *)evaluator->by_strain + k, system->atom_count, LS_COUNT(by_strain));
 
-    *prediction = (ls_prediction){sum_atoms(evaluator->atom_energies, system->owned_count, 1),
+    *prediction = (ls_prediction){ls_sum_atoms(evaluator->atom_energies, system->owned_count, 1),
                                   evaluator->atom_energies, .forces = (const double *)evaluator->forces};
     ls_find_stress(by_strain, evaluator->volume, (double *)prediction->virial, (double *)prediction->stress);
 }
@@ -253,6 +250,7 @@ static ls_status evaluate_member(ls_evaluator *evaluator, size_t member, ls_pred
 
     const size_t blocks = ls_pair_block_count(&evaluator->graph);
     ls_team_share(blocks, measure_pairs, evaluator);
+    if (system->velocities) ls_flux_begin(&evaluator->flux);
     run_network(evaluator, LS_ADJOINT, 1);
     ls_team_share(blocks, find_pair_gradients, evaluator);
 
@@ -263,6 +261,9 @@ static ls_status evaluate_member(ls_evaluator *evaluator, size_t member, ls_pred
     }
     add_pairs(evaluator);
     sum_frame(evaluator, prediction);
+    if (system->velocities)
+        ls_flux_finish(&evaluator->flux, has_zbl(evaluator) ? evaluator->repulsions : NULL,
+                       prediction->heat_flux);
     return LS_OK;
 }
 
@@ -299,6 +300,8 @@ static ls_status evaluate_system(void *context, size_t index, size_t worker) {
 
 ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
                              ls_prediction *prediction) {
+    if (system->velocities && !evaluator->forces_only)
+        return ls_fail(LS_ERR_ARG, "an evaluator that keeps its frames for a gradient gives no heat flux");
     evaluator->volume = volume;
     return run_call(&(call){evaluator, system, .prediction = prediction}, evaluate_system);
 }

@@ -45,7 +45,8 @@ ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, cons
                             ls_prediction *prediction);
 
 /* The same from a caller's own pairs. The prediction has the energy of the owned atoms, and its forces on the
- * ghosts too. The caller's arrays must last until the gradient has been taken. */
+ * ghosts too. The caller's arrays must last until the gradient has been taken. With velocities it has the
+ * heat flux too, and the evaluator must keep nothing for a gradient. */
 ls_status ls_evaluate_system(ls_evaluator *evaluator, const ls_system *system, double volume,
                              ls_prediction *prediction);
 

@@ -9,6 +9,7 @@ typedef struct {
     const double *forces;        /* [atoms, 3] */
     double virial[3][3];         /* -dE/dstrain */
     double stress[3][3];         /* -virial / volume, or NaN if the cell has no volume */
+    double heat_flux[3];         /* its potential part, if the system has velocities: see geometry/flux.h */
 
     /* The above are a committee's means, and these the errors that it expects. */
     const double

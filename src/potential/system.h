@@ -17,6 +17,7 @@ typedef struct {
     size_t pair_count;
     ls_exchange exchange; /* may be NULL if there are no ghosts anywhere */
     void *exchange_context;
+    const double *velocities; /* [atoms, 3], if the heat flux is wanted */
 } ls_system;
 
 #endif

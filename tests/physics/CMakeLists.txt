@@ -1,2 +1,3 @@
 lockstep_tests(derivatives symmetry LINK lockstep_test_models)
 lockstep_tests(features LINK lockstep_test_models lockstep_labels)
+lockstep_tests(heat_flux LINK lockstep_test_models lockstep_inference)

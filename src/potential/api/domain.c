@@ -66,7 +66,7 @@ static void exchange(void *context, bool reverse, ls_dtype dtype, void *rows, si
         host->status = host->domain->exchange(host->domain->exchange_context, reverse, dtype, rows, width);
 }
 
-static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, ls_results *results) {
+static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, const ls_request *request) {
     LS_CHECK(check_domain(workspace, domain));
     exchanges host = {domain, LS_OK};
     ls_system system = {
@@ -76,25 +76,36 @@ static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, ls_r
         .exchange = domain->exchange ? exchange : NULL,
         .exchange_context = &host,
     };
+    LS_CHECK(ls_request_velocities(request, &system));
     LS_CHECK(collect_pairs(workspace, domain, &system.pair_count));
     system.pairs = workspace->pairs;
     ls_prediction prediction;
     LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, 0, &prediction));
     if (host.status != LS_OK) return ls_fail(host.status, "the host's exchange of ghosts failed");
     prediction.energy_std = NAN; /* the spreads of the domains do not add up to that of the whole */
-    return ls_workspace_deliver(workspace, &system, &prediction, results);
+    return ls_workspace_deliver(workspace, &system, &prediction, request);
 }
 
-ls_status ls_workspace_evaluate_domain(ls_workspace *workspace, const ls_domain *domain,
-                                       ls_results *results) {
-    LS_CHECK(ls_workspace_check(workspace, domain, results));
+static ls_status evaluate_alone(ls_workspace *workspace, const ls_domain *domain, ls_request request) {
+    LS_CHECK(ls_workspace_check(workspace, domain, request.results));
     ls_domain given = LS_DOMAIN_DEFAULTS;
     LS_CHECK(ls_options_read(&given, domain, "ls_domain"));
     LS_CHECK(ls_workspace_occupy(workspace));
 
     const fenv_t modes = ls_float_modes_enter();
-    const ls_status status = evaluate(workspace, &given, results);
+    const ls_status status = evaluate(workspace, &given, &request);
     ls_float_modes_leave(&modes);
     workspace->is_in_use = false;
     return status;
+}
+
+ls_status ls_workspace_evaluate_domain(ls_workspace *workspace, const ls_domain *domain,
+                                       ls_results *results) {
+    return evaluate_alone(workspace, domain, (ls_request){.results = results});
+}
+
+ls_status ls_workspace_domain_heat_flux(ls_workspace *workspace, const ls_domain *domain,
+                                        const double *velocities, ls_results *results, double flux[3]) {
+    if (!flux) return ls_fail(LS_ERR_ARG, "the place for the heat flux is NULL");
+    return evaluate_alone(workspace, domain, (ls_request){results, .velocities = velocities, .flux = flux});
 }

@@ -30,8 +30,19 @@ ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_
 /* Refuses a second caller, until the first one clears `is_in_use`. */
 ls_status ls_workspace_occupy(ls_workspace *workspace);
 
+/* What a call asks for: the features, or else the results, and with them perhaps the heat flux. */
+typedef struct {
+    ls_results *results;
+    double *features;
+    const double *velocities;
+    double *flux;
+} ls_request;
+
+/* Checks the request's velocities, if it asks for the flux, and gives them to the system. */
+ls_status ls_request_velocities(const ls_request *request, ls_system *system);
+
 /* Hands over the prediction just made for `system`, unless it is not finite. */
 ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,
-                               const ls_prediction *prediction, ls_results *results);
+                               const ls_prediction *prediction, const ls_request *request);
 
 #endif

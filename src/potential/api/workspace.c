@@ -70,6 +70,19 @@ ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_
     return LS_OK;
 }
 
+ls_status ls_request_velocities(const ls_request *request, ls_system *system) {
+    static const double none[3]; /* an empty domain must still join the flux's exchanges */
+    if (!request->flux) return LS_OK;
+    if (system->atom_count && !request->velocities) return ls_fail(LS_ERR_ARG, "the velocities are NULL");
+    for (size_t k = 0; k < 3 * system->atom_count; k++)
+        if (!isfinite(request->velocities[k]))
+            return ls_fail(LS_ERR_INPUT, "atom %zu has the velocity component %g, expected a finite number",
+                           k / 3 + 1, request->velocities[k]);
+
+    system->velocities = system->atom_count ? request->velocities : none;
+    return LS_OK;
+}
+
 static void deliver_spreads(const ls_system *system, const ls_prediction *prediction, ls_results *results) {
     const double *spreads = prediction->forces_std;
     results->max_forces_std = spreads ? prediction->max_forces_std : NAN;
@@ -79,12 +92,18 @@ static void deliver_spreads(const ls_system *system, const ls_prediction *predic
 }
 
 ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,
-                               const ls_prediction *prediction, ls_results *results) {
+                               const ls_prediction *prediction, const ls_request *request) {
     /* Every pair's force is a term of the virial's diagonal. */
     if (!isfinite(prediction->energy + prediction->virial[0][0] + prediction->virial[1][1] +
                   prediction->virial[2][2]))
         return ls_fail(LS_ERR_NUMERIC, "the model's energy or forces are not finite: are atoms much closer "
                                        "together than in its training data?");
+    const double *flux = prediction->heat_flux;
+    if (request->flux && !isfinite(flux[0] + flux[1] + flux[2]))
+        return ls_fail(LS_ERR_NUMERIC, "the heat flux is not finite: are the velocities far too large?");
+
+    ls_results *results = request->results;
+    if (request->flux) memcpy(request->flux, flux, sizeof prediction->heat_flux);
     results->energy = prediction->energy;
     memcpy(results->virial, prediction->virial, sizeof results->virial);
     memcpy(results->stress, prediction->stress, sizeof results->stress);
@@ -143,27 +162,25 @@ static ls_status describe(ls_workspace *workspace, const ls_system *system, doub
     return LS_OK;
 }
 
-/* With no results, it sets the features. */
-static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results,
-                          double *features) {
+static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, const ls_request *request) {
     ls_system system;
     double volume;
     LS_CHECK(find_system(workspace, atoms, &system, &volume));
-    if (!results) return describe(workspace, &system, features);
+    if (request->features) return describe(workspace, &system, request->features);
+    LS_CHECK(ls_request_velocities(request, &system));
 
     ls_prediction prediction;
     LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, volume, &prediction));
-    return ls_workspace_deliver(workspace, &system, &prediction, results);
+    return ls_workspace_deliver(workspace, &system, &prediction, request);
 }
 
-static ls_status evaluate_alone(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results,
-                                double *features) {
+static ls_status evaluate_alone(ls_workspace *workspace, const ls_atoms *atoms, ls_request request) {
     ls_atoms given = LS_ATOMS_DEFAULTS;
     LS_CHECK(ls_options_read(&given, atoms, "ls_atoms"));
     LS_CHECK(ls_workspace_occupy(workspace));
 
     const fenv_t modes = ls_float_modes_enter();
-    const ls_status status = evaluate(workspace, &given, results, features);
+    const ls_status status = evaluate(workspace, &given, &request);
     ls_float_modes_leave(&modes);
     workspace->is_in_use = false;
     return status;
@@ -171,13 +188,20 @@ static ls_status evaluate_alone(ls_workspace *workspace, const ls_atoms *atoms, 
 
 ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results) {
     LS_CHECK(ls_workspace_check(workspace, atoms, results));
-    return evaluate_alone(workspace, atoms, results, NULL);
+    return evaluate_alone(workspace, atoms, (ls_request){.results = results});
+}
+
+ls_status ls_workspace_heat_flux(ls_workspace *workspace, const ls_atoms *atoms, const double *velocities,
+                                 ls_results *results, double flux[3]) {
+    LS_CHECK(ls_workspace_check(workspace, atoms, results));
+    if (!flux) return ls_fail(LS_ERR_ARG, "the place for the heat flux is NULL");
+    return evaluate_alone(workspace, atoms, (ls_request){results, .velocities = velocities, .flux = flux});
 }
 
 ls_status ls_workspace_features(ls_workspace *workspace, const ls_atoms *atoms, double *features) {
     if (!workspace || !atoms || !features)
         return ls_fail(LS_ERR_ARG, "the workspace, the atoms or the features are NULL");
-    return evaluate_alone(workspace, atoms, NULL, features);
+    return evaluate_alone(workspace, atoms, (ls_request){.features = features});
 }
 
 size_t ls_workspace_search_count(const ls_workspace *workspace) {

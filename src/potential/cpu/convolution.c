@@ -9,6 +9,7 @@ typedef struct {
     ls_pass pass;
     size_t path_count, worker;
     bool by_side; /* the radial derivatives go to the convolver's arrays */
+    bool finds_powers;
     ls_atom_work atom;
     ls_convolution convolution;
 } convolving;
@@ -53,6 +54,26 @@ static void list_edges(const convolving *at, const ls_link *links, size_t count)
     }
 }
 
+/* Adds  dE/dm . R A h'  to the power of each edge that an atom sends. That is the ADJOINT's dE/dx, with h'
+ * for h and R for R'. What else the kernels write is wiped. */
+static void add_powers(const convolving *at, size_t atom, size_t count) {
+    const ls_kernels *kernels = &at->context->cpu->kernels;
+    ls_convolution moving = at->convolution;
+    moving.node[LS_VALUE] = moving.node[LS_TANGENT];
+    moving.radial[LS_TANGENT] = moving.radial[LS_VALUE];
+    for (const ls_path *path = at->layer->paths, *end = path + at->path_count; path < end; path++)
+        path->kernels[LS_ADJOINT](&moving, path, atom, at->atom.hops, count);
+
+    const size_t lane_bytes = lanes_of_edge(at->convolver) * kernels->element_size;
+    for (size_t n = 0; n < count; n++)
+        kernels->pointwise->drain_lanes((char *)at->atom.lanes + n * lane_bytes, 1, 1, &at->atom.edges[n],
+                                        at->convolver->geometry->edge_powers);
+
+    const size_t node_bytes = moving.node_stride * kernels->element_size;
+    memset(at->atom.lanes, 0, count * lane_bytes);
+    memset((char *)moving.node[LS_ADJOINT] + atom * node_bytes, 0, node_bytes);
+}
+
 static void convolve_atom(const convolving *at, size_t atom) {
     const ls_convolver *convolver = at->convolver;
     const ls_graph *graph = at->context->graph;
@@ -71,6 +92,7 @@ static void convolve_atom(const convolving *at, size_t atom) {
                            at->pass == LS_VALUE ? NULL : at->atom.radial[LS_TANGENT]);
     }
     if (at->pass == LS_ADJOINT) list_edges(at, links, count);
+    if (at->finds_powers) add_powers(at, atom, count);
 
     for (const ls_path *path = at->layer->paths, *end = path + at->path_count; path < end; path++)
         path->kernels[at->pass](&at->convolution, path, atom, at->atom.hops, count);
@@ -134,6 +156,7 @@ void ls_convolve(const ls_convolver *convolver, const ls_call_context *context, 
                      call->convolution->path_count,
                      worker,
                      .by_side = call->pass == LS_SECOND && !ls_table_intervals(&layer->radial->table),
+                     .finds_powers = ls_call_finds_powers(call),
                      .atom = ls_atom_work_lay_out(convolver, &room)};
     at.convolution = arrays_of(&at, call);
 

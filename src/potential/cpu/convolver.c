@@ -122,9 +122,13 @@ void ls_convolver_lay_out(ls_convolver *self, ls_scratch *scratch, bool for_grad
     ls_scratch room = {0};
     ls_atom_work_lay_out(self, &room);
     self->rooms = ls_scratch_take_rooms(scratch, room.used);
-    self->slots[for_gradient ? LS_TANGENT : LS_VALUE] =
-        ls_scratch_take(scratch, self->geometry->graph->edge_count * ls_padded(self->coupling_matrix.outputs),
-                        self->model->cpu.kernels.element_size);
+
+    const ls_graph *graph = self->geometry->graph;
+    const size_t row_bytes = ls_padded(self->coupling_matrix.outputs) * self->model->cpu.kernels.element_size;
+    if (!for_gradient) self->slots[LS_VALUE] = ls_scratch_take(scratch, graph->edge_count, row_bytes);
+    if (for_gradient || graph->system.velocities)
+        self->slots[LS_TANGENT] = ls_scratch_take(scratch, graph->edge_count, row_bytes);
+
     (for_gradient ? lay_out_derivatives : lay_out_radial)(self, scratch);
     ls_radial_pairs_lay_out(&self->pairs, scratch, for_gradient);
 }

@@ -23,7 +23,7 @@ enum {
  * runs the first half again. The bits are the same. */
 enum { KEPT_BYTES = 256 << 20 };
 
-typedef enum { FORCES, TABULATED, FEATURES, TRAINING, TRAINING_AGAIN, MODES } mode;
+typedef enum { FORCES, TABULATED, FLUX, FEATURES, TRAINING, TRAINING_AGAIN, MODES } mode;
 
 struct ls_executor {
     ls_pool *pool;
@@ -64,6 +64,7 @@ static ls_status place(ls_executor *self, mode which, const ls_placement **out) 
 
     const ls_routine *routine = which == FORCES      ? &routines->forces
                                 : which == TABULATED ? &routines->tabulated
+                                : which == FLUX      ? &routines->flux
                                 : which == FEATURES  ? &routines->features.routine
                                                      : &routines->training;
     return ls_place_routine(self->pool, routine, self->geometry->dtype, how, placement);
@@ -83,6 +84,8 @@ ls_status ls_executor_begin_features(ls_executor *self) {
 ls_status ls_executor_begin(ls_executor *self, bool gradient_follows) {
     const ls_graph *graph = self->graph;
     LS_CHECK(prepare_types(self, gradient_follows));
+    if (ls_runs_flux_routine(self->model->routines, graph->system.velocities))
+        return place(self, FLUX, &self->halves[0]);
     if (!gradient_follows)
         return place(self, ls_cpu_has_two_body_tables(self->model) ? TABULATED : FORCES, &self->halves[0]);
 
@@ -291,7 +294,8 @@ static void run_chunk_of_pairs(void *context, size_t index, size_t worker) {
                                        worker, convolver->by_value, convolver->by_slope, &terms);
 }
 
-/* Going forward, ghosts get their owners' nodes. In reverse, the owners get their ghosts' derivatives. */
+/* Before a convolution, ghosts get their owners' nodes. After one in reverse, the owners get their ghosts'
+ * derivatives. */
 static void exchange(const stretch_run *run, const ls_operand *node, bool reverse) {
     const ls_system *system = &run->self->graph->system;
     if (!system->exchange || !run->convolution->exchanges) return;
@@ -306,8 +310,7 @@ static void run_stretch(stretch_run *run) {
     const ls_system *system = &self->graph->system;
     run->convolution = first->kind == LS_CALL_CONVOLVE ? first : NULL;
     run->atoms = (ls_rows){.count = run->stretch->has_ghosts ? system->atom_count : system->owned_count};
-    if (run->convolution && ls_is_forward(first->pass))
-        exchange(run, &first->in[first->pass == LS_VALUE ? LS_NODE : LS_NODE_TANGENT], false);
+    if (run->convolution && ls_call_ghost_input(first)) exchange(run, ls_call_ghost_input(first), false);
     if (run->convolution && first->pass == LS_VALUE)
         ls_convolver_find_radial(&self->convolver, first->convolution);
 

@@ -4,20 +4,21 @@ static bool is_reverse_convolution(const ls_call *call) {
     return call->kind == LS_CALL_CONVOLVE && !ls_is_forward(call->pass);
 }
 
-/* Ghosts take part in what comes before the first convolution, and they send messages. */
+/* Ghosts take part in what comes before a forward pass's first convolution, and they send messages. */
 static void cut_stretches(ls_placement *placement, ls_placing how) {
     const ls_routine *routine = placement->routine;
     const size_t second_half = how.is_one_piece ? 0 : routine->second_half;
     ls_stretch *stretch = NULL;
     for (size_t k = 0; k < routine->calls.count; k++) {
         const ls_call *call = &routine->calls.at[k];
-        const bool opens_half = k == 0 || k == second_half;
-        if (opens_half || call->kind == LS_CALL_CONVOLVE ||
+        const bool opens_pass = k == 0 || k == second_half ||
+                                (routine->convolves && call->pass == LS_TANGENT && call[-1].pass == LS_VALUE);
+        if (opens_pass || call->kind == LS_CALL_CONVOLVE ||
             (how.has_ghosts && is_reverse_convolution(call - 1))) {
             stretch = &placement->stretches[placement->stretch_count++];
             stretch->first = k;
             stretch->has_ghosts =
-                how.has_ghosts && routine->convolves && (opens_half || is_reverse_convolution(call));
+                how.has_ghosts && routine->convolves && (opens_pass || is_reverse_convolution(call));
         }
         stretch->end = k + 1;
         stretch->is_chunked |=

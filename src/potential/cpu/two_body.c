@@ -8,7 +8,7 @@ ls_status ls_two_body_create(ls_pool *pool, const ls_cpu *cpu, const ls_routine 
     const size_t pairs = cpu->weights->type_count * cpu->weights->type_count;
     const ls_table shape = {cpu, .width = curve->arrays[LS_OUTPUT].width};
     *out = NULL;
-    if (!ls_table_levels(cpu->kernels.dtype) ||
+    if (!ls_tabulates(cpu->kernels.dtype) ||
         pairs * ls_table_bytes(&shape, LS_COARSEST_TABLE) > LS_TWO_BODY_BYTES)
         return LS_OK;
 

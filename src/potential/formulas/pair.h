@@ -113,6 +113,22 @@ LS_FORMULA void ls_add_repulsion(const ls_graph_pair *pair, double slope, double
         gradient[d] += along * pair->vector[d];
 }
 
+/* An edge's power is the energy's rate of change through that edge, when only its sender moves. This is the
+ * part that goes through its harmonics and its repulsion. `adjoints` [count] are the edge's. */
+LS_FORMULA double ls_direct_power(size_t count, const ls_graph_pair *pair, int side, double (*jacobian)[3],
+                                  const double *adjoints, ls_repulsion repulsion, const double *velocity) {
+    double power = 0;
+    for (size_t b = 0; b < count; b++)
+        power += ls_edge_signs[side][b] * adjoints[b] * ls_dot3(jacobian[b], velocity);
+
+    /* The two edges share the slope as they share the energy. */
+    const double energy = repulsion.energies[0] + repulsion.energies[1];
+    if (energy != 0)
+        power += repulsion.energies[side] / energy * repulsion.slope * ls_dot3(pair->vector, velocity) /
+                 pair->length;
+    return side ? -power : power;
+}
+
 /* The reverse of ls_find_stress(): from a loss's derivative by the stress to that by dE/dstrain. */
 LS_FORMULA void ls_find_strain(const double *by_stress, double volume, double *strain) {
     for (int k = 0; k < 9; k++)

@@ -14,6 +14,7 @@ typedef struct {
     void *harmonics[LS_PASSES]; /* [edges, harmonics]: VALUE and TANGENT */
     double *edge_adjoints;      /* [edges, harmonics]: a network adds dE/dY */
     double (*jacobians)[3];     /* [pairs, harmonics]: dY/dvector */
+    double *edge_powers; /* [edges]: for the heat flux, a network adds what the senders' tangents mean */
 } ls_geometry;
 
 void ls_geometry_lay_out(ls_geometry *geometry, ls_scratch *scratch, bool for_gradient);
@@ -26,5 +27,13 @@ void ls_geometry_pair_gradient(const ls_geometry *geometry, size_t pair, double 
 
 /* Sets the tangents of a pair's length and harmonics, from that of its vector. */
 void ls_geometry_set_tangent(const ls_geometry *geometry, size_t pair, const double tangent[3]);
+
+/* The sum of values[atom * stride], in the order of every sum over a frame's atoms. */
+static inline double ls_sum_atoms(const double *values, size_t count, size_t stride) {
+    double partial[LS_LANES] = {0};
+    for (size_t atom = 0; atom < count; atom++)
+        partial[atom % LS_LANES] += values[atom * stride];
+    return ls_sum_sixteen(partial);
+}
 
 #endif

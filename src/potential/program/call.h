@@ -95,6 +95,8 @@ typedef enum {
 
     /* One `pass` of a convolution, with the operands below. y0 is the message going forward, and the node in
      * reverse. The ADJOINT also adds to the edges' adjoints y1, and the SECOND to the radial network's terms.
+     * An ADJOINT that is given the node's tangent serves the heat flux. It adds to each edge's power what it
+     * would add to dE/dx, were the tangent the node and R the slope.
      */
     LS_CALL_CONVOLVE,
 
@@ -124,8 +126,9 @@ typedef struct {
     ls_domain domain;
     ls_keying key;
     bool accumulate;
-    bool exchanges;    /* a convolution's ghosts need their owners' nodes, or the reverse */
-    size_t rows, keys; /* in LS_FIXED */
+    bool exchanges;       /* a convolution's ghosts need their owners' nodes, or the reverse */
+    bool fetches_tangent; /* an ADJOINT's ghosts need their owners' tangents too, before it runs */
+    size_t rows, keys;    /* in LS_FIXED */
     size_t components, width;
     union {
         ls_matrix matrix;
@@ -153,6 +156,16 @@ typedef struct {
     ls_call *at;
     size_t count, capacity;
 } ls_calls;
+
+static inline bool ls_call_finds_powers(const ls_call *call) {
+    return call->pass == LS_ADJOINT && call->in[LS_NODE_TANGENT].storage != LS_NOWHERE;
+}
+
+/* The input of a convolution whose ghosts' rows must first come from their owners, or NULL. */
+static inline const ls_operand *ls_call_ghost_input(const ls_call *call) {
+    if (!call->exchanges || !(ls_is_forward(call->pass) || call->fetches_tangent)) return NULL;
+    return &call->in[call->pass == LS_VALUE ? LS_NODE : LS_NODE_TANGENT];
+}
 
 /* The list lives in the pool. */
 ls_status ls_calls_add(ls_pool *pool, ls_calls *calls, const ls_call *call);

@@ -8,6 +8,7 @@
 typedef struct {
     const ls_net *net;
     ls_pass pass;
+    bool has_flux;    /* the TANGENT comes before the ADJOINT, whose convolutions read it */
     ls_status status; /* the first failure */
     ls_pool scratch;
     ls_calls calls;

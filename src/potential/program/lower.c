@@ -3,29 +3,31 @@
 #include "potential/program/passes.h"
 
 static void emit_passes(ls_emitter *emitter, ls_wanted wanted, size_t *second_half) {
-    static const ls_pass of_atoms[] = {LS_VALUE, LS_ADJOINT, LS_TANGENT, LS_SECOND};
-    static const ls_pass of_curve[] = {LS_VALUE, LS_TANGENT, LS_ADJOINT, LS_SECOND};
+    static const ls_pass adjoint_first[] = {LS_VALUE, LS_ADJOINT, LS_TANGENT, LS_SECOND};
+    static const ls_pass tangent_first[] = {LS_VALUE, LS_TANGENT, LS_ADJOINT, LS_SECOND};
     const ls_net *net = emitter->net;
     const ls_region output = {ls_net_output(), 1, net->quantities[ls_net_output().quantity].shape.width};
     const bool is_curve = net->quantities[ls_net_output().quantity].shape.domain == LS_POINTS;
 
     const bool is_value_only = wanted.results == LS_IN_VALUE && !wanted.seeds;
-    const size_t passes = is_value_only ? 1 : wanted.has_gradient ? LS_PASSES : LS_PASSES / 2;
+    const size_t first_half = is_value_only ? 1 : wanted.has_flux ? 3 : 2;
+    const size_t passes = wanted.has_gradient ? LS_PASSES : first_half;
+    emitter->has_flux = wanted.has_flux;
     for (size_t k = 0; k < passes; k++) {
-        const ls_pass pass = emitter->pass = (is_curve ? of_curve : of_atoms)[k];
+        const ls_pass pass = emitter->pass = (is_curve || wanted.has_flux ? tangent_first : adjoint_first)[k];
         if (wanted.seeds >> pass & 1) ls_emitter_give(emitter, LS_OUTPUT + pass);
         if (ls_is_forward(pass)) ls_emitter_give(emitter, LS_HARMONICS + pass);
 
         for (size_t done = 0; done < net->op_count; done++)
             ls_emit_pass(emitter, &net->ops[ls_is_forward(pass) ? done : net->op_count - 1 - done]);
         if (wanted.results >> pass & 1) ls_emitter_need(emitter, output, pass);
-        if (k < LS_PASSES / 2) *second_half = emitter->calls.count;
+        if (k < first_half) *second_half = emitter->calls.count;
     }
 }
 
 /* Given the arrays that later calls read: whether a call is needed. If so, its own inputs join them. */
 static bool keep_if_read(ls_call *call, bool *is_read) {
-    bool needed = call->kind == LS_CALL_CONVOLVE;
+    bool needed = call->kind == LS_CALL_CONVOLVE && !ls_is_forward(call->pass);
     for (size_t k = 0; k < LS_MOST_OUTPUTS; k++)
         needed |= call->out[k].storage == LS_TERM ||
                   (call->out[k].storage == LS_TEMPORARY && is_read[call->out[k].index]);

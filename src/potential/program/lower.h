@@ -17,11 +17,15 @@ typedef struct {
     unsigned results; /* the forward passes whose output is read afterwards */
     unsigned seeds;   /* the reverse passes whose output the caller has set; the others' is zero */
     bool has_gradient;
+    bool has_flux;
 } ls_wanted;
 
 /* A network of atoms runs VALUE and ADJOINT, and for a gradient then TANGENT and SECOND. A curve runs VALUE
  * and TANGENT, and for a gradient then ADJOINT and SECOND. Calls that nothing wanted depends on are left out,
  * and with no seeds and no other result, all passes but the VALUE.
+ *
+ * For the heat flux a network runs VALUE, TANGENT and ADJOINT, all in its first half. So it keeps the nodes'
+ * tangents for the ADJOINT, which are much smaller than the messages' adjoints.
  */
 ls_status ls_lower(ls_pool *pool, const ls_net *net, ls_wanted wanted, ls_routine *routine);
 

@@ -224,6 +224,12 @@ static void polynomial(ls_emitter *e, const ls_op *op) {
     ls_emitter_add(e, call);
 }
 
+static bool is_last_convolution(const ls_net *net, const ls_op *op) {
+    while (++op < net->ops + net->op_count)
+        if (op->kind == LS_OP_CONVOLVE) return false;
+    return true;
+}
+
 /* formulas/path.h has the passes. A node that follows from the types alone is a ghost's as much as its
  * owner's, and only weights lie behind it. */
 static void convolve(ls_emitter *e, const ls_op *op) {
@@ -237,6 +243,12 @@ static void convolve(ls_emitter *e, const ls_op *op) {
     if (e->pass == LS_SECOND) call.in[LS_MESSAGE_SECOND] = ls_emitter_need(e, message, LS_SECOND);
     if (e->pass == LS_ADJOINT)
         call.out[1] = ls_emitter_place(e, whole(e, LS_HARMONICS / LS_PASSES), LS_ADJOINT);
+
+    /* The flux needs no tangent of the last message, so no earlier call has exchanged that of its node. */
+    if (e->pass == LS_ADJOINT && e->has_flux && call.exchanges) {
+        call.in[LS_NODE_TANGENT] = ls_emitter_need(e, node, LS_TANGENT);
+        call.fetches_tangent = is_last_convolution(e->net, op);
+    }
 
     ls_emitter_write(e, &call, 0, ls_is_forward(e->pass) ? message : node, e->pass);
     ls_emitter_add(e, call);

@@ -6,6 +6,7 @@
 
 typedef struct ls_routines {
     ls_routine forces, training;
+    ls_routine flux; /* the forces, and what the nodes' tangents add to the heat flux */
     ls_atom_features features;
 
     const struct ls_radial *radials; /* those that its convolutions number */
@@ -19,8 +20,13 @@ typedef struct ls_routines {
     const void *shapes; /* the network's own, for writing other programs' files */
 } ls_routines;
 
-/* These lower a finished network of atoms, and release it. The first sets `forces`, `training` and
- * `features`. */
+/* Whether the heat flux needs its own routine. Without convolutions, the edges' adjoints say it all. */
+static inline bool ls_runs_flux_routine(const ls_routines *routines, const double *velocities) {
+    return velocities && routines->forces.convolves;
+}
+
+/* These lower a finished network of atoms, and release it. The first sets `forces`, `training`, `flux`
+ * and `features`. */
 ls_status ls_routines_take(ls_pool *pool, ls_net *net, ls_routines *routines);
 ls_status ls_routines_take_tabulated(ls_pool *pool, ls_net *net, ls_routines *routines);
 

@@ -48,19 +48,20 @@ static ls_status lower_routines(ls_weights *weights, const ls_net *net, const ls
                                 ls_radial *radial) {
     ls_pool *pool = &weights->pool;
     LS_CHECK(ls_lower(pool, net, (ls_wanted){.results = LS_IN_VALUE | LS_IN_TANGENT}, &radial->at_pairs));
-    LS_CHECK(ls_lower(pool, net, (ls_wanted){0, LS_IN_ADJOINT | LS_IN_SECOND, true}, &radial->through_pairs));
+    LS_CHECK(ls_lower(pool, net, (ls_wanted){0, LS_IN_ADJOINT | LS_IN_SECOND, .has_gradient = true},
+                      &radial->through_pairs));
     if (ls_radial_has_table(radial, weights->dtype, LS_TABLES_BY_PAIR))
         return ls_lower(pool, net, (ls_wanted){.results = LS_IN_TANGENT}, &radial->on_grid);
     if (!ls_radial_has_table(radial, weights->dtype, LS_ONE_TABLE)) return LS_OK;
 
-    LS_CHECK(ls_lower(pool, net, (ls_wanted){LS_IN_TANGENT, LS_IN_ADJOINT, true}, &radial->on_grid));
+    LS_CHECK(ls_lower(pool, net, (ls_wanted){LS_IN_TANGENT, LS_IN_ADJOINT, .has_gradient = true},
+                      &radial->on_grid));
     return send_to_parameters(weights, linear, &radial->on_grid);
 }
 
 ls_status ls_radial_start(ls_weights *weights, const char *module, const ls_bessel *bessel, ls_linear *linear,
                           ls_radial *radial, ls_net *curve, ls_slice *basis) {
     ls_packed roots;
-    radial->group = weights->group_count;
     radial->join = bessel->basis.xplor_start;
     linear->parameters[linear->parameter_count] = bessel->roots;
     LS_CHECK(ls_linear_finish(weights, linear, bessel->trainable));

@@ -6,6 +6,7 @@
 #define LS_POTENTIAL_RADIAL_RADIAL_H
 
 #include "potential/radial/bessel.h"
+#include "potential/radial/table.h"
 #include "potential/weights/mlp.h"
 
 typedef enum {
@@ -21,7 +22,6 @@ typedef struct ls_radial {
     ls_tabulation tabulation;
     bool is_directed; /* R tells the receiver's type from the sender's */
 
-    size_t group;
     double join; /* the x at which R'' jumps, or 0. A model's networks share it */
 
     ls_routine at_pairs;      /* gives R and R' */
@@ -60,7 +60,7 @@ ls_status ls_radial_start(ls_weights *weights, const char *module, const ls_bess
 ls_status ls_radial_finish(ls_weights *weights, const ls_linear *linear, ls_net *curve, ls_radial *radial);
 
 static inline bool ls_radial_has_table(const ls_radial *radial, ls_dtype dtype, ls_tabulation kind) {
-    return dtype == LS_F32 && radial->tabulation == kind;
+    return ls_tabulates(dtype) && radial->tabulation == kind;
 }
 
 /* Whether any of a model's networks has that property. */

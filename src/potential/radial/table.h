@@ -23,8 +23,8 @@ enum {
 #define LS_TABLE_TOLERANCE 4e-6
 
 /* Nothing is tabulated in float64. */
-static inline size_t ls_table_levels(ls_dtype dtype) {
-    return dtype == LS_F32 ? LS_TABLE_LEVELS : 0;
+static inline bool ls_tabulates(ls_dtype dtype) {
+    return dtype == LS_F32;
 }
 
 /* 0 past the last level. */

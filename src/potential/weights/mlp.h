@@ -6,6 +6,7 @@
 
 /* e3nn scales each activation to a unit second moment, which it estimates from a fixed sample. */
 #define LS_E3NN_SILU_GAIN 1.6791767923989418
+#define LS_E3NN_TANH_GAIN 1.5937334472592695
 #define LS_E3NN_SIGMOID_GAIN 1.8467055342154763
 
 /* One of its matrices, as that program stores and scales it. */

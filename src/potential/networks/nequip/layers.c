@@ -3,10 +3,6 @@
 #include "base/elementary.h"
 #include "potential/radial/radial.h"
 
-/* e3nn scales each activation to a unit second moment, which it estimates from a fixed sample. */
-#define SILU_GAIN 1.6791767923989418
-#define TANH_GAIN 1.5937334472592695
-
 typedef struct {
     const ls_layer_layout *layout;
     ls_irrep_map linear_1, linear_2, self_connection;
@@ -40,13 +36,13 @@ static ls_slice gate(ls_net *net, ls_slice mixed, const ls_layer_layout *shape) 
         if (to[irrep].width)
             ls_net_activation(net, ls_part(mixed, from[irrep].offset, 0), to[irrep].width,
                               irrep == LS_EVEN_SCALARS ? LS_SILU : LS_TANH,
-                              irrep == LS_EVEN_SCALARS ? SILU_GAIN : TANH_GAIN,
+                              irrep == LS_EVEN_SCALARS ? LS_E3NN_SILU_GAIN : LS_E3NN_TANH_GAIN,
                               ls_part(out, to[irrep].offset, 0));
     if (!shape->gate_width) return out;
 
     const ls_slice gates = ls_net_rows(net, LS_ATOMS, shape->gate_width);
     ls_net_activation(net, ls_part(mixed, to[LS_EVEN_SCALARS].width, 0), shape->gate_width, LS_SILU,
-                      SILU_GAIN, gates);
+                      LS_E3NN_SILU_GAIN, gates);
     for (size_t irrep = LS_FIRST_GATED; irrep < LS_IRREPS; irrep++) {
         const size_t width = to[irrep].width;
         if (width)
