@@ -271,7 +271,8 @@ static void make_domain(domain *self, ls_pool *pool, const ls_model_spec *spec, 
     }
     for (size_t atom = 0; atom < atoms; atom++)
         types[atom] = spec->type_of_element[frame->atomic_numbers[self->owners[atom]]];
-    self->system = (ls_system){atoms, frame->atom_count, types, pairs, count, exchange, self};
+    self->system =
+        (ls_system){atoms, frame->atom_count, types, pairs, count, exchange, .exchange_context = self};
     ls_neighbours_release(&list);
 }
 
