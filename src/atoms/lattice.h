@@ -4,10 +4,8 @@
 #define LS_ATOMS_LATTICE_H
 
 #include "atoms/frame.h"
+#include "atoms/separation.h"
 #include "base/status.h"
-
-/* Points closer than this are on one spot. */
-#define LS_MIN_DISTANCE 1e-4
 
 /* Rows from `rank` on are zero. */
 typedef struct {

@@ -2,10 +2,8 @@
  * pairs. Candidates come in the pairs' order, so those of a wider or an earlier search give the same list. */
 #include "atoms/neighbours.h"
 
-#include <math.h>
-#include <string.h>
-
 #include "atoms/bins.h"
+#include "atoms/skin.h"
 #include "base/memory.h"
 #include "base/team.h"
 
@@ -27,13 +25,7 @@ typedef struct ls_neighbour_scratch {
     uint32_t *near; /* [threads, points] */
     block *blocks;
     size_t near_capacity, block_capacity;
-
-    /* With a skin: the frame last searched, and how far past `cutoff` that search reached. */
-    bool remembers;
-    ls_frame searched;
-    double *positions;
-    size_t position_capacity;
-    double cutoff, padding;
+    ls_skin skin;
 } scratch;
 
 typedef struct {
@@ -73,8 +65,7 @@ static ls_status search_block(void *context, size_t index, size_t worker) {
 
 static ls_status search(job *work, double padding) {
     scratch *memory = work->list->scratch;
-    memory->remembers = false;
-    memory->padding = padding;
+    memory->skin.remembers = false;
     LS_CHECK(ls_points_place(&memory->points, work->frame, work->cutoff + padding));
     LS_CHECK(ls_bins_fill(&memory->bins, &memory->points));
     LS_CHECK(LS_RESERVE(memory->near, memory->near_capacity, work->threads * memory->points.count));
@@ -85,63 +76,16 @@ static ls_status search(job *work, double padding) {
     return ls_team_run(work->threads, work->block_count, search_block, work);
 }
 
-static ls_status remember(const job *work) {
-    scratch *memory = work->list->scratch;
-    const size_t count = 3 * work->frame->atom_count;
-    LS_CHECK(LS_RESERVE(memory->positions, memory->position_capacity, count + 1));
-    if (count) memcpy(memory->positions, work->frame->positions, count * sizeof *memory->positions);
-    memory->searched = *work->frame;
-    memory->searched.positions = memory->positions;
-    memory->cutoff = work->cutoff;
-    memory->remembers = true;
-    return LS_OK;
-}
-
-/* The strain e that takes the periodic cell vectors v of the frame last searched to v + v e. */
-static void strain_since_search(const scratch *memory, const ls_frame *frame, double strain[3][3]) {
-    const ls_lattice *lattice = &memory->points.lattice;
-    memset(strain, 0, sizeof(double[3][3]));
-    for (int k = 0; k < lattice->rank; k++)
-        for (int axis = 0; axis < 3; axis++)
-            for (int d = 0; d < 9 && frame->periodic[axis]; d++)
-                strain[d / 3][d % 3] += lattice->dual[k][d / 3] * lattice->steps[k][axis] *
-                                        (frame->cell[axis][d % 3] - memory->searched.cell[axis][d % 3]);
-}
-
-/* A bound on how much nearer a pair that the last search left out can have come: |e| times that search's
- * radius, and twice the largest move that the strain e does not explain. Not finite if there is none. */
-static double drift(const job *work) {
-    const scratch *memory = work->list->scratch;
-    const ls_frame *frame = work->frame, *before = &memory->searched;
-    if (!memory->remembers || memory->cutoff != work->cutoff || before->atom_count != frame->atom_count ||
-        memcmp(before->periodic, frame->periodic, sizeof frame->periodic) != 0)
-        return INFINITY;
-    double strain[3][3], largest = 0;
-    strain_since_search(memory, frame, strain);
-    for (size_t atom = 0; atom < frame->atom_count; atom++) {
-        const double *was = before->positions + 3 * atom, *is = frame->positions + 3 * atom;
-        double move[3];
-        for (int c = 0; c < 3; c++)
-            move[c] =
-                is[c] - was[c] - (was[0] * strain[0][c] + was[1] * strain[1][c] + was[2] * strain[2][c]);
-        const double square = ls_dot3(move, move);
-        if (isnan(square)) return INFINITY;
-        largest = square > largest ? square : largest;
-    }
-    const double norm =
-        sqrt(ls_dot3(strain[0], strain[0]) + ls_dot3(strain[1], strain[1]) + ls_dot3(strain[2], strain[2]));
-    return norm * (work->cutoff + memory->padding) + 2 * sqrt(largest);
-}
-
 static ls_status update_candidates(job *work) {
-    const double skin = work->list->skin;
-    const double moved = drift(work);
-    if (moved <= work->list->scratch->padding) return LS_OK;
+    ls_skin *skin = &work->list->scratch->skin;
+    double padding;
+    if (ls_skin_serves(skin, work->frame, work->cutoff, work->list->skin, &padding)) return LS_OK;
     work->list->search_count++;
-    if (skin == 0) return search(work, 0);
-    /* A skin is wasted on unrelated frames, and must not be what takes a frame past a limit. */
-    if (!(moved <= 2 * skin) || search(work, skin) != LS_OK) LS_CHECK(search(work, 0));
-    return remember(work);
+
+    /* A skin must not be what takes a frame past a limit. */
+    if (padding > 0 && search(work, padding) != LS_OK) padding = 0;
+    if (padding == 0) LS_CHECK(search(work, 0));
+    return work->list->skin > 0 ? ls_skin_remember(skin, work->frame, work->cutoff, padding) : LS_OK;
 }
 
 static ls_status on_one_spot(const ls_pair *pair) {
@@ -227,7 +171,7 @@ void ls_neighbours_release(ls_neighbours *list) {
             free(memory->blocks[index].candidates);
         free(memory->blocks);
         free(memory->near);
-        free(memory->positions);
+        ls_skin_release(&memory->skin);
     }
     free(memory);
     free(list->pairs);

@@ -3,6 +3,7 @@
 #define LS_ATOMS_NEIGHBOURS_H
 
 #include "atoms/frame.h"
+#include "atoms/separation.h"
 #include "base/status.h"
 
 enum {
@@ -19,18 +20,9 @@ typedef struct {
 
 /* From the frame's own numbers, so that wrapping leaves no trace in it. */
 static inline void ls_pair_set_vector(ls_pair *pair, const ls_frame *frame) {
-    const double *from = frame->positions + 3 * (size_t)pair->first,
-                 *to = frame->positions + 3 * (size_t)pair->second;
-    double x = to[0] - from[0], y = to[1] - from[1], z = to[2] - from[2];
-    for (int k = 0; k < 3; k++) {
-        if (!frame->periodic[k]) continue;
-        x += pair->shift[k] * frame->cell[k][0];
-        y += pair->shift[k] * frame->cell[k][1];
-        z += pair->shift[k] * frame->cell[k][2];
-    }
-    pair->vector[0] = x;
-    pair->vector[1] = y;
-    pair->vector[2] = z;
+    ls_find_separation(frame->positions + 3 * (size_t)pair->first,
+                       frame->positions + 3 * (size_t)pair->second, pair->shift, (const double *)frame->cell,
+                       frame->periodic, pair->vector);
 }
 
 /* Zero it before the first use. Its memory is kept from one frame to the next. */

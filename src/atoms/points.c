@@ -10,6 +10,10 @@ enum {
     POINTS_PER_ATOM = 64,
 };
 
+static double most_points(const ls_frame *frame) {
+    return SPARE_POINTS + POINTS_PER_ATOM * (double)frame->atom_count;
+}
+
 static ls_status too_many_images(const ls_points *points) {
     return ls_fail(LS_ERR_INPUT,
                    "the cell is too small for the cutoff of %g, which reaches more than %d periodic images: "
@@ -17,8 +21,8 @@ static ls_status too_many_images(const ls_points *points) {
                    points->cutoff, SPARE_POINTS);
 }
 
-static ls_status set_reach(ls_points *points, const ls_frame *frame) {
-    double largest = points->cutoff;
+static ls_status find_largest(const ls_frame *frame, double cutoff, double *found) {
+    double largest = cutoff;
     for (size_t i = 0; i < 3 * frame->atom_count; i++) {
         const double size = fabs(frame->positions[i]);
         if (!(size <= LS_MAX_COORDINATE))
@@ -33,7 +37,7 @@ static ls_status set_reach(ls_points *points, const ls_frame *frame) {
                            i / 3 + 1, frame->cell[i / 3][i % 3], LS_MAX_COORDINATE);
         largest = size > largest ? size : largest;
     }
-    points->reach = points->cutoff + 1e-10 * largest;
+    *found = largest;
     return LS_OK;
 }
 
@@ -68,8 +72,8 @@ static void sort_images(ls_point *images, size_t count) {
     if (sorted < count) qsort(images, count, sizeof *images, compare_shifts);
 }
 
-/* margin: the reach, in cells along each axis. */
-static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom, const double margin[3]) {
+static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom) {
+    const double *margin = points->margins;
     const ls_lattice *lattice = &points->lattice;
     const double *given = frame->positions + 3 * atom;
     ls_point home = {.position = {given[0], given[1], given[2]}, .atom = (int32_t)atom};
@@ -83,8 +87,7 @@ static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom,
         count *= high[k] - low[k] + 1;
     }
     if (!move(lattice, &home, -cells[0], -cells[1], -cells[2])) return too_far_out(atom);
-    if ((double)points->count + count > SPARE_POINTS + POINTS_PER_ATOM * (double)frame->atom_count)
-        return too_many_images(points);
+    if ((double)points->count + count > most_points(frame)) return too_many_images(points);
     if (points->count + (size_t)count > points->capacity)
         LS_CHECK(LS_RESERVE(points->items, points->capacity, points->count + (size_t)count));
 
@@ -103,20 +106,47 @@ static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom,
     return LS_OK;
 }
 
-ls_status ls_points_place(ls_points *points, const ls_frame *frame, double cutoff) {
+/* *largest is the size of the largest coordinate. */
+static ls_status measure_cell(ls_points *points, const ls_frame *frame, double cutoff, double *largest) {
     points->count = 0;
     points->cutoff = cutoff;
-    LS_CHECK(set_reach(points, frame));
+    LS_CHECK(find_largest(frame, cutoff, largest));
+    points->reach = cutoff + 1e-10 * *largest;
     LS_CHECK(ls_lattice_reduce(frame, &points->lattice));
-    double margin[3] = {0};
-    for (int k = 0; k < points->lattice.rank; k++) {
-        margin[k] = points->reach * sqrt(ls_dot3(points->lattice.dual[k], points->lattice.dual[k]));
-        if (!(margin[k] <= SPARE_POINTS)) return too_many_images(points);
+
+    for (int k = 0; k < 3; k++) {
+        points->margins[k] = points->reach * sqrt(ls_dot3(points->lattice.dual[k], points->lattice.dual[k]));
+        if (!(points->margins[k] <= SPARE_POINTS)) return too_many_images(points);
     }
+    return LS_OK;
+}
+
+ls_status ls_points_place(ls_points *points, const ls_frame *frame, double cutoff) {
+    LS_CHECK(measure_cell(points, frame, cutoff, &(double){0}));
     LS_CHECK(LS_RESERVE(points->homes, points->home_capacity, frame->atom_count));
     for (size_t atom = 0; atom < frame->atom_count; atom++)
-        LS_CHECK(add_atom(points, frame, atom, margin));
+        LS_CHECK(add_atom(points, frame, atom));
     return LS_OK;
+}
+
+ls_status ls_points_check(ls_points *points, const ls_frame *frame, double cutoff) {
+    double largest;
+    LS_CHECK(measure_cell(points, frame, cutoff, &largest));
+
+    /* Bounds on an atom's images, and on their shifts. */
+    const ls_lattice *lattice = &points->lattice;
+    double images = 1, shift = 0;
+    for (int k = 0; k < lattice->rank; k++) {
+        const double cells = points->margins[k] * (2 * largest / points->reach + 1) + 2;
+        images *= floor(2 * points->margins[k]) + 2;
+        shift += cells * sqrt(ls_dot3(lattice->steps[k], lattice->steps[k]));
+    }
+    if (images * (double)frame->atom_count <= most_points(frame) && shift <= MAX_SHIFT) return LS_OK;
+
+    ls_points trial = {0};
+    const ls_status status = ls_points_place(&trial, frame, cutoff);
+    ls_points_release(&trial);
+    return status;
 }
 
 void ls_points_release(ls_points *points) {

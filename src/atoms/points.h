@@ -17,10 +17,15 @@ typedef struct {
     size_t count, capacity, home_capacity;
     ls_lattice lattice;
     double cutoff, reach; /* reach: the cutoff, and room for the rounding of wrapped positions */
+    double margins[3];    /* the reach, in cells along each axis of the lattice */
 } ls_points;
 
 /* LS_ERR_INPUT: periodic cell vectors that span nothing, or a frame past the limits. */
 ls_status ls_points_place(ls_points *points, const ls_frame *frame, double cutoff);
+
+/* Fails as that would, but only sets the lattice and the lengths. It is quick for all but extreme frames. */
+ls_status ls_points_check(ls_points *points, const ls_frame *frame, double cutoff);
+
 void ls_points_release(ls_points *points);
 
 #endif
