@@ -93,8 +93,8 @@ def compare_forces(
     times = {name: milliseconds(turns) for name, turns in bench.alternate({"ours": ours, **sides}).items()}
     table.rows += [
         {
-            "Model": title,
             "Peer": name,
+            "Model": title,
             "Lockstep, ms": times["ours"],
             "Peer, ms": times[name],
             "Ratio": times[name] / times["ours"],

@@ -40,8 +40,12 @@ SAMPLE_FRAME = 50  # silicon's first frames are nearly perfect crystals, with no
 
 
 def cpu_name() -> str:
-    cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(encoding="utf-8"), re.MULTILINE)
-    return cpu[1] if cpu else platform.machine()
+    """With its family and model, since a virtual machine's name may not tell the generation."""
+    text = Path("/proc/cpuinfo").read_text(encoding="utf-8")
+    facts = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)", text, re.MULTILINE))
+    if len(facts) < 3:
+        return platform.machine()
+    return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
 
 
 def bytes_in(file: str, key: str) -> int:

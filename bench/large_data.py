@@ -9,11 +9,11 @@ import json
 import math
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -24,6 +24,7 @@ import numpy as np
 from ase.build import molecule
 from ase.calculators.emt import EMT
 from harness import BENCH, BUILD, bytes_in, cpu_name
+from tables import Cell, Report, Spread, Table
 
 DISTINCT_FRAMES = 500  # a file repeats them
 READ_MEGABYTES = 200
@@ -54,18 +55,15 @@ def write_copies(path: Path, block: bytes, copies: int) -> float:
     return copies * len(block) / 1e6
 
 
-def print_rate(name: str, megabytes: float, rounds: int, work: Callable[[], object]) -> None:
-    rates = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        work()
-        rates.append(megabytes / (time.perf_counter() - start))
-    print(
-        f"  {name:26} {statistics.median(rates):7.1f} MB/s ({min(rates):.1f} to {max(rates):.1f})", flush=True
-    )
+def rate_row(name: str, megabytes: float, rounds: int, work: Callable[[], object]) -> dict[str, Cell]:
+    turns = [
+        {"rate": megabytes / seconds}
+        for seconds in timeit.repeat(work, "gc.enable()", repeat=rounds, number=1)
+    ]
+    return {"Reader": name, "File, MB": megabytes, "MB/s": Spread.of(turns, "rate")}
 
 
-def time_reading(program: Path, folder: Path, rounds: int) -> None:
+def time_reading(program: Path, folder: Path, rounds: int) -> Table:
     block, large, small = block_of("C6H6"), folder / "large.xyz", folder / "small.xyz"
     copies, few_copies = (math.ceil(size * 1e6 / len(block)) for size in (READ_MEGABYTES, ASE_MEGABYTES))
     megabytes, few_megabytes = write_copies(large, block, copies), write_copies(small, block, few_copies)
@@ -89,16 +87,13 @@ def time_reading(program: Path, folder: Path, rounds: int) -> None:
         if not math.isclose(found[name], copies * value, rel_tol=1e-9):
             sys.exit(f"{name} is {found[name]}, but ASE's is {copies * value}; not timing it")
 
-    print(f"\nReading on one core: {megabytes:.0f} MB of 12-atom frames; median and range of {rounds} rounds")
-    print_rate("lockstep inspect", megabytes, rounds, inspect_afresh)
-    print_rate("again, from the store", megabytes, rounds, inspect)
-    print_rate(
-        f"ASE {ase.__version__}, on {few_megabytes:.0f} MB",
-        few_megabytes,
-        rounds,
-        lambda: ase.io.read(small, ":"),
-    )
+    rows = [
+        rate_row("`lockstep inspect`, which also writes the store", megabytes, rounds, inspect_afresh),
+        rate_row("The same, once the store exists", megabytes, rounds, inspect),
+        rate_row(f"ASE {ase.__version__}", few_megabytes, rounds, lambda: ase.io.read(small, ":")),
+    ]
     large.unlink()
+    return Table("Reading extended XYZ", f"One core. Medians and ranges of {rounds} rounds.", rows)
 
 
 def sample_memory(process: int, program: Path, peaks: dict[int, float]) -> None:
@@ -112,7 +107,7 @@ def sample_memory(process: int, program: Path, peaks: dict[int, float]) -> None:
                 peaks[child] = max(peaks.get(child, 0), bytes_in(f"{child}/status", "RssAnon") / 1e6)
 
 
-def time_training(program: Path, folder: Path, block: bytes, frames: int) -> None:
+def time_training(program: Path, folder: Path, block: bytes, frames: int) -> dict[str, Cell]:
     megabytes = write_copies(folder / "frames.xyz", block, frames // DISTINCT_FRAMES)
     command = [str(program), "train", str(BENCH / "workloads/large_data.yaml"), "--out", "run", "--fresh"]
     command += ["--ranks", str(RANKS), "--threads", "1"]
@@ -126,12 +121,13 @@ def time_training(program: Path, folder: Path, block: bytes, frames: int) -> Non
     if job.returncode != 0 or len(peaks) < RANKS:
         sys.exit(f"failed, or its ranks were not seen: {' '.join(command)}")
     summary = json.loads((folder / "run/summary.json").read_text(encoding="utf-8"))
-    print(
-        f"  {frames:9,} {megabytes:7.0f} {seconds:8.1f} {seconds / frames * 1e6:11.1f}"
-        f" {max(peaks.values()):10.0f} {max(summary['peak_rss_mb']):11.0f}"
-        f" {summary['metrics']['val0_epoch/forces_mae']:10.4f}",
-        flush=True,
-    )
+    return {
+        "Frames": frames,
+        "File, MB": megabytes,
+        "Seconds": seconds,
+        "Private MB a rank": max(peaks.values()),
+        "Resident MB, with the shared store": max(summary["peak_rss_mb"]),
+    }
 
 
 def main() -> None:
@@ -143,18 +139,19 @@ def main() -> None:
     if any(frames < 1 or frames % DISTINCT_FRAMES for frames in options.frames):
         parser.error(f"--frames takes multiples of {DISTINCT_FRAMES}")
     program, cores = options.lockstep.resolve(), os.sched_getaffinity(0)
-    print(f"{cpu_name()}: {len(cores)} cores")
+
+    report = Report(f"{cpu_name()}.")
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["LS_STORE_DIR"] = f"{scratch}/stores"
         if options.rounds > 0:
             os.sched_setaffinity(0, {max(cores)})
-            time_reading(program, Path(scratch), options.rounds)
+            report.add([time_reading(program, Path(scratch), options.rounds)])
             os.sched_setaffinity(0, cores)
-        print(f"\nOne epoch of 5-atom frames on {RANKS} ranks, from the start of the command to its end")
-        print("     frames file MB  seconds us a frame  private MB resident MB forces MAE")
+
         block = block_of("CH4")
-        for frames in options.frames:
-            time_training(program, Path(scratch), block, frames)
+        rows = [time_training(program, Path(scratch), block, frames) for frames in options.frames]
+        note = f"The whole command, on {RANKS} ranks and frames of 5 atoms."
+        report.add([Table("One epoch of a large file", note, rows)] if rows else [])
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ import lightning
 import torch
 from harness import bytes_in, cpu_name
 from lightning.pytorch.strategies import DDPStrategy
+from tables import Report, Spread, Table
 from torch.distributed.optim import ZeroRedundancyOptimizer
 from torch.utils.data import DataLoader
 from torch_probe import LEARNING_RATE, SAMPLES, SETTINGS, WARM_UP, WIDTH, network, noise, slowest
@@ -103,26 +104,24 @@ def launch(name: str, steps: int) -> Run:
     return run
 
 
-def report(runs: dict[str, list[Run]]) -> None:
+def tabulate(runs: dict[str, list[Run]]) -> Table:
     expected = runs["defaults"][0].answer
     if len({run.answer for name in OURS for run in runs[name]}) > 1:
         sys.exit("our strategies' losses differ")
-    print(f"{'':38}{'ms a step (quartiles)':>24}{'peak MB':>10}{'steady MB':>11}")
-    medians, peaks = {}, {}
+
+    table = Table("The Lightning strategies beside torch's", "Times are medians, with their quartiles.")
     for name, rounds in runs.items():
         if not all(math.isclose(run.answer, expected, rel_tol=1e-3) for run in rounds):
             sys.exit(f"{name} ends with a loss of {rounds[0].answer}, but {expected} was expected")
-        low, medians[name], high = statistics.quantiles(1e3 * s for run in rounds for s in run.seconds)
-        peaks[name] = statistics.median(run.peak_mb for run in rounds)
-        steady = statistics.median(run.steady_mb for run in rounds)
-        label, times = (
-            name if name in OURS else f"torch: {name}",
-            f"{medians[name]:.1f} ({low:.1f} to {high:.1f})",
+        table.rows.append(
+            {
+                "Strategy": f"`{name}`" if name in OURS else f"torch: {name}",
+                "A step, ms": Spread.of_quartiles(1e3 * s for run in rounds for s in run.seconds),
+                "Peak MB": statistics.median(run.peak_mb for run in rounds),
+                "Steady MB": statistics.median(run.steady_mb for run in rounds),
+            }
         )
-        print(f"{label:38}{times:>24}{peaks[name]:10.0f}{steady:11.0f}")
-    best = min(medians[name] for name in SETTINGS)
-    print(f"lockstep_sharded is {best / medians['lockstep_sharded']:.2f} times as fast as torch's best,")
-    print(f"and its largest rank peaks {peaks[ZERO] - peaks['lockstep_sharded']:.0f} MB below ZeRO's")
+    return table
 
 
 def main() -> None:
@@ -137,13 +136,14 @@ def main() -> None:
     logging.disable(logging.INFO)
     warnings.filterwarnings("ignore", module="lightning")
     versions = f"torch {torch.__version__}, Lightning {lightning.__version__}"
-    print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores; {versions}", flush=True)
+    report = Report(f"{cpu_name()}, one thread a rank; {versions}.")
+
     runs: dict[str, list[Run]] = {name: [] for name in (*SETTINGS, *OURS)}
     for number in range(1, options.rounds + 1):
         for name, rounds in runs.items():
             rounds.append(launch(name, options.steps))
             print(f"round {number}, {name}: {1e3 * statistics.median(rounds[-1].seconds):.1f} ms", flush=True)
-    report(runs)
+    report.add([tabulate(runs)])
 
 
 if __name__ == "__main__":

@@ -68,7 +68,9 @@ def measure(bench: Bench) -> Table:
     frame = sample_frames(bench.data / SILICON, 1)[0].tiled(COPIES, COPIES, COPIES)
     write_data(bench.scratch / "atoms", frame)
     count = len(frame.symbols)
-    table = Table(f"LAMMPS: thousands of atom-steps a second, for {count:,} silicon atoms")
+    table = Table(
+        "LAMMPS beside the bare library", f"Thousands of atom-steps a second, for {count:,} silicon atoms."
+    )
     for name, job in {"NequIP": Job("periodic"), "Allegro": Job("allegro").on(SILICON, ["Si"])}.items():
         model = bench.train(job.for_steps(TRAINING_STEPS))["model"]
         runs = bench.alternate(

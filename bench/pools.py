@@ -17,6 +17,7 @@ from typing import IO
 import numpy as np
 from harness import BUILD, cpu_name
 from numpy.typing import NDArray
+from tables import Cell, Report, Table
 
 WATER = np.array([[5, 5, 5], [5.96, 5, 5], [4.76, 5.93, 5]])
 TINY = ["--size", "small", "training_module.model.num_layers=1", "trainer.max_steps=20"]
@@ -53,7 +54,7 @@ def feed(pipe: IO[str], frames: int) -> None:
             pipe.write(DUMP % (step, *positions.ravel().tolist()))
 
 
-def measure(name: str, words: list[str], folder: Path, frames: int = 0) -> None:
+def measure(name: str, words: list[str], folder: Path, frames: int = 0) -> dict[str, Cell]:
     """The peak is read from /proc, since the one that wait4() gives starts from this program's own."""
     log = folder / "log"
     with log.open("w") as output:
@@ -70,8 +71,21 @@ def measure(name: str, words: list[str], folder: Path, frames: int = 0) -> None:
     _, status, usage = os.wait4(job.pid, 0)
     if status != 0:
         raise SystemExit(log.read_text())
-    lines = len(log.read_text().splitlines())
-    print(f"| {name} | {usage.ru_utime + usage.ru_stime:.2f} | {peak / 1024:.1f} | {lines} |", flush=True)
+    return {"Work": name, "CPU seconds": usage.ru_utime + usage.ru_stime, "Peak MiB": peak / 1024}
+
+
+def study(folder: Path, file_counts: list[int], frame_counts: list[int]) -> Iterator[dict[str, Cell]]:
+    for count in file_counts:
+        pool, run = f"pool{count}", f"run{count}"
+        (folder / pool).mkdir()
+        for index, positions in enumerate(shaken(count, 0.04)):
+            (folder / pool / f"{index}.xyz").write_text(labelled(positions))
+        yield measure(f"`train`, {count:,} files", ["train", pool, *TINY, "-o", run], folder)
+        yield measure(f"`test`, {count:,} files", ["test", run, pool], folder)
+
+    for count in frame_counts:
+        words = ["select", f"run{file_counts[0]}", "/dev/stdin", "-n", "100", "-o", f"picked{count}.xyz"]
+        yield measure(f"`select`, {count:,} frames", words, folder, count)
 
 
 def main() -> None:
@@ -79,30 +93,11 @@ def main() -> None:
     parser.add_argument("--files", type=int, nargs="+", default=[1000, 10_000])
     parser.add_argument("--frames", type=int, nargs="+", default=[100_000, 1_000_000])
     options = parser.parse_args()
-    print(f"{cpu_name()}\n\n| Work | CPU seconds | Peak MiB | Lines printed |\n| --- | --- | --- | --- |")
 
+    report = Report(f"{cpu_name()}, one thread.")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for count in options.files:
-            (folder / f"pool{count}").mkdir()
-            for index, positions in enumerate(shaken(count, 0.04)):
-                (folder / f"pool{count}/{index}.xyz").write_text(labelled(positions))
-            measure(
-                f"`train`, {count:,} files", ["train", f"pool{count}", *TINY, "-o", f"run{count}"], folder
-            )
-            measure(f"`test`, {count:,} files", ["test", f"run{count}", f"pool{count}"], folder)
-
-        for count in options.frames:
-            words = [
-                "select",
-                f"run{options.files[0]}",
-                "/dev/stdin",
-                "-n",
-                "100",
-                "-o",
-                f"picked{count}.xyz",
-            ]
-            measure(f"`select`, {count:,} frames", words, folder, count)
+        rows = list(study(Path(scratch), options.files, options.frames))
+    report.add([Table("Pools and selection", rows=rows)])
 
 
 if __name__ == "__main__":

@@ -7,14 +7,15 @@ import argparse
 import json
 import math
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
 from harness import BENCH, BUILD, ONE_THREAD, TOLERANCE, Summary, cpu_name, require_files
+from tables import Cell, Report, Spread, Table
 
 PARAMETERS = 10 * (1000 * 1000 + 1000)
 STEPS = 30
@@ -49,16 +50,12 @@ def run_torch() -> Summary:
                 second.kill()
 
 
-def show(runs: dict[str, Summary], expected: float, unit: str) -> dict[str, float]:
-    """Checks each run's answer, prints its times, and returns the medians."""
-    medians = {}
+def times(runs: dict[str, Summary], expected: float, scale: float = 1e3) -> dict[str, Spread]:
+    """Checks each run's answer, and gives the quartiles of its seconds, times the scale."""
     for name, run in runs.items():
         if not math.isclose(run["answer"], expected, rel_tol=TOLERANCE):
             sys.exit(f"{name} gives {run['answer']}, but {expected} was expected")
-        times = [seconds * {"ms": 1e3, "us": 1e6}[unit] for seconds in run["seconds"]]
-        low, medians[name], high = statistics.quantiles(times)
-        print(f"  {name:36} {medians[name]:8.1f} {unit}  ({low:.1f} to {high:.1f})", flush=True)
-    return medians
+    return {name: Spread.of_quartiles(scale * s for s in run["seconds"]) for name, run in runs.items()}
 
 
 def check_same_bits(runs: dict[str, Summary]) -> None:
@@ -66,41 +63,52 @@ def check_same_bits(runs: dict[str, Summary]) -> None:
         sys.exit(f"the losses of {', '.join(runs)} differ")
 
 
-def compare_speed(program: Path) -> None:
+def compare_speed(program: Path) -> Iterator[Table]:
     theirs = run_torch()
     names = ("simple_ddp", "ddp", "ddp_sharded", "auto")
-    ours = {name: launch(*ONE_NODE, "-n", 2, program, name, 2, STEPS) for name in names}
+    ours = {f"`{name}`": launch(*ONE_NODE, "-n", 2, program, name, 2, STEPS) for name in names}
     exact = launch(*ONE_NODE, "-n", 2, program, "sum")
     check_same_bits(ours)
 
-    print("\nA step on two ranks, two samples each")
-    loss = ours["ddp"]["answer"]
-    best = min(show({f"torch: {name}": run for name, run in theirs["steps"].items()}, loss, "ms").values())
-    ratios = [f"{name} {best / median:.2f}" for name, median in show(ours, loss, "ms").items()]
-    print(f"  times as fast as torch's best: {', '.join(ratios)}")
+    loss, version = ours["`ddp`"]["answer"], f"torch {metadata.version('torch')}."
+    torch_steps = times({f"torch: {name}": run for name, run in theirs["steps"].items()}, loss)
+    best = min(torch_steps.values(), key=lambda step: step.median)
+    rows: list[dict[str, Cell]] = [
+        {"Strategy": name, "A step, ms": step, "Times as fast as torch's best": best / step}
+        for name, step in (torch_steps | times(ours, loss)).items()
+    ]
+    yield Table("The C library beside torch's DDP", f"Two ranks, with two samples each. {version}", rows)
 
-    print("\nA sum of 1.7 MB on two ranks")
-    gloo, own = show({"Gloo, float": theirs["sum"], "exact": exact}, exact["answer"], "us").values()
-    print(f"  times as fast as Gloo: {gloo / own:.1f}")
+    sums = times({"Gloo, in floating point": theirs["sum"], "Lockstep, exact": exact}, exact["answer"], 1e6)
+    yield Table("A sum of 1.7 MB on two ranks", version, [{"Sum": name, "µs": t} for name, t in sums.items()])
 
 
-def measure_memory(program: Path) -> None:
-    print("\nProportional set size of the largest rank")
+def measure_memory(program: Path) -> Iterator[Table]:
+    table = Table("Memory of the largest rank")
     for name, ranks in (("ddp", 1), ("ddp", 2), ("ddp_sharded", 2), ("ddp_sharded", 4)):
         size = launch(*ONE_NODE, "-n", ranks, program, name, 2, 5)["bytes"]
-        each = (size - ALLOWANCE) / PARAMETERS
-        print(
-            f"  {name:12} on {ranks}  {size / 1e6:6.1f} MB = 30 MB + {each:.1f} bytes a parameter", flush=True
+        table.rows.append(
+            {
+                "Strategy": f"`{name}`",
+                "Ranks": ranks,
+                "Proportional set size, MB": size / 1e6,
+                "Bytes a parameter, beyond 30 MB": (size - ALLOWANCE) / PARAMETERS,
+            }
         )
+    yield table
 
 
-def compare_overlap(program: Path, rate: str) -> None:
-    print(f"\nA step on two nodes joined at {rate}, {LINK_SAMPLES} samples each")
+def compare_overlap(program: Path, rate: str) -> Iterator[Table]:
     nodes = [BENCH.parent / "scripts/two_nodes.sh", "--rate", rate, "-n", 2]
     runs = {name: launch(*nodes, program, name, LINK_SAMPLES, LINK_STEPS) for name in ("simple_ddp", "ddp")}
     check_same_bits(runs)
-    flat, bucketed = show(runs, runs["ddp"]["answer"], "ms").values()
-    print(f"  times as fast as simple_ddp: {flat / bucketed:.2f}")
+
+    steps = times(runs, runs["ddp"]["answer"])
+    yield Table(
+        "Overlap on two nodes",
+        f"They are joined at {rate}, and have {LINK_SAMPLES} samples each.",
+        [{"Strategy": f"`{name}`", "A step, ms": step} for name, step in steps.items()],
+    )
 
 
 def main() -> None:
@@ -114,14 +122,13 @@ def main() -> None:
     if "speed" in options.parts and not any(metadata.distributions(name="torch")):
         parser.error(f"{sys.executable} has no torch: see bench/README.md")
 
-    print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores; one thread a rank; median and quartiles")
+    report = Report(f"{cpu_name()}, one thread a rank. Times are medians, with their quartiles.")
     if "speed" in options.parts:
-        print(f"torch {metadata.version('torch')}", flush=True)
-        compare_speed(options.program)
+        report.add(compare_speed(options.program))
     if "memory" in options.parts:
-        measure_memory(options.program)
+        report.add(measure_memory(options.program))
     if "overlap" in options.parts:
-        compare_overlap(options.program, options.rate)
+        report.add(compare_overlap(options.program, options.rate))
 
 
 if __name__ == "__main__":

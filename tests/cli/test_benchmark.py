@@ -1,6 +1,7 @@
 """The benchmark's programs still run, its checks can fail, and its cost model is as documented."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -130,3 +131,31 @@ def test_the_cost_model_on_round_numbers(tmp_path):
     assert "--strategy ddp2" in python(*command, status=2)
     file.write_text("[]")
     assert "is not the summary.json of a run" in python(*command, status=2)
+
+
+def test_a_table_is_written_to_the_pages_that_ask_for_it(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "bench").mkdir()
+    for name in ("tables.py", "pages.py"):
+        shutil.copy(ROOT / "bench" / name, tmp_path / "bench")
+    script, page, readme = tmp_path / "bench/toy.py", tmp_path / "docs/performance.md", tmp_path / "README.md"
+    script.write_text(
+        "from tables import *\n"
+        "rows = [{'Case': 'a', 'Ratio': Spread(12.0, 11.0, 13.0)}, {'Case': 'b', 'Ratio': 3.0}]\n"
+        "Report('A machine.').add([Table('Speed (CPU)', r'A note with \\1.', rows)])\n"
+    )
+    slot = "<!-- measured: {} -->\n{}<!-- end -->\n".format
+    quote = "<!-- quoted: Speed (CPU) / {} -->{{}}<!-- end -->".format
+    quotes = f"From {quote('Ratio')}, and {quote('Ratio / a')}.".format
+    page.write_text(before := slot("Speed (CPU)", "old\n") + "Prose.\n" + slot("Speed", "other\n"))
+    readme.write_text(quotes(1, 1))
+
+    command = [sys.executable, script, tmp_path / "data", "--rounds", "3"]
+    subprocess.run(command, env={}, check=True, timeout=TIMEOUT)
+    assert page.read_text() == before
+
+    subprocess.run(command, env={"UPDATE_MANUAL": "1"}, check=True, timeout=TIMEOUT)
+    grid = "| Case | Ratio |\n| --- | --- |\n| a | 12.0 (11.0 to 13.0) |\n| b | 3.00 |"
+    caption = r"<sub>A note with \1. A machine. From `bench/toy.py data --rounds 3`.</sub>"
+    assert page.read_text() == before.replace("old\n", f"\n{grid}\n\n{caption}\n\n")
+    assert readme.read_text() == quotes("3.00 to 12.0", "12.0")
