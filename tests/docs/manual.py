@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 from program import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("examples/*/README.md")),
+]
 COUPLINGS = ROOT / "docs/couplings.md"  # it needs other programs, so slow_couplings.py runs it
 FENCED = re.compile(
     r"^(?:[ \t]*<!-- (?P<mark>[^\n]*?) -->\n)?(?P<indent>[ \t]*)(?P<fence>```+|~~~+)(?P<language>[^\n]*)\n"

@@ -9,7 +9,7 @@ from program import ROOT, run
 
 SOURCE_FOLDERS = ("src", "include", "python", "lammps", "scripts", "bench", "cmake", "examples", "tests")
 SOURCE_SUFFIXES = (".c", ".h", ".cpp", ".py", ".sh", ".txt", ".cmake", ".yaml")
-LINKED_PAGES = [*PAGES, ROOT / "bench/README.md", ROOT / "tests/fixtures/README.md"]
+LINKED_PAGES = [*PAGES, ROOT / "CHANGELOG.md", ROOT / "bench/README.md", ROOT / "tests/fixtures/README.md"]
 
 
 @cache
@@ -60,6 +60,16 @@ def test_quoted_paths_targets_and_c_names_exist(page):
     assert [name for name in re.findall(r"(?m)^make ([a-z0-9-]+)", spans) if name not in targets] == []
     code = sources("src", "include", "python")
     assert [name for name in re.findall(r"\b(?:ls_[a-z0-9_]+|LS_\w+)\b", spans) if name not in code] == []
+
+
+def test_each_table_that_a_page_asks_for_is_a_benchmarks():
+    text = "".join(page.read_text() for page in PAGES)
+    measured = re.findall(r"<!-- measured: (.*) -->", text)
+    quoted = {
+        part for quote in re.findall(r"<!-- quoted: (.*?) -->", text) for part in quote.split(" / ")[:2]
+    }
+    assert len(measured) == len(set(measured)) > 0
+    assert [name for name in {*measured, *quoted} if f'"{name}"' not in sources("bench")] == []
 
 
 def test_the_messages_in_troubleshooting_are_the_programs():
