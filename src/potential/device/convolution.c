@@ -203,7 +203,7 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
         draft.in[LS_HARMONICS_IN + 1] = ls_bind_array(binding, LS_HARMONICS + LS_TANGENT);
     for (size_t k = 1; k < LS_JOB_OUTPUTS && call->pass == LS_SECOND; k++)
         draft.out[k] = ls_take_reals(binding, rows_of(binding, LS_EDGE_ROWS), width);
-    ls_schedule_add(binding->schedule, rows_of(binding, LS_ATOM_ROWS), &draft);
+    ls_schedule_add(binding->schedule, &binding->rows[LS_ATOMS], &draft);
 
     if (call->pass == LS_SECOND) train_radial(binding, index, arrays, draft.out[1], draft.out[2]);
     if (call->pass != LS_ADJOINT) return;

@@ -226,6 +226,7 @@ static void list_frame(char *header, const ls_wave_plan *plan, const ls_frame_re
         frame->rows[kind] = (ls_extent){extents[kind].count, (int32_t)record->rows[kind]};
         extents[kind].count += (int32_t)record->rows[kind];
     }
+    extents[LS_OWNED_EXTENT].count += (int32_t)(record->rows[LS_ATOM_ROWS] - record->ghost_count);
 
     for (size_t kind = 0, k = 0; kind < LS_KEY_KINDS; kind++) {
         ls_frame_key *keys = (ls_frame_key *)(header + ls_offset_of(plan->arrays.frame_keys[kind]));

@@ -71,6 +71,10 @@ enum {
     LS_KEYED_ROWS, /* for each kind of key: the keys that each frame has, which get a term each */
     LS_KEY_KINDS = 4,
     LS_ROW_KINDS = LS_KEYED_ROWS + LS_KEY_KINDS,
+
+    /* A wave has an extent for each kind, and one for the atoms that are not ghosts, which come first. */
+    LS_OWNED_EXTENT = LS_ROW_KINDS,
+    LS_EXTENTS,
 };
 
 typedef struct {

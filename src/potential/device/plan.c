@@ -5,6 +5,7 @@
 ls_status ls_wave_plan_start(ls_wave_plan *plan, const ls_model *model, const ls_routine *routine) {
     plan->routine = routine;
     LS_CHECK(LS_POOL_ALLOC(&plan->pool, plan->convolutions, model->routines.radial_count));
+    LS_CHECK(LS_POOL_ALLOC(&plan->pool, plan->exchange_points, routine->second_half));
     LS_CHECK(LS_POOL_ALLOC(&plan->pool, plan->arrays.terms, model->weights.derived_count));
     return LS_POOL_ALLOC(&plan->pool, plan->temporaries, routine->array_count);
 }
@@ -27,7 +28,7 @@ size_t ls_wave_plan_bytes(const ls_wave_plan *plan, const size_t rows[LS_ROW_KIN
 
 static void lay_out_header(ls_wave_plan *plan) {
     ls_wave_arrays *arrays = &plan->arrays;
-    const ls_address extents = ls_arena_take(&plan->arena, LS_ROW_KINDS * sizeof(ls_extent));
+    const ls_address extents = ls_arena_take(&plan->arena, LS_EXTENTS * sizeof(ls_extent));
     for (int kind = 0; kind < LS_ROW_KINDS; kind++)
         arrays->rows[kind] = (ls_job_rows){&plan->arena, kind, plan->capacity[kind],
                                            .extent = extents + kind * (ls_address)sizeof(ls_extent)};
@@ -81,14 +82,39 @@ static void add(const ls_binding *binding, int rows, const ls_draft *draft) {
     ls_schedule_add(binding->schedule, &binding->wave->rows[rows], draft);
 }
 
-static void add_network(ls_wave_plan *plan, const ls_binding *binding, size_t first, size_t end) {
+static void add_exchange(ls_wave_plan *plan, const ls_binding *binding, const ls_operand *node,
+                         bool reverse) {
+    plan->exchange_points[plan->exchange_count++] =
+        (ls_exchange_point){ls_bind_array(binding, node->index).array, node->row_stride, reverse};
+    ls_schedule_end_part(binding->schedule);
+}
+
+/* Ghosts send messages, but receive none. */
+static void add_convolution(ls_wave_plan *plan, const ls_binding *all, const ls_binding *owned,
+                            const ls_call *call) {
+    const bool forward = ls_is_forward(call->pass), exchanges = plan->exchanges && call->exchanges;
+    if (exchanges && forward)
+        add_exchange(plan, all, &call->in[call->pass == LS_VALUE ? LS_NODE : LS_NODE_TANGENT], false);
+    ls_add_convolution(forward ? owned : all, call, &plan->convolutions[call->convolution->radial]);
+    if (exchanges && !forward) add_exchange(plan, all, &call->out[0], true);
+}
+
+/* As on the CPU, ghosts take part in what comes before the first convolution. */
+static void add_network(ls_wave_plan *plan, const ls_binding *all, size_t first, size_t end) {
+    ls_binding owned = *all;
+    owned.rows[LS_ATOMS].extent =
+        plan->arrays.graph.extents + LS_OWNED_EXTENT * (ls_address)sizeof(ls_extent);
+
+    const ls_binding *binding = plan->routine->convolves ? all : &owned;
     for (const ls_call *call = plan->routine->calls.at + first; call < plan->routine->calls.at + end; call++)
-        if (call->kind == LS_CALL_CONVOLVE)
-            ls_add_convolution(binding, call, &plan->convolutions[call->convolution->radial]);
-        else if (call->kind == LS_CALL_LOOK_UP)
+        if (call->kind == LS_CALL_CONVOLVE) {
+            add_convolution(plan, all, &owned, call);
+            binding = &owned;
+        } else if (call->kind == LS_CALL_LOOK_UP) {
             ls_add_look_up(binding, call);
-        else
+        } else {
             ls_add_jobs(binding, call);
+        }
 }
 
 static ls_job_view by_type(const ls_binding *binding, const ls_packed *direct) {
@@ -175,6 +201,7 @@ static void add_gradient(ls_wave_plan *plan, const ls_binding *binding) {
 ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout) {
     ls_wave_arrays *arrays = &plan->arrays;
     plan->arena = (ls_arena){.buffer = LS_WORK_BUFFER};
+    plan->exchange_count = 0;
     memset(arrays->terms, 0, layout->model->weights.derived_count * sizeof *arrays->terms);
     memset(plan->temporaries, 0, plan->routine->array_count * sizeof *plan->temporaries);
     lay_out_header(plan);

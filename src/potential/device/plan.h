@@ -4,6 +4,13 @@
 
 #include "potential/device/convolution.h"
 
+/* Where the forces' half stops for the domains to exchange rows[atoms, width], as ls_exchange does. */
+typedef struct {
+    ls_address rows;
+    size_t width;
+    bool reverse;
+} ls_exchange_point;
+
 /* The work buffer starts with a header, which the host writes for each wave: the extents of each kind of
  * rows, the frames, and the keys of each kind. The records that are not stored follow it. */
 typedef struct {
@@ -11,12 +18,15 @@ typedef struct {
     const ls_routine *routine;
     ls_convolution_arrays *convolutions; /* the caller sets their levels */
     size_t capacity[LS_ROW_KINDS];
+    bool exchanges; /* the caller sets it for a domain that has neighbours */
 
     ls_arena arena;
     ls_wave_arrays arrays;
     size_t header_bytes;
     ls_address sums, energies, forces, slopes, force_slopes;
-    ls_schedule schedule; /* a part for each half of the routine */
+    ls_schedule schedule; /* a part for each half of the routine, and one more for each exchange */
+    ls_exchange_point *exchange_points;
+    size_t exchange_count;
     ls_address *temporaries;
 } ls_wave_plan;
 

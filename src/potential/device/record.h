@@ -12,6 +12,7 @@
 /* A zeroed one is empty. */
 typedef struct {
     size_t rows[LS_ROW_KINDS];
+    size_t ghost_count; /* the last of a domain's atoms */
     double volume;
     ls_type_set types;
     int32_t *keys; /* those that it has of each kind, in rising order, and kind after kind */

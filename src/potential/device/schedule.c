@@ -39,9 +39,9 @@ static size_t append(ls_schedule *schedule, const void *bytes, size_t count) {
 }
 
 static void drop_recordings(ls_schedule *schedule) {
-    for (size_t part = 0; part < LS_COUNT(schedule->recordings); part++) {
-        ls_recording_destroy(schedule->recordings[part]);
-        schedule->recordings[part] = NULL;
+    for (size_t part = 0; part < schedule->part_count; part++) {
+        ls_recording_destroy(schedule->parts[part].recording);
+        schedule->parts[part].recording = NULL;
     }
 }
 
@@ -58,6 +58,7 @@ void ls_schedule_release(ls_schedule *schedule) {
     free(schedule->pending);
     free(schedule->bytes);
     free(schedule->launches);
+    free(schedule->parts);
 }
 
 ls_address ls_schedule_keep(ls_schedule *schedule, const void *shape, size_t bytes) {
@@ -232,7 +233,8 @@ void ls_schedule_end_part(ls_schedule *schedule) {
         continue;
     free(follows);
     schedule->pending_count = 0;
-    schedule->part_ends[schedule->part_count++] = schedule->launch_count;
+    if (succeeds(schedule, LS_RESERVE(schedule->parts, schedule->part_capacity, schedule->part_count + 1)))
+        schedule->parts[schedule->part_count++] = (ls_schedule_part){.end = schedule->launch_count};
 }
 
 ls_status ls_schedule_finish(ls_schedule *schedule, ls_device *device, ls_kernel *const *kernels,
@@ -249,12 +251,12 @@ ls_status ls_schedule_finish(ls_schedule *schedule, ls_device *device, ls_kernel
     const launch *next = schedule->launches;
     for (size_t part = 0; part < schedule->part_count; part++) {
         ls_device_begin_recording(device);
-        for (; next < schedule->launches + schedule->part_ends[part]; next++)
+        for (; next < schedule->launches + schedule->parts[part].end; next++)
             LS_LAUNCH(kernels[next->kernel], next->groups, ls_buffer_argument(buffers[0]),
                       ls_buffer_argument(buffers[1]), ls_buffer_argument(buffers[2]),
                       ls_buffer_argument(buffers[3]), ls_buffer_argument(schedule->buffer),
                       ls_size_argument(next->first_job), ls_size_argument(next->job_count));
-        LS_CHECK(ls_device_end_recording(device, &schedule->recordings[part]));
+        LS_CHECK(ls_device_end_recording(device, &schedule->parts[part].recording));
     }
     return LS_OK;
 }

@@ -24,6 +24,12 @@ typedef struct {
     ls_job_view out[LS_JOB_OUTPUTS], in[LS_JOB_INPUTS];
 } ls_draft;
 
+/* The launches up to `end`, from where the part before ended. */
+typedef struct {
+    size_t end;
+    ls_recording *recording;
+} ls_schedule_part;
+
 /* Adding cannot fail: a failure is kept, and ls_schedule_finish() reports it. A zeroed one is empty. */
 typedef struct {
     ls_status status;
@@ -36,8 +42,8 @@ typedef struct {
     size_t launch_count, launch_capacity;
 
     ls_buffer *buffer;
-    size_t part_count, part_ends[2];
-    ls_recording *recordings[2];
+    ls_schedule_part *parts;
+    size_t part_count, part_capacity;
 } ls_schedule;
 
 /* Empties it, but keeps its memory. */
@@ -52,15 +58,19 @@ ls_job_rows ls_fixed_rows(ls_schedule *schedule, size_t count);
 
 void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_draft *draft);
 
-/* The jobs since the last such call become a part, which is run as a whole. There are at most two. */
+/* The jobs since the last such call become a part, which is run as a whole. */
 void ls_schedule_end_part(ls_schedule *schedule);
 
 /* Uploads it, and records each part. buffers[k] is the one that has the number k + 1. */
 ls_status ls_schedule_finish(ls_schedule *schedule, ls_device *device, ls_kernel *const *kernels,
                              const ls_buffer *const buffers[LS_ENGINE_BUFFER]);
 
+static inline bool ls_schedule_is_recorded(const ls_schedule *schedule) {
+    return schedule->part_count && schedule->parts[schedule->part_count - 1].recording;
+}
+
 static inline void ls_schedule_run(const ls_schedule *schedule, size_t part) {
-    ls_recording_replay(schedule->recordings[part]);
+    ls_recording_replay(schedule->parts[part].recording);
 }
 
 #endif

@@ -229,7 +229,7 @@ static ls_status make_schedule(ls_device_weights *self, const ls_device_places *
 static ls_status run_schedule(ls_device_weights *self, const ls_device_places *places, bool pulls_back) {
     ls_schedule *schedule = pulls_back ? &self->pulling_back : &self->preparing;
     size_t *made_for = self->scheduled_levels + pulls_back * radial_count(self);
-    bool is_stale = !schedule->recordings[0];
+    bool is_stale = !ls_schedule_is_recorded(schedule);
     for (size_t k = 0; k < radial_count(self); k++) {
         const size_t level = pulls_back ? ls_room_level(self, k) : self->finest_levels[k];
         is_stale |= made_for[k] != level;
@@ -274,7 +274,7 @@ static bool choose_level(ls_device_weights *self, size_t radial) {
 
 ls_status ls_device_weights_prepare(ls_device_weights *self, const ls_device_places *places) {
     const ls_model_layout *layout = &self->layout;
-    if (self->is_from_host || !self->preparing.recordings[0]) upload_states(self);
+    if (self->is_from_host || !ls_schedule_is_recorded(&self->preparing)) upload_states(self);
     self->is_from_host = self->has_two_body_tables = false;
     if (!radial_count(self) || !layout->grid_rows) return run_schedule(self, places, false);
 

@@ -70,9 +70,9 @@ LS_INLINE void set_tangents(const task *t, const ls_graph_pair *pair, double (*j
  * y0 = the atom's force, y1 = its energy, y2 = dE/dstrain of the pairs that start there. */
 LS_INLINE void gather_forces(const task *t, int atom) {
     const int type = GRAPH(const int, keys[0])[atom];
-    double energy =
-        doubles_of(t, X(3), 0)[type] * (double)*row_of(t, X(2), atom) + doubles_of(t, X(4), 0)[type];
-    double force[3] = {0, 0, 0}, by_strain[9] = {0, 0, 0, 0, 0, 0, 0, 0, 0};
+    double energy = 0, force[3] = {0, 0, 0}, by_strain[9] = {0, 0, 0, 0, 0, 0, 0, 0, 0};
+    if (atom < GRAPH(const ls_extent, extents)[LS_OWNED_EXTENT].count)
+        energy = doubles_of(t, X(3), 0)[type] * (double)*row_of(t, X(2), atom) + doubles_of(t, X(4), 0)[type];
 
     const ls_extent pair_sides = list_of(t, LS_PAIRED, atom);
     EACH(k, pair_sides) {
