@@ -168,7 +168,7 @@ typedef struct {
     /** [pairs, 2]: every pair within the cutoff that has an owned atom, in any order. So a pair that crosses
      *  a border is in both domains. Pairs beyond the cutoff, or of two ghosts, are ignored. */
     const int32_t *pairs;
-    const double *vectors; /**< [pairs, 3], from the first atom to the second */
+    const double *vectors; /**< [pairs, 3], from the first atom to the second; or give `positions` */
     /** False if each pair is listed once. True if each is listed from every end that is owned, with that end
      *  first, as in a full neighbour list. Entries with first > second are then ignored, and may be left
      *  out. */
@@ -176,10 +176,22 @@ typedef struct {
     /** May be NULL if no domain has ghosts, or if ls_potential_exchange_size() is 0. */
     ls_ghost_exchange exchange;
     void *exchange_context;
+
+    /** In place of `vectors`: [position_count, 3]. A pair's vector then runs from the position that its first
+     *  place names to that of its second, so an atom may have a position for each of its images. */
+    size_t position_count;
+    const double *positions;
+    const int32_t *places; /**< [pairs, 2]; if NULL, they are the pairs' atoms */
+    /** The host promises that `pairs`, `places` and `full` hold what they did in the workspace's last domain.
+     *  They are then not read again, nor sent to a device. Positions, vectors and species may change. */
+    bool same_pairs;
+    /** The first so many owned atoms have no ghost anywhere. The exchange must leave their rows alone, which
+     *  need not be set: a device keeps them to itself. */
+    size_t inner_count;
 } ls_domain;
 
 #define LS_DOMAIN_DEFAULTS                                                                                   \
-    { sizeof(ls_domain), 0, 0, NULL, 0, NULL, NULL, false, NULL, NULL }
+    { sizeof(ls_domain), 0, 0, NULL, 0, NULL, NULL, false, NULL, NULL, 0, NULL, NULL, false, 0 }
 
 /** Evaluates a domain; with an exchange, all domains must call it together. The arrays of `results` cover the
  *  ghosts too: the host adds their forces and virials to their owners', and sums energy and virial over the

@@ -58,12 +58,21 @@ void LockstepRows::find_first_copies() {
 
 void LockstepRows::number_rows(const NeighList &list) {
     const int owned = atom->nlocal, count = owned + atom->nghost;
+    std::vector<char> is_sent(count, 0);
+    for (const auto &route : routes)
+        for (const int i : route.second)
+            is_sent[i] = 1;
     atom_of_row.assign(list.ilist, list.ilist + list.inum);
+    const auto is_inner = [&](int i) { return !is_sent[i]; };
+    inner_rows =
+        std::stable_partition(atom_of_row.begin(), atom_of_row.end(), is_inner) - atom_of_row.begin();
+
     rows_before.resize(count + 1);
     for (int i = owned; i <= count; i++) {
         rows_before[i] = static_cast<int32_t>(atom_of_row.size());
         if (i < count && wanted[i]) atom_of_row.push_back(i);
     }
+
     row_of_first.assign(count, -1);
     for (size_t row = 0; row < atom_of_row.size(); row++)
         row_of_first[atom_of_row[row]] = static_cast<int32_t>(row);

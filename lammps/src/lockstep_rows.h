@@ -20,10 +20,12 @@ class LockstepRows : protected Pointers {
   public:
     LockstepRows(LAMMPS *lmp, class Pair *owner) : Pointers(lmp), pair(owner) {}
 
-    // Collective, after each new full list. Rows are the list's own atoms, in its order, and then ghosts.
+    // Collective, after each new full list. The rows are the list's own atoms that no other rank needs, then
+    // its other atoms, and then ghosts. So all that is exchanged lies together.
     void assign(const class NeighList &list, bool will_exchange);
     int32_t row_of(int atom) const { return row_of_first[first_copy[atom]]; }
     const std::vector<int> &atoms() const { return atom_of_row; }
+    size_t inner_count() const { return inner_rows; }
 
     // Collective: an ls_ghost_exchange.
     void exchange(bool reverse, ls_dtype dtype, void *features, size_t width);
@@ -55,6 +57,7 @@ class LockstepRows : protected Pointers {
     std::vector<int32_t> rows_before;  // of ghosts, and one past the last: a swap's rows lie together
 
     std::vector<int> atom_of_row;
+    size_t inner_rows = 0;
     // The atoms whose rows each swap carries. A swap is known by its send list, which stays in place.
     std::unordered_map<const int *, std::vector<int>> routes;
 

@@ -42,15 +42,17 @@ void PairLockstep::stop_if_list_is_outdated() {
                                       "new neighbour list, as under fix atom/swap"));
 }
 
-void PairLockstep::list_candidates() {
+void PairLockstep::list_pairs() {
     rows.assign(*list, ls_potential_exchange_size(potential.get()) > 0);
-    candidates.clear();
+    pairs.clear();
+    places.clear();
     for (int32_t row = 0; row < list->inum; row++) {
-        const int i = list->ilist[row];
+        const int i = rows.atoms()[row];
         for (int n = 0; n < list->numneigh[i]; n++) {
             const int j = list->firstneigh[i][n] & NEIGHMASK;
-            // Of a pair's two mentions the library takes this one, so the other need not be measured.
-            if (rows.row_of(j) >= row) candidates.push_back({{i, j}, {row, rows.row_of(j)}});
+            if (rows.row_of(j) < row) continue; // of a pair's two mentions, the library takes the other
+            pairs.insert(pairs.end(), {row, rows.row_of(j)});
+            places.insert(places.end(), {i, j});
         }
     }
     listed_at = neighbor->lastcall;
@@ -62,30 +64,16 @@ ls_domain PairLockstep::describe_domain() {
     for (size_t row = 0; row < atoms.size(); row++) // fix atom/swap changes types under a standing list
         species[row] = species_of_type[atom->type[atoms[row]]];
 
-    int32_t *ends = room_for(pairs, 2 * candidates.size());
-    double *between = room_for(vectors, 3 * candidates.size());
-    const double cutoff = ls_potential_cutoff(potential.get()), *const *x = atom->x;
-    size_t count = 0;
-    for (const Candidate &candidate : candidates) {
-        const double *from = x[candidate.atoms[0]], *to = x[candidate.atoms[1]];
-        double square = 0;
-        for (int c = 0; c < 3; c++) {
-            const double along = to[c] - from[c];
-            between[3 * count + c] = along;
-            square += along * along;
-        }
-        ends[2 * count] = candidate.rows[0];
-        ends[2 * count + 1] = candidate.rows[1];
-        count += !(square >= cutoff * cutoff); // keeps NaN, for the library to refuse
-    }
-
     ls_domain domain = LS_DOMAIN_DEFAULTS;
     domain.owned_count = list->inum;
     domain.ghost_count = atoms.size() - domain.owned_count;
     domain.species = species.data();
-    domain.pair_count = count;
-    domain.pairs = ends;
-    domain.vectors = between;
+    domain.inner_count = rows.inner_count();
+    domain.pair_count = pairs.size() / 2;
+    domain.pairs = pairs.data();
+    domain.places = places.data();
+    domain.position_count = atom->nlocal + atom->nghost;
+    domain.positions = domain.position_count ? atom->x[0] : nullptr;
     domain.full = true;
     domain.exchange = comm->nprocs > 1 ? exchange : nullptr; // a lone rank's ghosts are all its own atoms
     domain.exchange_context = &rows;
@@ -93,20 +81,19 @@ ls_domain PairLockstep::describe_domain() {
 }
 
 // The library counts rows, but a user knows atom IDs. The closest pair is nearly always the cause.
-void PairLockstep::stop_at_failed_step(const ls_domain &domain) {
+void PairLockstep::stop_at_failed_step() {
     std::string text = std::string("Pair style lockstep: ") + ls_last_error();
-    size_t closest = domain.pair_count;
+    const int32_t *closest = nullptr;
     double least = INFINITY;
-    for (size_t p = 0; p < domain.pair_count && !std::isnan(least); p++) {
-        const double *v = domain.vectors + 3 * p, length = std::sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
-        if (!(length >= least)) closest = p, least = length;
+    for (size_t k = 0; k < places.size() && !std::isnan(least); k += 2) {
+        const double *from = atom->x[places[k]], *to = atom->x[places[k + 1]];
+        const double length = std::hypot(std::hypot(to[0] - from[0], to[1] - from[1]), to[2] - from[2]);
+        if (!(length >= least)) closest = &places[k], least = length;
     }
-    if (closest < domain.pair_count) {
-        const auto id = [&](int end) {
-            return std::to_string(atom->tag[rows.atoms()[domain.pairs[2 * closest + end]]]);
-        };
-        text += " (atom IDs " + id(0) + " and " + id(1) + " are " + std::to_string(least) + " apart)";
-    }
+
+    if (closest)
+        text += " (atom IDs " + std::to_string(atom->tag[closest[0]]) + " and " +
+                std::to_string(atom->tag[closest[1]]) + " are " + std::to_string(least) + " apart)";
     error->one(FLERR, text); // ends the job, since other ranks may be waiting in an exchange
 }
 
@@ -132,9 +119,11 @@ void PairLockstep::tally(const ls_results &results) {
 void PairLockstep::compute(int eflag, int vflag) {
     ev_init(eflag, vflag);
     // The second test catches a list that was built on a step when this style was not called.
-    if (neighbor->ago == 0 || neighbor->lastcall != listed_at) list_candidates();
+    const bool is_new_list = neighbor->ago == 0 || neighbor->lastcall != listed_at;
+    if (is_new_list) list_pairs();
     stop_if_list_is_outdated();
-    const ls_domain domain = describe_domain();
+    ls_domain domain = describe_domain();
+    domain.same_pairs = !is_new_list;
 
     const size_t count = rows.atoms().size();
     ls_results results = LS_RESULTS_DEFAULTS;
@@ -142,7 +131,6 @@ void PairLockstep::compute(int eflag, int vflag) {
     if (eflag_atom) results.atom_energies = room_for(atom_energies, count);
     if (vflag_atom) results.atom_virials = room_for(atom_virials, 9 * count);
     if (has_committee()) results.forces_std = room_for(std_of_row, count + 1); // never null
-    if (ls_workspace_evaluate_domain(workspace.get(), &domain, &results) != LS_OK)
-        stop_at_failed_step(domain);
+    if (ls_workspace_evaluate_domain(workspace.get(), &domain, &results) != LS_OK) stop_at_failed_step();
     tally(results);
 }

@@ -53,10 +53,10 @@ class PairLockstep : public Pair {
     void map_types(char **names);
     void warn_of_masses();
 
-    void list_candidates();
+    void list_pairs();
     void stop_if_list_is_outdated();
     ls_domain describe_domain();
-    [[noreturn]] void stop_at_failed_step(const ls_domain &);
+    [[noreturn]] void stop_at_failed_step();
     void tally(const ls_results &);
 
     std::unique_ptr<ls_potential, void (*)(ls_potential *)> potential{nullptr, ls_potential_destroy};
@@ -69,17 +69,13 @@ class PairLockstep : public Pair {
     std::vector<double> checked_masses;
 
     // These last as long as the neighbour list.
-    struct Candidate {
-        int atoms[2];
-        int32_t rows[2];
-    };
     LockstepRows rows;
-    std::vector<Candidate> candidates;
+    std::vector<int32_t> pairs, places; // [pairs, 2]: rows, and LAMMPS's indices of the atoms
     bigint listed_at = -1;
 
     // One step's input and output, kept for their memory.
-    std::vector<int32_t> species, pairs;
-    std::vector<double> vectors, forces, atom_energies, atom_virials, std_of_row;
+    std::vector<int32_t> species;
+    std::vector<double> forces, atom_energies, atom_virials, std_of_row;
     std::vector<double> std_of_atom;
 };
 

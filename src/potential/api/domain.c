@@ -1,8 +1,6 @@
 /* Evaluation from a host's own neighbour list. */
 #include <math.h>
 
-#include "atoms/lattice.h"
-#include "base/memory.h"
 #include "base/options.h"
 #include "base/team.h"
 #include "potential/api/handles.h"
@@ -11,48 +9,20 @@ static ls_status check_domain(const ls_workspace *workspace, const ls_domain *do
     if (domain->owned_count > LS_MAX_ATOMS || domain->ghost_count > LS_MAX_ATOMS - domain->owned_count)
         return ls_fail(LS_ERR_INPUT, "%zu atoms and %zu ghosts in a domain: the limit is %d in all",
                        domain->owned_count, domain->ghost_count, LS_MAX_ATOMS);
+    if (domain->pair_count >= INT32_MAX || domain->position_count >= INT32_MAX)
+        return ls_fail(LS_ERR_INPUT, "%zu pairs and %zu positions in a domain: the limit is %d of each",
+                       domain->pair_count, domain->position_count, INT32_MAX - 1);
+
     const size_t atom_count = domain->owned_count + domain->ghost_count;
-    if ((atom_count && !domain->species) || (domain->pair_count && !(domain->pairs && domain->vectors)))
-        return ls_fail(LS_ERR_ARG, "ls_domain needs species, pairs and vectors");
+    if ((atom_count && !domain->species) ||
+        (domain->pair_count && (!domain->pairs || !domain->vectors == !domain->positions)))
+        return ls_fail(LS_ERR_ARG, "ls_domain needs species, pairs, and either vectors or positions");
+    if (domain->inner_count > domain->owned_count)
+        return ls_fail(LS_ERR_ARG, "inner_count is %zu, but the domain owns %zu atoms", domain->inner_count,
+                       domain->owned_count);
     if (domain->ghost_count && !domain->exchange && workspace->potential->exchange_size)
         return ls_fail(LS_ERR_ARG, "the domain has ghosts but no exchange, which this model needs");
     return ls_workspace_check_species(workspace, domain->species, atom_count);
-}
-
-/* A full list has a pair of owned atoms twice. Of an atom's opposite images, this takes the one ahead: a
- * host's rounding may differ between the two, so a component near zero does not decide. */
-static bool is_second_mention(const ls_pair *pair) {
-    if (pair->first != pair->second) return pair->first > pair->second;
-    int c = 0;
-    while (c < 2 && fabs(pair->vector[c]) < LS_MIN_DISTANCE / 2)
-        c++;
-    return pair->vector[c] < 0;
-}
-
-static ls_status collect_pairs(ls_workspace *workspace, const ls_domain *domain, size_t *count) {
-    const size_t atom_count = domain->owned_count + domain->ghost_count;
-    const double cutoff = workspace->potential->spec->r_max;
-    *count = 0;
-    for (size_t p = 0; p < domain->pair_count; p++) {
-        const double *v = domain->vectors + 3 * p, square = ls_dot3(v, v);
-        const ls_pair pair = {domain->pairs[2 * p], domain->pairs[2 * p + 1], .vector = {v[0], v[1], v[2]}};
-        if ((size_t)pair.first >= atom_count || (size_t)pair.second >= atom_count)
-            return ls_fail(LS_ERR_ARG, "pairs[%zu] is (%d, %d), but the domain has %zu atoms with its ghosts",
-                           p, pair.first, pair.second, atom_count);
-        if (!isfinite(square))
-            return ls_fail(LS_ERR_INPUT, "vectors[%zu] is (%g, %g, %g), expected a finite length", p, v[0],
-                           v[1], v[2]);
-        const bool from_ghost = (size_t)pair.first >= domain->owned_count;
-        if (square >= cutoff * cutoff || (from_ghost && (size_t)pair.second >= domain->owned_count)) continue;
-        if (square < LS_MIN_DISTANCE * LS_MIN_DISTANCE)
-            return ls_fail(LS_ERR_INPUT, "the atoms of pairs[%zu], (%d, %d), are on the same spot", p,
-                           pair.first, pair.second);
-        if (domain->full && is_second_mention(&pair)) continue;
-        if (*count == workspace->pair_capacity)
-            LS_CHECK(LS_RESERVE(workspace->pairs, workspace->pair_capacity, *count + 1));
-        workspace->pairs[(*count)++] = pair;
-    }
-    return LS_OK;
 }
 
 typedef struct {
@@ -67,7 +37,10 @@ static void exchange(void *context, bool reverse, ls_dtype dtype, void *rows, si
 }
 
 static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, const ls_request *request) {
+    ls_host_list *list = &workspace->host_list;
+    if (!domain->same_pairs) ls_host_list_forget(list); /* even if this domain is then refused */
     LS_CHECK(check_domain(workspace, domain));
+
     exchanges host = {domain, LS_OK};
     ls_system system = {
         .atom_count = domain->owned_count + domain->ghost_count,
@@ -77,8 +50,11 @@ static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, cons
         .exchange_context = &host,
     };
     LS_CHECK(ls_request_velocities(request, &system));
-    LS_CHECK(collect_pairs(workspace, domain, &system.pair_count));
-    system.pairs = workspace->pairs;
+    LS_CHECK(ls_host_list_take(list, domain));
+    LS_CHECK(ls_host_list_measure(list, domain, workspace->potential->spec->r_max));
+    system.pairs = list->pairs;
+    system.pair_count = list->pair_count;
+
     ls_prediction prediction;
     LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, 0, &prediction));
     if (host.status != LS_OK) return ls_fail(host.status, "the host's exchange of ghosts failed");

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "lockstep/potential.h"
+#include "potential/api/host_list.h"
 #include "potential/evaluator.h"
 
 struct ls_potential {
@@ -18,8 +19,8 @@ struct ls_workspace {
     ls_evaluator *evaluator;
     ls_neighbours neighbours; /* of frames */
     int32_t *species;
-    ls_pair *pairs; /* of domains */
-    size_t species_capacity, pair_capacity;
+    size_t species_capacity;
+    ls_host_list host_list; /* of domains */
     atomic_bool is_in_use;
 };
 

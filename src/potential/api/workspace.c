@@ -40,7 +40,7 @@ void ls_workspace_destroy(ls_workspace *workspace) {
     ls_evaluator_destroy(workspace->evaluator);
     ls_neighbours_release(&workspace->neighbours);
     free(workspace->species);
-    free(workspace->pairs);
+    ls_host_list_release(&workspace->host_list);
     free(workspace);
 }
 

@@ -212,6 +212,49 @@ TEST(a_half_or_full_list_gives_the_frame) {
     }
 }
 
+static int32_t places[MOST_PAIRS][2];
+static double points[2 * MOST_PAIRS][3];
+
+/* The same list from positions: each pair gets the origin and its vector, so that no bit is lost. */
+static ls_domain with_positions(ls_domain domain) {
+    for (size_t p = 0; p < domain.pair_count; p++) {
+        places[p][0] = (int32_t)(2 * p + 1);
+        places[p][1] = (int32_t)(2 * p);
+        memcpy(points[2 * p], vectors[p], sizeof vectors[p]);
+        memset(points[2 * p + 1], 0, sizeof vectors[p]);
+    }
+
+    domain.vectors = NULL;
+    domain.position_count = 2 * domain.pair_count;
+    domain.positions = (double *)points;
+    domain.places = (int32_t *)places;
+    return domain;
+}
+
+TEST(positions_stand_for_vectors_and_a_list_that_is_the_same_is_not_read_again) {
+    rig r;
+    outcome wanted[2], got;
+    start(&r, NEQUIP, 3, 1, 2);
+    const ls_domain listed = list_of(&r, true);
+    assert_ok(evaluate(r.workspace, NULL, &listed, &wanted[0]));
+    ls_domain placed = with_positions(listed);
+    for (size_t k = 0; k < 3 * listed.pair_count; k++)
+        vectors[k / 3][k % 3] *= 0.9; /* which brings more pairs within the cutoff */
+    assert_ok(evaluate(r.workspace, NULL, &listed, &wanted[1]));
+
+    placed.same_pairs = true; /* wrongly, but the counts tell */
+    assert_ok(evaluate(r.workspace, NULL, &placed, &got));
+    assert_memory_equal(&got, &wanted[0], sizeof got);
+
+    with_positions(listed);
+    places[0][1] = -1;
+    assert_ok(evaluate(r.workspace, NULL, &placed, &got));
+    assert_memory_equal(&got, &wanted[1], sizeof got);
+    placed.same_pairs = false;
+    assert_fails(evaluate(r.workspace, NULL, &placed, &got), LS_ERR_ARG, "places[0]");
+    stop(&r);
+}
+
 enum { SPLIT_ATOMS = 16 };
 
 /* Adds the results of the domain that owns half of the atoms, from `first` on. The others are its ghosts. */
@@ -291,6 +334,17 @@ TEST(bad_domains_are_refused) {
     assert_fails(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_INPUT, "vectors[2]");
     memset(vectors[2], 0, sizeof vectors[2]);
     assert_fails(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_INPUT, "same spot");
+    domain = with_positions(domain);
+    assert_fails(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_INPUT,
+                 "positions[4] are on the same spot");
+    points[2][0] = INFINITY;
+    assert_fails(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_INPUT, "to positions[2] is (inf");
+    domain.vectors = (double *)vectors;
+    assert_fails(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_ARG, "either vectors or positions");
+
+    domain = list_of(&r, false);
+    domain.inner_count = 9;
+    assert_fails(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_ARG, "inner_count is 9");
     domain = list_of(&r, false);
     domain.owned_count = domain.ghost_count = 4;
     assert_fails(evaluate(r.workspace, NULL, &domain, &out), LS_ERR_ARG, "no exchange");
@@ -390,6 +444,7 @@ int main(void) {
         cmocka_unit_test(a_frame_gives_what_training_predicts),
         cmocka_unit_test(callers_share_a_model_and_neither_threads_nor_skin_change_a_bit),
         cmocka_unit_test(a_half_or_full_list_gives_the_frame),
+        cmocka_unit_test(positions_stand_for_vectors_and_a_list_that_is_the_same_is_not_read_again),
         cmocka_unit_test(models_that_exchange_nothing_take_ghosts_without_an_exchange),
         cmocka_unit_test(a_workspace_refuses_a_second_caller_while_it_evaluates),
         cmocka_unit_test(bad_domains_are_refused),
