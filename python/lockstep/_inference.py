@@ -24,6 +24,7 @@ _load = _checked("ls_potential_load_head", c_char_p, c_char_p, c_void_p)
 _energy_in_ev = _checked("ls_potential_energy_in_ev", c_void_p, c_void_p)
 _create_workspace = _checked("ls_workspace_create", c_void_p, c_void_p, c_void_p)
 _evaluate = _checked("ls_workspace_evaluate", c_void_p, c_void_p, c_void_p)
+_heat_flux = _checked("ls_workspace_heat_flux", c_void_p, c_void_p, c_void_p, c_void_p, c_void_p)
 _features = _checked("ls_workspace_features", c_void_p, c_void_p, c_void_p)
 
 
@@ -129,6 +130,19 @@ class Workspace:
         return Evaluation(
             results.energy, energies, forces, virial, stress, virials, spreads, results.energy_std
         )
+
+    def heat_flux(self, structure: Any, velocities: Floats) -> tuple[Floats, Floats]:
+        """The flux's potential part, and the atoms' energies."""
+        atoms = _atoms_of(structure)
+        velocities = np.ascontiguousarray(velocities, dtype=np.float64)
+        if velocities.shape != (atoms.atom_count, 3):
+            raise InputError(f"velocities has the shape {velocities.shape}; expected {(atoms.atom_count, 3)}")
+
+        flux, energies = np.empty(3), np.empty(atoms.atom_count)
+        results = _Results(ctypes.sizeof(_Results), energies.ctypes.data)
+        with self._lock:
+            _heat_flux(self._handle, byref(atoms), velocities.ctypes.data, byref(results), flux.ctypes.data)
+        return flux, energies
 
     def features(self, structure: Any) -> Floats:
         atoms = _atoms_of(structure)

@@ -6,12 +6,12 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from lockstep._extras import needs_extra
-from lockstep._inference import Evaluation, Workspace
+from lockstep._inference import Evaluation, Floats, Workspace
 from lockstep._threads import available_threads, threads_within
 from lockstep.errors import ArgumentError, InputError
 from lockstep.potential import Potential
@@ -21,12 +21,20 @@ with needs_extra("ase"):
     from ase.calculators.calculator import Calculator, PropertyNotImplementedError, all_changes
     from ase.stress import full_3x3_to_voigt_6_stress
 
-__all__ = ["LockstepCalculator"]
+__all__ = ["HeatFlux", "LockstepCalculator"]
 
 _DECISIVE = ("positions", "numbers", "cell", "pbc")
 _SPREADS = ("energy_std", "forces_std", "max_forces_std")
 
 _Source = str | os.PathLike[str] | Potential
+
+
+class HeatFlux(NamedTuple):
+    """Three vectors in eV times ASE's unit of velocity, not divided by the volume. See docs/heat-flux.md."""
+
+    total: Floats
+    convective: Floats
+    potential: Floats
 
 
 def _open(source: _Source, head: str | None) -> Potential:
@@ -222,6 +230,19 @@ class LockstepCalculator(Calculator):
             raise PropertyNotImplementedError(
                 "stress needs a cell with a volume: give these atoms one, as with atoms.center(vacuum=5)"
             ) from None
+
+    def get_heat_flux(self, atoms: Atoms) -> HeatFlux:
+        """At the atoms' present velocities. It is not one of ASE's properties, which are kept while only the
+        velocities change."""
+        velocities = atoms.get_velocities()
+        with self._lock:
+            each = [workspace.heat_flux(atoms, velocities) for workspace in self._workspaces_for(len(atoms))]
+            in_ev = [[part * factor for part in one] for one, factor in zip(each, self._to_ev, strict=True)]
+        potential, energies = (np.mean(parts, axis=0) for parts in zip(*in_ev, strict=True))
+
+        kinetic = 0.5 * atoms.get_masses() * (velocities**2).sum(axis=1)
+        convective = ((energies + kinetic)[:, None] * velocities).sum(axis=0)
+        return HeatFlux(convective + potential, convective, potential)
 
     def _workspaces_for(self, atom_count: int) -> list[Workspace]:
         threads = threads_within(atom_count, available_threads(self.parameters["threads"]))
