@@ -1,5 +1,6 @@
 #include "plugin.h"
 
+#include "compute_lockstep_heat_flux.h"
 #include "compute_lockstep_std.h"
 #include "library.h"
 #include "pair_lockstep.h"
@@ -10,8 +11,8 @@ static void *create_pair(void *lammps) {
     return new LAMMPS_NS::PairLockstep(static_cast<LAMMPS_NS::LAMMPS *>(lammps));
 }
 
-static void *create_compute(void *lammps, int count, char **words) {
-    return new LAMMPS_NS::ComputeLockstepStd(static_cast<LAMMPS_NS::LAMMPS *>(lammps), count, words);
+template <typename Compute> static void *create_compute(void *lammps, int count, char **words) {
+    return new Compute(static_cast<LAMMPS_NS::LAMMPS *>(lammps), count, words);
 }
 
 void lammpsplugin_init(void *lammps, void *handle, void *register_style) {
@@ -29,6 +30,11 @@ void lammpsplugin_init(void *lammps, void *handle, void *register_style) {
 
     style = {nullptr,    "compute", "lockstep/std", "The force error that a committee expects",
              "Lockstep", {},        handle};
-    style.create.compute = create_compute;
+    style.create.compute = create_compute<LAMMPS_NS::ComputeLockstepStd>;
+    reinterpret_cast<RegisterStyle>(register_style)(&style, lammps);
+
+    style = {nullptr, "compute", "lockstep/heat/flux", "The heat flux of a trained model", "Lockstep",
+             {},      handle};
+    style.create.compute = create_compute<LAMMPS_NS::ComputeLockstepHeatFlux>;
     reinterpret_cast<RegisterStyle>(register_style)(&style, lammps);
 }

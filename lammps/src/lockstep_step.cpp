@@ -116,10 +116,14 @@ void PairLockstep::tally(const ls_results &results) {
         std_of_atom[rows.atoms()[row]] = energy_scale * results.forces_std[row];
 }
 
+bool PairLockstep::has_current_list() const {
+    return listed_at >= 0 && listed_at == neighbor->lastcall;
+}
+
 void PairLockstep::compute(int eflag, int vflag) {
     ev_init(eflag, vflag);
     // The second test catches a list that was built on a step when this style was not called.
-    const bool is_new_list = neighbor->ago == 0 || neighbor->lastcall != listed_at;
+    const bool is_new_list = neighbor->ago == 0 || !has_current_list();
     if (is_new_list) list_pairs();
     stop_if_list_is_outdated();
     ls_domain domain = describe_domain();
@@ -133,4 +137,26 @@ void PairLockstep::compute(int eflag, int vflag) {
     if (has_committee()) results.forces_std = room_for(std_of_row, count + 1); // never null
     if (ls_workspace_evaluate_domain(workspace.get(), &domain, &results) != LS_OK) stop_at_failed_step();
     tally(results);
+}
+
+void PairLockstep::find_heat_flux(const std::vector<double> &velocities, std::vector<double> &energies,
+                                  double flux[3]) {
+    ls_domain domain = describe_domain();
+    domain.same_pairs = true;
+
+    const std::vector<int> &atoms = rows.atoms();
+    double *moving = room_for(velocity_of_row, 3 * atoms.size());
+    for (size_t row = 0; row < atoms.size(); row++)
+        std::copy_n(&velocities[3 * static_cast<size_t>(atoms[row])], 3, moving + 3 * row);
+
+    ls_results results = LS_RESULTS_DEFAULTS;
+    results.atom_energies = room_for(atom_energies, atoms.size());
+    if (ls_workspace_domain_heat_flux(workspace.get(), &domain, moving, &results, flux) != LS_OK)
+        stop_at_failed_step();
+
+    energies.assign(atom->nlocal, 0);
+    for (size_t row = 0; row < domain.owned_count; row++)
+        energies[atoms[row]] = energy_scale * results.atom_energies[row];
+    for (int c = 0; c < 3; c++)
+        flux[c] *= energy_scale;
 }

@@ -3,9 +3,11 @@
 
 #include "atom.h"
 #include "comm.h"
+#include "compute.h"
 #include "error.h"
 #include "force.h"
 #include "memory.h"
+#include "modify.h"
 #include "neighbor.h"
 #include "update.h"
 
@@ -169,10 +171,27 @@ void PairLockstep::warn_of_masses() {
     }
 }
 
+// LAMMPS's own compute would run, and give a wrong conductivity. It stays right for atoms of NULL types.
+void PairLockstep::refuse_flux_from_stress() {
+    int groups = 0, is_misled = 0;
+    for (int k = 0; k < modify->ncompute; k++)
+        if (strcmp(modify->compute[k]->style, "heat/flux") == 0) groups |= modify->compute[k]->groupbit;
+    if (!groups) return;
+
+    for (int i = 0; i < atom->nlocal; i++)
+        is_misled |= atom->mask[i] & groups && species_of_type[atom->type[i]] >= 0;
+    MPI_Allreduce(MPI_IN_PLACE, &is_misled, 1, MPI_INT, MPI_MAX, world);
+    if (is_misled)
+        error->all(FLERR,
+                   message("compute heat/flux works from per-atom stress, which gives a wrong flux for "
+                           "this model: use \"compute ID all lockstep/heat/flux\""));
+}
+
 void PairLockstep::init_style() {
     if (!potential) error->all(FLERR, message("no pair_coeff has named a model"));
     if (!force->newton_pair) error->all(FLERR, message("it needs \"newton on\""));
     if (comm->me == 0) warn_of_masses();
+    refuse_flux_from_stress();
 
     ls_workspace_options options = LS_WORKSPACE_DEFAULTS;
     options.threads = threads ? threads : comm->nthreads;

@@ -34,6 +34,11 @@ class PairLockstep : public Pair {
     bool has_committee() const { return potential && ls_potential_member_count(potential.get()) > 1; }
     const std::vector<double> &forces_std() const { return std_of_atom; }
 
+    // Collective, and only with a current list. From the velocities of atoms and ghosts, it finds the owned
+    // atoms' energies and this rank's share of the heat flux's potential part. It tallies nothing.
+    bool has_current_list() const;
+    void find_heat_flux(const std::vector<double> &velocities, std::vector<double> &energies, double flux[3]);
+
     int pack_forward_comm(int n, int *atoms, double *buffer, int, int *) override {
         return rows.pack_forward(n, atoms, buffer);
     }
@@ -52,6 +57,7 @@ class PairLockstep : public Pair {
     void load(const std::string &path);
     void map_types(char **names);
     void warn_of_masses();
+    void refuse_flux_from_stress();
 
     void list_pairs();
     void stop_if_list_is_outdated();
@@ -75,7 +81,7 @@ class PairLockstep : public Pair {
 
     // One step's input and output, kept for their memory.
     std::vector<int32_t> species;
-    std::vector<double> forces, atom_energies, atom_virials, std_of_row;
+    std::vector<double> forces, atom_energies, atom_virials, std_of_row, velocity_of_row;
     std::vector<double> std_of_atom;
 };
 
