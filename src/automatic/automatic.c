@@ -228,9 +228,9 @@ static void warn_of_few_frames(const chooser *c) {
     const size_t *frames = c->data.frames, enough_to_test = 5;
     if (frames[LS_STAGE_TEST] < enough_to_test)
         ls_log(LS_LOG_WARNING,
-               "with so few %sframes, %zu are held out for the test: judge the model on others, with "
+               "with so few %sframes, %zu %s held out for the test: judge the model on others, with "
                "`lockstep test`",
-               c->parent ? "new " : "", frames[LS_STAGE_TEST]);
+               c->parent ? "new " : "", frames[LS_STAGE_TEST], frames[LS_STAGE_TEST] == 1 ? "is" : "are");
 }
 
 /* The plan cannot be read until the data have been split. Whether the count is valid is left to it. */

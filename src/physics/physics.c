@@ -35,6 +35,7 @@ typedef struct {
     ls_frame given;
     ls_extent extent;
     ls_structure relaxed;
+    double given_energy;    /* eV an atom */
     double tightness;       /* the least stretch of the given structure, or 1 */
     bool *was_bonded;       /* [atoms], in the given structure */
     bool is_under_pressure; /* in a cell that is held, so that its energy says nothing of cohesion */
@@ -70,6 +71,7 @@ static ls_status take_structure(check *c) {
                        c->given.atom_count);
 
     LS_CHECK(measure_given(c, &sample));
+    c->given_energy = c->lab.last.energy / (double)c->given.atom_count;
     c->tightness = fmin(c->lab.last.closest.stretch, 1);
     LS_CHECK(ls_find_extent(&c->given, &c->lab.neighbours, &c->extent));
     LS_CHECK(ls_find_bonded(&c->given, &c->lab.neighbours, &c->lab.pool, &c->was_bonded));
@@ -165,6 +167,7 @@ static ls_status weigh_cohesion(check *c) {
     const double atoms = (double)result->atoms;
     LS_CHECK(ls_find_cohesion(&c->lab, &c->given, atoms * result->relaxed.energy, &result->cohesion));
     result->usual_cohesion = ls_atomization_energy(&c->given) / atoms;
+    if (c->request->are_training_frames) ls_judge_fall(result, c->given_energy - result->relaxed.energy);
     if (!c->is_under_pressure)
         ls_judge_cohesion(result, ls_least_cohesion(&c->given, c->was_bonded, result->matter), is_intact);
     return LS_OK;

@@ -79,6 +79,18 @@ void ls_judge_cohesion(ls_physics *result, double least, bool is_intact) {
         may_serve ? "no bond can break as it should" : "atoms can boil off");
 }
 
+/* A relaxation with few steps may end before its atoms are close enough to count as collapsed. A wrong unit
+ * or wrong free atoms are not the cause if the frame was plausibly bound before it fell. */
+void ls_judge_fall(ls_physics *result, double fall) {
+    const double excess = result->cohesion - result->usual_cohesion;
+    if (fall > MOST_EXCESS && excess > MOST_EXCESS && excess - fall < MOST_EXCESS)
+        ls_add_flaw(
+            result, LS_FLAW_COLLAPSE, LS_FAILURE,
+            "The structure collapsed as it relaxed: its energy fell by %.1f eV an atom from that of the "
+            "lowest training frame.",
+            fall);
+}
+
 /* The lowest frame may be a strained one, so this is never more than a doubt. */
 void ls_judge_cell(ls_physics *result, const ls_frame *training_frame) {
     double largest = 0;

@@ -246,6 +246,21 @@ def test_a_hole_is_found_and_a_hot_run_falls_into_it(tmp_path):
     assert not hotter["hot_run"]["completed"]
 
 
+def test_a_training_frame_that_falls_far_has_collapsed_though_no_atoms_meet(tmp_path):
+    """The parent has a well of 12 eV an atom at a usual bond length. The data lie far up its side."""
+    dimers = [Atoms("C2", [[0, 0, 0], [0, 0, distance]]) for distance in np.linspace(1.2, 2.2, 60)]
+    for atoms in dimers:
+        decay = np.exp(2 * (1.4 - atoms.positions[1, 2]))
+        slope = 96 * (1 - decay) * decay
+        forces = [[0, 0, slope], [0, 0, -slope]]
+        atoms.calc = SinglePointCalculator(atoms, energy=24 * (1 - decay) ** 2 - 24, forces=forces)
+    train(tmp_path / "parent", dimers, 300, *TINY, "--e0", "C=0", "--trust-labels")
+    train(tmp_path / "run", dimers[-15:], 1, "--init", tmp_path / "parent", "--trust-labels")
+
+    assert "its energy fell by" in run("check", tmp_path / "run", status=FAILED).stdout
+    assert "its energy fell by" not in run("check", tmp_path / "parent", status=None).stdout
+
+
 def test_atoms_that_leave_are_counted(tmp_path):
     """These two repel each other at every distance."""
     dimers = [Atoms("C2", [[0, 0, 0], [0, 0, distance]]) for distance in np.linspace(1.2, 4, 40)]

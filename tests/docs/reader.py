@@ -43,6 +43,8 @@ def write_stand_ins(folder):
         (place / "config.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
         for name, frames in ("train", 12), ("test", 4), ("frames", 4), ("data", 40):
             (place / f"{name}.xyz").write_text("".join(lines[: frames * LINES_OF_A_FRAME]))
+    for name, frames in ("md", 24), ("labelled", 4):  # none of them is in data.xyz
+        (folder / f"{name}.xyz").write_text("".join(lines[-frames * LINES_OF_A_FRAME :]))
     run("train", "config.yaml", "--out", "runs/first", "--threads", 1, cwd=folder)
     # Dynamics needs a model that holds a molecule together, so this one gets an epoch of all the frames.
     demo = [ROOT / "examples/aspirin/config.yaml", "trainer.max_epochs=1", "--out", folder / "runs/demo"]

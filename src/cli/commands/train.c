@@ -49,7 +49,8 @@ static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_co
         if (!first) first = config->path;
     }
     return ls_fail(LS_ERR_INPUT,
-                   "there is no config %s; usage: lockstep train CONFIG, or -cp FOLDER -cn NAME", first);
+                   "there is no config %s; usage: lockstep train CONFIG, or DATA..., or -cp FOLDER -cn NAME",
+                   first);
 }
 
 /* The operands are files, and then overrides. */

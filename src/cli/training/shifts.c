@@ -33,5 +33,5 @@ void ls_print_shifts(const ls_run *run) {
                  has_flag ? "estimated from tabulated cohesive energies (--e0 gives the true ones)"
                           : "estimated from tabulated cohesive energies (lockstep.e0 gives the true ones)");
     print_origin(run, LS_SHIFT_FITTED, "fitted to the training frames");
-    print_origin(run, LS_SHIFT_REFITTED, "refitted to what the model to start from leaves of the energies");
+    print_origin(run, LS_SHIFT_REFITTED, "refitted, to move the parent's zero of energy to that of the data");
 }

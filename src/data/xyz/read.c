@@ -53,9 +53,11 @@ static ls_status read_count(reader *r) {
     }
     double count;
     if (!ls_span_to_number(line, &count) || count != floor(count))
-        return ls_fail(
-            LS_ERR_INPUT, "expected the atom count that starts a frame, found '%s'%s", ls_show(line).text,
-            r->reading->frame_count ? ": does the frame before have more atoms than it declares?" : "");
+        return ls_fail(LS_ERR_INPUT, "expected the atom count that starts a frame, found '%s'%s",
+                       ls_show(line).text,
+                       r->reading->frame_count ? ": does the frame before have more atoms than it declares?"
+                                               : ". If this is a POSCAR, a CIF or another format that "
+                                                 "Lockstep does not read, run `ase convert FILE OUT.xyz`");
     if (count < 1 || count > LS_MAX_ATOMS)
         return ls_fail(LS_ERR_INPUT, "the atom count is %s, expected 1 to %d", ls_show(line).text,
                        LS_MAX_ATOMS);

@@ -32,8 +32,10 @@ ls_status ls_find_model(ls_pool *pool, const char **path) {
     ls_folder folder = {0};
     LS_CHECK(ls_folder_name(pool, *path, &folder));
     if (access(folder.files[LS_FILE_MODEL], F_OK) != 0)
-        return ls_fail(LS_ERR_INPUT, "the folder %s has no %s: if its run is unfinished, name a checkpoint",
-                       *path, file_names[LS_FILE_MODEL]);
+        return ls_fail(
+            LS_ERR_INPUT,
+            "the folder %s has no %s: name a model's file, or a checkpoint if its run is unfinished", *path,
+            file_names[LS_FILE_MODEL]);
     *path = folder.files[LS_FILE_MODEL];
     return LS_OK;
 }

@@ -90,6 +90,7 @@ TEST(faults_are_named) {
         {"", "the file is empty"},
         {"\n\n", "the file is empty"},
         {"Cu 1 2 3\n", "frame 1, line 1: expected the atom count"},
+        {"Ti\n1.0\n", "If this is a POSCAR"},
         {"0\n\n", "the atom count is 0"},
         {"99999999999\n\n", "expected 1 to 50000000"},
         {FRAME("") ROW "\n", "more atoms than it declares"},
