@@ -14,7 +14,6 @@ PYTEST := $(PYTHON) -m pytest
 SIDE_BY_SIDE = -n $(JOBS) --maxprocesses 4
 PEER = "$(or $(PEER_PYTHON),.tools/peer/bin/python)"
 LAUNCH_TESTS := $(addprefix tests/cli/test_,launch.py signals.py faults.py)
-OPENMPI5 := $(CURDIR)/.tools/openmpi5/bin
 LAMMPS_TREE = "$(or $(LAMMPS_SOURCE),.tools/lammps/source)"
 
 # $(call cmake_build,PRESET,FOLDER,TARGETS)
@@ -34,7 +33,7 @@ build: ## Build build/lockstep; installs nothing
 	@$(call cmake_build,release,build,lockstep_cli lockstep_inference)
 
 demo: ## Install what is missing, build, and train aspirin on two ranks
-	@$(SETUP) build
+	@$(SETUP) mpi
 	@$(MAKE) build
 	$(TOOLS) build/lockstep train examples/aspirin/config.yaml --ranks 2 --out runs/demo --fresh
 
@@ -72,8 +71,7 @@ test-lammps: lammps ## Test the pair style in Debian's LAMMPS
 
 test-openmpi5: build-tests ## Run the tests of launches, signals and faults under conda-forge's Open MPI 5
 	@$(SETUP) openmpi5
-	@$(TOOLS) cmake --build build --parallel $(JOBS) --target openmpi5_programs
-	@$(TOOLS) LOCKSTEP=build/openmpi5/lockstep MPIEXEC="$(OPENMPI5)/mpiexec" PRTERUN="$(OPENMPI5)/prterun" \
+	@$(TOOLS) LS_MPIEXEC="$(CURDIR)/.tools/openmpi5/bin/mpiexec" \
 		$(PYTEST) $(SIDE_BY_SIDE) --dist loadfile -m "not long" $(LAUNCH_TESTS) $(PYTEST_ARGS)
 
 # Oclgrind's tests are about the kernels, which no sanitizer sees.
@@ -126,19 +124,18 @@ test-chaos: build-tests ## Kill and resume runs at random, and compare their byt
 	@$(SETUP) test
 	@$(TOOLS) CHAOS_KILLS=$(CHAOS_KILLS) CHAOS_SEED=$(CHAOS_SEED) $(PYTEST) -s tests/cli/test_chaos.py $(PYTEST_ARGS)
 
-test-mpich: ## Run the MPI tests and the command under MPICH
+test-mpich: build-tests ## Run the MPI tests and the command under MPICH
 	@$(SETUP) mpich
-	@$(call cmake_build,mpich,build/mpich,mpi_tests lockstep_cli)
-	@$(call run_ctest,build/mpich/tests/mpi,1)
-	@tests/mpi/same_model.sh build/mpich/lockstep "--ranks 2"
-	@$(TOOLS) LOCKSTEP=build/mpich/lockstep MPIEXEC=mpiexec.mpich $(PYTEST) $(LAUNCH_TESTS) $(PYTEST_ARGS)
+	@$(call cmake_build,test,build,test_mpich_world)
+	@export LS_MPIEXEC=mpiexec.mpich && $(call run_ctest,build/tests/mpi,1) -C mpich --exclude-regex '^mpi_world'
+	@LS_MPIEXEC=mpiexec.mpich tests/mpi/same_model.sh build/lockstep "--ranks 2"
+	@$(TOOLS) LS_MPIEXEC=mpiexec.mpich $(PYTEST) $(LAUNCH_TESTS) $(PYTEST_ARGS)
 
-test-cluster: ## Run the MPI tests and the command on two nodes made of network namespaces, and under a private Slurm
+test-cluster: build-tests ## Run the MPI tests and the command on two nodes made of network namespaces, and under a private Slurm
 	@$(SETUP) cluster
-	@$(call cmake_build,cluster,build/cluster,mpi_tests lockstep_cli)
-	@$(call run_ctest,build/cluster/tests/mpi,1)
-	@tests/mpi/same_model.sh build/cluster/lockstep "" scripts/two_nodes.sh -n 3
-	@$(TOOLS) LOCKSTEP=build/cluster/lockstep $(PYTEST) tests/cluster $(PYTEST_ARGS)
+	@export LS_MPIEXEC="$(CURDIR)/scripts/two_nodes.sh" TEST_NODES=2 && $(call run_ctest,build/tests/mpi,1)
+	@tests/mpi/same_model.sh build/lockstep "" scripts/two_nodes.sh -n 3
+	@$(TOOLS) $(PYTEST) tests/cluster $(PYTEST_ARGS)
 
 test-neon: ## Cross-compile for Arm, and check under qemu that NEON gives this machine's bytes
 	@$(SETUP) neon
@@ -155,7 +152,7 @@ fuzz: ## Fuzz each parser for ten minutes: [FUZZ="xyz npz"] [FUZZ_SECONDS=60]
 
 bench: ## Time training and inference, beside nequip and alone: DATA=folder [PEER_PYTHON=python with nequip]
 	@$(need_data)
-	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
+	@$(SETUP) $(if $(PEER_PYTHON),mpi,bench)
 	@$(MAKE) bench-programs
 	@$(TOOLS) $(PEER) bench/run.py "$(DATA)" $(BENCH_ARGS)
 
@@ -201,7 +198,7 @@ bench-uncertainty: ## Check a committee's expected errors at twice its temperatu
 	@$(TOOLS) PYTHONPATH=python $(PYTHON) examples/active_learning/loop.py build/active_learning
 
 bench-strategies: ## Time the strategies beside torch's DDP: [PEER_PYTHON=python with torch]
-	@$(SETUP) $(if $(PEER_PYTHON),build,bench)
+	@$(SETUP) $(if $(PEER_PYTHON),mpi,bench)
 	@$(call cmake_build,release,build,bench_wide)
 	@$(TOOLS) $(PEER) bench/strategies.py $(BENCH_ARGS)
 
@@ -233,7 +230,7 @@ staged: build
 	@$(TOOLS) cmake --install build --prefix build/installed >/dev/null
 
 setup-lammps:
-	@$(SETUP) $(if $(LAMMPS_HEADERS),build,lammps)
+	@$(SETUP) $(if $(LAMMPS_HEADERS),mpi,lammps)
 
 setup-lammps-source:
-	@$(SETUP) cxx python $(if $(LAMMPS_SOURCE),,lammps-source)
+	@$(SETUP) cxx mpi python $(if $(LAMMPS_SOURCE),,lammps-source)

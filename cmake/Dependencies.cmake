@@ -69,6 +69,5 @@ if(missing)
     "   Debian, Ubuntu:  sudo apt-get install${debian_packages}\n"
     "   Fedora, RHEL:    sudo dnf install${fedora_packages}\n"
     "   Without root:    conda install -c conda-forge${conda_packages}\n"
-    "                    export PKG_CONFIG_PATH=$CONDA_PREFIX/lib/pkgconfig\n"
-    " MPI is optional: only `lockstep train` on several ranks needs it.")
+    "                    export PKG_CONFIG_PATH=$CONDA_PREFIX/lib/pkgconfig")
 endif()

@@ -11,7 +11,7 @@ set(libraries lockstep lockstep_inference lockstep_base)
 set_target_properties(${libraries} PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
 set_target_properties(lockstep_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_command})
-# An MPI from a cluster's modules, or a library from conda, stays where the build found it.
+# A library from conda, or from a cluster's modules, stays where the build found it.
 set_target_properties(${libraries} lockstep_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(lockstep_base PROPERTIES EXPORT_NAME base)
 
@@ -19,7 +19,7 @@ install(TARGETS ${libraries} EXPORT lockstep INCLUDES DESTINATION ${CMAKE_INSTAL
 install(TARGETS lockstep_cli)
 install(DIRECTORY include/lockstep TYPE INCLUDE)
 # The manual keeps its places, so that its links hold.
-install(FILES LICENSE README.md TYPE DOC)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(FILES bench/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/bench)
 # The pair style is source, since it must be compiled for the user's own LAMMPS.

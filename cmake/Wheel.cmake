@@ -4,7 +4,7 @@ set(libraries lockstep lockstep_inference lockstep_base)
 
 # A wheel has no symbolic links, so each library is one file, named as its soname.
 set_target_properties(${libraries} PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR})
-# An MPI from a cluster's modules, or a library from conda, stays where the build found it.
+# A library from conda, or from a cluster's modules, stays where the build found it.
 set_target_properties(${libraries} lockstep_cli PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS ${libraries} lockstep_cli

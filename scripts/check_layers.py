@@ -57,7 +57,6 @@ MAY_USE = {
     "bench": [ENGINE_API, POTENTIAL_API],
     "bench/internal": ["bench", "src/potential", "src/data"],  # probes of what no public header shows
 }
-MPI_TRANSPORT = Path("src/engine/world/transport/mpi.c")
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 
@@ -97,8 +96,8 @@ def file_faults(root: Path, file: Path) -> Iterator[str]:
         yield f"{file}: belongs to no part; add its folder to the table in scripts/check_layers.py"
         return
     for number, name in includes(root, file):
-        if Path(name).name == "mpi.h" and file != MPI_TRANSPORT:
-            yield f"{file}:{number}: only the MPI transport may include mpi.h"
+        if Path(name).name == "mpi.h":
+            yield f"{file}:{number}: MPI is loaded at run time, so nothing may include mpi.h"
         elif (header := find_header(root, file, name)) and part_of(header) not in reach(part):
             yield f"{file}:{number}: {part} may not include {header}"
 

@@ -7,28 +7,29 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/env.sh
 . scripts/env.sh
 
-# The job, the groups of NEEDS that it adds to `build`, and the functions that fill .tools/ for it.
+# The job, the groups of NEEDS that it adds to `build` (`test` brings `mpi`), and the functions that fill .tools/ for it.
 # Debian ranks MPICH below Open MPI, so the plain mpicc and mpirun stay as they were. clang-tidy reads the tests too.
 KNOWN_JOBS='
 build         |                      |
 cxx           | cxx                  |
+mpi           | mpi                  |
 python        | python               | add_pytest
 test-c        | test opencl oclgrind |
-test          | test opencl oclgrind python browser | add_pytest add_torch add_nvrtc
+test          | test opencl oclgrind python browser mpich | add_pytest add_torch add_nvrtc
 gpu           | test opencl python   | add_pytest add_nvrtc
 nequip        | test python          | add_pytest add_torch add_older_nequip
 couplings     | test python          | add_pytest add_couplings
 foundation    | test opencl python cxx lammps | add_pytest add_torch add_foundation
 package       | python git           | add_pytest
-lammps        | cxx lammps           |
+lammps        | cxx mpi lammps       |
 lammps-source | xz                   | add_lammps_source
 mpich         | test opencl python mpich | add_pytest
 openmpi5      | test python          | add_pytest add_openmpi5
-cluster       | test opencl python nodes | add_pytest add_slurm
+cluster       | test opencl python nodes mpich | add_pytest add_slurm
 neon          | neon                 |
 fuzz          | test fuzz            |
 lint          | test opencl python cxx lint | add_linters
-bench         | python               | add_peer
+bench         | mpi python           | add_peer
 bench-gpu     | cxx python           | add_gpu_peer
 bench-foundation | cxx python        | add_pytest add_torch add_foundation add_symmetrix
 '
@@ -39,7 +40,6 @@ build   | make                   | have make           | make                   
 build   | an OpenMP C compiler   | have_openmp         | gcc libc6-dev                | gcc binutils
 build   | CMake 3.21+            | have_cmake          | cmake                        | cmake
 build   | pkg-config             | have pkg-config     | pkg-config                   | pkg-config
-build   | MPI                    | have_mpi            | libopenmpi-dev openmpi-bin   | openmpi
 build   | libyaml                | have_lib yaml-0.1   | libyaml-dev                  | yaml
 build   | jansson                | have_lib jansson    | libjansson-dev               | jansson
 build   | libarchive             | have_lib libarchive | libarchive-dev               | libarchive
@@ -48,6 +48,7 @@ build   | zlib                   | have_lib zlib       | zlib1g-dev             
 build   | expat                  | have_lib expat      | libexpat1-dev                | expat
 build   | SQLite                 | have_lib sqlite3    | libsqlite3-dev               | sqlite
 build   | LMDB                   | have_lmdb           | liblmdb-dev                  | lmdb
+mpi     | MPI                    | have_mpi            | libopenmpi-dev openmpi-bin   | openmpi
 test    | cmocka                 | have_lib cmocka     | libcmocka-dev                | cmocka
 opencl  | PoCL                   | have_pocl           | pocl-opencl-icd ocl-icd-libopencl1 | pocl
 opencl  | OpenCL headers         | have_opencl_headers | opencl-c-headers             | opencl-headers
@@ -216,7 +217,7 @@ add_linters() { python_packages .tools/venv scripts/requirements-lint.txt; }
 add_peer() { python_packages .tools/peer bench/requirements.txt; }
 add_gpu_peer() { add_peer && python_packages .tools/peer bench/requirements-gpu.txt; }
 
-# Apart from .tools/conda, so that it does not become the MPI of the build.
+# Apart from .tools/conda, so that it is not the MPI of the other tests.
 add_openmpi5() {
     [[ -e .tools/openmpi5/bin/prterun ]] && return
     local tool
@@ -290,7 +291,7 @@ for job in "$@"; do
         say "unknown job '$job': expected one of$(awk 'NF {printf " %s", $1}' <<<"$KNOWN_JOBS")"
         exit 2
     fi
-    for group in $wanted; do groups+="|$group"; done
+    for group in ${wanted/test/test mpi}; do groups+="|$group"; done
     for addition in $added; do additions+=("$addition"); done
 done
 if [[ $only == python ]]; then groups=python; fi
@@ -305,6 +306,10 @@ if something_is_missing; then
     if [[ $groups == *oclgrind* ]] && ! have oclgrind; then # nor this
         say "no Oclgrind could be installed, so the search for races in the kernels will be skipped"
         groups=${groups//|oclgrind/}
+    fi
+    if [[ $groups == *mpich* ]] && ! have mpicc.mpich; then # nor this, beside Open MPI
+        say "Debian's MPICH could not be installed, so the tests of choosing between two MPIs will be skipped"
+        groups=${groups//|mpich/}
     fi
     if something_is_missing; then install_with_conda; fi
     if something_is_missing; then give_up; fi

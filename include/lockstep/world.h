@@ -140,9 +140,12 @@ LS_API ls_status ls_world_any(ls_world *world, bool mine, bool *decision);
  *  lowest failed rank, and ls_last_error() has its message, with its number and host unless all failed. */
 LS_API ls_status ls_world_agree(ls_world *world, ls_status mine);
 
-/** What the MPI library calls itself, which may take several lines, or NULL in a build without MPI. It starts
- *  no MPI, and the text is static. */
+/** What the MPI library calls itself, which may take several lines. It loads the library but starts no MPI,
+ *  and the text is static. If no MPI is found it is NULL, and ls_last_error() says why. */
 LS_API const char *ls_mpi_library(void);
+
+/** In the same way, the path of the mpiexec that belongs to that library. */
+LS_API const char *ls_mpi_launcher(void);
 
 /** Makes `message` this thread's last error and returns `status`: how a callback says why it failed. */
 LS_API ls_status ls_raise(ls_status status, const char *message);

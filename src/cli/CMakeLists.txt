@@ -9,5 +9,3 @@ add_executable(lockstep_cli
   launch/autopsy.c launch/launch.c launch/rank.c launch/reports.c launch/session.c launch/supervisor.c)
 set_target_properties(lockstep_cli PROPERTIES OUTPUT_NAME lockstep RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_link_libraries(lockstep_cli PRIVATE lockstep_automatic lockstep_report lockstep_select)
-target_compile_definitions(lockstep_cli PRIVATE
-  LOCKSTEP_HAS_MPI=$<BOOL:${LOCKSTEP_HAS_MPI}> LOCKSTEP_MPIEXEC="${MPIEXEC_EXECUTABLE}")

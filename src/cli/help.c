@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/device/nvrtc.h"
 #include "base/isa.h"
 #include "cli/commands/table.h"
 #include "cli/terminal.h"
@@ -93,17 +94,32 @@ static void print_isa(void) {
 /* MPICH's text has many lines, with tabs, and Open MPI's has its packager after a comma. */
 static void print_mpi(void) {
     const char *library = ls_mpi_library();
-    char name[96] = "none: this build trains on threads only";
-    if (library) snprintf(name, sizeof name, "%.*s", (int)strcspn(library, ",\n"), library);
+    if (!library) {
+        ls_print_field("MPI", "%s", ls_last_error());
+        return;
+    }
+
+    char name[96];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(library, ",\n"), library);
     for (char *tab; (tab = strchr(name, '\t'));)
         *tab = ' ';
-    ls_print_field("MPI", "%s", name);
+    const char *launcher = ls_mpi_launcher();
+    ls_print_field("MPI", "%s (%s)", name, launcher ? launcher : ls_last_error());
+}
+
+static void print_nvrtc(void) {
+    ls_text found = {0};
+    ls_nvrtc_list(&found);
+    ls_print_field("NVRTC", "%s",
+                   found.length ? ls_text_string(&found) : "none was found; only CUDA needs it");
+    ls_text_release(&found);
 }
 
 void ls_print_version(void) {
     printf("lockstep %s\n", LOCKSTEP_VERSION);
     print_isa();
     print_mpi();
+    print_nvrtc();
     ls_print_field("formats", "model %d, checkpoint %s, data store %d", LS_MODEL_FORMAT_VERSION,
                    LS_CHECKPOINT_VERSION, LS_STORE_VERSION);
 }

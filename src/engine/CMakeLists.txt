@@ -1,23 +1,3 @@
-set(LOCKSTEP_MPI AUTO CACHE STRING "Build the MPI transport: ON, OFF, or AUTO to use MPI if it is found")
-
-if(LOCKSTEP_MPI)
-  # FindMPI alone takes the first mpiexec that it meets, which may belong to another MPI than the user's mpicc.
-  find_program(MPI_C_COMPILER mpicc NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH NO_CMAKE_SYSTEM_PATH)
-  if(MPI_C_COMPILER)
-    get_filename_component(mpi_folder ${MPI_C_COMPILER} DIRECTORY)
-    get_filename_component(mpi_wrapper ${MPI_C_COMPILER} NAME)
-    string(REPLACE mpicc mpiexec mpi_launcher ${mpi_wrapper})
-    find_program(MPIEXEC_EXECUTABLE ${mpi_launcher} PATHS ${mpi_folder} NO_DEFAULT_PATH)
-  else()
-    unset(MPI_C_COMPILER CACHE)
-  endif()
-  if(LOCKSTEP_MPI STREQUAL "AUTO")
-    find_package(MPI COMPONENTS C)
-  else()
-    find_package(MPI REQUIRED COMPONENTS C)
-  endif()
-endif()
-
 lockstep_kernels(engine_kernels kernel_objects sum/kernels.c optim/kernels.c)
 
 # The unit tests link the parts directly, since the library exports only its public calls.
@@ -28,6 +8,7 @@ add_library(lockstep_engine_parts OBJECT
   world/collectives/collectives.c world/collectives/composite.c world/collectives/messages.c
   world/collectives/operators.c world/collectives/routes.c
   world/transport/bell.c world/transport/call.c world/transport/departure.c world/transport/driver.c
+  world/transport/mpi.c world/transport/mpi_library.c world/transport/mpi_search.c
   world/transport/port.c world/transport/request.c
   world/watch/census.c world/watch/link.c world/watch/watch.c
   optim/curves.c optim/norm.c optim/optimizer.c optim/scaler.c optim/schedule.c optim/update.c
@@ -53,19 +34,8 @@ target_sources(lockstep_engine_parts INTERFACE ${kernel_objects})
 set_target_properties(lockstep_engine_parts PROPERTIES C_VISIBILITY_PRESET hidden)
 find_package(Threads REQUIRED)
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base PRIVATE Threads::Threads PkgConfig::XXHASH)
+target_link_libraries(lockstep_engine_parts PUBLIC lockstep_base PRIVATE Threads::Threads PkgConfig::XXHASH ${CMAKE_DL_LIBS})
 
 add_library(lockstep SHARED)
 target_link_options(lockstep PRIVATE -Wl,-z,nodelete) # its handlers of exit and of signals outlive dlclose()
 target_link_libraries(lockstep PUBLIC lockstep_base PRIVATE lockstep_engine_parts)
-
-# LOCKSTEP_HAS_MPI tells the rest of the build whether MPIEXEC_EXECUTABLE can start ranks of this library.
-if(LOCKSTEP_MPI AND MPI_C_FOUND)
-  set(LOCKSTEP_HAS_MPI ON CACHE INTERNAL "")
-  target_sources(lockstep_engine_parts PRIVATE world/transport/mpi.c)
-  target_link_libraries(lockstep_engine_parts PRIVATE MPI::MPI_C)
-else()
-  set(LOCKSTEP_HAS_MPI OFF CACHE INTERNAL "")
-  target_sources(lockstep_engine_parts PRIVATE world/transport/no_mpi.c)
-  message(STATUS "Building without MPI: Lockstep will train on threads only")
-endif()

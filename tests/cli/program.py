@@ -1,4 +1,4 @@
-"""Runs the program as a user would. The environment's LOCKSTEP names it, and MPIEXEC its launcher."""
+"""Runs the program as a user would. The environment's LOCKSTEP names it, and LS_MPIEXEC its launcher."""
 
 import csv
 import json
@@ -72,5 +72,5 @@ def under_mpiexec(ranks):
         "UCX_TLS": "self,sm",
     }
     report = '"$@"; echo "rank ended with $?"'
-    mpiexec = os.environ.get("MPIEXEC", "mpiexec")
+    mpiexec = os.environ.get("LS_MPIEXEC", "mpiexec")
     return {"launcher": [mpiexec, "-n", str(ranks), "sh", "-c", report, "sh"], "env": env}

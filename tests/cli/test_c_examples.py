@@ -74,9 +74,7 @@ def test_the_network_learns_and_takes_a_strategy(by_cmake, by_pkg_config):
 @pytest.mark.parametrize(
     ("ranks", "command"), [(3, ["your_loop"]), (2, ["train_mlp", "--strategy", "pipeline"])]
 )
-def test_ranks_print_the_same(prefix, by_cmake, ranks, command):
-    if "libmpi" not in run("ldd", prefix / "bin/lockstep"):
-        pytest.skip("built without MPI")
+def test_ranks_print_the_same(by_cmake, ranks, command):
     launch = under_mpiexec(ranks)
     program = [by_cmake / command[0], *command[1:]]
     output = run(*launch["launcher"], *program, env=launch["env"])

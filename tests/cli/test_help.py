@@ -28,10 +28,11 @@ def test_help_fits_a_narrow_window_and_loses_no_word(columns):
 
 
 def test_the_version_names_the_isa_the_mpi_library_and_the_formats():
-    first, isa, mpi, formats = run("--version", env={"LS_ISA": "generic"}).stdout.splitlines()
+    first, isa, mpi, nvrtc, formats = run("--version", env={"LS_ISA": "generic"}).stdout.splitlines()
     assert re.fullmatch(r"lockstep \d+\.\d+\.\d+", first)
     assert set(re.fullmatch(r"  ISA     generic \(available: (.*)\)", isa)[1].split(", ")) == set(isas())
-    assert re.fullmatch(r"  MPI     (Open MPI|MPICH).*\d\.\d.*", mpi)
+    assert re.fullmatch(r"  MPI     (Open MPI|MPICH).*\d\.\d.* \(/.*mpiexec.*\)", mpi)
+    assert re.fullmatch(r"  NVRTC   (\d+\.\d+ \(.*libnvrtc.*\)|none was found.*)", nvrtc)
     assert formats == "  formats model 2, checkpoint 1, data store 3"
 
 

@@ -67,7 +67,7 @@ def test_under_mpiexec_the_command_joins_the_job_and_keeps_its_batch(work, train
 def test_the_ranks_of_prterun_make_one_job(work, trained):
     assert "Open MPI v5." in run("--version").stdout
     options = under_mpiexec(2)
-    options["launcher"][:1] = [os.environ["PRTERUN"], "--allow-run-as-root"]
+    options["launcher"][:1] = [Path(os.environ["LS_MPIEXEC"]).with_name("prterun"), "--allow-run-as-root"]
     job = run("train", "config.yaml", "--out", "run", **options)
     assert job.stdout.count("rank ended with 0") == 2
     assert summary(work / "run")["ranks"] == 2

@@ -97,3 +97,17 @@ def test_slurms_interactive_shells_run_one_process_and_can_start_jobs(work):
     with Job(*in_a_terminal, program=ROOT / "scripts/one_slurm.sh", env={"SHELL": "/bin/sh"}) as job:
         job.end(0)
     assert [summary(work / name)["ranks"] for name in ("alone", "ours", "step")] == [1, 2, 2]
+
+
+def test_each_of_sruns_interfaces_finds_its_own_mpi_among_two(work):
+    train = f"{shlex.quote(str(PROGRAM))} train config.yaml --threads=1 --quiet"
+    session = f"""
+        export UCX_TLS=self,sm
+        srun -n 2 --mpi=pmi2 {train} --out=pmi2 && srun -n 2 --mpi=pmix {train} --out=pmix
+    """
+    with Job("sh", "-c", session, program=ROOT / "scripts/one_slurm.sh") as job:
+        job.end(0)
+    run("train", "config.yaml", "--threads=1", "--out=alone")
+    for folder in (work / "pmi2", work / "pmix"):
+        assert summary(folder)["ranks"] == 2
+        assert (folder / "model.safetensors").read_bytes() == (work / "alone/model.safetensors").read_bytes()

@@ -86,8 +86,7 @@ def test_each_released_symbol_is_still_in_its_library(exports):
 
 
 def test_it_trains_the_same_model_on_two_ranks(user, prefix, tmp_path):
-    if "libmpi" not in user.run("ldd", prefix / "bin/lockstep"):
-        pytest.skip("built without MPI")
+    assert "libmpi" not in user.run("ldd", prefix / "bin/lockstep")
     config = prefix / "share/doc/lockstep/examples/aspirin/config.yaml"
     arguments = ["train", config, "++trainer.max_steps=3", "run=[train]", "--threads", 1]
     user.run(prefix / "bin/lockstep", *arguments, "--ranks", 2, "--out", "run")

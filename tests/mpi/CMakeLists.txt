@@ -1,30 +1,11 @@
-if(NOT LOCKSTEP_HAS_MPI)
-  return()
-endif()
-
-option(LOCKSTEP_TWO_NODES "Run this folder's tests on two nodes made of network namespaces" OFF)
-set(nodes 1)
-if(LOCKSTEP_TWO_NODES)
-  set(nodes 2)
-  set(MPIEXEC_EXECUTABLE ${PROJECT_SOURCE_DIR}/scripts/two_nodes.sh)
-endif()
-
-# The target mpi_tests builds every program of this folder.
-function(lockstep_collect_mpi_tests)
-  get_directory_property(programs BUILDSYSTEM_TARGETS)
-  list(FILTER programs EXCLUDE REGEX openmpi5)
-  add_custom_target(mpi_tests)
-  add_dependencies(mpi_tests ${programs})
-endfunction()
-cmake_language(DEFER CALL lockstep_collect_mpi_tests)
-
+# test_world.c is also a host that calls MPI itself, and so is linked with the MPI of the mpicc on the PATH.
+find_program(MPI_C_COMPILER mpicc NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH NO_CMAKE_SYSTEM_PATH REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 add_executable(test_mpi_world test_world.c)
 target_link_libraries(test_mpi_world PRIVATE lockstep_engine_parts lockstep_world_cases MPI::MPI_C)
 
 add_executable(faulty_ranks faulty_ranks.c)
 target_link_libraries(faulty_ranks PRIVATE lockstep)
-include(OpenMpi5.cmake)
 
 add_executable(test_mpi_ranks test_ranks.c)
 target_link_libraries(test_mpi_ranks PRIVATE lockstep_toy)
@@ -41,12 +22,24 @@ set(environment
 
 # lockstep_mpi_test(NAME RANKS TARGET [ARGUMENT...])
 function(lockstep_mpi_test name ranks target)
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${target}> ${ARGN})
+  add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/launch.sh -n ${ranks} $<TARGET_FILE:${target}> ${ARGN})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
 endfunction()
 
-lockstep_mpi_test(mpi_world_2_ranks_hosts 2 test_mpi_world hosts ${nodes})
-lockstep_mpi_test(mpi_world_5_ranks_ours 5 test_mpi_world ours ${nodes})
+lockstep_mpi_test(mpi_world_2_ranks_hosts 2 test_mpi_world hosts)
+lockstep_mpi_test(mpi_world_5_ranks_ours 5 test_mpi_world ours)
+
+# The same host once more, for `make test-mpich`.
+pkg_check_modules(MPICH QUIET IMPORTED_TARGET mpich)
+if(MPICH_FOUND)
+  add_executable(test_mpich_world EXCLUDE_FROM_ALL test_world.c)
+  set_target_properties(test_mpich_world PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(test_mpich_world PRIVATE lockstep_engine_parts lockstep_world_cases PkgConfig::MPICH)
+  foreach(starter hosts ours)
+    add_test(NAME mpich_world_${starter} CONFIGURATIONS mpich COMMAND mpiexec.mpich -n 3 $<TARGET_FILE:test_mpich_world> ${starter})
+    set_tests_properties(mpich_world_${starter} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 120)
+  endforeach()
+endif()
 
 # What srun without PMI gives each task. Open MPI would abort if it were started.
 add_test(NAME mpi_lone_slurm_task COMMAND lockstep_cli train ${PROJECT_SOURCE_DIR}/examples/aspirin/config.yaml --dry-run)
@@ -67,9 +60,7 @@ lockstep_ranks_test(3 2 FIXTURES_REQUIRED)
 lockstep_ranks_test(5 1 FIXTURES_REQUIRED)
 
 # Four ranks, which also split into three and one, and into two and two.
-add_custom_target(layers_tests)
 foreach(name norm results conduct)
-  add_dependencies(layers_tests test_layers_${name})
   lockstep_mpi_test(mpi_layers_${name} 4 test_layers_${name})
 endforeach()
 
@@ -95,15 +86,11 @@ lockstep_strategy_test(reducer 2 0)
 lockstep_strategy_test(reducer 3 1)
 
 # Three ranks, of which the first one or two also run alone.
-add_custom_target(checkpoint_tests)
 foreach(name resume network state)
-  add_dependencies(checkpoint_tests test_checkpoint_${name})
   lockstep_mpi_test(mpi_checkpoint_${name} 3 test_checkpoint_${name})
 endforeach()
 
 # Ranks with one device, with several and with none. Without shared memory they meet as nodes would.
-add_custom_target(engine_device_tests)
-add_dependencies(engine_device_tests test_engine_devices)
 foreach(shared_memory 0 1)
   set(name mpi_devices_shared_${shared_memory})
   math(EXPR ranks "3 - ${shared_memory}")

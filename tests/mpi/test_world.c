@@ -1,5 +1,5 @@
-/* Usage: test_world ours|hosts NODES. The world over real MPI, which either it or this program starts.
- * NODES is how many nodes the launcher must have used. */
+/* Usage: test_world ours|hosts. The world over real MPI, which either it or this program starts.
+ * TEST_NODES is how many nodes the launcher must have used, if not one. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -121,9 +121,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(two_worlds_run_at_once_on_two_threads),
         cmocka_unit_test(the_hosts_messages_and_logs_are_left_alone),
     };
-    if (argc != 3) return 2;
+    if (argc != 2) return 2;
     host_starts_mpi = strcmp(argv[1], "hosts") == 0;
-    nodes = strtoul(argv[2], NULL, 10);
+    nodes = getenv("TEST_NODES") ? strtoul(getenv("TEST_NODES"), NULL, 10) : 1;
     announce_nodes();
     if (host_starts_mpi) MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

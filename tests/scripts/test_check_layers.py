@@ -38,7 +38,6 @@ def in_data(**includes):
         ("src/potential/kernels/a.c", '#include "base/memory.h"'),
         ("src/fit/a.c", '#include "lockstep/world.h"'),
         ("src/engine/trainer/a.c", '#include "engine/sum/exact.h"'),
-        ("src/engine/world/transport/mpi.c", "#include <mpi.h>"),
         ("src/base/a.c", "#include <stdio.h>"),
     ],
 )
@@ -58,7 +57,7 @@ def test_an_include_along_the_arrows_passes(tmp_path, source, line):
         ("src/potential/a.c", "  #  include <data/xyz.h>", "src/data/xyz.h"),
         ("include/lockstep/a.h", '#include "base/memory.h"', "src/base/memory.h"),
         ("examples/a.c", '#include "base/memory.h"', "src/base/memory.h"),
-        ("src/engine/world/world.c", "#include <mpi.h>", "mpi.h"),
+        ("src/engine/world/transport/mpi.c", "#include <mpi.h>", "mpi.h"),
     ],
 )
 def test_an_include_against_the_arrows_is_named_with_its_line(tmp_path, source, line, culprit):

@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/installed.h"
 #include "base/memory.h"
 
 /* With these the arithmetic is the CPU's. */
 static const char *const exact_options[] = {"--fmad=false", "--ftz=false", "--prec-div=true",
                                             "--prec-sqrt=true"};
 
-enum { OLDEST_MAJOR = 11, MOST_ARCHITECTURES = 256 };
+enum { OLDEST_MAJOR = 11, NEWEST_LISTED = 20, MOST_ARCHITECTURES = 256 };
 
 static ls_status check(const ls_nvrtc *nvrtc, unsigned code, const char *what) {
     return code ? ls_fail(LS_ERR_IO, "%s ended with %s", what, nvrtc->nvrtcGetErrorString(code)) : LS_OK;
@@ -28,31 +29,48 @@ static bool knows(const ls_nvrtc *nvrtc, int architecture) {
     return false;
 }
 
-static bool load(int major, int architecture, ls_nvrtc *nvrtc) {
+/* Any NVRTC of that major version will do for an architecture of 0. */
+static bool load(int major, int architecture, ls_nvrtc *nvrtc, char file[PATH_MAX]) {
     static const char *const names[] = {LS_NVRTC_FUNCTIONS(LS_FUNCTION_NAME)};
     const char *home = ls_variable("CUDA_HOME");
+    const char *site = ls_site_packages(); /* NVIDIA's wheels lie there, in a folder by their version */
+    char wheel[32] = "/nvidia/cuda_nvrtc/lib/";
+    if (major > 12) snprintf(wheel, sizeof wheel, "/nvidia/cu%d/lib/", major);
     const char *const folders[][2] = {
-        {home, "/lib64/"}, {home, "/lib/"}, {"", ""}, {"/usr/local/cuda", "/lib64/"}};
+        {home, "/lib64/"}, {home, "/lib/"}, {site, wheel}, {"", ""}, {"/usr/local/cuda", "/lib64/"}};
+
     for (size_t i = 0; i < LS_COUNT(folders); i++) {
         if (!folders[i][0]) continue;
-        char file[PATH_MAX];
-        snprintf(file, sizeof file, "%s%slibnvrtc.so.%d%s", folders[i][0], folders[i][1], major,
+        snprintf(file, PATH_MAX, "%s%slibnvrtc.so.%d%s", folders[i][0], folders[i][1], major,
                  major == 11 ? ".2" : "");
-        if (ls_library_load(file, names, LS_COUNT(names), nvrtc) == LS_OK && knows(nvrtc, architecture))
+        if (ls_library_load(file, names, LS_COUNT(names), nvrtc) == LS_OK &&
+            (!architecture || knows(nvrtc, architecture)))
             return true;
     }
     return false;
 }
 
+void ls_nvrtc_list(ls_text *text) {
+    const size_t start = text->length;
+    for (int wanted = NEWEST_LISTED; wanted >= OLDEST_MAJOR; wanted--) {
+        ls_nvrtc nvrtc;
+        char file[PATH_MAX];
+        int major, minor;
+        if (load(wanted, 0, &nvrtc, file) && !nvrtc.nvrtcVersion(&major, &minor))
+            ls_text_printf(text, "%s%d.%d (%s)", text->length > start ? ", " : "", major, minor, file);
+    }
+}
+
 ls_status ls_nvrtc_open(int driver_major, int architecture, ls_nvrtc *nvrtc) {
     int major = driver_major, minor;
-    while (major >= OLDEST_MAJOR && !load(major, architecture, nvrtc))
+    char file[PATH_MAX];
+    while (major >= OLDEST_MAJOR && !load(major, architecture, nvrtc, file))
         major--;
     if (major < OLDEST_MAJOR)
         return ls_fail(
             LS_ERR_INPUT,
-            "no NVRTC of CUDA %d or earlier that knows sm_%d was found: install one, and set CUDA_HOME "
-            "to its folder",
+            "no NVRTC of CUDA %d or earlier that knows sm_%d was found: install the package's extra "
+            "[cuda], or set CUDA_HOME to a toolkit",
             driver_major, architecture);
     LS_CHECK(CALL(nvrtc, nvrtcVersion, &major, &minor));
     snprintf(nvrtc->target, sizeof nvrtc->target, "--gpu-architecture=sm_%d", architecture);

@@ -16,6 +16,9 @@ typedef struct {
  * which is 90 for sm_90. */
 ls_status ls_nvrtc_open(int driver_major, int architecture, ls_nvrtc *nvrtc);
 
+/* Appends the release and the file of each NVRTC that ls_nvrtc_open() could choose. */
+void ls_nvrtc_list(ls_text *text);
+
 /* Appends the machine code to `binary`, and unless `report` is NULL, each kernel's use of registers to it. */
 ls_status ls_nvrtc_compile(const ls_nvrtc *nvrtc, const char *source, ls_text *binary, ls_text *report);
 

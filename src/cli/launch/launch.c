@@ -20,6 +20,7 @@ static const struct {
     /* hwloc, with which every MPI maps the machine, would open each OpenCL driver, and those built on LLVM
      * take over the process's signals. */
     {"HWLOC_COMPONENTS", "-opencl", false},
+    {"HWLOC_LIBXML", "0", false}, /* it would get our libxml2, and warn if that is older than its own */
     /* Open MPI: run as root, beyond the core count, and unbound, so that threads and other jobs can spread.
      */
     {"OMPI_ALLOW_RUN_AS_ROOT", "1", false},
@@ -38,6 +39,7 @@ static const struct {
     /* MPICH */
     {"HYDRA_LAUNCHER", "fork", true},
     {"HYDRA_IFACE", "lo", true},
+    {"I_MPI_HYDRA_IFACE", "lo", true},
     {"FI_TCP_IFACE", "lo", true},
     {"UCX_TLS", "self,sm", true},
     {"UCX_ERROR_SIGNALS", "", true}, /* a crash is ours to report */
@@ -67,9 +69,8 @@ static ls_status prepare_environment(const ls_arguments *arguments, size_t threa
 
     /* With epoll, Open MPI 4 warns of closed pipes when a job ends abruptly. Version 5 cannot do without it.
      */
-    const char *mpi = ls_mpi_library();
-    if (!arguments->launcher && mpi && strstr(mpi, "Open MPI v4."))
-        set &= setenv("EVENT_NOEPOLL", "1", 0) == 0;
+    const char *mpi = arguments->ranks > 1 && !arguments->launcher ? ls_mpi_library() : NULL;
+    if (mpi && strstr(mpi, "Open MPI v4.")) set &= setenv("EVENT_NOEPOLL", "1", 0) == 0;
 
     /* A thread that spins for work would take the core from one that has some. */
     if (!arguments->launcher && workers_outnumber_cores(arguments, threads))
@@ -93,14 +94,17 @@ static ls_status name_launcher(ls_pool *pool, const ls_arguments *arguments, con
         words[(*count)++] = ls_pool_format(pool, "exec %s \"$@\"", arguments->launcher);
         words[(*count)++] = "--launcher";
     } else {
-        char path[PATH_MAX];
-        const bool is_there = realpath(LOCKSTEP_MPIEXEC, path) != NULL;
-        words[(*count)++] = is_there ? LOCKSTEP_MPIEXEC : "mpiexec";
+        const char *mpiexec = ls_mpi_launcher();
+        if (!mpiexec)
+            return ls_fail(LS_ERR_INPUT, "--ranks %zu needs MPI, which --threads does not, and %s",
+                           arguments->ranks, ls_last_error());
+        words[(*count)++] = mpiexec;
         /* MPICH's would kill the other ranks before they can say what they were doing. */
-        if (is_there && strstr(path, "hydra")) words[(*count)++] = "-disable-auto-cleanup";
-        /* Naming the host keeps the ranks here inside a cluster's allocation too. */
+        const bool is_hydra = strstr(strrchr(mpiexec, '/'), "hydra");
+        if (is_hydra) words[(*count)++] = "-disable-auto-cleanup";
+        /* Naming the host keeps the ranks here inside a cluster's allocation too. Intel's takes no count. */
         words[(*count)++] = "-host";
-        words[(*count)++] = ls_pool_format(pool, "localhost:%zu", arguments->ranks);
+        words[(*count)++] = is_hydra ? "localhost" : ls_pool_format(pool, "localhost:%zu", arguments->ranks);
     }
     words[(*count)++] = "-n";
     words[(*count)++] = ls_pool_format(pool, "%zu", ls_max_size(arguments->ranks, 1));
@@ -153,9 +157,6 @@ done:
 }
 
 ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double timeout, int *exit_status) {
-    if (arguments->ranks > 1 && !LOCKSTEP_HAS_MPI)
-        return ls_fail(LS_ERR_INPUT, "--ranks %zu needs MPI, and this build has none: use --threads",
-                       arguments->ranks);
     if (arguments->launcher && !arguments->ranks)
         return ls_fail(LS_ERR_INPUT, "--launcher needs --ranks, to say how many it should start");
     LS_CHECK(prepare_environment(arguments, threads));

@@ -109,18 +109,7 @@ static void ask_for_notice_of_cpu_limit(void) {
     if (limit.rlim_cur > latest) setrlimit(RLIMIT_CPU, &(struct rlimit){latest, limit.rlim_max});
 }
 
-/* An MPI that is linked with UCX takes HUP as it is loaded, which hides whether nohup had it ignored. Only
- * the functions of .preinit_array run before that. */
-static struct sigaction inherited_hangup;
-
-static void note_hangup(void) {
-    sigaction(SIGHUP, NULL, &inherited_hangup);
-}
-
-__attribute__((used, section(".preinit_array"))) static void (*const before_libraries)(void) = note_hangup;
-
 static void prepare_to_save(void) {
-    sigaction(SIGHUP, &inherited_hangup, NULL);
     ls_catch_stop_signals();
     ask_for_notice_of_cpu_limit();
     signal(SIGPIPE, SIG_IGN);          /* training goes on without its reader */

@@ -8,7 +8,8 @@
 #include "engine/options.h"
 #include "engine/world/environment.h"
 
-#define USE_OUR_MPIRUN "launch with the mpirun of the MPI that Lockstep was built with"
+#define USE_OUR_MPIRUN                                                                                       \
+    "launch with the mpiexec that `lockstep --version` shows, or name yours with LS_MPIEXEC"
 #define ROW(...)                                                                                             \
     { sizeof(ls_cluster), __VA_ARGS__ }
 
@@ -27,7 +28,8 @@ static const ls_cluster launchers[LAUNCHERS] = {
                 USE_OUR_MPIRUN ", or for Open MPI with srun --mpi=pmix"),
     [SLURM] = ROW("Slurm", NULL, "SLURM_STEP_NUM_TASKS", "SLURM_PROCID", "SLURM_NODEID",
                   "launch with srun --mpi=pmix (Open MPI), with srun --mpi=pmi2 (MPICH), or with mpirun"),
-    [PALS] = ROW("PALS", NULL, NULL, "PALS_RANKID", "PALS_NODEID", "build Lockstep with the site's own MPI"),
+    [PALS] =
+        ROW("PALS", NULL, NULL, "PALS_RANKID", "PALS_NODEID", "name the site's own MPI with LS_MPI_LIBRARY"),
     [PMIX] = ROW("a PMIx launcher", NULL, NULL, "PMIX_RANK", NULL, USE_OUR_MPIRUN),
 };
 

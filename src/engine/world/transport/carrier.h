@@ -21,7 +21,7 @@ bool ls_mpi_is_running(void);
 /* Whether MPI is known to end the process if it is started here. */
 bool ls_mpi_would_abort(void);
 
-/* Collective. In a build without MPI it is LS_ERR_INPUT. */
+/* Collective. Where no MPI is found it is LS_ERR_INPUT. */
 ls_status ls_mpi_open(ls_carrier *carrier, double timeout);
 
 /* Collective. Finalises the MPI that we started, or gives up after `seconds`. */
