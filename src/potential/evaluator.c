@@ -3,18 +3,30 @@
 #include <math.h>
 #include <string.h>
 
+#include "atoms/estimate.h"
 #include "base/dtype.h"
 #include "base/team.h"
 #include "potential/consensus.h"
 #include "potential/cpu/executor.h"
+#include "potential/footprint.h"
 #include "potential/geometry/flux.h"
+#include "potential/geometry/type_set.h"
 #include "potential/model_parts.h"
+
+enum {
+    LARGE_BYTES = 256000000,
+
+    /* Below these, a check of memory would be a noticeable part of the work. */
+    LEAST_CHECKED_PAIRS = 4096,
+    LEAST_SAMPLED_ATOMS = 20000,
+};
 
 struct ls_evaluator {
     const ls_model *whole, *model; /* the second is the member in hand, whose `executor` this has */
     ls_pool pool;
     size_t threads;
     bool forces_only;
+    size_t large_bytes, admitted_atoms;
 
     int32_t *types;
     size_t type_capacity;
@@ -53,8 +65,9 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
         .graph = &evaluator->graph,
         .dtype = model->spec.dtype,
         .l_max = ls_model_spec_l_max(&model->spec),
+        .convolves = routines->forces.convolves,
     };
-    ls_status status = LS_OK;
+    ls_status status = ls_large_frame_bytes(LARGE_BYTES, &evaluator->large_bytes);
     for (size_t k = 0; k < ls_model_member_count(model) && status == LS_OK; k++)
         status = ls_executor_create(&evaluator->pool, &ls_model_member(model, k)->cpu, &evaluator->geometry,
                                     &evaluator->executors[k]);
@@ -69,6 +82,7 @@ void ls_evaluator_shrink(ls_evaluator *evaluator) {
     ls_scratch_release(&evaluator->for_forces);
     ls_scratch_release(&evaluator->for_gradient);
     ls_graph_release(&evaluator->graph);
+    evaluator->admitted_atoms = 0;
 }
 
 void ls_evaluator_destroy(ls_evaluator *evaluator) {
@@ -102,23 +116,114 @@ static bool has_zbl(const ls_evaluator *evaluator) {
     return evaluator->model->spec.zbl.units != LS_ZBL_NONE;
 }
 
-static void lay_out(void *context, ls_scratch *scratch) {
-    ls_evaluator *evaluator = context;
+/* The arrays that are filled once the network has run. */
+static void lay_out_results(ls_evaluator *evaluator, ls_scratch *scratch) {
     const ls_system *system = &evaluator->graph.system;
-    const bool for_gradient = scratch == &evaluator->for_gradient;
-    if (for_gradient) {
-        evaluator->gradients = ls_gradients_lay_out(&evaluator->model->weights, scratch);
-    } else {
-        LS_TAKE(scratch, evaluator->repulsions, has_zbl(evaluator) ? evaluator->graph.pair_count : 0);
-        LS_TAKE(scratch, evaluator->atom_energies, system->owned_count);
-        LS_TAKE(scratch, evaluator->forces, system->atom_count);
-        LS_TAKE(scratch, evaluator->by_strain, system->atom_count);
-        LS_TAKE(scratch, evaluator->pair_gradients, evaluator->graph.pair_count);
-        if (system->velocities) ls_flux_lay_out(&evaluator->flux, &evaluator->geometry, scratch);
-    }
+    LS_TAKE(scratch, evaluator->repulsions, has_zbl(evaluator) ? evaluator->graph.pair_count : 0);
+    LS_TAKE(scratch, evaluator->atom_energies, system->owned_count);
+    LS_TAKE(scratch, evaluator->forces, system->atom_count);
+    LS_TAKE(scratch, evaluator->by_strain, system->atom_count);
+    LS_TAKE(scratch, evaluator->pair_gradients, evaluator->graph.pair_count);
+}
 
-    ls_geometry_lay_out(&evaluator->geometry, scratch, for_gradient);
-    ls_executor_lay_out(evaluator->executor, scratch, for_gradient);
+/* In a lean frame, the results take the place of the network's arrays. */
+static void lay_out_forces(void *context, ls_scratch *scratch) {
+    ls_evaluator *evaluator = context;
+    if (evaluator->graph.system.velocities) ls_flux_lay_out(&evaluator->flux, &evaluator->geometry, scratch);
+    ls_geometry_lay_out(&evaluator->geometry, scratch, false);
+    const size_t spent = ls_executor_lay_out(evaluator->executor, scratch, false), end = scratch->used;
+
+    if (evaluator->geometry.is_lean) scratch->used = spent;
+    lay_out_results(evaluator, scratch);
+    scratch->used = ls_max_size(scratch->used, end);
+}
+
+static void lay_out_gradient(void *context, ls_scratch *scratch) {
+    ls_evaluator *evaluator = context;
+    evaluator->gradients = ls_gradients_lay_out(&evaluator->model->weights, scratch);
+    ls_geometry_lay_out(&evaluator->geometry, scratch, true);
+    ls_executor_lay_out(evaluator->executor, scratch, true);
+}
+
+static ls_status begin_executor(ls_evaluator *evaluator, bool describes, bool is_lean) {
+    evaluator->geometry.is_lean = is_lean;
+    return describes ? ls_executor_begin_features(evaluator->executor)
+                     : ls_executor_begin(evaluator->executor, !evaluator->forces_only);
+}
+
+/* Readies a member for the graph: as a lean frame, if its arrays would otherwise be large. */
+static ls_status begin_member(ls_evaluator *evaluator, size_t member, bool describes) {
+    evaluator->model = ls_model_member(evaluator->whole, member);
+    evaluator->executor = evaluator->executors[member];
+    LS_CHECK(begin_executor(evaluator, describes, false));
+
+    const bool may_be_lean = describes || (evaluator->forces_only && !evaluator->graph.system.velocities);
+    if (!may_be_lean || ls_scratch_measure(lay_out_forces, evaluator) <= evaluator->large_bytes) return LS_OK;
+    return begin_executor(evaluator, describes, true);
+}
+
+/* Adds what the graph in hand would take. It is an outline, and is spoilt. */
+static ls_status add_arrays(ls_evaluator *evaluator, bool describes, ls_footprint *need) {
+    ls_graph *graph = &evaluator->graph;
+    LS_CHECK(begin_member(evaluator, 0, describes));
+    need->growing_bytes += ls_scratch_measure(lay_out_forces, evaluator);
+    if (runs_all_members(evaluator))
+        need->growing_bytes += graph->pair_count * sizeof *evaluator->mean_gradients;
+    if (evaluator->forces_only || describes) return LS_OK;
+
+    /* The terms have room for every type, and only that of the frame's types is touched. */
+    ls_type_set types = {0};
+    ls_type_set_add(&types, graph->system.types, graph->system.atom_count);
+    const size_t all = ls_scratch_measure(lay_out_gradient, evaluator);
+    *graph = (ls_graph){0};
+    const size_t terms = ls_scratch_measure(lay_out_gradient, evaluator);
+    need->growing_bytes += all - terms;
+    need->fixed_bytes += terms / evaluator->whole->spec.type_count * types.count;
+    return LS_OK;
+}
+
+static ls_status check_memory(ls_evaluator *evaluator, const ls_system *system, bool describes) {
+    const ls_graph built = evaluator->graph;
+    evaluator->graph = (ls_graph){.is_directed = built.is_directed};
+    ls_footprint need = {system->owned_count, .growing_bytes = ls_outline_graph(
+                                                  &evaluator->graph, &evaluator->whole->spec, system)};
+    const ls_status status = add_arrays(evaluator, describes, &need);
+    evaluator->graph = built;
+    LS_CHECK(status);
+
+    const size_t held =
+        built.scratch.capacity + evaluator->for_forces.capacity + evaluator->for_gradient.capacity;
+    return ls_check_memory(need, held);
+}
+
+/* Where memory is short, any frame counts as large. */
+static ls_status admit(ls_evaluator *evaluator, const ls_system *system, bool describes) {
+    if (system->atom_count + system->pair_count < LEAST_CHECKED_PAIRS) return LS_OK;
+    const ls_status status = check_memory(evaluator, system, describes);
+    if (status != LS_ERR_MEMORY || evaluator->geometry.is_lean) return status;
+
+    evaluator->large_bytes = 0;
+    return check_memory(evaluator, system, describes);
+}
+
+ls_status ls_evaluator_admit(ls_evaluator *evaluator, const ls_system *system) {
+    const fenv_t modes = ls_float_modes_enter();
+    const ls_status status = admit(evaluator, system, false);
+    ls_float_modes_leave(&modes);
+    return status;
+}
+
+static bool is_worth_sampling(const ls_evaluator *evaluator, const ls_frame *frame) {
+    return frame->atom_count >= LEAST_SAMPLED_ATOMS && frame->atom_count > evaluator->admitted_atoms;
+}
+
+ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types) {
+    if (!is_worth_sampling(evaluator, frame)) return LS_OK;
+    const ls_system outline = {frame->atom_count, frame->atom_count, types,
+                               .pair_count = ls_estimate_pairs(frame, evaluator->whole->spec.r_max)};
+    if (outline.pair_count) LS_CHECK(ls_evaluator_admit(evaluator, &outline));
+    evaluator->admitted_atoms = frame->atom_count;
+    return LS_OK;
 }
 
 static double output_of(const ls_evaluator *evaluator, ls_pass pass, size_t atom) {
@@ -174,13 +279,13 @@ static void measure_pairs(void *context, size_t block, size_t worker) {
     const ls_rows pairs = pair_block(&evaluator->graph, block);
     for (size_t p = pairs.first; p < pairs.first + pairs.count; p++)
         ls_geometry_evaluate(&evaluator->geometry, p);
-    if (has_zbl(evaluator)) find_repulsions(evaluator, pairs);
 }
 
 static void find_pair_gradients(void *context, size_t block, size_t worker) {
     (void)worker;
     const ls_evaluator *evaluator = context;
     const ls_rows pairs = pair_block(&evaluator->graph, block);
+    if (has_zbl(evaluator)) find_repulsions(evaluator, pairs);
     for (size_t p = pairs.first; p < pairs.first + pairs.count; p++) {
         double *gradient = evaluator->pair_gradients[p];
         ls_geometry_pair_gradient(&evaluator->geometry, p, gradient);
@@ -243,10 +348,9 @@ static ls_status run_call(call *given, ls_task task) {
 
 static ls_status evaluate_member(ls_evaluator *evaluator, size_t member, ls_prediction *prediction) {
     const ls_system *system = &evaluator->graph.system;
-    const ls_model *model = evaluator->model = ls_model_member(evaluator->whole, member);
-    evaluator->executor = evaluator->executors[member];
-    LS_CHECK(ls_executor_begin(evaluator->executor, !evaluator->forces_only));
-    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out, evaluator));
+    LS_CHECK(begin_member(evaluator, member, false));
+    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out_forces, evaluator));
+    const ls_model *model = evaluator->model;
 
     const size_t blocks = ls_pair_block_count(&evaluator->graph);
     ls_team_share(blocks, measure_pairs, evaluator);
@@ -292,6 +396,7 @@ static ls_status evaluate_system(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
+    LS_CHECK(admit(evaluator, given->system, false));
     LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
     if (runs_all_members(evaluator)) return evaluate_committee(evaluator, given->prediction);
     return evaluate_member(evaluator, evaluator->chosen == LS_ALL_MEMBERS ? 0 : evaluator->chosen,
@@ -314,10 +419,22 @@ ls_status ls_evaluate_pairs(ls_evaluator *evaluator, const ls_frame *frame, cons
     return ls_evaluate_system(evaluator, &system, ls_frame_volume(frame), prediction);
 }
 
+static ls_status search_and_evaluate(ls_evaluator *evaluator, const ls_frame *frame,
+                                     ls_prediction *prediction) {
+    const ls_model_spec *spec = &evaluator->whole->spec;
+    if (is_worth_sampling(evaluator, frame)) {
+        ls_system typed;
+        LS_CHECK(ls_system_of_frame(spec, frame, &(ls_neighbours){0}, &evaluator->types,
+                                    &evaluator->type_capacity, &typed));
+        LS_CHECK(ls_evaluator_admit_frame(evaluator, frame, typed.types));
+    }
+    LS_CHECK(ls_neighbours_find(&evaluator->neighbours, frame, spec->r_max));
+    return ls_evaluate_pairs(evaluator, frame, &evaluator->neighbours, prediction);
+}
+
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction) {
     const fenv_t modes = ls_float_modes_enter();
-    ls_status status = ls_neighbours_find(&evaluator->neighbours, frame, evaluator->model->spec.r_max);
-    if (status == LS_OK) status = ls_evaluate_pairs(evaluator, frame, &evaluator->neighbours, prediction);
+    const ls_status status = search_and_evaluate(evaluator, frame, prediction);
     ls_float_modes_leave(&modes);
     return status;
 }
@@ -326,11 +443,10 @@ static ls_status describe_system(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
-    evaluator->model = ls_model_member(evaluator->whole, 0);
-    evaluator->executor = evaluator->executors[0];
+    LS_CHECK(admit(evaluator, given->system, true));
     LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
-    LS_CHECK(ls_executor_begin_features(evaluator->executor));
-    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out, evaluator));
+    LS_CHECK(begin_member(evaluator, 0, true));
+    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out_forces, evaluator));
     ls_team_share(ls_pair_block_count(&evaluator->graph), measure_pairs, evaluator);
     ls_executor_run(evaluator->executor, NULL);
 
@@ -418,7 +534,7 @@ static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
-    LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out, evaluator));
+    LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out_gradient, evaluator));
     ls_gradients_reset(&evaluator->gradients);
     ls_team_share(ls_pair_block_count(&evaluator->graph), set_tangents, context);
     run_network(evaluator, LS_SECOND, given->slopes->energy);

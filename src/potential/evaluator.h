@@ -36,6 +36,13 @@ void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep);
 #define LS_ALL_MEMBERS SIZE_MAX
 void ls_evaluator_choose_member(ls_evaluator *evaluator, size_t member);
 
+/* LS_ERR_MEMORY, with the size that would fit, if the process has no room for a system. It reads the counts
+ * and the types, but no pair. Every evaluation of a large system starts with this. */
+ls_status ls_evaluator_admit(ls_evaluator *evaluator, const ls_system *system);
+
+/* The same before a frame's neighbours are searched, from an estimate of their number. */
+ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types);
+
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);
 

@@ -18,6 +18,9 @@ typedef struct {
 /* Takes its arrays with ls_scratch_take(), and must not touch them: it may be called twice. */
 typedef void (*ls_lay_out)(void *context, ls_scratch *scratch);
 
+/* The bytes that they would take. */
+size_t ls_scratch_measure(ls_lay_out lay_out, void *context);
+
 /* Lays the arrays out. Their contents are undefined. */
 ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context);
 

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "config/secrets.h"
+#include "fit/admit.h"
 #include "fit/calibrate.h"
 #include "plan/read.h"
 #include "run/batches.h"
@@ -195,6 +196,7 @@ static ls_status declare_model(ls_run *run) {
                                   .test = sets->of[LS_STAGE_TEST],
                                   .test_count = sets->counts[LS_STAGE_TEST],
                                   .pools_validation = plan->pools_validation};
+    if (run->devices.mine.count == 0) LS_CHECK(ls_admit_sets(run->model, &fit_sets));
     LS_CHECK(ls_fit_create(run->world, run->engine, run->model, fit_sets, &run->fit));
     if (plan->runs[LS_STAGE_TRAIN] && !run->resumption.checkpoint)
         LS_CHECK(ls_check_optimizers(plan, run->model));

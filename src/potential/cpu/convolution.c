@@ -18,7 +18,8 @@ static size_t lanes_of_edge(const ls_convolver *convolver) {
     return ls_harmonic_count(convolver->geometry->l_max) * LS_LANES;
 }
 
-/* A radial row is a pair's, or a side's, in the frame's arrays, and else has the edge's place at its atom. */
+/* A radial row is a pair's, or a side's, in the frame's arrays, and else has the edge's place at its atom.
+ * So have the slots of a lean frame. */
 static inline void find_hops(const convolving *at, const ls_link *links, size_t count, bool by_pair,
                              bool by_side) {
     const size_t other =
@@ -27,10 +28,11 @@ static inline void find_hops(const convolving *at, const ls_link *links, size_t 
                  radial = at->layer->radial->table.width;
     const size_t result = at->pass == LS_SECOND ? radial : lanes_of_edge(at->convolver);
     const size_t pairs = at->context->graph->pair_count;
+    const bool is_lean = at->convolver->geometry->is_lean;
     ls_hop *restrict hops = at->atom.hops;
     for (size_t n = 0; n < count; n++) {
         const size_t pair_side = (uint32_t)links[n].pair_side;
-        hops[n] = (ls_hop){(uint32_t)links[n].other * other, (uint32_t)links[n].edge * slots,
+        hops[n] = (ls_hop){(uint32_t)links[n].other * other, (is_lean ? n : (uint32_t)links[n].edge) * slots,
                            (by_pair ? pair_side / 2 : n) * radial,
                            (by_side ? pair_side % 2 * pairs + pair_side / 2 : n) * result};
     }
@@ -74,6 +76,40 @@ static void add_powers(const convolving *at, size_t atom, size_t count) {
     memset((char *)moving.node[LS_ADJOINT] + atom * node_bytes, 0, node_bytes);
 }
 
+static void form_slots(const ls_convolver *convolver, ls_rows edges, void *harmonics, void *slots) {
+    const ls_matrix matrix = convolver->coupling_matrix;
+    convolver->model->cpu.kernels.dense->product(
+        edges, (ls_view){slots, .row_stride = ls_padded(matrix.outputs)},
+        (ls_view){harmonics, .row_stride = matrix.inputs}, convolver->coupling, matrix, false);
+}
+
+/* The pairs lie far apart, so those of the next atom are fetched while this one's paths run. */
+static void form_own_slots(const convolving *at, const ls_adjacency *edges, const int32_t *starts) {
+    const ls_convolver *convolver = at->convolver;
+    const ls_graph *graph = at->context->graph;
+    const size_t count = (size_t)(starts[1] - starts[0]);
+    ls_geometry_of_links(convolver->geometry, edges->links + starts[0], count, at->atom.harmonics,
+                         at->atom.lengths);
+    const bool is_last = starts + 1 == edges->starts + graph->system.atom_count;
+    for (int32_t next = starts[1]; !is_last && next < starts[2]; next++) {
+        const ls_graph_pair *pair = &graph->pairs[edges->links[next].pair_side >> 1];
+        __builtin_prefetch(pair->vector, 0, 2);
+        __builtin_prefetch(&pair->inverse_cutoff, 0, 2);
+    }
+    form_slots(convolver, (ls_rows){.count = count, .components = 1}, at->atom.harmonics, at->atom.slots);
+}
+
+static void find_own_radial(const convolving *at, const ls_link *links, size_t count) {
+    const ls_cpu_radial *radial = at->layer->radial;
+    void *values = at->atom.radial[LS_VALUE],
+         *slopes = at->pass == LS_VALUE ? NULL : at->atom.radial[LS_TANGENT];
+    if (at->convolver->geometry->is_lean && ls_table_intervals(&radial->table))
+        ls_radial_interpolate(radial, at->atom.lengths, count, at->atom.stencils, values, slopes);
+    else
+        ls_radial_evaluate(&at->convolver->pairs, radial, list_pairs(at, links, count), at->worker, values,
+                           slopes);
+}
+
 static void convolve_atom(const convolving *at, size_t atom) {
     const ls_convolver *convolver = at->convolver;
     const ls_graph *graph = at->context->graph;
@@ -81,15 +117,14 @@ static void convolve_atom(const convolving *at, size_t atom) {
     const int32_t *starts = edges->starts + at->context->first_atom + atom;
     const ls_link *links = edges->links + starts[0];
     const size_t count = (size_t)(starts[1] - starts[0]);
+    if (convolver->geometry->is_lean) form_own_slots(at, edges, starts);
     if (at->by_side) {
         find_hops(at, links, count, true, true);
     } else if (at->layer->values) {
         find_hops(at, links, count, true, false);
     } else {
         find_hops(at, links, count, false, false);
-        ls_radial_evaluate(&convolver->pairs, at->layer->radial, list_pairs(at, links, count), at->worker,
-                           at->atom.radial[LS_VALUE],
-                           at->pass == LS_VALUE ? NULL : at->atom.radial[LS_TANGENT]);
+        find_own_radial(at, links, count);
     }
     if (at->pass == LS_ADJOINT) list_edges(at, links, count);
     if (at->finds_powers) add_powers(at, atom, count);
@@ -104,15 +139,6 @@ static void convolve_atom(const convolving *at, size_t atom) {
     if (at->pass == LS_SECOND && !at->by_side)
         ls_radial_add_gradient(&convolver->pairs, at->layer->radial, list_pairs(at, links, count), at->worker,
                                at->atom.radial[LS_SECOND], at->atom.radial[LS_ADJOINT], at->context->terms);
-}
-
-static void form_slots(const ls_convolver *convolver, const ls_call_context *context, ls_pass pass) {
-    const ls_rows edges = {context->first_edge, context->rows[LS_EDGES], .components = 1};
-    const ls_matrix matrix = convolver->coupling_matrix;
-    context->cpu->kernels.dense->product(
-        edges, (ls_view){convolver->slots[pass], .row_stride = ls_padded(matrix.outputs)},
-        (ls_view){convolver->geometry->harmonics[pass], .row_stride = matrix.inputs}, convolver->coupling,
-        matrix, false);
 }
 
 /* An atom's own rows count from the block's first, and the other atoms' from the frame's. */
@@ -132,6 +158,7 @@ static ls_convolution arrays_of(const convolving *at, const ls_call *call) {
     (forward ? arrays.message : arrays.node)[call->pass] = ls_block_array(context, call->out[0].index);
 
     memcpy(arrays.slots, at->convolver->slots, sizeof arrays.slots);
+    if (at->convolver->geometry->is_lean) arrays.slots[LS_VALUE] = at->atom.slots;
     memcpy(arrays.radial, at->atom.radial, sizeof arrays.radial);
     if (at->layer->values) {
         arrays.radial[LS_VALUE] = at->layer->values;
@@ -160,8 +187,9 @@ void ls_convolve(const ls_convolver *convolver, const ls_call_context *context, 
                      .atom = ls_atom_work_lay_out(convolver, &room)};
     at.convolution = arrays_of(&at, call);
 
-    if (ls_is_forward(call->pass) && call->convolution == convolver->first)
-        form_slots(convolver, context, call->pass);
+    if (ls_is_forward(call->pass) && call->convolution == convolver->first && !convolver->geometry->is_lean)
+        form_slots(convolver, (ls_rows){context->first_edge, context->rows[LS_EDGES], .components = 1},
+                   convolver->geometry->harmonics[call->pass], convolver->slots[call->pass]);
     if (!ls_is_forward(call->pass))
         memset(at.convolution.node[call->pass], 0, atoms * at.convolution.node_stride * size);
     if (call->pass == LS_ADJOINT)

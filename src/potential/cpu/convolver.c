@@ -88,6 +88,12 @@ ls_atom_work ls_atom_work_lay_out(const ls_convolver *self, ls_scratch *scratch)
     atom.lanes = ls_scratch_take(scratch, links * ls_harmonic_count(self->geometry->l_max) * LS_LANES, size);
     for (ls_pass pass = 0; pass < LS_PASSES; pass++)
         atom.radial[pass] = ls_scratch_take(scratch, links * self->widest_radial, size);
+    if (!self->geometry->is_lean) return atom;
+
+    atom.harmonics = ls_scratch_take(scratch, links * self->coupling_matrix.inputs, size);
+    atom.slots = ls_scratch_take(scratch, links * ls_padded(self->coupling_matrix.outputs), size);
+    LS_TAKE(scratch, atom.lengths, links);
+    LS_TAKE(scratch, atom.stencils, links);
     return atom;
 }
 
@@ -97,11 +103,11 @@ static void lay_out_radial(ls_convolver *self, ls_scratch *scratch) {
     size_t widths = 0;
     for (size_t k = 0; k < layers; k++)
         widths += self->layers[k].radial->table.width;
+    const bool are_few = !self->geometry->is_lean && 2 * widths * column_bytes <= KEPT_RADIAL_BYTES;
 
     for (ls_convolver_layer *layer = self->layers; layer < self->layers + layers; layer++) {
         const ls_table *table = &layer->radial->table;
-        const bool kept = 2 * widths * column_bytes <= KEPT_RADIAL_BYTES ||
-                          !ls_radial_reads_tables(&self->pairs, layer->radial);
+        const bool kept = are_few || !ls_radial_reads_tables(&self->pairs, layer->radial);
         layer->values = kept ? ls_scratch_take(scratch, table->width, column_bytes) : NULL;
         layer->slopes = kept ? ls_scratch_take(scratch, table->width, column_bytes) : NULL;
     }
@@ -125,12 +131,14 @@ void ls_convolver_lay_out(ls_convolver *self, ls_scratch *scratch, bool for_grad
 
     const ls_graph *graph = self->geometry->graph;
     const size_t row_bytes = ls_padded(self->coupling_matrix.outputs) * self->model->cpu.kernels.element_size;
-    if (!for_gradient) self->slots[LS_VALUE] = ls_scratch_take(scratch, graph->edge_count, row_bytes);
+    if (!for_gradient)
+        self->slots[LS_VALUE] =
+            ls_scratch_take(scratch, self->geometry->is_lean ? 0 : graph->edge_count, row_bytes);
     if (for_gradient || graph->system.velocities)
         self->slots[LS_TANGENT] = ls_scratch_take(scratch, graph->edge_count, row_bytes);
 
     (for_gradient ? lay_out_derivatives : lay_out_radial)(self, scratch);
-    ls_radial_pairs_lay_out(&self->pairs, scratch, for_gradient);
+    ls_radial_pairs_lay_out(&self->pairs, scratch, for_gradient, self->geometry->is_lean);
 }
 
 typedef struct {

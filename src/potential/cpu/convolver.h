@@ -20,7 +20,7 @@ typedef struct {
     size_t widest_radial;
 
     /* The slots of all paths (irreps.h) are formed from an edge's harmonics once, by the first convolution.
-     */
+     * In a lean frame, each atom forms its own in every pass. */
     const ls_convolution_shape *first;
     void *coupling;
     ls_matrix coupling_matrix;
@@ -36,6 +36,11 @@ typedef struct {
     int32_t *pairs, *edges;
     void *lanes;
     void *radial[LS_PASSES];
+
+    /* In a lean frame. */
+    void *harmonics, *slots;
+    double *lengths;
+    ls_stencil *stencils;
 } ls_atom_work;
 
 ls_status ls_convolver_start(ls_convolver *self, ls_pool *pool, const ls_cpu_model *model,

@@ -4,6 +4,7 @@
 #include "potential/cpu/calls.h"
 #include "potential/cpu/convolution.h"
 #include "potential/program/chunks.h"
+#include "potential/program/lean.h"
 
 enum {
     /* Atoms in a block around convolutions. Smaller blocks waste more of a matrix product, and serve only to
@@ -23,7 +24,7 @@ enum {
  * runs the first half again. The bits are the same. */
 enum { KEPT_BYTES = 256 << 20 };
 
-typedef enum { FORCES, TABULATED, FLUX, FEATURES, TRAINING, TRAINING_AGAIN, MODES } mode;
+typedef enum { FORCES, LEAN, TABULATED, FLUX, FEATURES, TRAINING, TRAINING_AGAIN, MODES } mode;
 
 struct ls_executor {
     ls_pool *pool;
@@ -56,11 +57,19 @@ static bool convolves(const ls_executor *self) {
 static ls_status place(ls_executor *self, mode which, const ls_placement **out) {
     const ls_routines *routines = self->model->routines;
     const ls_system *system = &self->graph->system;
-    const ls_placing how = {system->exchange || system->atom_count > system->owned_count,
-                            .is_one_piece = which == TRAINING_AGAIN};
+    ls_placing how = {system->exchange || system->atom_count > system->owned_count,
+                      .is_one_piece = which == TRAINING_AGAIN};
     ls_placement *placement = &self->placements[which][how.has_ghosts];
     *out = placement;
     if (placement->routine) return LS_OK;
+
+    if (which == LEAN) {
+        ls_lean_routine *lean;
+        LS_CHECK(LS_POOL_ALLOC(self->pool, lean, 1));
+        LS_CHECK(ls_make_lean(self->pool, &routines->forces, how.has_ghosts, lean));
+        how.cuts = lean->cuts;
+        return ls_place_routine(self->pool, &lean->routine, self->geometry->dtype, how, placement);
+    }
 
     const ls_routine *routine = which == FORCES      ? &routines->forces
                                 : which == TABULATED ? &routines->tabulated
@@ -86,6 +95,7 @@ ls_status ls_executor_begin(ls_executor *self, bool gradient_follows) {
     LS_CHECK(prepare_types(self, gradient_follows));
     if (ls_runs_flux_routine(self->model->routines, graph->system.velocities))
         return place(self, FLUX, &self->halves[0]);
+    if (self->geometry->is_lean && convolves(self)) return place(self, LEAN, &self->halves[0]);
     if (!gradient_follows)
         return place(self, ls_cpu_has_two_body_tables(self->model) ? TABULATED : FORCES, &self->halves[0]);
 
@@ -142,6 +152,7 @@ static void take_block_arrays(const ls_placement *placement, ls_scratch *room, l
 }
 
 static size_t room_bytes(const ls_executor *self, const ls_placement *placement, size_t chunks) {
+    if (!self->graph->by_receiver.starts) return 0; /* it is only an outline */
     ls_call_context largest = {.rows = {[LS_ATOMS] = convolves(self) ? LARGEST_BLOCK : 0}};
     for (size_t chunk = 0; chunk < chunks && !convolves(self); chunk++) {
         const ls_rows atoms = part_of((ls_rows){.count = self->graph->system.owned_count}, chunk, chunks);
@@ -165,16 +176,9 @@ static size_t chunks_in_a_round(const ls_executor *self, size_t threads) {
     return ls_min_size(self->chunk_count, threads > 1 ? CHUNKS_FOR_A_THREAD * threads : 1);
 }
 
-void ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient) {
+size_t ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient) {
     const ls_placement *placement = self->halves[for_gradient];
     const ls_system *system = &self->graph->system;
-    const size_t rows[LS_FRAME_BANKS] = {system->owned_count, system->atom_count, self->graph->edge_count};
-    for (size_t k = 0; k < LS_FRAME_BANKS; k++) {
-        const size_t bank = LS_OWNED_BANK + (for_gradient ? LS_FRAME_BANKS : 0) + k;
-        self->banks[bank] =
-            (ls_bank){ls_scratch_take(scratch, rows[k], placement->row_bytes[bank]), rows[k], 0};
-    }
-
     const ls_pass forward = for_gradient ? LS_TANGENT : LS_VALUE,
                   reverse = for_gradient ? LS_SECOND : LS_ADJOINT;
     const size_t output_bytes =
@@ -185,6 +189,14 @@ void ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradie
     given[LS_HARMONICS + forward].base = self->geometry->harmonics[forward];
     given[LS_HARMONICS + LS_ADJOINT].base = (char *)self->geometry->edge_adjoints;
 
+    const size_t spent = scratch->used;
+    const size_t rows[LS_FRAME_BANKS] = {system->owned_count, system->atom_count, self->graph->edge_count};
+    for (size_t k = 0; k < LS_FRAME_BANKS; k++) {
+        const size_t bank = LS_OWNED_BANK + (for_gradient ? LS_FRAME_BANKS : 0) + k;
+        self->banks[bank] =
+            (ls_bank){ls_scratch_take(scratch, rows[k], placement->row_bytes[bank]), rows[k], 0};
+    }
+
     self->rooms =
         ls_scratch_take_rooms(scratch, room_bytes(self, placement, for_gradient ? self->chunk_count : 1));
     if (convolves(self)) ls_convolver_lay_out(&self->convolver, scratch, for_gradient);
@@ -192,6 +204,7 @@ void ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradie
         self->parts = ls_gradient_parts_lay_out(
             self->model->cpu.weights, scratch,
             ls_min_size(self->chunk_count - 1, chunks_in_a_round(self, ls_team_size())));
+    return spent;
 }
 
 void *ls_executor_output(const ls_executor *self, ls_pass pass) {

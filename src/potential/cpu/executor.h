@@ -13,14 +13,14 @@ typedef struct ls_executor ls_executor;
 ls_status ls_executor_create(ls_pool *pool, const ls_cpu_model *model, const ls_geometry *geometry,
                              ls_executor **out);
 
-/* Comes first for each frame. */
+/* Comes first for each frame, and again if its geometry becomes lean. */
 ls_status ls_executor_begin(ls_executor *self, bool gradient_follows);
 
 /* In its place, for the atoms' features: the first half is then their VALUE pass, with their wider output. */
 ls_status ls_executor_begin_features(ls_executor *self);
 
-/* Takes the arrays of a half. */
-void ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient);
+/* Takes the arrays of a half. Returns the place in the scratch from which on only its run reads them. */
+size_t ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient);
 
 /* The network's output in a pass, [owned atoms, LS_LANES]. The caller sets that of a half's reverse pass. */
 void *ls_executor_output(const ls_executor *self, ls_pass pass);

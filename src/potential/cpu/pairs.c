@@ -18,14 +18,14 @@ ls_status ls_radial_pairs_begin(ls_radial_pairs *pairs, bool gradient_follows) {
     return pairs->reads_by_types ? ls_pair_tables_hold(pairs->by_types, &types) : LS_OK;
 }
 
-void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient) {
+void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient, bool is_lean) {
     bool is_used[LS_TABLE_LEVELS + 1] = {0};
     size_t spare = 0;
     for (size_t k = 0; k < pairs->model->routines->radial_count; k++) {
         const ls_cpu_radial *radial = &pairs->model->radials[k];
         const ls_placement *curve = for_gradient ? &radial->through_pairs : &radial->at_pairs;
         const size_t intervals = ls_table_intervals(&radial->table);
-        is_used[radial->table.level] = true;
+        is_used[radial->table.level] = !is_lean;
         spare = ls_max_size(spare, intervals
                                        ? for_gradient * intervals * row_bytes(radial)
                                        : LS_PAIR_BLOCK * curve->row_bytes[LS_BLOCK_BANK] + row_bytes(radial));
@@ -93,6 +93,15 @@ void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radia
     else
         run_curve(pairs, &radial->at_pairs, rows, worker,
                   (void *[LS_PASSES]){[LS_VALUE] = values, [LS_TANGENT] = slopes}, NULL);
+}
+
+void ls_radial_interpolate(const ls_cpu_radial *radial, const double *lengths, size_t count,
+                           ls_stencil *stencils, void *values, void *slopes) {
+    const ls_table *table = &radial->table;
+    const ls_spline_kernels *spline = table->cpu->kernels.spline;
+    spline->locate(ls_table_intervals(table), table->cpu->grids->join, lengths, count, stencils);
+    spline->interpolate(ls_table_intervals(table), table->width, table->rows, stencils,
+                        (ls_rows){.count = count}, values, slopes);
 }
 
 static void *table_gradient(const ls_cpu_radial *radial, const ls_gradients *terms) {

@@ -21,7 +21,8 @@ static inline bool ls_radial_reads_tables(const ls_radial_pairs *pairs, const ls
            (pairs->reads_by_types && radial->network->tabulation == LS_TABLES_BY_PAIR);
 }
 
-void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient);
+/* A lean frame has no stencils. */
+void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient, bool is_lean);
 
 /* Comes first, for each of the graph's blocks of pairs. */
 void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block);
@@ -30,6 +31,10 @@ void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block);
  * list, and `slopes` may be NULL. */
 void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
                         size_t worker, void *values, void *slopes);
+
+/* The same from a network's one table, at lengths[count]. `stencils` is scratch for as many. */
+void ls_radial_interpolate(const ls_cpu_radial *radial, const double *lengths, size_t count,
+                           ls_stencil *stencils, void *values, void *slopes);
 
 /* The gradient comes from the loss's derivatives by R and by R'. With a table, a worker opens it, adds any
  * lists of pairs, and closes it. */

@@ -4,6 +4,10 @@ static bool is_reverse_convolution(const ls_call *call) {
     return call->kind == LS_CALL_CONVOLVE && !ls_is_forward(call->pass);
 }
 
+static bool needs_cut(const ls_call *call, bool has_ghosts) {
+    return call->kind == LS_CALL_CONVOLVE || (has_ghosts && is_reverse_convolution(call - 1));
+}
+
 /* Ghosts take part in what comes before a forward pass's first convolution, and they send messages. */
 static void cut_stretches(ls_placement *placement, ls_placing how) {
     const ls_routine *routine = placement->routine;
@@ -13,8 +17,7 @@ static void cut_stretches(ls_placement *placement, ls_placing how) {
         const ls_call *call = &routine->calls.at[k];
         const bool opens_pass = k == 0 || k == second_half ||
                                 (routine->convolves && call->pass == LS_TANGENT && call[-1].pass == LS_VALUE);
-        if (opens_pass || call->kind == LS_CALL_CONVOLVE ||
-            (how.has_ghosts && is_reverse_convolution(call - 1))) {
+        if (opens_pass || (how.cuts ? how.cuts[k] : needs_cut(call, how.has_ghosts))) {
             stretch = &placement->stretches[placement->stretch_count++];
             stretch->first = k;
             stretch->has_ghosts =
@@ -42,7 +45,7 @@ static void note_use(life *lives, const ls_operand *operand, size_t call, size_t
     array->has_ghosts |= has_ghosts;
 }
 
-static void find_lives(const ls_placement *placement, life *lives) {
+static void find_lives(const ls_placement *placement, ls_placing how, life *lives) {
     for (size_t s = 0; s < placement->stretch_count; s++) {
         const ls_stretch *stretch = &placement->stretches[s];
         for (size_t k = stretch->first; k < stretch->end; k++) {
@@ -51,7 +54,8 @@ static void find_lives(const ls_placement *placement, life *lives) {
             for (size_t i = 0; i < LS_MOST_OUTPUTS; i++)
                 note_use(lives, &call->out[i], k, s, stretch->has_ghosts);
             for (size_t i = 0; i < LS_MOST_INPUTS; i++)
-                note_use(lives, &call->in[i], k, s, convolves ? i <= LS_NODE_TANGENT : stretch->has_ghosts);
+                note_use(lives, &call->in[i], k, s,
+                         convolves ? how.has_ghosts && i <= LS_NODE_TANGENT : stretch->has_ghosts);
             if (is_reverse_convolution(call) && stretch->has_ghosts)
                 lives[call->out[0].index].is_shared = true;
         }
@@ -99,12 +103,22 @@ static void find_room(ls_placement *placement, const life *lives, const size_t *
     placement->row_bytes[place->bank] = ls_max_size(placement->row_bytes[place->bank], end_of(place));
 }
 
-/* The longest lives go first, so that short ones leave no holes between them. */
-static int by_falling_length(const void *a, const void *b, void *context) {
+typedef struct {
+    const life *lives;
+    const ls_place *places;
+} ranking;
+
+/* The longest lives go first, and of those the widest, so that the others leave no holes between them. */
+static int by_falling_size(const void *a, const void *b, void *context) {
+    const ranking *of = context;
     const size_t i = *(const size_t *)a, j = *(const size_t *)b;
-    const life *x = (const life *)context + i, *y = (const life *)context + j;
-    const size_t length = x->last_call - x->first_call, other = y->last_call - y->first_call;
-    return length != other ? (length < other) - (length > other) : (i > j) - (i < j);
+    const size_t keys[][2] = {
+        {of->lives[i].last_call - of->lives[i].first_call, of->lives[j].last_call - of->lives[j].first_call},
+        {of->places[i].row_bytes, of->places[j].row_bytes},
+    };
+    for (size_t k = 0; k < LS_COUNT(keys); k++)
+        if (keys[k][0] != keys[k][1]) return keys[k][0] < keys[k][1] ? 1 : -1;
+    return (i > j) - (i < j);
 }
 
 static void place_arrays(ls_placement *placement, ls_dtype dtype, ls_placing how, life *lives,
@@ -123,7 +137,7 @@ static void place_arrays(ls_placement *placement, ls_dtype dtype, ls_placing how
         }
     }
 
-    qsort_r(order, count, sizeof *order, by_falling_length, lives);
+    qsort_r(order, count, sizeof *order, by_falling_size, &(ranking){lives, placement->places});
     for (size_t k = 0; k < count; k++)
         find_room(placement, lives, order, k, order[k]);
 }
@@ -141,7 +155,7 @@ ls_status ls_place_routine(ls_pool *pool, const ls_routine *routine, ls_dtype dt
     LS_TRY(LS_POOL_ALLOC(&scratch, order, routine->array_count));
 
     cut_stretches(&made, how);
-    find_lives(&made, lives);
+    find_lives(&made, how, lives);
     place_arrays(&made, dtype, how, lives, order);
     *placement = made;
 done:

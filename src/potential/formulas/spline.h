@@ -19,7 +19,6 @@
 enum {
     LS_SPLINE_SUPPORT = 6, /* coefficients that one interval depends on */
     LS_SPLINE_BAND = 4,    /* of the collocation matrix, on each side of the diagonal */
-    LS_STENCIL_ROOM = 8,   /* the support, padded to whole vectors */
 };
 
 LS_FORMULA size_t ls_spline_coefficients(size_t intervals) {
@@ -51,40 +50,43 @@ typedef struct {
     float value[LS_SPLINE_SUPPORT], slope[LS_SPLINE_SUPPORT];
 } ls_stencil;
 
-/* The same by u, and unrounded. */
+/* A place in a table: `t` of the way through an interval. R' is `inverse` times the slope by u. */
 typedef struct {
-    size_t interval;
-    double value[LS_STENCIL_ROOM], slope[LS_STENCIL_ROOM];
-} ls_exact_stencil;
+    int32_t interval;
+    double t, inverse;
+} ls_spline_place;
 
 /* 120 times the splines that are not zero on an interval: [power of t][spline], for t in [0, 1]. */
-LS_TABLE double ls_spline_pieces[LS_SPLINE_SUPPORT][LS_STENCIL_ROOM] = {
+LS_TABLE double ls_spline_pieces[LS_SPLINE_SUPPORT][LS_SPLINE_SUPPORT] = {
     {1, 26, 66, 26, 1, 0},    {-5, -50, 0, 50, 5, 0},  {10, 20, -60, 20, 10, 0},
     {-10, 20, 0, -20, 10, 0}, {5, -20, 30, -20, 5, 0}, {-1, 5, -10, 10, -5, 1},
 };
-LS_TABLE double ls_spline_areas[LS_STENCIL_ROOM] = {1, 57, 302, 302, 57, 1}; /* 720 times their integrals */
+LS_TABLE double ls_spline_areas[LS_SPLINE_SUPPORT] = {1, 57, 302, 302, 57, 1}; /* 720 times their integrals */
 LS_TABLE double ls_spline_integrated[LS_SPLINE_SUPPORT] = {6, 3, 2, 1.5, 1.2, 1}; /* 6 / (power + 1) */
 
 /* Of the coefficients, it goes as the jump in the fifth derivative at a knot. */
 LS_TABLE float ls_sixth_difference[LS_SPLINE_SUPPORT + 1] = {1, -6, 15, -20, 15, -6, 1};
 
 /* At `position` intervals from 0, in a piece that stops before the interval `end`. */
-LS_FORMULA ls_exact_stencil ls_stencil_at(size_t intervals, size_t end, double position) {
-    const double scale = 1 / (720 * (double)intervals);
-    ls_exact_stencil stencil;
-    stencil.interval = (uint32_t)position < end ? (uint32_t)position : end - 1;
-    const double t = position - (double)stencil.interval;
+LS_FORMULA ls_spline_place ls_place_at(int32_t end, double position) {
+    const int32_t interval = (int32_t)position < end ? (int32_t)position : end - 1;
+    const ls_spline_place place = {interval, position - (double)interval, 1};
+    return place;
+}
 
-    for (int j = 0; j < LS_STENCIL_ROOM; j++) {
-        double slope = 0, area = 0;
-        for (int power = LS_SPLINE_SUPPORT - 1; power >= 0; power--) {
-            slope = slope * t + ls_spline_pieces[power][j];
-            area = (area + ls_spline_pieces[power][j] * ls_spline_integrated[power]) * t;
-        }
-        stencil.slope[j] = slope * (1.0 / 120);
-        stencil.value[j] = (area - ls_spline_areas[j]) * scale;
-    }
-    return stencil;
+/* Entry j of a stencil's two parts, unrounded. The slope is by u. */
+LS_FORMULA double ls_stencil_value(size_t intervals, int j, double t) {
+    double area = 0;
+    for (int power = LS_SPLINE_SUPPORT - 1; power >= 0; power--)
+        area = (area + ls_spline_pieces[power][j] * ls_spline_integrated[power]) * t;
+    return (area - ls_spline_areas[j]) * (1 / (720 * (double)intervals));
+}
+
+LS_FORMULA double ls_stencil_slope(int j, double t) {
+    double slope = 0;
+    for (int power = LS_SPLINE_SUPPORT - 1; power >= 0; power--)
+        slope = slope * t + ls_spline_pieces[power][j];
+    return slope * (1.0 / 120);
 }
 
 /* A piece's intervals, and the lengths that they cover. Only the first piece is bent. */
@@ -100,19 +102,28 @@ LS_FORMULA ls_spline_piece ls_piece_of(size_t intervals, double join, bool is_se
     return is_second ? second : first;
 }
 
-LS_FORMULA void ls_locate(size_t intervals, double join, double x, ls_stencil *stencil) {
-    const ls_spline_piece piece = ls_piece_of(intervals, join, join > 0 && x > join);
+LS_FORMULA bool ls_is_past_join(double join, double x) {
+    return join > 0 && x > join;
+}
+
+LS_FORMULA ls_spline_place ls_place_in(size_t intervals, ls_spline_piece piece, double x) {
     const double bend = piece.bend, part = (x - piece.start) / piece.span;
     const double stretch = sqrt((1 - bend) * (1 - bend) + 4 * bend * part);
     const double along = bend > 0 ? (stretch - (1 - bend)) * (1 / (2 * LS_SPLINE_BEND)) : part;
-    const double inverse = (double)piece.count / ((double)intervals * piece.span * stretch);
-    const ls_exact_stencil exact = ls_stencil_at(intervals, piece.first + piece.count,
-                                                 (double)piece.first + along * (double)piece.count);
 
-    stencil->interval = (uint32_t)exact.interval;
+    ls_spline_place place =
+        ls_place_at((int32_t)(piece.first + piece.count), (double)piece.first + along * (double)piece.count);
+    place.inverse = (double)piece.count / ((double)intervals * piece.span * stretch);
+    return place;
+}
+
+LS_FORMULA void ls_locate(size_t intervals, double join, double x, ls_stencil *stencil) {
+    const ls_spline_place place =
+        ls_place_in(intervals, ls_piece_of(intervals, join, ls_is_past_join(join, x)), x);
+    stencil->interval = (uint32_t)place.interval;
     for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
-        stencil->value[j] = (float)exact.value[j];
-        stencil->slope[j] = (float)(exact.slope[j] * inverse);
+        stencil->value[j] = (float)ls_stencil_value(intervals, j, place.t);
+        stencil->slope[j] = (float)(ls_stencil_slope(j, place.t) * place.inverse);
     }
 }
 

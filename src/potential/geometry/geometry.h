@@ -9,6 +9,11 @@ typedef struct {
     const ls_graph *graph;
     ls_dtype dtype;
     size_t l_max;
+    bool convolves; /* if so, only convolutions read the harmonics */
+
+    /* A lean frame has no jacobians, and if it convolves, no harmonics. They are formed where they are read.
+     */
+    bool is_lean;
 
     /* The first harmonic is constant, so but in its VALUE its place holds the length in cutoffs. */
     void *harmonics[LS_PASSES]; /* [edges, harmonics]: VALUE and TANGENT */
@@ -17,10 +22,18 @@ typedef struct {
     double *edge_powers; /* [edges]: for the heat flux, a network adds what the senders' tangents mean */
 } ls_geometry;
 
+static inline bool ls_geometry_keeps_harmonics(const ls_geometry *geometry) {
+    return !geometry->is_lean || !geometry->convolves;
+}
+
 void ls_geometry_lay_out(ls_geometry *geometry, ls_scratch *scratch, bool for_gradient);
 
 /* Sets the harmonics of a pair's edges, and zeroes their adjoints. */
 void ls_geometry_evaluate(const ls_geometry *geometry, size_t pair);
+
+/* Sets harmonics[count, harmonics] and lengths[count], in cutoffs, of some edges. */
+void ls_geometry_of_links(const ls_geometry *geometry, const ls_link *links, size_t count, void *harmonics,
+                          double *lengths);
 
 /* dE/dvector of a pair, from its edges' adjoints. */
 void ls_geometry_pair_gradient(const ls_geometry *geometry, size_t pair, double gradient[3]);

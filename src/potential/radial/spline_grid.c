@@ -69,11 +69,11 @@ static void sample_piece(ls_spline_grid *grid, ls_spline_piece piece, band_row *
         grid->points[p] = length_in(piece, along);
         grid->stretches[p] = squeeze * (1 - piece.bend + 2 * piece.bend * along);
 
-        const ls_exact_stencil stencil =
-            ls_stencil_at(grid->intervals, piece.first + piece.count, (double)piece.first + position);
-        for (size_t column = stencil.interval; column < stencil.interval + SUPPORT; column++)
+        const ls_spline_place place =
+            ls_place_at((int32_t)(piece.first + piece.count), (double)piece.first + position);
+        for (size_t j = 0, column = (size_t)place.interval; j < SUPPORT; j++, column++)
             if (column + BAND >= p && column <= p + BAND) /* the spline is zero outside the band */
-                *entry(matrix, p, column) = stencil.slope[column - stencil.interval];
+                *entry(matrix, p, column) = ls_stencil_slope((int)j, place.t);
     }
 }
 
@@ -86,7 +86,7 @@ void ls_spline_grid_make(size_t intervals, double join, double *memory, ls_splin
     for (size_t i = 0; i < 4; i++)
         grid->solves[i / 2][i % 2] = solves + i * count;
     for (size_t j = 0; j < SUPPORT; j++)
-        grid->across[j] = ls_stencil_at(intervals, intervals, 0).value[j];
+        grid->across[j] = ls_stencil_value(intervals, (int)j, 0);
 
     sample_piece(grid, ls_piece_of(intervals, join, false), matrix);
     if (join > 0) sample_piece(grid, ls_piece_of(intervals, join, true), matrix);

@@ -303,6 +303,84 @@ TEST(ghost_atoms_with_an_exchange_equal_periodic_images) {
     for_each_varied_model(LS_F64, check_ghosts);
 }
 
+/* An evaluator for which every frame is large. */
+static ls_evaluator *lean_evaluator(const ls_model *model) {
+    ls_evaluator *evaluator;
+    setenv("LS_LARGE_FRAME_MB", "0", 1);
+    assert_ok(ls_evaluator_create(model, &evaluator));
+    unsetenv("LS_LARGE_FRAME_MB");
+    ls_evaluator_keep_for_gradient(evaluator, false);
+    return evaluator;
+}
+
+static void assert_same_results(ls_evaluator *const evaluators[2], const ls_system *system,
+                                size_t feature_count) {
+    ls_pool pool = {0};
+    ls_prediction found[2];
+    double(*virials[2])[3][3], *features[2];
+    for (size_t k = 0; k < 2; k++) {
+        assert_ok(LS_POOL_ALLOC(&pool, virials[k], system->atom_count));
+        assert_ok(LS_POOL_ALLOC(&pool, features[k], system->owned_count * feature_count));
+        assert_ok(ls_describe_system(evaluators[k], system, features[k]));
+        assert_ok(ls_evaluate_system(evaluators[k], system, 1, &found[k]));
+        ls_evaluator_atom_virials(evaluators[k], virials[k]);
+    }
+
+    assert_true(largest_magnitude(found[0].forces, 3 * system->atom_count) > 0);
+    assert_memory_equal(&found[1].energy, &found[0].energy, sizeof(double));
+    assert_memory_equal(found[1].virial, found[0].virial, sizeof found[0].virial);
+    assert_memory_equal(found[1].atom_energies, found[0].atom_energies, system->owned_count * sizeof(double));
+    assert_memory_equal(found[1].forces, found[0].forces, system->atom_count * sizeof(double[3]));
+    assert_memory_equal(virials[1], virials[0], system->atom_count * sizeof **virials);
+    assert_memory_equal(features[1], features[0], system->owned_count * feature_count * sizeof(double));
+    ls_pool_release(&pool);
+}
+
+/* More atoms than a block has, so that an array that is overwritten too soon shows. */
+static void check_lean_with(ls_model *model, ls_evaluator *evaluator, size_t type_count) {
+    const ls_model_spec *spec = ls_model_get_spec(model);
+    crystal atoms;
+    make_crystal(&atoms, 5, 3, 3, 6);
+    if (type_count) deal_types(&atoms, spec, 0, type_count);
+    ls_evaluator *const both[] = {evaluator, lean_evaluator(model)};
+    ls_evaluator_keep_for_gradient(evaluator, false);
+
+    ls_pool pool = {0};
+    ls_neighbours list = {0};
+    domain part;
+    make_domain(&part, &pool, spec, &atoms.frame);
+    assert_ok(ls_neighbours_find(&list, &atoms.frame, spec->r_max));
+    const size_t count = atoms.frame.atom_count;
+    const ls_system whole = {count, count, part.system.types, list.pairs, .pair_count = list.count};
+    assert_same_results(both, &whole, ls_model_feature_count(model));
+    ls_evaluator_set_threads(both[1], 2);
+    assert_same_results(both, &part.system, ls_model_feature_count(model));
+
+    ls_evaluator_destroy(both[1]);
+    ls_neighbours_release(&list);
+    ls_pool_release(&pool);
+}
+
+static void check_lean(ls_model *model, ls_evaluator *evaluator) {
+    check_lean_with(model, evaluator, 0);
+}
+
+TEST(a_lean_frame_has_the_same_bits) {
+    for_each_varied_model(LS_F32, check_lean);
+    for_each_varied_model(LS_F64, check_lean);
+
+    ls_model_spec *spec = mace_of_many_types(LS_F32);
+    ls_model *model = drawn_model(spec, 1);
+    ls_evaluator *evaluator;
+    sharpen_until_some_pairs_have_no_table(model);
+    assert_ok(ls_evaluator_create(model, &evaluator));
+    check_lean_with(model, evaluator, 0);
+    check_lean_with(model, evaluator, spec->type_count);
+    ls_evaluator_destroy(evaluator);
+    ls_model_destroy(model);
+    free(spec);
+}
+
 static void check_odd_frames(ls_model *model, ls_evaluator *evaluator) {
     (void)model;
     const double positions[2][3] = {{0}, {1}};
@@ -351,6 +429,7 @@ int main(void) {
         cmocka_unit_test(types_that_a_frame_lacks_change_nothing),
         cmocka_unit_test(the_callers_rounding_mode_is_neither_used_nor_lost),
         cmocka_unit_test(ghost_atoms_with_an_exchange_equal_periodic_images),
+        cmocka_unit_test(a_lean_frame_has_the_same_bits),
         cmocka_unit_test(an_empty_frame_has_no_energy_and_an_unknown_element_is_refused),
         cmocka_unit_test(fresh_weights_have_unit_variance_and_the_right_shape),
     };

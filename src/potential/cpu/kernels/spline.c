@@ -92,9 +92,53 @@ static void unfit(const ls_spline_grid *grid, size_t width, const void *gradient
     }
 }
 
+/* ls_locate() for LS_LANES lengths side by side, in loops that the compiler turns into vectors. */
+typedef struct {
+    int32_t intervals[LS_LANES];
+    double t[LS_LANES], inverses[LS_LANES];
+} places;
+
+LS_INLINE void set_place(places *found, size_t lane, ls_spline_place place) {
+    found->intervals[lane] = place.interval;
+    found->t[lane] = place.t;
+    found->inverses[lane] = place.inverse;
+}
+
+static void locate_lanes(size_t intervals, double join, const double *given, size_t count,
+                         ls_stencil *stencils) {
+    double x[LS_LANES];
+    for (size_t lane = 0; lane < LS_LANES; lane++)
+        x[lane] = lane < count ? given[lane] : 0;
+
+    places found;
+    const ls_spline_piece first = ls_piece_of(intervals, join, false);
+    for (size_t lane = 0; lane < LS_LANES; lane++)
+        set_place(&found, lane, ls_place_in(intervals, first, x[lane]));
+    for (size_t lane = 0; lane < count && join > 0; lane++)
+        if (ls_is_past_join(join, x[lane]))
+            set_place(&found, lane, ls_place_in(intervals, ls_piece_of(intervals, join, true), x[lane]));
+
+    float values[LS_SPLINE_SUPPORT][LS_LANES], slopes[LS_SPLINE_SUPPORT][LS_LANES];
+    LS_UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
+        for (size_t lane = 0; lane < LS_LANES; lane++) {
+            values[j][lane] = (float)ls_stencil_value(intervals, j, found.t[lane]);
+            slopes[j][lane] = (float)(ls_stencil_slope(j, found.t[lane]) * found.inverses[lane]);
+        }
+    }
+
+    for (size_t lane = 0; lane < count; lane++) {
+        stencils[lane].interval = (uint32_t)found.intervals[lane];
+        LS_UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
+            stencils[lane].value[j] = values[j][lane];
+            stencils[lane].slope[j] = slopes[j][lane];
+        }
+    }
+}
+
 static void locate(size_t intervals, double join, const double *x, size_t count, ls_stencil *stencils) {
-    for (size_t n = 0; n < count; n++)
-        ls_locate(intervals, join, x[n], &stencils[n]);
+    if (count == 1) ls_locate(intervals, join, *x, stencils);
+    for (size_t n = 0; n < count && count > 1; n += LS_LANES)
+        locate_lanes(intervals, join, x + n, ls_min_size(count - n, LS_LANES), stencils + n);
 }
 
 LS_INLINE void interpolate_one(bool sloped, ls_stencil stencil, size_t width, const ls_real *d,

@@ -1,0 +1,11 @@
+/* The size of a neighbour list, before it is made. */
+#ifndef LS_ATOMS_ESTIMATE_H
+#define LS_ATOMS_ESTIMATE_H
+
+#include "atoms/frame.h"
+
+/* About how many pairs a frame has, from the neighbours of a sample of its atoms. It takes some 70 bytes an
+ * atom for a moment. 0 for a frame that the search would refuse. */
+size_t ls_estimate_pairs(const ls_frame *frame, double cutoff);
+
+#endif

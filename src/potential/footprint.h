@@ -1,0 +1,25 @@
+/* Large frames: from what size they are lean, and the refusal of those that cannot fit. */
+#ifndef LS_POTENTIAL_FOOTPRINT_H
+#define LS_POTENTIAL_FOOTPRINT_H
+
+#include "potential/geometry/graph.h"
+
+/* A frame whose forces would take more than this is lean: LS_LARGE_FRAME_MB, or else `usual`. */
+ls_status ls_large_frame_bytes(size_t usual, size_t *bytes);
+
+/* Gives an empty graph the counts that the system's would have at most, and returns the bytes that it would
+ * take. If the system has no `pairs` yet, those of a neighbour list are included. */
+size_t ls_outline_graph(ls_graph *graph, const ls_model_spec *spec, const ls_system *system);
+
+/* What a frame needs: bytes that go as its size, and others. */
+typedef struct {
+    size_t atoms, growing_bytes, fixed_bytes;
+} ls_footprint;
+
+/* How many of its atoms would fit in so many bytes, with a margin and to two digits. */
+size_t ls_atoms_that_fit(ls_footprint need, size_t bytes);
+
+/* LS_ERR_MEMORY unless the process can take that, beyond what it holds for frames already. */
+ls_status ls_check_memory(ls_footprint need, size_t held_bytes);
+
+#endif
