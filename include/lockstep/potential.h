@@ -73,24 +73,34 @@ LS_API size_t ls_potential_exchange_size(const ls_potential *potential);
 typedef struct ls_workspace ls_workspace;
 
 /** Like every struct here, this starts from its _DEFAULTS macro, which sets `size`.
- *  Later releases add fields at the end only. Neither option changes a bit of any result. */
+ *  Later releases add fields at the end only. No option changes a bit of any result. */
 typedef struct {
     size_t size;
-    /** Threads within one evaluation, from 1 to 1024. */
+    /** Threads within one evaluation or batch on the CPU, from 1 to 1024. */
     size_t threads;
     /** While frames follow each other closely, as in MD, the neighbour list reaches this far past the cutoff,
      *  and is kept until an atom has moved half as far. 0 searches every frame. */
     double skin;
+    /** "cpu"; "auto", for a GPU if there is one; "cuda", "cuda:N", "opencl" or "opencl:N". NULL stands for
+     * the variable LS_DEVICE, or if that is not set for "cpu". */
+    const char *device;
+    /** This process among those of its node, of which 0 stands for 1. They take the GPUs in turn, unless
+     * `device` has a number. */
+    size_t node_rank, node_ranks;
 } ls_workspace_options;
 
 #define LS_WORKSPACE_DEFAULTS                                                                                \
-    { sizeof(ls_workspace_options), 1, 0.6 }
+    { sizeof(ls_workspace_options), 1, 0.6, NULL, 0, 1 }
 
 /** `options` may be NULL. The caller releases *out with ls_workspace_destroy(), which accepts NULL.
- *  On failure *out is NULL. */
+ *  On failure *out is NULL. A device that is named but absent, or cannot give the CPU's bits, is
+ * LS_ERR_INPUT. */
 LS_API ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_options *options,
                                      ls_workspace **out);
 LS_API void ls_workspace_destroy(ls_workspace *workspace);
+
+/** What it computes on: "cpu", or a title such as "cuda:0 NVIDIA H100". The text lasts as long as it does. */
+LS_API const char *ls_workspace_device(const ls_workspace *workspace);
 
 /** What an evaluation writes. The arrays are the caller's, and one left NULL is skipped. */
 typedef struct {
@@ -132,8 +142,17 @@ typedef struct {
  *  LS_ERR_INPUT: an element or species that the model lacks or has never trained on, a number that is not
  *  finite, two atoms on one spot, or
  *  periodic cell vectors that span nothing; its message counts atoms from 1. LS_ERR_NUMERIC: a result is not
- *  finite. A failure leaves `results` untouched and the workspace usable. */
+ *  finite. LS_ERR_MEMORY: the atoms do not fit. A failure leaves `results` untouched and the workspace
+ * usable, unless its device is lost: that is LS_ERR_IO, now and from then on. */
 LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results);
+
+/** Evaluates atoms[count] into results[count], each with the bits that ls_workspace_evaluate() gives it. A
+ *  device takes many at once, and on the CPU each thread takes one at a time.
+ *  If a structure is refused, the message starts with "structure K: ", counted from 1, and *failed is its
+ * index; otherwise *failed is `count`. `failed` may be NULL. After a failure, some results may have been
+ * written. */
+LS_API ls_status ls_workspace_evaluate_batch(ls_workspace *workspace, size_t count, const ls_atoms *atoms,
+                                             ls_results *results, size_t *failed);
 
 /** Sets features[atoms, ls_potential_feature_count()]: what the network's last weights multiply. They do not
  *  change when the system is turned, moved or renumbered, so they tell how alike two atoms' surroundings are.

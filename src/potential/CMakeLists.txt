@@ -22,6 +22,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
   cpu/pair_tables.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
+  device/evaluator.c device/members.c device/neighbours.c device/virials.c
   device/pair_tables.c device/results.c device/schedule.c device/source.c device/weights.c
   file/buffers.c file/calibration.c file/description.c file/history.c file/model_file.c
   geometry/flux.c geometry/geometry.c geometry/graph.c geometry/zbl.c
@@ -43,6 +44,8 @@ lockstep_embed(lockstep_potential ${harmonics} ../base/simd_math.h program/shape
   device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/geometry.cl
   device/kernels/join.cl device/kernels/lanes.cl device/kernels/path.cl device/kernels/polynomials.cl
   device/kernels/products.cl
-  device/kernels/single_numbers.cl device/kernels/tables.cl device/kernels/task.cl)
+  device/kernels/single_numbers.cl device/kernels/tables.cl device/kernels/task.cl
+  ../atoms/grid.h ../atoms/separation.h device/lists.h device/kernels/graph.cl device/kernels/graph_rows.cl
+  device/kernels/lists.cl device/kernels/search.cl device/kernels/virials.cl)
 add_dependencies(lockstep_potential lockstep_generated)
 target_link_libraries(lockstep_potential PUBLIC lockstep_atoms PRIVATE PkgConfig::JANSSON)

@@ -5,9 +5,13 @@
 #include "base/text.h"
 #include "support/check.h"
 
-ls_device *open_test_device(void) {
+const char *test_device_name(void) {
     const char *name = getenv("LS_TEST_DEVICE");
-    if (!name || !*name) name = "opencl:0";
+    return name && *name ? name : "opencl:0";
+}
+
+ls_device *open_test_device(void) {
+    const char *name = test_device_name();
     const bool is_cuda = ls_starts_with(name, "cuda:");
     if (!is_cuda && !ls_starts_with(name, "opencl:")) fail_msg("LS_TEST_DEVICE must be cuda:N or opencl:N");
 

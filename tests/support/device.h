@@ -4,7 +4,10 @@
 
 #include "base/device/device.h"
 
-/* Opens LS_TEST_DEVICE, which is cuda:N or opencl:N, and opencl:0 by default. The test fails if it is absent.
+/* LS_TEST_DEVICE, which is cuda:N or opencl:N, and opencl:0 by default. */
+const char *test_device_name(void);
+
+/* Opens that device. The test fails if it is absent.
  * There is no self-test, so Oclgrind opens too. The caller closes it. */
 ls_device *open_test_device(void);
 

@@ -286,6 +286,24 @@ void deform(crystal *target, double matrix[3][3]) {
         transform(matrix, target->frame.cell[axis]);
 }
 
+static void drop_degrees_above(size_t most_degree, ls_irreps *list) {
+    const ls_irreps whole = *list;
+    *list = (ls_irreps){0};
+    for (const size_t *irrep = whole.order; irrep < whole.order + whole.count; irrep++)
+        if (ls_degree(*irrep) <= most_degree) ls_irreps_add(list, *irrep, whole.channels[*irrep]);
+}
+
+void limit_degrees(ls_model_spec *spec, size_t most_degree) {
+    if (most_degree == LS_MAX_L) return;
+    spec->nequip.l_max = spec->allegro.l_max = most_degree;
+    spec->nequip.num_layers = 4;
+    spec->mace.l_max = spec->mace.feature_l_max = most_degree;
+    spec->nequip.num_features[1] += !spec->nequip.num_features[1];
+    spec->nequip.parity = true;
+    for (size_t k = 0; k < spec->nequip.num_layers; k++)
+        drop_degrees_above(most_degree, &spec->layers.irreps[k]);
+}
+
 void for_each_varied_model(ls_dtype dtype, void (*check)(ls_model *model, ls_evaluator *evaluator)) {
     ls_model_spec *spec;
     for (size_t index = 0; (spec = varied_spec(index, dtype)); index++) {

@@ -23,6 +23,10 @@ void draw_sharpened(ls_model *model, uint64_t seed, const char *part, double sha
 /* Small models of H, C and O that between them use every option. For free(); NULL past the last. */
 ls_model_spec *varied_spec(size_t index, ls_dtype dtype);
 
+/* Gives one of those this l_max and four layers, so that most share a device's kernels. LS_MAX_L changes
+ * nothing. */
+void limit_degrees(ls_model_spec *spec, size_t most_degree);
+
 void for_each_varied_model(ls_dtype dtype, void (*check)(ls_model *model, ls_evaluator *evaluator));
 
 /* A MACE of eight elements, with both kinds of radial network that depend on the types. For free(). */

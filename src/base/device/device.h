@@ -47,7 +47,8 @@ void ls_device_close(ls_device *device);
 
 const ls_device_info *ls_device_get_info(const ls_device *device);
 
-/* How long the device may go without progress before it counts as failed. It starts at 120 s. */
+/* How long the device may go without progress before it counts as failed. It starts at this many seconds. */
+#define LS_DEVICE_TIMEOUT 120.0
 void ls_device_set_timeout(ls_device *device, double seconds);
 
 /* Memory. A new buffer's contents are not set. LS_ERR_MEMORY, with the sizes, if the device is full. */

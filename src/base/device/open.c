@@ -8,8 +8,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-static const double DEFAULT_TIMEOUT = 120;
-
 static const struct {
     const char *name;
     const ls_driver_ops *ops;
@@ -51,7 +49,7 @@ ls_status ls_device_open(ls_driver driver, size_t index, ls_device **out) {
     LS_CHECK(LS_ALLOC(device, 1));
     device->info = info;
     device->driver = drivers[driver].ops;
-    device->timeout = DEFAULT_TIMEOUT;
+    device->timeout = LS_DEVICE_TIMEOUT;
     device->connection.staging_bytes = (size_t)LS_FENCES * LS_STRETCH_BYTES;
     device->connection.times_launches = ls_variable("LS_DEVICE_PROFILE") != NULL;
 

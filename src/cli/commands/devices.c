@@ -3,8 +3,6 @@
 #include "cli/commands/commands.h"
 #include "cli/terminal.h"
 
-static const double SELF_TEST_TIMEOUT = 120;
-
 static void print_device(ls_driver driver, size_t index) {
     ls_device_info info;
     if (ls_device_describe(driver, index, &info) != LS_OK) {
@@ -17,7 +15,7 @@ static void print_device(ls_driver driver, size_t index) {
                   (double)info.memory_bytes / (1 << 30));
 
     ls_device *device;
-    const ls_status status = ls_device_open_tested(driver, index, SELF_TEST_TIMEOUT, &device);
+    const ls_status status = ls_device_open_tested(driver, index, LS_DEVICE_TIMEOUT, &device);
     ls_print_line(LS_PLAIN, "  %s", status == LS_OK ? "passed the self-test" : ls_last_error());
     ls_device_close(device);
 }
@@ -26,7 +24,7 @@ static ls_status print_default(void) {
     ls_device_wish wish = {0};
     ls_devices devices;
     LS_CHECK(ls_device_wish_read(NULL, &wish));
-    LS_CHECK(ls_devices_open(wish, &(ls_device_seat){.sharers = 1, .timeout = SELF_TEST_TIMEOUT}, &devices));
+    LS_CHECK(ls_devices_open(wish, &(ls_device_seat){.sharers = 1, .timeout = LS_DEVICE_TIMEOUT}, &devices));
     if (*devices.notice) ls_print_notice(devices.notice);
     ls_print_line(LS_PLAIN,
                   "The default here is %s. All give the same results; choose with --device or LS_DEVICE.",

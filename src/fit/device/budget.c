@@ -1,7 +1,7 @@
 #include "fit/device/budget.h"
 
+#include "base/device/cap.h"
 #include "base/device/choose.h"
-#include "data/span.h"
 
 /* Allowances */
 
@@ -58,17 +58,6 @@ static double megabytes(size_t bytes) {
     return (double)bytes / 1e6;
 }
 
-static ls_status apply_cap(size_t *room, bool *is_capped) {
-    const char *given = getenv("LS_DEVICE_MEMORY_MB");
-    double cap = INFINITY;
-    if (given && *given && !(ls_span_to_number(ls_span_of(given), &cap) && cap > 0))
-        return ls_fail(LS_ERR_INPUT, "LS_DEVICE_MEMORY_MB is '%s', expected a number of megabytes above 0",
-                       given);
-    *is_capped = cap < megabytes(*room);
-    if (*is_capped) *room = (size_t)(cap * 1e6);
-    return LS_OK;
-}
-
 static ls_status refuse_frame(const ls_device_info *info, const ls_device_needs *needs, size_t room,
                               bool is_capped) {
     const size_t atoms = needs->largest.frame.atom_count;
@@ -98,8 +87,10 @@ ls_status ls_device_budget_for(const ls_device_info *info, size_t allowance, con
                        "the model needs %.1f MB on %s, which has %.1f MB for this rank; use --device cpu",
                        megabytes(needs->engine + needs->model), info->title, megabytes(allowance));
 
-    bool is_capped;
-    LS_CHECK(apply_cap(&room, &is_capped));
+    size_t cap;
+    LS_CHECK(ls_device_memory_cap(&cap));
+    const bool is_capped = cap < room;
+    room = ls_min_size(room, cap);
     const size_t for_wave = ls_min_size(room, info->most_buffer_bytes);
     if (needs->least_wave > for_wave) return refuse_frame(info, needs, for_wave, is_capped);
 

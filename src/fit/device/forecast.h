@@ -4,7 +4,6 @@
 #define LS_FIT_DEVICE_FORECAST_H
 
 #include "fit/device/feeder.h"
-#include "potential/consensus.h"
 #include "potential/device/results.h"
 
 /* A zeroed one is empty. The device must have been waited for before it is used again, or released. */

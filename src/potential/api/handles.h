@@ -6,6 +6,7 @@
 
 #include "lockstep/potential.h"
 #include "potential/api/host_list.h"
+#include "potential/device/evaluator.h"
 #include "potential/evaluator.h"
 
 struct ls_potential {
@@ -22,6 +23,12 @@ struct ls_workspace {
     size_t species_capacity;
     ls_host_list host_list; /* of domains */
     atomic_bool is_in_use;
+
+    size_t threads;
+    ls_workspace **helpers; /* [threads], of one thread each, from the first batch on the CPU */
+
+    ls_device *device; /* these two are NULL on the CPU */
+    ls_device_evaluator *on_device;
 };
 
 /* Checks the arguments that both evaluations have. `given` is the atoms or the domain. */
@@ -37,6 +44,7 @@ typedef struct {
     double *features;
     const double *velocities;
     double *flux;
+    const double *found_virials; /* the atoms', if a device has found them */
 } ls_request;
 
 /* Checks the request's velocities, if it asks for the flux, and gives them to the system. */
@@ -45,5 +53,28 @@ ls_status ls_request_velocities(const ls_request *request, ls_system *system);
 /* Hands over the prediction just made for `system`, unless it is not finite. */
 ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,
                                const ls_prediction *prediction, const ls_request *request);
+
+ls_status ls_workspace_check_features(const ls_workspace *workspace, size_t atom_count,
+                                      const double *features);
+
+/* Whole systems */
+
+/* What must hold before any of the arrays is read. */
+ls_status ls_atoms_check(const ls_atoms *atoms);
+
+/* If the atoms have atomic numbers, their species go to species[atoms]. */
+ls_status ls_workspace_read_atoms(const ls_workspace *workspace, const ls_atoms *atoms, int32_t *species,
+                                  ls_typed_frame *read);
+
+ls_status ls_workspace_run_on_cpu(ls_workspace *workspace, const ls_typed_frame *given,
+                                  const ls_request *request);
+
+/* Opens the device that the options ask for, if they ask for one. */
+ls_status ls_workspace_take_device(ls_workspace *workspace, const ls_workspace_options *options);
+
+/* Either all the requests are for features, or none is. After a failure *blamed is the index of the frame
+ * that was refused, or else `count`. */
+ls_status ls_workspace_run_on_device(ls_workspace *workspace, const ls_typed_frame *frames,
+                                     const ls_request *requests, size_t count, size_t *blamed);
 
 #endif

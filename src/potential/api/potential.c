@@ -16,7 +16,10 @@ static ls_status note_row_size(void *context, __attribute__((unused)) bool rever
 /* An empty domain takes part in every exchange, and so shows their sizes. */
 static ls_status find_exchange_size(ls_potential *potential) {
     ls_workspace *workspace;
-    LS_CHECK(ls_workspace_create(potential, NULL, &workspace));
+    ls_workspace_options options = LS_WORKSPACE_DEFAULTS;
+    options.device = "cpu";
+    LS_CHECK(ls_workspace_create(potential, &options, &workspace));
+
     ls_domain empty = LS_DOMAIN_DEFAULTS;
     empty.exchange = note_row_size;
     empty.exchange_context = &potential->exchange_size;

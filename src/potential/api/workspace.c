@@ -24,7 +24,9 @@ ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_
     LS_CHECK(LS_ALLOC(workspace, 1));
     workspace->potential = potential;
     workspace->neighbours = (ls_neighbours){.threads = chosen.threads, .skin = chosen.skin};
-    const ls_status status = ls_evaluator_create(potential->model, &workspace->evaluator);
+    workspace->threads = chosen.threads;
+    ls_status status = ls_evaluator_create(potential->model, &workspace->evaluator);
+    if (status == LS_OK) status = ls_workspace_take_device(workspace, &chosen);
     if (status != LS_OK) {
         ls_workspace_destroy(workspace);
         return status;
@@ -37,6 +39,12 @@ ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_
 
 void ls_workspace_destroy(ls_workspace *workspace) {
     if (!workspace) return;
+    for (size_t k = 0; workspace->helpers && k < workspace->threads; k++)
+        ls_workspace_destroy(workspace->helpers[k]);
+    free(workspace->helpers);
+    ls_device_evaluator_destroy(workspace->on_device);
+    ls_device_close(workspace->device);
+
     ls_evaluator_destroy(workspace->evaluator);
     ls_neighbours_release(&workspace->neighbours);
     free(workspace->species);
@@ -112,66 +120,88 @@ ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *s
     for (size_t atom = 0; results->atom_energies && atom < system->atom_count; atom++)
         results->atom_energies[atom] = atom < system->owned_count ? prediction->atom_energies[atom] : 0;
     if (results->forces) memcpy(results->forces, prediction->forces, system->atom_count * sizeof(double[3]));
-    if (results->atom_virials)
+    if (request->found_virials)
+        memcpy(results->atom_virials, request->found_virials, system->atom_count * sizeof(double[3][3]));
+    else if (results->atom_virials)
         ls_evaluator_atom_virials(workspace->evaluator, (double(*)[3][3])results->atom_virials);
     return LS_OK;
 }
 
-static ls_status species_from_numbers(ls_workspace *workspace, const ls_atoms *atoms) {
-    LS_CHECK(LS_RESERVE(workspace->species, workspace->species_capacity, atoms->atom_count));
-    for (size_t atom = 0; atom < atoms->atom_count; atom++) {
-        const int32_t number = atoms->atomic_numbers[atom];
-        if (number < 0 || number >= LS_ELEMENT_COUNT)
-            return ls_fail(LS_ERR_INPUT, "atom %zu has the atomic number %d, which is no element's", atom + 1,
-                           number);
-        workspace->species[atom] = workspace->potential->spec->type_of_element[number];
-        if (workspace->species[atom] == LS_NO_TYPE)
-            return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
-                           ls_element_symbol(number));
-    }
-    return ls_workspace_check_species(workspace, workspace->species, atoms->atom_count);
-}
-
-static ls_status find_system(ls_workspace *workspace, const ls_atoms *atoms, ls_system *system,
-                             double *volume) {
-    if (atoms->atom_count && (!atoms->positions || !atoms->atomic_numbers == !atoms->species))
-        return ls_fail(LS_ERR_ARG, "ls_atoms needs positions, and either atomic_numbers or species");
-    ls_frame frame = {.atom_count = atoms->atom_count, .positions = atoms->positions};
-    memcpy(frame.cell, atoms->cell, sizeof frame.cell);
-    memcpy(frame.periodic, atoms->periodic, sizeof frame.periodic);
-    LS_CHECK(ls_neighbours_find(&workspace->neighbours, &frame, workspace->potential->spec->r_max));
-    LS_CHECK(atoms->species ? ls_workspace_check_species(workspace, atoms->species, atoms->atom_count)
-                            : species_from_numbers(workspace, atoms));
-    *volume = ls_frame_volume(&frame);
-    *system = (ls_system){
-        .atom_count = atoms->atom_count,
-        .owned_count = atoms->atom_count,
-        .types = atoms->species ? atoms->species : workspace->species,
-        .pairs = workspace->neighbours.pairs,
-        .pair_count = workspace->neighbours.count,
-    };
-    return LS_OK;
-}
-
-static ls_status describe(ls_workspace *workspace, const ls_system *system, double *features) {
-    LS_CHECK(ls_describe_system(workspace->evaluator, system, features));
-    for (size_t k = 0; k < system->atom_count * ls_potential_feature_count(workspace->potential); k++)
+ls_status ls_workspace_check_features(const ls_workspace *workspace, size_t atom_count,
+                                      const double *features) {
+    for (size_t k = 0; k < atom_count * ls_potential_feature_count(workspace->potential); k++)
         if (!isfinite(features[k]))
             return ls_fail(LS_ERR_NUMERIC, "the model's features are not finite: are atoms much closer "
                                            "together than in its training data?");
     return LS_OK;
 }
 
-static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, const ls_request *request) {
-    ls_system system;
-    double volume;
-    LS_CHECK(find_system(workspace, atoms, &system, &volume));
-    if (request->features) return describe(workspace, &system, request->features);
-    LS_CHECK(ls_request_velocities(request, &system));
+/* Whole systems */
+
+ls_status ls_atoms_check(const ls_atoms *atoms) {
+    if (atoms->atom_count && (!atoms->positions || !atoms->atomic_numbers == !atoms->species))
+        return ls_fail(LS_ERR_ARG, "ls_atoms needs positions, and either atomic_numbers or species");
+    if (atoms->atom_count > LS_MAX_ATOMS)
+        return ls_fail(LS_ERR_INPUT, "%zu atoms in a frame: the limit is %d", atoms->atom_count,
+                       LS_MAX_ATOMS);
+    return LS_OK;
+}
+
+static ls_status species_from_numbers(const ls_model_spec *spec, const ls_atoms *atoms, int32_t *species) {
+    for (size_t atom = 0; atom < atoms->atom_count; atom++) {
+        const int32_t number = atoms->atomic_numbers[atom];
+        if (number < 0 || number >= LS_ELEMENT_COUNT)
+            return ls_fail(LS_ERR_INPUT, "atom %zu has the atomic number %d, which is no element's", atom + 1,
+                           number);
+        species[atom] = spec->type_of_element[number];
+        if (species[atom] == LS_NO_TYPE)
+            return ls_fail(LS_ERR_INPUT, "atom %zu is %s, an element that the model lacks", atom + 1,
+                           ls_element_symbol(number));
+    }
+    return LS_OK;
+}
+
+ls_status ls_workspace_read_atoms(const ls_workspace *workspace, const ls_atoms *atoms, int32_t *species,
+                                  ls_typed_frame *read) {
+    *read = (ls_typed_frame){{.atom_count = atoms->atom_count, .positions = atoms->positions},
+                             atoms->species ? atoms->species : species};
+    memcpy(read->frame.cell, atoms->cell, sizeof atoms->cell);
+    memcpy(read->frame.periodic, atoms->periodic, sizeof atoms->periodic);
+    if (!atoms->species) LS_CHECK(species_from_numbers(workspace->potential->spec, atoms, species));
+    return ls_workspace_check_species(workspace, read->types, atoms->atom_count);
+}
+
+ls_status ls_workspace_run_on_cpu(ls_workspace *workspace, const ls_typed_frame *given,
+                                  const ls_request *request) {
+    const size_t atom_count = given->frame.atom_count;
+    LS_CHECK(ls_neighbours_find(&workspace->neighbours, &given->frame, workspace->potential->spec->r_max));
+    ls_system system = {
+        .atom_count = atom_count,
+        .owned_count = atom_count,
+        .types = given->types,
+        .pairs = workspace->neighbours.pairs,
+        .pair_count = workspace->neighbours.count,
+    };
+    if (request->features) {
+        LS_CHECK(ls_describe_system(workspace->evaluator, &system, request->features));
+        return ls_workspace_check_features(workspace, atom_count, request->features);
+    }
 
     ls_prediction prediction;
-    LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, volume, &prediction));
+    LS_CHECK(ls_request_velocities(request, &system));
+    LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, ls_frame_volume(&given->frame), &prediction));
     return ls_workspace_deliver(workspace, &system, &prediction, request);
+}
+
+static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, const ls_request *request) {
+    ls_typed_frame given;
+    LS_CHECK(ls_atoms_check(atoms));
+    if (!atoms->species)
+        LS_CHECK(LS_RESERVE(workspace->species, workspace->species_capacity, atoms->atom_count));
+    LS_CHECK(ls_workspace_read_atoms(workspace, atoms, workspace->species, &given));
+
+    if (!workspace->on_device || request->flux) return ls_workspace_run_on_cpu(workspace, &given, request);
+    return ls_workspace_run_on_device(workspace, &given, request, 1, &(size_t){0});
 }
 
 static ls_status evaluate_alone(ls_workspace *workspace, const ls_atoms *atoms, ls_request request) {
@@ -205,5 +235,8 @@ ls_status ls_workspace_features(ls_workspace *workspace, const ls_atoms *atoms, 
 }
 
 size_t ls_workspace_search_count(const ls_workspace *workspace) {
-    return workspace->neighbours.search_count;
+    size_t count = workspace->neighbours.search_count;
+    for (size_t k = 0; workspace->helpers && k < workspace->threads; k++)
+        count += workspace->helpers[k] ? workspace->helpers[k]->neighbours.search_count : 0;
+    return count + (workspace->on_device ? ls_device_evaluator_search_count(workspace->on_device) : 0);
 }

@@ -78,7 +78,7 @@ static void find_radial(const ls_binding *binding, size_t index, ls_convolution_
     const ls_job_rows *pairs = rows_of(binding, LS_PAIR_ROWS);
     arrays->values = ls_take_reals(binding, pairs, radial->width);
     arrays->slopes = ls_take_reals(binding, pairs, radial->width);
-    if (placed->pair_places && binding->routine == &binding->layout->model->routines.forces) {
+    if (placed->pair_places && binding->routine != &binding->layout->model->routines.training) {
         find_by_types(binding, index, arrays);
         return;
     }

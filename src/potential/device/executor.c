@@ -256,37 +256,37 @@ static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
     return LS_OK;
 }
 
+/* How many of the first records can share their tables by pair, and the types that those have. */
+static size_t count_sharing(const ls_device_executor *self, const ls_frame_record *const *records,
+                            size_t count, ls_type_set *types) {
+    size_t taken = 0;
+    *types = (ls_type_set){0};
+    while (taken < count &&
+           ls_device_pair_tables_admit(&self->pair_tables, types, &records[taken]->types, !taken))
+        taken++;
+    return taken;
+}
+
 ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *const *records, size_t count,
                              bool for_gradient, ls_wave *wave) {
     const mode which = mode_for(self, for_gradient);
     ls_wave_plan *plan = &self->plans[which];
     size_t rows[LS_ROW_KINDS];
+    ls_type_set types;
     LS_CHECK(follow_tables(self, which));
-    if (!for_gradient) count = ls_device_pair_tables_limit(&self->pair_tables, records, count);
+    if (!for_gradient) count = count_sharing(self, records, count, &types);
     self->frame_count = fill_wave(self, plan, records, count, rows);
     if (self->frame_count == 0) return refuse(self, plan, records[0]);
 
     LS_CHECK(make_room(self, which, rows));
     LS_CHECK(send_header(self, plan, records));
-    if (!for_gradient) LS_CHECK(ls_device_pair_tables_send(&self->pair_tables, records, self->frame_count));
+    if (!for_gradient) {
+        count_sharing(self, records, self->frame_count, &types);
+        LS_CHECK(ls_device_pair_tables_send(&self->pair_tables, &types));
+        ls_device_pair_tables_direct(&self->pair_tables, self->work, plan->arrays.rows[LS_PAIR_ROWS].extent);
+    }
     ls_schedule_run(&plan->schedule, 0);
-
-    const ls_wave_graph *graph = &plan->arrays.graph;
-    *wave = (ls_wave){
-        .frame_count = self->frame_count,
-        .atom_count = rows[LS_ATOM_ROWS],
-        .buffer = self->work,
-        .frames = ls_offset_of(graph->frames),
-        .frame_of_atom = ls_offset_of(graph->frame_of_atom),
-        .types = ls_offset_of(graph->keys[0]),
-        .sums = ls_offset_of(plan->sums),
-        .labels = ls_offset_of(graph->labels),
-        .slopes = ls_offset_of(plan->slopes),
-        .forces = ls_offset_of(plan->forces),
-        .force_labels = ls_offset_of(graph->force_labels),
-        .force_slopes = ls_offset_of(plan->force_slopes),
-        .atom_energies = ls_offset_of(plan->energies),
-    };
+    *wave = ls_wave_of_plan(plan, self->work, rows);
     return LS_OK;
 }
 

@@ -7,6 +7,7 @@
 
 #include "potential/device/record.h"
 #include "potential/device/tensors.h"
+#include "potential/device/wave.h"
 
 typedef struct ls_device_executor ls_device_executor;
 
@@ -54,20 +55,6 @@ ls_status ls_device_prepare(ls_device_executor *self, const ls_device_places *pl
 ls_status ls_device_pull_back(ls_device_executor *self, const ls_device_places *places);
 
 /* Waves */
-
-/* Byte offsets in `buffer`, which hold until the next wave. Atoms are numbered through the wave. */
-typedef struct {
-    size_t frame_count, atom_count;
-    ls_buffer *buffer;
-    size_t frames;               /* ls_wave_frame [frames] */
-    size_t frame_of_atom, types; /* int32_t [atoms] */
-
-    /* These are float64. The first three are [frames, LS_FRAME_NUMBERS]: an energy, and then dE/dstrain, the
-     * stress label, or the loss's slope by the stress. ls_find_stress() makes a stress of the first. */
-    size_t sums, labels, slopes;
-    size_t forces, force_labels, force_slopes; /* [atoms, 3] */
-    size_t atom_energies;
-} ls_wave;
 
 /* Finds the energies and forces of the first few records: as many as fit, and at least one. If that one does
  * not fit, it is LS_ERR_MEMORY, and says how much it needs. */

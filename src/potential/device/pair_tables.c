@@ -10,16 +10,15 @@ ls_status ls_device_pair_tables_start(ls_device_pair_tables *self, ls_device_wei
                          self->made ? model->spec.type_count * model->spec.type_count : 0);
 }
 
-size_t ls_device_pair_tables_limit(const ls_device_pair_tables *self, const ls_frame_record *const *records,
-                                   size_t count) {
-    ls_type_set all = {0};
-    for (size_t k = 0; k < count && self->made; k++) {
-        const ls_type_set *own = &records[k]->types;
-        if (ls_types_are_few(own) != ls_types_are_few(&records[0]->types)) return k;
-        if (ls_types_are_few(own)) ls_type_set_add(&all, own->at, own->count);
-        if (!ls_types_are_few(&all)) return k;
-    }
-    return count;
+bool ls_device_pair_tables_admit(const ls_device_pair_tables *self, ls_type_set *wave,
+                                 const ls_type_set *frame, bool is_first) {
+    if (!self->made) return true;
+    ls_type_set both = *wave;
+    ls_type_set_add(&both, frame->at, frame->count);
+    const bool all_have_many = !ls_types_are_few(frame) && (is_first || !ls_types_are_few(wave));
+    if (!ls_types_are_few(&both) && !all_have_many) return false;
+    *wave = both;
+    return true;
 }
 
 /* Returns whether every pair of the types has a table. */
@@ -49,37 +48,40 @@ static bool send_network(const ls_device_pair_tables *self, size_t radial, const
     return has_all;
 }
 
-static ls_status send_tables(ls_device_pair_tables *self, const ls_frame_record *const *records, size_t count,
-                             bool *has_all) {
-    ls_type_set types = {0};
-    for (size_t k = 0; k < count; k++)
-        ls_type_set_add(&types, records[k]->types.at, records[k]->types.count);
+static bool has_places(const ls_device_pair_tables *self, const ls_type_set *types) {
+    bool found = self->placed_version == self->made->last_version && self->placed.count == types->count;
+    for (size_t k = 0; k < types->count; k++)
+        found &= ls_type_set_has(&self->placed, (size_t)types->at[k]);
+    return found;
+}
 
+ls_status ls_device_pair_tables_send(ls_device_pair_tables *self, const ls_type_set *wave) {
+    self->reads_tables = ls_types_are_few(wave);
+    if (!self->made || !self->reads_tables) return LS_OK;
     const fenv_t modes = ls_float_modes_enter();
-    const ls_status status = ls_pair_tables_hold(self->made, &types);
+    const ls_status status = ls_pair_tables_hold(self->made, wave);
     ls_float_modes_leave(&modes);
-    LS_CHECK(status);
+    if (status != LS_OK || has_places(self, wave)) return status;
 
     const ls_model *model = self->weights->layout.model;
+    self->has_all = true;
     for (size_t k = 0; k < model->routines.radial_count; k++)
-        if (ls_has_table(model, k, LS_TABLES_BY_PAIR)) *has_all &= send_network(self, k, &types);
+        if (ls_has_table(model, k, LS_TABLES_BY_PAIR)) self->has_all &= send_network(self, k, wave);
     for (size_t k = 0; k < LS_PAIR_SLOTS; k++)
         self->sent_versions[k] = self->made->slots[k].version;
+    self->placed = *wave;
+    self->placed_version = self->made->last_version;
     return LS_OK;
 }
 
-ls_status ls_device_pair_tables_send(ls_device_pair_tables *self, const ls_frame_record *const *records,
-                                     size_t count) {
-    if (!self->made) return LS_OK;
-    const bool reads_tables = ls_types_are_few(&records[0]->types);
-    bool has_all = reads_tables;
-    if (reads_tables) LS_CHECK(send_tables(self, records, count, &has_all));
-
-    int32_t pairs = 0;
-    for (size_t k = 0; k < count; k++)
-        pairs += (int32_t)records[k]->rows[LS_PAIR_ROWS];
-    const ls_extent extents[] = {{0, has_all ? 0 : pairs}, {0, reads_tables ? pairs : 0}};
-    ls_buffer_upload(self->weights->buffer, ls_offset_of(self->weights->layout.pair_extents), extents,
-                     sizeof extents);
-    return LS_OK;
+void ls_device_pair_tables_direct(const ls_device_pair_tables *self, const ls_buffer *work,
+                                  ls_address extent) {
+    const bool is_used[] = {!(self->reads_tables && self->has_all), self->reads_tables};
+    for (size_t k = 0; k < LS_COUNT(is_used) && self->made; k++) {
+        const size_t offset = ls_offset_of(self->weights->layout.pair_extents) + k * sizeof(ls_extent);
+        if (is_used[k])
+            ls_buffer_copy(self->weights->buffer, offset, work, ls_offset_of(extent), sizeof(ls_extent));
+        else
+            ls_buffer_clear(self->weights->buffer, offset, sizeof(ls_extent));
+    }
 }

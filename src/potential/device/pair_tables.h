@@ -3,7 +3,6 @@
 #ifndef LS_POTENTIAL_DEVICE_PAIR_TABLES_H
 #define LS_POTENTIAL_DEVICE_PAIR_TABLES_H
 
-#include "potential/device/record.h"
 #include "potential/device/weights.h"
 
 typedef struct {
@@ -11,18 +10,25 @@ typedef struct {
     ls_pair_tables *made; /* NULL if the model has none */
     size_t sent_versions[LS_PAIR_SLOTS];
     ls_table_place *places; /* by LS_BY_BOTH, for one network at a time */
+
+    ls_type_set placed;         /* the types whose places the device has */
+    size_t placed_version;      /* the last of `made` at that time */
+    bool has_all, reads_tables; /* whether each of their pairs has a table, and whether the wave has few */
 } ls_device_pair_tables;
 
 /* It lives in the weights' pool. */
 ls_status ls_device_pair_tables_start(ls_device_pair_tables *self, ls_device_weights *weights);
 
-/* How many of the first frames can share a wave that no gradient follows: either they have few types
- * together, or each has many. */
-size_t ls_device_pair_tables_limit(const ls_device_pair_tables *self, const ls_frame_record *const *records,
-                                   size_t count);
+/* Adds a frame's types to those of a wave that no gradient follows, if it can join: either the frames have
+ * few types together, or each has many. */
+bool ls_device_pair_tables_admit(const ls_device_pair_tables *self, ls_type_set *wave,
+                                 const ls_type_set *frame, bool is_first);
 
-/* Before such a wave: sends the tables that it lacks, and tells it whether to read them. */
-ls_status ls_device_pair_tables_send(ls_device_pair_tables *self, const ls_frame_record *const *records,
-                                     size_t count);
+/* Before such a wave: sends the tables that the device lacks. */
+ls_status ls_device_pair_tables_send(ls_device_pair_tables *self, const ls_type_set *wave);
+
+/* After that, and once the extent of the wave's pairs is in `work`: tells them whether to read the tables. */
+void ls_device_pair_tables_direct(const ls_device_pair_tables *self, const ls_buffer *work,
+                                  ls_address extent);
 
 #endif

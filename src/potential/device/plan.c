@@ -40,7 +40,8 @@ static void lay_out_header(ls_wave_plan *plan) {
     plan->header_bytes = plan->arena.used;
 }
 
-/* Room for the records that are not stored. A record's size is linear in its rows, but for its padding. */
+/* Room for the records that are not stored, and for the labels of all. A record's size is linear in its rows,
+ * but for its padding. */
 static void lay_out_staging(ls_wave_plan *plan) {
     const ls_job_rows *rows = plan->arrays.rows;
     const int64_t many = LS_ALIGNMENT, empty = ls_record_layout_of(0, 0, 0).bytes;
@@ -48,6 +49,9 @@ static void lay_out_staging(ls_wave_plan *plan) {
     ls_take_rows(&rows[LS_ATOM_ROWS], (size_t)((ls_record_layout_of(many, 0, 0).bytes - empty) / many));
     ls_take_rows(&rows[LS_PAIR_ROWS], (size_t)((ls_record_layout_of(0, many, 0).bytes - empty) / many));
     ls_take_rows(&rows[LS_EDGE_ROWS], (size_t)((ls_record_layout_of(0, 0, many).bytes - empty) / many));
+
+    plan->arrays.graph.labels = ls_take_doubles(&rows[LS_FRAME_ROWS], LS_FRAME_NUMBERS).array;
+    plan->arrays.graph.force_labels = ls_take_doubles(&rows[LS_ATOM_ROWS], 3).array;
 }
 
 static void lay_out_graph(ls_wave_plan *plan, size_t type_count) {
@@ -55,8 +59,6 @@ static void lay_out_graph(ls_wave_plan *plan, size_t type_count) {
                 *edges = &rows[LS_EDGE_ROWS];
     ls_wave_graph *graph = &plan->arrays.graph;
     graph->type_count = (int64_t)type_count;
-    graph->labels = ls_take_doubles(&rows[LS_FRAME_ROWS], LS_FRAME_NUMBERS).array;
-    graph->force_labels = ls_take_doubles(atoms, 3).array;
     graph->frame_of_atom = ls_take_rows(atoms, sizeof(int32_t));
     for (int which = 0; which <= LS_PAIRED; which++) {
         graph->starts[which] = ls_take_rows(atoms, sizeof(int32_t));
@@ -129,11 +131,12 @@ static void add_seeds(const ls_binding *binding, ls_pass pass, ls_job_view slope
                     .in = {by_type(binding, &binding->layout->model->scales), slopes}});
 }
 
-static void add_forces(ls_wave_plan *plan, const ls_binding *binding) {
+/* Returns the pairs' repulsions, if the model has any. */
+static ls_job_view add_geometry(const ls_wave_plan *plan, const ls_binding *binding) {
     static const int joined[] = {LS_FRAME_ROWS, LS_ATOM_ROWS, LS_PAIR_ROWS, LS_EDGE_ROWS};
     const ls_model *model = binding->layout->model;
     const ls_job_rows *rows = plan->arrays.rows;
-    for (int k = 0; k < (int)LS_COUNT(joined); k++)
+    for (int k = 0; k < (int)LS_COUNT(joined) && !plan->is_given_graph; k++)
         add(binding, joined[k], &(ls_draft){{LS_JOB_JOIN_FRAMES + k, .choice = joined[k]}, .items = 1});
 
     const ls_job_view repulsions =
@@ -146,12 +149,26 @@ static void add_forces(ls_wave_plan *plan, const ls_binding *binding) {
         &(ls_draft){{LS_JOB_HARMONICS, .shape = zbl},
                     1,
                     .out = {ls_bind_array(binding, LS_HARMONICS + LS_VALUE), adjoints, repulsions}});
+    return repulsions;
+}
+
+static void add_features(ls_wave_plan *plan, const ls_binding *binding) {
+    add_geometry(plan, binding);
+    add_network(plan, binding, 0, plan->routine->calls.count);
+}
+
+static void add_forces(ls_wave_plan *plan, const ls_binding *binding) {
+    const ls_model *model = binding->layout->model;
+    const ls_job_rows *rows = plan->arrays.rows;
+    const ls_job_view repulsions = add_geometry(plan, binding);
+    const ls_job_view adjoints = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
     add_seeds(binding, LS_ADJOINT, (ls_job_view){0});
     add_network(plan, binding, 0, plan->routine->second_half);
 
     const ls_job_view gradients = ls_take_doubles(&rows[LS_PAIR_ROWS], 3),
                       by_strain = ls_take_doubles(&rows[LS_ATOM_ROWS], 9);
     const ls_job_view energies = ls_whole_view(plan->energies, 1);
+    plan->gradients = gradients.array;
     add(binding, LS_PAIR_ROWS,
         &(ls_draft){{.kind = LS_JOB_PAIR_GRADIENTS}, 1, .out = {gradients}, .in = {adjoints, repulsions}});
     add(binding, LS_ATOM_ROWS,
@@ -205,8 +222,9 @@ ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout) {
     memset(arrays->terms, 0, layout->model->weights.derived_count * sizeof *arrays->terms);
     memset(plan->temporaries, 0, plan->routine->array_count * sizeof *plan->temporaries);
     lay_out_header(plan);
-    lay_out_staging(plan);
+    if (!plan->is_given_graph) lay_out_staging(plan);
     lay_out_graph(plan, layout->model->spec.type_count);
+    plan->graph_bytes = plan->arena.used;
     plan->sums = ls_take_doubles(&arrays->rows[LS_FRAME_ROWS], LS_FRAME_NUMBERS).array;
     plan->energies = ls_take_doubles(&arrays->rows[LS_ATOM_ROWS], 1).array;
     plan->forces = ls_take_doubles(&arrays->rows[LS_ATOM_ROWS], 3).array;
@@ -219,11 +237,33 @@ ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout) {
         .rows = {[LS_ATOMS] = arrays->rows[LS_ATOM_ROWS], [LS_EDGES] = arrays->rows[LS_EDGE_ROWS]},
         .wave = arrays};
     ls_schedule_restart(&plan->schedule, &arrays->graph);
-    add_forces(plan, &binding);
+    if (plan->routine == &layout->model->routines.features.routine)
+        add_features(plan, &binding);
+    else
+        add_forces(plan, &binding);
     ls_schedule_end_part(&plan->schedule);
     if (plan->routine->second_half < plan->routine->calls.count) {
         add_gradient(plan, &binding);
         ls_schedule_end_part(&plan->schedule);
     }
     return plan->schedule.status;
+}
+
+ls_wave ls_wave_of_plan(const ls_wave_plan *plan, ls_buffer *work, const size_t rows[LS_ROW_KINDS]) {
+    const ls_wave_graph *graph = &plan->arrays.graph;
+    return (ls_wave){
+        .frame_count = rows[LS_FRAME_ROWS],
+        .atom_count = rows[LS_ATOM_ROWS],
+        .buffer = work,
+        .frames = ls_offset_of(graph->frames),
+        .frame_of_atom = ls_offset_of(graph->frame_of_atom),
+        .types = ls_offset_of(graph->keys[0]),
+        .sums = ls_offset_of(plan->sums),
+        .labels = ls_offset_of(graph->labels),
+        .slopes = ls_offset_of(plan->slopes),
+        .forces = ls_offset_of(plan->forces),
+        .force_labels = ls_offset_of(graph->force_labels),
+        .force_slopes = ls_offset_of(plan->force_slopes),
+        .atom_energies = ls_offset_of(plan->energies),
+    };
 }

@@ -3,6 +3,7 @@
 #define LS_POTENTIAL_DEVICE_PLAN_H
 
 #include "potential/device/convolution.h"
+#include "potential/device/wave.h"
 
 /* Where the forces' half stops for the domains to exchange rows[atoms, width], as ls_exchange does. */
 typedef struct {
@@ -18,17 +19,24 @@ typedef struct {
     const ls_routine *routine;
     ls_convolution_arrays *convolutions; /* the caller sets their levels */
     size_t capacity[LS_ROW_KINDS];
-    bool exchanges; /* the caller sets it for a domain that has neighbours */
+    bool exchanges;      /* the caller sets it for a domain that has neighbours */
+    bool is_given_graph; /* and this if other kernels write the header and the graph, with no records */
 
     ls_arena arena;
     ls_wave_arrays arrays;
-    size_t header_bytes;
+    size_t header_bytes, graph_bytes; /* where each ends */
     ls_address sums, energies, forces, slopes, force_slopes;
+    ls_address gradients; /* [pairs, 3]: dE/dvector */
     ls_schedule schedule; /* a part for each half of the routine, and one more for each exchange */
     ls_exchange_point *exchange_points;
     size_t exchange_count;
     ls_address *temporaries;
 } ls_wave_plan;
+
+/* Room for so many rows, and for those that dynamics may add. */
+static inline size_t ls_with_margin(size_t rows) {
+    return rows + ls_max_size(ls_min_size(rows / 8, 1 << 15), rows / 32);
+}
 
 /* A zeroed one may be released, and so may one that has failed. */
 ls_status ls_wave_plan_start(ls_wave_plan *plan, const ls_model *model, const ls_routine *routine);
@@ -40,5 +48,7 @@ ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout);
 /* At most what a plan of the same levels would take, with room for these rows. SIZE_MAX if a kernel could not
  * number their items. */
 size_t ls_wave_plan_bytes(const ls_wave_plan *plan, const size_t rows[LS_ROW_KINDS]);
+
+ls_wave ls_wave_of_plan(const ls_wave_plan *plan, ls_buffer *work, const size_t rows[LS_ROW_KINDS]);
 
 #endif

@@ -1,16 +1,18 @@
 #include "potential/device/results.h"
 
-ls_status ls_device_results_expect(ls_device_results *results, const ls_frame_record *const *records,
-                                   size_t count) {
-    size_t atoms = 0;
-    LS_CHECK(LS_RESERVE(results->first_atoms, results->capacities[0], count));
-    for (size_t k = 0; k < count; atoms += records[k++]->rows[LS_ATOM_ROWS])
-        results->first_atoms[k] = atoms;
+#include "potential/device/job.h"
 
-    results->frame_count = results->atom_count = 0;
-    LS_CHECK(LS_RESERVE(results->sums, results->capacities[1], count * LS_FRAME_NUMBERS));
+ls_status ls_device_results_expect(ls_device_results *results, size_t atom_count) {
+    const size_t frames = results->expected + 1;
+    LS_CHECK(LS_RESERVE(results->first_atoms, results->capacities[0], frames + 1));
+    results->first_atoms[0] = 0;
+    const size_t atoms = results->first_atoms[frames] = results->first_atoms[frames - 1] + atom_count;
+
+    LS_CHECK(LS_RESERVE(results->sums, results->capacities[1], frames * LS_FRAME_NUMBERS));
     LS_CHECK(LS_RESERVE(results->atom_energies, results->capacities[2], atoms + 1));
-    return LS_RESERVE(results->forces, results->capacities[3], 3 * atoms + 1);
+    LS_CHECK(LS_RESERVE(results->forces, results->capacities[3], 3 * atoms + 1));
+    results->expected = frames;
+    return LS_OK;
 }
 
 void ls_device_results_release(ls_device_results *results) {
@@ -22,14 +24,13 @@ void ls_device_results_release(ls_device_results *results) {
 }
 
 void ls_device_results_fetch(ls_device_results *results, const ls_wave *wave) {
-    const size_t atom_bytes = wave->atom_count * sizeof(double);
-    ls_buffer_download(results->sums + results->frame_count * LS_FRAME_NUMBERS, wave->buffer, wave->sums,
+    const size_t first = results->first_atoms[results->fetched],
+                 atom_bytes = wave->atom_count * sizeof(double);
+    ls_buffer_download(results->sums + results->fetched * LS_FRAME_NUMBERS, wave->buffer, wave->sums,
                        wave->frame_count * LS_FRAME_NUMBERS * sizeof(double));
-    ls_buffer_download(results->atom_energies + results->atom_count, wave->buffer, wave->atom_energies,
-                       atom_bytes);
-    ls_buffer_download(results->forces + 3 * results->atom_count, wave->buffer, wave->forces, 3 * atom_bytes);
-    results->frame_count += wave->frame_count;
-    results->atom_count += wave->atom_count;
+    ls_buffer_download(results->atom_energies + first, wave->buffer, wave->atom_energies, atom_bytes);
+    ls_buffer_download(results->forces + 3 * first, wave->buffer, wave->forces, 3 * atom_bytes);
+    results->fetched += wave->frame_count;
 }
 
 ls_prediction ls_device_prediction(const ls_device_results *results, size_t frame, double volume) {
@@ -39,4 +40,23 @@ ls_prediction ls_device_prediction(const ls_device_results *results, size_t fram
                                 .forces = results->forces + 3 * first};
     ls_find_stress(sums + 1, volume, (double *)prediction.virial, (double *)prediction.stress);
     return prediction;
+}
+
+ls_status ls_device_consensus(const ls_device_results *of_members, const ls_model *model, size_t index,
+                              const ls_frame *frame, ls_consensus *consensus, ls_prediction *prediction) {
+    const size_t members = ls_model_member_count(model);
+    const double volume = ls_frame_volume(frame);
+    if (members == 1) {
+        *prediction = ls_device_prediction(of_members, index, volume);
+        return LS_OK;
+    }
+
+    const ls_system whole = {.atom_count = frame->atom_count, .owned_count = frame->atom_count};
+    LS_CHECK(ls_consensus_begin(consensus, members, &whole));
+    for (size_t member = 0; member < members; member++) {
+        const ls_prediction own = ls_device_prediction(&of_members[member], index, volume);
+        ls_consensus_add(consensus, member, &own);
+    }
+    *prediction = ls_consensus_finish(consensus, ls_model_calibration(model));
+    return LS_OK;
 }

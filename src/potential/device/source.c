@@ -12,20 +12,28 @@
 #include "edge.cl.h"
 #include "generated_harmonics.c.h"
 #include "geometry.cl.h"
+#include "graph.cl.h"
+#include "graph_rows.cl.h"
+#include "grid.h.h"
 #include "job.h.h"
 #include "join.cl.h"
 #include "lanes.cl.h"
+#include "lists.cl.h"
+#include "lists.h.h"
 #include "pair.h.h"
 #include "path.cl.h"
 #include "path.h.h"
 #include "polynomials.cl.h"
 #include "products.cl.h"
+#include "search.cl.h"
+#include "separation.h.h"
 #include "shapes.h.h"
 #include "simd_math.h.h"
 #include "single_numbers.cl.h"
 #include "spline.h.h"
 #include "tables.cl.h"
 #include "task.cl.h"
+#include "virials.cl.h"
 
 ls_kernel_name ls_kernel_for_job(int kind) {
     static const int first_jobs[LS_KERNELS] = {
@@ -65,8 +73,8 @@ static void write_start(ls_text *text, ls_dtype dtype, ls_dtype of_vectors) {
 }
 
 static void write_common(ls_text *text, ls_dtype dtype) {
-    const char *const parts[] = {activation_h, join_cl,  single_numbers_cl, channels_cl,
-                                 products_cl,  lanes_cl, tables_cl,         polynomials_cl};
+    const char *const parts[] = {activation_h, graph_rows_cl, join_cl,   single_numbers_cl, channels_cl,
+                                 products_cl,  lanes_cl,      tables_cl, polynomials_cl};
     write_start(text, dtype, dtype);
     ls_kernel_text_add(text, parts, LS_COUNT(parts));
 }
@@ -138,11 +146,8 @@ static void write_own(ls_text *text, const ls_routines *routines, ls_dtype dtype
     if (routines->forces.convolves) write_convolutions(text, &routines->forces.calls, dtype);
 }
 
-static ls_status compile(ls_device *device, ls_text *text, size_t first, size_t end, ls_kernel **kernels) {
-    static const char *const names[LS_KERNELS] = {
-        "join_records",   "single_numbers",   "channels",         "lanes",          "tables",
-        "polynomials",    "product",          "tall_product",     "outer_product",  "geometry",
-        "convolve_value", "convolve_adjoint", "convolve_tangent", "convolve_second"};
+static ls_status compile(ls_device *device, ls_text *text, const char *const *names, size_t first, size_t end,
+                         ls_kernel **kernels) {
     ls_program *program;
     ls_status status = LS_OK;
     LS_TRY(ls_text_status(text));
@@ -156,10 +161,25 @@ done:
 
 ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype, size_t l_max,
                              ls_kernel *kernels[LS_KERNELS]) {
+    static const char *const names[LS_KERNELS] = {
+        "join_records",   "single_numbers",   "channels",         "lanes",          "tables",
+        "polynomials",    "product",          "tall_product",     "outer_product",  "geometry",
+        "convolve_value", "convolve_adjoint", "convolve_tangent", "convolve_second"};
     ls_text common = {0}, own = {0};
     write_common(&common, dtype);
-    LS_CHECK(compile(device, &common, 0, LS_KERNEL_GEOMETRY, kernels));
+    LS_CHECK(compile(device, &common, names, 0, LS_KERNEL_GEOMETRY, kernels));
     write_own(&own, routines, dtype, l_max);
-    return compile(device, &own, LS_KERNEL_GEOMETRY,
+    return compile(device, &own, names, LS_KERNEL_GEOMETRY,
                    routines->forces.convolves ? LS_KERNELS : LS_KERNEL_GEOMETRY + 1, kernels);
+}
+
+ls_status ls_compile_list_kernels(ls_device *device, ls_kernel *kernels[LS_LIST_KERNELS]) {
+    static const char *const names[LS_LIST_KERNELS] = {"fill_lists",  "count_lists",       "sum_lists",
+                                                       "write_graph", "average_gradients", "share_virials"};
+    const char *const parts[] = {separation_h, grid_h,    lists_h,  graph_rows_cl,
+                                 lists_cl,     search_cl, graph_cl, virials_cl};
+    ls_text text = {0};
+    write_start(&text, LS_F64, LS_F64);
+    ls_kernel_text_add(&text, parts, LS_COUNT(parts));
+    return compile(device, &text, names, 0, LS_LIST_KERNELS, kernels);
 }

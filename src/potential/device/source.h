@@ -31,4 +31,17 @@ ls_kernel_name ls_kernel_for_job(int kind);
 ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype, size_t l_max,
                              ls_kernel *kernels[LS_KERNELS]);
 
+/* Those of device/lists.h, which serve all models. */
+enum {
+    LS_KERNEL_FILL_LISTS,
+    LS_KERNEL_COUNT_LISTS,
+    LS_KERNEL_SUM_LISTS,
+    LS_KERNEL_WRITE_GRAPH,
+    LS_KERNEL_AVERAGE_GRADIENTS,
+    LS_KERNEL_SHARE_VIRIALS,
+    LS_LIST_KERNELS,
+};
+
+ls_status ls_compile_list_kernels(ls_device *device, ls_kernel *kernels[LS_LIST_KERNELS]);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/dtype.h"
 #include "potential/program/lower.h"
 
 /* A matrix whose result is a term of the energy. */
@@ -71,4 +72,13 @@ done:
     ls_net_release(&copy);
     free(readouts);
     return status;
+}
+
+void ls_pick_features(const ls_atom_features *features, ls_dtype dtype, const void *rows, size_t atom_count,
+                      double *picked) {
+    const size_t width = features->routine.arrays[LS_OUTPUT].width;
+    for (size_t atom = 0; atom < atom_count; atom++)
+        for (size_t k = 0; k < features->count; k++)
+            picked[atom * features->count + k] =
+                ls_real_get(dtype, rows, atom * width + features->columns[k]);
 }

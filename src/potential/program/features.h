@@ -14,4 +14,8 @@ typedef struct {
 /* From a finished network of atoms, which stays as it is. The result lives in the pool. */
 ls_status ls_lower_features(ls_pool *pool, const ls_net *net, ls_atom_features *features);
 
+/* Sets picked[atoms, features->count] from the routine's output. */
+void ls_pick_features(const ls_atom_features *features, ls_dtype dtype, const void *rows, size_t atom_count,
+                      double *picked);
+
 #endif

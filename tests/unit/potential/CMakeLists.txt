@@ -5,3 +5,7 @@ lockstep_tests(device DEVICE LINK lockstep_test_models)
 lockstep_under_oclgrind(potential_device slow_to_simulate_*)
 # A GPU's new memory holds anything. This makes that of a CPU's driver do so too.
 set_tests_properties(potential_device PROPERTIES ENVIRONMENT MALLOC_PERTURB_=1)
+lockstep_tests(dynamics DEVICE LINK lockstep_test_models lockstep_inference)
+lockstep_under_oclgrind(potential_dynamics slow_to_simulate)
+lockstep_under_mock_cuda(potential_dynamics mock)
+set_tests_properties(potential_dynamics PROPERTIES ENVIRONMENT MALLOC_PERTURB_=1)

@@ -388,9 +388,9 @@ TEST(bad_frames_are_refused_and_leave_the_workspace_usable) {
     assert_near(out.energy, 0, 0);
 
     ls_workspace *other;
-    ls_workspace_options options = {sizeof options, 0, 0};
+    ls_workspace_options options = {sizeof options, .threads = 0};
     assert_fails(ls_workspace_create(r.potential, &options, &other), LS_ERR_ARG, "threads is 0");
-    options = (ls_workspace_options){sizeof options, 1, NAN};
+    options = (ls_workspace_options){sizeof options, 1, .skin = NAN};
     assert_fails(ls_workspace_create(r.potential, &options, &other), LS_ERR_ARG, "skin");
     stop(&r);
 }

@@ -5,8 +5,8 @@
 #include "base/dtype.h"
 #include "base/random.h"
 #include "base/team.h"
+#include "potential/device/executor.h"
 #include "potential/device/results.h"
-#include "potential/irreps_list.h"
 #include "potential/model_parts.h"
 #include "support/device.h"
 #include "support/models.h"
@@ -196,7 +196,8 @@ static size_t check_frames(trial *t, bool for_gradient) {
     ls_device_results results = {0};
     ls_wave wave;
     ls_evaluator_keep_for_gradient(t->evaluator, for_gradient);
-    assert_ok(ls_device_results_expect(&results, t->listed, t->count));
+    for (size_t f = 0; f < t->count; f++)
+        assert_ok(ls_device_results_expect(&results, t->atoms[f].frame.atom_count));
 
     for (size_t first = 0; first < t->count; first += wave.frame_count, waves++) {
         assert_ok(ls_device_evaluate(t->executor, t->listed + first, t->count - first, for_gradient, &wave));
@@ -270,27 +271,12 @@ static void check_model(const ls_model_spec *spec, bool small) {
     end_trial(t);
 }
 
-static void drop_degrees_above(size_t most_degree, ls_irreps *list) {
-    const ls_irreps whole = *list;
-    *list = (ls_irreps){0};
-    for (const size_t *irrep = whole.order; irrep < whole.order + whole.count; irrep++)
-        if (ls_degree(*irrep) <= most_degree) ls_irreps_add(list, *irrep, whole.channels[*irrep]);
-}
-
 /* Each set of degrees has kernels of its own, and a CPU's OpenCL takes minutes to compile the highest. */
 static void check_options(size_t most_degree) {
     ls_model_spec *spec;
     for (ls_dtype dtype = LS_F32; dtype <= LS_F64; dtype++)
         for (size_t index = 0; (spec = varied_spec(index, dtype)); index++) {
-            if (most_degree < LS_MAX_L) {
-                spec->nequip.l_max = spec->allegro.l_max = most_degree;
-                spec->nequip.num_layers = 4;
-                spec->mace.l_max = spec->mace.feature_l_max = most_degree;
-                spec->nequip.num_features[1] += !spec->nequip.num_features[1];
-                spec->nequip.parity = true;
-                for (size_t k = 0; k < spec->nequip.num_layers; k++)
-                    drop_degrees_above(most_degree, &spec->layers.irreps[k]);
-            }
+            limit_degrees(spec, most_degree);
             check_model(spec, false);
             free(spec);
         }

@@ -42,17 +42,9 @@ LS_INLINE void join_atom(const task *t, const record_row *r, int atom) {
         GRAPH(double, force_labels)[3 * (int64)atom + d] = RECORD(double, forces)[3 * r->index + d];
 }
 
-LS_INLINE void set_keys(const task *t, GLOBAL const ls_address *keys, int row, int to, int from) {
-    ARRAY(int, keys[1])[row] = to;
-    ARRAY(int, keys[2])[row] = from;
-    ARRAY(int, keys[3])[row] = to * (int)t->graph->type_count + from;
-}
-
 LS_INLINE void join_pair(const task *t, const record_row *r, int p) {
     ls_graph_pair pair = RECORD(ls_graph_pair, pairs)[r->index];
     const int first = RECORD(int, types)[pair.atoms[0]], second = RECORD(int, types)[pair.atoms[1]];
-    const bool first_receives = pair.edges[0] != LS_NO_EDGE;
-    set_keys(t, t->graph->pair_keys, p, first_receives ? first : second, first_receives ? second : first);
 
     UNROLL for (int side = 0; side < 2; side++) {
         pair.atoms[side] += r->first_atom;
@@ -60,8 +52,7 @@ LS_INLINE void join_pair(const task *t, const record_row *r, int p) {
         GRAPH(int, pair_sides)
         [2 * p + side] = RECORD(int, pair_sides)[2 * r->index + side] + 2 * r->first_pair;
     }
-    GRAPH(ls_graph_pair, pairs)[p] = pair;
-    GRAPH(double, pair_lengths)[p] = pair.length * pair.inverse_cutoff;
+    store_pair(t, p, &pair, first, second);
 }
 
 LS_INLINE void join_edge(const task *t, const record_row *r, int edge) {
@@ -75,9 +66,8 @@ LS_INLINE void join_edge(const task *t, const record_row *r, int edge) {
     const ls_link link = RECORD(ls_link, links[LS_RECEIVED])[r->index];
     const int receiver = RECORD(int, receivers)[r->index];
     GLOBAL const ls_graph_pair *pair = RECORD(ls_graph_pair, pairs) + link.pair_side / 2;
-    GRAPH(int, receivers)[edge] = receiver + r->first_atom;
-    GRAPH(double, edge_lengths)[edge] = pair->length * pair->inverse_cutoff;
-    set_keys(t, t->graph->keys, edge, RECORD(int, types)[receiver], RECORD(int, types)[link.other]);
+    store_edge(t, edge, receiver + r->first_atom, pair->length * pair->inverse_cutoff,
+               RECORD(int, types)[receiver], RECORD(int, types)[link.other]);
 }
 
 KERNEL(LS_JOB_THREADS) join_records(BUFFERS) {

@@ -80,6 +80,10 @@ LS_INLINE partial measure(task *t, int lane) {
     return part;
 }
 
+enum {
+    READ_AHEAD = 16
+}; /* A large frame's sum is a long chain, which must not wait for each of its terms. */
+
 /* y0[frame] = the sums of its atoms' energies x0, and of their dE/dstrain x1.
  * Items: [frames, LS_FRAME_NUMBERS] */
 LS_INLINE partial sum_frame(task *t, int lane) {
@@ -88,8 +92,16 @@ LS_INLINE partial sum_frame(task *t, int lane) {
     if (frame < 0) return part;
 
     const ls_extent atoms = GRAPH(const ls_wave_frame, frames)[frame].rows[LS_ATOM_ROWS];
-    for (int atom = atoms.first + lane; atom < atoms.first + atoms.count; atom += LS_LANES)
-        part.value += k ? doubles_of(t, X(1), atom)[k - 1] : *doubles_of(t, X(0), atom);
+    GLOBAL const double *terms =
+        k ? doubles_of(t, X(1), atoms.first) + k - 1 : doubles_of(t, X(0), atoms.first);
+    const int64 stride = X(k ? 1 : 0)->row_stride;
+    for (int first = lane; first < atoms.count; first += READ_AHEAD * LS_LANES) {
+        double read[READ_AHEAD];
+        UNROLL for (int n = 0; n < READ_AHEAD; n++) {
+            read[n] = first + n * LS_LANES < atoms.count ? terms[(first + n * LS_LANES) * stride] : 0;
+        }
+        UNROLL for (int n = 0; n < READ_AHEAD; n++) part.value += read[n];
+    }
     part.result = (GLOBAL char *)(doubles_of(t, Y(0), frame) + k);
     return part;
 }

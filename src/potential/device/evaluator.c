@@ -1,0 +1,217 @@
+#include "potential/device/evaluator.h"
+
+#include "potential/device/results.h"
+#include "potential/device/virials.h"
+
+enum {
+    WAVE_ATOMS = 1 << 15, /* enough to fill a GPU */
+
+    /* Launches are as wide as the room that they have. So after some waves that fill less than half of a
+     * large one, it is given up. */
+    LARGE_ROOM_EDGES = 1 << 16,
+    SMALL_WAVES = 8,
+};
+
+struct ls_device_evaluator {
+    const ls_model *model;
+    ls_device_members members;
+    ls_device_neighbours neighbours;
+    size_t wave_atoms, small_waves;
+
+    ls_device_results results[LS_MAX_MEMBERS];
+    ls_consensus consensus;
+    ls_device_virials virials;
+    char *feature_rows; /* the routine's output */
+    size_t feature_capacity;
+};
+
+/* The frames that run together. */
+typedef struct {
+    const ls_typed_frame *frames;
+    ls_want want;
+    ls_purpose purpose;
+    size_t rows[LS_ROW_KINDS]; /* its pairs and edges are 0 until they have been counted */
+    ls_type_set types;
+} wave;
+
+ls_status ls_device_evaluator_create(const ls_model *model, ls_device *device, double skin,
+                                     ls_device_evaluator **out) {
+    ls_device_evaluator *self = *out = NULL;
+    ls_status status = LS_OK;
+    LS_TRY(LS_ALLOC(self, 1));
+    self->model = model;
+    self->wave_atoms = WAVE_ATOMS;
+    LS_TRY(ls_device_members_start(&self->members, model, device));
+    LS_TRY(ls_device_neighbours_start(&self->neighbours, model, device, skin));
+    LS_TRY(ls_device_wait(device));
+
+    *out = self;
+    self = NULL;
+done:
+    ls_device_evaluator_destroy(self);
+    return status;
+}
+
+void ls_device_evaluator_destroy(ls_device_evaluator *self) {
+    if (!self) return;
+    ls_device_members_release(&self->members);
+    ls_device_neighbours_release(&self->neighbours);
+    ls_device_virials_release(&self->virials);
+    for (size_t k = 0; k < LS_MAX_MEMBERS; k++)
+        ls_device_results_release(&self->results[k]);
+    ls_consensus_release(&self->consensus);
+    free(self->feature_rows);
+    free(self);
+}
+
+/* Queueing. All memory is found first, so that no failure leaves a download on its way. */
+
+static size_t feature_row_bytes(const ls_device_evaluator *self) {
+    const ls_routine *routine = self->members.at->plans[LS_FOR_FEATURES].routine;
+    return routine->arrays[LS_OUTPUT].width * self->members.at->weights.layout.element_size;
+}
+
+static ls_status expect_results(ls_device_evaluator *self, const wave *next) {
+    for (size_t k = 0; k < ls_members_for(&self->members, next->purpose); k++) {
+        LS_CHECK(ls_device_pair_tables_send(&self->members.at[k].pair_tables, &next->types));
+        ls_device_results_empty(&self->results[k]);
+        for (size_t f = 0; f < next->rows[LS_FRAME_ROWS]; f++)
+            LS_CHECK(ls_device_results_expect(&self->results[k], next->frames[f].frame.atom_count));
+    }
+
+    if (next->want == LS_WANT_FEATURES)
+        return LS_RESERVE(self->feature_rows, self->feature_capacity,
+                          next->rows[LS_ATOM_ROWS] * feature_row_bytes(self) + 1);
+    return next->want == LS_WANT_ATOM_VIRIALS ? ls_device_virials_reserve(&self->virials, &self->members)
+                                              : LS_OK;
+}
+
+static void run_member(ls_device_evaluator *self, const wave *next, size_t index) {
+    ls_device_member *member = &self->members.at[index];
+    const ls_wave_plan *plan = &member->plans[next->purpose];
+    ls_buffer *work = self->members.work;
+    ls_device_pair_tables_direct(&member->pair_tables, work, plan->arrays.rows[LS_PAIR_ROWS].extent);
+    ls_schedule_run(&plan->schedule, 0);
+
+    if (next->want == LS_WANT_FEATURES) {
+        ls_buffer_download(self->feature_rows, work, ls_offset_of(plan->temporaries[LS_OUTPUT + LS_VALUE]),
+                           next->rows[LS_ATOM_ROWS] * feature_row_bytes(self));
+        return;
+    }
+    const ls_wave places = ls_wave_of_plan(plan, work, next->rows);
+    ls_device_results_fetch(&self->results[index], &places);
+    if (next->want == LS_WANT_ATOM_VIRIALS)
+        ls_device_virials_add(&self->virials, &self->neighbours, &self->members, index);
+}
+
+static ls_status queue_all(ls_device_evaluator *self, const wave *next) {
+    ls_device_members *members = &self->members;
+    LS_CHECK(ls_device_members_record(members, next->purpose,
+                                      ls_device_neighbours_scratch_bytes(&self->neighbours)));
+    LS_CHECK(expect_results(self, next));
+    LS_CHECK(
+        ls_device_neighbours_queue(&self->neighbours, &members->at->plans[next->purpose], members->work));
+
+    for (size_t k = ls_members_for(members, next->purpose); k-- > 0;)
+        run_member(self, next, k);
+    return LS_OK;
+}
+
+static ls_status queue_counting(ls_device_evaluator *self) {
+    LS_CHECK(
+        ls_device_members_reserve(&self->members, ls_device_neighbours_scratch_bytes(&self->neighbours)));
+    return ls_device_neighbours_queue(&self->neighbours, NULL, self->members.work);
+}
+
+/* Waves */
+
+/* A steady step goes round once. Another finds too little room for its candidates or its graph, and then has
+ * what it needs the next time. */
+static ls_status run_wave(ls_device_evaluator *self, wave *next, size_t *blamed) {
+    ls_device_neighbours *neighbours = &self->neighbours;
+    LS_CHECK(ls_device_neighbours_place(neighbours, next->frames, next->rows[LS_FRAME_ROWS], blamed));
+
+    for (;;) {
+        const bool runs = ls_device_members_have_room(&self->members, next->purpose, next->rows);
+        LS_CHECK(runs ? queue_all(self, next) : queue_counting(self));
+        ls_device_neighbours_fetch(neighbours);
+        LS_CHECK(ls_device_wait(self->members.device));
+        LS_CHECK(ls_device_neighbours_review(neighbours, next->frames, blamed));
+        if (!neighbours->has_list) continue;
+
+        next->rows[LS_PAIR_ROWS] = (size_t)neighbours->found.pairs;
+        next->rows[LS_EDGE_ROWS] = (size_t)neighbours->found.edges;
+        if (runs && ls_device_members_have_room(&self->members, next->purpose, next->rows)) return LS_OK;
+        LS_CHECK(ls_device_members_make_room(&self->members, next->purpose, next->rows));
+    }
+}
+
+static wave gather_wave(const ls_device_evaluator *self, const ls_typed_frame *frames, size_t count,
+                        ls_want want) {
+    wave next = {frames, want, .purpose = want == LS_WANT_FEATURES ? LS_FOR_FEATURES : LS_FOR_FORCES};
+    const ls_device_pair_tables *tables = &self->members.at->pair_tables;
+    for (size_t k = 0; k < ls_min_size(count, self->wave_atoms); k++) {
+        const size_t atoms = frames[k].frame.atom_count;
+        if (k > 0 && next.rows[LS_ATOM_ROWS] + atoms > self->wave_atoms) break;
+        ls_type_set types = {0};
+        if (tables->made) ls_type_set_add(&types, frames[k].types, atoms);
+        if (!ls_device_pair_tables_admit(tables, &next.types, &types, k == 0)) break;
+
+        next.rows[LS_FRAME_ROWS]++;
+        next.rows[LS_ATOM_ROWS] += atoms;
+    }
+    return next;
+}
+
+static void drop_room(ls_device_evaluator *self) {
+    ls_device_members_drop_room(&self->members);
+    ls_device_neighbours_drop_room(&self->neighbours);
+    self->small_waves = 0;
+}
+
+static void note_use(ls_device_evaluator *self, const wave *last) {
+    const size_t room = self->members.at->plans[last->purpose].capacity[LS_EDGE_ROWS];
+    const bool is_small = room > LARGE_ROOM_EDGES && last->rows[LS_EDGE_ROWS] < room / 2;
+    self->small_waves = is_small ? self->small_waves + 1 : 0;
+    if (self->small_waves == SMALL_WAVES) drop_room(self);
+}
+
+ls_status ls_device_evaluator_run(ls_device_evaluator *self, const ls_typed_frame *frames, size_t count,
+                                  ls_want want, size_t *taken, size_t *blamed) {
+    for (;;) {
+        wave next = gather_wave(self, frames, count, want);
+        const ls_status status = run_wave(self, &next, blamed);
+        *taken = next.rows[LS_FRAME_ROWS];
+        if (status == LS_OK) note_use(self, &next);
+        if (status != LS_ERR_MEMORY) return status;
+
+        drop_room(self);
+        if (*taken == 1) {
+            self->wave_atoms = WAVE_ATOMS;
+            *blamed = 0;
+            return status;
+        }
+        self->wave_atoms = ls_max_size(next.rows[LS_ATOM_ROWS] / 2, 1);
+    }
+}
+
+/* Results */
+
+ls_status ls_device_evaluator_predict(ls_device_evaluator *self, size_t index, const ls_frame *frame,
+                                      ls_prediction *prediction) {
+    return ls_device_consensus(self->results, self->model, index, frame, &self->consensus, prediction);
+}
+
+const double *ls_device_evaluator_atom_virials(const ls_device_evaluator *self, size_t index) {
+    return self->virials.values + 9 * self->results->first_atoms[index];
+}
+
+void ls_device_evaluator_describe(const ls_device_evaluator *self, size_t index, double *features) {
+    const size_t *first = self->results->first_atoms + index;
+    ls_pick_features(&ls_model_member(self->model, 0)->routines.features, self->model->spec.dtype,
+                     self->feature_rows + first[0] * feature_row_bytes(self), first[1] - first[0], features);
+}
+
+size_t ls_device_evaluator_search_count(const ls_device_evaluator *self) {
+    return self->neighbours.search_count;
+}

@@ -1,0 +1,53 @@
+/* A model or a committee's members on a device, for inference: their weights, which are sent once, and their
+ * plans for a graph that is written there. They take turns in one work buffer, where they share that graph.
+ */
+#ifndef LS_POTENTIAL_DEVICE_MEMBERS_H
+#define LS_POTENTIAL_DEVICE_MEMBERS_H
+
+#include "potential/device/pair_tables.h"
+#include "potential/device/plan.h"
+
+typedef enum { LS_FOR_FORCES, LS_FOR_FEATURES, LS_PURPOSES } ls_purpose;
+
+typedef struct {
+    ls_device_weights weights;
+    ls_device_pair_tables pair_tables;
+    ls_wave_plan plans[LS_PURPOSES]; /* all members' have the same capacities */
+} ls_device_member;
+
+/* A zeroed one may be released, and so may one that has failed. */
+typedef struct {
+    ls_device *device;
+    size_t count;
+    ls_device_member *at;
+    ls_buffer *work;
+    size_t most_bytes; /* that it may take */
+    bool is_recorded[LS_PURPOSES];
+} ls_device_members;
+
+ls_status ls_device_members_start(ls_device_members *self, const ls_model *model, ls_device *device);
+void ls_device_members_release(ls_device_members *self);
+
+/* How many take part. A committee has the features of its first. */
+static inline size_t ls_members_for(const ls_device_members *self, ls_purpose purpose) {
+    return purpose == LS_FOR_FEATURES ? 1 : self->count;
+}
+
+bool ls_device_members_have_room(const ls_device_members *self, ls_purpose purpose,
+                                 const size_t rows[LS_ROW_KINDS]);
+
+/* Makes the plans anew, with room for these rows. They keep the room that they had if the device has the
+ * memory for it. LS_ERR_MEMORY, with the sizes, if it has too little for the rows alone. */
+ls_status ls_device_members_make_room(ls_device_members *self, ls_purpose purpose,
+                                      const size_t rows[LS_ROW_KINDS]);
+
+/* Leaves the plans with room for nothing. */
+void ls_device_members_drop_room(ls_device_members *self);
+
+/* Gives the work buffer at least so many bytes. */
+ls_status ls_device_members_reserve(ls_device_members *self, size_t bytes);
+
+/* Gets plans that have room ready to run, with `scratch_bytes` past their graph. */
+ls_status ls_device_members_record(ls_device_members *self, ls_purpose purpose, size_t scratch_bytes);
+
+#endif

@@ -1,0 +1,25 @@
+/* The atoms' virials of a graph that device/neighbours.h has written, as ls_evaluator_atom_virials() gives
+ * them.
+ */
+#ifndef LS_POTENTIAL_DEVICE_VIRIALS_H
+#define LS_POTENTIAL_DEVICE_VIRIALS_H
+
+#include "potential/device/members.h"
+#include "potential/device/neighbours.h"
+
+/* A zeroed one is empty. */
+typedef struct {
+    ls_buffer *buffer; /* the virials, and a committee's mean gradients */
+    double *values;    /* [atoms, 3, 3] */
+    size_t capacity;
+} ls_device_virials;
+
+ls_status ls_device_virials_reserve(ls_device_virials *self, const ls_device_members *members);
+void ls_device_virials_release(ls_device_virials *self);
+
+/* Follows each member's forces, from the last member to the first. The values are there after the next wait.
+ */
+void ls_device_virials_add(ls_device_virials *self, const ls_device_neighbours *neighbours,
+                           const ls_device_members *members, size_t member);
+
+#endif
