@@ -41,7 +41,8 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
 lockstep_embed(lockstep_potential ${harmonics} ../base/simd_math.h program/shapes.h device/job.h
   formulas/activation.h formulas/basis.h formulas/chunk.h formulas/components.h formulas/pair.h formulas/path.h
   formulas/spline.h
-  device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/geometry.cl
+  device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/flux.cl
+  device/kernels/geometry.cl
   device/kernels/join.cl device/kernels/lanes.cl device/kernels/path.cl device/kernels/polynomials.cl
   device/kernels/products.cl
   device/kernels/single_numbers.cl device/kernels/tables.cl device/kernels/task.cl

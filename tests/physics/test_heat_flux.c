@@ -123,17 +123,23 @@ static void add_moment(ls_workspace *workspace, moving_atoms atoms, const outcom
             moment[d] += weight * atoms.positions[atom][d] * energy_of_atom(&atoms, &later, atom);
 }
 
+/* Adds `weight` times the rate of change of that sum, less its convective part. */
+static void add_rate_of_moment(ls_workspace *workspace, const moving_atoms *atoms, double weight,
+                               double rate[3]) {
+    const outcome start = evaluate(workspace, atoms, false);
+    add_moment(workspace, *atoms, &start, step, 0.5 * weight / step, rate);
+    add_moment(workspace, *atoms, &start, -step, -0.5 * weight / step, rate);
+
+    for (size_t atom = 0; atom < atoms->count; atom++)
+        for (size_t d = 0; d < 3; d++)
+            rate[d] -= weight * energy_of_atom(atoms, &start, atom) * atoms->velocities[atom][d];
+}
+
 static void check_cluster(__attribute__((unused)) const ls_potential *potential, ls_workspace *workspace) {
     const moving_atoms atoms = make_atoms(5, 2, 2, 0);
-    const outcome found = evaluate(workspace, &atoms, true);
     double expected[3] = {0};
-    add_moment(workspace, atoms, &found, step, 0.5 / step, expected);
-    add_moment(workspace, atoms, &found, -step, -0.5 / step, expected);
-
-    for (size_t atom = 0; atom < atoms.count; atom++)
-        for (size_t d = 0; d < 3; d++)
-            expected[d] -= energy_of_atom(&atoms, &found, atom) * atoms.velocities[atom][d];
-    assert_near(share_off(found.flux, expected), 0, relative);
+    add_rate_of_moment(workspace, &atoms, 1, expected);
+    assert_near(share_off(evaluate(workspace, &atoms, true).flux, expected), 0, relative);
 }
 
 TEST(with_its_convective_part_it_is_the_rate_of_the_energys_first_moment) {
@@ -141,6 +147,38 @@ TEST(with_its_convective_part_it_is_the_rate_of_the_energys_first_moment) {
 }
 
 /* A periodic cell */
+
+/* So many copies of the cell along its first vector, with two free ends. */
+static moving_atoms wire_of(const moving_atoms *cell, size_t copies) {
+    moving_atoms wire = {.count = copies * cell->count};
+    assert_true(wire.count <= MOST_ATOMS);
+    for (size_t atom = 0; atom < wire.count; atom++) {
+        const size_t original = atom % cell->count, copy = atom / cell->count;
+        wire.species[atom] = cell->species[original];
+        for (size_t d = 0; d < 3; d++) {
+            wire.positions[atom][d] =
+                cell->positions[original][d] + ((double)copy - 0.5 * (double)copies) * cell->cell[0][d];
+            wire.velocities[atom][d] = cell->velocities[original][d];
+        }
+    }
+    return wire;
+}
+
+/* A periodic system has no first moment, but a wire has. If its ends are too far apart to feel each other,
+ * one more cell in it adds that cell's flux to the rate. The cell is shorter than one cutoff. */
+static void check_wire(const ls_potential *potential, ls_workspace *workspace) {
+    const moving_atoms cell = make_atoms(1, 2, 2, 1);
+    const size_t copies = (size_t)(2 * MOST_LAYERS * ls_potential_cutoff(potential) / cell.cell[0][0]) + 1;
+    const moving_atoms shorter = wire_of(&cell, copies), longer = wire_of(&cell, copies + 1);
+    double expected[3] = {0};
+    add_rate_of_moment(workspace, &longer, 1, expected);
+    add_rate_of_moment(workspace, &shorter, -1, expected);
+    assert_near(share_off(evaluate(workspace, &cell, true).flux, expected), 0, relative);
+}
+
+TEST(a_cell_smaller_than_the_models_reach_has_its_share_of_that_rate) {
+    check_each_network_and_a_committee(LS_F64, check_wire);
+}
 
 static void add_image_in_reach(const moving_atoms *cell, size_t atom, const int shift[3], double reach,
                                moving_atoms *cluster) {
@@ -391,6 +429,7 @@ TEST(bad_velocities_are_refused_and_an_empty_domain_needs_none) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(with_its_convective_part_it_is_the_rate_of_the_energys_first_moment),
+        cmocka_unit_test(a_cell_smaller_than_the_models_reach_has_its_share_of_that_rate),
         cmocka_unit_test(a_cell_smaller_than_the_models_reach_has_the_flux_of_its_unfolded_cluster),
         cmocka_unit_test(the_atoms_virials_give_it_for_a_pair_potential_and_not_for_a_network),
         cmocka_unit_test(a_domain_with_ghosts_has_the_flux_of_its_cell),

@@ -49,7 +49,7 @@ static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, cons
         .exchange = domain->exchange ? exchange : NULL,
         .exchange_context = &host,
     };
-    LS_CHECK(ls_request_velocities(request, &system));
+    LS_CHECK(ls_request_velocities(request, system.atom_count, &system.velocities));
     LS_CHECK(ls_host_list_take(list, domain));
     LS_CHECK(ls_host_list_measure(list, domain, workspace->potential->spec->r_max));
     system.pairs = list->pairs;

@@ -47,8 +47,8 @@ typedef struct {
     const double *found_virials; /* the atoms', if a device has found them */
 } ls_request;
 
-/* Checks the request's velocities, if it asks for the flux, and gives them to the system. */
-ls_status ls_request_velocities(const ls_request *request, ls_system *system);
+/* Checks the request's velocities. They are not NULL afterwards if, and only if, it asks for the flux. */
+ls_status ls_request_velocities(const ls_request *request, size_t atom_count, const double **velocities);
 
 /* Hands over the prediction just made for `system`, unless it is not finite. */
 ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *system,

@@ -78,16 +78,17 @@ ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_
     return LS_OK;
 }
 
-ls_status ls_request_velocities(const ls_request *request, ls_system *system) {
+ls_status ls_request_velocities(const ls_request *request, size_t atom_count, const double **velocities) {
     static const double none[3]; /* an empty domain must still join the flux's exchanges */
+    *velocities = NULL;
     if (!request->flux) return LS_OK;
-    if (system->atom_count && !request->velocities) return ls_fail(LS_ERR_ARG, "the velocities are NULL");
-    for (size_t k = 0; k < 3 * system->atom_count; k++)
+    if (atom_count && !request->velocities) return ls_fail(LS_ERR_ARG, "the velocities are NULL");
+    for (size_t k = 0; k < 3 * atom_count; k++)
         if (!isfinite(request->velocities[k]))
             return ls_fail(LS_ERR_INPUT, "atom %zu has the velocity component %g, expected a finite number",
                            k / 3 + 1, request->velocities[k]);
 
-    system->velocities = system->atom_count ? request->velocities : none;
+    *velocities = atom_count ? request->velocities : none;
     return LS_OK;
 }
 
@@ -164,7 +165,7 @@ static ls_status species_from_numbers(const ls_model_spec *spec, const ls_atoms 
 ls_status ls_workspace_read_atoms(const ls_workspace *workspace, const ls_atoms *atoms, int32_t *species,
                                   ls_typed_frame *read) {
     *read = (ls_typed_frame){{.atom_count = atoms->atom_count, .positions = atoms->positions},
-                             atoms->species ? atoms->species : species};
+                             .types = atoms->species ? atoms->species : species};
     memcpy(read->frame.cell, atoms->cell, sizeof atoms->cell);
     memcpy(read->frame.periodic, atoms->periodic, sizeof atoms->periodic);
     if (!atoms->species) LS_CHECK(species_from_numbers(workspace->potential->spec, atoms, species));
@@ -188,7 +189,7 @@ ls_status ls_workspace_run_on_cpu(ls_workspace *workspace, const ls_typed_frame 
     }
 
     ls_prediction prediction;
-    LS_CHECK(ls_request_velocities(request, &system));
+    system.velocities = given->velocities;
     LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, ls_frame_volume(&given->frame), &prediction));
     return ls_workspace_deliver(workspace, &system, &prediction, request);
 }
@@ -199,8 +200,9 @@ static ls_status evaluate(ls_workspace *workspace, const ls_atoms *atoms, const 
     if (!atoms->species)
         LS_CHECK(LS_RESERVE(workspace->species, workspace->species_capacity, atoms->atom_count));
     LS_CHECK(ls_workspace_read_atoms(workspace, atoms, workspace->species, &given));
+    LS_CHECK(ls_request_velocities(request, atoms->atom_count, &given.velocities));
 
-    if (!workspace->on_device || request->flux) return ls_workspace_run_on_cpu(workspace, &given, request);
+    if (!workspace->on_device) return ls_workspace_run_on_cpu(workspace, &given, request);
     return ls_workspace_run_on_device(workspace, &given, request, 1, &(size_t){0});
 }
 

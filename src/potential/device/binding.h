@@ -18,7 +18,8 @@ typedef struct {
     ls_job_rows rows[LS_ROW_KINDS];
     ls_wave_graph graph;
     ls_address frame_keys[LS_KEY_KINDS];
-    ls_term_rows *terms; /* [derived] */
+    ls_term_rows *terms;     /* [derived] */
+    ls_job_view edge_powers; /* for the heat flux */
 } ls_wave_arrays;
 
 /* Each user leaves zero what it has no need of. */

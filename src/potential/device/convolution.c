@@ -211,4 +211,10 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
     draft.items = LS_LANES;
     draft.out[0] = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
     ls_schedule_add(binding->schedule, rows_of(binding, LS_EDGE_ROWS), &draft);
+
+    if (!ls_call_finds_powers(call)) return;
+    draft.in[LS_NODE] = draft.in[LS_NODE_TANGENT];
+    draft.in[LS_RADIAL_IN + 1] = draft.in[LS_RADIAL_IN];
+    draft.out[0] = binding->wave->edge_powers;
+    ls_schedule_add(binding->schedule, rows_of(binding, LS_EDGE_ROWS), &draft);
 }

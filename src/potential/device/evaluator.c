@@ -77,13 +77,24 @@ static ls_status expect_results(ls_device_evaluator *self, const wave *next) {
         ls_device_results_empty(&self->results[k]);
         for (size_t f = 0; f < next->rows[LS_FRAME_ROWS]; f++)
             LS_CHECK(ls_device_results_expect(&self->results[k], next->frames[f].frame.atom_count));
+        if (next->purpose == LS_FOR_FLUX) LS_CHECK(ls_device_results_expect_flux(&self->results[k]));
     }
 
     if (next->want == LS_WANT_FEATURES)
         return LS_RESERVE(self->feature_rows, self->feature_capacity,
                           next->rows[LS_ATOM_ROWS] * feature_row_bytes(self) + 1);
-    return next->want == LS_WANT_ATOM_VIRIALS ? ls_device_virials_reserve(&self->virials, &self->members)
-                                              : LS_OK;
+    return next->want == LS_WANT_ATOM_VIRIALS
+               ? ls_device_virials_reserve(&self->virials, &self->members, next->purpose)
+               : LS_OK;
+}
+
+/* The search and the other members use this part of the work buffer too, so each member needs them anew. */
+static void send_velocities(const wave *next, const ls_wave_plan *plan, ls_buffer *work) {
+    for (size_t f = 0, offset = ls_offset_of(plan->velocities); f < next->rows[LS_FRAME_ROWS]; f++) {
+        const size_t bytes = next->frames[f].frame.atom_count * sizeof(double[3]);
+        ls_buffer_upload(work, offset, next->frames[f].velocities, bytes);
+        offset += bytes;
+    }
 }
 
 static void run_member(ls_device_evaluator *self, const wave *next, size_t index) {
@@ -91,6 +102,7 @@ static void run_member(ls_device_evaluator *self, const wave *next, size_t index
     const ls_wave_plan *plan = &member->plans[next->purpose];
     ls_buffer *work = self->members.work;
     ls_device_pair_tables_direct(&member->pair_tables, work, plan->arrays.rows[LS_PAIR_ROWS].extent);
+    if (plan->has_flux) send_velocities(next, plan, work);
     ls_schedule_run(&plan->schedule, 0);
 
     if (next->want == LS_WANT_FEATURES) {
@@ -100,8 +112,10 @@ static void run_member(ls_device_evaluator *self, const wave *next, size_t index
     }
     const ls_wave places = ls_wave_of_plan(plan, work, next->rows);
     ls_device_results_fetch(&self->results[index], &places);
+    if (plan->has_flux)
+        ls_device_results_fetch_flux(&self->results[index], work, ls_offset_of(plan->atom_fluxes));
     if (next->want == LS_WANT_ATOM_VIRIALS)
-        ls_device_virials_add(&self->virials, &self->neighbours, &self->members, index);
+        ls_device_virials_add(&self->virials, &self->neighbours, &self->members, index, next->purpose);
 }
 
 static ls_status queue_all(ls_device_evaluator *self, const wave *next) {
@@ -148,7 +162,10 @@ static ls_status run_wave(ls_device_evaluator *self, wave *next, size_t *blamed)
 
 static wave gather_wave(const ls_device_evaluator *self, const ls_typed_frame *frames, size_t count,
                         ls_want want) {
-    wave next = {frames, want, .purpose = want == LS_WANT_FEATURES ? LS_FOR_FEATURES : LS_FOR_FORCES};
+    wave next = {frames, want,
+                 .purpose = want == LS_WANT_FEATURES ? LS_FOR_FEATURES
+                            : frames->velocities     ? LS_FOR_FLUX
+                                                     : LS_FOR_FORCES};
     const ls_device_pair_tables *tables = &self->members.at->pair_tables;
     for (size_t k = 0; k < ls_min_size(count, self->wave_atoms); k++) {
         const size_t atoms = frames[k].frame.atom_count;

@@ -167,6 +167,10 @@ enum {
     LS_JOB_PAIR_GRADIENTS,
     LS_JOB_FORCES,
     LS_JOB_TANGENTS,
+    /* heat_flux */
+    LS_JOB_MOTION,
+    LS_JOB_PAIR_POWERS,
+    LS_JOB_ATOM_FLUXES,
     /* convolve_value, convolve_adjoint for both of the next two, convolve_tangent and convolve_second */
     LS_JOB_CONVOLVE_VALUE,
     LS_JOB_CONVOLVE_ADJOINT,

@@ -2,15 +2,20 @@
 
 #include "base/device/cap.h"
 
+static const ls_routine *routine_for(const ls_device_weights *weights, ls_purpose purpose) {
+    const ls_routines *routines = &weights->layout.model->routines;
+    if (purpose == LS_FOR_FEATURES) return &routines->features.routine;
+    if (ls_runs_flux_routine(routines, purpose == LS_FOR_FLUX)) return &routines->flux;
+    return weights->has_two_body_tables ? &routines->tabulated : &routines->forces;
+}
+
 static ls_status start_plan(ls_device_member *member, ls_purpose purpose) {
     const ls_device_weights *weights = &member->weights;
     const ls_model *model = weights->layout.model;
-    const ls_routine *routine = purpose == LS_FOR_FEATURES     ? &model->routines.features.routine
-                                : weights->has_two_body_tables ? &model->routines.tabulated
-                                                               : &model->routines.forces;
     ls_wave_plan *plan = &member->plans[purpose];
-    LS_CHECK(ls_wave_plan_start(plan, model, routine));
+    LS_CHECK(ls_wave_plan_start(plan, model, routine_for(weights, purpose)));
     plan->is_given_graph = true;
+    plan->has_flux = purpose == LS_FOR_FLUX;
     for (size_t k = 0; k < model->routines.radial_count; k++)
         plan->convolutions[k].most_level = ls_room_level(weights, k);
     return ls_wave_plan_make(plan, &weights->layout); /* so that it can tell what a row takes */

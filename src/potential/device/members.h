@@ -7,7 +7,7 @@
 #include "potential/device/pair_tables.h"
 #include "potential/device/plan.h"
 
-typedef enum { LS_FOR_FORCES, LS_FOR_FEATURES, LS_PURPOSES } ls_purpose;
+typedef enum { LS_FOR_FORCES, LS_FOR_FLUX, LS_FOR_FEATURES, LS_PURPOSES } ls_purpose;
 
 typedef struct {
     ls_device_weights weights;

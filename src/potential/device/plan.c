@@ -95,20 +95,21 @@ static void add_exchange(ls_wave_plan *plan, const ls_binding *binding, const ls
 static void add_convolution(ls_wave_plan *plan, const ls_binding *all, const ls_binding *owned,
                             const ls_call *call) {
     const bool forward = ls_is_forward(call->pass), exchanges = plan->exchanges && call->exchanges;
-    if (exchanges && forward)
-        add_exchange(plan, all, &call->in[call->pass == LS_VALUE ? LS_NODE : LS_NODE_TANGENT], false);
+    if (exchanges && ls_call_ghost_input(call)) add_exchange(plan, all, ls_call_ghost_input(call), false);
     ls_add_convolution(forward ? owned : all, call, &plan->convolutions[call->convolution->radial]);
     if (exchanges && !forward) add_exchange(plan, all, &call->out[0], true);
 }
 
-/* As on the CPU, ghosts take part in what comes before the first convolution. */
+/* As on the CPU, ghosts take part in what comes before a forward pass's first convolution. */
 static void add_network(ls_wave_plan *plan, const ls_binding *all, size_t first, size_t end) {
     ls_binding owned = *all;
     owned.rows[LS_ATOMS].extent =
         plan->arrays.graph.extents + LS_OWNED_EXTENT * (ls_address)sizeof(ls_extent);
 
     const ls_binding *binding = plan->routine->convolves ? all : &owned;
-    for (const ls_call *call = plan->routine->calls.at + first; call < plan->routine->calls.at + end; call++)
+    for (const ls_call *call = plan->routine->calls.at + first; call < plan->routine->calls.at + end;
+         call++) {
+        if (plan->routine->convolves && call->pass == LS_TANGENT && call[-1].pass == LS_VALUE) binding = all;
         if (call->kind == LS_CALL_CONVOLVE) {
             add_convolution(plan, all, &owned, call);
             binding = &owned;
@@ -117,6 +118,7 @@ static void add_network(ls_wave_plan *plan, const ls_binding *all, size_t first,
         } else {
             ls_add_jobs(binding, call);
         }
+    }
 }
 
 static ls_job_view by_type(const ls_binding *binding, const ls_packed *direct) {
@@ -157,13 +159,39 @@ static void add_features(ls_wave_plan *plan, const ls_binding *binding) {
     add_network(plan, binding, 0, plan->routine->calls.count);
 }
 
+static void begin_flux(ls_wave_plan *plan, const ls_binding *binding) {
+    const ls_job_view velocities = ls_take_doubles(&plan->arrays.rows[LS_ATOM_ROWS], 3);
+    plan->velocities = velocities.array;
+    plan->arrays.edge_powers = ls_take_doubles(&plan->arrays.rows[LS_EDGE_ROWS], 1);
+    add(binding, LS_PAIR_ROWS,
+        &(ls_draft){{.kind = LS_JOB_MOTION},
+                    1,
+                    .out = {ls_bind_array(binding, LS_HARMONICS + LS_TANGENT), plan->arrays.edge_powers},
+                    .in = {velocities}});
+}
+
+static void finish_flux(ls_wave_plan *plan, const ls_binding *binding, ls_job_view repulsions) {
+    const ls_job_view powers = ls_take_doubles(&plan->arrays.rows[LS_PAIR_ROWS], 1),
+                      fluxes = ls_take_doubles(&plan->arrays.rows[LS_ATOM_ROWS], 3);
+    plan->atom_fluxes = fluxes.array;
+    add(binding, LS_PAIR_ROWS,
+        &(ls_draft){{.kind = LS_JOB_PAIR_POWERS},
+                    1,
+                    .out = {powers},
+                    .in = {ls_whole_view(plan->velocities, 3), plan->arrays.edge_powers,
+                           ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT), repulsions}});
+    add(binding, LS_ATOM_ROWS, &(ls_draft){{.kind = LS_JOB_ATOM_FLUXES}, 1, .out = {fluxes}, .in = {powers}});
+}
+
 static void add_forces(ls_wave_plan *plan, const ls_binding *binding) {
     const ls_model *model = binding->layout->model;
     const ls_job_rows *rows = plan->arrays.rows;
     const ls_job_view repulsions = add_geometry(plan, binding);
     const ls_job_view adjoints = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
     add_seeds(binding, LS_ADJOINT, (ls_job_view){0});
+    if (plan->has_flux) begin_flux(plan, binding);
     add_network(plan, binding, 0, plan->routine->second_half);
+    if (plan->has_flux) finish_flux(plan, binding, repulsions);
 
     const ls_job_view gradients = ls_take_doubles(&rows[LS_PAIR_ROWS], 3),
                       by_strain = ls_take_doubles(&rows[LS_ATOM_ROWS], 9);

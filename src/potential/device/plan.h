@@ -21,13 +21,16 @@ typedef struct {
     size_t capacity[LS_ROW_KINDS];
     bool exchanges;      /* the caller sets it for a domain that has neighbours */
     bool is_given_graph; /* and this if other kernels write the header and the graph, with no records */
+    bool has_flux; /* and this for the heat flux, with the routine that ls_runs_flux_routine() calls for */
 
     ls_arena arena;
     ls_wave_arrays arrays;
     size_t header_bytes, graph_bytes; /* where each ends */
     ls_address sums, energies, forces, slopes, force_slopes;
-    ls_address gradients; /* [pairs, 3]: dE/dvector */
-    ls_schedule schedule; /* a part for each half of the routine, and one more for each exchange */
+    ls_address gradients;   /* [pairs, 3]: dE/dvector */
+    ls_address velocities;  /* [atoms, 3], which the caller sends for the heat flux */
+    ls_address atom_fluxes; /* [atoms, 3], which it sums */
+    ls_schedule schedule;   /* a part for each half of the routine, and one more for each exchange */
     ls_exchange_point *exchange_points;
     size_t exchange_count;
     ls_address *temporaries;

@@ -1,6 +1,7 @@
 #include "potential/device/results.h"
 
 #include "potential/device/job.h"
+#include "potential/geometry/geometry.h"
 
 ls_status ls_device_results_expect(ls_device_results *results, size_t atom_count) {
     const size_t frames = results->expected + 1;
@@ -20,6 +21,7 @@ void ls_device_results_release(ls_device_results *results) {
     free(results->sums);
     free(results->atom_energies);
     free(results->forces);
+    free(results->atom_fluxes);
     *results = (ls_device_results){0};
 }
 
@@ -33,12 +35,26 @@ void ls_device_results_fetch(ls_device_results *results, const ls_wave *wave) {
     results->fetched += wave->frame_count;
 }
 
+ls_status ls_device_results_expect_flux(ls_device_results *results) {
+    results->has_flux = true;
+    return LS_RESERVE(results->atom_fluxes, results->capacities[4],
+                      3 * results->first_atoms[results->expected] + 1);
+}
+
+void ls_device_results_fetch_flux(ls_device_results *results, const ls_buffer *work, size_t atom_fluxes) {
+    ls_buffer_download(results->atom_fluxes, work, atom_fluxes,
+                       results->first_atoms[results->expected] * sizeof(double[3]));
+}
+
 ls_prediction ls_device_prediction(const ls_device_results *results, size_t frame, double volume) {
     const double *sums = results->sums + frame * LS_FRAME_NUMBERS;
     const size_t first = results->first_atoms[frame];
     ls_prediction prediction = {sums[0], results->atom_energies + first,
                                 .forces = results->forces + 3 * first};
     ls_find_stress(sums + 1, volume, (double *)prediction.virial, (double *)prediction.stress);
+    for (size_t d = 0; d < 3 && results->has_flux; d++)
+        prediction.heat_flux[d] =
+            ls_sum_atoms(results->atom_fluxes + 3 * first + d, results->first_atoms[frame + 1] - first, 3);
     return prediction;
 }
 

@@ -11,11 +11,15 @@ typedef struct {
     double *sums, *atom_energies, *forces;
     size_t *first_atoms;      /* [expected + 1] */
     size_t expected, fetched; /* frames */
-    size_t capacities[4];
+    size_t capacities[5];
+
+    bool has_flux;
+    double *atom_fluxes; /* [atoms, 3] */
 } ls_device_results;
 
 static inline void ls_device_results_empty(ls_device_results *results) {
     results->expected = results->fetched = 0;
+    results->has_flux = false;
 }
 
 /* Makes room for one more frame. All come before the first is fetched. */
@@ -24,6 +28,10 @@ void ls_device_results_release(ls_device_results *results);
 
 /* Adds the next wave's, which are there after the device's next wait. */
 void ls_device_results_fetch(ls_device_results *results, const ls_wave *wave);
+
+/* The same two steps for the heat flux, where all the frames are in one wave. */
+ls_status ls_device_results_expect_flux(ls_device_results *results);
+void ls_device_results_fetch_flux(ls_device_results *results, const ls_buffer *work, size_t atom_fluxes);
 
 ls_prediction ls_device_prediction(const ls_device_results *results, size_t frame, double volume);
 

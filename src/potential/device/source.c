@@ -10,6 +10,7 @@
 #include "components.h.h"
 #include "convolutions.cl.h"
 #include "edge.cl.h"
+#include "flux.cl.h"
 #include "generated_harmonics.c.h"
 #include "geometry.cl.h"
 #include "graph.cl.h"
@@ -47,6 +48,7 @@ ls_kernel_name ls_kernel_for_job(int kind) {
         [LS_KERNEL_TALL_PRODUCT] = LS_JOB_TALL_PRODUCT,
         [LS_KERNEL_OUTER_PRODUCT] = LS_JOB_OUTER,
         [LS_KERNEL_GEOMETRY] = LS_JOB_HARMONICS,
+        [LS_KERNEL_HEAT_FLUX] = LS_JOB_MOTION,
         [LS_KERNEL_CONVOLVE_VALUE] = LS_JOB_CONVOLVE_VALUE,
         [LS_KERNEL_CONVOLVE_ADJOINT] = LS_JOB_CONVOLVE_ADJOINT,
         [LS_KERNEL_CONVOLVE_TANGENT] = LS_JOB_CONVOLVE_TANGENT,
@@ -142,7 +144,7 @@ static void write_convolutions(ls_text *text, const ls_calls *calls, ls_dtype dt
 /* The repulsion takes the float64 exponential in every model. */
 static void write_own(ls_text *text, const ls_routines *routines, ls_dtype dtype, size_t l_max) {
     write_start(text, dtype, LS_F64);
-    ls_text_printf(text, "#define L_MAX %zu\n%s", l_max, geometry_cl);
+    ls_text_printf(text, "#define L_MAX %zu\n%s%s", l_max, geometry_cl, flux_cl);
     if (routines->forces.convolves) write_convolutions(text, &routines->forces.calls, dtype);
 }
 
@@ -162,15 +164,15 @@ done:
 ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype, size_t l_max,
                              ls_kernel *kernels[LS_KERNELS]) {
     static const char *const names[LS_KERNELS] = {
-        "join_records",   "single_numbers",   "channels",         "lanes",          "tables",
-        "polynomials",    "product",          "tall_product",     "outer_product",  "geometry",
-        "convolve_value", "convolve_adjoint", "convolve_tangent", "convolve_second"};
+        "join_records",     "single_numbers",   "channels",       "lanes",    "tables",    "polynomials",
+        "product",          "tall_product",     "outer_product",  "geometry", "heat_flux", "convolve_value",
+        "convolve_adjoint", "convolve_tangent", "convolve_second"};
     ls_text common = {0}, own = {0};
     write_common(&common, dtype);
     LS_CHECK(compile(device, &common, names, 0, LS_KERNEL_GEOMETRY, kernels));
     write_own(&own, routines, dtype, l_max);
     return compile(device, &own, names, LS_KERNEL_GEOMETRY,
-                   routines->forces.convolves ? LS_KERNELS : LS_KERNEL_GEOMETRY + 1, kernels);
+                   routines->forces.convolves ? LS_KERNELS : LS_KERNEL_CONVOLVE_VALUE, kernels);
 }
 
 ls_status ls_compile_list_kernels(ls_device *device, ls_kernel *kernels[LS_LIST_KERNELS]) {

@@ -7,6 +7,7 @@
 typedef struct {
     ls_frame frame; /* its atomic numbers are not read */
     const int32_t *types;
+    const double *velocities; /* [atoms, 3], if the heat flux is wanted: of all a wave's frames, or of none */
 } ls_typed_frame;
 
 #endif

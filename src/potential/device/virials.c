@@ -4,8 +4,9 @@ static size_t virial_bytes(const ls_wave_plan *plan) {
     return plan->capacity[LS_ATOM_ROWS] * sizeof(double[3][3]);
 }
 
-ls_status ls_device_virials_reserve(ls_device_virials *self, const ls_device_members *members) {
-    const ls_wave_plan *plan = &members->at->plans[LS_FOR_FORCES];
+ls_status ls_device_virials_reserve(ls_device_virials *self, const ls_device_members *members,
+                                    ls_purpose purpose) {
+    const ls_wave_plan *plan = &members->at->plans[purpose];
     const size_t means = members->count > 1 ? plan->capacity[LS_PAIR_ROWS] : 0;
     const size_t bytes = virial_bytes(plan) + means * sizeof(double[3]);
     LS_CHECK(LS_RESERVE(self->values, self->capacity, 9 * plan->capacity[LS_ATOM_ROWS] + 1));
@@ -21,8 +22,8 @@ void ls_device_virials_release(ls_device_virials *self) {
 }
 
 void ls_device_virials_add(ls_device_virials *self, const ls_device_neighbours *neighbours,
-                           const ls_device_members *members, size_t member) {
-    const ls_wave_plan *plan = &members->at[member].plans[LS_FOR_FORCES];
+                           const ls_device_members *members, size_t member, ls_purpose purpose) {
+    const ls_wave_plan *plan = &members->at[member].plans[purpose];
     const ls_argument lists = ls_buffer_argument(neighbours->buffer),
                       work = ls_buffer_argument(members->work), own = ls_buffer_argument(self->buffer);
     ls_argument gradients = {.bits = plan->gradients};

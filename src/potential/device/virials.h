@@ -14,12 +14,13 @@ typedef struct {
     size_t capacity;
 } ls_device_virials;
 
-ls_status ls_device_virials_reserve(ls_device_virials *self, const ls_device_members *members);
+ls_status ls_device_virials_reserve(ls_device_virials *self, const ls_device_members *members,
+                                    ls_purpose purpose);
 void ls_device_virials_release(ls_device_virials *self);
 
 /* Follows each member's forces, from the last member to the first. The values are there after the next wait.
  */
 void ls_device_virials_add(ls_device_virials *self, const ls_device_neighbours *neighbours,
-                           const ls_device_members *members, size_t member);
+                           const ls_device_members *members, size_t member, ls_purpose purpose);
 
 #endif

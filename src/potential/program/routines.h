@@ -21,8 +21,8 @@ typedef struct ls_routines {
 } ls_routines;
 
 /* Whether the heat flux needs its own routine. Without convolutions, the edges' adjoints say it all. */
-static inline bool ls_runs_flux_routine(const ls_routines *routines, const double *velocities) {
-    return velocities && routines->forces.convolves;
+static inline bool ls_runs_flux_routine(const ls_routines *routines, bool wants_flux) {
+    return wants_flux && routines->forces.convolves;
 }
 
 /* These lower a finished network of atoms, and release it. The first sets `forces`, `training`, `flux`

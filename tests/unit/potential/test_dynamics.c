@@ -97,6 +97,26 @@ static void check_alone(const rig *r, structure *s) {
     assert_same(&results[ON_DEVICE], &results[ON_CPU]);
 }
 
+static const double *some_velocities(void) {
+    static double velocities[3 * ATOMS];
+    ls_random random;
+    ls_random_seed(&random, 3);
+    for (size_t k = 0; k < LS_COUNT(velocities); k++)
+        velocities[k] = ls_random_normal(&random);
+    return velocities;
+}
+
+static void check_flux(const rig *r, structure *s) {
+    const ls_atoms atoms = atoms_of(s);
+    arrays own[2];
+    ls_results results[2] = {results_in(&own[0]), results_in(&own[1])};
+    double flux[2][3];
+    for (size_t side = 0; side < 2; side++)
+        assert_ok(ls_workspace_heat_flux(r->on[side], &atoms, some_velocities(), &results[side], flux[side]));
+    assert_same(&results[ON_DEVICE], &results[ON_CPU]);
+    assert_memory_equal(flux[ON_DEVICE], flux[ON_CPU], sizeof *flux);
+}
+
 static void check_features(const rig *r, structure *s) {
     static double features[2][ATOMS * MOST_FEATURES];
     const ls_atoms atoms = atoms_of(s);
@@ -139,9 +159,11 @@ static void check_network(ls_model_spec *spec) {
     memset(list[1].crystal.frame.periodic, 0, sizeof list[1].crystal.frame.periodic);
 
     check_alone(&r, &list[0]);
+    check_flux(&r, &list[0]);
     check_features(&r, &list[0]);
     check_batch(&r, list, LS_COUNT(list));
     check_alone(&r, &list[1]);
+    check_flux(&r, &list[1]);
     stop(&r);
 }
 
@@ -179,6 +201,8 @@ TEST(so_does_a_batch_whose_structures_need_other_tables_by_pair) {
     check_batch(&r, list, LS_COUNT(list));
     check_features(&r, &list[0]);
     check_features(&r, &list[1]);
+    check_flux(&r, &list[0]);
+    check_flux(&r, &list[1]);
     stop(&r);
     free(spec);
 }
@@ -393,7 +417,7 @@ static ls_device_counts run_step(const bare_rig *r, const structure *list, size_
     int32_t types[2][ATOMS];
     ls_typed_frame frames[LS_COUNT(types)];
     for (size_t k = 0; k < count; k++) {
-        frames[k] = (ls_typed_frame){list[k].crystal.frame, types[k]};
+        frames[k] = (ls_typed_frame){list[k].crystal.frame, .types = types[k]};
         for (size_t atom = 0; atom < frames[k].frame.atom_count; atom++)
             types[k][atom] =
                 ls_model_get_spec(r->model)->type_of_element[list[k].crystal.atomic_numbers[atom]];

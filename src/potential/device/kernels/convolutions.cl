@@ -75,7 +75,8 @@ KERNEL(LS_JOB_THREADS) convolve_tangent(BUFFERS) {
     convolve_forward(&mine, LS_TANGENT);
 }
 
-/* One job sets the nodes' adjoints. The other adds to the edges', y0. */
+/* One job sets the nodes' adjoints. The other adds to the edges', y0, or to as many of each edge's first as
+ * y0 has room for. */
 KERNEL(LS_JOB_THREADS) convolve_adjoint(BUFFERS) {
     SHARED real parts[HARMONICS * LS_JOB_THREADS];
     task mine = MY_TASK, *t = &mine;
@@ -86,7 +87,7 @@ KERNEL(LS_JOB_THREADS) convolve_adjoint(BUFFERS) {
         convolve_back(t, LS_ADJOINT);
 
     BARRIER();
-    for (int b = THREAD % LS_LANES; b < HARMONICS && edge >= 0; b += LS_LANES)
+    for (int b = THREAD % LS_LANES; b < Y(0)->row_stride && edge >= 0; b += LS_LANES)
         doubles_of(t, Y(0), edge)[b] +=
             (double)SUM_LANES(real, parts + b * LS_JOB_THREADS + THREAD / LS_LANES * LS_LANES, 1);
 }
