@@ -84,13 +84,17 @@ typedef struct {
     /** "cpu"; "auto", for a GPU if there is one; "cuda", "cuda:N", "opencl" or "opencl:N". NULL stands for
      * the variable LS_DEVICE, or if that is not set for "cpu". */
     const char *device;
-    /** This process among those of its node, of which 0 stands for 1. They take the GPUs in turn, unless
-     * `device` has a number. */
+    /** This process among those of its node that have its ls_device_visibility(), of which 0 stands for 1.
+     *  They take the GPUs in turn, unless `device` has a number. */
     size_t node_rank, node_ranks;
 } ls_workspace_options;
 
 #define LS_WORKSPACE_DEFAULTS                                                                                \
     { sizeof(ls_workspace_options), 1, 0.6, NULL, 0, 1 }
+
+/** A digest of the variables that hide GPUs, such as CUDA_VISIBLE_DEVICES. Processes of one node see the same
+ *  GPUs if they get the same number. */
+LS_API uint64_t ls_device_visibility(void);
 
 /** `options` may be NULL. The caller releases *out with ls_workspace_destroy(), which accepts NULL.
  *  On failure *out is NULL. A device that is named but absent, or cannot give the CPU's bits, is
@@ -147,7 +151,7 @@ typedef struct {
 LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results);
 
 /** Evaluates atoms[count] into results[count], each with the bits that ls_workspace_evaluate() gives it. A
- *  device takes many at once, and on the CPU each thread takes one at a time.
+ *  device takes many at once, and on the CPU each thread takes one at a time, or all share a large one.
  *  If a structure is refused, the message starts with "structure K: ", counted from 1, and *failed is its
  * index; otherwise *failed is `count`. `failed` may be NULL. After a failure, some results may have been
  * written. */

@@ -43,8 +43,8 @@ def test_a_slurm_job_leaves_alone_the_gpus_that_it_was_not_granted(work):
 
 
 def test_a_device_that_is_named_but_no_use_is_refused(work, trained):
-    assert "--device takes auto, cpu, cuda" in refusal(*TRAIN, "--device", "gpu")
-    assert "LS_DEVICE takes auto, cpu, cuda" in refusal(*TRAIN, env={"LS_DEVICE": "gpu"})
+    assert "the device must be auto, cpu, cuda" in refusal(*TRAIN, "--device", "gpu")
+    assert "LS_DEVICE must be auto, cpu, cuda" in refusal(*TRAIN, env={"LS_DEVICE": "gpu"})
     assert "there is no cuda:2; the last device is cuda:1" in refusal(
         *TRAIN, "--device=cuda:2", env=mock_cuda(2)
     )

@@ -32,8 +32,8 @@ ls_status ls_device_wish_read(const char *flag, ls_device_wish *wish) {
     if (ls_is_among(text, " auto cpu ") || parse_driver(text, LS_CUDA, wish) ||
         parse_driver(text, LS_OPENCL, wish))
         return LS_OK;
-    return ls_fail(LS_ERR_INPUT, "%s takes auto, cpu, cuda, cuda:N, opencl or opencl:N, not '%s'",
-                   flag ? "--device" : "LS_DEVICE", text);
+    return ls_fail(LS_ERR_INPUT, "%s must be auto, cpu, cuda, cuda:N, opencl or opencl:N, not '%s'",
+                   flag ? "the device" : "LS_DEVICE", text);
 }
 
 uint64_t ls_device_view(ls_device_wish wish) {

@@ -3,6 +3,10 @@
 #include "base/log.h"
 #include "potential/api/handles.h"
 
+uint64_t ls_device_visibility(void) {
+    return ls_device_view((ls_device_wish){0});
+}
+
 ls_status ls_workspace_take_device(ls_workspace *workspace, const ls_workspace_options *options) {
     ls_device_wish wish = {.kind = LS_WISH_CPU};
     LS_CHECK(ls_device_wish_read(options->device, &wish));

@@ -264,7 +264,8 @@ TEST(names_of_devices_are_read_strictly) {
     const char *const wrong[] = {"gpu",   "cuda:",    "cuda:-1", "cuda:1,2",
                                  "cuda0", "auto cpu", "cpu:0",   "cuda:99999999999999999999"};
     for (size_t i = 0; i < LS_COUNT(wrong); i++)
-        assert_fails(ls_device_wish_read(wrong[i], &wish), LS_ERR_INPUT, "--device takes auto, cpu, cuda");
+        assert_fails(ls_device_wish_read(wrong[i], &wish), LS_ERR_INPUT,
+                     "the device must be auto, cpu, cuda");
 }
 
 int main(void) {
