@@ -1,4 +1,4 @@
-/* Many structures at a time: in waves on a device, or one for each thread. */
+/* Many structures at a time: in waves on a device, or dealt to threads. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -6,6 +6,8 @@
 #include "base/team.h"
 #include "potential/api/handles.h"
 #include "potential/geometry/type_set.h"
+
+enum { ATOMS_FOR_A_THREAD = 32 }; /* the fewest that keep one busy within a structure */
 
 /* A structure, in the order of evaluation. */
 typedef struct {
@@ -16,7 +18,7 @@ typedef struct {
 
 typedef struct {
     ls_workspace *workspace;
-    size_t count;
+    size_t count, atom_count;
     ls_pool pool;
     entry *entries;
     ls_results *results;  /* the caller's, which may be of an older release */
@@ -74,6 +76,7 @@ static ls_status read_batch(batch *all, const ls_atoms *atoms) {
         const ls_status status = read_entry(all, atoms, k);
         if (status != LS_OK) all->blamed = k;
         LS_CHECK(status);
+        all->atom_count += all->entries[k].given.frame.atom_count;
     }
 
     if (all->workspace->potential->spec->type_count > LS_FEW_TYPES) order_by_types(all);
@@ -82,14 +85,25 @@ static ls_status read_batch(batch *all, const ls_atoms *atoms) {
 
 /* On the CPU */
 
-static ls_status run_entry(void *context, size_t place, size_t worker) {
-    batch *all = context;
+/* While one thread runs a structure, the batch has work for (all atoms / its atoms) threads. So they share it
+ * instead, if it has work for more. */
+static bool is_shared(const batch *all, size_t place) {
+    const size_t atoms = all->entries[place].given.frame.atom_count;
+    return ls_min_size(all->workspace->threads, atoms / ATOMS_FOR_A_THREAD) * atoms > all->atom_count;
+}
+
+static ls_status run_entry(batch *all, size_t place, ls_workspace *workspace) {
     const entry *next = &all->entries[place];
-    const ls_status status = ls_workspace_run_on_cpu(all->workspace->helpers[worker], &next->given,
+    const ls_status status = ls_workspace_run_on_cpu(workspace, &next->given,
                                                      &(ls_request){.results = results_of(all, next->index)});
     for (size_t first = all->blamed; status != LS_OK && place < first;)
         if (atomic_compare_exchange_weak(&all->blamed, &first, place)) break;
     return status;
+}
+
+static ls_status run_unless_shared(void *context, size_t place, size_t worker) {
+    batch *all = context;
+    return is_shared(all, place) ? LS_OK : run_entry(all, place, all->workspace->helpers[worker]);
 }
 
 static ls_status run_on_threads(batch *all) {
@@ -103,7 +117,12 @@ static ls_status run_on_threads(batch *all) {
     for (size_t k = 0; k < workspace->threads; k++)
         if (!workspace->helpers[k])
             LS_CHECK(ls_workspace_create(workspace->potential, &alone, &workspace->helpers[k]));
-    return ls_team_run(workspace->threads, all->count, run_entry, all);
+    const ls_status status = ls_team_run(workspace->threads, all->count, run_unless_shared, all);
+
+    /* Even after a failure, so that the threads do not decide which structure is blamed. */
+    for (size_t place = 0; place < all->blamed; place++)
+        if (is_shared(all, place)) LS_CHECK(run_entry(all, place, workspace));
+    return status;
 }
 
 /* On a device */
