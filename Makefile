@@ -66,7 +66,7 @@ test-python: build-tests ## Run only the Python tests
 	@$(TOOLS) $(PYTEST) $(SIDE_BY_SIDE) --dist loadfile $(PYTEST_ARGS)
 
 test-lammps: lammps ## Test the pair style in Debian's LAMMPS
-	@$(SETUP) python
+	@$(SETUP) python-opencl
 	@$(TOOLS) $(PYTEST) $(SIDE_BY_SIDE) tests/lammps $(PYTEST_ARGS)
 
 test-openmpi5: build-tests ## Run the tests of launches, signals and faults under conda-forge's Open MPI 5
@@ -94,6 +94,10 @@ test-gpu: ## Run the device tests under CUDA, if it has a GPU, and under OpenCL:
 	@$(call cmake_build,test,build,all)
 	@$(TOOLS) tests/support/each_device.sh $(GPUS)
 
+test-dynamics: build-tests lammps ## Compare ASE and LAMMPS on a device with the CPU, for every network: [LS_TEST_DEVICE=cuda:0]
+	@$(SETUP) python-opencl
+	@$(TOOLS) $(PYTEST) tests/lammps/slow_dynamics.py $(PYTEST_ARGS)
+
 test-package: ## Build the Python package in each way, install it in clean environments, and use it
 	@$(SETUP) package
 	@$(TOOLS) $(PYTEST) tests/distribution $(PYTEST_ARGS)
@@ -108,13 +112,17 @@ test-lightning: build-tests ## Run the long PyTorch tests: nequip-train on two r
 	@$(SETUP) test
 	@$(TOOLS) $(PYTEST) -m long tests/pytorch tests/docs $(PYTEST_ARGS)
 
-test-nequip: build-tests ## Run the long tests with nequip: every architecture, nequip-compile (needs g++), older releases
+test-nequip: build-tests lammps ## Run the long tests with nequip: every architecture, nequip-compile (needs g++), older releases
 	@$(SETUP) nequip
 	@$(TOOLS) $(PYTEST) tests/cli/slow_nequip.py $(PYTEST_ARGS)
 
 test-couplings: build-tests ## Run the guide's examples with dftd3, phonopy and i-PI
 	@$(SETUP) couplings
 	@$(TOOLS) $(PYTEST) tests/docs/slow_couplings.py $(PYTEST_ARGS)
+
+test-torchsim: build-tests ## Run the guide to TorchSim, and that package's own checks of a model
+	@$(SETUP) torchsim
+	@$(TOOLS) .tools/torchsim/bin/python -m pytest tests/docs/slow_torchsim.py $(PYTEST_ARGS)
 
 test-foundation: build-tests lammps ## Compare with the real mace-torch and sevenn, in each form of their models
 	@$(SETUP) foundation
@@ -233,4 +241,4 @@ setup-lammps:
 	@$(SETUP) $(if $(LAMMPS_HEADERS),mpi,lammps)
 
 setup-lammps-source:
-	@$(SETUP) cxx mpi python $(if $(LAMMPS_SOURCE),,lammps-source)
+	@$(SETUP) cxx mpi python-opencl $(if $(LAMMPS_SOURCE),,lammps-source)

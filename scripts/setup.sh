@@ -16,9 +16,11 @@ mpi           | mpi                  |
 python        | python               | add_pytest
 test-c        | test opencl oclgrind |
 test          | test opencl oclgrind python browser mpich | add_pytest add_torch add_nvrtc
+python-opencl | python opencl        | add_pytest
 gpu           | test opencl python   | add_pytest add_nvrtc
-nequip        | test python          | add_pytest add_torch add_older_nequip
+nequip        | test python cxx lammps | add_pytest add_torch add_older_nequip
 couplings     | test python          | add_pytest add_couplings
+torchsim      | test opencl          | add_torchsim
 foundation    | test opencl python cxx lammps | add_pytest add_torch add_foundation
 package       | python git           | add_pytest
 lammps        | cxx mpi lammps       |
@@ -217,13 +219,20 @@ add_linters() { python_packages .tools/venv scripts/requirements-lint.txt; }
 add_peer() { python_packages .tools/peer bench/requirements.txt; }
 add_gpu_peer() { add_peer && python_packages .tools/peer bench/requirements-gpu.txt; }
 
-# Apart from .tools/conda, so that it is not the MPI of the other tests.
-add_openmpi5() {
-    [[ -e .tools/openmpi5/bin/prterun ]] && return
+# conda_apart FOLDER PROGRAM PACKAGE... Apart from .tools/conda, so that the other tests do not get its programs.
+conda_apart() {
+    [[ -e $1/bin/$2 ]] && return
     local tool
-    tool=$(find_conda) || { say "Open MPI 5 comes from conda-forge: put micromamba, mamba or conda on the PATH" && exit 1; }
-    say "installing Open MPI 5 from conda-forge into .tools/openmpi5"
-    quietly "$tool" create -y -p "$PWD/.tools/openmpi5" --override-channels -c conda-forge openmpi=5
+    tool=$(find_conda) || { say "$3 comes from conda-forge: put micromamba, mamba or conda on the PATH" && exit 1; }
+    say "installing from conda-forge into $1: ${*:3}"
+    quietly "$tool" create -y -p "$PWD/$1" --override-channels -c conda-forge "${@:3}"
+}
+
+add_openmpi5() { conda_apart .tools/openmpi5 prterun openmpi=5; }
+
+add_torchsim() {
+    conda_apart .tools/torchsim python python=3.12 pip
+    python_packages .tools/torchsim scripts/requirements-torchsim.txt
 }
 
 # Unpacked, since installing them would set up system services. scripts/one_slurm.sh runs them.

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def needs_extra(name: str) -> Iterator[None]:
+def needs_extra(name: str, package: str | None = None) -> Iterator[None]:
     """Around the imports of an extra, says how to install it if it is missing."""
     try:
         yield
@@ -13,5 +13,6 @@ def needs_extra(name: str) -> Iterator[None]:
         if error.name != name:
             raise
         raise ModuleNotFoundError(
-            f"this part of Lockstep needs {name}, which is not installed: pip install {name}", name=name
+            f"this part of Lockstep needs {name}, which is not installed: pip install {package or name}",
+            name=name,
         ) from None

@@ -34,9 +34,9 @@ def available_threads(wanted: int | None) -> int:
     return min(len(os.sched_getaffinity(0)), _quota_in_cores(), _MOST_THREADS)
 
 
-def threads_within(atom_count: int, threads: int) -> int:
-    """How many of `threads` one evaluation should use."""
+def threads_within(atom_count: int | None, threads: int) -> int:
+    """How many of `threads` one evaluation should use. With no count, it is large enough for all."""
     # After a fork, GNU OpenMP would wait for ever for the parent's threads.
     if os.getpid() != _importing_process:
         return 1
-    return max(1, min(threads, -(-atom_count // _BLOCK_ATOMS)))
+    return threads if atom_count is None else max(1, min(threads, -(-atom_count // _BLOCK_ATOMS)))

@@ -1,6 +1,5 @@
 """A Lockstep potential as an ASE calculator."""
 
-import math
 import os
 import threading
 import weakref
@@ -13,8 +12,8 @@ import numpy as np
 from lockstep._extras import needs_extra
 from lockstep._inference import Evaluation, Floats, Workspace
 from lockstep._threads import available_threads, threads_within
-from lockstep.errors import ArgumentError, InputError
-from lockstep.potential import Potential
+from lockstep.errors import ArgumentError
+from lockstep.potential import _SPREADS, Potential, _open
 
 with needs_extra("ase"):
     from ase import Atoms
@@ -24,7 +23,6 @@ with needs_extra("ase"):
 __all__ = ["HeatFlux", "LockstepCalculator"]
 
 _DECISIVE = ("positions", "numbers", "cell", "pbc")
-_SPREADS = ("energy_std", "forces_std", "max_forces_std")
 
 _Source = str | os.PathLike[str] | Potential
 
@@ -35,14 +33,6 @@ class HeatFlux(NamedTuple):
     total: Floats
     convective: Floats
     potential: Floats
-
-
-def _open(source: _Source, head: str | None) -> Potential:
-    if not isinstance(source, Potential):
-        return Potential(source, head=head)
-    if head not in (None, source.head):
-        raise ArgumentError("a Potential has its head already: give `head` to the Potential")
-    return source
 
 
 def _scaled(found: Evaluation, factor: float) -> Evaluation:
@@ -70,12 +60,13 @@ class LockstepCalculator(Calculator):
     are averaged, but whose spread has not been calibrated.
 
     head: one of a MACE file's heads or a SevenNet file's modes.
+    device: auto, cpu, cuda[:N] or opencl[:N]. By default LS_DEVICE, or else the CPU.
     threads: the most that an evaluation uses. By default OMP_NUM_THREADS, SLURM_CPUS_PER_TASK or all cores.
     skin: the neighbour list reaches this many Å past the cutoff, and is kept until an atom has moved half as
-        far. Like the threads, it changes the speed and never a bit of a result.
+        far. Like the device and the threads, it changes the speed and never a bit of a result.
     energy_units_to_eV: overrules the unit that the model records.
 
-    set() changes the last three. Threads that share a calculator take turns.
+    set() changes the last four. Threads that share a calculator take turns.
     """
 
     implemented_properties: tuple[str, ...] = (
@@ -92,6 +83,7 @@ class LockstepCalculator(Calculator):
         path: _Source | Sequence[_Source],
         *,
         head: str | None = None,
+        device: str | None = None,
         threads: int | None = None,
         skin: float = 0.6,
         energy_units_to_eV: float | None = None,
@@ -104,7 +96,7 @@ class LockstepCalculator(Calculator):
         if sum(potential.members for potential in self.potentials) > 1:
             self.implemented_properties += _SPREADS
         self._prepare_for_threads()
-        super().__init__(threads=threads, skin=skin, energy_units_to_eV=energy_units_to_eV)
+        super().__init__(device=device, threads=threads, skin=skin, energy_units_to_eV=energy_units_to_eV)
 
     def _prepare_for_threads(self) -> None:
         self._lock = threading.RLock()
@@ -151,20 +143,19 @@ class LockstepCalculator(Calculator):
         with self._lock:
             super().reset()
 
-    def _configure(self, *, threads: int | None, skin: float, energy_units_to_eV: float | None) -> None:
+    def _configure(
+        self, *, threads: int | None, skin: float, energy_units_to_eV: float | None, device: str | None = None
+    ) -> None:
         available_threads(threads)  # which checks them
-        if energy_units_to_eV is not None and not 0 < energy_units_to_eV < math.inf:
-            raise ArgumentError(f"energy_units_to_eV must be positive and finite, not {energy_units_to_eV}")
-        factors = [float(energy_units_to_eV or self._recorded_unit(one)) for one in self.potentials]
-        self._workspaces = [Workspace(one._model, 1, skin) for one in self.potentials]
+        factors = [one._factor_to_ev(energy_units_to_eV) for one in self.potentials]
+        self._workspaces = [Workspace(one._model, 1, skin, device) for one in self.potentials]
         self._to_ev = factors
 
-    @staticmethod
-    def _recorded_unit(potential: Potential) -> float:
-        try:
-            return potential._model.energy_unit_in_ev()
-        except InputError as error:
-            raise InputError(f"{error}; give the calculator energy_units_to_eV") from None
+    @property
+    def runs_on(self) -> str:
+        """Where it computes: "cpu", or a device with its name, such as "cuda:0 NVIDIA H100"."""
+        with self._lock:
+            return (self._workspaces or self._workspaces_for(0))[0].device
 
     def check_state(self, atoms: Atoms, tol: float = 0) -> list[str]:
         """Any change counts, in what the potential reads. ASE's own comparison is slow beside an MD step."""
@@ -246,10 +237,16 @@ class LockstepCalculator(Calculator):
 
     def _workspaces_for(self, atom_count: int) -> list[Workspace]:
         threads = threads_within(atom_count, available_threads(self.parameters["threads"]))
-        if not self._workspaces or self._workspaces[0].threads != threads:
-            self._workspaces = [
-                Workspace(one._model, threads, self.parameters["skin"]) for one in self.potentials
-            ]
+        if self._workspaces and (
+            self._workspaces[0].threads == threads or self._workspaces[0].device != "cpu"
+        ):
+            return self._workspaces
+
+        # Where "auto" has found no GPU, it need not look again.
+        device = "cpu" if self._workspaces else self.parameters.get("device")
+        self._workspaces = [
+            Workspace(one._model, threads, self.parameters["skin"], device) for one in self.potentials
+        ]
         return self._workspaces
 
     def _get_name(self) -> str:

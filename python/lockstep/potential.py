@@ -1,22 +1,28 @@
 """Trained potentials, and their predictions as NumPy arrays."""
 
+import math
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lockstep._inference import Evaluation, Floats, Model, Workspace
+from lockstep._batch import Batch
+from lockstep._inference import Floats, Model, Workspace, device_wish
 from lockstep._threads import available_threads, threads_within
-from lockstep.errors import LockstepError
+from lockstep.errors import ArgumentError, InputError, LockstepError
 
-_Result = TypeVar("_Result")
+_SPREADS = ("energy_std", "forces_std", "max_forces_std")
+
+# The atoms of one call into C, which Ctrl-C cannot interrupt.
+_ATOMS_FOR_A_THREAD = 4096
+_ATOMS_FOR_A_DEVICE = 1 << 20
 
 
 class StructureLike(Protocol):
@@ -70,12 +76,8 @@ class Predictions:
     """[frames]: the largest of those."""
 
 
-def _spreads_of(results: list[Evaluation]) -> dict[str, Floats]:
-    return {
-        "energy_std": np.array([result.energy_std for result in results]),
-        "forces_std": np.concatenate([np.empty(0), *(result.forces_std for result in results)]),
-        "max_forces_std": np.array([result.forces_std.max(initial=0) for result in results]),
-    }
+def _listed(structures: Any) -> list[Any]:
+    return [structures] if hasattr(structures, "positions") else list(structures)
 
 
 class Potential:
@@ -92,6 +94,7 @@ class Potential:
         self.head = head
         self._model = Model(str(self.path), head)
         self._contents = self.path.read_bytes()  # further training may replace the file
+        self._on_devices: dict[str, Workspace] = {}
 
     @property
     def species(self) -> tuple[str, ...]:
@@ -119,54 +122,73 @@ class Potential:
         return self._model.precision
 
     def predict(
-        self, structures: StructureLike | Iterable[StructureLike], *, threads: int | None = None
+        self,
+        structures: StructureLike | Iterable[StructureLike],
+        *,
+        threads: int | None = None,
+        device: str | None = None,
     ) -> Predictions:
-        """Evaluates one structure or many. Threads and other frames never change a bit of a result."""
-        results = self._apply(Workspace.evaluate, structures, available_threads(threads))
-        return Predictions(
-            energy=np.array([result.energy for result in results]),
-            atom_energies=np.concatenate([np.empty(0), *(result.atom_energies for result in results)]),
-            forces=np.concatenate([np.empty((0, 3)), *(result.forces for result in results)]),
-            stress=np.array([result.stress for result in results]).reshape(-1, 3, 3),
-            virial=np.array([result.virial for result in results]).reshape(-1, 3, 3),
-            offsets=np.cumsum([0, *(len(result.forces) for result in results)], dtype=np.int64),
-            **(_spreads_of(results) if self.members > 1 else {}),
-        )
+        """Evaluates one structure or many. Threads, the device and other frames change no bit of a result.
+
+        device: auto, cpu, cuda[:N] or opencl[:N]. By default LS_DEVICE, or else the CPU.
+        """
+        batch = Batch.of(_listed(structures))
+        threads = threads_within(len(batch.numbers), available_threads(threads))
+        workspace = self._workspace(threads, device)
+        on_cpu = workspace.device == "cpu"
+        found = batch.evaluate(workspace, _ATOMS_FOR_A_THREAD * threads if on_cpu else _ATOMS_FOR_A_DEVICE)
+
+        wanted = {name: found[name] for name in found if self.members > 1 or name not in _SPREADS}
+        return Predictions(offsets=batch.offsets, **wanted)
 
     def features(
-        self, structures: StructureLike | Iterable[StructureLike], *, threads: int | None = None
+        self,
+        structures: StructureLike | Iterable[StructureLike],
+        *,
+        threads: int | None = None,
+        device: str | None = None,
     ) -> Floats:
         """[atoms, features]: what the network's last weights multiply, for the atoms of all frames in turn.
 
         Turning, moving or renumbering a structure does not change them. A committee gives its first member's.
         """
-        results = self._apply(Workspace.features, structures, available_threads(threads))
-        return np.concatenate([np.empty((0, self._model.feature_count)), *results])
-
-    def _apply(
-        self, method: Callable[[Workspace, Any], _Result], structures: Any, threads: int
-    ) -> list[_Result]:
-        """Threads take whole frames. Those left over work within a frame."""
-        frames: list[Any] = [structures] if hasattr(structures, "positions") else list(structures)
-        workers = max(1, min(threads, len(frames)))
+        frames, threads = _listed(structures), available_threads(threads)
+        shared = self._workspace(1, device)
+        workers = max(1, min(threads, len(frames))) if shared.device == "cpu" else 1
         own = threading.local()
 
-        def evaluate(index: int) -> _Result:
-            frame = frames[index]
+        def describe(index: int) -> Floats:
+            """On the CPU, threads take whole frames. Those left over work within a frame."""
             if not hasattr(own, "workspace"):
-                within = threads_within(np.size(getattr(frame, "numbers", ())), threads // workers)
-                own.workspace = Workspace(self._model, within, skin=0)
+                within = threads_within(np.size(getattr(frames[index], "numbers", ())), threads // workers)
+                own.workspace = self._workspace(within, "cpu") if shared.device == "cpu" else shared
             workspace: Workspace = own.workspace
             try:
-                return method(workspace, frame)
+                return workspace.features(frames[index])
             except (LockstepError, TypeError) as error:
                 raise type(error)(f"structures[{index}]: {error}") from None
 
-        if workers == 1:
-            return [evaluate(index) for index in range(len(frames))]
         # On a failure or Ctrl-C, map() cancels the frames that have not begun.
         with ThreadPoolExecutor(workers) as pool:
-            return list(pool.map(evaluate, range(len(frames))))
+            found = (pool.map if workers > 1 else map)(describe, range(len(frames)))
+            return np.concatenate([np.empty((0, self._model.feature_count)), *found])
+
+    def _workspace(self, threads: int, device: str | None) -> Workspace:
+        """A device takes long to open, so its workspace is kept, and callers take turns in it."""
+        wish = device_wish(device)
+        workspace = self._on_devices.get(wish) or Workspace(self._model, threads, 0, wish)
+        return workspace if workspace.device == "cpu" else self._on_devices.setdefault(wish, workspace)
+
+    def _factor_to_ev(self, energy_units_to_eV: float | None) -> float:
+        """The given factor, or else that of the unit that the model records."""
+        if energy_units_to_eV is None:
+            try:
+                return self._model.energy_unit_in_ev()
+            except InputError as error:
+                raise InputError(f"{error}; give energy_units_to_eV") from None
+        if not 0 < energy_units_to_eV < math.inf:
+            raise ArgumentError(f"energy_units_to_eV must be positive and finite, not {energy_units_to_eV}")
+        return float(energy_units_to_eV)
 
     def __repr__(self) -> str:
         head = "" if self.head is None else f", head={self.head!r}"
@@ -178,6 +200,7 @@ class Potential:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.path, self._contents = Path(state["path"]), state["contents"]
         self.head = state.get("head")
+        self._on_devices = {}
         with tempfile.NamedTemporaryFile(suffix=".safetensors") as file:
             file.write(self._contents)
             file.flush()
@@ -185,3 +208,11 @@ class Potential:
 
     def __deepcopy__(self, memo: object) -> "Potential":
         return self
+
+
+def _open(source: str | os.PathLike[str] | Potential, head: str | None) -> Potential:
+    if not isinstance(source, Potential):
+        return Potential(source, head=head)
+    if head not in (None, source.head):
+        raise ArgumentError("a Potential has its head already: give `head` to the Potential")
+    return source

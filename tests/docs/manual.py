@@ -12,6 +12,7 @@ PAGES = [
     *sorted(ROOT.glob("examples/*/README.md")),
 ]
 COUPLINGS = ROOT / "docs/couplings.md"  # it needs other programs, so slow_couplings.py runs it
+TORCHSIM = ROOT / "docs/torchsim.md"  # and slow_torchsim.py this one
 FENCED = re.compile(
     r"^(?:[ \t]*<!-- (?P<mark>[^\n]*?) -->\n)?(?P<indent>[ \t]*)(?P<fence>```+|~~~+)(?P<language>[^\n]*)\n"
     r"(?P<code>.*?)^(?P=indent)(?P=fence)$",

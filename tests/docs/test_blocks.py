@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from manual import COUPLINGS, PAGES, blocks, blocks_of, name_of
+from manual import COUPLINGS, PAGES, TORCHSIM, blocks, blocks_of, name_of
 from reader import Reader, write_stand_ins
 
 
@@ -25,7 +25,7 @@ def needs_torch(block):
 
 
 def pages_with(wanted):
-    pages = [page for page in PAGES if page != COUPLINGS]
+    pages = [page for page in PAGES if page not in (COUPLINGS, TORCHSIM)]
     found = {name_of(page): [block for block in blocks_of(page) if wanted(block)] for page in pages}
     return [pytest.param(chosen, id=name) for name, chosen in found.items() if chosen]
 

@@ -15,8 +15,8 @@ def test_the_mirrors_match_the_headers(tmp_path):
         ("ls_transport", _transport.TransportTable),
         ("ls_world_options", _world.WorldOptions),
         ("ls_workspace_options", _inference._Options),
-        ("ls_atoms", _inference._Atoms),
-        ("ls_results", _inference._Results),
+        ("ls_atoms", _inference.Atoms),
+        ("ls_results", _inference.Results),
     ):
         lines.append(f'_Static_assert(sizeof({struct}) >= {ctypes.sizeof(mirror)}, "{struct}");')
         for name, _ in mirror._fields_:

@@ -17,6 +17,6 @@ for device in "$@"; do
     ctest --test-dir build --label-regex '^device$' --output-on-failure --no-tests=error || status=1
     build/tests/unit/potential/test_potential_device 'slow_*' || status=1
     build/tests/unit/potential/test_potential_dynamics 'slow_*' || status=1
-    .tools/venv/bin/python -m pytest -m device tests/cli/test_*.py tests/cli/slow_devices.py || status=1
+    .tools/venv/bin/python -m pytest -m device tests/cli/test_*.py tests/cli/slow_devices.py tests/python || status=1
 done
 exit $status
