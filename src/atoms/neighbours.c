@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/team.h"
 
-enum { BLOCK_ATOMS = 256 }; /* one task of a thread */
+enum { BLOCK_ATOMS = 64 }; /* a piece for a thread */
 
 typedef struct {
     int32_t first, second, shift[3];
@@ -32,7 +32,7 @@ typedef struct {
     ls_neighbours *list;
     const ls_frame *frame;
     double cutoff;
-    size_t block_count, threads;
+    size_t block_count;
 } job;
 
 static ls_status search_block(void *context, size_t index, size_t worker) {
@@ -68,12 +68,12 @@ static ls_status search(job *work, double padding) {
     memory->skin.remembers = false;
     LS_CHECK(ls_points_place(&memory->points, work->frame, work->cutoff + padding));
     LS_CHECK(ls_bins_fill(&memory->bins, &memory->points));
-    LS_CHECK(LS_RESERVE(memory->near, memory->near_capacity, work->threads * memory->points.count));
+    LS_CHECK(LS_RESERVE(memory->near, memory->near_capacity, ls_team_size() * memory->points.count));
     const size_t had = memory->block_capacity;
     LS_CHECK(LS_RESERVE(memory->blocks, memory->block_capacity, work->block_count));
     for (size_t index = had; index < memory->block_capacity; index++)
         memory->blocks[index] = (block){0};
-    return ls_team_run(work->threads, work->block_count, search_block, work);
+    return ls_team_try(work->block_count, search_block, work);
 }
 
 static ls_status update_candidates(job *work) {
@@ -131,8 +131,8 @@ static ls_status write_block(void *context, size_t index, __attribute__((unused)
 /* Threads count first, to learn where each block's pairs go. A lone one learns that as it writes. */
 static ls_status list_pairs(job *work) {
     ls_neighbours *list = work->list;
-    const bool shared = work->threads > 1;
-    if (shared) LS_CHECK(ls_team_run(work->threads, work->block_count, count_block, work));
+    const bool shared = work->block_count > 1 && ls_team_idle() > 0;
+    if (shared) LS_CHECK(ls_team_try(work->block_count, count_block, work));
     size_t count = 0;
     for (size_t index = 0; index < work->block_count; index++) {
         block *found = &list->scratch->blocks[index];
@@ -141,11 +141,18 @@ static ls_status list_pairs(job *work) {
         if (!shared) LS_CHECK(measure(work, found, list->pairs + count, found->count));
         count += found->pair_count;
     }
-    if (shared) LS_CHECK(ls_team_run(work->threads, work->block_count, write_block, work));
+    if (shared) LS_CHECK(ls_team_try(work->block_count, write_block, work));
     list->count = count;
     return LS_OK;
 }
 
+static ls_status find_pairs(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    LS_CHECK(update_candidates(context));
+    return list_pairs(context);
+}
+
+/* Without threads of its own it stays in the caller's team, whose idle threads then help. */
 ls_status ls_neighbours_find(ls_neighbours *list, const ls_frame *frame, double cutoff) {
     list->count = 0;
     if (!(cutoff > 0 && cutoff <= LS_MAX_COORDINATE))
@@ -157,9 +164,12 @@ ls_status ls_neighbours_find(ls_neighbours *list, const ls_frame *frame, double 
     if (!list->scratch) LS_CHECK(LS_ALLOC(list->scratch, 1));
 
     job work = {list, frame, cutoff, .block_count = ls_divide_up(frame->atom_count, BLOCK_ATOMS)};
-    work.threads = work.block_count > 1 ? ls_max_size(list->threads, 1) : 1;
-    LS_CHECK(update_candidates(&work));
-    return list_pairs(&work);
+    if (list->threads > 1 && work.block_count > 1) return ls_team_run(list->threads, 1, find_pairs, &work);
+
+    const fenv_t modes = ls_float_modes_enter();
+    const ls_status status = find_pairs(&work, 0, 0);
+    ls_float_modes_leave(&modes);
+    return status;
 }
 
 void ls_neighbours_release(ls_neighbours *list) {

@@ -3,11 +3,14 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/team.h"
 
 enum {
     MAX_SHIFT = 1 << 29,
     SPARE_POINTS = 1 << 21, /* a frame may have this many, and POINTS_PER_ATOM more for each atom */
     POINTS_PER_ATOM = 64,
+    MOST_PARTS = 64,
+    LEAST_PART_ATOMS = 256,
 };
 
 static double most_points(const ls_frame *frame) {
@@ -72,37 +75,92 @@ static void sort_images(ls_point *images, size_t count) {
     if (sorted < count) qsort(images, count, sizeof *images, compare_shifts);
 }
 
-static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom) {
-    const double *margin = points->margins;
+/* An atom's place in cells, and the steps from its home to its images, along each axis. */
+typedef struct {
+    double cells[3], count;
+    int low[3], high[3];
+} image_box;
+
+static inline image_box box_of(const ls_points *points, const double given[3]) {
+    image_box box = {.count = 1};
+    for (int k = 0; k < points->lattice.rank; k++) {
+        const double along = ls_dot3(points->lattice.dual[k], given);
+        box.cells[k] = floor(along);
+        box.low[k] = -(int)(points->margins[k] + (along - box.cells[k]));
+        box.high[k] = (int)(points->margins[k] + 1 - (along - box.cells[k]));
+        box.count *= box.high[k] - box.low[k] + 1;
+    }
+    return box;
+}
+
+/* Its points go after the first `*count`. */
+static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom, size_t *count) {
     const ls_lattice *lattice = &points->lattice;
     const double *given = frame->positions + 3 * atom;
+    const image_box box = box_of(points, given);
     ls_point home = {.position = {given[0], given[1], given[2]}, .atom = (int32_t)atom};
-    double cells[3] = {0}, count = 1;
-    int low[3] = {0}, high[3] = {0};
-    for (int k = 0; k < lattice->rank; k++) {
-        const double along = ls_dot3(lattice->dual[k], given);
-        cells[k] = floor(along);
-        low[k] = -(int)(margin[k] + (along - cells[k]));
-        high[k] = (int)(margin[k] + 1 - (along - cells[k]));
-        count *= high[k] - low[k] + 1;
-    }
-    if (!move(lattice, &home, -cells[0], -cells[1], -cells[2])) return too_far_out(atom);
-    if ((double)points->count + count > most_points(frame)) return too_many_images(points);
-    if (points->count + (size_t)count > points->capacity)
-        LS_CHECK(LS_RESERVE(points->items, points->capacity, points->count + (size_t)count));
+    if (!move(lattice, &home, -box.cells[0], -box.cells[1], -box.cells[2])) return too_far_out(atom);
+    if ((double)*count + box.count > most_points(frame)) return too_many_images(points);
+    if (*count + (size_t)box.count > points->capacity)
+        LS_CHECK(LS_RESERVE(points->items, points->capacity, *count + (size_t)box.count));
 
-    ls_point *images = points->items + points->count, *next = images;
-    for (int a = low[0]; a <= high[0]; a++)
-        for (int b = low[1]; b <= high[1]; b++)
-            for (int c = low[2]; c <= high[2]; c++) {
+    ls_point *images = points->items + *count, *next = images;
+    for (int a = box.low[0]; a <= box.high[0]; a++)
+        for (int b = box.low[1]; b <= box.high[1]; b++)
+            for (int c = box.low[2]; c <= box.high[2]; c++) {
                 *next = home;
                 if (!move(lattice, next++, a, b, c)) return too_far_out(atom);
             }
-    sort_images(images, (size_t)count);
+    sort_images(images, (size_t)box.count);
     while (compare_shifts(images, &home) != 0)
         images++;
     points->homes[atom] = (uint32_t)(images - points->items);
-    points->count += (size_t)count;
+    *count += (size_t)box.count;
+    return LS_OK;
+}
+
+/* Even parts of the atoms, for threads. */
+typedef struct {
+    ls_points *points;
+    const ls_frame *frame;
+    size_t part_count;
+    double starts[MOST_PARTS + 1]; /* of each part's points; a frame past the limit may have very many */
+} placing;
+
+static size_t first_atom(const placing *job, size_t part) {
+    return job->frame->atom_count * part / job->part_count;
+}
+
+static void count_part(void *context, size_t part, size_t worker) {
+    (void)worker;
+    placing *job = context;
+    double count = 0;
+    for (size_t atom = first_atom(job, part), end = first_atom(job, part + 1); atom < end; atom++)
+        count += box_of(job->points, job->frame->positions + 3 * atom).count;
+    job->starts[part + 1] = count;
+}
+
+static ls_status place_part(void *context, size_t part, size_t worker) {
+    (void)worker;
+    const placing *job = context;
+    size_t count = (size_t)job->starts[part];
+    for (size_t atom = first_atom(job, part), end = first_atom(job, part + 1); atom < end; atom++)
+        LS_CHECK(add_atom(job->points, job->frame, atom, &count));
+    if (part + 1 == job->part_count) job->points->count = count;
+    return LS_OK;
+}
+
+/* Threads count first, to learn where each part's points go. A frame with too many is left in one part, so
+ * that its error is the same. */
+static ls_status cut_into_parts(placing *job) {
+    ls_team_share(job->part_count, count_part, job);
+    for (size_t part = 0; part < job->part_count; part++)
+        job->starts[part + 1] += job->starts[part];
+
+    const double count = job->starts[job->part_count];
+    if (count <= most_points(job->frame))
+        return LS_RESERVE(job->points->items, job->points->capacity, (size_t)count);
+    job->part_count = 1;
     return LS_OK;
 }
 
@@ -124,9 +182,11 @@ static ls_status measure_cell(ls_points *points, const ls_frame *frame, double c
 ls_status ls_points_place(ls_points *points, const ls_frame *frame, double cutoff) {
     LS_CHECK(measure_cell(points, frame, cutoff, &(double){0}));
     LS_CHECK(LS_RESERVE(points->homes, points->home_capacity, frame->atom_count));
-    for (size_t atom = 0; atom < frame->atom_count; atom++)
-        LS_CHECK(add_atom(points, frame, atom));
-    return LS_OK;
+
+    const size_t most_parts = ls_min_size(frame->atom_count / LEAST_PART_ATOMS + 1, MOST_PARTS);
+    placing job = {points, frame, .part_count = ls_min_size(ls_team_idle() + 1, most_parts)};
+    if (job.part_count > 1) LS_CHECK(cut_into_parts(&job));
+    return ls_team_try(job.part_count, place_part, &job);
 }
 
 ls_status ls_points_check(ls_points *points, const ls_frame *frame, double cutoff) {

@@ -18,20 +18,25 @@ void ls_float_modes_leave(const fenv_t *saved);
 /* `worker` is below the team's size, and no two running tasks share one. */
 typedef ls_status (*ls_task)(void *context, size_t index, size_t worker);
 
-/* Runs tasks 0 to count - 1 on up to `threads` threads, under our floating-point modes; a free thread takes
- * the next index. If tasks fail, the caller gets the status and message of the lowest such index,
- * and tasks above it may not have run. */
+/* Runs tasks 0 to count - 1 on up to `threads` threads, under our floating-point modes. The first tasks go to
+ * the same threads every time, and after those a free thread takes the next index. If tasks fail, the caller
+ * gets the status and message of the lowest such index, and tasks above it may not have run. */
 ls_status ls_team_run(size_t threads, size_t count, ls_task task, void *context);
 
 /* A piece of a task. `worker` is below ls_team_size(), and no two running pieces of one task share one. */
 typedef void (*ls_piece)(void *context, size_t index, size_t worker);
 
-/* Runs pieces 0 to count - 1. Inside a task of ls_team_run(), threads that have run out of tasks take some;
- * anywhere else the caller runs them all. A piece must not share in turn. Task 0 is always the calling
- * thread's, so a team with one task is a caller with helpers. */
+/* Runs pieces 0 to count - 1. Inside a task of ls_team_run(), the caller's mates take some: the threads
+ * without a task that have joined it. Each starts on an even range of the pieces, the same one every time.
+ * Anywhere else the caller runs them all, and a piece that shares in turn may have to. Task 0 is always the
+ * calling thread's, so a team with one task is a caller with mates. */
 void ls_team_share(size_t count, ls_piece piece, void *context);
 
-/* The same from outside a team. It suits even pieces that cannot fail, and that come again and again. */
+/* The same for pieces that may fail, as tasks may. */
+ls_status ls_team_try(size_t count, ls_task piece, void *context);
+
+/* ls_team_share() from outside a team. It suits even pieces that cannot fail, and that come again and again.
+ */
 void ls_team_split(size_t threads, size_t count, ls_piece piece, void *context);
 
 /* For a loop that spins. */
@@ -56,7 +61,7 @@ static inline void ls_unlock(atomic_bool *held) {
 /* The threads of the team that the caller is in; 1 outside any. */
 size_t ls_team_size(void);
 
-/* How many of them would take pieces now. It may decide how work is cut, but never the arithmetic. */
+/* How many of them are the caller's mates now. It may decide how work is cut, but never the arithmetic. */
 size_t ls_team_idle(void);
 
 #endif

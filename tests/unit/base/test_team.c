@@ -35,6 +35,20 @@ TEST(the_lowest_failure_is_the_one_reported) {
     }
 }
 
+static ls_status try_pieces(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    return ls_team_try(TASKS, count_run, context);
+}
+
+TEST(the_lowest_failure_among_pieces_is_the_one_reported) {
+    for (size_t trial = 0; trial < 30; trial++) {
+        record seen = {.first_failure = 41};
+        assert_fails(ls_team_run(1 + trial % THREADS, 1, try_pieces, &seen), LS_ERR_INPUT, "task 41 failed");
+        for (size_t i = 0; i <= seen.first_failure; i++)
+            assert_int_equal(seen.runs[i], 1);
+    }
+}
+
 typedef struct {
     atomic_int runs[TASKS];
     atomic_uint workers;
@@ -67,11 +81,73 @@ TEST(idle_threads_take_pieces_of_a_running_task) {
     }
 }
 
+enum { CREWS = 3, SEATS = 4, ROUNDS = 5 };
+
+typedef struct {
+    size_t leader;
+    atomic_size_t *begun, *strays;
+    size_t round;
+} seating;
+
+/* No piece of a round ends before all have begun, so none is left for another seat to take. */
+static void sit(void *context, size_t index, size_t worker) {
+    const seating *crew = context;
+    *crew->strays += worker != crew->leader + index;
+    for (++*crew->begun; *crew->begun < (crew->round + 1) * CREWS * SEATS;)
+        sched_yield();
+}
+
+static ls_status share_in_rounds(void *context, size_t index, size_t worker) {
+    seating crew = *(const seating *)context;
+    crew.leader = worker;
+    *crew.strays += worker != index * SEATS;
+    for (crew.round = 0; crew.round < ROUNDS; crew.round++)
+        ls_team_share(SEATS, sit, &crew);
+    return LS_OK;
+}
+
+TEST(each_thread_keeps_its_task_and_its_pieces) {
+    atomic_size_t begun = 0, strays = 0;
+    assert_ok(ls_team_run((size_t)CREWS * SEATS, CREWS, share_in_rounds,
+                          &(seating){.begun = &begun, .strays = &strays}));
+    assert_int_equal(begun, ROUNDS * CREWS * SEATS);
+    assert_int_equal(strays, 0);
+}
+
+static void count_piece(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    ++*(atomic_size_t *)context;
+}
+
+static void share_again(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    ls_team_share(3, count_piece, context);
+}
+
+static ls_status share_twice_over(void *context, size_t index, size_t worker) {
+    (void)index, (void)worker;
+    ls_team_share(TASKS, share_again, context);
+    return LS_OK;
+}
+
+/* 300 threads are more than may lead crews, and more than an offer has ranges for. */
+TEST(very_many_threads_run_each_piece_of_a_piece_once) {
+    static const size_t task_counts[] = {1, 7, 280, 310};
+    for (size_t k = 0; k < sizeof task_counts / sizeof *task_counts; k++) {
+        atomic_size_t runs = 0;
+        assert_ok(ls_team_run(300, task_counts[k], share_twice_over, &runs));
+        assert_int_equal(runs, task_counts[k] * TASKS * 3);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_under_our_rounding_mode),
         cmocka_unit_test(the_lowest_failure_is_the_one_reported),
+        cmocka_unit_test(the_lowest_failure_among_pieces_is_the_one_reported),
         cmocka_unit_test(idle_threads_take_pieces_of_a_running_task),
+        cmocka_unit_test(each_thread_keeps_its_task_and_its_pieces),
+        cmocka_unit_test(very_many_threads_run_each_piece_of_a_piece_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
