@@ -195,7 +195,7 @@ typedef struct {
     int32_t components, width;
     int32_t inputs, outputs; /* of a matrix */
     int32_t accumulate;
-    int32_t more_terms; /* of a product: they follow as jobs with no groups */
+    int32_t more_terms; /* of a chain: they follow as jobs with no groups */
     int32_t choice;     /* the nonlinearity; or the kind of rows that a gradient's chunks cut, if any do */
     int32_t key_count;
     ls_address keys;       /* of each row, or nothing */

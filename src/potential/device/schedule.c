@@ -5,10 +5,13 @@
 /* With fewer items than this, a product takes one row a thread, so that it still fills a large GPU. */
 enum { LEAST_TALL_ITEMS = 1 << 15 };
 
+/* A thread that takes more components than this in turn costs more than a launch. */
+enum { MOST_CHAINED_COMPONENTS = 3 };
+
 typedef struct ls_pending_job {
     ls_draft draft;
     size_t groups;
-    size_t earlier_term; /* of a product: the job whose chain it continues in the same threads, or NO_JOB */
+    size_t earlier_term; /* the job that its own threads run first, or NO_JOB */
     bool is_term;        /* such a job, which is not launched itself */
 
     size_t chain;   /* the most launches that must follow it */
@@ -136,6 +139,40 @@ static size_t find_earlier_term(ls_schedule *schedule, const ls_draft *product) 
     return NO_JOB;
 }
 
+/* Whether a thread could take some channels through all the components of a row, and read no others. */
+static bool keeps_to_channels(const ls_draft *draft) {
+    const ls_job *job = &draft->job;
+    bool keeps = job->components <= MOST_CHAINED_COMPONENTS &&
+                 (job->kind == LS_JOB_ACTIVATE || job->kind == LS_JOB_MULTIPLY || job->kind == LS_JOB_ADD);
+    for (size_t k = 0; k < LS_JOB_OUTPUTS + LS_JOB_INPUTS && keeps; k++) {
+        const ls_job_view *view = k < LS_JOB_OUTPUTS ? &draft->out[k] : &draft->in[k - LS_JOB_OUTPUTS];
+        keeps =
+            !view->array || (view->end && !view->operand.by_atom && view->first % (size_t)job->width == 0 &&
+                             view->operand.component_stride % job->width == 0);
+    }
+    return keeps;
+}
+
+/* If the last job that this one must follow has the same rows and channels, as the parts of a gate have, the
+ * same threads can run both. The earlier one can wait unless a job between them needs it. */
+static size_t find_earlier_channels(ls_schedule *schedule, const ls_draft *late) {
+    pending_job *const first = schedule->pending, *const end = first + schedule->pending_count, *early = end;
+    if (!keeps_to_channels(late)) return NO_JOB;
+    while (early > first && !must_precede(&early[-1].draft, late))
+        early--;
+    if (early-- == first) return NO_JOB;
+
+    const ls_job *job = &early->draft.job;
+    if (early->is_term || early->earlier_term != NO_JOB || !keeps_to_channels(&early->draft) ||
+        job->width != late->job.width || job->extent != late->job.extent)
+        return NO_JOB;
+    for (const pending_job *between = early + 1; between < end; between++)
+        if (must_precede(&early->draft, &between->draft)) return NO_JOB;
+
+    early->is_term = true;
+    return (size_t)(early - first);
+}
+
 void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_draft *draft) {
     if (!succeeds(schedule,
                   LS_RESERVE(schedule->pending, schedule->pending_capacity, schedule->pending_count + 1)))
@@ -162,6 +199,8 @@ void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_dr
             items = tiles * (size_t)job->width / LS_FOUR;
         }
         added.earlier_term = find_earlier_term(schedule, &added.draft);
+    } else if ((added.earlier_term = find_earlier_channels(schedule, &added.draft)) != NO_JOB) {
+        items /= (size_t)job->components;
     }
     added.groups = ls_divide_up(items, LS_JOB_THREADS);
     schedule->pending[schedule->pending_count++] = added;
@@ -169,7 +208,7 @@ void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_dr
 
 /* Launches */
 
-/* A product's terms follow its first, as jobs with no groups. */
+/* The jobs of a chain follow its first, as jobs with no groups. */
 static void append_job(ls_schedule *schedule, launch *into, size_t index) {
     size_t terms = 0;
     for (size_t k = index; k != NO_JOB; k = schedule->pending[k].earlier_term)

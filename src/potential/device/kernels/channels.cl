@@ -1,4 +1,5 @@
-/* Work on each channel alone. Items: the result's [rows, components, width / LS_FOUR]. */
+/* Work on each channel alone. Items: the result's [rows, components, width / LS_FOUR], or for a job that has
+ * more terms [rows, width / LS_FOUR]. */
 
 typedef struct {
     int row, m, c;
@@ -115,14 +116,7 @@ LS_INLINE four join_sides(const task *t, place at) {
     return add_four(sides[0], sides[1]);
 }
 
-KERNEL(LS_JOB_THREADS) channels(BUFFERS) {
-    task mine = MY_TASK, *t = &mine;
-    place at;
-    at.c = take(t, t->job->width / LS_FOUR) * LS_FOUR;
-    at.m = take(t, t->job->components);
-    at.row = take_row(t);
-    if (at.row < 0) return;
-
+LS_INLINE void run_job(const task *t, place at) {
     GLOBAL four *result = &FOUR_AT(row_of(t, Y(0), at.row) + at.m * Y(0)->component_stride + at.c);
     const four before = t->job->accumulate ? *result : same_four(0);
     switch (t->job->kind) {
@@ -136,5 +130,22 @@ KERNEL(LS_JOB_THREADS) channels(BUFFERS) {
     case LS_JOB_INTERPOLATE: interpolate(t, at); break;
     case LS_JOB_JOIN_SIDES: *result = join_sides(t, at); break;
     default: *result = multiply(t, at, before);
+    }
+}
+
+KERNEL(LS_JOB_THREADS) channels(BUFFERS) {
+    task mine = MY_TASK, *t = &mine;
+    GLOBAL const ls_job *const last = t->job + t->job->more_terms;
+    const bool is_chain = t->job != last;
+    place at;
+    at.c = take(t, t->job->width / LS_FOUR) * LS_FOUR;
+    at.m = is_chain ? 0 : take(t, t->job->components);
+    at.row = take_row(t);
+    if (at.row < 0) return;
+
+    for (; t->job <= last; t->job++, at.m = 0) {
+        const int end = is_chain ? t->job->components : at.m + 1;
+        for (; at.m < end; at.m++)
+            run_job(t, at);
     }
 }
