@@ -22,7 +22,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
   cpu/pair_tables.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
-  device/evaluator.c device/members.c device/neighbours.c device/virials.c
+  device/evaluator.c device/ghosts.c device/members.c device/neighbours.c device/virials.c
   device/pair_tables.c device/results.c device/schedule.c device/source.c device/weights.c
   file/buffers.c file/calibration.c file/description.c file/history.c file/model_file.c
   geometry/flux.c geometry/geometry.c geometry/graph.c geometry/zbl.c

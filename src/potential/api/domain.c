@@ -36,7 +36,38 @@ static void exchange(void *context, bool reverse, ls_dtype dtype, void *rows, si
         host->status = host->domain->exchange(host->domain->exchange_context, reverse, dtype, rows, width);
 }
 
-static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, const ls_request *request) {
+static ls_status run_on_cpu(ls_workspace *workspace, const ls_domain *domain, ls_system *system,
+                            ls_prediction *prediction) {
+    ls_host_list *list = &workspace->host_list;
+    LS_CHECK(ls_host_list_measure(list, domain, workspace->potential->spec->r_max));
+    system->pairs = list->pairs;
+    system->pair_count = list->pair_count;
+    return ls_evaluate_system(workspace->evaluator, system, 0, prediction);
+}
+
+static ls_status run_on_device(ls_workspace *workspace, const ls_domain *domain, const ls_system *system,
+                               ls_request *request, ls_prediction *prediction) {
+    ls_host_list *list = &workspace->host_list;
+    const ls_listed_domain listed = {
+        .system = *system,
+        .inner_count = domain->inner_count,
+        .pairs = list->listed,
+        .pair_count = list->listed_count,
+        .version = list->version,
+        .points = domain->positions ? domain->positions : domain->vectors,
+        .point_count = domain->positions ? domain->position_count : domain->pair_count,
+    };
+    const ls_want want = request->results->atom_virials ? LS_WANT_ATOM_VIRIALS : LS_WANT_FORCES;
+    const ls_status status = ls_device_evaluator_run_domain(workspace->on_device, &listed, want, prediction);
+
+    /* The CPU finds the same fault, and names its pair. */
+    if (status == LS_ERR_INPUT) LS_CHECK(ls_host_list_measure(list, domain, 0));
+    if (status == LS_OK && want == LS_WANT_ATOM_VIRIALS)
+        request->found_virials = ls_device_evaluator_atom_virials(workspace->on_device, 0);
+    return status;
+}
+
+static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, ls_request *request) {
     ls_host_list *list = &workspace->host_list;
     if (!domain->same_pairs) ls_host_list_forget(list); /* even if this domain is then refused */
     LS_CHECK(check_domain(workspace, domain));
@@ -51,12 +82,10 @@ static ls_status evaluate(ls_workspace *workspace, const ls_domain *domain, cons
     };
     LS_CHECK(ls_request_velocities(request, system.atom_count, &system.velocities));
     LS_CHECK(ls_host_list_take(list, domain));
-    LS_CHECK(ls_host_list_measure(list, domain, workspace->potential->spec->r_max));
-    system.pairs = list->pairs;
-    system.pair_count = list->pair_count;
 
     ls_prediction prediction;
-    LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, 0, &prediction));
+    LS_CHECK(workspace->on_device ? run_on_device(workspace, domain, &system, request, &prediction)
+                                  : run_on_cpu(workspace, domain, &system, &prediction));
     if (host.status != LS_OK) return ls_fail(host.status, "the host's exchange of ghosts failed");
     prediction.energy_std = NAN; /* the spreads of the domains do not add up to that of the whole */
     return ls_workspace_deliver(workspace, &system, &prediction, request);

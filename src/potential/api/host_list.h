@@ -4,12 +4,7 @@
 
 #include "atoms/neighbours.h"
 #include "lockstep/potential.h"
-
-/* Its vector is points[places[1]] - points[places[0]]. The points are the domain's positions, or else its
- * vectors and after those the origin. */
-typedef struct {
-    int32_t atoms[2], places[2];
-} ls_listed_pair;
+#include "potential/device/listed_domain.h"
 
 /* A zeroed one is empty. */
 typedef struct {

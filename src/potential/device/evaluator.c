@@ -1,5 +1,6 @@
 #include "potential/device/evaluator.h"
 
+#include "potential/device/ghosts.h"
 #include "potential/device/results.h"
 #include "potential/device/virials.h"
 
@@ -16,6 +17,7 @@ struct ls_device_evaluator {
     const ls_model *model;
     ls_device_members members;
     ls_device_neighbours neighbours;
+    ls_device_ghosts ghosts;
     size_t wave_atoms, small_waves;
 
     ls_device_results results[LS_MAX_MEMBERS];
@@ -32,6 +34,11 @@ typedef struct {
     ls_purpose purpose;
     size_t rows[LS_ROW_KINDS]; /* its pairs and edges are 0 until they have been counted */
     ls_type_set types;
+    const ls_listed_domain *domain; /* that its one frame stands for, or NULL */
+
+    /* How far it has been queued: the members go from the last to the first, each part by part. */
+    size_t members_left, part;
+    const ls_exchange_point *due; /* the exchange that must come before that part, or NULL at the end */
 } wave;
 
 ls_status ls_device_evaluator_create(const ls_model *model, ls_device *device, double skin,
@@ -56,6 +63,7 @@ void ls_device_evaluator_destroy(ls_device_evaluator *self) {
     if (!self) return;
     ls_device_members_release(&self->members);
     ls_device_neighbours_release(&self->neighbours);
+    ls_device_ghosts_release(&self->ghosts);
     ls_device_virials_release(&self->virials);
     for (size_t k = 0; k < LS_MAX_MEMBERS; k++)
         ls_device_results_release(&self->results[k]);
@@ -80,6 +88,9 @@ static ls_status expect_results(ls_device_evaluator *self, const wave *next) {
         if (next->purpose == LS_FOR_FLUX) LS_CHECK(ls_device_results_expect_flux(&self->results[k]));
     }
 
+    if (next->domain)
+        LS_CHECK(ls_device_ghosts_expect(&self->ghosts, next->domain, &self->members.at->plans[next->purpose],
+                                         self->model->spec.dtype));
     if (next->want == LS_WANT_FEATURES)
         return LS_RESERVE(self->feature_rows, self->feature_capacity,
                           next->rows[LS_ATOM_ROWS] * feature_row_bytes(self) + 1);
@@ -97,14 +108,17 @@ static void send_velocities(const wave *next, const ls_wave_plan *plan, ls_buffe
     }
 }
 
-static void run_member(ls_device_evaluator *self, const wave *next, size_t index) {
+static void begin_member(ls_device_evaluator *self, const wave *next, size_t index) {
     ls_device_member *member = &self->members.at[index];
     const ls_wave_plan *plan = &member->plans[next->purpose];
     ls_buffer *work = self->members.work;
     ls_device_pair_tables_direct(&member->pair_tables, work, plan->arrays.rows[LS_PAIR_ROWS].extent);
     if (plan->has_flux) send_velocities(next, plan, work);
-    ls_schedule_run(&plan->schedule, 0);
+}
 
+static void end_member(ls_device_evaluator *self, const wave *next, size_t index) {
+    const ls_wave_plan *plan = &self->members.at[index].plans[next->purpose];
+    ls_buffer *work = self->members.work;
     if (next->want == LS_WANT_FEATURES) {
         ls_buffer_download(self->feature_rows, work, ls_offset_of(plan->temporaries[LS_OUTPUT + LS_VALUE]),
                            next->rows[LS_ATOM_ROWS] * feature_row_bytes(self));
@@ -118,7 +132,24 @@ static void run_member(ls_device_evaluator *self, const wave *next, size_t index
         ls_device_virials_add(&self->virials, &self->neighbours, &self->members, index, next->purpose);
 }
 
-static ls_status queue_all(ls_device_evaluator *self, const wave *next) {
+/* Goes on to the next exchange, or else to the end. */
+static void advance(ls_device_evaluator *self, wave *next) {
+    for (next->due = NULL; next->members_left; next->members_left--, next->part = 0) {
+        const size_t index = next->members_left - 1;
+        const ls_wave_plan *plan = &self->members.at[index].plans[next->purpose];
+        if (next->part == 0) begin_member(self, next, index);
+        ls_schedule_run(&plan->schedule, next->part);
+
+        if (next->part < plan->exchange_count) {
+            next->due = &plan->exchange_points[next->part++];
+            ls_device_ghosts_fetch(&self->ghosts, next->due, self->members.work);
+            return;
+        }
+        end_member(self, next, index);
+    }
+}
+
+static ls_status queue_from_start(ls_device_evaluator *self, wave *next) {
     ls_device_members *members = &self->members;
     LS_CHECK(ls_device_members_record(members, next->purpose,
                                       ls_device_neighbours_scratch_bytes(&self->neighbours)));
@@ -126,8 +157,9 @@ static ls_status queue_all(ls_device_evaluator *self, const wave *next) {
     LS_CHECK(
         ls_device_neighbours_queue(&self->neighbours, &members->at->plans[next->purpose], members->work));
 
-    for (size_t k = ls_members_for(members, next->purpose); k-- > 0;)
-        run_member(self, next, k);
+    next->members_left = ls_members_for(members, next->purpose);
+    next->part = 0;
+    advance(self, next);
     return LS_OK;
 }
 
@@ -139,15 +171,25 @@ static ls_status queue_counting(ls_device_evaluator *self) {
 
 /* Waves */
 
-/* A steady step goes round once. Another finds too little room for its candidates or its graph, and then has
- * what it needs the next time. */
+/* Plans are cut at the exchanges only where there are any, since a cut costs launches. */
+static void plan_exchanges(ls_device_members *members, bool exchanges) {
+    if (members->at->plans->exchanges == exchanges) return;
+    for (size_t k = 0; k < members->count; k++)
+        for (ls_purpose purpose = 0; purpose < LS_PURPOSES; purpose++)
+            members->at[k].plans[purpose].exchanges = exchanges;
+    ls_device_members_drop_room(members);
+}
+
+/* Runs atoms that have been placed, up to their first exchange. A steady step goes round once. Another finds
+ * too little room for its candidates or its graph, and then has what it needs the next time. No other domain
+ * notices that. */
 static ls_status run_wave(ls_device_evaluator *self, wave *next, size_t *blamed) {
     ls_device_neighbours *neighbours = &self->neighbours;
-    LS_CHECK(ls_device_neighbours_place(neighbours, next->frames, next->rows[LS_FRAME_ROWS], blamed));
+    plan_exchanges(&self->members, next->domain && next->domain->system.exchange);
 
     for (;;) {
         const bool runs = ls_device_members_have_room(&self->members, next->purpose, next->rows);
-        LS_CHECK(runs ? queue_all(self, next) : queue_counting(self));
+        LS_CHECK(runs ? queue_from_start(self, next) : queue_counting(self));
         ls_device_neighbours_fetch(neighbours);
         LS_CHECK(ls_device_wait(self->members.device));
         LS_CHECK(ls_device_neighbours_review(neighbours, next->frames, blamed));
@@ -197,8 +239,9 @@ ls_status ls_device_evaluator_run(ls_device_evaluator *self, const ls_typed_fram
                                   ls_want want, size_t *taken, size_t *blamed) {
     for (;;) {
         wave next = gather_wave(self, frames, count, want);
-        const ls_status status = run_wave(self, &next, blamed);
         *taken = next.rows[LS_FRAME_ROWS];
+        ls_status status = ls_device_neighbours_place(&self->neighbours, frames, *taken, blamed);
+        if (status == LS_OK) status = run_wave(self, &next, blamed);
         if (status == LS_OK) note_use(self, &next);
         if (status != LS_ERR_MEMORY) return status;
 
@@ -210,6 +253,26 @@ ls_status ls_device_evaluator_run(ls_device_evaluator *self, const ls_typed_fram
         }
         self->wave_atoms = ls_max_size(next.rows[LS_ATOM_ROWS] / 2, 1);
     }
+}
+
+ls_status ls_device_evaluator_run_domain(ls_device_evaluator *self, const ls_listed_domain *domain,
+                                         ls_want want, ls_prediction *prediction) {
+    const ls_system *system = &domain->system;
+    const ls_typed_frame frame = {{.atom_count = system->atom_count}, system->types, system->velocities};
+    wave next = gather_wave(self, &frame, 1, want);
+    next.domain = domain;
+    ls_status status = ls_device_neighbours_place_domain(&self->neighbours, domain);
+    if (status == LS_OK) status = run_wave(self, &next, &(size_t){0});
+    if (status == LS_ERR_MEMORY) drop_room(self);
+    LS_CHECK(status);
+
+    while (next.due) {
+        ls_device_ghosts_exchange(&self->ghosts, next.due, self->members.work);
+        advance(self, &next);
+        LS_CHECK(ls_device_wait(self->members.device));
+    }
+    note_use(self, &next);
+    return ls_device_domain_consensus(self->results, self->model, system, &self->consensus, prediction);
 }
 
 /* Results */

@@ -4,6 +4,7 @@
 #define LS_POTENTIAL_DEVICE_EVALUATOR_H
 
 #include "base/device/device.h"
+#include "potential/device/listed_domain.h"
 #include "potential/device/typed_frame.h"
 #include "potential/model.h"
 #include "potential/prediction.h"
@@ -32,6 +33,11 @@ ls_status ls_device_evaluator_predict(ls_device_evaluator *self, size_t index, c
                                       ls_prediction *prediction);
 const double *ls_device_evaluator_atom_virials(const ls_device_evaluator *self, size_t index);
 void ls_device_evaluator_describe(const ls_device_evaluator *self, size_t index, double *features);
+
+/* Evaluates a domain, as a wave of one frame, with a wait for each of its exchanges. Only a lost device makes
+ * it fail between two of those. */
+ls_status ls_device_evaluator_run_domain(ls_device_evaluator *self, const ls_listed_domain *domain,
+                                         ls_want want, ls_prediction *prediction);
 
 /* How many waves have searched for neighbours. */
 size_t ls_device_evaluator_search_count(const ls_device_evaluator *self);

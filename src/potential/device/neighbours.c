@@ -57,9 +57,12 @@ static void copy_frame(ls_device_neighbours *self, const ls_typed_frame *given, 
     ls_listed_atom *atoms = (ls_listed_atom *)sent_array(self, self->lists.atoms) + first;
     for (size_t atom = 0; atom < frame->atom_count; atom++)
         atoms[atom] = (ls_listed_atom){given->types[atom], (int32_t)index};
-    if (frame->atom_count)
-        memcpy((double *)sent_array(self, self->lists.positions) + 3 * first, frame->positions,
-               frame->atom_count * sizeof(double[3]));
+}
+
+static void copy_points(ls_device_neighbours *self, const double *points, size_t first, size_t count) {
+    if (count)
+        memcpy((double *)sent_array(self, self->lists.positions) + 3 * first, points,
+               count * sizeof(double[3]));
 }
 
 /* A skin must not be what takes a frame past a limit. */
@@ -97,8 +100,10 @@ ls_status ls_device_neighbours_place(ls_device_neighbours *self, const ls_typed_
         keeps = keeps && serves(self, frames, k, &padding);
 
     LS_CHECK(lay_out_sent(self, count, atoms, atoms));
-    for (size_t k = 0, first = 0; k < count; first += frames[k++].frame.atom_count)
+    for (size_t k = 0, first = 0; k < count; first += frames[k++].frame.atom_count) {
         copy_frame(self, &frames[k], k, first);
+        copy_points(self, frames[k].frame.positions, first, frames[k].frame.atom_count);
+    }
     self->has_list = keeps;
     self->search_count += !keeps;
 
@@ -108,6 +113,33 @@ ls_status ls_device_neighbours_place(ls_device_neighbours *self, const ls_typed_
         if (status != LS_OK) *blamed = k;
         LS_CHECK(status);
     }
+    return LS_OK;
+}
+
+static ls_status refuse_count(const ls_device_neighbours *self) {
+    return ls_fail(LS_ERR_MEMORY, "%s can take %d pairs of atoms at once, and there are more",
+                   ls_device_get_info(self->device)->title, MOST_CANDIDATES);
+}
+
+/* It is one frame with no periodic axis. */
+ls_status ls_device_neighbours_place_domain(ls_device_neighbours *self, const ls_listed_domain *domain) {
+    const ls_system *system = &domain->system;
+    ls_lists *lists = &self->lists;
+    const bool keeps = self->has_list && lists->has_places && self->given_version == domain->version;
+    self->has_list = false;
+    if (domain->pair_count > MOST_CANDIDATES) return refuse_count(self);
+
+    LS_CHECK(lay_out_sent(self, 1, system->atom_count, domain->point_count + 1));
+    copy_frame(self, &(ls_typed_frame){{.atom_count = system->atom_count}, .types = system->types}, 0, 0);
+    copy_points(self, domain->points, 0, domain->point_count);
+    copy_points(self, (const double[3]){0}, domain->point_count, 1);
+
+    lists->has_places = true;
+    lists->owned_count = (int32_t)system->owned_count;
+    lists->candidate_room = self->found.candidates = (int32_t)domain->pair_count;
+    self->given_pairs = domain->pairs;
+    self->given_version = domain->version;
+    self->has_list = keeps;
     return LS_OK;
 }
 
@@ -195,6 +227,21 @@ static void find_candidates(const ls_device_neighbours *self, const ls_buffer *w
     fill(self, work, LS_SORT_NEAR, (size_t)self->lists.candidate_room);
 }
 
+static ls_status send_candidates(const ls_device_neighbours *self) {
+    const size_t count = (size_t)self->found.candidates;
+    ls_candidate *candidates;
+    LS_CHECK(LS_ALLOC(candidates, count));
+    for (size_t k = 0; k < count; k++) {
+        const ls_listed_pair *pair = &self->given_pairs[k];
+        candidates[k] = (ls_candidate){{pair->atoms[0], pair->atoms[1]}, {pair->places[0], pair->places[1]}};
+    }
+
+    ls_buffer_upload(self->buffer, ls_offset_of(self->lists.candidates), candidates,
+                     count * sizeof *candidates);
+    free(candidates);
+    return LS_OK;
+}
+
 static void sort_sides(const ls_device_neighbours *self, const ls_buffer *work) {
     const size_t atoms = (size_t)self->lists.atom_count, sides = 2 * (size_t)self->lists.candidate_room;
     fill(self, work, LS_CLAIM_SIDES, sides);
@@ -222,7 +269,10 @@ ls_status ls_device_neighbours_queue(ls_device_neighbours *self, const ls_wave_p
     send(self, plan);
     if (!self->has_list) {
         ls_buffer_clear(work, ls_offset_of(lists->buckets), (size_t)(lists->binned - lists->buckets));
-        find_candidates(self, work);
+        if (lists->has_places)
+            LS_CHECK(send_candidates(self));
+        else
+            find_candidates(self, work);
         sort_sides(self, work);
     }
 
@@ -244,6 +294,10 @@ void ls_device_neighbours_fetch(ls_device_neighbours *self) {
 
 /* The CPU finds the same fault, and names its atoms. */
 static ls_status refuse(const ls_device_neighbours *self, const ls_frame *frame) {
+    if (self->lists.has_places)
+        return ls_fail(LS_ERR_INPUT, "%s finds a pair with no length, or none that is finite",
+                       ls_device_get_info(self->device)->title);
+
     ls_neighbours trial = {0};
     const ls_status status = ls_neighbours_find(&trial, frame, self->spec->r_max);
     ls_neighbours_release(&trial);
@@ -260,9 +314,7 @@ ls_status ls_device_neighbours_review(ls_device_neighbours *self, const ls_typed
         if (self->skins[index].padding > 0) return plan_search(self, &frames[index].frame, index, 0);
         return refuse(self, &frames[*blamed = index].frame);
     }
-    if (found->candidates > MOST_CANDIDATES)
-        return ls_fail(LS_ERR_MEMORY, "%s can take %d pairs of atoms at once, and there are more",
-                       ls_device_get_info(self->device)->title, MOST_CANDIDATES);
+    if (found->candidates > MOST_CANDIDATES) return refuse_count(self);
 
     self->has_list = found->candidates <= self->lists.candidate_room;
     if (!self->has_list) self->lists.candidate_room = (int32_t)ls_with_margin((size_t)found->candidates);

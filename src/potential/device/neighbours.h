@@ -7,6 +7,7 @@
 #define LS_POTENTIAL_DEVICE_NEIGHBOURS_H
 
 #include "atoms/skin.h"
+#include "potential/device/listed_domain.h"
 #include "potential/device/lists.h"
 #include "potential/device/plan.h"
 #include "potential/device/typed_frame.h"
@@ -28,6 +29,9 @@ typedef struct {
     size_t skin_capacity;
     bool has_list; /* that serves the atoms as they are placed */
     size_t search_count;
+
+    const ls_listed_pair *given_pairs; /* a domain's, which take the place of a search */
+    size_t given_version;
 } ls_device_neighbours;
 
 ls_status ls_device_neighbours_start(ls_device_neighbours *self, const ls_model *model, ls_device *device,
@@ -38,6 +42,10 @@ void ls_device_neighbours_release(ls_device_neighbours *self);
  * refused leaves its index in *blamed, here and in the review. */
 ls_status ls_device_neighbours_place(ls_device_neighbours *self, const ls_typed_frame *frames, size_t count,
                                      size_t *blamed);
+
+/* Copies a domain's atoms and points. Its pairs are sent only if the device lacks them, and must last until
+ * the review has found that it has a list. */
+ls_status ls_device_neighbours_place_domain(ls_device_neighbours *self, const ls_listed_domain *domain);
 
 /* What the next step needs of the work buffer, past the graph. It is free again once the graph is written. */
 size_t ls_device_neighbours_scratch_bytes(const ls_device_neighbours *self);
@@ -50,8 +58,7 @@ ls_status ls_device_neighbours_queue(ls_device_neighbours *self, const ls_wave_p
 void ls_device_neighbours_fetch(ls_device_neighbours *self);
 
 /* After the wait. If `has_list` is then set, `found` has the counts. It refuses what ls_neighbours_find()
- * does.
- */
+ * does, and of a domain a vector that has no length, or none that is finite. */
 ls_status ls_device_neighbours_review(ls_device_neighbours *self, const ls_typed_frame *frames,
                                       size_t *blamed);
 

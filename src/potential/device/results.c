@@ -58,21 +58,32 @@ ls_prediction ls_device_prediction(const ls_device_results *results, size_t fram
     return prediction;
 }
 
-ls_status ls_device_consensus(const ls_device_results *of_members, const ls_model *model, size_t index,
-                              const ls_frame *frame, ls_consensus *consensus, ls_prediction *prediction) {
+static ls_status agree(const ls_device_results *of_members, const ls_model *model, size_t index,
+                       const ls_system *system, double volume, ls_consensus *consensus,
+                       ls_prediction *prediction) {
     const size_t members = ls_model_member_count(model);
-    const double volume = ls_frame_volume(frame);
     if (members == 1) {
         *prediction = ls_device_prediction(of_members, index, volume);
         return LS_OK;
     }
 
-    const ls_system whole = {.atom_count = frame->atom_count, .owned_count = frame->atom_count};
-    LS_CHECK(ls_consensus_begin(consensus, members, &whole));
+    LS_CHECK(ls_consensus_begin(consensus, members, system));
     for (size_t member = 0; member < members; member++) {
         const ls_prediction own = ls_device_prediction(&of_members[member], index, volume);
         ls_consensus_add(consensus, member, &own);
     }
     *prediction = ls_consensus_finish(consensus, ls_model_calibration(model));
     return LS_OK;
+}
+
+ls_status ls_device_consensus(const ls_device_results *of_members, const ls_model *model, size_t index,
+                              const ls_frame *frame, ls_consensus *consensus, ls_prediction *prediction) {
+    const ls_system whole = {.atom_count = frame->atom_count, .owned_count = frame->atom_count};
+    return agree(of_members, model, index, &whole, ls_frame_volume(frame), consensus, prediction);
+}
+
+ls_status ls_device_domain_consensus(const ls_device_results *of_members, const ls_model *model,
+                                     const ls_system *domain, ls_consensus *consensus,
+                                     ls_prediction *prediction) {
+    return agree(of_members, model, 0, domain, 0, consensus, prediction);
 }

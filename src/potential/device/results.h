@@ -40,4 +40,9 @@ ls_prediction ls_device_prediction(const ls_device_results *results, size_t fram
 ls_status ls_device_consensus(const ls_device_results *of_members, const ls_model *model, size_t index,
                               const ls_frame *frame, ls_consensus *consensus, ls_prediction *prediction);
 
+/* The same for the one domain that they hold. A committee exchanges its members' forces. */
+ls_status ls_device_domain_consensus(const ls_device_results *of_members, const ls_model *model,
+                                     const ls_system *domain, ls_consensus *consensus,
+                                     ls_prediction *prediction);
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dtype.h"
 #include "base/random.h"
 #include "lockstep/potential.h"
 #include "potential/device/evaluator.h"
@@ -10,7 +11,7 @@
 #include "support/device.h"
 #include "support/models.h"
 
-enum { ATOMS = CRYSTAL_CAPACITY, MOST_FEATURES = 128, MOST_STRUCTURES = 40 };
+enum { ATOMS = CRYSTAL_CAPACITY, MOST_FEATURES = 128, MOST_STRUCTURES = 40, MOST_PAIRS = 2000 };
 enum { ON_CPU, ON_DEVICE };
 
 typedef struct {
@@ -148,6 +149,102 @@ static void check_batch(const rig *r, structure *list, size_t count) {
     }
 }
 
+/* Domains */
+
+/* A periodic structure as a domain with a skin. Each atom past the inner ones has a ghost, which stands in
+ * wherever two of those meet across the cell's border. Each pair has a position for its far end. */
+typedef struct {
+    ls_domain domain;
+    int32_t species[ATOMS], pairs[MOST_PAIRS][2], places[MOST_PAIRS][2];
+    double positions[ATOMS + MOST_PAIRS][3], vectors[MOST_PAIRS][3];
+    size_t exchanges, row_bytes; /* so far */
+} ghosted;
+
+static ls_status exchange(void *context, bool reverse, ls_dtype dtype, void *rows, size_t width) {
+    ghosted *g = context;
+    for (size_t k = 0; k < g->domain.ghost_count * width; k++) {
+        const size_t owner = g->domain.inner_count * width + k, ghost = g->domain.owned_count * width + k;
+        const double own = ls_real_get(dtype, rows, owner);
+        if (reverse) ls_real_set(dtype, rows, owner, own + ls_real_get(dtype, rows, ghost));
+        ls_real_set(dtype, rows, ghost, reverse ? NAN : own);
+    }
+    g->exchanges++;
+    return LS_OK;
+}
+
+static void add_pair(ghosted *g, int32_t from, int32_t to, double sign, const double *vector) {
+    const size_t p = g->domain.pair_count++, place = g->domain.position_count++;
+    assert_true(p < MOST_PAIRS);
+    memcpy(g->pairs[p], (int32_t[]){from, to}, sizeof g->pairs[p]);
+    memcpy(g->places[p], (int32_t[]){from, (int32_t)place}, sizeof g->places[p]);
+    for (size_t d = 0; d < 3; d++) {
+        g->vectors[p][d] = sign * vector[d];
+        g->positions[place][d] = g->positions[from][d] + g->vectors[p][d];
+    }
+}
+
+static void make_domain(ghosted *g, const ls_frame *frame, size_t inner_count, double reach) {
+    const int32_t owned = (int32_t)frame->atom_count, inner = (int32_t)inner_count, ghosts = owned - inner;
+    g->domain = (ls_domain){sizeof g->domain,
+                            (size_t)owned,
+                            (size_t)ghosts,
+                            g->species,
+                            .pairs = *g->pairs,
+                            .exchange = exchange,
+                            .exchange_context = g,
+                            .position_count = (size_t)owned,
+                            .positions = *g->positions,
+                            .places = *g->places,
+                            .inner_count = inner_count};
+    memcpy(g->positions, frame->positions, frame->atom_count * sizeof *g->positions);
+    for (int32_t row = 0; row < owned + ghosts; row++)
+        g->species[row] = (row < owned ? row : row - ghosts) % 3;
+
+    ls_neighbours list = {0};
+    assert_ok(ls_neighbours_find(&list, frame, reach));
+    for (const ls_pair *pair = list.pairs; pair < list.pairs + list.count; pair++) {
+        const bool crosses = pair->shift[0] && pair->first >= inner && pair->second >= inner;
+        add_pair(g, pair->first, pair->second + crosses * ghosts, 1, pair->vector);
+        if (crosses) add_pair(g, pair->second, pair->first + ghosts, -1, pair->vector);
+    }
+    ls_neighbours_release(&list);
+}
+
+/* With `velocities` it also compares the heat flux. */
+static void check_domain(const rig *r, ghosted *g, const double *velocities) {
+    arrays own[2];
+    ls_results results[2] = {results_in(&own[0]), results_in(&own[1])};
+    double flux[2][3] = {{0}};
+    size_t exchanges[2];
+    for (size_t side = 0; side < 2; side++) {
+        g->exchanges = 0;
+        assert_ok(velocities ? ls_workspace_domain_heat_flux(r->on[side], &g->domain, velocities,
+                                                             &results[side], flux[side])
+                             : ls_workspace_evaluate_domain(r->on[side], &g->domain, &results[side]));
+        exchanges[side] = g->exchanges;
+    }
+
+    assert_int_equal(exchanges[ON_DEVICE], exchanges[ON_CPU]);
+    assert_same(&results[ON_DEVICE], &results[ON_CPU]);
+    assert_memory_equal(flux[ON_DEVICE], flux[ON_CPU], sizeof *flux);
+}
+
+/* A new list, the same one after a move and a change of species, and a domain with no atoms. */
+static void check_domains(const rig *r, const structure *s) {
+    static ghosted g;
+    make_domain(&g, &s->crystal.frame, 3, ls_potential_cutoff(r->potential) + 0.5);
+    check_domain(r, &g, NULL);
+
+    g.domain.same_pairs = true;
+    g.positions[1][0] += 0.3;
+    g.species[0] = 1;
+    check_domain(r, &g, some_velocities());
+
+    g.domain = (ls_domain){sizeof g.domain, .exchange = exchange, .exchange_context = &g};
+    check_domain(r, &g, NULL);
+    check_domain(r, &g, some_velocities());
+}
+
 /* Every network */
 
 static void check_network(ls_model_spec *spec) {
@@ -164,6 +261,7 @@ static void check_network(ls_model_spec *spec) {
     check_batch(&r, list, LS_COUNT(list));
     check_alone(&r, &list[1]);
     check_flux(&r, &list[1]);
+    check_domains(&r, &list[0]);
     stop(&r);
 }
 
@@ -283,6 +381,33 @@ TEST(a_list_is_kept_as_long_as_on_the_cpu) {
     stop(&r);
 }
 
+/* The pairs outgrow their room under a list that is kept. Then the host gives vectors, drops its exchange,
+ * and goes back to whole structures. */
+TEST(a_domain_may_change_in_any_way_between_steps) {
+    static ghosted g;
+    rig r = start(small_spec());
+    structure s;
+    make_crystal(&s.crystal, 3, 2, 2, 0);
+    check_alone(&r, &s);
+    make_domain(&g, &s.crystal.frame, 5, 4.5);
+    check_domain(&r, &g, NULL);
+
+    g.domain.same_pairs = true;
+    for (size_t k = 0; k < 3 * g.domain.position_count; k++)
+        g.positions[k / 3][k % 3] *= 0.75;
+    check_domain(&r, &g, NULL);
+
+    g.domain.positions = NULL;
+    g.domain.vectors = *g.vectors;
+    check_domain(&r, &g, NULL);
+
+    make_domain(&g, &s.crystal.frame, s.crystal.frame.atom_count, 3.5);
+    g.domain.exchange = NULL;
+    check_domain(&r, &g, NULL);
+    check_alone(&r, &s);
+    stop(&r);
+}
+
 /* Refusals */
 
 /* The bad structure alone, and as the second of a batch. Afterwards the good one still works. */
@@ -326,6 +451,32 @@ TEST(bad_atoms_are_refused_as_on_the_cpu) {
     frame->cell[2][2] = bad.crystal.positions[0][2] = 1;
     bad.crystal.positions[1][2] = 9e8;
     check_refusal(&r, &good, &bad, LS_ERR_INPUT, "atom 2 is more than");
+    stop(&r);
+}
+
+TEST(a_bad_domain_is_refused_as_on_the_cpu_before_any_exchange) {
+    static ghosted g;
+    rig r = start(small_spec());
+    structure s;
+    ls_results results = LS_RESULTS_DEFAULTS;
+    make_crystal(&s.crystal, 2, 2, 1, 0);
+    make_domain(&g, &s.crystal.frame, 1, 3.5);
+    check_domain(&r, &g, NULL);
+
+    g.exchanges = 0;
+    g.domain.same_pairs = true;
+    for (size_t side = 0; side < 2; side++) {
+        memcpy(g.positions[4], g.positions[0], sizeof *g.positions);
+        assert_fails(ls_workspace_evaluate_domain(r.on[side], &g.domain, &results), LS_ERR_INPUT,
+                     "positions[0] and positions[4] are on the same spot");
+        g.positions[4][1] = NAN;
+        assert_fails(ls_workspace_evaluate_domain(r.on[side], &g.domain, &results), LS_ERR_INPUT,
+                     "expected a finite length");
+    }
+    assert_int_equal(g.exchanges, 0);
+
+    g.positions[4][1] = 2;
+    check_domain(&r, &g, NULL);
     stop(&r);
 }
 
@@ -390,6 +541,8 @@ TEST(mock_a_lost_device_is_named_from_then_on) {
 
 /* Below the API */
 
+enum { BYTES_PER_ATOM = 32, HEADER_BYTES = 1024 }; /* that a step may move each way */
+
 typedef struct {
     ls_device *device;
     ls_model *model;
@@ -412,12 +565,20 @@ static void stop_bare(bare_rig *r) {
     ls_model_destroy(r->model);
 }
 
+static ls_device_counts counts_since(const ls_device *device, ls_device_counts was) {
+    const ls_device_counts is = ls_device_get_counts(device);
+    return (ls_device_counts){is.launches - was.launches, is.waits - was.waits,
+                              is.allocations - was.allocations, is.uploaded_bytes - was.uploaded_bytes,
+                              is.downloaded_bytes - was.downloaded_bytes};
+}
+
 /* Returns what the step asked of the device. */
-static ls_device_counts run_step(const bare_rig *r, const structure *list, size_t count, ls_want want) {
+static ls_device_counts run_step(const bare_rig *r, const structure *list, size_t count, ls_want want,
+                                 const double *velocities) {
     int32_t types[2][ATOMS];
     ls_typed_frame frames[LS_COUNT(types)];
     for (size_t k = 0; k < count; k++) {
-        frames[k] = (ls_typed_frame){list[k].crystal.frame, .types = types[k]};
+        frames[k] = (ls_typed_frame){list[k].crystal.frame, types[k], velocities};
         for (size_t atom = 0; atom < frames[k].frame.atom_count; atom++)
             types[k][atom] =
                 ls_model_get_spec(r->model)->type_of_element[list[k].crystal.atomic_numbers[atom]];
@@ -427,15 +588,12 @@ static ls_device_counts run_step(const bare_rig *r, const structure *list, size_
     const ls_device_counts was = ls_device_get_counts(r->device);
     assert_ok(ls_device_evaluator_run(r->evaluator, frames, count, want, &taken, &blamed));
     assert_int_equal(taken, count);
-    const ls_device_counts is = ls_device_get_counts(r->device);
-    return (ls_device_counts){is.launches - was.launches, is.waits - was.waits,
-                              is.allocations - was.allocations, is.uploaded_bytes - was.uploaded_bytes,
-                              is.downloaded_bytes - was.downloaded_bytes};
+    return counts_since(r->device, was);
 }
 
 /* Returns the most launches of a step that kept its list. */
 static size_t check_steady_steps(ls_model_spec *spec) {
-    enum { STEPS = 12, BYTES_PER_ATOM = 32, HEADER_BYTES = 1024 };
+    enum { STEPS = 12 };
     bare_rig r = start_bare(spec);
     structure s;
     size_t launches = 0;
@@ -444,7 +602,7 @@ static size_t check_steady_steps(ls_model_spec *spec) {
 
     for (size_t step = 0; step < STEPS; step++) {
         const size_t searches = ls_device_evaluator_search_count(r.evaluator);
-        const ls_device_counts asked = run_step(&r, &s, 1, LS_WANT_FORCES);
+        const ls_device_counts asked = run_step(&r, &s, 1, LS_WANT_FORCES, NULL);
         s.crystal.positions[0][0] += 0.07;
         if (step < 2) continue;
 
@@ -467,27 +625,70 @@ TEST(a_step_of_the_workload_periodic_has_few_launches_and_one_wait) {
     spec->zbl.units = LS_ZBL_METAL;
     const size_t launches = check_steady_steps(spec);
     print_message("%zu launches\n", launches);
-    assert_in_range(launches, 1, 47);
+    assert_in_range(launches, 1, 45);
 }
 
 TEST(tables_by_pair_are_sent_once) {
     check_steady_steps(mace_of_many_types(LS_F32));
 }
 
+static void note_rows(void *context, bool reverse, ls_dtype dtype, void *rows, size_t width) {
+    ghosted *g = context;
+    g->row_bytes += width * ls_dtype_size(dtype);
+    assert_ok(exchange(g, reverse, dtype, rows, width));
+}
+
+/* A domain of atoms in a row, of which the last has a ghost that follows it. Returns what the last step asked
+ * of the device, and leaves that step's exchanges in `g`. */
+static ls_device_counts run_row(const bare_rig *r, ghosted *g, size_t owned, size_t steps) {
+    ls_listed_pair pairs[ATOMS];
+    g->domain = (ls_domain){.owned_count = owned, .ghost_count = 1, .inner_count = owned - 1};
+    for (int32_t k = 0; k <= (int32_t)owned; k++) {
+        pairs[k] = (ls_listed_pair){{k, k + 1}, {k, k + 1}};
+        g->positions[k][0] = 1.5 * k;
+    }
+    const ls_system system = {owned + 1, owned, g->species, .exchange = note_rows, .exchange_context = g};
+    const ls_listed_domain domain = {system, owned - 1, pairs, owned, 1, *g->positions, owned + 1};
+
+    ls_device_counts was = {0};
+    for (size_t step = 0; step < steps; step++) {
+        was = ls_device_get_counts(r->device);
+        g->exchanges = g->row_bytes = 0;
+        assert_ok(ls_device_evaluator_run_domain(r->evaluator, &domain, LS_WANT_FORCES, &(ls_prediction){0}));
+    }
+    return counts_since(r->device, was);
+}
+
+TEST(a_domain_waits_once_for_each_exchange_and_sends_only_its_border) {
+    static ghosted g;
+    bare_rig r = start_bare(small_spec());
+    const ls_device_counts asked = run_row(&r, &g, 63, 2);
+    assert_int_equal(g.exchanges, 6);
+    assert_int_equal(asked.waits, g.exchanges + 1);
+    assert_int_equal(asked.allocations, 0);
+
+    /* Forward, one row comes and one goes. In reverse, two come. */
+    assert_in_range(asked.uploaded_bytes, 1, 64 * BYTES_PER_ATOM + HEADER_BYTES + g.row_bytes);
+    assert_in_range(asked.downloaded_bytes, 1, 64 * BYTES_PER_ATOM + HEADER_BYTES + g.row_bytes * 3 / 2);
+    stop_bare(&r);
+}
+
 /* For Oclgrind: every kernel of the lists, with more items than one work-group has, and with too little room.
  */
 TEST(slow_to_simulate) {
     ls_model_spec *spec = small_spec();
+    static ghosted g;
     structure list[2];
-    spec->nequip.num_layers = 1;
+    spec->nequip.num_layers = 2;
     spec->members = 2;
     bare_rig r = start_bare(spec);
     make_crystal(&list[0].crystal, 1, 1, 1, 0);
     make_crystal(&list[1].crystal, 4, 1, 1, 0);
     list[1].crystal.frame.periodic[2] = false;
 
-    run_step(&r, list, 2, LS_WANT_ATOM_VIRIALS);
-    run_step(&r, list, 2, LS_WANT_FEATURES);
+    run_step(&r, list, 2, LS_WANT_ATOM_VIRIALS, some_velocities());
+    run_step(&r, list, 2, LS_WANT_FEATURES, NULL);
+    run_row(&r, &g, 3, 1);
     stop_bare(&r);
 }
 
@@ -496,7 +697,10 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_cell_has_the_pairs_of_the_cpu),
         cmocka_unit_test(a_list_is_kept_as_long_as_on_the_cpu),
+        cmocka_unit_test(a_domain_may_change_in_any_way_between_steps),
         cmocka_unit_test(bad_atoms_are_refused_as_on_the_cpu),
+        cmocka_unit_test(a_bad_domain_is_refused_as_on_the_cpu_before_any_exchange),
+        cmocka_unit_test(a_domain_waits_once_for_each_exchange_and_sends_only_its_border),
         cmocka_unit_test(a_batch_that_does_not_fit_runs_in_waves_and_a_structure_is_refused),
         cmocka_unit_test(a_workspace_keeps_to_the_cpu_unless_it_is_told_otherwise),
         cmocka_unit_test(a_step_of_the_workload_periodic_has_few_launches_and_one_wait),
