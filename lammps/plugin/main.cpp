@@ -10,6 +10,8 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <exception>
+#include <map>
+#include <string>
 
 using namespace LAMMPS_NS;
 
@@ -21,12 +23,13 @@ static void add_pair_style(PluginStyle *style, void *lammps) {
     };
 }
 
+// LAMMPS takes a function with no state, so that one finds its style in "compute ID GROUP STYLE".
 static void add_compute_style(PluginStyle *style, void *lammps) {
-    static void *(*create)(void *, int, char **);
-    create = style->create.compute;
+    static std::map<std::string, void *(*)(void *, int, char **)> creators;
+    creators[style->name] = style->create.compute;
     (*static_cast<LAMMPS *>(lammps)->modify->compute_map)[style->name] = [](LAMMPS *lmp, int count,
                                                                             char **words) {
-        return static_cast<Compute *>(create(lmp, count, words));
+        return static_cast<Compute *>(creators.at(words[2])(lmp, count, words));
     };
 }
 
