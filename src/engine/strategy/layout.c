@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    SPAN_ELEMENTS = 32 * LS_BLOCK,
+    SPAN_ELEMENTS = LS_SPAN_BLOCKS * LS_BLOCK,
     DERIVED_DISCOUNT = 8, /* elements that load an owner as one of a parameter does */
     RING_BUCKETS = 3,     /* one being summed and one being filled, wherever the ring wraps */
 };

@@ -18,7 +18,9 @@ typedef struct {
     size_t cluster;
 } ls_tensor_traits;
 
-/* A thread's task: a few blocks of one owner. An owner's spans of a tensor lie end to end. */
+enum { LS_SPAN_BLOCKS = 32 };
+
+/* Up to that many blocks of one owner. An owner's spans of a tensor lie end to end. */
 typedef struct {
     size_t tensor, first, count, owner;
 } ls_span;

@@ -7,6 +7,22 @@
 
 enum { WIDEST = LS_LIMBS * sizeof(int64_t) }; /* bytes that an element can take in a message */
 
+/* A thread's task in summing. */
+typedef struct ls_span_piece {
+    size_t span, first; /* an element of its tensor */
+} span_piece;
+
+/* A potential's sums are a few dozen spans, so with many threads those are cut further. */
+enum { THREADS_FOR_WHOLE_SPANS = 4, LEAST_PIECE_BLOCKS = 4 };
+
+static ls_status allocate_pieces(ls_reduction *reduction, size_t threads, ls_pool *pool) {
+    const size_t spans = reduction->layout->places[reduction->layout->tensor_count].first_span;
+    reduction->piece_blocks =
+        ls_max_size(LS_SPAN_BLOCKS / ls_divide_up(threads, THREADS_FOR_WHOLE_SPANS), LEAST_PIECE_BLOCKS);
+    return LS_POOL_ALLOC(pool, reduction->pieces,
+                         spans * ls_divide_up(LS_SPAN_BLOCKS, reduction->piece_blocks));
+}
+
 static size_t result_bytes(const ls_reduction *reduction, size_t tensor) {
     const ls_layout *layout = reduction->layout;
     if (reduction->replicated) return ls_layout_bytes(layout, tensor);
@@ -48,6 +64,7 @@ static ls_status allocate(ls_reduction *reduction, ls_isa isa, ls_pool *pool) {
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->widened, threads));
     for (size_t w = 0; w < threads && reduction->format != LS_WIRE_FULL; w++)
         LS_CHECK(LS_POOL_ALLOC(pool, reduction->widened[w], layout->ranks * LS_BLOCK));
+    LS_CHECK(allocate_pieces(reduction, threads, pool));
     LS_CHECK(allocate_messages(reduction, pool));
     return ls_gather_init(&reduction->gather, layout, reduction->world, pool);
 }
@@ -133,11 +150,6 @@ static size_t end_span(const ls_reduction *reduction) {
     return reduction->layout->places[reduction->bucket->end].first_span;
 }
 
-static ls_status for_each_span(ls_reduction *reduction, ls_task task) {
-    return ls_team_run(ls_world_threads(reduction->world), end_span(reduction) - first_span(reduction), task,
-                       reduction);
-}
-
 static ls_status pack_span(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_reduction *reduction = context;
@@ -172,7 +184,8 @@ ls_status ls_reduction_send(ls_reduction *reduction, const ls_bucket *bucket) {
     ls_layout_arrange(layout, first_span(reduction), end_span(reduction), reduction->offsets,
                       reduction->starts);
     if (starts[layout->ranks] == 0) return LS_OK;
-    LS_CHECK(for_each_span(reduction, pack_span));
+    LS_CHECK(ls_team_run(ls_world_threads(reduction->world), end_span(reduction) - first_span(reduction),
+                         pack_span, reduction));
 
     /* Where memory is all that the bytes cross, a second thread would only take turns with this one. */
     ls_request **request = ls_world_node_count(reduction->world) > 1 ? &reduction->request : NULL;
@@ -230,30 +243,49 @@ static void sum_totals(const ls_reduction *reduction, const block *at, void *val
     kernels->round(values, totals, at->use == LS_USED_PACKED, at->level, at->count, reduction->divisor);
 }
 
-static ls_status sum_span(void *context, size_t index, size_t worker) {
+static void sum_piece(void *context, size_t index, size_t worker) {
     const ls_reduction *reduction = context;
-    const ls_span *span = &reduction->layout->spans[first_span(reduction) + index];
-    if (span->owner != reduction->layout->rank) return LS_OK;
+    const span_piece piece = reduction->pieces[index];
+    const ls_span *span = &reduction->layout->spans[piece.span];
     const ls_summed_tensor *tensor = &reduction->tensors[span->tensor];
     const size_t size = ls_dtype_size(reduction->layout->tensors[span->tensor].dtype);
-    for (block at = {.offset = reduction->offsets[first_span(reduction) + index]};
-         next_block(reduction, span, &at);) {
+    const size_t end = piece.first + reduction->piece_blocks * LS_BLOCK;
+    const bool is_alone = ls_world_size(reduction->world) == 1;
+
+    /* Only the blocks before it tell where a block lies in the messages. */
+    for (block at = {.offset = reduction->offsets[piece.span]};
+         next_block(reduction, span, &at) && at.first < end;) {
+        if (at.first < piece.first) continue;
         void *values = tensor->result + (at.first - tensor->first) * size;
         if (at.level == 0)
             memset(values, 0, at.count * size);
         else if (at.use == LS_USED_ONCE)
             sum_terms(reduction, &at, worker, values);
+        else if (is_alone)
+            ls_sum_alone(reduction->sum, at.tensor, at.first / LS_BLOCK, at.level, at.use == LS_USED_PACKED,
+                         reduction->divisor, values);
         else
             sum_totals(reduction, &at, values);
     }
-    return LS_OK;
+}
+
+/* Returns their count. Most of a potential's spans are of tables that are not in use. */
+static size_t list_pieces(const ls_reduction *reduction) {
+    size_t count = 0;
+    for (size_t s = first_span(reduction); s < end_span(reduction); s++) {
+        const ls_span *span = &reduction->layout->spans[s];
+        if (span->owner != reduction->layout->rank || reduction->uses[span->tensor] == LS_UNUSED) continue;
+        for (size_t done = 0; done < span->count; done += reduction->piece_blocks * LS_BLOCK)
+            reduction->pieces[count++] = (span_piece){s, span->first + done};
+    }
+    return count;
 }
 
 ls_status ls_reduction_sum(ls_reduction *reduction) {
     const ls_layout *layout = reduction->layout;
     const ls_bucket *bucket = reduction->bucket;
     if (!bucket) return LS_OK;
-    LS_CHECK(for_each_span(reduction, sum_span));
+    ls_team_split(ls_world_threads(reduction->world), list_pieces(reduction), sum_piece, reduction);
     reduction->bucket = NULL;
     if (!reduction->replicated || reduction->direct || reduction->node_first) return LS_OK;
     for (size_t t = bucket->first; t < bucket->end; t++) {

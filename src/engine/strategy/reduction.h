@@ -34,6 +34,8 @@ typedef struct {
 
     const ls_bucket *bucket; /* the one that has been sent and not yet summed, or NULL */
     size_t *offsets, *starts;
+    struct ls_span_piece *pieces; /* of the spans that this rank has to sum */
+    size_t piece_blocks;
     ls_byte_span *sent, *received;
     char *outbox, *inbox;
     ls_request *request;

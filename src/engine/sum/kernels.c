@@ -167,20 +167,38 @@ static void sum_of_two(float *restrict values, const float *a, const float *b, f
     }
 }
 
-/* With no level left to rise, two digits of 24 bits serve in place of three of 16. */
+enum { TILE_VECTORS = 4 };
+
+/* With no level left to rise, two digits of 24 bits serve in place of three of 16. This sums those of
+ * `vectors` from the element i on, each of which has `lanes`. */
+LS_INLINE void sum_tile(size_t vectors, size_t lanes, int32_t *high, int32_t *low, const float *const *terms,
+                        size_t term_count, size_t i, float scale) {
+    limb_register highs[TILE_VECTORS] = {0}, lows[TILE_VECTORS] = {0};
+    for (size_t k = 0; k < term_count; k++) {
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+            const float *term = terms[k] + i + v * LS_WIDTH;
+            __builtin_prefetch(term + LS_BLOCK);
+            ls_register rest = ls_load_some(term, lanes).part[0] * scale;
+            highs[v] += take_digit(&rest);
+            lows[v] += __builtin_convertvector(rest * 0x1p24F, limb_register);
+        }
+    }
+
+    LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+        *(limb_register *)(high + i + v * LS_WIDTH) = highs[v];
+        *(limb_register *)(low + i + v * LS_WIDTH) = lows[v];
+    }
+}
+
 LS_INLINE void sum_digits(int32_t *high, int32_t *low, const float *const *terms, size_t term_count,
                           int level, size_t count) {
     const float scale = (float)power_of_two(-limb_exponent(level, LS_LIMBS - 1) - 24);
-    for (size_t i = 0; i < count; i += LS_WIDTH) {
-        limb_register highs = {0}, lows = {0};
-        for (size_t k = 0; k < term_count; k++) {
-            ls_register rest = ls_load_some(terms[k] + i, count - i).part[0] * scale;
-            highs += take_digit(&rest);
-            lows += __builtin_convertvector(rest * 0x1p24F, limb_register);
-        }
-        *(limb_register *)(high + i) = highs;
-        *(limb_register *)(low + i) = lows;
-    }
+    const size_t tile = (size_t)TILE_VECTORS * LS_WIDTH;
+    size_t i = 0;
+    for (; i + tile <= count; i += tile)
+        sum_tile(TILE_VECTORS, LS_WIDTH, high, low, terms, term_count, i, scale);
+    for (; i < count; i += LS_WIDTH)
+        sum_tile(1, count - i, high, low, terms, term_count, i, scale);
 }
 
 static void collect_at_hand(int64_t *restrict totals, const float *const *terms, size_t term_count, int level,

@@ -60,4 +60,9 @@ void ls_sum_levels(const ls_sum *sum, size_t tensor, int8_t *levels);
 /* Sets `totals` to this rank's in one block, at a level above 0 that all ranks have agreed on. */
 void ls_sum_pack(const ls_sum *sum, size_t tensor, size_t block, int level, bool packed, int64_t *totals);
 
+/* Where no other rank has terms: sets `values` to the block's sum over `divisor`, as rounding those totals
+ * would. */
+void ls_sum_alone(const ls_sum *sum, size_t tensor, size_t block, int level, bool packed, double divisor,
+                  void *values);
+
 #endif
