@@ -17,6 +17,10 @@ LS_INLINE ls_vec round_to_bfloat16(ls_vec a) {
     const ls_register_bits bits = (ls_register_bits)a.part[0];
     return (ls_vec){{(ls_register)((bits + (unit / 2 - 1) + (bits >> dropped & 1)) & ~(unit - 1))}};
 }
+
+LS_INLINE ls_vec without_sign(ls_vec a) {
+    return (ls_vec){{(ls_register)((ls_register_bits)a.part[0] & (~(ls_real_bits)0 >> 1))}};
+}
 #endif
 
 LS_INLINE ls_vec in_all_lanes(double value) {
@@ -58,8 +62,7 @@ LS_INLINE ls_vec toward(ls_vec from, ls_vec to, ls_vec weight) {
 
 /* A moment whose gradient stays zero would decay into the subnormals and stick there, slowing every step. */
 LS_INLINE ls_vec zero_if_subnormal(ls_vec a) {
-    return ls_if_less(ls_max(a, ls_neg(a)), in_all_lanes(LS_BY_PRECISION(FLT_MIN, DBL_MIN)), in_all_lanes(0),
-                      a);
+    return ls_if_less(without_sign(a), in_all_lanes(LS_BY_PRECISION(FLT_MIN, DBL_MIN)), in_all_lanes(0), a);
 }
 
 LS_INLINE ls_vec clipped_and_decayed(const factors *by, ls_vec gradient, ls_vec weights) {

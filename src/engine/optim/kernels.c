@@ -39,15 +39,18 @@ LS_INLINE ls_vec move(const descent *s, size_t i, size_t n, ls_vec direction) {
     return store_at(s->given.weights, i, n, moved(&s->by, load_at(s->given.weights, i, n), direction));
 }
 
+LS_INLINE void move_average(const descent *s, size_t i, size_t n, ls_vec weights) {
+    if (s->given.average)
+        store_at(s->given.average, i, n,
+                 toward(load_at(s->given.average, i, n), weights, s->by.average_weight));
+}
+
 LS_INLINE void adam_lanes(const descent *s, size_t i, size_t n) {
     const ls_vec g = gradient_at(s, i, n), m = follow_gradient(s, i, n, g);
     ls_vec v = store_at(s->given.v, i, n, second_moment(&s->by, load_at(s->given.v, i, n), g));
     if (s->given.peak) v = store_at(s->given.peak, i, n, ls_max(v, load_at(s->given.peak, i, n)));
 
-    const ls_vec weights = move(s, i, n, adam_direction(&s->by, m, v));
-    if (s->given.average)
-        store_at(s->given.average, i, n,
-                 toward(load_at(s->given.average, i, n), weights, s->by.average_weight));
+    move_average(s, i, n, move(s, i, n, adam_direction(&s->by, m, v)));
 }
 
 LS_INLINE void sgd_lanes(const descent *s, size_t i, size_t n) {
@@ -57,14 +60,25 @@ LS_INLINE void sgd_lanes(const descent *s, size_t i, size_t n) {
             store_at(s->given.m, i, n, sgd_momentum(&s->by, load_at(s->given.m, i, n), direction));
         direction = s->given.nesterov ? nesterov_direction(&s->by, m, direction) : m;
     }
-    move(s, i, n, direction);
+    move_average(s, i, n, move(s, i, n, direction));
+}
+
+/* A processor's own prefetching stops at each page, and falls behind with this many arrays. */
+LS_INLINE void fetch_ahead(const void *array, size_t i) {
+    if (array) __builtin_prefetch((const char *)array + i * sizeof(ls_real) + 1024);
 }
 
 static void adam(const ls_descent *sweep, size_t count) {
     const descent s = rounded(sweep);
     size_t i = 0;
-    for (; i + LS_WIDTH <= count; i += LS_WIDTH)
+    for (; i + LS_WIDTH <= count; i += LS_WIDTH) {
+        fetch_ahead(s.given.gradient, i);
+        fetch_ahead(s.given.weights, i);
+        fetch_ahead(s.given.m, i);
+        fetch_ahead(s.given.v, i);
+        fetch_ahead(s.given.average, i);
         adam_lanes(&s, i, LS_WIDTH);
+    }
     if (i < count) adam_lanes(&s, i, count - i);
 }
 
@@ -101,23 +115,63 @@ static double sum_squares(const void *all, size_t count) {
     return total;
 }
 
-static void muon(const ls_descent *sweep, ls_matrix_shape matrix, void *scratch) {
-    const descent s = rounded(sweep);
-    const size_t count = matrix.rows * matrix.columns;
+/* x - x is +0, unless x is not finite. */
+static bool are_finite(const void *values, size_t count) {
+    ls_register_bits found = {0};
     for (size_t i = 0; i < count; i += LS_WIDTH) {
-        const size_t n = count - i;
-        const ls_vec g = gradient_at(&s, i, n);
-        store_at(scratch, i, n, muon_direction(&s.by, follow_gradient(&s, i, n, g), g));
+        fetch_ahead(values, i);
+        const ls_vec x = load_at(values, i, count - i);
+        found |= (ls_register_bits)ls_sub(x, x).part[0];
     }
 
-    double squares = 0;
-    for (size_t i = 0; i < count; i += LS_NORM_BLOCK)
-        squares += sum_squares((const ls_real *)scratch + i, ls_min_size(LS_NORM_BLOCK, count - i));
-    orthogonalize(scratch, matrix, sqrt(squares));
-
-    for (size_t i = 0; i < count; i += LS_WIDTH)
-        move(&s, i, count - i, load_at(scratch, i, count - i));
+    ls_real_bits any = 0;
+    for (size_t lane = 0; lane < LS_WIDTH; lane++)
+        any |= found[lane];
+    return any == 0;
 }
 
-const ls_optim_kernels LS_KERNEL(ls_optim_kernels) = {
-    .adam = adam, .sgd = sgd, .muon = muon, .average = average, .add = add, .sum_squares = sum_squares};
+typedef struct {
+    const ls_descent *sweep;
+    size_t count;
+    double gain;
+    ls_real *direction;
+    const ls_real *orthogonal;
+} muon_step;
+
+static void find_direction(void *context, size_t piece, size_t worker) {
+    (void)worker;
+    const muon_step step = *(const muon_step *)context;
+    const descent s = rounded(step.sweep);
+    const size_t end = ls_min_size((piece + 1) * PIECE_ELEMENTS, step.count);
+    for (size_t i = piece * PIECE_ELEMENTS; i < end; i += LS_WIDTH) {
+        const size_t n = end - i;
+        const ls_vec g = gradient_at(&s, i, n);
+        store_at(step.direction, i, n, muon_direction(&s.by, follow_gradient(&s, i, n, g), g));
+    }
+}
+
+static void follow_direction(void *context, size_t piece, size_t worker) {
+    (void)worker;
+    const muon_step step = *(const muon_step *)context;
+    const descent s = rounded(step.sweep);
+    const size_t end = ls_min_size((piece + 1) * PIECE_ELEMENTS, step.count);
+    for (size_t i = piece * PIECE_ELEMENTS; i < end; i += LS_WIDTH) {
+        const size_t n = end - i;
+        move_average(&s, i, n, move(&s, i, n, muon_scaled(step.gain, load_at(step.orthogonal, i, n))));
+    }
+}
+
+static void muon(const ls_descent *sweep, ls_matrix_shape matrix, void *scratch) {
+    muon_step step = {sweep, matrix.rows * matrix.columns, ls_muon_gain(matrix), .direction = scratch};
+    const size_t pieces = ls_divide_up(step.count, PIECE_ELEMENTS);
+    ls_team_share(pieces, find_direction, &step);
+
+    double squares = 0;
+    for (size_t i = 0; i < step.count; i += LS_NORM_BLOCK)
+        squares += sum_squares(step.direction + i, ls_min_size(LS_NORM_BLOCK, step.count - i));
+    step.orthogonal = orthogonalized(scratch, matrix, sqrt(squares));
+
+    ls_team_share(pieces, follow_direction, &step);
+}
+
+const ls_optim_kernels LS_KERNEL(ls_optim_kernels) = {adam, sgd, muon, average, add, sum_squares, are_finite};

@@ -13,7 +13,7 @@ enum { LS_NORM_BLOCK = 256 }; /* a norm adds the sums of squares of so many elem
 
 typedef struct {
     void *weights, *m, *v, *peak;
-    void *average; /* unless NULL, Adam moves it too, as `average` does, while the weights are at hand */
+    void *average;        /* unless NULL, it moves too, as in `average`, while the weights are at hand */
     const void *gradient; /* zero if NULL */
     ls_coefficients coefficients;
     bool nesterov;
@@ -27,7 +27,8 @@ typedef struct {
     /* m = beta1 m + intake g        d = m, or g + beta1 m for Nesterov, or g if m is NULL */
     void (*sgd)(const ls_descent *sweep, size_t count);
 
-    /* m += (1 - beta1) (g - m)        d = sqrt(max(1, rows / columns)) orthogonalized(g + beta1 (m - g)) */
+    /* m += (1 - beta1) (g - m)        d = sqrt(max(1, rows / columns)) orthogonalized(g + beta1 (m - g))
+     * It shares its work with the team. */
     void (*muon)(const ls_descent *sweep, ls_matrix_shape matrix, void *scratch);
 
     /* average += weight (weights - average) */
@@ -38,6 +39,8 @@ typedef struct {
 
     /* In double, in one order on every ISA. */
     double (*sum_squares)(const void *values, size_t count);
+
+    bool (*are_finite)(const void *values, size_t count);
 } ls_optim_kernels;
 
 LS_KERNEL_TABLE(ls_optim_kernels)

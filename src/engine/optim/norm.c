@@ -24,14 +24,9 @@ static double measure_block(const ls_parameter *parameter, const void *values, s
     return total;
 }
 
-static void measure_slice(void *context, size_t index, size_t worker) {
-    const ls_optimizer *optimizer = context;
-    const ls_slice *slice = &optimizer->slices[index];
+static void add_slice(const ls_optimizer *optimizer, const ls_slice *slice, const char *gradient,
+                      ls_norm *norm) {
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
-    if (!parameter->has_gradient || parameter->frozen) return;
-
-    ls_norm *norm = &optimizer->norms[worker];
-    const char *gradient = ls_slice_within(slice, parameter, parameter->gradient);
     const size_t element_size = ls_dtype_size(parameter->raw.dtype);
     for (size_t at = 0; at < slice->range.count; at += LS_SHARD_GRAIN) {
         const size_t count = ls_min_size(LS_SHARD_GRAIN, slice->range.count - at);
@@ -46,12 +41,51 @@ static void measure_slice(void *context, size_t index, size_t worker) {
     }
 }
 
-ls_norm ls_optimizer_measure(ls_optimizer *optimizer) {
-    ls_norm norm = {.not_finite = SIZE_MAX};
-    for (size_t w = 0; w < optimizer->threads; w++)
-        optimizer->norms[w] = norm;
-    ls_team_split(optimizer->threads, optimizer->slice_count, measure_slice, optimizer);
-    for (size_t w = 0; w < optimizer->threads; w++)
+typedef struct {
+    const ls_optimizer *optimizer;
+    ls_piece complete;
+    void *context;
+    atomic_size_t not_finite;
+} measuring;
+
+static void lower_to(atomic_size_t *least, size_t value) {
+    for (size_t seen = *least; value < seen && !atomic_compare_exchange_weak(least, &seen, value);) {
+    }
+}
+
+static void measure_slice(void *context, size_t index, size_t worker) {
+    measuring *job = context;
+    const ls_optimizer *optimizer = job->optimizer;
+    const ls_slice *slice = &optimizer->slices[index];
+    const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
+    if (!parameter->has_gradient || parameter->frozen) return;
+
+    if (job->complete) job->complete(job->context, index, worker);
+    const char *gradient = ls_slice_within(slice, parameter, parameter->gradient);
+    if (optimizer->clipping == LS_CLIP_NORM) {
+        add_slice(optimizer, slice, gradient, &optimizer->norms[worker]);
+        return;
+    }
+
+    /* As on a device, a gradient whose powers overflow is not finite. The squares of float32 cannot. */
+    ls_norm own = {.not_finite = SIZE_MAX};
+    if (parameter->raw.dtype != LS_F32 || optimizer->clip_order != 2)
+        add_slice(optimizer, slice, gradient, &own);
+    else if (!parameter->kernels->are_finite(gradient, slice->range.count))
+        own.not_finite = slice->parameter;
+    lower_to(&job->not_finite, own.not_finite);
+}
+
+ls_norm ls_optimizer_measure(ls_optimizer *optimizer, ls_piece complete, void *context) {
+    const size_t partial_norms = optimizer->clipping == LS_CLIP_NORM ? optimizer->threads : 0;
+    for (size_t w = 0; w < partial_norms; w++)
+        optimizer->norms[w] = (ls_norm){.not_finite = SIZE_MAX};
+
+    measuring job = {optimizer, complete, context, SIZE_MAX};
+    ls_team_split(optimizer->threads, optimizer->slice_count, measure_slice, &job);
+
+    ls_norm norm = {.not_finite = job.not_finite};
+    for (size_t w = 0; w < partial_norms; w++)
         ls_norm_merge(&norm, &optimizer->norms[w]);
     return norm;
 }

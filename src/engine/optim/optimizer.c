@@ -6,7 +6,7 @@
 #include "base/random.h"
 #include "engine/options.h"
 
-enum { SLICE_ELEMENTS = 32 * LS_SHARD_GRAIN };
+enum { SHORTEST_SLICE = 8 * LS_SHARD_GRAIN, LONGEST_SLICE = 64 * LS_SHARD_GRAIN, SLICES_A_THREAD = 4 };
 
 const char *const ls_state_names[LS_STATE_KINDS] = {
     [LS_STATE_MOMENTUM] = "momentum_buffer", [LS_STATE_EXP_AVG] = "exp_avg",
@@ -141,14 +141,31 @@ static ls_status settle_matrices(ls_parameter *parameter, ls_pool *pool) {
     return LS_OK;
 }
 
-static void cut_into_slices(ls_optimizer *optimizer, size_t p) {
+static size_t slice_length(const ls_optimizer *optimizer) {
+    size_t owned = 0;
+    for (size_t p = 0; p < optimizer->parameter_count; p++)
+        owned += optimizer->parameters[p].owned.count;
+    const size_t even = ls_round_up(owned / (SLICES_A_THREAD * optimizer->threads), LS_SHARD_GRAIN);
+    return ls_min_size(ls_max_size(even, SHORTEST_SLICE), LONGEST_SLICE);
+}
+
+static int by_falling_matrix(const void *left, const void *right) {
+    const ls_slice *a = left, *b = right;
+    const size_t size = a->matrix.rows * a->matrix.columns, other = b->matrix.rows * b->matrix.columns;
+    if (size != other) return size > other ? -1 : 1;
+    if (a->parameter != b->parameter) return a->parameter < b->parameter ? -1 : 1;
+    return (a->range.first > b->range.first) - (a->range.first < b->range.first);
+}
+
+static void cut_into_slices(ls_optimizer *optimizer, size_t p, size_t length) {
     const ls_parameter *parameter = &optimizer->parameters[p];
     const size_t end = parameter->owned.first + parameter->owned.count;
     for (size_t at = parameter->owned.first, m = 0; at < end; m++) {
-        ls_slice slice = {.parameter = p, .range = {at, ls_min_size(SLICE_ELEMENTS, end - at)}};
+        ls_slice slice = {.parameter = p, .range = {at, ls_min_size(length, end - at)}};
         if (ls_optimizer_needs_whole(optimizer, p)) {
             slice.matrix = parameter->matrices[m];
             slice.range.count = slice.matrix.rows * slice.matrix.columns;
+            optimizer->matrix_count++;
         }
         optimizer->slices[optimizer->slice_count++] = slice;
         at += slice.range.count;
@@ -170,17 +187,20 @@ static ls_status allocate_workers(ls_optimizer *optimizer, ls_pool *pool) {
 
 ls_status ls_optimizer_allocate(ls_optimizer *optimizer, ls_pool *pool, ls_isa isa, size_t threads) {
     optimizer->threads = threads;
+    const size_t length = slice_length(optimizer);
     size_t most_slices = 0;
     for (size_t p = 0; p < optimizer->parameter_count; p++) {
         ls_parameter *parameter = &optimizer->parameters[p];
         parameter->kernels = ls_optim_kernels_for(isa, parameter->raw.dtype);
         if (ls_optimizer_needs_whole(optimizer, p)) LS_CHECK(settle_matrices(parameter, pool));
         LS_CHECK(allocate_state(optimizer, parameter, pool));
-        most_slices += ls_divide_up(parameter->owned.count, SLICE_ELEMENTS) + parameter->matrix_count;
+        most_slices += ls_divide_up(parameter->owned.count, length) + parameter->matrix_count;
     }
+
     LS_CHECK(LS_POOL_ALLOC(pool, optimizer->slices, most_slices));
     for (size_t p = 0; p < optimizer->parameter_count; p++)
-        cut_into_slices(optimizer, p);
+        cut_into_slices(optimizer, p, length);
+    qsort(optimizer->slices, optimizer->slice_count, sizeof *optimizer->slices, by_falling_matrix);
     return allocate_workers(optimizer, pool);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/memory.h"
 #include "base/safetensors.h"
+#include "base/team.h"
 #include "engine/optim/kernels.h"
 #include "engine/sum/accumulator.h"
 #include "lockstep/engine.h"
@@ -74,8 +75,8 @@ typedef struct {
     double clip_scale, average_weight; /* of the latest step */
     ls_parameter *parameters;
     size_t parameter_count, parameter_capacity;
-    ls_slice *slices;
-    size_t slice_count;
+    ls_slice *slices; /* Muon's come first, by falling size */
+    size_t slice_count, matrix_count;
     size_t threads;
     ls_norm *norms; /* [threads] */
     void **scratch; /* [threads], for Muon */
@@ -144,8 +145,9 @@ void ls_optimizer_start(ls_optimizer *optimizer);
 
 /* norm.c */
 
-/* Over the owned gradients. */
-ls_norm ls_optimizer_measure(ls_optimizer *optimizer);
+/* Over the owned gradients. Unless they are clipped by it, the norm may say only whether they are finite.
+ * `complete`, unless it is NULL, is called for each slice just before that is measured. */
+ls_norm ls_optimizer_measure(ls_optimizer *optimizer, ls_piece complete, void *context);
 
 /* Exact, so the order does not matter. Each element must have been measured once. */
 void ls_norm_merge(ls_norm *norm, const ls_norm *other);

@@ -43,8 +43,7 @@ ls_coefficients ls_optimizer_coefficients(const ls_optimizer *optimizer, const l
     return by;
 }
 
-/* Returns whether it has moved the average too. */
-static bool descend(const ls_optimizer *optimizer, const ls_slice *slice, void *weights, void *average,
+static void descend(const ls_optimizer *optimizer, const ls_slice *slice, void *weights, void *average,
                     void *scratch) {
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
     const ls_optimizer_options *rule = &optimizer->rules[parameter->rule];
@@ -68,7 +67,6 @@ static bool descend(const ls_optimizer *optimizer, const ls_slice *slice, void *
         if (rule->momentum == 0) sweep.m = NULL;
         parameter->kernels->sgd(&sweep, slice->range.count);
     }
-    return is_adam;
 }
 
 static void update_slice(void *context, size_t index, size_t worker) {
@@ -77,10 +75,24 @@ static void update_slice(void *context, size_t index, size_t worker) {
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
     void *weights = ls_slice_within(slice, parameter, ls_parameter_owned_raw(parameter));
     void *average = ls_slice_within(slice, parameter, parameter->state[LS_STATE_AVERAGE]);
-    const bool averaged = ls_optimizer_moves(optimizer, parameter) &&
-                          descend(optimizer, slice, weights, average, optimizer->scratch[worker]);
-    if (average && !averaged)
+    if (ls_optimizer_moves(optimizer, parameter))
+        descend(optimizer, slice, weights, average, optimizer->scratch[worker]);
+    else if (average)
         parameter->kernels->average(average, weights, optimizer->average_weight, slice->range.count);
+}
+
+static void update_elements(void *context, size_t index, size_t worker) {
+    update_slice(context, ((const ls_optimizer *)context)->matrix_count + index, worker);
+}
+
+/* One task has all the slices that go element by element, and each of Muon's matrices is another. */
+static ls_status update_task(void *context, size_t index, size_t worker) {
+    const ls_optimizer *optimizer = context;
+    if (index == 0)
+        ls_team_share(optimizer->slice_count - optimizer->matrix_count, update_elements, context);
+    else
+        update_slice(context, index - 1, worker);
+    return LS_OK;
 }
 
 void ls_optimizer_count_step(ls_optimizer *optimizer, const ls_norm *norm) {
@@ -98,6 +110,7 @@ void ls_optimizer_count_step(ls_optimizer *optimizer, const ls_norm *norm) {
 void ls_optimizer_update(ls_optimizer *optimizer, const ls_norm *norm) {
     const fenv_t modes = ls_float_modes_enter();
     ls_optimizer_count_step(optimizer, norm);
-    ls_team_split(optimizer->threads, optimizer->slice_count, update_slice, optimizer);
+    (void)ls_team_run(optimizer->slice_count > 1 ? optimizer->threads : 1, 1 + optimizer->matrix_count,
+                      update_task, optimizer);
     ls_float_modes_leave(&modes);
 }

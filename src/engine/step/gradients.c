@@ -24,19 +24,20 @@ void ls_engine_mark_active_groups(ls_engine *engine) {
     }
 }
 
-static void pull_back_group(void *context, size_t index, size_t worker) {
+static ls_status pull_back_group(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_group *group = &((const ls_engine *)context)->groups[index];
     if (group->active && group->owned)
         group->options.pullback(group->options.context, index, group->values, group->derived,
                                 group->gradients);
+    return LS_OK;
 }
 
 /* One rank writes each share in the relay and the others leave zeros, so a sum of integers copies it. */
 static ls_status pull_back(ls_engine *engine) {
     ls_engine_mark_active_groups(engine);
     memset(engine->relay, 0, engine->relay_bytes);
-    ls_team_split(engine->optimizer.threads, engine->group_count, pull_back_group, engine);
+    (void)ls_team_run(engine->optimizer.threads, engine->group_count, pull_back_group, engine);
     ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
     LS_CHECK(ls_world_all_reduce(engine->flow.reduction.world, LS_SUM_I64, engine->relay,
                                  engine->relay_bytes / sizeof(int64_t)));
@@ -64,9 +65,8 @@ static void combine_slice(void *context, size_t index, size_t worker) {
     const ls_engine *engine = context;
     const ls_slice *slice = &engine->optimizer.slices[index];
     const ls_parameter *parameter = &engine->optimizer.parameters[slice->parameter];
-    if (parameter->has_gradient)
-        combine(engine, slice->parameter, slice->range.first * ls_dtype_size(parameter->raw.dtype),
-                slice->range.count);
+    combine(engine, slice->parameter, slice->range.first * ls_dtype_size(parameter->raw.dtype),
+            slice->range.count);
 }
 
 static void warn_of_unused(ls_engine *engine) {
@@ -89,7 +89,7 @@ static void warn_of_unused(ls_engine *engine) {
 
 /* The norm is over the shards of all ranks, and taking it finds a gradient that is not finite. */
 static ls_status measure(ls_engine *engine) {
-    engine->norm = ls_optimizer_measure(&engine->optimizer);
+    engine->norm = ls_optimizer_measure(&engine->optimizer, combine_slice, engine);
     if (!engine->replicated) {
         ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
         LS_CHECK(ls_world_all_gather(engine->world, &engine->norm, sizeof engine->norm, engine->norms));
@@ -119,7 +119,6 @@ ls_status ls_engine_assemble_gradients(ls_engine *engine) {
     find_gradients(engine);
     if (on_devices) return ls_optimizer_check_norm(optimizer, &engine->norm);
 
-    if (has_groups) ls_team_split(optimizer->threads, optimizer->slice_count, combine_slice, engine);
     /* Otherwise the levels have shown that every sum is finite, which saves a pass over them all. */
     const bool must_measure = has_groups || engine->flow.may_overflow || optimizer->clipping == LS_CLIP_NORM;
     return must_measure ? measure(engine) : LS_OK;

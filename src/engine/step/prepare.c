@@ -68,16 +68,18 @@ typedef struct {
     bool shared;
 } preparing;
 
-static void prepare_group(void *context, size_t index, size_t worker) {
+static ls_status prepare_group(void *context, size_t index, size_t worker) {
     (void)worker;
     const preparing *job = context;
     const ls_group *group = &job->engine->groups[index];
     const bool shared = job->shared && group->prepared;
-    if (shared && !group->owned) return;
+    if (shared && !group->owned) return LS_OK;
+
     for (size_t k = 0; k < group->options.parameter_count; k++)
         group->values[k] = ls_engine_weights(job->engine, group->options.parameters[k]);
     group->options.prepare(group->options.context, index, group->values);
     if (shared) group->save(group->options.context, index, group->prepared);
+    return LS_OK;
 }
 
 static void load_group(void *context, size_t index, size_t worker) {
@@ -90,7 +92,7 @@ static void load_group(void *context, size_t index, size_t worker) {
 ls_status ls_engine_prepare(ls_engine *engine, bool for_step) {
     const size_t threads = ls_world_threads(engine->world);
     preparing job = {engine, for_step && engine->shares_preparing};
-    ls_team_split(threads, engine->group_count, prepare_group, &job);
+    (void)ls_team_run(threads, engine->group_count, prepare_group, &job);
     if (!job.shared) return LS_OK;
     const ls_activity interrupted = ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
     LS_CHECK(ls_world_start_barrier(engine->flow.reduction.world, NULL));

@@ -85,9 +85,9 @@ static shards *train(launch how) {
         add_owner(run, how);
     for (size_t step = 1; step <= STEPS; step++) {
         draw(how.dtype, run->gradients, step);
-        ls_norm norm = ls_optimizer_measure(&run->owners[0]);
+        ls_norm norm = ls_optimizer_measure(&run->owners[0], NULL, NULL);
         for (size_t owner = 1; owner < how.owners; owner++) {
-            const ls_norm part = ls_optimizer_measure(&run->owners[owner]);
+            const ls_norm part = ls_optimizer_measure(&run->owners[owner], NULL, NULL);
             ls_norm_merge(&norm, &part);
         }
         if (step == 1)

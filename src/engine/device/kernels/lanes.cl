@@ -36,6 +36,7 @@ typedef int64 int64_t;
 #define ls_div(a, b) ((a) / (b))
 #define ls_neg(a) (-(a))
 #define ls_sqrt(a) sqrt(a)
+#define without_sign(a) fabs(a)
 #define ls_if_less(a, b, yes, no) ((a) < (b) ? (yes) : (no))
 #define ls_min(a, b) ls_if_less(b, a, b, a)
 #define ls_max(a, b) ls_if_less(a, b, b, a)
