@@ -13,7 +13,7 @@ set_source_files_properties(cpu/kernels/paths_high.c cpu/kernels/paths_low.c PRO
   COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:--param=max-combine-insns=2>")
 lockstep_kernels(potential kernels
   cpu/kernels/paths_high.c cpu/kernels/paths_low.c cpu/kernels/paths_looped.c
-  cpu/kernels/dense.c cpu/kernels/packing.c cpu/kernels/pointwise.c cpu/kernels/polynomial.c
+  cpu/kernels/dense.c cpu/kernels/fitting.c cpu/kernels/packing.c cpu/kernels/pointwise.c cpu/kernels/polynomial.c
   cpu/kernels/sparse.c cpu/kernels/spline.c
   DEPENDS lockstep_generated)
 

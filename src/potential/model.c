@@ -176,9 +176,7 @@ void ls_model_draw(ls_model *model, uint64_t seed) {
 
 void ls_model_prepare(ls_model *model, size_t group, const void *const *values) {
     model = owner_of(model, &group);
-    const fenv_t modes = ls_float_modes_enter();
     ls_cpu_prepare(&model->cpu, group, values);
-    ls_float_modes_leave(&modes);
 }
 
 void ls_model_save_prepared(ls_model *model, size_t group, void *bytes) {
@@ -192,6 +190,7 @@ void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes) {
 }
 
 void ls_model_prepare_all(ls_model *model) {
+    const fenv_t modes = ls_float_modes_enter();
     for (size_t g = 0; g < model->weights.group_count; g++) {
         const ls_weight_group *group = &model->weights.groups[g];
         const void *values[LS_MAX_GROUP_PARAMETERS];
@@ -199,12 +198,11 @@ void ls_model_prepare_all(ls_model *model) {
             values[k] = model->weights.parameters[group->parameters[k]].values;
         ls_model_prepare(model, g, values);
     }
+    ls_float_modes_leave(&modes);
 }
 
 void ls_model_pullback(ls_model *model, size_t group, const void *const *values, const void *const *derived,
                        void *const *gradients) {
     model = owner_of(model, &group);
-    const fenv_t modes = ls_float_modes_enter();
     ls_cpu_pull_back(&model->cpu, group, values, derived, gradients);
-    ls_float_modes_leave(&modes);
 }

@@ -2,7 +2,8 @@
  *
  * Kernels read working weights: scaled, padded, folded by atom type, tabulated. A frame's gradient comes in
  * the same form, as "derived" tensors, which a trainer sums over frames and then pulls back once a step.
- * Both directions go by groups. Different groups may be prepared, or pulled back, at the same time. */
+ * Both directions go by groups. Different groups may be prepared, or pulled back, at the same time, each as
+ * a task of a team (base/team.h), whose floating-point modes it needs and whose idle threads it uses. */
 #ifndef LS_POTENTIAL_MODEL_H
 #define LS_POTENTIAL_MODEL_H
 
@@ -61,7 +62,7 @@ void ls_model_prepare(ls_model *model, size_t group, const void *const *values);
 void ls_model_save_prepared(ls_model *model, size_t group, void *bytes);
 void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes);
 
-/* Prepares every group from the model's own parameters. */
+/* Prepares every group from the model's own parameters. It needs no team. */
 void ls_model_prepare_all(ls_model *model);
 
 /* Overwrites gradients[k], for the group's k-th parameter, from the summed gradients derived[k] of its k-th

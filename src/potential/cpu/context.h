@@ -49,6 +49,8 @@ typedef struct {
     const void *const *parameters, *const *sums;
     void *const *gradients;
     const bool *wanted_keys; /* or NULL for all */
+    bool shares;             /* its calls with the caller's team */
+    void *block_sums;        /* for unfolding: [blocks, types, embedding] */
 } ls_call_context;
 
 /* The type of an atom of a block, or that at one end of a curve's point. */

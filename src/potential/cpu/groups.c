@@ -11,6 +11,7 @@ enum { FEW_TYPES = 6 };
 typedef struct ls_type_group {
     const void *values[LS_MAX_GROUP_PARAMETERS]; /* as last prepared */
     atomic_bool is_made[LS_MAX_TYPES], making;
+    void *block_sums; /* if it unfolds */
 } type_group;
 
 static const ls_group_calls *calls_of(const ls_cpu_model *model, size_t group) {
@@ -25,6 +26,7 @@ static ls_cpu_radial *radial_of(const ls_cpu_model *model, size_t group) {
 
 /* Preparing */
 
+/* For the `needed` types of a frame, or else with the team for all. */
 static void make_types(const ls_cpu_model *model, size_t group, const bool *needed) {
     type_group *state = &model->type_groups[group];
     const ls_calls *calls = &calls_of(model, group)->prepare;
@@ -33,7 +35,8 @@ static void make_types(const ls_cpu_model *model, size_t group, const bool *need
     for (size_t type = 0; type < types; type++)
         wanted[type] = (!needed || needed[type]) && !state->is_made[type];
 
-    ls_call_context context = {&model->cpu, .parameters = state->values, .wanted_keys = wanted};
+    ls_call_context context = {&model->cpu, .parameters = state->values, .wanted_keys = wanted,
+                               .shares = !needed};
     ls_run_calls(&context, calls, 0, calls->count);
     for (size_t type = 0; type < types; type++)
         if (wanted[type]) state->is_made[type] = true;
@@ -69,7 +72,7 @@ void ls_cpu_prepare(ls_cpu_model *model, size_t group, const void *const *values
             atomic_store_explicit(&state->is_made[type], false, memory_order_relaxed);
         if (weights->type_count <= FEW_TYPES) make_types(model, group, NULL);
     } else {
-        ls_call_context context = {&model->cpu, .parameters = values};
+        ls_call_context context = {&model->cpu, .parameters = values, .shares = true};
         ls_run_calls(&context, &calls->prepare, 0, calls->prepare.count);
     }
 
@@ -78,19 +81,6 @@ void ls_cpu_prepare(ls_cpu_model *model, size_t group, const void *const *values
 }
 
 /* Pulling back */
-
-static void pull_back_table(const ls_cpu_radial *radial, const void *sum, void *const *gradients) {
-    const ls_table *table = &radial->table;
-    const ls_spline_grid *grid = ls_level_grid(table->cpu->grids, table->level);
-    const ls_routine *curve = &radial->network->on_grid;
-    table->cpu->kernels.spline->unfit(grid, table->width, sum, radial->samples, table->panel);
-
-    ls_call_context context = ls_curve_context(table->cpu, &table->curve, table->grid_room, grid->points,
-                                               ls_spline_coefficients(grid->intervals),
-                                               (void *[LS_PASSES]){[LS_ADJOINT] = radial->samples});
-    context.gradients = gradients;
-    ls_run_calls(&context, &curve->calls, curve->second_half, curve->calls.count);
-}
 
 void ls_cpu_pull_back(ls_cpu_model *model, size_t group, const void *const *values, const void *const *sums,
                       void *const *gradients) {
@@ -107,13 +97,14 @@ void ls_cpu_pull_back(ls_cpu_model *model, size_t group, const void *const *valu
 
     const ls_cpu_radial *radial = radial_of(model, group);
     if (radial && ls_table_intervals(&radial->table)) {
-        pull_back_table(radial,
-                        sums[radial->network->first_table - members->first_derived + radial->table.level],
-                        gradients);
+        const size_t table = radial->network->first_table - members->first_derived + radial->table.level;
+        ls_table_pull_back(&radial->table, sums[table], radial->samples, gradients);
         return;
     }
     const ls_calls *calls = &calls_of(model, group)->pullback;
-    ls_call_context context = {&model->cpu, .parameters = values, .sums = sums, .gradients = gradients};
+    ls_call_context context = {&model->cpu,    .parameters = values,
+                               .sums = sums,   .gradients = gradients,
+                               .shares = true, .block_sums = model->type_groups[group].block_sums};
     ls_run_calls(&context, calls, 0, calls->count);
 }
 
@@ -185,7 +176,22 @@ static ls_status start_radial(ls_pool *pool, const ls_cpu *cpu, const ls_radial 
 
     radial->samples =
         ls_pool_alloc(pool, ls_spline_coefficients(LS_FINEST_TABLE) * network->width, ls_dtype_size(dtype));
-    return radial->samples ? ls_table_create(pool, cpu, &network->on_grid, &radial->table) : LS_ERR_MEMORY;
+    if (!radial->samples) return LS_ERR_MEMORY;
+    LS_CHECK(ls_table_create(pool, cpu, &network->on_grid, &radial->table));
+    radial->table.shares = true;
+    return LS_OK;
+}
+
+static ls_status start_unfolding(ls_pool *pool, const ls_cpu_model *model, size_t group) {
+    const ls_calls *calls = &calls_of(model, group)->pullback;
+    for (const ls_call *call = calls->at; call < calls->at + calls->count; call++) {
+        if (call->kind != LS_CALL_UNFOLD) continue;
+        void *sums = ls_pool_alloc(pool, call->folds.count * call->keys * call->folds.at->embedding,
+                                   model->cpu.kernels.element_size);
+        if (!sums) return LS_ERR_MEMORY;
+        model->type_groups[group].block_sums = sums;
+    }
+    return LS_OK;
 }
 
 ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_routines *routines,
@@ -202,7 +208,9 @@ ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_
     if (routines->two_body_width)
         LS_CHECK(ls_two_body_create(pool, &model->cpu, &routines->two_body, &model->two_body));
 
-    for (size_t group = 0; group < weights->group_count; group++)
+    for (size_t group = 0; group < weights->group_count; group++) {
+        LS_CHECK(start_unfolding(pool, model, group));
         weights->groups[group].prepared_bytes = most_carried(model, group);
+    }
     return LS_OK;
 }

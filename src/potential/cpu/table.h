@@ -1,8 +1,17 @@
-/* Fitting a table to a curve, by the rule of radial/table.h. */
+/* Fitting a table to a curve, by the rule of radial/table.h, and pulling its gradient back. */
 #ifndef LS_POTENTIAL_CPU_TABLE_H
 #define LS_POTENTIAL_CPU_TABLE_H
 
 #include "potential/cpu/context.h"
+
+enum { LS_MOST_SOLVERS = 16 }; /* threads that may share a table's channels */
+
+/* A curve's basis at one level's points, which lasts as long as the roots stay. */
+typedef struct {
+    bool is_made;
+    double *roots;
+    char *rows; /* the values, then the slopes */
+} ls_kept_basis;
 
 typedef struct {
     const ls_cpu *cpu;
@@ -10,20 +19,27 @@ typedef struct {
     size_t level;
     size_t level_count; /* it steps aside past so many; at first, past all */
     void *rows;         /* as formulas/spline.h has them */
+    bool shares;        /* its work with the caller's team */
 
     /* The first half of the curve gives R'. Its arrays on the grid last until the next fit. */
     ls_placement curve;
     size_t receiver_type, sender_type; /* for a curve that has keys */
     char *grid_room, *probe_room;
+    size_t block_points; /* of the last fit */
+    ls_kept_basis bases[LS_TABLE_LEVELS];
 
     void *probed, *interpolated[2];
-    double *panel, *jumps;
+    double *panels, *jumps; /* for each solver */
 } ls_table;
 
 /* With room for the finest grid. It starts as one that has stepped aside. */
 ls_status ls_table_create(ls_pool *pool, const ls_cpu *cpu, const ls_routine *curve, ls_table *table);
 
 void ls_table_fit(ls_table *table);
+
+/* Runs the curve's second half, from the `sum` of the fitted table's gradients. `samples` is room for the
+ * derivatives by R' at its points. The calls that sum over the points must follow the others on them. */
+void ls_table_pull_back(const ls_table *table, const void *sum, void *samples, void *const *gradients);
 
 /* Gives back the memory of its own rows and of the curve's arrays, until the next fit. */
 void ls_table_discard(const ls_table *table);

@@ -1,6 +1,21 @@
 #include "potential/cpu/weight_calls.h"
 
 #include "base/dtype.h"
+#include "potential/cpu/pieces.h"
+
+enum {
+    STRIP_COLUMNS = 4 * LS_LANES, /* threads share tiles by such strips */
+    LEAST_MOVED = 1 << 12,        /* weights in a piece */
+};
+
+typedef struct {
+    const ls_call_context *context;
+    const ls_call *call;
+    size_t pieces;
+    size_t size; /* of the work, in weights */
+} shared_call;
+
+/* Packing */
 
 static void *start_of_tile(const ls_call_context *context, ls_operand operand, const ls_tile *tile,
                            size_t key) {
@@ -8,39 +23,101 @@ static void *start_of_tile(const ls_call_context *context, ls_operand operand, c
     return ls_operand_start(context, &operand, key);
 }
 
-static void move_tiles(const ls_call_context *context, const ls_call *call) {
+static void move_strip(const ls_call_context *context, const ls_call *call, size_t key, ls_tile tile,
+                       size_t column) {
     const ls_packing_kernels *packing = context->cpu->kernels.packing;
-    for (size_t key = 0; key < call->keys; key++) {
-        if (ls_key_is_skipped(context, call, key)) continue;
-        for (const ls_tile_list *item = call->tiles; item; item = item->next)
-            if (call->kind == LS_CALL_PACK)
-                packing->pack(&item->tile, start_of_tile(context, call->in[0], &item->tile, key),
-                              ls_operand_start(context, &call->out[0], key),
-                              ls_operand_start(context, &call->out[1], key));
-            else
-                packing->unpack(&item->tile, ls_operand_start(context, &call->in[0], key),
-                                start_of_tile(context, call->out[0], &item->tile, key));
+    tile.offset += column * tile.step;
+    tile.column += column;
+    tile.columns = ls_min_size(STRIP_COLUMNS, tile.columns - column);
+
+    if (call->kind == LS_CALL_PACK)
+        packing->pack(&tile, start_of_tile(context, call->in[0], &tile, key),
+                      ls_operand_start(context, &call->out[0], key),
+                      ls_operand_start(context, &call->out[1], key));
+    else
+        packing->unpack(&tile, ls_operand_start(context, &call->in[0], key),
+                        start_of_tile(context, call->out[0], &tile, key));
+}
+
+/* With all the strips end to end, a piece takes those that start in its portion. */
+static void move_strips(void *given, size_t piece, size_t worker) {
+    (void)worker;
+    const shared_call *job = given;
+    const ls_portion own = ls_portion_of(job->size, piece, job->pieces);
+    for (size_t key = 0, done = 0; key < job->call->keys && done < own.end; key++) {
+        if (ls_key_is_skipped(job->context, job->call, key)) continue;
+        for (const ls_tile_list *item = job->call->tiles; item; item = item->next) {
+            const ls_tile *tile = &item->tile;
+            for (size_t column = 0; column < tile->columns; column += STRIP_COLUMNS) {
+                const size_t start = done + tile->rows * column;
+                if (start >= own.first && start < own.end)
+                    move_strip(job->context, job->call, key, *tile, column);
+            }
+            done += tile->rows * tile->columns;
+        }
     }
 }
 
-static void fold(const ls_call_context *context, const ls_call *call) {
+static void move_tiles(const ls_call_context *context, const ls_call *call) {
+    size_t each = 0;
+    bool adds = false; /* several columns to one weight, in order */
+    for (const ls_tile_list *item = call->tiles; item; item = item->next) {
+        each += item->tile.rows * item->tile.columns;
+        adds |= call->kind == LS_CALL_UNPACK && item->tile.step != 1;
+    }
+
+    shared_call job = {context, call, .size = 0};
+    for (size_t key = 0; key < call->keys; key++)
+        job.size += ls_key_is_skipped(context, call, key) ? 0 : each;
+    job.pieces = ls_piece_count(context->shares && !adds, job.size / LEAST_MOVED);
+    ls_run_pieces(job.pieces, move_strips, &job);
+}
+
+/* Folding */
+
+static void fold_blocks(void *given, size_t piece, size_t worker) {
+    (void)worker;
+    const shared_call *job = given;
+    const ls_call_context *context = job->context;
+    const ls_call *call = job->call;
     const ls_packing_kernels *packing = context->cpu->kernels.packing;
+
     const bool is_reverse = call->kind == LS_CALL_UNFOLD;
     const void *weights = ls_operand_start(context, &call->in[is_reverse], 0);
     const void *embeddings = ls_operand_start(context, &call->in[is_reverse + 1], 0);
-    void *folded[LS_MAX_TYPES] = {0};
+    void *folded[LS_MAX_TYPES];
+    for (size_t type = 0; type < call->keys; type++)
+        folded[type] = ls_key_is_skipped(context, call, type)
+                           ? NULL
+                           : ls_operand_start(context, is_reverse ? &call->in[3] : &call->out[0], type);
+
+    const size_t sum_bytes = call->keys * call->folds.at->embedding * context->cpu->kernels.element_size;
+    const ls_portion own = ls_portion_of(call->folds.count, piece, job->pieces);
+    for (size_t block = own.first; block < own.end; block++)
+        if (is_reverse)
+            packing->unfold(&call->folds.at[block], weights, embeddings, (const void *const *)folded,
+                            call->keys, ls_operand_start(context, &call->out[0], 0),
+                            (char *)context->block_sums + block * sum_bytes);
+        else
+            packing->fold(&call->folds.at[block], weights, embeddings, folded, call->keys);
+}
+
+static void fold(const ls_call_context *context, const ls_call *call) {
+    /* Blocks differ in size, so each is a piece. */
+    shared_call job = {context, call, .pieces = context->shares ? call->folds.count : 1};
+    ls_run_pieces(job.pieces, fold_blocks, &job);
+    if (call->kind != LS_CALL_UNFOLD) return;
+
+    const size_t embedding = call->folds.at->embedding;
     for (size_t type = 0; type < call->keys; type++)
         if (!ls_key_is_skipped(context, call, type))
-            folded[type] = ls_operand_start(context, is_reverse ? &call->in[3] : &call->out[0], type);
-
-    for (const ls_fold *block = call->folds.at; block < call->folds.at + call->folds.count; block++)
-        if (is_reverse)
-            packing->unfold(block, weights, embeddings, (const void *const *)folded, call->keys,
-                            ls_operand_start(context, &call->out[0], 0),
-                            ls_operand_start(context, &call->out[1], 0));
-        else
-            packing->fold(block, weights, embeddings, folded, call->keys);
+            context->cpu->kernels.packing->add_blocks(
+                call->folds.count, embedding,
+                (ls_view){ls_operand_start(context, &call->out[1], 0), .offset = type * embedding},
+                (ls_view){context->block_sums, type * embedding, .row_stride = call->keys * embedding});
 }
+
+/* Other sums */
 
 static size_t place_of(const size_t strides[LS_EINSUM_AXES], size_t i, size_t j, size_t k) {
     return i * strides[0] + j * strides[1] + k * strides[2];

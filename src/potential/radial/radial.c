@@ -28,12 +28,14 @@ static ls_status send_to_parameters(ls_weights *weights, const ls_linear *linear
     const ls_call unpack = ls_unpacking_call(&linear->packing, 1, matrices, ls_operand_in(LS_GRADIENT, 0));
 
     ls_calls calls = {0};
+    for (size_t k = 0; k < routine->calls.count; k++)
+        if (!ls_sums_rows(&routine->calls.at[k])) LS_CHECK(ls_calls_add(pool, &calls, &routine->calls.at[k]));
+    LS_CHECK(ls_weights_clear_gradients(weights, &calls));
+    LS_CHECK(ls_calls_add(pool, &calls, &clear));
+
     for (size_t k = 0; k < routine->calls.count; k++) {
         ls_call call = routine->calls.at[k];
-        if (k == routine->second_half) {
-            LS_CHECK(ls_weights_clear_gradients(weights, &calls));
-            LS_CHECK(ls_calls_add(pool, &calls, &clear));
-        }
+        if (!ls_sums_rows(&call)) continue;
         if (call.kind == LS_CALL_OUTER) call.out[0] = matrices;
         if (call.kind == LS_CALL_ROOTS)
             call.out[0] = ls_double_operand(ls_operand_in(LS_GRADIENT, linear->parameter_count), true);

@@ -59,6 +59,11 @@ ls_status ls_radial_start(ls_weights *weights, const char *module, const ls_bess
 /* Once the curve has all its operations: lowers it, and releases it. */
 ls_status ls_radial_finish(ls_weights *weights, const ls_linear *linear, ls_net *curve, ls_radial *radial);
 
+/* Whether a call of a curve adds its points up, into a gradient. `on_grid` has those after the others. */
+static inline bool ls_sums_rows(const ls_call *call) {
+    return call->kind == LS_CALL_OUTER || call->kind == LS_CALL_ROOTS;
+}
+
 static inline bool ls_radial_has_table(const ls_radial *radial, ls_dtype dtype, ls_tabulation kind) {
     return ls_tabulates(dtype) && radial->tabulation == kind;
 }

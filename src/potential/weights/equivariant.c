@@ -178,19 +178,28 @@ ls_status ls_irrep_by_type_declare(ls_weights *weights, const char *module, cons
 /* The parameters of a self-connection's group. */
 enum { WEIGHT, EMBEDDING };
 
+/* An irrep's weights are cut into blocks of inputs, for threads to share. The embedding's gradient is summed
+ * by those blocks, so the cut is part of the arithmetic. */
+enum { MOST_FOLDS = 8, LEAST_FOLD_INPUTS = 4 };
+
 /* Lists the blocks that are computed in a call. The gradient of the others is zero. */
 static ls_status list_folds(ls_weights *weights, const ls_irrep_map *map, size_t partners, ls_call *call) {
     ls_fold *folds;
-    LS_CHECK(LS_POOL_ALLOC(&weights->pool, folds, LS_IRREPS));
+    LS_CHECK(LS_POOL_ALLOC(&weights->pool, folds, (size_t)LS_IRREPS * MOST_FOLDS));
     call->folds.at = folds;
 
     for (size_t place = 0, offset = 0; place < LS_IRREPS; place++) {
         const size_t irrep = irrep_at(map, place);
         const size_t inputs = map->in->blocks[irrep].channels, outputs = map->out->blocks[irrep].channels;
+        const size_t each = ls_max_size(ls_divide_up(inputs, MOST_FOLDS), LEAST_FOLD_INPUTS);
+        for (size_t u = 0; u < inputs && map->matrices[irrep].inputs; u += each) {
+            const size_t first = offset + u * outputs;
+            folds[call->folds.count++] =
+                (ls_fold){ls_min_size(each, inputs - u), partners, outputs, first * partners, first};
+        }
+
         const ls_operand gradient = ls_operand_at(ls_operand_in(LS_GRADIENT, WEIGHT), offset * partners, 0);
-        if (map->matrices[irrep].inputs)
-            folds[call->folds.count++] = (ls_fold){inputs, partners, outputs, offset * partners, offset};
-        else if (inputs && outputs)
+        if (!map->matrices[irrep].inputs && inputs && outputs)
             LS_CHECK(ls_weights_pull_back_by(weights, ls_clearing(gradient, inputs * partners * outputs)));
         offset += inputs * outputs;
     }

@@ -230,7 +230,7 @@ static void check_fold_of(size_t types, ls_fold fold) {
         assert_near(largest_error(kernels.dtype, folded[t], sums + t * folded_count, folded_count), 0,
                     rounding(fold.embedding));
     for (size_t i = 0; i < types * fold.embedding; i++)
-        assert_near(get(by_embedding, i), get(before, i) + embedding_sums[i],
+        assert_near(get(by_embedding, i), present[i / fold.embedding] ? embedding_sums[i] : get(before, i),
                     rounding(folded_count + fold.embedding));
 }
 

@@ -3,6 +3,7 @@
 #define LS_POTENTIAL_KERNELS_KERNELS_H
 
 #include "potential/cpu/kernels/dense.h"
+#include "potential/cpu/kernels/fitting.h"
 #include "potential/cpu/kernels/packing.h"
 #include "potential/cpu/kernels/pointwise.h"
 #include "potential/cpu/kernels/polynomial.h"
@@ -14,6 +15,7 @@ typedef struct {
     ls_dtype dtype;
     size_t element_size;
     const ls_dense_kernels *dense;
+    const ls_fitting_kernels *fitting;
     const ls_packing_kernels *packing;
     const ls_pointwise_kernels *pointwise;
     const ls_polynomial_kernels *polynomial;
@@ -26,6 +28,7 @@ static inline ls_kernels ls_kernels_for(ls_isa isa, ls_dtype dtype) {
                         dtype,
                         ls_dtype_size(dtype),
                         ls_dense_kernels_for(isa, dtype),
+                        ls_fitting_kernels_for(isa, dtype),
                         ls_packing_kernels_for(isa, dtype),
                         ls_pointwise_kernels_for(isa, dtype),
                         ls_polynomial_kernels_for(isa, dtype),

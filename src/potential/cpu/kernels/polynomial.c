@@ -132,37 +132,67 @@ static void add_gradient(const ls_cubic_operands *in) {
             add_row_gradient(in, row, c);
 }
 
-static void mix(const ls_mix *shape, const double *u, const void *weights, void *coefficients) {
-    for (size_t t = 0; t < shape->terms; t++) {
-        ls_real *sums = (ls_real *)coefficients + (shape->first + t) * LS_LANES;
-        for (size_t c = 0; c < shape->channels; c += LS_WIDTH)
-            ls_store(sums + ls_term_index(shape->all_terms, 0, c), ls_splat(0));
+/* U is mostly zeros, so each part of a row is searched once for all sets and channels. */
+enum { SEARCHED_PATHS = 64 };
 
-        for (size_t k = 0; k < shape->paths; k++) {
-            const ls_real factor = (ls_real)u[t * shape->paths + k];
-            const ls_real *row = (const ls_real *)weights + k * shape->channels;
-            for (size_t c = 0; factor != 0 && c < shape->channels; c += LS_WIDTH) {
-                ls_real *sum = sums + ls_term_index(shape->all_terms, 0, c);
-                ls_store(sum,
-                         ls_fma(ls_splat(factor), ls_load_some(row + c, shape->channels - c), ls_load(sum)));
-            }
-        }
+/* Has a bit for each of the row's entries from `first` on that is not zero. */
+LS_INLINE uint64_t find_entries(const double *row, size_t first, size_t paths) {
+    const size_t count = ls_min_size(SEARCHED_PATHS, paths - first);
+    uint64_t found = 0;
+    for (uint64_t k = 0; k < count; k++)
+        found |= (uint64_t)((ls_real)row[first + k] != 0) << k;
+    return found;
+}
+
+LS_INLINE void mix_entry(const ls_mix *shape, size_t term, size_t path, ls_real factor,
+                         const ls_real *weights, ls_real *coefficients) {
+    for (size_t c = 0; c < shape->channels; c += LS_WIDTH) {
+        ls_real *sum = coefficients + ls_term_index(shape->all_terms, shape->first + term, c);
+        const ls_vec weight = ls_load_some(weights + path * shape->channels + c, shape->channels - c);
+        ls_store(sum, ls_fma(ls_splat(factor), weight, ls_load(sum)));
     }
 }
 
-static void unmix(const ls_mix *shape, const double *u, const void *coefficients, void *weights) {
-    memset(weights, 0, shape->paths * shape->channels * sizeof(ls_real));
-    for (size_t t = 0; t < shape->terms; t++)
-        for (size_t k = 0; k < shape->paths; k++) {
-            const ls_real factor = (ls_real)u[t * shape->paths + k];
-            ls_real *sums = (ls_real *)weights + k * shape->channels;
-            for (size_t c = 0; factor != 0 && c < shape->channels; c += LS_WIDTH) {
-                const size_t left = shape->channels - c;
-                const ls_vec term = ls_load((const ls_real *)coefficients +
-                                            ls_term_index(shape->all_terms, shape->first + t, c));
-                ls_store_some(sums + c, ls_fma(ls_splat(factor), term, ls_load_some(sums + c, left)), left);
+LS_INLINE void unmix_entry(const ls_mix *shape, size_t term, size_t path, ls_real factor,
+                           const ls_real *coefficients, ls_real *weights) {
+    for (size_t c = 0; c < shape->channels; c += LS_WIDTH) {
+        ls_real *sum = weights + path * shape->channels + c;
+        const size_t left = shape->channels - c;
+        const ls_vec given = ls_load(coefficients + ls_term_index(shape->all_terms, shape->first + term, c));
+        ls_store_some(sum, ls_fma(ls_splat(factor), given, ls_load_some(sum, left)), left);
+    }
+}
+
+/* Takes U's entries by term, and then by path. */
+LS_INLINE void take_entries(bool is_reverse, ls_mix shape, const double *u, size_t sets,
+                            const void *const *in, void *const *out) {
+    for (size_t term = 0; term < shape.terms; term++, u += shape.paths)
+        for (size_t first = 0; first < shape.paths; first += SEARCHED_PATHS)
+            for (uint64_t left = find_entries(u, first, shape.paths); left; left &= left - 1) {
+                const size_t path = first + (size_t)__builtin_ctzll(left);
+                const ls_real factor = (ls_real)u[path];
+                for (size_t set = 0; set < sets; set++)
+                    if (is_reverse)
+                        unmix_entry(&shape, term, path, factor, in[set], out[set]);
+                    else
+                        mix_entry(&shape, term, path, factor, in[set], out[set]);
             }
-        }
+}
+
+static void mix(const ls_mix *shape, const double *u, size_t sets, const void *const *weights,
+                void *const *coefficients) {
+    for (size_t set = 0; set < sets; set++)
+        for (size_t c = 0; c < shape->channels; c += LS_LANES)
+            memset((ls_real *)coefficients[set] + ls_term_index(shape->all_terms, shape->first, c), 0,
+                   shape->terms * LS_LANES * sizeof(ls_real));
+    take_entries(false, *shape, u, sets, weights, coefficients);
+}
+
+static void unmix(const ls_mix *shape, const double *u, size_t sets, const void *const *coefficients,
+                  void *const *weights) {
+    for (size_t set = 0; set < sets; set++)
+        memset(weights[set], 0, shape->paths * shape->channels * sizeof(ls_real));
+    take_entries(true, *shape, u, sets, coefficients, weights);
 }
 
 const ls_polynomial_kernels LS_KERNEL(ls_polynomial_kernels) = {apply, add_gradient, mix, unmix};

@@ -16,11 +16,13 @@ typedef struct {
     void (*apply)(const ls_cubic_operands *in, ls_view out);
     void (*add_gradient)(const ls_cubic_operands *in);
 
-    /* coefficients[t, c] = the sum over k of u[t, k] weights[k, c] */
-    void (*mix)(const ls_mix *mix, const double *u, const void *weights, void *coefficients);
+    /* For each of `sets`: coefficients[t, c] = the sum over k of u[t, k] weights[k, c] */
+    void (*mix)(const ls_mix *mix, const double *u, size_t sets, const void *const *weights,
+                void *const *coefficients);
 
     /* The reverse, for gradients. */
-    void (*unmix)(const ls_mix *mix, const double *u, const void *coefficients, void *weights);
+    void (*unmix)(const ls_mix *mix, const double *u, size_t sets, const void *const *coefficients,
+                  void *const *weights);
 } ls_polynomial_kernels;
 
 LS_KERNEL_TABLE(ls_polynomial_kernels)

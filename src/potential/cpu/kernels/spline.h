@@ -1,4 +1,4 @@
-/* Fitting and reading the tables that formulas/spline.h describes. */
+/* Reading the tables that formulas/spline.h describes. */
 #ifndef LS_POTENTIAL_KERNELS_SPLINE_H
 #define LS_POTENTIAL_KERNELS_SPLINE_H
 
@@ -6,13 +6,6 @@
 #include "potential/radial/spline_grid.h"
 
 typedef struct {
-    /* Turns R' at the grid's points, in the first rows of `table`, into the table.
-     * `scratch` is [coefficients, LS_LANES], aligned to LS_ALIGNMENT. */
-    void (*fit)(const ls_spline_grid *grid, size_t width, void *table, double *scratch);
-
-    /* The reverse: from a table's gradient to that of R' at the points. */
-    void (*unfit)(const ls_spline_grid *grid, size_t width, const void *gradient, void *out, double *scratch);
-
     /* The stencil of each x[count] in [0, 1]. */
     void (*locate)(size_t intervals, double join, const double *x, size_t count, ls_stencil *stencils);
 
@@ -26,12 +19,6 @@ typedef struct {
 
     /* Adds what the right ends' gradient means for the coefficients', and spoils the first. */
     void (*fold_ends)(const ls_spline_grid *grid, size_t width, void *gradient, void *ends);
-
-    /* The largest jump in the fifth derivative at each of the intervals - 1 inner knots, in some unit. */
-    void (*measure_jumps)(size_t intervals, size_t width, const void *table, double *jumps);
-
-    /* max |a - b|, where NULL stands for zeros in `b`. `count` is a multiple of LS_LANES. */
-    double (*distance)(const void *a, const void *b, size_t count);
 } ls_spline_kernels;
 
 LS_KERNEL_TABLE(ls_spline_kernels)

@@ -1,0 +1,29 @@
+/* Cutting the work on one weight group for the threads of a team. No cut changes the arithmetic. */
+#ifndef LS_POTENTIAL_CPU_PIECES_H
+#define LS_POTENTIAL_CPU_PIECES_H
+
+#include "base/memory.h"
+#include "base/team.h"
+
+/* How many pieces to make of work that is worth `most`. What a frame makes for itself is not shared. */
+static inline size_t ls_piece_count(bool shares, size_t most) {
+    return shares && most > 1 ? ls_min_size(ls_team_size(), most) : 1;
+}
+
+static inline void ls_run_pieces(size_t count, ls_piece piece, void *context) {
+    if (count == 1)
+        piece(context, 0, 0);
+    else
+        ls_team_share(count, piece, context);
+}
+
+typedef struct {
+    size_t first, end;
+} ls_portion;
+
+/* One piece's even share of `count` things. */
+static inline ls_portion ls_portion_of(size_t count, size_t piece, size_t pieces) {
+    return (ls_portion){count * piece / pieces, count * (piece + 1) / pieces};
+}
+
+#endif
