@@ -1,4 +1,4 @@
-"""Foundation models beside their own packages, on one core. bench/README.md describes the method."""
+"""Foundation models beside their own packages, on one core. docs/performance.md describes the method."""
 
 import argparse
 import json
@@ -19,7 +19,7 @@ from frames import Frame, write_frames
 from harness import BENCH, ONE_THREAD, SILICON, Bench, Summary, cpu_name, require_files, sample_frames
 from tables import Report, Spread, Table, milliseconds, rate
 
-BATCH, STEPS = 4, 20
+BATCH, STEPS = 1, 20  # a package takes seconds for each frame, and a larger batch would only favour us
 # Each model's peers. The first is its own package, which also trains it.
 MODELS = {"7net-0": ["sevenn"], "MACE-MPA-0's shape": ["mace", "symmetrix"]}
 # The folders of .tools/ that each peer imports from, since their releases of e3nn clash.
@@ -126,7 +126,7 @@ def compare_steps(bench: Bench, title: str, model: Path, frames: Path, peer: Pee
             "Lockstep, frames/s": ours,
             "Its package, frames/s": theirs,
             "Ratio": ours / theirs,
-            f"Loading and {BATCH} predictions, s": Spread.of(runs["loading"], "seconds"),
+            "Loading and predicting, s": Spread.of(runs["loading"], "seconds"),
         }
     )
 

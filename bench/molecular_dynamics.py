@@ -1,4 +1,4 @@
-"""Atom-steps a second in LAMMPS, beside the bare library. bench/README.md describes the method."""
+"""Atom-steps a second in LAMMPS, beside the bare library. docs/performance.md has the method."""
 
 import argparse
 import math
@@ -23,7 +23,7 @@ from harness import (
 )
 from tables import Report, Spread, Table
 
-COPIES = 4  # of the 64-atom cell, along each axis
+COPIES = 3  # of the 64-atom cell, along each axis
 TRAINING_STEPS = 50
 STEPS = 20  # one of which builds a new neighbour list
 SCRIPT = """

@@ -33,7 +33,7 @@ data:
 
 trainer:
   _target_: lightning.Trainer
-  accelerator: cpu
+  accelerator: cpu # `auto` takes a GPU if there is one, and gives the same result
   max_epochs: 30 # enough for a demo; the errors go on falling for hundreds more
   callbacks:
     # Keeps the weights of the epoch with the lowest validation error.
