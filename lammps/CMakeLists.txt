@@ -21,7 +21,7 @@ include(Headers.cmake)
 # LAMMPS's own symbols are left for the program that loads this to supply.
 add_library(lockstepplugin SHARED
   plugin/plugin.cpp src/compute_lockstep_heat_flux.cpp src/compute_lockstep_std.cpp
-  src/lockstep_rows.cpp src/lockstep_step.cpp src/pair_lockstep.cpp)
+  src/lockstep_rows.cpp src/lockstep_step.cpp src/lockstep_workspace.cpp src/pair_lockstep.cpp)
 set_target_properties(lockstepplugin PROPERTIES PREFIX "")
 target_include_directories(lockstepplugin PRIVATE src)
 target_link_libraries(lockstepplugin PRIVATE lockstep::potential lammps_headers)

@@ -80,8 +80,9 @@ ls_domain PairLockstep::describe_domain() {
     return domain;
 }
 
-// The library counts rows, but a user knows atom IDs. The closest pair is nearly always the cause.
-void PairLockstep::stop_at_failed_step() {
+// The library counts rows, but a user knows atom IDs. Of bad input or a result that is not finite, the
+// closest pair is nearly always the cause.
+void PairLockstep::stop_at_failed_step(ls_status status) {
     std::string text = std::string("Pair style lockstep: ") + ls_last_error();
     const int32_t *closest = nullptr;
     double least = INFINITY;
@@ -91,7 +92,7 @@ void PairLockstep::stop_at_failed_step() {
         if (!(length >= least)) closest = &places[k], least = length;
     }
 
-    if (closest)
+    if (closest && (status == LS_ERR_INPUT || status == LS_ERR_NUMERIC))
         text += " (atom IDs " + std::to_string(atom->tag[closest[0]]) + " and " +
                 std::to_string(atom->tag[closest[1]]) + " are " + std::to_string(least) + " apart)";
     error->one(FLERR, text); // ends the job, since other ranks may be waiting in an exchange
@@ -135,7 +136,8 @@ void PairLockstep::compute(int eflag, int vflag) {
     if (eflag_atom) results.atom_energies = room_for(atom_energies, count);
     if (vflag_atom) results.atom_virials = room_for(atom_virials, 9 * count);
     if (has_committee()) results.forces_std = room_for(std_of_row, count + 1); // never null
-    if (ls_workspace_evaluate_domain(workspace.get(), &domain, &results) != LS_OK) stop_at_failed_step();
+    const ls_status status = ls_workspace_evaluate_domain(workspace.get(), &domain, &results);
+    if (status != LS_OK) stop_at_failed_step(status);
     tally(results);
 }
 
@@ -151,8 +153,8 @@ void PairLockstep::find_heat_flux(const std::vector<double> &velocities, std::ve
 
     ls_results results = LS_RESULTS_DEFAULTS;
     results.atom_energies = room_for(atom_energies, atoms.size());
-    if (ls_workspace_domain_heat_flux(workspace.get(), &domain, moving, &results, flux) != LS_OK)
-        stop_at_failed_step();
+    const ls_status status = ls_workspace_domain_heat_flux(workspace.get(), &domain, moving, &results, flux);
+    if (status != LS_OK) stop_at_failed_step(status);
 
     energies.assign(atom->nlocal, 0);
     for (size_t row = 0; row < domain.owned_count; row++)

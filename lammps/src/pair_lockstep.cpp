@@ -58,15 +58,15 @@ void PairLockstep::settings(int narg, char **arg) {
     const std::string earlier_head = head;
     threads = 0;
     head.clear();
+    device.clear();
     for (int i = 0; i < narg; i += 2) {
         const std::string keyword = arg[i];
-        if (i + 1 == narg || (keyword != "threads" && keyword != "head"))
-            error->all(
-                FLERR,
-                message(
-                    "expected no arguments, \"threads N\" or \"head NAME\"; the model goes in pair_coeff"));
-        if (keyword == "head") {
-            head = arg[i + 1];
+        if (i + 1 == narg || (keyword != "device" && keyword != "threads" && keyword != "head"))
+            error->all(FLERR,
+                       message("expected no arguments, \"device NAME\", \"threads N\" or \"head NAME\"; "
+                               "the model goes in pair_coeff"));
+        if (keyword != "threads") {
+            (keyword == "head" ? head : device) = arg[i + 1];
             continue;
         }
         threads = utils::inumeric(FLERR, arg[i + 1], false, lmp);
@@ -192,17 +192,7 @@ void PairLockstep::init_style() {
     if (!force->newton_pair) error->all(FLERR, message("it needs \"newton on\""));
     if (comm->me == 0) warn_of_masses();
     refuse_flux_from_stress();
-
-    ls_workspace_options options = LS_WORKSPACE_DEFAULTS;
-    options.threads = threads ? threads : comm->nthreads;
-    ls_status status = LS_OK;
-    if (!workspace || options.threads != workspace_threads) {
-        ls_workspace *created = nullptr;
-        status = ls_workspace_create(potential.get(), &options, &created);
-        workspace.reset(created);
-        workspace_threads = options.threads;
-    }
-    stop_if_any_rank_failed(status);
+    make_workspace();
 
     // A hybrid style took its sub-styles' sizes before the model was known.
     comm_forward = comm_reverse =

@@ -59,16 +59,21 @@ class PairLockstep : public Pair {
     void warn_of_masses();
     void refuse_flux_from_stress();
 
+    void find_seat(ls_workspace_options &) const;
+    void log_devices() const;
+    void make_workspace();
+
     void list_pairs();
     void stop_if_list_is_outdated();
     ls_domain describe_domain();
-    [[noreturn]] void stop_at_failed_step();
+    [[noreturn]] void stop_at_failed_step(ls_status);
     void tally(const ls_results &);
 
     std::unique_ptr<ls_potential, void (*)(ls_potential *)> potential{nullptr, ls_potential_destroy};
     std::unique_ptr<ls_workspace, void (*)(ls_workspace *)> workspace{nullptr, ls_workspace_destroy};
     int threads = 0;  // 0: as many as LAMMPS has
     std::string head; // of a MACE file, or the mode of a SevenNet file; empty for the default
+    std::string device, workspace_device; // as asked for; empty for the library's default
     size_t workspace_threads = 0;
     double energy_scale = 1;              // the model's unit of energy, in that of LAMMPS
     std::vector<int32_t> species_of_type; // -1 for NULL
