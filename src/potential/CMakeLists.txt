@@ -22,7 +22,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
   cpu/pair_tables.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
-  device/evaluator.c device/ghosts.c device/members.c device/neighbours.c device/virials.c
+  device/evaluator.c device/ghosts.c device/blocks.c device/members.c device/room.c device/neighbours.c device/virials.c
   device/pair_tables.c device/results.c device/schedule.c device/source.c device/weights.c
   file/buffers.c file/calibration.c file/description.c file/history.c file/model_file.c
   geometry/flux.c geometry/geometry.c geometry/graph.c geometry/zbl.c
@@ -41,7 +41,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
 lockstep_embed(lockstep_potential ${harmonics} ../base/simd_math.h program/shapes.h device/job.h
   formulas/activation.h formulas/basis.h formulas/chunk.h formulas/components.h formulas/pair.h formulas/path.h
   formulas/spline.h
-  device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/flux.cl
+  device/kernels/blocks.cl device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/flux.cl
   device/kernels/geometry.cl
   device/kernels/join.cl device/kernels/lanes.cl device/kernels/path.cl device/kernels/polynomials.cl
   device/kernels/products.cl

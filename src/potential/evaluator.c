@@ -15,10 +15,7 @@
 
 enum {
     LARGE_BYTES = 256000000,
-
-    /* Below these, a check of memory would be a noticeable part of the work. */
-    LEAST_CHECKED_PAIRS = 4096,
-    LEAST_SAMPLED_ATOMS = 20000,
+    LEAST_CHECKED_PAIRS = 4096, /* below this, a check of memory would be a noticeable part of the work */
 };
 
 struct ls_evaluator {
@@ -214,13 +211,15 @@ ls_status ls_evaluator_admit(ls_evaluator *evaluator, const ls_system *system) {
 }
 
 static bool is_worth_sampling(const ls_evaluator *evaluator, const ls_frame *frame) {
-    return frame->atom_count >= LEAST_SAMPLED_ATOMS && frame->atom_count > evaluator->admitted_atoms;
+    return frame->atom_count >= LS_LEAST_SAMPLED_ATOMS && frame->atom_count > evaluator->admitted_atoms;
 }
 
-ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types) {
+ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types,
+                                   const double *velocities) {
     if (!is_worth_sampling(evaluator, frame)) return LS_OK;
     const ls_system outline = {frame->atom_count, frame->atom_count, types,
-                               .pair_count = ls_estimate_pairs(frame, evaluator->whole->spec.r_max)};
+                               .pair_count = ls_estimate_pairs(frame, evaluator->whole->spec.r_max),
+                               .velocities = velocities};
     if (outline.pair_count) LS_CHECK(ls_evaluator_admit(evaluator, &outline));
     evaluator->admitted_atoms = frame->atom_count;
     return LS_OK;
@@ -426,7 +425,7 @@ static ls_status search_and_evaluate(ls_evaluator *evaluator, const ls_frame *fr
         ls_system typed;
         LS_CHECK(ls_system_of_frame(spec, frame, &(ls_neighbours){0}, &evaluator->types,
                                     &evaluator->type_capacity, &typed));
-        LS_CHECK(ls_evaluator_admit_frame(evaluator, frame, typed.types));
+        LS_CHECK(ls_evaluator_admit_frame(evaluator, frame, typed.types, NULL));
     }
     LS_CHECK(ls_neighbours_find(&evaluator->neighbours, frame, spec->r_max));
     return ls_evaluate_pairs(evaluator, frame, &evaluator->neighbours, prediction);

@@ -41,7 +41,8 @@ void ls_evaluator_choose_member(ls_evaluator *evaluator, size_t member);
 ls_status ls_evaluator_admit(ls_evaluator *evaluator, const ls_system *system);
 
 /* The same before a frame's neighbours are searched, from an estimate of their number. */
-ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types);
+ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types,
+                                   const double *velocities);
 
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);

@@ -40,9 +40,8 @@ size_t ls_outline_graph(ls_graph *graph, const ls_model_spec *spec, const ls_sys
            (system->pairs ? 0 : list);
 }
 
-size_t ls_atoms_that_fit(ls_footprint need, size_t bytes) {
-    const double room = (double)(bytes - ls_min_size(bytes, need.fixed_bytes));
-    const size_t most = (size_t)(0.9 * (double)need.atoms * room / (double)need.growing_bytes);
+size_t ls_safe_atom_count(double atoms) {
+    const size_t most = (size_t)(0.9 * atoms);
     size_t step = 1;
     while (most / step >= 100)
         step *= 10;
@@ -55,9 +54,10 @@ ls_status ls_check_memory(ls_footprint need, size_t held_bytes) {
     const size_t left = ls_memory_left("");
     if (needed_bytes - held_bytes <= left) return LS_OK;
 
+    const size_t room = left + held_bytes - ls_min_size(left + held_bytes, need.fixed_bytes);
     return ls_fail(LS_ERR_MEMORY,
                    "%zu atoms need %.0f MB of memory, and this process can have %.0f MB for them: about %zu "
                    "atoms at that density would fit",
                    need.atoms, (double)needed_bytes / 1e6, (double)(left + held_bytes) / 1e6,
-                   ls_atoms_that_fit(need, left + held_bytes));
+                   ls_safe_atom_count((double)need.atoms * (double)room / (double)need.growing_bytes));
 }

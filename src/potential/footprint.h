@@ -16,8 +16,8 @@ typedef struct {
     size_t atoms, growing_bytes, fixed_bytes;
 } ls_footprint;
 
-/* How many of its atoms would fit in so many bytes, with a margin and to two digits. */
-size_t ls_atoms_that_fit(ls_footprint need, size_t bytes);
+/* The size that a refusal names, if so many atoms would just fit: with a margin, and to two digits. */
+size_t ls_safe_atom_count(double atoms);
 
 /* LS_ERR_MEMORY unless the process can take that, beyond what it holds for frames already. */
 ls_status ls_check_memory(ls_footprint need, size_t held_bytes);

@@ -1,5 +1,6 @@
 #include "fit/device/feeder.h"
 
+#include "atoms/estimate.h"
 #include "base/team.h"
 
 enum {
@@ -142,8 +143,34 @@ static ls_status store(ls_feeder *self, slot *place) {
     return LS_OK;
 }
 
+/* Refuses a large frame that cannot fit before its neighbours are searched. Those that come again have been
+ * measured for the budget. */
+static ls_status admit(ls_feeder *self, size_t index) {
+    const ls_model_spec *spec = ls_model_get_spec(self->model);
+    size_t number = LS_COMES_ONCE;
+    const ls_frame frame = self->feed->frame(self->feed->context, index, &number).frame;
+    if (number != LS_COMES_ONCE || frame.atom_count < LS_LEAST_SAMPLED_ATOMS) return LS_OK;
+
+    const size_t pairs = ls_estimate_pairs(&frame, spec->r_max);
+    ls_frame_record outline = {.rows = {[LS_FRAME_ROWS] = 1,
+                                        [LS_ATOM_ROWS] = frame.atom_count,
+                                        [LS_PAIR_ROWS] = pairs,
+                                        [LS_EDGE_ROWS] = 2 * pairs}};
+    for (size_t atom = 0; atom < frame.atom_count; atom++) {
+        const int32_t type = spec->type_of_element[frame.atomic_numbers[atom]];
+        if (type != LS_NO_TYPE) ls_type_set_add(&outline.types, &type, 1);
+    }
+    return ls_device_admit(self->executor, &outline, self->feed->for_gradient);
+}
+
 /* A helper's failure left its message on another thread, so that record is tried again here. */
 static ls_status add_records(ls_feeder *self, size_t count, size_t *blamed) {
+    for (size_t index = self->first + self->ready; index < self->first + self->ready + count; index++) {
+        const ls_status status = admit(self, index);
+        if (status != LS_OK) *blamed = index;
+        LS_CHECK(status);
+    }
+
     ls_team_share(count, try_record, self);
     for (size_t k = 0; k < count; k++) {
         const size_t index = self->first + self->ready;

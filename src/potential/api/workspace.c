@@ -175,6 +175,7 @@ ls_status ls_workspace_read_atoms(const ls_workspace *workspace, const ls_atoms 
 ls_status ls_workspace_run_on_cpu(ls_workspace *workspace, const ls_typed_frame *given,
                                   const ls_request *request) {
     const size_t atom_count = given->frame.atom_count;
+    LS_CHECK(ls_evaluator_admit_frame(workspace->evaluator, &given->frame, given->types, given->velocities));
     LS_CHECK(ls_neighbours_find(&workspace->neighbours, &given->frame, workspace->potential->spec->r_max));
     ls_system system = {
         .atom_count = atom_count,

@@ -28,6 +28,14 @@ static inline ls_address ls_arena_take(ls_arena *arena, size_t bytes) {
     return address;
 }
 
+/* At most what its arrays would take with so many rows of each kind. */
+static inline size_t ls_arena_bytes(const ls_arena *arena, const size_t rows[LS_ROW_KINDS]) {
+    size_t bytes = 2 * arena->array_count * LS_ALIGNMENT;
+    for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
+        bytes += rows[kind] * arena->row_bytes[kind];
+    return bytes;
+}
+
 /* The rows that some arrays and jobs share. */
 typedef struct {
     ls_arena *arena;
@@ -35,6 +43,7 @@ typedef struct {
     size_t capacity;
     ls_address extent;
     ls_address lengths; /* for pairs, edges and points */
+    bool is_block;      /* an array that is taken for them starts at the extent's first row */
 } ls_job_rows;
 
 static inline ls_address ls_take_rows(const ls_job_rows *rows, size_t row_bytes) {

@@ -1,11 +1,20 @@
 #include "potential/device/binding.h"
 
+static ls_job_view within(const ls_job_rows *rows, ls_job_view view) {
+    if (rows->is_block) view.operand.block = (int32_t)ls_offset_of(rows->extent);
+    return view;
+}
+
+ls_job_view ls_take_view(const ls_job_rows *rows, size_t row_bytes, size_t row_stride) {
+    return within(rows, ls_whole_view(ls_take_rows(rows, row_bytes), row_stride));
+}
+
 ls_job_view ls_take_reals(const ls_binding *binding, const ls_job_rows *rows, size_t width) {
-    return ls_whole_view(ls_take_rows(rows, width * binding->layout->element_size), width);
+    return ls_take_view(rows, width * binding->layout->element_size, width);
 }
 
 ls_job_view ls_take_doubles(const ls_job_rows *rows, size_t width) {
-    return ls_whole_view(ls_take_rows(rows, width * sizeof(double)), width);
+    return ls_take_view(rows, width * sizeof(double), width);
 }
 
 ls_job_view ls_bind_array(const ls_binding *binding, size_t array) {
@@ -14,7 +23,9 @@ ls_job_view ls_bind_array(const ls_binding *binding, size_t array) {
         array == LS_HARMONICS + LS_ADJOINT ? sizeof(double) : binding->layout->element_size;
     if (!binding->arrays[array])
         binding->arrays[array] = ls_take_rows(&binding->rows[shape.domain], shape.width * element_size);
-    return ls_whole_view(binding->arrays[array], shape.width);
+
+    const ls_job_view view = ls_whole_view(binding->arrays[array], shape.width);
+    return ls_is_block_array(binding, array) ? within(&binding->rows[shape.domain], view) : view;
 }
 
 ls_job_view ls_bind_terms(const ls_binding *binding, size_t derived, ls_keying key, size_t count) {
@@ -52,9 +63,11 @@ ls_job_view ls_bind(const ls_binding *binding, ls_operand operand, size_t compon
     ls_job_view view = {
         {array + (ls_address)(operand.offset * element_size), (int32_t)operand.row_stride,
          (int32_t)operand.component_stride, (int32_t)operand.key_stride, operand.is_double, operand.by_atom,
-         operand.storage == LS_SUM},
+         .is_sum = operand.storage == LS_SUM},
         .array = array,
     };
+    if (operand.storage == LS_TEMPORARY)
+        view.operand.block = ls_bind_array(binding, operand.index).operand.block;
     if (operand.storage == LS_TEMPORARY && width) {
         view.first = operand.offset;
         view.end = operand.offset + (components - 1) * operand.component_stride + width;

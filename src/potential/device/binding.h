@@ -2,6 +2,7 @@
 #ifndef LS_POTENTIAL_DEVICE_BINDING_H
 #define LS_POTENTIAL_DEVICE_BINDING_H
 
+#include "potential/cpu/placement.h"
 #include "potential/device/layout.h"
 #include "potential/device/schedule.h"
 #include "potential/device/tensors.h"
@@ -32,9 +33,16 @@ typedef struct {
     ls_job_rows rows[LS_DOMAINS];
     ls_wave_arrays *wave;
 
+    const ls_placement *placement; /* if the rows are a block's */
+    int links;                     /* and then LS_RECEIVED or LS_SENT: which edges those are */
+
     const ls_device_places *engine;
     size_t group;
 } ls_binding;
+
+static inline bool ls_is_block_array(const ls_binding *binding, size_t array) {
+    return binding->placement && binding->placement->places[array].bank <= LS_BLOCK_EDGE_BANK;
+}
 
 static inline int ls_keyed_rows(ls_keying key) {
     return LS_KEYED_ROWS + (int)key - LS_BY_TYPE;
@@ -48,6 +56,9 @@ ls_job_view ls_bind_array(const ls_binding *binding, size_t array);
 
 /* Takes the terms of a derived tensor, with room for `count` elements each. */
 ls_job_view ls_bind_terms(const ls_binding *binding, size_t derived, ls_keying key, size_t count);
+
+/* A new array with so many bytes for each row, and a stride of so many elements. */
+ls_job_view ls_take_view(const ls_job_rows *rows, size_t row_bytes, size_t row_stride);
 
 /* A new array of `width` numbers for each row, in the model's precision or in float64. */
 ls_job_view ls_take_reals(const ls_binding *binding, const ls_job_rows *rows, size_t width);

@@ -11,7 +11,7 @@ static const ls_job_rows *rows_of(const ls_binding *binding, int kind) {
 /* `places` has a table for each of the rows' keys. Returns where each row lies in its own. */
 static ls_job_view locate(const ls_binding *binding, const ls_job_rows *rows, ls_address places,
                           ls_address keys) {
-    const ls_job_view located = ls_whole_view(ls_take_rows(rows, sizeof(ls_located)), 0);
+    const ls_job_view located = ls_take_view(rows, sizeof(ls_located), 0);
     const ls_draft draft = {
         {LS_JOB_LOCATE, .keys = keys, .shape = places, .factor = binding->layout->model->cpu.cpu.grids->join},
         1,
@@ -32,7 +32,7 @@ static void interpolate(const ls_binding *binding, const ls_job_rows *rows, ls_j
 }
 
 void ls_add_look_up(const ls_binding *binding, const ls_call *call) {
-    const ls_job_rows *edges = rows_of(binding, LS_EDGE_ROWS);
+    const ls_job_rows *edges = &binding->rows[LS_EDGES];
     const ls_job_view located = locate(binding, edges, binding->layout->two_body_places,
                                        binding->wave->graph.keys[LS_BY_BOTH - LS_BY_TYPE]);
     interpolate(binding, edges, located, binding->layout->two_body_tables,
@@ -179,6 +179,35 @@ static void keep_panels(ls_schedule *schedule, const ls_convolution_shape *shape
     free(panels);
 }
 
+void ls_prepare_convolution(const ls_binding *binding, const ls_convolution_shape *shape,
+                            ls_convolution_arrays *arrays) {
+    keep_panels(binding->schedule, shape, binding->layout->model->routines.radials[shape->radial].width,
+                arrays);
+    if (!arrays->is_interpolated) find_radial(binding, shape->radial, arrays);
+}
+
+/* Gives a block's convolution the harmonics of its links, and their stencils if it interpolates. */
+static void measure_links(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays,
+                          ls_draft *convolution) {
+    const ls_model_layout *layout = binding->layout;
+    const ls_radial_layout *placed = &layout->radials[index];
+    const ls_job_rows *links = &binding->rows[LS_EDGES];
+    ls_draft draft = {{LS_JOB_MEASURE_LINKS, .choice = binding->links}, .items = 1};
+    draft.out[0] = convolution->in[LS_HARMONICS_IN] =
+        ls_take_reals(binding, links, binding->routine->arrays[LS_HARMONICS].width);
+
+    if (arrays->is_interpolated) {
+        draft.job.factor = layout->model->cpu.cpu.grids->join;
+        draft.job.key_count = placed->pair_places ? (int32_t)layout->model->spec.type_count : 0;
+        draft.job.shape = placed->pair_places ? placed->pair_places
+                                              : placed->state + (ls_address)offsetof(ls_table_state, place);
+        draft.out[1] = convolution->in[LS_STENCILS_IN] =
+            ls_take_reals(binding, links, LS_LINK_STENCIL_BYTES / layout->element_size);
+        convolution->in[LS_RADIAL_IN] = ls_whole_view(placed->tables, (size_t)convolution->job.width);
+    }
+    ls_schedule_add(binding->schedule, links, &draft);
+}
+
 void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convolution_arrays *arrays) {
     static const int kinds[LS_PASSES] = {[LS_VALUE] = LS_JOB_CONVOLVE_VALUE,
                                          [LS_ADJOINT] = LS_JOB_CONVOLVE_ADJOINT,
@@ -186,11 +215,6 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
                                          [LS_SECOND] = LS_JOB_CONVOLVE_SECOND};
     const size_t index = call->convolution->radial,
                  width = binding->layout->model->routines.radials[index].width;
-    if (call->pass == LS_VALUE) {
-        keep_panels(binding->schedule, call->convolution, width, arrays);
-        find_radial(binding, index, arrays);
-    }
-
     ls_draft draft = {{kinds[call->pass], .components = (int32_t)arrays->node_panels, .width = (int32_t)width,
                        .shape = arrays->panels},
                       ls_is_forward(call->pass) ? width : arrays->node_panels * LS_LANES,
@@ -198,7 +222,10 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
                       .in = {[LS_RADIAL_IN] = arrays->values, arrays->slopes}};
     for (size_t k = 0; k < LS_HARMONICS_IN; k++)
         draft.in[k] = ls_bind(binding, call->in[k], 1, 0);
-    draft.in[LS_HARMONICS_IN] = ls_bind_array(binding, LS_HARMONICS + LS_VALUE);
+    if (binding->placement)
+        measure_links(binding, index, arrays, &draft);
+    else
+        draft.in[LS_HARMONICS_IN] = ls_bind_array(binding, LS_HARMONICS + LS_VALUE);
     if (call->pass == LS_TANGENT || call->pass == LS_SECOND)
         draft.in[LS_HARMONICS_IN + 1] = ls_bind_array(binding, LS_HARMONICS + LS_TANGENT);
     for (size_t k = 1; k < LS_JOB_OUTPUTS && call->pass == LS_SECOND; k++)
@@ -210,7 +237,7 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
     draft.job.kind = LS_JOB_CONVOLVE_EDGES;
     draft.items = LS_LANES;
     draft.out[0] = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
-    ls_schedule_add(binding->schedule, rows_of(binding, LS_EDGE_ROWS), &draft);
+    ls_schedule_add(binding->schedule, &binding->rows[LS_EDGES], &draft);
 
     if (!ls_call_finds_powers(call)) return;
     draft.in[LS_NODE] = draft.in[LS_NODE_TANGENT];

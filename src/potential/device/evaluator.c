@@ -1,7 +1,9 @@
 #include "potential/device/evaluator.h"
 
+#include "atoms/estimate.h"
 #include "potential/device/ghosts.h"
 #include "potential/device/results.h"
+#include "potential/device/room.h"
 #include "potential/device/virials.h"
 
 enum {
@@ -81,7 +83,6 @@ static size_t feature_row_bytes(const ls_device_evaluator *self) {
 
 static ls_status expect_results(ls_device_evaluator *self, const wave *next) {
     for (size_t k = 0; k < ls_members_for(&self->members, next->purpose); k++) {
-        LS_CHECK(ls_device_pair_tables_send(&self->members.at[k].pair_tables, &next->types));
         ls_device_results_empty(&self->results[k]);
         for (size_t f = 0; f < next->rows[LS_FRAME_ROWS]; f++)
             LS_CHECK(ls_device_results_expect(&self->results[k], next->frames[f].frame.atom_count));
@@ -180,12 +181,27 @@ static void plan_exchanges(ls_device_members *members, bool exchanges) {
     ls_device_members_drop_room(members);
 }
 
+/* Refuses a frame that cannot fit before anything is allocated for it. */
+static ls_status admit(ls_device_evaluator *self, const wave *next) {
+    const size_t atoms = next->rows[LS_ATOM_ROWS];
+    if (next->domain || next->rows[LS_FRAME_ROWS] > 1 || atoms < LS_LEAST_SAMPLED_ATOMS ||
+        atoms <= self->members.at->plans[next->purpose].capacity[LS_ATOM_ROWS])
+        return LS_OK;
+
+    const size_t pairs = ls_estimate_pairs(&next->frames->frame, self->model->spec.r_max);
+    const size_t rows[LS_ROW_KINDS] = {
+        [LS_FRAME_ROWS] = 1, [LS_ATOM_ROWS] = atoms, [LS_PAIR_ROWS] = pairs, [LS_EDGE_ROWS] = 2 * pairs};
+    return ls_device_members_admit(&self->members, next->purpose, rows);
+}
+
 /* Runs atoms that have been placed, up to their first exchange. A steady step goes round once. Another finds
  * too little room for its candidates or its graph, and then has what it needs the next time. No other domain
  * notices that. */
 static ls_status run_wave(ls_device_evaluator *self, wave *next, size_t *blamed) {
     ls_device_neighbours *neighbours = &self->neighbours;
     plan_exchanges(&self->members, next->domain && next->domain->system.exchange);
+    LS_CHECK(ls_device_members_send_tables(&self->members, next->purpose, &next->types));
+    LS_CHECK(admit(self, next));
 
     for (;;) {
         const bool runs = ls_device_members_have_room(&self->members, next->purpose, next->rows);

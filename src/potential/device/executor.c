@@ -2,8 +2,9 @@
 
 #include "potential/device/pair_tables.h"
 #include "potential/device/plan.h"
+#include "potential/footprint.h"
 
-typedef enum { FORCES, TABULATED, TRAINING, MODES } mode;
+typedef enum { FORCES, TABULATED, TRAINING, LEAN_FORCES, LEAN_TABULATED, MODES } mode;
 
 struct ls_device_executor {
     const ls_model *model;
@@ -12,6 +13,7 @@ struct ls_device_executor {
     ls_device_budget budget;
     ls_buffer *work, *store;
     size_t stored_bytes;
+    size_t large_bytes; /* as in ls_wave_is_lean() */
 
     /* Each has the room of the largest wave so far. */
     ls_wave_plan plans[MODES];
@@ -24,15 +26,19 @@ struct ls_device_executor {
 
 ls_status ls_device_executor_create(const ls_model *model, ls_device *device, ls_device_executor **out) {
     const ls_routine *routines[MODES] = {&model->routines.forces, &model->routines.tabulated,
-                                         &model->routines.training};
+                                         &model->routines.training, &model->routines.forces,
+                                         &model->routines.tabulated};
     ls_device_executor *self = *out = NULL;
     ls_status status = LS_OK;
     LS_TRY(LS_ALLOC(self, 1));
     self->model = model;
     LS_TRY(ls_device_weights_start(&self->weights, model, device));
     LS_TRY(ls_device_pair_tables_start(&self->pair_tables, &self->weights));
-    for (mode which = 0; which < MODES; which++)
+    LS_TRY(ls_large_frame_bytes(SIZE_MAX, &self->large_bytes));
+    for (mode which = 0; which < MODES; which++) {
         LS_TRY(ls_wave_plan_start(&self->plans[which], model, routines[which]));
+        self->plans[which].is_lean = which >= LEAN_FORCES;
+    }
 
     *out = self;
     self = NULL;
@@ -78,8 +84,11 @@ static ls_status follow_tables(ls_device_executor *self, mode which) {
         is_stale |= plan->convolutions[k].most_level != ls_room_level(&self->weights, k);
         plan->convolutions[k].most_level = ls_room_level(&self->weights, k);
     }
+    is_stale |= plan->is_lean && plan->has_pair_tables != ls_has_all_pair_tables(&self->pair_tables);
     if (!is_stale) return LS_OK;
 
+    plan->has_pair_tables = ls_has_all_pair_tables(&self->pair_tables);
+    plan->reads_only_tables = ls_wave_plan_reads_only_tables(plan, &self->weights.layout);
     self->is_recorded[which] = false;
     memset(plan->capacity, 0, sizeof plan->capacity);
     return ls_wave_plan_make(plan, &self->weights.layout);
@@ -176,28 +185,16 @@ static size_t fill_wave(const ls_device_executor *self, ls_wave_plan *plan,
     return count_fitting(self, plan, plan->capacity, records, count, rows);
 }
 
-static ls_status refuse(const ls_device_executor *self, const ls_wave_plan *plan,
-                        const ls_frame_record *record) {
-    const size_t bytes = ls_wave_plan_bytes(plan, record->rows);
-    const char *title = ls_device_get_info(self->weights.device)->title;
-    if (bytes == SIZE_MAX)
-        return ls_fail(LS_ERR_MEMORY, "its %zu edges are more than %s can take at once; use --device cpu",
-                       record->rows[LS_EDGE_ROWS], title);
-    return ls_fail(
-        LS_ERR_MEMORY,
-        "its %zu atoms need %.1f MB on %s, which has %.1f MB for a wave of frames; use --device cpu",
-        record->rows[LS_ATOM_ROWS], (double)bytes / 1e6, title, (double)self->budget.wave_bytes / 1e6);
-}
-
 /* Idle threads cost little, so a plan grows with a margin if the budget allows. */
 static ls_status make_room(ls_device_executor *self, mode which, const size_t rows[LS_ROW_KINDS]) {
     ls_wave_plan *plan = &self->plans[which];
+    const size_t spare = plan->is_lean ? 64 : 8;
     size_t ample[LS_ROW_KINDS];
     bool fits = true;
     for (size_t kind = 0; kind < LS_ROW_KINDS; kind++) {
         fits &= rows[kind] <= plan->capacity[kind];
         ample[kind] =
-            ls_max_size(plan->capacity[kind], rows[kind] + (kind == LS_FRAME_ROWS ? 0 : rows[kind] / 8));
+            ls_max_size(plan->capacity[kind], rows[kind] + (kind == LS_FRAME_ROWS ? 0 : rows[kind] / spare));
         plan->capacity[kind] = ls_max_size(plan->capacity[kind], rows[kind]);
     }
 
@@ -208,11 +205,13 @@ static ls_status make_room(ls_device_executor *self, mode which, const size_t ro
         LS_CHECK(ls_wave_plan_make(plan, &self->weights.layout));
     }
     if (!self->work || plan->arena.used > ls_buffer_bytes(self->work))
-        LS_CHECK(grow_work(self, plan->arena.used / 4 * 5));
+        LS_CHECK(grow_work(self, plan->is_lean ? plan->arena.used : plan->arena.used / 4 * 5));
     if (self->is_recorded[which]) return LS_OK;
 
     const ls_buffer *const buffers[] = {self->weights.buffer, self->work, self->store, self->weights.buffer};
-    LS_CHECK(ls_schedule_finish(&plan->schedule, self->weights.device, self->weights.kernels, buffers));
+    ls_kernel *const *kernels;
+    LS_CHECK(ls_device_weights_kernels(&self->weights, plan->is_lean, &kernels));
+    LS_CHECK(ls_schedule_finish(&plan->schedule, self->weights.device, kernels, buffers));
     self->is_recorded[which] = true;
     return LS_OK;
 }
@@ -256,6 +255,19 @@ static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
     return LS_OK;
 }
 
+/* A lean wave is one frame, whose record is too large to be copied on the host. */
+static ls_status send_lean_header(ls_device_executor *self, const ls_wave_plan *plan,
+                                  const ls_frame_record *record) {
+    LS_CHECK(LS_RESERVE(self->header, self->header_capacity, plan->header_bytes));
+    memset(self->header, 0, plan->header_bytes);
+    list_frame(self->header, plan, record, 0,
+               record->stored ? record->stored : ls_address_in(LS_WORK_BUFFER, plan->staged_offset));
+
+    ls_buffer_upload(self->work, 0, self->header, plan->header_bytes);
+    if (!record->stored) ls_buffer_upload(self->work, plan->staged_offset, record->bytes, record->byte_count);
+    return LS_OK;
+}
+
 /* How many of the first records can share their tables by pair, and the types that those have. */
 static size_t count_sharing(const ls_device_executor *self, const ls_frame_record *const *records,
                             size_t count, ls_type_set *types) {
@@ -267,19 +279,39 @@ static size_t count_sharing(const ls_device_executor *self, const ls_frame_recor
     return taken;
 }
 
+/* Chooses the plan for a wave that starts with such a frame, and refuses one that fits in none. */
+static ls_status choose_mode(ls_device_executor *self, const size_t rows[LS_ROW_KINDS],
+                             const ls_type_set *types, bool for_gradient, mode *which) {
+    const size_t available = self->budget.wave_bytes;
+    *which = mode_for(self, for_gradient);
+    LS_CHECK(follow_tables(self, *which));
+    if (!for_gradient &&
+        ls_wave_is_lean(rows, ls_wave_plan_bytes(&self->plans[*which], rows), self->large_bytes, available)) {
+        *which = *which == FORCES ? LEAN_FORCES : LEAN_TABULATED;
+        LS_CHECK(ls_device_pair_tables_send(&self->pair_tables, types));
+        LS_CHECK(follow_tables(self, *which));
+    }
+
+    if (ls_wave_plan_bytes(&self->plans[*which], rows) <= available) return LS_OK;
+    return ls_wave_plan_refuse(&self->plans[*which], rows, self->weights.device, available);
+}
+
+ls_status ls_device_admit(ls_device_executor *self, const ls_frame_record *outline, bool for_gradient) {
+    return choose_mode(self, outline->rows, &outline->types, for_gradient, &(mode){0});
+}
+
 ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *const *records, size_t count,
                              bool for_gradient, ls_wave *wave) {
-    const mode which = mode_for(self, for_gradient);
+    mode which;
+    LS_CHECK(choose_mode(self, records[0]->rows, &records[0]->types, for_gradient, &which));
     ls_wave_plan *plan = &self->plans[which];
     size_t rows[LS_ROW_KINDS];
     ls_type_set types;
-    LS_CHECK(follow_tables(self, which));
-    if (!for_gradient) count = count_sharing(self, records, count, &types);
+    if (!for_gradient) count = count_sharing(self, records, plan->is_lean ? 1 : count, &types);
     self->frame_count = fill_wave(self, plan, records, count, rows);
-    if (self->frame_count == 0) return refuse(self, plan, records[0]);
 
     LS_CHECK(make_room(self, which, rows));
-    LS_CHECK(send_header(self, plan, records));
+    LS_CHECK(plan->is_lean ? send_lean_header(self, plan, records[0]) : send_header(self, plan, records));
     if (!for_gradient) {
         count_sharing(self, records, self->frame_count, &types);
         LS_CHECK(ls_device_pair_tables_send(&self->pair_tables, &types));

@@ -56,8 +56,12 @@ ls_status ls_device_pull_back(ls_device_executor *self, const ls_device_places *
 
 /* Waves */
 
-/* Finds the energies and forces of the first few records: as many as fit, and at least one. If that one does
- * not fit, it is LS_ERR_MEMORY, and says how much it needs. */
+/* LS_ERR_MEMORY, with the atoms that would fit, if a record does not fit in a wave of its own. It reads only
+ * the rows and the types, so an estimate of those will do. */
+ls_status ls_device_admit(ls_device_executor *self, const ls_frame_record *outline, bool for_gradient);
+
+/* Finds the energies and forces of the first few records: as many as fit, and at least one. It refuses that
+ * one as ls_device_admit() does. */
 ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *const *records, size_t count,
                              bool for_gradient, ls_wave *wave);
 

@@ -101,12 +101,21 @@ typedef struct {
 
 enum { LS_RECEIVED, LS_SENT, LS_PAIRED };
 
+/* A lean wave is cut into blocks in four ways: its owned atoms or all, by the edges that they receive or by
+ * those that they send. */
+enum { LS_BLOCKS = 32, LS_CUTS = 4, LS_LINK_STENCIL_BYTES = 64 };
+
+typedef struct {
+    ls_extent atoms, edges;
+} ls_block_extents;
+
 /* As ls_operand. */
 typedef struct {
     ls_address at;
     int32_t row_stride, component_stride, key_stride;
     int16_t is_double, by_atom;
-    int64_t is_sum; /* `at` is a list of addresses by key, of which any may be nothing */
+    int32_t is_sum; /* `at` is a list of addresses by key, of which any may be nothing */
+    int32_t block;  /* if it has only a block's rows: where their extent lies in the work buffer */
 } ls_job_operand;
 
 /* The kinds of job, by the kernel that serves them. Those that have the name of a call take its operands. */
@@ -177,6 +186,9 @@ enum {
     LS_JOB_CONVOLVE_EDGES,
     LS_JOB_CONVOLVE_TANGENT,
     LS_JOB_CONVOLVE_SECOND,
+    /* blocks */
+    LS_JOB_CUT_BLOCKS,
+    LS_JOB_MEASURE_LINKS,
     LS_JOB_KINDS,
 };
 
@@ -188,6 +200,9 @@ enum { LS_RECEIVERS_IN = LS_JOB_INPUTS - 3, LS_SENDERS_IN, LS_LENGTHS_IN };
 /* A convolution's inputs after those of its call: each the VALUE, and then the TANGENT. Its SECOND pass sets
  * y1 and y2, each edge's derivatives by R and R'. */
 enum { LS_HARMONICS_IN = 4, LS_RADIAL_IN = 6 };
+
+/* In a block it may have its links' stencils instead, and then its tables stand for R. */
+enum { LS_STENCILS_IN = LS_HARMONICS_IN + 1 };
 
 typedef struct {
     int32_t kind, first_group;

@@ -1,6 +1,7 @@
 #include "potential/device/members.h"
 
 #include "base/device/cap.h"
+#include "potential/footprint.h"
 
 static const ls_routine *routine_for(const ls_device_weights *weights, ls_purpose purpose) {
     const ls_routines *routines = &weights->layout.model->routines;
@@ -25,6 +26,7 @@ ls_status ls_device_members_start(ls_device_members *self, const ls_model *model
     self->device = device;
     LS_CHECK(ls_device_memory_cap(&self->most_bytes));
     self->most_bytes = ls_min_size(self->most_bytes, ls_device_get_info(device)->most_buffer_bytes);
+    LS_CHECK(ls_large_frame_bytes(SIZE_MAX, &self->large_bytes));
     LS_CHECK(LS_ALLOC(self->at, ls_model_member_count(model)));
     self->count = ls_model_member_count(model);
 
@@ -49,64 +51,11 @@ void ls_device_members_release(ls_device_members *self) {
     ls_buffer_destroy(self->work);
 }
 
-/* Room */
-
-bool ls_device_members_have_room(const ls_device_members *self, ls_purpose purpose,
-                                 const size_t rows[LS_ROW_KINDS]) {
-    bool fits = true;
-    for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
-        fits &= rows[kind] <= self->at->plans[purpose].capacity[kind];
-    return fits;
-}
-
-/* A tenth of what is free is left for the drivers. */
-static size_t available_bytes(const ls_device_members *self) {
-    const size_t held = self->work ? ls_buffer_bytes(self->work) : 0;
-    return ls_min_size(self->most_bytes, held + ls_device_free_bytes(self->device) / 10 * 9);
-}
-
-static size_t bytes_for(const ls_device_members *self, ls_purpose purpose, const size_t rows[LS_ROW_KINDS]) {
-    size_t most = 0;
+ls_status ls_device_members_send_tables(ls_device_members *self, ls_purpose purpose,
+                                        const ls_type_set *types) {
     for (size_t k = 0; k < ls_members_for(self, purpose); k++)
-        most = ls_max_size(most, ls_wave_plan_bytes(&self->at[k].plans[purpose], rows));
-    return most;
-}
-
-static ls_status refuse(const ls_device_members *self, size_t atoms, size_t bytes) {
-    const char *title = ls_device_get_info(self->device)->title;
-    if (bytes == SIZE_MAX)
-        return ls_fail(LS_ERR_MEMORY, "%zu atoms are more than %s can take at once; use the CPU", atoms,
-                       title);
-    return ls_fail(LS_ERR_MEMORY, "%zu atoms need %.1f MB on %s, which has %.1f MB for them; use the CPU",
-                   atoms, (double)bytes / 1e6, title, (double)available_bytes(self) / 1e6);
-}
-
-ls_status ls_device_members_make_room(ls_device_members *self, ls_purpose purpose,
-                                      const size_t rows[LS_ROW_KINDS]) {
-    const size_t available = available_bytes(self), least = bytes_for(self, purpose, rows);
-    if (least > available) return refuse(self, rows[LS_ATOM_ROWS], least);
-
-    size_t ample[LS_ROW_KINDS], lasting[LS_ROW_KINDS];
-    for (size_t kind = 0; kind < LS_ROW_KINDS; kind++) {
-        ample[kind] = ls_with_margin(rows[kind]);
-        lasting[kind] = ls_max_size(ample[kind], self->at->plans[purpose].capacity[kind]);
-    }
-    const size_t *chosen = bytes_for(self, purpose, lasting) <= available ? lasting
-                           : bytes_for(self, purpose, ample) <= available ? ample
-                                                                          : rows;
-
-    self->is_recorded[purpose] = false;
-    for (size_t k = 0; k < ls_members_for(self, purpose); k++) {
-        ls_wave_plan *plan = &self->at[k].plans[purpose];
-        memcpy(plan->capacity, chosen, sizeof plan->capacity);
-        LS_CHECK(ls_wave_plan_make(plan, &self->at[k].weights.layout));
-    }
+        LS_CHECK(ls_device_pair_tables_send(&self->at[k].pair_tables, types));
     return LS_OK;
-}
-
-void ls_device_members_drop_room(ls_device_members *self) {
-    for (ls_purpose purpose = 0; purpose < LS_PURPOSES; purpose++)
-        memset(self->at->plans[purpose].capacity, 0, sizeof self->at->plans->capacity);
 }
 
 ls_status ls_device_members_reserve(ls_device_members *self, size_t bytes) {
@@ -123,10 +72,12 @@ ls_status ls_device_members_record(ls_device_members *self, ls_purpose purpose, 
     LS_CHECK(ls_device_members_reserve(self, bytes));
 
     for (size_t k = 0; k < ls_members_for(self, purpose) && !self->is_recorded[purpose]; k++) {
-        const ls_device_weights *weights = &self->at[k].weights;
+        ls_device_weights *weights = &self->at[k].weights;
+        ls_wave_plan *plan = &self->at[k].plans[purpose];
+        ls_kernel *const *kernels;
+        LS_CHECK(ls_device_weights_kernels(weights, plan->is_lean, &kernels));
         const ls_buffer *const buffers[] = {weights->buffer, self->work, self->work, weights->buffer};
-        LS_CHECK(ls_schedule_finish(&self->at[k].plans[purpose].schedule, self->device, weights->kernels,
-                                    buffers));
+        LS_CHECK(ls_schedule_finish(&plan->schedule, self->device, kernels, buffers));
     }
     self->is_recorded[purpose] = true;
     return LS_OK;

@@ -21,7 +21,8 @@ typedef struct {
     size_t count;
     ls_device_member *at;
     ls_buffer *work;
-    size_t most_bytes; /* that it may take */
+    size_t most_bytes;  /* that it may take */
+    size_t large_bytes; /* as in ls_wave_is_lean() */
     bool is_recorded[LS_PURPOSES];
 } ls_device_members;
 
@@ -33,16 +34,9 @@ static inline size_t ls_members_for(const ls_device_members *self, ls_purpose pu
     return purpose == LS_FOR_FEATURES ? 1 : self->count;
 }
 
-bool ls_device_members_have_room(const ls_device_members *self, ls_purpose purpose,
-                                 const size_t rows[LS_ROW_KINDS]);
-
-/* Makes the plans anew, with room for these rows. They keep the room that they had if the device has the
- * memory for it. LS_ERR_MEMORY, with the sizes, if it has too little for the rows alone. */
-ls_status ls_device_members_make_room(ls_device_members *self, ls_purpose purpose,
-                                      const size_t rows[LS_ROW_KINDS]);
-
-/* Leaves the plans with room for nothing. */
-void ls_device_members_drop_room(ls_device_members *self);
+/* Comes first in each wave: the tables by pair for its types. */
+ls_status ls_device_members_send_tables(ls_device_members *self, ls_purpose purpose,
+                                        const ls_type_set *types);
 
 /* Gives the work buffer at least so many bytes. */
 ls_status ls_device_members_reserve(ls_device_members *self, size_t bytes);

@@ -76,7 +76,7 @@ ls_status ls_device_pair_tables_send(ls_device_pair_tables *self, const ls_type_
 
 void ls_device_pair_tables_direct(const ls_device_pair_tables *self, const ls_buffer *work,
                                   ls_address extent) {
-    const bool is_used[] = {!(self->reads_tables && self->has_all), self->reads_tables};
+    const bool is_used[] = {!ls_has_all_pair_tables(self), self->reads_tables};
     for (size_t k = 0; k < LS_COUNT(is_used) && self->made; k++) {
         const size_t offset = ls_offset_of(self->weights->layout.pair_extents) + k * sizeof(ls_extent);
         if (is_used[k])

@@ -27,6 +27,11 @@ bool ls_device_pair_tables_admit(const ls_device_pair_tables *self, ls_type_set 
 /* Before such a wave: sends the tables that the device lacks. */
 ls_status ls_device_pair_tables_send(ls_device_pair_tables *self, const ls_type_set *wave);
 
+/* After that: whether each pair of the wave has its tables. */
+static inline bool ls_has_all_pair_tables(const ls_device_pair_tables *self) {
+    return self->reads_tables && self->has_all;
+}
+
 /* After that, and once the extent of the wave's pairs is in `work`: tells them whether to read the tables. */
 void ls_device_pair_tables_direct(const ls_device_pair_tables *self, const ls_buffer *work,
                                   ls_address extent);

@@ -2,6 +2,7 @@
 #ifndef LS_POTENTIAL_DEVICE_PLAN_H
 #define LS_POTENTIAL_DEVICE_PLAN_H
 
+#include "potential/device/blocks.h"
 #include "potential/device/convolution.h"
 #include "potential/device/wave.h"
 
@@ -13,7 +14,10 @@ typedef struct {
 } ls_exchange_point;
 
 /* The work buffer starts with a header, which the host writes for each wave: the extents of each kind of
- * rows, the frames, and the keys of each kind. The records that are not stored follow it. */
+ * rows, the frames, and the keys of each kind. The records that are not stored follow it.
+ *
+ * A lean plan takes a small part of the memory, for the same bits. It gives no gradient and no heat flux. It
+ * runs by blocks, and its records, its network's arrays and its results take turns at the buffer's end. */
 typedef struct {
     ls_pool pool;
     const ls_routine *routine;
@@ -23,7 +27,14 @@ typedef struct {
     bool is_given_graph; /* and this if other kernels write the header and the graph, with no records */
     bool has_flux; /* and this for the heat flux, with the routine that ls_runs_flux_routine() calls for */
 
+    bool is_lean;           /* the caller sets this too, and with it the next two */
+    bool has_pair_tables;   /* as ls_has_all_pair_tables() says */
+    bool reads_only_tables; /* as ls_wave_plan_reads_only_tables() says of all plans that share the graph */
+
     ls_arena arena;
+    ls_arena staging, results; /* in a lean plan */
+    ls_blocks blocks;
+    size_t staged_offset; /* of the records */
     ls_wave_arrays arrays;
     size_t header_bytes, graph_bytes; /* where each ends */
     ls_address sums, energies, forces, slopes, force_slopes;
@@ -34,6 +45,7 @@ typedef struct {
     ls_exchange_point *exchange_points;
     size_t exchange_count;
     ls_address *temporaries;
+    size_t temporary_capacity;
 } ls_wave_plan;
 
 /* Room for so many rows, and for those that dynamics may add. */
@@ -41,9 +53,16 @@ static inline size_t ls_with_margin(size_t rows) {
     return rows + ls_max_size(ls_min_size(rows / 8, 1 << 15), rows / 32);
 }
 
+/* Whether a wave should be lean, that would otherwise take so many bytes. `large_bytes` is LS_LARGE_FRAME_MB,
+ * or SIZE_MAX if that is not set. Many frames that do not fit had better make two waves. */
+bool ls_wave_is_lean(const size_t rows[LS_ROW_KINDS], size_t bytes, size_t large_bytes, size_t available);
+
 /* A zeroed one may be released, and so may one that has failed. */
 ls_status ls_wave_plan_start(ls_wave_plan *plan, const ls_model *model, const ls_routine *routine);
 void ls_wave_plan_release(ls_wave_plan *plan);
+
+/* Whether each of its convolutions has tables for all the wave's pairs. */
+bool ls_wave_plan_reads_only_tables(const ls_wave_plan *plan, const ls_model_layout *layout);
 
 /* Lays it out for its capacity and levels, and lists its jobs. The schedule is then to be finished. */
 ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout);
@@ -51,6 +70,10 @@ ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout);
 /* At most what a plan of the same levels would take, with room for these rows. SIZE_MAX if a kernel could not
  * number their items. */
 size_t ls_wave_plan_bytes(const ls_wave_plan *plan, const size_t rows[LS_ROW_KINDS]);
+
+/* LS_ERR_MEMORY for rows that take more than is available, with the number of atoms that would not. */
+ls_status ls_wave_plan_refuse(const ls_wave_plan *plan, const size_t rows[LS_ROW_KINDS],
+                              const ls_device *device, size_t available);
 
 ls_wave ls_wave_of_plan(const ls_wave_plan *plan, ls_buffer *work, const size_t rows[LS_ROW_KINDS]);
 

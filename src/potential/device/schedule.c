@@ -254,7 +254,7 @@ static bool add_launch(ls_schedule *schedule, const bool *follows) {
     return true;
 }
 
-void ls_schedule_end_part(ls_schedule *schedule) {
+void ls_schedule_fence(ls_schedule *schedule) {
     pending_job *jobs = schedule->pending;
     const size_t count = schedule->pending_count;
     bool *follows = NULL;
@@ -272,6 +272,10 @@ void ls_schedule_end_part(ls_schedule *schedule) {
         continue;
     free(follows);
     schedule->pending_count = 0;
+}
+
+void ls_schedule_end_part(ls_schedule *schedule) {
+    ls_schedule_fence(schedule);
     if (succeeds(schedule, LS_RESERVE(schedule->parts, schedule->part_capacity, schedule->part_count + 1)))
         schedule->parts[schedule->part_count++] = (ls_schedule_part){.end = schedule->launch_count};
 }

@@ -58,6 +58,9 @@ ls_job_rows ls_fixed_rows(ls_schedule *schedule, size_t count);
 
 void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_draft *draft);
 
+/* The jobs so far run before all that follow, which may therefore use the same memory for other arrays. */
+void ls_schedule_fence(ls_schedule *schedule);
+
 /* The jobs since the last such call become a part, which is run as a whole. */
 void ls_schedule_end_part(ls_schedule *schedule);
 

@@ -5,6 +5,7 @@
 
 #include "activation.h.h"
 #include "basis.h.h"
+#include "blocks.cl.h"
 #include "channels.cl.h"
 #include "chunk.h.h"
 #include "components.h.h"
@@ -53,6 +54,7 @@ ls_kernel_name ls_kernel_for_job(int kind) {
         [LS_KERNEL_CONVOLVE_ADJOINT] = LS_JOB_CONVOLVE_ADJOINT,
         [LS_KERNEL_CONVOLVE_TANGENT] = LS_JOB_CONVOLVE_TANGENT,
         [LS_KERNEL_CONVOLVE_SECOND] = LS_JOB_CONVOLVE_SECOND,
+        [LS_KERNEL_BLOCKS] = LS_JOB_CUT_BLOCKS,
     };
     ls_kernel_name name = LS_KERNELS - 1;
     while (first_jobs[name] > kind)
@@ -155,7 +157,7 @@ static ls_status compile(ls_device *device, ls_text *text, const char *const *na
     LS_TRY(ls_text_status(text));
     LS_TRY(ls_program_compile(device, ls_text_string(text), &program));
     for (size_t k = first; k < end; k++)
-        LS_TRY(ls_program_kernel(program, names[k], LS_JOB_THREADS, &kernels[k]));
+        if (names[k]) LS_TRY(ls_program_kernel(program, names[k], LS_JOB_THREADS, &kernels[k]));
 done:
     ls_text_release(text);
     return status;
@@ -172,7 +174,21 @@ ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_
     LS_CHECK(compile(device, &common, names, 0, LS_KERNEL_GEOMETRY, kernels));
     write_own(&own, routines, dtype, l_max);
     return compile(device, &own, names, LS_KERNEL_GEOMETRY,
-                   routines->forces.convolves ? LS_KERNELS : LS_KERNEL_CONVOLVE_VALUE, kernels);
+                   routines->forces.convolves ? LS_KERNEL_BLOCKS : LS_KERNEL_CONVOLVE_VALUE, kernels);
+}
+
+ls_status ls_compile_lean_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype,
+                                  size_t l_max, ls_kernel *kernels[LS_KERNELS]) {
+    const char *names[LS_KERNELS] = {[LS_KERNEL_BLOCKS] = "blocks"};
+    ls_text text = {0};
+    write_start(&text, dtype, LS_F64);
+    ls_text_printf(&text, "#define BY_BLOCKS\n#define L_MAX %zu\n%s", l_max, blocks_cl);
+    if (routines->forces.convolves) {
+        write_convolutions(&text, &routines->forces.calls, dtype);
+        names[LS_KERNEL_CONVOLVE_VALUE] = "convolve_value";
+        names[LS_KERNEL_CONVOLVE_ADJOINT] = "convolve_adjoint";
+    }
+    return compile(device, &text, names, 0, LS_KERNELS, kernels);
 }
 
 ls_status ls_compile_list_kernels(ls_device *device, ls_kernel *kernels[LS_LIST_KERNELS]) {

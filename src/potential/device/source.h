@@ -23,6 +23,7 @@ typedef enum {
     LS_KERNEL_CONVOLVE_ADJOINT,
     LS_KERNEL_CONVOLVE_TANGENT,
     LS_KERNEL_CONVOLVE_SECOND,
+    LS_KERNEL_BLOCKS,
     LS_KERNELS,
 } ls_kernel_name;
 
@@ -31,6 +32,10 @@ ls_kernel_name ls_kernel_for_job(int kind);
 /* They last as long as the device. */
 ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype, size_t l_max,
                              ls_kernel *kernels[LS_KERNELS]);
+
+/* Turns a copy of those into the kernels of a lean wave, which has convolutions of its own. */
+ls_status ls_compile_lean_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype,
+                                  size_t l_max, ls_kernel *kernels[LS_KERNELS]);
 
 /* Those of device/lists.h, which serve all models. */
 enum {

@@ -89,6 +89,16 @@ ls_status ls_device_weights_start(ls_device_weights *self, const ls_model *model
     return upload_grids(self);
 }
 
+ls_status ls_device_weights_kernels(ls_device_weights *self, bool is_lean, ls_kernel *const **kernels) {
+    const ls_model *model = self->layout.model;
+    *kernels = is_lean ? self->lean_kernels : self->kernels;
+    if (!is_lean || self->lean_kernels[LS_KERNEL_BLOCKS]) return LS_OK;
+
+    memcpy(self->lean_kernels, self->kernels, sizeof self->kernels);
+    return ls_compile_lean_kernels(self->device, &model->routines, model->spec.dtype,
+                                   ls_model_spec_l_max(&model->spec), self->lean_kernels);
+}
+
 void ls_device_weights_release(ls_device_weights *self) {
     ls_schedule_release(&self->preparing);
     ls_schedule_release(&self->pulling_back);

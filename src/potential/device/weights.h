@@ -9,6 +9,7 @@ typedef struct {
     ls_pool pool;
     ls_model_layout layout;
     ls_kernel *kernels[LS_KERNELS];
+    ls_kernel *lean_kernels[LS_KERNELS]; /* from the first lean wave on */
     ls_buffer *buffer;
 
     bool is_from_host;
@@ -29,6 +30,9 @@ typedef struct {
 /* A zeroed one may be released, and so may one that has failed. */
 ls_status ls_device_weights_start(ls_device_weights *self, const ls_model *model, ls_device *device);
 void ls_device_weights_release(ls_device_weights *self);
+
+/* Sets *kernels to those of a plan, which it may first have to compile. */
+ls_status ls_device_weights_kernels(ls_device_weights *self, bool is_lean, ls_kernel *const **kernels);
 
 /* The level that a radial network's arrays need room for, or LS_TABLE_LEVELS if it has no table. */
 static inline size_t ls_room_level(const ls_device_weights *self, size_t radial) {

@@ -378,7 +378,19 @@ TEST(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused) {
 
     t = start_trial(spec, false, least - 1);
     assert_fails(ls_device_evaluate(t->executor, t->listed + 4, 1, true, &(ls_wave){0}), LS_ERR_MEMORY,
-                 "its 50 atoms need");
+                 "50 atoms need");
+    end_trial(t);
+    free(spec);
+}
+
+TEST(a_lean_wave_is_one_frame_with_the_same_bits) {
+    ls_model_spec *spec = plain_spec();
+    setenv("LS_LARGE_FRAME_MB", "0", true);
+    trial *t = start_trial(spec, false, ROOMY);
+    unsetenv("LS_LARGE_FRAME_MB");
+    draw_sharpened(t->model, 2, "edge_mlp.mlp.0.", 1);
+    assert_ok(ls_device_use_host_weights(t->executor));
+    assert_int_equal(check_frames(t, false), MOST_FRAMES);
     end_trial(t);
     free(spec);
 }
@@ -418,6 +430,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(slow_to_simulate_mace),
         cmocka_unit_test(tables_take_the_levels_of_the_cpu_whatever_came_before),
         cmocka_unit_test(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused),
+        cmocka_unit_test(a_lean_wave_is_one_frame_with_the_same_bits),
         cmocka_unit_test(every_option_gives_the_bits_of_the_cpu),
         cmocka_unit_test(so_does_the_second_degree),
         cmocka_unit_test(so_does_a_mace_that_has_more_types_than_its_frames),

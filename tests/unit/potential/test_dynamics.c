@@ -305,6 +305,26 @@ TEST(so_does_a_batch_whose_structures_need_other_tables_by_pair) {
     free(spec);
 }
 
+/* Lean waves */
+
+static int make_all_large(void **state) {
+    (void)state;
+    return setenv("LS_LARGE_FRAME_MB", "0", true);
+}
+
+static int forget_variables(void **state) {
+    (void)state;
+    return unsetenv("LS_LARGE_FRAME_MB") | unsetenv("LS_DEVICE_MEMORY_MB");
+}
+
+#define IF_ALL_ARE_LARGE(test) cmocka_unit_test_setup_teardown(test, make_all_large, forget_variables)
+
+TEST(slow_so_has_a_lean_wave_of_every_network) {
+    so_does_a_batch_whose_structures_need_other_tables_by_pair(state);
+    check_options(LS_F32, 1, 1);
+    check_options(LS_F64, 1, 4);
+}
+
 /* Neighbours */
 
 /* Its cutoffs differ by pair. In float32, any other order of the edges changes the bits. */
@@ -408,6 +428,12 @@ TEST(a_domain_may_change_in_any_way_between_steps) {
     stop(&r);
 }
 
+TEST(a_lean_wave_has_the_same_bits) {
+    ls_model_spec *spec = small_spec();
+    spec->members = 2;
+    check_network(spec);
+}
+
 /* Refusals */
 
 /* The bad structure alone, and as the second of a batch. Afterwards the good one still works. */
@@ -480,6 +506,25 @@ TEST(a_bad_domain_is_refused_as_on_the_cpu_before_any_exchange) {
     stop(&r);
 }
 
+/* The first atoms of a simple cubic lattice. */
+static ls_atoms make_cube(ls_pool *pool, size_t atom_count, double spacing) {
+    size_t side = 1;
+    while (side * side * side < atom_count)
+        side++;
+    double *positions = ls_pool_alloc(pool, atom_count, sizeof(double[3]));
+    for (size_t atom = 0; atom < atom_count; atom++)
+        for (size_t d = 0, place = atom; d < 3; d++, place /= side)
+            positions[3 * atom + d] = spacing * (double)(place % side) + 0.01 * (double)(atom % 7);
+
+    ls_atoms atoms = {sizeof atoms, atom_count, .species = ls_pool_alloc(pool, atom_count, sizeof(int32_t)),
+                      .positions = positions};
+    for (size_t d = 0; d < 3; d++) {
+        atoms.periodic[d] = true;
+        atoms.cell[d][d] = spacing * (double)side;
+    }
+    return atoms;
+}
+
 TEST(a_batch_that_does_not_fit_runs_in_waves_and_a_structure_is_refused) {
     static structure list[12];
     setenv("LS_DEVICE_MEMORY_MB", "1", true);
@@ -490,12 +535,56 @@ TEST(a_batch_that_does_not_fit_runs_in_waves_and_a_structure_is_refused) {
     check_batch(&r, list, LS_COUNT(list));
     assert_true(ls_workspace_search_count(r.on[ON_DEVICE]) > 2);
 
-    make_crystal(&list[1].crystal, 5, 4, 4, 0);
-    const ls_atoms atoms[] = {atoms_of(&list[0]), atoms_of(&list[1])};
+    ls_pool pool = {0};
+    const ls_atoms atoms[] = {atoms_of(&list[0]), make_cube(&pool, 512, 2)};
     ls_results results[] = {LS_RESULTS_DEFAULTS, LS_RESULTS_DEFAULTS};
     assert_fails(ls_workspace_evaluate_batch(r.on[ON_DEVICE], 2, atoms, results, NULL), LS_ERR_MEMORY,
-                 "structure 2: 80 atoms need");
+                 "structure 2: 512 atoms need");
+    ls_pool_release(&pool);
     check_alone(&r, &list[0]);
+    stop(&r);
+}
+
+static double number_after(const char *words) {
+    const char *found = strstr(ls_last_error(), words);
+    assert_non_null(found);
+    return strtod(found + strlen(words), NULL);
+}
+
+/* The named size fits only as a lean wave. */
+TEST(too_many_atoms_are_refused_before_the_search_with_a_size_that_fits) {
+    setenv("LS_DEVICE_MEMORY_MB", "1", true);
+    rig r = start(small_spec());
+    ls_pool pool = {0};
+    ls_results results[2] = {LS_RESULTS_DEFAULTS, LS_RESULTS_DEFAULTS};
+    const ls_atoms large = make_cube(&pool, 27000, 2);
+    assert_fails(ls_workspace_evaluate(r.on[ON_DEVICE], &large, results), LS_ERR_MEMORY, "27000 atoms need");
+
+    const size_t named = (size_t)number_after("about ");
+    const ls_atoms fitting = make_cube(&pool, named, 2), twice = make_cube(&pool, 2 * named, 2);
+    for (size_t side = 0; side < 2; side++)
+        assert_ok(ls_workspace_evaluate(r.on[side], &fitting, &results[side]));
+    assert_memory_equal(results[ON_DEVICE].virial, results[ON_CPU].virial, sizeof results->virial);
+    assert_fails(ls_workspace_evaluate(r.on[ON_DEVICE], &twice, results), LS_ERR_MEMORY, "would fit");
+    ls_pool_release(&pool);
+    stop(&r);
+}
+
+/* One atom sees so many others that its block has no room for its edges. */
+TEST(a_lean_wave_leaves_no_atom_out_in_silence) {
+    enum { OTHERS = 6000 };
+    static int32_t species[OTHERS + 1], pairs[OTHERS][2];
+    static double vectors[OTHERS][3];
+    for (int32_t k = 0; k < OTHERS; k++) {
+        pairs[k][1] = k + 1;
+        vectors[k][k % 3] = 2;
+    }
+
+    rig r = start(small_spec());
+    ls_results results = LS_RESULTS_DEFAULTS;
+    const ls_domain star = {sizeof star, OTHERS + 1, 0, species, OTHERS, *pairs, .vectors = *vectors};
+    assert_fails(ls_workspace_evaluate_domain(r.on[ON_DEVICE], &star, &results), LS_ERR_NUMERIC,
+                 "not finite");
     stop(&r);
 }
 
@@ -692,6 +781,18 @@ TEST(slow_to_simulate) {
     stop_bare(&r);
 }
 
+TEST(slow_to_simulate_a_lean_wave) {
+    static ghosted g;
+    ls_model_spec *spec = small_spec();
+    structure s;
+    spec->nequip.num_layers = 2;
+    bare_rig r = start_bare(spec);
+    make_crystal(&s.crystal, 2, 1, 1, 0);
+    run_step(&r, &s, 1, LS_WANT_FORCES, NULL);
+    run_row(&r, &g, 3, 1);
+    stop_bare(&r);
+}
+
 /* The argument says which tests to run. With none, that is all but the slow ones and the mock's. */
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
@@ -707,6 +808,12 @@ int main(int argc, char **argv) {
         cmocka_unit_test(every_network_and_a_committee_give_the_bits_of_the_cpu),
         cmocka_unit_test(so_does_a_batch_whose_structures_need_other_tables_by_pair),
         cmocka_unit_test(tables_by_pair_are_sent_once),
+        cmocka_unit_test_teardown(too_many_atoms_are_refused_before_the_search_with_a_size_that_fits,
+                                  forget_variables),
+        IF_ALL_ARE_LARGE(a_lean_wave_has_the_same_bits),
+        IF_ALL_ARE_LARGE(a_lean_wave_leaves_no_atom_out_in_silence),
+        IF_ALL_ARE_LARGE(slow_so_has_a_lean_wave_of_every_network),
+        IF_ALL_ARE_LARGE(slow_to_simulate_a_lean_wave),
         cmocka_unit_test(slow_so_does_every_option),
         cmocka_unit_test(slow_to_simulate),
     };

@@ -90,7 +90,7 @@ LS_INLINE four sum_sparse(const task *t, place at) {
 
 /* y0, y1 = R and R' from the tables x1, where x0 says that each row lies */
 LS_INLINE void interpolate(const task *t, place at) {
-    GLOBAL const ls_located *found = ARRAY(const ls_located, X(0)->at) + at.row;
+    GLOBAL const ls_located *found = ARRAY(const ls_located, X(0)->at) + index_of(t, X(0), at.row);
     if (found->place.intervals == 0) return; /* its table has stepped aside */
 
     const int first = found->place.first_row + (int)found->stencil.interval;

@@ -47,16 +47,29 @@ LS_INLINE void convolve_back(task *t, int pass) {
     }
 }
 
+/* Looks at the edge of a job's row, and returns its number. A block has the edges that it sends. */
+LS_INLINE int find_edge(const task *t, edge_view *e, int row) {
+#ifdef BY_BLOCKS
+    find_arrays(t, e, LS_SENT);
+    e->receiver = follow_link(e, row);
+    e->sender = GRAPH(const ls_graph_pair, pairs)[e->pair].atoms[1 - (e->links[row].pair_side & 1)];
+    return e->links[row].edge;
+#else
+    find_arrays(t, e, LS_RECEIVED);
+    e->sender = follow_link(e, row);
+    e->receiver = GRAPH(const int, receivers)[row];
+    return row;
+#endif
+}
+
 /* Leaves a lane's part of an edge's dE/dY in parts[harmonics][threads], and returns the edge or -1.
  * Items: [edges, LS_LANES] */
 LS_INLINE int differentiate_edge(task *t, LOCAL real *parts) {
     edge_view e;
-    const int lane = take(t, LS_LANES), edge = take_row(t);
-    if (edge < 0) return edge;
+    const int lane = take(t, LS_LANES), row = take_row(t);
+    if (row < 0) return row;
 
-    find_arrays(t, &e, LS_RECEIVED);
-    e.sender = follow_link(&e, edge);
-    e.receiver = GRAPH(const int, receivers)[edge];
+    const int edge = find_edge(t, &e, row);
     for (int panel = 0; panel < t->job->width / LS_LANES; panel++) {
         choose_panel(t, &e, panel, lane);
         FOR_PANEL(differentiate, (&e))
@@ -68,11 +81,6 @@ LS_INLINE int differentiate_edge(task *t, LOCAL real *parts) {
 KERNEL(LS_JOB_THREADS) convolve_value(BUFFERS) {
     task mine = MY_TASK;
     convolve_forward(&mine, LS_VALUE);
-}
-
-KERNEL(LS_JOB_THREADS) convolve_tangent(BUFFERS) {
-    task mine = MY_TASK;
-    convolve_forward(&mine, LS_TANGENT);
 }
 
 /* One job sets the nodes' adjoints. The other adds to the edges', y0, or to as many of each edge's first as
@@ -92,7 +100,14 @@ KERNEL(LS_JOB_THREADS) convolve_adjoint(BUFFERS) {
             (double)SUM_LANES(real, parts + b * LS_JOB_THREADS + THREAD / LS_LANES * LS_LANES, 1);
 }
 
+#ifndef BY_BLOCKS
+KERNEL(LS_JOB_THREADS) convolve_tangent(BUFFERS) {
+    task mine = MY_TASK;
+    convolve_forward(&mine, LS_TANGENT);
+}
+
 KERNEL(LS_JOB_THREADS) convolve_second(BUFFERS) {
     task mine = MY_TASK;
     convolve_back(&mine, LS_SECOND);
 }
+#endif

@@ -1,5 +1,7 @@
 /* Where formulas/path.h finds one channel of an edge. A thread forms the edge's slots anew in its registers,
- * by the CPU's own chain, which costs less than to read them. */
+ * by the CPU's own chain, which costs less than to read them.
+ *
+ * BY_BLOCKS is defined for a lean wave. Its harmonics go by link, and it interpolates R where it can. */
 
 /* An array, as a thread keeps it in registers. */
 typedef struct {
@@ -23,6 +25,10 @@ typedef struct {
     int radial_column;
     int sender, receiver, pair, edge;
     real by_harmonic[HARMONICS]; /* the lane's part of dE/dY */
+#ifdef BY_BLOCKS
+    held_array stencils;
+    link_stencil stencil;
+#endif
 } edge_view;
 
 /* A pass reads only the arrays that it has. */
@@ -39,6 +45,9 @@ LS_INLINE void find_arrays(const task *t, edge_view *e, int which) {
     e->radials[LS_ADJOINT] = hold(t, Y(2));
     e->links = GRAPH(const ls_link, links[which]);
     EACH_HARMONIC(b) e->by_harmonic[b] = 0;
+#ifdef BY_BLOCKS
+    e->stencils = hold(t, X(LS_STENCILS_IN));
+#endif
 }
 
 LS_INLINE void choose_panel(const task *t, edge_view *e, int panel, int lane) {
@@ -51,8 +60,29 @@ LS_INLINE void choose_panel(const task *t, edge_view *e, int panel, int lane) {
 /* Looks at a link, and returns the atom at its other end. */
 LS_INLINE int follow_link(edge_view *e, int k) {
     e->pair = (int)((unsigned int)e->links[k].pair_side / 2);
+#ifdef BY_BLOCKS
+    e->edge = k;
+    if (e->stencils.stride) e->stencil = *(GLOBAL const link_stencil *)ROW(e->stencils, k);
+#else
     e->edge = e->links[k].edge;
+#endif
     return e->links[k].other;
+}
+
+/* R or R', as interpolate() in channels.cl gives them. */
+LS_INLINE real radial_of(const edge_view *e, int pass) {
+#ifdef BY_BLOCKS
+    if (e->stencils.stride) {
+        const held_array table = {e->radials[LS_VALUE].at + e->radial_column, e->radials[LS_VALUE].stride};
+        real sum = 0;
+        UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
+            const real weight = pass == LS_VALUE ? e->stencil.value[j] : e->stencil.slope[j];
+            sum = fma(weight, *ROW(table, e->stencil.first + j), sum);
+        }
+        return pass == LS_VALUE ? *ROW(table, e->stencil.end) + sum : sum;
+    }
+#endif
+    return ROW(e->radials[pass], e->pair)[e->radial_column];
 }
 
 #define PATH(name) OF_PATH(name, L1, L2, L3)
@@ -66,7 +96,7 @@ LS_INLINE int follow_link(edge_view *e, int k) {
 #define MESSAGE(pass) (ROW(e->messages[pass], e->receiver) + e->panel.message)
 #define MESSAGE_STEP e->panel.message_step
 #define SLOTS(pass) ((pass) == LS_VALUE ? slots : slot_tangents)
-#define RADIAL(pass) ROW(e->radials[pass], e->pair)[e->radial_column]
+#define RADIAL(pass) radial_of(e, pass)
 #define LENGTH_TANGENT (*ROW(e->harmonics[LS_TANGENT], e->edge))
 #define SET_RADIAL(pass, value) (ROW(e->radials[pass], e->edge)[e->radial_column] = (value))
 #define ADD_TO_HARMONIC(b, x, y) (e->by_harmonic[b] = fma(x, y, e->by_harmonic[b]))

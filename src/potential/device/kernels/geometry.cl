@@ -1,9 +1,6 @@
 /* What evaluator.c and geometry/geometry.c do around a network. An item is a pair, or for the forces an atom.
  * The derivatives of the harmonics are formed anew each time, which costs less than to read them. */
 
-#define HARMONICS ((L_MAX + 1) * (L_MAX + 1))
-#define EACH_HARMONIC(b) UNROLL for (int b = 0; b < HARMONICS; b++)
-
 LS_INLINE void write_edges(const task *t, const ls_graph_pair *pair, const double *values) {
     UNROLL for (int side = 0; side < 2; side++) {
         if (pair->edges[side] == LS_NO_EDGE) continue;
@@ -26,11 +23,12 @@ LS_INLINE ls_repulsion find_repulsion(const task *t, const ls_graph_pair *pair) 
     return ls_zbl_pair(&zbl.form, atoms, pair, exponentials);
 }
 
-/* y0 = the edges' harmonics, y1 = 0 for their adjoints, y2 = the pair's repulsion if there is one */
+/* y0 = the edges' harmonics, y1 = 0 for their adjoints, y2 = the pair's repulsion. Any may be absent. */
 LS_INLINE void set_harmonics(const task *t, int p, const ls_graph_pair *pair, const double *values) {
-    write_edges(t, pair, values);
+    if (Y(0)->at) write_edges(t, pair, values);
     UNROLL for (int side = 0; side < 2; side++) {
-        if (pair->edges[side] != LS_NO_EDGE) EACH_HARMONIC(b) doubles_of(t, Y(1), pair->edges[side])[b] = 0;
+        if (Y(1)->at && pair->edges[side] != LS_NO_EDGE)
+            EACH_HARMONIC(b) doubles_of(t, Y(1), pair->edges[side])[b] = 0;
     }
     if (Y(2)->at) ARRAY(ls_repulsion, Y(2)->at)[p] = find_repulsion(t, pair);
 }

@@ -17,7 +17,7 @@ LS_INLINE void store_pair(const task *t, int p, const ls_graph_pair *pair, int f
 
 /* The length is in cutoffs. */
 LS_INLINE void store_edge(const task *t, int edge, int receiver, double length, int to_type, int from_type) {
-    GRAPH(int, receivers)[edge] = receiver;
+    if (t->graph->receivers) GRAPH(int, receivers)[edge] = receiver;
     if (t->graph->edge_lengths) GRAPH(double, edge_lengths)[edge] = length;
     set_keys(t, t->graph->keys, edge, to_type, from_type);
 }

@@ -96,7 +96,7 @@ LS_INLINE void locate(const task *t) {
     ls_located found;
     found.place = SHAPE(ls_table_place)[t->job->keys ? ARRAY(const int, t->job->keys)[row] : 0];
     ls_locate(ls_max(found.place.intervals, 1), t->job->factor, LENGTH(row), &found.stencil);
-    ARRAY(ls_located, Y(0)->at)[row] = found;
+    ARRAY(ls_located, Y(0)->at)[index_of(t, Y(0), row)] = found;
 }
 
 /* One tile. Items: [keys, rows, columns] */

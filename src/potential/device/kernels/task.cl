@@ -66,8 +66,13 @@ LS_INLINE ls_address address_for(const task *t, operand x, int key) {
     return x->at + (int64)key * x->key_stride * (int64)(x->is_double ? sizeof(double) : sizeof(real));
 }
 
+/* Rows are numbered through the wave, even in an array that has only a block's. */
+LS_INLINE int index_of(const task *t, operand x, int row) {
+    return x->block ? row - AT(const ls_extent, t->work, x->block)->first : row;
+}
+
 LS_INLINE GLOBAL real *row_of(const task *t, operand x, int row) {
-    return ARRAY(real, x->at) + (int64)row * x->row_stride;
+    return ARRAY(real, x->at) + (int64)index_of(t, x, row) * x->row_stride;
 }
 
 LS_INLINE GLOBAL double *doubles_of(const task *t, operand x, int row) {
@@ -86,6 +91,10 @@ LS_INLINE ls_extent list_of(const task *t, int which, int atom) {
 }
 
 #define EACH(index, extent) for (int index = (extent).first; index < (extent).first + (extent).count; index++)
+
+/* These are for the texts that have a model's L_MAX. */
+#define HARMONICS ((L_MAX + 1) * (L_MAX + 1))
+#define EACH_HARMONIC(b) UNROLL for (int b = 0; b < HARMONICS; b++)
 
 /* The frame that has a row of some kind. */
 LS_INLINE int frame_with(const task *t, int kind, int row) {
