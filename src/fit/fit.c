@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/team.h"
 #include "fit/compare.h"
 #include "fit/device/units.h"
 #include "fit/pairs.h"
@@ -76,6 +77,19 @@ static ls_status begin_step(void *context, const ls_step *step) {
     return LS_OK;
 }
 
+/* A frame's terms. */
+typedef struct {
+    ls_engine *engine;
+    size_t first_tensor;
+    const void *const *derived;
+} frame_terms;
+
+static ls_status add_term(void *context, size_t index, size_t worker) {
+    const frame_terms *terms = context;
+    if (!terms->derived[index]) return LS_OK;
+    return ls_engine_add_gradient(terms->engine, worker, terms->first_tensor + index, terms->derived[index]);
+}
+
 static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit, size_t sample) {
     fit_worker *worker = &fit->workers[unit->worker];
     LS_CHECK(ls_comparison_check_finite(&worker->comparison, &fit->scheduled.loss));
@@ -86,10 +100,8 @@ static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit, size_t sam
     LS_CHECK(ls_evaluate_gradient(worker->evaluator, &slopes, &derived));
 
     const size_t count = fit->derived_count / fit->callbacks.members;
-    const size_t first = fit->parameter_count + unit->member * count;
-    for (size_t k = 0; k < count; k++)
-        if (derived[k]) LS_CHECK(ls_engine_add_gradient(unit->engine, unit->worker, first + k, derived[k]));
-    return LS_OK;
+    frame_terms terms = {unit->engine, fit->parameter_count + unit->member * count, derived};
+    return ls_team_try(count, add_term, &terms);
 }
 
 static ls_status tally_frame(const ls_fit *fit, const ls_fit_set *set, const ls_comparison *comparison,
