@@ -4,7 +4,7 @@
 
 #include <locale.h>
 
-/* Has this thread print and read numbers as C does. Give the result to uselocale() to undo that. */
+/* Makes this thread print and read numbers as C does. Give the result to uselocale() to undo that. */
 locale_t ls_use_c_locale(void);
 
 #endif

@@ -1,10 +1,10 @@
 #include "base/clock.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <time.h>
+
+#include "base/background.h"
 
 /* No signal tells of SIGSTOP or of a frozen cgroup. So a thread ticks, and the clock may run only a little
  * ahead of its last tick. What it loses in a longer gap is taken off all later readings. */
@@ -35,10 +35,6 @@ static void *tick(void *unused) {
 }
 
 void ls_clock_leave_out_suspensions(void) {
-    sigset_t all, earlier;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &earlier);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, tick, NULL) == 0) pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    if (ls_thread_start(&thread, tick, NULL) == LS_OK) pthread_detach(thread);
 }

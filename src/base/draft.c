@@ -16,10 +16,10 @@
 
 enum { MOST_LINKS = 40, MOST_ATTEMPTS = 100 };
 
-/* Other programs name the pieces of a file NAME.1.part. */
+/* A draft's name has this mark because other programs name the pieces of a file NAME.1.part. */
 static const char DRAFT_MARK[] = ".lockstep-";
 
-/* What the private files that this process has read allow of its outputs. */
+/* The limits that the private files which this process has read put on the files that it writes. */
 static struct {
     mode_t withheld;
     bool has_group;
@@ -31,6 +31,7 @@ static ls_draft_guard guard;
 void ls_keep_as_private_as(const char *source) {
     struct stat info;
     if (!source || stat(source, &info) != 0 || !S_ISREG(info.st_mode) || (info.st_mode & S_IROTH)) return;
+
     privacy.withheld |= S_IRWXO | (~info.st_mode & S_IRWXG);
     if (privacy.has_group && privacy.group != info.st_gid) privacy.withheld |= S_IRWXG;
     privacy.has_group = true;
@@ -50,6 +51,7 @@ static int descriptor_named(const char *path) {
     static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
     if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
     if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+
     for (size_t i = 0; i < LS_COUNT(folders); i++) {
         if (strncmp(path, folders[i], strlen(folders[i])) != 0) continue;
         const char *number = path + strlen(folders[i]);
@@ -63,17 +65,20 @@ bool ls_names_descriptor(const char *path) {
     return descriptor_named(path) >= 0;
 }
 
-/* A descriptor may lead to a file, such as a job's log, which opening its name would empty. */
+/* Opens a target that cannot be replaced. A descriptor is duplicated: it may lead to a file, such as a
+ * job's log, which opening it by name would empty. */
 static FILE *open_directly(const char *path) {
     const int named = descriptor_named(path);
     if (named < 0) return fopen(path, "wbe");
+
     const int copy = fcntl(named, F_DUPFD_CLOEXEC, 0);
     FILE *stream = copy < 0 ? NULL : fdopen(copy, "wb");
     if (copy >= 0 && !stream) close(copy);
     return stream;
 }
 
-/* Through a link, the file that it points to is written, even if that is not there yet. For free(). */
+/* The file that `path` leads to through symbolic links, even if it does not exist yet. The caller frees
+ * it. */
 static char *follow_links(const char *path) {
     char *at = strdup(path), target[PATH_MAX];
     ssize_t length;
@@ -82,20 +87,22 @@ static char *follow_links(const char *path) {
         ls_text next = {0};
         if (links < MOST_LINKS)
             ls_text_printf(&next, "%.*s%.*s", slash ? (int)(slash + 1 - at) : 0, at, (int)length, target);
+
         free(at);
         at = next.bytes;
-        errno = ELOOP;
+        errno = ELOOP; /* for the caller's message, if `at` is now NULL */
     }
     return at;
 }
 
-/* Another writer's tidying may take the new file before it is locked. A process of another host or container
- * may have our number. Both end in another attempt. */
+/* Creates the draft and locks it. Another attempt follows if the name is taken, as by a process with our
+ * number on another host, or if another writer tidied the new file away before it was locked. */
 static int create_locked(const char *target, mode_t mode, ls_text *name) {
     for (long attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         ls_text_clear(name);
         ls_text_printf(name, "%s%s%ld.part", target, DRAFT_MARK, getpid() + attempt);
         if (name->out_of_memory) return -1;
+
         const int file = open(name->bytes, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (file < 0 && errno == EEXIST) continue;
         if (file < 0) return -1;
@@ -107,13 +114,16 @@ static int create_locked(const char *target, mode_t mode, ls_text *name) {
     return -1;
 }
 
-/* Some file systems keep no permissions, which is no failure. */
+/* Gives the draft the group and permissions of the file that it replaces, less those that are withheld.
+ * Some file systems keep no permissions, which is no failure. */
 static void set_permissions(int file, const struct stat *replaced, mode_t withheld) {
     struct stat info;
     if (fstat(file, &info) != 0) return;
+
     if (replaced && replaced->st_gid != info.st_gid && fchown(file, (uid_t)-1, replaced->st_gid) == 0)
         info.st_gid = replaced->st_gid;
     if (privacy.has_group && privacy.group != info.st_gid) withheld |= S_IRWXG;
+
     const mode_t mode = (replaced ? replaced : &info)->st_mode & 0777 & ~withheld;
     if (mode != (info.st_mode & 0777)) fchmod(file, mode);
 }
@@ -131,8 +141,8 @@ static FILE *open_beside(ls_draft *draft, const struct stat *replaced, mode_t wi
     return stream;
 }
 
-/* The guard is asked once the draft is there. Whatever happens to its folder later happens to the draft too,
- * and makes the rename fail. */
+/* The guard is asked only after the draft exists. If its folder is then moved or removed, so is the draft,
+ * and the rename fails. */
 static ls_status open_draft(const char *path, mode_t withheld, ls_draft *draft) {
     *draft = (ls_draft){0};
     struct stat info;
@@ -174,6 +184,7 @@ ls_status ls_draft_sync(ls_draft *draft) {
 /* Closes the source, which is NULL if it could not be opened. */
 static ls_status copy_file(FILE *source, const char *to) {
     if (!source) return write_failure(to);
+
     ls_draft copy;
     ls_status status = ls_draft_open(to, &copy);
     if (status == LS_OK && !ls_copy_stream(source, copy.stream)) status = write_failure(to);
@@ -186,6 +197,7 @@ ls_status ls_file_detach(const char *path) {
     if (lstat(path, &name) != 0 || stat(path, &file) != 0 || !S_ISREG(file.st_mode) ||
         (!S_ISLNK(name.st_mode) && file.st_nlink == 1))
         return LS_OK;
+
     FILE *source = fopen(path, "rbe");
     if (source && S_ISLNK(name.st_mode)) unlink(path); /* or the copy would go through it */
     return copy_file(source, path);
@@ -194,13 +206,16 @@ ls_status ls_file_detach(const char *path) {
 ls_status ls_draft_duplicate(const ls_draft *draft, const char *path) {
     if (!draft->draft_path)
         return ls_fail(LS_ERR_IO, "cannot copy %s, which is no regular file", draft->path);
+
     ls_pool pool = {0};
     ls_status status = LS_ERR_MEMORY;
-    /* With one name for the link, the next attempt clears what a killed one left. */
+
+    /* The link always has the same name, so the next attempt clears away what a killed one left. */
     char *folder = ls_pool_format(&pool, "%s", path),
          *beside = ls_pool_format(&pool, "%s%s0.part", path, DRAFT_MARK);
     if (!folder || !beside) goto done;
     LS_TRY(ls_make_folders(dirname(folder)));
+
     unlink(beside);
     if (link(draft->draft_path, beside) == 0) {
         if (rename(beside, path) != 0) status = write_failure(path);
@@ -218,15 +233,18 @@ ls_status ls_draft_close(ls_draft *draft, ls_status status) {
     if (draft->stream) {
         const bool beside = draft->draft_path != NULL, syncs = beside && !draft->is_disposable;
         if (status == LS_OK) status = ls_draft_sync(draft);
-        const int lock =
-            beside ? fcntl(fileno(draft->stream), F_DUPFD_CLOEXEC, 0) : -1; /* until the rename */
+
+        /* A second descriptor keeps the lock until the draft has been renamed or removed. */
+        const int lock = beside ? fcntl(fileno(draft->stream), F_DUPFD_CLOEXEC, 0) : -1;
         if (fclose(draft->stream) != 0 && status == LS_OK) status = write_failure(draft->path);
+
         if (beside && status == LS_OK && rename(draft->draft_path, draft->path) != 0)
             status = write_failure(draft->path);
         if (syncs && status == LS_OK) sync_folder_of(draft->path);
         if (beside && status != LS_OK) unlink(draft->draft_path);
         if (lock >= 0) close(lock);
     }
+
     free(draft->path);
     free(draft->draft_path);
     *draft = (ls_draft){0};
@@ -236,12 +254,15 @@ ls_status ls_draft_close(ls_draft *draft, ls_status status) {
 static bool is_draft_of(const char *entry, const char *name) {
     const size_t length = strlen(name);
     if (strncmp(entry, name, length) != 0 || !ls_starts_with(entry + length, DRAFT_MARK)) return false;
+
     const char *number = entry + length + strlen(DRAFT_MARK);
     const size_t digits = strspn(number, "0123456789");
     return digits > 0 && strcmp(number + digits, ".part") == 0;
 }
 
-/* Where there are no locks, the one writer of a file is the caller. NFS grants a shared lock to a reader. */
+/* Removes a draft unless its writer holds the lock. On a file system without locks, the caller is taken to
+ * be the only writer. The lock is a shared one because NFS grants no other to a file that is open for
+ * reading. */
 static void remove_if_abandoned(int folder, const char *name) {
     const int file = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (file < 0) return;
@@ -256,6 +277,7 @@ void ls_remove_drafts_of(const char *path) {
     for (const struct dirent *entry; folder && (entry = readdir(folder));)
         if (is_draft_of(entry->d_name, slash ? slash + 1 : path))
             remove_if_abandoned(dirfd(folder), entry->d_name);
+
     if (folder) closedir(folder);
     free(parent);
 }

@@ -21,23 +21,30 @@ LS_LINKED double ls_exp(double x) {
     if (isnan(x)) return x;
     if (x > 710) return INFINITY;
     if (x < -746) return 0;
+
+    /* exp x = 2^k exp r, where x = k ln 2 + r and |r| <= ln 2 / 2. */
     const double k = nearest(x * LS_LOG2_E);
     const double r = (x - k * LS_LN2_HIGH) - k * LS_LN2_LOW, r2 = r * r;
     const double mantissa = 1 + (r + r2 * (every_other_term(r2, 2, 12) + r * every_other_term(r2, 3, 13)));
-    const int first = (int)k / 2; /* two factors reach the subnormals and the largest numbers */
+
+    /* 2^k is applied as two factors, since it may be too small or too large for one normal number. */
+    const int first = (int)k / 2;
     return mantissa * power_of_two(first) * power_of_two((int)k - first);
 }
 
 LS_LINKED double ls_ln(double x) {
     if (!(x > 0)) return x == 0 ? -INFINITY : NAN;
     if (isinf(x)) return x;
+
+    /* x = 2^exponent m, with m between sqrt(1/2) and sqrt(2). */
     int exponent;
     double mantissa = frexp(x, &exponent);
     if (mantissa < M_SQRT1_2) {
         mantissa *= 2;
         exponent--;
     }
-    /* ln m = 2 atanh s, with |s| < 0.172 */
+
+    /* ln m = 2 atanh s = 2 s (1 + s^2 / 3 + s^4 / 5 + ...), where s = (m - 1) / (m + 1) and |s| < 0.172. */
     const double s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
     double tail = 0;
     for (int n = 23; n >= 3; n -= 2)
@@ -47,6 +54,8 @@ LS_LINKED double ls_ln(double x) {
 
 LS_LINKED double ls_pow(double x, double y) {
     if (!(fabs(y) < 0x1p51) || y != nearest(y)) return ls_exp(y * ls_ln(x));
+
+    /* A whole exponent goes by repeated squaring. */
     double power = 1;
     for (uint64_t n = (uint64_t)fabs(y); n; n >>= 1) {
         if (n & 1) power *= x;
@@ -61,6 +70,8 @@ LS_LINKED void ls_sincospi(double x, double *sine, double *cosine) {
         *sine = *cosine = x;
         return;
     }
+
+    /* pi x = quarter_turns pi / 2 + angle, with |angle| <= pi / 4. */
     const double quarter_turns = nearest(2 * x);
     const double angle = LS_PI * (x - 0.5 * quarter_turns), square = -angle * angle;
     const double s = angle + angle * square * every_other_term(square, 3, 17);

@@ -23,6 +23,7 @@ ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *siz
     size_t capacity = 0, length = 0;
     struct stat info;
     size_t expected = fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+    /* A pipe has no size, and a file may grow, so the size is only a first guess. */
     do {
         if (expected > limit) LS_TRY(ls_fail(LS_ERR_INPUT, "%s is larger than %zu bytes", path, limit));
         LS_TRY(LS_RESERVE(buffer, capacity, expected + BUFSIZ));
@@ -30,6 +31,7 @@ ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *siz
         if (ferror(file)) LS_TRY(ls_fail(LS_ERR_INPUT, "cannot read %s: %s", path, strerror(errno)));
         expected = length;
     } while (!feof(file) || length > limit);
+
     buffer[length] = '\0';
     *bytes = buffer;
     *size = length;
@@ -59,6 +61,7 @@ bool ls_copy_stream(FILE *source, FILE *target) {
 static bool make_folder(const char *path) {
     struct stat info;
     if (mkdir(path, 0777) == 0) return true;
+
     const int cause = errno;
     if (stat(path, &info) == 0 && S_ISDIR(info.st_mode)) return true;
     errno = cause == EEXIST ? ENOTDIR : cause;
@@ -69,6 +72,7 @@ ls_status ls_make_folders(const char *path) {
     char *prefix;
     const size_t length = strlen(path);
     LS_CHECK(LS_ALLOC(prefix, length + 1));
+
     ls_status status = LS_OK;
     for (size_t end = 0; end <= length && status == LS_OK; end++) {
         if ((end == length || (end > 0 && path[end] == '/')) && !make_folder(prefix))
@@ -88,6 +92,7 @@ ls_status ls_make_writable_folder(const char *path) {
 void ls_remove_unused(const char *folder, const char *pattern, double seconds) {
     DIR *entries = opendir(folder);
     if (!entries) return;
+
     for (const struct dirent *entry; (entry = readdir(entries));) {
         struct stat info;
         if (fnmatch(pattern, entry->d_name, 0) == 0 &&

@@ -12,6 +12,7 @@ static void find_site_packages(void) {
     static const char INSIDE[] = "/lockstep/_bin/liblockstep_base.";
     Dl_info self;
     char *inside = NULL;
+
     if (dladdr(INSIDE, &self) && realpath(self.dli_fname, site_packages))
         inside = strstr(site_packages, INSIDE);
     *(inside ? inside : site_packages) = '\0';

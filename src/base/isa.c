@@ -1,7 +1,8 @@
 #include "base/isa.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "base/variable.h"
 
 static const char *const names[LS_ISA_COUNT] = {"generic", "neon", "avx2", "avx512"};
 
@@ -26,8 +27,9 @@ ls_status ls_isa_choose(ls_isa *isa) {
     for (ls_isa candidate = 0; candidate < LS_ISA_COUNT; candidate++)
         if (ls_isa_supported(candidate)) *isa = candidate;
 
-    const char *wanted = getenv("LS_ISA");
-    if (!wanted || !*wanted) return LS_OK;
+    const char *wanted = ls_variable("LS_ISA");
+    if (!wanted) return LS_OK;
+
     for (ls_isa candidate = 0; candidate < LS_ISA_COUNT; candidate++) {
         if (strcmp(wanted, names[candidate]) != 0) continue;
         if (!ls_isa_supported(candidate))

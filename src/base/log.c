@@ -21,6 +21,7 @@ void ls_log_mute(bool muted) {
 
 void ls_log(ls_log_level level, const char *format, ...) {
     if (!sink.handler || sink.mutes > 0) return;
+
     char message[LS_ERROR_CAPACITY];
     va_list arguments;
     va_start(arguments, format);

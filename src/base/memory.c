@@ -28,10 +28,12 @@ void *ls_alloc(size_t count, size_t size) {
 ls_status ls_reserve(void *address, size_t *capacity, size_t count, size_t size) {
     if (count <= *capacity) return LS_OK;
     const size_t wanted = ls_max_size(count, *capacity + *capacity / 2);
+
     void *array;
     memcpy(&array, address, sizeof array);
     array = is_possible(wanted, size) ? realloc(array, wanted * size) : NULL;
     if (!reported(array, wanted, size)) return LS_ERR_MEMORY;
+
     memcpy(address, &array, sizeof array);
     *capacity = wanted;
     return LS_OK;
@@ -41,6 +43,7 @@ void *ls_pool_alloc(ls_pool *pool, size_t count, size_t size) {
     struct ls_pool_item *item =
         is_possible(count, size) ? calloc(sizeof *item + LS_ALIGNMENT + count * size, 1) : NULL;
     if (!reported(item, count, size)) return NULL;
+
     item->older = pool->newest;
     pool->newest = item;
     char *start = (char *)(item + 1);
@@ -50,9 +53,11 @@ void *ls_pool_alloc(ls_pool *pool, size_t count, size_t size) {
 void *ls_pool_alloc_hot(ls_pool *pool, size_t bytes) {
     const size_t huge_page = 2 << 20;
     if (bytes < huge_page / 4) return ls_pool_alloc(pool, bytes, 1);
+
     const size_t pages = ls_divide_up(bytes, huge_page);
     char *start = ls_pool_alloc(pool, pages + 1, huge_page);
     if (!start) return NULL;
+
     start += -(uintptr_t)start % huge_page;
     (void)madvise(start, pages * huge_page, MADV_HUGEPAGE);
     return start;
@@ -69,6 +74,7 @@ char *ls_pool_format(ls_pool *pool, const char *format, ...) {
     va_start(arguments, format);
     const size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
+
     char *text = ls_pool_alloc(pool, size, 1);
     if (!text) return NULL;
     va_start(arguments, format);

@@ -10,6 +10,7 @@ ls_status ls_options_read(void *options, const void *given, const char *type) {
     if (theirs > ours)
         return ls_fail(LS_ERR_ARG, "%s has size %zu, but this library knows only %zu bytes of it", type,
                        theirs, ours);
+
     memcpy((size_t *)options + 1, (const size_t *)given + 1, theirs - sizeof theirs);
     return LS_OK;
 }

@@ -8,8 +8,10 @@ ls_status ls_find_path(ls_pool *pool, const char *written, const char *config_pa
     *path = written;
     if (!written) return LS_ERR_MEMORY;
     if (access(*path, F_OK) == 0) return LS_OK;
+
     const char *slash = strrchr(config_path, '/');
     if (!slash || written[0] == '/') return ls_fail(LS_ERR_INPUT, "there is no file %s", written);
+
     *path = ls_pool_format(pool, "%.*s/%s", (int)(slash - config_path), config_path, written);
     if (!*path) return LS_ERR_MEMORY;
     if (access(*path, F_OK) == 0) return LS_OK;

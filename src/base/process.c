@@ -17,9 +17,11 @@ ls_process ls_process_look(pid_t id) {
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     const int error = file < 0 || read(file, line, sizeof line - 1) < 0 ? errno : 0;
     if (file >= 0) close(file);
+
     const char *name_end = strrchr(line, ')');
     if (!name_end || strlen(name_end) < 4)
         return (ls_process){error == ENOENT || error == ESRCH ? LS_PROCESS_ENDED : LS_PROCESS_RUNS, 0};
+
     const ls_process_state state = strchr("ZX", name_end[2])   ? LS_PROCESS_ENDED
                                    : strchr("Tt", name_end[2]) ? LS_PROCESS_STOPPED
                                                                : LS_PROCESS_RUNS;

@@ -13,9 +13,9 @@ typedef struct {
 
 ls_process ls_process_look(pid_t id);
 
-/* The clock of deadlines. It leaves out any long gap between two readings, in which this process was
- * suspended, and most likely so was whoever it waits for. Read it at least every LS_AWAKE_TICK seconds.
- * A zeroed one starts at its first reading. */
+/* The clock of deadlines. It leaves out any long gap between two readings: this process was suspended
+ * then, and most likely so was the one that it waits for. Read it at least every LS_AWAKE_TICK seconds. A
+ * zeroed one starts at its first reading. */
 typedef struct {
     double seconds, read_at;
 } ls_awake_clock;

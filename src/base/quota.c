@@ -10,12 +10,14 @@
 
 #include "base/memory.h"
 
-/* The first or second number after `key`, on the first line of a file that starts with it. It is 0 or less
- * where there is none, and where there is no limit: "max" or -1. */
+/* Finds the first line of a file that starts with `key`, and returns the first number after it, or the
+ * second if `word` is 1. The result is 0 or less if there is no such number, or if it means no limit, as
+ * "max" and -1 do. */
 static long long read_number(const char *folder, const char *name, const char *key, size_t word) {
     char path[PATH_MAX], line[128], *rest = NULL;
     FILE *file = snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX ? fopen(path, "re") : NULL;
     if (!file) return 0;
+
     while (!rest && fgets(line, sizeof line, file))
         if (strncmp(line, key, strlen(key)) == 0) rest = line + strlen(key);
     fclose(file);
@@ -25,18 +27,20 @@ static long long read_number(const char *folder, const char *name, const char *k
     return word == 0 ? first : strtoll(rest, NULL, 10);
 }
 
-/* What a group's folder allows, or SIZE_MAX. */
+/* What the control group in `folder` allows, or SIZE_MAX. */
 typedef size_t (*allowance)(const char *folder, bool is_version_1);
 
-static size_t least_of_group(const char *root, const char *mount, const char *group, allowance allowed) {
+/* The least that a control group and those above it allow. */
+static size_t least_of_cgroup(const char *root, const char *mount, const char *cgroup, allowance allowed) {
     char folder[PATH_MAX];
     const size_t top =
         (size_t)snprintf(folder, sizeof folder, "%s/sys/fs/cgroup%s%s", root, *mount ? "/" : "", mount);
     if (top >= sizeof folder) return SIZE_MAX;
 
-    /* A container may have only its own part of the tree mounted, while the group's path is the host's. */
-    for (; *group; group = strchrnul(group + 1, '/')) {
-        snprintf(folder + top, sizeof folder - top, "%s", group);
+    /* A container may have only its own part of the tree mounted, while the path is the one that the host
+     * sees. So leading folders are dropped until the rest exists. */
+    for (; *cgroup; cgroup = strchrnul(cgroup + 1, '/')) {
+        snprintf(folder + top, sizeof folder - top, "%s", cgroup);
         if (access(folder, F_OK) == 0) break;
         folder[top] = '\0';
     }
@@ -49,7 +53,8 @@ static size_t least_of_group(const char *root, const char *mount, const char *gr
     return least;
 }
 
-/* Version 2 lists no controllers, and has one tree for all. NULL for a tree of version 1 that lacks ours. */
+/* The folder under /sys/fs/cgroup that has the `wanted` controller, or NULL if this line of version 1
+ * lacks it. Version 2 lists no controllers, and has one tree for all. */
 static const char *mount_of(char *controllers, const char *wanted) {
     if (!*controllers) return "";
     for (const char *name; (name = strsep(&controllers, ","));)
@@ -57,25 +62,25 @@ static const char *mount_of(char *controllers, const char *wanted) {
     return NULL;
 }
 
-static size_t least_of_groups(const char *root, const char *controller, allowance allowed) {
+static size_t least_of_cgroups(const char *root, const char *controller, allowance allowed) {
     char line[PATH_MAX];
     snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
-    FILE *groups = fopen(line, "re");
-    if (!groups) return SIZE_MAX;
+    FILE *cgroups = fopen(line, "re");
+    if (!cgroups) return SIZE_MAX;
 
     size_t least = SIZE_MAX;
-    while (fgets(line, sizeof line, groups)) { /* number:controllers:path */
+    while (fgets(line, sizeof line, cgroups)) { /* number:controllers:path */
         char *rest = line;
         strsep(&rest, ":");
         char *controllers = strsep(&rest, ":");
-        const char *group = strsep(&rest, "\n"), *mount = group ? mount_of(controllers, controller) : NULL;
-        if (mount) least = ls_min_size(least, least_of_group(root, mount, group, allowed));
+        const char *cgroup = strsep(&rest, "\n"), *mount = cgroup ? mount_of(controllers, controller) : NULL;
+        if (mount) least = ls_min_size(least, least_of_cgroup(root, mount, cgroup, allowed));
     }
-    fclose(groups);
+    fclose(cgroups);
     return least;
 }
 
-/* A group has so many microseconds of CPU time in each period. */
+/* A control group may use `quota` microseconds of CPU time in each period. */
 static size_t cores_of(const char *folder, bool is_version_1) {
     const long long quota = read_number(folder, is_version_1 ? "cpu.cfs_quota_us" : "cpu.max", "", 0);
     const long long period =
@@ -84,7 +89,7 @@ static size_t cores_of(const char *folder, bool is_version_1) {
 }
 
 size_t ls_quota_in_cores(const char *root) {
-    return least_of_groups(root, "cpu", cores_of);
+    return least_of_cgroups(root, "cpu", cores_of);
 }
 
 static size_t left_of(size_t limit, long long used) {
@@ -93,6 +98,7 @@ static size_t left_of(size_t limit, long long used) {
 
 static size_t memory_of(const char *folder, bool is_version_1) {
     const long long limit = read_number(folder, is_version_1 ? "memory.limit_in_bytes" : "memory.max", "", 0);
+
     if (limit <= 0) return SIZE_MAX;
     return left_of((size_t)limit,
                    read_number(folder, "memory.stat", is_version_1 ? "total_rss " : "anon ", 0) +
@@ -107,7 +113,7 @@ static size_t left_by_own_limit(const char *root, int resource, const char *used
 
 size_t ls_memory_left(const char *root) {
     const long long kilobytes = read_number(root, "proc/meminfo", "MemAvailable:", 0);
-    size_t left = least_of_groups(root, "memory", memory_of);
+    size_t left = least_of_cgroups(root, "memory", memory_of);
     if (kilobytes > 0)
         left =
             ls_min_size(left, 1024 * (size_t)(kilobytes + read_number(root, "proc/meminfo", "SwapFree:", 0)));

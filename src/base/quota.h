@@ -4,14 +4,15 @@
 
 #include <stddef.h>
 
-/* These read the limits of this process's control group and those above it, under cgroup v1 or v2. `root`
- * goes before /proc and /sys: it is "" but in tests. */
+/* These read the limits of this process's control group and of those above it, under cgroup v1 or v2.
+ * `root` is put before /proc and /sys, and is "" except in tests. */
 
 /* The tightest CPU quota, rounded up to whole cores. SIZE_MAX if there is none. */
 size_t ls_quota_in_cores(const char *root);
 
-/* The bytes that the process can still take: the least of what its groups, the machine with its swap, and its
- * own limits on address space and data leave. Cached files count as free. SIZE_MAX if nothing says. */
+/* The bytes that the process can still take. That is the least of what is left in its control groups, on
+ * the machine with its swap, and under its own limits on address space and data. Cached files count as
+ * free. SIZE_MAX if none of these is known. */
 size_t ls_memory_left(const char *root);
 
 #endif

@@ -56,6 +56,7 @@ double ls_random_normal(ls_random *random) {
 void ls_random_permutation(ls_random *random, size_t count, size_t *order) {
     for (size_t i = 0; i < count; i++)
         order[i] = i;
+
     for (size_t i = 0; i + 1 < count; i++) {
         const size_t other = i + ls_random_bits(random) % (count - i), kept = order[i];
         order[i] = order[other];

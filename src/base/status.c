@@ -16,6 +16,7 @@ void ls_set_error(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+
     memcpy(last_error, message, strlen(message) + 1);
 }
 
@@ -25,5 +26,6 @@ void ls_prefix_error(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
+
     ls_set_error("%s: %s", context, last_error);
 }

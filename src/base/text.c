@@ -27,12 +27,14 @@ void ls_text_printf(ls_text *text, const char *format, ...) {
     va_start(arguments, format);
     const int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
+
     if (length >= 0 && make_room(text, (size_t)length)) {
         va_start(arguments, format);
         vsnprintf(text->bytes + text->length, (size_t)length + 1, format, arguments);
         va_end(arguments);
         text->length += (size_t)length;
     }
+
     uselocale(hosts);
 }
 
@@ -44,6 +46,7 @@ void ls_text_number(ls_text *text, double value) {
         if (strtod(digits, NULL) == value) break;
     }
     uselocale(hosts);
+
     /* The sign of a NaN differs between processors. */
     ls_text_printf(text, "%s", value != value ? "nan" : digits);
 }
@@ -72,12 +75,14 @@ static bool same_letter(char a, char b) {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Insertions, deletions, changes and swaps of neighbours that turn a into b. */
+/* The number of insertions, deletions, changes and swaps of neighbours that turn a into b, whatever their
+ * case. Only the last three rows of the table are kept. */
 static size_t edit_distance(const char *a, const char *b) {
     const size_t n = strnlen(a, LONGEST_NAME), m = strnlen(b, LONGEST_NAME);
     size_t rows[3][LONGEST_NAME + 1];
     for (size_t j = 0; j <= m; j++)
         rows[0][j] = j;
+
     for (size_t i = 1; i <= n; i++) {
         size_t *row = rows[i % 3];
         const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
@@ -112,6 +117,7 @@ bool ls_starts_with(const char *text, const char *prefix) {
 bool ls_is_among(const char *text, const char *words) {
     const size_t length = strlen(text);
     if (!length || strchr(text, ' ')) return false;
+
     for (const char *at = strstr(words, text); at; at = strstr(at + 1, text))
         if (at[-1] == ' ' && at[length] == ' ') return true;
     return false;

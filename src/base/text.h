@@ -20,7 +20,7 @@ void ls_text_printf(ls_text *text, const char *format, ...) LS_PRINTF(2);
 /* The fewest of 15, 16 or 17 significant digits that read back as the same double. */
 void ls_text_number(ls_text *text, double value);
 
-/* Never NULL. */
+/* The text so far, which is never NULL. */
 const char *ls_text_string(const ls_text *text);
 ls_status ls_text_status(const ls_text *text);
 void ls_text_clear(ls_text *text);

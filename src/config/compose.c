@@ -1,5 +1,5 @@
-/* Hydra's `defaults` lists. Throughout, a group is a path of folders and a package a path of keys, and each
- * is "" or ends in its separator. */
+/* Hydra's `defaults` lists. In this file a group is one of Hydra's config groups, which is a path of
+ * folders, and a package is a path of keys. Each is either "" or ends in its separator. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,7 +10,8 @@
 
 enum { MOST_FILES = 256 };
 
-/* GROUP@PACKAGE: OPTION, from an override or an `override` entry. The first that fits an entry holds. */
+/* A choice GROUP@PACKAGE: OPTION, from an override or an `override` entry. If several fit an entry, the
+ * first one holds. */
 typedef struct choice {
     const char *group, *package; /* the package is NULL if any will do */
     const ls_node *option;
@@ -18,7 +19,7 @@ typedef struct choice {
     struct choice *next;
 } choice;
 
-/* What is merged, from first to last. */
+/* One file's content. The pieces are merged from first to last. */
 typedef struct piece {
     ls_node *content;
     const char *package;
@@ -51,12 +52,14 @@ static bool skip(const char **text, const char *prefix) {
     return true;
 }
 
+/* The package `name` inside `parent`, with dots for slashes. NULL if memory ran out. */
 static const char *join_package(ls_pool *pool, const char *parent, const char *name, size_t length) {
     const char *end = name + length;
     if (skip(&name, "_global_")) parent = "";
     skip(&name, "_here_");
     while (name < end && *name == '.')
         name++;
+
     char *package = ls_pool_format(pool, "%s%.*s%s", parent, (int)(end - name), name, name < end ? "." : "");
     for (char *at = package; at && *at; at++)
         if (*at == '/') *at = '.';
@@ -67,10 +70,13 @@ static ls_status parse_name(composer *c, const char *text, bool is_group, positi
     *name = (entry_name){.is_optional = skip(&text, "optional ")};
     name->is_override = skip(&text, "override ");
     const bool is_absolute = skip(&text, "/");
+
     const size_t length = strcspn(text, "@");
-    size_t group_length = length;
-    while (!is_group && group_length && text[--group_length] != '/') {
-    }
+
+    /* Without an @, the package is named after the folders of the path. */
+    const char *slash = memrchr(text, '/', length);
+    const size_t group_length = is_group ? length : slash ? (size_t)(slash - text) : 0;
+
     ls_pool *pool = &c->tree->pool;
     name->has_package = text[length] == '@';
     name->path =
@@ -81,7 +87,7 @@ static ls_status parse_name(composer *c, const char *text, bool is_group, positi
     return name->path && name->package ? LS_OK : LS_ERR_MEMORY;
 }
 
-/* *found is NULL if no search folder has it. */
+/* Looks for a file or folder in the search folders. *found is NULL if none of them has it. */
 static ls_status search(composer *c, const char *path, const char *ending, const char **found) {
     struct stat facts;
     for (size_t i = 0; i < LS_COUNT(c->folders) && c->folders[i]; i++) {
@@ -93,7 +99,8 @@ static ls_status search(composer *c, const char *path, const char *ending, const
     return LS_OK;
 }
 
-/* Drops a byte order mark and UTF-16's zeros, so that ASCII reads the same in any encoding of YAML's. */
+/* Drops a byte order mark and the zero bytes of UTF-16, so that ASCII reads the same in any encoding that
+ * YAML allows. */
 static void expose_ascii(char *bytes, size_t size) {
     char *to = bytes;
     for (size_t i = strspn(bytes, "\xef\xbb\xbf\xfe\xff"); i < size; i++)
@@ -101,12 +108,14 @@ static void expose_ascii(char *bytes, size_t size) {
     *to = '\0';
 }
 
-/* Reads "# @package NAME" among the comments that open a file, which may be all there is. */
+/* Reads "# @package NAME" from the comments that open a file. *is_empty says whether the file has nothing
+ * but comments. */
 static ls_status read_heading(composer *c, const char *path, const char **package, bool *is_empty) {
     char *bytes = NULL;
     size_t size = 0;
     LS_CHECK(ls_file_read(path, LS_CONFIG_MAX_FILE_BYTES, &bytes, &size));
     expose_ascii(bytes, size);
+
     const char *at = bytes;
     for (; at += strspn(at, " \t\r\n"), *at == '#'; at += strcspn(at, "\r\n")) {
         at += strspn(at, "# \t");
@@ -114,6 +123,7 @@ static ls_status read_heading(composer *c, const char *path, const char **packag
         at += strspn(at, " \t");
         if (!skip(&at, "_group_")) *package = join_package(&c->tree->pool, "", at, strcspn(at, " \t\r\n"));
     }
+
     *is_empty = !*at;
     free(bytes);
     return *package ? LS_OK : LS_ERR_MEMORY;
@@ -132,14 +142,17 @@ static ls_status add_file(composer *c, const ls_node *site, entry_name name) {
     if (++c->file_count > MOST_FILES)
         return ls_fail_at(site->place, "more than %d files are included: does one include itself?",
                           MOST_FILES);
+
     bool is_empty = false;
     LS_CHECK(read_heading(c, path, &headed, &is_empty));
     if (is_empty) return LS_OK;
+
     const char *slash = strrchr(name.path, '/');
     const position at = {
         ls_pool_format(&c->tree->pool, "%.*s", slash ? (int)(slash + 1 - name.path) : 0, name.path),
         name.has_package ? name.package : headed};
     if (!at.group) return LS_ERR_MEMORY;
+
     ls_node *content = NULL;
     LS_CHECK(ls_config_load(c->tree, path, &content));
     return add_content(c, content, at, NULL);
@@ -154,6 +167,7 @@ static bool is_hydras_own(const entry_name *name, const ls_node *site) {
 
 static ls_status add_choice(composer *c, entry_name name, const ls_node *option) {
     if (is_hydras_own(&name, option)) return LS_OK;
+
     choice **end = &c->choices;
     while (*end)
         end = &(*end)->next;
@@ -162,6 +176,7 @@ static ls_status add_choice(composer *c, entry_name name, const ls_node *option)
     return LS_OK;
 }
 
+/* The option that the first matching choice names, or else the entry's own. */
 static const ls_node *chosen(composer *c, const entry_name *name, const ls_node *option) {
     const ls_node *first = NULL;
     for (choice *other = c->choices; other; other = other->next) {
@@ -177,6 +192,7 @@ static ls_status add_group(composer *c, const ls_node *entry, position at) {
     entry_name name;
     LS_CHECK(parse_name(c, entry->key, true, at, &name));
     if (name.is_override || is_hydras_own(&name, entry)) return LS_OK;
+
     const ls_node *options = chosen(c, &name, entry);
     const char *group = name.path;
     for (size_t left = options->kind == LS_NODE_LIST ? options->count : 1; left > 0; left--) {
@@ -185,6 +201,7 @@ static ls_status add_group(composer *c, const ls_node *entry, position at) {
         if (!*option->text || strcmp(option->text, "???") == 0 || strstr(option->text, "${"))
             return ls_fail_at(option->place, "expected the name of a file in %s%s, but found %s",
                               c->folders[0], group, ls_node_quote(option).text);
+
         name.path = ls_pool_format(&c->tree->pool, "%s%s", group, option->text);
         LS_CHECK(name.path ? add_file(c, option, name) : LS_ERR_MEMORY);
     }
@@ -214,6 +231,7 @@ static ls_status note_override(composer *c, const ls_node *item, position at) {
     if (item->kind == LS_NODE_MAP ? item->count != 1 : !*item->text)
         return ls_fail_at(item->place, "expected a file's name, or GROUP: NAME, in `defaults`");
     if (item->kind != LS_NODE_MAP) return LS_OK;
+
     entry_name name;
     LS_CHECK(parse_name(c, item->first->key, true, at, &name));
     return name.is_override ? add_choice(c, name, item->first) : LS_OK;
@@ -226,14 +244,17 @@ static ls_status add_content(composer *c, ls_node *content, position at, ls_node
     if (list && list->kind != LS_NODE_LIST)
         return ls_fail_on(list, "expected a list, such as [base, _self_]");
     if (list) ls_node_remove(list);
+
     bool has_self = false;
     for (const ls_node *item = list ? list->first : NULL; item; item = item->next) {
         LS_CHECK(note_override(c, item, at));
         has_self |= is_self(item);
     }
+
     for (size_t left = appended ? appended->count : 0; left > 0; left--)
         LS_CHECK(add_group(c, ls_node_item(appended, left - 1), at));
     if (!has_self) LS_CHECK(add_piece(c, content, at.package));
+
     for (size_t left = list ? list->count : 0; left > 0; left--) {
         const ls_node *item = ls_node_item(list, left - 1);
         LS_CHECK(is_self(item) ? add_piece(c, content, at.package) : add_item(c, item, at));
@@ -246,13 +267,16 @@ static ls_status take_choice(composer *c, const char *override, ls_node *appende
     const char *key = override + strspn(override, "+~"), *value = key + strcspn(key, "="), *folder = NULL;
     const ls_place place = {override, 0};
     entry_name name;
+
     LS_CHECK(ls_tree_text(c->tree, place, key, (size_t)(value - key), &key));
     LS_CHECK(parse_name(c, key, true, (position){"", ""}, &name));
     if (!*key || strchr(name.path, '.')) return LS_OK;
     LS_CHECK(search(c, name.path, "", &folder));
+
     ls_node *values = NULL;
     *is_choice = (folder || strchr(key, '/')) && (*override == '~' || (*value && value[1] != '{'));
     if (!*is_choice) return LS_OK;
+
     LS_CHECK(ls_inline_values(c->tree, place, *override == '~' ? "null" : value + 1, &values));
     if (values->count != 1) return ls_fail_at(place, "expected one name, or a list such as [a,b]");
     ls_node *option = values->first;
@@ -260,12 +284,15 @@ static ls_status take_choice(composer *c, const char *override, ls_node *appende
     return *override == '+' ? ls_node_append(appended, key, option) : add_choice(c, name, option);
 }
 
+/* Wraps the content in one map for each key of its package, from the inside out, and merges that into the
+ * root. */
 static ls_status merge_piece(ls_tree *tree, const piece *p, ls_node *root) {
     ls_node *content = p->content;
     for (const char *end = p->package + strlen(p->package); end > p->package;) {
         const char *start = --end, *key = NULL;
         while (start > p->package && start[-1] != '.')
             start--;
+
         ls_node *outer = NULL;
         LS_CHECK(ls_tree_text(tree, content->place, start, (size_t)(end - start), &key));
         LS_CHECK(ls_node_create(tree, LS_NODE_MAP, content->place, &outer));
@@ -284,7 +311,8 @@ static ls_status name_folders(composer *c, const ls_config_request *request) {
     return c->folders[0] && (c->folders[1] || !request->extra_folder) ? LS_OK : LS_ERR_MEMORY;
 }
 
-/* A folder of data or of runs may share its name with a key, and then the override is of the key. */
+/* Whether an override is of one of the primary config's keys. It then chooses no file, even if a folder of
+ * data or of runs has the same name. */
 static bool names_key(const ls_node *primary, const char *override) {
     const char *key = override + strspn(override, "+~");
     const size_t length = strcspn(key, "=");
@@ -301,19 +329,23 @@ ls_status ls_config_compose(ls_tree *tree, const ls_config_request *request, ls_
     composer c = {.tree = tree};
     ls_node *appended = NULL;
     bool *is_choice = NULL;
+
     LS_CHECK(name_folders(&c, request));
     LS_CHECK(ls_node_create(tree, LS_NODE_MAP, primary->place, root));
     LS_CHECK(ls_node_create(tree, LS_NODE_MAP, primary->place, &appended));
     LS_CHECK(LS_POOL_ALLOC(&tree->pool, is_choice, request->override_count));
+
     for (size_t i = request->override_count; i-- > 0;)
         if (!names_key(primary, request->overrides[i]))
             LS_CHECK(take_choice(&c, request->overrides[i], appended, &is_choice[i]));
     LS_CHECK(add_content(&c, primary, (position){"", ""}, appended));
+
     for (const choice *unused = c.choices; unused; unused = unused->next)
         if (!unused->is_used)
             return ls_fail_at(unused->option->place,
                               "`defaults` has no entry for the folder %s to change; + adds one",
                               unused->group);
+
     for (const piece *p = c.pieces; p; p = p->next)
         LS_CHECK(merge_piece(tree, p, *root));
     for (size_t i = 0; i < request->override_count; i++)

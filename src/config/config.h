@@ -39,6 +39,7 @@ typedef struct {
     const char *config_path;   /* for ${hydra:job.config_name} */
     time_t start;              /* for ${now:FORMAT} */
     bool tolerates_unset;      /* ${oc.env:NAME} is then pending if NAME is not set; see config/secrets.h */
+
     /* For ${type_names_from_package:PATH} and ${cutoff_radius_from_package:PATH}. */
     ls_status (*saved_value)(void *context, ls_tree *tree, const ls_node *site, const char *path,
                              ls_saved_value value, ls_node **out);

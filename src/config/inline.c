@@ -38,6 +38,7 @@ static ls_status read_quoted(scanner *s, ls_node **out) {
         if (s->at[0] == '\\' && s->at[1] == quote) s->at++;
         ls_text_append(&text, s->at, 1);
     }
+
     ls_status status = *s->at ? ls_text_status(&text) : fail_expecting(s, "a closing quote");
     if (status == LS_OK) {
         s->at++;
@@ -47,14 +48,14 @@ static ls_status read_quoted(scanner *s, ls_node **out) {
     return status;
 }
 
-/* Digits, with single underscores between them. */
+/* Skips digits, which may have single underscores between them. */
 static const char *after_digits(const char *at) {
     while (*at >= '0' && *at <= '9')
         at += 1 + (at[1] == '_' && at[2] >= '0' && at[2] <= '9');
     return at;
 }
 
-/* Only 0 itself starts with a zero. */
+/* Whether it is a decimal number with no sign. A whole part that starts with 0 has no other digit. */
 static bool is_decimal(const char *text) {
     const char *at = *text == '0' ? text + 1 : after_digits(text);
     bool has_digits = at > text;
@@ -62,6 +63,7 @@ static bool is_decimal(const char *text) {
         has_digits |= after_digits(at + 1) > at + 1;
         at = after_digits(at + 1);
     }
+
     if (*at == 'e' || *at == 'E') {
         const char *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
         at = after_digits(exponent);
@@ -70,7 +72,8 @@ static bool is_decimal(const char *text) {
     return has_digits && !*at;
 }
 
-/* Hydra and OmegaConf do not read these as YAML: 010, 0x10, no and .inf are text, and inf is a number. */
+/* Hydra and OmegaConf do not read unquoted values as YAML does: 010, 0x10, no and .inf are text, and inf
+ * is a number. */
 static ls_status make_unquoted(scanner *s, const char *bytes, size_t length, ls_node **out) {
     LS_CHECK(ls_node_scalar(s->tree, s->place, bytes, length, false, out));
     ls_node *node = *out;
@@ -96,6 +99,7 @@ static ls_status make_unquoted(scanner *s, const char *bytes, size_t length, ls_
 static ls_status read_scalar(scanner *s, const char *stops, ls_node **out) {
     skip_spaces(s);
     if (*s->at == '\'' || *s->at == '"') return read_quoted(s, out);
+
     ls_text text = {0};
     size_t kept = 0; /* without the spaces at the end */
     ls_status status = LS_OK;
@@ -108,6 +112,7 @@ static ls_status read_scalar(scanner *s, const char *stops, ls_node **out) {
         if (is_escape || *last != ' ') kept = text.length;
         s->at = last + 1;
     }
+
     LS_TRY(ls_text_status(&text));
     status = make_unquoted(s, ls_text_string(&text), kept, out);
 done:
@@ -120,6 +125,7 @@ static ls_status read_entries(scanner *s, char close, size_t depth, ls_node **ou
 static ls_status read_value(scanner *s, size_t depth, ls_node **out) {
     skip_spaces(s);
     if (*s->at != '[' && *s->at != '{') return read_scalar(s, depth ? ",]}" : ",", out);
+
     const char close = *s->at++ == '[' ? ']' : '}';
     LS_CHECK(read_entries(s, close, depth + 1, out));
     s->at++;
@@ -130,6 +136,7 @@ static ls_status read_value(scanner *s, size_t depth, ls_node **out) {
 static ls_status read_entries(scanner *s, char close, size_t depth, ls_node **out) {
     if (depth > LS_CONFIG_MAX_DEPTH)
         return ls_fail_at(s->place, "nested more than %d levels deep", LS_CONFIG_MAX_DEPTH);
+
     LS_CHECK(ls_node_create(s->tree, close == '}' ? LS_NODE_MAP : LS_NODE_LIST, s->place, out));
     for (skip_spaces(s); *s->at != close; skip_spaces(s)) {
         ls_node *key = NULL, *value = NULL;
@@ -139,8 +146,10 @@ static ls_status read_entries(scanner *s, char close, size_t depth, ls_node **ou
             if (*s->at != ':') return fail_expecting(s, "':' after a key");
             s->at++;
         }
+
         LS_CHECK(read_value(s, depth, &value));
         LS_CHECK(ls_node_append(*out, key ? key->text : NULL, value));
+
         skip_spaces(s);
         if (*s->at == close) break;
         if (*s->at != ',')
@@ -163,9 +172,11 @@ ls_status ls_inline_path(ls_tree *tree, ls_place place, const char *text, ls_nod
         const size_t length = strcspn(at, ".[]");
         if (!length || bracketed != (at[length] == ']') || (*list)->count == LS_CONFIG_MAX_DEPTH)
             return ls_fail_at(place, "'%s' is not a key such as a.b, a.0 or a[0]", text);
+
         ls_node *name = NULL;
         LS_CHECK(ls_node_scalar(tree, place, at, length, true, &name));
         LS_CHECK(ls_node_append(*list, NULL, name));
+
         at += length + bracketed;
         if (!*at) return LS_OK;
         at += *at == '.';

@@ -24,13 +24,15 @@ static ls_place here(const loader *l) {
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define RETYPE_SPACE "a no-break space, as text from a web page or PDF has: type a plain one"
 
-/* What an editor or a copy from a page leaves in a line, and libyaml's message would not name; or NULL. */
+/* Names an invisible mistake in a line, such as an editor or a copy from a web page leaves, which
+ * libyaml's message would not explain. NULL if there is none. */
 static const char *hidden_cause(const loader *l, size_t line) {
     const char *start = l->bytes;
     for (; line > 0 && *start; line--) {
         start += strcspn(start, "\n");
         start += *start != '\0';
     }
+
     if (start[strspn(start, " -")] == '\t') return "a tab in its indentation, where YAML takes only spaces";
     if (ls_starts_with(start, "```")) return "the ``` of Markdown: delete it";
     return memmem(start, strcspn(start, "#\n"), NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) ? RETYPE_SPACE : NULL;
@@ -48,6 +50,7 @@ static ls_status fail_parsing(const loader *l) {
     if (parser->error == YAML_MEMORY_ERROR)
         return ls_fail(LS_ERR_MEMORY, "out of memory reading %s", l->path);
     if (parser->error == YAML_READER_ERROR) return fail_decoding(l);
+
     const size_t suspects[] = {parser->problem_mark.line, parser->context_mark.line};
     for (size_t i = 0; i < (parser->context ? 2 : 1); i++) {
         const char *cause = hidden_cause(l, suspects[i]);
@@ -55,6 +58,7 @@ static ls_status fail_parsing(const loader *l) {
             return ls_fail_at(((ls_place){l->path, suspects[i] + 1}), "not valid YAML: the line has %s",
                               cause);
     }
+
     const ls_place place = {l->path, parser->problem_mark.line + 1};
     if (!parser->context) return ls_fail_at(place, "not valid YAML: %s", parser->problem);
     return ls_fail_at(place, "not valid YAML: %s %s that starts on line %zu", parser->problem,
@@ -83,6 +87,7 @@ static ls_status read_alias(loader *l, ls_node **out) {
     const char *name = (const char *)l->event.data.alias.anchor;
     for (size_t i = l->anchor_count; i-- > 0;) {
         if (strcmp(l->anchors[i].name, name) != 0) continue;
+
         LS_CHECK(ls_node_copy(l->tree, l->anchors[i].node, out));
         (*out)->place = here(l);
         (*out)->referenced = false;
@@ -96,6 +101,7 @@ static ls_status check_tag(const loader *l, const yaml_char_t *tag) {
     static const char *const plain[] = {YAML_STR_TAG,  YAML_INT_TAG, YAML_FLOAT_TAG, YAML_BOOL_TAG,
                                         YAML_NULL_TAG, YAML_SEQ_TAG, YAML_MAP_TAG};
     if (!tag || (l->tree->is_lenient && strstr((const char *)tag, ":python/"))) return LS_OK;
+
     for (size_t i = 0; i < LS_COUNT(plain); i++)
         if (strcmp((const char *)tag, plain[i]) == 0) return LS_OK;
     return ls_fail_at(here(l), "the YAML tag '%s' is not supported", (const char *)tag);
@@ -115,8 +121,10 @@ static ls_status merge(ls_node *map, ls_node *source) {
         LS_EACH_CHILD(item, source) LS_CHECK(merge(map, item));
         return LS_OK;
     }
+
     if (source->kind != LS_NODE_MAP)
         return ls_fail_at(source->place, "'<<' merges maps, but found %s", ls_node_quote(source).text);
+
     while (source->first) {
         ls_node *entry = source->first;
         ls_node_remove(entry);
@@ -140,7 +148,7 @@ static ls_status read_list(loader *l, size_t depth, ls_node *list) {
 static ls_status check_key(const ls_node *key) {
     if (ls_node_is_container(key))
         return ls_fail_at(key->place, "a key must be a word or number, not %s", ls_node_quote(key).text);
-    /* YAML would take it for part of the name, and so move the key out of its section. */
+    /* YAML would take a no-break space for part of the key, and so move the key out of its section. */
     if (ls_starts_with(key->text, NO_BREAK_SPACE))
         return ls_fail_at(key->place, "the line is indented with " RETYPE_SPACE);
     return LS_OK;
@@ -150,16 +158,19 @@ static ls_status read_map(loader *l, size_t depth, ls_node *map) {
     for (;;) {
         LS_CHECK(advance(l));
         if (l->event.type == YAML_MAPPING_END_EVENT) break;
+
         ls_node *key = NULL, *value = NULL;
         LS_CHECK(read_node(l, depth + 1, &key));
         LS_CHECK(check_key(key));
         LS_CHECK(advance(l));
         LS_CHECK(read_node(l, depth + 1, &value));
         value->place = key->place;
+
         ls_node *twin = l->tree->is_lenient ? ls_node_child(map, key->text) : NULL;
         if (twin) ls_node_remove(twin);
         LS_CHECK(ls_node_append(map, key->text, value));
     }
+
     ls_node *merged = ls_node_child(map, "<<"), *copy = NULL;
     if (!merged) return LS_OK;
     ls_node_remove(merged);
@@ -193,10 +204,12 @@ static ls_status read_document(loader *l, ls_node **root) {
     LS_CHECK(advance(l));
     if (l->event.type == YAML_STREAM_END_EVENT)
         return ls_fail(LS_ERR_INPUT, "%s: the config is empty", l->path);
+
     LS_CHECK(advance(l));
     LS_CHECK(read_node(l, 0, root));
     if ((*root)->kind != LS_NODE_MAP)
         return ls_fail_at((*root)->place, "not a config: expected lines of the form 'key: value'");
+
     LS_CHECK(advance(l)); /* the document's end */
     LS_CHECK(advance(l));
     if (l->event.type != YAML_STREAM_END_EVENT)
@@ -209,9 +222,11 @@ ls_status ls_config_parse(ls_tree *tree, const char *name, const char *bytes, si
     if (size > LS_CONFIG_MAX_FILE_BYTES)
         return ls_fail(LS_ERR_INPUT, "%s is larger than the limit of %d bytes", name,
                        LS_CONFIG_MAX_FILE_BYTES);
+
     LS_CHECK(ls_tree_text(tree, (ls_place){name, 1}, name, strlen(name), &l.path));
     if (!yaml_parser_initialize(&l.parser)) return ls_fail(LS_ERR_MEMORY, "out of memory reading %s", name);
     yaml_parser_set_input_string(&l.parser, (const unsigned char *)bytes, size);
+
     const ls_status status = read_document(&l, root);
     yaml_event_delete(&l.event);
     yaml_parser_delete(&l.parser);

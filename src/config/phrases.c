@@ -22,6 +22,7 @@ ls_phrase ls_place_name(ls_place place) {
 
 ls_phrase ls_node_path(const ls_node *node) {
     if (!node->parent) return (ls_phrase){""};
+
     ls_phrase path = ls_node_path(node->parent);
     const size_t length = strlen(path.text);
     const char *dot = length ? "." : "";
@@ -40,6 +41,7 @@ ls_phrase ls_node_quote(const ls_node *node) {
     if (node->kind == LS_NODE_NULL) return (ls_phrase){"null"};
     if (node->kind == LS_NODE_LIST) return (ls_phrase){"a list"};
     if (node->kind == LS_NODE_MAP) return (ls_phrase){"a map"};
+
     ls_phrase quoted;
     snprintf(quoted.text, sizeof quoted.text, "'%.200s'", node->text);
     return quoted;
@@ -63,6 +65,7 @@ ls_phrase ls_node_suggest(const ls_node *map, const char *word) {
         const char *const rivals[] = {entry->key, nearest};
         if (entry->key) nearest = ls_nearest_name(word, rivals, nearest ? 2 : 1);
     }
+
     ls_phrase hint = {""};
     if (nearest) snprintf(hint.text, sizeof hint.text, "; did you mean '%s'?", nearest);
     return hint;

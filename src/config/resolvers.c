@@ -18,7 +18,7 @@ static ls_status make_integer(const ls_resolver_call *call, int64_t value, ls_no
     return ls_node_scalar(call->tree, call->site->place, digits, (size_t)length, false, out);
 }
 
-/* Digits in a string count too, since that is what oc.env gives. */
+/* Reads two whole numbers. Digits in a string count too, since oc.env gives strings. */
 static ls_status read_operands(const ls_resolver_call *call, int64_t operands[2]) {
     LS_EACH_CHILD(argument, call->arguments) {
         if (ls_scalar_kind(argument->text) != LS_NODE_INT || argument->kind == LS_NODE_FLOAT)
@@ -46,11 +46,13 @@ static ls_status int_mul(const ls_resolver_call *call, ls_node **out) {
     return make_integer(call, product, out);
 }
 
-/* With a second argument that is every value; else each item is its own. */
+/* Makes a map whose keys are a list's items. Every value is the second argument, or the item itself if
+ * there is none. */
 static ls_status list_to_dict(const ls_resolver_call *call, ls_node **out) {
     const ls_node *list = call->arguments->first;
     if (list->kind != LS_NODE_LIST)
         return ls_fail_on(call->site, "expected a list to make a map of, not %s", ls_node_quote(list).text);
+
     LS_CHECK(ls_node_create(call->tree, LS_NODE_MAP, call->site->place, out));
     LS_EACH_CHILD(item, list) {
         ls_node *copy = NULL;
@@ -93,6 +95,7 @@ static ls_status format_start(const ls_resolver_call *call, ls_node **out) {
 static ls_status config_name(const ls_resolver_call *call, ls_node **out) {
     const char *path = call->late.config_path;
     if (!path) return LS_OK;
+
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path, *dot = strrchr(name, '.');
     return ls_node_scalar(call->tree, call->site->place, name, dot ? (size_t)(dot - name) : strlen(name),
                           true, out);
@@ -102,6 +105,7 @@ static ls_status environment_variable(const ls_resolver_call *call, ls_node **ou
     const ls_node *name = call->arguments->first, *fallback = name->next;
     const char *value = getenv(name->text);
     if (value) return make_string(call, value, out);
+
     if (!fallback && call->late.tolerates_unset) return LS_OK;
     if (!fallback) return ls_fail_on(call->site, "the environment variable %s is not set", name->text);
     return ls_node_copy(call->tree, fallback, out);
@@ -118,6 +122,7 @@ static ls_status hydra_setting(const ls_resolver_call *call, ls_node **out) {
             call->site,
             "${hydra:%s} is not supported; runtime.output_dir, runtime.cwd, job.name and job.config_name are",
             name);
+
     char folder[PATH_MAX];
     if (!getcwd(folder, sizeof folder)) return ls_fail_on(call->site, "the working directory has no name");
     return make_string(call, folder, out);
@@ -126,6 +131,7 @@ static ls_status hydra_setting(const ls_resolver_call *call, ls_node **out) {
 static ls_status data_statistic(const ls_resolver_call *call, ls_node **out) {
     const ls_node *statistics = call->late.statistics;
     if (!statistics) return LS_OK;
+
     const char *name = call->arguments->first->text;
     const ls_node *value = ls_node_child(statistics, name);
     if (!value)
@@ -138,6 +144,7 @@ static ls_status saved_value(const ls_resolver_call *call, ls_saved_value value,
     const ls_node *path = call->arguments->first, *model = path->next;
     if (model && model->kind != LS_NODE_NULL && strcmp(model->text, "sole_model") != 0)
         return ls_fail_on(call->site, "a file can hold only sole_model, not %s", ls_node_quote(model).text);
+
     if (!call->late.saved_value) return LS_OK;
     return call->late.saved_value(call->late.context, call->tree, call->site, path->text, value, out);
 }
@@ -172,6 +179,7 @@ static const struct resolver {
 static ls_status fail_unknown(const char *name, const ls_node *site) {
     if (strcmp(name, "big_dataset_stats") == 0)
         return ls_fail_on(site, "%s is not supported: use ${training_data_stats:NAME}", name);
+
     const char *known[LS_COUNT(resolvers)];
     for (size_t i = 0; i < LS_COUNT(resolvers); i++)
         known[i] = resolvers[i].name;
@@ -183,10 +191,12 @@ ls_status ls_resolver_apply(const char *name, const ls_resolver_call *call, ls_n
     *out = NULL;
     for (const struct resolver *r = resolvers; r < resolvers + LS_COUNT(resolvers); r++) {
         if (strcmp(r->name, name) != 0) continue;
+
         const size_t count = call->arguments->count;
         if (count < r->fewest || count > r->most)
             return ls_fail_on(call->site, "%s cannot take %zu argument%s", name, count,
                               count == 1 ? "" : "s");
+
         LS_EACH_CHILD(argument, call->arguments) {
             if (argument->kind == LS_NODE_PENDING) return LS_OK;
         }

@@ -27,6 +27,7 @@ static bool read_float(const char *text, double *value) {
     const char *digits = after_sign(text);
     const bool has_point_or_exponent = digits[strspn(digits, DIGITS)] != '\0';
     if (digits[strspn(digits, "0123456789.eE+-")] || (!has_point_or_exponent && *digits == '0')) return false;
+
     char *end = NULL;
     *value = strtod(text, &end);
     return !*end;
@@ -35,9 +36,12 @@ static bool read_float(const char *text, double *value) {
 static ls_node_kind read_number(const char *text, ls_node *node) {
     const char first = *after_sign(text);
     if (!first || !strchr("0123456789.", first) || strlen(text) > LONGEST_NUMBER) return LS_NODE_STRING;
+
+    /* Underscores between digits mean nothing. */
     char bare[LONGEST_NUMBER + 1] = "";
     for (char *to = bare; *text; text++)
         if (*text != '_') *to++ = *text;
+
     if (read_integer(bare, &node->integer)) {
         node->number = (double)node->integer;
         return LS_NODE_INT;
@@ -47,8 +51,10 @@ static ls_node_kind read_number(const char *text, ls_node *node) {
 
 static ls_node_kind read_plain(const char *text, ls_node *node) {
     if (!*text || ls_is_among(text, " ~ null Null NULL ")) return LS_NODE_NULL;
+
     node->integer = ls_is_among(text, " true True TRUE yes Yes YES on On ON ");
     if (node->integer || ls_is_among(text, " false False FALSE no No NO off Off OFF ")) return LS_NODE_BOOL;
+
     if (ls_is_among(after_sign(text), " .inf .Inf .INF ")) {
         node->number = *text == '-' ? -INFINITY : INFINITY;
         return LS_NODE_FLOAT;
@@ -57,6 +63,7 @@ static ls_node_kind read_plain(const char *text, ls_node *node) {
         node->number = NAN;
         return LS_NODE_FLOAT;
     }
+
     return read_number(text, node);
 }
 

@@ -12,7 +12,8 @@ bool ls_suggests_credential(const char *text) {
     return host && host[3 + strcspn(host + 3, "@/")] == '@';
 }
 
-/* A class is always looked at, if only to find that it is not used. */
+/* Whether the node lies in a setting that nothing acts on. A _target_ never does: it is always looked at,
+ * if only to find that its class is not used. */
 static bool is_unused(const ls_node *node) {
     if (node->key && strcmp(node->key, "_target_") == 0) return false;
     while (node && !node->is_unused)

@@ -5,7 +5,7 @@
 
 #include "config/tree.h"
 
-/* Whether it has a word such as api_key or password in it, or a URL with a user's name. */
+/* Whether the text has a word such as api_key or password in it, or a URL with a user's name. */
 bool ls_suggests_credential(const char *text);
 
 /* The text to write in place of the node's value, or NULL if that may be shown. The tree's reader must have

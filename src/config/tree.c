@@ -8,6 +8,7 @@ ls_status ls_tree_text(ls_tree *tree, ls_place place, const char *bytes, size_t 
     if (tree->text_bytes > LS_CONFIG_MAX_TEXT_BYTES)
         return ls_fail_at(place, "the config expands to more than %d bytes of text",
                           LS_CONFIG_MAX_TEXT_BYTES);
+
     *out = ls_pool_format(&tree->pool, "%.*s", (int)length, bytes);
     return *out ? LS_OK : LS_ERR_MEMORY;
 }
@@ -15,6 +16,7 @@ ls_status ls_tree_text(ls_tree *tree, ls_place place, const char *bytes, size_t 
 ls_status ls_node_create(ls_tree *tree, ls_node_kind kind, ls_place place, ls_node **out) {
     if (++tree->node_count > LS_CONFIG_MAX_NODES)
         return ls_fail_at(place, "the config expands to more than %d values", LS_CONFIG_MAX_NODES);
+
     LS_CHECK(LS_POOL_ALLOC(&tree->pool, *out, 1));
     **out = (ls_node){.kind = kind, .place = place, .text = ""};
     return LS_OK;
@@ -31,10 +33,12 @@ static ls_status copy_below(ls_tree *tree, const ls_node *node, size_t depth, ls
     if (depth > LS_CONFIG_MAX_DEPTH)
         return ls_fail_at(node->place, "nested more than %d levels deep", LS_CONFIG_MAX_DEPTH);
     LS_CHECK(ls_node_create(tree, node->kind, node->place, out));
+
     ls_node *copy = *out;
     *copy = *node;
     copy->parent = copy->first = copy->last = copy->next = NULL;
     copy->count = 0;
+
     LS_EACH_CHILD(child, node) {
         ls_node *child_copy = NULL;
         LS_CHECK(copy_below(tree, child, depth + 1, &child_copy));
@@ -54,6 +58,7 @@ ls_status ls_node_append(ls_node *parent, const char *key, ls_node *child) {
     if (twin)
         return ls_fail_at(child->place, "duplicate key '%s', first given at %s", key,
                           ls_place_name(twin->place).text);
+
     child->key = key;
     link_child(parent, child);
     return LS_OK;
@@ -63,6 +68,7 @@ void ls_node_remove(ls_node *node) {
     ls_node *parent = node->parent, *before = NULL;
     for (ls_node *other = parent->first; other != node; other = other->next)
         before = other;
+
     *(before ? &before->next : &parent->first) = node->next;
     if (parent->last == node) parent->last = before;
     parent->count--;
@@ -83,11 +89,13 @@ void ls_node_assign(ls_node *node, ls_node *value) {
 ls_status ls_node_merge(ls_node *node, ls_node *value) {
     node->referenced |= value->referenced;
     if (strcmp(value->text, "???") == 0) return LS_OK;
+
     if (node->kind != LS_NODE_MAP || value->kind != LS_NODE_MAP) {
         ls_node_assign(node, value);
         node->place = value->place;
         return LS_OK;
     }
+
     while (value->first) {
         ls_node *entry = value->first, *old = ls_node_child(node, entry->key);
         value->first = entry->next;
@@ -125,6 +133,7 @@ bool ls_node_equal(const ls_node *a, const ls_node *b) {
     if (a->kind != b->kind || a->count != b->count) return false;
     if (a->kind == LS_NODE_BOOL) return a->integer == b->integer;
     if (!ls_node_is_container(a)) return a->kind == LS_NODE_NULL || strcmp(a->text, b->text) == 0;
+
     for (const ls_node *x = a->first, *item = b->first; x; x = x->next, item = item->next) {
         const ls_node *y = x->key ? ls_node_child(b, x->key) : item;
         if (!y || !ls_node_equal(x, y)) return false;

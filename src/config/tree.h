@@ -32,7 +32,9 @@ typedef struct {
     size_t line;        /* from 1; 0 in an override */
 } ls_place;
 
-#define LS_NO_LINE SIZE_MAX /* in a file that is not text, which faults leave to its reader to name */
+/* The line of a place in a file that is not text. Messages leave such a place out, for the reader of that
+ * file to name it. */
+#define LS_NO_LINE SIZE_MAX
 
 typedef struct ls_node ls_node;
 struct ls_node {
@@ -47,6 +49,7 @@ struct ls_node {
     bool referenced;            /* an alias or interpolation points at this node, or into it */
     const char *unexpanded;     /* the interpolation that it came from, if that drew on the environment */
     const char *unset_variable; /* of the environment, if that is why it is pending */
+
     /* Marks that the reader of a tree leaves on it. */
     bool incidental;  /* the node has no bearing on the result */
     bool is_unused;   /* nothing acts on it, or on anything in it */

@@ -18,12 +18,14 @@ static void spell_float(double value, ls_text *text) {
         ls_text_printf(text, "%s", isnan(value) ? ".nan" : value < 0 ? "-.inf" : ".inf");
         return;
     }
+
     ls_text digits = {0};
     ls_text_number(&digits, value);
     const char *all = ls_text_string(&digits);
     const size_t before_exponent = strcspn(all, "e");
     ls_text_printf(text, "%.*s%s%s", (int)before_exponent, all, strchr(all, '.') ? "" : ".0",
                    all + before_exponent);
+
     text->out_of_memory |= digits.out_of_memory;
     ls_text_release(&digits);
 }
@@ -56,6 +58,7 @@ static bool emit_scalar(yaml_emitter_t *emitter, const ls_node *node) {
         spell_string(node->text, &text);
     else
         ls_text_printf(&text, "%s", node->kind == LS_NODE_NULL ? "null" : node->text);
+
     const bool emitted =
         !text.out_of_memory && emit_text(emitter, ls_text_string(&text), node->kind == LS_NODE_STRING);
     ls_text_release(&text);
@@ -73,17 +76,20 @@ static bool emit_node(yaml_emitter_t *emitter, const ls_node *node) {
     const char *stand_in = ls_secret_stand_in(node);
     if (stand_in) return emit_text(emitter, stand_in, true);
     if (!ls_node_is_container(node)) return emit_scalar(emitter, node);
+
     const bool is_map = node->kind == LS_NODE_MAP;
     yaml_event_t event;
     const bool started =
         is_map ? yaml_mapping_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_MAPPING_STYLE)
                : yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, list_style(node));
     if (!started || !yaml_emitter_emit(emitter, &event)) return false;
+
     LS_EACH_CHILD(child, node) {
         if (is_map && !emit_text(emitter, child->key, ls_scalar_kind(child->key) != LS_NODE_INT))
             return false;
         if (!emit_node(emitter, child)) return false;
     }
+
     return (is_map ? yaml_mapping_end_event_initialize(&event)
                    : yaml_sequence_end_event_initialize(&event)) &&
            yaml_emitter_emit(emitter, &event);
@@ -95,6 +101,7 @@ ls_status ls_config_write(const ls_node *root, ls_text *text) {
     yaml_emitter_set_output(&emitter, collect, text);
     yaml_emitter_set_unicode(&emitter, 1);
     yaml_emitter_set_width(&emitter, -1);
+
     yaml_event_t event;
     const bool written = yaml_stream_start_event_initialize(&event, YAML_UTF8_ENCODING) &&
                          yaml_emitter_emit(&emitter, &event) &&
@@ -102,6 +109,7 @@ ls_status ls_config_write(const ls_node *root, ls_text *text) {
                          yaml_emitter_emit(&emitter, &event) && emit_node(&emitter, root) &&
                          yaml_document_end_event_initialize(&event, 1) &&
                          yaml_emitter_emit(&emitter, &event) && yaml_emitter_flush(&emitter);
+
     yaml_emitter_delete(&emitter);
     if (!written)
         return ls_fail(LS_ERR_INPUT, "cannot write the config as YAML: it holds text that is not UTF-8");
@@ -114,6 +122,7 @@ static void write_word(const char *word, bool is_string, ls_text *text) {
         ls_text_printf(text, "%s", word);
         return;
     }
+
     ls_text_append(text, "\"", 1);
     for (const char *at = word; *at; at++) {
         if ((unsigned char)*at < ' ')
@@ -130,10 +139,12 @@ void ls_config_write_inline(const ls_node *node, ls_text *text) {
         write_word(stand_in, true, text);
         return;
     }
+
     if (!ls_node_is_container(node)) {
         write_word(node->kind == LS_NODE_NULL ? "null" : node->text, node->kind == LS_NODE_STRING, text);
         return;
     }
+
     ls_text_append(text, node->kind == LS_NODE_MAP ? "{" : "[", 1);
     LS_EACH_CHILD(child, node) {
         if (child->key) write_word(child->key, ls_scalar_kind(child->key) != LS_NODE_INT, text);

@@ -4,10 +4,10 @@ lockstep_kernels(engine_kernels kernel_objects sum/kernels.c optim/kernels.c)
 add_library(lockstep_engine_parts OBJECT
   options.c
   sum/accumulator.c sum/sum.c sum/wire.c
-  world/environment.c world/group.c world/joining.c world/launcher.c world/raise.c world/shared.c world/stop.c
+  world/environment.c world/members.c world/joining.c world/launcher.c world/raise.c world/shared.c world/stop.c
   world/collectives/collectives.c world/collectives/composite.c world/collectives/messages.c
   world/collectives/operators.c world/collectives/routes.c
-  world/transport/bell.c world/transport/call.c world/transport/departure.c world/transport/driver.c
+  world/transport/bell.c world/transport/call.c world/transport/departure.c world/transport/pump.c
   world/transport/mpi.c world/transport/mpi_library.c world/transport/mpi_search.c
   world/transport/port.c world/transport/request.c
   world/watch/census.c world/watch/link.c world/watch/watch.c
@@ -17,8 +17,8 @@ add_library(lockstep_engine_parts OBJECT
   strategy/flow.c strategy/gather.c strategy/layout.c strategy/reducer.c strategy/reduction.c strategy/registry.c
   strategy/settle.c
   checkpoint/folder.c checkpoint/listing.c checkpoint/manifest.c checkpoint/reader.c
-  step/carried.c step/declare.c step/device_step.c step/devices.c step/engine.c step/engine_state.c step/extras.c
-  step/gradients.c step/groups.c step/optimizers.c step/prepare.c step/start.c step/terms.c step/transfer.c
+  step/declare.c step/device_step.c step/devices.c step/engine.c step/engine_state.c step/extra_calls.c
+  step/extras.c step/gradients.c step/groups.c step/optimizers.c step/prepare.c step/start.c step/terms.c step/transfer.c
   step/weights.c
   trainer/create.c trainer/deal.c trainer/devices.c trainer/filename.c trainer/fit.c trainer/keeper.c
   trainer/monitors.c trainer/poll.c trainer/pooling.c trainer/queue.c trainer/rounds.c trainer/sampler.c

@@ -4,8 +4,10 @@
  * dealt to that device (perhaps none), `pullback`, and after the device's next wait `finish_units`.
  * Where terms are exchanged with other devices or ranks, that wait and `finish_units` come before `pullback`.
  * `finish_units` follows every `run_units` that succeeded, unless the device has failed.
+ *
  * To validate or test, the engine puts the weights in use on the host and prepares its groups there, as
  * without devices, and the trainer calls `run_units` and then `finish_units` on batches of units.
+ *
  * Calls for different devices may come from different threads at once, and then have different workers. */
 #ifndef LS_ENGINE_DEVICE_MODEL_H
 #define LS_ENGINE_DEVICE_MODEL_H
@@ -42,8 +44,8 @@ typedef struct {
      * fails the step as a unit's does, in preference to a gradient that is not finite. */
     ls_status (*finish_units)(void *context, size_t device, const ls_unit *units, size_t count);
 
-    /* While the device runs a step, this names its units in the epoch's next, so that their data can be made
-     * ready. That step may never come, so what fails here is left for `run_units` to find. */
+    /* While the device runs a step, this tells which units it will have in the next, so that their data
+     * can be made ready. That step may never come, so what fails here is left for `run_units` to find. */
     void (*expect_units)(void *context, size_t device, const ls_unit *units, size_t count);
 } ls_device_model;
 

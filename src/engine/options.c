@@ -6,6 +6,7 @@
 ls_status ls_options_copy_list(ls_pool *pool, const size_t **list, size_t count) {
     if (count == 0) return LS_OK;
     if (!*list) return ls_fail(LS_ERR_ARG, "a list of %zu entries is NULL", count);
+
     size_t *copy;
     LS_CHECK(LS_POOL_ALLOC(pool, copy, count));
     *list = memcpy(copy, *list, count * sizeof *copy);

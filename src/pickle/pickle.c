@@ -1,3 +1,4 @@
+/* The stack machine that a pickle is a program for, with records in the place of Python's objects. */
 #include "pickle/pickle.h"
 
 #include <math.h>
@@ -48,12 +49,14 @@ static ls_status push_new(machine *m, ls_pickled record) {
         LS_CHECK(LS_POOL_ALLOC(m->pool, m->spare, RECORDS_AT_ONCE));
         m->spare_end = m->spare + RECORDS_AT_ONCE;
     }
+
     ls_pickled *copy = m->spare++;
     *copy = record;
     if (!copy->text) copy->text = "";
     return push(m, copy);
 }
 
+/* Fails unless the top of the stack has `count` records with no mark among them. */
 static ls_status need(const machine *m, size_t count) {
     bool enough = m->height >= count;
     for (size_t i = 1; enough && i <= count; i++)
@@ -71,6 +74,7 @@ static ls_status close_mark(machine *m, size_t *count) {
     while (first > 0 && m->stack[first - 1])
         first--;
     if (first == 0) return damaged("a mark is missing");
+
     *count = m->height-- - first;
     memmove(&m->stack[first - 1], &m->stack[first], *count * sizeof(ls_pickled *));
     return LS_OK;
@@ -83,7 +87,9 @@ static ls_status push_integer(machine *m, size_t size, bool is_signed) {
         LS_CHECK(take(m, size, &skipped));
         return push_new(m, (ls_pickled){.kind = LS_PICKLED_OPAQUE});
     }
+
     LS_CHECK(take_unsigned(m, size, &bits));
+    /* Flipping the sign bit and subtracting it extends the sign. */
     const uint64_t sign = is_signed && size ? (uint64_t)1 << (8 * size - 1) : 0;
     const int64_t value = (int64_t)((bits ^ sign) - sign);
     return push_new(m, (ls_pickled){.kind = LS_PICKLED_INT, .integer = value, .number = (double)value});
@@ -104,6 +110,7 @@ static ls_status push_text(machine *m, const unsigned char *bytes, size_t size) 
     LS_CHECK(LS_POOL_ALLOC(m->pool, text, size + 1));
     for (size_t i = 0; i < size; i++)
         text[i] = bytes[i] < ' ' || bytes[i] == 0x7f ? '?' : bytes[i];
+
     return push_new(
         m, (ls_pickled){.kind = LS_PICKLED_TEXT, .text = (char *)text, .bytes = bytes, .size = size});
 }
@@ -113,6 +120,7 @@ static ls_status push_counted(machine *m, size_t count_size, bool is_text) {
     const unsigned char *bytes;
     LS_CHECK(take_unsigned(m, count_size, &size));
     LS_CHECK(take(m, size, &bytes));
+
     if (is_text) return push_text(m, bytes, size);
     return push_new(m, (ls_pickled){.kind = LS_PICKLED_OPAQUE, .bytes = bytes, .size = size});
 }
@@ -130,12 +138,14 @@ static ls_status make_name(machine *m) {
     if (member->kind != LS_PICKLED_TEXT || module->kind != LS_PICKLED_TEXT ||
         strnlen(member->text, LONGEST_NAME) + strnlen(module->text, LONGEST_NAME) >= LONGEST_NAME)
         return damaged("a name is no short text");
+
     const char *name = ls_pool_format(m->pool, "%s.%s", module->text, member->text);
     if (!name) return LS_ERR_MEMORY;
     if (!m->is_expected(name))
         return ls_fail(LS_ERR_INPUT,
                        "the pickle names %s, which is no part of the files that are read. Nothing was run",
                        name);
+
     return push_new(m, (ls_pickled){.kind = LS_PICKLED_NAME, .text = name});
 }
 
@@ -156,6 +166,7 @@ static ls_status move_items(machine *m, size_t count, ls_pickled *target) {
         if (target->count) memcpy(items, target->items, target->count * sizeof(ls_pickled *));
         target->items = items;
     }
+
     m->height -= count;
     for (size_t i = 0; i < count; i++)
         target->items[target->count++] = m->stack[m->height + i];
@@ -174,6 +185,7 @@ static ls_status append_items(machine *m, size_t count) {
     LS_CHECK(need(m, count + 1));
     ls_pickled *list = m->stack[m->height - count - 1];
     if (list->kind == LS_PICKLED_LIST) return move_items(m, count, list);
+
     m->height -= count;
     return list->kind == LS_PICKLED_OBJECT ? LS_OK : damaged("it appends to what is no list");
 }
@@ -189,6 +201,7 @@ static ls_status set_items(machine *m, size_t count) {
     if ((dict->count + count) / 2 > LS_PICKLE_MAX_ENTRIES)
         return ls_fail(LS_ERR_INPUT, "the pickle has a dict with more than the limit of %d entries",
                        LS_PICKLE_MAX_ENTRIES);
+
     return move_items(m, count, dict);
 }
 
@@ -211,12 +224,14 @@ static ls_status set_state(machine *m) {
     return LS_OK;
 }
 
-/* Picklers number the memo as they go, so an index is at most the next one. Size 0 stands for that. */
+/* Stores the top of the stack in the memo. Picklers number the memo as they go, so an index is at most the
+ * next free one. An `index_size` of 0 stands for that one. */
 static ls_status remember(machine *m, size_t index_size) {
     uint64_t index = m->memo_count;
     if (index_size) LS_CHECK(take_unsigned(m, index_size, &index));
     LS_CHECK(need(m, 1));
     if (index > m->memo_count) return damaged("its memo has a gap");
+
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     if (index == m->memo_count) LS_CHECK(LS_RESERVE(m->memo, m->memo_capacity, ++m->memo_count));
     m->memo[index] = m->stack[m->height - 1];
@@ -290,6 +305,7 @@ static ls_status run(machine *m, const ls_pickled **out) {
     for (size_t count = 0; count < LS_PICKLE_MAX_OPCODES; count++) {
         uint64_t opcode;
         LS_CHECK(take_unsigned(m, 1, &opcode));
+
         if (opcode == LS_OP_STOP) {
             LS_CHECK(need(m, 1));
             *out = pop(m);
@@ -306,8 +322,10 @@ ls_status ls_pickle_read_next(ls_pool *pool, const unsigned char **bytes, const 
     if (end - *bytes > LS_PICKLE_MAX_BYTES)
         return ls_fail(LS_ERR_INPUT, "the pickle is larger than the limit of %d MiB",
                        LS_PICKLE_MAX_BYTES >> 20);
+
     machine m = {pool, is_expected, .at = *bytes, .end = end};
     const ls_status status = run(&m, out);
+
     free(m.stack);
     free(m.memo);
     *bytes = m.at;
@@ -320,13 +338,14 @@ ls_status ls_pickle_read(ls_pool *pool, const void *bytes, size_t size, bool (*i
     return ls_pickle_read_next(pool, &at, at + size, is_expected, out);
 }
 
-/* Each byte stands as one character, in UTF-8. */
+/* Protocol 2 stores each byte as the Latin-1 character of that code, and the text in UTF-8. */
 static ls_status decode_latin1(ls_pool *pool, const ls_pickled *text, const unsigned char **bytes,
                                size_t *size) {
     unsigned char *decoded;
     LS_CHECK(LS_POOL_ALLOC(pool, decoded, text->size));
     *bytes = decoded;
     *size = 0;
+
     for (const unsigned char *at = text->bytes, *end = at + text->size; at < end; at++) {
         unsigned code = *at;
         if (code >= 0x80) {
@@ -345,6 +364,7 @@ ls_status ls_pickled_bytes(ls_pool *pool, const ls_pickled *record, const unsign
         *size = record->size;
         return LS_OK;
     }
+
     const bool is_encoded = strcmp(ls_pickled_text(record), "_codecs.encode") == 0;
     const ls_pickled *text = is_encoded ? ls_pickled_item(record->arguments, 0) : NULL;
     if (!text || text->kind != LS_PICKLED_TEXT) return damaged("it has something else in the place of bytes");

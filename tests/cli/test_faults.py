@@ -20,7 +20,7 @@ IN_A_COLLECTIVE = r", while rank \d waits in collective \d+ \(.+\).*"
 LIBRARY_FAULTS = {
     "groups": (
         2,
-        r"5 the ranks have waited for each other for 2 s: rank 0 is in .*, but rank 1 .* group of 3",
+        r"5 the ranks have waited for each other for 2 s: rank 0 is in .*, but rank 1 .* sub-world of 3",
     ),
     "leaves": ("inf", rf"5 rank 1 \(host {HOST}\) has left the job{IN_A_COLLECTIVE}"),
     "exits": ("inf", rf"5 the process exited with status 3 \(on rank 1, host {HOST}\)"),
@@ -30,6 +30,7 @@ LIBRARY_FAULTS = {
     "frozen_at_end": (3, "0 done"),
     "slow": (3, "0 done"),
     "slow_at_end": (3, "0 done"),
+    "suspended": (30, "0 done"),
     "keeps_world": ("inf", "0 done"),
 }
 

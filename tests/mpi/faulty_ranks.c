@@ -4,8 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "lockstep/world.h"
 
 static const char *fault;
@@ -36,6 +39,28 @@ static ls_status meet_in_different_groups(ls_world *world) {
     return status;
 }
 
+/* As under Ctrl-Z, or Slurm's gang scheduling. The rank's clock then lags behind the system's. */
+static void be_suspended(void) {
+    const pid_t waker = fork();
+    while (waker == 0) {
+        sleep(1);
+        if (getppid() == 1 || kill(getppid(), SIGCONT) != 0) _exit(0);
+    }
+
+    ls_clock_leave_out_suspensions();
+    usleep(200000); /* for the clock's first tick */
+    raise(SIGSTOP);
+    kill(waker, SIGKILL);
+    waitpid(waker, NULL, 0);
+}
+
+/* While the rank sleeps, so must the thread that sends its heartbeats. */
+static ls_status rest(void) {
+    const clock_t before = clock();
+    sleep(1);
+    return clock() - before < CLOCKS_PER_SEC / 20 ? LS_OK : ls_raise(LS_ERR_COMM, "an idle rank spins");
+}
+
 static ls_status work(ls_world *world) {
     if (is("groups")) return meet_in_different_groups(world);
     if (rank == 2 && is("fails_beside_long_work")) pause();
@@ -44,6 +69,7 @@ static ls_status work(ls_world *world) {
     if (is("fails") || is("fails_beside_long_work")) return ls_raise(LS_ERR_MEMORY, "no room for the frame");
     if (is("exits")) exit(3);
     if (is("slow")) sleep(4);
+    if (is("suspended") && rest() != LS_OK) return LS_ERR_COMM;
     return ls_world_barrier(world);
 }
 
@@ -52,6 +78,7 @@ int main(int argc, char **argv) {
     fault = argv[1];
     rank = ls_launcher_rank();
     if (rank == 1 && is("frozen_at_start")) raise(SIGSTOP);
+    if (rank == 1 && is("suspended")) be_suspended();
     ls_world_options options = LS_WORLD_DEFAULTS;
     if (rank == 2 && is("fails_beside_long_work")) options.on_failure = break_off;
     ls_world *world;

@@ -61,7 +61,7 @@ size_t ls_device_free_bytes(ls_device *device) {
     return bytes;
 }
 
-/* Whether there is work to do in a range that lies within the buffer. */
+/* Whether the range is not empty. One that passes the buffer's end is noted as the device's failure. */
 static bool check_range(const char *what, const ls_buffer *buffer, size_t offset, size_t bytes) {
     if (offset <= buffer->bytes && bytes <= buffer->bytes - offset) return bytes > 0;
     return ls_queue_note(buffer->device,
@@ -86,6 +86,7 @@ void ls_buffer_copy(ls_buffer *to, size_t to_offset, const ls_buffer *from, size
                     size_t bytes) {
     if (!check_range("a copy", to, to_offset, bytes) || !check_range("a copy", from, from_offset, bytes))
         return;
+
     if (from->device != to->device)
         ls_queue_note(to->device, ls_fail(LS_ERR_ARG, "a copy comes from another device"));
     else if (to == from && to_offset < from_offset + bytes && from_offset < to_offset + bytes)

@@ -15,8 +15,8 @@
 #endif
 #include <xxhash.h>
 
-#include "base/device/library.h"
 #include "base/file.h"
+#include "base/variable.h"
 
 enum { MOST_ENTRY_BYTES = 1 << 30, LIFE_SECONDS = 30 * 24 * 3600 };
 
@@ -41,6 +41,7 @@ static bool find_folder(char folder[PATH_MAX]) {
     char parent[PATH_MAX];
     if (!name_parent(parent) || ls_make_folders(parent) != LS_OK) return false;
     if (snprintf(folder, PATH_MAX, "%s/kernels-%ld", parent, (long)geteuid()) >= PATH_MAX) return false;
+
     mkdir(folder, 0700);
     struct stat info;
     return lstat(folder, &info) == 0 && S_ISDIR(info.st_mode) && is_ours_alone(&info);
@@ -76,6 +77,7 @@ void ls_cache_write(ls_digest key, const char *binary, size_t size) {
     ls_draft draft;
     if (ls_draft_open(path, &draft) != LS_OK) return;
     draft.is_disposable = true;
+
     const ls_digest digest = ls_digest_of(binary, size, key);
     fwrite(binary, 1, size, draft.stream);
     fwrite(&digest, sizeof digest, 1, draft.stream);

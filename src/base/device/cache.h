@@ -10,7 +10,7 @@ typedef struct {
     uint64_t high, low;
 } ls_digest;
 
-/* Of the bytes and of all that `earlier` was made of. */
+/* The digest of these bytes together with all the bytes that `earlier` was made from. */
 ls_digest ls_digest_of(const void *bytes, size_t size, ls_digest earlier);
 
 /* Whether there is a whole entry. The caller frees *binary. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/c_locale.h"
-#include "base/device/library.h"
+#include "base/variable.h"
 
 ls_status ls_device_memory_cap(size_t *bytes) {
     const char *given = ls_variable("LS_DEVICE_MEMORY_MB");

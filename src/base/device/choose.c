@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/device/cache.h"
-#include "base/device/library.h"
 #include "base/device/self_test.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/variable.h"
 
 /* The drivers heed these themselves. Slurm sets them for the GPUs that it grants. */
 static const char *const visibility_variables[] = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",

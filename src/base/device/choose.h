@@ -20,11 +20,12 @@ ls_status ls_device_wish_read(const char *flag, ls_device_wish *wish);
  * variables that hide GPUs say the same. */
 uint64_t ls_device_view(ls_device_wish wish);
 
+/* Where a rank stands among those that share its devices. */
 typedef struct {
     size_t place, sharers; /* this rank among those of its node that have its view */
     size_t wanted;         /* how many they should use together, if that is more than one each */
     uint64_t listed;       /* the numbers to keep to, if any of them is there */
-    double timeout;
+    double timeout;        /* for ls_device_set_timeout() */
 } ls_device_seat;
 
 typedef struct {

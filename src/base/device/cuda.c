@@ -36,8 +36,8 @@ static ls_status check(unsigned code, const char *what) {
 
 #define CALL(name, ...) check(cu.name(__VA_ARGS__), #name)
 
-/* The current context belongs to the thread, which may be another one than last time, or drive two devices.
- */
+/* Makes the device's context current. Every call does so, because the calling thread may differ from the
+ * last one, or may drive two devices. */
 static ls_status enter(const session *s) {
     return CALL(cuCtxSetCurrent, s->context);
 }
@@ -49,14 +49,17 @@ static ls_status count_devices(size_t *count) {
     if (device_count == 0) {
         if (ls_library_load("libcuda.so.1", names, LS_COUNT(names), &cu) != LS_OK)
             return ls_fail_within(LS_ERR_INPUT, "CUDA's driver is not installed");
+
         const unsigned code = cu.cuInit(0);
         if (code != LS_CUDA_ERROR_NO_DEVICE && code != LS_CUDA_ERROR_STUB_LIBRARY) {
             LS_CHECK(check(code, "starting CUDA"));
             LS_CHECK(CALL(cuDeviceGetCount, &device_count));
         }
     }
+
     *count = (size_t)device_count;
     if (device_count) return LS_OK;
+
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     return visible ? ls_fail(LS_ERR_INPUT, "CUDA finds no device, with CUDA_VISIBLE_DEVICES='%s'", visible)
                    : ls_fail(LS_ERR_INPUT, "CUDA finds no device");
@@ -80,6 +83,7 @@ static ls_status open_compiler(session *s, ls_connection *connection) {
     LS_CHECK(CALL(cuDeviceGetAttribute, &major, LS_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, s->device));
     LS_CHECK(CALL(cuDeviceGetAttribute, &minor, LS_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, s->device));
     LS_CHECK(ls_nvrtc_open(version / 1000, 10 * major + minor, &s->nvrtc));
+
     snprintf(connection->compiler, sizeof connection->compiler, "CUDA %d | %s", version,
              s->nvrtc.description);
     return LS_OK;
@@ -100,6 +104,7 @@ static ls_status open_device(const ls_device_info *info, ls_connection *connecti
 
     for (size_t i = 0; i < LS_FENCES; i++)
         LS_CHECK(CALL(cuEventCreate, &s->fences[i], LS_CU_EVENT_DISABLE_TIMING));
+
     if (!connection->times_launches) return LS_OK;
     LS_CHECK(CALL(cuEventCreate, &s->before_launch, LS_CU_EVENT_DEFAULT));
     return CALL(cuEventCreate, &s->after_launch, LS_CU_EVENT_DEFAULT);
@@ -116,11 +121,13 @@ static void close_device(void *state, bool answers) {
             destroy_event(s->fences[i]);
         destroy_event(s->before_launch);
         destroy_event(s->after_launch);
+
         for (const struct side *side = s->sides; side < s->sides + LS_SIDE_QUEUES; side++) {
             destroy_event(side->forked);
             destroy_event(side->ended);
             if (side->stream) cu.cuStreamDestroy_v2(side->stream);
         }
+
         if (s->staging) cu.cuMemFreeHost(s->staging);
         if (s->stream) cu.cuStreamDestroy_v2(s->stream);
         cu.cuDevicePrimaryCtxRelease_v2(s->device);
@@ -197,7 +204,7 @@ static ls_status launch(const session *s, const ls_command *command) {
     }
 
     if (s->before_launch) LS_CHECK(CALL(cuEventRecord, s->before_launch, s->stream));
-    LS_CHECK(CALL(cuLaunchKernel, command->kernel->handle, (unsigned)command->groups, 1, 1,
+    LS_CHECK(CALL(cuLaunchKernel, command->kernel->handle, (unsigned)command->work_groups, 1, 1,
                   (unsigned)command->kernel->threads, 1, 1, 0, s->stream, places, NULL));
     return s->after_launch ? CALL(cuEventRecord, s->after_launch, s->stream) : LS_OK;
 }

@@ -27,14 +27,14 @@ typedef struct {
     char title[160]; /* such as "cuda:0 NVIDIA H100" */
     bool is_gpu;
     size_t memory_bytes, most_buffer_bytes;
-    const char *lacks; /* what the driver admits that the device lacks for the CPU's bits, or NULL */
+    const char *lacks; /* what it lacks to give the CPU's bits, by its driver's own account, or NULL */
 } ls_device_info;
 
 /* "cuda" or "opencl". */
 const char *ls_driver_name(ls_driver driver);
 
-/* Loads a driver and counts its devices. With none it is LS_ERR_INPUT, and says why; any other failure is
- * that of a broken driver. GPUs come first. */
+/* Loads a driver and counts its devices, of which the GPUs come first. LS_ERR_INPUT means that there is no
+ * such driver or that it has no device. Any other failure means that the driver is broken. */
 ls_status ls_device_count(ls_driver driver, size_t *count);
 
 ls_status ls_device_describe(ls_driver driver, size_t index, ls_device_info *info);
@@ -47,7 +47,8 @@ void ls_device_close(ls_device *device);
 
 const ls_device_info *ls_device_get_info(const ls_device *device);
 
-/* How long the device may go without progress before it counts as failed. It starts at this many seconds. */
+/* Sets how long the device may go without progress before it counts as failed. The default is
+ * LS_DEVICE_TIMEOUT seconds. */
 #define LS_DEVICE_TIMEOUT 120.0
 void ls_device_set_timeout(ls_device *device, double seconds);
 
@@ -68,8 +69,8 @@ void ls_buffer_download(void *to, const ls_buffer *from, size_t offset, size_t b
 void ls_buffer_copy(ls_buffer *to, size_t to_offset, const ls_buffer *from, size_t from_offset, size_t bytes);
 void ls_buffer_clear(ls_buffer *buffer, size_t offset, size_t bytes);
 
-/* Compiles dialect.cl and then `source`, or takes the result from the cache. It lasts as long as the device.
- */
+/* Compiles dialect.cl followed by `source`, or takes the result from the cache. The program lasts as long
+ * as the device. */
 ls_status ls_program_compile(ls_device *device, const char *source, ls_program **out);
 
 /* `threads` is the number in the kernel's KERNEL(threads). */
@@ -97,11 +98,11 @@ static inline ls_argument ls_double_argument(double value) {
     return argument;
 }
 
-/* Queues `groups` groups of the kernel's threads. With none it does nothing. */
-void ls_kernel_launch(ls_kernel *kernel, size_t groups, const ls_argument *arguments, size_t count);
+/* Queues the kernel to run in this many work-groups. With none it does nothing. */
+void ls_kernel_launch(ls_kernel *kernel, size_t work_groups, const ls_argument *arguments, size_t count);
 
-#define LS_LAUNCH(kernel, groups, ...)                                                                       \
-    ls_kernel_launch((kernel), (groups), (const ls_argument[]){__VA_ARGS__},                                 \
+#define LS_LAUNCH(kernel, work_groups, ...)                                                                  \
+    ls_kernel_launch((kernel), (work_groups), (const ls_argument[]){__VA_ARGS__},                            \
                      sizeof((const ls_argument[]){__VA_ARGS__}) / sizeof(ls_argument))
 
 /* Launches, copies and clears between these two are recorded, and do not run. Nothing else may be queued. */

@@ -28,7 +28,7 @@ typedef unsigned long long uint64;
 #define FUNCTION static inline
 #define GLOBAL __global
 #define CONSTANT __constant
-#define SHARED __local /* declares an array of the group's, at the top of a kernel */
+#define SHARED __local /* declares an array of the work-group's, at the top of a kernel */
 #define LOCAL __local  /* qualifies a pointer into one */
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 #define THREAD ((int)get_local_id(0))

@@ -1,4 +1,5 @@
-/* What a driver does for device.h. The front checks the arguments, keeps the failure and does all waiting. */
+/* What a driver does for device.h. The front end, which is the rest of this folder, checks the arguments,
+ * keeps the first failure and does all the waiting. */
 #ifndef LS_BASE_DEVICE_DRIVER_H
 #define LS_BASE_DEVICE_DRIVER_H
 
@@ -42,11 +43,11 @@ typedef struct {
     void *staged; /* the host's side of an upload or a download */
 
     ls_kernel *kernel;
-    size_t groups, argument_count;
+    size_t work_groups, argument_count;
     ls_argument arguments[LS_MOST_ARGUMENTS];
 } ls_command;
 
-/* Places in the queue whose passing the host can ask about. */
+/* A fence is a place in the queue. The host can ask whether the device has passed it. */
 enum { LS_FENCES = 4 };
 
 /* Queues beside the main one, for graphs that may run at the same time. */
@@ -54,16 +55,18 @@ enum { LS_SIDE_QUEUES = 8 };
 
 /* One open device. */
 typedef struct {
-    size_t staging_bytes; /* given */
-    bool times_launches;  /* given */
+    /* The front end sets these two before open(). */
+    size_t staging_bytes;
+    bool times_launches;
 
+    /* The driver sets the rest. */
     void *state;
     char *staging;      /* pinned memory of the host's */
     char compiler[768]; /* all but the source that decides what a compilation gives */
     bool has_own_cache;
 } ls_connection;
 
-/* No call may wait for the queue. The front empties it before those that a driver could make wait. */
+/* No call may wait for the queue. The front end empties the queue before any call that could block on it. */
 typedef struct {
     ls_status (*count)(size_t *count);
     ls_status (*describe)(size_t index, ls_device_info *info);
@@ -93,7 +96,8 @@ typedef struct {
     ls_status (*submit_graph)(void *state, void *graph);
     void (*release_graph)(void *state, void *graph);
 
-    /* The graph follows what the main queue has so far. That goes on without it, until it joins that side. */
+    /* Runs a graph on a side queue, after all that the main queue holds so far. The main queue does not
+     * wait for the graph until it joins that side. */
     ls_status (*submit_graph_aside)(void *state, void *graph, size_t side);
     ls_status (*join_side)(void *state, size_t side);
 } ls_driver_ops;

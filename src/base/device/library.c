@@ -10,6 +10,7 @@
 ls_status ls_library_load(const char *file, const char *const *names, size_t count, void *functions) {
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
     if (!library) return ls_fail(LS_ERR_INPUT, "%s", dlerror());
+
     for (size_t i = 0; i < count; i++) {
         void *function = dlsym(library, names[i]);
         if (!function) return ls_fail(LS_ERR_INPUT, "%s is too old: it lacks %s", file, names[i]);
@@ -18,11 +19,12 @@ ls_status ls_library_load(const char *file, const char *const *names, size_t cou
     return LS_OK;
 }
 
-/* A second thread would save what the first one's driver had put there. */
+/* Without turns, a second thread would save the handlers that the first one's driver had just installed. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
 void ls_host_save(ls_host_state *host) {
     static const int sent_by_others[] = {SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+
     pthread_mutex_lock(&turn);
     for (int number = 1; number < (int)LS_COUNT(host->actions); number++)
         sigaction(number, NULL, &host->actions[number]);
@@ -41,12 +43,8 @@ void ls_host_restore(const ls_host_state *host) {
         if (sigaction(number, NULL, &now) == 0 && now.sa_handler != host->actions[number].sa_handler)
             sigaction(number, &host->actions[number], NULL);
     }
+
     ls_float_modes_leave(&host->float_modes);
     pthread_sigmask(SIG_SETMASK, &host->mask, NULL);
     pthread_mutex_unlock(&turn);
-}
-
-const char *ls_variable(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
 }

@@ -8,8 +8,8 @@
 
 #include "base/status.h"
 
-/* A driver's functions are a list of X(result, name, parameters), and its constants one of X(name, value).
- * These make of them a struct of pointers, their names in the same order, and an enum. */
+/* A driver's functions are listed as X(result, name, parameters), and its constants as X(name, value).
+ * These macros turn such lists into a struct of pointers, the names in the same order, and an enum. */
 // NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration
 #define LS_FUNCTION_POINTER(result, name, parameters) result(*name) parameters;
 #define LS_FUNCTION_NAME(result, name, parameters) #name,
@@ -25,12 +25,10 @@ typedef struct {
     fenv_t float_modes;
 } ls_host_state;
 
-/* One thread at a time is between these two, in the default floating-point modes. The signals that ask for a
- * stop are held back from it, and so for good from the threads that the driver starts. */
+/* Calls that may start a driver or its compiler go between these two. Only one thread is there at a time,
+ * and it runs in the default floating-point modes. The signals that ask for a stop are blocked meanwhile,
+ * so the threads that the driver starts never receive them. */
 void ls_host_save(ls_host_state *host);
 void ls_host_restore(const ls_host_state *host);
-
-/* NULL if it is not set, or empty. */
-const char *ls_variable(const char *name);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/installed.h"
 #include "base/memory.h"
+#include "base/variable.h"
 
 /* With these the arithmetic is the CPU's. */
 static const char *const exact_options[] = {"--fmad=false", "--ftz=false", "--prec-div=true",
@@ -24,12 +25,14 @@ static bool knows(const ls_nvrtc *nvrtc, int architecture) {
     if (nvrtc->nvrtcGetNumSupportedArchs(&count) || count > MOST_ARCHITECTURES ||
         nvrtc->nvrtcGetSupportedArchs(known))
         return false;
+
     for (int i = 0; i < count; i++)
         if (known[i] == architecture) return true;
     return false;
 }
 
-/* Any NVRTC of that major version will do for an architecture of 0. */
+/* Loads the first NVRTC of this major version that knows `architecture`, or just the first if that is 0.
+ * `file` receives its path. */
 static bool load(int major, int architecture, ls_nvrtc *nvrtc, char file[PATH_MAX]) {
     static const char *const names[] = {LS_NVRTC_FUNCTIONS(LS_FUNCTION_NAME)};
     const char *home = ls_variable("CUDA_HOME");
@@ -72,6 +75,7 @@ ls_status ls_nvrtc_open(int driver_major, int architecture, ls_nvrtc *nvrtc) {
             "no NVRTC of CUDA %d or earlier that knows sm_%d was found: install the package's extra "
             "[cuda], or set CUDA_HOME to a toolkit",
             driver_major, architecture);
+
     LS_CHECK(CALL(nvrtc, nvrtcVersion, &major, &minor));
     snprintf(nvrtc->target, sizeof nvrtc->target, "--gpu-architecture=sm_%d", architecture);
 
@@ -92,6 +96,7 @@ static ls_status append_result(const ls_nvrtc *nvrtc, ls_nvrtc_program program, 
     LS_CHECK(is_log ? CALL(nvrtc, nvrtcGetProgramLogSize, program, &size)
                     : CALL(nvrtc, nvrtcGetCUBINSize, program, &size));
     LS_CHECK(LS_ALLOC(bytes, size + 1));
+
     const ls_status status =
         is_log ? CALL(nvrtc, nvrtcGetProgramLog, program, bytes) : CALL(nvrtc, nvrtcGetCUBIN, program, bytes);
     ls_text_append(text, bytes, is_log ? strlen(bytes) : size);
@@ -108,6 +113,7 @@ ls_status ls_nvrtc_compile(const ls_nvrtc *nvrtc, const char *source, ls_text *b
 
     ls_nvrtc_program program;
     LS_CHECK(CALL(nvrtc, nvrtcCreateProgram, &program, source, "kernels", 0, NULL, NULL));
+
     ls_status status = CALL(nvrtc, nvrtcCompileProgram, program, count, options);
     if (status == LS_OK) {
         status = append_result(nvrtc, program, false, binary);
@@ -118,6 +124,7 @@ ls_status ls_nvrtc_compile(const ls_nvrtc *nvrtc, const char *source, ls_text *b
             ls_set_error("%s:\n%s", ls_last_error(), ls_text_string(&log));
         ls_text_release(&log);
     }
+
     nvrtc->nvrtcDestroyProgram(&program);
     return status;
 }

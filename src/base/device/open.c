@@ -7,6 +7,7 @@
 #include "base/device/queue.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/variable.h"
 
 static const struct {
     const char *name;
@@ -50,7 +51,7 @@ ls_status ls_device_open(ls_driver driver, size_t index, ls_device **out) {
     device->info = info;
     device->driver = drivers[driver].ops;
     device->timeout = LS_DEVICE_TIMEOUT;
-    device->connection.staging_bytes = (size_t)LS_FENCES * LS_STRETCH_BYTES;
+    device->connection.staging_bytes = (size_t)LS_FENCES * LS_SECTION_BYTES;
     device->connection.times_launches = ls_variable("LS_DEVICE_PROFILE") != NULL;
 
     ls_host_state host;
@@ -61,6 +62,7 @@ ls_status ls_device_open(ls_driver driver, size_t index, ls_device **out) {
         ls_device_close(device);
         return ls_fail_within(status, "cannot open %s", info.title);
     }
+
     *out = device;
     return LS_OK;
 }

@@ -51,7 +51,7 @@ static ls_status check(int code, const char *what) {
 
 /* Finding devices */
 
-/* 0 if the driver does not know the question. */
+/* Asks the driver for a number. It is 0 if the driver does not know the question. */
 static uint64_t number_of(ls_cl_device device, uint32_t question) {
     uint64_t answer = 0;
     return cl.clGetDeviceInfo(device, question, sizeof answer, &answer, NULL) == 0 ? answer : 0;
@@ -91,13 +91,16 @@ static ls_status count_devices(size_t *count) {
     if (device_count == 0) {
         if (ls_library_load("libOpenCL.so.1", names, LS_COUNT(names), &cl) != LS_OK)
             return ls_fail_within(LS_ERR_INPUT, "OpenCL is not installed");
+
         ls_cl_platform platforms[MOST_PLATFORMS];
         uint32_t platform_count = 0;
         if (cl.clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != 0) platform_count = 0;
+        /* The first round takes the GPUs, and the second the rest. */
         for (int gpus = 1; gpus >= 0; gpus--)
             for (size_t i = 0; i < ls_min_size(platform_count, MOST_PLATFORMS); i++)
                 add_devices(platforms[i], gpus);
     }
+
     *count = device_count;
     return device_count ? LS_OK : ls_fail(LS_ERR_INPUT, "OpenCL finds no device");
 }
@@ -145,8 +148,9 @@ static ls_status open_device(const ls_device_info *info, ls_connection *connecti
     const answer version = text_of(s->device, LS_CL_DEVICE_VERSION);
     snprintf(connection->compiler, sizeof connection->compiler, "%s | %.256s | %.256s | %.100s", info->name,
              version.text, text_of(s->device, LS_CL_DRIVER_VERSION).text, s->options);
-    /* PoCL compiles a kernel at its first launch, and keeps it. To give a binary it compiles all once more.
-     */
+
+    /* PoCL compiles a kernel at its first launch, and caches it. If we asked for a binary, it would
+     * compile everything once more. */
     connection->has_own_cache = strcasestr(version.text, "pocl") != NULL;
 
     CREATE(s->context, clCreateContext, NULL, 1, &s->device, NULL, NULL);
@@ -171,9 +175,11 @@ static void close_device(void *state, bool answers) {
     if (answers) {
         if (s->staging) cl.clEnqueueUnmapMemObject(s->queue, s->staging_buffer, s->staging, NO_EVENTS);
         if (s->queue) cl.clFinish(s->queue);
+
         for (size_t i = 0; i < LS_FENCES; i++)
             vacate(&s->fences[i]);
         vacate(&s->last_launch);
+
         if (s->staging_buffer) cl.clReleaseMemObject(s->staging_buffer);
         if (s->queue) cl.clReleaseCommandQueue(s->queue);
         if (s->context) cl.clReleaseContext(s->context);
@@ -194,7 +200,8 @@ static ls_status allocate(void *state, size_t bytes, void **memory) {
     ls_cl_memory made;
     CREATE(made, clCreateBuffer, s->context, LS_CL_MEM_READ_WRITE, bytes, NULL);
 
-    /* A driver finds room for a buffer only when a command needs it. */
+    /* A driver finds room for a buffer only when a command needs it. This one makes a full device fail
+     * now. */
     const ls_status status = CALL(clEnqueueMigrateMemObjects, s->queue, 1, &made,
                                   LS_CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, NO_EVENTS);
     if (status == LS_OK)
@@ -216,6 +223,7 @@ static ls_status explain_build(const session *s, ls_cl_program program, ls_statu
     char *log;
     cl.clGetProgramBuildInfo(program, s->device, LS_CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
     LS_CHECK(LS_ALLOC(log, size + 1));
+
     cl.clGetProgramBuildInfo(program, s->device, LS_CL_PROGRAM_BUILD_LOG, size, log, NULL);
     ls_set_error("%s:\n%s", ls_last_error(), log);
     free(log);
@@ -226,18 +234,20 @@ static ls_status explain_build(const session *s, ls_cl_program program, ls_statu
 static ls_status build(session *s, ls_cl_program program) {
     ls_status status = CALL(clBuildProgram, program, 1, &s->device, s->options, NULL, NULL);
     if (status == LS_OK) return LS_OK;
+
     status = explain_build(s, program, status);
     unload(s, program);
     return status;
 }
 
-/* A driver need not give one. */
+/* Appends the program's binary if the driver gives one, which it need not. */
 static void append_binary(ls_cl_program program, ls_text *binary) {
     size_t size = 0;
     char *bytes;
     if (cl.clGetProgramInfo(program, LS_CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL) != 0 ||
         LS_ALLOC(bytes, size) != LS_OK)
         return;
+
     if (cl.clGetProgramInfo(program, LS_CL_PROGRAM_BINARIES, sizeof bytes, &bytes, NULL) == 0)
         ls_text_append(binary, bytes, size);
     free(bytes);
@@ -287,7 +297,8 @@ static ls_status launch(session *s, const ls_command *command) {
         const void *value = argument->buffer ? (const void *)&argument->buffer->handle : &argument->bits;
         LS_CHECK(CALL(clSetKernelArg, kernel->handle, i, sizeof argument->bits, value));
     }
-    const size_t work_items = command->groups * kernel->threads;
+
+    const size_t work_items = command->work_groups * kernel->threads;
     return CALL(clEnqueueNDRangeKernel, s->queue, kernel->handle, 1, NULL, &work_items, &kernel->threads, 0,
                 NULL, s->times_launches ? vacate(&s->last_launch) : NULL);
 }

@@ -25,6 +25,7 @@ ls_status ls_profile_write(const ls_device *device, const char *path) {
     ls_status status = ls_text_status(&lines);
     if (status == LS_OK && write(file, lines.bytes, lines.length) != (ssize_t)lines.length)
         status = ls_fail(LS_ERR_IO, "cannot write %s: %s", path, strerror(errno));
+
     ls_text_release(&lines);
     close(file);
     return status;

@@ -28,7 +28,8 @@ ls_status ls_queue_status(const ls_device *device) {
 }
 
 static ls_status await_fence(const ls_device *device, size_t fence) {
-    const double spin = device->info.is_gpu ? SPIN_SECONDS : 0; /* or it takes the device's own core */
+    /* A device that is no GPU runs on our cores, so spinning would slow it down. */
+    const double spin = device->info.is_gpu ? SPIN_SECONDS : 0;
     ls_awake_clock clock = {0};
     for (;;) {
         bool is_passed;
@@ -38,52 +39,57 @@ static ls_status await_fence(const ls_device *device, size_t fence) {
         const double waited = ls_awake_seconds(&clock);
         if (waited > device->timeout)
             return ls_fail(LS_ERR_IO, "the device has not answered for %g s", device->timeout);
+
         const double nap = fmin(fmax(NAP_SHARE * waited, SHORTEST_NAP), LONGEST_NAP);
         if (waited >= spin) nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
     }
 }
 
-static void note_loss(ls_device *device, const ls_stretch *stretch, ls_status status) {
+static void note_loss(ls_device *device, const ls_section *section, ls_status status) {
     if (status == LS_OK) return;
-    if (stretch->last_kernel)
-        ls_set_error("%s, in or before the kernel %s", ls_last_error(), stretch->last_kernel->name);
+
+    if (section->last_kernel)
+        ls_set_error("%s, in or before the kernel %s", ls_last_error(), section->last_kernel->name);
     device->is_lost = true;
     ls_queue_note(device, status);
 }
 
-/* Waits for a stretch that has been fenced, and hands out its downloads. */
+/* Waits for a section that has been fenced, and hands out its downloads. */
 static void retire(ls_device *device, size_t index) {
-    ls_stretch *stretch = &device->stretches[index];
-    if (stretch->is_fenced && !device->is_lost) note_loss(device, stretch, await_fence(device, index));
+    ls_section *section = &device->sections[index];
+    if (section->is_fenced && !device->is_lost) note_loss(device, section, await_fence(device, index));
 
     /* After a failure the caller may have released their destinations. */
-    for (size_t i = 0; i < stretch->download_count && device->failure == LS_OK; i++)
-        memcpy(stretch->downloads[i].to, stretch->downloads[i].staged, stretch->downloads[i].bytes);
-    stretch->commands = stretch->staged_bytes = stretch->download_count = 0;
-    stretch->is_fenced = false;
-    stretch->last_kernel = NULL;
+    for (size_t i = 0; i < section->download_count && device->failure == LS_OK; i++)
+        memcpy(section->downloads[i].to, section->downloads[i].staged, section->downloads[i].bytes);
+
+    section->commands = section->staged_bytes = section->download_count = 0;
+    section->is_fenced = false;
+    section->last_kernel = NULL;
 }
 
-static void end_stretch(ls_device *device) {
-    ls_stretch *stretch = &device->stretches[device->current];
+static void end_section(ls_device *device) {
+    ls_section *section = &device->sections[device->current];
     if (!device->is_lost)
-        note_loss(device, stretch, device->driver->set_fence(device->connection.state, device->current));
-    stretch->is_fenced = true;
+        note_loss(device, section, device->driver->set_fence(device->connection.state, device->current));
+    section->is_fenced = true;
+
     device->current = (device->current + 1) % LS_FENCES;
     retire(device, device->current);
 }
 
 void ls_device_flush(ls_device *device) {
-    if (device->stretches[device->current].commands) end_stretch(device);
+    if (device->sections[device->current].commands) end_section(device);
 }
 
-/* It counts as a command, so that a fence follows. */
+/* Makes the main queue wait for the side queues. That counts as a command, so that a fence will follow it. */
 static void join_sides(ls_device *device) {
-    ls_stretch *stretch = &device->stretches[device->current];
+    ls_section *section = &device->sections[device->current];
     for (size_t side = 0; side < ls_min_size(device->graphs_aside, LS_SIDE_QUEUES) && !device->is_lost;
          side++)
-        note_loss(device, stretch, device->driver->join_side(device->connection.state, side));
-    if (device->graphs_aside && !stretch->commands) stretch->commands++;
+        note_loss(device, section, device->driver->join_side(device->connection.state, side));
+
+    if (device->graphs_aside && !section->commands) section->commands++;
     device->graphs_aside = 0;
 }
 
@@ -104,17 +110,17 @@ bool ls_queue_drain(ls_device *device) {
     return !device->is_lost;
 }
 
-/* The stretch that takes one more command with `bytes` of staging, or NULL if the device has failed. */
-static ls_stretch *make_room(ls_device *device, size_t bytes) {
+/* The section that takes one more command with `bytes` of staging, or NULL if the device has failed. */
+static ls_section *make_room(ls_device *device, size_t bytes) {
     if (device->failure != LS_OK) return NULL;
-    const ls_stretch *last = &device->stretches[device->current];
-    if (last->commands == LS_STRETCH_COMMANDS || last->staged_bytes + bytes > LS_STRETCH_BYTES)
-        end_stretch(device);
+    const ls_section *last = &device->sections[device->current];
+    if (last->commands == LS_SECTION_COMMANDS || last->staged_bytes + bytes > LS_SECTION_BYTES)
+        end_section(device);
     if (device->failure != LS_OK) return NULL;
 
-    ls_stretch *stretch = &device->stretches[device->current];
-    stretch->commands++;
-    return stretch;
+    ls_section *section = &device->sections[device->current];
+    section->commands++;
+    return section;
 }
 
 static bool send(ls_device *device, const ls_command *command) {
@@ -123,12 +129,12 @@ static bool send(ls_device *device, const ls_command *command) {
     return ls_queue_note(device, status);
 }
 
-static void add_to_profile(ls_device *device, ls_kernel *kernel, size_t groups) {
+static void add_to_profile(ls_device *device, ls_kernel *kernel, size_t work_groups) {
     double seconds = 0;
     if (ls_queue_drain(device))
         ls_queue_note(device, device->driver->time_last_launch(device->connection.state, &seconds));
     kernel->profile.launches++;
-    kernel->profile.work_items += groups * kernel->threads;
+    kernel->profile.work_items += work_groups * kernel->threads;
     kernel->profile.seconds += seconds;
 }
 
@@ -137,41 +143,43 @@ void ls_queue_submit(ls_device *device, const ls_command *command) {
         ls_queue_note(device, ls_recording_add(device->open_recording, command));
         return;
     }
-    ls_stretch *stretch = make_room(device, 0);
-    if (!stretch || !send(device, command) || command->kind != LS_RUN_KERNEL) return;
 
-    stretch->last_kernel = command->kernel;
+    ls_section *section = make_room(device, 0);
+    if (!section || !send(device, command) || command->kind != LS_RUN_KERNEL) return;
+
+    section->last_kernel = command->kernel;
     device->counts.launches++;
-    if (device->connection.times_launches) add_to_profile(device, command->kernel, command->groups);
+    if (device->connection.times_launches) add_to_profile(device, command->kernel, command->work_groups);
 }
 
 void ls_queue_submit_graph(ls_device *device, void *graph) {
     if (!make_room(device, 0)) return;
-    device->stretches[device->current].last_kernel = NULL;
+    device->sections[device->current].last_kernel = NULL;
 
     void *state = device->connection.state;
     const size_t side = device->graphs_aside % LS_SIDE_QUEUES;
     if (!ls_queue_note(device, device->is_forked ? device->driver->submit_graph_aside(state, graph, side)
                                                  : device->driver->submit_graph(state, graph)))
         return;
+
     device->graphs_aside += device->is_forked;
-    end_stretch(device); /* a graph stands for many commands */
+    end_section(device); /* a graph stands for many commands */
 }
 
-static void *take_staging(ls_device *device, ls_stretch *stretch, size_t bytes) {
-    char *staged = device->connection.staging + device->current * LS_STRETCH_BYTES + stretch->staged_bytes;
-    stretch->staged_bytes += ls_round_up(bytes, LS_ALIGNMENT);
+static void *take_staging(ls_device *device, ls_section *section, size_t bytes) {
+    char *staged = device->connection.staging + device->current * LS_SECTION_BYTES + section->staged_bytes;
+    section->staged_bytes += ls_round_up(bytes, LS_ALIGNMENT);
     return staged;
 }
 
 void ls_queue_upload(ls_buffer *to, size_t offset, const char *from, size_t bytes) {
     ls_device *device = to->device;
-    for (size_t done = 0; done < bytes; done += LS_STRETCH_BYTES) {
-        const size_t size = ls_min_size(bytes - done, LS_STRETCH_BYTES);
-        ls_stretch *stretch = make_room(device, size);
-        if (!stretch) return;
+    for (size_t done = 0; done < bytes; done += LS_SECTION_BYTES) {
+        const size_t size = ls_min_size(bytes - done, LS_SECTION_BYTES);
+        ls_section *section = make_room(device, size);
+        if (!section) return;
 
-        void *staged = memcpy(take_staging(device, stretch, size), from + done, size);
+        void *staged = memcpy(take_staging(device, section, size), from + done, size);
         send(device, &(ls_command){LS_UPLOAD_BYTES, .to = to, .to_offset = offset + done, .bytes = size,
                                    .staged = staged});
     }
@@ -180,16 +188,17 @@ void ls_queue_upload(ls_buffer *to, size_t offset, const char *from, size_t byte
 
 void ls_queue_download(char *to, const ls_buffer *from, size_t offset, size_t bytes) {
     ls_device *device = from->device;
-    for (size_t done = 0; done < bytes; done += LS_STRETCH_BYTES) {
-        const size_t size = ls_min_size(bytes - done, LS_STRETCH_BYTES);
-        ls_stretch *stretch = make_room(device, size);
-        if (!stretch) return;
+    for (size_t done = 0; done < bytes; done += LS_SECTION_BYTES) {
+        const size_t size = ls_min_size(bytes - done, LS_SECTION_BYTES);
+        ls_section *section = make_room(device, size);
+        if (!section) return;
 
-        void *staged = take_staging(device, stretch, size);
-        const size_t i = stretch->download_count++;
-        stretch->downloads[i].to = to + done;
-        stretch->downloads[i].staged = staged;
-        stretch->downloads[i].bytes = size;
+        void *staged = take_staging(device, section, size);
+        const size_t i = section->download_count++;
+        section->downloads[i].to = to + done;
+        section->downloads[i].staged = staged;
+        section->downloads[i].bytes = size;
+
         send(device, &(ls_command){LS_DOWNLOAD_BYTES, .from = from, .from_offset = offset + done,
                                    .bytes = size, .staged = staged});
     }

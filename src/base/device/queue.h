@@ -5,10 +5,10 @@
 #include "base/device/cache.h"
 #include "base/device/driver.h"
 
-/* The queue is cut into stretches, each with staging memory of its own and a fence at its end. The host is
- * never more than LS_FENCES of them ahead. So a driver's own queue never fills, which would block the caller
- * with no deadline, and a long queue shows its progress. */
-enum { LS_STRETCH_COMMANDS = 64, LS_STRETCH_BYTES = 4 << 20 };
+/* The queue is cut into sections, each with staging memory of its own and a fence at its end. The host is
+ * never more than LS_FENCES sections ahead of the device. So the driver's own queue never fills, which
+ * would block the caller with no deadline, and a long queue shows its progress. */
+enum { LS_SECTION_COMMANDS = 64, LS_SECTION_BYTES = 4 << 20 };
 
 typedef struct {
     size_t commands, staged_bytes;
@@ -19,8 +19,8 @@ typedef struct {
         void *to;
         const void *staged;
         size_t bytes;
-    } downloads[LS_STRETCH_COMMANDS];
-} ls_stretch;
+    } downloads[LS_SECTION_COMMANDS];
+} ls_section;
 
 struct ls_program {
     ls_device *device;
@@ -46,7 +46,7 @@ struct ls_device {
     ls_device_counts counts;
     double timeout;
 
-    ls_stretch stretches[LS_FENCES];
+    ls_section sections[LS_FENCES];
     size_t current;
     bool is_forked;
     size_t graphs_aside; /* that the queue has yet to join */

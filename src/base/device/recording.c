@@ -4,6 +4,7 @@
 
 void ls_device_begin_recording(ls_device *device) {
     if (device->open_recording) ls_queue_note(device, ls_fail(LS_ERR_ARG, "a recording is open already"));
+
     ls_recording *recording;
     if (device->failure != LS_OK || !ls_queue_note(device, LS_ALLOC(recording, 1))) return;
     *recording = (ls_recording){.device = device, .next = device->recordings};
@@ -17,7 +18,7 @@ ls_status ls_recording_add(ls_recording *recording, const ls_command *command) {
     return LS_OK;
 }
 
-/* A profile times each launch alone. */
+/* A profile times each launch by itself, so it cannot use a graph. */
 static bool wants_graph(const ls_recording *recording) {
     const ls_device *device = recording->device;
     return device->driver->make_graph && !device->connection.times_launches && recording->count > 0 &&
@@ -59,6 +60,7 @@ void ls_recording_destroy(ls_recording *recording) {
     ls_device *device = recording->device;
     if (recording->graph && ls_queue_drain(device))
         device->driver->release_graph(device->connection.state, recording->graph);
+
     LS_UNLINK(device->recordings, recording);
     free(recording->commands);
     free(recording);

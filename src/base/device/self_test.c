@@ -30,7 +30,8 @@ static const char *const formulas[FORMULAS] = {"x * y",        "x * y + z, which
         (out)[5] = (float)((in)[0] * (in)[1]);                                                               \
     } while (0)
 
-/* All are near 1, but in every fourth case x and z are near or below the least normal number. */
+/* All operands are near 1, except that in every fourth case x and z are near or below the least normal
+ * number. */
 static void draw_operands(trial *t) {
     ls_random random;
     ls_random_seed(&random, 1);
@@ -50,6 +51,7 @@ static ls_status compute(ls_device *device, trial *t) {
     ls_kernel *kernel;
     ls_buffer *operands = NULL, *results = NULL;
     ls_recording *recording = NULL;
+
     LS_TRY(ls_program_compile(device, self_test_cl, &program));
     LS_TRY(ls_program_kernel(program, "self_test", THREADS, &kernel));
     LS_TRY(ls_buffer_create(device, sizeof t->operands, &operands));
@@ -91,10 +93,12 @@ ls_status ls_device_self_test(ls_device *device) {
     trial *t;
     LS_CHECK(LS_ALLOC(t, 1));
     const fenv_t modes = ls_float_modes_enter();
+
     draw_operands(t);
     ls_status status = compute(device, t);
     for (size_t i = 0; i < (size_t)CASES * PRECISIONS && status == LS_OK; i++)
         status = compare(device, t, i / PRECISIONS, i % PRECISIONS);
+
     ls_float_modes_leave(&modes);
     free(t);
     return status;

@@ -12,7 +12,7 @@
     }
 
 KERNEL(64) self_test(GLOBAL const double *operands, GLOBAL double *results) {
-    /* A thread learns its case from another one. */
+    /* Each thread learns its case from another thread, which tests local memory and the barrier. */
     SHARED int cases[64];
     cases[THREAD] = GROUP * 64 + THREAD;
     BARRIER();

@@ -18,7 +18,7 @@ static ls_status remove_file(const char *path) {
     return ls_fail(LS_ERR_IO, "cannot remove %s: %s", path, strerror(errno));
 }
 
-/* From the oldest, so that a kill leaves the newest. */
+/* Removes the oldest first, so that a kill leaves the newest. */
 static ls_status remove_where(const char *folder, bool (*chosen)(const ls_listed_file *file)) {
     ls_listing listing = {0};
     ls_status status = ls_listing_read(&listing, folder);
@@ -42,11 +42,12 @@ ls_status ls_checkpoint_remove_all(const char *folder) {
     return access(folder, F_OK) != 0 && errno == ENOENT ? LS_OK : remove_where(folder, is_ours);
 }
 
-/* NFS locks only a file that is open for writing, so the folder itself would not do. */
+/* Locks the folder through a file in it, since NFS locks only a file that is open for writing. */
 static ls_status lock(ls_checkpoint_folder *folder) {
     const char *path = ls_pool_format(&folder->pool, "%s/.lock", folder->path);
     if (!path) return LS_ERR_MEMORY;
     if (ls_make_writable_folder(folder->path) != LS_OK) return LS_ERR_INPUT;
+
     folder->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (folder->lock < 0) return ls_fail(LS_ERR_INPUT, "cannot write %s: %s", path, strerror(errno));
     if (flock(folder->lock, LOCK_EX | LOCK_NB) != 0) {
@@ -54,6 +55,7 @@ static ls_status lock(ls_checkpoint_folder *folder) {
         ls_log(LS_LOG_WARNING, "cannot lock %s (%s): make sure that no other run uses it", folder->path,
                strerror(errno));
     }
+
     return remove_where(folder->path, is_draft);
 }
 
@@ -62,6 +64,7 @@ static ls_status set_up(ls_checkpoint_folder *folder, const char *path, size_t k
     if (!path || !*path) return ls_fail(LS_ERR_ARG, "the folder of checkpoints has no path");
     if (keep == 0)
         return ls_fail(LS_ERR_INPUT, "the number of checkpoints to keep is 0, but must be at least 1");
+
     folder->path = ls_pool_format(&folder->pool, "%s", path);
     return folder->path ? LS_POOL_ALLOC(&folder->pool, folder->file, strlen(path) + LS_STEP_NAME_CAPACITY)
                         : LS_ERR_MEMORY;
@@ -72,6 +75,7 @@ ls_status ls_checkpoint_folder_open(ls_world *world, const char *path, size_t ke
     ls_status status = LS_ALLOC(*out, 1);
     if (status == LS_OK) status = set_up(*out, path, keep);
     if (status == LS_OK && ls_world_is_rank_zero(world)) status = lock(*out);
+
     status = ls_world_agree(world, status);
     if (status != LS_OK) {
         ls_checkpoint_folder_close(*out);
@@ -108,6 +112,7 @@ ls_status ls_checkpoint_folder_inherit_run(const ls_checkpoint_folder *folder, c
     if (pread(folder->lock, earlier, sizeof earlier - 1, 0) > 0 &&
         strspn(earlier, "0123456789abcdef") == length)
         memcpy(run, earlier, length);
+
     if (pwrite(folder->lock, run, length, 0) == (ssize_t)length) return LS_OK;
     return ls_fail(LS_ERR_IO, "cannot write %s/.lock: %s", folder->path, strerror(errno));
 }
@@ -135,8 +140,11 @@ ls_status ls_checkpoint_folder_tidy(const ls_checkpoint_folder *folder, size_t s
     LS_CHECK(check_still_ours(folder));
     ls_listing listing = {0};
     ls_status status = ls_listing_read(&listing, folder->path);
+
+    /* Once there is a checkpoint, it has the run's name, and the lock file needs it no longer. */
     if (listing.numbered > 0 && ftruncate(folder->lock, 0) != 0)
         status = ls_fail(LS_ERR_IO, "cannot write %s/.lock: %s", folder->path, strerror(errno));
+
     for (size_t i = listing.numbered, kept = 0; status == LS_OK && i-- > 0;) {
         if (listing.files[i].steps > steps)
             status = set_aside(&listing.pool, listing.files[i].path);

@@ -20,9 +20,9 @@ const char *ls_checkpoint_folder_name(ls_checkpoint_folder *folder, size_t steps
 /* LS_ERR_INPUT if it has a checkpoint. */
 ls_status ls_checkpoint_folder_check_empty(const ls_checkpoint_folder *folder);
 
-/* A launch that died before its first step-N.ckpt may have left ModelCheckpoint's files. So that the next
- * knows them for its own, the lock file has the run's name until then. This takes that name, or else writes
- * `run`. */
+/* A launch that died before its first step-N.ckpt may have left ModelCheckpoint's files, which the next
+ * launch must know for its own. So until then the lock file holds the run's name. This copies that name
+ * into `run` if there is one, and otherwise writes `run` there. */
 ls_status ls_checkpoint_folder_inherit_run(const ls_checkpoint_folder *folder, char *run);
 
 /* For a run that is at `steps`. Sets aside the checkpoints of later steps, which would pass for the newest,

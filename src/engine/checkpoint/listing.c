@@ -28,6 +28,7 @@ static int by_steps(const void *a, const void *b) {
 ls_status ls_listing_read(ls_listing *listing, const char *folder) {
     DIR *stream = opendir(folder);
     if (!stream) return ls_fail(LS_ERR_IO, "cannot list the folder %s: %s", folder, strerror(errno));
+
     ls_status status = LS_OK;
     for (const struct dirent *item = readdir(stream); item; item = readdir(stream)) {
         LS_TRY(LS_RESERVE(listing->files, listing->capacity, listing->count + 1));
@@ -38,6 +39,7 @@ ls_status ls_listing_read(ls_listing *listing, const char *folder) {
         listing->files[listing->count++] = (ls_listed_file){path, strrchr(path, '/') + 1, steps};
         listing->numbered += steps != SIZE_MAX;
     }
+
     if (listing->count) qsort(listing->files, listing->count, sizeof *listing->files, by_steps);
 done:
     closedir(stream);

@@ -21,6 +21,7 @@ void ls_manifest_add(ls_manifest *manifest, ls_entry entry, const char *format, 
     if (name) vsnprintf(name, size, format, printed);
     va_end(printed);
     va_end(measured);
+
     entry.array.name = name;
     if (name) manifest->status = LS_RESERVE(manifest->entries, manifest->capacity, manifest->count + 1);
     if (manifest->status == LS_OK) manifest->entries[manifest->count++] = entry;
@@ -41,6 +42,7 @@ ls_entry ls_entry_names(ls_manifest *manifest, const char *const *names, size_t 
     size_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += strlen(names[i]) + 1;
+
     char *joined = ls_manifest_alloc(manifest, size, 1), *end = joined;
     for (size_t i = 0; joined && i < count; i++)
         end = stpcpy(end, names[i]) + 1;
@@ -58,6 +60,7 @@ static ls_status check_shape(const ls_named_array *saved, const ls_named_array *
     if (saved->dtype == wanted->dtype && saved->rank == wanted->rank &&
         memcmp(saved->shape, wanted->shape, saved->rank * sizeof *saved->shape) == 0)
         return LS_OK;
+
     ls_text text = {0};
     describe(saved, &text);
     ls_text_printf(&text, ", but this run's is ");
@@ -73,6 +76,7 @@ static ls_status check_entry(const ls_entry *entry, const ls_checkpoint *checkpo
     if (!saved)
         return entry->kind == LS_ENTRY_OPTIONAL ? LS_OK : ls_fail(LS_ERR_INPUT, "it has no %s", wanted->name);
     LS_CHECK(check_shape(saved, wanted));
+
     const void *values = ls_checkpoint_values(checkpoint, saved);
     if (entry->kind == LS_ENTRY_FLAG && *(const uint8_t *)values > 1)
         return ls_fail(LS_ERR_INPUT, "its %s is neither 0 nor 1", wanted->name);

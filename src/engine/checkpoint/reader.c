@@ -12,7 +12,8 @@
 
 enum { BLOCK_BYTES = 1 << 20, WORD = sizeof(uint64_t) };
 
-/* Every rank holds these whole. The others are in a parameter's shape, and stay in the file. */
+/* Whether every rank holds the array whole. The other arrays are in a parameter's shape, and stay in the
+ * file. */
 static bool is_small(const ls_named_array *array) {
     static const char *const prefixes[] = {"engine/", "trainer/", "buffer/", "state/", "note/"};
     for (size_t i = 0; i < LS_COUNT(prefixes); i++)
@@ -37,21 +38,21 @@ ls_status ls_checkpoint_read(const ls_checkpoint *checkpoint, size_t offset, voi
     return LS_OK;
 }
 
-/* Makes the digest `length` bytes long, with zeros. */
-static ls_status extend(ls_text *digest, size_t length) {
-    LS_CHECK(LS_RESERVE(digest->bytes, digest->capacity, length));
-    memset(digest->bytes + digest->length, 0, length - digest->length);
-    digest->length = length;
+/* Makes the excerpt `length` bytes long, with zeros. */
+static ls_status extend(ls_text *excerpt, size_t length) {
+    LS_CHECK(LS_RESERVE(excerpt->bytes, excerpt->capacity, length));
+    memset(excerpt->bytes + excerpt->length, 0, length - excerpt->length);
+    excerpt->length = length;
     return LS_OK;
 }
 
 static size_t file_size(const ls_checkpoint *checkpoint) {
-    return *(const size_t *)(const void *)checkpoint->digest.bytes;
+    return *(const size_t *)(const void *)checkpoint->excerpt.bytes;
 }
 
 static ls_status parse_head(ls_checkpoint *checkpoint) {
-    LS_CHECK(
-        ls_safetensors_parse_head(checkpoint->digest.bytes + WORD, file_size(checkpoint), &checkpoint->file));
+    LS_CHECK(ls_safetensors_parse_head(checkpoint->excerpt.bytes + WORD, file_size(checkpoint),
+                                       &checkpoint->file));
     return says(checkpoint, "format", LS_CHECKPOINT_FORMAT)
                ? LS_OK
                : ls_fail(LS_ERR_INPUT, "it is no checkpoint of Lockstep's");
@@ -63,19 +64,22 @@ static ls_status read_head(ls_checkpoint *checkpoint, const char *path) {
     if (checkpoint->descriptor < 0 || fstat(checkpoint->descriptor, &info) != 0)
         return ls_fail(LS_ERR_INPUT, "cannot open it: %s", strerror(errno));
     if (!S_ISREG(info.st_mode)) return ls_fail(LS_ERR_INPUT, "it is no regular file");
+
     const size_t size = (size_t)info.st_size;
     char start[LS_SAFETENSORS_START] = {0};
     size_t head_size;
     LS_CHECK(ls_checkpoint_read(checkpoint, 0, start, ls_min_size(size, sizeof start)));
     if (memcmp(start, "PK\3\4", 4) == 0)
         return ls_fail(LS_ERR_INPUT, "it is a zip file, as Lightning saves, and no checkpoint of Lockstep's");
+
     LS_CHECK(ls_safetensors_head_size(start, size, &head_size));
-    LS_CHECK(extend(&checkpoint->digest, WORD + head_size));
-    memcpy(checkpoint->digest.bytes, &size, WORD);
-    LS_CHECK(ls_checkpoint_read(checkpoint, 0, checkpoint->digest.bytes + WORD, head_size));
+    LS_CHECK(extend(&checkpoint->excerpt, WORD + head_size));
+    memcpy(checkpoint->excerpt.bytes, &size, WORD);
+    LS_CHECK(ls_checkpoint_read(checkpoint, 0, checkpoint->excerpt.bytes + WORD, head_size));
     return parse_head(checkpoint);
 }
 
+/* The file's last word is the checksum of all that comes before it. */
 static ls_status verify(const ls_checkpoint *checkpoint) {
     const size_t end = file_size(checkpoint) - WORD;
     XXH3_state_t *hash = XXH3_createState();
@@ -83,12 +87,14 @@ static ls_status verify(const ls_checkpoint *checkpoint) {
     uint64_t saved = 0;
     ls_status status = hash && block ? LS_OK : ls_fail(LS_ERR_MEMORY, "out of memory");
     LS_TRY(status);
+
     XXH3_64bits_reset(hash);
     for (size_t at = 0; at < end; at += BLOCK_BYTES) {
         const size_t size = ls_min_size(BLOCK_BYTES, end - at);
         LS_TRY(ls_checkpoint_read(checkpoint, at, block, size));
         XXH3_64bits_update(hash, block, size);
     }
+
     LS_TRY(ls_checkpoint_read(checkpoint, end, &saved, WORD));
     if (saved != XXH3_64bits_digest(hash))
         status = ls_fail(LS_ERR_INPUT, "it is damaged: its checksum is wrong");
@@ -102,8 +108,9 @@ done:
 static ls_status place_arrays(ls_checkpoint *checkpoint, size_t *end) {
     size_t count, head_size;
     const ls_named_array *arrays = ls_safetensors_arrays(checkpoint->file, &count);
-    LS_CHECK(ls_safetensors_head_size(checkpoint->digest.bytes + WORD, file_size(checkpoint), &head_size));
+    LS_CHECK(ls_safetensors_head_size(checkpoint->excerpt.bytes + WORD, file_size(checkpoint), &head_size));
     LS_CHECK(LS_ALLOC(checkpoint->places, count));
+
     *end = ls_round_up(WORD + head_size, WORD);
     for (size_t i = 0; i < count; i++) {
         if (!is_small(&arrays[i])) continue;
@@ -116,19 +123,22 @@ static ls_status place_arrays(ls_checkpoint *checkpoint, size_t *end) {
 static ls_status read_file(ls_checkpoint *checkpoint, const char *path) {
     LS_CHECK(read_head(checkpoint, path));
     LS_CHECK(verify(checkpoint));
+
     checkpoint->is_too_new = !says(checkpoint, "version", LS_CHECKPOINT_VERSION);
     if (checkpoint->is_too_new)
         return ls_fail(LS_ERR_INPUT,
                        "a later release of Lockstep wrote it; this one reads version " LS_CHECKPOINT_VERSION);
+
     size_t count, end;
     LS_CHECK(place_arrays(checkpoint, &end));
-    LS_CHECK(extend(&checkpoint->digest, end));
+    LS_CHECK(extend(&checkpoint->excerpt, end));
     const ls_named_array *arrays = ls_safetensors_arrays(checkpoint->file, &count);
     for (size_t i = 0; i < count; i++)
         if (checkpoint->places[i])
             LS_CHECK(ls_checkpoint_read(checkpoint, ls_safetensors_offset(checkpoint->file, &arrays[i]),
-                                        checkpoint->digest.bytes + checkpoint->places[i],
+                                        checkpoint->excerpt.bytes + checkpoint->places[i],
                                         ls_array_bytes(&arrays[i])));
+
     checkpoint->path = strdup(path);
     return checkpoint->path ? LS_OK : ls_fail(LS_ERR_MEMORY, "out of memory");
 }
@@ -136,7 +146,7 @@ static ls_status read_file(ls_checkpoint *checkpoint, const char *path) {
 static void empty(ls_checkpoint *checkpoint) {
     if (checkpoint->descriptor >= 0) close(checkpoint->descriptor);
     ls_safetensors_destroy(checkpoint->file);
-    ls_text_release(&checkpoint->digest);
+    ls_text_release(&checkpoint->excerpt);
     free(checkpoint->places);
     free(checkpoint->path);
     *checkpoint = (ls_checkpoint){.descriptor = -1};
@@ -171,25 +181,28 @@ static ls_status find(ls_checkpoint *checkpoint, const char *path) {
                                                            : try_file(checkpoint, path);
 }
 
+/* Collective. Gives the other ranks the first rank's path and excerpt. No path means that there is no
+ * checkpoint. */
 static ls_status share(ls_checkpoint *checkpoint, ls_world *world) {
     const bool is_first = ls_world_is_rank_zero(world);
     void *copy;
     size_t size;
     LS_CHECK(ls_world_broadcast_copy(world, checkpoint->path,
                                      checkpoint->path ? strlen(checkpoint->path) + 1 : 0, 0, &copy, &size));
+
     if (is_first || size == 0)
         free(copy);
     else
         checkpoint->path = copy;
     if (size == 0) return LS_OK;
 
-    LS_CHECK(
-        ls_world_broadcast_copy(world, checkpoint->digest.bytes, checkpoint->digest.length, 0, &copy, &size));
+    LS_CHECK(ls_world_broadcast_copy(world, checkpoint->excerpt.bytes, checkpoint->excerpt.length, 0, &copy,
+                                     &size));
     ls_status status = LS_OK;
     if (is_first) {
         free(copy);
     } else {
-        checkpoint->digest = (ls_text){.bytes = copy, .length = size, .capacity = size};
+        checkpoint->excerpt = (ls_text){.bytes = copy, .length = size, .capacity = size};
         status = parse_head(checkpoint);
         if (status == LS_OK) status = place_arrays(checkpoint, &size);
     }
@@ -202,6 +215,7 @@ static void read_position(ls_checkpoint *checkpoint) {
     const double *seconds = ls_checkpoint_find(checkpoint, "trainer/", "seconds", LS_F64, &count);
     position->steps = ls_checkpoint_count(checkpoint, count == 1 ? "trainer/" : "engine/", "steps");
     if (count != 1) return;
+
     position->seconds = *seconds;
     position->epochs = ls_checkpoint_count(checkpoint, "trainer/", "epochs");
     if (position->epochs == ls_checkpoint_count(checkpoint, "trainer/", "epoch"))
@@ -218,9 +232,11 @@ ls_status ls_checkpoint_open(ls_world *world, const char *path, ls_checkpoint **
     if (checkpoint && (!world || ls_world_is_rank_zero(world))) status = find(checkpoint, path);
     if (world) status = ls_world_agree(world, status);
     if (status != LS_OK || !checkpoint) goto done;
+
     checkpoint->ranks = world ? ls_world_size(world) : 1;
     if (checkpoint->ranks > 1) LS_TRY(share(checkpoint, world));
     if (!checkpoint->path) goto done;
+
     read_position(checkpoint);
     *out = checkpoint;
     checkpoint = NULL;
@@ -244,7 +260,7 @@ bool ls_is_checkpoint(const char *path, const char *run) {
 const void *ls_checkpoint_values(const ls_checkpoint *checkpoint, const ls_named_array *array) {
     size_t count;
     const size_t place = checkpoint->places[array - ls_safetensors_arrays(checkpoint->file, &count)];
-    return place ? checkpoint->digest.bytes + place : NULL;
+    return place ? checkpoint->excerpt.bytes + place : NULL;
 }
 
 const void *ls_checkpoint_find(const ls_checkpoint *checkpoint, const char *prefix, const char *name,

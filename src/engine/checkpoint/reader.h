@@ -1,4 +1,5 @@
-/* An open checkpoint. Every rank has its head and its small arrays; the first has the file. */
+/* An open checkpoint. Every rank has its head and its small arrays, and only the first rank has the file
+ * open. */
 #ifndef LS_ENGINE_CHECKPOINT_READER_H
 #define LS_ENGINE_CHECKPOINT_READER_H
 
@@ -16,9 +17,9 @@ struct ls_checkpoint {
     int descriptor; /* or -1 */
     size_t ranks;   /* that opened it */
     bool is_too_new;
-    ls_text digest; /* what the ranks share: the file's size, its head, and then the small arrays */
+    ls_text excerpt; /* what the ranks share: the file's size, its head, and then the small arrays */
     ls_safetensors *file;
-    size_t *places; /* [arrays]: where in the digest each small one starts */
+    size_t *places; /* [arrays]: where in the excerpt each small one starts */
     ls_checkpoint_position position;
 };
 
@@ -35,7 +36,8 @@ size_t ls_checkpoint_count(const ls_checkpoint *checkpoint, const char *prefix, 
 /* On the first rank. */
 ls_status ls_checkpoint_read(const ls_checkpoint *checkpoint, size_t offset, void *bytes, size_t size);
 
-/* By its head alone: whether the file is a checkpoint, and unless `run` is NULL one of that run. */
+/* Whether the file is a checkpoint, judging by its head alone. Unless `run` is NULL, it must also be one
+ * of that run. */
 bool ls_is_checkpoint(const char *path, const char *run);
 
 #endif

@@ -17,6 +17,7 @@ ls_status ls_batch_norm_allocate(ls_batch_norm *norm, const ls_cut *cut, ls_pool
     norm->cut = cut;
     norm->group_samples = norm->coupled ? cut->group_samples : cut->unit_samples;
     const size_t groups = ls_divide_up(cut->count, norm->group_samples);
+
     LS_CHECK(LS_POOL_ALLOC(pool, norm->best_mean, running_bytes(norm)));
     LS_CHECK(LS_POOL_ALLOC(pool, norm->best_variance, running_bytes(norm)));
     return LS_POOL_ALLOC(pool, norm->groups, groups * norm->options.channels);
@@ -78,7 +79,8 @@ static const ls_channel *channels_of(const ls_batch_norm *norm, const ls_unit *u
         for (size_t c = 0; (c) < (norm)->options.channels; (c)++)                                            \
             for (size_t end = (i) + (norm)->spread; (i) < end; (i)++)
 
-/* The unit's row: its means, and its sums of squares about them. Two passes, so an offset costs no digits. */
+/* Fills the unit's row with its means, and its sums of squares about them. It takes two passes, so that a
+ * large offset costs no digits. */
 ls_status ls_batch_norm_measure(void *context, const ls_pass *pass) {
     const ls_batch_norm *norm = context;
     const size_t channels = norm->options.channels;
@@ -86,12 +88,15 @@ ls_status ls_batch_norm_measure(void *context, const ls_pass *pass) {
     FOR_ELEMENTS(norm, pass->unit, c, i) {
         means[c] += ls_real_get(norm->dtype, pass->input, i);
     }
+
     for (size_t c = 0; c < channels; c++)
         means[c] /= (double)(pass->unit->sample_count * norm->spread);
+
     FOR_ELEMENTS(norm, pass->unit, c, i) {
         const double deviation = ls_real_get(norm->dtype, pass->input, i) - means[c];
         squares[c] += deviation * deviation;
     }
+
     for (size_t c = 0; c < channels; c++)
         if (!isfinite(squares[c]))
             return ls_fail(LS_ERR_NUMERIC, "channel %zu of its input is not finite", c);
@@ -122,10 +127,12 @@ void ls_batch_norm_pool_moments(const ls_batch_norm *norm, size_t group, size_t 
     const size_t channels = norm->options.channels, unit_samples = norm->cut->unit_samples;
     const size_t first = group * norm->group_samples,
                  end = first + ls_cut_piece(norm->cut, first, norm->group_samples);
+
     total values = {0}, squares = {0};
     for (size_t place = first; place < end; place += unit_samples)
         add(&values, values_in(norm, place, unit_samples) * row_at(norm, place)[channel]);
     const double mean = group_mean(norm, group, &values);
+
     for (size_t place = first; place < end; place += unit_samples) {
         const double *row = row_at(norm, place), offset = row[channel] - mean;
         add(&squares, row[channels + channel] + values_in(norm, place, unit_samples) * offset * offset);
@@ -142,6 +149,7 @@ void ls_batch_norm_pool_slopes(const ls_batch_norm *norm, size_t group, size_t c
         add(&sums, row_at(norm, place)[channel]);
         add(&products, row_at(norm, place)[channels + channel]);
     }
+
     ls_channel *pooled = &norm->groups[group * channels + channel];
     pooled->shift = group_mean(norm, group, &sums);
     pooled->slope = group_mean(norm, group, &products) * pooled->scale * pooled->scale;
@@ -160,6 +168,7 @@ ls_status ls_batch_norm_forward(void *context, const ls_pass *pass) {
         for (size_t c = 0; c < norm->options.channels; c++)
             ls_batch_norm_pool_moments(norm, group_of(norm, pass->unit), c);
     }
+
     const ls_channel *pooled = channels_of(norm, pass->unit);
     FOR_ELEMENTS(norm, pass->unit, c, i) {
         const double normal = (ls_real_get(norm->dtype, pass->input, i) - pooled[c].mean) * pooled[c].scale;
@@ -169,7 +178,8 @@ ls_status ls_batch_norm_forward(void *context, const ls_pass *pass) {
     return LS_OK;
 }
 
-/* The unit's row: its sums of dy and of dy (x - mean), which also give its gradients of bias and weight. */
+/* Fills the unit's row with its sums of dy and of dy (x - mean), which also give its gradients of bias and
+ * weight. */
 ls_status ls_batch_norm_backward(void *context, const ls_pass *pass) {
     const ls_batch_norm *norm = context;
     const size_t channels = norm->options.channels;
@@ -180,10 +190,12 @@ ls_status ls_batch_norm_backward(void *context, const ls_pass *pass) {
         sums[c] += dy;
         products[c] += dy * (ls_real_get(norm->dtype, pass->input, i) - pooled[c].mean);
     }
+
     for (size_t c = 0; norm->affine && c < channels; c++) {
         ls_real_set(norm->dtype, pass->gradients[WEIGHT], c, products[c] * pooled[c].scale);
         ls_real_set(norm->dtype, pass->gradients[BIAS], c, sums[c]);
     }
+
     if (norm->coupled || !pass->input_gradient) return LS_OK;
     for (size_t c = 0; c < channels; c++)
         ls_batch_norm_pool_slopes(norm, group_of(norm, pass->unit), c);
@@ -216,6 +228,7 @@ void ls_batch_norm_track(const ls_batch_norm *norm, const double *moments) {
     const ls_batch_norm_options *options = &norm->options;
     ++*options->batches_tracked;
     const double rate = options->cumulative ? 1 / (double)*options->batches_tracked : options->momentum;
+
     void *const running[] = {options->running_mean, options->running_variance};
     for (size_t k = 0; k < LS_COUNT(running); k++)
         for (size_t c = 0; c < options->channels; c++)

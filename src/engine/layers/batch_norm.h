@@ -1,8 +1,8 @@
-/* Batch norm over groups of units. Each unit measures its own sums in a fixed order; a group's are then added
- * exactly, so it does not matter which rank held which unit.
+/* Batch norm over coupling groups. Each unit measures its own sums in a fixed order. A group's sums are then
+ * added exactly, so it does not matter which rank held which unit.
  *
- * A layer that is not coupled makes each unit its own group, and does everything in forward and backward.
- * A coupled one runs in halves, with the rows shared and pooled between them:
+ * A layer that is not coupled makes each unit a group by itself, and does everything in forward and backward.
+ * A coupled one runs in halves, and between them the units' rows are shared among the ranks and pooled:
  *
  *     measure, pool_moments, forward          backward, pool_slopes, pass_back */
 #ifndef LS_ENGINE_LAYERS_BATCH_NORM_H

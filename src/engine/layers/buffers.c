@@ -10,6 +10,7 @@ static ls_cut largest_cut(const ls_network *network, const ls_trainer *trainer) 
         samples = ls_max_size(samples, model->validation_samples[set]);
     for (size_t set = 0; set < model->test_sets; set++)
         samples = ls_max_size(samples, model->test_samples[set]);
+
     ls_cut cut = {.count = ls_min_size(samples, trainer->options.global_batch)};
     cut.unit_samples = ls_min_size(cut.count, trainer->options.unit_samples);
     const size_t units = ls_divide_up(cut.count, cut.unit_samples), grouped = network->options.group_units;
@@ -42,6 +43,7 @@ static ls_status allocate_workers(ls_network *network, size_t bins) {
         most_bytes = ls_max_size(most_bytes, bytes);
         most_parameters = ls_max_size(most_parameters, layer->options.parameter_count);
     }
+
     LS_CHECK(LS_POOL_ALLOC(&network->pool, network->workers, ls_world_threads(network->world)));
     for (size_t w = 0; w < ls_world_threads(network->world); w++) {
         ls_layer_worker *worker = &network->workers[w];
@@ -59,9 +61,11 @@ ls_status ls_network_allocate_common(ls_network *network, const ls_trainer *trai
     LS_CHECK(LS_POOL_ALLOC(pool, network->holds_group, ls_divide_up(cut->count, cut->group_samples)));
     for (ls_batch_norm *norm = network->norms; norm; norm = norm->next)
         LS_CHECK(allocate_norm(network, norm));
+
     void *moments;
     LS_CHECK(allocate_table(pool, network->moment_count * sizeof(double), &moments));
     network->moments = moments;
+
     if (network->options.step_end) {
         const size_t bytes = cut->count * ls_network_row_bytes(network, network->layer_count);
         LS_CHECK(allocate_table(pool, bytes, &network->outputs));
@@ -83,6 +87,7 @@ static ls_status allocate_microbatch(ls_network *network, ls_microbatch *batch, 
     const bool borrows = network->recomputation != LS_RECOMPUTE_NEVER && batch != first;
     LS_CHECK(LS_POOL_ALLOC(pool, batch->activations, network->layer_count + 1));
     LS_CHECK(LS_POOL_ALLOC(pool, batch->saved, network->layer_count));
+
     size_t widest = 0;
     for (size_t l = network->begin; l <= network->end; l++) {
         const size_t bytes = rows * ls_network_row_bytes(network, l) + 1;
@@ -92,21 +97,25 @@ static ls_status allocate_microbatch(ls_network *network, ls_microbatch *batch, 
         else
             LS_CHECK(LS_POOL_ALLOC(pool, batch->activations[l], bytes));
     }
+
     for (size_t l = network->begin; l < network->end; l++)
         if (borrows)
             batch->saved[l] = first->saved[l];
         else
             LS_CHECK(LS_POOL_ALLOC(pool, batch->saved[l], rows * network->layers[l].options.saved_bytes));
+
     LS_CHECK(LS_POOL_ALLOC(pool, batch->gradients[0], widest));
     return LS_POOL_ALLOC(pool, batch->gradients[1], widest);
 }
 
 ls_status ls_network_allocate_stage(ls_network *network, const ls_trainer *trainer) {
     size_t units = ls_divide_up(network->cut.count, network->cut.unit_samples);
-    /* Costs may deal one copy nearly every unit. Pages that are never touched cost nothing. */
+    /* With costs, one copy may be dealt nearly every unit. Room for that is cheap, since pages that are
+     * never touched cost nothing. */
     if (!trainer->model.cost) units = ls_divide_up(units, ls_world_size(network->world) / network->stages);
     network->microbatch_capacity = ls_min_size(network->microbatch_capacity, units);
     const size_t rows = ls_divide_up(units, network->microbatch_capacity) * network->cut.unit_samples;
+
     LS_CHECK(LS_POOL_ALLOC(&network->pool, network->microbatches, network->microbatch_capacity));
     for (size_t m = 0; m < network->microbatch_capacity; m++)
         LS_CHECK(allocate_microbatch(network, &network->microbatches[m], rows));

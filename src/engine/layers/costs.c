@@ -1,4 +1,5 @@
-/* What each layer costs a stage. The costs move the cuts, and so never a bit of the result. */
+/* What each layer costs a pipeline stage. The costs only move the cuts between stages, and so change no
+ * bit of the result. */
 #include <math.h>
 
 #include "base/clock.h"
@@ -23,6 +24,7 @@ static ls_status time_layer(const ls_network *network, size_t l, ls_pool *pool, 
     pass->weights = layer->weights;
     pass->output = ls_pool_alloc(pool, rows, ls_network_row_bytes(network, l + 1));
     pass->saved = ls_pool_alloc(pool, rows, layer->options.saved_bytes);
+
     ls_pass back = *pass;
     back.output_gradient = ls_pool_alloc(pool, rows, ls_network_row_bytes(network, l + 1));
     back.input_gradient = ls_pool_alloc(pool, rows, ls_network_row_bytes(network, l));
@@ -37,6 +39,7 @@ static ls_status time_layer(const ls_network *network, size_t l, ls_pool *pool, 
         if (l >= network->first_trained) LS_CHECK(layer->options.backward(layer->options.context, &back));
         *seconds = fmin(*seconds, ls_now() - began);
     }
+
     pass->input = pass->output;
     return LS_OK;
 }
@@ -46,6 +49,7 @@ static ls_status time_layers(ls_network *network, size_t count, ls_pool *pool, d
     LS_CHECK(LS_POOL_ALLOC(pool, samples, count));
     for (size_t i = 0; i < count; i++)
         samples[i] = i;
+
     network->cut.samples = samples;
     ls_network_fetch_weights(network);
     const ls_unit unit = {.stage = LS_STAGE_TRAIN,
@@ -53,6 +57,7 @@ static ls_status time_layers(ls_network *network, size_t count, ls_pool *pool, d
                           .sample_count = count,
                           .engine = network->engine,
                           .statistics = network->workers[0].discarded};
+
     ls_pass pass = {.unit = &unit};
     for (size_t l = 0; l < network->layer_count; l++) {
         const ls_status status = time_layer(network, l, pool, &pass, &seconds[l]);
@@ -68,6 +73,7 @@ ls_status ls_network_measure(ls_network *network, const ls_trainer *trainer, dou
     const size_t samples = ls_min_size(network->cut.unit_samples, trainer->model.train_samples);
     if (network->options.balancing == LS_BALANCE_BY_SIZE) return LS_OK;
     if (samples == 0) return ls_fail(LS_ERR_INPUT, "a balance by time needs a training sample to time");
+
     ls_pool scratch = {0};
     const ls_status status = time_layers(network, samples, &scratch, costs);
     ls_pool_release(&scratch);

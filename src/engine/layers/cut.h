@@ -1,4 +1,5 @@
-/* How a batch falls into units, and units into groups. It rests on the config alone, never on the launch. */
+/* How a batch falls into units, and units into coupling groups. That depends on the config alone, never on
+ * the launch. */
 #ifndef LS_ENGINE_LAYERS_CUT_H
 #define LS_ENGINE_LAYERS_CUT_H
 

@@ -25,11 +25,13 @@ static ls_status read_options(ls_network *network, const ls_network_options *giv
     if (options->dtype != LS_F32 && options->dtype != LS_F64)
         return ls_fail(LS_ERR_INPUT, "the network's dtype is %s, but must be float32 or float64",
                        ls_dtype_name(options->dtype));
+
     LS_CHECK(ls_option_positive("the number of micro-batches", (double)options->microbatches));
     LS_CHECK(ls_option_check((unsigned)options->recomputation <= LS_RECOMPUTE_NEVER, "recomputation",
                              options->recomputation, "an ls_recomputation"));
     LS_CHECK(ls_option_check((unsigned)options->balancing <= LS_BALANCE_BY_TIME, "balancing",
                              options->balancing, "an ls_balancing"));
+
     if (!options->balance) return LS_OK;
     LS_CHECK(ls_option_positive("the number of stages in the balance", (double)options->stages));
     return ls_options_copy_list(&network->pool, &options->balance, options->stages);
@@ -41,6 +43,7 @@ ls_status ls_network_create(ls_engine *engine, const ls_network_options *options
                          .engine = engine,
                          .world = ls_engine_world(engine),
                          .options = LS_NETWORK_DEFAULTS};
+
     const ls_status status = read_options(*out, options);
     if (status != LS_OK) {
         ls_network_destroy(*out);
@@ -85,6 +88,7 @@ static ls_status check_layer(const ls_network *network, const ls_layer_options *
 static ls_status append(ls_network *network, ls_layer layer) {
     ls_layer_options *options = &layer.options;
     LS_CHECK(check_layer(network, options));
+
     LS_CHECK(ls_options_copy_list(&network->pool, &options->parameters, options->parameter_count));
     LS_CHECK(LS_POOL_ALLOC(&network->pool, layer.bytes, options->parameter_count));
     LS_CHECK(LS_POOL_ALLOC(&network->pool, layer.weights, options->parameter_count));
@@ -93,6 +97,7 @@ static ls_status append(ls_network *network, ls_layer layer) {
         LS_CHECK(find_parameter(network->engine, options->parameters[k], &tensor));
         layer.bytes[k] = tensor->count * ls_dtype_size(tensor->dtype);
     }
+
     LS_CHECK(LS_RESERVE(network->layers, network->layer_capacity, network->layer_count + 1));
     if (network->first_trained == network->layer_count && options->parameter_count == 0)
         network->first_trained++;
@@ -132,6 +137,7 @@ static ls_status check_norm(const ls_network *network, const ls_batch_norm_optio
         return ls_fail(LS_ERR_ARG, "its %zu channels do not divide its %zu inputs", options->channels, width);
     if (!options->running_mean || !options->running_variance || !options->batches_tracked)
         return ls_fail(LS_ERR_ARG, "it needs running_mean, running_variance and batches_tracked");
+
     for (size_t k = 0; options->parameters && k < 2; k++) {
         const ls_sum_tensor *tensor;
         LS_CHECK(find_parameter(network->engine, options->parameters[k], &tensor));
@@ -140,6 +146,7 @@ static ls_status check_norm(const ls_network *network, const ls_batch_norm_optio
                            tensor->count, ls_dtype_name(tensor->dtype), options->channels,
                            ls_dtype_name(network->options.dtype));
     }
+
     LS_CHECK(ls_option_positive("epsilon", options->epsilon));
     return ls_option_check(options->momentum >= 0 && options->momentum <= 1, "momentum", options->momentum,
                            "from 0 to 1");
@@ -155,16 +162,19 @@ static ls_status append_norm(ls_network *network, ls_batch_norm *norm) {
     const ls_batch_norm_options *options = &norm->options;
     const size_t width = network->layer_count ? network->layers[network->layer_count - 1].options.width : 0;
     LS_CHECK(check_norm(network, options, width));
+
     norm->dtype = network->options.dtype;
     norm->spread = width / options->channels;
     norm->affine = options->parameters != NULL;
     norm->coupled = network->options.sync_batch_norm && network->options.group_units != 1;
+
     const char *name = options->name;
     LS_CHECK(
         declare_buffer(network, name, "running_mean", norm->dtype, options->channels, options->running_mean));
     LS_CHECK(declare_buffer(network, name, "running_var", norm->dtype, options->channels,
                             options->running_variance));
     LS_CHECK(declare_buffer(network, name, "num_batches_tracked", LS_I64, 1, options->batches_tracked));
+
     return append(network, (ls_layer){.options = {.name = name,
                                                   .width = width,
                                                   .parameters = options->parameters,

@@ -18,7 +18,8 @@ typedef struct {
     size_t stage;
 } ls_layer;
 
-/* Some of the units that this copy holds of a batch. Each takes `unit_samples` rows of every buffer. */
+/* Some of the units of a batch that this copy of the model holds. Each takes `unit_samples` rows of every
+ * buffer. */
 typedef struct {
     size_t first, count;
     char **activations; /* [layers + 1]: the input of each layer, and the output of the last */
@@ -80,7 +81,8 @@ static inline size_t ls_network_row_bytes(const ls_network *network, size_t inde
     return index == 0 ? 0 : network->layers[index - 1].options.width * ls_dtype_size(network->options.dtype);
 }
 
-/* A table is zeros, in which each entry is set by one rank at most, and then a word for failures. */
+/* A table gathers entries from all ranks. It starts as zeros, each entry is set by one rank at most, and a
+ * last word counts failures. */
 static inline size_t ls_table_bytes(size_t entry_bytes) {
     return ls_round_up(entry_bytes, sizeof(int64_t)) + sizeof(int64_t);
 }

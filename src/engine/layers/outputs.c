@@ -52,6 +52,8 @@ static ls_status check_loss(const ls_network *network, double loss) {
     return ls_fail(LS_ERR_NUMERIC, "the loss is not finite");
 }
 
+/* Without a step-end hook, a sample's first output is its loss, and each output goes into a bin of its
+ * own. */
 static void average(ls_network *network, const ending *rows, double weight) {
     const ls_dtype dtype = network->options.dtype;
     for (size_t i = 0; i < rows->unit.sample_count * width_of(network); i++) {
@@ -63,6 +65,7 @@ static void average(ls_network *network, const ending *rows, double weight) {
                                     .sample_count = 1};
             ls_network_note(network, ls_workload_blame(&network->workload, &sample, LS_ERR_NUMERIC));
         }
+
         ls_network_note(network, ls_statistics_add(rows->unit.statistics, bin, &output, 1, LS_KEEP_NAN));
         ls_real_set(dtype, rows->gradients, i, bin == LOSS_BIN ? weight / (double)network->cut.count : 0);
     }
@@ -80,6 +83,7 @@ static void scatter(ls_network *network, const ending *rows, double weight) {
     const size_t group_first = rows->place / cut->group_samples * cut->group_samples;
     const double share =
         weight * (double)ls_cut_piece(cut, group_first, cut->group_samples) / (double)cut->count;
+
     const char *gradients = (char *)network->output_gradients + rows->place * row_bytes(network);
     for (size_t i = 0; i < rows->unit.sample_count * width_of(network); i++)
         ls_real_set(dtype, rows->gradients, i, share * ls_real_get(dtype, gradients, i));
@@ -100,12 +104,15 @@ static ls_status end_group(const ls_network *network, size_t first) {
     if (gathered.stage == LS_STAGE_TRAIN)
         gathered.gradients =
             memset((char *)network->output_gradients + offset, 0, count * row_bytes(network));
+
     double loss = 0;
     const ls_status status = network->options.step_end(network->options.context, &gathered, &loss);
     if (status != LS_OK) return ls_fail_within(status, "the step-end hook");
+
     const ls_unit group = {.stage = LS_STAGE_TRAIN, .samples = gathered.samples, .sample_count = count};
     if (check_loss(network, loss) != LS_OK)
         return ls_workload_blame(&network->workload, &group, LS_ERR_NUMERIC);
+
     for (size_t i = 0; i < count; i++)
         LS_CHECK(ls_statistics_add(gathered.statistics, LOSS_BIN, &loss, 1, LS_KEEP_NAN));
     return LS_OK;
@@ -117,10 +124,12 @@ ls_status ls_network_score(ls_network *network, double weight) {
         visit_units(network, average, weight);
         return LS_OK;
     }
+
     const size_t bytes = cut->count * row_bytes(network);
     memset(network->outputs, 0, ls_table_bytes(bytes));
     visit_units(network, gather, weight);
     LS_CHECK(ls_network_share(network, network->outputs, bytes));
+
     for (size_t first = 0; first < cut->count && has_outputs(network); first += cut->group_samples)
         if (network->holds_group[first / cut->group_samples])
             ls_network_note(network, end_group(network, first));

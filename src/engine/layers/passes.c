@@ -1,5 +1,5 @@
-/* Forward and backward. The couplings cut the layers into spans. Every micro-batch passes through a span,
- * stage by stage, before all ranks meet at its end: that is where a pipeline drains. */
+/* Forward and backward. The coupled layers cut the network into spans. Every micro-batch passes through a
+ * span, stage by stage, before all ranks meet at its end. That is where a pipeline drains. */
 #include <string.h>
 
 #include "base/team.h"
@@ -60,6 +60,7 @@ static ls_status run_unit(void *context, size_t index, size_t worker) {
         pass.output_gradient = batch->gradients[(l + 1) % 2] + out;
         if (l > network->first_trained) pass.input_gradient = batch->gradients[l % 2] + in;
     }
+
     const ls_status status = act(work, &pass);
     if (status == LS_OK) return LS_OK;
     return ls_workload_blame(&network->workload, &unit,
@@ -108,6 +109,7 @@ ls_status ls_network_share(ls_network *network, void *table, size_t entry_bytes)
     char *last = (char *)table + (words - 1) * sizeof(int64_t);
     int64_t halted = network->halted;
     memcpy(last, &halted, sizeof halted);
+
     LS_CHECK(ls_world_all_reduce(network->world, LS_SUM_I64, table, words));
     memcpy(&halted, last, sizeof halted);
     network->halted = halted != 0;
@@ -142,7 +144,7 @@ static ls_status meet(ls_network *network, size_t layer,
     return ls_team_run(ls_world_threads(network->world), work.norm->options.channels, pool_channel, &work);
 }
 
-/* The layers from `from` up to `to`. Unless it is the last layer's end, `to` is a coupling. */
+/* The layers from `from` up to `to`. Layer `to` is a coupled one, unless the network ends there. */
 typedef struct {
     size_t from, to;
 } span;
@@ -158,9 +160,11 @@ static ls_status forward_span(ls_network *network, span layers) {
         ls_microbatch *batch = &network->microbatches[m];
         if (crosses(network, layers, begin))
             LS_CHECK(receive_rows(network, batch, rank - 1, batch->activations[begin], begin));
+
         for (size_t l = layers.from; l < layers.to; l++)
             run_layer(network, batch, l, FORWARD);
         run_layer(network, batch, layers.to, MEASURE);
+
         if (crosses(network, layers, end))
             LS_CHECK(send_rows(network, batch, rank + 1, batch->activations[end], end));
     }
@@ -174,6 +178,7 @@ ls_status ls_network_forward(ls_network *network) {
             layers.to++;
         while (layers.to < network->layer_count && !(training && ls_network_couples(network, layers.to)));
         if (layers.to == network->layer_count) return drain(network, forward_span(network, layers));
+
         clear_rows(network, layers.to);
         LS_CHECK(drain(network, forward_span(network, layers)));
         LS_CHECK(meet(network, layers.to, ls_batch_norm_pool_moments));
@@ -199,16 +204,20 @@ static ls_status backward_span(ls_network *network, span layers, bool finishing)
         ls_microbatch *batch = &network->microbatches[m];
         for (size_t l = layers.from; l < layers.to && is_recomputed(network, m); l++)
             run_layer(network, batch, l, RECOMPUTE);
+
         if (crosses(network, layers, end))
             LS_CHECK(receive_rows(network, batch, rank + 1, batch->gradients[end % 2], end));
+
         run_layer(network, batch, layers.to, PASS_BACK);
         for (size_t l = layers.to; l-- > layers.from;) {
             run_layer(network, batch, l, BACKWARD);
             if (finishing && m == 0) finish_tensors(network, l);
         }
+
         if (crosses(network, layers, begin))
             LS_CHECK(send_rows(network, batch, rank - 1, batch->gradients[begin % 2], begin));
     }
+
     for (size_t l = layers.to; finishing && network->microbatch_count == 0 && l-- > layers.from;)
         finish_tensors(network, l);
     return LS_OK;
@@ -222,6 +231,7 @@ ls_status ls_network_backward(ls_network *network, bool finishing) {
             layers.from--;
         while (layers.from > last && !ls_network_couples(network, layers.from));
         if (layers.from == last) return drain(network, backward_span(network, layers, finishing));
+
         clear_rows(network, layers.from);
         LS_CHECK(drain(network, backward_span(network, layers, finishing)));
         LS_CHECK(meet(network, layers.from, ls_batch_norm_pool_slopes));

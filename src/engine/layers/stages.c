@@ -27,7 +27,7 @@ static const char *shared_across(const ls_network *network, size_t layer) {
     return NULL;
 }
 
-/* It is checked under every strategy, so that a config which runs under one runs under all. */
+/* The balance is checked under every strategy, so that a config which runs under one runs under all. */
 static ls_status check_balance(const ls_network *network) {
     const ls_network_options *options = &network->options;
     size_t total = 0;
@@ -36,11 +36,13 @@ static ls_status check_balance(const ls_network *network) {
             return ls_fail(LS_ERR_INPUT,
                            "the balance gives stage %zu %zu layers, but must give it from 1 to %zu", s,
                            options->balance[s], network->layer_count);
+
         const char *shared = shared_across(network, total);
         if (shared)
             return ls_fail(LS_ERR_INPUT, "the balance parts layers that share %s, at stage %zu", shared, s);
         total += options->balance[s];
     }
+
     if (total == network->layer_count) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "the balance adds up to %zu layers, but the network has %zu", total,
                    network->layer_count);
@@ -53,9 +55,11 @@ static ls_status count_stages(ls_network *network) {
         most += !shared_across(network, l);
     if (stages > most)
         return ls_fail(LS_ERR_INPUT, "the layers make at most %zu stages, not %zu", most, stages);
+
     if (stages == 0)
         for (stages = most; stages > 1 && ranks % stages != 0;)
             stages--;
+
     if (ranks % stages != 0)
         return ls_fail(LS_ERR_INPUT, "a pipeline of %zu stages needs a multiple of %zu ranks, not %zu",
                        stages, stages, ranks);
@@ -63,7 +67,8 @@ static ls_status count_stages(ls_network *network) {
     return LS_OK;
 }
 
-/* The balance whose dearest stage is cheapest. worst[s][e] is that cost for e layers in s stages. */
+/* Finds the balance whose costliest stage is cheapest, by dynamic programming. worst[s][e] is that cost
+ * for the first e layers in s stages, and last_begins[s][e] is where the last of those stages begins. */
 static ls_status partition(const ls_network *network, const double *costs, ls_pool *pool, size_t *balance) {
     const size_t layers = network->layer_count, row = layers + 1;
     double *worst;
@@ -72,19 +77,21 @@ static ls_status partition(const ls_network *network, const double *costs, ls_po
     LS_CHECK(LS_POOL_ALLOC(pool, last_begins, (network->stages + 1) * row));
     for (size_t i = 1; i < (network->stages + 1) * row; i++)
         worst[i] = INFINITY;
+
     for (size_t end = 1; end <= layers; end++) {
         if (shared_across(network, end)) continue;
         double cost = 0;
         for (size_t begin = end; begin-- > 0;) {
             cost += costs[begin];
             for (size_t s = 1; s <= network->stages; s++) {
-                const double dearest = fmax(worst[(s - 1) * row + begin], cost);
-                if (dearest >= worst[s * row + end]) continue;
-                worst[s * row + end] = dearest;
+                const double costliest = fmax(worst[(s - 1) * row + begin], cost);
+                if (costliest >= worst[s * row + end]) continue;
+                worst[s * row + end] = costliest;
                 last_begins[s * row + end] = begin;
             }
         }
     }
+
     for (size_t s = network->stages, end = layers; s > 0; end -= balance[--s])
         balance[s - 1] = end - last_begins[s * row + end];
     return LS_OK;
@@ -108,6 +115,7 @@ static ls_status measure_balance(ls_network *network, const ls_trainer *trainer)
     ls_status status = LS_POOL_ALLOC(&network->pool, balance, network->stages);
     if (status == LS_OK && ls_world_rank(network->world) == 0)
         status = choose_balance(network, trainer, balance);
+
     LS_CHECK(ls_world_agree(network->world, status));
     network->options.balance = balance;
     return ls_world_broadcast(network->world, balance, network->stages * sizeof *balance, 0);
@@ -143,16 +151,18 @@ static ls_status prepare(ls_network *network, const ls_trainer *trainer) {
     if (network->engine->phase != LS_DECLARING)
         return ls_fail(LS_ERR_ARG, "the engine of a network must be left for ls_trainer_create() to start");
     if (network->layer_count == 0) return ls_fail(LS_ERR_ARG, "the network has no layers");
+
     network->stages = 1;
     network->recomputation = is_pipeline(network) ? network->options.recomputation : LS_RECOMPUTE_NEVER;
     network->microbatch_capacity = is_pipeline(network) ? network->options.microbatches : 1;
+
     LS_CHECK(find_first_users(network));
     if (network->options.balance) LS_CHECK(check_balance(network));
     if (is_pipeline(network)) LS_CHECK(count_stages(network));
     return ls_network_allocate_common(network, trainer);
 }
 
-/* Of all that decides which messages a rank expects. */
+/* A hash of all that decides which messages a rank expects. */
 static uint64_t fingerprint(const ls_network *network) {
     const ls_network_options *options = &network->options;
     const size_t settings[] = {options->dtype,        options->group_units, options->step_end != NULL,
@@ -160,8 +170,10 @@ static uint64_t fingerprint(const ls_network *network) {
     uint64_t hash = 0;
     for (size_t i = 0; i < LS_COUNT(settings); i++)
         hash = ls_random_derive(hash, settings[i]);
+
     for (size_t s = 0; options->balance && s < options->stages; s++)
         hash = ls_random_derive(hash, options->balance[s]);
+
     for (size_t l = 0; l < network->layer_count; l++) {
         const ls_layer_options *layer = &network->layers[l].options;
         hash = ls_random_derive(ls_random_derive(hash, layer->width), ls_network_couples(network, l));
@@ -176,8 +188,10 @@ ls_status ls_network_start(ls_network *network, const ls_trainer *trainer) {
     LS_CHECK(ls_world_meet(network->world, LS_OK,
                            "a network of %zu layers, with shapes and options %016" PRIx64,
                            network->layer_count, fingerprint(network)));
+
     if (network->stages > 1 && !network->options.balance) LS_CHECK(measure_balance(network, trainer));
     assign_stages(network);
+
     ls_status status = ls_network_allocate_stage(network, trainer);
     if (status == LS_OK && is_pipeline(network)) status = tell_engine(network);
     return ls_world_agree(network->world, status);

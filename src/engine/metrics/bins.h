@@ -1,6 +1,6 @@
-/* The layout of running statistics: integers that merge by sum, and integers that merge by maximum. Their
- * state is each bin's sums and then its extremes, so a model's kernels, which compile this text too, can fill
- * bins for ls_statistics_set_state(). */
+/* The layout of running statistics. Each bin has integers that merge by sum, followed by integers that
+ * merge by maximum. A model's kernels compile this text too, so they can fill bins for
+ * ls_statistics_set_state(). */
 #ifndef LS_ENGINE_METRICS_BINS_H
 #define LS_ENGINE_METRICS_BINS_H
 
@@ -27,7 +27,7 @@ enum {
     LS_BIN_WORDS = LS_BIN_SUM_WORDS + LS_BIN_EXTREME_WORDS,
 };
 
-/* Its own inverse. It turns a double's bits into an integer of the same order, with -0 below +0. */
+/* Turns a double's bits into an integer of the same order, with -0 below +0. It is its own inverse. */
 LS_FORMULA int64_t ls_flip_negatives(int64_t bits) {
     return bits < 0 ? bits ^ 0x7fffffffffffffff : bits;
 }

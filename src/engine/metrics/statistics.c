@@ -37,6 +37,7 @@ ls_status ls_statistics_create(size_t bins, ls_statistics **out) {
     LS_TRY(LS_ALLOC(statistics->extremes, bins));
     statistics->bins = bins;
     ls_statistics_clear(statistics);
+
     *out = statistics;
     statistics = NULL;
 done:
@@ -75,12 +76,14 @@ static void add_value(ls_bin_sums *sums, ls_bin_extremes *extremes, double value
         sums->nans++;
         return;
     }
+
     widen(extremes, (ls_bin_extremes){key_of(value), key_of(-value)});
     const bool negative = signbit(value) != 0;
     if (isinf(value)) {
         sums->infinities[negative]++;
         return;
     }
+
     ls_accumulator_add(&sums->size[negative], fabs(value));
     if (fabs(value) < LS_HUGE_VALUE)
         ls_accumulator_add_product(&sums->squares, value, value);
@@ -112,6 +115,7 @@ ls_status ls_statistics_add_rows(ls_statistics *statistics, size_t first_bin, co
 static void merge_bin(ls_bin_sums *sums, ls_bin_extremes *extremes, const ls_statistics *other, size_t bin) {
     const ls_bin_sums *more = &other->sums[bin];
     if (more->count == 0) return;
+
     sums->count += more->count;
     sums->nans += more->nans;
     sums->huge += more->huge;
@@ -154,10 +158,13 @@ static double total_squares(const ls_bin_sums *sums) {
  * R = S - n m. The terms that cancel are added exactly, so a large offset costs no digits. */
 static double total_deviation(const ls_bin_sums *sums) {
     if (!(total_squares(sums) < 0x1p1022)) return NAN;
+
     const double n = (double)sums->count, m = total(sums, -1) / n;
     ls_accumulator deviation = sums->squares, s = combined(sums, -1), r = s;
     ls_accumulator_add_product(&r, -n, m);
     const double residual = ls_accumulator_value(&r);
+
+    /* What is left is Q - m (S + R). Three doubles hold enough of S + R. */
     ls_accumulator_merge(&s, &r, 1);
     for (int part = 0; part < 3; part++) {
         const double leading = ls_accumulator_value(&s);
@@ -188,10 +195,12 @@ static double statistic_of(const ls_bin_sums *sums, ls_bin_extremes extremes, ls
 
 double ls_statistics_get(const ls_statistics *statistics, size_t first_bin, size_t bins, ls_statistic which) {
     if (first_bin > statistics->bins || bins > statistics->bins - first_bin) return NAN;
+
     ls_bin_sums sums = {0};
     ls_bin_extremes extremes = no_extremes;
     for (size_t bin = first_bin; bin < first_bin + bins; bin++)
         merge_bin(&sums, &extremes, statistics, bin);
+
     const fenv_t modes = ls_float_modes_enter();
     const double value = statistic_of(&sums, extremes, which);
     ls_float_modes_leave(&modes);
@@ -227,7 +236,8 @@ ls_status ls_statistics_set_state(ls_statistics *statistics, const int64_t *word
     return LS_OK;
 }
 
-/* The top limb is beyond any sum of doubles that could be counted. */
+/* Whether every limb is in its range. No sum of as many doubles as can be counted takes more than 16 bits
+ * of the top one. */
 static bool is_carried(const ls_accumulator *sum) {
     for (size_t i = 0; i < LS_ACCUMULATOR_LIMBS; i++)
         if (sum->limbs[i] < 0 || sum->limbs[i] > (i + 1 < LS_ACCUMULATOR_LIMBS ? UINT32_MAX : UINT16_MAX))
@@ -250,6 +260,7 @@ bool ls_statistics_take_bins(ls_statistics *statistics, const int64_t *words, si
         memcpy(&sums, words + at, sizeof sums);
         if (!is_possible(&sums)) return false;
     }
+
     ls_statistics_clear(statistics);
     set_bins(statistics, words, count / LS_BIN_WORDS);
     return true;

@@ -15,7 +15,8 @@ struct ls_statistics {
 /* Carries every accumulator, which makes room to add the sums of up to 2^30 ranks. */
 void ls_statistics_carry(ls_statistics *statistics);
 
-/* Takes the state of the first few bins, from a file, and empties the rest. False if it cannot be that. */
+/* Sets the first few bins from the words of a file, and empties the rest. Returns false if the words
+ * cannot be such a state. */
 bool ls_statistics_take_bins(ls_statistics *statistics, const int64_t *words, size_t count);
 
 #endif

@@ -29,10 +29,12 @@ static size_t milestones_reached(const ls_schedule_options *options, size_t step
     return reached;
 }
 
-/* From `start` to `turn`, with three phases back to `start`, and then to `end`, where it stays. */
+/* A value that goes from `start` to `turn`, back to `start` if there are three phases, and then to `end`,
+ * where it stays. */
 static double cycle(const ls_schedule_options *options, size_t steps, double start, double turn, double end) {
     const double rising = options->rise * (double)options->period, last = (double)(options->period - 1);
     const double t = (double)ls_min_size(steps, options->period - 1);
+
     struct {
         double begins, ends, from, to;
     } phase = {0, rising - 1, start, turn};
@@ -44,6 +46,7 @@ static double cycle(const ls_schedule_options *options, size_t steps, double sta
         phase.begins = phase.ends, phase.ends = last;
         phase.from = phase.to, phase.to = end;
     }
+
     const double share = phase.ends > phase.begins ? (t - phase.begins) / (phase.ends - phase.begins) : 1;
     return options->linear ? phase.from + (phase.to - phase.from) * share
                            : glide(phase.from, phase.to, share);
@@ -76,6 +79,7 @@ double ls_curve_rate(const ls_schedule_options *options, double base_rate, size_
         if (part > 0) steps -= options->milestones[part - 1];
         options = options->parts[part];
     }
+
     switch (options->kind) {
     case LS_SCHEDULE_COSINE:
         return glide(base_rate, options->min_learning_rate, (double)steps / (double)options->period);

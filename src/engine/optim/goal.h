@@ -1,3 +1,4 @@
+/* Comparing values of a metric that is to be minimized or maximized. */
 #ifndef LS_ENGINE_OPTIM_GOAL_H
 #define LS_ENGINE_OPTIM_GOAL_H
 

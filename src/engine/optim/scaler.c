@@ -7,9 +7,11 @@
 ls_status ls_scaler_configure(ls_scaler *scaler, const ls_loss_scaler_options *options) {
     *scaler = (ls_scaler){.enabled = options != NULL, .options = LS_LOSS_SCALER_DEFAULTS, .scale = 1};
     if (!options) return LS_OK;
+
     const ls_loss_scaler_options *read = &scaler->options;
     LS_CHECK(ls_options_read(&scaler->options, options, "ls_loss_scaler_options"));
     scaler->scale = read->initial_scale;
+
     LS_CHECK(ls_option_check(scaler->scale >= FLT_MIN && scaler->scale <= FLT_MAX, "the initial loss scale",
                              scaler->scale, "finite and above 0 in float32"));
     LS_CHECK(ls_option_check(read->growth_factor > 1, "the loss scale's growth factor", read->growth_factor,
@@ -21,7 +23,9 @@ ls_status ls_scaler_configure(ls_scaler *scaler, const ls_loss_scaler_options *o
 
 ls_status ls_scaler_update(ls_scaler *scaler, bool overflowed) {
     if (!scaler->enabled) return LS_OK;
+    /* The scale falls at once after an overflow, and grows after a run of good steps. */
     if (!overflowed && ++scaler->good_steps < scaler->options.growth_interval) return LS_OK;
+
     scaler->good_steps = 0;
     const double next =
         scaler->scale * (overflowed ? scaler->options.backoff_factor : scaler->options.growth_factor);

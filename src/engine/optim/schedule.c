@@ -1,4 +1,5 @@
-/* A schedule's options and its life. The rates themselves are in curves.c, but for the plateau's. */
+/* A schedule's options, and its life from creation on. Its rates come from curves.c, except for the
+ * plateau's. */
 #include "engine/optim/schedule.h"
 
 #include "base/memory.h"
@@ -36,9 +37,11 @@ static ls_status check_one_cycle(const ls_schedule_options *options) {
 static ls_status check_options(const ls_schedule_options *options) {
     LS_CHECK(ls_option_not_negative("the schedule's least learning rate", options->min_learning_rate));
     LS_CHECK(ls_option_not_negative("the schedule's factor", options->factor));
+
     const bool has_period = options->kind == LS_SCHEDULE_COSINE || options->kind == LS_SCHEDULE_RESTARTS ||
                             options->kind == LS_SCHEDULE_STEP || options->kind == LS_SCHEDULE_ONE_CYCLE;
     if (has_period) LS_CHECK(ls_option_positive("the schedule's period", (double)options->period));
+
     switch (options->kind) {
     case LS_SCHEDULE_PLATEAU: return check_plateau(options);
     case LS_SCHEDULE_ONE_CYCLE: return check_one_cycle(options);
@@ -68,11 +71,13 @@ static ls_status copy_parts(ls_pool *pool, ls_schedule_options *sequence) {
         if (sequence->milestones[m] < sequence->milestones[m - 1])
             return ls_fail(LS_ERR_INPUT, "a sequence's milestones must rise, but %zu follows %zu",
                            sequence->milestones[m], sequence->milestones[m - 1]);
+
     ls_schedule_options *copies;
     const ls_schedule_options **parts;
     LS_CHECK(LS_POOL_ALLOC(pool, copies, count));
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(pool, parts, count));
+
     for (size_t k = 0; k < count; k++) {
         LS_CHECK(copy_options(pool, sequence->parts[k], &copies[k]));
         const ls_schedule_kind kind = copies[k].kind;
@@ -98,6 +103,7 @@ static ls_status set_up(ls_schedule *schedule, const ls_schedule_options *option
     LS_CHECK(copy_options(&schedule->pool, options, &schedule->options));
     if (schedule->options.kind == LS_SCHEDULE_SEQUENCE)
         LS_CHECK(copy_parts(&schedule->pool, &schedule->options));
+
     LS_CHECK(ls_engine_keep_schedule(schedule->engine, schedule->optimizer, &schedule->state));
     schedule->base_rate = ls_engine_learning_rate(schedule->engine, schedule->optimizer);
     schedule->state->best = ls_goal_worst(schedule->options.goal);
@@ -108,9 +114,11 @@ ls_status ls_schedule_create(ls_engine *engine, size_t optimizer, const ls_sched
                              ls_schedule **out) {
     LS_CHECK(LS_ALLOC(*out, 1));
     **out = (ls_schedule){.engine = engine, .optimizer = optimizer};
+
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = set_up(*out, options);
     ls_float_modes_leave(&modes);
+
     if (status != LS_OK) {
         ls_schedule_destroy(*out);
         *out = NULL;
@@ -139,6 +147,7 @@ static ls_status watch_plateau(ls_schedule *schedule, double monitored) {
         schedule->state->best = monitored;
         schedule->state->bad_steps = 0;
     }
+
     if (schedule->state->cooldown_left > 0) {
         schedule->state->cooldown_left--;
         schedule->state->bad_steps = 0;

@@ -14,15 +14,18 @@ static ls_status configure(ls_engine *engine, ls_world *world, const ls_engine_o
     ls_strategy_options preset = LS_STRATEGY_DEFAULTS;
     engine->world = world;
     engine->stage_count = 1;
-    ls_carried_init(&engine->carried);
+    ls_extras_init(&engine->extras);
+
     LS_CHECK(ls_options_read(&options, given, "ls_engine_options"));
     if (!options.strategy_options) LS_CHECK(ls_strategy_find(options.strategy, &preset));
     LS_CHECK(ls_strategy_read(&engine->strategy,
                               options.strategy_options ? options.strategy_options : &preset, &engine->pool));
+
     LS_CHECK(check_format(options.gradient_format));
     LS_CHECK(check_format(options.weight_format));
     engine->gradient_format = options.gradient_format;
     engine->weight_format = options.weight_format;
+
     LS_CHECK(ls_scaler_configure(&engine->scaler, options.loss_scaler));
     LS_CHECK(ls_isa_choose(&engine->isa));
     return ls_optimizer_configure(&engine->optimizer, &options);
@@ -40,15 +43,17 @@ ls_status ls_engine_create(ls_world *world, const ls_engine_options *options, ls
 
 void ls_engine_destroy(ls_engine *engine) {
     if (!engine) return;
+
     ls_engine_release_devices(engine);
     ls_reduction_release(&engine->flow.reduction);
     ls_shared_destroy(engine->prepared);
     ls_world_destroy(engine->flow.reduction.world);
     for (size_t w = 0; engine->lenders && w < engine->optimizer.threads; w++)
         ls_pool_release(&engine->lenders[w].pool);
+
     ls_sum_destroy(engine->sum);
     ls_text_release(&engine->declarations);
-    ls_carried_release(&engine->carried);
+    ls_extras_release(&engine->extras);
     free(engine->buffers);
     free(engine->tensors);
     free(engine->roles);
@@ -79,6 +84,7 @@ static ls_status declare_tensor(ls_engine *engine, ls_sum_tensor declared, size_
     for (size_t t = 0; t < engine->tensor_count; t++)
         if (strcmp(engine->tensors[t].name, declared.name) == 0)
             return ls_fail(LS_ERR_ARG, "tensor %s is declared twice", declared.name);
+
     LS_CHECK(LS_RESERVE(engine->tensors, engine->tensor_capacity, engine->tensor_count + 1));
     LS_CHECK(LS_RESERVE(engine->roles, engine->role_capacity, engine->tensor_count + 1));
     declared.name = ls_pool_format(&engine->pool, "%s", declared.name);
@@ -102,6 +108,7 @@ ls_status ls_engine_declare_parameter(ls_engine *engine, const char *name, ls_dt
         return ls_fail(LS_ERR_ARG, "parameter %s has %zu axes; the limit is %d", name, rank, LS_MAX_RANK);
     if (rank > 0 && !shape) return ls_fail(LS_ERR_ARG, "parameter %s has no shape", name);
     if (!values) return ls_fail(LS_ERR_ARG, "parameter %s has no values", name);
+
     ls_named_array raw = {.dtype = dtype, .rank = rank, .count = 1, .values = values};
     for (size_t axis = 0; axis < rank; axis++) {
         raw.shape[axis] = shape[axis];
@@ -134,9 +141,9 @@ ls_status ls_engine_declare_buffer(ls_engine *engine, const char *name, ls_dtype
     if (!values) return ls_fail(LS_ERR_ARG, "buffer %s has no values", name);
     if (ls_dtype_size(dtype) == 0)
         return ls_fail(LS_ERR_ARG, "buffer %s: %d is no ls_dtype", name, (int)dtype);
+
     LS_CHECK(LS_RESERVE(engine->buffers, engine->buffer_capacity, engine->buffer_count + 1));
-    LS_CHECK(ls_carried_add(&engine->carried,
-                            (ls_carried_item){LS_CARRIED_BUFFER, name, dtype, count, values, 0}));
+    LS_CHECK(ls_extras_add(&engine->extras, (ls_extra){LS_EXTRA_BUFFER, name, dtype, count, values, 0}));
     engine->buffers[engine->buffer_count++] = (ls_byte_span){values, count * ls_dtype_size(dtype)};
     describe(engine, "buffer", name, dtype, 1, &count);
     return LS_OK;
@@ -150,6 +157,7 @@ ls_status ls_engine_set_stage_count(ls_engine *engine, size_t count) {
     if (engine->stage_count != 1) return ls_fail(LS_ERR_ARG, "the number of stages has been set already");
     if (count == 0 || ranks % count != 0)
         return ls_fail(LS_ERR_INPUT, "%zu stages do not divide %zu ranks", count, ranks);
+
     engine->stage_count = count;
     return LS_OK;
 }
@@ -196,6 +204,7 @@ ls_status ls_engine_declare_group(ls_engine *engine, const ls_group_options *opt
     ls_text_printf(&engine->declarations, "a group of the tensors ");
     describe_list(engine, group.parameters, group.parameter_count, " and ");
     describe_list(engine, group.derived, group.derived_count, "\n");
+
     for (size_t k = 0; k < group.parameter_count; k++)
         engine->roles[group.parameters[k]].group_count++;
     for (size_t j = 0; j < group.derived_count; j++)

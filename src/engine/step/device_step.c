@@ -1,16 +1,16 @@
-/* A step on devices. A lone device goes from its terms to the norm with no wait between. Otherwise each hands
- * its limbs to the host's sum, the strategy sums those as it does any worker's, and every device gets the
- * results. */
+/* A step on devices. A lone device goes from its terms to the norm with no wait in between. Otherwise each
+ * device hands its limbs to the host's sum, the strategy sums them as it does any worker's, and every
+ * device gets the results. */
 #include "base/team.h"
 #include "engine/step/engine.h"
 
-static ls_device_tensors tensors_on(const ls_devices *devices, size_t device) {
+static ls_device_tensors tensors_on(const ls_engine_devices *devices, size_t device) {
     return (ls_device_tensors){devices->replicas[device].buffer, devices->values, devices->sums,
                                (const size_t *const *)devices->shares};
 }
 
 ls_status ls_engine_ready_devices(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     LS_CHECK(ls_engine_send_state(engine));
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++)
         devices->is_frozen[engine->sources[p].tensor] = engine->optimizer.parameters[p].frozen;
@@ -21,7 +21,7 @@ ls_status ls_engine_ready_devices(ls_engine *engine) {
 
 ls_status ls_engine_add_device_terms(ls_engine *engine, size_t device, const ls_buffer *terms,
                                      const size_t *places, size_t count, bool is_last) {
-    const ls_devices *devices = &engine->devices;
+    const ls_engine_devices *devices = &engine->devices;
     LS_CHECK(ls_engine_expect(engine, LS_ADDING, __func__));
     ls_status status;
     if (!devices->take_step || !devices->are_open || device >= devices->model.device_count)
@@ -33,9 +33,10 @@ ls_status ls_engine_add_device_terms(ls_engine *engine, size_t device, const ls_
     return ls_engine_note(engine, status);
 }
 
-/* From the tensors' uses: their sums, and what each parameter's gradient is the sum of. */
+/* Works out from the tensors' uses where their sums lie, and which of them make up each parameter's
+ * gradient. */
 static void list_sources(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     for (size_t t = 0; t < engine->tensor_count; t++)
         devices->sums[t] =
             engine->flow.reduction.uses[t] == LS_UNUSED ? LS_NO_PLACE : devices->arena.rooms[t].sum;
@@ -56,14 +57,15 @@ static void list_sources(ls_engine *engine) {
     list[parameters] = end;
 }
 
-static ls_status pull_back_and_measure(const ls_devices *devices, size_t device) {
+static ls_status pull_back_and_measure(const ls_engine_devices *devices, size_t device) {
     const ls_device_tensors tensors = tensors_on(devices, device);
     LS_CHECK(devices->model.pullback(devices->model.context, device, &tensors));
     ls_replica_measure(&devices->replicas[device], devices->sources);
     return LS_OK;
 }
 
-/* What the flow would have found. The levels stay on the device, so blocks of zeros count as bytes too. */
+/* Notes the uses and bytes that the flow would have found. The levels stay on the device, so blocks of
+ * zeros are counted too. */
 static void note_uses(ls_engine *engine, const ls_replica *replica) {
     for (size_t t = 0; t < engine->tensor_count; t++) {
         const bool is_used = replica->term_counts[t] > 0, is_wide = engine->tensors[t].dtype == LS_F64;
@@ -77,7 +79,7 @@ static void note_uses(ls_engine *engine, const ls_replica *replica) {
 }
 
 ls_status ls_engine_queue_units(ls_engine *engine, size_t device, const ls_unit *units, size_t count) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     ls_replica *replica = &devices->replicas[device];
     const ls_device_tensors tensors = tensors_on(devices, device);
     LS_CHECK(devices->model.prepare(devices->model.context, device, &tensors));
@@ -101,13 +103,13 @@ ls_status ls_engine_check_device_terms(ls_engine *engine, size_t device, size_t 
 
 static ls_status assemble_on(void *context, size_t device, size_t worker) {
     (void)worker;
-    const ls_devices *devices = context;
+    const ls_engine_devices *devices = context;
     ls_replica_take_sums(&devices->replicas[device], devices->host_sums);
     return pull_back_and_measure(devices, device);
 }
 
 static ls_status assemble_from_host(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     const ls_reduction *reduction = &engine->flow.reduction;
     for (size_t t = 0; t < engine->tensor_count; t++)
         devices->host_sums[t] = reduction->uses[t] == LS_UNUSED ? NULL : reduction->tensors[t].result;
@@ -127,7 +129,7 @@ ls_status ls_engine_assemble_on_devices(ls_engine *engine) {
 }
 
 void ls_engine_update_on_devices(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     const fenv_t modes = ls_float_modes_enter();
     ls_optimizer_count_step(&engine->optimizer, &engine->norm);
     for (size_t d = 0; d < devices->model.device_count; d++)

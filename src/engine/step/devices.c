@@ -1,5 +1,5 @@
-/* Which ranks have devices, and the state's way to them and back. A device that has failed fails every later
- * wait, so the host is never taken to be up to date after a fetch that was not whole. */
+/* Which ranks have devices, and how the state gets to them and back. A device that has failed fails every
+ * later wait, so the host is never taken to be up to date after a fetch that was cut short. */
 #include "engine/step/engine.h"
 
 static ls_status check_options(const ls_engine *engine) {
@@ -31,8 +31,8 @@ ls_status ls_engine_use_devices(ls_engine *engine, const ls_device_model *model)
     LS_CHECK(ls_first_failure(ls_world_agree(engine->world, adopted), adopted));
     LS_CHECK(ls_world_all_gather(engine->world, &model->device_count, sizeof *counts, counts));
 
-    ls_devices *devices = &engine->devices;
-    *devices = (ls_devices){.model = *model};
+    ls_engine_devices *devices = &engine->devices;
+    *devices = (ls_engine_devices){.model = *model};
     for (size_t r = 0; r < ls_world_size(engine->world); r++) {
         if (r == ls_world_rank(engine->world)) devices->first_hand = devices->hand_count;
         devices->hand_count += ls_max_size(counts[r], 1);
@@ -58,7 +58,7 @@ size_t ls_engine_device_bytes(const ls_engine *engine) {
 }
 
 static ls_status place_shares(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     LS_CHECK(LS_POOL_ALLOC(&engine->pool, devices->shares, engine->group_count));
     size_t place = (size_t)devices->arena.regions.shares;
     for (size_t g = 0; g < engine->group_count; g++) {
@@ -73,7 +73,7 @@ static ls_status place_shares(ls_engine *engine) {
 }
 
 static ls_status place_tensors(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     ls_pool *pool = &engine->pool;
     const ls_arena *arena = &devices->arena;
     LS_CHECK(ls_arena_make(&devices->arena, shape_of(engine), pool));
@@ -92,9 +92,10 @@ static ls_status place_tensors(ls_engine *engine) {
 }
 
 static ls_status open_devices(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     ls_engine_release_devices(engine); /* what an earlier attempt left */
     LS_CHECK(place_tensors(engine));
+
     LS_CHECK(LS_POOL_ALLOC(&engine->pool, devices->replicas, devices->model.device_count));
     for (size_t d = 0; d < devices->model.device_count; d++) {
         devices->replicas[d] = (ls_replica){.device = devices->model.devices[d],
@@ -109,14 +110,14 @@ static ls_status open_devices(ls_engine *engine) {
 }
 
 void ls_engine_release_devices(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     for (size_t d = 0; devices->replicas && d < devices->model.device_count; d++)
         ls_replica_release(&devices->replicas[d]);
     devices->replicas = NULL;
 }
 
 ls_status ls_engine_send_state(ls_engine *engine) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     if (!devices->are_open) LS_CHECK(open_devices(engine));
     for (size_t d = 0; d < devices->model.device_count && !devices->have_state; d++)
         ls_replica_send_state(&devices->replicas[d]);
@@ -131,8 +132,9 @@ void ls_engine_outdate_devices(ls_engine *engine) {
 
 /* All of a rank's devices have the same bits, so the first serves. */
 ls_status ls_engine_fetch_own_state(ls_engine *engine, ls_host_holding wanted) {
-    ls_devices *devices = &engine->devices;
+    ls_engine_devices *devices = &engine->devices;
     if (devices->host <= wanted) return LS_OK;
+
     if (devices->host == LS_HOST_HAS_NOTHING) ls_replica_fetch_weights(devices->replicas);
     if (wanted == LS_HOST_HAS_ALL) ls_replica_fetch_moments(devices->replicas);
     LS_CHECK(ls_device_wait(devices->replicas->device));
@@ -146,7 +148,7 @@ ls_status ls_engine_fetch_state(ls_engine *engine, ls_host_holding wanted) {
 }
 
 ls_status ls_engine_fetch_gradient(ls_engine *engine, size_t parameter, void *whole) {
-    const ls_devices *devices = &engine->devices;
+    const ls_engine_devices *devices = &engine->devices;
     if (!devices->are_in_job) return LS_OK;
     if (!devices->take_step) return ls_world_agree(engine->world, LS_OK);
     ls_replica_fetch_gradient(devices->replicas, parameter, whole);

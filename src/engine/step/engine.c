@@ -22,6 +22,7 @@ ls_status ls_engine_enter(ls_engine *engine, ls_phase phase, const char *call) {
     /* In an open step, the other ranks are waiting for this one's gradients. */
     if (engine->phase == LS_ADDING) return status == LS_OK ? LS_OK : reduce(engine, status);
     ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
+
     if (phase != LS_BETWEEN_STEPS) return ls_world_meet(engine->world, status, "%s()", call);
     return ls_world_meet(engine->world, status, "%s() with the frozen tensors %016" PRIx64, call,
                          ls_optimizer_fingerprint(&engine->optimizer));
@@ -49,10 +50,12 @@ ls_status ls_engine_open_step(ls_engine *engine, bool on_devices) {
     LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, "ls_engine_begin_step"));
     ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
     LS_CHECK(ls_engine_set_up_training(engine));
+
     engine->devices.take_step = on_devices;
     engine->devices.keep_sums = false;
     forget_gradients(engine);
 
+    /* A failed fetch is only noted, so that this rank still takes part in the step's collectives. */
     const ls_status fetched = on_devices ? LS_OK : ls_engine_fetch_own_state(engine, LS_HOST_HAS_ALL);
     LS_CHECK(ls_engine_put_in_use(engine, LS_WEIGHTS_RAW));
     if (!on_devices) LS_CHECK(ls_engine_prepare(engine, true));
@@ -79,9 +82,11 @@ static ls_status reduce(ls_engine *engine, ls_status mine) {
     flow->flags[LS_FLAG_VOTE] = (int8_t)(engine->vote + INT8_MIN);
     engine->phase = LS_BETWEEN_STEPS;
     engine->overflowed = false;
+
     ls_stopwatch_switch(&flow->watch, LS_SYNCING);
     if (!engine->devices.keep_sums) LS_CHECK(ls_flow_end(flow));
     if (engine->stage_count > 1) LS_CHECK(ls_flow_join_stages(flow, engine->world));
+
     engine->vote = 0;
     engine->highest_vote = (uint8_t)(flow->flags[LS_FLAG_VOTE] - INT8_MIN);
     if (flow->flags[LS_FLAG_FAILED]) return ls_world_agree(engine->world, mine);
@@ -110,6 +115,7 @@ ls_status ls_engine_update(ls_engine *engine) {
     engine->phase = LS_BETWEEN_STEPS;
     LS_CHECK(ls_scaler_update(&engine->scaler, engine->overflowed));
     if (engine->overflowed) return LS_OK;
+
     ls_stopwatch_switch(&engine->flow.watch, LS_OPTIMIZING);
     if (engine->devices.take_step) {
         ls_engine_update_on_devices(engine);
@@ -117,6 +123,7 @@ ls_status ls_engine_update(ls_engine *engine) {
         ls_optimizer_update(&engine->optimizer, &engine->norm);
         ls_engine_outdate_devices(engine);
     }
+
     ls_stopwatch_switch(&engine->flow.watch, LS_SYNCING);
     return ls_engine_publish(engine, false);
 }

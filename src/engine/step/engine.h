@@ -1,7 +1,8 @@
-/* The engine's own state. declare.c, start.c and groups.c build it, and engine.c takes the steps, with
- * prepare.c for what units read, terms.c for what they add, gradients.c for what the optimizer gets, and
- * weights.c for what comes back. devices.c keeps the state on devices, and device_step.c takes steps there.
- */
+/* The engine's own state.
+ *
+ * declare.c, start.c and groups.c build it. engine.c takes the steps, with prepare.c for what units read,
+ * terms.c for what they add, gradients.c for what the optimizer gets, and weights.c for what comes back.
+ * devices.c keeps the state on devices, and device_step.c takes steps there. */
 #ifndef LS_ENGINE_STEP_ENGINE_H
 #define LS_ENGINE_STEP_ENGINE_H
 
@@ -10,7 +11,7 @@
 #include "engine/device_model.h"
 #include "engine/optim/optimizer.h"
 #include "engine/optim/scaler.h"
-#include "engine/step/carried.h"
+#include "engine/step/extras.h"
 #include "engine/strategy/flow.h"
 #include "engine/strategy/strategy.h"
 
@@ -32,11 +33,11 @@ typedef struct {
     ls_group_options options;
     const void **values, **derived; /* the callbacks' arguments */
     void **gradients;
-    size_t owner; /* LS_NONE unless one rank alone is */
+    size_t owner; /* the rank that owns all of it, or LS_NONE */
     bool owned;   /* this rank pulls it back */
     bool active;  /* it got a term in this step */
 
-    /* If its owner may prepare it for all. */
+    /* These are set if its owner may prepare it for all ranks. */
     size_t prepared_bytes;
     void (*save)(void *context, size_t group, void *bytes);
     void (*load)(void *context, size_t group, const void *bytes);
@@ -79,10 +80,11 @@ typedef enum { LS_HOST_HAS_ALL, LS_HOST_HAS_WEIGHTS, LS_HOST_HAS_NOTHING } ls_ho
 typedef struct {
     ls_device_model model;
     bool are_in_job; /* some rank has one, so every rank keeps the whole state */
+
     /* Units are dealt to hands: devices, and ranks that have none. Only set if some rank has one. */
     size_t first_hand, hand_count;
 
-    /* From the first step on them. */
+    /* These are set at the first step on devices. */
     ls_arena arena;
     ls_replica *replicas;
     bool are_open, have_state;
@@ -92,10 +94,10 @@ typedef struct {
     char **host_sums;                /* [tensors] */
     int64_t *sources;                /* for ls_replica_measure() */
 
-    /* The latest step. */
+    /* These describe the latest step. */
     bool take_step;
     bool keep_sums; /* its terms met on one device, and have been pulled back there already */
-} ls_devices;
+} ls_engine_devices;
 
 struct ls_engine {
     ls_pool pool;
@@ -115,7 +117,7 @@ struct ls_engine {
     ls_byte_span *buffers;
     size_t buffer_count, buffer_capacity;
     char *buffer_message;
-    ls_carried carried;
+    ls_extras extras;
     size_t stage_count, stage;
     ls_text declarations; /* a line for each, for ranks to compare */
 
@@ -125,7 +127,7 @@ struct ls_engine {
     ls_optimizer optimizer;
     ls_layout layout;
     bool replicated; /* this rank, like all, updates every element */
-    ls_devices devices;
+    ls_engine_devices devices;
 
     /* From the first step on. */
     bool trains;

@@ -41,6 +41,7 @@ static void list_parameter(ls_manifest *manifest, ls_engine *engine, size_t p, c
 static void list_engine(ls_manifest *manifest, ls_engine *engine, const ls_checkpoint *source) {
     ls_optimizer *optimizer = &engine->optimizer;
     ls_manifest_add(manifest, ls_entry_setting(manifest, optimizer->ema_decay > 0), "engine/averages");
+
     for (size_t k = 0; k < optimizer->rule_count; k++) {
         ls_optimizer_options *rule = &optimizer->rules[k];
         ls_manifest_add(manifest, ls_entry_setting(manifest, rule->kind), "engine/optimizer/%zu/kind", k);
@@ -51,11 +52,14 @@ static void list_engine(ls_manifest *manifest, ls_engine *engine, const ls_check
         ls_manifest_add(manifest, ls_entry_amount(ls_is_adam(rule->kind) ? &rule->beta1 : &rule->momentum),
                         "engine/optimizer/%zu/momentum", k);
     }
+
     for (size_t p = 0; p < optimizer->parameter_count; p++)
         list_parameter(manifest, engine, p, source);
+
     ls_manifest_add(manifest, ls_entry_setting(manifest, optimizer->parameter_count), "engine/parameters");
     ls_manifest_add(manifest, ls_entry_count(&optimizer->steps), "engine/steps");
     ls_manifest_add(manifest, ls_entry_flag(&engine->has_best), "engine/has_best");
+
     if (!engine->scaler.enabled) return;
     ls_manifest_add(manifest, ls_entry_scalar(LS_ENTRY_OPTIONAL, LS_F64, &engine->scaler.scale),
                     "engine/loss_scale");
@@ -63,16 +67,17 @@ static void list_engine(ls_manifest *manifest, ls_engine *engine, const ls_check
                     "engine/loss_scale_steps");
 }
 
-/* In a pipeline, a buffer is that of the first stage that has changed it. Rank s is the first that runs stage
- * s. */
-static ls_status fetch_buffer(const ls_engine *engine, const ls_carried_item *buffer, ls_manifest *manifest,
+/* Collective. In a pipeline, the buffer that is saved is that of the first stage that has changed it. Rank
+ * s is the first rank that runs stage s. */
+static ls_status fetch_buffer(const ls_engine *engine, const ls_extra *buffer, ls_manifest *manifest,
                               void **values) {
     ls_world *world = engine->world;
     const size_t rank = ls_world_rank(world), size = buffer->count * ls_dtype_size(buffer->dtype);
-    int64_t nearness = rank < engine->stage_count && ls_carried_has_changed(buffer)
+    int64_t nearness = rank < engine->stage_count && ls_extra_has_changed(buffer)
                            ? (int64_t)(engine->stage_count - rank)
                            : 0;
     LS_CHECK(ls_world_all_reduce(world, LS_MAX_I64, &nearness, 1));
+
     const size_t stage = (engine->stage_count - (size_t)nearness) % engine->stage_count;
     if (stage == 0) return LS_OK;
     if (rank != stage) *values = ls_manifest_alloc(manifest, size, 1);
@@ -80,13 +85,13 @@ static ls_status fetch_buffer(const ls_engine *engine, const ls_carried_item *bu
     return ls_world_broadcast(world, *values, size, stage);
 }
 
-static ls_status list_carried(const ls_engine *engine, ls_manifest *manifest) {
-    for (size_t i = 0; i < engine->carried.count; i++) {
-        const ls_carried_item *item = &engine->carried.items[i];
+static ls_status list_extras(const ls_engine *engine, ls_manifest *manifest) {
+    for (size_t i = 0; i < engine->extras.count; i++) {
+        const ls_extra *item = &engine->extras.items[i];
         void *values = item->values;
-        if (item->kind == LS_CARRIED_BUFFER && engine->stage_count > 1)
+        if (item->kind == LS_EXTRA_BUFFER && engine->stage_count > 1)
             LS_CHECK(fetch_buffer(engine, item, manifest, &values));
-        ls_carried_list(item, values, manifest);
+        ls_extra_list(item, values, manifest);
     }
     return LS_OK;
 }
@@ -139,9 +144,10 @@ ls_status ls_engine_write(ls_engine *engine, ls_manifest *manifest, const char *
     if (fetched != LS_OK) return ls_fail_within(fetched, "no checkpoint was saved");
 
     list_engine(manifest, engine, NULL);
-    LS_CHECK(list_carried(engine, manifest));
+    LS_CHECK(list_extras(engine, manifest));
     if (!path && ls_world_is_rank_zero(engine->world))
         manifest->status = ls_fail(LS_ERR_ARG, "the path is NULL");
+
     manifest->status = check_finite(engine, manifest);
     const ls_status status = ls_checkpoint_write(engine, manifest, path, draft);
     return status == LS_OK ? LS_OK : ls_fail_within(status, "no checkpoint was saved");
@@ -154,6 +160,7 @@ static ls_status save(ls_engine *engine, const char *path, const ls_checkpoint_f
     ls_status status = ls_draft_close(&draft, written);
     ls_manifest_release(&manifest);
     LS_CHECK(written);
+
     if (status == LS_OK && folder && ls_world_is_rank_zero(engine->world))
         status = ls_checkpoint_folder_tidy(folder, engine->optimizer.steps, folder->keep);
     return ls_world_agree(engine->world, status);
@@ -190,20 +197,23 @@ ls_status ls_engine_read(ls_engine *engine, ls_manifest *manifest, const ls_chec
                          ls_status mine) {
     LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, "ls_engine_load"));
     LS_CHECK(ls_engine_set_up_training(engine));
+
     list_engine(manifest, engine, checkpoint);
-    ls_carried_list_for_loading(&engine->carried, manifest);
+    ls_extras_list_for_loading(&engine->extras, manifest);
     LS_CHECK(ls_world_agree(engine->world, check_fit(engine, manifest, checkpoint, mine)));
 
     engine->phase = LS_BROKEN;
     ls_engine_outdate_devices(engine);
     clear_moments(engine);
     ls_manifest_restore(manifest, checkpoint);
+
     LS_CHECK(ls_checkpoint_scatter(engine, manifest, checkpoint));
     LS_CHECK(ls_engine_publish(engine, true));
     engine->phase = LS_BETWEEN_STEPS;
-    ls_carried_mark_shared(&engine->carried);
+
+    ls_extras_mark_shared(&engine->extras);
     const char *run = ls_safetensors_metadata(checkpoint->file, "run");
-    if (run) snprintf(engine->carried.run, sizeof engine->carried.run, "%s", run);
+    if (run) snprintf(engine->extras.run, sizeof engine->extras.run, "%s", run);
     return ls_engine_use_weights(engine, LS_WEIGHTS_RAW);
 }
 

@@ -1,50 +1,70 @@
-/* The engine's calls that give it more to carry: state, notes and schedules. */
+#include "engine/step/extras.h"
+
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
 
-#include "engine/optim/schedule.h"
-#include "engine/step/engine.h"
+#include "base/random.h"
 
-ls_status ls_engine_declare_state(ls_engine *engine, const char *name, ls_dtype dtype, size_t count,
-                                  void *values) {
-    if (!name || !*name) return ls_fail(LS_ERR_ARG, "the state has no name");
-    if (!values) return ls_fail(LS_ERR_ARG, "state %s has no values", name);
-    if (ls_dtype_size(dtype) == 0)
-        return ls_fail(LS_ERR_ARG, "state %s: %d is no ls_dtype", name, (int)dtype);
-    if (ls_carried_find(&engine->carried, LS_CARRIED_STATE, name))
-        return ls_fail(LS_ERR_ARG, "state %s is declared twice", name);
-    return ls_carried_add(&engine->carried,
-                          (ls_carried_item){LS_CARRIED_STATE, name, dtype, count, values, 0});
+void ls_extras_init(ls_extras *extras) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    const uint64_t time = ls_random_derive((uint64_t)now.tv_sec, (uint64_t)now.tv_nsec);
+    snprintf(extras->run, sizeof extras->run, "%016" PRIx64, ls_random_derive(time, (uint64_t)getpid()));
 }
 
-ls_status ls_engine_set_note(ls_engine *engine, const char *name, const char *text) {
-    if (!name || !*name || !text) return ls_fail(LS_ERR_ARG, "a note needs a name and a text");
-    ls_carried *carried = &engine->carried;
-    ls_carried_item *note = ls_carried_find(carried, LS_CARRIED_NOTE, name);
-    if (!note) {
-        LS_CHECK(ls_carried_add(carried,
-                                (ls_carried_item){.kind = LS_CARRIED_NOTE, .name = name, .dtype = LS_U8}));
-        note = &carried->items[carried->count - 1];
-    }
-    char *copy = strdup(text);
-    if (!copy) return ls_fail(LS_ERR_MEMORY, "out of memory");
-    free(note->values);
-    note->values = copy;
-    note->count = strlen(copy);
+void ls_extras_release(ls_extras *extras) {
+    for (size_t i = 0; i < extras->count; i++)
+        if (extras->items[i].kind == LS_EXTRA_NOTE) free(extras->items[i].values);
+    free(extras->items);
+    ls_pool_release(&extras->pool);
+}
+
+ls_extra *ls_extras_find(const ls_extras *extras, ls_extra_kind kind, const char *name) {
+    for (size_t i = 0; i < extras->count; i++)
+        if (extras->items[i].kind == kind && strcmp(extras->items[i].name, name) == 0)
+            return &extras->items[i];
+    return NULL;
+}
+
+ls_status ls_extras_add(ls_extras *extras, ls_extra item) {
+    LS_CHECK(LS_RESERVE(extras->items, extras->capacity, extras->count + 1));
+    item.name = ls_pool_format(&extras->pool, "%s", item.name);
+    if (!item.name) return LS_ERR_MEMORY;
+    extras->items[extras->count++] = item;
     return LS_OK;
 }
 
-ls_status ls_engine_keep_schedule(ls_engine *engine, size_t optimizer, ls_schedule_state **state) {
-    ls_carried *carried = &engine->carried;
-    char name[96];
-    size_t number = 0;
-    do
-        snprintf(name, sizeof name, "optimizer/%zu/schedule/%zu/counts", optimizer, number++);
-    while (ls_carried_find(carried, LS_CARRIED_SCHEDULE, name));
-    LS_CHECK(LS_POOL_ALLOC(&carried->pool, *state, 1));
-    LS_CHECK(ls_carried_add(carried, (ls_carried_item){LS_CARRIED_SCHEDULE, name, LS_I64, LS_SCHEDULE_COUNTS,
-                                                       (*state)->counts, 0}));
-    snprintf(name, sizeof name, "optimizer/%zu/schedule/%zu/best", optimizer, number - 1);
-    return ls_carried_add(carried,
-                          (ls_carried_item){LS_CARRIED_SCHEDULE, name, LS_F64, 1, &(*state)->best, 0});
+static uint64_t hash_of(const ls_extra *item) {
+    return XXH3_64bits(item->values, item->count * ls_dtype_size(item->dtype));
+}
+
+void ls_extras_mark_shared(ls_extras *extras) {
+    for (size_t i = 0; i < extras->count; i++)
+        if (extras->items[i].kind == LS_EXTRA_BUFFER) extras->items[i].shared = hash_of(&extras->items[i]);
+}
+
+bool ls_extra_has_changed(const ls_extra *buffer) {
+    return hash_of(buffer) != buffer->shared;
+}
+
+/* Only buffers must be in the checkpoint. A run that only evaluates makes no schedules, and one that is
+ * given a new schedule starts it from 0. */
+void ls_extra_list(const ls_extra *item, const void *values, ls_manifest *manifest) {
+    static const char *const prefixes[] = {[LS_EXTRA_BUFFER] = "buffer",
+                                           [LS_EXTRA_STATE] = "state",
+                                           [LS_EXTRA_NOTE] = "note",
+                                           [LS_EXTRA_SCHEDULE] = "engine"};
+    const ls_entry_kind kind = item->kind == LS_EXTRA_BUFFER ? LS_ENTRY_REQUIRED : LS_ENTRY_OPTIONAL;
+    ls_manifest_add(manifest, ls_entry_list(kind, item->dtype, item->count, values), "%s/%s",
+                    prefixes[item->kind], item->name);
+}
+
+void ls_extras_list_for_loading(const ls_extras *extras, ls_manifest *manifest) {
+    for (size_t i = 0; i < extras->count; i++)
+        if (extras->items[i].kind != LS_EXTRA_NOTE)
+            ls_extra_list(&extras->items[i], extras->items[i].values, manifest);
 }

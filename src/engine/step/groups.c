@@ -1,8 +1,9 @@
 /* Which rank pulls each group back, and where its gradients go. */
 #include "engine/step/engine.h"
 
-/* Groups that share a parameter get one owner, unless it is so small that its gradients can be relayed to its
- * own. Otherwise an embedding that every layer reads would leave all their work to one rank. */
+/* Groups that share a parameter get the same owner, unless the parameter is this small. Its gradients are
+ * then relayed to its own owner. Otherwise an embedding that every layer reads would leave the work of all
+ * layers to one rank. */
 enum { MOST_RELAYED_ELEMENTS = 4096 };
 
 static bool is_relayed(const ls_engine *engine, size_t tensor) {
@@ -18,6 +19,7 @@ static size_t member(const ls_group_options *group, size_t k) {
     return k < group->parameter_count ? group->parameters[k] : group->derived[k - group->parameter_count];
 }
 
+/* The clusters are a union-find forest. This finds a tensor's root, and halves the path on the way. */
 static size_t cluster_of(ls_tensor_traits *traits, size_t tensor) {
     while (traits[tensor].cluster != tensor)
         tensor = traits[tensor].cluster = traits[traits[tensor].cluster].cluster;
@@ -44,6 +46,7 @@ ls_status ls_engine_cluster_groups(const ls_engine *engine, ls_tensor_traits *tr
         traits[t].cluster = t;
     for (size_t g = 0; g < engine->group_count; g++)
         LS_CHECK(join_group(engine, &engine->groups[g].options, traits));
+
     for (size_t t = 0; t < engine->tensor_count; t++)
         traits[t].cluster = cluster_of(traits, t);
     return LS_OK;
@@ -54,7 +57,8 @@ static size_t room_in_relay(const ls_engine *engine, size_t tensor) {
     return ls_round_up(ls_parameter_bytes(ls_engine_parameter(engine, tensor)), LS_ALIGNMENT);
 }
 
-/* Puts the group's shares in front of its parameters' others, so groups must come last to first. */
+/* Puts the group's shares at the front of its parameters' lists, so the groups must be allocated from last
+ * to first. */
 static ls_status allocate_group(ls_engine *engine, size_t index) {
     ls_pool *pool = &engine->pool;
     ls_group *group = &engine->groups[index];
@@ -64,21 +68,25 @@ static ls_status allocate_group(ls_engine *engine, size_t index) {
         if (!engine->replicated && !is_relayed(engine, t) && group->owner == LS_NONE)
             group->owner = ls_layout_sole_owner(&engine->layout, t);
     }
+
     group->owned = engine->replicated || group->owner == engine->layout.rank;
     LS_CHECK(LS_POOL_ALLOC(pool, group->values, group->options.parameter_count));
     LS_CHECK(LS_POOL_ALLOC(pool, group->gradients, group->options.parameter_count));
     LS_CHECK(LS_POOL_ALLOC(pool, group->derived, group->options.derived_count));
+
     for (size_t k = 0; k < group->options.parameter_count; k++) {
         const size_t t = group->options.parameters[k], p = engine->roles[t].parameter;
         const ls_parameter *parameter = &engine->optimizer.parameters[p];
         ls_sources *sources = &engine->sources[p];
         ls_share *share;
         LS_CHECK(LS_POOL_ALLOC(pool, share, 1));
+
         if (is_relayed(engine, t))
             group->gradients[k] = engine->relay + engine->relay_bytes;
         else
             LS_CHECK(ls_parameter_allocate_like(parameter, pool, &group->gradients[k]));
         engine->relay_bytes += room_in_relay(engine, t);
+
         if (!sources->total) LS_CHECK(ls_parameter_allocate_like(parameter, pool, &sources->total));
         *share =
             (ls_share){.group = index, .member = k, .gradient = group->gradients[k], .next = sources->shares};

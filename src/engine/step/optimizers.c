@@ -22,6 +22,7 @@ ls_status ls_engine_add_optimizer(ls_engine *engine, const ls_optimizer_options 
             return ls_fail(LS_ERR_ARG, "%s belongs to optimizer %zu already", parameter->raw.name,
                            parameter->rule);
     }
+
     const size_t rule = engine->optimizer.rule_count;
     LS_CHECK(ls_optimizer_add_rule(&engine->optimizer, options));
     for (size_t i = 0; i < count; i++)
@@ -51,6 +52,7 @@ ls_status ls_engine_declare_matrices(ls_engine *engine, size_t parameter, const 
     if (!matrices || !fill_exactly(matrices, count, found->raw.count))
         return ls_fail(LS_ERR_ARG, "the matrices of %s must hold its %zu elements, and none may be empty",
                        found->raw.name, found->raw.count);
+
     ls_matrix_shape *copy;
     LS_CHECK(LS_POOL_ALLOC(&engine->pool, copy, count));
     found->matrices = memcpy(copy, matrices, count * sizeof *copy);

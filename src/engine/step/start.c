@@ -48,6 +48,7 @@ static ls_status check_same_declarations(ls_engine *engine) {
     void *first;
     size_t size;
     LS_CHECK(ls_world_broadcast_copy(engine->world, mine, strlen(mine) + 1, 0, &first, &size));
+
     ls_status status = ls_text_status(&engine->declarations);
     if (status == LS_OK) status = compare_lines(mine, first);
     free(first);
@@ -65,6 +66,7 @@ static ls_status find_traits(const ls_engine *engine, ls_tensor_traits *traits) 
                                        .grouped = grouped,
                                        .derived = p == LS_NONE};
     }
+
     LS_CHECK(ls_engine_cluster_groups(engine, traits));
     for (size_t t = 0; t < engine->tensor_count; t++) {
         const bool whole =
@@ -84,6 +86,7 @@ static ls_status lay_out(ls_engine *engine) {
                            tensor->count);
         bytes += tensor->count * ls_dtype_size(tensor->dtype);
     }
+
     LS_CHECK(ls_strategy_settle(&engine->strategy, engine->world, bytes));
     engine->replicated =
         engine->strategy.placement == LS_REPLICATED || ranks == 1 || engine->devices.are_in_job;
@@ -95,6 +98,7 @@ static ls_status lay_out(ls_engine *engine) {
         layout->rank = rank / engine->stage_count;
         layout->ranks = ranks / engine->stage_count;
     }
+
     ls_tensor_traits *traits;
     LS_CHECK(LS_POOL_ALLOC(&engine->pool, traits, engine->tensor_count));
     LS_CHECK(find_traits(engine, traits));
@@ -111,8 +115,10 @@ static ls_status reserve(ls_engine *engine) {
         parameter->owned = (ls_extent){place->owned_first, place->owned_count};
         LS_CHECK(ls_parameter_allocate_like(parameter, pool, &engine->sources[p].gathered));
     }
+
     LS_CHECK(ls_optimizer_allocate(&engine->optimizer, pool, engine->isa, ls_world_threads(engine->world)));
     LS_CHECK(ls_engine_allocate_groups(engine));
+
     size_t buffer_bytes = 0;
     for (size_t b = 0; b < engine->buffer_count; b++)
         buffer_bytes += engine->buffers[b].size;
@@ -124,12 +130,14 @@ ls_status ls_engine_start(ls_engine *engine) {
     engine->phase = LS_BROKEN;
     LS_CHECK(check_same_declarations(engine));
     LS_CHECK(ls_world_agree(engine->world, reserve(engine)));
+
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
         const ls_parameter *parameter = &engine->optimizer.parameters[p];
         LS_CHECK(ls_world_broadcast(engine->world, parameter->raw.values, ls_parameter_bytes(parameter), 0));
     }
+
     LS_CHECK(ls_engine_share_buffers(engine, engine->world));
-    ls_carried_mark_shared(&engine->carried);
+    ls_extras_mark_shared(&engine->extras);
     engine->phase = LS_BETWEEN_STEPS;
     return LS_OK;
 }
@@ -141,6 +149,7 @@ static ls_status allocate_training(ls_engine *engine) {
     LS_CHECK(LS_POOL_ALLOC(pool, engine->lenders, threads));
     LS_CHECK(LS_POOL_ALLOC(pool, engine->norms, engine->replicated ? 0 : ranks));
     LS_CHECK(LS_POOL_ALLOC(pool, engine->unused, engine->optimizer.parameter_count));
+
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
         ls_parameter *parameter = &engine->optimizer.parameters[p];
         if (ls_wire_format_for(engine->weight_format, parameter->raw.dtype) == LS_WIRE_FULL) continue;
@@ -149,6 +158,7 @@ static ls_status allocate_training(ls_engine *engine) {
         parameter->master =
             memcpy(master, ls_parameter_owned_raw(parameter), ls_parameter_owned_bytes(parameter));
     }
+
     const size_t workers = ls_max_size(threads, engine->devices.model.device_count);
     return ls_sum_create(engine->tensors, engine->tensor_count, workers, ranks / engine->stage_count,
                          engine->isa, &engine->sum);
@@ -159,6 +169,7 @@ ls_status ls_engine_set_up_training(ls_engine *engine) {
     engine->phase = LS_BROKEN;
     const ls_status allocated = allocate_training(engine);
     LS_CHECK(ls_world_agree(engine->world, allocated));
+
     ls_reduction *reduction = &engine->flow.reduction;
     *reduction = (ls_reduction){.layout = &engine->layout,
                                 .sum = engine->sum,
@@ -167,9 +178,11 @@ ls_status ls_engine_set_up_training(ls_engine *engine) {
                                 .format = engine->gradient_format};
     LS_CHECK(ls_world_split(engine->world, engine->stage, 0, &reduction->world));
     LS_CHECK(ls_world_agree(engine->world, ls_flow_init(&engine->flow, engine->isa, &engine->pool)));
+
     LS_CHECK(ls_engine_place_prepared(engine));
     ls_optimizer_start(&engine->optimizer);
     if (engine->weight_format != LS_WIRE_FULL) LS_CHECK(ls_engine_publish(engine, true));
+
     engine->trains = true;
     engine->phase = LS_BETWEEN_STEPS;
     return LS_OK;

@@ -24,10 +24,12 @@ void ls_engine_open_terms(ls_engine *engine) {
     ls_flow_begin(&engine->flow, engine->scaler.scale);
     engine->failure = LS_OK;
     engine->expected_terms = LS_NONE;
+
     for (size_t t = 0; t < engine->tensor_count; t++) {
         atomic_store_explicit(&engine->terms[t], 0, memory_order_relaxed);
         if (is_frozen(engine, t) || engine->roles[t].stage != engine->stage) ls_flow_finish(&engine->flow, t);
     }
+
     for (size_t w = 0; w < ls_world_threads(engine->world); w++)
         for (ls_loan *loan = engine->lenders[w].loans; loan; loan = loan->next)
             loan->lent = false;
@@ -38,6 +40,7 @@ ls_status ls_engine_expect_units(ls_engine *engine, size_t count) {
     if (engine->expected_terms != LS_NONE)
         return ls_engine_note(engine,
                               ls_fail(LS_ERR_ARG, "%s() is out of order: this step has had it", __func__));
+
     engine->expected_terms = count;
     return LS_OK;
 }
@@ -51,6 +54,7 @@ static ls_status check_term(const ls_engine *engine, size_t worker, size_t tenso
     if (worker >= ls_world_threads(engine->world))
         return ls_fail(LS_ERR_ARG, "there is no worker %zu among %zu", worker,
                        ls_world_threads(engine->world));
+
     LS_CHECK(check_tensor(engine, tensor));
     const char *name = engine->tensors[tensor].name;
     if (engine->devices.take_step)
@@ -58,6 +62,7 @@ static ls_status check_term(const ls_engine *engine, size_t worker, size_t tenso
     if (engine->roles[tensor].stage != engine->stage)
         return ls_fail(LS_ERR_ARG, "%s belongs to stage %zu, but this rank runs stage %zu", name,
                        engine->roles[tensor].stage, engine->stage);
+
     if (is_frozen(engine, tensor)) return LS_OK;
     if (engine->terms[tensor] >= engine->expected_terms)
         return ls_fail(LS_ERR_ARG, "%s gets more terms than the %zu units that this rank expects", name,
@@ -79,6 +84,7 @@ static ls_status lend(ls_lender *lender, const ls_sum_tensor *tensor, void **buf
     ls_loan *best = NULL;
     for (ls_loan *loan = lender->loans; loan; loan = loan->next)
         if (!loan->lent && loan->size >= size && (!best || loan->size < best->size)) best = loan;
+
     if (!best) {
         LS_CHECK(LS_POOL_ALLOC(&lender->pool, best, 1));
         LS_CHECK(LS_POOL_ALLOC(&lender->pool, best->bytes, size));
@@ -86,6 +92,7 @@ static ls_status lend(ls_lender *lender, const ls_sum_tensor *tensor, void **buf
         best->next = lender->loans;
         lender->loans = best;
     }
+
     best->lent = true;
     *buffer = best->bytes;
     return LS_OK;
@@ -100,6 +107,7 @@ ls_status ls_engine_borrow_gradient(ls_engine *engine, size_t worker, size_t ten
     *buffer = NULL;
     LS_CHECK(ls_engine_expect(engine, LS_ADDING, __func__));
     LS_CHECK(ls_engine_note(engine, check_term(engine, worker, tensor)));
+
     *buffer = slot_for(engine, tensor);
     return *buffer ? LS_OK
                    : ls_engine_note(engine, lend(&engine->lenders[worker], &engine->tensors[tensor], buffer));
@@ -110,6 +118,7 @@ static ls_status add_term(ls_engine *engine, size_t worker, size_t tensor, const
     const ls_wire_format format = ls_wire_format_for(engine->gradient_format, declared->dtype);
     void *slot = slot_for(engine, tensor), *rounded = slot;
     if (!slot && format == LS_WIRE_FULL) return ls_sum_add(engine->sum, worker, tensor, gradient);
+
     if (!slot) LS_CHECK(lend(&engine->lenders[worker], declared, &rounded));
     ls_wire_round(format, declared->dtype, rounded, gradient, declared->count);
     if (slot) return ls_sum_keep(engine->sum, tensor, slot);
@@ -117,8 +126,9 @@ static ls_status add_term(ls_engine *engine, size_t worker, size_t tensor, const
     return ls_sum_add(engine->sum, worker, tensor, rounded);
 }
 
-/* This may be a thread of the caller's. Setting the modes costs as much as adding a thousand elements, and
- * the only one that could change an unrounded term is reading subnormals as zero. */
+/* The caller's thread may have other floating-point modes than ours. Setting them costs as much as adding
+ * a thousand elements, so it is done only if they could matter: when the term is to be rounded, or when
+ * subnormals are being read as zero. */
 static ls_status add_in_our_modes(ls_engine *engine, size_t worker, size_t tensor, const void *gradient) {
     static const volatile float subnormal = FLT_TRUE_MIN;
     if (subnormal > 0 && engine->gradient_format == LS_WIRE_FULL)
@@ -143,11 +153,13 @@ ls_status ls_engine_add_gradient(ls_engine *engine, size_t worker, size_t tensor
 
     ls_status status = is_frozen(engine, tensor) ? LS_OK : add_in_our_modes(engine, worker, tensor, gradient);
     take_back(&engine->lenders[worker], gradient);
+
     if (status == LS_ERR_NUMERIC && engine->scaler.enabled) {
         engine->flow.flags[LS_FLAG_OVERFLOWED] = true;
         status = LS_OK;
     }
     ls_engine_note(engine, status);
+
     /* A bad term counts too, so that this rank's buckets leave when the others expect them. */
     if (engine->expected_terms != LS_NONE && ++engine->terms[tensor] == engine->expected_terms)
         LS_CHECK(finish(engine, tensor));

@@ -1,4 +1,5 @@
-/* If the file fails, the first rank still takes part in every message, and all learn of it at the end. */
+/* If reading or writing the file fails, the first rank still takes part in every message, and all ranks
+ * learn of the failure at the end. */
 #include "engine/step/transfer.h"
 
 #include <errno.h>
@@ -30,12 +31,14 @@ static ls_status begin(transfer *job, const ls_engine *engine, ls_status status)
     ls_extent *mine = NULL;
     job->engine = engine;
     job->rank = ls_world_rank(engine->world);
+
     if (!engine->replicated) {
         if (status == LS_OK) status = LS_POOL_ALLOC(&job->pool, mine, count);
         if (status == LS_OK)
             status = LS_POOL_ALLOC(&job->pool, job->shards, ls_world_size(engine->world) * count);
         if (status == LS_OK) status = LS_POOL_ALLOC(&job->pool, job->slice, SLICE_BYTES);
     }
+
     LS_CHECK(ls_world_agree(engine->world, status));
     if (!mine) return LS_OK;
     for (size_t p = 0; p < count; p++)
@@ -51,6 +54,7 @@ static void use_file(transfer *job, void *bytes, size_t size) {
         job->offset += size;
         return;
     }
+
     XXH3_64bits_update(job->hash, bytes, size);
     if (fwrite(bytes, 1, size, job->draft->stream) != size)
         job->status = ls_fail(LS_ERR_IO, "cannot write %s: %s", job->draft->path, strerror(errno));
@@ -82,6 +86,7 @@ static ls_status move_shards(transfer *job, const ls_entry *entry) {
     if (job->rank != 0)
         return move_shard(job, job->rank, entry->array.values,
                           ls_parameter_owned_bytes(&optimizer->parameters[entry->parameter]));
+
     for (size_t at = 0, owner = 0; at < entry->array.count; owner = (owner + 1) % ranks) {
         const ls_extent shard = job->shards[owner * optimizer->parameter_count + entry->parameter];
         if (shard.first != at) continue;
@@ -98,7 +103,8 @@ static ls_status move_entry(transfer *job, const ls_entry *entry) {
     return job->source ? ls_world_broadcast(job->engine->world, entry->array.values, size, 0) : LS_OK;
 }
 
-/* The widest dtypes go first, which keeps every array aligned. Each pointer is also one to its entry. */
+/* Sorts the widest dtypes first, which keeps every array aligned. An array is its entry's first member, so
+ * each pointer also points to its entry. */
 static ls_status sort_entries(transfer *job, const ls_manifest *manifest, const ls_named_array ***sorted) {
     LS_CHECK(manifest->status);
     *sorted = ls_pool_alloc(&job->pool, manifest->count + 1, sizeof(const ls_named_array *));
@@ -116,10 +122,12 @@ static ls_status open_file(transfer *job, const char *run, const char *path, con
         .name = LS_CHECKSUM_NAME, .dtype = LS_U8, .rank = 1, .shape = {8}, .count = 8};
     const ls_metadata metadata[] = {
         {"format", LS_CHECKPOINT_FORMAT}, {"version", LS_CHECKPOINT_VERSION}, {"run", run}};
+
     sorted[count] = &checksum;
     job->hash = XXH3_createState();
     if (!job->hash) return ls_fail(LS_ERR_MEMORY, "out of memory");
     XXH3_64bits_reset(job->hash);
+
     ls_text head = {0};
     job->status = ls_safetensors_make_head(sorted, count + 1, metadata, LS_COUNT(metadata), &head);
     if (job->status == LS_OK) job->status = ls_draft_open(path, job->draft);
@@ -135,9 +143,11 @@ ls_status ls_checkpoint_write(ls_engine *engine, const ls_manifest *manifest, co
     const bool is_first = ls_world_is_rank_zero(engine->world);
     const ls_named_array **sorted = NULL;
     ls_status status = sort_entries(&job, manifest, &sorted);
+
     if (status == LS_OK && is_first)
-        status = open_file(&job, engine->carried.run, path, sorted, manifest->count);
+        status = open_file(&job, engine->extras.run, path, sorted, manifest->count);
     LS_TRY(ls_first_failure(begin(&job, engine, status), status));
+
     for (size_t i = 0; i < manifest->count; i++)
         LS_TRY(move_entry(&job, (const ls_entry *)sorted[i]));
     if (is_first) {
@@ -145,6 +155,7 @@ ls_status ls_checkpoint_write(ls_engine *engine, const ls_manifest *manifest, co
         use_file(&job, &checksum, sizeof checksum);
         if (job.status == LS_OK) job.status = ls_draft_sync(draft);
     }
+
     status = ls_world_agree(engine->world, job.status);
 done:
     XXH3_freeState(job.hash);
@@ -164,6 +175,7 @@ ls_status ls_checkpoint_scatter(ls_engine *engine, const ls_manifest *manifest,
             ls_safetensors_offset(checkpoint->file, ls_safetensors_find(checkpoint->file, entry->array.name));
         LS_TRY(move_entry(&job, entry));
     }
+
     if (job.status != LS_OK) ls_prefix_error("checkpoint %s", checkpoint->path);
     status = ls_world_agree(engine->world, job.status);
 done:

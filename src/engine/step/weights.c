@@ -63,12 +63,14 @@ ls_status ls_engine_publish(ls_engine *engine, bool all) {
         if (engine->weight_format == LS_WIRE_FULL) return LS_OK;
         return ls_team_run(optimizer->threads, optimizer->slice_count, round_slice, engine);
     }
+
     ls_gathered_tensor *list = empty_list(engine);
     if (all) engine->withholds = false;
     for (size_t p = 0; p < optimizer->parameter_count; p++) {
         const ls_parameter *parameter = &optimizer->parameters[p];
         if (!all && !ls_optimizer_moves(optimizer, parameter)) continue;
-        /* A master reaches even its owner's values this way. */
+        /* A parameter with a master is always gathered, since that is how even its owner's `values` get
+         * rounded from it. */
         if (!all && !parameter->master && ls_engine_is_read_by_owner_alone(engine, p))
             engine->withholds = true;
         else
@@ -92,6 +94,7 @@ static ls_status gather_weights(ls_engine *engine, ls_weights which) {
         const void *owned = owned_weights(engine, &optimizer->parameters[p], which);
         if (owned) list[engine->sources[p].tensor] = (ls_gathered_tensor){owned, engine->sources[p].gathered};
     }
+
     LS_CHECK(gather_in_stage(engine, LS_WIRE_FULL));
     for (size_t p = 0; p < optimizer->parameter_count; p++) {
         void *whole = list[engine->sources[p].tensor].whole;
@@ -108,6 +111,7 @@ ls_status ls_engine_put_in_use(ls_engine *engine, ls_weights which) {
         const void *whole = engine->replicated ? owned : sources->gathered;
         sources->in_use = owned ? whole : parameter->raw.values;
     }
+
     if (engine->strategy.broadcast_buffers && engine->trains)
         LS_CHECK(ls_engine_share_buffers(engine, engine->flow.reduction.world));
     return LS_OK;
@@ -119,6 +123,7 @@ ls_status ls_engine_use_weights(ls_engine *engine, ls_weights which) {
     LS_CHECK(ls_world_meet(engine->world,
                            known ? LS_OK : ls_fail(LS_ERR_ARG, "%d is no ls_weights", (int)which), "%s(%d)",
                            __func__, (int)which));
+
     LS_CHECK(ls_engine_fetch_state(engine, LS_HOST_HAS_WEIGHTS));
     if (engine->withholds) LS_CHECK(ls_engine_publish(engine, true));
     if (engine->trains && !engine->replicated) LS_CHECK(gather_weights(engine, which));
@@ -130,6 +135,7 @@ ls_status ls_engine_keep_best(ls_engine *engine) {
     LS_CHECK(ls_engine_enter(engine, LS_BETWEEN_STEPS, __func__));
     LS_CHECK(ls_engine_set_up_training(engine));
     LS_CHECK(ls_engine_fetch_state(engine, LS_HOST_HAS_WEIGHTS));
+
     for (size_t p = 0; p < engine->optimizer.parameter_count; p++) {
         const ls_parameter *parameter = &engine->optimizer.parameters[p];
         const void *averaged = owned_weights(engine, parameter, LS_WEIGHTS_AVERAGED);
@@ -143,6 +149,7 @@ ls_status ls_engine_keep_best(ls_engine *engine) {
 static ls_status find_state(const ls_engine *engine, size_t tensor, const char *name, const void **owned) {
     const ls_parameter *parameter = ls_engine_parameter(engine, tensor);
     if (!parameter) return ls_fail(LS_ERR_ARG, "tensor %zu is not a declared parameter", tensor);
+
     bool exists = false;
     if (strcmp(name, "weights") == 0) {
         exists = true;
@@ -151,6 +158,7 @@ static ls_status find_state(const ls_engine *engine, size_t tensor, const char *
         exists = parameter->has_gradient;
         *owned = parameter->gradient;
     }
+
     for (size_t kind = 0; kind < LS_STATE_KINDS; kind++) {
         if (strcmp(name, ls_state_names[kind]) != 0) continue;
         *owned = parameter->state[kind];
@@ -163,10 +171,12 @@ ls_status ls_engine_consolidate(ls_engine *engine, size_t parameter, const char 
                                 size_t *steps) {
     LS_CHECK(ls_engine_enter(engine, engine->phase == LS_REDUCED ? LS_REDUCED : LS_BETWEEN_STEPS, __func__));
     LS_CHECK(ls_engine_set_up_training(engine));
+
     const void *owned = NULL;
     const ls_status found = state && whole ? find_state(engine, parameter, state, &owned)
                                            : ls_fail(LS_ERR_ARG, "%s() needs a name and a buffer", __func__);
     LS_CHECK(ls_world_meet(engine->world, found, "%s(%zu, %s)", __func__, parameter, state ? state : ""));
+
     const size_t p = engine->roles[parameter].parameter;
     if (steps) *steps = engine->optimizer.parameters[p].steps;
     const bool is_gradient = state && strcmp(state, "gradient") == 0;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* Levels go with the flags only for the tensors used lately, so an idle tensor costs one byte. A step that
- * uses another takes a second maximum for it. */
+/* The message of flags and uses has levels only for the tensors that were used in this many recent steps,
+ * so an idle tensor costs one byte. If a step uses any other, its levels go in a second message. */
 enum { REMEMBERED_STEPS = 64 };
 
 static size_t blocks_of(const ls_flow *flow, size_t tensor) {
@@ -16,6 +16,7 @@ static ls_status allocate(ls_flow *flow, ls_pool *pool) {
     LS_CHECK(LS_POOL_ALLOC(pool, flow->unfinished, layout->bucket_count));
     LS_CHECK(LS_POOL_ALLOC(pool, flow->expected, layout->tensor_count));
     LS_CHECK(LS_POOL_ALLOC(pool, flow->chosen, layout->tensor_count));
+
     size_t bytes = LS_FLAGS + layout->tensor_count;
     for (size_t t = 0; t < layout->tensor_count; t++)
         bytes += blocks_of(flow, t);
@@ -29,12 +30,14 @@ ls_status ls_flow_init(ls_flow *flow, ls_isa isa, ls_pool *pool) {
 void ls_flow_begin(ls_flow *flow, double divisor) {
     const ls_layout *layout = flow->reduction.layout;
     ls_sum_clear(flow->reduction.sum);
+
     flow->reduction.divisor = divisor;
     flow->may_overflow = divisor < 1;
     flow->flags[LS_FLAG_FAILED] = flow->flags[LS_FLAG_OVERFLOWED] = false;
     flow->flags[LS_FLAG_VOTE] = INT8_MIN;
     flow->next = flow->released = 0;
     flow->gradient_bytes = 0;
+
     for (size_t t = 0; t < layout->tensor_count; t++)
         atomic_store_explicit(&flow->finished[t], false, memory_order_relaxed);
     for (size_t b = 0; b < layout->bucket_count; b++)
@@ -57,7 +60,7 @@ static void write_flags(ls_flow *flow) {
         flow->message[f] = flow->flags[f];
 }
 
-/* Never downward: a worker may have raised one since it was written. */
+/* It never lowers a flag, since a worker may have raised one since the message was written. */
 static void read_flags(ls_flow *flow) {
     for (size_t f = 0; f < LS_FLAGS; f++)
         if (flow->message[f] > flow->flags[f]) flow->flags[f] = flow->message[f];
@@ -72,9 +75,11 @@ static ls_status agree_on_levels(ls_flow *flow, const ls_bucket *bucket, size_t 
         ls_sum_levels(reduction->sum, t, flow->message + length);
         length += blocks_of(flow, t);
     }
+
     ls_stopwatch_switch(&flow->watch, LS_WAITING);
     LS_CHECK(ls_world_all_reduce(reduction->world, LS_MAX_I8, flow->message, length));
     ls_stopwatch_switch(&flow->watch, LS_SYNCING);
+
     length = head;
     for (size_t t = bucket->first; t < bucket->end; t++) {
         if (!flow->chosen[t]) continue;
@@ -86,6 +91,7 @@ static ls_status agree_on_levels(ls_flow *flow, const ls_bucket *bucket, size_t 
     return LS_OK;
 }
 
+/* Collective. Leaves the bucket's uses and levels the same on every rank. */
 static ls_status agree(ls_flow *flow, const ls_bucket *bucket) {
     const ls_reduction *reduction = &flow->reduction;
     int8_t *uses = flow->message + LS_FLAGS;
@@ -97,6 +103,7 @@ static ls_status agree(ls_flow *flow, const ls_bucket *bucket) {
     LS_CHECK(agree_on_levels(flow, bucket, LS_FLAGS + bucket->end - bucket->first));
     read_flags(flow);
 
+    /* A tensor that is used, but whose levels did not travel, is chosen for a second message. */
     const bool spoilt = flow->message[LS_FLAG_FAILED] || flow->message[LS_FLAG_OVERFLOWED];
     for (size_t t = bucket->first; t < bucket->end; t++) {
         int8_t use = (int8_t)(spoilt ? LS_UNUSED : uses[t - bucket->first]);
@@ -106,7 +113,8 @@ static ls_status agree(ls_flow *flow, const ls_bucket *bucket) {
         flow->chosen[t] = use != LS_UNUSED && flow->expected[t] == 0;
         flow->expected[t] = use != LS_UNUSED ? REMEMBERED_STEPS : flow->expected[t] - (flow->expected[t] > 0);
     }
-    return agree_on_levels(flow, bucket, 0); /* An empty message takes no collective. */
+
+    return agree_on_levels(flow, bucket, 0); /* an empty message takes no collective */
 }
 
 static void count_bytes(ls_flow *flow, const ls_bucket *bucket) {
@@ -132,13 +140,18 @@ static ls_status send_next(ls_flow *flow) {
     const ls_activity interrupted = ls_stopwatch_switch(&flow->watch, LS_SYNCING);
     ls_reduction_post(reduction, bucket);
     LS_CHECK(ls_reduction_wait(reduction));
+
     LS_CHECK(agree(flow, bucket));
     count_bytes(flow, bucket);
+
     LS_CHECK(ls_reduction_sum(reduction));
     flow->released = flow->next;
     LS_CHECK(ls_reduction_send(reduction, bucket));
-    /* Summing at once finds the terms in cache, and lets the next agreement show that all have read them. */
+
+    /* With shared rings the bucket is summed at once. That finds its terms in the cache, and lets the next
+     * agreement show that every rank has read them. */
     if (reduction->direct) LS_CHECK(settle(reduction));
+
     ls_stopwatch_switch(&flow->watch, interrupted);
     flow->next++;
     return LS_OK;
@@ -173,6 +186,7 @@ static ls_status send_the_rest(ls_flow *flow) {
 ls_status ls_flow_end(ls_flow *flow) {
     if (flow->broken != LS_OK)
         return ls_fail(flow->broken, "an earlier bucket of gradients could not be sent");
+
     const ls_status sent = send_the_rest(flow);
     flow->broken = sent;
     return sent;
@@ -183,6 +197,7 @@ ls_status ls_flow_join_stages(ls_flow *flow, ls_world *world) {
     write_flags(flow);
     memcpy(flow->message + LS_FLAGS, flow->reduction.uses, tensors);
     LS_CHECK(ls_world_all_reduce(world, LS_MAX_I8, flow->message, LS_FLAGS + tensors));
+
     read_flags(flow);
     memcpy(flow->reduction.uses, flow->message + LS_FLAGS, tensors);
     flow->may_overflow = true;

@@ -1,8 +1,9 @@
-/* A step's buckets, which leave in one order on every rank, each when its tensors are finished.
+/* A step's buckets. They leave in the same order on every rank, each when its tensors are finished.
  *
- * The thread that finishes a bucket takes it through: the ranks agree on its uses and levels, the one before
- * is summed, and this one is sent. It then goes back to computing while the bytes travel. The last bucket has
- * nothing to overlap with, so it waits for ls_flow_end() and carries the step's final flags. */
+ * The thread that finishes a bucket sees it off: the ranks agree on its uses and levels, the bucket before it
+ * is summed, and this one is sent. The thread then goes back to computing while the bytes travel. The last
+ * bucket has nothing to overlap with, so it waits for ls_flow_end(), and takes the step's final flags along.
+ */
 #ifndef LS_ENGINE_STRATEGY_FLOW_H
 #define LS_ENGINE_STRATEGY_FLOW_H
 
@@ -20,7 +21,7 @@ typedef struct {
     bool may_overflow; /* some result of this step might not be finite */
 
     atomic_bool *finished;     /* [tensors] */
-    atomic_size_t *unfinished; /* [buckets]: how many of its tensors */
+    atomic_size_t *unfinished; /* [buckets]: how many of its tensors are not finished */
     atomic_size_t next;        /* the bucket that leaves next */
     atomic_size_t released;    /* the buckets that no rank reads from the ring any more */
     atomic_bool busy;          /* a thread is taking buckets through */

@@ -24,6 +24,7 @@ static ls_status write_span(void *context, size_t index, size_t worker) {
     const ls_span *span = &layout->spans[gather->first_span + index];
     const ls_gathered_tensor *tensor = &gather->tensors[span->tensor];
     if (!tensor->whole || span->owner != layout->rank) return LS_OK;
+
     const ls_dtype dtype = layout->tensors[span->tensor].dtype;
     const size_t skipped = span->first - layout->places[span->tensor].owned_first;
     ls_wire_write(ls_wire_format_for(gather->format, dtype), dtype,
@@ -39,10 +40,12 @@ static ls_status read_span(void *context, size_t index, size_t worker) {
     const ls_span *span = &layout->spans[gather->first_span + index];
     const ls_gathered_tensor *tensor = &gather->tensors[span->tensor];
     if (!tensor->whole) return LS_OK;
+
     const ls_dtype dtype = layout->tensors[span->tensor].dtype;
     const size_t size = ls_dtype_size(dtype), owned_first = layout->places[span->tensor].owned_first;
     if (span->owner == layout->rank && tensor->owned == (char *)tensor->whole + owned_first * size)
         return LS_OK;
+
     ls_wire_read(ls_wire_format_for(gather->format, dtype), dtype, (char *)tensor->whole + span->first * size,
                  place_of(gather, gather->first_span + index), span->count);
     return LS_OK;
@@ -58,6 +61,7 @@ static ls_status start(ls_gather *gather, size_t first, size_t end, ls_wire_form
     gather->first_span = layout->places[first].first_span;
     gather->end_span = layout->places[end].first_span;
     gather->format = format;
+
     for (size_t s = gather->first_span; s < gather->end_span; s++) {
         const ls_span *span = &layout->spans[s];
         const ls_dtype dtype = layout->tensors[span->tensor].dtype;
@@ -66,6 +70,7 @@ static ls_status start(ls_gather *gather, size_t first, size_t end, ls_wire_form
     }
     ls_layout_arrange(layout, gather->first_span, gather->end_span, gather->offsets, gather->starts);
     if (gather->starts[layout->ranks] == 0) return LS_OK;
+
     LS_CHECK(for_each_span(gather, write_span));
     if (gather->boards) return ls_world_start_barrier(gather->world, request);
     for (size_t r = 0; r < layout->ranks; r++)
@@ -89,11 +94,13 @@ ls_status ls_gather_finish(ls_gather *gather) {
 ls_status ls_gather_run(ls_gather *gather, size_t first, size_t end, ls_wire_format format) {
     const ls_layout *layout = gather->layout;
     while (first < end) {
+        /* Take as many tensors as fit in the largest bucket. */
         size_t next = first;
         for (size_t held = 0; next < end; next++) {
             held += gather->tensors[next].whole ? ls_layout_bytes(layout, next) : 0;
             if (held > layout->largest_bucket) break;
         }
+
         LS_CHECK(start(gather, first, next, format, NULL));
         LS_CHECK(ls_gather_finish(gather));
         if (gather->boards) LS_CHECK(ls_world_start_barrier(gather->world, NULL)); /* all have read */

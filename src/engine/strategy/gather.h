@@ -16,7 +16,8 @@ typedef struct {
     ls_world *world;
     ls_gathered_tensor *tensors; /* [tensors], for the caller to fill in */
 
-    /* [ranks] or NULL: memory that all can read, as large as any bucket, for messages to stay in */
+    /* [ranks], or NULL. Each is memory that all ranks can read, as large as any bucket. With boards, a
+     * rank leaves its message there and nothing is sent. */
     char *const *boards;
 
     size_t *offsets, *starts;

@@ -1,4 +1,4 @@
-/* The flow of buckets with no optimizer behind it. */
+/* The reducer: the flow of buckets by itself, for a program that has its own optimizer. */
 #include "lockstep/reducer.h"
 
 #include <inttypes.h>
@@ -52,6 +52,7 @@ static ls_status configure(ls_reducer *reducer, const char *name, size_t bucket_
     LS_CHECK(ls_strategy_find(name, strategy));
     if (strategy->placement == LS_STAGED)
         return ls_fail(LS_ERR_INPUT, "strategy %s has stages, which a reducer cannot run", strategy->name);
+
     if (bucket_bytes > 0) {
         strategy->bucket_bytes = bucket_bytes;
         strategy->reduce_buffer_size = bucket_bytes / sizeof(float);
@@ -92,12 +93,14 @@ ls_status ls_reducer_declare(ls_reducer *reducer, const char *name, ls_dtype dty
                        name, ls_dtype_name(dtype), count);
     if (flags & ~(unsigned)(LS_TENSOR_WHOLE | LS_TENSOR_IDLE))
         return ls_fail(LS_ERR_ARG, "tensor %s has the unknown flags %#x", name, flags);
+
     LS_CHECK(LS_RESERVE(reducer->tensors, reducer->tensor_capacity, t + 1));
     LS_CHECK(LS_RESERVE(reducer->traits, reducer->trait_capacity, t + 1));
     reducer->tensors[t] = (ls_sum_tensor){ls_pool_format(&reducer->pool, "%s", name), dtype, count};
     if (!reducer->tensors[t].name) return LS_ERR_MEMORY;
     reducer->traits[t] = (ls_tensor_traits){.frozen = (flags & LS_TENSOR_IDLE) != 0,
                                             .cluster = flags & LS_TENSOR_WHOLE ? t : LS_NONE};
+
     reducer->fingerprint = ls_random_derive(reducer->fingerprint, count << 8 | (size_t)dtype << 4 | flags);
     reducer->bytes += count * ls_dtype_size(dtype);
     reducer->count++;
@@ -109,6 +112,7 @@ static ls_status lay_out(ls_reducer *reducer) {
     ls_reduction *reduction = &reducer->flow.reduction;
     ls_layout *layout = &reducer->layout;
     LS_CHECK(ls_strategy_settle(&reducer->strategy, reducer->world, reducer->bytes));
+
     *reduction = (ls_reduction){.layout = layout,
                                 .replicated = reducer->strategy.placement == LS_REPLICATED || ranks == 1,
                                 .node_first = reducer->strategy.node_first && ranks > 1};
@@ -118,6 +122,7 @@ static ls_status lay_out(ls_reducer *reducer) {
                           .ranks = reduction->node_first ? 1 : ranks};
     for (size_t t = 0; t < reducer->count && reduction->replicated; t++)
         reducer->traits[t].cluster = LS_NONE;
+
     LS_CHECK(ls_layout_make(layout, reducer->traits, &reducer->strategy, &reducer->pool));
     LS_CHECK(LS_POOL_ALLOC(&reducer->pool, reducer->sums, reducer->count));
     return ls_sum_create(reducer->tensors, reducer->count, 1, ranks, reducer->isa, &reduction->sum);
@@ -128,6 +133,7 @@ ls_status ls_reducer_start(ls_reducer *reducer) {
                            "the start of %s, in buckets of %zu, on %zu tensors of %zu bytes (%016" PRIx64 ")",
                            reducer->strategy.name, reducer->strategy.bucket_bytes, reducer->count,
                            reducer->bytes, reducer->fingerprint));
+
     reducer->phase = BROKEN;
     LS_CHECK(ls_world_agree(reducer->world, lay_out(reducer)));
     LS_CHECK(ls_world_split(reducer->world, 0, 0, &reducer->flow.reduction.world));
@@ -159,9 +165,11 @@ static ls_status add_term(ls_reducer *reducer, size_t tensor, const void *gradie
     ls_sum *sum = reducer->flow.reduction.sum;
     void *slot = last ? ls_flow_slot(&reducer->flow, tensor) : NULL;
     if (slot) memcpy(slot, gradient, declared->count * ls_dtype_size(declared->dtype));
+
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = slot ? ls_sum_keep(sum, tensor, slot) : ls_sum_add(sum, 0, tensor, gradient);
     ls_float_modes_leave(&modes);
+
     if (status != LS_ERR_NUMERIC) return status;
     reducer->flow.flags[LS_FLAG_OVERFLOWED] = true;
     return LS_OK;
@@ -172,6 +180,7 @@ ls_status ls_reducer_add(ls_reducer *reducer, size_t tensor, const void *gradien
     open_step(reducer);
     if (reducer->flow.finished[tensor])
         return ls_fail(LS_ERR_ARG, "%s gets a term after its last", reducer->tensors[tensor].name);
+
     if (gradient) LS_CHECK(add_term(reducer, tensor, gradient, last));
     if (!last) return LS_OK;
     ls_flow_finish(&reducer->flow, tensor);
@@ -182,13 +191,15 @@ ls_status ls_reducer_reduce(ls_reducer *reducer, bool *finite) {
     const ls_reduction *reduction = &reducer->flow.reduction;
     LS_CHECK(expect(reducer, BETWEEN_STEPS, ADDING, __func__));
     open_step(reducer);
+
     reducer->phase = BROKEN;
     LS_CHECK(ls_flow_end(&reducer->flow));
     reducer->phase = BETWEEN_STEPS;
+
     for (size_t t = 0; t < reducer->count; t++)
         reducer->sums[t] = reduction->uses[t] == LS_UNUSED ? NULL : reduction->tensors[t].result;
 
-    /* Mostly the levels have shown that every sum is finite, which saves a pass over them all. */
+    /* Usually the levels have already shown that every sum is finite, which saves a pass over them all. */
     double norm = reducer->flow.flags[LS_FLAG_OVERFLOWED] ? NAN : 0;
     if (norm == 0 && reducer->flow.may_overflow) LS_CHECK(ls_reducer_norm(reducer, reducer->sums, &norm));
     *finite = !isnan(norm);
@@ -211,7 +222,8 @@ ls_status ls_reducer_sum_into(ls_reducer *reducer, size_t tensor, void *shard) {
 
 typedef struct {
     ls_accumulator squares;
-    bool not_finite, too_large; /* an element, and only the squares */
+    bool not_finite; /* an element is not finite */
+    bool too_large;  /* the elements are, but their squares overflow */
 } partial_norm;
 
 static void add_squares(const ls_reducer *reducer, size_t tensor, const char *shard, partial_norm *norm) {
@@ -236,6 +248,7 @@ static ls_status merge_ranks(ls_world *world, partial_norm *norm) {
     ls_status status = LS_ALLOC(all, ls_world_size(world));
     LS_TRY(LS_MEET(world, status, "a norm"));
     LS_TRY(ls_world_all_gather(world, norm, sizeof *norm, all));
+
     for (size_t r = 0; r < ls_world_size(world); r++) {
         if (r != ls_world_rank(world)) ls_accumulator_merge(&norm->squares, &all[r].squares, 1);
         norm->not_finite |= all[r].not_finite;
@@ -248,6 +261,7 @@ done:
 
 ls_status ls_reducer_norm(ls_reducer *reducer, const void *const *shards, double *norm) {
     LS_CHECK(expect(reducer, BETWEEN_STEPS, BETWEEN_STEPS, __func__));
+
     partial_norm total = {0};
     const fenv_t modes = ls_float_modes_enter();
     for (size_t t = 0; t < reducer->count; t++)
@@ -262,6 +276,7 @@ ls_status ls_reducer_publish(ls_reducer *reducer, void *const *tensors) {
     ls_reduction *reduction = &reducer->flow.reduction;
     LS_CHECK(expect(reducer, BETWEEN_STEPS, BETWEEN_STEPS, __func__));
     if (reduction->replicated) return LS_OK;
+
     uint64_t chosen = 0;
     for (size_t t = 0; t < reducer->count; t++) {
         const size_t skipped = reduction->tensors[t].first * ls_dtype_size(reducer->tensors[t].dtype);
@@ -269,6 +284,7 @@ ls_status ls_reducer_publish(ls_reducer *reducer, void *const *tensors) {
             (ls_gathered_tensor){tensors[t] ? (char *)tensors[t] + skipped : NULL, tensors[t]};
         if (tensors[t]) chosen = ls_random_derive(chosen, t);
     }
+
     LS_CHECK(ls_world_meet(reducer->world, LS_OK, "the publishing of the tensors %016" PRIx64, chosen));
     return ls_gather_run(&reduction->gather, 0, reducer->count, LS_WIRE_FULL);
 }

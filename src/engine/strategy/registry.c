@@ -69,6 +69,7 @@ static ls_status refuse_name(const char *name) {
     for (size_t i = 0; ls_strategy_name(i); i++)
         if (i >= LS_COUNT(presets) || !strstr(presets[i].name, "_find_unused"))
             ls_text_printf(&names, "%s%s", i ? ", " : "", ls_strategy_name(i));
+
     ls_set_error("there is no strategy '%s'; the strategies are %s", name, ls_text_string(&names));
     ls_text_release(&names);
     return LS_ERR_INPUT;
@@ -77,6 +78,7 @@ static ls_status refuse_name(const char *name) {
 ls_status ls_strategy_find(const char *name, ls_strategy_options *options) {
     ls_strategy_options known = LS_STRATEGY_DEFAULTS;
     LS_CHECK(ls_options_read(&known, options, "ls_strategy_options")); /* which checks their size */
+
     pthread_mutex_lock(&added.lock);
     const ls_strategy_options *entry = entry_named(name ? name : "auto");
     if (entry && options) memcpy(&options->name, &entry->name, options->size - sizeof options->size);
@@ -94,6 +96,7 @@ ls_status ls_strategy_read(ls_strategy_options *strategy, const ls_strategy_opti
                        (int)strategy->placement);
     if (strategy->node_first && strategy->placement != LS_REPLICATED)
         return ls_fail(LS_ERR_ARG, "strategy %s: node_first needs LS_REPLICATED", strategy->name);
+
     if (!strategy->description) strategy->description = "";
     LS_CHECK(ls_options_copy_text(pool, &strategy->name));
     return ls_options_copy_text(pool, &strategy->description);
@@ -104,6 +107,7 @@ static ls_status add_entry(const ls_strategy_options *options) {
     ls_strategy_options entry;
     LS_CHECK(ls_strategy_read(&entry, options, &added.pool));
     if (entry_named(entry.name)) return ls_fail(LS_ERR_ARG, "there is a strategy '%s' already", entry.name);
+
     LS_CHECK(LS_RESERVE(added.entries, added.capacity, added.count + 1));
     added.entries[added.count++] = entry;
     return LS_OK;

@@ -1,10 +1,11 @@
+/* Making the choices that a strategy's options leave open. */
 #include "engine/strategy/strategy.h"
 
 enum { LARGE_BUFFER = 1 << 23, FEW_NODES = 4 };
 
-/* Sharding moves no more bytes than replicating, and divides the pullbacks and the update among the ranks. It
- * loses only where every rank would send small messages to every other across the network, or the
- * owner of a whole layer would hear from many nodes. */
+/* Sharding moves no more bytes than replicating does, and it divides the pullbacks and the update among
+ * the ranks. It loses only where every rank would send small messages to every other across the network,
+ * or where the owner of a whole layer would hear from many nodes. */
 static const char *fastest(const ls_strategy_options *strategy, const ls_world *world, size_t model_bytes) {
     const size_t ranks = ls_world_size(world), nodes = ls_world_node_count(world);
     if (ranks == 1) return model_bytes <= strategy->bucket_bytes ? "simple_ddp" : "ddp";
@@ -24,6 +25,7 @@ ls_status ls_strategy_settle(ls_strategy_options *strategy, const ls_world *worl
                                         : strategy->reduce_buffer_size;
         *strategy = chosen;
     }
+
     if (strategy->reduce_buffer_size == LS_BY_NODE_COUNT)
         strategy->reduce_buffer_size = nodes > 1 ? LARGE_BUFFER : 0;
     if (strategy->one_node && nodes > 1)

@@ -1,5 +1,5 @@
-/* Where a rank's time in a step goes. It is at one activity at a time, so the parts add up to the whole.
- * docs/scaling.md says what each covers. */
+/* Where a rank's time in a step goes. A rank does one activity at a time, so the parts add up to the
+ * whole. docs/scaling.md says what each activity covers. */
 #ifndef LS_ENGINE_STRATEGY_STOPWATCH_H
 #define LS_ENGINE_STRATEGY_STOPWATCH_H
 

@@ -12,6 +12,7 @@ static inline void ls_accumulator_add(ls_accumulator *sum, double term) {
     uint64_t bits;
     memcpy(&bits, &term, sizeof bits);
     const ls_limb_moves moves = ls_limb_moves_of(bits);
+
     int64_t *limbs = sum->limbs + moves.first;
     limbs[0] += moves.sign * (int64_t)moves.sizes[0];
     limbs[1] += moves.sign * (int64_t)moves.sizes[1];
@@ -24,7 +25,7 @@ void ls_accumulator_add_product(ls_accumulator *sum, double a, double b);
 /* Adds `other` times `sign`, which is 1 or -1, and carries. */
 void ls_accumulator_merge(ls_accumulator *sum, const ls_accumulator *other, int sign);
 
-/* Brings every limb but the top one into [0, 2^32), which is the one such form of the value. */
+/* Brings every limb but the top one into [0, 2^32). Each value has exactly one such form. */
 void ls_accumulator_carry(ls_accumulator *sum);
 
 /* The nearest double, or an infinity if the sum is beyond them. */

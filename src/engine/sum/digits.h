@@ -24,7 +24,7 @@ LS_INLINE int limb_exponent(int level, int k) {
     return DIGIT_BITS * (LOWEST_T + level - 2 - k);
 }
 
-/* From the bits of a block's largest magnitude. */
+/* The level of a block, from the bits of its largest magnitude. */
 LS_INLINE int level_of_largest(limb largest) {
     if (largest == 0) return 0;
     const int exponent = (int)(largest >> FRACTION_BITS) - EXPONENT_BIAS;

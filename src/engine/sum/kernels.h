@@ -1,8 +1,8 @@
 /* The arithmetic of the exact sum, block by block. docs/same-bits.md gives the rule.
  *
- * A limb is an integer as wide as a term, and its digit is half that wide: W = 16 bits for float32 and 32 for
- * float64. A block's level stands for the least t with |term| < 2^(W t) for all its terms. Level 0 means that
- * they were all zero, and then its limbs are not set. */
+ * A limb is an integer as wide as a term. It holds a digit of half that width, W, which is 16 bits for
+ * float32 and 32 for float64. A block's level stands for the least t such that |term| < 2^(W t) for all its
+ * terms. Level 0 means that all were zero, and then the block's limbs are not set. */
 #ifndef LS_ENGINE_SUM_KERNELS_H
 #define LS_ENGINE_SUM_KERNELS_H
 
@@ -37,8 +37,8 @@ typedef struct {
     /* values[count] = totals 2^(W t - 3 W) / divisor */
     void (*round)(void *values, const int64_t *totals, bool packed, int level, size_t count, double divisor);
 
-    /* The bits of add, collect and round, straight from one block of terms[term_count][count] whose final
-     * level is known. It is NULL for float64. */
+    /* Gives the same bits as add, collect and round, but straight from one block of
+     * terms[term_count][count] whose final level is known. It is NULL for float64. */
     void (*sum_at_hand)(float *values, const float *const *terms, size_t term_count, int level, size_t count,
                         double divisor);
 

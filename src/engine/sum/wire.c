@@ -27,6 +27,7 @@ static float value_of(uint32_t bits) {
 }
 
 static uint32_t drop_bits(uint32_t bits, int dropped) {
+    /* Shifts right, and rounds to nearest with ties to even. */
     return (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
 }
 
@@ -39,6 +40,7 @@ static uint16_t to_float16(float value) {
     const uint32_t size = bits_of(value) & MAGNITUDE;
     /* Next to 0.5, float32 has the spacing of float16's subnormals, so the addition does the rounding. */
     const uint32_t subnormal = bits_of(value_of(size) + 0.5F) - bits_of(0.5F);
+
     uint32_t half = size < bits_of(0x1p-14F) ? subnormal : drop_bits(size - REBIAS, 13);
     half = half > HALF_INFINITE ? HALF_INFINITE : half;
     return (uint16_t)((size > INFINITE ? HALF_NAN : half) | (bits_of(value) >> 16 & 0x8000));
@@ -82,6 +84,7 @@ void ls_wire_round(ls_wire_format format, ls_dtype dtype, void *rounded, const v
         if (rounded != values) memcpy(rounded, values, count * ls_dtype_size(dtype));
         return;
     }
+
     uint16_t wire[1024];
     for (size_t at = 0; at < count; at += LS_COUNT(wire)) {
         const size_t some = ls_min_size(LS_COUNT(wire), count - at);

@@ -15,6 +15,7 @@ static ls_status check_options(const ls_trainer_model *model, const ls_trainer_o
         return ls_fail(LS_ERR_ARG, "a replay_batch of %zu needs run_unit, and as many replay_samples",
                        model->replay_batch);
     if (!options->learning_rate_name) return ls_fail(LS_ERR_ARG, "learning_rate_name is NULL");
+
     LS_CHECK(ls_option_positive("the batch size", (double)options->global_batch));
     LS_CHECK(ls_option_positive("the number of batches to accumulate", (double)options->accumulation));
     LS_CHECK(ls_option_positive("the number of samples in a unit", (double)options->unit_samples));
@@ -38,6 +39,7 @@ static ls_status allocate_work(ls_trainer *trainer) {
     size_t largest = 0;
     LS_CHECK(copy_sizes(pool, &model->validation_samples, model->validation_sets, &largest));
     LS_CHECK(copy_sizes(pool, &model->test_samples, model->test_sets, &largest));
+
     LS_CHECK(LS_POOL_ALLOC(pool, trainer->in_order, largest));
     for (size_t i = 0; i < largest; i++)
         trainer->in_order[i] = i;
@@ -57,13 +59,14 @@ static ls_status allocate_statistics(ls_trainer *trainer) {
         LS_CHECK(ls_statistics_create(bins, &trainer->tallies[w].of_epoch));
         LS_CHECK(ls_statistics_create(bins, &trainer->tallies[w].of_report));
     }
-    return ls_statistics_create(bins, &trainer->pooled);
+    return ls_statistics_create(bins, &trainer->merged);
 }
 
+/* Has the model report empty statistics, only to learn the names of its values. */
 static void ask_names(ls_trainer *trainer, ls_stage stage, size_t sets, bool is_step) {
     for (size_t set = 0; trainer->model.report && set < sets; set++) {
         const ls_tally empty = {
-            .stage = stage, .set = set, .is_step = is_step, .statistics = trainer->pooled};
+            .stage = stage, .set = set, .is_step = is_step, .statistics = trainer->merged};
         trainer->model.report(trainer->model.context, &empty, &trainer->values);
     }
 }
@@ -105,13 +108,16 @@ static ls_status configure(ls_trainer *trainer, ls_engine *engine, const ls_trai
                             .progress = {.learning_rate = ls_engine_learning_rate(engine, 0),
                                          .stop_message = trainer->stop_message,
                                          .values = &trainer->values}};
+
     LS_CHECK(ls_options_read(&trainer->model, model, "ls_trainer_model"));
     LS_CHECK(ls_options_read(&trainer->options, options, "ls_trainer_options"));
     LS_CHECK(check_options(&trainer->model, &trainer->options));
+
     const ls_strategy_options *strategy = ls_engine_strategy_options(engine);
     if (strategy->placement == LS_STAGED && !trainer->model.network)
         return ls_fail(LS_ERR_INPUT, "the strategy %s needs a model that is a list of layers",
                        strategy->name);
+
     LS_CHECK(ls_options_copy_text(&trainer->pool, &trainer->options.csv_path));
     LS_CHECK(ls_options_copy_text(&trainer->pool, &trainer->options.learning_rate_name));
     if (ls_world_rank(trainer->world) == 0) trainer->csv.path = trainer->options.csv_path;
@@ -120,7 +126,7 @@ static ls_status configure(ls_trainer *trainer, ls_engine *engine, const ls_trai
 
 static ls_status choose_runner(ls_trainer *trainer) {
     const ls_network *network = trainer->model.network;
-    const ls_devices *devices = &trainer->engine->devices;
+    const ls_engine_devices *devices = &trainer->engine->devices;
     const size_t own = devices->model.device_count;
     trainer->runner = network   ? *(const ls_runner *const *)network
                       : own > 0 ? &ls_device_runner
@@ -138,12 +144,13 @@ static ls_status choose_runner(ls_trainer *trainer) {
     return LS_POOL_ALLOC(&trainer->pool, trainer->loads, trainer->hands.total);
 }
 
-/* Collective, like the next. */
+/* Collective. Calls the observer, and fails on all ranks if it has on one. */
 static ls_status run_hook(ls_trainer *trainer, ls_event event) {
     ls_trainer_emit(trainer, event);
     return ls_world_agree(trainer->world, trainer->pending);
 }
 
+/* Collective. */
 static ls_status set_up(ls_trainer *trainer) {
     trainer->is_set_up = true;
     LS_CHECK(run_hook(trainer, LS_EVENT_SETUP));
@@ -183,20 +190,23 @@ static void tear_down(const ls_trainer *trainer) {
 void ls_trainer_destroy(ls_trainer *trainer) {
     if (!trainer) return;
     if (trainer->is_set_up && trainer->options.observe) tear_down(trainer);
+
     for (size_t w = 0; trainer->tallies && w < trainer->threads; w++) {
         ls_statistics_destroy(trainer->tallies[w].of_epoch);
         ls_statistics_destroy(trainer->tallies[w].of_report);
     }
-    ls_statistics_destroy(trainer->pooled);
+    ls_statistics_destroy(trainer->merged);
+
     for (size_t k = 0; k < trainer->rate_names; k++)
         ls_schedule_destroy(trainer->monitors.schedules[k].rule);
     for (size_t d = 0; trainer->device_work && d < trainer->hands.count; d++) {
         free(trainer->device_work[d].now.units);
         free(trainer->device_work[d].next.units);
     }
+
     free(trainer->monitors.stoppers);
     ls_trainer_release_logs(trainer);
-    ls_queue_release(&trainer->queue);
+    ls_unit_queue_release(&trainer->queue);
     ls_saving_release(&trainer->saving);
     ls_values_release(&trainer->values);
     ls_pool_release(&trainer->pool);

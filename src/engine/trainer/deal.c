@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-static int dearest_first(const void *left, const void *right) {
+static int costliest_first(const void *left, const void *right) {
     const ls_work *a = left, *b = right;
     if (a->cost != b->cost) return a->cost > b->cost ? -1 : 1;
     if (a->first != b->first) return a->first > b->first ? 1 : -1;
@@ -10,7 +10,7 @@ static int dearest_first(const void *left, const void *right) {
 }
 
 size_t ls_deal(ls_work *units, size_t count, ls_hands hands, double *loads) {
-    qsort(units, count, sizeof *units, dearest_first);
+    qsort(units, count, sizeof *units, costliest_first);
     for (size_t h = 0; h < hands.total; h++)
         loads[h] = 0;
 
@@ -20,6 +20,7 @@ size_t ls_deal(ls_work *units, size_t count, ls_hands hands, double *loads) {
         for (size_t h = 0; h < hands.total; h++)
             if (loads[h] < loads[lightest]) lightest = h;
         loads[lightest] += units[u].cost;
+
         if (lightest < hands.first || lightest >= hands.first + hands.count) continue;
         units[mine] = units[u];
         units[mine++].hand = lightest - hands.first;

@@ -1,4 +1,4 @@
-/* Dealing units by cost to hands: ranks, or their devices. */
+/* Dealing units to hands by their cost. A hand is a rank, or one of its devices. */
 #ifndef LS_ENGINE_TRAINER_DEAL_H
 #define LS_ENGINE_TRAINER_DEAL_H
 
@@ -16,9 +16,9 @@ typedef struct {
     size_t first, count, total;
 } ls_hands;
 
-/* Gives each of units[count], dearest first, to the least loaded hand. Moves this rank's to the front, in
- * that order, and returns how many they are. loads[hands.total] is scratch. Every rank finds the same deal.
- */
+/* Gives each of units[count], from the costliest down, to the hand with the least load. Moves this rank's
+ * units to the front, in that order, and returns how many they are. loads[hands.total] is scratch. Every
+ * rank finds the same deal. */
 size_t ls_deal(ls_work *units, size_t count, ls_hands hands, double *loads);
 
 #endif

@@ -68,7 +68,8 @@ static ls_status announce_units(void *context, size_t driver, size_t worker) {
     return LS_OK;
 }
 
-/* The devices have this step's units, so the workload's may be dealt anew. */
+/* Tells the model which units the next step has. The devices have their own copy of this step's, so the
+ * workload's list can be dealt anew. */
 static ls_status look_ahead(ls_workload workload) {
     ls_trainer *trainer = workload.trainer;
     const size_t index = trainer->progress.done + 1;
@@ -87,6 +88,7 @@ static ls_status finish_on(const ls_workload *workload, size_t device) {
     const ls_device_work *work = &workload->trainer->device_work[device];
     LS_CHECK(ls_device_wait(model->devices[device]));
     if (work->status != LS_OK) return ls_raise(work->status, work->message);
+
     LS_CHECK(model->finish_units(model->context, device, work->now.units, work->now.count));
     if (workload->stage != LS_STAGE_TRAIN) return LS_OK;
 
@@ -104,7 +106,8 @@ static ls_status finish_units(void *context, size_t driver, size_t worker) {
     return LS_OK;
 }
 
-/* The first failure. One that a step may be skipped for must not hide a graver. */
+/* The first failure among the devices. A numeric one, for which a step may be skipped, must not hide a
+ * graver one. */
 static ls_status outcome(const ls_trainer *trainer) {
     const ls_device_work *worst = trainer->device_work;
     for (const ls_device_work *work = worst; work < trainer->device_work + trainer->hands.count; work++)
@@ -114,13 +117,15 @@ static ls_status outcome(const ls_trainer *trainer) {
     return worst->status == LS_OK ? LS_OK : ls_raise(worst->status, worst->message);
 }
 
-/* Spare threads may help to queue, but must not spin through the wait. */
+/* Spare threads may help to queue the units, but are left out of the wait, through which they would spin. */
 static ls_status run_units(ls_workload workload, size_t count) {
     const ls_trainer *trainer = workload.trainer;
     const size_t drivers = driver_count(trainer);
+
     LS_CHECK(sort_units(&workload, count, false));
     LS_CHECK(ls_team_run(trainer->threads, drivers, queue_units, &workload));
     const ls_status looked = look_ahead(workload);
+
     LS_CHECK(ls_team_run(drivers, drivers, finish_units, &workload));
     LS_CHECK(looked);
     return outcome(trainer);

@@ -43,11 +43,13 @@ static void append_number(ls_text *name, double value, bool is_integer, style ho
         ls_text_printf(&digits, "%.*g", how.precision, fabs(value));
     else
         ls_text_number(&digits, fabs(value));
+
     const char *sign = value < 0 ? "-" : "";
     if (how.pads_with_zeros) ls_text_printf(name, "%s", sign);
     for (size_t length = digits.length + strlen(sign); length < (size_t)how.width; length++)
         ls_text_append(name, how.pads_with_zeros ? "0" : " ", 1);
     ls_text_printf(name, "%s%s", how.pads_with_zeros ? "" : sign, ls_text_string(&digits));
+
     name->out_of_memory |= digits.out_of_memory;
     ls_text_release(&digits);
 }
@@ -57,6 +59,7 @@ static bool append_field(char *field, bool inserts_name, const ls_progress *prog
     style how;
     if (!read_style(colon ? colon + 1 : "", &how)) return false;
     if (colon) *colon = '\0';
+
     double value = 0;
     bool is_integer = true;
     if (strcmp(field, "epoch") == 0)
@@ -65,6 +68,7 @@ static bool append_field(char *field, bool inserts_name, const ls_progress *prog
         value = (double)progress->steps;
     else
         is_integer = !ls_values_get(progress->values, field, &value);
+
     if (inserts_name) ls_text_printf(name, "%s=", field);
     append_number(name, value, is_integer, how);
     return *field != '\0';
@@ -77,10 +81,12 @@ ls_status ls_format_filename(const char *pattern, bool inserts_names, const ls_p
         ls_text_append(name, at, plain);
         at += plain;
         if (!*at) break;
+
         char field[FIELD_CAPACITY];
         const size_t length = strcspn(at + 1, "{}");
         if (*at != '{' || at[1 + length] != '}' || length >= sizeof field)
             return ls_fail(LS_ERR_INPUT, "the braces in the file name '%s' do not pair up", pattern);
+
         snprintf(field, sizeof field, "%.*s", (int)length, at + 1);
         if (!append_field(field, inserts_names, progress, name))
             return ls_fail(LS_ERR_INPUT,

@@ -1,7 +1,8 @@
-/* The stages. Every branch around a collective rests on what all ranks know alike.
+/* The stages: training, validation and the test. Every branch around a collective depends only on what all
+ * ranks know alike.
  *
- * Checkpoints fall between batches, before anything that happens only because the run is ending. So a run
- * that is resumed with a later limit never sees that, and one with the same limit does it again. */
+ * A checkpoint falls between batches, before anything that happens only because the run is ending. So a run
+ * that is resumed with a later limit never sees those things, and one with the same limit does them again. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -27,7 +28,8 @@ static void check_epoch_limit(ls_trainer *trainer) {
         ls_trainer_stop(trainer, LS_STOP_MAX_EPOCHS, "reached max_epochs = %zu", trainer->options.max_epochs);
 }
 
-/* Only a step's vote can find the time up. After a resume, that is the step before the checkpoint. */
+/* Only a step's vote can find that the time is up. After a resume, the vote that counts is that of the
+ * step before the checkpoint. */
 static bool was_out_of_time(const ls_trainer *trainer) {
     const double limit = trainer->options.max_seconds;
     return trainer->saving.resumed_reason == LS_STOP_MAX_TIME && limit >= 0 &&
@@ -63,6 +65,7 @@ static ls_status judge(ls_trainer *trainer) {
     if (trainer->model.validation_sets > 0 && !ls_trainer_is_interrupted(trainer))
         LS_CHECK(ls_trainer_evaluate(trainer, LS_STAGE_VALIDATE, LS_WEIGHTS_AVERAGED));
     if (ls_trainer_is_interrupted(trainer)) return LS_OK;
+
     trainer->progress.validated = trainer->model.validation_sets > 0;
     trainer->monitors.judged_steps = trainer->progress.steps;
     return ls_trainer_check_best(trainer);
@@ -80,13 +83,15 @@ static ls_status take_batch(ls_trainer *trainer) {
     trainer->batches++;
     trainer->is_unsettled = true;
     if (ends_step(trainer)) LS_CHECK(ls_trainer_take_step(trainer, trainer->progress.done));
+
     if (!ends_epoch(trainer)) return LS_OK;
     trainer->progress.epochs++;
     return ls_trainer_report_epoch(trainer);
 }
 
-/* As in Lightning, validation counts batches, and so may fall between two of one step, whose weights have yet
- * to move. It comes before the schedules, which may be watching it. */
+/* Does what follows a batch: validation if it is due, and then the schedules, which may be watching it. As
+ * in Lightning, validation counts batches, so it may fall between two batches of one step, before the
+ * weights have moved. */
 static ls_status settle_batch(ls_trainer *trainer) {
     if (validation_is_due(trainer, trainer->batches)) {
         LS_CHECK(judge(trainer));
@@ -97,6 +102,7 @@ static ls_status settle_batch(ls_trainer *trainer) {
             show_training(trainer);
         }
     }
+
     trainer->is_unsettled = false;
     if (ends_step(trainer)) LS_CHECK(ls_trainer_step_schedules(trainer, LS_EVERY_STEP, trainer->batches));
     return ends_epoch(trainer) ? ls_trainer_step_schedules(trainer, LS_EVERY_EPOCH, trainer->progress.epochs)
@@ -111,6 +117,7 @@ static ls_status save_if_due(ls_trainer *trainer) {
         moment.ends_epoch = ends_epoch(trainer);
         moment.is_overdue = moment.stepped && ls_engine_highest_vote(trainer->engine) == LS_VOTE_SAVE;
     }
+
     if (moment.stop_reason == LS_STOP_NONE && has_all_epochs(trainer))
         moment.stop_reason = LS_STOP_MAX_EPOCHS;
     return ls_trainer_save_if_due(trainer, moment);
@@ -124,9 +131,11 @@ static ls_status end_epoch(ls_trainer *trainer) {
         progress->epochs++;
         LS_CHECK(ls_trainer_report_epoch(trainer));
     }
+
     if (progress->stop_reason != LS_STOP_NONE && trainer->monitors.judged_steps != progress->steps)
         LS_CHECK(judge(trainer));
     if (ls_trainer_is_interrupted(trainer)) return LS_OK;
+
     ls_trainer_end_row(trainer, true);
     check_epoch_limit(trainer);
     ls_trainer_emit(trainer, LS_EVENT_EPOCH_END);
@@ -137,6 +146,7 @@ static ls_status end_epoch(ls_trainer *trainer) {
 static ls_status finish_epoch(ls_trainer *trainer) {
     ls_sampler_begin_epoch(&trainer->sampler, trainer->progress.epoch);
     show_training(trainer);
+
     while (trainer->is_unsettled || (!ends_epoch(trainer) && trainer->progress.stop_reason == LS_STOP_NONE)) {
         if (!trainer->is_unsettled) LS_CHECK(take_batch(trainer));
         LS_CHECK(settle_batch(trainer));
@@ -155,10 +165,12 @@ static ls_status train_epoch(ls_trainer *trainer) {
     return finish_epoch(trainer);
 }
 
-/* After a resume. This launch's limits judge the saved state, in the order in which the run met them. */
+/* Goes on with the epoch in which a checkpoint was saved. This launch's limits are applied to the saved
+ * state, in the order in which the run met them. */
 static ls_status take_up_epoch(ls_trainer *trainer) {
     ls_values *values = &trainer->values;
     memcpy(values->entries, trainer->saving.resumed_values, values->count * sizeof *values->entries);
+
     ls_trainer_check_limits(trainer, was_out_of_time(trainer));
     ls_trainer_apply_early_stopping(trainer);
     if (!ends_epoch(trainer)) check_epoch_limit(trainer);
@@ -173,6 +185,7 @@ static ls_status run_epochs(ls_trainer *trainer) {
         check_epoch_limit(trainer);
         ls_trainer_check_limits(trainer, false);
     }
+
     while (trainer->progress.stop_reason == LS_STOP_NONE)
         LS_CHECK(train_epoch(trainer));
     return LS_OK;
@@ -182,6 +195,7 @@ static ls_status train(ls_trainer *trainer) {
     if (trainer->sampler.samples == 0) return ls_fail(LS_ERR_INPUT, "there are no samples to train on");
     trainer->began = ls_now() - trainer->saving.resumed_seconds;
     if (!ls_trainer_is_interrupted(trainer)) LS_CHECK(run_epochs(trainer));
+
     if (trainer->runner->end_fit) LS_CHECK(trainer->runner->end_fit(trainer));
     LS_CHECK(ls_engine_use_weights(trainer->engine, LS_WEIGHTS_BEST));
     if (trainer->pending == LS_OK) trainer->pending = ls_engine_check_weights(trainer->engine);
@@ -190,12 +204,14 @@ static ls_status train(ls_trainer *trainer) {
 
 static ls_status evaluate(ls_trainer *trainer, ls_stage stage) {
     if (ls_trainer_is_interrupted(trainer)) return LS_OK;
+
     /* Before fitting, a resumed network has the running statistics of its latest weights. */
     const bool swaps = trainer->runner->swap_best && trainer->progress.has_best && !trainer->has_fitted;
     if (swaps) trainer->runner->swap_best(trainer);
     const ls_status status = ls_trainer_evaluate(trainer, stage, LS_WEIGHTS_BEST);
     if (swaps) trainer->runner->swap_best(trainer);
     LS_CHECK(status);
+
     const size_t sets = stage == LS_STAGE_TEST ? trainer->model.test_sets : trainer->model.validation_sets;
     ls_trainer_end_row(trainer, sets > 0 && !ls_trainer_is_interrupted(trainer));
     return LS_OK;
@@ -209,9 +225,11 @@ static ls_status begin_files(ls_trainer *trainer) {
 
 static ls_status run_stage(ls_trainer *trainer, ls_stage stage) {
     if (trainer->has_failed) return ls_fail(LS_ERR_ARG, "the trainer cannot go on after a stage has failed");
+
     const fenv_t modes = ls_float_modes_enter();
     trainer->has_run = true;
     trainer->fitting = stage == LS_STAGE_TRAIN;
+
     ls_status status;
     LS_TRY(ls_trainer_ask_for_signals(trainer));
     LS_TRY(ls_world_agree(trainer->world, begin_files(trainer)));

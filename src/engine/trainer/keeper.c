@@ -16,9 +16,10 @@
 static ls_status check_options(const ls_model_checkpoint_options *options) {
     LS_CHECK(ls_goal_check(options->goal));
     LS_CHECK(ls_option_check(!isnan(options->train_time_interval), "train_time_interval", NAN, "a number"));
-    if ((options->every_n_epochs > 0) + (options->every_n_train_steps > 0) +
-            (options->train_time_interval >= 0) >
-        1)
+
+    const int triggers = (options->every_n_epochs > 0) + (options->every_n_train_steps > 0) +
+                         (options->train_time_interval >= 0);
+    if (triggers > 1)
         return ls_fail(LS_ERR_INPUT,
                        "only one of every_n_epochs, every_n_train_steps and train_time_interval may be set");
     if (!options->monitor && options->save_top_k > 1 && options->save_top_k != LS_UNLIMITED)
@@ -32,15 +33,19 @@ ls_status ls_keeper_create(ls_pool *pool, const ls_model_checkpoint_options *opt
     ls_model_checkpoint_options read = LS_MODEL_CHECKPOINT_DEFAULTS;
     LS_CHECK(ls_options_read(&read, options, "ls_model_checkpoint_options"));
     LS_CHECK(check_options(&read));
+
     if (!read.filename || !*read.filename) read.filename = "{epoch}-{step}";
     if (read.dirpath && !*read.dirpath) read.dirpath = ".";
     LS_CHECK(ls_options_copy_text(pool, &read.dirpath));
     LS_CHECK(ls_options_copy_text(pool, &read.filename));
     LS_CHECK(ls_options_copy_text(pool, &read.monitor));
+
+    /* A bad template is refused now, and not at the first checkpoint. */
     ls_text trial = {0};
     const ls_status status = ls_format_filename(read.filename, true, progress, &trial);
     ls_text_release(&trial);
     LS_CHECK(status);
+
     LS_CHECK(LS_POOL_ALLOC(pool, *out, 1));
     (*out)->options = read;
     return LS_OK;
@@ -59,7 +64,7 @@ static const char *path_of(const ls_keeper *keeper, const char *name, ls_text *p
     return ls_text_string(path);
 }
 
-/* Returns its name, for free(). */
+/* Takes a file off the list, and returns its name for free(). */
 static char *forget(ls_keeper *keeper, size_t index) {
     char *name = keeper->kept[index].name;
     memmove(keeper->kept + index, keeper->kept + index + 1,
@@ -75,10 +80,12 @@ static ls_status remember(ls_keeper *keeper, const char *name, double score) {
     return LS_OK;
 }
 
-/* The list comes from a file, so this is also what keeps us from removing anything but this run's own. */
+/* Forgets every file on the list that is not a checkpoint of this run. The list comes from a file, so this
+ * is also what keeps us from removing anything else. */
 ls_status ls_keeper_begin(ls_keeper *keeper, const char *default_folder, const char *run) {
     if (!keeper->options.dirpath) keeper->options.dirpath = default_folder;
     keeper->run = run;
+
     ls_text path = {0};
     for (size_t i = keeper->kept_count; i-- > 0;)
         if (!ls_is_checkpoint(path_of(keeper, keeper->kept[i].name, &path), run)) free(forget(keeper, i));
@@ -98,8 +105,9 @@ static size_t index_of(const ls_keeper *keeper, const char *name) {
     return index;
 }
 
-/* A file of this run that is not on the list is being replaced, or dates from before a resume. Without the
- * version counter any checkpoint of ours is replaced, but still no other file. */
+/* Whether a name must be passed over. A checkpoint of this run that is not on the list may be replaced: it
+ * is being dropped, or dates from before a resume. Without the version counter any checkpoint of
+ * Lockstep's may be replaced, but still no other file. */
 static bool is_taken(const ls_keeper *keeper, const char *name) {
     ls_text text = {0};
     const char *path = path_of(keeper, name, &text);
@@ -124,7 +132,7 @@ static ls_status complete(const ls_keeper *keeper, ls_text *name) {
     return ls_text_status(name);
 }
 
-/* Of equal ones, the oldest. */
+/* The index of the worst file. Among equals it is the oldest. */
 static size_t worst(const ls_keeper *keeper) {
     size_t found = 0;
     for (size_t i = 1; i < keeper->kept_count; i++)
@@ -136,21 +144,25 @@ static size_t worst(const ls_keeper *keeper) {
 ls_status ls_keeper_choose(ls_keeper *keeper, const ls_progress *progress) {
     const ls_model_checkpoint_options *options = &keeper->options;
     keeper->timed_from = ls_now();
+
     double score = 0;
     if (options->save_top_k == 0 ||
         (options->monitor && !ls_values_get(progress->values, options->monitor, &score)))
         return LS_OK;
     if (isnan(score)) score = ls_goal_worst(options->goal);
+
     if (keeper->kept_count >= options->save_top_k) {
         const size_t last = worst(keeper);
         if (options->monitor && !ls_goal_prefers(options->goal, score, keeper->kept[last].score, 0))
             return LS_OK;
         keeper->dropped = forget(keeper, last);
     }
+
     ls_text name = {0};
     ls_status status;
     LS_TRY(ls_format_filename(options->filename, options->auto_insert_metric_name, progress, &name));
     LS_TRY(complete(keeper, &name));
+
     const size_t same = index_of(keeper, name.bytes);
     if (same < keeper->kept_count) free(forget(keeper, same));
     LS_TRY(remember(keeper, name.bytes, score));
@@ -173,11 +185,13 @@ ls_status ls_keeper_publish(ls_keeper *keeper, const ls_draft *draft) {
     ls_text text = {0};
     ls_status status = LS_OK;
     if (keeper->wanted) LS_TRY(duplicate(keeper, draft, keeper->wanted));
+
     if (keeper->options.save_last) {
         ls_text_printf(&text, "last");
         LS_TRY(complete(keeper, &text));
         LS_TRY(duplicate(keeper, draft, text.bytes));
     }
+
     if (keeper->dropped && index_of(keeper, keeper->dropped) == keeper->kept_count &&
         unlink(path_of(keeper, keeper->dropped, &text)) != 0 && errno != ENOENT)
         status = ls_fail(LS_ERR_IO, "cannot remove %s: %s", ls_text_string(&text), strerror(errno));
@@ -198,10 +212,12 @@ void ls_keeper_list(const ls_keeper *keeper, ls_manifest *manifest) {
     const char **names = ls_manifest_alloc(manifest, keeper->kept_count + 1, sizeof(const char *));
     double *scores = ls_manifest_alloc(manifest, keeper->kept_count, sizeof *scores);
     if (!names || !scores) return;
+
     for (size_t i = 0; i <= keeper->kept_count; i++)
         names[i] = name_at(keeper, i);
     for (size_t i = 0; i < keeper->kept_count; i++)
         scores[i] = keeper->kept[i].score;
+
     ls_manifest_add(manifest, ls_entry_names(manifest, names, keeper->kept_count + 1), PREFIX "names",
                     keeper->number);
     ls_manifest_add(manifest, ls_entry_list(LS_ENTRY_OPTIONAL, LS_F64, keeper->kept_count, scores),
@@ -214,6 +230,7 @@ ls_status ls_keeper_restore(ls_keeper *keeper, const ls_checkpoint *checkpoint) 
     snprintf(prefix, sizeof prefix, PREFIX, keeper->number);
     const char *names = ls_checkpoint_find(checkpoint, prefix, "names", LS_U8, &size);
     const double *scores = ls_checkpoint_find(checkpoint, prefix, "scores", LS_F64, &count);
+
     if (!names || strcmp(names, name_at(keeper, 0)) != 0) return LS_OK;
     for (size_t i = 0, at = strlen(names) + 1; i < count && at < size; i++, at += strlen(names + at) + 1)
         LS_CHECK(remember(keeper, names + at, scores[i]));

@@ -1,5 +1,5 @@
-/* One ModelCheckpoint: which checkpoints it wants, under what names, and which it drops.
- * Every rank has the options, and the first alone has the rest. */
+/* One ModelCheckpoint: which checkpoints it wants, under what names, and which it drops. Every rank has
+ * its options, and only the first rank has the rest. */
 #ifndef LS_ENGINE_TRAINER_KEEPER_H
 #define LS_ENGINE_TRAINER_KEEPER_H
 

@@ -7,7 +7,7 @@
 ls_status ls_trainer_watch(ls_trainer *trainer, const char *name, const char *user, size_t *monitor) {
     if (trainer->has_fitted) return ls_fail(LS_ERR_ARG, "%s must be set before ls_trainer_fit()", user);
     LS_CHECK(ls_values_require(&trainer->values, trainer->fit_names, name, user, monitor));
-    /* An epoch's report has the learning rates too. */
+    /* An epoch's report has the learning rates too, so watching one of those needs no report of each step. */
     trainer->monitors.watch_steps |= *monitor >= trainer->rate_names && *monitor < trainer->step_names;
     return LS_OK;
 }
@@ -61,9 +61,11 @@ ls_status ls_trainer_check_best(ls_trainer *trainer) {
     const ls_tracking *best = &trainer->monitors.best;
     ls_progress *progress = &trainer->progress;
     if (!best->tracked || (progress->epoch + 1) % trainer->options.best_every_n_epochs != 0) return LS_OK;
+
     const ls_value *monitored = &trainer->values.entries[best->monitor];
     const double to_beat = progress->has_best ? progress->best_value : ls_goal_worst(best->goal);
     if (!monitored->known || !ls_goal_prefers(best->goal, monitored->value, to_beat, 0)) return LS_OK;
+
     progress->is_best = progress->has_best = true;
     progress->best_epoch = progress->epoch;
     progress->best_value = monitored->value;
@@ -78,6 +80,7 @@ ls_status ls_trainer_add_early_stopping(ls_trainer *trainer, const ls_early_stop
     LS_CHECK(ls_goal_check(stopper.options.goal));
     LS_CHECK(ls_option_not_negative("early stopping's min_delta", stopper.options.min_delta));
     LS_CHECK(ls_trainer_watch(trainer, stopper.options.monitor, "early stopping", &stopper.monitor));
+
     LS_CHECK(LS_RESERVE(monitors->stoppers, monitors->stopper_capacity, monitors->stopper_count + 1));
     stopper.options.monitor = ls_values_name(&trainer->values, stopper.monitor);
     stopper.best = ls_goal_worst(stopper.options.goal);
@@ -85,7 +88,8 @@ ls_status ls_trainer_add_early_stopping(ls_trainer *trainer, const ls_early_stop
     return LS_OK;
 }
 
-/* It rests on the saved state and this launch's options alone, so a resume with more patience goes on. */
+/* Whether a stopper calls for a stop. That depends only on the saved state and on this launch's options,
+ * so a run that is resumed with more patience goes on. */
 static ls_stop_reason verdict(const ls_stopper *stopper) {
     const ls_early_stopping_options *rule = &stopper->options;
     const double value = stopper->latest;
@@ -130,6 +134,7 @@ void ls_trainer_check_early_stopping(ls_trainer *trainer) {
         ls_stopper *stopper = &trainer->monitors.stoppers[i];
         const ls_value *monitored = &trainer->values.entries[stopper->monitor];
         if (!monitored->known) continue;
+
         stopper->checks++;
         stopper->latest = monitored->value;
         const bool improves = ls_goal_prefers(stopper->options.goal, stopper->latest, stopper->best,

@@ -16,6 +16,7 @@ ls_status ls_poll_round(ls_poll *poll, bool is_busy, bool has_failed, bool *goes
     *goes_on = false;
     LS_CHECK(ls_poll_close(poll));
     if (has_answer && (poll->votes[HALT] || !poll->votes[BUSY])) return LS_OK;
+
     poll->votes[BUSY] = (int8_t)is_busy;
     poll->votes[HALT] = (int8_t)(has_failed || ls_stop_signal() != 0);
     *goes_on = poll->is_open = true;

@@ -1,5 +1,5 @@
-/* How ranks that evaluate at their own pace learn soon that one of them must stop. The answer to each round
- * is taken up in the next, so that none waits for a rank that is less than a round behind. */
+/* A poll lets ranks that evaluate at their own pace learn soon that one of them must stop. The answer to
+ * each round is read in the next, so no rank waits for one that is less than a round behind. */
 #ifndef LS_ENGINE_TRAINER_POLL_H
 #define LS_ENGINE_TRAINER_POLL_H
 
@@ -13,8 +13,8 @@ typedef struct {
     int8_t votes[2];
 } ls_poll;
 
-/* Collective. Sets *goes_on, alike on all ranks, unless in the round before none was busy, or any had failed
- * or had a signal. Nothing is left open once it is false. */
+/* Collective. Sets *goes_on, to the same on all ranks. It is false if in the round before no rank was
+ * busy, or any rank had failed or had a signal. Nothing is then left open. */
 ls_status ls_poll_round(ls_poll *poll, bool is_busy, bool has_failed, bool *goes_on);
 
 /* Ends a poll whose rounds all ranks count alike, before it has said to stop. */

@@ -10,8 +10,9 @@ bool ls_step_is_pooled(const ls_trainer *trainer, const ls_step *step);
 /* Local. Runs units until the queue is empty, or one fails. */
 ls_status ls_run_pooled_units(ls_workload *workload, const ls_step *step);
 
-/* Collective, given what any step's reduction `agreed` on. That is the lowest rank's failure, which with
- * pooled units would vary from run to run, so the first unit's takes its place. */
+/* Collective, after every step's reduction, whose outcome is `agreed`. That is the failure of the lowest
+ * rank, which with pooled units would vary from run to run. So the failure of the first unit is returned
+ * instead. */
 ls_status ls_blame_first_pooled_unit(ls_trainer *trainer, const ls_step *step, ls_status agreed,
                                      ls_status mine, const char *my_message);
 

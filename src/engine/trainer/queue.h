@@ -10,14 +10,15 @@
 typedef struct {
     ls_shared *shared;
     atomic_size_t *next_ticket; /* the first rank's, or NULL if it is closed */
-} ls_queue;
+} ls_unit_queue;
 
 /* Collective. It stays closed for a lone rank, and unless all ranks share memory. */
-ls_status ls_queue_open(ls_world *world, ls_queue *queue);
-void ls_queue_release(ls_queue *queue);
+ls_status ls_unit_queue_open(ls_world *world, ls_unit_queue *queue);
+void ls_unit_queue_release(ls_unit_queue *queue);
 
-/* Local. Takes the lowest of `count` places that no rank has, and returns false if there is none. A round of
- * places has the tickets from `first`, which is past those of earlier rounds, so nothing needs a reset. */
-bool ls_queue_take(const ls_queue *queue, size_t first, size_t count, size_t *place);
+/* Local. Takes the lowest of `count` places that no rank has taken, and returns false if none is left.
+ * This round's places have the tickets from `first` on, which is past those of earlier rounds, so the
+ * counter never needs a reset. */
+bool ls_unit_queue_take(const ls_unit_queue *queue, size_t first, size_t count, size_t *place);
 
 #endif

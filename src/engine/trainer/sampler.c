@@ -21,6 +21,7 @@ static size_t samples_per_step(const ls_sampler *sampler) {
 static ls_status order_replay(ls_sampler *sampler, ls_pool *pool) {
     LS_CHECK(LS_POOL_ALLOC(pool, sampler->step_samples, 2 * samples_per_step(sampler)));
     LS_CHECK(LS_POOL_ALLOC(pool, sampler->replay_order, sampler->replay_samples));
+
     ls_random random;
     ls_random_seed(&random, ls_random_derive(sampler->options->seed, UINT64_MAX)); /* no epoch's stream */
     ls_random_permutation(&random, sampler->replay_samples, sampler->replay_order);
@@ -38,12 +39,14 @@ ls_status ls_sampler_init(ls_sampler *sampler, ls_pool *pool, const ls_trainer_o
                        "drop_last leaves nothing to train on: a batch has %zu samples, and the "
                        "training set only %zu",
                        options->global_batch, samples);
+
     *sampler = (ls_sampler){.options = options,
                             .samples = samples,
                             .batches = batches,
                             .steps = parts(batches, options->accumulation),
                             .replay_samples = model->replay_samples,
                             .replay_batch = model->replay_batch};
+
     if (sampler->replay_batch) LS_CHECK(order_replay(sampler, pool));
     LS_CHECK(LS_POOL_ALLOC(pool, sampler->order, samples));
     return LS_POOL_ALLOC(pool, sampler->batch_starts, 2 * starts_per_step(sampler));
@@ -78,9 +81,11 @@ ls_step ls_sampler_step(ls_sampler *sampler, size_t index) {
     const ls_trainer_options *options = sampler->options;
     const size_t first_batch = index * options->accumulation, first = first_batch * options->global_batch;
     const size_t batches = ls_min_size(options->accumulation, sampler->batches - first_batch);
+
     size_t *starts = sampler->batch_starts + index % 2 * starts_per_step(sampler);
     for (size_t b = 0; b <= batches; b++)
         starts[b] = ls_min_size(b * options->global_batch, sampler->samples - first);
+
     ls_step step = {.epoch = sampler->epoch,
                     .samples = sampler->order + first,
                     .batch_starts = starts,

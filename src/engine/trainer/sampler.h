@@ -10,11 +10,11 @@ typedef struct {
     size_t samples, batches, steps; /* in an epoch */
     size_t epoch;
     size_t *order;        /* [samples] */
-    size_t *batch_starts; /* of an even step, and then of an odd one */
+    size_t *batch_starts; /* two lists: for even steps and for odd ones */
 
     size_t replay_samples, replay_batch;
     size_t *replay_order; /* [replay_samples], gone through again and again */
-    size_t *step_samples; /* with replay: of an even step, and then of an odd one */
+    size_t *step_samples; /* with replay; two lists likewise */
 } ls_sampler;
 
 /* The options must outlive the sampler. */

@@ -18,11 +18,13 @@ ls_status ls_trainer_keep_checkpoints(ls_trainer *trainer, ls_checkpoint_folder 
                                       const ls_cadence_options *cadence) {
     LS_CHECK(check_early(trainer, __func__));
     if (!folder) return ls_fail(LS_ERR_ARG, "the folder of checkpoints is NULL");
+
     ls_cadence_options read = LS_CADENCE_DEFAULTS;
     LS_CHECK(ls_options_read(&read, cadence, "ls_cadence_options"));
     LS_CHECK(ls_option_check(read.epoch_share >= 0 && read.epoch_share <= 1,
                              "the share of time for checkpoints", read.epoch_share, "from 0 to 1"));
     LS_CHECK(ls_option_check(!isnan(read.every_seconds), "the time between checkpoints", NAN, "a number"));
+
     trainer->saving.folder = folder;
     trainer->saving.cadence = read;
     return LS_OK;
@@ -30,11 +32,13 @@ ls_status ls_trainer_keep_checkpoints(ls_trainer *trainer, ls_checkpoint_folder 
 
 ls_status ls_trainer_add_model_checkpoint(ls_trainer *trainer, const ls_model_checkpoint_options *options) {
     LS_CHECK(check_early(trainer, __func__));
+
     ls_keeper *keeper, **end = &trainer->saving.keepers;
     size_t monitor;
     LS_CHECK(ls_keeper_create(&trainer->pool, options, &trainer->progress, &keeper));
     if (keeper->options.monitor)
         LS_CHECK(ls_trainer_watch(trainer, keeper->options.monitor, "a model checkpoint", &monitor));
+
     for (; *end; end = &(*end)->next)
         keeper->number++;
     *end = keeper;
@@ -60,10 +64,13 @@ static ls_status prepare_folder(ls_trainer *trainer) {
     const ls_saving *saving = &trainer->saving;
     if (!saving->is_resumed) LS_CHECK(ls_checkpoint_folder_check_empty(saving->folder));
     if (!saving->is_resumed && saving->keepers)
-        LS_CHECK(ls_checkpoint_folder_inherit_run(saving->folder, trainer->engine->carried.run));
+        LS_CHECK(ls_checkpoint_folder_inherit_run(saving->folder, trainer->engine->extras.run));
+
     for (ls_keeper *keeper = saving->keepers; keeper; keeper = keeper->next)
-        LS_CHECK(ls_keeper_begin(keeper, saving->folder->path, trainer->engine->carried.run));
-    /* Later ones must go before the logs are cut, or a kill would resume from one whose rows are gone. */
+        LS_CHECK(ls_keeper_begin(keeper, saving->folder->path, trainer->engine->extras.run));
+
+    /* Checkpoints of later steps must go before the logs are cut back. Otherwise a kill could lead to a
+     * resume from one whose rows are gone. */
     return saving->is_resumed ? ls_checkpoint_folder_tidy(saving->folder, trainer->progress.steps, SIZE_MAX)
                               : LS_OK;
 }
@@ -110,6 +117,7 @@ static bool interval_has_passed(const ls_saving *saving, double now) {
 bool ls_trainer_save_is_overdue(const ls_trainer *trainer) {
     const ls_saving *saving = &trainer->saving;
     if (!saving->folder || !ls_world_is_rank_zero(trainer->world)) return false;
+
     const double now = ls_now();
     bool overdue = interval_has_passed(saving, now);
     for (const ls_keeper *keeper = saving->keepers; keeper; keeper = keeper->next)
@@ -139,13 +147,15 @@ static bool may_be_due(const ls_trainer *trainer, ls_moment moment) {
     return due;
 }
 
-/* On the first rank. */
+/* On the first rank. The end of an epoch calls for a checkpoint only if saving takes at most its share of
+ * the time. */
 static ls_status decide(ls_trainer *trainer, ls_moment moment, bool *due) {
     const ls_saving *saving = &trainer->saving;
     const double now = ls_now(), share = saving->cadence.epoch_share;
     const bool is_cheap = share > 0 && saving->last_seconds * (1 - share) <= (now - saving->last_end) * share;
     *due =
         is_demanded(trainer, moment) || (moment.ends_epoch && is_cheap) || interval_has_passed(saving, now);
+
     for (ls_keeper *keeper = saving->keepers; keeper; keeper = keeper->next) {
         if (count_is_due(keeper, &trainer->progress, moment) ||
             (moment.stepped && ls_keeper_is_overdue(keeper, now)))
@@ -155,7 +165,8 @@ static ls_status decide(ls_trainer *trainer, ls_moment moment, bool *due) {
     return LS_OK;
 }
 
-/* The file that a resume looks for comes last. A kill before it is made good by doing all of this again. */
+/* The file that a resume looks for is renamed last. If a kill comes before that, the resumed run does all
+ * of this again. */
 static ls_status publish(ls_trainer *trainer, ls_draft *draft) {
     const ls_saving *saving = &trainer->saving;
     ls_status status = LS_OK;
@@ -170,6 +181,7 @@ static ls_status save(ls_trainer *trainer, ls_stop_reason reason) {
     ls_manifest manifest = {0};
     ls_draft draft = {0};
     ls_status status;
+
     LS_TRY(ls_trainer_list_for_saving(trainer, reason, &manifest));
     LS_TRY(ls_engine_write(trainer->engine, &manifest, path, &draft));
     if (ls_world_is_rank_zero(trainer->world)) status = publish(trainer, &draft);
@@ -180,15 +192,18 @@ done:
     return ls_draft_close(&draft, status);
 }
 
-/* The earlier run goes only once a checkpoint has been seen to fit, with weights that are finite. That one is
- * thrown away, since the names that ModelCheckpoints will give it depend on the files that remain. */
+/* Removes an earlier run's files, but only once a trial checkpoint has shown that there is room, and that
+ * the weights are finite. The trial is thrown away, since the names that ModelCheckpoints give a
+ * checkpoint depend on which files remain. */
 static ls_status replace_earlier_run(ls_trainer *trainer, ls_stop_reason reason) {
     LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
+
     const char *path = ls_checkpoint_folder_name(trainer->saving.folder, trainer->progress.steps);
     ls_manifest manifest = {0};
     ls_draft draft = {0};
     ls_status status = ls_trainer_list_for_saving(trainer, reason, &manifest);
     if (status == LS_OK) status = ls_engine_write(trainer->engine, &manifest, path, &draft);
+
     ls_manifest_release(&manifest);
     ls_draft_close(&draft, LS_ERR_IO);
     return status == LS_OK ? ls_trainer_take_files(trainer) : status;
@@ -212,6 +227,7 @@ ls_status ls_trainer_save_if_due(ls_trainer *trainer, ls_moment moment) {
     if (ls_world_is_rank_zero(trainer->world) && trainer->pending == LS_OK)
         trainer->pending = decide(trainer, moment, &due);
     due |= replaces || (trainer->pending != LS_OK && ls_world_is_rank_zero(trainer->world));
+
     LS_CHECK(ls_world_broadcast(trainer->world, &due, sizeof due, 0));
     if (!due) return LS_OK;
     LS_CHECK(ls_world_agree(trainer->world, trainer->pending));

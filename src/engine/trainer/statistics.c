@@ -1,4 +1,4 @@
-/* Pooling statistics over ranks. It stands here because the statistics themselves know no world. */
+/* Merging statistics over the ranks. It is here because the statistics themselves know nothing of worlds. */
 #include "engine/metrics/statistics.h"
 #include "engine/world/world.h"
 

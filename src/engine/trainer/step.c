@@ -15,13 +15,16 @@ static void vote(ls_trainer *trainer) {
     if (ls_stop_signal()) ls_engine_vote(trainer->engine, LS_VOTE_SIGNAL);
 }
 
-/* Collective. Which units ran before the bad one depends on the launch, so all that they left must go. */
+/* Collective. Skips a step that is not finite. Which units ran before the bad one depends on the launch,
+ * so everything that they left behind is undone. */
 static ls_status skip(ls_trainer *trainer, ls_status mine, const char *my_message) {
     ls_log(LS_LOG_WARNING, "%s; the step is skipped", ls_last_error());
     ls_engine_unpack_buffers(trainer->engine);
+
     for (size_t w = 0; w < trainer->threads; w++)
         ls_statistics_clear(trainer->tallies[w].of_report);
     trainer->progress.skipped_steps++;
+
     /* Another kind of failure may have been hidden behind a lower rank's. */
     const bool is_grave = mine != LS_OK && (mine != LS_ERR_NUMERIC || trainer->pending != LS_OK);
     return ls_world_agree(trainer->world, is_grave ? ls_raise(mine, my_message) : LS_OK);
@@ -31,10 +34,12 @@ static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool rep
     const bool may_skip = trainer->options.skip_non_finite;
     LS_CHECK(ls_engine_open_step(trainer->engine, trainer->runner == &ls_device_runner));
     if (may_skip) ls_engine_pack_buffers(trainer->engine);
+
     const ls_status mine = ls_trainer_run_step(trainer, step, reported || may_skip);
     char my_message[LS_ERROR_CAPACITY];
     snprintf(my_message, sizeof my_message, "%s", mine == LS_OK ? "" : ls_last_error());
     vote(trainer);
+
     const ls_status status =
         ls_blame_first_pooled_unit(trainer, step, ls_engine_reduce(trainer->engine, mine), mine, my_message);
     if (status == LS_ERR_NUMERIC) ls_prefix_error("epoch %zu, step %zu", step->epoch, step->steps + 1);
@@ -42,10 +47,12 @@ static ls_status move_weights(ls_trainer *trainer, const ls_step *step, bool rep
     trainer->progress.failed_on_step = status == LS_ERR_NUMERIC && !may_skip;
     if (*skipped) return skip(trainer, mine, my_message);
     LS_CHECK(status);
+
     for (size_t w = 0; may_skip && !reported && w < trainer->threads; w++) {
         LS_CHECK(ls_statistics_merge(trainer->tallies[w].of_epoch, trainer->tallies[w].of_report));
         ls_statistics_clear(trainer->tallies[w].of_report);
     }
+
     ls_trainer_emit(trainer, LS_EVENT_AFTER_BACKWARD);
     return ls_engine_update(trainer->engine);
 }
@@ -73,13 +80,16 @@ ls_status ls_trainer_take_step(ls_trainer *trainer, size_t index) {
     ls_trainer_note_rates(trainer, LS_EVERY_STEP, logged);
     bool skipped;
     LS_CHECK(move_weights(trainer, &step, reported, &skipped));
+
     progress->steps++;
     progress->done = index + 1;
     progress->train_samples += step.batch_starts[step.batch_count];
+
     if (reported && !skipped) {
         LS_CHECK(ls_trainer_report_step(trainer));
         ls_trainer_end_row(trainer, logged);
     }
+
     add_step_costs(progress, &trainer->engine->flow);
     progress->train_seconds += trainer->engine->flow.watch.since - began;
 

@@ -19,6 +19,7 @@ void ls_trainer_emit(ls_trainer *trainer, ls_event event) {
 void ls_trainer_stop(ls_trainer *trainer, ls_stop_reason reason, const char *format, ...) {
     if (trainer->progress.stop_reason != LS_STOP_NONE) return;
     trainer->progress.stop_reason = reason;
+
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(trainer->stop_message, sizeof trainer->stop_message, format, arguments);

@@ -1,6 +1,5 @@
-/* The trainer's own state. It takes its steps through the engine's public calls. create.c makes it, fit.c
- * has the loops, step.c takes a step, a runner runs the units, units.c tallies them, and monitors.c acts on
- * the values. */
+/* The trainer's own state. create.c makes it, fit.c has the loops, step.c takes a step, a runner runs the
+ * units, units.c tallies them, and monitors.c acts on the values. */
 #ifndef LS_ENGINE_TRAINER_TRAINER_H
 #define LS_ENGINE_TRAINER_TRAINER_H
 
@@ -92,15 +91,16 @@ struct ls_trainer {
     ls_hands hands;
     double *loads;               /* [hands] */
     ls_device_work *device_work; /* [hands.count] */
-    ls_queue queue;
+    ls_unit_queue queue;
     int64_t failed_place; /* in the queue, of the unit that failed here in this step, or INT64_MAX */
 
     ls_worker_tallies *tallies; /* [threads] */
-    ls_statistics *pooled;
+    ls_statistics *merged;      /* scratch, for the sum over workers and ranks */
 
     ls_values values;
-    /* The values are the optimizers' rates, a step's, an epoch's, validation's and the test's. These are the
-     * counts at which the first four end. */
+
+    /* The values come in five runs: the optimizers' rates, a step's, an epoch's, validation's and the
+     * test's. These are the counts at which the first four end. */
     size_t rate_names, step_names, epoch_names, fit_names;
     ls_log_file csv; /* its path is NULL on ranks that do not write */
     ls_logger *loggers;
@@ -116,8 +116,8 @@ struct ls_trainer {
     bool is_set_up, has_run, fitting, has_fitted, has_failed;
     double began;
 
-    /* A failure of this rank alone, whose message is still its last error. It waits for the next collective
-     * that all ranks learn an outcome from, and until then the rank does no work that could fail. */
+    /* A failure of this rank alone, whose message is still its last error. It waits for the next
+     * collective in which the ranks agree on an outcome. Until then the rank does no work that could fail. */
     ls_status pending;
 };
 
@@ -156,7 +156,7 @@ ls_status ls_trainer_take_step(ls_trainer *trainer, size_t index);
 /* Local. Runs this rank's share of the step. */
 ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool reported);
 
-/* Collective. Each pools what the workers added, and has the model report it. */
+/* Collective. Each merges what the workers added, and has the model report it. */
 ls_status ls_trainer_report_step(ls_trainer *trainer);
 ls_status ls_trainer_report_epoch(ls_trainer *trainer);
 
@@ -195,8 +195,10 @@ ls_status ls_trainer_check_best(ls_trainer *trainer);
 
 /* Whether any stopper, by the values that it has seen, calls for a stop. */
 bool ls_trainer_stops_early(const ls_trainer *trainer);
+
 /* Stops the run if one does. */
 void ls_trainer_apply_early_stopping(ls_trainer *trainer);
+
 /* The same, after showing the stoppers the latest values. */
 void ls_trainer_check_early_stopping(ls_trainer *trainer);
 

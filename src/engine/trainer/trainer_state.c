@@ -1,5 +1,5 @@
 /* The trainer's part of a checkpoint. The order of the samples follows from the seed and the epoch, so the
- * place in the epoch is all the random state that there is. */
+ * only random state to save is the place in the epoch. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -53,7 +53,7 @@ static void list_progress(ls_trainer *trainer, ls_manifest *manifest) {
         ls_manifest_add(manifest, fields[i].entry, "trainer/%s", fields[i].name);
 }
 
-/* One that the checkpoint lacks starts afresh. */
+/* A stopper that the checkpoint lacks starts afresh. */
 static void list_stoppers(ls_monitors *monitors, ls_manifest *manifest) {
     for (size_t i = 0; i < monitors->stopper_count; i++) {
         ls_stopper *stopper = &monitors->stoppers[i];
@@ -72,7 +72,8 @@ static void list_stoppers(ls_monitors *monitors, ls_manifest *manifest) {
     }
 }
 
-/* What has a fixed size. A trainer with nothing to train on may evaluate any run's checkpoint. */
+/* Lists what has a fixed size. The sampler's settings are left out if there is nothing to train on, so
+ * that such a trainer can evaluate any run's checkpoint. */
 static void list_fixed(ls_trainer *trainer, ls_manifest *manifest) {
     list_progress(trainer, manifest);
     if (trainer->sampler.samples > 0) list_sampler(trainer, manifest);
@@ -86,12 +87,14 @@ static void list_values(const ls_trainer *trainer, ls_manifest *manifest) {
     double *numbers = ls_manifest_alloc(manifest, count, sizeof *numbers);
     uint8_t *flags = ls_manifest_alloc(manifest, count, 1);
     if (!names || !numbers || !flags) return;
+
     for (size_t i = 0; i < count; i++) {
         const ls_value *value = &trainer->values.entries[i];
         names[i] = value->name;
         numbers[i] = value->value;
         flags[i] = (uint8_t)(value->known * KNOWN + value->fresh * FRESH);
     }
+
     ls_manifest_add(manifest, ls_entry_names(manifest, names, count), "trainer/values/names");
     ls_manifest_add(manifest, ls_entry_list(LS_ENTRY_OPTIONAL, LS_F64, count, numbers),
                     "trainer/values/numbers");
@@ -104,12 +107,14 @@ static ls_status restore_values(ls_trainer *trainer, const ls_checkpoint *checkp
     const char *names = ls_checkpoint_find(checkpoint, "trainer/values/", "names", LS_U8, &size);
     const double *numbers = ls_checkpoint_find(checkpoint, "trainer/values/", "numbers", LS_F64, &count);
     const uint8_t *flags = ls_checkpoint_find(checkpoint, "trainer/values/", "flags", LS_U8, &flag_count);
+
     for (size_t i = 0, at = 0; i < count && i < flag_count && at < size; i++, at += strlen(names + at) + 1) {
         const size_t index = ls_values_find(values, names + at);
         if (index < trainer->fit_names)
             values->entries[index] =
                 (ls_value){values->entries[index].name, numbers[i], flags[i] & KNOWN, flags[i] & FRESH};
     }
+
     trainer->progress.learning_rate = values->entries[0].value;
     LS_CHECK(LS_POOL_ALLOC(&trainer->pool, trainer->saving.resumed_values, values->count));
     memcpy(trainer->saving.resumed_values, values->entries, values->count * sizeof *values->entries);
@@ -118,26 +123,27 @@ static ls_status restore_values(ls_trainer *trainer, const ls_checkpoint *checkp
 
 /* Collective. The sums are exact, so it does not matter that after a resume one worker has them all. */
 static ls_status list_epoch_statistics(ls_trainer *trainer, ls_manifest *manifest) {
-    ls_statistics_clear(trainer->pooled);
+    ls_statistics_clear(trainer->merged);
     for (size_t w = 0; w < trainer->threads; w++)
-        LS_CHECK(ls_statistics_merge(trainer->pooled, trainer->tallies[w].of_epoch));
-    LS_CHECK(ls_statistics_merge_ranks(trainer->pooled, trainer->world));
+        LS_CHECK(ls_statistics_merge(trainer->merged, trainer->tallies[w].of_epoch));
+    LS_CHECK(ls_statistics_merge_ranks(trainer->merged, trainer->world));
+
     size_t bins = trainer->model.statistics_bins;
     int64_t *words = ls_manifest_alloc(manifest, bins, LS_BIN_WORDS * sizeof *words);
-    if (words) ls_statistics_get_state(trainer->pooled, words);
-    while (bins > 0 && trainer->pooled->sums[bins - 1].count == 0)
+    if (words) ls_statistics_get_state(trainer->merged, words);
+    while (bins > 0 && trainer->merged->sums[bins - 1].count == 0)
         bins--;
     ls_manifest_add(manifest, ls_entry_list(LS_ENTRY_OPTIONAL, LS_I64, bins * LS_BIN_WORDS, words),
                     "trainer/epoch_statistics");
     return LS_OK;
 }
 
-/* Into `pooled`, which is scratch. */
+/* Reads them into `merged`, which is scratch, until the checkpoint is known to fit. */
 static ls_status read_epoch_statistics(ls_trainer *trainer, const ls_checkpoint *checkpoint) {
     size_t count;
     const int64_t *words = ls_checkpoint_find(checkpoint, "trainer/", "epoch_statistics", LS_I64, &count);
     if (trainer->sampler.samples == 0) count = 0;
-    if (!ls_statistics_take_bins(trainer->pooled, words, count))
+    if (!ls_statistics_take_bins(trainer->merged, words, count))
         return ls_fail(LS_ERR_INPUT, "the statistics of its unfinished epoch are not this model's");
     return LS_OK;
 }
@@ -150,17 +156,21 @@ static const char *best_monitor(const ls_trainer *trainer) {
 ls_status ls_trainer_list_for_saving(ls_trainer *trainer, ls_stop_reason reason, ls_manifest *manifest) {
     LS_CHECK(list_epoch_statistics(trainer, manifest));
     if (!ls_world_is_rank_zero(trainer->world)) return LS_OK;
+
     trainer->progress.seconds = ls_now() - trainer->began;
     if (reason == LS_STOP_MAX_TIME && trainer->progress.seconds < trainer->options.max_seconds)
         trainer->progress.seconds = trainer->options.max_seconds; /* another rank's clock was ahead */
+
     list_fixed(trainer, manifest);
     list_values(trainer, manifest);
     ls_manifest_add(manifest, ls_entry_setting(manifest, reason), "trainer/stop_reason");
     ls_manifest_add(manifest, ls_entry_names(manifest, (const char *[]){best_monitor(trainer)}, 1),
                     "trainer/best_monitor");
     ls_manifest_add(manifest, ls_entry_setting(manifest, trainer->monitors.best.goal), "trainer/best_goal");
+
     for (const ls_keeper *keeper = trainer->saving.keepers; keeper; keeper = keeper->next)
         ls_keeper_list(keeper, manifest);
+
     ls_log_marks marks = {0};
     if (manifest->status == LS_OK) manifest->status = ls_trainer_mark_logs(trainer, &manifest->pool, &marks);
     ls_manifest_add(manifest, ls_entry_list(LS_ENTRY_OPTIONAL, LS_I64, 2 * marks.count, marks.list),
@@ -176,6 +186,7 @@ static ls_status check_place(const ls_trainer *trainer, const ls_checkpoint *che
     if (!monitor) return ls_fail(LS_ERR_INPUT, "no trainer saved it; ls_engine_load() takes its weights");
     if (batches == 0 || batches > length || checkpoint->position.epochs != epoch + (batches == length))
         return ls_fail(LS_ERR_INPUT, "its place in the epoch is impossible");
+
     const ls_tracking *best = &trainer->monitors.best;
     if (best->tracked && *monitor &&
         (strcmp(monitor, best_monitor(trainer)) != 0 ||
@@ -190,12 +201,15 @@ static ls_status restore_rest(ls_trainer *trainer, const ls_checkpoint *checkpoi
     saving->is_resumed = true;
     saving->resumed_reason = checkpoint->position.stop_reason;
     saving->resumed_seconds = checkpoint->position.seconds;
+
     LS_CHECK(restore_values(trainer, checkpoint));
     LS_CHECK(ls_trainer_note_checkpoint(trainer, checkpoint->path));
     if (!ls_world_is_rank_zero(trainer->world)) return LS_OK;
-    LS_CHECK(ls_statistics_merge(trainer->tallies[0].of_epoch, trainer->pooled));
+
+    LS_CHECK(ls_statistics_merge(trainer->tallies[0].of_epoch, trainer->merged));
     for (ls_keeper *keeper = saving->keepers; keeper; keeper = keeper->next)
         LS_CHECK(ls_keeper_restore(keeper, checkpoint));
+
     size_t words;
     const void *marks = ls_checkpoint_find(checkpoint, "trainer/", "logs", LS_I64, &words);
     saving->marks.count = words / 2;
@@ -210,11 +224,13 @@ ls_status ls_trainer_resume(ls_trainer *trainer, const ls_checkpoint *checkpoint
                            ? ls_fail(LS_ERR_ARG, "a trainer can be resumed only once, before any stage")
                            : check_place(trainer, checkpoint);
     if (status == LS_OK) status = read_epoch_statistics(trainer, checkpoint);
+
     ls_manifest manifest = {0};
     list_fixed(trainer, &manifest);
     status = ls_engine_read(trainer->engine, &manifest, checkpoint, status);
     ls_manifest_release(&manifest);
     LS_CHECK(status);
+
     status = ls_world_agree(trainer->world, restore_rest(trainer, checkpoint));
     trainer->has_failed = status != LS_OK;
     return status;

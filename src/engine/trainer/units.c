@@ -1,4 +1,4 @@
-/* Handing steps and sets to the runner, and pooling their statistics. */
+/* Handing steps and sets to the runner, and merging their statistics. */
 #include "engine/trainer/runner.h"
 
 static ls_status begin_step(ls_trainer *trainer, const ls_step *step) {
@@ -15,19 +15,20 @@ ls_status ls_trainer_run_step(ls_trainer *trainer, const ls_step *step, bool rep
 
 static ls_status report(ls_trainer *trainer, ls_stage stage, size_t set, bool is_step) {
     const bool is_epoch = stage == LS_STAGE_TRAIN && !is_step;
-    ls_statistics_clear(trainer->pooled);
+    ls_statistics_clear(trainer->merged);
     for (size_t w = 0; w < trainer->threads; w++) {
         ls_statistics *added = is_epoch ? trainer->tallies[w].of_epoch : trainer->tallies[w].of_report;
-        LS_CHECK(ls_statistics_merge(trainer->pooled, added));
+        LS_CHECK(ls_statistics_merge(trainer->merged, added));
         ls_statistics_clear(added);
     }
-    if (is_step) LS_CHECK(ls_statistics_merge(trainer->tallies[0].of_epoch, trainer->pooled));
-    LS_CHECK(ls_statistics_merge_ranks(trainer->pooled, trainer->world));
+
+    if (is_step) LS_CHECK(ls_statistics_merge(trainer->tallies[0].of_epoch, trainer->merged));
+    LS_CHECK(ls_statistics_merge_ranks(trainer->merged, trainer->world));
 
     const ls_tally tally = {.stage = stage,
                             .set = set,
                             .is_step = is_step,
-                            .statistics = trainer->pooled,
+                            .statistics = trainer->merged,
                             .epoch = trainer->progress.epoch,
                             .steps = trainer->progress.steps};
     if (trainer->model.report) trainer->model.report(trainer->model.context, &tally, &trainer->values);
@@ -48,6 +49,7 @@ static ls_status evaluate_set(ls_trainer *trainer, ls_stage stage, size_t set, s
     trainer->progress.stage = stage;
     trainer->progress.set = set;
     trainer->progress.done = 0;
+
     LS_CHECK(trainer->runner->run_set(workload, samples));
     LS_CHECK(ls_world_agree(trainer->world, trainer->pending));
     return ls_trainer_ask_for_signals(trainer);
@@ -57,6 +59,7 @@ ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights we
     const ls_trainer_model *model = &trainer->model;
     const bool is_test = stage == LS_STAGE_TEST;
     LS_CHECK(ls_engine_use_weights(trainer->engine, weights));
+
     for (size_t set = 0; set < (is_test ? model->test_sets : model->validation_sets); set++) {
         LS_CHECK(evaluate_set(trainer, stage, set,
                               (is_test ? model->test_samples : model->validation_samples)[set]));
@@ -70,10 +73,12 @@ ls_status ls_trainer_evaluate(ls_trainer *trainer, ls_stage stage, ls_weights we
 ls_status ls_trainer_try_validation(ls_trainer *trainer) {
     const size_t most = trainer->options.trial_samples;
     if (most == 0) return LS_OK;
+
     LS_CHECK(ls_engine_use_weights(trainer->engine, LS_WEIGHTS_AVERAGED));
     for (size_t set = 0; set < trainer->model.validation_sets && !ls_trainer_is_interrupted(trainer); set++)
         LS_CHECK(evaluate_set(trainer, LS_STAGE_VALIDATE, set,
                               ls_min_size(most, trainer->model.validation_samples[set])));
+
     for (size_t w = 0; w < trainer->threads; w++)
         ls_statistics_clear(trainer->tallies[w].of_report);
     return LS_OK;

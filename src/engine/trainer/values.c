@@ -28,11 +28,13 @@ ls_status ls_values_require(const ls_values *values, size_t count, const char *n
     for (size_t i = 0; i < count; i++)
         names[i] = values->entries[i].name;
     const char *nearest = ls_nearest_name(name, names, count);
+
     ls_text message = {0};
     ls_text_printf(&message, "%s monitors '%s', which neither training nor validation reports", user, name);
     if (nearest) ls_text_printf(&message, " (did you mean '%s'?)", nearest);
     for (size_t i = 0; i < count; i++)
         ls_text_printf(&message, "%s%s", i ? ", " : "; the names are ", names[i]);
+
     ls_set_error("%s", ls_text_string(&message));
     ls_text_release(&message);
     free(names);
@@ -43,6 +45,7 @@ static ls_status learn_name(ls_values *values, const char *name) {
     if (values->closed)
         return ls_fail(LS_ERR_ARG, "the model reports '%s', which it did not when the trainer was made",
                        name);
+
     LS_CHECK(LS_RESERVE(values->entries, values->capacity, values->count + 1));
     const char *copy = ls_pool_format(&values->pool, "%s", name);
     if (!copy) return LS_ERR_MEMORY;

@@ -5,6 +5,7 @@
 static double cost_of(const ls_workload *workload, size_t first, size_t count) {
     const ls_trainer_model *model = &workload->trainer->model;
     if (!model->cost) return (double)count;
+
     double cost = 0;
     for (size_t i = first; i < first + count; i++)
         cost += model->cost(model->context, workload->stage, workload->set, workload->samples[i]);
@@ -47,6 +48,7 @@ ls_status ls_workload_blame(const ls_workload *workload, const ls_unit *unit, ls
     static const char *const stages[] = {"training", "validation", "test"};
     char cause[LS_ERROR_CAPACITY], sample[LS_ERROR_CAPACITY] = "";
     snprintf(cause, sizeof cause, "%s", ls_last_error());
+
     if (model->describe)
         model->describe(model->context, unit->stage, unit->set, unit->samples[0], sample, sizeof sample);
     else if (unit->stage == LS_STAGE_TRAIN)
@@ -54,6 +56,7 @@ ls_status ls_workload_blame(const ls_workload *workload, const ls_unit *unit, ls
     else
         snprintf(sample, sizeof sample, "%s set %zu, sample %zu", stages[unit->stage], unit->set,
                  unit->samples[0]);
+
     if (unit->sample_count == 1) return ls_fail(status, "%s: %s", sample, cause);
     return ls_fail(status, "the unit of %zu samples that starts with %s: %s", unit->sample_count, sample,
                    cause);

@@ -6,20 +6,17 @@
 
 #include "base/c_locale.h"
 #include "base/memory.h"
+#include "base/variable.h"
 #include "engine/options.h"
 
 const char *ls_read_number(const char *text, size_t *number) {
     if (!text) return NULL;
     text += strspn(text, " \t");
     if (!isdigit((unsigned char)*text)) return NULL;
+
     char *end;
     *number = strtoull(text, &end, 10);
     return end + strspn(end, " \t");
-}
-
-const char *ls_variable(const char *variable) {
-    const char *text = variable ? getenv(variable) : NULL;
-    return text && *text ? text : NULL;
 }
 
 ls_status ls_threads_asked(size_t *threads) {
@@ -28,6 +25,7 @@ ls_status ls_threads_asked(size_t *threads) {
     for (size_t i = 0; i < LS_COUNT(variables); i++) {
         const char *text = ls_variable(variables[i]);
         if (!text) continue;
+
         const char *rest = ls_read_number(text, threads);
         /* OpenMP allows a list, whose first entry is for the outer team. */
         if (rest && *threads > 0 && (*rest == '\0' || *rest == ',')) return LS_OK;
@@ -40,6 +38,7 @@ ls_status ls_timeout_asked(double given, double *timeout) {
     *timeout = 0;
     const char *text = ls_variable("LS_TIMEOUT");
     if (given == 0 && !text) return LS_OK;
+
     if (given == 0) {
         char *end;
         locale_t hosts = ls_use_c_locale();
@@ -49,6 +48,7 @@ ls_status ls_timeout_asked(double given, double *timeout) {
             return ls_fail(LS_ERR_INPUT, "LS_TIMEOUT=%s, but it must be a number of seconds above 0, or inf",
                            text);
     }
+
     LS_CHECK(ls_option_check(given > 0, "the world's timeout", given, "a number of seconds above 0"));
     *timeout = given;
     return LS_OK;
@@ -58,6 +58,8 @@ void ls_seat_find(ls_seat *seat) {
     memset(seat, 0, sizeof *seat);
     gethostname(seat->host, sizeof seat->host - 1);
     if (sched_getaffinity(0, sizeof seat->cores, &seat->cores) == 0) return;
+
+    /* Without an affinity mask, the rank may run on any core. */
     for (long core = 0, online = sysconf(_SC_NPROCESSORS_ONLN); core < online && core < CPU_SETSIZE; core++)
         CPU_SET(core, &seat->cores);
 }
@@ -71,6 +73,7 @@ size_t ls_share_of_cores(const ls_seat *seats, size_t ranks, size_t rank, size_t
         on_host++;
         on_cores += CPU_COUNT(&common) > 0;
     }
+
     const size_t cores = (size_t)CPU_COUNT(&seats[rank].cores);
     return ls_min_size(cores / on_cores, quota / on_host);
 }

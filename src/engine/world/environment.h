@@ -7,9 +7,6 @@
 
 #include "base/status.h"
 
-/* NULL if `variable` is NULL, or names one that is unset or empty. */
-const char *ls_variable(const char *variable);
-
 /* Reads the whole number that `text` starts with, and returns what follows it; NULL if there is none. */
 const char *ls_read_number(const char *text, size_t *number);
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/variable.h"
 #include "engine/options.h"
 #include "engine/world/environment.h"
 
@@ -16,7 +17,8 @@
 /* Innermost first: mpirun may run inside a Slurm step. */
 enum { TORCHRUN, OPEN_MPI, HYDRA, PRRTE, PMI, SLURM, PALS, PMIX, LAUNCHERS };
 
-/* A batch script is no step, so SLURM_NTASKS is not here. A row with no size applies if its rank is set. */
+/* A batch script is not a step, so SLURM_NTASKS is left out. A row that has no size applies if its rank is
+ * set. */
 static const ls_cluster launchers[LAUNCHERS] = {
     [TORCHRUN] =
         ROW("torchrun", "TORCHELASTIC_RUN_ID", "WORLD_SIZE", "RANK", "GROUP_RANK",
@@ -53,8 +55,9 @@ static bool is_in_slurms_terminal(void) {
     return readlink(path, input, sizeof input - 1) > 0 && strcmp(input, TERMINALS) == 0;
 }
 
-/* For a terminal that cannot be seen, as from a container. These are the job names that Lightning goes by.
- * They prove nothing, since a real step that is started from such a shell inherits them. */
+/* Whether this may be a Slurm shell whose terminal cannot be seen, as from a container. These are the job
+ * names that Lightning goes by. They prove nothing, since a real step that is started from such a shell
+ * inherits them. */
 static bool may_be_in_slurms_shell(void) {
     const bool is_named = is_set_to("SLURM_JOB_NAME", "bash") || is_set_to("SLURM_JOB_NAME", "interactive");
     return is_named && (first_task_above() || !getenv("SLURM_TASK_PID"));
@@ -101,6 +104,7 @@ ls_status ls_launch_detect(const ls_cluster *own, ls_launch *launch) {
     launch->is_users = applies(&users);
     const size_t row = launch->is_users ? LAUNCHERS : find_built_in();
     if (!launch->is_users && row == LAUNCHERS) return LS_OK;
+
     const ls_cluster *found = launch->is_users ? &users : &launchers[row];
     launch->cluster = *found;
     launch->lacks_mpi = row == TORCHRUN;

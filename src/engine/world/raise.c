@@ -1,4 +1,5 @@
-/* Below all else here: transports call it, a host's too. */
+/* This file lies below the rest of the world's code, because transports call it, including a host
+ * program's. */
 #include "base/status.h"
 #include "lockstep/world.h"
 

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/variable.h"
 
 typedef struct {
     void *bytes; /* NULL where not mapped */
@@ -38,17 +39,19 @@ static void write_label(char label[LABEL_CAPACITY], const char *prefix, uint64_t
 }
 
 static ls_status read_setting(bool *allowed) {
-    const char *text = getenv("LS_SHARED_MEMORY");
-    *allowed = !text || !*text || strcmp(text, "1") == 0;
+    const char *text = ls_variable("LS_SHARED_MEMORY");
+    *allowed = !text || strcmp(text, "1") == 0;
     if (*allowed || strcmp(text, "0") == 0) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "LS_SHARED_MEMORY=%s is unknown; expected 0 or 1", text);
 }
 
-/* Returns -1 if there is none to be had. Going past the limit on file sizes would raise a signal. */
+/* Makes the file in memory, or returns -1 if it cannot. The limit on file sizes is checked first, since
+ * going past it would raise a signal. */
 static int create_file(offer *mine) {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || mine->size > limit.rlim_cur) return -1;
     if (getrandom(&mine->token, sizeof mine->token, 0) != sizeof mine->token) return -1;
+
     char label[LABEL_CAPACITY];
     write_label(label, "", mine->token);
     const int descriptor = memfd_create(label, MFD_CLOEXEC);
@@ -75,6 +78,7 @@ static bool map_offer(mapping *part, const offer *theirs) {
     write_label(expected, "/memfd:", theirs->token);
     if (readlink(path, target, sizeof target - 1) < 0 || strncmp(target, expected, strlen(expected)) != 0)
         return false;
+
     const int descriptor = open(path, O_RDWR | O_CLOEXEC);
     if (descriptor < 0) return false;
     const bool mapped = map(part, descriptor, theirs->size);
@@ -86,9 +90,11 @@ static bool map_offer(mapping *part, const offer *theirs) {
 static ls_status make_own_part(const ls_world *world, offer *mine, ls_shared **out) {
     bool allowed;
     LS_CHECK(read_setting(&allowed));
+
     *out = ls_alloc(1, sizeof **out + ls_world_size(world) * sizeof(mapping));
     if (!*out) return LS_ERR_MEMORY;
     (*out)->ranks = ls_world_size(world);
+
     if (allowed && ls_world_local_size(world) > 1) mine->descriptor = create_file(mine);
     if (map(&(*out)->parts[ls_world_rank(world)], (int)mine->descriptor, mine->size)) return LS_OK;
     return ls_fail(LS_ERR_MEMORY, "cannot map %" PRIu64 " bytes: %s", mine->size, strerror(errno));
@@ -100,6 +106,8 @@ static ls_status map_neighbours(ls_world *world, const offer *offers, ls_shared 
     for (size_t rank = 0; mapped && rank < shared->ranks; rank++)
         if (rank != me && ls_world_node_of(world, rank) == ls_world_node_rank(world))
             mapped = map_offer(&shared->parts[rank], &offers[rank]);
+
+    /* Either all nodes share memory or none does. */
     LS_CHECK(ls_world_all(world, mapped, &mapped));
     for (size_t rank = 0; !mapped && rank < shared->ranks; rank++)
         if (rank != me) unmap(&shared->parts[rank]);
@@ -110,11 +118,13 @@ ls_status ls_shared_create(ls_world *world, size_t size, ls_shared **out) {
     *out = NULL;
     offer mine = {.process = getpid(), .descriptor = -1, .size = ls_max_size(size, 1)}, *offers = NULL;
     ls_shared *shared = NULL;
+
     ls_status status = make_own_part(world, &mine, &shared);
     if (status == LS_OK) status = LS_ALLOC(offers, ls_world_size(world));
     LS_TRY(LS_MEET(world, status, "the making of shared memory"));
     LS_TRY(ls_world_all_gather(world, &mine, sizeof mine, offers));
     LS_TRY(map_neighbours(world, offers, shared));
+
     *out = shared;
     shared = NULL;
 done:

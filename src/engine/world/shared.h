@@ -15,11 +15,12 @@ ls_status ls_shared_create(ls_world *world, size_t size, ls_shared **out);
 /* Local: the others keep their view of this rank's part. Accepts NULL. */
 void ls_shared_destroy(ls_shared *shared);
 
-/* A rank's part, to read or write; any collective orders one rank's writes before another's reads. Never NULL
- * for this rank. It is NULL for a rank that must be reached by messages, and ours is then NULL for it. */
+/* A rank's part, to read or write. Any collective orders one rank's writes before another's reads. It is
+ * never NULL for this rank. It is NULL for a rank that must be reached by messages, and that rank cannot
+ * see our part either. */
 void *ls_shared_part(const ls_shared *shared, size_t rank);
 
-/* Whether this rank sees the parts of all, and so each does. */
+/* Whether this rank sees the parts of all ranks. If one does, all do. */
 bool ls_shared_is_common(const ls_shared *shared);
 
 /* The process of a rank whose part this one sees, and else 0. */

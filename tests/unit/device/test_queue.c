@@ -50,7 +50,7 @@ TEST(kernels_run_in_order_with_their_arguments) {
 }
 
 TEST(a_long_queue_delivers_every_download) {
-    enum { STEPS = 3 * LS_FENCES * LS_STRETCH_COMMANDS / 2 };
+    enum { STEPS = 3 * LS_FENCES * LS_SECTION_COMMANDS / 2 };
     trial t = begin_trial();
     double seen[STEPS];
     for (size_t i = 0; i < STEPS; i++) {
@@ -64,7 +64,7 @@ TEST(a_long_queue_delivers_every_download) {
 }
 
 TEST(transfers_may_be_larger_than_the_staging_memory) {
-    const size_t count = (size_t)(LS_FENCES + 1) * LS_STRETCH_BYTES / sizeof(size_t) + 3;
+    const size_t count = (size_t)(LS_FENCES + 1) * LS_SECTION_BYTES / sizeof(size_t) + 3;
     size_t *numbers, wrong = 0;
     assert_ok(LS_ALLOC(numbers, count));
     for (size_t i = 0; i < count; i++)

@@ -51,6 +51,7 @@ static void put_checked(ls_text *file, ls_text *bytes) {
         for (int bit = 0; bit < 8; bit++)
             crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78U : 0);
     }
+
     crc = ~crc;
     ls_text_append(file, ls_text_string(bytes), bytes->length);
     put_little_endian(file, (crc >> 15 | crc << 17) + 0xa282ead8U, sizeof crc);
@@ -64,6 +65,7 @@ static ls_text begin_event(void) {
     const double seconds = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
     uint64_t bits;
     memcpy(&bits, &seconds, sizeof bits);
+
     ls_text event = {0};
     put_varint(&event, EVENT_WALL_TIME);
     put_little_endian(&event, bits, sizeof bits);
@@ -106,11 +108,13 @@ void ls_events_append_scalar(ls_text *file, const char *tag, size_t step, double
     const float rounded = (float)value;
     uint32_t bits;
     memcpy(&bits, &rounded, sizeof bits);
+
     ls_text scalar = {0}, summary = {0}, event = begin_event();
     put_string(&scalar, VALUE_TAG, tag, strlen(tag));
     put_varint(&scalar, VALUE_SIMPLE);
     put_little_endian(&scalar, bits, sizeof bits);
     put_message(&summary, SUMMARY_VALUE, &scalar);
+
     put_varint(&event, EVENT_STEP);
     put_varint(&event, step);
     put_message(&event, EVENT_SUMMARY, &summary);

@@ -24,23 +24,27 @@ ls_status ls_log_file_write(ls_log_file *file) {
     if (!file->stream)
         file->stream =
             file->is_held ? open_memstream(&file->held, &file->held_size) : fopen(file->path, "we");
+
     const size_t length = file->entry.length;
     if (!file->stream || fwrite(ls_text_string(&file->entry), 1, length, file->stream) != length ||
         fflush(file->stream) != 0)
         return write_failure(file);
+
     for (size_t i = 0; i < length; i++)
         advance(&file->end, file->entry.bytes[i]);
     ls_text_clear(&file->entry);
     return LS_OK;
 }
 
-/* Where a log that starts with `heading` goes on. The length is 0 if it meets none of the marks. */
+/* Finds where a log that starts with `heading` should go on. The length is 0 if it matches none of the
+ * marks. */
 static ls_log_mark find_sequel(FILE *stream, const ls_text *heading, const ls_log_marks *marks) {
     ls_log_mark at = {0}, found = {0};
     for (int byte = getc_unlocked(stream); byte != EOF; byte = getc_unlocked(stream)) {
         if (at.length < heading->length && (char)byte != heading->bytes[at.length]) break;
         advance(&at, (char)byte);
         if (byte != '\n' || at.length < heading->length) continue;
+
         if (found.length > 0 && marks->keeps_later_rows) found = at;
         for (size_t m = 0; m < marks->count; m++)
             if (marks->list[m].length == at.length && marks->list[m].hash == at.hash) found = at;
@@ -55,6 +59,7 @@ static ls_status set_aside(const ls_log_file *file) {
         ls_text_clear(&aside);
         ls_text_printf(&aside, "%s.%zu", file->path, number);
     }
+
     ls_status status = ls_text_status(&aside);
     if (status == LS_OK && rename(file->path, aside.bytes) != 0) status = write_failure(file);
     if (status == LS_OK)
@@ -71,15 +76,18 @@ ls_status ls_log_file_begin(ls_log_file *file, const ls_log_marks *marks) {
     if (!marks || file->is_held || stat(file->path, &info) != 0 || !S_ISREG(info.st_mode) ||
         info.st_size == 0)
         return ls_log_file_write(file);
+
     LS_CHECK(ls_text_status(&file->entry));
     file->stream = fopen(file->path, "r+e");
     if (!file->stream) return write_failure(file);
     file->end = find_sequel(file->stream, &file->entry, marks);
+
     if (file->end.length == 0) {
         ls_log_file_close(file);
         LS_CHECK(set_aside(file));
         return ls_log_file_write(file);
     }
+
     ls_text_clear(&file->entry);
     const off_t length = (off_t)file->end.length;
     if ((length < info.st_size && ftruncate(fileno(file->stream), length) != 0) ||

@@ -1,5 +1,5 @@
-/* A log that grows by whole entries. Each is flushed, so that the log can be followed and outlasts a crash.
- */
+/* A log that grows by whole entries. Each entry is flushed, so that the log can be followed, and survives
+ * a crash. */
 #ifndef LS_ENGINE_TRAINER_LOGS_LOG_FILE_H
 #define LS_ENGINE_TRAINER_LOGS_LOG_FILE_H
 
@@ -34,8 +34,8 @@ typedef struct {
 /* Writes the entry and clears it. The first one starts the file afresh. */
 ls_status ls_log_file_write(ls_log_file *file);
 
-/* Opens a log of lines, whose heading is in the entry. With `marks` it goes on from the one that the file
- * meets; a file that meets none is renamed, with a warning. With NULL it starts afresh. */
+/* Opens a log of lines, whose heading is in the entry. With `marks`, the log goes on from the mark that
+ * the file matches, and a file that matches none is renamed with a warning. With NULL it starts afresh. */
 ls_status ls_log_file_begin(ls_log_file *file, const ls_log_marks *marks);
 
 /* Replaces the file by what has been held, and writes there from now on. */

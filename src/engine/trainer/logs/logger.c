@@ -31,10 +31,12 @@ static ls_status list_columns(ls_logger *logger, ls_pool *pool, size_t rate_coun
     const ls_values *values = logger->values;
     const char *prefix = options->prefix ? options->prefix : "";
     LS_CHECK(LS_POOL_ALLOC(pool, logger->columns, values->count + 2));
+
     for (size_t i = options->log_rates ? 0 : rate_count; i < values->count; i++)
         LS_CHECK(add_column(logger, pool, prefix, values->entries[i].name, i));
     LS_CHECK(add_column(logger, pool, prefix, "epoch", EPOCH));
     if (options->kind == LS_LOGGER_CSV) LS_CHECK(add_column(logger, pool, "", "step", STEP));
+
     qsort(logger->columns, logger->column_count, sizeof *logger->columns, by_name);
     return LS_OK;
 }
@@ -73,6 +75,7 @@ ls_status ls_logger_begin(ls_logger *logger, const ls_log_marks *marks, size_t s
         if (marks && !marks->keeps_later_rows) ls_events_append_restart(&logger->file.entry, step);
         return ls_log_file_write(&logger->file);
     }
+
     for (size_t c = 0; c < logger->column_count; c++) {
         ls_csv_append_name(&logger->file.entry, logger->columns[c].name);
         end_cell(logger, c);

@@ -15,9 +15,11 @@ ls_status ls_trainer_begin_logs(ls_trainer *trainer) {
     const bool cuts = marks && trainer->fitting;
     if (marks) marks->keeps_later_rows = !cuts;
     if (cuts) ls_log_file_close(&trainer->csv);
+
     trainer->csv.is_held = trainer->saving.make_room != NULL;
     if (trainer->csv.path && !trainer->csv.stream)
         LS_CHECK(ls_csv_begin(&trainer->csv, &trainer->values, marks));
+
     for (ls_logger *logger = trainer->loggers; logger; logger = logger->next) {
         if (cuts) ls_log_file_close(&logger->file);
         logger->file.is_held = trainer->csv.is_held;
@@ -37,6 +39,7 @@ ls_status ls_trainer_mark_logs(ls_trainer *trainer, ls_pool *pool, ls_log_marks 
     size_t most = 1;
     for (const ls_logger *logger = trainer->loggers; logger; logger = logger->next)
         most++;
+
     LS_CHECK(LS_POOL_ALLOC(pool, marks->list, most));
     if (trainer->csv.stream) LS_CHECK(ls_log_file_mark(&trainer->csv, &marks->list[marks->count++]));
     for (ls_logger *logger = trainer->loggers; logger; logger = logger->next)
@@ -64,7 +67,8 @@ void ls_trainer_note_rates(ls_trainer *trainer, ls_interval starting, bool logge
             trainer->pending = ls_logger_write(logger, rates);
 }
 
-/* Lightning counts what happens in a fit from 0, and reports validation before the epoch that it ends. */
+/* Lightning numbers the steps of a fit from 0. It logs a step's values first, then validation's, and then
+ * the epoch's. */
 static ls_status write_records(const ls_trainer *trainer, ls_logger *logger) {
     const ls_progress *progress = &trainer->progress;
     const size_t bounds[][2] = {{trainer->rate_names, trainer->step_names},
@@ -73,6 +77,7 @@ static ls_status write_records(const ls_trainer *trainer, ls_logger *logger) {
     ls_record record = {.step = progress->steps - (trainer->fitting && progress->steps > 0),
                         .has_epoch = true,
                         .epoch = trainer->fitting ? progress->epoch : progress->epochs};
+
     for (size_t i = 0; i < LS_COUNT(bounds); i++) {
         record.first = bounds[i][0];
         record.end = bounds[i][1];

@@ -21,7 +21,7 @@ static void fold_max_i64(void *restrict into, const void *restrict arrived, size
         ours[i] = theirs[i] > ours[i] ? theirs[i] : ours[i];
 }
 
-/* Unsigned, since a partial sum may wrap where the whole does not. */
+/* It adds without sign, since a partial sum may overflow where the whole sum does not. */
 static void fold_sum_i64(void *restrict into, const void *restrict arrived, size_t size) {
     uint64_t *ours = into;
     const uint64_t *theirs = arrived;
@@ -41,11 +41,12 @@ static ls_status check_calls(ls_request *request) {
 static ls_request *open_with(ls_world *world, const char *format, va_list arguments) {
     ls_request *request = ls_alloc(1, sizeof *request);
     if (!request || world->size == 1) return request;
+
     ls_call *call = &request->calls.first;
     call->rank = world->rank;
     vsnprintf(call->text, sizeof call->text, format, arguments);
     request->call = *call;
-    if (world->is_split) request->group_size = world->size;
+    if (world->is_split) request->subworld_size = world->size;
     ls_route_all_reduce(world, request, (ls_byte_span){&request->calls, sizeof request->calls},
                         ls_calls_pool);
     ls_request_end_opening(request, check_calls);
@@ -64,7 +65,7 @@ LS_PRINTF(2) static ls_request *open_collective(ls_world *world, const char *for
 static ls_status start(ls_world *world, ls_request *planned, ls_request **request) {
     if (request) *request = NULL;
     if (!planned) return LS_ERR_MEMORY;
-    return ls_driver_start(world->job->presence.driver, &world->collectives, planned, request);
+    return ls_pump_start(world->job->presence.pump, &world->collectives, planned, request);
 }
 
 ls_status ls_world_start_barrier(ls_world *world, ls_request **request) {
@@ -84,8 +85,10 @@ ls_status ls_world_start_all_reduce(ls_world *world, ls_integer_reduction reduct
     } reductions[] = {[LS_MAX_I8] = {"maximum", "bytes", 1, fold_max_i8},
                       [LS_MAX_I64] = {"maximum", "integers", 8, fold_max_i64},
                       [LS_SUM_I64] = {"sum", "integers", 8, fold_sum_i64}};
+
     if (request) *request = NULL;
     if (count == 0) return LS_OK;
+
     ls_request *planned = open_collective(world, "a %s of %zu %s", reductions[reduction].name, count,
                                           reductions[reduction].elements);
     const ls_byte_span bytes = {data, count * reductions[reduction].element_size};
@@ -97,7 +100,7 @@ ls_status ls_world_all_reduce(ls_world *world, ls_integer_reduction reduction, v
     return ls_world_start_all_reduce(world, reduction, data, count, NULL);
 }
 
-/* The other ranks are told too, or they would wait for ever. */
+/* Fails for a NULL buffer. It opens a collective first, or the other ranks would wait for ever. */
 static ls_status refuse_null(ls_world *world, const char *call) {
     LS_CHECK(start(world, open_collective(world, "%s given a NULL buffer", call), NULL));
     return ls_fail(LS_ERR_ARG, "%s was given a NULL buffer", call);
@@ -120,9 +123,13 @@ ls_status ls_world_exchange(ls_world *world, const ls_byte_span *sent, const ls_
         if (request) *request = NULL;
         return ls_fail(LS_ERR_ARG, "the lengths in an exchange of slices do not match");
     }
+
     if (sent[me].size && sent[me].size == received[me].size && sent[me].bytes != received[me].bytes)
         memmove(received[me].bytes, sent[me].bytes, sent[me].size);
+
     ls_request *planned = open_collective(world, "an exchange of slices");
+    /* Each slice's weight is added by its sender and subtracted by its receiver, so the sizes agree if the
+     * balance is 0. */
     for (size_t rank = 0; planned && rank < world->size; rank++)
         planned->calls.balance +=
             ls_call_weight(me, rank, sent[rank].size) - ls_call_weight(rank, me, received[rank].size);
@@ -131,6 +138,7 @@ ls_status ls_world_exchange(ls_world *world, const ls_byte_span *sent, const ls_
 }
 
 static void route_gather(ls_world *world, ls_request *planned, const ls_byte_span *slices) {
+    /* Rank 0 subtracts its weight once for each other rank, so the sizes agree if the balance is 0. */
     uint64_t weight = 0;
     for (size_t rank = 0; rank < world->size; rank++)
         weight += ls_call_weight(rank, rank, slices[rank].size);
@@ -148,13 +156,15 @@ static void route_rows(ls_world *world, ls_request *planned, void *all, size_t s
     ls_byte_span *rows;
     planned->out_of_memory |= LS_ALLOC(rows, world->size) != LS_OK;
     if (!rows) return;
+
     for (size_t rank = 0; rank < world->size; rank++)
         rows[rank] = (ls_byte_span){(char *)all + rank * size, size};
     route_gather(world, planned, rows);
     free(rows);
 }
 
-/* Small rows go up a tree and down again among zeros, which spares a message to every node. */
+/* Small rows go through an all-reduce with OR, each rank's among zeros. That tree takes fewer messages
+ * than one to every node. */
 ls_status ls_world_all_gather(ls_world *world, const void *mine, size_t size, void *all) {
     if (size && !(mine && all)) return refuse_null(world, "a gather");
     ls_request *planned = open_collective(world, "a gather of %zu bytes from each rank", size);
@@ -204,10 +214,13 @@ ls_status ls_world_meet(ls_world *world, ls_status mine, const char *format, ...
     va_start(arguments, format);
     ls_request *planned = open_with(world, format, arguments);
     va_end(arguments);
+
+    /* The lowest failing rank has the largest mark, so the maximum finds it. */
     enum { FIRST_FAILURE, ANY_SUCCESS };
     int64_t marks[] = {[FIRST_FAILURE] = mine == LS_OK ? 0 : (int64_t)(world->size - world->rank),
                        [ANY_SUCCESS] = mine == LS_OK};
     const ls_status status = find_maximum(world, planned, marks, LS_COUNT(marks));
+
     if (status == LS_ERR_COMM && mine == LS_ERR_COMM) return ls_raise(mine, failure.message);
     if (status != LS_OK && mine != LS_OK)
         return ls_fail(status, "%s, after this failure: %s", ls_last_error(), failure.message);
@@ -215,6 +228,7 @@ ls_status ls_world_meet(ls_world *world, ls_status mine, const char *format, ...
 
     const size_t first = world->size - (size_t)marks[FIRST_FAILURE];
     LS_CHECK(ls_world_broadcast(world, &failure, sizeof failure, first));
+
     if (marks[ANY_SUCCESS])
         return ls_fail(failure.status, "%s (on rank %zu, host %s)", failure.message, first,
                        failure.host.text);

@@ -1,5 +1,5 @@
-/* The public collectives that take several steps: those whose lengths must travel first, and the reductions
- * by name, in which each rank gets all terms of its own slice and reduces them alone. */
+/* The public collectives that take several steps. In some the lengths must travel first. In the reductions
+ * by name, each rank gets all the terms of its own slice, and reduces them alone. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -27,9 +27,11 @@ ls_status ls_world_broadcast_copy(ls_world *world, const void *bytes, size_t siz
     const bool is_root = ls_world_rank(world) == root;
     *copy = NULL;
     *copy_size = 0;
+
     ls_status status = is_root ? check_buffer(bytes, size, "a broadcast") : LS_OK;
     LS_TRY(LS_MEET(world, status, "a broadcast of any length from rank %zu", root));
     LS_TRY(ls_world_broadcast(world, &size, sizeof size, root));
+
     LS_TRY(ls_world_agree(world, allocate(copy, size, 1)));
     if (is_root && bytes && *copy) memcpy(*copy, bytes, size);
     LS_TRY(ls_world_broadcast(world, *copy, size, root));
@@ -46,7 +48,7 @@ static void cut(const void *bytes, const size_t *counts, size_t element_size, si
         slices[rank] = (ls_byte_span){bytes ? (char *)bytes + at : NULL, counts[rank] * element_size};
 }
 
-/* SIZE_MAX if it overflows, which no allocation allows. */
+/* The sum of the counts. If that overflows it is SIZE_MAX, which no allocation allows. */
 static size_t total_of(const size_t *counts, size_t ranks) {
     size_t total = 0;
     for (size_t rank = 0; rank < ranks; rank++)
@@ -59,10 +61,12 @@ ls_status ls_world_all_gather_uneven(ls_world *world, const void *mine, size_t c
     const size_t ranks = ls_world_size(world), me = ls_world_rank(world);
     ls_byte_span *slices = NULL;
     *all = NULL;
+
     ls_status status = check_buffer(mine, count, "a gather");
     if (status == LS_OK) status = LS_ALLOC(slices, ranks);
     LS_TRY(LS_MEET(world, status, "an uneven gather of elements of %zu bytes", element_size));
     LS_TRY(ls_world_all_gather(world, &count, sizeof count, counts));
+
     LS_TRY(ls_world_agree(world, allocate(all, total_of(counts, ranks), element_size)));
     cut(*all, counts, element_size, ranks, slices);
     if (count) memcpy(slices[me].bytes, mine, slices[me].size);
@@ -89,6 +93,7 @@ static ls_status prepare(reduction *work, const ls_world *world, const void *val
     if (!work->terms) return LS_ERR_MEMORY;
     LS_CHECK(LS_POOL_ALLOC(&work->pool, work->sent, ranks));
     LS_CHECK(LS_POOL_ALLOC(&work->pool, work->received, ranks));
+
     cut(values, counts, element_size, ranks, work->sent);
     const size_t row = work->owned * element_size;
     for (size_t rank = 0; rank < ranks; rank++)
@@ -109,6 +114,7 @@ static ls_status prepare_backward(reduction *work, const ls_world *world, const 
     if (!counts) return ls_fail(LS_ERR_ARG, "%s was given no counts", call);
     LS_CHECK(check_buffer(all, total_of(counts, ls_world_size(world)), call));
     LS_CHECK(check_buffer(mine, counts[ls_world_rank(world)], call));
+
     return prepare(work, world, all, counts);
 }
 
@@ -126,10 +132,12 @@ static ls_status prepare_evenly(reduction *work, const ls_world *world, const vo
                                 ls_dtype result_dtype, void *result, ls_byte_span **results) {
     const size_t ranks = ls_world_size(world);
     size_t *counts;
+
     LS_CHECK(check_buffer(mine, count, "a reduction"));
     LS_CHECK(check_buffer(result, count, "a reduction"));
     LS_CHECK(LS_POOL_ALLOC(&work->pool, counts, ranks));
     LS_CHECK(LS_POOL_ALLOC(&work->pool, *results, ranks));
+
     for (size_t rank = 0; rank < ranks; rank++)
         counts[rank] = count / ranks + (rank < count % ranks);
     cut(result, counts, ls_dtype_size(result_dtype), ranks, *results);
@@ -145,6 +153,7 @@ ls_status ls_world_reduce(ls_world *world, const char *name, size_t count, ls_dt
         name = ls_operator_name(work.op);
         status = prepare_evenly(&work, world, mine, count, result_dtype, result, &results);
     }
+
     LS_TRY(LS_MEET(world, status, "a reduction '%.40s' of %zu %s", name ? name : "", count,
                    ls_dtype_name(dtype)));
     LS_TRY(reduce_at_owners(&work, world, results[ls_world_rank(world)].bytes));

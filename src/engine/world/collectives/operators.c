@@ -30,6 +30,7 @@ static ls_status check_types(ls_operator op, ls_dtype dtype, ls_dtype result_dty
     if (op >= LS_OPERATOR_AND && is_real(dtype))
         return ls_fail(LS_ERR_ARG, "the reduction %s needs integers, not %s", names[op],
                        ls_dtype_name(dtype));
+
     const ls_dtype expected = op == LS_OPERATOR_MEAN && !is_real(dtype) ? LS_F64 : dtype;
     if (result_dtype == expected) return LS_OK;
     return ls_fail(LS_ERR_ARG, "the %s of %s is %s, not %s", names[op], ls_dtype_name(dtype),
@@ -42,6 +43,7 @@ ls_status ls_operator_find(const char *name, ls_dtype dtype, ls_dtype result_dty
         *found = (ls_operator)op;
         if (strcasecmp(name, names[op]) == 0) return check_types(*found, dtype, result_dtype);
     }
+
     return ls_fail(
         LS_ERR_ARG,
         "there is no reduction '%s'; the reductions are sum, mean, avg, min, max, product, band, bor "
@@ -66,7 +68,7 @@ static int64_t integer_at(const column *terms, size_t row) {
     return terms->dtype == LS_I32 ? ((const int32_t *)terms->terms)[i] : ((const uint8_t *)terms->terms)[i];
 }
 
-/* Returns what the addition lost, or NaN if it overflowed. */
+/* Knuth's TwoSum. Returns what the addition lost, or NaN if it overflowed. */
 static double add_to(double *sum, double term) {
     const double before = *sum;
     *sum += term;
@@ -74,16 +76,20 @@ static double add_to(double *sum, double term) {
     return (before - (*sum - added)) + (term - added);
 }
 
-/* Most sums are held exactly by two doubles. Returns false if this one is not, or if its result might then be
+/* Most sums are held exactly by two doubles. Returns false if this one is not, or if its result might be
  * rounded twice. */
 static bool sum_quickly(const column *terms, size_t divisor, double *result) {
     double sum = -0.0, lost = 0;
     for (size_t row = 0; row < terms->rows; row++)
         if (add_to(&lost, add_to(&sum, real_at(terms, row))) != 0) return false;
+
     if (lost != 0) {
         *result = sum + lost;
         return terms->dtype == LS_F64 && divisor == 1;
     }
+
+    /* A float32 result is rounded a second time. That does harm only if an inexact quotient lies on a tie
+     * between two floats. */
     *result = sum / (double)divisor;
     uint64_t bits;
     memcpy(&bits, result, sizeof bits);
@@ -94,6 +100,7 @@ static bool sum_quickly(const column *terms, size_t divisor, double *result) {
 static double sum_reals(const column *terms, size_t divisor) {
     double quick;
     if (sum_quickly(terms, divisor, &quick)) return quick;
+
     ls_accumulator sum = {0};
     double special = 0; /* infinities and NaNs, whose sum is the same in any order */
     for (size_t row = 0; row < terms->rows; row++) {
@@ -106,6 +113,7 @@ static double sum_reals(const column *terms, size_t divisor) {
     return special != 0 ? special : ls_accumulator_quotient(&sum, (uint32_t)divisor, terms->dtype);
 }
 
+/* As a < b, but -0 counts as below +0, so that the order of the ranks does not matter. */
 static bool is_below(double a, double b) {
     return a < b || (a == b && signbit(a));
 }
@@ -113,6 +121,7 @@ static bool is_below(double a, double b) {
 static double reduce_reals(ls_operator op, const column *terms) {
     if (op == LS_OPERATOR_SUM || op == LS_OPERATOR_MEAN)
         return sum_reals(terms, op == LS_OPERATOR_SUM ? 1 : terms->rows);
+
     double result = real_at(terms, 0);
     for (size_t row = 1; row < terms->rows; row++) {
         const double term = real_at(terms, row);
@@ -124,7 +133,7 @@ static double reduce_reals(ls_operator op, const column *terms) {
     return result;
 }
 
-/* A double holds each half of an integer exactly. */
+/* Each integer is added as two halves, since a double holds each half exactly. */
 static double average_integers(const column *terms) {
     ls_accumulator sum = {0};
     for (size_t row = 0; row < terms->rows; row++) {
@@ -135,7 +144,7 @@ static double average_integers(const column *terms) {
     return ls_accumulator_quotient(&sum, (uint32_t)terms->rows, LS_F64);
 }
 
-/* A product stays just past the range of every type once it is there, since a zero may still follow. */
+/* A product that overflows is held just beyond the range of every type, since a zero may still follow. */
 static __int128 combine(ls_operator op, __int128 so_far, int64_t term) {
     const __int128 beyond = (__int128)INT64_MAX + 2;
     switch (op) {
@@ -155,6 +164,7 @@ static bool reduce_integers(ls_operator op, const column *terms, void *result) {
     __int128 value = integer_at(terms, 0);
     for (size_t row = 1; row < terms->rows; row++)
         value = combine(op, value, integer_at(terms, row));
+
     if (terms->dtype == LS_I64) return (((int64_t *)result)[terms->first] = (int64_t)value) == value;
     if (terms->dtype == LS_I32) return (((int32_t *)result)[terms->first] = (int32_t)value) == value;
     return (((uint8_t *)result)[terms->first] = (uint8_t)value) == value;
@@ -173,6 +183,7 @@ ls_status ls_operator_apply(ls_operator op, ls_dtype dtype, const void *terms, s
         else
             fits = reduce_integers(op, &next, result);
     }
+
     ls_float_modes_leave(&modes);
     return fits
                ? LS_OK

@@ -3,7 +3,7 @@
 #ifndef LS_ENGINE_WORLD_COLLECTIVES_ROUTES_H
 #define LS_ENGINE_WORLD_COLLECTIVES_ROUTES_H
 
-#include "engine/world/group.h"
+#include "engine/world/members.h"
 
 /* `fold` must not care about the order of ranks. */
 void ls_route_all_reduce(ls_world *world, ls_request *request, ls_byte_span data, ls_fold fold);

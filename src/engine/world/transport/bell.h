@@ -13,7 +13,8 @@ typedef struct {
 void ls_bell_ring(ls_bell *bell);
 void ls_bell_ring_as_neighbour(ls_bell *bell);
 
-/* Whether the rank that last rang did so from this core, as on a busy machine. Spinning would hold it up. */
+/* Whether the rank that last rang did so from this core, as happens on a busy machine. Spinning would then
+ * hold that rank up. */
 bool ls_bell_shares_core(const ls_bell *bell);
 
 /* Both return at once, with true, if the bell has rung since `rings` was read from it. */

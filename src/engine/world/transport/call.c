@@ -9,12 +9,14 @@ void ls_calls_pool(void *restrict into, const void *restrict arrived, size_t siz
     (void)size;
     const ls_calls *lower = into, *higher = arrived;
     if (higher->first.rank < lower->first.rank) lower = arrived, higher = into;
+
     ls_calls pooled = *lower;
     pooled.balance += higher->balance;
     const ls_call *other =
         strcmp(higher->first.text, lower->first.text) ? &higher->first : &higher->differing;
     if (other->rank && (!pooled.differing.rank || other->rank < pooled.differing.rank))
         pooled.differing = *other;
+
     *(ls_calls *)into = pooled;
 }
 

@@ -1,5 +1,5 @@
-/* Every collective opens by pooling what each rank thinks it is doing. So ranks that disagree all learn of it
- * before any data moves, and their streams stay in step. */
+/* Every collective opens by pooling what each rank thinks it is doing. Ranks that disagree therefore all
+ * learn of it before any data moves, and their streams stay in step. */
 #ifndef LS_ENGINE_WORLD_TRANSPORT_CALL_H
 #define LS_ENGINE_WORLD_TRANSPORT_CALL_H
 

@@ -3,17 +3,17 @@
 #ifndef LS_ENGINE_WORLD_TRANSPORT_DEPARTURE_H
 #define LS_ENGINE_WORLD_TRANSPORT_DEPARTURE_H
 
-#include "engine/world/transport/driver.h"
+#include "engine/world/transport/pump.h"
 
 /* A job's presence among the other ranks. */
 typedef struct ls_presence {
     ls_carrier carrier;
-    ls_driver *driver;
+    ls_pump *pump;
     double timeout;
     struct ls_presence *next;
 } ls_presence;
 
-/* Starts the driver of a presence whose carrier is open. */
+/* Starts the pump of a presence whose carrier is open. */
 ls_status ls_presence_start(ls_presence *presence, const ls_watch_rules *rules);
 
 /* Collective. Waits for all ranks to leave, and releases the carrier. Accepts one that never started. */

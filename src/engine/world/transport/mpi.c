@@ -6,13 +6,13 @@
 #include <semaphore.h>
 #include <time.h>
 
+#include "base/background.h"
 #include "base/memory.h"
 #include "base/process.h"
 #include "engine/world/transport/bell.h"
 #include "engine/world/transport/mpi_library.h"
-#include "engine/world/transport/thread.h"
 
-/* Each world's driver has a thread of its own, and MPI takes one call at a time. */
+/* Each world's pump has a thread of its own, and MPI takes one call at a time. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static bool started_here, host_has_finalised;
 
@@ -74,7 +74,8 @@ static void cancel(void *context, uint64_t handle) {
     (void)end_turn(LS_MPI_SUCCESS);
 }
 
-/* It looks for a tag that is never sent, since MPI does no other work once it has found a message. */
+/* Lets MPI make progress. It probes for a tag that is never sent, since MPI does no other work once it has
+ * found a message. */
 static void nudge(void *context) {
     enum { UNUSED_TAG = 32767 };
     int found;
@@ -101,8 +102,8 @@ static void close_communicator(void *context) {
     free(context);
 }
 
-/* MPI's start and end block, and both belong to one thread. So a thread of ours makes them, and whoever waits
- * for it can give up. */
+/* MPI's start and end both block, and must be called by the same thread. So a thread of ours calls them,
+ * and whoever waits for that thread can give up. */
 static struct {
     bool exists;
     sem_t must_end;
@@ -127,6 +128,7 @@ static int start_mpi(void) {
 static void *own_mpi(void *unused) {
     owner.start_code = start_mpi();
     ls_bell_ring(&owner.bell);
+
     while (sem_wait(&owner.must_end) != 0)
         continue;
     (void)end_turn(begin_turn() ? ls_mpi.MPI_Finalize() : LS_MPI_SUCCESS);
@@ -155,11 +157,13 @@ static ls_status initialise(double seconds) {
     int finalised = 0;
     ls_mpi.MPI_Finalized(&finalised);
     if (finalised) return ls_fail(LS_ERR_ARG, "cannot join the other ranks: MPI has been finalised");
+
     pthread_t thread;
     sem_init(&owner.must_end, 0, 0);
     LS_CHECK(ls_thread_start(&thread, own_mpi, NULL));
     pthread_detach(thread);
     owner.exists = true;
+
     if (!await_owner(0, seconds)) return fail_to_gather("MPI_Init", seconds);
     LS_CHECK(checked(owner.start_code));
     started_here = true;
@@ -193,11 +197,12 @@ static void follow_hosts_end(void) {
     ls_mpi.MPI_Comm_set_attr(ls_mpi.self, key, NULL);
 }
 
-/* Without blocking, so that other worlds keep moving, and so do ranks that share this core. */
+/* It polls, so that other worlds keep moving, and so do ranks that share this core. */
 static ls_status duplicate_world(ls_mpi_comm *communicator, double seconds) {
     static const double BRIEF = 0.05;
     uint64_t handle = 0;
     LS_CHECK(IN_TURN(ls_mpi.MPI_Comm_idup(ls_mpi.world, communicator, &handle)));
+
     for (ls_awake_clock clock = {0}; ls_awake_seconds(&clock) < seconds;) {
         bool done = false;
         LS_CHECK(test(NULL, handle, &done));
@@ -215,12 +220,15 @@ ls_status ls_mpi_open(ls_carrier *carrier, double timeout) {
         return ls_fail(LS_ERR_INPUT, "cannot join the other ranks: %s", ls_last_error());
     if (owner.exists && !started_here)
         return ls_fail(LS_ERR_COMM, "cannot join the other ranks: MPI did not start");
+
     const bool starts = !ls_mpi_is_running();
     if (starts) LS_CHECK(initialise(ls_mpi_patience(timeout)));
+
     ls_mpi_comm *communicator = ls_alloc(1, sizeof(ls_mpi_comm));
     if (!communicator) return LS_ERR_MEMORY;
     // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): MPI may yet write to it
     LS_CHECK(duplicate_world(communicator, ls_mpi_patience(timeout)));
+
     int rank = 0, size = 1, level = LS_MPI_THREAD_SINGLE;
     begin_turn();
     if (!started_here) follow_hosts_end();
@@ -228,6 +236,7 @@ ls_status ls_mpi_open(ls_carrier *carrier, double timeout) {
     ls_mpi.MPI_Comm_rank(*communicator, &rank);
     ls_mpi.MPI_Comm_size(*communicator, &size);
     (void)end_turn(ls_mpi.MPI_Query_thread(&level));
+
     *carrier = (ls_carrier){
         .transport = {sizeof(ls_transport), (size_t)rank, (size_t)size, communicator, start_send,
                       start_receive, test, cancel},

@@ -16,8 +16,8 @@ static atomic_bool is_loaded;
 static ls_mpi_installation installation;
 static char version[LS_MPI_LONGEST_TEXT];
 
-/* The program comes first, as it does for the library's own references: it may hold a profiler's wrappers,
- * and if it is linked with Open MPI, the only live copy of MPI_COMM_WORLD. */
+/* Looks in the program first, as the library's own references do. The program may hold a profiler's
+ * wrappers, and if it is linked with Open MPI it holds the only live copy of MPI_COMM_WORLD. */
 static void *look_up(const char *name) {
     void *address = dlsym(RTLD_DEFAULT, name);
     return address ? address : dlsym(installation.library, name);
@@ -30,6 +30,7 @@ static ls_status bind_functions(void) {
         if (!function) return ls_fail(LS_ERR_INPUT, "the MPI library lacks %s", names[i]);
         memcpy((char *)&ls_mpi + i * sizeof function, &function, sizeof function);
     }
+
     ls_mpi.MPI_Get_library_version(version, &(int){0});
     return LS_OK;
 }
@@ -45,6 +46,7 @@ static ls_status bind_constants(void) {
     if (!ls_mpi.is_open_mpi && !look_up("MPIR_Dup_fn"))
         return ls_fail(LS_ERR_INPUT, "the MPI library, %.*s, has neither Open MPI's interface nor MPICH's",
                        (int)strcspn(version, ",\n"), version);
+
     LS_MPI_HANDLES(SET_HANDLE)
     LS_MPI_VALUES(SET_VALUE)
     return LS_OK;

@@ -14,6 +14,7 @@
 #include "base/installed.h"
 #include "base/memory.h"
 #include "base/process.h"
+#include "base/variable.h"
 
 /* Sets of families. */
 enum { OPEN_MPI = 1, MPICH = 2, EITHER = OPEN_MPI | MPICH };
@@ -59,9 +60,10 @@ static bool is_program_in(const char *folder, const char *name, char path[PATH_M
     return false;
 }
 
-/* As a shell would. */
+/* Finds a program as a shell would. */
 static bool find_program(const char *name, char path[PATH_MAX]) {
     if (strchr(name, '/')) return access(name, X_OK) == 0 && snprintf(path, PATH_MAX, "%s", name) < PATH_MAX;
+
     for (const char *rest = ls_variable("PATH"); rest;) {
         const int length = (int)strcspn(rest, ":");
         char folder[PATH_MAX] = ".";
@@ -88,7 +90,8 @@ static bool open_library(const search *s, const char *file) {
     return s->found->library;
 }
 
-/* With no folder, it is the loader that looks. Returns the family of what it loaded, or 0. */
+/* Loads a library of these families from a folder, or from wherever the loader finds it if `folder` is
+ * NULL. Returns its family, or 0 if none was loaded. */
 static unsigned load_from(search *s, const char *folder, unsigned families) {
     for (size_t i = 0; i < LS_COUNT(libraries); i++) {
         char path[PATH_MAX];
@@ -126,6 +129,7 @@ static unsigned load_beside(search *s, const char *bin, unsigned families) {
 static bool load_for(search *s, const char *program, bool is_launcher) {
     char real[PATH_MAX], *launcher = s->found->launcher;
     if (!realpath(program, real)) return false;
+
     const unsigned named = family_of(real);
     const char *bin = dirname(real);
     const unsigned family = load_beside(s, bin, named);
@@ -169,8 +173,8 @@ static bool load_any(search *s) {
     return load_for_launcher(s, "mpiexec") || load_for_extra(s) || load_from(s, NULL, EITHER);
 }
 
-/* For a launcher that is out of sight, as from a container, or is Slurm's. PMIx alone serves both families.
- */
+/* The families that the environment allows. That is all there is to go by if the launcher is Slurm's, or
+ * is out of sight, as from a container. PMIx alone serves both families. */
 static unsigned families_announced(void) {
     if (getenv("OMPI_COMM_WORLD_SIZE")) return OPEN_MPI;
     return getenv("PMI_SIZE") && !getenv("PMIX_RANK") ? MPICH : EITHER;
@@ -184,7 +188,8 @@ static int note_if_mpi(struct dl_phdr_info *object, size_t size, void *path) {
     return 0;
 }
 
-/* The program's own may have any name. One that a Python module loaded may be hidden from dlsym(). */
+/* The program's own MPI may have any file name, so it is looked for by symbol. One that a Python module
+ * has loaded may be hidden from dlsym(), so that is looked for by name. */
 void *ls_mpi_in_process(void) {
     if (dlsym(RTLD_DEFAULT, "MPI_Comm_idup")) return dlopen(NULL, RTLD_LAZY);
     char path[PATH_MAX];
@@ -200,6 +205,7 @@ ls_status ls_mpi_search(ls_mpi_installation *found) {
     const char *library = ls_variable("LS_MPI_LIBRARY"), *launcher = ls_variable("LS_MPIEXEC");
     search s = {found, EITHER, ""};
     *found = (ls_mpi_installation){ls_mpi_in_process(), ""};
+
     const bool is_misnamed = launcher && !find_program(launcher, found->launcher);
     if (found->library) return LS_OK;
     if (is_misnamed) return ls_fail(LS_ERR_INPUT, "LS_MPIEXEC=%s is not a program that can be run", launcher);

@@ -30,19 +30,22 @@ static void take(const ls_transfer *transfer, const void *arrived, size_t size) 
         memcpy(next_bytes(transfer), arrived, size);
 }
 
-/* One lap at most, so that other transfers get their turn. */
+/* Moves the transfer through the ring, for one lap at most, so that other transfers get their turn. */
 static void advance_in_ring(ls_transfer *transfer) {
     ls_port *port = transfer->port;
     const size_t slot_bytes = port->ring_bytes / SLOTS;
-    for (size_t lap = 0; lap < SLOTS && transfer->moved < transfer->size; lap++) {
+    for (size_t used = 0; used < SLOTS && transfer->moved < transfer->size; used++) {
         char *slot = port->ring + port->next_slot * slot_bytes;
         atomic_bool *full = (atomic_bool *)slot;
+        /* A sender needs an empty slot, and a receiver a full one. */
         if (atomic_load_explicit(full, memory_order_acquire) == port->sends) return;
+
         const size_t size = ls_min_size(transfer->size - transfer->moved, slot_bytes - SLOT_HEAD);
         if (port->sends)
             memcpy(slot + SLOT_HEAD, next_bytes(transfer), size);
         else
             take(transfer, slot + SLOT_HEAD, size);
+
         atomic_store_explicit(full, port->sends, memory_order_release);
         ls_bell_ring_as_neighbour(port->peer_bell);
         port->next_slot = (port->next_slot + 1) % SLOTS;
@@ -56,6 +59,7 @@ static ls_status start_message(ls_transfer *transfer, const ls_transport *transp
     if (port->sends)
         return transport->send(transport->context, port->peer, port->tag, next_bytes(transfer), size,
                                &transfer->handle);
+
     if ((transfer->fold || transfer->discards) && !transfer->landing) {
         transfer->landing = ls_alloc(size, 1);
         if (!transfer->landing) return LS_ERR_MEMORY;
@@ -70,6 +74,7 @@ static ls_status advance_in_transport(ls_transfer *transfer, const ls_transport 
     bool done = false;
     LS_CHECK(transport->test(transport->context, transfer->handle, &done));
     if (!done) return LS_OK;
+
     if (transfer->landing) take(transfer, transfer->landing, transfer->in_flight);
     transfer->moved += transfer->in_flight;
     transfer->in_flight = 0;
@@ -80,6 +85,7 @@ static ls_status advance_in_transport(ls_transfer *transfer, const ls_transport 
 ls_status ls_transfer_advance(ls_transfer *transfer, const ls_transport *transport) {
     ls_port *port = transfer->port;
     if (transfer->moved == transfer->size || (port->user && port->user != transfer)) return LS_OK;
+
     if (port->ring)
         advance_in_ring(transfer);
     else

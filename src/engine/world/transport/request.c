@@ -41,11 +41,13 @@ static ls_status advance_round(ls_request *request, const ls_transport *transpor
         if (status != LS_OK)
             return ls_fail_within(status, "rank %zu cannot %s rank %zu", transport->rank,
                                   transfer->port->sends ? "send to" : "receive from", transfer->port->peer);
+
         motion->moved |= transfer->moved != before;
         motion->polling |= transfer->in_flight != 0;
         over &= transfer->moved == transfer->size;
         if (transfer->ends_round) break;
     }
+
     if (!over) *end = request->round;
     return LS_OK;
 }
@@ -56,6 +58,7 @@ ls_status ls_request_advance(ls_request *request, const ls_transport *transport,
         LS_CHECK(advance_round(request, transport, motion, &end));
         if (end == request->round) break;
         request->round = end;
+
         const ls_status status = end == request->opening ? request->check(request) : LS_OK;
         if (status == LS_OK) continue;
         ls_request_fail(request, status);
@@ -68,9 +71,9 @@ void ls_request_describe(const ls_request *request, char *text, size_t capacity)
     const ls_port *port = request->transfers[0].port;
     if (!*request->call.text)
         snprintf(text, capacity, "a message %s rank %zu", port->sends ? "to" : "from", port->peer);
-    else if (request->group_size)
-        snprintf(text, capacity, "collective %" PRIu64 " (%s) of a group of %zu ranks", request->number,
-                 request->call.text, request->group_size);
+    else if (request->subworld_size)
+        snprintf(text, capacity, "collective %" PRIu64 " (%s) of a sub-world of %zu ranks", request->number,
+                 request->call.text, request->subworld_size);
     else
         snprintf(text, capacity, "collective %" PRIu64 " (%s)", request->number, request->call.text);
 }

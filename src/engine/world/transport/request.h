@@ -9,7 +9,7 @@
 /* The requests that share a queue run one at a time, in the order started. */
 typedef struct {
     uint64_t started, finished;
-} ls_queue;
+} ls_request_queue;
 
 struct ls_request {
     ls_transfer *transfers;
@@ -20,12 +20,12 @@ struct ls_request {
     size_t opening;
     ls_status (*check)(ls_request *request);
     ls_call call;          /* of a collective: this rank's own, which pooling does not overwrite */
-    size_t group_size;     /* of a collective; 0 unless its world came from a split */
+    size_t subworld_size;  /* of a collective; 0 unless its world came from a split */
     ls_calls calls;        /* of a collective */
     uint64_t message_size; /* of a message, as its sender gives it */
 
-    struct ls_driver *driver;
-    ls_queue *queue;
+    struct ls_pump *pump;
+    ls_request_queue *queue;
     uint64_t number; /* in the queue */
     size_t round;    /* the first transfer of the round under way */
     ls_request *next;

@@ -5,8 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Seconds. When a rank has failed, the others often have too and are on their way out: the job is broken off
- * once they are stuck, or take too long. A rank that left in good order may have bytes still travelling. */
+/* Seconds. When one rank has failed, the others have often failed too and are on their way out. So the job
+ * is broken off only once they are stuck, or take too long. A rank that has left in good order gets more
+ * time, since its bytes may still be travelling. */
 static const double STALL_AFTER_FAILURE = 0.5, WORK_AFTER_FAILURE = 4, STALL_AFTER_LEAVING = 3;
 
 ls_host ls_host_named(const char *name) {
@@ -21,7 +22,8 @@ ls_host ls_host_here(void) {
     return ls_host_named(name);
 }
 
-/* A rank that fails and cleans up makes other calls than the rest, whose LS_ERR_ARG is then only an echo. */
+/* A rank that fails and cleans up makes other calls than the rest do. Their LS_ERR_ARG is then only an
+ * echo, and counts for less. */
 static int weight_of(ls_status status) {
     return status == LS_OK ? 0 : status == LS_ERR_ARG ? 1 : 2;
 }
@@ -43,8 +45,10 @@ void ls_census_add(ls_census *census, const ls_census *other, double age) {
         census->leaver = other->leaver;
     census->departures += other->departures;
     census->statuses |= other->statuses;
+
     add_wait(census->waits, &other->waits[0]);
     add_wait(census->waits, &other->waits[1]);
+
     /* The others may have moved since, so only the part of their stall that surely overlaps ours counts. */
     census->stalled = fmin(census->stalled, other->stalled - age);
 }
@@ -60,6 +64,7 @@ ls_verdict ls_census_judge(const ls_census *census, size_t ranks, double failed_
     const ls_cause *leaver = &census->leaver;
     const ls_wait *waits = census->waits;
     ls_verdict verdict = {.kind = LS_ALL_LEFT, .missing = LS_NO_RANK};
+    /* If all have left with the same status, each rank's own outcome stands. */
     if (census->departures == ranks)
         return census->statuses & (census->statuses - 1) ? blame(leaver, verdict) : verdict;
 
@@ -67,6 +72,7 @@ ls_verdict ls_census_judge(const ls_census *census, size_t ranks, double failed_
     if (leaver->status != LS_OK &&
         (census->stalled >= STALL_AFTER_FAILURE || failed_for >= WORK_AFTER_FAILURE))
         return blame(leaver, verdict);
+
     if (census->departures && census->stalled >= fmin(STALL_AFTER_LEAVING, timeout))
         snprintf(verdict.text, sizeof verdict.text,
                  "rank %d (host %s) has left the job, while rank %d waits in %s", leaver->rank,
@@ -86,6 +92,7 @@ ls_verdict ls_census_judge(const ls_census *census, size_t ranks, double failed_
 ls_verdict ls_census_miss(const ls_census *census, size_t missing, const char *host, const char *what) {
     ls_verdict verdict = {.kind = LS_BROKEN_OFF, .status = LS_ERR_COMM, .missing = (int32_t)missing};
     if (census->leaver.status != LS_OK) return blame(&census->leaver, verdict); /* that came first */
+
     char place[LS_HOST_CAPACITY + 16] = "", doing[sizeof(ls_wait) + 48] = "";
     if (*host) snprintf(place, sizeof place, " (host %s)", host);
     if (*census->waits[0].text)

@@ -5,10 +5,12 @@ static ls_status receive_all(ls_link *link, const ls_transport *transport, doubl
         if (!link->receiving)
             LS_CHECK(transport->receive(transport->context, link->peer, LS_LINK_TAG, &link->arriving,
                                         sizeof(ls_note), &link->receive_handle));
+
         bool done = false;
         link->receiving = true;
         LS_CHECK(transport->test(transport->context, link->receive_handle, &done));
         if (!done) break;
+
         link->receiving = false;
         link->heard = link->arriving;
         link->heard_at = now;

@@ -1,5 +1,5 @@
-/* Notes of one size between two ranks, in both directions, until each has sent its last. Then no message is
- * left pending, which some transports could not cancel. */
+/* Notes of one size that two ranks send each other, until each has sent its last. After that no message is
+ * left pending, which matters because some transports cannot cancel one. */
 #ifndef LS_ENGINE_WORLD_WATCH_LINK_H
 #define LS_ENGINE_WORLD_WATCH_LINK_H
 

@@ -15,7 +15,8 @@ static const double SPREADING = 1;     /* the most that a broken job waits for i
 static const double LAST_WORDS = 0.4;  /* a process that has ended may have sent the reason first */
 static const double SAME_MOMENT = 0.5; /* failures closer than this count as simultaneous */
 
-/* A rank whose fate this one follows: the neighbours in the tree, and the next rank of this machine. */
+/* A ward is a rank whose fate this one follows. The wards are its neighbours in the tree, and the next
+ * rank on this machine. */
 typedef struct {
     ls_acquaintance is;
     double seen_at;
@@ -56,6 +57,7 @@ ls_status ls_watch_create(const ls_transport *transport, const ls_watch_rules *r
     ls_watch *watch = *out;
     watch->transport = transport;
     watch->rules = *rules;
+
     if (transport->rank > 0) add_link(watch, parent_of(transport->rank));
     const size_t first = transport->rank * CHILDREN + 1;
     for (size_t child = first; child < first + CHILDREN && child < transport->world_size; child++)
@@ -69,7 +71,8 @@ static bool all_closed(const ls_watch *watch) {
     return true;
 }
 
-/* Even a cancelled message may be half-way into its note, so a watch that had any is kept for good. */
+/* A watch that had to cancel a message is never freed, since the transport may still be writing into its
+ * note. */
 void ls_watch_destroy(ls_watch *watch) {
     static _Atomic(ls_watch *) parked;
     if (watch && watch->is_over && !all_closed(watch))
@@ -82,6 +85,8 @@ void ls_watch_introduce(ls_watch *watch, const ls_acquaintance *other) {
     const ward introduced = {*other, watch->now};
     for (size_t i = 0; i < watch->link_count; i++)
         if (watch->wards[i].is.rank == other->rank) watch->wards[i] = introduced;
+
+    /* The last ward is the nearest rank after this one, in a circle, that shares its memory. */
     const size_t me = watch->transport->rank, size = watch->transport->world_size;
     ward *next = &watch->wards[NEIGHBOURS];
     if (other->rank == me)
@@ -95,11 +100,14 @@ static void decide(ls_watch *watch, const ls_verdict *verdict) {
     if (watch->verdict.kind != LS_UNDECIDED || verdict->kind == LS_UNDECIDED) return;
     watch->verdict = *verdict;
     watch->changed_at = watch->now;
+
     if (verdict->kind != LS_BROKEN_OFF || !watch->notice) return;
     watch->notice->verdict = *verdict;
     watch->notice->is_up = true;
 }
 
+/* Which rank reports a broken job: rank 0, or rank 1 if that is lost. One that may be cut off from it
+ * stands in. */
 static ls_voice voice_of(const ls_watch *watch) {
     const size_t me = watch->transport->rank;
     if (me == (watch->verdict.missing == 0 ? 1 : 0)) return LS_VOICE_SPEAKER;
@@ -112,6 +120,7 @@ static void conclude(ls_watch *watch) {
     watch->is_over = true;
     for (size_t i = 0; i < watch->link_count && !watch->has_lost_transport; i++)
         ls_link_cancel(&watch->links[i], watch->transport);
+
     if (watch->verdict.kind == LS_BROKEN_OFF && watch->rules.on_failure)
         watch->rules.on_failure(watch->rules.context, watch->verdict.status, watch->verdict.text,
                                 voice_of(watch));
@@ -135,6 +144,7 @@ static ls_census take_census(ls_watch *watch) {
     for (const ls_link *link = watch->links; link < watch->links + watch->link_count; link++)
         if (is_child(watch, link)) ls_census_add(&census, &link->heard.census, watch->now - link->heard_at);
 
+    /* The leaver that explains a failure may change for a moment, and then stays. */
     if (watch->first_failure.status == LS_OK) watch->failed_at = watch->now;
     if (watch->now - watch->failed_at < SAME_MOMENT) watch->first_failure = census.leaver;
     census.leaver = watch->first_failure;
@@ -147,7 +157,8 @@ static void miss(ls_watch *watch, const ls_census *census, const ls_acquaintance
     decide(watch, &verdict);
 }
 
-/* Once this rank has left, a process may also end because all have, before we hear of it. */
+/* Looks for ranks that have died or fallen silent. Once this rank has left, a process that ends proves
+ * nothing: all may have left, before we hear of it. */
 static void find_missing(ls_watch *watch, const ls_census *census) {
     for (ward *next = watch->wards; next < watch->wards + LS_COUNT(watch->wards); next++) {
         if (next->is.notice && next->is.notice->is_up) decide(watch, &next->is.notice->verdict);
@@ -156,6 +167,7 @@ static void find_missing(ls_watch *watch, const ls_census *census) {
         if (ls_process_look(next->is.process).state != LS_PROCESS_ENDED) next->seen_at = watch->now;
         if (watch->now - next->seen_at >= LAST_WORDS) miss(watch, census, &next->is, "has died");
     }
+
     for (size_t i = 0; i < watch->link_count && !watch->rules.allows_silence; i++) {
         if (watch->now - watch->links[i].heard_at < watch->rules.timeout) continue;
         char what[96];
@@ -183,6 +195,7 @@ static ls_status exchange_notes(ls_watch *watch) {
         LS_CHECK(name_peer(watch, link, ls_link_listen(link, watch->transport, watch->now)));
         if (link->heard.is_last) decide(watch, &link->heard.verdict);
     }
+
     ls_note note = {.timeout = watch->rules.timeout};
     if (!ls_watch_has_decided(watch)) {
         note.census = take_census(watch);
@@ -193,6 +206,7 @@ static ls_status exchange_notes(ls_watch *watch) {
         }
         find_missing(watch, &note.census);
     }
+
     note.is_last = ls_watch_has_decided(watch);
     if (note.is_last) note.verdict = watch->verdict;
     for (ls_link *link = watch->links; link < end; link++)
@@ -212,10 +226,12 @@ static bool has_spread(const ls_watch *watch) {
 double ls_watch_look(ls_watch *watch, const ls_wait *wait, bool moved) {
     if (watch->is_over) return INFINITY;
     watch->now = ls_awake_seconds(&watch->clock);
+
     if (!watch->own.departures) {
         if (moved || !*wait->text) watch->moved_at = watch->now;
         watch->own.waits[0] = *wait;
     }
+
     if (exchange_notes(watch) != LS_OK)
         ls_watch_lose_transport(watch);
     else if (ls_watch_has_decided(watch) && has_spread(watch))
@@ -229,6 +245,7 @@ double ls_watch_look(ls_watch *watch, const ls_wait *wait, bool moved) {
 void ls_watch_leave(ls_watch *watch, ls_status status) {
     if (watch->own.departures) return;
     watch->own = (ls_census){.departures = 1, .statuses = 1U << ls_min_size(status, 31)};
+
     ls_cause *cause = &watch->own.leaver;
     *cause = (ls_cause){.status = status, .rank = (int32_t)watch->transport->rank, .host = ls_host_here()};
     if (status != LS_OK) snprintf(cause->text, sizeof cause->text, "%s", ls_last_error());

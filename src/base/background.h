@@ -1,5 +1,6 @@
-#ifndef LS_ENGINE_WORLD_TRANSPORT_THREAD_H
-#define LS_ENGINE_WORLD_TRANSPORT_THREAD_H
+/* Starting the threads that the libraries run for themselves, beside those of the program. */
+#ifndef LS_BASE_BACKGROUND_H
+#define LS_BASE_BACKGROUND_H
 
 #include <pthread.h>
 #include <signal.h>
@@ -7,7 +8,7 @@
 
 #include "base/status.h"
 
-/* Signals are blocked in it, so that they keep reaching the host's threads. */
+/* Starts a thread with all signals blocked, so that they keep reaching the host program's threads. */
 static inline ls_status ls_thread_start(pthread_t *thread, void *(*run)(void *), void *context) {
     sigset_t all, original;
     sigfillset(&all);

@@ -1,4 +1,4 @@
-#include "engine/world/group.h"
+#include "engine/world/members.h"
 
 static void seat_members(ls_world *world, const size_t *job_ranks) {
     for (size_t rank = 0; rank < world->size; rank++) {
@@ -14,8 +14,10 @@ static void seat_members(ls_world *world, const size_t *job_ranks) {
 }
 
 static ls_status find_nodes(ls_world *world) {
+    /* Nodes are numbered in the order of their first ranks. */
     size_t *numbers; /* by key: 1 + the node */
     LS_CHECK(LS_ALLOC(numbers, world->job->presence.carrier.transport.world_size));
+
     size_t *sizes = world->node_starts + 1;
     for (ls_member *member = world->members; member < world->members + world->size; member++) {
         size_t *number = &numbers[world->job->node_keys[member->job_rank]];
@@ -24,11 +26,13 @@ static ls_status find_nodes(ls_world *world) {
         member->local_rank = sizes[member->node]++;
     }
     free(numbers);
+
     world->lanes = world->size;
     for (size_t node = 0; node < world->node_count; node++) {
         world->lanes = ls_min_size(world->lanes, sizes[node]);
         world->node_starts[node + 1] += world->node_starts[node];
     }
+
     for (size_t rank = 0; rank < world->size; rank++) {
         const ls_member *member = &world->members[rank];
         world->by_node[world->node_starts[member->node] + member->local_rank] = rank;
@@ -42,13 +46,15 @@ ls_status ls_world_assemble(ls_job *job, size_t number, const size_t *job_ranks,
     ls_world *world;
     LS_CHECK(LS_ALLOC(world, 1));
     *world = (ls_world){.job = job, .number = number, .size = size};
+
     ls_status status = LS_OK;
     LS_TRY(LS_POOL_ALLOC(&world->pool, world->members, size));
     LS_TRY(LS_POOL_ALLOC(&world->pool, world->by_node, size));
     LS_TRY(LS_POOL_ALLOC(&world->pool, world->node_starts, size + 1));
     seat_members(world, job_ranks);
     LS_TRY(find_nodes(world));
-    job->groups++;
+
+    job->worlds++;
     job->number_taken[number] = true;
     *out = world;
     return LS_OK;
