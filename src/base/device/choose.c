@@ -28,6 +28,7 @@ static bool parse_driver(const char *text, ls_driver driver, ls_device_wish *wis
 ls_status ls_device_wish_read(const char *flag, ls_device_wish *wish) {
     const char *text = flag ? flag : ls_variable("LS_DEVICE");
     if (!text) return LS_OK;
+
     *wish = (ls_device_wish){.kind = strcmp(text, "cpu") == 0 ? LS_WISH_CPU : LS_WISH_AUTO};
     if (ls_is_among(text, " auto cpu ") || parse_driver(text, LS_CUDA, wish) ||
         parse_driver(text, LS_OPENCL, wish))
@@ -50,7 +51,8 @@ uint64_t ls_device_share(uint64_t usable, const ls_device_seat *seat) {
     const size_t present = (size_t)__builtin_popcountll(usable);
     const size_t used = ls_min_size(present, ls_max_size(seat->wanted, seat->sharers));
 
-    /* Devices are dealt to the ranks in turn, or if they are fewer, the ranks to them. */
+    /* If there are enough devices, they are dealt to the ranks in turn. Otherwise the ranks are dealt to
+     * the devices. Each round of the loop takes the lowest device out of `usable`. */
     const size_t period = ls_min_size(used, seat->sharers);
     uint64_t mine = 0;
     for (size_t k = 0; k < used; k++, usable &= usable - 1)
@@ -79,8 +81,8 @@ ls_status ls_device_open_tested(ls_driver driver, size_t index, double timeout, 
     return status;
 }
 
-/* The driver's GPUs, or if it has none and that is allowed, its other devices. It fails if there are such
- * devices, but each lacks something. */
+/* Finds the driver's GPUs, or its other devices if it has no GPU and none is needed. It fails if there are
+ * such devices, but none of them can give the CPU's bits. */
 static ls_status find_usable(ls_driver driver, size_t count, bool needs_gpu, uint64_t *usable) {
     *usable = 0;
     ls_status status = LS_OK;
@@ -101,6 +103,7 @@ static ls_status open_share(ls_driver driver, size_t count, bool needs_gpu, cons
                             ls_devices *devices) {
     uint64_t usable;
     LS_CHECK(find_usable(driver, count, needs_gpu, &usable));
+
     for (uint64_t rest = usable ? ls_device_share(usable, seat) : 0; rest; rest &= rest - 1) {
         const size_t index = (size_t)__builtin_ctzll(rest);
         const ls_status status =
@@ -114,11 +117,13 @@ static ls_status open_share(ls_driver driver, size_t count, bool needs_gpu, cons
     return LS_OK;
 }
 
-/* Asking OpenCL loads every driver that is installed, and a CPU's loads all of LLVM. */
+/* Whether this process may open any GPU's device file. That is cheap to ask, whereas OpenCL loads every
+ * driver that is installed, and a driver for CPUs loads all of LLVM. */
 static bool has_gpu_nodes(void) {
     glob_t nodes;
     if (glob("/dev/{nvidiactl,kfd,dxg,dri/renderD*}", GLOB_BRACE | GLOB_NOSORT, NULL, &nodes) != 0)
         return false;
+
     bool found = false;
     for (size_t i = 0; i < nodes.gl_pathc; i++)
         found |= access(nodes.gl_pathv[i], R_OK | W_OK) == 0;
@@ -126,7 +131,7 @@ static bool has_gpu_nodes(void) {
     return found;
 }
 
-/* That is how people say "no GPU", whoever made it. */
+/* An empty CUDA_VISIBLE_DEVICES, or -1, is how people ask for no GPU, even if theirs is not NVIDIA's. */
 static bool are_gpus_hidden(void) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     return visible && (*visible == '\0' || *visible == '-');
@@ -144,7 +149,8 @@ static bool is_slurm_job_without_gpus(void) {
 static void try_gpus(ls_driver driver, const ls_device_seat *seat, ls_devices *devices, ls_text *reason) {
     size_t count;
     ls_status status = ls_device_count(driver, &count);
-    if (status == LS_ERR_INPUT) return;
+    if (status == LS_ERR_INPUT) return; /* no driver or no device, which is not worth a notice */
+
     if (status == LS_OK && is_slurm_job_without_gpus()) {
         uint64_t usable;
         if (find_usable(driver, count, true, &usable) == LS_OK && usable)
@@ -152,14 +158,17 @@ static void try_gpus(ls_driver driver, const ls_device_seat *seat, ls_devices *d
     } else if (status == LS_OK) {
         status = open_share(driver, count, true, seat, devices);
     }
+
     if (status != LS_OK && reason->length == 0) ls_text_printf(reason, "%s", ls_last_error());
 }
 
 static void open_any_gpus(const ls_device_seat *seat, ls_devices *devices) {
     if (are_gpus_hidden()) return;
+
     ls_text reason = {0};
     try_gpus(LS_CUDA, seat, devices, &reason);
     if (devices->count == 0 && has_gpu_nodes()) try_gpus(LS_OPENCL, seat, devices, &reason);
+
     if (reason.length)
         snprintf(devices->notice, sizeof devices->notice, "using %s: %s",
                  devices->count ? "OpenCL" : "the CPU", reason.bytes);

@@ -1,15 +1,15 @@
 #include "engine/device/arena.h"
 
-_Static_assert((int)LS_GROUP_THREADS == LS_BLOCK && (int)LS_GROUP_THREADS == LS_NORM_BLOCK,
-               "a group takes a block");
-_Static_assert((int)LS_TILE == LS_LANES && LS_TILE * LS_TILE == LS_GROUP_THREADS,
-               "or a tile, as wide as Muon pads");
+_Static_assert((int)LS_WORK_GROUP_THREADS == LS_BLOCK && (int)LS_WORK_GROUP_THREADS == LS_NORM_BLOCK,
+               "a work-group takes a block");
+_Static_assert((int)LS_TILE == LS_LANES && LS_TILE * LS_TILE == LS_WORK_GROUP_THREADS,
+               "or a tile, which is as wide as Muon's padding");
 
 typedef struct {
     size_t segments, blocks, tiles, plane_bytes, scratch_bytes;
 } totals;
 
-/* The engine may not have started, and so not have given the parameter its one matrix yet. */
+/* Before the engine has started, a parameter that declares no matrices has not been given its default one. */
 static ls_matrix_shape matrix_of(const ls_parameter *parameter, size_t index) {
     if (parameter->matrices) return parameter->matrices[index];
     const size_t rows = ls_max_size(parameter->raw.shape[0], 1);
@@ -67,10 +67,11 @@ static int64_t take(ls_regions *regions, size_t bytes) {
 static void place_sums(ls_regions *regions, ls_arena_shape shape) {
     size_t sum_bytes = 0, limb_bytes = 0, blocks = 0;
     for (size_t t = 0; t < shape.tensor_count; t++) {
-        sum_bytes += ls_tensor_room_bytes(&shape.tensors[t]);
+        sum_bytes += ls_tensor_aligned_bytes(&shape.tensors[t]);
         limb_bytes += ls_tensor_limb_bytes(&shape.tensors[t]);
         blocks += ls_tensor_blocks(&shape.tensors[t]);
     }
+
     regions->sums = take(regions, sum_bytes);
     regions->limbs = take(regions, limb_bytes);
     regions->levels = take(regions, blocks);
@@ -139,15 +140,16 @@ ls_status ls_arena_make(ls_arena *arena, ls_arena_shape shape, ls_pool *pool) {
                         .segment_count = sum.segments,
                         .blocks = sum.blocks,
                         .tiles = sum.tiles};
+
     LS_CHECK(LS_POOL_ALLOC(pool, arena->head, (size_t)at.values));
     LS_CHECK(LS_POOL_ALLOC(pool, arena->in_plane, shape.optimizer->parameter_count));
-    LS_CHECK(LS_POOL_ALLOC(pool, arena->rooms, shape.tensor_count));
+    LS_CHECK(LS_POOL_ALLOC(pool, arena->sum_places, shape.tensor_count));
     write_head(arena);
 
-    ls_tensor_room next = {(size_t)at.sums, (size_t)at.limbs, (size_t)at.levels};
+    ls_sum_places next = {(size_t)at.sums, (size_t)at.limbs, (size_t)at.levels};
     for (size_t t = 0; t < shape.tensor_count; t++) {
-        arena->rooms[t] = next;
-        next.sum += ls_tensor_room_bytes(&shape.tensors[t]);
+        arena->sum_places[t] = next;
+        next.sum += ls_tensor_aligned_bytes(&shape.tensors[t]);
         next.limbs += ls_tensor_limb_bytes(&shape.tensors[t]);
         next.levels += ls_tensor_blocks(&shape.tensors[t]);
     }

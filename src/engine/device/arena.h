@@ -6,7 +6,7 @@
 #include "engine/optim/optimizer.h"
 #include "engine/sum/sum.h"
 
-enum { LS_TERMS_AT_ONCE = 1 << 16 }; /* a launch has room for so many, and for one more of each tensor */
+enum { LS_TERMS_AT_ONCE = 1 << 16 }; /* a launch has room for this many, plus one more for each tensor */
 
 /* What the engine has declared. */
 typedef struct {
@@ -16,9 +16,10 @@ typedef struct {
     size_t share_count, share_bytes; /* of the groups' gradients, each aligned */
 } ls_arena_shape;
 
+/* Where a tensor's exact sum lies. */
 typedef struct {
-    size_t sum, limbs, levels; /* places */
-} ls_tensor_room;
+    size_t sum, limbs, levels;
+} ls_sum_places;
 
 typedef struct {
     ls_arena_shape shape;
@@ -28,14 +29,14 @@ typedef struct {
     char *head;                 /* the regions and the tables that never change */
     const ls_segment *segments; /* within it */
     size_t *in_plane;           /* [parameters] */
-    ls_tensor_room *rooms;      /* [tensors] */
+    ls_sum_places *sum_places;  /* [tensors] */
 } ls_arena;
 
 static inline size_t ls_tensor_blocks(const ls_sum_tensor *tensor) {
     return ls_divide_up(tensor->count, LS_BLOCK);
 }
 
-static inline size_t ls_tensor_room_bytes(const ls_sum_tensor *tensor) {
+static inline size_t ls_tensor_aligned_bytes(const ls_sum_tensor *tensor) {
     return ls_round_up(tensor->count * ls_dtype_size(tensor->dtype), LS_ALIGNMENT);
 }
 

@@ -1,8 +1,8 @@
 /* The norm and the update on a device. The host makes every decision, and finds the coefficients. */
 #include "engine/device/replica.h"
 
-static void launch(const ls_replica *replica, ls_engine_kernel kernel, size_t groups) {
-    LS_LAUNCH(replica->kernels[kernel], groups, ls_buffer_argument(replica->buffer));
+static void launch(const ls_replica *replica, ls_engine_kernel kernel, size_t work_groups) {
+    LS_LAUNCH(replica->kernels[kernel], work_groups, ls_buffer_argument(replica->buffer));
 }
 
 void ls_replica_measure(ls_replica *replica, const int64_t *sources) {
@@ -40,6 +40,7 @@ static int64_t way_to_move(const ls_optimizer *optimizer, const ls_parameter *pa
 
 static void run_muon(const ls_replica *replica) {
     const ls_arena *arena = replica->arena;
+
     launch(replica, LS_MUON_BEGIN, arena->blocks);
     launch(replica, LS_MUON_NORMALIZE, arena->tiles);
     for (size_t round = 0; round < LS_MUON_ROUNDS; round++)

@@ -19,7 +19,7 @@ static ls_status compile(ls_replica *replica) {
 
     const size_t count = replica->arena->tiles > 0 ? LS_ENGINE_KERNELS : LS_MUON_BEGIN;
     for (size_t k = 0; k < count && status == LS_OK; k++)
-        status = ls_program_kernel(program, names[k], LS_GROUP_THREADS, &replica->kernels[k]);
+        status = ls_program_kernel(program, names[k], LS_WORK_GROUP_THREADS, &replica->kernels[k]);
     return status;
 }
 

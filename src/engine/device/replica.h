@@ -70,7 +70,7 @@ ls_status ls_replica_add_terms(ls_replica *replica, const ls_buffer *terms, cons
 /* After a wait. LS_ERR_NUMERIC if a term was not finite, with the first such unit's place in *row. */
 ls_status ls_replica_check_terms(ls_replica *replica, size_t *row);
 
-/* sums[tensors] are NULL or have ls_tensor_room_bytes(). */
+/* sums[tensors] are NULL or have ls_tensor_aligned_bytes(). */
 void ls_replica_take_sums(const ls_replica *replica, char *const *sums);
 
 /* descent.c */

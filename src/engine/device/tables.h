@@ -3,14 +3,12 @@
 #ifndef LS_ENGINE_DEVICE_TABLES_H
 #define LS_ENGINE_DEVICE_TABLES_H
 
-#ifndef LS_ON_DEVICE
 #include <stdint.h>
 
 #include "engine/optim/coefficients.h"
-#endif
 
 enum {
-    LS_GROUP_THREADS = 256, /* a group takes one block, or one tile of a matrix */
+    LS_WORK_GROUP_THREADS = 256, /* a work-group takes one block, or one tile of a matrix */
     LS_TILE = 16,
     LS_TERM_GRAIN = 64,         /* bytes */
     LS_FAULT_BASE = 0x7fffffff, /* a fault is this less the unit's row, so that the first is the highest */
@@ -28,10 +26,10 @@ typedef struct {
     int64_t end;
 } ls_regions;
 
-/* A tensor that gets terms in this launch, or whose sum is rounded in it. The jobs are followed by the terms.
- */
+/* A tensor that gets terms in this launch, or whose sum is rounded in it. In the buffer, the terms follow
+ * the jobs. */
 typedef struct {
-    int64_t first_group, tensor, count, is_double;
+    int64_t first_work_group, tensor, count, is_double;
     int64_t limbs, levels, sum;
     int64_t first_term, end_term;
     int64_t has_limbs; /* from an earlier launch */

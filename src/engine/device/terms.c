@@ -1,9 +1,10 @@
-/* The exact sum on a device. Its limbs have the host's layout, so the host's sum can take them over as they
- * are. */
+/* The exact sum on a device. Its limbs have the host's layout, so the host's sum can take them over
+ * unchanged. */
 #include "engine/device/replica.h"
 #include "engine/device_model.h"
 
-/* A transfer that grows while the next piece follows it on both sides, since each costs microseconds. */
+/* A transfer between host and device. Each costs microseconds, so one grows for as long as the next piece
+ * follows it on both sides. */
 typedef struct {
     ls_buffer *buffer;
     bool is_upload;
@@ -40,6 +41,7 @@ void ls_replica_clear_terms(ls_replica *replica, bool is_alone) {
     replica->may_have_faults = true;
 }
 
+/* Moves the limbs to the host's sum, which adds them as it would a worker's. */
 static ls_status hand_over(ls_replica *replica) {
     const ls_arena *arena = replica->arena;
     transfer all_limbs = {.buffer = replica->buffer}, all_levels = all_limbs;
@@ -49,10 +51,11 @@ static ls_status hand_over(ls_replica *replica) {
         int8_t *levels;
         LS_CHECK(
             ls_sum_adopt(replica->host_sum, replica->worker, t, replica->term_counts[t], &limbs, &levels));
-        extend(&all_limbs, limbs, arena->rooms[t].limbs, ls_tensor_limb_bytes(&arena->shape.tensors[t]));
-        extend(&all_levels, levels, arena->rooms[t].levels, ls_tensor_blocks(&arena->shape.tensors[t]));
+        extend(&all_limbs, limbs, arena->sum_places[t].limbs, ls_tensor_limb_bytes(&arena->shape.tensors[t]));
+        extend(&all_levels, levels, arena->sum_places[t].levels, ls_tensor_blocks(&arena->shape.tensors[t]));
         replica->term_counts[t] = 0;
     }
+
     flush(&all_limbs);
     flush(&all_levels);
 
@@ -84,6 +87,7 @@ static ls_status check_place(const ls_sum_tensor *tensor, size_t place, size_t l
 /* Keeps the rows that the table and the limbs have room for, and counts each tensor's terms in `cursors`. */
 static ls_status count_terms(ls_replica *replica, wave *given) {
     const ls_arena_shape *shape = &replica->arena->shape;
+
     const size_t most = ls_min_size(given->rows, LS_MOST_TERMS - (replica->rows - replica->first_held_row));
     const size_t limit = ls_buffer_bytes(given->buffer);
     memset(replica->cursors, 0, shape->tensor_count * sizeof *replica->cursors);
@@ -102,7 +106,7 @@ static ls_status count_terms(ls_replica *replica, wave *given) {
 }
 
 typedef struct {
-    size_t jobs, groups, terms;
+    size_t jobs, work_groups, terms;
 } launch;
 
 /* Turns each of the `cursors` from a count into the place of the tensor's first term. */
@@ -114,19 +118,19 @@ static launch list_jobs(ls_replica *replica, bool rounds) {
         const ls_sum_tensor *tensor = &arena->shape.tensors[t];
         const size_t fresh = replica->cursors[t], earlier = replica->term_counts[t];
         if (fresh == 0 && !(rounds && earlier > 0)) continue;
-        jobs[next.jobs++] = (ls_sum_job){.first_group = (int64_t)next.groups,
+        jobs[next.jobs++] = (ls_sum_job){.first_work_group = (int64_t)next.work_groups,
                                          .tensor = (int64_t)t,
                                          .count = (int64_t)tensor->count,
                                          .is_double = tensor->dtype == LS_F64,
-                                         .limbs = (int64_t)arena->rooms[t].limbs,
-                                         .levels = (int64_t)arena->rooms[t].levels,
-                                         .sum = (int64_t)arena->rooms[t].sum,
+                                         .limbs = (int64_t)arena->sum_places[t].limbs,
+                                         .levels = (int64_t)arena->sum_places[t].levels,
+                                         .sum = (int64_t)arena->sum_places[t].sum,
                                          .first_term = (int64_t)next.terms,
                                          .end_term = (int64_t)(next.terms + fresh),
                                          .has_limbs = earlier > 0};
         replica->cursors[t] = next.terms;
         replica->term_counts[t] += fresh;
-        next.groups += ls_tensor_blocks(tensor);
+        next.work_groups += ls_tensor_blocks(tensor);
         next.terms += fresh;
     }
     return next;
@@ -145,7 +149,7 @@ static void add_wave(ls_replica *replica, wave given, bool rounds) {
 
     ls_buffer_upload(replica->buffer, (size_t)replica->arena->regions.sum_jobs, replica->table,
                      size.jobs * sizeof(ls_sum_job) + size.terms * sizeof(ls_term));
-    LS_LAUNCH(replica->kernels[LS_ADD_TERMS], size.groups, ls_buffer_argument(replica->buffer),
+    LS_LAUNCH(replica->kernels[LS_ADD_TERMS], size.work_groups, ls_buffer_argument(replica->buffer),
               ls_buffer_argument(given.buffer), ls_size_argument(size.jobs), ls_size_argument(rounds));
 }
 
@@ -153,6 +157,8 @@ ls_status ls_replica_add_terms(ls_replica *replica, const ls_buffer *terms, cons
                                size_t count, bool is_last) {
     const size_t tensors = replica->arena->shape.tensor_count;
     if (replica->has_all_terms) return ls_fail(LS_ERR_ARG, "a device gets terms after its last");
+
+    /* Each round launches as many units as the table and the limbs have room for. */
     for (;;) {
         if (count > 0 && replica->rows - replica->first_held_row == LS_MOST_TERMS)
             LS_CHECK(hand_over(replica));
@@ -163,6 +169,7 @@ ls_status ls_replica_add_terms(ls_replica *replica, const ls_buffer *terms, cons
         if (count == 0) break;
         places += next.rows * tensors;
     }
+
     if (!is_last) return LS_OK;
 
     replica->has_all_terms = true;
@@ -180,6 +187,7 @@ ls_status ls_replica_check_terms(ls_replica *replica, size_t *row) {
         highest = replica->faults[t];
         name = shape->tensors[t].name;
     }
+
     replica->may_have_faults = name != NULL;
     if (!name) return LS_OK;
 
@@ -192,6 +200,7 @@ void ls_replica_take_sums(const ls_replica *replica, char *const *sums) {
     transfer all = {.buffer = replica->buffer, .is_upload = true};
     for (size_t t = 0; t < arena->shape.tensor_count; t++)
         if (sums[t])
-            extend(&all, sums[t], arena->rooms[t].sum, ls_tensor_room_bytes(&arena->shape.tensors[t]));
+            extend(&all, sums[t], arena->sum_places[t].sum,
+                   ls_tensor_aligned_bytes(&arena->shape.tensors[t]));
     flush(&all);
 }

@@ -13,9 +13,10 @@
 /* To eight significant bits, with ties to even. */
 LS_INLINE ls_vec round_to_bfloat16(ls_vec a) {
     const int dropped = LS_BY_PRECISION(16, 45);
-    const ls_real_bits unit = (ls_real_bits)1 << dropped;
+    const ls_real_bits last_place = (ls_real_bits)1 << dropped;
     const ls_register_bits bits = (ls_register_bits)a.part[0];
-    return (ls_vec){{(ls_register)((bits + (unit / 2 - 1) + (bits >> dropped & 1)) & ~(unit - 1))}};
+    const ls_register_bits raised = bits + (last_place / 2 - 1) + (bits >> dropped & 1);
+    return (ls_vec){{(ls_register)(raised & ~(last_place - 1))}};
 }
 
 LS_INLINE ls_vec without_sign(ls_vec a) {
@@ -27,8 +28,8 @@ LS_INLINE ls_vec in_all_lanes(double value) {
     return ls_splat((ls_real)value);
 }
 
-/* The coefficients in our precision. The compiler will not take their rounding out of a loop itself, and it
- * would cost more than the rest. */
+/* The coefficients, rounded to our precision. The compiler would not move that rounding out of a loop by
+ * itself, and it would cost more than the rest. */
 typedef struct {
     ls_vec clip_scale, highest, lowest, decay, shrink, step_size, average_weight;
     ls_vec beta1, m_weight, beta2, v_weight, root_scale, epsilon, intake;
@@ -56,6 +57,7 @@ LS_INLINE factors factors_of(ls_coefficients given) {
     return by;
 }
 
+/* from + weight (to - from) */
 LS_INLINE ls_vec toward(ls_vec from, ls_vec to, ls_vec weight) {
     return ls_add(from, ls_mul(weight, ls_sub(to, from)));
 }
@@ -71,6 +73,7 @@ LS_INLINE ls_vec clipped_and_decayed(const factors *by, ls_vec gradient, ls_vec 
     return ls_add(g, ls_mul(by->decay, weights));
 }
 
+/* shrink w - step_size d */
 LS_INLINE ls_vec moved(const factors *by, ls_vec weights, ls_vec direction) {
     return ls_sub(ls_mul(by->shrink, weights), ls_mul(by->step_size, direction));
 }
@@ -79,10 +82,12 @@ LS_INLINE ls_vec first_moment(const factors *by, ls_vec m, ls_vec g) {
     return zero_if_subnormal(toward(m, g, by->m_weight));
 }
 
+/* beta2 v + (1 - beta2) g^2 */
 LS_INLINE ls_vec second_moment(const factors *by, ls_vec v, ls_vec g) {
     return zero_if_subnormal(ls_add(ls_mul(by->beta2, v), ls_mul(ls_mul(by->v_weight, g), g)));
 }
 
+/* m / (root_scale sqrt(v) + epsilon) */
 LS_INLINE ls_vec adam_direction(const factors *by, ls_vec m, ls_vec v) {
     return ls_div(m, ls_add(ls_mul(by->root_scale, ls_sqrt(v)), by->epsilon));
 }
@@ -105,7 +110,7 @@ LS_INLINE ls_vec muon_scaled(double factor, ls_vec a) {
     return round_to_bfloat16(ls_mul(in_all_lanes(factor), a));
 }
 
-/* keep kept + product */
+/* keep * kept + product, with each part rounded. */
 LS_INLINE ls_vec muon_blend(double keep, ls_vec kept, ls_vec product) {
     return round_to_bfloat16(ls_add(muon_scaled(keep, kept), round_to_bfloat16(product)));
 }

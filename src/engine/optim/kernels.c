@@ -108,6 +108,7 @@ static double sum_squares(const void *all, size_t count) {
     for (; i + LS_LANES <= count; i += LS_LANES)
         for (size_t lane = 0; lane < LS_LANES; lane++)
             partial[lane] += (double)values[i + lane] * values[i + lane];
+
     for (; i < count; i++)
         total += (double)values[i] * values[i];
     for (size_t lane = 0; lane < LS_LANES; lane++)

@@ -9,7 +9,7 @@
 #include "engine/optim/muon_shape.h"
 #include "lockstep/optimizer.h"
 
-enum { LS_NORM_BLOCK = 256 }; /* a norm adds the sums of squares of so many elements */
+enum { LS_NORM_BLOCK = 256 }; /* a norm is made of the sums of squares of blocks of this many elements */
 
 typedef struct {
     void *weights, *m, *v, *peak;

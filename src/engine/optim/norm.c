@@ -16,6 +16,7 @@ void ls_norm_merge(ls_norm *norm, const ls_norm *other) {
 static double measure_block(const ls_parameter *parameter, const void *values, size_t count, double order) {
     double total = parameter->kernels->sum_squares(values, count);
     if (order == 2 || !isfinite(total)) return total;
+
     total = 0;
     for (size_t i = 0; i < count; i++) {
         const double size = fabs(ls_real_get(parameter->raw.dtype, values, i));

@@ -16,7 +16,7 @@ const char *const ls_state_names[LS_STATE_KINDS] = {
 static ls_status check_adam(const ls_optimizer_options *rule) {
     LS_CHECK(ls_option_fraction("the optimizer's first beta", rule->beta1));
     LS_CHECK(ls_option_fraction("the optimizer's second beta", rule->beta2));
-    /* With none, an element whose gradient is zero would become 0 / 0. */
+    /* With an epsilon of 0, an element whose gradient is zero would become 0 / 0. */
     return ls_option_check((float)rule->epsilon > 0 && isfinite(rule->epsilon), "the optimizer's epsilon",
                            rule->epsilon, "finite and above 0 in float32");
 }
@@ -34,6 +34,7 @@ static ls_status check_rule(const ls_optimizer_options *rule) {
     LS_CHECK(ls_option_not_negative("the weight decay", rule->weight_decay));
     if (rule->amsgrad && rule->kind != LS_ADAM && rule->kind != LS_ADAMW)
         return ls_fail(LS_ERR_INPUT, "only Adam and AdamW have amsgrad");
+
     switch (rule->kind) {
     case LS_ADAM:
     case LS_ADAMW:
@@ -57,6 +58,7 @@ static ls_status check_clipping(const ls_engine_options *options) {
     LS_CHECK(ls_option_check(options->clip_order >= 1, "the order of the gradient's norm",
                              options->clip_order, "at least 1"));
     if (options->clipping == LS_CLIP_NONE) return LS_OK;
+
     if (options->clipping != LS_CLIP_NORM && options->clipping != LS_CLIP_VALUE)
         return ls_fail(LS_ERR_ARG, "%d is no ls_clipping", (int)options->clipping);
     return ls_option_check(options->clip_limit > 0, "the clipping limit", options->clip_limit, "above 0");
@@ -67,6 +69,7 @@ ls_status ls_optimizer_configure(ls_optimizer *optimizer, const ls_engine_option
                                 .clip_limit = options->clip_limit,
                                 .clip_order = options->clip_order,
                                 .ema_decay = options->ema_decay};
+
     LS_CHECK(ls_optimizer_add_rule(optimizer, options->optimizer));
     LS_CHECK(ls_option_check(options->ema_decay >= 0 && options->ema_decay <= 1, "ema_decay",
                              options->ema_decay, "from 0 to 1"));
@@ -116,7 +119,7 @@ bool ls_optimizer_keeps(const ls_optimizer *optimizer, const ls_parameter *param
     return wanted[kind];
 }
 
-/* Pages cost nothing until they are touched, so neither does state that stays unused. */
+/* Pages cost nothing until they are touched, so state that stays unused costs nothing either. */
 static ls_status allocate_state(const ls_optimizer *optimizer, ls_parameter *parameter, ls_pool *pool) {
     for (size_t kind = 0; kind < LS_STATE_KINDS; kind++) {
         if (!ls_optimizer_keeps(optimizer, parameter, kind)) continue;
@@ -133,6 +136,7 @@ static ls_status settle_matrices(ls_parameter *parameter, ls_pool *pool) {
     if (raw->rank < 2)
         return ls_fail(LS_ERR_ARG, "Muon needs matrices, but %s has under two axes and declares none",
                        raw->name);
+
     ls_matrix_shape *whole;
     LS_CHECK(LS_POOL_ALLOC(pool, whole, 1));
     *whole = (ls_matrix_shape){raw->shape[0], raw->count / raw->shape[0]};
@@ -176,6 +180,7 @@ static ls_status allocate_workers(ls_optimizer *optimizer, ls_pool *pool) {
     size_t elements = 0;
     for (size_t s = 0; s < optimizer->slice_count; s++)
         elements = ls_max_size(elements, ls_muon_scratch(optimizer->slices[s].matrix));
+
     LS_CHECK(LS_POOL_ALLOC(pool, optimizer->norms, optimizer->threads));
     LS_CHECK(LS_POOL_ALLOC(pool, optimizer->scratch, optimizer->threads));
     for (size_t w = 0; w < optimizer->threads; w++) {

@@ -43,8 +43,8 @@ typedef struct {
 
     ls_extent owned;
     void *master; /* the owned weights unrounded, if `raw` is kept in 16 bits; else NULL */
-    /* With `steps`, all that outlasts a step. Each holds the owned elements only. One that the rule has no
-     * use for is NULL on every rank, and the others on none. */
+    /* With `steps`, this is all that outlasts a step. Each array holds only the owned elements. One that
+     * the rule has no use for is NULL on every rank, and the others are NULL on none. */
     void *state[LS_STATE_KINDS];
     size_t steps; /* those that moved it; the same on every rank */
 

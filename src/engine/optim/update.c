@@ -5,7 +5,9 @@
 #include "base/team.h"
 #include "engine/optim/optimizer.h"
 
-/* RAdam steps by the momentum alone until the variance can be trusted, and then by a share of Adam's step. */
+/* RAdam steps by the momentum alone until the variance can be trusted, and then by a share of Adam's step.
+ * r is the length of the simple moving average that the second moment amounts to, and `limit` is its value
+ * for large t. */
 static void rectify(ls_coefficients *by, double t) {
     const double power = ls_pow(by->beta2, t), limit = 2 / (1 - by->beta2) - 1;
     const double r = limit - 2 * t * power / (1 - power);
@@ -100,6 +102,7 @@ void ls_optimizer_count_step(ls_optimizer *optimizer, const ls_norm *norm) {
         optimizer->parameters[p].steps += ls_optimizer_moves(optimizer, &optimizer->parameters[p]);
     const double t = (double)++optimizer->steps;
 
+    /* The average forgets quickly at first, so that it does not cling to the starting weights. */
     optimizer->average_weight = 1 - fmin(optimizer->ema_decay, (1 + t) / (10 + t));
     optimizer->clip_scale = 1;
     if (optimizer->clipping == LS_CLIP_NORM)

@@ -39,7 +39,7 @@ static void list_sources(ls_engine *engine) {
     ls_engine_devices *devices = &engine->devices;
     for (size_t t = 0; t < engine->tensor_count; t++)
         devices->sums[t] =
-            engine->flow.reduction.uses[t] == LS_UNUSED ? LS_NO_PLACE : devices->arena.rooms[t].sum;
+            engine->flow.reduction.uses[t] == LS_UNUSED ? LS_NO_PLACE : devices->arena.sum_places[t].sum;
     ls_engine_mark_active_groups(engine);
 
     const size_t parameters = engine->optimizer.parameter_count;

@@ -48,7 +48,7 @@ static ls_arena_shape shape_of(const ls_engine *engine) {
         const ls_group_options *group = &engine->groups[g].options;
         shape.share_count += group->parameter_count;
         for (size_t k = 0; k < group->parameter_count; k++)
-            shape.share_bytes += ls_tensor_room_bytes(&engine->tensors[group->parameters[k]]);
+            shape.share_bytes += ls_tensor_aligned_bytes(&engine->tensors[group->parameters[k]]);
     }
     return shape;
 }
@@ -66,7 +66,7 @@ static ls_status place_shares(ls_engine *engine) {
         LS_CHECK(LS_POOL_ALLOC(&engine->pool, devices->shares[g], group->parameter_count));
         for (size_t k = 0; k < group->parameter_count; k++) {
             devices->shares[g][k] = place;
-            place += ls_tensor_room_bytes(&engine->tensors[group->parameters[k]]);
+            place += ls_tensor_aligned_bytes(&engine->tensors[group->parameters[k]]);
         }
     }
     return LS_OK;

@@ -33,11 +33,13 @@ static ls_status pull_back_group(void *context, size_t index, size_t worker) {
     return LS_OK;
 }
 
-/* One rank writes each share in the relay and the others leave zeros, so a sum of integers copies it. */
+/* Each share in the relay is written by one rank, and the others leave zeros there. So a sum of integers
+ * copies it to all. */
 static ls_status pull_back(ls_engine *engine) {
     ls_engine_mark_active_groups(engine);
     memset(engine->relay, 0, engine->relay_bytes);
     (void)ls_team_run(engine->optimizer.threads, engine->group_count, pull_back_group, engine);
+
     ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
     LS_CHECK(ls_world_all_reduce(engine->flow.reduction.world, LS_SUM_I64, engine->relay,
                                  engine->relay_bytes / sizeof(int64_t)));
@@ -45,8 +47,9 @@ static ls_status pull_back(ls_engine *engine) {
     return LS_OK;
 }
 
-/* Returns the parameter's gradient, or NULL. A single source serves as it is. Several are added into `total`,
- * over `count` elements from the byte `offset`: such a parameter is in a group, and so is never cut. */
+/* Returns the parameter's gradient, or NULL if it has no source. A single source serves as it is. Several
+ * are added into `total`, for `count` elements from the byte `offset` on. A parameter with several sources
+ * is in a group, and so is never cut into shards. */
 static const char *combine(const ls_engine *engine, size_t p, size_t offset, size_t count) {
     const ls_sources *sources = &engine->sources[p];
     const char *gradient = summed(engine, sources->tensor);
@@ -78,6 +81,7 @@ static void warn_of_unused(ls_engine *engine) {
             ls_text_printf(&names, "%s%s", count > 1 ? ", " : "", engine->tensors[sources->tensor].name);
         sources->reported = true;
     }
+
     if (count > NAMES_IN_A_WARNING) ls_text_printf(&names, " and %zu more", count - NAMES_IN_A_WARNING);
     if (count > 0)
         ls_log(LS_LOG_WARNING,
@@ -116,10 +120,12 @@ ls_status ls_engine_assemble_gradients(ls_engine *engine) {
     const ls_status mine = on_devices ? ls_engine_assemble_on_devices(engine) : pull_back(engine);
     /* Only a device can fail alone here. */
     LS_CHECK(engine->devices.are_in_job ? ls_world_agree(engine->world, mine) : mine);
+
     find_gradients(engine);
     if (on_devices) return ls_optimizer_check_norm(optimizer, &engine->norm);
 
-    /* Otherwise the levels have shown that every sum is finite, which saves a pass over them all. */
+    /* Unless one of these holds, the levels have shown that every sum is finite, which saves a pass over
+     * them all. */
     const bool must_measure = has_groups || engine->flow.may_overflow || optimizer->clipping == LS_CLIP_NORM;
     return must_measure ? measure(engine) : LS_OK;
 }

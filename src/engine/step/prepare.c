@@ -10,6 +10,7 @@ ls_status ls_engine_share_prepared(ls_engine *engine, size_t group, size_t bytes
     if (!save || !load) return ls_fail(LS_ERR_ARG, "group %zu needs both save and load", group);
     if (bytes == 0 || bytes > LS_MOST_ELEMENTS)
         return ls_fail(LS_ERR_ARG, "group %zu would share %zu bytes; expected 1 to 2^40", group, bytes);
+
     ls_text_printf(&engine->declarations, "group %zu with %zu prepared bytes\n", group, bytes);
     engine->groups[group].prepared_bytes = bytes;
     engine->groups[group].save = save;
@@ -33,16 +34,19 @@ static size_t bytes_before(const ls_engine *engine, size_t end, size_t owner) {
     return bytes;
 }
 
-/* Between nodes, to send the working weights would take longer than to make them. */
+/* Only the ranks of one node share. Sending the working weights between nodes would take longer than
+ * making them. */
 ls_status ls_engine_place_prepared(ls_engine *engine) {
     bool wanted = false;
     for (size_t g = 0; g < engine->group_count; g++)
         wanted |= may_share(&engine->groups[g]);
     if (!wanted || engine->stage_count > 1 || !engine->flow.reduction.direct) return LS_OK;
+
     const size_t rank = engine->layout.rank;
     LS_CHECK(
         ls_shared_create(engine->world, bytes_before(engine, engine->group_count, rank), &engine->prepared));
     if (!ls_shared_is_common(engine->prepared)) return LS_OK;
+
     for (size_t g = 0; g < engine->group_count; g++) {
         ls_group *group = &engine->groups[g];
         if (may_share(group))
@@ -94,6 +98,7 @@ ls_status ls_engine_prepare(ls_engine *engine, bool for_step) {
     preparing job = {engine, for_step && engine->shares_preparing};
     (void)ls_team_run(threads, engine->group_count, prepare_group, &job);
     if (!job.shared) return LS_OK;
+
     const ls_activity interrupted = ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
     LS_CHECK(ls_world_start_barrier(engine->flow.reduction.world, NULL));
     ls_stopwatch_switch(&engine->flow.watch, interrupted);

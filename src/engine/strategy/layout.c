@@ -4,7 +4,7 @@
 
 enum {
     SPAN_ELEMENTS = LS_SPAN_BLOCKS * LS_BLOCK,
-    DERIVED_DISCOUNT = 8, /* elements that load an owner as one of a parameter does */
+    DERIVED_DISCOUNT = 8, /* this many derived elements load an owner as much as one of a parameter */
     RING_BUCKETS = 3,     /* one being summed and one being filled, wherever the ring wraps */
 };
 
@@ -26,7 +26,8 @@ static int heaviest_first(const void *left, const void *right) {
     return (a->cluster > b->cluster) - (a->cluster < b->cluster);
 }
 
-/* Heaviest first, each to the least loaded rank. clusters[tensors] is scratch. */
+/* Gives each cluster, from the heaviest down, to the rank with the least load. clusters[tensors] is
+ * scratch. */
 static void deal_clusters(const dealing *deal, weighed_cluster *clusters) {
     const ls_layout *layout = deal->layout;
     size_t *loads = deal->loads[false];
@@ -39,6 +40,7 @@ static void deal_clusters(const dealing *deal, weighed_cluster *clusters) {
                     ? 1
                     : ls_divide_up(layout->tensors[t].count, traits->derived ? DERIVED_DISCOUNT : 1);
     }
+
     qsort(clusters, layout->tensor_count, sizeof *clusters, heaviest_first);
     for (size_t c = 0; c < layout->tensor_count && clusters[c].elements > 0; c++) {
         size_t lightest = 0;
@@ -54,12 +56,13 @@ static void give(dealing *deal, size_t tensor, size_t first, size_t count, size_
     for (size_t at = 0; at < count; at += SPAN_ELEMENTS)
         layout->spans[deal->span_count++] =
             (ls_span){tensor, first + at, ls_min_size(SPAN_ELEMENTS, count - at), owner};
+
     if (owner != layout->rank) return;
     layout->places[tensor].owned_first = first;
     layout->places[tensor].owned_count = count;
 }
 
-/* The lowest load that leaves room for `count` more elements among the ranks below it. */
+/* The lowest load such that filling every rank up to it makes room for `count` more elements. */
 static size_t water_level(const size_t *loads, size_t ranks, size_t count) {
     size_t low = 0, high = loads[0] + count;
     while (low < high) {
@@ -97,6 +100,7 @@ static ls_status choose_owners(ls_layout *layout, const ls_tensor_traits *traits
         const size_t count = layout->tensors[t].count;
         most_spans += count / SPAN_ELEMENTS + ls_min_size(layout->ranks, ls_divide_up(count, LS_BLOCK));
     }
+
     LS_CHECK(LS_POOL_ALLOC(pool, layout->spans, most_spans));
     LS_CHECK(LS_POOL_ALLOC(pool, clusters, layout->tensor_count));
     LS_CHECK(LS_POOL_ALLOC(pool, deal.owners, layout->tensor_count));
@@ -126,12 +130,14 @@ size_t ls_layout_bytes(const ls_layout *layout, size_t tensor) {
     return ls_round_up(declared->count * ls_dtype_size(declared->dtype), LS_ALIGNMENT);
 }
 
+/* Fills the buckets from the last tensor to the first, which is the order in which backward finishes them. */
 static void fill_buckets(ls_layout *layout, const ls_tensor_traits *traits,
                          const ls_strategy_options *strategy) {
     const bool in_bytes = strategy->placement == LS_REPLICATED;
     const size_t limit = in_bytes ? strategy->bucket_bytes : strategy->reduce_buffer_size;
     ls_bucket *bucket = layout->buckets;
     *bucket = (ls_bucket){.first = layout->tensor_count, .end = layout->tensor_count};
+
     for (size_t t = layout->tensor_count, held = 0; t-- > 0;) {
         const ls_sum_tensor *tensor = &layout->tensors[t];
         const size_t size =
@@ -141,10 +147,12 @@ static void fill_buckets(ls_layout *layout, const ls_tensor_traits *traits,
             *++bucket = (ls_bucket){.end = t + 1};
             held = 0;
         }
+
         held += size;
         bucket->first = t;
         layout->places[t].bucket = (size_t)(bucket - layout->buckets);
     }
+
     layout->bucket_count = (size_t)(bucket - layout->buckets) + 1;
 }
 
@@ -160,7 +168,10 @@ static void place_in_ring(ls_layout *layout) {
     for (size_t b = 0; b < layout->bucket_count; b++)
         layout->largest_bucket =
             ls_max_size(layout->largest_bucket, bucket_bytes(layout, &layout->buckets[b]));
-    size_t at = 0, lap = 0, reused = 0; /* the first buckets of this lap, and of those not yet overwritten */
+
+    /* A lap is one pass through the ring. `lap` is the first bucket of this lap, and `reused` the first
+     * bucket of the lap before that has not been overwritten yet. */
+    size_t at = 0, lap = 0, reused = 0;
     for (size_t b = 0; b < layout->bucket_count; b++) {
         ls_bucket *bucket = &layout->buckets[b];
         if (at + bucket_bytes(layout, bucket) > RING_BUCKETS * layout->largest_bucket) {
@@ -168,10 +179,12 @@ static void place_in_ring(ls_layout *layout) {
             reused = lap;
             lap = b;
         }
+
         for (size_t t = bucket->first; t < bucket->end; t++) {
             layout->places[t].ring_offset = at;
             at += ls_layout_bytes(layout, t);
         }
+
         while (reused < lap && layout->places[layout->buckets[reused].first].ring_offset < at)
             reused++;
         bucket->reuses = reused;
@@ -198,6 +211,7 @@ void ls_layout_arrange(const ls_layout *layout, size_t first_span, size_t end_sp
         offsets[s] = *held;
         *held += size;
     }
+
     for (size_t r = 0; r < layout->ranks; r++)
         starts[r + 1] += starts[r];
     for (size_t s = first_span; s < end_span; s++)

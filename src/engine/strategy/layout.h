@@ -12,9 +12,10 @@
 typedef struct {
     bool absent;  /* it belongs to another stage */
     bool frozen;  /* for now, so it does not count in its owner's load */
-    bool grouped; /* it is of use only with others, so it gains nothing by travelling alone */
+    bool grouped; /* it is used only with the rest of its group, so it gains nothing by travelling alone */
     bool derived; /* it has no state to update, and often no term */
-    /* Tensors that give the same one of their numbers stay whole at one owner. LS_NONE if it may be cut. */
+    /* Tensors with the same cluster stay whole, at one owner. A cluster is named by one of its tensors. It
+     * is LS_NONE for a tensor that may be cut. */
     size_t cluster;
 } ls_tensor_traits;
 
@@ -58,8 +59,8 @@ ls_status ls_layout_make(ls_layout *layout, const ls_tensor_traits *traits,
 /* The room for a tensor in a bucket: none if it is absent, and else its size, aligned. */
 size_t ls_layout_bytes(const ls_layout *layout, size_t tensor);
 
-/* Lays spans end to end by owner. It turns their sizes offsets[first_span, end_span) into their offsets, and
- * puts in starts[ranks + 1] where each owner's begin. */
+/* Lays spans end to end, sorted by owner. On entry offsets[first_span, end_span) has their sizes, and on
+ * return their offsets. starts[ranks + 1] receives where each owner's spans begin. */
 void ls_layout_arrange(const ls_layout *layout, size_t first_span, size_t end_span, size_t *offsets,
                        size_t *starts);
 

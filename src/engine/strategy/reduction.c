@@ -40,10 +40,12 @@ static ls_status allocate_messages(ls_reduction *reduction, ls_pool *pool) {
             owned += layout->places[t].owned_count;
         most_owned = ls_max_size(most_owned, owned);
     }
+
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->offsets, layout->places[layout->tensor_count].first_span));
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->starts, layout->ranks + 1));
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->sent, layout->ranks));
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->received, layout->ranks));
+
     if (ls_world_size(reduction->world) == 1) return LS_OK;
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->outbox, layout->largest_bucket / sizeof(float) * WIDEST));
     return LS_POOL_ALLOC(pool, reduction->inbox, (layout->ranks - 1) * most_owned * WIDEST);
@@ -60,11 +62,13 @@ static ls_status allocate(ls_reduction *reduction, ls_isa isa, ls_pool *pool) {
         tensor->first = reduction->replicated ? 0 : layout->places[t].owned_first;
         LS_CHECK(LS_POOL_ALLOC(pool, tensor->levels, ls_divide_up(layout->tensors[t].count, LS_BLOCK)));
     }
+
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->rings, layout->ranks));
     LS_CHECK(LS_POOL_ALLOC(pool, reduction->widened, threads));
     for (size_t w = 0; w < threads && reduction->format != LS_WIRE_FULL; w++)
         LS_CHECK(LS_POOL_ALLOC(pool, reduction->widened[w], layout->ranks * LS_BLOCK));
     LS_CHECK(allocate_pieces(reduction, threads, pool));
+
     LS_CHECK(allocate_messages(reduction, pool));
     return ls_gather_init(&reduction->gather, layout, reduction->world, pool);
 }
@@ -72,6 +76,8 @@ static ls_status allocate(ls_reduction *reduction, ls_isa isa, ls_pool *pool) {
 ls_status ls_reduction_init(ls_reduction *reduction, ls_status mine, ls_isa isa, ls_pool *pool) {
     const ls_layout *layout = reduction->layout;
     LS_CHECK(ls_world_agree(reduction->world, mine == LS_OK ? allocate(reduction, isa, pool) : mine));
+
+    /* A rank's shared memory has its ring, then a byte for each tensor, and then its results. */
     const size_t results_offset = ls_round_up(layout->ring_bytes + layout->tensor_count, LS_ALIGNMENT);
     size_t size = results_offset;
     for (size_t t = 0; t < layout->tensor_count; t++)
@@ -85,6 +91,8 @@ ls_status ls_reduction_init(ls_reduction *reduction, ls_status mine, ls_isa isa,
         reduction->direct &= reduction->rings[r] != NULL;
     }
     if (reduction->direct) reduction->gather.boards = reduction->rings; /* which are idle between steps */
+
+    /* Ranks that read each other's rings also share one copy of a replicated result, which is rank 0's. */
     char *result =
         reduction->rings[reduction->direct && reduction->replicated ? 0 : layout->rank] + results_offset;
     for (size_t t = 0; t < layout->tensor_count; t++) {
@@ -129,6 +137,7 @@ static bool next_block(const ls_reduction *reduction, const ls_span *span, block
     const size_t first = at->count ? at->first + at->count : span->first, end = span->first + span->count;
     const int8_t use = reduction->uses[span->tensor];
     if (first == end || use == LS_UNUSED) return false;
+
     size_t size = use == LS_USED_WIDE ? WIDEST : sizeof(int64_t);
     if (use == LS_USED_ONCE) size = reduction->direct ? 0 : ls_wire_size(reduction->format, LS_F32);
     const size_t count = ls_min_size(LS_BLOCK, end - first);
@@ -155,6 +164,7 @@ static ls_status pack_span(void *context, size_t index, size_t worker) {
     const ls_reduction *reduction = context;
     const ls_span *span = &reduction->layout->spans[first_span(reduction) + index];
     if (span->owner == reduction->layout->rank && !reduction->node_first) return LS_OK;
+
     const float *term = ls_sum_kept(reduction->sum, span->tensor);
     for (block at = {.offset = reduction->offsets[first_span(reduction) + index]};
          next_block(reduction, span, &at);) {
@@ -174,12 +184,15 @@ ls_status ls_reduction_send(ls_reduction *reduction, const ls_bucket *bucket) {
     const ls_layout *layout = reduction->layout;
     reduction->bucket = bucket;
     if (ls_world_size(reduction->world) == 1) return LS_OK;
+
+    /* Find each span's size in the outbox, by walking to the end of its blocks. */
     for (size_t s = first_span(reduction); s < end_span(reduction); s++) {
         block at = {0};
         while (next_block(reduction, &layout->spans[s], &at)) {
         }
         reduction->offsets[s] = at.offset + at.bytes;
     }
+
     const size_t *starts = reduction->starts;
     ls_layout_arrange(layout, first_span(reduction), end_span(reduction), reduction->offsets,
                       reduction->starts);
@@ -187,11 +200,13 @@ ls_status ls_reduction_send(ls_reduction *reduction, const ls_bucket *bucket) {
     LS_CHECK(ls_team_run(ls_world_threads(reduction->world), end_span(reduction) - first_span(reduction),
                          pack_span, reduction));
 
-    /* Where memory is all that the bytes cross, a second thread would only take turns with this one. */
+    /* Within one node the bytes only cross memory, so this thread moves them itself. A second one would
+     * only take turns with it. */
     ls_request **request = ls_world_node_count(reduction->world) > 1 ? &reduction->request : NULL;
     if (reduction->node_first)
         return ls_world_start_all_reduce(reduction->world, LS_SUM_I64, reduction->outbox,
                                          starts[1] / sizeof(int64_t), request);
+
     const size_t own = starts[layout->rank + 1] - starts[layout->rank];
     for (size_t r = 0, others = 0; r < layout->ranks; r++) {
         if (r == layout->rank) continue;
@@ -237,6 +252,7 @@ static void sum_totals(const ls_reduction *reduction, const block *at, void *val
     _Alignas(LS_ALIGNMENT) int64_t own[LS_LIMBS * LS_BLOCK];
     const int64_t *totals = reduction->node_first ? (const int64_t *)(reduction->outbox + at->offset) : own;
     if (!reduction->node_first) pack_totals(reduction, at, own);
+
     for (size_t r = 0; r < reduction->layout->ranks; r++)
         if (r != reduction->layout->rank)
             kernels->merge(own, received_from(reduction, r, at), at->bytes / sizeof *own);
@@ -247,6 +263,7 @@ static void sum_piece(void *context, size_t index, size_t worker) {
     const ls_reduction *reduction = context;
     const span_piece piece = reduction->pieces[index];
     const ls_span *span = &reduction->layout->spans[piece.span];
+
     const ls_summed_tensor *tensor = &reduction->tensors[span->tensor];
     const size_t size = ls_dtype_size(reduction->layout->tensors[span->tensor].dtype);
     const size_t end = piece.first + reduction->piece_blocks * LS_BLOCK;
@@ -286,8 +303,11 @@ ls_status ls_reduction_sum(ls_reduction *reduction) {
     const ls_bucket *bucket = reduction->bucket;
     if (!bucket) return LS_OK;
     ls_team_split(ls_world_threads(reduction->world), list_pieces(reduction), sum_piece, reduction);
+
     reduction->bucket = NULL;
     if (!reduction->replicated || reduction->direct || reduction->node_first) return LS_OK;
+
+    /* The owners send their sums to the other ranks. */
     for (size_t t = bucket->first; t < bucket->end; t++) {
         char *result = reduction->tensors[t].result;
         reduction->gather.tensors[t] = (ls_gathered_tensor){

@@ -1,9 +1,9 @@
 /* The exact sum of one bucket over the ranks, once they have agreed on its uses and levels.
  *
- * Each block goes to its owner, as the terms themselves if no rank has more than one and else as integer
- * totals. On one node nothing carries such terms: the owner reads them from the others' rings, and writes a
- * replicated result where all can read it. Under `node_first` the totals are all-reduced, and every rank
- * rounds them. */
+ * Each block goes to its owner. It travels as the terms themselves if no rank has more than one, and
+ * otherwise as integer totals. On a single node such terms are not sent at all: the owner reads them from the
+ * others' rings, and writes a replicated result where all can read it. Under `node_first` the totals are
+ * all-reduced, and every rank rounds them. */
 #ifndef LS_ENGINE_STRATEGY_REDUCTION_H
 #define LS_ENGINE_STRATEGY_REDUCTION_H
 

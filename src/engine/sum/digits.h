@@ -3,9 +3,7 @@
 #ifndef LS_ENGINE_SUM_DIGITS_H
 #define LS_ENGINE_SUM_DIGITS_H
 
-#ifndef LS_ON_DEVICE
 #include "base/simd.h"
-#endif
 
 typedef LS_BY_PRECISION(int32_t, int64_t) limb;
 

@@ -2,19 +2,14 @@
 
 #include "base/memory.h"
 #define LS_PARTS 1
+#include "base/formula.h"
 #include "base/simd.h"
 #include "engine/sum/digits.h"
 
 typedef limb limb_register __attribute__((vector_size(LS_REGISTER_BYTES), aligned(sizeof(limb))));
 
-LS_INLINE double from_bits(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 static double power_of_two(int exponent) {
-    return from_bits((uint64_t)(exponent + 1023) << 52);
+    return ls_double_of_bits((uint64_t)(exponent + 1023) << 52);
 }
 
 LS_INLINE int level_of(const ls_real *terms, size_t count) {
@@ -28,7 +23,8 @@ LS_INLINE int level_of(const ls_real *terms, size_t count) {
     return level_of_largest(largest);
 }
 
-/* A term's digits all have its sign, so to drop the lowest is to truncate it toward zero. */
+/* Raises a block's level by `rise`, which drops its lowest limbs. A term's digits all have the term's
+ * sign, so dropping the lowest truncates each term toward zero. */
 static void shift_down(limb *limbs, size_t rise) {
     const size_t gone = ls_min_size(rise, LS_LIMBS) * LS_BLOCK;
     memmove(limbs + gone, limbs, ((size_t)LS_LIMBS * LS_BLOCK - gone) * sizeof *limbs);
@@ -42,18 +38,21 @@ LS_INLINE limb_register take_digit(ls_register *x) {
     *x -= __builtin_convertvector(digit, ls_register);
     return digit;
 #else
-    /* AVX2 cannot convert an int64. Near `pivot`, doubles are the whole numbers, and their bits count them.
-     */
+    /* AVX2 cannot convert a double to an int64. But near `pivot` the doubles are exactly the whole
+     * numbers, and their bits count upwards with them. */
     const ls_register pivot = ls_splat(0x1.8p52).part[0], one = ls_splat(1).part[0];
     const ls_register_bits sign = (ls_register_bits)*x & (uint64_t)1 << 63;
     const ls_register size = (ls_register)((ls_register_bits)*x ^ sign), nearby = size + pivot - pivot;
     const ls_register below = ls_register_select((ls_register_bits)(size < nearby), nearby - one, nearby);
     const ls_register whole = (ls_register)((ls_register_bits)below | sign);
+
     *x -= whole;
     return (limb_register)(whole + pivot) - (limb_register)pivot;
 #endif
 }
 
+/* limbs[k, i] += digit k of terms[i] at this level. If they are the block's `first` terms, the limbs are
+ * set instead. */
 LS_INLINE void add_digits(limb *limbs, const ls_real *terms, size_t count, int level, bool first) {
     const ls_real scale = (ls_real)power_of_two(-limb_exponent(level, 0));
     for (size_t i = 0; i < count; i += LS_WIDTH) {
@@ -70,11 +69,13 @@ LS_INLINE void add_digits(limb *limbs, const ls_real *terms, size_t count, int l
 LS_INLINE bool add_block(limb *limbs, int8_t *level, const ls_real *terms, size_t count) {
     const int needed = level_of(terms, count), held = (uint8_t)*level;
     if (needed <= 0) return needed != NOT_FINITE;
+
     if (needed > held) *level = (int8_t)needed;
     if (held == 0) {
         add_digits(limbs, terms, count, needed, true);
         return true;
     }
+
     if (needed > held) shift_down(limbs, (size_t)(needed - held));
     add_digits(limbs, terms, count, *level, false);
     return true;
@@ -107,6 +108,7 @@ static void collect(int64_t *restrict totals, bool packed, const void *block, si
             totals[i] += ((int64_t)limbs[i] * 0x10000 + middle[i]) * 0x10000 + low[i];
         return;
     }
+
     for (size_t k = rise; k < LS_LIMBS; k++, limbs += LS_BLOCK) {
         int64_t *restrict row = packed ? totals : totals + k * count;
         const size_t shift = packed ? DIGIT_BITS * (LS_LIMBS - 1 - k) : 0;
@@ -120,18 +122,19 @@ static void merge(int64_t *restrict totals, const int64_t *restrict others, size
         totals[i] += others[i];
 }
 
-/* (double)total, which AVX2 has no instruction for. Each half of total + 2^63 goes into the fraction of a
- * power of two, and the offsets come off exactly. Only the last sum rounds. */
+/* Gives (double)total, for which AVX2 has no instruction. Each half of total + 2^63 goes into the fraction
+ * of a power of two, and those offsets are then subtracted exactly. Only the last addition rounds. */
 LS_INLINE double from_packed(int64_t total) {
     const uint64_t raised = (uint64_t)total ^ (uint64_t)1 << 63;
-    const double high = from_bits((uint64_t)(1023 + 84) << 52 | raised >> 32);
-    const double low = from_bits((uint64_t)(1023 + 52) << 52 | (raised & UINT32_MAX));
+    const double high = ls_double_of_bits((uint64_t)(1023 + 84) << 52 | raised >> 32);
+    const double low = ls_double_of_bits((uint64_t)(1023 + 52) << 52 | (raised & UINT32_MAX));
     return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
 }
 
 LS_INLINE double from_limbs(int64_t high, int64_t middle, int64_t low) {
 #if LS_BITS == 32
-    /* Whether totals are packed depends on the launch, so this must round once too. */
+    /* Whether totals are packed depends on the launch, so this must round only once, as from_packed()
+     * does. */
     return (double)(((__int128)high * 0x10000 + middle) * 0x10000 + low);
 #else
     return ((double)high * RADIX + (double)middle) * RADIX + (double)low;
@@ -141,17 +144,18 @@ LS_INLINE double from_limbs(int64_t high, int64_t middle, int64_t low) {
 static void round_totals(void *out, const int64_t *restrict totals, bool packed, int level, size_t count,
                          double divisor) {
     ls_real *restrict values = out;
-    const double unit = power_of_two(limb_exponent(level, LS_LIMBS - 1)) / divisor;
+    const double last_place = power_of_two(limb_exponent(level, LS_LIMBS - 1)) / divisor;
     if (packed)
         for (size_t i = 0; i < count; i++)
-            values[i] = (ls_real)(from_packed(totals[i]) * unit);
+            values[i] = (ls_real)(from_packed(totals[i]) * last_place);
     else
         for (size_t i = 0; i < count; i++)
-            values[i] = (ls_real)(from_limbs(totals[i], totals[count + i], totals[2 * count + i]) * unit);
+            values[i] =
+                (ls_real)(from_limbs(totals[i], totals[count + i], totals[2 * count + i]) * last_place);
 }
 
 #if LS_BITS == 32
-/* Toward zero, to +0 at the least. From 2^23 on, a float is whole already. */
+/* Rounds toward zero, and gives +0 in place of -0. From 2^23 on, a float is whole already. */
 LS_INLINE ls_register truncated(ls_register x) {
     const ls_register_bits small = (ls_register_bits)(((limb_register)x & INT32_MAX) < 0x4b000000);
     ls_register fraction = (ls_register)((ls_register_bits)x & small);
@@ -159,11 +163,12 @@ LS_INLINE ls_register truncated(ls_register x) {
 }
 
 /* Truncated terms are still floats, and one float addition rounds their exact sum once, as the rule asks. */
-static void sum_of_two(float *restrict values, const float *a, const float *b, float scale, float unit) {
+static void sum_of_two(float *restrict values, const float *a, const float *b, float scale,
+                       float last_place) {
     for (size_t i = 0; i < LS_BLOCK; i += LS_WIDTH) {
         const ls_register sum = truncated(ls_load(a + i).part[0] * scale * 0x1p24F) +
                                 truncated(ls_load(b + i).part[0] * scale * 0x1p24F);
-        ls_store(values + i, (ls_vec){{sum * unit}});
+        ls_store(values + i, (ls_vec){{sum * last_place}});
     }
 }
 
@@ -217,11 +222,13 @@ static void sum_at_hand(float *restrict values, const float *const *terms, size_
                    (float)power_of_two(exponent));
         return;
     }
+
     _Alignas(LS_ALIGNMENT) int32_t high[LS_BLOCK], low[LS_BLOCK];
     sum_digits(high, low, terms, term_count, level, count);
-    const double unit = power_of_two(exponent) / divisor;
+
+    const double last_place = power_of_two(exponent) / divisor;
     for (size_t i = 0; i < count; i++)
-        values[i] = (float)(((double)high[i] * 0x1p24 + (double)low[i]) * unit);
+        values[i] = (float)(((double)high[i] * 0x1p24 + (double)low[i]) * last_place);
 }
 #endif
 

@@ -62,19 +62,21 @@ static size_t block_bytes(const tensor_state *tensor) {
     return tensor->element_size * LS_LIMBS * LS_BLOCK;
 }
 
-/* Gives banks[count] the memory for tensors[count]. They share one allocation: only a large one leaves its
- * pages untouched. */
+/* Gives banks[count] the memory for tensors[count]. They share one allocation, because only a large one
+ * leaves its pages untouched. */
 static ls_status open_banks(ls_pool *pool, const tensor_state *tensors, size_t count, bank **banks) {
     size_t blocks = 0, bytes = 0;
     for (size_t t = 0; t < count; t++) {
         blocks += tensors[t].blocks;
         bytes += tensors[t].blocks * block_bytes(&tensors[t]);
     }
+
     char *limbs;
     int8_t *levels;
     LS_CHECK(LS_POOL_ALLOC(pool, limbs, bytes));
     LS_CHECK(LS_POOL_ALLOC(pool, levels, blocks));
     LS_CHECK(LS_POOL_ALLOC(pool, *banks, count));
+
     for (size_t t = 0; t < count; t++) {
         (*banks)[t] = (bank){.limbs = limbs, .levels = levels};
         limbs += tensors[t].blocks * block_bytes(&tensors[t]);
@@ -172,6 +174,7 @@ static void raise_levels(tensor_state *state, const int8_t *levels) {
 static ls_status open_bank(ls_pool *pool, const tensor_state *state, bank *b, size_t terms, bank **out) {
     for (; b->terms + terms > LS_MOST_TERMS; b = b->next)
         if (!b->next) LS_CHECK(open_banks(pool, state, 1, &b->next));
+
     if (b->terms == 0) memset(b->levels, 0, state->blocks);
     b->terms += terms;
     *out = b;
@@ -265,6 +268,7 @@ int8_t ls_sum_use(const ls_sum *sum, size_t tensor) {
     if (terms == 0) return LS_UNUSED;
     if (state->declared.dtype != LS_F32) return LS_USED_WIDE;
     if (terms == 1 && state->kept && sum->ranks <= LS_MOST_AT_HAND) return LS_USED_ONCE;
+
     /* No rank knows the others' counts, so each keeps within an equal share of what a packed total holds. */
     return terms * sum->ranks <= LS_MOST_TERMS ? LS_USED_PACKED : LS_USED_WIDE;
 }
@@ -303,6 +307,7 @@ static void collect_terms(const tensor_state *state, const void *const *terms, s
         state->kernels->collect_at_hand(totals, (const float *const *)terms, term_count, level, count);
         return;
     }
+
     _Alignas(LS_ALIGNMENT) int64_t limbs[LS_LIMBS * LS_BLOCK];
     int8_t own = 0;
     for (size_t k = 0; k < term_count; k++)
@@ -315,6 +320,7 @@ void ls_sum_pack(const ls_sum *sum, size_t tensor, size_t block, int level, bool
     const size_t count = block_length(state, block);
     const void *terms[LS_MOST_AT_HAND];
     size_t term_count = list_kept(state, block, terms, 0);
+
     memset(totals, 0, (packed ? 1 : LS_LIMBS) * count * sizeof *totals);
 
     for (size_t g = 0; g < state->giver_count; g++) {
@@ -323,6 +329,7 @@ void ls_sum_pack(const ls_sum *sum, size_t tensor, size_t block, int level, bool
                 state->kernels->collect(totals, packed, b->limbs + block * block_bytes(state),
                                         (size_t)(level - b->levels[block]), count);
         term_count = list_held(state, &state->givers[g]->held, block, terms, term_count);
+
         if (term_count + HELD_TERMS <= LS_MOST_AT_HAND) continue;
         collect_terms(state, terms, term_count, level, packed, count, totals);
         term_count = 0;

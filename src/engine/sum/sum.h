@@ -20,7 +20,7 @@ typedef struct {
     size_t count;
 } ls_sum_tensor;
 
-/* Rising, so that the maximum over ranks is what suits all. */
+/* How a tensor is used in a step. The values rise, so that the maximum over the ranks suits all of them. */
 enum {
     LS_UNUSED = 0,
     LS_USED_ONCE = 1,   /* its one term was kept */

@@ -1,10 +1,6 @@
-/* What the headers that we share with the CPU expect of base/simd.h, for vectors of one lane. */
+/* What the engine's kernels need besides base/device/formula.cl. Their text stands twice in one program, once
+ * for each precision. */
 #define LS_ON_DEVICE
-#define LS_INLINE FUNCTION
-
-typedef int int32_t;
-typedef unsigned int uint32_t;
-typedef int64 int64_t;
 
 #ifndef FLT_MIN
 #define FLT_MIN 0x1p-126f
@@ -21,25 +17,9 @@ typedef int64 int64_t;
 #define SUFFIXED(name, bits) PASTE(name, bits)
 #define TYPED(name) SUFFIXED(name, LS_BITS)
 
-#define PICK_32(f32, f64) f32
-#define PICK_64(f32, f64) f64
-#define LS_BY_PRECISION(f32, f64) TYPED(PICK)(f32, f64)
-
-#define ls_real LS_BY_PRECISION(float, double)
-#define ls_vec ls_real
 #define BITS_OF_REAL(x) LS_BY_PRECISION(BITS_OF_FLOAT(x), BITS_OF_DOUBLE(x))
-
-#define ls_splat(x) (x)
-#define ls_add(a, b) ((a) + (b))
-#define ls_sub(a, b) ((a) - (b))
-#define ls_mul(a, b) ((a) * (b))
-#define ls_div(a, b) ((a) / (b))
-#define ls_neg(a) (-(a))
-#define ls_sqrt(a) sqrt(a)
 #define without_sign(a) fabs(a)
 #define ls_if_less(a, b, yes, no) ((a) < (b) ? (yes) : (no))
-#define ls_min(a, b) ls_if_less(b, a, b, a)
-#define ls_max(a, b) ls_if_less(a, b, b, a)
 
 /* The names of sum/digits.h and optim/formulas.h. */
 #define limb TYPED(limb)
@@ -69,12 +49,8 @@ FUNCTION float round_to_bfloat16_32(float a) {
 }
 
 FUNCTION double round_to_bfloat16_64(double a) {
-    const uint64 bits = BITS_OF_DOUBLE(a), unit = (uint64)1 << 45;
-    return DOUBLE_OF_BITS((bits + (unit / 2 - 1) + (bits >> 45 & 1)) & ~(unit - 1));
-}
-
-FUNCTION double power_of_two(int exponent) {
-    return DOUBLE_OF_BITS((uint64)(exponent + 1023) << 52);
+    const uint64 bits = BITS_OF_DOUBLE(a), last_place = (uint64)1 << 45;
+    return DOUBLE_OF_BITS((bits + (last_place / 2 - 1) + (bits >> 45 & 1)) & ~(last_place - 1));
 }
 
 /* Every kernel calls the engine's buffer `memory`. */

@@ -27,8 +27,8 @@ FUNCTION void TYPED(muon_normalize)(GLOBAL char *memory, GLOBAL const ls_segment
 
     const ls_real divisor =
         round_to_bfloat16((ls_real)((double)round_to_bfloat16((ls_real)norm) + LS_MUON_EPSILON));
-    TYPED(y_of_round)
-    (memory, segment, 0)[row * segment->width + column] = round_to_bfloat16(direction / divisor);
+    GLOBAL ls_real *y = TYPED(y_of_round)(memory, segment, 0);
+    y[row * segment->width + column] = round_to_bfloat16(direction / divisor);
 }
 
 /* The sum of left[k stride] right[k width], from +0 and in rising order. */

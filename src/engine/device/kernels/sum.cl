@@ -15,6 +15,7 @@ FUNCTION int TYPED(needed_level)(GLOBAL char *memory, GLOBAL const char *source,
     }
     if (level_of_largest(largest) != NOT_FINITE) return level_of_largest(largest);
 
+    /* Find the first term that is not finite, so that the fault names its unit. */
     int64 k = job->first_term;
     while (fabs(TYPED(term_at)(source, terms[k], i)) <= DBL_MAX)
         k++;
@@ -32,7 +33,7 @@ FUNCTION ls_real TYPED(rounded_total)(limb high, limb middle, limb low, int leve
 }
 
 /* Adds the terms' digits at `level` to the limbs that earlier launches left at the level `held`.
- * limbs: [blocks, 3, LS_GROUP_THREADS] */
+ * limbs: [blocks, 3, LS_WORK_GROUP_THREADS] */
 FUNCTION void TYPED(add_element)(GLOBAL char *memory, GLOBAL const char *source, GLOBAL const ls_term *terms,
                                  const ls_sum_job *job, int64 i, int held, int level, bool rounds) {
     GLOBAL limb *limbs = AT(limb, memory, job->limbs) + 3 * (i - THREAD) + THREAD;
@@ -45,8 +46,8 @@ FUNCTION void TYPED(add_element)(GLOBAL char *memory, GLOBAL const char *source,
     /* As the level rises the limbs shift down, and the lowest drop out. */
     const int rise = held == 0 ? 3 : level - held;
     limb high = rise == 0 ? limbs[0] : 0;
-    limb middle = rise <= 1 ? limbs[(1 - rise) * LS_GROUP_THREADS] : 0;
-    limb low = rise <= 2 ? limbs[(2 - rise) * LS_GROUP_THREADS] : 0;
+    limb middle = rise <= 1 ? limbs[(1 - rise) * LS_WORK_GROUP_THREADS] : 0;
+    limb low = rise <= 2 ? limbs[(2 - rise) * LS_WORK_GROUP_THREADS] : 0;
 
     /* Conversions truncate toward zero, and every other step is exact. */
     const ls_real scale = (ls_real)power_of_two(-limb_exponent(level, 0));
@@ -64,7 +65,7 @@ FUNCTION void TYPED(add_element)(GLOBAL char *memory, GLOBAL const char *source,
         *sum = TYPED(rounded_total)(high, middle, low, level);
     } else {
         limbs[0] = high;
-        limbs[LS_GROUP_THREADS] = middle;
-        limbs[2 * LS_GROUP_THREADS] = low;
+        limbs[LS_WORK_GROUP_THREADS] = middle;
+        limbs[2 * LS_WORK_GROUP_THREADS] = low;
     }
 }
