@@ -188,7 +188,12 @@ static bool needs_thread(const ls_pump *pump) {
     return pump->unfinished > 0 && pump->waiters == 0;
 }
 
-static struct timespec as_timespec(double seconds) {
+/* A moment of ls_now() as one of CLOCK_MONOTONIC, which is ahead by the time that the process was suspended.
+ */
+static struct timespec on_system_clock(double moment) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    const double seconds = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec + fmax(0, moment - ls_now());
     return (struct timespec){(time_t)seconds, (long)(1e9 * (seconds - floor(seconds)))};
 }
 
@@ -216,7 +221,7 @@ static void *run_thread(void *context) {
         } else if (isinf(look_at))
             pthread_cond_wait(&pump->is_needed, &pump->desk);
         else {
-            const struct timespec until = as_timespec(look_at);
+            const struct timespec until = on_system_clock(look_at);
             pthread_cond_timedwait(&pump->is_needed, &pump->desk, &until);
         }
         last_event = ls_now();
@@ -287,7 +292,7 @@ ls_status ls_pump_leave(ls_pump *pump, ls_status mine) {
 
     const ls_verdict *verdict;
     for (look_if_due(pump); !(verdict = ls_watch_outcome(pump->watch)); look_if_due(pump)) {
-        const struct timespec until = as_timespec(pump->look_at);
+        const struct timespec until = on_system_clock(pump->look_at);
         pthread_mutex_unlock(&pump->wheel);
         clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
         pthread_mutex_lock(&pump->wheel);
