@@ -361,7 +361,7 @@ unsigned cuLaunchKernel(ls_cu_function function, unsigned groups, unsigned group
         shared_bytes || extra)
         return INVALID_VALUE;
 
-    ls_command command = {LS_RUN_KERNEL, .kernel = kernel, .groups = groups,
+    ls_command command = {LS_RUN_KERNEL, .kernel = kernel, .work_groups = groups,
                           .argument_count = kernel->parameters};
     for (size_t i = 0; i < kernel->parameters; i++) {
         const ls_cu_address value = *(const ls_cu_address *)values[i];
