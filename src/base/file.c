@@ -23,6 +23,7 @@ ls_status ls_file_read(const char *path, size_t limit, char **bytes, size_t *siz
     size_t capacity = 0, length = 0;
     struct stat info;
     size_t expected = fstat(fileno(file), &info) == 0 && S_ISREG(info.st_mode) ? (size_t)info.st_size : 0;
+
     /* A pipe has no size, and a file may grow, so the size is only a first guess. */
     do {
         if (expected > limit) LS_TRY(ls_fail(LS_ERR_INPUT, "%s is larger than %zu bytes", path, limit));

@@ -76,6 +76,7 @@ static size_t least_of_cgroups(const char *root, const char *controller, allowan
         const char *cgroup = strsep(&rest, "\n"), *mount = cgroup ? mount_of(controllers, controller) : NULL;
         if (mount) least = ls_min_size(least, least_of_cgroup(root, mount, cgroup, allowed));
     }
+
     fclose(cgroups);
     return least;
 }

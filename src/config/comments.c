@@ -74,6 +74,7 @@ ls_status ls_config_restore_comments(const char *written, const char *original, 
         if (origin && origin <= from.count) copy_comments(&from, origin - 1, (int)strspn(start, " "), text);
         ls_text_append(text, start, (size_t)(to.starts[line + 1] - start));
     }
+
     status = ls_text_status(text);
 done:
     ls_pool_release(&tree.pool);

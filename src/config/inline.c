@@ -103,11 +103,13 @@ static ls_status read_scalar(scanner *s, const char *stops, ls_node **out) {
     ls_text text = {0};
     size_t kept = 0; /* without the spaces at the end */
     ls_status status = LS_OK;
+
     while (*s->at && !strchr(stops, *s->at)) {
         const bool is_escape = *s->at == '\\' && s->at[1] && strchr(" ,:=()[]{}", s->at[1]);
         s->at += is_escape;
         const char *last = strncmp(s->at, "${", 2) == 0 ? ls_interpolation_end(s->at) : s->at;
         if (!last) LS_TRY(ls_fail_at(s->place, "\"%.40s\" has no closing '}'", s->at));
+
         ls_text_append(&text, s->at, (size_t)(last + 1 - s->at));
         if (is_escape || *last != ' ') kept = text.length;
         s->at = last + 1;

@@ -85,6 +85,7 @@ ls_status ls_node_number(ls_tree *tree, ls_place place, double value, ls_node **
     ls_status status = LS_OK;
     ls_text_number(&text, value);
     LS_TRY(ls_text_status(&text));
+
     LS_TRY(ls_node_scalar(tree, place, text.bytes, text.length, true, out));
     (*out)->kind = LS_NODE_FLOAT;
     (*out)->number = value;

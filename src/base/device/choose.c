@@ -91,6 +91,7 @@ static ls_status find_usable(ls_driver driver, size_t count, bool needs_gpu, uin
         LS_CHECK(ls_device_describe(driver, index, &info));
         needs_gpu |= info.is_gpu;
         if (needs_gpu && !info.is_gpu) break;
+
         if (info.lacks)
             status = refuse_lack(&info);
         else

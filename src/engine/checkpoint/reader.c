@@ -170,6 +170,7 @@ static ls_status find_newest(ls_checkpoint *checkpoint, const char *folder) {
         else
             status = ls_fail(LS_ERR_INPUT, "%s, and there is no earlier one", ls_last_error());
     }
+
     ls_listing_release(&listing);
     return status;
 }
@@ -275,6 +276,7 @@ const void *ls_checkpoint_find(const ls_checkpoint *checkpoint, const char *pref
         if (count) *count = array->count;
         return ls_checkpoint_values(checkpoint, array);
     }
+
     if (count) *count = 0;
     return NULL;
 }

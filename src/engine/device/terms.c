@@ -51,6 +51,7 @@ static ls_status hand_over(ls_replica *replica) {
         int8_t *levels;
         LS_CHECK(
             ls_sum_adopt(replica->host_sum, replica->worker, t, replica->term_counts[t], &limbs, &levels));
+
         extend(&all_limbs, limbs, arena->sum_places[t].limbs, ls_tensor_limb_bytes(&arena->shape.tensors[t]));
         extend(&all_levels, levels, arena->sum_places[t].levels, ls_tensor_blocks(&arena->shape.tensors[t]));
         replica->term_counts[t] = 0;
@@ -118,6 +119,7 @@ static launch list_jobs(ls_replica *replica, bool rounds) {
         const ls_sum_tensor *tensor = &arena->shape.tensors[t];
         const size_t fresh = replica->cursors[t], earlier = replica->term_counts[t];
         if (fresh == 0 && !(rounds && earlier > 0)) continue;
+
         jobs[next.jobs++] = (ls_sum_job){.first_work_group = (int64_t)next.work_groups,
                                          .tensor = (int64_t)t,
                                          .count = (int64_t)tensor->count,
@@ -128,6 +130,7 @@ static launch list_jobs(ls_replica *replica, bool rounds) {
                                          .first_term = (int64_t)next.terms,
                                          .end_term = (int64_t)(next.terms + fresh),
                                          .has_limbs = earlier > 0};
+
         replica->cursors[t] = next.terms;
         replica->term_counts[t] += fresh;
         next.work_groups += ls_tensor_blocks(tensor);

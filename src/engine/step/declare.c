@@ -121,6 +121,7 @@ ls_status ls_engine_declare_parameter(ls_engine *engine, const char *name, ls_dt
     LS_CHECK(LS_RESERVE(engine->sources, engine->source_capacity, p + 1));
     LS_CHECK(declare_tensor(engine, (ls_sum_tensor){name, dtype, raw.count}, p, tensor));
     describe(engine, "parameter", name, dtype, rank, shape);
+
     raw.name = engine->tensors[t].name;
     engine->sources[p] = (ls_sources){.tensor = t, .in_use = values};
     return ls_optimizer_add_parameter(optimizer, raw);

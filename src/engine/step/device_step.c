@@ -48,6 +48,7 @@ static void list_sources(ls_engine *engine) {
         const ls_sources *sources = &engine->sources[p];
         list[p] = end;
         if (engine->optimizer.parameters[p].frozen) continue;
+
         if (devices->sums[sources->tensor] != LS_NO_PLACE)
             list[end++] = (int64_t)devices->sums[sources->tensor];
         for (const ls_share *share = sources->shares; share; share = share->next)

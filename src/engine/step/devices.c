@@ -60,6 +60,7 @@ size_t ls_engine_device_bytes(const ls_engine *engine) {
 static ls_status place_shares(ls_engine *engine) {
     ls_engine_devices *devices = &engine->devices;
     LS_CHECK(LS_POOL_ALLOC(&engine->pool, devices->shares, engine->group_count));
+
     size_t place = (size_t)devices->arena.regions.shares;
     for (size_t g = 0; g < engine->group_count; g++) {
         const ls_group_options *group = &engine->groups[g].options;

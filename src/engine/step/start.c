@@ -11,6 +11,7 @@ static void describe_options(ls_engine *engine) {
     const ls_optimizer *optimizer = &engine->optimizer;
     const ls_loss_scaler_options *scaler = &engine->scaler.options;
     ls_text *text = &engine->declarations;
+
     ls_text_printf(text,
                    "no more tensors\nstrategy %s (placement %d, flags %d%d%d%d, buckets of %zu or %zu)\n",
                    strategy->name, (int)strategy->placement, strategy->automatic, strategy->overlap,
@@ -23,6 +24,7 @@ static void describe_options(ls_engine *engine) {
                    scaler->growth_interval);
     ls_text_printf(text, "clipping %d at %.17g of order %.17g\nema_decay %.17g\n", (int)optimizer->clipping,
                    optimizer->clip_limit, optimizer->clip_order, optimizer->ema_decay);
+
     ls_text_printf(text, "optimizers and frozen tensors with the hash %016" PRIx64 "\n%zu stages\n",
                    ls_optimizer_fingerprint(optimizer), engine->stage_count);
     for (size_t t = 0; t < engine->tensor_count && engine->stage_count > 1; t++)

@@ -1,9 +1,9 @@
 /* A step's buckets. They leave in the same order on every rank, each when its tensors are finished.
  *
- * The thread that finishes a bucket sees it off: the ranks agree on its uses and levels, the bucket before it
- * is summed, and this one is sent. The thread then goes back to computing while the bytes travel. The last
- * bucket has nothing to overlap with, so it waits for ls_flow_end(), and takes the step's final flags along.
- */
+ * The thread that finishes a bucket sees it off: the ranks agree on its uses and levels, the bucket before
+ * it is summed, and this one is sent. The thread then goes back to computing while the bytes travel. The last
+ * bucket has nothing to overlap with, so it waits for ls_flow_end(), and takes the step's final flags with
+ * it. */
 #ifndef LS_ENGINE_STRATEGY_FLOW_H
 #define LS_ENGINE_STRATEGY_FLOW_H
 

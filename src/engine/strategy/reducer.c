@@ -77,6 +77,7 @@ void ls_reducer_destroy(ls_reducer *reducer) {
     ls_reduction_release(reduction);
     ls_world_destroy(reduction->world);
     ls_sum_destroy(reduction->sum);
+
     free(reducer->tensors);
     free(reducer->traits);
     ls_pool_release(&reducer->pool);

@@ -75,6 +75,7 @@ static ls_status name_rates(ls_trainer *trainer) {
     const size_t count = ls_engine_optimizer_count(trainer->engine);
     LS_CHECK(LS_POOL_ALLOC(&trainer->pool, trainer->monitors.schedules, count));
     trainer->rate_names = count;
+
     for (size_t k = 0; k < count; k++) {
         const char *name = trainer->options.learning_rate_name;
         if (count > 1) name = ls_pool_format(&trainer->pool, "%s/pg%zu", name, k + 1);
@@ -86,6 +87,7 @@ static ls_status name_rates(ls_trainer *trainer) {
 
 static ls_status learn_names(ls_trainer *trainer) {
     LS_CHECK(name_rates(trainer));
+
     ask_names(trainer, LS_STAGE_TRAIN, 1, true);
     trainer->step_names = trainer->values.count;
     ask_names(trainer, LS_STAGE_TRAIN, 1, false);
@@ -93,6 +95,7 @@ static ls_status learn_names(ls_trainer *trainer) {
     ask_names(trainer, LS_STAGE_VALIDATE, trainer->model.validation_sets, false);
     trainer->fit_names = trainer->values.count;
     ask_names(trainer, LS_STAGE_TEST, trainer->model.test_sets, false);
+
     trainer->values.closed = true;
     return trainer->values.status;
 }

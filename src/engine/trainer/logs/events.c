@@ -98,6 +98,7 @@ void ls_events_append_restart(ls_text *file, size_t step) {
     ls_text session = {0}, event = begin_event();
     put_varint(&session, SESSION_STATUS);
     put_varint(&session, START);
+
     put_varint(&event, EVENT_STEP);
     put_varint(&event, step);
     put_message(&event, EVENT_SESSION_LOG, &session);

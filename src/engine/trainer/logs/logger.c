@@ -58,6 +58,7 @@ ls_status ls_logger_create(ls_pool *pool, const ls_logger_options *options, cons
     logger->file.path = read.kind == LS_LOGGER_CSV ? ls_pool_format(pool, "%s/metrics.csv", read.folder)
                                                    : ls_events_path(pool, read.folder);
     if (!logger->options.folder || !logger->file.path) return LS_ERR_MEMORY;
+
     LS_CHECK(list_columns(logger, pool, rate_count));
     logger->options.prefix = NULL; /* it is in the columns' names */
     *out = logger;

@@ -47,6 +47,7 @@ static ls_request *open_with(ls_world *world, const char *format, va_list argume
     vsnprintf(call->text, sizeof call->text, format, arguments);
     request->call = *call;
     if (world->is_split) request->subworld_size = world->size;
+
     ls_route_all_reduce(world, request, (ls_byte_span){&request->calls, sizeof request->calls},
                         ls_calls_pool);
     ls_request_end_opening(request, check_calls);

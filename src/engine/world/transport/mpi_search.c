@@ -118,6 +118,7 @@ static unsigned load_beside(search *s, const char *bin, unsigned families) {
     for (size_t i = 0; i < LS_COUNT(folders); i++) {
         char folder[PATH_MAX];
         if (!join_path(folder, bin, folders[i]) || !has_library(folder)) continue;
+
         const unsigned family = load_from(s, folder, families);
         if (family) return family;
         has_own = true;

@@ -188,8 +188,8 @@ static bool needs_thread(const ls_pump *pump) {
     return pump->unfinished > 0 && pump->waiters == 0;
 }
 
-/* A moment of ls_now() as one of CLOCK_MONOTONIC, which is ahead by the time that the process was suspended.
- */
+/* Turns a moment of ls_now() into one of CLOCK_MONOTONIC, which is ahead by all the time for which the
+ * process has been suspended. */
 static struct timespec on_system_clock(double moment) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -226,6 +226,7 @@ static void *run_thread(void *context) {
         }
         last_event = ls_now();
     }
+
     pthread_mutex_unlock(&pump->desk);
     return NULL;
 }
@@ -241,6 +242,7 @@ static void enqueue(ls_pump *pump, ls_request_queue *queue, ls_request *request,
     pump->unfinished++;
     if (left_running) pthread_cond_signal(&pump->is_needed);
     pthread_mutex_unlock(&pump->desk);
+
     ls_bell_ring(pump->bell);
 }
 
