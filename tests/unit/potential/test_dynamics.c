@@ -763,20 +763,24 @@ TEST(a_domain_waits_once_for_each_exchange_and_sends_only_its_border) {
 }
 
 /* For Oclgrind: every kernel of the lists, with more items than one work-group has, and with too little room.
- */
+ * It goes over every byte of every buffer after each launch, so the model is one that needs no room for
+ * tables. */
 TEST(slow_to_simulate) {
     ls_model_spec *spec = small_spec();
     static ghosted g;
     structure list[2];
+    spec->dtype = LS_F64;
     spec->nequip.num_layers = 2;
+    spec->nequip.radial_mlp.depth = 0;
     spec->members = 2;
+    for (size_t k = 0; k < 9; k++)
+        spec->pair_cutoffs[k / 3][k % 3] = 2; /* many candidates, but few edges */
     bare_rig r = start_bare(spec);
     make_crystal(&list[0].crystal, 1, 1, 1, 0);
     make_crystal(&list[1].crystal, 4, 1, 1, 0);
     list[1].crystal.frame.periodic[2] = false;
 
     run_step(&r, list, 2, LS_WANT_ATOM_VIRIALS, some_velocities());
-    run_step(&r, list, 2, LS_WANT_FEATURES, NULL);
     run_row(&r, &g, 3, 1);
     stop_bare(&r);
 }

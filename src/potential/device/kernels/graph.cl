@@ -89,11 +89,15 @@ LS_INLINE ls_tally add_tallies(ls_tally a, ls_tally b) {
     return a;
 }
 
-/* One work-group turns `count` totals into the sums of those before them. Each thread takes a run. */
+enum { RUNS_IN_ROW = 16 };
+
+/* One work-group turns `count` totals into the sums of those before them. Each thread takes a run, and the
+ * runs' sums go along rows and then down. */
 KERNEL(LS_JOB_THREADS) sum_lists(LIST_BUFFERS, int64 phase, int64 count) {
-    SHARED ls_tally runs[LS_JOB_THREADS];
+    SHARED ls_tally runs[LS_JOB_THREADS], rows[LS_JOB_THREADS / RUNS_IN_ROW];
     const task mine = MY_LIST_TASK, *t = &mine;
     GLOBAL ls_tally *totals = LIST(ls_tally, totals);
+    const int row = THREAD / RUNS_IN_ROW;
     const int first = (int)(count * THREAD / LS_JOB_THREADS),
               end = (int)(count * (THREAD + 1) / LS_JOB_THREADS);
     ls_tally sum = unpack(0, false);
@@ -103,8 +107,13 @@ KERNEL(LS_JOB_THREADS) sum_lists(LIST_BUFFERS, int64 phase, int64 count) {
     BARRIER();
 
     sum = unpack(0, false);
-    for (int k = 0; k < THREAD; k++)
+    for (int k = row * RUNS_IN_ROW; k < THREAD; k++)
         sum = add_tallies(sum, runs[k]);
+    if (THREAD % RUNS_IN_ROW == RUNS_IN_ROW - 1) rows[row] = add_tallies(sum, runs[THREAD]);
+    BARRIER();
+
+    for (int k = 0; k < row; k++)
+        sum = add_tallies(sum, rows[k]);
     for (int k = first; k < end; k++) {
         const ls_tally own = totals[k];
         totals[k] = sum;
