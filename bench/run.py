@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -14,9 +15,10 @@ import arithmetic
 import checkpoints
 import compare
 import cores
+import once
 import sizes
 import two_nodes
-from harness import BUILD, CPU_WORKLOADS, SILICON, THREE_BPA, WORKLOADS, Bench, cpu_name, require_files
+from harness import BUILD, CPU_WORKLOADS, SILICON, WORKLOADS, Bench, cpu_name, require_files
 from tables import Report, Table
 
 
@@ -36,7 +38,7 @@ PARTS = {
     "cores": Part(cores.two_cores, cores=2),
     "frame": Part(cores.within_a_frame, (SILICON,), cores=2),
     "unequal": Part(cores.unequal_frames, (cores.TITANIUM_ALUMINIUM,), cores=2),
-    "molecules": Part(sizes.small_molecules, (THREE_BPA,)),
+    "once": Part(once.once_a_step),
     "species": Part(sizes.many_species),
     "launch": Part(sizes.first_step),
     "large": Part(sizes.large_systems, (SILICON,)),
@@ -59,6 +61,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--most-atoms", type=int, default=Bench.most_atoms, help="in the part `large`")
     parser.add_argument("--cores", type=int, nargs="+", choices=usable, default=usable, metavar="N")
     parser.add_argument("--build", type=Path, default=BUILD, help="the build folder")
+    parser.add_argument("--other-build", type=Path, help="one for the part `once` to take turns with")
     parser.add_argument("--json", type=Path, help="a file for the same tables")
     options = parser.parse_args()
     if options.rounds < 1 or not options.seconds > 0:
@@ -72,12 +75,14 @@ def read_options() -> argparse.Namespace:
         if PARTS[name].cores > len(set(options.cores)):
             parser.error(f"the part {name} needs {PARTS[name].cores} cores; leave it out of --parts")
     programs = [options.build / "lockstep", options.build / "bench/bench_infer"]
+    programs += [options.other_build / "lockstep"] if options.other_build else []
     require_files(parser, [*programs, *(options.data / file for file in files)])
     return options
 
 
 def main() -> None:
     options = read_options()
+    parts = PARTS | {"once": Part(partial(once.once_a_step, other_build=options.other_build))}
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(
             data=options.data.resolve(),
@@ -93,7 +98,7 @@ def main() -> None:
         report = Report(f"{version} on {cpu_name()}, float32. Medians and ranges of {bench.rounds} rounds.")
         for name in options.parts:
             began = time.perf_counter()
-            report.add(PARTS[name].measure(bench))
+            report.add(parts[name].measure(bench))
             print(f"({name} took {time.perf_counter() - began:.0f} s)\n", file=sys.stderr)
             if options.json:
                 report.save(options.json)

@@ -5,27 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from cores import silicon_frames, silicon_jobs, step_row
-from frames import ELEMENTS, shaken_ethanol, write_frames
+from cores import silicon_frames, silicon_jobs
+from frames import ELEMENTS, write_frames
 from harness import THREE_BPA, Bench, Job, Launch, bytes_in
 from tables import Spread, Table, rate
 
 TILINGS = [(4, 2, 2), (6, 5, 5), (13, 11, 11)]  # of 64 atoms: 1,024, 9,600 and 100,672
 TRAINED_TILING = (4, 4, 2)
 TILING_TOLERANCE = 1e-4  # of a force, in eV/Å: float32 sums the same terms in another order
-
-
-def small_molecules(bench: Bench) -> Iterator[Table]:
-    table = Table(
-        "Nine-atom molecules", "`small` at batch 4. A step's parts other than compute are its overhead."
-    )
-    file = write_frames(bench.scratch / "ethanol.xyz", shaken_ethanol(500))
-    jobs = {"Ethanol, 9 atoms": Job("small").on(file, "HCO"), "3BPA, 27 atoms": Job("small")}
-    runs = bench.alternate({name: partial(bench.train, bench.sized(job)) for name, job in jobs.items()})
-    table.rows = [
-        {"Frames": name, "Frames/s": rate(turns), **step_row(turns)} for name, turns in runs.items()
-    ]
-    yield table
 
 
 def many_species(bench: Bench) -> Iterator[Table]:

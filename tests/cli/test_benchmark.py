@@ -36,7 +36,7 @@ def data(pristine, tmp_path):
 @pytest.mark.usefixtures("data")
 def test_parts_run_and_give_the_same_tables_in_both_forms(tmp_path):
     options = ["--workloads", "small", "--rounds", 1, "--seconds", 0.01, "--json", tmp_path / "out.json"]
-    text = python("run.py", tmp_path, "--build", BUILD, "--parts", "molecules", "isa", *options)
+    text = python("run.py", tmp_path, "--build", BUILD, "--parts", "once", "isa", *options)
     tables = json.loads((tmp_path / "out.json").read_text())["tables"]
     assert [len(table["rows"]) for table in tables] == [2, 1]
     for table in tables:
