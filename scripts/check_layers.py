@@ -13,7 +13,8 @@ from pathlib import Path
 BASICS = "include/lockstep/{status,dtype}.h"  # public, and shared by the engine and the potentials
 POTENTIAL_API = "include/lockstep/potential.h"
 ENGINE_API = "include/lockstep"  # the other public headers: the only way into the engine from outside
-DEVICE_MODEL = "src/engine/device_model.h"  # but for this one, which is not installed
+DEVICE_MODEL = "src/engine/device_model.h"  # but for these two, which are not installed
+DEFERRAL = "src/engine/deferral.h"
 LIMBS, BINS = "src/engine/sum/limbs.h", "src/engine/metrics/bins.h"  # and the layouts that its kernels fill
 
 # A part may include its own headers, those of the parts listed here, and whatever those may include.
@@ -25,7 +26,8 @@ MAY_USE = {
     LIMBS: ["src/base"],
     BINS: [LIMBS],
     DEVICE_MODEL: [BINS, ENGINE_API],
-    "src/engine": [DEVICE_MODEL],  # the few files that all of its folders share
+    DEFERRAL: [ENGINE_API],
+    "src/engine": [DEVICE_MODEL, DEFERRAL],  # the few files that all of its folders share
     "src/engine/sum": ["src/engine"],
     "src/engine/world": ["src/engine/sum"],
     "src/engine/optim": ["src/engine/sum"],
@@ -41,7 +43,7 @@ MAY_USE = {
     "src/potential": ["src/atoms"],
     "src/potential/api": ["src/import", POTENTIAL_API],
     "src/data": ["src/atoms", "src/pickle"],
-    "src/fit": [DEVICE_MODEL, "src/potential", "src/data"],
+    "src/fit": [DEVICE_MODEL, DEFERRAL, "src/potential", "src/data"],
     "src/labels": ["src/fit"],
     "src/select": ["src/labels"],
     "src/physics": ["src/labels"],

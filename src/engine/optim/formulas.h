@@ -87,9 +87,9 @@ LS_INLINE ls_vec second_moment(const factors *by, ls_vec v, ls_vec g) {
     return zero_if_subnormal(ls_add(ls_mul(by->beta2, v), ls_mul(ls_mul(by->v_weight, g), g)));
 }
 
-/* m / (root_scale sqrt(v) + epsilon) */
-LS_INLINE ls_vec adam_direction(const factors *by, ls_vec m, ls_vec v) {
-    return ls_div(m, ls_add(ls_mul(by->root_scale, ls_sqrt(v)), by->epsilon));
+/* root_scale sqrt(v) + epsilon. Adam's direction is m over this. */
+LS_INLINE ls_vec adam_divisor(const factors *by, ls_vec v) {
+    return ls_add(ls_mul(by->root_scale, ls_sqrt(v)), by->epsilon);
 }
 
 LS_INLINE ls_vec sgd_momentum(const factors *by, ls_vec m, ls_vec g) {

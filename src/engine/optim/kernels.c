@@ -45,14 +45,6 @@ LS_INLINE void move_average(const descent *s, size_t i, size_t n, ls_vec weights
                  toward(load_at(s->given.average, i, n), weights, s->by.average_weight));
 }
 
-LS_INLINE void adam_lanes(const descent *s, size_t i, size_t n) {
-    const ls_vec g = gradient_at(s, i, n), m = follow_gradient(s, i, n, g);
-    ls_vec v = store_at(s->given.v, i, n, second_moment(&s->by, load_at(s->given.v, i, n), g));
-    if (s->given.peak) v = store_at(s->given.peak, i, n, ls_max(v, load_at(s->given.peak, i, n)));
-
-    move_average(s, i, n, move(s, i, n, adam_direction(&s->by, m, v)));
-}
-
 LS_INLINE void sgd_lanes(const descent *s, size_t i, size_t n) {
     ls_vec direction = gradient_at(s, i, n);
     if (s->given.m) {
@@ -63,23 +55,60 @@ LS_INLINE void sgd_lanes(const descent *s, size_t i, size_t n) {
     move_average(s, i, n, move(s, i, n, direction));
 }
 
-/* A processor's own prefetching stops at each page, and falls behind with this many arrays. */
+/* A processor's own prefetching stops at each page. */
 LS_INLINE void fetch_ahead(const void *array, size_t i) {
-    if (array) __builtin_prefetch((const char *)array + i * sizeof(ls_real) + 1024);
+    __builtin_prefetch((const char *)array + i * sizeof(ls_real) + 1024);
+}
+
+/* Moves the moments, and returns the divisor. */
+LS_INLINE ls_vec follow_moments(const descent *s, size_t i, size_t n) {
+    const ls_vec g = gradient_at(s, i, n);
+    follow_gradient(s, i, n, g);
+    ls_vec v = store_at(s->given.v, i, n, second_moment(&s->by, load_at(s->given.v, i, n), g));
+    if (s->given.peak) v = store_at(s->given.peak, i, n, ls_max(v, load_at(s->given.peak, i, n)));
+    return adam_divisor(&s->by, v);
+}
+
+LS_INLINE void move_by_moments(const descent *s, size_t i, size_t n, ls_vec divisor) {
+    move_average(s, i, n, move(s, i, n, ls_div(load_at(s->given.m, i, n), divisor)));
+}
+
+enum { ADAM_BLOCK = 256, LINE = LS_ALIGNMENT / sizeof(ls_real) };
+
+/* From a gradient to an average is so long a chain that a processor cannot overlap enough of them to keep its
+ * divider busy. So a block is taken in two halves. */
+LS_INLINE void adam_block(const descent *s, size_t first) {
+    ls_vec divisors[ADAM_BLOCK / LS_WIDTH];
+    for (size_t line = 0; line < ADAM_BLOCK; line += LINE) {
+        fetch_ahead(s->given.weights, first + line);
+        fetch_ahead(s->given.m, first + line);
+        fetch_ahead(s->given.v, first + line);
+        LS_UNROLL for (size_t k = 0; k < LINE; k += LS_WIDTH) {
+            divisors[(line + k) / LS_WIDTH] = follow_moments(s, first + line + k, LS_WIDTH);
+        }
+    }
+
+    for (size_t line = 0; line < ADAM_BLOCK; line += LINE) {
+        if (s->given.gradient) fetch_ahead(s->given.gradient, first + line);
+        if (s->given.average) fetch_ahead(s->given.average, first + line);
+        LS_UNROLL for (size_t k = 0; k < LINE; k += LS_WIDTH) {
+            move_by_moments(s, first + line + k, LS_WIDTH, divisors[(line + k) / LS_WIDTH]);
+        }
+    }
 }
 
 static void adam(const ls_descent *sweep, size_t count) {
     const descent s = rounded(sweep);
     size_t i = 0;
-    for (; i + LS_WIDTH <= count; i += LS_WIDTH) {
-        fetch_ahead(s.given.gradient, i);
-        fetch_ahead(s.given.weights, i);
-        fetch_ahead(s.given.m, i);
-        fetch_ahead(s.given.v, i);
-        fetch_ahead(s.given.average, i);
-        adam_lanes(&s, i, LS_WIDTH);
-    }
-    if (i < count) adam_lanes(&s, i, count - i);
+    if (s.given.gradient && s.given.average && !s.given.peak &&
+        !s.by.clamps) /* its loops need no such tests */
+        for (; i + ADAM_BLOCK <= count; i += ADAM_BLOCK)
+            adam_block(&s, i);
+
+    for (; i + ADAM_BLOCK <= count; i += ADAM_BLOCK)
+        adam_block(&s, i);
+    for (; i < count; i += LS_WIDTH)
+        move_by_moments(&s, i, count - i, follow_moments(&s, i, count - i));
 }
 
 static void sgd(const ls_descent *sweep, size_t count) {

@@ -59,7 +59,7 @@ static void measure_slice(void *context, size_t index, size_t worker) {
     const ls_optimizer *optimizer = job->optimizer;
     const ls_slice *slice = &optimizer->slices[index];
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
-    if (!parameter->has_gradient || parameter->frozen) return;
+    if (!parameter->has_gradient || parameter->frozen || parameter->is_deferred) return;
 
     if (job->complete) job->complete(job->context, index, worker);
     const char *gradient = ls_slice_within(slice, parameter, parameter->gradient);
@@ -89,6 +89,12 @@ ls_norm ls_optimizer_measure(ls_optimizer *optimizer, ls_piece complete, void *c
     for (size_t w = 0; w < partial_norms; w++)
         ls_norm_merge(&norm, &optimizer->norms[w]);
     return norm;
+}
+
+/* With a norm of any other order, the powers of a finite float32 may overflow. */
+bool ls_optimizer_may_defer(const ls_optimizer *optimizer, size_t parameter) {
+    return optimizer->clipping != LS_CLIP_NORM && optimizer->clip_order == 2 &&
+           !ls_optimizer_needs_whole(optimizer, parameter);
 }
 
 ls_status ls_optimizer_check_norm(const ls_optimizer *optimizer, const ls_norm *norm) {

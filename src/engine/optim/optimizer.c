@@ -119,13 +119,27 @@ bool ls_optimizer_keeps(const ls_optimizer *optimizer, const ls_parameter *param
     return wanted[kind];
 }
 
-/* Pages cost nothing until they are touched, so state that stays unused costs nothing either. */
-static ls_status allocate_state(const ls_optimizer *optimizer, ls_parameter *parameter, ls_pool *pool) {
-    for (size_t kind = 0; kind < LS_STATE_KINDS; kind++) {
-        if (!ls_optimizer_keeps(optimizer, parameter, kind)) continue;
-        parameter->state[kind] = ls_pool_alloc(pool, ls_parameter_owned_bytes(parameter), 1);
-        if (!parameter->state[kind]) return LS_ERR_MEMORY;
-    }
+static size_t state_bytes(const ls_optimizer *optimizer, const ls_parameter *parameter, ls_state_kind kind) {
+    if (!ls_optimizer_keeps(optimizer, parameter, kind)) return 0;
+    return ls_round_up(ls_parameter_owned_bytes(parameter), LS_ALIGNMENT);
+}
+
+/* A sweep over small pages is slowed by their translation, so all the state is one array. It goes kind by
+ * kind: pages cost nothing until they are touched, so a kind that stays unused costs nothing either. */
+static ls_status allocate_state(ls_optimizer *optimizer, ls_pool *pool) {
+    ls_parameter *parameters = optimizer->parameters;
+    size_t bytes = 0;
+    for (ls_state_kind kind = 0; kind < LS_STATE_KINDS; kind++)
+        for (size_t p = 0; p < optimizer->parameter_count; p++)
+            bytes += state_bytes(optimizer, &parameters[p], kind);
+
+    char *next = ls_pool_alloc_hot(pool, bytes);
+    if (!next) return LS_ERR_MEMORY;
+    for (ls_state_kind kind = 0; kind < LS_STATE_KINDS; kind++)
+        for (size_t p = 0; p < optimizer->parameter_count; p++) {
+            if (ls_optimizer_keeps(optimizer, &parameters[p], kind)) parameters[p].state[kind] = next;
+            next += state_bytes(optimizer, &parameters[p], kind);
+        }
     return LS_OK;
 }
 
@@ -198,10 +212,10 @@ ls_status ls_optimizer_allocate(ls_optimizer *optimizer, ls_pool *pool, ls_isa i
         ls_parameter *parameter = &optimizer->parameters[p];
         parameter->kernels = ls_optim_kernels_for(isa, parameter->raw.dtype);
         if (ls_optimizer_needs_whole(optimizer, p)) LS_CHECK(settle_matrices(parameter, pool));
-        LS_CHECK(allocate_state(optimizer, parameter, pool));
         most_slices += ls_divide_up(parameter->owned.count, length) + parameter->matrix_count;
     }
 
+    LS_CHECK(allocate_state(optimizer, pool));
     LS_CHECK(LS_POOL_ALLOC(pool, optimizer->slices, most_slices));
     for (size_t p = 0; p < optimizer->parameter_count; p++)
         cut_into_slices(optimizer, p, length);

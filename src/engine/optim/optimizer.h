@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/safetensors.h"
 #include "base/team.h"
+#include "engine/deferral.h"
 #include "engine/optim/kernels.h"
 #include "engine/sum/accumulator.h"
 #include "lockstep/engine.h"
@@ -33,6 +34,13 @@ typedef struct {
     size_t first, count; /* elements */
 } ls_extent;
 
+/* The calls, with their first two arguments. */
+typedef struct {
+    ls_deferral calls;
+    void *context;
+    size_t group;
+} ls_deferred_source;
+
 typedef struct {
     ls_named_array raw; /* whole on every rank, but only the owned elements are updated */
     size_t rule;        /* among the optimizer's */
@@ -50,6 +58,9 @@ typedef struct {
 
     bool has_gradient;    /* in this step; the same on every rank, owner or not */
     const void *gradient; /* this step's, from element owned.first on */
+
+    ls_deferred_source source; /* zeros if it has none */
+    bool is_deferred;          /* this step's gradient is finite, and comes from that source instead */
 } ls_parameter;
 
 /* A thread's task: some owned elements, or one of Muon's matrices. */
@@ -148,6 +159,9 @@ void ls_optimizer_start(ls_optimizer *optimizer);
 /* Over the owned gradients. Unless they are clipped by it, the norm may say only whether they are finite.
  * `complete`, unless it is NULL, is called for each slice just before that is measured. */
 ls_norm ls_optimizer_measure(ls_optimizer *optimizer, ls_piece complete, void *context);
+
+/* Whether the update could take the parameter's gradient in short runs, if that is known to be finite. */
+bool ls_optimizer_may_defer(const ls_optimizer *optimizer, size_t parameter);
 
 /* Exact, so the order does not matter. Each element must have been measured once. */
 void ls_norm_merge(ls_norm *norm, const ls_norm *other);

@@ -5,6 +5,7 @@
 #define LS_ENGINE_OPTIM_ORTHOGONALIZE_H
 
 #include "base/team.h"
+#include "base/transpose.h"
 #include "engine/optim/formulas.h"
 #include "engine/optim/muon_shape.h"
 
@@ -22,30 +23,6 @@ enum {
 
 static ls_real rounded_scalar(double x) {
     return round_to_bfloat16(ls_splat((ls_real)x)).part[0][0];
-}
-
-/* to[c, r] = from[r, c], for from[rows, columns] */
-static void transpose(ls_real *to, size_t to_stride, const ls_real *from, size_t from_stride, size_t rows,
-                      size_t columns) {
-    const size_t whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
-    for (size_t r = 0; r < whole_rows; r += 4)
-        for (size_t c = 0; c < whole_columns; c += 4) {
-            ls_four in[4];
-            LS_UNROLL for (size_t i = 0; i < 4; i++) {
-                in[i] = *(const ls_four *)(from + (r + i) * from_stride + c);
-            }
-            LS_UNROLL for (size_t i = 0; i < 4; i += 2) {
-                const ls_four upper = {in[0][i], in[1][i], in[0][i + 1], in[1][i + 1]};
-                const ls_four lower = {in[2][i], in[3][i], in[2][i + 1], in[3][i + 1]};
-                ls_real *out = to + (c + i) * to_stride + r;
-                *(ls_four *)out = (ls_four){upper[0], upper[1], lower[0], lower[1]};
-                *(ls_four *)(out + to_stride) = (ls_four){upper[2], upper[3], lower[2], lower[3]};
-            }
-        }
-
-    for (size_t r = 0; r < rows; r++)
-        for (size_t c = r < whole_rows ? whole_columns : 0; c < columns; c++)
-            to[c * to_stride + r] = from[r * from_stride + c];
 }
 
 /* Products */
@@ -120,8 +97,8 @@ static void multiply_symmetric_rows(const product *job, size_t first) {
         for (size_t at = row * width; at < row * width + mirrored + LS_LANES; at += LS_WIDTH)
             ls_store(job->scaled + at, muon_scaled(LS_MUON_C, ls_load(job->out + at)));
 
-    transpose(job->out + first, width, job->out + first * width, width, TALL_ROWS, mirrored);
-    transpose(job->scaled + first, width, job->scaled + first * width, width, TALL_ROWS, mirrored);
+    ls_transpose(job->out + first, width, job->out + first * width, width, TALL_ROWS, mirrored);
+    ls_transpose(job->scaled + first, width, job->scaled + first * width, width, TALL_ROWS, mirrored);
 }
 
 static void multiply_piece(void *context, size_t index, size_t worker) {
@@ -174,9 +151,9 @@ static void turn_piece(void *context, size_t index, size_t worker) {
             memcpy(to_padded ? other : one, to_padded ? one : other, matrix.columns * sizeof *one);
         }
     else if (to_padded)
-        transpose(padded, width, job->flat + first, matrix.columns, matrix.rows, rows);
+        ls_transpose(padded, width, job->flat + first, matrix.columns, matrix.rows, rows);
     else
-        transpose(job->flat + first, matrix.columns, padded, width, rows, matrix.rows);
+        ls_transpose(job->flat + first, matrix.columns, padded, width, rows, matrix.rows);
 
     for (size_t i = 0; to_padded && i < count; i += LS_WIDTH)
         ls_store(padded + i, round_to_bfloat16(ls_div(ls_load(padded + i), ls_splat(job->divisor))));

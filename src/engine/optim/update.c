@@ -45,29 +45,48 @@ ls_coefficients ls_optimizer_coefficients(const ls_optimizer *optimizer, const l
     return by;
 }
 
-static void descend(const ls_optimizer *optimizer, const ls_slice *slice, void *weights, void *average,
-                    void *scratch) {
+static ls_descent descent_of(const ls_optimizer *optimizer, const ls_slice *slice,
+                             ls_coefficients coefficients) {
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
     const ls_optimizer_options *rule = &optimizer->rules[parameter->rule];
-    const bool is_adam = ls_is_adam(rule->kind);
-    ls_descent sweep = {
-        .weights = weights,
-        .m = ls_slice_within(slice, parameter,
-                             parameter->state[is_adam ? LS_STATE_EXP_AVG : LS_STATE_MOMENTUM]),
+    const void *m = parameter->state[ls_is_adam(rule->kind) ? LS_STATE_EXP_AVG : LS_STATE_MOMENTUM];
+    return (ls_descent){
+        .weights = ls_slice_within(slice, parameter, ls_parameter_owned_raw(parameter)),
+        .m = rule->kind == LS_SGD && rule->momentum == 0 ? NULL : ls_slice_within(slice, parameter, m),
         .v = ls_slice_within(slice, parameter, parameter->state[LS_STATE_EXP_AVG_SQ]),
         .peak = ls_slice_within(slice, parameter, parameter->state[LS_STATE_MAX_EXP_AVG_SQ]),
-        .average = average,
+        .average = ls_slice_within(slice, parameter, parameter->state[LS_STATE_AVERAGE]),
         .gradient = parameter->has_gradient ? ls_slice_within(slice, parameter, parameter->gradient) : NULL,
-        .coefficients = ls_optimizer_coefficients(optimizer, parameter),
+        .coefficients = coefficients,
         .nesterov = rule->nesterov};
+}
 
-    if (is_adam) {
-        parameter->kernels->adam(&sweep, slice->range.count);
-    } else if (rule->kind == LS_MUON) {
-        parameter->kernels->muon(&sweep, slice->matrix, scratch);
-    } else {
-        if (rule->momentum == 0) sweep.m = NULL;
-        parameter->kernels->sgd(&sweep, slice->range.count);
+static void descend(const ls_optimizer *optimizer, const ls_slice *slice, const ls_descent *sweep,
+                    size_t worker) {
+    const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
+    const ls_optimizer_kind kind = optimizer->rules[parameter->rule].kind;
+    if (ls_is_adam(kind))
+        parameter->kernels->adam(sweep, slice->range.count);
+    else if (kind == LS_MUON)
+        parameter->kernels->muon(sweep, slice->matrix, optimizer->scratch[worker]);
+    else
+        parameter->kernels->sgd(sweep, slice->range.count);
+}
+
+/* A run of the gradient never leaves the first cache. */
+static void descend_in_runs(const ls_optimizer *optimizer, const ls_slice *slice,
+                            ls_coefficients coefficients, size_t worker) {
+    enum { RUN = 1024 };
+    const ls_deferred_source *source = &optimizer->parameters[slice->parameter].source;
+    _Alignas(LS_ALIGNMENT) char gradient[RUN * sizeof(double)];
+    for (size_t done = 0; done < slice->range.count; done += RUN) {
+        const ls_extent range = {slice->range.first + done, ls_min_size(RUN, slice->range.count - done)};
+        source->calls.write(source->context, source->group, range.first, range.count, gradient);
+
+        const ls_slice run = {slice->parameter, .range = range};
+        ls_descent sweep = descent_of(optimizer, &run, coefficients);
+        sweep.gradient = gradient;
+        descend(optimizer, &run, &sweep, worker);
     }
 }
 
@@ -75,12 +94,16 @@ static void update_slice(void *context, size_t index, size_t worker) {
     const ls_optimizer *optimizer = context;
     const ls_slice *slice = &optimizer->slices[index];
     const ls_parameter *parameter = &optimizer->parameters[slice->parameter];
-    void *weights = ls_slice_within(slice, parameter, ls_parameter_owned_raw(parameter));
-    void *average = ls_slice_within(slice, parameter, parameter->state[LS_STATE_AVERAGE]);
-    if (ls_optimizer_moves(optimizer, parameter))
-        descend(optimizer, slice, weights, average, optimizer->scratch[worker]);
-    else if (average)
-        parameter->kernels->average(average, weights, optimizer->average_weight, slice->range.count);
+    const ls_descent sweep = descent_of(optimizer, slice, ls_optimizer_coefficients(optimizer, parameter));
+    if (!ls_optimizer_moves(optimizer, parameter)) {
+        if (sweep.average)
+            parameter->kernels->average(sweep.average, sweep.weights, optimizer->average_weight,
+                                        slice->range.count);
+    } else if (parameter->is_deferred) {
+        descend_in_runs(optimizer, slice, sweep.coefficients, worker);
+    } else {
+        descend(optimizer, slice, &sweep, worker);
+    }
 }
 
 static void update_elements(void *context, size_t index, size_t worker) {

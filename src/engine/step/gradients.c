@@ -1,5 +1,6 @@
 /* From summed tensors to parameter gradients: the groups' pullbacks, then each parameter's sources in order.
  * Owners do the arithmetic, and every rank knows which parameters have a gradient. */
+#include <float.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -24,12 +25,55 @@ void ls_engine_mark_active_groups(ls_engine *engine) {
     }
 }
 
-static ls_status pull_back_group(void *context, size_t index, size_t worker) {
+/* Its first parameter, or NULL if it has none. */
+static ls_parameter *first_of(const ls_engine *engine, const ls_group *group) {
+    if (group->options.parameter_count == 0) return NULL;
+    return &engine->optimizer.parameters[engine->roles[group->options.parameters[0]].parameter];
+}
+
+ls_status ls_engine_defer_gradient(ls_engine *engine, size_t group, ls_deferral deferral) {
+    LS_CHECK(ls_engine_expect(engine, LS_DECLARING, __func__));
+    if (group >= engine->group_count) return ls_fail(LS_ERR_ARG, "group %zu is not declared", group);
+    ls_parameter *parameter = first_of(engine, &engine->groups[group]);
+    if (!parameter || !deferral.bound || !deferral.write)
+        return ls_fail(LS_ERR_ARG, "to defer a gradient, group %zu needs a parameter, bound and write",
+                       group);
+
+    parameter->source = (ls_deferred_source){deferral, engine->groups[group].options.context, group};
+    return LS_OK;
+}
+
+/* Only if the group is the gradient's one source. */
+static bool may_defer(const ls_engine *engine, const ls_group *group) {
+    const ls_parameter *parameter = first_of(engine, group);
+    if (!parameter || !parameter->source.calls.write) return false;
+
+    const size_t tensor = group->options.parameters[0];
+    return engine->roles[tensor].group_count == 1 && !summed(engine, tensor) &&
+           ls_optimizer_may_defer(&engine->optimizer, engine->roles[tensor].parameter);
+}
+
+/* The groups go last to first. The sums before and the update after go the other way, so each sweep starts on
+ * what the one before it has left in the cache. */
+static ls_status pull_back_group(void *context, size_t task, size_t worker) {
     (void)worker;
-    const ls_group *group = &((const ls_engine *)context)->groups[index];
-    if (group->active && group->owned)
-        group->options.pullback(group->options.context, index, group->values, group->derived,
-                                group->gradients);
+    const ls_engine *engine = context;
+    const size_t index = engine->group_count - 1 - task;
+    const ls_group *group = &engine->groups[index];
+    if (!group->active || !group->owned) return LS_OK;
+
+    void *const unwritten = may_defer(engine, group) ? group->gradients[0] : NULL;
+    if (unwritten) group->gradients[0] = NULL;
+    group->options.pullback(group->options.context, index, group->values, group->derived, group->gradients);
+    if (!unwritten) return LS_OK;
+
+    /* One that might not be finite is written out after all, to be checked like any other. */
+    ls_parameter *parameter = first_of(engine, group);
+    const ls_deferred_source *source = &parameter->source;
+    group->gradients[0] = unwritten;
+    parameter->is_deferred = source->calls.bound(source->context, index) <= FLT_MAX;
+    if (!parameter->is_deferred)
+        source->calls.write(source->context, index, 0, parameter->raw.count, unwritten);
     return LS_OK;
 }
 
@@ -108,7 +152,7 @@ static void find_gradients(ls_engine *engine) {
         ls_parameter *parameter = &engine->optimizer.parameters[p];
         const char *gradient = parameter->frozen ? NULL : combine(engine, p, 0, 0);
         parameter->has_gradient = gradient != NULL;
-        parameter->gradient = engine->devices.take_step ? NULL : gradient;
+        parameter->gradient = engine->devices.take_step || parameter->is_deferred ? NULL : gradient;
         if (!parameter->has_gradient && !parameter->frozen) engine->unused[engine->unused_count++] = p;
     }
     if (!engine->strategy.find_unused_parameters) warn_of_unused(engine);
@@ -117,6 +161,9 @@ static void find_gradients(ls_engine *engine) {
 ls_status ls_engine_assemble_gradients(ls_engine *engine) {
     ls_optimizer *optimizer = &engine->optimizer;
     const bool on_devices = engine->devices.take_step, has_groups = engine->group_count > 0;
+    for (size_t p = 0; p < optimizer->parameter_count; p++)
+        optimizer->parameters[p].is_deferred = false;
+
     const ls_status mine = on_devices ? ls_engine_assemble_on_devices(engine) : pull_back(engine);
     /* Only a device can fail alone here. */
     LS_CHECK(engine->devices.are_in_job ? ls_world_agree(engine->world, mine) : mine);

@@ -72,9 +72,12 @@ typedef struct {
     bool shared;
 } preparing;
 
-static ls_status prepare_group(void *context, size_t index, size_t worker) {
+/* The groups go last to first: from the weights that the update has left in the cache, to those that a unit
+ * reads first. */
+static ls_status prepare_group(void *context, size_t task, size_t worker) {
     (void)worker;
     const preparing *job = context;
+    const size_t index = job->engine->group_count - 1 - task;
     const ls_group *group = &job->engine->groups[index];
     const bool shared = job->shared && group->prepared;
     if (shared && !group->owned) return LS_OK;

@@ -155,7 +155,7 @@ static ls_status find_state(const ls_engine *engine, size_t tensor, const char *
         exists = true;
         *owned = ls_parameter_owned_raw(parameter);
     } else if (strcmp(name, "gradient") == 0) {
-        exists = parameter->has_gradient;
+        exists = parameter->has_gradient && !parameter->is_deferred;
         *owned = parameter->gradient;
     }
 

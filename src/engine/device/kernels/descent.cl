@@ -37,7 +37,7 @@ FUNCTION ls_real TYPED(direction_at)(GLOBAL char *memory, GLOBAL const ls_segmen
         v = ls_max(v, *IN_PLANE(peak));
         *IN_PLANE(peak) = v;
     }
-    return adam_direction(by, m, v);
+    return ls_div(m, adam_divisor(by, v));
 }
 
 FUNCTION void TYPED(follow_weights)(GLOBAL char *memory, GLOBAL const ls_segment *segment, const factors *by,

@@ -34,7 +34,7 @@
 #define moved TYPED(moved)
 #define first_moment TYPED(first_moment)
 #define second_moment TYPED(second_moment)
-#define adam_direction TYPED(adam_direction)
+#define adam_divisor TYPED(adam_divisor)
 #define sgd_momentum TYPED(sgd_momentum)
 #define nesterov_direction TYPED(nesterov_direction)
 #define muon_direction TYPED(muon_direction)
