@@ -20,7 +20,7 @@ lockstep_kernels(potential kernels
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
   committee.c consensus.c evaluator.c footprint.c irreps_list.c model.c retype.c scratch.c spec.c wigner.c
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
-  cpu/pair_tables.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
+  cpu/pair_tables.c cpu/strands.c cpu/stretches.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
   device/evaluator.c device/ghosts.c device/blocks.c device/members.c device/room.c device/neighbours.c device/virials.c
   device/pair_tables.c device/results.c device/schedule.c device/source.c device/weights.c
@@ -34,7 +34,7 @@ add_library(lockstep_potential STATIC ${irreps} ${kernels}
   networks/nequip/buffers.c networks/nequip/features.c networks/nequip/layers.c networks/nequip/layout.c
   networks/nequip/network.c networks/nequip/row.c
   networks/sevennet/network.c networks/sevennet/row.c
-  program/call.c program/emitter.c program/features.c program/lean.c program/lower.c program/net.c program/passes.c
+  program/by_tensor.c program/call.c program/emitter.c program/features.c program/lean.c program/lower.c program/net.c program/passes.c
   program/routines.c
   radial/bessel.c radial/radial.c radial/spline_grid.c radial/table.c
   weights/chain.c weights/direct.c weights/equivariant.c weights/linear.c weights/mlp.c weights/weights.c)

@@ -16,6 +16,7 @@
 enum {
     LARGE_BYTES = 256000000,
     LEAST_CHECKED_PAIRS = 4096, /* below this, a check of memory would be a noticeable part of the work */
+    ATOM_BLOCK = 64,            /* a thread's piece, where an atom costs little */
 };
 
 struct ls_evaluator {
@@ -293,25 +294,63 @@ static void find_pair_gradients(void *context, size_t block, size_t worker) {
     }
 }
 
-/* Each atom adds its pairs in rising order: their repulsions, their dE/dvector, and what that means for
- * strain. */
-static void add_pairs(ls_evaluator *evaluator) {
-    const ls_graph *graph = &evaluator->graph;
-    memset(evaluator->forces, 0, graph->system.atom_count * sizeof *evaluator->forces);
-    memset(evaluator->by_strain, 0, graph->system.atom_count * sizeof *evaluator->by_strain);
-    for (size_t p = 0; p < graph->pair_count; p++) {
-        const ls_graph_pair pair = graph->pairs[p];
-        const double *given = evaluator->pair_gradients[p], gradient[3] = {given[0], given[1], given[2]};
-        for (size_t side = 0; side < 2 && has_zbl(evaluator); side++)
-            if (pair.edges[side] != LS_NO_EDGE)
-                evaluator->atom_energies[pair.atoms[side]] += evaluator->repulsions[p].energies[side];
+typedef struct {
+    double energy, force[3], by_strain[9];
+} atom_sums;
 
-        for (size_t d = 0; d < 3; d++) {
-            evaluator->forces[pair.atoms[0]][d] += gradient[d];
-            evaluator->forces[pair.atoms[1]][d] -= gradient[d];
-            for (size_t e = 0; e < 3; e++)
-                evaluator->by_strain[pair.atoms[0]][3 * d + e] += gradient[d] * pair.vector[e];
-        }
+/* A pair's repulsion, its dE/dvector, and what that means for strain. Both its ends may be the atom. */
+static inline void add_pair(const ls_evaluator *evaluator, int32_t atom, size_t p, atom_sums *sums) {
+    const ls_graph_pair *pair = &evaluator->graph.pairs[p];
+    const double *gradient = evaluator->pair_gradients[p];
+    for (size_t side = 0; side < 2 && has_zbl(evaluator); side++)
+        if (pair->atoms[side] == atom && pair->edges[side] != LS_NO_EDGE)
+            sums->energy += evaluator->repulsions[p].energies[side];
+
+    for (size_t d = 0; d < 3 && pair->atoms[0] == atom; d++) {
+        sums->force[d] += gradient[d];
+        for (size_t e = 0; e < 3; e++)
+            sums->by_strain[3 * d + e] += gradient[d] * pair->vector[e];
+    }
+    for (size_t d = 0; d < 3 && pair->atoms[1] == atom; d++)
+        sums->force[d] -= gradient[d];
+}
+
+static inline size_t pair_at(const ls_link *link, const ls_link *end) {
+    return link < end ? (size_t)link->pair_side / 2 : SIZE_MAX;
+}
+
+/* An atom adds its pairs in rising order. It may only receive along one, or only send. */
+static void add_pairs(const ls_evaluator *evaluator, size_t atom, atom_sums *sums) {
+    const ls_adjacency in = evaluator->graph.by_receiver, out = evaluator->graph.by_sender;
+    const ls_link *received = in.links + in.starts[atom], *last_received = in.links + in.starts[atom + 1];
+    const ls_link *sent = out.links + out.starts[atom], *last_sent = out.links + out.starts[atom + 1];
+    while (received < last_received || sent < last_sent) {
+        const size_t p = ls_min_size(pair_at(received, last_received), pair_at(sent, last_sent));
+        add_pair(evaluator, (int32_t)atom, p, sums);
+        while (pair_at(received, last_received) == p)
+            received++;
+        while (pair_at(sent, last_sent) == p)
+            sent++;
+    }
+}
+
+static void finish_atoms(void *context, size_t block, size_t worker) {
+    (void)worker;
+    const ls_evaluator *evaluator = context;
+    const ls_model *model = evaluator->model;
+    const ls_system *system = &evaluator->graph.system;
+    const double *scales = by_type(model, &model->scales), *shifts = by_type(model, &model->shifts);
+    const ls_rows atoms = ls_block_of_rows(system->atom_count, ATOM_BLOCK, block);
+
+    for (size_t atom = atoms.first; atom < atoms.first + atoms.count; atom++) {
+        const int32_t type = system->types[atom];
+        const bool is_owned = atom < system->owned_count;
+        atom_sums sums = {
+            .energy = is_owned ? scales[type] * output_of(evaluator, LS_VALUE, atom) + shifts[type] : 0};
+        add_pairs(evaluator, atom, &sums);
+        if (is_owned) evaluator->atom_energies[atom] = sums.energy;
+        memcpy(evaluator->forces[atom], sums.force, sizeof sums.force);
+        memcpy(evaluator->by_strain[atom], sums.by_strain, sizeof sums.by_strain);
     }
 }
 
@@ -349,20 +388,14 @@ static ls_status evaluate_member(ls_evaluator *evaluator, size_t member, ls_pred
     const ls_system *system = &evaluator->graph.system;
     LS_CHECK(begin_member(evaluator, member, false));
     LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out_forces, evaluator));
-    const ls_model *model = evaluator->model;
 
     const size_t blocks = ls_pair_block_count(&evaluator->graph);
     ls_team_share(blocks, measure_pairs, evaluator);
     if (system->velocities) ls_flux_begin(&evaluator->flux);
     run_network(evaluator, LS_ADJOINT, 1);
     ls_team_share(blocks, find_pair_gradients, evaluator);
+    ls_team_share(ls_divide_up(system->atom_count, ATOM_BLOCK), finish_atoms, evaluator);
 
-    const double *scales = by_type(model, &model->scales), *shifts = by_type(model, &model->shifts);
-    for (size_t atom = 0; atom < system->owned_count; atom++) {
-        const int32_t type = system->types[atom];
-        evaluator->atom_energies[atom] = scales[type] * output_of(evaluator, LS_VALUE, atom) + shifts[type];
-    }
-    add_pairs(evaluator);
     sum_frame(evaluator, prediction);
     if (system->velocities)
         ls_flux_finish(&evaluator->flux, has_zbl(evaluator) ? evaluator->repulsions : NULL,
@@ -533,6 +566,7 @@ static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
+    LS_CHECK(ls_executor_begin_gradient(evaluator->executor));
     LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out_gradient, evaluator));
     ls_gradients_reset(&evaluator->gradients);
     ls_team_share(ls_pair_block_count(&evaluator->graph), set_tangents, context);

@@ -19,6 +19,9 @@ ls_status ls_executor_begin(ls_executor *self, bool gradient_follows);
 /* In its place, for the atoms' features: the first half is then their VALUE pass, with their wider output. */
 ls_status ls_executor_begin_features(ls_executor *self);
 
+/* Comes before the second half's arrays are taken, which depend on how many threads are there to share it. */
+ls_status ls_executor_begin_gradient(ls_executor *self);
+
 /* Takes the arrays of a half. Returns the place in the scratch from which on only its run reads them. */
 size_t ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient);
 

@@ -27,6 +27,10 @@ void *ls_gradient_of(const ls_gradients *gradients, size_t derived) {
     return buffer;
 }
 
+void ls_gradient_claim(const ls_gradients *gradients, size_t derived) {
+    gradients->touched[derived] = gradients->buffers + gradients->weights->derived_starts[derived];
+}
+
 ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratch *scratch, size_t count) {
     ls_scratch one = {0};
     ls_gradients_lay_out(weights, &one);

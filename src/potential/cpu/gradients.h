@@ -17,6 +17,9 @@ void ls_gradients_reset(const ls_gradients *gradients);
 /* The buffer to add to, which is zeroed on the first call after a reset. */
 void *ls_gradient_of(const ls_gradients *gradients, size_t derived);
 
+/* For a tensor that several threads are about to set between them: it counts as used, and is not zeroed. */
+void ls_gradient_claim(const ls_gradients *gradients, size_t derived);
+
 /* Room for threads to take parts of a frame at once. */
 typedef struct {
     const ls_weights *weights;

@@ -105,7 +105,7 @@ void ls_radial_interpolate(const ls_cpu_radial *radial, const double *lengths, s
 }
 
 static void *table_gradient(const ls_cpu_radial *radial, const ls_gradients *terms) {
-    return ls_gradient_of(terms, radial->network->first_table + radial->table.level);
+    return ls_gradient_of(terms, ls_table_term(radial));
 }
 
 void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker) {

@@ -21,6 +21,11 @@ static inline bool ls_radial_reads_tables(const ls_radial_pairs *pairs, const ls
            (pairs->reads_by_types && radial->network->tabulation == LS_TABLES_BY_PAIR);
 }
 
+/* The derived tensor that has the gradient of a network's present table. */
+static inline size_t ls_table_term(const ls_cpu_radial *radial) {
+    return radial->network->first_table + radial->table.level;
+}
+
 /* A lean frame has no stencils. */
 void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool for_gradient, bool is_lean);
 

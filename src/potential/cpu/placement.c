@@ -56,7 +56,10 @@ static void find_lives(const ls_placement *placement, ls_placing how, life *live
             for (size_t i = 0; i < LS_MOST_INPUTS; i++)
                 note_use(lives, &call->in[i], k, s,
                          convolves ? how.has_ghosts && i <= LS_NODE_TANGENT : stretch->has_ghosts);
-            if (is_reverse_convolution(call) && stretch->has_ghosts)
+
+            /* An exchange needs all the node's rows at once, and so do strands. */
+            if (is_reverse_convolution(call) &&
+                (stretch->has_ghosts || (how.cuts && call->pass == LS_SECOND)))
                 lives[call->out[0].index].is_shared = true;
         }
     }

@@ -43,7 +43,7 @@ typedef struct {
     bool has_ghosts;
     bool is_one_piece; /* both halves count as the second, and run together */
     bool repeats;      /* in one piece, the second half may yet be run again by itself */
-    const bool *cuts;  /* those of a lean routine, or NULL */
+    const bool *cuts;  /* those of a routine that was rewritten with cuts of its own, or NULL */
 } ls_placing;
 
 ls_status ls_place_routine(ls_pool *pool, const ls_routine *routine, ls_dtype dtype, ls_placing how,

@@ -85,20 +85,48 @@ TEST(earlier_frames_leave_no_trace) {
     for_each_varied_model(LS_F32, check_history);
 }
 
-static void check_threads(ls_model *model, ls_evaluator *evaluator) {
-    crystal atoms;
-    make_crystal(&atoms, 5, 4, 3, 6);
-    outcome expected = evaluate(model, evaluator, &atoms);
-    for (size_t threads = 2; threads <= 3; threads++) {
+static void check_threads_on(ls_model *model, ls_evaluator *evaluator, const crystal *atoms) {
+    outcome expected = evaluate(model, evaluator, atoms);
+    for (size_t threads = 2; threads <= 5; threads += 3) {
+        const void *const *derived; /* NaN takes the place of the last gradient */
+        assert_ok(ls_evaluate_gradient(evaluator, &(ls_loss_slopes){.energy = NAN}, &derived));
+
         ls_evaluator_set_threads(evaluator, threads);
-        outcome actual = evaluate(model, evaluator, &atoms);
+        outcome actual = evaluate(model, evaluator, atoms);
         assert_same_bits(&actual, &expected);
+        ls_evaluator_set_threads(evaluator, 1);
     }
     ls_pool_release(&expected.gradient.pool);
 }
 
+/* The first frame has two chunks or more, and the second fewer atoms than there are threads. */
+static void check_threads(ls_model *model, ls_evaluator *evaluator) {
+    crystal atoms;
+    make_crystal(&atoms, 5, 4, 3, 6);
+    check_threads_on(model, evaluator, &atoms);
+    make_crystal(&atoms, 2, 2, 1, 2);
+    check_threads_on(model, evaluator, &atoms);
+}
+
 TEST(threads_that_share_a_frame_change_no_bit) {
     for_each_varied_model(LS_F32, check_threads);
+}
+
+/* Its pairs' radial weights are too many to keep, so each strand interpolates its own. */
+TEST(threads_change_no_bit_of_a_wide_network) {
+    ls_model_spec *spec = varied_spec(0, LS_F32);
+    spec->nequip = (ls_nequip_spec){3, 1, false, {128, 128}, 8, {1, 8, LS_SILU}, {0}};
+    spec->r_max = 7;
+    ls_model *model = drawn_model(spec, 0);
+    ls_evaluator *evaluator;
+    assert_ok(ls_evaluator_create(model, &evaluator));
+
+    crystal atoms;
+    make_crystal(&atoms, 5, 4, 3, 6);
+    check_threads_on(model, evaluator, &atoms);
+    ls_evaluator_destroy(evaluator);
+    ls_model_destroy(model);
+    free(spec);
 }
 
 static void check_forces_only(ls_model *model, ls_evaluator *evaluator) {
@@ -424,6 +452,7 @@ int main(void) {
         cmocka_unit_test(every_instruction_set_gives_the_same_bits),
         cmocka_unit_test(earlier_frames_leave_no_trace),
         cmocka_unit_test(threads_that_share_a_frame_change_no_bit),
+        cmocka_unit_test(threads_change_no_bit_of_a_wide_network),
         cmocka_unit_test(a_frame_that_keeps_nothing_has_the_same_forces_and_no_gradient),
         cmocka_unit_test(copies_of_a_cell_have_its_forces_and_gradient),
         cmocka_unit_test(types_that_a_frame_lacks_change_nothing),
