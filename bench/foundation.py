@@ -19,7 +19,7 @@ from frames import Frame, write_frames
 from harness import BENCH, ONE_THREAD, SILICON, Bench, Summary, cpu_name, require_files, sample_frames
 from tables import Report, Spread, Table, milliseconds, rate
 
-BATCH, STEPS = 1, 20  # a package takes seconds for each frame, and a larger batch would only favour us
+BATCH, STEPS = 1, 20  # a package takes seconds for each frame
 # Each model's peers. The first is its own package, which also trains it.
 MODELS = {"7net-0": ["sevenn"], "MACE-MPA-0's shape": ["mace", "symmetrix"]}
 # The folders of .tools/ that each peer imports from, since their releases of e3nn clash.
@@ -48,11 +48,14 @@ class Peer:
 @contextmanager
 def start_peer(bench: Bench, name: str, frames: Path) -> Iterator[Peer]:
     path = os.pathsep.join(str(BENCH.parent / ".tools" / folder) for folder in FOLDERS[name])
+    variables = ONE_THREAD | {"PYTHONPATH": path, "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
+    if name == "symmetrix":
+        variables["HOME"] = str(bench.scratch)  # it leaves a copy of each model that it converts there
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen(
             [sys.executable, BENCH / "foundation_probe.py", name, bench.scratch / "mace.model", frames],
-            env=os.environ | ONE_THREAD | {"PYTHONPATH": path, "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"},
+            env=os.environ | variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -134,10 +134,11 @@ def start_mace(file: str, frames: list[ase.Atoms]) -> Peer:
     return Peer(file, MACECalculator(model_paths=file, device="cpu", default_dtype="float32"), start_training)
 
 
-def start_symmetrix(file: str, _: list[ase.Atoms]) -> Peer:
+def start_symmetrix(file: str, frames: list[ase.Atoms]) -> Peer:
     from symmetrix import Symmetrix
 
-    return Peer(file, Symmetrix(file, dtype="float32", execution_profile="speed"))
+    species = sorted(set(frames[0].numbers.tolist()))  # converting all 89 takes minutes
+    return Peer(file, Symmetrix(file, species=species, dtype="float32", execution_profile="speed"))
 
 
 def median_seconds(work: Callable[[], None], repeats: int) -> float:
