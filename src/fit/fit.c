@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/team.h"
+#include "engine/deferral.h"
 #include "fit/compare.h"
 #include "fit/device/units.h"
 #include "fit/pairs.h"
@@ -194,6 +195,14 @@ static void pullback(void *model, size_t group, const void *const *values, const
     ls_model_pullback(model, group, values, derived, gradients);
 }
 
+static double bound_deferred(void *model, size_t group) {
+    return ls_model_bound_deferred(model, group);
+}
+
+static void write_deferred(void *model, size_t group, size_t first, size_t count, void *out) {
+    ls_model_write_deferred(model, group, first, count, out);
+}
+
 static void save_prepared(void *model, size_t group, void *bytes) {
     ls_model_save_prepared(model, group, bytes);
 }
@@ -225,9 +234,14 @@ static ls_status declare_tensors(ls_fit *fit) {
         options.prepare = prepare;
         options.pullback = pullback;
         LS_CHECK(ls_engine_declare_group(fit->engine, &options));
+
+        const size_t number = (size_t)(group - groups);
         if (group->prepared_bytes)
-            LS_CHECK(ls_engine_share_prepared(fit->engine, (size_t)(group - groups), group->prepared_bytes,
-                                              save_prepared, load_prepared));
+            LS_CHECK(ls_engine_share_prepared(fit->engine, number, group->prepared_bytes, save_prepared,
+                                              load_prepared));
+        if (ls_model_can_defer(fit->model, number))
+            LS_CHECK(
+                ls_engine_defer_gradient(fit->engine, number, (ls_deferral){bound_deferred, write_deferred}));
     }
     return LS_OK;
 }

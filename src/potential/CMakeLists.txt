@@ -13,13 +13,13 @@ set_source_files_properties(cpu/kernels/paths_high.c cpu/kernels/paths_low.c PRO
   COMPILE_OPTIONS "$<$<C_COMPILER_ID:GNU>:--param=max-combine-insns=2>")
 lockstep_kernels(potential kernels
   cpu/kernels/paths_high.c cpu/kernels/paths_low.c cpu/kernels/paths_looped.c
-  cpu/kernels/dense.c cpu/kernels/fitting.c cpu/kernels/packing.c cpu/kernels/pointwise.c cpu/kernels/polynomial.c
-  cpu/kernels/sparse.c cpu/kernels/spline.c
+  cpu/kernels/dense.c cpu/kernels/fitting.c cpu/kernels/folding.c cpu/kernels/packing.c cpu/kernels/pointwise.c
+  cpu/kernels/polynomial.c cpu/kernels/sparse.c cpu/kernels/spline.c
   DEPENDS lockstep_generated)
 
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
   committee.c consensus.c evaluator.c footprint.c irreps_list.c model.c retype.c scratch.c spec.c wigner.c
-  cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/gradients.c cpu/groups.c cpu/pairs.c
+  cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/folding.c cpu/gradients.c cpu/groups.c cpu/pairs.c
   cpu/pair_tables.c cpu/strands.c cpu/stretches.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c
   device/evaluator.c device/ghosts.c device/blocks.c device/members.c device/room.c device/neighbours.c device/virials.c

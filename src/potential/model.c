@@ -206,3 +206,20 @@ void ls_model_pullback(ls_model *model, size_t group, const void *const *values,
     model = owner_of(model, &group);
     ls_cpu_pull_back(&model->cpu, group, values, derived, gradients);
 }
+
+static const ls_folding *folding_of(ls_model *model, size_t group) {
+    model = owner_of(model, &group);
+    return model->cpu.foldings[group];
+}
+
+bool ls_model_can_defer(ls_model *model, size_t group) {
+    return folding_of(model, group) != NULL;
+}
+
+double ls_model_bound_deferred(ls_model *model, size_t group) {
+    return ls_folding_bound_gradient(folding_of(model, group));
+}
+
+void ls_model_write_deferred(ls_model *model, size_t group, size_t first, size_t count, void *out) {
+    ls_folding_write_gradient(folding_of(model, group), first, count, out);
+}

@@ -70,4 +70,14 @@ void ls_model_prepare_all(ls_model *model);
 void ls_model_pullback(ls_model *model, size_t group, const void *const *values, const void *const *derived,
                        void *const *gradients);
 
+/* The gradient of a self-connection is far larger than its two factors, so a trainer may take it in short
+ * runs and never store it. This says whether a pullback that has some sum takes NULL for gradients[0]. */
+bool ls_model_can_defer(ls_model *model, size_t group);
+
+/* These are about that gradient, from the pullback until the group is next prepared. They read no parameter,
+ * and threads may call at once. No element is larger in size than the bound, which is not finite if a factor
+ * is not. Writing sets out[count] to the elements from `first` on. */
+double ls_model_bound_deferred(ls_model *model, size_t group);
+void ls_model_write_deferred(ls_model *model, size_t group, size_t first, size_t count, void *out);
+
 #endif

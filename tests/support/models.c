@@ -360,14 +360,38 @@ void gradient_add(gradient_sum *sum, ls_evaluator *evaluator, const ls_loss_slop
     }
 }
 
+/* Pulls the group back again, and takes its first gradient in runs. That must change no bit. */
+static void check_deferred(gradient_sum *sum, size_t group, const ls_named_array *first,
+                           const void *const *values, const void *const *summed, void **gradients) {
+    enum { RUN = 1000 };
+    const char *expected = gradients[0];
+    gradients[0] = NULL;
+    ls_model_pullback(sum->model, group, values, summed, gradients);
+    gradients[0] = (void *)expected;
+
+    const double bound = ls_model_bound_deferred(sum->model, group);
+    const size_t size = ls_dtype_size(first->dtype);
+    for (size_t done = 0; done < first->count; done += RUN) {
+        const size_t count = ls_min_size(RUN, first->count - done);
+        double run[RUN];
+        memset(run, 0xff, sizeof run);
+        ls_model_write_deferred(sum->model, group, done, count, run);
+        assert_memory_equal(run, expected + done * size, count * size);
+        for (size_t i = 0; i < count; i++)
+            assert_true(fabs(ls_real_get(first->dtype, run, i)) <= bound);
+    }
+}
+
 static void pull_group_back(gradient_sum *sum, size_t index, const ls_weight_group *group) {
     size_t count;
     const ls_named_array *parameters = ls_model_parameters(sum->model, &count);
     const ls_derived_tensor *derived = ls_model_derived(sum->model, &count) + group->first_derived;
     void **summed = zeros(sum, group->derived_count, sizeof *summed);
+    bool has_sums = false;
     for (size_t k = 0; k < group->derived_count; k++) {
         const double *total = sum->derived[group->first_derived + k];
         if (!total) continue;
+        has_sums = true;
         summed[k] = zeros(sum, derived[k].count, sizeof(double));
         ls_real_convert(derived[k].dtype, summed[k], LS_F64, total, derived[k].count);
     }
@@ -381,6 +405,10 @@ static void pull_group_back(gradient_sum *sum, size_t index, const ls_weight_gro
             memset(zeros(sum, parameter->count, sizeof(double)), 0xff, parameter->count * sizeof(double));
     }
     ls_model_pullback(sum->model, index, values, (const void *const *)summed, gradients);
+    if (has_sums && ls_model_can_defer(sum->model, index))
+        check_deferred(sum, index, &parameters[group->parameters[0]], values, (const void *const *)summed,
+                       gradients);
+
     for (size_t k = 0; k < group->parameter_count; k++) {
         const ls_named_array *parameter = &parameters[group->parameters[k]];
         add_array(sum->parameters[group->parameters[k]], parameter->dtype, gradients[k], parameter->count);

@@ -25,7 +25,7 @@ static void clear(const ls_call_context *context, const ls_call *call) {
     for (size_t key = 0; key < ls_max_size(call->keys, 1); key++) {
         if (ls_key_is_skipped(context, call, key)) continue;
         char *start = ls_operand_start(context, &call->out[0], key);
-        for (size_t row = 0; row < rows; row++)
+        for (size_t row = 0; start && row < rows; row++) /* a deferred gradient has no place */
             memset(start + row * call->out[0].row_stride * size, 0, call->width * size);
     }
 }

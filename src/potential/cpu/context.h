@@ -48,9 +48,9 @@ typedef struct {
     /* A group. */
     const void *const *parameters, *const *sums;
     void *const *gradients;
-    const bool *wanted_keys; /* or NULL for all */
-    bool shares;             /* its calls with the caller's team */
-    void *block_sums;        /* for unfolding: [blocks, types, embedding] */
+    const bool *wanted_keys;    /* or NULL for all */
+    bool shares;                /* its calls with the caller's team */
+    struct ls_folding *folding; /* if it has a self-connection */
 } ls_call_context;
 
 /* The type of an atom of a block, or that at one end of a curve's point. */
@@ -99,6 +99,12 @@ static inline void *ls_operand_start(const ls_call_context *context, const ls_op
     const ls_view view = ls_view_of(context, operand, key);
     const size_t element_size = operand->is_double ? sizeof(double) : context->cpu->kernels.element_size;
     return view.data ? (char *)view.data + view.offset * element_size : NULL;
+}
+
+/* If the key is not wanted now, or its sum is missing. */
+static inline bool ls_key_is_skipped(const ls_call_context *context, const ls_call *call, size_t key) {
+    return (context->wanted_keys && !context->wanted_keys[key]) ||
+           (call->in[0].storage == LS_SUM && !ls_operand_data(context, &call->in[0], key));
 }
 
 /* For a curve at x[count]. `room` has `count` times the placement's LS_BLOCK_BANK bytes. */

@@ -11,7 +11,6 @@ enum { FEW_TYPES = 6 };
 typedef struct ls_type_group {
     const void *values[LS_MAX_GROUP_PARAMETERS]; /* as last prepared */
     atomic_bool is_made[LS_MAX_TYPES], making;
-    void *block_sums; /* if it unfolds */
 } type_group;
 
 static const ls_group_calls *calls_of(const ls_cpu_model *model, size_t group) {
@@ -36,7 +35,7 @@ static void make_types(const ls_cpu_model *model, size_t group, const bool *need
         wanted[type] = (!needed || needed[type]) && !state->is_made[type];
 
     ls_call_context context = {&model->cpu, .parameters = state->values, .wanted_keys = wanted,
-                               .shares = !needed};
+                               .shares = !needed, .folding = model->foldings[group]};
     ls_run_calls(&context, calls, 0, calls->count);
     for (size_t type = 0; type < types; type++)
         if (wanted[type]) state->is_made[type] = true;
@@ -104,7 +103,7 @@ void ls_cpu_pull_back(ls_cpu_model *model, size_t group, const void *const *valu
     const ls_calls *calls = &calls_of(model, group)->pullback;
     ls_call_context context = {&model->cpu,    .parameters = values,
                                .sums = sums,   .gradients = gradients,
-                               .shares = true, .block_sums = model->type_groups[group].block_sums};
+                               .shares = true, .folding = model->foldings[group]};
     ls_run_calls(&context, calls, 0, calls->count);
 }
 
@@ -182,18 +181,6 @@ static ls_status start_radial(ls_pool *pool, const ls_cpu *cpu, const ls_radial 
     return LS_OK;
 }
 
-static ls_status start_unfolding(ls_pool *pool, const ls_cpu_model *model, size_t group) {
-    const ls_calls *calls = &calls_of(model, group)->pullback;
-    for (const ls_call *call = calls->at; call < calls->at + calls->count; call++) {
-        if (call->kind != LS_CALL_UNFOLD) continue;
-        void *sums = ls_pool_alloc(pool, call->folds.count * call->keys * call->folds.at->embedding,
-                                   model->cpu.kernels.element_size);
-        if (!sums) return LS_ERR_MEMORY;
-        model->type_groups[group].block_sums = sums;
-    }
-    return LS_OK;
-}
-
 ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_routines *routines,
                              ls_isa isa) {
     ls_pool *pool = &weights->pool;
@@ -202,6 +189,7 @@ ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_
 
     LS_CHECK(ls_grids_create(pool, routines->radial_count ? routines->radials->join : 0, &model->cpu.grids));
     LS_CHECK(LS_POOL_ALLOC(pool, model->type_groups, weights->group_count));
+    LS_CHECK(LS_POOL_ALLOC(pool, model->foldings, weights->group_count));
     LS_CHECK(LS_POOL_ALLOC(pool, model->radials, routines->radial_count));
     for (size_t k = 0; k < routines->radial_count; k++)
         LS_CHECK(start_radial(pool, &model->cpu, &routines->radials[k], &model->radials[k]));
@@ -209,7 +197,8 @@ ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_
         LS_CHECK(ls_two_body_create(pool, &model->cpu, &routines->two_body, &model->two_body));
 
     for (size_t group = 0; group < weights->group_count; group++) {
-        LS_CHECK(start_unfolding(pool, model, group));
+        LS_CHECK(
+            ls_folding_create(pool, &model->cpu, &calls_of(model, group)->pullback, &model->foldings[group]));
         weights->groups[group].prepared_bytes = most_carried(model, group);
     }
     return LS_OK;

@@ -3,6 +3,7 @@
 #ifndef LS_POTENTIAL_CPU_GROUPS_H
 #define LS_POTENTIAL_CPU_GROUPS_H
 
+#include "potential/cpu/folding.h"
 #include "potential/cpu/two_body.h"
 #include "potential/program/routines.h"
 #include "potential/radial/radial.h"
@@ -20,6 +21,7 @@ typedef struct {
     ls_cpu_radial *radials;
     ls_two_body *two_body;             /* or NULL */
     struct ls_type_group *type_groups; /* by group */
+    ls_folding **foldings;             /* by group; NULL but for a self-connection */
     atomic_size_t preparations;        /* of any group, so far */
 } ls_cpu_model;
 

@@ -1,7 +1,6 @@
 #include "potential/cpu/polynomial.h"
 
 #include "potential/cpu/pieces.h"
-#include "potential/cpu/weight_calls.h"
 
 enum { BATCH_ROWS = 64, LEAST_MIXED = 1 << 16 /* entries of U times channels, in a piece */ };
 

@@ -1,6 +1,7 @@
 #include "potential/cpu/weight_calls.h"
 
 #include "base/dtype.h"
+#include "potential/cpu/folding.h"
 #include "potential/cpu/pieces.h"
 
 enum {
@@ -73,50 +74,6 @@ static void move_tiles(const ls_call_context *context, const ls_call *call) {
     ls_run_pieces(job.pieces, move_strips, &job);
 }
 
-/* Folding */
-
-static void fold_blocks(void *given, size_t piece, size_t worker) {
-    (void)worker;
-    const shared_call *job = given;
-    const ls_call_context *context = job->context;
-    const ls_call *call = job->call;
-    const ls_packing_kernels *packing = context->cpu->kernels.packing;
-
-    const bool is_reverse = call->kind == LS_CALL_UNFOLD;
-    const void *weights = ls_operand_start(context, &call->in[is_reverse], 0);
-    const void *embeddings = ls_operand_start(context, &call->in[is_reverse + 1], 0);
-    void *folded[LS_MAX_TYPES];
-    for (size_t type = 0; type < call->keys; type++)
-        folded[type] = ls_key_is_skipped(context, call, type)
-                           ? NULL
-                           : ls_operand_start(context, is_reverse ? &call->in[3] : &call->out[0], type);
-
-    const size_t sum_bytes = call->keys * call->folds.at->embedding * context->cpu->kernels.element_size;
-    const ls_portion own = ls_portion_of(call->folds.count, piece, job->pieces);
-    for (size_t block = own.first; block < own.end; block++)
-        if (is_reverse)
-            packing->unfold(&call->folds.at[block], weights, embeddings, (const void *const *)folded,
-                            call->keys, ls_operand_start(context, &call->out[0], 0),
-                            (char *)context->block_sums + block * sum_bytes);
-        else
-            packing->fold(&call->folds.at[block], weights, embeddings, folded, call->keys);
-}
-
-static void fold(const ls_call_context *context, const ls_call *call) {
-    /* Blocks differ in size, so each is a piece. */
-    shared_call job = {context, call, .pieces = context->shares ? call->folds.count : 1};
-    ls_run_pieces(job.pieces, fold_blocks, &job);
-    if (call->kind != LS_CALL_UNFOLD) return;
-
-    const size_t embedding = call->folds.at->embedding;
-    for (size_t type = 0; type < call->keys; type++)
-        if (!ls_key_is_skipped(context, call, type))
-            context->cpu->kernels.packing->add_blocks(
-                call->folds.count, embedding,
-                (ls_view){ls_operand_start(context, &call->out[1], 0), .offset = type * embedding},
-                (ls_view){context->block_sums, type * embedding, .row_stride = call->keys * embedding});
-}
-
 /* Other sums */
 
 static size_t place_of(const size_t strides[LS_EINSUM_AXES], size_t i, size_t j, size_t k) {
@@ -148,7 +105,7 @@ void ls_run_weight_call(const ls_call_context *context, const ls_call *call) {
     if (call->kind == LS_CALL_PACK || call->kind == LS_CALL_UNPACK)
         move_tiles(context, call);
     else if (call->kind == LS_CALL_FOLD || call->kind == LS_CALL_UNFOLD)
-        fold(context, call);
+        ls_run_fold(context, call);
     else
         einsum(context, call);
 }

@@ -196,21 +196,29 @@ TEST(packing_scales_and_transposes_a_rectangle) {
     on_every_variant(check_packing);
 }
 
-/* The folded weights stand in for their own gradient, and every third type has none. */
+/* In runs that start and end anywhere in a row. */
+static void *unfold_in_runs(const ls_fold *fold, const ls_folded_types *types, size_t count) {
+    char *gradient = nans(count);
+    for (size_t first = 0, length = 1; first < count; first += length, length = 3 * length + 2)
+        kernels.folding->unfold_weights(fold, types, first, ls_min_size(length, count - first),
+                                        gradient + first * kernels.element_size);
+    return gradient;
+}
+
+/* The folded weights stand in for their own gradient. */
 static void check_fold_of(size_t types, ls_fold fold) {
     enum { MOST_TYPES = 9 };
     const size_t count = fold.inputs * fold.embedding * fold.outputs,
                  folded_count = fold.inputs * fold.outputs;
-    const void *weights = randoms(count), *embeddings = randoms(types * fold.embedding), *present[MOST_TYPES];
-    const void *before = randoms(types * fold.embedding);
-    void *folded[MOST_TYPES], *by_weight = nans(count),
-                              *by_embedding = copy_of(before, types * fold.embedding);
-    for (size_t t = 0; t < types; t++) {
+    const void *weights = randoms(count), *embeddings = randoms(types * fold.embedding);
+    void *folded[MOST_TYPES], *by_embedding = nans(types * fold.embedding);
+    for (size_t t = 0; t < types; t++)
         folded[t] = nans(folded_count);
-        present[t] = t % 3 ? folded[t] : NULL;
-    }
-    kernels.packing->fold(&fold, weights, embeddings, folded, types);
-    kernels.packing->unfold(&fold, weights, embeddings, present, types, by_weight, by_embedding);
+
+    const ls_folded_types listed = {types, embeddings, folded};
+    kernels.folding->fold(&fold, &listed, weights);
+    kernels.folding->unfold_embeddings(&fold, &listed, weights, by_embedding);
+    const void *by_weight = unfold_in_runs(&fold, &listed, count);
 
     double *sums = ls_pool_alloc(&pool, types * (folded_count + fold.embedding), sizeof(double));
     double *embedding_sums = sums + types * folded_count;
@@ -220,22 +228,22 @@ static void check_fold_of(size_t types, ls_fold fold) {
         double weight_sum = 0;
         for (size_t t = 0; t < types; t++) {
             sums[t * folded_count + uw] += get(embeddings, t * fold.embedding + v) * get(weights, i);
-            if (!present[t]) continue;
             weight_sum += get(embeddings, t * fold.embedding + v) * get(folded[t], uw);
             embedding_sums[t * fold.embedding + v] += get(weights, i) * get(folded[t], uw);
         }
         assert_near(get(by_weight, i), weight_sum, rounding(types + fold.embedding));
     }
+
     for (size_t t = 0; t < types; t++)
         assert_near(largest_error(kernels.dtype, folded[t], sums + t * folded_count, folded_count), 0,
                     rounding(fold.embedding));
     for (size_t i = 0; i < types * fold.embedding; i++)
-        assert_near(get(by_embedding, i), present[i / fold.embedding] ? embedding_sums[i] : get(before, i),
-                    rounding(folded_count + fold.embedding));
+        assert_near(get(by_embedding, i), embedding_sums[i], rounding(folded_count + fold.embedding));
 }
 
 static void check_folding(void) {
-    for (size_t types = 1; types <= 9; types++)
+    assert_true(isnan(kernels.folding->largest(nans(1), 1)));
+    for (size_t types = 0; types <= 9; types++)
         check_fold_of(types, (ls_fold){3, types % 2 ? 33 : 2, widths[types % LS_COUNT(widths)], 0, 0});
 }
 

@@ -4,6 +4,7 @@
 
 #include "potential/cpu/kernels/dense.h"
 #include "potential/cpu/kernels/fitting.h"
+#include "potential/cpu/kernels/folding.h"
 #include "potential/cpu/kernels/packing.h"
 #include "potential/cpu/kernels/pointwise.h"
 #include "potential/cpu/kernels/polynomial.h"
@@ -16,6 +17,7 @@ typedef struct {
     size_t element_size;
     const ls_dense_kernels *dense;
     const ls_fitting_kernels *fitting;
+    const ls_folding_kernels *folding;
     const ls_packing_kernels *packing;
     const ls_pointwise_kernels *pointwise;
     const ls_polynomial_kernels *polynomial;
@@ -29,6 +31,7 @@ static inline ls_kernels ls_kernels_for(ls_isa isa, ls_dtype dtype) {
                         ls_dtype_size(dtype),
                         ls_dense_kernels_for(isa, dtype),
                         ls_fitting_kernels_for(isa, dtype),
+                        ls_folding_kernels_for(isa, dtype),
                         ls_packing_kernels_for(isa, dtype),
                         ls_pointwise_kernels_for(isa, dtype),
                         ls_polynomial_kernels_for(isa, dtype),

@@ -10,19 +10,6 @@ typedef struct {
 
     /* The reverse, for gradients. With a step other than 1 it adds to the parameter's. */
     void (*unpack)(const ls_tile *tile, const void *gradient, void *parameter_gradient);
-
-    /* folded[t][u, w] = the sum over v of embeddings[t, v] W[u, v, w], unless folded[t] is NULL */
-    void (*fold)(const ls_fold *fold, const void *weights, const void *embeddings, void *const *folded,
-                 size_t type_count);
-
-    /* The reverse, for the types whose folded gradient is not NULL. Sets the block's gradient, and what it
-     * adds to those types' rows of the embeddings'. */
-    void (*unfold)(const ls_fold *fold, const void *weights, const void *embeddings,
-                   const void *const *folded, size_t type_count, void *weight_gradient,
-                   void *embedding_gradient);
-
-    /* out[:width] = the sum of in[block, :width], in order. The width need not be padded. */
-    void (*add_blocks)(size_t blocks, size_t width, ls_view out, ls_view in);
 } ls_packing_kernels;
 
 LS_KERNEL_TABLE(ls_packing_kernels)
