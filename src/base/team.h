@@ -39,15 +39,6 @@ ls_status ls_team_try(size_t count, ls_task piece, void *context);
  */
 void ls_team_split(size_t threads, size_t count, ls_piece piece, void *context);
 
-/* For a loop that spins. */
-static inline void ls_relax(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
-
 /* For work that is seldom done, by whichever thread needs it first. */
 static inline void ls_lock(atomic_bool *held) {
     while (atomic_exchange(held, true))

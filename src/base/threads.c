@@ -1,12 +1,12 @@
 #include "base/threads.h"
 
 #include <omp.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/team.h"
 
 enum { SPINS = 64 }; /* between looks at the clock */
 
@@ -43,7 +43,7 @@ size_t ls_threads_await(const atomic_size_t *word, size_t seen) {
         const size_t value = *word;
         if (value != seen) return value;
 
-        ls_relax();
+        ls_spin_pause();
         if (spins % SPINS) continue;
         if (spins == SPINS) since = ls_now();
         if (ls_now() - since > spin_seconds) nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);

@@ -15,4 +15,13 @@ void ls_threads_run(size_t count, ls_thread_body body, void *context);
 /* Within a body: waits until the word differs from `seen`, and returns it. */
 size_t ls_threads_await(const atomic_size_t *word, size_t seen);
 
+/* For a loop that spins. */
+static inline void ls_spin_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 #endif

@@ -1,4 +1,5 @@
 /* Choosing a frame's routines, and laying out their arrays. stretches.c runs them. */
+#include "potential/cpu/executor.h"
 #include "base/team.h"
 #include "potential/cpu/executor_parts.h"
 #include "potential/program/by_tensor.h"

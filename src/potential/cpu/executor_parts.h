@@ -2,7 +2,6 @@
 #ifndef LS_POTENTIAL_CPU_EXECUTOR_PARTS_H
 #define LS_POTENTIAL_CPU_EXECUTOR_PARTS_H
 
-#include "potential/cpu/executor.h"
 #include "potential/cpu/strands.h"
 
 /* Between two additions to the frame's terms, if its chunks need not all be open. */
@@ -10,7 +9,7 @@ enum { CHUNKS_FOR_A_THREAD = 2 };
 
 typedef enum { FORCES, LEAN, TABULATED, FLUX, FEATURES, TRAINING, TRAINING_AGAIN, BY_TENSOR, MODES } mode;
 
-struct ls_executor {
+typedef struct ls_executor {
     ls_pool *pool;
     const ls_cpu_model *model;
     const ls_geometry *geometry;
@@ -25,7 +24,7 @@ struct ls_executor {
     ls_worker_rooms rooms;
     size_t chunk_count;
     ls_gradient_parts parts;
-};
+} ls_executor;
 
 static inline bool convolves(const ls_executor *self) {
     return self->model->routines->forces.convolves;

@@ -2,6 +2,7 @@
 #include "base/team.h"
 #include "potential/cpu/calls.h"
 #include "potential/cpu/convolution.h"
+#include "potential/cpu/executor.h"
 #include "potential/cpu/executor_parts.h"
 #include "potential/formulas/chunk.h"
 

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/team.h"
+#include "base/threads.h"
 
 enum { SPINS = 32 }; /* about a microsecond */
 
@@ -26,7 +26,7 @@ bool ls_bell_shares_core(const ls_bell *bell) {
 }
 
 bool ls_bell_spin(ls_bell *bell, unsigned rings) {
-    for (int i = 0; i < SPINS; i++, ls_relax())
+    for (int i = 0; i < SPINS; i++, ls_spin_pause())
         if (atomic_load(&bell->rings) != rings) return true;
     return false;
 }
