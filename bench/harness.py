@@ -158,11 +158,10 @@ class Bench:
                 return job.for_steps(max(LEAST_STEPS, needed))
             steps = needed // 4
 
-    def infer(self, model: Path, frame: Frame, launch: Launch = ONE_CORE) -> Summary:
+    def infer(self, model: Path, frame: Frame, launch: Launch = ONE_CORE, repeats: int = 0) -> Summary:
         """The median `seconds` of an evaluation, its results and their `bits`, and `peak_mb`."""
-        result = self.probe(
-            "infer", model, launch.threads, self.seconds / 2, launch=launch, given=frame.as_numbers()
-        )
+        length = [0 if repeats else self.seconds / 2, repeats]
+        result = self.probe("infer", model, launch.threads, *length, launch=launch, given=frame.as_numbers())
         bits = hashlib.sha256(json.dumps([result["energy"], result["forces"]]).encode()).hexdigest()
         return result | {"bits": bits}
 

@@ -1,7 +1,8 @@
 /* Times energy and forces of one frame through the public API, with a new neighbour search every time.
  *
- *     bench_infer MODEL THREADS SECONDS < FRAME
+ *     bench_infer MODEL THREADS SECONDS REPEATS < FRAME
  *
+ * It goes on until it has taken both so long and so many evaluations.
  * FRAME is numbers: the atom count, 1 if it is periodic, the cell, and each atom's element and position. */
 #include "lockstep/potential.h"
 #include "probe.h"
@@ -34,7 +35,7 @@ static ls_atoms read_frame(void) {
 
 /* The first evaluation allocates, and is not timed. */
 static double time_evaluation(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results,
-                              double budget) {
+                              double budget, size_t repeats) {
     static double seconds[MOST_REPEATS];
     size_t count = 0;
     check(ls_workspace_evaluate(workspace, atoms, results));
@@ -43,12 +44,12 @@ static double time_evaluation(ls_workspace *workspace, const ls_atoms *atoms, ls
         const double began = now();
         check(ls_workspace_evaluate(workspace, atoms, results));
         seconds[count++] = now() - began;
-    } while (count < MOST_REPEATS && now() < end);
+    } while (count < MOST_REPEATS && (count < repeats || now() < end));
     return median(seconds, count);
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4) give_up("usage: bench_infer MODEL THREADS SECONDS < FRAME");
+    if (argc != 5) give_up("usage: bench_infer MODEL THREADS SECONDS REPEATS < FRAME");
     ls_workspace_options options = LS_WORKSPACE_DEFAULTS;
     options.threads = strtoul(argv[2], NULL, 10);
     options.skin = 0;
@@ -60,7 +61,8 @@ int main(int argc, char **argv) {
     ls_results results = LS_RESULTS_DEFAULTS;
     results.forces = zeros(3 * atoms.atom_count, sizeof *results.forces);
 
-    const double seconds = time_evaluation(workspace, &atoms, &results, strtod(argv[3], NULL));
+    const double seconds =
+        time_evaluation(workspace, &atoms, &results, strtod(argv[3], NULL), strtoul(argv[4], NULL, 10));
     printf("{\"seconds\": %g, \"peak_mb\": %.3f, \"energy\": %.17g, \"forces\": [", seconds,
            bytes_in("/proc/self/status", "VmHWM:") / (1 << 20), results.energy);
     for (size_t i = 0; i < 3 * atoms.atom_count; i++)
