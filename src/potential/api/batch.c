@@ -147,7 +147,7 @@ static ls_status run_in_waves(batch *all) {
 ls_status ls_workspace_evaluate_batch(ls_workspace *workspace, size_t count, const ls_atoms *atoms,
                                       ls_results *results, size_t *failed) {
     if (failed) *failed = count;
-    if (workspace && count == 0) return LS_OK;
+    if (count == 0) return LS_OK;
     LS_CHECK(ls_workspace_check(workspace, atoms, results));
     LS_CHECK(ls_workspace_occupy(workspace));
 
