@@ -108,7 +108,7 @@ static void wake_waiters(void) {
     }
 }
 
-/* While one is apart, a task goes on until it ends, once all have found their places. */
+/* While one is apart, a crew goes on through its share of the tasks, once all have found their places. */
 static int precedence(const player *each) {
     if (apart == NOBODY) return 0;
     return each->is_fresh ? 2 : running_crew && each->crew == running_crew;
@@ -159,7 +159,7 @@ static void charge(double work) {
 
 void mark_task(bool is_within) {
     me->crew = is_within ? me : NULL;
-    if (running_crew == me) running_crew = NULL;
+    if (!is_within && running_crew == me) running_crew = NULL;
 }
 
 void start_spell(spell which, bool is_in_run) {

@@ -23,7 +23,7 @@ void players_start(size_t count, meeting_costs costs);
 /* Sets one player `apart`, or NOBODY. With `samples`, the step's times go to the ledger. */
 void players_seat(size_t apart, bool samples);
 
-/* The caller begins or ends a task of the team. */
+/* The caller begins a task, or has ended its share of the team's. */
 void mark_task(bool is_within);
 
 /* The caller's clock runs only from the start of a spell to its end. It `is_in_run` between two pieces of its

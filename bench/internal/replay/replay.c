@@ -151,7 +151,7 @@ typedef struct {
     ls_piece piece;
     void *context;
     uint64_t key;
-    size_t range; /* the pieces that each thread starts with */
+    size_t range; /* a thread's even share of the tasks or pieces */
 } wrapping;
 
 static wrapping pause_for(size_t range, ls_task task, ls_piece piece, void *context) {
@@ -167,7 +167,21 @@ static void resume_after(const wrapping *call) {
     start((spell){site_of(call, true), call->key});
 }
 
+/* The tasks or the pieces that a thread has taken from its latest call. */
+typedef struct {
+    uint64_t key;
+    size_t next, count;
+} streak;
+
+/* Returns how many it had taken before. */
+static size_t extend(streak *taken, const wrapping *call, size_t index) {
+    const size_t before = taken->key == call->key + steps ? taken->count : 0;
+    *taken = (streak){call->key + steps, index + 1, before + 1};
+    return before;
+}
+
 static ls_status timed_task(void *context, size_t index, size_t worker) {
+    static _Thread_local streak taken;
     const wrapping *call = context;
     const scope outer = within;
     within = (scope){.key = key_within(call->key, index)};
@@ -179,7 +193,7 @@ static ls_status timed_task(void *context, size_t index, size_t worker) {
 
     start((spell){SITE(call->task, false), within.key});
     const ls_status status = call->task(call->context, index, worker);
-    if (is_in_team) mark_task(false);
+    if (is_in_team && extend(&taken, call, index) + 1 >= call->range) mark_task(false);
     end();
     within = outer;
     return status;
@@ -187,13 +201,11 @@ static ls_status timed_task(void *context, size_t index, size_t worker) {
 
 /* A piece that does not follow the thread's last is from another's range, whose counter must be fetched. */
 static ls_status timed_trial(void *context, size_t index, size_t worker) {
-    static _Thread_local struct {
-        uint64_t key;
-        size_t next, count;
-    } taken;
+    static _Thread_local streak taken;
     const wrapping *call = context;
-    const size_t before = taken.key == call->key + steps ? taken.count : 0;
-    if (before && index != taken.next) fetch_line();
+    const bool follows = index == taken.next;
+    const size_t before = extend(&taken, call, index);
+    if (before && !follows) fetch_line();
 
     start_spell((spell){site_of(call, false), key_within(call->key, index)}, before && before < call->range);
     is_in_spell = true;
@@ -204,10 +216,6 @@ static ls_status timed_trial(void *context, size_t index, size_t worker) {
         call->piece(call->context, index, worker);
     is_in_spell = false;
     end_spell(before + 1 < call->range);
-
-    taken.key = call->key + steps;
-    taken.next = index + 1;
-    taken.count = before + 1;
     return status;
 }
 
@@ -220,7 +228,7 @@ ls_status ls_team_run(size_t size, size_t count, ls_task task, void *context) {
     size = threads_for(size);
     if (!is_in_spell) return real(size, count, task, context);
 
-    wrapping call = pause_for(0, task, NULL, context);
+    wrapping call = pause_for(count / (size ? size : 1), task, NULL, context);
     const ls_status status = real(size, count, timed_task, &call);
     resume_after(&call);
     return status;
