@@ -164,10 +164,10 @@ bench: ## Time training and inference, beside nequip and alone: DATA=folder [PEE
 	@$(MAKE) bench-programs
 	@$(TOOLS) $(PEER) bench/run.py "$(DATA)" $(BENCH_ARGS)
 
-bench-gpu: ## Time training on a GPU beside nequip, and each kernel: DATA=folder [PEER_PYTHON=python with nequip]
+bench-gpu: ## Time dynamics and training on a GPU, and each kernel: DATA=folder [PEER_PYTHON=python with nequip]
 	@$(need_data)
 	@$(SETUP) $(if $(PEER_PYTHON),build,bench-gpu)
-	@$(MAKE) build
+	@$(MAKE) bench-programs
 	@$(TOOLS) $(PEER) bench/gpu.py "$(DATA)" $(BENCH_ARGS)
 
 bench-foundation: ## Time 7net-0 and a MACE beside sevenn, mace-torch and symmetrix-xl: DATA=folder

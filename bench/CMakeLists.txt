@@ -5,6 +5,7 @@ function(bench_program source)
   target_link_libraries(bench_${name} PRIVATE ${ARGN} m)
 endfunction()
 
+bench_program(dynamics.c lockstep_inference)
 bench_program(infer.c lockstep_inference)
 bench_program(link.c lockstep)
 bench_program(peak.c)
@@ -34,4 +35,4 @@ if(LOCKSTEP_TESTS AND NOT LOCKSTEP_SANITIZE)
   set_target_properties(bench_programs PROPERTIES EXCLUDE_FROM_ALL OFF)
 endif()
 add_dependencies(bench_programs lockstep_cli bench_infer bench_link bench_meetings bench_peak bench_tables
-  bench_fma_counter bench_replay bench_team)
+  bench_dynamics bench_fma_counter bench_replay bench_team)

@@ -1,4 +1,4 @@
-"""Times training on a GPU, beside nequip, and lists the kernels of a step. bench/README.md has the method."""
+"""Times dynamics and training on a GPU, and lists the kernels of a step. bench/README.md has the method."""
 
 import argparse
 import math
@@ -13,9 +13,23 @@ from functools import partial
 from importlib import metadata
 from pathlib import Path
 
+import gpu_dynamics
 from compare import PEERS, Peer, check_training, few_frames, start_peer, versions
 from frames import read_frames
-from harness import BENCH, BUILD, LEAST_STEPS, WORKLOADS, Bench, Job, Launch, Summary, cpu_name, require_files
+from harness import (
+    BENCH,
+    BUILD,
+    LEAST_STEPS,
+    SILICON,
+    WORKLOADS,
+    Bench,
+    Job,
+    Launch,
+    Summary,
+    cpu_name,
+    require_files,
+)
+from profiles import launch_on, list_kernels
 from tables import Cell, Report, Spread, Table, rate
 
 
@@ -35,12 +49,8 @@ GOALS = {
     "allegro": Goal((4, 32, 256), 5_000, 60_000),
     "foundation": Goal((4, 16, 64), 900, 1_800),
 }
+PARTS = ("dynamics", "training")
 BATCHES_IN_FILE = 10  # at least, so that a step is not a whole epoch
-PROFILED_STEPS = 20
-
-
-def launch_on(bench: Bench, device: str, **environment: str) -> Launch:
-    return Launch(threads=len(bench.cores), environment={"LS_DEVICE": device, **environment})
 
 
 def with_enough_frames(bench: Bench, name: str, batch: int) -> Job:
@@ -131,48 +141,8 @@ def list_rates(rates: dict[int, dict[str, Spread]], goal: Goal, no_peer: str) ->
         }
 
 
-# Kernels
-
-
-def profile(bench: Bench, job: Job, device: str) -> dict[str, list[int]]:
-    """Each kernel's launches, work-items and nanoseconds in a whole run."""
-    file = bench.scratch / "profile.tsv"
-    file.unlink(missing_ok=True)
-    bench.train(job, launch_on(bench, device, LS_DEVICE_PROFILE=str(file)))
-
-    totals: dict[str, list[int]] = {}
-    for line in file.read_text(encoding="utf-8").splitlines():
-        if not line.startswith("#"):
-            _, kernel, *counts = line.split("\t")
-            totals[kernel] = [a + int(b) for a, b in zip(totals.get(kernel, [0, 0, 0]), counts, strict=True)]
-    return totals
-
-
-def list_kernels(bench: Bench, job: Job, batch: int, device: str) -> Table:
-    """The difference between two runs leaves out all that is done only at the start or the end."""
-    short, long = (profile(bench, job.at_batch(batch).for_steps(n), device) for n in (1, 1 + PROFILED_STEPS))
-    kernels = {
-        name: [(a - b) / PROFILED_STEPS for a, b in zip(totals, short.get(name, [0, 0, 0]), strict=True)]
-        for name, totals in long.items()
-    }
-    kernels = {name: counts for name, counts in kernels.items() if counts[0] > 0}
-    ranked = sorted(kernels.items(), key=lambda kernel: -kernel[1][2])
-    whole = [sum(column) for column in zip(*kernels.values(), strict=True)]
-
-    table = Table(
-        f"A step of `{job.workload}` at batch {batch}", "Each launch was waited for and timed alone."
-    )
-    for name, (launches, work_items, nanoseconds) in [*ranked, ("All", whole)]:
-        table.rows.append(
-            {
-                "Kernel": name,
-                "Launches": launches if launches % 1 else int(launches),
-                "Work-items a launch": round(work_items / launches),
-                "µs": nanoseconds / 1e3,
-                "Share, %": 100 * nanoseconds / whole[2],
-            }
-        )
-    return table
+def train_steps(bench: Bench, job: Job, steps: int, launch: Launch) -> Summary:
+    return bench.train(job.for_steps(steps), launch)
 
 
 def measure(bench: Bench, name: str, batches: Sequence[int], device: str, no_peer: str) -> Iterator[Table]:
@@ -186,13 +156,19 @@ def measure(bench: Bench, name: str, batches: Sequence[int], device: str, no_pee
     yield Table(f"Training `{name}` on {title}", note if no_peer else f"{note} {versions()}", rows)
 
     for batch in sorted({min(batches), max(batches)}):
-        yield list_kernels(bench, job, batch, device)
+        run = partial(train_steps, bench, job.at_batch(batch))
+        yield list_kernels(bench, f"A step of `{name}` at batch {batch}", run, device)
 
 
 def read_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the data sets")
     parser.add_argument("--device", default="auto", help="as for lockstep train")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--models", nargs="+", choices=gpu_dynamics.MODELS, default=list(gpu_dynamics.MODELS))
+    parser.add_argument(
+        "--cells", type=int, nargs="+", default=gpu_dynamics.CELLS, metavar="N", help="along a crystal's side"
+    )
     parser.add_argument("--workloads", nargs="+", choices=GOALS, default=list(GOALS))
     parser.add_argument("--batches", type=int, nargs="+", metavar="N", help="in place of each workload's own")
     parser.add_argument("--no-peer", action="store_true", help="leave out nequip, which compiles for minutes")
@@ -202,16 +178,20 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--json", type=Path, help="a file for the same tables")
     options = parser.parse_args()
 
-    if min(options.rounds, *options.batches or [1]) < 1 or not options.seconds > 0:
-        parser.error("--batches, --rounds and --seconds must be positive")
+    if min(options.rounds, *options.cells, *options.batches or [1]) < 1 or not options.seconds > 0:
+        parser.error("--batches, --cells, --rounds and --seconds must be positive")
+    if "training" not in options.parts:
+        options.workloads = []
     files = [options.data / WORKLOADS[name] for name in options.workloads]
+    if "dynamics" in options.parts:
+        files += [options.data / SILICON, options.build / "bench/bench_dynamics"]
     require_files(parser, [options.build / "lockstep", *files])
     return options
 
 
 def main() -> None:
     options = read_options()
-    no_peer = "not run" if options.no_peer else why_no_peer()
+    no_peer = "not run" if options.no_peer or not options.workloads else why_no_peer()
     with tempfile.TemporaryDirectory() as scratch:
         folders = options.data.resolve(), Path(scratch), options.build.resolve()
         bench = Bench(*folders, rounds=options.rounds, seconds=options.seconds)
@@ -219,8 +199,14 @@ def main() -> None:
         report = Report(
             f"{version} beside {cpu_name()}, float32. Medians and ranges of {bench.rounds} rounds."
         )
-        for name in options.workloads:
-            report.add(measure(bench, name, options.batches or GOALS[name].batches, options.device, no_peer))
+        parts = [
+            measure(bench, name, options.batches or GOALS[name].batches, options.device, no_peer)
+            for name in options.workloads
+        ]
+        if "dynamics" in options.parts:
+            parts.insert(0, gpu_dynamics.measure(bench, options.models, options.cells, options.device))
+        for tables in parts:
+            report.add(tables)
             if options.json:
                 report.save(options.json)
 

@@ -8,6 +8,8 @@ import sys
 import ase.io
 import numpy as np
 import pytest
+from ase.build import bulk
+from ase.calculators.singlepoint import SinglePointCalculator
 from devices import TEST_DEVICE
 from program import PROGRAM, ROOT, TIMEOUT, summary
 
@@ -49,6 +51,7 @@ def test_parts_run_and_give_the_same_tables_in_both_forms(tmp_path):
 @pytest.mark.usefixtures("data")
 def test_a_device_is_timed_and_its_kernels_are_listed(tmp_path):
     command = ["gpu.py", tmp_path, "--build", BUILD, "--workloads", "small", "--batches", 4, "--no-peer"]
+    command += ["--parts", "training"]
     python(
         *command, "--device", TEST_DEVICE, "--rounds", 1, "--seconds", 0.01, "--json", tmp_path / "out.json"
     )
@@ -63,9 +66,52 @@ def test_a_device_is_timed_and_its_kernels_are_listed(tmp_path):
     assert "has found no GPU" in python(*command, "--device", "cpu", status=1)
 
 
+@pytest.mark.device
+def test_dynamics_on_a_device_is_timed(tmp_path):
+    frames = [bulk("Si", cubic=True) for _ in range(10)]
+    for seed, atoms in enumerate(frames):
+        atoms.rattle(0.05, seed=seed)
+        forces = frames[0].positions - atoms.positions
+        atoms.calc = SinglePointCalculator(
+            atoms, energy=(forces**2).sum() / 2, forces=forces, stress=np.ones(6) / 100
+        )
+    (tmp_path / "si_nequip_tutorial").mkdir()
+    ase.io.write(tmp_path / "si_nequip_tutorial/sitraj.xyz", frames)
+
+    command = [
+        "gpu.py",
+        tmp_path,
+        "--build",
+        BUILD,
+        "--parts",
+        "dynamics",
+        "--models",
+        "periodic",
+        "--cells",
+        1,
+    ]
+    python(
+        *command, "--device", TEST_DEVICE, "--rounds", 1, "--seconds", 0.01, "--json", tmp_path / "out.json"
+    )
+    times, kernels = json.loads((tmp_path / "out.json").read_text())["tables"]
+    (row,) = times["rows"]
+    assert (row["Model"], row["Atoms"], row["Device"].split()[0]) == ("`periodic`", 8, TEST_DEVICE)
+    assert row["µs an atom and step"]["median"] == pytest.approx(row["ms a step"]["median"] * 1000 / 8)
+
+    launches = {row["Kernel"]: row["Launches"] for row in kernels["rows"]}
+    assert launches["write_graph"] == 1
+    assert launches["All"] <= 45
+
+
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
+        (
+            "from gpu_dynamics import *\n"
+            "Bench.probe = lambda *_, launch: {'device': 'cuda', 'bits': launch.environment['LS_DEVICE']}\n"
+            "check_bits(Bench(BENCH, BENCH), BENCH, 2, 'cuda')",
+            "forces from cuda are not the CPU's",
+        ),
         (
             "Bench(BENCH, BENCH).race(lambda x: {'bits': x.ranks}, {'a': ONE_CORE, 'b': TWO_RANKS})",
             "a, b differ",
