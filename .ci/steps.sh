@@ -14,9 +14,9 @@ end_steps() {
 trap end_steps EXIT
 
 timed() {
-    local began=$SECONDS status=0
-    "${@:2}" || status=$?
-    echo "from ${began}s to ${SECONDS}s" >"$logs/$1.time"
+    local status=0 TIMEFORMAT="from ${SECONDS}s for %0Rs, with %0U+%0Ss of CPU"
+    # Only the line of `time` goes to the file. The subshell keeps other steps, which end meanwhile, out of the count.
+    (time "${@:2}" 2>&3 3>&-) 3>&2 2>"$logs/$1.time" || status=$?
     return $status
 }
 
