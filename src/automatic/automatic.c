@@ -119,7 +119,7 @@ static ls_status heed_overrides(chooser *c, size_t *steps) {
     ls_status status;
     ls_run run = {0};
     LS_TRY(write_config(c, UNDECIDED_STEPS));
-    LS_TRY(ls_run_read_plan(c->request, &run));
+    LS_TRY(ls_run_read_plan(c->request, NULL, &run));
     LS_TRY(name_folder(c, run.plan));
     const ls_trainer_options *training = &run.plan->training;
     c->recipe.batch = training->global_batch;
@@ -225,12 +225,14 @@ static ls_status choose_length(chooser *c, bool *stopped) {
 }
 
 static void warn_of_few_frames(const chooser *c) {
-    const size_t *frames = c->data.frames, enough_to_test = 5;
-    if (frames[LS_STAGE_TEST] < enough_to_test)
-        ls_log(LS_LOG_WARNING,
-               "with so few %sframes, %zu %s held out for the test: judge the model on others, with "
-               "`lockstep test`",
-               c->parent ? "new " : "", frames[LS_STAGE_TEST], frames[LS_STAGE_TEST] == 1 ? "is" : "are");
+    const size_t tested = c->data.frames[LS_STAGE_TEST], enough_to_test = 5;
+    if (tested >= enough_to_test || !c->named.split.count)
+        return; /* with no split, the user chose the sets */
+
+    ls_log(LS_LOG_WARNING,
+           "with so few %sframes, %zu %s held out for the test: judge the model on others, with "
+           "`lockstep test`",
+           c->parent ? "new " : "", tested, tested == 1 ? "is" : "are");
 }
 
 /* The plan cannot be read until the data have been split. Whether the count is valid is left to it. */

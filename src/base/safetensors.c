@@ -75,7 +75,7 @@ static ls_status read_array(const json_t *entry, size_t data_size, size_t *uncla
 ls_status ls_safetensors_head_size(const char *start, size_t file_size, size_t *head_size) {
     uint64_t header_size;
     if (file_size < LS_SAFETENSORS_START || start[sizeof header_size] != '{')
-        return ls_fail(LS_ERR_INPUT, "not a safetensors file");
+        return ls_fail(LS_ERR_INPUT, "not a safetensors file, so it holds no model or checkpoint");
     memcpy(&header_size, start, sizeof header_size);
     if (header_size == 0) return ls_fail(LS_ERR_INPUT, "the header is empty");
     if (header_size > MAX_HEADER_BYTES)

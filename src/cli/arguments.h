@@ -28,10 +28,11 @@ typedef struct {
     const char *launcher;
     const char *precision;
     const char *head; /* of a MACE file, or the mode of a SevenNet file */
-    const char *strategy, *device, *out, *init, *replay, *keys, *cutoff, *energy_unit, *e0;
+    const char *strategy, *device, *out, *init, *keys, *cutoff, *energy_unit, *e0;
     const char *network, *size, *time;                    /* as they were typed */
     const char *config_folder, *config_name, *config_dir; /* Hydra's -cp, -cn and -cd */
     ls_path_list train, val, test; /* the first is train's --train-only, and select's --train */
+    ls_path_list replay;
     const char *count, *elements;
     const char *temperature;
     ls_mending mending;

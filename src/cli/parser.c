@@ -111,7 +111,7 @@ static const char *ending_of(const char *path) {
 /* The shell turns `--test a/?.xyz` into one value and some operands, which would then be trained on. */
 static ls_status check_one_value(const ls_arguments *arguments, const ls_flag *flag) {
     const ls_path_list *list = (const void *)((const char *)arguments + flag->field);
-    size_t files = 0;
+    size_t files = arguments->train.count;
     for (size_t k = 0; k < arguments->operand_count; k++)
         files += access(arguments->operands[k], F_OK) == 0;
 
@@ -124,9 +124,9 @@ static ls_status check_one_value(const ls_arguments *arguments, const ls_flag *f
         else if (word[1] && access(word[1], F_OK) == 0 && strcmp(ending_of(*word), ending_of(word[1])) == 0)
             return ls_fail(
                 LS_ERR_INPUT,
-                "%s takes one value, so it is not clear where %s goes: put a glob in quotes, or give "
-                "%s for each file, after the others",
-                flag->name, word[1], flag->name);
+                "%s takes one value, so it is not clear where %s goes: put a glob in quotes, and other "
+                "data before the options",
+                flag->name, word[1]);
     }
     return LS_OK;
 }
@@ -141,6 +141,9 @@ static ls_status check_complete(const ls_arguments *arguments) {
                        c->name, c->operands);
     if (arguments->operand_count < c->fewest || (c->needs_out && !arguments->out))
         return ls_fail(LS_ERR_INPUT, "too few arguments; usage: lockstep %s %s", c->name, c->operands);
+
+    if (arguments->replay.count > 1)
+        return ls_fail(LS_ERR_INPUT, "--replay can be given only once: name a folder, or a glob in quotes");
     for (const ls_flag *f = ls_flags; f->name; f++)
         if (f->kind == LS_FLAG_PATHS && ls_takes_flag(c, f)) LS_CHECK(check_one_value(arguments, f));
     return LS_OK;
@@ -148,7 +151,7 @@ static ls_status check_complete(const ls_arguments *arguments) {
 
 ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments) {
     *arguments = (ls_arguments){.argv = argv};
-    ls_path_list *const lists[] = {&arguments->train, &arguments->val, &arguments->test};
+    ls_path_list *const lists[] = {&arguments->train, &arguments->val, &arguments->test, &arguments->replay};
     LS_CHECK(LS_ALLOC(arguments->operands, (1 + LS_COUNT(lists)) * (size_t)argc));
     for (size_t k = 0; k < LS_COUNT(lists); k++)
         lists[k]->at = arguments->operands + (k + 1) * (size_t)argc;

@@ -83,7 +83,16 @@ static ls_status open_parent(ls_parents *parents, const ls_node *site, const cha
     if (how.lineage.generation > LS_MAX_ANCESTORS)
         return ls_fail(LS_ERR_INPUT, "more than the limit of %d checkpoints were fine-tuned one from another",
                        LS_MAX_ANCESTORS);
-    LS_CHECK(find_parent(&parents->pool, site, written, how.lineage.generation > 0, &out->path));
+
+    const ls_status found =
+        find_parent(&parents->pool, site, written, how.lineage.generation > 0, &out->path);
+    if (found == LS_ERR_INPUT && parents->heir) {
+        out->path = written;
+        out->spec = ls_model_get_spec(parents->heir);
+        out->history = ls_model_history(parents->heir);
+        return LS_OK;
+    }
+    LS_CHECK(found);
 
     const ls_parent *known = newest_of(parents, out->path);
     if (!known || !has_wanted_head(&known->origin, how)) {

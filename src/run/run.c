@@ -90,8 +90,8 @@ static ls_status load_config(ls_run *run) {
                            : status;
 }
 
-ls_status ls_run_read_plan(const ls_run_request *request, ls_run *run) {
-    *run = (ls_run){.request = *request};
+ls_status ls_run_read_plan(const ls_run_request *request, const ls_model *trained, ls_run *run) {
+    *run = (ls_run){.request = *request, .parents.heir = trained};
     LS_CHECK(load_config(run));
     LS_CHECK(make_plan(run, NULL));
     ls_parents_release(&run->parents);

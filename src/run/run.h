@@ -5,8 +5,10 @@
 
 #include "run/state.h"
 
-/* Local. Only reads the config, as far as that goes without the data. Release the run even if this fails. */
-ls_status ls_run_read_plan(const ls_run_request *request, ls_run *run);
+/* Local. Only reads the config, as far as that goes without the data. `trained` is the model of a run
+ * that is over, or NULL; with it, the config's parent need not be there. Release the run even if this fails.
+ */
+ls_status ls_run_read_plan(const ls_run_request *request, const ls_model *trained, ls_run *run);
 
 /* Does all that bad input can stop, and only then touches the folder. Release the run even if this fails. */
 ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run *run);

@@ -90,9 +90,16 @@ static ls_status add_part(ls_sets *sets, const ls_plan *plan, const ls_source *s
     const ls_stage stage = (ls_stage)source->stages[part];
     if (frames.count == 0) {
         if (source->shares[part] == 0 && !plan->runs[stage]) return LS_OK;
+
+        const bool spares_seen =
+            plan->holds_out_fairly && plan->parent_frames.count && stage != LS_STAGE_TRAIN;
+        const char *cause =
+            ". Those that the parent has trained on are never held out, so keep its data.seed, "
+            "or give new frames";
         return ls_fail_on(source->split ? source->split : source->file,
-                          "`%s` gets none of the %zu frames of %s", ls_stage_name(stage),
-                          ls_dataset_size(frames.dataset), ls_dataset_path(frames.dataset));
+                          "`%s` gets none of the %zu frames of %s%s", ls_stage_name(stage),
+                          ls_dataset_size(frames.dataset), ls_dataset_path(frames.dataset),
+                          spares_seen ? cause : "");
     }
     const size_t batch = plan->whole_batches_of[stage] * plan->configured_ranks;
     if (batch > frames.count)

@@ -22,10 +22,11 @@ static ls_status find_config(const char *model, ls_pool *pool, const char **conf
     return ls_fail(LS_ERR_INPUT, "%s is not in the folder of its run", model);
 }
 
-static ls_status read_sets(const char *model, const char *keys, ls_pool *pool, ls_run *run) {
+static ls_status read_sets(const char *path, const ls_model *model, const char *keys, ls_pool *pool,
+                           ls_run *run) {
     const char *config = NULL;
-    LS_CHECK(find_config(model, pool, &config));
-    LS_CHECK(ls_run_read_plan(&(ls_run_request){.config.path = config, .keys = keys}, run));
+    LS_CHECK(find_config(path, pool, &config));
+    LS_CHECK(ls_run_read_plan(&(ls_run_request){.config.path = config, .keys = keys}, model, run));
     run->sets.pool = *pool;
     *pool = (ls_pool){0};
 
@@ -52,7 +53,7 @@ ls_status ls_read_training_data(const char *path, const ls_model *model, const c
                                 ls_subset *frames) {
     ls_pool pool = {0}; /* for the config's path, until the run has a place for it */
     ls_log_mute(true);
-    const ls_status status = read_sets(path, keys, &pool, run);
+    const ls_status status = read_sets(path, model, keys, &pool, run);
     ls_log_mute(false);
     ls_pool_release(&pool);
     LS_CHECK(status);

@@ -290,3 +290,22 @@ def test_the_advice_to_start_from_a_runs_weights_leaves_out_the_parents_head():
     advice = refused(*other, "--init", parent, *head, "--out", "run").split("from its weights:\n")[1]
     run(*shlex.split(advice.splitlines()[0])[1:])
     assert model_of("run-2").exists()
+
+
+def test_another_seed_on_the_parents_own_frames_is_refused_with_the_cause():
+    message = refused("train", "three.xyz", "data.seed=2", "--init", "parent", "--out", "again")
+    assert "Those that the parent has trained on are never held out" in message
+
+
+def test_a_tuned_run_finds_its_data_when_the_parent_is_gone():
+    shutil.copy(model_of("parent"), "mine.safetensors")
+    tune("copper.xyz", parent="mine.safetensors", out="tuned")
+    words = ("select", "tuned", "copper.xyz", "-n", 3, "-o")
+
+    def outcome(name):
+        said = run(*words, f"{name}.xyz").stderr + run("report", "tuned", "-o", f"{name}.html").stderr
+        return said, Path(f"{name}.xyz").read_text(), Path(f"{name}.html").read_text().count("<svg")
+
+    before = outcome("before")
+    Path("mine.safetensors").unlink()
+    assert outcome("after") == before

@@ -251,8 +251,9 @@ def test_no_copy_of_a_test_frame_trains_though_its_digits_differ():
 
 def test_an_option_that_the_shell_has_expanded_is_refused(work):
     shutil.copy("test.xyz", "test2.xyz")
-    message = refusal("train", "train.xyz", "--test", "test.xyz", "test2.xyz")
-    assert "it is not clear where test2.xyz goes" in message
+    for words in (("train.xyz", "--test"), ("train.xyz", "--replay"), ("--train-only", "train.xyz", "--val")):
+        assert "it is not clear where test2.xyz goes" in refusal("train", *words, "test.xyz", "test2.xyz")
+    assert "only once" in refusal("train", "train.xyz", "--replay", "test.xyz", "--replay", "test2.xyz")
     assert "named twice" in refusal("train", "train.xyz", "--val", "train.xyz")
     assert "use data.val_file_path" in refusal("train", "config.yaml", "--val", "test.xyz")
 

@@ -125,7 +125,7 @@ const ls_flag ls_flags[] = {
     {"--out", "-o", "FILE", LS_FLAG_TEXT, " import export ", FIELD(out), "The file to write"},
     {"--init", NULL, "WEIGHTS", LS_FLAG_TEXT, " train ", FIELD(init),
      "Fine-tune a model or checkpoint, ours or another program's"},
-    {"--replay", NULL, "STRUCTURES", LS_FLAG_TEXT, " train ", FIELD(replay),
+    {"--replay", NULL, "STRUCTURES", LS_FLAG_PATHS, " train ", FIELD(replay),
      "Keep what the model of --init predicts for these"},
     {"--head", NULL, "NAME", LS_FLAG_TEXT, " select train test predict inspect import export check ",
      FIELD(head), "The head of a MACE file, or the mode of a SevenNet file"},

@@ -104,7 +104,8 @@ static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, l
                                 {{arguments->train.at, arguments->train.count},
                                  {arguments->val.at, arguments->val.count},
                                  {arguments->test.at, arguments->test.count}}};
-    *wishes = (ls_wishes){.data = data, .energy_unit = arguments->energy_unit, .replay = arguments->replay};
+    *wishes = (ls_wishes){
+        .data = data, .energy_unit = arguments->energy_unit, .replay = first_of(arguments->replay)};
     *config = (ls_config_request){.overrides = arguments->operands + files,
                                   .override_count = arguments->operand_count - files};
     if (arguments->config_name || arguments->config_folder || arguments->config_dir)
@@ -127,8 +128,8 @@ static ls_status get_config(ls_world *world, const ls_arguments *arguments, ls_p
     if (!has_only_data(arguments)) {
         LS_CHECK(ls_world_agree(world, find_config(arguments, pool, &request->config)));
         LS_CHECK(ls_world_agree(world, ls_add_label_overrides(arguments, pool, &request->config)));
-        LS_CHECK(ls_world_agree(
-            world, ls_add_path_override("lockstep.replay", arguments->replay, pool, &request->config)));
+        LS_CHECK(ls_world_agree(world, ls_add_path_override("lockstep.replay", first_of(arguments->replay),
+                                                            pool, &request->config)));
         return ls_world_agree(world, refuse_flags_for_data(arguments));
     }
     ls_wishes wishes;

@@ -76,8 +76,8 @@ static ls_status open_model(sources *s) {
 
 static ls_status reopen_data(sources *s) {
     const char *config_path = s->folder.files[LS_FILE_CONFIG];
-    LS_CHECK(
-        ls_run_read_plan(&(ls_run_request){.config.path = config_path, .keys = s->how->keys}, &s->reopened));
+    const ls_run_request request = {.config.path = config_path, .keys = s->how->keys};
+    LS_CHECK(ls_run_read_plan(&request, s->model, &s->reopened));
     s->plan = s->reopened.plan;
     if (!s->model) return LS_OK;
     const char *record = s->checkpoint ? ls_checkpoint_note(s->checkpoint, LS_RECORD_NOTE) : NULL;
