@@ -16,12 +16,12 @@ typedef struct {
 } meeting_costs;
 
 /* Makes the caller player 0. */
-void players_start(size_t count, meeting_costs costs);
+void players_start(size_t count, meeting_costs measured);
 
 #define NOBODY SIZE_MAX
 
-/* Sets one player `apart`, or NOBODY. With `samples`, the step's times go to the ledger. */
-void players_seat(size_t apart, bool samples);
+/* Sets the `chosen` player apart, or NOBODY. With `samples`, the step's times go to the ledger. */
+void players_seat(size_t chosen, bool samples);
 
 /* The caller begins a task, or has ended its share of the team's. */
 void mark_task(bool is_within);

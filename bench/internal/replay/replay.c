@@ -49,15 +49,15 @@ static _Thread_local bool is_in_spell;
 
 static FILE *file;
 static const char *turns;
-static size_t steps, threads;
+static size_t steps, thread_count;
 static step_kind kind = MEASURED;
 
 static bool is_replayed(void) {
     return kind == LEADING || kind == HELPING || kind == PROJECTED;
 }
 
-static size_t threads_for(size_t size) {
-    return kind == ALONE || kind == ITEMISED ? 1 : size;
+static size_t threads_for(size_t threads) {
+    return kind == ALONE || kind == ITEMISED ? 1 : threads;
 }
 
 static void start(spell which) {
@@ -81,12 +81,12 @@ static void begin_recording(void) {
     if (!team) give_up("a replay needs REPLAY_TEAM");
 
     char *rest;
-    threads = strtoul(team, &rest, 10);
+    thread_count = strtoul(team, &rest, 10);
     meeting_costs costs;
     costs.line = strtod(rest, &rest);
     costs.share = strtod(rest, &rest);
     costs.team = strtod(rest, &rest);
-    players_start(threads, costs);
+    players_start(thread_count, costs);
 }
 
 static size_t round_of_turns(void) {
@@ -99,10 +99,11 @@ static double clock_of_step(void) {
 
 static void begin_step(void) {
     kind = (step_kind)turns[steps / TURN_STEPS % strlen(turns)];
-    const size_t apart = kind == HELPING ? 1 + (round_of_turns() * 11 + threads / 2) % (threads - 1) : 0;
+    const size_t apart =
+        kind == HELPING ? 1 + (round_of_turns() * 11 + thread_count / 2) % (thread_count - 1) : 0;
     if (kind == PROJECTED)
         players_seat(NOBODY, true);
-    else if (threads)
+    else if (thread_count)
         players_seat(apart, is_replayed() && steps % TURN_STEPS > 0);
     within = (scope){0};
 }
@@ -223,13 +224,13 @@ static void timed_piece(void *context, size_t index, size_t worker) {
     (void)timed_trial(context, index, worker);
 }
 
-ls_status ls_team_run(size_t size, size_t count, ls_task task, void *context) {
+ls_status ls_team_run(size_t threads, size_t count, ls_task task, void *context) {
     FIND_REAL(ls_team_run);
-    size = threads_for(size);
-    if (!is_in_spell) return real(size, count, task, context);
+    threads = threads_for(threads);
+    if (!is_in_spell) return real(threads, count, task, context);
 
-    wrapping call = pause_for(count / (size ? size : 1), task, NULL, context);
-    const ls_status status = real(size, count, timed_task, &call);
+    wrapping call = pause_for(count / (threads ? threads : 1), task, NULL, context);
+    const ls_status status = real(threads, count, timed_task, &call);
     resume_after(&call);
     return status;
 }
@@ -256,16 +257,16 @@ ls_status ls_team_try(size_t count, ls_task piece, void *context) {
     return status;
 }
 
-void ls_team_split(size_t size, size_t count, ls_piece piece, void *context) {
+void ls_team_split(size_t threads, size_t count, ls_piece piece, void *context) {
     FIND_REAL(ls_team_split);
-    size = threads_for(size);
+    threads = threads_for(threads);
     if (!is_in_spell) {
-        real(size, count, piece, context);
+        real(threads, count, piece, context);
         return;
     }
 
-    wrapping call = pause_for(count / size, NULL, piece, context);
-    real(size, count, timed_piece, &call);
+    wrapping call = pause_for(count / threads, NULL, piece, context);
+    real(threads, count, timed_piece, &call);
     resume_after(&call);
 }
 

@@ -218,20 +218,20 @@ static void run_sum(void *context, size_t index, size_t worker) {
     }
 }
 
-/* A convolution with no table adds to no terms yet, and so is cut by atom. */
+/* All chunks are open at once. A convolution with no table adds to no terms yet, and so is cut by atom. */
 static void share_sums(stretch_run *run) {
     const ls_executor *self = run->self;
     const ls_cpu_radial *radial = radial_to_train(run);
-    run->seats = ls_divide_up(ls_team_idle() + 1, run->chunk_count);
+    run->seats = ls_divide_up(ls_team_idle() + 1, self->chunk_count);
     run->block_count = 0;
     if (radial && ls_table_intervals(&radial->table)) {
         run->block_count = ls_strand_count(&self->strands, run->convolution->convolution);
-        for (size_t chunk = 0; chunk < run->chunk_count; chunk++) {
+        for (size_t chunk = 0; chunk < self->chunk_count; chunk++) {
             const ls_gradients terms = terms_of(run, chunk);
             ls_gradient_claim(&terms, ls_table_term(radial));
         }
     } else if (radial) {
-        const ls_rows largest = {.count = ls_divide_up(run->atoms.count, run->chunk_count)};
+        const ls_rows largest = {.count = ls_divide_up(run->atoms.count, self->chunk_count)};
         run->block_count = block_count(self, largest, run->seats);
     }
 
@@ -239,7 +239,7 @@ static void share_sums(stretch_run *run) {
     while (tensor_calls(run, tensors).first < calls_of(run).end)
         tensors++;
     run->turns = ls_divide_up(run->block_count + tensors, run->seats);
-    ls_team_share(run->chunk_count * run->seats * run->turns, run_sum, run);
+    ls_team_share(self->chunk_count * run->seats * run->turns, run_sum, run);
 }
 
 static void run_chunk_of_pairs(void *context, size_t index, size_t worker) {
