@@ -29,6 +29,7 @@ struct ls_evaluator {
     int32_t *types;
     size_t type_capacity;
     ls_neighbours neighbours;
+    ls_pair *lent_pairs; /* the next system's, if it may discard them */
     ls_graph graph;
     double volume;
 
@@ -424,12 +425,32 @@ static ls_status evaluate_committee(ls_evaluator *evaluator, ls_prediction *pred
     return LS_OK;
 }
 
+/* A list of pairs is needed only until the graph is built, and the network's arrays only after that. So each
+ * gives its pages back while the other is in use. That is not worth the page faults for a short list. */
+static size_t bytes_to_give_back(const ls_evaluator *evaluator) {
+    const size_t bytes = evaluator->graph.system.pair_count * sizeof(ls_pair);
+    return bytes > evaluator->large_bytes / 16 ? bytes : 0;
+}
+
+void ls_evaluator_make_way(ls_evaluator *evaluator) {
+    const ls_scratch *arrays = &evaluator->for_forces;
+    if (arrays->base) ls_discard(arrays->base, ls_min_size(bytes_to_give_back(evaluator), arrays->capacity));
+}
+
+void ls_evaluator_lend_pairs(ls_evaluator *evaluator, ls_pair *pairs) {
+    evaluator->lent_pairs = pairs;
+}
+
 static ls_status evaluate_system(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
+    ls_pair *lent = evaluator->lent_pairs;
+    evaluator->lent_pairs = NULL;
     LS_CHECK(admit(evaluator, given->system, false));
     LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
+    if (lent && lent == given->system->pairs) ls_discard(lent, bytes_to_give_back(evaluator));
+
     if (runs_all_members(evaluator)) return evaluate_committee(evaluator, given->prediction);
     return evaluate_member(evaluator, evaluator->chosen == LS_ALL_MEMBERS ? 0 : evaluator->chosen,
                            given->prediction);
@@ -460,7 +481,10 @@ static ls_status search_and_evaluate(ls_evaluator *evaluator, const ls_frame *fr
                                     &evaluator->type_capacity, &typed));
         LS_CHECK(ls_evaluator_admit_frame(evaluator, frame, typed.types, NULL));
     }
+
+    ls_evaluator_make_way(evaluator);
     LS_CHECK(ls_neighbours_find(&evaluator->neighbours, frame, spec->r_max));
+    ls_evaluator_lend_pairs(evaluator, evaluator->neighbours.pairs);
     return ls_evaluate_pairs(evaluator, frame, &evaluator->neighbours, prediction);
 }
 

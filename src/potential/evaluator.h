@@ -44,6 +44,12 @@ ls_status ls_evaluator_admit(ls_evaluator *evaluator, const ls_system *system);
 ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types,
                                    const double *velocities);
 
+/* These two save a large frame's memory, for a caller that writes its pairs anew for each evaluation. The
+ * first comes before it does so, and spoils the last results. The second lets the next evaluation spoil the
+ * pairs. */
+void ls_evaluator_make_way(ls_evaluator *evaluator);
+void ls_evaluator_lend_pairs(ls_evaluator *evaluator, ls_pair *pairs);
+
 /* Uses the working weights last prepared. An element that the model lacks is LS_ERR_INPUT. */
 ls_status ls_evaluate(ls_evaluator *evaluator, const ls_frame *frame, ls_prediction *prediction);
 

@@ -39,9 +39,11 @@ static void exchange(void *context, bool reverse, ls_dtype dtype, void *rows, si
 static ls_status run_on_cpu(ls_workspace *workspace, const ls_domain *domain, ls_system *system,
                             ls_prediction *prediction) {
     ls_host_list *list = &workspace->host_list;
+    ls_evaluator_make_way(workspace->evaluator);
     LS_CHECK(ls_host_list_measure(list, domain, workspace->potential->spec->r_max));
     system->pairs = list->pairs;
     system->pair_count = list->pair_count;
+    ls_evaluator_lend_pairs(workspace->evaluator, list->pairs);
     return ls_evaluate_system(workspace->evaluator, system, 0, prediction);
 }
 

@@ -176,6 +176,7 @@ ls_status ls_workspace_run_on_cpu(ls_workspace *workspace, const ls_typed_frame 
                                   const ls_request *request) {
     const size_t atom_count = given->frame.atom_count;
     LS_CHECK(ls_evaluator_admit_frame(workspace->evaluator, &given->frame, given->types, given->velocities));
+    ls_evaluator_make_way(workspace->evaluator);
     LS_CHECK(ls_neighbours_find(&workspace->neighbours, &given->frame, workspace->potential->spec->r_max));
     ls_system system = {
         .atom_count = atom_count,
@@ -191,6 +192,7 @@ ls_status ls_workspace_run_on_cpu(ls_workspace *workspace, const ls_typed_frame 
 
     ls_prediction prediction;
     system.velocities = given->velocities;
+    ls_evaluator_lend_pairs(workspace->evaluator, workspace->neighbours.pairs);
     LS_CHECK(ls_evaluate_system(workspace->evaluator, &system, ls_frame_volume(&given->frame), &prediction));
     return ls_workspace_deliver(workspace, &system, &prediction, request);
 }

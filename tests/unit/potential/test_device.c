@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "potential/device/executor.h"
+#include "potential/device/plan.h"
 #include "potential/device/results.h"
 #include "potential/model_parts.h"
 #include "support/device.h"
@@ -395,6 +396,41 @@ TEST(a_lean_wave_is_one_frame_with_the_same_bits) {
     free(spec);
 }
 
+/* What a device would allocate, which needs none to tell. */
+static size_t lean_bytes(const ls_model *model, bool is_given_graph, const size_t rows[LS_ROW_KINDS]) {
+    ls_wave_plan plan = {.is_given_graph = is_given_graph, .is_lean = true, .reads_only_tables = true};
+    ls_model_layout layout;
+    assert_ok(ls_wave_plan_start(&plan, model, &model->routines.forces));
+    assert_ok(ls_model_lay_out(&plan.pool, model, &layout));
+    assert_ok(ls_wave_plan_make(&plan, &layout));
+    const size_t foreseen = ls_wave_plan_bytes(&plan, rows);
+
+    memcpy(plan.capacity, rows, sizeof plan.capacity);
+    assert_ok(ls_wave_plan_make(&plan, &layout));
+    assert_in_range(plan.arena.used, foreseen - foreseen / 100, foreseen);
+    ls_wave_plan_release(&plan);
+    return foreseen;
+}
+
+/* The workloads `periodic` and `medium`, in silicon. */
+TEST(a_lean_wave_takes_8_and_20_kb_an_atom) {
+    enum { ATOMS = 100000, LIST_BYTES = 600 }; /* 20 candidates an atom, with their sides */
+    const size_t room = ATOMS + ATOMS / 64;
+    const size_t rows[LS_ROW_KINDS] = {
+        [LS_FRAME_ROWS] = 1, [LS_ATOM_ROWS] = room, [LS_PAIR_ROWS] = 14 * room, [LS_EDGE_ROWS] = 28 * room};
+    for (size_t l_max = 1; l_max <= 2; l_max++) {
+        ls_model_spec *spec = default_spec(LS_F32, (const char *[]){"Si", NULL});
+        spec->nequip = (ls_nequip_spec){4, l_max, true, {32, 32, 32}, 32, {2, 64, LS_SILU}, {0}};
+        spec->zbl.units = LS_ZBL_METAL;
+        ls_model *model;
+        assert_ok(ls_model_create(spec, &model));
+        assert_in_range(lean_bytes(model, true, rows) / ATOMS + LIST_BYTES, 1, l_max == 1 ? 8000 : 20000);
+        assert_in_range(lean_bytes(model, false, rows) / ATOMS, 1, l_max == 1 ? 8000 : 20000);
+        ls_model_destroy(model);
+        free(spec);
+    }
+}
+
 /* These three are for Oclgrind, and between them have every kind of job. */
 TEST(slow_to_simulate_nequip) {
     ls_model_spec *spec = plain_spec();
@@ -431,6 +467,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(tables_take_the_levels_of_the_cpu_whatever_came_before),
         cmocka_unit_test(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused),
         cmocka_unit_test(a_lean_wave_is_one_frame_with_the_same_bits),
+        cmocka_unit_test(a_lean_wave_takes_8_and_20_kb_an_atom),
         cmocka_unit_test(every_option_gives_the_bits_of_the_cpu),
         cmocka_unit_test(so_does_the_second_degree),
         cmocka_unit_test(so_does_a_mace_that_has_more_types_than_its_frames),

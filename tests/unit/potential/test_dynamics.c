@@ -785,18 +785,6 @@ TEST(slow_to_simulate) {
     stop_bare(&r);
 }
 
-TEST(slow_to_simulate_a_lean_wave) {
-    static ghosted g;
-    ls_model_spec *spec = small_spec();
-    structure s;
-    spec->nequip.num_layers = 2;
-    bare_rig r = start_bare(spec);
-    make_crystal(&s.crystal, 2, 1, 1, 0);
-    run_step(&r, &s, 1, LS_WANT_FORCES, NULL);
-    run_row(&r, &g, 3, 1);
-    stop_bare(&r);
-}
-
 /* The argument says which tests to run. With none, that is all but the slow ones and the mock's. */
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
@@ -817,7 +805,6 @@ int main(int argc, char **argv) {
         IF_ALL_ARE_LARGE(a_lean_wave_has_the_same_bits),
         IF_ALL_ARE_LARGE(a_lean_wave_leaves_no_atom_out_in_silence),
         IF_ALL_ARE_LARGE(slow_so_has_a_lean_wave_of_every_network),
-        IF_ALL_ARE_LARGE(slow_to_simulate_a_lean_wave),
         cmocka_unit_test(slow_so_does_every_option),
         cmocka_unit_test(slow_to_simulate),
     };

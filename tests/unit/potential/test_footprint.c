@@ -5,7 +5,8 @@
 #include <sys/resource.h>
 
 #include "atoms/estimate.h"
-#include "potential/footprint.h"
+#include "lockstep/potential.h"
+#include "potential/file/model_file.h"
 #include "support/models.h"
 
 /* The first atoms of a diamond lattice of silicon, in a cube of whole cells. It has 14 pairs an atom
@@ -114,6 +115,33 @@ TEST(forces_take_8_and_20_kb_an_atom_and_too_many_atoms_are_refused_before_the_s
     ls_pool_release(&pool);
 }
 
+TEST(a_workspace_refuses_them_before_the_search_too) {
+    enum { ATOMS = 8 * 32 * 32 * 32, ALLOWED = 60000000 };
+    ls_pool pool = {0};
+    const ls_frame frame = silicon(&pool, ATOMS);
+    ls_atoms atoms = {sizeof atoms, ATOMS, .species = ls_pool_alloc(&pool, ATOMS, sizeof(int32_t)),
+                      .positions = frame.positions, .periodic = {true, true, true}};
+    memcpy(atoms.cell, frame.cell, sizeof atoms.cell);
+
+    ls_model *model = workload(1);
+    ls_potential *potential;
+    ls_workspace *workspace;
+    ls_workspace_options options = LS_WORKSPACE_DEFAULTS;
+    ls_results results = LS_RESULTS_DEFAULTS;
+    options.device = "cpu";
+    assert_ok(ls_model_save(model, scratch_path("model")));
+    assert_ok(ls_potential_load(scratch_path("model"), &potential));
+    assert_ok(ls_workspace_create(potential, &options, &workspace));
+
+    allow_only(ALLOWED);
+    assert_fails(ls_workspace_evaluate(workspace, &atoms, &results), LS_ERR_MEMORY, "would fit");
+    assert_int_equal(ls_workspace_search_count(workspace), 0);
+    ls_workspace_destroy(workspace);
+    ls_potential_destroy(potential);
+    ls_model_destroy(model);
+    ls_pool_release(&pool);
+}
+
 static void check_named_size(bool for_gradient) {
     ls_pool pool = {0};
     ls_model *model = workload(1);
@@ -144,10 +172,11 @@ TEST(the_size_that_a_refusal_names_does_fit) {
 }
 
 TEST(a_bad_size_for_large_frames_is_refused) {
-    size_t bytes;
+    ls_model *model = workload(1);
     setenv("LS_LARGE_FRAME_MB", "-1", 1);
-    assert_fails(ls_large_frame_bytes(5, &bytes), LS_ERR_INPUT, "LS_LARGE_FRAME_MB is '-1'");
+    assert_fails(ls_evaluator_create(model, &(ls_evaluator *){0}), LS_ERR_INPUT, "LS_LARGE_FRAME_MB is '-1'");
     unsetenv("LS_LARGE_FRAME_MB");
+    ls_model_destroy(model);
 }
 
 int main(void) {
@@ -155,6 +184,7 @@ int main(void) {
         cmocka_unit_test(a_sample_of_atoms_tells_the_pairs),
         cmocka_unit_test_teardown(
             forces_take_8_and_20_kb_an_atom_and_too_many_atoms_are_refused_before_the_search, lift_limit),
+        cmocka_unit_test_teardown(a_workspace_refuses_them_before_the_search_too, lift_limit),
         cmocka_unit_test_teardown(the_size_that_a_refusal_names_does_fit, lift_limit),
         cmocka_unit_test(a_bad_size_for_large_frames_is_refused),
     };
