@@ -71,6 +71,7 @@ LS_INLINE void multiply_tile(size_t rows, size_t panels, const product *job, siz
 static void multiply_rows(const product *given, size_t first, size_t rows, size_t columns) {
     const product job = *given;
     for (size_t column = 0; column < columns; column += (size_t)MOST_PANELS * LS_LANES) {
+        // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): it is read where MOST_PANELS is above 1
         const size_t panels = ls_min_size(MOST_PANELS, (columns - column) / LS_LANES);
         if (MOST_PANELS > 1 && panels == 1 && rows == TALL_ROWS) {
             multiply_tile(TALL_ROWS, 1, &job, first, column);

@@ -18,7 +18,7 @@ enum { THREADS_FOR_WHOLE_SPANS = 4, LEAST_PIECE_BLOCKS = 4 };
 static ls_status allocate_pieces(ls_reduction *reduction, size_t threads, ls_pool *pool) {
     const size_t spans = reduction->layout->places[reduction->layout->tensor_count].first_span;
     reduction->piece_blocks =
-        ls_max_size(LS_SPAN_BLOCKS / ls_divide_up(threads, THREADS_FOR_WHOLE_SPANS), LEAST_PIECE_BLOCKS);
+        ls_max_size(LS_SPAN_BLOCKS / (1 + (threads - 1) / THREADS_FOR_WHOLE_SPANS), LEAST_PIECE_BLOCKS);
     return LS_POOL_ALLOC(pool, reduction->pieces,
                          spans * ls_divide_up(LS_SPAN_BLOCKS, reduction->piece_blocks));
 }

@@ -95,6 +95,7 @@ static ls_status allocate(ls_sum *sum, const ls_sum_tensor *tensors, ls_isa isa)
                                  .kernels = ls_sum_kernels_for(isa, tensors[t].dtype)};
         LS_CHECK(LS_POOL_ALLOC(&sum->pool, tensor->kept_levels, tensor->blocks));
         LS_CHECK(LS_POOL_ALLOC(&sum->pool, tensor->levels, tensor->blocks));
+        // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
         LS_CHECK(LS_POOL_ALLOC(&sum->pool, tensor->givers, sum->worker_count));
     }
 

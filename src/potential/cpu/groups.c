@@ -189,6 +189,7 @@ ls_status ls_cpu_model_start(ls_cpu_model *model, ls_weights *weights, const ls_
 
     LS_CHECK(ls_grids_create(pool, routines->radial_count ? routines->radials->join : 0, &model->cpu.grids));
     LS_CHECK(LS_POOL_ALLOC(pool, model->type_groups, weights->group_count));
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(pool, model->foldings, weights->group_count));
     LS_CHECK(LS_POOL_ALLOC(pool, model->radials, routines->radial_count));
     for (size_t k = 0; k < routines->radial_count; k++)

@@ -22,7 +22,7 @@ static const ls_call *first_call(const ls_table *table) {
 /* Whether the curve starts with a basis that depends on the roots alone. */
 static bool keeps_basis(const ls_table *table) {
     const ls_call *call = first_call(table);
-    return call->kind == LS_CALL_BASIS && call->in[0].storage != LS_NOWHERE &&
+    return call->kind == LS_CALL_BASIS && call->in[0].storage == LS_WORKING &&
            call->in[LS_RADII].storage == LS_NOWHERE;
 }
 
@@ -123,8 +123,7 @@ static channels channels_of(const grid_work *work, size_t solver) {
 /* Returns whether the level's basis has been kept for the present roots. If not, it is about to be. */
 static bool note_roots(ls_table *table) {
     if (!keeps_basis(table)) return false;
-    const ls_call_context context = {.cpu = table->cpu};
-    const double *roots = ls_operand_start(&context, &first_call(table)->in[0], 0);
+    const double *roots = ls_working_values(table->cpu->weights, first_call(table)->in[0]);
     const size_t bytes = first_call(table)->basis->count * sizeof *roots;
 
     ls_kept_basis *kept = &table->bases[table->level];
