@@ -74,13 +74,13 @@ def meeting_costs(bench: Bench) -> Costs:
 
 
 def median_seconds(rounds: list[Round], kind: str) -> float:
-    return statistics.median(step["seconds"] for turns in rounds for step in turns[kind])
+    return statistics.median(float(step["seconds"]) for turns in rounds for step in turns[kind])
 
 
 def gain(rounds: list[Round], kind: str) -> float:
     """Each step is set against the lone one of its own round."""
     return statistics.median(
-        turns[ALONE][0]["seconds"] / step["seconds"] for turns in rounds for step in turns[kind]
+        float(turns[ALONE][0]["seconds"] / step["seconds"]) for turns in rounds for step in turns[kind]
     )
 
 
@@ -207,7 +207,7 @@ def profiles(replay: Replay, batches: list[int], counts: list[int]) -> Iterator[
         )
         alone = times_by_function(rounds, ITEMISED)
         for name, (work, first) in times_by_function(rounds, PROJECTED).items():
-            cells = {
+            cells: dict[str, Cell] = {
                 "One thread, µs": alone.get(name, [0])[0],
                 "All threads": work,
                 "The first of them": first,

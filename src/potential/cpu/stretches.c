@@ -274,13 +274,13 @@ static void run_stretch(stretch_run *run) {
     if (run->convolution && first->pass == LS_VALUE)
         ls_convolver_find_radial(&self->convolver, first->convolution);
 
-    if (run->stretch->is_chunked && goes_by_tensor(self)) {
-        share_sums(run);
-    } else if (run->stretch->is_chunked) {
-        ls_team_share(run->chunk_count, run_chunk, run);
-    } else {
+    if (!run->terms || !run->stretch->is_chunked) {
         run->block_count = block_count(self, run->atoms, ls_team_idle() + 1);
         ls_team_share(run->block_count, run_free_block, run);
+    } else if (goes_by_tensor(self)) {
+        share_sums(run);
+    } else {
+        ls_team_share(run->chunk_count, run_chunk, run);
     }
 
     if (run->convolution && !ls_is_forward(first->pass)) exchange(run, &first->out[0], true);
