@@ -137,17 +137,15 @@ def all_cases(bench: Bench, batches: list[int]) -> Iterator[Case]:
 
 
 def gains(replay: Replay, batches: list[int], counts: list[int]) -> Iterator[Table]:
-    table = Table("Gains on many cores", f"Over one thread, with a core for each. {replay.note()}")
-    for case in all_cases(replay.bench, batches):
-        table.rows.append(case.cells())
-        for threads in counts:
-            kinds, word = (
-                (MEASURED, "measured") if threads <= len(replay.bench.cores) else (REPLAYED, "projected")
-            )
-            table.rows[-1][f"{threads} threads, {word}"] = gain(
-                replay.rounds(case, threads, kinds), kinds[-1]
-            )
-    yield table
+    for threads in counts:
+        is_real = threads <= len(replay.bench.cores)
+        kinds, column = (MEASURED, "Measured gain") if is_real else (REPLAYED, "Projected gain")
+        table = Table(f"Gains on {threads} cores", "" if is_real else replay.note())
+        for case in all_cases(replay.bench, batches):
+            rounds = replay.rounds(case, threads, kinds)
+            one = 1e3 * median_seconds(rounds, ALONE)
+            table.rows.append(case.cells() | {"One thread, ms": one, column: gain(rounds, kinds[-1])})
+        yield table
 
 
 def error(measured: float, projected: float) -> int:
