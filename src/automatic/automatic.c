@@ -21,7 +21,7 @@
 
 enum { UNDECIDED_STEPS = 999999937 }; /* stands in the config until its length is known */
 
-/* The steps are planned to end at the first share of the time, and are cut off at the second. */
+/* As shares of --time: when the steps are planned to end, and when they are cut off. */
 static const double PLANNED_SHARE = 0.95, LAST_SHARE = 1.04;
 
 typedef struct {
@@ -35,13 +35,12 @@ typedef struct {
     ls_model *parent;
     ls_recipe recipe;
     size_t accumulation;
-    bool is_in_ev;
     ls_tree overridden; /* what the overrides say of reading */
     ls_text text;
 } chooser;
 
 static ls_status write_config(chooser *c, size_t steps) {
-    c->recipe.schedule_steps = c->recipe.steps = steps;
+    c->recipe.steps = steps;
     LS_CHECK(ls_write_recipe(&c->recipe, &c->text));
     c->request->commented_config = ls_pool_format(c->pool, "%s", ls_text_string(&c->text));
     return c->request->commented_config ? LS_OK : LS_ERR_MEMORY;
@@ -51,6 +50,7 @@ static ls_status find_replayed_elements(chooser *c) {
     if (!c->parent) return ls_fail(LS_ERR_INPUT, "--replay keeps what a model knows, so it needs --init");
     ls_dataset *file = NULL;
     LS_CHECK(ls_read_structures(c->wishes->replay, ls_world_size(c->world), &file));
+
     for (size_t index = 0; index < ls_dataset_size(file); index++) {
         const ls_frame frame = ls_dataset_sample(file, index).frame;
         for (size_t atom = 0; atom < frame.atom_count; atom++)
@@ -71,6 +71,7 @@ static ls_status take_flags(chooser *c) {
                           .head = request->head,
                           .replay_path = c->wishes->replay};
     if (request->keys) LS_CHECK(ls_label_keys_parse(request->keys, c->pool, &recipe->reading.keys));
+
     if (request->init_path) {
         LS_CHECK(ls_open_model_as(request->init_path, (ls_opening){.head = request->head}, &c->parent));
         recipe->parent = ls_model_get_spec(c->parent);
@@ -78,12 +79,14 @@ static ls_status take_flags(chooser *c) {
         recipe->parent_path = request->init_path;
     }
     if (recipe->replay_path) LS_CHECK(find_replayed_elements(c));
+
     const char *unit = recipe->energy_unit ? recipe->energy_unit
                        : c->parent         ? recipe->parent->energy_unit
                                            : "eV";
     recipe->reading.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, unit);
     LS_CHECK(ls_plan_reading(&c->overridden, request->config.overrides, request->config.override_count,
                              &recipe->reading));
+
     request->config.path = "the chosen config";
     request->keys = request->init_path = request->head = NULL;
     return LS_OK;
@@ -95,12 +98,14 @@ static const char *name_like_data(const chooser *c) {
     return name ? ls_pool_format(c->pool, "%s.yaml", name) : NULL;
 }
 
-/* The step count is left out, since it may come from the clock. More data make another run. */
+/* The folder's hash leaves out the number of steps, which may come from the clock. It covers the data, so
+ * more data make another run. */
 static ls_status name_folder(chooser *c, const ls_plan *plan) {
     ls_run_request *request = c->request;
     if (request->folder) return LS_OK;
     if (plan->folder)
         return (request->folder = ls_pool_format(c->pool, "%s", plan->folder)) ? LS_OK : LS_ERR_MEMORY;
+
     const char *name = name_like_data(c);
     if (!name) return LS_ERR_MEMORY;
     const uint64_t salt = c->data.fingerprint + 3 * (uint64_t)(1000 * c->wishes->seconds) +
@@ -114,19 +119,22 @@ static size_t count_at(const ls_node *node, const char *const *path) {
     return node && node->kind == LS_NODE_INT && node->integer > 0 ? (size_t)node->integer : 0;
 }
 
-/* Overrides may have set the batch, the folder, or the length, which is then *steps and else 0. */
+/* Reads the plan of a draft config, since overrides may have set the batch, the folder or the length.
+ * *steps becomes that length, or 0. */
 static ls_status heed_overrides(chooser *c, size_t *steps) {
     ls_status status;
     ls_run run = {0};
     LS_TRY(write_config(c, UNDECIDED_STEPS));
     LS_TRY(ls_run_read_plan(c->request, NULL, &run));
     LS_TRY(name_folder(c, run.plan));
+
     const ls_trainer_options *training = &run.plan->training;
     c->recipe.batch = training->global_batch;
     c->accumulation = training->accumulation;
-    c->is_in_ev = strcasecmp(run.plan->model.energy_unit, "eV") == 0;
+    const bool is_in_ev = strcasecmp(run.plan->model.energy_unit, "eV") == 0;
     c->recipe.electronvolt = ls_electronvolt(&run.plan->model);
-    c->recipe.has_repulsion = c->is_in_ev && ls_wants_repulsion(&c->data);
+    c->recipe.has_repulsion = is_in_ev && ls_wants_repulsion(&c->data);
+
     const size_t epoch =
         ls_divide_up(c->data.frames[LS_STAGE_TRAIN] / training->global_batch, c->accumulation);
     size_t most = training->max_steps;
@@ -140,7 +148,8 @@ done:
     return status;
 }
 
-/* A launch that left nothing to go on from may have had another model or other data. */
+/* Whether the folder has a run to go on with. A launch that left none may have had another model or other
+ * data. */
 static bool has_progress(const ls_folder *folder) {
     if (access(folder->files[LS_FILE_SUMMARY], F_OK) == 0) return true;
     ls_checkpoint *checkpoint = NULL;
@@ -151,7 +160,7 @@ static bool has_progress(const ls_folder *folder) {
     return found;
 }
 
-/* What an earlier launch made of the same time. */
+/* Reads the timing that an earlier launch chose for the same --time. */
 static void recall_timing(const chooser *c, ls_timing *timing) {
     ls_pool pool = {0};
     ls_folder folder = {0};
@@ -165,8 +174,8 @@ static void recall_timing(const chooser *c, ls_timing *timing) {
     ls_pool_release(&pool);
 }
 
-/* What follows the last step, counted in steps: its validation, that of the saved weights, the test, and the
- * report on both. A parent is measured on both too. */
+/* The work after the last step, counted in steps. That is the step's validation, that of the saved
+ * weights, the test, and the report on both sets. A parent is measured on both too. */
 static double closing_steps(const chooser *c) {
     const size_t passes = c->parent ? 3 : 2;
     const size_t frames = (passes + 1) * ls_measured_frames(&c->recipe, LS_STAGE_VALIDATE) +
@@ -174,22 +183,26 @@ static double closing_steps(const chooser *c) {
     return LS_EVALUATION_COST * (double)frames / (double)(c->recipe.batch * c->accumulation);
 }
 
-/* With a given length, only the time before and after the steps is wanted, and a short trial tells that. */
+/* If the user gave the length, only the time before and after the steps is needed, and a short trial tells
+ * that. */
 static ls_status measure_timing(chooser *c, bool has_length, bool *stopped) {
     ls_timing *timing = &c->recipe.timing;
     const double seconds = timing->seconds, trial = fmin(fmax(0.02 * seconds, 0.2), has_length ? 1 : 60);
     ls_pace pace = {0};
+
     if (trial > 3) ls_log(LS_LOG_NOTICE, "timing steps for %.0f s, to find how many fit into --time", trial);
     ls_log_mute(true);
     const ls_status status = ls_measure_pace(c->world, c->request, trial, &pace);
     ls_log_mute(false);
     *stopped = pace.was_stopped;
     if (status != LS_OK || *stopped) return status;
+
     double spent = ls_now() - c->began + pace.setup_seconds + closing_steps(c) * pace.step_seconds;
     LS_CHECK(ls_world_broadcast(c->world, &spent, sizeof spent, 0));
     timing->limit = fmax(0.1, floor(10 * (LAST_SHARE * seconds - spent)) / 10);
     timing->steps = 0;
     if (has_length) return LS_OK;
+
     const double fitting = (PLANNED_SHARE * seconds - spent) / (pace.step_seconds * (1 + LS_VALIDATION_COST));
     if (fitting < 1)
         return ls_fail(
@@ -206,6 +219,7 @@ static ls_status find_timing(chooser *c, bool has_length, bool *stopped) {
     *timing = (ls_timing){.seconds = c->wishes->seconds};
     if (ls_world_rank(c->world) == 0 && !c->request->fresh) recall_timing(c, timing);
     LS_CHECK(ls_world_broadcast(c->world, timing, sizeof *timing, 0));
+
     if (has_length) timing->steps = 0;
     if (timing->limit > 0 && (has_length || timing->steps)) return LS_OK;
     return measure_timing(c, has_length, stopped);
@@ -216,6 +230,7 @@ static ls_status choose_length(chooser *c, bool *stopped) {
     LS_CHECK(ls_world_agree(c->world, heed_overrides(c, &given)));
     if (c->wishes->seconds > 0) LS_CHECK(find_timing(c, given > 0, stopped));
     if (*stopped) return LS_OK;
+
     const ls_timing *timing = &c->recipe.timing;
     const size_t planned = given           ? given
                            : timing->steps ? timing->steps
@@ -235,7 +250,8 @@ static void warn_of_few_frames(const chooser *c) {
            c->parent ? "new " : "", tested, tested == 1 ? "is" : "are");
 }
 
-/* The plan cannot be read until the data have been split. Whether the count is valid is left to it. */
+/* This reads the overrides itself, because the plan cannot be read until the data have been split. The
+ * plan checks later that the count is valid. */
 static bool trains_committee(const chooser *c) {
     static const char KEY[] = "lockstep.committee=";
     const ls_config_request *config = &c->request->config;
@@ -259,8 +275,8 @@ static ls_status choose_recipe(chooser *c) {
     return ls_world_agree(c->world, ls_choose_recipe(&c->recipe, cutoff));
 }
 
-/* A run that release 0.1.0 began has the recipe, and the folder, that follow from the data as it read them.
- * If there is no such run, all is left as it was. */
+/* A run that release 0.1.0 began keeps the recipe and the folder that follow from the data as that release
+ * read them. If there is no such run, nothing is changed. */
 static ls_status choose_old_recipe(chooser *c, bool *found) {
     const bool is_first = ls_world_rank(c->world) == 0;
     const char *name = name_like_data(c), *folder = c->request->folder;
@@ -288,10 +304,12 @@ ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *po
                  .pool = pool,
                  .request = request,
                  .began = ls_now()};
+
     *stopped = false;
     ls_log_mute(true);
     ls_status status = ls_world_agree(world, take_flags(&c));
     ls_log_mute(false);
+
     bool is_old = false;
     if (status == LS_OK) status = choose_old_recipe(&c, &is_old);
     if (status != LS_OK) goto done;
@@ -299,6 +317,7 @@ ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *po
         LS_TRY(ls_world_agree(world, ls_collect_operands(pool, &c.named.split.at, &c.named.split.count)));
         LS_TRY(choose_recipe(&c));
     }
+
     LS_TRY(choose_length(&c, stopped));
     if (*stopped) goto done;
     warn_of_few_frames(&c);

@@ -15,10 +15,11 @@ typedef struct {
     double atom_energies[LS_ELEMENT_COUNT]; /* of --e0, or NaN */
 } ls_wishes;
 
-/* Collective. Gives a request that has no config one, with a folder and a time limit; they live in `pool`.
- * Its overrides stay, and its keys and first weights become a part of the config. Nothing is written.
- * The steps that fit into a time are measured, unless the folder has a run that was fitted into it.
- * If a signal ends that, *stopped is set. */
+/* Collective. Gives a config, a folder and a time limit to a request that has no config. They live in
+ * `pool`. The request's overrides stay, and its keys and first weights become part of the config. No file
+ * is written.
+ * The number of steps that fit into --time is measured, unless the folder has a run that was planned for
+ * the same time. If a signal ends that measurement, *stopped is set. */
 ls_status ls_choose_config(ls_world *world, const ls_wishes *wishes, ls_pool *pool, ls_run_request *request,
                            bool *stopped);
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "config/config.h"
 #include "fit/set.h"
 
@@ -25,7 +26,7 @@ static void write_liberties(const ls_liberties *liberties, ls_text *text) {
     if (liberties->uses_weights) SAY("  # The data weigh their frames or labels.\n  frame_weights: true\n");
 }
 
-/* A list of atoms may serve many data sets, so those that the data lack are passed over. */
+/* One list of --e0 may serve many data sets, so elements that the data lack are passed over. */
 static bool is_given(const ls_recipe *recipe, int element) {
     return recipe->data->has_element[element] && !isnan(recipe->atom_energies[element]);
 }
@@ -54,6 +55,7 @@ static void write_shifts(const ls_recipe *recipe, ls_text *text) {
     const char *source = "free_atoms",
                *words = "that of its free atom: given, in the data, or estimated from tables";
     if (recipe->parent && is_old) return;
+
     if (recipe->parent) {
         source = has_given ? source : "least_squares";
         words = "refitted, unless it is given, so that the parent's energies meet those of the data";
@@ -64,6 +66,7 @@ static void write_shifts(const ls_recipe *recipe, ls_text *text) {
         source = "least_squares";
         words = "fitted to the training frames";
     }
+
     SAY("  # The energy of each element is %s.\n  energy_shifts: %s\n", words, source);
     if (has_given) write_given_atoms(recipe, text);
 }
@@ -101,6 +104,7 @@ static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
         "  # A hash of its positions decides a frame's set, so more data never moves it to another.\n"
         "  split: hash\n",
         data->frames[LS_STAGE_VALIDATE] ? ", val" : "", data->frames[LS_STAGE_TEST] ? ", test" : "");
+
     if (!recipe->reading.as_in_0_1)
         SAY("  # A frame is not held out if a parent has trained on it, or training lacks its element.\n"
             "  hold_out: fair\n");
@@ -112,8 +116,8 @@ static void write_own_keys(const ls_recipe *recipe, ls_text *text) {
     write_liberties(&data->liberties, text);
 }
 
-/* A set that gets no frames would be refused, so its share goes to its neighbour, which gains none by that.
- */
+/* A set that gets no frames would be refused. So its share goes to the next set, which gains no frames by
+ * that. */
 static void write_split(const ls_data_file *file, ls_text *text) {
     int percent[LS_STAGE_COUNT];
     memcpy(percent, file->percent, sizeof percent);
@@ -126,6 +130,7 @@ static void write_split(const ls_data_file *file, ls_text *text) {
         percent[stage + 1] += percent[stage];
         percent[stage] = 0;
     }
+
     SAY("    # %zu frames to train on, %zu to validate and %zu to test.\n", file->frames[LS_STAGE_TRAIN],
         file->frames[LS_STAGE_VALIDATE], file->frames[LS_STAGE_TEST]);
     say_text(text, "    - file_path: ", file->path, "\n");
@@ -162,6 +167,7 @@ static void write_keys(const ls_label_keys *keys, ls_text *text) {
         say_text(text, mapped++ ? "    " : "  key_mapping:\n    ", keys->of[key], ": ");
         SAY("%s\n", ls_field_names[key]);
     }
+
     for (size_t key = 0; key < LS_LABEL_KEY_COUNT; key++)
         if (keys->of[key] && !*keys->of[key])
             SAY("%s    - %s\n", excluded++ ? "" : "  exclude_keys:\n", ls_key_names[key]);
@@ -194,6 +200,7 @@ static void write_transforms(const ls_recipe *recipe, ls_text *text) {
         "      model_type_names: ");
     write_types(recipe, text);
     if (recipe->parent && !recipe->reading.as_in_0_1) write_element_map(recipe, text);
+
     SAY("    - _target_: nequip.data.transforms.NeighborListTransform\n      r_max: ");
     if (recipe->parent)
         ls_text_number(text, recipe->parent->r_max);
@@ -211,6 +218,7 @@ static void write_data(const ls_recipe *recipe, ls_text *text) {
     write_files(data, text);
     write_keys(&recipe->reading.keys, text);
     write_transforms(recipe, text);
+
     SAY("  train_dataloader:\n"
         "    # Frames have %.0f atoms on average. Each rank needs a frame, so many ranks need a larger "
         "batch.\n"
@@ -243,6 +251,7 @@ static void write_validation(const ls_recipe *recipe, ls_text *text) {
             SAY("  # So many frames of each file give the error well enough.\n  limit_%s_batches: %zu\n",
                 ls_stage_name(stage), ls_most_measured_frames(recipe, stage));
     if (!data->frames[LS_STAGE_VALIDATE]) return;
+
     SAY("  # Validate after so many steps, whatever the epoch.\n"
         "  val_check_interval: %zu\n"
         "  check_val_every_n_epoch: null\n",
@@ -250,7 +259,7 @@ static void write_validation(const ls_recipe *recipe, ls_text *text) {
     write_best(recipe, text);
 }
 
-/* Above the section, where no override of a key takes it away. */
+/* The note stands above the section, where no override of a key can take it away. */
 static void write_timing(const ls_timing *timing, ls_text *text) {
     if (timing->limit == 0) return;
     SAY(TIME_NOTE "%.1f", timing->seconds, timing->limit);
@@ -269,11 +278,12 @@ static void write_trainer(const ls_recipe *recipe, ls_text *text) {
     SAY("  # For a longer run, raise the scheduler's total_steps too.\n"
         "  max_steps: %zu\n"
         "  log_every_n_steps: %zu\n",
-        recipe->steps, ls_divide_up(recipe->schedule_steps, logged_steps));
+        recipe->steps, ls_divide_up(recipe->steps, logged_steps));
     write_validation(recipe, text);
 }
 
-/* Beyond delta, a term's slope is delta: so the coefficient is the term's weight over its delta. */
+/* Beyond delta, a Huber term's slope is delta. So the coefficient is the term's weight divided by its
+ * delta. */
 static void write_term(const char *name, const char *field, double weight, double relative_delta,
                        const ls_recipe *recipe, ls_text *text) {
     SAY("      - name: %s\n"
@@ -319,6 +329,7 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
     const bool is_parents = recipe->parent && !recipe->reading.as_in_0_1;
     const ls_network_row *network = is_parents ? ls_network_of(recipe->parent)
                                                : ls_networks[recipe->parent ? LS_NEQUIP : recipe->network];
+
     SAY("  optimizer:\n"
         "    _target_: nequip.train.MuonWithAuxAdam\n"
         "    param_groups:\n"
@@ -337,7 +348,7 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         "      anneal_strategy: linear\n"
         "      final_div_factor: 100\n"
         "      cycle_momentum: false\n",
-        network->muon_class, rates.momentum, rates.muon_rate, rates.adam_rate, recipe->schedule_steps);
+        network->muon_class, rates.momentum, rates.muon_rate, rates.adam_rate, recipe->steps);
 }
 
 static void write_nequip_shape(const ls_shape *shape, ls_text *text) {
@@ -380,6 +391,7 @@ static void write_new_model(const ls_recipe *recipe, ls_text *text) {
 
     SAY("    # These are measured on the training frames.\n"
         "    avg_num_neighbors: ${training_data_stats:num_neighbors_mean}\n");
+
     if (ls_least_scale(recipe) > data->force_rms)
         SAY("    per_type_energy_scales: %.2g\n", ls_least_scale(recipe));
     else if (data->has_huge_forces)
@@ -401,6 +413,7 @@ ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text) {
     write_own_keys(recipe, text);
     write_data(recipe, text);
     write_trainer(recipe, text);
+
     SAY("\ntraining_module:\n"
         "  _target_: nequip.train.EMALightningModule\n"
         "  # Validation and the saved model use a moving average of the weights.\n"
@@ -408,6 +421,7 @@ ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text) {
     write_loss(recipe, text);
     write_metrics(recipe, text);
     write_optimizer(recipe, text);
+
     SAY("  model:\n");
     if (recipe->parent)
         say_text(text, "    _target_: nequip.model.ModelFromPackage\n    package_path: ", recipe->parent_path,
@@ -423,7 +437,7 @@ void ls_read_timing(const char *config, ls_timing *timing) {
     snprintf(note, sizeof note, TIME_NOTE, timing->seconds);
     const char *found = strstr(config, note);
     if (!found) return;
+
     timing->limit = strtod(found + strlen(note), &end);
-    if (strncmp(end, STEPS_NOTE, strlen(STEPS_NOTE)) == 0)
-        timing->steps = strtoul(end + strlen(STEPS_NOTE), NULL, 10);
+    if (ls_starts_with(end, STEPS_NOTE)) timing->steps = strtoul(end + strlen(STEPS_NOTE), NULL, 10);
 }

@@ -1,4 +1,4 @@
-/* A recipe as a config for a reader. */
+/* Writes a recipe as a config, with comments for its reader. */
 #ifndef LS_AUTOMATIC_CONFIG_TEXT_H
 #define LS_AUTOMATIC_CONFIG_TEXT_H
 
@@ -8,7 +8,7 @@
 /* Replaces the text. */
 ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text);
 
-/* Fills in the rest from a config.yaml that came of such a text, if that was for the same timing->seconds. */
+/* Fills in the timing from the config.yaml of an earlier launch, if that was for the same timing->seconds. */
 void ls_read_timing(const char *config, ls_timing *timing);
 
 #endif

@@ -14,6 +14,7 @@ static ls_status check_fits_config(const char *lines) {
     size_t count = 0;
     for (const char *at = lines; (at = strchr(at, '\n')); at++)
         count++;
+
     if (strlen(lines) + count * added <= (size_t)LS_CONFIG_MAX_FILE_BYTES / 4 * 3) return LS_OK;
     return ls_fail(LS_ERR_INPUT,
                    "%zu paths are more than a config can hold: name their folder, or put the glob in quotes",
@@ -27,6 +28,7 @@ static ls_status check_path(const ls_data_file *files, size_t index) {
     if (!S_ISREG(own.st_mode) && !S_ISDIR(own.st_mode))
         return ls_fail(LS_ERR_INPUT, "%s is a pipe or device, which can be read only once: save it to a file",
                        path);
+
     for (size_t earlier = 0; earlier < index; earlier++)
         if (stat(files[earlier].path, &other) == 0 && own.st_dev == other.st_dev &&
             own.st_ino == other.st_ino)

@@ -26,12 +26,12 @@ typedef struct {
     size_t frames[LS_STAGE_COUNT]; /* that it has given */
 } ls_data_file;
 
-/* Those that are split come first, and give no frames to a stage that has files of its own. The list lives
- * in the pool. LS_ERR_INPUT for a pipe, or a file that is named twice. */
+/* Lists the files in the pool. Those that are split come first, and give no frames to a stage that has
+ * files of its own. A pipe, or a file that is named twice, is LS_ERR_INPUT. */
 ls_status ls_list_data_files(const ls_named_data *named, ls_pool *pool, ls_data_file **files, size_t *count);
 
-/* What a run is called after: NAME, for NAME.xyz.gz, or for the files of a folder NAME. NULL if out of
- * memory. */
+/* The name that a run takes from its data. It is NAME for NAME.xyz.gz, and for the files of a folder NAME.
+ * It is NULL if memory runs out. */
 const char *ls_name_of_data(const char *path, ls_pool *pool);
 
 #endif

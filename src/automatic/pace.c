@@ -5,7 +5,8 @@
 #include "base/clock.h"
 #include "run/optimizers.h"
 
-/* The first steps fill caches and touch memory, and do not count if there are enough after them. */
+/* The first steps fill caches and touch memory, so the timing starts at the last step that ends before
+ * `warm_from`. */
 typedef struct {
     double warm_from;
     double first_time, last_time;
@@ -35,6 +36,7 @@ static ls_status replace_trainer(ls_run *run, double seconds, stopwatch *watch) 
     options.skip_non_finite = true;
     options.observe = time_step;
     options.observer_context = watch;
+
     ls_trainer_destroy(run->trainer);
     LS_CHECK(ls_trainer_create(run->engine, &model, &options, &run->trainer));
     LS_CHECK(ls_trainer_pool_units(run->trainer));
@@ -46,19 +48,22 @@ static ls_status replace_trainer(ls_run *run, double seconds, stopwatch *watch) 
 ls_status ls_measure_pace(ls_world *world, const ls_run_request *request, double seconds, ls_pace *pace) {
     ls_run_request dry = *request;
     dry.is_dry = dry.fresh = true;
-    dry.trusts_labels =
-        !request->fresh && access(request->folder, F_OK) == 0; /* the run may be a resumed one */
+    /* The run may be a resumed one, whose labels are never refused. */
+    dry.trusts_labels = !request->fresh && access(request->folder, F_OK) == 0;
     dry.observe = NULL;
+
     const double began = ls_now();
     ls_status status;
     ls_run run;
     stopwatch watch = {0};
     LS_TRY(ls_run_prepare(world, &dry, &run));
     LS_TRY(replace_trainer(&run, seconds, &watch));
+
     watch.first_time = ls_now();
     watch.warm_from = watch.first_time + seconds / 4;
     pace->setup_seconds = watch.first_time - began;
     LS_TRY(ls_trainer_fit(run.trainer));
+
     pace->was_stopped = ls_run_was_stopped(&run);
     pace->step_seconds =
         (watch.last_time - watch.first_time) / (double)ls_max_size(watch.last_step - watch.first_step, 1);

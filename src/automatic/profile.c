@@ -29,6 +29,7 @@ static ls_status split_file(const ls_dataset *dataset, const ls_data_file *file,
                             ls_subset parts[LS_STAGE_COUNT]) {
     const ls_subset whole = ls_dataset_whole(dataset);
     LS_CHECK(ls_check_labelled(&whole));
+
     double shares[LS_STAGE_COUNT];
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
         shares[stage] = file->percent[stage] / 100.0;
@@ -38,8 +39,8 @@ static ls_status split_file(const ls_dataset *dataset, const ls_data_file *file,
     return ls_subset_split_by_hash(whole, LS_SPLIT_SEED, shares, LS_STAGE_COUNT, LS_STAGE_TRAIN, pool, parts);
 }
 
-/* A committee is calibrated on the validation frames. In small data they take more of training's share, until
- * they are enough. The test's frames stay as they are. */
+/* A committee is calibrated on the validation frames. If there are too few, they take more of training's
+ * share until they are enough. The test's frames stay as they are. */
 static ls_status widen_validation(const open_data *data, ls_data_file *files, ls_pool *pool) {
     enum { ENOUGH_FRAMES = 5, MOST_WIDENINGS = 4 };
     for (size_t widening = 0; widening < MOST_WIDENINGS; widening++) {
@@ -64,6 +65,7 @@ static ls_status read_files(const ls_named_data *named, const ls_read_options *o
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(pool, data->files, profile->file_count));
     LS_CHECK(LS_POOL_ALLOC(pool, data->parts, profile->file_count));
+
     for (size_t i = 0; i < profile->file_count; i++) {
         const ls_data_file *file = &profile->files[i];
         LS_CHECK(ls_dataset_read(file->path, options, &data->files[i]));
@@ -111,7 +113,7 @@ static ls_status join_training_frames(open_data *data, ls_pool *pool, ls_data_pr
     return LS_OK;
 }
 
-/* Forces alone leave every energy off by an unknown amount, so that has to be asked for. */
+/* Training on forces alone leaves every energy off by an unknown amount, so the user has to ask for that. */
 static ls_status check_some_energy(const open_data *data, const ls_read_options *options) {
     if (options->keys.energy || options->as_in_0_1) return LS_OK;
     for (size_t i = 0; i < data->count; i++)
@@ -147,7 +149,8 @@ static double deviation(const moments *m) {
     return m->count > 0 ? sqrt(m->squares / m->count) : 0;
 }
 
-/* Without the shifts, it would measure how the compositions differ. `isolated` is by element, or NULL. */
+/* The RMS of the energies per atom, less the shifts. With the shifts left in, it would only measure how
+ * the compositions differ. `isolated` has the shifts by element, or is NULL to have them fitted. */
 static ls_status measure_energies(const ls_subset *frames, const double *isolated, double *spread) {
     const double rounding = 1e-6;
     ls_model_spec spec = {.type_count = LS_ELEMENT_COUNT};
@@ -155,6 +158,7 @@ static ls_status measure_energies(const ls_subset *frames, const double *isolate
         spec.type_of_element[element] = element;
     if (!isolated) LS_CHECK(ls_shifts_by_least_squares(&spec, frames, &spec.shifts));
     const double *shifts = isolated ? isolated : spec.shifts.values;
+
     moments squares = {0};
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
@@ -164,6 +168,7 @@ static ls_status measure_energies(const ls_subset *frames, const double *isolate
         rest /= (double)sample.frame.atom_count;
         if (!ls_is_isolated_atom(&sample.frame)) add(&squares, rest * rest);
     }
+
     *spread = sqrt(squares.mean) > rounding ? sqrt(squares.mean) : 0;
     return LS_OK;
 }
@@ -173,6 +178,7 @@ static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_
     moments forces = {0}, bindings = {0};
     double isolated[LS_ELEMENT_COUNT] = {0};
     bool is_isolated[LS_ELEMENT_COUNT] = {0}, disagree = false, has_energy = false;
+
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
         const size_t count = sample.frame.atom_count;
@@ -180,6 +186,7 @@ static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_
         ls_label_counts_add(&counts, &sample);
         for (size_t label = 0; label < LS_LABEL_COUNT; label++)
             profile->has_label[label] |= counts.of[label] > 0;
+
         if (ls_is_isolated_atom(&sample.frame) && ls_is_alone(&sample.frame, longest_cutoff) &&
             isfinite(sample.energy)) {
             const size_t element = sample.frame.atomic_numbers[0];
@@ -188,17 +195,20 @@ static ls_status measure_labels(const ls_subset *frames, double cutoff, ls_data_
             isolated[element] = sample.energy;
             continue;
         }
+
         has_energy |= isfinite(sample.energy);
         add(&bindings, ls_atomization_energy(&sample.frame) / (double)count);
         for (size_t k = 0; k < 3 * count; k++)
             add(&forces, sample.forces[k]);
     }
+
     profile->binding = bindings.mean;
     profile->has_isolated_atoms =
         !disagree && memcmp(is_isolated, profile->has_element, sizeof is_isolated) == 0;
     if (has_energy)
         LS_CHECK(
             measure_energies(frames, profile->has_isolated_atoms ? isolated : NULL, &profile->energy_spread));
+
     /* In perfect or relaxed crystals the forces are only noise, and a model of that scale could not reach the
      * energies. */
     const double noise = 0.01 /* per Å */ * profile->energy_spread;
@@ -214,11 +224,14 @@ static ls_status tame_forces(const ls_subset *frames, ls_data_profile *profile) 
     return LS_OK;
 }
 
+/* Counts the pairs in shells out to `reach`, and then adds the shells up. Each pair gives two atoms a
+ * neighbour. */
 static ls_status count_neighbours(const ls_subset *frames, size_t reach, ls_data_profile *profile) {
     size_t pairs[LS_SHELL_COUNT + 1] = {0}, atoms = 0;
     const size_t wanted = (size_t)fmax(1, fmin(SAMPLED_FRAMES, SAMPLED_ATOMS / profile->atoms));
     ls_neighbours list = {0};
     ls_status status = LS_OK;
+
     for (size_t index = 0; index < frames->count && status == LS_OK;
          index += ls_divide_up(frames->count, wanted)) {
         const ls_sample sample = ls_subset_sample(frames, index);
@@ -231,6 +244,7 @@ static ls_status count_neighbours(const ls_subset *frames, size_t reach, ls_data
         }
     }
     ls_neighbours_release(&list);
+
     profile->reach = profile->bond = reach;
     for (size_t shell = 1; shell <= reach; shell++) {
         pairs[shell] += pairs[shell - 1];
@@ -240,12 +254,14 @@ static ls_status count_neighbours(const ls_subset *frames, size_t reach, ls_data
     return status;
 }
 
-/* Large atoms need a longer look: to twice the bond. Dense matter could not afford that. */
+/* Large atoms need a second count, out to twice their bond length. That would be too costly as the first
+ * count, in dense matter. */
 static ls_status measure_neighbours(const ls_subset *frames, double cutoff, ls_data_profile *profile) {
     moments atoms = {0};
     for (size_t index = 0; index < frames->count; index++)
         add(&atoms, (double)ls_subset_sample(frames, index).frame.atom_count);
     profile->atoms = atoms.mean;
+
     const size_t least =
         (size_t)fmin(LS_SHELL_COUNT, fmax(USUAL_REACH, ceil(cutoff * LS_SHELLS_PER_ANGSTROM)));
     LS_CHECK(count_neighbours(frames, least, profile));
@@ -263,6 +279,7 @@ ls_status ls_profile_data(ls_world *world, const ls_named_data *named, const ls_
     if (status == LS_OK) status = check_some_energy(&data, options);
     if (status == LS_OK && !options->as_in_0_1) status = hold_out_fairly(&data, profile->files, seen, pool);
     if (status == LS_OK) status = join_training_frames(&data, pool, profile);
+
     if (status == LS_OK) {
         find_elements(&data, profile);
         status = measure_neighbours(&data.training, cutoff, profile);
@@ -272,12 +289,14 @@ ls_status ls_profile_data(ls_world *world, const ls_named_data *named, const ls_
     if (status == LS_OK) status = measure_labels(&data.training, cutoff, profile);
     if (status == LS_OK && !options->as_in_0_1) status = tame_forces(&data.training, profile);
     status = ls_world_agree(world, status);
+
     for (size_t i = 0; i < data.count && status == LS_OK; i++) {
         const ls_subset whole = ls_dataset_whole(data.files[i]);
         uint64_t fingerprint = 0;
         status = ls_fingerprint_frames(world, &whole, &fingerprint);
         profile->fingerprint += fingerprint;
     }
+
     ls_dataset_destroy(data.joined);
     for (size_t i = 0; i < data.count; i++)
         ls_dataset_destroy(data.files[i]);

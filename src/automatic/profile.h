@@ -24,13 +24,13 @@ typedef struct {
     bool has_isolated_atoms; /* of every element, with their energies */
     double atoms;            /* in a frame, on average */
     double force_rms;        /* or 0 if they are only noise */
-    bool has_huge_forces;    /* a few would rule that, and were cut down for it */
+    bool has_huge_forces;    /* a few would dominate that RMS, so they were capped for it */
     double energy_spread;    /* the RMS energy per atom, less the shifts */
     double binding;          /* of an atom, in eV, as the tables have it */
     /* The mean number of neighbours within k / LS_SHELLS_PER_ANGSTROM, in a sample of the frames. */
     double neighbours[LS_SHELL_COUNT + 1];
-    size_t reach; /* the last of those that was measured */
-    size_t bond;  /* the first at which an atom has a neighbour, or else the reach */
+    size_t reach; /* the last k that was measured */
+    size_t bond;  /* the first k at which an atom has a neighbour on average, or else the reach */
 } ls_data_profile;
 
 /* Collective. The profile lives in `pool`. Pairs are counted to `cutoff` at least. Frames are held out as

@@ -12,7 +12,8 @@ static double clamp(double value, double least, double most) {
     return fmin(fmax(value, least), most);
 }
 
-/* In shells. Molecules never have that many neighbours, and stop at the reach of a few bonds. */
+/* The cutoff in shells: the first that gives an atom enough neighbours. Molecules never get that many, and
+ * stop at the length of a few bonds. */
 static size_t choose_cutoff(const ls_data_profile *data) {
     const double wanted_neighbours = 32;
     const size_t shortest = 4 * (size_t)LS_SHELLS_PER_ANGSTROM, usual = 5 * (size_t)LS_SHELLS_PER_ANGSTROM;
@@ -70,10 +71,12 @@ ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff) {
     recipe->cutoff = cutoff > 0 ? cutoff : (double)choose_cutoff(data) / LS_SHELLS_PER_ANGSTROM;
     const double shell = round(recipe->cutoff * LS_SHELLS_PER_ANGSTROM);
     recipe->neighbours = shell <= (double)data->reach ? data->neighbours[(size_t)shell] : 0;
+
     recipe->force_scale = data->force_rms > 0       ? data->force_rms
                           : data->energy_spread > 0 ? data->energy_spread
                                                     : 1;
-    /* Even, so that two cores get a like share. */
+
+    /* The batch is even, so that two cores get equal shares. */
     const double pairs_of_frames = clamp(round(atoms_in_batch / data->atoms / 2), 1, 4);
     recipe->batch_size = ls_min_size(2 * (size_t)pairs_of_frames, data->frames[LS_STAGE_TRAIN]);
     recipe->batch = recipe->batch_size;
@@ -85,7 +88,7 @@ static size_t steps_in_epoch(const ls_recipe *recipe) {
 }
 
 size_t ls_usual_steps(const ls_recipe *recipe) {
-    /* Work is counted in edges, of which an atom's own work is worth about ten. */
+    /* Work is counted in edges. An atom's own work is worth about ten of them. */
     const double edges_in_run = 2e8, fewest_epochs = 20, most_epochs = 500;
     const ls_data_profile *data = recipe->data;
     const double edges = (double)data->frames[LS_STAGE_TRAIN] * data->atoms * (recipe->neighbours + 10);
@@ -94,7 +97,7 @@ size_t ls_usual_steps(const ls_recipe *recipe) {
 
 /* A long run ends lower at a gentler rate. */
 static double gentleness(const ls_recipe *recipe, double short_run) {
-    return clamp(sqrt(short_run / (double)recipe->schedule_steps), 0.2, 1);
+    return clamp(sqrt(short_run / (double)recipe->steps), 0.2, 1);
 }
 
 /* A parent forgets much less with a short momentum, and if Adam hardly moves its tensors. */
@@ -126,6 +129,6 @@ size_t ls_steps_between_validations(const ls_recipe *recipe) {
     const double cost =
         LS_EVALUATION_COST * (double)ls_measured_frames(recipe, LS_STAGE_VALIDATE) / (double)recipe->batch;
     const size_t steps =
-        ls_max_size((size_t)(cost / LS_VALIDATION_COST) + 1, recipe->schedule_steps / most_validations);
+        ls_max_size((size_t)(cost / LS_VALIDATION_COST) + 1, recipe->steps / most_validations);
     return steps > epoch / 2 ? ls_round_up(steps, epoch) : steps;
 }

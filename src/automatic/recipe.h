@@ -9,7 +9,7 @@ typedef struct {
     size_t layers, l_max, scalars, features; /* the last is for each l above 0; MACE has one count for all */
 } ls_shape;
 
-/* What was made of --time. It comes from the clock, so a later launch of the run must recall it. */
+/* What --time was turned into. It comes from the clock, so a later launch of the run must recall it. */
 typedef struct {
     double seconds; /* that were asked for, or 0 */
     double limit;   /* the seconds of training after which it is cut off */
@@ -36,19 +36,19 @@ typedef struct {
     size_t batch_size, batch; /* as it is written, and as overrides make it */
 
     ls_timing timing;
-    size_t schedule_steps, steps; /* the second is less if the time ran out first */
+    size_t steps;
 } ls_recipe;
 
 /* Fills in what follows from the data, the size and the parent. A `cutoff` of 0 is chosen too. */
 ls_status ls_choose_recipe(ls_recipe *recipe, double cutoff);
 
-/* The names of the types that train: with a parent, those of its types that the data or the replay have, and
- * then the data's other elements. It gives their count. */
+/* Lists the names of the types that train, and returns their count. With a parent, they are those of its
+ * types that the data or the replay have, and then the data's other elements. */
 size_t ls_recipe_types(const ls_recipe *recipe, const char *names[LS_MAX_TYPES + LS_ELEMENT_COUNT]);
 
 bool ls_wants_repulsion(const ls_data_profile *data);
 
-/* The scale of a new model whose data have smaller forces than that, or none. It may be 0. */
+/* The least energy scale that a new model gets, however small the forces of its data are. It may be 0. */
 double ls_least_scale(const ls_recipe *recipe);
 
 /* The length of a run with no time limit. */

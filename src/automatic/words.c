@@ -62,7 +62,8 @@ ls_status ls_parse_size(const char *word, ls_model_size *size) {
     return ls_fail(LS_ERR_INPUT, "--size is '%s', expected small, medium or large", word);
 }
 
-/* Of the unit that is the `length` letters at `name`, or 0. Any start of its name will do. */
+/* The seconds in the unit whose name is the `length` letters at `name`, or 0. Any start of a unit's name
+ * will do. */
 static double seconds_in(const char *name, size_t length) {
     static const struct {
         const char *name;
@@ -78,6 +79,7 @@ ls_status ls_parse_time(const char *word, double *seconds) {
     const double least = 1, most = 365 * 86400.0;
     *seconds = 0;
     if (!word) return LS_OK;
+
     const char *at = word;
     do {
         char *end = NULL;
@@ -87,12 +89,14 @@ ls_status ls_parse_time(const char *word, double *seconds) {
         while (isalpha((unsigned char)name[letters]))
             letters++;
         const double unit = seconds_in(name, letters);
+
         if (end == at || end != at + strspn(at, "0123456789.") || unit == 0)
             return ls_fail(LS_ERR_INPUT,
                            "--time is '%s', expected a time with its unit, such as 90s, 30m or 1h30m", word);
         *seconds += number * unit;
         at = name + letters + strspn(name + letters, " ");
     } while (*at);
+
     if (*seconds >= least && *seconds <= most) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "--time is '%s', expected between a second and a year", word);
 }
@@ -111,6 +115,7 @@ ls_status ls_parse_atom_energies(const char *word, double energies[LS_ELEMENT_CO
             return ls_fail(LS_ERR_INPUT,
                            "--e0 has '%.*s', expected an element and its energy, as in H=-13.6,O=-2042",
                            (int)strcspn(entry, ","), entry);
+
         if (!isnan(energies[element]))
             return ls_fail(LS_ERR_INPUT, "--e0 names %s twice", ls_element_symbol(element));
         energies[element] = energy;

@@ -12,10 +12,10 @@ typedef enum { LS_SIZE_SMALL, LS_SIZE_MEDIUM, LS_SIZE_LARGE, LS_SIZE_COUNT } ls_
 
 extern const char *const ls_size_names[LS_SIZE_COUNT];
 
-/* By its ending. A config may have any other too. */
+/* Goes by the file's ending. A config may also have any other. */
 bool ls_is_config_file(const char *path);
 
-/* By its ending, or else by its first bytes. A folder or a glob is data. */
+/* Goes by the file's ending, or else by its first bytes. A folder or a glob is data. */
 bool ls_is_data_file(const char *path);
 
 /* Anything wrong is LS_ERR_INPUT. NULL gives NequIP, medium, and 0 seconds. */

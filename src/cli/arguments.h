@@ -41,7 +41,7 @@ typedef struct {
     bool fresh, json, quiet, help, version;
 } ls_arguments;
 
-/* 0 if it was not given. */
+/* Reads the value of --cutoff, which is 0 if the flag was not given. */
 ls_status ls_arguments_cutoff(const ls_arguments *arguments, double *cutoff);
 
 #endif

@@ -9,7 +9,7 @@
 
 enum {
     MOST_CELLS = 30,
-    CELL_STEP = 10 /* so that changing digits seldom change the width */,
+    CELL_STEP = 10, /* the bar's width is a multiple of this, so that changing digits seldom change it */
     LONGEST_LABEL = 32
 };
 static const double REDRAW_SECONDS = 0.1;
@@ -31,7 +31,8 @@ static void add_notes(ls_text *text, const ls_bar *bar, size_t room) {
     }
 }
 
-/* Bytes stand for columns, since no character is wider than it is long. */
+/* Cuts the text to at most `length` bytes, between two characters of UTF-8. Bytes stand for columns, since
+ * no character is wider than it is long. */
 static void shorten(ls_text *text, size_t length) {
     if (text->length <= length) return;
     while (length > 0 && ((unsigned char)text->bytes[length] & 0xc0) == 0x80)
@@ -39,12 +40,13 @@ static void shorten(ls_text *text, size_t length) {
     text->bytes[text->length = length] = '\0';
 }
 
-/* A line that wrapped could not be drawn over. */
+/* Draws the bar in at most `room` columns, because a line that wrapped could not be drawn over. */
 static void draw(const ls_bar *bar, size_t room) {
     ls_text line = {0}, notes = {0};
     ls_add_printable(&line, bar->label, strlen(bar->label));
     shorten(&line, ls_min_size(LONGEST_LABEL, room / 2));
     add_notes(&notes, bar, room - line.length);
+
     const size_t taken = line.length + strlen(" []") + notes.length;
     if (!isnan(bar->fraction) && taken + CELL_STEP <= room) {
         const size_t cells = ls_min_size((room - taken) / CELL_STEP * CELL_STEP, MOST_CELLS);
@@ -53,6 +55,7 @@ static void draw(const ls_bar *bar, size_t room) {
             ls_text_append(&line, (double)cell + 1 <= bar->fraction * (double)cells ? "#" : ".", 1);
         ls_text_printf(&line, "]");
     }
+
     ls_text_printf(&line, "%s", ls_text_string(&notes));
     shorten(&line, room);
     ls_status_draw(ls_text_string(&line));
@@ -66,6 +69,7 @@ void ls_bar_show(const ls_bar *bar) {
         draw(bar, columns - 1);
         return;
     }
+
     ls_text line = {0}, notes = {0};
     add_notes(&notes, bar, SIZE_MAX);
     ls_text_printf(&line, "%s:%s", bar->label, ls_text_string(&notes));

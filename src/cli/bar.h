@@ -12,8 +12,8 @@ typedef struct {
     ls_phrase notes[3]; /* a narrow terminal drops them from the last; any may be empty */
 } ls_bar;
 
-/* Whether to show one now. A terminal takes ten a second, and a log one after `patience` seconds of silence.
- */
+/* Whether a bar should be shown now. A terminal gets ten a second, and a log gets one after `patience`
+ * seconds of silence. */
 bool ls_bar_is_due(double patience);
 
 void ls_bar_show(const ls_bar *bar);

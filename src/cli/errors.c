@@ -4,12 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "cli/phrases.h"
 #include "cli/terminal.h"
 #include "report/findings.h"
 
 enum { FULL_WIDTH = 66 }; /* columns */
 
+/* What follows the energy unit in the unit of a metric, or NULL if its name does not tell. */
 static const char *unit_after_energy(const char *name) {
     if (strstr(name, "forces")) return "/Å";
     if (strstr(name, "stress")) return "/Å³";
@@ -28,9 +30,10 @@ void ls_print_errors(const char *stage, size_t set, const ls_subset *frames, con
     snprintf(prefix, sizeof prefix, "%s%zu_epoch/", stage, set);
     const size_t columns = ls_terminal_columns();
     const bool is_narrow = columns && columns < FULL_WIDTH;
+
     print_heading("Errors", frames);
     for (const ls_named_value *entry = values; entry < values + count; entry++) {
-        if (strncmp(entry->name, prefix, strlen(prefix)) != 0) continue;
+        if (!ls_starts_with(entry->name, prefix)) continue;
         const char *per = energy_unit ? unit_after_energy(entry->name) : NULL;
         char unit[64] = "";
         if (per) snprintf(unit, sizeof unit, "%s%s%s", is_narrow ? " " : "  ", energy_unit, per);

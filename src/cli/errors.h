@@ -15,17 +15,17 @@ typedef struct {
     size_t count;
 } ls_value_list;
 
-/* Below that, the MAEs that the parent of a fine-tuned model has on the set, if they are known. */
+/* Goes below that table. Prints the MAEs of a fine-tuned model's parent on the set, if they are known. */
 void ls_print_parents_errors(ls_stage stage, size_t set, ls_value_list parents, const char *energy_unit);
 
-/* Both in brief: the MAE and RMSE of each label. */
+/* A short form of both, with only the MAE and RMSE of each label. */
 void ls_print_main_errors(ls_stage stage, size_t set, const ls_subset *frames, const ls_values *values,
                           ls_value_list parents, const char *energy_unit);
 
-/* Says so if the first validation set and the first test set tell different stories. */
+/* Prints a warning if the errors on the first validation set and on the first test set differ widely. */
 void ls_doubt_unlike_errors(const ls_values *values);
 
-/* Below the errors of a set: how many of its frames are not new to the model, if any. */
+/* Goes below the errors of a set. Says how many of its frames the model has met before, if any. */
 void ls_print_overlap(size_t trained, size_t validated);
 
 #endif

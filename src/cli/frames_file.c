@@ -19,7 +19,7 @@ ls_status ls_frames_file_open(const char *path, ls_output_kind kind, ls_frames_f
     return LS_OK;
 }
 
-/* If it was the file that failed, the draft knows why. */
+/* A failure of the file below the compressor is left to the draft, which knows its cause. */
 ls_status ls_frames_file_close(ls_frames_file *file, ls_status status) {
     ls_draft *draft = &file->draft;
     if (file->stream && file->stream != draft->stream) {
@@ -27,6 +27,7 @@ ls_status ls_frames_file_close(ls_frames_file *file, ls_status status) {
         if ((fclose(file->stream) != 0 || has_failed) && status == LS_OK && !ferror(draft->stream))
             status = ls_fail(LS_ERR_IO, "cannot compress %s", draft->path);
     }
+
     if (status == LS_OK && file->is_file)
         status = ls_check_replaceable(draft->path, file->kind, "choose another file with -o");
     return ls_draft_close(draft, status);

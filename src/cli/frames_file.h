@@ -12,10 +12,10 @@ typedef struct {
     bool is_file; /* otherwise it may be standard output itself */
 } ls_frames_file;
 
-/* It comes after ls_prepare_output(). Close it after a failure too. */
+/* Call ls_prepare_output() first. The file must be closed even if this fails. */
 ls_status ls_frames_file_open(const char *path, ls_output_kind kind, ls_frames_file *file);
 
-/* As ls_draft_close(). Accepts a zeroed one. */
+/* Ends the file as ls_draft_close() does. It accepts a zeroed one. */
 ls_status ls_frames_file_close(ls_frames_file *file, ls_status status);
 
 #endif

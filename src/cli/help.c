@@ -49,12 +49,14 @@ static void print_examples(const ls_command *command) {
 static void print_overview(void) {
     ls_print_sentence(
         "Lockstep trains NequIP, Allegro and MACE potentials, to the same bits on any number of ranks.");
+
     print_heading("Usage:");
     for (const ls_command *c = ls_commands; c->name; c++) {
         char term[32];
         snprintf(term, sizeof term, "  lockstep %-10s  ", c->name);
         print_entry(term, c->purpose);
     }
+
     print_flags(NULL);
     print_heading("Example:");
     for (const ls_command *c = ls_commands; c->name; c++)
@@ -68,12 +70,14 @@ void ls_print_help(const ls_command *command) {
         print_overview();
         return;
     }
+
     ls_print_sentence("%s.", command->purpose);
     putchar('\n');
     ls_print_wrapped("Usage: ", strlen("Usage: "), "lockstep %s %s%s[OPTIONS]", command->name,
                      command->operands, *command->operands ? " " : "");
     if (command->details) putchar('\n');
     if (command->details) ls_print_sentence("%s", command->details);
+
     print_flags(command);
     print_heading("Example:");
     print_examples(command);
@@ -84,6 +88,7 @@ static void print_isa(void) {
     for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++)
         if (ls_isa_supported(isa))
             ls_text_printf(&available, "%s%s", available.length ? ", " : "", ls_isa_name(isa));
+
     ls_isa chosen;
     const bool is_chosen = ls_isa_choose(&chosen) == LS_OK;
     ls_print_field("ISA", "%s (available: %s)", is_chosen ? ls_isa_name(chosen) : ls_last_error(),
@@ -91,7 +96,8 @@ static void print_isa(void) {
     ls_text_release(&available);
 }
 
-/* MPICH's text has many lines, with tabs, and Open MPI's has its packager after a comma. */
+/* Prints only the library's name. MPICH's text has many lines, with tabs, and Open MPI's names its
+ * packager after a comma. */
 static void print_mpi(void) {
     const char *library = ls_mpi_library();
     if (!library) {

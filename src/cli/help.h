@@ -4,7 +4,7 @@
 
 #include "cli/arguments.h"
 
-/* Of the whole program if `command` is NULL. */
+/* Prints the help of a command, or that of the whole program if `command` is NULL. */
 void ls_print_help(const ls_command *command);
 
 void ls_print_version(void);

@@ -5,8 +5,8 @@
 #include "cli/commands/table.h"
 #include "cli/help.h"
 #include "cli/launch/launch.h"
+#include "cli/launch/protocol.h"
 #include "cli/launch/rank.h"
-#include "cli/launch/reports.h"
 #include "cli/parser.h"
 #include "cli/passes.h"
 #include "cli/terminal.h"
@@ -25,21 +25,25 @@ static ls_status run_command(ls_world *world, const ls_arguments *arguments) {
             ls_print_version();
         return LS_OK;
     }
+
     if (arguments->ranks && arguments->ranks != ls_world_size(world))
         return ls_fail(
             LS_ERR_INPUT,
             "--ranks is %zu, but this process belongs to a job of %zu: under mpirun or srun, leave it out",
             arguments->ranks, ls_world_size(world));
+
     ls_watch_passes(world);
     if (command->run) return ls_excuse_stopped_pass(world, command->run(world, arguments));
     return ls_world_agree(world, ls_world_rank(world) == 0 ? command->run_alone(arguments) : LS_OK);
 }
 
-/* Only the ranks on the supervisor's host know of it. */
+/* Refuses --restarts and --launcher in a job that Lockstep did not launch. The ranks must agree on that,
+ * since only those on the supervisor's host know of it. */
 static ls_status check_supervised(ls_world *world, const ls_arguments *arguments) {
     bool is_supervised = true;
     if (arguments->restarts || arguments->launcher)
         LS_CHECK(ls_world_any(world, ls_is_launched_rank(), &is_supervised));
+
     if (is_supervised || arguments->help) return LS_OK;
     return ls_fail(
         LS_ERR_INPUT,
@@ -51,17 +55,19 @@ static ls_status check_supervised(ls_world *world, const ls_arguments *arguments
 static ls_status work(ls_world *world, const ls_arguments *arguments, int *exit_status) {
     if (ls_world_size(world) == 1 && ls_should_launch(arguments))
         return ls_launch_ranks(arguments, ls_world_threads(world), ls_world_timeout(world), exit_status);
+
     LS_CHECK(check_supervised(world, arguments));
     LS_CHECK(run_command(world, arguments));
     if (ls_rank_has_failed_check()) *exit_status = LS_EXIT_FAILED_CHECK;
     if (ls_rank_has_stopped()) *exit_status = LS_EXIT_STOPPED;
+
     /* The results of training are in its folder, whatever has become of its log. */
     if ((fflush(stdout) == 0 && !ferror(stdout)) || will_train(arguments)) return LS_OK;
     return ls_fail(LS_ERR_IO, "cannot write to standard output");
 }
 
-/* Bad arguments also join the job, so that no rank leaves, and has the launcher end the others, before the
- * first has spoken. */
+/* A process with bad arguments also joins the job. If it left, the launcher would end the other ranks
+ * before the first had printed the error. */
 static int run(ls_status parsed, const ls_arguments *arguments) {
     ls_world_options options = LS_WORLD_DEFAULTS;
     options.threads = arguments->threads;
@@ -87,8 +93,10 @@ int main(int argc, char **argv) {
     ls_arguments arguments;
     const ls_status parsed = ls_arguments_parse(argc, argv, &arguments);
     const bool trains = arguments.command && arguments.command->trains;
+
     ls_rank_start(will_train(&arguments));
     ls_terminal_start(arguments.quiet, trains);
+
     const int exit_status = run(parsed, &arguments);
     ls_status_wipe();
     free(arguments.operands);

@@ -17,7 +17,7 @@ static const char *guess(const char *word, const char *const *names, size_t coun
     const char *completion = NULL;
     size_t completions = 0;
     for (size_t i = 0; i < count; i++) {
-        if (strncmp(names[i], word, strlen(word)) != 0) continue;
+        if (!ls_starts_with(names[i], word)) continue;
         completion = names[i];
         completions++;
     }
@@ -29,9 +29,11 @@ static ls_status refuse_command(const char *word) {
     size_t count = 2;
     for (const ls_command *c = ls_commands; c->name; c++)
         names[count++] = c->name;
+
     if (strchr(word, '.') && access(word, F_OK) == 0)
         return ls_fail(LS_ERR_INPUT, "expected a command, such as train or inspect, before the file %s",
                        word);
+
     const char *meant = guess(word, names, count);
     if (meant) return ls_fail(LS_ERR_INPUT, "unknown command '%s'; did you mean '%s'?", word, meant);
     return ls_fail(LS_ERR_INPUT, "unknown command '%s'; `lockstep --help` lists the commands", word);
@@ -48,6 +50,7 @@ static ls_status refuse_flag(const ls_command *command, const char *name) {
                        ls_phrase_list(owners, count, "and").text);
     if (ls_flag_named(NULL, name))
         return ls_fail(LS_ERR_INPUT, "%s goes without a command: lockstep %s", name, name);
+
     for (const ls_flag *f = ls_flags; f->name; f++)
         if (ls_takes_flag(command, f)) names[count++] = f->name;
     const char *meant = guess(name, names, count);
@@ -61,17 +64,20 @@ static ls_status set_flag(const ls_flag *flag, const char *value, ls_arguments *
         *(bool *)field = true;
         return value ? ls_fail(LS_ERR_INPUT, "%s takes no value", flag->name) : LS_OK;
     }
+
     if (!value || !*value)
         return ls_fail(LS_ERR_INPUT, "%s needs a value: %s %s", flag->name, flag->name, flag->value);
     if (flag->kind == LS_FLAG_TEXT) {
         *(const char **)field = value;
         return LS_OK;
     }
+
     if (flag->kind == LS_FLAG_PATHS) {
         ls_path_list *list = field;
         list->at[list->count++] = value;
         return LS_OK;
     }
+
     char *end = NULL;
     if (flag->kind == LS_FLAG_SECONDS) {
         const double seconds = strtod(value, &end);
@@ -81,6 +87,7 @@ static ls_status set_flag(const ls_flag *flag, const char *value, ls_arguments *
         *(double *)field = seconds;
         return LS_OK;
     }
+
     const long count = strtol(value, &end, 10), least = flag->kind == LS_FLAG_COUNT;
     if (*end || count < least || count > MOST_WORKERS)
         return ls_fail(LS_ERR_INPUT, "%s takes a whole number from %ld to %d, not '%s'", flag->name, least,
@@ -96,8 +103,9 @@ static ls_status read_flag(char *const **words, ls_arguments *arguments) {
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     const ls_flag *flag = ls_flag_named(arguments->command, name);
     if (!flag) return refuse_flag(arguments->command, name);
+
     if (value) return set_flag(flag, value + 1, arguments);
-    if (flag->kind == LS_FLAG_SWITCH || !next || strncmp(next, "--", 2) == 0)
+    if (flag->kind == LS_FLAG_SWITCH || !next || ls_starts_with(next, "--"))
         return set_flag(flag, NULL, arguments);
     ++*words;
     return set_flag(flag, next, arguments);
@@ -135,6 +143,7 @@ static ls_status check_complete(const ls_arguments *arguments) {
     if (arguments->help || arguments->version) return LS_OK;
     if (!arguments->command)
         return ls_fail(LS_ERR_INPUT, "expected a command, such as train; `lockstep --help` lists them");
+
     const ls_command *c = arguments->command;
     if (arguments->operand_count > c->most)
         return ls_fail(LS_ERR_INPUT, "unexpected '%s'; usage: lockstep %s %s", arguments->operands[c->most],
@@ -144,6 +153,7 @@ static ls_status check_complete(const ls_arguments *arguments) {
 
     if (arguments->replay.count > 1)
         return ls_fail(LS_ERR_INPUT, "--replay can be given only once: name a folder, or a glob in quotes");
+
     for (const ls_flag *f = ls_flags; f->name; f++)
         if (f->kind == LS_FLAG_PATHS && ls_takes_flag(c, f)) LS_CHECK(check_one_value(arguments, f));
     return LS_OK;
@@ -151,6 +161,8 @@ static ls_status check_complete(const ls_arguments *arguments) {
 
 ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *arguments) {
     *arguments = (ls_arguments){.argv = argv};
+
+    /* The operands and the lists share one allocation, with room for all the arguments in each. */
     ls_path_list *const lists[] = {&arguments->train, &arguments->val, &arguments->test, &arguments->replay};
     LS_CHECK(LS_ALLOC(arguments->operands, (1 + LS_COUNT(lists)) * (size_t)argc));
     for (size_t k = 0; k < LS_COUNT(lists); k++)
@@ -171,6 +183,7 @@ ls_status ls_arguments_parse(int argc, char *const *argv, ls_arguments *argument
         else
             return refuse_command(*word);
     }
+
     LS_CHECK(ls_mending_check(&arguments->mending));
     if (arguments->device) LS_CHECK(ls_device_wish_read(arguments->device, &(ls_device_wish){0}));
     return check_complete(arguments);

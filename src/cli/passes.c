@@ -12,13 +12,13 @@
 #include "data/meter.h"
 #include "lockstep/stop.h"
 
-/* Seconds. */
+/* Times, in seconds. */
 static const double BRIEF = 0.2; /* a pass that ends sooner is not shown */
 static const double LEAST_PATIENCE = 5;
 
 static struct {
     bool speaks, has_started_up, was_stopped;
-    ls_meter first; /* report of the latest pass; its texts are only compared */
+    ls_meter first; /* the latest pass's first report; its texts may be gone, so only compare the pointers */
     size_t done;
     double began;
 } passes;
@@ -29,9 +29,11 @@ static void show(const ls_meter *meter, double seconds) {
                                                                            : "frames";
     const double scale = meter->in_bytes ? 1e-6 : 1,
                  rate = (double)(meter->done - passes.first.done) / seconds;
+
     ls_phrase label;
     snprintf(label.text, sizeof label.text, "%s %s", meter->doing,
              slash && slash[1] ? slash + 1 : meter->path);
+
     ls_bar bar = {.label = label.text,
                   .fraction = meter->total ? (double)meter->done / (double)meter->total : NAN};
     if (!meter->total)
@@ -40,6 +42,7 @@ static void show(const ls_meter *meter, double seconds) {
         snprintf(bar.notes[0].text, sizeof bar.notes[0].text, "%.32s left",
                  ls_duration((double)(meter->total - meter->done) / rate).text);
     snprintf(bar.notes[1].text, sizeof bar.notes[1].text, "%.32s %s/s", ls_rate(scale * rate).text, unit);
+
     ls_bar_show(&bar);
 }
 
@@ -49,11 +52,14 @@ static ls_status watch(const ls_meter *meter) {
         return ls_fail(LS_ERR_INPUT, "stopped by a signal");
     }
     if (!passes.speaks) return LS_OK;
+
+    /* A report with other texts, or a count that has gone back, begins a new pass. */
     if (meter->doing != passes.first.doing || meter->path != passes.first.path || meter->done < passes.done) {
         passes.first = *meter;
         passes.began = ls_now();
     }
     passes.done = meter->done;
+
     const double seconds = ls_now() - passes.began;
     if (seconds >= BRIEF && ls_bar_is_due(fmax(LEAST_PATIENCE, seconds / 2))) show(meter, seconds);
     return LS_OK;
@@ -72,6 +78,7 @@ ls_status ls_excuse_stopped_pass(ls_world *world, ls_status outcome) {
     bool was_stopped = false;
     if (outcome == LS_ERR_INPUT) LS_CHECK(ls_world_any(world, passes.was_stopped, &was_stopped));
     if (!was_stopped) return outcome;
+
     ls_rank_note_stop();
     if (passes.speaks)
         ls_print_notice("stopped by a signal while reading the data, before anything was changed");

@@ -10,8 +10,8 @@ void ls_watch_passes(const ls_world *world);
 /* From now on a signal is the trainer's to answer. */
 void ls_end_start_up(void);
 
-/* Collective. Gives a command's agreed outcome back, unless it failed because a signal ended a pass. That is
- * a stop, which this explains. */
+/* Collective. Returns a command's agreed outcome, unless it failed because a signal ended a pass. That is
+ * no failure but a stop, which this tells the user. */
 ls_status ls_excuse_stopped_pass(ls_world *world, ls_status outcome);
 
 #endif

@@ -12,6 +12,7 @@ ls_phrase ls_counted(size_t count, const char *noun) {
 ls_phrase ls_duration(double seconds) {
     enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, LONGEST = 999 * DAY };
     const long whole = (long)fmin(seconds, LONGEST);
+
     ls_phrase phrase;
     if (whole < MINUTE)
         snprintf(phrase.text, sizeof phrase.text, "%.1fs", seconds);

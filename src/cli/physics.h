@@ -7,7 +7,7 @@
 /* All that was measured, and then the verdict. */
 void ls_print_physics(const ls_physics *result);
 
-/* The failures, or a line that there are none, at the end of the run in that folder. */
+/* Ends the run in that folder with the check's failures, or with a line that says there were none. */
 void ls_print_quick_check(const ls_physics *result, const char *folder);
 
 #endif

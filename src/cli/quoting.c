@@ -34,12 +34,13 @@ static bool needs_quotes(const char *word) {
     return !is_plain;
 }
 
-/* Only $'...' can spell a control character, and so is used only then: older plain shells lack it. */
+/* Only $'...' can spell a control character. It is used only for those, since older plain shells lack it. */
 void ls_add_shell_word(ls_text *text, const char *word) {
     if (!needs_quotes(word)) {
         ls_text_printf(text, " %s", word);
         return;
     }
+
     const bool has_escapes = printable_span(word, strlen(word)) < strlen(word);
     ls_text_printf(text, has_escapes ? " $'" : " '");
     for (const char *at = word; *at; at++) {
@@ -63,7 +64,8 @@ static bool is_first_on_path(const char *program) {
     return false;
 }
 
-/* Launched ranks are invoked by their whole path. */
+/* Launched ranks are invoked by their whole path, which the bare name replaces if PATH leads to the same
+ * file. */
 void ls_start_command(ls_text *text, const char *invoked) {
     ls_text_printf(text, "   ");
     ls_add_shell_word(text, is_first_on_path(invoked) ? PROGRAM : invoked);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/quoting.h"
 #include "lockstep/stop.h"
 
@@ -27,7 +28,8 @@ bool ls_is_quiet(void) {
     return terminal.is_quiet;
 }
 
-/* Open MPI makes every rank's standard output a terminal, wherever it leads, but never its standard error. */
+/* The width of a terminal, or 0. Standard error must be one too, because Open MPI makes every rank's
+ * standard output a terminal, wherever it leads. */
 static size_t columns_of(int stream) {
     const char *kind = getenv("TERM");
     if (!isatty(stream) || !isatty(STDERR_FILENO) || (kind && strcmp(kind, "dumb") == 0)) return 0;
@@ -39,13 +41,14 @@ size_t ls_terminal_columns(void) {
     return columns_of(STDOUT_FILENO);
 }
 
-/* A log that comes by way of `tee` would run into the status line. */
+/* There is no status line beside a log that reaches the terminal through `tee`, as the two would run
+ * together. */
 size_t ls_status_columns(void) {
     return terminal.output_is_log && !ls_terminal_columns() ? 0 : columns_of(STDERR_FILENO);
 }
 
-/* Whether a write would block, as after Ctrl-S or into a pipe that nobody reads. A slow reader is waited for,
- * but not again until it has read. */
+/* Whether a write would block, as after Ctrl-S or into a pipe that nobody reads. A slow reader is waited
+ * for once, and not again until it has read something. */
 static bool is_stalled(FILE *stream) {
     enum { PATIENCE_IN_MS = 2000 };
     bool *stalled = &terminal.is_stalled[stream == stderr];
@@ -101,7 +104,7 @@ static bool wait_for_reader(FILE *stream) {
     return true;
 }
 
-/* Releases the text. */
+/* Writes the text in place of any status line, and releases it. */
 static void emit(FILE *stream, ls_text *text) {
     flockfile(stderr);
     ls_status_wipe();
@@ -135,6 +138,7 @@ void ls_print_line(ls_style style, const char *format, ...) {
     const int length = vasprintf(&words, format, arguments);
     va_end(arguments);
     if (length < 0) return;
+
     print_line(stdout, style, words);
     free(words);
 }
@@ -143,7 +147,8 @@ void ls_print_status(const char *line) {
     if (!ls_output_is_stalled()) print_line(terminal.output_is_log ? stdout : stderr, LS_PLAIN, line);
 }
 
-/* Bytes stand for columns, since no character is wider than it is long. */
+/* Appends the words, starting at `column`, with line breaks where the terminal ends. Bytes stand for
+ * columns, since no character is wider than it is long. */
 static void add_wrapped(ls_text *text, size_t column, size_t indent, const char *words) {
     const size_t columns = ls_terminal_columns();
     for (bool is_first = true; *words; is_first = false) {
@@ -160,6 +165,7 @@ static void print_wrapped(ls_style style, const char *lead, size_t indent, const
                           va_list arguments) {
     char *words;
     if (vasprintf(&words, format, arguments) < 0) return;
+
     ls_text text = {0};
     add_styled(&text, STDOUT_FILENO, style, lead);
     add_wrapped(&text, strlen(lead), indent, words);
@@ -184,10 +190,10 @@ void ls_print_field(const char *label, const char *format, ...) {
     va_end(arguments);
 }
 
-/* Keeps each line end that `follower` comes after. */
+/* Appends the lines. A line end stays one if `follower` comes after it, and is otherwise escaped. */
 static void add_lines(ls_text *text, const char *lines, const char *follower) {
     for (const char *end; (end = strchr(lines, '\n')); lines = end + 1) {
-        const bool is_kept = strncmp(end + 1, follower, strlen(follower)) == 0;
+        const bool is_kept = ls_starts_with(end + 1, follower);
         ls_add_printable(text, lines, (size_t)(end - lines) + !is_kept);
         if (is_kept) ls_text_printf(text, "\n");
     }
@@ -200,7 +206,8 @@ void ls_print_lines(const char *text) {
     emit(stdout, &lines);
 }
 
-/* Only an indented line, an item of a list, is a message's own. */
+/* A message may break only before an indented line, which is an item of a list. Any other line end came
+ * from a user's text. */
 static void print_message(ls_style style, const char *kind, const char *message) {
     flockfile(stderr);
     add_styled(&terminal.held, STDERR_FILENO, style, kind);

@@ -7,8 +7,8 @@
 
 typedef enum { LS_PLAIN, LS_STRONG, LS_FAINT, LS_GOOD, LS_WARNING, LS_BAD } ls_style;
 
-/* Makes standard output line-buffered, and has the library's messages printed. Unless standard output is a
- * log, it is kept for the result, and progress stays off it. */
+/* Makes standard output line-buffered, and has the library's messages printed. Progress goes to standard
+ * output only if that is a log. Otherwise it is kept for the command's result. */
 void ls_terminal_start(bool quiet, bool output_is_log);
 
 /* Whether only results, warnings and errors are wanted. */
@@ -30,7 +30,7 @@ void ls_print_wrapped(const char *lead, size_t indent, const char *format, ...) 
 /* "  model   NequIP ...": the same, as a line of a summary. */
 void ls_print_field(const char *label, const char *format, ...) LS_PRINTF(2);
 
-/* Text whose line ends are its own. */
+/* Prints text that has its own line ends. */
 void ls_print_lines(const char *text);
 
 void ls_print_notice(const char *message); /* even if quiet */
@@ -54,7 +54,7 @@ void ls_status_wipe_any(void);
 /* A line that stands in for the status line in a log. */
 void ls_print_status(const char *line);
 
-/* By ls_now(). Before the first line, the start. */
+/* When the last line was printed, by ls_now(). Before the first line it is the time of the start. */
 double ls_last_printed_at(void);
 
 #endif

@@ -30,10 +30,8 @@ ls_status ls_admit_sets(ls_model *model, const ls_fit_sets *sets) {
     for (size_t index = 0; index < ls_fit_set_count(sets); index++) {
         const ls_fit_set *set = ls_fit_set_at(sets, index);
         if (set->frames.count == 0) continue;
-        size_t largest = 0;
-        for (size_t k = 1; k < set->frames.count; k++)
-            if (set->costs[k] > set->costs[largest]) largest = k;
 
+        const size_t largest = ls_costliest_frame(set);
         const ls_sample sample = ls_subset_sample(&set->frames, largest);
         const size_t pairs = ls_pairs_of_cost(set->costs[largest], sample.frame.atom_count);
         const ls_status status =

@@ -5,7 +5,8 @@
 #include "fit/set.h"
 #include "potential/model.h"
 
-/* LS_ERR_MEMORY, which names the frame, if the largest of some set does not. It may prepare the model. */
+/* LS_ERR_MEMORY, which names the frame, if the largest frame of some set does not fit. It may prepare the
+ * model. */
 ls_status ls_admit_sets(ls_model *model, const ls_fit_sets *sets);
 
 #endif

@@ -22,7 +22,7 @@ static ls_sample frame_of(void *context, size_t index) {
     return ls_subset_sample(own->frames, own->first + index * own->stride);
 }
 
-/* Only what has a label counts, on both sides. */
+/* An error and its spread count only where there is a label. */
 static ls_status find_terms(void *context, size_t index, const ls_prediction *prediction) {
     const ls_sample sample = frame_of(context, index);
     double *terms = ((share *)context)->terms[index];

@@ -5,14 +5,15 @@
 #include "fit/device/feeders.h"
 #include "fit/set.h"
 
-/* Collective, with the working weights last prepared, on the feeders if there are any. Sets the committee's
- * factors so that, over all of sets[count], `forces_std` has the mean of the force errors' lengths, and
- * `energy_std` per atom has the RMS of the energy's error per atom. A label that they lack leaves its factor
- * unmeasured. A plain model is left alone. */
+/* Collective. It uses the working weights that were last prepared, and the feeders if there are any. It
+ * sets the committee's factors so that, over all of sets[count], the mean `forces_std` is the mean length
+ * of the force errors, and `energy_std` per atom has the RMS of the energy's error per atom.
+ * A label that the sets lack leaves its factor unmeasured. A single model is left alone. */
 ls_status ls_calibrate(ls_world *world, ls_model *model, const ls_feeders *feeders, const ls_fit_set *sets,
                        size_t count);
 
-/* A sentence on what the committee's calibration lacks, or NULL if nothing, as for a plain model. */
+/* A sentence on what the committee's calibration lacks. It is NULL if nothing is lacking, or for a single
+ * model. */
 const char *ls_calibration_gap(const ls_model *model);
 
 #endif

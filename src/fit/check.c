@@ -63,9 +63,11 @@ static ls_status check_label(const ls_dataset *dataset, const ls_sample *sample,
                      ls_dataset_names(dataset));
         return ls_sample_blame(sample, LS_KEYS_LINE, LS_ERR_INPUT);
     }
+
     if (lacks_volume && entries > 0)
         return ls_sample_blame(sample, LS_KEYS_LINE,
                                ls_fail(LS_ERR_INPUT, "the frame has a stress but no cell volume"));
+
     const ls_status status = ls_check_finite(sample, label, true);
     if (status != LS_OK || ls_check_finite(sample, label, wanted == OPTIONAL) == LS_OK) return status;
     return ls_fail(LS_ERR_INPUT, "%s: correct it, or set ignore_nan to leave it out", ls_last_error());
@@ -97,17 +99,20 @@ ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
         const ls_subset file = ls_dataset_whole(frames->dataset);
         LS_CHECK(ls_check_labelled(&file));
     }
+
     /* A label that some frames lack is left out there. One that all lack is more likely misnamed. */
     need if_absent[LS_LABEL_COUNT];
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if_absent[label] =
             needs[label] == REQUIRED && !some_frame_has(frames->dataset, label) ? REQUIRED : OPTIONAL;
+
     size_t incomplete[LS_LABEL_COUNT] = {0};
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
         LS_CHECK(ls_check_elements(spec, &sample));
         ls_label_counts counts = {0};
         ls_label_counts_add(&counts, &sample);
+
         for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
             if (needs[label] == UNUSED) continue;
             LS_CHECK(check_label(frames->dataset, &sample, label,
@@ -117,6 +122,7 @@ ls_status ls_check_set(const ls_model_spec *spec, const ls_fit_set *set) {
             incomplete[label] += counts.of[label] < entries;
         }
     }
+
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (incomplete[label])
             ls_log(LS_LOG_NOTICE, "%s: leaving out the absent or NaN %s of %zu of %zu frames",

@@ -62,9 +62,9 @@ static int find_extreme(const double *bonds_left, double sign) {
     return found;
 }
 
-/* After Pauling, a bond between unlike atoms is stronger than the mean of like ones by d^2 eV, where d is the
- * difference of their electronegativities. That overshoots for salts, so it levels off here as his ionic
- * character does: 4 (1 - exp(-d^2 / 4)). The most unlike atoms pair up first. */
+/* Pauling found that a bond between unlike atoms is stronger than the mean of the two like bonds by d^2
+ * eV, where d is the difference of their electronegativities. That overshoots for salts, so here it levels
+ * off as his ionic character does: 4 (1 - exp(-d^2 / 4)). The most unlike atoms pair up first. */
 static double formation_energy(double *bonds_left) {
     double energy = 0;
     while (true) {

@@ -43,8 +43,10 @@ ls_status ls_compare(ls_comparison *comparison, const ls_model_spec *spec, const
     LS_CHECK(LS_RESERVE(comparison->force_errors, comparison->error_capacity, 3 * atoms));
     LS_CHECK(LS_RESERVE(comparison->force_slopes, comparison->slope_capacity, 3 * atoms));
     LS_CHECK(LS_RESERVE(comparison->types, comparison->type_capacity, atoms));
+
     for (size_t i = 0; i < atoms; i++)
         comparison->types[i] = spec->type_of_element[sample->frame.atomic_numbers[i]];
+
     subtract(&prediction->energy, sample, LS_ENERGY, &comparison->energy_error);
     subtract(prediction->forces, sample, LS_FORCES, comparison->force_errors);
     subtract((const double *)prediction->stress, sample, LS_STRESS, comparison->stress_errors);
@@ -129,6 +131,7 @@ ls_status ls_comparison_tally_own(const ls_comparison *comparison, const ls_term
     for (const ls_term *term = terms->terms; term < terms->terms + terms->count; term++) {
         const size_t bins = ls_term_own_bins(terms, term, comparison->spec->type_count);
         if (!bins) continue;
+
         const double weight =
             ls_label_weight(&terms->weights, comparison->sample, ls_field_label(term->field));
         const entries e = entries_of(comparison, term);
@@ -166,6 +169,7 @@ static void add_slopes(const ls_comparison *comparison, const ls_term *term, con
     const entries e = entries_of(comparison, term);
     double shares[LS_MAX_TYPES];
     if (term->per_type) ls_term_type_shares(term, batch, comparison->spec->type_count, shares);
+
     for (size_t k = 0; k < e.count; k++) {
         if (isnan(e.errors[k])) continue;
         const double share = term->per_type ? weight * shares[comparison->types[k / 3]] : weight;
@@ -173,12 +177,15 @@ static void add_slopes(const ls_comparison *comparison, const ls_term *term, con
     }
 }
 
+/* d(loss)/d(prediction[k]) = the sum over terms of weight * share * scale * penalty'(scale * error[k]),
+ * where `share` is 1 unless the term is by type. */
 ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *loss,
                                     const ls_batch_counts *batch, double weight) {
     ls_loss_slopes slopes = {0};
     double *by_label[LS_LABEL_COUNT] = {&slopes.energy, comparison->force_slopes, (double *)slopes.stress};
     memset(comparison->force_slopes, 0,
            3 * comparison->sample->frame.atom_count * sizeof *comparison->force_slopes);
+
     for (const ls_term *term = loss->terms; term < loss->terms + loss->count; term++) {
         const ls_label label = ls_field_label(term->field);
         if (term->coefficient == 0 || batch->labels.of[label] == 0) continue;

@@ -34,7 +34,8 @@ const double *ls_sample_label(const ls_sample *sample, ls_label label, size_t *c
 void ls_label_counts_add(ls_label_counts *counts, const ls_sample *sample);
 void ls_batch_counts_add(ls_batch_counts *counts, const ls_model_spec *spec, const ls_sample *sample);
 
-/* Every element of the sample must be one of the spec's. The calls below look at both again. */
+/* Every element of the sample must be one of the spec's. The spec and the sample must last, since the
+ * calls below read them. */
 ls_status ls_compare(ls_comparison *comparison, const ls_model_spec *spec, const ls_sample *sample,
                      const ls_prediction *prediction);
 void ls_comparison_release(ls_comparison *comparison);
@@ -54,12 +55,13 @@ ls_status ls_comparison_check_finite(const ls_comparison *comparison, const ls_t
 ls_loss_slopes ls_comparison_slopes(ls_comparison *comparison, const ls_terms *loss,
                                     const ls_batch_counts *batch, double weight);
 
-/* The parts of that which do not depend on a prediction. */
+/* The factors of that derivative which do not depend on a prediction. A device's comparer uses them too. */
 
 /* A term's errors in a frame are those of its label, times this. */
 double ls_term_scale(const ls_term *term, const ls_frame *frame);
 
-/* What multiplies the slopes of a term's penalties in a frame, and for a term by type, shares[types] too. */
+/* What multiplies the slopes of a term's penalties in a frame. For a term by type, shares[types]
+ * multiplies them too. */
 double ls_term_slope_weight(const ls_terms *loss, const ls_term *term, const ls_sample *sample,
                             const ls_batch_counts *batch, double weight);
 void ls_term_type_shares(const ls_term *term, const ls_batch_counts *batch, size_t types, double *shares);

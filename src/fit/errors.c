@@ -36,6 +36,7 @@ static ls_status choose_metrics(const ls_subset *frames, ls_terms *metrics) {
                 counts.of[label] > 0 && (label != LS_STRESS || ls_frame_volume(&sample.frame) != 0);
         }
     }
+
     const char *path = ls_dataset_path(frames->dataset);
     if (has_values[LS_STRESS] && !labels.uses[LS_STRESS])
         ls_log(LS_LOG_NOTICE, "%s: leaving out the stress, as its frames have no cell volume", path);
@@ -69,7 +70,7 @@ static ls_status copy_values(const ls_values *from, ls_pool *pool, ls_named_valu
     return LS_OK;
 }
 
-/* This rank's share of the set stands for all. */
+/* This rank's progress through its share of the set stands for that of all ranks. */
 ls_status ls_meter_evaluation(const ls_fit_set *sets, const ls_progress *progress) {
     const ls_subset *frames = &sets[progress->set].frames;
     return ls_meter_report((ls_meter){.doing = progress->stage == LS_STAGE_TEST ? "testing" : "validating",
@@ -91,6 +92,7 @@ ls_status ls_measure_sets(ls_world *world, ls_model *model, ls_device *const *de
     ls_engine *engine = NULL;
     ls_fit *fit = NULL;
     ls_trainer *trainer = NULL;
+
     ls_status status = ls_engine_create(world, NULL, &engine);
     if (status == LS_OK) status = ls_fit_create(world, engine, model, sets, &fit);
     LS_TRY(ls_world_agree(world, status));
@@ -101,6 +103,7 @@ ls_status ls_measure_sets(ls_world *world, ls_model *model, ls_device *const *de
     options.observe = report_progress;
     options.observer_context = &sets;
     LS_TRY(ls_trainer_create(engine, ls_fit_trainer_model(fit), &options, &trainer));
+
     if (sets.validation_count) LS_TRY(ls_trainer_validate(trainer));
     if (sets.test_count) LS_TRY(ls_trainer_test(trainer));
     LS_TRY(

@@ -6,13 +6,14 @@
 
 #include "base/team.h"
 
-enum { CHUNK = 384 /* numbers */, TASK_FRAMES = 256 };
+enum { NUMBERS_AT_ONCE = 384, TASK_FRAMES = 256 };
 
-/* Processors differ in the sign that they give a NaN, and programs in writing -0. */
+/* Hashes every NaN alike, and -0 as 0. Processors differ in the sign that they give a NaN, and programs in
+ * whether they write -0. */
 static uint64_t hash_numbers(const double *numbers, size_t count, uint64_t hash) {
-    double plain[CHUNK];
-    for (size_t first = 0; first < count; first += CHUNK) {
-        const size_t length = ls_min_size(CHUNK, count - first);
+    double plain[NUMBERS_AT_ONCE];
+    for (size_t first = 0; first < count; first += NUMBERS_AT_ONCE) {
+        const size_t length = ls_min_size(NUMBERS_AT_ONCE, count - first);
         for (size_t i = 0; i < length; i++)
             plain[i] = isnan(numbers[first + i]) ? NAN : numbers[first + i] + 0.0;
         hash = XXH64(plain, length * sizeof *plain, hash);
@@ -27,6 +28,7 @@ static uint64_t hash_sample(const ls_sample *sample, uint64_t position) {
     uint64_t hash = XXH64(frame->atomic_numbers, frame->atom_count, position);
     hash = XXH64(sample->config_type, strlen(sample->config_type), hash);
     hash = hash_numbers(scalars, LS_COUNT(scalars), hash);
+
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (sample->label_weights[label] != 1)
             hash = hash_numbers(&sample->label_weights[label], 1, hash + label);
@@ -84,6 +86,7 @@ ls_status ls_fingerprint_frames(ls_world *world, const ls_subset *frames, uint64
     if (status == LS_OK)
         status = sum_hashes(ls_world_threads(world), frames, first, ls_min_size(first + share, frames->count),
                             &mine);
+
     status = ls_world_agree(world, status);
     if (status == LS_OK && sums) {
         status = ls_world_all_gather(world, &mine, sizeof mine, sums);

@@ -66,6 +66,7 @@ static ls_status begin_step(void *context, const ls_step *step) {
     LS_CHECK(LS_RESERVE(fit->step.batch_counts, fit->batch_capacity, step->batch_count));
     fit->step.batch_weight = step->batch_weight;
     ls_scheduled_loss_advance(&fit->scheduled, step->epoch);
+
     for (size_t batch = 0; batch < step->batch_count; batch++) {
         const bool is_replay = ls_is_replayed(fit->sets.train, step->samples[step->batch_starts[batch]]);
         fit->step.batch_counts[batch] =
@@ -128,6 +129,7 @@ static ls_status run_unit(void *context, const ls_unit *unit) {
     ls_evaluator_keep_for_gradient(worker->evaluator, unit->stage == LS_STAGE_TRAIN);
     ls_evaluator_choose_member(worker->evaluator,
                                unit->stage == LS_STAGE_TRAIN ? unit->member : LS_ALL_MEMBERS);
+
     for (size_t k = 0; k < unit->sample_count; k++) {
         const ls_sample sample = ls_subset_sample(&set->frames, unit->samples[k]);
         ls_prediction prediction;
@@ -172,6 +174,7 @@ static void report(void *context, const ls_tally *tally, ls_values *values) {
     const ls_model_spec *spec = ls_model_get_spec(fit->model);
     const ls_fit_set *set = set_of(fit, tally->stage, tally->set);
     if (!set) return;
+
     char prefix[LS_TERM_NAME_CAPACITY];
     if (tally->stage == LS_STAGE_TRAIN) {
         report_loss(fit, tally, values);
@@ -180,6 +183,7 @@ static void report(void *context, const ls_tally *tally, ls_values *values) {
         snprintf(prefix, sizeof prefix, "%s%zu_epoch", tally->stage == LS_STAGE_VALIDATE ? "val" : "test",
                  tally->set);
     }
+
     if (!set->metrics) return;
     ls_terms_report(set->metrics, first_metric_bin(fit, set), spec, replayed_types(fit), tally, prefix,
                     values);
@@ -217,6 +221,7 @@ static ls_status declare_tensors(ls_fit *fit) {
     for (const ls_named_array *p = parameters; p < parameters + fit->parameter_count; p++)
         LS_CHECK(
             ls_engine_declare_parameter(fit->engine, p->name, p->dtype, p->rank, p->shape, p->values, NULL));
+
     size_t *numbers, group_count;
     LS_CHECK(LS_POOL_ALLOC(&fit->pool, numbers, fit->derived_count));
     for (size_t k = 0; k < fit->derived_count; k++)
@@ -256,6 +261,7 @@ static ls_status list_sets(ls_fit *fit, ls_stage stage, size_t count, const size
             return ls_fail(LS_ERR_ARG, "every set needs a survey, and the training set a loss");
         if (set->loss) LS_CHECK(ls_terms_check(set->loss, true));
         if (set->metrics) LS_CHECK(ls_terms_check(set->metrics, false));
+
         const size_t bins = first_metric_bin(fit, set) +
                             ls_terms_own_bins(set->metrics, ls_model_get_spec(fit->model)->type_count);
         fit->callbacks.statistics_bins = ls_max_size(fit->callbacks.statistics_bins, bins);
@@ -272,6 +278,7 @@ static ls_status fill_callbacks(ls_fit *fit) {
     LS_CHECK(list_sets(fit, LS_STAGE_TRAIN, fit->sets.train != NULL, &train_sizes));
     LS_CHECK(list_sets(fit, LS_STAGE_VALIDATE, fit->sets.validation_count, &callbacks->validation_samples));
     LS_CHECK(list_sets(fit, LS_STAGE_TEST, fit->sets.test_count, &callbacks->test_samples));
+
     callbacks->context = fit;
     if (fit->sets.train) {
         callbacks->train_samples = train_sizes[0];
@@ -280,6 +287,7 @@ static ls_status fill_callbacks(ls_fit *fit) {
     }
     callbacks->validation_sets = fit->sets.validation_count;
     callbacks->test_sets = fit->sets.test_count;
+
     callbacks->cost = cost;
     callbacks->begin_step = begin_step;
     callbacks->run_unit = run_unit;
@@ -289,6 +297,7 @@ static ls_status fill_callbacks(ls_fit *fit) {
     return LS_OK;
 }
 
+/* Such members need a bootstrap, or they would stay alike: see ls_bootstrap_weight(). */
 static bool members_start_alike(const ls_model *model) {
     size_t count = 0;
     bool are_alike = ls_model_member_count(model) > 1;
@@ -309,15 +318,18 @@ ls_status ls_fit_create(const ls_world *world, ls_engine *engine, ls_model *mode
     LS_TRY(LS_ALLOC(fit, 1));
     *fit = (ls_fit){.engine = engine, .model = model, .sets = sets, .step.loss = &fit->scheduled.loss};
     fit->step.bootstraps = members_start_alike(model);
+
     LS_TRY(LS_POOL_ALLOC(&fit->pool, fit->workers, ls_world_threads(world)));
     fit->worker_count = ls_world_threads(world);
     for (size_t k = 0; k < fit->worker_count; k++)
         LS_TRY(ls_evaluator_create(model, &fit->workers[k].evaluator));
+
     LS_TRY(ls_fit_pairs_start(&fit->pairs, sets, ls_model_get_spec(model)->r_max));
     LS_TRY(fill_callbacks(fit));
     if (sets.pools_validation) LS_TRY(ls_statistics_create(fit->callbacks.statistics_bins, &fit->validated));
     if (sets.train) LS_TRY(ls_scheduled_loss_init(&fit->scheduled, &fit->pool, sets.train->loss));
     LS_TRY(declare_tensors(fit));
+
     *out = fit;
     fit = NULL;
 done:
@@ -333,6 +345,7 @@ void ls_fit_destroy(ls_fit *fit) {
         ls_neighbours_release(&fit->workers[k].neighbours);
         ls_comparison_release(&fit->workers[k].comparison);
     }
+
     ls_pair_cache_destroy(fit->pairs.cache);
     ls_statistics_destroy(fit->validated);
     free(fit->step.batch_counts);

@@ -35,7 +35,7 @@ ls_status ls_fit_use_devices(ls_fit *fit, ls_world *world, ls_device *const *dev
 /* Those of the devices in use, for predictions between the stages. */
 const ls_feeders *ls_fit_feeders(const ls_fit *fit);
 
-/* Local, and needs no device. What one would need for steps of `step_frames` frames of its own. */
+/* Local, and needs no device. What a device would need for steps of `step_frames` frames of its own. */
 ls_status ls_fit_device_needs(const ls_fit *fit, size_t step_frames, ls_device_needs *needs);
 
 /* It lasts as long as the fit. The trainer's unit_samples should stay 1. */

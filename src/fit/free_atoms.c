@@ -32,7 +32,7 @@ static bool has_one_element(const ls_frame *frame) {
     return frame->atom_count > 0;
 }
 
-/* Of several states of an atom, the lowest is the one that matter parts into. */
+/* Of several states of a lone atom, the lowest is the one that matter comes apart into. */
 void ls_find_free_atoms(const ls_model_spec *spec, const ls_subset *frames, ls_per_type *energies) {
     double widest[LS_MAX_TYPES] = {0};
     *energies = ls_unknown_shifts(spec);
@@ -53,7 +53,8 @@ void ls_find_free_atoms(const ls_model_spec *spec, const ls_subset *frames, ls_p
     ls_neighbours_release(&list);
 }
 
-/* The energy of each frame's atoms once they are free, if the frame were matter at its most stable. */
+/* parted[frames] gets the energy that each frame's atoms would have when free, if the frame were the most
+ * stable matter of its composition. */
 static void part_frames(const ls_model_spec *spec, const ls_subset *frames, double ev, double *parted) {
     ls_neighbours list = {0};
     for (size_t index = 0; index < frames->count; index++) {
@@ -118,7 +119,7 @@ ls_status ls_estimate_free_atoms(const ls_model_spec *spec, const ls_subset *fra
     for (size_t type = 0; type < fit.count; type++)
         fit.values[type] += rest;
 
-    /* The same sums once more, shared out as the known energies suggest. */
+    /* Fit the same sums once more, so that they are shared among the types as the known energies suggest. */
     size_t decided = 0;
     for (size_t index = 0; index < frames->count; index++)
         if (isfinite(parted[index])) parted[index] = fitted_energy(spec, frames, index, &fit);

@@ -6,8 +6,9 @@
 #include "data/dataset.h"
 #include "potential/spec.h"
 
-/* Local. Those that the frames show: of a lone atom, or else of the atoms of one element that are furthest
- * apart, if they are as good as unbound. A type that has no such frame gets NaN. */
+/* Local. Finds those that the frames show. A type's comes from a lone atom, or else from the frame of that
+ * one element whose atoms are furthest apart, if they are as good as unbound. A type that has no such
+ * frame gets NaN. */
 void ls_find_free_atoms(const ls_model_spec *spec, const ls_subset *frames, ls_per_type *energies);
 
 /* Local. Replaces each NaN among the energies by an estimate, which puts the free atoms as far above the most

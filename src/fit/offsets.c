@@ -10,7 +10,7 @@ static bool has_energy(const ls_sample *sample) {
     return isfinite(sample->energy);
 }
 
-/* Gives whether any frame is left to fit. */
+/* Gives an offset of 0 to the unknown types that no frame has. Returns whether any frame is left to fit. */
 static bool zero_absent_types(const ls_model_spec *spec, const ls_subset *probes, const double *residuals,
                               ls_per_type *offsets) {
     bool is_present[LS_MAX_TYPES] = {0}, has_any = false;
@@ -19,6 +19,7 @@ static bool zero_absent_types(const ls_model_spec *spec, const ls_subset *probes
         for (size_t atom = 0; isfinite(residuals[index]) && atom < frame.atom_count; atom++)
             has_any = is_present[spec->type_of_element[frame.atomic_numbers[atom]]] = true;
     }
+
     for (size_t type = 0; type < offsets->count; type++)
         if (!is_present[type] && isnan(offsets->values[type])) offsets->values[type] = 0;
     return has_any;
@@ -54,6 +55,7 @@ static void measure(const ls_model_spec *spec, const ls_subset *probes, const do
         left += rest * rest;
         count++;
     }
+
     offsets->size = sqrt(explained / count);
     offsets->rest = sqrt(left / count);
 }

@@ -1,14 +1,14 @@
-/* How far the energies of some frames lie from a model's, as a constant for each type of atom. Two codes
- * differ so, or two sets of pseudopotentials. */
+/* How far the energies of some frames lie from a model's, as a constant for each type of atom. Two codes,
+ * or two sets of pseudopotentials, differ in that way. */
 #ifndef LS_FIT_OFFSETS_H
 #define LS_FIT_OFFSETS_H
 
 #include "fit/probe.h"
 
 typedef struct {
-    ls_per_type guessed;  /* what the labels may have more than the model, if given; zeroed unless it helps */
-    ls_per_type of_types; /* what they have more than both */
-    double size, rest;    /* RMS per atom: what those explain of the model's errors, and what they leave */
+    ls_per_type guessed;   /* a guess at the offsets, if given; it is zeroed unless it helps */
+    ls_per_type of_types;  /* the offsets that remain beyond the guess */
+    double size, rest;     /* RMS per atom: what those explain of the model's errors, and what they leave */
     ls_mean_errors errors; /* of the model as it is */
 } ls_offsets;
 

@@ -1,5 +1,6 @@
 #include "fit/pairs.h"
 
+#include "base/variable.h"
 #include "data/span.h"
 
 enum { DEFAULT_MEGABYTES = 128, MOST_MEGABYTES = 100000000 };
@@ -22,9 +23,9 @@ size_t ls_fit_frame_number(const ls_fit_sets *sets, const ls_unit *unit, size_t 
 
 ls_status ls_fit_pairs_start(ls_fit_pairs *pairs, ls_fit_sets sets, double cutoff) {
     *pairs = (ls_fit_pairs){.cutoff = cutoff, .sets = sets};
-    const char *given = getenv("LS_NEIGHBOUR_CACHE_MB");
+    const char *given = ls_variable("LS_NEIGHBOUR_CACHE_MB");
     double megabytes = DEFAULT_MEGABYTES;
-    if (given && *given &&
+    if (given &&
         !(ls_span_to_number(ls_span_of(given), &megabytes) && megabytes >= 0 && megabytes <= MOST_MEGABYTES))
         return ls_fail(LS_ERR_INPUT, "LS_NEIGHBOUR_CACHE_MB is '%s', expected a number of megabytes", given);
     pairs->budget = sets.train ? (size_t)(megabytes * 1e6) : 0;

@@ -14,8 +14,8 @@ typedef struct {
     ls_pair_cache *cache; /* for ls_pair_cache_destroy() */
 } ls_fit_pairs;
 
-/* The frames of training and validation are numbered through. `index` is that of a sample in the unit's set.
- */
+/* The training and validation frames are numbered in one sequence. `index` is that of a sample in the
+ * unit's set. */
 size_t ls_fit_numbered_frames(const ls_fit_sets *sets);
 size_t ls_fit_frame_number(const ls_fit_sets *sets, const ls_unit *unit, size_t index);
 

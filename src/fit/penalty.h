@@ -16,7 +16,8 @@ LS_FORMULA double ls_error_of(double predicted, double label) {
     return (isnan(predicted) ? (double)INFINITY : predicted) - label;
 }
 
-/* force[axes] is the label of the entry's atom. Other fields have no axes. */
+/* Huber's delta for an entry, by the length of its atom's force label, force[axes]. For other fields
+ * `axes` is 0. */
 LS_FORMULA double ls_huber_delta(LS_GLOBAL const ls_stratum *strata, size_t count,
                                  LS_GLOBAL const double *force, size_t axes) {
     double square = 0, delta = INFINITY;

@@ -9,8 +9,8 @@
 #include "fit/seen.h"
 #include "potential/evaluator.h"
 
-/* In a round each rank takes a run of this many frames, or of four for each thread of the largest team, or of
- * as many as fill the devices of any rank. */
+/* In a round each rank takes a run of frames. It has at least LEAST_SHARE, FRAMES_PER_THREAD for each
+ * thread of the largest team, and as many as fill the devices of any rank. */
 enum { LEAST_SHARE = 16, FRAMES_PER_THREAD = 4 };
 
 typedef struct {
@@ -40,6 +40,7 @@ static ls_status allocate(predictor *p, const ls_model *model, const ls_subset *
     for (size_t k = 0; k < p->total; k++)
         p->order[k] = frames->indices ? frames->indices[k] : k;
     qsort(p->order, p->total, sizeof *p->order, by_value);
+
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&p->pool, p->evaluators, threads));
     for (; p->evaluator_count < threads; p->evaluator_count++) {
@@ -121,12 +122,14 @@ static ls_status write_round(predictor *p, size_t start, FILE *stream) {
     p->first = ls_min_size(start + ls_world_rank(p->world) * p->share, p->total);
     const size_t count = ls_min_size(p->share, p->total - p->first);
     LS_CHECK(ls_world_agree(p->world, predict_share(p, count)));
+
     size_t size = 0, padded = 0;
     for (size_t slot = 0; slot < count; slot++)
         size += p->texts[slot].length;
     LS_CHECK(share_sizes(p, size, &padded));
     LS_CHECK(ls_world_agree(p->world, join_texts(p, count, padded)));
     LS_CHECK(ls_world_all_gather(p->world, p->mine, padded, p->all));
+
     for (size_t rank = 0; ls_world_rank(p->world) == 0 && rank < ls_world_size(p->world); rank++)
         fwrite(p->all + rank * padded, 1, p->sizes[rank], stream);
     return LS_OK;
@@ -140,9 +143,11 @@ ls_status ls_write_predictions(ls_world *world, const ls_model *model, const ls_
     LS_TRY(ls_world_agree(world, ls_check_trained(model, frames)));
     const char *gap = ls_calibration_gap(model);
     if (gap) ls_log(LS_LOG_NOTICE, "%s: it ranks errors, but does not give their size", gap);
+
     LS_TRY(ls_world_agree(world, allocate(&p, model, frames)));
     LS_TRY(share_sizes(&p, wanted_share(&p), &p.share));
     LS_TRY(ls_world_agree(world, LS_POOL_ALLOC(&p.pool, p.texts, p.share)));
+
     const size_t round = p.share * ls_world_size(world);
     bool is_broken = false;
     for (size_t start = 0; start < p.total && !is_broken; start += round) {

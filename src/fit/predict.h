@@ -9,10 +9,10 @@
 #include "lockstep/world.h"
 #include "potential/model.h"
 
-/* Collective. All ranks predict, on their feeders if they have any, with the working weights last prepared,
- * and the first writes each frame once, in the order of its file, to `stream`, whose errors are the caller's
- * to find. The data set must have been read with its text. `show`, unless it is NULL, is told of the
- * progress. */
+/* Collective. All ranks predict, on their feeders if they have any, with the working weights that were
+ * last prepared. The first rank writes each frame once to `stream`, in the order of its file, and leaves
+ * the stream's errors for the caller to find.
+ * The data set must have been read with its text. `show`, unless it is NULL, is told of the progress. */
 ls_status ls_write_predictions(ls_world *world, const ls_model *model, const ls_feeders *feeders,
                                const ls_subset *frames, FILE *stream,
                                void (*show)(size_t done, size_t total));

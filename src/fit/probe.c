@@ -42,6 +42,7 @@ ls_status ls_choose_probes(const ls_subset *frames, bool (*wanted)(const ls_samp
         if (is_candidate(&sample, wanted) && take_frame(&sample.frame, passed++ % stride == 0, frames_with))
             indices[count++] = frames->indices ? frames->indices[index] : index;
     }
+
     *probes = (ls_subset){frames->dataset, indices, count};
     return LS_OK;
 }

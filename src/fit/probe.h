@@ -6,8 +6,8 @@
 #include "data/dataset.h"
 #include "potential/model.h"
 
-/* Frames spread evenly over those that are `wanted`, or all if that is NULL, and more so that each element is
- * in a few. Isolated atoms are left out. The indices live in `pool`. */
+/* Chooses frames spread evenly over those that are `wanted`, or over all if that is NULL. It adds more,
+ * until each element is in a few. Isolated atoms are left out. The indices live in `pool`. */
 ls_status ls_choose_probes(const ls_subset *frames, bool (*wanted)(const ls_sample *), size_t most_frames,
                            size_t most_atoms, ls_pool *pool, ls_subset *probes);
 
@@ -24,8 +24,8 @@ typedef struct {
 ls_status ls_probe_model(const ls_model *model, const ls_subset *probes, size_t threads, double *residuals,
                          ls_mean_errors *errors);
 
-/* For each type, the energy that the model gives an atom with no neighbour. NaN if no element has the type.
- */
+/* For each type, the energy that the model gives an atom with no neighbour, or NaN if no element has the
+ * type. */
 ls_status ls_probe_free_atoms(const ls_model *model, ls_per_type *energies);
 
 #endif

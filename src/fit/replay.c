@@ -17,7 +17,7 @@ ls_status ls_read_structures(const char *path, size_t ranks, ls_dataset **out) {
     return ls_dataset_read(path, &options, out);
 }
 
-/* The first that the model cannot label, or NULL. */
+/* The first element of the frame that the model cannot label, or NULL. */
 static const char *unlearned_element(const ls_model *model, const ls_frame *frame) {
     for (size_t atom = 0; atom < frame->atom_count; atom++) {
         const int type = ls_model_get_spec(model)->type_of_element[frame->atomic_numbers[atom]];
@@ -74,6 +74,7 @@ static ls_status lay_out(labelling *l, const ls_model *model, size_t threads, ls
         *length += LS_FIRST_GIVEN_FORCE + 3 * ls_subset_sample(l->frames, k).frame.atom_count;
         l->share = ls_max_size(l->share, *length);
     }
+
     LS_CHECK(LS_POOL_ALLOC(scratch, l->mine, l->share));
     LS_CHECK(LS_POOL_ALLOC(pool, l->all, l->ranks * l->share));
 

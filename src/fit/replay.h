@@ -11,9 +11,9 @@
 /* Local. Reads a file's structures, and none of its labels. */
 ls_status ls_read_structures(const char *path, size_t ranks, ls_dataset **out);
 
-/* Local. About `most` of the file's frames, spread evenly and with every element. None has an element that
- * the parent has not learned, and none is marked in `data`, whose true labels are not to be contradicted. The
- * indices live in `pool`. */
+/* Local. Chooses about `most` of the file's frames, spread evenly and with every element. None has an
+ * element that the parent has not learned. None is marked in `data`, whose true labels must not be
+ * contradicted. The indices live in `pool`. */
 ls_status ls_choose_replay(const ls_dataset *file, const ls_model *parent, const ls_mark_set *data,
                            size_t most, ls_pool *pool, ls_subset *frames);
 

@@ -45,6 +45,7 @@ static double report_types(const reporter *r, tallied_term t) {
     const size_t types = r->spec->type_count;
     const bool names_all =
         r->tally->is_step || ls_statistics_get(r->tally->statistics, t.first_bin, types, LS_STAT_COUNT) == 0;
+
     double sum = 0, total_weight = 0;
     for (size_t type = 0; type < types; type++) {
         if (r->is_unnamed && r->is_unnamed[type]) continue;
@@ -63,11 +64,13 @@ void ls_terms_report(const ls_terms *terms, size_t first_bin, const ls_model_spe
     const double total = ls_terms_total_coefficient(terms);
     double weighted_sum = 0;
     bool has_sum = false;
+
     for (const ls_term *term = terms->terms; term < terms->terms + terms->count; term++) {
         const size_t own = ls_term_own_bins(terms, term, spec->type_count);
         const tallied_term t = {term, own > 0, own ? first_bin : term->field};
         const size_t bins = own ? own : term->field == LS_FIELD_FORCES ? spec->type_count : 1;
         first_bin += own;
+
         const double value = term->per_type ? report_types(&r, t) : measure(&r, t, 0, bins);
         set_value(&r, term->name, "", value);
         /* Errors are never NaN, so a NaN here means that there were none. */
@@ -75,6 +78,7 @@ void ls_terms_report(const ls_terms *terms, size_t first_bin, const ls_model_spe
         weighted_sum += term->coefficient / total * value;
         has_sum = true;
     }
+
     if (total > 0) set_value(&r, "weighted_sum", "", has_sum ? weighted_sum : NAN);
 }
 

@@ -11,11 +11,13 @@ ls_status ls_scheduled_loss_init(ls_scheduled_loss *scheduled, ls_pool *pool, co
 /* The line runs between two sets of coefficients that each add up to 1. */
 static void apply(const ls_coefficient_change *change, size_t epoch, double *origins, ls_terms *loss) {
     if (epoch < change->epoch || epoch > change->epoch + change->transition_epochs) return;
+
     const bool is_jump = change->transition_epochs == 0;
     const double total = ls_terms_total_coefficient(loss);
     double target_total = 0;
     for (size_t k = 0; k < loss->count; k++)
         target_total += change->targets[k];
+
     for (size_t k = 0; k < loss->count; k++) {
         double *coefficient = &loss->terms[k].coefficient;
         if (is_jump) {

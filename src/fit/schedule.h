@@ -4,8 +4,8 @@
 
 #include "fit/terms.h"
 
-/* At the start of `epoch` the coefficients jump to `targets`. With transition_epochs they instead set out
- * from there, and reach the targets, in a straight line, that many epochs later. */
+/* At the start of `epoch` the coefficients jump to `targets`. If there are transition_epochs, they instead
+ * begin to move then, in a straight line, and reach the targets that many epochs later. */
 typedef struct ls_coefficient_change {
     size_t epoch, transition_epochs;
     bool is_named[LS_MAX_TERMS]; /* the other terms are switched off as soon as it acts */

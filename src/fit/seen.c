@@ -49,6 +49,7 @@ ls_status ls_note_training(size_t threads, const ls_fit_set *training, ls_model 
     const ls_model_spec *spec = ls_model_get_spec(model);
     ls_history *history = ls_model_edit_history(model);
     history->is_of_free_energy = ls_dataset_gives_free_energy(training->frames.dataset);
+
     for (size_t index = 0; index < training->frames.count; index++) {
         const ls_sample sample = ls_subset_sample(&training->frames, index);
         if (ls_is_alone(&sample.frame, spec->r_max) ||

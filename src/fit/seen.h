@@ -5,8 +5,8 @@
 #include "fit/set.h"
 #include "potential/model.h"
 
-/* The same for frames whose elements, positions and cells agree to 0.001, whatever their labels and the order
- * of their atoms. Model files store it, so its definition must never change. */
+/* A short hash, which is the same for frames whose elements, positions and cells agree to 0.001, whatever
+ * their labels and the order of their atoms. Model files store it, so its definition must never change. */
 uint64_t ls_frame_mark(const ls_frame *frame);
 
 ls_status ls_mark_frames(size_t threads, const ls_subset *frames, ls_mark_set *set);

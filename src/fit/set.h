@@ -9,7 +9,7 @@
 typedef struct {
     size_t frames, batch;       /* in all, and in a step */
     double weight;              /* of their mean loss, where that of the step's other frames weighs 1 */
-    const bool *has_type_alone; /* by type: no other frame of any set has it. Or NULL */
+    const bool *has_type_alone; /* by type, or NULL: only replayed frames have it */
 } ls_fit_replay;
 
 /* Frames, and what is measured on them. A view: it owns nothing. */
@@ -25,9 +25,16 @@ static inline bool ls_is_replayed(const ls_fit_set *set, size_t index) {
     return index >= set->frames.count - set->replay.frames;
 }
 
-#define LS_POOLED_VALIDATION                                                                                 \
-    "val_epoch" /* the prefix of what is measured on all validation sets together                            \
-                 */
+/* The frame that is the most work. The set must have been surveyed. */
+static inline size_t ls_costliest_frame(const ls_fit_set *set) {
+    size_t costliest = 0;
+    for (size_t index = 1; index < set->frames.count; index++)
+        if (set->costs[index] > set->costs[costliest]) costliest = index;
+    return costliest;
+}
+
+/* The prefix of what is measured on all validation sets together. */
+#define LS_POOLED_VALIDATION "val_epoch"
 
 /* The sets have been surveyed. They, and all that they point to, must outlive the fit. */
 typedef struct {
@@ -42,7 +49,7 @@ static inline const ls_fit_set *ls_fit_set_of(const ls_fit_sets *sets, ls_stage 
     return stage == LS_STAGE_VALIDATE ? &sets->validation[set] : &sets->test[set];
 }
 
-/* The sets of all stages, numbered through. */
+/* The sets of all stages, numbered in one sequence. */
 static inline size_t ls_fit_set_count(const ls_fit_sets *sets) {
     return (sets->train != NULL) + sets->validation_count + sets->test_count;
 }

@@ -95,6 +95,7 @@ static double diagonalise(normal_equations *e) {
         e->vectors[i][i] = 1;
         trace += e->gram[i][i];
     }
+
     bool moved = true;
     for (size_t sweep = 0; sweep < MOST_SWEEPS && moved; sweep++) {
         moved = false;
@@ -108,7 +109,7 @@ static double diagonalise(normal_equations *e) {
     return 4 * (double)e->size * DBL_EPSILON * trace;
 }
 
-/* Gives the shortest x, and returns the rank of gram. */
+/* Finds the shortest x that solves the equations, and returns the rank of gram. */
 static size_t solve(normal_equations *e, double *x) {
     const double noise = diagonalise(e);
     size_t rank = 0;
@@ -182,15 +183,18 @@ bool ls_is_alone(const ls_frame *frame, double cutoff) {
     return is_alone;
 }
 
-/* A crystal's cell may hold one atom too. */
+/* Notes the energy of a frame that is an isolated atom. Its neighbours are searched, since a crystal's
+ * cell may hold one atom too. */
 static ls_status take_isolated(const ls_model_spec *spec, const ls_sample *sample, ls_neighbours *neighbours,
                                double *energies) {
     static const double SAME_ENERGY = 1e-6; /* relative, or absolute near 0 */
     if (sample->frame.atom_count != 1 || !isfinite(sample->energy)) return LS_OK;
+
     const int type = spec->type_of_element[sample->frame.atomic_numbers[0]];
     const ls_status status = ls_neighbours_find(neighbours, &sample->frame, spec->r_max);
     if (status != LS_OK) return ls_sample_blame(sample, LS_COUNT_LINE, status);
     if (neighbours->count > 0 || type == LS_NO_TYPE) return LS_OK;
+
     if (isnan(energies[type])) energies[type] = sample->energy;
     if (fabs(sample->energy - energies[type]) <= SAME_ENERGY * fmax(1, fabs(sample->energy))) return LS_OK;
     ls_set_error("this isolated atom of type %s has the energy %.10g, but an earlier one has %.10g",
@@ -208,6 +212,7 @@ ls_status ls_shifts_of_isolated_atoms(const ls_model_spec *spec, const ls_subset
         status = take_isolated(spec, &sample, &neighbours, shifts->values);
     }
     ls_neighbours_release(&neighbours);
+
     for (size_t type = 0; type < shifts->count && status == LS_OK; type++)
         if (isnan(shifts->values[type]))
             status = ls_fail(LS_ERR_INPUT, "%s: no frame is an isolated atom of type %s with an energy",

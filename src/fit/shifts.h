@@ -11,9 +11,9 @@ ls_per_type ls_unknown_shifts(const ls_model_spec *spec);
 
 double ls_sum_of_shifts(const ls_model_spec *spec, const ls_per_type *shifts, const ls_frame *frame);
 
-/* Replaces each NaN among the shifts, by least squares of energies[frames], where those are finite, against
- * the frames' numbers of atoms of each type. What the compositions leave open is settled by the other shifts,
- * and then by the mean energy of an atom. *decided is how many shifts that last resort was not needed for. */
+/* Replaces each NaN among the shifts, by a least-squares fit of the finite energies[frames] to the frames'
+ * numbers of atoms of each type. What the compositions leave open is settled by the known shifts, and then
+ * by the mean energy of an atom. *decided counts the shifts that did not need that last resort. */
 ls_status ls_fit_shifts(const ls_model_spec *spec, const ls_subset *frames, const double *energies,
                         ls_per_type *shifts, size_t *decided);
 

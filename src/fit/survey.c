@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "atoms/lattice.h"
 #include "atoms/neighbours.h"
 #include "base/log.h"
 #include "base/team.h"
@@ -37,7 +38,7 @@ static size_t first_force_bin(const ls_model_spec *spec) {
 
 static bool reaches(const ls_model_spec *spec, int32_t centre, int32_t neighbour, const double vector[3]) {
     if (!spec->has_pair_cutoffs) return true;
-    const double length = sqrt(vector[0] * vector[0] + vector[1] * vector[1] + vector[2] * vector[2]);
+    const double length = sqrt(ls_dot3(vector, vector));
     return length <= spec->pair_cutoffs[centre][neighbour];
 }
 
@@ -49,12 +50,14 @@ static ls_status tally_frame(surveyor *w, const ls_model_spec *spec, const ls_sa
         w->types[i] = spec->type_of_element[sample->frame.atomic_numbers[i]];
         w->neighbour_counts[i] = 0;
     }
+
     for (size_t n = 0; n < w->neighbours.count; n++) {
         const ls_pair *pair = &w->neighbours.pairs[n];
         const int32_t first = w->types[pair->first], second = w->types[pair->second];
         w->neighbour_counts[pair->first] += reaches(spec, first, second, pair->vector);
         w->neighbour_counts[pair->second] += reaches(spec, second, first, pair->vector);
     }
+
     const double per_atom_energy = sample->energy / (double)atoms;
     LS_CHECK(ls_statistics_add(w->statistics, ENERGY_BIN, &per_atom_energy, 1, LS_SKIP_NAN));
     LS_CHECK(ls_statistics_add(w->statistics, TOTAL_ENERGY_BIN, &sample->energy, 1, LS_SKIP_NAN));
@@ -66,11 +69,12 @@ static ls_status tally_frame(surveyor *w, const ls_model_spec *spec, const ls_sa
 
 static ls_status survey_frame(void *context, size_t index, size_t worker) {
     const survey *s = context;
-    /* The first worker is the main thread, and this rank's share stands for all. */
+    /* The first worker is the main thread. This rank's progress stands for that of all ranks. */
     const size_t total = s->frames->count;
     if (worker == 0)
         LS_CHECK(ls_meter_report((ls_meter){"surveying", ls_dataset_path(s->frames->dataset),
                                             index * total / s->count, .total = total}));
+
     surveyor *w = &s->workers[worker];
     const ls_sample sample = ls_subset_sample(s->frames, s->first + index);
     const ls_status status = ls_neighbours_find(&w->neighbours, &sample.frame, s->spec->r_max);
@@ -105,6 +109,7 @@ static void summarise(const ls_statistics *bins, const survey *s, ls_data_statis
         .total_energy_std = ls_statistics_get(bins, TOTAL_ENERGY_BIN, 1, LS_STAT_STD),
         .forces_rms = ls_statistics_get(bins, force_bin, types, LS_STAT_RMS),
     };
+
     for (size_t type = 0; type < types; type++) {
         const double neighbours = ls_statistics_get(bins, FIRST_NEIGHBOUR_BIN + type, 1, LS_STAT_MEAN);
         const double forces = ls_statistics_get(bins, force_bin + type, 1, LS_STAT_RMS);
@@ -128,7 +133,7 @@ static void release_workers(surveyor *workers, size_t count) {
     free(workers);
 }
 
-/* Each rank takes a run of frames, so the fault that is reported is the first on any launch. */
+/* Each rank takes consecutive frames, so the fault that is reported is the first one, on any launch. */
 ls_status ls_survey(ls_world *world, const ls_model_spec *spec, ls_pool *pool, ls_fit_set *set,
                     ls_data_statistics *statistics) {
     const size_t threads = ls_world_threads(world), ranks = ls_world_size(world);
@@ -143,6 +148,7 @@ ls_status ls_survey(ls_world *world, const ls_model_spec *spec, ls_pool *pool, l
     if (status == LS_OK) status = LS_ALLOC(s.costs, share);
     if (status == LS_OK) status = LS_ALLOC(s.workers, threads);
     if (status == LS_OK) status = survey_share(&s, threads, statistics != NULL);
+
     LS_TRY(ls_world_agree(world, status));
     LS_TRY(ls_world_all_gather(world, s.costs, share * sizeof *costs, costs));
     set->costs = costs;
@@ -171,6 +177,7 @@ ls_status ls_data_statistics_get(const ls_data_statistics *statistics, const cha
         {"per_atom_energy_std", &statistics->per_atom_energy_std, false},
         {"total_energy_std", &statistics->total_energy_std, false},
     };
+
     for (size_t k = 0; k < LS_COUNT(table); k++) {
         if (strcmp(name, table[k].name) != 0) continue;
         *is_per_type = table[k].is_per_type;
@@ -183,6 +190,7 @@ ls_status ls_data_statistics_get(const ls_data_statistics *statistics, const cha
         }
         return LS_OK;
     }
+
     ls_set_error("there is no statistic %s; there are %s", name, table[0].name);
     for (size_t k = 1; k < LS_COUNT(table); k++)
         ls_set_error("%s, %s", ls_last_error(), table[k].name);

@@ -1,5 +1,5 @@
-/* Losses and metrics, as tables of terms. A term measures prediction - label over all the entries of a field
- * pooled: one a frame for energies, 3 an atom for forces, 9 a frame for stress. */
+/* Losses and metrics, as tables of terms. A term measures prediction - label over all the entries of a
+ * field together. Energies have one entry a frame, forces have 3 an atom, and the stress has 9 a frame. */
 #ifndef LS_FIT_TERMS_H
 #define LS_FIT_TERMS_H
 
@@ -74,7 +74,7 @@ static inline double ls_term_type_weight(const ls_term *term, size_t type) {
     return term->type_weights ? term->type_weights[type] : 1;
 }
 
-/* Plain terms share bins of errors: the bin that their field numbers, or LS_FIELD_FORCES + type. */
+/* Plain terms share bins of errors. A field's number is its bin, and forces have LS_FIELD_FORCES + type. */
 static inline size_t ls_shared_bins(size_t type_count) {
     return LS_FIELD_FORCES + type_count;
 }

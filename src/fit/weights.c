@@ -7,17 +7,17 @@
 #include "base/random.h"
 #include "data/vetting.h"
 
-/* The group count if the frame is in none. */
-static size_t group_of(const ls_frame_weights *rule, const ls_sample *sample) {
-    for (size_t group = 0; group < rule->group_count; group++)
-        if (strcmp(rule->groups[group], sample->config_type) == 0) return group;
-    return rule->group_count;
+/* The index of the frame's config_type in the rule, or the rule's count if it is not there. */
+static size_t place_in_rule(const ls_frame_weights *rule, const ls_sample *sample) {
+    for (size_t place = 0; place < rule->config_type_count; place++)
+        if (strcmp(rule->config_types[place], sample->config_type) == 0) return place;
+    return rule->config_type_count;
 }
 
 double ls_frame_weight(const ls_frame_weights *rule, const ls_sample *sample) {
-    const size_t group = group_of(rule, sample);
+    const size_t place = place_in_rule(rule, sample);
     const double own = rule->uses_key ? sample->weight : 1;
-    return group < rule->group_count ? own * rule->group_weights[group] : own;
+    return place < rule->config_type_count ? own * rule->config_type_weights[place] : own;
 }
 
 double ls_label_weight(const ls_frame_weights *rule, const ls_sample *sample, ls_label label) {
@@ -52,7 +52,8 @@ ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *
     ls_status status = LS_OK;
     bool *is_seen = NULL, any_counts = false;
     size_t weighted = 0;
-    LS_TRY(LS_ALLOC(is_seen, rule->group_count + 1));
+    LS_TRY(LS_ALLOC(is_seen, rule->config_type_count + 1));
+
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
         bool is_weighted = sample.has_weight;
@@ -62,18 +63,20 @@ ls_status ls_frame_weights_check(const ls_frame_weights *rule, const ls_subset *
             is_weighted |= sample.has[label] && sample.label_weights[label] != 1;
         }
         weighted += is_weighted;
-        is_seen[group_of(rule, &sample)] = true;
+        is_seen[place_in_rule(rule, &sample)] = true;
     }
+
     const char *path = ls_dataset_path(frames->dataset);
     if (frames->count && !any_counts)
         LS_TRY(
             ls_fail(LS_ERR_INPUT, "%s: every training frame weighs 0, so there is nothing to train", path));
     remark_on_key(rule, frames, weighted);
-    for (size_t group = 0; group < rule->group_count; group++)
-        if (!is_seen[group])
+
+    for (size_t place = 0; place < rule->config_type_count; place++)
+        if (!is_seen[place])
             ls_log(LS_LOG_WARNING,
                    "%s: no training frame has the config_type '%s', so its weight is not used", path,
-                   rule->groups[group]);
+                   rule->config_types[place]);
 done:
     free(is_seen);
     return status;

@@ -4,14 +4,14 @@
 
 enum { MOST_CANDIDATES = 6 };
 
-static const double PRICE_OF_AN_ATOM = 1e-4; /* eV an atom, so that of like frames the smallest wins */
+static const double PRICE_OF_AN_ATOM = 1e-4; /* in eV, so that the smallest of similar frames wins */
 
 /* The shifts stand for the free atoms here, since only the order of frames matters. */
 static double score_of(const ls_lab *lab, const ls_frame *frame, double energy) {
     const ls_model_spec *spec = lab->spec;
     for (size_t atom = 0; atom < frame->atom_count && spec->shifts.count; atom++) {
         const int type = spec->type_of_element[frame->atomic_numbers[atom]];
-        if (type != LS_NO_TYPE) energy -= lab->unit * ls_per_type_get(&spec->shifts, (size_t)type);
+        if (type != LS_NO_TYPE) energy -= lab->energy_unit * ls_per_type_get(&spec->shifts, (size_t)type);
     }
     return energy / (double)frame->atom_count + PRICE_OF_AN_ATOM * (double)frame->atom_count;
 }
@@ -28,12 +28,13 @@ static ls_status has_pair(ls_lab *lab, const ls_sample *sample, bool *has) {
     return LS_OK;
 }
 
-/* Keeps best[MOST_CANDIDATES + 1] in rising order; the last is only room to fall out of. */
+/* Keeps best[MOST_CANDIDATES + 1] in rising order. The last place only holds the one that drops out. */
 static ls_status list_candidates(ls_lab *lab, const ls_subset *frames, candidate *best, size_t *count) {
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
-        const double score =
-            isfinite(sample.energy) ? score_of(lab, &sample.frame, lab->unit * sample.energy) : INFINITY;
+        const double score = isfinite(sample.energy)
+                                 ? score_of(lab, &sample.frame, lab->energy_unit * sample.energy)
+                                 : INFINITY;
         bool is_matter = false;
         if (*count < MOST_CANDIDATES || score < best[*count - 1].score)
             LS_CHECK(has_pair(lab, &sample, &is_matter));
@@ -86,7 +87,7 @@ double ls_data_temperature(const ls_lab *lab, const ls_subset *frames, const ls_
             is_alike &= counts[element] * relaxed->atom_count == wanted[element] * sample.frame.atom_count;
         if (!is_alike) continue;
 
-        excess += lab->unit * sample.energy - energy * (double)sample.frame.atom_count;
+        excess += lab->energy_unit * sample.energy - energy * (double)sample.frame.atom_count;
         atoms += (double)sample.frame.atom_count;
     }
     return excess / atoms / (1.5 * LS_BOLTZMANN);

@@ -5,9 +5,9 @@
 #include "data/dataset.h"
 #include "physics/lab.h"
 
-/* The most strongly bound. The model picks it among the few with the lowest labels, so that one wrong label
- * cannot decide; with no labels, among the first few. LS_ERR_INPUT if none has two atoms within the model's
- * cutoff. */
+/* Chooses the most strongly bound frame. The model picks it from the few with the lowest labels, so that
+ * one wrong label cannot decide. With no labels it picks from the first few. It is LS_ERR_INPUT if no
+ * frame has two atoms within the model's cutoff. */
 ls_status ls_choose_frame(ls_lab *lab, const ls_subset *frames, size_t *index);
 
 /* The mean temperature of the frames that have the composition of `relaxed`, by how far they lie above its

@@ -11,7 +11,8 @@ static const double TOLERANCE = 2e-4; /* eV/Å, a hundredth of the forces that s
 
 static const size_t voigt[6][2] = {{0, 0}, {1, 1}, {2, 2}, {1, 2}, {0, 2}, {0, 1}};
 
-/* Adds one side of a central difference to a column of the constants and to its row, half to each. */
+/* C[i][j] = d stress[i] / d strain[j], in Voigt's order. This adds one side of that central difference,
+ * half to a column and half to its row, so that C is symmetric. */
 static ls_status add_strain(ls_lab *lab, ls_structure *crystal, size_t column, double size,
                             ls_elastic *elastic, bool *is_relaxed) {
     double strain[9] = {0};
@@ -34,7 +35,8 @@ static ls_status add_strain(ls_lab *lab, ls_structure *crystal, size_t column, d
     return LS_OK;
 }
 
-/* In place, after Gauss and Jordan. Says whether the matrix is positive definite, and gives up if not. */
+/* Inverts in place, by Gauss-Jordan elimination. It gives up and returns false if the matrix is not
+ * positive definite. */
 static bool invert(double matrix[6][6]) {
     for (size_t k = 0; k < 6; k++) {
         const double pivot = matrix[k][k];
@@ -63,7 +65,8 @@ static sums sums_of(double m[6][6]) {
     return (sums){m[0][0] + m[1][1] + m[2][2], m[0][1] + m[1][2] + m[2][0], m[3][3] + m[4][4] + m[5][5]};
 }
 
-/* Hill's moduli of a polycrystal are halfway between Voigt's, from the stiffness, and Reuss's. */
+/* Hill's moduli of a polycrystal are halfway between Voigt's, from the stiffness, and Reuss's, from the
+ * compliance. */
 static void find_moduli(ls_elastic *elastic) {
     double compliance[6][6];
     memcpy(compliance, elastic->constants, sizeof compliance);

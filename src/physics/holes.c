@@ -6,7 +6,7 @@
 #include "atoms/lattice.h"
 #include "base/elementary.h"
 
-/* Over the sum of the covalent radii. */
+/* Distances, as shares of the bond's length. */
 static const double LAST_STRETCH = 0.3;
 static const double HOLE_STRETCH = 0.7; /* further out, a fall of the energy may be a new bond */
 
@@ -73,7 +73,7 @@ static void place(ls_structure *moved, const ls_frame *frame, const ls_pair *pai
     }
 }
 
-/* Each distance is the same share of the one before. */
+/* Pushes the pair together in steps, each of which shortens the distance by the same factor. */
 static ls_status push(ls_lab *lab, const ls_frame *frame, ls_structure *moved, const candidate *chosen,
                       ls_approach *approach) {
     const ls_contact *contact = &chosen->contact;
@@ -112,6 +112,7 @@ ls_status ls_find_holes(ls_lab *lab, const ls_frame *frame, size_t most, ls_phys
     LS_CHECK(ls_neighbours_find(&lab->neighbours, frame, lab->spec->r_max));
     result->approach_count = ls_min_size(choose(frame, &lab->neighbours, table), most);
 
+    /* These frames are collapsed on purpose, so the lab must evaluate them all the same. */
     const double collapse_stretch = lab->collapse_stretch;
     lab->collapse_stretch = 0;
     ls_status status = LS_OK;

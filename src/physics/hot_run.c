@@ -13,10 +13,11 @@ enum { SEED = 1 };
 
 static const double MASS_UNIT = 103.6426965; /* 1 g/mol, in eV fs²/Å² */
 
-/* In kT, of an element. Even bound by half of that, an atom would leave only once in 30 ns. */
+/* The binding energy, in kT, beyond which a lost atom is a failure. Even with half of it, an atom would
+ * leave only once in 30 ns. */
 static const double SURE_BINDING = 25;
 
-/* Of the energy that the run was given. */
+/* As a share of the heat that the run was given. */
 static const double DOUBTFUL_DRIFT = 0.05;
 
 typedef struct {
@@ -24,9 +25,10 @@ typedef struct {
     ls_physics *result;
     ls_structure atoms;
     size_t count;
-    double *masses, *velocities;        /* [atoms] in eV fs²/Å², and [atoms, 3] in Å/fs */
-    const bool *was_bonded;             /* [result->atoms], in the given structure */
-    bool *was_held, *is_held, *is_lost; /* [atoms]: near a neighbour at the start and now; once near none */
+    double *masses, *velocities; /* [atoms] in eV fs²/Å², and [atoms, 3] in Å/fs */
+    const bool *was_bonded;      /* [result->atoms], in the given structure */
+    bool *was_held, *is_held;    /* [atoms]: it has a neighbour at the start, and now */
+    bool *is_lost;               /* [atoms]: it has had none at some step */
     double heat, first_potential;
 
     /* Sums over the steps, for the mean temperature and for a line through the total energy e(t). */
@@ -51,7 +53,7 @@ static double kinetic_energy(const dynamics *d) {
     return sum / 2;
 }
 
-/* Maxwell's, with the centre of mass at rest and exactly the heat that is wanted. */
+/* Draws Maxwell's velocities, with the centre of mass at rest and exactly the heat that is wanted. */
 static void draw_velocities(const dynamics *d) {
     ls_random random;
     ls_random_seed(&random, SEED);
@@ -109,7 +111,7 @@ static void kick(const dynamics *d, double time_step) {
         d->velocities[k] += time_step / 2 * d->lab->last.forces[k] / d->masses[k / 3];
 }
 
-/* Gives the change of the total energy so far. */
+/* Adds a step to the sums, and returns the change of the total energy so far. */
 static double observe(dynamics *d, double time, bool is_plotted) {
     const double kinetic = kinetic_energy(d), potential = d->lab->last.energy - d->first_potential;
     const double total = (kinetic + potential) / (double)d->count;
@@ -166,6 +168,7 @@ static void judge_lost_atoms(const dynamics *d) {
     ls_physics *result = d->result;
     double strongest = -1;
     int element = 0;
+
     for (size_t atom = 0; atom < d->count; atom++) {
         if (!d->is_lost[atom]) continue;
         result->hot_run.lost_atoms++;

@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
-#include "data/span.h"
+#include "data/json_text.h"
 
 /* One table for each object serves both directions. */
 typedef enum { FLAG, COUNT, NUMBER, TEXT, CURVE, MATRIX } field_kind;
@@ -14,7 +15,8 @@ typedef struct {
     const char *key;
     field_kind kind;
     size_t offset, size;
-    size_t extra; /* of a curve, the offset of its count; of a matrix, its rows; of a number, see WHEN */
+    /* For a curve, the offset of its count. For a matrix, its rows. For a number, 0 or what WHEN() gives. */
+    size_t extra;
 } field;
 
 #define FIELD(type, key, kind, member, extra)                                                                \
@@ -89,42 +91,18 @@ static const field hot_run_fields[] = {
 
 static const char *const severity_keys[] = {[LS_DOUBT] = "doubts", [LS_FAILURE] = "failures"};
 
-/* As in jansson, NULL stands for a failed allocation. These two take over what they are given. */
-
-static json_t *with_entry(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0) return object;
-    json_decref(object);
-    return NULL;
-}
-
-static json_t *with_item(json_t *array, json_t *value) {
-    if (json_array_append_new(array, value) == 0) return array;
-    json_decref(array);
-    return NULL;
-}
-
-static json_t *number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *numbers(const double *values, size_t count) {
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
-        array = with_item(array, number(values[i]));
+        array = ls_json_with_item(array, ls_json_number(values[i]));
     return array;
 }
 
 static json_t *matrix(const double *values, size_t rows) {
     json_t *array = json_array();
     for (size_t row = 0; row < rows; row++)
-        array = with_item(array, numbers(values + row * rows, rows));
+        array = ls_json_with_item(array, numbers(values + row * rows, rows));
     return array;
-}
-
-/* A path need not be UTF-8. */
-static json_t *string(const char *text) {
-    json_t *value = json_string(text);
-    return value ? value : json_string(ls_show(ls_span_of(text)).text);
 }
 
 static json_t *write_field(const field *f, const char *record) {
@@ -133,8 +111,9 @@ static json_t *write_field(const field *f, const char *record) {
     case FLAG: return json_boolean(*(const bool *)value);
     case COUNT: return json_integer((json_int_t) * (const size_t *)value);
     case NUMBER:
-        return number(!f->extra || *(const bool *)(record + f->extra - 1) ? *(const double *)value : NAN);
-    case TEXT: return string(value);
+        return ls_json_number(!f->extra || *(const bool *)(record + f->extra - 1) ? *(const double *)value
+                                                                                  : NAN);
+    case TEXT: return ls_json_text(value);
     case CURVE: return numbers(value, *(const size_t *)(const void *)(record + f->extra));
     default: return matrix(value, f->extra);
     }
@@ -142,7 +121,7 @@ static json_t *write_field(const field *f, const char *record) {
 
 static json_t *with_fields(json_t *object, const field *fields, const void *record) {
     for (const field *f = fields; f->key; f++)
-        object = with_entry(object, f->key, write_field(f, record));
+        object = ls_json_with_entry(object, f->key, write_field(f, record));
     return object;
 }
 
@@ -154,25 +133,28 @@ static json_t *flaws(const ls_physics *result, ls_severity severity) {
     json_t *array = json_array();
     for (const ls_flaw *flaw = result->flaws; flaw < result->flaws + result->flaw_count; flaw++)
         if (flaw->severity == severity)
-            array =
-                with_item(array, json_pack("{ssss}", "kind", ls_flaw_names[flaw->kind], "text", flaw->text));
+            array = ls_json_with_item(
+                array, json_pack("{ssss}", "kind", ls_flaw_names[flaw->kind], "text", flaw->text));
     return array;
 }
 
 json_t *ls_physics_to_json(const ls_physics *result) {
     json_t *approaches = json_array();
     for (size_t i = 0; i < result->approach_count; i++)
-        approaches = with_item(approaches, part(true, approach_fields, &result->approaches[i]));
+        approaches = ls_json_with_item(approaches, part(true, approach_fields, &result->approaches[i]));
 
     json_t *json = json_pack("{sb so so ss}", "passed", ls_count_flaws(result, LS_FAILURE) == 0,
                              severity_keys[LS_FAILURE], flaws(result, LS_FAILURE), severity_keys[LS_DOUBT],
                              flaws(result, LS_DOUBT), "kind", ls_matter_names[result->matter]);
     json = with_fields(json, structure_fields, result);
-    json = with_entry(json, "relaxed", part(result->has_relaxed, relaxed_fields, &result->relaxed));
-    json = with_entry(json, "equation_of_state", part(result->eos.count > 0, eos_fields, &result->eos));
-    json = with_entry(json, "elastic", part(result->elastic.is_known, elastic_fields, &result->elastic));
-    json = with_entry(json, "approaches", approaches);
-    return with_entry(json, "hot_run", part(result->hot_run.steps > 0, hot_run_fields, &result->hot_run));
+    json = ls_json_with_entry(json, "relaxed", part(result->has_relaxed, relaxed_fields, &result->relaxed));
+    json =
+        ls_json_with_entry(json, "equation_of_state", part(result->eos.count > 0, eos_fields, &result->eos));
+    json =
+        ls_json_with_entry(json, "elastic", part(result->elastic.is_known, elastic_fields, &result->elastic));
+    json = ls_json_with_entry(json, "approaches", approaches);
+    return ls_json_with_entry(json, "hot_run",
+                              part(result->hot_run.steps > 0, hot_run_fields, &result->hot_run));
 }
 
 static size_t read_numbers(const json_t *array, double *values, size_t most) {

@@ -16,9 +16,9 @@ ls_status ls_lab_open(const ls_model *model, size_t threads, double work, ls_lab
     *lab = (ls_lab){.spec = spec,
                     .neighbours.skin = SKIN,
                     .threads = threads,
-                    .unit = ls_unit_size(LS_QUANTITY_ENERGY, spec->energy_unit),
+                    .energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, spec->energy_unit),
                     .work_left = work};
-    if (lab->unit == 0)
+    if (lab->energy_unit == 0)
         return ls_fail(
             LS_ERR_INPUT,
             "the model's unit of energy, '%s', is none that Lockstep knows: `lockstep import MODEL "
@@ -66,15 +66,15 @@ static ls_status evaluate(ls_lab *lab, const ls_frame *frame) {
                              ls_min_size(lab->threads, ls_divide_up(frame->atom_count, ATOMS_FOR_A_THREAD)));
     LS_CHECK(ls_evaluate_pairs(lab->evaluator, frame, &lab->neighbours, &prediction));
 
-    last->energy = lab->unit * prediction.energy;
+    last->energy = lab->energy_unit * prediction.energy;
     bool is_finite = isfinite(last->energy);
     for (size_t k = 0; k < 3 * frame->atom_count; k++) {
-        last->forces[k] = lab->unit * prediction.forces[k];
+        last->forces[k] = lab->energy_unit * prediction.forces[k];
         is_finite &= isfinite(last->forces[k]);
     }
     for (size_t d = 0; d < 3; d++)
         for (size_t e = 0; e < 3; e++)
-            last->by_strain[d][e] = -lab->unit * prediction.virial[d][e];
+            last->by_strain[d][e] = -lab->energy_unit * prediction.virial[d][e];
     last->soundness = is_finite ? LS_SOUND : LS_NOT_FINITE;
     return LS_OK;
 }
@@ -95,6 +95,7 @@ ls_status ls_lab_measure(ls_lab *lab, const ls_frame *frame) {
 ls_status ls_find_cohesion(ls_lab *lab, const ls_frame *frame, double energy, double *cohesion) {
     size_t counts[LS_ELEMENT_COUNT];
     ls_count_elements(frame, counts);
+
     double apart = 0;
     for (size_t element = 0; element < LS_ELEMENT_COUNT; element++) {
         if (!counts[element]) continue;
@@ -104,6 +105,7 @@ ls_status ls_find_cohesion(ls_lab *lab, const ls_frame *frame, double energy, do
             lab, &(ls_frame){.atom_count = 1, .atomic_numbers = &number, .positions = origin}));
         apart += (double)counts[element] * lab->last.energy;
     }
+
     *cohesion = (apart - energy) / (double)frame->atom_count;
     return LS_OK;
 }

@@ -1,4 +1,5 @@
-/* A model on the bench: it answers in eV, notices a collapse, and counts the work that it is given. */
+/* A model under test. The lab gives its results in eV, notices a collapse, and counts the work that is
+ * done. */
 #ifndef LS_PHYSICS_LAB_H
 #define LS_PHYSICS_LAB_H
 
@@ -13,7 +14,7 @@ typedef struct {
 
 typedef enum { LS_SOUND, LS_COLLAPSED, LS_NOT_FINITE } ls_soundness;
 
-/* Of the last frame. Only `closest` is known of one that has collapsed. */
+/* What was measured of the last frame. Of one that has collapsed, only `closest` is known. */
 typedef struct {
     ls_soundness soundness;
     ls_contact closest; /* the pair with the least stretch; with no pair, the stretch is infinite */
@@ -28,7 +29,7 @@ typedef struct {
     ls_evaluator *evaluator;
     ls_neighbours neighbours; /* of the last frame */
     size_t threads, force_capacity;
-    double unit;             /* the model's, in eV */
+    double energy_unit;      /* the model's, in eV */
     double collapse_stretch; /* below which a frame has collapsed; 0 at first */
     double work_left;        /* in atoms evaluated; may be INFINITY */
     size_t evaluations;
@@ -39,7 +40,8 @@ typedef struct {
 ls_status ls_lab_open(const ls_model *model, size_t threads, double work, ls_lab *lab);
 void ls_lab_release(ls_lab *lab);
 
-/* Sets lab->last. What the model makes of the frame is no error, however absurd; a stop by a signal is. */
+/* Sets lab->last. Whatever the model makes of the frame is no error, however absurd it is. A stop by a
+ * signal is one. */
 ls_status ls_lab_measure(ls_lab *lab, const ls_frame *frame);
 
 /* The cohesive energy per atom of a frame with that total energy. */
@@ -50,7 +52,8 @@ size_t ls_lab_allowance(const ls_lab *lab, const ls_frame *frame, double share, 
 
 ls_contact ls_contact_of(const ls_frame *frame, const ls_pair *pair);
 
-/* Adds the failure that the last frame shows, which is not sound. `when` is such as "while it relaxed". */
+/* Adds the failure that the last frame shows, which must not be sound. `when` is a phrase such as "while
+ * it relaxed". */
 void ls_lab_report(const ls_lab *lab, const char *when, ls_physics *result);
 
 #endif

@@ -115,7 +115,8 @@ static void record_relaxed(const check *c) {
     if (c->extent.matter == LS_CRYSTAL) relaxed->pressure = pressure_of(&c->lab, frame);
 }
 
-/* If the cell runs away, the atoms relax in the given one. If they collapse, all else is done unrelaxed. */
+/* If the cell runs away, the atoms relax in the given cell instead. If they collapse, the rest of the
+ * check uses the unrelaxed structure. */
 static ls_status relax(check *c) {
     ls_physics *result = c->result;
     ls_relax_outcome outcome;
@@ -156,7 +157,7 @@ static double choose_temperature(const check *c) {
     return 10 * round(temperature / 10);
 }
 
-/* Right after the relaxation, whose neighbours the lab still has. */
+/* Call this right after the relaxation, whose neighbours the lab still has. */
 static ls_status weigh_cohesion(check *c) {
     ls_physics *result = c->result;
     bool *is_bonded, is_intact = true;
@@ -173,7 +174,8 @@ static ls_status weigh_cohesion(check *c) {
     return LS_OK;
 }
 
-/* These need atoms that do not move in step with their neighbours' images. */
+/* Looks for holes, and makes the hot run. Both need a supercell, so that atoms do not move in step with
+ * their own images. */
 static ls_status try_supercell(check *c) {
     ls_lab *lab = &c->lab;
     ls_structure supercell;
@@ -190,7 +192,7 @@ static ls_status try_supercell(check *c) {
     return steps < LEAST_HOT_STEPS ? LS_OK : ls_run_hot(lab, frame, c->was_bonded, steps, c->result);
 }
 
-/* What can show a failure comes first, and so gets the work if that is short. */
+/* The steps that can show a failure come first, so that they get the work if there is little. */
 static ls_status run_check(check *c) {
     ls_physics *result = c->result;
     LS_CHECK(take_structure(c));

@@ -13,8 +13,8 @@ static const double LONGEST_STEP = 0.1;   /* Å */
 static const double LARGEST_STRAIN = 0.02;
 static const double ENERGY_NOISE = 5e-6; /* eV an atom: a few roundings of float32 */
 
-/* The variables are the positions, and then a strain of the present cell times `length`, which makes it about
- * as stiff as they are. The arrays are [size]. */
+/* The variables are the positions, and then a strain of the present cell. The strain is scaled by
+ * `length`, which makes it about as stiff as the positions are. The arrays are [size]. */
 typedef struct {
     ls_lab *lab;
     ls_structure *structure, accepted;
@@ -31,6 +31,7 @@ static ls_status start(descent *d, ls_pool *pool) {
     const size_t atoms = d->structure->frame.atom_count;
     d->size = 3 * atoms + STRAINS;
     d->length = 1.5 * sqrt((double)atoms);
+
     LS_CHECK(ls_structure_copy(&d->structure->frame, pool, &d->accepted));
     LS_CHECK(LS_POOL_ALLOC(pool, d->gradient, (3 + 2 * (size_t)MEMORY) * d->size));
     d->step = d->gradient + d->size;
@@ -40,7 +41,8 @@ static ls_status start(descent *d, ls_pool *pool) {
     return LS_OK;
 }
 
-/* By the strain it is P W P, where P projects onto the extent. */
+/* The gradient by the positions is minus the forces. That by the strain is P W P / length, where W is
+ * dE/dstrain and P projects onto the extent. */
 static void take_gradient(const descent *d, double *gradient) {
     const ls_measurement *last = &d->lab->last;
     for (size_t k = 0; k < d->size - STRAINS; k++)
@@ -82,7 +84,7 @@ static void scale_step(const descent *d, double factor) {
         d->step[k] *= factor;
 }
 
-/* step = -H gradient, by Nocedal's two loops, and then no longer than is safe. */
+/* step = -H gradient, by Nocedal's two loops, and then cut to a safe length. */
 static void choose_step(const descent *d) {
     const size_t count = ls_min_size(d->remembered, MEMORY), size = d->size;
     double shares[MEMORY], curvatures[MEMORY], compliance = 1 / FIRST_STIFFNESS;
@@ -119,7 +121,8 @@ static void move(const descent *d) {
     ls_structure_strain(d->structure, strain);
 }
 
-/* Says whether the energy curved upwards along the step. Only then can BFGS learn from it. */
+/* Takes the step, and returns whether the energy curved upwards along it. Only then can BFGS learn from
+ * it. */
 static bool accept(descent *d) {
     take_gradient(d, d->new_gradient);
     const bool is_convex = ls_dot(d->step, d->new_gradient, d->size) > ls_dot(d->step, d->gradient, d->size);
@@ -155,7 +158,8 @@ static ls_status descend(descent *d, ls_relax_outcome *outcome) {
                                                 : LS_RELAX_UNFINISHED;
         if (*outcome != LS_RELAX_UNFINISHED || evaluations >= d->how.most_evaluations) return LS_OK;
 
-        /* Where it has just come over a ridge, nothing tells how far the valley is, so it gathers speed. */
+        /* A step that went uphill is tried again, shorter. Just past a ridge nothing tells how far the
+         * valley is, so there the steps double. */
         const double before = sqrt(ls_dot(d->step, d->step, d->size));
         if (is_lower)
             choose_step(d);

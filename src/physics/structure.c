@@ -97,13 +97,14 @@ ls_status ls_structure_repeat(const ls_frame *frame, const ls_extent *extent, si
     return LS_OK;
 }
 
-/* Linked atoms form trees. Each knows the way from its parent along those links. */
+/* Linked atoms form trees, as in union-find. Each node keeps the vector from its parent, summed along the
+ * links. */
 typedef struct {
-    size_t parent, members; /* a root is its own parent */
+    size_t parent, size; /* a root is its own parent */
     double way[3];
 } tree_node;
 
-/* Adds `sign` times the way from the root to the atom. */
+/* Returns the atom's root, and adds `sign` times the vector from the root to the atom to `way`. */
 static size_t find_root(const tree_node *nodes, size_t atom, double sign, double *way) {
     for (; nodes[atom].parent != atom; atom = nodes[atom].parent)
         for (size_t d = 0; d < 3; d++)
@@ -111,7 +112,7 @@ static size_t find_root(const tree_node *nodes, size_t atom, double sign, double
     return atom;
 }
 
-/* Gram and Schmidt. */
+/* Adds the vector's direction to the extent if it is a new one, by a step of Gram-Schmidt. */
 static void widen(ls_extent *extent, const double *vector) {
     double rest[3];
     const double length = beyond_extent(extent, vector, rest);
@@ -123,13 +124,14 @@ static void widen(ls_extent *extent, const double *vector) {
             extent->projector[d][e] += rest[d] * rest[e] / (length * length);
 }
 
-/* A pair within one tree closes a loop, whose way is either nothing or a lattice vector. */
+/* A pair within one tree closes a loop. The vectors around it add up to either nothing or a lattice
+ * vector, which is a direction of the extent. */
 ls_status ls_find_extent(const ls_frame *frame, const ls_neighbours *list, ls_extent *extent) {
     *extent = (ls_extent){LS_MOLECULE, {{0}}};
     tree_node *nodes;
     LS_CHECK(LS_ALLOC(nodes, frame->atom_count));
     for (size_t atom = 0; atom < frame->atom_count; atom++)
-        nodes[atom] = (tree_node){.parent = atom, .members = 1};
+        nodes[atom] = (tree_node){.parent = atom, .size = 1};
 
     for (const ls_pair *pair = list->pairs; pair < list->pairs + list->count; pair++) {
         double way[3] = {pair->vector[0], pair->vector[1], pair->vector[2]}; /* from root to root */
@@ -139,13 +141,15 @@ ls_status ls_find_extent(const ls_frame *frame, const ls_neighbours *list, ls_ex
             widen(extent, way);
             continue;
         }
-        const bool keeps_first = nodes[first].members >= nodes[second].members;
+
+        const bool keeps_first = nodes[first].size >= nodes[second].size;
         const size_t root = keeps_first ? first : second, branch = keeps_first ? second : first;
         nodes[branch].parent = root;
-        nodes[root].members += nodes[branch].members;
+        nodes[root].size += nodes[branch].size;
         for (size_t d = 0; d < 3; d++)
             nodes[branch].way[d] = keeps_first ? way[d] : -way[d];
     }
+
     free(nodes);
     return LS_OK;
 }

@@ -33,8 +33,8 @@ void ls_structure_strain(ls_structure *structure, const double *strain);
 /* Two atoms are linked if the list has their pair. */
 ls_status ls_find_extent(const ls_frame *frame, const ls_neighbours *list, ls_extent *extent);
 
-/* The cell's volume, or its area or length within the extent; 1 for a molecule. Only ratios have a meaning.
- */
+/* The cell's volume, or its area or length within the extent, or 1 for a molecule. Only ratios have a
+ * meaning. */
 double ls_extent_size(const ls_extent *extent, const ls_frame *frame);
 
 /* In g/mol. The placeholder X, which has none, gets that of carbon. */

@@ -12,8 +12,9 @@ static const double COHESION_SLACK = 0.05; /* eV an atom, for a functional that 
 static const double EXPLOSIVE = -0.5;      /* eV an atom: free atoms lie far below the molecule */
 static const double MOST_EXCESS = 3;       /* eV an atom, of a cohesive energy over that of the tables */
 static const double LARGE_STRAIN = 0.1;
-static const double SAFE_WALL =
-    30; /* kT: a pair crosses it about once a second, and a million in a microsecond */
+
+/* In kT. One pair crosses such a wall about once a second, and so one of a million pairs in a microsecond. */
+static const double SAFE_WALL = 30;
 
 ls_status ls_find_bonded(const ls_frame *frame, const ls_neighbours *list, ls_pool *pool, bool **is_bonded) {
     const double longest_stretch = 1.35;
@@ -112,8 +113,8 @@ double ls_safe_wall(const ls_physics *result) {
     return SAFE_WALL * LS_BOLTZMANN * result->temperature;
 }
 
-/* One sentence for the pairs with low walls, or for those with a hole behind a high one. It is on the worst.
- */
+/* Adds one sentence, about the worst pair. A failure is for the pairs with low walls, and a doubt for
+ * those with a hole behind a high one. */
 static void judge_walls(ls_physics *result, ls_severity severity) {
     const ls_approach *worst = NULL;
     size_t count = 0;

@@ -19,6 +19,7 @@ double ls_usual_temperature(const ls_frame *frame, ls_matter matter);
 /* Each adds the flaws that its part of the result shows. A structure is intact if every atom kept a bond as
  * it relaxed. */
 void ls_judge_cohesion(ls_physics *result, double least, bool is_intact);
+
 /* For the lowest training frame, whose energy fell by `fall` eV an atom as it relaxed. */
 void ls_judge_fall(ls_physics *result, double fall);
 void ls_judge_cell(ls_physics *result, const ls_frame *training_frame);

@@ -17,18 +17,21 @@ static void read_early_stopping(ls_section *callback, ls_plan *plan) {
     ls_stopping_plan *stopping = &plan->stoppings[plan->stopping_count++];
     ls_early_stopping_options *options = &stopping->options;
     *options = (ls_early_stopping_options)LS_EARLY_STOPPING_DEFAULTS;
+
     stopping->monitor = ls_required_key(callback, "monitor");
     options->monitor = ls_as_text(reader, stopping->monitor, NULL);
     options->goal = ls_read_goal(callback);
     options->min_delta = ls_read_number(callback, "min_delta", LS_NOT_NEGATIVE, options->min_delta);
     options->patience = ls_read_count(callback, "patience", 0, LS_LARGEST_COUNT, options->patience);
     options->check_finite = ls_read_flag(callback, "check_finite", options->check_finite);
+
     const ls_node *good = ls_key(callback, "stopping_threshold"),
                   *bad = ls_key(callback, "divergence_threshold");
     options->has_stopping_threshold = good != NULL;
     options->stopping_threshold = ls_as_number(reader, good, LS_ANY_FINITE, 0);
     options->has_divergence_threshold = bad != NULL;
     options->divergence_threshold = ls_as_number(reader, bad, LS_ANY_FINITE, 0);
+
     ls_read_lacked(callback, lacked, LS_COUNT(lacked));
     ls_section_close(callback);
 }
@@ -54,13 +57,16 @@ void ls_read_callbacks(ls_reader *reader, ls_node *node, ls_plan *plan) {
                                           "lightning.pytorch.callbacks.DeviceStatsMonitor",
                                           "nequip.train.callbacks.TrainingStatsMonitor",
                                           "nequip.train.callbacks.WandbWatch"};
+
     plan->stoppings = ls_reader_alloc(reader, ls_item_count(node), sizeof *plan->stoppings);
     plan->checkpoints.keepers = ls_reader_alloc(reader, ls_item_count(node), sizeof(ls_keeper_plan));
     if (!plan->stoppings || !plan->checkpoints.keepers) return;
+
     LS_EACH_ITEM(item, node) {
         ls_section callback = ls_section_open(reader, item);
         const size_t kind = ls_read_target(&callback, classes, LS_COUNT(classes));
         item->incidental = kind != STEPS && kind != RAMP;
+
         if (kind == EARLY_STOPPING) {
             read_early_stopping(&callback, plan);
         } else if (kind == CHECKPOINT) {

@@ -23,6 +23,7 @@ static void read_files(ls_section *callback, ls_model_checkpoint_options *option
         {"save_on_exception", LS_ANY_VALUE, NULL}, /* a signal always saves */
         {"save_on_train_epoch_end", LS_ANY_VALUE, NULL},
         {"verbose", LS_ANY_VALUE, NULL}};
+
     const ls_node *last = ls_key(callback, "save_last");
     options->dirpath = read_folder(callback);
     options->filename = ls_as_text(callback->reader, ls_key(callback, "filename"), NULL);
@@ -30,15 +31,17 @@ static void read_files(ls_section *callback, ls_model_checkpoint_options *option
         (last && strcmp(last->text, "link") == 0) || ls_read_flag(callback, "save_last", false);
     options->auto_insert_metric_name = ls_read_flag(callback, "auto_insert_metric_name", true);
     options->enable_version_counter = ls_read_flag(callback, "enable_version_counter", true);
+
     const ls_node *kept = ls_key(callback, "save_top_k");
     options->save_top_k = ls_as_limit(callback->reader, kept, 1);
     if (!options->monitor && options->save_top_k > 1 && options->save_top_k != LS_UNLIMITED)
         ls_refuse_mismatch(callback->reader, kept, "keeping the best %zu needs a `monitor`; -1 keeps all",
                            options->save_top_k);
+
     ls_read_lacked(callback, lacked, LS_COUNT(lacked));
 }
 
-/* As in Lightning, it is every epoch only if none of the three is given. */
+/* As in Lightning, it saves after every epoch only if none of the three periods is given. */
 static void read_timing(ls_section *callback, ls_model_checkpoint_options *options) {
     ls_reader *reader = callback->reader;
     const ls_node *steps = ls_key(callback, "every_n_train_steps");
@@ -46,24 +49,29 @@ static void read_timing(ls_section *callback, ls_model_checkpoint_options *optio
     options->every_n_train_steps = ls_as_count(reader, steps, 0, LS_LARGEST_COUNT, 0);
     options->train_time_interval = time ? ls_as_seconds(reader, time) : -1;
     options->every_n_epochs = ls_read_count(callback, "every_n_epochs", 0, LS_LARGEST_COUNT, !steps && !time);
+
     if ((options->every_n_epochs > 0) + (options->every_n_train_steps > 0) + (time != NULL) > 1)
         ls_refuse_mismatch(reader, callback->map,
                            "give only one of every_n_epochs, every_n_train_steps and train_time_interval");
 }
 
-/* Of a callback, only what chooses the final weights bears on the result. */
+/* Has this callback choose the final weights. Only the keys that decide that choice bear on the result,
+ * and the others are marked as incidental. */
 static void choose_best(ls_section *callback, const ls_model_checkpoint_options *options, ls_plan *plan) {
     const bool is_timed = options->every_n_train_steps > 0 || options->train_time_interval >= 0;
     if (options->save_top_k == 0 || (options->every_n_epochs == 0 && !is_timed)) return;
+
     plan->training.best_every_n_epochs = ls_max_size(options->every_n_epochs, 1);
     plan->best_monitor = ls_key(callback, "monitor");
     plan->best_goal = options->goal;
     plan->pools_validation = ls_starts_with(options->monitor, LS_POOLED_VALIDATION "/");
+
     callback->map->incidental = false;
     LS_EACH_CHILD(entry, callback->map) {
         const bool is_period = options->every_n_epochs > 1 && strcmp(entry->key, "every_n_epochs") == 0;
         entry->incidental = !is_period && !ls_is_among(entry->key, " _target_ monitor mode ");
     }
+
     if (is_timed)
         ls_remark_on(callback->reader, LS_LOG_NOTICE, plan->best_monitor,
                      "the final weights are the best at any validation, whenever the files are saved");
@@ -79,6 +87,7 @@ void ls_read_model_checkpoint(ls_section *callback, ls_plan *plan) {
     options->goal = ls_read_goal(callback);
     read_files(callback, options);
     read_timing(callback, options);
+
     if (options->monitor && checkpoints->keeper_count == 1)
         choose_best(callback, options, plan);
     else if (options->monitor && !plan->best_monitor)
@@ -96,6 +105,7 @@ void ls_read_own_checkpoint_keys(ls_section *own, ls_plan *plan) {
     ls_reader *reader = own->reader;
     ls_cadence_options *cadence = &plan->checkpoints.cadence;
     *cadence = (ls_cadence_options)LS_CADENCE_DEFAULTS;
+
     ls_node *interval = ls_incidental_key(own, "checkpoint_interval");
     if (interval && (interval->kind == LS_NODE_INT || interval->kind == LS_NODE_FLOAT))
         cadence->every_seconds = ls_as_number(reader, interval, LS_NOT_NEGATIVE, 0);

@@ -5,8 +5,9 @@
 #include "base/text.h"
 #include "config/inline.h"
 
-/* Real classes that would change the result. Each name has a space on both sides. This is consulted only for
- * a class that its section does not take. With no advice, the section's own classes are offered. */
+/* Classes of the other programs that would change the result. Each name has a space on both sides. The
+ * table is consulted only for a class that its section does not take. If a row has no advice, the
+ * section's own classes are offered. */
 static const struct lacked_class {
     const char *package, *classes, *advice;
 } lacked_classes[] = {
@@ -39,8 +40,7 @@ static const struct lacked_class {
 /* Lightning is also published as pytorch_lightning. */
 static bool same_package(const char *target, const char *class_name) {
     static const char OLDER_PREFIX[] = "pytorch_";
-    if (strncmp(target, "pytorch_lightning.", strlen("pytorch_lightning.")) == 0)
-        target += strlen(OLDER_PREFIX);
+    if (ls_starts_with(target, "pytorch_lightning.")) target += strlen(OLDER_PREFIX);
     const size_t length = strcspn(class_name, ".");
     return strncmp(target, class_name, length) == 0 && target[length] == '.';
 }
@@ -61,6 +61,7 @@ static void refuse_target(ls_reader *reader, const ls_node *node, const char *co
     const ls_phrase choices = ls_phrase_list(classes, count, "or");
     const char *expected = count > 4 ? "one of those in docs/config.md" : choices.text;
     const struct lacked_class *lacked = find_lacked(node->text);
+
     if (lacked && lacked->advice)
         ls_refuse(reader, node, "%s is not supported; %s", node->text, lacked->advice);
     else if (lacked)
@@ -85,6 +86,7 @@ size_t ls_read_target(ls_section *section, const char *const *classes, size_t co
         ls_refuse(section->reader, section->map, "the key '_target_' is missing; it names a class such as %s",
                   classes[0]);
     }
+
     section->map = NULL;
     return 0;
 }
@@ -99,6 +101,7 @@ static bool is_harmless(const ls_node *node, const char *harmless) {
     if (strcmp(harmless, LS_ANY_VALUE) == 0 || strcmp(harmless, node->text) == 0) return true;
     /* To Lightning a limit of 1.0 is everything, but a limit of 1 is one batch. */
     if (strcmp(harmless, "1.0") == 0 && node->kind == LS_NODE_INT) return false;
+
     ls_tree tree = {0};
     ls_node *values = NULL;
     const bool same = ls_inline_values(&tree, node->place, harmless, &values) == LS_OK && values->first &&
@@ -118,6 +121,7 @@ void ls_read_lacked(ls_section *section, const ls_lacked_key *keys, size_t count
         ls_node *node = ls_incidental_key(section, lacked->key);
         if (node && (lacked->instead || (lacked->harmless && strcmp(lacked->harmless, LS_ANY_VALUE) == 0)))
             node->is_unused = true;
+
         if (!node || is_harmless(node, lacked->harmless)) continue;
         if (lacked->instead)
             ls_pass_over(section->reader, node, lacked->instead);

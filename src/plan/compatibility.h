@@ -12,7 +12,7 @@ size_t ls_read_target(ls_section *section, const char *const *classes, size_t co
 /* For a section that can be only one class. */
 void ls_expect_target(ls_section *section, const char *class_name);
 
-/* A real key that we do not act on. */
+/* A key of the other programs that Lockstep does not act on. */
 typedef struct {
     const char *key;
     const char *harmless; /* what we do anyway, such as "false" or "{e: silu}"; LS_ANY_VALUE; or NULL */
@@ -21,7 +21,7 @@ typedef struct {
 
 #define LS_ANY_VALUE "*"
 
-/* An empty list or map is always harmless. */
+/* Checks each of those keys that the section has. An empty list or map is always harmless. */
 void ls_read_lacked(ls_section *section, const ls_lacked_key *keys, size_t count);
 
 /* Accepts `node`, with all that is in it, as something that changes no result, and says what happens. */

@@ -1,4 +1,4 @@
-/* data */
+/* The `data` section: its module, its loaders and its statistics. */
 #include "plan/sources.h"
 
 #define MODULES "nequip.data.datamodule."
@@ -30,24 +30,28 @@ static loader_keys read_loader(ls_reader *reader, ls_node *node) {
     ls_section loader = ls_section_open(reader, node);
     ls_mark_default(ls_key(&loader, "_target_"), true);
     if (ls_key(&loader, "_target_")) ls_expect_target(&loader, "torch.utils.data.DataLoader");
+
     loader_keys keys = {.batch_size = ls_read_count(&loader, "batch_size", 1, LS_LARGEST_COUNT, 1)};
     keys.shuffle = ls_read_flag(&loader, "shuffle", false);
     keys.drop_last = ls_read_flag(&loader, "drop_last", false);
+
     ls_read_lacked(&loader, lacked_loader_keys, LS_COUNT(lacked_loader_keys));
     ls_section_close(&loader);
     return keys;
 }
 
-/* The batches and order of validation and test change no metric, unless frames are dropped. */
+/* The batch size and the order of a validation or test loader change no metric, unless frames are dropped. */
 static void read_held_out_loader(ls_section *data, const char *key, ls_stage stage, ls_plan *plan) {
     ls_node *node = ls_incidental_key(data, key);
     const loader_keys keys = read_loader(data->reader, node);
     if (!keys.drop_last) return;
+
     if (keys.shuffle) {
         ls_remark_on(data->reader, LS_LOG_WARNING, node,
                      "every frame is measured, where nequip would leave out a few at random");
         return;
     }
+
     node->incidental = false;
     plan->whole_batches_of[stage] = keys.batch_size;
 }
@@ -83,6 +87,7 @@ void ls_read_data(ls_reader *reader, ls_node *node, ls_plan *plan) {
     plan->batch_size = training.batch_size;
     plan->training.shuffle = training.shuffle;
     plan->training.drop_last = training.drop_last;
+
     read_held_out_loader(&data, "val_dataloader", LS_STAGE_VALIDATE, plan);
     read_held_out_loader(&data, "test_dataloader", LS_STAGE_TEST, plan);
     ls_node *unused = ls_incidental_key(&data, "predict_dataloader");

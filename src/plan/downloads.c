@@ -1,4 +1,5 @@
-/* data: nequip's modules for public data sets. Nothing is downloaded: the files must be in their folder. */
+/* The modules of the `data` section for nequip's public data sets. Nothing is downloaded: the files must
+ * be in their folder. */
 #include "plan/sources.h"
 
 #define SGDML_SITE "http://www.quantum-machine.org/gdml/"
@@ -37,11 +38,6 @@ static void add_split(ls_section *data, const char *key, size_t count, ls_source
     ls_plan_add_source(data->reader, plan, &source);
 }
 
-static void add_whole(ls_reader *reader, ls_source source, ls_stage stage, ls_plan *plan) {
-    ls_source_add_part(&source, stage, 1);
-    ls_plan_add_source(reader, plan, &source);
-}
-
 static size_t as_length(ls_reader *reader, const ls_node *node) {
     return ls_as_count(reader, node, 1, LS_LARGEST_COUNT, 0);
 }
@@ -52,6 +48,7 @@ void ls_read_sgdml_module(ls_section *data, ls_plan *plan) {
     const size_t choice = read_choice(data, names, LS_COUNT(names));
     const char *stem = joined(reader, names[choice], "_ccsd", choice == 0 ? "" : "_t");
     if (!stem) return;
+
     ls_source source = source_in_folder(data, plan);
     source.origin = joined(reader, SGDML_SITE "data/npz/", stem, ".zip and unpack it");
     plan->data_energy_unit = "kcal/mol";
@@ -60,9 +57,10 @@ void ls_read_sgdml_module(ls_section *data, ls_plan *plan) {
     source.name = joined(reader, stem, "-train", ".npz");
     source.slice_length = as_length(reader, lengths);
     add_split(data, "train_val_split", 2, source, plan);
+
     source.name = joined(reader, stem, "-test", ".npz");
     source.slice_length = as_length(reader, lengths ? lengths->next : NULL);
-    add_whole(reader, source, LS_STAGE_TEST, plan);
+    ls_plan_add_whole(reader, source, LS_STAGE_TEST, plan);
 }
 
 void ls_read_3bpa_module(ls_section *data, ls_plan *plan) {
@@ -81,7 +79,7 @@ void ls_read_3bpa_module(ls_section *data, ls_plan *plan) {
     for (size_t k = 0; k < (chosen ? ls_item_count(chosen) : LS_COUNT(tests)); k++) {
         const size_t test = ls_as_choice(reader, item, tests, LS_COUNT(tests), item ? 0 : k);
         source.name = joined(reader, "dataset_3BPA/test_", tests[test], ".xyz");
-        add_whole(reader, source, LS_STAGE_TEST, plan);
+        ls_plan_add_whole(reader, source, LS_STAGE_TEST, plan);
         item = item ? item->next : NULL;
     }
 }
@@ -115,16 +113,18 @@ void ls_read_md22_module(ls_section *data, ls_plan *plan) {
         {"md22_buckyball-catcher.npz", 600, 6102},
         {"md22_double-walled_nanotube.npz", 800, 5032},
     };
+
     const size_t choice = read_choice(data, names, LS_COUNT(names));
     ls_source source = source_in_folder(data, plan);
     source.name = sets[choice].file;
     source.origin = joined(data->reader, SGDML_SITE "repo/datasets/", source.name, " and put it");
     source.options.npz_label_factor = ev_in_kcal_per_mol;
     source.slice_length = sets[choice].for_training;
+
     add_split(data, "train_val_split", 2, source, plan);
     source.slice_start = source.slice_length;
     source.slice_length = sets[choice].frames - source.slice_start;
-    add_whole(data->reader, source, LS_STAGE_TEST, plan);
+    ls_plan_add_whole(data->reader, source, LS_STAGE_TEST, plan);
 }
 
 void ls_read_tm23_module(ls_section *data, ls_plan *plan) {
@@ -141,7 +141,7 @@ void ls_read_tm23_module(ls_section *data, ls_plan *plan) {
     source.name = joined(reader, folder, element, "_2700cwm_train.xyz");
     add_split(data, "train_val_split", 2, source, plan);
     source.name = joined(reader, folder, element, "_2700cwm_test.xyz");
-    add_whole(reader, source, LS_STAGE_TEST, plan);
+    ls_plan_add_whole(reader, source, LS_STAGE_TEST, plan);
 }
 
 void ls_read_samd23_module(ls_section *data, ls_plan *plan) {
@@ -154,7 +154,7 @@ void ls_read_samd23_module(ls_section *data, ls_plan *plan) {
 
     for (size_t k = 0; k < count; k++) {
         source.name = joined(data->reader, system, "/", names[k]);
-        add_whole(data->reader, source, (ls_stage)ls_min_size(k, LS_STAGE_TEST), plan);
+        ls_plan_add_whole(data->reader, source, (ls_stage)ls_min_size(k, LS_STAGE_TEST), plan);
     }
 }
 
@@ -176,6 +176,6 @@ void ls_read_coll_module(ls_section *data, ls_plan *plan) {
         source.name = joined(data->reader, "coll_v1.2_AE_", ls_stage_name(stage), ".xyz");
         source.origin = joined(data->reader, "https://figshare.com/ndownloader/files/", file_numbers[stage],
                                " and put it");
-        add_whole(data->reader, source, stage, plan);
+        ls_plan_add_whole(data->reader, source, stage, plan);
     }
 }

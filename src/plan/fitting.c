@@ -1,4 +1,4 @@
-/* Of the `lockstep` section: shifts from the data, and weights of frames */
+/* The keys of the `lockstep` section for shifts from the data, and for the weights of frames. */
 #include <math.h>
 
 #include "plan/sections.h"
@@ -9,8 +9,10 @@ void ls_read_shift_source(ls_section *own, ls_plan *plan) {
                                         [LS_SHIFTS_OF_ISOLATED_ATOMS] = "isolated_atoms",
                                         [LS_SHIFTS_OF_FREE_ATOMS] = "free_atoms"};
     const ls_node *given = ls_key(own, "e0"), *source = ls_key(own, "energy_shifts");
+
     const ls_shift_source usual = given ? LS_SHIFTS_OF_FREE_ATOMS : LS_SHIFTS_AS_CONFIGURED;
     plan->shift_source = (ls_shift_source)ls_read_choice(own, "energy_shifts", names, LS_COUNT(names), usual);
+
     if (given && plan->shift_source != usual)
         ls_refuse_mismatch(own->reader, source, "must be free_atoms, since lockstep.e0 gives their energies");
     if (plan->shift_source != LS_SHIFTS_AS_CONFIGURED) plan->pending_statistic = source ? source : given;
@@ -31,13 +33,16 @@ void ls_read_frame_weights(ls_section *own, ls_plan *plan) {
     ls_frame_weights *rule = &plan->loss.weights;
     rule->uses_key = ls_read_flag(own, "frame_weights", false);
     plan->weights_are_undecided = !ls_key(own, "frame_weights");
-    const ls_node *groups = ls_section_open(reader, ls_key(own, "config_type_weights")).map;
-    if (!groups) return;
-    rule->groups = ls_reader_alloc(reader, groups->count, sizeof *rule->groups);
-    rule->group_weights = ls_reader_alloc(reader, groups->count, sizeof *rule->group_weights);
-    if (!rule->groups || !rule->group_weights) return;
-    LS_EACH_CHILD(entry, groups) {
-        rule->groups[rule->group_count] = entry->key;
-        rule->group_weights[rule->group_count++] = ls_as_number(reader, entry, LS_NOT_NEGATIVE, 1);
+    const ls_node *config_types = ls_section_open(reader, ls_key(own, "config_type_weights")).map;
+    if (!config_types) return;
+
+    rule->config_types = ls_reader_alloc(reader, config_types->count, sizeof *rule->config_types);
+    rule->config_type_weights =
+        ls_reader_alloc(reader, config_types->count, sizeof *rule->config_type_weights);
+    if (!rule->config_types || !rule->config_type_weights) return;
+    LS_EACH_CHILD(entry, config_types) {
+        rule->config_types[rule->config_type_count] = entry->key;
+        rule->config_type_weights[rule->config_type_count++] =
+            ls_as_number(reader, entry, LS_NOT_NEGATIVE, 1);
     }
 }

@@ -9,7 +9,7 @@ static bool have_same_channels(const ls_irreps *a, const ls_irreps *b) {
     return memcmp(a->channels, b->channels, sizeof a->channels) == 0;
 }
 
-/* Gives l_max. The harmonics may all be even if there is a place for that. */
+/* Returns l_max. Harmonics that are all even are accepted only if `are_even` is not NULL. */
 static size_t read_harmonics(ls_section *model, bool *are_even) {
     ls_reader *reader = model->reader;
     const ls_node *node = ls_required_key(model, "irreps_edge_sh");
@@ -103,5 +103,6 @@ void ls_read_full_allegro(ls_section *model, ls_model_spec *spec) {
     else if (model->reader->has_weights && !ls_irreps_equal(&given, usual))
         ls_refuse_mismatch(model->reader, node, "weights are read only for irreps in the order %s",
                            ls_irreps_spell(usual).text);
+
     ls_read_network(model, NULL, " l_max parity ", spec);
 }

@@ -1,5 +1,5 @@
-/* The builders that take irreps. Where one builds what the network's usual class could, it gives that one's
- * spec. */
+/* The model classes that take irreps. If one describes a model that the network's usual class could build,
+ * it gets that class's spec. */
 #ifndef LS_PLAN_FULL_MODELS_H
 #define LS_PLAN_FULL_MODELS_H
 

@@ -1,4 +1,4 @@
-/* trainer.logger */
+/* The loggers of trainer.logger, and the callback that logs the learning rate. */
 #include "plan/sections.h"
 
 /* Unlike other names, these may be empty. */
@@ -21,12 +21,14 @@ static void read_logger(ls_section *section, ls_logger_kind kind, ls_logger_plan
     const ls_node *root = ls_required_key(section, "save_dir");
     const bool named = root && root->kind != LS_NODE_PENDING;
     const bool unnamed = ls_node_child(section->map, "name") && !ls_key(section, "name");
+
     *logger = (ls_logger_plan){.node = section->map,
                                .kind = kind,
                                .root = named ? read_part(section, "save_dir", "") : "",
                                .name = read_part(section, "name", unnamed ? "" : "lightning_logs"),
                                .version = read_part(section, "version", NULL),
                                .prefix = read_part(section, "prefix", "")};
+
     const ls_node *version = ls_key(section, "version");
     logger->is_numbered = version && version->kind == LS_NODE_INT;
     if (kind == LS_LOGGER_CSV) {
@@ -50,6 +52,7 @@ void ls_read_loggers(ls_reader *reader, ls_node *node, ls_plan *plan) {
     if (node && node->kind == LS_NODE_BOOL) return;
     plan->loggers = ls_reader_alloc(reader, ls_item_count(node), sizeof *plan->loggers);
     if (!plan->loggers) return;
+
     LS_EACH_ITEM(item, node) {
         ls_section section = ls_section_open(reader, item);
         const size_t kind = ls_read_target(&section, classes, LS_COUNT(classes));

@@ -1,8 +1,9 @@
-/* One entry of a MetricsManager's `metrics`, or of `extra_metrics` */
+/* One entry of a MetricsManager's `metrics`, or of `extra_metrics`. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "plan/sections.h"
 
 /* Returns nequip's short name for the field. */
@@ -21,12 +22,14 @@ static const char *read_field(ls_reader *reader, ls_node *node, ls_term *term) {
         term->field = whole[index].field;
         return whole[index].short_name;
     }
+
     ls_section modifier = ls_section_open(reader, node);
     ls_expect_target(&modifier, "nequip.data.PerAtomModifier");
     const size_t index =
         ls_as_choice(reader, ls_required_key(&modifier, "field"), names, LS_COUNT(per_atom), 0);
     term->field = per_atom[index].field;
     term->factor = ls_as_number(reader, ls_key(&modifier, "factor"), LS_POSITIVE, 0);
+
     ls_section_close(&modifier);
     return per_atom[index].short_name;
 }
@@ -44,11 +47,13 @@ static void read_strata(ls_section *metric, ls_term *term) {
     const ls_node *map = ls_section_open(reader, ls_required_key(metric, "delta_dict")).map;
     ls_stratum *strata = map ? ls_reader_alloc(reader, map->count, sizeof *strata) : NULL;
     if (!strata) return;
+
     term->strata = strata;
     if (!map->count)
         ls_refuse(reader, map, "expected a delta for each least force, such as {0: 0.01, 100: 0.007}");
     if (term->field != LS_FIELD_FORCES)
         ls_refuse_mismatch(reader, metric->map, "is only for the field forces");
+
     LS_EACH_CHILD(entry, map) {
         char *end = NULL;
         const double bound = strtod(entry->key, &end);
@@ -71,6 +76,7 @@ static const char *read_measure(ls_reader *reader, ls_node *node, ls_term *term)
         [LS_HUBER] = "nequip.train.HuberLoss",       [STRATIFIED] = "nequip.train.StratifiedHuberForceLoss"};
     static const char *const short_names[] = {"mse", "rmse", "mae", "max_ae", "huber", "stratified huber"};
     static const char *const reductions[] = {"mean", "sum"};
+
     ls_section metric = ls_section_open(reader, node);
     const size_t kind = ls_read_target(&metric, classes, LS_COUNT(classes));
     term->measure = kind == STRATIFIED ? LS_HUBER : (ls_measure)kind;
@@ -86,6 +92,7 @@ const double *ls_as_type_weights(ls_reader *reader, ls_node *node, const ls_mode
     double *weights =
         node && spec->type_count ? ls_reader_alloc(reader, spec->type_count, sizeof *weights) : NULL;
     if (!weights) return NULL;
+
     ls_section types = ls_section_open(reader, node);
     for (size_t type = 0; type < spec->type_count; type++)
         weights[type] = ls_as_number(reader, ls_required_key(&types, spec->type_names[type]), LS_POSITIVE, 1);
@@ -102,13 +109,14 @@ static bool logs(const ls_term *term, const char *name, const ls_model_spec *spe
     return !name[length];
 }
 
-/* A name of the user's own takes the place of one of the per-type metrics that only we log. */
+/* Adds the term. A user's term replaces a per-type metric of the same name, since only Lockstep logs
+ * those. */
 static void add_term(ls_reader *reader, const ls_node *node, const ls_term *term, const ls_model_spec *spec,
                      ls_terms *terms) {
     for (size_t k = 0; k < terms->count; k++) {
         ls_term *other = &terms->terms[k];
         if (!logs(other, term->name, spec) && !logs(term, other->name, spec)) continue;
-        if (k < terms->standard_count && strncmp(other->name, "per_type_", strlen("per_type_")) == 0)
+        if (k < terms->standard_count && ls_starts_with(other->name, "per_type_"))
             *other = *term;
         else
             ls_refuse_mismatch(reader, node,
@@ -116,6 +124,7 @@ static void add_term(ls_reader *reader, const ls_node *node, const ls_term *term
                                other->name);
         return;
     }
+
     if (terms->count < LS_MAX_TERMS)
         terms->terms[terms->count++] = *term;
     else
@@ -127,11 +136,13 @@ void ls_read_term(ls_reader *reader, ls_node *node, const ls_model_spec *spec, l
     ls_term term = {0};
     const char *field = read_field(reader, ls_required_key(&entry, "field"), &term);
     const char *measure = read_measure(reader, ls_required_key(&entry, "metric"), &term);
+
     term.coefficient = ls_read_number(&entry, "coeff", LS_NOT_NEGATIVE, 0);
     term.ignore_nan = ls_read_flag(&entry, "ignore_nan", false);
     term.per_type = ls_read_flag(&entry, "per_type", false);
     if (term.per_type && term.field != LS_FIELD_FORCES)
         ls_refuse_mismatch(reader, ls_key(&entry, "per_type"), "only forces can be measured by type");
+
     ls_node *weights = ls_key(&entry, "per_type_coeffs");
     if (weights && !term.per_type) ls_refuse(reader, weights, "needs `per_type: true` beside it");
     term.type_weights = ls_as_type_weights(reader, weights, spec);

@@ -1,4 +1,4 @@
-/* training_module.model */
+/* The section training_module.model: its class, and the keys that every network has. */
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,6 +29,7 @@ static void read_type_names(ls_reader *reader, ls_node *node, ls_model_spec *spe
         ls_refuse(reader, node, "expected a list of 1 to %d names, such as [H, C, O]", LS_MAX_TYPES);
         return;
     }
+
     LS_EACH_ITEM(item, node) {
         const char *name = ls_as_text(reader, item, "X");
         if (!is_type_name(name))
@@ -51,6 +52,7 @@ void ls_check_type_names(ls_reader *reader, const ls_node *node, const ls_model_
         same = same && strcmp(item->text, names[type]) == 0;
         if (same) item = item->next;
     }
+
     if (!same)
         ls_refuse_mismatch(reader, node, "must list the model's type_names in the same order: %s",
                            ls_phrase_list(names, spec->type_count, "and").text);
@@ -82,6 +84,7 @@ static ls_per_type read_per_type(ls_reader *reader, ls_node *node, ls_range rang
     if (!node) return (ls_per_type){0};
     if (node->kind == LS_NODE_LIST) return read_type_list(reader, node, range, plan);
     if (node->kind != LS_NODE_MAP) return (ls_per_type){1, {ls_as_type_value(reader, node, range, plan)}};
+
     ls_per_type result = {.count = spec->type_count};
     ls_section types = ls_section_open(reader, spec->type_count ? node : NULL);
     for (size_t type = 0; type < spec->type_count; type++)
@@ -117,18 +120,21 @@ static void read_pair_potential(ls_reader *reader, ls_node *node, ls_model_spec 
     static const char *const classes[] = {
         [LS_ZBL_OF_NEQUIP] = "nequip.nn.pair_potential.ZBL", [LS_ZBL_OF_MACE] = "lockstep.nn.MACEZBL"};
     if (!node) return;
+
     ls_section zbl = ls_section_open(reader, node);
     spec->zbl.kind = (ls_zbl_kind)ls_read_target(&zbl, classes, LS_COUNT(classes));
     const size_t unit = ls_as_choice(reader, ls_required_key(&zbl, "units"), units, LS_COUNT(units), 0);
     spec->zbl.units = unit == 0 ? LS_ZBL_METAL : LS_ZBL_REAL;
     spec->zbl.polynomial_cutoff_p =
         ls_read_number(&zbl, "polynomial_cutoff_p", LS_POSITIVE, spec->zbl.kind == LS_ZBL_OF_MACE ? 5 : 6);
+
     ls_node *species = ls_required_key(&zbl, "chemical_species");
     if (species && ls_item_count(species) != spec->type_count) {
         ls_refuse_mismatch(reader, species, "expected one element for each of the %zu type_names",
                            spec->type_count);
         species = NULL;
     }
+
     size_t type = 0;
     LS_EACH_ITEM(item, species) {
         const char *name = spec->type_names[type];
@@ -140,6 +146,7 @@ static void read_pair_potential(ls_reader *reader, ls_node *node, ls_model_spec 
                       name);
         spec->zbl.atomic_numbers[type++] = given;
     }
+
     ls_section_close(&zbl);
 }
 
@@ -152,6 +159,7 @@ static void read_normalisation(ls_section *model, ls_plan *plan) {
     spec->shifts = read_per_type(reader, ls_key(model, "per_type_energy_shifts"), LS_ANY_FINITE, plan);
     spec->scales_trainable = ls_read_flag(model, "per_type_energy_scales_trainable", false);
     spec->shifts_trainable = ls_read_flag(model, "per_type_energy_shifts_trainable", false);
+
     if (model->map && !spec->shifts.count && plan->shift_source == LS_SHIFTS_AS_CONFIGURED)
         ls_remark_on(reader, LS_LOG_WARNING, model->map,
                      "has no per_type_energy_shifts, so the network must learn the atoms' own energies");

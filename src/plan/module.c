@@ -1,4 +1,4 @@
-/* training_module */
+/* The section training_module. */
 #include "plan/sections.h"
 
 void ls_read_module(ls_reader *reader, ls_node *node, ls_plan *plan) {

@@ -1,4 +1,4 @@
-/* Those of trainer.callbacks that are nequip's own */
+/* The callbacks of trainer.callbacks that are nequip's own. */
 #include <string.h>
 
 #include "fit/schedule.h"
@@ -12,6 +12,7 @@ static void add_change(ls_reader *reader, ls_node *node, size_t epoch, size_t tr
     if (!target) return;
     *change = (ls_coefficient_change){.epoch = epoch, .transition_epochs = transition_epochs};
     *target = *loss;
+
     ls_section coeffs = ls_section_open(reader, node);
     for (size_t k = 0; k < loss->count; k++) {
         const ls_node *value = ls_key(&coeffs, loss->terms[k].name);
@@ -20,6 +21,7 @@ static void add_change(ls_reader *reader, ls_node *node, size_t epoch, size_t tr
     }
     ls_section_close(&coeffs);
     if (reader->status == LS_OK) ls_reader_keep(reader, node, ls_terms_check(target, true));
+
     ls_coefficient_change **end = &loss->changes;
     while (*end)
         end = &(*end)->next;
@@ -64,7 +66,7 @@ void ls_read_tf32_schedule(ls_section *callback) {
     const ls_node *schedule = ls_section_open(reader, ls_required_key(callback, "schedule")).map;
     for (const ls_node *entry = schedule ? schedule->first : NULL; entry; entry = entry->next)
         epoch_of_key(reader, entry);
-    ls_pass_over(reader, callback->map, "has no effect: TF32 is a format of GPUs");
+    ls_pass_over(reader, callback->map, "has no effect: Lockstep never computes in TF32");
     ls_section_close(callback);
 }
 
@@ -76,6 +78,7 @@ void ls_read_prediction_writer(ls_section *callback, ls_plan *plan) {
     if (plan->predictions)
         ls_refuse(reader, callback->map, "one TestTimeXYZFileWriter writes all there is: remove this one");
     plan->predictions = stem;
+
     ls_node *labels = ls_key(callback, "output_fields_from_original_dataset");
     LS_EACH_ITEM(item, labels) ls_as_text(reader, item, NULL);
     ls_node *extra = ls_key(callback, "extra_fields");
@@ -84,6 +87,7 @@ void ls_read_prediction_writer(ls_section *callback, ls_plan *plan) {
             ls_remark_on(reader, LS_LOG_WARNING, item,
                          "is not written: the predictions are energies, forces and stress");
     }
+
     ls_key(callback, "chemical_symbols"); /* the frames keep their own */
     if (!plan->runs[LS_STAGE_TEST])
         ls_remark_on(reader, LS_LOG_NOTICE, callback->map, "writes nothing, as there is no `test` stage");

@@ -28,14 +28,15 @@ const ls_preset *ls_read_preset(ls_section *model, const ls_network_row *network
     return NULL;
 }
 
-/* Or NULL. */
+/* The preset's values for the key, or NULL. */
 static const double *preset_values(const network_reader *r, const ls_network_key *key) {
     for (size_t i = 0; r->preset && i < LS_MAX_PRESET_KEYS && r->preset->defaults[i].key; i++)
         if (strcmp(r->preset->defaults[i].key, key->name) == 0) return r->preset->defaults[i].values;
     return NULL;
 }
 
-/* For a key that follows another, a null overrides the preset, and then means what it does without one. */
+/* Some keys follow another by default. For such a key a null overrides the preset, so that it follows the
+ * other again. */
 static double default_of(const network_reader *r, ls_section *section, const ls_network_key *key) {
     const double *preset = preset_values(r, key);
     if (preset && !(key->follows && ls_key_is_null(section, key->name))) return *preset;
@@ -134,7 +135,7 @@ static size_t read_word(const network_reader *r, ls_section *section, const ls_n
 
 static void read_key(const network_reader *r, ls_section *section, const ls_network_key *key);
 
-/* A section of its own, with a class and that one's keys. */
+/* Reads a nested section, whose class chooses a variant, and the keys of that variant. */
 static void read_variant(const network_reader *r, ls_section *section, const ls_network_key *owner) {
     const char *classes[LS_MAX_VARIANTS];
     for (size_t i = 0; i < LS_MAX_VARIANTS; i++)

@@ -13,8 +13,8 @@ typedef struct {
 } ls_saved_model;
 
 typedef struct {
-    /* Finds the file that `site` names as `written`. Of several heads it takes any: they share types and
-     * cutoff. */
+    /* Finds the file that `site` names as `written`. Any of its heads will do, since they share their
+     * types and their cutoff. */
     ls_status (*open_model)(void *context, const ls_node *site, const char *written, ls_saved_model *out);
     /* The same for one head, or with NULL for the file's default. */
     ls_status (*open_head)(void *context, const ls_node *site, const char *written, const char *head,

@@ -1,4 +1,4 @@
-/* training_module.optimizer */
+/* The section training_module.optimizer. */
 #include "plan/sections.h"
 
 static void read_betas(ls_section *section, ls_optimizer_options *adam) {
@@ -9,12 +9,13 @@ static void read_betas(ls_section *section, ls_optimizer_options *adam) {
         ls_refuse(reader, node, "expected two numbers, such as [0.9, 0.999]");
         return;
     }
+
     ls_mark_default(node, node->first->number == adam->beta1 && node->last->number == adam->beta2);
     adam->beta1 = ls_as_number(reader, node->first, LS_FRACTION, adam->beta1);
     adam->beta2 = ls_as_number(reader, node->last, LS_FRACTION, adam->beta2);
 }
 
-/* The keys that torch's classes and Muon's groups share. The rule holds their defaults. */
+/* Reads the keys that torch's classes and Muon's parameter groups share. The rule holds their defaults. */
 static void read_rule(ls_section *section, ls_optimizer_options *rule) {
     rule->learning_rate = ls_read_number(section, "lr", LS_NOT_NEGATIVE, rule->learning_rate);
     rule->weight_decay = ls_read_number(section, "weight_decay", LS_NOT_NEGATIVE, rule->weight_decay);
@@ -35,6 +36,7 @@ static void read_torch_optimizer(ls_section *section, ls_optimizer_options *rule
         {"differentiable", "false", NULL},
         {"maximize", "false", NULL},
         {"param_groups", "{_target_: nequip.train.lightning._default_param_group_factory}", NULL}};
+
     if (rule->kind == LS_ADAMW) rule->weight_decay = 0.01;
     read_rule(section, rule);
     if (rule->kind == LS_ADAM || rule->kind == LS_ADAMW)
@@ -48,18 +50,18 @@ static void read_torch_optimizer(ls_section *section, ls_optimizer_options *rule
             ls_refuse_mismatch(section->reader, ls_key(section, "nesterov"),
                                "it needs a momentum and no dampening");
     }
+
     ls_read_lacked(section, lacked, LS_COUNT(lacked));
 }
 
-static void read_group(ls_section *groups, const char *key, ls_optimizer_options *rule) {
+static void read_parameter_group(ls_section *groups, const char *key, ls_optimizer_options *rule) {
     ls_section group = ls_section_open(groups->reader, ls_required_key(groups, key));
     rule->missing_is_zero = true;
     read_rule(&group, rule);
     ls_section_close(&group);
 }
 
-/* As in nequip, any network's class may split any model. */
-/* Networks that share a class share its rule. */
+/* As in nequip, any network's class may split any model. Networks that share a rule are listed once. */
 static void read_muon_rule(ls_section *groups, ls_plan *plan) {
     const char *classes[LS_ARCHITECTURE_COUNT];
     const ls_network_row *rules[LS_ARCHITECTURE_COUNT] = {0};
@@ -90,8 +92,8 @@ static void read_muon(ls_section *optimizer, ls_plan *plan) {
 
     ls_section groups = ls_section_open(optimizer->reader, ls_required_key(optimizer, "param_groups"));
     read_muon_rule(&groups, plan);
-    read_group(&groups, "muon", muon);
-    read_group(&groups, "adam", adam);
+    read_parameter_group(&groups, "muon", muon);
+    read_parameter_group(&groups, "adam", adam);
     ls_section_close(&groups);
 }
 
@@ -106,6 +108,7 @@ void ls_read_optimizer(ls_reader *reader, ls_node *node, ls_plan *plan) {
                                              [LS_RADAM] = "lr-RAdam",
                                              [LS_SGD] = "lr-SGD",
                                              [LS_MUON] = "lr-MuonWithAuxAdam"}; /* Lightning's */
+
     ls_section optimizer = ls_section_open(reader, node);
     ls_optimizer_options *rule = &plan->optimizers[0];
     *rule = (ls_optimizer_options)LS_OPTIMIZER_DEFAULTS;
@@ -113,6 +116,7 @@ void ls_read_optimizer(ls_reader *reader, ls_node *node, ls_plan *plan) {
     plan->optimizer_count = 1;
     plan->engine.optimizer = rule;
     plan->training.learning_rate_name = rate_names[rule->kind];
+
     if (rule->kind == LS_MUON)
         read_muon(&optimizer, plan);
     else

@@ -23,7 +23,7 @@ typedef struct {
     ls_read_options options;
     size_t slice_start, slice_length; /* a random slice stands for the file, unless the length is 0 */
     uint64_t slice_seed;
-    bool is_continued;    /* its frames go before those of the next source, which has the parts for both */
+    bool is_continued;    /* it is joined to the next source, which has the parts for both */
     const ls_node *split; /* NULL if the whole file is the one part */
     size_t part_count;
     size_t stages[LS_MAX_PARTS]; /* an ls_stage, or LS_STAGE_COUNT for none */
@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
     const ls_node *scheduler; /* NULL if there is no schedule */
-    const ls_node *monitor;   /* NULL but for a plateau */
+    const ls_node *monitor;   /* NULL unless it is a ReduceLROnPlateau */
     ls_schedule_options options[LS_MAX_OPTIMIZERS];
     ls_interval interval;
     size_t frequency;
@@ -109,7 +109,7 @@ typedef struct {
     ls_label_keys keys;                      /* from --keys: they override those of every source */
     ls_mending mending;                      /* of every source */
     ls_label_plan labels;
-    ls_liberties liberties;       /* likewise */
+    ls_liberties liberties;       /* of every source */
     bool weights_are_undecided;   /* the config does not say whether to use those of the data */
     const char *data_energy_unit; /* or NULL if the data do not tell */
     bool splits_by_hash;          /* and not at random */
@@ -146,10 +146,12 @@ typedef struct {
     bool has_global_batch, progress_bar;
     const ls_node *batch_limits[LS_STAGE_COUNT], *validation_interval; /* counts or shares, or NULL */
     size_t evaluation_batches[LS_STAGE_COUNT]; /* the frames in a validation or test batch */
+
     size_t logger_count;
     ls_logger_plan *loggers;
     bool logs_rates;
     ls_interval rate_interval;
+
     size_t stopping_count;
     ls_stopping_plan *stoppings;
     const ls_node *best_monitor; /* or NULL */

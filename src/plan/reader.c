@@ -16,9 +16,11 @@ typedef struct ls_fault {
 ls_status ls_reader_status(const ls_reader *reader) {
     if (reader->status == LS_OK) return LS_OK;
     if (reader->status == LS_ERR_MEMORY) return ls_fail(LS_ERR_MEMORY, "out of memory reading the config");
+
     size_t count = 0, shown = 0;
     for (const ls_fault *fault = reader->faults; fault; fault = fault->next)
         count += fault->text != NULL;
+
     ls_text list = {0};
     if (count > 1) ls_text_printf(&list, "the config has %zu problems:", count);
     for (const ls_fault *fault = reader->faults; fault; fault = fault->next) {
@@ -28,6 +30,7 @@ ls_status ls_reader_status(const ls_reader *reader) {
         shown++;
     }
     if (shown < count) ls_text_printf(&list, "\n  and %zu more", count - shown);
+
     ls_set_error("%s", ls_text_string(&list));
     ls_text_release(&list);
     return reader->status;
@@ -43,9 +46,11 @@ static bool is_copy(const ls_node *node, const ls_node *other) {
            (other && node->key && node->key == other->key && line_of(node) == line_of(other));
 }
 
+/* Inserts the last error among the faults by its line, unless it repeats one. */
 static void add_fault(ls_reader *reader, const ls_node *node, const char *missing, ls_status status) {
     if (reader->status == LS_OK || status == LS_ERR_MEMORY) reader->status = status;
     if (node) ls_prefix_node(node);
+
     const bool is_value = node && !ls_node_is_container(node);
     ls_fault **place = &reader->faults;
     for (ls_fault *other = reader->faults; other; other = other->next) {
@@ -53,6 +58,7 @@ static void add_fault(ls_reader *reader, const ls_node *node, const char *missin
         if (other->text && strcmp(other->text, ls_last_error()) == 0) return;
         if (line_of(other->node) <= line_of(node)) place = &other->next;
     }
+
     const char *text = ls_pool_format(reader->pool, "%s", ls_last_error());
     ls_fault *fault = text ? ls_pool_alloc(reader->pool, 1, sizeof *fault) : NULL;
     if (!fault) {
@@ -79,6 +85,7 @@ void ls_remark_on(ls_reader *reader, ls_log_level level, const ls_node *node, co
         const bool repeats = level == LS_LOG_NOTICE && strcmp((*end)->text, text) == 0;
         end = repeats ? &(*end)->repeat : &(*end)->next;
     }
+
     const ls_remark remark = {
         .level = level,
         .subject =
@@ -108,6 +115,7 @@ static bool is_number(const ls_node *node) {
 double ls_as_number(ls_reader *reader, const ls_node *node, ls_range range, double fallback) {
     if (!node) return fallback;
     const double x = node->number;
+
     const struct {
         bool holds;
         const char *expected;
@@ -115,6 +123,7 @@ double ls_as_number(ls_reader *reader, const ls_node *node, ls_range range, doub
                   [LS_NOT_NEGATIVE] = {x >= 0, "a number that is not negative"},
                   [LS_POSITIVE] = {x > 0, "a positive number"},
                   [LS_FRACTION] = {x >= 0 && x < 1, "a number from 0 to below 1"}};
+
     if (is_number(node) && ranges[range].holds) return x;
     refuse_kind(reader, node, ranges[range].expected);
     return fallback;
@@ -124,6 +133,7 @@ size_t ls_as_count(ls_reader *reader, const ls_node *node, size_t least, size_t 
     if (!node) return fallback;
     const double x = node->number;
     if (is_number(node) && x == floor(x) && x >= (double)least && x <= (double)most) return (size_t)x;
+
     char expected[80];
     if (most == LS_LARGEST_COUNT && x <= (double)most)
         snprintf(expected, sizeof expected, "a whole number of %zu or more", least);
@@ -173,11 +183,13 @@ bool ls_section_misses(const ls_section *section, const char *key) {
     return find_missing(section, key) != NULL;
 }
 
+/* A misspelt key also explains why the real one is missing, so that fault is dropped. */
 void ls_section_refuse_key(ls_section *section, const ls_node *entry) {
     ls_reader *reader = section->reader;
     const char *nearest = ls_nearest_name(entry->key, section->known, section->known_count);
     ls_fault *misspelt = find_missing(section, nearest);
     if (misspelt) misspelt->text = NULL;
+
     if (nearest)
         ls_refuse(reader, entry, "unknown key; did you mean '%s'?", nearest);
     else if (section->known_count > 12)

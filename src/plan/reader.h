@@ -25,16 +25,15 @@ typedef struct {
     struct ls_fault *faults;
 } ls_reader;
 
-/* The faults, in the order of their lines, made the last error. */
+/* Makes the faults the last error, in the order of their lines, and returns the reader's status. */
 ls_status ls_reader_status(const ls_reader *reader);
 
-/* Takes over the last error, as a fault of `node`, unless `status` is LS_OK. A value has one fault at most.
- */
+/* Unless `status` is LS_OK, keeps the last error as a fault of `node`. A value gets at most one fault. */
 void ls_reader_keep(ls_reader *reader, const ls_node *node, ls_status status);
 #define ls_refuse(reader, node, ...) ls_reader_keep((reader), (node), ls_fail(LS_ERR_INPUT, __VA_ARGS__))
 
-/* For values that disagree with each other. After a fault one of them may be a mere fallback, so then this
- * does nothing. */
+/* Refuses values that disagree with each other. It does nothing after an earlier fault, since one of them
+ * may then be only a fallback. */
 #define ls_refuse_mismatch(reader, node, ...)                                                                \
     ((reader)->status == LS_OK ? ls_refuse((reader), (node), __VA_ARGS__) : (void)0)
 
@@ -88,18 +87,21 @@ bool ls_section_knows(const ls_section *section, const char *key);
 ls_node *ls_key(ls_section *section, const char *key);
 ls_node *ls_required_key(ls_section *section, const char *key);
 
-/* As ls_key(), for one that cannot change the weights, or only says when to stop. */
+/* As ls_key(), for a key that cannot change the weights, or that only says when to stop. A run may resume
+ * with another value of such an incidental key. */
 ls_node *ls_incidental_key(ls_section *section, const char *key);
 
 /* For a key whose null is not the same as its absence. */
 bool ls_key_is_null(ls_section *section, const char *key);
 
-/* Notes whether the node, if there is one, means what leaving it out would. Then it makes no other run. */
+/* Notes whether the node, which may be NULL, means the same as leaving it out. If so, it does not make the
+ * run another one. */
 void ls_mark_default(ls_node *node, bool is_default);
 
 enum { LS_LARGEST_COUNT = 2000000000 };
 
-/* These mark a value that equals the fallback, so that must be what the key's absence gives. */
+/* These mark a value that equals the fallback as a default. So the fallback must be what an absent key
+ * gives. */
 size_t ls_read_choice(ls_section *section, const char *key, const char *const *names, size_t count,
                       size_t fallback);
 bool ls_read_flag(ls_section *section, const char *key, bool fallback);

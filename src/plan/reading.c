@@ -1,4 +1,4 @@
-/* lockstep: the keys that say how to read every data file */
+/* The keys of the `lockstep` section that say how to read every data file. */
 #include <string.h>
 
 #include "base/text.h"
@@ -13,6 +13,7 @@ static void read_mending(ls_section *own, ls_mending *mending) {
         ls_reader_keep(own->reader, node, ls_mend_check(mend, value));
         *(mend == LS_STRESS_ORDER ? &mending->stress_order : &mending->units[mend]) = value;
     }
+
     mending->negate_forces = ls_read_flag(own, ls_mend_keys[LS_NEGATE_FORCES], false);
     mending->negate_stress = ls_read_flag(own, ls_mend_keys[LS_NEGATE_STRESS], false);
 }
@@ -26,10 +27,11 @@ void ls_read_reading_keys(ls_section *own, ls_plan *plan) {
     plan->liberties = (ls_liberties){.guesses_keys = ls_read_flag(own, "guess_keys", false),
                                      .prefers_free_energy = ls_read_flag(own, "prefer_free_energy", false),
                                      .uses_weights = plan->loss.weights.uses_key};
+
     if (!plan->mending.units[LS_QUANTITY_ENERGY] && !plan->mending.units[LS_QUANTITY_FORCE]) return;
 
-    /* Converted labels are in eV, or in a parent's unit. The results of a model that said otherwise would be
-     * converted again. */
+    /* Converted labels are in eV, or in a parent's unit. If the model recorded another unit, its results
+     * would be converted a second time. */
     const bool is_parents = plan->parent && ls_unit_size(LS_QUANTITY_ENERGY, plan->model.energy_unit) != 0;
     const char *unit = is_parents ? ls_pool_format(own->reader->pool, "%s", plan->model.energy_unit) : NULL;
     plan->data_energy_unit = unit ? unit : "eV";
@@ -46,6 +48,7 @@ ls_status ls_plan_reading(ls_tree *tree, const char *const *overrides, size_t co
     static const char START[] = "lockstep: {}";
     ls_node *root = NULL;
     LS_CHECK(ls_config_parse(tree, "the chosen config", START, strlen(START), &root));
+
     for (size_t i = 0; i < count; i++)
         if (ls_starts_with(overrides[i] + strspn(overrides[i], "+"), "lockstep."))
             LS_CHECK(ls_config_override(tree, root, overrides[i]));

@@ -1,4 +1,4 @@
-/* training_module.lr_scheduler */
+/* The section training_module.lr_scheduler. */
 #include "plan/sections.h"
 
 #define TORCH_SCHEDULE(name) "torch.optim.lr_scheduler." name
@@ -18,6 +18,7 @@ static double as_own_number(scheduler *s, const ls_node *node, ls_range range, d
                   s->optimizer_count);
         return fallback;
     }
+
     const ls_node *item = node->first;
     for (size_t skipped = 0; skipped < s->optimizer; skipped++)
         item = item->next;
@@ -45,12 +46,14 @@ static void read_plateau(scheduler *s) {
     static const char *const threshold_modes[] = {"rel", "abs"};
     ls_section *section = &s->section;
     ls_schedule_options *options = s->options;
+
     options->goal = ls_read_goal(section);
     options->factor = ls_read_number(section, "factor", LS_FRACTION, options->factor);
     options->patience = ls_read_count(section, "patience", 0, LS_LARGEST_COUNT, options->patience);
     options->threshold = ls_read_number(section, "threshold", LS_NOT_NEGATIVE, options->threshold);
     options->absolute_threshold =
         ls_read_choice(section, "threshold_mode", threshold_modes, LS_COUNT(threshold_modes), 0);
+
     options->cooldown = ls_read_count(section, "cooldown", 0, LS_LARGEST_COUNT, options->cooldown);
     options->min_learning_rate = read_own_number(s, "min_lr", LS_NOT_NEGATIVE, 0);
     options->epsilon = ls_read_number(section, "eps", LS_NOT_NEGATIVE, options->epsilon);
@@ -71,13 +74,16 @@ static void read_one_cycle(scheduler *s) {
     static const char *const shapes[] = {"cos", "linear"};
     ls_section *section = &s->section;
     ls_schedule_options *options = s->options;
+
     options->max_learning_rate = as_own_number(s, ls_required_key(section, "max_lr"), LS_NOT_NEGATIVE, 0);
     options->period = read_cycle_length(section);
     options->rise = read_share(section, "pct_start", LS_NOT_NEGATIVE, options->rise);
     options->linear = ls_read_choice(section, "anneal_strategy", shapes, LS_COUNT(shapes), 0);
+
     options->cycle_momentum = ls_read_flag(section, "cycle_momentum", options->cycle_momentum);
     options->min_momentum = read_own_number(s, "base_momentum", LS_FRACTION, options->min_momentum);
     options->max_momentum = read_own_number(s, "max_momentum", LS_FRACTION, options->max_momentum);
+
     options->start_divisor = ls_read_number(section, "div_factor", LS_POSITIVE, options->start_divisor);
     options->end_divisor = ls_read_number(section, "final_div_factor", LS_POSITIVE, options->end_divisor);
     options->three_phase = ls_read_flag(section, "three_phase", options->three_phase);
@@ -138,6 +144,7 @@ static ls_section open_scheduler(ls_reader *reader, ls_node *node, ls_schedule_o
 static const ls_schedule_options *read_part(ls_reader *reader, ls_node *node) {
     ls_schedule_options *part = ls_reader_alloc(reader, 1, sizeof *part);
     if (!part) return NULL;
+
     ls_section section = open_scheduler(reader, node, part);
     if (!section.map) return part;
     if (part->kind == LS_SCHEDULE_PLATEAU || part->kind == LS_SCHEDULE_ONE_CYCLE ||
@@ -146,6 +153,7 @@ static const ls_schedule_options *read_part(ls_reader *reader, ls_node *node) {
         ls_refuse(reader, target, "%s cannot be a part of SequentialLR", target->text);
         return part;
     }
+
     read_curve(&section, part);
     ls_section_close(&section);
     return part;
@@ -155,11 +163,13 @@ static void read_sequence(ls_section *section, ls_schedule_options *options) {
     ls_reader *reader = section->reader;
     ls_node *list = ls_required_key(section, "schedulers");
     read_milestones(section, options);
+
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     const ls_schedule_options **parts = ls_reader_alloc(reader, ls_item_count(list), sizeof *parts);
     if (!parts) return;
     options->parts = parts;
     LS_EACH_ITEM(item, list) *parts++ = read_part(reader, item);
+
     const ls_node *milestones = ls_key(section, "milestones");
     if (list && ls_item_count(list) == 0)
         ls_refuse(reader, list, "expected some schedulers");
@@ -173,6 +183,7 @@ static void read_scheduler(ls_reader *reader, ls_node *node, size_t optimizer, l
     scheduler s = {open_scheduler(reader, node, options), optimizer, plan->optimizer_count, options};
     if (!s.section.map) return;
     plan->schedule.scheduler = node;
+
     switch (options->kind) {
     case LS_SCHEDULE_PLATEAU: read_plateau(&s); break;
     case LS_SCHEDULE_ONE_CYCLE: read_one_cycle(&s); break;
@@ -191,6 +202,7 @@ void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan) {
     static const ls_lacked_key lacked[] = {
         {"strict", "true", LS_ALWAYS_STRICT},
         {"reduce_on_plateau", LS_ANY_VALUE, NULL}}; /* Lightning, too, goes by the scheduler's class */
+
     ls_schedule_plan *schedule = &plan->schedule;
     ls_section section = ls_section_open(reader, node);
     ls_node *scheduler_node = ls_required_key(&section, "scheduler");
@@ -203,6 +215,7 @@ void ls_read_schedule(ls_reader *reader, ls_node *node, ls_plan *plan) {
         ls_read_lacked(&section, &(ls_lacked_key){"monitor", NULL, "only ReduceLROnPlateau monitors a value"},
                        1);
     }
+
     schedule->interval = ls_read_interval(&section, "interval", LS_EVERY_EPOCH);
     schedule->frequency = ls_read_count(&section, "frequency", 1, LS_LARGEST_COUNT, 1);
     plan->training.learning_rate_name =

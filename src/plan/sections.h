@@ -39,8 +39,8 @@ double ls_as_seconds(ls_reader *reader, ls_node *node);
 /* `epoch` or `step`. */
 ls_interval ls_read_interval(ls_section *section, const char *key, ls_interval fallback);
 
-/* Parts of the `lockstep` section. The source of the shifts comes before the model, the weights after the
- * loss. */
+/* Parts of the `lockstep` section. The source of the shifts is read before the model, and the weights of
+ * frames after the loss. */
 void ls_read_shift_source(ls_section *own, ls_plan *plan);
 void ls_read_tuning_keys(ls_section *own, ls_plan *plan); /* before the model too */
 void ls_read_given_atoms(ls_section *own, ls_plan *plan);

@@ -1,4 +1,4 @@
-/* data: the files of ASEDataModule and NequIPDataModule, and how to read them */
+/* The files of the `data` section's ASEDataModule and NequIPDataModule, and how to read them. */
 #include <string.h>
 
 #include "base/text.h"
@@ -20,6 +20,7 @@ void ls_plan_add_source(ls_reader *reader, ls_plan *plan, const ls_source *sourc
         if (count) memcpy(longer, plan->sources, count * sizeof *longer);
         plan->sources = longer;
     }
+
     ls_as_text(reader, source->file, NULL);
     plan->sources[plan->source_count++] = *source;
     for (size_t part = 0; part < source->part_count; part++)
@@ -35,6 +36,7 @@ static void map_key(ls_reader *reader, const ls_node *entry, ls_label_keys *keys
     while (key < LS_KEY_COUNT && strcmp(field, ls_field_names[key]) != 0 &&
            strcmp(field, ls_key_names[key]) != 0)
         key++;
+
     const char *nearest = ls_nearest_name(field, ls_field_names, LS_KEY_COUNT);
     if (key < LS_KEY_COUNT && keys->of[key])
         ls_refuse(reader, entry, "'%s' is already mapped to %s", keys->of[key], field);
@@ -50,6 +52,7 @@ static void read_key_mapping(ls_section *dataset, ls_label_keys *keys) {
     const ls_node *mapping = ls_section_open(dataset->reader, ls_key(dataset, "key_mapping")).map;
     if (!mapping) return;
     LS_EACH_CHILD(entry, mapping) map_key(dataset->reader, entry, keys);
+
     /* A label whose usual key has been given to something else is not read. */
     for (size_t key = 0; key < LS_LABEL_KEY_COUNT; key++)
         if (!keys->of[key] && ls_node_child(mapping, ls_key_names[key])) keys->of[key] = "";
@@ -61,6 +64,7 @@ static void read_key_lists(ls_section *dataset, ls_label_keys *keys) {
         const char *name = ls_as_text(dataset->reader, item, "");
         if (!keys->energy && strcmp(name, ls_field_names[LS_KEY_ENERGY]) == 0) keys->energy = name;
     }
+
     LS_EACH_ITEM(item, excluded) {
         const char *name = ls_as_text(dataset->reader, item, "");
         for (size_t key = 0; key < LS_LABEL_KEY_COUNT; key++)
@@ -94,21 +98,24 @@ static ls_read_options read_options(ls_section *dataset, ls_plan *plan, bool is_
 /* The parts are cut in the order in which their keys are written. */
 static void add_split(ls_section *split, ls_source source, ls_plan *plan) {
     source.split = split->map;
+    /* Asking for the keys makes them known, so that closing the section refuses only others. */
     for (size_t stage = 0; stage < LS_MAX_PARTS; stage++)
         ls_key(split, part_names[stage]);
     ls_section_close(split);
     if (!split->map) return;
+
     LS_EACH_CHILD(entry, split->map) {
         for (size_t stage = 0; stage < LS_MAX_PARTS; stage++)
             if (entry->kind != LS_NODE_NULL && strcmp(entry->key, part_names[stage]) == 0)
                 ls_source_add_part(&source, stage, ls_as_number(split->reader, entry, LS_NOT_NEGATIVE, 0));
     }
+
     if (!source.part_count)
         ls_refuse(split->reader, split->map, "expected the shares `train`, `val` or `test`");
     ls_plan_add_source(split->reader, plan, &source);
 }
 
-static void add_whole(ls_reader *reader, ls_source source, size_t stage, ls_plan *plan) {
+void ls_plan_add_whole(ls_reader *reader, ls_source source, size_t stage, ls_plan *plan) {
     ls_source_add_part(&source, stage, 1);
     ls_plan_add_source(reader, plan, &source);
 }
@@ -119,15 +126,18 @@ void ls_read_ase_module(ls_section *data, ls_plan *plan) {
     const ls_read_options options = read_options(data, plan, true);
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
         ls_node *files = ls_key(data, keys[stage]);
-        LS_EACH_ITEM(file, files)
-        add_whole(data->reader, (ls_source){.file = file, .options = options}, stage, plan);
+        LS_EACH_ITEM(file, files) {
+            ls_plan_add_whole(data->reader, (ls_source){.file = file, .options = options}, stage, plan);
+        }
     }
+
     ls_node *splits = ls_key(data, "split_dataset");
     LS_EACH_ITEM(item, splits) {
         ls_section split = ls_section_open(data->reader, item);
         add_split(&split, (ls_source){.file = ls_required_key(&split, "file_path"), .options = options},
                   plan);
     }
+
     ls_read_lacked(data, &(ls_lacked_key){"predict_file_path", NULL, NOT_PREDICTED}, 1);
 }
 
@@ -203,13 +213,15 @@ void ls_read_general_module(ls_section *data, ls_plan *plan) {
     ls_reader *reader = data->reader;
     for (size_t stage = 0; stage < LS_STAGE_COUNT; stage++) {
         ls_node *datasets = ls_key(data, keys[stage]);
-        LS_EACH_ITEM(item, datasets) add_whole(reader, read_dataset(reader, item, plan), stage, plan);
+        LS_EACH_ITEM(item, datasets) ls_plan_add_whole(reader, read_dataset(reader, item, plan), stage, plan);
     }
+
     ls_node *splits = ls_key(data, "split_dataset");
     LS_EACH_ITEM(item, splits) {
         ls_section split = ls_section_open(reader, item);
         add_split(&split, read_dataset(reader, ls_required_key(&split, "dataset"), plan), plan);
     }
+
     ls_read_lacked(data, &(ls_lacked_key){"predict_dataset", NULL, NOT_PREDICTED}, 1);
     if (data->map && !plan->source_count)
         ls_refuse_mismatch(reader, data->map,

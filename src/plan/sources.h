@@ -9,6 +9,9 @@ void ls_plan_add_source(ls_reader *reader, ls_plan *plan, const ls_source *sourc
 
 void ls_source_add_part(ls_source *source, size_t stage, double share);
 
+/* Appends a source whose frames all go to one stage. */
+void ls_plan_add_whole(ls_reader *reader, ls_source source, size_t stage, ls_plan *plan);
+
 /* The key `transforms`. The first list that is read maps elements to the model's types; others must agree. */
 void ls_read_transforms(ls_section *section, ls_plan *plan, ls_transforms *transforms);
 

@@ -1,4 +1,4 @@
-/* trainer.strategy, precision and plugins */
+/* The keys strategy, precision and plugins of the `trainer` section. */
 #include <math.h>
 #include <string.h>
 
@@ -44,6 +44,7 @@ static void read_class(ls_reader *reader, ls_node *node, ls_engine_options *engi
         "lockstep.lightning.LockstepShardedStrategy"};
     static const char *const names[LS_COUNT(classes)] = {"simple_ddp", "ddp", "simple_ddp", "ddp",
                                                          "ddp_sharded"};
+
     ls_section section = ls_section_open(reader, node);
     engine->strategy = names[ls_read_target(&section, classes, LS_COUNT(classes))];
     ls_strategy_options *strategy = ls_reader_alloc(reader, 1, sizeof *strategy);
@@ -58,6 +59,7 @@ static void read_class(ls_reader *reader, ls_node *node, ls_engine_options *engi
     strategy->find_unused_parameters =
         ls_read_flag(&section, "find_unused_parameters", strategy->find_unused_parameters);
     strategy->broadcast_buffers = ls_read_flag(&section, "broadcast_buffers", strategy->broadcast_buffers);
+
     for (size_t i = 0; i < LS_COUNT(torch_details); i++) {
         ls_node *detail = ls_key(&section, torch_details[i]);
         if (detail)

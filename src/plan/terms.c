@@ -1,4 +1,4 @@
-/* training_module.loss, and the three kinds of metrics */
+/* The loss of training_module, and its metrics for the three stages. */
 #include "plan/sections.h"
 
 static const char *const field_keys[LS_LABEL_COUNT] = {
@@ -14,6 +14,7 @@ static ls_label_choice read_labels(ls_section *section, const char *const classe
     ls_label_choice labels = {0};
     ls_check_type_names(section->reader, ls_key(section, "type_names"), spec);
     if (kind >= OWN_TERMS) return labels;
+
     ls_section ignored = ls_section_open(section->reader, ls_key(section, "ignore_nan"));
     for (size_t label = 0; label <= kind; label++) {
         labels.uses[label] = true;
@@ -30,7 +31,7 @@ static void read_own_terms(ls_section *section, const ls_model_spec *spec, ls_te
         ls_refuse(section->reader, list, "expected some terms");
 }
 
-/* A coefficient that is null only logs its term, but as in nequip it must be there. */
+/* A null coefficient only has its term logged. As in nequip, the key must still be there. */
 static void read_loss_coefficients(ls_reader *reader, ls_node *node, ls_label_choice labels,
                                    double coefficients[LS_LABEL_COUNT]) {
     ls_section coeffs = ls_section_open(reader, node);
@@ -44,6 +45,7 @@ static void read_loss_coefficients(ls_reader *reader, ls_node *node, ls_label_ch
                          "has no effect, here or in nequip: to train on stress, use EnergyForceStressLoss");
     }
     ls_section_close(&coeffs);
+
     bool all_one = true;
     for (size_t label = 0; label < LS_LABEL_COUNT; label++)
         all_one &= !labels.uses[label] || coefficients[label] == 1;
@@ -57,18 +59,21 @@ static void read_loss(ls_reader *reader, ls_node *node, ls_plan *plan) {
     ls_section loss = ls_section_open(reader, node);
     const ls_label_choice labels = read_labels(&loss, classes, &plan->model);
     if (!loss.map) return;
+
     if (labels.uses[LS_ENERGY]) {
         double coefficients[LS_LABEL_COUNT] = {[LS_ENERGY] = 1};
         if (labels.uses[LS_FORCES])
             read_loss_coefficients(reader, ls_key(&loss, "coeffs"), labels, coefficients);
         plan->loss = ls_standard_loss(labels, coefficients, ls_read_flag(&loss, "per_atom_energy", true));
     }
+
     ls_term *forces = ls_terms_find(&plan->loss, "forces_mse");
     if (forces) {
         forces->type_weights =
             ls_as_type_weights(reader, ls_key(&loss, "per_type_forces_coeffs"), &plan->model);
         forces->per_type = forces->type_weights != NULL;
     }
+
     read_own_terms(&loss, &plan->model, &plan->loss);
     ls_section_close(&loss);
     if (reader->status == LS_OK) ls_reader_keep(reader, node, ls_terms_check(&plan->loss, true));
@@ -78,20 +83,23 @@ static void read_metrics(ls_reader *reader, ls_node *node, const ls_model_spec *
     static const char *const classes[CLASS_COUNT] = {
         "nequip.train.EnergyOnlyMetrics", "nequip.train.EnergyForceMetrics",
         "nequip.train.EnergyForceStressMetrics", "nequip.train.MetricsManager"};
+
     ls_section metrics = ls_section_open(reader, node);
     const ls_label_choice labels = read_labels(&metrics, classes, spec);
     ls_section coeffs = ls_section_open(reader, labels.uses[LS_ENERGY] ? ls_key(&metrics, "coeffs") : NULL);
     *terms = ls_standard_metrics(labels, !coeffs.map);
+
     /* A 0 is not marked as a default: giving any coefficient changes the others. */
     for (ls_term *term = terms->terms; term < terms->terms + terms->count; term++)
         term->coefficient =
             ls_as_number(reader, ls_key(&coeffs, term->name), LS_NOT_NEGATIVE, term->coefficient);
     ls_section_close(&coeffs);
+
     read_own_terms(&metrics, spec, terms);
     ls_section_close(&metrics);
 }
 
-/* With no loss to go by, energies and forces. */
+/* The labels that the loss uses. With no loss, they are energies and forces. */
 static ls_label_choice labels_of(const ls_terms *loss) {
     ls_label_choice labels = {.uses = {[LS_ENERGY] = !loss->count, [LS_FORCES] = !loss->count}};
     for (const ls_term *term = loss->terms; term < loss->terms + loss->count; term++) {

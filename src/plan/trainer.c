@@ -1,4 +1,4 @@
-/* trainer, but for its callbacks and loggers */
+/* The `trainer` section, except for its callbacks, loggers and strategy. */
 #include <string.h>
 
 #include "plan/sections.h"
@@ -45,6 +45,7 @@ double ls_as_seconds(ls_reader *reader, ls_node *node) {
         ls_section_close(&span);
         return seconds;
     }
+
     const char *at = node->text;
     for (size_t i = 0; i < LS_COUNT(lengths); i++) {
         const size_t digits = strspn(at, "0123456789");
@@ -73,7 +74,8 @@ static const char *next_in_list(const char *at) {
     return at + strspn(at, ", ");
 }
 
-/* Lightning reads the text '2' as a count, and '0,1' as a list. 0 if it is neither. */
+/* Lightning reads the text '2' as a count, and '0,1' as a list. This returns the number of devices, or 0
+ * if the text is neither. */
 static size_t count_in_text(const char *text) {
     if (text[strspn(text, "0123456789, ")]) return 0;
     if (!strchr(text, ',')) {
@@ -155,6 +157,7 @@ static void read_batch_limits(ls_section *trainer, ls_plan *plan) {
     plan->batch_limits[LS_STAGE_VALIDATE] = as_portion(reader, ls_key(trainer, "limit_val_batches"), 0);
     plan->batch_limits[LS_STAGE_TEST] =
         as_portion(reader, ls_incidental_key(trainer, "limit_test_batches"), 0);
+
     for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
         ls_node *loader = ls_node_child(ls_node_child(plan->root, "data"), loaders[stage]);
         const ls_node *size = ls_node_child(loader, "batch_size");
@@ -165,7 +168,7 @@ static void read_batch_limits(ls_section *trainer, ls_plan *plan) {
     }
 }
 
-/* Here a null is not the same as an absent key: it has batches counted across epochs. */
+/* A null check_val_every_n_epoch is not the same as an absent one: it has batches counted across epochs. */
 static void read_validation(ls_section *trainer, ls_plan *plan) {
     static const char EVERY_N_EPOCHS[] = "check_val_every_n_epoch";
     ls_reader *reader = trainer->reader;
@@ -176,6 +179,7 @@ static void read_validation(ls_section *trainer, ls_plan *plan) {
         plan->training.validate_every_n_epochs > plan->training.max_epochs)
         ls_remark_on(reader, LS_LOG_WARNING, ls_key(trainer, EVERY_N_EPOCHS),
                      "is more than max_epochs, so no epoch is validated");
+
     ls_node *interval = ls_key(trainer, "val_check_interval");
     if (interval && (interval->kind == LS_NODE_MAP || strchr(interval->text, ':')))
         ls_refuse(reader, interval,
@@ -216,23 +220,29 @@ void ls_read_trainer(ls_reader *reader, ls_node *node, ls_plan *plan) {
     ls_expect_target(&trainer, "lightning.Trainer");
     read_limits(&trainer, training);
     read_hardware(&trainer, plan);
+
     ls_read_strategy(reader, ls_incidental_key(&trainer, "strategy"), &plan->engine);
     ls_read_precision(reader, ls_incidental_key(&trainer, "precision"), plan->model.dtype);
     ls_read_plugins(reader, ls_incidental_key(&trainer, "plugins"));
+
     read_clipping(&trainer, &plan->engine);
     training->accumulation = ls_read_count(&trainer, "accumulate_grad_batches", 1, LS_LARGEST_COUNT, 1);
     read_batch_limits(&trainer, plan);
     read_validation(&trainer, plan);
+
     training->log_every_n_steps =
         ls_as_count(reader, ls_incidental_key(&trainer, "log_every_n_steps"), 0, LS_LARGEST_COUNT, 50);
+    /* These flags are asked for twice, the first time only to mark them as incidental. */
     ls_incidental_key(&trainer, "enable_progress_bar");
     plan->progress_bar = ls_read_flag(&trainer, "enable_progress_bar", true);
     ls_incidental_key(&trainer, "enable_checkpointing");
     plan->checkpoints.is_on = ls_read_flag(&trainer, "enable_checkpointing", true);
+
     ls_read_loggers(reader, ls_incidental_key(&trainer, "logger"), plan);
     ls_read_callbacks(reader, ls_key(&trainer, "callbacks"), plan);
     read_minimum(&trainer, "min_epochs", !plan->validation_interval, plan);
     read_minimum(&trainer, "min_steps", 0, plan);
+
     ls_read_lacked(&trainer, lacked_keys, LS_COUNT(lacked_keys));
     ls_section_close(&trainer);
 }

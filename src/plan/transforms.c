@@ -1,4 +1,4 @@
-/* data: transforms */
+/* The transforms of a data set. */
 #include <string.h>
 
 #include "plan/sources.h"
@@ -36,9 +36,11 @@ static void read_type_mapper(ls_section *mapper, const ls_model_spec *spec,
 
     for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
         type_of_element[element] = LS_NO_TYPE;
+
     const char *types[LS_MAX_TYPES];
     for (size_t type = 0; type < spec->type_count; type++)
         types[type] = spec->type_names[type];
+
     const ls_node *map = ls_section_open(reader, ls_key(mapper, "chemical_species_to_atom_type_map")).map;
     if (map && spec->type_count) {
         LS_EACH_CHILD(entry, map) {
@@ -47,6 +49,7 @@ static void read_type_mapper(ls_section *mapper, const ls_model_spec *spec,
         }
         return;
     }
+
     for (size_t type = 0; type < spec->type_count; type++)
         type_of_element[ls_as_element(reader, names ? names : older, types[type])] = (int)type;
 }
@@ -63,6 +66,7 @@ static void read_neighbour_list(ls_section *list, ls_plan *plan) {
     ls_node *node = ls_key(list, "per_edge_type_cutoff");
     double(*cutoffs)[LS_MAX_TYPES] = node ? ls_reader_alloc(reader, LS_MAX_TYPES, sizeof *cutoffs) : NULL;
     if (!cutoffs) return;
+
     plan->data_has_pair_cutoffs = true;
     ls_read_pair_cutoffs(reader, node, spec, cutoffs);
     for (size_t i = 0; i < spec->type_count; i++)
@@ -86,6 +90,7 @@ static void read_transform(ls_section *transform, size_t kind, ls_plan *plan, ls
     static const char OWN_SEARCH[] = "neighbours are found by Lockstep's own search";
     static const ls_lacked_key backend[] = {{"backend", NULL, OWN_SEARCH},
                                             {"backend_kwargs", NULL, OWN_SEARCH}};
+
     switch (kind) {
     case TYPE_MAPPER: adopt_types(transform, plan); break;
     case NEIGHBOUR_LIST:
@@ -116,10 +121,12 @@ void ls_read_transforms(ls_section *section, ls_plan *plan, ls_transforms *trans
         const size_t kind = ls_read_target(&transform, classes, KIND_COUNT);
         all_known &= transform.map != NULL;
         if (!transform.map) continue;
+
         counts[kind == SORTED_LIST ? NEIGHBOUR_LIST : kind]++;
         read_transform(&transform, kind, plan, transforms);
         ls_section_close(&transform);
     }
+
     for (size_t kind = 0; list && all_known && kind <= NEIGHBOUR_LIST; kind++)
         if (counts[kind] != 1)
             ls_refuse_mismatch(section->reader, list, "expected one %s, but found %zu", classes[kind],

@@ -56,9 +56,11 @@ void ls_read_saved_model(ls_section *model, const char *path_key, ls_plan *plan)
     ls_node *node = ls_required_key(model, path_key);
     const char *head = ls_as_text(reader, ls_key(model, "head"), NULL);
     if (!ls_as_text(reader, node, NULL)) return;
+
     const ls_status status = take_parent(reader, node, head, plan);
     ls_reader_keep(reader, node, status);
     if (status != LS_OK) return;
+
     /* What the file holds counts, and not where it is. The run's own config must find it from anywhere. */
     node->incidental = true;
     node->kind = LS_NODE_STRING;
@@ -87,7 +89,7 @@ static void change_values(ls_reader *reader, ls_node *node, double unset, ls_pla
     *values = changed;
 }
 
-/* As in nequip, it leaves both trainable only if it says so. */
+/* As in nequip, the scales and shifts stay trainable only if the modifier says so. */
 static void read_scale_shift(ls_section *modifier, ls_plan *plan) {
     ls_model_spec *spec = &plan->model;
     change_values(modifier->reader, ls_key(modifier, "scales"), 1, plan, &spec->scales);
@@ -104,6 +106,7 @@ static void read_modifier(ls_reader *reader, ls_node *node, ls_plan *plan) {
                                                "enable_CuEquivarianceContracter"};
     ls_section modifier = ls_section_open(reader, node);
     const size_t kind = ls_as_choice(reader, ls_required_key(&modifier, "modifier"), names, UNKNOWN, UNKNOWN);
+
     if (kind == UNKNOWN) return;
     if (kind == SCALE_SHIFT)
         read_scale_shift(&modifier, plan);
@@ -116,6 +119,7 @@ static void read_modifier(ls_reader *reader, ls_node *node, ls_plan *plan) {
 void ls_read_modified_model(ls_section *model, ls_plan *plan) {
     ls_reader *reader = model->reader;
     ls_read_model(reader, ls_required_key(model, "model"), plan);
+
     ls_node *modifiers = ls_required_key(model, "modifiers");
     if (ls_node_child(modifiers, "sole_model") && modifiers->count == 1) modifiers = modifiers->first;
     LS_EACH_ITEM(item, modifiers) read_modifier(reader, item, plan);

@@ -11,6 +11,7 @@ void ls_findings_note(ls_findings *findings, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
+
     for (size_t i = 0; i < findings->note_count; i++)
         if (strcmp(findings->notes[i], sentence) == 0) return;
     if (findings->note_count == LS_MOST_NOTES) return;

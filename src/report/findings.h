@@ -1,6 +1,6 @@
-/* All that a page shows of one run. Its size is bounded whatever the run's, and it points into nothing else,
- * so a run's model and data can be released before the next run's are read. Texts are raw, not yet escaped.
- */
+/* All that a page shows of one run. Its size is bounded however large the run is. It points into nothing
+ * else, so a run's model and data can be released before the next run's are read. Texts are not yet
+ * escaped. */
 #ifndef LS_REPORT_FINDINGS_H
 #define LS_REPORT_FINDINGS_H
 
@@ -12,7 +12,7 @@
 enum {
     LS_MOST_NOTES = 12,
     LS_MOST_SETS_OF_A_STAGE = 5,
-    LS_MOST_GROUPS = 40, /* rows of config_types */
+    LS_MOST_CONFIG_TYPES = 40,
     LS_MOST_WORST = 8,
     LS_MOST_CURVES = 96,
     LS_CURVE_POINTS = 400,
@@ -22,20 +22,22 @@ enum {
     LS_MOST_SETTINGS = 1000,
 };
 
-/* Of prediction - label, over the entries that have a label: energy per atom, force components, or the nine
- * of the stress. `spread` is the labels' standard deviation. What is not known is NaN. */
+/* Statistics of prediction - label, over the entries that have a label. Those are energies per atom, force
+ * components, or the nine components of the stress. `spread` is the labels' standard deviation. What is
+ * not known is NaN. */
 typedef struct {
     double mae, rmse, largest, spread;
 } ls_errors;
 
-/* A scatter plot as the cells of a grid that have points in them, so that no lone point is ever dropped. */
+/* A scatter plot is kept as the cells of a grid that have points in them, so no lone point is ever
+ * dropped. */
 enum { LS_CLOUD_COLUMNS = 256, LS_PARITY_ROWS = 256, LS_RESIDUAL_ROWS = 80 };
 enum { LS_DENSITIES = 4, LS_BEYOND_AXES = LS_DENSITIES };
 
 typedef struct {
     uint8_t column, row; /* from the lower left */
     uint8_t density;     /* or LS_BEYOND_AXES, for points that were moved to the edge */
-} ls_mark;
+} ls_cloud_dot;
 
 typedef struct {
     double low, high;
@@ -43,8 +45,8 @@ typedef struct {
 
 typedef struct {
     ls_bounds x, y;
-    size_t points, beyond, mark_count;
-    ls_mark *marks;
+    size_t points, beyond, dot_count;
+    ls_cloud_dot *dots;
 } ls_cloud;
 
 /* The errors that a committee has made, and those that it expected: the length of each atom's force error,
@@ -65,9 +67,9 @@ typedef struct {
 /* The atoms of a species, or the frames of a config_type. */
 typedef struct {
     const char *name;
-    size_t members;
+    size_t count;
     ls_errors errors[LS_LABEL_COUNT];
-} ls_group;
+} ls_category;
 
 typedef struct {
     const char *path, *config_type;
@@ -88,9 +90,9 @@ typedef struct {
     ls_errors errors[LS_LABEL_COUNT];
     ls_cloud parity[LS_LABEL_COUNT], residuals[LS_LABEL_COUNT];
     ls_expectation expectations[LS_EXPECTATION_KINDS];
-    size_t species_count, group_count;
-    size_t pooled_groups; /* config_types that share the last row */
-    ls_group species[LS_MAX_TYPES], groups[LS_MOST_GROUPS + 1];
+    size_t species_count, config_type_count;
+    size_t other_config_types; /* config_types that share the last row */
+    ls_category species[LS_MAX_TYPES], config_types[LS_MOST_CONFIG_TYPES + 1];
     size_t worst_counts[LS_LABEL_COUNT];
     ls_bad_frame worst[LS_LABEL_COUNT][LS_MOST_WORST];
 } ls_set_findings;
@@ -152,8 +154,8 @@ typedef struct {
     const char *energy_unit;
     bool has_shifts;
     bool has_parent;
-    /* The MAE and RMSE of the model that it was fine-tuned from, on each whole set. Only with `has_parent`.
-     */
+    /* If `has_parent` is set, the MAE and RMSE of the model that it was fine-tuned from, on each whole
+     * set. */
     ls_errors parent_errors[LS_STAGE_COUNT][LS_MOST_SETS_OF_A_STAGE][LS_LABEL_COUNT];
     bool logs_other_units; /* some metric is multiplied by a factor of the user's */
 

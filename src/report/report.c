@@ -33,7 +33,7 @@ static ls_status write_page(const ls_findings *runs, size_t count, ls_draft *dra
     return status;
 }
 
-/* Under a time limit, it gets its share and what training has left over. */
+/* Under a time limit, the report gets its share of the limit and what training has left over. */
 static double seconds_allowed(const ls_run *run) {
     const double trained = ls_trainer_progress(run->trainer)->seconds, limit = run->request.time_limit;
     const double usual = fmin(fmax(SHARE_OF_TRAINING * trained, LEAST_SECONDS), MOST_SECONDS);
@@ -49,12 +49,14 @@ static ls_status report_on(const ls_run *run, const char *failure) {
     const ls_gathering how = {
         .effort = {ls_world_threads(run->world), ls_now() + seconds_allowed(run), frames, &run->devices.mine},
         .run = run};
+
     ls_findings findings = {
         .folder = run->folder.path, .steps = progress->steps, .seconds = progress->seconds};
     findings.state = failure                   ? LS_RUN_FAILED
                      : ls_run_was_stopped(run) ? LS_RUN_INTERRUPTED
                                                : LS_RUN_UNFINISHED;
     if (failure) ls_findings_note(&findings, "Training failed: %s.", failure);
+
     ls_draft draft = {0};
     ls_status status = LS_OK;
     LS_TRY(ls_check_replaceable(path, LS_OUTPUT_REPORT, "`lockstep report` writes another with -o"));
@@ -67,20 +69,23 @@ done:
     return ls_draft_close(&draft, status);
 }
 
-/* After any failure but divergence, the disk or the job is in no state for more. */
+/* After any failure other than divergence, the disk or the job is in no state to write a report. */
 ls_status ls_write_run_report(const ls_run *run, ls_status outcome) {
     if (outcome != LS_OK && outcome != LS_ERR_NUMERIC) return outcome;
+
     char failure[LS_ERROR_CAPACITY];
     snprintf(failure, sizeof failure, "%s", ls_last_error());
     if (ls_world_rank(run->world) == 0 && !run->spares_earlier_run &&
         report_on(run, outcome == LS_OK ? NULL : failure) != LS_OK)
         ls_log(LS_LOG_WARNING, "no report was written: %s", ls_last_error());
+
     const ls_status met = ls_world_barrier(run->world);
     return outcome == LS_OK ? met : ls_fail(outcome, "%s", failure);
 }
 
 static ls_status check_run_folder(const char *path) {
     if (access(path, R_OK) != 0) return ls_fail(LS_ERR_INPUT, "cannot open %s: %s", path, strerror(errno));
+
     ls_pool pool = {0};
     ls_folder folder = {0};
     ls_status status = ls_folder_name(&pool, path, &folder);
@@ -97,9 +102,11 @@ static ls_status check_request(const ls_report_request *request) {
     if (request->folder_count > LS_MOST_RUNS)
         return ls_fail(LS_ERR_INPUT, "a report compares up to %d runs, but %zu were given", LS_MOST_RUNS,
                        request->folder_count);
+
     for (size_t i = 0; i < request->folder_count; i++)
         LS_CHECK(check_run_folder(request->folders[i]));
     LS_CHECK(ls_prepare_output(request->path, LS_OUTPUT_REPORT, NULL, 0));
+
     ls_pool pool = {0};
     const ls_status status =
         request->keys ? ls_label_keys_parse(request->keys, &pool, &(ls_label_keys){0}) : LS_OK;
@@ -111,6 +118,7 @@ static ls_status write_by(const ls_report_request *request, double deadline) {
     LS_CHECK(check_request(request));
     const ls_gathering how = {.effort = {request->threads, deadline, .training_frames = SIZE_MAX},
                               .keys = request->keys};
+
     ls_findings *runs;
     LS_CHECK(LS_ALLOC(runs, request->folder_count));
     ls_draft draft = {0};
@@ -121,6 +129,7 @@ static ls_status write_by(const ls_report_request *request, double deadline) {
         for (size_t k = 0; k < runs[i].note_count; k++)
             ls_log(LS_LOG_WARNING, "%s: %s", runs[i].folder, runs[i].notes[k]);
     }
+
     if (ls_draft_open(request->path, &draft) != LS_OK)
         LS_TRY(ls_fail(LS_ERR_INPUT, "%s; choose another file with -o", ls_last_error()));
     status = write_page(runs, request->folder_count, &draft);

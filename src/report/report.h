@@ -4,9 +4,9 @@
 
 #include "run/run.h"
 
-/* Collective, once the run has been executed with that `outcome`, which it returns, with its message. The
- * first rank writes the page, in a small share of the time that training took. If it
- * cannot, that is a warning. */
+/* Collective. Call it once the run has been executed. It returns that `outcome`, with its message. The
+ * first rank writes the page, in a small share of the time that training took. If it cannot, that is only
+ * a warning. */
 ls_status ls_write_run_report(const ls_run *run, ls_status outcome);
 
 /* On the first rank, for a run that is over. Writes the report if it is missing, as after a kill between the

@@ -18,6 +18,7 @@ ls_status ls_limit_sets(const ls_plan *plan, ls_sets *sets) {
     for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {
         const ls_node *node = plan->batch_limits[stage];
         if (node && node->number == 0) sets->counts[stage] = 0;
+
         for (size_t set = 0; set < sets->counts[stage]; set++) {
             ls_subset *frames = &sets->of[stage][set].frames;
             size_t batches = ls_divide_up(frames->count, plan->evaluation_batches[stage]);
@@ -32,11 +33,13 @@ ls_status ls_limit_training(const ls_plan *plan, const ls_trainer_model *model, 
     size_t batches = options->drop_last ? model->train_samples / options->global_batch
                                         : ls_divide_up(model->train_samples, options->global_batch);
     if (batches == 0) return LS_OK;
+
     LS_CHECK(limit(plan->batch_limits[LS_STAGE_TRAIN], &batches));
     if (batches == 0) {
         options->max_epochs = 0;
         return LS_OK;
     }
+
     options->epoch_batches = batches;
     const ls_node *interval = plan->validation_interval;
     if (!interval || model->validation_sets == 0) return LS_OK;

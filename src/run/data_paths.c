@@ -7,7 +7,8 @@
 #include "data/collection/list.h"
 #include "run/folder/folder.h"
 
-/* The wildcards in a folder's own name stand for themselves. */
+/* Joins a folder and a pattern. Wildcards in the folder's own name are escaped, so that they stand for
+ * themselves. */
 static const char *glob_within(ls_pool *pool, const char *folder, size_t length, const char *pattern) {
     ls_text text = {0};
     for (size_t k = 0; k < length; k++)
@@ -44,6 +45,7 @@ static ls_status pin_line(ls_pool *pool, const char *line, const char *unused, c
 
 typedef ls_status (*line_change)(ls_pool *pool, const char *line, const char *config_path, const char **path);
 
+/* Applies `change` to a path, or to each line of one that lists several. */
 static ls_status change_lines(ls_pool *pool, const char *lines, const char *config_path, line_change change,
                               const char **out) {
     if (!lines) return LS_ERR_MEMORY;
@@ -56,6 +58,7 @@ static ls_status change_lines(ls_pool *pool, const char *lines, const char *conf
         if (*line) status = change(pool, line, config_path, &line);
         if (status == LS_OK && *line) ls_text_printf(&text, "%s\n", line);
     }
+
     if (status == LS_OK) status = ls_text_status(&text);
     *out = ls_pool_format(pool, "%s", ls_text_string(&text));
     ls_text_release(&text);

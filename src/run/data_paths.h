@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 
-/* As ls_find_path(), line by line. A glob is where it matches something. */
+/* Finds each line of the path as ls_find_path() does. A glob is taken from the first place where it
+ * matches something. */
 ls_status ls_find_data(ls_pool *pool, const char *written, const char *config_path, const char **path);
 
 /* What ls_find_data() has found, in a form that holds from any working directory. */

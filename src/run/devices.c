@@ -11,7 +11,7 @@ static bool takes_whole_node(const ls_engine_options *engine) {
     return engine->strategy && ls_strategy_find(engine->strategy, &strategy) == LS_OK && strategy.node_first;
 }
 
-/* Collective. */
+/* Collective. Finds this rank's place among those of its node that see the same devices. */
 static ls_status find_seat(ls_world *world, ls_device_wish wish, const ls_plan *plan, ls_device_seat *seat) {
     *seat = (ls_device_seat){.timeout = ls_world_timeout(world)};
     if (plan) {
@@ -25,6 +25,7 @@ static ls_status find_seat(ls_world *world, ls_device_wish wish, const ls_plan *
     ls_status status = LS_OK;
     LS_TRY(ls_world_agree(world, LS_ALLOC(all, ls_world_size(world))));
     LS_TRY(ls_world_all_gather(world, &mine, sizeof mine, all));
+
     for (size_t rank = 0; rank < ls_world_size(world); rank++) {
         if (all[rank].node != mine.node || all[rank].view != mine.view) continue;
         seat->sharers++;
@@ -38,6 +39,7 @@ done:
 static ls_rank_devices summarise(const ls_devices *devices) {
     ls_rank_devices mine = {.title = "cpu"};
     memcpy(mine.notice, devices->notice, sizeof mine.notice);
+
     for (size_t i = devices->count; i-- > 0;) {
         const ls_device_info *info = ls_device_get_info(devices->list[i]);
         mine.driver = info->driver;
@@ -47,7 +49,7 @@ static ls_rank_devices summarise(const ls_devices *devices) {
     return mine;
 }
 
-/* Only the first rank is heard, so it speaks for the others. Returns whether any had a notice. */
+/* Only the first rank prints, so it speaks for the others. Returns whether any rank had a notice. */
 static bool pass_notices_on(const ls_world *world, const ls_rank_devices *ranks) {
     const size_t size = ls_world_size(world);
     size_t first = 0, count = 0;

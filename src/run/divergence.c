@@ -5,11 +5,12 @@
 #include "base/dtype.h"
 #include "fit/shifts.h"
 
-/* Both looks at a frame cost about as much as to train on it once, so a short run takes fewer. */
+/* A frame is evaluated before training and after it, which together cost about as much as one step on it.
+ * So a short run takes fewer frames. */
 enum { LEAST_FRAMES = 4, MOST_FRAMES = 16, VISITS_FOR_A_FRAME = 100, MOST_ATOMS = 1000 };
 
-/* The mean distance of the energies per atom, less the shifts, from `centre`; or with no `distance` their
- * mean. */
+/* With e the energy per atom less the shifts, this is the mean of |e - centre| if `distance` is set, and
+ * otherwise the mean of e - centre. */
 static double mean_energy(const ls_model_spec *spec, const ls_subset *frames, double centre, bool distance) {
     double sum = 0, count = 0;
     for (size_t index = 0; index < frames->count; index++) {
@@ -66,15 +67,16 @@ static bool has_swollen(const ls_yardstick *yardstick, const ls_engine *engine, 
     return 2 * swollen > count;
 }
 
-/* In perfect crystals the forces are only noise. */
+/* Whether to judge by the forces. In perfect crystals they are only noise. */
 static bool goes_by_forces(const ls_yardstick *yardstick) {
     return yardstick->fits_forces && yardstick->first->force_size > yardstick->energy_spread;
 }
 
-/* A network either blows up, or swells until its gates are shut for good, and then predicts no force of any
- * frame. The energies of one structure's vibrations hardly vary, so each label has the other's size too, over
- * 1 Å, as the least error that counts as large. The first steps of a sound run may overshoot, so the margin
- * is wide at first. */
+/* A network that diverges either blows up, or swells until its gates are shut for good and it predicts no
+ * force at all.
+ * An error counts as large only beyond the size of both labels, with a force taken over 1 Å, because the
+ * energies of one structure's vibrations hardly vary. The margin is wide at first, since the first steps
+ * of a sound run may overshoot. */
 static ls_status judge(const ls_yardstick *yardstick, ls_mean_errors first, ls_mean_errors errors,
                        bool is_swollen, size_t steps, const char *unit) {
     const double margin = 1.1 + 60 / (double)steps, size = fmax(yardstick->energy_spread, errors.force_size);
@@ -118,8 +120,8 @@ static ls_status judge_members(const ls_world *world, const ls_engine *engine, c
     return LS_OK;
 }
 
-/* The best weights of a run that has diverged later are a sound model, unless it diverged before it had
- * learned anything: then they are merely the first ones. */
+/* If a run diverged late, its best weights are still a sound model. If it diverged before it had learned
+ * anything, they are merely the first weights, and so the raw ones are judged too. */
 ls_status ls_check_divergence(ls_world *world, ls_engine *engine, const ls_model *model,
                               const ls_yardstick *yardstick, size_t steps) {
     static const ls_weights in_turn[] = {LS_WEIGHTS_BEST, LS_WEIGHTS_RAW};

@@ -81,8 +81,9 @@ static void note_copy(void *context, size_t a, size_t b) {
     c->is_copy[ls_max_size(a, b) - c->frames] = true;
 }
 
-/* Marks find a frame under any labels, but not a copy with fewer digits. An isolated atom is a reference,
- * which training needs wherever else it stands. */
+/* Drops from `part` the frames that whole files have claimed. Marks find a frame under any labels, and the
+ * search for copies finds one with fewer digits. Isolated atoms stay, since training needs them as
+ * references. */
 static ls_status drop_claimed(claims *c, ls_subset *part, ls_pool *pool) {
     if (!part || c->frames == 0) return LS_OK;
     size_t *kept, count = 0;
@@ -101,8 +102,8 @@ static ls_status drop_claimed(claims *c, ls_subset *part, ls_pool *pool) {
     return LS_OK;
 }
 
-/* First the whole held-out files take their frames from the whole training files, and then all from the
- * splits. */
+/* First the whole held-out files take their frames from the whole training files. Then all whole files
+ * take theirs from the splits. */
 static ls_status settle_claims(const ls_file_parts *files, size_t count, claims *c, ls_pool *pool) {
     const ls_file_parts *end = files + count;
     LS_CHECK(LS_POOL_ALLOC(pool, c->sets, count + 1));

@@ -11,9 +11,10 @@ typedef struct {
     bool is_whole; /* it is not split, so the user has said where its frames go */
 } ls_file_parts;
 
-/* Local. A frame of a whole file leaves the splits that have it too, and if it is held out, the whole
- * training files. Then this moves to the training part of its file each held-out frame that is among those
- * `seen`, or that has an element which no file trains on. New indices live in `pool`. */
+/* Local. First each frame that is in a whole file is dropped from the splits. A frame of a whole held-out
+ * file is also dropped from the whole training files.
+ * Then each held-out frame of a split moves to its file's training part, if it is among those `seen` or
+ * has an element that no file trains on. The new indices live in `pool`. */
 ls_status ls_hold_out_fairly(const ls_file_parts *files, size_t count, const ls_mark_set *seen,
                              ls_pool *pool);
 

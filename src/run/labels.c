@@ -17,7 +17,7 @@ static ls_label_check check_of(const ls_run *run) {
     const ls_plan *plan = run->plan;
     const bool is_stated =
         ls_node_child(ls_node_child(plan->root, "lockstep"), "energy_unit") || plan->data_energy_unit;
-    const bool is_wanted = run->request.commented_config || ls_parent_fixes_unit(run);
+    const bool is_wanted = ls_run_is_automatic(run) || ls_parent_fixes_unit(run);
     ls_label_check check = {.claims = {.mending = plan->mending,
                                        .energy_unit = ls_model_get_spec(run->model)->energy_unit,
                                        .unit_source = is_stated   ? LS_UNIT_STATED
@@ -47,10 +47,6 @@ static ls_status check_files(const ls_run *run, ls_label_findings *findings) {
     return status;
 }
 
-static bool is_trusting(const ls_run *run) {
-    return run->plan->labels.are_trusted || run->request.trusts_labels;
-}
-
 ls_status ls_explain_survey(const ls_run *run, ls_status surveyed) {
     enum { MOST_FILES = 3 };
     for (size_t i = 0; i < ls_min_size(run->sets.file_count, MOST_FILES) && surveyed == LS_ERR_INPUT; i++)
@@ -78,7 +74,8 @@ static ls_status forget_unit(ls_run *run) {
 
 ls_status ls_check_run_labels(ls_run *run) {
     const ls_checkpoint *checkpoint = run->resumption.checkpoint;
-    const bool begins = !checkpoint && !run->resumption.is_over, is_checked = begins && !is_trusting(run);
+    const bool begins = !checkpoint && !run->resumption.is_over,
+               is_checked = begins && !ls_run_trusts_labels(run);
     if (begins) LS_CHECK(ls_world_agree(run->world, ls_check_parents_unit(run)));
 
     ls_label_findings findings = {0};

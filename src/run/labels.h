@@ -4,12 +4,13 @@
 
 #include "run/state.h"
 
-/* Collective, once the run knows whether it resumes: one that does is never refused. If the labels cannot be
- * in the unit that a config assumes, the run's model is replaced by one whose unit is unknown. */
+/* Collective. Call it once the run knows whether it resumes, since a resumed run is never refused. If the
+ * labels cannot be in the unit that a config assumes, the run's model is replaced by one whose unit is
+ * unknown. */
 ls_status ls_check_run_labels(ls_run *run);
 
-/* Local. Passes on the outcome of the survey. Lengths in another unit may fail that before the check has seen
- * them, and are then given as the cause. */
+/* Local. Returns the outcome of the survey. Lengths in another unit can make the survey fail before the
+ * labels are checked, and are then given as the cause. */
 ls_status ls_explain_survey(const ls_run *run, ls_status surveyed);
 
 #endif

@@ -81,8 +81,7 @@ void ls_remark_on_history(const ls_run *run) {
     if (start && !ls_model_history(run->model)->is_complete && holds_out_by_splitting(run))
         ls_log(LS_LOG_NOTICE,
                "%s has no whole record of the frames that it was trained on, so any that are now held out "
-               "may go "
-               "uncounted",
+               "may go uncounted",
                start);
 
     for (ls_stage stage = LS_STAGE_VALIDATE; stage <= LS_STAGE_TEST; stage++) {

@@ -14,6 +14,14 @@ ls_status ls_open_model(const char *path, const ls_model_spec *spec, ls_model **
     return ls_open_model_as(path, (ls_opening){.spec = spec}, out);
 }
 
+size_t ls_parameter_count(const ls_model *model) {
+    size_t tensor_count = 0, total = 0;
+    const ls_named_array *tensors = ls_model_parameters(model, &tensor_count);
+    for (size_t i = 0; i < tensor_count; i++)
+        total += tensors[i].count;
+    return total;
+}
+
 ls_model_opener ls_parents_opener(ls_parents *parents) {
     return ls_parents_opener_with(parents, ls_open_model_as);
 }

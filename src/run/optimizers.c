@@ -16,7 +16,7 @@ static ls_status declare_blocks(const ls_model *model, size_t parameter, ls_engi
     return count ? ls_engine_declare_matrices(engine, parameter, matrices, count) : LS_OK;
 }
 
-/* Muon, which is optimizer 0, keeps what its Adam does not take. */
+/* Muon is optimizer 0, and keeps the tensors that are not given to its Adam. */
 static ls_status share_with_adam(const ls_plan *plan, const ls_model *model, ls_engine *engine,
                                  ls_pool *pool) {
     size_t count, *others, other_count = 0;
@@ -59,9 +59,11 @@ static ls_status freeze(ls_node *patterns, const ls_model *model, ls_engine *eng
     const ls_named_array *parameters = ls_model_parameters(model, &count);
     bool *frozen;
     LS_CHECK(LS_POOL_ALLOC(pool, frozen, count));
+
     LS_EACH_ITEM(pattern, patterns) {
         const char *as_module = ls_pool_format(pool, "%s.*", pattern->text);
         if (!as_module) return LS_ERR_MEMORY;
+
         bool used = false;
         for (size_t p = 0; p < count; p++) {
             if (!matches(pattern->text, model, &parameters[p]) && !matches(as_module, model, &parameters[p]))

@@ -9,7 +9,8 @@ static const ls_named_array *find_tensor(const void *model, const char *name) {
     return ls_model_find_tensor(model, name);
 }
 
-/* The part must agree with the config as a file would. */
+/* Cuts the wanted types out of the whole model. The part is then opened as a file would be, so that it is
+ * checked against the config. */
 static ls_status take_part(const ls_model_spec *wanted, const ls_model *whole, ls_model **out) {
     ls_status status;
     ls_model *part = NULL;
@@ -17,6 +18,7 @@ static ls_status take_part(const ls_model_spec *wanted, const ls_model *whole, l
     LS_TRY(ls_model_retype(whole, wanted, &part));
     LS_TRY(ls_model_describe(part, &description));
     LS_TRY(ls_history_write(ls_model_history(part), ls_model_get_spec(part), &history));
+
     const ls_stored_model stored = {.description = description,
                                     .history = history,
                                     .calibration = ls_model_calibration(part),
@@ -55,7 +57,8 @@ ls_status ls_start_from_parent(ls_run *run) {
     return status;
 }
 
-/* A checkpoint of such a run has only the tuned types, and then the config's parent gives the others. */
+/* A checkpoint of a run that tunes some types has only those. If the run starts from one, the config's
+ * parent gives the others. */
 const ls_model *ls_whole_parent(const ls_run *run) {
     if (!run->plan->tuned_types) return NULL;
     const ls_model *start = run->whole_start, *parent = ls_parents_find(&run->parents, run->plan->parent);

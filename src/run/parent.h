@@ -25,7 +25,7 @@ ls_status ls_measure_parent(ls_run *run);
 /* On the first rank. Writes the run's model, with all of its parent's types. */
 ls_status ls_save_run_model(const ls_run *run, const char *path);
 
-/* For ls_late_values, with an ls_parents as its context. */
+/* The `saved_value` of ls_late_values. Its context is an ls_parents. */
 ls_status ls_saved_model_value(void *parents, ls_tree *tree, const ls_node *site, const char *written,
                                ls_saved_value value, ls_node **out);
 

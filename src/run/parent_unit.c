@@ -11,12 +11,13 @@
 
 enum { MOST_FRAMES = 8, MOST_ATOMS = 400 };
 
-/* Bare weights do not open without a spec. */
+/* A file of bare weights does not open without a spec, and so counts as not described. */
 void ls_note_parents_unit(ls_run *run) {
     const ls_run_request *request = &run->request;
     ls_model *opened = NULL;
     const ls_model *parent =
         run->takes_parent ? ls_parents_find(&run->parents, run->plan->parent) : run->whole_start;
+
     ls_log_mute(true); /* the file has been opened once already */
     if (!parent &&
         ls_open_model_as(request->init_path, (ls_opening){.head = request->head}, &opened) == LS_OK)
@@ -32,7 +33,7 @@ void ls_note_parents_unit(ls_run *run) {
 /* Other programs' files record no unit. They are taken to be in eV, unless a config says otherwise. */
 bool ls_parent_fixes_unit(const ls_run *run) {
     if (!run->has_described_parent || !run->plan->runs[LS_STAGE_TRAIN]) return false;
-    if (ls_is_torch_file(run->request.init_path) && !run->request.commented_config) return false;
+    if (ls_is_torch_file(run->request.init_path) && !ls_run_is_automatic(run)) return false;
     return ls_unit_size(LS_QUANTITY_ENERGY, run->parent_unit) != 0;
 }
 
@@ -72,6 +73,7 @@ static ls_status multiply_forces(const ls_run *run, const ls_subset *frames, pro
         ls_prediction prediction;
         status = ls_evaluate(evaluator, &sample.frame, &prediction);
         if (status != LS_OK) LS_TRY(ls_sample_blame(&sample, LS_COUNT_LINE, status));
+
         for (size_t k = 0; k < 3 * sample.frame.atom_count; k++) {
             if (isnan(sample.forces[k])) continue;
             sums->labels += sample.forces[k] * sample.forces[k];
@@ -84,7 +86,8 @@ done:
     return status;
 }
 
-/* Levels of theory differ by tens of percent, and the usual units by a factor of 4.2 at least. */
+/* The forces of two levels of theory differ by tens of percent, whereas the usual units differ by a factor
+ * of at least 4.2. */
 ls_status ls_check_parents_forces(const ls_run *run) {
     const double least_cosine = 0.9, least_ratio = 3;
     if (!run->has_described_parent || !run->plan->runs[LS_STAGE_TRAIN] ||

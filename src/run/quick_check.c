@@ -6,8 +6,8 @@
 #include "physics/physics.h"
 #include "potential/file/model_file.h"
 
-/* It may evaluate one atom for every 25 that were trained on. An evaluation is about a third of a frame's
- * training, so this is under 2% of the work, and leaves room for threads that share a frame less well. */
+/* The check may evaluate one atom for every 25 that were trained on. An evaluation costs about a third of
+ * training on the frame, so this is under 2% of the work, even if threads share a frame less well. */
 static const double SHARE = 0.04;
 static const double MOST_ATOMS = 100000;
 
@@ -21,7 +21,7 @@ static double mean_atoms(const ls_subset *frames) {
     return (double)atoms / (double)count;
 }
 
-/* The run's own model may have its working weights on a device. */
+/* The saved model is read back, since the run's own may have its working weights on a device. */
 static ls_status check_saved_model(ls_run *run, double evaluations) {
     ls_physics *result;
     ls_model *model = NULL;
@@ -42,7 +42,7 @@ static ls_status check_saved_model(ls_run *run, double evaluations) {
 
 void ls_check_quickly(ls_run *run) {
     const double evaluations = SHARE * (double)ls_trainer_progress(run->trainer)->train_samples;
-    if (!run->request.commented_config || !run->plan->runs[LS_STAGE_TRAIN] ||
+    if (!ls_run_is_automatic(run) || !run->plan->runs[LS_STAGE_TRAIN] ||
         evaluations < LS_LEAST_CHECK_EVALUATIONS)
         return;
     if (check_saved_model(run, evaluations) != LS_OK)

@@ -47,6 +47,7 @@ static void mark_types(const ls_model_spec *spec, const ls_subset *frames, bool 
     }
 }
 
+/* Marks the types that only the replay has. */
 static void find_own_types(ls_run *run) {
     const ls_model_spec *spec = ls_model_get_spec(run->model);
     ls_replay *replay = &run->replay;

@@ -31,7 +31,8 @@ static bool is_first_rank(const ls_run *run) {
     return ls_world_rank(run->world) == 0;
 }
 
-/* The plan is made twice: once to find the data, and again when the late values are known. */
+/* The plan is made twice: once to find the data, and again when the late values, such as the data's
+ * statistics, are known. */
 static ls_status make_plan(ls_run *run, const ls_node *statistics) {
     const ls_run_request *request = &run->request;
     const ls_late_values late = {.statistics = statistics,
@@ -43,11 +44,13 @@ static ls_status make_plan(ls_run *run, const ls_node *statistics) {
                                  .context = &run->parents};
     ls_node *resolved = NULL;
     LS_CHECK(ls_config_resolve(&run->tree, run->config, late, &resolved));
+
     const ls_status status =
         ls_plan_read(&run->tree.pool, resolved, ls_parents_opener(&run->parents), &run->plan);
     /* A missing variable explains more than the faults that it causes. */
     LS_CHECK(ls_check_environment(resolved));
     LS_CHECK(status);
+
     if (request->strategy) {
         run->plan->engine.strategy = request->strategy;
         run->plan->engine.strategy_options = NULL;
@@ -104,6 +107,7 @@ static ls_status read_input(ls_run *run) {
     if (request->strategy) LS_CHECK(ls_check_strategy(request->strategy));
     LS_CHECK(load_config(run));
     LS_CHECK(make_plan(run, NULL));
+
     const ls_node *checkpoint = run->plan->checkpoints.path;
     if (checkpoint && !run->plan->runs[LS_STAGE_TRAIN] && !request->init_path)
         run->request.init_path = checkpoint->text; /* with no training, only its weights matter */
@@ -114,7 +118,7 @@ static ls_status read_input(ls_run *run) {
 
 static ls_status read_data(ls_run *run) {
     LS_CHECK(ls_sets_read(&run->sets, run->plan, run->request.config.path, ls_world_size(run->world)));
-    LS_CHECK(ls_sets_vet(&run->sets, run->plan, run->plan->labels.are_trusted || run->request.trusts_labels));
+    LS_CHECK(ls_sets_vet(&run->sets, run->plan, ls_run_trusts_labels(run)));
     return ls_limit_sets(run->plan, &run->sets);
 }
 
@@ -123,6 +127,7 @@ static ls_status build_model(ls_run *run) {
     LS_CHECK(ls_sets_statistics(&run->sets, run->plan, &run->tree, &statistics));
     LS_CHECK(make_plan(run, statistics));
     LS_CHECK(ls_take_shifts(run));
+
     const ls_plan *plan = run->plan;
     if (run->request.init_path) {
         LS_CHECK(ls_start_from_parent(run));
@@ -137,6 +142,7 @@ static ls_status build_model(ls_run *run) {
 
 static ls_status spell_config(ls_run *run) {
     LS_CHECK(ls_pin_data_paths(&run->tree.pool, run->plan, run->request.config.path));
+
     ls_text *text = &run->config_text, bare = {0};
     const char *commented = run->request.commented_config;
     ls_text_clear(text);
@@ -154,7 +160,8 @@ static ls_status identify(ls_run *run) {
                             run->request.init_path ? run->model : NULL, &run->record);
 }
 
-/* The run's record is of the model as it came, so that none of this can keep a run from resuming. */
+/* This comes after the run's record, which describes the model as it came. So nothing here can keep a run
+ * from resuming. */
 static ls_status finish_model(ls_run *run) {
     LS_CHECK(ls_settle_tuned_shifts(run));
     LS_CHECK(ls_extend_history(run));
@@ -178,7 +185,8 @@ static ls_status check_committee(const ls_run *run) {
         "validation set, as with --val FILE, or more frames to split");
 }
 
-/* The norm that is clipped is that of all members' gradients, so its limit grows as that does. */
+/* Clipping sees the gradients of all members together, whose norm grows as the square root of their
+ * number. The limit grows with it. */
 static ls_status create_engine(ls_run *run) {
     ls_engine_options options = run->plan->engine;
     if (options.clipping == LS_CLIP_NORM)
@@ -210,7 +218,7 @@ size_t ls_run_step_frames(const ls_run *run) {
            model->replay_batch;
 }
 
-/* A dry run tries its step on the CPU, and so can say what a device lacks room for. */
+/* A dry run tries its step on the CPU, so it works even if a device would lack the room. */
 static ls_status use_devices(ls_run *run) {
     const ls_devices *mine = &run->devices.mine;
     const size_t count = run->request.is_dry ? 0 : mine->count;
@@ -264,12 +272,14 @@ static void make_remarks(const ls_run *run) {
     const ls_plan *plan = run->plan;
     for (const ls_remark *remark = plan->remarks; remark; remark = remark->next)
         ls_log(remark->level, "%s: %s", remark->subject, remark->text);
+
     const size_t ranks = ls_world_size(run->world);
     if (run->request.joined_job && ranks != plan->configured_ranks && !plan->has_global_batch)
         ls_log(LS_LOG_WARNING,
                "a batch is %zu frames, as the config says; nequip on these %zu ranks would take %zu. "
                "Set lockstep.global_batch to choose",
                plan->training.global_batch, ranks, plan->batch_size * ranks);
+
     warn_of_idle_ranks(run);
     ls_remark_on_history(run);
     if (!plan->runs[LS_STAGE_TRAIN] && !run->request.init_path)
@@ -278,30 +288,39 @@ static void make_remarks(const ls_run *run) {
 
 ls_status ls_run_prepare(ls_world *world, const ls_run_request *request, ls_run *run) {
     *run = (ls_run){.world = world, .request = *request};
+    /* The config and the data. */
     LS_CHECK(ls_world_agree(world, read_input(run)));
     LS_CHECK(ls_run_began_in_0_1(run, &run->sets.as_in_0_1));
     LS_CHECK(ls_world_agree(world, read_data(run)));
     LS_CHECK(ls_take_devices(world, request->device, run->plan, &run->devices));
     LS_CHECK(ls_explain_survey(run, ls_sets_survey(&run->sets, run->plan, world)));
+
+    /* The model, and whether an earlier launch has trained it. */
     LS_CHECK(ls_world_agree(world, build_model(run)));
     LS_CHECK(ls_open_replay(run));
     ls_release_parents(run);
     LS_CHECK(check_committee(run));
     LS_CHECK(identify(run));
+
     LS_CHECK(unless_dry(run, ls_find_resumption(run)));
     if (run->resumption.is_over && !request->is_dry) return LS_OK;
+
     LS_CHECK(ls_check_run_labels(run));
     LS_CHECK(ls_world_agree(world, finish_model(run)));
     LS_CHECK(ls_label_replay(run));
     LS_CHECK(ls_measure_parent(run));
+
+    /* The engine and the trainer. */
     LS_CHECK(create_engine(run));
     LS_CHECK(ls_world_agree(world, declare_model(run)));
     LS_CHECK(use_devices(run));
     LS_CHECK(ls_engine_start(run->engine));
+
     LS_CHECK(create_trainer(run));
     LS_CHECK(ls_trainer_pool_units(run->trainer));
     LS_CHECK(ls_world_agree(world, add_monitors(run)));
     LS_CHECK(ls_world_agree(world, ls_plan_checkpoints(run)));
+
     if (!request->is_dry) LS_CHECK(ls_claim_folder(run));
     make_remarks(run);
     return LS_OK;
@@ -311,11 +330,13 @@ bool ls_run_was_stopped(const ls_run *run) {
     return ls_trainer_progress(run->trainer)->stop_reason == LS_STOP_SIGNAL;
 }
 
-/* So that config.yaml repeats a run that the request's time limit cut short. */
+/* Writes the number of steps into config.yaml if the request's time limit cut the run short, so that the
+ * config repeats the run. */
 static ls_status record_last_step(ls_run *run) {
     const ls_progress *progress = ls_trainer_progress(run->trainer);
     ls_node *steps = ls_node_child(ls_node_child(run->plan->root, "trainer"), "max_steps");
     if (run->request.time_limit == 0 || progress->stop_reason != LS_STOP_MAX_TIME || !steps) return LS_OK;
+
     steps->text = ls_pool_format(&run->tree.pool, "%zu", progress->steps);
     if (!steps->text) return LS_ERR_MEMORY;
     LS_CHECK(spell_config(run));
@@ -369,6 +390,7 @@ ls_status ls_run_execute(ls_run *run) {
         }
         if (ls_run_was_stopped(run)) return LS_OK;
     }
+
     if (is_first_rank(run)) ls_check_quickly(run);
     LS_CHECK(ls_trainer_take_files(run->trainer));
     return ls_write_summary(run);
@@ -378,6 +400,7 @@ void ls_run_release(ls_run *run) {
     ls_trainer_destroy(run->trainer);
     ls_fit_destroy(run->fit);
     ls_engine_destroy(run->engine);
+
     ls_model_destroy(run->model);
     ls_model_destroy(run->whole_start);
     ls_dataset_destroy(run->replay.joined);
@@ -385,6 +408,7 @@ void ls_run_release(ls_run *run) {
     ls_release_devices(&run->devices);
     ls_parents_release(&run->parents);
     ls_checkpoint_folder_close(run->checkpoints);
+
     ls_checkpoint_close(run->resumption.checkpoint);
     ls_record_destroy(run->record);
     ls_sets_release(&run->sets);

@@ -19,7 +19,7 @@ ls_status ls_run_execute(ls_run *run);
 /* The frames of a whole step, on all ranks together. */
 size_t ls_run_step_frames(const ls_run *run);
 
-/* Whether a signal ended that before the last stage did. */
+/* Whether a signal ended ls_run_execute() before the last stage was over. */
 bool ls_run_was_stopped(const ls_run *run);
 
 void ls_run_release(ls_run *run);

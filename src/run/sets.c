@@ -58,6 +58,7 @@ static ls_status read_file(ls_sets *sets, const ls_source *source, const char *p
         file->options = *options;
         sets->file_count++;
     }
+
     for (size_t part = 0; part < source->part_count; part++) {
         file->trains |= source->stages[part] == LS_STAGE_TRAIN;
         file->validates |= source->stages[part] == LS_STAGE_VALIDATE;
@@ -101,11 +102,13 @@ static ls_status add_part(ls_sets *sets, const ls_plan *plan, const ls_source *s
                           ls_dataset_size(frames.dataset), ls_dataset_path(frames.dataset),
                           spares_seen ? cause : "");
     }
+
     const size_t batch = plan->whole_batches_of[stage] * plan->configured_ranks;
     if (batch > frames.count)
         return ls_fail_on(source->file, "drop_last leaves none of the %zu `%s` frames in batches of %zu",
                           frames.count, ls_stage_name(stage), batch);
     if (batch) frames.count -= frames.count % batch;
+
     ls_fit_set *set = &sets->of[stage][sets->counts[stage]++];
     set->frames = frames;
     if (stage == LS_STAGE_TRAIN && !plan->runs[stage]) return LS_OK; /* it only gives the statistics */
@@ -125,7 +128,7 @@ static ls_status split(const ls_plan *plan, const ls_source *source, ls_subset f
     return ls_subset_split_by_hash(frames, seed, source->shares, count, training, pool, parts);
 }
 
-/* `last` has the parts that the file's frames go to. */
+/* `last` is the last source of the chain, which says what parts the frames go to. */
 static ls_status read_source(ls_sets *sets, const ls_plan *plan, const ls_source *source,
                              const ls_source *last, const char *config_path, size_t ranks,
                              ls_subset *frames) {
@@ -140,7 +143,8 @@ static ls_status read_source(ls_sets *sets, const ls_plan *plan, const ls_source
                                                           source->slice_length, &sets->pool, frames));
 }
 
-/* One source, or those of a ConcatDataset. The parts stay empty if no stage uses them. */
+/* Reads and splits one source, or the chain of them that a ConcatDataset makes. The parts stay empty if no
+ * stage uses them. */
 static ls_status split_sources(ls_sets *sets, const ls_plan *plan, const ls_source *first,
                                const char *config_path, size_t ranks, ls_subset parts[LS_MAX_PARTS]) {
     const size_t count = ls_source_chain_length(first);
@@ -180,11 +184,13 @@ static ls_status hold_out_fairly(const ls_plan *plan, ls_subset (*parts)[LS_MAX_
 static ls_status join_training_sets(ls_sets *sets) {
     const size_t count = sets->counts[LS_STAGE_TRAIN];
     if (count < 2) return LS_OK;
+
     ls_subset *parts;
     LS_CHECK(LS_POOL_ALLOC(&sets->pool, parts, count));
     for (size_t i = 0; i < count; i++)
         parts[i] = sets->of[LS_STAGE_TRAIN][i].frames;
     LS_CHECK(ls_dataset_join(parts, count, &sets->joined));
+
     sets->of[LS_STAGE_TRAIN]->frames = ls_dataset_whole(sets->joined);
     sets->counts[LS_STAGE_TRAIN] = 1;
     sets->joined_parts = parts;
@@ -192,7 +198,8 @@ static ls_status join_training_sets(ls_sets *sets) {
     return LS_OK;
 }
 
-/* The files that give training frames come first, so that it is their zero of energy that the others take. */
+/* Leaves out wild labels and shifts the files' energies, as the plan asks. Files with training frames come
+ * first, so that the others take their zero of energy. */
 static ls_status amend_files(ls_sets *sets, const ls_plan *plan) {
     for (size_t i = 0; i < sets->file_count && plan->labels.drops_wild; i++)
         LS_CHECK(ls_leave_out_wild_labels(sets->files[i].dataset, &(size_t){0}));
@@ -231,6 +238,7 @@ ls_status ls_sets_read(ls_sets *sets, const ls_plan *plan, const char *config_pa
             if (is_used(plan, source->stages[part]))
                 LS_CHECK(add_part(sets, plan, source, part, parts[i][part]));
     }
+
     LS_CHECK(join_training_sets(sets));
     return amend_files(sets, plan);
 }
@@ -278,6 +286,7 @@ ls_status ls_sets_survey(ls_sets *sets, const ls_plan *plan, ls_world *world) {
         for (size_t i = 0; i < sets->counts[stage]; i++)
             LS_CHECK(ls_survey(world, &spec, &sets->pool, &sets->of[stage][i], statistics));
     }
+
     ls_status status = LS_OK;
     for (size_t i = 0; i < sets->file_count && ls_world_rank(world) == 0 && status == LS_OK; i++)
         status = ls_audit(sets->files[i].dataset, MOST_AUDITED_FRAMES);

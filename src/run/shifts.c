@@ -30,15 +30,14 @@ double ls_electronvolt(const ls_model_spec *spec) {
     return size > 0 ? 1 / size : 0;
 }
 
-/* Gives an origin to the types that have a shift, and had none at the last call. */
+/* Gives this origin to each type that now has a shift and had no origin yet. */
 static void credit(ls_run *run, const ls_per_type *shifts, ls_shift_origin origin) {
     for (size_t type = 0; type < shifts->count; type++)
         if (!isnan(shifts->values[type]) && run->shift_origins[type] == LS_SHIFT_OF_MODEL)
             run->shift_origins[type] = origin;
 }
 
-/* A split may have dealt an isolated atom to another set, so the training frames' whole files are searched.
- */
+/* A split may have dealt an isolated atom to another set, so the whole training files are searched. */
 static ls_status find_isolated_atoms(const ls_sets *sets, const ls_model_spec *spec, ls_per_type *shifts) {
     ls_status status;
     ls_subset *files;
@@ -47,6 +46,7 @@ static ls_status find_isolated_atoms(const ls_sets *sets, const ls_model_spec *s
     for (size_t i = 0; i < sets->joined_count; i++)
         files[i] = ls_dataset_whole(sets->joined_parts[i].dataset);
     if (sets->joined) LS_TRY(ls_dataset_join(files, sets->joined_count, &joined));
+
     const ls_subset whole = ls_dataset_whole(joined ? joined : sets->of[LS_STAGE_TRAIN]->frames.dataset);
     status = ls_shifts_of_isolated_atoms(spec, &whole, shifts);
 done:
@@ -61,21 +61,22 @@ static bool takes_atoms_of_data(const ls_run *run) {
     return false;
 }
 
-/* Even a gas of carbon dimers is within 5 eV of the tables. Atoms from another code or unit are not. Those of
- * the data get room for model potentials, which may hardly bind at all. */
+/* Refuses energies of free atoms that bind the frames very unlike the tables. Even a gas of carbon dimers
+ * is within 5 eV of those, and atoms from another code or unit are not. Atoms from the data get a wider
+ * limit, since a model potential may hardly bind at all. */
 static ls_status check_free_atoms(const ls_run *run, const ls_per_type *shifts) {
     const ls_plan *plan = run->plan;
     const ls_node *given = own_key(plan, "e0");
-    const bool is_our_choice = plan->shift_source == LS_SHIFTS_OF_FREE_ATOMS ||
-                               (run->request.commented_config && !run->sets.as_in_0_1);
-    const bool doubts_data =
-        is_our_choice && takes_atoms_of_data(run) && !plan->labels.are_trusted && !run->request.trusts_labels;
+    const bool is_our_choice =
+        plan->shift_source == LS_SHIFTS_OF_FREE_ATOMS || (ls_run_is_automatic(run) && !run->sets.as_in_0_1);
+    const bool doubts_data = is_our_choice && takes_atoms_of_data(run) && !ls_run_trusts_labels(run);
     const double ev = ls_electronvolt(&plan->model), most_in_ev = given ? 8 : 12;
     if (ev == 0 || !(given || doubts_data)) return LS_OK;
 
     double excess;
     LS_CHECK(ls_excess_binding(&plan->model, training_frames(run), ev, shifts, &excess));
     if (fabs(excess) <= most_in_ev * ev) return LS_OK;
+
     const char *unit = plan->model.energy_unit, *way = excess > 0 ? "more" : "less";
     if (given)
         return ls_fail_on(
@@ -91,7 +92,8 @@ static ls_status check_free_atoms(const ls_run *run, const ls_per_type *shifts) 
         ls_dataset_path(training_frames(run)->dataset), fabs(excess), unit, way);
 }
 
-/* What the config gives beats what the data show, and that beats the tables. */
+/* An energy that the config gives comes first, then one from the data, and last an estimate from the
+ * tables. */
 static ls_status find_free_atoms(ls_run *run, ls_per_type *shifts) {
     const ls_plan *plan = run->plan;
     const double ev = ls_electronvolt(&plan->model);
@@ -174,8 +176,8 @@ static double shift_of(const ls_model_spec *spec, size_t type) {
     return spec->shifts.count ? ls_per_type_get(&spec->shifts, type) : 0;
 }
 
-/* The shifts of a fine-tuned model that need no fit, and NaN for the others. A free atom in the data that has
- * the model's shift shows that the two share their zero. */
+/* Finds the shifts of a fine-tuned model that need no fit, and leaves the others NaN. A free atom in the
+ * data whose energy is the model's shift shows that the two share their zero. */
 static ls_status find_known_shifts(ls_run *run, ls_per_type *shifts) {
     const ls_plan *plan = run->plan;
     const ls_model_spec *spec = ls_model_get_spec(run->model);
@@ -196,9 +198,9 @@ static ls_status find_known_shifts(ls_run *run, ls_per_type *shifts) {
     return LS_OK;
 }
 
-/* A fit rests on the bits of predictions, which another release may not share. Shifts that train are among
- * the checkpoint's weights, and replace any; but the parent's errors and the replay need their first values.
- */
+/* A resumed run takes its shifts from the checkpoint, because a new fit would rest on the bits of
+ * predictions, which another release may not share. Shifts that train are among the checkpoint's weights
+ * anyway, but the parent's errors and the replay need their first values. */
 static void recall_shifts(const ls_checkpoint *checkpoint, const ls_model_spec *spec, ls_per_type *shifts) {
     size_t count = 0;
     const double *saved = ls_checkpoint_state(checkpoint, LS_SHIFTS_TENSOR, LS_F64, &count);
@@ -206,7 +208,8 @@ static void recall_shifts(const ls_checkpoint *checkpoint, const ls_model_spec *
         shifts->values[type] = saved && count == shifts->count ? saved[type] : shift_of(spec, type);
 }
 
-/* Frames of one composition decide only the sum of the offsets, and free atoms in the data tell its parts. */
+/* Frames of one composition fix only the sum of the types' offsets. Free atoms in the data suggest how to
+ * divide it. */
 static void guess_offsets(const ls_run *run, const ls_per_type *shifts, const ls_per_type *predicted,
                           ls_per_type *guessed) {
     ls_find_free_atoms(ls_model_get_spec(run->model), training_frames(run), guessed);
@@ -216,8 +219,8 @@ static void guess_offsets(const ls_run *run, const ls_per_type *shifts, const ls
     }
 }
 
-/* The shifts that are known come as the energies of free atoms. The networks of other programs may give such
- * an atom more than its shift, by several eV in SevenNet, so that is taken off. */
+/* The known shifts arrive as energies of free atoms. Another program's network may add to the shift of
+ * such an atom, by several eV in SevenNet, so that part is taken off. */
 static ls_status refit_shifts(const ls_run *run, ls_per_type *shifts) {
     const ls_model_spec *spec = ls_model_get_spec(run->model);
     ls_per_type predicted, free_atoms = *shifts;
@@ -242,7 +245,7 @@ static ls_status refit_shifts(const ls_run *run, ls_per_type *shifts) {
     return check_free_atoms(run, &free_atoms);
 }
 
-/* Such as those of the types that only the replay has. */
+/* Some shifts were not moved by the fit, such as those of types that only the replay has. */
 static void note_kept_shifts(ls_run *run, const ls_per_type *shifts) {
     for (size_t type = 0; type < shifts->count; type++)
         if (run->shift_origins[type] == LS_SHIFT_REFITTED &&
@@ -271,9 +274,10 @@ done:
     return status;
 }
 
-/* The network would have to unlearn its forces to take up such an offset. Functionals differ by less in what
- * they make of the binding. A model that has yet to learn the forces has yet to learn the binding too, and is
- * given the room for that. Where the unit is not known, the size of a force over 1 Å stands for an eV. */
+/* Refuses data whose energies are offset from the model's, since the network would have to unlearn its
+ * forces to take that up. Functionals differ by less than the limit in their binding energies.
+ * A model that has not learned the forces has not learned the binding either, and gets a wider limit. If
+ * the unit is not known, the model's energy scale stands for an eV. */
 static ls_status check_offset(const ls_run *run) {
     const double decisive = 3;
     const ls_model_spec *spec = ls_model_get_spec(run->model);

@@ -17,9 +17,11 @@
 typedef struct {
     ls_config_request config;
     const char *folder, *init_path, *head, *strategy, *device, *keys; /* each may be NULL */
-    const char *commented_config; /* if not NULL it stands for the file, and config.yaml keeps its comments */
-    double time_limit;            /* seconds of training, or 0: as max_time, but not a part of config.yaml */
-    time_t start;                 /* for ${now:...} */
+    /* A config that was chosen from the data, or NULL. It stands for the file, and config.yaml keeps its
+     * comments. */
+    const char *commented_config;
+    double time_limit; /* seconds of training, or 0; it acts as max_time, but is not in config.yaml */
+    time_t start;      /* for ${now:...} */
     bool fresh;
     bool trusts_labels; /* whatever the config says */
     bool is_dry;        /* the folder is not touched, and the run cannot be executed */
@@ -61,7 +63,7 @@ typedef struct {
     ls_dataset *file, *joined;
     ls_fit_set set;                    /* those that were chosen */
     ls_fit_set training;               /* the run's training frames, and then those */
-    bool has_type_alone[LS_MAX_TYPES]; /* none of the run's sets has it */
+    bool has_type_alone[LS_MAX_TYPES]; /* only these frames have the type, and none of the run's sets */
 } ls_replay;
 
 typedef struct {
@@ -69,41 +71,52 @@ typedef struct {
     ls_run_request request;
     ls_isa isa;
     ls_job_devices devices;
+
     ls_tree tree;
     ls_node *config; /* with its overrides, before interpolation */
     ls_plan *plan;
     ls_text config_text; /* of config.yaml */
+
     ls_folder folder;
     ls_outputs outputs;
     bool spares_earlier_run; /* on the first rank: the folder still has the run that --fresh will replace */
+
     ls_sets sets;
-    bool takes_parent;  /* the config names the file to start from, which then stands as request.init_path */
-    ls_parents parents; /* until the model is built, or saved if they have types that it lacks */
-    ls_model *whole_start;     /* likewise the model of --init, if only some types are tuned */
-    bool has_described_parent; /* it starts from a model, and not from bare weights or none */
+
+    /* The config names the file to start from, which then stands as request.init_path. */
+    bool takes_parent;
+    /* The saved models that the config names, and that of --init if only some of its types are tuned. They
+     * stay until the run's model is built, or until it is saved if they have types that it lacks. */
+    ls_parents parents;
+    ls_model *whole_start;
+    bool has_described_parent; /* the run starts from a model, and not from bare weights or from none */
     char parent_unit[LS_NAME_CAPACITY];
     ls_named_value *parent_errors; /* its metrics before training, but with the shifts that were settled */
     size_t parent_error_count;
+
     ls_replay replay;
     ls_model *model;
     ls_shift_origin shift_origins[LS_MAX_TYPES];
     ls_overlap *overlaps[LS_STAGE_COUNT]; /* for each held-out set */
     ls_yardstick yardstick;
     const ls_physics *physics; /* on the first rank, if the quick check was made */
+
     ls_run_record *record;
     ls_resumption resumption;
     ls_checkpoint_folder *checkpoints; /* or NULL */
+
     ls_engine *engine;
     ls_fit *fit;
     ls_trainer *trainer;
 } ls_run;
 
-static inline size_t ls_run_parameter_count(const ls_run *run) {
-    size_t tensor_count = 0, total = 0;
-    const ls_named_array *tensors = ls_model_parameters(run->model, &tensor_count);
-    for (size_t i = 0; i < tensor_count; i++)
-        total += tensors[i].count;
-    return total;
+/* Whether the config was chosen from the data. */
+static inline bool ls_run_is_automatic(const ls_run *run) {
+    return run->request.commented_config != NULL;
+}
+
+static inline bool ls_run_trusts_labels(const ls_run *run) {
+    return run->plan->labels.are_trusted || run->request.trusts_labels;
 }
 
 #endif

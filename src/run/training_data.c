@@ -10,6 +10,7 @@ static ls_status find_config(const char *model, ls_pool *pool, const char **conf
     if (!place) return LS_ERR_MEMORY;
     place = dirname(place);
 
+    /* A model lies in the run's folder, and a checkpoint one level below it. */
     for (size_t up = 0; up < 2 && place; up++) {
         ls_folder folder = {0};
         LS_CHECK(ls_folder_name(pool, place, &folder));
@@ -34,7 +35,8 @@ static ls_status read_sets(const char *path, const ls_model *model, const char *
     return run->sets.counts[LS_STAGE_TRAIN] ? LS_OK : ls_fail(LS_ERR_INPUT, "its run has none");
 }
 
-/* A folder may have gained files since the run. A model with no record of its frames cannot tell. */
+/* Keeps the frames that the model has trained on, since a folder of data may have gained files after the
+ * run. A model with no record of its frames keeps them all. */
 static ls_status keep_seen(const ls_mark_set *seen, ls_pool *pool, ls_subset *frames) {
     if (seen->count == 0) return LS_OK;
     size_t *kept, count = 0;

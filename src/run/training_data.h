@@ -4,9 +4,9 @@
 
 #include "run/run.h"
 
-/* Local, and silent. `model` was opened from `path`, a run's model or checkpoint, and `keys` may be NULL. The
- * frames belong to the zeroed `run`, which is to be released even if this fails. LS_ERR_INPUT says why they
- * cannot be had. */
+/* Local, and logs nothing. `model` was opened from `path`, a run's model or checkpoint, and `keys` may be
+ * NULL. The frames belong to `run`, which starts zeroed and must be released even if this fails.
+ * LS_ERR_INPUT says why the frames cannot be had. */
 ls_status ls_read_training_data(const char *path, const ls_model *model, const char *keys, ls_run *run,
                                 ls_subset *frames);
 

@@ -31,11 +31,11 @@ done:
 
 /* The average if there is one, else the weights themselves, else a constant. */
 static const ls_named_array *find_tensor(const void *file, const char *name) {
-    static const char *const groups[] = {"average", "weights", "state"};
+    static const char *const prefixes[] = {"average", "weights", "state"};
     const ls_named_array *found = NULL;
-    for (size_t i = 0; i < LS_COUNT(groups) && !found; i++) {
+    for (size_t i = 0; i < LS_COUNT(prefixes) && !found; i++) {
         char full[NAME_CAPACITY];
-        snprintf(full, sizeof full, "%s/%s", groups[i], name);
+        snprintf(full, sizeof full, "%s/%s", prefixes[i], name);
         found = ls_safetensors_find(file, full);
     }
     return found;
@@ -48,6 +48,7 @@ ls_status ls_open_checkpoint_model(const char *path, const ls_model_spec *spec, 
     ls_safetensors *file = NULL;
     LS_TRY(ls_checkpoint_open(NULL, path, &checkpoint)); /* checks that it is whole */
     LS_TRY(ls_safetensors_read(path, &file));
+
     const ls_stored_model stored = {.description = ls_checkpoint_note(checkpoint, LS_MODEL_NOTE),
                                     .history = ls_checkpoint_note(checkpoint, HISTORY_NOTE),
                                     .may_be_flat = true,
@@ -68,6 +69,7 @@ bool ls_is_checkpoint_file(const char *path) {
     struct stat info;
     FILE *file = stat(path, &info) == 0 && S_ISREG(info.st_mode) ? fopen(path, "rbe") : NULL;
     if (!file) return false;
+
     char head[HEAD_BYTES] = ""; /* the header's length, and its start, where the metadata are */
     const size_t length = fread(head, 1, sizeof head - 1, file);
     fclose(file);

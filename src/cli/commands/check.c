@@ -1,24 +1,23 @@
 /* lockstep check */
 #include <math.h>
-#include <stdio.h>
 
 #include "cli/commands/commands.h"
+#include "cli/json.h"
 #include "cli/launch/rank.h"
 #include "cli/physics.h"
 #include "cli/reading.h"
-#include "cli/terminal.h"
 #include "data/span.h"
 #include "physics/json.h"
 #include "physics/physics.h"
 #include "run/training_data.h"
 
-static const double HIGHEST_TEMPERATURE = 1e4; /* beyond it, even true walls are too low */
+static const double HIGHEST_TEMPERATURE = 1e4; /* kelvins; beyond it, even real atoms pass their repulsion */
 
 typedef struct {
     ls_pool pool;
     ls_model *model;
-    ls_dataset *structures; /* if they were given */
-    ls_run run;             /* otherwise its plan and sets */
+    ls_dataset *structures; /* if a file of them was named */
+    ls_run run;             /* otherwise the model's own run, for its plan and sets */
     ls_subset frames;
 } inputs;
 
@@ -52,16 +51,6 @@ static ls_status read_inputs(const ls_arguments *arguments, inputs *in) {
                    ls_last_error());
 }
 
-static ls_status print_json(const ls_physics *result) {
-    json_t *json = ls_physics_to_json(result);
-    if (!json) return ls_fail(LS_ERR_MEMORY, "out of memory while building JSON");
-    ls_status_wipe();
-    json_dumpf(json, stdout, JSON_INDENT(2) | (ls_terminal_columns() ? JSON_ENSURE_ASCII : 0));
-    putchar('\n');
-    json_decref(json);
-    return LS_OK;
-}
-
 static ls_status check(const ls_arguments *arguments, size_t threads, inputs *in) {
     ls_physics_request request = {.frames = &in->frames,
                                   .are_training_frames = arguments->operand_count == 1,
@@ -75,7 +64,7 @@ static ls_status check(const ls_arguments *arguments, size_t threads, inputs *in
     LS_CHECK(LS_POOL_ALLOC(&in->pool, result, 1));
     LS_CHECK(ls_check_physics(&request, result));
     if (ls_count_flaws(result, LS_FAILURE)) ls_rank_note_failed_check();
-    if (arguments->json) return print_json(result);
+    if (arguments->json) return ls_print_json(ls_physics_to_json(result));
     ls_print_physics(result);
     return LS_OK;
 }
@@ -84,6 +73,7 @@ ls_status ls_command_check(ls_world *world, const ls_arguments *arguments) {
     inputs in = {0};
     const ls_status status =
         ls_world_rank(world) == 0 ? check(arguments, ls_world_threads(world), &in) : LS_OK;
+
     ls_run_release(&in.run);
     ls_dataset_destroy(in.structures);
     ls_model_destroy(in.model);

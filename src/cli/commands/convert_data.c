@@ -20,10 +20,11 @@ typedef struct {
     size_t frames;
 } conversion;
 
-/* Under the plain names, a label that was in doubt would no longer be. */
+/* Labels that are in doubt are refused first, since the plain names of the output would hide the doubt. */
 static ls_status write_frames(conversion *c, const ls_dataset *data) {
     LS_CHECK(ls_dataset_vet(data, &(ls_demands){LS_ALL_LABELS, .has_no_config = true,
                                                 .takes_predictions = c->arguments->trust_labels}));
+
     const ls_frame_style style = {.names_source = c->path_count > 1 || ls_dataset_file_count(data) > 1};
     const size_t size = ls_dataset_size(data);
     for (size_t index = 0; index < size && !ferror(c->output.stream); index++, c->frames++) {
@@ -37,7 +38,8 @@ static ls_status write_frames(conversion *c, const ls_dataset *data) {
     return LS_OK;
 }
 
-/* All is read before the output is opened, which is then as private as any input. */
+/* Every input is read before the output is opened, so that the output is as private as the most private of
+ * them. */
 static ls_status convert(conversion *c, ls_dataset **sets) {
     const char *out = c->arguments->out;
     LS_CHECK(ls_prepare_output(out, LS_OUTPUT_CONVERTED, c->paths, c->path_count));
@@ -55,6 +57,7 @@ static ls_status convert(conversion *c, ls_dataset **sets) {
 ls_status ls_write_converted_data(const ls_arguments *arguments) {
     if (!arguments->out)
         return ls_fail(LS_ERR_INPUT, "data need a file to go to; usage: lockstep convert DATA... -o OUT.xyz");
+
     conversion c = {arguments, .paths = arguments->operands, .path_count = arguments->operand_count,
                     .options = {.keeps_text = true, .prefers_free_energy = true}};
     ls_dataset **sets = NULL;
@@ -62,6 +65,7 @@ ls_status ls_write_converted_data(const ls_arguments *arguments) {
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     if (status == LS_OK) status = LS_POOL_ALLOC(&c.pool, sets, c.path_count);
     if (status == LS_OK) status = convert(&c, sets);
+
     status = ls_frames_file_close(&c.output, status);
     if (status == LS_OK && c.output.is_file && !ls_is_quiet())
         ls_print_line(LS_PLAIN, "Wrote %s to %s", ls_counted(c.frames, "frame").text, arguments->out);

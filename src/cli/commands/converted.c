@@ -26,6 +26,7 @@ ls_status ls_write_converted(ls_status (*write)(const ls_model *model, const cha
                              const ls_model *model, const char *path) {
     if (write(model, path) != LS_OK) return LS_ERR_INPUT;
     if (ls_is_quiet() || !is_regular(path)) return LS_OK; /* it may be standard output itself */
+
     const ls_model_spec *spec = ls_model_get_spec(model);
     const char *names[LS_MAX_TYPES];
     for (size_t type = 0; type < spec->type_count; type++)

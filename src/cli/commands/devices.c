@@ -9,6 +9,7 @@ static void print_device(ls_driver driver, size_t index) {
         ls_print_line(LS_PLAIN, "%s:%zu: %s", ls_driver_name(driver), index, ls_last_error());
         return;
     }
+
     ls_print_line(LS_STRONG, "%s", info.title);
     ls_print_line(LS_PLAIN, "  %s with %.1f GiB",
                   info.is_gpu ? "a GPU" : "not a GPU, and so used only if named,",
@@ -25,6 +26,7 @@ static ls_status print_default(void) {
     ls_devices devices;
     LS_CHECK(ls_device_wish_read(NULL, &wish));
     LS_CHECK(ls_devices_open(wish, &(ls_device_seat){.sharers = 1, .timeout = LS_DEVICE_TIMEOUT}, &devices));
+
     if (*devices.notice) ls_print_notice(devices.notice);
     ls_print_line(LS_PLAIN,
                   "The default here is %s. All give the same results; choose with --device or LS_DEVICE.",
@@ -43,6 +45,7 @@ ls_status ls_command_devices(const ls_arguments *arguments) {
         for (size_t index = 0; index < count; index++)
             print_device(driver, index);
     }
+
     ls_print_lines("\n");
     return print_default();
 }

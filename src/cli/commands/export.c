@@ -42,6 +42,7 @@ ls_status ls_command_export(const ls_arguments *arguments) {
             "export writes a checkpoint, and nequip would take %s for something else: name it NAME.ckpt, "
             "and give that to nequip-package or nequip-compile",
             arguments->out);
+
     ls_status status;
     ls_pool pool = {0};
     ls_model *model = NULL;
@@ -49,6 +50,7 @@ ls_status ls_command_export(const ls_arguments *arguments) {
     LS_TRY(ls_find_model(&pool, &path));
     LS_TRY(ls_check_new_file(arguments->out, path));
     LS_TRY(ls_open_model_as(path, (ls_opening){.head = arguments->head}, &model));
+
     const ls_model *member = NULL;
     LS_TRY(choose_member(model, arguments->member, &member));
 

@@ -53,6 +53,7 @@ ls_status ls_command_import(const ls_arguments *arguments) {
     const bool changes = arguments->energy_unit || arguments->precision;
     const ls_opening how = {.head = arguments->head};
     LS_TRY((changes ? ls_open_model_as : ls_import_model)(arguments->operands[0], how, &model));
+
     if (changes) LS_TRY(change_model(arguments, &model));
     LS_TRY(ls_write_converted(ls_model_save, model, arguments->out));
     warn_of_types_without_element(ls_model_get_spec(model));

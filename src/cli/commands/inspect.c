@@ -4,25 +4,29 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/inspect_model.h"
+#include "cli/json.h"
 #include "cli/phrases.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
 #include "data/audit.h"
 #include "data/collection/operands.h"
+#include "data/json_text.h"
 #include "data/overview.h"
 #include "data/span.h"
 #include "data/vetting.h"
 #include "fit/check.h"
 #include "labels/check.h"
 
-enum { MOST_TYPES = 1000, MOST_PRINTED_TYPES = 12 }; /* values of config_type */
+/* How many values of config_type are counted, and how many are printed. */
+enum { MOST_TYPES = 1000, MOST_PRINTED_TYPES = 12 };
 
 typedef struct {
     ls_pool pool;
     ls_dataset *dataset;
-    double cutoff; /* or 0 */
+    double cutoff; /* or 0 for none */
     ls_overview overview;
     json_t *types; /* frames by config_type */
 } inspection;
@@ -42,35 +46,37 @@ static ls_status check_labels(const ls_dataset *dataset) {
 }
 
 static void count_type(json_t *types, const char *name) {
-    const ls_shown plain = ls_show(ls_span_of(name));
-    json_t *is_utf8 = json_string(name);
-    name = is_utf8 ? name : plain.text;
-    json_decref(is_utf8);
+    json_t *text = ls_json_text(name);
+    name = text ? json_string_value(text) : "";
     if (!json_object_get(types, name) && json_object_size(types) >= MOST_TYPES) name = "(others)";
     json_object_set_new(types, name, json_integer(json_integer_value(json_object_get(types, name)) + 1));
+    json_decref(text);
 }
 
 static ls_status look(inspection *in, const ls_arguments *arguments) {
     LS_CHECK(ls_arguments_cutoff(arguments, &in->cutoff));
     ls_read_options options = {0};
     LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
+
     const char *path = NULL;
     LS_CHECK(ls_join_operands(&in->pool, arguments->operands, arguments->operand_count, &path));
     LS_CHECK(ls_dataset_read(path, &options, &in->dataset));
     LS_CHECK(check_labels(in->dataset));
     ls_dataset_warn(in->dataset);
     LS_CHECK(ls_overview_take(in->dataset, in->cutoff, &in->overview));
+
     in->types = json_object();
     for (size_t index = 0; index < ls_dataset_size(in->dataset); index++) {
         const char *name = ls_dataset_sample(in->dataset, index).config_type;
         if (*name) count_type(in->types, name);
     }
+
     LS_CHECK(ls_audit(in->dataset, SIZE_MAX));
     return ls_warn_of_labels(in->dataset, &options.mending);
 }
 
 static json_t *sum_of(ls_spread spread) {
-    return spread.count && isfinite(spread.sum) ? json_real(spread.sum) : json_null();
+    return spread.count ? ls_json_number(spread.sum) : json_null();
 }
 
 static json_t *whole(size_t count) {
@@ -88,6 +94,7 @@ static ls_status print_json(const inspection *in) {
         json_object_set_new(keys, ls_label_name(label), *key ? json_string(key) : json_null());
         json_object_set_new(labelled, ls_label_name(label), whole(o->labelled[label]));
     }
+
     // clang-format off
     json_t *all = json_pack("{so so so so so so so so so so so sO so}",
         "frames", whole(o->atoms.count),
@@ -104,15 +111,10 @@ static ls_status print_json(const inspection *in) {
         "config_types", in->types,
         "weighted_frames", whole(o->weights.count));
     // clang-format on
-    if (!all) return ls_fail(LS_ERR_MEMORY, "out of memory while building JSON");
-    ls_status_wipe();
-    json_dumpf(all, stdout, JSON_INDENT(2) | (ls_terminal_columns() ? JSON_ENSURE_ASCII : 0));
-    putchar('\n');
-    json_decref(all);
-    return LS_OK;
+    return ls_print_json(all);
 }
 
-/* Releases the text. An empty one gets no line. */
+/* Prints the text as a labelled line, unless it is empty, and releases it. */
 static void print_fact(const char *label, ls_text *text) {
     char lead[16];
     snprintf(lead, sizeof lead, "  %-8s ", label);
@@ -132,10 +134,12 @@ static void print_frames(const ls_overview *o) {
         separator = ", ";
     }
     print_fact("frames", &list);
+
     ls_text_printf(&list, "%.0f: %.0f", o->atoms.sum, o->atoms.least);
     if (o->atoms.most > o->atoms.least) ls_text_printf(&list, " to %.0f", o->atoms.most);
     ls_text_printf(&list, " in a frame");
     print_fact("atoms", &list);
+
     for (int element = 0; element < LS_ELEMENT_COUNT; element++)
         if (o->atoms_of[element])
             ls_text_printf(&list, "%s%s %zu", list.length ? ", " : "", ls_element_symbol(element),
@@ -192,11 +196,13 @@ static ls_status print_text(const inspection *in) {
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         print_label(in, label);
     print_types(in->types);
+
     ls_text weights = {0};
     if (o->weights.count)
         ls_text_printf(&weights, "in %s: %g to %g", ls_counted(o->weights.count, "frame").text,
                        o->weights.least, o->weights.most);
     print_fact("weights", &weights);
+
     if (in->cutoff > 0) print_pairs(in);
     return LS_OK;
 }
@@ -208,6 +214,7 @@ ls_status ls_command_inspect(const ls_arguments *arguments) {
     inspection in = {0};
     ls_status status = look(&in, arguments);
     if (status == LS_OK) status = arguments->json ? print_json(&in) : print_text(&in);
+
     json_decref(in.types);
     ls_dataset_destroy(in.dataset);
     ls_pool_release(&in.pool);

@@ -1,11 +1,11 @@
 #include "cli/commands/inspect_model.h"
 
-#include <stdio.h>
 #include <string.h>
 
+#include "cli/json.h"
 #include "cli/phrases.h"
 #include "cli/terminal.h"
-#include "data/span.h"
+#include "data/json_text.h"
 #include "potential/file/description.h"
 #include "run/folder/folder.h"
 #include "run/open_model.h"
@@ -24,19 +24,8 @@ bool ls_is_model_path(const char *path) {
     return is_model;
 }
 
-static size_t parameter_count(const ls_model *model) {
-    size_t tensors, total = 0;
-    const ls_named_array *parameters = ls_model_parameters(model, &tensors);
-    for (size_t i = 0; i < tensors; i++)
-        total += parameters[i].count;
-    return total;
-}
-
-/* A name from a file need not be UTF-8. */
 static json_t *text_or_null(const char *text) {
-    if (!*text) return json_null();
-    json_t *string = json_string(text);
-    return string ? string : json_string(ls_show(ls_span_of(text)).text);
+    return *text ? ls_json_text(text) : json_null();
 }
 
 static ls_status print_json(const inspection *in) {
@@ -59,7 +48,7 @@ static ls_status print_json(const inspection *in) {
         "cutoff", in->spec->r_max,
         "energy_unit", text_or_null(in->spec->energy_unit),
         "precision", ls_dtype_name(in->spec->dtype),
-        "parameters", (json_int_t)parameter_count(in->model),
+        "parameters", (json_int_t)ls_parameter_count(in->model),
         "members", (json_int_t)ls_model_member_count(in->model),
         "heads", heads,
         "default_head", text_or_null(origin->default_head < origin->head_count ? origin->heads[origin->default_head] : ""),
@@ -68,14 +57,10 @@ static ls_status print_json(const inspection *in) {
         "untrained_types", untrained,
         "model", ls_describe(in->spec));
     // clang-format on
-    if (!all) return ls_fail(LS_ERR_MEMORY, "out of memory while building JSON");
-    json_dumpf(all, stdout, JSON_INDENT(2) | (ls_terminal_columns() ? JSON_ENSURE_ASCII : 0));
-    putchar('\n');
-    json_decref(all);
-    return LS_OK;
+    return ls_print_json(all);
 }
 
-/* Releases the text. An empty one gets no line. */
+/* Prints the text as a field, unless it is empty, and releases it. */
 static void print_list(const char *label, ls_text *text) {
     if (text->length) ls_print_field(label, "%s", ls_text_string(text));
     ls_text_release(text);
@@ -89,11 +74,11 @@ static void print_network(const inspection *in) {
     ls_text_printf(&text, "%s in %s, with %s, l_max %zu%s and %s", ls_network_of(spec)->title,
                    ls_dtype_name(spec->dtype), ls_counted(ls_model_spec_layers(spec), "layer").text,
                    ls_model_spec_l_max(spec), spec->zbl.units == LS_ZBL_NONE ? "" : ", ZBL",
-                   ls_counted(parameter_count(ls_model_member(in->model, 0)), "parameter").text);
+                   ls_counted(ls_parameter_count(ls_model_member(in->model, 0)), "parameter").text);
     print_list("model", &text);
 }
 
-/* By atomic number, which SevenNet's types are not. */
+/* Lists them by atomic number, which is not the order of SevenNet's types. */
 static void print_elements(const inspection *in) {
     ls_text known = {0}, untrained = {0};
     size_t count = 0;
@@ -123,6 +108,7 @@ static void print_heads(const ls_origin *origin) {
 static void print_text(const inspection *in) {
     const char *first = ls_model_history(in->model)->origin;
     const bool is_descendant = *first && !ls_is_torch_file(in->path);
+
     ls_print_line(LS_STRONG, "%s", in->path);
     print_network(in);
     print_elements(in);

@@ -26,6 +26,7 @@ static ls_status open_files(const ls_world *world, const ls_arguments *arguments
     LS_CHECK(ls_find_model(&f->pool, &inputs[0]));
     if (ls_world_rank(world) == 0)
         LS_CHECK(ls_prepare_output(arguments->out, LS_OUTPUT_PREDICTIONS, inputs, LS_COUNT(inputs)));
+
     ls_read_options options = {.keys_may_be_absent = true, .for_prediction = true};
     LS_CHECK(ls_take_reading_flags(arguments, &f->pool, &options));
     LS_CHECK(ls_open_model_as(inputs[0], (ls_opening){.head = arguments->head}, &f->model));
@@ -34,6 +35,7 @@ static ls_status open_files(const ls_world *world, const ls_arguments *arguments
     LS_CHECK(ls_dataset_read(inputs[1], &options, &f->frames));
     if (ls_world_rank(world) != 0) return LS_OK;
 
+    /* Only now is it known which files a folder or a glob stood for, and the output must be none of them. */
     size_t count = 0;
     const char *const *read = ls_dataset_inputs(f->frames, &count);
     LS_CHECK(ls_prepare_output(arguments->out, LS_OUTPUT_PREDICTIONS, read, count));
@@ -52,6 +54,7 @@ ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
     if (status == LS_OK)
         status =
             ls_feeders_open_to_predict(world, f.model, devices.mine.list, devices.mine.count, &f.feeders);
+
     const bool is_file = f.output.is_file;
     ls_status_wipe();
     if (status == LS_OK) {
@@ -59,11 +62,13 @@ ls_status ls_command_predict(ls_world *world, const ls_arguments *arguments) {
         status = ls_write_predictions(world, f.model, &f.feeders, &frames, f.output.stream,
                                       is_file ? show_progress : NULL);
     }
+
     const ls_status closed = ls_frames_file_close(&f.output, status);
     if (status == LS_OK) status = ls_world_agree(world, closed);
     if (status == LS_OK && is_file && !ls_is_quiet())
         ls_print_line(LS_PLAIN, "Wrote %s to %s", ls_counted(ls_dataset_size(f.frames), "frame").text,
                       arguments->out);
+
     ls_feeders_release(&f.feeders);
     ls_dataset_destroy(f.frames);
     ls_model_destroy(f.model);

@@ -14,10 +14,12 @@ static ls_status write_report(const ls_arguments *arguments, size_t threads, ls_
                                  arguments->keys, threads};
     for (size_t i = 0; i < request.folder_count; i++)
         if (!*request.folders[i]) return ls_fail(LS_ERR_INPUT, "the name of a run's folder is empty");
+
     ls_folder folder = {0};
     LS_CHECK(ls_folder_name(pool, request.folders[0], &folder));
     if (!request.path) request.path = request.folder_count > 1 ? COMPARISON : folder.files[LS_FILE_REPORT];
     LS_CHECK(ls_write_report(&request));
+
     /* The page may itself have gone to standard output. */
     struct stat page, output;
     const bool is_output = stat(request.path, &page) == 0 && fstat(fileno(stdout), &output) == 0 &&

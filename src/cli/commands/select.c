@@ -19,8 +19,9 @@ typedef struct {
     ls_pool pool;
     const char *model_path;
     ls_model *model;
-    ls_run run;       /* whose training frames are the known ones, */
-    ls_subset *known; /* unless --train names these */
+    /* The known frames are the training frames of the model's run, unless --train names others. */
+    ls_run run;
+    ls_subset *known;
     size_t known_count;
     ls_selection_request request;
     ls_frames_file output;
@@ -37,7 +38,8 @@ static ls_status read_count(const char *text, size_t *count) {
     return LS_OK;
 }
 
-/* Only their atoms are wanted, but a large file is mapped only if it is read for its labels. */
+/* Only the atoms are wanted. The files are still read as labelled data, with no keys, because only then is
+ * a large one mapped from its store. */
 static ls_status read_named_data(job *j) {
     const ls_path_list *paths = &j->arguments->train;
     ls_read_options options = j->request.reading;
@@ -49,6 +51,7 @@ static ls_status read_named_data(job *j) {
                                    .numbers = options.keys.numbers,
                                    .cell = options.keys.cell,
                                    .pbc = options.keys.pbc};
+
     LS_CHECK(LS_POOL_ALLOC(&j->pool, j->known, paths->count));
     for (; j->known_count < paths->count; j->known_count++) {
         ls_dataset *data = NULL;
@@ -60,9 +63,10 @@ static ls_status read_named_data(job *j) {
     return LS_OK;
 }
 
-/* A model that lies in no run's folder, as a foundation model does, can do without. */
+/* A model that lies in no run's folder, such as a foundation model, selects without known frames. */
 static ls_status read_known_frames(job *j) {
     if (j->arguments->train.count) return read_named_data(j);
+
     LS_CHECK(LS_POOL_ALLOC(&j->pool, j->known, 1));
     const ls_status status = ls_read_training_data(j->model_path, j->model, NULL, &j->run, j->known);
     j->request.known = j->known;
@@ -78,7 +82,8 @@ static ls_status read_known_frames(job *j) {
     return LS_OK;
 }
 
-/* A folder's files are listed only as they are read, and the output is opened before that. */
+/* Lists the files of a path, which makes the output as private as they are. The reader would do so too
+ * late, after the output is opened. */
 static ls_status inherit_privacy(const char *path) {
     ls_collection files;
     const ls_status status =
@@ -112,6 +117,7 @@ static ls_status judge_outcome(const job *j, const ls_selection *s) {
     if (s->collapsed)
         ls_log(LS_LOG_WARNING, "leaving out %zu of %zu frames, in which atoms have collapsed onto each other",
                s->collapsed, s->frames);
+
     if (s->selected == 0) return ls_fail(LS_ERR_INPUT, "no frame of the pool is left to select");
     if (s->selected < j->request.wanted)
         ls_log(LS_LOG_WARNING, "the pool has only %s to select",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/commands/commands.h"
 #include "config/tree.h"
 
@@ -172,7 +173,7 @@ const ls_command *ls_command_named(const char *name) {
 }
 
 static bool spells(const char *word, const char *name) {
-    return name && strcspn(word, "=") == strlen(name) && strncmp(word, name, strlen(name)) == 0;
+    return name && strcspn(word, "=") == strlen(name) && ls_starts_with(word, name);
 }
 
 const ls_flag *ls_flag_named(const ls_command *command, const char *word) {

@@ -14,7 +14,8 @@ struct ls_command {
     size_t fewest, most;     /* operands */
     bool needs_out;
     bool trains; /* its output is a log, and a signal asks it to save instead of ending it */
-    /* One of these: for all ranks, or for the first alone. */
+    /* A command has one of these two functions. The first runs on all ranks, and the second on the first
+     * rank alone. */
     ls_status (*run)(ls_world *world, const ls_arguments *arguments);
     ls_status (*run_alone)(const ls_arguments *arguments);
 };
@@ -40,10 +41,10 @@ typedef struct {
 extern const ls_command ls_commands[];
 extern const ls_flag ls_flags[];
 
-/* Or NULL. */
+/* NULL if there is no such command. */
 const ls_command *ls_command_named(const char *name);
 
-/* For these `command` may be NULL. The word may go on with "=VALUE". */
+/* In these two, `command` is NULL if none was given. `word` may go on with "=VALUE". */
 const ls_flag *ls_flag_named(const ls_command *command, const char *word);
 bool ls_takes_flag(const ls_command *command, const ls_flag *flag);
 

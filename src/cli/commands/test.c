@@ -29,12 +29,14 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
     LS_CHECK(ls_collect_operands(&in->pool, &paths, &count));
     ls_read_options options = {.uses_weights = true};
     LS_CHECK(ls_take_reading_flags(arguments, &in->pool, &options));
+
     const char *model = arguments->operands[0];
     LS_CHECK(ls_find_model(&in->pool, &model));
     LS_CHECK(ls_open_model_as(model, (ls_opening){.head = arguments->head}, &in->model));
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->files, count));
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->sets, count));
+
     options.prefers_free_energy = ls_model_history(in->model)->is_of_free_energy;
     options.energy_unit = ls_unit_size(LS_QUANTITY_ENERGY, ls_model_get_spec(in->model)->energy_unit);
     for (; in->count < count; in->count++) {
@@ -44,7 +46,8 @@ static ls_status read_inputs(const ls_arguments *arguments, size_t ranks, inputs
         in->sets[in->count] = ls_dataset_whole(in->files[in->count]);
     }
 
-    /* An energy or a force that is not found gets a notice, but a stress would go unsaid. */
+    /* A missing energy or force gets a notice anyway. The stress must be demanded, or one under an unknown
+     * key would pass without a word. */
     const ls_demands demands = {
         .uses[LS_STRESS] = true, .guesses_keys = true, .takes_predictions = arguments->trust_labels};
     for (size_t i = 0; i < count; i++)
@@ -106,6 +109,7 @@ ls_status ls_command_test(ls_world *world, const ls_arguments *arguments) {
     LS_TRY(ls_world_agree(world, check_labels(arguments, &in)));
     LS_TRY(ls_model_errors(world, in.model, devices.mine.list, devices.mine.count, in.sets, in.count,
                            &in.pool, &values, &count));
+
     status = ls_world_agree(
         world, ls_world_rank(world) == 0 ? print_errors(&in, values, count, arguments->json) : LS_OK);
 done:

@@ -23,7 +23,8 @@ static bool is_override(const char *word) {
            !(ls_is_glob(word) && ls_glob_matches(word));
 }
 
-/* The config is the first operand, or else as in Hydra NAME.yaml in the folder of -cp. */
+/* The config is the first operand. Without one it is found as in Hydra: NAME.yaml in the folder of -cp, or
+ * else of -cd. */
 static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_config_request *config) {
     *config = (ls_config_request){.extra_folder = arguments->config_dir,
                                   .overrides = arguments->operands,
@@ -36,8 +37,10 @@ static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_co
         config->override_count--;
         return LS_OK;
     }
+
     const char *name = arguments->config_name ? arguments->config_name : "config", *dot = strrchr(name, '.');
     const char *ending = dot && ls_is_among(dot, " .yaml .yml ") ? "" : ".yaml", *first = NULL;
+
     const char *const folders[] = {arguments->config_folder, arguments->config_dir};
     for (size_t i = 0; i < LS_COUNT(folders); i++) {
         const bool is_inside = folders[i] && *name != '/';
@@ -48,6 +51,7 @@ static ls_status find_config(const ls_arguments *arguments, ls_pool *pool, ls_co
         if (access(config->path, F_OK) == 0) return LS_OK;
         if (!first) first = config->path;
     }
+
     return ls_fail(LS_ERR_INPUT,
                    "there is no config %s; usage: lockstep train CONFIG, or DATA..., or -cp FOLDER -cn NAME",
                    first);
@@ -61,7 +65,8 @@ static size_t count_files(const ls_arguments *arguments) {
     return files;
 }
 
-/* The first of a glob's files may be anything, as INCAR is. */
+/* Whether the operands are data and not a config. Any of them may show that, because a glob can begin with
+ * another file, such as INCAR. */
 static bool has_only_data(const ls_arguments *arguments) {
     const size_t files = count_files(arguments);
     if (files == 0) return arguments->train.count > 0;
@@ -100,6 +105,7 @@ static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, l
             return ls_fail(LS_ERR_INPUT,
                            "%s is a config, which names its own data: give either it or the data",
                            arguments->operands[k]);
+
     const ls_named_data data = {{arguments->operands, files},
                                 {{arguments->train.at, arguments->train.count},
                                  {arguments->val.at, arguments->val.count},
@@ -108,6 +114,7 @@ static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, l
         .data = data, .energy_unit = arguments->energy_unit, .replay = first_of(arguments->replay)};
     *config = (ls_config_request){.overrides = arguments->operands + files,
                                   .override_count = arguments->operand_count - files};
+
     if (arguments->config_name || arguments->config_folder || arguments->config_dir)
         return ls_fail(LS_ERR_INPUT, "-cp, -cn and -cd name a config, but %s holds data",
                        files ? arguments->operands[0] : arguments->train.at[0]);
@@ -116,6 +123,7 @@ static ls_status read_wishes(const ls_arguments *arguments, ls_wishes *wishes, l
     if (arguments->init && arguments->network)
         return ls_fail(LS_ERR_INPUT,
                        "--model names the network of a new model, and that of --init has its own");
+
     LS_CHECK(ls_parse_network(arguments->network, &wishes->network));
     LS_CHECK(ls_parse_size(arguments->size, &wishes->size));
     LS_CHECK(ls_parse_atom_energies(arguments->e0, wishes->atom_energies));
@@ -132,6 +140,7 @@ static ls_status get_config(ls_world *world, const ls_arguments *arguments, ls_p
                                                             pool, &request->config)));
         return ls_world_agree(world, refuse_flags_for_data(arguments));
     }
+
     ls_wishes wishes;
     LS_CHECK(ls_world_agree(world, read_wishes(arguments, &wishes, &request->config)));
     LS_CHECK(ls_world_agree(world, ls_add_label_overrides(arguments, pool, &request->config)));
@@ -143,23 +152,28 @@ static ls_status train(ls_world *world, const ls_arguments *arguments, ls_run_re
     ls_epoch_table table = ls_epoch_table_of(&run);
     request.observer_context = &table;
     request.observe = ls_observe_epochs;
-    request.note_claim = ls_report_folder_claimed;
+    request.note_claim = ls_rank_note_claim;
+
+    /* Notices wait until the run is accepted, so that a refusal is the only message. */
     const bool speaks = ls_world_rank(world) == 0;
     ls_hold_messages();
     ls_status status = ls_run_prepare(world, &request, &run);
     ls_release_messages(status == LS_OK);
     const bool is_over = status == LS_OK && run.resumption.is_over && !request.is_dry;
     if (status != LS_OK) ls_explain_refusal(&run, arguments->argv);
+
     if (is_over && speaks) {
         ls_folder_remove_drafts(&run.folder);
         ls_announce_over(&run, arguments, ls_write_lost_report(&run));
     }
     if (status != LS_OK || is_over) goto done;
+
     if (speaks) ls_announce_start(&run);
     if (request.is_dry) {
         status = ls_print_dry_run(&run);
         goto done;
     }
+
     LS_TRY(ls_write_run_report(&run, ls_run_execute(&run)));
     status = ls_announce_end(&run, arguments);
 done:
@@ -175,6 +189,7 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
     if (arguments->head && !arguments->init)
         return ls_fail(LS_ERR_INPUT,
                        "--head is for the model of --init: a config names its parent's with `head`");
+
     ls_pool pool = {0};
     ls_run_request request = {.is_dry = arguments->dry_run,
                               .folder = arguments->out,
@@ -186,6 +201,7 @@ ls_status ls_command_train(ls_world *world, const ls_arguments *arguments) {
                               .start = ls_launch_time(),
                               .fresh = arguments->fresh,
                               .joined_job = ls_world_size(world) > 1 && !ls_is_launched_rank()};
+
     bool stopped = false;
     ls_status status =
         arguments->init ? ls_world_agree(world, ls_find_model(&pool, &request.init_path)) : LS_OK;

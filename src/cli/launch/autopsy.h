@@ -8,9 +8,9 @@
 
 typedef struct {
     pid_t process;
-    int rank;  /* -1 until it has said */
-    int crash; /* the signal, or 0 */
-    int lifeline;
+    int rank;     /* -1 until it has told us */
+    int crash;    /* the signal, or 0 */
+    int lifeline; /* our end of the pipe whose closing kills it, or -1 */
     bool has_ended;
 } ls_rank_state;
 
@@ -24,7 +24,8 @@ typedef struct {
     int log;             /* a file with the launcher's output, or -1 */
 } ls_launch_state;
 
-/* `testimony` is a rank's own account, or NULL. The text is this thread's last error. */
+/* Says why the launch failed. `testimony` is a rank's own account, or NULL. The text is this thread's last
+ * error. */
 const char *ls_autopsy(const ls_launch_state *state, const char *testimony);
 
 #endif

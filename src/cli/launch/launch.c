@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/launch/protocol.h"
 #include "cli/launch/rank.h"
-#include "cli/launch/reports.h"
 #include "cli/launch/supervisor.h"
 
 /* Each MPI reads its own variables and passes over the others'. Those that the user has set stay. */
@@ -21,8 +21,8 @@ static const struct {
      * take over the process's signals. */
     {"HWLOC_COMPONENTS", "-opencl", false},
     {"HWLOC_LIBXML", "0", false}, /* it would get our libxml2, and warn if that is older than its own */
-    /* Open MPI: run as root, beyond the core count, and unbound, so that threads and other jobs can spread.
-     */
+    /* Open MPI: allow root and more ranks than cores. Bind no rank, so that threads and other jobs can
+     * spread. */
     {"OMPI_ALLOW_RUN_AS_ROOT", "1", false},
     {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", false},
     {"OMPI_MCA_rmaps_base_oversubscribe", "1", true},
@@ -52,8 +52,8 @@ bool ls_should_launch(const ls_arguments *arguments) {
     return arguments->restarts > 0;
 }
 
-/* `threads` is what a lone rank would take: the number asked for, or else all the cores, which ranks divide.
- */
+/* `threads` is what a lone rank would take. That is the number that was asked for, or else all the cores,
+ * which the ranks then divide. */
 static bool workers_outnumber_cores(const ls_arguments *arguments, size_t threads) {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
@@ -67,8 +67,7 @@ static ls_status prepare_environment(const ls_arguments *arguments, size_t threa
         if (!(settings[i].is_local && arguments->launcher))
             set &= setenv(settings[i].name, settings[i].value, 0) == 0;
 
-    /* With epoll, Open MPI 4 warns of closed pipes when a job ends abruptly. Version 5 cannot do without it.
-     */
+    /* With epoll, Open MPI 4 warns of closed pipes when a job ends abruptly. Version 5 needs epoll. */
     const char *mpi = arguments->ranks > 1 && !arguments->launcher ? ls_mpi_library() : NULL;
     if (mpi && strstr(mpi, "Open MPI v4.")) set &= setenv("EVENT_NOEPOLL", "1", 0) == 0;
 
@@ -78,7 +77,8 @@ static ls_status prepare_environment(const ls_arguments *arguments, size_t threa
     return set ? LS_OK : ls_fail(LS_ERR_MEMORY, "cannot set the ranks' environment: %s", strerror(errno));
 }
 
-/* Open MPI's own temporary files. It would look for the same folder on every host. */
+/* Puts Open MPI's own temporary files in the folder. This suits only a launch on one machine, since it
+ * would look for the same folder on every host. */
 static void keep_files_in(const char *folder) {
     setenv("OMPI_MCA_orte_tmpdir_base", folder, 1);
     setenv("PRTE_MCA_prte_tmpdir_base", folder, 1);
@@ -86,6 +86,7 @@ static void keep_files_in(const char *folder) {
 
 enum { MOST_LAUNCHER_WORDS = 8 };
 
+/* Appends the words of the command that come before the program: the user's launcher, or else MPI's. */
 static ls_status name_launcher(ls_pool *pool, const ls_arguments *arguments, const char **words,
                                size_t *count) {
     if (arguments->launcher) {
@@ -99,13 +100,16 @@ static ls_status name_launcher(ls_pool *pool, const ls_arguments *arguments, con
             return ls_fail(LS_ERR_INPUT, "--ranks %zu needs MPI, which --threads does not, and %s",
                            arguments->ranks, ls_last_error());
         words[(*count)++] = mpiexec;
+
         /* MPICH's would kill the other ranks before they can say what they were doing. */
         const bool is_hydra = strstr(strrchr(mpiexec, '/'), "hydra");
         if (is_hydra) words[(*count)++] = "-disable-auto-cleanup";
+
         /* Naming the host keeps the ranks here inside a cluster's allocation too. Intel's takes no count. */
         words[(*count)++] = "-host";
         words[(*count)++] = is_hydra ? "localhost" : ls_pool_format(pool, "localhost:%zu", arguments->ranks);
     }
+
     words[(*count)++] = "-n";
     words[(*count)++] = ls_pool_format(pool, "%zu", ls_max_size(arguments->ranks, 1));
     for (size_t i = 0; i < *count; i++)
@@ -113,20 +117,25 @@ static ls_status name_launcher(ls_pool *pool, const ls_arguments *arguments, con
     return LS_OK;
 }
 
+/* Builds the launcher's command, which runs this program with the user's arguments. --fresh is left out
+ * once it has done its work, so that a restart resumes. */
 static ls_status build_command(ls_pool *pool, const ls_arguments *arguments, bool keeps_fresh,
                                ls_launch_plan *plan) {
     size_t given = 0, count = 0;
     while (arguments->argv[given])
         given++;
+
     const char **words;
     char *self;
     LS_CHECK(LS_POOL_ALLOC(pool, words, MOST_LAUNCHER_WORDS + given + 1));
     LS_CHECK(LS_POOL_ALLOC(pool, self, PATH_MAX));
     if (!realpath("/proc/self/exe", self))
         return ls_fail(LS_ERR_IO, "cannot find this program's own file: %s", strerror(errno));
-    if (plan->ranks > 1 || plan->is_users) LS_CHECK(name_launcher(pool, arguments, words, &count));
+
+    if (plan->ranks > 1 || plan->has_own_launcher) LS_CHECK(name_launcher(pool, arguments, words, &count));
     const bool uses_mpi = count > 0;
     words[count++] = self;
+
     bool flags_ended = false;
     for (char *const *word = arguments->argv + 1; *word; word++) {
         if (uses_mpi && strcmp(*word, ":") == 0)
@@ -135,20 +144,23 @@ static ls_status build_command(ls_pool *pool, const ls_arguments *arguments, boo
         flags_ended |= strcmp(*word, "--") == 0;
         if (keeps_fresh || flags_ended || strcmp(*word, "--fresh") != 0) words[count++] = *word;
     }
+
     plan->command = words;
-    plan->name = plan->is_users ? arguments->launcher : words[0];
+    plan->name = plan->has_own_launcher ? arguments->launcher : words[0];
     return LS_OK;
 }
 
 static ls_status launch_once(const ls_arguments *arguments, double timeout, ls_launch_outcome *outcome) {
-    ls_launch_plan plan = {
-        .ranks = ls_max_size(arguments->ranks, 1), .is_users = arguments->launcher, .timeout = timeout};
+    ls_launch_plan plan = {.ranks = ls_max_size(arguments->ranks, 1),
+                           .has_own_launcher = arguments->launcher,
+                           .timeout = timeout};
     ls_pool pool = {0};
     ls_session session;
     ls_status status = LS_OK;
+
     LS_TRY(build_command(&pool, arguments, !outcome->has_claimed_folder, &plan));
     LS_TRY(ls_session_open(&session));
-    if (!plan.is_users) keep_files_in(session.folder);
+    if (!plan.has_own_launcher) keep_files_in(session.folder);
     status = ls_supervise(&session, &plan, outcome);
     ls_session_close(&session);
 done:
@@ -159,8 +171,10 @@ done:
 ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double timeout, int *exit_status) {
     if (arguments->launcher && !arguments->ranks)
         return ls_fail(LS_ERR_INPUT, "--launcher needs --ranks, to say how many it should start");
+
     LS_CHECK(prepare_environment(arguments, threads));
     ls_supervisor_start();
+
     ls_launch_outcome outcome = {0};
     for (size_t restart = 1;; restart++) {
         LS_CHECK(launch_once(arguments, timeout, &outcome));
@@ -169,6 +183,7 @@ ls_status ls_launch_ranks(const ls_arguments *arguments, size_t threads, double 
         if (outcome.exit_status != EXIT_FAILURE || outcome.is_final || restart > arguments->restarts) break;
         ls_log(LS_LOG_NOTICE, "restart %zu of %zu, from the last checkpoint", restart, arguments->restarts);
     }
+
     *exit_status = outcome.exit_status;
     return LS_OK;
 }

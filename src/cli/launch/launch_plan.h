@@ -9,7 +9,9 @@ typedef struct {
     const char *const *command;
     const char *name; /* of the command, for messages */
     size_t ranks;
-    bool is_users; /* the command may put all ranks but the first on other hosts, and speaks for those */
+    /* The command is the user's --launcher. It may put all ranks but the first on other hosts, where only it
+     * can watch them. */
+    bool has_own_launcher;
     double timeout;
 } ls_launch_plan;
 

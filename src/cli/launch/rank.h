@@ -6,7 +6,7 @@
 
 #include "lockstep/world.h"
 
-/* Call it first. With `can_stop`, signals ask for a checkpoint instead of ending the process, a closed
+/* Call this first. With `can_stop`, a signal asks for a checkpoint instead of ending the process, a closed
  * pipe ends nothing, and time spent suspended does not count. */
 void ls_rank_start(bool can_stop);
 
@@ -14,7 +14,7 @@ void ls_rank_start(bool can_stop);
 bool ls_is_launched_rank(void);
 
 /* For the first rank, once --fresh has done its work: a relaunch must go on from there, not start again. */
-void ls_report_folder_claimed(void);
+void ls_rank_note_claim(void);
 
 /* When the user gave the command. A relaunch gets the same time. */
 time_t ls_launch_time(void);
@@ -34,10 +34,10 @@ bool ls_rank_has_failed_check(void);
  * main() should. */
 int ls_rank_conclude(ls_status status, int exit_status_if_ok, bool is_first_rank);
 
-/* The same when there never was a world. */
+/* The same for a process that failed to create its world. */
 int ls_rank_fail_to_join(ls_status status);
 
-/* An ls_failure_handler. */
+/* The world's ls_failure_handler. It has one rank print the message, and exits. */
 _Noreturn void ls_rank_break_off(void *context, ls_status status, const char *message, ls_voice voice);
 
 #endif

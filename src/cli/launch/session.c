@@ -11,13 +11,14 @@
 #include <unistd.h>
 
 #include "base/process.h"
-#include "cli/launch/reports.h"
+#include "cli/launch/protocol.h"
 
 static const double LONGEST_DEATH = 5; /* seconds; a process stuck in a dead file system never ends */
 
-/* The second try is for a rank that was still making its files. */
-static const char JANITORS_SCRIPT[] = "read -r _; rm -rf -- \"$" LS_SESSION_VARIABLE
-                                      "\" || { sleep 1; rm -rf -- \"$" LS_SESSION_VARIABLE "\"; }";
+/* The janitor waits for the end of its input, and removes the folder. The second try is for a rank that
+ * was still making its files. */
+static const char JANITOR_SCRIPT[] = "read -r _; rm -rf -- \"$" LS_SESSION_VARIABLE
+                                     "\" || { sleep 1; rm -rf -- \"$" LS_SESSION_VARIABLE "\"; }";
 
 static ls_status make_folder(ls_session *session) {
     const char *const places[] = {getenv("TMPDIR"), "/tmp", "/dev/shm"};
@@ -41,17 +42,20 @@ static _Noreturn void become_janitor(int input) {
     signal(SIGUSR1, SIG_IGN);
     signal(SIGUSR2, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
+
     redirect(STDIN_FILENO, input);
     redirect(STDOUT_FILENO, -1);
     redirect(STDERR_FILENO, -1);
+
     setenv("PATH", "/usr/bin:/bin", 1);
-    execl("/bin/sh", "sh", "-c", JANITORS_SCRIPT, (char *)NULL);
+    execl("/bin/sh", "sh", "-c", JANITOR_SCRIPT, (char *)NULL);
     _exit(LS_EXIT_NOT_STARTED);
 }
 
 static ls_status list_children(pid_t **children, size_t *count) {
     DIR *processes = opendir("/proc");
     if (!processes) return ls_fail(LS_ERR_IO, "cannot list /proc: %s", strerror(errno));
+
     ls_status status = LS_OK;
     size_t capacity = 0;
     for (const struct dirent *entry; (entry = readdir(processes));) {
@@ -71,11 +75,14 @@ static bool has_children(void) {
 
 ls_status ls_session_open(ls_session *session) {
     *session = (ls_session){0};
+    /* Orphaned descendants then become our children, so ls_session_close() can find and kill them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     LS_CHECK(make_folder(session));
+
     int ends[2] = {-1, -1};
     ls_status status = LS_OK;
     if (has_children()) LS_TRY(list_children(&session->spared, &session->spared_count));
+
     if (setenv(LS_SESSION_VARIABLE, session->folder, 1) != 0 ||
         setenv(LS_SESSION_HOST_VARIABLE, ls_this_host().text, 1) != 0 || pipe2(ends, O_CLOEXEC) != 0 ||
         (session->janitor = fork()) < 0)
@@ -103,9 +110,11 @@ ls_status ls_session_spawn(const ls_session *session, const char *const *command
     signal(SIGTTOU, SIG_IGN);
     sigprocmask(SIG_SETMASK, blocked, NULL);
     fcntl(session->leash, F_SETFD, 0); /* the folder must stay for as long as it may write there */
+
     redirect(STDIN_FILENO, -1);
     if (output >= 0) redirect(STDOUT_FILENO, output);
     if (output >= 0) redirect(STDERR_FILENO, output);
+    /* If the parent died before the prctl() above, no signal will come, so the command is not run. */
     if (getppid() == parent) execvp(command[0], (char *const *)command);
     _exit(LS_EXIT_NOT_STARTED);
 }
@@ -116,7 +125,7 @@ static bool is_spared(const ls_session *session, pid_t child) {
     return child == session->janitor;
 }
 
-/* The orphans of each become our children in turn. Returns whether there was any. */
+/* Kills this process's children, whose orphans become its children in turn. Returns whether it found any. */
 static bool kill_children(const ls_session *session) {
     pid_t *children = NULL;
     size_t count = 0, killed = 0;
@@ -136,6 +145,7 @@ void ls_session_close(ls_session *session) {
     ls_awake_clock clock = {0};
     while (kill_children(session) && ls_awake_seconds(&clock) < LONGEST_DEATH)
         nanosleep(&moment, NULL);
+
     close(session->leash);
     while (waitpid(session->janitor, NULL, WNOHANG) == 0 && ls_awake_seconds(&clock) < LONGEST_DEATH)
         nanosleep(&moment, NULL);

@@ -1,5 +1,5 @@
-/* The processes and the temporary folder of one launch. Neither outlasts it, even if this process is killed.
- */
+/* The processes and the temporary folder of one launch. They never outlast it, even if this process is
+ * killed. */
 #ifndef LS_CLI_SESSION_H
 #define LS_CLI_SESSION_H
 

@@ -12,13 +12,14 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/text.h"
 #include "cli/launch/autopsy.h"
+#include "cli/launch/protocol.h"
 #include "cli/launch/rank.h"
-#include "cli/launch/reports.h"
 #include "cli/terminal.h"
 #include "lockstep/stop.h"
 
-/* Seconds. */
+/* Waiting times, in seconds. */
 static const double TEARDOWN = 3;   /* for MPI to end by itself once the job has */
 static const double TESTIMONY = 1;  /* for the other ranks to say what they were doing when one died */
 static const double SLOW_START = 6; /* the least that a launcher gets: longer than the ranks give MPI_Init */
@@ -51,6 +52,7 @@ void ls_supervisor_start(void) {
     sigaddset(&ours, SIGTSTP);
     sigprocmask(SIG_BLOCK, &ours, &while_waiting);
     sigdelset(&while_waiting, SIGCHLD);
+
     const struct sigaction action = {.sa_handler = note_signal};
     sigaction(SIGCHLD, &action, NULL);
     if (!is_ignored(SIGTSTP)) sigaction(SIGTSTP, &action, NULL);
@@ -69,6 +71,7 @@ static ls_status listen_in(const char *folder, int *listener) {
 static void admit_rank(supervisor *s) {
     const int connection = accept4(s->sockets[0].fd, NULL, NULL, SOCK_CLOEXEC);
     if (connection < 0) return;
+
     struct ucred peer = {0};
     getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     s->state.ranks[s->state.joined++] = (ls_rank_state){.process = peer.pid, .rank = -1, .lifeline = -1};
@@ -82,48 +85,50 @@ static void signal_ranks(const supervisor *s, int number) {
             kill(s->state.ranks[i].process, number);
 }
 
-static void fail_job(supervisor *s, int exit_status, const char *message) {
+static void fail_job(supervisor *s, int exit_status, const char *error) {
     if (s->has_ended || s->has_failed) return;
     s->has_failed = true;
     s->outcome->exit_status = exit_status;
     ls_status_wipe_any(); /* the first rank's */
-    ls_print_error(message);
+    ls_print_error(error);
 }
 
-static void heed(supervisor *s, ls_rank_state *rank, int connection, const ls_report *report) {
-    switch (report->kind) {
-    case LS_REPORT_STARTED:
-        rank->rank = report->number;
+static void heed(supervisor *s, ls_rank_state *rank, int connection, const ls_rank_message *message) {
+    switch (message->kind) {
+    case LS_RANK_STARTED:
+        rank->rank = message->number;
         if (s->wants_stop && rank->process > 0) kill(rank->process, SIGUSR1);
         rank->lifeline = ls_welcome_send(connection, ls_launch_time());
         s->state.started++;
-        if (!s->state.casualty && (s->plan->is_users ? rank->rank == 0 : s->state.started == s->plan->ranks))
+        if (!s->state.casualty &&
+            (s->plan->has_own_launcher ? rank->rank == 0 : s->state.started == s->plan->ranks))
             s->deadline = INFINITY;
         break;
-    case LS_REPORT_CLAIMED: s->outcome->has_claimed_folder = true; break;
-    case LS_REPORT_CRASHED:
-        rank->crash = report->number;
+    case LS_RANK_CLAIMED: s->outcome->has_claimed_folder = true; break;
+    case LS_RANK_CRASHED:
+        rank->crash = message->number;
         s->outcome->is_final |= rank->crash == SIGPIPE; /* nobody reads the output any more */
         break;
-    case LS_REPORT_ENDED:
+    case LS_RANK_ENDED:
         rank->has_ended = true;
         if (rank->rank != 0 || s->has_failed) break;
         s->has_ended = true;
-        s->outcome->exit_status = report->number;
+        s->outcome->exit_status = message->number;
         s->deadline = s->now + TEARDOWN;
         break;
-    case LS_REPORT_FAILED: fail_job(s, report->number, ls_autopsy(&s->state, report->text)); break;
+    case LS_RANK_FAILED: fail_job(s, message->number, ls_autopsy(&s->state, message->text)); break;
     }
 }
 
 static void hear_rank(supervisor *s, size_t index) {
     ls_rank_state *rank = &s->state.ranks[index];
     int *connection = &s->sockets[1 + index].fd;
-    ls_report report;
-    if (ls_report_receive(*connection, &report)) {
-        heed(s, rank, *connection, &report);
+    ls_rank_message message;
+    if (ls_rank_message_receive(*connection, &message)) {
+        heed(s, rank, *connection, &message);
         return;
     }
+
     close(*connection);
     *connection = -1;
     if (rank->has_ended || s->has_ended || s->state.casualty) return;
@@ -142,7 +147,8 @@ static bool hear_ranks(supervisor *s, double seconds) {
     return heard;
 }
 
-/* MPI's launcher would answer these signals by killing the ranks, so it has them blocked, and we answer. */
+/* Whether a stop signal is pending for MPI's launcher. It would answer one by killing the ranks, so it
+ * runs with them blocked, and the supervisor answers in its place. */
 static bool has_stop_pending(pid_t launcher) {
     static const char FIELD[] = "ShdPnd:";
     char path[32], line[256];
@@ -150,7 +156,7 @@ static bool has_stop_pending(pid_t launcher) {
     FILE *status = fopen(path, "re");
     unsigned long long pending = 0;
     while (status && fgets(line, sizeof line, status))
-        if (strncmp(line, FIELD, strlen(FIELD)) == 0) pending = strtoull(line + strlen(FIELD), NULL, 16);
+        if (ls_starts_with(line, FIELD)) pending = strtoull(line + strlen(FIELD), NULL, 16);
     if (status) fclose(status);
 
     const sigset_t stops = ls_stop_signals();
@@ -159,15 +165,17 @@ static bool has_stop_pending(pid_t launcher) {
     return false;
 }
 
-/* Any one rank stops them all. They get USR1, so that no Ctrl-C reaches them twice. */
+/* Passes on a request to stop, and Ctrl-Z. Any one rank stops them all. They are sent SIGUSR1, so that no
+ * Ctrl-C reaches them twice. */
 static void pass_signals_on(supervisor *s) {
     if (!s->wants_stop && (ls_stop_signal() || (s->launcher && has_stop_pending(s->launcher)))) {
         s->wants_stop = s->outcome->is_final = true;
         signal_ranks(s, SIGUSR1);
     }
+
     if (!must_suspend) return;
     must_suspend = false;
-    const bool has_far_ranks = s->plan->is_users && s->launcher;
+    const bool has_far_ranks = s->plan->has_own_launcher && s->launcher;
     signal_ranks(s, SIGSTOP);
     if (has_far_ranks) kill(s->launcher, SIGTSTP);
     raise(SIGSTOP);
@@ -179,7 +187,8 @@ static void reap_launcher(supervisor *s) {
     if (waitpid(s->launcher, &s->state.launcher_status, WNOHANG) == s->launcher) s->launcher = 0;
 }
 
-/* Only it can clean up on the other hosts, but after a cut link it never ends. */
+/* Waits briefly for the user's launcher. Only it can clean up on the other hosts, but it never ends after
+ * a cut link. */
 static void let_launcher_end(supervisor *s) {
     const struct timespec pause = {.tv_nsec = (long)(LS_AWAKE_TICK * 1e9)};
     for (ls_awake_clock clock = {0}; s->launcher && !ls_must_quit() && ls_awake_seconds(&clock) < TEARDOWN;) {
@@ -197,8 +206,10 @@ static void watch_over(supervisor *s) {
         pass_signals_on(s);
         reap_launcher(s);
     }
+
     s->state.launcher_has_ended = !s->launcher;
-    for (size_t round = 0; round < LS_REPORT_KINDS && !ls_must_quit() && hear_ranks(s, 0); round++)
+    /* Messages may still wait in the sockets. */
+    for (size_t round = 0; round < LS_RANK_MESSAGE_KINDS && !ls_must_quit() && hear_ranks(s, 0); round++)
         continue;
     if (!ls_must_quit() && !s->has_ended && !s->has_failed)
         fail_job(s, EXIT_FAILURE, ls_autopsy(&s->state, NULL));
@@ -209,11 +220,13 @@ ls_status ls_supervise(const ls_session *session, const ls_launch_plan *plan, ls
     const sigset_t stops = ls_stop_signals();
     ls_pool pool = {0};
     ls_status status = LS_OK;
+
     LS_TRY(LS_POOL_ALLOC(&pool, s.state.ranks, plan->ranks));
     LS_TRY(LS_POOL_ALLOC(&pool, s.sockets, 1 + plan->ranks));
     s.sockets[0].events = POLLIN;
     LS_TRY(listen_in(session->folder, &s.sockets[0].fd));
-    if (!plan->is_users) s.state.log = memfd_create("launcher", MFD_CLOEXEC);
+
+    if (!plan->has_own_launcher) s.state.log = memfd_create("launcher", MFD_CLOEXEC);
     LS_TRY(ls_session_spawn(session, plan->command, &stops, s.state.log, &s.launcher));
     watch_over(&s);
 done:
@@ -221,7 +234,7 @@ done:
         if (s.sockets[i].fd >= 0) close(s.sockets[i].fd);
     for (size_t i = 0; i < s.state.joined; i++)
         if (s.state.ranks[i].lifeline >= 0) close(s.state.ranks[i].lifeline);
-    if (plan->is_users && s.has_failed) let_launcher_end(&s);
+    if (plan->has_own_launcher && s.has_failed) let_launcher_end(&s);
     if (s.state.log >= 0) close(s.state.log);
     ls_pool_release(&pool);
     return status;

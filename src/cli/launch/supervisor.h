@@ -1,5 +1,5 @@
 /* Watches over one launch, from the start of its command until the job's outcome is known. It trusts the
- * ranks' own reports, since MPI's launcher may hang, and says little of use. */
+ * ranks' own messages, since MPI's launcher may hang, and says little of use. */
 #ifndef LS_CLI_SUPERVISOR_H
 #define LS_CLI_SUPERVISOR_H
 
@@ -12,8 +12,7 @@ typedef struct {
     bool is_final; /* the user wants no more of it */
 } ls_launch_outcome;
 
-/* Takes over the signals that it needs, for the rest of this process's life. Call it once, before any launch.
- */
+/* Takes over the signals that the supervisor needs, for good. Call it once, before any launch. */
 void ls_supervisor_start(void);
 
 /* Any failure of the job has been shown when this returns LS_OK. The caller closes the session. */

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "cli/commands/table.h"
 #include "cli/quoting.h"
 #include "cli/terminal.h"
@@ -18,17 +19,19 @@ static void add_words(ls_text *text, const char *const *words) {
 static void add_flag(ls_text *text, const char *flag, const char *value) {
     ls_text joined = {0};
     ls_text_printf(&joined, "%s=%s", flag, value);
-    add_words(text, strncmp(value, "--", 2) == 0 ? (const char *[]){ls_text_string(&joined), NULL}
-                                                 : (const char *[]){flag, value, NULL});
+    add_words(text, ls_starts_with(value, "--") ? (const char *[]){ls_text_string(&joined), NULL}
+                                                : (const char *[]){flag, value, NULL});
     ls_text_release(&joined);
 }
 
-/* Appends the user's command as far as any "--", without the `dropped` flags. Returns the other words. Flags
- * may be added before those, and overrides after them, where they are not taken for the config and win. */
+/* Appends the user's command up to any "--", without the `dropped` flags, and returns the remaining words.
+ * The caller may add flags before those words, and overrides after them, where they win and are not taken
+ * for the config. */
 static const char *const *add_command(ls_text *text, char *const *argv, const char *dropped) {
     const ls_command *train = ls_command_named("train");
     ls_text_printf(text, "\n");
     ls_start_command(text, *argv++);
+
     for (; *argv && strcmp(*argv, "--") != 0; argv++) {
         const ls_flag *flag = ls_flag_named(train, *argv);
         const bool is_kept = !flag || !ls_is_among(flag->name, dropped);
@@ -40,7 +43,7 @@ static const char *const *add_command(ls_text *text, char *const *argv, const ch
     return (const char *const *)argv;
 }
 
-/* A folder that the config names may have the time of day in its name. */
+/* The command gets --out if the config names the folder, since that name may hold the time of day. */
 static void advise_resuming(const ls_run *run, char *const *argv, ls_text *text) {
     const char *const *rest = add_command(text, argv, run->spares_earlier_run ? " " : " --fresh ");
     if (!run->request.folder && run->plan->folder) add_flag(text, "--out", run->folder.path);
@@ -54,6 +57,7 @@ ls_status ls_explain_stop(const ls_run *run, char *const *argv) {
         return ls_fail(LS_ERR_IO,
                        "stopped by a signal, and nothing was saved, since enable_checkpointing is false");
     if (ls_world_rank(run->world) != 0) return LS_OK;
+
     ls_text notice = {0};
     if (progress->checkpoint_path)
         ls_text_printf(&notice,
@@ -80,6 +84,7 @@ static void name_free_folder(const char *taken, ls_text *path) {
 static void advise_fine_tuning(const ls_run *run, char *const *argv, ls_text *text) {
     ls_text folder = {0};
     name_free_folder(run->folder.path, &folder);
+
     ls_text_printf(text, "\n  To start a new run from its weights:");
     const char *const *rest = add_command(text, argv, " --fresh --out --init --head --model ");
     add_flag(text, "--init", run->resumption.weights);
@@ -91,6 +96,7 @@ static void advise_fine_tuning(const ls_run *run, char *const *argv, ls_text *te
 
 void ls_explain_refusal(const ls_run *run, char *const *argv) {
     if (!run->resumption.weights || run->request.is_dry) return;
+
     ls_text advice = {0};
     if (run->resumption.misfit)
         ls_text_printf(&advice, "\n  Its weights do not fit the new model: %s.", run->resumption.misfit);
@@ -103,7 +109,7 @@ void ls_explain_refusal(const ls_run *run, char *const *argv) {
     ls_text_release(&advice);
 }
 
-/* One that can be read again, and best one of frames that were held out. */
+/* Chooses a regular file, which can be read again. A test or validation file is preferred. */
 static const char *file_to_predict(const ls_sets *sets) {
     for (size_t stage = LS_STAGE_COUNT; stage-- > 0;) {
         if (!sets->counts[stage] || !sets->of[stage]->frames.count) continue;
@@ -129,14 +135,17 @@ void ls_suggest_predicting(const ls_run *run, const char *invoked, const char *k
     add_path(&command, run->folder.files[LS_FILE_MODEL], "");
     add_path(&command, file_to_predict(&run->sets), "");
     if (keys) add_flag(&command, "--keys", keys);
+
     for (ls_mend mend = 0; mend < LS_MEND_COUNT; mend++) {
         const char *value = ls_mending_value(&run->plan->mending, mend);
         if (value)
             add_words(&command,
                       (const char *[]){ls_mend_flags[mend], mend <= LS_STRESS_ORDER ? value : NULL, NULL});
     }
+
     ls_add_shell_word(&command, "-o");
     add_path(&command, run->folder.path, "/predicted.xyz");
+
     ls_print_lines("\nNext, to predict with it:\n");
     ls_print_line(LS_STRONG, "%s", ls_text_string(&command));
     ls_text_release(&command);

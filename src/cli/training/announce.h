@@ -5,11 +5,12 @@
 #include "cli/arguments.h"
 #include "run/run.h"
 
-/* For the first rank: the summary of a prepared run, or else that it had finished already. */
+/* For the first rank. One prints the summary of a prepared run, and the other says that the run had
+ * finished already. */
 void ls_announce_start(const ls_run *run);
 void ls_announce_over(const ls_run *run, const ls_arguments *arguments, bool wrote_report);
 
-/* Collective. The results of an executed run and what to do next, or how to go on after a signal. */
+/* Collective. Prints the results of an executed run and what to do next, or how to go on after a signal. */
 ls_status ls_announce_end(const ls_run *run, const ls_arguments *arguments);
 
 #endif

@@ -8,6 +8,7 @@
 #include "config/secrets.h"
 #include "run/trial.h"
 
+/* Lists each value that was written with ${...}, and what it became. */
 static void list_interpolations(const ls_node *written, const ls_node *resolved, ls_text *text) {
     if (!resolved || resolved->progress != LS_RESOLVED) return; /* it was passed over, or replaced */
     if (strstr(written->text, "${") && !ls_secret_stand_in(resolved)) {
@@ -15,6 +16,7 @@ static void list_interpolations(const ls_node *written, const ls_node *resolved,
         ls_config_write_inline(resolved, text);
         ls_text_printf(text, "\n");
     }
+
     size_t index = 0;
     LS_EACH_CHILD(child, written) {
         list_interpolations(
@@ -26,7 +28,7 @@ static double in_megabytes(size_t bytes) {
     return ceil((double)bytes / 1e5) / 10;
 }
 
-/* For a job of one device. More devices divide the batch. */
+/* The figures are for a job with one device. More devices divide the batch between them. */
 static ls_status print_device_memory(const ls_run *run) {
     ls_device_needs needs;
     LS_CHECK(ls_fit_device_needs(run->fit, ls_run_step_frames(run), &needs));
@@ -69,8 +71,10 @@ static ls_status print_plan(const ls_run *run, double megabytes) {
     for (const ls_remark *remark = run->plan->remarks; remark; remark = remark->next)
         for (const ls_remark *each = remark; each; each = each->repeat)
             ls_text_printf(&text, "  %s: %s\n", each->subject, each->text);
+
     ls_text_printf(&text, "\nInterpolations:\n");
     list_interpolations(run->config, run->plan->root, &text);
+
     ls_text_printf(&text, "\nThe resolved config:\n");
     const ls_status status = ls_config_write(run->plan->root, &text);
     ls_text_printf(&text, "\nThis was a dry run: nothing was trained.\n");

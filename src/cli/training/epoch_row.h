@@ -10,9 +10,10 @@ typedef struct {
     double frames_per_second, seconds_left; /* either may be NaN */
 } ls_epoch;
 
-/* The line and its two heading lines are built together, so that they cannot fall out of step. */
+/* An epoch's line, and the two lines of headings above it. They are built together, so that they stay
+ * aligned. */
 typedef struct {
-    ls_text groups, titles, cells;
+    ls_text headings, titles, cells;
 } ls_epoch_row;
 
 /* Leaves out the columns that matter least until it fits `width`. Release it even if this fails. */

@@ -13,7 +13,7 @@
 
 #define UNMONITORED_BEST "val0_epoch/weighted_sum"
 
-enum { HEADING_EVERY = 40 /* lines */, UNTHINNED_EPOCHS = 20 };
+enum { HEADING_EVERY = 40, UNTHINNED_EPOCHS = 20 }; /* in lines, and in epochs */
 
 ls_epoch_table ls_epoch_table_of(ls_run *run) {
     return (ls_epoch_table){.run = run, .lowest = DBL_MAX};
@@ -21,6 +21,7 @@ ls_epoch_table ls_epoch_table_of(ls_run *run) {
 
 static bool is_best(ls_epoch_table *table, const ls_progress *progress) {
     if (table->run->plan->best_monitor) return progress->is_best;
+
     double value = NAN;
     if (progress->validated) ls_values_get(progress->values, UNMONITORED_BEST, &value);
     if (isnan(value) || value >= table->lowest) return false;
@@ -36,8 +37,8 @@ static size_t round_epoch_after(size_t epoch) {
     return (epoch / stride + 1) * stride;
 }
 
-/* After so many seconds any epoch gets a line. In a log they grow with the run, so that days stay readable.
- */
+/* The seconds after which any epoch gets a line. In a log they grow with the run, so that a run of days
+ * stays readable. */
 static double pause_between_lines(const ls_progress *progress) {
     return ls_terminal_columns() ? 5 : fmin(fmax(30, progress->seconds / 50), 600);
 }
@@ -70,7 +71,7 @@ static void print_row(ls_epoch_table *table, const ls_epoch_row *row, bool is_ma
     if (ls_output_is_stalled()) return;
     if (!table->line_count) print_legend(table->run);
     if (table->line_count++ % HEADING_EVERY == 0 || row->titles.length != table->line_width) {
-        print_if_read(LS_STRONG, &row->groups, "");
+        print_if_read(LS_STRONG, &row->headings, "");
         print_if_read(LS_STRONG, &row->titles, "");
     }
     table->line_width = row->titles.length;
@@ -82,14 +83,16 @@ static ls_status end_epoch(ls_epoch_table *table, const ls_progress *progress) {
     if (ls_is_quiet() || !is_due(table, progress)) return LS_OK;
     table->next_epoch = round_epoch_after(progress->epoch);
     table->printed_at = progress->seconds;
+
     ls_epoch epoch = {table->run, progress, NAN, NAN};
     if (table->tempo.epoch_steps) {
         epoch.frames_per_second = ls_tempo_frames_per_second(&table->tempo, progress);
         if (progress->stop_reason == LS_STOP_NONE)
             epoch.seconds_left = ls_outlook_of(&table->tempo, table->run, progress).seconds_left;
     }
-    const size_t columns =
-        ls_terminal_columns(); /* one is for the mark, and one for a sixth digit of the epoch */
+
+    /* Two columns are kept free, for the mark and for a sixth digit of the epoch. */
+    const size_t columns = ls_terminal_columns();
     ls_epoch_row row;
     const ls_status status = ls_epoch_row_build(&epoch, columns > 2 ? columns - 2 : SIZE_MAX, &row);
     if (status == LS_OK) print_row(table, &row, is_marked);
@@ -102,6 +105,7 @@ static void show_training(const ls_epoch_table *table, const ls_progress *progre
     const ls_plan *plan = table->run->plan;
     const ls_tempo *tempo = &table->tempo;
     if (!ls_bar_is_due(2 * pause_between_lines(progress))) return;
+
     const ls_outlook outlook = ls_outlook_of(tempo, table->run, progress);
     char label[32];
     snprintf(label, sizeof label, "epoch %zu", progress->epoch);
@@ -111,6 +115,7 @@ static void show_training(const ls_epoch_table *table, const ls_progress *progre
     else
         snprintf(bar.notes[0].text, sizeof bar.notes[0].text, "%s%.32s left",
                  plan->stopping_count ? "up to " : "", ls_duration(outlook.seconds_left).text);
+
     snprintf(bar.notes[1].text, sizeof bar.notes[1].text, "%.32s frames/s",
              ls_rate(ls_tempo_frames_per_second(tempo, progress)).text);
     snprintf(bar.notes[2].text, sizeof bar.notes[2].text, "%s %zu/%zu",
@@ -123,9 +128,11 @@ ls_status ls_observe_epochs(void *context, ls_event event, const ls_progress *pr
     if (event == LS_EVENT_SETUP) ls_end_start_up();
     if (event == LS_EVENT_AFTER_OPTIMIZERS)
         return ls_engine_declare_state(table->run->engine, "table.lowest", LS_F64, 1, &table->lowest);
+
     if (ls_world_rank(table->run->world) != 0) return LS_OK;
     ls_tempo_observe(&table->tempo, event, progress);
     if (event == LS_EVENT_EPOCH_END) return end_epoch(table, progress);
+
     if ((event != LS_EVENT_STEP_END && event != LS_EVENT_EVALUATING) || !table->run->plan->progress_bar)
         return LS_OK;
     const bool is_training = table->tempo.epoch_steps && progress->stop_reason == LS_STOP_NONE;

@@ -8,9 +8,9 @@
 typedef struct {
     const ls_run *run;
     ls_tempo tempo;
-    double lowest; /* of the value that gets the mark when the config monitors none */
+    double lowest; /* the lowest validation loss, which gets the mark if the config monitors nothing */
     size_t line_count, line_width;
-    size_t next_epoch; /* that is due a line, however soon it ends */
+    size_t next_epoch; /* the next one that gets a line, however soon it ends */
     double printed_at; /* on the trainer's clock */
 } ls_epoch_table;
 

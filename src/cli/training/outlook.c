@@ -25,6 +25,7 @@ ls_outlook ls_outlook_of(const ls_tempo *tempo, const ls_run *run, const ls_prog
         steps_left =
             fmin(steps_left, later_epochs * (double)tempo->epoch_steps + (double)tempo->epoch_steps_left);
     }
+
     const double per_step = (progress->seconds - tempo->first.seconds) / (steps - (double)tempo->first.steps);
     const double time_limit = fmin(limits->max_seconds < 0 ? NAN : limits->max_seconds,
                                    run->request.time_limit > 0 ? run->request.time_limit : NAN);

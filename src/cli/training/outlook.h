@@ -7,13 +7,13 @@
 /* A zeroed one has seen nothing. */
 typedef struct {
     bool has_begun;
-    ls_progress first; /* before this launch's first step: an earlier one may have had other ranks */
+    ls_progress first; /* before this launch's first step, since earlier launches may have had other ranks */
     size_t epoch_steps, epoch_steps_left;
 } ls_tempo;
 
 void ls_tempo_observe(ls_tempo *tempo, ls_event event, const ls_progress *progress);
 
-/* The rest need a step to have ended. */
+/* This and ls_outlook_of() may be called only once a step has ended. */
 double ls_tempo_frames_per_second(const ls_tempo *tempo, const ls_progress *progress);
 
 typedef struct {

@@ -4,7 +4,8 @@
 
 #include "run/state.h"
 
-/* The file to start from, what becomes of its other types, and the elements that are added. */
+/* Prints the file that the run starts from, the elements that it adds, and what becomes of the other
+ * types. */
 void ls_print_parent(const ls_run *run);
 
 void ls_print_replay(const ls_run *run);

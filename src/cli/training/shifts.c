@@ -21,7 +21,7 @@ static void print_origin(const ls_run *run, ls_shift_origin origin, const char *
 }
 
 void ls_print_shifts(const ls_run *run) {
-    const bool has_flag = run->request.commented_config != NULL;
+    const bool has_flag = ls_run_is_automatic(run);
     if (run->request.init_path) {
         print_origin(run, LS_SHIFT_GIVEN, "with which free atoms have the energies that were given");
         print_origin(run, LS_SHIFT_OF_DATA, "with which free atoms have their energies in the data");

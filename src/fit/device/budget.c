@@ -5,7 +5,7 @@
 
 /* Allowances */
 
-/* Two ranks mean the same device by a number if all the rest is the same. */
+/* The devices that a rank holds. Two ranks mean the same device by a number if their node and view agree. */
 typedef struct {
     uint64_t node, view, numbers;
 } holding;
@@ -22,7 +22,7 @@ static holding holding_of(const ls_world *world, ls_device *const *devices, size
 
 /* A tenth is left for the drivers, which load kernels and graphs later. */
 ls_status ls_device_allowances(ls_world *world, ls_device *const *devices, size_t count, size_t *bytes,
-                               size_t *hands) {
+                               size_t *job_devices) {
     const holding mine = holding_of(world, devices, count);
     const size_t ranks = ls_world_size(world);
     holding *all = NULL;
@@ -32,9 +32,10 @@ ls_status ls_device_allowances(ls_world *world, ls_device *const *devices, size_
         bytes[d] = ls_device_free_bytes(devices[d]) / 10 * 9;
     LS_TRY(ls_world_all_gather(world, &mine, sizeof mine, all));
 
-    *hands = 0;
+    *job_devices = 0;
     for (size_t rank = 0; rank < ranks; rank++)
-        *hands += ls_max_size((size_t)__builtin_popcountll(all[rank].numbers), 1);
+        *job_devices += ls_max_size((size_t)__builtin_popcountll(all[rank].numbers), 1);
+
     for (size_t d = 0; d < count; d++) {
         size_t others = 0;
         for (const holding *other = all; other < all + ranks; other++)
@@ -71,8 +72,9 @@ static ls_status refuse_frame(const ls_device_info *info, const ls_device_needs 
     return ls_sample_blame(&needs->largest, LS_COUNT_LINE, LS_ERR_MEMORY);
 }
 
-/* A staged frame costs less than a second wave, so the store yields to a whole batch. It takes half at most,
- * and leaves twice the least wave, as waves grow with their tables. */
+/* Uploading a frame costs less than running a second wave, so a whole batch comes before the store. The
+ * store takes half the room at most. It leaves twice the least wave, since waves grow with their radial
+ * tables. */
 static size_t store_bytes(size_t room, const ls_device_needs *needs) {
     const size_t beside_batch = ls_max_size(less(less(room, needs->batch), needs->batch / 2), room / 8);
     const size_t most = ls_min_size(room / 2, less(room, 2 * needs->least_wave));

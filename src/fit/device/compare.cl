@@ -1,4 +1,5 @@
-/* A wave's predictions against its labels, as fit/compare.c has it for one frame. */
+/* Compares a wave's predictions with its labels, as fit/compare.c does for one frame. tables.h has the
+ * layout of `tables`. */
 
 #define JOB ((GLOBAL ls_compare_job *)tables)
 #define TABLE(type, name) AT(type, tables, JOB->name)
@@ -23,7 +24,7 @@ FUNCTION double stress_of(GLOBAL const double *sums, double volume, int componen
     return chosen;
 }
 
-/* The entries of a label are numbered through the wave. */
+/* Entry `index` of a label, counted through the whole wave. */
 FUNCTION entry entry_at(GLOBAL char *tables, GLOBAL char *wave, int label, int64 index) {
     entry e = {0, 0, 0, 0};
     if (label == LS_OF_FORCES) {
@@ -80,7 +81,9 @@ FUNCTION double slope_of(GLOBAL char *tables, GLOBAL char *wave, int label, int6
     return slope;
 }
 
-/* The loss's derivative by each entry. A thread takes one: those of the forces, then those of the frames. */
+/* The loss's derivative by each entry: the sum over terms of slope_weight * share * scale * penalty'(scale
+ * * error).
+ * A thread takes one entry, of force_slopes [atoms, 3] and then of slopes [frames, LS_NUMBERS_OF_FRAME]. */
 KERNEL(LS_COMPARE_THREADS) loss_slopes(GLOBAL char *tables, GLOBAL char *wave) {
     const int64 item = (int64)GROUP * LS_COMPARE_THREADS + THREAD;
     const int64 number = item - entry_count(tables, LS_OF_FORCES);
@@ -106,7 +109,7 @@ FUNCTION int64 merged(int word, int64 a, int64 b) {
     return word < LS_BIN_SUM_WORDS ? a + b : a < b ? b : a;
 }
 
-/* NaN if the entry is not the bin's. */
+/* What an entry adds to a bin, or NaN if it does not belong there. */
 FUNCTION double value_for(GLOBAL char *tables, GLOBAL char *wave, ls_listed_bin bin, int64 index) {
     const entry e = entry_at(tables, wave, bin.label, index);
     if (bin.type >= 0 && e.type != bin.type) return NAN;
@@ -116,7 +119,7 @@ FUNCTION double value_for(GLOBAL char *tables, GLOBAL char *wave, ls_listed_bin 
     return bin.is_per_atom ? e.error / TABLE(const ls_listed_frame, frames)[e.frame].atom_count : e.error;
 }
 
-/* With the limbs of a bin's accumulators numbered through. */
+/* How a term moves the limbs of one of a bin's accumulators, whose limbs are numbered in one sequence. */
 FUNCTION ls_limb_moves moves_of(double term, int accumulator) {
     ls_limb_moves moves = ls_limb_moves_of(BITS_OF_DOUBLE(term));
     moves.first += accumulator * LS_ACCUMULATOR_LIMBS;
@@ -141,7 +144,7 @@ FUNCTION int64 move_of_limb(int limb, LOCAL const ls_limb_moves *moves, int coun
     return sum;
 }
 
-/* What a value that is not NaN gives to a word that is no limb. */
+/* What a value that is not NaN gives to one of a bin's counts or extremes, the words that are not limbs. */
 FUNCTION int64 part_of_word(int word, double value) {
     if (word >= LS_BIN_SUM_WORDS)
         return ls_flip_negatives((int64)BITS_OF_DOUBLE(word == LS_BIN_SUM_WORDS ? value : -value));
@@ -149,8 +152,9 @@ FUNCTION int64 part_of_word(int word, double value) {
     return word == LS_COUNT_WORD || (word == LS_HUGE_WORD && fabs(value) >= LS_HUGE_VALUE);
 }
 
-/* A group takes one slice of one bin's entries, in rounds. In a round each thread lists what one entry moves,
- * and then gathers the moves of one word of the bin. So nothing is atomic. */
+/* Fills partials [bins, slices, LS_BIN_WORDS] with exact statistics. A work-group takes one slice of one
+ * bin's entries, in rounds. In a round each thread lists what one entry moves, and then gathers the moves
+ * of one word of the bin, so nothing needs to be atomic. */
 KERNEL(LS_COMPARE_THREADS) tally_slices(GLOBAL char *tables, GLOBAL char *wave) {
     SHARED double values[LS_COMPARE_THREADS];
     SHARED ls_limb_moves of_sizes[LS_COMPARE_THREADS], of_squares[2 * LS_COMPARE_THREADS];
@@ -179,8 +183,8 @@ KERNEL(LS_COMPARE_THREADS) tally_slices(GLOBAL char *tables, GLOBAL char *wave) 
     if (word < LS_BIN_WORDS) TABLE(int64, partials)[GROUP * LS_BIN_WORDS + word] = total;
 }
 
-/* A group adds one bin's slices to what the waves before have left. Each limb then hands its upper half to
- * the next, which leaves room for any number of waves. */
+/* Adds partials to totals [bins, LS_BIN_WORDS], which hold the earlier waves. A work-group takes one bin.
+ * Each limb then carries its upper half into the next, which leaves room for any number of waves. */
 KERNEL(LS_COMPARE_THREADS) merge_slices(GLOBAL char *tables) {
     SHARED int64 words[LS_COMPARE_THREADS];
     GLOBAL int64 *fault = TABLE(int64, totals), *totals = fault + 1 + GROUP * LS_BIN_WORDS;

@@ -21,7 +21,8 @@ _Static_assert(offsetof(ls_bin_sums, infinities) == LS_INFINITY_WORD * sizeof(in
                    (int)LS_BIN_WORDS <= LS_COMPARE_THREADS,
                "a thread takes each word of a bin");
 
-enum { TALLY_GROUPS = 1024, MOST_SLICES = 64 }; /* enough to fill a GPU, and few enough to merge in turn */
+/* These are enough to fill a GPU, and few enough to merge in turn. */
+enum { TALLY_WORK_GROUPS = 1024, MOST_SLICES = 64 };
 
 enum { SLOPES, TALLY, MERGE, KERNELS };
 
@@ -92,7 +93,7 @@ static size_t place_frames(ls_compare_job *job, size_t used, table_sizes sizes, 
 }
 
 static size_t most_slices(size_t bins) {
-    return ls_min_size(ls_divide_up(TALLY_GROUPS, bins), MOST_SLICES);
+    return ls_min_size(ls_divide_up(TALLY_WORK_GROUPS, bins), MOST_SLICES);
 }
 
 /* Returns the buffer's size. */
@@ -182,8 +183,9 @@ static void list_term(ls_comparer *self, const ls_terms *table, const ls_term *t
     const int32_t label = (int32_t)ls_field_label(term->field);
     self->terms[index].table = table;
     self->terms[index].term = term;
-    TABLE(self, ls_listed_term, terms)
-    [index] = (ls_listed_term){
+
+    ls_listed_term *terms = TABLE(self, ls_listed_term, terms);
+    terms[index] = (ls_listed_term){
         .label = label,
         .measure = (int32_t)term->measure,
         .is_trained = is_trained,
@@ -220,9 +222,9 @@ void ls_comparer_begin(ls_comparer *self, ls_measures measures) {
 static void list_frame(const ls_comparer *self, size_t index, const ls_compared_frame *frame) {
     const ls_sample *sample = &frame->sample;
     const size_t types = self->spec->type_count;
-    TABLE(self, ls_listed_frame, frames)
-    [index] = (ls_listed_frame){ls_frame_volume(&sample->frame), (double)sample->frame.atom_count,
-                                .is_replayed = self->measures.loss && frame->batch->replay_weight > 0};
+    ls_listed_frame *frames = TABLE(self, ls_listed_frame, frames);
+    frames[index] = (ls_listed_frame){ls_frame_volume(&sample->frame), (double)sample->frame.atom_count,
+                                      .is_replayed = self->measures.loss && frame->batch->replay_weight > 0};
 
     ls_term_factors *factors = TABLE(self, ls_term_factors, factors) + index * self->listed.terms;
     double *shares = TABLE(self, double, shares) + index * self->listed.share_rows * types;
@@ -243,6 +245,7 @@ static void list_frame(const ls_comparer *self, size_t index, const ls_compared_
 static void describe_wave(ls_compare_job *job, const ls_wave *wave) {
     job->frame_count = (int32_t)wave->frame_count;
     job->atom_count = (int32_t)wave->atom_count;
+
     job->frame_of_atom = (int64_t)wave->frame_of_atom;
     job->types = (int64_t)wave->types;
     job->sums = (int64_t)wave->sums;
@@ -256,8 +259,8 @@ static void describe_wave(ls_compare_job *job, const ls_wave *wave) {
 void ls_comparer_add_wave(ls_comparer *self, const ls_wave *wave, const ls_compared_frame *frames) {
     ls_compare_job *job = job_of(self);
     const size_t entries = 3 * wave->atom_count + LS_FRAME_NUMBERS * wave->frame_count;
-    const size_t groups = ls_divide_up(entries, LS_COMPARE_THREADS);
-    const size_t slices = ls_min_size(groups, most_slices(self->most.bins));
+    const size_t work_groups = ls_divide_up(entries, LS_COMPARE_THREADS);
+    const size_t slices = ls_min_size(work_groups, most_slices(self->most.bins));
     describe_wave(job, wave);
     job->fault = LS_NO_FAULT;
     job->first_frame = (int32_t)self->frame_count;
@@ -270,7 +273,7 @@ void ls_comparer_add_wave(ls_comparer *self, const ls_wave *wave, const ls_compa
     ls_buffer_upload(self->buffer, 0, self->tables, bytes);
 
     const ls_argument tables = ls_buffer_argument(self->buffer), arrays = ls_buffer_argument(wave->buffer);
-    if (self->measures.loss) LS_LAUNCH(self->kernels[SLOPES], groups, tables, arrays);
+    if (self->measures.loss) LS_LAUNCH(self->kernels[SLOPES], work_groups, tables, arrays);
     LS_LAUNCH(self->kernels[TALLY], self->listed.bins * slices, tables, arrays);
     LS_LAUNCH(self->kernels[MERGE], self->listed.bins, tables);
 }

@@ -27,17 +27,18 @@ ls_status ls_comparer_create(ls_device *device, const ls_model_spec *spec, const
                              size_t bins, ls_comparer **out);
 void ls_comparer_destroy(ls_comparer *self); /* accepts NULL */
 
-/* Starts anew, with the terms of one of the sets. */
+/* Starts a new tally, with the terms of one of the sets. */
 void ls_comparer_begin(ls_comparer *self, ls_measures measures);
 
 /* Tallies the next wave's errors, and with a loss sets its slopes. */
 void ls_comparer_add_wave(ls_comparer *self, const ls_wave *wave, const ls_compared_frame *frames);
 
-/* Comes after the last of one or more waves. */
+/* Queues the download of the tallies, after the last of one or more waves. */
 void ls_comparer_fetch(ls_comparer *self);
 
-/* After the device's next wait: adds the tallies. As ls_comparison_check_finite(), it is LS_ERR_NUMERIC for a
- * loss that is not finite. Then *frame is the first to blame, counted through the waves. */
+/* Call it after the device's next wait. It adds the tallies to `statistics`. As in
+ * ls_comparison_check_finite(), a loss that is not finite is LS_ERR_NUMERIC, and *frame is then the first
+ * frame to blame, counted through the waves. */
 ls_status ls_comparer_finish(ls_comparer *self, ls_statistics *statistics, size_t *frame);
 
 #endif

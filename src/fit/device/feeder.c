@@ -3,11 +3,11 @@
 #include "atoms/estimate.h"
 #include "base/team.h"
 
-enum {
-    RECORDS_PER_THREAD = 4, /* that are made between two looks at the wave's size */
-    ENOUGH_EDGES =
-        1 << 18, /* to fill a GPU. A wave with no gradient ends there, and the next is made meanwhile. */
-};
+/* A worker makes this many records between two looks at the wave's size. */
+enum { RECORDS_PER_THREAD = 4 };
+
+/* These fill a GPU. A wave with no gradient ends there, and the next one is made while it runs. */
+enum { ENOUGH_EDGES = 1 << 18 };
 
 typedef struct {
     ls_recorder *recorder;
@@ -93,7 +93,7 @@ static slot *slot_of(ls_feeder *self, size_t index) {
     return &self->slots[index % LS_MOST_WAVE_FRAMES];
 }
 
-/* It has no rows until it has been made. */
+/* The record of a slot's frame. It has no rows until it has been made. */
 static const ls_frame_record *record_in(const ls_feeder *self, const slot *place) {
     const ls_frame_record *stored = place->number == LS_COMES_ONCE ? NULL : self->stored[place->number];
     return stored ? stored : &place->own;
@@ -103,7 +103,8 @@ static bool has_record(const ls_feeder *self, const slot *place) {
     return record_in(self, place)->rows[LS_FRAME_ROWS] > 0;
 }
 
-/* A staged frame is in its slot already. The cache of pairs is saved for those that will need it again. */
+/* A frame that ls_feeder_prepare() has seen is in its slot already. The cache of pairs is kept for frames
+ * that will come again and have no room in the store. */
 static ls_status make_record(ls_feeder *self, size_t index, size_t worker) {
     slot *place = slot_of(self, index);
     size_t number = LS_COMES_ONCE;
@@ -143,8 +144,8 @@ static ls_status store(ls_feeder *self, slot *place) {
     return LS_OK;
 }
 
-/* Refuses a large frame that cannot fit before its neighbours are searched. Those that come again have been
- * measured for the budget. */
+/* Refuses a large frame that cannot fit, before its neighbours are searched. Frames that come again were
+ * already measured for the budget. */
 static ls_status admit(ls_feeder *self, size_t index) {
     const ls_model_spec *spec = ls_model_get_spec(self->model);
     size_t number = LS_COMES_ONCE;
@@ -163,7 +164,8 @@ static ls_status admit(ls_feeder *self, size_t index) {
     return ls_device_admit(self->executor, &outline, self->feed->for_gradient);
 }
 
-/* A helper's failure left its message on another thread, so that record is tried again here. */
+/* The team makes the records. A failure leaves its message on the worker's thread, so that record is tried
+ * again here. */
 static ls_status add_records(ls_feeder *self, size_t count, size_t *blamed) {
     for (size_t index = self->first + self->ready; index < self->first + self->ready + count; index++) {
         const ls_status status = admit(self, index);
@@ -215,7 +217,7 @@ static void drop_frames(ls_feeder *self, size_t count) {
         self->records[k] = self->records[count + k];
 }
 
-/* Anything else that fails a wave is the device's own fault. */
+/* Whether a frame alone is too large for a wave. Any other failure of a wave is the device's own fault. */
 static bool is_too_large(ls_feeder *self, const ls_frame_record *record) {
     size_t bytes = 0;
     (void)ls_device_wave_bytes(self->executor, record->rows, self->feed->for_gradient, &bytes);
@@ -228,7 +230,7 @@ static void begin_feed(ls_feeder *self, const ls_feed *feed) {
     memset(self->rows, 0, sizeof self->rows);
 }
 
-void ls_feeder_stage(ls_feeder *self, const ls_feed *feed) {
+void ls_feeder_prepare(ls_feeder *self, const ls_feed *feed) {
     begin_feed(self, feed);
     (void)gather_wave(self, &(size_t){0});
 }

@@ -49,6 +49,6 @@ ls_status ls_feeder_run(ls_feeder *self, const ls_feed *feed, size_t *blamed);
 
 /* Makes the records of a feed's first wave ahead of its run, and keeps those of frames that have a number. A
  * frame that fails is left for the run to find. */
-void ls_feeder_stage(ls_feeder *self, const ls_feed *feed);
+void ls_feeder_prepare(ls_feeder *self, const ls_feed *feed);
 
 #endif

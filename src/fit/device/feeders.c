@@ -11,7 +11,8 @@ static ls_status open_on(ls_feeding feeding, const ls_device_needs *needs, ls_de
     ls_device_budget whole;
     LS_CHECK(ls_device_budget_for(ls_device_get_info(device), allowance, needs, &whole));
 
-    /* The margin is for the executor's own, for finer tables, and for an uneven deal among devices. */
+    /* The first wave gets half as much again, for the executor's own margin, finer tables and an uneven
+     * deal among devices. */
     const ls_feeder_options options = {
         .budget = {whole.wave_bytes / members, whole.store_bytes / members},
         .first_wave_bytes = ls_min_size(needs->batch, whole.wave_bytes) / members / 2 * 3,
@@ -40,8 +41,8 @@ ls_status ls_feeders_open(ls_feeding feeding, ls_device *const *devices, const s
 ls_status ls_feeders_open_to_predict(ls_world *world, const ls_model *model, ls_device *const *devices,
                                      size_t count, ls_feeders *feeders) {
     *feeders = (ls_feeders){0};
-    size_t allowances[LS_MOST_DEVICES], hands;
-    LS_CHECK(ls_device_allowances(world, devices, count, allowances, &hands));
+    size_t allowances[LS_MOST_DEVICES], job_devices;
+    LS_CHECK(ls_device_allowances(world, devices, count, allowances, &job_devices));
     const ls_feeding feeding = {model, .threads = ls_world_threads(world)};
     return ls_world_agree(world, ls_feeders_open(feeding, devices, allowances, count, feeders));
 }

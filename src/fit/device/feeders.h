@@ -10,7 +10,8 @@
 
 /* A zeroed one has none, which stands for the CPU. */
 typedef struct {
-    size_t count, threads; /* the first is of devices */
+    size_t count; /* of devices */
+    size_t threads;
     const ls_model *model;
     struct ls_feeder *of[LS_MOST_DEVICES][LS_MAX_MEMBERS];
 } ls_feeders;
@@ -46,8 +47,8 @@ typedef struct {
 /* With the working weights that the model last prepared on the host. A failure names its frame. */
 ls_status ls_feeders_predict(const ls_feeders *feeders, const ls_frames_to_predict *frames);
 
-/* How many frames of so many atoms make a call that keeps the devices busy, and takes little of the host's
- * memory. */
+/* How many frames of that size one call should have, to keep the devices busy and take little of the
+ * host's memory. */
 size_t ls_feeders_batch(const ls_feeders *feeders, size_t atoms);
 
 #endif

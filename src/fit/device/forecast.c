@@ -4,17 +4,17 @@
 typedef struct {
     const ls_feed *frames;
     ls_device_results *results;
-} pass;
+} member_feed;
 
 static ls_sample frame_of(void *context, size_t index, size_t *number) {
-    const ls_feed *frames = ((const pass *)context)->frames;
+    const ls_feed *frames = ((const member_feed *)context)->frames;
     return frames->frame(frames->context, index, number);
 }
 
 static ls_status fetch_wave(void *context, const ls_wave *wave, size_t first,
                             const ls_frame_record *const *records) {
     (void)first, (void)records;
-    ls_device_results_fetch(((pass *)context)->results, wave);
+    ls_device_results_fetch(((member_feed *)context)->results, wave);
     return LS_OK;
 }
 
@@ -30,7 +30,7 @@ ls_status ls_forecast_queue(ls_forecast *self, const ls_model *model, ls_feeder 
                             const ls_feed *frames, size_t *blamed) {
     self->model = model;
     for (size_t member = 0; member < ls_model_member_count(model); member++) {
-        pass own = {frames, &self->of_members[member]};
+        member_feed own = {frames, &self->of_members[member]};
         const ls_feed feed = {frames->count, .context = &own, .frame = frame_of, .take_wave = fetch_wave};
         LS_CHECK(expect_results(own.results, frames));
         LS_CHECK(ls_feeder_run(feeders[member], &feed, blamed));

@@ -29,7 +29,8 @@ static ls_status add_rows(gauge *g, const ls_sample *sample, size_t rows[LS_ROW_
     return LS_OK;
 }
 
-/* Measures a wave of the set's costliest frame, and with a loss one of its `step_frames` costliest. */
+/* Measures a wave of the set's costliest frame. If the set has a loss, it also measures one of its
+ * `step_frames` costliest frames. */
 static ls_status measure_waves(gauge *g, const ls_fit_set *set, size_t step_frames, ls_device_needs *needs) {
     const size_t count = set->frames.count;
     size_t *order, rows[LS_ROW_KINDS] = {0}, bytes = 0;
@@ -53,7 +54,7 @@ done:
     return status;
 }
 
-/* With cutoffs by pair of types it is a bound, since two atoms may then make two pairs, or none. */
+/* With cutoffs by pair of types this is an upper bound, since two atoms may then make two pairs, or none. */
 static size_t record_bytes(const ls_model_spec *spec, const ls_fit_set *set) {
     size_t bytes = 0;
     for (size_t k = 0; k < set->frames.count; k++) {

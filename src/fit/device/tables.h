@@ -48,7 +48,7 @@ typedef struct {
     int32_t fault; /* the lowest of this wave */
     int32_t first_frame, frame_count, atom_count;
     int32_t term_count, share_rows, type_count;
-    int32_t slices; /* of a bin's entries, each for one group */
+    int32_t slices; /* of a bin's entries, each for one work-group */
     double largest; /* of the model's precision */
 
     /* Byte offsets in that buffer. */

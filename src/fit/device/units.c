@@ -10,11 +10,11 @@ _Static_assert(LS_NOT_PLACED == LS_NO_PLACE, "places pass from the executor to t
 /* A wave that has been evaluated, and is yet to be compared. */
 typedef struct {
     ls_wave wave;
-    size_t first; /* among the hand's units */
+    size_t first; /* among the station's units */
     const ls_frame_record *const *records;
 } open_wave;
 
-/* One device, and the units that it has in hand. */
+/* One device, and the units that it is working on. */
 typedef struct {
     const ls_device_units *owner;
     size_t device;
@@ -32,14 +32,14 @@ typedef struct {
     /* A committee is validated and tested by its mean, which is taken on the host. */
     ls_forecast forecast;
     ls_consensus consensus;
-} hand;
+} station;
 
 struct ls_device_units {
     ls_fit_parts fit;
     size_t members;
     size_t parameter_count, derived_count, group_count; /* of one member */
     ls_feeders feeders;
-    hand hands[LS_MOST_DEVICES];
+    station stations[LS_MOST_DEVICES];
 };
 
 static const ls_fit_set *set_of(const ls_device_units *self, const ls_unit *unit) {
@@ -103,13 +103,13 @@ static ls_status pullback(void *context, size_t device, const ls_device_tensors 
 
 /* Waves */
 
-static ls_sample sample_of(const hand *own, size_t index) {
+static ls_sample sample_of(const station *own, size_t index) {
     const ls_unit *unit = &own->units[index];
     return ls_subset_sample(&set_of(own->owner, unit)->frames, unit->samples[0]);
 }
 
 static ls_sample frame_of(void *context, size_t index, size_t *number) {
-    const hand *own = context;
+    const station *own = context;
     const ls_unit *unit = &own->units[own->first + index];
     const ls_fit_sets *sets = own->owner->fit.sets;
     if (sets->train && unit->stage != LS_STAGE_TEST)
@@ -117,11 +117,11 @@ static ls_sample frame_of(void *context, size_t index, size_t *number) {
     return sample_of(own, own->first + index);
 }
 
-static bool is_last(const hand *own, const open_wave *open) {
+static bool is_last(const station *own, const open_wave *open) {
     return open->first + open->wave.frame_count == own->unit_count;
 }
 
-static ls_status compare_wave(hand *own, const open_wave *open) {
+static ls_status compare_wave(station *own, const open_wave *open) {
     const ls_fit_step *step = own->owner->fit.step;
     LS_CHECK(LS_RESERVE(own->frames, own->frame_capacity, open->wave.frame_count));
     for (size_t k = 0; k < open->wave.frame_count; k++) {
@@ -137,7 +137,7 @@ static ls_status compare_wave(hand *own, const open_wave *open) {
     return LS_OK;
 }
 
-static ls_status add_terms(hand *own) {
+static ls_status add_terms(station *own) {
     const ls_device_units *self = own->owner;
     const open_wave *const end = own->open + own->open_count;
     const size_t tensors = first_derived(self, self->members), first = own->open->first;
@@ -162,7 +162,7 @@ static ls_status add_terms(hand *own) {
     return LS_OK;
 }
 
-static ls_status close_waves(hand *own) {
+static ls_status close_waves(station *own) {
     ls_device_join(device_of(own->owner, own->device));
     for (size_t k = 0; k < own->open_count; k++)
         LS_CHECK(compare_wave(own, &own->open[k]));
@@ -176,7 +176,7 @@ static ls_status close_waves(hand *own) {
 /* A member's last wave stays open, and runs beside those of the members after it. */
 static ls_status take_wave(void *context, const ls_wave *wave, size_t first,
                            const ls_frame_record *const *records) {
-    hand *own = context;
+    station *own = context;
     const size_t end = own->first + first + wave->frame_count;
     own->open[own->open_count++] = (open_wave){*wave, own->first + first, records};
     return end == own->end && end < own->unit_count ? LS_OK : close_waves(own);
@@ -185,18 +185,18 @@ static ls_status take_wave(void *context, const ls_wave *wave, size_t first,
 /* Units */
 
 /* Moves on to the units of the next member that has any. */
-static bool next_member(hand *own) {
+static bool next_member(station *own) {
     own->first = own->end;
     while (own->end < own->unit_count && own->units[own->end].member == own->units[own->first].member)
         own->end++;
     return own->first < own->unit_count;
 }
 
-static ls_feeder *feeder_in_hand(const hand *own) {
+static ls_feeder *current_feeder(const station *own) {
     return own->owner->feeders.of[own->device][own->units[own->first].member];
 }
 
-static ls_feed feed_in_hand(hand *own) {
+static ls_feed current_feed(station *own) {
     return (ls_feed){own->end - own->first,
                      own->units->stage == LS_STAGE_TRAIN,
                      own,
@@ -210,7 +210,7 @@ static bool takes_mean(const ls_device_units *self, const ls_unit *unit) {
 }
 
 /* *blamed counts from the first unit of the member that failed. */
-static ls_status feed_members(hand *own, size_t *blamed) {
+static ls_status feed_members(station *own, size_t *blamed) {
     const ls_device_units *self = own->owner;
     const ls_fit_step *step = self->fit.step;
     const ls_terms *loss = own->units->stage == LS_STAGE_TRAIN ? step->loss : NULL;
@@ -219,8 +219,8 @@ static ls_status feed_members(hand *own, size_t *blamed) {
     ls_status status = LS_OK;
     fork_members(self, own->device);
     while (status == LS_OK && next_member(own)) {
-        const ls_feed feed = feed_in_hand(own);
-        status = ls_feeder_run(feeder_in_hand(own), &feed, blamed);
+        const ls_feed feed = current_feed(own);
+        status = ls_feeder_run(current_feeder(own), &feed, blamed);
     }
     ls_device_join(device_of(self, own->device));
     return status;
@@ -229,7 +229,7 @@ static ls_status feed_members(hand *own, size_t *blamed) {
 static ls_status run_units(void *context, size_t device, const ls_unit *units, size_t count) {
     ls_device_units *self = context;
     if (count == 0) return LS_OK;
-    hand *own = &self->hands[device];
+    station *own = &self->stations[device];
     own->units = units;
     own->unit_count = count;
     own->first = own->end = own->open_count = 0;
@@ -244,13 +244,13 @@ static ls_status run_units(void *context, size_t device, const ls_unit *units, s
 }
 
 static void expect_units(void *context, size_t device, const ls_unit *units, size_t count) {
-    for (hand next = {context, device, .units = units, .unit_count = count}; next_member(&next);) {
-        const ls_feed feed = feed_in_hand(&next);
-        ls_feeder_stage(feeder_in_hand(&next), &feed);
+    for (station next = {context, device, .units = units, .unit_count = count}; next_member(&next);) {
+        const ls_feed feed = current_feed(&next);
+        ls_feeder_prepare(current_feeder(&next), &feed);
     }
 }
 
-static ls_status tally_means(hand *own) {
+static ls_status tally_means(station *own) {
     const ls_fit_parts *fit = &own->owner->fit;
     for (size_t k = 0; k < own->unit_count; k++) {
         const ls_sample sample = sample_of(own, k);
@@ -265,10 +265,10 @@ static ls_status tally_means(hand *own) {
 static ls_status finish_units(void *context, size_t device, const ls_unit *units, size_t count) {
     ls_device_units *self = context;
     if (count == 0) return LS_OK;
-    if (takes_mean(self, units)) return tally_means(&self->hands[device]);
+    if (takes_mean(self, units)) return tally_means(&self->stations[device]);
 
     size_t blamed = SIZE_MAX;
-    const ls_status status = ls_comparer_finish(self->hands[device].comparer, units->statistics, &blamed);
+    const ls_status status = ls_comparer_finish(self->stations[device].comparer, units->statistics, &blamed);
     return blamed < count ? blame(self, &units[blamed], status) : status;
 }
 
@@ -282,8 +282,8 @@ ls_status ls_device_units_needs(const ls_fit_parts *fit, size_t step_frames, ls_
     return LS_OK;
 }
 
-static ls_status open_hands(ls_device_units *self, ls_device *const *devices, const size_t *allowances,
-                            size_t count, size_t step_frames, size_t threads) {
+static ls_status open_stations(ls_device_units *self, ls_device *const *devices, const size_t *allowances,
+                               size_t count, size_t step_frames, size_t threads) {
     const ls_fit_parts *fit = &self->fit;
     const ls_model *member = ls_model_member(fit->model, 0);
     self->members = ls_model_member_count(fit->model);
@@ -298,9 +298,9 @@ static ls_status open_hands(ls_device_units *self, ls_device *const *devices, co
     LS_CHECK(ls_feeders_open(feeding, devices, allowances, count, &self->feeders));
 
     for (size_t d = 0; d < count; d++) {
-        self->hands[d] = (hand){self, .device = d};
+        self->stations[d] = (station){self, .device = d};
         LS_CHECK(ls_comparer_create(devices[d], ls_model_get_spec(fit->model), fit->sets,
-                                    fit->callbacks->statistics_bins, &self->hands[d].comparer));
+                                    fit->callbacks->statistics_bins, &self->stations[d].comparer));
     }
     return LS_OK;
 }
@@ -316,21 +316,21 @@ ls_status ls_device_units_create(ls_world *world, const ls_fit_parts *fit, ls_de
                                    run_units, pullback, finish_units, expect_units};
     LS_CHECK(ls_engine_use_devices(fit->engine, &model));
 
-    size_t allowances[LS_MOST_DEVICES], hands;
-    LS_CHECK(ls_device_allowances(world, devices, count, allowances, &hands));
-    const size_t own_frames = ls_divide_up(step_frames, hands), threads = ls_world_threads(world);
-    return ls_world_agree(world,
-                          count ? open_hands(self, devices, allowances, count, own_frames, threads) : LS_OK);
+    size_t allowances[LS_MOST_DEVICES], job_devices;
+    LS_CHECK(ls_device_allowances(world, devices, count, allowances, &job_devices));
+    const size_t own_frames = ls_divide_up(step_frames, job_devices), threads = ls_world_threads(world);
+    return ls_world_agree(world, count ? open_stations(self, devices, allowances, count, own_frames, threads)
+                                       : LS_OK);
 }
 
 void ls_device_units_destroy(ls_device_units *self) {
     if (!self) return;
     for (size_t d = 0; d < self->feeders.count; d++) {
-        ls_comparer_destroy(self->hands[d].comparer);
-        free(self->hands[d].frames);
-        free(self->hands[d].places);
-        ls_forecast_release(&self->hands[d].forecast);
-        ls_consensus_release(&self->hands[d].consensus);
+        ls_comparer_destroy(self->stations[d].comparer);
+        free(self->stations[d].frames);
+        free(self->stations[d].places);
+        ls_forecast_release(&self->stations[d].forecast);
+        ls_consensus_release(&self->stations[d].consensus);
     }
     ls_feeders_release(&self->feeders);
     free(self);

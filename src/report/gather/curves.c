@@ -7,19 +7,17 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "lockstep/stop.h"
 
-enum { NAME_CAPACITY = 256, ROWS_A_LOOK = 4096 /* at the clock */, SECONDS_AFTER_SIGNAL = 1 };
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
+enum { NAME_CAPACITY = 256, SECONDS_AFTER_SIGNAL = 1 };
+enum { ROWS_A_LOOK = 4096 }; /* between two looks at the clock */
 
 static bool is_wanted(const char *name) {
-    if (starts_with(name, "lr-") || strcmp(name, "train_loss_step/weighted_sum") == 0 ||
+    if (ls_starts_with(name, "lr-") || strcmp(name, "train_loss_step/weighted_sum") == 0 ||
         strcmp(name, "train_loss_epoch/weighted_sum") == 0)
         return true;
-    return (starts_with(name, "val") || starts_with(name, "train_metric_epoch/")) &&
+    return (ls_starts_with(name, "val") || ls_starts_with(name, "train_metric_epoch/")) &&
            !strstr(name, "/per_type_forces_") && !strstr(name, "_maxabserr");
 }
 
@@ -45,6 +43,7 @@ static ls_status read_heading(FILE *file, ls_findings *findings, size_t columns[
         char name[NAME_CAPACITY];
         end = read_name(file, name);
         if (column < 2 || !is_wanted(name) || findings->curve_count == LS_MOST_CURVES) continue;
+
         ls_curve *curve = &findings->curves[findings->curve_count];
         curve->name = ls_pool_format(&findings->pool, "%s", name);
         curve->values_per_point = 1;
@@ -60,22 +59,26 @@ static ls_curve_point merged(ls_curve_point a, ls_curve_point b) {
                             (1 - share) * a.mean + share * b.mean, fmin(a.low, b.low), fmax(a.high, b.high)};
 }
 
+/* A curve keeps at most LS_CURVE_POINTS points. When it is full, each two are merged into one. */
 static void add_value(ls_curve *curve, double step, double value) {
     curve->last = value;
     curve->not_finite += !isfinite(value);
     if (!isfinite(value)) return;
+
     const ls_curve_point point = {1, step, value, value, value};
     ls_curve_point *points = curve->points;
     if (curve->point_count && points[curve->point_count - 1].count < curve->values_per_point) {
         points[curve->point_count - 1] = merged(points[curve->point_count - 1], point);
         return;
     }
+
     if (curve->point_count == LS_CURVE_POINTS) {
         curve->point_count /= 2;
         curve->values_per_point *= 2;
         for (size_t i = 0; i < curve->point_count; i++)
             points[i] = merged(points[2 * i], points[2 * i + 1]);
     }
+
     points[curve->point_count++] = point;
 }
 
@@ -87,6 +90,7 @@ static void read_row(char *row, const size_t *columns, ls_findings *findings) {
     findings->steps = ls_max_size(findings->steps, step);
     if (findings->state != LS_RUN_FINISHED) findings->epochs = epoch + 1;
     if (findings->has_best && epoch == findings->best_epoch) findings->best_step = step;
+
     for (size_t column = 2, next = 0; next < findings->curve_count && *at == ','; column++) {
         char *cell = ++at;
         if (column == columns[next]) {
@@ -103,6 +107,7 @@ ls_status ls_read_curves(const char *path, double deadline, ls_findings *finding
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return LS_OK;
     FILE *file = fopen(path, "re");
     if (!file) return ls_fail(LS_ERR_INPUT, "cannot open %s: %s", path, strerror(errno));
+
     findings->logged_at = info.st_mtime;
     size_t columns[LS_MOST_CURVES] = {0}, capacity = 0;
     char *row = NULL;
@@ -111,6 +116,7 @@ ls_status ls_read_curves(const char *path, double deadline, ls_findings *finding
         const ssize_t length = getline(&row, &capacity, file);
         if (length <= 0 || row[length - 1] != '\n') break; /* the rest of it is still to come */
         read_row(row, columns, findings);
+
         if (rows % ROWS_A_LOOK) continue;
         if (ls_stop_signal()) deadline = fmin(deadline, ls_now() + SECONDS_AFTER_SIGNAL);
         if (ls_now() < deadline) continue;
@@ -120,6 +126,7 @@ ls_status ls_read_curves(const char *path, double deadline, ls_findings *finding
             rows);
         break;
     }
+
     free(row);
     fclose(file);
     return status;

@@ -44,6 +44,7 @@ static bool locate(ls_source *source, const char *config_path, bool has_record, 
     const char *written = source->file->text, *path = NULL;
     if (source->name) written = ls_pool_format(&findings->pool, "%s/%s", written, source->name);
     if (!written) return false;
+
     if (ls_find_data(&findings->pool, written, config_path, &path) == LS_OK &&
         (is_file(path) || ls_names_collection(path))) {
         if (!has_record && is_newer(path, config_path))
@@ -52,12 +53,14 @@ static bool locate(ls_source *source, const char *config_path, bool has_record, 
                 "%s is newer than the run, and no checkpoint tells whether its frames are the same.", path);
         return true;
     }
+
     path = has_record ? look_nearby(findings, written) : NULL;
     if (!path) {
         ls_findings_note(findings, "The data file %.*s is missing, so its frames are not measured here.",
                          (int)strcspn(written, "\n"), written);
         return false;
     }
+
     source->file->text = path;
     source->name = NULL;
     return true;
@@ -74,7 +77,7 @@ typedef struct {
     size_t counts[LS_STAGE_COUNT], of[LS_STAGE_COUNT][LS_MOST_SETS_OF_A_STAGE];
 } set_numbers;
 
-/* Gives the run's own number for each set that stays. */
+/* Removes the sources whose files are missing, and returns the run's own number for each set that stays. */
 static set_numbers drop_missing(ls_plan *plan, const char *config_path, bool has_record,
                                 ls_findings *findings) {
     set_numbers numbers = {0};
@@ -83,6 +86,7 @@ static set_numbers drop_missing(ls_plan *plan, const char *config_path, bool has
         ls_source *chain = &plan->sources[first];
         length = ls_source_chain_length(chain);
         const ls_source *source = &chain[length - 1];
+
         bool is_there = false;
         for (size_t part = 0; part < source->part_count; part++) {
             const size_t stage = source->stages[part];
@@ -93,6 +97,7 @@ static set_numbers drop_missing(ls_plan *plan, const char *config_path, bool has
                 numbers.counts[stage] < LS_MOST_SETS_OF_A_STAGE)
                 numbers.of[stage][numbers.counts[stage]++] = number;
         }
+
         for (size_t i = 0; is_there && i < length; i++)
             plan->sources[kept++] = chain[i];
     }
@@ -106,12 +111,14 @@ ls_status ls_reopen_data(ls_plan *plan, const char *config_path, const char *rec
     sets->as_in_0_1 = ls_record_began_in_0_1(record);
     LS_CHECK(ls_sets_read(sets, plan, config_path, 1));
     LS_CHECK(ls_limit_sets(plan, sets));
+
     for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {
         for (size_t i = 0; i < ls_min_size(sets->counts[stage], numbers.counts[stage]); i++) {
             const ls_subset *frames = &sets->of[stage][i].frames;
             const size_t number = numbers.of[stage][i];
             uint64_t fingerprint = 0;
             if (record) LS_CHECK(ls_fingerprint_locally(threads, frames, &fingerprint));
+
             if (!record || ls_record_has_set(record, stage, number, frames, fingerprint))
                 data->of[stage][number] = frames;
             else

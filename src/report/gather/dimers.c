@@ -3,11 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "atoms/lattice.h"
 #include "atoms/neighbours.h"
 #include "base/team.h"
 
 enum { MOST_SURVEYED_ATOMS = 500000, LEAST_SURVEYED_FRAMES = 16 };
-enum { SURVEYS_A_PREDICTION = 20 }; /* which cost about the same */
+enum { SURVEYS_A_PREDICTION = 20 }; /* so many searches for neighbours cost about as much as one prediction */
 
 static const double CLOSEST = 0.08; /* of the cutoff */
 
@@ -29,9 +30,11 @@ static void count_pairs(const ls_model_spec *spec, const ls_frame *frame, const 
         const int a = spec->type_of_element[frame->atomic_numbers[pair->first]],
                   b = spec->type_of_element[frame->atomic_numbers[pair->second]];
         if (a == LS_NO_TYPE || b == LS_NO_TYPE) continue;
+
         ls_dimer *dimer = &dimers[pair_index((size_t)a, (size_t)b)];
-        const double *v = pair->vector, distance = sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
+        const double distance = sqrt(ls_dot3(pair->vector, pair->vector));
         if (distance >= dimer->cutoff) continue;
+
         dimer->pairs++;
         dimer->histogram[ls_min_size((size_t)(distance / dimer->cutoff * LS_DISTANCE_BINS),
                                      LS_DISTANCE_BINS - 1)]++;
@@ -49,6 +52,7 @@ static ls_status survey(const ls_model_spec *spec, const ls_subset *training, ls
         if (*surveyed / SURVEYS_A_PREDICTION >= effort.training_frames ||
             (*surveyed >= LEAST_SURVEYED_FRAMES && ls_effort_is_spent(effort)))
             break;
+
         const ls_sample sample = ls_even_order_next(&order);
         LS_TRY(ls_neighbours_find(&list, &sample.frame, spec->r_max));
         count_pairs(spec, &sample.frame, &list, dimers);
@@ -82,9 +86,11 @@ static ls_status trace(void *context, size_t index, size_t worker) {
                                  (uint8_t)element_of(spec, dimer->types[1])};
     double positions[6] = {[3] = 2 * spec->r_max};
     const ls_frame frame = {.atom_count = 2, .atomic_numbers = elements, .positions = positions};
+
     ls_prediction prediction;
     LS_CHECK(ls_evaluate(j->evaluators->of[worker], &frame, &prediction));
     const double apart = prediction.energy;
+
     for (size_t k = 0; k < LS_DIMER_POINTS; k++) {
         positions[3] = dimer->cutoff * (CLOSEST + (1 - CLOSEST) * (double)k / (LS_DIMER_POINTS - 1));
         LS_CHECK(ls_evaluate(j->evaluators->of[worker], &frame, &prediction));
@@ -94,8 +100,8 @@ static ls_status trace(void *context, size_t index, size_t worker) {
     return LS_OK;
 }
 
-/* Leaves the chosen ones first, in the order of their types. A parent may have brought many other types than
- * those of the data. */
+/* Moves the chosen dimers to the front, in the order of their types, and returns their count. With
+ * `keeps_to_data` it leaves out types that the data lack, of which a parent may have brought many. */
 static size_t choose(const ls_model_spec *spec, ls_dimer *all, size_t count, bool keeps_to_data,
                      size_t *possible) {
     bool is_shown[LS_MAX_TYPES];
@@ -125,11 +131,13 @@ ls_status ls_find_dimers(const ls_evaluators *evaluators, const ls_subset *train
                 (ls_dimer){.types = {a, b},
                            .cutoff = fmax(ls_model_spec_cutoff(spec, a, b), ls_model_spec_cutoff(spec, b, a)),
                            .covered = {INFINITY, 0}};
+
     ls_status status = LS_OK;
     findings->training_frames = training ? training->count : 0;
     if (training) LS_TRY(survey(spec, training, effort, all, &findings->surveyed_frames));
     const size_t chosen = choose(spec, all, count, findings->has_parent && training, &findings->pair_count);
     LS_TRY(ls_team_run(evaluators->count, chosen, trace, &(job){evaluators, all}));
+
     LS_TRY(LS_POOL_ALLOC(&findings->pool, findings->dimers, chosen));
     for (size_t i = 0; i < chosen; i++) {
         all[i].name = ls_pool_format(&findings->pool, "%s–%s", spec->type_names[all[i].types[0]],

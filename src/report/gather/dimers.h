@@ -1,5 +1,4 @@
-/* The energy of two atoms alone against their distance, for the pairs that the training frames have most of.
- */
+/* The energy of two atoms alone against their distance, for the commonest pairs of the training frames. */
 #ifndef LS_REPORT_GATHER_DIMERS_H
 #define LS_REPORT_GATHER_DIMERS_H
 

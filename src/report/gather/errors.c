@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fit/compare.h"
+#include "fit/shifts.h"
 #include "report/gather/cloud.h"
 
 /* The labels' mean and deviations are Welford's. */
@@ -47,15 +48,15 @@ static size_t type_of(const ls_model_spec *spec, const ls_frame *frame, size_t a
     return (size_t)spec->type_of_element[frame->atomic_numbers[atom]];
 }
 
-/* Energies lose the model's shifts, or the plot and the spread would show only the frames' compositions. */
+/* The model's shifts are taken off the energies. Otherwise the plot and the spread would show only the
+ * frames' compositions. */
 static entry entry_of(const ls_model_spec *spec, const ls_predicted_frame *frame, ls_label label, size_t k) {
     const ls_sample *sample = &frame->sample;
     if (label == LS_FORCES) return (entry){sample->forces[k], frame->forces[k]};
     if (label == LS_STRESS) return (entry){sample->stress[k / 3][k % 3], frame->stress[k]};
+
     const double atoms = (double)sample->frame.atom_count;
-    double shift = 0;
-    for (size_t atom = 0; spec->shifts.count && atom < sample->frame.atom_count; atom++)
-        shift += ls_per_type_get(&spec->shifts, type_of(spec, &sample->frame, atom));
+    const double shift = ls_sum_of_shifts(spec, &spec->shifts, &sample->frame);
     return (entry){(sample->energy - shift) / atoms, (frame->energy - shift) / atoms};
 }
 
@@ -73,6 +74,7 @@ static ls_status plot(const ls_model_spec *spec, const ls_predicted_set *predict
     size_t most = 0, count = 0;
     for (size_t i = 0; i < predicted->count; i++)
         most += entry_count(&predicted->frames[i], label);
+
     double *labels;
     LS_CHECK(LS_ALLOC(labels, 2 * most));
     double *values = labels + most;
@@ -84,6 +86,7 @@ static ls_status plot(const ls_model_spec *spec, const ls_predicted_set *predict
             values[count++] = e.predicted;
         }
     }
+
     const ls_status status =
         count ? ls_make_clouds(pool, labels, values, count, &set->parity[label], &set->residuals[label])
               : LS_OK;
@@ -97,11 +100,12 @@ static ls_status by_species(const ls_model_spec *spec, const ls_predicted_set *p
     for (const ls_predicted_frame *f = predicted->frames; f < predicted->frames + predicted->count; f++)
         for (size_t k = 0; k < 3 * f->sample.frame.atom_count; k++)
             add(&tallies[type_of(spec, &f->sample.frame, k / 3)], entry_of(spec, f, LS_FORCES, k));
+
     for (size_t type = 0; type < spec->type_count; type++) {
         if (tallies[type].count == 0) continue;
-        ls_group *species = &set->species[set->species_count++];
+        ls_category *species = &set->species[set->species_count++];
         species->name = ls_pool_format(pool, "%s", spec->type_names[type]);
-        species->members = ls_divide_up((size_t)tallies[type].count, 3);
+        species->count = ls_divide_up((size_t)tallies[type].count, 3);
         species->errors[LS_FORCES] = errors_of(&tallies[type]);
         if (!species->name) return LS_ERR_MEMORY;
     }
@@ -121,58 +125,60 @@ typedef struct {
     const ls_predicted_frame *frames;
     size_t count;
     double badness;
-} stretch;
+} slice;
 
 static int worst_first(const void *a, const void *b) {
-    const stretch *x = a, *y = b;
+    const slice *x = a, *y = b;
     if (x->badness != y->badness) return x->badness < y->badness ? 1 : -1;
     return (x->frames > y->frames) - (x->frames < y->frames);
 }
 
-static ls_group group_of(const ls_model_spec *spec, const stretch *stretches, size_t count,
-                         const char *name) {
-    ls_group group = {.name = name};
+static ls_category category_of(const ls_model_spec *spec, const slice *slices, size_t count,
+                               const char *name) {
+    ls_category category = {.name = name};
     tally tallies[LS_LABEL_COUNT] = {0};
-    for (const stretch *s = stretches; s < stretches + count; s++) {
-        group.members += s->count;
+    for (const slice *s = slices; s < slices + count; s++) {
+        category.count += s->count;
         for (const ls_predicted_frame *frame = s->frames; frame < s->frames + s->count; frame++)
             for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
                 for (size_t k = 0, end = entry_count(frame, label); k < end; k++)
                     add(&tallies[label], entry_of(spec, frame, label, k));
     }
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
-        group.errors[label] = errors_of(&tallies[label]);
-    return group;
+        category.errors[label] = errors_of(&tallies[label]);
+    return category;
 }
 
 static ls_status by_config_type(const ls_model_spec *spec, const ls_predicted_set *predicted, ls_pool *pool,
                                 ls_set_findings *set) {
-    stretch *stretches;
+    slice *slices;
     size_t count = 0;
-    LS_CHECK(LS_ALLOC(stretches, predicted->count));
+    LS_CHECK(LS_ALLOC(slices, predicted->count));
     for (const ls_predicted_frame *f = predicted->frames; f < predicted->frames + predicted->count; f++) {
         if (!count || strcmp(f->sample.config_type, f[-1].sample.config_type) != 0)
-            stretches[count++].frames = f;
-        stretches[count - 1].count++;
+            slices[count++].frames = f;
+        slices[count - 1].count++;
     }
+
     const ls_label judge = isnan(set->errors[LS_FORCES].rmse) ? LS_ENERGY : LS_FORCES;
-    for (stretch *s = stretches; s < stretches + count; s++)
+    for (slice *s = slices; s < slices + count; s++)
         s->badness = fmax(measure(spec, s->frames, s->count, judge).rmse, -1);
-    qsort(stretches, count, sizeof *stretches, worst_first);
+    qsort(slices, count, sizeof *slices, worst_first);
 
     ls_status status = LS_OK;
-    const size_t named = count > LS_MOST_GROUPS + 1 ? LS_MOST_GROUPS : count;
-    for (; set->group_count < named; set->group_count++) {
-        const stretch *s = &stretches[set->group_count];
+    const size_t named = count > LS_MOST_CONFIG_TYPES + 1 ? LS_MOST_CONFIG_TYPES : count;
+    for (; set->config_type_count < named; set->config_type_count++) {
+        const slice *s = &slices[set->config_type_count];
         const char *name = ls_pool_format(pool, "%s", s->frames->sample.config_type);
         if (!name) LS_TRY(LS_ERR_MEMORY);
-        set->groups[set->group_count] = group_of(spec, s, 1, name);
+        set->config_types[set->config_type_count] = category_of(spec, s, 1, name);
     }
-    set->pooled_groups = count - named;
-    if (set->pooled_groups)
-        set->groups[set->group_count++] = group_of(spec, stretches + named, count - named, "");
+
+    set->other_config_types = count - named;
+    if (set->other_config_types)
+        set->config_types[set->config_type_count++] = category_of(spec, slices + named, count - named, "");
 done:
-    free(stretches);
+    free(slices);
     return status;
 }
 
@@ -187,6 +193,7 @@ static ls_bad_frame describe(const ls_model_spec *spec, const ls_predicted_frame
                         0,
                         0};
     if (label == LS_ENERGY) bad.error = copysign(bad.error, error_of(entry_of(spec, frame, label, 0)));
+
     double largest = 0;
     for (size_t k = 0; label == LS_FORCES && k < 3 * bad.atoms; k++) {
         const double error = fabs(error_of(entry_of(spec, frame, label, k)));
@@ -205,12 +212,15 @@ static ls_status find_worst(const ls_model_spec *spec, const ls_predicted_set *p
     for (size_t i = 0; i < predicted->count; i++) {
         const ls_bad_frame bad = describe(spec, &predicted->frames[i], label);
         if (isnan(bad.error)) continue;
+
+        /* Insert it among the worst so far. */
         size_t at = count;
         for (; at > 0 && fabs(worst[at - 1].error) < fabs(bad.error); at--)
             if (at < LS_MOST_WORST) worst[at] = worst[at - 1];
         if (at < LS_MOST_WORST) worst[at] = bad;
         count += count < LS_MOST_WORST;
     }
+
     for (size_t i = 0; i < count; i++) {
         worst[i].path = ls_absolute_path(pool, worst[i].path);
         worst[i].config_type = ls_pool_format(pool, "%s", worst[i].config_type);
@@ -228,6 +238,7 @@ ls_status ls_find_errors(const ls_model_spec *spec, ls_predicted_set *predicted,
         LS_CHECK(plot(spec, predicted, label, pool, set));
         LS_CHECK(find_worst(spec, predicted, label, pool, set));
     }
+
     LS_CHECK(by_species(spec, predicted, pool, set));
     return by_config_type(spec, predicted, pool, set);
 }

@@ -68,6 +68,7 @@ static ls_status open_model(sources *s) {
                                : "model.safetensors";
     }
     if (s->model) return s->how->run ? LS_OK : open_newest_checkpoint(s, false);
+
     findings->weights = NULL;
     LS_CHECK(open_newest_checkpoint(s, true));
     if (s->checkpoint) take_position(ls_checkpoint_get_position(s->checkpoint), findings);
@@ -80,6 +81,7 @@ static ls_status reopen_data(sources *s) {
     LS_CHECK(ls_run_read_plan(&request, s->model, &s->reopened));
     s->plan = s->reopened.plan;
     if (!s->model) return LS_OK;
+
     const char *record = s->checkpoint ? ls_checkpoint_note(s->checkpoint, LS_RECORD_NOTE) : NULL;
     return ls_reopen_data(s->reopened.plan, config_path, record, s->how->effort.threads, &s->reopened.sets,
                           s->findings, &s->data);
@@ -87,10 +89,7 @@ static ls_status reopen_data(sources *s) {
 
 static void take_model(const ls_model *model, ls_findings *findings) {
     const ls_model_spec *spec = ls_model_get_spec(model);
-    size_t tensor_count = 0;
-    const ls_named_array *tensors = ls_model_parameters(model, &tensor_count);
-    for (size_t i = 0; i < tensor_count; i++)
-        findings->parameters += tensors[i].count;
+    findings->parameters = ls_parameter_count(model);
     findings->model = ls_pool_format(&findings->pool, "%s, %zu layer%s, l_max %zu, cutoff %g Å%s",
                                      ls_network_of(spec)->title, ls_model_spec_layers(spec),
                                      ls_model_spec_layers(spec) == 1 ? "" : "s", ls_model_spec_l_max(spec),
@@ -110,6 +109,7 @@ static void take_plan(const ls_plan *plan, ls_findings *findings) {
             "Training ended before the learning rate had fallen, so the model is worse than it could be.");
     if (!findings->energy_unit)
         findings->energy_unit = ls_pool_format(&findings->pool, "%s", plan->model.energy_unit);
+
     for (ls_stage stage = LS_STAGE_TRAIN; stage <= LS_STAGE_TEST; stage++) {
         const ls_terms *metrics = &plan->metrics[stage];
         for (const ls_term *term = metrics->terms; term < metrics->terms + metrics->count; term++)
@@ -130,6 +130,7 @@ static ls_status list_sets(const sources *s) {
         set->index = i % LS_MOST_SETS_OF_A_STAGE;
         const ls_subset *frames = s->data.of[set->stage][set->index];
         if (!frames) continue;
+
         set->frames = frames->count;
         const char *path = ls_dataset_path(frames->dataset);
         const bool is_joined =
@@ -139,7 +140,8 @@ static ls_status list_sets(const sources *s) {
     return LS_OK;
 }
 
-/* A test stage that came last has measured the same weights on all frames, which beats a sample. */
+/* Drops the sets that have no errors to show. If the test came last, its logged errors are of the same
+ * weights on all frames, so they replace those of a sample. */
 static void settle_sets(const sources *s) {
     ls_findings *findings = s->findings;
     const bool was_tested =
@@ -170,6 +172,7 @@ static ls_status gather(sources *s) {
     const bool is_untrained = run && !run->plan->runs[LS_STAGE_TRAIN];
     if (!is_hurried && !is_untrained) note_failure(s, "The checkpoint could not be read", open_model(s));
     const ls_model *model = is_untrained ? run->model : s->model;
+
     if (run) {
         s->plan = run->plan;
         s->data = ls_report_data_of(&run->sets);
@@ -183,6 +186,7 @@ static ls_status gather(sources *s) {
     if (model && !is_hurried)
         note_failure(s, "The model could not be run",
                      ls_measure_model(model, &s->data, s->how->effort, findings));
+
     if (is_hurried || ls_stop_signal())
         ls_findings_note(findings,
                          "A signal cut this report short: `lockstep report` on its folder completes it.");

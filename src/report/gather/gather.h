@@ -12,8 +12,8 @@ typedef struct {
     const char *keys;  /* as --keys, or NULL */
 } ls_gathering;
 
-/* Whatever cannot be had becomes a note. The findings start zeroed, but for `folder` and perhaps `state` and
- * notes. The caller releases their pool. */
+/* Whatever cannot be had becomes a note. The findings start zeroed, except for `folder`, and perhaps
+ * `state` and some notes. The caller releases their pool. */
 ls_status ls_gather_findings(const ls_gathering *how, ls_findings *findings);
 
 #endif

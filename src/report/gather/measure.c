@@ -6,7 +6,7 @@
 #include "report/gather/errors.h"
 #include "report/gather/uncertainty.h"
 
-/* Of a set. The training set says less about the model. */
+/* Limits for one set. The training set gets less, since it says less about the model. */
 enum { MOST_FRAMES = 10000, MOST_ATOMS = 500000, MOST_TRAINING_ATOMS = 100000 };
 
 static ls_status measure_set(const ls_evaluators *evaluators, const ls_report_data *data, ls_effort effort,
@@ -16,6 +16,7 @@ static ls_status measure_set(const ls_evaluators *evaluators, const ls_report_da
     ls_pool scratch = {0};
     ls_predicted_set predicted = {0};
     ls_status status = LS_OK;
+
     LS_TRY(ls_predict_sample(
         evaluators, frames, is_held_out ? MOST_FRAMES : ls_min_size(effort.training_frames, MOST_FRAMES),
         is_held_out ? MOST_ATOMS : MOST_TRAINING_ATOMS, ls_effort_share(effort, 0.6), &scratch, &predicted));
@@ -52,10 +53,12 @@ ls_status ls_measure_model(const ls_model *model, const ls_report_data *data, ls
     LS_TRY(ls_evaluators_create(model, effort, &evaluators));
     const char *gap = ls_calibration_gap(model);
     if (gap) ls_findings_note(findings, "The expected errors are only a ranking: %s.", gap);
+
     LS_TRY(count_repeats(model, data, effort.threads, findings));
     for (ls_set_findings *set = findings->sets; set < findings->sets + findings->set_count; set++)
         if (set->path && measure_set(&evaluators, data, effort, &findings->pool, set) != LS_OK)
             ls_findings_note(findings, "A set could not be measured: %s.", ls_last_error());
+
     if (!ls_stop_signal())
         status = ls_find_dimers(&evaluators, data->of[LS_STAGE_TRAIN][0], effort, findings);
 done:

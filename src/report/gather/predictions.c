@@ -96,6 +96,7 @@ ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *fr
     most_frames = ls_min_size(most_frames, frames->count);
     job j = {evaluators, effort, .path = ls_dataset_path(frames->dataset)};
     LS_CHECK(LS_POOL_ALLOC(pool, j.frames, most_frames));
+
     ls_even_order order = ls_even_order_of(frames);
     for (size_t atoms = 0; j.count < most_frames && atoms < most_atoms; j.count++) {
         ls_predicted_frame *frame = &j.frames[j.count];
@@ -105,8 +106,10 @@ ls_status ls_predict_sample(const ls_evaluators *evaluators, const ls_subset *fr
             LS_CHECK(LS_POOL_ALLOC(pool, frame->forces_std, frame->sample.frame.atom_count));
         atoms += frame->sample.frame.atom_count;
     }
+
     if (evaluators->feeders.count) predict_on_devices(&j);
     LS_CHECK(ls_team_run(evaluators->count, j.count, predict_frame, &j));
+
     *predicted = (ls_predicted_set){.frames = j.frames};
     for (size_t i = 0; i < j.count; i++)
         if (j.frames[i].is_done) j.frames[predicted->count++] = j.frames[i];

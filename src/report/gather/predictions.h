@@ -7,8 +7,8 @@
 #include "potential/evaluator.h"
 #include "report/gather/effort.h"
 
-/* An evaluator for each thread, and feeders for the effort's devices. Release it even if creating it failed.
- */
+/* An evaluator for each thread, and feeders for the effort's devices. Release it even if its creation
+ * failed. */
 typedef struct {
     const ls_model_spec *spec;
     bool is_committee;

@@ -16,6 +16,7 @@ static ls_status list_settings(const ls_node *node, ls_findings *findings) {
         return LS_OK;
     }
     if (findings->setting_count == LS_MOST_SETTINGS) return LS_OK;
+
     ls_text value = {0};
     ls_config_write_inline(node, &value);
     const ls_setting setting = {ls_pool_format(&findings->pool, "%s", ls_node_path(node).text),
@@ -31,6 +32,7 @@ ls_status ls_read_settings(const char *path, ls_findings *findings) {
     size_t size = 0;
     LS_CHECK(ls_file_read(path, LS_CONFIG_MAX_FILE_BYTES, &text, &size));
     findings->config_text = ls_pool_format(&findings->pool, "%s", text);
+
     ls_tree tree = {0};
     ls_node *root = NULL;
     ls_status status = LS_OK;

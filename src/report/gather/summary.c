@@ -62,6 +62,7 @@ ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out)
     json_error_t error;
     const json_t *summary = *out = json_load_file(path, 0, &error);
     if (!summary) return ls_fail(LS_ERR_INPUT, "%s: %s", path, error.text);
+
     ls_pool *pool = &findings->pool;
     findings->state = LS_RUN_FINISHED;
     findings->stop_reason = text_of(summary, "stop_reason", pool);
@@ -69,16 +70,19 @@ ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out)
     findings->isa = text_of(summary, "isa", pool);
     findings->version = text_of(summary, "version", pool);
     findings->energy_unit = text_of(summary, "energy_unit", pool);
+
     findings->steps = count_of(summary, "steps");
     findings->epochs = count_of(summary, "epochs");
     findings->skipped_steps = count_of(summary, "skipped_steps");
     findings->batch = count_of(summary, "global_batch");
     findings->nodes = count_of(summary, "nodes");
     findings->threads = count_of(summary, "threads");
+
     findings->has_best = json_is_integer(json_object_get(summary, "best_epoch"));
     findings->best_epoch = count_of(summary, "best_epoch");
     findings->seconds = json_number_value(json_object_get(summary, "fit_seconds"));
     findings->frames_per_second = json_number_value(json_object_get(summary, "train_frames_per_second"));
+
     read_parent(summary, findings);
     LS_CHECK(read_physics(json_object_get(summary, "check"), findings));
     return read_ranks(summary, findings);
@@ -104,6 +108,7 @@ bool ls_take_logged_errors(const json_t *summary, const ls_findings *findings, l
         if (!is_whole && !isnan(set->errors[label].mae)) return false; /* the two kinds are never mixed */
         has_any |= !isnan(errors[label].mae) || !isnan(errors[label].rmse);
     }
+
     for (ls_label label = 0; has_any && label < LS_LABEL_COUNT; label++)
         set->errors[label] = errors[label];
     return has_any;

@@ -6,7 +6,7 @@
 
 #include "report/findings.h"
 
-/* A run with a summary is finished. *out is for json_decref(), and NULL if there is none. */
+/* A run with a summary is finished. *out is NULL if there is none, and otherwise needs json_decref(). */
 ls_status ls_read_summary(const char *path, ls_findings *findings, json_t **out);
 
 /* Replaces those of the set's errors that were logged, and says whether there were any. */

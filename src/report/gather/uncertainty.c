@@ -15,7 +15,8 @@ typedef struct {
     size_t count;
 } points;
 
-/* What has no label is NaN. A lone atom has neither a spread nor a force, and no place on a log scale. */
+/* Skips errors that have no place on a log scale. Those without a label are NaN, and a lone atom has
+ * neither a spread nor a force. */
 static void add_point(points *all, double expected, double made) {
     if (expected > 0 && made > 0 && isfinite(expected + made))
         all->of[all->count++] = (point){.error = {expected, made}};
@@ -48,7 +49,8 @@ static int by_error(const void *left, const void *right, void *side) {
     return (a > b) - (a < b);
 }
 
-/* Sorts the points by one side, and counts their ranks from the middle. Equal ones share theirs. */
+/* Sorts the points by one side, and gives them ranks that are counted from the middle. Equal ones share a
+ * rank. */
 static void rank_by(points all, size_t side) {
     qsort_r(all.of, all.count, sizeof *all.of, by_error, &side);
     for (size_t first = 0, end = 0; first < all.count; first = end) {
@@ -59,10 +61,11 @@ static void rank_by(points all, size_t side) {
     }
 }
 
-/* Spearman's. It leaves the points in the order of what was expected. */
+/* Spearman's rank correlation. It leaves the points in the order of their expected errors. */
 static double rank_correlation(points all) {
     rank_by(all, MADE);
     rank_by(all, EXPECTED);
+
     double product = 0, squares[SIDES] = {0};
     for (const point *p = all.of; p < all.of + all.count; p++) {
         product += p->rank[EXPECTED] * p->rank[MADE];
@@ -72,7 +75,7 @@ static double rank_correlation(points all) {
     return product / sqrt(squares[EXPECTED] * squares[MADE]);
 }
 
-/* As in the calibration, that is the RMS of energies and the mean of forces. */
+/* The typical error, which as in the calibration is the RMS for energies and the mean for forces. */
 static double typical(const point *first, size_t count, size_t side, ls_expectation_kind kind) {
     double sum = 0;
     for (const point *p = first; p < first + count; p++)

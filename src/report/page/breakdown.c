@@ -3,10 +3,10 @@
 
 #include "report/page/sections.h"
 
-static double largest_mae(const ls_group *groups, size_t count, ls_label label) {
+static double largest_mae(const ls_category *categories, size_t count, ls_label label) {
     double largest = 0;
-    for (const ls_group *group = groups; group < groups + count; group++)
-        if (isfinite(group->errors[label].mae)) largest = fmax(largest, group->errors[label].mae);
+    for (const ls_category *category = categories; category < categories + count; category++)
+        if (isfinite(category->errors[label].mae)) largest = fmax(largest, category->errors[label].mae);
     return largest;
 }
 
@@ -26,11 +26,12 @@ static void draw_species(ls_text *html, const ls_findings *run, const ls_set_fin
                    "class=\"text\">Species</th><th>Atoms</th><th>Force MAE<small>%s</small></th>"
                    "<th>RMSE</th><th>Largest</th><th>Labels’ spread</th></tr></thead><tbody>\n",
                    ls_unit_of(run, LS_FORCES).name.text);
+
     const double largest = largest_mae(set->species, set->species_count, LS_FORCES);
-    for (const ls_group *species = set->species; species < set->species + set->species_count; species++) {
+    for (const ls_category *species = set->species; species < set->species + set->species_count; species++) {
         const ls_errors *errors = &species->errors[LS_FORCES];
         ls_text_printf(html, "<tr><th>%s</th><td>%s</td>", ls_name_html(species->name).text,
-                       ls_integer_html(species->members).text);
+                       ls_integer_html(species->count).text);
         put_errors(html, run, LS_FORCES, errors, largest);
         ls_text_printf(html, "<td>%s</td><td>%s</td></tr>\n",
                        ls_error_html(run, LS_FORCES, errors->largest).text,
@@ -47,7 +48,7 @@ void ls_draw_species(const ls_page *page) {
 }
 
 static size_t count_config_types(const ls_set_findings *set) {
-    return set->group_count == 1 && !*set->groups->name ? 0 : set->group_count;
+    return set->config_type_count == 1 && !*set->config_types->name ? 0 : set->config_type_count;
 }
 
 static void draw_config_types(ls_text *html, const ls_findings *run, const ls_set_findings *set) {
@@ -58,19 +59,20 @@ static void draw_config_types(ls_text *html, const ls_findings *run, const ls_se
             ls_text_printf(html, "<th>%s MAE<small>%s</small></th><th>RMSE</th>", ls_label_title(label),
                            ls_unit_of(run, label).name.text);
     ls_text_printf(html, "</tr></thead><tbody>\n");
-    for (size_t i = 0; i < set->group_count; i++) {
-        const ls_group *group = &set->groups[i];
-        if (set->pooled_groups && i + 1 == set->group_count)
+
+    for (size_t i = 0; i < set->config_type_count; i++) {
+        const ls_category *category = &set->config_types[i];
+        if (set->other_config_types && i + 1 == set->config_type_count)
             ls_text_printf(html, "<tr><th><em>%s others, together</em></th>",
-                           ls_integer_html(set->pooled_groups).text);
+                           ls_integer_html(set->other_config_types).text);
         else
             ls_text_printf(html, "<tr><th>%s</th>",
-                           *group->name ? ls_name_html(group->name).text : "<em>none</em>");
-        ls_text_printf(html, "<td>%s</td>", ls_integer_html(group->members).text);
+                           *category->name ? ls_name_html(category->name).text : "<em>none</em>");
+        ls_text_printf(html, "<td>%s</td>", ls_integer_html(category->count).text);
         for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
             if (set->parity[label].points)
-                put_errors(html, run, label, &group->errors[label],
-                           largest_mae(set->groups, set->group_count, label));
+                put_errors(html, run, label, &category->errors[label],
+                           largest_mae(set->config_types, set->config_type_count, label));
         ls_text_printf(html, "</tr>\n");
     }
     ls_text_printf(html, "</tbody></table></div>");

@@ -18,13 +18,15 @@ static double nearest_known(const ls_dimer *dimer) {
     return dimer->pairs ? dimer->covered.low : dimer->cutoff / 3;
 }
 
-/* A wall or a hole may be thousands of times the well's depth, and then just leaves the frame. */
+/* Widens the range to hold the curve. A wall or a hole may be thousands of times as deep as the well, and
+ * then just leaves the plot. */
 static ls_bounds energy_range(const ls_dimer *dimer, ls_bounds range) {
     enum { DEPTHS = 3 };
     double depth = 0;
     for (size_t k = 0; k < LS_DIMER_POINTS; k++)
         if (dimer->distances[k] >= nearest_known(dimer) && isfinite(dimer->energies[k]))
             depth = fmax(depth, fabs(dimer->energies[k]));
+
     for (size_t k = 0; k < LS_DIMER_POINTS; k++) {
         const double energy = fmax(fmin(dimer->energies[k], DEPTHS * depth), -DEPTHS * depth);
         range = (ls_bounds){fmin(range.low, energy), fmax(range.high, energy)};
@@ -48,6 +50,7 @@ static void draw_coverage(const ls_plot *plot, const ls_dimer *dimer) {
                    "<rect class=\"covered\" x=\"%.1f\" width=\"%.1f\" height=\"%d\"/><path "
                    "class=\"histogram\" d=\"M0 %d",
                    left, fmax(ls_plot_x(plot, dimer->covered.high) - left, 1), HEIGHT, HEIGHT);
+
     size_t most = 1;
     for (size_t bin = 0; bin < LS_DISTANCE_BINS; bin++)
         most = ls_max_size(most, dimer->histogram[bin]);
@@ -81,6 +84,7 @@ static void draw_figure(const ls_page *page, const ls_findings *first, const ls_
         energies = energy_range(curves[i], energies);
         cutoff = fmax(cutoff, curves[i]->cutoff);
     }
+
     const double span = fmax(energies.high - energies.low, 1e-6);
     ls_phrase title;
     snprintf(title.text, sizeof title.text, "Energy (%.200s)", ls_name_html(first->energy_unit).text);
@@ -89,10 +93,12 @@ static void draw_figure(const ls_page *page, const ls_findings *first, const ls_
                     {.range = {energies.low - 0.28 * span, energies.high + 0.05 * span}, .title = title.text},
                     HEIGHT,
                     0};
+
     ls_text_printf(page->html, "<figure><h3>%s</h3>", ls_name_html(dimer->name).text);
     ls_plot_open(&plot, "Energy against distance");
     draw_coverage(&plot, dimer);
     ls_plot_segment(&plot, "rule", plot.x.range, (ls_bounds){0, 0});
+
     for (size_t i = 0; i < page->drawn; i++) {
         if (!curves[i]) continue;
         char classes[32];
@@ -104,6 +110,7 @@ static void draw_figure(const ls_page *page, const ls_findings *first, const ls_
         ls_path_close(&plot);
     }
     ls_plot_close(&plot);
+
     put_caption(page, first, dimer);
     ls_text_printf(page->html, "</figure>\n");
 }
@@ -134,11 +141,13 @@ void ls_draw_dimers(const ls_page *page) {
     while (first < page->runs + page->drawn && !first->dimer_count)
         first++;
     if (first == page->runs + page->drawn) return;
+
     ls_text lead = {0};
     write_lead(page, first, &lead);
     ls_section_start(page, "dimers", "Dimer curves", ls_text_string(&lead));
     ls_text_release(&lead);
     ls_put_run_keys(page);
+
     ls_text_printf(page->html, "<div class=\"charts\">");
     for (size_t i = 0; i < first->dimer_count; i++)
         draw_figure(page, first, &first->dimers[i]);

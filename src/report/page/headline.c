@@ -6,13 +6,11 @@
 
 enum { NOTE_BYTES = 1000, MOST_NOTES = 40 };
 
-static const double GIGAPASCALS = 160.21766; /* in 1 eV/Å³ */
-
 static bool is_known(const ls_errors *errors) {
     return !isnan(errors->mae) || !isnan(errors->rmse);
 }
 
-/* By label, or NULL if none is known. */
+/* The parent's errors on the set, by label, or NULL if none is known. */
 static const ls_errors *parents_errors(const ls_findings *run, const ls_set_findings *set) {
     if (!run->has_parent || run->logs_other_units) return NULL;
     const ls_errors *errors = run->parent_errors[set->stage][set->index];
@@ -32,10 +30,12 @@ static void put_progress(ls_text *html, const ls_findings *run) {
         ls_text_printf(html, " <span>%s, %s.</span>", run->model,
                        ls_count_html(run->parameters, "parameter").text);
     if (!run->steps) return;
+
     ls_text_printf(html, " <span>%s", ls_count_html(run->steps, "step").text);
     if (run->epochs) ls_text_printf(html, " in %s", ls_count_html(run->epochs, "epoch").text);
     if (run->state != LS_RUN_UNFINISHED && run->seconds > 0)
         ls_text_printf(html, ", %s", ls_seconds_html(run->seconds).text);
+
     struct tm parts;
     char date[32];
     if (run->state == LS_RUN_UNFINISHED && run->logged_at && gmtime_r(&run->logged_at, &parts) &&
@@ -64,6 +64,7 @@ static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
         ls_put_text(page->html, run->notes[i], NOTE_BYTES);
         ls_text_printf(page->html, "</p>\n");
     }
+
     for (const ls_set_findings *set = run->sets; set < run->sets + run->set_count; set++) {
         if (!set->repeated) continue;
         count++;
@@ -73,6 +74,7 @@ static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
                        ls_set_title(run, set).text, ls_integer_html(set->repeated).text,
                        ls_count_html(set->frames, "frame").text);
     }
+
     if (run->set_count && is_much_easier(run)) {
         count++;
         start_note(page, run);
@@ -81,6 +83,7 @@ static size_t put_notes_of(const ls_page *page, const ls_findings *run) {
                        "easier, or some training labels are wrong: do not judge by them alone.</p>\n",
                        run->sets->stage == LS_STAGE_TEST ? "test" : "validation");
     }
+
     if (!run->skipped_steps) return count;
     start_note(page, run);
     ls_text_printf(page->html, "Skipped, as not finite: %s.</p>\n",
@@ -109,6 +112,7 @@ static void put_verdict(ls_text *html, const ls_findings *run, const ls_set_find
                        kinds[set->stage]);
         return;
     }
+
     ls_text_printf(html, "Errors on ");
     if (set->measured < set->frames && !set->is_logged)
         ls_text_printf(html, "a sample of %s of the ", ls_integer_html(set->measured).text);
@@ -129,13 +133,15 @@ static void put_card(ls_text *html, const ls_findings *run, ls_label label, cons
                    ls_label_title(label), has_mae ? "MAE" : "RMSE", ls_error_html(run, label, shown).text,
                    unit.name.text);
     if (label == LS_STRESS && unit.factor != 1 && isfinite(shown))
-        ls_text_printf(html, " = %s GPa", ls_number_html(GIGAPASCALS * shown).text);
+        ls_text_printf(html, " = %s GPa", ls_number_html(LS_GIGAPASCALS * shown).text);
+
     ls_text_printf(html,
                    "</small></p><dl><div><dt>RMSE</dt><dd>%s</dd></div><div><dt>Largest</dt><dd>%s</dd></div>"
                    "<div><dt>Labels’ spread (σ)</dt><dd>%s</dd></div>",
                    ls_error_html(run, label, errors->rmse).text,
                    ls_error_html(run, label, errors->largest).text,
                    ls_error_html(run, label, errors->spread).text);
+
     const ls_errors *parents = parents_errors(run, run->sets);
     if (parents && !isnan(parents[label].mae))
         ls_text_printf(html, "<div><dt>Parent’s MAE</dt><dd>%s</dd></div>",
@@ -239,6 +245,7 @@ static void put_table(const ls_page *page) {
             ls_text_printf(html, "<th>%s MAE<small>%s</small></th><th>RMSE</th>", ls_label_title(label),
                            c.unit_run ? ls_unit_of(c.unit_run, label).name.text : "");
     ls_text_printf(html, "</tr></thead><tbody>\n");
+
     for (size_t index = 0; index < page->count; index++) {
         const ls_findings *run = &page->runs[index];
         for (size_t i = 0; i < ls_max_size(listed_sets(page, run), 1); i++) {
@@ -250,6 +257,7 @@ static void put_table(const ls_page *page) {
             if (page->count == 1 && run->set_count) put_parents_row(html, &c, run, &run->sets[i]);
         }
     }
+
     ls_text_printf(html, "</tbody></table></div>\n");
 }
 
@@ -260,8 +268,10 @@ static void draw_one(const ls_page *page) {
     put_state(html, run);
     put_progress(html, run);
     ls_text_printf(html, "</p></header>\n");
+
     put_notes(page);
     if (!run->set_count) return;
+
     put_verdict(html, run, run->sets);
     ls_text_printf(html, "<div class=\"cards %s\">", ls_stage_colour(run->sets->stage));
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)

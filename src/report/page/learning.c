@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "report/page/sections.h"
 
 enum { HEIGHT = 150, MOST_LINES = 2 * LS_MOST_DRAWN_RUNS, MOST_OWN_CHARTS = 3 };
@@ -35,7 +36,8 @@ static const ls_curve *curve_of(const ls_findings *run, const char *prefix, cons
     return ls_findings_curve(run, name);
 }
 
-/* On a logarithmic axis, so values that are not positive are left out. */
+/* Returns false if there is nothing to draw. The y axis is logarithmic, so values that are not positive
+ * are left out. */
 static bool find_axes(const chart *c, ls_plot *plot) {
     ls_bounds y = {INFINITY, 0};
     double steps = 1;
@@ -46,6 +48,7 @@ static bool find_axes(const chart *c, ls_plot *plot) {
                 y = (ls_bounds){fmin(y.low, l->factor * p->mean), fmax(y.high, l->factor * p->high)};
         }
     }
+
     y = (ls_bounds){fmax(y.low, 1e-200), fmin(y.high, 1e200)};
     if (y.low > y.high) return false;
     const double margin = fmax(pow(y.high, 0.05) / pow(y.low, 0.05), 1.05);
@@ -67,6 +70,7 @@ static void draw_line(ls_plot *plot, const line *l, bool with_band) {
             ls_path_to(plot, points[i].step, l->factor * points[i].low);
         ls_path_close(plot);
     }
+
     snprintf(classes, sizeof classes, "line %s%s", l->colour, l->is_faint ? " faint" : "");
     ls_path_open(plot, classes);
     for (size_t i = 0; i < count; i++)
@@ -79,6 +83,7 @@ static void draw_chart(const ls_page *page, const chart *c) {
     ls_text *html = page->html;
     ls_plot plot = {.html = html, .height = HEIGHT};
     const bool is_alone = page->count == 1;
+
     ls_text_printf(html, "<figure><h3>%s</h3>", c->title.text);
     if (find_axes(c, &plot)) {
         ls_plot_open(&plot, c->title.text);
@@ -89,6 +94,7 @@ static void draw_chart(const ls_page *page, const chart *c) {
             draw_line(&plot, &c->lines[i], is_alone);
         ls_plot_close(&plot);
     }
+
     ls_text_printf(html, "<figcaption>");
     size_t not_finite = 0;
     for (const line *l = c->lines; l < c->lines + c->count; l++) {
@@ -110,6 +116,7 @@ static void draw_loss(const ls_page *page) {
             add_line(&c, epochs ? epochs : steps, ls_run_colour(i), "");
             continue;
         }
+
         line *l = add_line(&c, steps, "grey", "Steps");
         if (l) l->is_faint = epochs != NULL;
         add_line(&c, epochs, "grey", "Epochs");
@@ -123,6 +130,7 @@ static void add_term(const ls_page *page, const char *term, chart *c) {
             add_line(c, curve_of(&page->runs[i], "val0_epoch", term), ls_run_colour(i), "");
         return;
     }
+
     add_line(c, curve_of(page->runs, "train_metric_epoch", term), ls_stage_colour(LS_STAGE_TRAIN),
              "Training");
     const bool is_numbered = curve_of(page->runs, "val1_epoch", term) != NULL;
@@ -153,6 +161,7 @@ static void draw_errors(const ls_page *page, ls_label label) {
                  page->count > 1 ? " in validation" : "");
         add_term(page, term, &c);
     }
+
     if (has_one_unit(page)) {
         const ls_unit_html unit = ls_unit_of(page->runs, label);
         c.unit = unit.name;
@@ -170,8 +179,7 @@ static void draw_own_metrics(const ls_page *page) {
     const ls_findings *run = page->runs;
     for (size_t i = 0, drawn = 0; i < run->curve_count && drawn < MOST_OWN_CHARTS; i++) {
         const char *name = run->curves[i].name;
-        if (strncmp(name, PREFIX, strlen(PREFIX)) != 0 || ls_is_among(name + strlen(PREFIX), STANDARD))
-            continue;
+        if (!ls_starts_with(name, PREFIX) || ls_is_among(name + strlen(PREFIX), STANDARD)) continue;
         chart c = {.title = ls_name_html(name + strlen(PREFIX))};
         add_term(page, name + strlen(PREFIX), &c);
         draw_chart(page, &c);
@@ -183,10 +191,11 @@ static void draw_rate(const ls_page *page) {
     chart c = {.title = {"Learning rate"}};
     for (size_t i = 0; i < page->drawn; i++) {
         const ls_findings *run = &page->runs[i];
-        if (run->curve_count && run->curves->point_count && strncmp(run->curves->name, "lr-", 3) == 0)
+        if (run->curve_count && run->curves->point_count && ls_starts_with(run->curves->name, "lr-"))
             add_line(&c, run->curves, page->count > 1 ? ls_run_colour(i) : "grey",
                      ls_name_html(run->curves->name + 3).text);
     }
+
     bool varies = false;
     for (const line *l = c.lines; l < c.lines + c.count; l++)
         for (size_t i = 0; i < l->curve->point_count; i++)
@@ -203,6 +212,7 @@ void ls_draw_learning(const ls_page *page) {
                 values_per_point = ls_max_size(values_per_point, curve->values_per_point);
     }
     if (!steps || !values_per_point) return;
+
     ls_text lead = {0};
     ls_text_printf(&lead, "From metrics.csv, on logarithmic axes.");
     if (page->count == 1 && page->runs->has_best)
@@ -217,6 +227,7 @@ void ls_draw_learning(const ls_page *page) {
     ls_section_start(page, "learning", "Learning curves", ls_text_string(&lead));
     ls_text_release(&lead);
     ls_put_run_keys(page);
+
     ls_text_printf(page->html, "<div class=\"charts\">");
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         draw_errors(page, label);

@@ -17,8 +17,10 @@ void ls_draw_page(const ls_findings *runs, size_t count, ls_text *html) {
                    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                    "<title>%s · Lockstep</title>\n<style>\n",
                    count > 1 ? ls_count_html(count, "run").text : ls_path_html(runs->folder).text);
+
     ls_text_append(html, (const char *)STYLE, sizeof STYLE);
     ls_text_printf(html, "</style></head><body><main>\n");
+
     ls_draw_headline(&page);
     ls_draw_learning(&page);
     ls_draw_parity(&page);
@@ -30,6 +32,7 @@ void ls_draw_page(const ls_findings *runs, size_t count, ls_text *html) {
     ls_draw_dimers(&page);
     ls_draw_ranks(&page);
     ls_draw_settings(&page);
+
     ls_text_printf(
         html,
         "<footer>Written by Lockstep %s. <code>lockstep report</code> rebuilds this page.</footer>\n"

@@ -47,6 +47,7 @@ static void put_table(ls_text *html, const ls_physics *physics) {
         ls_text_clear(&line);
         ls_describe_physics(physics, topic, &line);
         if (!line.length) continue;
+
         ls_text_printf(html, "<tr><th>%s</th><td class=\"text\">", ls_topic_title(topic));
         ls_put_text(html, ls_text_string(&line), SENTENCE_BYTES);
         ls_text_printf(html, "</td></tr>\n");
@@ -83,6 +84,7 @@ static void draw_eos(ls_text *html, const ls_eos *eos) {
                      .title = "Energy (meV/atom)"},
                     HEIGHT,
                     0};
+
     ls_text_printf(html, "<figure><h3>Equation of state</h3>");
     ls_plot_open(&plot, "Energy against volume");
     ls_path_open(&plot, "line");
@@ -94,6 +96,7 @@ static void draw_eos(ls_text *html, const ls_eos *eos) {
     for (size_t k = 0; k < eos->count; k++)
         draw_line(&plot, "line", &eos->volumes[k], &eos->energies[k], 1, 1000);
     ls_plot_close(&plot);
+
     ls_text_printf(html, "<figcaption>%s</figcaption></figure>\n",
                    eos->has_fit ? "The line is Birch and Murnaghan’s fit." : "No minimum is near.");
 }
@@ -107,11 +110,13 @@ static void draw_hot_run(ls_text *html, const ls_physics *physics) {
                     {.range = around(energies), .title = "Energy (meV/atom)"},
                     HEIGHT,
                     0};
+
     ls_text_printf(html, "<figure><h3>Hot run at %.0f K</h3>", physics->temperature);
     ls_plot_open(&plot, "Energy against time");
     draw_line(&plot, "line grey", run->times, run->potentials, run->count, 1000);
     draw_line(&plot, "line", run->times, run->totals, run->count, 1000);
     ls_plot_close(&plot);
+
     ls_text_printf(html, "<figcaption>");
     ls_put_key(html, "", "Total, which should be level");
     ls_put_key(html, "grey", "Potential");
@@ -119,7 +124,7 @@ static void draw_hot_run(ls_text *html, const ls_physics *physics) {
                    run->is_complete ? "" : "<span class=\"alarm\">It ended early.</span>");
 }
 
-/* A wall or a hole may be huge, and then just leaves the frame. */
+/* A wall or a hole may be huge, and then just leaves the plot. */
 static void draw_approach(ls_text *html, const ls_physics *physics, const ls_approach *approach) {
     const double safe = ls_safe_wall(physics);
     const double top = approach->has_hole ? fmax(1.2 * approach->wall, 2 * safe) : 10 * safe;
@@ -130,11 +135,13 @@ static void draw_approach(ls_text *html, const ls_physics *physics, const ls_app
                     {.range = around(energies), .title = "Energy (eV)"},
                     HEIGHT,
                     0};
+
     ls_text_printf(html, "<figure><h3>%s pushed together</h3>", ls_name_html(approach->pair).text);
     ls_plot_open(&plot, "Energy against distance");
     ls_plot_segment(&plot, "rule", plot.x.range, (ls_bounds){safe, safe});
     draw_line(&plot, "line", approach->distances, approach->energies, approach->count, 1);
     ls_plot_close(&plot);
+
     ls_text_printf(html, "<figcaption>%s%s</figcaption></figure>\n",
                    approach->wall < safe ? "<span class=\"alarm\">The wall stays below the dashes.</span>"
                                          : "The wall passes the dashes, as it must.",

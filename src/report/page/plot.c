@@ -9,7 +9,8 @@ static double share_of(const ls_axis *axis, double value) {
     const ls_bounds r = axis->range;
     const double share = axis->is_log ? (log(value) - log(r.low)) / (log(r.high) - log(r.low))
                                       : (value - r.low) / (r.high - r.low);
-    return fmin(fmax(share, -8), 8); /* far enough out that a line leaves the frame at nearly its own slope */
+    /* A value far outside is held just far enough out that a line leaves at nearly its own slope. */
+    return fmin(fmax(share, -8), 8);
 }
 
 double ls_plot_x(const ls_plot *plot, double value) {
@@ -35,7 +36,9 @@ static ticks even_ticks(const ls_axis *axis, double most) {
     const double least = (axis->range.high - axis->range.low) / most, power = pow(10, floor(log10(least)));
     double step = power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
     if (axis->is_whole) step = fmax(step, 1);
+
     ticks t = {0};
+    /* Adding 0.0 turns a tick of -0.0 into 0. */
     for (int i = 0; i < MOST_TICKS; i++)
         add_tick(&t, axis, (ceil(axis->range.low / step) + i) * step + 0.0);
     return t;
@@ -44,6 +47,7 @@ static ticks even_ticks(const ls_axis *axis, double most) {
 static ticks ticks_of(const ls_axis *axis, double most) {
     const double first = log10(axis->range.low), decades = log10(axis->range.high) - first;
     if (!axis->is_log || decades < 0.8) return even_ticks(axis, most);
+
     ticks t = {0};
     const double stride = ceil(decades / most);
     for (int i = 0; i < MOST_TICKS; i++) {
@@ -142,7 +146,7 @@ void ls_plot_cloud(const ls_plot *plot, const ls_cloud *cloud) {
     ls_text_printf(plot->html, "<g class=\"dots%s\">", cloud->points <= FEW_POINTS ? " few" : "");
     for (int density = 0; density <= LS_BEYOND_AXES; density++) {
         ls_text_printf(plot->html, "<path class=\"d%d\" d=\"", density);
-        for (const ls_mark *m = cloud->marks; m < cloud->marks + cloud->mark_count; m++) {
+        for (const ls_cloud_dot *m = cloud->dots; m < cloud->dots + cloud->dot_count; m++) {
             if (m->density != density) continue;
             const size_t x = ls_min_size(ls_max_size(m->column, INSET), LS_PLOT_WIDTH - 1 - INSET),
                          y = ls_min_size(ls_max_size(m->row, INSET), (size_t)plot->height - 1 - INSET);

@@ -22,7 +22,7 @@ static double longest_step(const ls_findings *run) {
     return longest;
 }
 
-/* Of ranks that share a row it shows the one that computes longest, since the others wait for it. */
+/* A row that stands for several ranks shows the one that computes longest, since the others wait for it. */
 static void put_row(ls_text *html, const ls_findings *run, size_t first, size_t end, double longest) {
     size_t shown = first;
     double peak = 0;
@@ -30,6 +30,7 @@ static void put_row(ls_text *html, const ls_findings *run, size_t first, size_t 
         if (run->ranks[rank].seconds[LS_COMPUTE] > run->ranks[shown].seconds[LS_COMPUTE]) shown = rank;
         peak = fmax(peak, run->ranks[rank].peak_megabytes);
     }
+
     const double *seconds = run->ranks[shown].seconds;
     ls_text_printf(html, "<tr><th>%zu", shown);
     if (end - first > 1) ls_text_printf(html, " <em>of %zu–%zu</em>", first, end - 1);
@@ -48,6 +49,7 @@ static void draw_run(const ls_page *page, size_t index, double longest) {
     ls_text *html = page->html;
     const ls_findings *run = &page->runs[index];
     const size_t ranks_a_row = ls_divide_up(run->rank_count, MOST_ROWS);
+
     ls_text_printf(html, "<p class=\"launch\">");
     if (page->count > 1) ls_put_run_key(page, index);
     ls_text_printf(html, "<b>%s frames a second</b> on %s of %s.",
@@ -57,6 +59,7 @@ static void draw_run(const ls_page *page, size_t index, double longest) {
         ls_text_printf(html,
                        " A row shows the rank that computes longest among %zu, and their highest memory.",
                        ranks_a_row);
+
     ls_text_printf(html, "</p><div class=\"scroll\"><table><thead><tr><th class=\"text\">Rank</th><th "
                          "class=\"text\">Mean step</th>");
     for (size_t part = 0; part < LS_STEP_PARTS; part++) {
@@ -65,6 +68,7 @@ static void draw_run(const ls_page *page, size_t index, double longest) {
         ls_text_printf(html, "<small>ms</small></th>");
     }
     ls_text_printf(html, "<th>Peak memory<small>MiB</small></th></tr></thead><tbody>\n");
+
     for (size_t first = 0; first < run->rank_count; first += ranks_a_row)
         put_row(html, run, first, ls_min_size(first + ranks_a_row, run->rank_count), longest);
     ls_text_printf(html, "</tbody></table></div>\n");
@@ -78,6 +82,7 @@ void ls_draw_ranks(const ls_page *page) {
         is_pending |= run->state != LS_RUN_FINISHED;
     }
     if (longest == 0 && !is_pending) return;
+
     ls_section_start(page, "time", "Where the time went",
                      longest == 0 ? "The ranks’ times are recorded when a run finishes."
                                   : "Compute is the rank’s frames, and sync the exchange of gradients. Much "

@@ -31,10 +31,12 @@ void ls_put_physics_failures(const ls_page *page);
 void ls_section_start(const ls_page *page, const char *id, const char *title, const char *lead);
 void ls_section_end(const ls_page *page);
 
-/* A section that shows the same of several sets: each of one run, or the first of each run. */
+/* A section that shows the same thing for several sets: for each set of one run, or for the first of each
+ * run. */
 typedef struct {
     const char *id, *title, *lead;
-    /* A set with 0 is left out, and one with no more than an earlier set is folded away. */
+    /* Counts the kinds of thing that a set has to show. A set with none is left out, and one with no more
+     * than an earlier set is folded away. */
     size_t (*kinds)(const ls_set_findings *set);
     void (*draw)(ls_text *html, const ls_findings *run, const ls_set_findings *set);
 } ls_set_section;

@@ -17,6 +17,7 @@ static void draw_one(const ls_page *page) {
     ls_section_start(
         page, "settings", "Settings",
         "With the data, the config decides the result. The launch decides only how fast it comes.");
+
     ls_text_printf(html, "<div class=\"scroll\"><table class=\"list\"><tbody>\n");
     put_fact(html, "Model", run->model);
     put_fact(html, "Weights", run->weights);
@@ -24,6 +25,7 @@ static void draw_one(const ls_page *page) {
         if (set->path)
             ls_text_printf(html, "<tr><th>%s</th><td class=\"text\">%s</td></tr>\n",
                            ls_set_title(run, set).text, ls_path_html(set->path).text);
+
     put_fact(html, "Batch", run->batch ? ls_count_html(run->batch, "frame").text : NULL);
     put_fact(html, "Stopped by", run->steps ? run->stop_reason : NULL);
     put_fact(html, "Strategy", run->strategy);
@@ -31,6 +33,7 @@ static void draw_one(const ls_page *page) {
     put_fact(html, "ISA", run->isa);
     put_fact(html, "Release", run->version);
     ls_text_printf(html, "</tbody></table></div>\n");
+
     if (run->config_text) {
         ls_text_printf(
             html,
@@ -65,6 +68,7 @@ static void put_difference(const ls_page *page, const char *key) {
 static void draw_several(const ls_page *page) {
     ls_text *html = page->html;
     ls_section_start(page, "settings", "Settings", "The keys in which the resolved configs differ.");
+
     ls_text_printf(html,
                    "<div class=\"scroll\"><table class=\"list\"><thead><tr><th class=\"text\">Key</th>");
     for (size_t i = 0; i < page->drawn; i++) {
@@ -73,6 +77,7 @@ static void draw_several(const ls_page *page) {
         ls_text_printf(html, "</th>");
     }
     ls_text_printf(html, "</tr></thead><tbody>\n");
+
     size_t count = 0;
     bool is_cut = false;
     for (size_t i = 0; i < page->drawn; i++) {
@@ -84,6 +89,7 @@ static void draw_several(const ls_page *page) {
                 put_difference(page, setting->key);
     }
     ls_text_printf(html, "</tbody></table></div>\n");
+
     if (count > MOST_DIFFERENCES)
         ls_text_printf(html, "<p>And %s more.</p>\n", ls_integer_html(count - MOST_DIFFERENCES).text);
     if (is_cut)

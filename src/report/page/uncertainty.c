@@ -70,8 +70,7 @@ void ls_draw_uncertainty(const ls_page *page) {
     static const ls_set_section section = {
         "uncertainty", "Uncertainty",
         "The committee’s errors against those that it expects from its spread. The solid line averages "
-        "points "
-        "of like expectation, and follows the dashed one if the committee knows how wrong it is.",
+        "points of like expectation, and follows the dashed one if the committee knows how wrong it is.",
         count_kinds, draw_set};
     ls_draw_for_sets(page, &section);
 }

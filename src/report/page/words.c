@@ -17,6 +17,7 @@ static size_t spell(const char *text, char spelling[SPELLING_CAPACITY]) {
         snprintf(spelling, SPELLING_CAPACITY, "\\x%02x", (unsigned char)*text);
         return 1;
     }
+
     if (strchr("<>&\"'", *text))
         snprintf(spelling, SPELLING_CAPACITY, "&#%d;", *text);
     else

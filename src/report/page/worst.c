@@ -33,6 +33,7 @@ static void draw_table(ls_text *html, const ls_findings *run, const ls_set_findi
         has.line |= frames[i].line > 0;
         has.config_type |= *frames[i].config_type != '\0';
     }
+
     ls_text_printf(html,
                    "<div class=\"scroll\"><table><thead><tr>%s<th>Frame</th>%s%s<th>Atoms</th><th>%s "
                    "%s<small>%s</small></th>%s</tr></thead><tbody>\n",

@@ -22,6 +22,7 @@ static const char *checkpoint_folder(const ls_run *run, size_t index) {
     return path && ls_folder_is_ours(&run->folder) && ls_is_within(path, run->folder.path) ? path : NULL;
 }
 
+/* Refuses a --fresh that would remove `path`, from which `user` starts. */
 static ls_status check_spared(const ls_run *run, const char *path, const char *user) {
     if (!path) return LS_OK;
     bool is_removed = ls_same_file(path, run->folder.files[LS_FILE_MODEL]);
@@ -29,6 +30,7 @@ static ls_status check_spared(const ls_run *run, const char *path, const char *u
         const char *folder = checkpoint_folder(run, i);
         is_removed |= folder && ls_is_within(path, folder) && (i == 0 || ls_is_checkpoint_file(path));
     }
+
     if (!is_removed) return LS_OK;
     return ls_fail(LS_ERR_INPUT,
                    "--fresh would remove %s, which %s starts from: choose another folder with --out", path,
@@ -50,12 +52,14 @@ static ls_status check_outputs(ls_run *run) {
         LS_CHECK(check_spared(run, run->request.init_path, run->takes_parent ? "the config" : "--init"));
         LS_CHECK(check_spared(run, plan->path ? plan->path->text : NULL, "ckpt_path"));
     }
+
     LS_CHECK(ls_check_writable(run->folder.path));
     for (size_t i = 0; i < plan->keeper_count && ls_plan_saves(run->plan); i++) {
         const ls_keeper_plan *keeper = &plan->keepers[i];
         if (keeper->options.dirpath)
             LS_CHECK(ls_blame(keeper->node, ls_check_writable(keeper->options.dirpath)));
     }
+
     LS_CHECK(ls_outputs_read(&run->outputs, &run->folder, run->request.fresh));
     LS_CHECK(ls_check_prediction_files(run));
     return ls_check_loggers(run->plan, &run->outputs, run->request.fresh);
@@ -63,7 +67,7 @@ static ls_status check_outputs(ls_run *run) {
 
 static void keep_as_private_as_inputs(const ls_run *run) {
     const ls_plan *plan = run->plan;
-    if (!run->request.commented_config) ls_keep_as_private_as(run->request.config.path);
+    if (!ls_run_is_automatic(run)) ls_keep_as_private_as(run->request.config.path);
     ls_keep_as_private_as(run->request.init_path);
     if (run->resumption.checkpoint) ls_keep_as_private_as(ls_checkpoint_path(run->resumption.checkpoint));
     if (run->replay.file) ls_keep_as_private_as(plan->replay.file->text);
@@ -71,11 +75,13 @@ static void keep_as_private_as_inputs(const ls_run *run) {
         if (source->file) ls_keep_as_private_as(source->file->text);
 }
 
-/* A run that was not there when this one looked has not been compared with it. */
+/* If the folder had no run when it was first checked, it is locked only now. A run that has appeared since
+ * has not been compared with this one, and is refused. */
 static ls_status take_folder(ls_run *run) {
     ls_folder *folder = &run->folder;
     LS_CHECK(check_outputs(run));
     keep_as_private_as_inputs(run);
+
     if (folder->is_open) return LS_OK;
     LS_CHECK(ls_folder_lock(folder));
     if (access(folder->files[LS_FILE_CONFIG], F_OK) != 0) return LS_OK;
@@ -90,7 +96,7 @@ static ls_status keep_checkpoints(ls_run *run) {
                                                                   &run->plan->checkpoints.cadence));
 }
 
-/* In such an order that, wherever a kill falls, what is left is a run that can go on. */
+/* The order is such that a kill at any point leaves a run that can go on. */
 static ls_status clear_folder(const ls_run *run) {
     const ls_folder *folder = &run->folder;
     if (ls_is_report(folder->files[LS_FILE_REPORT])) LS_CHECK(ls_folder_remove(folder, LS_FILE_REPORT));
@@ -98,12 +104,13 @@ static ls_status clear_folder(const ls_run *run) {
     if (run->request.fresh) LS_CHECK(ls_folder_remove(folder, LS_FILE_MODEL));
     for (size_t i = checkpoint_folder_count(run); run->request.fresh && i-- > 0;)
         if (checkpoint_folder(run, i)) LS_CHECK(ls_checkpoint_remove_all(checkpoint_folder(run, i)));
+
     if (!run->resumption.is_own) LS_CHECK(ls_folder_remove(folder, LS_FILE_METRICS));
     ls_folder_remove_drafts(folder);
     return LS_OK;
 }
 
-/* A copy of a run that is made of links, as by `cp -al`, must not change the original. */
+/* A run may have been copied as hard links, as by `cp -al`. The copy must not change the original. */
 static ls_status detach_files(const ls_folder *folder) {
     for (size_t i = 0; i < LS_FILE_COUNT; i++)
         if (i != LS_FILE_REPORT) LS_CHECK(ls_file_detach(folder->files[i]));
@@ -118,6 +125,7 @@ static ls_status begin_writing(void *context) {
     LS_CHECK(detach_files(&run->folder));
     LS_CHECK(
         ls_file_write(run->folder.files[LS_FILE_CONFIG], run->config_text.bytes, run->config_text.length));
+
     LS_CHECK(ls_claim_prediction_files(run));
     LS_CHECK(ls_outputs_write(&run->outputs));
     if (run->request.note_claim) run->request.note_claim();
@@ -132,6 +140,7 @@ ls_status ls_claim_folder(ls_run *run) {
     LS_CHECK(keep_checkpoints(run));
     LS_CHECK(
         ls_world_agree(world, is_first ? ls_add_loggers(run->plan, &run->outputs, run->trainer) : LS_OK));
+
     LS_CHECK(ls_trainer_resume(run->trainer, resumption->checkpoint));
     const bool is_fitted = resumption->is_own && ls_trainer_is_finished(run->trainer);
     LS_CHECK(ls_world_any(world, is_first && is_fitted && ls_has_all_results(run), &resumption->is_over));

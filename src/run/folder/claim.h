@@ -8,9 +8,9 @@
  * files that must not be replaced. It locks a folder that is there, and changes nothing. */
 ls_status ls_check_folder(ls_run *run);
 
-/* Collective, as the last step before the stages. Resumes the trainer. Unless that shows the run to be over,
- * it clears what this launch replaces and writes the config. A refusal comes before any change.
- * Where --fresh replaces a run, that waits for the first checkpoint, or for ls_trainer_take_files(). */
+/* Collective, as the last step before the stages. Resumes the trainer. Unless that shows the run to be
+ * over, it clears what this launch replaces and writes the config. A refusal comes before any change.
+ * If --fresh replaces a run, the clearing waits for the first checkpoint, or for ls_trainer_take_files(). */
 ls_status ls_claim_folder(ls_run *run);
 
 #endif

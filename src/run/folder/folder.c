@@ -29,6 +29,7 @@ ls_status ls_folder_name(ls_pool *pool, const char *path, ls_folder *folder) {
 ls_status ls_find_model(ls_pool *pool, const char **path) {
     struct stat info;
     if (stat(*path, &info) != 0 || !S_ISDIR(info.st_mode)) return LS_OK;
+
     ls_folder folder = {0};
     LS_CHECK(ls_folder_name(pool, *path, &folder));
     if (access(folder.files[LS_FILE_MODEL], F_OK) != 0)
@@ -92,13 +93,14 @@ static ls_status guard_draft(const void *folder) {
     return ls_folder_check_held(folder);
 }
 
-/* A file system that has no locks on folders is let through: the checkpoints have a lock of their own. */
+/* A file system that cannot lock folders is accepted, since the checkpoints have a lock of their own. */
 ls_status ls_folder_lock(ls_folder *folder) {
     LS_CHECK(ls_make_folders(folder->path));
     folder->descriptor = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     folder->is_open = folder->descriptor >= 0;
     if (!folder->is_open)
         return ls_fail(LS_ERR_IO, "cannot open the folder %s: %s", folder->path, strerror(errno));
+
     if (flock(folder->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         return ls_fail(LS_ERR_INPUT, "another run is using %s", folder->path);
     ls_guard_drafts((ls_draft_guard){guard_draft, folder});

@@ -15,12 +15,11 @@ typedef enum {
     LS_FILE_COUNT
 } ls_run_file;
 
-/* The first line of our config.yaml, which tells a run's folder from one that merely has files of these
+/* The first line of our config.yaml. It tells a run's folder from one that only has files of the same
  * names. */
 #define LS_CONFIG_HEADING "# The resolved config of a Lockstep run.\n"
 
-/* And the start of our report.html. A page of the user's under that name is never touched, and stops no run.
- */
+/* The start of our report.html. A user's own page of that name is never touched, and stops no run. */
 #define LS_REPORT_HEADING "<!DOCTYPE html>\n<!-- A report of Lockstep's, which may replace it. -->\n"
 
 typedef struct {
@@ -49,7 +48,7 @@ void ls_folder_release(ls_folder *folder);
 /* LS_ERR_IO if the path of a locked folder has come to lead to another, or to none. */
 ls_status ls_folder_check_held(const ls_folder *folder);
 
-/* Those that killed launches left. */
+/* Removes the drafts that killed launches have left. */
 void ls_folder_remove_drafts(const ls_folder *folder);
 
 /* The file may be missing. */

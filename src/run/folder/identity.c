@@ -19,10 +19,12 @@ static uint64_t hash_scalar(const ls_node *node, uint64_t path) {
     return hash_text(node->text, path);
 }
 
-/* The sum of a hash for each scalar and its path. A list's items are numbered among those that count. */
+/* The sum of a hash of each scalar with its path, so the order of keys does not matter. A list's items are
+ * numbered among those that count. */
 static uint64_t hash_node(const ls_node *node, uint64_t path) {
     if (node->incidental || node->is_default || (node->kind == LS_NODE_NULL && !node->null_counts)) return 0;
     if (!ls_node_is_container(node)) return hash_scalar(node, path);
+
     uint64_t sum = 0, position = 0;
     LS_EACH_CHILD(child, node) {
         sum += hash_node(child,
@@ -32,7 +34,7 @@ static uint64_t hash_node(const ls_node *node, uint64_t path) {
     return sum;
 }
 
-/* What the config's values leave out: --keys, and the place where the order of keys matters. */
+/* Adds what the config's values leave out: --keys, and the order of a split's parts, which does matter. */
 static uint64_t hash_data(const ls_plan *plan, uint64_t hash) {
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         hash = hash_text(plan->keys.of[key] ? plan->keys.of[key] : "=", hash);
@@ -51,6 +53,7 @@ ls_status ls_default_folder(ls_pool *pool, const ls_plan *plan, const char *conf
         hash = XXH64(bytes, size, hash);
         free(bytes);
     }
+
     const char *slash = strrchr(config_path, '/'), *name = slash ? slash + 1 : config_path;
     const char *dot = strrchr(name, '.');
     const size_t length = dot && dot != name ? (size_t)(dot - name) : strlen(name);

@@ -13,7 +13,7 @@
 
 static const char VERSION[] = "version_";
 
-/* As Python's os.path.join(). */
+/* Appends a part as Python's os.path.join() does. */
 static void join(ls_text *path, const char *part) {
     if (!part || !*part) return;
     if (*part == '/') ls_text_clear(path);
@@ -25,16 +25,17 @@ static void name_version(ls_text *path, size_t parent_length, size_t version) {
     ls_text_printf(path, "/%s%zu", VERSION, version);
 }
 
-/* The lowest number that is the run's own, if there is one, and else the one after the highest. */
+/* The lowest version that belongs to this run, or else the one after the highest. */
 static size_t choose_version(const ls_outputs *outputs, ls_text *path, bool *is_own) {
     const size_t parent_length = path->length;
     size_t next = 0, own = SIZE_MAX;
     DIR *folder = opendir(ls_text_string(path));
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (strncmp(entry->d_name, VERSION, strlen(VERSION)) != 0) continue;
+        if (!ls_starts_with(entry->d_name, VERSION)) continue;
         const char *number = entry->d_name + strlen(VERSION);
         const size_t digits = strspn(number, "0123456789");
         if (digits == 0 || digits >= 10 || number[digits]) continue;
+
         const size_t version = strtoul(number, NULL, 10);
         name_version(path, parent_length, version);
         if (ls_outputs_has(outputs, ls_text_string(path)))
@@ -43,6 +44,7 @@ static size_t choose_version(const ls_outputs *outputs, ls_text *path, bool *is_
             next = ls_max_size(next, version + 1);
     }
     if (folder) closedir(folder);
+
     *is_own = own != SIZE_MAX;
     return *is_own ? own : next;
 }
@@ -77,6 +79,7 @@ static ls_status make_folder(const ls_logger_plan *logger, ls_outputs *outputs, 
     LS_CHECK(ls_make_folders(ls_text_string(path)));
     if (!logger->version) LS_CHECK(claim_version(outputs, path));
     LS_CHECK(ls_outputs_add(outputs, ls_text_string(path)));
+
     join(path, logger->subfolder);
     LS_CHECK(ls_text_status(path));
     return ls_make_folders(ls_text_string(path));
@@ -96,6 +99,7 @@ static ls_status check_logger(const ls_logger_plan *logger, const ls_outputs *ou
     if (logger->kind != LS_LOGGER_CSV || !logger->version || ls_outputs_has(outputs, folder) ||
         is_same_folder(folder, outputs->folder->path))
         return LS_OK;
+
     join(path, "metrics.csv");
     LS_CHECK(ls_text_status(path));
     LS_CHECK(ls_check_replaceable(ls_text_string(path), LS_OUTPUT_CSV_LOG, "choose another version"));
@@ -124,6 +128,7 @@ ls_status ls_add_loggers(const ls_plan *plan, ls_outputs *outputs, ls_trainer *t
                    "CSVLogger's folder is the run's, so the run's own metrics.csv takes its place");
             continue;
         }
+
         ls_logger_options options = LS_LOGGER_DEFAULTS;
         options.kind = logger->kind;
         options.folder = folder;

@@ -7,7 +7,8 @@
 
 /* Both are for the first rank. */
 
-/* Changes nothing. Another run's CSV log is LS_ERR_INPUT, unless `fresh`. Another program's always is. */
+/* Changes nothing. Another run's CSV log is LS_ERR_INPUT unless `fresh` is set. Another program's log
+ * always is. */
 ls_status ls_check_loggers(const ls_plan *plan, const ls_outputs *outputs, bool fresh);
 
 /* Makes the folders, or finds those of an earlier launch, and adds the loggers. */

@@ -26,6 +26,7 @@ static bool spell(const ls_outputs *outputs, const char *path, ls_text *line) {
     char written[PATH_MAX], parent[PATH_MAX], run[PATH_MAX];
     snprintf(written, sizeof written, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
     if (!realpath(written, parent) || !realpath(outputs->folder->path, run)) return false;
+
     const bool is_inside = ls_is_within(parent, run);
     ls_text_printf(line, "\n%s%s/%s\n", is_inside ? "." : "", parent + (is_inside ? strlen(run) : 0),
                    slash ? slash + 1 : path);
@@ -75,6 +76,8 @@ static ls_status cannot_write(const char *folder, const char *part, int cause) {
 ls_status ls_check_writable(const char *folder) {
     char part[PATH_MAX];
     if (snprintf(part, sizeof part, "%s", folder) >= PATH_MAX) return cannot_write(part, part, ENAMETOOLONG);
+
+    /* Walk up to the nearest folder that exists. */
     struct stat info;
     while (stat(part, &info) != 0) {
         if ((errno != ENOENT && errno != ENOTDIR) || strcmp(part, ".") == 0)
@@ -85,6 +88,7 @@ ls_status ls_check_writable(const char *folder) {
         else
             memcpy(part, ".", sizeof ".");
     }
+
     if (!S_ISDIR(info.st_mode)) return cannot_write(folder, part, ENOTDIR);
     return access(part, W_OK | X_OK) == 0 ? LS_OK : cannot_write(folder, part, errno);
 }

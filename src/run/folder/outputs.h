@@ -19,14 +19,14 @@ ls_status ls_outputs_read(ls_outputs *outputs, const ls_folder *folder, bool fre
 /* Whether an earlier launch listed this path, which exists, and this launch has not yet. */
 bool ls_outputs_has(const ls_outputs *outputs, const char *path);
 
-/* Removes an empty folder within the run's that this launch has not listed: a kill came between its making
- * and its listing. Says whether it did. */
+/* Removes an empty folder that lies within the run's and that this launch has not listed, and returns
+ * whether it did. A kill between making a folder and listing it leaves such a stray. */
 bool ls_outputs_drop_stray(const ls_outputs *outputs, const char *path);
 
-/* The path's folder must exist. */
+/* Lists the path, whose folder must exist. */
 ls_status ls_outputs_add(ls_outputs *outputs, const char *path);
 
-/* An empty list has no file. */
+/* Writes the list into the run's folder, or removes the file if the list is empty. */
 ls_status ls_outputs_write(const ls_outputs *outputs);
 
 void ls_outputs_release(ls_outputs *outputs);

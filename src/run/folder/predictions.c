@@ -32,6 +32,7 @@ static ls_status check_file(ls_run *run, size_t set) {
     if (!run->request.fresh && access(path, F_OK) == 0 && !ls_outputs_has(&run->outputs, path))
         return ls_fail(LS_ERR_INPUT, "%s is there already: replace it with --fresh, or choose another name",
                        path);
+
     const char *folder = folder_of(run, path);
     return folder ? ls_check_writable(folder) : LS_ERR_MEMORY;
 }

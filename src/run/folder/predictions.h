@@ -6,8 +6,8 @@
 
 /* These three are for the first rank, before training. */
 
-/* LS_ERR_INPUT if one cannot be written, is a data file of the run, holds anything but predictions, or is
- * another run's and this one is not `fresh`. Changes nothing. */
+/* Changes nothing. It is LS_ERR_INPUT if a file cannot be written, is among the run's data, or holds
+ * anything but predictions. Another run's file is refused too, unless this run is `fresh`. */
 ls_status ls_check_prediction_files(ls_run *run);
 
 /* Creates their folder, and lists them among the run's outputs. */

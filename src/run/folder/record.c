@@ -53,6 +53,7 @@ static ls_status put_scalar(json_t *entries, const char *name, const ls_node *no
         ls_text_number(&value, node->number);
     else
         ls_text_printf(&value, "%s", node->text);
+
     ls_status status = ls_text_status(&value);
     if (status == LS_OK) status = put(entries, name, ls_text_string(&value));
     ls_text_release(&value);
@@ -67,6 +68,7 @@ static ls_status put_settings(json_t *entries, json_t *defaults, const ls_plan *
     if (node->is_default) entries = defaults;
     if (is_recorded_otherwise(plan, node, ls_text_string(name))) return LS_OK;
     if (!ls_node_is_container(node)) return put_scalar(entries, ls_text_string(name), node);
+
     const size_t length = name->length;
     size_t position = 0;
     LS_EACH_CHILD(child, node) {
@@ -110,8 +112,8 @@ static uint64_t hash_tensors(const ls_named_array *tensors, size_t count) {
     return hash;
 }
 
-/* A config that names a saved model tells neither its architecture nor its fixed shifts, so those count here.
- */
+/* A config that names a saved model tells neither its architecture nor its fixed shifts, so they are
+ * hashed with the weights. */
 static ls_status put_start(json_t *entries, const ls_model *start) {
     size_t parameter_count = 0, constant_count = 0;
     const ls_named_array *parameters = ls_model_parameters(start, &parameter_count),
@@ -122,6 +124,7 @@ static ls_status put_start(json_t *entries, const ls_model *start) {
         XXH64(description, strlen(description),
               hash_tensors(parameters, parameter_count) + hash_tensors(constants, constant_count));
     free(description);
+
     char value[64];
     snprintf(value, sizeof value, "weights with fingerprint %016" PRIx64, hash);
     return put(entries, "--init", value);
@@ -141,12 +144,14 @@ static ls_status finish(ls_run_record *record, const ls_plan *plan, const ls_set
                         const ls_model *start) {
     if (start) LS_CHECK(put_start(record->entries, start));
     LS_CHECK(put_plan(record, plan));
+
     json_t *whole = json_pack("{sisOsO}", "version", RECORD_VERSION, "entries", record->entries, "defaults",
                               record->defaults);
     if (!sets->as_in_0_1) json_object_set_new(whole, "reading", json_integer(READING_VERSION));
     record->text = json_dumps(whole, JSON_COMPACT | JSON_SORT_KEYS);
     json_decref(whole);
     if (!record->text) return ls_fail(LS_ERR_INPUT, "the config holds text that is not UTF-8");
+
     char *entries = json_dumps(record->entries, JSON_COMPACT | JSON_SORT_KEYS);
     if (!entries) return out_of_memory();
     record->fingerprint = XXH64(entries, strlen(entries), 0);
@@ -173,6 +178,7 @@ ls_status ls_record_create(ls_world *world, const ls_plan *plan, const ls_sets *
             if (mine == LS_OK) mine = put_set(*out, stage, set, frames, fingerprint);
         }
     }
+
     if (replayed->count) {
         uint64_t fingerprint = 0;
         LS_CHECK(ls_fingerprint_frames(world, replayed, &fingerprint));
@@ -201,7 +207,8 @@ ls_phrase ls_record_fingerprint(const ls_run_record *record) {
     return phrase;
 }
 
-/* For json_decref(), or NULL if the text is not a record that this release reads. */
+/* The caller releases it with json_decref(). It is NULL if the text is not a record that this release
+ * reads. */
 static json_t *parse(const char *text) {
     json_t *whole = text ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
     if (json_integer_value(json_object_get(whole, "version")) == RECORD_VERSION &&
@@ -211,13 +218,13 @@ static json_t *parse(const char *text) {
     return NULL;
 }
 
-/* As it was written, or NULL. */
+/* A setting's value as it was written, or NULL. */
 static const char *value_of(const json_t *entries, const json_t *defaults, const char *name) {
     const char *value = json_string_value(json_object_get(entries, name));
     return value ? value : json_string_value(json_object_get(defaults, name));
 }
 
-/* An earlier release may not have known a value for a default, and has it among its entries. */
+/* An earlier release may not have known that a value is a default, and so may have it among its entries. */
 static void add_difference(const ls_run_record *record, const json_t *earlier, const char *name,
                            size_t *count, ls_text *text) {
     const json_t *entries = json_object_get(earlier, "entries"), *entry = json_object_get(entries, name);
@@ -225,6 +232,7 @@ static void add_difference(const ls_run_record *record, const json_t *earlier, c
         json_equal(entry, json_object_get(record->defaults, name)))
         return;
     if (++*count > MOST_DIFFERENCES) return;
+
     const char *file = value_of(record->files, NULL, name),
                *was = value_of(entries, json_object_get(earlier, "defaults"), name),
                *is = value_of(record->entries, record->defaults, name);
@@ -236,12 +244,14 @@ static void add_difference(const ls_run_record *record, const json_t *earlier, c
 ls_status ls_record_compare(const ls_run_record *record, const char *earlier, ls_text *differences) {
     json_t *whole = parse(earlier), *before = json_object_get(whole, "entries"), *now = record->entries;
     if (!whole) return ls_fail(LS_ERR_INPUT, "it was not written by `lockstep train`, or by a later release");
+
     size_t count = 0;
     for (void *at = json_object_iter(now); at; at = json_object_iter_next(now, at))
         add_difference(record, whole, json_object_iter_key(at), &count, differences);
     for (void *at = json_object_iter(before); at; at = json_object_iter_next(before, at))
         if (!json_object_get(now, json_object_iter_key(at)))
             add_difference(record, whole, json_object_iter_key(at), &count, differences);
+
     if (count > MOST_DIFFERENCES) ls_text_printf(differences, "\n    and %zu more", count - MOST_DIFFERENCES);
     json_decref(whole);
     return ls_text_status(differences);

@@ -16,8 +16,8 @@ static bool take_line(ls_lines *lines, ls_span *line) {
     return ls_lines_next(lines, line) == LS_OK && line->at;
 }
 
-/* A script that relabels predictions keeps their keys, but not our layout: ASE puts pbc last, and pads its
- * columns. */
+/* Whether the frame is laid out as we write predictions. A script that relabels them keeps their keys but
+ * not the layout, because ASE puts pbc last and pads its columns. */
 static bool is_predicted_frame(ls_lines *lines, ls_span count) {
     double atoms = 0;
     ls_span line;
@@ -44,7 +44,8 @@ static bool holds_predictions(const char *path) {
     return is_ours;
 }
 
-/* The columns are in order, and one is the step. Lightning's own lines end in CR LF. */
+/* In our logs the columns are sorted, and one is the step. Lightning's own logs have lines that end in CR
+ * LF. */
 static bool is_csv_log(const char *path) {
     FILE *file = fopen(path, "re");
     char *heading = NULL;
@@ -56,6 +57,7 @@ static bool is_csv_log(const char *path) {
         is_ours = strcmp(last, name) < 0;
         has_step |= strcmp(name, "step") == 0;
     }
+
     free(heading);
     if (file) fclose(file);
     return is_ours && has_step;
@@ -71,7 +73,8 @@ static const struct {
     [LS_OUTPUT_CSV_LOG] = {is_csv_log, "is there already, and is not a log of Lockstep's"},
 };
 
-/* A stream, or a file that a shell or mktemp has just made. Opening a folder fails by itself. */
+/* That is so of a missing file, a stream, or an empty file such as a shell or mktemp makes. A folder
+ * passes here, and fails when it is opened. */
 static bool has_nothing_to_lose(const char *path) {
     struct stat info;
     if (ls_names_descriptor(path) || stat(path, &info) != 0) return true;
@@ -82,7 +85,8 @@ ls_status ls_check_replaceable(const char *path, ls_output_kind kind, const char
     if (has_nothing_to_lose(path)) return LS_OK;
     if (!kinds[kind].is_earlier || !kinds[kind].is_earlier(path))
         return ls_fail(LS_ERR_INPUT, "%s %s: %s", path, kinds[kind].objection, advice);
-    /* A rename would not ask. */
+
+    /* Renaming the draft over it would ignore its permissions. */
     if (access(path, W_OK) != 0) return ls_fail(LS_ERR_INPUT, "%s is read-only: %s", path, advice);
     return LS_OK;
 }

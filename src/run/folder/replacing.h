@@ -8,7 +8,7 @@
 #include "base/status.h"
 
 typedef enum {
-    LS_OUTPUT_CONVERTED, /* a model, config or data, which nothing tells from the user's own */
+    LS_OUTPUT_CONVERTED, /* a model, config or data file, which cannot be told from the user's own */
     LS_OUTPUT_PREDICTIONS,
     LS_OUTPUT_REPORT,
     LS_OUTPUT_CSV_LOG,

@@ -20,6 +20,7 @@ ls_status ls_plan_checkpoints(ls_run *run) {
     LS_CHECK(ls_engine_set_note(run->engine, "config", ls_text_string(&run->config_text)));
     LS_CHECK(ls_engine_set_note(run->engine, LS_RECORD_NOTE, ls_record_text(run->record)));
     LS_CHECK(ls_note_model(run->engine, run->model));
+
     for (const ls_keeper_plan *keeper = plan->keepers; keeper < plan->keepers + plan->keeper_count; keeper++)
         LS_CHECK(ls_blame(keeper->node, ls_trainer_add_model_checkpoint(run->trainer, &keeper->options)));
     return LS_OK;
@@ -56,6 +57,7 @@ static void try_weights(ls_run *run, const ls_checkpoint *checkpoint, bool is_ow
     resumption->weights = has_ended ? folder->files[LS_FILE_MODEL]
                                     : ls_pool_format(&run->tree.pool, "%s", ls_checkpoint_path(checkpoint));
     if (!resumption->weights) return;
+
     ls_model *model = NULL, *whole = NULL;
     ls_log_mute(true);
     if (ls_open_start(run->plan, resumption->weights, NULL, &model, &whole) != LS_OK)
@@ -71,6 +73,7 @@ static ls_status check_same_run(ls_run *run, const ls_checkpoint *checkpoint, bo
     ls_status status =
         ls_record_compare(run->record, ls_checkpoint_note(checkpoint, LS_RECORD_NOTE), &differences);
     if (status != LS_OK) ls_prefix_error("cannot go on from %s", path);
+
     if (differences.length) {
         if (ls_world_rank(run->world) == 0) try_weights(run, checkpoint, is_own);
         status = ls_fail(LS_ERR_INPUT, "%s holds a run that this one cannot continue, since they differ:%s",
@@ -91,19 +94,20 @@ static size_t steps_of(const ls_checkpoint *checkpoint) {
     return ls_checkpoint_get_position(checkpoint)->steps;
 }
 
-/* Checkpoints with one record lie on one path, so the later is the better. Were ckpt_path always taken, a
- * job that is requeued would never get past it. */
+/* Checkpoints with the same record belong to one course of training, so the later is the better. If
+ * ckpt_path were always taken, a job that is requeued would never get past it. */
 static ls_status consider_named(ls_run *run, const ls_node *path) {
     ls_resumption *resumption = &run->resumption;
     ls_checkpoint *own = resumption->checkpoint, *named = NULL;
-    ls_status status = LS_OK;
-    status = ls_blame(path, open_if_there(run, path->text, &named));
+    ls_status status = ls_blame(path, open_if_there(run, path->text, &named));
     if (status == LS_ERR_INPUT && !ls_is_checkpoint_file(path->text))
         ls_set_error("%s; a model, or a checkpoint of nequip's, can start a new run with --init",
                      ls_last_error());
     if (status != LS_OK) goto done;
+
     if (!named && !own) LS_TRY(ls_fail_on(path, "there is no checkpoint at %s", path->text));
     if (named) LS_TRY(ls_world_agree(run->world, check_same_run(run, named, false)));
+
     if (named && (!own || steps_of(named) > steps_of(own))) {
         *resumption = (ls_resumption){.checkpoint = named};
         named = own;
@@ -118,8 +122,8 @@ done:
     return status;
 }
 
-/* With no checkpoint of its own, a run replaces the folder's results: it may if it is to make the same ones,
- * or carries them on from ckpt_path. */
+/* A run with no checkpoint of its own replaces the folder's results. It may do so if it will make the same
+ * ones, or goes on with them from ckpt_path. */
 static ls_status check_nothing_to_lose(const ls_run *run) {
     const ls_folder *folder = &run->folder;
     const bool is_safe = exists(folder->files[LS_FILE_SUMMARY])
@@ -137,9 +141,11 @@ static ls_status look_in_folder(ls_run *run) {
     const bool is_first = ls_world_rank(run->world) == 0;
     LS_CHECK(ls_world_any(run->world, is_first && has_run_before(run), &resumption->is_over));
     if (resumption->is_over) return LS_OK;
+
     const ls_status status = open_if_there(run, run->folder.checkpoints, &resumption->checkpoint);
     if (status == LS_ERR_INPUT) ls_set_error("%s; --fresh starts the run again", ls_last_error());
     LS_CHECK(status);
+
     resumption->is_own = resumption->checkpoint != NULL;
     if (resumption->is_own)
         return ls_world_agree(run->world, check_same_run(run, resumption->checkpoint, true));

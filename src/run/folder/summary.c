@@ -1,12 +1,12 @@
 #include "run/folder/summary.h"
 
 #include <jansson.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "physics/json.h"
 #include "run/shifts.h"
 
@@ -21,19 +21,10 @@ ls_status ls_list_values(const ls_values *values, ls_named_value **list, size_t 
     return LS_OK;
 }
 
-/* As in jansson, NULL stands for a failed allocation, and a value that is passed on is given away. */
-
-static json_t *number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *values_object(const ls_named_value *values, size_t count) {
     json_t *object = json_object();
-    for (size_t i = 0; i < count; i++) {
-        if (json_object_set_new(object, values[i].name, number(values[i].value)) == 0) continue;
-        json_decref(object);
-        return NULL;
-    }
+    for (size_t i = 0; i < count; i++)
+        object = ls_json_with_entry(object, values[i].name, ls_json_number(values[i].value));
     return object;
 }
 
@@ -69,11 +60,8 @@ enum { PEAK, COMPUTE, SYNC, OPTIMIZER, WAITING, MEASURES };
 
 static json_t *by_rank(const double *measures, size_t ranks, size_t measure) {
     json_t *array = json_array();
-    for (size_t r = 0; r < ranks; r++) {
-        if (json_array_append_new(array, number(measures[r * MEASURES + measure])) == 0) continue;
-        json_decref(array);
-        return NULL;
-    }
+    for (size_t r = 0; r < ranks; r++)
+        array = ls_json_with_item(array, ls_json_number(measures[r * MEASURES + measure]));
     return array;
 }
 
@@ -86,37 +74,26 @@ static json_t *step_seconds(const double *measures, size_t ranks) {
 /* For each rank, such as ["cuda:0", "cuda:1"]. */
 static json_t *devices_by_rank(const ls_rank_devices *taken, size_t ranks) {
     json_t *all = json_array();
-    bool complete = true;
     for (size_t r = 0; r < ranks; r++) {
         json_t *names = json_array();
         for (size_t i = 0; i < LS_MOST_DEVICES; i++)
             if (taken[r].numbers >> i & 1)
-                complete &= json_array_append_new(
-                                names, json_sprintf("%s:%zu", ls_driver_name(taken[r].driver), i)) == 0;
-        complete &= json_array_append_new(all, names) == 0;
+                names = ls_json_with_item(names, json_sprintf("%s:%zu", ls_driver_name(taken[r].driver), i));
+        all = ls_json_with_item(all, names);
     }
-    if (complete) return all;
-    json_decref(all);
-    return NULL;
+    return all;
 }
 
 static double per_step(const ls_progress *progress, double total) {
     return progress->timed_steps > 0 ? total / (double)progress->timed_steps : 0;
 }
 
-/* Takes both over, and gives the object, or NULL if that has failed now or before. */
-static json_t *with_entry(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0) return object;
-    json_decref(object);
-    return NULL;
-}
-
 static json_t *shift_origins(const ls_run *run) {
     const ls_model_spec *spec = ls_model_get_spec(run->model);
     json_t *object = json_object();
     for (size_t type = 0; type < spec->type_count; type++)
-        object = with_entry(object, spec->type_names[type],
-                            json_string(ls_shift_origin_name(run->shift_origins[type])));
+        object = ls_json_with_entry(object, spec->type_names[type],
+                                    json_string(ls_shift_origin_name(run->shift_origins[type])));
     return object;
 }
 
@@ -127,7 +104,7 @@ static json_t *held_out_sets(const ls_run *run) {
             const ls_overlap *overlap = &run->overlaps[stage][i];
             char name[32];
             snprintf(name, sizeof name, "%s%zu", ls_stage_name(stage), i);
-            object = with_entry(
+            object = ls_json_with_entry(
                 object, name,
                 json_pack("{sIsIsI}", "frames", (json_int_t)run->sets.of[stage][i].frames.count, "trained_on",
                           (json_int_t)overlap->trained, "validated_on", (json_int_t)overlap->validated));
@@ -156,7 +133,7 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"skipped_steps", json_integer((json_int_t)progress->skipped_steps)},
         {"fingerprint", json_string(ls_record_fingerprint(run->record).text)},
         {"global_batch", json_integer((json_int_t)run->plan->training.global_batch)},
-        {"parameters", json_integer((json_int_t)ls_run_parameter_count(run))},
+        {"parameters", json_integer((json_int_t)ls_parameter_count(run->model))},
         {"members", json_integer((json_int_t)ls_model_member_count(run->model))},
         {"energy_unit", json_string(ls_model_get_spec(run->model)->energy_unit)},
         {"ranks", json_integer((json_int_t)ranks)},
@@ -166,11 +143,11 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"isa", json_string(ls_isa_name(run->isa))},
         {"device", json_string(run->devices.ranks[0].title)},
         {"devices", devices_by_rank(run->devices.ranks, ranks)},
-        {"train_frames_per_second", number(ls_frames_per_second(progress))},
-        {"fit_seconds", number(progress->seconds)},
-        {"checkpoint_seconds", number(progress->checkpoint_seconds)},
+        {"train_frames_per_second", ls_json_number(ls_frames_per_second(progress))},
+        {"fit_seconds", ls_json_number(progress->seconds)},
+        {"checkpoint_seconds", ls_json_number(progress->checkpoint_seconds)},
         {"step_seconds", step_seconds(measures, ranks)},
-        {"step_gradient_bytes", number(per_step(progress, progress->gradient_bytes))},
+        {"step_gradient_bytes", ls_json_number(per_step(progress, progress->gradient_bytes))},
         {"peak_rss_mb", by_rank(measures, ranks, PEAK)},
         {"shift_origins", shift_origins(run)},
         {"held_out", held_out_sets(run)},
@@ -179,9 +156,10 @@ static json_t *summary_object(const ls_run *run, const double *measures, json_t 
         {"metrics", metrics},
         {"check", run->physics ? ls_physics_to_json(run->physics) : json_null()},
     };
+
     json_t *object = json_object();
     for (size_t i = 0; i < LS_COUNT(entries); i++)
-        object = with_entry(object, entries[i].key, entries[i].value);
+        object = ls_json_with_entry(object, entries[i].key, entries[i].value);
     return object;
 }
 
@@ -190,6 +168,7 @@ static ls_status write_file(const ls_run *run, const double *measures) {
     size_t count = 0;
     ls_text text = {0};
     ls_status status = LS_OK;
+
     LS_TRY(ls_list_values(ls_trainer_progress(run->trainer)->values, &values, &count));
     LS_TRY(append_json(summary_object(run, measures, values_object(values, count)), &text));
     status = ls_file_write(run->folder.files[LS_FILE_SUMMARY], text.bytes, text.length);
@@ -216,6 +195,7 @@ ls_status ls_write_summary(const ls_run *run) {
         [OPTIMIZER] = per_step(progress, progress->optimizer_seconds),
         [WAITING] = per_step(progress, progress->waiting_seconds),
     };
+
     double *measures = NULL;
     ls_status status = LS_OK;
     LS_TRY(ls_world_agree(run->world, LS_ALLOC(measures, ls_world_size(run->world) * MEASURES)));

@@ -12,7 +12,7 @@ ls_status ls_write_summary(const ls_run *run);
 /* Whether the folder has a summary, and of a run with this one's record. */
 bool ls_summary_is_of(const ls_run *run);
 
-/* Over the wall time of training steps; 0 if there were none. */
+/* The frames trained on per second of training steps, or 0 if there were none. */
 static inline double ls_frames_per_second(const ls_progress *progress) {
     return progress->train_seconds > 0 ? (double)progress->train_samples / progress->train_seconds : 0;
 }

@@ -17,12 +17,15 @@ bool ls_is_old_config(const ls_node *root) {
 bool ls_is_old_config_file(const char *path) {
     char error[LS_ERROR_CAPACITY];
     snprintf(error, sizeof error, "%s", ls_last_error());
+
     ls_tree tree = {.is_lenient = true};
     ls_node *root = NULL;
     struct stat info;
     const bool reads_again = stat(path, &info) == 0 && S_ISREG(info.st_mode); /* as a pipe does not */
+
     const bool is_old = reads_again && ls_config_load(&tree, path, &root) == LS_OK && ls_is_old_config(root);
     ls_pool_release(&tree.pool);
+
     ls_set_error("%s", error);
     return is_old;
 }
@@ -43,16 +46,20 @@ static void convert(ls_converter *c) {
     const char *monitored = ls_old_text(c, "metrics_key", "validation_loss");
     if (strcmp(monitored, "validation_loss") != 0)
         ls_differs(c, "monitored: is the validation loss, and not %s", monitored);
-    ls_carry_over(c, "r_max", "r_max", "???");
+
+    ls_copy_setting(c, "r_max", "r_max", "???");
     ls_convert_data(c);
     ls_convert_trainer(c);
+
     const bool averages = ls_old_flag(c, "use_ema", false);
     ls_text_printf(c->out, "\ntraining_module:\n  _target_: nequip.train.%sLightningModule\n",
                    averages ? "EMA" : "NequIP");
-    if (averages) ls_carry_over(c, "  ema_decay", "ema_decay", "0.999");
+    if (averages) ls_copy_setting(c, "  ema_decay", "ema_decay", "0.999");
+
     ls_convert_loss(c);
     ls_convert_optimizer(c);
     ls_convert_model(c);
+
     list_left_out(c);
 }
 
@@ -64,6 +71,7 @@ ls_status ls_convert_config(const char *path, ls_text *config, ls_text *differen
         LS_TRY(ls_fail(LS_ERR_INPUT,
                        "%s is not a flat config of nequip 0.6 or earlier; `lockstep train` reads later ones",
                        path));
+
     convert(&c);
     LS_TRY(ls_text_status(config));
     status = ls_text_status(differences);

@@ -6,7 +6,7 @@
 
 bool ls_is_old_config(const ls_node *root);
 
-/* For a file that did not load: whether it would have as an old config. Keeps the last error. */
+/* Whether a file that failed to load would have loaded as an old config. It keeps the last error. */
 bool ls_is_old_config_file(const char *path);
 
 /* Appends the new config, and a line to `differences` for each way in which it differs. The data file is

@@ -22,7 +22,7 @@ void ls_put_entry(ls_converter *c, const char *indent, const char *label, const 
     ls_text_append(c->out, "\n", 1);
 }
 
-void ls_carry_over(ls_converter *c, const char *label, const char *key, const char *fallback) {
+void ls_copy_setting(ls_converter *c, const char *label, const char *key, const char *fallback) {
     const ls_node *node = ls_old_value(c, key);
     if (node)
         ls_put_entry(c, "", label, node);

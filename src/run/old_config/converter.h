@@ -11,7 +11,7 @@ typedef struct {
     ls_text *out, *differences;
 } ls_converter;
 
-/* The old config's value, or NULL if it is absent or null. It then counts as carried over. */
+/* The old config's value, or NULL if it is absent or null. The key then counts as converted. */
 ls_node *ls_old_value(ls_converter *c, const char *key);
 const char *ls_old_text(ls_converter *c, const char *key, const char *fallback);
 bool ls_old_flag(ls_converter *c, const char *key, bool fallback);
@@ -19,8 +19,9 @@ bool ls_old_flag(ls_converter *c, const char *key, bool fallback);
 /* Writes "LABEL: VALUE" after the indent. */
 void ls_put_entry(ls_converter *c, const char *indent, const char *label, const ls_node *value);
 
-/* Writes "LABEL: VALUE" from the old key, or else with `fallback`, or else nothing. LABEL has its indent. */
-void ls_carry_over(ls_converter *c, const char *label, const char *key, const char *fallback);
+/* Writes "LABEL: VALUE" with the value of the old key, or else `fallback`. With neither it writes nothing.
+ * The label includes its indent. */
+void ls_copy_setting(ls_converter *c, const char *label, const char *key, const char *fallback);
 
 #define ls_differs(c, ...)                                                                                   \
     (ls_text_printf((c)->differences, __VA_ARGS__), ls_text_append((c)->differences, "\n", 1))

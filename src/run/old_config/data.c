@@ -7,20 +7,20 @@
 #include "run/old_config/converter.h"
 #include "run/sets.h"
 
-/* Old nequip numbered a map's types by its values, and a list's by atomic number, however it was written.
- * What it would have refused comes last. */
+/* Old nequip numbered the types of a map by its values, and those of a list by atomic number, in whatever
+ * order they were written. What it would have refused comes last. */
 static int type_rank(const ls_node *entry, bool is_map) {
     const int64_t rank = is_map ? entry->integer : ls_element_number(entry->text, strlen(entry->text));
     return rank >= 0 && rank < LS_ELEMENT_COUNT ? (int)rank : LS_ELEMENT_COUNT;
 }
 
-/* In the old order, which every list by type follows. */
+/* The types keep their old order, which every list by type follows. */
 static void convert_types(ls_converter *c) {
     ls_node *symbols = ls_old_value(c, "chemical_symbol_to_type");
     if (!symbols) symbols = ls_old_value(c, "chemical_symbols");
     if (!symbols) {
         if (!ls_old_value(c, "type_names")) ls_differs(c, "type_names: fill in the elements");
-        ls_carry_over(c, "type_names", "type_names", "???");
+        ls_copy_setting(c, "type_names", "type_names", "???");
         return;
     }
     const bool is_map = symbols->kind == LS_NODE_MAP;
@@ -28,6 +28,7 @@ static void convert_types(ls_converter *c) {
         ls_put_entry(c, "", "type_names", symbols);
         return;
     }
+
     const char *separator = "";
     ls_text_printf(c->out, "type_names: [");
     for (int rank = 0; rank <= LS_ELEMENT_COUNT; rank++)
@@ -76,9 +77,11 @@ static void convert_split(ls_converter *c, bool has_validation_file) {
     if (train >= 0 && val >= 0 && fabs(exact_train + exact_val - (double)total) < 1e-6)
         *(exact_train >= exact_val ? &train : &val) += (long)total - train - val;
     const long rest = total && train >= 0 && val >= 0 ? (long)total - train - val : -1;
+
     put_share(c, "train", train);
     if (!has_validation_file) put_share(c, "val", val);
     if (rest != 0) put_share(c, "test", rest);
+
     if (rest < 0)
         ls_differs(
             c, "data.split_dataset: the shares must add up to the frames of '%s', which %s: fill in each ???",
@@ -95,6 +98,7 @@ static void convert_dataset(ls_converter *c, const char *label, const char *inde
     const ls_node *file = ls_old_value(c, file_key);
     ls_text_printf(c->out, "%s:\n%s_target_: nequip.data.dataset.%s\n%stransforms: ${transforms}\n", label,
                    indent, is_npz ? "NPZDataset" : "ASEDataset", indent);
+
     if (file)
         ls_put_entry(c, indent, "file_path", file);
     else
@@ -111,17 +115,19 @@ void ls_convert_data(ls_converter *c) {
                            "  - _target_: nequip.data.transforms.NeighborListTransform\n"
                            "    r_max: ${r_max}\n\n"
                            "data:\n  _target_: nequip.data.datamodule.NequIPDataModule\n");
-    ls_carry_over(c, "  seed", "dataset_seed", "1");
+
+    ls_copy_setting(c, "  seed", "dataset_seed", "1");
     const bool has_validation_file = ls_old_value(c, "validation_dataset_file_name");
     ls_text_printf(c->out, "  split_dataset:\n");
     convert_dataset(c, "    dataset", "      ", "dataset_file_name");
     convert_split(c, has_validation_file);
     if (has_validation_file) convert_dataset(c, "  val_dataset", "    ", "validation_dataset_file_name");
+
     ls_text_printf(c->out, "  train_dataloader:\n    _target_: torch.utils.data.DataLoader\n");
-    ls_carry_over(c, "    batch_size", "batch_size", "5");
-    ls_carry_over(c, "    shuffle", "shuffle", "true");
+    ls_copy_setting(c, "    batch_size", "batch_size", "5");
+    ls_copy_setting(c, "    shuffle", "shuffle", "true");
     ls_text_printf(c->out, "  val_dataloader:\n    _target_: torch.utils.data.DataLoader\n");
-    ls_carry_over(c, "    batch_size", "validation_batch_size", "5");
+    ls_copy_setting(c, "    batch_size", "validation_batch_size", "5");
     ls_text_printf(c->out, "  test_dataloader: ${data.val_dataloader}\n"
                            "  stats_manager:\n    _target_: nequip.data.CommonDataStatisticsManager\n"
                            "    type_names: ${type_names}\n");

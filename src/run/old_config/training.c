@@ -16,14 +16,16 @@ static const ls_node *take_entry(ls_converter *c, const char *key, const char *n
 
 void ls_convert_trainer(ls_converter *c) {
     ls_text_printf(c->out, "\ntrainer:\n  _target_: lightning.Trainer\n");
-    ls_carry_over(c, "  max_epochs", "max_epochs", "1000000");
+    ls_copy_setting(c, "  max_epochs", "max_epochs", "1000000");
     const ls_node *clip = ls_old_value(c, "max_gradient_norm"); /* a saved config has .inf for none */
     if (clip && !isinf(clip->number)) ls_put_entry(c, "  ", "gradient_clip_val", clip);
-    ls_carry_over(c, "  log_every_n_steps", "log_batch_freq", NULL);
+    ls_copy_setting(c, "  log_every_n_steps", "log_batch_freq", NULL);
     const ls_node *wall = take_entry(c, "early_stopping_upper_bounds", "cumulative_wall");
     if (wall && wall->number < 1e10) ls_text_printf(c->out, "  max_time: {seconds: %.0f}\n", wall->number);
+
     ls_text_printf(c->out, "  callbacks:\n    - _target_: lightning.pytorch.callbacks.ModelCheckpoint\n"
                            "      dirpath: ${hydra:runtime.output_dir}\n      monitor: ${monitored}\n");
+
     const ls_node *patience = take_entry(c, "early_stopping_patiences", "validation_loss");
     if (!patience) return;
     ls_text_printf(
@@ -40,6 +42,7 @@ static void convert_term(ls_converter *c, const char *field, ls_node *how) {
         if (item->kind == LS_NODE_STRING) name = item->text;
         if (item->kind == LS_NODE_MAP) options = item;
     }
+
     const char *metric = strstr(name, "L1Loss")  ? "MeanAbsoluteError"
                          : strstr(name, "Huber") ? "HuberLoss"
                                                  : "MeanSquaredError";
@@ -48,6 +51,7 @@ static void convert_term(ls_converter *c, const char *field, ls_node *how) {
     else if (strcmp(metric, "MeanSquaredError") != 0)
         ls_differs(c, "training_module.loss: %s of %s now sees unscaled errors: check its coefficient", name,
                    field);
+
     if (strstr(name, "PerAtom"))
         ls_text_printf(c->out, "      - field: {_target_: nequip.data.PerAtomModifier, field: %s}\n", field);
     else
@@ -75,37 +79,39 @@ void ls_convert_loss(ls_converter *c) {
             has_forces |= strcmp(item->text, "forces") == 0;
         }
     }
+
     ls_text_printf(
         c->out,
         "  val_metrics:\n    _target_: nequip.train.Energy%sMetrics\n    type_names: ${type_names}\n"
         "    coeffs: {}\n    extra_metrics: ${training_module.loss.metrics}\n"
         "  test_metrics: ${training_module.val_metrics}\n",
         has_forces ? "Force" : "Only");
+
     ls_differs(
         c, "training_module.loss: labels are not divided by a global scale, and coefficients are divided by "
            "their total, so losses, gradient limits and thresholds have another size");
 }
 
-static bool is_group_of_options(const ls_node *entry, const char *prefix) {
+static bool is_map_of_options(const ls_node *entry, const char *prefix) {
     return ls_starts_with(entry->key, prefix) && ls_is_among(entry->key + strlen(prefix), " kwargs params ");
 }
 
-static bool is_in_group(const ls_converter *c, const char *prefix, const char *name) {
+static bool is_in_a_map(const ls_converter *c, const char *prefix, const char *name) {
     LS_EACH_CHILD(entry, c->old) {
-        if (is_group_of_options(entry, prefix) && ls_node_child(entry, name)) return true;
+        if (is_map_of_options(entry, prefix) && ls_node_child(entry, name)) return true;
     }
     return false;
 }
 
 /* Writes the options that were given as PREFIXname, or in PREFIXkwargs, which wins. */
-static void carry_options(ls_converter *c, const char *indent, const char *prefix) {
+static void copy_options(ls_converter *c, const char *indent, const char *prefix) {
     LS_EACH_CHILD(entry, c->old) {
         if (entry->incidental || !ls_starts_with(entry->key, prefix)) continue;
         entry->incidental = true;
         const char *name = entry->key + strlen(prefix);
-        if (!is_group_of_options(entry, prefix) && !is_in_group(c, prefix, name))
+        if (!is_map_of_options(entry, prefix) && !is_in_a_map(c, prefix, name))
             ls_put_entry(c, indent, name, entry);
-        else if (is_group_of_options(entry, prefix) && entry->kind == LS_NODE_MAP)
+        else if (is_map_of_options(entry, prefix) && entry->kind == LS_NODE_MAP)
             LS_EACH_CHILD(option, entry) ls_put_entry(c, indent, option->key, option);
     }
 }
@@ -113,8 +119,9 @@ static void carry_options(ls_converter *c, const char *indent, const char *prefi
 void ls_convert_optimizer(ls_converter *c) {
     ls_text_printf(c->out, "  optimizer:\n    _target_: torch.optim.%s\n",
                    ls_old_text(c, "optimizer_name", "Adam"));
-    ls_carry_over(c, "    lr", "learning_rate", "0.01");
-    carry_options(c, "    ", "optimizer_");
+    ls_copy_setting(c, "    lr", "learning_rate", "0.01");
+    copy_options(c, "    ", "optimizer_");
+
     const char *schedule = ls_old_text(c, "lr_scheduler_name", "none");
     if (strcmp(schedule, "none") == 0) return;
     const bool restarts = strcmp(schedule, "CosineAnnealingWarmRestarts") == 0;
@@ -128,9 +135,10 @@ void ls_convert_optimizer(ls_converter *c) {
                    "training_module.lr_scheduler: old nequip never stepped %s, and it now steps after every "
                    "batch: check its lengths",
                    schedule);
+
     ls_text_printf(c->out,
                    "  lr_scheduler:\n    monitor: ${monitored}\n    interval: %s\n    frequency: 1\n"
                    "    scheduler:\n      _target_: torch.optim.lr_scheduler.%s\n",
                    counts_epochs ? "epoch" : "step", schedule);
-    carry_options(c, "      ", "lr_scheduler_");
+    copy_options(c, "      ", "lr_scheduler_");
 }

@@ -1,4 +1,4 @@
-#include "cli/launch/reports.h"
+#include "cli/launch/protocol.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@
 
 typedef struct {
     int output, errors, lifeline;
-} gifts;
+} descriptors;
 
 ls_host_name ls_this_host(void) {
     ls_host_name host = {""};
@@ -24,23 +24,23 @@ bool ls_session_address(const char *folder, struct sockaddr_un *address) {
            (int)sizeof address->sun_path;
 }
 
-void ls_report_send(int connection, ls_report_kind kind, int number, const char *text) {
-    ls_report report = {.kind = kind, .number = number};
-    const size_t length = strnlen(text, sizeof report.text - 1);
-    memcpy(report.text, text, length);
-    send(connection, &report, offsetof(ls_report, text) + length, MSG_NOSIGNAL);
+void ls_rank_message_send(int connection, ls_rank_message_kind kind, int number, const char *text) {
+    ls_rank_message message = {.kind = kind, .number = number};
+    const size_t length = strnlen(text, sizeof message.text - 1);
+    memcpy(message.text, text, length);
+    send(connection, &message, offsetof(ls_rank_message, text) + length, MSG_NOSIGNAL);
 }
 
-bool ls_report_receive(int connection, ls_report *report) {
-    *report = (ls_report){0};
-    return recv(connection, report, sizeof *report - 1, MSG_DONTWAIT) > 0;
+bool ls_rank_message_receive(int connection, ls_rank_message *message) {
+    *message = (ls_rank_message){0};
+    return recv(connection, message, sizeof *message - 1, MSG_DONTWAIT) > 0;
 }
 
 typedef struct {
     struct msghdr message;
     struct iovec part;
     time_t launch_time;
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(gifts))];
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(descriptors))];
 } envelope;
 
 static void address_envelope(envelope *mail, time_t launch_time) {
@@ -54,13 +54,15 @@ static void address_envelope(envelope *mail, time_t launch_time) {
 int ls_welcome_send(int connection, time_t launch_time) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0) return -1;
+
     envelope mail;
     address_envelope(&mail, launch_time);
-    const gifts given = {STDOUT_FILENO, STDERR_FILENO, ends[0]};
+    const descriptors given = {STDOUT_FILENO, STDERR_FILENO, ends[0]};
     const struct cmsghdr head = {
         .cmsg_len = CMSG_LEN(sizeof given), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(mail.control, &head, sizeof head);
     memcpy(mail.control + CMSG_LEN(0), &given, sizeof given);
+
     sendmsg(connection, &mail.message, MSG_NOSIGNAL);
     close(ends[0]);
     return ends[1];
@@ -69,10 +71,11 @@ int ls_welcome_send(int connection, time_t launch_time) {
 int ls_welcome_receive(int connection, time_t *launch_time) {
     envelope mail;
     address_envelope(&mail, 0);
-    gifts given;
+    descriptors given;
     if (recvmsg(connection, &mail.message, MSG_CMSG_CLOEXEC) <= 0 ||
         mail.message.msg_controllen < CMSG_LEN(sizeof given))
         return -1;
+
     memcpy(&given, mail.control + CMSG_LEN(0), sizeof given);
     *launch_time = mail.launch_time;
     dup2(given.output, STDOUT_FILENO);
