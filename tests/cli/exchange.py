@@ -48,6 +48,12 @@ def assert_agrees(predicted, expected, dtype):
             assert np.abs(found - wanted[name]).max() <= FORCE_TOLERANCE[dtype] * np.abs(wanted[name]).max()
 
 
+def with_calculator(calculator, frames=FRAMES):
+    for atoms in ase.io.read(frames, ":"):
+        atoms.calc = calculator
+        yield atoms
+
+
 def predicted_by(model, folder, *options, frames=FRAMES):
     run("predict", model, frames, "-o", folder / "predicted.xyz", *options)
     return ase.io.read(folder / "predicted.xyz", ":")

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-import ase.io
+import exchange
 import numpy as np
 from exchange import ENERGY_TOLERANCE, FORCE_TOLERANCE, assert_agrees, predicted_by
 from program import ROOT, run
@@ -44,6 +44,4 @@ def assert_predicts(model, expected, dtype, *options):
 
 
 def with_calculator(calculator):
-    for atoms in ase.io.read(FRAMES, ":"):
-        atoms.calc = calculator
-        yield atoms
+    return exchange.with_calculator(calculator, FRAMES)

@@ -1,19 +1,28 @@
 """More of the real nequip than CI has time for: `make test-nequip`."""
 
+import json
+
+import ase.io
+import md
 import pytest
 import yaml
 from exchange import (
     FILES,
     FRAMES,
     KINDS,
+    assert_agrees,
     assert_predicts,
     assert_same_tensors,
     description,
     imported,
     in_nequip,
     members_of,
+    with_calculator,
 )
+from in_lammps import assert_lammps_agrees
 from program import CASES, MODEL, ROOT, refusal, run
+
+from lockstep.ase import LockstepCalculator
 
 RELEASES = [line.split()[:2] for line in (ROOT / "scripts/older-nequip.txt").read_text().splitlines()]
 VERSION_FILES = ("/package_metadata.txt", "/versions.txt")
@@ -102,9 +111,17 @@ def test_todays_nequip_fine_tunes_an_early_package(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["oam_s", "oam_m", "oam_l", "oam_xl", "allegro_oam"])
-def test_shapes_of_the_published_models(name, tmp_path):
+def test_shapes_of_the_published_models(name, tmp_path, monkeypatch):
     make_with("0.14.0", tmp_path, [name])
     assert_imports(tmp_path, name)
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(md, "TYPES", ["Cu", "Ni", "Al"])
+    package, expected = f"{name}.nequip.zip", json.loads((tmp_path / f"{name}.json").read_text())
+    calculator = LockstepCalculator(package)
+    dtype = calculator.potential.precision
+    assert_agrees(with_calculator(calculator), expected, dtype)
+    assert_lammps_agrees(package, None, ase.io.read(FRAMES, 0), expected[0], dtype)
 
 
 @pytest.mark.parametrize("name", ["early_even", "earliest_parity"])

@@ -6,7 +6,7 @@ import ase.io
 import md
 import pytest
 from devices import TEST_DEVICE
-from exchange import FRAMES, assert_agrees, imported, in_nequip, in_precision, predicted_by
+from exchange import FRAMES, assert_agrees, imported, in_nequip, in_precision, predicted_by, with_calculator
 from in_lammps import assert_lammps_agrees
 from program import ROOT, run
 
@@ -31,12 +31,6 @@ def released(name):
 def recorded_by_sevenn(case, name, folder):
     in_nequip("make_sevennet.py", folder, case, env={"PYTHONPATH": str(PACKAGES)})
     return json.loads((folder / f"{name}.json").read_text())
-
-
-def with_calculator(calculator):
-    for atoms in ase.io.read(FRAMES, ":"):
-        atoms.calc = calculator
-        yield atoms
 
 
 def assert_matches(checkpoint, recorded, folder):

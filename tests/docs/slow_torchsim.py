@@ -15,6 +15,7 @@ from ase.optimize import LBFGS
 from crystals import labelled, shaken, train, train_copper
 from devices import SHARED_KERNELS, TEST_DEVICE
 from manual import TORCHSIM, blocks_of
+from program import MODEL
 from reader import Reader
 from torch_sim.models.interface import SumModel, validate_model_outputs
 from torch_sim.models.lennard_jones import LennardJonesModel
@@ -40,7 +41,7 @@ def committee(tmp_path_factory):
     folder = tmp_path_factory.mktemp("committee") / "run"
     morse = MorsePotential(r0=2, rho0=2)
     frames = [labelled(atoms, morse) for kind in KINDS for atoms in shaken(kind, 8)]
-    train(folder, frames, 4, "--committee", 2, *SHARED_KERNELS)
+    train(folder, frames, 4, "--committee", 2, *SHARED_KERNELS, f"{MODEL}.num_features=8")
     return folder
 
 

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.device
 
 FOREIGN = {
     "mace": ("mace/tiny_two_heads.model", "pt_head", ["Cu", "H", "Al"]),
-    "mace_nonlinear": ("mace/tiny_nonlinear.model", None, ["Cu", "H", "Al"]),
+    "mace_nonlinear": ("mace/tiny_nonlinear.model", "omat_pbe", ["Cu", "H", "Al"]),
     "sevennet": ("sevennet/two_modes.pth", "PBE", ["Cu", "Ni", "Al"]),
 }
 
@@ -137,8 +137,8 @@ def test_ranks_that_see_other_gpus_each_take_their_first(monkeypatch, tmp_path):
     binder.chmod(0o755)
     monkeypatch.setattr(md, "LAMMPS", binder)
     output = lammps(on_mock_gpus(monkeypatch, 4) + "run 0\n", 2)
-    assert "runs 2 ranks on cuda:0 " in output
-    assert "(2 such devices)" in output
+    assert "runs 1 rank on cuda:0 Mock GPU 0" in output
+    assert "runs 1 rank on cuda:0 Mock GPU 2" in output
 
 
 def test_a_gpu_that_is_lost_ends_the_job(monkeypatch):
