@@ -19,6 +19,7 @@ endforeach()
 include(cmake/Exports.cmake)
 
 add_subdirectory(bench)
+include(cmake/Bundle.cmake)
 if(SKBUILD)
   include(cmake/Wheel.cmake)
 else()

@@ -14,6 +14,7 @@ PYTEST := $(PYTHON) -m pytest
 SIDE_BY_SIDE = -n $(JOBS) --maxprocesses 4
 PEER = "$(or $(PEER_PYTHON),.tools/peer/bin/python)"
 LAUNCH_TESTS := $(addprefix tests/cli/test_,launch.py signals.py faults.py)
+RANGE_TESTS := tests/pytorch $(addprefix tests/python/test_,ase_calculator.py batch_prediction.py)
 LAMMPS_TREE = "$(or $(LAMMPS_SOURCE),.tools/lammps/source)"
 
 # $(call cmake_build,PRESET,FOLDER,TARGETS)
@@ -40,8 +41,13 @@ demo: ## Install what is missing, build, and train aspirin on two ranks
 install: build ## Install the command, libraries, headers and manual: [PREFIX=/usr/local]
 	@$(TOOLS) cmake --install build $(if $(PREFIX),--prefix "$(PREFIX)")
 
-package: build ## Pack the same files as an archive in build/, which can be unpacked anywhere
-	@$(TOOLS) cpack --config build/CPackConfig.cmake
+wheel: ## Build the Python package for any Linux, in dist/; needs micromamba, mamba or conda
+	@$(SETUP) --python portable
+	@JOBS=$(JOBS) scripts/portable.sh wheel
+
+package: ## Build the installed files for any Linux, as an archive in dist/; needs the same
+	@$(SETUP) --python portable
+	@JOBS=$(JOBS) scripts/portable.sh archive
 
 lammps: setup-lammps staged ## Build the LAMMPS plug-in in build/lammps: [LAMMPS_HEADERS=src folder] [LAMMPS_ARGS=...]
 	@$(TOOLS) cmake -S lammps -B build/lammps --log-level=WARNING -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed" \
@@ -98,9 +104,20 @@ test-dynamics: build-tests lammps ## Compare ASE and LAMMPS on a device with the
 	@$(SETUP) python-opencl
 	@$(TOOLS) $(PYTEST) tests/lammps/slow_dynamics.py $(PYTEST_ARGS)
 
-test-package: ## Build the Python package in each way, install it in clean environments, and use it
+test-package: ## Have pip compile the package from the sdist and from a git URL, and use it
 	@$(SETUP) package
-	@$(TOOLS) $(PYTEST) tests/distribution $(PYTEST_ARGS)
+	@$(TOOLS) $(PYTEST) tests/distribution/test_source.py $(PYTEST_ARGS)
+
+test-wheel: wheel package ## Use the wheel and the archive in a bare Debian, and under two MPIs; needs root
+	@$(SETUP) bare
+	@$(MAKE) build
+	@$(TOOLS) $(PYTEST) tests/distribution/test_wheel.py $(PYTEST_ARGS)
+
+test-ranges: ## Test the Python package with the oldest and the newest Python, NumPy, ASE, torch and Lightning
+	@$(SETUP) ranges
+	@$(MAKE) build
+	@$(TOOLS) .tools/oldest/bin/python -m pytest $(RANGE_TESTS) -k "not muon" $(PYTEST_ARGS)
+	@$(TOOLS) .tools/newest/bin/python -m pytest $(RANGE_TESTS) $(PYTEST_ARGS)
 
 test-lammps-source: setup-lammps-source staged ## Compile a LAMMPS with the pair style in its tree, and test it: [LAMMPS_SOURCE=folder]
 	@$(TOOLS) JOBS=$(JOBS) tests/lammps/from_source.sh in-tree $(LAMMPS_TREE) $(PYTEST_ARGS)

@@ -10,3 +10,6 @@ set_target_properties(${libraries} lockstep_cli PROPERTIES INSTALL_RPATH $ORIGIN
 install(TARGETS ${libraries} lockstep_cli
   RUNTIME DESTINATION lockstep/_bin
   LIBRARY DESTINATION lockstep/_bin NAMELINK_SKIP)
+install(DIRECTORY examples/ DESTINATION lockstep/_examples PATTERN __pycache__ EXCLUDE)
+
+lockstep_bundle(lockstep/_bin lockstep/_bin ${SKBUILD_METADATA_DIR}/licenses/bundled)

@@ -22,7 +22,10 @@ nequip        | test python cxx lammps | add_pytest add_torch add_older_nequip
 couplings     | test python          | add_pytest add_couplings
 torchsim      | test opencl          | add_torchsim
 foundation    | test opencl python cxx lammps | add_pytest add_torch add_foundation
-package       | python git           | add_pytest
+package       | python git mpi       | add_pytest
+portable      |                      | add_portable
+bare          | python mpi mpich opencl bare | add_pytest add_bare_root
+ranges        |                      | add_range_ends
 lammps        | cxx mpi lammps       |
 lammps-source | xz                   | add_lammps_source
 mpich         | test opencl python mpich | add_pytest
@@ -65,6 +68,8 @@ lint    | ShellCheck             | have shellcheck     | shellcheck             
 lammps  | LAMMPS with headers    | have_lammps         | lammps liblammps-dev libfmt-dev |
 xz      | xz                     | have xz             | xz-utils                     | xz
 git     | git                    | have git            | git                          | git
+bare    | debootstrap            | have_debootstrap    | debootstrap                  |
+bare    | ip                     | have_iproute        | iproute2                     |
 mpich   | MPICH from Debian      | have mpicc.mpich    | mpich libmpich-dev           |
 nodes   | ip and tc              | have_iproute        | iproute2                     |
 nodes   | namespace tools        | have_unshare        | util-linux mount hostname    |
@@ -84,6 +89,7 @@ have_cxx() { "${CXX:-c++}" -x c++ -fsyntax-only - <<<'#include <cstddef>'; }
 have_mpi() { have mpicc && mpicc -show && { have mpiexec || have mpirun || have srun; }; }
 have_chromium() { have chromium || have chromium-browser || have google-chrome; }
 have_iproute() { PATH=$PATH:/usr/sbin:/sbin hash ip tc; }
+have_debootstrap() { PATH=$PATH:/usr/sbin:/sbin hash debootstrap; }
 have_unshare() { hash unshare nsenter setpriv mount hostname; }
 have_slurm_libraries() { (($(PATH=$PATH:/usr/sbin:/sbin ldconfig -p | grep -Eo 'lib(lz4|numa|pam|hwloc)\.so' | sort -u | wc -l) == 4)); }
 have_lammps() { have lmp && have_lib liblammps && have_lib fmt; } # its CMake files fail without lmp
@@ -233,6 +239,32 @@ add_openmpi5() { conda_apart .tools/openmpi5 prterun openmpi=5; }
 add_torchsim() {
     conda_apart .tools/torchsim python python=3.12 pip
     python_packages .tools/torchsim scripts/requirements-torchsim.txt
+}
+
+# GCC 12 is the compiler of the tests and benchmarks. The libraries are apart from the tools, which would bring
+# other builds of them: SQLite's with ICU, and libarchive's with LZO, which is under the GPL.
+add_portable() {
+    local platform=linux-64
+    if [[ $(uname -m) == aarch64 ]]; then platform=linux-aarch64; fi
+    conda_apart .tools/portable/tools auditwheel "gcc_impl_$platform=12" "sysroot_$platform=2.28" \
+        ccache cmake ninja pkg-config 'patchelf>=0.18' python=3.12 pip auditwheel
+    conda_apart .tools/portable/libraries xxhsum yaml jansson 'libarchive=*=lgpl*' xxhash zlib expat libsqlite lmdb libgomp
+}
+
+add_range_ends() {
+    conda_apart .tools/oldest python python=3.10 pip
+    python_packages .tools/oldest scripts/requirements-oldest.txt
+    conda_apart .tools/newest python python=3.14 pip
+    python_packages .tools/newest scripts/requirements-newest.txt
+}
+
+# The mounts that debootstrap makes vanish with it. It writes no hosts file, which marks the root as whole.
+add_bare_root() {
+    [[ -e .tools/debian/etc/hosts ]] && return
+    say "making a Debian 12 with only Python in .tools/debian"
+    rm -rf .tools/debian
+    quietly unshare --mount debootstrap --variant=minbase --include=python3-venv bookworm "$PWD/.tools/debian"
+    echo '127.0.0.1 localhost' >.tools/debian/etc/hosts
 }
 
 # Unpacked, since installing them would set up system services. scripts/one_slurm.sh runs them.

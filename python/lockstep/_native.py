@@ -21,15 +21,20 @@ _EXCEPTIONS = {
 }
 
 
+def folder(in_wheel: str, in_checkout: str) -> Path:
+    """One of the installed package's folders, or else the checkout's that it is made from."""
+    installed = (Path(place, in_wheel) for place in sys.modules["lockstep"].__path__)  # two, if editable
+    return next(filter(Path.is_dir, installed), Path(__file__).resolve().parents[2] / in_checkout)
+
+
 def locate(name: str) -> Path:
-    """A library or the command: from the wheel, or in a checkout from its build folder."""
-    installed = (Path(folder, "_bin") for folder in sys.modules["lockstep"].__path__)  # two, if editable
-    folder = next(filter(Path.is_dir, installed), Path(__file__).resolve().parents[2] / "build")
-    if not (folder / name).is_file():
+    """A library or the command."""
+    path = folder("_bin", "build") / name
+    if not path.is_file():
         raise errors.LockstepError(
-            f"{folder / name} is missing: install the package with pip, or in a checkout run `make`"
+            f"{path} is missing: install the package with pip, or in a checkout run `make`"
         )
-    return folder / name
+    return path
 
 
 @cache
@@ -43,8 +48,8 @@ def library(name: str) -> ctypes.CDLL:
         return ctypes.CDLL(str(path), mode=os.RTLD_LOCAL | os.RTLD_NOW)
     except OSError as error:
         raise errors.LockstepError(
-            f"cannot load {path.name}: {error}. The package uses the libraries that it was built with: "
-            "load the same modules or environment, or build it again on this machine"
+            f"cannot load {path.name}: {error}. A package that pip compiled uses the libraries that it was "
+            "built with: load the same modules or environment, or build it again on this machine"
         ) from None
 
 

@@ -332,7 +332,7 @@ SCENARIOS |= {
         ours("sharded"), Thawing(), gradient_clip_val=0.1, gradient_clip_algorithm="value"
     ),
     "switching": lambda: fit(ours("sharded"), Switching()),
-    "muon": lambda: fit(ours("sharded"), Model(muon)),
+    **({"muon": lambda: fit(ours("sharded"), Model(muon))} if torch.__version__ >= "2.9" else {}),
     "bf16_mixed": lambda: fit(ours("sharded"), precision="bf16-mixed"),
     "bf16_true": lambda: fit(ours("sharded"), precision="bf16-true", gradient_clip_val=0.5),
     "float16_true": lambda: fit(
