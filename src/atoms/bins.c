@@ -1,5 +1,6 @@
-/* Points are compared in whole ticks of a bin's side, modulo 2^32, several at a time. That can only let too
- * many through, so it has no bearing on the pairs. */
+/* Coordinates are rounded down to whole ticks, of which a bin's side has 2^14, and are compared modulo
+ * 2^32, several at a time. The rounding can only let too many points through, so it never changes the
+ * pairs. */
 #include "atoms/bins.h"
 
 #include <string.h>
@@ -12,7 +13,7 @@ enum {
     TICK_BITS = 14,
     REACH_TICKS = (1 << TICK_BITS) + 2, /* rounding down adds less than sqrt(3) to a distance */
     LANES = 4,
-    CHUNK = 32, /* the bits of a mask */
+    MASK_SLOTS = 32, /* the bits of a mask */
 };
 
 /* The table's columns. ROW tells apart the nine rows of bins around a bin, which may share buckets. */
@@ -23,7 +24,7 @@ typedef int32_t integers __attribute__((vector_size(4 * LANES)));
 typedef float floats __attribute__((vector_size(4 * LANES)));
 
 typedef struct {
-    uint32_t ticks[3], bin[3];
+    uint32_t ticks[3], bin[3]; /* both modulo 2^32 */
 } place;
 
 static inline place place_of(const ls_points *points, size_t index) {
@@ -49,9 +50,9 @@ static inline uint32_t bucket_of(const ls_bins *bins, uint32_t x, uint32_t y, ui
     return ((uint32_t)((row >> 32) * bins->bucket_count >> 32) + x) & (bins->bucket_count - 1);
 }
 
-/* A column is padded, so that a chunk may start at any point. */
+/* A column is padded, so that a mask may start at any point. */
 static inline uint32_t *column(const ls_bins *bins, size_t which) {
-    return bins->table + which * (bins->points->count + CHUNK);
+    return bins->table + which * (bins->points->count + MASK_SLOTS);
 }
 
 static inline void store(ls_bins *bins, size_t slot, size_t index, const place *at, uint32_t row) {
@@ -60,19 +61,25 @@ static inline void store(ls_bins *bins, size_t slot, size_t index, const place *
         column(bins, which)[slot] = entry[which];
 }
 
+/* A counting sort. A bucket's count goes two places after its start, so that after the running sum
+ * starts[b + 1] is where its next point goes. Once all are stored, that has become the start of the next
+ * bucket. */
 static ls_status sort_into_buckets(ls_bins *bins) {
     const ls_points *points = bins->points;
     for (bins->bucket_count = 4; bins->bucket_count < points->count && bins->bucket_count < 1U << 31;)
         bins->bucket_count *= 2;
+
     const size_t start_count = (size_t)bins->bucket_count + 2;
     LS_CHECK(LS_RESERVE(bins->starts, bins->start_capacity, start_count));
     memset(bins->starts, 0, start_count * sizeof *bins->starts);
+
     for (size_t index = 0; index < points->count; index++) {
         const place at = place_of(points, index);
         bins->starts[(size_t)bucket_of(bins, at.bin[0], at.bin[1], at.bin[2]) + 2]++;
     }
     for (size_t bucket = 0; bucket < bins->bucket_count; bucket++)
         bins->starts[bucket + 2] += bins->starts[bucket + 1];
+
     for (size_t index = 0; index < points->count; index++) {
         const place at = place_of(points, index);
         const size_t slot = bins->starts[(size_t)bucket_of(bins, at.bin[0], at.bin[1], at.bin[2]) + 1]++;
@@ -84,9 +91,10 @@ static ls_status sort_into_buckets(ls_bins *bins) {
 ls_status ls_bins_fill(ls_bins *bins, const ls_points *points) {
     bins->points = points;
     bins->bucket_count = 0;
-    LS_CHECK(LS_RESERVE(bins->table, bins->table_capacity, COLUMNS * (points->count + CHUNK)));
+    LS_CHECK(LS_RESERVE(bins->table, bins->table_capacity, COLUMNS * (points->count + MASK_SLOTS)));
     for (size_t which = 0; which < COLUMNS; which++)
-        memset(column(bins, which) + points->count, 0, CHUNK * sizeof *bins->table);
+        memset(column(bins, which) + points->count, 0, MASK_SLOTS * sizeof *bins->table);
+
     if (points->count > FEW_POINTS) return sort_into_buckets(bins);
     for (size_t index = 0; index < points->count; index++) {
         const place at = place_of(points, index);
@@ -101,10 +109,10 @@ static inline words load(const ls_bins *bins, size_t which, size_t slot) {
     return loaded;
 }
 
-/* A bit for each slot of the chunk at `first`, set if it is within reach and its index is above `centre`. */
-static inline uint32_t near_in_chunk(const ls_bins *bins, size_t first, const place *at, uint32_t centre) {
+/* A bit for each of the slots from `first` on, set if it is within reach and its index is above `centre`. */
+static inline uint32_t near_mask(const ls_bins *bins, size_t first, const place *at, uint32_t centre) {
     words mask = {0}, bits = {1, 2, 4, 8};
-    for (size_t slot = first; slot < first + CHUNK; slot += LANES, bits <<= LANES) {
+    for (size_t slot = first; slot < first + MASK_SLOTS; slot += LANES, bits <<= LANES) {
         floats square = {0};
         for (size_t c = X; c <= Z; c++) {
             const floats along =
@@ -121,9 +129,9 @@ static inline uint32_t near_in_chunk(const ls_bins *bins, size_t first, const pl
 static inline size_t search_run(const ls_bins *bins, size_t first, size_t end, const place *at,
                                 uint32_t centre, uint32_t row, uint32_t *restrict near) {
     size_t count = 0;
-    for (; first < end; first += CHUNK) {
-        uint32_t mask = near_in_chunk(bins, first, at, centre);
-        if (end - first < CHUNK) mask &= (1U << (end - first)) - 1;
+    for (; first < end; first += MASK_SLOTS) {
+        uint32_t mask = near_mask(bins, first, at, centre);
+        if (end - first < MASK_SLOTS) mask &= (1U << (end - first)) - 1;
         for (; mask; mask &= mask - 1) {
             const size_t slot = first + (size_t)__builtin_ctz(mask);
             near[count] = column(bins, INDEX)[slot];
@@ -133,6 +141,8 @@ static inline size_t search_run(const ls_bins *bins, size_t first, size_t end, c
     return count;
 }
 
+/* Searches the 27 bins around a point, as nine rows of three. A row is two runs if it wraps round the
+ * table. */
 static size_t search_around(const ls_bins *bins, const place *at, uint32_t centre, uint32_t *near) {
     size_t count = 0;
     for (uint32_t k = 0; k < 9; k++) {
@@ -152,16 +162,19 @@ static int compare_indices(const void *a, const void *b) {
     return (one > other) - (one < other);
 }
 
-/* The indices differ, so each one's place is the count of those below it. That needs no branch. */
+/* Since the indices differ, each one's place is the number of those below it, which is counted without a
+ * branch. */
 static void sort_indices(uint32_t *indices, size_t count) {
     if (count > FEW_NEAR) {
         qsort(indices, count, sizeof *indices, compare_indices);
         return;
     }
+
     uint32_t copy[FEW_NEAR + LANES];
     const size_t padded = ls_round_up(count, LANES);
     memset(copy + count, 0xff, LANES * sizeof *copy);
     memcpy(copy, indices, count * sizeof *copy);
+
     for (size_t n = 0; n < count; n++) {
         uint32_t rank = 0;
         for (size_t m = 0; m < padded; m++)
@@ -173,6 +186,7 @@ static void sort_indices(uint32_t *indices, size_t count) {
 size_t ls_bins_search(const ls_bins *bins, uint32_t centre, uint32_t *near) {
     const place at = place_of(bins->points, centre);
     if (!bins->bucket_count) return search_run(bins, centre + 1, bins->points->count, &at, centre, 0, near);
+
     const size_t count = search_around(bins, &at, centre, near);
     sort_indices(near, count);
     return count;

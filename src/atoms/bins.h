@@ -7,7 +7,7 @@
 /* A zeroed one is empty. Its memory is kept from one frame to the next. */
 typedef struct {
     const ls_points *points;
-    uint32_t *table;       /* the points by bucket, a column after another */
+    uint32_t *table;       /* [columns, points + padding]: the points, sorted by bucket */
     uint32_t *starts;      /* [buckets + 2]: where each bucket begins in a column */
     uint32_t bucket_count; /* 0 if the points are too few to be worth sorting */
     size_t table_capacity, start_capacity;

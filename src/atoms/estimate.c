@@ -8,7 +8,7 @@
 
 enum { SAMPLED_ATOMS = 16384 };
 
-/* Steps of the golden ratio spread evenly over the atoms, and keep in step with no crystal. */
+/* The atoms are sampled in steps of the golden ratio, which spread evenly and match no crystal's period. */
 static size_t sample_pairs(const ls_bins *bins, size_t atoms, uint32_t *near) {
     size_t found = 0;
     for (size_t k = 0; k < SAMPLED_ATOMS; k++) {

@@ -4,11 +4,11 @@
 
 #include "atoms/frame.h"
 
-/* A smaller frame is searched at once: a sample would take about as long. */
+/* A smaller frame is searched at once, because a sample would take about as long. */
 enum { LS_LEAST_SAMPLED_ATOMS = 20000 };
 
-/* About how many pairs a frame has, from the neighbours of a sample of its atoms. It takes some 70 bytes an
- * atom for a moment. 0 for a frame that the search would refuse. */
+/* Estimates how many pairs a frame has, from the neighbours of a sample of its atoms. It needs about 70
+ * bytes an atom while it runs. Returns 0 for a frame that the search would refuse. */
 size_t ls_estimate_pairs(const ls_frame *frame, double cutoff);
 
 #endif

@@ -6,7 +6,8 @@
 
 enum { MOST_BINS = 1 << 20 }; /* in one period */
 
-/* Of the three unit vectors, the one that has most left when its parts along `known[count]` are taken off. */
+/* Finds a unit vector normal to known[count]. It starts from the Cartesian axis that has the most left
+ * once its parts along those are taken off. */
 static void find_normal(double (*known)[3], int count, double normal[3]) {
     double longest = 0;
     for (int axis = 0; axis < 3; axis++) {
@@ -23,7 +24,7 @@ static void find_normal(double (*known)[3], int count, double normal[3]) {
     }
 }
 
-/* Orthonormal directions, of which the first `rank` span the lattice. */
+/* Gram-Schmidt: finds three orthonormal directions, of which the first `rank` span the lattice. */
 static void find_directions(const ls_lattice *lattice, double directions[3][3]) {
     for (int k = 0; k < lattice->rank; k++) {
         double *own = memcpy(directions[k], lattice->basis[k], sizeof directions[k]);
@@ -35,6 +36,7 @@ static void find_directions(const ls_lattice *lattice, double directions[3][3]) 
         for (int c = 0; c < 3; c++)
             own[c] /= length;
     }
+
     for (int k = lattice->rank; k < 3; k++)
         find_normal(directions, k, directions[k]);
 }
@@ -47,6 +49,8 @@ ls_status ls_search_grid_make(const ls_frame *frame, double radius, ls_search_gr
     find_directions(lattice, directions);
 
     *grid = (ls_search_grid){points.reach, .spans = {1, 1, 1}};
+    /* Along a periodic axis, the bins divide the period evenly, and are at least as wide as the reach if
+     * the cell is. */
     for (int k = 0; k < lattice->rank; k++) {
         grid->counts[k] = (int32_t)fmin(fmax(1 / points.margins[k], 1), MOST_BINS);
         grid->spans[k] = (int32_t)ceil(points.margins[k]);
@@ -55,6 +59,8 @@ ls_status ls_search_grid_make(const ls_frame *frame, double radius, ls_search_gr
             grid->steps[k][c] = (uint32_t)(int64_t)fmod(lattice->steps[k][c], 0x1p32);
         }
     }
+
+    /* Across the other directions, a bin is exactly as wide as the reach. */
     for (int k = lattice->rank; k < 3; k++)
         for (int c = 0; c < 3; c++)
             grid->axes[k][c] = directions[k][c] / points.reach;

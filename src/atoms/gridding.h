@@ -6,8 +6,8 @@
 #include "atoms/grid.h"
 #include "base/status.h"
 
-/* It refuses what ls_neighbours_find() would refuse at this radius, in the same words, but for atoms that are
- * on one spot or have too many neighbours: only the search finds those. */
+/* Refuses what ls_neighbours_find() would refuse at this radius, in the same words. The exceptions are
+ * atoms that are on one spot or have too many neighbours, which only the search can find. */
 ls_status ls_search_grid_make(const ls_frame *frame, double radius, ls_search_grid *grid);
 
 #endif

@@ -4,13 +4,14 @@
 
 enum { MAX_ROUNDS = 1000 }; /* lengths fall geometrically, so a real cell needs a handful */
 
-/* Takes p * basis[k + 1] + q * basis[k + 2] from basis[k], if that makes it clearly shorter. */
+/* Subtracts p * basis[k + 1] + q * basis[k + 2] from basis[k], if that makes it clearly shorter. */
 static bool shorten(ls_lattice *lattice, int k, double p, double q) {
     const int m = (k + 1) % 3, n = (k + 2) % 3;
     double trial[3];
     for (int c = 0; c < 3; c++)
         trial[c] = lattice->basis[k][c] - p * lattice->basis[m][c] - q * lattice->basis[n][c];
     if (!(ls_dot3(trial, trial) < (1 - 1e-12) * ls_dot3(lattice->basis[k], lattice->basis[k]))) return false;
+
     for (int c = 0; c < 3; c++) {
         lattice->basis[k][c] = trial[c];
         lattice->steps[k][c] -= p * lattice->steps[m][c] + q * lattice->steps[n][c];
@@ -47,10 +48,12 @@ static void find_dual(ls_lattice *lattice) {
     for (int k = 0; k < 3; k++)
         for (int m = 0; m < 3; m++)
             gram[k][m] = k == m && k >= lattice->rank ? 1 : ls_dot3(lattice->basis[k], lattice->basis[m]);
+
     for (int k = 0; k < 3; k++)
         for (int m = 0; m < 3; m++)
             cofactor[k][m] = gram[(k + 1) % 3][(m + 1) % 3] * gram[(k + 2) % 3][(m + 2) % 3] -
                              gram[(k + 1) % 3][(m + 2) % 3] * gram[(k + 2) % 3][(m + 1) % 3];
+
     const double determinant = ls_dot3(gram[0], cofactor[0]);
     for (int k = 0; k < lattice->rank; k++)
         for (int m = 0; m < lattice->rank; m++)
@@ -66,6 +69,7 @@ ls_status ls_lattice_reduce(const ls_frame *frame, ls_lattice *lattice) {
             lattice->basis[lattice->rank][c] = frame->cell[axis][c];
         lattice->steps[lattice->rank++][axis] = 1;
     }
+
     for (int round = 0; round < MAX_ROUNDS && !has_null_vector(lattice); round++) {
         if (shorten_any(lattice)) continue;
         find_dual(lattice);

@@ -1,5 +1,5 @@
 /* The translations of a frame's periodic axes, in a short and nearly orthogonal basis. However skewed the
- * cell as written, few of the images tried in this basis are out of reach. */
+ * given cell is, few of the images that are tried in this basis are out of reach. */
 #ifndef LS_ATOMS_LATTICE_H
 #define LS_ATOMS_LATTICE_H
 

@@ -1,5 +1,6 @@
-/* A search lists candidates, as atoms and shifts. Measuring them in the frame's own numbers then gives the
- * pairs. Candidates come in the pairs' order, so those of a wider or an earlier search give the same list. */
+/* A search lists candidates, each as two atoms and a shift. Measuring those in the frame's own positions
+ * and cell then gives the pairs. Candidates come in the pairs' order, so a wider or an earlier search
+ * gives the same list. */
 #include "atoms/neighbours.h"
 
 #include "atoms/bins.h"
@@ -7,7 +8,7 @@
 #include "base/memory.h"
 #include "base/team.h"
 
-enum { BLOCK_ATOMS = 64 }; /* a piece for a thread */
+enum { BLOCK_ATOMS = 64 }; /* the atoms that a thread searches as one task */
 
 typedef struct {
     int32_t first, second, shift[3];
@@ -42,6 +43,7 @@ static ls_status search_block(void *context, size_t index, size_t worker) {
     uint32_t *near = memory->near + worker * points->count;
     block *found = &memory->blocks[index];
     found->count = 0;
+
     const size_t end = ls_min_size((index + 1) * BLOCK_ATOMS, work->frame->atom_count);
     for (size_t atom = index * BLOCK_ATOMS; atom < end; atom++) {
         const size_t count = ls_bins_search(&memory->bins, points->homes[atom], near);
@@ -50,6 +52,7 @@ static ls_status search_block(void *context, size_t index, size_t worker) {
                            "an atom has more than %d neighbours within the cutoff of %g: are the positions, "
                            "the cell and the cutoff in the same unit?",
                            LS_MAX_NEIGHBOURS, points->cutoff);
+
         LS_CHECK(LS_RESERVE(found->candidates, found->capacity, found->count + count));
         const int32_t *from = points->items[points->homes[atom]].shift;
         for (size_t n = 0; n < count; n++) {
@@ -68,11 +71,13 @@ static ls_status search(job *work, double padding) {
     memory->skin.remembers = false;
     LS_CHECK(ls_points_place(&memory->points, work->frame, work->cutoff + padding));
     LS_CHECK(ls_bins_fill(&memory->bins, &memory->points));
+
     LS_CHECK(LS_RESERVE(memory->near, memory->near_capacity, ls_team_size() * memory->points.count));
     const size_t had = memory->block_capacity;
     LS_CHECK(LS_RESERVE(memory->blocks, memory->block_capacity, work->block_count));
     for (size_t index = had; index < memory->block_capacity; index++)
         memory->blocks[index] = (block){0};
+
     return ls_team_try(work->block_count, search_block, work);
 }
 
@@ -94,13 +99,14 @@ static ls_status on_one_spot(const ls_pair *pair) {
                                                                       : "");
 }
 
-/* Counts a block's pairs, and writes the first `room` of them. The next is written whether or not it counts,
- * since a branch on that would be unpredictable. */
+/* Counts a block's pairs, and writes the first `room` of them. Each candidate is written before it is
+ * known to be a pair, and is overwritten if it is none, because a branch on that would be unpredictable. */
 static inline ls_status measure(const job *work, block *found, ls_pair *pairs, size_t room) {
     const ls_frame frame = *work->frame;
     const double cutoff_squared = work->cutoff * work->cutoff;
     size_t count = 0;
     ls_pair spare;
+
     for (size_t n = 0; n < found->count; n++) {
         const candidate *next = &found->candidates[n];
         ls_pair *pair = count < room ? &pairs[count] : &spare;
@@ -108,6 +114,7 @@ static inline ls_status measure(const job *work, block *found, ls_pair *pairs, s
         pair->second = next->second;
         for (int k = 0; k < 3; k++)
             pair->shift[k] = next->shift[k];
+
         ls_pair_set_vector(pair, &frame);
         const double square = ls_dot3(pair->vector, pair->vector);
         if (square < LS_MIN_DISTANCE * LS_MIN_DISTANCE) return on_one_spot(pair);
@@ -128,11 +135,13 @@ static ls_status write_block(void *context, size_t index, __attribute__((unused)
     return measure(work, found, work->list->pairs + found->first_pair, found->pair_count);
 }
 
-/* Threads count first, to learn where each block's pairs go. A lone one learns that as it writes. */
+/* Several threads count first, to learn where each block's pairs go. A single thread learns that as it
+ * writes. */
 static ls_status list_pairs(job *work) {
     ls_neighbours *list = work->list;
     const bool shared = work->block_count > 1 && ls_team_idle() > 0;
     if (shared) LS_CHECK(ls_team_try(work->block_count, count_block, work));
+
     size_t count = 0;
     for (size_t index = 0; index < work->block_count; index++) {
         block *found = &list->scratch->blocks[index];
@@ -141,6 +150,7 @@ static ls_status list_pairs(job *work) {
         if (!shared) LS_CHECK(measure(work, found, list->pairs + count, found->count));
         count += found->pair_count;
     }
+
     if (shared) LS_CHECK(ls_team_try(work->block_count, write_block, work));
     list->count = count;
     return LS_OK;
@@ -152,7 +162,8 @@ static ls_status find_pairs(void *context, size_t index, size_t worker) {
     return list_pairs(context);
 }
 
-/* Without threads of its own it stays in the caller's team, whose idle threads then help. */
+/* If the list has no threads of its own, the search stays in the caller's team, whose idle threads then
+ * help. */
 ls_status ls_neighbours_find(ls_neighbours *list, const ls_frame *frame, double cutoff) {
     list->count = 0;
     if (!(cutoff > 0 && cutoff <= LS_MAX_COORDINATE))
@@ -183,6 +194,7 @@ void ls_neighbours_release(ls_neighbours *list) {
         free(memory->near);
         ls_skin_release(&memory->skin);
     }
+
     free(memory);
     free(list->pairs);
     *list = (ls_neighbours){0};

@@ -18,7 +18,8 @@ typedef struct {
     double vector[3];
 } ls_pair;
 
-/* From the frame's own numbers, so that wrapping leaves no trace in it. */
+/* The vector is computed from the frame's own positions and cell, so that wrapping leaves no trace in its
+ * bits. */
 static inline void ls_pair_set_vector(ls_pair *pair, const ls_frame *frame) {
     ls_find_separation(frame->positions + 3 * (size_t)pair->first,
                        frame->positions + 3 * (size_t)pair->second, pair->shift, (const double *)frame->cell,

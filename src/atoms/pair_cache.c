@@ -27,8 +27,10 @@ ls_status ls_pair_cache_create(size_t frame_count, double cutoff, size_t budget,
     LS_CHECK(LS_ALLOC(cache, 1));
     *out = cache;
     cache->cutoff = cutoff;
+
     const size_t index_bytes = frame_count * sizeof *cache->lists;
     if (budget <= index_bytes) return LS_OK;
+
     /* If the system will not lend the budget, the lists are found each time. */
     cache->capacity = (budget - index_bytes) / sizeof(slot);
     cache->slots = ls_alloc(cache->capacity, sizeof(slot));
@@ -51,10 +53,12 @@ static bool fits_slots(const ls_frame *frame, const ls_neighbours *list) {
 }
 
 static void keep(ls_pair_cache *cache, size_t number, const ls_frame *frame, const ls_neighbours *list) {
+    /* Threads claim their slots without a lock, and publish a list only once it is whole. */
     size_t start = atomic_load(&cache->used);
     do {
         if (list->count >= cache->capacity - start || !fits_slots(frame, list)) return;
     } while (!atomic_compare_exchange_weak(&cache->used, &start, start + 1 + list->count));
+
     slot *kept = cache->slots + start;
     kept->count = list->count;
     for (size_t n = 0; n < list->count; n++) {
@@ -83,6 +87,7 @@ ls_status ls_pair_cache_find(ls_pair_cache *cache, size_t number, const ls_frame
                              ls_neighbours *list) {
     const slot *kept = cache->lists ? atomic_load(&cache->lists[number]) : NULL;
     if (kept) return restore(kept, frame, list);
+
     LS_CHECK(ls_neighbours_find(list, frame, cache->cutoff));
     if (cache->lists) keep(cache, number, frame, list);
     return LS_OK;

@@ -1,5 +1,5 @@
-/* Neighbour lists of numbered frames, kept in 8 bytes a pair until a budget is spent, and otherwise found
- * again. A list is the same either way, bit for bit. */
+/* A cache of the neighbour lists of numbered frames. Lists are kept, at 8 bytes a pair, until the budget
+ * is spent, and the others are searched for each time. A list is the same either way, bit for bit. */
 #ifndef LS_ATOMS_PAIR_CACHE_H
 #define LS_ATOMS_PAIR_CACHE_H
 

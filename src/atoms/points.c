@@ -24,6 +24,8 @@ static ls_status too_many_images(const ls_points *points) {
                    points->cutoff, SPARE_POINTS);
 }
 
+/* Finds the largest size among the cutoff, the coordinates and the periodic cell vectors, which bounds the
+ * rounding of wrapped positions. */
 static ls_status find_largest(const ls_frame *frame, double cutoff, double *found) {
     double largest = cutoff;
     for (size_t i = 0; i < 3 * frame->atom_count; i++) {
@@ -33,6 +35,7 @@ static ls_status find_largest(const ls_frame *frame, double cutoff, double *foun
                            i / 3 + 1, frame->positions[i], LS_MAX_COORDINATE);
         largest = size > largest ? size : largest;
     }
+
     for (int i = 0; i < 9; i++) {
         const double size = frame->periodic[i / 3] ? fabs(frame->cell[i / 3][i % 3]) : 0;
         if (!(size <= LS_MAX_COORDINATE))
@@ -40,6 +43,7 @@ static ls_status find_largest(const ls_frame *frame, double cutoff, double *foun
                            i / 3 + 1, frame->cell[i / 3][i % 3], LS_MAX_COORDINATE);
         largest = size > largest ? size : largest;
     }
+
     *found = largest;
     return LS_OK;
 }
@@ -67,7 +71,7 @@ static int compare_shifts(const void *a, const void *b) {
     return 0;
 }
 
-/* They come in order unless the reduced basis differs from the cell. */
+/* The images are already in order, unless the reduced basis differs from the cell. */
 static void sort_images(ls_point *images, size_t count) {
     size_t sorted = 1;
     while (sorted < count && compare_shifts(&images[sorted - 1], &images[sorted]) < 0)
@@ -75,7 +79,8 @@ static void sort_images(ls_point *images, size_t count) {
     if (sorted < count) qsort(images, count, sizeof *images, compare_shifts);
 }
 
-/* An atom's place in cells, and the steps from its home to its images, along each axis. */
+/* Along each axis of the lattice: the cell that an atom lies in, and the range of steps from its home to
+ * its images. `count` is the number of its points. */
 typedef struct {
     double cells[3], count;
     int low[3], high[3];
@@ -93,13 +98,14 @@ static inline image_box box_of(const ls_points *points, const double given[3]) {
     return box;
 }
 
-/* Its points go after the first `*count`. */
+/* Writes the atom's points after the first `*count`, and adds their number to that. */
 static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom, size_t *count) {
     const ls_lattice *lattice = &points->lattice;
     const double *given = frame->positions + 3 * atom;
     const image_box box = box_of(points, given);
     ls_point home = {.position = {given[0], given[1], given[2]}, .atom = (int32_t)atom};
     if (!move(lattice, &home, -box.cells[0], -box.cells[1], -box.cells[2])) return too_far_out(atom);
+
     if ((double)*count + box.count > most_points(frame)) return too_many_images(points);
     if (*count + (size_t)box.count > points->capacity)
         LS_CHECK(LS_RESERVE(points->items, points->capacity, *count + (size_t)box.count));
@@ -111,6 +117,7 @@ static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom,
                 *next = home;
                 if (!move(lattice, next++, a, b, c)) return too_far_out(atom);
             }
+
     sort_images(images, (size_t)box.count);
     while (compare_shifts(images, &home) != 0)
         images++;
@@ -119,7 +126,7 @@ static ls_status add_atom(ls_points *points, const ls_frame *frame, size_t atom,
     return LS_OK;
 }
 
-/* Even parts of the atoms, for threads. */
+/* The job of placing the points, which threads share in even parts of the atoms. */
 typedef struct {
     ls_points *points;
     const ls_frame *frame;
@@ -150,8 +157,8 @@ static ls_status place_part(void *context, size_t part, size_t worker) {
     return LS_OK;
 }
 
-/* Threads count first, to learn where each part's points go. A frame with too many is left in one part, so
- * that its error is the same. */
+/* Threads count first, to learn where each part's points go. A frame with too many points is left in one
+ * part, so that it fails with the same message on any number of threads. */
 static ls_status cut_into_parts(placing *job) {
     ls_team_share(job->part_count, count_part, job);
     for (size_t part = 0; part < job->part_count; part++)
@@ -193,7 +200,8 @@ ls_status ls_points_check(ls_points *points, const ls_frame *frame, double cutof
     double largest;
     LS_CHECK(measure_cell(points, frame, cutoff, &largest));
 
-    /* Bounds on an atom's images, and on their shifts. */
+    /* If these upper bounds on an atom's images and on their shifts are within the limits, the frame is
+     * too. Otherwise only placing the points can tell. */
     const ls_lattice *lattice = &points->lattice;
     double images = 1, shift = 0;
     for (int k = 0; k < lattice->rank; k++) {

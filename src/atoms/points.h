@@ -1,5 +1,5 @@
-/* A frame's atoms, wrapped into the cell and joined by those of their images that are within reach of it.
- * That leaves a search among plain points. */
+/* A frame's atoms, wrapped into the cell, together with those of their periodic images that are within
+ * reach of it. The search for neighbours then needs to know nothing of periodicity. */
 #ifndef LS_ATOMS_POINTS_H
 #define LS_ATOMS_POINTS_H
 
@@ -23,7 +23,8 @@ typedef struct {
 /* LS_ERR_INPUT: periodic cell vectors that span nothing, or a frame past the limits. */
 ls_status ls_points_place(ls_points *points, const ls_frame *frame, double cutoff);
 
-/* Fails as that would, but only sets the lattice and the lengths. It is quick for all but extreme frames. */
+/* Fails where ls_points_place() would, but sets only the lattice, the reach and the margins. It is quick
+ * for all but extreme frames. */
 ls_status ls_points_check(ls_points *points, const ls_frame *frame, double cutoff);
 
 void ls_points_release(ls_points *points);

@@ -36,8 +36,9 @@ static void find_strain(const ls_skin *skin, const ls_frame *frame, double strai
                 skin->duals[axis][d / 3] * (frame->cell[axis][d % 3] - skin->searched.cell[axis][d % 3]);
 }
 
-/* A bound on how much nearer a pair that the last search left out can have come: |e| times that search's
- * radius, and twice the largest move that the strain e does not explain. Not finite if there is none. */
+/* An upper bound on how much nearer a pair that the last search left out can have come. It is |e| times
+ * that search's radius, plus twice the largest move that the strain e does not explain. It is not finite
+ * if the frames cannot be compared. */
 static double drift(const ls_skin *skin, const ls_frame *frame, double cutoff) {
     const ls_frame *before = &skin->searched;
     if (!skin->remembers || skin->cutoff != cutoff || before->atom_count != frame->atom_count ||

@@ -45,7 +45,7 @@ static double look_up(const unit *units, const char *name) {
     return units->size;
 }
 
-/* Cuts the power off "Bohr^3". Returns 0 if there is none. */
+/* The size of a cubed length such as "Bohr^3", or 0 if the name is none. It cuts the power off `name`. */
 static double volume_size(char *name) {
     static const char *const powers[] = {"**3", "^3", "³", "3", NULL};
     for (const char *const *power = powers; *power; power++) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "atoms/composition.h"
 #include "atoms/lattice.h"
 #include "atoms/neighbours.h"
 #include "data/split.h"

@@ -8,7 +8,7 @@ add_library(lockstep_data STATIC
   amend.c audit.c convert.c copies.c dataset.c formats.c guess.c keys.c mending.c meter.c overview.c
   placeholders.c records.c sample.c span.c span_numbers.c
   spellings.c split.c store.c store_format.c stream.c vetting.c weighing.c whole_frame.c
-  collection/files.c collection/list.c collection/members.c collection/operands.c collection/read.c collection/sift.c
+  collection/files.c collection/list.c collection/parts.c collection/operands.c collection/read.c collection/sift.c
   containers/ase_json.c containers/deepmd.c containers/keyed.c containers/lmdb.c containers/lmdb_check.c
   containers/nequip_frame.c containers/plain_file.c containers/sqlite.c containers/trajectory.c
   dft/cp2k.c dft/cp2k_files.c dft/cp2k_setting.c dft/outcar.c dft/pw.c dft/steps.c dft/vasp.c dft/vasprun.c

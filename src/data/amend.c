@@ -9,7 +9,7 @@ struct ls_amendments {
     double *offsets;                     /* of the energy, by the frame's place, or NULL */
     bool (*is_left_out)[LS_LABEL_COUNT]; /* likewise, or NULL */
     const double **given;                /* likewise, or NULL */
-    double *no_forces;                   /* NaN */
+    double *no_forces;                   /* [force_count] NaNs, in place of forces that are left out */
     size_t force_count;
 };
 
@@ -30,6 +30,7 @@ ls_status ls_dataset_leave_out(struct ls_dataset *dataset, const ls_sample *samp
         for (a->force_count = 0; a->force_count < 2 * count; a->force_count++)
             a->no_forces[a->force_count] = NAN;
     }
+
     a->is_left_out[sample->place][label] = true;
     return LS_OK;
 }
@@ -74,6 +75,7 @@ static void take_given(const double *labels, ls_sample *sample) {
 void ls_amend_sample(const struct ls_dataset *dataset, ls_sample *sample) {
     const struct ls_amendments *a = dataset->amendments;
     if (!a) return;
+
     if (a->given && a->given[sample->place]) take_given(a->given[sample->place], sample);
     if (a->offsets) sample->energy -= a->offsets[sample->place];
     if (!a->is_left_out) return;

@@ -2,12 +2,13 @@
 
 #include <math.h>
 
+#include "atoms/composition.h"
 #include "atoms/lattice.h"
 #include "atoms/neighbours.h"
 #include "base/log.h"
 #include "data/meter.h"
 
-enum { FEWEST_PEERS = 10 }; /* frames, among which one can stand out */
+enum { FEWEST_PEERS = 10 }; /* among fewer frames, none counts as an outlier */
 
 static const double overlap = 0.5; /* the shortest bond, that of H2, is 0.74 */
 
@@ -15,7 +16,7 @@ static const double overlap = 0.5; /* the shortest bond, that of H2, is 0.74 */
 static const double wildness = 30;
 
 typedef struct {
-    uint64_t group;
+    uint64_t composition;
     double value;
     size_t index;
 } measure;
@@ -37,6 +38,7 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
     finding found = {0};
     ls_pair closest = {0};
     ls_status status = LS_OK;
+
     for (size_t index = 0; index < ls_dataset_size(dataset); index += stride) {
         LS_TRY(ls_meter_report(
             (ls_meter){"checking", ls_dataset_path(dataset), index, .total = ls_dataset_size(dataset)}));
@@ -44,6 +46,7 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
         const ls_status search = ls_neighbours_find(&list, &sample.frame, overlap);
         if (search == LS_ERR_MEMORY) LS_TRY(search);
         if (search != LS_OK || list.count == 0) continue; /* whoever uses a bad frame refuses it */
+
         for (const ls_pair *pair = list.pairs; pair < list.pairs + list.count; pair++) {
             const double distance = sqrt(ls_dot3(pair->vector, pair->vector));
             if (found.value > 0 && distance >= found.value) continue;
@@ -52,6 +55,7 @@ static ls_status warn_of_overlaps(const ls_dataset *dataset, size_t stride) {
         }
         found.count++;
     }
+
     if (found.count)
         ls_log(LS_LOG_WARNING,
                "%s: atoms overlap, or lengths are not in angstrom, in %zu of the frames: "
@@ -63,13 +67,13 @@ done:
     return status;
 }
 
-static int by_group_and_value(const void *first, const void *second) {
+static int by_composition_and_value(const void *first, const void *second) {
     const measure *a = first, *b = second;
-    if (a->group != b->group) return a->group < b->group ? -1 : 1;
+    if (a->composition != b->composition) return a->composition < b->composition ? -1 : 1;
     return (a->value > b->value) - (a->value < b->value);
 }
 
-/* The values are sorted. Nine in ten lie between those at `tail` from either end. */
+/* The peers are sorted by value. Nine in ten of them lie between the two that are `tail` from either end. */
 static void find_outliers(const measure *peers, size_t count, finding *found) {
     if (count < FEWEST_PEERS) return;
     const size_t tail = ls_max_size(count / 20, 1);
@@ -77,6 +81,7 @@ static void find_outliers(const measure *peers, size_t count, finding *found) {
     const double spread = fmax(median - peers[tail].value, peers[count - 1 - tail].value - median);
     /* Where most frames are alike, as relaxed ones are, the spread says nothing. */
     if (spread <= 1e-9 * fabs(median)) return;
+
     for (const measure *m = peers; m < peers + count; m++) {
         const double badness = fabs(m->value - median) / spread;
         if (badness > wildness)
@@ -87,12 +92,8 @@ static void find_outliers(const measure *peers, size_t count, finding *found) {
 
 /* Energies are compared among frames of one composition. */
 static measure energy_per_atom(const ls_sample *sample) {
-    uint64_t composition = 0;
-    for (size_t atom = 0; atom < sample->frame.atom_count; atom++) {
-        const uint64_t code = (sample->frame.atomic_numbers[atom] + 1U) * 0x9e3779b97f4a7c15U;
-        composition += code ^ code >> 29;
-    }
-    return (measure){.group = composition, .value = sample->energy / (double)sample->frame.atom_count};
+    return (measure){.composition = ls_composition_of(&sample->frame),
+                     .value = sample->energy / (double)sample->frame.atom_count};
 }
 
 /* Labels that are absent, or zero as on an isolated atom, measure NaN. */
@@ -119,6 +120,7 @@ static void warn_of_outliers(const ls_dataset *dataset, size_t stride, ls_label 
                                {"largest force", largest_force},
                                {"largest stress", largest_stress}};
     size_t count = 0;
+
     for (size_t index = 0; index < ls_dataset_size(dataset); index += stride) {
         const ls_sample sample = ls_dataset_sample(dataset, index);
         if (!sample.has[label]) continue;
@@ -126,13 +128,15 @@ static void warn_of_outliers(const ls_dataset *dataset, size_t stride, ls_label 
         measures[count].index = index;
         count += isfinite(measures[count].value) != 0;
     }
-    qsort(measures, count, sizeof *measures, by_group_and_value);
+
+    qsort(measures, count, sizeof *measures, by_composition_and_value);
     finding found = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && measures[end].group == measures[first].group)
+        while (end < count && measures[end].composition == measures[first].composition)
             end++;
         find_outliers(measures + first, end - first, &found);
     }
+
     if (found.count)
         ls_log(LS_LOG_WARNING,
                "%s: the %s is a wild outlier in %zu of the frames: %s has %.6g, where the median is %.6g",
@@ -144,6 +148,7 @@ ls_status ls_audit(const ls_dataset *dataset, size_t most_frames) {
     const size_t size = ls_dataset_size(dataset),
                  stride = size <= most_frames ? 1 : ls_divide_up(size, most_frames);
     LS_CHECK(warn_of_overlaps(dataset, stride));
+
     measure *measures;
     LS_CHECK(LS_ALLOC(measures, ls_divide_up(size, stride)));
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)

@@ -10,7 +10,7 @@ static double or_one(double size) {
     return size != 0 ? size : 1;
 }
 
-/* 0 for an unknown unit. */
+/* The factor from that unit to the model's, or 0 if the unit is unknown. */
 static double factor_for(const ls_read_options *options, ls_quantity quantity, const char *unit) {
     return ls_unit_size(quantity, unit) / (quantity == LS_QUANTITY_LENGTH ? 1 : or_one(options->energy_unit));
 }
@@ -30,6 +30,7 @@ ls_status ls_take_stated_unit(const ls_read_options *options, ls_key_kind kind, 
         LS_QUANTITY_STRESS, [LS_KEY_VIRIAL] = LS_QUANTITY_ENERGY, [LS_KEY_POSITIONS] = LS_QUANTITY_LENGTH};
     const ls_quantity quantity = quantities[kind],
                       overruling = kind == LS_KEY_VIRIAL ? LS_QUANTITY_STRESS : quantity;
+
     unit = ls_span_trim(unit);
     if (options->mending.units[overruling] || unit.at == unit.end) return LS_OK;
 

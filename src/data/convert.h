@@ -21,8 +21,8 @@ ls_status ls_take_stated_unit(const ls_read_options *options, ls_key_kind kind, 
 /* Whether the user has said anything of the stress. */
 bool ls_mends_stress(const ls_mending *mending);
 
-/* The factor for a stress as it is written, or for -virial / volume as those are. A virial is in the unit of
- * the energy, unless it has one of its own. */
+/* The factor that converts a stress: one as it was written, or else -virial / volume in the file's units.
+ * A virial is in the unit of the energy, unless it has one of its own. */
 double ls_stress_factor(const ls_unit_sizes *sizes, bool is_from_virial);
 
 /* LS_ERR_INPUT unless it has atoms, and its positions and cell are finite. */

@@ -2,12 +2,13 @@
 
 #include <math.h>
 
+#include "atoms/composition.h"
 #include "atoms/lattice.h"
 
 /* An OUTCAR has five decimals of a position and six of a force. Two calculations differ by far more. */
 static const double TOLERANCE = 2e-5;
 
-enum { MOST_COMPARED = 64 }; /* frames before one, among those that look alike */
+enum { MOST_COMPARED = 64 }; /* how many of the frames that sort just before one are compared with it */
 
 /* Comparing two frames */
 
@@ -33,7 +34,8 @@ static bool is_same_atom(const ls_sample *a, size_t i, const ls_sample *b, size_
     return are_close(apart, (double[3]){0}, 3);
 }
 
-/* A program may wrap the atoms into the cell, or sort them. */
+/* A program may wrap the atoms into the cell, or sort them. The search for each atom starts after the last
+ * match, so it is quick if the order is the same. */
 static bool have_same_atoms(const ls_sample *a, const ls_sample *b) {
     const size_t atoms = a->frame.atom_count;
     ls_lattice lattice;
@@ -48,10 +50,12 @@ static bool have_same_atoms(const ls_sample *a, const ls_sample *b) {
     return true;
 }
 
-/* Where equal forces are proof enough, one file may have the free energy and the other not. */
+/* Equal forces that are not small prove that it is one calculation. The energies may then differ by the
+ * smearing, since one file may have the free energy and the other not. */
 static bool have_same_energy(const ls_sample *a, const ls_sample *b) {
     if (!a->has[LS_ENERGY] || !b->has[LS_ENERGY]) return a->has[LS_FORCES];
-    const double telling_force = 0.01, smearing = 0.01; /* an atom */
+
+    const double telling_force = 0.01, smearing = 0.01; /* the second is per atom */
     bool is_proven = false;
     for (size_t k = 0; a->has[LS_FORCES] && k < 3 * a->frame.atom_count; k++)
         is_proven |= fabs(a->forces[k]) > telling_force;
@@ -66,7 +70,8 @@ static bool is_same_calculation(const ls_sample *a, const ls_sample *b) {
 
 /* Finding the pairs to compare */
 
-/* Two numbers that copies share to within the tolerance, whatever the order of their atoms. */
+/* `first` and `second` are two numbers that copies share to within the tolerance, whatever the order of
+ * their atoms. `bin` is `first`, rounded. */
 typedef struct {
     uint64_t composition;
     double bin, first, second;
@@ -75,11 +80,8 @@ typedef struct {
 
 static sketch sketch_of(const ls_sample *sample, size_t index) {
     const ls_frame *frame = &sample->frame;
-    sketch s = {.index = index};
-    for (size_t atom = 0; atom < frame->atom_count; atom++) {
-        s.composition +=
-            (frame->atomic_numbers[atom] + 1U) * (frame->atomic_numbers[atom] + 0x9e3779b97f4a7c15U);
-        if (!sample->has[LS_FORCES]) continue;
+    sketch s = {.composition = ls_composition_of(frame), .index = index};
+    for (size_t atom = 0; atom < frame->atom_count && sample->has[LS_FORCES]; atom++) {
         s.first += fabs(sample->forces[3 * atom]) / (double)frame->atom_count;
         s.second += fabs(sample->forces[3 * atom + 1]) / (double)frame->atom_count;
     }

@@ -13,8 +13,9 @@ typedef struct {
     void (*found)(void *context, size_t a, size_t b);
 } ls_copy_search;
 
-/* It takes two sorts. Of very many equal frames, each is compared with its nearest by index. A frame with
- * neither an energy nor forces is no calculation, and has no copy. */
+/* Calls `found` for each pair of copies, at the cost of two sorts. Among very many equal frames, each is
+ * compared only with those nearest in index. A frame with neither an energy nor forces is no calculation,
+ * and has no copy. */
 ls_status ls_find_copies(const ls_copy_search *search);
 
 #endif

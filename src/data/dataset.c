@@ -6,7 +6,7 @@
 
 #include "data/amend.h"
 #include "data/collection/list.h"
-#include "data/collection/members.h"
+#include "data/collection/parts.h"
 #include "data/collection/read.h"
 #include "data/collection/sift.h"
 #include "data/formats.h"
@@ -23,6 +23,7 @@ static ls_status read_into_memory(ls_dataset *dataset, ls_format_reader read,
     ls_reading *reading = &dataset->reading;
     *reading = (ls_reading){.put = put_in_memory, .sink = &dataset->frames};
     LS_CHECK(read(dataset->path, options, reading));
+
     const char *notes = ls_text_string(&reading->notes);
     dataset->contents = (ls_contents){.frames = dataset->frames.bytes,
                                       .offsets = reading->offsets,
@@ -40,6 +41,7 @@ static ls_status list_files(ls_dataset *dataset, const char *path) {
     return LS_OK;
 }
 
+/* Makes what this process writes as private as every file that reading `path` opens. */
 static ls_status heed_sources(const char *path) {
     ls_collection sources;
     const ls_status status = ls_collection_of_sources(path, &sources);
@@ -52,6 +54,7 @@ static ls_status read_contents(ls_dataset *dataset, const ls_read_options *optio
     if (!options->keeps_text)
         LS_CHECK(ls_store_open(read, dataset->path, options, &dataset->mapping, &dataset->contents));
     if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, options));
+
     ls_give_notes(dataset->path, dataset->contents.notes);
     dataset->size = dataset->contents.frame_count;
     return dataset->size ? LS_OK : ls_refuse_no_frames(dataset->path);
@@ -61,18 +64,20 @@ static ls_status fill(ls_dataset *dataset, const char *path, ls_read_options opt
     dataset->path = ls_pool_format(&dataset->pool, "%s", path);
     if (!dataset->path) return LS_ERR_MEMORY;
     LS_CHECK(ls_names_collection(path) ? list_files(dataset, path) : heed_sources(path));
+
     options.collection = dataset->collection;
     options.keeps_text |= options.for_prediction;
     options.keys = ls_settle_keys(&options);
     dataset->keeps_text = options.keeps_text;
     dataset->is_read_as_in_0_1 = options.as_in_0_1;
     dataset->transforms = options.transforms;
+
     LS_CHECK(read_contents(dataset, &options));
 
     if (dataset->collection) LS_CHECK(ls_collection_sift(dataset, !options.for_prediction));
     if (options.uses_weights && !options.as_in_0_1 && dataset->contents.facts->weighted.count)
         LS_CHECK(ls_dataset_weigh(dataset));
-    return dataset->collection ? ls_collection_find_members(dataset) : LS_OK;
+    return dataset->collection ? ls_collection_find_parts(dataset) : LS_OK;
 }
 
 static ls_status hand_over(ls_status status, ls_dataset *dataset, ls_dataset **out) {
@@ -100,24 +105,25 @@ ls_status ls_dataset_check_readers(const char *path, size_t ranks) {
         path, ranks);
 }
 
-static ls_status link_parts(ls_dataset *dataset, const ls_subset *parts, size_t count) {
-    LS_CHECK(LS_POOL_ALLOC(&dataset->pool, dataset->parts, count));
+static ls_status link_joined(ls_dataset *dataset, const ls_subset *subsets, size_t count) {
+    LS_CHECK(LS_POOL_ALLOC(&dataset->pool, dataset->joined, count));
     for (size_t k = 0; k < count; k++) {
-        dataset->parts[k] = parts[k];
-        dataset->size += parts[k].count;
+        dataset->joined[k] = subsets[k];
+        dataset->size += subsets[k].count;
     }
-    const char *first = parts[0].dataset->path, *last = parts[count - 1].dataset->path;
+
+    const char *first = subsets[0].dataset->path, *last = subsets[count - 1].dataset->path;
     dataset->path = count == 2 ? ls_pool_format(&dataset->pool, "%s and %s", first, last)
                                : ls_pool_format(&dataset->pool, "%s and %zu more files", first, count - 1);
     return dataset->path ? LS_OK : LS_ERR_MEMORY;
 }
 
-ls_status ls_dataset_join(const ls_subset *parts, size_t count, ls_dataset **out) {
+ls_status ls_dataset_join(const ls_subset *subsets, size_t count, ls_dataset **out) {
     *out = NULL;
-    if (count < 2) return ls_fail(LS_ERR_ARG, "a join needs two parts or more");
+    if (count < 2) return ls_fail(LS_ERR_ARG, "a join needs two subsets or more");
     ls_dataset *dataset;
     LS_CHECK(LS_ALLOC(dataset, 1));
-    return hand_over(link_parts(dataset, parts, count), dataset, out);
+    return hand_over(link_joined(dataset, subsets, count), dataset, out);
 }
 
 void ls_dataset_destroy(ls_dataset *dataset) {
@@ -139,7 +145,7 @@ size_t ls_dataset_size(const ls_dataset *dataset) {
 }
 
 const char *ls_dataset_key(const ls_dataset *dataset, ls_label label) {
-    return dataset->parts ? "" : dataset->contents.facts->keys[label].text;
+    return dataset->joined ? "" : dataset->contents.facts->keys[label].text;
 }
 
 const char *const *ls_dataset_inputs(const ls_dataset *dataset, size_t *count) {
@@ -151,24 +157,25 @@ size_t ls_dataset_file_count(const ls_dataset *dataset) {
     return dataset->collection ? dataset->collection->files.count : 1;
 }
 
-size_t ls_dataset_member_count(const ls_dataset *dataset) {
-    return ls_max_size(dataset->members.count, 1);
+size_t ls_dataset_part_count(const ls_dataset *dataset) {
+    return ls_max_size(dataset->parts.count, 1);
 }
 
-ls_dataset *ls_dataset_member(const ls_dataset *dataset, size_t index) {
-    return dataset->members.count ? &dataset->members.at[index] : (ls_dataset *)dataset;
+ls_dataset *ls_dataset_part(const ls_dataset *dataset, size_t index) {
+    return dataset->parts.count ? &dataset->parts.at[index] : (ls_dataset *)dataset;
 }
 
 ls_status ls_cut_into(ls_piece_kind kind, const ls_subset **sets, size_t *count, ls_pool *pool) {
     size_t total = 0;
     for (const ls_subset *set = *sets; set < *sets + *count; set++)
-        total += ls_max_size((kind == LS_MEMBERS ? set->dataset->members : set->dataset->slices).count, 1);
+        total += ls_max_size((kind == LS_PARTS ? set->dataset->parts : set->dataset->slices).count, 1);
+
     ls_subset *cut, *next;
     LS_CHECK(LS_POOL_ALLOC(pool, cut, total));
 
     next = cut;
     for (const ls_subset *set = *sets; set < *sets + *count; set++) {
-        const ls_pieces pieces = kind == LS_MEMBERS ? set->dataset->members : set->dataset->slices;
+        const ls_pieces pieces = kind == LS_PARTS ? set->dataset->parts : set->dataset->slices;
         if (pieces.count == 0) *next++ = *set;
         for (size_t k = 0; k < pieces.count; k++)
             *next++ = ls_dataset_whole(&pieces.at[k]);
@@ -178,6 +185,7 @@ ls_status ls_cut_into(ls_piece_kind kind, const ls_subset **sets, size_t *count,
     return LS_OK;
 }
 
+/* Gives a molecule the box that holds its atoms, with `padding` on every side. */
 static void put_in_box(ls_frame *frame, double padding) {
     memset(frame->cell, 0, sizeof frame->cell);
     for (size_t c = 0; c < 3; c++) {
@@ -201,13 +209,14 @@ static void transform(ls_sample *sample, const ls_transforms *transforms) {
 }
 
 const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index) {
-    while (dataset->parts) {
-        const ls_subset *part = dataset->parts;
-        for (; *index >= part->count; part++)
-            *index -= part->count;
-        *index = part->indices ? part->indices[*index] : *index;
-        dataset = part->dataset;
+    while (dataset->joined) {
+        const ls_subset *subset = dataset->joined;
+        for (; *index >= subset->count; subset++)
+            *index -= subset->count;
+        *index = subset->indices ? subset->indices[*index] : *index;
+        dataset = subset->dataset;
     }
+
     if (dataset->whole) {
         *index += dataset->first;
         dataset = dataset->whole;

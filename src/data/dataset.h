@@ -24,13 +24,14 @@ ls_sample ls_dataset_sample(const ls_dataset *dataset, size_t index);
 /* For a message about the data set: the frame's number, and its file if that is another. */
 ls_frame_words ls_dataset_name_frame(const ls_dataset *dataset, size_t index);
 
-/* How many files gave it frames, and the paths of all that were read for that. Not for a join. */
+/* These give the number of data files, and the paths of all files that reading those opens. Neither
+ * accepts a join. */
 size_t ls_dataset_file_count(const ls_dataset *dataset);
 const char *const *ls_dataset_inputs(const ls_dataset *dataset, size_t *count);
 
-/* The parts that labels are judged in: see collection/members.h. A file is its own only member. */
-size_t ls_dataset_member_count(const ls_dataset *dataset);
-ls_dataset *ls_dataset_member(const ls_dataset *dataset, size_t index);
+/* The parts that labels are judged in: see collection/parts.h. A file is its own only part. */
+size_t ls_dataset_part_count(const ls_dataset *dataset);
+ls_dataset *ls_dataset_part(const ls_dataset *dataset, size_t index);
 
 /* The key that a label was first taken from, or "" if there is none, or in a join. */
 const char *ls_dataset_key(const ls_dataset *dataset, ls_label label);
@@ -45,17 +46,17 @@ typedef struct ls_subset {
 ls_subset ls_dataset_whole(const ls_dataset *dataset);
 ls_sample ls_subset_sample(const ls_subset *subset, size_t index);
 
-/* Replaces each of sets[count], which are whole data sets, by its members, or each member by its slices. The
+/* Replaces each of sets[count], which are whole data sets, by its parts, or each part by its slices. The
  * new list lives in the pool. */
-typedef enum { LS_MEMBERS, LS_SLICES } ls_piece_kind;
+typedef enum { LS_PARTS, LS_SLICES } ls_piece_kind;
 ls_status ls_cut_into(ls_piece_kind kind, const ls_subset **sets, size_t *count, ls_pool *pool);
 
-/* A data set of the frames of two parts or more, one after another. It copies none: the parts' data sets and
+/* A data set of the frames of two subsets or more, one after another. It copies none: their data sets and
  * indices must outlive it. Samples keep the path and number that they have in their own file. */
-ls_status ls_dataset_join(const ls_subset *parts, size_t count, ls_dataset **out);
+ls_status ls_dataset_join(const ls_subset *subsets, size_t count, ls_dataset **out);
 
-/* What a frame of a join or a member was read into, or else the data set itself. *index becomes its index
- * there. */
+/* The data set that a frame of a join or a part was read into, which is otherwise this one. *index
+ * becomes the frame's place in that one's contents. */
 const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index);
 
 #endif

@@ -92,7 +92,8 @@ void ls_data_sources(const char *path, ls_text *paths) {
     if (format == &LMDB && find_lmdb_file(path, file)) ls_text_append(paths, file, strlen(file) + 1);
 }
 
-/* The other kinds of file in which people keep frames. */
+/* Names the other kinds of file in which people keep frames, so that the message says more than that it is
+ * no XYZ. */
 static ls_status refuse_other_kinds(ls_span start) {
     static const struct {
         size_t offset;
@@ -106,9 +107,11 @@ static ls_status refuse_other_kinds(ls_span start) {
         {0, "\x80", "a Python pickle"},
         {257, "ustar", "a tar archive"},
     };
+
     if (ls_span_take_prefix(&start, "version https://git-lfs"))
         return ls_fail(LS_ERR_INPUT, "this is a Git LFS pointer, not data (line 1 is not an atom count): "
                                      "fetch the file with `git lfs pull`");
+
     for (size_t k = 0; k < LS_COUNT(kinds); k++) {
         const size_t length = strlen(kinds[k].signature);
         if (ls_span_length(start) >= kinds[k].offset + length &&

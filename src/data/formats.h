@@ -1,4 +1,4 @@
-/* The formats of data, one row each. A file's contents tell which it has, and not its name. */
+/* The formats of data, one row each. A file's contents, and not its name, tell which it has. */
 #ifndef LS_DATA_FORMATS_H
 #define LS_DATA_FORMATS_H
 
@@ -10,7 +10,7 @@ typedef struct {
     const char *name; /* for users */
     bool (*starts)(ls_span start);
 
-    /* It has one of these. */
+    /* A format has one of these two. */
     ls_status (*read_lines)(ls_lines *lines, const ls_read_options *options, ls_reading *reading);
     ls_format_reader read_path;
 

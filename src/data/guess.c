@@ -19,7 +19,8 @@ static spaced words_of(ls_span name) {
     return words;
 }
 
-/* The pieces have a bar after each. One with spaces around it matches only a whole word. */
+/* Whether the name holds any of the pieces, each of which ends in a bar. A piece with spaces around it
+ * matches only a whole word. */
 static bool has_piece(ls_span name, const char *pieces) {
     const spaced words = words_of(name);
     for (ls_span rest = ls_span_of(pieces); rest.at < rest.end;) {

@@ -15,11 +15,13 @@ ls_status ls_label_keys_parse(const char *text, ls_pool *pool, ls_label_keys *ke
         size_t key = 0;
         while (key < LS_KEY_COUNT && !ls_span_is(label, ls_key_names[key]))
             key++;
+
         if (key == LS_KEY_COUNT || !memchr(entry.at, '=', ls_span_length(entry)))
             return ls_fail(LS_ERR_INPUT,
                            "--keys has '%s', expected energy=KEY, forces=KEY, stress=KEY or virial=KEY, "
                            "or for npz pos, Z, cell or pbc",
                            ls_show(entry).text);
+
         if (named[key]) return ls_fail(LS_ERR_INPUT, "--keys names %s twice", ls_key_names[key]);
         named[key] = true;
         value = ls_span_trim(value);

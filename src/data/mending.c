@@ -39,6 +39,7 @@ bool ls_stress_reorder(const char *order, double stress[3][3]) {
     double mended[3][3];
     bool is_set[3][3] = {{false}};
     ls_span rest = ls_span_of(order);
+
     for (size_t k = 0; k < 6; k++) {
         const ls_span axes = ls_span_trim(ls_span_take_until(&rest, ','));
         if (ls_span_length(axes) != 2) return false;

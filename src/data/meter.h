@@ -1,4 +1,5 @@
-/* Long passes over data say how far they are, to a watcher that may end them. For the main thread only. */
+/* Progress reports of long passes over data. They go to a watcher, which may end the pass. Only the main
+ * thread may use them. */
 #ifndef LS_DATA_METER_H
 #define LS_DATA_METER_H
 
@@ -21,7 +22,8 @@ void ls_meter_set_watcher(ls_status (*watch)(const ls_meter *meter));
 /* Cheap enough for every frame. The caller passes a failure on. */
 ls_status ls_meter_report(ls_meter meter);
 
-/* Until it is called with NULL, this stands for every report, as one pass does for those over its files. */
+/* Until this is called with NULL, `outer` is reported in place of every other meter. So the passes over a
+ * collection's files show as one. */
 void ls_meter_enclose(const ls_meter *outer);
 
 /* Until it is called with -1, reports also go to that file, for other processes that wait for this one. */

@@ -21,12 +21,14 @@ static void add_sample(ls_overview *o, const ls_sample *sample) {
     add(&o->atoms, (double)frame->atom_count);
     o->frames_by_periodic_axes[frame->periodic[0] + frame->periodic[1] + frame->periodic[2]]++;
     if (sample->has_weight) add(&o->weights, sample->weight);
+
     bool has_forces = false;
     for (size_t atom = 0; atom < frame->atom_count; atom++) {
         o->atoms_of[frame->atomic_numbers[atom]]++;
         for (size_t c = 0; c < 3; c++)
             has_forces |= add(&o->force_sizes, fabs(sample->forces[3 * atom + c]));
     }
+
     o->labelled[LS_FORCES] += has_forces;
     o->labelled[LS_ENERGY] += add(&o->energies, sample->energy);
     add(&o->energies_per_atom, sample->energy / (double)frame->atom_count);
@@ -39,6 +41,7 @@ ls_status ls_overview_take(const ls_dataset *dataset, double cutoff, ls_overview
     *overview = (ls_overview){0};
     ls_neighbours list = {0};
     ls_status status = LS_OK;
+
     for (size_t index = 0; index < ls_dataset_size(dataset) && status == LS_OK; index++) {
         const ls_sample sample = ls_dataset_sample(dataset, index);
         add_sample(overview, &sample);
@@ -46,10 +49,12 @@ ls_status ls_overview_take(const ls_dataset *dataset, double cutoff, ls_overview
         if (status != LS_OK) ls_sample_blame(&sample, LS_COUNT_LINE, status);
         for (size_t n = 0; n < list.count; n++)
             add(&overview->distances, sqrt(ls_dot3(list.pairs[n].vector, list.pairs[n].vector)));
+
         if (status == LS_OK)
             status = ls_meter_report(
                 (ls_meter){"surveying", ls_dataset_path(dataset), index, .total = ls_dataset_size(dataset)});
     }
+
     ls_neighbours_release(&list);
     return status;
 }

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* 1e6, 1e7 and so on, or 99999, 999999 and so on. */
+/* Whether it is one of 1e6, 1e7 and so on, or of 99999, 999999 and so on. */
 static bool is_round(double size) {
     double power = 1e5;
     for (int exponent = 5; exponent < 22; exponent++) {

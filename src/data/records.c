@@ -15,6 +15,7 @@ ls_record ls_record_blank(void) {
 }
 
 void ls_stress_from(const double *values, size_t count, double divisor, double stress[3][3]) {
+    /* In Voigt's order, the component ab with a != b is number 6 - a - b. */
     for (int a = 0; a < 3; a++)
         for (int b = 0; b < 3; b++)
             stress[a][b] =
@@ -34,6 +35,7 @@ ls_sample ls_record_sample(const ls_record *record) {
                         .has_weight = record->has_weight,
                         .weight = record->weight,
                         .line = record->line};
+
     for (int k = 0; k < 3; k++)
         sample.frame.periodic[k] = record->periodic[k];
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
@@ -88,11 +90,13 @@ ls_status ls_reading_add(ls_reading *reading, ls_next_frame *frame) {
         {frame->atomic_numbers, record->atom_count},
         {frame->config_type.at, record->type_length},
     };
+
     size_t left = ls_record_bytes(record);
     LS_CHECK(LS_RESERVE(reading->offsets, reading->offset_capacity, reading->frame_count + 1));
     for (size_t k = 0; k < LS_COUNT(pieces); left -= pieces[k++].size)
         if (pieces[k].size) LS_CHECK(reading->put(reading->sink, pieces[k].bytes, pieces[k].size));
     LS_CHECK(reading->put(reading->sink, padding, left));
+
     reading->offsets[reading->frame_count++] = reading->frame_bytes;
     reading->frame_bytes += ls_record_bytes(record);
     return LS_OK;
@@ -112,7 +116,7 @@ ls_frame_words ls_name_first(const ls_some_frames *frames, const ls_collection *
 }
 
 void ls_reading_sum_up(ls_reading *reading, const ls_read_options *options) {
-    if (reading->is_part) return;
+    if (reading->is_in_collection) return;
     const ls_file_facts *facts = &reading->facts;
     const size_t total = reading->frame_count;
     if (facts->converted.count)
@@ -146,6 +150,7 @@ void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+
     ls_text_printf(&reading->notes, "%d%s", (int)level, message);
     ls_text_append(&reading->notes, "", 1);
 }

@@ -20,6 +20,7 @@ typedef struct {
     double cell[3][3], energy, stress[3][3], weight, label_weights[LS_LABEL_COUNT];
 } ls_record;
 
+/* The bytes of the whole frame. The last 1 is the NUL that ends config_type. */
 static inline size_t ls_record_bytes(const ls_record *record) {
     return ls_round_up(sizeof *record + record->atom_count * (6 * sizeof(double) + 1) + record->type_length +
                            1,
@@ -68,14 +69,14 @@ typedef struct {
     uint64_t file;               /* that has the first, in a collection */
 } ls_some_frames;
 
-/* `collection` may be NULL. */
+/* Names the first of the frames, for a message. `collection` may be NULL. */
 ls_frame_words ls_name_first(const ls_some_frames *frames, const struct ls_collection *collection);
 
 /* Why a step of a run gives no frame. */
 typedef enum {
     LS_STEP_UNCONVERGED,
     LS_STEP_MACHINE_LEARNED,
-    LS_STEP_WITHOUT_FORCES,
+    LS_STEP_INCOMPLETE,
     LS_STEP_CUT_OFF,
     LS_STEP_FAULT_COUNT
 } ls_step_fault;
@@ -96,11 +97,12 @@ typedef struct {
 
 /* What a reader makes of a file. */
 typedef struct ls_reading {
-    ls_status (*put)(void *sink, const void *bytes, size_t size); /* receives the frames */
-    /* Or else this does, one by one, and no offsets are kept. It may clear the text. */
+    /* The frames' bytes go to `put`. If `take` is set, the frames go to it instead, one by one, and no
+     * offsets are kept. It may clear the text. */
+    ls_status (*put)(void *sink, const void *bytes, size_t size);
     ls_status (*take)(struct ls_reading *reading, ls_next_frame *frame);
     void *sink;
-    bool is_part; /* of a collection, which sums up for all its files */
+    bool is_in_collection; /* of a collection, which sums up for all its files */
     uint64_t frame_bytes, *offsets;
     size_t frame_count, offset_capacity;
     ls_file_facts facts;
@@ -119,10 +121,10 @@ void ls_reading_sum_up(ls_reading *reading, const ls_read_options *options);
 /* Messages wait here, so that they can be given again whenever a store is reused. */
 void ls_reading_note(ls_reading *reading, ls_log_level level, const char *format, ...) LS_PRINTF(3);
 
-/* LS_ERR_INPUT, for a reading that is sound and has none. */
+/* Returns LS_ERR_INPUT, with the message for a sound file that gave no frame. */
 ls_status ls_refuse_no_frames(const char *path);
 
-/* Logs such notes. */
+/* Logs the notes of a reading. */
 void ls_give_notes(const char *path, ls_span notes);
 
 void ls_reading_release(ls_reading *reading);
@@ -173,7 +175,7 @@ struct ls_dataset {
     struct ls_amendments *amendments; /* or NULL */
 
     struct ls_collection *collection; /* or NULL for one file */
-    ls_pieces members, slices;        /* see collection/members.h */
+    ls_pieces parts, slices;          /* see collection/parts.h */
 
     /* The contents lie in a store, */
     ls_mapping mapping;
@@ -181,8 +183,8 @@ struct ls_dataset {
     ls_reading reading;
     ls_text frames;
     /* or else the frames are those of other data sets, and only the size is set. */
-    struct ls_subset *parts;
-    /* A member or a slice has a run of its collection's frames, and the facts of them all. */
+    struct ls_subset *joined;
+    /* A part or a slice has a run of its collection's frames, and the facts of them all. */
     struct ls_dataset *whole;
     size_t first;
 };

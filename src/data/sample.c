@@ -17,6 +17,7 @@ bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b) {
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         if (!are_equal(a->keys.of[key], b->keys.of[key])) return false;
     if (!ls_mending_equal(&a->mending, &b->mending) || !are_equal(a->elements, b->elements)) return false;
+
     const ls_transforms *x = &a->transforms, *y = &b->transforms;
     return x->stress_from_virial == y->stress_from_virial && x->flip_stress == y->flip_stress &&
            x->nan_stress == y->nan_stress && x->box == y->box &&
@@ -37,6 +38,7 @@ uint64_t ls_read_options_hash(const ls_read_options *options, uint64_t seed) {
         options->prefers_free_energy, options->as_in_0_1,
         options->keys_may_be_absent,  options->collection != NULL};
     uint64_t hash = XXH3_64bits_withSeed(numbers, sizeof numbers, seed);
+
     for (size_t key = 0; key < LS_KEY_COUNT; key++)
         hash = hash_text(options->keys.of[key], hash);
     for (ls_mend mend = 0; mend < LS_MEND_COUNT; mend++)

@@ -49,8 +49,8 @@ typedef struct {
     double energy_unit;       /* the model's, in eV, to which named units are converted; 0 stands for 1 */
     bool prefers_free_energy; /* to the energy, where a frame has both */
     bool uses_weights;        /* what weighs 0 is left out */
-    /* For a run that release 0.1.0 began: no unit, weight of a label, placeholder or padding is recognised.
-     */
+    /* For a run that release 0.1.0 began, which must resume on the same labels. No unit, weight of a
+     * label, placeholder or padding is recognised. */
     bool as_in_0_1;
     bool keys_may_be_absent; /* a named key that no frame has gets a warning, and not a refusal */
     bool keeps_text;         /* which ls_xyz_format_prediction() needs; the file is then held in memory */
@@ -62,7 +62,7 @@ typedef struct {
 
 bool ls_read_options_equal(const ls_read_options *a, const ls_read_options *b);
 
-/* Of those options that decide what a reader makes of a file. */
+/* A hash of the options that decide what a reader makes of a file. */
 uint64_t ls_read_options_hash(const ls_read_options *options, uint64_t seed);
 
 /* The keys as a reader is to get them. Naming the stress or the virial, or a transform of one, leaves the

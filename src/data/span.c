@@ -16,6 +16,7 @@ ls_span ls_span_take_word(ls_span *rest) {
         const char *closing = memchr(at + 1, '"', (size_t)(rest->end - at - 1));
         at = closing ? closing : at;
     }
+
     while (at < rest->end && !ls_is_blank(*at))
         at++;
     rest->at = at;
@@ -46,6 +47,12 @@ bool ls_span_take_prefix(ls_span *rest, const char *prefix) {
         if (at == rest->end || lower(*at) != lower(*prefix)) return false;
     rest->at = at;
     return true;
+}
+
+bool ls_span_take_through(ls_span *rest, const char *phrase) {
+    const char *found = memmem(rest->at, ls_span_length(*rest), phrase, strlen(phrase));
+    if (found) rest->at = found + strlen(phrase);
+    return found != NULL;
 }
 
 bool ls_span_equal(ls_span a, ls_span b) {

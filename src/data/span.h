@@ -41,6 +41,18 @@ ls_span ls_span_take_until(ls_span *rest, char separator);
 /* Takes `prefix`, in any case, off the front, if it is there. */
 bool ls_span_take_prefix(ls_span *rest, const char *prefix);
 
+/* Takes everything up to the end of `phrase` off the front, if it is there. */
+bool ls_span_take_through(ls_span *rest, const char *phrase);
+
+static inline bool ls_span_has(ls_span span, const char *phrase) {
+    return ls_span_take_through(&span, phrase);
+}
+
+/* Takes UTF-8's byte order mark off the front. Files that were joined have one at the start of any line. */
+static inline void ls_span_skip_byte_order_mark(ls_span *span) {
+    ls_span_take_prefix(span, "\xef\xbb\xbf");
+}
+
 bool ls_span_equal(ls_span a, ls_span b);
 bool ls_span_is(ls_span span, const char *string);
 bool ls_span_is_any_case(ls_span span, const char *string);

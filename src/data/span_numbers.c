@@ -12,12 +12,14 @@ static bool is_digit(const char *at, const char *end) {
     return at < end && (unsigned char)(*at - '0') < 10;
 }
 
-/* Eight digits at once, as most files have that many decimals: pairs, then fours, are joined in one word. */
+/* Adds eight digits at once, since most files have that many decimals. Returns false unless all are
+ * digits. Neighbouring digits are joined within one word: into pairs, then fours, then all eight. */
 static bool scan_eight_digits(const char *at, uint64_t *whole) {
     uint64_t word;
     memcpy(&word, at, sizeof word);
     word ^= 0x3030303030303030U;
     if (((word + 0x7676767676767676U) | word) & 0x8080808080808080U) return false;
+
     word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
     word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
     *whole = *whole * 100000000 + ((word * 10000 + (word >> 32)) & 0xffffffffU);
@@ -39,16 +41,18 @@ static const char *scan_exponent(const char *start, const char *end, int *expone
     if (start == end || ls_is_blank(*start)) return start;
     const bool has_letter = *start == 'e' || *start == 'E' || *start == 'd' || *start == 'D';
     const char *sign = start + has_letter, *digits = sign + (sign < end && (*sign == '-' || *sign == '+'));
+
     const char *at = digits;
     int size = 0;
     for (; is_digit(at, end); at++)
         size = size < LARGEST_EXPONENT ? size * 10 + (*at - '0') : size;
+
     if (at == digits || (!has_letter && at - digits != 3)) return start;
     *exponent = *sign == '-' ? -size : size;
     return at;
 }
 
-/* strtod sees no decimal point, which is all that it takes from the locale. */
+/* The decimal point is left out, because it is all that strtod() takes from the locale. */
 static double round_slowly(ls_span digits, int exponent) {
     char text[MOST_DIGITS + 16];
     size_t length = 0;
@@ -58,8 +62,9 @@ static double round_slowly(ls_span digits, int exponent) {
     return strtod(text, NULL);
 }
 
-/* whole / 10^decimals, for a double printed in full. The quotient has over 60 bits, and the last records a
- * remainder, so one conversion rounds it correctly. */
+/* whole / 10^decimals, for a double that was printed in full. It is computed as whole / 5^decimals /
+ * 2^decimals. The quotient has over 60 bits, of which the last records whether there was a remainder, so
+ * one conversion rounds it correctly. */
 static double round_quotient(uint64_t whole, int decimals) {
     uint64_t fives = 1;
     for (int k = 0; k < decimals; k++)
@@ -95,6 +100,7 @@ bool ls_span_take_number(ls_span *rest, double *value) {
                                   1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     static const double signs[] = {1, -1};
     const char *end = rest->end;
+
     if (rest->at == end) return false;
     const bool negative = *rest->at == '-';
     const char *start = rest->at + (negative | (*rest->at == '+'));
@@ -106,6 +112,7 @@ bool ls_span_take_number(ls_span *rest, double *value) {
     while (has_point && end - after >= 8 && scan_eight_digits(after, &whole))
         after += 8;
     after = scan_digits(after, end, &whole);
+
     const ptrdiff_t digits = after - start - has_point;
     if (digits == 0) return take_special(rest, (ls_span){start, end}, signs[negative], value);
     if (digits > MOST_DIGITS) return false;
@@ -113,6 +120,7 @@ bool ls_span_take_number(ls_span *rest, double *value) {
     int exponent = 0;
     rest->at = scan_exponent(after, end, &exponent);
     exponent -= (int)(after - point - has_point);
+
     /* Where both operands are exact, one operation rounds correctly (Clinger). */
     if (digits > EXACT_DIGITS || whole > (uint64_t)1 << 53 || abs(exponent) >= (int)LS_COUNT(tens))
         *value = round_long((ls_span){start, after}, whole, exponent);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <xxhash.h>
 
+#include "atoms/composition.h"
 #include "base/random.h"
 
 /* Sizes are rounded down, and what is left over is dealt out from the first part on. */
@@ -28,10 +29,12 @@ static ls_status size_parts(size_t size, const double *shares, size_t count, ls_
         total += shares[k];
         whole = whole && shares[k] == floor(shares[k]);
     }
+
     if (is_one(total)) {
         size_by_fractions(size, shares, count, parts);
         return LS_OK;
     }
+
     if (!whole || total != (double)size)
         return ls_fail(LS_ERR_INPUT,
                        "the parts add up to %.12g, expected whole numbers that add up to its %zu frames, or "
@@ -47,11 +50,13 @@ ls_status ls_subset_slice(ls_subset whole, uint64_t seed, size_t start, size_t l
     if (start + length > whole.count)
         return ls_fail(LS_ERR_INPUT, "cannot take %zu frames of %s, which has %zu", start + length,
                        ls_dataset_path(whole.dataset), whole.count);
+
     size_t *order;
     LS_CHECK(LS_POOL_ALLOC(pool, order, whole.count));
     ls_random random;
     ls_random_seed(&random, seed);
     ls_random_permutation(&random, whole.count, order);
+
     for (size_t k = 0; whole.indices && k < whole.count; k++)
         order[k] = whole.indices[order[k]];
     *slice = (ls_subset){whole.dataset, order + start, length};
@@ -62,6 +67,7 @@ ls_status ls_subset_split(ls_subset whole, uint64_t seed, const double *shares, 
                           ls_subset *parts) {
     const ls_status status = size_parts(whole.count, shares, count, parts);
     if (status != LS_OK) return ls_fail_within(status, "cannot split %s", ls_dataset_path(whole.dataset));
+
     ls_subset rest;
     LS_CHECK(ls_subset_slice(whole, seed, 0, whole.count, pool, &rest));
     for (size_t k = 0; k < count; k++) {
@@ -71,7 +77,8 @@ ls_status ls_subset_split(ls_subset whole, uint64_t seed, const double *shares, 
     return LS_OK;
 }
 
-/* In thousandths, so that a file may be written again with other digits. Adding 0 turns -0 into 0. */
+/* Coordinates are rounded to thousandths, so that a file may be written again with other digits. Adding 0
+ * turns -0 into 0. */
 static uint64_t hash_vector(const double *vector, uint64_t seed) {
     double rounded[3];
     for (size_t c = 0; c < 3; c++)
@@ -80,6 +87,7 @@ static uint64_t hash_vector(const double *vector, uint64_t seed) {
 }
 
 uint64_t ls_hash_geometry(const ls_frame *frame, uint64_t seed) {
+    /* A sum, so that the order of the atoms does not matter. */
     uint64_t sum = 0;
     for (size_t atom = 0; atom < frame->atom_count; atom++)
         sum += hash_vector(frame->positions + 3 * atom, frame->atomic_numbers[atom]);
@@ -91,12 +99,6 @@ uint64_t ls_hash_geometry(const ls_frame *frame, uint64_t seed) {
 /* In [0, 1). */
 static double hash_frame(const ls_frame *frame, uint64_t seed) {
     return (double)(ls_hash_geometry(frame, seed) >> 11) * 0x1p-53;
-}
-
-bool ls_is_isolated_atom(const ls_frame *frame) {
-    const double roomy_cell = 8 * 8 * 8;
-    const bool is_periodic = frame->periodic[0] || frame->periodic[1] || frame->periodic[2];
-    return frame->atom_count == 1 && (!is_periodic || ls_frame_volume(frame) >= roomy_cell);
 }
 
 typedef struct {
@@ -131,10 +133,12 @@ ls_status ls_subset_split_by_hash(ls_subset whole, uint64_t seed, const double *
         return ls_fail(LS_ERR_INPUT,
                        "the parts add up to %.12g, but a split by hash takes fractions that add up to 1",
                        total);
+
     size_t *order;
     dealt_frame *frames;
     LS_CHECK(LS_POOL_ALLOC(pool, order, whole.count));
     LS_CHECK(LS_ALLOC(frames, whole.count));
+
     for (size_t k = 0; k < whole.count; k++) {
         const ls_frame frame = ls_subset_sample(&whole, k).frame;
         const double hash = hash_frame(&frame, seed);
@@ -142,6 +146,7 @@ ls_status ls_subset_split_by_hash(ls_subset whole, uint64_t seed, const double *
         frames[k] = (dealt_frame){is_anchored ? anchor : part_at(hash, shares, count),
                                   whole.indices ? whole.indices[k] : k, hash};
     }
+
     qsort(frames, whole.count, sizeof *frames, compare_dealt);
     for (size_t part = 0, k = 0; part < count; part++) {
         parts[part] = (ls_subset){whole.dataset, order + k, 0};

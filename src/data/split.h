@@ -26,7 +26,4 @@ ls_status ls_subset_split_by_hash(ls_subset whole, uint64_t seed, const double *
 /* The hash of that split. Stored runs and models rest on it, so it must never change. */
 uint64_t ls_hash_geometry(const ls_frame *frame, uint64_t seed);
 
-/* One atom, with no periodic axis or in a cell of 512 Å³ or more. */
-bool ls_is_isolated_atom(const ls_frame *frame);
-
 #endif

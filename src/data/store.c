@@ -14,13 +14,15 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/process.h"
+#include "base/variable.h"
 #include "data/collection/list.h"
 #include "data/meter.h"
 #include "data/store_format.h"
 
 enum { STORE_LIFE_SECONDS = 7 * 24 * 3600, DRAFT_LIFE_SECONDS = 3600, COARSE_TICK_SECONDS = 2 };
 
-/* Seconds without a sign of life from the process that builds a store. */
+/* After this many seconds without a sign of life from the process that builds a store, the wait is shown,
+ * and then given up. */
 static const double UNTIL_NOTED = 1, UNTIL_GIVEN_UP = 10;
 
 typedef struct {
@@ -38,18 +40,15 @@ static ls_status system_failure(const char *path) {
     return ls_fail(LS_ERR_IO, "%s: %s", path, strerror(errno));
 }
 
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-/* The default lies where everyone may write, so it has to be ours alone. */
+/* The default folder lies where everyone may write, so it is used only if it is this user's alone. */
 static ls_status find_folder(request *r) {
-    r->folder = variable("LS_STORE_DIR");
+    r->folder = ls_variable("LS_STORE_DIR");
     if (r->folder) return ls_make_folders(r->folder);
-    const char *temporary = variable("TMPDIR");
+
+    const char *temporary = ls_variable("TMPDIR");
     r->folder = ls_pool_format(&r->pool, "%s/lockstep-%ld", temporary ? temporary : "/tmp", (long)geteuid());
     if (!r->folder) return LS_ERR_MEMORY;
+
     struct stat info;
     if ((mkdir(r->folder, 0700) != 0 && errno != EEXIST) || lstat(r->folder, &info) != 0)
         return system_failure(r->folder);
@@ -68,9 +67,11 @@ static ls_status name_store(request *r) {
     const ls_collection *collection = r->options->collection;
     if (!realpath(collection ? collection->files.at[0] : r->source, absolute))
         return system_failure(r->source);
+
     r->name = hash_text(LOCKSTEP_VERSION, LS_STORE_VERSION);
     r->name = ls_read_options_hash(r->options, hash_text(absolute, r->name));
     r->name = XXH3_64bits_withSeed(&(uid_t){geteuid()}, sizeof(uid_t), r->name);
+
     r->path = ls_pool_format(&r->pool, "%s/lockstep-%016" PRIx64 ".store", r->folder, r->name);
     r->lock_path = r->path ? ls_pool_format(&r->pool, "%s.lock", r->path) : NULL;
     return r->lock_path ? LS_OK : LS_ERR_MEMORY;
@@ -91,12 +92,14 @@ void ls_store_close(ls_mapping *mapping) {
 static bool try_to_map(const request *r) {
     const int file = open(r->path, O_RDONLY | O_CLOEXEC);
     if (file < 0) return false;
+
     struct stat info;
     void *bytes = fstat(file, &info) == 0 ? mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_SHARED, file, 0)
                                           : MAP_FAILED;
     futimens(file, NULL); /* its last use */
     close(file);
     if (bytes == MAP_FAILED) return false;
+
     *r->mapping = (ls_mapping){bytes, (size_t)info.st_size};
     if (ls_store_decode(bytes, r->mapping->size, r->stamp, r->contents)) return true;
     ls_store_close(r->mapping);
@@ -109,6 +112,7 @@ static void sweep(const char *path) {
     ls_remove_unused(path, "lockstep-????????????????.store*", STORE_LIFE_SECONDS);
 }
 
+/* As stat(), for all the files that reading `path` opens. */
 static bool look_at(const char *path, const ls_read_options *options, struct stat *info) {
     if (options->collection) return ls_collection_stat(options->collection, info);
     ls_collection sources;
@@ -129,9 +133,11 @@ static ls_status build(const request *r) {
     ls_draft draft;
     LS_CHECK(ls_draft_open_private(r->path, &draft));
     draft.is_disposable = true;
+
     ls_status status = ls_store_encode(r->read, r->source, r->options, r->stamp, draft.stream);
     if (status == LS_ERR_IO) ls_prefix_error("writing to %s", r->folder);
     if (status == LS_OK) status = check_unchanged(r);
+
     LS_CHECK(ls_draft_close(&draft, status));
     return try_to_map(r) ? LS_OK : ls_fail(LS_ERR_IO, "%s cannot be mapped", r->path);
 }
@@ -147,9 +153,11 @@ static ls_status wait_for_builder(const request *r, int lock, bool *is_stuck) {
             last = info;
             silence = (ls_awake_clock){0};
         }
+
         const double seconds = ls_awake_seconds(&silence);
         *is_stuck = seconds >= UNTIL_GIVEN_UP;
         if (*is_stuck) break;
+
         const char *doing = seconds < UNTIL_NOTED ? "reading" : "waiting for another process to read";
         LS_CHECK(ls_meter_follow(lock, doing, r->source));
         nanosleep(&moment, NULL);
@@ -157,24 +165,27 @@ static ls_status wait_for_builder(const request *r, int lock, bool *is_stuck) {
     return LS_OK;
 }
 
-/* Unless another process has put a new one in its place. */
+/* Removes the lock file, unless another process has put a new one in its place. */
 static void remove_lock(const request *r, int lock) {
     struct stat held, named;
     if (fstat(lock, &held) == 0 && stat(r->lock_path, &named) == 0 && held.st_ino == named.st_ino)
         unlink(r->lock_path);
 }
 
-/* Whoever gets the lock builds. The others wait for it, and if that leaves no store, they all try at once,
- * so that a bad file is not refused by one rank after another. The lock of a builder that is stuck goes. */
+/* Whoever gets the lock builds the store, and the others wait for it. If that leaves no store, they all
+ * try at once, so that a bad file is not refused by one rank after another. The lock of a builder that is
+ * stuck is removed. */
 static ls_status take_turn(const request *r, bool *is_stuck) {
     const int lock = open(r->lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock < 0) return system_failure(r->lock_path);
+
     ls_status status = LS_OK;
     if (flock(lock, LOCK_EX | LOCK_NB) == 0)
         ls_meter_share(lock);
     else
         LS_TRY(wait_for_builder(r, lock, is_stuck));
     if (!*is_stuck) status = try_to_map(r) ? LS_OK : build(r);
+
     ls_meter_share(-1);
     remove_lock(r, lock);
 done:
@@ -200,6 +211,7 @@ static ls_status obtain(request *r, const struct stat *source) {
     LS_CHECK(name_store(r));
     r->stamp = stamp_of(r, source);
     if (try_to_map(r)) return LS_OK;
+
     /* Where times are whole seconds, an edit in the same one would not show. */
     if (source->st_ctim.tv_nsec == 0 && time(NULL) - source->st_ctime < COARSE_TICK_SECONDS)
         sleep(COARSE_TICK_SECONDS);
@@ -212,10 +224,12 @@ ls_status ls_store_open(ls_format_reader read, const char *path, const ls_read_o
     struct stat info;
     if (!look_at(path, options, &info) || !S_ISREG(info.st_mode) || info.st_size < LS_STORE_FROM_BYTES)
         return LS_OK;
+
     request r = {.read = read, .source = path, .options = options, .mapping = mapping, .contents = contents};
     const ls_status status = obtain(&r, &info);
     ls_pool_release(&r.pool);
     if (status != LS_ERR_IO) return status;
+
     ls_log(LS_LOG_WARNING,
            "%s: each rank holds its own copy, as no shared store can be made (%s): set LS_STORE_DIR to a "
            "folder with room",

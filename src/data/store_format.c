@@ -25,11 +25,13 @@ static ls_status put_ending(encoder *e, ls_reading *reading, uint64_t stamp) {
                                 .note_bytes = note_bytes,
                                 .stamp = stamp};
     memcpy(&trailer.facts, &reading->facts, sizeof trailer.facts);
+
     LS_CHECK(ls_text_status(&reading->notes));
     if (reading->frame_count)
         LS_CHECK(put(e, reading->offsets, reading->frame_count * sizeof *reading->offsets));
     LS_CHECK(put(e, ls_text_string(&reading->notes), note_bytes));
     LS_CHECK(put(e, padding, ls_round_up(note_bytes, sizeof padding) - note_bytes));
+
     LS_CHECK(put(e, &trailer, offsetof(ls_store_trailer, checksum)));
     trailer.checksum = XXH3_64bits_digest(e->hash);
     return put(e, &trailer.checksum, sizeof trailer.checksum);
@@ -51,6 +53,7 @@ ls_status ls_store_encode(ls_format_reader read, const char *path, const ls_read
 /* What is used as an index or a string has to be in range, whatever the checksum says. */
 static bool frame_is_sound(const ls_record *record, size_t room) {
     if (room < sizeof *record || ls_record_bytes(record) > room) return false;
+
     const size_t atoms = record->atom_count;
     const uint8_t *numbers = ls_record_numbers(record);
     uint8_t largest = 0;
@@ -91,9 +94,11 @@ bool ls_store_decode(const char *bytes, size_t size, uint64_t stamp, ls_contents
     if (trailer->stamp != stamp || trailer->frame_bytes > body || trailer->frame_count > body ||
         trailer->note_bytes > body)
         return false;
+
     const size_t notes_at = trailer->frame_bytes + trailer->frame_count * word;
     if (notes_at + ls_round_up(trailer->note_bytes, word) != body) return false;
     if (XXH3_64bits(bytes, size - word) != trailer->checksum) return false;
+
     *contents = (ls_contents){.frames = bytes,
                               .offsets = (const void *)(bytes + trailer->frame_bytes),
                               .frame_count = trailer->frame_count,

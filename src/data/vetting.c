@@ -6,8 +6,8 @@
 #include "data/records.h"
 
 static const ls_file_facts *facts_of(const ls_dataset *dataset) {
-    while (dataset->parts)
-        dataset = dataset->parts[0].dataset;
+    while (dataset->joined)
+        dataset = dataset->joined[0].dataset;
     return dataset->contents.facts;
 }
 
@@ -16,10 +16,10 @@ const char *ls_dataset_names(const ls_dataset *dataset) {
 }
 
 static bool any_file(const ls_dataset *dataset, bool (*holds)(const ls_file_facts *facts)) {
-    if (!dataset->parts) return holds(dataset->contents.facts);
-    const ls_subset *part = dataset->parts;
-    for (size_t seen = 0; seen < dataset->size; seen += part++->count)
-        if (any_file(part->dataset, holds)) return true;
+    if (!dataset->joined) return holds(dataset->contents.facts);
+    const ls_subset *subset = dataset->joined;
+    for (size_t seen = 0; seen < dataset->size; seen += subset++->count)
+        if (any_file(subset->dataset, holds)) return true;
     return false;
 }
 
@@ -66,6 +66,7 @@ static ls_status check_not_predicted(const ls_dataset *dataset) {
         ls_text_printf(&advice, "%s%s=%s", label ? "," : ". Its labels are read with --keys ",
                        ls_label_name(label), strstr(facts->names.text, original) ? original : "");
     }
+
     ls_set_error("%s: these are predictions, and not labels, in %zu of %zu frames, first in %s. To use "
                  "them all the same, give --trust-labels or --keys energy=energy%s",
                  dataset->path, (size_t)facts->predictions.count, dataset->contents.frame_count,

@@ -18,10 +18,11 @@ typedef struct {
 /* Every label, under any key that can be found. */
 #define LS_ALL_LABELS .uses = {true, true, true}, .guesses_keys = true
 
-/* LS_ERR_INPUT, with the way on, if the file does not meet them. Not for a join. */
+/* Returns LS_ERR_INPUT, with a message that says what to do, if the file does not meet the demands. It
+ * does not accept a join. */
 ls_status ls_dataset_vet(const ls_dataset *dataset, const ls_demands *demands);
 
-/* Says what that would refuse, for a command that only looks. */
+/* Warns of what ls_dataset_vet() would refuse, for a command that only looks. */
 void ls_dataset_warn(const ls_dataset *dataset);
 
 /* What a config must say for the file to be read as it was here. */

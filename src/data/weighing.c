@@ -2,15 +2,15 @@
 
 #include <math.h>
 
+#include "atoms/composition.h"
 #include "base/log.h"
 
 /* An isolated atom gives its element's energy, whatever it weighs in the loss. */
 static bool is_weightless(const ls_record *record, ls_label label) {
     if (!record->has[label] || (record->weight != 0 && record->label_weights[label] != 0)) return false;
-    const double vacuum = 500; /* Å³ */
-    const bool is_periodic = record->periodic[0] || record->periodic[1] || record->periodic[2];
-    const bool is_isolated = record->atom_count == 1 && (!is_periodic || ls_record_volume(record) > vacuum);
-    return label != LS_ENERGY || !is_isolated;
+
+    const ls_frame frame = ls_record_sample(record).frame;
+    return label != LS_ENERGY || !ls_is_isolated_atom(&frame);
 }
 
 typedef struct {
@@ -41,6 +41,7 @@ ls_status ls_dataset_weigh(struct ls_dataset *dataset) {
         const size_t place = ls_dataset_place(dataset, index);
         weigh_frame(ls_contents_record(&dataset->contents, place), place, kept, &t);
     }
+
     dataset->weighs_nothing = t.kept == 0;
     if (dataset->weighs_nothing) return LS_OK;
 

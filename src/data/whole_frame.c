@@ -5,6 +5,7 @@
 ls_whole_frame ls_dataset_whole_frame(const ls_dataset *dataset, size_t index) {
     ls_whole_frame frame = {.sample = ls_dataset_sample(dataset, index)};
     dataset = ls_dataset_origin(dataset, &index);
+
     const ls_record *record = ls_contents_record(&dataset->contents, index);
     const char *text = ls_text_string(&dataset->reading.text);
     frame.text = (ls_span){text + record->text_at, text + dataset->reading.text.length};
@@ -13,7 +14,7 @@ ls_whole_frame ls_dataset_whole_frame(const ls_dataset *dataset, size_t index) {
     return frame;
 }
 
-/* Copies to *room, and moves that on. */
+/* Copies the bytes to *room, and moves *room past them. */
 static const void *place(char **room, const void *bytes, size_t size) {
     char *copy = *room;
     if (size) memcpy(copy, bytes, size);

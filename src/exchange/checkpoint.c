@@ -1,4 +1,5 @@
-/* A Lightning checkpoint of nequip-train's. */
+/* Reads a Lightning checkpoint that nequip-train wrote: its config as a tree, its tensors, and their
+ * moving averages. */
 #include <stdio.h>
 #include <string.h>
 
@@ -14,6 +15,7 @@ static ls_status make_container(ls_tree *tree, ls_place place, const ls_pickled 
                                 ls_node **out) {
     if (depth > LS_CONFIG_MAX_DEPTH)
         return ls_fail(LS_ERR_INPUT, "its config is nested more than %d levels deep", LS_CONFIG_MAX_DEPTH);
+
     const bool is_map = record->kind == LS_PICKLED_DICT;
     LS_CHECK(ls_node_create(tree, is_map ? LS_NODE_MAP : LS_NODE_LIST, place, out));
     for (size_t i = 0; i < (is_map ? ls_pickled_entries(record) : record->count); i++) {
@@ -56,7 +58,8 @@ static ls_status add_default(ls_tree *tree, ls_node *map, const char *key, const
     return ls_node_append(map, key, node);
 }
 
-/* Before 0.17 the radial network had other defaults, and ZBL took the envelope of the Bessel basis. */
+/* Before nequip 0.17 the radial network had other defaults, and ZBL took the envelope of the Bessel basis.
+ * Those are written into the config, so that it means today what it meant then. */
 static ls_status spell_out_old_defaults(ls_nequip_file *file) {
     ls_tree *tree = &file->tree;
     ls_node *builder = file->builder;
@@ -84,18 +87,22 @@ static ls_status read_config(ls_nequip_file *file, const ls_pickled *settings) {
     const ls_pickled *info = ls_pickled_get(settings, "info_dict");
     ls_node *root;
     LS_CHECK(ls_node_create(&file->tree, LS_NODE_MAP, (ls_place){file->path, LS_NO_LINE}, &root));
+
     LS_CHECK(add_node(file, root, info, "versions"));
     LS_CHECK(ls_nequip_file_set_versions(file, root->last));
     LS_CHECK(add_node(file, root, info, "lockstep"));
     LS_CHECK(add_node(file, root, settings, "model"));
     file->builder = root->last;
     file->info = root;
-    /* It gives only the map of elements, and may list more files than a config of ours. */
+
+    /* The data section is wanted only for its map of elements. It may list more files than a config of
+     * ours may, so a fault in it is passed over. */
     if (add_node(file, root, info, "data") == LS_ERR_MEMORY) return LS_ERR_MEMORY;
     return file->release < 17 ? spell_out_old_defaults(file) : LS_OK;
 }
 
-/* A schedule-free optimizer, for one, keeps part of the weights that are deployed. */
+/* Only the known training modules are read. Another may keep part of the deployed weights elsewhere, as a
+ * schedule-free optimizer does. */
 static ls_status check_module(const ls_pickled *settings) {
     const ls_pickled *module = ls_pickled_get(ls_pickled_get(settings, "info_dict"), "training_module");
     const char *target = ls_pickled_text(ls_pickled_get(module, "_target_")), *dot = strrchr(target, '.');
@@ -118,17 +125,20 @@ static bool is_training_state(const char *key) {
 static ls_status read_entry(ls_nequip_file *file, const char *key, const ls_pickled *value) {
     if (ls_starts_with(key, LS_SOLE_MODEL_PREFIX))
         return ls_nequip_file_add(file, key + strlen(LS_SOLE_MODEL_PREFIX), value);
+
     char next_average[48];
     snprintf(next_average, sizeof next_average, AVERAGE_PREFIX "%zu", file->average_count);
     if (file->averages && strcmp(key, next_average) == 0)
         return ls_torch_tensor(&file->torch, value, key, &file->averages[file->average_count++]);
+
     if (is_training_state(key)) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "its state_dict has %.300s, which belongs to no %s", key,
                    ls_starts_with(key, "model.") ? "sole model: several in one file are not read"
                                                  : "known module");
 }
 
-/* The two sets of weights change places during validation, and Lightning may save before they change back. */
+/* The weights and their averages change places during validation, and Lightning may save before they
+ * change back. So the file says which are where. */
 static ls_status read_state(ls_nequip_file *file, const ls_pickled *state) {
     const ls_pickled *average = ls_pickled_get(state, "ema._extra_state");
     if (average) {
@@ -138,6 +148,7 @@ static ls_status read_state(ls_nequip_file *file, const ls_pickled *state) {
         file->is_swapped = !in_place->integer;
         LS_CHECK(LS_POOL_ALLOC(&file->tree.pool, file->averages, ls_pickled_entries(state)));
     }
+
     for (size_t i = 0; i < ls_pickled_entries(state); i++)
         LS_CHECK(read_entry(file, ls_pickled_key(state, i), ls_pickled_value(state, i)));
     return LS_OK;
@@ -151,6 +162,7 @@ ls_status ls_nequip_checkpoint_read(ls_nequip_file *file) {
                        "this file of torch's is no checkpoint of nequip-train: it has no "
                        "hyper_parameters.model. A best_model.pth of nequip 0.6 or earlier cannot be "
                        "read, as its network differs from today's");
+
     LS_CHECK(read_config(file, settings));
     LS_CHECK(check_module(settings));
     return read_state(file, state);

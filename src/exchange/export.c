@@ -15,13 +15,14 @@
 #define ALLEGRO_VERSION "0.8.3"
 #define LIGHTNING_VERSION "2.6.0"
 
-/* jansson takes NULL for any argument and then fails, so these pass on whether all went well. */
+/* A jansson call that gets NULL for any argument fails. So these helpers only pass on whether all went
+ * well, and the caller checks once. */
 
 static bool set(json_t *object, const char *key, json_t *value) {
     return json_object_set_new(object, key, value) == 0;
 }
 
-/* A key that is not there stays so. */
+/* Moves a key from one object to another, if it is there. */
 static bool move(json_t *from, json_t *to, const char *key) {
     json_t *value = json_object_get(from, key);
     return !value || (json_object_set(to, key, value) == 0 && json_object_del(from, key) == 0);
@@ -94,7 +95,8 @@ static bool spell_full_nequip(const ls_model_spec *spec, json_t *builder) {
            set(builder, "radial_mlp_width", for_each_layer(spec, spec->nequip.radial_mlp.width));
 }
 
-/* Turns a description into the arguments of nequip's builder. What that has no use for goes to `notes`. */
+/* Turns a model's description into the arguments of nequip's builder. The keys that the builder has no use
+ * for go to `notes`. */
 static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *notes) {
     json_t *zbl = json_object_get(builder, "pair_potential");
     bool good = move(builder, notes, "energy_unit") &&
@@ -106,6 +108,7 @@ static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *not
                 set(builder, "per_type_energy_scales", per_type(spec, &spec->scales)) &&
                 set(builder, "per_type_energy_shifts", per_type(spec, &spec->shifts)) &&
                 set(builder, "per_edge_type_cutoff", pair_cutoffs(spec));
+
     if (good && json_is_object(zbl))
         good = json_object_del(zbl, "kind") == 0 &&
                set(zbl, "_target_", json_string("nequip.nn.pair_potential.ZBL"));
@@ -113,8 +116,9 @@ static bool make_builder(const ls_model_spec *spec, json_t *builder, json_t *not
     return good && spell_network_keys(spec, builder);
 }
 
-/* Packaging and compiling trace the model on a training frame. nequip makes this one itself, so the
- * checkpoint can move to any machine: a shaken fcc crystal, whose atoms stand for the model's first type. */
+/* Packaging and compiling trace the model on a training frame. nequip generates this frame itself, so the
+ * checkpoint can move to any machine. It is a shaken fcc crystal, whose atoms stand for the model's first
+ * type. */
 static json_t *example_data(const ls_model_spec *spec, json_t *type_names) {
     json_t *frames = json_pack(
         "{s:s, s:s, s:i, s:[iii], s:[{s:s, s:O, s:{s:s}}, {s:s, s:f}]}", "_target_",
@@ -126,7 +130,7 @@ static json_t *example_data(const ls_model_spec *spec, json_t *type_names) {
                      "train_dataset", frames, "val_dataset", frames);
 }
 
-/* All but the state dict. */
+/* Everything in the checkpoint except its state dict. */
 static json_t *make_settings(const ls_model_spec *spec) {
     json_t *builder = ls_describe(spec), *notes = json_object(), *settings = NULL;
     if (builder && make_builder(spec, builder, notes)) {
@@ -165,6 +169,7 @@ static ls_status add_tensors(state_dict *state, const char *prefix, const ls_nam
 static ls_status make_state(const ls_model *model, state_dict *state) {
     ls_named_array stage = {"run_stage", LS_I64, 1, {1}, 1, ls_pool_alloc(&state->pool, 1, sizeof(int64_t))};
     LS_CHECK(stage.values ? add_tensors(state, "", &stage, 1) : LS_ERR_MEMORY);
+
     size_t count;
     const ls_named_array *tensors = ls_model_parameters(model, &count);
     LS_CHECK(add_tensors(state, LS_SOLE_MODEL_PREFIX, tensors, count));

@@ -15,6 +15,7 @@ static ls_status list_heads(ls_origin *origin, const char *const *names, size_t 
             return ls_fail(LS_ERR_INPUT, "the name of a head must have 1 to %d bytes", LS_HEAD_CAPACITY - 1);
         snprintf(origin->heads[i], LS_HEAD_CAPACITY, "%s", names[i]);
     }
+
     origin->head_count = count;
     return LS_OK;
 }

@@ -16,7 +16,8 @@ typedef struct {
     char heads[LS_MAX_HEADS][LS_HEAD_CAPACITY];
 } ls_origin;
 
-/* Where a model stands among checkpoints that were fine-tuned one from another. A config's own has zeros. */
+/* Where a model stands in a chain of checkpoints that were fine-tuned one from another. It is zeroed for
+ * the model that a user's config names. */
 typedef struct {
     size_t generation;
     unsigned release; /* of the nequip that made its child */
@@ -31,7 +32,7 @@ typedef struct {
     ls_lineage lineage;
 } ls_opening;
 
-/* A file on its way to being a model. */
+/* One import in progress: the file, and what has been learnt of it. */
 typedef struct {
     const char *path;
     ls_opening how;
@@ -40,10 +41,11 @@ typedef struct {
 } ls_import;
 
 typedef struct {
-    /* By the content alone, and with no look at whether it is sound. */
+    /* Whether the file is this importer's, by its content alone. It does not check that the file is sound. */
     bool (*claims)(const ls_torch_file *file);
 
-    /* Sets origin.format too. Faults are LS_ERR_INPUT, and leave the path to the caller. */
+    /* Makes the model, and sets origin.format. A fault is LS_ERR_INPUT, and the caller puts the path
+     * before its message. */
     ls_status (*read)(ls_import *import, ls_model **out);
 } ls_importer;
 
@@ -52,11 +54,11 @@ typedef struct {
 ls_status ls_import_choose_head(ls_import *import, const char *const *names, size_t count,
                                 size_t default_head);
 
-/* For a file that has none: refuses a head that is asked for. */
+/* For a file that has no heads: refuses a head that is asked for. */
 ls_status ls_refuse_head(const char *head);
 
-/* The model of `spec`, with its scales and shifts, and of tensors under the names of a model file. Each of
- * them must be one of the model's. */
+/* Makes the model of `spec`, with its scales and shifts, from tensors that have the names of a model file.
+ * A tensor that is not one of the model's is refused. */
 ls_status ls_import_finish(ls_import *import, const ls_model_spec *spec, const ls_named_array *tensors,
                            size_t count, ls_model **out);
 

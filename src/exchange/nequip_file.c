@@ -13,7 +13,7 @@
 /* Earlier releases had other networks. */
 enum { OLDEST_NEQUIP = 7, NEWEST_NEQUIP = 19, OLDEST_ALLEGRO = 5, NEWEST_ALLEGRO = 8 };
 
-/* They were made in float32 at worst, and a table of another convention is off by far more. */
+/* nequip's buffers were made in float32 at worst, and a table of another convention is off by far more. */
 static const double BUFFER_TOLERANCE = 1e-6;
 
 static ls_status check_release(const ls_node *versions, const char *package, unsigned oldest, unsigned newest,
@@ -21,6 +21,7 @@ static ls_status check_release(const ls_node *versions, const char *package, uns
     const ls_node *version = ls_node_child(versions, package);
     if (!version || version->kind == LS_NODE_NULL)
         return ls_fail(LS_ERR_INPUT, "it does not say which release of %s made it", package);
+
     const unsigned long minor =
         ls_starts_with(version->text, "0.") ? strtoul(version->text + 2, NULL, 10) : 0;
     if (minor < oldest || minor > newest)
@@ -42,7 +43,8 @@ const ls_named_array *ls_nequip_file_find(const ls_nequip_file *file, const char
     return ls_find_array(file->tensors, file->tensor_count, name);
 }
 
-/* nequip 0.8 put each convolution's tensor product into a module of its own. NULL if memory ran out. */
+/* The tensor's name in today's nequip, or NULL if memory ran out. nequip 0.8 put each convolution's tensor
+ * product into a module of its own. */
 static const char *present_name(ls_pool *pool, const char *name) {
     const char *at = strstr(name, "_convnet.conv.tp.");
     if (!at) return name;
@@ -56,6 +58,7 @@ ls_status ls_nequip_file_add(ls_nequip_file *file, const char *name, const ls_pi
     if (file->tensor_count == LS_MAX_NEQUIP_TENSORS)
         return ls_fail(LS_ERR_INPUT, "it has more than the limit of %d tensors", LS_MAX_NEQUIP_TENSORS);
     if (ls_nequip_file_find(file, name)) return ls_fail(LS_ERR_INPUT, "it has the tensor %.300s twice", name);
+
     LS_CHECK(LS_RESERVE(file->tensors, file->tensor_capacity, file->tensor_count + 1));
     return ls_torch_tensor(&file->torch, tensor, name, &file->tensors[file->tensor_count++]);
 }
@@ -81,12 +84,14 @@ static bool is_parameter(const ls_model_spec *spec, const ls_named_array *tensor
     return ls_is_among(last, " weight weights ") || strstr(tensor->name, ".mlp.weights.");
 }
 
-/* The averages have no names. They come in the order of the parameters, as the state dict has those. */
+/* Puts the averages in place of the parameters. They have no names, but come in the order that the
+ * parameters have in the state dict. */
 static ls_status take_averages(ls_nequip_file *file) {
     size_t taken = 0;
     for (size_t i = 0; i < file->tensor_count; i++) {
         ls_named_array *tensor = &file->tensors[i];
         if (!is_parameter(&file->spec, tensor)) continue;
+
         const ls_named_array *average = &file->averages[taken];
         if (taken++ == file->average_count || !ls_same_shape(tensor, average))
             return ls_fail(LS_ERR_INPUT, "the moving average of %.300s is missing, or has another shape",
@@ -95,11 +100,12 @@ static ls_status take_averages(ls_nequip_file *file) {
         tensor->dtype = average->dtype;
         tensor->values = average->values;
     }
+
     if (taken == file->average_count) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "%s is the average of no parameter", file->averages[taken].name);
 }
 
-/* The first one, at any depth. */
+/* The first node of that kind and key, at any depth. */
 static const ls_node *find_node(const ls_node *node, ls_node_kind kind, const char *key) {
     if (!node || (node->kind == kind && node->key && strcmp(node->key, key) == 0)) return node;
     LS_EACH_CHILD(child, node) {
@@ -115,15 +121,18 @@ static void assign_element(ls_model_spec *spec, const char *symbol, const char *
         if (strcmp(spec->type_names[type], type_name) == 0) spec->type_of_element[element] = (int)type;
 }
 
-/* A model of nequip's knows no elements and no unit. The run's config, or our export's notes, say more. */
+/* A model of nequip's records neither its elements nor its unit. They come from the notes of our own
+ * export, or else from the run's config and the types' names. */
 static void take_notes(ls_nequip_file *file) {
     static const char MAP[] = "chemical_species_to_atom_type_map";
     ls_model_spec *spec = &file->spec;
     const ls_node *notes = ls_node_child(file->info, "lockstep"), *map = find_node(notes, LS_NODE_MAP, MAP);
+
     for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
         spec->type_of_element[element] = LS_NO_TYPE;
     for (size_t type = 0; !map && type < spec->type_count; type++)
         assign_element(spec, spec->type_names[type], spec->type_names[type]);
+
     const ls_node *data = ls_node_child(file->info, "data");
     if (!map) map = find_node(data, LS_NODE_MAP, MAP);
     for (const ls_node *entry = map ? map->first : NULL; entry; entry = entry->next)
@@ -148,10 +157,12 @@ static bool values_agree(const ls_named_array *a, const ls_named_array *b) {
     return agree;
 }
 
+/* Every tensor of the file must be the model's, or else a buffer with the values that the spec implies. */
 static ls_status account_for_tensors(ls_nequip_file *file, const ls_model *model) {
     const ls_named_array *buffers;
     size_t count;
     LS_CHECK(ls_model_buffers(model, &file->tree.pool, &buffers, &count));
+
     for (size_t i = 0; i < file->tensor_count; i++) {
         const ls_named_array *tensor = &file->tensors[i];
         if (ls_model_find_tensor(model, tensor->name)) continue;
@@ -171,8 +182,8 @@ static const ls_named_array *find_tensor(const void *file, const char *name) {
     return ls_nequip_file_find(file, name);
 }
 
-/* Before 0.16, NequIPGNNModel asked for all even irreps and then the odd ones. With no parity it had only the
- * even ones, and so had the harmonics. */
+/* Before nequip 0.16, NequIPGNNModel asked for all the even irreps and then the odd ones. Without parity
+ * it had only the even ones, in the harmonics too. */
 static void take_early_irreps(ls_model_spec *spec) {
     const ls_nequip_spec *nequip = &spec->nequip;
     ls_irreps wanted = {0};
@@ -197,6 +208,7 @@ ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted
     if (file->spec.architecture == LS_ALLEGRO &&
         ls_node_child(file->versions, "allegro")) /* early files do not say */
         LS_CHECK(check_release(file->versions, "allegro", OLDEST_ALLEGRO, NEWEST_ALLEGRO, &allegro));
+
     take_notes(file);
     LS_CHECK(ls_model_spec_check(&file->spec));
     if (file->averages) LS_CHECK(take_averages(file));
@@ -208,6 +220,7 @@ ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted
     const ls_stored_model stored = {.description = description, .context = file, .find = find_tensor};
     LS_TRY(ls_model_from_stored(&stored, NULL, &model));
     LS_TRY(account_for_tensors(file, model));
+    /* The file was checked against its own spec. A caller that wants another gets a second model. */
     if (wanted) {
         status = ls_model_from_stored(&stored, wanted, out);
     } else {

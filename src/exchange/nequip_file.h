@@ -1,4 +1,4 @@
-/* A checkpoint or package of nequip's, on its way to being a model. docs/nequip.md says what is accepted. */
+/* Reading a checkpoint or a package of nequip's. docs/nequip.md says what is accepted. */
 #ifndef LS_EXCHANGE_NEQUIP_FILE_H
 #define LS_EXCHANGE_NEQUIP_FILE_H
 
@@ -27,14 +27,16 @@ typedef struct {
     bool is_swapped; /* the model holds the averages, and `averages` the weights in training */
 } ls_nequip_file;
 
-/* `file` starts zeroed, and is released even after a failure.
- * nequip builds a parent checkpoint's model with the code of the child's release, which the lineage has.
- * Faults, here and in making the model, are LS_ERR_INPUT, and leave the path to the caller. */
+/* `file` starts zeroed, and must be released even after a failure. A parent checkpoint is read by the
+ * rules of its child's release, which the lineage gives, because nequip builds it with that release's
+ * code.
+ * A fault, here or in making the model, is LS_ERR_INPUT, and the caller puts the path before its message. */
 ls_status ls_nequip_file_read(const ls_import *import, ls_nequip_file *file);
 void ls_nequip_file_release(ls_nequip_file *file);
 
-/* Once the spec is there: the averaged model, as ls_model_from_stored() makes it for `wanted`, which may be
- * NULL. Every tensor of the file must be the model's, or equal what nequip derives from the spec. */
+/* Makes the model with the averaged weights, once the file's spec is set. `wanted` is as for
+ * ls_model_from_stored(), and may be NULL. Every tensor of the file must be the model's, or equal what
+ * nequip derives from the spec. */
 ls_status ls_nequip_file_model(ls_nequip_file *file, const ls_model_spec *wanted, ls_model **out);
 
 /* For the readers of the two kinds. */
@@ -45,10 +47,10 @@ ls_status ls_nequip_package_read(ls_nequip_file *file);
 /* Takes `versions`, and refuses a release whose models we have not seen agree with ours. */
 ls_status ls_nequip_file_set_versions(ls_nequip_file *file, const ls_node *versions);
 
-/* `name` must last as long as the file. */
+/* Adds a tensor of the state dict. `name` must last as long as the file. */
 ls_status ls_nequip_file_add(ls_nequip_file *file, const char *name, const ls_pickled *tensor);
 
-/* Or NULL. */
+/* The tensor of that name, or NULL. */
 const ls_named_array *ls_nequip_file_find(const ls_nequip_file *file, const char *name);
 
 #endif

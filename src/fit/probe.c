@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "data/split.h"
+#include "atoms/composition.h"
 #include "fit/shifts.h"
 #include "potential/evaluator.h"
 

@@ -63,8 +63,8 @@ static ls_status read_by_content(ls_import *import, ls_model **out) {
                    "today's");
 }
 
-/* Published weights keep their licence, so a model remembers them. One that has been to nequip and back is
- * the same file again, and so cannot. */
+/* Published weights keep their licence, so a model records where they came from. A model from nequip
+ * records nothing, because one of ours that is exported and imported again must be the same file. */
 static void record_origin(const ls_origin *origin, ls_model *model) {
     char text[LS_ORIGIN_CAPACITY];
     const bool had_choice = origin->head_count > 1;

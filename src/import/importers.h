@@ -7,7 +7,7 @@
 /* A file that must be another program's. Its content says whose. */
 ls_status ls_import_model(const char *path, ls_opening how, ls_model **out);
 
-/* That, or a model file of ours. */
+/* Opens another program's file, or a model file of ours. */
 ls_status ls_open_model_file(const char *path, ls_opening how, ls_model **out);
 
 /* For a file of ours, which has no heads: refuses a head that is asked for, and fills the origin. */

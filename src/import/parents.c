@@ -27,12 +27,14 @@ static const char *file_of(const ls_node *node) {
     return node->place.source;
 }
 
-/* A checkpoint's path to its parent is often one on another machine. */
+/* A checkpoint's path to its parent is often one on another machine, so a file of the same name is looked
+ * for beside the checkpoint. */
 static ls_status find_beside_child(ls_pool *pool, const char *written, const char *child, const char **path) {
     const char *name = strrchr(written, '/'), *slash = strrchr(child, '/');
     *path = ls_pool_format(pool, "%.*s%s", slash ? (int)(slash + 1 - child) : 0, child,
                            name ? name + 1 : written);
     if (!*path) return LS_ERR_MEMORY;
+
     struct stat info;
     if (stat(*path, &info) != 0 || ls_same_file(*path, child))
         return ls_fail(
@@ -40,6 +42,7 @@ static ls_status find_beside_child(ls_pool *pool, const char *written, const cha
             "this checkpoint was fine-tuned from %s, which has its architecture and is not there. Put "
             "that file beside it, or give this model's package",
             written);
+
     ls_log(LS_LOG_NOTICE, "%s was fine-tuned from %s; taking %s for that", child, written, *path);
     return LS_OK;
 }
@@ -52,6 +55,7 @@ static ls_status find_parent(ls_pool *pool, const ls_node *site, const char *wri
     if (is_ancestor && (status == LS_ERR_INPUT || (status == LS_OK && ls_same_file(found, file_of(site)))))
         status = find_beside_child(pool, written, file_of(site), &found);
     LS_CHECK(status);
+
     struct stat info;
     char absolute[PATH_MAX];
     if (stat(found, &info) != 0 || !S_ISREG(info.st_mode) || !realpath(found, absolute))
@@ -104,6 +108,7 @@ static ls_status open_parent(ls_parents *parents, const ls_node *site, const cha
         parent->next = parents->first;
         known = parents->first = parent;
     }
+
     out->spec = ls_model_get_spec(known->model);
     out->history = ls_model_history(known->model);
     return LS_OK;

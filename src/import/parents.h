@@ -13,8 +13,8 @@ typedef ls_status (*ls_open_function)(const char *path, ls_opening how, ls_model
 typedef struct {
     ls_lineage lineage;
     ls_open_function open;
-    /* If not NULL, the model that the run trained. It stands in for a parent that is gone, since it has that
-     * one's architecture, and its record of frames leads to the same split. */
+    /* If not NULL, the model that the run trained. It stands in for a parent that is gone, since it has
+     * the parent's architecture, and its record of frames leads to the same split. */
     const ls_model *heir;
     ls_pool pool;
     struct ls_parent *first;

@@ -7,7 +7,7 @@ static void add_flag(ls_text *text, ls_mend mend, const char *value) {
     if (mend <= LS_STRESS_ORDER) ls_text_printf(text, " %s", value);
 }
 
-/* A model that exists has its unit, which the options then convert to. */
+/* A model that already exists has its own unit, so the advice is then to convert the labels to that. */
 static void add_unit(ls_text *text, const ls_verdict *verdict, const ls_label_claims *claims) {
     const char *unit = verdict->other_unit;
     if (!claims->is_unit_fixed) {

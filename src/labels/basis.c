@@ -50,7 +50,8 @@ ls_basis ls_basis_for(const size_t atoms[LS_ELEMENT_COUNT]) {
     return basis;
 }
 
-/* A term has this slope by the vector from one atom to another. */
+/* Adds the strain and the forces that follow from a term's `slope` by the `vector` from one atom to
+ * another. `from` and `to` are those atoms' rows of forces, or NULL. */
 static inline void add_slope(ls_basis_terms *terms, size_t size, size_t term, const double vector[3],
                              const double slope[3], double *from, double *to) {
     for (size_t k = 0; k < LS_VOIGT; k++)
@@ -67,7 +68,8 @@ static double *force_rows(const ls_basis_terms *terms, size_t size, size_t atom)
     return atom % stride == terms->chosen.first ? terms->forces + atom / stride * 3 * size : NULL;
 }
 
-/* Cubic B-splines on even knots, which all vanish at the last gap, and go on straight below the first. */
+/* Adds a pair's terms. They are cubic B-splines of its gap, on even knots. All vanish at the last gap, and
+ * they go on as straight lines below the first. Four of them are not zero at any gap. */
 static void add_pair(const ls_basis *basis, const ls_frame *frame, const ls_pair *pair, double length,
                      double gap, ls_basis_terms *terms) {
     const double spacing = (last_gap - first_gap) / SPLINES, place = (gap - first_gap) / spacing;
@@ -90,6 +92,7 @@ static void add_pair(const ls_basis *basis, const ls_frame *frame, const ls_pair
     }
 }
 
+/* Gives each of the pair's atoms an arm to the other. Returns false if one has too many. */
 static bool add_arms(const ls_basis *basis, const ls_frame *frame, const ls_pair *pair, double length,
                      double gap, ls_basis_terms *terms) {
     const size_t ends[] = {(size_t)pair->first, (size_t)pair->second};
@@ -110,8 +113,9 @@ static bool add_arms(const ls_basis *basis, const ls_frame *frame, const ls_pair
     return true;
 }
 
-/* The terms taper(a) taper(b) shape(a, b) cos^n, where a shape is 1, the sum of the gaps, or their product.
- * Adds their slopes by the vector of `a` to slopes[ANGLE_TERMS, 3], and half of their values to `energy`. */
+/* The terms of an angle are taper(a) taper(b) shape(a, b) cos^n, where a shape is 1, the sum of the gaps,
+ * or their product. This adds their slopes by the vector of `a` to slopes[ANGLE_TERMS, 3]. It adds only
+ * half of their values to `energy`, since each angle is also visited as (b, a). */
 static void add_half_angle(const arm *a, const arm *b, double *energy, double (*slopes)[3]) {
     const double cosine = ls_dot3(a->direction, b->direction);
     const double shapes[SHAPES] = {1, a->gap + b->gap, a->gap * b->gap},
@@ -184,6 +188,7 @@ ls_status ls_basis_evaluate(const ls_basis *basis, const ls_frame *frame, ls_ato
         if (gap < last_arm_gap && !add_arms(basis, frame, pair, length, gap, terms))
             return ls_fail(LS_ERR_INPUT, "an atom has more than %d close neighbours", MOST_ARMS);
     }
+
     for (size_t centre = 0; centre < frame->atom_count; centre++)
         add_angles(basis, frame, centre, terms);
     return LS_OK;

@@ -6,8 +6,8 @@
 #include "atoms/lattice.h"
 #include "fit/cohesion.h"
 
-/* In pm, half the distance between neighbours in the solid element, where the covalent radius is far from it.
- */
+/* Half the distance between neighbours in the solid element, in pm, for those whose covalent radius is far
+ * from it. */
 static const uint16_t solid_radii[LS_ELEMENT_COUNT] = {
     [3] = 152,  [4] = 112,  [11] = 186, [12] = 160, [13] = 143, [14] = 117, [19] = 227, [20] = 197,
     [21] = 162, [22] = 146, [23] = 132, [24] = 125, [25] = 127, [26] = 124, [29] = 128, [30] = 134,

@@ -10,8 +10,8 @@
 
 enum {
     ATOMS = 12000,   /* that are looked at in one file */
-    FULL_FILES = 3,  /* more share the work of so many, */
-    MOST_FILES = 48, /* and beyond these they are taken in turn, several as one */
+    FULL_FILES = 3,  /* with more files than this, each gets fewer atoms */
+    MOST_FILES = 48, /* with more than this, neighbouring files are bundled and judged as one */
 };
 
 static ls_status refuse(const char *path, const ls_verdict *verdict, const ls_label_claims *claims,
@@ -40,7 +40,7 @@ static ls_status examine(const ls_subset *frames, const ls_label_check *check, s
     return LS_OK;
 }
 
-/* Takes `count` files as one, of `total`. */
+/* Judges `count` files as one, out of `total`. */
 static ls_status check_as_one(const ls_subset *files, size_t count, size_t total, const ls_label_check *check,
                               size_t atoms, ls_label_findings *findings, double *stiffness) {
     ls_dataset *joined = NULL;
@@ -52,12 +52,14 @@ static ls_status check_as_one(const ls_subset *files, size_t count, size_t total
     ls_verdict verdict = {0};
     ls_status status = examine(&frames, check, atoms, &claims, &verdict);
     if (verdict.faults.length) status = refuse(path, &verdict, &claims, count < total);
+
     if (verdict.other_unit && !*findings->unit_doubt) {
         snprintf(findings->unit_doubt, sizeof findings->unit_doubt,
                  "%.300s: the labels are not in %.32s, but probably in %s: %s", path, claims.energy_unit,
                  verdict.other_unit, ls_text_string(&verdict.unit_reason));
         findings->unit = ls_unit_size(LS_QUANTITY_ENERGY, verdict.other_unit);
     }
+
     *stiffness = verdict.stiffness;
     ls_verdict_release(&verdict);
     ls_dataset_destroy(joined);
@@ -69,7 +71,7 @@ typedef struct {
     const ls_dataset *file;
 } extreme;
 
-/* Each file may agree with itself in a unit of its own. */
+/* Each file may agree with itself, but in a unit of its own. That shows in how stiff their bonds are. */
 static ls_status check_one_unit(extreme softest, extreme stiffest, double unit) {
     const double ratio = stiffest.stiffness / softest.stiffness, least_ratio = 12;
     const bool are_plausible =
@@ -85,15 +87,16 @@ static ls_status check_one_unit(extreme softest, extreme stiffest, double unit) 
 static ls_status check_each(const ls_subset *files, size_t count, const ls_label_check *check,
                             ls_label_findings *findings) {
     const double unit = ls_unit_size(LS_QUANTITY_ENERGY, check->claims.energy_unit);
-    const size_t groups = ls_min_size(count, MOST_FILES),
-                 atoms = (size_t)ATOMS * FULL_FILES / ls_max_size(groups, FULL_FILES);
+    const size_t bundles = ls_min_size(count, MOST_FILES),
+                 atoms = (size_t)ATOMS * FULL_FILES / ls_max_size(bundles, FULL_FILES);
     extreme softest = {INFINITY, NULL}, stiffest = {0, NULL};
     double stiffness = NAN;
     *findings = (ls_label_findings){.unit = unit};
-    for (size_t group = 0; group < groups; group++) {
-        const size_t first = group * count / groups, end = (group + 1) * count / groups;
+
+    for (size_t bundle = 0; bundle < bundles; bundle++) {
+        const size_t first = bundle * count / bundles, end = (bundle + 1) * count / bundles;
         LS_CHECK(ls_meter_report(
-            (ls_meter){"checking labels of", ls_dataset_path(files->dataset), group, .total = groups}));
+            (ls_meter){"checking labels of", ls_dataset_path(files->dataset), bundle, .total = bundles}));
         LS_CHECK(check_as_one(files + first, end - first, count, check, atoms, findings, &stiffness));
         if (stiffness < softest.stiffness) softest = (extreme){stiffness, files[first].dataset};
         if (stiffness > stiffest.stiffness) stiffest = (extreme){stiffness, files[first].dataset};
@@ -108,7 +111,7 @@ static ls_status check_each(const ls_subset *files, size_t count, const ls_label
 ls_status ls_check_labels(const ls_subset *files, size_t count, const ls_label_check *check,
                           ls_label_findings *findings) {
     ls_pool pool = {0};
-    ls_status status = ls_cut_into(LS_MEMBERS, &files, &count, &pool);
+    ls_status status = ls_cut_into(LS_PARTS, &files, &count, &pool);
     if (status == LS_OK) status = ls_cut_into(LS_SLICES, &files, &count, &pool);
     if (status == LS_OK) status = check_each(files, count, check, findings);
     ls_pool_release(&pool);
@@ -150,8 +153,8 @@ bool ls_blame_lengths(const ls_dataset *file, const ls_mending *mending) {
     return is_to_blame;
 }
 
-/* A collection's members may be at fault one by one, as a run would find. */
-static ls_status warn_of_members(const ls_dataset *collection, const ls_mending *mending) {
+/* A collection's parts may be at fault one by one, as a run would find. */
+static ls_status warn_of_parts(const ls_dataset *collection, const ls_mending *mending) {
     const ls_label_check check = check_in_ev(mending);
     const ls_subset whole = ls_dataset_whole(collection);
     const ls_status status = ls_check_labels(&whole, 1, &check, &(ls_label_findings){0});
@@ -160,13 +163,15 @@ static ls_status warn_of_members(const ls_dataset *collection, const ls_mending 
 }
 
 ls_status ls_warn_of_labels(const ls_dataset *file, const ls_mending *mending) {
-    if (ls_dataset_file_count(file) > 1) return warn_of_members(file, mending);
+    if (ls_dataset_file_count(file) > 1) return warn_of_parts(file, mending);
+
     ls_verdict verdict = {0};
     ls_text advice = {0};
     const ls_status status = judge_alone(file, mending, &verdict, &advice);
     if (verdict.faults.length)
         ls_log(LS_LOG_WARNING, "%s: %s. To train or test on it, %s", ls_dataset_path(file),
                ls_text_string(&verdict.faults), ls_text_string(&advice));
+
     ls_text_release(&advice);
     ls_verdict_release(&verdict);
     return status;

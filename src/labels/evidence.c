@@ -9,7 +9,7 @@
 #include "labels/bonds.h"
 #include "labels/energy_slope.h"
 
-enum { PROBED_FRAMES = 24, PROBED_ATOMS = 3000 }; /* of the sample, for lengths and for the stiffness */
+enum { PROBED_FRAMES = 24, PROBED_ATOMS = 3000 }; /* of the excerpt, for lengths and for the stiffness */
 
 enum { HYDROGEN = 1, CARBON = 6, OXYGEN = 8, FLUORINE = 9 };
 
@@ -18,11 +18,11 @@ static const double shortest_bond = 0.72, longest_bond = 1.3;
 
 typedef struct {
     ls_pool pool;
-    ls_label_sample sample;
+    ls_excerpt excerpt;
     ls_force_model model;
     ls_basis_terms terms;
-    ls_bond *bonds;    /* [atoms of the sample] */
-    double *positions; /* [atoms of the sample, 3] */
+    ls_bond *bonds;    /* [atoms of the excerpt] */
+    double *positions; /* [atoms of the excerpt, 3] */
     double *row;       /* [terms] */
 } inquiry;
 
@@ -30,10 +30,10 @@ static bool is_light(int element) {
     return element == HYDROGEN || (element >= CARBON && element <= FLUORINE);
 }
 
-static size_t probe_stride(const ls_label_sample *sample) {
+static size_t probe_stride(const ls_excerpt *excerpt) {
     const size_t fewest_frames = 3,
-                 stride = ls_min_size(sample->atoms / PROBED_ATOMS, sample->count / fewest_frames);
-    return ls_max_size(ls_divide_up(sample->count, PROBED_FRAMES), stride);
+                 stride = ls_min_size(excerpt->atoms / PROBED_ATOMS, excerpt->count / fewest_frames);
+    return ls_max_size(ls_divide_up(excerpt->count, PROBED_FRAMES), stride);
 }
 
 /* Hydrogen lattices, beads of water and models named X or Ar are spaced as their makers please. */
@@ -48,17 +48,18 @@ static bool has_real_bonds(const ls_frame *frame) {
     return has_hydrogen && has_oxygen;
 }
 
-/* Counts of the atoms that make bonds, and of those whose nearest neighbour is no further than the longest
- * bond, is at a bond's length, is at one that is not squeezed, or is beyond the usual length. */
+/* Counts of atoms that make bonds. After all of them come those whose nearest neighbour is no further than
+ * the longest bond, is at a bond's length, is at the length of a bond that is not squeezed, and is beyond
+ * the usual length. */
 typedef struct {
     double atoms, near, bonded, relaxed, slack;
 } census;
 
-/* A length of 1 is taken to be `unit` Å. */
+/* Takes the census as if the file's unit of length were `unit` Å. */
 static ls_status count_bonds(inquiry *in, double unit, census *counts) {
     *counts = (census){0};
-    for (size_t k = 0; k < in->sample.count; k += probe_stride(&in->sample)) {
-        const ls_frame *frame = &in->sample.frames[k].sample.frame;
+    for (size_t k = 0; k < in->excerpt.count; k += probe_stride(&in->excerpt)) {
+        const ls_frame *frame = &in->excerpt.frames[k].sample.frame;
         if (!has_real_bonds(frame)) continue;
         const ls_status status =
             ls_neighbours_find(&in->terms.list, frame, longest_bond * 2 * ls_largest_radius(frame) / unit);
@@ -96,13 +97,14 @@ static ls_status measure_lengths(inquiry *in, ls_evidence *evidence) {
         evidence->is_stretched = counts.slack > 0.6 * counts.atoms;
         if (unit == 1) return LS_OK;
         evidence->length_unit = units[k];
-        return ls_scale_lengths(&in->sample, unit, &in->pool);
+        return ls_scale_lengths(&in->excerpt, unit, &in->pool);
     }
     return LS_OK;
 }
 
-/* Moves each bonded atom at random, as far as would raise the energy of a usual one by `energy` eV. Returns
- * how many were moved. Others stay: squeezed or stretched bonds are of any stiffness. */
+/* Moves each bonded atom at random, as far as would raise the energy of a usual one by `energy` eV.
+ * Returns how many were moved. The others stay, because a squeezed or stretched bond can have any
+ * stiffness. */
 static size_t shake(inquiry *in, const ls_frame *frame, double energy, uint64_t seed) {
     size_t moved = 0;
     for (size_t atom = 0; atom < frame->atom_count; atom++) {
@@ -119,13 +121,15 @@ static size_t shake(inquiry *in, const ls_frame *frame, double energy, uint64_t 
     return moved;
 }
 
-/* By a second difference: E(x + d) + E(x - d) - 2 E(x) = d' H d. NaN unless the forces decide it. */
+/* Measures the stiffness by a second difference: E(x + d) + E(x - d) - 2 E(x) = d' H d. It leaves
+ * *stiffness alone unless the forces decide it. */
 static ls_status probe_stiffness(inquiry *in, size_t k, double *stiffness) {
     const double energy = 1e-3;
-    const ls_frame *frame = &in->sample.frames[k].sample.frame;
+    const ls_frame *frame = &in->excerpt.frames[k].sample.frame;
     const ls_regression *fit = &in->model.fit;
     ls_frame shaken = *frame;
     shaken.positions = in->positions;
+
     LS_CHECK(ls_neighbours_find(&in->terms.list, frame, longest_bond * 2 * ls_largest_radius(frame)));
     ls_find_bonds(frame, &in->terms.list, in->bonds);
     const size_t moved = shake(in, frame, energy, k);
@@ -141,6 +145,7 @@ static ls_status probe_stiffness(inquiry *in, size_t k, double *stiffness) {
         for (size_t i = 0; i < 3 * frame->atom_count; i++)
             in->positions[i] = 2 * frame->positions[i] - in->positions[i];
     }
+
     const double rise = ls_regression_predict(fit, in->row);
     if (fabs(rise) > 0.15 * ls_regression_doubt(fit, in->row))
         *stiffness = rise / (2 * energy * (double)moved);
@@ -151,8 +156,8 @@ static ls_status measure_stiffness(inquiry *in, ls_evidence *evidence) {
     double values[PROBED_FRAMES];
     size_t count = 0, tried = 0;
     LS_CHECK(LS_POOL_ALLOC(&in->pool, in->row, in->model.basis.size));
-    for (size_t k = 0; k < in->sample.count; k += probe_stride(&in->sample)) {
-        if (!in->model.terms[k] || !in->sample.frames[k].sample.has[LS_FORCES]) continue;
+    for (size_t k = 0; k < in->excerpt.count; k += probe_stride(&in->excerpt)) {
+        if (!in->model.terms[k] || !in->excerpt.frames[k].sample.has[LS_FORCES]) continue;
         values[count] = NAN;
         if (probe_stiffness(in, k, &values[count]) == LS_ERR_MEMORY) return LS_ERR_MEMORY;
         count += !isnan(values[count]);
@@ -167,7 +172,8 @@ static ls_status measure_stiffness(inquiry *in, ls_evidence *evidence) {
     return LS_OK;
 }
 
-/* In Hartree, by Thomas and Fermi with the terms of Scott and Schwinger: within 1% from lithium on. */
+/* A free atom's energy in Hartree, by Thomas and Fermi's formula with the terms of Scott and Schwinger. It
+ * is within 1% from lithium on. */
 static double free_atom_energy(int atomic_number) {
     const double z = atomic_number;
     if (atomic_number <= 1) return -0.57 * z; /* with its share of a bond */
@@ -175,13 +181,14 @@ static double free_atom_energy(int atomic_number) {
     return -z * z * (0.7687 * root - 0.5 + 0.2699 / root);
 }
 
-/* Among heavier elements, valence energies in eV may pass for total ones in Hartree. */
+/* Compares the energies with those of the free atoms. Only frames of mostly light elements count, since
+ * among heavier ones valence energies in eV may pass for total ones in Hartree. */
 static ls_status measure_atom_energy(inquiry *in, ls_evidence *evidence) {
     double *ratios;
     size_t count = 0;
-    LS_CHECK(LS_POOL_ALLOC(&in->pool, ratios, in->sample.count));
-    for (size_t k = 0; k < in->sample.count; k += probe_stride(&in->sample)) {
-        const ls_sample *sample = &in->sample.frames[k].sample;
+    LS_CHECK(LS_POOL_ALLOC(&in->pool, ratios, in->excerpt.count));
+    for (size_t k = 0; k < in->excerpt.count; k += probe_stride(&in->excerpt)) {
+        const ls_sample *sample = &in->excerpt.frames[k].sample;
         double total = 0, light = 0;
         for (size_t atom = 0; atom < sample->frame.atom_count; atom++) {
             const int element = sample->frame.atomic_numbers[atom];
@@ -190,6 +197,7 @@ static ls_status measure_atom_energy(inquiry *in, ls_evidence *evidence) {
         }
         if (sample->has[LS_ENERGY] && light < total / 2) ratios[count++] = sample->energy / total;
     }
+
     const double least = ls_quantile(ratios, count, 0), most = ls_quantile(ratios, count, 1);
     evidence->atom_energy = count >= 3 && least > 0.97 * most ? (least + most) / 2 : NAN;
     return LS_OK;
@@ -199,12 +207,12 @@ static ls_status measure_atom_energy(inquiry *in, ls_evidence *evidence) {
 static ls_status find_order(inquiry *in, const char **order) {
     const double fewest_spare_rows = 30;
     const ls_regression *fit = &in->model.fit;
-    LS_CHECK(ls_refit_to_stress(&in->sample, NULL, &in->pool, &in->model));
+    LS_CHECK(ls_refit_to_stress(&in->excerpt, NULL, &in->pool, &in->model));
     if (fit->unexplained < 0.01 || (double)fit->rows - fit->decided < fewest_spare_rows) return LS_OK;
 
     double least = fit->unexplained / 8;
     for (size_t k = 0; k < LS_OTHER_ORDERS; k++) {
-        LS_CHECK(ls_refit_to_stress(&in->sample, ls_other_order(k), &in->pool, &in->model));
+        LS_CHECK(ls_refit_to_stress(&in->excerpt, ls_other_order(k), &in->pool, &in->model));
         if (fit->unexplained >= least) continue;
         least = fit->unexplained;
         *order = ls_other_order(k);
@@ -216,9 +224,10 @@ static ls_status find_order(inquiry *in, const char **order) {
 static ls_status measure_stress_alone(inquiry *in, ls_evidence *evidence) {
     size_t count = 0;
     double *volumes = in->positions;
-    for (size_t k = 0; k < in->sample.count; k++)
-        if (in->sample.frames[k].sample.has[LS_STRESS])
-            volumes[count++] = ls_frame_volume(&in->sample.frames[k].sample.frame);
+    for (size_t k = 0; k < in->excerpt.count; k++)
+        if (in->excerpt.frames[k].sample.has[LS_STRESS])
+            volumes[count++] = ls_frame_volume(&in->excerpt.frames[k].sample.frame);
+
     evidence->volume = ls_quantile(volumes, count, 0.5);
     evidence->stress_size = NAN;
     evidence->energy_on_stress = (ls_estimate){NAN, NAN, NAN};
@@ -228,27 +237,28 @@ static ls_status measure_stress_alone(inquiry *in, ls_evidence *evidence) {
     if (!order) LS_CHECK(find_order(in, &order));
     if (order != evidence->stress.order)
         evidence->stress = (ls_stress_fit){order, {NAN, NAN, NAN}, {NAN, NAN, NAN}};
-    LS_CHECK(ls_refit_to_stress(&in->sample, order, &in->pool, &in->model));
+
+    LS_CHECK(ls_refit_to_stress(&in->excerpt, order, &in->pool, &in->model));
     evidence->stress_size = in->model.label_size;
-    return ls_measure_energy_slope(&in->sample, &in->model, &in->pool, &evidence->energy_on_stress);
+    return ls_measure_energy_slope(&in->excerpt, &in->model, &in->pool, &evidence->energy_on_stress);
 }
 
 static ls_status gather(const ls_subset *frames, ls_scope scope, bool doubts_lengths, ls_evidence *evidence) {
     *evidence = (ls_evidence){0};
     inquiry in = {0};
     ls_status status;
-    LS_TRY(ls_choose_frames(frames, scope, &in.pool, &in.sample));
-    LS_TRY(LS_POOL_ALLOC(&in.pool, in.bonds, in.sample.atoms));
-    LS_TRY(LS_POOL_ALLOC(&in.pool, in.positions, 3 * in.sample.atoms));
+    LS_TRY(ls_choose_frames(frames, scope, &in.pool, &in.excerpt));
+    LS_TRY(LS_POOL_ALLOC(&in.pool, in.bonds, in.excerpt.atoms));
+    LS_TRY(LS_POOL_ALLOC(&in.pool, in.positions, 3 * in.excerpt.atoms));
     if (doubts_lengths) LS_TRY(measure_lengths(&in, evidence));
     LS_TRY(measure_atom_energy(&in, evidence));
 
-    LS_TRY(ls_fit_forces(&in.sample, &in.pool, &in.model));
+    LS_TRY(ls_fit_forces(&in.excerpt, &in.pool, &in.model));
     evidence->force_size = in.model.label_size;
     evidence->unexplained = in.model.fit.unexplained;
     LS_TRY(measure_stiffness(&in, evidence));
-    LS_TRY(ls_measure_energy_slope(&in.sample, &in.model, &in.pool, &evidence->energy_slope));
-    LS_TRY(ls_measure_stress(&in.sample, &in.model, &in.pool, &evidence->stress));
+    LS_TRY(ls_measure_energy_slope(&in.excerpt, &in.model, &in.pool, &evidence->energy_slope));
+    LS_TRY(ls_measure_stress(&in.excerpt, &in.model, &in.pool, &evidence->stress));
     status = measure_stress_alone(&in, evidence);
 done:
     ls_basis_terms_release(&in.terms);
@@ -256,8 +266,8 @@ done:
     return status;
 }
 
-/* Atoms that are far apart may just be a gas. If they have forces, those must follow from the shorter
- * lengths. */
+/* Atoms that are far apart may just be a gas, and not be in a smaller unit. So if they have forces that do
+ * not follow from the shorter lengths, the evidence is gathered again with the lengths as they are. */
 ls_status ls_gather_evidence(const ls_subset *frames, ls_scope scope, ls_evidence *evidence) {
     const double most_noise = 0.01;
     LS_CHECK(gather(frames, scope, true, evidence));

@@ -14,8 +14,8 @@ typedef struct {
 
     double force_size, stress_size; /* the RMS component in a usual frame */
     double unexplained;             /* the share of the forces' squares that the fit to them misses */
-    double
-        stiffness; /* of the fit, over that of such atoms in eV and Å; negative if forces drive atoms away */
+    /* The fit's stiffness over that of such atoms in eV and Å. It is negative if forces drive atoms away. */
+    double stiffness;
     double atom_energy; /* the energies over those of the same atoms with all their electrons, in Hartree */
 
     ls_estimate energy_slope; /* of the labels on what the forces predict */

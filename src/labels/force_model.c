@@ -12,11 +12,11 @@ enum {
 
 static const double ridge = 1e-6;
 
-/* What the terms miss of an energy is what they miss of a force over this distance in Å, or of a stress over
- * this strain. */
+/* The error of an energy is estimated as that of a force acting over this distance in Å, or as that of a
+ * stress over this strain. */
 static const double missed_distance = 0.04, missed_strain = 0.02;
 
-/* Of the components of the forces or the stress, or 0. */
+/* The RMS component of the forces or the stress, or 0 if the frame lacks them. */
 static double rms_of(const ls_sample *sample, ls_label label) {
     size_t count;
     const double *values = ls_sample_label(sample, label, &count);
@@ -24,18 +24,19 @@ static double rms_of(const ls_sample *sample, ls_label label) {
     return isfinite(squares) ? sqrt(squares / (double)count) : 0;
 }
 
-static ls_status start(const ls_label_sample *sample, ls_label label, ls_pool *pool, ls_force_model *model) {
+static ls_status start(const ls_excerpt *excerpt, ls_label label, ls_pool *pool, ls_force_model *model) {
     double *sizes;
     size_t count = 0;
-    LS_CHECK(LS_POOL_ALLOC(pool, sizes, sample->count));
-    for (size_t k = 0; k < sample->count; k++) {
-        sizes[count] = rms_of(&sample->frames[k].sample, label);
+    LS_CHECK(LS_POOL_ALLOC(pool, sizes, excerpt->count));
+    for (size_t k = 0; k < excerpt->count; k++) {
+        sizes[count] = rms_of(&excerpt->frames[k].sample, label);
         count += sizes[count] > 0;
     }
+
     model->label = label;
     model->label_size = ls_quantile(sizes, count, 0.5);
 
-    LS_CHECK(LS_POOL_ALLOC(pool, model->missed, sample->count));
+    LS_CHECK(LS_POOL_ALLOC(pool, model->missed, excerpt->count));
     return ls_regression_start(&model->fit, model->basis.size, pool);
 }
 
@@ -45,10 +46,10 @@ static double weight_of(const ls_force_model *model, const ls_sample *sample, ls
     return rms > 0 ? 1 / (1 + rms * rms) : 0;
 }
 
-static void finish(const ls_label_sample *sample, ls_label label, ls_force_model *model) {
+static void finish(const ls_excerpt *excerpt, ls_label label, ls_force_model *model) {
     ls_regression_solve(&model->fit, ridge);
-    for (size_t k = 0; k < sample->count; k++) {
-        const ls_sample *frame = &sample->frames[k].sample;
+    for (size_t k = 0; k < excerpt->count; k++) {
+        const ls_sample *frame = &excerpt->frames[k].sample;
         const double rms = rms_of(frame, label),
                      squares = (rms * rms + model->label_size * model->label_size) / 2;
         const double reach = label == LS_FORCES ? missed_distance * sqrt(3 * (double)frame->frame.atom_count)
@@ -57,10 +58,10 @@ static void finish(const ls_label_sample *sample, ls_label label, ls_force_model
     }
 }
 
-static ls_basis basis_of(const ls_label_sample *sample) {
+static ls_basis basis_of(const ls_excerpt *excerpt) {
     size_t atoms[LS_ELEMENT_COUNT] = {0};
-    for (size_t k = 0; k < sample->count; k++) {
-        const ls_frame *frame = &sample->frames[k].sample.frame;
+    for (size_t k = 0; k < excerpt->count; k++) {
+        const ls_frame *frame = &excerpt->frames[k].sample.frame;
         for (size_t atom = 0; atom < frame->atom_count; atom++)
             atoms[frame->atomic_numbers[atom]]++;
     }
@@ -78,18 +79,18 @@ static void add_forces(ls_force_model *model, const ls_sample *sample, const ls_
     }
 }
 
-ls_status ls_fit_forces(const ls_label_sample *sample, ls_pool *pool, ls_force_model *model) {
-    *model = (ls_force_model){.basis = basis_of(sample)};
+ls_status ls_fit_forces(const ls_excerpt *excerpt, ls_pool *pool, ls_force_model *model) {
+    *model = (ls_force_model){.basis = basis_of(excerpt)};
     const size_t kept = (1 + LS_VOIGT) * model->basis.size;
-    LS_CHECK(start(sample, LS_FORCES, pool, model));
-    LS_CHECK(LS_POOL_ALLOC(pool, model->terms, sample->count));
+    LS_CHECK(start(excerpt, LS_FORCES, pool, model));
+    LS_CHECK(LS_POOL_ALLOC(pool, model->terms, excerpt->count));
 
-    const size_t stride = sample->atoms / FITTED_ATOMS + 1;
+    const size_t stride = excerpt->atoms / FITTED_ATOMS + 1;
     ls_basis_terms terms = {0};
     ls_status status = LS_OK;
-    for (size_t k = 0; k < sample->count && terms.work < MOST_WORK_PER_ATOM * (sample->atoms + FITTED_ATOMS);
-         k++) {
-        const ls_sample *frame = &sample->frames[k].sample;
+    for (size_t k = 0;
+         k < excerpt->count && terms.work < MOST_WORK_PER_ATOM * (excerpt->atoms + FITTED_ATOMS); k++) {
+        const ls_sample *frame = &excerpt->frames[k].sample;
         const ls_status evaluated =
             ls_basis_evaluate(&model->basis, &frame->frame, (ls_atom_choice){k % stride, stride}, &terms);
         if (evaluated == LS_ERR_INPUT) continue;
@@ -98,7 +99,7 @@ ls_status ls_fit_forces(const ls_label_sample *sample, ls_pool *pool, ls_force_m
         memcpy(model->terms[k], terms.energy, kept * sizeof *terms.energy);
         add_forces(model, frame, &terms);
     }
-    finish(sample, LS_FORCES, model);
+    finish(excerpt, LS_FORCES, model);
 done:
     ls_basis_terms_release(&terms);
     return status;
@@ -114,9 +115,9 @@ static void strain_slopes(const ls_sample *sample, const char *order, double slo
 }
 
 /* A fit that has been solved keeps its rows, and only takes the new targets. */
-static void add_stresses(const ls_label_sample *sample, const char *order, ls_force_model *model) {
-    for (size_t k = 0; k < sample->count; k++) {
-        const ls_sample *frame = &sample->frames[k].sample;
+static void add_stresses(const ls_excerpt *excerpt, const char *order, ls_force_model *model) {
+    for (size_t k = 0; k < excerpt->count; k++) {
+        const ls_sample *frame = &excerpt->frames[k].sample;
         const double volume = ls_frame_volume(&frame->frame), weight = weight_of(model, frame, LS_STRESS);
         double targets[LS_VOIGT];
         strain_slopes(frame, order, targets);
@@ -126,13 +127,13 @@ static void add_stresses(const ls_label_sample *sample, const char *order, ls_fo
     }
 }
 
-ls_status ls_refit_to_stress(const ls_label_sample *sample, const char *order, ls_pool *pool,
+ls_status ls_refit_to_stress(const ls_excerpt *excerpt, const char *order, ls_pool *pool,
                              ls_force_model *model) {
     if (model->label == LS_STRESS)
         ls_regression_forget_targets(&model->fit);
     else
-        LS_CHECK(start(sample, LS_STRESS, pool, model));
-    add_stresses(sample, order, model);
-    finish(sample, LS_STRESS, model);
+        LS_CHECK(start(excerpt, LS_STRESS, pool, model));
+    add_stresses(excerpt, order, model);
+    finish(excerpt, LS_STRESS, model);
     return LS_OK;
 }

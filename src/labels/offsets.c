@@ -17,13 +17,13 @@
 
 enum {
     ATOMS = 3000,    /* that are looked at on either side */
-    FULL_FILES = 6,  /* more share the work of so many */
+    FULL_FILES = 6,  /* with more files than this, each gets fewer atoms */
     MOST_FILES = 48, /* that a file is compared with, and that are checked */
 };
 
 typedef struct {
     ls_pool pool;
-    ls_label_sample sample; /* frames with energies: those of the earlier files, and then the later one's */
+    ls_excerpt excerpt; /* frames with energies: those of the earlier files, and then the later one's */
     size_t earlier;
     ls_force_model model;
     size_t elements;
@@ -37,21 +37,22 @@ typedef struct {
 static const double offset_scale = 0.01;
 
 static const ls_frame *frame_of(const comparison *c, size_t k) {
-    return &c->sample.frames[k].sample.frame;
+    return &c->excerpt.frames[k].sample.frame;
 }
 
 static ls_status take_frames(comparison *c, const ls_subset sides[2], size_t atoms) {
-    ls_label_sample chosen[2];
+    ls_excerpt chosen[2];
     for (size_t side = 0; side < 2; side++)
         LS_CHECK(ls_choose_frames(&sides[side], (ls_scope){atoms, {true, true}}, &c->pool, &chosen[side]));
-    LS_CHECK(LS_POOL_ALLOC(&c->pool, c->sample.frames, chosen[0].count + chosen[1].count));
+    LS_CHECK(LS_POOL_ALLOC(&c->pool, c->excerpt.frames, chosen[0].count + chosen[1].count));
+
     for (size_t side = 0; side < 2; side++) {
-        c->earlier = c->sample.count;
+        c->earlier = c->excerpt.count;
         for (const ls_chosen_frame *f = chosen[side].frames; f < chosen[side].frames + chosen[side].count;
              f++) {
             if (!f->sample.has[LS_ENERGY]) continue;
-            c->sample.frames[c->sample.count++] = *f;
-            c->sample.atoms += f->sample.frame.atom_count;
+            c->excerpt.frames[c->excerpt.count++] = *f;
+            c->excerpt.atoms += f->sample.frame.atom_count;
         }
     }
     return LS_OK;
@@ -61,16 +62,16 @@ static ls_status take_frames(comparison *c, const ls_subset sides[2], size_t ato
 static void keep_described(comparison *c) {
     size_t count = 0, earlier = 0;
     bool is_present[LS_ELEMENT_COUNT] = {0};
-    for (size_t k = 0; k < c->sample.count; k++) {
+    for (size_t k = 0; k < c->excerpt.count; k++) {
         if (!c->model.terms[k]) continue;
         for (size_t atom = 0; atom < frame_of(c, k)->atom_count; atom++)
             is_present[frame_of(c, k)->atomic_numbers[atom]] = true;
         earlier += k < c->earlier;
-        c->sample.frames[count] = c->sample.frames[k];
+        c->excerpt.frames[count] = c->excerpt.frames[k];
         c->model.missed[count] = c->model.missed[k];
         c->model.terms[count++] = c->model.terms[k];
     }
-    c->sample.count = count;
+    c->excerpt.count = count;
     c->earlier = earlier;
 
     for (int element = 0; element < LS_ELEMENT_COUNT; element++) {
@@ -79,7 +80,8 @@ static void keep_described(comparison *c) {
     }
 }
 
-/* The frame's numbers of atoms, times `shift` and then times `offset`. */
+/* Sets and returns c->row: the frame's count of each element times `shift`, and then the same counts times
+ * `offset`. */
 static const double *row_of(const comparison *c, size_t k, double shift, double offset) {
     memset(c->row, 0, 2 * c->elements * sizeof *c->row);
     for (size_t atom = 0; atom < frame_of(c, k)->atom_count; atom++) {
@@ -90,29 +92,31 @@ static const double *row_of(const comparison *c, size_t k, double shift, double 
     return c->row;
 }
 
-/* The elements' own energies may be a million times the offsets, so most of them go first. */
+/* Subtracts the predictions from the energies, and then a first fit of the elements' own energies. Those
+ * may be a million times the offsets, and would swamp the fit that follows. */
 static ls_status remove_own_energies(comparison *c) {
-    for (size_t k = 0; k < c->sample.count; k++)
+    for (size_t k = 0; k < c->excerpt.count; k++)
         c->rests[k] =
-            c->sample.frames[k].sample.energy - ls_regression_predict(&c->model.fit, c->model.terms[k]);
+            c->excerpt.frames[k].sample.energy - ls_regression_predict(&c->model.fit, c->model.terms[k]);
 
     ls_regression shifts;
     LS_CHECK(ls_regression_start(&shifts, c->elements, &c->pool));
-    for (size_t k = 0; k < c->sample.count; k++)
+    for (size_t k = 0; k < c->excerpt.count; k++)
         ls_regression_add(&shifts, row_of(c, k, 1, 0), c->rests[k], 1);
     ls_regression_solve(&shifts, 1e-12);
-    for (size_t k = 0; k < c->sample.count; k++)
+    for (size_t k = 0; k < c->excerpt.count; k++)
         c->rests[k] -= ls_regression_predict(&shifts, row_of(c, k, 1, 0));
     return LS_OK;
 }
 
 /* The Cholesky factor of the covariance of the predictions' errors. With no forces all frames count alike. */
 static ls_status factorise_errors(comparison *c, double **factor) {
-    const size_t count = c->sample.count, size = c->model.basis.size;
+    const size_t count = c->excerpt.count, size = c->model.basis.size;
     const bool has_forces = c->model.fit.rows > 0;
     double *doubts;
     LS_CHECK(LS_POOL_ALLOC(&c->pool, doubts, count * size));
     LS_CHECK(LS_POOL_ALLOC(&c->pool, *factor, count * count));
+
     for (size_t k = 0; k < count; k++) {
         ls_regression_doubt_vector(&c->model.fit, c->model.terms[k], doubts + k * size);
         for (size_t j = 0; j <= k; j++)
@@ -128,10 +132,11 @@ static ls_status factorise_errors(comparison *c, double **factor) {
 }
 
 static ls_status fit_offsets(comparison *c) {
-    const size_t count = c->sample.count, size = 2 * c->elements;
+    const size_t count = c->excerpt.count, size = 2 * c->elements;
     double *factor, *columns; /* [size + 1, count]: the last is the target */
     LS_CHECK(factorise_errors(c, &factor));
     LS_CHECK(LS_POOL_ALLOC(&c->pool, columns, (size + 1) * count));
+
     for (size_t k = 0; k < count; k++) {
         const double *row = row_of(c, k, 1, k >= c->earlier);
         for (size_t j = 0; j <= size; j++)
@@ -147,6 +152,7 @@ static ls_status fit_offsets(comparison *c) {
         ls_regression_add(&c->fit, c->row, columns[size * count + k], 1);
     }
     ls_regression_solve(&c->fit, 1e-10);
+
     for (size_t k = 0; k < count; k++)
         c->rests[k] -= ls_regression_predict(&c->fit, row_of(c, k, 1, 0));
     return LS_OK;
@@ -162,20 +168,21 @@ static ls_status compare(comparison *c, const ls_subset *files, size_t later, si
     ls_dataset_destroy(joined);
     LS_CHECK(status);
 
-    LS_CHECK(ls_fit_forces(&c->sample, &c->pool, &c->model));
+    LS_CHECK(ls_fit_forces(&c->excerpt, &c->pool, &c->model));
     if (!ls_follows_labels(&c->model)) {
         ls_regression_forget_targets(&c->model.fit);
         ls_regression_solve(&c->model.fit, 0);
     }
+
     keep_described(c);
-    if (c->earlier == 0 || c->earlier == c->sample.count) return LS_OK;
-    LS_CHECK(LS_POOL_ALLOC(&c->pool, c->rests, c->sample.count));
+    if (c->earlier == 0 || c->earlier == c->excerpt.count) return LS_OK;
+    LS_CHECK(LS_POOL_ALLOC(&c->pool, c->rests, c->excerpt.count));
     LS_CHECK(LS_POOL_ALLOC(&c->pool, c->row, 2 * c->elements));
     LS_CHECK(remove_own_energies(c));
     return fit_offsets(c);
 }
 
-/* From 0 to 1, by the numbers of neighbours at each distance. */
+/* How unlike two frames are, from 0 to 1, by their numbers of neighbours at each distance. */
 static double unlikeness(const comparison *c, size_t a, size_t b) {
     const double *x = c->model.terms[a], *y = c->model.terms[b];
     const double x_atoms = (double)frame_of(c, a)->atom_count, y_atoms = (double)frame_of(c, b)->atom_count;
@@ -191,7 +198,7 @@ typedef struct {
     double unlikeness, gap; /* the second is in energy per atom, beyond what the forces explain */
 } match;
 
-/* Frame k's likest among the frames from `first` to `end`. */
+/* The frame most like frame k, among those from `first` to `end`. */
 static match match_of(const comparison *c, size_t k, size_t first, size_t end) {
     match best = {INFINITY, NAN};
     for (size_t other = first; other < end; other++) {
@@ -203,9 +210,9 @@ static match match_of(const comparison *c, size_t k, size_t first, size_t end) {
     return best;
 }
 
-/* What the matches within one side are like. `values` is scratch memory. */
+/* The median unlikeness and gap of the matches within one side. `values` is scratch memory. */
 static match usual_match(const comparison *c, double *values) {
-    const size_t total = c->sample.count;
+    const size_t total = c->excerpt.count;
     size_t count = 0;
     for (size_t k = 0; k < total; k++) {
         const match m = k < c->earlier ? match_of(c, k, 0, c->earlier) : match_of(c, k, c->earlier, total);
@@ -216,24 +223,26 @@ static match usual_match(const comparison *c, double *values) {
     return (match){ls_quantile(values, count, 0.5), ls_quantile(values + total, count, 0.5)};
 }
 
-/* Frames of a varied file are all unlike, and one that is no more so than they are belongs among them. */
+/* The frames of a varied file are all unlike each other. A frame that is no more unlike than that belongs
+ * among them. */
 static bool is_alike(match m, match usual) {
     return m.unlikeness < fmax(usual.unlikeness, fmin(fmax(2 * usual.unlikeness, 0.02), 0.15));
 }
 
-/* The offset per atom, or NaN unless it is decisive. A smaller one than the first does little harm, and no
- * two states of matter are as far apart as the second. */
+/* Finds the offset per atom, or NaN unless it is decisive. An offset below `least` does little harm, and
+ * no two states of matter are as far apart as `beyond_matter`. */
 static ls_status find_offset(comparison *c, double unit, double *offset) {
     const double least = unit > 0 ? 0.05 / unit : 0, beyond_matter = unit > 0 ? 12 / unit : INFINITY;
     double *values;
-    LS_CHECK(LS_POOL_ALLOC(&c->pool, values, 2 * c->sample.count));
+    LS_CHECK(LS_POOL_ALLOC(&c->pool, values, 2 * c->excerpt.count));
     const match usual = usual_match(c, values);
 
     size_t witnesses = 0, apart = 0;
-    for (size_t k = c->earlier; k < c->sample.count; k++) {
+    for (size_t k = c->earlier; k < c->excerpt.count; k++) {
         const double atoms = (double)frame_of(c, k)->atom_count, *row = row_of(c, k, 0, 1 / atoms);
         const double fitted = ls_regression_predict(&c->fit, row);
-        const double error = ls_regression_doubt(&c->fit, row) / sqrt((double)c->sample.count);
+        const double error = ls_regression_doubt(&c->fit, row) / sqrt((double)c->excerpt.count);
+
         const match m = match_of(c, k, 0, c->earlier);
         const bool is_beyond = fabs(fitted) > fmax(beyond_matter, 10 * error);
         if (!is_beyond && !is_alike(m, usual)) continue;
@@ -245,6 +254,7 @@ static ls_status find_offset(comparison *c, double unit, double *offset) {
         witnesses++;
         if (is_beyond || is_sure || is_seen) values[apart++] = fitted;
     }
+
     *offset = apart >= 3 && 2 * apart > witnesses ? ls_quantile(values, apart, 0.5) : NAN;
     return LS_OK;
 }
@@ -278,12 +288,12 @@ static ls_status check_offsets(const ls_subset *files, size_t count, double unit
 ls_status ls_check_file_offsets(const ls_subset *files, size_t count, double unit, bool are_shifted) {
     ls_pool pool = {0};
     ls_status status;
-    LS_TRY(ls_cut_into(LS_MEMBERS, &files, &count, &pool));
+    LS_TRY(ls_cut_into(LS_PARTS, &files, &count, &pool));
     if (!are_shifted) LS_TRY(check_offsets(files, count, unit, "To give each file its own shifts, add"));
 
-    /* A member has one set of shifts. */
-    for (size_t member = 0; member < count; member++) {
-        const ls_subset *slices = &files[member];
+    /* A part has one set of shifts. */
+    for (size_t part = 0; part < count; part++) {
+        const ls_subset *slices = &files[part];
         size_t slice_count = 1;
         LS_TRY(ls_cut_into(LS_SLICES, &slices, &slice_count, &pool));
         LS_TRY(check_offsets(slices, slice_count, unit,
@@ -329,16 +339,16 @@ static ls_status shift_later(ls_dataset *const *files, size_t count) {
 }
 
 ls_status ls_shift_files(ls_dataset *const *files, size_t count) {
-    ls_dataset **members;
+    ls_dataset **parts;
     size_t total = 0;
     for (size_t k = 0; k < count; k++)
-        total += ls_dataset_member_count(files[k]);
-    LS_CHECK(LS_ALLOC(members, total)); // NOLINT(bugprone-sizeof-expression): an array of pointers
+        total += ls_dataset_part_count(files[k]);
+    LS_CHECK(LS_ALLOC(parts, total)); // NOLINT(bugprone-sizeof-expression): an array of pointers
     for (size_t k = 0, next = 0; k < count; k++)
-        for (size_t member = 0; member < ls_dataset_member_count(files[k]); member++)
-            members[next++] = ls_dataset_member(files[k], member);
+        for (size_t part = 0; part < ls_dataset_part_count(files[k]); part++)
+            parts[next++] = ls_dataset_part(files[k], part);
 
-    const ls_status status = shift_later(members, total);
-    free(members);
+    const ls_status status = shift_later(parts, total);
+    free(parts);
     return status;
 }

@@ -68,6 +68,8 @@ static void factorise(ls_regression *fit, double ridge) {
     fit->is_factored = true;
 }
 
+/* Solves L L' x = moments. After the forward substitution, |x|^2 is the part of the targets' squares that
+ * the fit explains. */
 void ls_regression_solve(ls_regression *fit, double ridge) {
     if (!fit->is_factored) factorise(fit, ridge);
     const size_t size = fit->size;

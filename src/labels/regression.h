@@ -9,8 +9,8 @@
 
 double ls_dot(const double *a, const double *b, size_t count);
 
-/* Turns the lower triangle of matrix[size, size], with `lift` added to its diagonal, into L with L L' the
- * same. Returns about how many of its directions are above the lift. */
+/* Replaces the lower triangle of matrix[size, size] by L, where L L' = matrix + lift I. Returns about how
+ * many of the matrix's directions are above the lift. */
 double ls_cholesky(double *matrix, size_t size, double lift);
 
 /* x = L^-1 b, for the first `count` unknowns. x may be b. */
@@ -45,8 +45,9 @@ void ls_regression_forget_targets(ls_regression *fit);
 
 double ls_regression_predict(const ls_regression *fit, const double *row);
 
-/* How far off that prediction would be, were all that the fit misses to push it one way. A model that is too
- * simple errs alike on every row, so unlike a standard error this does not shrink with their number. */
+/* The doubt of that prediction: how far off it would be if all that the fit misses pushed it one way. A
+ * model that is too simple errs alike on every row, so unlike a standard error this does not shrink with
+ * the number of rows. */
 double ls_regression_doubt(const ls_regression *fit, const double *row);
 
 /* Sets vector[size], which may be the row, to one whose length is that doubt. */

@@ -1,5 +1,5 @@
-/* Forces know little of the pressure, so only the shear is compared. Where a frame has a partner it is the
- * difference of the two, so that what the fit misses of a whole phase or slab cancels. */
+/* Forces say little of the pressure, so only the shear is compared. If a frame has a partner, the
+ * difference of their shears is used, so that what the fit misses of a whole phase or slab cancels. */
 #include "labels/stress_slope.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@ const char *ls_other_order(size_t k) {
 }
 
 typedef struct {
-    const ls_label_sample *sample;
+    const ls_excerpt *excerpt;
     const ls_force_model *model;
     double *row;    /* [terms] */
     double *values; /* [frames] */
@@ -41,7 +41,7 @@ static void remove_trace(double tensor[3][3]) {
 static void add_stress_terms(const comparison *c, size_t k, const double tensor[3][3], double factor) {
     const size_t size = c->model->basis.size;
     const double *strain = c->model->terms[k] + size,
-                 volume = ls_frame_volume(&c->sample->frames[k].sample.frame);
+                 volume = ls_frame_volume(&c->excerpt->frames[k].sample.frame);
     for (size_t v = 0; v < LS_VOIGT; v++) {
         const double weight =
             (v < 3 ? 1 : 2) * factor * tensor[ls_voigt_axes[v][0]][ls_voigt_axes[v][1]] / volume;
@@ -51,7 +51,7 @@ static void add_stress_terms(const comparison *c, size_t k, const double tensor[
 }
 
 static void add_stress(const comparison *c, size_t k, double sign, shear *s) {
-    const ls_sample *sample = &c->sample->frames[k].sample;
+    const ls_sample *sample = &c->excerpt->frames[k].sample;
     const ls_regression *fit = &c->model->fit;
     for (size_t v = 0; v < LS_VOIGT; v++) {
         const int a = ls_voigt_axes[v][0], b = ls_voigt_axes[v][1];
@@ -63,14 +63,15 @@ static void add_stress(const comparison *c, size_t k, double sign, shear *s) {
 
 /* A stress of exactly zero stands for none. */
 static bool has_stress(const comparison *c, size_t k) {
-    const ls_sample *sample = &c->sample->frames[k].sample;
+    const ls_sample *sample = &c->excerpt->frames[k].sample;
     return c->model->terms[k] && sample->has[LS_STRESS] && contract(sample->stress, sample->stress) > 0;
 }
 
+/* Sets the shear of frame k. Returns whether its prediction is large enough to count, beside its doubt. */
 static bool measure_shear(const comparison *c, size_t k, shear *s) {
     if (!has_stress(c, k)) return false;
-    const bool is_paired = c->sample->frames[k].follows && has_stress(c, k - 1);
-    *s = (shear){.volume = ls_frame_volume(&c->sample->frames[k].sample.frame)};
+    const bool is_paired = c->excerpt->frames[k].follows && has_stress(c, k - 1);
+    *s = (shear){.volume = ls_frame_volume(&c->excerpt->frames[k].sample.frame)};
     add_stress(c, k, 1, s);
     if (is_paired) add_stress(c, k - 1, -1, s);
     remove_trace(s->predicted);
@@ -81,7 +82,8 @@ static bool measure_shear(const comparison *c, size_t k, shear *s) {
     return contract(s->predicted, s->predicted) > least_signal * ls_regression_doubt(&c->model->fit, c->row);
 }
 
-/* Along a relaxation the shear keeps one direction, and one error of the fit would count many times over. */
+/* Whether shear k points another way than all earlier ones. Along a relaxation the shear keeps one
+ * direction, and one error of the fit would otherwise count many times over. */
 static bool is_news(const shear *shears, size_t k) {
     const double most_alike = 0.9, own = contract(shears[k].predicted, shears[k].predicted);
     for (const shear *earlier = shears; earlier < shears + k; earlier++) {
@@ -99,6 +101,7 @@ static shear reordered(shear s, const char *order) {
     return s;
 }
 
+/* The cosine between the predicted shear and the label, taken in that order. */
 static double likeness(const shear *given, const char *order) {
     const shear s = reordered(*given, order);
     const double sizes = contract(s.label, s.label) * contract(s.predicted, s.predicted);
@@ -138,16 +141,16 @@ static ls_estimate stress_slope(const comparison *c, const shear *shears, size_t
     return ls_estimate_median(c->values, count);
 }
 
-ls_status ls_measure_stress(const ls_label_sample *sample, const ls_force_model *model, ls_pool *pool,
+ls_status ls_measure_stress(const ls_excerpt *excerpt, const ls_force_model *model, ls_pool *pool,
                             ls_stress_fit *fit) {
-    comparison c = {.sample = sample, .model = model};
+    comparison c = {.excerpt = excerpt, .model = model};
     shear *shears;
     LS_CHECK(LS_POOL_ALLOC(pool, c.row, model->basis.size));
-    LS_CHECK(LS_POOL_ALLOC(pool, c.values, sample->count));
-    LS_CHECK(LS_POOL_ALLOC(pool, shears, sample->count));
+    LS_CHECK(LS_POOL_ALLOC(pool, c.values, excerpt->count));
+    LS_CHECK(LS_POOL_ALLOC(pool, shears, excerpt->count));
 
     size_t count = 0;
-    for (size_t k = 0; k < sample->count && ls_follows_labels(model); k++)
+    for (size_t k = 0; k < excerpt->count && ls_follows_labels(model); k++)
         count += measure_shear(&c, k, &shears[count]) && is_news(shears, count);
     fit->order = best_order(&c, shears, count);
     fit->slope = stress_slope(&c, shears, count, fit->order, false);

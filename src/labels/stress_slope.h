@@ -1,4 +1,4 @@
-/* The stress beside what the forces predict. */
+/* Comparing the stress with that which the forces predict. */
 #ifndef LS_LABELS_STRESS_SLOPE_H
 #define LS_LABELS_STRESS_SLOPE_H
 
@@ -17,7 +17,7 @@ typedef struct {
 } ls_stress_fit;
 
 /* Scratch memory comes from `pool`. */
-ls_status ls_measure_stress(const ls_label_sample *sample, const ls_force_model *model, ls_pool *pool,
+ls_status ls_measure_stress(const ls_excerpt *excerpt, const ls_force_model *model, ls_pool *pool,
                             ls_stress_fit *fit);
 
 #endif

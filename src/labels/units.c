@@ -82,7 +82,8 @@ double ls_all_electron_unit(const ls_evidence *evidence) {
     return NAN;
 }
 
-/* Where the forces decide no stiffness, their size is a weak witness: thermal ones are near 1 eV/Å. */
+/* The misfit of these sizes of the two units. If the forces decide no stiffness, their size is weak
+ * evidence instead, since thermal forces are near 1 eV/Å. */
 static double misfit_of(const ls_evidence *e, double energy, double force) {
     const double all_electron = ls_all_electron_unit(e);
     return ls_misfit(e->energy_slope.value * energy / force, ls_relative_error(e->energy_slope, 0.05)) +

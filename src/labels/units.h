@@ -34,6 +34,8 @@ ls_label_unit ls_guess_stress_unit(double size, double error, const ls_mending *
 /* The standard error of an estimate's logarithm, with `bias` for what more data would not remove. */
 double ls_relative_error(ls_estimate estimate, double bias);
 
+/* The negative log-likelihood of a ratio that should be 1, if its logarithm has that standard error. It is
+ * 0 for a ratio that was not measured. */
 double ls_misfit(double ratio, double error);
 
 #endif

@@ -19,12 +19,13 @@ typedef struct {
     bool reverses_forces, converts; /* the second: all labels are to be brought to eV */
 } trial;
 
-/* Begins a phrase. */
+/* Begins the phrase of a new fault, and returns the text to write it to. */
 static ls_text *fault(trial *t) {
     if (t->verdict.faults.length) ls_text_printf(&t->verdict.faults, "; ");
     return &t->verdict.faults;
 }
 
+/* The estimate without its sign. */
 static ls_estimate size_of(ls_estimate e) {
     return e.value < 0 ? (ls_estimate){-e.value, -e.high, -e.low} : e;
 }
@@ -42,7 +43,8 @@ static void judge_lengths(trial *t) {
     t->verdict.has_other_lengths = t->converts = true;
 }
 
-/* A crystal that is stretched far enough is unstable too, but only slightly. */
+/* Whether the forces push atoms away from their places. A crystal that is stretched far enough is unstable
+ * too, but only slightly. */
 static bool drives_atoms_away(const ls_evidence *e) {
     return e->bonded_share > 0.5 && e->stiffness < (e->is_stretched ? -0.5 : 0);
 }
@@ -65,17 +67,19 @@ static void judge_direction(trial *t) {
     t->verdict.mending.negate_forces ^= true;
 }
 
+/* Whether no real bonds are so stiff or so soft, or bear such forces, if the unit of energy is `unit` eV. */
 static bool is_implausible(const ls_evidence *e, double unit) {
     const double stiffness = e->unexplained < 0.55 ? fabs(e->stiffness) * unit : NAN;
     const double force = e->force_size * unit;
+
     if (stiffness > LS_STIFFEST ||
         (stiffness < LS_SOFTEST && force < 0.3 && e->bonded_share > 0.5 && !e->is_stretched))
         return true;
     return !(stiffness < 5) && force > 15 && e->bonded_share > 0.98;
 }
 
-/* Honest slopes are mostly between 0.8 and 1.25. One near those must be that of two units for which there is
- * other evidence too, as with Hartree and Hartree/Bohr. */
+/* Slopes of correct labels are mostly between 0.8 and 1.25. A slope near those counts only if it is the
+ * ratio of two units for which there is other evidence too, as with Hartree and Hartree/Bohr. */
 static bool energies_disagree(const trial *t) {
     const ls_evidence *e = t->evidence;
     const ls_estimate slope = size_of(e->energy_slope);
@@ -113,7 +117,8 @@ static void judge_energies(trial *t) {
     t->converts = true;
 }
 
-/* Says why no plausible data in the claimed unit look so, or nothing. */
+/* Writes to `reason` why no plausible data in the claimed unit look like these. It writes nothing if they
+ * could. */
 static void doubt_unit(const trial *t, ls_text *reason) {
     const ls_evidence *e = t->evidence;
     const double claimed = ls_unit_size(LS_QUANTITY_ENERGY, t->claims->energy_unit),
@@ -136,6 +141,7 @@ static void judge_unit(trial *t) {
     const bool is_converted =
         claims->mending.units[LS_QUANTITY_ENERGY] || claims->mending.units[LS_QUANTITY_FORCE];
     ls_text *reason = &t->verdict.unit_reason;
+
     if (t->converts || ls_unit_size(LS_QUANTITY_ENERGY, claims->energy_unit) == 0) return;
     if (is_converted || claims->unit_source != LS_UNIT_STATED) doubt_unit(t, reason);
     if (!reason->length) {
@@ -151,7 +157,7 @@ static void judge_unit(trial *t) {
                        ls_text_string(reason));
 }
 
-/* The fit is cruder for shear than for energies: honest slopes lie between 0.5 and 1.3. */
+/* The fit is cruder for shear than for energies: the slopes of correct labels lie between 0.5 and 1.3. */
 static bool is_wrong_size(ls_estimate slope) {
     const ls_estimate size = size_of(slope);
     return size.low > 4 || (size.high < 0.1 && size.low > size.high / 4);
@@ -166,8 +172,9 @@ typedef struct {
     bool is_by_forces;
 } stress_witness;
 
-/* A basis that changes with the cell puts stress and energies apart by any small factor, so the energies
- * testify only to a slope that is far from 1 in size, or near it. */
+/* Chooses whether the forces or the energies judge the stress. A DFT basis that changes with the cell can
+ * put stress and energies apart by any small factor. So the energies count only if the slope's size is
+ * either far from 1 or close to it. */
 static stress_witness best_witness(const trial *t) {
     const ls_evidence *e = t->evidence;
     const ls_estimate s = e->energy_on_stress, size = size_of(s);
@@ -208,6 +215,7 @@ static void name_stress_unit(trial *t, const stress_witness *w) {
     const double factor = fabs(w->slope.value), virial_misfit = misfit_as_virial(t, w), close = 3;
     double misfit;
     const ls_label_unit unit = ls_guess_stress_unit(w->unit / factor, w->error, &t->claims->mending, &misfit);
+
     verdict->stress_is_virial = virial_misfit < fmin(misfit, worst_misfit);
     verdict->drops[LS_STRESS] = !verdict->stress_is_virial && misfit >= worst_misfit;
     if (!verdict->stress_is_virial && !verdict->drops[LS_STRESS]) {
@@ -230,7 +238,8 @@ static void name_stress_unit(trial *t, const stress_witness *w) {
         ls_text_printf(text, "so it is in another unit, %s", unit.name);
 }
 
-/* 2 eV/Å³ is the pressure in the Earth's core, where no bond has its usual length. */
+/* Judges a stress that nothing predicts, by its size alone. 2 eV/Å³ is the pressure in the Earth's core,
+ * where no bond has its usual length. */
 static void judge_crushing(trial *t) {
     const ls_evidence *e = t->evidence;
     const double size = e->stress_size * t->units.energy.size, most_gigapascals = 20;
@@ -260,7 +269,7 @@ static void judge_stress(trial *t) {
         return;
     }
 
-    /* Once all else is in eV, a stress that agreed with it may not. */
+    /* A stress that agreed with the other labels may no longer agree once those are converted to eV. */
     const double unit = t->converts ? w.unit : 1;
     const bool is_wrong =
         is_wrong_size((ls_estimate){w.slope.value / unit, w.slope.low / unit, w.slope.high / unit});
@@ -270,13 +279,14 @@ static void judge_stress(trial *t) {
                              (w.is_by_forces && t->reverses_forces);
     const bool is_faint = !is_wrong && fabs(w.slope.value) < 0.3 * unit;
     if (!is_negative || is_faint || t->verdict.drops[LS_STRESS]) return;
+
     ls_text_printf(fault(t), "the stress has the wrong sign, where tension must be positive");
     if (w.is_by_forces && isnan(t->evidence->stiffness) && !(size_of(t->evidence->energy_slope).low > 0))
         ls_text_printf(&t->verdict.faults, ", unless it is the forces that are reversed (--negate-forces)");
     t->verdict.mending.negate_stress ^= true;
 }
 
-/* Labels in eV need no conversion, but for a model that is in another unit. */
+/* Labels in eV need no conversion, unless the model is in another unit. */
 static void name_conversions(trial *t) {
     const ls_label_claims *claims = t->claims;
     const char **units = t->verdict.mending.units;
@@ -297,6 +307,7 @@ ls_verdict ls_judge(const ls_evidence *evidence, const ls_label_claims *claims) 
                .units = ls_guess_units(evidence, &claims->mending, claims->energy_unit)};
     t.verdict.stiffness =
         evidence->unexplained < 0.4 && !evidence->is_stretched ? fabs(evidence->stiffness) : NAN;
+
     judge_lengths(&t);
     judge_direction(&t);
     judge_energies(&t);

@@ -2,21 +2,21 @@
 
 #include <math.h>
 
+#include "atoms/composition.h"
 #include "base/log.h"
 #include "data/amend.h"
 #include "fit/compare.h"
 #include "labels/bonds.h"
 #include "labels/regression.h"
-#include "labels/sample.h"
 
 enum { FEWEST_PEERS = 3, MOST_SEARCHES = 10000 /* for collisions, in one file */ };
 
-/* A wild label is this many times further out than a usual one, and also beyond what bonds can give: in eV an
- * atom, eV/Å and eV/Å³. In a smaller unit the first rule decides. */
+/* A wild label is `wildness` times further out than a usual one, and also beyond what bonds can give,
+ * which is in eV per atom, eV/Å and eV/Å³. For labels in a smaller unit, the first rule decides. */
 static const double wildness = 30, beyond_bonds[LS_LABEL_COUNT] = {15, 50, 10};
 
 typedef struct {
-    uint64_t group; /* of peers */
+    uint64_t composition; /* of an energy's frame, and 0 for other labels */
     double value;
     size_t index;
 } measure;
@@ -29,7 +29,8 @@ typedef struct {
     size_t searches, count, first; /* the last is the index of the first frame that was wild */
 } hunt;
 
-/* Infinite and NaN entries are for others to refuse, and make it NaN. */
+/* The largest size among the label's entries. It is NaN if any entry is infinite or NaN, which is for
+ * others to refuse. */
 static double largest_of(const ls_sample *sample, ls_label label) {
     size_t count;
     const double *values = ls_sample_label(sample, label, &count);
@@ -41,9 +42,9 @@ static double largest_of(const ls_sample *sample, ls_label label) {
     return largest + poison;
 }
 
-static int by_group(const void *first, const void *second) {
+static int by_composition(const void *first, const void *second) {
     const measure *a = first, *b = second;
-    if (a->group != b->group) return a->group < b->group ? -1 : 1;
+    if (a->composition != b->composition) return a->composition < b->composition ? -1 : 1;
     return (a->index > b->index) - (a->index < b->index);
 }
 
@@ -59,7 +60,8 @@ static size_t measure_frames(const hunt *h, measure *measures) {
                               : (measure){0, largest_of(&sample, h->label), index};
         count += isfinite(measures[count].value) && (h->label == LS_ENERGY || measures[count].value > 0);
     }
-    if (h->label == LS_ENERGY) qsort(measures, count, sizeof *measures, by_group);
+
+    if (h->label == LS_ENERGY) qsort(measures, count, sizeof *measures, by_composition);
     return count;
 }
 
@@ -77,7 +79,8 @@ static ls_status has_collision(hunt *h, const ls_frame *frame, bool *collides) {
     return LS_OK;
 }
 
-/* Of up to a few thousand of them, evenly spread. */
+/* The median distance of the peers from `centre`, among up to a few thousand of them that are evenly
+ * spread. */
 static double median_distance(const hunt *h, const measure *peers, size_t count, double centre,
                               bool is_signed) {
     enum { ENOUGH = 4096 };
@@ -92,6 +95,7 @@ static ls_status hunt_among(hunt *h, const measure *peers, size_t count) {
     const double centre = h->label == LS_ENERGY ? median_distance(h, peers, count, 0, true) : 0;
     const double limit =
         fmax(wildness * median_distance(h, peers, count, centre, false), beyond_bonds[h->label]);
+
     for (const measure *m = peers; m < peers + count; m++) {
         if (fabs(m->value - centre) <= limit) continue;
         const ls_sample sample = ls_dataset_sample(h->file, m->index);
@@ -108,10 +112,11 @@ static ls_status hunt_among(hunt *h, const measure *peers, size_t count) {
 static ls_status hunt_label(hunt *h, measure *measures) {
     const size_t count = measure_frames(h, measures);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && measures[end].group == measures[first].group)
+        while (end < count && measures[end].composition == measures[first].composition)
             end++;
         LS_CHECK(hunt_among(h, measures + first, end - first));
     }
+
     if (h->count)
         ls_log(LS_LOG_NOTICE, "%s: leaving out the wild %s of %zu of %zu frames, of which the first is %s",
                ls_dataset_path(h->file), ls_label_name(h->label), h->count, ls_dataset_size(h->file),
@@ -136,15 +141,16 @@ static ls_status is_lopsided(hunt *h, const ls_frame *frame, bool *lopsided) {
             pulls[3 * (size_t)pair->second + c] -= strength * pair->vector[c];
         }
     }
+
     for (size_t k = 0; k < 3 * frame->atom_count; k++)
         *lopsided |= fabs(pulls[k]) > rounding;
     free(pulls);
     return LS_OK;
 }
 
-/* Only symmetry makes every force zero to the last digit. Elsewhere, zeros fill the column of a frame whose
- * forces were not computed. Past the last search, a file that has such zeros loses all:
- * those of symmetry teach nothing. */
+/* Only symmetry makes every force zero to the last digit. Otherwise zeros fill the column of a frame whose
+ * forces were not computed. Once the searches are used up, a file that has had such zeros loses all its
+ * later ones, which costs little since those of symmetry teach nothing. */
 static ls_status hunt_zero_forces(hunt *h) {
     for (size_t index = 0; index < ls_dataset_size(h->file); index++) {
         const ls_sample sample = ls_dataset_sample(h->file, index);
@@ -156,6 +162,7 @@ static ls_status hunt_zero_forces(hunt *h) {
         LS_CHECK(ls_dataset_leave_out(h->file, &sample, LS_FORCES));
         if (h->count++ == 0) h->first = index;
     }
+
     if (h->count)
         ls_log(LS_LOG_NOTICE,
                "%s: leaving out the forces of %zu of %zu frames, first of %s, which are all exactly 0 "
@@ -187,11 +194,11 @@ done:
     return status;
 }
 
-/* Member by member, since the energies of one with another zero are not wild, but to be refused or shifted.
- */
+/* The parts are searched one by one. The energies of a part that counts from another zero are not wild,
+ * but are to be refused or shifted. */
 ls_status ls_leave_out_wild_labels(ls_dataset *file, size_t *count) {
-    for (size_t member = 0; member < ls_dataset_member_count(file); member++)
-        LS_CHECK(hunt_in(ls_dataset_member(file, member), count));
+    for (size_t part = 0; part < ls_dataset_part_count(file); part++)
+        LS_CHECK(hunt_in(ls_dataset_part(file, part), count));
     return LS_OK;
 }
 
@@ -206,6 +213,7 @@ static ls_status find_cap(const ls_subset *frames, double *cap) {
         largest[count] = largest_of(&sample, LS_FORCES);
         count += largest[count] > 0;
     }
+
     *cap = fmax(strongest_bond, times_usual * ls_quantile(largest, count, 0.5));
     free(largest);
     return LS_OK;
@@ -214,6 +222,7 @@ static ls_status find_cap(const ls_subset *frames, double *cap) {
 ls_status ls_tamed_force_rms(const ls_subset *frames, double *rms) {
     double cap, squares = 0, tamed = 0, count = 0;
     LS_CHECK(find_cap(frames, &cap));
+
     for (size_t index = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
         for (size_t k = 0; k < 3 * sample.frame.atom_count; k++) {

@@ -5,12 +5,13 @@
 
 #include "data/dataset.h"
 
-/* Leaves out the labels that are far beyond those of the file's other frames, and beyond what matter gives
- * unless atoms collide, and forces that are all 0 for no reason, and says so. Adds their number to *count. */
+/* Leaves out wild labels, says so, and adds their number to *count. A label is wild if it is far beyond
+ * those of the file's other frames, and beyond what matter gives unless atoms collide. So are forces that
+ * are all 0 without a symmetry that makes them so. */
 ls_status ls_leave_out_wild_labels(ls_dataset *file, size_t *count);
 
-/* The RMS force component, with the few that are far beyond a usual frame's largest cut down to size. 0 if
- * that makes little difference. */
+/* The RMS force component, after the few that are far beyond a usual frame's largest have been capped. It
+ * is 0 if the cap makes little difference. */
 ls_status ls_tamed_force_rms(const ls_subset *frames, double *rms);
 
 #endif

@@ -1,8 +1,8 @@
 #include "run/hold_out.h"
 
+#include "atoms/composition.h"
 #include "base/log.h"
 #include "data/copies.h"
-#include "data/split.h"
 #include "fit/seen.h"
 
 typedef struct {

@@ -7,7 +7,8 @@
 #include "fit/seen.h"
 #include "labels/bonds.h"
 
-/* Of a bond's length. No chemistry has atoms so close, and a DFT code would fail on them. */
+/* Two atoms closer than this share of their bond's length have collapsed. No chemistry has atoms so close,
+ * and a DFT code would fail on them. */
 static const double COLLAPSE = 0.45;
 
 typedef struct ls_describer {
@@ -74,6 +75,7 @@ static bool are_finite(const double *values, size_t count) {
     return true;
 }
 
+/* A frame counts as collapsed too if the model gives anything that is not finite for it. */
 static ls_status evaluate(const ls_batch *batch, describer *worker, ls_batch_frame *own) {
     const ls_frame *frame = &own->frame.sample.frame;
     LS_CHECK(ls_neighbours_find(&worker->neighbours, frame, ls_model_get_spec(batch->model)->r_max));
@@ -89,6 +91,7 @@ static ls_status evaluate(const ls_batch *batch, describer *worker, ls_batch_fra
         memcpy(own->spreads, prediction.forces_std, frame->atom_count * sizeof *own->spreads);
         own->max_forces_std = prediction.max_forces_std;
     }
+
     own->fate = LS_FRAME_USABLE;
     return LS_OK;
 }

@@ -1,4 +1,5 @@
-/* Some frames that threads describe together. Where a batch ends follows from the frames alone. */
+/* Frames whose atoms' features the threads compute together. Where a batch ends follows from the frames
+ * alone. */
 #ifndef LS_SELECT_BATCH_H
 #define LS_SELECT_BATCH_H
 

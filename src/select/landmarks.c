@@ -20,7 +20,8 @@ static void swap(float *a, float *b, size_t count) {
     }
 }
 
-/* Keeps the most usual point, and then again and again the one that is farthest from those kept. */
+/* Halves the landmarks by farthest-point sampling. It keeps the point nearest the origin, and then again
+ * and again the one that is farthest from all that are kept. */
 static void thin(ls_element_landmarks *own, size_t width) {
     float squares[ROOM];
     size_t next = 0;
@@ -48,6 +49,7 @@ ls_status ls_landmarks_add(ls_landmarks *landmarks, uint8_t element, const float
     const size_t width = landmarks->width;
     ls_element_landmarks *own = &landmarks->of[element];
     if (!own->points) LS_CHECK(LS_POOL_ALLOC(&landmarks->pool, own->points, ROOM * width));
+
     const float beyond = nextafterf(own->square, INFINITY);
     for (size_t k = 0; k < own->count; k++)
         if (ls_square_within(point, own->points + k * width, width, beyond) < beyond) return LS_OK;

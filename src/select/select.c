@@ -121,7 +121,7 @@ static ls_status shortlist_frame(selector *s, const ls_batch_frame *f) {
     return ls_xyz_format_frame(&f->frame, &style, &candidate->text);
 }
 
-/* With no known frames, the pool's first give the space. */
+/* If there are no known frames, the pool's first batch gives the space. */
 static ls_status judge_batch(selector *s) {
     if (!s->has_space) {
         LS_CHECK(add_to_space(s));

@@ -24,8 +24,8 @@ typedef struct {
     size_t frames, selected;
     size_t known;                 /* frames that the pool was compared with */
     size_t trained_on, collapsed; /* frames of the pool that were left out */
-    double pool_spread,
-        spread; /* a committee's mean max_forces_std: of all that are usable, and of the choice */
+    /* A committee's mean max_forces_std: over all usable frames of the pool, and over those selected. */
+    double pool_spread, spread;
 } ls_selection;
 
 /* Writes the frames to `stream` as extended XYZ, the best first. */

@@ -54,8 +54,8 @@ static double worth_of(const ls_key_atoms *keys, const float *squares) {
     return worth;
 }
 
-/* Lowers the squared distances of some keys by those of another frame, and returns what they are then worth.
- */
+/* Lowers each key's squared distance to that from the nearest like key of another frame, and returns what
+ * the keys are then worth. */
 static double compare(const ls_key_atoms *keys, const ls_key_atoms *other, size_t width, float *squares) {
     for (size_t k = 0; k < keys->count; k++)
         for (size_t j = 0; j < other->count; j++)
@@ -98,8 +98,9 @@ typedef struct {
     ls_candidate *best[MOST_PARTS]; /* of each, or NULL */
 } search;
 
-/* Worth only falls, so a frame is compared with the ranked ones only as long as it might come next. What is
- * put off so changes no result, and neither do the parts. */
+/* Finds the best unranked frame in one part of the list. A frame's worth only falls, so it is compared
+ * with the ranked ones only as long as it might come next. Neither what is put off in this way nor the cut
+ * into parts changes the result. */
 static void search_part(void *context, size_t part, size_t worker) {
     (void)worker;
     search *s = context;

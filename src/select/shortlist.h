@@ -30,7 +30,8 @@ typedef struct {
     float *squares;        /* [count], to work in */
 } ls_placed_atoms;
 
-/* keys->points must be there. */
+/* Picks the key atoms greedily, each time the one that is worth most beside the landmarks and the earlier
+ * keys. The caller has allocated keys->points. */
 void ls_find_key_atoms(const ls_landmarks *landmarks, const ls_placed_atoms *atoms, ls_key_atoms *keys);
 
 typedef struct {

@@ -4,7 +4,7 @@
 
 #include "labels/regression.h"
 
-/* Of the mean variance. It keeps directions that hold only rounding from counting. */
+/* The ridge, as a share of the mean variance. It keeps directions that hold only rounding from counting. */
 static const double RIDGE = 1e-3;
 
 /* The least variance, over the features' mean square, for a sample of perfect crystals. */
@@ -45,7 +45,7 @@ void ls_space_finish(ls_space *space) {
     for (size_t i = 0; i < size; i++)
         variance += space->factor[i * size + i];
 
-    /* The factor of `size` makes up the root in the formula. */
+    /* Multiplying the covariance by `size` gives the division by sqrt(features) in the formula. */
     atoms = fmax(atoms, 1);
     for (size_t k = 0; k < size * size; k++)
         space->factor[k] *= (double)size / atoms;

@@ -31,7 +31,8 @@ void ls_collection_announce(const ls_collection *collection);
 /* A file's path from the folder that all share, which is the same however that folder was spelt. */
 const char *ls_collection_short_name(const ls_collection *collection, size_t file);
 
-/* As stat() of one file that has all their bytes, and that changes whenever any of them does. */
+/* Fills `info` as stat() would for one file that had all their bytes, and that changed whenever any of
+ * them did. */
 bool ls_collection_stat(const ls_collection *collection, struct stat *info);
 
 #endif

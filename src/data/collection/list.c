@@ -65,7 +65,7 @@ typedef struct {
     ls_collection *collection;
     const char *wanted; /* what follows a glob's double star, or NULL */
     size_t root_length, seen;
-    ls_paths principals; /* of the companions that were found */
+    ls_paths principals; /* of the companion files that were found: see ls_format_of() */
     ls_text principal;
 } walker;
 
@@ -79,6 +79,7 @@ static bool is_named_like_data(const char *name) {
     return false;
 }
 
+/* A double star stands for any number of folders, so the rest of the glob may match from any folder on. */
 static bool is_wanted(const walker *w, const char *path) {
     if (!w->wanted) return true;
     for (const char *tail = path + w->root_length; tail; tail = strchr(tail, '/')) {
@@ -99,20 +100,24 @@ static ls_status take_file(walker *w, const FTSENT *entry) {
     const ls_format *format = is_regular ? ls_format_of(path, &w->principal) : NULL;
     const bool is_data = format || (is_named && (is_regular || entry->fts_info == FTS_SLNONE));
     if (!is_data) return append(c, &c->others, path);
+
     if (is_regular)
         LS_CHECK(format && format->list_sources ? append_sources(c, path) : append(c, &c->inputs, path));
     if (w->principal.length == 0) return append(c, &c->files, path);
     return append(c, &w->principals, w->principal.bytes);
 }
 
-/* A link to a folder above it would bring in all that lies beside the data. */
+/* Whether the entry is a link to a folder above itself. Following that would bring in all that lies beside
+ * the data. */
 static bool leads_upward(const FTSENT *entry) {
     struct stat info;
     if (entry->fts_info != FTS_D || lstat(entry->fts_path, &info) != 0 || !S_ISLNK(info.st_mode))
         return false;
+
     char parent[PATH_MAX], inner[PATH_MAX], outer[PATH_MAX];
     snprintf(parent, sizeof parent, "%.*s", entry->fts_pathlen - entry->fts_namelen, entry->fts_path);
     if (!realpath(parent, inner) || !realpath(entry->fts_path, outer)) return false;
+
     const size_t length = strlen(outer);
     return length == 1 || (strncmp(inner, outer, length) == 0 && (inner[length] == '/' || !inner[length]));
 }
@@ -144,12 +149,14 @@ static ls_status walk(walker *w, const char *root) {
     FTS *tree = fts_open((char *[]){(char *)root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     if (!tree) return ls_fail(LS_ERR_INPUT, "cannot open %s: %s", root, strerror(errno));
     w->root_length = strlen(root);
+
     ls_status status = LS_OK;
     for (FTSENT *entry; status == LS_OK && (entry = fts_read(tree));) {
         ls_meter_enclose(&(ls_meter){"listing", w->collection->name, w->seen, .unit = "files"});
         status = ls_meter_report((ls_meter){0});
         if (status == LS_OK) status = visit(w, tree, entry);
     }
+
     ls_meter_enclose(NULL);
     fts_close(tree);
     return status;
@@ -160,6 +167,7 @@ static int expand(const char *pattern, glob_t *matches, const char **rest) {
     const char *stars = strstr(pattern, "**");
     *rest = !stars || !stars[2] ? NULL : stars[2] == '/' ? stars + 3 : stars + 1;
     if (*rest && !**rest) *rest = NULL;
+
     char *head =
         stars == pattern ? strdup(".") : strndup(pattern, stars ? (size_t)(stars - pattern) : SIZE_MAX);
     const int outcome = head ? glob(head, GLOB_NOSORT | GLOB_BRACE, NULL, matches) : GLOB_NOSPACE;
@@ -189,7 +197,7 @@ static ls_status walk_line(walker *w, const char *line) {
 
 /* Settling the list */
 
-/* A companion whose principal is not among the files stands for it, once. */
+/* If a companion was found but its principal was not, the principal is added to the files, once. */
 static ls_status add_lone_companions(walker *w) {
     ls_paths *files = &w->collection->files;
     const size_t count = files->count;
@@ -208,6 +216,7 @@ static ls_status add_lone_companions(walker *w) {
     return LS_OK;
 }
 
+/* The length of the longest folder, with its slash, that all the paths start with. */
 static size_t shared_folder(const ls_paths *files) {
     size_t length = strlen(files->at[0]) - 1;
     for (size_t k = 1; k < files->count; k++)
@@ -232,11 +241,13 @@ static ls_status list(walker *w, const char *path) {
     char *lines = ls_pool_format(&c->pool, "%s", path);
     c->name = name_for(&c->pool, path);
     if (!lines || !c->name) return LS_ERR_MEMORY;
+
     for (const char *line; (line = strsep(&lines, "\n"));) {
         const size_t first = c->files.count;
         if (*line) LS_CHECK(walk_line(w, line));
         sort_from(&c->files, first);
     }
+
     LS_CHECK(add_lone_companions(w));
     sort_from(&c->others, 0);
     sort_from(&c->empty, 0);

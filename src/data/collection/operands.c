@@ -3,7 +3,8 @@
 #include "data/collection/list.h"
 #include "data/formats.h"
 
-/* Reading it alone says what is wrong with one that is missing, and a list has no place for the others. */
+/* A list cannot hold a pipe or a name with a line break. A missing file is left out too, since reading it
+ * alone gives the better message. */
 static bool can_be_listed(const char *path) {
     struct stat info;
     if (strchr(path, '\n')) return false;
@@ -22,10 +23,12 @@ static bool is_for_sets(const ls_format *format) {
 
 static bool look_like_one_set(const char *const *paths, size_t count) {
     if (count > LS_MOST_SEPARATE_SETS) return true;
+
     const ls_format *formats[LS_MOST_SEPARATE_SETS] = {0};
     ls_text principal = {0};
     size_t others = 0;
     bool has_copies = false;
+
     for (size_t k = 0; k < count; k++) {
         if (ls_names_collection(paths[k])) continue;
         formats[k] = ls_format_of(paths[k], &principal);
@@ -35,6 +38,7 @@ static bool look_like_one_set(const char *const *paths, size_t count) {
             has_copies |= formats[j] && formats[j] != formats[k] && !is_for_sets(formats[j]) &&
                           !is_for_sets(formats[k]) && share_folder(paths[j], paths[k]);
     }
+
     ls_text_release(&principal);
     return has_copies || (others > 0 && others < count);
 }
@@ -67,6 +71,7 @@ ls_status ls_join_operands(ls_pool *pool, const char *const *paths, size_t count
     LS_CHECK(ls_collect_operands(pool, &paths, &count));
     *path = paths[0];
     if (count == 1) return LS_OK;
+
     for (size_t k = 0; k < count; k++)
         if (!can_be_listed(paths[k]))
             return ls_fail(LS_ERR_INPUT, "%s is not a file or a folder, as each of several must be",

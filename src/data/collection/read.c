@@ -31,34 +31,35 @@ typedef struct {
     ls_text failure; /* the first in full, and the names of some more */
 } reader;
 
-/* A model's own output often lies beside its data, and is no label. A format with no text gets empty lines,
- * so that no frame takes another's for its own. */
-static ls_status hand_on(ls_reading *part, ls_next_frame *frame) {
-    reader *r = part->sink;
-    if (r->wants_labels && part->facts.predictions.count > r->predictions) {
+/* Passes a file's frame on to the whole reading. Predictions are passed over, since a model's own output
+ * often lies beside its data. A format with no text gets empty lines, so that no frame takes another's
+ * text for its own. */
+static ls_status hand_on(ls_reading *single, ls_next_frame *frame) {
+    reader *r = single->sink;
+    if (r->wants_labels && single->facts.predictions.count > r->predictions) {
         r->predictions++;
-        ls_text_clear(&part->text);
+        ls_text_clear(&single->text);
         return LS_OK;
     }
 
     ls_reading *whole = r->whole;
     ls_record *record = &frame->record;
     record->file = (uint32_t)r->file;
-    record->number = (uint32_t)part->frame_count + 1;
+    record->number = (uint32_t)single->frame_count + 1;
     record->text_at = whole->text.length;
-    ls_text_append(&whole->text, ls_text_string(&part->text), part->text.length);
-    for (size_t line = 0; r->keeps_text && part->text.length == 0 && line <= record->atom_count; line++)
+    ls_text_append(&whole->text, ls_text_string(&single->text), single->text.length);
+    for (size_t line = 0; r->keeps_text && single->text.length == 0 && line <= record->atom_count; line++)
         ls_text_append(&whole->text, "\n", 1);
-    ls_text_clear(&part->text);
+    ls_text_clear(&single->text);
 
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
-        if (!*whole->facts.keys[label].text) whole->facts.keys[label] = part->facts.keys[label];
+        if (!*whole->facts.keys[label].text) whole->facts.keys[label] = single->facts.keys[label];
     r->whole_status = ls_text_status(&whole->text);
     if (r->whole_status == LS_OK) r->whole_status = ls_reading_add(whole, frame);
     return r->whole_status;
 }
 
-/* Facts */
+/* Adding up the files' facts */
 
 static void add_names(ls_name_list *all, const ls_name_list *more) {
     if (strcmp(all->text, more->text) == 0) return;
@@ -80,7 +81,7 @@ static void keep_first_doubt(const reader *r, ls_name_list *all, const ls_name_l
 static void add_facts(const reader *r, const ls_file_facts *more) {
     ls_file_facts *all = &r->whole->facts;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
-        /* Vetting goes by the last two kinds of key. */
+        /* Vetting looks for guessed keys and for free energies, so such a key replaces an earlier one. */
         if (!*all->keys[label].text || more->is_guessed[label] ||
             strcasestr(more->keys[label].text, "free_energy"))
             all->keys[label] = more->keys[label];
@@ -101,7 +102,7 @@ static void add_facts(const reader *r, const ls_file_facts *more) {
         all->steps_left_out[fault] += more->steps_left_out[fault];
 }
 
-/* Notes */
+/* Merging the files' notes */
 
 static ls_status add_note(reader *r, const char *note) {
     note_kind *kind = r->notes;
@@ -134,7 +135,7 @@ static void give_notes(const reader *r) {
                         r->untold_notes);
 }
 
-/* Files */
+/* Reading the files */
 
 static void note_failure(reader *r, const char *path) {
     if (r->failures == 0) ls_text_printf(&r->failure, "%s", ls_last_error());
@@ -144,26 +145,28 @@ static void note_failure(reader *r, const char *path) {
     r->failures++;
 }
 
+/* A damaged file is only noted, so that the others are tried and one message can name them all. */
 static ls_status read_file(reader *r, const ls_read_options *options) {
     const char *path = r->collection->files.at[r->file];
-    ls_reading part = {.take = hand_on, .sink = r, .is_part = true};
+    ls_reading single = {.take = hand_on, .sink = r, .is_in_collection = true};
     r->predictions = 0;
-    ls_status status = ls_read_any_format(path, options, &part);
+    ls_status status = ls_read_any_format(path, options, &single);
     if (status == LS_ERR_INPUT && r->whole_status == LS_OK) {
         note_failure(r, path);
         status = LS_OK;
     }
 
     if (r->predictions) {
-        ls_reading_note(&part, LS_LOG_NOTICE, "passing over a model's predictions, " NOT_LABELS);
-        part.facts.predictions = (ls_some_frames){0};
+        ls_reading_note(&single, LS_LOG_NOTICE, "passing over a model's predictions, " NOT_LABELS);
+        single.facts.predictions = (ls_some_frames){0};
         r->has_predictions = true;
     }
-    if (!r->predictions || r->predictions < part.frame_count) add_facts(r, &part.facts);
-    const char *notes = ls_text_string(&part.notes);
-    for (ls_span rest = {notes, notes + part.notes.length}; rest.at < rest.end && status == LS_OK;)
+    if (!r->predictions || r->predictions < single.frame_count) add_facts(r, &single.facts);
+
+    const char *notes = ls_text_string(&single.notes);
+    for (ls_span rest = {notes, notes + single.notes.length}; rest.at < rest.end && status == LS_OK;)
         status = add_note(r, ls_span_take_until(&rest, '\0').at);
-    ls_reading_release(&part);
+    ls_reading_release(&single);
     return status;
 }
 
@@ -184,6 +187,7 @@ static ls_status read_files(reader *r, const ls_read_options *options) {
     ls_read_options of_file = *options;
     of_file.keys_may_be_absent = true;
     of_file.collection = NULL;
+
     for (; r->file < collection->files.count; r->file++) {
         ls_meter_enclose(
             &(ls_meter){"reading", collection->name, r->file, collection->files.count, .unit = "files"});
@@ -196,6 +200,7 @@ static ls_status read_files(reader *r, const ls_read_options *options) {
     if (r->failures) return ls_fail(LS_ERR_INPUT, "%s", ls_text_string(&r->failure));
     if (r->has_predictions && r->whole->frame_count == 0)
         return ls_fail(LS_ERR_INPUT, "%s has only a model's predictions, " NOT_LABELS, collection->name);
+
     LS_CHECK(check_named_keys(r, options));
     give_notes(r);
     ls_note_steps_left_out(r->whole);

@@ -20,7 +20,7 @@ static ls_sample sample_at(void *context, size_t index) {
     return ls_contents_sample(((const sieve *)context)->contents, index);
 }
 
-/* The copy with more labels stays, and of equals the first. */
+/* The copy with more labels stays. If both have as many, the first stays. */
 static size_t loser_of(const sieve *s, size_t a, size_t b) {
     const int lead =
         label_count(ls_contents_record(s->contents, a)) - label_count(ls_contents_record(s->contents, b));

@@ -1,4 +1,5 @@
-/* What a folder holds beside its data: second copies of a calculation, and structures with no labels. */
+/* Hiding what a folder holds beside its data: second copies of a calculation, and structures with no
+ * labels. */
 #ifndef LS_DATA_COLLECTION_SIFT_H
 #define LS_DATA_COLLECTION_SIFT_H
 

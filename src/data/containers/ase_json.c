@@ -7,7 +7,7 @@
 
 enum { MAX_RANK = 4 };
 
-/* JSON has no word for these, so they become strings. */
+/* Python writes NaN and Infinity, which JSON does not have, so they are put in quotes. */
 static void quote_specials(ls_span text, ls_text *out) {
     bool is_in_string = false;
     while (text.at < text.end) {
@@ -34,12 +34,14 @@ ls_status ls_ase_parse(ls_keyed *keyed, ls_span text, json_t **out) {
     *out = json_loadb(text.at, ls_span_length(text), flags, &error);
     if (*out) return LS_OK;
 
+    /* Most frames have no special number, so the text is rewritten only after a failure. */
     ls_text quoted = {0};
     quote_specials(text, &quoted);
     const ls_status status = ls_text_status(&quoted);
     if (status == LS_OK) *out = json_loadb(ls_text_string(&quoted), quoted.length, flags, &error);
     ls_text_release(&quoted);
     LS_CHECK(status);
+
     return *out ? LS_OK
                 : ls_fail(LS_ERR_INPUT, "its JSON is damaged (%s)", ls_show(ls_span_of(error.text)).text);
 }
@@ -81,8 +83,9 @@ static bool flatten(const json_t *value, size_t rank, double *values, ls_numbers
 static ls_status take_lists(ls_keyed *keyed, const json_t *value, ls_numbers *out) {
     ls_numbers found = {0};
     if (!flatten(value, 0, NULL, &found)) return LS_OK;
+
     double *values;
-    LS_CHECK(ls_keyed_room(keyed, found.count, &values));
+    LS_CHECK(ls_keyed_alloc(keyed, found.count, &values));
     flatten(value, 0, values, out);
     out->values = values;
     return LS_OK;
@@ -100,6 +103,7 @@ static bool take_type(const char *name, ls_npy_type *type) {
     type->kind = *rest.at;
     type->bytes = 1;
     if (ls_span_is(rest, "bool")) return true;
+
     double bits;
     if (!(ls_span_take_prefix(&rest, "float") || ls_span_take_prefix(&rest, "int") ||
           ls_span_take_prefix(&rest, "uint")) ||
@@ -110,10 +114,12 @@ static bool take_type(const char *name, ls_npy_type *type) {
     return true;
 }
 
+/* The array is [shape, type, values], or [shape, type, offset of its bytes]. */
 static ls_status take_array(ls_keyed *keyed, ls_ase_map map, const json_t *array, ls_numbers *out) {
     const json_t *shape = json_array_get(array, 0), *place = json_array_get(array, 2);
     ls_npy_type type = {.is_big_endian = map.is_big_endian};
     if (!take_type(json_string_value(json_array_get(array, 1)), &type)) return LS_OK;
+
     size_t count = 1, axis = 1, offset;
     bool is_sound = true;
     for (size_t k = 0; k < json_array_size(shape) && is_sound; k++)
@@ -124,11 +130,13 @@ static ls_status take_array(ls_keyed *keyed, ls_ase_map map, const json_t *array
         out->last_axis = axis;
         return LS_OK;
     }
+
     const size_t room = ls_span_length(map.binary);
     if (!is_sound || !to_size(place, &offset) || offset > room || count > (room - offset) / type.bytes)
         return ls_fail(LS_ERR_INPUT, "the file is cut off or damaged (an array does not lie within it)");
+
     double *values;
-    LS_CHECK(ls_keyed_room(keyed, count, &values));
+    LS_CHECK(ls_keyed_alloc(keyed, count, &values));
     for (size_t k = 0; k < count; k++)
         values[k] = ls_npy_decode(type, map.binary.at + offset + k * type.bytes);
     *out = (ls_numbers){values, count, axis};

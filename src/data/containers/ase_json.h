@@ -26,7 +26,7 @@ ls_status ls_ase_numbers(ls_keyed *keyed, ls_ase_map map, const char *name, ls_n
 /* Starts a frame from numbers, positions, cell and pbc. The first and the last come from `header`. */
 ls_status ls_ase_begin(ls_keyed *keyed, ls_ase_map header, ls_ase_map atoms);
 
-/* Takes the name of the frame's calculator, or NULL. What ours gave is a prediction. */
+/* Notes the name of the frame's calculator, which may be NULL. Results of Lockstep's own are predictions. */
 void ls_ase_note_calculator(ls_keyed *keyed, const char *name);
 
 /* Puts the energy, free_energy, forces and stress. */

@@ -62,12 +62,14 @@ static int is_set(const struct dirent *entry) {
     return ls_starts_with(entry->d_name, "set.");
 }
 
+/* A shorter name comes first, so that set.9 comes before set.10. */
 static int by_number(const struct dirent **a, const struct dirent **b) {
     const size_t length_a = strlen((*a)->d_name), length_b = strlen((*b)->d_name);
     return length_a != length_b ? (length_a > length_b ? 1 : -1) : strcmp((*a)->d_name, (*b)->d_name);
 }
 
-/* Visits each set, with the ending .npy, or if there is none, the folder itself, with .raw. */
+/* Visits each set.* folder, with the ending .npy. If there is none, it visits the system's own folder,
+ * with the ending .raw. */
 static ls_status each_part(const char *folder, ls_status (*visit)(void *, const char *, const char *),
                            void *context) {
     struct dirent **sets = NULL;
@@ -104,12 +106,12 @@ void ls_deepmd_list_sources(const char *folder, ls_text *paths) {
     each_part(folder, list_part, paths);
 }
 
-/* The next line that has any words. After the last, line->at is NULL. */
+/* Gives the next line that has any words and is no comment. After the last, line->at is NULL. */
 static ls_status next_words(ls_lines *lines, ls_span *line) {
     do {
         LS_CHECK(ls_lines_next(lines, line));
         if (!line->at) return LS_OK;
-        ls_span_take_prefix(line, "\xef\xbb\xbf");
+        ls_span_skip_byte_order_mark(line);
         *line = ls_span_trim(*line);
     } while (line->at == line->end || *line->at == '#');
     return LS_OK;
@@ -168,6 +170,7 @@ static ls_status take_row(array *a, bool *is_ended) {
     return *is_ended ? LS_OK : ls_npy_take(&a->npy, a->width, a->row);
 }
 
+/* Reads one frame's row of each array. All must end together with the positions. */
 static ls_status take_rows(reader *r, bool *is_ended) {
     for (array *a = r->arrays; a < r->arrays + ARRAY_COUNT; a++) {
         bool ends = false;
@@ -208,6 +211,7 @@ static ls_status add_frame(reader *r) {
     *record = ls_record_blank();
     record->text_at = r->reading->text.length;
     LS_CHECK(take_atoms(r));
+
     memset(record->periodic, r->is_periodic, sizeof record->periodic);
     if (r->is_periodic) memcpy(record->cell, arrays[BOX].row, sizeof record->cell);
     LS_CHECK(ls_next_frame_check(&r->frame));
@@ -218,6 +222,7 @@ static ls_status add_frame(reader *r) {
     if (record->has[LS_ENERGY]) record->energy = *arrays[ENERGY].row;
     if (record->has[LS_STRESS])
         ls_stress_from(arrays[VIRIAL].row, 9, -ls_record_volume(record), record->stress);
+
     r->frame.stress_is_from_virial = true;
     r->frame.stress_is_placeholder = record->has[LS_STRESS] && ls_is_placeholder(arrays[VIRIAL].row, 9);
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
@@ -242,6 +247,7 @@ static ls_status open_array(ls_pool *pool, array *a, bool is_text) {
         LS_CHECK(LS_POOL_ALLOC(pool, a->lines, 1));
         return ls_lines_open(a->lines, a->path);
     }
+
     LS_CHECK(ls_npy_open_file(&a->npy, a->path));
     if (a->npy.count % a->width == 0) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "it has %zu numbers, expected %zu for each frame", a->npy.count, a->width);
@@ -293,6 +299,7 @@ static ls_status read_system(reader *r) {
             "%s: this DeePMD system does not say which elements its types are: list their symbols, in "
             "the order of the types, in a file type_map.raw beside type.raw",
             r->folder);
+
     r->is_periodic = !find(&r->pool, r->folder, "nopbc", "");
     LS_CHECK(each_word(r, names, take_type_name));
     LS_CHECK(each_word(r, types, take_type));

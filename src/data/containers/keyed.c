@@ -25,7 +25,7 @@ ls_status ls_keyed_spend(ls_keyed *keyed, size_t bytes) {
                    LS_MAX_EXPANSION);
 }
 
-ls_status ls_keyed_room(ls_keyed *keyed, size_t count, double **values) {
+ls_status ls_keyed_alloc(ls_keyed *keyed, size_t count, double **values) {
     LS_CHECK(ls_keyed_spend(keyed, ls_min_size(count, (size_t)1 << 56) * sizeof **values));
     return LS_POOL_ALLOC(&keyed->pool, *values, count);
 }
@@ -35,6 +35,7 @@ static ls_status take_cell(ls_record *record, ls_numbers cell, ls_numbers pbc) {
         return ls_fail(LS_ERR_INPUT, "the cell has %zu numbers, expected 9", cell.count);
     if (pbc.values && pbc.count != 3 && pbc.count != 1)
         return ls_fail(LS_ERR_INPUT, "pbc has %zu values, expected 3", pbc.count);
+
     if (cell.values) memcpy(record->cell, cell.values, sizeof record->cell);
     for (size_t k = 0; k < 3; k++)
         record->periodic[k] = pbc.values ? pbc.values[k % pbc.count] != 0 : ls_record_volume(record) > 0;
@@ -56,12 +57,14 @@ ls_status ls_keyed_begin(ls_keyed *keyed, ls_numbers numbers, ls_numbers positio
     frame->record = ls_record_blank();
     frame->record.atom_count = (uint32_t)atoms;
     memcpy(frame->positions, positions.values, atoms * sizeof *frame->positions);
+
     for (size_t atom = 0; atom < atoms; atom++) {
         const double number = numbers.values[atom];
         if (!(number >= 0 && number < LS_ELEMENT_COUNT) || number != floor(number))
             return ls_fail(LS_ERR_INPUT, "atom %zu: %g is not an atomic number", atom + 1, number);
         frame->atomic_numbers[atom] = (uint8_t)number;
     }
+
     LS_CHECK(take_cell(&frame->record, cell, pbc));
 
     ls_text_clear(&keyed->fields);
@@ -70,6 +73,7 @@ ls_status ls_keyed_begin(ls_keyed *keyed, ls_numbers numbers, ls_numbers positio
     return ls_next_frame_check(frame);
 }
 
+/* Whether the list has the name between those two characters. */
 static bool lists(const ls_text *list, char before, const char *name, char after) {
     char entry[MAX_NAME_BYTES + 3];
     snprintf(entry, sizeof entry, "%c%s%c", before, name, after);
@@ -83,6 +87,7 @@ static bool is_free(const ls_keyed *keyed, const char *name) {
     size_t length = 0;
     while ((unsigned char)name[length] > ' ' && !strchr("=:\"'\\[]{},;", name[length]))
         length++;
+
     if (name[length] || length == 0 || length > MAX_NAME_BYTES) return false;
     for (size_t k = 0; k < LS_COUNT(taken); k++)
         if (ls_span_is_any_case(ls_span_of(name), taken[k])) return false;
@@ -94,7 +99,8 @@ static ls_status count_key(ls_keyed *keyed) {
     return ls_fail(LS_ERR_INPUT, "more than the limit of %d keys", LS_MAX_KEYS);
 }
 
-/* Nine numbers of a frame with three atoms may be a stress, and three of a frame with one atom a dipole. */
+/* Whether the numbers are a vector for each atom. In a frame of up to three atoms only the name can tell,
+ * since nine numbers may be a stress and three a dipole. */
 static bool is_column(const ls_keyed *keyed, const char *name, ls_numbers numbers) {
     const ls_label_keys *keys = &keyed->labels.options->keys;
     if (numbers.count != 3 * (size_t)keyed->frame.record.atom_count || numbers.last_axis != 3) return false;
@@ -107,6 +113,7 @@ ls_status ls_keyed_put_numbers(ls_keyed *keyed, const char *name, ls_numbers num
     if (!numbers.values || !numbers.count) return LS_OK;
     LS_CHECK(count_key(keyed));
     if (!is_free(keyed, name)) return LS_OK;
+
     if (is_column(keyed, name, numbers)) {
         keyed->columns[keyed->column_count++] = numbers.values;
         ls_text_printf(&keyed->properties, "\t%s:R:3", name);
@@ -130,6 +137,7 @@ ls_status ls_keyed_put_numbers(ls_keyed *keyed, const char *name, ls_numbers num
 ls_status ls_keyed_put_text(ls_keyed *keyed, const char *name, const char *text) {
     LS_CHECK(count_key(keyed));
     if (!*text || strnlen(text, MAX_TEXT_BYTES) == MAX_TEXT_BYTES || !is_free(keyed, name)) return LS_OK;
+
     ls_text_printf(&keyed->fields, "\t%s=\"", name);
     for (; *text; text++) {
         if (*text == '"' || *text == '\\') ls_text_append(&keyed->fields, "\\", 1);
@@ -139,7 +147,8 @@ ls_status ls_keyed_put_text(ls_keyed *keyed, const char *name, const char *text)
     return LS_OK;
 }
 
-/* Each name has had a tab before it, which no value holds, so that it could be looked up. */
+/* In a list each name follows a tab, which no value holds, so that it can be looked up. In the line, the
+ * separator takes the tab's place. */
 static void append_list(ls_text *line, const ls_text *list, char separator) {
     const size_t start = line->length;
     ls_text_append(line, ls_text_string(list), list->length);
@@ -181,6 +190,7 @@ ls_status ls_keyed_add(ls_keyed *keyed) {
     LS_CHECK(ls_xyz_header_parse(&keyed->header, (ls_span){line->bytes, line->bytes + line->length}));
     ls_xyz_take_tags(&keyed->header, frame);
     LS_CHECK(ls_xyz_labels_take(&keyed->labels, &keyed->header, frame, &column));
+
     const double *forces = column ? keyed->columns[column - keyed->header.positions - 1] : NULL;
     for (size_t k = 0; k < 3 * (size_t)frame->record.atom_count; k++)
         frame->forces[k / 3][k % 3] = forces ? forces[k] : NAN;

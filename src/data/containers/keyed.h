@@ -33,18 +33,19 @@ ls_keyed ls_keyed_start(const char *path, size_t file_bytes, const ls_read_optio
 /* Counts bytes that are about to be decoded, and refuses them if they are out of proportion to the file. */
 ls_status ls_keyed_spend(ls_keyed *keyed, size_t bytes);
 
-/* Room for numbers, until the frame is added. They are spent. */
-ls_status ls_keyed_room(ls_keyed *keyed, size_t count, double **values);
+/* Allocates numbers that last until the frame is added, and counts their bytes as spent. */
+ls_status ls_keyed_alloc(ls_keyed *keyed, size_t count, double **values);
 
 /* Starts a frame. Without `pbc`, it is periodic if its cell has a volume. */
 ls_status ls_keyed_begin(ls_keyed *keyed, ls_numbers numbers, ls_numbers positions, ls_numbers cell,
                          ls_numbers pbc);
 
-/* These pass over a name that the frame has already, and numbers that are neither three for each atom nor
- * nine at most. */
+/* These add a named value to the frame. They pass over a name that the frame has already, and more than
+ * nine numbers unless there are three for each atom. */
 ls_status ls_keyed_put_numbers(ls_keyed *keyed, const char *name, ls_numbers numbers);
 ls_status ls_keyed_put_text(ls_keyed *keyed, const char *name, const char *text);
 
+/* Finds the frame's labels among its values, and adds it to the reading. */
 ls_status ls_keyed_add(ls_keyed *keyed);
 
 /* Puts the frame's number before a failure. */

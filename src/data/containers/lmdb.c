@@ -35,6 +35,7 @@ static ls_status check(int outcome) {
 static ls_status inflate_value(ls_span value, ls_text *text) {
     z_stream stream = {.next_in = (Bytef *)value.at, .avail_in = (uInt)ls_span_length(value)};
     if (inflateInit(&stream) != Z_OK) return ls_fail(LS_ERR_MEMORY, "out of memory");
+
     int outcome = Z_OK;
     while (outcome == Z_OK && text->length <= LS_MAX_RECORD_BYTES && !text->out_of_memory) {
         char block[1 << 14];
@@ -43,6 +44,7 @@ static ls_status inflate_value(ls_span value, ls_text *text) {
         outcome = inflate(&stream, Z_NO_FLUSH);
         ls_text_append(text, block, sizeof block - stream.avail_out);
     }
+
     inflateEnd(&stream);
     if (outcome == Z_OK || outcome == Z_STREAM_END) return ls_text_status(text);
     return ls_fail(LS_ERR_INPUT, "it is damaged, or was written by neither ASE nor nequip");
@@ -108,12 +110,14 @@ done:
 static ls_status put_value(ls_keyed *keyed, ls_span value) {
     if (ls_span_length(value) > LS_MAX_RECORD_BYTES)
         return ls_fail(LS_ERR_INPUT, "it is larger than the limit of %d bytes", LS_MAX_RECORD_BYTES);
+
     LS_CHECK(ls_keyed_spend(keyed, ls_span_length(value)));
     const bool is_pickle = value.at < value.end && *value.at == '\x80';
     return is_pickle ? ls_nequip_put_frame(keyed, value) : put_ase_row(keyed, value);
 }
 
-/* Without a lock, nothing is written beside the file. The size of the map that it names may be terabytes. */
+/* The file is opened without a lock, so that nothing is written beside it. The size of map that it asks
+ * for may be terabytes, so the least is asked for, which LMDB raises to the size of the data. */
 static ls_status read_frames(const ls_plain_file *file, ls_keyed *keyed) {
     LS_CHECK(ls_lmdb_check(file->bytes));
     MDB_env *environment;
@@ -125,6 +129,7 @@ static ls_status read_frames(const ls_plain_file *file, ls_keyed *keyed) {
     LS_TRY(check(mdb_env_set_mapsize(environment, 1)));
     LS_TRY(check(mdb_env_open(environment, file->path, MDB_RDONLY | MDB_NOSUBDIR | MDB_NOLOCK, 0)));
     LS_TRY(check(mdb_txn_begin(environment, NULL, MDB_RDONLY, &transaction)));
+
     LS_TRY(list_frames(transaction, &list));
     for (size_t k = 0; k < list.count; k++)
         LS_TRY(ls_keyed_blame(keyed, put_value(keyed, list.items[k].value)));

@@ -1,6 +1,7 @@
-/* The layout is that of LMDB 0.9 on a 64-bit machine. The first two pages describe the tree, and the later
- * transaction counts. Any other page has a header, and then the places of its nodes. A branch's node has the
- * number of a page, and a leaf's has a value, or the number of the first page that holds it. */
+/* The layout is that of LMDB 0.9 on a 64-bit machine. Each of the first two pages describes the tree, and
+ * the one with the later transaction counts. Any other page has a header, and then the offsets of its
+ * nodes. A branch's node has the number of a page. A leaf's node has a value, or the number of the first
+ * page that holds it. */
 #include "data/containers/lmdb_check.h"
 
 #include "base/memory.h"
@@ -49,6 +50,7 @@ static bool page_is_sound(tree *t, uint64_t number, size_t depth) {
     if ((ls_integer_at(page + PAGE_FLAGS_AT, 2) & ~(uint64_t)DIRTY) != (depth > 1 ? BRANCH : LEAF))
         return false;
     if (end % 2 || end < PAGE_HEADER_BYTES + 2 * least_nodes || end > t->page_bytes) return false;
+
     for (size_t at = PAGE_HEADER_BYTES; at < end; at += 2)
         if (!node_is_sound(t, page, ls_integer_at(page + at, 2), depth)) return false;
     return true;
@@ -64,6 +66,7 @@ ls_status ls_lmdb_check(ls_span file) {
     if (ls_integer_at(file.at + VERSION_AT, 4) != 1)
         return ls_fail(LS_ERR_INPUT,
                        "it is not in the format of LMDB 0.9, which is the one that can be read");
+
     tree t = {.bytes = file.at, .page_bytes = ls_integer_at(file.at + PAGE_BYTES_AT, 4)};
     if (t.page_bytes < 512 || t.page_bytes > 1 << 16 || t.page_bytes & (t.page_bytes - 1) ||
         size < 2 * t.page_bytes || ls_integer_at(file.at + t.page_bytes + PAGE_BYTES_AT, 4) != t.page_bytes)

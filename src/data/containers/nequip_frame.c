@@ -73,6 +73,7 @@ static ls_status take_tensor(ls_keyed *keyed, const ls_pickled *tensor, ls_numbe
                      *strides = ls_pickled_item(tensor->arguments, 3);
     const size_t rank = ls_pickled_length(shape),
                  offset = ls_pickled_size(ls_pickled_item(tensor->arguments, 1));
+
     storage s;
     LS_CHECK(open_storage(keyed, ls_pickled_item(tensor->arguments, 0), &s));
     if (!s.type.bytes || rank > MAX_RANK) return LS_OK;
@@ -83,8 +84,10 @@ static ls_status take_tensor(ls_keyed *keyed, const ls_pickled *tensor, ls_numbe
         steps[axis] = ls_pickled_size(ls_pickled_item(strides, axis));
         if (sizes[axis] == SIZE_MAX || __builtin_mul_overflow(count, sizes[axis], &count)) return damaged();
     }
+
     double *values;
-    LS_CHECK(ls_keyed_room(keyed, count, &values));
+    LS_CHECK(ls_keyed_alloc(keyed, count, &values));
+
     for (size_t k = 0; k < count; k++) {
         size_t place = offset, rest = k;
         for (size_t axis = rank; axis-- > 0; rest /= sizes[axis])
@@ -101,7 +104,8 @@ static ls_status take_field(ls_keyed *keyed, const ls_pickled *frame, const char
     return status == LS_OK ? LS_OK : ls_fail_within(status, "%s", ls_show(ls_span_of(name)).text);
 }
 
-/* The graph is made anew, for the model's cutoff. */
+/* Whether the field is geometry, which has been taken, or belongs to the graph, which is made anew for the
+ * model's cutoff. */
 static bool is_passed_over(const char *name) {
     return ls_starts_with(name, "edge_") ||
            ls_is_among(name, " atomic_numbers pos cell pbc atom_types batch num_atoms atomic_energy ");
@@ -119,6 +123,7 @@ ls_status ls_nequip_put_frame(ls_keyed *keyed, ls_span pickle) {
     for (size_t k = 0; k < LS_COUNT(geometry); k++)
         LS_CHECK(take_field(keyed, frame, geometry_names[k], &geometry[k]));
     LS_CHECK(ls_keyed_begin(keyed, geometry[0], geometry[1], geometry[2], geometry[3]));
+
     if (ls_pickled_entries(frame) > LS_MAX_KEYS)
         return ls_fail(LS_ERR_INPUT, "more than the limit of %d keys", LS_MAX_KEYS);
 

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/variable.h"
+
 typedef struct {
     char path[PATH_MAX];
     FILE *stream; /* or NULL */
@@ -19,8 +21,8 @@ static ls_status cannot_copy(const copy *c) {
 }
 
 static ls_status make_copy(ls_lines *lines, copy *c) {
-    const char *folder = getenv("TMPDIR");
-    snprintf(c->path, sizeof c->path, "%s/lockstep-unpacked-XXXXXX", folder && *folder ? folder : "/tmp");
+    const char *folder = ls_variable("TMPDIR");
+    snprintf(c->path, sizeof c->path, "%s/lockstep-unpacked-XXXXXX", folder ? folder : "/tmp");
     const int descriptor = mkostemp(c->path, O_CLOEXEC);
     c->stream = descriptor >= 0 ? fdopen(descriptor, "w+") : NULL;
     if (!c->stream) return cannot_copy(c);

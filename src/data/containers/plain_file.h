@@ -10,8 +10,8 @@ typedef struct {
     ls_span bytes;
 } ls_plain_file;
 
-/* Has `read` put the frames of the file that `lines` has just opened. What is compressed or a pipe is first
- * copied to a temporary file. */
+/* Calls `read` on the file that `lines` has just opened, and finishes the reading. A compressed file or a
+ * pipe is first copied to a temporary file. */
 ls_status ls_read_plain_file(ls_lines *lines, ls_status (*read)(const ls_plain_file *file, ls_keyed *keyed),
                              const ls_read_options *options, ls_reading *reading);
 

@@ -37,15 +37,17 @@ static ls_status take_blob(ls_keyed *keyed, sqlite3_stmt *row, int column, ls_nu
     const ls_span blob = bytes_of(row, column);
     *out = (ls_numbers){.count = ls_span_length(blob) / type.bytes, .last_axis = column == FORCES ? 3 : 1};
     if (!blob.at) return LS_OK;
+
     double *values;
-    LS_CHECK(ls_keyed_room(keyed, out->count, &values));
+    LS_CHECK(ls_keyed_alloc(keyed, out->count, &values));
     for (size_t k = 0; k < out->count; k++)
         values[k] = ls_npy_decode(type, blob.at + k * type.bytes);
     out->values = values;
     return LS_OK;
 }
 
-/* Since version 9 of the format, `data` is a blob: the place of its JSON, its arrays' bytes, and the JSON. */
+/* Since version 9 of ASE's format, `data` is a blob that holds the offset of its JSON, its arrays' bytes,
+ * and then the JSON. */
 static ls_status put_map(ls_keyed *keyed, sqlite3_stmt *row, int column) {
     const bool is_binary = sqlite3_column_type(row, column) == SQLITE_BLOB;
     ls_ase_map map = {.binary = bytes_of(row, column)};
@@ -68,6 +70,7 @@ static ls_status put_row(ls_keyed *keyed, sqlite3_stmt *row) {
     ls_numbers geometry[PBC];
     for (int column = 0; column < PBC; column++)
         LS_CHECK(take_blob(keyed, row, column, &geometry[column]));
+
     const int bits = sqlite3_column_int(row, PBC);
     const double pbc[3] = {bits & 1, bits & 2, bits & 4};
     LS_CHECK(ls_keyed_begin(keyed, geometry[NUMBERS], geometry[POSITIONS], geometry[CELL],
@@ -82,6 +85,7 @@ static ls_status put_row(ls_keyed *keyed, sqlite3_stmt *row) {
         if (column >= FORCES) LS_CHECK(take_blob(keyed, row, column, &numbers));
         LS_CHECK(ls_keyed_put_numbers(keyed, names[column - ENERGY], numbers));
     }
+
     LS_CHECK(put_map(keyed, row, PAIRS));
     LS_CHECK(put_map(keyed, row, DATA));
     return ls_keyed_add(keyed);
@@ -90,6 +94,7 @@ static ls_status put_row(ls_keyed *keyed, sqlite3_stmt *row) {
 static ls_status put_rows(ls_keyed *keyed, sqlite3 *database) {
     sqlite3_stmt *row;
     if (sqlite3_prepare_v2(database, QUERY, -1, &row, NULL) != SQLITE_OK) return failure(database);
+
     ls_status status = LS_OK;
     for (int outcome; status == LS_OK && (outcome = sqlite3_step(row)) != SQLITE_DONE;)
         status = outcome == SQLITE_ROW ? put_row(keyed, row) : failure(database);
@@ -97,19 +102,21 @@ static ls_status put_rows(ls_keyed *keyed, sqlite3 *database) {
     return ls_keyed_blame(keyed, status);
 }
 
+/* SQLite's progress handler. It ends a query that a damaged file keeps going for ever. */
 static int count_down(void *calls_left) {
     return --*(int64_t *)calls_left < 0;
 }
 
-/* The schema is the file's, and could make the query run a view or a function. */
+/* Allows only plain reads. The schema is the file's own, and could otherwise make the query run a view or
+ * a function. */
 static int authorise(void *context, int action, const char *a, const char *b, const char *schema,
                      const char *view) {
     (void)context, (void)a, (void)b, (void)schema;
     return !view && (action == SQLITE_SELECT || action == SQLITE_READ) ? SQLITE_OK : SQLITE_DENY;
 }
 
-/* An immutable database takes no lock and makes no file beside itself, but it does not see a journal either.
- */
+/* An immutable database takes no lock and makes no file beside itself. It does not see a journal either,
+ * so a file that has one is refused. */
 static ls_status open_immutable(const char *path, sqlite3 **database) {
     static const char *const journals[] = {"-wal", "-journal"};
     ls_text name = {0};
@@ -125,6 +132,7 @@ static ls_status open_immutable(const char *path, sqlite3 **database) {
         ls_text_clear(&name);
     }
 
+    /* Every byte of the path is escaped, so that none has a meaning in the URI. */
     ls_text_printf(&name, "file:%s", *path == '/' ? "" : "./");
     for (const char *at = path; *at; at++)
         ls_text_printf(&name, "%%%02x", (unsigned char)*at);

@@ -1,5 +1,6 @@
-/* The file starts with a signature, a tag, a version, the number of frames and the place of a list of their
- * places. Each frame is a length and JSON. One without atomic numbers has those of the first, and its pbc. */
+/* The file starts with a signature, a tag, a version, the number of frames, and the offset of a list of
+ * their offsets. Each frame is a length followed by JSON. A frame without atomic numbers takes them, and
+ * pbc, from the first. */
 #include "data/containers/trajectory.h"
 
 #include "data/containers/ase_json.h"
@@ -23,6 +24,7 @@ static ls_status parse_frame(ls_keyed *keyed, ls_span bytes, uint64_t place, ls_
     const char *text = bytes.at + place + WORD;
     *frame = (ls_ase_map){.binary = bytes};
     LS_CHECK(ls_ase_parse(keyed, (ls_span){text, text + ls_integer_at(bytes.at + place, WORD)}, &frame->map));
+
     frame->is_big_endian = json_is_false(json_object_get(frame->map, "_little_endian"));
     return LS_OK;
 }

@@ -1,6 +1,6 @@
-/* The positions and the forces are two XYZ files, in which each block is headed "i = 20, time = 10.0, E =
- * -17.2". They may be written at different intervals, and a restarted run repeats steps, so blocks are paired
- * by their step and their energy. */
+/* The positions and the forces are two XYZ files, in which each block has a heading such as "i = 20, time
+ * = 10.0, E = -17.2". They may be written at different intervals, and a restarted run repeats steps, so
+ * blocks are paired by their step and their energy. */
 #include "data/dft/cp2k.h"
 
 #include <math.h>
@@ -54,7 +54,8 @@ void ls_cp2k_list_sources(const char *path, ls_text *paths) {
     }
 }
 
-/* All three numbers have as many decimals, unless the file ends inside the last. */
+/* Whether a last line with no line end is whole. Its three numbers have equally many decimals, unless the
+ * file ends inside the last. */
 static bool is_whole_row(ls_span line) {
     size_t decimals[4];
     for (int k = 0; k < 4; k++) {
@@ -70,7 +71,7 @@ static ls_status next_line(trajectory *t, ls_span *line) {
     LS_CHECK(ls_lines_next(t->lines, line));
     t->is_ended = !line->at || (t->lines->is_unended && !is_whole_row(*line));
     if (t->is_ended) return LS_OK;
-    ls_span_take_prefix(line, "\xef\xbb\xbf");
+    ls_span_skip_byte_order_mark(line);
     *line = ls_span_trim(*line);
     return LS_OK;
 }
@@ -85,6 +86,7 @@ static ls_status read_block(trajectory *t) {
     while (!t->is_ended && line.at == line.end)
         LS_CHECK(next_line(t, &line));
     if (t->is_ended) return LS_OK;
+
     size_t count;
     ls_span rest = line;
     if (!ls_take_count(&rest, LS_MAX_ATOMS, &count) || rest.at < rest.end)
@@ -104,6 +106,7 @@ static ls_status read_block(trajectory *t) {
         if (!t->block.atomic_numbers[row - 1] || !ls_take_fields(&rest, 3, t->block.positions[row - 1]))
             return unexpected("an element and three numbers", line);
     }
+
     t->block.record.atom_count = (uint32_t)count;
     t->has_block = true;
     return LS_OK;
@@ -114,8 +117,8 @@ static ls_status advance(trajectory *t) {
     return status == LS_OK ? LS_OK : ls_fail_within(status, "%s: line %zu", t->lines->path, t->lines->number);
 }
 
-/* CP2K writes 0 for the force on a fixed atom, along the axes that are fixed. Symmetry seldom gives that to
- * all ten decimals, but for a whole axis of a flat molecule. */
+/* CP2K writes 0 for the force on a fixed atom, along the axes that are fixed. Symmetry seldom gives a 0 to
+ * all ten decimals, except along a whole axis of a flat molecule. */
 static bool has_zeroed_forces(const ls_next_frame *frame) {
     for (int c = 0; c < 3; c++) {
         double least = INFINITY, most = 0;
@@ -132,6 +135,7 @@ static ls_status add_step(reader *r, const ls_cp2k_cell *cell) {
     ls_next_frame *frame = &r->steps.frame;
     const ls_next_frame *positions = &r->positions.block, *forces = &r->forces.block;
     const size_t atoms = positions->record.atom_count;
+
     LS_CHECK(ls_next_frame_reserve(frame, atoms));
     frame->record = (ls_record){.atom_count = (uint32_t)atoms, .energy = r->positions.energy, .has = {true}};
     memcpy(frame->record.cell, cell->vectors, sizeof cell->vectors);
@@ -149,22 +153,24 @@ static ls_status add_step(reader *r, const ls_cp2k_cell *cell) {
     return ls_steps_add(&r->steps, r->setting.periodic);
 }
 
+/* Pairs the block of positions with its forces and its cell. A block of forces is used at most once. */
 static ls_status take_step(reader *r) {
     const trajectory *positions = &r->positions;
     trajectory *forces = &r->forces;
     while (forces->lines && !forces->is_ended && (!forces->has_block || forces->step < positions->step))
         LS_CHECK(advance(forces));
+
     const bool is_same_step = forces->has_block && forces->step == positions->step;
     const bool has_forces = is_same_step && forces->energy == positions->energy;
     forces->has_block &= !is_same_step;
 
     const ls_cp2k_cell *cell = ls_cp2k_cell_at(&r->setting, positions->step);
     if (cell && (has_forces || !forces->lines)) return add_step(r, cell);
-    ls_steps_leave_out(&r->steps, forces->is_cut_off ? LS_STEP_CUT_OFF : LS_STEP_WITHOUT_FORCES);
+    ls_steps_leave_out(&r->steps, forces->is_cut_off ? LS_STEP_CUT_OFF : LS_STEP_INCOMPLETE);
     return LS_OK;
 }
 
-/* The file that is open already may be a pipe. */
+/* The file that is already open is not opened again, since it may be a pipe. */
 static ls_status open_trajectory(trajectory *t, const ls_cp2k_path *path, ls_lines *given, ls_lines *own) {
     t->lines = strcmp(path->text, given->path) == 0 ? given : own;
     const ls_status status = t->lines == own ? ls_lines_open(own, path->text) : LS_OK;
@@ -182,6 +188,7 @@ static ls_status read_steps(reader *r, ls_lines *given, const ls_cp2k_path paths
                        "%s: these are CP2K's positions, but no forces lie beside them: name the two files "
                        "NAME-pos-1.xyz and NAME-frc-1.xyz, or read the energies alone with --keys forces=",
                        given->path);
+
     LS_CHECK(ls_cp2k_setting_read(paths[0].text, &r->setting));
     LS_CHECK(open_trajectory(&r->positions, &paths[0], given, &own[0]));
     if (paths[1].exists && wants_forces) LS_CHECK(open_trajectory(&r->forces, &paths[1], given, &own[1]));
@@ -191,6 +198,7 @@ static ls_status read_steps(reader *r, ls_lines *given, const ls_cp2k_path paths
         if (!r->positions.has_block) break;
         LS_CHECK(take_step(r));
     }
+
     if (r->positions.is_cut_off) ls_steps_leave_out(&r->steps, LS_STEP_CUT_OFF);
     if (r->with_fixed_atoms.count)
         ls_reading_note(r->steps.reading, LS_LOG_WARNING,

@@ -9,7 +9,7 @@
 static const char *const tags[] = {"pos", "frc", "vel"};
 static const char *const compressions[] = {"", ".gz", ".bz2", ".xz", ".zst"};
 
-/* "run/water-pos-1.xyz.gz" is "run/water-", a tag, and "-1". */
+/* A name in parts: "run/water-pos-1.xyz.gz" is "run/water-", the tag of its kind, and "-1". */
 typedef struct {
     ls_cp2k_file kind;
     ls_span before, after;
@@ -31,6 +31,7 @@ static parts split(const char *path) {
     ls_span stem = ls_span_of(path);
     for (size_t k = 1; k < LS_COUNT(compressions); k++)
         take_ending(&stem, compressions[k]);
+
     if (take_ending(&stem, ".cell")) {
         const char *dash = memrchr(name, '-', (size_t)(stem.end - name));
         if (dash) return (parts){LS_CP2K_CELL, {path, dash + 1}, {dash, stem.end}};
@@ -55,6 +56,7 @@ ls_cp2k_path ls_cp2k_find(const char *path, ls_cp2k_file kind) {
     ls_cp2k_path found = {.exists = true};
     if (own.kind == kind && snprintf(found.text, sizeof found.text, "%s", path) < PATH_MAX) return found;
 
+    /* The cell and restart files have no tag, so one of the joints around it goes too. */
     const bool is_tagged = kind < LS_COUNT(tags);
     const bool follows_joint = own.before.at < own.before.end && strchr("-_.", own.before.end[-1]);
     if (!is_tagged && follows_joint) own.before.end--;

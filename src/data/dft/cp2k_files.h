@@ -20,7 +20,7 @@ typedef struct {
     bool exists;
 } ls_cp2k_path;
 
-/* A name that says nothing else is that of the positions. */
+/* The kind of file, by its name. A name that shows no kind is taken for the positions. */
 ls_cp2k_file ls_cp2k_kind_of(const char *path);
 
 /* The file of that kind in the run that `path` belongs to, or else the name that it would have. */

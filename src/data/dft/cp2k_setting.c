@@ -25,6 +25,7 @@ static ls_status take_cell_row(void *context, ls_span line) {
     const reader *r = context;
     const bool is_cut_off = r->lines.is_unended && r->lines.number > 1 && ls_span_count_words(line) < 12;
     if (*line.at == '#' || is_cut_off) return LS_OK;
+
     ls_span rest = line;
     double v[11];
     if (!ls_take_fields(&rest, 11, v))
@@ -53,7 +54,10 @@ static ls_status take_restart_line(void *context, ls_span line) {
     if (r->lines.is_unended) return LS_OK;
     const ls_span keyword = ls_span_take_word(&line);
     if (r->cell_depth > 0) {
-        if (*keyword.at == '&') r->cell_depth += ls_span_is(keyword, "&END") ? SIZE_MAX : 1;
+        if (ls_span_is(keyword, "&END"))
+            r->cell_depth--;
+        else if (*keyword.at == '&')
+            r->cell_depth++;
         return r->cell_depth == 1 ? take_cell_keyword(r, keyword, line) : LS_OK;
     }
 
@@ -90,7 +94,8 @@ ls_status ls_cp2k_setting_read(const char *path, ls_cp2k_setting *setting) {
             "%s: the run's cell may vary, but there is no %s with the cell of each step, which CP2K "
             "writes under MOTION/PRINT/CELL",
             path, cells.text);
-    if (r.vectors == 7) return add_cell(setting, &r.last);
+
+    if (r.vectors == (1U << 3) - 1) return add_cell(setting, &r.last);
     return ls_fail(
         LS_ERR_INPUT,
         "%s: CP2K's positions have no cell, and neither %s nor %s gives one. For a fixed cell, write "

@@ -6,7 +6,7 @@
 #include "atoms/neighbours.h"
 #include "data/dft/vasp.h"
 
-/* What the start of a run says. Files may be joined, so there can be several. */
+/* What the start of a run says. Files may have been joined, so one file can hold several runs. */
 typedef struct {
     ls_vasp_species species;
     size_t title_count, ion_count, most_iterations;
@@ -27,13 +27,14 @@ typedef struct {
     size_t row;
 } reader;
 
-/* "vasp.6.3.0 20Jan22 (build ...". The line may follow the stump of a run that was cut off. */
+/* Whether the line is like "vasp.6.3.0 20Jan22 (build ...". That may follow the last words of a run that
+ * was cut off. */
 static bool starts_run(ls_span line) {
     return ls_span_take_through(&line, "vasp.") && ls_span_length(line) > 1 && line.at[0] >= '4' &&
            line.at[0] <= '9' && line.at[1] == '.';
 }
 
-/* The screen's output has the version too, but no date beside it. */
+/* What VASP prints to the screen has the version too, but no date beside it. */
 bool ls_outcar_starts(ls_span start) {
     const size_t reach = 4096;
     start.end = start.at + ls_min_size(ls_span_length(start), reach);
@@ -53,6 +54,7 @@ static ls_status take_atom(reader *r, ls_span line) {
     ls_next_frame *frame = &r->steps.frame;
     ls_span rest = line;
     if (r->row == 0 && ls_span_take_prefix(&rest, "----")) return LS_OK;
+
     LS_CHECK(ls_next_frame_reserve(frame, r->row + 1));
     if (!ls_take_fields(&rest, 3, frame->positions[r->row]) ||
         !ls_take_fields(&rest, 3, frame->forces[r->row])) {
@@ -72,7 +74,7 @@ static void take_cell_vector(reader *r, ls_span line) {
         r->table = NO_TABLE;
 }
 
-/* xx yy zz xy yz zx */
+/* VASP's order is xx yy zz xy yz zx. */
 static void take_stress(reader *r, ls_span rest) {
     ls_record *record = &r->steps.frame.record;
     const ls_span line = rest;
@@ -97,6 +99,7 @@ static ls_status start_atoms(reader *r) {
             "the ions per type add up to %zu, but NIONS is %zu: VASP up to 6.3 lists ten species at "
             "most, so read the run's vasprun.xml",
             h->species.atom_count, h->ion_count);
+
     r->steps.frame.record.has[LS_FORCES] = false;
     r->table = ATOMS;
     r->row = 0;
@@ -114,7 +117,7 @@ static ls_status end_step(reader *r) {
     if (ended.is_aborted || is_exhausted || r->header.has_fixed_density)
         ls_steps_leave_out(&r->steps, LS_STEP_UNCONVERGED);
     else if (!r->steps.frame.record.has[LS_FORCES] || ended.has_overflow)
-        ls_steps_leave_out(&r->steps, LS_STEP_WITHOUT_FORCES);
+        ls_steps_leave_out(&r->steps, LS_STEP_INCOMPLETE);
     else
         return ls_vasp_add_step(&r->steps, &r->header.species);
     return LS_OK;
@@ -125,7 +128,7 @@ static ls_status end_step_if_whole(reader *r) {
     return has[LS_ENERGY] && has[LS_FORCES] ? end_step(r) : LS_OK;
 }
 
-/* What comes next is another step's, so no label may be left over for it. */
+/* Ends the step in hand. What comes next belongs to another step, so no label may be left over for it. */
 static ls_status settle(reader *r) {
     uint8_t *has = r->steps.frame.record.has;
     if (has[LS_ENERGY]) LS_CHECK(end_step(r));
@@ -140,6 +143,8 @@ static void take_energy(reader *r, ls_span line) {
     if (!ls_take_fields(&rest, 1, &record->energy)) note_bad_line(r, line);
 }
 
+/* Ends the block of VASP's own force field. If the last such block was followed by no calculation, its
+ * step was only predicted. */
 static ls_status end_prediction(reader *r) {
     LS_CHECK(settle(r));
     if (r->step.is_predicted) ls_steps_leave_out(&r->steps, LS_STEP_MACHINE_LEARNED);
@@ -164,6 +169,7 @@ static ls_status end_run(reader *r, bool is_cut_off) {
     return LS_OK;
 }
 
+/* Takes a line that starts with dashes, as the heading and the end of the electronic iterations do. */
 static ls_status take_rule(reader *r, ls_span line) {
     r->step.is_aborted |= ls_span_has(line, "aborting loop") && !ls_span_has(line, "EDIFF is reached");
     if (!ls_span_has(line, " Iteration ")) return LS_OK;
@@ -172,7 +178,7 @@ static ls_status take_rule(reader *r, ls_span line) {
     return LS_OK;
 }
 
-/* The titles are listed once, and then again with each potential. */
+/* The POTCAR titles are listed once, and then again with each potential, so only the first of them count. */
 static ls_status take_header_line(reader *r, ls_span rest) {
     header *h = &r->header;
     if (ls_span_take_prefix(&rest, "POTCAR:")) {
@@ -193,8 +199,9 @@ static ls_status take_header_line(reader *r, ls_span rest) {
 
 static ls_status take_line(void *context, ls_span line) {
     reader *r = context;
-    if (r->lines->is_unended && line.end[-1] != 'V')
-        return LS_OK; /* unless eV ends it, a number may be cut */
+
+    /* A last line with no line end may stop inside a number, unless it ends in eV. */
+    if (r->lines->is_unended && line.end[-1] != 'V') return LS_OK;
     if (starts_run(line) && (!r->header.title_count || ls_span_has(line, "(build"))) return end_run(r, true);
 
     if (r->table == ATOMS) {

@@ -6,7 +6,8 @@
 #include "atoms/neighbours.h"
 #include "data/dft/steps.h"
 
-/* Files may be joined, so there can be several. Lengths are in Å. */
+/* What the start of a run says. Files may have been joined, so one file can hold several runs. Lengths are
+ * in Å. */
 typedef struct {
     size_t atom_count, species_count;
     double alat, threshold;
@@ -56,7 +57,7 @@ static ls_status end_step(reader *r) {
     if (ended.is_unconverged)
         ls_steps_leave_out(&r->steps, LS_STEP_UNCONVERGED);
     else if (ended.has_overflow || !r->run.has_positions)
-        ls_steps_leave_out(&r->steps, LS_STEP_WITHOUT_FORCES);
+        ls_steps_leave_out(&r->steps, LS_STEP_INCOMPLETE);
     else if (!(ls_record_volume(record) > 0))
         return ls_fail(LS_ERR_INPUT, "the step has no cell");
     else
@@ -64,7 +65,8 @@ static ls_status end_step(reader *r) {
     return LS_OK;
 }
 
-/* For a run that stops without JOB DONE. Only an earlier step can show that no stress was to come. */
+/* Ends a run, which may have stopped without JOB DONE. Its last step is whole if it has forces and a
+ * stress, or if an earlier step has shown that no stress was to come. */
 static ls_status end_run(reader *r) {
     const uint8_t *has = r->steps.frame.record.has;
     const bool is_whole = has[LS_FORCES] && r->table == NO_TABLE && !r->step.bad_line &&
@@ -75,6 +77,7 @@ static ls_status end_run(reader *r) {
     } else if (r->step.is_begun || has[LS_ENERGY]) {
         ls_steps_leave_out(&r->steps, LS_STEP_CUT_OFF);
     }
+
     r->steps.frame.record = ls_record_blank();
     r->run = (run){0};
     r->step = (step){0};
@@ -82,13 +85,15 @@ static ls_status end_run(reader *r) {
     return LS_OK;
 }
 
-/* "Fe1  16.00  55.84500  Fe( 1.00)": the label is the user's own, and the element is the potential's. */
+/* Takes a row such as "Fe1  16.00  55.84500  Fe( 1.00)". The label is the user's own, so the element is
+ * taken from the potential. */
 static bool take_species(reader *r, ls_span line) {
     const ls_span label = ls_span_take_word(&line);
     double numbers[2];
     if (r->run.species_count == LS_MAX_DFT_SPECIES || ls_span_length(label) >= sizeof r->species->label ||
         !ls_take_fields(&line, 2, numbers))
         return false;
+
     const size_t k = r->run.species_count++;
     memset(r->species[k].label, 0, sizeof r->species[k].label);
     memcpy(r->species[k].label, label.at, ls_span_length(label));
@@ -122,6 +127,7 @@ static bool take_row(reader *r, ls_span line) {
     case SITES: ls_span_take_word(&line); break;
     default: break;
     }
+
     frame->atomic_numbers[row] = element_of(r, ls_span_take_word(&line));
     return frame->atomic_numbers[row] && (r->table != SITES || ls_span_take_through(&line, "= (")) &&
            take_lengths(r, &line, frame->positions[row]);
@@ -135,6 +141,7 @@ static void end_table(reader *r) {
         memcpy(written, record->stress, sizeof written);
         ls_stress_from(written, 9, -1, record->stress);
     }
+
     record->has[LS_STRESS] |= r->table == STRESS;
     record->has[LS_FORCES] |= r->table == FORCES;
     r->run.has_positions |= r->table == SITES || r->table == POSITIONS_CARD;
@@ -143,6 +150,7 @@ static void end_table(reader *r) {
 
 static ls_status continue_table(reader *r, ls_span line) {
     if (r->table == FORCES && r->row == 0 && !ls_span_has(line, "force =")) return LS_OK; /* remarks */
+
     LS_CHECK(ls_next_frame_reserve(&r->steps.frame, r->row + 1));
     const bool has_atoms = r->table == SITES || r->table == POSITIONS_CARD || r->table == FORCES;
     if (take_row(r, line)) {
@@ -167,13 +175,16 @@ static ls_status start_table(reader *r, table kind, double unit) {
     return LS_OK;
 }
 
-/* "CELL_PARAMETERS (alat= 10.2)" or "ATOMIC_POSITIONS (crystal)" */
+/* Starts a card such as "CELL_PARAMETERS (alat= 10.2)" or "ATOMIC_POSITIONS (crystal)", which ends the
+ * step before it. */
 static ls_status start_card(reader *r, table kind, ls_span unit) {
     LS_CHECK(end_step(r));
     r->run.has_positions = false;
+
     double alat;
     if (ls_span_take_through(&unit, "alat=") && ls_take_fields(&unit, 1, &alat) && alat > 0)
         r->run.alat = alat * bohr();
+
     const bool is_fractional = kind == POSITIONS_CARD && ls_span_has(unit, "crystal");
     return start_table(r, kind,
                        is_fractional                   ? 0
@@ -206,10 +217,12 @@ static ls_status take_header_line(reader *r, ls_span line) {
 static ls_status take_energy(reader *r, ls_span line) {
     ls_record *record = &r->steps.frame.record;
     if (record->has[LS_FORCES]) LS_CHECK(end_step(r));
+
     const ls_span written = line;
     record->has[LS_ENERGY] = ls_span_take_through(&line, "=") && ls_take_fields(&line, 1, &record->energy);
     if (!record->has[LS_ENERGY] && !ls_has_overflow(written)) r->step.bad_line = r->lines->number;
     r->step.has_overflow |= !record->has[LS_ENERGY];
+
     r->step.is_unconverged = false;
     r->step.awaits_accuracy = true;
     return LS_OK;
@@ -252,16 +265,19 @@ static ls_status take_line(void *context, ls_span line) {
     reader *r = context;
     if (r->lines->is_unended && !ls_span_has(line, "JOB DONE")) return LS_OK; /* it may end inside a number */
     if (ls_span_has(line, "Program PWSCF")) return end_run(r);
+
     if (r->table == SPECIES && take_species(r, line)) return LS_OK;
     if (r->table == SPECIES) r->table = NO_TABLE;
     if (r->table != NO_TABLE) return continue_table(r, line);
 
     if (ls_span_take_prefix(&line, "CELL_PARAMETERS")) return start_card(r, CELL_CARD, line);
     if (ls_span_take_prefix(&line, "ATOMIC_POSITIONS")) return start_card(r, POSITIONS_CARD, line);
-    /* Out of time, it stops in good order, but in the middle of a step. */
+
+    /* When it runs out of time, pw.x stops in good order, but in the middle of a step. */
     const bool is_stopped = ls_span_take_prefix(&line, "Maximum CPU time exceeded") ||
                             ls_span_take_prefix(&line, "Program stopped by user request");
     if (is_stopped) return end_run(r);
+
     if (!ls_span_take_prefix(&line, "JOB DONE")) return take_step_line(r, line);
     LS_CHECK(end_step(r));
     return end_run(r);

@@ -32,11 +32,13 @@ ls_status ls_steps_add(ls_steps *steps, const bool periodic[3]) {
         record->periodic[k] = periodic[k];
         record->label_weights[k] = 1;
     }
+
     record->text_at = steps->reading->text.length;
     blank_absent_labels(&steps->options.keys, &steps->frame);
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (record->has[label]) steps->reading->facts.keys[label] = ls_show(ls_span_of(keys[label]));
 
+    /* The program's units are known, so they replace whatever the user has said. */
     ls_read_options options = steps->options;
     options.mending = (ls_mending){0};
     memcpy(options.mending.units, steps->units, sizeof steps->units);
@@ -57,7 +59,7 @@ void ls_note_steps_left_out(ls_reading *reading) {
     static const char *const causes[LS_STEP_FAULT_COUNT] = {
         [LS_STEP_UNCONVERGED] = "unconverged",
         [LS_STEP_MACHINE_LEARNED] = "machine-learned",
-        [LS_STEP_WITHOUT_FORCES] = "not written in full",
+        [LS_STEP_INCOMPLETE] = "not written in full",
         [LS_STEP_CUT_OFF] = "cut off",
     };
     ls_text counts = {0};
@@ -67,7 +69,8 @@ void ls_note_steps_left_out(ls_reading *reading) {
         if (count) ls_text_printf(&counts, "%s%zu %s", sum ? ", " : "", count, causes[fault]);
         sum += count;
     }
-    if (sum && !reading->is_part)
+
+    if (sum && !reading->is_in_collection)
         ls_reading_note(reading, LS_LOG_NOTICE, "leaving out %zu of %zu steps: %s", sum,
                         sum + reading->frame_count, ls_text_string(&counts));
     ls_text_release(&counts);
@@ -90,18 +93,12 @@ ls_status ls_each_line(ls_lines *lines, ls_status (*take)(void *reader, ls_span 
         ls_span line;
         LS_TRY(ls_lines_next(lines, &line));
         if (!line.at) return LS_OK;
-        ls_span_take_prefix(&line, "\xef\xbb\xbf");
+        ls_span_skip_byte_order_mark(&line);
         line = ls_span_trim(line);
         if (line.at < line.end) LS_TRY(take(reader, line));
     }
 done:
     return ls_fail_within(status, "%s: line %zu", lines->path, lines->number);
-}
-
-bool ls_span_take_through(ls_span *rest, const char *phrase) {
-    const char *found = memmem(rest->at, ls_span_length(*rest), phrase, strlen(phrase));
-    if (found) rest->at = found + strlen(phrase);
-    return found != NULL;
 }
 
 static bool is_digit(char c) {

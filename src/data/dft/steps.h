@@ -32,17 +32,10 @@ void ls_note_steps_left_out(ls_reading *reading);
 /* Gives `take` each line that is not blank, trimmed. A failure gets the file's name and the line's number. */
 ls_status ls_each_line(ls_lines *lines, ls_status (*take)(void *reader, ls_span line), void *reader);
 
-/* Takes everything up to the end of `phrase` off the front, if it is there. */
-bool ls_span_take_through(ls_span *rest, const char *phrase);
-
-static inline bool ls_span_has(ls_span span, const char *phrase) {
-    return ls_span_take_through(&span, phrase);
-}
-
-/* Takes finite numbers off the front, which may fill their fields so that no blank parts them. */
+/* Takes finite numbers off the front. They may fill their fields, so that no blank separates them. */
 bool ls_take_fields(ls_span *rest, size_t count, double *values);
 
-/* Whether Fortran had no room for a number there, or it was none. */
+/* Whether the line has stars, where a number did not fit Fortran's field, or a NaN or an infinity. */
 bool ls_has_overflow(ls_span line);
 
 /* Takes a whole number from 1 to `most` off the front. */
@@ -54,7 +47,7 @@ uint8_t ls_element_of_label(ls_span label);
 /* The same for a symbol as it is spelt, with no letter after it: Fe2 and Ti_sv, but not HW or PAW. */
 uint8_t ls_element_before_tag(ls_span word);
 
-/* position = fractions . cell */
+/* Turns fractional coordinates into Cartesian ones, in place: position = fractions . cell */
 void ls_to_cartesian(const ls_record *record, double position[3]);
 
 #endif

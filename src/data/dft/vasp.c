@@ -13,10 +13,12 @@ ls_status ls_vasp_add_species(ls_vasp_species *species, ls_span *rest) {
     const ls_span written = ls_span_trim(*rest);
     if (species->count == LS_MAX_DFT_SPECIES)
         return ls_fail(LS_ERR_INPUT, "more than the limit of %d species", LS_MAX_DFT_SPECIES);
+
     size_t *size = &species->sizes[species->count];
     if (!ls_take_count(rest, LS_MAX_ATOMS - species->atom_count, size))
         return ls_fail(LS_ERR_INPUT, "a species has '%s' atoms, expected a count, and %d in all at most",
                        ls_show(written).text, LS_MAX_ATOMS);
+
     species->count++;
     species->atom_count += *size;
     return LS_OK;

@@ -13,11 +13,11 @@ typedef struct {
 #define LS_VASP_UNITS                                                                                        \
     { "eV", "eV/Angstrom", "kbar", "Angstrom" }
 
-/* Of a title such as "PAW_PBE Ti_sv 26Sep2005", or 0. */
+/* The atomic number in a POTCAR title such as "PAW_PBE Ti_sv 26Sep2005", or 0. */
 uint8_t ls_vasp_element(ls_span title);
 
-/* Of the value of ICHARG. The density of a band structure's run is given, and does not converge to its atoms.
- */
+/* Whether this value of ICHARG fixes the density, as for a band structure. Such a density never converges
+ * to the run's atoms. */
 static inline bool ls_vasp_fixes_density(ls_span value) {
     size_t mode;
     return ls_take_count(&value, 99, &mode) && mode >= 10;

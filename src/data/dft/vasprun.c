@@ -7,7 +7,7 @@
 
 enum { MAX_DEPTH = 64, MAX_BYTES_BETWEEN_TAGS = 1 << 20, BATCH_BYTES = 1 << 16 };
 
-/* The elements that matter. */
+/* The XML elements that matter. Those from FIRST_WITH_TEXT on have text that is read. */
 typedef enum {
     OTHER,
     DOCUMENT,
@@ -93,7 +93,7 @@ typedef struct {
 } reader;
 
 bool ls_vasprun_starts(ls_span start) {
-    ls_span_take_prefix(&start, "\xef\xbb\xbf");
+    ls_span_skip_byte_order_mark(&start);
     if (ls_span_take_prefix(&start, "<?xml")) ls_span_take_until(&start, '>');
     ls_span_skip_blanks(&start);
     return ls_span_take_prefix(&start, "<modeling>");
@@ -127,6 +127,7 @@ static ls_status take_row(reader *r, place table, ls_span text) {
     ls_next_frame *frame = &r->steps.frame;
     const size_t row = r->row++;
     if (row >= rows_of(r, table)) return LS_OK;
+
     LS_CHECK(ls_next_frame_reserve(frame, row + 1));
     double *values = table == CELL        ? frame->record.cell[row]
                      : table == STRESS    ? frame->record.stress[row]
@@ -149,8 +150,8 @@ static ls_status end_table(reader *r, place table) {
     return LS_OK;
 }
 
-/* The count, the element, the mass, the valence and the potential's title. VASP cuts some elements' symbols,
- * Zr to r and Xe to X, so the title then decides. */
+/* A species has five columns: the count, the element, the mass, the valence and the potential's title.
+ * VASP cuts some elements' symbols, Zr to r and Xe to X, and the title then decides. */
 static ls_status take_species_column(reader *r, ls_span text) {
     if (r->row++ == 0) {
         LS_CHECK(ls_vasp_add_species(&r->species, &text));
@@ -182,7 +183,7 @@ static ls_status end_step(reader *r) {
     if (r->has_fixed_density || (r->most_iterations && ended.iterations >= r->most_iterations))
         ls_steps_leave_out(&r->steps, LS_STEP_UNCONVERGED);
     else if (!ended.has_cell || !ended.has_positions || !record->has[LS_ENERGY] || ended.has_overflow)
-        ls_steps_leave_out(&r->steps, LS_STEP_WITHOUT_FORCES);
+        ls_steps_leave_out(&r->steps, LS_STEP_INCOMPLETE);
     else if (!ended.iterations)
         ls_steps_leave_out(&r->steps, LS_STEP_MACHINE_LEARNED);
     else
@@ -194,6 +195,7 @@ static ls_status end_element(reader *r, place element, place parent) {
     LS_CHECK(ls_text_status(&r->text));
     const char *bytes = ls_text_string(&r->text);
     ls_span text = ls_span_trim((ls_span){bytes, bytes + r->text.length});
+
     switch (element) {
     case MOST_ITERATIONS: /* a later one is that of the response functions */
         if (!r->most_iterations && !ls_take_count(&text, INT32_MAX, &r->most_iterations))
@@ -231,6 +233,7 @@ static void on_start(void *context, const char *tag, const char **attributes) {
     r->path[++r->depth] = element;
     r->bytes_without_tag = 0;
     ls_text_clear(&r->text);
+
     r->step.is_open |= element == CALCULATION;
     r->step.iterations += element == ITERATION;
     if (element == SPECIES || (element >= CELL && element <= STRESS)) {
@@ -260,18 +263,21 @@ static ls_status parse_batch(reader *r) {
         return r->status != LS_OK ? r->status
                                   : ls_fail(LS_ERR_INPUT, "the XML is damaged (%s)",
                                             XML_ErrorString(XML_GetErrorCode(r->parser)));
+
     ls_text_clear(&r->batch);
     if (r->bytes_without_tag <= MAX_BYTES_BETWEEN_TAGS) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "more than the limit of %d bytes between two tags", MAX_BYTES_BETWEEN_TAGS);
 }
 
-/* VASP copies the user's words unescaped, such as SYSTEM = Fe & O <110>. Without &, no entity expands. */
+/* VASP copies the user's words unescaped, as in SYSTEM = Fe & O <110>, so lines with a string are left
+ * out. Every other & becomes a space, so that no entity expands. */
 static void batch_line(reader *r, ls_span line) {
     line = ls_span_trim(line);
-    ls_span_take_prefix(&line, "\xef\xbb\xbf");
+    ls_span_skip_byte_order_mark(&line);
     ls_span rest = line;
     const bool is_left_out = ls_span_take_prefix(&rest, "<i type=\"string\"") &&
                              ls_span_take_through(&rest, "</i>") && rest.at == rest.end;
+
     const size_t start = r->batch.length;
     if (!is_left_out) ls_text_append(&r->batch, line.at, ls_span_length(line));
     for (size_t k = start; k < r->batch.length; k++)
@@ -283,6 +289,7 @@ static ls_status parse(reader *r, ls_lines *lines) {
     XML_SetUserData(r->parser, r);
     XML_SetElementHandler(r->parser, on_start, on_end);
     XML_SetCharacterDataHandler(r->parser, on_text);
+
     for (bool is_last = false; !is_last;) {
         ls_span line;
         LS_CHECK(ls_lines_next(lines, &line));
@@ -305,6 +312,7 @@ ls_status ls_vasprun_read(ls_lines *lines, const ls_read_options *options, ls_re
     const ls_status status = parse(&r, lines);
     if (status != LS_OK)
         ls_prefix_error("%s: line %zu", lines->path, (size_t)XML_GetCurrentLineNumber(r.parser));
+
     XML_ParserFree(r.parser);
     ls_text_release(&r.batch);
     ls_text_release(&r.text);

@@ -67,18 +67,22 @@ ls_status ls_dump_find_columns(ls_dump_layout *layout, ls_span names) {
     return LS_OK;
 }
 
-/* To within the rounding of usual input files. An isotope, or a united atom, is no element's. */
+/* The one element that has this mass, to within the rounding of usual input files, or -1. An isotope or a
+ * united atom matches none. */
 static int element_of_mass(double mass) {
     const double rounding = 0.06;
     int found = -1;
     for (int element = 1; element < LS_ELEMENT_COUNT; element++) {
         if (!(fabs(ls_element_mass(element) - mass) < rounding)) continue;
+
         if (found >= 0) return -1;
         found = element;
     }
     return found;
 }
 
+/* Finds the atom's element. --elements comes first, then the mass if the dump names no elements, then the
+ * dump's name, and last a type that is a symbol. */
 static ls_status identify(const ls_dump_layout *layout, const ls_span words[LS_DUMP_ROLES],
                           ls_dump_atom *atom) {
     const bool is_numbered = has(layout, LS_DUMP_TYPE) && ls_span_to_number(words[LS_DUMP_TYPE], &atom->type);
@@ -125,6 +129,7 @@ static int by_id(const void *first, const void *second) {
 }
 
 ls_status ls_dump_settle_atoms(const ls_dump_layout *layout, ls_dump_atom *atoms, size_t count) {
+    /* LAMMPS calls every type C unless it is told otherwise. */
     bool is_carbon = layout->element_count == 0, has_two_types = false;
     for (size_t k = 0; k < count; k++) {
         is_carbon &= atoms[k].element == CARBON;

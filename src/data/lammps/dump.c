@@ -24,7 +24,7 @@ typedef struct {
 } reader;
 
 bool ls_dump_starts(ls_span start) {
-    ls_span_take_prefix(&start, "\xef\xbb\xbf");
+    ls_span_skip_byte_order_mark(&start);
     ls_span_skip_blanks(&start);
     return ls_span_take_prefix(&start, "ITEM: TIME") || ls_span_take_prefix(&start, "ITEM: UNITS");
 }
@@ -34,7 +34,7 @@ static ls_status next_line(reader *r, ls_span *line) {
     LS_CHECK(ls_lines_next(r->lines, line));
     r->has_ended = !line->at || r->lines->is_unended;
     if (!line->at) *line = ls_span_of("");
-    ls_span_take_prefix(line, "\xef\xbb\xbf");
+    ls_span_skip_byte_order_mark(line);
     *line = ls_span_trim(*line);
     r->is_inside_frame |= line->at < line->end;
     return LS_OK;
@@ -43,6 +43,7 @@ static ls_status next_line(reader *r, ls_span *line) {
 static ls_status read_numbers(reader *r, double *values, size_t count) {
     ls_span line;
     LS_CHECK(next_line(r, &line));
+
     ls_span rest = line;
     bool are_numbers = ls_span_count_words(line) == count;
     for (size_t k = 0; k < count && are_numbers; k++)
@@ -73,16 +74,18 @@ static ls_status read_units(reader *r) {
                    ls_show(style).text, ls_mend_flags[LS_CONVERT_LENGTH]);
 }
 
-/* The rows are those of the box around the tilted cell, each with a tilt: xy, xz and yz. */
+/* Row k has the bounds along axis k of the box around the tilted cell, and then one tilt: xy, xz or yz. */
 static void take_bounds(reader *r, double rows[3][4]) {
     const double xy = rows[0][2], xz = rows[1][2], yz = rows[2][2];
     const double below[3] = {fmin(0, xy) + fmin(0, xz), fmin(0, yz), 0},
                  above[3] = {fmax(0, xy) + fmax(0, xz), fmax(0, yz), 0};
+
     double(*cell)[3] = r->frame.record.cell;
     for (size_t axis = 0; axis < 3; axis++) {
         r->origin[axis] = rows[axis][0] - below[axis];
         cell[axis][axis] = rows[axis][1] - above[axis] - r->origin[axis];
     }
+
     cell[1][0] = xy;
     cell[2][0] = xz;
     cell[2][1] = yz;
@@ -101,6 +104,7 @@ static ls_status read_box(reader *r, ls_span words) {
     double rows[3][4] = {0};
     for (size_t axis = 0; axis < 3 && !r->has_ended; axis++)
         LS_CHECK(read_numbers(r, rows[axis], is_general ? 4 : is_tilted ? 3 : 2));
+
     if (!is_general) take_bounds(r, rows);
     for (size_t axis = 0; axis < 3 && is_general; axis++) {
         memcpy(r->frame.record.cell[axis], rows[axis], sizeof(double[3]));
@@ -110,7 +114,7 @@ static ls_status read_box(reader *r, ls_span words) {
     return LS_OK;
 }
 
-/* Up to the names of the atoms' columns. */
+/* Reads a frame's items up to and including the names of the atoms' columns. */
 static ls_status read_header(reader *r) {
     for (size_t count = 0; count < MOST_HEADER_LINES; count++) {
         ls_span line;
@@ -152,6 +156,7 @@ static ls_status place_atoms(reader *r) {
     double(*cell)[3] = frame->record.cell;
     LS_CHECK(ls_dump_settle_atoms(&r->layout, r->atoms, frame->record.atom_count));
     LS_CHECK(ls_next_frame_reserve(frame, frame->record.atom_count));
+
     for (size_t atom = 0; atom < frame->record.atom_count; atom++) {
         const double *given = r->atoms[atom].position;
         frame->atomic_numbers[atom] = r->atoms[atom].element;
@@ -180,6 +185,7 @@ static ls_status keep_text(reader *r) {
 /* The dump of an empty group has frames with no atoms, which are passed over. */
 static ls_status read_frame(reader *r) {
     r->frame.record = ls_record_blank();
+
     r->has_box = r->has_count = r->is_inside_frame = false;
     LS_CHECK(read_header(r));
     if (!r->has_ended) LS_CHECK(read_atoms(r));
@@ -193,7 +199,7 @@ static ls_status read_frame(reader *r) {
 
 ls_status ls_dump_read(ls_lines *lines, const ls_read_options *options, ls_reading *reading) {
     /* Among files that are read for their labels, it need not even say what its elements are. */
-    if (reading->is_part && !options->keeps_text) {
+    if (reading->is_in_collection && !options->keeps_text) {
         ls_reading_note(reading, LS_LOG_NOTICE, "passing over a dump of LAMMPS, which has no labels");
         return LS_OK;
     }

@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "data/expansion.h"
 
-enum { BLOCK_BYTES = 1 << 15, CHUNK_BYTES = 1 << 12, MOST_LETTERS = 31 };
+enum { BLOCK_BYTES = 1 << 15, BUFFER_BYTES = 1 << 12, MOST_LETTERS = 31 };
 
 static ls_status damaged(struct archive *archive) {
     const char *cause = archive_error_string(archive);
@@ -41,6 +41,7 @@ ls_status ls_npz_list(const char *path, ls_text *names) {
     ls_status status;
     struct archive *archive = NULL;
     LS_TRY(open_zip(path, &archive));
+
     for (size_t count = 0;; count++) {
         struct archive_entry *entry;
         ls_span name;
@@ -79,15 +80,18 @@ static ls_status parse_type(ls_npy *array, ls_span rest) {
     static const char *const known[] = {"f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "b1"};
     if (!ls_span_take_prefix(&rest, "'") && !ls_span_take_prefix(&rest, "\""))
         return ls_fail(LS_ERR_INPUT, "it does not hold plain numbers");
+
     ls_span type = ls_span_take_until(&rest, rest.at[-1]);
     array->is_big_endian = ls_span_take_prefix(&type, ">");
     if (type.at < type.end && strchr("<|=", *type.at)) type.at++;
+
     for (size_t k = 0; k < LS_COUNT(known); k++) {
         if (!ls_span_is(type, known[k])) continue;
         array->kind = known[k][0];
         array->item_bytes = (size_t)(known[k][1] - '0');
         return LS_OK;
     }
+
     double letters;
     if (array->is_word && (ls_span_take_prefix(&type, "S") || ls_span_take_prefix(&type, "U")) &&
         ls_span_to_number(type, &letters) && letters >= 1 && letters <= MOST_LETTERS) {
@@ -95,6 +99,7 @@ static ls_status parse_type(ls_npy *array, ls_span rest) {
         array->item_bytes = (size_t)letters * (array->kind == 'U' ? 4 : 1);
         return LS_OK;
     }
+
     if (ls_span_is(type, "O"))
         return ls_fail(LS_ERR_INPUT, "it holds pickled Python objects, which are never read: frames of "
                                      "different sizes belong in extended XYZ");
@@ -102,7 +107,7 @@ static ls_status parse_type(ls_npy *array, ls_span rest) {
                    ls_show(type).text);
 }
 
-/* `bytes` is what the member has left for the values. */
+/* `bytes` is what the member has left for the values. Python 2 wrote sizes with an L after them. */
 static ls_status parse_shape(ls_npy *array, ls_span rest, size_t bytes) {
     bool fits = ls_span_take_prefix(&rest, "(");
     ls_span sizes = ls_span_trim(ls_span_take_until(&rest, ')'));
@@ -119,10 +124,13 @@ static ls_status parse_shape(ls_npy *array, ls_span rest, size_t bytes) {
 }
 
 static ls_status read_header(ls_npy *array, size_t member_bytes) {
+    /* The file starts with a signature, a version, and the header's length: two bytes of it in version 1,
+     * and four later. */
     unsigned char start[12] = {0};
     LS_CHECK(read_bytes(array, start, 8));
     if (memcmp(start, "\x93NUMPY", 6) != 0 || start[6] < 1 || start[6] > 3)
         return ls_fail(LS_ERR_INPUT, "it is not a NumPy array of format 1 to 3");
+
     const size_t start_bytes = start[6] == 1 ? 10 : 12;
     LS_CHECK(read_bytes(array, start + 8, start_bytes - 8));
     const size_t length =
@@ -159,6 +167,7 @@ static ls_status open_member(ls_npy *array, const char *path, const char *name) 
     do {
         LS_CHECK(next_array(array->archive, &entry, &found));
     } while (entry && !ls_span_is(found, name));
+
     struct stat info;
     if (!entry || archive_entry_size(entry) < 0 || stat(path, &info) != 0) return damaged(array->archive);
     LS_CHECK(ls_check_expansion(info.st_size, archive_entry_size(entry)));
@@ -175,12 +184,14 @@ ls_status ls_npy_open_file(ls_npy *array, const char *path) {
     *array = (ls_npy){.archive = archive_read_new()};
     if (!array->archive) return ls_fail(LS_ERR_MEMORY, "out of memory");
     archive_read_support_format_raw(array->archive);
+
     struct archive_entry *entry;
     struct stat info;
     if (stat(path, &info) != 0 ||
         archive_read_open_filename(array->archive, path, BLOCK_BYTES) != ARCHIVE_OK ||
         archive_read_next_header(array->archive, &entry) != ARCHIVE_OK)
         return damaged(array->archive);
+
     LS_CHECK(read_header(array, (size_t)info.st_size));
     return array->is_fortran ? hold_whole(array) : LS_OK;
 }
@@ -207,6 +218,7 @@ void ls_npy_close(ls_npy *array) {
     ls_text_release(&array->whole);
 }
 
+/* The host is little-endian, so an item's bytes are the low ones of the word. */
 double ls_npy_decode(ls_npy_type type, const char *bytes) {
     const size_t size = type.bytes;
     union {
@@ -214,13 +226,16 @@ double ls_npy_decode(ls_npy_type type, const char *bytes) {
         double wide;
         float narrow;
     } item = {0};
+
     memcpy(&item, bytes, size);
     if (type.is_big_endian) item.bits = __builtin_bswap64(item.bits) >> (64 - 8 * size);
     if (type.kind == 'f') return size == sizeof(double) ? item.wide : item.narrow;
+    /* (x ^ sign) - sign extends the sign bit. */
     const uint64_t sign = type.kind == 'i' ? (uint64_t)1 << (8 * size - 1) : 0;
     return sign ? (double)(int64_t)((item.bits ^ sign) - sign) : (double)item.bits;
 }
 
+/* Where the item at that position in C's order lies in Fortran's order. */
 static size_t fortran_position(const ls_npy *array, size_t c_position) {
     size_t position = 0;
     for (size_t axis = array->rank; axis-- > 0; c_position /= array->shape[axis])
@@ -229,17 +244,18 @@ static size_t fortran_position(const ls_npy *array, size_t c_position) {
 }
 
 ls_status ls_npy_take(ls_npy *array, size_t count, double *values) {
-    const size_t size = array->item_bytes, per_chunk = CHUNK_BYTES / size;
+    const size_t size = array->item_bytes, per_buffer = BUFFER_BYTES / size;
     const ls_npy_type type = {array->kind, size, array->is_big_endian};
-    char chunk[CHUNK_BYTES];
-    for (size_t first = 0; first < count; first += per_chunk) {
-        const size_t length = ls_min_size(count - first, per_chunk);
-        if (!array->is_fortran) LS_CHECK(read_bytes(array, chunk, length * size));
+    char buffer[BUFFER_BYTES];
+    for (size_t first = 0; first < count; first += per_buffer) {
+        const size_t length = ls_min_size(count - first, per_buffer);
+        if (!array->is_fortran) LS_CHECK(read_bytes(array, buffer, length * size));
         for (size_t k = 0; k < length; k++, array->taken++)
             values[first + k] = ls_npy_decode(
                 type, array->is_fortran ? array->whole.bytes + fortran_position(array, array->taken) * size
-                                        : chunk + k * size);
+                                        : buffer + k * size);
     }
-    const bool is_sound = array->taken < array->count || archive_read_data(array->archive, chunk, 1) == 0;
+
+    const bool is_sound = array->taken < array->count || archive_read_data(array->archive, buffer, 1) == 0;
     return is_sound ? LS_OK : damaged(array->archive);
 }

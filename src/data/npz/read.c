@@ -50,7 +50,8 @@ bool ls_is_npz(const char *path) {
     return is_zip;
 }
 
-/* The names of sGDML, rMD17, nequip and ASE, and then those that extended XYZ has. */
+/* How plainly `name` names that key. The usual names are those of sGDML, rMD17, nequip and ASE, and then
+ * those of extended XYZ. */
 static ls_plainness plainness_of(const reader *r, ls_key_kind key, const char *name) {
     static const char *const usual[LS_KEY_COUNT][6] = {
         [LS_KEY_ENERGY] = {"E", "total_energy"},
@@ -75,18 +76,21 @@ bool ls_npz_may_hold_frames(const char *path) {
     return may;
 }
 
+/* Refuses a missing array if it is needed, or if the user named it. */
 static ls_status report_absence(const reader *r, ls_key_kind key) {
     const char *named = r->options->keys.of[key];
     const bool is_needed = key == LS_KEY_POSITIONS || key == LS_KEY_NUMBERS;
     if (!is_needed && !(named && *named)) return LS_OK;
     if (!r->names.length)
         return ls_fail(LS_ERR_INPUT, "this is a zip archive with no NumPy arrays in it: unpack it");
+
     ls_text names = {0};
     EACH_NAME(name, r)
     ls_text_printf(&names, "%s%s", names.length ? ", " : "", ls_show(ls_span_of(name)).text);
     ls_set_error("there is no array %s%sfor %s among %s: " LS_HOW_TO_CHOOSE, named ? named : "",
                  named ? " " : "", ls_key_names[key], ls_text_string(&names));
     ls_text_release(&names);
+
     if (key >= LS_LABEL_KEY_COUNT || !r->options->keys_may_be_absent) return LS_ERR_INPUT;
     ls_reading_note(r->reading, LS_LOG_WARNING, "%s", ls_last_error());
     return LS_OK;
@@ -101,7 +105,8 @@ static void announce(const reader *r, ls_key_kind key, const char *name, const c
         ls_reading_note(r->reading, LS_LOG_NOTICE, "taking the %s from %s", ls_key_names[key], name);
 }
 
-/* The one array whose name suggests a label that has no usual one. */
+/* For a label that has no usual name, takes the one array whose name suggests it. If there are several,
+ * they are noted as rivals. */
 static void guess(reader *r, ls_key_kind key) {
     const ls_label label = ls_label_of(key);
     ls_name_list candidates = {{0}};
@@ -111,6 +116,7 @@ static void guess(reader *r, ls_key_kind key) {
         ls_list_name(&candidates, ls_span_of(name));
         found = name;
     }
+
     if (strchr(candidates.text, ',')) {
         r->reading->facts.rivals[label] = candidates;
     } else if (found) {
@@ -139,6 +145,7 @@ static void consider_free_energy(reader *r) {
     }
 }
 
+/* Chooses the array with the plainest name for the key. Two that are equally plain are refused. */
 static ls_status choose(reader *r, ls_key_kind key) {
     const char *best = NULL, *second = NULL;
     ls_plainness of_best = LS_SPELT_OTHERWISE, of_second = LS_SPELT_OTHERWISE;
@@ -153,11 +160,13 @@ static ls_status choose(reader *r, ls_key_kind key) {
             of_best = plainness;
         }
     }
+
     if (!best) return report_absence(r, key);
     if (of_second == of_best && r->options->for_prediction && key < LS_LABEL_KEY_COUNT) return LS_OK;
     if (of_second == of_best)
         return ls_fail(LS_ERR_INPUT, "both %s and %s could be the %s: " LS_HOW_TO_CHOOSE, best, second,
                        ls_key_names[key]);
+
     const char *stress = r->columns[LS_KEY_STRESS].name;
     if (key == LS_KEY_VIRIAL && stress) {
         announce(r, LS_KEY_STRESS, stress, best);
@@ -177,7 +186,8 @@ static ls_status wrong_shape(const ls_npy *array, const char *expected) {
     return LS_ERR_INPUT;
 }
 
-/* Rows of three, or one flat row a frame, which the atomic numbers tell apart. */
+/* Finds the numbers of frames and atoms. Positions with two axes are either one frame's rows of three, or
+ * one flat row for each frame, and the count of the atomic numbers tells which. */
 static ls_status size_frames(reader *r) {
     const ls_npy *positions = &r->columns[LS_KEY_POSITIONS].array,
                  *numbers = &r->columns[LS_KEY_NUMBERS].array;
@@ -186,12 +196,14 @@ static ls_status size_frames(reader *r) {
     if (positions->rank < 2 || positions->count == 0 || positions->count / positions->shape[0] % 3 != 0)
         return wrong_shape(positions, "(frames, atoms, 3), with at least one of each");
     if (positions->kind != 'f') return ls_fail(LS_ERR_INPUT, "it holds integers, expected positions");
+
     r->frame_count = is_single ? 1 : positions->shape[0];
     r->atom_count = positions->count / r->frame_count / 3;
     if (r->atom_count <= LS_MAX_ATOMS) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "%zu atoms in a frame: the limit is %d", r->atom_count, LS_MAX_ATOMS);
 }
 
+/* Finds how many values the array has for a frame, and whether all frames share them. */
 static ls_status fit_column(reader *r, ls_key_kind key) {
     const size_t atoms = r->atom_count, frames = r->frame_count;
     const struct {
@@ -207,6 +219,7 @@ static ls_status fit_column(reader *r, ls_key_kind key) {
         [LS_KEY_CELL] = {{9, 9}, "(3, 3) or (frames, 3, 3)"},
         [LS_KEY_PBC] = {{3, 1}, "(3) or (frames, 3)"},
     };
+
     column *c = &r->columns[key];
     const ls_npy *array = &c->array;
     const bool has_frame_axis = frames == 1 || (array->rank > 0 && array->shape[0] == frames);
@@ -217,6 +230,7 @@ static ls_status fit_column(reader *r, ls_key_kind key) {
         c->is_shared = key > LS_KEY_POSITIONS && array->count == c->width;
         if (c->is_shared || (has_frame_axis && array->count == frames * c->width)) return LS_OK;
     }
+
     wrong_shape(array, forms[key].shapes);
     return ls_fail(LS_ERR_INPUT, "%s for %zu frames of %zu atoms", ls_last_error(), frames, atoms);
 }
@@ -229,6 +243,7 @@ static ls_status open_columns(reader *r) {
     LS_CHECK(ls_npz_list(r->path, &r->names));
     EACH_NAME(name, r)
     ls_list_name(&r->reading->facts.names, ls_span_of(name));
+
     for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++)
         LS_CHECK(choose(r, key));
     if (!r->options->as_in_0_1 && !r->options->for_prediction) {
@@ -240,10 +255,12 @@ static ls_status open_columns(reader *r) {
         column *c = &r->columns[key];
         if (c->name) LS_CHECK(in_array(c, ls_npy_open(&c->array, r->path, c->name)));
     }
+
     LS_CHECK(in_array(&r->columns[LS_KEY_POSITIONS], size_frames(r)));
     for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++)
         if (r->columns[key].name) LS_CHECK(in_array(&r->columns[key], fit_column(r, key)));
 
+    /* sGDML's files are known by their md5 array. */
     const char *cell = r->columns[LS_KEY_CELL].name;
     EACH_NAME(name, r)
     r->cell_is_by_columns |= cell && strcmp(cell, "lattice") == 0 && strcmp(name, "md5") == 0;
@@ -263,6 +280,7 @@ static ls_status take(reader *r, ls_key_kind key, double *values) {
     LS_CHECK(in_array(c, ls_npy_take(&c->array, c->width, values)));
     for (size_t k = 0; k < c->width && key > LS_KEY_POSITIONS; k++)
         if (!isfinite(values[k])) return ls_fail(LS_ERR_INPUT, "%s is not finite (%g)", c->name, values[k]);
+
     const double factor = key <= LS_KEY_FORCES ? r->options->npz_label_factor : 0;
     for (size_t k = 0; k < c->width && factor != 0; k++)
         values[k] *= factor;
@@ -304,6 +322,7 @@ static ls_status take_cell(reader *r, ls_record *record) {
             record->cell[k / 3][k % 3] = values[r->cell_is_by_columns ? k % 3 * 3 + k / 3 : k];
         if (!r->columns[LS_KEY_PBC].name) memset(record->periodic, ls_record_volume(record) > 0, 3);
     }
+
     if (!is_due(r, LS_KEY_PBC)) return LS_OK;
     LS_CHECK(take(r, LS_KEY_PBC, values));
     for (size_t k = 0; k < 3; k++) {
@@ -318,6 +337,7 @@ static ls_status take_labels(reader *r, ls_record *record) {
     double *forces = (double *)r->frame.forces, values[9] = {0};
     for (size_t k = 0; k < 3 * r->atom_count; k++)
         forces[k] = NAN;
+
     record->has[LS_ENERGY] = is_due(r, LS_KEY_ENERGY);
     record->has[LS_FORCES] = is_due(r, LS_KEY_FORCES);
     if (record->has[LS_ENERGY]) LS_CHECK(take(r, LS_KEY_ENERGY, &record->energy));
@@ -328,6 +348,7 @@ static ls_status take_labels(reader *r, ls_record *record) {
     LS_CHECK(take(r, key, values));
     r->frame.stress_is_placeholder = ls_is_placeholder(values, r->columns[key].width);
     r->frame.stress_is_from_virial = key == LS_KEY_VIRIAL;
+
     const double divisor = key == LS_KEY_STRESS ? 1 : -ls_record_volume(record);
     record->has[LS_STRESS] = divisor != 0;
     ls_stress_from(values, r->columns[key].width, divisor != 0 ? divisor : NAN, record->stress);
@@ -352,14 +373,17 @@ static ls_status read_frames(reader *r) {
     LS_CHECK(ls_next_frame_reserve(&r->frame, r->atom_count));
     LS_CHECK(LS_ALLOC(r->numbers, r->atom_count));
     LS_CHECK(ls_npz_units(r->path, &r->names, r->options, &r->units, r->reading));
+
     r->geometry = ls_record_blank();
     r->geometry.atom_count = (uint32_t)r->atom_count;
+
     while (r->reading->frame_count < r->frame_count) {
         LS_CHECK(ls_meter_report(
             (ls_meter){"reading", r->path, r->reading->frame_count, .total = r->frame_count}));
         const ls_status status = read_frame(r);
         if (status != LS_OK) return ls_fail_within(status, "frame %zu", r->reading->frame_count + 1);
     }
+
     for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++)
         if (r->columns[key].name)
             r->reading->facts.keys[ls_label_of(key)] = ls_show(ls_span_of(r->columns[key].name));
@@ -370,6 +394,7 @@ static ls_status read_frames(reader *r) {
 ls_status ls_npz_read(const char *path, const ls_read_options *options, ls_reading *reading) {
     reader r = {.path = path, .options = options, .reading = reading};
     const ls_status status = read_frames(&r);
+
     for (ls_key_kind key = 0; key < LS_KEY_COUNT; key++)
         ls_npy_close(&r.columns[key].array);
     ls_next_frame_release(&r.frame);

@@ -52,11 +52,13 @@ ls_status ls_compress_into(FILE *target, const char *path, FILE **stream) {
     *stream = NULL;
     struct archive *archive = archive_write_new();
     struct archive_entry *entry = archive_entry_new();
+
     if (archive && entry && start(archive, entry, filter_of(path), target))
         *stream =
             fopencookie(archive, "w", (cookie_io_functions_t){.write = write_text, .close = close_text});
     archive_entry_free(entry);
     if (*stream) return LS_OK;
+
     const char *cause = archive ? archive_error_string(archive) : NULL;
     ls_set_error("cannot compress %s: %s", path, cause ? cause : "out of memory");
     archive_write_free(archive);

@@ -6,7 +6,7 @@
 
 enum { WITH_GZIP_HEADER = 16 + MAX_WBITS };
 
-/* Only the last block is short, even from a pipe. */
+/* Fills the block of input. Only the last block is short, even from a pipe. */
 static void refill(ls_gunzip *file) {
     size_t size = 0;
     for (ssize_t got = 1; got != 0 && size < sizeof file->packed && !file->fault;) {
@@ -14,10 +14,12 @@ static void refill(ls_gunzip *file) {
         if (got < 0 && errno != EINTR) file->fault = strerror(errno);
         if (got > 0) size += (size_t)got;
     }
+
     if (file->bytes_read == 0 && size >= 2 && file->packed[0] == 0x1f && file->packed[1] == 0x8b) {
         file->is_gzip = true;
         if (inflateInit2(&file->stream, WITH_GZIP_HEADER) != Z_OK) file->fault = "out of memory";
     }
+
     file->bytes_read += (int64_t)size;
     file->stream.next_in = file->packed;
     file->stream.avail_in = (uInt)size;
@@ -42,6 +44,7 @@ ssize_t ls_gunzip_next(ls_gunzip *file, const void **block) {
     z_stream *stream = &file->stream;
     stream->next_out = file->plain;
     stream->avail_out = sizeof file->plain;
+
     while (!file->fault && stream->avail_out == sizeof file->plain) {
         if (!file->is_gzip || !stream->avail_in) refill(file);
         if (file->fault) break;
@@ -52,6 +55,7 @@ ssize_t ls_gunzip_next(ls_gunzip *file, const void **block) {
         if (!stream->avail_in && !file->is_in_member) return 0;
         inflate_some(file);
     }
+
     *block = file->plain;
     return file->fault ? -1 : (ssize_t)(sizeof file->plain - stream->avail_out);
 }

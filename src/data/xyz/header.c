@@ -54,6 +54,7 @@ static ls_status take_value(ls_span *rest, ls_xyz_item *field) {
         field->opening = *rest->at;
         return take_enclosed(rest, &field->value);
     }
+
     /* ASE writes an empty string as "key= next=1". */
     const bool is_empty = rest->at > after_equals && starts_with_field(*rest);
     field->value = is_empty ? (ls_span){rest->at, rest->at} : take_bare(rest, ' ');
@@ -75,6 +76,7 @@ static ls_status parse_fields(ls_xyz_items *fields, ls_span rest) {
             LS_CHECK(take_enclosed(&rest, &field.name));
         else
             field.name = take_bare(&rest, '=');
+
         ls_span_skip_blanks(&rest);
         if (ls_span_take_prefix(&rest, "=")) LS_CHECK(take_value(&rest, &field));
         if (field.name.at < field.name.end) LS_CHECK(add_item(fields, field));
@@ -95,6 +97,7 @@ static ls_status parse_columns(ls_xyz_header *header, ls_span rest) {
             return ls_fail(LS_ERR_INPUT,
                            "Properties has '%s', expected NAME:TYPE:COUNT with a type of S, R, I or L",
                            ls_show(from).text);
+
         const ls_xyz_item column = {.name = name, .type = (char)(*type.at & ~0x20), .width = (size_t)width};
         header->row_words += column.width;
         if (header->row_words > LS_MAX_XYZ_ROW_WORDS)
@@ -105,18 +108,21 @@ static ls_status parse_columns(ls_xyz_header *header, ls_span rest) {
     return LS_OK;
 }
 
-/* Only a name that is spelt as ASE spells it must mean what it says: lattice=fcc is a tag. */
+/* Whether the field only looks like that name. One that is spelt as ASE spells it must mean what it says,
+ * but lattice=fcc is the user's own tag. */
 static bool is_tag(const ls_xyz_item *item, const char *name) {
     if (item->type || ls_span_is(item->name, name)) return false;
     ls_span value = ls_span_trim(item->value);
     if (strcmp(name, "Properties") == 0) return !memchr(value.at, ':', ls_span_length(value));
+
     double number;
     bool truth;
     const ls_span first = ls_xyz_take_entry(&value);
     return strcmp(name, "pbc") == 0 ? !ls_span_to_truth(first, &truth) : !ls_span_to_number(first, &number);
 }
 
-/* A field may be repeated with the same value. Beside the exact name, one in other letters is a tag. */
+/* Finds the item of that name, in any case. A field may be repeated with the same value. If the exact
+ * spelling is there, any other is the user's own tag. */
 static ls_status find_any_case(const ls_xyz_items *list, const char *name, const ls_xyz_item **found) {
     *found = NULL;
     const bool has_exact = ls_xyz_has(list, name);
@@ -147,10 +153,12 @@ static ls_status find_geometry(ls_xyz_header *header) {
     LS_CHECK(find_any_case(&header->fields, "Properties", &header->properties));
     LS_CHECK(parse_columns(header, header->properties ? ls_span_trim(header->properties->value)
                                                       : ls_span_of("species:S:1:pos:R:3")));
+
     LS_CHECK(find_column(header, "species", "symbols", 1, &header->species));
     LS_CHECK(find_column(header, "pos", "positions", 3, &header->positions));
     LS_CHECK(find_column(header, "Z", "numbers", 1, &header->numbers));
     if (header->species && header->numbers && header->numbers->type != 'I') header->numbers = NULL;
+
     if (!header->positions) return ls_fail(LS_ERR_INPUT, "Properties lists no pos column");
     if (!header->species && !header->numbers)
         return ls_fail(LS_ERR_INPUT, "Properties lists neither a species nor a Z column");
@@ -160,6 +168,7 @@ static ls_status find_geometry(ls_xyz_header *header) {
 ls_status ls_xyz_header_parse(ls_xyz_header *header, ls_span line) {
     *header = (ls_xyz_header){.fields = header->fields, .columns = header->columns};
     header->fields.count = header->columns.count = 0;
+
     line = ls_span_trim(line);
     if (memchr(line.at, '=', ls_span_length(line)))
         LS_CHECK(parse_fields(&header->fields, line));
@@ -206,6 +215,7 @@ ls_status ls_xyz_numbers(const ls_xyz_item *field, size_t count, size_t fewer, d
         if (*found < count) values[*found] = value;
         ++*found;
     }
+
     if (*found == count || *found == fewer) return LS_OK;
     if (count == 1)
         return ls_fail(LS_ERR_INPUT, "%s is not one number (%s)", ls_show(field->name).text,

@@ -29,7 +29,8 @@ static ls_spelling spelling_for(const ls_key_choice *choice, ls_key_kind key, co
                              ls_span_is(item->name, choice->named) ? LS_SPELT_PLAINLY : LS_SPELT_OTHERWISE};
 }
 
-/* The most plainly named item must stand alone, unless its rivals repeat its value. */
+/* Finds the most plainly named item. Another that is named as plainly is refused, unless it repeats the
+ * value. */
 static ls_status find_plainest(ls_key_choice *choice, ls_key_kind key, const ls_xyz_items *list,
                                candidate *out) {
     candidate best = {.spelling = {.plainness = LS_SPELT_OTHERWISE}}, second = best;
@@ -44,6 +45,7 @@ static ls_status find_plainest(ls_key_choice *choice, ls_key_kind key, const ls_
             second = next;
         }
     }
+
     *out = best;
     if (!best.item || !second.item) return LS_OK;
     if (ls_span_equal(best.item->name, second.item->name))
@@ -61,11 +63,13 @@ static ls_status choose(ls_xyz_labels *labels, ls_key_kind key, const ls_xyz_hea
     ls_key_choice *choice = &labels->choices[key];
     LS_CHECK(find_plainest(choice, key, items_for(header, key), out));
     if (!out->item) return LS_OK;
+
     if (!choice->first_frame) {
         choice->first_frame = labels->reading->frame_count + 1;
         choice->family = out->spelling.family;
         choice->first_name = ls_show(out->item->name);
     }
+
     if (out->spelling.family == choice->family) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "the %s is under %s here, but under %s in frame %zu: " LS_HOW_TO_CHOOSE,
                    ls_key_names[key], ls_show(out->item->name).text, choice->first_name.text,
@@ -76,6 +80,7 @@ static void note_taken(ls_xyz_labels *labels, ls_key_kind key, const ls_xyz_item
     const ls_label label = ls_label_of(key);
     ls_key_choice *choice = &labels->choices[key];
     record->has[label] = true;
+
     ls_shown *first = &labels->reading->facts.keys[label];
     if (!*first->text) *first = ls_show(item->name);
     record->keeps_own_name[label] = ls_span_is(item->name, ls_label_name(label));
@@ -97,10 +102,12 @@ static ls_status take_energy(ls_xyz_labels *labels, const ls_xyz_header *header,
     const ls_xyz_item *twin =
         options->keys.energy || options->as_in_0_1 ? NULL : ls_xyz_free_energy(header, field);
     if (!twin) return LS_OK;
+
     LS_CHECK(ls_xyz_numbers(twin, 1, 1, &other, &count));
     if (!isfinite(other - energy) || other == energy || other == 0 || ls_is_placeholder(&other, 1))
         return LS_OK;
     ls_count_frame(&labels->reading->facts.free_energies, labels->reading);
+
     if (!options->prefers_free_energy) return LS_OK;
     record->energy = other;
     record->keeps_own_name[LS_ENERGY] = false;
@@ -132,7 +139,7 @@ static ls_status read_tensor(const ls_xyz_labels *labels, const ls_xyz_item *fie
     return LS_OK;
 }
 
-/* Beyond what printing few digits explains. A NaN differs from nothing. */
+/* Whether they differ by more than printing few digits explains. A NaN differs from nothing. */
 static bool differ(const ls_unit_sizes *units, const tensor *virial, const tensor *stress) {
     double size = 0, difference = 0;
     for (int k = 0; k < 9; k++) {
@@ -144,8 +151,8 @@ static bool differ(const ls_unit_sizes *units, const tensor *virial, const tenso
     return difference > 0.01 * size + 1e-5;
 }
 
-/* Programs disagree on the sign and unit of "stress" but not of "virial", so in a conflict the virial wins.
- */
+/* Programs disagree on the sign and unit of "stress", but not on those of "virial". So the virial wins a
+ * conflict. */
 static ls_status take_stress(ls_xyz_labels *labels, const ls_xyz_item *stress, const ls_xyz_item *virial,
                              ls_next_frame *frame) {
     ls_record *record = &frame->record;
@@ -158,6 +165,7 @@ static ls_status take_stress(ls_xyz_labels *labels, const ls_xyz_item *stress, c
         ls_count_frame(&labels->disagreements, labels->reading);
         takes_virial = true;
     }
+
     const tensor *taken = takes_virial ? &converted : &given;
     memcpy(record->stress, taken->stress, sizeof record->stress);
     frame->stress_is_from_virial = takes_virial;
@@ -174,6 +182,7 @@ static const char *usual_name(const ls_xyz_labels *labels, ls_key_kind key) {
     return NULL;
 }
 
+/* Looks under unusual names for the labels that the frame has under no usual one. */
 static void search_for_the_rest(ls_xyz_labels *labels, const ls_xyz_header *header, candidate *found) {
     const bool has_tensor = found[LS_KEY_STRESS].item || found[LS_KEY_VIRIAL].item;
     for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++) {
@@ -189,7 +198,7 @@ static void search_for_the_rest(ls_xyz_labels *labels, const ls_xyz_header *head
     }
 }
 
-/* Leaves both a stress and a virial only if they are of one set of labels. */
+/* Drops the stress or the virial, unless both are usable and belong to one set of labels. */
 static void settle_tensors(ls_xyz_labels *labels, const ls_record *record, candidate *stress,
                            candidate *virial) {
     if (virial->item && ls_record_volume(record) == 0) {
@@ -213,11 +222,13 @@ static ls_status find_items(ls_xyz_labels *labels, const ls_xyz_header *header, 
     const ls_read_options *options = labels->options;
     candidate found[LS_LABEL_KEY_COUNT];
     bool is_unclear[LS_LABEL_COUNT] = {false};
+
     for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++) {
         const ls_status status = choose(labels, key, header, &found[key]);
         if (!options->for_prediction) LS_CHECK(status);
         is_unclear[ls_label_of(key)] |= status != LS_OK;
     }
+
     if (!options->for_prediction && !options->as_in_0_1) search_for_the_rest(labels, header, found);
     settle_tensors(labels, record, &found[LS_KEY_STRESS], &found[LS_KEY_VIRIAL]);
 
@@ -226,7 +237,8 @@ static ls_status find_items(ls_xyz_labels *labels, const ls_xyz_header *header, 
     return LS_OK;
 }
 
-/* Whoever names `energy` knows what is under it. */
+/* Whether a label that was taken is a model's prediction. A user who names `energy` knows what is under
+ * it. */
 static bool takes_predictions(const ls_xyz_labels *labels, const ls_xyz_header *header,
                               const ls_record *record) {
     const ls_label_keys *keys = &labels->options->keys;
@@ -260,10 +272,12 @@ ls_status ls_xyz_labels_take(ls_xyz_labels *labels, const ls_xyz_header *header,
     const ls_xyz_item *items[LS_LABEL_KEY_COUNT];
     list_names(labels, header);
     LS_CHECK(find_items(labels, header, record, items));
+
     labels->units = ls_unit_sizes_of(options);
     if (!options->as_in_0_1)
         LS_CHECK(ls_xyz_take_units(header, items, options, &labels->units, labels->reading));
 
+    /* For prediction, a malformed label is only absent. */
     const bool strict = !options->for_prediction;
     ls_status status = LS_OK;
     if (items[LS_KEY_ENERGY]) status = take_energy(labels, header, items[LS_KEY_ENERGY], record);
@@ -283,6 +297,7 @@ static ls_status check_named(const ls_xyz_labels *labels, ls_key_kind key, const
                              ls_reading *reading) {
     const ls_key_choice *choice = &labels->choices[key];
     if (!choice->named || !*choice->named || choice->first_frame) return LS_OK;
+
     const ls_xyz_items *list = items_for(last, key);
     ls_text names = {0};
     for (size_t k = 0; k < list->count; k++)
@@ -292,6 +307,7 @@ static ls_status check_named(const ls_xyz_labels *labels, ls_key_kind key, const
                 key == LS_KEY_FORCES ? "column" : "key", choice->named, ls_key_names[key],
                 list->count ? ls_text_string(&names) : "none");
     ls_text_release(&names);
+
     if (!labels->options->keys_may_be_absent) return status;
     ls_reading_note(reading, LS_LOG_WARNING, "%s", ls_last_error());
     return LS_OK;
@@ -308,6 +324,7 @@ static void announce_choices(const ls_xyz_labels *labels, ls_reading *reading) {
         if (*choice->passed_over.text)
             ls_text_printf(&passed_over, "%s%s", passed_over.length ? ", " : "", choice->passed_over.text);
     }
+
     if (passed_over.length)
         ls_reading_note(reading, LS_LOG_WARNING, "taking %s, though it also has %s: " LS_HOW_TO_CHOOSE,
                         ls_text_string(&taken), ls_text_string(&passed_over));
@@ -335,10 +352,12 @@ ls_status ls_xyz_labels_finish(ls_xyz_labels *labels, const ls_xyz_header *last)
     if (labels->has_unnamed_vectors && !labels->options->keys.forces)
         ls_list_name(&labels->choices[LS_KEY_FORCES].search.strangers,
                      ls_span_of("columns that Properties does not name"));
+
     for (ls_key_kind key = 0; key < LS_LABEL_KEY_COUNT; key++) {
         LS_CHECK(check_named(labels, key, last, reading));
         ls_xyz_search_finish(&labels->choices[key].search, key, usual_name(labels, key), reading);
     }
+
     for (size_t key = LS_LABEL_KEY_COUNT; key < LS_KEY_COUNT; key++)
         if (labels->options->keys.of[key])
             ls_reading_note(reading, LS_LOG_NOTICE,

@@ -18,30 +18,40 @@ static ls_status archive_failure(const ls_lines *lines) {
                    cause ? cause : "cannot decompress it");
 }
 
-static void append_utf8(ls_text *text, unsigned code) {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    const size_t extra = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    char bytes[4];
-    for (size_t k = extra; k > 0; k--, code >>= 6)
-        bytes[k] = (char)(0x80 | (code & 0x3f));
-    bytes[0] = (char)(leads[extra] | code);
-    ls_text_append(text, bytes, extra + 1);
+/* UTF-16 is known by its byte order mark. */
+static ls_status choose_decoder(ls_lines *lines, const char *start, size_t size) {
+    const bool is_little = size >= 2 && memcmp(start, "\xff\xfe", 2) == 0;
+    const bool is_big = size >= 2 && memcmp(start, "\xfe\xff", 2) == 0;
+    if (!is_little && !is_big) return LS_OK;
+
+    iconv_t decoder = iconv_open("UTF-8", is_little ? "UTF-16LE" : "UTF-16BE");
+    if ((intptr_t)decoder == -1)
+        return ls_fail(LS_ERR_INPUT,
+                       "it is in UTF-16, which this system cannot decode (%s): save it as UTF-8",
+                       strerror(errno));
+    lines->decoder = decoder;
+    return LS_OK;
 }
 
-static void append_utf16(ls_lines *lines, const unsigned char *bytes, size_t size) {
-    const size_t high = lines->encoding == LS_UTF16_LITTLE;
-    for (size_t at = 0; at + 1 < size; at += 2) {
-        const unsigned unit = (unsigned)bytes[at + high] << 8 | bytes[at + 1 - high];
-        if (unit >> 10 == 0xd800 >> 10)
-            lines->high_surrogate = unit & 0x3ff;
-        else if (unit >> 10 == 0xdc00 >> 10)
-            append_utf8(&lines->text, 0x10000 + (lines->high_surrogate << 10) + (unit & 0x3ff));
-        else
-            append_utf8(&lines->text, unit);
+/* Half of a surrogate pair becomes a question mark. It is no fault, since a binary file that lies among data
+ * may start as UTF-16 does, and must be seen to be no data. */
+static void append_utf16(ls_lines *lines, char *bytes, size_t size) {
+    char decoded[BLOCK_BYTES / 2 * 3], *end = decoded;
+    size_t room = sizeof decoded;
+    while (iconv(lines->decoder, &bytes, &size, &end, &room) == (size_t)-1 && errno == EILSEQ) {
+        *end++ = '?';
+        room--;
+        bytes += 2;
+        size -= 2;
     }
+    ls_text_append(&lines->text, decoded, (size_t)(end - decoded));
+
+    memcpy(lines->undecoded, bytes, size);
+    lines->undecoded_bytes = size;
 }
 
-/* bzip2 stops without a word at anything but another stream of its own. Zeros are padding. */
+/* libarchive's bzip2 stops silently at anything that is not another bzip2 stream, so this looks at what
+ * follows. Zeros are padding. */
 static ls_status check_nothing_follows(const ls_lines *lines) {
     static const char zeros[512];
     char rest[sizeof zeros];
@@ -69,23 +79,25 @@ static ls_status read_block(ls_lines *lines, bool is_first) {
     text->length -= lines->next;
     lines->next = 0;
 
-    unsigned char block[BLOCK_BYTES];
-    size_t size = 0;
+    char block[BLOCK_BYTES];
+    size_t size = lines->undecoded_bytes;
+    memcpy(block, lines->undecoded, size);
     while (size < sizeof block && !lines->at_end) {
         const la_ssize_t got = archive_read_data(lines->archive, block + size, sizeof block - size);
         if (got < 0) return archive_failure(lines);
         size += (size_t)got;
         lines->at_end = got == 0;
     }
+
     LS_CHECK(check_block(lines));
     const size_t used = (size_t)lines->file.bytes_read;
     LS_CHECK(ls_meter_report((ls_meter){"reading", lines->path, used, lines->file_bytes, .in_bytes = true}));
-    if (is_first && size >= 2 && block[0] == 0xff && block[1] == 0xfe) lines->encoding = LS_UTF16_LITTLE;
-    if (is_first && size >= 2 && block[0] == 0xfe && block[1] == 0xff) lines->encoding = LS_UTF16_BIG;
-    if (lines->encoding == LS_UTF8)
-        ls_text_append(text, (const char *)block, size);
-    else
+
+    if (is_first) LS_CHECK(choose_decoder(lines, block, size));
+    if (lines->decoder)
         append_utf16(lines, block, size);
+    else
+        ls_text_append(text, block, size);
     return ls_text_status(text);
 }
 
@@ -102,8 +114,10 @@ static ls_status open_archive(ls_lines *lines) {
     archive_read_support_filter_zstd(lines->archive);
     archive_read_support_format_raw(lines->archive);
     archive_read_support_format_empty(lines->archive);
+
     if (archive_read_open(lines->archive, &lines->file, NULL, feed_archive, NULL) != ARCHIVE_OK)
         return archive_failure(lines);
+
     struct archive_entry *entry;
     const int outcome = archive_read_next_header(lines->archive, &entry);
     if (outcome == ARCHIVE_EOF && !lines->file.fault) return ls_fail(LS_ERR_INPUT, "the file is empty");
@@ -117,8 +131,10 @@ ls_status ls_lines_open(ls_lines *lines, const char *path) {
     if (fstat(lines->file.descriptor, &info) == 0 && S_ISDIR(info.st_mode))
         return ls_fail(LS_ERR_INPUT, "this is a folder, expected an extended XYZ or npz file");
     if (S_ISREG(info.st_mode)) lines->file_bytes = (size_t)info.st_size;
+
     LS_CHECK(open_archive(lines));
     LS_CHECK(read_block(lines, true));
+
     const ls_text *start = &lines->text;
     const bool only_returns =
         !memchr(start->bytes, '\n', start->length) && memchr(start->bytes, '\r', start->length);
@@ -143,6 +159,7 @@ ls_status ls_lines_next_block(ls_lines *lines, ls_span *block) {
 }
 
 void ls_lines_close(ls_lines *lines) {
+    if (lines->decoder) iconv_close(lines->decoder);
     if (lines->archive) archive_read_free(lines->archive);
     ls_gunzip_release(&lines->file);
     if (lines->file.descriptor >= 0) close(lines->file.descriptor);
@@ -155,9 +172,11 @@ ls_status ls_lines_next(ls_lines *lines, ls_span *line) {
         const char *start = lines->text.bytes + lines->next;
         const size_t available = lines->text.length - lines->next;
         const char *end = memchr(start + searched, lines->line_end, available - searched);
+
         const size_t length = end ? (size_t)(end - start) : available;
         if (length > LS_MAX_LINE_BYTES)
             return ls_fail(LS_ERR_INPUT, "the line is longer than the limit of %d bytes", LS_MAX_LINE_BYTES);
+
         if (end || lines->at_end) {
             *line = available ? (ls_span){start, start + length} : (ls_span){0};
             lines->is_unended = !end;

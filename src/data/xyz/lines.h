@@ -2,6 +2,8 @@
 #ifndef LS_DATA_XYZ_LINES_H
 #define LS_DATA_XYZ_LINES_H
 
+#include <iconv.h>
+
 #include "base/text.h"
 #include "data/span.h"
 #include "data/xyz/gunzip.h"
@@ -20,8 +22,10 @@ typedef struct {
     size_t next;
     bool at_end;
     char line_end;
-    enum { LS_UTF8, LS_UTF16_LITTLE, LS_UTF16_BIG } encoding;
-    unsigned high_surrogate;
+
+    iconv_t decoder;   /* from UTF-16, or NULL for UTF-8 */
+    char undecoded[4]; /* the start of a character that the last block ended in */
+    size_t undecoded_bytes;
 } ls_lines;
 
 /* Close it after a failure too. */

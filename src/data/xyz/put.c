@@ -52,6 +52,7 @@ static void put_value(ls_text *out, const ls_xyz_item *field) {
     ls_span value = field->value;
     const bool keeps_brackets = (field->opening == '[' || field->opening == '{') && has_any(value, "[{\":");
     if (keeps_brackets) value = (ls_span){value.at - 1, value.end + 1};
+
     ls_put(out, "=");
     if (field->opening)
         put_quoted(out, value, keeps_brackets);
@@ -60,7 +61,7 @@ static void put_value(ls_text *out, const ls_xyz_item *field) {
 }
 
 /* ASE knows neither Fortran's exponents, nor other truths than T and F, nor strings with blanks in a row. */
-void ls_xyz_put_entry(ls_text *out, char type, ls_span word) {
+static void put_entry(ls_text *out, char type, ls_span word) {
     double number;
     bool truth;
     ls_put(out, " ");
@@ -79,10 +80,59 @@ void ls_xyz_put_text(ls_text *out, const char *name, ls_span text) {
     put_quoted(out, text, true);
 }
 
-void ls_xyz_put_copy(ls_text *out, ls_span name, const ls_xyz_item *field) {
-    ls_put(out, " ");
-    put_word(out, name);
-    if (field->value.at) put_value(out, field);
+const char *ls_xyz_previous_name(const ls_xyz_header *input, ls_span plain, ls_text *name) {
+    for (int attempt = 1;; attempt++) {
+        ls_text_clear(name);
+        ls_put(name, "previous");
+        if (attempt > 1) ls_text_printf(name, "%d", attempt);
+        ls_put(name, "_");
+        ls_put_span(name, plain);
+
+        const char *trial = ls_text_string(name);
+        if (name->out_of_memory || !(ls_xyz_has(&input->fields, trial) || ls_xyz_has(&input->columns, trial)))
+            return trial;
+    }
+}
+
+void ls_xyz_copy_properties(ls_text *out, const ls_xyz_copier *copier, ls_span first_row) {
+    const ls_xyz_header *input = copier->input;
+    for (size_t k = 0; k < input->columns.count; k++) {
+        const ls_xyz_item *column = &input->columns.items[k];
+        if (!copier->is_copied(copier->writer, column)) continue;
+        ls_put(out, ":");
+        ls_put_span(out, copier->output_name(copier->writer, column->name));
+        ls_text_printf(out, ":%c:%zu", column->type, column->width);
+    }
+
+    const size_t words = ls_span_count_words(first_row); /* none from a file that is not text */
+    if (words > input->row_words) ls_text_printf(out, ":unnamed:S:%zu", words - input->row_words);
+}
+
+void ls_xyz_copy_fields(ls_text *out, const ls_xyz_copier *copier) {
+    const ls_xyz_header *input = copier->input;
+    for (size_t k = 0; k < input->fields.count; k++) {
+        const ls_xyz_item *field = &input->fields.items[k];
+        if (!copier->is_copied(copier->writer, field)) continue;
+        ls_put(out, " ");
+        put_word(out, copier->output_name(copier->writer, field->name));
+        if (field->value.at) put_value(out, field);
+    }
+
+    if (input->comment.at != input->comment.end) ls_xyz_put_text(out, "comment", input->comment);
+}
+
+void ls_xyz_copy_row(ls_text *out, const ls_xyz_copier *copier, ls_span row) {
+    for (size_t k = 0; k < copier->input->columns.count; k++) {
+        const ls_xyz_item *column = &copier->input->columns.items[k];
+        const bool is_copied = copier->is_copied(copier->writer, column);
+        for (size_t c = 0; c < column->width; c++) {
+            const ls_span word = ls_span_take_word(&row);
+            if (is_copied) put_entry(out, column->type, word);
+        }
+    }
+
+    for (ls_span word = ls_span_take_word(&row); word.at < word.end; word = ls_span_take_word(&row))
+        put_entry(out, 'S', word);
 }
 
 void ls_xyz_put_cell(ls_text *out, const ls_frame *frame, const ls_xyz_header *input) {

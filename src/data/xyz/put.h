@@ -18,10 +18,23 @@ static inline void ls_put_span(ls_text *out, ls_span span) {
 void ls_xyz_put_numbers(ls_text *out, const double *values, size_t count);
 void ls_xyz_put_field(ls_text *out, const char *name, const double *values, size_t count);
 void ls_xyz_put_text(ls_text *out, const char *name, ls_span text);
-void ls_xyz_put_entry(ls_text *out, char type, ls_span word); /* of a column */
 
-/* A field of the input, under that name. */
-void ls_xyz_put_copy(ls_text *out, ls_span name, const ls_xyz_item *field);
+/* Sets `name` to previous_NAME, or if `input` has that, to previous2_NAME and so on, and returns it. */
+const char *ls_xyz_previous_name(const ls_xyz_header *input, ls_span plain, ls_text *name);
+
+/* How a writer copies the fields and columns of its input that it does not write afresh. */
+typedef struct {
+    const ls_xyz_header *input;
+    void *writer;
+    bool (*is_copied)(const void *writer, const ls_xyz_item *item);
+    ls_span (*output_name)(void *writer, ls_span name);
+} ls_xyz_copier;
+
+/* These append to Properties, to the line of keys, and to an atom's row. Values that Properties does not name
+ * are kept as the column `unnamed`, and a line of free text as the field `comment`. */
+void ls_xyz_copy_properties(ls_text *out, const ls_xyz_copier *copier, ls_span first_row);
+void ls_xyz_copy_fields(ls_text *out, const ls_xyz_copier *copier);
+void ls_xyz_copy_row(ls_text *out, const ls_xyz_copier *copier, ls_span row);
 
 /* The Lattice, if the frame or its input has one, and pbc. */
 void ls_xyz_put_cell(ls_text *out, const ls_frame *frame, const ls_xyz_header *input);

@@ -26,7 +26,8 @@ typedef struct {
     size_t unnamed_words;
 } reader;
 
-/* An atom's row is only ever read by words, and the blanks that align its columns may be a third of it. */
+/* Keeps the line for the writer. An atom's row is only ever read by words, so it loses the blanks that
+ * align its columns, which may be a third of it. */
 static void keep_line(reader *r, ls_span line, bool is_row) {
     if (!r->keeps_text) return;
     ls_text *text = &r->reading->text;
@@ -48,9 +49,10 @@ static ls_status read_count(reader *r) {
             return ls_fail(LS_ERR_INPUT, "more than the limit of %d blank lines in a row", MAX_BLANK_LINES);
         LS_CHECK(ls_lines_next(r->lines, &line));
         if (!line.at) return LS_OK;
-        ls_span_take_prefix(&line, "\xef\xbb\xbf"); /* joined files have byte order marks inside */
+        ls_span_skip_byte_order_mark(&line);
         line = ls_span_trim(line);
     }
+
     double count;
     if (!ls_span_to_number(line, &count) || count != floor(count))
         return ls_fail(LS_ERR_INPUT, "expected the atom count that starts a frame, found '%s'%s",
@@ -61,6 +63,7 @@ static ls_status read_count(reader *r) {
     if (count < 1 || count > LS_MAX_ATOMS)
         return ls_fail(LS_ERR_INPUT, "the atom count is %s, expected 1 to %d", ls_show(line).text,
                        LS_MAX_ATOMS);
+
     r->frame.record.atom_count = (uint32_t)count;
     r->frame.record.line = r->lines->number;
     return LS_OK;
@@ -82,6 +85,7 @@ static ls_status read_pbc(const ls_xyz_item *field, uint8_t periodic[3]) {
     ls_span list = field->value, entries[4];
     for (int k = 0; k < 4; k++)
         entries[k] = ls_xyz_take_entry(&list);
+
     const bool is_single = entries[1].at == entries[1].end;
     for (int k = 0; k < 3; k++) {
         bool truth;
@@ -107,6 +111,7 @@ static ls_status read_cell(const ls_xyz_header *header, ls_record *record) {
     periodic[0] = periodic[1] = periodic[2] = header->lattice != NULL;
     if (header->lattice) LS_CHECK(read_lattice(header->lattice, record));
     if (!header->pbc) return LS_OK;
+
     if (lacks_quotes(header, header->pbc))
         return ls_fail(LS_ERR_INPUT, "the values of pbc need quotes around them");
     LS_CHECK(read_pbc(header->pbc, periodic));
@@ -120,6 +125,7 @@ static ls_status read_header(reader *r, ls_span line) {
     ls_text_clear(&r->header_line);
     ls_text_append(&r->header_line, line.at, ls_span_length(line));
     LS_CHECK(ls_text_status(&r->header_line));
+
     const char *copy = r->header_line.bytes;
     LS_CHECK(ls_xyz_header_parse(&r->header, (ls_span){copy, copy + r->header_line.length}));
     LS_CHECK(read_cell(&r->header, &r->frame.record));
@@ -132,6 +138,7 @@ static int element_of(ls_span word) {
     double number;
     if (*word.at <= '9' && ls_span_to_number(word, &number))
         return number >= 0 && number < LS_ELEMENT_COUNT && number == floor(number) ? (int)number : -1;
+
     if (ls_span_length(word) > 2 && *word.at == '"' && word.end[-1] == '"')
         word = (ls_span){word.at + 1, word.end - 1};
     const char symbol[2] = {(char)(word.at[0] & ~0x20), (char)(word.end[-1] | 0x20)};
@@ -166,6 +173,7 @@ static ls_status take_vector(const reader *r, ls_span line, ls_span *rest, ls_sp
         ls_span start = *rest;
         if (ls_span_take_number(rest, &vector[c]) && (rest->at == rest->end || ls_is_blank(*rest->at)))
             continue;
+
         const ls_span word = ls_span_take_word(&start);
         if (word.at == word.end || (r->lines->is_unended && ls_span_count_words(line) < r->header.row_words))
             return wrong_word_count(r, line);
@@ -179,7 +187,8 @@ static size_t count_decimals(ls_span word) {
     return point ? (size_t)(word.end - point) - 1 : 0;
 }
 
-/* A file cut inside its last number would read well, with a wrong value. In a fixed format that shows. */
+/* A file that is cut inside its last number would be read with a wrong value. If its numbers have a fixed
+ * count of decimals, the cut shows. */
 static ls_status check_last_number(ls_span line) {
     size_t decimals[3] = {0};
     const char *end = NULL;
@@ -189,6 +198,7 @@ static ls_status check_last_number(ls_span line) {
         decimals[2] = count_decimals(word);
         end = word.end;
     }
+
     const bool is_fixed = decimals[0] >= 4 && decimals[0] <= 14 && decimals[1] == decimals[0];
     if (!is_fixed || end != line.end || decimals[2] >= decimals[0]) return LS_OK;
     return ls_fail(LS_ERR_INPUT,
@@ -203,6 +213,7 @@ static ls_status take_columns(reader *r, ls_span *rest, double *position, double
     const ls_xyz_item *last = header->columns.items + header->columns.count - 1;
     const ls_span line = *rest;
     ls_span species = {0}, z = {0};
+
     for (const ls_xyz_item *column = header->columns.items; column <= last; column++) {
         if (column == header->positions || column == r->forces) {
             LS_CHECK(take_vector(r, line, rest, column->name, column == r->forces ? force : position));
@@ -230,8 +241,10 @@ static ls_status read_atom(reader *r, ls_span line) {
     const size_t left_over = ls_span_count_words(rest);
     if (atom == 0) r->unnamed_words = left_over;
     if (left_over != r->unnamed_words) return wrong_word_count(r, line);
+
     if (left_over >= 3 && !r->forces) r->labels.has_unnamed_vectors = true;
     if (left_over && !r->first_unnamed_line) r->first_unnamed_line = r->lines->number;
+
     for (int c = 0; c < 3; c++)
         if (!isfinite(position[c]))
             return ls_fail(LS_ERR_INPUT, "the position is not finite (%g)", position[c]);
@@ -244,6 +257,7 @@ static ls_status read_frame(reader *r) {
     r->frame.record.text_at = r->reading->text.length;
     LS_CHECK(read_count(r));
     if (r->frame.record.atom_count == 0) return LS_OK;
+
     r->atoms_read = r->unnamed_words = 0;
     for (uint32_t row = 0; row <= r->frame.record.atom_count; row++) {
         ls_span line;
@@ -254,6 +268,7 @@ static ls_status read_frame(reader *r) {
         LS_CHECK(row == 0 ? read_header(r, line) : read_atom(r, line));
         keep_line(r, line, row > 0);
     }
+
     LS_CHECK(ls_text_status(&r->reading->text));
     return ls_convert_and_add(r->labels.options, &r->labels.units, &r->frame, r->reading);
 }
@@ -268,6 +283,7 @@ static ls_status read_frames(reader *r, const char *path) {
             .path = path, .number = r->reading->frame_count + 1, .line = r->lines->number};
         return ls_sample_blame(&place, 0, status);
     }
+
     if (r->reading->frame_count == 0) return ls_fail(LS_ERR_INPUT, "%s: the file is empty", path);
     if (r->first_unnamed_line && !r->keeps_text)
         ls_reading_note(r->reading, LS_LOG_WARNING,
@@ -279,8 +295,9 @@ static ls_status read_frames(reader *r, const char *path) {
 
 bool ls_xyz_starts(ls_span start) {
     const char line_end = memchr(start.at, '\n', ls_span_length(start)) ? '\n' : '\r';
-    ls_span_take_prefix(&start, "\xef\xbb\xbf");
+    ls_span_skip_byte_order_mark(&start);
     ls_span_skip_blanks(&start);
+
     double number;
     if (!ls_span_to_number(ls_span_trim(ls_span_take_until(&start, line_end)), &number) || !(number >= 1) ||
         number != floor(number))
@@ -302,6 +319,7 @@ ls_status ls_xyz_read(ls_lines *lines, const ls_read_options *options, ls_readin
                 .keeps_text = options->keeps_text,
                 .labels = ls_xyz_labels_start(options, reading)};
     const ls_status status = read_frames(&r, lines->path);
+
     ls_next_frame_release(&r.frame);
     ls_text_release(&r.header_line);
     ls_xyz_header_release(&r.header);

@@ -23,6 +23,7 @@ const ls_xyz_item *ls_xyz_search(ls_key_search *search, ls_key_kind key, const l
         if (item == header->positions || item == header->lattice || item == header->properties ||
             item == header->pbc)
             continue;
+
         const bool is_suggested = ls_name_suggests(key, item->name);
         if (is_suggested && has_shape(key, item)) {
             ls_list_name(&search->candidates, item->name);
@@ -32,6 +33,7 @@ const ls_xyz_item *ls_xyz_search(ls_key_search *search, ls_key_kind key, const l
             ls_list_name(&search->strangers, item->name);
         }
     }
+
     if (strchr(search->candidates.text, ',')) return NULL;
     search->was_taken |= found != NULL;
     return found;

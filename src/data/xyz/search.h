@@ -12,7 +12,8 @@ typedef struct {
     bool was_taken;
 } ls_key_search;
 
-/* The item that is the file's one candidate so far, if the frame has it, or else NULL. */
+/* Looks for the key's label among the frame's items. Returns the item if it is the only candidate that the
+ * file has had so far, or else NULL. */
 const ls_xyz_item *ls_xyz_search(ls_key_search *search, ls_key_kind key, const ls_xyz_header *header);
 
 /* Notes a potential energy beside the `total` one, which then includes the kinetic energy, or may. */

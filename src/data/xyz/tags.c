@@ -21,6 +21,7 @@ static bool take_ending(ls_span *name, const char *word) {
 bool ls_xyz_unit_key(ls_span name, ls_span *subject) {
     *subject = name;
     if (take_ending(subject, "unit") || take_ending(subject, "units")) return true;
+
     if (!ls_span_take_prefix(subject, "unit")) return false;
     ls_span_take_prefix(subject, "s");
     return ls_span_take_prefix(subject, "_of_") || ls_span_take_prefix(subject, "_") ||
@@ -69,6 +70,7 @@ void ls_xyz_take_tags(const ls_xyz_header *header, ls_next_frame *frame) {
         const ls_xyz_item *field = &header->fields.items[k];
         if (!field->value.at) continue;
         if (ls_span_is_any_case(field->name, "config_type")) frame->config_type = ls_span_trim(field->value);
+
         if (!ls_span_is_any_case(field->name, "weight") && !ls_span_is_any_case(field->name, "config_weight"))
             continue;
         frame->record.has_weight = true;
@@ -95,9 +97,9 @@ void ls_xyz_take_label_weights(const ls_xyz_header *header, ls_next_frame *frame
             frame->record.label_weights[ls_label_of(key)] = number_in(found[key]);
 }
 
-/* A prediction has the atoms' energies beside the labels that it moved aside, or else a layout that only we
- * write: these columns first of all, and pbc just before the energy. A program that relabels it keeps
- * neither. */
+/* A prediction has the atoms' energies beside the labels that it moved aside. Or else it has a layout that
+ * only Lockstep writes: these columns first of all, and pbc just before the energy. A program that
+ * relabels the frame keeps neither sign. */
 bool ls_xyz_is_prediction(const ls_xyz_header *header) {
     const ls_xyz_items *fields = &header->fields;
     if (!ls_xyz_has(&header->columns, "energies")) return false;

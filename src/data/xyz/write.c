@@ -10,6 +10,7 @@ typedef struct {
     ls_text *out;
     ls_text name; /* scratch */
     ls_xyz_header header;
+    ls_xyz_copier copier;
     ls_sample sample;
     const ls_xyz_results *results;
     bool names_source;             /* it is one of a collection */
@@ -34,7 +35,8 @@ static bool input_has(const writer *w, const char *name) {
     return ls_xyz_has(&w->header.fields, name) || ls_xyz_has(&w->header.columns, name);
 }
 
-/* Those of an earlier committee must not pass for the uncertainty of these results either. */
+/* Whether the name is that of a committee's spread. An earlier committee's must not pass for the
+ * uncertainty of these results. */
 static bool is_spread(const writer *w, ls_span name) {
     return (ls_span_is(name, "energy_std") || ls_span_is(name, "forces_std") ||
             ls_span_is(name, "max_forces_std")) &&
@@ -49,24 +51,24 @@ static bool is_taken(const writer *w, const char *name) {
 
 /* A reserved name becomes original_dataset_NAME, or if that is taken or the input is a prediction,
  * previous_NAME, previous2_NAME... */
-static ls_span output_name(writer *w, ls_span name) {
+static ls_span output_name(void *context, ls_span name) {
+    writer *w = context;
     ls_span subject;
     const bool is_old_unit =
         w->is_converted && ls_xyz_unit_key(name, &subject) && !ls_span_take_prefix(&subject, "previous");
     if (!is_reserved(name) && !is_spread(w, name) && !is_old_unit) return name;
-    for (int attempt = w->is_prediction || is_old_unit ? 1 : 0;; attempt++) {
-        ls_text_clear(&w->name);
-        ls_put(&w->name, attempt == 0 ? "original_dataset" : "previous");
-        if (attempt > 1) ls_text_printf(&w->name, "%d", attempt);
-        ls_put(&w->name, "_");
-        ls_put_span(&w->name, name);
-        const char *trial = ls_text_string(&w->name);
-        if (w->name.out_of_memory || !is_taken(w, trial)) return ls_span_of(trial);
-    }
+
+    ls_text_clear(&w->name);
+    ls_put(&w->name, "original_dataset_");
+    ls_put_span(&w->name, name);
+    const char *original = ls_text_string(&w->name);
+    const bool is_original = !w->is_prediction && !is_old_unit && !is_taken(w, original);
+    return ls_span_of(is_original ? original : ls_xyz_previous_name(&w->header, name, &w->name));
 }
 
 /* Whether an input item is copied, and not written afresh. */
-static bool is_copied(const writer *w, const ls_xyz_item *item) {
+static bool is_copied(const void *context, const ls_xyz_item *item) {
+    const writer *w = context;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         if (w->replaces[label] && (label == LS_FORCES) == (item->type != 0) &&
             ls_span_is(item->name, ls_label_name(label)))
@@ -79,15 +81,7 @@ static void put_properties(writer *w, ls_span first_row) {
     ls_put(w->out, "Properties=species:S:1:pos:R:3:energies:R:1:forces:R:3");
     if (w->results->forces_std) ls_put(w->out, ":forces_std:R:1");
     if (w->adds[LS_FORCES]) ls_text_printf(w->out, ":%s:R:3", original_names[LS_FORCES]);
-    for (size_t k = 0; k < w->header.columns.count; k++) {
-        const ls_xyz_item *column = &w->header.columns.items[k];
-        if (!is_copied(w, column)) continue;
-        ls_put(w->out, ":");
-        ls_put_span(w->out, output_name(w, column->name));
-        ls_text_printf(w->out, ":%c:%zu", column->type, column->width);
-    }
-    const size_t words = ls_span_count_words(first_row); /* none from a file that is not text */
-    if (words > w->header.row_words) ls_text_printf(w->out, ":unnamed:S:%zu", words - w->header.row_words);
+    ls_xyz_copy_properties(w->out, &w->copier, first_row);
 }
 
 static void put_header(writer *w, ls_span first_row) {
@@ -95,20 +89,19 @@ static void put_header(writer *w, ls_span first_row) {
     const ls_frame *frame = &w->sample.frame;
     put_properties(w, first_row);
     ls_xyz_put_cell(out, frame, &w->header);
+
     ls_xyz_put_field(out, "energy", &w->results->energy, 1);
     if (ls_frame_volume(frame) > 0) ls_xyz_put_field(out, "stress", w->results->stress, 9);
     if (w->results->forces_std) {
         ls_xyz_put_field(out, "energy_std", &w->results->energy_std, 1);
         ls_xyz_put_field(out, "max_forces_std", &w->results->max_forces_std, 1);
     }
+
     if (w->adds[LS_ENERGY]) ls_xyz_put_field(out, original_names[LS_ENERGY], &w->sample.energy, 1);
     if (w->adds[LS_STRESS])
         ls_xyz_put_field(out, original_names[LS_STRESS], (const double *)w->sample.stress, 9);
-    for (size_t k = 0; k < w->header.fields.count; k++) {
-        const ls_xyz_item *field = &w->header.fields.items[k];
-        if (is_copied(w, field)) ls_xyz_put_copy(out, output_name(w, field->name), field);
-    }
-    if (w->header.comment.at != w->header.comment.end) ls_xyz_put_text(out, "comment", w->header.comment);
+
+    ls_xyz_copy_fields(out, &w->copier);
     if (w->names_source) ls_xyz_put_source(out, &w->sample);
     ls_put(out, "\n");
 }
@@ -121,29 +114,23 @@ static void put_row(const writer *w, size_t atom, ls_span row) {
     ls_xyz_put_numbers(out, w->results->forces + 3 * atom, 3);
     if (w->results->forces_std) ls_xyz_put_numbers(out, w->results->forces_std + atom, 1);
     if (w->adds[LS_FORCES]) ls_xyz_put_numbers(out, w->sample.forces + 3 * atom, 3);
-    for (size_t k = 0; k < w->header.columns.count; k++) {
-        const ls_xyz_item *column = &w->header.columns.items[k];
-        const bool copied = is_copied(w, column);
-        for (size_t c = 0; c < column->width; c++) {
-            const ls_span word = ls_span_take_word(&row);
-            if (copied) ls_xyz_put_entry(out, column->type, word);
-        }
-    }
-    for (ls_span word = ls_span_take_word(&row); word.at < word.end; word = ls_span_take_word(&row))
-        ls_xyz_put_entry(out, 'S', word);
+    ls_xyz_copy_row(out, &w->copier, row);
     ls_put(out, "\n");
 }
 
 static ls_status put_frame(writer *w, const ls_record *record, ls_span lines) {
+    w->copier = (ls_xyz_copier){&w->header, w, is_copied, output_name};
     LS_CHECK(ls_xyz_header_parse(&w->header, ls_span_take_until(&lines, '\n')));
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
         w->is_prediction |= input_has(w, original_names[label]);
+
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++) {
         const bool is_predicted = w->is_prediction && record->keeps_own_name[label];
         w->adds[label] = record->has[label] && !is_predicted && !input_has(w, original_names[label]);
         w->replaces[label] = w->adds[label] && record->keeps_own_name[label];
     }
     w->is_converted = record->is_converted;
+
     ls_span rows = lines;
     ls_text_printf(w->out, "%u\n", record->atom_count);
     put_header(w, ls_span_take_until(&lines, '\n'));
@@ -160,6 +147,7 @@ ls_status ls_xyz_format_prediction(const ls_dataset *dataset, size_t index, cons
     if (!dataset->keeps_text) return ls_fail(LS_ERR_ARG, "%s was read without its text", dataset->path);
     const char *text = ls_text_string(&dataset->reading.text);
     const ls_record *record = ls_contents_record(&dataset->contents, index);
+
     writer w = {
         .out = out, .sample = sample, .results = results, .names_source = dataset->collection != NULL};
     const ls_status status =

@@ -12,24 +12,14 @@ typedef struct {
     const ls_frame_style *style;
     ls_text *out;
     ls_xyz_header input;
+    ls_xyz_copier copier;
     bool has_text;
     ls_text name; /* scratch */
 } writer;
 
-static bool is_taken(const writer *w, const char *name) {
-    return ls_xyz_has(&w->input.fields, name) || ls_xyz_has(&w->input.columns, name);
-}
-
-/* previous_NAME, or if the input has that, previous2_NAME... It lasts until the next call. */
+/* The name lasts until the next call. */
 static const char *set_aside(writer *w, ls_span name) {
-    for (int attempt = 1;; attempt++) {
-        ls_text_clear(&w->name);
-        ls_put(&w->name, "previous");
-        if (attempt > 1) ls_text_printf(&w->name, "%d", attempt);
-        ls_put(&w->name, "_");
-        ls_put_span(&w->name, name);
-        if (w->name.out_of_memory || !is_taken(w, ls_text_string(&w->name))) return ls_text_string(&w->name);
-    }
+    return ls_xyz_previous_name(&w->input, name, &w->name);
 }
 
 static const char *label_name(writer *w, ls_label label) {
@@ -37,6 +27,7 @@ static const char *label_name(writer *w, ls_label label) {
     return w->style->sets_labels_aside ? set_aside(w, ls_span_of(plain)) : plain;
 }
 
+/* Whether a reader would take the item for a label, or for a unit that is no longer true. */
 static bool would_mislead(const writer *w, ls_span name) {
     ls_span subject;
     if (w->frame->is_converted && ls_xyz_unit_key(name, &subject) &&
@@ -48,12 +39,14 @@ static bool would_mislead(const writer *w, ls_span name) {
            ls_is_among(ls_show(name).text, " energies stresses ");
 }
 
-static ls_span output_name(writer *w, ls_span name) {
+static ls_span output_name(void *context, ls_span name) {
+    writer *w = context;
     return would_mislead(w, name) ? ls_span_of(set_aside(w, name)) : name;
 }
 
 /* Whether an item of the input is copied, and not written afresh. */
-static bool is_copied(const writer *w, const ls_xyz_item *item) {
+static bool is_copied(const void *context, const ls_xyz_item *item) {
+    const writer *w = context;
     const ls_shown name = ls_show(item->name);
     const ls_sample *sample = &w->frame->sample;
     for (ls_label label = 0; label < LS_LABEL_COUNT; label++)
@@ -68,18 +61,11 @@ static bool is_copied(const writer *w, const ls_xyz_item *item) {
 static void put_properties(writer *w, ls_span first_row) {
     ls_put(w->out, "Properties=species:S:1:pos:R:3");
     if (w->frame->sample.has[LS_FORCES]) ls_text_printf(w->out, ":%s:R:3", label_name(w, LS_FORCES));
-    for (size_t k = 0; k < w->input.columns.count; k++) {
-        const ls_xyz_item *column = &w->input.columns.items[k];
-        if (!is_copied(w, column)) continue;
-        ls_put(w->out, ":");
-        ls_put_span(w->out, output_name(w, column->name));
-        ls_text_printf(w->out, ":%c:%zu", column->type, column->width);
-    }
-    const size_t words = ls_span_count_words(first_row);
-    if (words > w->input.row_words) ls_text_printf(w->out, ":unnamed:S:%zu", words - w->input.row_words);
+    ls_xyz_copy_properties(w->out, &w->copier, first_row);
 }
 
-/* A frame that has a text has these in it. */
+/* Writes the type and the weights of a frame that has no text. Any other has them in its text, which is
+ * copied. */
 static void put_tags(const writer *w) {
     const ls_sample *sample = &w->frame->sample;
     if (*sample->config_type) ls_xyz_put_text(w->out, "config_type", ls_span_of(sample->config_type));
@@ -102,12 +88,7 @@ static void put_header(writer *w, ls_span first_row) {
         ls_xyz_put_field(out, label_name(w, LS_STRESS), (const double *)sample->stress, 9);
     if (!w->has_text) put_tags(w);
 
-    for (size_t k = 0; k < w->input.fields.count; k++) {
-        const ls_xyz_item *field = &w->input.fields.items[k];
-        if (is_copied(w, field)) ls_xyz_put_copy(out, output_name(w, field->name), field);
-    }
-    if (w->input.comment.at != w->input.comment.end) ls_xyz_put_text(out, "comment", w->input.comment);
-
+    ls_xyz_copy_fields(out, &w->copier);
     if (w->style->max_forces_std) ls_xyz_put_field(out, "max_forces_std", w->style->max_forces_std, 1);
     if (w->style->names_source) ls_xyz_put_source(out, sample);
     ls_put(out, "\n");
@@ -119,16 +100,7 @@ static void put_row(const writer *w, size_t atom, ls_span row) {
     ls_xyz_put_numbers(w->out, sample->frame.positions + 3 * atom, 3);
     if (sample->has[LS_FORCES]) ls_xyz_put_numbers(w->out, sample->forces + 3 * atom, 3);
 
-    for (size_t k = 0; k < w->input.columns.count; k++) {
-        const ls_xyz_item *column = &w->input.columns.items[k];
-        const bool copied = is_copied(w, column);
-        for (size_t c = 0; c < column->width; c++) {
-            const ls_span word = ls_span_take_word(&row);
-            if (copied) ls_xyz_put_entry(w->out, column->type, word);
-        }
-    }
-    for (ls_span word = ls_span_take_word(&row); word.at < word.end; word = ls_span_take_word(&row))
-        ls_xyz_put_entry(w->out, 'S', word);
+    ls_xyz_copy_row(w->out, &w->copier, row);
     ls_put(w->out, "\n");
 }
 
@@ -136,6 +108,7 @@ static ls_status put_frame(writer *w) {
     ls_span rows = w->frame->text;
     const ls_span keys = ls_span_take_until(&rows, '\n');
     w->has_text = keys.at < keys.end;
+    w->copier = (ls_xyz_copier){&w->input, w, is_copied, output_name};
     LS_CHECK(ls_xyz_header_parse(&w->input, keys));
 
     const size_t atoms = w->frame->sample.frame.atom_count;

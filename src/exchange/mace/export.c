@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/variable.h"
 #include "exchange/mace/modules.h"
 #include "exchange/torch/write.h"
 #include "potential/file/description.h"
@@ -43,6 +44,7 @@ static const char *obstacle(const ls_model *model) {
     if (!are_alike(&spec->scales)) return "per_type_energy_scales that differ by type";
     if (!are_alike(&spec->avg_num_neighbors)) return "avg_num_neighbors that differs by type";
     if (spec->polynomial_cutoff_p != (int)spec->polynomial_cutoff_p) return "fractional polynomial_cutoff_p";
+
     const ls_zbl_spec *zbl = &spec->zbl;
     if (zbl->units == LS_ZBL_NONE) return NULL;
     if (zbl->kind != LS_ZBL_OF_MACE || zbl->units != LS_ZBL_METAL) return "other ZBL than its own, in eV";
@@ -50,7 +52,7 @@ static const char *obstacle(const ls_model *model) {
                                                                      : NULL;
 }
 
-/* Under MACE's name, and a U matrix with all its axes. */
+/* Gives one of our tensors MACE's name. A U matrix also gets all its axes back. */
 static ls_status translate(const ls_mace_spec *mace, ls_pool *pool, const ls_named_array *ours,
                            ls_named_array *theirs) {
     static const char CONTRACTION[] = ".contractions.", MATRIX[] = ".U_matrix_";
@@ -79,7 +81,7 @@ static json_t *make_settings(const ls_model_spec *spec) {
     // clang-format on
 }
 
-/* What rebuild.py reads. */
+/* Writes what rebuild.py reads: the settings and the tensors, as a file of torch's. */
 static ls_status write_request(const ls_model *model, FILE *stream) {
     size_t parameter_count, constant_count;
     const ls_named_array *parameters = ls_model_parameters(model, &parameter_count),
@@ -106,7 +108,7 @@ done:
     return status;
 }
 
-/* Python ends a traceback with the cause. */
+/* Fails with the last line of Python's messages, since a traceback ends with the cause. */
 static ls_status fail_with_last_line(const char *python, FILE *messages) {
     char line[512] = "it gave no reason";
     rewind(messages);
@@ -119,8 +121,9 @@ static ls_status fail_with_last_line(const char *python, FILE *messages) {
 }
 
 static ls_status run_python(FILE *request, FILE *result, FILE *messages) {
-    const char *named = getenv("LS_PYTHON"), *python = named && *named ? named : "python3";
+    const char *named = ls_variable("LS_PYTHON"), *python = named ? named : "python3";
     char *const words[] = {(char *)python, "-c", (char *)rebuild_py, NULL};
+
     posix_spawn_file_actions_t streams;
     posix_spawn_file_actions_init(&streams);
     posix_spawn_file_actions_adddup2(&streams, fileno(request), STDIN_FILENO);
@@ -151,10 +154,11 @@ ls_status ls_mace_export(const ls_model *model, const char *path) {
 
     ls_status status;
     ls_draft draft = {0};
-    ls_model *whole = NULL; /* of a part, whose fan-ins count types that it lacks */
+    ls_model *whole = NULL; /* for a model that was cut down, whose fan-ins count types that it lacks */
     FILE *request = tmpfile(), *messages = tmpfile();
     if (!request || !messages)
         LS_TRY(ls_fail(LS_ERR_IO, "cannot make a temporary file: %s", strerror(errno)));
+
     if (ls_model_get_spec(model)->fan_in_types) LS_TRY(ls_model_rejoin(model, model, &whole));
     LS_TRY(write_request(whole ? whole : model, request));
     LS_TRY(ls_draft_open(path, &draft));

@@ -6,7 +6,7 @@
 
 #include "exchange/mace/modules.h"
 
-/* So many channels of each degree up to l_max, each with the parity of its harmonic. */
+/* Features with `channels` channels of each degree up to l_max, each with the parity of its harmonic. */
 typedef struct {
     size_t channels, l_max;
 } features;
@@ -30,28 +30,24 @@ static size_t child_count(const ls_pickled *module, const char *path) {
     return ls_pickled_entries(ls_attribute(ls_submodule(module, path), "_modules"));
 }
 
-/* Of a subclass of tuple, which is pickled as a call with the plain tuple. */
-static const ls_pickled *tuple_of(const ls_pickled *record) {
-    return record ? ls_pickled_item(record->arguments, 0) : NULL;
-}
-
 /* Irreps are a tuple of (channels, (degree, parity)). */
 static const ls_pickled *irrep_at(const ls_pickled *irreps, size_t index) {
-    return tuple_of(ls_pickled_item(tuple_of(ls_pickled_item(tuple_of(irreps), index)), 1));
+    return ls_tuple_of(ls_pickled_item(ls_tuple_of(ls_pickled_item(ls_tuple_of(irreps), index)), 1));
 }
 
 static ls_status read_features(const ls_pickled *module, const char *path, features *out) {
     const ls_pickled *irreps = ls_attribute(ls_submodule(module, path), "irreps_out");
-    const size_t count = ls_pickled_length(tuple_of(irreps));
+    const size_t count = ls_pickled_length(ls_tuple_of(irreps));
     bool is_usual = count > 0 && count <= LS_MAX_L + 1;
     for (size_t l = 0; is_usual && l < count; l++) {
         const size_t channels =
-            ls_pickled_size(ls_pickled_item(tuple_of(ls_pickled_item(tuple_of(irreps), l)), 0));
+            ls_pickled_size(ls_pickled_item(ls_tuple_of(ls_pickled_item(ls_tuple_of(irreps), l)), 0));
         if (l == 0) *out = (features){channels, count - 1};
         is_usual = channels == out->channels &&
                    ls_pickled_size(ls_pickled_item(irrep_at(irreps, l), 0)) == l &&
                    ls_pickled_number(ls_pickled_item(irrep_at(irreps, l), 1)) == (l % 2 ? -1 : 1);
     }
+
     if (is_usual) return LS_OK;
     return ls_fail(
         LS_ERR_INPUT,
@@ -60,7 +56,8 @@ static ls_status read_features(const ls_pickled *module, const char *path, featu
         path, LS_MAX_L);
 }
 
-/* An instruction is (input, harmonic, output, mode, has weights, factor, shape). */
+/* Checks that the paths are those that mace-torch makes. An instruction is (input, harmonic, output, mode,
+ * has weights, factor, shape). */
 static ls_status check_convolution(const ls_pickled *product) {
     const ls_pickled *paths = ls_attribute(product, "instructions"),
                      *irreps = ls_attribute(product, "irreps_out");
@@ -70,7 +67,7 @@ static ls_status check_convolution(const ls_pickled *product) {
         const double degree = ls_pickled_number(ls_pickled_item(irrep_at(irreps, k), 0));
         is_usual = ls_pickled_size(ls_pickled_item(path, 2)) == k &&
                    strcmp(ls_pickled_text(ls_pickled_item(path, 3)), "uvu") == 0 &&
-                   ls_mace_agrees(ls_pickled_number(ls_pickled_item(path, 5)), sqrt(2 * degree + 1));
+                   ls_constant_agrees(ls_pickled_number(ls_pickled_item(path, 5)), sqrt(2 * degree + 1));
     }
     return is_usual ? LS_OK
                     : ls_fail(LS_ERR_INPUT, "conv_tp has other instructions than those of mace-torch 0.3");
@@ -83,6 +80,7 @@ static ls_status read_radial_network(const ls_pickled *network, ls_mlp_spec *hid
     if (count < 2 || count - 2 > LS_MAX_MACE_RADIAL_DEPTH)
         return ls_fail(LS_ERR_INPUT, "conv_tp_weights must have 0 to %d hidden layers",
                        LS_MAX_MACE_RADIAL_DEPTH);
+
     *hidden = (ls_mlp_spec){count - 2, count > 2 ? ls_pickled_size(ls_pickled_item(widths, 1)) : 1, LS_SILU};
 
     for (size_t k = 0; k <= hidden->depth; k++) {
@@ -128,7 +126,7 @@ static ls_status read_layer(const ls_pickled *root, size_t index, layer *out) {
     return LS_OK;
 }
 
-/* The name of what sets a layer apart from the spec, or NULL. */
+/* The name of the setting in which a layer differs from the spec, or NULL. */
 static const char *difference(const layer *found, const ls_mace_spec *mace, size_t index) {
     const bool is_last = index + 1 == mace->num_layers;
     if (found->block != ls_mace_block_of(mace, index)) return "interaction block";
@@ -149,6 +147,8 @@ static const char *difference(const layer *found, const ls_mace_spec *mace, size
 static ls_status take_layer(const ls_pickled *root, size_t index, ls_mace_spec *mace) {
     layer found;
     LS_CHECK(read_layer(root, index, &found));
+    /* The first layer sets the spec, the second sets what later layers share, and every layer must then
+     * fit it. */
     if (index == 0) {
         mace->first_block = found.block;
         mace->first_edge_features = found.edge.channels;

@@ -16,8 +16,8 @@ enum { LONGEST_PATH = 200 };
 const char *const ls_mace_block_classes[] = {BLOCK(""), BLOCK("Residual"), BLOCK("Density"),
                                              BLOCK("DensityResidual"), BLOCK("ResidualNonLinear")};
 
-/* What may stand where. A place is a module's name, or for an item of a list the list's name and `.`, with
- * the digits at its end left out. Each name has a space on both sides. */
+/* Which classes may stand at which place. A place is a module's name without the digits at its end. For an
+ * item of a list, that leaves the list's name and a dot. Each name has a space on both sides. */
 static const struct place {
     const char *names, *package, *classes;
     const char *attributes; /* of MACE's classes: the plain values that they have besides `settings` */
@@ -70,8 +70,8 @@ static const struct place {
      "torch.", " ModuleList ", NULL, ""},
 };
 
-/* Values that no tensor shows. Each is a text, or else a number, with 1 for True. Older releases lack some.
- */
+/* Settings that no tensor shows, with the only value that is supported. That is a text, or else a number,
+ * with 1 for True. Files of older releases lack some. */
 static const struct setting {
     const char *classes, *name, *text;
     double number;
@@ -95,10 +95,6 @@ typedef struct {
     ls_mace_weights *weights;
     size_t visited;
 } walk;
-
-bool ls_mace_agrees(double found, double expected) {
-    return fabs(found - expected) <= 1e-6 * fabs(expected);
-}
 
 static ls_status find_place(const ls_pickled *module, const char *path, const struct place **found) {
     char place[LONGEST_PATH + 1];
@@ -130,8 +126,8 @@ static ls_status check_activation(const ls_pickled *module, const char *path) {
         return ls_fail(LS_ERR_INPUT, "the activation %s is '%.100s', and only %s is supported there", path,
                        found, is_gate ? "sigmoid" : "silu");
     if (ls_pickled_number(ls_attribute(module, "_is_id")) == 0 &&
-        ls_mace_agrees(ls_pickled_number(ls_attribute(module, "cst")),
-                       is_gate ? LS_E3NN_SIGMOID_GAIN : LS_E3NN_SILU_GAIN))
+        ls_constant_agrees(ls_pickled_number(ls_attribute(module, "cst")),
+                           is_gate ? LS_E3NN_SIGMOID_GAIN : LS_E3NN_SILU_GAIN))
         return LS_OK;
     return ls_fail(LS_ERR_INPUT, "the activation %s has another gain than e3nn's", path);
 }
@@ -142,8 +138,8 @@ static const struct setting *find_setting(const char *class, const char *name) {
     return NULL;
 }
 
-/* A file does not say which release made it. A later one shows by a switch, number or text that is new to us.
- */
+/* Whether an attribute can be ignored. A file does not say which release made it, so a later release shows
+ * only by a switch, number or text that is not known here. */
 static bool is_harmless(const struct place *place, const char *name, const ls_pickled *value) {
     if (value->kind == LS_PICKLED_NONE) return true;
     if (ls_is_among(name, " _forward_hooks _forward_pre_hooks ")) return ls_pickled_entries(value) == 0;
@@ -171,7 +167,7 @@ static ls_status check_attributes(walk *w, const ls_pickled *module, const char 
         LS_CHECK(count_visit(w));
         const bool is_fine = !s        ? is_harmless(place, name, value)
                              : s->text ? strcmp(value->text, s->text) == 0
-                                       : ls_mace_agrees(ls_pickled_number(value), s->number);
+                                       : ls_constant_agrees(ls_pickled_number(value), s->number);
         if (!is_fine)
             return ls_fail(LS_ERR_INPUT, "the module %s has a setting `%.100s` that is not supported", path,
                            name);
@@ -179,7 +175,7 @@ static ls_status check_attributes(walk *w, const ls_pickled *module, const char 
     return LS_OK;
 }
 
-/* The root's children go by their own names. */
+/* Joins a name to its parent's path. The root's children go by their own names. */
 static ls_status join(walk *w, const char *path, size_t depth, const char *name, const char **joined) {
     if (strlen(path) + strnlen(name, LONGEST_PATH) >= LONGEST_PATH)
         return ls_fail(LS_ERR_INPUT, "a name within %s is longer than %d bytes", path, LONGEST_PATH);

@@ -13,9 +13,6 @@ enum { LS_MAX_MACE_ENTRIES = 500000, LS_MAX_MACE_WEIGHTS = 8192 };
 /* Of the five kinds of interaction, in the order of ls_mace_block. */
 extern const char *const ls_mace_block_classes[LS_MACE_NONLINEAR + 1];
 
-/* Whether a constant of the file is ours. It was made in float32 at worst. */
-bool ls_mace_agrees(double found, double expected);
-
 typedef struct {
     ls_named_array *at; /* for free() */
     size_t count, capacity;

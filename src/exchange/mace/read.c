@@ -15,7 +15,7 @@ bool ls_is_of_mace(const ls_torch_file *file) {
            ls_starts_with(file->root->text, "mace.");
 }
 
-/* As in MACECalculator, a file from before there were heads has one, and the default goes by its name. */
+/* As in MACECalculator, a file that lists no heads has one, and the default head is the one of that name. */
 static ls_status choose_head(ls_import *import) {
     const ls_pickled *listed = ls_attribute(import->torch.root, "heads");
     const size_t count = listed ? ls_pickled_length(listed) : 1;
@@ -45,6 +45,7 @@ typedef struct {
     bool rows_by_head;    /* the columns always are */
 } head_block;
 
+/* Cuts a readout's matrix down to the chosen head's block, in place. */
 static ls_status keep_head(const ls_origin *origin, const ls_mace_weights *weights, size_t layer,
                            head_block block) {
     char name[64];
@@ -58,7 +59,8 @@ static ls_status keep_head(const ls_origin *origin, const ls_mace_weights *weigh
         return ls_fail(LS_ERR_INPUT, "%s has %zu values, and the model needs %zu", name, matrix->count,
                        row_blocks * block.rows * stride);
 
-    /* The fan-in counts the rows of all heads. No value moves to a later place, so one array will do. */
+    /* mace-torch's fan-in counts the rows of all heads, which the division makes up for. No value moves to
+     * a later place, so one array is enough. */
     const size_t first = origin->head * (block.columns + (block.rows_by_head ? block.rows * stride : 0));
     for (size_t row = 0; row < block.rows; row++)
         for (size_t column = 0; column < block.columns; column++) {
@@ -79,7 +81,8 @@ static ls_status cut_readout(const ls_origin *origin, const ls_mace_spec *mace,
     return keep_head(origin, weights, layer, (head_block){"linear_2", hidden, 1, true});
 }
 
-/* U comes from the file, since cuEquivariance gives another basis than e3nn, which has fewer paths. */
+/* Takes the U matrices and the weights of one contraction. U comes from the file, because cuEquivariance
+ * has another basis than e3nn, with fewer paths. */
 static ls_status take_contraction(ls_pool *pool, ls_mace_spec *mace, const ls_mace_weights *weights,
                                   size_t layer, size_t degree) {
     static const char *const mixings[LS_MAX_CORRELATION] = {"weights_max", "weights.0", "weights.1"};
@@ -91,8 +94,7 @@ static ls_status take_contraction(ls_pool *pool, ls_mace_spec *mace, const ls_ma
         ls_named_array *u, *mixing, terms;
         snprintf(name + length, sizeof name - length, "U_matrix_%zu", order);
         LS_CHECK(find_weight(weights, name, &u));
-        const ls_status status = ls_mace_symmetrise(mace->l_max, degree, order, u, pool, &terms);
-        if (status != LS_OK) return status;
+        LS_CHECK(ls_mace_symmetrise(mace->l_max, degree, order, u, pool, &terms));
         terms.name = u->name;
         *u = terms;
 

@@ -40,7 +40,7 @@ static ls_status read_number(ls_torch_file *file, const char *path, const char *
 }
 
 static ls_status expect(const ls_named_array *numbers, size_t index, double expected) {
-    if (ls_mace_agrees(at(numbers, index), expected)) return LS_OK;
+    if (ls_constant_agrees(at(numbers, index), expected)) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "%s has %.9g in the place of %.9g, which is not supported", numbers->name,
                    at(numbers, index), expected);
 }
@@ -65,7 +65,8 @@ static ls_status read_elements(ls_torch_file *file, ls_model_spec *spec) {
     return LS_OK;
 }
 
-/* Constants of a module that a model may lack. A model that began in float32 keeps them rounded. */
+/* Checks the constants of the module at `path` against ours. A model that began in float32 has them
+ * rounded, and the spec then says so. */
 static ls_status check_constants(ls_torch_file *file, const char *path, ls_model_spec *spec) {
     static const struct {
         const char *path, *name;
@@ -112,10 +113,11 @@ static ls_status read_basis(ls_torch_file *file, ls_model_spec *spec) {
     return spec->mace.agnesi ? check_constants(file, AGNESI, spec) : LS_OK;
 }
 
-/* mace-torch asks only whether the attribute is there. */
+/* mace-torch adds the repulsion if the attribute is there, whatever its value. */
 static ls_status read_repulsion(ls_torch_file *file, ls_model_spec *spec) {
     if (!ls_attribute(file->root, "pair_repulsion")) return LS_OK;
     LS_CHECK(check_constants(file, ZBL, spec));
+
     for (size_t type = 0; type < spec->type_count; type++)
         spec->zbl.atomic_numbers[type] = ls_model_spec_element(spec, type);
     spec->zbl.units = LS_ZBL_METAL;
@@ -123,7 +125,8 @@ static ls_status read_repulsion(ls_torch_file *file, ls_model_spec *spec) {
     return read_number(file, ZBL, "p", &spec->zbl.polynomial_cutoff_p);
 }
 
-/* One of NumPy's is a call with its type and its bytes. */
+/* A NumPy scalar is pickled as a call with its type and its bytes. A type other than float32 or float64
+ * gives NaN. */
 static ls_status read_numpy_scalar(ls_pool *pool, const ls_pickled *scalar, double *out) {
     const ls_pickled *type = ls_pickled_item(scalar->arguments, 0);
     const unsigned char *bytes;
@@ -138,7 +141,8 @@ static ls_status read_numpy_scalar(ls_pool *pool, const ls_pickled *scalar, doub
     return LS_OK;
 }
 
-/* It is whatever the maker of the model passed: a number of Python's or NumPy's, or a tensor. */
+/* avg_num_neighbors is whatever the maker of the model passed: a Python number, a NumPy scalar or a
+ * tensor. */
 static ls_status read_neighbours(ls_torch_file *file, const ls_pickled *block, double *out) {
     static const char NAME[] = "avg_num_neighbors";
     const ls_pickled *value =
@@ -153,7 +157,8 @@ static ls_status read_neighbours(ls_torch_file *file, const ls_pickled *block, d
     return LS_OK;
 }
 
-/* A block with a density has the number too, and does not use it. */
+/* All blocks that use avg_num_neighbors must agree on it. A block with a density has the number too, but
+ * does not use it. */
 static ls_status read_common_neighbours(ls_torch_file *file, ls_model_spec *spec) {
     bool is_settled = false;
     for (size_t k = 0; k < spec->mace.num_layers; k++) {

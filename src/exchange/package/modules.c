@@ -5,7 +5,7 @@
 
 enum { LONGEST_PATH = 256 };
 
-/* By package. Each name has a space on both sides. */
+/* The classes that are known, by package. Each name has a space on both sides. */
 static const struct {
     const char *package, *classes;
 } known[] = {
@@ -22,7 +22,8 @@ static const struct {
                  "ProductTypeEmbedding TwoBodySphericalHarmonicTensorEmbed TwoBodySplineScalarEmbed "},
 };
 
-/* Settings that no tensor shows. Each is a text, or else a number, with 1 for True. */
+/* Settings that no tensor shows, with the only value that is supported. That is a text, or else a number,
+ * with 1 for True. */
 static const struct setting {
     const char *class, *name, *text;
     double number;
@@ -52,6 +53,7 @@ static ls_status check_class(const ls_pickled *module, const char *path) {
     if (!is_known)
         return ls_fail(LS_ERR_INPUT, "the module %s is a '%.200s', which is not supported", path,
                        module->text);
+
     for (const struct setting *s = settings; s < settings + LS_COUNT(settings); s++) {
         if (strcmp(class, s->class) != 0) continue;
         const ls_pickled *value = ls_attribute(module, s->name);
@@ -94,8 +96,8 @@ static ls_status count_visit(walk *w) {
                    LS_MAX_MODULES);
 }
 
-static ls_status add_tensors(walk *w, const ls_pickled *module, const char *path, const char *group) {
-    const ls_pickled *tensors = ls_attribute(module, group);
+static ls_status add_tensors(walk *w, const ls_pickled *module, const char *path, const char *dict_name) {
+    const ls_pickled *tensors = ls_attribute(module, dict_name);
     for (size_t i = 0; i < ls_pickled_entries(tensors); i++) {
         const char *key = ls_pickled_key(tensors, i), *name;
         const ls_pickled *tensor = ls_pickled_value(tensors, i);
@@ -116,6 +118,7 @@ static ls_status visit(walk *w, const ls_pickled *module, const char *path, size
     LS_CHECK(check_class(module, *path ? path : "sole_model"));
     LS_CHECK(add_tensors(w, module, path, "_parameters"));
     LS_CHECK(add_tensors(w, module, path, "_buffers"));
+
     const ls_pickled *children = ls_attribute(module, "_modules");
     for (size_t i = 0; i < ls_pickled_entries(children); i++) {
         const char *name;

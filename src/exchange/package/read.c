@@ -1,4 +1,4 @@
-/* A .nequip.zip. Its Python sources are never looked at. */
+/* Reads a package, a .nequip.zip. Its Python sources are never looked at. */
 #include "config/config.h"
 #include "exchange/package/modules.h"
 
@@ -27,7 +27,9 @@ static ls_status read_metadata(ls_nequip_file *file) {
 
 ls_status ls_nequip_package_read(ls_nequip_file *file) {
     LS_CHECK(read_metadata(file));
-    /* The config gives only the map of elements and our notes, and may be past the limits of one of ours. */
+
+    /* The config is wanted only for its map of elements and our notes. It may be past the limits of a
+     * config of ours, so a fault in it is passed over. */
     ls_node *config;
     const ls_status status = read_yaml(file, "model/config.yaml", &config);
     if (status == LS_ERR_MEMORY) return status;
@@ -36,6 +38,7 @@ ls_status ls_nequip_package_read(ls_nequip_file *file) {
     const ls_pickled *model = ls_submodule(file->torch.root, "sole_model");
     if (!model || ls_pickled_entries(ls_attribute(file->torch.root, "_modules")) != 1)
         return ls_fail(LS_ERR_INPUT, "the package must hold one model, called sole_model");
+
     ls_named_array norms;
     LS_CHECK(ls_collect_tensors(file, model, &norms));
     return ls_spec_of_modules(file, model, &norms);

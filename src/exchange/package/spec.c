@@ -26,11 +26,8 @@ static const ls_pickled *setting(const reader *r, const char *path, const char *
     return ls_attribute(ls_submodule(r->network, path), name);
 }
 
-static bool is_close(double a, double b) {
-    return fabs(a - b) <= 1e-6 * fabs(b); /* float32 */
-}
-
-/* The `order` has a space after each name. One that starts with ? may be absent. */
+/* Checks the names and the order of the network's modules. `order` has a space after each name, and a name
+ * that starts with ? may be absent. */
 static ls_status check_order(const reader *r, const char *order) {
     const ls_pickled *modules = ls_attribute(r->network, "_modules");
     size_t next = 0;
@@ -45,12 +42,13 @@ static ls_status check_order(const reader *r, const char *order) {
             return ls_fail(LS_ERR_INPUT, "the model has the module '%s' where %.*s is expected", found,
                            (int)length, word);
     }
+
     if (next == ls_pickled_entries(modules)) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "the model has the module '%s' after its last",
                    ls_pickled_key(modules, next));
 }
 
-/* It was a plain number until nequip 0.13. */
+/* A layer's factor. It was a plain number until nequip 0.13, and is a buffer since. */
 static double alpha_of(const reader *r, const ls_pickled *module) {
     if (ls_attribute(module, "alpha")) return ls_pickled_number(ls_attribute(module, "alpha"));
 
@@ -61,36 +59,41 @@ static double alpha_of(const reader *r, const ls_pickled *module) {
     return is_number ? ls_real_get(alpha.dtype, alpha.values, 0) : NAN;
 }
 
-/* A ScalarMLPFunction. Its layers are scaled by gain / sqrt(inputs), unless forward_normalize was off. */
+/* Reads a ScalarMLPFunction. Each layer must be scaled by gain / sqrt(inputs), as it is unless
+ * forward_normalize was off. */
 static ls_status read_mlp(const reader *r, const char *path, ls_mlp_spec *out) {
     const ls_pickled *module = ls_submodule(r->network, path), *widths = ls_attribute(module, "dims");
     const ls_pickled *layers = ls_submodule(module, "mlp");
     const size_t count = ls_pickled_length(widths) - 1;
     if (count < 1 || count > LS_MAX_HIDDEN_LAYERS + 1) return unlike(path, "depth");
+
     const char *activation = ls_short_name(ls_submodule(layers, "1"));
     const bool is_linear = strcmp(ls_short_name(layers), "DeepLinearMLP") == 0;
     *out = (ls_mlp_spec){count - 1, count > 1 ? ls_pickled_size(ls_pickled_item(widths, 1)) : 0,
                          is_linear                         ? LS_IDENTITY
                          : strcmp(activation, "Tanh") == 0 ? LS_TANH
                                                            : LS_SILU};
+
     double product = 1;
     for (size_t k = 0; k < count; k++) {
         const double alpha = 1 / sqrt(ls_pickled_number(ls_pickled_item(widths, k)));
         product *= alpha;
         if (is_linear) continue;
+
         char layer[24], before[24];
         snprintf(layer, sizeof layer, "%zu", 2 * k);
         snprintf(before, sizeof before, "%zu", 2 * k - 1);
-        if (!is_close(alpha_of(r, ls_submodule(layers, layer)), k ? M_SQRT2 * alpha : alpha))
+        if (!ls_constant_agrees(alpha_of(r, ls_submodule(layers, layer)), k ? M_SQRT2 * alpha : alpha))
             return unlike(path, "normalisation");
         if (k && (strcmp(ls_short_name(ls_submodule(layers, before)), activation) != 0 ||
                   !ls_is_among(activation, " SiLU Tanh ")))
             return unlike(path, "nonlinearity");
     }
-    return !is_linear || is_close(alpha_of(r, layers), product) ? LS_OK : unlike(path, "normalisation");
+    return !is_linear || ls_constant_agrees(alpha_of(r, layers), product) ? LS_OK
+                                                                          : unlike(path, "normalisation");
 }
 
-/* One of several that the spec describes together. */
+/* Reads one of several MLPs that the spec describes together, and that must therefore be alike. */
 static ls_status read_shared_mlp(const reader *r, const char *path, bool is_first, ls_mlp_spec *shared) {
     ls_mlp_spec mlp;
     LS_CHECK(read_mlp(r, path, &mlp));
@@ -108,17 +111,12 @@ static void read_bessels(const reader *r, const char *path) {
     r->spec->polynomial_cutoff_p = ls_pickled_number(ls_attribute(ls_submodule(basis, "cutoff"), "p"));
 }
 
-/* e3nn's Irreps, _MulIr and Irrep are tuples, each pickled as a call with the tuple. */
-static const ls_pickled *tuple_of(const ls_pickled *object) {
-    return object ? ls_pickled_item(object->arguments, 0) : NULL;
-}
-
-/* False unless each irrep comes once, within our limits. */
+/* Returns false unless each irrep comes once, and is within our limits. */
 static bool read_irreps(const ls_pickled *irreps, ls_irreps *list) {
     *list = (ls_irreps){0};
-    for (size_t i = 0; i < ls_pickled_length(tuple_of(irreps)); i++) {
-        const ls_pickled *pair = tuple_of(ls_pickled_item(tuple_of(irreps), i)),
-                         *kind = tuple_of(ls_pickled_item(pair, 1));
+    for (size_t i = 0; i < ls_pickled_length(ls_tuple_of(irreps)); i++) {
+        const ls_pickled *pair = ls_tuple_of(ls_pickled_item(ls_tuple_of(irreps), i)),
+                         *kind = ls_tuple_of(ls_pickled_item(pair, 1));
         const size_t channels = ls_pickled_size(ls_pickled_item(pair, 0)),
                      l = ls_pickled_size(ls_pickled_item(kind, 0));
         const bool is_odd = ls_pickled_number(ls_pickled_item(kind, 1)) < 0;
@@ -182,12 +180,14 @@ static ls_status read_layer(const reader *r, size_t k) {
 static ls_status check_nequip_order(const reader *r, size_t *layers) {
     ls_text order = {0};
     ls_text_printf(&order, "?type_embed spharm edge_norm bessel_encode factor ?type_embed ");
+
     for (*layers = 0; *layers < LS_MAX_LAYERS; ++*layers) {
         char name[48];
         snprintf(name, sizeof name, "layer%zu_convnet", *layers);
         if (*layers && !ls_submodule(r->network, name)) break;
         ls_text_printf(&order, "%s ", name);
     }
+
     ls_text_printf(&order,
                    "per_atom_energy_readout per_type_energy_scale_shift ?pair_potential total_energy_sum ");
     ls_status status = ls_text_status(&order);
@@ -200,13 +200,15 @@ static ls_status read_nequip(const reader *r) {
     ls_model_spec *spec = r->spec;
     ls_nequip_spec *nequip = &spec->nequip;
     spec->architecture = LS_FULL_NEQUIP;
+
     LS_CHECK(check_nequip_order(r, &nequip->num_layers));
     LS_CHECK(read_l_max(r, "spharm.sh", &nequip->l_max));
     const ls_pickled *harmonics = setting(r, "spharm", "irreps_edge_sh");
     spec->layers.even_harmonics = irreps_are(harmonics, ls_harmonic_irreps(nequip->l_max, true));
     if (!irreps_are(harmonics, ls_harmonic_irreps(nequip->l_max, spec->layers.even_harmonics)))
         return unlike("spharm", "irreps");
-    if (!is_close(ls_pickled_number(setting(r, "factor", "factor")), 2 * M_PI / (spec->r_max * spec->r_max)))
+    if (!ls_constant_agrees(ls_pickled_number(setting(r, "factor", "factor")),
+                            2 * M_PI / (spec->r_max * spec->r_max)))
         return unlike("factor", "value");
 
     read_bessels(r, "bessel_encode");
@@ -229,6 +231,7 @@ static ls_status read_embedding(const reader *r) {
         allegro->spline_span = ls_pickled_size(ls_attribute(spline, "spline_span"));
         return LS_OK;
     }
+
     ls_mlp_spec one_layer;
     read_bessels(r, "radial_chemical_embed.bessel_encode");
     return read_mlp(r, "radial_chemical_embed.type_embed.basis_linear", &one_layer);
@@ -240,6 +243,7 @@ static ls_status read_allegro(const reader *r) {
     LS_CHECK(
         check_order(r, "edge_norm radial_chemical_embed scalar_embed_mlp tensor_embed allegro edge_readout "
                        "edge_eng_sum per_type_energy_scale_shift ?cutoff ?pair_potential total_energy_sum "));
+
     LS_CHECK(read_l_max(r, "tensor_embed.sh", &allegro->l_max));
     const ls_pickled *allowed = setting(r, "allegro", "tensor_track_allowed_irreps");
     allegro->parity = irreps_are(allowed, ls_both_parities(allegro->l_max));
@@ -247,16 +251,19 @@ static ls_status read_allegro(const reader *r) {
         return unlike("allegro", "irreps");
     if (ls_pickled_number(setting(r, "allegro", "scatter_features")) == 1)
         return unlike("allegro", "scatter_features");
+
     allegro->num_layers = ls_pickled_size(setting(r, "allegro", "num_layers"));
     allegro->num_scalar_features = ls_pickled_size(setting(r, "allegro", "num_scalar_features"));
     allegro->num_tensor_features = ls_pickled_size(setting(r, "allegro", "num_tensor_features"));
     allegro->tp_path_channel_coupling =
         ls_pickled_number(setting(r, "allegro.tps.0", "path_channel_coupling")) == 1;
+
     for (size_t k = 0; k < ls_min_size(allegro->num_layers, LS_MAX_LAYERS); k++) {
         char path[48];
         snprintf(path, sizeof path, "allegro.latents.%zu", k);
         LS_CHECK(read_shared_mlp(r, path, k == 0, &allegro->allegro_mlp));
     }
+
     ls_mlp_spec one_layer;
     LS_CHECK(read_mlp(r, "tensor_embed.env_embed_linear", &one_layer));
     LS_CHECK(read_mlp(r, "allegro.first_layer_env_embed_projection", &one_layer));
@@ -265,7 +272,8 @@ static ls_status read_allegro(const reader *r) {
     return read_embedding(r);
 }
 
-/* The shortest decimal whose 1 / sqrt rounds to `factor`, which is the config's own if it was typed. */
+/* The neighbour count with the fewest digits whose 1 / sqrt rounds to `factor`. If the count was typed in
+ * a config, that is the same number. */
 static double neighbours_of(double factor, ls_dtype dtype) {
     const double estimate = 1 / (factor * factor);
     for (int digits = 1; digits < 17; digits++) {
@@ -277,8 +285,8 @@ static double neighbours_of(double factor, ls_dtype dtype) {
     return estimate;
 }
 
-/* Before nequip 0.16 each convolution has one number, or None: the count itself in 0.7, and later its factor.
- */
+/* Before nequip 0.16 each convolution has one number, or None. In 0.7 that is the count itself, and later
+ * its factor. */
 static ls_status read_early_neighbours(const reader *r) {
     for (size_t k = 0; k < r->spec->nequip.num_layers; k++) {
         char path[48];
@@ -305,7 +313,7 @@ static ls_status read_neighbours(const reader *r, const ls_named_array *norms) {
 
     const double factor = ls_pickled_number(setting(r, "allegro.tps.0", "scatter_factor"));
     *average = (ls_per_type){1, {neighbours_of(factor, LS_F64)}};
-    return is_close(M_SQRT2 * ls_pickled_number(setting(r, "edge_eng_sum", "_factor")), factor)
+    return ls_constant_agrees(M_SQRT2 * ls_pickled_number(setting(r, "edge_eng_sum", "_factor")), factor)
                ? LS_OK
                : unlike("edge_eng_sum", "normalisation");
 }
@@ -317,23 +325,26 @@ static ls_status read_zbl(const reader *r) {
                          *constant = ls_nequip_file_find(r->file, "model.func.pair_potential._qqr2exesquare");
     if (!numbers || numbers->count != spec->type_count || !constant || constant->count != 1)
         return unlike("pair_potential", "tensors");
+
     spec->zbl.units = ls_real_get(constant->dtype, constant->values, 0) > 100 ? LS_ZBL_REAL : LS_ZBL_METAL;
     for (size_t type = 0; type < spec->type_count; type++) {
         const double number = ls_real_get(numbers->dtype, numbers->values, type);
         spec->zbl.atomic_numbers[type] = number > 0 && number < LS_ELEMENT_COUNT ? (int)number : 0;
     }
+
     const ls_pickled *power = setting(r, "pair_potential.cutoff", "p");
     if (!power) power = setting(r, "cutoff.cutoff", "p");
     spec->zbl.polynomial_cutoff_p = power ? ls_pickled_number(power) : spec->polynomial_cutoff_p;
     return LS_OK;
 }
 
-/* Both lists are words with a space between them. */
+/* type_names and per_edge_type_cutoff are texts, with a space between their items. */
 static ls_status read_metadata(const ls_pickled *metadata, ls_model_spec *spec) {
     const char *dtype = ls_pickled_text(ls_pickled_get(metadata, "model_dtype"));
     if (!ls_is_among(dtype, " float32 float64 "))
         return ls_fail(LS_ERR_INPUT, "model_dtype is '%.100s'; expected float32 or float64", dtype);
     spec->dtype = strcmp(dtype, "float32") == 0 ? LS_F32 : LS_F64;
+
     for (const char *name = ls_pickled_text(ls_pickled_get(metadata, "type_names")); *name;) {
         const size_t length = strcspn(name, " ");
         if (spec->type_count == LS_MAX_TYPES || length >= LS_NAME_CAPACITY)
@@ -342,6 +353,7 @@ static ls_status read_metadata(const ls_pickled *metadata, ls_model_spec *spec) 
         memcpy(spec->type_names[spec->type_count++], name, length);
         name += length + (name[length] == ' ');
     }
+
     const char *cutoffs = ls_pickled_text(ls_pickled_get(metadata, "per_edge_type_cutoff"));
     spec->has_pair_cutoffs = *cutoffs != '\0';
     for (size_t i = 0; spec->has_pair_cutoffs && i < spec->type_count * spec->type_count; i++) {
@@ -357,11 +369,13 @@ ls_status ls_spec_of_modules(ls_nequip_file *file, const ls_pickled *model, cons
     const reader r = {file, spec, ls_submodule(model, "model.func")};
     const ls_pickled *metadata = ls_attribute(model, "_metadata"); /* its name since nequip 0.10 */
     LS_CHECK(read_metadata(metadata ? metadata : ls_attribute(model, "metadata"), spec));
+
     spec->r_max = ls_pickled_number(setting(&r, "edge_norm", "r_max"));
     spec->scales_trainable =
         ls_pickled_number(setting(&r, "per_type_energy_scale_shift", "scales_trainable")) == 1;
     spec->shifts_trainable =
         ls_pickled_number(setting(&r, "per_type_energy_scale_shift", "shifts_trainable")) == 1;
+
     LS_CHECK(ls_submodule(r.network, "allegro") ? read_allegro(&r) : read_nequip(&r));
     LS_CHECK(read_neighbours(&r, norms));
     return ls_submodule(r.network, "pair_potential") ? read_zbl(&r) : LS_OK;

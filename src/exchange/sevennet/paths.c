@@ -7,7 +7,7 @@
 #include "potential/networks/nequip/features.h"
 #include "potential/weights/equivariant.h"
 
-/* They are stored in float32, and a table of another convention is off by far more. */
+/* The Wigner symbols are stored in float32, and a table of another convention is off by far more. */
 static const double SYMBOL_TOLERANCE = 1e-6;
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     bool is_kept;
 } path;
 
-/* By input, harmonic and output. That is our order, and was sevenn's before 0.11. */
+/* A layer's paths, sorted by input, harmonic and output. That is our order, and was sevenn's before 0.11. */
 typedef struct {
     path at[LS_MAX_SPANS];
     size_t count, columns, kept_columns;
@@ -29,7 +29,8 @@ static void add_path(path_list *list, path added) {
     list->kept_columns += added.is_kept ? added.channels : 0;
 }
 
-/* sevenn makes both parities of each degree up to the output's highest, but in the last layer. */
+/* sevenn makes both parities of each degree up to the output's highest. In the last layer it makes only
+ * even scalars. */
 static void list_paths(const ls_model_spec *spec, size_t layer, path_list *list) {
     const ls_irreps in = ls_layer_input(spec, layer), out = ls_layer_input(spec, layer + 1);
     size_t last = LS_EVEN_SCALARS;
@@ -46,6 +47,7 @@ static void list_paths(const ls_model_spec *spec, size_t layer, path_list *list)
             }
 }
 
+/* From 0.11 on, sevenn sorts the columns by the irrep that they make. */
 static void sort_columns(path_list *list) {
     size_t column = 0;
     for (size_t place = 0; place < LS_IRREPS; place++)
@@ -56,7 +58,8 @@ static void sort_columns(path_list *list) {
         }
 }
 
-/* Both have norm 1. The stored one is [a, b, k], with ours as irreps.h has it. */
+/* The inner product of a stored Wigner symbol, which is [a, b, k], with our coupling from irreps.h. Both
+ * are taken with a norm of 1. */
 static double overlap_with_ours(const ls_named_array *symbol, size_t l1, size_t l2, size_t l3) {
     const ls_coupling *ours = &ls_couplings[l1][l2][l3];
     const size_t harmonics = ls_components(l2), outputs = ls_components(l3);
@@ -68,7 +71,7 @@ static double overlap_with_ours(const ls_named_array *symbol, size_t l1, size_t 
     return sum / sqrt((double)outputs);
 }
 
-/* Whether it is ours, or the opposite: as long, and with nothing beside its part along ours. */
+/* Whether the symbol is ours or its negative: it has the same length, and no part that is normal to ours. */
 static bool is_ours_but_for_sign(const ls_named_array *symbol, double overlap) {
     double squares = 0;
     for (size_t i = 0; i < symbol->count; i++)
@@ -77,8 +80,9 @@ static bool is_ours_but_for_sign(const ls_named_array *symbol, double overlap) {
            squares - overlap * overlap <= pow(SYMBOL_TOLERANCE, 2);
 }
 
-/* Releases of e3nn differ in the signs of their Wigner symbols. A file has those that it was trained with,
- * but for paths with a scalar in them, and unless a GPU library stood in for e3nn, which came with 0.11. */
+/* Releases of e3nn differ in the signs of their Wigner symbols, so the sign is read from the file. A file
+ * stores the symbols that it was trained with, except for paths with a scalar in them. From sevenn 0.11 on
+ * it may have none, if a GPU library stood in for e3nn. */
 static ls_status find_sign(ls_sevennet_state *state, bool must_be_stored, size_t layer, const path *p,
                            double *sign) {
     const size_t l3 = ls_degree(p->out);

@@ -5,8 +5,8 @@
 #include "exchange/sevennet/settings.h"
 #include "exchange/sevennet/state.h"
 
-/* Takes that of a layer, times `factor`, in float64. It comes with our order of paths and our signs, and
- * without the paths to irreps that the layer does not put out. */
+/* Takes that matrix of a layer, times `factor`, in float64. It comes with our order of paths and our
+ * signs, and without the paths to irreps that the layer does not put out. */
 ls_status ls_sevennet_take_paths(ls_sevennet_state *state, const ls_sevennet_settings *settings, size_t layer,
                                  double factor, ls_named_array *out);
 

@@ -37,6 +37,7 @@ static LS_PRINTF(1) tensor_name named(const char *format, ...) {
     return name;
 }
 
+/* Adds a tensor to the model, under our name. */
 static ls_status give(reader *r, const char *name, ls_named_array tensor) {
     tensor.name = ls_pool_format(r->pool, "model.func.%s", name);
     r->tensors[r->count++] = tensor;
@@ -59,13 +60,15 @@ static ls_status give_new(reader *r, const char *name, size_t count, double **va
     return give(r, name, (ls_named_array){NULL, LS_F64, 1, {count}, count, *values});
 }
 
+/* Takes the file's tensor `from`, and adds it to the model as `to`. */
 static ls_status move(reader *r, const char *from, size_t count, const char *to) {
     ls_named_array tensor;
     LS_CHECK(ls_sevennet_take(&r->state, from, count, &tensor));
     return give(r, to, tensor);
 }
 
-/* A linear map of `count` weights, which a row of `width` for each of `modes` follows. */
+/* A linear map of `count` weights. In the file it is followed by a row of `width` weights for each of the
+ * `modes`. */
 typedef struct {
     tensor_name from, to, mode_to;
     size_t count, modes, width;
@@ -91,6 +94,7 @@ static ls_status move_embedding(reader *r) {
     const size_t types = r->settings.spec.type_count, width = r->settings.spec.nequip.type_embed_num_features;
     if (!r->settings.embeds_mode) return move(r, FROM, types * width, TO);
 
+    /* The mode's row is added to every type's. The root makes up for the rows that the fan-in loses. */
     const size_t rows = types + r->settings.modes, mode_row = types + r->settings.mode;
     ls_named_array table;
     double *values;
@@ -128,7 +132,7 @@ static ls_status move_self_connection(reader *r, size_t k, const ls_layer_layout
                     to.text);
     if (!r->settings.spec.sevennet.self_connection_by_type) return move(r, plain.text, count, to.text);
 
-    /* Another layer's goes by type, so each type gets a copy of every row. */
+    /* Another layer's self-connection goes by type, so in this one each type gets a copy of every row. */
     ls_named_array shared;
     double *values;
     LS_CHECK(ls_sevennet_take(&r->state, plain.text, count, &shared));
@@ -149,7 +153,8 @@ static ls_status move_self_connection(reader *r, size_t k, const ls_layer_layout
     return LS_OK;
 }
 
-/* We divide every message by the root of avg_num_neighbors, which is the first layer's denominator. */
+/* We divide every layer's messages by the root of avg_num_neighbors, which is set from the first layer's
+ * denominator. Where a later layer has another, the ratio goes into its radial network. */
 static ls_status move_radial_network(reader *r, size_t k) {
     ls_model_spec *spec = &r->settings.spec;
     const ls_mlp_spec hidden = spec->nequip.radial_mlp;
@@ -212,7 +217,7 @@ static ls_status move_readout(reader *r) {
     return move(r, "reduce_hidden_to_energy.linear.weight", scalars / 2, "reduce_hidden_to_energy.weight");
 }
 
-/* One value, or one for each type, or those for each mode. */
+/* Reads a tensor that has one value, or one for each type, or one for each mode and type. */
 static ls_status read_per_type(reader *r, const char *name, ls_per_type *out) {
     const size_t types = r->settings.spec.type_count, modes = r->settings.modes;
     ls_named_array tensor;

@@ -77,6 +77,7 @@ static ls_status check_fixed_settings(const ls_pickled *config) {
             return ls_fail(LS_ERR_INPUT, "its %s%s%s is '%.100s', and only %s is supported",
                            section ? section : "", section ? "." : "", texts[i].key, found, texts[i].only);
     }
+
     for (size_t i = 0; i < LS_COUNT(flags); i++)
         if (flag_of(config, flags[i].key, flags[i].only) != flags[i].only)
             return ls_fail(LS_ERR_INPUT, "it has %s %s, which is not supported", flags[i].key,
@@ -88,6 +89,7 @@ static ls_status check_fixed_settings(const ls_pickled *config) {
 static ls_status read_types(const ls_pickled *config, ls_model_spec *spec) {
     const ls_pickled *map = ls_pickled_get(config, "_type_map");
     spec->type_count = ls_pickled_entries(map);
+
     for (size_t element = 0; element < LS_ELEMENT_COUNT; element++)
         spec->type_of_element[element] = LS_NO_TYPE;
     if (!spec->type_count || spec->type_count > LS_ELEMENT_COUNT) return malformed("_type_map");
@@ -113,6 +115,7 @@ static ls_status read_envelope(const ls_pickled *config, ls_model_spec *spec) {
         spec->polynomial_cutoff_p = number_of(envelope, "poly_cut_p_value", 6);
         return LS_OK;
     }
+
     if (strcmp(name, "XPLOR") != 0)
         return ls_fail(LS_ERR_INPUT, "its cutoff_function_name is '%.100s'; expected poly_cut or XPLOR",
                        name);
@@ -135,12 +138,13 @@ static ls_status read_radial_network(const ls_pickled *config, ls_model_spec *sp
                            "its weight_nn_hidden_neurons differ in width, which is not supported");
         hidden->width = width;
     }
+
     if (hidden->depth <= LS_MAX_HIDDEN_LAYERS && hidden->width <= LS_MAX_WIDTH) return LS_OK;
     return ls_fail(LS_ERR_INPUT, "its weight_nn_hidden_neurons are past the limit of %d layers of %d",
                    LS_MAX_HIDDEN_LAYERS, LS_MAX_WIDTH);
 }
 
-/* lmax_edge and lmax_node stand for lmax unless they are positive. */
+/* lmax_edge and lmax_node count only if they are positive. Otherwise lmax stands for them. */
 static ls_status read_degree(const ls_pickled *config, const char *key, size_t *degree) {
     return read_count(config, number_of(config, key, -1) > 0 ? key : "lmax", 1, 0, LS_MAX_L, degree);
 }
@@ -164,7 +168,7 @@ static ls_status read_listed_irreps(const ls_pickled *list, ls_model_spec *spec)
     return LS_OK;
 }
 
-/* With no list, a layer has `channel` of all that it can make. */
+/* If the config lists no irreps, a layer has `channel` channels of every irrep that it can make. */
 static ls_status infer_irreps(const ls_pickled *config, ls_model_spec *spec) {
     size_t l_max, *channels = &spec->nequip.type_embed_num_features;
     LS_CHECK(read_degree(config, "lmax_node", &l_max));
@@ -205,7 +209,7 @@ static ls_status read_self_connections(const ls_pickled *config, ls_sevennet_set
     return LS_OK;
 }
 
-/* sevenn has no default among them. */
+/* Reads the modes, and chooses one. sevenn has no default among them. */
 static ls_status read_modes(ls_import *import, const ls_pickled *config, ls_sevennet_settings *settings) {
     if (!flag_of(config, "use_modality", false)) return ls_refuse_head(import->how.head);
 

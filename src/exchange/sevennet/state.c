@@ -4,7 +4,8 @@
 
 #include "base/text.h"
 
-/* Until the spring of 2024, names had spaces for underscores, and these words. */
+/* The tensor's name in today's sevenn. Until the spring of 2024, names had spaces for underscores, and
+ * these other words. */
 static const char *present_name(ls_pool *pool, const char *stored) {
     static const char *const words[][2] = {
         {"EdgeEmbedding.", "edge_embedding."},
@@ -18,6 +19,7 @@ static const char *present_name(ls_pool *pool, const char *stored) {
             name = ls_pool_format(pool, "%.*s%s%s", (int)(at - name), name, words[i][1],
                                   at + strlen(words[i][0]));
     }
+
     for (char *at = name; at && (at = strchr(at, ' '));)
         *at = '_';
     return name;
@@ -36,7 +38,7 @@ ls_status ls_sevennet_state_open(ls_torch_file *file, ls_sevennet_state *state) 
     return LS_OK;
 }
 
-/* Or SIZE_MAX. */
+/* SIZE_MAX if there is no such tensor. */
 static size_t index_of(const ls_sevennet_state *state, const char *name) {
     for (size_t i = 0; i < ls_pickled_entries(state->dict); i++)
         if (strcmp(state->names[i], name) == 0) return i;
@@ -65,8 +67,8 @@ ls_status ls_sevennet_take(ls_sevennet_state *state, const char *name, size_t co
                    count);
 }
 
-/* e3nn's masks and the symbols of paths that lead nowhere, and the constants that sevenn passes over when it
- * reads what cuEquivariance saved. */
+/* Whether no result depends on the tensor. Such are e3nn's masks, the symbols of paths that lead nowhere,
+ * and the constants that sevenn itself passes over when it reads what cuEquivariance saved. */
 static bool is_idle(const char *name) {
     static const char *const parts[] = {".output_mask", "._w3j_", ".linear.f.", ".convolution.f.",
                                         ".fc_tensor_product.f."};

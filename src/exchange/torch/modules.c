@@ -1,5 +1,6 @@
 #include "exchange/torch/modules.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,4 +23,12 @@ const char *ls_short_name(const ls_pickled *record) {
     const bool is_named = record && (record->kind == LS_PICKLED_OBJECT || record->kind == LS_PICKLED_NAME);
     const char *dot = is_named ? strrchr(record->text, '.') : NULL;
     return dot ? dot + 1 : "";
+}
+
+const ls_pickled *ls_tuple_of(const ls_pickled *record) {
+    return record ? ls_pickled_item(record->arguments, 0) : NULL;
+}
+
+bool ls_constant_agrees(double found, double expected) {
+    return fabs(found - expected) <= 1e-6 * fabs(expected);
 }

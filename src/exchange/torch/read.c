@@ -17,8 +17,8 @@ enum { MOST_VIEWS = 4 }; /* tensors may share storage, but not make a small file
 
 typedef enum { NO_FILE, ZIP, FLAT_ZIP, BARE_PICKLE, SAFETENSORS, OTHER } container;
 
-/* torch puts all members of a zip archive in one folder. The first one's header has its name, and its length.
- */
+/* torch puts all members of a zip archive in one folder, and NumPy does not. The first member's header has
+ * its name and that name's length. */
 static bool starts_in_folder(const unsigned char *header, size_t size) {
     enum { LENGTH_AT = 26, NAME_AT = 30 };
     const size_t length = header[LENGTH_AT] | (size_t)header[LENGTH_AT + 1] << 8;
@@ -32,9 +32,11 @@ static container container_of(const char *path) {
     if (!S_ISREG(info.st_mode)) return OTHER;
     FILE *stream = fopen(path, "rbe");
     if (!stream) return NO_FILE;
+
     unsigned char start[512] = {0};
     const size_t size = fread(start, 1, sizeof start, stream);
     fclose(stream);
+
     if (memcmp(start, "PK\3\4", 4) == 0) return starts_in_folder(start, size) ? ZIP : FLAT_ZIP;
     if (start[7] == 0 && start[8] == '{') return SAFETENSORS; /* after the header's length */
     return memcmp(start, "\x80\x02\x8a\x0a", 4) == 0 ? BARE_PICKLE : OTHER;
@@ -67,8 +69,8 @@ static ls_status check_container(const char *path) {
     }
 }
 
-/* No name is ever called, so this guards nothing. It tells the user of a file that would harm them in Python,
- * and names the extension that a model needs. */
+/* Whether a pickle may refer to this name. No name is ever called, so this guards nothing here. It tells
+ * the user of a file that would harm them in Python, and names the extension that a model needs. */
 static bool is_expected(const char *name) {
     static const char PACKAGES[] =
         " torch e3nn nequip allegro mace sevenn lightning pytorch_lightning lightning_fabric "
@@ -108,14 +110,17 @@ ls_status ls_torch_read(ls_pool *pool, const char *path, ls_torch_file *file) {
     LS_CHECK(check_container(path));
     LS_CHECK(ls_zip_read(pool, path, &file->zip));
     LS_CHECK(refuse_deployed(&file->zip));
+
     const ls_zip_member *pickle = find_in_any_folder(&file->zip, "model/eager_model.pkl");
     file->is_package = pickle != NULL;
     if (!pickle) pickle = find_in_any_folder(&file->zip, "data.pkl");
     if (!pickle)
         return ls_fail(LS_ERR_INPUT, "this zip archive has neither a checkpoint's data.pkl nor a package's "
                                      "model/eager_model.pkl");
+
     file->folder = ls_pool_format(pool, "%.*s/", (int)strcspn(pickle->name, "/"), pickle->name);
     if (!file->folder) return LS_ERR_MEMORY;
+
     const ls_zip_member *order = ls_torch_member(file, "byteorder");
     if (order && strcmp(order->bytes, "little") != 0)
         return ls_fail(LS_ERR_INPUT, "its byte order is not little-endian");
@@ -148,6 +153,7 @@ static ls_status find_storage(const ls_torch_file *file, const ls_pickled *store
                               const ls_zip_member **member) {
     const ls_pickled *id = stored && stored->kind == LS_PICKLED_STORED ? stored->arguments : NULL;
     LS_CHECK(find_dtype(ls_pickled_text(ls_pickled_item(id, 1)), dtype));
+
     char name[64];
     if (file->is_package)
         snprintf(name, sizeof name, ".data/%zu.storage", ls_pickled_size(ls_pickled_item(id, 2)));
@@ -163,6 +169,7 @@ static ls_status read_view(const ls_pickled *arguments, size_t room, ls_named_ar
     out->rank = ls_pickled_length(shape);
     if (out->rank > LS_MAX_RANK || ls_pickled_length(steps) != out->rank)
         return ls_fail(LS_ERR_INPUT, "its shape is malformed, or has more than %d axes", LS_MAX_RANK);
+
     size_t last = ls_pickled_size(ls_pickled_item(arguments, 1)), reach;
     bool overflows = false;
     out->count = 1;
@@ -174,6 +181,7 @@ static ls_status read_view(const ls_pickled *arguments, size_t room, ls_named_ar
         overflows |= __builtin_mul_overflow(out->shape[axis] - 1, strides[axis], &reach);
         overflows |= __builtin_add_overflow(last, reach, &last);
     }
+
     if (overflows || out->count > room || (out->count && last >= room))
         return ls_fail(LS_ERR_INPUT, "it reaches past the end of its storage, which has %zu values", room);
     return LS_OK;
@@ -198,16 +206,19 @@ static ls_status read_tensor(ls_torch_file *file, const ls_pickled *record, ls_n
     if (is_call_of(record, "torch._utils._rebuild_parameter")) record = ls_pickled_item(record->arguments, 0);
     if (!is_call_of(record, "torch._utils._rebuild_tensor_v2"))
         return ls_fail(LS_ERR_INPUT, "it is no plain tensor");
+
     const ls_zip_member *storage;
     size_t strides[LS_MAX_RANK];
     LS_CHECK(find_storage(file, ls_pickled_item(record->arguments, 0), &out->dtype, &storage));
     const size_t size = ls_dtype_size(out->dtype),
                  offset = ls_pickled_size(ls_pickled_item(record->arguments, 1));
     LS_CHECK(read_view(record->arguments, storage->size / size, out, strides));
+
     file->tensor_bytes += out->count * size;
     if (file->tensor_bytes / MOST_VIEWS > file->zip.unpacked_size)
         return ls_fail(LS_ERR_INPUT, "the tensors come to more than the limit of %d times the archive",
                        MOST_VIEWS);
+
     out->values = ls_pool_alloc(file->pool, out->count, size);
     if (!out->values) return LS_ERR_MEMORY;
     if (out->count) copy_view((const char *)storage->bytes + offset * size, strides, out);

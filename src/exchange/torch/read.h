@@ -18,7 +18,8 @@ typedef struct {
 /* Whether the path is meant as a file of torch's, by its first bytes or else its name. */
 bool ls_is_torch_file(const char *path);
 
-/* The same, or as a safetensors file. Unlike that, it tells a zip archive of NumPy's arrays from those. */
+/* Whether the path is meant as a file of torch's or a safetensors file. Unlike ls_is_torch_file(), it is
+ * false for a zip archive of NumPy's arrays. */
 bool ls_holds_weights(const char *path);
 
 /* Everything lives in `pool`. Compiled and deployed models are refused with advice. */

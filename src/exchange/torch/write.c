@@ -24,7 +24,8 @@ static void put_text(ls_text *pickle, const char *text) {
     ls_text_append(pickle, text, strlen(text));
 }
 
-/* A model's limits keep every count below 2^31, but for the sizes of its largest tensors. */
+/* A model's limits keep every count below 2^31, except the sizes of its largest tensors. Those are written
+ * as LONG1: a byte that says 7, and then seven bytes. */
 static void put_integer(ls_text *pickle, int64_t value) {
     if (value == (int32_t)value)
         put(pickle, LS_OP_BININT, (uint64_t)value, 4);
@@ -83,6 +84,8 @@ static void put_tensor(ls_text *pickle, const ls_named_array *tensor, const char
     size_t strides[LS_MAX_RANK];
     for (size_t axis = tensor->rank, stride = 1; axis-- > 0; stride *= tensor->shape[axis])
         strides[axis] = stride;
+
+    /* The storage is the persistent id ("storage", type, key, device, count). */
     ls_text_printf(pickle, "%ctorch._utils\n_rebuild_tensor_v2\n%c%c", LS_OP_GLOBAL, LS_OP_MARK, LS_OP_MARK);
     put_text(pickle, "storage");
     ls_text_printf(pickle, "%ctorch\n%sStorage\n", LS_OP_GLOBAL, storages[tensor->dtype]);
@@ -90,6 +93,8 @@ static void put_tensor(ls_text *pickle, const ls_named_array *tensor, const char
     put_text(pickle, "cpu");
     put_integer(pickle, (int64_t)tensor->count);
     ls_text_printf(pickle, "%c%c", LS_OP_TUPLE, LS_OP_BINPERSID);
+
+    /* Then come the offset, the shape, the strides, requires_grad and no hooks. */
     put_integer(pickle, 0);
     put_sizes(pickle, tensor->shape, tensor->rank);
     put_sizes(pickle, strides, tensor->rank);
@@ -111,6 +116,7 @@ ls_status ls_torch_write(const char *path, json_t *plain, const ls_named_array *
     put_value(&pickle, plain);
     put_text(&pickle, "state_dict");
     put_opcode(&pickle, LS_OP_EMPTY_DICT);
+
     for (size_t i = 0; i < count; i++) {
         const char *name = ls_pool_format(&pool, "archive/data/%zu", i);
         if (!name) LS_TRY(LS_ERR_MEMORY);

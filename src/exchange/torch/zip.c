@@ -34,11 +34,14 @@ static ls_status read_member(reader *r, struct archive_entry *entry) {
     if (size < 0 || (uint64_t)size > r->room - r->unpacked_size)
         return ls_fail(LS_ERR_INPUT, "it unpacks to more than the limit of %d times its size and %d MiB",
                        LS_ZIP_MAX_EXPANSION, LS_ZIP_FREE_MIB);
+
     const ls_zip_member member = {ls_pool_format(r->pool, "%.*s", LONGEST_NAME, name ? name : ""),
                                   ls_pool_alloc(r->pool, (size_t)size + 1, 1), (size_t)size};
     if (!member.name || !member.bytes) return LS_ERR_MEMORY;
+
     /* Asking for one byte more reaches the checksum, and shows a member that is longer than it claims. */
     if (archive_read_data(r->archive, member.bytes, member.size + 1) != size) return damaged(r->archive);
+
     LS_CHECK(LS_RESERVE(r->members, r->capacity, r->count + 1));
     r->members[r->count++] = member;
     r->unpacked_size += member.size;
@@ -50,6 +53,7 @@ static ls_status read_members(reader *r, const char *path) {
     if (archive_read_open_filename(r->archive, path, BLOCK_BYTES) != ARCHIVE_OK)
         return ls_fail(LS_ERR_INPUT,
                        "the zip archive is cut off or damaged (it has no directory at its end)");
+
     for (;;) {
         struct archive_entry *entry;
         const int outcome = archive_read_next_header(r->archive, &entry);
@@ -69,10 +73,12 @@ ls_status ls_zip_read(ls_pool *pool, const char *path, ls_zip *zip) {
     reader r = {pool, archive_read_new(),
                 .room = (size_t)info.st_size * LS_ZIP_MAX_EXPANSION + ((size_t)LS_ZIP_FREE_MIB << 20)};
     if (!r.archive) return ls_fail(LS_ERR_MEMORY, "out of memory");
+
     /* torch names the members after the file, and libarchive drops a name that the locale cannot spell. */
     locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), before = uselocale(unicode);
     ls_status status;
     LS_TRY(read_members(&r, path));
+
     *zip = (ls_zip){.count = r.count, .unpacked_size = r.unpacked_size};
     LS_TRY(LS_POOL_ALLOC(pool, zip->members, r.count));
     for (size_t i = 0; i < r.count; i++)
@@ -97,6 +103,7 @@ static bool write_members(struct archive *archive, FILE *stream, const ls_zip_me
                 archive_write_zip_set_compression_store(archive) == ARCHIVE_OK &&
                 archive_write_set_bytes_in_last_block(archive, 1) == ARCHIVE_OK &&
                 archive_write_open_FILE(archive, stream) == ARCHIVE_OK;
+
     for (const ls_zip_member *member = members; good && member < members + count; member++) {
         archive_entry_set_pathname(entry, member->name);
         archive_entry_set_mode(entry, AE_IFREG | 0644);
@@ -104,6 +111,7 @@ static bool write_members(struct archive *archive, FILE *stream, const ls_zip_me
         good = archive_write_header(archive, entry) == ARCHIVE_OK &&
                archive_write_data(archive, member->bytes, member->size) == (la_ssize_t)member->size;
     }
+
     archive_entry_free(entry);
     return good && archive_write_close(archive) == ARCHIVE_OK;
 }

@@ -67,6 +67,32 @@ TEST(byte_order_marks_and_utf16) {
     ls_text_release(&text);
 }
 
+/* The pairs start two bytes past a multiple of four, so the end of every block of the file cuts one. */
+TEST(utf16_surrogates_are_decoded_across_blocks) {
+    enum { PAIRS = 20000 };
+    ls_text written = {0}, expected = {0};
+    ls_text_append(&written, "\xff\xfe", 2);
+    ls_text_printf(&expected, "\xef\xbb\xbf");
+    for (size_t k = 0; k < PAIRS; k++) {
+        ls_text_append(&written, "\x35\xd8\x38\xdc", 4);
+        ls_text_printf(&expected, "\U0001d438");
+    }
+
+    /* Each half of a pair alone, with a letter after it, and then a character that is cut off. */
+    ls_text_append(&written, "\x38\xdcx\0\x35\xd8y\0z", 9);
+    ls_text_printf(&expected, "?x?y");
+
+    ls_lines lines;
+    ls_span line;
+    assert_int_equal(ls_lines_open(&lines, write_bytes(written.bytes, written.length)), LS_OK);
+    assert_int_equal(ls_lines_next(&lines, &line), LS_OK);
+    assert_true(ls_span_is(line, expected.bytes));
+
+    ls_lines_close(&lines);
+    ls_text_release(&written);
+    ls_text_release(&expected);
+}
+
 TEST(frames_know_their_place_and_their_labels) {
     ls_dataset *dataset =
         read_text(FRAME(CELL " virial=\"24 48 72 96 120 144\"") "\n\n1\njust a comment\nH 0 0 0\n", NULL);
@@ -183,6 +209,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_style_reads_the_same),
         cmocka_unit_test(byte_order_marks_and_utf16),
+        cmocka_unit_test(utf16_surrogates_are_decoded_across_blocks),
         cmocka_unit_test(frames_know_their_place_and_their_labels),
         cmocka_unit_test(faults_are_named),
         cmocka_unit_test(input_past_the_limits_is_refused),

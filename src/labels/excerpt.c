@@ -1,8 +1,9 @@
-#include "labels/sample.h"
+#include "labels/excerpt.h"
 
 #include <math.h>
 #include <string.h>
 
+#include "atoms/composition.h"
 #include "base/random.h"
 
 enum {
@@ -19,15 +20,6 @@ typedef struct {
     uint64_t composition, lot;
     double volume;
 } candidate;
-
-uint64_t ls_composition_of(const ls_frame *frame) {
-    uint64_t composition = 0;
-    for (size_t atom = 0; atom < frame->atom_count; atom++) {
-        const uint64_t code = (frame->atomic_numbers[atom] + 1U) * 0x9e3779b97f4a7c15U;
-        composition += code ^ code >> 29;
-    }
-    return composition;
-}
 
 /* A random number that copies of a frame share. */
 static uint64_t lot_of(const ls_frame *frame) {
@@ -61,7 +53,8 @@ static size_t mean_atoms(const ls_subset *frames) {
     return ls_max_size(atoms / ls_max_size(count, 1), 1);
 }
 
-/* Returns how many there are. Of a frame's copies, one is kept. */
+/* Lists the candidates, sorted by likeness, and returns how many there are. Of a frame's copies, only one
+ * is kept. */
 static size_t list_candidates(const ls_subset *frames, size_t wanted, size_t largest, candidate *list) {
     size_t count = 0, kept = 0;
     for (size_t k = 0; k < wanted; k++) {
@@ -102,7 +95,7 @@ static ls_sample usable_labels(ls_sample sample, ls_scope scope) {
     return sample;
 }
 
-ls_status ls_choose_frames(const ls_subset *frames, ls_scope scope, ls_pool *pool, ls_label_sample *out) {
+ls_status ls_choose_frames(const ls_subset *frames, ls_scope scope, ls_pool *pool, ls_excerpt *out) {
     const size_t usual = mean_atoms(frames), limit = OVERDRAFT * scope.atoms;
     const size_t looked_at =
         ls_min_size(frames->count, ls_min_size(MOST_CANDIDATES, CANDIDATE_ATOMS / usual + 1));
@@ -112,8 +105,9 @@ ls_status ls_choose_frames(const ls_subset *frames, ls_scope scope, ls_pool *poo
 
     const size_t wanted =
         ls_min_size(ls_min_size(count, MOST_FRAMES), ls_max_size(scope.atoms / usual, FEWEST_FRAMES));
-    *out = (ls_label_sample){0};
+    *out = (ls_excerpt){0};
     LS_CHECK(LS_POOL_ALLOC(pool, out->frames, wanted));
+
     const candidate *last = NULL;
     for (size_t k = 0; k < wanted; k++) {
         const candidate *next = &list[spread(k, wanted, count)];
@@ -127,9 +121,9 @@ ls_status ls_choose_frames(const ls_subset *frames, ls_scope scope, ls_pool *poo
     return LS_OK;
 }
 
-ls_status ls_scale_lengths(ls_label_sample *sample, double factor, ls_pool *pool) {
-    for (size_t k = 0; k < sample->count; k++) {
-        ls_frame *frame = &sample->frames[k].sample.frame;
+ls_status ls_scale_lengths(ls_excerpt *excerpt, double factor, ls_pool *pool) {
+    for (size_t k = 0; k < excerpt->count; k++) {
+        ls_frame *frame = &excerpt->frames[k].sample.frame;
         double *positions;
         LS_CHECK(LS_POOL_ALLOC(pool, positions, 3 * frame->atom_count));
         for (size_t i = 0; i < 3 * frame->atom_count; i++)

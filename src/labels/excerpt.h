@@ -1,6 +1,7 @@
-/* The frames that the check looks at. They follow from the data alone, and are few however large the file. */
-#ifndef LS_LABELS_SAMPLE_H
-#define LS_LABELS_SAMPLE_H
+/* The excerpt of a file that the check looks at. Its frames follow from the data alone, and are few
+ * however large the file is. */
+#ifndef LS_LABELS_EXCERPT_H
+#define LS_LABELS_EXCERPT_H
 
 #include "data/dataset.h"
 
@@ -12,7 +13,7 @@ typedef struct {
 typedef struct {
     ls_chosen_frame *frames;
     size_t count, atoms;
-} ls_label_sample;
+} ls_excerpt;
 
 /* How much of the data to look at. */
 typedef struct {
@@ -21,12 +22,9 @@ typedef struct {
 } ls_scope;
 
 /* Frames of one composition come in short runs, by rising volume. They live in `pool`. */
-ls_status ls_choose_frames(const ls_subset *frames, ls_scope scope, ls_pool *pool, ls_label_sample *out);
+ls_status ls_choose_frames(const ls_subset *frames, ls_scope scope, ls_pool *pool, ls_excerpt *out);
 
-/* Multiplies the positions and cells of the sample, in copies that live in `pool`. */
-ls_status ls_scale_lengths(ls_label_sample *sample, double factor, ls_pool *pool);
-
-/* The same for any order of the same atoms. */
-uint64_t ls_composition_of(const ls_frame *frame);
+/* Multiplies the positions and cells of the excerpt, in copies that live in `pool`. */
+ls_status ls_scale_lengths(ls_excerpt *excerpt, double factor, ls_pool *pool);
 
 #endif
