@@ -7,7 +7,7 @@
 #include <xxhash.h>
 
 #include "base/file.h"
-#include "saga.h"
+#include "scenario.h"
 
 static char said[LS_ERROR_CAPACITY];
 
@@ -17,13 +17,13 @@ static void keep_warning(void *context, ls_log_level level, const char *message)
         snprintf(said, sizeof said, "%s", message);
 }
 
-static ls_status go_on(saga *story) {
-    return saga_go_on(story, (launch){lone_rank, NULL});
+static ls_status go_on(scenario *trial) {
+    return scenario_launch(trial, (launch){lone_rank, NULL});
 }
 
-static saga *finished(saga *story) {
-    assert_ok(go_on(story));
-    return story;
+static scenario *finished(scenario *trial) {
+    assert_ok(go_on(trial));
+    return trial;
 }
 
 static void write_file(const char *path, const char *text) {
@@ -38,10 +38,10 @@ static size_t steps_of(const char *path) {
     return steps;
 }
 
-static ls_status list_saves(saga *story, ls_event event, const ls_progress *progress) {
+static ls_status list_saves(scenario *trial, ls_event event, const ls_progress *progress) {
     const bool looks = event == LS_EVENT_BEFORE_FORWARD || event == LS_EVENT_TEARDOWN;
     if (looks && progress->checkpoint_path)
-        story->countdown |= (size_t)1 << steps_of(progress->checkpoint_path);
+        trial->countdown |= (size_t)1 << steps_of(progress->checkpoint_path);
     return LS_OK;
 }
 
@@ -56,11 +56,11 @@ TEST(the_cadence_says_which_steps_are_saved) {
         {{sizeof(ls_cadence_options), 0, -1, 7}, 1 << 7 | 1 << 14 | 1 << 18},
         {{sizeof(ls_cadence_options), 0, 0, 0}, (1 << 19) - 2}};
     for (size_t i = 0; i < LS_COUNT(cases); i++) {
-        saga *story = saga_begin();
-        story->cadence = cases[i].cadence;
-        story->observe = list_saves;
-        assert_int_equal(finished(story)->countdown, cases[i].steps);
-        assert_true(story->progress.checkpoint_seconds > 0);
+        scenario *trial = scenario_begin();
+        trial->cadence = cases[i].cadence;
+        trial->observe = list_saves;
+        assert_int_equal(finished(trial)->countdown, cases[i].steps);
+        assert_true(trial->progress.checkpoint_seconds > 0);
     }
 }
 
@@ -76,29 +76,29 @@ static void damage(const char *path, size_t place, int flip) {
 }
 
 TEST(a_damaged_checkpoint_is_reported_and_the_one_before_is_used) {
-    const saga *reference = finished(saga_begin());
+    const scenario *reference = finished(scenario_begin());
     const size_t places[] = {0, 3, 40, 1000, 100000, SIZE_MAX};
-    saga *story = saga_begin();
-    story->cadence.every_n_steps = 8;
-    finished(story);
+    scenario *trial = scenario_begin();
+    trial->cadence.every_n_steps = 8;
+    finished(trial);
     for (size_t i = 0; i < 2 * LS_COUNT(places); i++) {
-        damage(saga_path(story, "checkpoints/step-000000018.ckpt"), places[i / 2], (int)(i % 2));
+        damage(scenario_path(trial, "checkpoints/step-000000018.ckpt"), places[i / 2], (int)(i % 2));
         said[0] = '\0';
-        assert_int_equal(finished(story)->resumed_steps, 16);
+        assert_int_equal(finished(trial)->resumed_steps, 16);
         assert_non_null(strstr(said, "step-000000018.ckpt"));
-        assert_same_ending(story, reference);
+        assert_same_ending(trial, reference);
     }
-    assert_string_equal(files_in(saga_path(story, "checkpoints")),
+    assert_string_equal(files_in(scenario_path(trial, "checkpoints")),
                         "step-000000016.ckpt step-000000018.ckpt step-000000018.ckpt.unused ");
-    damage(saga_path(story, "checkpoints/step-000000016.ckpt"), 100000, 4);
-    damage(saga_path(story, "checkpoints/step-000000018.ckpt"), 100000, 4);
-    assert_fails(go_on(story), LS_ERR_INPUT, "its checksum is wrong, and there is no earlier one");
+    damage(scenario_path(trial, "checkpoints/step-000000016.ckpt"), 100000, 4);
+    damage(scenario_path(trial, "checkpoints/step-000000018.ckpt"), 100000, 4);
+    assert_fails(go_on(trial), LS_ERR_INPUT, "its checksum is wrong, and there is no earlier one");
 }
 
 TEST(a_later_version_is_refused_and_not_taken_for_damage) {
-    saga *story = saga_begin();
-    story->cadence.every_n_steps = 8;
-    const char *path = saga_path(finished(story), "checkpoints/step-000000018.ckpt");
+    scenario *trial = scenario_begin();
+    trial->cadence.every_n_steps = 8;
+    const char *path = scenario_path(finished(trial), "checkpoints/step-000000018.ckpt");
     char *bytes;
     size_t size;
     assert_ok(ls_file_read(path, SIZE_MAX, &bytes, &size));
@@ -107,7 +107,7 @@ TEST(a_later_version_is_refused_and_not_taken_for_damage) {
     memcpy(bytes + size - 8, &checksum, 8);
     assert_ok(ls_file_write(path, bytes, size));
     free(bytes);
-    assert_fails(go_on(story), LS_ERR_INPUT, "a later release");
+    assert_fails(go_on(trial), LS_ERR_INPUT, "a later release");
 
     ls_checkpoint *checkpoint;
     assert_fails(ls_checkpoint_open(NULL, FIXTURES "/formats/nequip-v1.safetensors", &checkpoint),
@@ -119,28 +119,28 @@ TEST(a_later_version_is_refused_and_not_taken_for_damage) {
 }
 
 TEST(another_batch_or_seed_is_refused) {
-    saga *story = finished(saga_begin());
-    story->options.global_batch = 5;
-    assert_fails(go_on(story), LS_ERR_INPUT, "its trainer/global_batch is 4, but this run's is 5");
-    story->options.global_batch = 4;
-    story->options.seed = 1;
-    assert_fails(go_on(story), LS_ERR_INPUT, "trainer/seed");
+    scenario *trial = finished(scenario_begin());
+    trial->options.global_batch = 5;
+    assert_fails(go_on(trial), LS_ERR_INPUT, "its trainer/global_batch is 4, but this run's is 5");
+    trial->options.global_batch = 4;
+    trial->options.seed = 1;
+    assert_fails(go_on(trial), LS_ERR_INPUT, "trainer/seed");
 }
 
 TEST(a_log_is_cut_back_or_else_kept_aside) {
-    const saga *reference = finished(saga_begin());
-    saga *story = saga_begin();
-    story->options.max_steps = 7;
-    FILE *log = fopen(saga_path(finished(story), "metrics.csv"), "a");
+    const scenario *reference = finished(scenario_begin());
+    scenario *trial = scenario_begin();
+    trial->options.max_steps = 7;
+    FILE *log = fopen(scenario_path(finished(trial), "metrics.csv"), "a");
     fputs("1,8,0.0", log); /* as a kill leaves it */
     fclose(log);
-    story->options.max_steps = LS_UNLIMITED;
-    assert_same_ending(finished(story), reference);
+    trial->options.max_steps = LS_UNLIMITED;
+    assert_same_ending(finished(trial), reference);
 
-    damage(saga_path(story, "metrics.csv"), 300, 1);
-    finished(story);
+    damage(scenario_path(trial, "metrics.csv"), 300, 1);
+    finished(trial);
     assert_non_null(strstr(said, "metrics.csv.1, and a new log starts"));
-    assert_string_equal(files_in(story->root), "checkpoints lightning metrics.csv metrics.csv.1 ");
+    assert_string_equal(files_in(trial->root), "checkpoints lightning metrics.csv metrics.csv.1 ");
 }
 
 TEST(a_live_run_holds_its_folder_and_a_killed_one_does_not) {
@@ -173,8 +173,8 @@ TEST(a_live_run_holds_its_folder_and_a_killed_one_does_not) {
 }
 
 TEST(a_trainer_that_is_not_resumed_refuses_a_folder_with_checkpoints) {
-    const saga *story = finished(saga_begin());
-    const char *path = saga_path(story, "checkpoints");
+    const scenario *trial = finished(scenario_begin());
+    const char *path = scenario_path(trial, "checkpoints");
     toy *run = toy_create();
     toy_start(run, lone_rank);
     ls_checkpoint_folder *folder;
@@ -183,31 +183,31 @@ TEST(a_trainer_that_is_not_resumed_refuses_a_folder_with_checkpoints) {
     assert_fails(ls_trainer_fit(run->trainer), LS_ERR_INPUT, "has checkpoints of an earlier run");
     ls_checkpoint_folder_close(folder);
     toy_destroy(run);
-    write_file(saga_path(story, "checkpoints/lightning.ckpt"), "PK\3\4");
-    assert_ok(ls_checkpoint_remove_all(saga_path(story, "checkpoints")));
-    assert_string_equal(files_in(saga_path(story, "checkpoints")), "lightning.ckpt ");
+    write_file(scenario_path(trial, "checkpoints/lightning.ckpt"), "PK\3\4");
+    assert_ok(ls_checkpoint_remove_all(scenario_path(trial, "checkpoints")));
+    assert_string_equal(files_in(scenario_path(trial, "checkpoints")), "lightning.ckpt ");
 }
 
-static void add_callbacks(saga *story) {
-    ls_trainer *trainer = story->run->trainer;
+static void add_callbacks(scenario *trial) {
+    ls_trainer *trainer = trial->run->trainer;
     ls_model_checkpoint_options options = LS_MODEL_CHECKPOINT_DEFAULTS;
-    options.dirpath = saga_path(story, "top");
+    options.dirpath = scenario_path(trial, "top");
     options.monitor = "val0/loss";
     options.save_top_k = 2;
     options.filename = "e{epoch:02d}-{val0/loss:.2f}";
     options.auto_insert_metric_name = false;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
-    options.dirpath = saga_path(story, "same");
+    options.dirpath = scenario_path(trial, "same");
     options.filename = "best";
     options.save_last = true;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
     options = (ls_model_checkpoint_options)LS_MODEL_CHECKPOINT_DEFAULTS;
-    options.dirpath = saga_path(story, "steps");
+    options.dirpath = scenario_path(trial, "steps");
     options.every_n_epochs = 0;
     options.every_n_train_steps = 5;
     options.save_top_k = LS_UNLIMITED;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
-    options.dirpath = saga_path(story, "timed");
+    options.dirpath = scenario_path(trial, "timed");
     options.every_n_train_steps = 0;
     options.train_time_interval = 0;
     options.save_top_k = 1;
@@ -221,43 +221,44 @@ static void add_callbacks(saga *story) {
 TEST(model_checkpoints_keep_the_same_files_with_and_without_resumes) {
     static const double losses[] = {5, 2.126, 4, 1, 3, 2.5};
     for (size_t stride = 3; stride <= 12; stride += 9) {
-        saga *story = saga_begin();
-        story->script = losses;
-        story->options.global_batch = 12;
-        story->options.max_epochs = LS_COUNT(losses);
-        story->before_resume = add_callbacks;
-        for (story->options.max_steps = stride; story->options.max_steps <= 12;
-             story->options.max_steps += stride) {
-            if (story->options.max_steps == 9) /* so that steps are taken twice */
-                assert_int_equal(unlink(saga_path(story, "checkpoints/step-000000006.ckpt")), 0);
-            finished(story);
+        scenario *trial = scenario_begin();
+        trial->script = losses;
+        trial->options.global_batch = 12;
+        trial->options.max_epochs = LS_COUNT(losses);
+        trial->before_resume = add_callbacks;
+        for (trial->options.max_steps = stride; trial->options.max_steps <= 12;
+             trial->options.max_steps += stride) {
+            if (trial->options.max_steps == 9) /* so that steps are taken twice */
+                assert_int_equal(unlink(scenario_path(trial, "checkpoints/step-000000006.ckpt")), 0);
+            finished(trial);
         }
-        assert_string_equal(files_in(saga_path(story, "top")), "e01-2.13.ckpt e03-1.00.ckpt ");
-        assert_string_equal(files_in(saga_path(story, "same")), "best-v1.ckpt best.ckpt last.ckpt ");
-        assert_int_equal(steps_of(saga_path(story, "same/best.ckpt")), 8);
-        assert_int_equal(steps_of(saga_path(story, "same/best-v1.ckpt")), 4);
-        assert_int_equal(steps_of(saga_path(story, "same/last.ckpt")), 12);
-        assert_string_equal(files_in(saga_path(story, "steps")), "epoch=2-step=5.ckpt epoch=4-step=10.ckpt ");
-        assert_string_equal(files_in(saga_path(story, "timed")), "epoch=5-step=12.ckpt ");
-        assert_string_equal(files_in(saga_path(story, "checkpoints")),
+        assert_string_equal(files_in(scenario_path(trial, "top")), "e01-2.13.ckpt e03-1.00.ckpt ");
+        assert_string_equal(files_in(scenario_path(trial, "same")), "best-v1.ckpt best.ckpt last.ckpt ");
+        assert_int_equal(steps_of(scenario_path(trial, "same/best.ckpt")), 8);
+        assert_int_equal(steps_of(scenario_path(trial, "same/best-v1.ckpt")), 4);
+        assert_int_equal(steps_of(scenario_path(trial, "same/last.ckpt")), 12);
+        assert_string_equal(files_in(scenario_path(trial, "steps")),
+                            "epoch=2-step=5.ckpt epoch=4-step=10.ckpt ");
+        assert_string_equal(files_in(scenario_path(trial, "timed")), "epoch=5-step=12.ckpt ");
+        assert_string_equal(files_in(scenario_path(trial, "checkpoints")),
                             "epoch=3-step=8.ckpt step-000000011.ckpt step-000000012.ckpt ");
     }
 }
 
-static void add_best_and_last(saga *story) {
+static void add_best_and_last(scenario *trial) {
     ls_model_checkpoint_options options = LS_MODEL_CHECKPOINT_DEFAULTS;
     options.dirpath = scratch_path("shared");
     options.filename = "best";
     options.save_last = true;
-    assert_ok(ls_trainer_add_model_checkpoint(story->run->trainer, &options));
+    assert_ok(ls_trainer_add_model_checkpoint(trial->run->trainer, &options));
 }
 
 TEST(the_files_of_another_run_are_never_replaced) {
     for (size_t epochs = 2; epochs <= 3; epochs++) {
-        saga *story = saga_begin();
-        story->options.max_epochs = epochs;
-        story->before_resume = add_best_and_last;
-        finished(story);
+        scenario *trial = scenario_begin();
+        trial->options.max_epochs = epochs;
+        trial->before_resume = add_best_and_last;
+        finished(trial);
     }
     assert_string_equal(files_in(scratch_path("shared")), "best-v1.ckpt best.ckpt last-v1.ckpt last.ckpt ");
     assert_int_equal(steps_of(scratch_path("shared/best.ckpt")), 12);

@@ -1,7 +1,7 @@
 /* Checkpoints of a list of layers, and the format's fixture. */
 #include <string.h>
 
-#include "saga.h"
+#include "scenario.h"
 #include "specimen.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "saga.h"
+#include "scenario.h"
 
 /* On three ranks, each shard of the wide one is still more than one slice of a transfer. */
 enum { WIDE = 800001, ROWS = 6, COLUMNS = 5, STEPS = 6 };
