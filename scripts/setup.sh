@@ -160,9 +160,12 @@ install_with_apt() {
         if ((EUID == 0)); then dpkg --add-architecture arm64; else sudo dpkg --add-architecture arm64; fi
     fi
     "${apt[@]}" update || say "apt-get update failed; trying the lists that are here"
-    # One name that this release lacks would make apt refuse them all.
+
+    # One name that this release lacks would make apt refuse them all. Each query may take a second.
+    local records
+    records=$(apt-cache show "${apt_packages[@]}" 2>/dev/null) || true
     for package in "${apt_packages[@]}"; do
-        if [[ $(apt-cache show "$package" 2>/dev/null) ]]; then known+=("$package"); fi
+        if grep -qxF "Package: ${package%:*}" <<<"$records"; then known+=("$package"); fi
     done
     ((${#known[@]})) || return 0
     say "installing with apt: ${known[*]}"

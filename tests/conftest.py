@@ -18,6 +18,9 @@ if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
 # Tests name a device where they want one, so that they mean the same on a machine with a GPU.
 os.environ["LS_DEVICE"] = "cpu"
 
+# NumPy and SciPy would each start threads that spin, in every process, and no test has work for them.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 # The reasons that a skip may give. CI installs all else, but a container may forbid mounting.
 EXCUSES = ("needs a GPU", "may not mount a file system")
 

@@ -1,4 +1,4 @@
-"""`train`, `test` and `predict` write the CPU's bytes on a device. With l_max 1, they share kernels."""
+"""`train`, `test` and `predict` write the CPU's bytes on a device."""
 
 import os
 import re
@@ -7,11 +7,12 @@ import subprocess
 import ase.io
 import pytest
 from ase.build import molecule
-from devices import TEST_DEVICE, TOOLS, compile_with_nvrtc
+from devices import SHARED_KERNELS, TEST_DEVICE, TOOLS, compile_with_nvrtc
 from program import CASES, MODEL, ROOT, TIMEOUT, run, summary
 
-TINY = ["config.yaml", f"{MODEL}.l_max=1", "trainer.max_epochs=2"]
-EVERY_TERM = [ROOT / "tests/fixtures/epochs/config.yaml", f"{MODEL}.model_dtype=float32"]
+TINY = ["config.yaml", *SHARED_KERNELS, "trainer.max_epochs=2"]
+IN_FLOAT64 = [ROOT / "tests/fixtures/epochs/config.yaml", *SHARED_KERNELS]
+EVERY_TERM = [*IN_FLOAT64, f"{MODEL}.model_dtype=float32"]
 MUON = [
     "~training_module.optimizer",
     "+training_module.optimizer={_target_:nequip.train.MuonWithAuxAdam,param_groups:"
@@ -54,7 +55,7 @@ def needs(*words):
     [
         [*EVERY_TERM, *MUON],
         [*EVERY_TERM, *ALLEGRO, "+trainer.accumulate_grad_batches=2", "data.train_dataloader.batch_size=1"],
-        [EVERY_TERM[0]],
+        IN_FLOAT64,
     ],
     ids=["nequip with muon", "allegro with accumulation", "float64"],
 )

@@ -97,4 +97,5 @@ foreach(shared_memory 0 1)
   lockstep_mpi_test(${name} ${ranks} test_engine_devices together_*)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LS_SHARED_MEMORY=${shared_memory})
   set_property(TEST ${name} PROPERTY LABELS device)
+  set_property(TEST ${name} PROPERTY DEPENDS engine_devices) # or every rank would compile its kernels too
 endforeach()

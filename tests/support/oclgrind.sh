@@ -17,6 +17,9 @@ done
 
 export OMP_THREAD_LIMIT=1 # Oclgrind loses work if two threads run kernels at once, even on two devices
 
+# With its heap on huge pages, it takes an eighth less time.
+export GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=$((64 << 20))
+
 # Inlining a function that returns a struct leaves a marker of LLVM's that Oclgrind does not know.
 export OCLGRIND_BUILD_OPTIONS=-Dalways_inline=noinline
 

@@ -11,4 +11,5 @@ set_tests_properties(potential_device PROPERTIES ENVIRONMENT MALLOC_PERTURB_=1)
 lockstep_tests(dynamics DEVICE LINK lockstep_test_models lockstep_inference)
 lockstep_under_oclgrind(potential_dynamics slow_to_simulate)
 lockstep_under_mock_cuda(potential_dynamics mock)
-set_tests_properties(potential_dynamics PROPERTIES ENVIRONMENT MALLOC_PERTURB_=1)
+# Run side by side, the two would each have PoCL compile the kernels that they share.
+set_tests_properties(potential_dynamics PROPERTIES ENVIRONMENT MALLOC_PERTURB_=1 DEPENDS potential_device)
