@@ -28,6 +28,7 @@ def count_multiply_adds(bench: Bench, job: Job) -> float:
 
 def share_of_peak(bench: Bench) -> Iterator[Table]:
     table = Table("Share of one core's FMA peak", "Training at batch 4. A multiply-add is two operations.")
+
     for name in bench.workloads:
         count = count_multiply_adds(bench, Job(name))
         if count == 0:
@@ -35,11 +36,13 @@ def share_of_peak(bench: Bench) -> Iterator[Table]:
                 table.title, "Not measured: here the compiler inlines `fmaf`, so it cannot be counted."
             )
             return
+
         train = partial(bench.train, bench.sized(Job(name)))
         runs = bench.alternate({"ours": train, "peak": partial(bench.probe, "peak")})
         isa, batch = runs["ours"][0]["isa"], runs["ours"][0]["global_batch"]
         ours = Spread.of(runs["ours"], "train_frames_per_second", 2e-9 * count / batch)
         peak = Spread.of(runs["peak"], isa)
+
         table.rows.append(
             {
                 "Workload": f"`{name}`",
@@ -57,12 +60,14 @@ def instruction_sets(bench: Bench) -> Iterator[Table]:
     table = Table("Instruction sets", "Training on one core, in frames/s. Every set gave the same bits.")
     if "avx2" in vector_sets and "avx512" not in vector_sets:
         table.note += " This processor has no AVX-512, so AVX2's share of its rate was not measured."
+
     launches = {isa: on_isa(isa) for isa in vector_sets}
     for name in bench.workloads:
         short = partial(bench.train, Job(name).for_steps(GENERIC_STEPS))
         generic = short(on_isa("generic"))
         if generic["bits"] != short(Launch())["bits"]:
             raise SystemExit(f"{name}: plain C gives other bits than the vector kernels")
+
         runs = bench.race(partial(bench.train, bench.sized(Job(name))), launches) if launches else {}
         rates = {isa: rate(turns) for isa, turns in ({"generic": [generic]} | runs).items()}
         table.rows.append({"Workload": f"`{name}`", **rates})

@@ -22,6 +22,7 @@ def measure(bench: Bench, name: str, job: Job, launch: Launch) -> dict[str, Cell
     runs = bench.alternate({side: partial(bench.train, each, launch) for side, each in sides.items()})
     if len({run["bits"] for turns in runs.values() for run in turns}) > 1:
         raise SystemExit(f"checkpoints changed the model of {name}; not reporting its times")
+
     shares = [{"share": run["checkpoint_seconds"] / run["fit_seconds"]} for run in runs["on"]]
     newest = max((bench.scratch / "run/checkpoints").glob("step-*.ckpt"))
     return {

@@ -58,6 +58,7 @@ def start_peer(bench: Bench, job: Job, cores: int = 1) -> Iterator[Peer]:
     log, weights = bench.scratch / "nequip.log", bench.scratch / "initial.safetensors"
     ours, theirs = os.pipe()
     probe = f"initial_weights: '{weights}', replies: {theirs}, transforms: '${{data.transforms}}'"
+
     command = [
         sys.executable,
         "-m",
@@ -69,6 +70,7 @@ def start_peer(bench: Bench, job: Job, cores: int = 1) -> Iterator[Peer]:
     command += [f"+trainer.callbacks=[{{_target_: nequip_probe.Probe, {probe}}}]"]
     command += [f"+trainer.{key}=false" for key in ("logger", "enable_checkpointing", "enable_progress_bar")]
     command += ["+trainer.num_sanity_val_steps=0"]
+
     launched = time.monotonic()
     with (
         open(ours, encoding="utf-8") as replies,

@@ -52,12 +52,14 @@ def train_apart(bench: Bench, job: Job) -> Summary:
 def two_cores(bench: Bench) -> Iterator[Table]:
     gains = Table("Training on two cores", f"`Apart` is two separate runs at once. {SAME_BITS}")
     steps = Table("Where those steps' time goes")
+
     for name, batch in itertools.product(bench.workloads, (4, 16)):
         job = bench.sized(Job(name).at_batch(batch))
         sides = {side: partial(bench.train, job, launch) for side, launch in THREADS_AND_RANKS.items()}
         runs = bench.race_sides(sides | {"apart": partial(train_apart, bench, job)})
         apart = rate(runs.pop("apart"))
         one, threads, ranks = map(rate, runs.values())
+
         case: dict[str, Cell] = {"Workload": f"`{name}`", "Batch": batch}
         gains.rows.append(
             case
@@ -78,14 +80,17 @@ def within_a_frame(bench: Bench) -> Iterator[Table]:
     table = Table("Two threads within one frame of silicon", SAME_BITS)
     frames, [large] = silicon_frames(bench, 20, 2, 1, 1), silicon_frames(bench, 1, 4, 2, 2)
     file = write_frames(bench.scratch / "doubled.xyz", frames)
+
     for name, job in silicon_jobs(bench):
         trained = bench.race(partial(bench.train, bench.sized(job.on(file, ["Si"]).at_batch(1))), THREADS)
         for turn in itertools.chain(*trained.values()):
             turn["seconds"] = 1 / turn["train_frames_per_second"]
+
         cases = [("A step at batch 1", frames[0], trained)]
         for frame in (frames[0], large):
             infer = partial(bench.infer, trained["one core"][0]["model"], frame)
             cases.append(("Energy and forces", frame, bench.race(infer, THREADS)))
+
         for work, frame, runs in cases:
             one, two = map(milliseconds, runs.values())
             table.rows.append(
@@ -107,6 +112,7 @@ def unequal_frames(bench: Bench) -> Iterator[Table]:
         "`small` on cells of 2, 54 and 128 atoms. The useful share of the cores' time is half the gain; "
         f"the rest is idle, or overhead. {SAME_BITS}",
     )
+
     for batch in (4, 16):
         job = bench.sized(Job("small").on(TITANIUM_ALUMINIUM, ["Al", "Ti"]).at_batch(batch))
         runs = bench.race(partial(bench.train, job), THREADS_AND_RANKS)

@@ -73,6 +73,7 @@ def project(costs: Costs, link: Link, ranks_per_node: int, fixed_batch: int | No
         f"`ddp2`, with {ranks_per_node} × {costs.threads} workers a node and links of {link.latency_us:g} µs "
         f"and {link.gbit_per_second:g} Gbit/s. Efficiency is against one rank on the same batch.",
     )
+
     doublings = range(max(0, math.floor(math.log2(MOST_RANKS / ranks_per_node))) + 1)
     for nodes in (2**n for n in doublings):
         ranks = nodes * ranks_per_node
@@ -100,9 +101,11 @@ def main() -> None:
     parser.add_argument("--ranks-per-node", type=int, help="default: the run's")
     parser.add_argument("--batch", type=int, help="default: it grows, so that a rank keeps its frames")
     options = parser.parse_args()
+
     for name, value in vars(options).items():
         if isinstance(value, int | float) and not 0 < value < math.inf:
             parser.error(f"--{name.replace('_', '-')} must be a positive number")
+
     try:
         summary = json.loads(options.summary.read_text(encoding="utf-8"))
         costs = Costs.of(summary)
@@ -110,6 +113,7 @@ def main() -> None:
         parser.error(f"{options.summary} is not the summary.json of a run")
     except (OSError, ValueError) as error:
         parser.error(f"{options.summary}: {error}")
+
     link = Link(options.latency_us, options.gbit_per_second)
     print(project(costs, link, options.ranks_per_node or summary["ranks"], options.batch).markdown())
 

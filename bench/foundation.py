@@ -51,6 +51,7 @@ def start_peer(bench: Bench, name: str, frames: Path) -> Iterator[Peer]:
     variables = ONE_THREAD | {"PYTHONPATH": path, "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
     if name == "symmetrix":
         variables["HOME"] = str(bench.scratch)  # it leaves a copy of each model that it converts there
+
     with (
         tempfile.TemporaryFile("w+") as log,
         subprocess.Popen(

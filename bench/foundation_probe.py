@@ -125,6 +125,7 @@ def start_mace(file: str, frames: list[ase.Atoms]) -> Peer:
             graphs.append(
                 data.AtomicData.from_config(config, AtomicNumberTable(MPA_ELEMENTS), float(model.r_max))
             )
+
         batch = torch_geometric.Batch.from_data_list(graphs)
         compare = modules.WeightedEnergyForcesStressLoss()
         return adam_step(

@@ -192,6 +192,7 @@ def read_options() -> argparse.Namespace:
 def main() -> None:
     options = read_options()
     no_peer = "not run" if options.no_peer or not options.workloads else why_no_peer()
+
     with tempfile.TemporaryDirectory() as scratch:
         folders = options.data.resolve(), Path(scratch), options.build.resolve()
         bench = Bench(*folders, rounds=options.rounds, seconds=options.seconds)
@@ -199,12 +200,14 @@ def main() -> None:
         report = Report(
             f"{version} beside {cpu_name()}, float32. Medians and ranges of {bench.rounds} rounds."
         )
+
         parts = [
             measure(bench, name, options.batches or GOALS[name].batches, options.device, no_peer)
             for name in options.workloads
         ]
         if "dynamics" in options.parts:
             parts.insert(0, gpu_dynamics.measure(bench, options.models, options.cells, options.device))
+
         for tables in parts:
             report.add(tables)
             if options.json:

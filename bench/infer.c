@@ -21,6 +21,7 @@ static ls_atoms read_frame(void) {
     atoms.periodic[0] = atoms.periodic[1] = atoms.periodic[2] = read_number() != 0;
     for (size_t i = 0; i < 9; i++)
         atoms.cell[i / 3][i % 3] = read_number();
+
     int32_t *elements = zeros(atoms.atom_count, sizeof *elements);
     double *positions = zeros(3 * atoms.atom_count, sizeof *positions);
     for (size_t i = 0; i < atoms.atom_count; i++) {
@@ -28,6 +29,7 @@ static ls_atoms read_frame(void) {
         for (size_t k = 0; k < 3; k++)
             positions[3 * i + k] = read_number();
     }
+
     atoms.atomic_numbers = elements;
     atoms.positions = positions;
     return atoms;

@@ -111,6 +111,7 @@ def time_training(program: Path, folder: Path, block: bytes, frames: int) -> dic
     megabytes = write_copies(folder / "frames.xyz", block, frames // DISTINCT_FRAMES)
     command = [str(program), "train", str(BENCH / "workloads/large_data.yaml"), "--out", "run", "--fresh"]
     command += ["--ranks", str(RANKS), "--threads", "1"]
+
     peaks: dict[int, float] = {}
     start = time.perf_counter()
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as job:
@@ -120,6 +121,7 @@ def time_training(program: Path, folder: Path, block: bytes, frames: int) -> dic
     seconds = time.perf_counter() - start
     if job.returncode != 0 or len(peaks) < RANKS:
         sys.exit(f"failed, or its ranks were not seen: {' '.join(command)}")
+
     summary = json.loads((folder / "run/summary.json").read_text(encoding="utf-8"))
     return {
         "Frames": frames,

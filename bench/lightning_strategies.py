@@ -98,6 +98,7 @@ def launch(name: str, steps: int) -> Run:
             process.start()
         for process in ranks:
             process.join()
+
     if any(process.exitcode for process in ranks):
         sys.exit(f"{name} failed")
     run: Run = results.get()

@@ -203,6 +203,7 @@ def profiles(replay: Replay, batches: list[int], counts: list[int]) -> Iterator[
             f"{one:.0f} µs become {many:.0f}, a gain of {gain(rounds, PROJECTED):.2f}. "
             f"The first thread's time includes its waits. {replay.note()}",
         )
+
         alone = times_by_function(rounds, ITEMISED)
         for name, (work, first) in times_by_function(rounds, PROJECTED).items():
             cells: dict[str, Cell] = {
@@ -243,10 +244,12 @@ def read_options() -> argparse.Namespace:
 def main() -> None:
     options = read_options()
     os.environ.pop("OMP_WAIT_POLICY", None)  # threads meet as they do by default
+
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.data.resolve(), Path(scratch), options.build.resolve())
         bench = replace(bench, seconds=options.seconds, workloads=options.workloads)
         replay, report = Replay(bench, meeting_costs(bench)), Report(f"On {cpu_name()}, in float32.")
+
         if options.released:
             report.add(check_released(replay, options.released.resolve()))
         elif options.check:

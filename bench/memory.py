@@ -95,6 +95,7 @@ def in_lammps(bench: Bench) -> Table:
         "The same crystals, with a skin of 1 Å. The kB are for each atom that a rank owns, and count "
         "LAMMPS's own lists and the ghosts.",
     )
+
     for name, cells in CPU_CELLS.items():
         model, atoms = train(bench, name), 8 * cells**3
         row: Summary = {"Model": f"`{name}`", "Atoms": atoms}

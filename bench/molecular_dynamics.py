@@ -68,9 +68,11 @@ def measure(bench: Bench) -> Table:
     frame = sample_frames(bench.data / SILICON, 1)[0].tiled(COPIES, COPIES, COPIES)
     write_data(bench.scratch / "atoms", frame)
     count = len(frame.symbols)
+
     table = Table(
         "LAMMPS beside the bare library", f"Thousands of atom-steps a second, for {count:,} silicon atoms."
     )
+
     for name, job in {"NequIP": Job("periodic"), "Allegro": Job("allegro").on(SILICON, ["Si"])}.items():
         model = bench.train(job.for_steps(TRAINING_STEPS))["model"]
         runs = bench.alternate(
@@ -80,9 +82,11 @@ def measure(bench: Bench) -> Table:
                 "Two ranks": partial(in_lammps, bench, model, 2),
             }
         )
+
         energies = [turn["energy"] for turns in runs.values() for turn in turns]
         if not math.isclose(min(energies), max(energies), abs_tol=1e-6 * count):
             sys.exit(f"the energies differ: {energies}; not reporting their times")
+
         rates = {
             side: Spread.of(({"rate": count / turn["seconds"]} for turn in turns), "rate", 1e-3)
             for side, turns in runs.items()

@@ -96,6 +96,7 @@ class Probe(Callback):  # type: ignore[misc]  # Lightning is not installed for l
                 "metrics": {name: float(value) for name, value in trainer.callback_metrics.items()},
             }
         )
+
         trainer.limit_val_batches = 0
         while (line := sys.stdin.readline()) and (request := json.loads(line)):
             if "batch" in request:
@@ -115,11 +116,13 @@ class Probe(Callback):  # type: ignore[misc]  # Lightning is not installed for l
             )
             for _ in range(WARM_UP_EVALUATIONS):
                 self.calculator.calculate(atoms)
+
         times: list[float] = []
         while len(times) < LEAST_EVALUATIONS or sum(times) < seconds:
             began = time.perf_counter()
             self.calculator.calculate(atoms)
             times.append(time.perf_counter() - began)
+
         results = self.calculator.results
         return {
             "seconds": statistics.median(times),

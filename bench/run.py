@@ -64,8 +64,10 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--other-build", type=Path, help="one for the part `once` to take turns with")
     parser.add_argument("--json", type=Path, help="a file for the same tables")
     options = parser.parse_args()
+
     if options.rounds < 1 or not options.seconds > 0:
         parser.error("--rounds and --seconds must be positive")
+
     files = [WORKLOADS[name] for name in options.workloads]
     for name in options.parts:
         files += PARTS[name].files
@@ -74,6 +76,7 @@ def read_options() -> argparse.Namespace:
                 parser.error(f"{sys.executable} has no {package}, which the part {name} needs")
         if PARTS[name].cores > len(set(options.cores)):
             parser.error(f"the part {name} needs {PARTS[name].cores} cores; leave it out of --parts")
+
     programs = [options.build / "lockstep", options.build / "bench/bench_infer"]
     programs += [options.other_build / "lockstep"] if options.other_build else []
     require_files(parser, [*programs, *(options.data / file for file in files)])
@@ -94,8 +97,10 @@ def main() -> None:
             workloads=options.workloads,
             most_atoms=options.most_atoms,
         )
+
         version = bench.output([bench.build / "lockstep", "--version"]).splitlines()[0]
         report = Report(f"{version} on {cpu_name()}, float32. Medians and ranges of {bench.rounds} rounds.")
+
         for name in options.parts:
             began = time.perf_counter()
             report.add(parts[name].measure(bench))

@@ -17,6 +17,7 @@ TILING_TOLERANCE = 1e-4  # of a force, in eV/Å: float32 sums the same terms in 
 
 def many_species(bench: Bench) -> Iterator[Table]:
     table = Table("A model of 89 species", "On 3BPA, which has 4 of them, at batch 4.")
+
     for name in (name for name in ("small", "allegro") if name in bench.workloads):
         # A species that the data lacks has no scale of its own.
         job = Job(name).but("training_module.model.per_type_energy_scales=${training_data_stats:forces_rms}")
@@ -24,6 +25,7 @@ def many_species(bench: Bench) -> Iterator[Table]:
         jobs = {"present": job, "all": job.on(THREE_BPA, ELEMENTS)}
         runs = bench.alternate({kind: partial(bench.train, job) for kind, job in jobs.items()})
         present, every = map(rate, runs.values())
+
         table.rows.append(
             {
                 "Workload": f"`{name}`",
@@ -55,10 +57,12 @@ def add_tilings(bench: Bench, name: str, model: Path, table: Table) -> None:
         if (needed := atoms * megabytes_an_atom) > 0.7 * bytes_in("meminfo", "MemAvailable") / 2**20:
             table.note += f" `{name}` was not run on {atoms:,} atoms: it would need about {needed:,.0f} MB."
             return
+
         result = bench.infer(model, cell.tiled(*copies))
         worst = max(abs(force - expected[i % len(expected)]) for i, force in enumerate(result["forces"]))
         if not worst < TILING_TOLERANCE:
             raise SystemExit(f"{name}: a force among {atoms} atoms is {worst} eV/Å from that in one cell")
+
         megabytes_an_atom = result["peak_mb"] / atoms
         table.rows.append(
             {
@@ -78,8 +82,10 @@ def large_systems(bench: Bench) -> Iterator[Table]:
         "One cell of silicon, tiled, with the neighbour search. Each tiling's forces matched the cell's.",
     )
     training = Table("Training on a large frame", "Two steps at batch 1, on silicon.")
+
     frames = silicon_frames(bench, 2, *TRAINED_TILING)
     file = write_frames(bench.scratch / "large.xyz", frames)
+
     for name, job in silicon_jobs(bench):
         halves = job.on(file, ["Si"]).but("data.split_dataset.train=0.5", "data.split_dataset.val=0.5")
         run = bench.train(halves.at_batch(1).for_steps(2))

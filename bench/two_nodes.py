@@ -25,10 +25,12 @@ def check_cost_model(bench: Bench) -> Iterator[Table]:
         f"`{name}` at batch {BATCH} under `ddp2`. Predictions are from a run on one node and "
         "the measured link alone. Every launch gave the same bits.",
     )
+
     job = bench.sized(Job(name).at_batch(BATCH)).but("--strategy=ddp2")
     launches = {rate: joined_at(rate) for rate in RATES}
     runs = bench.race(partial(bench.train, job), {"one node": TWO_RANKS} | launches)
     costs = [Costs.of(run) for run in runs["one node"]]
+
     for rate, launch in launches.items():
         link = Link(**bench.probe("link", round(costs[0].gradient_bytes / 2), launch=launch))
         predicted = 1e3 * statistics.median(each.step(BATCH, 2, 2, link) for each in costs)
@@ -46,6 +48,7 @@ def check_cost_model(bench: Bench) -> Iterator[Table]:
             }
         )
     yield table
+
     projection = project(
         sorted(costs, key=lambda each: each.frame)[len(costs) // 2], CLUSTER, CLUSTER_RANKS_PER_NODE
     )

@@ -69,8 +69,10 @@ static double take_step(ls_engine *engine, size_t samples) {
     const float share = 1 / (float)(samples * ls_world_size(ls_engine_world(engine)) * WIDTH);
     check(ls_engine_begin_step(engine));
     check(ls_engine_expect_units(engine, 1));
+
     for (size_t layer = 0; layer < LAYERS; layer++)
         forward(layer, samples);
+
     double loss = 0;
     for (size_t s = 0; s < samples; s++)
         for (size_t o = 0; o < WIDTH; o++) {
@@ -78,6 +80,7 @@ static double take_step(ls_engine *engine, size_t samples) {
             loss += share * y * y;
             slopes[LAYERS % 2][s][o] = 2 * share * y;
         }
+
     for (size_t layer = LAYERS; layer-- > 0;) {
         void *weight_gradient, *bias_gradient;
         check(ls_engine_borrow_gradient(engine, 0, 2 * layer, &weight_gradient));
@@ -86,6 +89,7 @@ static double take_step(ls_engine *engine, size_t samples) {
         check(ls_engine_add_gradient(engine, 0, 2 * layer + 1, bias_gradient));
         check(ls_engine_add_gradient(engine, 0, 2 * layer, weight_gradient));
     }
+
     check(ls_engine_reduce(engine, LS_OK));
     check(ls_engine_update(engine));
     return loss;
@@ -123,17 +127,20 @@ static void train(ls_engine *engine, size_t samples, size_t steps) {
     ls_world *world = ls_engine_world(engine);
     if (samples < 1 || samples > MOST_SAMPLES || steps <= WARM_UP || steps > MOST_STEPS)
         check(ls_raise(LS_ERR_ARG, "expected 1 to 64 samples and 4 to 1000 steps"));
+
     declare_network(engine);
     check(ls_engine_start(engine));
     for (size_t s = 0; s < samples; s++)
         for (size_t i = 0; i < WIDTH; i++)
             activations[0][s][i] = noise((ls_world_rank(world) * samples + s) * WIDTH + i + 1000000000);
+
     double checked_loss = 0;
     for (size_t step = 0; step < steps; step++) {
         const double began = now(), loss = take_step(engine, samples);
         seconds[step] = now() - began;
         if (step == WARM_UP) checked_loss = loss;
     }
+
     check(ls_world_reduce(world, "sum", 1, LS_F64, &checked_loss, LS_F64, &checked_loss));
     report(engine, steps, checked_loss);
 }
@@ -143,6 +150,7 @@ static void sum(ls_engine *engine) {
     ls_world *world = ls_engine_world(engine);
     check(ls_engine_declare_parameter(engine, "summed", LS_F32, 1, (size_t[]){SUMMED}, weights, NULL));
     check(ls_engine_start(engine));
+
     for (size_t step = 0; step < MOST_STEPS; step++) {
         void *term;
         check(ls_engine_begin_step(engine));
@@ -151,12 +159,14 @@ static void sum(ls_engine *engine) {
         for (size_t i = 0, first = ls_world_rank(world) * SUMMED; i < SUMMED; i++)
             ((float *)term)[i] = noise(first + i);
         check(ls_world_barrier(world));
+
         const double began = now();
         check(ls_engine_add_gradient(engine, 0, 0, term));
         check(ls_engine_reduce(engine, LS_OK));
         seconds[step] = now() - began;
         check(ls_engine_update(engine));
     }
+
     const float *result = ls_engine_gradient(engine, 0);
     double squares = 0;
     for (size_t i = 0; i < SUMMED; i++)

@@ -40,6 +40,7 @@ static void print_force_errors(ls_evaluator *const *evaluators, const ls_dataset
         }
         count += 3 * (double)frame.atom_count;
     }
+
     printf("\"worst_error\": %g, \"rms_error\": %g, \"rms_force\": %g", worst, sqrt(error_squares / count),
            sqrt(force_squares / count));
 }
@@ -51,6 +52,7 @@ static ls_status integrate(void *context, size_t side, size_t worker) {
     const size_t count = 3 * run->start.atom_count;
     const double dt = run->time_step;
     double *x = zeros(3 * count, sizeof *x), *v = x + count, *mass = v + count;
+
     ls_random random;
     ls_random_seed(&random, 1);
     for (size_t i = 0; i < count; i++) {
@@ -58,11 +60,14 @@ static ls_status integrate(void *context, size_t side, size_t worker) {
         mass[i] = ls_element_mass(run->start.atomic_numbers[i / 3]);
         v[i] = sqrt(THERMAL_ENERGY / mass[i]) * ls_random_normal(&random);
     }
+
     ls_frame frame = run->start;
     frame.positions = x;
     for (size_t step = 0; step < run->steps; step++) {
         ls_prediction prediction;
         check(ls_evaluate(run->evaluators[side], &frame, &prediction));
+
+        /* Velocity Verlet, with the kinetic energy taken between the two half kicks. */
         double kinetic = 0;
         for (size_t i = 0; i < count; i++) {
             const double half_kick = dt / 2 * prediction.forces[i] / mass[i];
@@ -73,6 +78,7 @@ static ls_status integrate(void *context, size_t side, size_t worker) {
         }
         run->energies[side][step] = (prediction.energy + kinetic) / (double)frame.atom_count;
     }
+
     free(x);
     return LS_OK;
 }

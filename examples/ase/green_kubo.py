@@ -39,6 +39,7 @@ def read_options() -> argparse.Namespace:
     parser.add_argument("--steps", type=int, default=1000000, help="steps at constant energy")
     parser.add_argument("--every", type=int, default=10, help="steps between two samples of the flux")
     parser.add_argument("--lags", type=int, default=4000, help="samples that the correlation reaches over")
+
     options = parser.parse_args()
     if not 2 <= options.lags <= options.steps // options.every:
         parser.error("--lags must be from 2 to the number of samples, which is --steps over --every")

@@ -64,6 +64,7 @@ def trajectory(seed: int, frames: int) -> Iterator[Atoms]:
     atoms = sketch()
     atoms.calc = TBLite(method="GFN2-xTB", verbosity=0)
     BFGS(atoms, logfile=None).run(fmax=0.05)
+
     dynamics = Langevin(
         atoms,
         TIME_STEP,
@@ -73,6 +74,7 @@ def trajectory(seed: int, frames: int) -> Iterator[Atoms]:
         rng=np.random.default_rng(seed),
     )
     dynamics.run(WARM_UP_STEPS)
+
     for _ in range(frames):
         dynamics.run(STEPS_BETWEEN_FRAMES)
         frame = Atoms(atoms.numbers, atoms.positions - atoms.get_center_of_mass())

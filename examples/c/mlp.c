@@ -34,6 +34,7 @@ static ls_status linear_backward(void *context, const ls_pass *pass) {
     const double *weight = pass->weights[0], *x = pass->input, *dy = pass->output_gradient;
     double *dweight = pass->gradients[0], *dbias = shape->has_bias ? pass->gradients[1] : NULL;
     double *dx = pass->input_gradient;
+
     if (dx) memset(dx, 0, pass->unit->sample_count * shape->inputs * sizeof *dx);
     for (size_t s = 0; s < pass->unit->sample_count; s++, x += shape->inputs, dy += shape->outputs)
         for (size_t o = 0; o < shape->outputs; o++) {

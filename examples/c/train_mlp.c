@@ -69,10 +69,12 @@ static void make_data_and_weights(program *run) {
         run->targets[s * MLP_OUTPUTS] = x[0] * x[1] + x[2];
         run->targets[s * MLP_OUTPUTS + 1] = x[3] - x[0];
     }
+
     mlp *model = &run->model;
     model->training = (mlp_samples){run->inputs, run->targets};
     model->held_out = (mlp_samples){run->inputs + (size_t)TRAINING_SAMPLES * MLP_INPUTS,
                                     run->targets + (size_t)TRAINING_SAMPLES * MLP_OUTPUTS};
+
     fill(model->state.first, sizeof model->state.first / sizeof(double), &seed);
     fill(model->state.last, sizeof model->state.last / sizeof(double), &seed);
     for (size_t c = 0; c < MLP_HIDDEN; c++)

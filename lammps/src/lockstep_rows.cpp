@@ -48,6 +48,7 @@ void LockstepRows::find_first_copies() {
     for (int i = 0; i < owned; i++)
         identity[i] = mine + i;
     communicate(false);
+
     std::unordered_map<int64_t, int> seen;
     for (int i = 0; i < count; i++) {
         const bool is_mine = identity[i] >= mine && identity[i] < mine + owned;
@@ -62,6 +63,7 @@ void LockstepRows::number_rows(const NeighList &list) {
     for (const auto &route : routes)
         for (const int i : route.second)
             is_sent[i] = 1;
+
     atom_of_row.assign(list.ilist, list.ilist + list.inum);
     const auto is_inner = [&](int i) { return !is_sent[i]; };
     inner_rows =
@@ -90,6 +92,7 @@ void LockstepRows::assign(const NeighList &list, bool will_exchange) {
         for (int n = 0; n < list.numneigh[i]; n++)
             wanted[first_copy[list.firstneigh[i][n] & NEIGHMASK]] = 1;
     }
+
     routes.clear();
     if (will_exchange) communicate(true);
     number_rows(list);
@@ -114,6 +117,7 @@ int LockstepRows::pack_forward(int n, const int *sent_atoms, double *buffer) {
             buffer[k] = identity[sent_atoms[k]];
         return n;
     }
+
     size_t bytes = 0;
     for (const int i : routes[sent_atoms]) {
         memcpy(reinterpret_cast<char *>(buffer) + bytes, row_at(row_of_first[i]), row_bytes);
@@ -134,6 +138,7 @@ int LockstepRows::pack_reverse(int n, int first, double *buffer) {
         std::copy_n(wanted.begin() + first, n, buffer);
         return n;
     }
+
     const size_t bytes = bytes_of_ghosts(n, first);
     if (bytes) memcpy(buffer, row_at(rows_before[first]), bytes);
     return doubles_for(bytes);
@@ -149,6 +154,7 @@ void LockstepRows::unpack_reverse(int n, const int *sent_atoms, const double *bu
         }
         return;
     }
+
     const auto add = feature_type == LS_F32 ? add_row<float> : add_row<double>;
     for (size_t k = 0; k < route.size(); k++)
         add(row_at(row_of_first[route[k]]), reinterpret_cast<const char *>(buffer) + k * row_bytes,

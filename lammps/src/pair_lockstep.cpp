@@ -59,6 +59,7 @@ void PairLockstep::settings(int narg, char **arg) {
     threads = 0;
     head.clear();
     device.clear();
+
     for (int i = 0; i < narg; i += 2) {
         const std::string keyword = arg[i];
         if (i + 1 == narg || (keyword != "device" && keyword != "threads" && keyword != "head"))
@@ -84,6 +85,7 @@ void PairLockstep::stop_if_any_rank_failed(ls_status status) {
     int first = status == LS_OK ? comm->nprocs : comm->me;
     MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, world);
     if (first == comm->nprocs) return;
+
     char reason[1024];
     snprintf(reason, sizeof reason, "%s", ls_last_error());
     MPI_Bcast(reason, sizeof reason, MPI_CHAR, first, world);
@@ -137,10 +139,12 @@ void PairLockstep::coeff(int narg, char **arg) {
         memory->create(cutsq, count + 1, count + 1, "pair:cutsq");
         allocated = 1;
     }
+
     // A program that catches an error below must not be able to run with half of the settings.
     std::fill_n(&setflag[0][0], (count + 1) * (count + 1), 0);
     load(arg[2]);
     map_types(arg + 3);
+
     for (int i = 1; i <= count; i++)
         for (int j = i; j <= count; j++)
             setflag[i][j] = species_of_type[i] >= 0 && species_of_type[j] >= 0;
@@ -153,6 +157,7 @@ void PairLockstep::warn_of_masses() {
         const double mass = atom->mass[type];
         if (species_of_type[type] < 0 || !atom->mass_setflag[type] || mass == checked_masses[type]) continue;
         checked_masses[type] = mass;
+
         const size_t named = species_of_type[type];
         const double expected = ls_potential_species_mass(model, named);
         size_t closest = named;
@@ -161,6 +166,7 @@ void PairLockstep::warn_of_masses() {
             const double off = std::fabs(mass - ls_potential_species_mass(model, other));
             if (off < least) closest = other, least = off;
         }
+
         if (expected == 0 || (closest == named && std::fabs(mass - expected) <= MASS_TOLERANCE)) continue;
         std::string text = "atom type " + std::to_string(type) + " is " +
                            ls_potential_species_name(model, named) + ", whose mass is " + number(expected) +

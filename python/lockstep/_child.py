@@ -27,6 +27,7 @@ def run_command(arguments: Sequence[str], on_output: LineReader, on_message: Lin
     A second one kills it.
     """
     command = [sys.executable, "-I", "-S", "-c", _TETHERED, str(os.getpid()), str(_native.locate("lockstep"))]
+
     # In a session of its own, a terminal's Ctrl-C reaches it once, through us.
     with (
         subprocess.Popen(
@@ -42,6 +43,7 @@ def run_command(arguments: Sequence[str], on_output: LineReader, on_message: Lin
         assert child.stderr
         pipes.register(child.stdout, selectors.EVENT_READ, (on_output, bytearray()))
         pipes.register(child.stderr, selectors.EVENT_READ, (on_message, bytearray()))
+
         try:
             _relay(pipes)
             return child.wait()
@@ -64,6 +66,8 @@ def _relay(pipes: selectors.BaseSelector) -> None:
             chunk = os.read(pipe.fd, 1 << 16)
             if not chunk:
                 pipes.unregister(pipe.fileobj)
+
+            # Each whole line goes to the reader. At the pipe's end, so does an unfinished one.
             pending += chunk or b"\n" * bool(pending)
             *lines, rest = pending.split(b"\n")
             pending[:] = rest

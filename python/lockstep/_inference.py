@@ -81,9 +81,11 @@ class Model:
             raise InputError(f"the path {path!r} has a null character")
         if head and "\0" in head:
             raise InputError(f"the head {head!r} has a null character")
+
         self.handle = c_void_p()
         _load(os.fsencode(path), None if head is None else head.encode(), byref(self.handle))
         _release_with(self, "ls_potential_destroy", self.handle)
+
         name = _function("ls_potential_species_name", c_char_p, c_void_p, c_size_t)
         self.species = tuple(
             name(self.handle, i).decode() for i in range(self._get("species_count", c_size_t))
@@ -151,11 +153,14 @@ class Workspace:
         count = atoms.atom_count
         energies, forces, spreads = np.empty(count), np.empty((count, 3)), np.empty(count)
         virials = np.empty((count, 3, 3)) if with_atom_virials else None
+
         results = Results(ctypes.sizeof(Results), energies.ctypes.data, forces.ctypes.data)
         results.atom_virials = None if virials is None else virials.ctypes.data
         results.forces_std = spreads.ctypes.data
+
         with self._turn():
             _evaluate(self._handle, byref(atoms), byref(results))
+
         virial, stress = (np.array(tensor[:]).reshape(3, 3) for tensor in (results.virial, results.stress))
         return Evaluation(
             results.energy, energies, forces, virial, stress, virials, spreads, results.energy_std
@@ -240,6 +245,7 @@ def arrays_of(structure: Any) -> tuple[NDArray[np.int32], Floats, Floats, NDArra
         raise TypeError(f"expected ase.Atoms or lockstep.Structure, not {type(structure).__name__}") from None
     except ValueError as error:
         raise InputError(f"the structure's arrays must be rectangular and hold numbers: {error}") from None
+
     if given.ndim != 1 or given.dtype.kind not in "iuf" or not _are_atomic_numbers(given):
         raise InputError(f"numbers must list an atomic number for each atom, but is {given!r}")
     if positions.shape != (len(given), 3):
@@ -248,4 +254,5 @@ def arrays_of(structure: Any) -> tuple[NDArray[np.int32], Floats, Floats, NDArra
         raise InputError(f"cell has the shape {cell.shape}; expected (3, 3), with a vector in each row")
     if pbc.shape not in ((), (3,)):
         raise InputError(f"pbc has the shape {pbc.shape}; expected one truth value or three")
+
     return np.ascontiguousarray(given, dtype=np.int32), positions, cell, np.broadcast_to(pbc, 3)

@@ -45,10 +45,12 @@ def _spell(value: object, quote: Callable[[str], str]) -> str:
         number = float(value)
         dotted = not math.isfinite(number) and quote is _quote_for_yaml  # an override says inf, and YAML .inf
         return repr(number).replace("inf", ".inf").replace("nan", ".nan") if dotted else repr(number)
+
     if isinstance(value, str):
         return value if _NUMBER_LEFT_AS_TEXT.fullmatch(value) else quote(value)
     if isinstance(value, os.PathLike):
         return quote(os.fsdecode(value))
+
     if isinstance(value, Mapping):
         return (
             "{" + ", ".join(f"{quote(str(key))}: {_spell(item, quote)}" for key, item in value.items()) + "}"

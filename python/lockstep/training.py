@@ -92,23 +92,27 @@ def train(
         "head": head,
         "keys": ",".join(f"{label}={key}" for label, key in keys.items()) if keys else None,
     }
+
     arguments = [f"--{name}={value}" for name, value in options.items() if value is not None]
     for name, paths in {"train-only": train_only, "val": val, "test": test}.items():
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         arguments += [f"--{name}={os.fspath(path)}" for path in listed]
     if fresh:
         arguments.append("--fresh")
+
     with _as_file(config) as path:
         if isinstance(config, Mapping):
             arguments.append("--config-dir=.")  # for its `defaults`
         operands = [path, *_as_words(overrides)]
         listener = _Listener(quiet, len(operands), stand_in=path if isinstance(config, Mapping) else None)
         status = run_command(["train", *arguments, "--", *operands], listener.on_output, listener.on_message)
+
     if status != 0:
         raise _failure(status, listener)
     listener.show_past_error()
     if listener.folder is None:
         raise LockstepError("the run named no folder: under mpirun or srun, use the `lockstep` command")
+
     model = listener.folder / "model.safetensors"
     summary = json.loads((listener.folder / "summary.json").read_bytes())
     return Run(listener.folder, model if model.exists() else None, summary)
@@ -187,6 +191,7 @@ def _as_a_call(line: str, operand_count: int) -> str:
         return line
     if words[1:2] != ["train"]:
         return line
+
     # Our options are all spelt --name=value, and our operands come first. The rest is what it has added.
     changes = []
     remaining = iter(options)

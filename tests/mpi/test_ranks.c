@@ -215,15 +215,18 @@ TEST(tensors_that_come_and_go_are_summed_exactly) {
         assert_ok(ls_engine_declare_parameter(engine, (char[]){(char)('a' + t), 0}, LS_F32, 1,
                                               &(size_t){COUNT}, weights[t], NULL));
     assert_ok(ls_engine_start(engine));
+
     for (size_t step = 0; step < STEPS; step++) {
         const size_t terms = step + 1 < STEPS ? 2 : 33000;
         float term[COUNT] = {0};
         term[step * 7 % COUNT] = ldexpf(65535, (int)(step % 5) * 16 - 32);
+
         assert_ok(ls_engine_begin_step(engine));
         for (size_t t = 0; t < LS_COUNT(periods); t++)
             for (size_t unit = 0; step % periods[t] == 0 && unit < terms; unit++)
                 if ((unit + step) % ranks == rank) assert_ok(ls_engine_add_gradient(engine, 0, t, term));
         assert_ok(ls_engine_reduce(engine, LS_OK));
+
         term[step * 7 % COUNT] *= (float)terms;
         for (size_t t = 0; t < LS_COUNT(periods); t++) {
             float sum[COUNT];

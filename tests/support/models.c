@@ -14,6 +14,7 @@ ls_model_spec *default_spec(ls_dtype dtype, const char *const *symbols) {
     assert_non_null(spec);
     spec->dtype = dtype;
     snprintf(spec->energy_unit, sizeof spec->energy_unit, "eV");
+
     for (int element = 0; element < LS_ELEMENT_COUNT; element++)
         spec->type_of_element[element] = LS_NO_TYPE;
     for (size_t type = 0; symbols[type]; spec->type_count = ++type) {
@@ -21,6 +22,7 @@ ls_model_spec *default_spec(ls_dtype dtype, const char *const *symbols) {
         spec->zbl.atomic_numbers[type] = ls_element_number(symbols[type], strlen(symbols[type]));
         spec->type_of_element[spec->zbl.atomic_numbers[type]] = (int)type;
     }
+
     spec->r_max = 4;
     spec->num_bessels = 8;
     spec->polynomial_cutoff_p = spec->zbl.polynomial_cutoff_p = 6;
@@ -260,6 +262,7 @@ void make_crystal(crystal *out, size_t nx, size_t ny, size_t nz, uint64_t seed) 
     assert_true(count <= CRYSTAL_CAPACITY);
     out->frame =
         (ls_frame){count, out->atomic_numbers, (double *)out->positions, .periodic = {true, true, true}};
+
     ls_random random;
     ls_random_seed(&random, seed);
     for (size_t atom = 0; atom < count; atom++) {
@@ -268,6 +271,7 @@ void make_crystal(crystal *out, size_t nx, size_t ny, size_t nz, uint64_t seed) 
         for (size_t d = 0; d < 3; d++)
             out->positions[atom][d] = spacing * ((double)site[d] + 0.4 * ls_random_uniform(&random));
     }
+
     for (size_t d = 0; d < 3; d++)
         out->frame.cell[d][d] = spacing * (double)sizes[d];
     deform(out, (double[3][3]){{1, 0.2, -0.1}, {0.05, 1.1, 0.15}, {0, -0.1, 0.95}});

@@ -90,11 +90,13 @@ def begin_batch(loop: Any, loader_index: int) -> tuple[int, bool]:
     sequential = bool(loaders) and combined._mode == "sequential"  # as only evaluation can be
     if sequential:
         loaders = loaders[loader_index : loader_index + 1]
+
     begun = [
         (loader.feed.length, *loader.begin(sequential)) for loader in loaders if isinstance(loader, Loader)
     ]
     if not begun:
         return 0, False
+
     # Shorter loaders go round again, and their fillers then count as batches.
     longest = max(length or 0 for length, _, _ in begun)
     return begun[0][1], all(filler for length, _, filler in begun if length in (None, longest))
@@ -120,12 +122,14 @@ def resume_position(trainer: Any) -> None:
     ):
         return
     warnings.filterwarnings("ignore", "You're resuming from a checkpoint that ended before the epoch ended")
+
     position = progress.current.ready
     if trainer.lightning_module.automatic_optimization:
         steps = loop.automatic_optimization.optim_progress.optimizer.step.current.completed
         position = steps * trainer.accumulate_grad_batches
     if progress.is_last_batch or position > trainer.num_training_batches:
         position = trainer.num_training_batches
+
     shift = position - progress.current.ready
     for counter in ("ready", "started", "processed", "completed"):
         setattr(progress.current, counter, getattr(progress.current, counter) + shift)

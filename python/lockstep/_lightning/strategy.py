@@ -54,10 +54,12 @@ class Strategy(Base):
     ) -> None:
         if unknown := sorted(others.keys() - _PASSED_ON):
             raise ArgumentError(f"{type(self).__name__} has no option {', '.join(unknown)}")
+
         timeout = as_timedelta(timeout)
         super().__init__(timeout=timeout, **others)
         self._options = Options(self.kind, micro_batches_per_step, bucket_cap_mb, device_sums, timeout)
         self._given_seed, self._shares_buffers = seed, broadcast_buffers
+
         self._seed = 0
         self._replica: Replica | None = None
         self._replicated: list[Any] = []  # the optimizers that it was made for
@@ -253,8 +255,10 @@ class Strategy(Base):
         loss, self._loss = closure_loss if self._loss is None else self._loss, None
         if running.filler and not loss.requires_grad:
             loss = loss.detach().requires_grad_()
+
         units = self._trainer.accumulate_grad_batches * self.world_size
         loss = plugin.pre_backward(loss * (0 if running.filler else 1 / units), module)
+
         # By hand, a micro-batch may have several passes. Their terms must meet in one exact sum.
         waits = not module.automatic_optimization and self._options.micro_batches_per_step is not None
         with self._fitting.unit(last=not (self._blocked or waits)):

@@ -85,6 +85,7 @@ class Dealer:
         self._samplers: list[Any] = [self._order, getattr(self._order, "sampler", None)]
         for sampler in filter(_is_distributed, self._samplers):
             sampler.seed = _collectives.broadcast_object(sampler.seed)
+
         self._draws: list[_Draw] = []
         self.loader = copy.copy(loader)
         # A DataLoader refuses these assignments, and a subclass's constructor may take anything.
@@ -114,6 +115,7 @@ class Dealer:
         numbers = range(skipped * ranks + dist.get_rank(), len(order), ranks)
         self._draws[:] = [_Draw(_seeds.derive(self._seed, "load", epoch, n), order[n]) for n in numbers]
         del order
+
         with _seeds.isolated():
             batches = iter(self.loader)
         while True:

@@ -49,12 +49,15 @@ class DeviceReducer:
     ) -> None:
         self._tensors, self._device = tensors, device
         self._sharded = strategy == "sharded"
+
         ranks = dist.get_world_size() if self._sharded else 1
         self._cuts = [_cut(tensors, rank, ranks) for rank in range(ranks)]
         self.shards = self._cuts[dist.get_rank() if self._sharded else 0]
+
         self._terms = [0] * len(tensors)
         self._buckets: list[_Bucket] = []
         self._bucket_of: list[_Bucket] = []
+
         filling: dict[tuple[torch.dtype, bool], _Bucket] = {}
         for index, tensor in enumerate(tensors):
             bucket = filling.get((tensor.dtype, tensor.idle))
@@ -124,6 +127,7 @@ class DeviceReducer:
             while (half := values.shape[1] // 2) > 0:
                 values = values[:, :half] + values[:, half:]
             squares.append(values[:, 0])
+
         everything = torch.cat(squares)
         if self._sharded:
             dist.all_reduce(everything, dist.ReduceOp.SUM)

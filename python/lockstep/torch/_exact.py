@@ -66,6 +66,7 @@ class RunningSum:
         self._limb_levels = levels
         if self._kept is None:
             return
+
         rest = self._kept * self._grid.scales[levels][:, None]
         self._kept = None
         digits = []

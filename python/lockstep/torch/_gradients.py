@@ -32,9 +32,11 @@ class Gradients:
         self.pending: set[int] = set()  # what may have terms in the reducer
         self.overflowed = False
         self.has_run = False
+
         self._overlaps = strategy != "simple"
         self._hooks: dict[int, Any] = {}
         self._marks: dict[int, Tensor] = {}
+
         # During a unit's backward.
         self._taking = self._last = self._counts = False
         self._ready: set[int] = set()
@@ -48,6 +50,7 @@ class Gradients:
             self._clear()
         if not self.pending:  # the reducer is about to reuse their memory
             self.shards = {index: shard.clone() for index, shard in self.shards.items()}
+
         earlier = [parameter.grad for parameter in self.parameters]
         self._ready = set()
         for index, parameter in enumerate(self.parameters):
@@ -60,9 +63,11 @@ class Gradients:
                 self._hooks[index] = parameter.register_post_accumulate_grad_hook(
                     partial(self._arrive, index)
                 )
+
         self._last, self._counts, self._next = last, counts, len(self.parameters) - 1
         self._taking = self._overlaps and not running.coupled
         self.has_run = True
+
         try:
             yield
             for index in range(self._next, -1, -1):
@@ -80,10 +85,12 @@ class Gradients:
                 f"{self.declared[index].name} got two gradients in one backward, as under reentrant "
                 "checkpointing. Pass use_reentrant=False, or use the simple strategy"
             )
+
         self._ready.add(index)
         if not self._last or not parameter.is_cpu:
             self._take(index)
             return
+
         # Buckets leave last tensor first. A gradient that is early costs less here than in a running sum.
         while self._next in self._ready:
             self._take(self._next)
@@ -121,6 +128,7 @@ class Gradients:
             total = total.view(parameter.shape)
             if not parameter.is_contiguous():
                 total = torch.empty_like(parameter).copy_(total)
+
         earlier = self.shards.get(index) if self.sharded else parameter.grad
         if earlier is not None:
             total += earlier.detach()
@@ -161,6 +169,7 @@ class Gradients:
                 parameter.grad = None
                 if mark.absent.is_cleared:
                     cleared.add(index)
+
         self._marks.clear()
         if cleared & self.pending:
             self.reduce(dropped=cleared)

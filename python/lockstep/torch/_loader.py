@@ -43,6 +43,7 @@ class Feed:
                 stacklevel=2,
             )
             self.dealer = None
+
         try:
             length = len(loader if self.dealer is None else self.dealer)
         except (TypeError, NotImplementedError):
@@ -65,10 +66,13 @@ class Feed:
             batches, skipped = iter(self.loader), 0
         else:
             batches = dealer.deal(epoch, skipped)
+
         spare = None
         for index in itertools.count(skipped):
             batch = next(batches, _END)
             goes_on = batch is not _END
+
+            # The first round settles whether any rank has a batch, and keeps a spare for fillers.
             if ranks > 1 and index == skipped:
                 holder, lacking = self._poll(batch)
                 goes_on = holder >= 0
@@ -81,6 +85,7 @@ class Feed:
                 spare = copy.deepcopy(spare)  # a step may change its batch
             elif ranks > 1 and self.fills:
                 goes_on = self._poll(batch)[0] >= 0 if dealer is None else index * ranks < dealer.count
+
             if not goes_on:
                 return
             yield MicroBatch(copy.deepcopy(spare) if batch is _END else batch, index, filler=batch is _END)

@@ -51,11 +51,13 @@ class Parallel:
         self._optimizers = list(optimizers) if isinstance(optimizers, Sequence) else [optimizers]
         self._device = next(model.parameters(), torch.empty(0)).device
         _collectives.join(self._device, timeout)
+
         self.rank: int = dist.get_rank()
         self.world_size: int = dist.get_world_size()
         self.accumulation = options.accumulation(self.world_size)
         self.ends_step = False
         """Whether the last backward() completed a step's gradients, so that the optimizer should step."""
+
         self._seed = _collectives.broadcast_object(seed)
         self._shares_buffers = broadcast_buffers
         self._replica = Replica(model, self._optimizers, options)
@@ -85,10 +87,12 @@ class Parallel:
         feed = self._feed(loader)
         if first_step and feed.dealer is None:
             raise ArgumentError("first_step needs a DataLoader with indices")
+
         self._replica.discard()
         self._units, feed.fills = 0, True
         batches = feed.read(epoch, first_step * self.accumulation)
         following = next(batches, None)
+
         try:
             while current := following:
                 following = next(batches, None)

@@ -87,6 +87,7 @@ class EngineReducer:
             flags = LS_TENSOR_WHOLE * tensor.whole | LS_TENSOR_IDLE * tensor.idle
             _declare(self._handle, tensor.name.encode(), dtype, tensor.count, flags)
         _start(self._handle)
+
         first, count = c_size_t(), c_size_t()
         for index in range(len(self._tensors)):
             _shard(self._handle, index, byref(first), byref(count))

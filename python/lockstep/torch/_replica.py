@@ -99,10 +99,12 @@ def _open_reducer(names: dict[Tensor, str], declared: list[Declared], options: O
         for expected, found in zip(first, theirs, strict=False):
             if expected != found:
                 raise ArgumentError(f"the models differ: rank 0 has {expected}, but rank {rank} has {found}")
+
     devices = {parameter.device for parameter in names}
     if len(devices) != 1:
         raise ArgumentError(f"a rank's parameters must be on one device, but are on {len(devices)}")
     device = devices.pop()
+
     on_device = options.device_sums or device.type != "cpu"
     bucket_bytes = max(4, int((options.bucket_cap_mb or (25 if on_device else 4)) * 2**20))
     if on_device:
@@ -152,15 +154,18 @@ class Replica:
         _end_abandoned()  # the program has caught the error, and every rank has come this far
         for optimizer in optimizers:
             ShardedOptimizer.make_whole(optimizer)
+
         names = _name_parameters(module, optimizers)
         declared = _declare(names, optimizers)
         self._reducer = _open_reducer(names, declared, options)
         self._module, self._marks_pending = module, marks_pending
         self._index = {parameter: index for index, parameter in enumerate(names)}
         self._gradients = Gradients(list(names), declared, self._reducer, options.strategy)
+
         self._sharded = {
             o: ShardedOptimizer(o, self._gradients) for o in optimizers if sharded and o.param_groups
         }
+
         self._depth = 0  # a subclass's step() may call its parent's, which has the hooks too
         self._hooks = {
             o: (o.register_step_pre_hook(self._before_step), o.register_step_post_hook(self._after_step))
@@ -168,6 +173,7 @@ class Replica:
             if has_hooks(o)
         }
         self._keep_hooks_innermost()
+
         self._closed = False
         atexit.register(self._close_at_exit)
         _collectives.broadcast_tensors(names)
@@ -256,6 +262,7 @@ class Replica:
         self._settle()
         if not gradients.has_run and any(parameter.grad is not None for parameter in self._index):
             raise ArgumentError("the gradients are this rank's alone: backward() did not go through Lockstep")
+
         indices = self._indices(optimizer)
         # A fused optimizer is called even for a step that its GradScaler skips.
         if gradients.overflowed and not hasattr(optimizer, "found_inf"):
@@ -263,6 +270,7 @@ class Replica:
                 self._depth = 0
                 raise NumericError("a gradient is not finite on some rank; the weights have not been changed")
             gradients.overflowed = False  # a hook has mended them
+
         if optimizer in self._sharded:
             self._sharded[optimizer].open()
 

@@ -62,6 +62,7 @@ class ShardedOptimizer:
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._gathering = False
         self._threads = 0  # those to go back to after the update
+
         self._narrow_state()
         self._hooks = (
             optimizer.register_load_state_dict_pre_hook(lambda *_: self.close()),
@@ -107,9 +108,11 @@ class ShardedOptimizer:
                 "or by a backward() that did not go through Lockstep. The sharded strategy cannot use it; "
                 "the ddp strategy can"
             )
+
         gradient = self._gradients.shards.get(self._index[parameter])
         if gradient is None or not gradient.numel():
             return parameter
+
         stand_in = (
             parameter.detach().view(-1)[self._shard(parameter)] if self._is_cut(parameter) else parameter
         )
@@ -143,12 +146,14 @@ class ShardedOptimizer:
         if self._threads:
             torch.set_num_threads(self._threads)
             self._threads = 0
+
         state, shards = self._optimizer.state, self._gradients.shards
         for parameter, stand_in in self._stand_ins.items():
             if stand_in in state:
                 state[parameter] = state.pop(stand_in)
             if stand_in.grad is not None and self._index[parameter] in shards:
                 shards[self._index[parameter]] = stand_in.grad
+
         for group, parameters in zip(self._optimizer.param_groups, self._lists, strict=False):
             group["params"] = parameters
             for parameter in parameters:
@@ -159,6 +164,7 @@ class ShardedOptimizer:
         """Collective, after the update. An optimizer that we do not know may move what has no gradient."""
         gradients, known = self._gradients, type(self._optimizer) in ELEMENTWISE
         indices = [self._index[parameter] for parameter in self._parameters() if parameter in self._index]
+
         flat: dict[int, Tensor] = {}
         copied: list[int] = []
         room = PUBLISHED_AT_ONCE
@@ -169,6 +175,7 @@ class ShardedOptimizer:
                 if flat[index].data_ptr() != parameter.data_ptr():
                     copied.append(index)
                     room -= parameter.numel()
+
             if room <= 0 or index == indices[-1]:
                 gradients.reducer.publish(flat)
                 for i in copied:
@@ -190,6 +197,7 @@ class ShardedOptimizer:
             saved: dict[str, Any] = self._optimizer.state_dict()
         finally:
             self._gathering = False
+
         first = dist.get_rank() == 0
         for number, parameter in enumerate(self._parameters()):
             if parameter not in self._index:

@@ -156,11 +156,13 @@ TEST(a_live_run_holds_its_folder_and_a_killed_one_does_not) {
     }
     char opened = 0;
     assert_true(read(ready[0], &opened, 1) == 1 && opened);
+
     scratch_file("locked/step-000000004.ckpt.123.part", "half");
     scratch_file("locked/notes.part", "the user's");
     assert_fails(ls_checkpoint_folder_open(lone_rank, path, 2, &folder), LS_ERR_INPUT,
                  "another run is using");
     assert_string_equal(files_in(path), "notes.part step-000000004.ckpt.123.part ");
+
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     close(ready[0]);
@@ -168,6 +170,7 @@ TEST(a_live_run_holds_its_folder_and_a_killed_one_does_not) {
     assert_ok(ls_checkpoint_folder_open(lone_rank, path, 2, &folder));
     assert_string_equal(files_in(path), "notes.part ");
     ls_checkpoint_folder_close(folder);
+
     assert_fails(ls_checkpoint_folder_open(lone_rank, scratch_path("locked/notes.part/inside"), 2, &folder),
                  LS_ERR_INPUT, "Not a directory");
 }
@@ -197,21 +200,25 @@ static void add_callbacks(scenario *trial) {
     options.filename = "e{epoch:02d}-{val0/loss:.2f}";
     options.auto_insert_metric_name = false;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
+
     options.dirpath = scenario_path(trial, "same");
     options.filename = "best";
     options.save_last = true;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
+
     options = (ls_model_checkpoint_options)LS_MODEL_CHECKPOINT_DEFAULTS;
     options.dirpath = scenario_path(trial, "steps");
     options.every_n_epochs = 0;
     options.every_n_train_steps = 5;
     options.save_top_k = LS_UNLIMITED;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
+
     options.dirpath = scenario_path(trial, "timed");
     options.every_n_train_steps = 0;
     options.train_time_interval = 0;
     options.save_top_k = 1;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
+
     options = (ls_model_checkpoint_options)LS_MODEL_CHECKPOINT_DEFAULTS;
     options.every_n_epochs = 4;
     assert_ok(ls_trainer_add_model_checkpoint(trainer, &options));
@@ -226,12 +233,14 @@ TEST(model_checkpoints_keep_the_same_files_with_and_without_resumes) {
         trial->options.global_batch = 12;
         trial->options.max_epochs = LS_COUNT(losses);
         trial->before_resume = add_callbacks;
+
         for (trial->options.max_steps = stride; trial->options.max_steps <= 12;
              trial->options.max_steps += stride) {
             if (trial->options.max_steps == 9) /* so that steps are taken twice */
                 assert_int_equal(unlink(scenario_path(trial, "checkpoints/step-000000006.ckpt")), 0);
             finished(trial);
         }
+
         assert_string_equal(files_in(scenario_path(trial, "top")), "e01-2.13.ckpt e03-1.00.ckpt ");
         assert_string_equal(files_in(scenario_path(trial, "same")), "best-v1.ckpt best.ckpt last.ckpt ");
         assert_int_equal(steps_of(scenario_path(trial, "same/best.ckpt")), 8);

@@ -43,6 +43,7 @@ TEST(a_network_moves_between_pipelines_and_shards_with_its_running_statistics) {
         const launch how = k == 5 ? everyone("pipeline")
                                   : (launch){launch_number(k).world, k % 3 ? "pipeline" : "ddp_sharded"};
         if (!how.world) continue;
+
         specimen run;
         ls_checkpoint_folder *folder;
         assert_ok(ls_checkpoint_folder_open(how.world, path, 1, &folder));
@@ -50,16 +51,19 @@ TEST(a_network_moves_between_pipelines_and_shards_with_its_running_statistics) {
         run.options.max_steps = 4 * k;
         assert_ok(specimen_start(&run, how.world, how.strategy));
         assert_ok(ls_trainer_keep_checkpoints(run.trainer, folder, NULL));
+
         ls_checkpoint *checkpoint;
         assert_ok(ls_checkpoint_open(how.world, path, &checkpoint));
         assert_ok(ls_trainer_resume(run.trainer, checkpoint));
         ls_checkpoint_close(checkpoint);
         assert_int_equal(ls_trainer_progress(run.trainer)->steps, 4 * (k - 1));
+
         assert_ok(ls_trainer_fit(run.trainer));
         const outcome found = conclude(&run);
         ls_checkpoint_folder_close(folder);
         if (k == 5) assert_memory_equal(&found, &expected, sizeof found);
     }
+
     specimen unfitted;
     open_specimen(&unfitted, everyone("pipeline"), LS_UNLIMITED, path);
     assert_true(conclude(&unfitted).test_loss == expected.test_loss);

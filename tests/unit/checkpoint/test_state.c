@@ -50,20 +50,24 @@ static loop *open_loop(launch how, size_t width, ls_optimizer_kind kind) {
     run->world = how.world;
     run->width = width;
     run->stages = strcmp(how.strategy, "pipeline") == 0 ? ls_world_size(how.world) : 1;
+
     ls_optimizer_options optimizer = LS_OPTIMIZER_DEFAULTS;
     optimizer.kind = kind;
     optimizer.amsgrad = kind == LS_ADAM;
     ls_loss_scaler_options scaler = LS_LOSS_SCALER_DEFAULTS;
     scaler.growth_interval = 3;
+
     ls_engine_options options = LS_ENGINE_DEFAULTS;
     options.strategy = how.strategy;
     options.optimizer = &optimizer;
     options.loss_scaler = &scaler;
     options.weight_format = LS_WIRE_BFLOAT16;
     options.ema_decay = 0.9;
+
     assert_ok(ls_engine_create(how.world, &options, &run->engine));
     declare(run);
     assert_ok(ls_engine_start(run->engine));
+
     ls_schedule_options cycle = LS_SCHEDULE_DEFAULTS;
     cycle.kind = LS_SCHEDULE_ONE_CYCLE;
     cycle.period = 10;

@@ -121,13 +121,16 @@ TEST(compressed_streams_may_be_joined_but_not_cut_or_changed) {
         memcpy(joined + size, bytes, size);
         assert_int_equal(frames_in(joined, 2 * size), 6);
         assert_int_equal(frames_in(joined, size + 5), 0);
+
         joined[size - 6] ^= 1; /* the first stream's checksum */
         assert_int_equal(frames_in(joined, 2 * size), 0);
         joined[size - 6] ^= 1;
+
         memset(joined + size, 0, 8);
         assert_int_equal(frames_in(joined, size + 8), 3);
         memcpy(joined + size, "1\n\nH 0 0 0\n", sizeof "1\n\nH 0 0 0\n");
         assert_int_equal(frames_in(joined, size + strlen(joined + size)), 0);
+
         for (size_t cut = 1; cut < size; cut += 7)
             assert_int_equal(frames_in(bytes, cut), 0);
         bytes[size - 6] ^= 1; /* within the checksum or the end marker */

@@ -23,6 +23,7 @@ TEST(numbers_round_as_strtod_rounds_them) {
         snprintf(text, sizeof text, trial % 2 ? "%.*f" : "%.*e", trial % 23, value);
         assert_reads_as(text, strtod(text, NULL));
     }
+
     static const char *const hard[] = {"9007199254740993",
                                        "9007199254740993.0000000000000000000001",
                                        "18446744073709551617",

@@ -187,12 +187,14 @@ TEST(damaged_text_is_read_or_refused) {
     ls_random random;
     ls_random_seed(&random, 5);
     ls_text out = {0};
+
     for (int trial = 0; trial < 2000; trial++) {
         char text[] = FRAME(CELL " pbc=[T, T, F] energy=-1.5 virial='1 2 3 4 5 6' a=\"b\\\"c\"");
         for (int change = 0; change <= trial % 3; change++) {
             const size_t at = ls_random_bits(&random) % (sizeof text - 1);
             text[at] = noise[ls_random_bits(&random) % (sizeof noise - 1)];
         }
+
         const ls_read_options options = {.for_prediction = trial % 2};
         ls_dataset *dataset;
         const ls_status status = ls_dataset_read(write_bytes(text, strlen(text)), &options, &dataset);
@@ -201,6 +203,7 @@ TEST(damaged_text_is_read_or_refused) {
             assert_ok(ls_xyz_format_prediction(dataset, 0, &results, &out));
         ls_dataset_destroy(dataset);
     }
+
     assert_true(out.length > 0);
     ls_text_release(&out);
 }

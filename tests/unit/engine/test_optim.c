@@ -114,6 +114,7 @@ TEST(the_rules_clipping_and_averaging_match_torch_on_every_isa) {
         {"sgd_clip_norm", LS_SGD, .momentum = 0.9, .clipping = LS_CLIP_NORM, .clip_limit = 1.5},
         {"sgd_clip_value", LS_SGD, .momentum = 0.9, .clipping = LS_CLIP_VALUE, .clip_limit = 0.5},
     };
+
     for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++)
         for (size_t c = 0; ls_isa_supported(isa) && c < LS_COUNT(cases); c++) {
             setenv("LS_ISA", ls_isa_name(isa), 1);

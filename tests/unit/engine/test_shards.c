@@ -44,9 +44,11 @@ static void add_owner(shards *run, launch how) {
     options.clip_limit = 0.3;
     options.clip_order = how.order;
     options.ema_decay = 0.9;
+
     const size_t owner = run->owner_count++;
     ls_optimizer *optimizer = &run->owners[owner];
     assert_ok(ls_optimizer_configure(optimizer, &options));
+
     for (size_t p = 0; p < PARAMETERS; p++) {
         ls_optimizer_options rule = LS_OPTIMIZER_DEFAULTS;
         rule.kind = (ls_optimizer_kind)p;
@@ -55,6 +57,7 @@ static void add_owner(shards *run, launch how) {
         assert_ok(ls_optimizer_add_rule(optimizer, &rule));
         assert_ok(ls_optimizer_add_parameter(
             optimizer, (ls_named_array){"p", how.dtype, 1, {COUNT}, COUNT, run->weights[p]}));
+
         ls_parameter *parameter = &optimizer->parameters[p];
         const size_t first = cut(p, owner, how.owners);
         parameter->rule = p + 1;
@@ -64,6 +67,7 @@ static void add_owner(shards *run, launch how) {
         parameter->has_gradient = true;
         parameter->gradient = (char *)run->gradients[p] + first * ls_dtype_size(how.dtype);
     }
+
     assert_ok(ls_optimizer_allocate(optimizer, &run->pool, how.isa, how.threads));
     ls_optimizer_start(optimizer);
 }

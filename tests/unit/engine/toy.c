@@ -145,9 +145,11 @@ static void declare(toy *run) {
     assert_ok(ls_engine_declare_parameter(engine, "bias", LS_F64, 0, NULL, raw->bias, NULL));
     assert_ok(ls_engine_declare_parameter(engine, "rare", LS_F64, 0, NULL, raw->rare, NULL));
     assert_ok(ls_engine_declare_parameter(engine, "never", LS_F64, 0, NULL, raw->never, NULL));
+
     assert_ok(ls_engine_declare_derived(engine, "low", LS_F32, TOY_HALF, NULL));
     assert_ok(ls_engine_declare_derived(engine, "high", LS_F32, TOY_HALF, NULL));
     assert_ok(ls_engine_declare_derived(engine, "idle", LS_F32, 100000, NULL));
+
     for (size_t half = 0; half < 2; half++)
         assert_ok(ls_engine_declare_group(engine,
                                           &(ls_group_options){.size = sizeof(ls_group_options),

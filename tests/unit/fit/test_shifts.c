@@ -18,6 +18,7 @@ TEST(least_squares_recover_the_energies_of_many_types) {
     ls_text types = {0}, text = {0};
     for (int number = 1; number <= TYPES; number++)
         ls_text_printf(&types, "%s ", ls_element_symbol(number));
+
     ls_random random;
     ls_random_seed(&random, 1);
     for (int frame = 0; frame < 300; frame++) {
@@ -30,6 +31,7 @@ TEST(least_squares_recover_the_energies_of_many_types) {
         for (int atom = 0; atom < ATOMS; atom++)
             ls_text_printf(&text, "%s %d 0 0\n", ls_element_symbol(numbers[atom]), atom);
     }
+
     assert_ok(shifts_of(ls_shifts_by_least_squares, types.bytes, text.bytes));
     for (int number = 1; number <= TYPES; number++)
         assert_near(shifts.values[number - 1], -13 * number * number, 1e-9); /* 1e-14 of the energies */

@@ -32,6 +32,7 @@ static double plain_mean(const ls_dataset *dataset, const ls_term *term, int ele
     const ls_label label = ls_field_label(term->field);
     const size_t start = label == LS_ENERGY ? 0 : label == LS_STRESS ? STRESS_AT : FORCES_AT;
     double sum = 0, pooled = 0;
+
     for (size_t frame = 0; frame < FRAMES; frame++) {
         const ls_sample sample = ls_dataset_sample(dataset, frame);
         size_t count;
@@ -77,6 +78,7 @@ static void check_slopes(const ls_terms *loss) {
     ls_dataset *dataset = read_text(batch, NULL);
     ls_random random;
     ls_random_seed(&random, 1);
+
     const ls_model_spec *spec = spec_of("Cu Al Ni", 4);
     ls_batch_counts counts = {0};
     for (size_t frame = 0; frame < FRAMES; frame++) {
@@ -85,6 +87,7 @@ static void check_slopes(const ls_terms *loss) {
         const ls_sample sample = ls_dataset_sample(dataset, frame);
         ls_batch_counts_add(&counts, spec, &sample);
     }
+
     ls_comparison comparison = {0};
     for (size_t frame = 0; frame < FRAMES; frame++) {
         const ls_sample sample = ls_dataset_sample(dataset, frame);
@@ -92,14 +95,17 @@ static void check_slopes(const ls_terms *loss) {
         memcpy(prediction.stress, predicted[frame] + STRESS_AT, sizeof prediction.stress);
         assert_ok(ls_compare(&comparison, spec, &sample, &prediction));
         const ls_loss_slopes slopes = ls_comparison_slopes(&comparison, loss, &counts, 0.25);
+
         double found[ENTRIES] = {slopes.energy};
         memcpy(found + STRESS_AT, slopes.stress, sizeof slopes.stress);
         if (slopes.forces)
             memcpy(found + FORCES_AT, slopes.forces, 3 * sample.frame.atom_count * sizeof *found);
+
         /* Central differences are exact for these measures, but for rounding of 1e-15 over the step. */
         for (size_t k = 0; k < ENTRIES; k++)
             assert_near(found[k], 0.25 * finite_difference(dataset, loss, &predicted[frame][k]), 1e-10);
     }
+
     ls_comparison_release(&comparison);
     ls_dataset_destroy(dataset);
 }
@@ -133,12 +139,14 @@ TEST(so_are_those_of_every_other_kind_of_term_with_and_without_weights) {
         {.field = LS_FIELD_PER_ATOM_ENERGY, .factor = 3},
         {.field = LS_FIELD_PER_ATOM_VIRIAL, .factor = 0.01}};
     const ls_frame_weights rule = {true, 1, (const char *[]){"atom"}, (double[]){3}};
+
     for (size_t k = 0; k < LS_COUNT(terms); k++) {
         ls_terms loss = {.count = 1, .terms = {terms[k]}, .weights = rule};
         loss.terms[0].coefficient = 2;
         memcpy(frame_weights, (double[]){2, 1.5, 1}, sizeof frame_weights);
         first_forces_weight = 3;
         check_slopes(&loss);
+
         loss.weights = (ls_frame_weights){0};
         memcpy(frame_weights, (double[]){1, 1, 1}, sizeof frame_weights);
         first_forces_weight = 1;

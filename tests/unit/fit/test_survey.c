@@ -108,6 +108,7 @@ TEST(frames_that_cannot_be_trained_on_are_named) {
         {scratch_file("d.xyz", GOOD "2\n\nCu 0 0 1\nAl 0 0 1\n2\n\nCu 0 0 0\nAl 0 0 0\n"), lenient,
          "d.xyz: frame 2, line 4: atoms 1 and 2 are on the same spot"},
     };
+
     for (size_t k = 0; k < LS_COUNT(cases); k++)
         assert_fails(survey_file(cases[k].path, spec_of("Cu Al Ni", 4), cases[k].labels, 2), LS_ERR_INPUT,
                      cases[k].cause);

@@ -136,6 +136,7 @@ TEST(errors_follow_their_plain_formulas) {
     ls_dataset *dataset = read_path(CRYSTALS, NULL);
     ls_evaluator *evaluator;
     assert_ok(ls_evaluator_create(model, &evaluator));
+
     double energy = 0, stress = 0, forces[3] = {0}, entries[3] = {0};
     for (size_t index = 0; index < 4; index++) {
         const ls_sample sample = ls_dataset_sample(dataset, index);
@@ -150,6 +151,7 @@ TEST(errors_follow_their_plain_formulas) {
             entries[type]++;
         }
     }
+
     const struct {
         const char *name;
         double value;
@@ -161,9 +163,11 @@ TEST(errors_follow_their_plain_formulas) {
         {"test0_epoch/per_type_forces_mae",
          (forces[0] / entries[0] + forces[1] / entries[1] + forces[2] / entries[2]) / 3},
     };
+
     for (size_t k = 0; k < LS_COUNT(expected); k++) /* the sums above round at every term */
         assert_near(error_named(model, CRYSTALS, expected[k].name), expected[k].value,
                     1e-14 * expected[k].value);
+
     ls_evaluator_destroy(evaluator);
     ls_dataset_destroy(dataset);
     ls_model_destroy(model);

@@ -97,14 +97,17 @@ static void add_layers(bench *test) {
     assert_ok(ls_network_add_layer(test->run.network,
                                    &(ls_layer_options){sizeof(ls_layer_options), "feed", test->width, 0,
                                                        &tensor, 1, test, feed, take_dx}));
+
     ls_real_convert(dtype, test->weight, LS_F64, expected(test, "weight"), CHANNELS);
     ls_real_convert(dtype, test->bias, LS_F64, expected(test, "bias"), CHANNELS);
     for (size_t c = 0; c < CHANNELS; c++)
         ls_real_set(dtype, test->variance, c, 1);
+
     const size_t shape[] = {CHANNELS};
     assert_ok(
         ls_engine_declare_parameter(engine, "weight", dtype, 1, shape, test->weight, &test->tensors[0]));
     assert_ok(ls_engine_declare_parameter(engine, "bias", dtype, 1, shape, test->bias, &test->tensors[1]));
+
     ls_batch_norm_options norm = LS_BATCH_NORM_DEFAULTS;
     norm.name = "norm";
     norm.channels = CHANNELS;
@@ -132,6 +135,7 @@ static void try_in(ls_world *world, trial is) {
     bench test = {.is = is, .width = stored(file, "%s/x", is.name)->count / SAMPLES};
     for (size_t s = 0; s < SAMPLES; s++)
         test.dx_errors[s] = NAN;
+
     rig *run = &test.run;
     rig_init(run, is.strategy, &test);
     run->optimizer.learning_rate = 0;
@@ -145,9 +149,11 @@ static void try_in(ls_world *world, trial is) {
     run->options.global_batch = is.steps_in_batch * ROWS;
     run->options.unit_samples = is.unit_samples;
     run->options.observe = check_step;
+
     rig_open(run, world);
     add_layers(&test);
     assert_ok(rig_start(run));
+
     assert_ok(ls_trainer_fit(run->trainer));
     assert_ok(ls_trainer_test(run->trainer));
     check_coverage(&test, world);

@@ -105,15 +105,18 @@ static void check_frame(ls_model *model, ls_evaluator *evaluator) {
     outcome got;
     kept_prediction wanted;
     start(&r, varied++, 3, 2, 2);
+
     ls_potential *potential;
     ls_workspace *workspace;
     assert_ok(ls_model_save(model, scratch_path("given")));
     assert_ok(ls_potential_load(scratch_path("given"), &potential));
     assert_ok(ls_workspace_create(potential, NULL, &workspace));
+
     predict(evaluator, &r.crystal.frame, &wanted);
     assert_ok(evaluate(workspace, &r.atoms, NULL, &got));
     assert_near(got.energy, wanted.energy, 0);
     assert_memory_equal(got.forces, wanted.forces, sizeof got.forces);
+
     for (size_t k = 0; k < 9; k++) {
         double sum = 0;
         for (size_t atom = 0; atom < ATOMS; atom++)
@@ -121,6 +124,7 @@ static void check_frame(ls_model *model, ls_evaluator *evaluator) {
         assert_near(sum, -wanted.stress[k / 3][k % 3] * ls_frame_volume(&r.crystal.frame), 1e-10);
         assert_near(sum, got.virial[k / 3][k % 3], 1e-10);
     }
+
     ls_workspace_destroy(workspace);
     ls_potential_destroy(potential);
     stop(&r);

@@ -41,6 +41,7 @@ static void check_isas(ls_model *model, ls_evaluator *evaluator) {
     outcome expected = evaluate(model, evaluator, &atoms);
     size_t count;
     const ls_named_array *from = ls_model_parameters(model, &count);
+
     for (ls_isa isa = 0; isa < LS_ISA_COUNT; isa++) {
         if (!use_isa(isa)) continue;
         ls_model *twin;
@@ -51,6 +52,7 @@ static void check_isas(ls_model *model, ls_evaluator *evaluator) {
             ls_real_convert(to[k].dtype, to[k].values, from[k].dtype, from[k].values, to[k].count);
         ls_model_prepare_all(twin);
         assert_ok(ls_evaluator_create(twin, &other));
+
         outcome actual = evaluate(twin, other, &atoms);
         assert_same_bits(&actual, &expected);
         ls_evaluator_destroy(other);
@@ -220,6 +222,7 @@ TEST(types_that_a_frame_lacks_change_nothing) {
         assert_ok(ls_evaluator_create(models[m], &evaluators[m]));
         free(spec);
     }
+
     crystal atoms;
     make_crystal(&atoms, 2, 2, 2, 8);
     for (uint64_t seed = 0; seed < 2; seed++) {
@@ -229,6 +232,7 @@ TEST(types_that_a_frame_lacks_change_nothing) {
         ls_model_draw(models[1], seed);
         for (size_t k = 0; k < count; k++)
             memcpy(few[k].values, many[k].values, few[k].count * sizeof(float));
+
         kept_prediction predictions[2];
         for (size_t m = 0; m < 2; m++) {
             ls_model_prepare_all(models[m]);
@@ -237,6 +241,7 @@ TEST(types_that_a_frame_lacks_change_nothing) {
         assert_true(predictions[0].forces[0][0] != 0);
         assert_memory_equal(&predictions[1], &predictions[0], sizeof *predictions);
     }
+
     for (size_t m = 0; m < 2; m++) {
         ls_evaluator_destroy(evaluators[m]);
         ls_model_destroy(models[m]);
@@ -283,9 +288,11 @@ static void make_domain(domain *self, ls_pool *pool, const ls_model_spec *spec, 
     int32_t *types = ls_pool_alloc(pool, capacity, sizeof *types);
     ls_pair *pairs = ls_pool_alloc(pool, 2 * list.count, sizeof *pairs);
     self->owners = ls_pool_alloc(pool, capacity, sizeof *self->owners);
+
     size_t atoms = 0, count = 0;
     for (; atoms < frame->atom_count; atoms++)
         self->owners[atoms] = (int32_t)atoms;
+
     for (const ls_pair *pair = list.pairs; pair < list.pairs + list.count; pair++) {
         const double *v = pair->vector;
         if (!pair->shift[0] && !pair->shift[1] && !pair->shift[2]) {
@@ -297,6 +304,7 @@ static void make_domain(domain *self, ls_pool *pool, const ls_model_spec *spec, 
         self->owners[atoms] = pair->first;
         pairs[count++] = (ls_pair){(int32_t)atoms++, pair->second, .vector = {v[0], v[1], v[2]}};
     }
+
     for (size_t atom = 0; atom < atoms; atom++)
         types[atom] = spec->type_of_element[frame->atomic_numbers[self->owners[atom]]];
     self->system =

@@ -121,6 +121,7 @@ static void check_activations(void) {
     void *in = randoms(COUNT), *out[3] = {nans(COUNT), nans(COUNT), nans(COUNT)};
     for (size_t i = 0; i < COUNT; i++)
         ls_real_set(kernels.dtype, in, i, i < LS_COUNT(special) ? special[i] : 12 * get(in, i));
+
     for (ls_nonlinearity f = LS_SILU; f <= LS_TANH; f++) {
         kernels.pointwise->activate((ls_rows){0, 1, 1, NULL}, COUNT, f, 2, (ls_view){.data = in},
                                     (ls_view){.data = out[0]}, (ls_view){.data = out[1]},

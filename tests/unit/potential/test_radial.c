@@ -173,6 +173,7 @@ TEST(a_model_that_loads_a_prepared_network_predicts_as_the_one_that_saved_it) {
         ls_model *saver = sharpened(LS_F32, sharpnesses[i]),
                  *loader = sharpened(LS_F32, sharpnesses[(i + 1) % LS_COUNT(sharpnesses)]);
         assert_true(intervals_of(loader) != intervals_of(saver));
+
         size_t count;
         const ls_weight_group *groups = ls_model_groups(saver, &count);
         for (size_t g = 0; g < count; g++) {
@@ -182,6 +183,7 @@ TEST(a_model_that_loads_a_prepared_network_predicts_as_the_one_that_saved_it) {
             ls_model_load_prepared(loader, g, bytes);
             free(bytes);
         }
+
         kept_prediction actual, expected;
         gradient_sum gradients[] = {frame_gradient(loader, &actual), frame_gradient(saver, &expected)};
         assert_memory_equal(&actual, &expected, sizeof actual);
@@ -190,6 +192,7 @@ TEST(a_model_that_loads_a_prepared_network_predicts_as_the_one_that_saved_it) {
             if (gradients[1].derived[k])
                 assert_memory_equal(gradients[0].derived[k], gradients[1].derived[k],
                                     derived[k].count * sizeof(double));
+
         ls_pool_release(&gradients[0].pool);
         ls_pool_release(&gradients[1].pool);
         ls_model_destroy(saver);

@@ -88,9 +88,11 @@ TEST(muon_moves_a_model_as_nequip_does) {
     assert_ok(ls_safetensors_read(FIXTURES "/nequip/muon.safetensors", &moves));
     const char *const precisions[] = {"training_module.model.model_dtype=float64",
                                       "training_module.model.model_dtype=float32"};
+
     for (size_t k = 0; k < LS_COUNT(precisions); k++) {
         assert_ok(prepare(precisions[k]));
         take_steps();
+
         size_t exact = 0;
         for (size_t p = 0; p < count; p++) {
             const float *expected = stored(moves, "%s", parameters[p].name)->values;

@@ -82,16 +82,19 @@ TEST(optimizer_schedule_and_callbacks_reach_the_engine_options) {
              "{_target_:lightning.pytorch.callbacks.ModelCheckpoint,monitor:b,every_n_epochs:5},"
              "{_target_:lightning.pytorch.callbacks.early_stopping.EarlyStopping,monitor:c,stopping_"
              "threshold:0.1}]"));
+
     const ls_optimizer_options *adam = plan->engine.optimizer;
     assert_true(adam->kind == LS_ADAMW && adam->beta1 == 0.8 && adam->beta2 == 0.9 && adam->epsilon == 1e-6 &&
                 adam->amsgrad);
     assert_true(plan->engine.clipping == LS_CLIP_VALUE && plan->engine.clip_limit == 0.5);
+
     const ls_schedule_plan *schedule = &plan->schedule;
     assert_true(schedule->interval == LS_EVERY_STEP && schedule->frequency == 7 &&
                 schedule->options->goal == LS_MAXIMIZE);
     assert_true(schedule->options->absolute_threshold && schedule->options->min_learning_rate == 1e-5);
     assert_string_equal(plan->best_monitor->text, "a");
     assert_int_equal(plan->best_goal, LS_MAXIMIZE);
+
     const ls_early_stopping_options *stop = &plan->stoppings[0].options;
     assert_true(plan->stopping_count == 1 && stop->has_stopping_threshold &&
                 !stop->has_divergence_threshold && stop->patience == 3);
@@ -283,6 +286,7 @@ TEST(the_default_folder_follows_what_decides_the_result) {
                           "+training_module.lr_scheduler.scheduler.min_lr=0",
                           "+training_module.loss.coeffs={total_energy:1,forces:1.0}",
                           "+training_module.model.parity=true"};
+
     const char *other[] = {"cutoff=3.6",
                            "types=[C,H,O]",
                            "data.seed=8",
@@ -296,10 +300,12 @@ TEST(the_default_folder_follows_what_decides_the_result) {
                            "+training_module.optimizer.weight_decay=0",
                            "+training_module.loss.coeffs={total_energy:1,forces:2}",
                            "+training_module.val_metrics.coeffs={forces_mae:0}"};
+
     for (size_t i = 0; i < LS_COUNT(same); i++)
         assert_string_equal(folder_with(same[i]).text, plain.text);
     for (size_t i = 0; i < LS_COUNT(other); i++)
         assert_string_not_equal(folder_with(other[i]).text, plain.text);
+
     const ls_phrase usual_width = folder_with("~" MODEL "num_features");
     assert_string_equal(folder_with(MODEL "num_features=32").text, usual_width.text);
     assert_string_not_equal(plain.text, usual_width.text);

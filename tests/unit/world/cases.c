@@ -96,12 +96,14 @@ static void check_integer_reductions(ls_world *world, ls_pool *pool) {
             highs[i] = i % ranks == me ? -i : INT64_MIN;
             bytes[i] = (int8_t)(i % ranks == me ? i % 200 - 100 : -128);
         }
+
         ls_request *requests[3];
         assert_ok(ls_world_start_all_reduce(world, LS_SUM_I64, sums, *count, &requests[0]));
         assert_ok(ls_world_start_all_reduce(world, LS_MAX_I64, highs, *count, &requests[1]));
         assert_ok(ls_world_start_all_reduce(world, LS_MAX_I8, bytes, *count, &requests[2]));
         for (size_t k = LS_COUNT(requests); k-- > 0;)
             assert_ok(ls_request_wait(requests[k]));
+
         size_t wrong = 0;
         for (int64_t i = 0; i < (int64_t)*count; i++)
             wrong += sums[i] != ranks * (ranks - 3) / 2 * i * 1000003 || highs[i] != -i ||

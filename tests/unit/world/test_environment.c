@@ -161,6 +161,7 @@ TEST(the_innermost_launcher_wins_and_a_users_before_all) {
                                              {"Open MPI", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_RANK"},
                                              {"LSF", "JSM_NAMESPACE_SIZE", "JSM_NAMESPACE_RANK"}};
     ls_cluster own = {sizeof own, "LSF", NULL, inwards[3][1], inwards[3][2], NULL, "use jsrun --smpiargs"};
+
     setenv("WORLD_SIZE", "9", 1); /* without torchrun's marker */
     for (size_t i = 0; i < LS_COUNT(inwards); i++) {
         setenv(inwards[i][1], (char[]){(char)('4' + i), 0}, 1);
@@ -170,6 +171,7 @@ TEST(the_innermost_launcher_wins_and_a_users_before_all) {
         assert_non_null(strstr(launch.cluster.name, inwards[i][0]));
         assert_true(launch.size == 4 + i && launch.rank == i);
     }
+
     setenv("LS_BACKEND", "local", 1);
     const ls_world_options options = {sizeof options, .cluster = &own};
     ls_world *world;
