@@ -231,3 +231,6 @@ def test_the_extras_nvrtcs_compile_that_runs_kernels_with_no_toolkit(wheel, devi
     assert re.findall(r"(\d+)\.\d+ \(/home/venv/", field(user, "NVRTC")) == ["13", "12"]
     for driver in ("12", "13"):
         assert user.run("python", "-c", COMPILE, driver, *files).startswith(f"{driver}.")
+
+    user.install("nvidia-cuda-nvrtc==13.0.88")  # torch 2.13's, which cannot find its own builtins
+    assert user.run("python", "-c", COMPILE, "13", files[0]) == "13.0\n"

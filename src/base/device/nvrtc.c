@@ -1,5 +1,6 @@
 #include "base/device/nvrtc.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -64,6 +65,17 @@ void ls_nvrtc_list(ls_text *text) {
     }
 }
 
+/* NVRTC opens its second library by name alone, and the wheel of 13.0 does not look in its own folder. It
+ * finds one that is loaded already, and complains itself if there is none. */
+static void load_builtins(const char *nvrtc_file, int major, int minor) {
+    const char *slash = strrchr(nvrtc_file, '/');
+    if (!slash) return;
+    char file[PATH_MAX];
+    snprintf(file, sizeof file, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - nvrtc_file), nvrtc_file,
+             major, minor);
+    dlopen(file, RTLD_NOW | RTLD_LOCAL);
+}
+
 ls_status ls_nvrtc_open(int driver_major, int architecture, ls_nvrtc *nvrtc) {
     int major = driver_major, minor;
     char file[PATH_MAX];
@@ -77,6 +89,7 @@ ls_status ls_nvrtc_open(int driver_major, int architecture, ls_nvrtc *nvrtc) {
             driver_major, architecture);
 
     LS_CHECK(CALL(nvrtc, nvrtcVersion, &major, &minor));
+    load_builtins(file, major, minor);
     snprintf(nvrtc->target, sizeof nvrtc->target, "--gpu-architecture=sm_%d", architecture);
 
     ls_text text = {0};
