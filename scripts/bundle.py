@@ -75,7 +75,7 @@ def relink(tools: Path, binaries: list[Path], names: dict[str, str], symbols: se
 
 
 def package_of(environment: Path, file: Path) -> Package:
-    packages = (json.loads(record.read_text()) for record in environment.glob("conda-meta/*.json"))
+    packages: list[Package] = [json.loads(path.read_text()) for path in environment.glob("conda-meta/*.json")]
     return next(package for package in packages if str(file.relative_to(environment)) in package["files"])
 
 

@@ -12,7 +12,7 @@ typedef struct CUfunc_st *ls_cu_function;
 typedef struct CUgraph_st *ls_cu_graph;
 typedef struct CUgraphExec_st *ls_cu_ready_graph;
 typedef unsigned long long ls_cu_address;
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): it is the tag of nvrtc.h
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): it is the tag of nvrtc.h
 typedef struct _nvrtcProgram *ls_nvrtc_program;
 
 /* The headers' enums are `unsigned` here. A name with _v2 is what cuda.h's macro stands for: the function

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): they are the tags of cl.h
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): they are the tags of cl.h
 typedef struct _cl_platform_id *ls_cl_platform;
 typedef struct _cl_device_id *ls_cl_device;
 typedef struct _cl_context *ls_cl_context;
@@ -14,7 +14,7 @@ typedef struct _cl_mem *ls_cl_memory;
 typedef struct _cl_program *ls_cl_program;
 typedef struct _cl_kernel *ls_cl_kernel;
 typedef struct _cl_event *ls_cl_event;
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 #define LS_CL_ANSWER uint32_t, size_t, void *, size_t *
 #define LS_CL_EVENTS uint32_t, const ls_cl_event *, ls_cl_event *

@@ -48,7 +48,7 @@ static ls_status bind_constants(void) {
                        (int)strcspn(version, ",\n"), version);
 
     LS_MPI_HANDLES(SET_HANDLE)
-    LS_MPI_VALUES(SET_VALUE)
+    LS_MPI_VALUES(SET_VALUE) // NOLINT(performance-no-int-to-ptr): MPICH's MPI_STATUS_IGNORE is 1
     return LS_OK;
 }
 
