@@ -48,11 +48,12 @@ void *ls_pool_alloc(ls_pool *pool, size_t count, size_t size);
 #define LS_POOL_ALLOC(pool, pointer, count)                                                                  \
     (((pointer) = ls_pool_alloc((pool), (count), sizeof *(pointer))) ? LS_OK : LS_ERR_MEMORY)
 
-/* The same, for bytes that are swept again and again. Many of them get huge pages, where the system has any.
- */
+/* The same, for bytes that are swept again and again. A large allocation gets huge pages, if the system
+ * has any. */
 void *ls_pool_alloc_hot(ls_pool *pool, size_t bytes);
 
-/* Gives the pages of some scratch back until it is next used. Each byte stays as it was, or becomes zero. */
+/* Gives the pages of some scratch memory back to the system until they are next used. Afterwards each byte
+ * is either as it was or zero. */
 void ls_discard(void *start, size_t bytes);
 
 /* A formatted string that lives in the pool, or NULL with the error recorded. */

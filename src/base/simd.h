@@ -70,6 +70,7 @@ LS_INLINE ls_vec ls_load(const ls_real *from) {
     LS_RETURN_PARTS(((const ls_unaligned *)from)[p]);
 }
 
+/* Hides from the compiler where a register's value came from. */
 LS_INLINE ls_register ls_register_held(ls_register a) {
 #ifdef LS_REGISTER_CONSTRAINT
     __asm__("" : "+" LS_REGISTER_CONSTRAINT(a));
@@ -83,7 +84,9 @@ LS_INLINE ls_vec ls_load_once(const ls_real *from) {
 }
 
 LS_INLINE void ls_store(ls_real *to, ls_vec a) {
-    LS_UNROLL for (size_t p = 0; p < LS_PARTS; p++)((ls_unaligned *)to)[p] = a.part[p];
+    LS_UNROLL for (size_t p = 0; p < LS_PARTS; p++) {
+        ((ls_unaligned *)to)[p] = a.part[p];
+    }
 }
 
 /* x - 0 is x, even for -0. */
@@ -91,10 +94,12 @@ LS_INLINE ls_vec ls_splat(ls_real x) {
     LS_RETURN_PARTS(x - (ls_register){0});
 }
 
-/* The first `count` lanes, or all if there are as many; the others load as 0.
- * No memcpy: a call, even one that is never made, drives the caller's vectors out of their registers. */
+/* Loads the first `count` lanes, or all if there are as many, and sets the others to 0. The pointer is
+ * volatile so that the loop does not become a memcpy(): a call, even one that is never made, drives the
+ * caller's vectors out of their registers. */
 LS_INLINE ls_vec ls_load_some(const ls_real *from, size_t count) {
     if (__builtin_expect(count >= LS_WIDTH, 1)) return ls_load(from);
+
     ls_real lanes[LS_WIDTH] = {0};
     for (size_t i = 0; i < count; i++)
         lanes[i] = ((const volatile ls_real *)from)[i];
@@ -106,6 +111,7 @@ LS_INLINE void ls_store_some(ls_real *to, ls_vec a, size_t count) {
         ls_store(to, a);
         return;
     }
+
     ls_real lanes[LS_WIDTH];
     ls_store(lanes, a);
     for (size_t i = 0; i < count; i++)
@@ -171,6 +177,7 @@ LS_INLINE void ls_sum_quarters(const ls_real partial[LS_LANES], ls_four *sums) {
     *sums = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
 }
 
+/* Adds 16 partial sums pairwise, in an order that is the same on every ISA. */
 LS_INLINE ls_real ls_sum_lanes(const ls_real partial[LS_LANES]) {
     ls_four sums;
     ls_sum_quarters(partial, &sums);
@@ -185,6 +192,7 @@ LS_INLINE void ls_sum_lanes_of_four(const ls_real partial[4 * LS_LANES], ls_four
         ls_sum_quarters(partial + (2 * i + 1) * LS_LANES, &b);
         halves[i] = (ls_four){a[0], a[1], b[0], b[1]} + (ls_four){a[2], a[3], b[2], b[3]};
     }
+
     a = halves[0];
     b = halves[1];
     *sums = (ls_four){a[0], a[2], b[0], b[2]} + (ls_four){a[1], a[3], b[1], b[3]};

@@ -17,6 +17,7 @@ LS_INLINE ls_vec ls_vec_exp_split(ls_vec x, ls_vec *power) {
     const ls_real ln2_high = (ls_real)(LS_LN2_HIGH + LS_LN2_LOW);
     const ls_real ln2_low = (ls_real)((LS_LN2_HIGH - ln2_high) + LS_LN2_LOW);
 
+    /* x = k ln 2 + r, and the result is the Taylor series of exp(r) - 1. */
     x = ls_min(ls_max(x, ls_splat(-LS_EXP_LIMIT)), ls_splat(LS_EXP_LIMIT));
     const ls_vec shifted = ls_fma(x, ls_splat((ls_real)LS_LOG2_E), ls_splat(LS_EXP_SHIFT));
     const ls_vec k = ls_sub(shifted, ls_splat(LS_EXP_SHIFT));
@@ -24,8 +25,9 @@ LS_INLINE ls_vec ls_vec_exp_split(ls_vec x, ls_vec *power) {
     *power = ls_low_bits_to_exponent(shifted);
 
     ls_vec series = ls_splat((ls_real)ls_inverse_factorial[DEGREE]);
-    LS_UNROLL for (int n = DEGREE - 1; n >= 2; n--) series =
-        ls_fma(series, r, ls_splat((ls_real)ls_inverse_factorial[n]));
+    LS_UNROLL for (int n = DEGREE - 1; n >= 2; n--) {
+        series = ls_fma(series, r, ls_splat((ls_real)ls_inverse_factorial[n]));
+    }
     return ls_fma(ls_mul(r, r), series, r);
 }
 

@@ -1,3 +1,4 @@
+/* The vector registers of AVX2 with FMA, for base/simd.h. */
 #include <immintrin.h>
 
 #define LS_REGISTER_BYTES 32

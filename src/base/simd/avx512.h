@@ -1,3 +1,4 @@
+/* The vector registers of AVX-512, for base/simd.h. */
 #include <immintrin.h>
 
 #define LS_REGISTER_BYTES 64

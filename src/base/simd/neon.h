@@ -1,3 +1,4 @@
+/* The vector registers of Arm's NEON, for base/simd.h. */
 #include <arm_neon.h>
 
 #define LS_REGISTER_BYTES 16
