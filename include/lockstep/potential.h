@@ -19,7 +19,7 @@ typedef struct ls_potential ls_potential;
 
 /** Reads a model.safetensors, or a file of nequip, SevenNet or MACE, from which it runs nothing. The caller
  *  releases *out with ls_potential_destroy(), which accepts NULL, after its workspaces. On failure *out is
- * NULL and ls_last_error() says why. */
+ *  NULL and ls_last_error() says why. */
 LS_API ls_status ls_potential_load(const char *path, ls_potential **out);
 LS_API void ls_potential_destroy(ls_potential *potential);
 
@@ -82,10 +82,10 @@ typedef struct {
      *  and is kept until an atom has moved half as far. 0 searches every frame. */
     double skin;
     /** "cpu"; "auto", for a GPU if there is one; "cuda", "cuda:N", "opencl" or "opencl:N". NULL stands for
-     * the variable LS_DEVICE, or if that is not set for "cpu". */
+     *  the variable LS_DEVICE, or if that is not set for "cpu". */
     const char *device;
-    /** This process among those of its node that have its ls_device_visibility(), of which 0 stands for 1.
-     *  They take the GPUs in turn, unless `device` has a number. */
+    /** This process's number among those of its node that have the same ls_device_visibility(), and how many
+     *  those are; 0 counts as 1. They take the GPUs in turn, unless `device` has a number. */
     size_t node_rank, node_ranks;
 } ls_workspace_options;
 
@@ -96,9 +96,9 @@ typedef struct {
  *  GPUs if they get the same number. */
 LS_API uint64_t ls_device_visibility(void);
 
-/** `options` may be NULL. The caller releases *out with ls_workspace_destroy(), which accepts NULL.
- *  On failure *out is NULL. A device that is named but absent, or cannot give the CPU's bits, is
- * LS_ERR_INPUT. */
+/** `options` may be NULL. The caller releases *out with ls_workspace_destroy(), which accepts NULL. On
+ *  failure *out is NULL. A device that is named but absent, or that cannot give the CPU's bits, is
+ *  LS_ERR_INPUT. */
 LS_API ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_options *options,
                                      ls_workspace **out);
 LS_API void ls_workspace_destroy(ls_workspace *workspace);
@@ -143,18 +143,21 @@ typedef struct {
     }
 
 /** Finds the neighbours and evaluates. The result depends on the model and the atoms alone, bit for bit.
- *  LS_ERR_INPUT: an element or species that the model lacks or has never trained on, a number that is not
- *  finite, two atoms on one spot, or
- *  periodic cell vectors that span nothing; its message counts atoms from 1. LS_ERR_NUMERIC: a result is not
- *  finite. LS_ERR_MEMORY: the atoms do not fit. A failure leaves `results` untouched and the workspace
- * usable, unless its device is lost: that is LS_ERR_IO, now and from then on. */
+ *
+ *  It is LS_ERR_INPUT if the model lacks an element or species or has never trained on it, if a number is not
+ *  finite, if two atoms are on one spot, or if the periodic cell vectors span nothing. The message counts
+ *  atoms from 1. It is LS_ERR_NUMERIC if a result is not finite, and LS_ERR_MEMORY if the atoms do not fit.
+ *
+ *  A failure leaves `results` untouched and the workspace usable, unless its device is lost: that is
+ *  LS_ERR_IO, now and from then on. */
 LS_API ls_status ls_workspace_evaluate(ls_workspace *workspace, const ls_atoms *atoms, ls_results *results);
 
 /** Evaluates atoms[count] into results[count], each with the bits that ls_workspace_evaluate() gives it. A
  *  device takes many at once, and on the CPU each thread takes one at a time, or all share a large one.
+ *
  *  If a structure is refused, the message starts with "structure K: ", counted from 1, and *failed is its
- * index; otherwise *failed is `count`. `failed` may be NULL. After a failure, some results may have been
- * written. */
+ *  index. Otherwise *failed is `count`. `failed` may be NULL. After a failure, some results may have been
+ *  written. */
 LS_API ls_status ls_workspace_evaluate_batch(ls_workspace *workspace, size_t count, const ls_atoms *atoms,
                                              ls_results *results, size_t *failed);
 
@@ -218,15 +221,16 @@ typedef struct {
 
 /** Evaluates a domain; with an exchange, all domains must call it together. The arrays of `results` cover the
  *  ghosts too: the host adds their forces and virials to their owners', and sums energy and virial over the
- *  domains. `forces_std` is already that of the whole force. It fails as ls_workspace_evaluate() does, or
- * with LS_ERR_ARG for an index out of range. A domain that fails may not have joined the exchanges, so its
- * host must stop the others. */
+ *  domains. `forces_std` is already that of the whole force.
+ *
+ *  It fails as ls_workspace_evaluate() does, or with LS_ERR_ARG for an index out of range. A domain that
+ *  fails may not have joined the exchanges, so its host must stop the others. */
 LS_API ls_status ls_workspace_evaluate_domain(ls_workspace *workspace, const ls_domain *domain,
                                               ls_results *results);
 
 /** As ls_workspace_evaluate_domain(), and it also sets the domain's share of ls_workspace_heat_flux(), which
- * the host sums over the domains. `velocities` is [owned + ghosts, 3]. It exchanges more rows, so if one
- * domain calls it, all must. */
+ *  the host sums over the domains. `velocities` is [owned + ghosts, 3]. It exchanges more rows, so if one
+ *  domain calls it, all must. */
 LS_API ls_status ls_workspace_domain_heat_flux(ls_workspace *workspace, const ls_domain *domain,
                                                const double *velocities, ls_results *results, double flux[3]);
 

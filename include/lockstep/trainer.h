@@ -115,7 +115,7 @@ typedef struct {
     double compute_seconds, sync_seconds, optimizer_seconds, waiting_seconds;
     double gradient_bytes; /**< Of those steps' summed gradients as integer totals, zero blocks left out. */
     /** Fitting failed on a step whose loss or gradient is not finite, which `skip_non_finite` would leave
-     * out. */
+     *  out. */
     bool failed_on_step;
 } ls_progress;
 
@@ -151,8 +151,8 @@ typedef struct {
      *  It needs `run_unit`. 0 stands for 1. */
     size_t members;
     /** Samples to replay, such as those of an earlier task. They are numbered after `train_samples`, and are
-     * no part of an epoch. Each step ends with one more batch, of the next `replay_batch` of them in an order
-     *  that the seed decides. It needs `run_unit`. */
+     *  no part of an epoch. Each step ends with one more batch, of the next `replay_batch` of them in an
+     *  order that the seed decides. It needs `run_unit`. */
     size_t replay_samples, replay_batch;
 } ls_trainer_model;
 

@@ -3,8 +3,8 @@
  * Every rank of a world must make a call marked "collective", in the same order, one thread at a time. Ranks
  * that make different calls, or disagree on a size, root or name, all get an LS_ERR_ARG that quotes two of
  * them, and the world stays usable. No call waits for ever: when a rank is lost, or has left, or the ranks
- * wait for each other in different groups, all get LS_ERR_COMM with one message that says so. After that, the
- * world and its groups can only be finished and destroyed. */
+ * wait for each other in different sub-worlds, all get LS_ERR_COMM with one message that says so. After that,
+ * the world and its sub-worlds can only be finished and destroyed. */
 #ifndef LOCKSTEP_WORLD_H
 #define LOCKSTEP_WORLD_H
 
@@ -63,7 +63,7 @@ typedef struct {
  *  itself must initialise it first, and finalise it last; MPI that we started is finalised at exit. */
 LS_API ls_status ls_world_create(const ls_world_options *options, ls_world **out);
 
-/** Collective. Makes sub-groups: the ranks that give one `colour` form a world of their own, ordered by `key`
+/** Collective. Makes sub-worlds: the ranks that give one `colour` form a world of their own, ordered by `key`
  *  and then by their rank here. It has the same threads, and may outlive this one. On failure *out is
  *  NULL. */
 LS_API ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_world **out);
@@ -76,7 +76,7 @@ LS_API ls_status ls_world_split(ls_world *world, size_t colour, size_t key, ls_w
  *  the first failure, whose message names its rank and host. Only destroying may follow. */
 LS_API ls_status ls_world_finish(ls_world *world, ls_status mine);
 
-/** Collective. Accepts NULL. Destroying the last of a world and its groups finishes it, with LS_OK. */
+/** Collective. Accepts NULL. Destroying the last of a world and its sub-worlds finishes it, with LS_OK. */
 LS_API void ls_world_destroy(ls_world *world);
 
 LS_API size_t ls_world_rank(const ls_world *world);
@@ -86,7 +86,7 @@ LS_API size_t ls_world_threads(const ls_world *world);
 LS_API double ls_world_timeout(const ls_world *world);
 
 /** Nodes are numbered in the order of their lowest ranks, and a node's ranks in their own order.
- *  A sub-group counts only its own ranks and their nodes. */
+ *  A sub-world counts only its own ranks and their nodes. */
 LS_API size_t ls_world_node_rank(const ls_world *world);
 LS_API size_t ls_world_node_count(const ls_world *world);
 LS_API size_t ls_world_local_rank(const ls_world *world);

@@ -1,6 +1,6 @@
-/* A committee is a model that is made of several whole models of one spec, its members. To a trainer and in a
- * file it has their tensors and groups end to end. It has no network of its own: executors run its members.
- */
+/* A committee is a model that is made of several whole models of one spec, its members. To a trainer and
+ * in a file it has their tensors and groups end to end. It has no network of its own, since executors run
+ * its members. */
 #ifndef LS_POTENTIAL_COMMITTEE_H
 #define LS_POTENTIAL_COMMITTEE_H
 
@@ -10,8 +10,7 @@
 
 struct ls_weights;
 
-/* The first member's tensors have a plain model's names. Those of the others start with "member2." and so on.
- */
+/* The first member's tensors have a plain model's names. The others' start with "member2." and so on. */
 typedef struct {
     char text[32];
 } ls_member_prefix;

@@ -35,7 +35,7 @@ static double mean_of(const double *values, size_t count, size_t stride) {
     return sum / (double)count;
 }
 
-/* That of the sample: the sum of squares over count - 1. */
+/* The sample variance: the sum of squares divided by count - 1. */
 static double variance_of(const double *values, size_t count, size_t stride) {
     const double mean = mean_of(values, count, stride);
     double sum = 0;

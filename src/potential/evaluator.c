@@ -14,13 +14,15 @@
 #include "potential/model_parts.h"
 
 enum {
-    LARGE_BYTES = 256000000,
+    LARGE_BYTES =
+        256000000, /* a frame that would take more is lean, unless LS_LARGE_FRAME_MB says otherwise */
     LEAST_CHECKED_PAIRS = 4096, /* below this, a check of memory would be a noticeable part of the work */
     ATOM_BLOCK = 64,            /* a thread's piece, where an atom costs little */
 };
 
 struct ls_evaluator {
-    const ls_model *whole, *model; /* the second is the member in hand, whose `executor` this has */
+    const ls_model *whole; /* a plain model, or a committee */
+    const ls_model *model; /* the member that is running, to which `executor` belongs */
     ls_pool pool;
     size_t threads;
     bool forces_only;
@@ -58,6 +60,7 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
     evaluator->chosen = LS_ALL_MEMBERS;
     evaluator->threads = 1;
     evaluator->for_gradient.is_sparse = true; /* it has room for every type, and for the finest tables */
+
     const ls_routines *routines = &ls_model_member(model, 0)->routines;
     evaluator->graph.is_directed = ls_radials_are_directed(routines->radials, routines->radial_count);
     evaluator->geometry = (ls_geometry){
@@ -66,6 +69,7 @@ ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
         .l_max = ls_model_spec_l_max(&model->spec),
         .convolves = routines->forces.convolves,
     };
+
     ls_status status = ls_large_frame_bytes(LARGE_BYTES, &evaluator->large_bytes);
     for (size_t k = 0; k < ls_model_member_count(model) && status == LS_OK; k++)
         status = ls_executor_create(&evaluator->pool, &ls_model_member(model, k)->cpu, &evaluator->geometry,
@@ -161,7 +165,8 @@ static ls_status begin_member(ls_evaluator *evaluator, size_t member, bool descr
     return begin_executor(evaluator, describes, true);
 }
 
-/* Adds what the graph in hand would take. It is an outline, and is spoilt. */
+/* Adds the bytes of the member's arrays to `need`. The evaluator's graph must be an outline, and is
+ * spoilt. */
 static ls_status add_arrays(ls_evaluator *evaluator, bool describes, ls_footprint *need) {
     ls_graph *graph = &evaluator->graph;
     LS_CHECK(begin_member(evaluator, 0, describes));
@@ -186,6 +191,7 @@ static ls_status check_memory(ls_evaluator *evaluator, const ls_system *system, 
     evaluator->graph = (ls_graph){.is_directed = built.is_directed};
     ls_footprint need = {system->owned_count, .growing_bytes = ls_outline_graph(
                                                   &evaluator->graph, &evaluator->whole->spec, system)};
+
     const ls_status status = add_arrays(evaluator, describes, &need);
     evaluator->graph = built;
     LS_CHECK(status);
@@ -195,7 +201,7 @@ static ls_status check_memory(ls_evaluator *evaluator, const ls_system *system, 
     return ls_check_memory(need, held);
 }
 
-/* Where memory is short, any frame counts as large. */
+/* If memory is short it tries again as a lean frame, and from then on every frame that can be lean is. */
 static ls_status admit(ls_evaluator *evaluator, const ls_system *system, bool describes) {
     if (system->atom_count + system->pair_count < LEAST_CHECKED_PAIRS) return LS_OK;
     const ls_status status = check_memory(evaluator, system, describes);
@@ -226,6 +232,8 @@ ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *fram
     evaluator->admitted_atoms = frame->atom_count;
     return LS_OK;
 }
+
+/* Energies and forces */
 
 static double output_of(const ls_evaluator *evaluator, ls_pass pass, size_t atom) {
     return ls_real_get(evaluator->model->spec.dtype, ls_executor_output(evaluator->executor, pass),
@@ -287,6 +295,7 @@ static void find_pair_gradients(void *context, size_t block, size_t worker) {
     const ls_evaluator *evaluator = context;
     const ls_rows pairs = pair_block(&evaluator->graph, block);
     if (has_zbl(evaluator)) find_repulsions(evaluator, pairs);
+
     for (size_t p = pairs.first; p < pairs.first + pairs.count; p++) {
         double *gradient = evaluator->pair_gradients[p];
         ls_geometry_pair_gradient(&evaluator->geometry, p, gradient);
@@ -299,7 +308,8 @@ typedef struct {
     double energy, force[3], by_strain[9];
 } atom_sums;
 
-/* A pair's repulsion, its dE/dvector, and what that means for strain. Both its ends may be the atom. */
+/* Adds a pair's repulsion, its dE/dvector and its dE/dstrain to an atom's sums. Both its ends may be that
+ * atom. */
 static inline void add_pair(const ls_evaluator *evaluator, int32_t atom, size_t p, atom_sums *sums) {
     const ls_graph_pair *pair = &evaluator->graph.pairs[p];
     const double *gradient = evaluator->pair_gradients[p];
@@ -320,11 +330,13 @@ static inline size_t pair_at(const ls_link *link, const ls_link *end) {
     return link < end ? (size_t)link->pair_side / 2 : SIZE_MAX;
 }
 
-/* An atom adds its pairs in rising order. It may only receive along one, or only send. */
+/* An atom adds its pairs in rising order. It may have a pair among its received edges, its sent edges or
+ * both, so the two lists are merged. */
 static void add_pairs(const ls_evaluator *evaluator, size_t atom, atom_sums *sums) {
     const ls_adjacency in = evaluator->graph.by_receiver, out = evaluator->graph.by_sender;
     const ls_link *received = in.links + in.starts[atom], *last_received = in.links + in.starts[atom + 1];
     const ls_link *sent = out.links + out.starts[atom], *last_sent = out.links + out.starts[atom + 1];
+
     while (received < last_received || sent < last_sent) {
         const size_t p = ls_min_size(pair_at(received, last_received), pair_at(sent, last_sent));
         add_pair(evaluator, (int32_t)atom, p, sums);
@@ -404,8 +416,8 @@ static ls_status evaluate_member(ls_evaluator *evaluator, size_t member, ls_pred
     return LS_OK;
 }
 
-/* The first member goes last, and so leaves its arrays behind, but for the pairs' gradients: those are the
- * mean's, for the atoms' virials. */
+/* The members run from the last to the first, so the first one's arrays remain. Only the pairs' gradients
+ * are replaced by the members' mean, for the atoms' virials. */
 static ls_status evaluate_committee(ls_evaluator *evaluator, ls_prediction *prediction) {
     const size_t members = ls_model_member_count(evaluator->whole), pairs = evaluator->graph.pair_count;
     LS_CHECK(ls_consensus_begin(&evaluator->consensus, members, &evaluator->graph.system));
@@ -447,6 +459,7 @@ static ls_status evaluate_system(void *context, size_t index, size_t worker) {
     ls_evaluator *evaluator = given->evaluator;
     ls_pair *lent = evaluator->lent_pairs;
     evaluator->lent_pairs = NULL;
+
     LS_CHECK(admit(evaluator, given->system, false));
     LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
     if (lent && lent == given->system->pairs) ls_discard(lent, bytes_to_give_back(evaluator));
@@ -503,16 +516,13 @@ static ls_status describe_system(void *context, size_t index, size_t worker) {
     LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
     LS_CHECK(begin_member(evaluator, 0, true));
     LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out_forces, evaluator));
+
     ls_team_share(ls_pair_block_count(&evaluator->graph), measure_pairs, evaluator);
     ls_executor_run(evaluator->executor, NULL);
 
-    const ls_atom_features *features = &evaluator->model->routines.features;
-    const size_t width = features->routine.arrays[LS_OUTPUT].width;
-    const void *rows = ls_executor_output(evaluator->executor, LS_VALUE);
-    for (size_t atom = 0; atom < given->system->owned_count; atom++)
-        for (size_t k = 0; k < features->count; k++)
-            given->features[atom * features->count + k] =
-                ls_real_get(evaluator->model->spec.dtype, rows, atom * width + features->columns[k]);
+    ls_pick_features(&evaluator->model->routines.features, evaluator->model->spec.dtype,
+                     ls_executor_output(evaluator->executor, LS_VALUE), given->system->owned_count,
+                     given->features);
     return LS_OK;
 }
 
@@ -532,6 +542,7 @@ void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[
     const ls_graph *graph = &evaluator->graph;
     const fenv_t modes = ls_float_modes_enter();
     memset(virials, 0, graph->system.atom_count * sizeof *virials);
+
     for (size_t p = 0; p < graph->pair_count; p++) {
         const ls_graph_pair *pair = &graph->pairs[p];
         const double *gradient = evaluator->pair_gradients[p];
@@ -567,12 +578,13 @@ static void set_tangents(void *context, size_t block, size_t worker) {
     }
 }
 
-/* An atom's energy is scale x + shift, so it adds  by_energy x + x'  to its scale's, and by_energy to its
- * shift's. */
+/* An atom's energy is  scale x + shift,  where x is the network's output. So the atom adds  by_energy x +
+ * x'  to the gradient of its scale, and by_energy to that of its shift. */
 static void find_gradient_by_type(const ls_evaluator *evaluator, const ls_packed *direct, double by_energy) {
     if (direct->term.storage == LS_NOWHERE) return;
     const ls_model *model = evaluator->model;
     const ls_system *system = &evaluator->graph.system;
+
     double partial[LS_MAX_TYPES][LS_LANES];
     memset(partial, 0, model->spec.type_count * sizeof *partial);
     for (size_t atom = 0; atom < system->owned_count; atom++)
@@ -593,7 +605,9 @@ static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
     LS_CHECK(ls_executor_begin_gradient(evaluator->executor));
     LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out_gradient, evaluator));
     ls_gradients_reset(&evaluator->gradients);
+
     ls_team_share(ls_pair_block_count(&evaluator->graph), set_tangents, context);
+
     run_network(evaluator, LS_SECOND, given->slopes->energy);
     find_gradient_by_type(evaluator, &evaluator->model->scales, given->slopes->energy);
     find_gradient_by_type(evaluator, &evaluator->model->shifts, given->slopes->energy);

@@ -36,17 +36,18 @@ void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep);
 #define LS_ALL_MEMBERS SIZE_MAX
 void ls_evaluator_choose_member(ls_evaluator *evaluator, size_t member);
 
-/* LS_ERR_MEMORY, with the size that would fit, if the process has no room for a system. It reads the counts
- * and the types, but no pair. Every evaluation of a large system starts with this. */
+/* LS_ERR_MEMORY, with the number of atoms that would fit, if the process has too little memory for a
+ * system. It reads the counts and the types, but no pair. Every evaluation of a large system starts with
+ * this. */
 ls_status ls_evaluator_admit(ls_evaluator *evaluator, const ls_system *system);
 
 /* The same before a frame's neighbours are searched, from an estimate of their number. */
 ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types,
                                    const double *velocities);
 
-/* These two save a large frame's memory, for a caller that writes its pairs anew for each evaluation. The
- * first comes before it does so, and spoils the last results. The second lets the next evaluation spoil the
- * pairs. */
+/* These two let a large frame's pairs and the network's arrays take turns in memory, for a caller that
+ * finds its pairs anew for each evaluation. Call the first before finding them: it spoils the last
+ * results. Call the second afterwards: it lets the next evaluation spoil the pairs. */
 void ls_evaluator_make_way(ls_evaluator *evaluator);
 void ls_evaluator_lend_pairs(ls_evaluator *evaluator, ls_pair *pairs);
 

@@ -33,6 +33,7 @@ size_t ls_outline_graph(ls_graph *graph, const ls_model_spec *spec, const ls_sys
     graph->system = *system;
     graph->edge_count = 2 * system->pair_count;
     graph->pair_count = may_split ? graph->edge_count : system->pair_count;
+
     const size_t list =
         system->atom_count * SEARCH_ATOM_BYTES + system->pair_count * (SEARCH_PAIR_BYTES + sizeof(ls_pair));
     return graph->pair_count * (sizeof *graph->pairs + sizeof *graph->lengths) +

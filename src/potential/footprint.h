@@ -7,11 +7,11 @@
 /* A frame whose forces would take more than this is lean: LS_LARGE_FRAME_MB, or else `usual`. */
 ls_status ls_large_frame_bytes(size_t usual, size_t *bytes);
 
-/* Gives an empty graph the counts that the system's would have at most, and returns the bytes that it would
- * take. If the system has no `pairs` yet, those of a neighbour list are included. */
+/* Gives an empty graph the most pairs and edges that the system's could have, and returns the bytes that
+ * such a graph would take. If the system has no `pairs` yet, the bytes of a neighbour list are included. */
 size_t ls_outline_graph(ls_graph *graph, const ls_model_spec *spec, const ls_system *system);
 
-/* What a frame needs: bytes that go as its size, and others. */
+/* What a frame needs: bytes that grow in proportion to its atoms, and bytes that do not. */
 typedef struct {
     size_t atoms, growing_bytes, fixed_bytes;
 } ls_footprint;

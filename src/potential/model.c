@@ -42,9 +42,11 @@ ls_status ls_model_create_gated(const ls_model_spec *spec, ls_tensor_gate gate, 
     ls_model *model;
     LS_CHECK(ls_model_spec_check(spec));
     LS_CHECK(LS_ALLOC(model, 1));
+
     model->spec = *spec;
     model->spec.members = 0;
     model->weights.gate = gate;
+
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = build(model);
     ls_float_modes_leave(&modes);
@@ -61,6 +63,7 @@ ls_status ls_model_create_committee(const ls_model_spec *spec, ls_member_maker m
     if (spec->members < 2 || spec->members > LS_MAX_MEMBERS)
         return ls_fail(LS_ERR_INPUT, "a committee has 2 to %d members, not %zu", LS_MAX_MEMBERS,
                        spec->members);
+
     ls_status status = LS_OK;
     ls_model *committee = NULL;
     ls_model_spec *plain = NULL;
@@ -74,6 +77,7 @@ ls_status ls_model_create_committee(const ls_model_spec *spec, ls_member_maker m
         LS_TRY(make(context, k, plain, &committee->members[k]));
         LS_TRY(ls_committee_list_member(&committee->weights, k, &committee->members[k]->weights));
     }
+
     *out = committee;
     committee = NULL;
 done:
@@ -155,6 +159,7 @@ const ls_weight_block *ls_model_blocks(const ls_model *model, size_t parameter, 
 static void draw_member(const ls_model *model, uint64_t seed) {
     ls_random random;
     ls_random_seed(&random, seed);
+
     for (size_t k = 0; k < model->weights.parameter_count; k++) {
         const ls_named_array *parameter = &model->weights.parameters[k];
         const ls_draw draw = model->weights.requests[k].draw;
@@ -181,12 +186,12 @@ void ls_model_prepare(ls_model *model, size_t group, const void *const *values) 
 
 void ls_model_save_prepared(ls_model *model, size_t group, void *bytes) {
     model = owner_of(model, &group);
-    ls_cpu_carry(&model->cpu, group, bytes, NULL);
+    ls_cpu_copy_prepared(&model->cpu, group, bytes, NULL);
 }
 
 void ls_model_load_prepared(ls_model *model, size_t group, const void *bytes) {
     model = owner_of(model, &group);
-    ls_cpu_carry(&model->cpu, group, NULL, bytes);
+    ls_cpu_copy_prepared(&model->cpu, group, NULL, bytes);
 }
 
 void ls_model_prepare_all(ls_model *model) {

@@ -12,8 +12,7 @@ typedef struct {
     double heat_flux[3];         /* its potential part, if the system has velocities: see geometry/flux.h */
 
     /* The above are a committee's means, and these the errors that it expects. */
-    const double
-        *forces_std; /* [atoms]: the length of the force's error, 0 for a ghost; NULL if no committee */
+    const double *forces_std; /* [atoms]: the length of a force's error; 0 for a ghost. Or NULL */
     double max_forces_std, energy_std;
 } ls_prediction;
 

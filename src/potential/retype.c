@@ -78,6 +78,7 @@ static void take_values(ls_per_type *to, const ls_per_type *from, double unset, 
             values->count ? ls_per_type_get(values, is_kept ? type : (size_t)origin->of[type]) : unset;
         are_alike &= taken.values[type] == taken.values[0];
     }
+
     if (are_alike && from->count <= 1) taken.count = from->count;
     *to = taken;
 }
@@ -167,7 +168,8 @@ static void copy_rows(transfer t, size_t to, size_t from, size_t width, const or
             copy_run(t, to + type * width, from + (size_t)origin->of[type] * width, width);
 }
 
-/* Or for each pair of types, or of all if it has no such axis. */
+/* The entries of a tensor for each type, or for each pair of types. If it has no such axis, that is all of
+ * them. */
 static size_t entries_per_type(const ls_named_array *tensor, ls_type_axis axis, size_t types) {
     const size_t rows = axis == LS_NO_TYPE_AXIS ? 1 : axis == LS_TYPE_PAIRS_FIRST ? types * types : types;
     return rows ? tensor->count / rows : 0;
@@ -260,6 +262,7 @@ static ls_status assemble(assembly job, ls_model **out) {
         model->history.is_untrained[type] = type < spec->type_count;
     take_training(model, job.backing);
     take_training(model, job.source);
+
     *out = model;
     model = NULL;
 done:

@@ -21,6 +21,7 @@ ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context)
     scratch->base = scratch->is_sparse ? ls_pool_alloc(&scratch->pool, capacity, 1)
                                        : ls_pool_alloc_hot(&scratch->pool, capacity);
     if (!scratch->base) return LS_ERR_MEMORY;
+
     scratch->capacity = capacity;
     lay_out(context, scratch);
     return LS_OK;
@@ -39,9 +40,9 @@ void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size) {
     return scratch->base && scratch->used <= scratch->capacity ? scratch->base + start : NULL;
 }
 
-ls_worker_rooms ls_scratch_take_rooms(ls_scratch *scratch, size_t size) {
+ls_worker_scratch ls_scratch_take_for_workers(ls_scratch *scratch, size_t size) {
     size = ls_round_up(size, LS_ALIGNMENT);
-    return (ls_worker_rooms){ls_scratch_take(scratch, ls_team_size(), size), size};
+    return (ls_worker_scratch){ls_scratch_take(scratch, ls_team_size(), size), size};
 }
 
 void ls_scratch_release(ls_scratch *scratch) {

@@ -1,5 +1,4 @@
-/* Working memory that is laid out anew for each frame, and allocated only when a frame is the largest so far.
- */
+/* Working memory that is laid out anew for each frame, and allocated only for the largest frame so far. */
 #ifndef LS_POTENTIAL_SCRATCH_H
 #define LS_POTENTIAL_SCRATCH_H
 
@@ -30,17 +29,17 @@ ls_status ls_lay_out_in(ls_pool *pool, ls_lay_out lay_out, void *context);
 void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size);
 #define LS_TAKE(scratch, pointer, count) ((pointer) = ls_scratch_take((scratch), (count), sizeof *(pointer)))
 
-/* The same room for each worker of the caller's team. */
+/* Equal blocks of scratch, one for each worker of the caller's team. */
 typedef struct {
     char *base;
     size_t size;
-} ls_worker_rooms;
+} ls_worker_scratch;
 
-ls_worker_rooms ls_scratch_take_rooms(ls_scratch *scratch, size_t size);
+ls_worker_scratch ls_scratch_take_for_workers(ls_scratch *scratch, size_t size);
 
-/* To take arrays from. It needs no release. */
-static inline ls_scratch ls_room_of(ls_worker_rooms rooms, size_t worker) {
-    return (ls_scratch){.base = rooms.base + worker * rooms.size, .capacity = rooms.size};
+/* One worker's block, to take arrays from. It needs no release. */
+static inline ls_scratch ls_scratch_of(ls_worker_scratch by_worker, size_t worker) {
+    return (ls_scratch){.base = by_worker.base + worker * by_worker.size, .capacity = by_worker.size};
 }
 
 void ls_scratch_release(ls_scratch *scratch);

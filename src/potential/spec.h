@@ -140,8 +140,7 @@ typedef enum {
 
 typedef enum { LS_ZBL_NONE, LS_ZBL_METAL, LS_ZBL_REAL } ls_zbl_units;
 
-/* MACE's has other constants, ends at the sum of two covalent radii, and is multiplied by the atom's scale.
- */
+/* MACE's has other constants, ends at the sum of two covalent radii, and is multiplied by the scale. */
 typedef enum { LS_ZBL_OF_NEQUIP, LS_ZBL_OF_MACE } ls_zbl_kind;
 
 typedef struct {

@@ -5,13 +5,13 @@
 #include "atoms/neighbours.h"
 #include "lockstep/dtype.h"
 
-/* Called between the stages of a layer, with rows[atoms, width]. Going forward it sets each ghost's row to
- * its owner's; in reverse it adds each ghost's row to its owner's. */
+/* Called before or after a convolution, with rows[atoms, width]. Going forward it sets each ghost's row to
+ * its owner's. In reverse it adds each ghost's row to its owner's. */
 typedef void (*ls_exchange)(void *context, bool reverse, ls_dtype dtype, void *rows, size_t width);
 
 typedef struct {
-    size_t atom_count,
-        owned_count; /* the owned atoms come first; the others are ghosts, which have no energy */
+    /* The owned atoms come first. The others are ghosts, which have no energy. */
+    size_t atom_count, owned_count;
     const int32_t *types;
     const ls_pair *pairs; /* each once; those beyond their cutoff are ignored */
     size_t pair_count;

@@ -22,6 +22,7 @@ static double clebsch_gordan(int l1, int m1, int l2, int m2, int l3) {
             term = below[i] < 0 ? 0 : term / factorial(below[i]);
         sum += term;
     }
+
     return sum * sqrt(factorial(l1 + m1) * factorial(l1 - m1) * factorial(l2 + m2) * factorial(l2 - m2) *
                       factorial(l3 + m1 + m2) * factorial(l3 - m1 - m2));
 }

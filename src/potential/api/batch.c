@@ -7,7 +7,7 @@
 #include "potential/api/handles.h"
 #include "potential/geometry/type_set.h"
 
-enum { ATOMS_FOR_A_THREAD = 32 }; /* the fewest that keep one busy within a structure */
+enum { ATOMS_FOR_A_THREAD = 32 }; /* the fewest of a structure's atoms that keep a thread busy */
 
 /* A structure, in the order of evaluation. */
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     size_t count, atom_count;
     ls_pool pool;
     entry *entries;
-    ls_results *results;  /* the caller's, which may be of an older release */
+    ls_results *results;  /* the caller's, which lie `size` bytes apart */
     atomic_size_t blamed; /* the first entry that failed, or `count` */
 } batch;
 
@@ -56,8 +56,8 @@ static int compare_entries(const void *a, const void *b) {
     return order ? order : (one->index > other->index) - (one->index < other->index);
 }
 
-/* A model of many elements may make tables for the pairs of a few at a time. So structures that have the same
- * few follow each other, and those that have many come first. */
+/* A model of many elements may keep tables for only a few types at a time. So structures with the same few
+ * types are put next to each other, after those that have many. */
 static void order_by_types(batch *all) {
     for (entry *next = all->entries; next < all->entries + all->count; next++) {
         ls_type_set_add(&next->types, next->given.types, next->given.frame.atom_count);
@@ -66,6 +66,7 @@ static void order_by_types(batch *all) {
         for (size_t k = 0; k < next->types.count; k++)
             next->types.at[k]++; /* 0 is then an empty place */
     }
+
     qsort(all->entries, all->count, sizeof *all->entries, compare_entries);
 }
 
@@ -85,8 +86,8 @@ static ls_status read_batch(batch *all, const ls_atoms *atoms) {
 
 /* On the CPU */
 
-/* While one thread runs a structure, the batch has work for (all atoms / its atoms) threads. So they share it
- * instead, if it has work for more. */
+/* If one thread ran this structure, the whole batch could keep (all atoms / its atoms) threads busy for
+ * that time. The threads share the structure instead if it alone can keep more of them busy. */
 static bool is_shared(const batch *all, size_t place) {
     const size_t atoms = all->entries[place].given.frame.atom_count;
     return ls_min_size(all->workspace->threads, atoms / ATOMS_FOR_A_THREAD) * atoms > all->atom_count;
@@ -117,9 +118,11 @@ static ls_status run_on_threads(batch *all) {
     for (size_t k = 0; k < workspace->threads; k++)
         if (!workspace->helpers[k])
             LS_CHECK(ls_workspace_create(workspace->potential, &alone, &workspace->helpers[k]));
+
     const ls_status status = ls_team_run(workspace->threads, all->count, run_unless_shared, all);
 
-    /* Even after a failure, so that the threads do not decide which structure is blamed. */
+    /* The shared ones run even after a failure, so that the first faulty structure is blamed on any
+     * threads. */
     for (size_t place = 0; place < all->blamed; place++)
         if (is_shared(all, place)) LS_CHECK(run_entry(all, place, workspace));
     return status;

@@ -1,4 +1,4 @@
-/* A workspace's device. */
+/* Opening a workspace's device, and evaluating frames on it. */
 #include "base/device/choose.h"
 #include "base/log.h"
 #include "potential/api/handles.h"
@@ -10,6 +10,7 @@ uint64_t ls_device_visibility(void) {
 ls_status ls_workspace_take_device(ls_workspace *workspace, const ls_workspace_options *options) {
     ls_device_wish wish = {.kind = LS_WISH_CPU};
     LS_CHECK(ls_device_wish_read(options->device, &wish));
+
     const size_t ranks = options->node_ranks ? options->node_ranks : 1;
     if (options->node_rank >= ranks)
         return ls_fail(LS_ERR_ARG, "node_rank is %zu, expected less than node_ranks, which is %zu",
@@ -60,6 +61,7 @@ ls_status ls_workspace_run_on_device(ls_workspace *workspace, const ls_typed_fra
                                                    &taken, &faulty);
         for (size_t k = 0; k < taken && status == LS_OK; k++)
             status = deliver(workspace, faulty = k, &frames[first + k].frame, requests[first + k]);
+
         if (status != LS_OK) *blamed = first + faulty;
         LS_CHECK(status);
     }

@@ -25,6 +25,8 @@ static ls_status check_domain(const ls_workspace *workspace, const ls_domain *do
     return ls_workspace_check_species(workspace, domain->species, atom_count);
 }
 
+/* The first failure of the host's exchange. The executors cannot stop for one, so it is reported at the
+ * end. */
 typedef struct {
     const ls_domain *domain;
     ls_status status;
@@ -41,6 +43,7 @@ static ls_status run_on_cpu(ls_workspace *workspace, const ls_domain *domain, ls
     ls_host_list *list = &workspace->host_list;
     ls_evaluator_make_way(workspace->evaluator);
     LS_CHECK(ls_host_list_measure(list, domain, workspace->potential->spec->r_max));
+
     system->pairs = list->pairs;
     system->pair_count = list->pair_count;
     ls_evaluator_lend_pairs(workspace->evaluator, list->pairs);
@@ -59,10 +62,11 @@ static ls_status run_on_device(ls_workspace *workspace, const ls_domain *domain,
         .points = domain->positions ? domain->positions : domain->vectors,
         .point_count = domain->positions ? domain->position_count : domain->pair_count,
     };
+
     const ls_want want = request->results->atom_virials ? LS_WANT_ATOM_VIRIALS : LS_WANT_FORCES;
     const ls_status status = ls_device_evaluator_run_domain(workspace->on_device, &listed, want, prediction);
 
-    /* The CPU finds the same fault, and names its pair. */
+    /* The device does not say which pair is at fault, so the CPU measures them too. */
     if (status == LS_ERR_INPUT) LS_CHECK(ls_host_list_measure(list, domain, 0));
     if (status == LS_OK && want == LS_WANT_ATOM_VIRIALS)
         request->found_virials = ls_device_evaluator_atom_virials(workspace->on_device, 0);

@@ -1,8 +1,10 @@
+/* Converting a model's energies. */
 #include "atoms/units.h"
 #include "potential/api/handles.h"
 
 ls_status ls_potential_energy_in_ev(const ls_potential *potential, double *factor) {
     if (!potential || !factor) return ls_fail(LS_ERR_ARG, "the potential or the factor is NULL");
+
     const double size = ls_unit_size(LS_QUANTITY_ENERGY, potential->spec->energy_unit);
     if (size == 0)
         return ls_fail(LS_ERR_INPUT,

@@ -31,7 +31,7 @@ struct ls_workspace {
     ls_device_evaluator *on_device;
 };
 
-/* Checks the arguments that both evaluations have. `given` is the atoms or the domain. */
+/* Checks the arguments that every evaluation has. `given` is the atoms or the domain. */
 ls_status ls_workspace_check(const ls_workspace *workspace, const void *given, const ls_results *results);
 ls_status ls_workspace_check_species(const ls_workspace *workspace, const int32_t *species, size_t count);
 
@@ -47,7 +47,7 @@ typedef struct {
     const double *found_virials; /* the atoms', if a device has found them */
 } ls_request;
 
-/* Checks the request's velocities. They are not NULL afterwards if, and only if, it asks for the flux. */
+/* Checks the request's velocities. Afterwards *velocities is NULL unless the request asks for the flux. */
 ls_status ls_request_velocities(const ls_request *request, size_t atom_count, const double **velocities);
 
 /* Hands over the prediction just made for `system`, unless it is not finite. */

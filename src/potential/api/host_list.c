@@ -14,8 +14,9 @@ static inline void find_vector(const ls_domain *domain, const ls_listed_pair *pa
 
 /* Listing */
 
-/* A full list has a pair of owned atoms twice. Of an atom's opposite images, this takes the one ahead: a
- * host's rounding may differ between the two, so a component near zero does not decide. */
+/* A full list names each pair of owned atoms twice, and this is true of one of the two. Where an atom
+ * pairs with its own image, the direction of the vector decides. A component near zero is passed over,
+ * since the host's rounding may give it the same sign in both. */
 static bool is_second_mention(const ls_domain *domain, const ls_listed_pair *pair) {
     if (pair->atoms[0] != pair->atoms[1]) return pair->atoms[0] > pair->atoms[1];
     double vector[3];
@@ -31,6 +32,7 @@ static ls_status read_pair(const ls_domain *domain, size_t p, ls_listed_pair *pa
     const size_t atom_count = domain->owned_count + domain->ghost_count;
     const int32_t *atoms = domain->pairs + 2 * p;
     *pair = (ls_listed_pair){{atoms[0], atoms[1]}, {(int32_t)domain->pair_count, (int32_t)p}};
+
     if ((size_t)atoms[0] >= atom_count || (size_t)atoms[1] >= atom_count)
         return ls_fail(LS_ERR_ARG, "pairs[%zu] is (%d, %d), but the domain has %zu atoms with its ghosts", p,
                        atoms[0], atoms[1], atom_count);
@@ -45,7 +47,7 @@ static ls_status read_pair(const ls_domain *domain, size_t p, ls_listed_pair *pa
     return LS_OK;
 }
 
-/* So a host that says "the same" wrongly gets the old pairs, but no index out of range. */
+/* A host that promises the same pairs wrongly gets the old ones. This check keeps their indices in range. */
 static bool has_same_shape(const ls_domain *a, const ls_domain *b) {
     return a->size == b->size && a->owned_count == b->owned_count && a->ghost_count == b->ghost_count &&
            a->pair_count == b->pair_count && a->position_count == b->position_count &&
@@ -64,10 +66,12 @@ ls_status ls_host_list_take(ls_host_list *list, const ls_domain *domain) {
         if (ls_min_size((size_t)pair.atoms[0], (size_t)pair.atoms[1]) >= domain->owned_count ||
             (domain->full && is_second_mention(domain, &pair)))
             continue;
+
         if (list->listed_count == list->listed_capacity)
             LS_CHECK(LS_RESERVE(list->listed, list->listed_capacity, list->listed_count + 1));
         list->listed[list->listed_count++] = pair;
     }
+
     list->made_for = *domain;
     return LS_OK;
 }
@@ -77,6 +81,7 @@ ls_status ls_host_list_take(ls_host_list *list, const ls_domain *domain) {
 static ls_status refuse(const ls_domain *domain, const ls_listed_pair *pair, const double *v) {
     const int32_t *atoms = pair->atoms, *places = pair->places;
     const bool is_finite = isfinite(ls_dot3(v, v));
+
     if (domain->positions && is_finite)
         return ls_fail(LS_ERR_INPUT, "positions[%d] and positions[%d] are on the same spot", places[0],
                        places[1]);

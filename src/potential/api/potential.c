@@ -1,3 +1,4 @@
+/* Loading a potential, and what it tells about itself. */
 #include <stdio.h>
 #include <string.h>
 
@@ -36,13 +37,16 @@ ls_status ls_potential_load(const char *path, ls_potential **out) {
 ls_status ls_potential_load_head(const char *path, const char *head, ls_potential **out) {
     if (out) *out = NULL;
     if (!path || !out) return ls_fail(LS_ERR_ARG, "the path or the place for the potential is NULL");
+
     const fenv_t modes = ls_float_modes_enter();
     ls_status status = LS_OK;
     ls_potential *potential = NULL;
+
     LS_TRY(LS_ALLOC(potential, 1));
     LS_TRY(ls_open_model_file(path, (ls_opening){.head = head}, &potential->model));
     potential->spec = ls_model_get_spec(potential->model);
     LS_TRY(find_exchange_size(potential));
+
     *out = potential;
     potential = NULL;
 done:
@@ -83,6 +87,7 @@ double ls_potential_species_mass(const ls_potential *potential, size_t species) 
 
 ls_status ls_potential_find_species(const ls_potential *potential, const char *name, int32_t *species) {
     if (!potential || !name || !species) return ls_fail(LS_ERR_ARG, "the potential, name or species is NULL");
+
     const ls_model_spec *spec = potential->spec;
     char known[LS_MAX_TYPES * LS_NAME_CAPACITY + 1] = "";
     size_t length = 0;

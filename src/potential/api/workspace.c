@@ -1,3 +1,4 @@
+/* A workspace, and the evaluation of one whole system in it. */
 #include <math.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_
     if (out) *out = NULL;
     if (!potential || !out)
         return ls_fail(LS_ERR_ARG, "the potential or the place for the workspace is NULL");
+
     ls_workspace_options chosen = LS_WORKSPACE_DEFAULTS;
     LS_CHECK(ls_options_read(&chosen, options, "ls_workspace_options"));
     if (chosen.threads < 1 || chosen.threads > MAX_THREADS)
@@ -25,12 +27,14 @@ ls_status ls_workspace_create(const ls_potential *potential, const ls_workspace_
     workspace->potential = potential;
     workspace->neighbours = (ls_neighbours){.threads = chosen.threads, .skin = chosen.skin};
     workspace->threads = chosen.threads;
+
     ls_status status = ls_evaluator_create(potential->model, &workspace->evaluator);
     if (status == LS_OK) status = ls_workspace_take_device(workspace, &chosen);
     if (status != LS_OK) {
         ls_workspace_destroy(workspace);
         return status;
     }
+
     ls_evaluator_set_threads(workspace->evaluator, chosen.threads);
     ls_evaluator_keep_for_gradient(workspace->evaluator, false);
     *out = workspace;
@@ -107,6 +111,7 @@ ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *s
                   prediction->virial[2][2]))
         return ls_fail(LS_ERR_NUMERIC, "the model's energy or forces are not finite: are atoms much closer "
                                        "together than in its training data?");
+
     const double *flux = prediction->heat_flux;
     if (request->flux && !isfinite(flux[0] + flux[1] + flux[2]))
         return ls_fail(LS_ERR_NUMERIC, "the heat flux is not finite: are the velocities far too large?");
@@ -117,6 +122,7 @@ ls_status ls_workspace_deliver(const ls_workspace *workspace, const ls_system *s
     memcpy(results->virial, prediction->virial, sizeof results->virial);
     memcpy(results->stress, prediction->stress, sizeof results->stress);
     if (results->size == sizeof *results) deliver_spreads(system, prediction, results);
+
     if (system->atom_count == 0) return LS_OK;
     for (size_t atom = 0; results->atom_energies && atom < system->atom_count; atom++)
         results->atom_energies[atom] = atom < system->owned_count ? prediction->atom_energies[atom] : 0;
@@ -176,8 +182,10 @@ ls_status ls_workspace_run_on_cpu(ls_workspace *workspace, const ls_typed_frame 
                                   const ls_request *request) {
     const size_t atom_count = given->frame.atom_count;
     LS_CHECK(ls_evaluator_admit_frame(workspace->evaluator, &given->frame, given->types, given->velocities));
+
     ls_evaluator_make_way(workspace->evaluator);
     LS_CHECK(ls_neighbours_find(&workspace->neighbours, &given->frame, workspace->potential->spec->r_max));
+
     ls_system system = {
         .atom_count = atom_count,
         .owned_count = atom_count,

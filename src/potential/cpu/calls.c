@@ -8,7 +8,7 @@
 #include "potential/formulas/basis.h"
 
 static ls_rows rows_of(const ls_call_context *context, const ls_call *call) {
-    return (ls_rows){.count = call->domain == LS_FIXED ? call->rows : context->rows[call->domain],
+    return (ls_rows){.count = call->space == LS_FIXED ? call->rows : context->rows[call->space],
                      .components = call->components};
 }
 
@@ -59,6 +59,7 @@ static void multiply_rows(const ls_call_context *context, const ls_call *call, l
                        ls_operand_start(context, &call->in[1], key), call->matrix, call->accumulate);
         return;
     }
+
     const ls_factors first = factors_of(context, call, 0), second = factors_of(context, call, 1);
     dense->add_outer(rows, ls_operand_start(context, &call->out[0], key), call->matrix,
                      (ls_view[]){first.a, second.a}, (ls_view[]){first.b, second.b});
@@ -84,14 +85,14 @@ static const ls_key_order *order_by(ls_call_context *context, const ls_call *cal
 
     ls_graph_list_keys(context->graph, call->key, context->cpu->weights->type_count, context->first_atom,
                        context->rows[LS_ATOMS], sorted->keys);
-    sort_rows(sorted->keys, context->rows[call->domain], sorted->order);
+    sort_rows(sorted->keys, context->rows[call->space], sorted->order);
     sorted->is_sorted = true;
     return sorted;
 }
 
 static void multiply_matrix(ls_call_context *context, const ls_call *call) {
     ls_rows rows = rows_of(context, call);
-    if (call->key == LS_NO_KEY || call->domain == LS_POINTS) {
+    if (call->key == LS_NO_KEY || call->space == LS_POINTS) {
         multiply_rows(context, call, rows,
                       ls_key_of(call->key, context->receiver_type, context->sender_type,
                                 context->cpu->weights->type_count));
@@ -141,8 +142,8 @@ static inline void multiply_channels(const ls_kernels *kernels, const ls_call *c
     }
 }
 
-/* If some operands go by atom, the edges are taken an atom at a time, with its row standing in for all of
- * them. */
+/* If some operands go by atom, the edges are taken one receiver at a time, and that atom's row stands in
+ * for each of its edges. */
 static void sum_products(const ls_call_context *context, const ls_call *call) {
     ls_view out = ls_view_of(context, &call->out[0], 0);
     ls_factors terms[2] = {factors_of(context, call, 0), factors_of(context, call, 1)};
@@ -161,6 +162,7 @@ static void sum_products(const ls_call_context *context, const ls_call *call) {
         multiply_channels(&context->cpu->kernels, call, rows, out, terms);
         return;
     }
+
     const int32_t *starts = context->graph->by_receiver.starts + context->first_atom;
     for (size_t atom = 0; atom < context->rows[LS_ATOMS]; atom++, rows.first += rows.count) {
         rows.count = (size_t)(starts[atom + 1] - starts[atom]);
@@ -173,8 +175,8 @@ static void sum_products(const ls_call_context *context, const ls_call *call) {
 /* Functions of the length */
 
 static double length_of(const ls_call_context *context, const ls_call *call, size_t row) {
-    return call->domain == LS_POINTS ? context->lengths[row]
-                                     : ls_edge_length(context->graph, context->first_edge + row);
+    return call->space == LS_POINTS ? context->lengths[row]
+                                    : ls_edge_length(context->graph, context->first_edge + row);
 }
 
 static ls_bessel_walk walk_at(const ls_call_context *context, const ls_call *call, size_t row) {
@@ -191,7 +193,7 @@ static void evaluate_basis(const ls_call_context *context, const ls_call *call) 
     const double *roots = ls_operand_start(context, &call->in[0], 0);
     void *values = ls_operand_start(context, &call->out[0], 0),
          *slopes = ls_operand_start(context, &call->out[1], 0);
-    const size_t rows = context->rows[call->domain];
+    const size_t rows = context->rows[call->space];
     memset(values, 0, rows * call->width * context->cpu->kernels.element_size);
     memset(slopes, 0, rows * call->width * context->cpu->kernels.element_size);
 
@@ -216,7 +218,7 @@ static void add_root_gradient(const ls_call_context *context, const ls_call *cal
     const void *by_slope = ls_operand_start(context, &call->in[2], 0);
     double *gradient = ls_operand_start(context, &call->out[0], 0);
 
-    for (size_t row = 0; row < context->rows[call->domain]; row++) {
+    for (size_t row = 0; row < context->rows[call->space]; row++) {
         const ls_bessel_walk walk = walk_at(context, call, row);
         for (size_t n = 0, at = row * call->width; n < basis->count; n++, at++)
             gradient[n] += ls_bessel_by_root(&walk, roots[n], ls_real_get(dtype, by_value, at),

@@ -1,5 +1,5 @@
-/* The CPU's way with each kind of call, but for convolutions and look-ups, which need a frame's own arrays.
- */
+/* Runs a call on the CPU. Convolutions and look-ups need a frame's own arrays, and have files of their
+ * own. */
 #ifndef LS_POTENTIAL_CPU_CALLS_H
 #define LS_POTENTIAL_CPU_CALLS_H
 

@@ -27,12 +27,12 @@ typedef struct {
     bool is_sorted;
 } ls_key_order;
 
-/* A call numbers the rows that it is given from 0. Each user leaves zero what it has no need of. */
+/* A call numbers the rows that it is given from 0. A user leaves zero what it does not need. */
 typedef struct {
     const ls_cpu *cpu;
     const ls_placement *placement;
     ls_bank banks[LS_BANKS];
-    size_t rows[LS_DOMAINS];
+    size_t rows[LS_ROW_SPACES];
     const ls_gradients *terms;
 
     /* A block. */
@@ -49,7 +49,7 @@ typedef struct {
     const void *const *parameters, *const *sums;
     void *const *gradients;
     const bool *wanted_keys;    /* or NULL for all */
-    bool shares;                /* its calls with the caller's team */
+    bool shares;                /* whether the caller's team may help with its calls */
     struct ls_folding *folding; /* if it has a self-connection */
 } ls_call_context;
 
@@ -60,7 +60,7 @@ static inline size_t ls_type_at(const ls_call_context *context, ls_keying key, s
     return key == LS_BY_SENDER ? context->sender_type : context->receiver_type;
 }
 
-/* The first row of a temporary array that the frame has, and not that of the block. */
+/* Where a temporary array starts. ls_block_array() gives the block's first row in it. */
 static inline char *ls_whole_array(const ls_call_context *context, size_t array) {
     const ls_place *place = &context->placement->places[array];
     const ls_bank *bank = &context->banks[place->bank];
@@ -107,11 +107,12 @@ static inline bool ls_key_is_skipped(const ls_call_context *context, const ls_ca
            (call->in[0].storage == LS_SUM && !ls_operand_data(context, &call->in[0], key));
 }
 
-/* For a curve at x[count]. `room` has `count` times the placement's LS_BLOCK_BANK bytes. */
-static inline ls_call_context ls_curve_context(const ls_cpu *cpu, const ls_placement *placement, void *room,
-                                               const double *x, size_t count, void *const output[LS_PASSES]) {
+/* For a curve at x[count]. `scratch` has `count` times the placement's LS_BLOCK_BANK bytes. */
+static inline ls_call_context ls_curve_context(const ls_cpu *cpu, const ls_placement *placement,
+                                               void *scratch, const double *x, size_t count,
+                                               void *const output[LS_PASSES]) {
     ls_call_context context = {cpu, placement, .rows = {[LS_POINTS] = count}, .lengths = x};
-    context.banks[LS_BLOCK_BANK] = (ls_bank){.base = room, .rows = count};
+    context.banks[LS_BLOCK_BANK] = (ls_bank){.base = scratch, .rows = count};
     for (ls_pass pass = 0; pass < LS_PASSES; pass++)
         context.banks[LS_FIRST_GIVEN_BANK + LS_OUTPUT + pass].base = output[pass];
     return context;

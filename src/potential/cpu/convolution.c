@@ -18,10 +18,11 @@ static size_t lanes_of_edge(const ls_convolver *convolver) {
     return ls_harmonic_count(convolver->geometry->l_max) * LS_LANES;
 }
 
-/* A radial row is a pair's, or a side's, in the frame's arrays, and else has the edge's place at its atom.
- * So have the slots of a lean frame. */
-static inline void find_hops(const convolving *at, const ls_link *links, size_t count, bool by_pair,
-                             bool by_side) {
+/* Finds where each of an atom's edges has its rows. Radial rows are numbered by pair or by side if the
+ * frame keeps them, and otherwise by the edge's place at its atom. A lean frame's slots go by that place
+ * too. */
+static inline void find_offsets(const convolving *at, const ls_link *links, size_t count, bool by_pair,
+                                bool by_side) {
     const size_t other =
         ls_is_forward(at->pass) ? at->convolution.node_stride : at->convolution.message_stride;
     const size_t slots = ls_padded(at->convolver->coupling_matrix.outputs),
@@ -29,12 +30,14 @@ static inline void find_hops(const convolving *at, const ls_link *links, size_t 
     const size_t result = at->pass == LS_SECOND ? radial : lanes_of_edge(at->convolver);
     const size_t pairs = at->context->graph->pair_count;
     const bool is_lean = at->convolver->geometry->is_lean;
-    ls_hop *restrict hops = at->atom.hops;
+    ls_edge_offsets *restrict offsets = at->atom.offsets;
+
     for (size_t n = 0; n < count; n++) {
         const size_t pair_side = (uint32_t)links[n].pair_side;
-        hops[n] = (ls_hop){(uint32_t)links[n].other * other, (is_lean ? n : (uint32_t)links[n].edge) * slots,
-                           (by_pair ? pair_side / 2 : n) * radial,
-                           (by_side ? pair_side % 2 * pairs + pair_side / 2 : n) * result};
+        offsets[n] = (ls_edge_offsets){(uint32_t)links[n].other * other,
+                                       (is_lean ? n : (uint32_t)links[n].edge) * slots,
+                                       (by_pair ? pair_side / 2 : n) * radial,
+                                       (by_side ? pair_side % 2 * pairs + pair_side / 2 : n) * result};
     }
 }
 
@@ -44,7 +47,7 @@ static ls_rows list_pairs(const convolving *at, const ls_link *links, size_t cou
     return (ls_rows){.count = count, .list = at->atom.pairs};
 }
 
-/* Their adjoints lie far apart, and can be fetched while the paths run. */
+/* Lists the edges' numbers. Their adjoints lie far apart, so they are prefetched while the paths run. */
 static void list_edges(const convolving *at, const ls_link *links, size_t count) {
     const ls_geometry *geometry = at->convolver->geometry;
     const size_t width = ls_harmonic_count(geometry->l_max);
@@ -57,14 +60,14 @@ static void list_edges(const convolving *at, const ls_link *links, size_t count)
 }
 
 /* Adds  dE/dm . R A h'  to the power of each edge that an atom sends. That is the ADJOINT's dE/dx, with h'
- * for h and R for R'. What else the kernels write is wiped. */
+ * for h and R for R'. The other results of those kernels are zeroed again. */
 static void add_powers(const convolving *at, size_t atom, size_t count) {
     const ls_kernels *kernels = &at->context->cpu->kernels;
     ls_convolution moving = at->convolution;
     moving.node[LS_VALUE] = moving.node[LS_TANGENT];
     moving.radial[LS_TANGENT] = moving.radial[LS_VALUE];
     for (const ls_path *path = at->layer->paths, *end = path + at->path_count; path < end; path++)
-        path->kernels[LS_ADJOINT](&moving, path, atom, at->atom.hops, count);
+        path->kernels[LS_ADJOINT](&moving, path, atom, at->atom.offsets, count);
 
     const size_t lane_bytes = lanes_of_edge(at->convolver) * kernels->element_size;
     for (size_t n = 0; n < count; n++)
@@ -83,19 +86,22 @@ static void form_slots(const ls_convolver *convolver, ls_rows edges, void *harmo
         (ls_view){harmonics, .row_stride = matrix.inputs}, convolver->coupling, matrix, false);
 }
 
-/* The pairs lie far apart, so those of the next atom are fetched while this one's paths run. */
+/* In a lean frame an atom forms its edges' slots itself. The pairs lie far apart, so those of the next
+ * atom are prefetched while this one's paths run. */
 static void form_own_slots(const convolving *at, const ls_adjacency *edges, const int32_t *starts) {
     const ls_convolver *convolver = at->convolver;
     const ls_graph *graph = at->context->graph;
     const size_t count = (size_t)(starts[1] - starts[0]);
     ls_geometry_of_links(convolver->geometry, edges->links + starts[0], count, at->atom.harmonics,
                          at->atom.lengths);
+
     const bool is_last = starts + 1 == edges->starts + graph->system.atom_count;
     for (int32_t next = starts[1]; !is_last && next < starts[2]; next++) {
         const ls_graph_pair *pair = &graph->pairs[edges->links[next].pair_side >> 1];
         __builtin_prefetch(pair->vector, 0, 2);
         __builtin_prefetch(&pair->inverse_cutoff, 0, 2);
     }
+
     form_slots(convolver, (ls_rows){.count = count, .components = 1}, at->atom.harmonics, at->atom.slots);
 }
 
@@ -117,20 +123,22 @@ static void convolve_atom(const convolving *at, size_t atom) {
     const int32_t *starts = edges->starts + at->context->first_atom + atom;
     const ls_link *links = edges->links + starts[0];
     const size_t count = (size_t)(starts[1] - starts[0]);
+
     if (convolver->geometry->is_lean) form_own_slots(at, edges, starts);
     if (at->by_side) {
-        find_hops(at, links, count, true, true);
+        find_offsets(at, links, count, true, true);
     } else if (at->layer->values) {
-        find_hops(at, links, count, true, false);
+        find_offsets(at, links, count, true, false);
     } else {
-        find_hops(at, links, count, false, false);
+        find_offsets(at, links, count, false, false);
         find_own_radial(at, links, count);
     }
+
     if (at->pass == LS_ADJOINT) list_edges(at, links, count);
     if (at->finds_powers) add_powers(at, atom, count);
 
     for (const ls_path *path = at->layer->paths, *end = path + at->path_count; path < end; path++)
-        path->kernels[at->pass](&at->convolution, path, atom, at->atom.hops, count);
+        path->kernels[at->pass](&at->convolution, path, atom, at->atom.offsets, count);
 
     if (at->pass == LS_ADJOINT)
         at->context->cpu->kernels.pointwise->drain_lanes(at->atom.lanes, count,
@@ -175,7 +183,7 @@ void ls_convolve(const ls_convolver *convolver, const ls_call_context *context, 
                  size_t worker) {
     const ls_convolver_layer *layer = &convolver->layers[call->convolution->radial];
     const size_t size = context->cpu->kernels.element_size, atoms = context->rows[LS_ATOMS];
-    ls_scratch room = ls_room_of(convolver->rooms, worker);
+    ls_scratch scratch = ls_scratch_of(convolver->by_worker, worker);
     convolving at = {convolver,
                      layer,
                      context,
@@ -184,7 +192,7 @@ void ls_convolve(const ls_convolver *convolver, const ls_call_context *context, 
                      worker,
                      .by_side = call->pass == LS_SECOND && !ls_table_intervals(&layer->radial->table),
                      .finds_powers = ls_call_finds_powers(call),
-                     .atom = ls_atom_work_lay_out(convolver, &room)};
+                     .atom = ls_atom_work_lay_out(convolver, &scratch)};
     at.convolution = arrays_of(&at, call);
 
     if (ls_is_forward(call->pass) && call->convolution == convolver->first && !convolver->geometry->is_lean)
@@ -194,6 +202,7 @@ void ls_convolve(const ls_convolver *convolver, const ls_call_context *context, 
         memset(at.convolution.node[call->pass], 0, atoms * at.convolution.node_stride * size);
     if (call->pass == LS_ADJOINT)
         memset(at.atom.lanes, 0, context->graph->most_links * lanes_of_edge(convolver) * size);
+
     for (size_t atom = 0; atom < atoms; atom++)
         convolve_atom(&at, atom);
 }

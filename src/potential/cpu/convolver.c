@@ -3,8 +3,8 @@
 #include "base/dtype.h"
 #include "base/team.h"
 
-/* Past this, R and R' of all pairs and layers would come from main memory, which costs more than to
- * interpolate them again for each edge in each pass. The bits are the same. */
+/* R and R' of all pairs and layers are kept up to this size. Beyond it they would come from main memory,
+ * which costs more than interpolating them again for each edge in each pass. The bits are the same. */
 enum { KEPT_RADIAL_BYTES = 16 << 20 };
 
 /* The triples of degrees that the model's paths use, and where each one's slots start. */
@@ -82,7 +82,7 @@ ls_status ls_convolver_start(ls_convolver *self, ls_pool *pool, const ls_cpu_mod
 ls_atom_work ls_atom_work_lay_out(const ls_convolver *self, ls_scratch *scratch) {
     const size_t links = self->geometry->graph->most_links, size = self->model->cpu.kernels.element_size;
     ls_atom_work atom = {0};
-    LS_TAKE(scratch, atom.hops, links);
+    LS_TAKE(scratch, atom.offsets, links);
     LS_TAKE(scratch, atom.pairs, links);
     LS_TAKE(scratch, atom.edges, links);
     atom.lanes = ls_scratch_take(scratch, links * ls_harmonic_count(self->geometry->l_max) * LS_LANES, size);
@@ -113,7 +113,7 @@ static void lay_out_radial(ls_convolver *self, ls_scratch *scratch) {
     }
 }
 
-/* These are used at once, so all layers share them. */
+/* These are used up within one layer, so all layers share them. */
 static void lay_out_derivatives(ls_convolver *self, ls_scratch *scratch) {
     const size_t column_bytes = 2 * self->geometry->graph->pair_count * self->model->cpu.kernels.element_size;
     size_t widest = 0;
@@ -125,9 +125,9 @@ static void lay_out_derivatives(ls_convolver *self, ls_scratch *scratch) {
 }
 
 void ls_convolver_lay_out(ls_convolver *self, ls_scratch *scratch, bool for_gradient) {
-    ls_scratch room = {0};
-    ls_atom_work_lay_out(self, &room);
-    self->rooms = ls_scratch_take_rooms(scratch, room.used);
+    ls_scratch one = {0};
+    ls_atom_work_lay_out(self, &one);
+    self->by_worker = ls_scratch_take_for_workers(scratch, one.used);
 
     const ls_graph *graph = self->geometry->graph;
     const size_t row_bytes = ls_padded(self->coupling_matrix.outputs) * self->model->cpu.kernels.element_size;
@@ -152,6 +152,7 @@ static void find_block(void *context, size_t index, size_t worker) {
     const ls_convolver_layer *layer = &self->layers[job->shape->radial];
     const ls_rows block = ls_block_of_rows(self->geometry->graph->pair_count, LS_PAIR_BLOCK, index);
     const size_t skipped = block.first * layer->radial->table.width * self->model->cpu.kernels.element_size;
+
     if (job->shape == self->first) ls_radial_pairs_locate(&self->pairs, block);
     if (layer->values)
         ls_radial_evaluate(&self->pairs, layer->radial, block, worker, (char *)layer->values + skipped,

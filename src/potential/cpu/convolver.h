@@ -27,12 +27,12 @@ typedef struct {
     void *slots[LS_PASSES];
 
     void *by_value, *by_slope; /* for a network with no table: the loss's derivatives, from each edge */
-    ls_worker_rooms rooms;
+    ls_worker_scratch by_worker;
 } ls_convolver;
 
-/* One atom's arrays, in a worker's room. */
+/* One atom's arrays, in a worker's scratch. */
 typedef struct {
-    ls_hop *hops;
+    ls_edge_offsets *offsets;
     int32_t *pairs, *edges;
     void *lanes;
     void *radial[LS_PASSES];

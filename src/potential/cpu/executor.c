@@ -1,5 +1,6 @@
 /* Choosing a frame's routines, and laying out their arrays. stretches.c runs them. */
 #include "potential/cpu/executor.h"
+
 #include "base/team.h"
 #include "potential/cpu/executor_parts.h"
 #include "potential/program/by_tensor.h"
@@ -35,6 +36,7 @@ static ls_status place_by_tensor(ls_executor *self, ls_placing how, ls_placement
     return ls_place_routine(self->pool, &ordered->routine, self->geometry->dtype, how, placement);
 }
 
+/* Finds the placement of a mode's routine for this frame, and makes it if this is the first such frame. */
 static ls_status place(ls_executor *self, mode which, const ls_placement **out) {
     const ls_routines *routines = self->model->routines;
     const ls_system *system = &self->graph->system;
@@ -46,6 +48,7 @@ static ls_status place(ls_executor *self, mode which, const ls_placement **out) 
 
     if (which == LEAN) return place_lean(self, how, placement);
     if (which == BY_TENSOR) return place_by_tensor(self, how, placement);
+
     const ls_routine *routine = which == FORCES      ? &routines->forces
                                 : which == TABULATED ? &routines->tabulated
                                 : which == FLUX      ? &routines->flux
@@ -68,6 +71,7 @@ ls_status ls_executor_begin_features(ls_executor *self) {
 ls_status ls_executor_begin(ls_executor *self, bool gradient_follows) {
     const ls_graph *graph = self->graph;
     LS_CHECK(prepare_types(self, gradient_follows));
+
     if (ls_runs_flux_routine(self->model->routines, graph->system.velocities))
         return place(self, FLUX, &self->halves[0]);
     if (self->geometry->is_lean && convolves(self)) return place(self, LEAN, &self->halves[0]);
@@ -78,6 +82,7 @@ ls_status ls_executor_begin(ls_executor *self, bool gradient_follows) {
         ls_chunk_count(&self->model->routines->training, graph->system.owned_count, graph->edge_count);
     LS_CHECK(place(self, TRAINING, &self->halves[0]));
     self->halves[1] = self->halves[0];
+
     const size_t *row_bytes = self->halves[0]->row_bytes;
     if (convolves(self) ||
         graph->system.owned_count * row_bytes[LS_OWNED_BANK] + graph->edge_count * row_bytes[LS_EDGE_BANK] <=
@@ -88,8 +93,9 @@ ls_status ls_executor_begin(ls_executor *self, bool gradient_follows) {
     return place(self, TRAINING_AGAIN, &self->halves[1]);
 }
 
-/* Going by tensor takes more arrays out of the blocks, and passes them from core to core. Arrays by edge are
- * so large that this pays only with two threads for each chunk. */
+/* Whether to share the gradient by tensor (program/by_tensor.h). That takes more arrays out of the blocks,
+ * and passes them from core to core. Arrays by edge are so large that it pays only with two threads for
+ * each chunk. */
 static bool suits_tensors(const ls_executor *self, size_t threads) {
     if (self->chunk_count >= LS_MOST_OPEN_CHUNKS) return false;
     return convolves(self) ? threads > self->chunk_count : threads >= 2 * self->chunk_count;
@@ -122,7 +128,7 @@ size_t ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_grad
             (ls_bank){ls_scratch_take(scratch, rows[k], placement->row_bytes[bank]), rows[k], 0};
     }
 
-    self->rooms = ls_scratch_take_rooms(scratch, ls_block_room_bytes(self, for_gradient));
+    self->by_worker = ls_scratch_take_for_workers(scratch, ls_block_scratch_bytes(self, for_gradient));
     if (convolves(self)) ls_convolver_lay_out(&self->convolver, scratch, for_gradient);
     if (for_gradient && convolves(self) && goes_by_tensor(self)) ls_strands_lay_out(&self->strands, scratch);
     if (for_gradient)

@@ -5,8 +5,8 @@
 #include "potential/cpu/groups.h"
 #include "potential/geometry/geometry.h"
 
-/* A frame goes through two halves: the VALUE and ADJOINT passes, and for a gradient the TANGENT and SECOND.
- */
+/* A frame goes through two halves: the VALUE and ADJOINT passes, and for a gradient the TANGENT and
+ * SECOND. */
 typedef struct ls_executor ls_executor;
 
 /* It lives in the pool, and works on the geometry's present graph. */
@@ -22,7 +22,8 @@ ls_status ls_executor_begin_features(ls_executor *self);
 /* Comes before the second half's arrays are taken, which depend on how many threads are there to share it. */
 ls_status ls_executor_begin_gradient(ls_executor *self);
 
-/* Takes the arrays of a half. Returns the place in the scratch from which on only its run reads them. */
+/* Takes the arrays of a half. Returns the offset in the scratch from which on they are free again once
+ * that half has run. */
 size_t ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_gradient);
 
 /* The network's output in a pass, [owned atoms, LS_LANES]. The caller sets that of a half's reverse pass. */

@@ -4,7 +4,8 @@
 
 #include "potential/cpu/strands.h"
 
-/* Between two additions to the frame's terms, if its chunks need not all be open. */
+/* The chunks that a thread takes between two additions to the frame's terms, if they need not all be open
+ * at once. */
 enum { CHUNKS_FOR_A_THREAD = 2 };
 
 typedef enum { FORCES, LEAN, TABULATED, FLUX, FEATURES, TRAINING, TRAINING_AGAIN, BY_TENSOR, MODES } mode;
@@ -21,7 +22,7 @@ typedef struct ls_executor {
     /* This frame. */
     const ls_placement *halves[2];
     ls_bank banks[LS_BANKS];
-    ls_worker_rooms rooms;
+    ls_worker_scratch by_worker;
     size_t chunk_count;
     ls_gradient_parts parts;
 } ls_executor;
@@ -41,6 +42,6 @@ static inline size_t chunks_in_a_round(const ls_executor *self, size_t threads) 
 }
 
 /* What a worker needs for the arrays of any block of a half. */
-size_t ls_block_room_bytes(const ls_executor *self, bool for_gradient);
+size_t ls_block_scratch_bytes(const ls_executor *self, bool for_gradient);
 
 #endif

@@ -46,6 +46,7 @@ static void list_types(const ls_call_context *context, const ls_call *call, cons
     ls_folding *self = context->folding;
     const size_t bytes = self->embedding * self->kernels->element_size;
     const char *rows = ls_operand_start(context, embeddings, 0);
+
     self->types.count = 0;
     for (size_t type = 0; type < call->keys; type++) {
         if (ls_key_is_skipped(context, call, type)) continue;
@@ -120,6 +121,7 @@ void ls_run_fold(const ls_call_context *context, const ls_call *call) {
 
 /* The deferred gradient */
 
+/* dW[u, v, w] is the sum over types of e[t, v] dF[t][u, w], so the sum of their largest factors bounds it. */
 double ls_folding_bound_gradient(const ls_folding *self) {
     const ls_folding_kernels *kernels = self->kernels->folding;
     const ls_fold *last = &self->blocks[self->block_count - 1];

@@ -1,10 +1,11 @@
-/* The CPU's way with a self-connection: folding it for each type, and unfolding the gradient. */
+/* Self-connections on the CPU: folding one for each type, and unfolding its gradient. */
 #ifndef LS_POTENTIAL_CPU_FOLDING_H
 #define LS_POTENTIAL_CPU_FOLDING_H
 
 #include "potential/cpu/context.h"
 
-/* One group's. Between an unfolding and the next folding, it holds the factors of the weights' gradient. */
+/* The state of one weight group. From an unfolding until the next folding, it holds the factors of the
+ * weights' gradient. */
 typedef struct ls_folding ls_folding;
 
 /* *out is NULL unless one of the calls unfolds. */

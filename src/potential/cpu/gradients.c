@@ -38,8 +38,8 @@ ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratc
 }
 
 ls_gradients ls_gradient_part(const ls_gradient_parts *parts, size_t index) {
-    ls_scratch room = ls_room_of(parts->rooms, index);
-    return ls_gradients_lay_out(parts->weights, &room);
+    ls_scratch scratch = ls_scratch_of(parts->by_worker, index);
+    return ls_gradients_lay_out(parts->weights, &scratch);
 }
 
 typedef struct {

@@ -1,5 +1,5 @@
-/* A model's working weights on the CPU: making them, and pulling their gradients back. model.h has the terms.
- */
+/* A model's working weights on the CPU: making them, and pulling their gradients back. model.h explains
+ * both. */
 #ifndef LS_POTENTIAL_CPU_GROUPS_H
 #define LS_POTENTIAL_CPU_GROUPS_H
 
@@ -33,8 +33,8 @@ void ls_cpu_prepare(ls_cpu_model *model, size_t group, const void *const *values
 void ls_cpu_pull_back(ls_cpu_model *model, size_t group, const void *const *values, const void *const *sums,
                       void *const *gradients);
 
-/* Copies what preparing has made for the frames `to` some bytes or, if that is NULL, back `from` them. */
-void ls_cpu_carry(ls_cpu_model *model, size_t group, void *to, const void *from);
+/* Copies what ls_cpu_prepare() has made of a group `to` some bytes or, if that is NULL, back `from` them. */
+void ls_cpu_copy_prepared(ls_cpu_model *model, size_t group, void *to, const void *from);
 
 /* A model with many types leaves the weights of each until a frame has it. This makes those of types[count]
  * that are not yet made. Threads may call at once. */

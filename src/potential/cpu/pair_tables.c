@@ -20,6 +20,7 @@ static ls_status make_table(ls_pair_tables *self, ls_pair_slot *slot, size_t rad
     if (!table->jumps)
         LS_CHECK(ls_table_create(self->pool, &self->model->cpu,
                                  &self->model->radials[radial].network->on_grid, table));
+
     if (!made->rows)
         made->rows =
             ls_pool_alloc(self->pool, 1, ls_table_bytes(table, ls_level_intervals(LS_PAIR_TABLE_LEVELS - 1)));
@@ -45,8 +46,8 @@ static ls_status fill_slot(ls_pair_tables *self, ls_pair_slot *slot, size_t rece
     return LS_OK;
 }
 
-/* The slot that has the pair, or else the first that none of `types` needs: so memory follows the largest
- * need. */
+/* The slot that has the pair, or else the first that none of `types` needs. So only as many slots get
+ * memory as one frame has needed at once. */
 static ls_pair_slot *find_slot(ls_pair_tables *self, const ls_type_set *types, size_t receiver,
                                size_t sender) {
     ls_pair_slot *spare = NULL;

@@ -1,9 +1,11 @@
 /* Tables of radial networks that depend on the types at a pair's ends.
  *
- * A model of the periodic table has thousands of such pairs, so each user makes the tables that its frames
- * need. They serve frames that have few types, and that no gradient follows: in training, a table would have
- * more points than its pair has edges. A table follows from the weights and its two types alone, so no result
- * depends on which ones are at hand. */
+ * A model of the periodic table has thousands of such pairs, so each evaluator makes the tables that its
+ * frames need. They serve frames that have few types, and that no gradient follows: in training, a table
+ * would have more points than its pair has edges. A table follows from the weights and its two types alone,
+ * so no result depends on which ones are at hand.
+ *
+ * Unlike those of two_body.h, each table here may step aside by itself. */
 #ifndef LS_POTENTIAL_CPU_PAIR_TABLES_H
 #define LS_POTENTIAL_CPU_PAIR_TABLES_H
 

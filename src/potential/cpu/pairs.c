@@ -31,7 +31,7 @@ void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool f
                                        : LS_PAIR_BLOCK * curve->row_bytes[LS_BLOCK_BANK] + row_bytes(radial));
     }
 
-    pairs->spare = ls_scratch_take_rooms(scratch, spare);
+    pairs->spare = ls_scratch_take_for_workers(scratch, spare);
     for (size_t level = 0; level < LS_TABLE_LEVELS && !for_gradient; level++)
         pairs->stencils[level] =
             is_used[level] ? ls_scratch_take(scratch, pairs->graph->pair_count, sizeof(ls_stencil)) : NULL;
@@ -48,7 +48,7 @@ void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block) {
 static void run_curve(const ls_radial_pairs *pairs, const ls_placement *curve, ls_rows block, size_t worker,
                       void *const output[LS_PASSES], const ls_gradients *terms) {
     ls_call_context context =
-        ls_curve_context(&pairs->model->cpu, curve, ls_room_of(pairs->spare, worker).base,
+        ls_curve_context(&pairs->model->cpu, curve, ls_scratch_of(pairs->spare, worker).base,
                          pairs->graph->lengths + block.first, block.count, output);
     context.terms = terms;
     context.graph = pairs->graph;
@@ -56,8 +56,8 @@ static void run_curve(const ls_radial_pairs *pairs, const ls_placement *curve, l
     ls_run_calls(&context, &curve->routine->calls, 0, curve->routine->calls.count);
 }
 
-/* One pair, from the table of its types. If that has stepped aside, slopes that nobody wants go past the
- * curve's arrays. */
+/* R and R' of one pair, from the table of its types. If that has stepped aside the network runs, which
+ * always writes slopes: unwanted ones go to the scratch after the curve's arrays. */
 static void evaluate_by_types(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t pair,
                               size_t worker, void *values, void *slopes) {
     const ls_graph *graph = pairs->graph;
@@ -67,7 +67,7 @@ static void evaluate_by_types(const ls_radial_pairs *pairs, const ls_cpu_radial 
                          ls_pair_type(graph, &graph->pairs[pair], LS_BY_RECEIVER),
                          ls_pair_type(graph, &graph->pairs[pair], LS_BY_SENDER));
     if (!table->intervals) {
-        char *unwanted = ls_room_of(pairs->spare, worker).base + radial->at_pairs.row_bytes[LS_BLOCK_BANK];
+        char *unwanted = ls_scratch_of(pairs->spare, worker).base + radial->at_pairs.row_bytes[LS_BLOCK_BANK];
         run_curve(pairs, &radial->at_pairs, (ls_rows){pair, 1, .components = 1}, worker,
                   (void *[LS_PASSES]){[LS_VALUE] = values, [LS_TANGENT] = slopes ? slopes : unwanted}, NULL);
         return;
@@ -109,14 +109,15 @@ static void *table_gradient(const ls_cpu_radial *radial, const ls_gradients *ter
 }
 
 void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker) {
-    memset(ls_room_of(pairs->spare, worker).base, 0, ls_table_intervals(&radial->table) * row_bytes(radial));
+    memset(ls_scratch_of(pairs->spare, worker).base, 0,
+           ls_table_intervals(&radial->table) * row_bytes(radial));
 }
 
 void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
                             size_t worker, const void *by_value, const void *by_slope,
                             const ls_gradients *terms) {
     pairs->model->cpu.kernels.spline->scatter(radial->table.width, table_gradient(radial, terms),
-                                              ls_room_of(pairs->spare, worker).base,
+                                              ls_scratch_of(pairs->spare, worker).base,
                                               pairs->stencils[radial->table.level], rows, by_value, by_slope);
 }
 
@@ -124,11 +125,11 @@ void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial 
                               const ls_gradients *terms) {
     const ls_cpu *cpu = &pairs->model->cpu;
     cpu->kernels.spline->fold_ends(ls_level_grid(cpu->grids, radial->table.level), radial->table.width,
-                                   table_gradient(radial, terms), ls_room_of(pairs->spare, worker).base);
+                                   table_gradient(radial, terms), ls_scratch_of(pairs->spare, worker).base);
 }
 
-/* Adds each pair's second row to its first, and returns the block's. A row with no edge has not been written.
- */
+/* Adds each pair's second row to its first, and returns the block's rows. A row with no edge has not been
+ * written, so it is zeroed first. */
 static void *join_sides(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows block,
                         char *rows) {
     const ls_graph *graph = pairs->graph;

@@ -10,7 +10,7 @@ typedef struct {
     ls_pair_tables *by_types;              /* or NULL */
     bool reads_by_types;                   /* in this frame */
     ls_stencil *stencils[LS_TABLE_LEVELS]; /* [pairs], for the levels in use */
-    ls_worker_rooms spare;                 /* for a curve's arrays, or a table's right ends */
+    ls_worker_scratch spare;               /* for a curve's arrays, or a table's right ends */
 } ls_radial_pairs;
 
 /* Comes first for each frame. */
@@ -50,8 +50,8 @@ void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *r
 void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker,
                               const ls_gradients *terms);
 
-/* Without one, a pair costs too much to be taken twice. This takes at most LS_PAIR_BLOCK of them. Both arrays
- * are [2, pairs, width], with a row for each edge that a pair has, and they are spoilt. */
+/* Without a table, the gradient goes through the network itself, once for each pair of a block. Both
+ * arrays are [2, pairs, width], with a row for each edge that a pair has, and they are spoilt. */
 void ls_radial_add_network_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows block,
                                     size_t worker, void *by_value, void *by_slope, const ls_gradients *terms);
 

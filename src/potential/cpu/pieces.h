@@ -5,7 +5,8 @@
 #include "base/memory.h"
 #include "base/team.h"
 
-/* How many pieces to make of work that is worth `most`. What a frame makes for itself is not shared. */
+/* How many pieces to cut some work into, if it is worth at most `most`. It is one unless the caller
+ * `shares`. */
 static inline size_t ls_piece_count(bool shares, size_t most) {
     return shares && most > 1 ? ls_min_size(ls_team_size(), most) : 1;
 }

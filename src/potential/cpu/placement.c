@@ -23,6 +23,7 @@ static void cut_stretches(ls_placement *placement, ls_placing how) {
             stretch->has_ghosts =
                 how.has_ghosts && routine->convolves && (opens_pass || is_reverse_convolution(call));
         }
+
         stretch->end = k + 1;
         stretch->is_chunked |=
             call->out[0].storage == LS_TERM || (call->kind == LS_CALL_CONVOLVE && call->pass == LS_SECOND);
@@ -30,7 +31,8 @@ static void cut_stretches(ls_placement *placement, ls_placing how) {
     }
 }
 
-/* From its first use to its last. A block's arrays count calls, and a frame's count stretches. */
+/* An array's life, from its first use to its last. Once its bank is chosen, `first_call` and `last_call`
+ * count calls for a block's array, and stretches for a frame's. */
 typedef struct {
     bool is_used, is_shared, has_ghosts;
     size_t first_call, last_call, first_stretch, last_stretch;
@@ -65,19 +67,20 @@ static void find_lives(const ls_placement *placement, ls_placing how, life *live
     }
 }
 
-/* A gradient may be asked for twice, so what it reads of the first half lasts to the end. */
-static size_t choose_bank(const ls_placement *placement, ls_placing how, ls_domain domain, life *array) {
+/* A gradient may be asked for twice, so whatever it reads of the first half must last to the end. */
+static size_t choose_bank(const ls_placement *placement, ls_placing how, ls_row_space space, life *array) {
     const size_t second_half = placement->routine->second_half;
     if (how.repeats && array->first_call < second_half && array->last_call >= second_half)
         array->last_call = SIZE_MAX;
     if (array->first_stretch == array->last_stretch && !array->is_shared)
-        return domain == LS_EDGES ? LS_BLOCK_EDGE_BANK : LS_BLOCK_BANK;
+        return space == LS_EDGES ? LS_BLOCK_EDGE_BANK : LS_BLOCK_BANK;
 
     const bool is_late = array->first_stretch >= placement->second_half;
     array->first_call = array->first_stretch;
     array->last_call =
         !is_late && array->last_stretch >= placement->second_half ? SIZE_MAX : array->last_stretch;
-    const size_t bank = domain == LS_EDGES  ? LS_EDGE_BANK
+
+    const size_t bank = space == LS_EDGES   ? LS_EDGE_BANK
                         : array->has_ghosts ? LS_ALL_ATOMS_BANK
                                             : LS_OWNED_BANK;
     return bank + (is_late ? LS_FRAME_BANKS : 0);
@@ -103,6 +106,7 @@ static void find_room(ls_placement *placement, const life *lives, const size_t *
             has_moved = true;
         }
     }
+
     placement->row_bytes[place->bank] = ls_max_size(placement->row_bytes[place->bank], end_of(place));
 }
 
@@ -135,7 +139,7 @@ static void place_arrays(ls_placement *placement, ls_dtype dtype, ls_placing how
         if (array < LS_GIVEN_ARRAYS) {
             place->bank = LS_FIRST_GIVEN_BANK + array;
         } else if (lives[array].is_used) {
-            place->bank = choose_bank(placement, how, routine->arrays[array].domain, &lives[array]);
+            place->bank = choose_bank(placement, how, routine->arrays[array].space, &lives[array]);
             order[count++] = array;
         }
     }

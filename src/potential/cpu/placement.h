@@ -2,7 +2,7 @@
  *
  * Only a convolution reads other atoms' rows. So the list is cut there into stretches, and a block of atoms
  * goes through a whole stretch while it is in the cache. An array that one stretch has to itself needs just a
- * block's rows, in the worker's room. Arrays whose lives do not overlap share their memory. */
+ * block's rows, in the worker's scratch. Arrays whose lives do not overlap share their memory. */
 #ifndef LS_POTENTIAL_CPU_PLACEMENT_H
 #define LS_POTENTIAL_CPU_PLACEMENT_H
 
@@ -20,7 +20,7 @@ enum {
     LS_BANKS = LS_FIRST_GIVEN_BANK + LS_GIVEN_ARRAYS,
 };
 
-/* In a bank of n rows, the array starts after n `before` bytes. */
+/* In a bank of n rows, the array starts at the byte n * before. */
 typedef struct {
     size_t bank, before, row_bytes;
 } ls_place;

@@ -1,4 +1,4 @@
-/* The CPU's way with a polynomial's calls. */
+/* Runs a polynomial's calls on the CPU. */
 #ifndef LS_POTENTIAL_CPU_POLYNOMIAL_H
 #define LS_POTENTIAL_CPU_POLYNOMIAL_H
 

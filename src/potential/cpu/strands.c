@@ -37,12 +37,13 @@ static ls_status add_strand(layer_strands *layer, ls_pool *pool, const ls_path *
         shape->message_offset += channel;
         shape->radial_offset = p * LS_LANES;
     }
+
     for (size_t m = 0; m < made->components; m++)
         layer->is_reached[(made->node_offset + m * made->node_step) / LS_LANES] = true;
     return LS_OK;
 }
 
-static int dearest_first(const void *left, const void *right) {
+static int costliest_first(const void *left, const void *right) {
     const strand *a = left, *b = right;
     if (a->cost != b->cost) return a->cost > b->cost ? -1 : 1;
     return (a->node_offset > b->node_offset) - (a->node_offset < b->node_offset);
@@ -62,7 +63,7 @@ static ls_status start_layer(const ls_strands *self, ls_pool *pool, const ls_cal
         for (size_t channel = 0; channel < first->shape.width; channel += LS_LANES)
             LS_CHECK(add_strand(layer, pool, first, end, channel));
     }
-    qsort(layer->at, layer->count, sizeof *layer->at, dearest_first);
+    qsort(layer->at, layer->count, sizeof *layer->at, costliest_first);
     return LS_OK;
 }
 
@@ -89,14 +90,14 @@ typedef struct {
     char *node[LS_PASSES];         /* of one atom: [components, LS_LANES] */
 } copies;
 
-static copies take_copies(const ls_strands *self, ls_scratch *room, size_t intervals, size_t paths) {
+static copies take_copies(const ls_strands *self, ls_scratch *scratch, size_t intervals, size_t paths) {
     const size_t panel_bytes = LS_LANES * self->convolver->model->cpu.kernels.element_size;
     copies own;
-    own.table = ls_scratch_take(room, ls_spline_rows(intervals) * paths, panel_bytes);
-    own.gradient = ls_scratch_take(room, ls_spline_coefficients(intervals) * paths, panel_bytes);
-    own.ends = ls_scratch_take(room, intervals * paths, panel_bytes);
+    own.table = ls_scratch_take(scratch, ls_spline_rows(intervals) * paths, panel_bytes);
+    own.gradient = ls_scratch_take(scratch, ls_spline_coefficients(intervals) * paths, panel_bytes);
+    own.ends = ls_scratch_take(scratch, intervals * paths, panel_bytes);
     for (ls_pass pass = 0; pass < LS_PASSES; pass++)
-        own.node[pass] = ls_scratch_take(room, LS_MAX_COMPONENTS, panel_bytes);
+        own.node[pass] = ls_scratch_take(scratch, LS_MAX_COMPONENTS, panel_bytes);
     return own;
 }
 
@@ -104,11 +105,11 @@ void ls_strands_lay_out(ls_strands *self, ls_scratch *scratch) {
     const ls_cpu_model *model = self->convolver->model;
     size_t bytes = 0;
     for (size_t k = 0; k < model->routines->radial_count; k++) {
-        ls_scratch room = {0};
-        take_copies(self, &room, ls_table_intervals(&model->radials[k].table), self->layers[k].most_paths);
-        bytes = ls_max_size(bytes, room.used);
+        ls_scratch one = {0};
+        take_copies(self, &one, ls_table_intervals(&model->radials[k].table), self->layers[k].most_paths);
+        bytes = ls_max_size(bytes, one.used);
     }
-    self->rooms = ls_scratch_take_rooms(scratch, bytes);
+    self->by_worker = ls_scratch_take_for_workers(scratch, bytes);
 }
 
 /* Running one */
@@ -137,17 +138,18 @@ static void copy_panels(const running *at, char *to, size_t to_step, const char 
                    LS_LANES * sizeof(float));
 }
 
-static void find_hops(const running *at, const ls_link *links, size_t count) {
+static void find_offsets(const running *at, const ls_link *links, size_t count) {
     const size_t slots = ls_padded(at->convolver->coupling_matrix.outputs);
     for (size_t n = 0; n < count; n++) {
         at->atom.pairs[n] = links[n].pair_side >> 1;
         const size_t radial = at->kept ? (size_t)at->atom.pairs[n] * at->table->width : n * at->width;
-        at->atom.hops[n] = (ls_hop){(size_t)links[n].other * at->arrays.message_stride,
-                                    (size_t)links[n].edge * slots, radial, n * at->width};
+        at->atom.offsets[n] = (ls_edge_offsets){(size_t)links[n].other * at->arrays.message_stride,
+                                                (size_t)links[n].edge * slots, radial, n * at->width};
     }
 }
 
-/* A path has one offset into all four radial arrays, so the frame's are moved to suit it. */
+/* A path has one offset into all four radial arrays. So the frame's R and R' are shifted until that offset
+ * finds the strand's columns in them. */
 static void run_paths(const running *at, size_t count) {
     const strand *own = at->strand;
     ls_convolution arrays = at->arrays;
@@ -158,7 +160,7 @@ static void run_paths(const running *at, size_t count) {
             arrays.radial[LS_VALUE] = (char *)at->kept->values + moved;
             arrays.radial[LS_TANGENT] = (char *)at->kept->slopes + moved;
         }
-        own->paths[p].kernels[LS_SECOND](&arrays, &own->paths[p], 0, at->atom.hops, count);
+        own->paths[p].kernels[LS_SECOND](&arrays, &own->paths[p], 0, at->atom.offsets, count);
     }
 }
 
@@ -166,7 +168,7 @@ static void run_atom(const running *at, size_t atom) {
     const ls_adjacency *edges = &at->chunk->graph->by_sender;
     const int32_t *starts = edges->starts + at->chunk->first_atom + atom;
     const ls_rows pairs = {.count = (size_t)(starts[1] - starts[0]), .list = at->atom.pairs};
-    find_hops(at, edges->links + starts[0], pairs.count);
+    find_offsets(at, edges->links + starts[0], pairs.count);
 
     const strand *own = at->strand;
     const size_t place = (atom * at->node_stride + own->node_offset) * at->size;
@@ -211,6 +213,7 @@ static void run_atoms(const running *at, char *gradient) {
                     at->own.gradient + p * panel_bytes, at->width, ls_spline_coefficients(intervals));
 }
 
+/* No strand writes the node's columns at which no path starts. */
 static void clear_unreached(const running *at, const layer_strands *layer) {
     for (size_t column = 0; column < at->node_stride; column += LS_LANES)
         for (size_t atom = 0; !layer->is_reached[column / LS_LANES] && atom < at->chunk->rows[LS_ATOMS];
@@ -243,15 +246,17 @@ void ls_run_strand(const ls_strands *self, const ls_call_context *chunk, const l
     const layer_strands *layer = &self->layers[call->convolution->radial];
     const ls_cpu_radial *radial = &convolver->model->radials[call->convolution->radial];
     const strand *own = &layer->at[index];
-    ls_scratch room = ls_room_of(self->rooms, worker), atom_room = ls_room_of(convolver->rooms, worker);
+    ls_scratch scratch = ls_scratch_of(self->by_worker, worker),
+               atom_scratch = ls_scratch_of(convolver->by_worker, worker);
     running at = {convolver,
                   chunk,
                   own,
                   &radial->table,
                   chunk->cpu->kernels.element_size,
                   own->path_count * LS_LANES,
-                  take_copies(self, &room, ls_table_intervals(&radial->table), own->path_count),
-                  .atom = ls_atom_work_lay_out(convolver, &atom_room)};
+                  take_copies(self, &scratch, ls_table_intervals(&radial->table), own->path_count),
+                  .atom = ls_atom_work_lay_out(convolver, &atom_scratch)};
+
     find_arrays(&at, call);
 
     run_atoms(&at, ls_gradient_of(chunk->terms, ls_table_term(radial)));

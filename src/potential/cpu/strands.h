@@ -12,13 +12,13 @@
 typedef struct {
     const ls_convolver *convolver;
     struct ls_layer_strands *layers; /* by radial network */
-    ls_worker_rooms rooms;
+    ls_worker_scratch by_worker;
 } ls_strands;
 
 ls_status ls_strands_start(ls_strands *self, ls_pool *pool, const ls_convolver *convolver);
 void ls_strands_lay_out(ls_strands *self, ls_scratch *scratch);
 
-/* The dearest come first. */
+/* The strands are numbered from the most costly to the least. */
 size_t ls_strand_count(const ls_strands *self, const ls_convolution_shape *shape);
 
 /* For a convolution with a table, and the atoms of a whole chunk. Between them the strands set all of the

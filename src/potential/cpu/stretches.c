@@ -7,8 +7,8 @@
 #include "potential/formulas/chunk.h"
 
 enum {
-    /* Atoms in a block around convolutions. Smaller blocks waste more of a matrix product, and serve only to
-     * feed threads. */
+    /* The atoms in a block of a network that convolves. Smaller blocks waste more of a matrix product, and
+     * serve only to give every thread work. */
     LARGEST_BLOCK = 36,
     SMALL_BLOCK = 12,
     SMALLEST_BLOCK = 3,
@@ -39,28 +39,28 @@ static size_t block_count(const ls_executor *self, ls_rows atoms, size_t threads
                                           : ls_max_size(ls_divide_up(atoms.count, BLOCK_ATOMS), by_edges);
     if (threads == 1) return fewest;
 
-    /* Each thread gets as many. */
+    /* Every thread gets the same number of blocks. */
     const size_t small = ls_min_size(atoms.count / (threads * SMALL_BLOCK), BLOCKS_FOR_A_THREAD) * threads;
     const size_t even = ls_max_size(ls_round_up(fewest, threads), small);
     return ls_max_size(fewest, ls_min_size(even, atoms.count / (convolves(self) ? SMALLEST_BLOCK : 1)));
 }
 
-static void take_block_arrays(const ls_placement *placement, ls_scratch *room, ls_call_context *context) {
+static void take_block_arrays(const ls_placement *placement, ls_scratch *scratch, ls_call_context *context) {
     const size_t atoms = context->rows[LS_ATOMS], edges = context->rows[LS_EDGES];
     context->banks[LS_BLOCK_BANK] =
-        (ls_bank){ls_scratch_take(room, atoms, placement->row_bytes[LS_BLOCK_BANK]), atoms, 0};
+        (ls_bank){ls_scratch_take(scratch, atoms, placement->row_bytes[LS_BLOCK_BANK]), atoms, 0};
     context->banks[LS_BLOCK_EDGE_BANK] =
-        (ls_bank){ls_scratch_take(room, edges, placement->row_bytes[LS_BLOCK_EDGE_BANK]), edges, 0};
+        (ls_bank){ls_scratch_take(scratch, edges, placement->row_bytes[LS_BLOCK_EDGE_BANK]), edges, 0};
 
     for (ls_keying key = LS_BY_TYPE; key < (placement->routine->convolves ? LS_BY_RECEIVER : LS_KEYS);
          key++) {
-        LS_TAKE(room, context->by_key[key].keys, key == LS_BY_TYPE ? atoms : edges);
-        LS_TAKE(room, context->by_key[key].order, key == LS_BY_TYPE ? atoms : edges);
+        LS_TAKE(scratch, context->by_key[key].keys, key == LS_BY_TYPE ? atoms : edges);
+        LS_TAKE(scratch, context->by_key[key].order, key == LS_BY_TYPE ? atoms : edges);
     }
 }
 
 /* Raises `largest` to the rows of the blocks of so many chunks. */
-static void measure_blocks(const ls_executor *self, size_t chunks, size_t largest[LS_DOMAINS]) {
+static void measure_blocks(const ls_executor *self, size_t chunks, size_t largest[LS_ROW_SPACES]) {
     for (size_t chunk = 0; chunk < chunks; chunk++) {
         const ls_rows atoms = part_of((ls_rows){.count = self->graph->system.owned_count}, chunk, chunks);
         for (size_t index = 0, count = block_count(self, atoms, 1); index < count; index++) {
@@ -73,7 +73,7 @@ static void measure_blocks(const ls_executor *self, size_t chunks, size_t larges
     }
 }
 
-size_t ls_block_room_bytes(const ls_executor *self, bool for_gradient) {
+size_t ls_block_scratch_bytes(const ls_executor *self, bool for_gradient) {
     if (!self->graph->by_receiver.starts) return 0; /* it is only an outline */
     ls_call_context largest = {.rows = {[LS_ATOMS] = convolves(self) ? LARGEST_BLOCK : 0}};
     if (!convolves(self)) {
@@ -82,9 +82,9 @@ size_t ls_block_room_bytes(const ls_executor *self, bool for_gradient) {
         if (for_gradient) measure_blocks(self, self->chunk_count, largest.rows);
     }
 
-    ls_scratch room = {0};
-    take_block_arrays(self->halves[for_gradient], &room, &largest);
-    return room.used;
+    ls_scratch scratch = {0};
+    take_block_arrays(self->halves[for_gradient], &scratch, &largest);
+    return scratch.used;
 }
 
 /* Running */
@@ -140,8 +140,8 @@ static call_range calls_of(const stretch_run *run) {
 static void run_block(const stretch_run *run, call_range calls, ls_rows atoms, size_t worker,
                       const ls_gradients *terms) {
     ls_call_context context = context_of(run, atoms, terms);
-    ls_scratch room = ls_room_of(run->self->rooms, worker);
-    take_block_arrays(run->placement, &room, &context);
+    ls_scratch scratch = ls_scratch_of(run->self->by_worker, worker);
+    take_block_arrays(run->placement, &scratch, &context);
 
     for (const ls_call *call = calls.first; call < calls.end; call++)
         if (call->kind == LS_CALL_CONVOLVE)
@@ -197,8 +197,8 @@ static call_range tensor_calls(const stretch_run *run, size_t tensor) {
     return own;
 }
 
-/* A chunk's pieces are those of the convolution, and then its tensors. They are dealt in turn to the threads
- * that start on it, so that each has dear ones first. */
+/* A chunk's pieces are those of the convolution, and then its tensors. They are dealt in turn to the
+ * threads that start on that chunk, so each thread takes its most costly ones first. */
 static void run_sum(void *context, size_t index, size_t worker) {
     const stretch_run *run = context;
     const size_t chunk = index / (run->seats * run->turns), place = index % (run->seats * run->turns);
@@ -218,10 +218,12 @@ static void run_sum(void *context, size_t index, size_t worker) {
     }
 }
 
-/* All chunks are open at once. A convolution with no table adds to no terms yet, and so is cut by atom. */
+/* Shares a stretch by tensor, with all chunks open at once. A convolution with no table adds to no terms
+ * yet, so it is cut by atom. */
 static void share_sums(stretch_run *run) {
     const ls_executor *self = run->self;
     const ls_cpu_radial *radial = radial_to_train(run);
+
     run->seats = ls_divide_up(ls_team_idle() + 1, self->chunk_count);
     run->block_count = 0;
     if (radial && ls_table_intervals(&radial->table)) {
@@ -270,6 +272,7 @@ static void run_stretch(stretch_run *run) {
     const ls_system *system = &self->graph->system;
     run->convolution = first->kind == LS_CALL_CONVOLVE ? first : NULL;
     run->atoms = (ls_rows){.count = run->stretch->has_ghosts ? system->atom_count : system->owned_count};
+
     if (run->convolution && ls_call_ghost_input(first)) exchange(run, ls_call_ghost_input(first), false);
     if (run->convolution && first->pass == LS_VALUE)
         ls_convolver_find_radial(&self->convolver, first->convolution);
@@ -309,7 +312,9 @@ void ls_executor_run(ls_executor *self, const ls_gradients *terms) {
             const ls_gradients part = ls_gradient_part(&self->parts, index);
             ls_gradients_reset(&part);
         }
+
         run_stretches(run, run.placement->second_half, run.placement->stretch_count);
+
         ls_gradients_add(self->model->cpu.kernels.isa, terms, &self->parts, parts);
     }
 }

@@ -33,8 +33,8 @@ static void lay_out(void *context, ls_scratch *scratch) {
     table->probed = ls_scratch_take(scratch, PROBES, row_bytes);
     table->interpolated[0] = ls_scratch_take(scratch, PROBES, row_bytes);
     table->interpolated[1] = ls_scratch_take(scratch, PROBES, row_bytes);
-    table->probe_room = ls_scratch_take(scratch, PROBES, table->curve.row_bytes[LS_BLOCK_BANK]);
-    table->grid_room = ls_scratch_take(scratch, most_points, table->curve.row_bytes[LS_BLOCK_BANK]);
+    table->probe_scratch = ls_scratch_take(scratch, PROBES, table->curve.row_bytes[LS_BLOCK_BANK]);
+    table->grid_scratch = ls_scratch_take(scratch, most_points, table->curve.row_bytes[LS_BLOCK_BANK]);
     table->rows = ls_scratch_take(scratch, 1, ls_table_bytes(table, LS_FINEST_TABLE));
     LS_TAKE(scratch, table->panels, LS_MOST_SOLVERS * most_points * LS_LANES);
     LS_TAKE(scratch, table->jumps, (size_t)LS_MOST_SOLVERS * LS_FINEST_TABLE);
@@ -81,11 +81,11 @@ static grid_work work_on(const ls_table *table, ls_pass pass, void *samples) {
                        .pass = pass, .samples = samples};
 }
 
-static ls_call_context curve_at(const ls_table *table, char *room, const double *x, size_t count,
+static ls_call_context curve_at(const ls_table *table, char *scratch, const double *x, size_t count,
                                 ls_pass pass, void *samples) {
     void *output[LS_PASSES] = {0};
     output[pass] = samples;
-    ls_call_context context = ls_curve_context(table->cpu, &table->curve, room, x, count, output);
+    ls_call_context context = ls_curve_context(table->cpu, &table->curve, scratch, x, count, output);
     context.receiver_type = table->receiver_type;
     context.sender_type = table->sender_type;
     return context;
@@ -95,11 +95,11 @@ static size_t block_count(const grid_work *work) {
     return ls_divide_up(work->points, work->table->block_points);
 }
 
-/* Arrays share memory as their lives allow, so each block has a room of its own. */
+/* Arrays share memory as their lives allow, so each block has scratch of its own. */
 static ls_call_context block_of(const grid_work *work, size_t block) {
     const ls_table *table = work->table;
     const size_t first = block * table->block_points;
-    return curve_at(table, table->grid_room + first * table->curve.row_bytes[LS_BLOCK_BANK],
+    return curve_at(table, table->grid_scratch + first * table->curve.row_bytes[LS_BLOCK_BANK],
                     work->grid->points + first, ls_min_size(table->block_points, work->points - first),
                     work->pass, work->samples + first * table->width * table->cpu->kernels.element_size);
 }
@@ -120,7 +120,8 @@ static channels channels_of(const grid_work *work, size_t solver) {
 
 /* Fitting */
 
-/* Returns whether the level's basis has been kept for the present roots. If not, it is about to be. */
+/* Returns whether the level's basis has been kept for the present roots. If not, the caller must keep it
+ * now. */
 static bool note_roots(ls_table *table) {
     if (!keeps_basis(table)) return false;
     const double *roots = ls_working_values(table->cpu->weights, first_call(table)->in[0]);
@@ -151,6 +152,7 @@ static void sample_block(void *given, size_t block, size_t worker) {
     const grid_work *work = given;
     const ls_routine *curve = work->table->curve.routine;
     ls_call_context context = block_of(work, block);
+
     if (!work->knows_basis) ls_run_call(&context, first_call(work->table));
     if (keeps_basis(work->table)) copy_basis(work, block, &context);
     ls_run_calls(&context, &curve->calls, 1, curve->second_half);
@@ -178,7 +180,7 @@ static double probe(const ls_table *table, const ls_spline_grid *grid) {
         x[k] = ls_spline_length(grid, (double)roughest[k] + 0.5);
 
     const ls_routine *curve = table->curve.routine;
-    ls_call_context context = curve_at(table, table->probe_room, x, PROBES, LS_TANGENT, table->probed);
+    ls_call_context context = curve_at(table, table->probe_scratch, x, PROBES, LS_TANGENT, table->probed);
     ls_run_calls(&context, &curve->calls, 0, curve->second_half);
 
     const ls_kernels *kernels = &table->cpu->kernels;
@@ -195,6 +197,7 @@ static size_t try_level(ls_table *table) {
     const size_t blocks = ls_piece_count(table->shares, ls_divide_up(work.points, LEAST_BLOCK_POINTS));
     table->block_points = ls_round_up(ls_divide_up(work.points, blocks), LEAST_BLOCK_POINTS);
     work.knows_basis = note_roots(table);
+
     ls_run_pieces(block_count(&work), sample_block, &work);
     ls_run_pieces(work.solvers, fit_channels, &work);
 
@@ -273,7 +276,7 @@ void ls_table_pull_back(const ls_table *table, const void *sum, void *samples, v
     ls_run_pieces(work.solvers, unfit_channels, &work);
 
     work.first = work.end = calls->at + table->curve.routine->second_half;
-    while (work.end < last && work.end->domain == LS_POINTS && !ls_sums_rows(work.end))
+    while (work.end < last && work.end->space == LS_POINTS && !ls_sums_rows(work.end))
         work.end++;
     ls_run_pieces(block_count(&work), reverse_block, &work);
 
@@ -285,7 +288,7 @@ void ls_table_pull_back(const ls_table *table, const void *sum, void *samples, v
 
         if (strips)
             ls_run_pieces(strips, sum_strip, &work);
-        else if (work.first->domain == LS_POINTS)
+        else if (work.first->space == LS_POINTS)
             sum_blocks(&work, work.end++, gradients);
         else
             ls_run_call(&once, work.end++);
@@ -293,7 +296,7 @@ void ls_table_pull_back(const ls_table *table, const void *sum, void *samples, v
 }
 
 void ls_table_discard(const ls_table *table) {
-    ls_discard(table->grid_room,
+    ls_discard(table->grid_scratch,
                ls_spline_coefficients(LS_FINEST_TABLE) * table->curve.row_bytes[LS_BLOCK_BANK]);
     ls_discard(table->rows, ls_table_bytes(table, LS_FINEST_TABLE));
 }

@@ -6,7 +6,7 @@
 
 enum { LS_MOST_SOLVERS = 16 }; /* threads that may share a table's channels */
 
-/* A curve's basis at one level's points, which lasts as long as the roots stay. */
+/* A curve's basis at one level's points. It is kept for as long as the roots do not change. */
 typedef struct {
     bool is_made;
     double *roots;
@@ -19,12 +19,12 @@ typedef struct {
     size_t level;
     size_t level_count; /* it steps aside past so many; at first, past all */
     void *rows;         /* as formulas/spline.h has them */
-    bool shares;        /* its work with the caller's team */
+    bool shares;        /* whether the caller's team may help */
 
     /* The first half of the curve gives R'. Its arrays on the grid last until the next fit. */
     ls_placement curve;
     size_t receiver_type, sender_type; /* for a curve that has keys */
-    char *grid_room, *probe_room;
+    char *grid_scratch, *probe_scratch;
     size_t block_points; /* of the last fit */
     ls_kept_basis bases[LS_TABLE_LEVELS];
 

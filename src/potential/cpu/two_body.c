@@ -22,6 +22,7 @@ ls_status ls_two_body_create(ls_pool *pool, const ls_cpu *cpu, const ls_routine 
 static bool make_tables(ls_two_body *self) {
     ls_table *table = &self->table;
     const size_t types = table->cpu->weights->type_count, share = LS_TWO_BODY_BYTES / (types * types);
+
     self->used_bytes = 0;
     for (size_t pair = 0; pair < types * types; pair++) {
         table->receiver_type = pair / types;
@@ -39,6 +40,7 @@ static bool make_tables(ls_two_body *self) {
 
 bool ls_two_body_is_usable(ls_two_body *self, size_t preparations) {
     if (!self) return false;
+
     if (self->made_for != preparations) {
         ls_lock(&self->making);
         if (self->made_for != preparations) {

@@ -1,7 +1,10 @@
 /* Tables of a network's two-body functions, one for each pair of types.
  *
  * They serve frames that no gradient follows. In training they would be made at each step, and a few types
- * have more rows of tables than a small batch has edges. */
+ * have more rows of tables than a small batch has edges.
+ *
+ * Unlike those of pair_tables.h, they replace a part of the routine. So the model has all of them or none,
+ * and all its evaluators share them. */
 #ifndef LS_POTENTIAL_CPU_TWO_BODY_H
 #define LS_POTENTIAL_CPU_TWO_BODY_H
 

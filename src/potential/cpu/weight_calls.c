@@ -45,6 +45,7 @@ static void move_strips(void *given, size_t piece, size_t worker) {
     (void)worker;
     const shared_call *job = given;
     const ls_portion own = ls_portion_of(job->size, piece, job->pieces);
+
     for (size_t key = 0, done = 0; key < job->call->keys && done < own.end; key++) {
         if (ls_key_is_skipped(job->context, job->call, key)) continue;
         for (const ls_tile_list *item = job->call->tiles; item; item = item->next) {

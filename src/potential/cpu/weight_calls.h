@@ -1,4 +1,4 @@
-/* The CPU's way with the calls that only weight groups make. */
+/* Runs the calls that only weight groups make, on the CPU. */
 #ifndef LS_POTENTIAL_CPU_WEIGHT_CALLS_H
 #define LS_POTENTIAL_CPU_WEIGHT_CALLS_H
 

@@ -1,5 +1,6 @@
 #include "potential/device/binding.h"
 
+/* An array that has only a block's rows must tell the kernels which row is its first. */
 static ls_job_view within(const ls_job_rows *rows, ls_job_view view) {
     if (rows->is_block) view.operand.block = (int32_t)ls_offset_of(rows->extent);
     return view;
@@ -22,10 +23,10 @@ ls_job_view ls_bind_array(const ls_binding *binding, size_t array) {
     const size_t element_size =
         array == LS_HARMONICS + LS_ADJOINT ? sizeof(double) : binding->layout->element_size;
     if (!binding->arrays[array])
-        binding->arrays[array] = ls_take_rows(&binding->rows[shape.domain], shape.width * element_size);
+        binding->arrays[array] = ls_take_rows(&binding->rows[shape.space], shape.width * element_size);
 
     const ls_job_view view = ls_whole_view(binding->arrays[array], shape.width);
-    return ls_is_block_array(binding, array) ? within(&binding->rows[shape.domain], view) : view;
+    return ls_is_block_array(binding, array) ? within(&binding->rows[shape.space], view) : view;
 }
 
 ls_job_view ls_bind_terms(const ls_binding *binding, size_t derived, ls_keying key, size_t count) {
@@ -36,6 +37,7 @@ ls_job_view ls_bind_terms(const ls_binding *binding, size_t derived, ls_keying k
         terms->at =
             ls_take_rows(&binding->wave->rows[key ? ls_keyed_rows(key) : LS_FRAME_ROWS], terms->row_bytes);
     }
+
     return ls_whole_view(terms->at, terms->row_bytes / element_size);
 }
 
@@ -66,6 +68,7 @@ ls_job_view ls_bind(const ls_binding *binding, ls_operand operand, size_t compon
          .is_sum = operand.storage == LS_SUM},
         .array = array,
     };
+
     if (operand.storage == LS_TEMPORARY)
         view.operand.block = ls_bind_array(binding, operand.index).operand.block;
     if (operand.storage == LS_TEMPORARY && width) {

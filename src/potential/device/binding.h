@@ -23,14 +23,14 @@ typedef struct {
     ls_job_view edge_powers; /* for the heat flux */
 } ls_wave_arrays;
 
-/* Each user leaves zero what it has no need of. */
+/* All that is needed to turn a call's operands into addresses. A user leaves zero what it does not need. */
 typedef struct {
     ls_schedule *schedule;
     const ls_model_layout *layout;
 
     const ls_routine *routine;
     ls_address *arrays; /* each is taken when it is first needed */
-    ls_job_rows rows[LS_DOMAINS];
+    ls_job_rows rows[LS_ROW_SPACES];
     ls_wave_arrays *wave;
 
     const ls_placement *placement; /* if the rows are a block's */

@@ -20,7 +20,8 @@ ls_status ls_blocks_place(ls_blocks *self, ls_pool *pool, const ls_routine *rout
                             placement);
 }
 
-/* The most that kernels/blocks.cl gives a block, where its last atom has no more than the usual limit. */
+/* The most rows that kernels/blocks.cl gives a block, provided that its last atom has at most
+ * LS_MAX_NEIGHBOURS edges. */
 static size_t block_rows(int kind, size_t rows) {
     if (kind == LS_ATOM_ROWS) return 3 * rows / 2 / LS_BLOCKS + 1;
     return ls_min_size(3 * rows / LS_BLOCKS + LS_MAX_NEIGHBOURS, rows);
@@ -33,12 +34,12 @@ size_t ls_blocks_bytes(const ls_blocks *self, const size_t rows[LS_ROW_KINDS]) {
 }
 
 static void add_cutting(const ls_binding *whole, ls_job_view extents, ls_job_view spoilt) {
-    const ls_job_rows one = {.kind = LS_ROW_KINDS, .capacity = 1};
+    const ls_job_rows one = ls_one_row();
     const size_t edges = block_rows(LS_EDGE_ROWS, whole->rows[LS_EDGES].capacity);
     ls_schedule_add(whole->schedule, &one,
-                    &(ls_draft){{LS_JOB_CUT_BLOCKS, .inputs = (int32_t)edges},
-                                (size_t)LS_CUTS * LS_BLOCKS,
-                                .out = {extents, spoilt}});
+                    &(ls_job_draft){{LS_JOB_CUT_BLOCKS, .inputs = (int32_t)edges},
+                                    (size_t)LS_CUTS * LS_BLOCKS,
+                                    .out = {extents, spoilt}});
 }
 
 /* Only a network that convolves has more than one stretch, and its arrays all go by atom. */
@@ -61,10 +62,12 @@ void ls_blocks_begin(ls_blocks *self, const ls_binding *whole, size_t offset) {
 
 ls_binding ls_block_begin(ls_blocks *self, const ls_binding *whole, const ls_stretch *stretch, int links,
                           size_t block) {
-    self->room = (ls_arena){LS_WORK_BUFFER, .used = self->banks.used};
+    self->current = (ls_arena){LS_WORK_BUFFER, .used = self->banks.used};
     ls_binding binding = *whole;
     binding.placement = self->placement;
     binding.links = links;
+
+    /* Arrays of the previous block are forgotten, so that this one takes its own. */
     for (size_t array = 0; array < whole->routine->array_count; array++)
         if (ls_is_block_array(&binding, array)) whole->arrays[array] = 0;
 
@@ -73,7 +76,7 @@ ls_binding ls_block_begin(ls_blocks *self, const ls_binding *whole, const ls_str
     binding.rows[LS_ATOMS].extent = extents + (ls_address)offsetof(ls_block_extents, atoms);
     binding.rows[LS_EDGES].extent = extents + (ls_address)offsetof(ls_block_extents, edges);
     for (ls_job_rows *rows = &binding.rows[LS_ATOMS]; rows <= &binding.rows[LS_EDGES]; rows++) {
-        rows->arena = &self->room;
+        rows->arena = &self->current;
         rows->capacity = block_rows(rows->kind, rows->capacity);
         rows->is_block = true;
     }
@@ -83,10 +86,11 @@ ls_binding ls_block_begin(ls_blocks *self, const ls_binding *whole, const ls_str
 void ls_block_end(ls_blocks *self, const ls_binding *whole) {
     ls_arena *widest = &self->widest;
     ls_schedule_fence(whole->schedule);
-    widest->used = ls_max_size(widest->used, self->room.used);
-    widest->array_count = ls_max_size(widest->array_count, self->room.array_count);
+
+    widest->used = ls_max_size(widest->used, self->current.used);
+    widest->array_count = ls_max_size(widest->array_count, self->current.array_count);
     for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
-        widest->row_bytes[kind] = ls_max_size(widest->row_bytes[kind], self->room.row_bytes[kind]);
+        widest->row_bytes[kind] = ls_max_size(widest->row_bytes[kind], self->current.row_bytes[kind]);
 }
 
 void ls_blocks_end(const ls_binding *whole) {

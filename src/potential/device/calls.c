@@ -1,16 +1,16 @@
 #include "potential/device/calls.h"
 
 static ls_job_rows rows_of(const ls_binding *binding, const ls_call *call) {
-    return call->domain == LS_FIXED ? ls_fixed_rows(binding->schedule, call->rows)
-                                    : binding->rows[call->domain];
+    return call->space == LS_FIXED ? ls_fixed_rows(binding->schedule, call->rows)
+                                   : binding->rows[call->space];
 }
 
-/* With all the call's operands, of which it touches the columns that the call's shape says, or else `whole`
- * rows. */
-static ls_draft draft_of(const ls_binding *binding, const ls_call *call, int kind, bool whole) {
-    ls_draft draft = {.job = {kind, .components = (int32_t)call->components, .width = (int32_t)call->width,
-                              .accumulate = call->accumulate,
-                              .key_count = (int32_t)ls_max_size(call->keys, 1)}};
+/* A job with all the call's operands. It counts as touching their `whole` rows, or else only the call's
+ * own columns, which lets more jobs share a launch. */
+static ls_job_draft draft_of(const ls_binding *binding, const ls_call *call, int kind, bool whole) {
+    ls_job_draft draft = {.job = {kind, .components = (int32_t)call->components,
+                                  .width = (int32_t)call->width, .accumulate = call->accumulate,
+                                  .key_count = (int32_t)ls_max_size(call->keys, 1)}};
     for (size_t k = 0; k < LS_MOST_OUTPUTS; k++)
         draft.out[k] = ls_bind(binding, call->out[k], call->components, whole ? 0 : call->width);
     for (size_t k = 0; k < LS_MOST_INPUTS; k++)
@@ -18,27 +18,27 @@ static ls_draft draft_of(const ls_binding *binding, const ls_call *call, int kin
     return draft;
 }
 
-static void add_over_rows(const ls_binding *binding, const ls_call *call, ls_draft draft, size_t items) {
+static void add_over_rows(const ls_binding *binding, const ls_call *call, ls_job_draft draft, size_t items) {
     const ls_job_rows rows = call->out[0].by_atom ? binding->rows[LS_ATOMS] : rows_of(binding, call);
     draft.items = items;
     ls_schedule_add(binding->schedule, &rows, &draft);
 }
 
-static void add_once(const ls_binding *binding, ls_draft draft, size_t items) {
-    const ls_job_rows one = {.kind = LS_ROW_KINDS, .capacity = 1};
+static void add_once(const ls_binding *binding, ls_job_draft draft, size_t items) {
+    const ls_job_rows one = ls_one_row();
     draft.items = items;
     ls_schedule_add(binding->schedule, &one, &draft);
 }
 
 /* A curve that has keys runs at a wave's pairs. */
-static ls_address keys_in(const ls_binding *binding, ls_domain domain, ls_keying key) {
+static ls_address keys_in(const ls_binding *binding, ls_row_space space, ls_keying key) {
     if (key == LS_NO_KEY) return 0;
-    return (domain == LS_POINTS ? binding->wave->graph.pair_keys
-                                : binding->wave->graph.keys)[key - LS_BY_TYPE];
+    return (space == LS_POINTS ? binding->wave->graph.pair_keys
+                               : binding->wave->graph.keys)[key - LS_BY_TYPE];
 }
 
 static ls_address keys_of(const ls_binding *binding, const ls_call *call) {
-    return keys_in(binding, call->domain, call->key);
+    return keys_in(binding, call->space, call->key);
 }
 
 /* Work on each channel */
@@ -54,8 +54,9 @@ static ls_address keep_map(ls_schedule *schedule, const ls_sparse_map *map) {
 
 static void add_channels(const ls_binding *binding, const ls_call *call, int kind) {
     const bool has_map = kind == LS_JOB_COMBINE || kind == LS_JOB_SPARSE_APPLY || kind == LS_JOB_SPARSE_SUM;
-    ls_draft draft = draft_of(binding, call, kind, has_map);
+    ls_job_draft draft = draft_of(binding, call, kind, has_map);
     ls_job *job = &draft.job;
+
     if (has_map) {
         job->shape = keep_map(binding->schedule, call->map);
         draft.out[0].operand.component_stride = job->width;
@@ -66,11 +67,12 @@ static void add_channels(const ls_binding *binding, const ls_call *call, int kin
         job->choice = call->out[0].component_stride ? 1 : job->components;
         job->components /= job->choice;
     }
+
     add_over_rows(binding, call, draft, (size_t)job->components * call->width / LS_FOUR);
 }
 
 static void add_dots(const ls_binding *binding, const ls_call *call) {
-    ls_draft draft = draft_of(binding, call, LS_JOB_DOTS, false);
+    ls_job_draft draft = draft_of(binding, call, LS_JOB_DOTS, false);
     draft.out[0] = ls_bind(binding, call->out[0], call->components, 1);
     add_over_rows(binding, call, draft, call->components * LS_LANES);
 }
@@ -81,7 +83,7 @@ static void add_product(const ls_binding *binding, const ls_call *call) {
     const size_t width = ls_padded(call->matrix.outputs);
     ls_operand weights = call->in[1];
     weights.offset += call->matrix.offset;
-    const ls_draft draft = {
+    const ls_job_draft draft = {
         {LS_JOB_PRODUCT, .components = (int32_t)call->components, .width = (int32_t)width,
          .inputs = (int32_t)call->matrix.inputs, .accumulate = call->accumulate,
          .keys = keys_of(binding, call)},
@@ -92,8 +94,9 @@ static void add_product(const ls_binding *binding, const ls_call *call) {
     add_over_rows(binding, call, draft, call->components * width / LS_FOUR);
 }
 
-/* A gradient that is a frame's term has items for each of those. Any other sums all the call's rows, once. */
-static void add_gradient(const ls_binding *binding, const ls_call *call, ls_draft draft, size_t offset,
+/* If the gradient is a term, the job has `items` for each frame, or for each key of each frame. Otherwise
+ * it runs once, and sums all the call's rows. */
+static void add_gradient(const ls_binding *binding, const ls_call *call, ls_job_draft draft, size_t offset,
                          size_t items) {
     const ls_operand *target = &call->out[0];
     const ls_job_rows rows = rows_of(binding, call);
@@ -101,6 +104,7 @@ static void add_gradient(const ls_binding *binding, const ls_call *call, ls_draf
         draft.out[0] = ls_bind_terms(binding, target->index, call->key,
                                      binding->layout->model->weights.derived[target->index].count);
     draft.out[0].operand.at += (ls_address)(offset * binding->layout->element_size);
+
     if (target->storage != LS_TERM) {
         draft.job.extent = rows.extent;
         add_once(binding, draft, items);
@@ -116,7 +120,7 @@ static void add_gradient(const ls_binding *binding, const ls_call *call, ls_draf
 }
 
 static void add_outer(const ls_binding *binding, const ls_call *call) {
-    ls_draft draft = draft_of(binding, call, LS_JOB_OUTER, true);
+    ls_job_draft draft = draft_of(binding, call, LS_JOB_OUTER, true);
     const size_t width = ls_padded(call->matrix.outputs);
     draft.job.width = (int32_t)width;
     draft.job.inputs = (int32_t)call->matrix.inputs;
@@ -125,12 +129,14 @@ static void add_outer(const ls_binding *binding, const ls_call *call) {
 }
 
 static void add_basis(const ls_binding *binding, const ls_call *call) {
-    ls_draft draft = draft_of(binding, call, call->kind == LS_CALL_BASIS ? LS_JOB_BASIS : LS_JOB_ROOTS, true);
+    ls_job_draft draft =
+        draft_of(binding, call, call->kind == LS_CALL_BASIS ? LS_JOB_BASIS : LS_JOB_ROOTS, true);
     draft.job.shape = ls_schedule_keep(binding->schedule, call->basis, sizeof *call->basis);
-    draft.in[LS_LENGTHS_IN] = ls_whole_view(binding->rows[call->domain].lengths, 1);
+
+    draft.in[LS_LENGTHS_IN] = ls_whole_view(binding->rows[call->space].lengths, 1);
     if (call->in[LS_RADII].storage != LS_NOWHERE) {
-        draft.in[LS_RECEIVERS_IN] = ls_whole_view(keys_in(binding, call->domain, LS_BY_RECEIVER), 1);
-        draft.in[LS_SENDERS_IN] = ls_whole_view(keys_in(binding, call->domain, LS_BY_SENDER), 1);
+        draft.in[LS_RECEIVERS_IN] = ls_whole_view(keys_in(binding, call->space, LS_BY_RECEIVER), 1);
+        draft.in[LS_SENDERS_IN] = ls_whole_view(keys_in(binding, call->space, LS_BY_SENDER), 1);
     }
 
     if (call->kind == LS_CALL_BASIS)
@@ -149,10 +155,11 @@ static void add_cubic(const ls_binding *binding, const ls_call *call) {
     kept.entries =
         ls_schedule_keep(binding->schedule, cubic->entries, cubic->starts[runs] * sizeof *cubic->entries);
 
-    ls_draft draft =
+    ls_job_draft draft =
         draft_of(binding, call, call->kind == LS_CALL_CUBIC ? LS_JOB_CUBIC : LS_JOB_CUBIC_TERMS, true);
     draft.job.shape = ls_schedule_keep(binding->schedule, &kept, sizeof kept);
     draft.job.keys = keys_of(binding, call);
+
     if (call->kind == LS_CALL_CUBIC)
         add_over_rows(binding, call, draft, cubic->outputs * call->width / LS_FOUR);
     else
@@ -164,7 +171,7 @@ static void add_cubic(const ls_binding *binding, const ls_call *call) {
 static void add_mix(const ls_binding *binding, const ls_call *call) {
     const ls_mix *mix = call->mix;
     const bool forward = call->kind == LS_CALL_MIX;
-    ls_draft draft = draft_of(binding, call, forward ? LS_JOB_MIX : LS_JOB_UNMIX, true);
+    ls_job_draft draft = draft_of(binding, call, forward ? LS_JOB_MIX : LS_JOB_UNMIX, true);
     draft.job.shape = ls_schedule_keep(binding->schedule, mix, sizeof *mix);
     add_once(binding, draft, call->keys * (forward ? mix->terms : mix->paths) * mix->channels);
 }
@@ -174,7 +181,7 @@ static void add_tiles(const ls_binding *binding, const ls_call *call) {
     for (const ls_tile_list *item = call->tiles; item; item = item->next) {
         ls_call own = *call;
         (packs ? own.in : own.out)[0].index += (uint32_t)item->tile.parameter;
-        ls_draft draft = draft_of(binding, &own, packs ? LS_JOB_PACK : LS_JOB_UNPACK, true);
+        ls_job_draft draft = draft_of(binding, &own, packs ? LS_JOB_PACK : LS_JOB_UNPACK, true);
         draft.job.shape = ls_schedule_keep(binding->schedule, &item->tile, sizeof item->tile);
         add_once(binding, draft, call->keys * item->tile.rows * item->tile.columns);
     }
@@ -184,10 +191,10 @@ static void add_tiles(const ls_binding *binding, const ls_call *call) {
 static void add_embedding_gradient(const ls_binding *binding, const ls_call *call) {
     const size_t blocks = call->folds.count, count = call->keys * call->folds.at[0].embedding;
     const ls_job_view parts = ls_whole_view(binding->layout->unfolded[binding->group], 0);
-    ls_draft draft = draft_of(binding, call, LS_JOB_UNFOLD_EMBEDDING, true);
-    ls_draft total = {.job = {LS_JOB_ADD_BLOCKS, .components = (int32_t)blocks, .width = (int32_t)count},
-                      .out = {draft.out[1]},
-                      .in = {parts}};
+    ls_job_draft draft = draft_of(binding, call, LS_JOB_UNFOLD_EMBEDDING, true);
+    ls_job_draft total = {.job = {LS_JOB_ADD_BLOCKS, .components = (int32_t)blocks, .width = (int32_t)count},
+                          .out = {draft.out[1]},
+                          .in = {parts}};
 
     draft.job.components = (int32_t)blocks;
     draft.job.shape = ls_schedule_keep(binding->schedule, call->folds.at, blocks * sizeof *call->folds.at);
@@ -200,7 +207,7 @@ static void add_embedding_gradient(const ls_binding *binding, const ls_call *cal
 static void add_folds(const ls_binding *binding, const ls_call *call) {
     const bool unfolds = call->kind == LS_CALL_UNFOLD;
     for (const ls_fold *block = call->folds.at; block < call->folds.at + call->folds.count; block++) {
-        ls_draft draft = draft_of(binding, call, unfolds ? LS_JOB_UNFOLD : LS_JOB_FOLD, true);
+        ls_job_draft draft = draft_of(binding, call, unfolds ? LS_JOB_UNFOLD : LS_JOB_FOLD, true);
         draft.job.shape = ls_schedule_keep(binding->schedule, block, sizeof *block);
         draft.out[1] = (ls_job_view){0};
         add_once(binding, draft, (unfolds ? block->embedding : call->keys) * block->inputs * block->outputs);
@@ -209,7 +216,7 @@ static void add_folds(const ls_binding *binding, const ls_call *call) {
 }
 
 static void add_einsum(const ls_binding *binding, const ls_call *call) {
-    ls_draft draft = draft_of(binding, call, LS_JOB_EINSUM, true);
+    ls_job_draft draft = draft_of(binding, call, LS_JOB_EINSUM, true);
     draft.job.shape = ls_schedule_keep(binding->schedule, call->einsum, sizeof *call->einsum);
     add_once(binding, draft, call->einsum->counts[0] * call->einsum->counts[1] * call->einsum->counts[2]);
 }
@@ -222,13 +229,14 @@ void ls_add_jobs(const ls_binding *binding, const ls_call *call) {
         [LS_CALL_COMBINE] = LS_JOB_COMBINE,       [LS_CALL_SPARSE_APPLY] = LS_JOB_SPARSE_APPLY,
         [LS_CALL_SPARSE_SUM] = LS_JOB_SPARSE_SUM,
     };
-    if (call->kind == LS_CALL_CLEAR && call->domain == LS_FIXED) {
+    if (call->kind == LS_CALL_CLEAR && call->space == LS_FIXED) {
         add_once(binding, draft_of(binding, call, LS_JOB_ZERO, true),
                  ls_max_size(call->keys, 1) * call->width);
         return;
     }
+
     if (call->kind == LS_CALL_ADD && call->key) {
-        ls_draft draft = draft_of(binding, call, LS_JOB_BY_TYPE, true);
+        ls_job_draft draft = draft_of(binding, call, LS_JOB_BY_TYPE, true);
         draft.job.keys = keys_of(binding, call);
         add_over_rows(binding, call, draft, call->width);
         return;

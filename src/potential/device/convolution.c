@@ -12,7 +12,7 @@ static const ls_job_rows *rows_of(const ls_binding *binding, int kind) {
 static ls_job_view locate(const ls_binding *binding, const ls_job_rows *rows, ls_address places,
                           ls_address keys) {
     const ls_job_view located = ls_take_view(rows, sizeof(ls_located), 0);
-    const ls_draft draft = {
+    const ls_job_draft draft = {
         {LS_JOB_LOCATE, .keys = keys, .shape = places, .factor = binding->layout->model->cpu.cpu.grids->join},
         1,
         .out = {located},
@@ -21,13 +21,14 @@ static ls_job_view locate(const ls_binding *binding, const ls_job_rows *rows, ls
     return located;
 }
 
+/* values, slopes [rows, width] = R and R', from the tables at the places in `located`. */
 static void interpolate(const ls_binding *binding, const ls_job_rows *rows, ls_job_view located,
                         ls_address tables, ls_job_view values, ls_job_view slopes) {
     const size_t width = (size_t)values.operand.row_stride;
-    const ls_draft draft = {{LS_JOB_INTERPOLATE, .components = 1, .width = (int32_t)width},
-                            width / LS_FOUR,
-                            .out = {values, slopes},
-                            .in = {located, ls_whole_view(tables, width)}};
+    const ls_job_draft draft = {{LS_JOB_INTERPOLATE, .components = 1, .width = (int32_t)width},
+                                width / LS_FOUR,
+                                .out = {values, slopes},
+                                .in = {located, ls_whole_view(tables, width)}};
     ls_schedule_add(binding->schedule, rows, &draft);
 }
 
@@ -57,8 +58,8 @@ static void run_curve(const ls_binding *of_wave, const ls_job_rows *pairs, const
     free(binding.arrays);
 }
 
-/* A wave says which of its pairs run the network and which read tables: all or none. It may do both, and then
- * the tables that there are overwrite the network's rows. */
+/* A wave's pairs all run the network, or all read tables, or do both if some table is missing. The tables
+ * that exist then overwrite the network's rows. ls_device_pair_tables_direct() chooses. */
 static void find_by_types(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays) {
     const ls_model_layout *layout = binding->layout;
     ls_job_rows pairs = *rows_of(binding, LS_PAIR_ROWS);
@@ -72,12 +73,15 @@ static void find_by_types(const ls_binding *binding, size_t index, const ls_conv
     interpolate(binding, &pairs, located, layout->radials[index].tables, arrays->values, arrays->slopes);
 }
 
+/* Sets R and R' of every pair: from tables by pair of types, from the network itself, or from its one
+ * table. */
 static void find_radial(const ls_binding *binding, size_t index, ls_convolution_arrays *arrays) {
     const ls_radial *radial = &binding->layout->model->routines.radials[index];
     const ls_radial_layout *placed = &binding->layout->radials[index];
     const ls_job_rows *pairs = rows_of(binding, LS_PAIR_ROWS);
     arrays->values = ls_take_reals(binding, pairs, radial->width);
     arrays->slopes = ls_take_reals(binding, pairs, radial->width);
+
     if (placed->pair_places && binding->routine != &binding->layout->model->routines.training) {
         find_by_types(binding, index, arrays);
         return;
@@ -92,17 +96,19 @@ static void find_radial(const ls_binding *binding, size_t index, ls_convolution_
     interpolate(binding, pairs, arrays->located, placed->tables, arrays->values, arrays->slopes);
 }
 
+/* Returns [pairs, width], in which a pair's row is the sum of its two edges' rows. */
 static ls_job_view join_sides(const ls_binding *binding, ls_job_view by_edge) {
     const size_t width = (size_t)by_edge.operand.row_stride;
-    const ls_draft draft = {{LS_JOB_JOIN_SIDES, .components = 1, .width = (int32_t)width},
-                            width / LS_FOUR,
-                            .out = {ls_take_reals(binding, rows_of(binding, LS_PAIR_ROWS), width)},
-                            .in = {by_edge}};
+    const ls_job_draft draft = {{LS_JOB_JOIN_SIDES, .components = 1, .width = (int32_t)width},
+                                width / LS_FOUR,
+                                .out = {ls_take_reals(binding, rows_of(binding, LS_PAIR_ROWS), width)},
+                                .in = {by_edge}};
     ls_schedule_add(binding->schedule, rows_of(binding, LS_PAIR_ROWS), &draft);
     return draft.out[0];
 }
 
-/* The term stands under the coarsest table's name, whatever the level. */
+/* The table's gradient, in the three steps of kernels/tables.cl. The term stands under the coarsest
+ * table's name, whatever the level. */
 static void train_table(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays,
                         ls_job_view by_value, ls_job_view by_slope) {
     const ls_radial *radial = &binding->layout->model->routines.radials[index];
@@ -116,20 +122,20 @@ static void train_table(const ls_binding *binding, size_t index, const ls_convol
         ls_whole_view(ls_take_rows(rows_of(binding, LS_EDGE_ROWS), LS_SPLINE_SUPPORT * sizeof(int32_t)), 0);
     const ls_job_view lists = ls_whole_view(ls_take_rows(chunks, rows * sizeof(ls_extent)), 0);
     ls_schedule_add(binding->schedule, chunks,
-                    &(ls_draft){job, rows, .out = {edges, lists}, .in = {arrays->located}});
+                    &(ls_job_draft){job, rows, .out = {edges, lists}, .in = {arrays->located}});
 
     const ls_job_view gathered = ls_take_reals(binding, chunks, count),
                       ends = ls_take_reals(binding, chunks, count);
     job.kind = LS_JOB_GATHER_EDGES;
     ls_schedule_add(binding->schedule, chunks,
-                    &(ls_draft){job, count / LS_FOUR, .out = {gathered, ends},
-                                .in = {arrays->located, edges, lists, by_value, by_slope}});
+                    &(ls_job_draft){job, count / LS_FOUR, .out = {gathered, ends},
+                                    .in = {arrays->located, edges, lists, by_value, by_slope}});
 
     job.kind = LS_JOB_FOLD_ENDS;
     ls_schedule_add(binding->schedule, rows_of(binding, LS_FRAME_ROWS),
-                    &(ls_draft){job, radial->width,
-                                .out = {ls_bind_terms(binding, radial->first_table, LS_NO_KEY, count)},
-                                .in = {gathered, ends, ls_whole_view(binding->layout->grid_list, 0)}});
+                    &(ls_job_draft){job, radial->width,
+                                    .out = {ls_bind_terms(binding, radial->first_table, LS_NO_KEY, count)},
+                                    .in = {gathered, ends, ls_whole_view(binding->layout->grid_list, 0)}});
 }
 
 static void train_radial(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays,
@@ -138,6 +144,7 @@ static void train_radial(const ls_binding *binding, size_t index, const ls_convo
         train_table(binding, index, arrays, by_value, by_slope);
         return;
     }
+
     ls_job_view output[LS_PASSES] = {[LS_SECOND] = join_sides(binding, by_value)};
     output[LS_ADJOINT] = join_sides(binding, by_slope);
     run_curve(binding, rows_of(binding, LS_PAIR_ROWS),
@@ -188,11 +195,11 @@ void ls_prepare_convolution(const ls_binding *binding, const ls_convolution_shap
 
 /* Gives a block's convolution the harmonics of its links, and their stencils if it interpolates. */
 static void measure_links(const ls_binding *binding, size_t index, const ls_convolution_arrays *arrays,
-                          ls_draft *convolution) {
+                          ls_job_draft *convolution) {
     const ls_model_layout *layout = binding->layout;
     const ls_radial_layout *placed = &layout->radials[index];
     const ls_job_rows *links = &binding->rows[LS_EDGES];
-    ls_draft draft = {{LS_JOB_MEASURE_LINKS, .choice = binding->links}, .items = 1};
+    ls_job_draft draft = {{LS_JOB_MEASURE_LINKS, .choice = binding->links}, .items = 1};
     draft.out[0] = convolution->in[LS_HARMONICS_IN] =
         ls_take_reals(binding, links, binding->routine->arrays[LS_HARMONICS].width);
 
@@ -215,17 +222,19 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
                                          [LS_SECOND] = LS_JOB_CONVOLVE_SECOND};
     const size_t index = call->convolution->radial,
                  width = binding->layout->model->routines.radials[index].width;
-    ls_draft draft = {{kinds[call->pass], .components = (int32_t)arrays->node_panels, .width = (int32_t)width,
-                       .shape = arrays->panels},
-                      ls_is_forward(call->pass) ? width : arrays->node_panels * LS_LANES,
-                      .out = {ls_bind_array(binding, call->out[0].index)},
-                      .in = {[LS_RADIAL_IN] = arrays->values, arrays->slopes}};
+    ls_job_draft draft = {{kinds[call->pass], .components = (int32_t)arrays->node_panels,
+                           .width = (int32_t)width, .shape = arrays->panels},
+                          ls_is_forward(call->pass) ? width : arrays->node_panels * LS_LANES,
+                          .out = {ls_bind_array(binding, call->out[0].index)},
+                          .in = {[LS_RADIAL_IN] = arrays->values, arrays->slopes}};
+
     for (size_t k = 0; k < LS_HARMONICS_IN; k++)
         draft.in[k] = ls_bind(binding, call->in[k], 1, 0);
     if (binding->placement)
         measure_links(binding, index, arrays, &draft);
     else
         draft.in[LS_HARMONICS_IN] = ls_bind_array(binding, LS_HARMONICS + LS_VALUE);
+
     if (call->pass == LS_TANGENT || call->pass == LS_SECOND)
         draft.in[LS_HARMONICS_IN + 1] = ls_bind_array(binding, LS_HARMONICS + LS_TANGENT);
     for (size_t k = 1; k < LS_JOB_OUTPUTS && call->pass == LS_SECOND; k++)
@@ -234,11 +243,13 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
 
     if (call->pass == LS_SECOND) train_radial(binding, index, arrays, draft.out[1], draft.out[2]);
     if (call->pass != LS_ADJOINT) return;
+
     draft.job.kind = LS_JOB_CONVOLVE_EDGES;
     draft.items = LS_LANES;
     draft.out[0] = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
     ls_schedule_add(binding->schedule, &binding->rows[LS_EDGES], &draft);
 
+    /* The heat flux runs the same job again, with the node's tangent for the node and R for R'. */
     if (!ls_call_finds_powers(call)) return;
     draft.in[LS_NODE] = draft.in[LS_NODE_TANGENT];
     draft.in[LS_RADIAL_IN + 1] = draft.in[LS_RADIAL_IN];

@@ -6,8 +6,8 @@
 
 /* What one convolution's passes share. */
 typedef struct {
-    size_t most_level; /* of its table, that there must be room for; LS_TABLE_LEVELS if it runs the network */
-    bool is_interpolated; /* by the convolution itself, in a lean wave, and not kept for each pair */
+    size_t most_level;    /* the finest table to make room for; LS_TABLE_LEVELS if the network runs instead */
+    bool is_interpolated; /* in a lean wave: the convolution reads the table, and no pair keeps R or R' */
     ls_job_view located, values, slopes;
     ls_address panels;
     size_t node_panels;

@@ -9,8 +9,8 @@
 enum {
     WAVE_ATOMS = 1 << 15, /* enough to fill a GPU */
 
-    /* Launches are as wide as the room that they have. So after some waves that fill less than half of a
-     * large one, it is given up. */
+    /* A launch is as wide as its plan's room, however few rows the wave has. So a large room is given up
+     * after SMALL_WAVES waves in a row have filled less than half of it. */
     LARGE_ROOM_EDGES = 1 << 16,
     SMALL_WAVES = 8,
 };
@@ -92,6 +92,7 @@ static ls_status expect_results(ls_device_evaluator *self, const wave *next) {
     if (next->domain)
         LS_CHECK(ls_device_ghosts_expect(&self->ghosts, next->domain, &self->members.at->plans[next->purpose],
                                          self->model->spec.dtype));
+
     if (next->want == LS_WANT_FEATURES)
         return LS_RESERVE(self->feature_rows, self->feature_capacity,
                           next->rows[LS_ATOM_ROWS] * feature_row_bytes(self) + 1);
@@ -100,7 +101,8 @@ static ls_status expect_results(ls_device_evaluator *self, const wave *next) {
                : LS_OK;
 }
 
-/* The search and the other members use this part of the work buffer too, so each member needs them anew. */
+/* The search and the other members overwrite this part of the work buffer, so each member is sent the
+ * velocities anew. */
 static void send_velocities(const wave *next, const ls_wave_plan *plan, ls_buffer *work) {
     for (size_t f = 0, offset = ls_offset_of(plan->velocities); f < next->rows[LS_FRAME_ROWS]; f++) {
         const size_t bytes = next->frames[f].frame.atom_count * sizeof(double[3]);
@@ -125,6 +127,7 @@ static void end_member(ls_device_evaluator *self, const wave *next, size_t index
                            next->rows[LS_ATOM_ROWS] * feature_row_bytes(self));
         return;
     }
+
     const ls_wave places = ls_wave_of_plan(plan, work, next->rows);
     ls_device_results_fetch(&self->results[index], &places);
     if (plan->has_flux)
@@ -133,7 +136,7 @@ static void end_member(ls_device_evaluator *self, const wave *next, size_t index
         ls_device_virials_add(&self->virials, &self->neighbours, &self->members, index, next->purpose);
 }
 
-/* Goes on to the next exchange, or else to the end. */
+/* Queues the members' work up to the next exchange, or else to the end. */
 static void advance(ls_device_evaluator *self, wave *next) {
     for (next->due = NULL; next->members_left; next->members_left--, next->part = 0) {
         const size_t index = next->members_left - 1;
@@ -164,6 +167,7 @@ static ls_status queue_from_start(ls_device_evaluator *self, wave *next) {
     return LS_OK;
 }
 
+/* Only counts the pairs and edges, for a wave that the plans have no room for yet. */
 static ls_status queue_counting(ls_device_evaluator *self) {
     LS_CHECK(
         ls_device_members_reserve(&self->members, ls_device_neighbours_scratch_bytes(&self->neighbours)));
@@ -194,9 +198,9 @@ static ls_status admit(ls_device_evaluator *self, const wave *next) {
     return ls_device_members_admit(&self->members, next->purpose, rows);
 }
 
-/* Runs atoms that have been placed, up to their first exchange. A steady step goes round once. Another finds
- * too little room for its candidates or its graph, and then has what it needs the next time. No other domain
- * notices that. */
+/* Runs the atoms that have been placed, up to their first exchange. In steady dynamics the loop runs once.
+ * If the candidates or the graph prove too large, it makes room and runs again. Other domains do not
+ * notice that, since no exchange has been made yet. */
 static ls_status run_wave(ls_device_evaluator *self, wave *next, size_t *blamed) {
     ls_device_neighbours *neighbours = &self->neighbours;
     plan_exchanges(&self->members, next->domain && next->domain->system.exchange);
@@ -218,6 +222,7 @@ static ls_status run_wave(ls_device_evaluator *self, wave *next, size_t *blamed)
     }
 }
 
+/* Takes as many of the first frames as fit in `wave_atoms` and can share their tables by pair. */
 static wave gather_wave(const ls_device_evaluator *self, const ls_typed_frame *frames, size_t count,
                         ls_want want) {
     wave next = {frames, want,
@@ -225,6 +230,7 @@ static wave gather_wave(const ls_device_evaluator *self, const ls_typed_frame *f
                             : frames->velocities     ? LS_FOR_FLUX
                                                      : LS_FOR_FORCES};
     const ls_device_pair_tables *tables = &self->members.at->pair_tables;
+
     for (size_t k = 0; k < ls_min_size(count, self->wave_atoms); k++) {
         const size_t atoms = frames[k].frame.atom_count;
         if (k > 0 && next.rows[LS_ATOM_ROWS] + atoms > self->wave_atoms) break;
@@ -251,6 +257,7 @@ static void note_use(ls_device_evaluator *self, const wave *last) {
     if (self->small_waves == SMALL_WAVES) drop_room(self);
 }
 
+/* If memory is short, it tries again with half the atoms, until a single frame does not fit. */
 ls_status ls_device_evaluator_run(ls_device_evaluator *self, const ls_typed_frame *frames, size_t count,
                                   ls_want want, size_t *taken, size_t *blamed) {
     for (;;) {
@@ -277,6 +284,7 @@ ls_status ls_device_evaluator_run_domain(ls_device_evaluator *self, const ls_lis
     const ls_typed_frame frame = {{.atom_count = system->atom_count}, system->types, system->velocities};
     wave next = gather_wave(self, &frame, 1, want);
     next.domain = domain;
+
     ls_status status = ls_device_neighbours_place_domain(&self->neighbours, domain);
     if (status == LS_OK) status = run_wave(self, &next, &(size_t){0});
     if (status == LS_ERR_MEMORY) drop_room(self);
@@ -287,6 +295,7 @@ ls_status ls_device_evaluator_run_domain(ls_device_evaluator *self, const ls_lis
         advance(self, &next);
         LS_CHECK(ls_device_wait(self->members.device));
     }
+
     note_use(self, &next);
     return ls_device_domain_consensus(self->results, self->model, system, &self->consensus, prediction);
 }

@@ -1,5 +1,5 @@
-/* What potential/evaluator.h gives for frames that no gradient follows, bit for bit, from a device that finds
- * their neighbours too. One thread uses it at a time, under our floating-point modes. */
+/* Gives the results of potential/evaluator.h, bit for bit, for frames that no gradient follows. The device
+ * also finds their neighbours. One thread uses it at a time, under our floating-point modes. */
 #ifndef LS_POTENTIAL_DEVICE_EVALUATOR_H
 #define LS_POTENTIAL_DEVICE_EVALUATOR_H
 
@@ -11,11 +11,8 @@
 
 typedef struct ls_device_evaluator ls_device_evaluator;
 
-typedef enum {
-    LS_WANT_FORCES,
-    LS_WANT_ATOM_VIRIALS,
-    LS_WANT_FEATURES
-} ls_want; /* the second has forces too */
+/* The atoms' virials come with the forces. */
+typedef enum { LS_WANT_FORCES, LS_WANT_ATOM_VIRIALS, LS_WANT_FEATURES } ls_want;
 
 /* Compiles the kernels, and sends the weights that the model last prepared. The model and the device must
  * outlive it. `skin` is as in ls_neighbours. */
@@ -34,8 +31,8 @@ ls_status ls_device_evaluator_predict(ls_device_evaluator *self, size_t index, c
 const double *ls_device_evaluator_atom_virials(const ls_device_evaluator *self, size_t index);
 void ls_device_evaluator_describe(const ls_device_evaluator *self, size_t index, double *features);
 
-/* Evaluates a domain, as a wave of one frame, with a wait for each of its exchanges. Only a lost device makes
- * it fail between two of those. */
+/* Evaluates a domain as a wave of one frame, and waits for the device before each of its exchanges.
+ * Between two exchanges it fails only if the device is lost. */
 ls_status ls_device_evaluator_run_domain(ls_device_evaluator *self, const ls_listed_domain *domain,
                                          ls_want want, ls_prediction *prediction);
 

@@ -19,7 +19,7 @@ struct ls_device_executor {
     ls_wave_plan plans[MODES];
     bool is_recorded[MODES];
 
-    char *header; /* and after it, the records that are staged */
+    char *header; /* followed by the records that are not in the store */
     size_t header_capacity;
     size_t frame_count; /* of the last wave */
 };
@@ -32,9 +32,11 @@ ls_status ls_device_executor_create(const ls_model *model, ls_device *device, ls
     ls_status status = LS_OK;
     LS_TRY(LS_ALLOC(self, 1));
     self->model = model;
+
     LS_TRY(ls_device_weights_start(&self->weights, model, device));
     LS_TRY(ls_device_pair_tables_start(&self->pair_tables, &self->weights));
     LS_TRY(ls_large_frame_bytes(SIZE_MAX, &self->large_bytes));
+
     for (mode which = 0; which < MODES; which++) {
         LS_TRY(ls_wave_plan_start(&self->plans[which], model, routines[which]));
         self->plans[which].is_lean = which >= LEAN_FORCES;
@@ -115,16 +117,17 @@ ls_status ls_device_most_wave_bytes(ls_device_executor *self, const size_t rows[
     /* The layers add up, so each in turn takes the finest table or none, whichever needs more. */
     for (size_t k = 0; k < radials; k++) {
         if (!ls_has_table(self->model, k, LS_ONE_TABLE)) continue;
-        size_t dearest = plan->convolutions[k].most_level;
+        size_t costliest = plan->convolutions[k].most_level;
         for (size_t level = LS_TABLE_LEVELS - 1; level <= LS_TABLE_LEVELS; level++) {
             plan->convolutions[k].most_level = level;
             LS_CHECK(ls_wave_plan_make(plan, &self->weights.layout));
             if (ls_wave_plan_bytes(plan, rows) <= *bytes) continue;
             *bytes = ls_wave_plan_bytes(plan, rows);
-            dearest = level;
+            costliest = level;
         }
-        plan->convolutions[k].most_level = dearest;
+        plan->convolutions[k].most_level = costliest;
     }
+
     plan->arena.array_count = 0; /* it is to be made anew */
     return LS_OK;
 }
@@ -158,7 +161,7 @@ void ls_device_store(ls_device_executor *self, ls_frame_record *record) {
 
 /* Waves */
 
-/* How many of the records fit in a plan that has at least some `room`, and their rows together. */
+/* How many of the records fit in the budget, if the plan keeps at least `room`. Sets `rows` to their sums. */
 static size_t count_fitting(const ls_device_executor *self, const ls_wave_plan *plan,
                             const size_t room[LS_ROW_KINDS], const ls_frame_record *const *records,
                             size_t count, size_t rows[LS_ROW_KINDS]) {
@@ -175,8 +178,9 @@ static size_t count_fitting(const ls_device_executor *self, const ls_wave_plan *
     return count;
 }
 
-/* A new plan costs as much as some steps. So one that has grown to the budget ends its waves at the room that
- * it has, and starts again from nothing only if that would leave out more than half of what could fit. */
+/* Making a new plan costs as much as several steps. So once a plan has grown to the budget, its waves end
+ * at the room that it has. It starts again from nothing only if that room holds less than half of the
+ * records that could fit. */
 static size_t fill_wave(const ls_device_executor *self, ls_wave_plan *plan,
                         const ls_frame_record *const *records, size_t count, size_t rows[LS_ROW_KINDS]) {
     const size_t none[LS_ROW_KINDS] = {0}, most = count_fitting(self, plan, none, records, count, rows);
@@ -204,6 +208,7 @@ static ls_status make_room(ls_device_executor *self, mode which, const size_t ro
             memcpy(plan->capacity, ample, sizeof ample);
         LS_CHECK(ls_wave_plan_make(plan, &self->weights.layout));
     }
+
     if (!self->work || plan->arena.used > ls_buffer_bytes(self->work))
         LS_CHECK(grow_work(self, plan->is_lean ? plan->arena.used : plan->arena.used / 4 * 5));
     if (self->is_recorded[which]) return LS_OK;
@@ -234,7 +239,7 @@ static void list_frame(char *header, const ls_wave_plan *plan, const ls_frame_re
     }
 }
 
-/* The staged records lie right after the header, so one copy sends both. */
+/* The records that are not in the store lie right after the header, so one copy sends both. */
 static ls_status send_header(ls_device_executor *self, const ls_wave_plan *plan,
                              const ls_frame_record *const *records) {
     size_t bytes = plan->header_bytes;
@@ -261,10 +266,11 @@ static ls_status send_lean_header(ls_device_executor *self, const ls_wave_plan *
     LS_CHECK(LS_RESERVE(self->header, self->header_capacity, plan->header_bytes));
     memset(self->header, 0, plan->header_bytes);
     list_frame(self->header, plan, record, 0,
-               record->stored ? record->stored : ls_address_in(LS_WORK_BUFFER, plan->staged_offset));
+               record->stored ? record->stored : ls_address_in(LS_WORK_BUFFER, plan->records_offset));
 
     ls_buffer_upload(self->work, 0, self->header, plan->header_bytes);
-    if (!record->stored) ls_buffer_upload(self->work, plan->staged_offset, record->bytes, record->byte_count);
+    if (!record->stored)
+        ls_buffer_upload(self->work, plan->records_offset, record->bytes, record->byte_count);
     return LS_OK;
 }
 
@@ -305,6 +311,7 @@ ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *co
     mode which;
     LS_CHECK(choose_mode(self, records[0]->rows, &records[0]->types, for_gradient, &which));
     ls_wave_plan *plan = &self->plans[which];
+
     size_t rows[LS_ROW_KINDS];
     ls_type_set types;
     if (!for_gradient) count = count_sharing(self, records, plan->is_lean ? 1 : count, &types);
@@ -317,12 +324,14 @@ ls_status ls_device_evaluate(ls_device_executor *self, const ls_frame_record *co
         LS_CHECK(ls_device_pair_tables_send(&self->pair_tables, &types));
         ls_device_pair_tables_direct(&self->pair_tables, self->work, plan->arrays.rows[LS_PAIR_ROWS].extent);
     }
+
     ls_schedule_run(&plan->schedule, 0);
     *wave = ls_wave_of_plan(plan, self->work, rows);
     return LS_OK;
 }
 
-/* The tensor that the terms under a name are of: for a table, that of its level. */
+/* The derived tensor that some terms belong to. Those of a table belong to the tensor of its present
+ * level. */
 static size_t tensor_for(const ls_device_executor *self, size_t derived) {
     for (size_t k = 0; k < self->model->routines.radial_count; k++)
         if (ls_has_table(self->model, k, LS_ONE_TABLE) &&
@@ -336,6 +345,7 @@ static void place_terms(const ls_device_executor *self, const ls_frame_record *c
     const ls_term_rows *terms = &self->plans[TRAINING].arrays.terms[derived];
     size_t next = ls_offset_of(terms->at);
     places += tensor_for(self, derived);
+
     for (size_t frame = 0; frame < self->frame_count; frame++, places += stride) {
         const size_t *rows = records[frame]->rows;
         size_t first_key = 0;

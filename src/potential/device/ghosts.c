@@ -16,6 +16,8 @@ void ls_device_ghosts_release(ls_device_ghosts *self) {
     free(self->rows);
 }
 
+/* Going forward the host reads the owned rows, and in reverse the ghosts' too. It never needs the inner
+ * atoms'. */
 void ls_device_ghosts_fetch(ls_device_ghosts *self, const ls_exchange_point *point, const ls_buffer *work) {
     const ls_system *system = &self->domain->system;
     const size_t row_bytes = point->width * ls_dtype_size(self->dtype);

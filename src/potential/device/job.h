@@ -1,8 +1,8 @@
 /* What the host tells the potentials' kernels. Both sides compile this text.
  *
  * A job is one call's work for a whole wave of frames. A launch runs any number of jobs that one kernel
- * serves and that do not depend on each other. Each job has its own groups of threads, and a thread takes one
- * of its items. Counts of rows are read from the device's memory, so the same launches serve every wave that
+ * serves and that do not depend on each other. Each job has its own work-groups, and a thread takes one of
+ * its items. Counts of rows are read from the device's memory, so the same launches serve every wave that
  * has room. */
 #ifndef LS_POTENTIAL_DEVICE_JOB_H
 #define LS_POTENTIAL_DEVICE_JOB_H
@@ -23,8 +23,8 @@ enum {
     LS_ADDRESS_BITS = 56,
 
     LS_JOB_THREADS = 128,
-    LS_FOUR = 4,      /* most threads take so many neighbouring channels */
-    LS_TALL_TILE = 8, /* and in a product of many rows, so many of those */
+    LS_FOUR = 4,      /* the neighbouring channels that one thread takes, in most kernels */
+    LS_TALL_TILE = 8, /* the rows that one thread takes, in a product of many rows */
 };
 
 typedef struct {
@@ -51,8 +51,10 @@ LS_FORMULA ls_record_layout ls_record_layout_of(int64_t atoms, int64_t pairs, in
     at.forces = LS_FRAME_NUMBERS * number;
     at.pairs = at.forces + 3 * atoms * number;
     at.types = at.pairs + pairs * (int64_t)sizeof(ls_graph_pair);
+
     for (int k = 0; k < 3; k++)
         at.ends[k] = at.types + (k + 1) * atoms * index;
+
     at.links[0] = at.ends[2] + atoms * index;
     at.links[1] = at.links[0] + edges * (int64_t)sizeof(ls_link);
     at.receivers = at.links[1] + edges * (int64_t)sizeof(ls_link);
@@ -205,12 +207,12 @@ enum { LS_HARMONICS_IN = 4, LS_RADIAL_IN = 6 };
 enum { LS_STENCILS_IN = LS_HARMONICS_IN + 1 };
 
 typedef struct {
-    int32_t kind, first_group;
+    int32_t kind, first_work_group;
     ls_address extent; /* of its rows */
     int32_t components, width;
     int32_t inputs, outputs; /* of a matrix */
     int32_t accumulate;
-    int32_t more_terms; /* of a chain: they follow as jobs with no groups */
+    int32_t more_terms; /* the jobs that follow it in a chain: its threads run them too */
     int32_t choice;     /* the nonlinearity; or the kind of rows that a gradient's chunks cut, if any do */
     int32_t key_count;
     ls_address keys;       /* of each row, or nothing */
@@ -263,7 +265,7 @@ typedef struct {
     ls_table_place place;
     int64_t gap;
     double join;
-    ls_address stretches, solves[2][2];
+    ls_address dx_du, solves[2][2];
     double across[LS_SPLINE_SUPPORT];
 } ls_job_grid;
 

@@ -12,7 +12,8 @@ static void lay_out_grids(ls_model_layout *layout) {
         placed->place = (ls_table_place){(int32_t)layout->grid_rows, (int32_t)grid->intervals};
         placed->gap = (int64_t)grid->gap;
         placed->join = grid->join;
-        placed->stretches = ls_arena_take(&layout->arena, count * sizeof(double));
+
+        placed->dx_du = ls_arena_take(&layout->arena, count * sizeof(double));
         for (size_t k = 0; k < 4; k++)
             placed->solves[k / 2][k % 2] = ls_arena_take(&layout->arena, count * sizeof(ls_band_row));
         memcpy(placed->across, grid->across, sizeof placed->across);
@@ -34,8 +35,8 @@ static ls_status lay_out_radial(ls_pool *pool, ls_model_layout *layout, const ls
     const ls_routine *curve = &radial->on_grid;
     LS_CHECK(LS_POOL_ALLOC(pool, placed->curve, curve->array_count));
     for (const ls_call *call = curve->calls.at; call < curve->calls.at + curve->calls.count; call++)
-        for (size_t k = 0; k < LS_MOST_OUTPUTS + LS_MOST_INPUTS; k++) {
-            const ls_operand *operand = k < LS_MOST_OUTPUTS ? &call->out[k] : &call->in[k - LS_MOST_OUTPUTS];
+        for (size_t k = 0; k < LS_MOST_OPERANDS; k++) {
+            const ls_operand *operand = LS_OPERAND_OF(call, k);
             if (operand->storage == LS_TEMPORARY && !placed->curve[operand->index])
                 placed->curve[operand->index] =
                     ls_arena_take(arena, curve->arrays[operand->index].width * column_bytes);
@@ -79,6 +80,7 @@ ls_status ls_model_lay_out(ls_pool *pool, const ls_model *model, ls_model_layout
 
     LS_CHECK(lay_out_unfolding(pool, layout));
     lay_out_grids(layout);
+
     LS_CHECK(LS_POOL_ALLOC(pool, layout->radials, radials));
     const ls_address states = ls_arena_take(arena, radials * sizeof(ls_table_state));
     for (size_t k = 0; k < radials; k++) {

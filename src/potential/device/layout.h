@@ -7,13 +7,14 @@
 #include "potential/model.h"
 #include "potential/model_parts.h"
 
-/* A radial network's tables of all levels, and what fitting them takes. Each array has the rows of the grids.
- */
+/* A radial network's tables of all levels, and the arrays for fitting them. Each has the rows of the
+ * grids. */
 typedef struct {
     ls_address state, tables, halfway, measures;
     ls_address *curve; /* by array of its routine on the grid */
 
-    /* With tables by pair of types, `tables` has their slots, and this their places, by LS_BY_BOTH. */
+    /* If it has tables by pair of types, `tables` holds their slots, and this says where each pair's table
+     * is, by LS_BY_BOTH. */
     ls_address pair_places;
 } ls_radial_layout;
 
@@ -32,8 +33,8 @@ typedef struct {
     ls_address grid_list, grid_lengths;
     ls_radial_layout *radials;
 
-    /* With tables by pair of types: the extents of a wave's pairs that run the networks, and that read
-     * tables. */
+    /* With tables by pair of types: two extents, of the wave's pairs that run the networks and of those
+     * that read tables. */
     ls_address pair_extents;
 
     ls_address two_body_places, two_body_tables;

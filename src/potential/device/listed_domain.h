@@ -4,8 +4,8 @@
 
 #include "potential/system.h"
 
-/* Its vector is points[places[1]] - points[places[0]]. The points are the domain's positions, or else its
- * vectors and after those the origin. */
+/* The pair's vector is points[places[1]] - points[places[0]]. The points are the domain's positions. If it
+ * has vectors instead, they are those vectors followed by the origin. */
 typedef struct {
     int32_t atoms[2], places[2];
 } ls_listed_pair;

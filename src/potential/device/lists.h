@@ -52,7 +52,7 @@ typedef struct {
     int32_t unused;
 } ls_list_status;
 
-/* It stands at the start of the lists' buffer, which the kernels take for that of the jobs. */
+/* It stands at the start of the lists' buffer, which these kernels address as LS_JOB_BUFFER. */
 typedef struct {
     ls_wave_graph graph; /* in the work buffer, which has room for so many pairs and edges */
     int32_t pair_room, edge_room;

@@ -15,6 +15,7 @@ static ls_status start_plan(ls_device_member *member, ls_purpose purpose) {
     const ls_model *model = weights->layout.model;
     ls_wave_plan *plan = &member->plans[purpose];
     LS_CHECK(ls_wave_plan_start(plan, model, routine_for(weights, purpose)));
+
     plan->is_given_graph = true;
     plan->has_flux = purpose == LS_FOR_FLUX;
     for (size_t k = 0; k < model->routines.radial_count; k++)
@@ -27,6 +28,7 @@ ls_status ls_device_members_start(ls_device_members *self, const ls_model *model
     LS_CHECK(ls_device_memory_cap(&self->most_bytes));
     self->most_bytes = ls_min_size(self->most_bytes, ls_device_get_info(device)->most_buffer_bytes);
     LS_CHECK(ls_large_frame_bytes(SIZE_MAX, &self->large_bytes));
+
     LS_CHECK(LS_ALLOC(self->at, ls_model_member_count(model)));
     self->count = ls_model_member_count(model);
 
@@ -79,6 +81,7 @@ ls_status ls_device_members_record(ls_device_members *self, ls_purpose purpose, 
         const ls_buffer *const buffers[] = {weights->buffer, self->work, self->work, weights->buffer};
         LS_CHECK(ls_schedule_finish(&plan->schedule, self->device, kernels, buffers));
     }
+
     self->is_recorded[purpose] = true;
     return LS_OK;
 }

@@ -1,6 +1,5 @@
-/* A model or a committee's members on a device, for inference: their weights, which are sent once, and their
- * plans for a graph that is written there. They take turns in one work buffer, where they share that graph.
- */
+/* A model, or a committee's members, on a device for inference. Each has its weights, which are sent once,
+ * and its plans. The members take turns in one work buffer, and share the graph at its start. */
 #ifndef LS_POTENTIAL_DEVICE_MEMBERS_H
 #define LS_POTENTIAL_DEVICE_MEMBERS_H
 
@@ -21,7 +20,7 @@ typedef struct {
     size_t count;
     ls_device_member *at;
     ls_buffer *work;
-    size_t most_bytes;  /* that it may take */
+    size_t most_bytes;  /* that `work` may take */
     size_t large_bytes; /* as in ls_wave_is_lean() */
     bool is_recorded[LS_PURPOSES];
 } ls_device_members;

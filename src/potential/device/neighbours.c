@@ -31,7 +31,7 @@ static void *sent_array(const ls_device_neighbours *self, ls_address address) {
     return self->sent + ls_offset_of(address);
 }
 
-/* The same counts give the same places, so the grids of a list that is kept stay. */
+/* The same counts give the same places, so the frames' grids stay where they are while a list is kept. */
 static ls_status lay_out_sent(ls_device_neighbours *self, size_t frames, size_t atoms, size_t positions) {
     ls_lists *lists = &self->lists;
     ls_arena arena = {.buffer = LS_JOB_BUFFER};
@@ -65,7 +65,7 @@ static void copy_points(ls_device_neighbours *self, const double *points, size_t
                count * sizeof(double[3]));
 }
 
-/* A skin must not be what takes a frame past a limit. */
+/* A frame that the padding would take past a limit is searched without it. */
 static ls_status plan_search(ls_device_neighbours *self, const ls_frame *frame, size_t index,
                              double padding) {
     ls_search_grid *grid = &((ls_listed_frame *)sent_array(self, self->lists.frames))[index].grid;
@@ -88,6 +88,7 @@ static ls_status make_skins(ls_device_neighbours *self, size_t count) {
     return LS_OK;
 }
 
+/* The list is kept only if it serves every frame of the wave. */
 ls_status ls_device_neighbours_place(ls_device_neighbours *self, const ls_typed_frame *frames, size_t count,
                                      size_t *blamed) {
     bool keeps = self->has_list && !self->lists.has_places && count == (size_t)self->lists.frame_count;
@@ -95,6 +96,7 @@ ls_status ls_device_neighbours_place(ls_device_neighbours *self, const ls_typed_
     double padding;
     self->has_list = false;
     self->lists.has_places = false;
+
     LS_CHECK(make_skins(self, count));
     for (size_t k = 0; k < count; atoms += frames[k++].frame.atom_count)
         keeps = keeps && serves(self, frames, k, &padding);
@@ -121,7 +123,7 @@ static ls_status refuse_count(const ls_device_neighbours *self) {
                    ls_device_get_info(self->device)->title, MOST_CANDIDATES);
 }
 
-/* It is one frame with no periodic axis. */
+/* A domain counts as one frame with no periodic axis. */
 ls_status ls_device_neighbours_place_domain(ls_device_neighbours *self, const ls_listed_domain *domain) {
     const ls_system *system = &domain->system;
     ls_lists *lists = &self->lists;
@@ -158,7 +160,7 @@ static ls_status send_cutoffs(ls_device_neighbours *self, size_t offset) {
     return LS_OK;
 }
 
-/* The cutoffs end the buffer, so that they stay while it does. */
+/* The cutoffs lie at the very end of the buffer, so they need to be sent only when it is replaced. */
 static ls_status lay_out_kept(ls_device_neighbours *self) {
     ls_lists *lists = &self->lists;
     const size_t room = (size_t)lists->candidate_room, types = self->spec->type_count;
@@ -169,20 +171,22 @@ static ls_status lay_out_kept(ls_device_neighbours *self) {
 
     const size_t cutoff_bytes = self->spec->has_pair_cutoffs ? types * types * sizeof(double) : 0;
     if (self->buffer && arena.used + cutoff_bytes <= ls_buffer_bytes(self->buffer)) return LS_OK;
+
     const size_t bytes = ls_round_up(ls_with_margin(arena.used), LS_ALIGNMENT);
     ls_buffer_destroy(self->buffer);
     LS_CHECK(ls_buffer_create(self->device, bytes + cutoff_bytes, &self->buffer));
     return cutoff_bytes ? send_cutoffs(self, bytes) : LS_OK;
 }
 
-static size_t groups_for(size_t items) {
+static size_t work_groups_for(size_t items) {
     return ls_divide_up(items, LS_JOB_THREADS);
 }
 
-/* Returns where it ends. A running sum has one item more than it counts, for the total. */
+/* Returns the offset at which the scratch ends. A running sum has one item more than it counts, for the
+ * total. */
 static size_t lay_out_scratch(ls_lists *lists, size_t offset) {
     const size_t atoms = (size_t)lists->atom_count, room = (size_t)lists->candidate_room;
-    const size_t groups = groups_for(ls_max_size(atoms * LS_SEARCH_LANES, 2 * room) + 1);
+    const size_t work_groups = work_groups_for(ls_max_size(atoms * LS_SEARCH_LANES, 2 * room) + 1);
     size_t buckets = 1;
     while (buckets < atoms)
         buckets *= 2;
@@ -194,8 +198,8 @@ static size_t lay_out_scratch(ls_lists *lists, size_t offset) {
     lists->binned = ls_arena_take(&arena, atoms * sizeof(ls_binned_atom));
     lists->unsorted = ls_arena_take(&arena, room * sizeof(ls_candidate));
     lists->side_ranks = ls_arena_take(&arena, 2 * room * sizeof(int32_t));
-    lists->marks = ls_arena_take(&arena, groups * LS_JOB_THREADS * sizeof(uint64_t));
-    lists->totals = ls_arena_take(&arena, groups * sizeof(ls_tally));
+    lists->marks = ls_arena_take(&arena, work_groups * LS_JOB_THREADS * sizeof(uint64_t));
+    lists->totals = ls_arena_take(&arena, work_groups * sizeof(ls_tally));
     return arena.used;
 }
 
@@ -207,16 +211,17 @@ size_t ls_device_neighbours_scratch_bytes(const ls_device_neighbours *self) {
 /* Launches */
 
 static void fill(const ls_device_neighbours *self, const ls_buffer *work, size_t phase, size_t items) {
-    LS_LAUNCH(self->kernels[LS_KERNEL_FILL_LISTS], groups_for(items), ls_buffer_argument(self->buffer),
+    LS_LAUNCH(self->kernels[LS_KERNEL_FILL_LISTS], work_groups_for(items), ls_buffer_argument(self->buffer),
               ls_buffer_argument(work), ls_size_argument(phase));
 }
 
+/* A running sum over the items, in two launches. */
 static void sum_up(const ls_device_neighbours *self, const ls_buffer *work, size_t phase, size_t items) {
-    const size_t groups = groups_for(items + 1);
-    LS_LAUNCH(self->kernels[LS_KERNEL_COUNT_LISTS], groups, ls_buffer_argument(self->buffer),
+    const size_t work_groups = work_groups_for(items + 1);
+    LS_LAUNCH(self->kernels[LS_KERNEL_COUNT_LISTS], work_groups, ls_buffer_argument(self->buffer),
               ls_buffer_argument(work), ls_size_argument(phase));
     LS_LAUNCH(self->kernels[LS_KERNEL_SUM_LISTS], 1, ls_buffer_argument(self->buffer),
-              ls_buffer_argument(work), ls_size_argument(phase), ls_size_argument(groups));
+              ls_buffer_argument(work), ls_size_argument(phase), ls_size_argument(work_groups));
 }
 
 static void find_candidates(const ls_device_neighbours *self, const ls_buffer *work) {
@@ -267,6 +272,7 @@ ls_status ls_device_neighbours_queue(ls_device_neighbours *self, const ls_wave_p
     const ls_lists *lists = &self->lists;
     if (!self->has_list) LS_CHECK(lay_out_kept(self));
     send(self, plan);
+
     if (!self->has_list) {
         ls_buffer_clear(work, ls_offset_of(lists->buckets), (size_t)(lists->binned - lists->buckets));
         if (lists->has_places)
@@ -281,8 +287,8 @@ ls_status ls_device_neighbours_queue(ls_device_neighbours *self, const ls_wave_p
                                      ls_max_size((size_t)lists->frame_count, LS_EXTENTS));
     sum_up(self, work, LS_COUNT_EDGES, 2 * candidates);
     if (plan)
-        LS_LAUNCH(self->kernels[LS_KERNEL_WRITE_GRAPH], groups_for(items), ls_buffer_argument(self->buffer),
-                  ls_buffer_argument(work));
+        LS_LAUNCH(self->kernels[LS_KERNEL_WRITE_GRAPH], work_groups_for(items),
+                  ls_buffer_argument(self->buffer), ls_buffer_argument(work));
     return LS_OK;
 }
 
@@ -292,7 +298,7 @@ void ls_device_neighbours_fetch(ls_device_neighbours *self) {
 
 /* The review */
 
-/* The CPU finds the same fault, and names its atoms. */
+/* The device knows only which frame is at fault. So the CPU searches that frame too, to name its atoms. */
 static ls_status refuse(const ls_device_neighbours *self, const ls_frame *frame) {
     if (self->lists.has_places)
         return ls_fail(LS_ERR_INPUT, "%s finds a pair with no length, or none that is finite",
@@ -309,15 +315,18 @@ static ls_status refuse(const ls_device_neighbours *self, const ls_frame *frame)
 ls_status ls_device_neighbours_review(ls_device_neighbours *self, const ls_typed_frame *frames,
                                       size_t *blamed) {
     const ls_list_status *found = &self->found;
+    /* It may be only the padding that gives an atom too many candidates. */
     if (found->crowded_frame != LS_NO_FRAME) {
         const size_t index = (size_t)found->crowded_frame;
         if (self->skins[index].padding > 0) return plan_search(self, &frames[index].frame, index, 0);
         return refuse(self, &frames[*blamed = index].frame);
     }
+
     if (found->candidates > MOST_CANDIDATES) return refuse_count(self);
 
     self->has_list = found->candidates <= self->lists.candidate_room;
     if (!self->has_list) self->lists.candidate_room = (int32_t)ls_with_margin((size_t)found->candidates);
+
     if (found->faulty_frame == LS_NO_FRAME) return LS_OK;
     return refuse(self, &frames[*blamed = (size_t)found->faulty_frame].frame);
 }

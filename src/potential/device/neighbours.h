@@ -62,7 +62,7 @@ void ls_device_neighbours_fetch(ls_device_neighbours *self);
 ls_status ls_device_neighbours_review(ls_device_neighbours *self, const ls_typed_frame *frames,
                                       size_t *blamed);
 
-/* The next search starts with room for nothing. */
+/* Forgets the list, so that the next search takes only the room that it needs. */
 static inline void ls_device_neighbours_drop_room(ls_device_neighbours *self) {
     self->has_list = false;
     self->lists.candidate_room = 0;

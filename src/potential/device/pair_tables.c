@@ -13,6 +13,7 @@ ls_status ls_device_pair_tables_start(ls_device_pair_tables *self, ls_device_wei
 bool ls_device_pair_tables_admit(const ls_device_pair_tables *self, ls_type_set *wave,
                                  const ls_type_set *frame, bool is_first) {
     if (!self->made) return true;
+
     ls_type_set both = *wave;
     ls_type_set_add(&both, frame->at, frame->count);
     const bool all_have_many = !ls_types_are_few(frame) && (is_first || !ls_types_are_few(wave));
@@ -21,7 +22,8 @@ bool ls_device_pair_tables_admit(const ls_device_pair_tables *self, ls_type_set 
     return true;
 }
 
-/* Returns whether every pair of the types has a table. */
+/* Sends one radial network's new tables, and their places. Returns whether every pair of the types has a
+ * table. */
 static bool send_network(const ls_device_pair_tables *self, size_t radial, const ls_type_set *types) {
     const ls_model_layout *layout = &self->weights->layout;
     const ls_radial_layout *placed = &layout->radials[radial];
@@ -58,6 +60,7 @@ static bool has_places(const ls_device_pair_tables *self, const ls_type_set *typ
 ls_status ls_device_pair_tables_send(ls_device_pair_tables *self, const ls_type_set *wave) {
     self->reads_tables = ls_types_are_few(wave);
     if (!self->made || !self->reads_tables) return LS_OK;
+
     const fenv_t modes = ls_float_modes_enter();
     const ls_status status = ls_pair_tables_hold(self->made, wave);
     ls_float_modes_leave(&modes);

@@ -12,8 +12,8 @@ typedef struct {
     ls_table_place *places; /* by LS_BY_BOTH, for one network at a time */
 
     ls_type_set placed;         /* the types whose places the device has */
-    size_t placed_version;      /* the last of `made` at that time */
-    bool has_all, reads_tables; /* whether each of their pairs has a table, and whether the wave has few */
+    size_t placed_version;      /* the `last_version` of `made` when those were sent */
+    bool has_all, reads_tables; /* each pair of those types has a table; the wave has few enough types */
 } ls_device_pair_tables;
 
 /* It lives in the weights' pool. */

@@ -3,7 +3,7 @@
 #include "potential/device/calls.h"
 #include "potential/footprint.h"
 
-/* A lean wave has 32 times the launches, so that it needs this many atoms for each to fill a GPU. */
+/* A lean wave runs in LS_BLOCKS blocks. It needs this many atoms for each block's launches to fill a GPU. */
 enum { LARGE_ATOMS = 1 << 16 };
 
 ls_status ls_wave_plan_start(ls_wave_plan *plan, const ls_model *model, const ls_routine *routine) {
@@ -33,7 +33,7 @@ size_t ls_wave_plan_bytes(const ls_wave_plan *plan, const size_t rows[LS_ROW_KIN
     if (!plan->is_lean) return ls_arena_bytes(&plan->arena, rows);
 
     const size_t around =
-        ls_max_size(ls_arena_bytes(&plan->staging, rows), ls_arena_bytes(&plan->results, rows));
+        ls_max_size(ls_arena_bytes(&plan->records, rows), ls_arena_bytes(&plan->results, rows));
     return ls_arena_bytes(&plan->arena, rows) + ls_max_size(around, ls_blocks_bytes(&plan->blocks, rows));
 }
 
@@ -56,6 +56,7 @@ ls_status ls_wave_plan_refuse(const ls_wave_plan *plan, const size_t rows[LS_ROW
     const size_t atoms = rows[LS_ATOM_ROWS], bytes = ls_wave_plan_bytes(plan, rows);
     const size_t fitting = ls_safe_atom_count((double)count_fitting_atoms(plan, rows, available));
     const char *title = ls_device_get_info(device)->title;
+
     if (bytes == SIZE_MAX)
         return ls_fail(
             LS_ERR_MEMORY,
@@ -68,7 +69,8 @@ ls_status ls_wave_plan_refuse(const ls_wave_plan *plan, const size_t rows[LS_ROW
         atoms, (double)bytes / 1e6, title, (double)available / 1e6, fitting);
 }
 
-/* The wave's rows of a kind, for an array that in a lean plan lies in one of the arenas that take turns. */
+/* The wave's rows of a kind. In a lean plan their arrays come from `turn`, one of the arenas that share
+ * memory. */
 static ls_job_rows rows_in(ls_wave_plan *plan, ls_arena *turn, int kind) {
     ls_job_rows rows = plan->arrays.rows[kind];
     if (plan->is_lean) rows.arena = turn;
@@ -92,7 +94,7 @@ static void lay_out_header(ls_wave_plan *plan) {
 }
 
 /* Room for the records that are not stored. A record's size is linear in its rows, but for its padding. */
-static void lay_out_staging(ls_wave_plan *plan) {
+static void lay_out_records(ls_wave_plan *plan) {
     const int64_t many = LS_ALIGNMENT, empty = ls_record_layout_of(0, 0, 0).bytes;
     const int64_t row_bytes[] = {
         [LS_FRAME_ROWS] = empty + LS_ALIGNMENT,
@@ -101,9 +103,9 @@ static void lay_out_staging(ls_wave_plan *plan) {
         [LS_EDGE_ROWS] = (ls_record_layout_of(0, 0, many).bytes - empty) / many,
     };
 
-    plan->staged_offset = plan->arena.used;
+    plan->records_offset = plan->arena.used;
     for (int kind = 0; kind < (int)LS_COUNT(row_bytes); kind++) {
-        const ls_job_rows rows = rows_in(plan, &plan->staging, kind);
+        const ls_job_rows rows = rows_in(plan, &plan->records, kind);
         if (row_bytes[kind]) ls_take_rows(&rows, (size_t)row_bytes[kind]);
     }
 }
@@ -129,6 +131,7 @@ static void lay_out_graph(ls_wave_plan *plan, size_t type_count) {
     ls_wave_graph *graph = &plan->arrays.graph;
     graph->type_count = (int64_t)type_count;
     graph->frame_of_atom = ls_take_rows(atoms, sizeof(int32_t));
+
     for (int which = 0; which <= LS_PAIRED; which++) {
         graph->starts[which] = ls_take_rows(atoms, sizeof(int32_t));
         ls_arena_take(&plan->arena, sizeof(int32_t)); /* for the end of the last atom's */
@@ -152,7 +155,7 @@ static void lay_out_graph(ls_wave_plan *plan, size_t type_count) {
 
 /* The jobs around the network's, as in evaluator.c */
 
-static void add(const ls_binding *binding, int rows, const ls_draft *draft) {
+static void add(const ls_binding *binding, int rows, const ls_job_draft *draft) {
     ls_schedule_add(binding->schedule, &binding->wave->rows[rows], draft);
 }
 
@@ -222,7 +225,8 @@ static void add_network(ls_wave_plan *plan, const ls_binding *all, size_t first,
     }
 }
 
-/* With ghosts, a convolution is the first call of its stretch. */
+/* Runs a stretch block by block. With ghosts, a convolution is the first call of its stretch, so the
+ * exchanges come before or after all the blocks. */
 static void add_stretch(ls_wave_plan *plan, const ls_binding *whole, const ls_stretch *stretch) {
     const ls_call *first = whole->routine->calls.at + stretch->first,
                   *end = whole->routine->calls.at + stretch->end;
@@ -240,15 +244,15 @@ static void add_stretch(ls_wave_plan *plan, const ls_binding *whole, const ls_st
     exchange_after(plan, whole, first);
 }
 
-/* All that lasts through the blocks is taken first, since the arenas that take turns follow it. */
+/* Arrays that last through all the blocks are taken first, since the arenas that share memory follow them. */
 static void add_lean_network(ls_wave_plan *plan, const ls_binding *whole) {
     const ls_placement *placement = plan->blocks.placement;
     ls_bind_array(whole, LS_OUTPUT + LS_VALUE);
     for (size_t k = 0; k < whole->routine->calls.count; k++)
         prepare_if_first(plan, whole, &whole->routine->calls.at[k]);
 
-    plan->staging = plan->results = (ls_arena){LS_WORK_BUFFER, .used = plan->arena.used};
-    if (!plan->is_given_graph) lay_out_staging(plan);
+    plan->records = plan->results = (ls_arena){LS_WORK_BUFFER, .used = plan->arena.used};
+    if (!plan->is_given_graph) lay_out_records(plan);
     ls_blocks_begin(&plan->blocks, whole, plan->arena.used);
     for (size_t k = 0; k < placement->stretch_count; k++)
         add_stretch(plan, whole, &placement->stretches[k]);
@@ -268,10 +272,10 @@ static ls_job_view by_type(const ls_binding *binding, const ls_packed *direct) {
 
 static void add_seeds(const ls_binding *binding, ls_pass pass, ls_job_view slopes) {
     add(binding, LS_ATOM_ROWS,
-        &(ls_draft){{.kind = LS_JOB_SEED},
-                    LS_LANES,
-                    .out = {ls_bind_array(binding, LS_OUTPUT + pass)},
-                    .in = {by_type(binding, &binding->layout->model->scales), slopes}});
+        &(ls_job_draft){{.kind = LS_JOB_SEED},
+                        LS_LANES,
+                        .out = {ls_bind_array(binding, LS_OUTPUT + pass)},
+                        .in = {by_type(binding, &binding->layout->model->scales), slopes}});
 }
 
 static ls_job_view take_repulsions(ls_wave_plan *plan, const ls_binding *binding) {
@@ -284,13 +288,13 @@ static void add_pair_job(const ls_binding *binding, ls_job_view harmonics, ls_jo
                          ls_job_view repulsions) {
     const ls_address zbl = ls_schedule_keep(binding->schedule, &binding->layout->zbl, sizeof(ls_job_zbl));
     add(binding, LS_PAIR_ROWS,
-        &(ls_draft){{LS_JOB_HARMONICS, .shape = zbl}, 1, .out = {harmonics, adjoints, repulsions}});
+        &(ls_job_draft){{LS_JOB_HARMONICS, .shape = zbl}, 1, .out = {harmonics, adjoints, repulsions}});
 }
 
 static void add_geometry(const ls_wave_plan *plan, const ls_binding *binding, ls_job_view repulsions) {
     static const int joined[] = {LS_FRAME_ROWS, LS_ATOM_ROWS, LS_PAIR_ROWS, LS_EDGE_ROWS};
     for (int k = 0; k < (int)LS_COUNT(joined) && !plan->is_given_graph; k++)
-        add(binding, joined[k], &(ls_draft){{LS_JOB_JOIN_FRAMES + k, .choice = joined[k]}, .items = 1});
+        add(binding, joined[k], &(ls_job_draft){{LS_JOB_JOIN_FRAMES + k, .choice = joined[k]}, .items = 1});
 
     const ls_job_view adjoints = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
     add_pair_job(binding,
@@ -303,30 +307,34 @@ static void add_features(ls_wave_plan *plan, const ls_binding *binding) {
     add_first_half(plan, binding);
 }
 
+/* Before the network: the harmonics' tangents along the velocities. */
 static void begin_flux(ls_wave_plan *plan, const ls_binding *binding) {
     const ls_job_view velocities = ls_take_doubles(&plan->arrays.rows[LS_ATOM_ROWS], 3);
     plan->velocities = velocities.array;
     plan->arrays.edge_powers = ls_take_doubles(&plan->arrays.rows[LS_EDGE_ROWS], 1);
     add(binding, LS_PAIR_ROWS,
-        &(ls_draft){{.kind = LS_JOB_MOTION},
-                    1,
-                    .out = {ls_bind_array(binding, LS_HARMONICS + LS_TANGENT), plan->arrays.edge_powers},
-                    .in = {velocities}});
+        &(ls_job_draft){{.kind = LS_JOB_MOTION},
+                        1,
+                        .out = {ls_bind_array(binding, LS_HARMONICS + LS_TANGENT), plan->arrays.edge_powers},
+                        .in = {velocities}});
 }
 
+/* After the network: each pair's power, and each atom's share of the flux. */
 static void finish_flux(ls_wave_plan *plan, const ls_binding *binding, ls_job_view repulsions) {
     const ls_job_view powers = ls_take_doubles(&plan->arrays.rows[LS_PAIR_ROWS], 1),
                       fluxes = ls_take_doubles(&plan->arrays.rows[LS_ATOM_ROWS], 3);
     plan->atom_fluxes = fluxes.array;
     add(binding, LS_PAIR_ROWS,
-        &(ls_draft){{.kind = LS_JOB_PAIR_POWERS},
-                    1,
-                    .out = {powers},
-                    .in = {ls_whole_view(plan->velocities, 3), plan->arrays.edge_powers,
-                           ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT), repulsions}});
-    add(binding, LS_ATOM_ROWS, &(ls_draft){{.kind = LS_JOB_ATOM_FLUXES}, 1, .out = {fluxes}, .in = {powers}});
+        &(ls_job_draft){{.kind = LS_JOB_PAIR_POWERS},
+                        1,
+                        .out = {powers},
+                        .in = {ls_whole_view(plan->velocities, 3), plan->arrays.edge_powers,
+                               ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT), repulsions}});
+    add(binding, LS_ATOM_ROWS,
+        &(ls_job_draft){{.kind = LS_JOB_ATOM_FLUXES}, 1, .out = {fluxes}, .in = {powers}});
 }
 
+/* From the edges' adjoints to the pairs' gradients, the atoms' forces and energies, and each frame's sums. */
 static void add_results(ls_wave_plan *plan, const ls_binding *binding, ls_job_view repulsions) {
     const ls_model *model = binding->layout->model;
     const ls_job_rows pairs = rows_in(plan, &plan->results, LS_PAIR_ROWS),
@@ -335,19 +343,21 @@ static void add_results(ls_wave_plan *plan, const ls_binding *binding, ls_job_vi
     const ls_job_view gradients = ls_take_doubles(&pairs, 3), by_strain = ls_take_doubles(&atoms, 9);
     const ls_job_view energies = ls_whole_view(plan->energies, 1);
     plan->gradients = gradients.array;
+
     add(binding, LS_PAIR_ROWS,
-        &(ls_draft){{.kind = LS_JOB_PAIR_GRADIENTS}, 1, .out = {gradients}, .in = {adjoints, repulsions}});
+        &(ls_job_draft){
+            {.kind = LS_JOB_PAIR_GRADIENTS}, 1, .out = {gradients}, .in = {adjoints, repulsions}});
     add(binding, LS_ATOM_ROWS,
-        &(ls_draft){{.kind = LS_JOB_FORCES},
-                    1,
-                    .out = {ls_whole_view(plan->forces, 3), energies, by_strain},
-                    .in = {gradients, repulsions, ls_bind_array(binding, LS_OUTPUT + LS_VALUE),
-                           by_type(binding, &model->scales), by_type(binding, &model->shifts)}});
+        &(ls_job_draft){{.kind = LS_JOB_FORCES},
+                        1,
+                        .out = {ls_whole_view(plan->forces, 3), energies, by_strain},
+                        .in = {gradients, repulsions, ls_bind_array(binding, LS_OUTPUT + LS_VALUE),
+                               by_type(binding, &model->scales), by_type(binding, &model->shifts)}});
     add(binding, LS_FRAME_ROWS,
-        &(ls_draft){{.kind = LS_JOB_SUM_FRAMES},
-                    (size_t)LS_FRAME_NUMBERS * LS_LANES,
-                    .out = {ls_whole_view(plan->sums, LS_FRAME_NUMBERS)},
-                    .in = {energies, by_strain}});
+        &(ls_job_draft){{.kind = LS_JOB_SUM_FRAMES},
+                        (size_t)LS_FRAME_NUMBERS * LS_LANES,
+                        .out = {ls_whole_view(plan->sums, LS_FRAME_NUMBERS)},
+                        .in = {energies, by_strain}});
 }
 
 /* A lean plan has room for the repulsions only once its network has run. */
@@ -356,6 +366,7 @@ static void add_forces(ls_wave_plan *plan, const ls_binding *binding) {
     ls_job_view repulsions = plan->is_lean ? none : take_repulsions(plan, binding);
     add_geometry(plan, binding, repulsions);
     add_seeds(binding, LS_ADJOINT, none);
+
     if (plan->has_flux) begin_flux(plan, binding);
     add_first_half(plan, binding);
     if (plan->has_flux) finish_flux(plan, binding, repulsions);
@@ -368,10 +379,12 @@ static void add_forces(ls_wave_plan *plan, const ls_binding *binding) {
 static void add_gradient_by_type(const ls_binding *binding, const ls_packed *direct, ls_job_view slopes) {
     const ls_model *model = binding->layout->model;
     if (direct->term.storage == LS_NOWHERE) return;
-    ls_draft draft = {{LS_JOB_SUM_TYPES, .key_count = (int32_t)model->spec.type_count},
-                      model->spec.type_count * LS_LANES,
-                      .out = {ls_bind_terms(binding, direct->term.index, LS_NO_KEY, model->spec.type_count)},
-                      .in = {slopes}};
+    ls_job_draft draft = {
+        {LS_JOB_SUM_TYPES, .key_count = (int32_t)model->spec.type_count},
+        model->spec.type_count * LS_LANES,
+        .out = {ls_bind_terms(binding, direct->term.index, LS_NO_KEY, model->spec.type_count)},
+        .in = {slopes}};
+
     if (direct == &model->scales) {
         draft.in[1] = ls_bind_array(binding, LS_OUTPUT + LS_VALUE);
         draft.in[2] = ls_bind_array(binding, LS_OUTPUT + LS_TANGENT);
@@ -386,17 +399,17 @@ static void add_gradient(ls_wave_plan *plan, const ls_binding *binding) {
     plan->force_slopes = force_slopes.array;
 
     add(binding, LS_PAIR_ROWS,
-        &(ls_draft){{.kind = LS_JOB_TANGENTS},
-                    1,
-                    .out = {ls_bind_array(binding, LS_HARMONICS + LS_TANGENT)},
-                    .in = {slopes, force_slopes}});
+        &(ls_job_draft){{.kind = LS_JOB_TANGENTS},
+                        1,
+                        .out = {ls_bind_array(binding, LS_HARMONICS + LS_TANGENT)},
+                        .in = {slopes, force_slopes}});
     add_seeds(binding, LS_SECOND, slopes);
     add_network(plan, binding, plan->routine->second_half, plan->routine->calls.count);
     add_gradient_by_type(binding, &binding->layout->model->scales, slopes);
     add_gradient_by_type(binding, &binding->layout->model->shifts, slopes);
 }
 
-/* A network with no exchanges may have ghosts all the same. */
+/* A network that needs no exchanges may be given ghosts all the same, so it is always placed for them. */
 static ls_status place_blocks(ls_wave_plan *plan, ls_dtype dtype) {
     bool needs_exchanges = false;
     for (size_t k = 0; k < plan->routine->calls.count; k++)
@@ -411,7 +424,7 @@ static void lay_out_start(ls_wave_plan *plan, const ls_model_layout *layout) {
     lay_out_header(plan);
     if (plan->is_lean)
         plan->blocks.extents = ls_arena_take(&plan->arena, sizeof(ls_block_extents[LS_CUTS][LS_BLOCKS]));
-    if (!plan->is_given_graph && !plan->is_lean) lay_out_staging(plan);
+    if (!plan->is_given_graph && !plan->is_lean) lay_out_records(plan);
     if (!plan->is_given_graph) lay_out_labels(plan);
 
     lay_out_graph(plan, layout->model->spec.type_count);
@@ -424,6 +437,7 @@ static void lay_out_start(ls_wave_plan *plan, const ls_model_layout *layout) {
 ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout) {
     if (plan->is_lean) LS_CHECK(place_blocks(plan, layout->model->spec.dtype));
     const ls_routine *routine = plan->is_lean ? plan->blocks.placement->routine : plan->routine;
+
     LS_CHECK(LS_RESERVE(plan->temporaries, plan->temporary_capacity, routine->array_count));
     memset(plan->temporaries, 0, routine->array_count * sizeof *plan->temporaries);
     ls_wave_arrays *arrays = &plan->arrays;
@@ -439,11 +453,13 @@ ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout) {
         .rows = {[LS_ATOMS] = arrays->rows[LS_ATOM_ROWS], [LS_EDGES] = arrays->rows[LS_EDGE_ROWS]},
         .wave = arrays};
     ls_schedule_restart(&plan->schedule, &arrays->graph);
+
     if (plan->routine == &layout->model->routines.features.routine)
         add_features(plan, &binding);
     else
         add_forces(plan, &binding);
     ls_schedule_end_part(&plan->schedule);
+
     if (plan->routine->second_half < plan->routine->calls.count) {
         add_gradient(plan, &binding);
         ls_schedule_end_part(&plan->schedule);
@@ -451,7 +467,7 @@ ls_status ls_wave_plan_make(ls_wave_plan *plan, const ls_model_layout *layout) {
 
     if (plan->is_lean)
         plan->arena.used =
-            ls_max_size(plan->blocks.widest.used, ls_max_size(plan->staging.used, plan->results.used));
+            ls_max_size(plan->blocks.widest.used, ls_max_size(plan->records.used, plan->results.used));
     return plan->schedule.status;
 }
 

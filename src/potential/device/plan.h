@@ -16,25 +16,28 @@ typedef struct {
 /* The work buffer starts with a header, which the host writes for each wave: the extents of each kind of
  * rows, the frames, and the keys of each kind. The records that are not stored follow it.
  *
- * A lean plan takes a small part of the memory, for the same bits. It gives no gradient and no heat flux. It
- * runs by blocks, and its records, its network's arrays and its results take turns at the buffer's end. */
+ * A lean plan takes a small part of the memory, for the same bits, but gives no gradient and no heat flux.
+ * It runs by blocks. Its records, its network's arrays and its results are needed one after the other, so
+ * they share the end of the buffer. */
 typedef struct {
     ls_pool pool;
     const ls_routine *routine;
     ls_convolution_arrays *convolutions; /* the caller sets their levels */
     size_t capacity[LS_ROW_KINDS];
-    bool exchanges;      /* the caller sets it for a domain that has neighbours */
-    bool is_given_graph; /* and this if other kernels write the header and the graph, with no records */
-    bool has_flux; /* and this for the heat flux, with the routine that ls_runs_flux_routine() calls for */
 
-    bool is_lean;           /* the caller sets this too, and with it the next two */
-    bool has_pair_tables;   /* as ls_has_all_pair_tables() says */
-    bool reads_only_tables; /* as ls_wave_plan_reads_only_tables() says of all plans that share the graph */
+    /* The caller sets these before it makes the plan. */
+    bool exchanges;      /* for a domain that has neighbours */
+    bool is_given_graph; /* other kernels write the header and the graph, and there are no records */
+    bool has_flux;       /* the routine must be the one that ls_runs_flux_routine() calls for */
+    bool is_lean;
+    bool has_pair_tables; /* if lean: as ls_has_all_pair_tables() says */
+    bool
+        reads_only_tables; /* if lean: as ls_wave_plan_reads_only_tables() says of all that share the graph */
 
     ls_arena arena;
-    ls_arena staging, results; /* in a lean plan */
+    ls_arena records, results; /* in a lean plan */
     ls_blocks blocks;
-    size_t staged_offset; /* of the records */
+    size_t records_offset; /* of those that are not in the store */
     ls_wave_arrays arrays;
     size_t header_bytes, graph_bytes; /* where each ends */
     ls_address sums, energies, forces, slopes, force_slopes;
@@ -53,8 +56,9 @@ static inline size_t ls_with_margin(size_t rows) {
     return rows + ls_max_size(ls_min_size(rows / 8, 1 << 15), rows / 32);
 }
 
-/* Whether a wave should be lean, that would otherwise take so many bytes. `large_bytes` is LS_LARGE_FRAME_MB,
- * or SIZE_MAX if that is not set. Many frames that do not fit had better make two waves. */
+/* Whether a wave should be lean, given the `bytes` that it would take otherwise. `large_bytes` is
+ * LS_LARGE_FRAME_MB, or SIZE_MAX if that is not set. Several frames that do not fit together are not made
+ * lean, since it is quicker to split them into two waves. */
 bool ls_wave_is_lean(const size_t rows[LS_ROW_KINDS], size_t bytes, size_t large_bytes, size_t available);
 
 /* A zeroed one may be released, and so may one that has failed. */

@@ -20,6 +20,7 @@ ls_status ls_recorder_create(const ls_model *model, ls_recorder **out) {
     (*out)->model = model;
     (*out)->graph.is_directed =
         ls_radials_are_directed(model->routines.radials, model->routines.radial_count);
+
     const ls_calls *calls = &model->routines.training.calls;
     for (const ls_call *call = calls->at; call < calls->at + calls->count; call++)
         (*out)->uses_key[call->key] |= call->kind == LS_CALL_OUTER;
@@ -129,6 +130,7 @@ static ls_status make(ls_recorder *self, const ls_frame *frame, const ls_neighbo
     record->rows[LS_ATOM_ROWS] = system.atom_count;
     record->rows[LS_PAIR_ROWS] = graph->pair_count;
     record->rows[LS_EDGE_ROWS] = graph->edge_count;
+
     LS_CHECK(list_keys(self, record));
     return write_bytes(graph, labels, record);
 }

@@ -8,6 +8,7 @@ bool ls_device_members_have_room(const ls_device_members *self, ls_purpose purpo
     bool fits = true;
     for (size_t kind = 0; kind < LS_ROW_KINDS; kind++)
         fits &= rows[kind] <= self->at->plans[purpose].capacity[kind];
+
     for (size_t k = 0; k < ls_members_for(self, purpose); k++) {
         const ls_wave_plan *plan = &self->at[k].plans[purpose];
         fits &= !plan->is_lean || plan->has_pair_tables == ls_has_all_pair_tables(&self->at[k].pair_tables);
@@ -42,7 +43,7 @@ static size_t bytes_for(const ls_device_members *self, ls_purpose purpose, const
     return ls_wave_plan_bytes(largest_plan(self, purpose, rows), rows);
 }
 
-/* The members share their graph, so it has the pairs' lengths if any of them needs those. */
+/* The members share their graph, so it has the pairs' lengths and keys if any member needs them. */
 static ls_status make_plans(ls_device_members *self, ls_purpose purpose, bool is_lean,
                             const size_t capacity[LS_ROW_KINDS]) {
     const size_t count = ls_members_for(self, purpose);
@@ -64,6 +65,7 @@ static ls_status make_plans(ls_device_members *self, ls_purpose purpose, bool is
     return LS_OK;
 }
 
+/* Makes the plans ordinary or lean, with no room yet, and refuses rows that fit in neither. */
 static ls_status choose_plans(ls_device_members *self, ls_purpose purpose, const size_t rows[LS_ROW_KINDS],
                               size_t available) {
     static const size_t none[LS_ROW_KINDS];
@@ -81,7 +83,8 @@ ls_status ls_device_members_admit(ls_device_members *self, ls_purpose purpose,
     return choose_plans(self, purpose, rows, available_bytes(self));
 }
 
-/* A lean wave is large, so its counts vary little. */
+/* It takes the most generous room that fits: the margin and all the earlier room, the margin alone, or
+ * just the rows. A lean wave is large, so its counts vary little and its margin is small. */
 ls_status ls_device_members_make_room(ls_device_members *self, ls_purpose purpose,
                                       const size_t rows[LS_ROW_KINDS]) {
     const ls_wave_plan *first = &self->at->plans[purpose];
@@ -95,6 +98,7 @@ ls_status ls_device_members_make_room(ls_device_members *self, ls_purpose purpos
         ample[kind] = first->is_lean ? rows[kind] + rows[kind] / 64 : ls_with_margin(rows[kind]);
         lasting[kind] = ls_max_size(ample[kind], first->is_lean == was_lean ? lasting[kind] : 0);
     }
+
     const size_t *chosen = bytes_for(self, purpose, lasting) <= available ? lasting
                            : bytes_for(self, purpose, ample) <= available ? ample
                                                                           : rows;

@@ -5,23 +5,24 @@
 /* With fewer items than this, a product takes one row a thread, so that it still fills a large GPU. */
 enum { LEAST_TALL_ITEMS = 1 << 15 };
 
-/* A thread that takes more components than this in turn costs more than a launch. */
+/* Jobs with more components are not chained, since a thread would take longer over them than a launch
+ * does. */
 enum { MOST_CHAINED_COMPONENTS = 3 };
 
 typedef struct ls_pending_job {
-    ls_draft draft;
-    size_t groups;
+    ls_job_draft draft;
+    size_t work_groups;
     size_t earlier_term; /* the job that its own threads run first, or NO_JOB */
     bool is_term;        /* such a job, which is not launched itself */
 
     size_t chain;   /* the most launches that must follow it */
-    size_t waiting; /* for so many jobs */
+    size_t waiting; /* the jobs that it still waits for */
     bool is_launched;
 } pending_job;
 
 typedef struct ls_launch {
     ls_kernel_name kernel;
-    size_t first_job, job_count, groups; /* the first in bytes */
+    size_t first_job, job_count, work_groups; /* the first in bytes */
 } launch;
 
 #define NO_JOB SIZE_MAX
@@ -82,7 +83,7 @@ static bool overlap(const ls_job_view *a, const ls_job_view *b) {
            (!a->end || !b->end || (a->first < b->end && b->first < a->end));
 }
 
-static bool touches(const ls_draft *job, const ls_job_view *view, bool counts_reads) {
+static bool touches(const ls_job_draft *job, const ls_job_view *view, bool counts_reads) {
     bool found = false;
     for (size_t k = 0; k < LS_JOB_OUTPUTS; k++)
         found |= overlap(&job->out[k], view);
@@ -97,8 +98,9 @@ static bool writes_apart(int kind) {
            kind == LS_JOB_FOLD || kind == LS_JOB_UNFOLD || kind == LS_JOB_MIX;
 }
 
-/* All that a wave's jobs know of its graph comes from those that join it. */
-static bool must_precede(const ls_draft *early, const ls_draft *late) {
+/* Whether two jobs must keep their order. No job names the graph as an operand, so those that write it
+ * precede all others. */
+static bool must_precede(const ls_job_draft *early, const ls_job_draft *late) {
     const bool joins = ls_kernel_for_job(early->job.kind) == LS_KERNEL_JOIN;
     if (joins) return ls_kernel_for_job(late->job.kind) != LS_KERNEL_JOIN;
 
@@ -121,9 +123,9 @@ static bool depends_on(const ls_schedule *schedule, size_t late, size_t early) {
 
 /* Adding */
 
-/* If the last to touch a product's result was a product of the same shape, the two are one chain. What the
- * earlier one reads is never written again, so it can wait. */
-static size_t find_earlier_term(ls_schedule *schedule, const ls_draft *product) {
+/* If the last job to touch a product's result was a product of the same shape, the two become one chain.
+ * Returns that job, or NO_JOB. It can be put off, since nothing between the two writes what it reads. */
+static size_t find_earlier_term(ls_schedule *schedule, const ls_job_draft *product) {
     for (size_t k = schedule->pending_count; product->job.accumulate && k-- > 0;) {
         pending_job *other = &schedule->pending[k];
         const ls_job *job = &other->draft.job;
@@ -139,8 +141,9 @@ static size_t find_earlier_term(ls_schedule *schedule, const ls_draft *product) 
     return NO_JOB;
 }
 
-/* Whether a thread could take some channels through all the components of a row, and read no others. */
-static bool keeps_to_channels(const ls_draft *draft) {
+/* Whether one thread could take its channels through all the components of a row, and read no other
+ * channels. */
+static bool keeps_to_channels(const ls_job_draft *draft) {
     const ls_job *job = &draft->job;
     bool keeps = job->components <= MOST_CHAINED_COMPONENTS &&
                  (job->kind == LS_JOB_ACTIVATE || job->kind == LS_JOB_MULTIPLY || job->kind == LS_JOB_ADD);
@@ -153,11 +156,13 @@ static bool keeps_to_channels(const ls_draft *draft) {
     return keeps;
 }
 
-/* If the last job that this one must follow has the same rows and channels, as the parts of a gate have, the
- * same threads can run both. The earlier one can wait unless a job between them needs it. */
-static size_t find_earlier_channels(ls_schedule *schedule, const ls_draft *late) {
+/* If the last job that this one must follow has the same rows and channels, as the parts of a gate have,
+ * the same threads can run both. Returns that job, or NO_JOB. It can be put off unless a job between them
+ * needs it. */
+static size_t find_earlier_channels(ls_schedule *schedule, const ls_job_draft *late) {
     pending_job *const first = schedule->pending, *const end = first + schedule->pending_count, *early = end;
     if (!keeps_to_channels(late)) return NO_JOB;
+
     while (early > first && !must_precede(&early[-1].draft, late))
         early--;
     if (early-- == first) return NO_JOB;
@@ -173,10 +178,11 @@ static size_t find_earlier_channels(ls_schedule *schedule, const ls_draft *late)
     return (size_t)(early - first);
 }
 
-void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_draft *draft) {
+void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_job_draft *draft) {
     if (!succeeds(schedule,
                   LS_RESERVE(schedule->pending, schedule->pending_capacity, schedule->pending_count + 1)))
         return;
+
     pending_job added = {*draft, .earlier_term = NO_JOB};
     ls_job *job = &added.draft.job;
     job->extent = job->extent ? job->extent : rows->extent;
@@ -202,13 +208,14 @@ void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_dr
     } else if ((added.earlier_term = find_earlier_channels(schedule, &added.draft)) != NO_JOB) {
         items /= (size_t)job->components;
     }
-    added.groups = ls_divide_up(items, LS_JOB_THREADS);
+
+    added.work_groups = ls_divide_up(items, LS_JOB_THREADS);
     schedule->pending[schedule->pending_count++] = added;
 }
 
 /* Launches */
 
-/* The jobs of a chain follow its first, as jobs with no groups. */
+/* The later jobs of a chain follow its first, with no work-groups of their own. */
 static void append_job(ls_schedule *schedule, launch *into, size_t index) {
     size_t terms = 0;
     for (size_t k = index; k != NO_JOB; k = schedule->pending[k].earlier_term)
@@ -219,10 +226,10 @@ static void append_job(ls_schedule *schedule, launch *into, size_t index) {
         for (size_t step = 0; step < left; step++)
             term = &schedule->pending[term->earlier_term];
         ls_job job = term->draft.job;
-        job.first_group = (int32_t)into->groups;
+        job.first_work_group = (int32_t)into->work_groups;
         job.more_terms = (int32_t)left;
         append(schedule, &job, sizeof job);
-        if (left + 1 == terms) into->groups += schedule->pending[index].groups;
+        if (left + 1 == terms) into->work_groups += schedule->pending[index].work_groups;
     }
 }
 
@@ -230,9 +237,9 @@ static bool is_ready(const pending_job *job) {
     return !job->is_term && !job->is_launched && job->waiting == 0;
 }
 
-/* Launches the kernel of the ready job that most launches must follow, with all its jobs that are ready. What
- * nothing waits for, such as a weight's gradient, so comes last, and all at once. follows[early][late] has
- * the dependence. */
+/* Finds the ready job that the most launches must follow, and launches its kernel with all that kernel's
+ * ready jobs. So what nothing waits for, such as the weights' gradients, comes last and all at once.
+ * follows[early][late] says whether `late` depends on `early`. */
 static bool add_launch(ls_schedule *schedule, const bool *follows) {
     pending_job *jobs = schedule->pending, *urgent = NULL;
     const size_t count = schedule->pending_count;
@@ -295,7 +302,7 @@ ls_status ls_schedule_finish(ls_schedule *schedule, ls_device *device, ls_kernel
     for (size_t part = 0; part < schedule->part_count; part++) {
         ls_device_begin_recording(device);
         for (; next < schedule->launches + schedule->parts[part].end; next++)
-            LS_LAUNCH(kernels[next->kernel], next->groups, ls_buffer_argument(buffers[0]),
+            LS_LAUNCH(kernels[next->kernel], next->work_groups, ls_buffer_argument(buffers[0]),
                       ls_buffer_argument(buffers[1]), ls_buffer_argument(buffers[2]),
                       ls_buffer_argument(buffers[3]), ls_buffer_argument(schedule->buffer),
                       ls_size_argument(next->first_job), ls_size_argument(next->job_count));

@@ -1,5 +1,5 @@
-/* Lists of jobs, and their launches. Jobs are added in an order that is right. Those that do not depend on
- * each other, and that one kernel serves, then share a launch. */
+/* Lists of jobs, and their launches. Jobs are added in an order in which they could run one by one. Those
+ * that do not depend on each other, and that one kernel serves, then share a launch. */
 #ifndef LS_POTENTIAL_DEVICE_SCHEDULE_H
 #define LS_POTENTIAL_DEVICE_SCHEDULE_H
 
@@ -22,7 +22,7 @@ typedef struct {
     ls_job job;
     size_t items; /* for each row */
     ls_job_view out[LS_JOB_OUTPUTS], in[LS_JOB_INPUTS];
-} ls_draft;
+} ls_job_draft;
 
 /* The launches up to `end`, from where the part before ended. */
 typedef struct {
@@ -56,7 +56,7 @@ ls_address ls_schedule_keep(ls_schedule *schedule, const void *shape, size_t byt
 /* So many rows, whatever the wave. */
 ls_job_rows ls_fixed_rows(ls_schedule *schedule, size_t count);
 
-void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_draft *draft);
+void ls_schedule_add(ls_schedule *schedule, const ls_job_rows *rows, const ls_job_draft *draft);
 
 /* The jobs so far run before all that follow, which may therefore use the same memory for other arrays. */
 void ls_schedule_fence(ls_schedule *schedule);

@@ -56,6 +56,7 @@ ls_kernel_name ls_kernel_for_job(int kind) {
         [LS_KERNEL_CONVOLVE_SECOND] = LS_JOB_CONVOLVE_SECOND,
         [LS_KERNEL_BLOCKS] = LS_JOB_CUT_BLOCKS,
     };
+
     ls_kernel_name name = LS_KERNELS - 1;
     while (first_jobs[name] > kind)
         name--;
@@ -154,6 +155,7 @@ static ls_status compile(ls_device *device, ls_text *text, const char *const *na
                          ls_kernel **kernels) {
     ls_program *program;
     ls_status status = LS_OK;
+
     LS_TRY(ls_text_status(text));
     LS_TRY(ls_program_compile(device, ls_text_string(text), &program));
     for (size_t k = first; k < end; k++)
@@ -172,6 +174,7 @@ ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_
     ls_text common = {0}, own = {0};
     write_common(&common, dtype);
     LS_CHECK(compile(device, &common, names, 0, LS_KERNEL_GEOMETRY, kernels));
+
     write_own(&own, routines, dtype, l_max);
     return compile(device, &own, names, LS_KERNEL_GEOMETRY,
                    routines->forces.convolves ? LS_KERNEL_BLOCKS : LS_KERNEL_CONVOLVE_VALUE, kernels);
@@ -183,6 +186,7 @@ ls_status ls_compile_lean_kernels(ls_device *device, const ls_routines *routines
     ls_text text = {0};
     write_start(&text, dtype, LS_F64);
     ls_text_printf(&text, "#define BY_BLOCKS\n#define L_MAX %zu\n%s", l_max, blocks_cl);
+
     if (routines->forces.convolves) {
         write_convolutions(&text, &routines->forces.calls, dtype);
         names[LS_KERNEL_CONVOLVE_VALUE] = "convolve_value";

@@ -5,8 +5,8 @@
 #include "base/device/device.h"
 #include "potential/program/routines.h"
 
-/* The first few are the same for all models of a precision. The others have the model's degrees in their
- * text. */
+/* The kernels before LS_KERNEL_GEOMETRY are the same for all models of a precision. The others have the
+ * model's degrees in their text. */
 typedef enum {
     LS_KERNEL_JOIN,
     LS_KERNEL_SINGLE_NUMBERS,

@@ -1,6 +1,5 @@
-/* The atoms' virials of a graph that device/neighbours.h has written, as ls_evaluator_atom_virials() gives
- * them.
- */
+/* The atoms' virials, as ls_evaluator_atom_virials() gives them, for a graph that device/neighbours.h has
+ * written. */
 #ifndef LS_POTENTIAL_DEVICE_VIRIALS_H
 #define LS_POTENTIAL_DEVICE_VIRIALS_H
 
@@ -18,8 +17,8 @@ ls_status ls_device_virials_reserve(ls_device_virials *self, const ls_device_mem
                                     ls_purpose purpose);
 void ls_device_virials_release(ls_device_virials *self);
 
-/* Follows each member's forces, from the last member to the first. The values are there after the next wait.
- */
+/* Call it after each member's forces, from the last member to the first. The values are there after the
+ * device's next wait. */
 void ls_device_virials_add(ls_device_virials *self, const ls_device_neighbours *neighbours,
                            const ls_device_members *members, size_t member, ls_purpose purpose);
 

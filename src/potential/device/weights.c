@@ -18,9 +18,11 @@ static bool has_table(const ls_device_weights *self, size_t radial) {
     return self->levels[radial] < LS_TABLE_LEVELS;
 }
 
+/* Tells the kernels each table's level, and which rows of the grids to fit. */
 static void upload_states(ls_device_weights *self) {
     const ls_model_layout *layout = &self->layout;
     if (!radial_count(self) || !layout->grid_rows) return;
+
     for (size_t k = 0; k < radial_count(self); k++) {
         const size_t level = has_table(self, k) ? self->levels[k] : 0;
         const ls_table_place place = layout->grids[level].place;
@@ -40,11 +42,12 @@ static ls_status upload_grids(const ls_device_weights *self) {
     const ls_model_layout *layout = &self->layout;
     double *lengths;
     LS_CHECK(LS_ALLOC(lengths, layout->grid_rows));
+
     for (size_t level = 0; level < LS_TABLE_LEVELS && layout->grid_rows; level++) {
         const ls_spline_grid *grid = grid_of(layout, level);
         const ls_job_grid *placed = &layout->grids[level];
         const size_t count = ls_spline_coefficients(grid->intervals);
-        upload(self, placed->stretches, grid->stretches, count * sizeof(double));
+        upload(self, placed->dx_du, grid->dx_du, count * sizeof(double));
         for (size_t k = 0; k < 4; k++)
             upload(self, placed->solves[k / 2][k % 2], grid->solves[k / 2][k % 2],
                    count * sizeof(ls_band_row));
@@ -70,6 +73,7 @@ ls_status ls_device_weights_start(ls_device_weights *self, const ls_model *model
     const size_t radials = model->routines.radial_count, types = model->spec.type_count;
     ls_pool *pool = &self->pool;
     self->device = device;
+
     LS_CHECK(ls_model_lay_out(pool, model, &self->layout));
     LS_CHECK(LS_POOL_ALLOC(pool, self->levels, radials));
     LS_CHECK(LS_POOL_ALLOC(pool, self->finest_levels, radials));
@@ -77,6 +81,7 @@ ls_status ls_device_weights_start(ls_device_weights *self, const ls_model *model
     LS_CHECK(LS_POOL_ALLOC(pool, self->measures, radials * self->layout.grid_rows * 2));
     LS_CHECK(LS_POOL_ALLOC(pool, self->scheduled_levels, 2 * radials));
     LS_CHECK(LS_POOL_ALLOC(pool, self->sums, model->weights.derived_count));
+
     for (size_t k = 0; k < radials; k++)
         self->levels[k] = ls_has_table(model, k, LS_ONE_TABLE) ? 0 : LS_TABLE_LEVELS;
     if (!device) return LS_OK;
@@ -115,6 +120,7 @@ static ls_status upload_two_body(const ls_device_weights *self) {
     const size_t row_bytes = tables->table.width * self->layout.element_size;
     ls_table_place *places;
     LS_CHECK(LS_ALLOC(places, pairs));
+
     for (size_t k = 0; k < pairs; k++)
         places[k] = (ls_table_place){(int32_t)(tables->by_pair[k].start / row_bytes),
                                      (int32_t)tables->by_pair[k].intervals};
@@ -156,7 +162,8 @@ ls_status ls_device_weights_take_from_host(ls_device_weights *self) {
 
 /* The schedules */
 
-/* For a radial network on the rows that its state names at `extent`. */
+/* The binding for a radial network at the points of the grids. `extent` is the offset, in ls_table_state,
+ * of the rows that it runs on. */
 static ls_binding on_grid(ls_binding binding, size_t radial, size_t extent, size_t capacity) {
     const ls_model_layout *layout = binding.layout;
     binding.routine = &layout->model->routines.radials[radial].on_grid;
@@ -183,14 +190,15 @@ static void add_fitting(const ls_binding *group, size_t radial, size_t level) {
     const ls_job_rows levels = {.kind = LS_ROW_KINDS, .capacity = level + 1};
     ls_job job = {LS_JOB_FIT, .width = (int32_t)width, .key_count = (int32_t)levels.capacity,
                   .shape = layout->grid_list};
+
     ls_schedule_add(
         binding.schedule, &levels,
-        &(ls_draft){job, width, .out = {tables, ls_whole_view(placed->halfway, width)}, .in = {slopes}});
+        &(ls_job_draft){job, width, .out = {tables, ls_whole_view(placed->halfway, width)}, .in = {slopes}});
 
     job.kind = LS_JOB_MEASURE;
     ls_schedule_add(binding.schedule, rows,
-                    &(ls_draft){job, (size_t)2 * LS_LANES, .out = {ls_whole_view(placed->measures, 2)},
-                                .in = {slopes, tables, ls_whole_view(layout->grid_lengths, 1)}});
+                    &(ls_job_draft){job, (size_t)2 * LS_LANES, .out = {ls_whole_view(placed->measures, 2)},
+                                    .in = {slopes, tables, ls_whole_view(layout->grid_lengths, 1)}});
 }
 
 static void add_unfitting(const ls_binding *group, size_t radial, size_t level) {
@@ -200,14 +208,16 @@ static void add_unfitting(const ls_binding *group, size_t radial, size_t level) 
                                        ls_spline_coefficients(ls_level_intervals(level)));
     const ls_operand sums = ls_operand_in(
         LS_SUM, network->first_table - layout->model->weights.groups[group->group].first_derived);
-    const ls_draft draft = {
+
+    const ls_job_draft draft = {
         {LS_JOB_UNFIT, .width = (int32_t)network->width, .shape = layout->grid_list},
         network->width,
         .out = {ls_bind_array(&binding, LS_OUTPUT + LS_ADJOINT),
                 ls_whole_view(layout->radials[radial].halfway, network->width)},
         .in = {ls_bind(&binding, sums, 1, 0), ls_whole_view(layout->radials[radial].state, 0)},
     };
-    ls_schedule_add(binding.schedule, &(ls_job_rows){.kind = LS_ROW_KINDS, .capacity = 1}, &draft);
+    const ls_job_rows one = ls_one_row();
+    ls_schedule_add(binding.schedule, &one, &draft);
     ls_add_jobs_of(&binding, &binding.routine->calls, binding.routine->second_half,
                    binding.routine->calls.count);
 }
@@ -234,8 +244,8 @@ static ls_status make_schedule(ls_device_weights *self, const ls_device_places *
     return ls_schedule_finish(schedule, self->device, self->kernels, buffers);
 }
 
-/* Makes a schedule anew if a table has become finer than it has room for, or has stepped aside or come back.
- */
+/* Makes the schedule anew if a table has become finer than it has room for, or has stepped aside or come
+ * back. */
 static ls_status run_schedule(ls_device_weights *self, const ls_device_places *places, bool pulls_back) {
     ls_schedule *schedule = pulls_back ? &self->pulling_back : &self->preparing;
     size_t *made_for = self->scheduled_levels + pulls_back * radial_count(self);
@@ -253,7 +263,7 @@ static ls_status run_schedule(ls_device_weights *self, const ls_device_places *p
 
 /* Choosing levels */
 
-/* From a level's measures, as the kernel has them: the level that it calls for. */
+/* The level that the kernel's measures of this one call for: itself, or a finer one. */
 static size_t judge(const ls_spline_grid *grid, size_t level, const float *measures) {
     const size_t count = ls_spline_coefficients(grid->intervals);
     double jumps[LS_FINEST_TABLE], largest = 0, error = 0;
@@ -269,7 +279,7 @@ static size_t judge(const ls_spline_grid *grid, size_t level, const float *measu
     return ls_table_judge(level, error, largest);
 }
 
-/* Goes the way that the CPU would. False if that leads to a level which has not been fitted. */
+/* Tries the levels in the order that the CPU would. False if that leads to one which has not been fitted. */
 static bool choose_level(ls_device_weights *self, size_t radial) {
     const ls_model_layout *layout = &self->layout;
     size_t level = 0;
@@ -278,10 +288,12 @@ static bool choose_level(ls_device_weights *self, size_t radial) {
         next = judge(grid_of(layout, level), level, self->measures + 2 * row);
         if (next == level) break;
     }
+
     self->levels[radial] = level;
     return level <= self->finest_levels[radial] || level == LS_TABLE_LEVELS;
 }
 
+/* If a table needs a finer level than any so far, the schedule grows and runs again. */
 ls_status ls_device_weights_prepare(ls_device_weights *self, const ls_device_places *places) {
     const ls_model_layout *layout = &self->layout;
     if (self->is_from_host || !ls_schedule_is_recorded(&self->preparing)) upload_states(self);

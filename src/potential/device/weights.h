@@ -16,8 +16,8 @@ typedef struct {
     size_t host_preparations; /* of what was last taken from there */
     bool has_two_body_tables;
 
-    /* By radial network. The level is a function of the weights. The finest so far only saves work: so many
-     * levels are fitted at once, and a wave has room for it. */
+    /* By radial network. A table's level follows from the weights alone. The finest level so far only
+     * saves work: all levels up to it are fitted at once, and a wave has room for it. */
     size_t *levels, *finest_levels;
     ls_table_state *states;
     float *measures; /* [radial networks, rows of the grids, 2] */

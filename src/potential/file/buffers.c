@@ -14,6 +14,7 @@ static ls_status add_constants(ls_buffer_list *l, const ls_zbl *zbl) {
     const size_t types = spec->type_count;
     snprintf(l->module, sizeof l->module, "model");
     LS_CHECK(ls_buffers_add_ones(l, "_empty", 0));
+
     snprintf(l->module, sizeof l->module, "model.func");
     LS_CHECK(ls_buffers_add(l, "edge_norm._rmax_recip", LS_F64, spec->has_pair_cutoffs,
                             (size_t[]){types * types}));

@@ -125,16 +125,19 @@ json_t *ls_describe(const ls_model_spec *spec) {
     description = with(description, "chemical_species_to_atom_type_map", elements);
     if (spec->fan_in_types)
         description = with(description, "fan_in_types", json_integer((json_int_t)spec->fan_in_types));
+
     for (size_t i = 0; i < LS_COUNT(fields); i++)
         description = with(description, fields[i].key,
                            describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
     LS_EACH_NETWORK_KEY(key, spec) {
         if (ls_model_has_key(spec, key)) description = with(description, key->name, describe_key(spec, key));
     }
+
     description = with(description, "avg_num_neighbors",
                        describe_numbers(spec->avg_num_neighbors.values, spec->avg_num_neighbors.count));
     description = with(description, "per_edge_type_cutoff", describe_cutoffs(spec));
     description = with(description, "pair_potential", describe_zbl(spec));
+
     if (!description) ls_set_error("cannot describe the model: a name is not UTF-8, or memory ran out");
     return description;
 }
@@ -262,12 +265,14 @@ static bool read_zbl(json_t *object, ls_model_spec *spec) {
                  *species = json_object_get(object, "chemical_species");
     spec->zbl.kind = is_text(kind, zbl_kinds[LS_ZBL_OF_MACE]) ? LS_ZBL_OF_MACE : LS_ZBL_OF_NEQUIP;
     spec->zbl.units = is_text(units, zbl_units[LS_ZBL_REAL]) ? LS_ZBL_REAL : LS_ZBL_METAL;
+
     for (size_t type = 0; type < spec->type_count; type++) {
         const json_t *symbol = json_array_get(species, type);
         if (!json_is_string(symbol)) return false;
         spec->zbl.atomic_numbers[type] =
             ls_element_number(json_string_value(symbol), json_string_length(symbol));
     }
+
     return is_text(kind, zbl_kinds[spec->zbl.kind]) && is_text(units, zbl_units[spec->zbl.units]) &&
            read_field(json_object_get(object, "polynomial_cutoff_p"), NUMBER, &spec->zbl.polynomial_cutoff_p);
 }
@@ -279,6 +284,7 @@ static ls_status malformed(const char *key) {
 static ls_status read_network(json_t *description, ls_model_spec *spec) {
     const char *name = json_string_value(json_object_get(description, "architecture"));
     if (!name) return malformed("architecture");
+
     size_t row = 0;
     while (row < LS_ARCHITECTURE_COUNT && strcmp(name, ls_networks[row]->name) != 0)
         row++;

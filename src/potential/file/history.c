@@ -60,10 +60,12 @@ static ls_status decode_marks(const char *digits, ls_mark_set *set) {
 
     uint64_t *marks;
     LS_CHECK(LS_ALLOC(marks, count));
+
     for (size_t i = 0; i < length; i++) {
         uint64_t *mark = &marks[i / MARK_DIGITS];
         *mark = *mark << DIGIT_BITS | (uint64_t)(strchr(BASE64, digits[i]) - BASE64);
     }
+
     const ls_status status = ls_mark_set_add(set, marks, count);
     free(marks);
     return status;
@@ -108,6 +110,7 @@ static json_t *encode_marks(const uint64_t *marks, size_t count) {
         const size_t shift = DIGIT_BITS * (MARK_DIGITS - 1 - i % MARK_DIGITS);
         digits[i] = BASE64[marks[i / MARK_DIGITS] >> shift & ((1U << DIGIT_BITS) - 1)];
     }
+
     json_t *string = json_string(digits);
     free(digits);
     return string;
@@ -133,6 +136,7 @@ ls_status ls_history_write(const ls_history *history, const ls_model_spec *spec,
     json_t *whole = json_pack("{so sb so}", "untrained_types", encode_types(spec, history->is_untrained),
                               "complete", history->is_complete && kept == history->frames.count, "frames",
                               encode_marks(history->frames.marks, kept));
+
     if (history->is_of_free_energy) json_object_set_new(whole, "free_energy", json_true());
     if (*history->origin) json_object_set_new(whole, "origin", json_string(history->origin));
     *text = json_dumps(whole, JSON_COMPACT);

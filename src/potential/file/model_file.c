@@ -67,6 +67,7 @@ ls_status ls_model_save(const ls_model *model, const char *path) {
     const bool is_committee = ls_model_member_count(model) > 1;
     snprintf(version, sizeof version, "%d",
              is_committee ? LS_COMMITTEE_FORMAT_VERSION : LS_PLAIN_FORMAT_VERSION);
+
     char *text = NULL, *history = NULL, *calibration = NULL;
     if (is_committee) LS_TRY(ls_calibration_write(model->calibration, &calibration));
     LS_TRY(ls_model_describe(model, &text));
@@ -135,6 +136,7 @@ static ls_status read_per_type(const ls_stored_model *file, const char *name, ls
     if (!array && is_ours(file)) return missing(name);
     out->count = array ? array->count : 0;
     if (!out->count) return LS_OK;
+
     if (out->count > LS_MAX_TYPES)
         return ls_fail(LS_ERR_INPUT, "%s has more than %d values", name, LS_MAX_TYPES);
     LS_CHECK(check_numbers(array));
@@ -156,6 +158,7 @@ static ls_status read_spec(const ls_stored_model *file, ls_model_spec *spec) {
     const ls_status status = ls_read_description(description, spec);
     json_decref(description);
     LS_CHECK(status);
+
     if (spec->members != count_members(file))
         return ls_fail(LS_ERR_INPUT, "the file describes %zu members, and has the weights of %zu",
                        spec->members, count_members(file));
@@ -177,6 +180,7 @@ static ls_status check_stored(const void *context, const ls_named_array *tensor)
     const ls_stored_model *file = context;
     const ls_named_array *stored = find(file, tensor->name);
     if (!stored) return missing(tensor->name);
+
     if (!ls_same_shape(stored, tensor) &&
         !(file->may_be_flat && stored->rank == 1 && stored->count == tensor->count)) {
         ls_text found = {0}, needed = {0};
@@ -193,6 +197,7 @@ static ls_status check_stored(const void *context, const ls_named_array *tensor)
 
 static ls_status create_plain(const ls_model_spec *spec, const ls_stored_model *file, ls_model **out) {
     LS_CHECK(ls_model_create_gated(spec, (ls_tensor_gate){check_stored, file}, out));
+
     for (size_t i = 0; i < tensor_count(*out); i++) {
         const ls_named_array *tensor = tensor_at(*out, i), *stored = find(file, tensor->name);
         if (is_copied(tensor))
@@ -298,12 +303,14 @@ static ls_status report_difference(const char *key, const json_t *stored, const 
         "chemical_species_to_atom_type_map",
     };
     if (json_equal(stored, wanted) || is_one_of(key, free_to_change, LS_COUNT(free_to_change))) return LS_OK;
+
     const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(15);
     char *before = json_dumps(stored, flags), *after = json_dumps(wanted, flags);
     ls_set_error("%s is %s in the model to start from, and %s in the config", key, before ? before : "?",
                  after ? after : "?");
     free(before);
     free(after);
+
     if (!is_one_of(key, worth_a_warning, LS_COUNT(worth_a_warning))) return LS_ERR_INPUT;
     ls_log(LS_LOG_WARNING, "%s; the config's is used", ls_last_error());
     return LS_OK;
@@ -319,9 +326,11 @@ static ls_status inherit_from_ours(const ls_stored_model *file, ls_model_spec *s
     ls_status status;
     ls_model_spec *stored = NULL;
     json_t *before = NULL, *after = NULL;
+
     LS_TRY(LS_ALLOC(stored, 1));
     LS_TRY(read_spec(file, stored));
     ls_copy_idle_values(spec, stored); /* a package of nequip's does not keep them */
+
     before = ls_describe(stored);
     after = ls_describe(spec);
     if (!before || !after) LS_TRY(LS_ERR_MEMORY);
@@ -329,6 +338,7 @@ static ls_status inherit_from_ours(const ls_stored_model *file, ls_model_spec *s
         const char *key = json_object_iter_key(at);
         LS_TRY(report_difference(key, json_object_iter_value(at), json_object_get(after, key)));
     }
+
     keep_stored("avg_num_neighbors", &stored->avg_num_neighbors, &spec->avg_num_neighbors);
     keep_stored("per_type_energy_scales", &stored->scales, &spec->scales);
     keep_stored("per_type_energy_shifts", &stored->shifts, &spec->shifts);
@@ -353,6 +363,7 @@ static void inherit_if_trainable(const char *name, const ls_per_type *stored, bo
 
 static ls_status inherit(const ls_stored_model *file, ls_model_spec *spec) {
     if (is_ours(file)) return inherit_from_ours(file, spec);
+
     ls_per_type scales = {0}, shifts = {0};
     LS_CHECK(read_scales_and_shifts(file, &scales, &shifts));
     inherit_if_trainable("scales", &scales, spec->scales_trainable, &spec->scales);
@@ -365,6 +376,7 @@ ls_status ls_model_from_stored(const ls_stored_model *stored, const ls_model_spe
     ls_model_spec *spec;
     LS_CHECK(LS_ALLOC(spec, 1));
     if (wanted) *spec = *wanted;
+
     ls_status status = wanted ? inherit(stored, spec) : read_spec(stored, spec);
     if (status == LS_OK) status = create_with_weights(spec, stored, out);
     if (status == LS_OK) status = ls_history_read(stored->history, spec, &(*out)->history);
@@ -381,6 +393,7 @@ static ls_status read_metadata(const ls_safetensors *file, const char **descript
                *version = ls_safetensors_metadata(file, "format_version"),
                *text = ls_safetensors_metadata(file, "model");
     if (!format || strcmp(format, FORMAT) != 0) return LS_OK;
+
     const long number = version ? strtol(version, NULL, 10) : 0;
     if (number < 1 || number > LS_MODEL_FORMAT_VERSION)
         return ls_fail(LS_ERR_INPUT,
@@ -394,6 +407,7 @@ static ls_status open_model(const char *path, const ls_model_spec *wanted, ls_mo
     *out = NULL;
     ls_safetensors *file = NULL;
     LS_CHECK(ls_safetensors_read(path, &file));
+
     ls_stored_model stored = {.caller_prepares = true, .context = file, .find = find_in_file};
     ls_status status = read_metadata(file, &stored.description);
     if (is_ours(&stored)) stored.history = ls_safetensors_metadata(file, "history");

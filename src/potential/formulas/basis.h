@@ -9,9 +9,8 @@ typedef struct {
     double value, slope;
 } ls_sloped;
 
-/* `factor` times the polynomial of power p that falls from 1 to 0 on [0, 1], and ends with no slope or
- * curvature.
- */
+/* `factor` times the polynomial of power p that falls from 1 to 0 on [0, 1]. It ends with no slope and no
+ * curvature. */
 LS_FORMULA ls_sloped ls_envelope(double factor, double p, double x) {
     const double power = ls_pow(x, p - 1), rest = 1 - x;
     const ls_sloped envelope = {factor * (1 - power * x * (1 + p * rest * (1 + (p + 1) / 2 * rest))),
@@ -83,8 +82,7 @@ LS_FORMULA ls_sloped ls_bessel_next(ls_bessel_walk *walk, double entry) {
     return f;
 }
 
-/* A loss's derivative by an entry of the roots' tensor, from those by the function's value and by its slope.
- */
+/* A loss's derivative by an entry of the roots' tensor, from those by the function's value and its slope. */
 LS_FORMULA double ls_bessel_by_root(const ls_bessel_walk *at, double entry, double by_value,
                                     double by_slope) {
     const double root = entry * at->root_unit;

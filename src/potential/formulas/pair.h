@@ -1,5 +1,4 @@
-/* From the vector between two atoms to what a network reads of it, and back. This is float64 in every model.
- */
+/* From the vector between two atoms to what a network reads of it, and back. It is always in float64. */
 #ifndef LS_POTENTIAL_FORMULAS_PAIR_H
 #define LS_POTENTIAL_FORMULAS_PAIR_H
 
@@ -17,13 +16,13 @@ typedef struct {
     double length, inverse_cutoff;
 } ls_graph_pair;
 
-/* An edge, seen from one of its ends. `pair_side` is twice its pair, plus its place among the pair's edges.
- */
+/* An edge, seen from one of its ends. `pair_side` is twice its pair's number, plus its side: 0 or 1. */
 typedef struct {
     int32_t other, pair_side, edge;
 } ls_link;
 
-/* The harmonics of a pair's edges over the pair's own. The second edge runs against the vector. */
+/* The harmonics of each edge, divided by those of the pair's vector. The second edge runs against the
+ * vector. */
 LS_TABLE double ls_edge_signs[2][25] = {
     {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1},
     {1, -1, -1, -1, 1, 1, 1, 1, 1, -1, -1, -1, -1, -1, -1, -1, 1, 1, 1, 1, 1, 1, 1, 1, 1},
@@ -94,12 +93,14 @@ LS_FORMULA ls_repulsion ls_zbl_pair(const ls_zbl_form *form, const ls_zbl_atom *
     const double bare = form->half_coulomb * atoms[0].charge * atoms[1].charge * inverse;
     const double inverse_cutoff = reach > 0 ? 1 / reach : pair->inverse_cutoff;
     const ls_sloped envelope = ls_envelope(1, form->polynomial_cutoff_p, pair->length * inverse_cutoff);
+
     double factors = 0;
     for (int side = 0; side < 2; side++) {
         if (pair->edges[side] == LS_NO_EDGE) continue;
         repulsion.energies[side] = atoms[side].factor * (bare * screened.value * envelope.value);
         factors += atoms[side].factor;
     }
+
     repulsion.slope =
         factors *
         (bare * (screened.slope * envelope.value + screened.value * envelope.slope * inverse_cutoff));

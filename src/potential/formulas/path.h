@@ -72,7 +72,9 @@ LS_INLINE void PATH(add_adjoint)(EDGE, const ls_vec *h, ls_vec *sum) {
 
     clear(2 * L2 + 1, y_adjoint);
     add_harmonic_adjoint(h, m, y_adjoint);
-    UNROLL for (size_t b = 0; b < 2 * L2 + 1; b++) ADD_TO_HARMONIC((size_t)L2 * L2 + b, w, y_adjoint[b]);
+    UNROLL for (size_t b = 0; b < 2 * L2 + 1; b++) {
+        ADD_TO_HARMONIC((size_t)L2 * L2 + b, w, y_adjoint[b]);
+    }
 }
 
 /* With u as above and s = A^T dL/dm + A'^T dE/dm:

@@ -38,8 +38,7 @@ LS_FORMULA bool ls_is_in_gap(size_t gap, size_t interval) {
     return interval >= gap && interval < gap + LS_SPLINE_SUPPORT - 1;
 }
 
-/* Row p of a triangular solve: y[p] = at[0] y[p] + the sum over q of at[q] y[the row solved q rows earlier].
- */
+/* Row p of a triangular solve:  y[p] = at[0] y[p] + the sum over q of at[q] y[the row solved q earlier] */
 typedef struct {
     double at[LS_SPLINE_BAND + 1];
 } ls_band_row;
@@ -64,7 +63,7 @@ LS_TABLE double ls_spline_pieces[LS_SPLINE_SUPPORT][LS_SPLINE_SUPPORT] = {
 LS_TABLE double ls_spline_areas[LS_SPLINE_SUPPORT] = {1, 57, 302, 302, 57, 1}; /* 720 times their integrals */
 LS_TABLE double ls_spline_integrated[LS_SPLINE_SUPPORT] = {6, 3, 2, 1.5, 1.2, 1}; /* 6 / (power + 1) */
 
-/* Of the coefficients, it goes as the jump in the fifth derivative at a knot. */
+/* Applied to the coefficients, this is proportional to the jump in the fifth derivative at a knot. */
 LS_TABLE float ls_sixth_difference[LS_SPLINE_SUPPORT + 1] = {1, -6, 15, -20, 15, -6, 1};
 
 /* At `position` intervals from 0, in a piece that stops before the interval `end`. */
@@ -108,12 +107,12 @@ LS_FORMULA bool ls_is_past_join(double join, double x) {
 
 LS_FORMULA ls_spline_place ls_place_in(size_t intervals, ls_spline_piece piece, double x) {
     const double bend = piece.bend, part = (x - piece.start) / piece.span;
-    const double stretch = sqrt((1 - bend) * (1 - bend) + 4 * bend * part);
-    const double along = bend > 0 ? (stretch - (1 - bend)) * (1 / (2 * LS_SPLINE_BEND)) : part;
+    const double dx_du = sqrt((1 - bend) * (1 - bend) + 4 * bend * part);
+    const double along = bend > 0 ? (dx_du - (1 - bend)) * (1 / (2 * LS_SPLINE_BEND)) : part;
 
     ls_spline_place place =
         ls_place_at((int32_t)(piece.first + piece.count), (double)piece.first + along * (double)piece.count);
-    place.inverse = (double)piece.count / ((double)intervals * piece.span * stretch);
+    place.inverse = (double)piece.count / ((double)intervals * piece.span * dx_du);
     return place;
 }
 

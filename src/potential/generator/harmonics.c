@@ -36,6 +36,7 @@ static void emit_expression(FILE *out, const polynomial *p, int l, int axis) {
             int powers[3] = {i, j, l - i - j};
             const double coefficient = p->at[i][j] * (axis == NO_AXIS ? 1 : powers[axis]--);
             if (fabs(coefficient) < LS_ROUNDING_RESIDUE) continue;
+
             fprintf(out, "%s%a", terms++ ? " + " : "", coefficient);
             for (int d = 0; d < 3; d++)
                 for (int n = 0; n < powers[d]; n++)
@@ -51,6 +52,7 @@ void ls_emit_harmonics(FILE *out) {
           "(*gradients)[3]) {\n"
           "    const double x = u[0], y = u[1], z = u[2];\n",
           out);
+
     for (int l = 0; l <= LS_MAX_L; l++) {
         if (l > 0) {
             raise_degree(l - 1, harmonics[l - 1], harmonics[l]);
@@ -65,5 +67,6 @@ void ls_emit_harmonics(FILE *out) {
             }
         }
     }
+
     fputs("}\n\n", out);
 }

@@ -30,6 +30,7 @@ static path make_path(int l1, int l2, int l3) {
     const ls_wigner symbol = ls_wigner_3j(l1, l2, l3);
     path p = {.l1 = l1, .l2 = l2, .l3 = l3};
     static const double zeros[LS_MAX_COMPONENTS];
+
     for (int k = 0; k <= 2 * l3; k++)
         for (int a = 0; a <= 2 * l1; a++) {
             double row[LS_MAX_COMPONENTS] = {0};

@@ -25,10 +25,12 @@ static void set_tangents(void *context, size_t block, size_t worker) {
     (void)worker;
     const ls_geometry *geometry = ((const ls_flux *)context)->geometry;
     const ls_graph *graph = geometry->graph;
+
     for (size_t p = block * LS_PAIR_BLOCK; p < end_of_block(graph, block); p++) {
         const ls_graph_pair *pair = &graph->pairs[p];
         const double *from = velocity_of(graph, pair->atoms[0]), *to = velocity_of(graph, pair->atoms[1]);
         ls_geometry_set_tangent(geometry, p, (double[3]){to[0] - from[0], to[1] - from[1], to[2] - from[2]});
+
         for (size_t side = 0; side < 2; side++)
             if (pair->edges[side] != LS_NO_EDGE) geometry->edge_powers[pair->edges[side]] = 0;
     }

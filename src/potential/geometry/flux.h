@@ -1,9 +1,9 @@
 /* The potential part of the heat flux,  J = the sum over i and j of (r_i - r_j) dU_i/dr_j . v_j.
  *
  * Atom j reaches U_i along chains of edges, whose vectors add up to r_i - r_j. So J is a sum over edges of
- * (r_receiver - r_sender) times the edge's power: the energy's rate of change through that edge alone, when
- * its sender moves and the sender's nodes follow all atoms. No atom needs a position, and so no cell is
- * unfolded. */
+ * (r_receiver - r_sender) times the edge's power. That is the energy's rate of change through that edge
+ * alone, when its sender moves and the sender's nodes follow all atoms. No atom needs a position, so a
+ * periodic cell needs no images. */
 #ifndef LS_POTENTIAL_GEOMETRY_FLUX_H
 #define LS_POTENTIAL_GEOMETRY_FLUX_H
 

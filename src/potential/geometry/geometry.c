@@ -8,8 +8,8 @@ _Static_assert(LS_COUNT(*ls_edge_signs) == LS_MAX_HARMONICS, "each degree needs 
 
 void ls_geometry_lay_out(ls_geometry *geometry, ls_scratch *scratch, bool for_gradient) {
     const ls_graph *graph = geometry->graph;
-    const size_t count =
-        ls_harmonic_count(geometry->l_max); /* they are read one at a time, and need no padding */
+    /* Harmonics are read one at a time, so they need no padding. */
+    const size_t count = ls_harmonic_count(geometry->l_max);
     const size_t rows = ls_geometry_keeps_harmonics(geometry) ? graph->edge_count : 0;
     geometry->harmonics[for_gradient ? LS_TANGENT : LS_VALUE] =
         ls_scratch_take(scratch, rows * count, ls_dtype_size(geometry->dtype));
@@ -93,6 +93,7 @@ UNROLLED void pair_gradient(size_t l_max, const ls_geometry *geometry, size_t pa
         for (size_t d = 0; d < 3; d++)
             sum[d] += adjoint * jacobian[b][d];
     }
+
     for (size_t d = 0; d < 3; d++)
         gradient[d] = sum[d];
 }

@@ -11,11 +11,12 @@ typedef struct {
     size_t l_max;
     bool convolves; /* if so, only convolutions read the harmonics */
 
-    /* A lean frame has no jacobians, and if it convolves, no harmonics. They are formed where they are read.
-     */
+    /* A lean frame keeps no jacobians, and if it convolves, no harmonics. They are formed where they are
+     * read. */
     bool is_lean;
 
-    /* The first harmonic is constant, so but in its VALUE its place holds the length in cutoffs. */
+    /* The first harmonic is constant, so in every pass but the VALUE its place stands for the length in
+     * cutoffs. */
     void *harmonics[LS_PASSES]; /* [edges, harmonics]: VALUE and TANGENT */
     double *edge_adjoints;      /* [edges, harmonics]: a network adds dE/dY */
     double (*jacobians)[3];     /* [pairs, harmonics]: dY/dvector */

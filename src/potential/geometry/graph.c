@@ -21,8 +21,8 @@ ls_status ls_system_of_frame(const ls_model_spec *spec, const ls_frame *frame,
     return LS_OK;
 }
 
-/* The edges are ordered by a counting sort, of which threads take parts. Each part has counts for all atoms,
- * which bounds how many there should be. */
+/* The edges are ordered by a counting sort, of which each thread takes a part. A part has counts for all
+ * the atoms, so there should not be many. */
 enum { MOST_PARTS = 16, LEAST_PART_PAIRS = 2048 };
 
 enum { RECEIVED, SENT, DIRECTIONS };
@@ -38,7 +38,8 @@ typedef struct {
     size_t spread; /* the most pairs of the graph that one of the system's makes */
     size_t part_count;
 
-    /* [parts, atoms]: a part's edges at each atom, and later the place of its next among all the atom's. */
+    /* [parts, atoms]: at first how many edges a part has at each atom; later where its next one goes among
+     * that atom's. */
     int32_t (*counts)[DIRECTIONS];
     graph_part parts[MOST_PARTS];
 } building;
@@ -48,11 +49,13 @@ static void lay_out(void *context, ls_scratch *scratch) {
     ls_graph *graph = job->graph;
     LS_TAKE(scratch, graph->pairs, job->spread * graph->system.pair_count);
     LS_TAKE(scratch, graph->lengths, job->spread * graph->system.pair_count);
+
     ls_adjacency *sides[] = {&graph->by_receiver, &graph->by_sender};
     for (size_t side = 0; side < LS_COUNT(sides); side++) {
         LS_TAKE(scratch, sides[side]->starts, graph->system.atom_count + 2);
         LS_TAKE(scratch, sides[side]->links, 2 * graph->system.pair_count);
     }
+
     LS_TAKE(scratch, job->counts, job->part_count * graph->system.atom_count);
 }
 
@@ -60,7 +63,8 @@ static size_t part_start(const building *job, size_t count, size_t part) {
     return count * part / job->part_count;
 }
 
-/* Returns how many pairs it has put in the place `p`: 0 or 1. */
+/* Writes the graph's pair `p`, and returns 1. It returns 0 if the atoms are too far apart, or no owned one
+ * receives. */
 static inline size_t add_pair(const ls_graph *graph, size_t p, const ls_pair *given, double cutoff,
                               bool first_receives, bool second_receives) {
     const double *v = given->vector;
@@ -107,7 +111,8 @@ static void collect_pairs(void *context, size_t index, size_t worker) {
     job->parts[index].end = next;
 }
 
-/* The parts first write as if no pair were left out. If that leaves gaps, they write again. */
+/* Each part first writes where it would start if no pair were left out. If that leaves gaps, the parts
+ * write again, end to end. */
 static void find_pairs(building *job) {
     for (size_t k = 0; k < job->part_count; k++)
         job->parts[k].first = job->spread * part_start(job, job->graph->system.pair_count, k);
@@ -125,13 +130,14 @@ static void find_pairs(building *job) {
     if (has_gaps) ls_team_share(job->part_count, collect_pairs, job);
 }
 
-/* For a part of the atoms. Each one's count of edges goes where the next one's will start. */
+/* Adds up the parts' counts for a share of the atoms. An atom's total goes to starts[atom + 1]. */
 static void add_counts(void *context, size_t index, size_t worker) {
     (void)worker;
     building *job = context;
     const size_t atoms = job->graph->system.atom_count, end = part_start(job, atoms, index + 1);
     int32_t *const starts[DIRECTIONS] = {job->graph->by_receiver.starts, job->graph->by_sender.starts};
     size_t most = 0;
+
     for (size_t atom = part_start(job, atoms, index); atom < end; atom++)
         for (size_t direction = 0; direction < DIRECTIONS; direction++) {
             int32_t total = 0;
@@ -168,6 +174,7 @@ static void link_pairs(void *context, size_t index, size_t worker) {
     const building *job = context;
     const ls_adjacency received = job->graph->by_receiver, sent = job->graph->by_sender;
     int32_t(*places)[DIRECTIONS] = job->counts + index * job->graph->system.atom_count;
+
     for (size_t p = job->parts[index].first; p < job->parts[index].end; p++) {
         ls_graph_pair *pair = &job->graph->pairs[p];
         for (size_t side = 0; side < 2; side++) {
@@ -175,6 +182,7 @@ static void link_pairs(void *context, size_t index, size_t worker) {
             const int32_t receiver = pair->atoms[side], sender = pair->atoms[!side];
             const int32_t pair_side = (int32_t)(2 * p + side);
             const int32_t edge = pair->edges[side] = received.starts[receiver] + places[receiver][RECEIVED]++;
+
             received.links[edge] = (ls_link){sender, pair_side, edge};
             sent.links[sent.starts[sender] + places[sender][SENT]++] = (ls_link){receiver, pair_side, edge};
         }
@@ -185,6 +193,7 @@ ls_status ls_graph_build(ls_graph *graph, const ls_model_spec *spec, const ls_sy
     if (system->pair_count > INT32_MAX / 4)
         return ls_fail(LS_ERR_INPUT, "%zu pairs of atoms are within the cutoff; the limit is %d",
                        system->pair_count, INT32_MAX / 4);
+
     graph->system = *system;
     const size_t most_parts = ls_max_size(ls_min_size(system->pair_count / LEAST_PART_PAIRS, MOST_PARTS), 1);
     building job = {graph, spec, .spread = spec->has_pair_cutoffs || graph->is_directed ? 2 : 1,

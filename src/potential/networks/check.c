@@ -35,6 +35,7 @@ static ls_status check_types(const ls_model_spec *spec) {
             if (strcmp(name, spec->type_names[other]) == 0)
                 return ls_fail(LS_ERR_INPUT, "type_names has %s twice", name);
     }
+
     for (int element = 0; element < LS_ELEMENT_COUNT; element++)
         if (spec->type_of_element[element] < LS_NO_TYPE ||
             spec->type_of_element[element] >= (int)spec->type_count)
@@ -64,6 +65,7 @@ static ls_status check_zbl(const ls_model_spec *spec) {
         if (spec->zbl.atomic_numbers[type] < 1 || spec->zbl.atomic_numbers[type] >= LS_ELEMENT_COUNT)
             return ls_fail(LS_ERR_INPUT, "pair_potential.chemical_species has no element for %s",
                            spec->type_names[type]);
+
     if (spec->zbl.kind == LS_ZBL_OF_MACE && spec->scales_trainable)
         return ls_fail(
             LS_ERR_INPUT,

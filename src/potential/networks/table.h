@@ -15,7 +15,7 @@ static inline const ls_network_row *ls_network_of(const ls_model_spec *spec) {
     for (const ls_network_key *key = ls_network_of(spec)->keys;                                              \
          key < ls_network_of(spec)->keys + ls_network_of(spec)->key_count; key++)
 
-/* Or NULL. */
+/* NULL if the network has no key of that name. */
 const ls_network_key *ls_network_key_named(const ls_model_spec *spec, const char *name);
 
 /* False for a key of a variant that the model has not chosen. */

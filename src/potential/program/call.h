@@ -1,6 +1,6 @@
-/* A call of one kernel, as data. Every pass of a network, and all that is done to its weights once a step, is
- * a list of these. The CPU and a device run the same lists, and each sum has one order, which is stated here.
- */
+/* A call of one kernel, as data. Every pass of a network is a list of these, and so is all that is done to
+ * its weights once a step. The CPU and a device run the same lists. Each sum has one order, which is
+ * stated here. */
 #ifndef LS_POTENTIAL_PROGRAM_CALL_H
 #define LS_POTENTIAL_PROGRAM_CALL_H
 
@@ -13,8 +13,8 @@ typedef enum {
     LS_EDGES,  /* by receiver */
     LS_POINTS, /* the lengths at which a curve is evaluated */
     LS_FIXED,  /* a call's own count, for work on weights */
-    LS_DOMAINS,
-} ls_domain;
+    LS_ROW_SPACES,
+} ls_row_space;
 
 /* What chooses among several sets of weights. */
 typedef enum {
@@ -78,30 +78,26 @@ typedef enum {
     LS_CALL_SPARSE_APPLY, /* y0 = a `map` of x0 and x1, and then of x2 and x3 */
     LS_CALL_SPARSE_SUM,   /* the same, summed over an atom's edges, the even and the odd ones apart */
 
-    /* With the pair P = x2[a] x2[b] of an entry of the `cubic`, and its tangent P' = x3[a] x2[b] + x2[a]
-     * x3[b]: y0[output] = the sum over partners of x0[partner] (the sum of c P) + x1[partner] (the sum of c
-     * P'), where x4 has the coefficients c. Runs with no entries are left out, and without x3 so is the
-     * second half.
-     */
+    /* An entry of the `cubic` has the pair P = x2[a] x2[b], with the tangent P' = x3[a] x2[b] + x2[a] x3[b].
+     *     y0[output] = the sum over partners of x0[partner] (the sum of c P) + x1[partner] (the sum of c P')
+     * x4 has the coefficients c. Runs with no entries are left out, and without x3 so is the second half. */
     LS_CALL_CUBIC,
     /* Their gradient y0 += (x0[output] x2[partner] + x1[output] x3[partner]) P + x1[output] x2[partner] P',
      * by row and by chunks. */
     LS_CALL_CUBIC_TERMS,
 
-    LS_CALL_BASIS, /* y0, y1 = the `basis` at each row's length, with the roots x0, and its slopes */
-    LS_CALL_ROOTS, /* the roots' gradient y0 += what x1 and x2, the derivatives by those two, mean; by chunks
-                    */
+    LS_CALL_BASIS,   /* y0, y1 = the `basis` at each row's length, with the roots x0, and its slopes */
+    LS_CALL_ROOTS,   /* the roots' gradient y0, by chunks, from x1 and x2, the derivatives by those two */
     LS_CALL_LOOK_UP, /* y0, y1 = each edge's row of the two-body tables, and its slope */
 
     /* One `pass` of a convolution, with the operands below. y0 is the message going forward, and the node in
      * reverse. The ADJOINT also adds to the edges' adjoints y1, and the SECOND to the radial network's terms.
      * An ADJOINT that is given the node's tangent serves the heat flux. It adds to each edge's power what it
-     * would add to dE/dx, were the tangent the node and R the slope.
-     */
+     * would add to dE/dx, were the tangent the node and R the slope. */
     LS_CALL_CONVOLVE,
 
-    /* Once a step. With `keys`, a call is made for each. One whose x0 is a sum that the step lacks is
-       skipped. */
+    /* The rest run once a step. With `keys`, a call is made for each key. It is skipped if its x0 is a sum
+     * that the step lacks. */
     LS_CALL_PACK,   /* matrices y0 and their transposes y1 = `tiles` of x0, or of the parameters after it */
     LS_CALL_UNPACK, /* the reverse: tiles of y0, or of the gradients after it, from x0 */
     LS_CALL_FOLD,   /* y0[key][u, w] = the sum over v of x1[key, v] x0[u, v, w], for each of the `folds` */
@@ -123,7 +119,7 @@ enum { LS_MOST_INPUTS = 5, LS_MOST_OUTPUTS = 3 };
 typedef struct {
     ls_call_kind kind;
     ls_pass pass;
-    ls_domain domain;
+    ls_row_space space;
     ls_keying key;
     bool accumulate;
     bool exchanges;       /* a convolution's ghosts need their owners' nodes, or the reverse */
@@ -150,6 +146,11 @@ typedef struct {
     };
     ls_operand out[LS_MOST_OUTPUTS], in[LS_MOST_INPUTS];
 } ls_call;
+
+enum { LS_MOST_OPERANDS = LS_MOST_OUTPUTS + LS_MOST_INPUTS };
+
+/* The k-th of a call's outputs and then its inputs. It is as constant as the call is. */
+#define LS_OPERAND_OF(call, k) ((k) < LS_MOST_OUTPUTS ? &(call)->out[k] : &(call)->in[(k)-LS_MOST_OUTPUTS])
 
 /* A zeroed list is empty. */
 typedef struct {
@@ -192,19 +193,19 @@ static inline ls_operand ls_double_operand(ls_operand operand, bool is_double) {
 
 /* Zeroes `count` elements that lie end to end. */
 static inline ls_call ls_clearing(ls_operand array, size_t count) {
-    return (ls_call){LS_CALL_CLEAR,   .domain = LS_FIXED, .rows = 1,
-                     .components = 1, .width = count,     .out = {array}};
+    return (ls_call){LS_CALL_CLEAR,   .space = LS_FIXED, .rows = 1,
+                     .components = 1, .width = count,    .out = {array}};
 }
 
 /* The calls of some passes of a network, and the shapes of their arrays. */
 typedef struct {
-    ls_domain domain;
+    ls_row_space space;
     size_t width;
 } ls_array_shape;
 
-/* A routine's first arrays are its caller's: the output in each pass, and then the edges' harmonics in each.
- * The ADJOINT of those is float64. The first harmonic is constant, so but in the VALUE its place holds the
- * length in cutoffs. */
+/* A routine's first arrays are its caller's: the output in each pass, and then the edges' harmonics in
+ * each. The harmonics' ADJOINT is float64. The first harmonic is constant, so in every pass but the VALUE
+ * its place stands for the length in cutoffs. */
 enum { LS_OUTPUT = 0, LS_HARMONICS = LS_PASSES, LS_GIVEN_ARRAYS = 2 * LS_PASSES };
 
 typedef struct {

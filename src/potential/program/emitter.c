@@ -99,23 +99,20 @@ void ls_emitter_write(ls_emitter *emitter, ls_call *call, size_t output, ls_regi
     call->out[output] = ls_emitter_place(emitter, region, pass);
 }
 
-static ls_operand *operand_of(ls_call *call, size_t k) {
-    return k < LS_MOST_OUTPUTS ? &call->out[k] : &call->in[k - LS_MOST_OUTPUTS];
-}
-
 void ls_emitter_add(ls_emitter *emitter, ls_call call) {
     call.pass = emitter->pass;
-    call.domain = LS_ATOMS;
-    for (size_t k = 0; k < LS_MOST_OUTPUTS + LS_MOST_INPUTS && call.kind != LS_CALL_CONVOLVE; k++) {
-        const ls_operand *operand = operand_of(&call, k);
-        if (operand->storage == LS_TEMPORARY && shape_of(emitter, operand->index).domain != LS_ATOMS)
-            call.domain = shape_of(emitter, operand->index).domain;
+    call.space = LS_ATOMS;
+    for (size_t k = 0; k < LS_MOST_OPERANDS && call.kind != LS_CALL_CONVOLVE; k++) {
+        const ls_operand *operand = LS_OPERAND_OF(&call, k);
+        if (operand->storage == LS_TEMPORARY && shape_of(emitter, operand->index).space != LS_ATOMS)
+            call.space = shape_of(emitter, operand->index).space;
     }
 
-    for (size_t k = 0; k < LS_MOST_OUTPUTS + LS_MOST_INPUTS && call.domain == LS_EDGES; k++) {
-        ls_operand *operand = operand_of(&call, k);
+    for (size_t k = 0; k < LS_MOST_OPERANDS && call.space == LS_EDGES; k++) {
+        ls_operand *operand = LS_OPERAND_OF(&call, k);
         operand->by_atom =
-            operand->storage == LS_TEMPORARY && shape_of(emitter, operand->index).domain == LS_ATOMS;
+            operand->storage == LS_TEMPORARY && shape_of(emitter, operand->index).space == LS_ATOMS;
     }
+
     if (emitter->status == LS_OK) emitter->status = ls_calls_add(&emitter->scratch, &emitter->calls, &call);
 }

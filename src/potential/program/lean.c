@@ -2,18 +2,16 @@
 
 #include <string.h>
 
-enum { OPERANDS = LS_MOST_OUTPUTS + LS_MOST_INPUTS };
-
 #define NO_ARRAY SIZE_MAX
 
-/* The outputs come first. */
+/* The temporary array of a call's k-th operand, or NO_ARRAY. The outputs come first. */
 static size_t array_at(const ls_call *call, size_t k) {
-    const ls_operand *operand = k < LS_MOST_OUTPUTS ? &call->out[k] : &call->in[k - LS_MOST_OUTPUTS];
+    const ls_operand *operand = LS_OPERAND_OF(call, k);
     return operand->storage == LS_TEMPORARY ? operand->index : NO_ARRAY;
 }
 
 static void set_array(ls_call *call, size_t k, size_t array) {
-    (k < LS_MOST_OUTPUTS ? &call->out[k] : &call->in[k - LS_MOST_OUTPUTS])->index = (uint32_t)array;
+    LS_OPERAND_OF(call, k)->index = (uint32_t)array;
 }
 
 static bool writes(const ls_call *call, size_t array) {
@@ -25,7 +23,7 @@ static bool writes(const ls_call *call, size_t array) {
 
 /* An array of the routine that is being rewritten. */
 typedef struct {
-    bool is_dear; /* a convolution or a polynomial writes it */
+    bool is_costly; /* a convolution or a polynomial writes it */
     bool is_node, is_value, is_kept;
     size_t name; /* where the present stretch has it, or 0 */
 } array_state;
@@ -68,17 +66,18 @@ static size_t add_array(rewriter *self, ls_array_shape shape) {
 static void choose_kept(rewriter *self, bool has_ghosts) {
     const ls_calls *calls = &self->forces->calls;
     for (const ls_call *call = calls->at; call < calls->at + calls->count && call->pass == LS_VALUE; call++) {
-        const bool is_dear = call->kind == LS_CALL_CONVOLVE || call->kind == LS_CALL_CUBIC;
-        bool follows_dear = false;
-        for (size_t k = LS_MOST_OUTPUTS; k < OPERANDS; k++)
-            follows_dear |= array_at(call, k) != NO_ARRAY && self->arrays[array_at(call, k)].is_dear;
+        const bool is_costly = call->kind == LS_CALL_CONVOLVE || call->kind == LS_CALL_CUBIC;
+        bool follows_costly = false;
+        for (size_t k = LS_MOST_OUTPUTS; k < LS_MOST_OPERANDS; k++)
+            follows_costly |= array_at(call, k) != NO_ARRAY && self->arrays[array_at(call, k)].is_costly;
 
         for (size_t k = 0; k < LS_MOST_OUTPUTS && array_at(call, k) != NO_ARRAY; k++) {
             array_state *result = &self->arrays[array_at(call, k)];
             result->is_value = true;
-            result->is_dear |= is_dear;
-            result->is_kept |= is_dear || follows_dear;
+            result->is_costly |= is_costly;
+            result->is_kept |= is_costly || follows_costly;
         }
+
         if (call->kind != LS_CALL_CONVOLVE) continue;
         self->arrays[call->in[LS_NODE].index].is_node = true;
         self->arrays[call->in[LS_NODE].index].is_kept |= has_ghosts;
@@ -96,7 +95,7 @@ static void form_again(rewriter *self, size_t array);
 
 /* Points a call at the present stretch's own copies of the values that are not kept. */
 static void form_inputs(rewriter *self, ls_call *call) { // NOLINT(misc-no-recursion): within one layer
-    for (size_t k = LS_MOST_OUTPUTS; k < OPERANDS; k++) {
+    for (size_t k = LS_MOST_OUTPUTS; k < LS_MOST_OPERANDS; k++) {
         const size_t array = array_at(call, k);
         if (array == NO_ARRAY || !self->arrays[array].is_value || self->arrays[array].is_kept) continue;
         form_again(self, array);
@@ -128,7 +127,8 @@ static size_t next_message(const ls_calls *calls, size_t index) {
     return NO_ARRAY;
 }
 
-/* The last layer's reverse pass starts in the stretch that has made its values. */
+/* Notes that the present stretch has a forward call's results. The last layer's reverse pass starts in
+ * that same stretch, and need not form them again. */
 static void note_results(rewriter *self, size_t index) {
     const ls_calls *calls = &self->forces->calls;
     for (size_t k = 0; k < LS_MOST_OUTPUTS; k++) {
@@ -166,14 +166,14 @@ typedef struct {
 
 static void find_uses(const listed_call *calls, size_t count, use *uses) {
     for (size_t index = count; index-- > 0;)
-        for (size_t k = 0; k < OPERANDS; k++) {
+        for (size_t k = 0; k < LS_MOST_OPERANDS; k++) {
             const size_t array = array_at(&calls[index].call, k);
             if (array != NO_ARRAY) uses[array] = (use){index, ls_max_size(uses[array].last, index)};
         }
 }
 
-/* Ends the stretch of the calls from `first` to `end`. Making an adjoint may read its value to the last, so
- * it is made in the block, and then copied. */
+/* Ends the stretch of the calls from `first` to `end`, by moving adjoints into the values that die in it.
+ * A value may be read until its adjoint is complete, so the adjoint is made in the block and then copied. */
 static void move_adjoints(rewriter *self, const use *uses, size_t first, size_t end) {
     for (size_t value = LS_GIVEN_ARRAYS; value < self->forces->array_count; value++) {
         const size_t adjoint = value + LS_ADJOINT - LS_VALUE, width = self->forces->arrays[value].width;
@@ -185,21 +185,22 @@ static void move_adjoints(rewriter *self, const use *uses, size_t first, size_t 
             uses[adjoint].last < end)
             continue;
 
-        add_call(self, &(ls_call){LS_CALL_ADD, LS_ADJOINT, self->forces->arrays[value].domain,
-                                  .components = 1, .width = width,
+        add_call(self, &(ls_call){LS_CALL_ADD, LS_ADJOINT, self->forces->arrays[value].space, .components = 1,
+                                  .width = width,
                                   .out = {ls_operand_at(ls_operand_in(LS_TEMPORARY, value), 0, width)},
                                   .in = {ls_operand_at(ls_operand_in(LS_TEMPORARY, adjoint), 0, width)}});
         self->arrays[adjoint].name = value;
     }
 }
 
-/* Lists the calls anew. */
+/* Lists the calls anew, with those moves, and with each moved adjoint under its value's name. */
 static ls_status reuse_values(rewriter *self, ls_pool *scratch) {
     use *uses;
     LS_CHECK(LS_POOL_ALLOC(scratch, uses, self->shape_count));
     listed_call *calls = self->calls;
     const size_t count = self->call_count;
     find_uses(calls, count, uses);
+
     self->calls = NULL;
     self->call_count = self->call_capacity = 0;
     start_stretch(self);
@@ -209,7 +210,7 @@ static ls_status reuse_values(rewriter *self, ls_pool *scratch) {
             move_adjoints(self, uses, first, index);
             first = index;
         }
-        for (size_t k = 0; k < OPERANDS; k++) {
+        for (size_t k = 0; k < LS_MOST_OPERANDS; k++) {
             const size_t array = array_at(&calls[index].call, k);
             if (array < self->forces->array_count && self->arrays[array].name)
                 set_array(&calls[index].call, k, self->arrays[array].name);
@@ -217,6 +218,7 @@ static ls_status reuse_values(rewriter *self, ls_pool *scratch) {
         self->is_cut = calls[index].is_cut;
         add_call(self, &calls[index].call);
     }
+
     free(calls);
     return self->status;
 }
@@ -227,6 +229,7 @@ static ls_status deliver(ls_pool *pool, const rewriter *self, ls_lean_routine *l
     LS_CHECK(LS_POOL_ALLOC(pool, calls, self->call_count));
     LS_CHECK(LS_POOL_ALLOC(pool, shapes, self->shape_count));
     LS_CHECK(LS_POOL_ALLOC(pool, lean->cuts, self->call_count));
+
     for (size_t array = 0; array < self->shape_count; array++)
         shapes[array] = self->shapes[array];
     for (size_t index = 0; index < self->call_count; index++) {
@@ -246,6 +249,7 @@ ls_status ls_make_lean(ls_pool *pool, const ls_routine *forces, bool has_ghosts,
     rewriter self = {.forces = forces};
     ls_pool scratch = {0};
     ls_status status = LS_OK;
+
     LS_TRY(LS_POOL_ALLOC(&scratch, self.arrays, forces->array_count));
     LS_TRY(LS_POOL_ALLOC(&scratch, self.has_run, forces->calls.count));
     for (size_t array = 0; array < forces->array_count; array++)

@@ -2,7 +2,7 @@
  * call on the same inputs as before, so the bits are the same.
  *
  * - Of the VALUE pass, only what is made straight from a convolution or a polynomial is kept. The reverse
- * pass forms the rest again, block by block.
+ *   pass forms the rest again, block by block.
  * - The adjoint of such an array takes that array's place.
  * - A message's adjoint is made in a stretch of its own, once that of the layer after it has been used. */
 #ifndef LS_POTENTIAL_PROGRAM_LEAN_H

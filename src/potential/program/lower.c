@@ -7,7 +7,7 @@ static void emit_passes(ls_emitter *emitter, ls_wanted wanted, size_t *second_ha
     static const ls_pass tangent_first[] = {LS_VALUE, LS_TANGENT, LS_ADJOINT, LS_SECOND};
     const ls_net *net = emitter->net;
     const ls_region output = {ls_net_output(), 1, net->quantities[ls_net_output().quantity].shape.width};
-    const bool is_curve = net->quantities[ls_net_output().quantity].shape.domain == LS_POINTS;
+    const bool is_curve = net->quantities[ls_net_output().quantity].shape.space == LS_POINTS;
 
     const bool is_value_only = wanted.results == LS_IN_VALUE && !wanted.seeds;
     const size_t first_half = is_value_only ? 1 : wanted.has_flux ? 3 : 2;
@@ -25,7 +25,7 @@ static void emit_passes(ls_emitter *emitter, ls_wanted wanted, size_t *second_ha
     }
 }
 
-/* Given the arrays that later calls read: whether a call is needed. If so, its own inputs join them. */
+/* Whether a call is needed, given the arrays that later calls read. If it is, its own inputs join those. */
 static bool keep_if_read(ls_call *call, bool *is_read) {
     bool needed = call->kind == LS_CALL_CONVOLVE && !ls_is_forward(call->pass);
     for (size_t k = 0; k < LS_MOST_OUTPUTS; k++)
@@ -45,6 +45,7 @@ static ls_status keep_needed_calls(ls_pool *pool, ls_emitter *emitter, ls_wanted
     bool *is_read, *is_kept;
     LS_CHECK(LS_POOL_ALLOC(&emitter->scratch, is_read, routine->array_count));
     LS_CHECK(LS_POOL_ALLOC(&emitter->scratch, is_kept, all->count));
+
     for (ls_pass pass = 0; pass < LS_PASSES; pass++)
         is_read[LS_OUTPUT + pass] = wanted.results >> pass & 1;
     is_read[LS_HARMONICS + LS_ADJOINT] = true;
@@ -76,6 +77,7 @@ ls_status ls_lower(ls_pool *pool, const ls_net *net, ls_wanted wanted, ls_routin
 
     ls_emitter emitter;
     ls_status status = LS_OK;
+
     LS_TRY(ls_emitter_start(&emitter, net));
     emit_passes(&emitter, wanted, &routine->second_half);
     LS_TRY(emitter.status);

@@ -25,8 +25,7 @@ typedef struct {
  * and with no seeds and no other result, all passes but the VALUE.
  *
  * For the heat flux a network runs VALUE, TANGENT and ADJOINT, all in its first half. So it keeps the nodes'
- * tangents for the ADJOINT, which are much smaller than the messages' adjoints.
- */
+ * tangents for the ADJOINT, which are much smaller than the messages' adjoints. */
 ls_status ls_lower(ls_pool *pool, const ls_net *net, ls_wanted wanted, ls_routine *routine);
 
 #endif

@@ -31,17 +31,17 @@ void ls_net_release(ls_net *net) {
     free(net->quantities);
 }
 
-ls_slice ls_net_rows(ls_net *net, ls_domain domain, size_t width) {
-    return add_quantity(net, (ls_net_quantity){.shape = {domain, width}});
+ls_slice ls_net_rows(ls_net *net, ls_row_space space, size_t width) {
+    return add_quantity(net, (ls_net_quantity){.shape = {space, width}});
 }
 
 ls_slice ls_net_like(ls_net *net, ls_slice other, size_t width) {
-    return net->status == LS_OK ? ls_net_rows(net, net->quantities[other.quantity].shape.domain, width)
+    return net->status == LS_OK ? ls_net_rows(net, net->quantities[other.quantity].shape.space, width)
                                 : other;
 }
 
-/* Its result depends on all that its inputs do. An input that it lacks is left as the output, which no
- * operation reads. */
+/* The result depends on all that the inputs depend on. An absent input is left as quantity 0, the output,
+ * which no operation reads. */
 static ls_slice add_op(ls_net *net, ls_op op, bool on_positions, bool on_weights) {
     if (net->status == LS_OK) net->status = LS_RESERVE(net->ops, net->op_capacity, net->op_count + 1);
     if (net->status != LS_OK) return op.out;
@@ -59,8 +59,8 @@ static ls_slice add_op(ls_net *net, ls_op op, bool on_positions, bool on_weights
     return op.out;
 }
 
-static ls_slice take_rows(ls_net *net, ls_domain domain, ls_keying key, ls_operand table, size_t width) {
-    const ls_op op = {LS_OP_BY_TYPE,   .out = ls_net_rows(net, domain, width),
+static ls_slice take_rows(ls_net *net, ls_row_space space, ls_keying key, ls_operand table, size_t width) {
+    const ls_op op = {LS_OP_BY_TYPE,   .out = ls_net_rows(net, space, width),
                       .components = 1, .width = width,
                       .key = key,      .weights = {.weights = ls_operand_by_key(table, width)}};
     return add_op(net, op, false, false);
@@ -74,23 +74,23 @@ ls_slice ls_net_by_end(ls_net *net, ls_keying end, ls_operand table, size_t widt
     return take_rows(net, LS_POINTS, end, table, width);
 }
 
-static ls_op function_of_length(ls_net *net, ls_op_kind kind, ls_domain domain, size_t width) {
-    ls_op op = {kind, .out = ls_net_rows(net, domain, width), .components = 1, .width = width};
-    op.kept = ls_net_rows(net, domain, width).quantity;
+static ls_op function_of_length(ls_net *net, ls_op_kind kind, ls_row_space space, size_t width) {
+    ls_op op = {kind, .out = ls_net_rows(net, space, width), .components = 1, .width = width};
+    op.kept = ls_net_rows(net, space, width).quantity;
     return op;
 }
 
-static ls_slice add_basis(ls_net *net, ls_domain domain, const ls_basis *basis, ls_packed roots,
+static ls_slice add_basis(ls_net *net, ls_row_space space, const ls_basis *basis, ls_packed roots,
                           ls_operand radii) {
-    ls_op op = function_of_length(net, LS_OP_BASIS, domain, ls_padded(basis->count));
+    ls_op op = function_of_length(net, LS_OP_BASIS, space, ls_padded(basis->count));
     op.weights = roots;
     op.radii = radii;
     op.shape = basis;
     return add_op(net, op, true, roots.term.storage != LS_NOWHERE);
 }
 
-ls_slice ls_net_basis(ls_net *net, ls_domain domain, const ls_basis *basis, ls_packed roots) {
-    return add_basis(net, domain, basis, roots, (ls_operand){0});
+ls_slice ls_net_basis(ls_net *net, ls_row_space space, const ls_basis *basis, ls_packed roots) {
+    return add_basis(net, space, basis, roots, (ls_operand){0});
 }
 
 ls_slice ls_net_transformed_basis(ls_net *net, const ls_basis *basis, ls_packed roots, ls_operand radii) {

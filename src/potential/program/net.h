@@ -60,7 +60,7 @@ typedef enum {
 typedef struct {
     ls_op_kind kind;
     ls_slice in, other, out;
-    size_t kept; /* a quantity that carries slopes from one pass to the others */
+    size_t kept; /* a quantity that keeps slopes from one pass for the others */
     size_t components, width;
 
     ls_keying key;
@@ -96,7 +96,7 @@ static inline ls_slice ls_net_output(void) {
 }
 
 /* A new quantity. `width` is padded, unless it is 1. */
-ls_slice ls_net_rows(ls_net *net, ls_domain domain, size_t width);
+ls_slice ls_net_rows(ls_net *net, ls_row_space space, size_t width);
 
 /* The same, with the rows of another. */
 ls_slice ls_net_like(ls_net *net, ls_slice other, size_t width);
@@ -108,7 +108,7 @@ ls_slice ls_net_by_type(ls_net *net, ls_operand table, size_t width);
 ls_slice ls_net_by_end(ls_net *net, ls_keying end, ls_operand table, size_t width);
 
 /* The basis at each edge's or point's length. `roots.term` is absent unless they are trained. */
-ls_slice ls_net_basis(ls_net *net, ls_domain domain, const ls_basis *basis, ls_packed roots);
+ls_slice ls_net_basis(ls_net *net, ls_row_space space, const ls_basis *basis, ls_packed roots);
 
 /* The same on a curve, for a basis that needs each type's radius. Those are float64. */
 ls_slice ls_net_transformed_basis(ls_net *net, const ls_basis *basis, ls_packed roots, ls_operand radii);
@@ -130,8 +130,8 @@ void ls_net_activation(ls_net *net, ls_slice in, size_t width, ls_nonlinearity f
 void ls_net_multiply(ls_net *net, ls_slice in, size_t components, size_t width, ls_slice factor,
                      ls_slice out);
 
-/* In the next two, edges may write to the rows of atoms. Each atom then gets the sum over those it receives.
- */
+/* In the next two, edges may write to the rows of atoms. An atom then gets the sum over its received
+ * edges. */
 
 /* out = in scale, where `scale` is one constant for each atom */
 void ls_net_scale(ls_net *net, ls_slice in, size_t width, ls_slice scale, ls_slice out);

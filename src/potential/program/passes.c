@@ -66,7 +66,7 @@ static void add_dots(ls_emitter *e, const ls_op *op, ls_operand a, ls_operand b,
 static void function_of_length(ls_emitter *e, const ls_op *op) {
     const ls_region y = region_of(op, op->out), kept = whole(e, op->kept);
     const ls_region length = {{LS_HARMONICS / LS_PASSES, 0, 1}, 1, 1};
-    const bool on_edges = e->net->quantities[op->kept].shape.domain == LS_EDGES;
+    const bool on_edges = e->net->quantities[op->kept].shape.space == LS_EDGES;
     ls_call call = call_for(op->kind == LS_OP_BASIS ? LS_CALL_BASIS : LS_CALL_LOOK_UP, op);
     ls_call along = call_for(LS_CALL_WEIGH, op);
     call.basis = op->shape;
@@ -88,6 +88,7 @@ static void function_of_length(ls_emitter *e, const ls_op *op) {
             ls_emitter_write(e, &along, 0, kept, LS_ADJOINT);
             ls_emitter_add(e, along);
         }
+
         call.kind = LS_CALL_ROOTS;
         call.out[0] = op->weights.term;
         call.in[1] = ls_emitter_need(e, y, LS_SECOND);
@@ -113,6 +114,7 @@ static void linear(ls_emitter *e, const ls_op *op) {
     add_term(&call, ls_emitter_read(e, forward ? x : y, e->pass),
              forward ? op->weights.weights : op->weights.transposed);
     finish(e, call, forward ? y : x);
+
     if (e->pass != LS_SECOND) return;
 
     call = (ls_call){LS_CALL_OUTER, .key = op->key, .components = op->components, .matrix = op->matrix,
@@ -170,6 +172,7 @@ static void weigh(ls_emitter *e, const ls_op *op) {
     ls_call call = call_for(LS_CALL_WEIGH, op);
     add_product_rule(e, &call, forward ? x : y, w, is_constant);
     finish(e, call, forward ? y : x);
+
     if (e->pass == LS_ADJOINT && !is_constant)
         add_dots(e, op, ls_emitter_read(e, x, LS_VALUE), ls_emitter_read(e, y, LS_ADJOINT), op->other);
 }
@@ -207,6 +210,7 @@ static void polynomial(ls_emitter *e, const ls_op *op) {
     ls_call call = {LS_CALL_CUBIC, .key = op->key, .width = op->width,
                     .cubic = forward ? &cubics->forward : &cubics->reverse};
     call.components = call.cubic->outputs;
+
     call.in[0] = ls_emitter_need(e, forward ? x : y, e->pass);
     call.in[2] = ls_emitter_need(e, x, LS_VALUE);
     call.in[4] = op->weights.weights;
@@ -214,6 +218,7 @@ static void polynomial(ls_emitter *e, const ls_op *op) {
         call.in[1] = ls_emitter_need(e, forward ? x : y, forward ? LS_VALUE : LS_ADJOINT);
         call.in[3] = ls_emitter_need(e, x, LS_TANGENT);
     }
+
     finish(e, call, forward ? y : x);
     if (e->pass != LS_SECOND) return;
 
@@ -236,6 +241,7 @@ static void convolve(ls_emitter *e, const ls_op *op) {
     const ls_region node = whole(e, op->in.quantity), message = whole(e, op->out.quantity);
     ls_call call = {LS_CALL_CONVOLVE, .convolution = op->shape,
                     .exchanges = e->pass == LS_SECOND || e->net->quantities[op->in.quantity].on_positions};
+
     call.in[LS_NODE] = ls_emitter_need(e, node, LS_VALUE);
     if (e->pass == LS_TANGENT || e->pass == LS_SECOND)
         call.in[LS_NODE_TANGENT] = ls_emitter_need(e, node, LS_TANGENT);

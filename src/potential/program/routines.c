@@ -14,6 +14,7 @@ ls_status ls_routines_take(ls_pool *pool, ls_net *net, ls_routines *routines) {
     const ls_wanted for_training = {LS_IN_VALUE | LS_IN_TANGENT, LS_IN_ADJOINT | LS_IN_SECOND,
                                     .has_gradient = true};
     const ls_wanted for_flux = {LS_IN_VALUE, LS_IN_ADJOINT, .has_flux = true};
+
     net->status = ls_lower(pool, net, for_forces, &routines->forces);
     if (routines->forces.convolves) net->status = ls_lower(pool, net, for_flux, &routines->flux);
     net->status = ls_lower_features(pool, net, &routines->features);

@@ -41,6 +41,7 @@ static ls_status send_to_parameters(ls_weights *weights, const ls_linear *linear
             call.out[0] = ls_double_operand(ls_operand_in(LS_GRADIENT, linear->parameter_count), true);
         LS_CHECK(ls_calls_add(pool, &calls, &call));
     }
+
     LS_CHECK(ls_calls_add(pool, &calls, &unpack));
     routine->calls = calls;
     return LS_OK;
@@ -67,8 +68,10 @@ ls_status ls_radial_start(ls_weights *weights, const char *module, const ls_bess
     radial->join = bessel->basis.xplor_start;
     linear->parameters[linear->parameter_count] = bessel->roots;
     LS_CHECK(ls_linear_finish(weights, linear, bessel->trainable));
+
     LS_CHECK(bessel->trainable ? ls_direct_join(weights, linear->parameter_count, &roots)
                                : ls_direct_declare(weights, bessel->roots, false, &roots));
+
     if (ls_radial_has_table(radial, weights->dtype, LS_ONE_TABLE)) {
         LS_CHECK(declare_tables(weights, module, radial));
         ls_open_group(weights)->radial = radial;

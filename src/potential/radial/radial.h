@@ -24,9 +24,9 @@ typedef struct ls_radial {
 
     double join; /* the x at which R'' jumps, or 0. A model's networks share it */
 
-    ls_routine at_pairs;      /* gives R and R' */
-    ls_routine through_pairs; /* adds to a frame's terms. To run the hidden layers again costs less than to
-                                 keep them */
+    ls_routine at_pairs; /* gives R and R' */
+    /* Adds to a frame's terms. It runs the hidden layers again, which costs less than keeping them. */
+    ls_routine through_pairs;
 
     /* Its first half gives R' at a table's points. With one table, its second half stands for the group's
      * pullback, from the derivatives by those. */

@@ -49,6 +49,7 @@ static void write_solves(band_row *factors, size_t count, ls_spline_grid *grid) 
         const double inverse = 1 / *entry(factors, p, p);
         lower[0] = lower_transposed[0] = 1;
         upper[0] = upper_transposed[0] = inverse;
+
         for (size_t q = 1; q <= BAND && q <= p; q++) {
             lower[q] = -*entry(factors, p, p - q);
             upper_transposed[q] = -*entry(factors, p - q, p) * inverse;
@@ -67,7 +68,7 @@ static void sample_piece(ls_spline_grid *grid, ls_spline_piece piece, band_row *
         const size_t p = piece.first + own;
         const double position = point_position(piece.count, own), along = position / (double)piece.count;
         grid->points[p] = length_in(piece, along);
-        grid->stretches[p] = squeeze * (1 - piece.bend + 2 * piece.bend * along);
+        grid->dx_du[p] = squeeze * (1 - piece.bend + 2 * piece.bend * along);
 
         const ls_spline_place place =
             ls_place_at((int32_t)(piece.first + piece.count), (double)piece.first + position);
@@ -81,8 +82,8 @@ void ls_spline_grid_make(size_t intervals, double join, double *memory, ls_splin
     const size_t count = ls_spline_coefficients(intervals);
     ls_band_row *solves = (ls_band_row *)(memory + 2 * count);
     band_row *matrix = (band_row *)(solves + 4 * count);
-    *grid = (ls_spline_grid){intervals, ls_spline_gap(intervals, join), join, memory,
-                             .stretches = memory + count};
+    *grid =
+        (ls_spline_grid){intervals, ls_spline_gap(intervals, join), join, memory, .dx_du = memory + count};
     for (size_t i = 0; i < 4; i++)
         grid->solves[i / 2][i % 2] = solves + i * count;
     for (size_t j = 0; j < SUPPORT; j++)

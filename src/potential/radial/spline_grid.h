@@ -8,12 +8,12 @@ typedef struct {
     size_t intervals, gap;
     double join;
     double *points;                   /* [coefficients]: where R' is sampled */
-    double *stretches;                /* [coefficients]: dx/du there */
+    double *dx_du;                    /* [coefficients]: dx/du there */
     ls_band_row *solves[2][2];        /* [transposed][rising, then falling] */
     double across[LS_SPLINE_SUPPORT]; /* R at an interval's left end = right end + across . d */
 } ls_spline_grid;
 
-/* What a grid needs for each of its points: those, their stretches, the solves, and the matrix that they come
+/* What a grid needs for each of its points: those, dx/du, the solves, and the matrix that they come
  * from. */
 enum { LS_GRID_NUMBERS = 2 + 4 * (LS_SPLINE_BAND + 1) + 2 * LS_SPLINE_BAND + 1 };
 

@@ -37,7 +37,7 @@ void ls_table_find_roughest(const ls_spline_grid *grid, double *jumps, size_t ro
     double *roughness = jumps;
     for (size_t i = grid->intervals - 3; i >= 2; i--) {
         const bool is_near_gap = ls_is_in_gap(grid->gap, i - 2) || ls_is_in_gap(grid->gap, i + 2);
-        roughness[i] = is_near_gap ? -1 : (jumps[i - 1] + jumps[i]) / grid->stretches[i + 2];
+        roughness[i] = is_near_gap ? -1 : (jumps[i - 1] + jumps[i]) / grid->dx_du[i + 2];
     }
 
     for (size_t probe = 0; probe < LS_TABLE_PROBES; probe++) {

@@ -44,8 +44,7 @@ ls_status ls_factors_add(ls_weights *weights, ls_factor_set *factors, ls_factor 
  * zeroing their gradient and the parameters'. */
 ls_status ls_factors_open_group(ls_weights *weights, ls_factor_set *factors, size_t extra);
 
-/* out = in times the k-th factor; and the reverse, which sets the gradient of `in` and adds to the factor's.
- */
+/* out = in times the k-th factor. The reverse sets the gradient of `in`, and adds to the factor's. */
 ls_status ls_factors_multiply(ls_weights *weights, const ls_factor_set *factors, size_t k, ls_working_rows in,
                               ls_working_rows out);
 ls_status ls_factors_pull_back(ls_weights *weights, const ls_factor_set *factors, size_t k,

@@ -9,7 +9,7 @@ ls_status ls_add_einsum(ls_weights *weights, ls_calls *calls, ls_einsum shape, l
     ls_einsum *kept;
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, kept, 1));
     *kept = shape;
-    const ls_call call = {LS_CALL_EINSUM, .domain = LS_FIXED, .einsum = kept, .out = {out}, .in = {a, b}};
+    const ls_call call = {LS_CALL_EINSUM, .space = LS_FIXED, .einsum = kept, .out = {out}, .in = {a, b}};
     return ls_calls_add(&weights->pool, calls, &call);
 }
 
@@ -59,6 +59,7 @@ ls_status ls_direct_declare_per_type(ls_weights *weights, const char *name, cons
         .constant = !trainable,
     };
     LS_CHECK(ls_weights_add_tensor(weights, request, &tensor));
+
     *out = (ls_packed){0};
     LS_CHECK(trainable ? ls_direct_declare(weights, tensor, true, out)
                        : ls_weights_add_doubles(weights, types, &out->weights));

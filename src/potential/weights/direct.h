@@ -12,9 +12,8 @@
 /* For the open group's k-th parameter. Its pullback must have zeroed the gradient. */
 ls_status ls_direct_join(ls_weights *weights, size_t k, ls_packed *out);
 
-/* A tensor that is trained becomes a weight group of its own. The values of one that is not are the working
- * ones.
- */
+/* A tensor that is trained becomes a weight group of its own. One that is not serves as its own working
+ * values. */
 ls_status ls_direct_declare(ls_weights *weights, ls_model_tensor tensor, bool trainable, ls_packed *out);
 
 /* Declares the scales or the shifts, with a working value for each type: `otherwise` if none was given. */

@@ -124,6 +124,7 @@ static ls_status cut_by_type(ls_weights *weights, ls_irrep_map *map, ls_packing 
         const size_t irrep = irrep_at(map, place);
         const ls_block *from = &map->in->blocks[irrep], *to = &map->out->blocks[irrep];
         packings[place] = (ls_packing){.size = place ? packings[place - 1].size : 0};
+
         if (from->used.count && to->used.count) {
             const ls_cut cut = {
                 .offset = offset,
@@ -134,6 +135,7 @@ static ls_status cut_by_type(ls_weights *weights, ls_irrep_map *map, ls_packing 
             };
             LS_CHECK(ls_packing_add(weights, &packings[place], cut, &map->matrices[irrep]));
         }
+
         offset += from->channels * types * to->channels;
     }
     return LS_OK;
@@ -153,6 +155,7 @@ ls_status ls_irrep_by_type_declare(ls_weights *weights, const char *module, cons
     request.rows *= types;
     LS_CHECK(ls_weights_add_tensor(weights, request, &tensor));
     LS_CHECK(ls_weights_add_group(weights, &tensor, 1));
+
     ls_open_group(weights)->is_by_type = true;
 
     ls_packing packings[LS_IRREPS];
@@ -223,6 +226,7 @@ static ls_status add_folding(ls_weights *weights, const ls_irrep_map *map, const
         LS_CALL_UNFOLD, .keys = types, .folds = fold.folds,
         .out = {ls_operand_in(LS_GRADIENT, WEIGHT), ls_operand_in(LS_GRADIENT, EMBEDDING)},
         .in = {sums, weight, embedding, folded}};
+
     ls_call clear = ls_clearing(folded, folded.key_stride);
     clear.keys = types;
     clear.in[0] = sums;

@@ -76,7 +76,7 @@ ls_packed ls_packed_from_key(ls_packed packed, size_t key) {
 
 ls_call ls_packing_call(const ls_packing *packing, size_t keys, ls_operand source, ls_packed packed) {
     return (ls_call){LS_CALL_PACK,
-                     .domain = LS_FIXED,
+                     .space = LS_FIXED,
                      .keys = keys,
                      .tiles = packing->tiles,
                      .out = {packed.weights, packed.transposed},
@@ -84,8 +84,8 @@ ls_call ls_packing_call(const ls_packing *packing, size_t keys, ls_operand sourc
 }
 
 ls_call ls_unpacking_call(const ls_packing *packing, size_t keys, ls_operand gradient, ls_operand target) {
-    return (ls_call){LS_CALL_UNPACK,          .domain = LS_FIXED, .keys = keys,
-                     .tiles = packing->tiles, .out = {target},    .in = {gradient}};
+    return (ls_call){LS_CALL_UNPACK,          .space = LS_FIXED, .keys = keys,
+                     .tiles = packing->tiles, .out = {target},   .in = {gradient}};
 }
 
 ls_status ls_linear_add_parameter(ls_weights *weights, ls_linear *linear, ls_tensor_request request) {

@@ -1,5 +1,4 @@
-/* Working matrices cut from parameters: scaled, padded, and without the rows and columns that nothing uses.
- */
+/* Working matrices cut from parameters: scaled, padded, and without any rows or columns that are unused. */
 #ifndef LS_POTENTIAL_WEIGHTS_LINEAR_H
 #define LS_POTENTIAL_WEIGHTS_LINEAR_H
 

@@ -10,9 +10,11 @@ static ls_status declare_layer(ls_weights *weights, const char *module, size_t k
                        : listed     ? ls_pool_format(&weights->pool, "mlp.weights.%zu", k)
                                     : ls_pool_format(&weights->pool, "mlp.%zu.weight", 2 * k);
     if (!name) return LS_ERR_MEMORY;
+
     const ls_tensor_request request = {
         module,      name,         weights->dtype,
         in.channels, out.channels, .draw = mlp->is_e3nn ? LS_DRAW_NORMAL : LS_DRAW_UNIFORM};
+
     ls_mlp_layer *layer = &mlp->layers[k];
     *layer =
         (ls_mlp_layer){.inputs = in.channels,
@@ -35,6 +37,7 @@ ls_status ls_mlp_declare(ls_weights *weights, const char *module, ls_mlp_end in,
     mlp->hidden = hidden;
     mlp->first = in.open;
     mlp->end = hidden.depth + !out.open;
+
     for (size_t k = 0; k <= hidden.depth; k++)
         LS_CHECK(
             declare_layer(weights, module, k, k == 0 ? in : inner, k == hidden.depth ? out : inner, mlp));
@@ -57,6 +60,7 @@ ls_slice ls_net_mlp(ls_net *net, const ls_mlp *mlp, ls_slice in, const ls_slice 
             ls_net_linear(net, x, 1, mlp->linear.packed, mlp->matrices[k], LS_NO_KEY, y);
             x = y;
         }
+
         if (k < depth && mlp->hidden.nonlinearity != LS_IDENTITY) {
             const ls_slice y = ls_net_like(net, x, width);
             ls_net_activation(net, x, width, mlp->hidden.nonlinearity, mlp->is_e3nn ? LS_E3NN_SILU_GAIN : 1,

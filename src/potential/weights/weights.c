@@ -10,6 +10,7 @@ ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, 
         .shape = {request.rows, request.columns},
         .count = request.rows * ls_max_size(request.columns, 1),
     };
+
     if (array.name && weights->gate.check) LS_CHECK(weights->gate.check(weights->gate.context, &array));
     array.values = ls_pool_alloc(&weights->pool, array.count, ls_dtype_size(array.dtype));
     if (!array.name || !array.values) return LS_ERR_MEMORY;
@@ -23,6 +24,7 @@ ls_status ls_weights_add_tensor(ls_weights *weights, ls_tensor_request request, 
         weights->constants[weights->constant_count++] = array;
         return LS_OK;
     }
+
     LS_CHECK(LS_RESERVE(weights->parameters, weights->capacity.parameters, weights->parameter_count + 1));
     LS_CHECK(LS_RESERVE(weights->requests, weights->capacity.requests, weights->parameter_count + 1));
     weights->requests[weights->parameter_count] = request;
@@ -43,12 +45,12 @@ ls_status ls_weights_add_group(ls_weights *weights, const ls_model_tensor *param
 }
 
 ls_status ls_weights_prepare_by(ls_weights *weights, ls_call call) {
-    call.domain = LS_FIXED;
+    call.space = LS_FIXED;
     return ls_calls_add(&weights->pool, &ls_open_group(weights)->prepare, &call);
 }
 
 ls_status ls_weights_pull_back_by(ls_weights *weights, ls_call call) {
-    call.domain = LS_FIXED;
+    call.space = LS_FIXED;
     return ls_calls_add(&weights->pool, &ls_open_group(weights)->pullback, &call);
 }
 

@@ -92,8 +92,7 @@ ls_operand ls_weights_sum_of(const ls_weights *weights, ls_operand term);
 ls_status ls_weights_add_derived(ls_weights *weights, const char *name, ls_dtype dtype, size_t count,
                                  ls_operand *term);
 
-/* Says that no frame touches both of the last two derived tensors, so that their gradients can share memory.
- */
+/* Says that no frame touches both of the last two derived tensors, so their gradients can share memory. */
 void ls_weights_overlay_derived(ls_weights *weights);
 
 /* A working array in the model's precision, or in float64. */

@@ -58,29 +58,48 @@ LS_INLINE void take_batches(ls_rows rows, size_t terms, const ls_view *in, const
             }
         }
     }
+
     batch.count = count;
     if (count) run(&batch, with);
 }
 
+/* out[rows, vectors] (+)= in[rows, depth] W[depth, vectors], with the sums in registers. */
 LS_INLINE void product_tile(size_t rows, size_t first, size_t vectors, size_t column, const row_batch *batch,
                             operands with) {
     ls_vec sums[TILE_ROWS][TILE_VECTORS];
     const ls_real *panels[TILE_VECTORS];
-    LS_UNROLL for (size_t v = 0; v < vectors; v++) panels[v] =
-        with.weights + ls_matrix_index(with.matrix, 0, column + v * LS_WIDTH);
-    if (with.accumulate)
-        LS_UNROLL for (size_t r = 0; r < rows; r++) LS_UNROLL for (size_t v = 0; v < vectors; v++)
-            sums[r][v] = ls_load(batch->at[first + r].out + column + v * LS_WIDTH);
-    else
-        LS_UNROLL for (size_t r = 0; r < rows; r++) LS_UNROLL for (size_t v = 0; v < vectors; v++)
-            sums[r][v] = ls_splat(0);
-    for (size_t k = 0; k < with.depth; k++)
-        LS_UNROLL for (size_t r = 0; r < rows; r++) LS_UNROLL for (size_t v = 0; v < vectors; v++)
-            sums[r][v] =
-                ls_fma(ls_splat(batch->at[first + r].in[k]), ls_load(panels[v] + k * LS_LANES), sums[r][v]);
+    LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+        panels[v] = with.weights + ls_matrix_index(with.matrix, 0, column + v * LS_WIDTH);
+    }
+
+    if (with.accumulate) {
+        LS_UNROLL for (size_t r = 0; r < rows; r++) {
+            LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] = ls_load(batch->at[first + r].out + column + v * LS_WIDTH);
+            }
+        }
+    } else {
+        LS_UNROLL for (size_t r = 0; r < rows; r++) {
+            LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] = ls_splat(0);
+            }
+        }
+    }
+
+    for (size_t k = 0; k < with.depth; k++) {
+        LS_UNROLL for (size_t r = 0; r < rows; r++) {
+            LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] = ls_fma(ls_splat(batch->at[first + r].in[k]), ls_load(panels[v] + k * LS_LANES),
+                                    sums[r][v]);
+            }
+        }
+    }
+
     LS_UNROLL for (size_t r = 0; r < rows; r++) {
         ls_real *out = batch->at[first + r].out + column;
-        LS_UNROLL for (size_t v = 0; v < vectors; v++) ls_store(out + v * LS_WIDTH, sums[r][v]);
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+            ls_store(out + v * LS_WIDTH, sums[r][v]);
+        }
     }
 }
 
@@ -99,21 +118,31 @@ static void product(ls_rows rows, ls_view out, ls_view in, const void *weights, 
     take_batches(rows, 1, in.data ? &in : &out, &out, multiply_batch, &with);
 }
 
+/* G[rows from `input`, vectors] += the sum over the batch of in^T out, with the sums in registers. */
 LS_INLINE void outer_tile(size_t rows, size_t input, size_t vectors, size_t column, const row_batch *batch,
                           operands with) {
     ls_vec sums[TILE_ROWS][TILE_VECTORS];
     LS_UNROLL for (size_t v = 0; v < vectors; v++) {
         const ls_real *panel = with.weights + ls_matrix_index(with.matrix, input, column + v * LS_WIDTH);
-        LS_UNROLL for (size_t r = 0; r < rows; r++) sums[r][v] = ls_load(panel + r * LS_LANES);
+        LS_UNROLL for (size_t r = 0; r < rows; r++) {
+            sums[r][v] = ls_load(panel + r * LS_LANES);
+        }
     }
+
     for (size_t t = 0; t < batch->count; t++) {
         const ls_real *in = batch->at[t].in + input, *out = batch->at[t].out + column;
-        LS_UNROLL for (size_t r = 0; r < rows; r++) LS_UNROLL for (size_t v = 0; v < vectors; v++)
-            sums[r][v] = ls_fma(ls_splat(in[r]), ls_load(out + v * LS_WIDTH), sums[r][v]);
+        LS_UNROLL for (size_t r = 0; r < rows; r++) {
+            LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+                sums[r][v] = ls_fma(ls_splat(in[r]), ls_load(out + v * LS_WIDTH), sums[r][v]);
+            }
+        }
     }
+
     LS_UNROLL for (size_t v = 0; v < vectors; v++) {
         ls_real *panel = with.weights + ls_matrix_index(with.matrix, input, column + v * LS_WIDTH);
-        LS_UNROLL for (size_t r = 0; r < rows; r++) ls_store(panel + r * LS_LANES, sums[r][v]);
+        LS_UNROLL for (size_t r = 0; r < rows; r++) {
+            ls_store(panel + r * LS_LANES, sums[r][v]);
+        }
     }
 }
 

@@ -63,7 +63,7 @@ LS_INLINE ls_vec raised(ls_vec largest, ls_vec a) {
     return ls_max(largest, size);
 }
 
-/* Of lanes that are not negative, whose bits then have their order. */
+/* The lanes must not be negative, so that they are ordered as their bits are. */
 LS_INLINE double largest_lane(ls_vec a) {
     ls_real_bits lanes[LS_WIDTH], bits = 0;
     memcpy(lanes, &a, sizeof lanes);
@@ -104,8 +104,9 @@ static double fit(const ls_spline_grid *given, size_t stride, size_t width, void
         for (size_t p = 0; p < ls_spline_coefficients(grid.intervals); p++) {
             const ls_vec slope = ls_load(column + p * stride);
             largest = raised(largest, slope);
-            solve_row(&grid.solves[0][0][p], scaled(grid.stretches[p], widen(slope)), &past, &d[p], 1);
+            solve_row(&grid.solves[0][0][p], scaled(grid.dx_du[p], widen(slope)), &past, &d[p], 1);
         }
+
         descend(&grid, stride, column, d);
     }
     return largest_lane(largest);
@@ -127,7 +128,7 @@ static void unfit(const ls_spline_grid *given, size_t stride, size_t width, cons
         past = (recurrence){0};
         for (size_t p = count; p-- > 0;) {
             const strip solved = solve_row(&grid.solves[1][1][p], d[p], &past, &d[p], -1);
-            ls_store((ls_real *)out + p * stride + c, narrow(scaled(grid.stretches[p], solved)));
+            ls_store((ls_real *)out + p * stride + c, narrow(scaled(grid.dx_du[p], solved)));
         }
     }
 }

@@ -30,8 +30,9 @@ LS_INLINE type_tile tile_of(size_t count, size_t first, const ls_fold *fold, con
 
 /* Folding */
 
-/* Each vector has `lanes`. The weights[embedding, outputs] of the input u are swept by columns, in which a
- * processor sees no stream, so this fetches as many of the next input's in their order. */
+/* F[t][u, columns from w] = the sum over v of e[t, v] W[u, v, columns], where each vector has `lanes`. A
+ * processor sees no stream in a sweep by columns, so this prefetches as many of the next input's weights
+ * in their order. */
 LS_INLINE void fold_columns(size_t vectors, size_t w, size_t lanes, size_t count, ls_fold fold, size_t u,
                             const type_tile *tile, const ls_real *weights) {
     const ls_real *next = weights + fold.embedding * (fold.outputs + w);
@@ -78,8 +79,9 @@ LS_INLINE void add_products(size_t count, const type_tile *tile, const ls_real *
     }
 }
 
-/* For the channel v, the outputs from `lane` on, LS_LANES apart. Its rows are far apart, so this fetches as
- * many of the next block's weights in their order. */
+/* The lanes' parts of the sum over u and w of W[u, v, w] dF[t][u, w], for the outputs w from `lane` on,
+ * LS_LANES apart. The rows lie far apart, so this prefetches as many of the next block's weights in their
+ * order. */
 LS_INLINE void sum_lanes(size_t count, ls_fold fold, const type_tile *tile, const ls_real *weights, size_t v,
                          size_t lane, ls_real *partial) {
     const ls_real *next = weights + (fold.embedding + v) * fold.inputs * fold.outputs;
@@ -189,7 +191,7 @@ static void add_blocks(size_t blocks, size_t width, ls_view out, ls_view in) {
     }
 }
 
-/* Without their signs, the bits of numbers have their order, and those of NaN are above all. */
+/* Without their signs, numbers are ordered as their bits are, and NaN comes above all. */
 static double largest(const void *values, size_t count) {
     ls_real_bits found = 0;
     for (size_t i = 0; i < count; i++) {

@@ -22,7 +22,8 @@ LS_INLINE void store_columns(ls_real *row, size_t j, size_t columns, size_t step
         row[(j + c) * step] += lanes[c];
 }
 
-/* Between a tile's rows in a parameter, which are read or written in order, and its panels in a matrix. */
+/* Moves a tile between its rows in a parameter, which are read or written in order, and its panels in a
+ * matrix. */
 LS_INLINE void move_rows(bool packs, ls_tile tile, ls_real *row, ls_real *panels) {
     const ls_vec scale = ls_splat((ls_real)tile.scale);
     const size_t whole = tile.step == 1 ? tile.columns / LS_LANES * LS_LANES : 0;

@@ -58,25 +58,24 @@ LS_INLINE channels channels_at(const ls_convolution *layer, const ls_path *path,
 #define OWN_NODE(pass) (at.node[pass] + atom * layer->node_stride)
 #define OWN_MESSAGE(pass) (at.message[pass] + atom * layer->message_stride)
 
-#define EDGE const ls_path *path __attribute__((unused)), const channels *at, const ls_hop *hop
-#define NODE(pass) (at->node[pass] + hop->other)
+#define EDGE const ls_path *path __attribute__((unused)), const channels *at, const ls_edge_offsets *edge
+#define NODE(pass) (at->node[pass] + edge->other)
 #define NODE_STEP at->node_step
-#define MESSAGE(pass) (at->message[pass] + hop->other)
+#define MESSAGE(pass) (at->message[pass] + edge->other)
 #define MESSAGE_STEP at->message_step
-#define SLOTS(pass) (at->slots[pass] + hop->slots)
-#define RADIAL(pass) take(at->radial[pass] + hop->radial)
-#define LENGTH_TANGENT ls_splat(at->length_tangent[hop->slots])
-#define SET_RADIAL(pass, value) ls_store(at->radial[pass] + hop->result, value)
-#define ADD_TO_HARMONIC(b, x, y) add_to(at->lanes + hop->result + (size_t)(b)*LS_LANES, x, y)
+#define SLOTS(pass) (at->slots[pass] + edge->slots)
+#define RADIAL(pass) take(at->radial[pass] + edge->radial)
+#define LENGTH_TANGENT ls_splat(at->length_tangent[edge->slots])
+#define SET_RADIAL(pass, value) ls_store(at->radial[pass] + edge->result, value)
+#define ADD_TO_HARMONIC(b, x, y) add_to(at->lanes + edge->result + (size_t)(b)*LS_LANES, x, y)
 
 /* *to += a b */
 LS_INLINE void add_to(ls_real *to, ls_vec a, ls_vec b) {
     ls_store(to, ls_fma(a, b, ls_load(to)));
 }
 
-/* Edges lead to radial rows in no order that a processor can guess. The next panel of each row is the one
- * that the next sweep over the edges wants. */
-
+/* Edges lead to radial rows in no order that a processor can guess. So this prefetches the row's next panel,
+ * which the next sweep over the edges wants. */
 LS_INLINE ls_vec take(ls_real *from) {
     __builtin_prefetch(moved(from, LS_LANES));
     return ls_load_once(from);

@@ -12,7 +12,7 @@ typedef struct {
     size_t slots;
     size_t radial; /* its VALUE and TANGENT */
     size_t result; /* in the lanes, or in the radial SECOND and ADJOINT */
-} ls_hop;
+} ls_edge_offsets;
 
 /* What the paths of one layer share. */
 typedef struct {
@@ -32,7 +32,7 @@ typedef struct ls_path ls_path;
 /* VALUE and TANGENT set the atom's message. ADJOINT adds to its node and to the lanes; SECOND adds to its
  * node, and sets the radial SECOND and ADJOINT. */
 typedef void (*ls_path_kernel)(const ls_convolution *layer, const ls_path *path, size_t atom,
-                               const ls_hop *hops, size_t hop_count);
+                               const ls_edge_offsets *offsets, size_t edge_count);
 
 struct ls_path {
     const ls_path_kernel *kernels; /* by pass */

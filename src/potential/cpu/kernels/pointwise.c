@@ -9,6 +9,7 @@ static void activate(ls_rows rows, size_t width, ls_nonlinearity f, double gain,
         const ls_real *z = ls_view_at(&in, row, 0);
         ls_real *values = ls_view_at(&out, row, 0), *slopes = ls_view_at(&slope, row, 0);
         ls_real *curves = curve.data ? ls_view_at(&curve, row, 0) : NULL;
+
         for (size_t c = 0; c < width; c += LS_WIDTH) {
             const ls_jet y = ls_activate(f, ls_load(z + c));
             ls_store(values + c, ls_mul(factor, y.value));
@@ -50,22 +51,31 @@ LS_INLINE walk walk_of(const ls_view *view, size_t first, bool rows_inside) {
 
 enum { TILE_VECTORS = LS_TILE_VECTORS(2) };
 
+/* out[place] (+)= the sum over terms of a[place] b[place], for `vectors` of channels from c. If `summed`,
+ * all places go into the first. If `scalar`, b has one number for all channels. */
 LS_INLINE void product_tile(size_t vectors, size_t c, size_t terms, bool scalar, bool summed,
                             const products *job) {
     ls_vec sums[TILE_VECTORS];
     for (size_t place = 0; place < (summed ? 1 : job->inner_count); place++) {
         ls_real *out = job->out.at + place * job->out.inner + c;
-        LS_UNROLL for (size_t v = 0; v < vectors; v++) sums[v] =
-            job->accumulate ? ls_load(out + v * LS_WIDTH) : ls_splat(0);
-        for (size_t j = place; j < (summed ? job->inner_count : place + 1); j++)
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+            sums[v] = job->accumulate ? ls_load(out + v * LS_WIDTH) : ls_splat(0);
+        }
+
+        for (size_t j = place; j < (summed ? job->inner_count : place + 1); j++) {
             LS_UNROLL for (size_t t = 0; t < terms; t++) {
                 const ls_real *a = job->a[t].at + j * job->a[t].inner + c,
                               *b = job->b[t].at + j * job->b[t].inner;
-                LS_UNROLL for (size_t v = 0; v < vectors; v++) sums[v] =
-                    ls_fma(ls_load(a + v * LS_WIDTH), scalar ? ls_splat(*b) : ls_load(b + c + v * LS_WIDTH),
-                           sums[v]);
+                LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+                    sums[v] = ls_fma(ls_load(a + v * LS_WIDTH),
+                                     scalar ? ls_splat(*b) : ls_load(b + c + v * LS_WIDTH), sums[v]);
+                }
             }
-        LS_UNROLL for (size_t v = 0; v < vectors; v++) ls_store(out + v * LS_WIDTH, sums[v]);
+        }
+
+        LS_UNROLL for (size_t v = 0; v < vectors; v++) {
+            ls_store(out + v * LS_WIDTH, sums[v]);
+        }
     }
 }
 
@@ -93,12 +103,14 @@ LS_INLINE void sum_products(bool scalar, ls_rows rows, size_t width, ls_view out
         .out = walk_of(&out, rows.first, rows_inside),
         .accumulate = accumulate,
     };
+
     size_t count = 0;
     for (size_t t = 0; t < 2; t++) {
         if (!terms[t].a.data || !terms[t].b.data) continue;
         job.a[count] = walk_of(&terms[t].a, rows.first, rows_inside);
         job.b[count++] = walk_of(&terms[t].b, rows.first, rows_inside);
     }
+
     switch (count) {
     case 0: run_products(0, scalar, job); break;
     case 1: run_products(1, scalar, job); break;
@@ -140,13 +152,16 @@ static void add(ls_rows rows, size_t width, ls_view out, ls_view in) {
 
 /* Returns what follows those sets of lanes. */
 LS_INLINE ls_real *empty_lanes(ls_real *partial, size_t sets) {
-    LS_UNROLL for (size_t c = 0; c < sets * LS_LANES; c += LS_WIDTH) ls_store(partial + c, ls_splat(0));
+    LS_UNROLL for (size_t c = 0; c < sets * LS_LANES; c += LS_WIDTH) {
+        ls_store(partial + c, ls_splat(0));
+    }
     return partial + sets * LS_LANES;
 }
 
 static void drain_lanes(void *lanes, size_t count, size_t row_count, const int32_t *places, double *sums) {
     typedef double four_sums __attribute__((vector_size(4 * sizeof(double)), aligned(sizeof(double))));
     ls_real *partial = lanes;
+
     for (size_t n = 0; n < count; n++) {
         double *sum = sums + (size_t)places[n] * row_count, *const end = sum + row_count;
         for (; end - sum >= 4; sum += 4, partial = empty_lanes(partial, 4)) {

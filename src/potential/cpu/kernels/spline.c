@@ -49,6 +49,7 @@ static void locate(size_t intervals, double join, const double *x, size_t count,
         locate_lanes(intervals, join, x + n, ls_min_size(count - n, LS_LANES), stencils + n);
 }
 
+/* R = right end + value . d,  R' = slope . d,  with the coefficients d [LS_SPLINE_SUPPORT, width]. */
 LS_INLINE void interpolate_one(bool sloped, ls_stencil stencil, size_t width, const ls_real *d,
                                const ls_real *end, ls_real *values, ls_real *slopes) {
     for (size_t c = 0; c < width; c += LS_WIDTH) {
@@ -87,6 +88,7 @@ static void scatter(size_t width, void *gradient, void *ends, const ls_stencil *
         const ls_stencil stencil = stencils[ls_row_at(&rows, n)];
         ls_real *d = (ls_real *)gradient + stencil.interval * width,
                 *end = (ls_real *)ends + stencil.interval * width;
+
         for (size_t c = 0; c < width; c += LS_WIDTH) {
             const ls_vec value = ls_load((const ls_real *)values + n * width + c);
             const ls_vec slope = ls_load((const ls_real *)slopes + n * width + c);

@@ -8,9 +8,9 @@ typedef struct ALIGNED(16) {
     float slope[LS_SPLINE_SUPPORT];
 } link_stencil;
 
-/* The atoms weigh twice as much as their edges together, and each block has an equal part of the weight. So
- * it has at most 3 / 2 of its share of the atoms, plus one, and 3 times its share of the edges, plus those of
- * its last atom. */
+/* The first atom of a block, by bisection. The blocks have equal shares of a weight, of which the atoms
+ * make up two thirds and their edges one third. So a block has at most 3 / 2 of its share of the atoms,
+ * plus one, and 3 times its share of the edges, plus those of its last atom. */
 LS_INLINE int first_atom_of(GLOBAL const int *starts, int atoms, int block) {
     int low = 0, high = atoms;
     while (low < high) {
@@ -29,6 +29,7 @@ LS_INLINE int first_atom_of(GLOBAL const int *starts, int atoms, int block) {
 LS_INLINE void cut_block(task *t) {
     const int index = t->item, block = take(t, LS_BLOCKS), links = take(t, 2), has_ghosts = t->item;
     if (has_ghosts > 1) return;
+
     const int atoms = GRAPH(const ls_extent, extents)[has_ghosts ? LS_ATOM_ROWS : LS_OWNED_EXTENT].count;
     GLOBAL const int *starts = GRAPH(const int, starts[links]);
     const int first = first_atom_of(starts, atoms, block), end = first_atom_of(starts, atoms, block + 1);
@@ -37,6 +38,7 @@ LS_INLINE void cut_block(task *t) {
     const bool fits = edges <= t->job->inputs;
     const ls_block_extents found = {{first, fits ? end - first : 0},
                                     {first < end ? starts[first] : 0, fits ? edges : 0}};
+
     if (Y(0)->at) ARRAY(ls_block_extents, Y(0)->at)[index] = found;
     for (int c = 0; c < Y(1)->row_stride && !fits; c++)
         row_of(t, Y(1), 0)[c] = INFINITY;
@@ -52,6 +54,7 @@ LS_INLINE link_stencil locate_pair(const task *t, const ls_graph_pair *pair) {
     ls_stencil stencil;
     link_stencil found;
     ls_locate(place.intervals, t->job->factor, pair->length * pair->inverse_cutoff, &stencil);
+
     found.first = place.first_row + (int)stencil.interval;
     found.end = found.first + (int)ls_spline_coefficients(place.intervals);
     UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {

@@ -7,6 +7,7 @@ typedef struct {
 
 #define OWN(x) FOUR_AT(component_of(t, x, at.row, at.m) + at.c)
 
+/* y0, y1, y2 = gain times f(x0), f'(x0), f''(x0) */
 LS_INLINE void activate(const task *t, place at) {
     const four z = OWN(X(0));
     const real gain = (real)t->job->factor;
@@ -23,6 +24,7 @@ LS_INLINE void activate(const task *t, place at) {
     if (Y(2)->at) OWN(Y(2)) = curve;
 }
 
+/* x0 x1 + x2 (x3 x4) */
 LS_INLINE four bend(const task *t, place at) {
     const four a = OWN(X(0)), b = OWN(X(1)), x = OWN(X(2)), y = OWN(X(3)), z = OWN(X(4));
     four result;
@@ -30,7 +32,8 @@ LS_INLINE four bend(const task *t, place at) {
     return result;
 }
 
-/* `choice` has the components that are summed into one, or 1. */
+/* sum + x0 x1 + x2 x3, over the atom's edges if y0 goes by atom. `choice` is the number of components that
+ * are summed into one. For LS_JOB_WEIGH, x1 and x3 have one number in place of their channels. */
 LS_INLINE four multiply(const task *t, place at, four sum) {
     ls_extent rows = {at.row, 1};
     if (Y(0)->by_atom) rows = list_of(t, LS_RECEIVED, at.row);
@@ -54,6 +57,7 @@ LS_INLINE ls_extent entries_of(const task *t, int m) {
 #define ENTRY(i) ARRAY(const ls_job_entry, SHAPE(ls_job_map)->entries)[i]
 #define MAPPED(x, row, index) FOUR_AT(component_of(t, x, row, 0) + (index)*t->job->width + at.c)
 
+/* y0[m] = the sum over the entries of m of coefficient x0[a] */
 LS_INLINE four combine(const task *t, place at) {
     GLOBAL const double *coefficients = ARRAY(const double, SHAPE(ls_job_map)->coefficients);
     const ls_extent entries = entries_of(t, at.m);
@@ -63,6 +67,7 @@ LS_INLINE four combine(const task *t, place at) {
     return sum;
 }
 
+/* y0[m] = the sum over the entries of m of x0[a] x1[b], and then of x2[a] x3[b] */
 LS_INLINE four apply_sparse(const task *t, place at) {
     const ls_extent entries = entries_of(t, at.m);
     four sum = same_four(0);
@@ -72,9 +77,12 @@ LS_INLINE four apply_sparse(const task *t, place at) {
     return sum;
 }
 
+/* The same, summed over the edges that an atom receives. As on the CPU, even and odd edges are summed
+ * apart. */
 LS_INLINE four sum_sparse(const task *t, place at) {
     const ls_extent entries = entries_of(t, at.m), edges = list_of(t, LS_RECEIVED, at.row);
     four even = same_four(0), odd = same_four(0);
+
     for (int k = 0; k < 4 && X(k)->at; k += 2)
         EACH(i, entries) {
             GLOBAL const real *a = row_of(t, X(k), edges.first) + ENTRY(i).a * t->job->width + at.c;
@@ -137,6 +145,7 @@ KERNEL(LS_JOB_THREADS) channels(BUFFERS) {
     task mine = MY_TASK, *t = &mine;
     GLOBAL const ls_job *const last = t->job + t->job->more_terms;
     const bool is_chain = t->job != last;
+
     place at;
     at.c = take(t, t->job->width / LS_FOUR) * LS_FOUR;
     at.m = is_chain ? 0 : take(t, t->job->components);

@@ -9,7 +9,8 @@
 #define FOR_PANEL(function, arguments)                                                                       \
     switch (e.panel.degrees) { EACH_PATH(FOR_DEGREES, function, arguments) }
 
-/* Items: [atoms, width] */
+/* message[receiver] = the sum over its edges of R A node[sender], or the tangent of that. formulas/path.h
+ * has the terms. Items: [atoms, width] */
 LS_INLINE void convolve_forward(task *t, int pass) {
     edge_view e;
     const int lane = take(t, LS_LANES), panel = take(t, t->job->width / LS_LANES);
@@ -23,7 +24,8 @@ LS_INLINE void convolve_forward(task *t, int pass) {
     FOR_PANEL(receive, (&e, pass, row))
 }
 
-/* One chain goes through all paths from a channel of the node. Items: [atoms, node panels, LS_LANES] */
+/* The derivative by node[sender] = the sum over the edges that it sends of R A^T times that by the
+ * message. All paths from one channel of the node add to one chain. Items: [atoms, node panels, LS_LANES] */
 LS_INLINE void convolve_back(task *t, int pass) {
     GLOBAL const ls_path_panel *past_paths = SHAPE(ls_path_panel) + t->job->width / LS_LANES;
     edge_view e;
@@ -83,8 +85,8 @@ KERNEL(LS_JOB_THREADS) convolve_value(BUFFERS) {
     convolve_forward(&mine, LS_VALUE);
 }
 
-/* One job sets the nodes' adjoints. The other adds to the edges', y0, or to as many of each edge's first as
- * y0 has room for. */
+/* Serves two jobs. One sets the nodes' adjoints. The other adds to each edge's dE/dY in y0, or only to
+ * dE/dx if y0 has one column, as the edges' powers do. */
 KERNEL(LS_JOB_THREADS) convolve_adjoint(BUFFERS) {
     SHARED real parts[HARMONICS * LS_JOB_THREADS];
     task mine = MY_TASK, *t = &mine;

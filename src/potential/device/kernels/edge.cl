@@ -43,6 +43,7 @@ LS_INLINE void find_arrays(const task *t, edge_view *e, int which) {
     e->radials[LS_TANGENT] = hold(t, X(LS_RADIAL_IN + 1));
     e->radials[LS_SECOND] = hold(t, Y(1));
     e->radials[LS_ADJOINT] = hold(t, Y(2));
+
     e->links = GRAPH(const ls_link, links[which]);
     EACH_HARMONIC(b) e->by_harmonic[b] = 0;
 #ifdef BY_BLOCKS

@@ -1,4 +1,4 @@
-/* What geometry/flux.c does around a network. This text follows that of the geometry. */
+/* The heat flux, as geometry/flux.c finds it. This text comes after geometry.cl, whose functions it uses. */
 
 LS_INLINE void load_velocity(const task *t, int atom, double *velocity) {
     UNROLL for (int d = 0; d < 3; d++) {

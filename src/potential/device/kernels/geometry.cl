@@ -42,18 +42,24 @@ LS_INLINE void find_pair_gradient(const task *t, int p, const ls_graph_pair *pai
             if (pair->edges[side] != LS_NO_EDGE)
                 adjoint += ls_edge_signs[side][b] * doubles_of(t, X(0), pair->edges[side])[b];
         }
-        UNROLL for (int d = 0; d < 3; d++) gradient[d] += adjoint * jacobian[b][d];
+        UNROLL for (int d = 0; d < 3; d++) {
+            gradient[d] += adjoint * jacobian[b][d];
+        }
     }
 
     if (X(1)->at) ls_add_repulsion(pair, ARRAY(const ls_repulsion, X(1)->at)[p].slope, gradient);
-    UNROLL for (int d = 0; d < 3; d++) doubles_of(t, Y(0), p)[d] = gradient[d];
+    UNROLL for (int d = 0; d < 3; d++) {
+        doubles_of(t, Y(0), p)[d] = gradient[d];
+    }
 }
 
 /* y0 = the harmonics' tangents, from the loss's slopes by each frame's numbers x0 and by the forces x1 */
 LS_INLINE void set_tangents(const task *t, const ls_graph_pair *pair, double (*jacobian)[3]) {
     const int frame = GRAPH(const int, frame_of_atom)[pair->atoms[0]];
     double by_stress[9], strain[9], tangent[3], tangents[HARMONICS];
-    UNROLL for (int k = 0; k < 9; k++) by_stress[k] = doubles_of(t, X(0), frame)[1 + k];
+    UNROLL for (int k = 0; k < 9; k++) {
+        by_stress[k] = doubles_of(t, X(0), frame)[1 + k];
+    }
     ls_find_strain(by_stress, GRAPH(const ls_wave_frame, frames)[frame].volume, strain);
 
     UNROLL for (int d = 0; d < 3; d++) {
@@ -81,14 +87,21 @@ LS_INLINE void gather_forces(const task *t, int atom) {
         UNROLL for (int d = 0; d < 3; d++) {
             const double gradient = doubles_of(t, X(0), p)[d];
             force[d] += side ? -gradient : gradient;
-            if (side == 0)
-                UNROLL for (int e = 0; e < 3; e++) by_strain[3 * d + e] += gradient * pair->vector[e];
+            if (side == 0) {
+                UNROLL for (int e = 0; e < 3; e++) {
+                    by_strain[3 * d + e] += gradient * pair->vector[e];
+                }
+            }
         }
     }
 
-    UNROLL for (int d = 0; d < 3; d++) doubles_of(t, Y(0), atom)[d] = force[d];
+    UNROLL for (int d = 0; d < 3; d++) {
+        doubles_of(t, Y(0), atom)[d] = force[d];
+    }
     *doubles_of(t, Y(1), atom) = energy;
-    UNROLL for (int k = 0; k < 9; k++) doubles_of(t, Y(2), atom)[k] = by_strain[k];
+    UNROLL for (int k = 0; k < 9; k++) {
+        doubles_of(t, Y(2), atom)[k] = by_strain[k];
+    }
 }
 
 KERNEL(LS_JOB_THREADS) geometry(BUFFERS) {

@@ -1,7 +1,7 @@
 /* What geometry/graph.c does, from the candidates and their sorted sides. */
 
-/* A candidate makes one pair for both its edges, if they share their radial weights; otherwise one for each.
- */
+/* A candidate at its present length. It makes one pair for both its edges if they share their radial
+ * weights, and otherwise one for each. */
 typedef struct {
     ls_candidate candidate;
     double vector[3], length, inverse_cutoffs[2];
@@ -37,8 +37,8 @@ LS_INLINE measured measure(const task *t, int index) {
 
 /* Counting */
 
-/* What the sorted side of this number adds to its atom's three lists, and the pairs that the candidate of
- * this number starts. */
+/* Four counts of 16 bits: what the sorted side number `item` adds to its atom's three lists, and how many
+ * pairs the candidate number `item` makes. */
 LS_INLINE uint64 count_edges(const task *t, int item) {
     const int candidates = candidate_count(t);
     if (item >= 2 * candidates) return 0;
@@ -47,6 +47,7 @@ LS_INLINE uint64 count_edges(const task *t, int item) {
     const measured m = measure(t, side / 2);
     LIST(int, side_ranks)[side] = item;
     if (m.is_faulty) ATOMIC_MIN(&LISTS->status.faulty_frame, frame_of(t, m.candidate.atoms[0]));
+
     const uint64 received = side % 2 ? m.receives[1] : m.receives[0],
                  sent = side % 2 ? m.receives[0] : m.receives[1];
     const uint64 started = item < candidates ? measure(t, item).pairs : 0;
@@ -54,9 +55,9 @@ LS_INLINE uint64 count_edges(const task *t, int item) {
            started << 16 * LS_STARTED;
 }
 
-/* Sets each item's mark, and each work-group's total. The sums go along rows of LS_SEARCH_LANES, and then
- * down.
- */
+/* The first half of a running sum. Each item gets as its mark the sum of those before it in its
+ * work-group, and each work-group gets its total. The sums go along rows of LS_SEARCH_LANES, and then
+ * down. */
 KERNEL(LS_JOB_THREADS) count_lists(LIST_BUFFERS, int64 phase) {
     SHARED uint64 counts[LS_JOB_THREADS], rows[LS_JOB_THREADS / LS_SEARCH_LANES];
     const task mine = MY_LIST_TASK, *t = &mine;
@@ -85,14 +86,16 @@ KERNEL(LS_JOB_THREADS) count_lists(LIST_BUFFERS, int64 phase) {
 }
 
 LS_INLINE ls_tally add_tallies(ls_tally a, ls_tally b) {
-    UNROLL for (int k = 0; k < LS_TALLIES; k++) a.at[k] = add_counts(a.at[k], b.at[k]);
+    UNROLL for (int k = 0; k < LS_TALLIES; k++) {
+        a.at[k] = add_counts(a.at[k], b.at[k]);
+    }
     return a;
 }
 
 enum { RUNS_IN_ROW = 16 };
 
-/* One work-group turns `count` totals into the sums of those before them. Each thread takes a run, and the
- * runs' sums go along rows and then down. */
+/* The second half: one work-group turns each of `count` totals into the sum of those before it. Each
+ * thread takes a run of them, and the runs' sums go along rows and then down. */
 KERNEL(LS_JOB_THREADS) sum_lists(LIST_BUFFERS, int64 phase, int64 count) {
     SHARED ls_tally runs[LS_JOB_THREADS], rows[LS_JOB_THREADS / RUNS_IN_ROW];
     const task mine = MY_LIST_TASK, *t = &mine;
@@ -100,6 +103,7 @@ KERNEL(LS_JOB_THREADS) sum_lists(LIST_BUFFERS, int64 phase, int64 count) {
     const int row = THREAD / RUNS_IN_ROW;
     const int first = (int)(count * THREAD / LS_JOB_THREADS),
               end = (int)(count * (THREAD + 1) / LS_JOB_THREADS);
+
     ls_tally sum = unpack(0, false);
     for (int k = first; k < end; k++)
         sum = add_tallies(sum, totals[k]);
@@ -141,10 +145,12 @@ LS_INLINE void write_pair(const task *t, const measured *m, int p, int first_edg
                LIST(const ls_listed_atom, atoms)[pair.atoms[1]].type);
 }
 
-/* An atom that pairs with its own image sends the edge of its first side first. */
+/* Writes a candidate's pairs, edges and links at the places that the running sums give. An atom that pairs
+ * with its own image sends the edge of its first side first. */
 LS_INLINE void write_candidate(const task *t, int index) {
     const measured m = measure(t, index);
     if (!m.pairs) return;
+
     const int first_pair = tally_before(t, index).at[LS_STARTED];
     const ls_tally before[2] = {tally_before(t, LIST(const int, side_ranks)[2 * index]),
                                 tally_before(t, LIST(const int, side_ranks)[2 * index + 1])};
@@ -173,8 +179,9 @@ LS_INLINE void write_candidate(const task *t, int index) {
 
 LS_INLINE void write_atom(const task *t, int atom) {
     const ls_tally before = tally_before(t, LIST(const int, side_starts)[atom]);
-    UNROLL for (int which = 0; which <= LS_PAIRED; which++) GRAPH(int, starts[which])[atom] =
-        before.at[which];
+    UNROLL for (int which = 0; which <= LS_PAIRED; which++) {
+        GRAPH(int, starts[which])[atom] = before.at[which];
+    }
     if (atom == LISTS->atom_count) return;
 
     GRAPH(int, frame_of_atom)[atom] = frame_of(t, atom);
@@ -203,8 +210,9 @@ KERNEL(LS_JOB_THREADS) write_graph(LIST_BUFFERS) {
     }
     if (!is_sound) return;
 
-    if (item < LISTS->frame_count) GRAPH(ls_wave_frame, frames)
-    [item].rows[LS_ATOM_ROWS] = LIST(const ls_listed_frame, frames)[item].atoms;
+    GLOBAL ls_wave_frame *frames = GRAPH(ls_wave_frame, frames);
+    if (item < LISTS->frame_count)
+        frames[item].rows[LS_ATOM_ROWS] = LIST(const ls_listed_frame, frames)[item].atoms;
     if (item <= LISTS->atom_count) write_atom(t, item);
     if (item < status.candidates) write_candidate(t, item);
 }

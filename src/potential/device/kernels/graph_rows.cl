@@ -1,5 +1,5 @@
-/* Writes a graph's pairs and edges, with what follows from them. A plan may lack arrays that nothing reads.
- */
+/* Writes a graph's pairs and edges, with their lengths and keys. A plan leaves out arrays that nothing
+ * reads. */
 
 LS_INLINE void set_keys(const task *t, GLOBAL const ls_address *keys, int row, int to, int from) {
     if (keys[1]) ARRAY(int, keys[1])[row] = to;

@@ -16,6 +16,7 @@ LS_INLINE record_row find_record(const task *t, int kind, int row) {
     r.bytes = resolve(t, frame->record);
     r.at = ls_record_layout_of(frame->rows[LS_ATOM_ROWS].count, frame->rows[LS_PAIR_ROWS].count,
                                frame->rows[LS_EDGE_ROWS].count);
+
     r.index = row - frame->rows[kind].first;
     r.first_atom = frame->rows[LS_ATOM_ROWS].first;
     r.first_pair = frame->rows[LS_PAIR_ROWS].first;
@@ -34,10 +35,11 @@ LS_INLINE void join_atom(const task *t, const record_row *r, int atom) {
     GRAPH(int, frame_of_atom)[atom] = r->frame;
     GRAPH(int, keys[0])[atom] = RECORD(int, types)[r->index];
     UNROLL for (int which = 0; which <= LS_PAIRED; which++) {
-        GRAPH(int, starts[which])
-        [atom + 1] =
+        GLOBAL int *starts = GRAPH(int, starts[which]);
+        starts[atom + 1] =
             RECORD(int, ends[which])[r->index] + (which == LS_PAIRED ? 2 * r->first_pair : r->first_edge);
     }
+
     for (int d = 0; d < 3; d++)
         GRAPH(double, force_labels)[3 * (int64)atom + d] = RECORD(double, forces)[3 * r->index + d];
 }
@@ -49,8 +51,8 @@ LS_INLINE void join_pair(const task *t, const record_row *r, int p) {
     UNROLL for (int side = 0; side < 2; side++) {
         pair.atoms[side] += r->first_atom;
         if (pair.edges[side] != LS_NO_EDGE) pair.edges[side] += r->first_edge;
-        GRAPH(int, pair_sides)
-        [2 * p + side] = RECORD(int, pair_sides)[2 * r->index + side] + 2 * r->first_pair;
+        GLOBAL int *sides = GRAPH(int, pair_sides);
+        sides[2 * p + side] = RECORD(int, pair_sides)[2 * r->index + side] + 2 * r->first_pair;
     }
     store_pair(t, p, &pair, first, second);
 }

@@ -7,7 +7,7 @@ typedef struct {
     GLOBAL char *result; /* null if the item is past the last */
 } partial;
 
-/* Items: [rows, components] */
+/* y0[row, m] += x0[row, m, :] . x1[row, m, :]. Items: [rows, components] */
 LS_INLINE partial find_dot(task *t, int lane) {
     const int m = take(t, t->job->components), row = take_row(t);
     partial part = {0, 0};
@@ -53,6 +53,7 @@ LS_INLINE partial measure(task *t, int lane) {
     const int wants_jump = take(t, 2), row = take_row(t);
     partial part = {0, 0};
     if (row < 0) return part;
+
     GLOBAL const ls_job_grid *grid = SHAPE(ls_job_grid);
     while (row >= grid->place.first_row + (int)ls_spline_rows(grid->place.intervals))
         grid++;
@@ -80,9 +81,8 @@ LS_INLINE partial measure(task *t, int lane) {
     return part;
 }
 
-enum {
-    READ_AHEAD = 16
-}; /* A large frame's sum is a long chain, which must not wait for each of its terms. */
+/* A large frame's sum is one long chain. Reading ahead keeps it from waiting for memory at each term. */
+enum { READ_AHEAD = 16 };
 
 /* y0[frame] = the sums of its atoms' energies x0, and of their dE/dstrain x1.
  * Items: [frames, LS_FRAME_NUMBERS] */
@@ -95,12 +95,15 @@ LS_INLINE partial sum_frame(task *t, int lane) {
     GLOBAL const double *terms =
         k ? doubles_of(t, X(1), atoms.first) + k - 1 : doubles_of(t, X(0), atoms.first);
     const int64 stride = X(k ? 1 : 0)->row_stride;
+
     for (int first = lane; first < atoms.count; first += READ_AHEAD * LS_LANES) {
         double read[READ_AHEAD];
         UNROLL for (int n = 0; n < READ_AHEAD; n++) {
             read[n] = first + n * LS_LANES < atoms.count ? terms[(first + n * LS_LANES) * stride] : 0;
         }
-        UNROLL for (int n = 0; n < READ_AHEAD; n++) part.value += read[n];
+        UNROLL for (int n = 0; n < READ_AHEAD; n++) {
+            part.value += read[n];
+        }
     }
     part.result = (GLOBAL char *)(doubles_of(t, Y(0), frame) + k);
     return part;

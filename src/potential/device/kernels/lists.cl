@@ -6,7 +6,7 @@
 #define MY_LIST_TASK                                                                                         \
     { lists, work, lists, lists, lists, AT(const ls_wave_graph, lists, 0), 0, GROUP *LS_JOB_THREADS + THREAD }
 
-/* None if they were too many. The host then makes room, and searches again. */
+/* 0 if they did not fit. The host then makes room, and searches again. */
 LS_INLINE int candidate_count(const task *t) {
     const ls_list_status status = LISTS->status;
     return status.candidates <= LISTS->candidate_room && status.crowded_frame == LS_NO_FRAME
@@ -18,7 +18,7 @@ LS_INLINE int frame_of(const task *t, int atom) {
     return LIST(const ls_listed_atom, atoms)[atom].frame;
 }
 
-/* Sets the vector, and returns its square. */
+/* Sets the candidate's vector, and returns its squared length. */
 LS_INLINE double find_vector(const task *t, const ls_candidate *candidate, double *vector) {
     GLOBAL const ls_listed_frame *frame =
         LIST(const ls_listed_frame, frames) + frame_of(t, candidate->atoms[0]);
@@ -26,10 +26,16 @@ LS_INLINE double find_vector(const task *t, const ls_candidate *candidate, doubl
     bool periodic[3];
     UNROLL for (int side = 0; side < 2; side++) {
         const int64 place = LISTS->has_places ? candidate->shift[side] : candidate->atoms[side];
-        UNROLL for (int d = 0; d < 3; d++) ends[side][d] = LIST(const double, positions)[3 * place + d];
+        UNROLL for (int d = 0; d < 3; d++) {
+            ends[side][d] = LIST(const double, positions)[3 * place + d];
+        }
     }
-    UNROLL for (int k = 0; k < 9; k++) cell[k] = frame->cell[k];
-    UNROLL for (int k = 0; k < 3; k++) periodic[k] = frame->periodic[k] != 0;
+    UNROLL for (int k = 0; k < 9; k++) {
+        cell[k] = frame->cell[k];
+    }
+    UNROLL for (int k = 0; k < 3; k++) {
+        periodic[k] = frame->periodic[k] != 0;
+    }
 
     ls_find_separation(ends[0], ends[1], candidate->shift, cell, periodic, vector);
     return ls_dot3(vector, vector);
@@ -45,6 +51,7 @@ LS_INLINE ls_tally unpack(uint64 counts, bool is_packed) {
     return tally;
 }
 
+/* The sum over all earlier items, once count_lists and sum_lists have run. */
 LS_INLINE int count_before(const task *t, int item) {
     return LIST(const ls_tally, totals)[item / LS_JOB_THREADS].at[0] + (int)LIST(const uint64, marks)[item];
 }
@@ -57,6 +64,7 @@ LS_INLINE ls_tally tally_before(const task *t, int item) {
     return tally;
 }
 
+/* It stops at 2^31 - 1, so that the host sees a count that is too large and not one that has wrapped. */
 LS_INLINE int add_counts(int a, int b) {
     return (int)ls_min((int64)a + b, (int64)0x7fffffff);
 }

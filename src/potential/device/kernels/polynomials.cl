@@ -33,7 +33,8 @@ LS_INLINE void find_pair(variables x, ls_cubic_entry e, four *pair, four *tangen
             fma_four(VARIABLE(x, tangents, e.a, 0), b, multiply_four(a, VARIABLE(x, tangents, e.b, 0)));
 }
 
-/* Items: [atoms, outputs, width / LS_FOUR] */
+/* y0[output] = the sum over partners of x0[partner] (the sum of c P) + x1[partner] (the sum of c P'), with
+ * the coefficients c in x4. Items: [atoms, outputs, width / LS_FOUR] */
 LS_INLINE void apply_cubic(task *t) {
     const ls_job_cubic cubic = *SHAPE(ls_job_cubic);
     const int c = take(t, t->job->width / LS_FOUR) * LS_FOUR, m = take(t, t->job->components);
@@ -74,6 +75,7 @@ LS_INLINE four sum_cubic_term(const task *t, ls_cubic_entry e, int key, ls_exten
         const four adjoint = COMPONENT(X(1), row, e.output, c), x = COMPONENT(X(2), row, e.partner, c);
         const four by_pair = fma_four(COMPONENT(X(0), row, e.output, c), x,
                                       multiply_four(adjoint, COMPONENT(X(3), row, e.partner, c)));
+
         four pair, tangent;
         find_pair(variables_at(t, row, c), e, &pair, &tangent);
         sum = fma_four(multiply_four(adjoint, x), tangent, fma_four(by_pair, pair, sum));
@@ -81,7 +83,8 @@ LS_INLINE four sum_cubic_term(const task *t, ls_cubic_entry e, int key, ls_exten
     return sum;
 }
 
-/* Items: [terms of frames, entries, width / LS_FOUR] */
+/* y0[term] = a frame's gradient of a coefficient, chunk by chunk. Items: [terms of frames, entries, width
+ * / LS_FOUR] */
 LS_INLINE void find_cubic_gradient(task *t) {
     const ls_job_cubic cubic = *SHAPE(ls_job_cubic);
     const int c = take(t, t->job->width / LS_FOUR) * LS_FOUR;
@@ -97,7 +100,8 @@ LS_INLINE void find_cubic_gradient(task *t) {
     FOUR_AT(row_of(t, Y(0), of.row) + ls_term_index(cubic.terms, e.term, c)) = total;
 }
 
-/* Items: [keys, terms, channels], and in reverse [keys, paths, channels] */
+/* coefficients[t, c] = the sum over paths k of U[t, k] weights[k, c], with U in x1; or the reverse. Items:
+ * [keys, terms, channels], and in reverse [keys, paths, channels] */
 LS_INLINE void mix_paths(task *t) {
     const ls_mix shape = *SHAPE(ls_mix);
     const bool forward = t->job->kind == LS_JOB_MIX;

@@ -15,7 +15,9 @@ LS_INLINE void add_chains(int rows, four *sums, GLOBAL const real *const *in, GL
 
     for (; k < depth; k++) {
         const four w = FOUR_AT(weights + k * LS_LANES);
-        UNROLL for (int r = 0; r < rows; r++) sums[r] = fma_four(same_four(in[r][k]), w, sums[r]);
+        UNROLL for (int r = 0; r < rows; r++) {
+            sums[r] = fma_four(same_four(in[r][k]), w, sums[r]);
+        }
     }
 }
 
@@ -45,6 +47,7 @@ LS_INLINE void multiply_tile(task *t, int tile_rows) {
         UNROLL for (int r = 0; r < tile_rows; r++) {
             in[r] = row_of(t, &part->in[0], row[r]) + m[r] * part->in[0].component_stride;
         }
+
         if (!part->keys) {
             add_chains(tile_rows, sums, in, weights, part->inputs);
             continue;
@@ -90,17 +93,19 @@ LS_INLINE void add_outer(const task *t, int key, ls_extent rows, int input, int 
 
     EACH(row, rows) {
         if (keys && keys[row] != key) continue;
-        for (int m = 0; m < components; m++)
+        for (int m = 0; m < components; m++) {
             UNROLL for (int k = 0; k < 2; k++) {
                 if (k >= terms) continue;
                 const four a = load_inputs(x[k] + (int64)row * x_stride + m * x_step, input, inputs);
                 const four b = FOUR_AT(y[k] + (int64)row * y_stride + m * y_step);
                 EACH_OF_FOUR(i) sums[i] = fma_four(same_four(a.at[i]), b, sums[i]);
             }
+        }
     }
 }
 
-/* Sets the whole of a padded matrix. Items: [terms, padded inputs / LS_FOUR, width / LS_FOUR] */
+/* y0 = x0^T x1 + x2^T x3, as a whole padded matrix, chunk by chunk. Items: [terms, padded inputs /
+ * LS_FOUR, width / LS_FOUR] */
 KERNEL(LS_JOB_THREADS) outer_product(BUFFERS) {
     task mine = MY_TASK, *t = &mine;
     const int padded = (int)ls_padded(t->job->inputs);

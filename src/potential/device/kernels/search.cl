@@ -1,8 +1,10 @@
-/* Finds the candidates in the order of atoms/neighbours.h, and sorts their sides. Atomics leave rows in any
- * order, so each row then counts those of its atom that come before it. */
+/* Finds the candidates in the order of atoms/neighbours.h, and sorts their sides by atom. Atomics leave an
+ * atom's entries in any order. So each entry then finds its place by counting those that belong before it,
+ * and the result does not depend on how the threads ran. */
 
 /* Bins */
 
+/* Bins are hashed into buckets, so that empty space takes no memory. A bucket is a linked list of atoms. */
 LS_INLINE GLOBAL int *bucket_of(const task *t, int frame, const unsigned int *bin) {
     const uint64 mixed = bin[0] * 0x9e3779b97f4a7c15 + bin[1] * 0xc13fa9a902a6328f +
                          bin[2] * 0x91e10da5c79e7b1d + (uint64)frame * 0xd1b54a32d192ed03;
@@ -32,7 +34,7 @@ LS_INLINE void bin_atom(const task *t, int atom) {
 
 /* Candidates */
 
-/* Of two that start at one atom. */
+/* The order of two candidates that start at the same atom. */
 LS_INLINE bool comes_before(const ls_candidate *a, const ls_candidate *b) {
     if (a->atoms[1] != b->atoms[1]) return a->atoms[1] < b->atoms[1];
     if (a->shift[0] != b->shift[0]) return a->shift[0] < b->shift[0];
@@ -56,10 +58,12 @@ LS_INLINE int search_bin(const task *t, int atom, const ls_binned_atom *wanted, 
 
         UNROLL for (int axis = 0; axis < 3; axis++) {
             unsigned int shift = 0;
-            UNROLL for (int k = 0; k < 3; k++) shift +=
-                (wanted->periods[k] - other.periods[k]) * grid->steps[k][axis];
+            UNROLL for (int k = 0; k < 3; k++) {
+                shift += (wanted->periods[k] - other.periods[k]) * grid->steps[k][axis];
+            }
             candidate.shift[axis] = (int)shift;
         }
+
         double vector[3];
         if (!comes_before(&itself, &candidate) ||
             find_vector(t, &candidate, vector) >= grid->reach * grid->reach)
@@ -70,10 +74,11 @@ LS_INLINE int search_bin(const task *t, int atom, const ls_binned_atom *wanted, 
     return count;
 }
 
-/* The same for a lane's share of the bins around an atom. Items: [atoms, LS_SEARCH_LANES] */
+/* The same for one lane's share of the bins around an atom. Items: [atoms, LS_SEARCH_LANES] */
 LS_INLINE int search_around(const task *t, GLOBAL ls_candidate *found) {
     const int atom = t->item / LS_SEARCH_LANES;
     if (atom >= LISTS->atom_count) return 0;
+
     GLOBAL const ls_search_grid *grid = &LIST(const ls_listed_frame, frames)[frame_of(t, atom)].grid;
     const ls_binned_atom own = LIST(const ls_binned_atom, binned)[atom];
     const int sizes[3] = {2 * grid->spans[0] + 1, 2 * grid->spans[1] + 1, 2 * grid->spans[2] + 1};
@@ -131,6 +136,7 @@ LS_INLINE void sort_side(const task *t, int side) {
     LIST(int, sides)[place] = side;
 }
 
+/* One step of a search, as `phase` says. An item is an atom, a lane of an atom, a candidate or a side. */
 KERNEL(LS_JOB_THREADS) fill_lists(LIST_BUFFERS, int64 phase) {
     const task mine = MY_LIST_TASK, *t = &mine;
     const int item = t->item, candidates = candidate_count(t);

@@ -11,14 +11,14 @@ LS_INLINE void set_number(const task *t, operand y, ls_address at, size_t index,
         ARRAY(real, at)[index] = (real)value;
 }
 
-/* Items: [keys, width] */
+/* y0 = 0, for each key whose sum x0 is there. Items: [keys, width] */
 LS_INLINE void zero(task *t) {
     const int c = take(t, t->job->width), key = t->item;
     if (key >= t->job->key_count || (X(0)->at && !address_for(t, X(0), key))) return;
     set_number(t, Y(0), address_for(t, Y(0), key), c, 0);
 }
 
-/* Items: [rows, width] */
+/* y0[row] = the row of the table x0 for that row's type. Items: [rows, width] */
 LS_INLINE void take_by_type(task *t) {
     const int c = take(t, t->job->width), row = take_row(t);
     if (row >= 0)
@@ -47,7 +47,7 @@ LS_INLINE ls_bessel_walk walk_at(const task *t, const ls_basis *basis, int row) 
     return ls_bessel_start(basis, LENGTH(row), sum_of_radii);
 }
 
-/* Items: [rows] */
+/* y0, y1 = the basis at the row's length, with the roots x0, and its slopes. Items: [rows] */
 LS_INLINE void evaluate_basis(const task *t) {
     const int row = take_row(t);
     if (row < 0) return;
@@ -66,7 +66,8 @@ LS_INLINE void evaluate_basis(const task *t) {
     }
 }
 
-/* Items: [terms, roots] */
+/* y0 = the roots' gradient, from x1 and x2, the loss's derivatives by the basis and by its slopes. Items:
+ * [terms, roots] */
 LS_INLINE void find_root_gradient(task *t) {
     const ls_basis basis = *SHAPE(ls_basis);
     const int n = take(t, (int)basis.count);
@@ -99,7 +100,8 @@ LS_INLINE void locate(const task *t) {
     ARRAY(ls_located, Y(0)->at)[index_of(t, Y(0), row)] = found;
 }
 
-/* One tile. Items: [keys, rows, columns] */
+/* Packs one tile of x0 into the matrix y0 and its transpose y1, or unpacks its gradient. Items: [keys,
+ * rows, columns] */
 LS_INLINE void move_tile(task *t) {
     const ls_tile tile = *SHAPE(ls_tile);
     const int j = take(t, (int)tile.columns), i = take(t, (int)tile.rows), key = t->item;
@@ -111,9 +113,9 @@ LS_INLINE void move_tile(task *t) {
 
     if (t->job->kind == LS_JOB_PACK) {
         const real weight = (real)tile.scale * from[plain];
+        GLOBAL real *transposed = ARRAY(real, address_for(t, Y(1), key));
         to[ls_matrix_index(tile.matrix, row, column)] = weight;
-        ARRAY(real, address_for(t, Y(1), key))
-        [ls_matrix_index(ls_matrix_transposed(tile.matrix), column, row)] = weight;
+        transposed[ls_matrix_index(ls_matrix_transposed(tile.matrix), column, row)] = weight;
     } else if (tile.step == 1) {
         to[plain] = (real)tile.scale * from[ls_matrix_index(tile.matrix, row, column)];
     } else if (tile.step || j == 0) { /* the first thread adds all the columns that repeat one */
@@ -124,7 +126,7 @@ LS_INLINE void move_tile(task *t) {
     }
 }
 
-/* One block. Items: [types, inputs, outputs] */
+/* One block:  F[type][u, w] = the sum over v of e[type, v] W[u, v, w]. Items: [types, inputs, outputs] */
 LS_INLINE void fold(task *t) {
     const ls_fold block = *SHAPE(ls_fold);
     const int w = take(t, (int)block.outputs), u = take(t, (int)block.inputs), type = t->item;
@@ -167,7 +169,7 @@ LS_INLINE void add_blocks(const task *t) {
 
 #define PLACE(strides, s) (i * (strides)[0] + j * (strides)[1] + k * (strides)[2] + (s) * (strides)[3])
 
-/* Items: the first three axes */
+/* y0[i, j, k] = scale times the sum over s of x0[i, j, k, s] x1[i, j, k, s]. Items: the first three axes */
 LS_INLINE void einsum(task *t) {
     GLOBAL const ls_einsum *shape = SHAPE(ls_einsum);
     const size_t k = take(t, (int)shape->counts[2]), j = take(t, (int)shape->counts[1]), i = t->item;

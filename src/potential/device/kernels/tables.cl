@@ -1,4 +1,4 @@
-/* Fitting radial tables, and their gradients, in the order of cpu/kernels/spline.c. */
+/* Fitting radial tables, and their gradients, in the order of cpu/kernels/fitting.c and spline.c. */
 
 /* The last results of a recurrence, the latest first. */
 typedef struct {
@@ -11,7 +11,9 @@ LS_INLINE window empty_window(void) {
 }
 
 LS_INLINE void push(window *past, double latest) {
-    UNROLL for (int q = LS_SPLINE_SUPPORT - 1; q > 0; q--) past->at[q] = past->at[q - 1];
+    UNROLL for (int q = LS_SPLINE_SUPPORT - 1; q > 0; q--) {
+        past->at[q] = past->at[q - 1];
+    }
     past->at[0] = latest;
 }
 
@@ -42,7 +44,7 @@ LS_INLINE void fit(task *t) {
     window past = empty_window();
     for (int p = 0; p < count; p++)
         halfway[p * width] = solve_row(ARRAY(const ls_band_row, grid->solves[0][0]) + p,
-                                       slopes[p * width] * ARRAY(const double, grid->stretches)[p], &past);
+                                       slopes[p * width] * ARRAY(const double, grid->dx_du)[p], &past);
 
     double end = 0;
     past = empty_window();
@@ -52,7 +54,9 @@ LS_INLINE void fit(task *t) {
         if (p >= intervals) continue;
 
         double change = 0;
-        UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) change += grid->across[j] * past.at[j];
+        UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
+            change += grid->across[j] * past.at[j];
+        }
         table[(count + p) * width] = (real)end;
         if (!ls_is_in_gap(grid->gap, p)) end += change;
     }
@@ -77,7 +81,7 @@ LS_INLINE void unfit(const task *t) {
     for (int p = count - 1; p >= 0; p--)
         samples[p * width] =
             (real)(solve_row(ARRAY(const ls_band_row, grid->solves[1][1]) + p, halfway[p * width], &past) *
-                   ARRAY(const double, grid->stretches)[p]);
+                   ARRAY(const double, grid->dx_du)[p]);
 }
 
 /* The CPU scatters a chunk's edges into the table's gradient, by sender. Here each row gathers those that
@@ -152,7 +156,9 @@ LS_INLINE void fold_ends(task *t) {
         real before[LS_SPLINE_SUPPORT] = {0, 0, 0, 0, 0, 0}; /* the sums of the ends before the last rows */
         for (int row = 0; row < count; row++) {
             const real latest = row > 0 && row < intervals ? ends[(row - 1) * width] + before[0] : 0;
-            UNROLL for (int j = LS_SPLINE_SUPPORT - 1; j > 0; j--) before[j] = before[j - 1];
+            UNROLL for (int j = LS_SPLINE_SUPPORT - 1; j > 0; j--) {
+                before[j] = before[j - 1];
+            }
             before[0] = latest;
 
             real sum = gathered[row * width];

@@ -13,19 +13,19 @@ typedef struct {
         int64 first_job, int64 job_count
 #define MY_TASK find_task(model, work, store, engine, jobs, first_job, job_count)
 
-/* It is the last job that starts no later than the thread's group. */
+/* A thread's job is the last one that starts no later than its work-group. This finds it by bisection. */
 LS_INLINE task find_task(BUFFERS) {
     GLOBAL const ls_job *job = AT(const ls_job, jobs, first_job);
     for (int count = (int)job_count; count > 1;) {
         const int half_way = count / 2;
-        if (job[half_way].first_group <= GROUP) job += half_way;
+        if (job[half_way].first_work_group <= GROUP) job += half_way;
         count -= half_way;
     }
 
     const task t = {model, work,
                     store, engine,
                     jobs,  AT(const ls_wave_graph, jobs, 0),
-                    job,   (GROUP - job->first_group) * LS_JOB_THREADS + THREAD};
+                    job,   (GROUP - job->first_work_group) * LS_JOB_THREADS + THREAD};
     return t;
 }
 
@@ -47,7 +47,8 @@ LS_INLINE GLOBAL char *resolve(const task *t, ls_address address) {
 
 typedef GLOBAL const ls_job_operand *operand;
 
-/* Takes the lowest of the item's coordinates off it. */
+/* An item numbers several axes at once. This takes the innermost coordinate, which is below `count`, off
+ * it. */
 LS_INLINE int take(task *t, int count) {
     const int rest = (int)((unsigned int)t->item / (unsigned int)count), coordinate = t->item - rest * count;
     t->item = rest;
@@ -60,7 +61,7 @@ LS_INLINE int take_row(const task *t) {
     return t->item < rows.count ? rows.first + t->item : -1;
 }
 
-/* Nothing if it is a sum that the step lacks. */
+/* Where the operand starts for a key, or 0 if it is a sum that the step lacks. */
 LS_INLINE ls_address address_for(const task *t, operand x, int key) {
     if (x->is_sum) return ARRAY(const ls_address, x->at)[key];
     return x->at + (int64)key * x->key_stride * (int64)(x->is_double ? sizeof(double) : sizeof(real));
@@ -172,7 +173,7 @@ LS_INLINE four add_four(four a, four b) {
     return a;
 }
 
-/* As ls_sum_lanes(), of LS_LANES numbers that lie `step` apart in a group's memory. */
+/* As ls_sum_lanes(), of LS_LANES numbers that lie `step` apart in a work-group's memory. */
 #define SUM_QUARTER(type, at, step, i)                                                                       \
     (((type)(at)[(i) * (step)] + (type)(at)[((i) + 8) * (step)]) +                                           \
      ((type)(at)[((i) + 4) * (step)] + (type)(at)[((i) + 12) * (step)]))

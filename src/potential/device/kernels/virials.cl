@@ -10,9 +10,11 @@ KERNEL(LS_JOB_THREADS)
 average_gradients(VIRIAL_BUFFERS, int64 gradients, int64 means, int64 members, int64 is_first) {
     const task mine = MY_VIRIAL_TASK, *t = &mine;
     if (t->item >= GRAPH(const ls_extent, extents)[LS_PAIR_ROWS].count) return;
-    for (int64 k = 3 * (int64)t->item; k < 3 * (int64)t->item + 3; k++)
-        ARRAY(double, means)
-    [k] = (is_first ? 0 : ARRAY(double, means)[k]) + ARRAY(const double, gradients)[k] / (double)members;
+
+    GLOBAL double *mean = ARRAY(double, means) + 3 * (int64)t->item;
+    GLOBAL const double *own_gradient = ARRAY(const double, gradients) + 3 * (int64)t->item;
+    for (int d = 0; d < 3; d++)
+        mean[d] = (is_first ? 0 : mean[d]) + own_gradient[d] / (double)members;
 }
 
 /* virials[atom] = half the virial of each of its pairs, in rising order. Items: [atoms] */
@@ -30,5 +32,8 @@ KERNEL(LS_JOB_THREADS) share_virials(VIRIAL_BUFFERS, int64 gradients, int64 viri
             virial[n] += -0.25 * (gradient[n / 3] * vector[n % 3] + gradient[n % 3] * vector[n / 3]);
         }
     }
-    UNROLL for (int n = 0; n < 9; n++) ARRAY(double, virials)[9 * (int64)t->item + n] = virial[n];
+
+    UNROLL for (int n = 0; n < 9; n++) {
+        ARRAY(double, virials)[9 * (int64)t->item + n] = virial[n];
+    }
 }

@@ -25,8 +25,10 @@ static ls_status add_allegro_table(ls_buffer_list *l, const ls_allegro *network,
     const bool diagonal = inputs == harmonics && is_diagonal(product), lone = product->path_count == 1;
     const size_t shape[] = {product->path_count, inputs, diagonal ? outputs : harmonics, outputs};
     const size_t strides[] = {diagonal ? outputs : harmonics * outputs, diagonal ? 0 : outputs};
+
     snprintf(l->module, sizeof l->module, "model.func.allegro.tps.%zu", k);
     LS_CHECK(ls_buffers_add(l, "w3j", l->spec->dtype, 4 - (size_t)diagonal - lone, shape + lone));
+
     for (size_t p = 0; p < product->path_count; p++) {
         const ls_allegro_path *path = &product->paths[p];
         ls_buffers_set_coupling(

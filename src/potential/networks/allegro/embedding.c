@@ -12,9 +12,9 @@ static bool has_bumps(const ls_embedding *self) {
     return self->basis.bump_span > 0;
 }
 
-ls_slice ls_net_embedding(ls_net *net, ls_domain domain, const ls_embedding *self) {
-    const ls_slice basis = ls_net_basis(net, domain, &self->basis, self->roots);
-    const ls_slice out = ls_net_rows(net, domain, ls_padded(self->matrix.outputs));
+ls_slice ls_net_embedding(ls_net *net, ls_row_space space, const ls_embedding *self) {
+    const ls_slice basis = ls_net_basis(net, space, &self->basis, self->roots);
+    const ls_slice out = ls_net_rows(net, space, ls_padded(self->matrix.outputs));
     ls_net_linear(net, basis, 1, self->by_key, self->matrix, has_bumps(self) ? LS_BY_BOTH : LS_BY_RECEIVER,
                   out);
     if (!has_bumps(self))
@@ -37,6 +37,7 @@ static ls_status declare_bessel(ls_weights *weights, const ls_model_spec *spec, 
             .type_axis = LS_TYPES_FIRST};
         LS_CHECK(ls_weights_add_tensor(weights, request, &self->tables[end]));
     }
+
     return ls_mlp_declare(weights, MODULE ".type_embed.basis_linear",
                           (ls_mlp_end){self->basis.count, .open = true}, (ls_mlp_spec){0},
                           (ls_mlp_end){.channels = self->width}, &self->basis_linear);
@@ -103,6 +104,7 @@ static ls_status mix_bumps(ls_weights *weights, const ls_embedding *self, ls_wor
         {keys, count, width, 1}, {count * row, row, 1}, {width * count, 1, count}, .scale = 1};
     const ls_einsum back = {
         {keys, count, width, 1}, {width * count, 1, count}, {count * row, row, 1}, .scale = 1};
+
     ls_group_calls *calls = ls_open_group(weights);
     return in_reverse ? ls_add_einsum(weights, &calls->pullback, back, table, plain.gradient, (ls_operand){0})
                       : ls_add_einsum(weights, &calls->prepare, in, plain.values, table, (ls_operand){0});

@@ -30,6 +30,6 @@ ls_status ls_embedding_fold_into(ls_weights *weights, const ls_mlp_layer *layer,
                                  ls_embedding *self);
 
 /* For edges, or for the points of a curve. */
-ls_slice ls_net_embedding(ls_net *net, ls_domain domain, const ls_embedding *self);
+ls_slice ls_net_embedding(ls_net *net, ls_row_space space, const ls_embedding *self);
 
 #endif

@@ -1,3 +1,4 @@
+/* Allegro's row in the table of networks. */
 #ifndef LS_POTENTIAL_NETWORKS_ALLEGRO_ROW_H
 #define LS_POTENTIAL_NETWORKS_ALLEGRO_ROW_H
 

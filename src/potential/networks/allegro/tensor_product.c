@@ -23,10 +23,12 @@ static void choose_irreps(const ls_allegro_spec *spec, irrep_set *tensors) {
     for (size_t l = 0; l <= spec->l_max; l++)
         harmonics |= 1U << ls_harmonic_irrep(l);
     const irrep_set allowed = spec->parity ? (1U << 2 * (spec->l_max + 1)) - 1 : harmonics;
+
     tensors[0] = harmonics;
     for (size_t k = 1; k < spec->num_layers; k++)
         tensors[k] = allowed & joined_to(tensors[k - 1], spec->l_max);
     tensors[spec->num_layers] = 1U << LS_EVEN_SCALARS;
+
     for (size_t k = spec->num_layers; k-- > 0;)
         tensors[k] &= joined_to(tensors[k + 1], spec->l_max);
 }
@@ -54,8 +56,7 @@ static void plan_paths(size_t l_max, irrep_set ins, irrep_set outs, ls_tensor_pr
             }
 }
 
-/* Stored as [channel, path], without the axis of a lone path, or that of channels which share their weights.
- */
+/* Stored as [channel, path]. A lone path has no axis, and neither have channels that share their weights. */
 static ls_status declare_path_weights(ls_weights *weights, const ls_allegro_spec *spec, size_t index,
                                       ls_tensor_product *product) {
     const size_t paths = product->path_count, channels = spec->num_tensor_features;
@@ -70,6 +71,7 @@ static ls_status declare_path_weights(ls_weights *weights, const ls_allegro_spec
     };
     if (!request.module) return LS_ERR_MEMORY;
     LS_CHECK(ls_linear_add_parameter(weights, &product->path_weights, request));
+
     const ls_spans row = ls_whole(1);
     ls_spans columns = {0};
     for (size_t p = 0; p < paths; p++)
@@ -92,8 +94,7 @@ typedef struct {
     size_t count;
 } entries;
 
-/* Sorts the entries by their place order[0], which is below `count`, and keeps the other two as the factors.
- */
+/* Sorts the entries by their place order[0], which is below `count`. The other two places are the factors. */
 static ls_status make_map(ls_pool *pool, entries list, size_t count, const size_t order[PLACES],
                           ls_sparse_map *map) {
     map->component_count = count;

@@ -9,28 +9,29 @@ static void add_degrees(ls_spans *spans, const ls_allegro_spec *spec, size_t fir
         spans->at[spans->count++] = (ls_cut_span){first + l, spec->num_tensor_features, spec->l_max + 1};
 }
 
-static bool has_weights(const ls_allegro_spec *spec, size_t unit) {
-    return unit > 0 && unit < spec->num_layers;
+static bool has_weights(const ls_allegro_spec *spec, size_t index) {
+    return index > 0 && index < spec->num_layers;
 }
 
-/* The unit's outputs, as a frame has them if it forms them. */
-static ls_spans outputs_of(const ls_allegro_spec *spec, size_t unit) {
-    ls_spans spans = ls_whole(unit > spec->num_layers ? 1 : spec->num_scalar_features);
-    if (has_weights(spec, unit)) add_degrees(&spans, spec, spec->num_scalar_features, 0, spec->l_max);
+/* The MLP's outputs, as a frame has them if it forms them. */
+static ls_spans outputs_of(const ls_allegro_spec *spec, size_t index) {
+    ls_spans spans = ls_whole(index > spec->num_layers ? 1 : spec->num_scalar_features);
+    if (has_weights(spec, index)) add_degrees(&spans, spec, spec->num_scalar_features, 0, spec->l_max);
     return spans;
 }
 
 /* Folding a last layer into what follows pays unless that layer narrows the scalars. */
-static ls_status declare_unit(ls_weights *weights, const ls_allegro_spec *spec, const char *module,
-                              size_t inputs, ls_mlp_spec hidden, size_t index, ls_allegro *network) {
+static ls_status declare_mlp(ls_weights *weights, const ls_allegro_spec *spec, const char *module,
+                             size_t inputs, ls_mlp_spec hidden, size_t index, ls_allegro *network) {
     if (!module) return LS_ERR_MEMORY;
     const ls_spans used = outputs_of(spec, index);
     const bool open =
         index <= spec->num_layers && hidden.depth > 0 && hidden.width <= spec->num_scalar_features;
     const size_t outputs = used.at[0].length + (used.count - 1) * spec->num_tensor_features;
-    network->units[index].exit_width = open ? ls_padded(hidden.width) : ls_spans_width(&used);
+
+    network->mlps[index].exit_width = open ? ls_padded(hidden.width) : ls_spans_width(&used);
     return ls_mlp_declare_group(weights, module, (ls_mlp_end){inputs, .open = true}, hidden,
-                                (ls_mlp_end){outputs, &used, open}, &network->units[index].mlp);
+                                (ls_mlp_end){outputs, &used, open}, &network->mlps[index].mlp);
 }
 
 static ls_status declare_factor(ls_weights *weights, const char *module, size_t inputs, size_t outputs,
@@ -44,20 +45,22 @@ static ls_status declare_parameters(ls_weights *weights, const ls_model_spec *mo
     const ls_allegro_spec *spec = &model->allegro;
     const size_t scalars = spec->num_scalar_features, channels = spec->num_tensor_features,
                  by_degree = channels * (spec->l_max + 1), layers = spec->num_layers;
+
     LS_CHECK(ls_embedding_declare(weights, model, &network->embedding));
-    LS_CHECK(declare_unit(weights, spec, "scalar_embed_mlp.mlp_module", spec->radial_chemical_embed_dim,
-                          spec->scalar_embed_mlp, 0, network));
+    LS_CHECK(declare_mlp(weights, spec, "scalar_embed_mlp.mlp_module", spec->radial_chemical_embed_dim,
+                         spec->scalar_embed_mlp, 0, network));
     LS_CHECK(
         declare_factor(weights, "tensor_embed.env_embed_linear", scalars, by_degree, &network->tensor_embed));
     LS_CHECK(declare_factor(weights, "allegro.first_layer_env_embed_projection", scalars, scalars + by_degree,
                             &network->projection));
+
     for (size_t k = 0; k < layers; k++)
-        LS_CHECK(declare_unit(weights, spec, ls_pool_format(&weights->pool, "allegro.latents.%zu", k),
-                              (k + 1) * scalars + channels, spec->allegro_mlp, k + 1, network));
+        LS_CHECK(declare_mlp(weights, spec, ls_pool_format(&weights->pool, "allegro.latents.%zu", k),
+                             (k + 1) * scalars + channels, spec->allegro_mlp, k + 1, network));
     for (size_t k = 0; k < layers; k++)
         LS_CHECK(ls_tensor_product_declare(weights, spec, k, &network->layers[k].product));
-    return declare_unit(weights, spec, "edge_readout.mlp_module", (layers + 1) * scalars, spec->readout_mlp,
-                        layers + 1, network);
+    return declare_mlp(weights, spec, "edge_readout.mlp_module", (layers + 1) * scalars, spec->readout_mlp,
+                       layers + 1, network);
 }
 
 typedef struct {
@@ -73,35 +76,37 @@ static void append_open_end(factors *list, const ls_mlp *mlp, const ls_spans *co
     if (mlp->end == mlp->hidden.depth) append_whole(list, &mlp->layers[mlp->end], columns);
 }
 
-/* From a unit's exit to some `columns` of its scalars and weights. */
-static factors leaving(const ls_allegro *network, size_t unit, const ls_spans *scalars,
+/* From an MLP's exit to some `columns` of its scalars and weights. */
+static factors leaving(const ls_allegro *network, size_t index, const ls_spans *scalars,
                        const ls_spans *columns) {
     factors list = {0};
-    append_open_end(&list, &network->units[unit].mlp, unit ? columns : scalars);
-    if (unit == 0) append_whole(&list, &network->projection.layers[0], columns);
+    append_open_end(&list, &network->mlps[index].mlp, index ? columns : scalars);
+    if (index == 0) append_whole(&list, &network->projection.layers[0], columns);
     return list;
 }
 
-/* The columns of a unit's first layer. */
-static ls_spans entry_of(const ls_allegro_spec *spec, const ls_allegro *network, size_t unit) {
-    const ls_mlp_spec hidden = network->units[unit].mlp.hidden;
-    return hidden.depth ? ls_whole(hidden.width) : outputs_of(spec, unit);
+/* The columns of an MLP's first layer. */
+static ls_spans entry_of(const ls_allegro_spec *spec, const ls_allegro *network, size_t index) {
+    const ls_mlp_spec hidden = network->mlps[index].mlp.hidden;
+    return hidden.depth ? ls_whole(hidden.width) : outputs_of(spec, index);
 }
 
-static ls_status join_unit(ls_weights *weights, const ls_allegro_spec *spec, ls_allegro *network,
-                           size_t index) {
-    ls_allegro_unit *unit = &network->units[index];
+static ls_status join_mlp(ls_weights *weights, const ls_allegro_spec *spec, ls_allegro *network,
+                          size_t index) {
+    ls_allegro_mlp *own = &network->mlps[index];
     const size_t width = spec->num_scalar_features;
     const ls_spans scalars = ls_whole(width), entry = entry_of(spec, network, index);
-    LS_CHECK(LS_POOL_ALLOC(&weights->pool, unit->from_units, index));
+
+    LS_CHECK(LS_POOL_ALLOC(&weights->pool, own->from_mlps, index));
     for (size_t from = 0; from < index; from++) {
         factors list = leaving(network, from, &scalars, &scalars);
-        list.at[list.count++] = (ls_factor){&unit->mlp.layers[0], from * width, width, &entry};
-        LS_CHECK(ls_chain_declare(weights, list.at, list.count, &unit->from_units[from]));
+        list.at[list.count++] = (ls_factor){&own->mlp.layers[0], from * width, width, &entry};
+        LS_CHECK(ls_chain_declare(weights, list.at, list.count, &own->from_mlps[from]));
     }
+
     if (index > spec->num_layers) return LS_OK;
-    const ls_factor rest = {&unit->mlp.layers[0], index * width, spec->num_tensor_features, &entry};
-    return ls_chain_declare(weights, &rest, 1, &unit->from_tensors);
+    const ls_factor rest = {&own->mlp.layers[0], index * width, spec->num_tensor_features, &entry};
+    return ls_chain_declare(weights, &rest, 1, &own->from_tensors);
 }
 
 static ls_status join_environment(ls_weights *weights, const ls_allegro_spec *spec, ls_allegro *network,
@@ -112,6 +117,7 @@ static ls_status join_environment(ls_weights *weights, const ls_allegro_spec *sp
         add_degrees(&degree, spec, spec->num_scalar_features, l, l);
         const factors list = leaving(network, k, &scalars, &degree);
         if (list.count == 0) break;
+
         if (l == 0)
             LS_CHECK(LS_POOL_ALLOC(&weights->pool, network->layers[k].to_environment, spec->l_max + 1));
         LS_CHECK(ls_chain_declare(weights, list.at, list.count, &network->layers[k].to_environment[l]));
@@ -121,16 +127,18 @@ static ls_status join_environment(ls_weights *weights, const ls_allegro_spec *sp
 
 static ls_status join_all(ls_weights *weights, const ls_allegro_spec *spec, ls_allegro *network) {
     const ls_spans scalars = ls_whole(spec->num_scalar_features), entry = entry_of(spec, network, 0);
-    LS_CHECK(ls_embedding_fold_into(weights, &network->units[0].mlp.layers[0], &entry, &network->embedding));
+    LS_CHECK(ls_embedding_fold_into(weights, &network->mlps[0].mlp.layers[0], &entry, &network->embedding));
+
     ls_spans degrees = {0};
     factors list = {0};
     add_degrees(&degrees, spec, 0, 0, spec->l_max);
-    append_open_end(&list, &network->units[0].mlp, &scalars);
+    append_open_end(&list, &network->mlps[0].mlp, &scalars);
     append_whole(&list, &network->tensor_embed.layers[0], &degrees);
     LS_CHECK(ls_chain_declare(weights, list.at, list.count, &network->to_tensors));
+
     for (size_t k = 0; k <= spec->num_layers; k++) {
         if (k < spec->num_layers) LS_CHECK(join_environment(weights, spec, network, k));
-        LS_CHECK(join_unit(weights, spec, network, k + 1));
+        LS_CHECK(join_mlp(weights, spec, network, k + 1));
     }
     return LS_OK;
 }
@@ -152,7 +160,7 @@ ls_status ls_allegro_declare(ls_weights *weights, const ls_model_spec *spec, ls_
     network->scalar_width = ls_padded(shape->num_scalar_features);
     network->tensor_width = ls_padded(shape->num_tensor_features);
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, network->layers, shape->num_layers));
-    LS_CHECK(LS_POOL_ALLOC(&weights->pool, network->units, shape->num_layers + 2));
+    LS_CHECK(LS_POOL_ALLOC(&weights->pool, network->mlps, shape->num_layers + 2));
 
     LS_CHECK(declare_scales(weights, spec, network));
     LS_CHECK(declare_parameters(weights, spec, network));

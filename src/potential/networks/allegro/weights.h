@@ -18,16 +18,17 @@
 #include "potential/networks/allegro/embedding.h"
 #include "potential/networks/allegro/tensor_product.h"
 
-/* An MLP. Unit 0 is scalar_embed, the latents follow, and the readout is last. */
+/* One of the network's MLPs. Number 0 is scalar_embed, the latents follow, and the readout is last. Its
+ * entry is the input of its first nonlinearity, and its exit is what a frame keeps of its result. */
 typedef struct {
     ls_mlp mlp;
-    size_t exit_width;    /* padded: of the last hidden layer if the end is open, and else of the outputs */
-    ls_chain *from_units; /* from the exit of each earlier unit */
+    size_t exit_width;   /* padded: of the last hidden layer if the end is open, and else of the outputs */
+    ls_chain *from_mlps; /* from the exit of each earlier MLP */
     ls_chain from_tensors;
-} ls_allegro_unit;
+} ls_allegro_mlp;
 
 typedef struct {
-    /* By degree, from the sums of Y times the exit of the layer's own unit. NULL if that exit has the
+    /* By degree, from the sums of Y times the exit of the layer's own MLP. NULL if that exit has the
      * weights. */
     ls_chain *to_environment;
     ls_tensor_product product;
@@ -42,7 +43,7 @@ typedef struct {
     ls_embedding embedding;
     ls_mlp tensor_embed, projection; /* only as factors */
     ls_chain to_tensors;
-    ls_allegro_unit *units;
+    ls_allegro_mlp *mlps;
     ls_allegro_layer *layers;
 } ls_allegro;
 

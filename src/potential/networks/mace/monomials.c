@@ -85,6 +85,7 @@ static void add_chain(const folding *fold, chain path, size_t index) {
 static size_t add_chains(const folding *fold) {
     const size_t firsts = fold->l_max + 1, seconds = fold->order > 1 ? firsts : 1,
                  thirds = fold->order > 2 ? firsts : 1;
+
     size_t count = 0;
     for (size_t irrep = 0; irrep < 2 * (2 * fold->l_max + 1); irrep++)
         for (size_t i = 0; i < firsts * seconds * thirds; i++) {
@@ -94,6 +95,7 @@ static size_t add_chains(const folding *fold) {
                 !ls_degrees_couple(l[0], l[1], path.middle) ||
                 !ls_degrees_couple(path.middle, l[2], fold->degree))
                 continue;
+
             if (fold->sums) add_chain(fold, path, count);
             count++;
         }
@@ -111,6 +113,8 @@ static size_t keep_terms(const folding *fold) {
             fold->sums[count * fold->path_count + k] = counts ? sum : 0;
             is_term |= counts;
         }
+
+        /* A row that is no term is overwritten by the next. */
         fold->monomials[count] = fold->monomials[row];
         count += is_term;
     }
@@ -131,6 +135,7 @@ static size_t find_independent(const folding *fold, size_t terms, double *rests,
         double *rest = rests + count * terms;
         for (size_t t = 0; t < terms; t++)
             rest[t] = fold->sums[t * fold->path_count + k];
+
         for (const double *other = rests; other < rest; other += terms) {
             const double share = dot(other, rest, terms) / dot(other, other, terms);
             for (size_t t = 0; t < terms; t++)
@@ -219,6 +224,7 @@ static ls_status symmetrise(ls_pool *pool, ls_pool *scratch, folding *fold, cons
         dense->rank != wanted.rank || memcmp(dense->shape, wanted.shape, wanted.rank * sizeof(size_t)) != 0)
         return ls_fail(LS_ERR_INPUT, "%s does not have the shape of a product of order %zu with max_ell %zu",
                        dense->name, fold->order, fold->l_max);
+
     LS_CHECK(start_folding(scratch, fold));
     add_dense(fold, dense);
 
@@ -265,6 +271,7 @@ ls_status ls_mace_spread(size_t l_max, size_t degree, size_t order, const ls_nam
             row = row * ls_harmonic_count(l_max) + basis.terms[t].factors[f];
         memcpy(values + row * paths, (const double *)ours->values + t * paths, paths * sizeof *values);
     }
+
     spread.name = dense->name;
     spread.values = values;
     *dense = spread;

@@ -12,8 +12,8 @@ typedef struct {
     ls_linear *linear;
 } declaring;
 
-/* MODULE.net.INDEX.NAME. With a fan-in it is drawn as torch's Linear draws it, and else it starts as zeros.
- */
+/* Declares MODULE.net.INDEX.NAME. With a fan-in it is drawn as torch's Linear draws it. Without, it is
+ * zeros. */
 static ls_status declare_tensor(const declaring *d, size_t index, const char *name, size_t rows,
                                 size_t columns, size_t fan_in) {
     const ls_tensor_request request = {d->module,

@@ -66,6 +66,7 @@ static ls_status finish(builder *b, const ls_linear *linear, ls_slice results, c
         ls_net_activation(curve, square, LS_LANES, LS_TANH, 1, share);
         ls_net_add(curve, share, LS_LANES, ls_part(results, b->radial->width - LS_LANES, 0));
     }
+
     if (!b->spec->mace.apply_cutoff)
         ls_net_multiply(curve, ls_part(results, 0, LS_LANES), b->radial->width / LS_LANES, LS_LANES,
                         ls_net_basis(curve, LS_POINTS, &b->basis->envelope, (ls_packed){0}),
@@ -82,6 +83,7 @@ static ls_status declare_plain(builder *b) {
     ls_matrix density = {0};
     LS_CHECK(ls_mlp_declare(weights, b->convolution, (ls_mlp_end){.channels = inputs}, hidden,
                             (ls_mlp_end){b->outputs, .used = b->used}, &mlp));
+
     if (b->density) {
         const ls_tensor_request request = {b->density, "layer0.weight",       weights->dtype, inputs,
                                            1,          .draw = LS_DRAW_NORMAL};
@@ -124,6 +126,7 @@ static ls_status declare_embedding(const builder *b, const char *name, ls_linear
                         .scale = 1 / sqrt((double)weights->fan_in_types),
                         .rows = &rows,
                         .columns = &columns};
+
     ls_model_tensor tensor;
     LS_CHECK(ls_weights_add_tensor(weights, request, &tensor));
     return ls_linear_add_cut(weights, linear, tensor, cut, matrix);
@@ -142,6 +145,7 @@ static ls_status declare_nonlinear(builder *b) {
     ls_matrix embeddings[LS_COUNT(ends)];
     ls_normed_mlp convolution, density;
     ls_operand one_hot;
+
     for (size_t k = 0; k < LS_COUNT(ends); k++)
         LS_CHECK(declare_embedding(b, names[k], &linear, &embeddings[k]));
     LS_CHECK(ls_normed_mlp_declare(weights, b->convolution, widths, mace->radial_mlp, b->outputs, b->used,

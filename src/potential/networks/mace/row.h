@@ -1,3 +1,4 @@
+/* MACE's row in the table of networks. */
 #ifndef LS_POTENTIAL_NETWORKS_MACE_ROW_H
 #define LS_POTENTIAL_NETWORKS_MACE_ROW_H
 

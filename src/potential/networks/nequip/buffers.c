@@ -39,6 +39,7 @@ static bool has_path(const ls_model_spec *spec, const ls_layer_layout *layer, si
 static ls_status add_wigner_table(ls_buffer_list *l, const ls_layer_layout *layer, size_t l1, size_t l2,
                                   size_t l3) {
     if (!has_path(l->spec, layer, l1, l2, l3)) return LS_OK;
+
     char name[128];
     snprintf(name, sizeof name, "conv.tp_scatter.tp._compiled_main_left_right._w3j_%zu_%zu_%zu", l1, l2, l3);
     const size_t shape[] = {ls_components(l1), ls_components(l2), ls_components(l3)};
@@ -63,8 +64,10 @@ static ls_status add_nequip_layer(ls_buffer_list *l, size_t k, const ls_layer_la
         {"conv.linear_2.bias", 0},
         {"conv.linear_2.output_mask", dimension(&layer->mixed, 0)},
     };
+
     for (size_t i = 0; i < LS_COUNT(masks); i++)
         LS_CHECK(ls_buffers_add_ones(l, masks[i].name, masks[i].count));
+
     const size_t l_max = l->spec->nequip.l_max;
     for (size_t i = 0; i < l_max * l_max * l_max; i++)
         LS_CHECK(add_wigner_table(l, layer, 1 + i / l_max / l_max, 1 + i / l_max % l_max, 1 + i % l_max));

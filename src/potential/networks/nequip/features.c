@@ -78,12 +78,13 @@ void ls_simplify_full_nequip(ls_model_spec *spec) {
     /* The other parity shows from the second layer on. Where it cannot, the spec's own choice stands. */
     if (!has_layers_of(spec, &usual)) usual.parity = !usual.parity;
     if (!has_layers_of(spec, &usual)) return;
+
     spec->architecture = LS_NEQUIP;
     spec->nequip = usual;
     memset(&spec->layers, 0, sizeof spec->layers);
 }
 
-/* Or NULL. */
+/* What is wrong with layer k's irreps, or NULL. */
 static const char *fault_of_layer(const ls_model_spec *spec, size_t k) {
     const ls_irreps in = ls_layer_input(spec, k), *out = &spec->layers.irreps[k];
     if (!out->channels[LS_EVEN_SCALARS]) return "a layer must have even scalars";

@@ -179,6 +179,7 @@ ls_status ls_layers_declare(ls_weights *weights, const ls_model_spec *spec, ls_l
     ls_layers *self = *out;
     *self =
         (ls_layers){spec, form, .embedding = {spec->nequip.type_embed_num_features, .is_e3nn = form.is_e3nn}};
+
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, self->layers, count));
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, self->radials, count));
     LS_CHECK(LS_POOL_ALLOC(&weights->pool, layouts, count));

@@ -19,6 +19,7 @@ static void plan_gates(const ls_irreps *out, ls_layer_layout *layer) {
     layer->mixed = layer->out;
     ls_block *scalars = &layer->mixed.blocks[LS_EVEN_SCALARS];
     const size_t first_gate = ls_padded(scalars->channels);
+
     for (size_t place = 0; place < out->count; place++) {
         const size_t irrep = out->order[place];
         if (irrep < LS_FIRST_GATED) continue;
@@ -39,6 +40,7 @@ static void plan_paths(const ls_model_spec *spec, ls_layer_layout *layer) {
                 const size_t in = layer->in_order[place], channels = layer->in.blocks[in].channels;
                 if (!channels || !layer->out.blocks[out].channels || !ls_layer_has_path(spec, in, l2, out))
                     continue;
+
                 ls_block *message = &layer->message.blocks[out];
                 if (layer->out.blocks[out].used.count) {
                     use_whole(&layer->in.blocks[in]);

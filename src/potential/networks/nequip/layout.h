@@ -19,8 +19,8 @@ typedef struct {
 } ls_path_layout;
 
 typedef struct {
-    ls_features in, message, mixed,
-        out;                        /* `node` is as `in`; the even scalars of `mixed` end with the gates */
+    /* `node` has the layout of `in`. The even scalars of `mixed` end with the gates. */
+    ls_features in, message, mixed, out;
     size_t in_order[LS_IRREPS];     /* of all irreps, with the absent ones last */
     size_t gate_columns[LS_IRREPS]; /* from the first gate */
     size_t gate_width;

@@ -1,3 +1,4 @@
+/* NequIP's rows in the table of networks, and what SevenNet's shares with them. */
 #ifndef LS_POTENTIAL_NETWORKS_NEQUIP_ROW_H
 #define LS_POTENTIAL_NETWORKS_NEQUIP_ROW_H
 

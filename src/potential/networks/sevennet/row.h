@@ -1,3 +1,4 @@
+/* SevenNet's row in the table of networks. */
 #ifndef LS_POTENTIAL_NETWORKS_SEVENNET_ROW_H
 #define LS_POTENTIAL_NETWORKS_SEVENNET_ROW_H
 
