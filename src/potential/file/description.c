@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "potential/irreps_list.h"
 #include "potential/networks/table.h"
@@ -38,19 +39,7 @@ const char *ls_usual_energy_unit(const ls_model_spec *spec) {
     return spec->zbl.units == LS_ZBL_REAL ? "kcal/mol" : "eV";
 }
 
-/* Writing. These two take over both arguments, and pass a failure on as NULL. */
-
-static json_t *appended(json_t *list, json_t *item) {
-    if (json_array_append_new(list, item) == 0) return list;
-    json_decref(list);
-    return NULL;
-}
-
-static json_t *with(json_t *object, const char *key, json_t *value) {
-    if (json_object_set_new(object, key, value) == 0) return object;
-    json_decref(object);
-    return NULL;
-}
+/* Writing. A failure is passed on as NULL. */
 
 static json_t *describe_field(field_kind kind, const void *field) {
     switch (kind) {
@@ -63,14 +52,14 @@ static json_t *describe_field(field_kind kind, const void *field) {
 static json_t *describe_numbers(const double *values, size_t count) {
     json_t *list = json_array();
     for (size_t i = 0; i < count; i++)
-        list = appended(list, json_real(values[i]));
+        list = ls_json_with_item(list, json_real(values[i]));
     return list;
 }
 
 static json_t *describe_irreps(const ls_irreps *layers, size_t count) {
     json_t *list = json_array();
     for (size_t k = 0; k < count; k++)
-        list = appended(list, json_string(ls_irreps_spell(&layers[k]).text));
+        list = ls_json_with_item(list, json_string(ls_irreps_spell(&layers[k]).text));
     return list;
 }
 
@@ -86,7 +75,7 @@ static json_t *describe_key(const ls_model_spec *spec, const ls_network_key *key
 
     json_t *list = json_array();
     for (size_t l = 0; l < ls_key_length(spec, key); l++)
-        list = appended(list, json_integer((json_int_t)ls_key_get(spec, key, l)));
+        list = ls_json_with_item(list, json_integer((json_int_t)ls_key_get(spec, key, l)));
     return list;
 }
 
@@ -94,7 +83,7 @@ static json_t *describe_cutoffs(const ls_model_spec *spec) {
     if (!spec->has_pair_cutoffs) return json_null();
     json_t *rows = json_array();
     for (size_t type = 0; type < spec->type_count; type++)
-        rows = appended(rows, describe_numbers(spec->pair_cutoffs[type], spec->type_count));
+        rows = ls_json_with_item(rows, describe_numbers(spec->pair_cutoffs[type], spec->type_count));
     return rows;
 }
 
@@ -102,7 +91,7 @@ static json_t *describe_zbl(const ls_model_spec *spec) {
     if (spec->zbl.units == LS_ZBL_NONE) return json_null();
     json_t *species = json_array();
     for (size_t type = 0; type < spec->type_count; type++)
-        species = appended(species, json_string(ls_element_symbol(spec->zbl.atomic_numbers[type])));
+        species = ls_json_with_item(species, json_string(ls_element_symbol(spec->zbl.atomic_numbers[type])));
     return json_pack("{s:s, s:s, s:f, s:o}", "kind", zbl_kinds[spec->zbl.kind], "units",
                      zbl_units[spec->zbl.units], "polynomial_cutoff_p", spec->zbl.polynomial_cutoff_p,
                      "chemical_species", species);
@@ -111,32 +100,36 @@ static json_t *describe_zbl(const ls_model_spec *spec) {
 json_t *ls_describe(const ls_model_spec *spec) {
     json_t *names = json_array(), *elements = json_object();
     for (size_t type = 0; type < spec->type_count; type++)
-        names = appended(names, json_string(spec->type_names[type]));
+        names = ls_json_with_item(names, json_string(spec->type_names[type]));
     for (int element = 0; element < LS_ELEMENT_COUNT; element++)
         if (spec->type_of_element[element] != LS_NO_TYPE)
-            elements = with(elements, ls_element_symbol(element),
-                            json_string(spec->type_names[spec->type_of_element[element]]));
+            elements = ls_json_with_entry(elements, ls_element_symbol(element),
+                                          json_string(spec->type_names[spec->type_of_element[element]]));
 
     json_t *description = json_pack("{s:s, s:s}", "architecture", ls_network_of(spec)->name, "model_dtype",
                                     ls_dtype_name(spec->dtype));
     if (spec->members > 1)
-        description = with(description, "committee", json_integer((json_int_t)spec->members));
-    description = with(description, "type_names", names);
-    description = with(description, "chemical_species_to_atom_type_map", elements);
+        description = ls_json_with_entry(description, "committee", json_integer((json_int_t)spec->members));
+    description = ls_json_with_entry(description, "type_names", names);
+    description = ls_json_with_entry(description, "chemical_species_to_atom_type_map", elements);
     if (spec->fan_in_types)
-        description = with(description, "fan_in_types", json_integer((json_int_t)spec->fan_in_types));
+        description =
+            ls_json_with_entry(description, "fan_in_types", json_integer((json_int_t)spec->fan_in_types));
 
     for (size_t i = 0; i < LS_COUNT(fields); i++)
-        description = with(description, fields[i].key,
-                           describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
+        description =
+            ls_json_with_entry(description, fields[i].key,
+                               describe_field(fields[i].kind, (const char *)spec + fields[i].offset));
     LS_EACH_NETWORK_KEY(key, spec) {
-        if (ls_model_has_key(spec, key)) description = with(description, key->name, describe_key(spec, key));
+        if (ls_model_has_key(spec, key))
+            description = ls_json_with_entry(description, key->name, describe_key(spec, key));
     }
 
-    description = with(description, "avg_num_neighbors",
-                       describe_numbers(spec->avg_num_neighbors.values, spec->avg_num_neighbors.count));
-    description = with(description, "per_edge_type_cutoff", describe_cutoffs(spec));
-    description = with(description, "pair_potential", describe_zbl(spec));
+    description =
+        ls_json_with_entry(description, "avg_num_neighbors",
+                           describe_numbers(spec->avg_num_neighbors.values, spec->avg_num_neighbors.count));
+    description = ls_json_with_entry(description, "per_edge_type_cutoff", describe_cutoffs(spec));
+    description = ls_json_with_entry(description, "pair_potential", describe_zbl(spec));
 
     if (!description) ls_set_error("cannot describe the model: a name is not UTF-8, or memory ran out");
     return description;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/memory.h"
 
 enum { DIGIT_BITS = 6, MARK_DIGITS = LS_MARK_BITS / DIGIT_BITS };
@@ -118,12 +119,8 @@ static json_t *encode_marks(const uint64_t *marks, size_t count) {
 
 static json_t *encode_types(const ls_model_spec *spec, const bool *is_listed) {
     json_t *names = json_array();
-    for (size_t type = 0; type < spec->type_count; type++) {
-        if (!is_listed[type] || json_array_append_new(names, json_string(spec->type_names[type])) == 0)
-            continue;
-        json_decref(names);
-        return NULL;
-    }
+    for (size_t type = 0; type < spec->type_count; type++)
+        if (is_listed[type]) names = ls_json_with_item(names, json_string(spec->type_names[type]));
     return names;
 }
 
