@@ -114,8 +114,8 @@ def study(bench: Bench, options: argparse.Namespace) -> Table:
 
     blanks: dict[str, Cell] = {title: "" for row in rows for title in row}
     rows = [blanks | row for row in rows]
-    note = "Errors are on the published test set. A drift is the mean change of a force component."
-    return Table(f"`{parent.name}` on {FRAMES} frames of silicon", note, rows)
+    note = f"The parent is `{parent.name}`. A drift is the mean change of a force component."
+    return Table("Fine-tuning on 20 frames of silicon", note, rows)
 
 
 def main() -> None:

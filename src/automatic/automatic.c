@@ -76,6 +76,7 @@ static ls_status take_flags(chooser *c) {
         LS_CHECK(ls_open_model_as(request->init_path, (ls_opening){.head = request->head}, &c->parent));
         recipe->parent = ls_model_get_spec(c->parent);
         recipe->has_foreign_parent = *ls_model_history(c->parent)->origin != '\0';
+        recipe->parent_weight_rms = ls_muon_weight_rms(c->parent);
         recipe->parent_path = request->init_path;
     }
     if (recipe->replay_path) LS_CHECK(find_replayed_elements(c));

@@ -90,6 +90,13 @@ static void write_tuning(const ls_recipe *recipe, ls_text *text) {
     if (recipe->has_foreign_parent && recipe->parent->dtype == LS_F64)
         SAY("  # The parent is in float64, which is several times slower and no more accurate.\n  "
             "tuned_dtype: float32\n");
+    if (ls_has_foundation(recipe))
+        SAY("  # The parent labels small clusters with two atoms pushed together, so that it keeps its "
+            "repulsion.\n"
+            "  close_contacts: true\n");
+    if (ls_averages_fits(recipe))
+        SAY("  # The data are too few to improve the parent's radial MLPs.\n  freeze: [\"%s\"]\n",
+            ls_network_of(recipe->parent)->radial_mlps);
     if (recipe->replay_path)
         say_text(text,
                  "  # The parent labels these structures, and some of them train in each step.\n  replay: ",
@@ -326,6 +333,7 @@ static void write_metrics(const ls_recipe *recipe, ls_text *text) {
 
 static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
     const ls_rates rates = ls_choose_rates(recipe);
+    const bool stays_high = ls_averages_fits(recipe);
     const bool is_parents = recipe->parent && !recipe->reading.as_in_0_1;
     const ls_network_row *network = is_parents ? ls_network_of(recipe->parent)
                                                : ls_networks[recipe->parent ? LS_NEQUIP : recipe->network];
@@ -336,8 +344,7 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         "      _target_: %s\n"
         "      muon: {momentum: %g}\n"
         "      adam: {betas: [0.9, 0.95]}\n"
-        "  # The rates rise quickly to max_lr, which are Muon's and Adam's, and then fall evenly to almost "
-        "nothing.\n"
+        "  # The rates rise quickly to max_lr, which are Muon's and Adam's, and then fall evenly %s.\n"
         "  lr_scheduler:\n"
         "    interval: step\n"
         "    scheduler:\n"
@@ -346,9 +353,10 @@ static void write_optimizer(const ls_recipe *recipe, ls_text *text) {
         "      total_steps: %zu\n"
         "      pct_start: 0.03\n"
         "      anneal_strategy: linear\n"
-        "      final_div_factor: 100\n"
+        "      final_div_factor: %g\n"
         "      cycle_momentum: false\n",
-        network->muon_class, rates.momentum, rates.muon_rate, rates.adam_rate, recipe->steps);
+        network->muon_class, rates.momentum, stays_high ? "by a fifth" : "to almost nothing", rates.muon_rate,
+        rates.adam_rate, recipe->steps, stays_high ? 0.05 : 100);
 }
 
 static void write_nequip_shape(const ls_shape *shape, ls_text *text) {
@@ -417,7 +425,8 @@ ls_status ls_write_recipe(const ls_recipe *recipe, ls_text *text) {
     SAY("\ntraining_module:\n"
         "  _target_: nequip.train.EMALightningModule\n"
         "  # Validation and the saved model use a moving average of the weights.\n"
-        "  ema_decay: 0.99\n");
+        "  ema_decay: %g\n",
+        ls_averages_fits(recipe) ? 0.9999 : 0.99);
     write_loss(recipe, text);
     write_metrics(recipe, text);
     write_optimizer(recipe, text);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "base/dtype.h"
+#include "potential/networks/table.h"
+
 static const ls_shape shapes[LS_SIZE_COUNT] = {
     [LS_SIZE_SMALL] = {3, 2, 16, 16}, [LS_SIZE_MEDIUM] = {3, 3, 32, 16}, [LS_SIZE_LARGE] = {4, 3, 64, 32}};
 
@@ -100,10 +103,41 @@ static double gentleness(const ls_recipe *recipe, double short_run) {
     return clamp(sqrt(short_run / (double)recipe->steps), 0.2, 1);
 }
 
+bool ls_has_foundation(const ls_recipe *recipe) {
+    const size_t fewest_types = 10;
+    return recipe->parent && !recipe->reading.as_in_0_1 && recipe->parent->type_count >= fewest_types;
+}
+
+bool ls_averages_fits(const ls_recipe *recipe) {
+    const double most_atoms = 3000;
+    const ls_data_profile *data = recipe->data;
+    return ls_has_foundation(recipe) && ls_network_of(recipe->parent)->radial_mlps &&
+           (double)data->frames[LS_STAGE_TRAIN] * data->atoms <= most_atoms;
+}
+
+double ls_muon_weight_rms(const ls_model *model) {
+    size_t tensors, count = 0;
+    double squares = 0;
+    const ls_named_array *parameters = ls_model_parameters(model, &tensors);
+
+    for (const ls_named_array *tensor = parameters; tensor < parameters + tensors; tensor++) {
+        if (!ls_network_of(ls_model_get_spec(model))->is_for_muon(tensor)) continue;
+        for (size_t i = 0; i < tensor->count; i++) {
+            const double weight = ls_real_get(tensor->dtype, tensor->values, i);
+            squares += weight * weight;
+        }
+        count += tensor->count;
+    }
+    return sqrt(squares / (double)ls_max_size(count, 1));
+}
+
 /* A parent forgets much less with a short momentum, and if Adam hardly moves its tensors. */
 ls_rates ls_choose_rates(const ls_recipe *recipe) {
     if (recipe->parent && !recipe->reading.as_in_0_1) {
-        const double rate = 0.02 * gentleness(recipe, 1000);
+        /* Muon's step does not grow with the weights, so a parent with small ones gets a lower rate. */
+        const double highest =
+            ls_averages_fits(recipe) ? clamp(0.05 * recipe->parent_weight_rms, 0.02, 0.08) : 0.02;
+        const double rate = highest * gentleness(recipe, 1000);
         return (ls_rates){rate, rate / 100, 0.9};
     }
     const double rate = 0.1 * gentleness(recipe, 4000) / (recipe->parent ? 10 : 1);

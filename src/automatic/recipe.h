@@ -4,6 +4,7 @@
 
 #include "automatic/profile.h"
 #include "automatic/words.h"
+#include "potential/model.h"
 
 typedef struct {
     size_t layers, l_max, scalars, features; /* the last is for each l above 0; MACE has one count for all */
@@ -25,6 +26,7 @@ typedef struct {
     const ls_model_spec *parent;    /* which then decides the cutoff and the shape */
     const char *head, *replay_path; /* or NULL */
     bool has_foreign_parent;        /* its line began in SevenNet or MACE */
+    double parent_weight_rms;       /* of the tensors that Muon trains */
     bool is_replayed[LS_ELEMENT_COUNT];
     ls_architecture network; /* of a new model */
     ls_model_size size;
@@ -53,6 +55,15 @@ double ls_least_scale(const ls_recipe *recipe);
 
 /* The length of a run with no time limit. */
 size_t ls_usual_steps(const ls_recipe *recipe);
+
+/* The parent knows so many elements that it must have seen far more than one user's data. */
+bool ls_has_foundation(const ls_recipe *recipe);
+
+/* The data are so few that such a parent would learn their noise. Its radial MLPs then stay as they are, and
+ * the rates stay high, so that the saved average is one over many different fits. */
+bool ls_averages_fits(const ls_recipe *recipe);
+
+double ls_muon_weight_rms(const ls_model *model);
 
 typedef struct {
     double muon_rate, adam_rate; /* the highest */

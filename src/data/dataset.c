@@ -18,12 +18,13 @@ static ls_status put_in_memory(void *text, const void *bytes, size_t size) {
     return ls_text_status(text);
 }
 
-static ls_status read_into_memory(ls_dataset *dataset, ls_format_reader read,
-                                  const ls_read_options *options) {
-    ls_reading *reading = &dataset->reading;
-    *reading = (ls_reading){.put = put_in_memory, .sink = &dataset->frames};
-    LS_CHECK(read(dataset->path, options, reading));
+static ls_reading *begin_in_memory(ls_dataset *dataset) {
+    dataset->reading = (ls_reading){.put = put_in_memory, .sink = &dataset->frames};
+    return &dataset->reading;
+}
 
+static ls_status end_in_memory(ls_dataset *dataset) {
+    ls_reading *reading = &dataset->reading;
     const char *notes = ls_text_string(&reading->notes);
     dataset->contents = (ls_contents){.frames = dataset->frames.bytes,
                                       .offsets = reading->offsets,
@@ -53,7 +54,10 @@ static ls_status read_contents(ls_dataset *dataset, const ls_read_options *optio
     const ls_format_reader read = dataset->collection ? ls_collection_read : ls_read_any_format;
     if (!options->keeps_text)
         LS_CHECK(ls_store_open(read, dataset->path, options, &dataset->mapping, &dataset->contents));
-    if (!dataset->mapping.bytes) LS_CHECK(read_into_memory(dataset, read, options));
+    if (!dataset->mapping.bytes) {
+        LS_CHECK(read(dataset->path, options, begin_in_memory(dataset)));
+        LS_CHECK(end_in_memory(dataset));
+    }
 
     ls_give_notes(dataset->path, dataset->contents.notes);
     dataset->size = dataset->contents.frame_count;
@@ -93,6 +97,19 @@ ls_status ls_dataset_read(const char *path, const ls_read_options *options, ls_d
     ls_dataset *dataset;
     LS_CHECK(LS_ALLOC(dataset, 1));
     return hand_over(fill(dataset, path, options ? *options : (ls_read_options){0}), dataset, out);
+}
+
+ls_status ls_dataset_make(const char *name, ls_status (*make)(void *context, ls_reading *reading),
+                          void *context, ls_dataset **out) {
+    *out = NULL;
+    ls_dataset *dataset;
+    LS_CHECK(LS_ALLOC(dataset, 1));
+    dataset->path = ls_pool_format(&dataset->pool, "%s", name);
+
+    ls_status status = dataset->path ? make(context, begin_in_memory(dataset)) : LS_ERR_MEMORY;
+    if (status == LS_OK) status = end_in_memory(dataset);
+    dataset->size = dataset->contents.frame_count;
+    return hand_over(status, dataset, out);
 }
 
 ls_status ls_dataset_check_readers(const char *path, size_t ranks) {

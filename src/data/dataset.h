@@ -14,6 +14,12 @@ typedef struct ls_dataset ls_dataset;
 ls_status ls_dataset_read(const char *path, const ls_read_options *options, ls_dataset **out);
 void ls_dataset_destroy(ls_dataset *dataset);
 
+/* A data set of the frames that `make` gives to ls_reading_add(), which may be none. Messages call it `name`.
+ */
+struct ls_reading;
+ls_status ls_dataset_make(const char *name, ls_status (*make)(void *context, struct ls_reading *reading),
+                          void *context, ls_dataset **out);
+
 /* LS_ERR_INPUT for a pipe or device that several ranks are to read, as each would get only a part of it. */
 ls_status ls_dataset_check_readers(const char *path, size_t ranks);
 

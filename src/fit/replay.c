@@ -17,13 +17,16 @@ ls_status ls_read_structures(const char *path, size_t ranks, ls_dataset **out) {
     return ls_dataset_read(path, &options, out);
 }
 
+bool ls_has_learned(const ls_model *model, int element) {
+    const int type = ls_model_get_spec(model)->type_of_element[element];
+    return type != LS_NO_TYPE && !ls_model_history(model)->is_untrained[type];
+}
+
 /* The first element of the frame that the model cannot label, or NULL. */
 static const char *unlearned_element(const ls_model *model, const ls_frame *frame) {
-    for (size_t atom = 0; atom < frame->atom_count; atom++) {
-        const int type = ls_model_get_spec(model)->type_of_element[frame->atomic_numbers[atom]];
-        if (type == LS_NO_TYPE || ls_model_history(model)->is_untrained[type])
+    for (size_t atom = 0; atom < frame->atom_count; atom++)
+        if (!ls_has_learned(model, frame->atomic_numbers[atom]))
             return ls_element_symbol(frame->atomic_numbers[atom]);
-    }
     return NULL;
 }
 

@@ -11,6 +11,9 @@
 /* Local. Reads a file's structures, and none of its labels. */
 ls_status ls_read_structures(const char *path, size_t ranks, ls_dataset **out);
 
+/* Whether the model has a type for the element, and has trained on it. */
+bool ls_has_learned(const ls_model *model, int element);
+
 /* Local. Chooses about `most` of the file's frames, spread evenly and with every element. None has an
  * element that the parent has not learned. None is marked in `data`, whose true labels must not be
  * contradicted. The indices live in `pool`. */

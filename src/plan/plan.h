@@ -85,7 +85,8 @@ typedef enum {
 } ls_shift_source;
 
 typedef struct {
-    ls_node *file; /* or NULL */
+    ls_node *file;     /* or NULL */
+    ls_node *contacts; /* NULL unless close contacts are wanted */
     size_t most_frames;
     size_t batch; /* in a step */
     double weight;

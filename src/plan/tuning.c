@@ -8,11 +8,16 @@
 void ls_read_tuning_keys(ls_section *own, ls_plan *plan) {
     plan->tuned_types = ls_key(own, "tuned_types");
     plan->tuned_dtype = ls_key(own, "tuned_dtype");
-    plan->replay.file = ls_key(own, "replay");
-    ls_as_text(own->reader, plan->replay.file, NULL);
-    plan->replay.most_frames = ls_read_count(own, "replay_frames", 1, LS_LARGEST_COUNT, 2000);
-    plan->replay.batch = ls_read_count(own, "replay_batch", 1, LS_LARGEST_COUNT, 8);
-    plan->replay.weight = ls_read_number(own, "replay_weight", LS_POSITIVE, 1);
+
+    ls_replay_plan *replay = &plan->replay;
+    replay->file = ls_key(own, "replay");
+    ls_as_text(own->reader, replay->file, NULL);
+    if (ls_read_flag(own, "close_contacts", false)) replay->contacts = ls_key(own, "close_contacts");
+
+    /* Close contacts alone need only a light touch. */
+    replay->most_frames = ls_read_count(own, "replay_frames", 1, LS_LARGEST_COUNT, 2000);
+    replay->batch = ls_read_count(own, "replay_batch", 1, LS_LARGEST_COUNT, replay->file ? 8 : 2);
+    replay->weight = ls_read_number(own, "replay_weight", LS_POSITIVE, replay->file ? 1 : 0.05);
 }
 
 static void keep_tuned_types(ls_reader *reader, ls_node *list, ls_model_spec *spec) {

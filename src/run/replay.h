@@ -1,5 +1,5 @@
-/* lockstep.replay: the structures that train beside a run's data, with the labels of its parent. They are
- * none of the run's sets, so its checks, statistics and errors never see them. */
+/* lockstep.replay and close_contacts: the structures that train beside a run's data, with the labels of its
+ * parent. They are none of the run's sets, so its checks, statistics and errors never see them. */
 #ifndef LS_RUN_REPLAY_H
 #define LS_RUN_REPLAY_H
 

@@ -197,7 +197,7 @@ static ls_status create_engine(ls_run *run) {
 static ls_status declare_model(ls_run *run) {
     const ls_plan *plan = run->plan;
     const ls_sets *sets = &run->sets;
-    const ls_fit_set *training = run->replay.file ? &run->replay.training : sets->of[LS_STAGE_TRAIN];
+    const ls_fit_set *training = run->replay.joined ? &run->replay.training : sets->of[LS_STAGE_TRAIN];
     const ls_fit_sets fit_sets = {.train = plan->runs[LS_STAGE_TRAIN] ? training : NULL,
                                   .validation = sets->of[LS_STAGE_VALIDATE],
                                   .validation_count = sets->counts[LS_STAGE_VALIDATE],
@@ -405,6 +405,7 @@ void ls_run_release(ls_run *run) {
     ls_model_destroy(run->whole_start);
     ls_dataset_destroy(run->replay.joined);
     ls_dataset_destroy(run->replay.file);
+    ls_dataset_destroy(run->replay.clusters);
     ls_release_devices(&run->devices);
     ls_parents_release(&run->parents);
     ls_checkpoint_folder_close(run->checkpoints);

@@ -58,11 +58,12 @@ typedef struct {
     size_t validated; /* of a test set: they have helped to choose the best weights */
 } ls_overlap;
 
-/* The frames of lockstep.replay. A zeroed one has none. */
+/* The frames of lockstep.replay and lockstep.close_contacts. A zeroed one has none. */
 typedef struct {
-    ls_dataset *file, *joined;
-    ls_fit_set set;                    /* those that were chosen */
-    ls_fit_set training;               /* the run's training frames, and then those */
+    ls_dataset *file, *clusters;
+    ls_fit_set set, contacts;          /* those that were chosen of the file, and all of the clusters */
+    ls_dataset *joined;                /* NULL if both are empty */
+    ls_fit_set training;               /* the run's training frames, and then those two sets */
     bool has_type_alone[LS_MAX_TYPES]; /* only these frames have the type, and none of the run's sets */
 } ls_replay;
 

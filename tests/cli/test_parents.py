@@ -309,3 +309,58 @@ def test_a_tuned_run_finds_its_data_when_the_parent_is_gone():
     before = outcome("before")
     Path("mine.safetensors").unlink()
     assert outcome("after") == before
+
+
+CONTACTS = "lockstep.close_contacts=true"
+
+
+def test_close_contacts_hold_the_parents_forces_where_the_data_end():
+    pressed = [atoms.copy() for atoms in crystals(["Cu"], range(400, 410))]
+    for atoms in pressed:
+        atoms.pbc = False
+        atoms.set_distance(0, 1, 1.8)
+    ase.io.write("pressed.xyz", pressed)
+
+    tune("copper.xyz", out="plain", steps=100)
+    assert "300 close contacts" in tune("copper.xyz", CONTACTS, out="held", steps=100).stdout
+    parent, plain, held = (forces_of(folder, "pressed.xyz") for folder in ("parent", "plain", "held"))
+    assert np.abs(held - parent).mean() < 0.7 * np.abs(plain - parent).mean()
+
+    errors = [summary(Path(folder))["metrics"]["test0_epoch/forces_mae"] for folder in ("plain", "held")]
+    assert errors[1] < 1.2 * errors[0]
+
+
+def test_close_contacts_join_a_replay_and_have_the_same_bits_on_any_launch():
+    words = ("copper.xyz", CONTACTS, "--replay", "others.xyz")
+    assert "and 3 close contacts" in tune(*words, out="one", steps=6).stdout
+    tune(*words, "--ranks", 2, out="two", steps=6, threads=2)
+    assert model_of("one").read_bytes() == model_of("two").read_bytes()
+
+
+def test_close_contacts_need_a_parent_that_knows_their_elements():
+    assert "a parent labels these frames" in refused("train", "copper.xyz", CONTACTS)
+    ase.io.write("silver.xyz", crystals(["Ag"], range(20)))
+    assert "close contact" not in tune("silver.xyz", CONTACTS, out="run", steps=2).stdout
+
+
+@pytest.mark.parametrize(("network", "radial"), [("nequip", "edge_mlp"), ("mace", "conv_tp_weights")])
+def test_a_parent_of_many_elements_gets_close_contacts_and_keeps_its_radial_mlps_on_few_data(network, radial):
+    symbols = ["Cu", "Al", "Ag", "Au", "Ni", "Pd", "Pt", "C", "N", "O"]
+    alloys = crystals(["Cu"], range(20))
+    for index, atoms in enumerate(alloys):
+        atoms.symbols[0] = symbols[index % len(symbols)]
+        atoms.calc = EMT()
+        atoms.get_forces()
+    ase.io.write("alloys.xyz", alloys)
+    run("train", "alloys.xyz", "trainer.max_steps=2", "--model", network, *TINY, "--out", "wide")
+    ase.io.write("many.xyz", crystals(["Cu"], range(900)))
+
+    def moved(folder):
+        before, after = load_file(model_of("wide")), load_file(model_of(folder))
+        return {bool((before[name] != after[name]).any()) for name in before if radial in name}
+
+    assert "300 close contacts" in tune("copper.xyz", parent="wide", out="few", steps=3).stdout
+    assert moved("few") == {False}
+    assert "300 close contacts" in tune("many.xyz", parent="wide", out="many", steps=3).stdout
+    assert True in moved("many")
+    assert "close contact" not in tune("copper.xyz", out="narrow", steps=1).stdout

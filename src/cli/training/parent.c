@@ -33,8 +33,17 @@ void ls_print_parent(const ls_run *run) {
 
 void ls_print_replay(const ls_run *run) {
     const ls_replay *replay = &run->replay;
-    if (!replay->file) return;
-    ls_print_field("replay", "%s of %s, labelled by the parent, %zu in each step",
-                   ls_counted(replay->set.frames.count, "frame").text, ls_dataset_path(replay->file),
+    if (!replay->joined) return;
+
+    ls_text what = {0};
+    if (replay->file)
+        ls_text_printf(&what, "%s of %s", ls_counted(replay->set.frames.count, "frame").text,
+                       ls_dataset_path(replay->file));
+    if (replay->contacts.frames.count)
+        ls_text_printf(&what, "%s%s", replay->file ? " and " : "",
+                       ls_counted(replay->contacts.frames.count, "close contact").text);
+
+    ls_print_field("replay", "%s, labelled by the parent, %zu in each step", ls_text_string(&what),
                    replay->training.replay.batch);
+    ls_text_release(&what);
 }

@@ -108,6 +108,10 @@ typedef struct {
     const char *muon_class;
     bool (*is_for_muon)(const ls_named_array *parameter);
 
+    /* Optional: a pattern of lockstep.freeze for the MLPs that turn a distance into a convolution's weights.
+     */
+    const char *radial_mlps;
+
     /* Declares its weights, and lists its operations. */
     ls_status (*build)(struct ls_weights *weights, const ls_model_spec *spec, struct ls_routines *routines);
 

@@ -73,6 +73,7 @@ const ls_network_row ls_mace_row = {
     .key_count = LS_COUNT(keys),
     .muon_class = "lockstep.model.MACEMuonParamGroups",
     .is_for_muon = is_for_muon,
+    .radial_mlps = "*.conv_tp_weights",
     .build = ls_mace_build,
     .check = check,
 };

@@ -45,6 +45,7 @@ const ls_network_row ls_sevennet_row = {
     .key_count = LS_COUNT(keys),
     .muon_class = "nequip.model.MuonParamGroups",
     .is_for_muon = ls_nequip_is_for_muon,
+    .radial_mlps = "*.edge_mlp",
     .build = ls_sevennet_build,
     .check = check,
 };
