@@ -22,11 +22,10 @@ LS_INLINE void add_chains(int rows, four *sums, GLOBAL const real *const *in, GL
 }
 
 /* y0 = the sum over the job's terms of x0 W, with W in x1. Rows past the last repeat it, and are not stored.
- * Items: [rows times components / tile_rows, width / LS_FOUR] */
-LS_INLINE void multiply_tile(task *t, int tile_rows) {
-    const int c = take(t, t->job->width / LS_FOUR) * LS_FOUR, components = t->job->components;
+ * The tile has columns c on, and starts at `first` among the rows times components. */
+LS_INLINE void multiply_tile(const task *t, int c, int first, int tile_rows) {
     const ls_extent rows = *ARRAY(const ls_extent, t->job->extent);
-    const int first = t->item * tile_rows, last = rows.count * components - 1;
+    const int components = t->job->components, last = rows.count * components - 1;
     if (first > last) return;
 
     int row[LS_TALL_TILE], m[LS_TALL_TILE];
@@ -63,14 +62,22 @@ LS_INLINE void multiply_tile(task *t, int tile_rows) {
     }
 }
 
+/* Items: [rows times components, width / LS_FOUR] */
 KERNEL(LS_JOB_THREADS) product(BUFFERS) {
     task mine = MY_TASK;
-    multiply_tile(&mine, 1);
+    const int c = take(&mine, mine.job->width / LS_FOUR) * LS_FOUR;
+    multiply_tile(&mine, c, mine.item, 1);
 }
 
+/* In float64 a whole tile would not fit in registers, so it is taken in two halves.
+ * Items: [rows times components / LS_TALL_TILE, width / LS_FOUR] */
 KERNEL(LS_JOB_THREADS) tall_product(BUFFERS) {
     task mine = MY_TASK;
-    multiply_tile(&mine, LS_TALL_TILE);
+    const int c = take(&mine, mine.job->width / LS_FOUR) * LS_FOUR;
+    const int at_once = LS_TALL_TILE * (int)sizeof(float) / (int)sizeof(real);
+
+    for (int row = 0; row < LS_TALL_TILE; row += at_once)
+        multiply_tile(&mine, c, mine.item * LS_TALL_TILE + row, at_once);
 }
 
 /* Inputs `first` on of a row, of which there are `count`. A row of one number is not padded. */
