@@ -32,6 +32,7 @@ requirements:
     - expat
     - jansson
     - libarchive
+    - libiconv
     - libgomp
     - libsqlite
     - lmdb

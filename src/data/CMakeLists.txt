@@ -20,3 +20,9 @@ target_compile_definitions(lockstep_data PRIVATE LOCKSTEP_VERSION="${PROJECT_VER
 target_include_directories(lockstep_data SYSTEM PRIVATE ${LMDB_INCLUDE_DIR})
 target_link_libraries(lockstep_data PUBLIC lockstep_atoms PkgConfig::ZLIB
   PRIVATE lockstep_pickle PkgConfig::EXPAT PkgConfig::JANSSON PkgConfig::LIBARCHIVE PkgConfig::SQLITE PkgConfig::XXHASH ${LMDB_LIBRARY})
+
+# iconv is in the C library. But where GNU's libiconv lies beside the libraries above, as in conda, its header comes first.
+find_library(ICONV_LIBRARY iconv HINTS ${LIBARCHIVE_LIBDIR} ${EXPAT_LIBDIR} ${JANSSON_LIBDIR} ${SQLITE_LIBDIR} ${XXHASH_LIBDIR})
+if(ICONV_LIBRARY)
+  target_link_libraries(lockstep_data PRIVATE ${ICONV_LIBRARY})
+endif()
