@@ -84,8 +84,8 @@ typedef struct {
     /** "cpu"; "auto", for a GPU if there is one; "cuda", "cuda:N", "opencl" or "opencl:N". NULL stands for
      *  the variable LS_DEVICE, or if that is not set for "cpu". */
     const char *device;
-    /** This process's number among those of its node that have the same ls_device_visibility(), and how many
-     *  those are; 0 counts as 1. They take the GPUs in turn, unless `device` has a number. */
+    /** This process's number among those of its node that have the same ls_workspace_device_visibility(), and
+     * how many those are; 0 counts as 1. They take the GPUs in turn, unless `device` has a number. */
     size_t node_rank, node_ranks;
 } ls_workspace_options;
 
@@ -94,7 +94,7 @@ typedef struct {
 
 /** A digest of the variables that hide GPUs, such as CUDA_VISIBLE_DEVICES. Processes of one node see the same
  *  GPUs if they get the same number. */
-LS_API uint64_t ls_device_visibility(void);
+LS_API uint64_t ls_workspace_device_visibility(void);
 
 /** `options` may be NULL. The caller releases *out with ls_workspace_destroy(), which accepts NULL. On
  *  failure *out is NULL. A device that is named but absent, or that cannot give the CPU's bits, is

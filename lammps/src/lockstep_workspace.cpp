@@ -18,7 +18,7 @@ uint64_t view_of_gpus() {
     char name[MPI_MAX_PROCESSOR_NAME] = "";
     int length = 0;
     MPI_Get_processor_name(name, &length);
-    return std::hash<std::string>()(std::string(name, length)) ^ ls_device_visibility();
+    return std::hash<std::string>()(std::string(name, length)) ^ ls_workspace_device_visibility();
 }
 
 } // namespace

@@ -62,7 +62,8 @@ assert mpi.MPI_Init(None, None) == 0
 world = ctypes.c_void_p()
 assert lockstep.ls_world_create(None, ctypes.byref(world)) == 0
 lockstep.ls_mpi_library.restype = ctypes.c_char_p
-print(lockstep.ls_world_size(world), lockstep.ls_mpi_library().decode().split()[0])
+line = f"{lockstep.ls_world_size(world)} {lockstep.ls_mpi_library().decode().split()[0]} "
+sys.stdout.write(line)  # in one piece, or the ranks' words may interleave
 lockstep.ls_world_destroy(world)
 assert mpi.MPI_Finalize() == 0
 """

@@ -69,7 +69,9 @@ def test_each_table_that_a_page_asks_for_is_a_benchmarks():
         part for quote in re.findall(r"<!-- quoted: (.*?) -->", text) for part in quote.split(" / ")[:2]
     }
     assert len(measured) == len(set(measured)) > 0
-    assert [name for name in {*measured, *quoted} if f'"{name}"' not in sources("bench")] == []
+
+    names = {re.sub(r"\d+ cores$", "{threads} cores", name) for name in (*measured, *quoted)}
+    assert [name for name in names if f'"{name}"' not in sources("bench")] == []
 
 
 def test_the_messages_in_troubleshooting_are_the_programs():

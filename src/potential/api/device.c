@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "potential/api/handles.h"
 
-uint64_t ls_device_visibility(void) {
+uint64_t ls_workspace_device_visibility(void) {
     return ls_device_view((ls_device_wish){0});
 }
 
