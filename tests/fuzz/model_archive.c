@@ -7,7 +7,7 @@
 
 enum { MOST_EDIT_BYTES = 256, MOST_FIXTURES = 16 };
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): the linker's names
 ls_status __real_ls_zip_read(ls_pool *pool, const char *path, ls_zip *zip);
 ls_status __wrap_ls_zip_read(ls_pool *pool, const char *path, ls_zip *zip);
 
@@ -19,7 +19,7 @@ ls_status __wrap_ls_zip_read(ls_pool *pool, const char *path, ls_zip *zip) {
     stand_in.count = 0;
     return LS_OK;
 }
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(clang-diagnostic-reserved-identifier)
 
 /* Half of the choices are the pickle. */
 static ls_zip_member *choose_member(const ls_zip *zip, size_t choice) {

@@ -123,7 +123,8 @@ int main(int argc, char **argv) {
     };
     if (argc != 2) return 2;
     host_starts_mpi = strcmp(argv[1], "hosts") == 0;
-    nodes = getenv("TEST_NODES") ? strtoul(getenv("TEST_NODES"), NULL, 10) : 1;
+    const char *wanted_nodes = getenv("TEST_NODES");
+    nodes = wanted_nodes ? strtoul(wanted_nodes, NULL, 10) : 1;
     announce_nodes();
     if (host_starts_mpi) MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

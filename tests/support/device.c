@@ -38,10 +38,10 @@ ls_buffer *test_buffer(ls_device *device, const void *bytes, size_t size) {
 
 /* The drivers and their compilers keep memory to the end, and are not built so that their stacks can be read.
  */
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): LeakSanitizer looks for this name
+// NOLINTBEGIN(clang-diagnostic-reserved-identifier): LeakSanitizer looks for this name
 const char *__lsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void) {
     return "leak:libpocl\nleak:libLLVM\nleak:libclang-cpp\nleak:liboclgrind\nleak:libOpenCL\nleak:libhwloc\n"
            "leak:libcuda\n";
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+// NOLINTEND(clang-diagnostic-reserved-identifier)

@@ -168,7 +168,9 @@ TEST(callers_share_a_model_and_neither_threads_nor_skin_change_a_bit) {
         start(&r, varied, 5, 4, 4);
         pthread_t threads[LS_COUNT(runs)];
         for (size_t k = 0; k < LS_COUNT(runs); k++) {
-            runs[k] = (trajectory){&r, .options = {sizeof(ls_workspace_options), k + 1, 0.5 * (double)k}};
+            runs[k] = (trajectory){
+                &r,
+                .options = {.size = sizeof(ls_workspace_options), .threads = k + 1, .skin = 0.5 * (double)k}};
             assert_int_equal(pthread_create(&threads[k], NULL, follow, &runs[k]), 0);
         }
         for (size_t k = 0; k < LS_COUNT(runs); k++) {
