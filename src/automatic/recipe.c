@@ -111,7 +111,7 @@ bool ls_has_foundation(const ls_recipe *recipe) {
 bool ls_averages_fits(const ls_recipe *recipe) {
     const double most_atoms = 3000;
     const ls_data_profile *data = recipe->data;
-    return ls_has_foundation(recipe) && ls_network_of(recipe->parent)->radial_mlps &&
+    return ls_has_foundation(recipe) && !recipe->replay_path && ls_network_of(recipe->parent)->radial_mlps &&
            (double)data->frames[LS_STAGE_TRAIN] * data->atoms <= most_atoms;
 }
 

@@ -60,7 +60,8 @@ size_t ls_usual_steps(const ls_recipe *recipe);
 bool ls_has_foundation(const ls_recipe *recipe);
 
 /* The data are so few that such a parent would learn their noise. Its radial MLPs then stay as they are, and
- * the rates stay high, so that the saved average is one over many different fits. */
+ * the rates stay high, so that the saved average is one over many different fits. That makes the parent
+ * forget more, so it is not done with a replay. */
 bool ls_averages_fits(const ls_recipe *recipe);
 
 double ls_muon_weight_rms(const ls_model *model);

@@ -363,4 +363,6 @@ def test_a_parent_of_many_elements_gets_close_contacts_and_keeps_its_radial_mlps
     assert moved("few") == {False}
     assert "300 close contacts" in tune("many.xyz", parent="wide", out="many", steps=3).stdout
     assert True in moved("many")
+    tune("copper.xyz", "--replay", "others.xyz", parent="wide", out="held", steps=3)
+    assert True in moved("held")
     assert "close contact" not in tune("copper.xyz", out="narrow", steps=1).stdout
