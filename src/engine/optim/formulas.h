@@ -33,7 +33,7 @@ LS_INLINE ls_vec in_all_lanes(double value) {
 typedef struct {
     ls_vec clip_scale, highest, lowest, decay, shrink, step_size, average_weight;
     ls_vec beta1, m_weight, beta2, v_weight, root_scale, epsilon, intake;
-    bool clamps;
+    bool clamps, decays;
 } factors;
 
 LS_INLINE factors factors_of(ls_coefficients given) {
@@ -43,6 +43,7 @@ LS_INLINE factors factors_of(ls_coefficients given) {
     by.lowest = in_all_lanes(-given.clip_limit);
     by.clamps = given.clip_limit <= DBL_MAX;
     by.decay = in_all_lanes(given.decay);
+    by.decays = given.decay != 0;
     by.shrink = in_all_lanes(given.shrink);
     by.step_size = in_all_lanes(given.step_size);
     by.average_weight = in_all_lanes(given.average_weight);
@@ -70,7 +71,7 @@ LS_INLINE ls_vec zero_if_subnormal(ls_vec a) {
 LS_INLINE ls_vec clipped_and_decayed(const factors *by, ls_vec gradient, ls_vec weights) {
     ls_vec g = ls_mul(by->clip_scale, gradient);
     if (by->clamps) g = ls_max(ls_min(g, by->highest), by->lowest);
-    return ls_add(g, ls_mul(by->decay, weights));
+    return by->decays ? ls_add(g, ls_mul(by->decay, weights)) : g;
 }
 
 /* shrink w - step_size d */

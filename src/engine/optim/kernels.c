@@ -73,41 +73,45 @@ LS_INLINE void move_by_moments(const descent *s, size_t i, size_t n, ls_vec divi
     move_average(s, i, n, move(s, i, n, ls_div(load_at(s->given.m, i, n), divisor)));
 }
 
-enum { ADAM_BLOCK = 256, LINE = LS_ALIGNMENT / sizeof(ls_real) };
+enum { LINE = LS_ALIGNMENT / sizeof(ls_real), LAG = 4 * LINE };
 
 /* From a gradient to an average is so long a chain that a processor cannot overlap enough of them to keep its
- * divider busy. So a block is taken in two halves. */
-LS_INLINE void adam_block(const descent *s, size_t first) {
-    ls_vec divisors[ADAM_BLOCK / LS_WIDTH];
-    for (size_t line = 0; line < ADAM_BLOCK; line += LINE) {
-        fetch_ahead(s->given.weights, first + line);
-        fetch_ahead(s->given.m, first + line);
-        fetch_ahead(s->given.v, first + line);
-        LS_UNROLL for (size_t k = 0; k < LINE; k += LS_WIDTH) {
-            divisors[(line + k) / LS_WIDTH] = follow_moments(s, first + line + k, LS_WIDTH);
-        }
-    }
+ * divider busy. So the weights move LAG elements behind the moments. `count` is whole lines. */
+LS_INLINE void adam_lines(const descent *s, size_t count) {
+    ls_vec divisors[LAG / LS_WIDTH];
+    for (size_t ahead = 0; ahead < count + LAG; ahead += LINE) {
+        ls_vec *line = divisors + ahead % LAG / LS_WIDTH;
+        fetch_ahead(s->given.weights, ahead);
+        fetch_ahead(s->given.m, ahead);
+        fetch_ahead(s->given.v, ahead);
+        if (s->given.average) fetch_ahead(s->given.average, ahead);
 
-    for (size_t line = 0; line < ADAM_BLOCK; line += LINE) {
-        if (s->given.gradient) fetch_ahead(s->given.gradient, first + line);
-        if (s->given.average) fetch_ahead(s->given.average, first + line);
         LS_UNROLL for (size_t k = 0; k < LINE; k += LS_WIDTH) {
-            move_by_moments(s, first + line + k, LS_WIDTH, divisors[(line + k) / LS_WIDTH]);
+            if (ahead >= LAG) move_by_moments(s, ahead - LAG + k, LS_WIDTH, line[k / LS_WIDTH]);
+        }
+        LS_UNROLL for (size_t k = 0; k < LINE; k += LS_WIDTH) {
+            if (ahead < count) line[k / LS_WIDTH] = follow_moments(s, ahead + k, LS_WIDTH);
         }
     }
 }
 
-static void adam(const ls_descent *sweep, size_t count) {
-    const descent s = rounded(sweep);
-    size_t i = 0;
-    if (s.given.gradient && s.given.average && !s.given.peak &&
-        !s.by.clamps) /* its loops need no such tests */
-        for (; i + ADAM_BLOCK <= count; i += ADAM_BLOCK)
-            adam_block(&s, i);
+LS_INLINE bool is_plain(const descent *s) {
+    const ls_coefficients *by = &s->given.coefficients;
+    return s->given.gradient && s->given.average && !s->given.peak && !s->by.clamps && !s->by.decays &&
+           by->clip_scale == 1 && by->shrink == 1;
+}
 
-    for (; i + ADAM_BLOCK <= count; i += ADAM_BLOCK)
-        adam_block(&s, i);
-    for (; i < count; i += LS_WIDTH)
+static void adam(const ls_descent *sweep, size_t count) {
+    descent s = rounded(sweep);
+    const size_t whole = count / LINE * LINE;
+    if (is_plain(&s)) { /* the compiler then drops the tests, and the products with 1 */
+        s.by.clip_scale = s.by.shrink = in_all_lanes(1);
+        adam_lines(&s, whole);
+    } else {
+        adam_lines(&s, whole);
+    }
+
+    for (size_t i = whole; i < count; i += LS_WIDTH)
         move_by_moments(&s, i, count - i, follow_moments(&s, i, count - i));
 }
 
