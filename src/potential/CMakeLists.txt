@@ -42,7 +42,7 @@ lockstep_embed(lockstep_potential ${harmonics} ../base/simd_math.h program/shape
   formulas/activation.h formulas/basis.h formulas/chunk.h formulas/components.h formulas/pair.h formulas/path.h
   formulas/spline.h
   device/kernels/blocks.cl device/kernels/channels.cl device/kernels/convolutions.cl device/kernels/edge.cl device/kernels/flux.cl
-  device/kernels/geometry.cl
+  device/kernels/fours.cl device/kernels/geometry.cl
   device/kernels/join.cl device/kernels/lanes.cl device/kernels/path.cl device/kernels/polynomials.cl
   device/kernels/products.cl
   device/kernels/single_numbers.cl device/kernels/tables.cl device/kernels/task.cl

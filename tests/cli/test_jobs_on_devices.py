@@ -198,6 +198,17 @@ def test_every_kernel_of_a_run_compiles_under_nvrtc_and_spills_nothing(cuda_run)
     assert not [kernel for kernel in kernels if kernel.spilled_bytes]
 
 
+def test_so_do_the_convolutions_of_a_lean_wave(cuda_run, work):
+    env = mock_cuda(1) | {"LS_KERNEL_DUMP": "kernels", "LS_LARGE_FRAME_MB": "0"}
+    run("predict", cuda_run / "run/model.safetensors", "train.xyz", "--device=cuda", "--out=out.xyz", env=env)
+    for file in Path("kernels").iterdir():
+        if "#define BY_BLOCKS" not in file.read_text():
+            file.unlink()
+
+    kernels = {kernel.name: kernel.spilled_bytes for kernel in compile_with_nvrtc(work / "kernels")}
+    assert kernels == {"blocks": 0, "convolve_value": 0, "convolve_adjoint": 0}
+
+
 @pytest.mark.parametrize(("workload", "dtype"), [("medium", "float32"), ("small", "float64")])
 def test_other_models_spill_nothing_in_convolutions_and_products(workload, dtype, work, cuda_run):
     """The device is lost after its self-test, so PoCL makes no code, as it would at a first launch."""

@@ -1,6 +1,7 @@
 #include "potential/device/convolution.h"
 
 #include "potential/device/calls.h"
+#include "potential/device/source.h"
 
 static const ls_job_rows *rows_of(const ls_binding *binding, int kind) {
     return &binding->wave->rows[kind];
@@ -222,9 +223,11 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
                                          [LS_SECOND] = LS_JOB_CONVOLVE_SECOND};
     const size_t index = call->convolution->radial,
                  width = binding->layout->model->routines.radials[index].width;
+    const ls_model_spec *spec = &binding->layout->model->spec;
+    const size_t channels = binding->placement ? ls_lean_channels(spec->dtype, ls_model_spec_l_max(spec)) : 1;
     ls_job_draft draft = {{kinds[call->pass], .components = (int32_t)arrays->node_panels,
                            .width = (int32_t)width, .shape = arrays->panels},
-                          ls_is_forward(call->pass) ? width : arrays->node_panels * LS_LANES,
+                          (ls_is_forward(call->pass) ? width : arrays->node_panels * LS_LANES) / channels,
                           .out = {ls_bind_array(binding, call->out[0].index)},
                           .in = {[LS_RADIAL_IN] = arrays->values, arrays->slopes}};
 
@@ -245,7 +248,7 @@ void ls_add_convolution(const ls_binding *binding, const ls_call *call, ls_convo
     if (call->pass != LS_ADJOINT) return;
 
     draft.job.kind = LS_JOB_CONVOLVE_EDGES;
-    draft.items = LS_LANES;
+    draft.items = LS_LANES / channels;
     draft.out[0] = ls_bind_array(binding, LS_HARMONICS + LS_ADJOINT);
     ls_schedule_add(binding->schedule, &binding->rows[LS_EDGES], &draft);
 

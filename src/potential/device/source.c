@@ -12,6 +12,7 @@
 #include "convolutions.cl.h"
 #include "edge.cl.h"
 #include "flux.cl.h"
+#include "fours.cl.h"
 #include "generated_harmonics.c.h"
 #include "geometry.cl.h"
 #include "graph.cl.h"
@@ -88,21 +89,21 @@ static void write_common(ls_text *text, ls_dtype dtype) {
 static void write_contractions(ls_text *text, const ls_coupling *coupling, size_t harmonics) {
     const struct ls_coupling_entry *first = coupling->entries, *end = first + coupling->entry_count;
     ls_text_printf(text, "LS_INLINE void PATH(form_slots)(GLOBAL const real *y, real *slots) {\n");
-    ls_text_printf(text, "    clear(SLOT_COUNT, slots);\n");
     for (size_t i = 0; i < coupling->slot_count * harmonics; i++)
         if (coupling->coefficients[i] != 0)
-            ls_text_printf(text, "    ADD_SCALED(slots[%zu], %a, y[%zu]);\n", i / harmonics,
-                           coupling->coefficients[i], i % harmonics);
+            ls_text_printf(text, "    slots[%zu] = fma((real)%a, y[%zu], slots[%zu]);\n", i / harmonics,
+                           coupling->coefficients[i], i % harmonics, i / harmonics);
 
     for (int transposed = 0; transposed < 2; transposed++) {
-        ls_text_printf(text, "}\nLS_INLINE void %s(const real *slots, const real *x, real *y) {\n",
+        ls_text_printf(text, "}\nLS_INLINE void %s(const real *slots, const ls_vec *x, ls_vec *y) {\n",
                        transposed ? "add_transposed" : "add_coupled");
         for (const struct ls_coupling_entry *e = first; e < end; e++)
             ls_text_printf(text, "    ADD_SCALED(y[%d], slots[%d], x[%d]);\n", transposed ? e->a : e->k,
                            e->slot, transposed ? e->k : e->a);
     }
 
-    ls_text_printf(text, "}\nLS_INLINE void add_harmonic_adjoint(const real *x, const real *m, real *y) {\n");
+    ls_text_printf(text,
+                   "}\nLS_INLINE void add_harmonic_adjoint(const ls_vec *x, const ls_vec *m, ls_vec *y) {\n");
     for (const struct ls_coupling_entry *e = first; e < end; e++)
         for (size_t b = 0; b < harmonics; b++)
             if (coupling->coefficients[e->slot * harmonics + b] != 0)
@@ -120,7 +121,7 @@ static void write_path(ls_text *text, size_t l1, size_t l2, size_t l3) {
     ls_text_printf(text, "#undef L1\n#undef L2\n#undef L3\n#undef SLOT_COUNT\n");
 }
 
-static void write_convolutions(ls_text *text, const ls_calls *calls, ls_dtype dtype) {
+static void write_convolutions(ls_text *text, const ls_calls *calls, ls_dtype dtype, size_t channels) {
     bool is_used[LS_DEGREES * LS_DEGREES * LS_DEGREES] = {0};
     for (const ls_call *call = calls->at; call < calls->at + calls->count; call++)
         for (size_t p = 0; call->kind == LS_CALL_CONVOLVE && p < call->convolution->path_count; p++) {
@@ -130,7 +131,7 @@ static void write_convolutions(ls_text *text, const ls_calls *calls, ls_dtype dt
 
     ls_text paths = {0};
     ls_kernel_text_set_precision(text, dtype);
-    ls_kernel_text_add(text, (const char *[]){components_h, edge_cl}, 2);
+    ls_kernel_text_add(text, (const char *[]){channels == LS_FOUR ? fours_cl : "", components_h, edge_cl}, 3);
     for (size_t i = 0; i < LS_COUNT(is_used); i++) {
         const size_t l1 = i / LS_DEGREES / LS_DEGREES, l2 = i / LS_DEGREES % LS_DEGREES, l3 = i % LS_DEGREES;
         if (!is_used[i]) continue;
@@ -148,7 +149,7 @@ static void write_convolutions(ls_text *text, const ls_calls *calls, ls_dtype dt
 static void write_own(ls_text *text, const ls_routines *routines, ls_dtype dtype, size_t l_max) {
     write_start(text, dtype, LS_F64);
     ls_text_printf(text, "#define L_MAX %zu\n%s%s", l_max, geometry_cl, flux_cl);
-    if (routines->forces.convolves) write_convolutions(text, &routines->forces.calls, dtype);
+    if (routines->forces.convolves) write_convolutions(text, &routines->forces.calls, dtype, 1);
 }
 
 static ls_status compile(ls_device *device, ls_text *text, const char *const *names, size_t first, size_t end,
@@ -180,6 +181,10 @@ ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_
                    routines->forces.convolves ? LS_KERNEL_BLOCKS : LS_KERNEL_CONVOLVE_VALUE, kernels);
 }
 
+size_t ls_lean_channels(ls_dtype dtype, size_t l_max) {
+    return dtype == LS_F32 && l_max <= 3 ? LS_FOUR : 1;
+}
+
 ls_status ls_compile_lean_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype,
                                   size_t l_max, ls_kernel *kernels[LS_KERNELS]) {
     const char *names[LS_KERNELS] = {[LS_KERNEL_BLOCKS] = "blocks"};
@@ -188,7 +193,7 @@ ls_status ls_compile_lean_kernels(ls_device *device, const ls_routines *routines
     ls_text_printf(&text, "#define BY_BLOCKS\n#define L_MAX %zu\n%s", l_max, blocks_cl);
 
     if (routines->forces.convolves) {
-        write_convolutions(&text, &routines->forces.calls, dtype);
+        write_convolutions(&text, &routines->forces.calls, dtype, ls_lean_channels(dtype, l_max));
         names[LS_KERNEL_CONVOLVE_VALUE] = "convolve_value";
         names[LS_KERNEL_CONVOLVE_ADJOINT] = "convolve_adjoint";
     }

@@ -33,6 +33,11 @@ ls_kernel_name ls_kernel_for_job(int kind);
 ls_status ls_compile_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype, size_t l_max,
                              ls_kernel *kernels[LS_KERNELS]);
 
+/* The channels that a thread takes in a lean wave's convolutions. Such a wave has threads to spare, and four
+ * channels share the work of finding an edge's rows, slots and stencil. In float64, or past degree 3, a GPU
+ * lacks the registers and the shared memory for them. */
+size_t ls_lean_channels(ls_dtype dtype, size_t l_max);
+
 /* Turns a copy of those into the kernels of a lean wave, which has convolutions of its own. */
 ls_status ls_compile_lean_kernels(ls_device *device, const ls_routines *routines, ls_dtype dtype,
                                   size_t l_max, ls_kernel *kernels[LS_KERNELS]);

@@ -9,11 +9,16 @@
 #define FOR_PANEL(function, arguments)                                                                       \
     switch (e.panel.degrees) { EACH_PATH(FOR_DEGREES, function, arguments) }
 
+/* The thread's first lane of a panel. */
+LS_INLINE int take_lane(task *t) {
+    return CHANNELS * take(t, PANEL_THREADS);
+}
+
 /* message[receiver] = the sum over its edges of R A node[sender], or the tangent of that. formulas/path.h
- * has the terms. Items: [atoms, width] */
+ * has the terms. Items: [atoms, panels, PANEL_THREADS] */
 LS_INLINE void convolve_forward(task *t, int pass) {
     edge_view e;
-    const int lane = take(t, LS_LANES), panel = take(t, t->job->width / LS_LANES);
+    const int lane = take_lane(t), panel = take(t, t->job->width / LS_LANES);
     e.receiver = take_row(t);
     if (e.receiver < 0) return;
 
@@ -25,16 +30,17 @@ LS_INLINE void convolve_forward(task *t, int pass) {
 }
 
 /* The derivative by node[sender] = the sum over the edges that it sends of R A^T times that by the
- * message. All paths from one channel of the node add to one chain. Items: [atoms, node panels, LS_LANES] */
+ * message. All paths from one channel of the node add to one chain. Items: [atoms, node panels,
+ * PANEL_THREADS] */
 LS_INLINE void convolve_back(task *t, int pass) {
     GLOBAL const ls_path_panel *past_paths = SHAPE(ls_path_panel) + t->job->width / LS_LANES;
     edge_view e;
-    const int lane = take(t, LS_LANES);
+    const int lane = take_lane(t);
     const ls_node_panel paths = ((GLOBAL const ls_node_panel *)past_paths)[take(t, t->job->components)];
     e.sender = take_row(t);
     if (e.sender < 0) return;
 
-    real sum[LS_MAX_COMPONENTS];
+    ls_vec sum[LS_MAX_COMPONENTS];
     clear(LS_MAX_COMPONENTS, sum);
     find_arrays(t, &e, LS_SENT);
     e.edges = list_of(t, LS_SENT, e.sender);
@@ -45,7 +51,7 @@ LS_INLINE void convolve_back(task *t, int pass) {
 
     GLOBAL real *node = row_of(t, Y(0), e.sender) + e.panel.node;
     UNROLL for (int m = 0; m < LS_MAX_COMPONENTS; m++) {
-        if (m <= 2 * (e.panel.degrees / 100)) node[m * e.panel.node_step] = sum[m];
+        if (m <= 2 * (e.panel.degrees / 100)) ls_store(node + m * e.panel.node_step, sum[m]);
     }
 }
 
@@ -64,11 +70,11 @@ LS_INLINE int find_edge(const task *t, edge_view *e, int row) {
 #endif
 }
 
-/* Leaves a lane's part of an edge's dE/dY in parts[harmonics][threads], and returns the edge or -1.
- * Items: [edges, LS_LANES] */
-LS_INLINE int differentiate_edge(task *t, LOCAL real *parts) {
+/* Leaves its lanes' parts of an edge's dE/dY in parts[harmonics][threads], and returns the edge or -1.
+ * Items: [edges, PANEL_THREADS] */
+LS_INLINE int differentiate_edge(task *t, LOCAL ls_vec *parts) {
     edge_view e;
-    const int lane = take(t, LS_LANES), row = take_row(t);
+    const int lane = take_lane(t), row = take_row(t);
     if (row < 0) return row;
 
     const int edge = find_edge(t, &e, row);
@@ -88,7 +94,7 @@ KERNEL(LS_JOB_THREADS) convolve_value(BUFFERS) {
 /* Serves two jobs. One sets the nodes' adjoints. The other adds to each edge's dE/dY in y0, or only to
  * dE/dx if y0 has one column, as the edges' powers do. */
 KERNEL(LS_JOB_THREADS) convolve_adjoint(BUFFERS) {
-    SHARED real parts[HARMONICS * LS_JOB_THREADS];
+    SHARED ls_vec parts[HARMONICS * LS_JOB_THREADS];
     task mine = MY_TASK, *t = &mine;
     int edge = -1;
     if (t->job->kind == LS_JOB_CONVOLVE_EDGES)
@@ -97,9 +103,11 @@ KERNEL(LS_JOB_THREADS) convolve_adjoint(BUFFERS) {
         convolve_back(t, LS_ADJOINT);
 
     BARRIER();
-    for (int b = THREAD % LS_LANES; b < Y(0)->row_stride && edge >= 0; b += LS_LANES)
-        doubles_of(t, Y(0), edge)[b] +=
-            (double)SUM_LANES(real, parts + b * LS_JOB_THREADS + THREAD / LS_LANES * LS_LANES, 1);
+    const int place = THREAD % PANEL_THREADS;
+    for (int b = place; b < Y(0)->row_stride && edge >= 0; b += PANEL_THREADS) {
+        LOCAL const real *lanes = (LOCAL const real *)(parts + b * LS_JOB_THREADS + THREAD - place);
+        doubles_of(t, Y(0), edge)[b] += (double)SUM_LANES(real, lanes, 1);
+    }
 }
 
 #ifndef BY_BLOCKS

@@ -1,7 +1,11 @@
-/* Where formulas/path.h finds one channel of an edge. A thread forms the edge's slots anew in its registers,
- * by the CPU's own chain, which costs less than to read them.
+/* Where formulas/path.h finds a vector of an edge's channels. A thread forms the edge's slots anew in its
+ * registers, by the CPU's own chain, which costs less than to read them.
  *
  * BY_BLOCKS is defined for a lean wave. Its harmonics go by link, and it interpolates R where it can. */
+
+/* Of a thread, and the threads that share a panel. */
+#define CHANNELS ((int)(sizeof(ls_vec) / sizeof(real)))
+#define PANEL_THREADS (LS_LANES / CHANNELS)
 
 /* An array, as a thread keeps it in registers. */
 typedef struct {
@@ -21,10 +25,10 @@ typedef struct {
     GLOBAL const ls_link *links;
     ls_extent edges; /* among those */
 
-    ls_path_panel panel; /* its columns are moved on to the thread's lane */
+    ls_path_panel panel; /* its columns are moved on to the thread's first lane */
     int radial_column;
     int sender, receiver, pair, edge;
-    real by_harmonic[HARMONICS]; /* the lane's part of dE/dY */
+    ls_vec by_harmonic[HARMONICS]; /* the lanes' parts of dE/dY */
 #ifdef BY_BLOCKS
     held_array stencils;
     link_stencil stencil;
@@ -45,7 +49,7 @@ LS_INLINE void find_arrays(const task *t, edge_view *e, int which) {
     e->radials[LS_ADJOINT] = hold(t, Y(2));
 
     e->links = GRAPH(const ls_link, links[which]);
-    EACH_HARMONIC(b) e->by_harmonic[b] = 0;
+    EACH_HARMONIC(b) e->by_harmonic[b] = ls_splat(0);
 #ifdef BY_BLOCKS
     e->stencils = hold(t, X(LS_STENCILS_IN));
 #endif
@@ -71,19 +75,19 @@ LS_INLINE int follow_link(edge_view *e, int k) {
 }
 
 /* R or R', as interpolate() in channels.cl gives them. */
-LS_INLINE real radial_of(const edge_view *e, int pass) {
+LS_INLINE ls_vec radial_of(const edge_view *e, int pass) {
 #ifdef BY_BLOCKS
     if (e->stencils.stride) {
         const held_array table = {e->radials[LS_VALUE].at + e->radial_column, e->radials[LS_VALUE].stride};
-        real sum = 0;
+        ls_vec sum = ls_splat(0);
         UNROLL for (int j = 0; j < LS_SPLINE_SUPPORT; j++) {
             const real weight = pass == LS_VALUE ? e->stencil.value[j] : e->stencil.slope[j];
-            sum = fma(weight, *ROW(table, e->stencil.first + j), sum);
+            ADD_SCALED(sum, weight, ls_load_once(ROW(table, e->stencil.first + j)));
         }
-        return pass == LS_VALUE ? *ROW(table, e->stencil.end) + sum : sum;
+        return pass == LS_VALUE ? ls_add(ls_load_once(ROW(table, e->stencil.end)), sum) : sum;
     }
 #endif
-    return ROW(e->radials[pass], e->pair)[e->radial_column];
+    return ls_load_once(ROW(e->radials[pass], e->pair) + e->radial_column);
 }
 
 #define PATH(name) OF_PATH(name, L1, L2, L3)
@@ -98,6 +102,6 @@ LS_INLINE real radial_of(const edge_view *e, int pass) {
 #define MESSAGE_STEP e->panel.message_step
 #define SLOTS(pass) ((pass) == LS_VALUE ? slots : slot_tangents)
 #define RADIAL(pass) radial_of(e, pass)
-#define LENGTH_TANGENT (*ROW(e->harmonics[LS_TANGENT], e->edge))
-#define SET_RADIAL(pass, value) (ROW(e->radials[pass], e->edge)[e->radial_column] = (value))
-#define ADD_TO_HARMONIC(b, x, y) (e->by_harmonic[b] = fma(x, y, e->by_harmonic[b]))
+#define LENGTH_TANGENT ls_splat(*ROW(e->harmonics[LS_TANGENT], e->edge))
+#define SET_RADIAL(pass, value) ls_store(ROW(e->radials[pass], e->edge) + e->radial_column, value)
+#define ADD_TO_HARMONIC(b, x, y) (e->by_harmonic[b] = ls_fma(x, y, e->by_harmonic[b]))

@@ -1,8 +1,9 @@
-/* One channel of the path (L1, L2, L3) in a convolution. This text follows each path's formulas. */
+/* A vector of channels of the path (L1, L2, L3) in a convolution. This text follows each path's formulas. */
 
 /* Forms the slots of the edge in view, and adds what it means in a pass. */
-LS_INLINE void PATH(take_edge)(edge_view *e, int pass, const real *h, const real *h_tangent, real *sum) {
-    real slots[SLOT_COUNT], slot_tangents[SLOT_COUNT];
+LS_INLINE void PATH(take_edge)(edge_view *e, int pass, const ls_vec *h, const ls_vec *h_tangent,
+                               ls_vec *sum) {
+    real slots[SLOT_COUNT] = {0}, slot_tangents[SLOT_COUNT] = {0};
     PATH(form_slots)(ROW(e->harmonics[LS_VALUE], e->edge) + L2 * L2, slots);
     if (pass == LS_TANGENT || pass == LS_SECOND)
         PATH(form_slots)(ROW(e->harmonics[LS_TANGENT], e->edge) + L2 * L2, slot_tangents);
@@ -15,7 +16,7 @@ LS_INLINE void PATH(take_edge)(edge_view *e, int pass, const real *h, const real
 
 /* Sets the receiver's message, in its row, from the edges that it receives. */
 LS_INLINE void PATH(receive)(edge_view *e, int pass, GLOBAL real *row) {
-    real sum[LS_MAX_COMPONENTS];
+    ls_vec sum[LS_MAX_COMPONENTS];
     clear(OUT, sum);
 
     EACH(k, e->edges) {
@@ -26,8 +27,8 @@ LS_INLINE void PATH(receive)(edge_view *e, int pass, GLOBAL real *row) {
 }
 
 /* Adds to `sum`, the derivative by the sender's node, from the edges that it sends. */
-LS_INLINE void PATH(send_back)(edge_view *e, int pass, real *sum) {
-    real h[LS_MAX_COMPONENTS], h_tangent[LS_MAX_COMPONENTS];
+LS_INLINE void PATH(send_back)(edge_view *e, int pass, ls_vec *sum) {
+    ls_vec h[LS_MAX_COMPONENTS], h_tangent[LS_MAX_COMPONENTS];
     load(IN, h, NODE(LS_VALUE), NODE_STEP);
     if (pass == LS_SECOND) load(IN, h_tangent, NODE(LS_TANGENT), NODE_STEP);
 
@@ -37,9 +38,9 @@ LS_INLINE void PATH(send_back)(edge_view *e, int pass, real *sum) {
     }
 }
 
-/* Adds to the lane's part of dE/dY, for the edge in view. */
+/* Adds to the lanes' parts of dE/dY, for the edge in view. */
 LS_INLINE void PATH(differentiate)(edge_view *e) {
-    real h[LS_MAX_COMPONENTS], unused[LS_MAX_COMPONENTS];
+    ls_vec h[LS_MAX_COMPONENTS], unused[LS_MAX_COMPONENTS];
     load(IN, h, NODE(LS_VALUE), NODE_STEP);
     clear(IN, unused);
     PATH(take_edge)(e, LS_ADJOINT, h, h, unused);
