@@ -230,7 +230,7 @@ const ls_dataset *ls_dataset_origin(const ls_dataset *dataset, size_t *index) {
         const ls_subset *subset = dataset->joined;
         for (; *index >= subset->count; subset++)
             *index -= subset->count;
-        *index = subset->indices ? subset->indices[*index] : *index;
+        *index = ls_subset_index(subset, *index);
         dataset = subset->dataset;
     }
 
@@ -266,5 +266,5 @@ ls_subset ls_dataset_whole(const ls_dataset *dataset) {
 }
 
 ls_sample ls_subset_sample(const ls_subset *subset, size_t index) {
-    return ls_dataset_sample(subset->dataset, subset->indices ? subset->indices[index] : index);
+    return ls_dataset_sample(subset->dataset, ls_subset_index(subset, index));
 }

@@ -49,6 +49,11 @@ typedef struct ls_subset {
     size_t count;
 } ls_subset;
 
+/* Where one of its frames stands in the data set. */
+static inline size_t ls_subset_index(const ls_subset *subset, size_t index) {
+    return subset->indices ? subset->indices[index] : index;
+}
+
 ls_subset ls_dataset_whole(const ls_dataset *dataset);
 ls_sample ls_subset_sample(const ls_subset *subset, size_t index);
 

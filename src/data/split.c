@@ -144,7 +144,7 @@ ls_status ls_subset_split_by_hash(ls_subset whole, uint64_t seed, const double *
         const double hash = hash_frame(&frame, seed);
         const bool is_anchored = anchor < count && ls_is_isolated_atom(&frame);
         frames[k] = (dealt_frame){is_anchored ? anchor : part_at(hash, shares, count),
-                                  whole.indices ? whole.indices[k] : k, hash};
+                                  ls_subset_index(&whole, k), hash};
     }
 
     qsort(frames, whole.count, sizeof *frames, compare_dealt);

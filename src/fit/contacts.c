@@ -31,6 +31,7 @@ typedef struct {
 
     double (*shortest)[LS_ELEMENT_COUNT]; /* squared distances by pair of elements, or 0 */
     ls_neighbours neighbours;
+    size_t searched; /* the frame that those are of */
     site *sites;
     size_t site_count, site_capacity;
     ls_next_frame cluster;
@@ -42,7 +43,11 @@ static double square(const double v[3]) {
 
 /* The frames of the clusters are spread evenly over the data. */
 static ls_status search_frame(maker *m, size_t cluster, ls_frame *frame) {
-    *frame = ls_subset_sample(m->frames, cluster * m->frames->count / m->count).frame;
+    const size_t index = cluster * m->frames->count / m->count;
+    *frame = ls_subset_sample(m->frames, index).frame;
+    if (index == m->searched) return LS_OK;
+
+    m->searched = index;
     return ls_neighbours_find(&m->neighbours, frame, ls_model_get_spec(m->parent)->r_max);
 }
 
@@ -142,7 +147,7 @@ static ls_status make_clusters(void *context, ls_reading *reading) {
 }
 
 ls_status ls_make_contacts(const ls_subset *frames, const ls_model *parent, size_t count, ls_dataset **out) {
-    maker m = {.frames = frames, .parent = parent, .count = count};
+    maker m = {.frames = frames, .parent = parent, .count = count, .searched = SIZE_MAX};
     ls_random_seed(&m.random, 1);
     const ls_status status = ls_dataset_make("the close contacts", make_clusters, &m, out);
 

@@ -38,7 +38,7 @@ static ls_status allocate(predictor *p, const ls_model *model, const ls_subset *
     LS_CHECK(LS_POOL_ALLOC(&p->pool, p->sizes, ls_world_size(p->world)));
     LS_CHECK(LS_POOL_ALLOC(&p->pool, p->order, p->total));
     for (size_t k = 0; k < p->total; k++)
-        p->order[k] = frames->indices ? frames->indices[k] : k;
+        p->order[k] = ls_subset_index(frames, k);
     qsort(p->order, p->total, sizeof *p->order, by_value);
 
     // NOLINTNEXTLINE(bugprone-sizeof-expression): an array of pointers

@@ -40,7 +40,7 @@ ls_status ls_choose_probes(const ls_subset *frames, bool (*wanted)(const ls_samp
     for (size_t index = 0, passed = 0; index < frames->count; index++) {
         const ls_sample sample = ls_subset_sample(frames, index);
         if (is_candidate(&sample, wanted) && take_frame(&sample.frame, passed++ % stride == 0, frames_with))
-            indices[count++] = frames->indices ? frames->indices[index] : index;
+            indices[count++] = ls_subset_index(frames, index);
     }
 
     *probes = (ls_subset){frames->dataset, indices, count};

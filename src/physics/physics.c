@@ -63,7 +63,7 @@ static ls_status take_structure(check *c) {
     size_t index = 0;
     LS_CHECK(ls_choose_frame(&c->lab, frames, &index));
     const ls_sample sample = ls_subset_sample(frames, index);
-    const size_t in_file = frames->indices ? frames->indices[index] : index;
+    const size_t in_file = ls_subset_index(frames, index);
     LS_CHECK(ls_check_trained(c->request->model, &(ls_subset){frames->dataset, &in_file, 1}));
     c->given = sample.frame;
     if (ls_lab_allowance(&c->lab, &c->given, 1, LS_LEAST_CHECK_EVALUATIONS) < LS_LEAST_CHECK_EVALUATIONS)

@@ -18,7 +18,8 @@ lockstep_kernels(potential kernels
   DEPENDS lockstep_generated)
 
 add_library(lockstep_potential STATIC ${irreps} ${kernels}
-  committee.c consensus.c evaluator.c footprint.c irreps_list.c model.c retype.c scratch.c spec.c wigner.c
+  committee.c consensus.c evaluator.c evaluator_memory.c footprint.c irreps_list.c model.c retype.c scratch.c spec.c
+  wigner.c
   cpu/calls.c cpu/convolution.c cpu/convolver.c cpu/executor.c cpu/folding.c cpu/gradients.c cpu/groups.c cpu/pairs.c
   cpu/pair_tables.c cpu/strands.c cpu/stretches.c cpu/placement.c cpu/polynomial.c cpu/table.c cpu/two_body.c cpu/weight_calls.c
   device/binding.c device/calls.c device/convolution.c device/executor.c device/layout.c device/plan.c device/record.c

@@ -3,53 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "atoms/estimate.h"
 #include "base/dtype.h"
 #include "base/team.h"
-#include "potential/consensus.h"
-#include "potential/cpu/executor.h"
+#include "potential/evaluator_parts.h"
 #include "potential/footprint.h"
-#include "potential/geometry/flux.h"
-#include "potential/geometry/type_set.h"
-#include "potential/model_parts.h"
 
 enum {
-    LARGE_BYTES =
-        256000000, /* a frame that would take more is lean, unless LS_LARGE_FRAME_MB says otherwise */
-    LEAST_CHECKED_PAIRS = 4096, /* below this, a check of memory would be a noticeable part of the work */
-    ATOM_BLOCK = 64,            /* a thread's piece, where an atom costs little */
-};
-
-struct ls_evaluator {
-    const ls_model *whole; /* a plain model, or a committee */
-    const ls_model *model; /* the member that is running, to which `executor` belongs */
-    ls_pool pool;
-    size_t threads;
-    bool forces_only;
-    size_t large_bytes, admitted_atoms;
-
-    int32_t *types;
-    size_t type_capacity;
-    ls_neighbours neighbours;
-    ls_pair *lent_pairs; /* the next system's, if it may discard them */
-    ls_graph graph;
-    double volume;
-
-    ls_scratch for_forces, for_gradient;
-    ls_geometry geometry;
-    ls_executor *executor;
-    double *atom_energies;
-    double (*forces)[3], (*pair_gradients)[3];
-    double (*by_strain)[9];   /* [atoms]: dE/dstrain of the pairs that start there */
-    ls_repulsion *repulsions; /* [pairs], of ZBL */
-    ls_gradients gradients;
-    ls_flux flux;
-
-    size_t chosen;
-    ls_executor *executors[LS_MAX_MEMBERS];
-    ls_consensus consensus;
-    double (*mean_gradients)[3]; /* [pairs] */
-    size_t mean_capacity;
+    LARGE_BYTES = 256000000, /* past this a frame is lean, unless LS_LARGE_FRAME_MB says otherwise */
+    ATOM_BLOCK = 64,         /* a thread's piece, where an atom costs little */
 };
 
 ls_status ls_evaluator_create(const ls_model *model, ls_evaluator **out) {
@@ -109,128 +70,6 @@ void ls_evaluator_keep_for_gradient(ls_evaluator *evaluator, bool keep) {
 
 void ls_evaluator_choose_member(ls_evaluator *evaluator, size_t member) {
     evaluator->chosen = member;
-}
-
-static bool runs_all_members(const ls_evaluator *evaluator) {
-    return evaluator->chosen == LS_ALL_MEMBERS && ls_model_member_count(evaluator->whole) > 1;
-}
-
-static bool has_zbl(const ls_evaluator *evaluator) {
-    return evaluator->model->spec.zbl.units != LS_ZBL_NONE;
-}
-
-/* The arrays that are filled once the network has run. */
-static void lay_out_results(ls_evaluator *evaluator, ls_scratch *scratch) {
-    const ls_system *system = &evaluator->graph.system;
-    LS_TAKE(scratch, evaluator->repulsions, has_zbl(evaluator) ? evaluator->graph.pair_count : 0);
-    LS_TAKE(scratch, evaluator->atom_energies, system->owned_count);
-    LS_TAKE(scratch, evaluator->forces, system->atom_count);
-    LS_TAKE(scratch, evaluator->by_strain, system->atom_count);
-    LS_TAKE(scratch, evaluator->pair_gradients, evaluator->graph.pair_count);
-}
-
-/* In a lean frame, the results take the place of the network's arrays. */
-static void lay_out_forces(void *context, ls_scratch *scratch) {
-    ls_evaluator *evaluator = context;
-    if (evaluator->graph.system.velocities) ls_flux_lay_out(&evaluator->flux, &evaluator->geometry, scratch);
-    ls_geometry_lay_out(&evaluator->geometry, scratch, false);
-    const size_t spent = ls_executor_lay_out(evaluator->executor, scratch, false), end = scratch->used;
-
-    if (evaluator->geometry.is_lean) scratch->used = spent;
-    lay_out_results(evaluator, scratch);
-    scratch->used = ls_max_size(scratch->used, end);
-}
-
-static void lay_out_gradient(void *context, ls_scratch *scratch) {
-    ls_evaluator *evaluator = context;
-    evaluator->gradients = ls_gradients_lay_out(&evaluator->model->weights, scratch);
-    ls_geometry_lay_out(&evaluator->geometry, scratch, true);
-    ls_executor_lay_out(evaluator->executor, scratch, true);
-}
-
-static ls_status begin_executor(ls_evaluator *evaluator, bool describes, bool is_lean) {
-    evaluator->geometry.is_lean = is_lean;
-    return describes ? ls_executor_begin_features(evaluator->executor)
-                     : ls_executor_begin(evaluator->executor, !evaluator->forces_only);
-}
-
-/* Readies a member for the graph: as a lean frame, if its arrays would otherwise be large. */
-static ls_status begin_member(ls_evaluator *evaluator, size_t member, bool describes) {
-    evaluator->model = ls_model_member(evaluator->whole, member);
-    evaluator->executor = evaluator->executors[member];
-    LS_CHECK(begin_executor(evaluator, describes, false));
-
-    const bool may_be_lean = describes || (evaluator->forces_only && !evaluator->graph.system.velocities);
-    if (!may_be_lean || ls_scratch_measure(lay_out_forces, evaluator) <= evaluator->large_bytes) return LS_OK;
-    return begin_executor(evaluator, describes, true);
-}
-
-/* Adds the bytes of the member's arrays to `need`. The evaluator's graph must be an outline, and is
- * spoilt. */
-static ls_status add_arrays(ls_evaluator *evaluator, bool describes, ls_footprint *need) {
-    ls_graph *graph = &evaluator->graph;
-    LS_CHECK(begin_member(evaluator, 0, describes));
-    need->growing_bytes += ls_scratch_measure(lay_out_forces, evaluator);
-    if (runs_all_members(evaluator))
-        need->growing_bytes += graph->pair_count * sizeof *evaluator->mean_gradients;
-    if (evaluator->forces_only || describes) return LS_OK;
-
-    /* The terms have room for every type, and only that of the frame's types is touched. */
-    ls_type_set types = {0};
-    ls_type_set_add(&types, graph->system.types, graph->system.atom_count);
-    const size_t all = ls_scratch_measure(lay_out_gradient, evaluator);
-    *graph = (ls_graph){0};
-    const size_t terms = ls_scratch_measure(lay_out_gradient, evaluator);
-    need->growing_bytes += all - terms;
-    need->fixed_bytes += terms / evaluator->whole->spec.type_count * types.count;
-    return LS_OK;
-}
-
-static ls_status check_memory(ls_evaluator *evaluator, const ls_system *system, bool describes) {
-    const ls_graph built = evaluator->graph;
-    evaluator->graph = (ls_graph){.is_directed = built.is_directed};
-    ls_footprint need = {system->owned_count, .growing_bytes = ls_outline_graph(
-                                                  &evaluator->graph, &evaluator->whole->spec, system)};
-
-    const ls_status status = add_arrays(evaluator, describes, &need);
-    evaluator->graph = built;
-    LS_CHECK(status);
-
-    const size_t held =
-        built.scratch.capacity + evaluator->for_forces.capacity + evaluator->for_gradient.capacity;
-    return ls_check_memory(need, held);
-}
-
-/* If memory is short it tries again as a lean frame, and from then on every frame that can be lean is. */
-static ls_status admit(ls_evaluator *evaluator, const ls_system *system, bool describes) {
-    if (system->atom_count + system->pair_count < LEAST_CHECKED_PAIRS) return LS_OK;
-    const ls_status status = check_memory(evaluator, system, describes);
-    if (status != LS_ERR_MEMORY || evaluator->geometry.is_lean) return status;
-
-    evaluator->large_bytes = 0;
-    return check_memory(evaluator, system, describes);
-}
-
-ls_status ls_evaluator_admit(ls_evaluator *evaluator, const ls_system *system) {
-    const fenv_t modes = ls_float_modes_enter();
-    const ls_status status = admit(evaluator, system, false);
-    ls_float_modes_leave(&modes);
-    return status;
-}
-
-static bool is_worth_sampling(const ls_evaluator *evaluator, const ls_frame *frame) {
-    return frame->atom_count >= LS_LEAST_SAMPLED_ATOMS && frame->atom_count > evaluator->admitted_atoms;
-}
-
-ls_status ls_evaluator_admit_frame(ls_evaluator *evaluator, const ls_frame *frame, const int32_t *types,
-                                   const double *velocities) {
-    if (!is_worth_sampling(evaluator, frame)) return LS_OK;
-    const ls_system outline = {frame->atom_count, frame->atom_count, types,
-                               .pair_count = ls_estimate_pairs(frame, evaluator->whole->spec.r_max),
-                               .velocities = velocities};
-    if (outline.pair_count) LS_CHECK(ls_evaluator_admit(evaluator, &outline));
-    evaluator->admitted_atoms = frame->atom_count;
-    return LS_OK;
 }
 
 /* Energies and forces */
@@ -399,8 +238,7 @@ static ls_status run_call(call *given, ls_task task) {
 
 static ls_status evaluate_member(ls_evaluator *evaluator, size_t member, ls_prediction *prediction) {
     const ls_system *system = &evaluator->graph.system;
-    LS_CHECK(begin_member(evaluator, member, false));
-    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out_forces, evaluator));
+    LS_CHECK(ls_evaluator_begin_member(evaluator, member, false));
 
     const size_t blocks = ls_pair_block_count(&evaluator->graph);
     ls_team_share(blocks, measure_pairs, evaluator);
@@ -437,32 +275,11 @@ static ls_status evaluate_committee(ls_evaluator *evaluator, ls_prediction *pred
     return LS_OK;
 }
 
-/* A list of pairs is needed only until the graph is built, and the network's arrays only after that. So each
- * gives its pages back while the other is in use. That is not worth the page faults for a short list. */
-static size_t bytes_to_give_back(const ls_evaluator *evaluator) {
-    const size_t bytes = evaluator->graph.system.pair_count * sizeof(ls_pair);
-    return bytes > evaluator->large_bytes / 16 ? bytes : 0;
-}
-
-void ls_evaluator_make_way(ls_evaluator *evaluator) {
-    const ls_scratch *arrays = &evaluator->for_forces;
-    if (arrays->base) ls_discard(arrays->base, ls_min_size(bytes_to_give_back(evaluator), arrays->capacity));
-}
-
-void ls_evaluator_lend_pairs(ls_evaluator *evaluator, ls_pair *pairs) {
-    evaluator->lent_pairs = pairs;
-}
-
 static ls_status evaluate_system(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
-    ls_pair *lent = evaluator->lent_pairs;
-    evaluator->lent_pairs = NULL;
-
-    LS_CHECK(admit(evaluator, given->system, false));
-    LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
-    if (lent && lent == given->system->pairs) ls_discard(lent, bytes_to_give_back(evaluator));
+    LS_CHECK(ls_evaluator_build_graph(evaluator, given->system, false));
 
     if (runs_all_members(evaluator)) return evaluate_committee(evaluator, given->prediction);
     return evaluate_member(evaluator, evaluator->chosen == LS_ALL_MEMBERS ? 0 : evaluator->chosen,
@@ -512,10 +329,8 @@ static ls_status describe_system(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
-    LS_CHECK(admit(evaluator, given->system, true));
-    LS_CHECK(ls_graph_build(&evaluator->graph, &evaluator->whole->spec, given->system));
-    LS_CHECK(begin_member(evaluator, 0, true));
-    LS_CHECK(ls_scratch_fit(&evaluator->for_forces, lay_out_forces, evaluator));
+    LS_CHECK(ls_evaluator_build_graph(evaluator, given->system, true));
+    LS_CHECK(ls_evaluator_begin_member(evaluator, 0, true));
 
     ls_team_share(ls_pair_block_count(&evaluator->graph), measure_pairs, evaluator);
     ls_executor_run(evaluator->executor, NULL);
@@ -602,8 +417,7 @@ static ls_status evaluate_gradient(void *context, size_t index, size_t worker) {
     (void)index, (void)worker;
     const call *given = context;
     ls_evaluator *evaluator = given->evaluator;
-    LS_CHECK(ls_executor_begin_gradient(evaluator->executor));
-    LS_CHECK(ls_scratch_fit(&evaluator->for_gradient, lay_out_gradient, evaluator));
+    LS_CHECK(ls_evaluator_begin_gradient(evaluator));
     ls_gradients_reset(&evaluator->gradients);
 
     ls_team_share(ls_pair_block_count(&evaluator->graph), set_tangents, context);

@@ -25,22 +25,18 @@ static bool is_fair(const fairness *rule, const ls_frame *frame) {
     return rule->seen->count == 0 || !ls_mark_set_has(rule->seen, ls_frame_mark(frame));
 }
 
-static size_t index_in_file(const ls_subset *frames, size_t index) {
-    return frames->indices ? frames->indices[index] : index;
-}
-
 /* Both parts keep their order, and the frames that move come last. */
 static ls_status move_unfair(const fairness *rule, ls_subset *held_out, ls_subset *training, ls_pool *pool) {
     size_t *kept, *trained, kept_count = 0, trained_count = 0;
     LS_CHECK(LS_POOL_ALLOC(pool, kept, held_out->count));
     LS_CHECK(LS_POOL_ALLOC(pool, trained, training->count + held_out->count));
     for (; trained_count < training->count; trained_count++)
-        trained[trained_count] = index_in_file(training, trained_count);
+        trained[trained_count] = ls_subset_index(training, trained_count);
 
     for (size_t index = 0; index < held_out->count; index++) {
         const ls_frame frame = ls_subset_sample(held_out, index).frame;
         size_t *place = is_fair(rule, &frame) ? &kept[kept_count++] : &trained[trained_count++];
-        *place = index_in_file(held_out, index);
+        *place = ls_subset_index(held_out, index);
     }
 
     *held_out = (ls_subset){held_out->dataset, kept, kept_count};
@@ -95,7 +91,7 @@ static ls_status drop_claimed(claims *c, ls_subset *part, ls_pool *pool) {
     for (size_t index = 0; index < part->count; index++) {
         const ls_frame frame = ls_subset_sample(part, index).frame;
         const bool is_claimed = c->is_copy[index] || ls_mark_set_has(&c->marks, ls_frame_mark(&frame));
-        if (!is_claimed || ls_is_isolated_atom(&frame)) kept[count++] = index_in_file(part, index);
+        if (!is_claimed || ls_is_isolated_atom(&frame)) kept[count++] = ls_subset_index(part, index);
     }
     c->dropped += part->count - count;
     *part = (ls_subset){part->dataset, kept, count};

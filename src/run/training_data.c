@@ -43,8 +43,7 @@ static ls_status keep_seen(const ls_mark_set *seen, ls_pool *pool, ls_subset *fr
     LS_CHECK(LS_POOL_ALLOC(pool, kept, frames->count));
     for (size_t index = 0; index < frames->count; index++) {
         const ls_frame frame = ls_subset_sample(frames, index).frame;
-        if (ls_mark_set_has(seen, ls_frame_mark(&frame)))
-            kept[count++] = frames->indices ? frames->indices[index] : index;
+        if (ls_mark_set_has(seen, ls_frame_mark(&frame))) kept[count++] = ls_subset_index(frames, index);
     }
 
     *frames = (ls_subset){frames->dataset, kept, count};
