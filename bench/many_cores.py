@@ -11,7 +11,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from cores import silicon_frames, silicon_jobs
@@ -25,21 +25,21 @@ LARGE_FRAME = (8, 5, 4)  # copies of 64 atoms
 ALONE, ITEMISED, MEASURED, PROJECTED = "aimp"
 REPLAYED = "lh" + PROJECTED
 TURN_STEPS = 2
-LEAST_ROUNDS, MOST_ROUNDS = 2, 40
+LEAST_ROUNDS, MOST_ROUNDS = 2, 200
 
-# Frames/s of commit 88b0897 on one thread and on sixteen, on a Xeon with AVX-512: single short runs.
+# Frames/s of commit 88b0897 by threads, on a Xeon with AVX-512 that had 16: single short runs.
 RELEASED_RATES = {
-    ("small", 4): (833, 2332),
-    ("medium", 4): (263, 801),
-    ("periodic", 4): (312, 1171),
-    ("allegro", 4): (400, 1875),
-    ("small", 32): (1083, 7440),
-    ("medium", 32): (329, 2209),
-    ("periodic", 32): (304, 2547),
-    ("allegro", 32): (424, 3455),
+    ("small", 4): {1: 833, 4: 2728, 16: 2332},
+    ("medium", 4): {1: 263, 4: 820, 16: 801},
+    ("periodic", 4): {1: 312, 4: 870, 16: 1171},
+    ("allegro", 4): {1: 400, 4: 1035, 16: 1875},
+    ("small", 32): {1: 1083, 16: 7440},
+    ("medium", 32): {1: 329, 16: 2209},
+    ("periodic", 32): {1: 304, 16: 2547},
+    ("allegro", 32): {1: 424, 16: 3455},
 }
-# There, sixteen threads took 3.0 ms over frames of `small` that one took 16 times 1.8 ms over.
-RELEASED_CEILING = 16 * 1.8 / 3.0
+# With all of that node's threads busy, each took 3.0 ms over frames that one alone took 1.8 ms over.
+NODE_THREADS, FULL_NODE_SLOWDOWN = 16, 3.0 / 1.8
 
 Costs = dict[str, float]
 Round = dict[str, list[Summary]]  # the timed steps of each kind
@@ -77,11 +77,29 @@ def median_seconds(rounds: list[Round], kind: str) -> float:
     return statistics.median(float(step["seconds"]) for turns in rounds for step in turns[kind])
 
 
-def gain(rounds: list[Round], kind: str) -> float:
+def crowding(step: Summary, threads: int) -> float:
+    """How much longer a replayed step takes if each busy thread slows the others, up to FULL_NODE_SLOWDOWN.
+
+    All are slowed alike, so the schedule stays as it is. Only the mean number of busy threads counts.
+    """
+    busy = sum(float(work) for *_, work, _ in step["sites"]) / float(step["seconds"])
+    return 1 + (FULL_NODE_SLOWDOWN - 1) * (busy - 1) / (max(threads, NODE_THREADS) - 1)
+
+
+def gain(rounds: list[Round], kind: str, slowdown: Callable[[Summary], float] = lambda _: 1) -> float:
     """Each step is set against the lone one of its own round."""
     return statistics.median(
-        float(turns[ALONE][0]["seconds"] / step["seconds"]) for turns in rounds for step in turns[kind]
+        float(turns[ALONE][0]["seconds"] / step["seconds"]) / slowdown(step)
+        for turns in rounds
+        for step in turns[kind]
     )
+
+
+def projections(rounds: list[Round], threads: int) -> dict[str, float]:
+    return {
+        "Projected": gain(rounds, PROJECTED, partial(crowding, threads=threads)),
+        "Without crowding": gain(rounds, PROJECTED),
+    }
 
 
 @dataclass(frozen=True)
@@ -139,21 +157,20 @@ def all_cases(bench: Bench, batches: list[int]) -> Iterator[Case]:
 def gains(replay: Replay, batches: list[int], counts: list[int]) -> Iterator[Table]:
     for threads in counts:
         is_real = threads <= len(replay.bench.cores)
-        kinds, column = (MEASURED, "Measured gain") if is_real else (REPLAYED, "Projected gain")
         table = Table(f"Gains on {threads} cores", "" if is_real else replay.note())
         for case in all_cases(replay.bench, batches):
-            rounds = replay.rounds(case, threads, kinds)
-            one = 1e3 * median_seconds(rounds, ALONE)
-            table.rows.append(case.cells() | {"One thread, ms": one, column: gain(rounds, kinds[-1])})
+            rounds = replay.rounds(case, threads, MEASURED if is_real else REPLAYED)
+            found = {"Measured gain": gain(rounds, MEASURED)} if is_real else projections(rounds, threads)
+            table.rows.append(case.cells() | {"One thread, ms": 1e3 * median_seconds(rounds, ALONE)} | found)
         yield table
 
 
-def error(measured: float, projected: float) -> int:
-    return round(100 * (projected / measured - 1))
-
-
 def compared(measured: float, projected: float) -> dict[str, Cell]:
-    return {"Measured gain": measured, "Projected": projected, "Error, %": error(measured, projected)}
+    return {
+        "Measured gain": measured,
+        "Projected": projected,
+        "Error, %": round(100 * (projected / measured - 1)),
+    }
 
 
 def check_two_threads(replay: Replay, batches: list[int]) -> Iterator[Table]:
@@ -165,14 +182,17 @@ def check_two_threads(replay: Replay, batches: list[int]) -> Iterator[Table]:
 
 
 def check_released(replay: Replay, released: Path) -> Iterator[Table]:
-    table = Table("The projection beside sixteen real threads", replay.note())
+    table = Table("The projection beside a real node", replay.note())
     with_team = replace(replay, preloads=("replay", "team"))
-    for batch, name in itertools.product(BATCHES, replay.bench.workloads):
+    for threads, batch, name in itertools.product((4, NODE_THREADS), BATCHES, replay.bench.workloads):
+        rates = RELEASED_RATES[name, batch]
+        if threads not in rates:
+            continue
+
         case = training(replace(replay.bench, build=released), name, batch)
-        one, sixteen = RELEASED_RATES[name, batch]
-        projected = gain(with_team.rounds(case, 16, REPLAYED), PROJECTED)
-        capped = error(sixteen / one, min(projected, RELEASED_CEILING))
-        table.rows.append(case.cells() | compared(sixteen / one, projected) | {"With the ceiling, %": capped})
+        found = projections(with_team.rounds(case, threads, REPLAYED), threads)
+        cells = compared(rates[threads] / rates[1], found["Projected"]) | found
+        table.rows.append(case.cells() | {"Threads": threads} | cells)
     yield table
 
 
@@ -200,7 +220,7 @@ def profiles(replay: Replay, batches: list[int], counts: list[int]) -> Iterator[
         one, many = (1e6 * median_seconds(rounds, kind) for kind in (ALONE, PROJECTED))
         table = Table(
             f"`{case.model}`, {case.work}: a projection to {threads} threads",
-            f"{one:.0f} µs become {many:.0f}, a gain of {gain(rounds, PROJECTED):.2f}. "
+            f"Without crowding, {one:.0f} µs become {many:.0f}, a gain of {gain(rounds, PROJECTED):.2f}. "
             f"The first thread's time includes its waits. {replay.note()}",
         )
 
