@@ -18,7 +18,8 @@ add_library(lockstep_engine_parts OBJECT
   strategy/settle.c
   checkpoint/folder.c checkpoint/listing.c checkpoint/manifest.c checkpoint/reader.c
   step/declare.c step/device_step.c step/devices.c step/engine.c step/engine_state.c step/extra_calls.c
-  step/extras.c step/gradients.c step/groups.c step/optimizers.c step/prepare.c step/start.c step/terms.c step/transfer.c
+  step/extras.c step/gradients.c step/group_tasks.c step/groups.c step/optimizers.c step/prepare.c step/start.c
+  step/terms.c step/transfer.c
   step/weights.c
   trainer/create.c trainer/deal.c trainer/devices.c trainer/filename.c trainer/fit.c trainer/keeper.c
   trainer/monitors.c trainer/poll.c trainer/pooling.c trainer/queue.c trainer/rounds.c trainer/sampler.c

@@ -2,7 +2,8 @@
  *
  * declare.c, start.c and groups.c build it. engine.c takes the steps, with prepare.c for what units read,
  * terms.c for what they add, gradients.c for what the optimizer gets, and weights.c for what comes back.
- * devices.c keeps the state on devices, and device_step.c takes steps there. */
+ * group_tasks.c deals the groups to threads. devices.c keeps the state on devices, and device_step.c takes
+ * steps there. */
 #ifndef LS_ENGINE_STEP_ENGINE_H
 #define LS_ENGINE_STEP_ENGINE_H
 
@@ -33,9 +34,10 @@ typedef struct {
     ls_group_options options;
     const void **values, **derived; /* the callbacks' arguments */
     void **gradients;
-    size_t owner; /* the rank that owns all of it, or LS_NONE */
-    bool owned;   /* this rank pulls it back */
-    bool active;  /* it got a term in this step */
+    size_t end_element; /* where it ends, if this rank's groups lay end to end with their parameters */
+    size_t owner;       /* the rank that owns all of it, or LS_NONE */
+    bool owned;         /* this rank pulls it back */
+    bool active;        /* it got a term in this step */
 
     /* These are set if its owner may prepare it for all ranks. */
     size_t prepared_bytes;
@@ -112,6 +114,7 @@ struct ls_engine {
     size_t source_capacity;
     ls_group *groups;
     size_t group_count, group_capacity;
+    atomic_bool *groups_taken; /* by a thread, in the present sweep */
     char *relay; /* the shares of parameters whose groups may have other owners than they have */
     size_t relay_bytes;
     ls_byte_span *buffers;
@@ -177,6 +180,9 @@ ls_status ls_engine_place_prepared(ls_engine *engine);
 
 /* Whether steps can do without the parameter's values on any other rank. */
 bool ls_engine_is_read_by_owner_alone(const ls_engine *engine, size_t parameter);
+
+/* Local. Calls `work` with each group's index, on the rank's threads. One thread goes from last to first. */
+void ls_engine_run_groups(const ls_engine *engine, ls_piece work, void *context);
 
 /* Collective if it is `for_step`. Prepares the groups from the weights in use. */
 ls_status ls_engine_prepare(ls_engine *engine, bool for_step);

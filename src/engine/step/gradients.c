@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/team.h"
 #include "engine/step/engine.h"
 
 enum { NAMES_IN_A_WARNING = 12 };
@@ -55,17 +54,16 @@ static bool may_defer(const ls_engine *engine, const ls_group *group) {
 
 /* The groups go last to first. The sums before and the update after go the other way, so each sweep starts on
  * what the one before it has left in the cache. */
-static ls_status pull_back_group(void *context, size_t task, size_t worker) {
+static void pull_back_group(void *context, size_t index, size_t worker) {
     (void)worker;
     const ls_engine *engine = context;
-    const size_t index = engine->group_count - 1 - task;
     const ls_group *group = &engine->groups[index];
-    if (!group->active || !group->owned) return LS_OK;
+    if (!group->active || !group->owned) return;
 
     void *const unwritten = may_defer(engine, group) ? group->gradients[0] : NULL;
     if (unwritten) group->gradients[0] = NULL;
     group->options.pullback(group->options.context, index, group->values, group->derived, group->gradients);
-    if (!unwritten) return LS_OK;
+    if (!unwritten) return;
 
     /* One that might not be finite is written out after all, to be checked like any other. */
     ls_parameter *parameter = first_of(engine, group);
@@ -74,7 +72,6 @@ static ls_status pull_back_group(void *context, size_t task, size_t worker) {
     parameter->is_deferred = source->calls.bound(source->context, index) <= FLT_MAX;
     if (!parameter->is_deferred)
         source->calls.write(source->context, index, 0, parameter->raw.count, unwritten);
-    return LS_OK;
 }
 
 /* Each share in the relay is written by one rank, and the others leave zeros there. So a sum of integers
@@ -82,7 +79,7 @@ static ls_status pull_back_group(void *context, size_t task, size_t worker) {
 static ls_status pull_back(ls_engine *engine) {
     ls_engine_mark_active_groups(engine);
     memset(engine->relay, 0, engine->relay_bytes);
-    (void)ls_team_run(engine->optimizer.threads, engine->group_count, pull_back_group, engine);
+    ls_engine_run_groups(engine, pull_back_group, engine);
 
     ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
     LS_CHECK(ls_world_all_reduce(engine->flow.reduction.world, LS_SUM_I64, engine->relay,

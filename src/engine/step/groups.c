@@ -102,5 +102,12 @@ ls_status ls_engine_allocate_groups(ls_engine *engine) {
     LS_CHECK(LS_POOL_ALLOC(&engine->pool, engine->relay, relay_bytes));
     for (size_t g = engine->group_count; g-- > 0;)
         LS_CHECK(allocate_group(engine, g));
-    return LS_OK;
+
+    for (size_t g = 0, elements = 0; g < engine->group_count; g++) {
+        ls_group *group = &engine->groups[g];
+        for (size_t k = 0; k < group->options.parameter_count && group->owned; k++)
+            elements += engine->tensors[group->options.parameters[k]].count;
+        group->end_element = elements;
+    }
+    return LS_POOL_ALLOC(&engine->pool, engine->groups_taken, engine->group_count);
 }

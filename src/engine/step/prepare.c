@@ -74,19 +74,17 @@ typedef struct {
 
 /* The groups go last to first: from the weights that the update has left in the cache, to those that a unit
  * reads first. */
-static ls_status prepare_group(void *context, size_t task, size_t worker) {
+static void prepare_group(void *context, size_t index, size_t worker) {
     (void)worker;
     const preparing *job = context;
-    const size_t index = job->engine->group_count - 1 - task;
     const ls_group *group = &job->engine->groups[index];
     const bool shared = job->shared && group->prepared;
-    if (shared && !group->owned) return LS_OK;
+    if (shared && !group->owned) return;
 
     for (size_t k = 0; k < group->options.parameter_count; k++)
         group->values[k] = ls_engine_weights(job->engine, group->options.parameters[k]);
     group->options.prepare(group->options.context, index, group->values);
     if (shared) group->save(group->options.context, index, group->prepared);
-    return LS_OK;
 }
 
 static void load_group(void *context, size_t index, size_t worker) {
@@ -97,14 +95,13 @@ static void load_group(void *context, size_t index, size_t worker) {
 
 /* The ranks meet again within the step, so all have read before an owner writes anew. */
 ls_status ls_engine_prepare(ls_engine *engine, bool for_step) {
-    const size_t threads = ls_world_threads(engine->world);
     preparing job = {engine, for_step && engine->shares_preparing};
-    (void)ls_team_run(threads, engine->group_count, prepare_group, &job);
+    ls_engine_run_groups(engine, prepare_group, &job);
     if (!job.shared) return LS_OK;
 
     const ls_activity interrupted = ls_stopwatch_switch(&engine->flow.watch, LS_WAITING);
     LS_CHECK(ls_world_start_barrier(engine->flow.reduction.world, NULL));
     ls_stopwatch_switch(&engine->flow.watch, interrupted);
-    ls_team_split(threads, engine->group_count, load_group, engine);
+    ls_team_split(ls_world_threads(engine->world), engine->group_count, load_group, engine);
     return LS_OK;
 }
