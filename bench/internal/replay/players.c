@@ -131,10 +131,19 @@ static player *next_to_play(void) {
     return next;
 }
 
+/* A processor may halve the clock of a core that only spins, and take milliseconds to raise it again. Many
+ * independent operations keep it up. */
+static void keep_clock_up(void) {
+    volatile float numbers[16] = {0};
+    for (size_t round = 0; round < 32; round++)
+        for (size_t k = 0; k < sizeof numbers / sizeof *numbers; k++)
+            numbers[k] = numbers[k] / 2 + 1;
+}
+
 /* A core that slept might lose its caches. */
 static void await_turn(void) {
     while (has_own_core() ? sem_trywait(&me->turn) : sem_wait(&me->turn))
-        ls_spin_pause();
+        keep_clock_up();
 }
 
 static void give_way(void) {
