@@ -11,7 +11,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from cores import silicon_frames, silicon_jobs
@@ -77,29 +77,21 @@ def median_seconds(rounds: list[Round], kind: str) -> float:
     return statistics.median(float(step["seconds"]) for turns in rounds for step in turns[kind])
 
 
-def crowding(step: Summary, threads: int) -> float:
-    """How much longer a replayed step takes if each busy thread slows the others, up to FULL_NODE_SLOWDOWN.
-
-    All are slowed alike, so the schedule stays as it is. Only the mean number of busy threads counts.
-    """
-    busy = sum(float(work) for *_, work, _ in step["sites"]) / float(step["seconds"])
-    return 1 + (FULL_NODE_SLOWDOWN - 1) * (busy - 1) / (max(threads, NODE_THREADS) - 1)
-
-
-def gain(rounds: list[Round], kind: str, slowdown: Callable[[Summary], float] = lambda _: 1) -> float:
+def gain(rounds: list[Round], kind: str) -> float:
     """Each step is set against the lone one of its own round."""
     return statistics.median(
-        float(turns[ALONE][0]["seconds"] / step["seconds"]) / slowdown(step)
-        for turns in rounds
-        for step in turns[kind]
+        float(turns[ALONE][0]["seconds"] / step["seconds"]) for turns in rounds for step in turns[kind]
     )
 
 
+def crowding(threads: int) -> float:
+    """The slowdown of so many threads on such a node. One that waits is spinning, so it counts too."""
+    return 1 + (FULL_NODE_SLOWDOWN - 1) * (min(threads, NODE_THREADS) - 1) / (NODE_THREADS - 1)
+
+
 def projections(rounds: list[Round], threads: int) -> dict[str, float]:
-    return {
-        "Projected": gain(rounds, PROJECTED, partial(crowding, threads=threads)),
-        "Without crowding": gain(rounds, PROJECTED),
-    }
+    free = gain(rounds, PROJECTED)
+    return {"Projected, free": free, "Projected, crowded": free / crowding(threads)}
 
 
 @dataclass(frozen=True)
@@ -165,19 +157,17 @@ def gains(replay: Replay, batches: list[int], counts: list[int]) -> Iterator[Tab
         yield table
 
 
-def compared(measured: float, projected: float) -> dict[str, Cell]:
-    return {
-        "Measured gain": measured,
-        "Projected": projected,
-        "Error, %": round(100 * (projected / measured - 1)),
-    }
+def error(measured: float, projected: float) -> dict[str, Cell]:
+    return {"Error, %": round(100 * (projected / measured - 1))}
 
 
 def check_two_threads(replay: Replay, batches: list[int]) -> Iterator[Table]:
     table = Table("The projection beside two real threads", replay.note())
     for case in all_cases(replay.bench, batches):
         rounds = replay.rounds(case, 2, MEASURED + REPLAYED)
-        table.rows.append(case.cells() | compared(gain(rounds, MEASURED), gain(rounds, PROJECTED)))
+        measured, free = gain(rounds, MEASURED), gain(rounds, PROJECTED)
+        cells = {"Measured gain": measured, "Projected, free": free}
+        table.rows.append(case.cells() | cells | error(measured, free))
     yield table
 
 
@@ -190,9 +180,10 @@ def check_released(replay: Replay, released: Path) -> Iterator[Table]:
             continue
 
         case = training(replace(replay.bench, build=released), name, batch)
+        measured = rates[threads] / rates[1]
         found = projections(with_team.rounds(case, threads, REPLAYED), threads)
-        cells = compared(rates[threads] / rates[1], found["Projected"]) | found
-        table.rows.append(case.cells() | {"Threads": threads} | cells)
+        cells = {"Threads": threads, "Measured gain": measured} | found
+        table.rows.append(case.cells() | cells | error(measured, found["Projected, crowded"]))
     yield table
 
 
@@ -220,7 +211,7 @@ def profiles(replay: Replay, batches: list[int], counts: list[int]) -> Iterator[
         one, many = (1e6 * median_seconds(rounds, kind) for kind in (ALONE, PROJECTED))
         table = Table(
             f"`{case.model}`, {case.work}: a projection to {threads} threads",
-            f"Without crowding, {one:.0f} µs become {many:.0f}, a gain of {gain(rounds, PROJECTED):.2f}. "
+            f"On free cores, {one:.0f} µs become {many:.0f}, a gain of {gain(rounds, PROJECTED):.2f}. "
             f"The first thread's time includes its waits. {replay.note()}",
         )
 
