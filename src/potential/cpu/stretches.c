@@ -4,7 +4,7 @@
 #include "potential/cpu/convolution.h"
 #include "potential/cpu/executor.h"
 #include "potential/cpu/executor_parts.h"
-#include "potential/formulas/chunk.h"
+#include "potential/program/chunks.h"
 
 enum {
     /* The atoms in a block of a network that convolves. Smaller blocks waste more of a matrix product, and
@@ -100,7 +100,10 @@ typedef struct {
     /* The frame's first chunk adds to its terms, and each other chunk of the round to a part. */
     const ls_gradients *terms;
     size_t first_chunk, chunk_count;
-    size_t seats, turns; /* by tensor: a chunk's threads, and the pieces of each */
+
+    /* By tensor. */
+    size_t tensor_count;
+    atomic_size_t *taken; /* of each chunk's pieces */
 } stretch_run;
 
 static bool goes_by_edge(size_t bank) {
@@ -197,18 +200,17 @@ static call_range tensor_calls(const stretch_run *run, size_t tensor) {
     return own;
 }
 
-/* A chunk's pieces are those of the convolution, and then its tensors. They are dealt in turn to the
- * threads that start on that chunk, so each thread takes its most costly ones first. */
+/* A chunk's pieces are its tensors and then those of the convolution, each from the most costly to the least.
+ * They differ so much that a thread takes whichever is next in the chunk, and the cheapest come last. */
 static void run_sum(void *context, size_t index, size_t worker) {
     const stretch_run *run = context;
-    const size_t chunk = index / (run->seats * run->turns), place = index % (run->seats * run->turns);
-    const size_t piece = place % run->turns * run->seats + place / run->turns;
+    const size_t chunk = index / (run->tensor_count + run->block_count), next = run->taken[chunk]++;
+    const size_t piece = next - run->tensor_count;
     const ls_gradients terms = terms_of(run, chunk);
     const ls_rows atoms = part_of(run->atoms, chunk, run->chunk_count);
 
-    if (piece >= run->block_count) {
-        const call_range calls = tensor_calls(run, piece - run->block_count);
-        if (calls.first < calls.end) run_in_order(run, calls, atoms, worker, &terms);
+    if (next < run->tensor_count) {
+        run_in_order(run, tensor_calls(run, next), atoms, worker, &terms);
     } else if (ls_table_intervals(&radial_to_train(run)->table)) {
         const ls_call_context whole = context_of(run, atoms, &terms);
         ls_run_strand(&run->self->strands, &whole, run->convolution, piece, worker);
@@ -220,28 +222,27 @@ static void run_sum(void *context, size_t index, size_t worker) {
 
 /* Shares a stretch by tensor, with all chunks open at once. A convolution with no table adds to no terms
  * yet, so it is cut by atom. */
-static void share_sums(stretch_run *run) {
-    const ls_executor *self = run->self;
-    const ls_cpu_radial *radial = radial_to_train(run);
+static void share_sums(stretch_run run) {
+    const ls_executor *self = run.self;
+    const ls_cpu_radial *radial = radial_to_train(&run);
 
-    run->seats = ls_divide_up(ls_team_idle() + 1, self->chunk_count);
-    run->block_count = 0;
+    run.block_count = 0;
     if (radial && ls_table_intervals(&radial->table)) {
-        run->block_count = ls_strand_count(&self->strands, run->convolution->convolution);
+        run.block_count = ls_strand_count(&self->strands, run.convolution->convolution);
         for (size_t chunk = 0; chunk < self->chunk_count; chunk++) {
-            const ls_gradients terms = terms_of(run, chunk);
+            const ls_gradients terms = terms_of(&run, chunk);
             ls_gradient_claim(&terms, ls_table_term(radial));
         }
     } else if (radial) {
-        const ls_rows largest = {.count = ls_divide_up(run->atoms.count, self->chunk_count)};
-        run->block_count = block_count(self, largest, run->seats);
+        const ls_rows largest = {.count = ls_divide_up(run.atoms.count, self->chunk_count)};
+        run.block_count = block_count(self, largest, ls_divide_up(ls_team_idle() + 1, self->chunk_count));
     }
 
-    size_t tensors = 0;
-    while (tensor_calls(run, tensors).first < calls_of(run).end)
-        tensors++;
-    run->turns = ls_divide_up(run->block_count + tensors, run->seats);
-    ls_team_share(self->chunk_count * run->seats * run->turns, run_sum, run);
+    atomic_size_t taken[LS_MOST_OPEN_CHUNKS] = {0};
+    run.taken = taken;
+    while (tensor_calls(&run, run.tensor_count).first < calls_of(&run).end)
+        run.tensor_count++;
+    ls_team_share(self->chunk_count * (run.tensor_count + run.block_count), run_sum, &run);
 }
 
 static void run_chunk_of_pairs(void *context, size_t index, size_t worker) {
@@ -281,7 +282,7 @@ static void run_stretch(stretch_run *run) {
         run->block_count = block_count(self, run->atoms, ls_team_idle() + 1);
         ls_team_share(run->block_count, run_free_block, run);
     } else if (goes_by_tensor(self)) {
-        share_sums(run);
+        share_sums(*run);
     } else {
         ls_team_share(run->chunk_count, run_chunk, run);
     }

@@ -13,17 +13,42 @@ static void list_call(const ordering *self, size_t index, bool is_cut) {
     self->is_listed[index] = true;
 }
 
-/* Lists the calls before `end` that were put off. */
-static void list_sums(const ordering *self, size_t end, bool is_cut) {
+/* Roughly, the multiply-adds for each atom. */
+static size_t cost_of(const ls_call *call) {
+    const size_t usual_neighbours = 20;
+    const size_t each = call->kind == LS_CALL_OUTER
+                            ? call->components * call->matrix.inputs * call->matrix.outputs
+                        : call->kind == LS_CALL_CUBIC_TERMS ? call->width * call->cubic->terms
+                                                            : call->width;
+    return each * (call->space == LS_EDGES ? usual_neighbours : 1);
+}
+
+static bool waits_for(const ordering *self, size_t index, size_t tensor) {
+    return !self->is_listed[index] && self->given[index].out[0].index == tensor;
+}
+
+/* Of the tensors that have calls put off before `end`. SIZE_MAX if there is none. */
+static size_t costliest_tensor(const ordering *self, size_t end) {
+    size_t found = SIZE_MAX, most = 0;
     for (size_t first = 0; first < end; first++) {
         if (self->is_listed[first]) continue;
-        for (size_t index = first; index < end; index++) {
-            if (self->is_listed[index] || self->given[index].out[0].index != self->given[first].out[0].index)
-                continue;
+        const size_t tensor = self->given[first].out[0].index;
+        size_t cost = 1;
+        for (size_t index = first; index < end; index++)
+            cost += waits_for(self, index, tensor) ? cost_of(&self->given[index]) : 0;
+        if (cost > most) found = tensor, most = cost;
+    }
+    return found;
+}
+
+/* Lists the calls before `end` that were put off. */
+static void list_sums(const ordering *self, size_t end, bool is_cut) {
+    for (size_t tensor; (tensor = costliest_tensor(self, end)) != SIZE_MAX;)
+        for (size_t index = 0; index < end; index++) {
+            if (!waits_for(self, index, tensor)) continue;
             list_call(self, index, is_cut);
             is_cut = false;
         }
-    }
 }
 
 ls_status ls_order_by_tensor(ls_pool *pool, const ls_routine *training, ls_by_tensor_routine *out) {

@@ -10,7 +10,7 @@
 #include "potential/program/call.h"
 
 typedef struct {
-    ls_routine routine; /* within a stretch, the calls for one tensor follow each other */
+    ls_routine routine; /* within a stretch, a tensor's calls follow each other, the costliest tensor first */
     bool *cuts;         /* by call: whether a stretch starts there */
 } ls_by_tensor_routine;
 
