@@ -84,6 +84,7 @@ LS_INLINE void adam_lines(const descent *s, size_t count) {
         fetch_ahead(s->given.weights, ahead);
         fetch_ahead(s->given.m, ahead);
         fetch_ahead(s->given.v, ahead);
+        if (s->given.gradient) fetch_ahead(s->given.gradient, ahead);
         if (s->given.average) fetch_ahead(s->given.average, ahead);
 
         LS_UNROLL for (size_t k = 0; k < LINE; k += LS_WIDTH) {

@@ -17,6 +17,12 @@ enum {
     /* A block that has arrays for its edges has about so many of those, and at most so many atoms. */
     BLOCK_EDGES = 100,
     BLOCK_ATOMS = 64,
+
+    /* A molecule's outer atoms have half the edges of its inner ones. So in a team, the border between two
+     * blocks moves by up to so many atoms, to even their cost. An atom itself costs as much as a few edges.
+     */
+    MOST_SHIFT = 2,
+    ATOM_COST = 4,
 };
 
 /* Blocks */
@@ -43,6 +49,23 @@ static size_t block_count(const ls_executor *self, ls_rows atoms, size_t threads
     const size_t small = ls_min_size(atoms.count / (threads * SMALL_BLOCK), BLOCKS_FOR_A_THREAD) * threads;
     const size_t even = ls_max_size(ls_round_up(fewest, threads), small);
     return ls_max_size(fewest, ls_min_size(even, atoms.count / (convolves(self) ? SMALLEST_BLOCK : 1)));
+}
+
+static size_t cost_before(const ls_executor *self, size_t atom) {
+    return edges_before(self, atom) + ATOM_COST * atom;
+}
+
+/* Where a block of the frame's first `atoms` starts. */
+static size_t block_start(const ls_executor *self, size_t atoms, size_t index, size_t count) {
+    const size_t even = ls_chunk_start(atoms, index, count);
+    if (ls_team_size() == 1) return even;
+
+    const size_t share = cost_before(self, atoms) * index / count,
+                 last = ls_min_size(even + MOST_SHIFT, atoms);
+    size_t start = even - ls_min_size(even, MOST_SHIFT);
+    while (start < last && cost_before(self, start) + cost_before(self, start + 1) < 2 * share)
+        start++;
+    return start;
 }
 
 static void take_block_arrays(const ls_placement *placement, ls_scratch *scratch, ls_call_context *context) {
@@ -81,6 +104,10 @@ size_t ls_block_scratch_bytes(const ls_executor *self, bool for_gradient) {
         if (ls_team_size() > 1) largest.rows[LS_EDGES] *= 2; /* a block of a finer cut lies within two */
         if (for_gradient) measure_blocks(self, self->chunk_count, largest.rows);
     }
+
+    const size_t gained = ls_team_size() > 1 ? 2 * MOST_SHIFT : 0;
+    largest.rows[LS_ATOMS] += gained;
+    largest.rows[LS_EDGES] += gained * self->graph->most_links;
 
     ls_scratch scratch = {0};
     take_block_arrays(self->halves[for_gradient], &scratch, &largest);
@@ -157,7 +184,9 @@ static void run_block(const stretch_run *run, call_range calls, ls_rows atoms, s
 
 static void run_free_block(void *context, size_t index, size_t worker) {
     const stretch_run *run = context;
-    run_block(run, calls_of(run), part_of(run->atoms, index, run->block_count), worker, NULL);
+    const size_t first = block_start(run->self, run->atoms.count, index, run->block_count),
+                 end = block_start(run->self, run->atoms.count, index + 1, run->block_count);
+    run_block(run, calls_of(run), (ls_rows){first, end - first, .components = 1}, worker, NULL);
 }
 
 static void run_in_order(const stretch_run *run, call_range calls, ls_rows atoms, size_t worker,

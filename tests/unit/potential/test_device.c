@@ -384,16 +384,28 @@ TEST(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused) {
     free(spec);
 }
 
-TEST(a_lean_wave_is_one_frame_with_the_same_bits) {
+/* Returns the number of waves. */
+static size_t check_lean(size_t layers, bool small) {
     ls_model_spec *spec = plain_spec();
+    spec->nequip.num_layers = layers;
     setenv("LS_LARGE_FRAME_MB", "0", true);
-    trial *t = start_trial(spec, false, ROOMY);
+    trial *t = start_trial(spec, small, ROOMY);
     unsetenv("LS_LARGE_FRAME_MB");
     draw_sharpened(t->model, 2, "edge_mlp.mlp.0.", 1);
     assert_ok(ls_device_use_host_weights(t->executor));
-    assert_int_equal(check_frames(t, false), MOST_FRAMES);
+    const size_t waves = check_frames(t, false);
     end_trial(t);
     free(spec);
+    return waves;
+}
+
+TEST(a_lean_wave_is_one_frame_with_the_same_bits) {
+    assert_int_equal(check_lean(4, false), MOST_FRAMES);
+}
+
+/* For Oclgrind too, but it has so many launches that it takes minutes there. */
+TEST(slow_lean_wave_to_simulate) {
+    assert_true(check_lean(2, true) > 0);
 }
 
 /* What a device would allocate, which needs none to tell. */
@@ -464,6 +476,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(slow_to_simulate_nequip),
         cmocka_unit_test(slow_to_simulate_allegro),
         cmocka_unit_test(slow_to_simulate_mace),
+        cmocka_unit_test(slow_lean_wave_to_simulate),
         cmocka_unit_test(tables_take_the_levels_of_the_cpu_whatever_came_before),
         cmocka_unit_test(a_batch_that_does_not_fit_runs_in_waves_and_a_frame_is_refused),
         cmocka_unit_test(a_lean_wave_is_one_frame_with_the_same_bits),

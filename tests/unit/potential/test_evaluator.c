@@ -101,12 +101,19 @@ static void check_threads_on(ls_model *model, ls_evaluator *evaluator, const cry
     ls_pool_release(&expected.gradient.pool);
 }
 
-/* The first frame has two chunks or more, and the second fewer atoms than there are threads. */
+/* The first frame has two chunks or more, and the second fewer atoms than there are threads. In the third
+ * only the last atoms have neighbours, so its blocks are shifted as far as they go. */
 static void check_threads(ls_model *model, ls_evaluator *evaluator) {
     crystal atoms;
     make_crystal(&atoms, 5, 4, 3, 6);
     check_threads_on(model, evaluator, &atoms);
     make_crystal(&atoms, 2, 2, 1, 2);
+    check_threads_on(model, evaluator, &atoms);
+
+    make_crystal(&atoms, 3, 3, 3, 4);
+    memset(atoms.frame.periodic, 0, sizeof atoms.frame.periodic);
+    for (size_t atom = 0; atom < 18; atom++)
+        atoms.positions[atom][2] -= 20 * (double)(18 - atom);
     check_threads_on(model, evaluator, &atoms);
 }
 
