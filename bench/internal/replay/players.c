@@ -25,8 +25,8 @@ static size_t player_count, apart = NOBODY;
 static _Thread_local player *me;
 
 static meeting_costs costs;
-static double reading_seconds; /* of the thread's clock */
-static double barrier_clock;   /* when the last player left the team */
+static double reading_seconds[2]; /* of read_clock() */
+static double barrier_clock;      /* when the last player left the team */
 static bool is_sampling;
 static const player *running_crew;
 
@@ -37,6 +37,11 @@ double thread_seconds(void) {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* The thread's clock takes a system call, which slows the work after it. A core of its own needs none. */
+static double read_clock(bool is_own_core) {
+    return is_own_core ? now() : thread_seconds();
 }
 
 /* Cores */
@@ -86,12 +91,14 @@ void players_start(size_t count, meeting_costs measured) {
     me = players;
     find_cores();
 
-    double readings[CLOCK_TRIALS];
-    for (size_t k = 0; k < CLOCK_TRIALS; k++) {
-        const double began = thread_seconds();
-        readings[k] = thread_seconds() - began;
+    for (int is_own_core = 0; is_own_core < 2; is_own_core++) {
+        double readings[CLOCK_TRIALS];
+        for (size_t k = 0; k < CLOCK_TRIALS; k++) {
+            const double began = read_clock(is_own_core);
+            readings[k] = read_clock(is_own_core) - began;
+        }
+        reading_seconds[is_own_core] = median(readings, CLOCK_TRIALS);
     }
-    reading_seconds = median(readings, CLOCK_TRIALS);
 }
 
 /* Turns */
@@ -175,11 +182,11 @@ void start_spell(spell which, bool is_in_run) {
     if (!is_in_run || apart == NOBODY) give_way();
     if (me == players && me->spell.site.function) charge(0);
     me->spell = which;
-    me->began = thread_seconds();
+    me->began = read_clock(has_own_core());
 }
 
 void end_spell(bool is_in_run) {
-    double seconds = fmax(thread_seconds() - me->began - reading_seconds, 0);
+    double seconds = fmax(read_clock(has_own_core()) - me->began - reading_seconds[has_own_core()], 0);
     if (is_sampling && (apart == NOBODY || has_own_core()))
         ledger_sample(me->spell, apart != NOBODY, seconds);
     if (is_sampling && apart == NOBODY) seconds *= ledger_correction(me->spell.site);
