@@ -36,11 +36,11 @@ typedef struct {
     size_t block_count;
 } job;
 
-static ls_status search_block(void *context, size_t index, size_t worker) {
+static ls_status search_block(void *context, size_t index, size_t seat) {
     const job *work = context;
     const scratch *memory = work->list->scratch;
     const ls_points *points = &memory->points;
-    uint32_t *near = memory->near + worker * points->count;
+    uint32_t *near = memory->near + seat * points->count;
     block *found = &memory->blocks[index];
     found->count = 0;
 
@@ -124,12 +124,12 @@ static inline ls_status measure(const job *work, block *found, ls_pair *pairs, s
     return LS_OK;
 }
 
-static ls_status count_block(void *context, size_t index, __attribute__((unused)) size_t worker) {
+static ls_status count_block(void *context, size_t index, __attribute__((unused)) size_t seat) {
     const job *work = context;
     return measure(work, &work->list->scratch->blocks[index], NULL, 0);
 }
 
-static ls_status write_block(void *context, size_t index, __attribute__((unused)) size_t worker) {
+static ls_status write_block(void *context, size_t index, __attribute__((unused)) size_t seat) {
     const job *work = context;
     block *found = &work->list->scratch->blocks[index];
     return measure(work, found, work->list->pairs + found->first_pair, found->pair_count);

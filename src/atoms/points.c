@@ -138,8 +138,8 @@ static size_t first_atom(const placing *job, size_t part) {
     return job->frame->atom_count * part / job->part_count;
 }
 
-static void count_part(void *context, size_t part, size_t worker) {
-    (void)worker;
+static void count_part(void *context, size_t part, size_t seat) {
+    (void)seat;
     placing *job = context;
     double count = 0;
     for (size_t atom = first_atom(job, part), end = first_atom(job, part + 1); atom < end; atom++)
@@ -147,8 +147,8 @@ static void count_part(void *context, size_t part, size_t worker) {
     job->starts[part + 1] = count;
 }
 
-static ls_status place_part(void *context, size_t part, size_t worker) {
-    (void)worker;
+static ls_status place_part(void *context, size_t part, size_t seat) {
+    (void)seat;
     const placing *job = context;
     size_t count = (size_t)job->starts[part];
     for (size_t atom = first_atom(job, part), end = first_atom(job, part + 1); atom < end; atom++)

@@ -67,6 +67,7 @@ typedef struct {
 typedef struct {
     team *team; /* NULL if alone */
     size_t worker, started, leaders;
+    size_t seat;        /* in the crew that it leads or serves */
     crew *led;          /* NULL unless it may offer pieces */
     size_t first_mates; /* of that crew */
 } membership;
@@ -75,12 +76,12 @@ static _Thread_local membership self;
 
 /* Pieces */
 
-static void take_pieces(offer *open, size_t seat) {
+static void take_pieces(offer *open) {
     for (size_t k = 0; k < open->range_count; k++) {
-        const size_t r = (seat + k) % open->range_count;
+        const size_t r = (self.seat + k) % open->range_count;
         while (open->ranges[r].next < open->ranges[r].end) {
             const size_t index = open->ranges[r].next++;
-            if (index < open->ranges[r].end) open->piece(open->context, index, self.worker);
+            if (index < open->ranges[r].end) open->piece(open->context, index, self.seat);
         }
     }
 }
@@ -100,7 +101,7 @@ static void offer_pieces(size_t first, size_t end, ls_piece piece, void *context
     own->open = &open;
     own->offers++;
     self.led = NULL;
-    take_pieces(&open, 0);
+    take_pieces(&open);
     self.led = own;
 
     own->open = NULL;
@@ -112,6 +113,10 @@ size_t ls_team_size(void) {
     return self.team ? self.team->size : 1;
 }
 
+size_t ls_team_worker(void) {
+    return self.worker;
+}
+
 size_t ls_team_idle(void) {
     return self.led ? self.first_mates + self.led->joined : 0;
 }
@@ -119,7 +124,7 @@ size_t ls_team_idle(void) {
 void ls_team_share(size_t count, ls_piece piece, void *context) {
     size_t first = 0;
     for (; first < count && (first + 1 == count || ls_team_idle() == 0); first++)
-        piece(context, first, self.worker);
+        piece(context, first, self.seat);
     if (first < count) offer_pieces(first, count, piece, context);
 }
 
@@ -136,10 +141,11 @@ static size_t first_mates_of(size_t index) {
 
 /* A seat past the last piece leaves each to the seat that had it before. */
 static void serve(crew *helped, size_t seat) {
+    self.seat = seat;
     for (size_t seen = 0; (seen = ls_threads_await(&helped->offers, seen)) != DISBANDED;) {
         helped->visitors++;
         offer *open = helped->open;
-        if (open && seat < open->count) take_pieces(open, seat);
+        if (open && seat < open->count) take_pieces(open);
         helped->visitors--;
     }
 }

@@ -23,8 +23,10 @@ typedef ls_status (*ls_task)(void *context, size_t index, size_t worker);
  * gets the status and message of the lowest such index, and tasks above it may not have run. */
 ls_status ls_team_run(size_t threads, size_t count, ls_task task, void *context);
 
-/* A piece of a task. `worker` is below ls_team_size(), and no two running pieces of one task share one. */
-typedef void (*ls_piece)(void *context, size_t index, size_t worker);
+/* A piece of a task. `seat` is its thread's place among those that share the task, from 0 for the task's own.
+ * It is below ls_team_size(). A task's scratch should go by seat: in time every thread comes to help every
+ * task, so scratch by worker would grow as the square of the team. */
+typedef void (*ls_piece)(void *context, size_t index, size_t seat);
 
 /* Runs pieces 0 to count - 1. Inside a task of ls_team_run(), the caller's mates take some: the threads
  * without a task that have joined it. Each starts on an even range of the pieces, the same one every time.
@@ -32,11 +34,11 @@ typedef void (*ls_piece)(void *context, size_t index, size_t worker);
  * calling thread's, so a team with one task is a caller with mates. */
 void ls_team_share(size_t count, ls_piece piece, void *context);
 
-/* The same for pieces that may fail, as tasks may. */
+/* The same for pieces that may fail, as tasks may. They too get a seat. */
 ls_status ls_team_try(size_t count, ls_task piece, void *context);
 
 /* ls_team_share() from outside a team. It suits even pieces that cannot fail, and that come again and again.
- */
+ * There is only one task, so no two threads have the same seat. */
 void ls_team_split(size_t threads, size_t count, ls_piece piece, void *context);
 
 /* For work that is seldom done, by whichever thread needs it first. */
@@ -51,6 +53,9 @@ static inline void ls_unlock(atomic_bool *held) {
 
 /* The threads of the team that the caller is in; 1 outside any. */
 size_t ls_team_size(void);
+
+/* The caller's number among them, which a task gets as `worker`. */
+size_t ls_team_worker(void);
 
 /* How many of them are the caller's mates now. It may decide how work is cut, but never the arithmetic. */
 size_t ls_team_idle(void);

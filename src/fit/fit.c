@@ -86,10 +86,12 @@ typedef struct {
     const void *const *derived;
 } frame_terms;
 
-static ls_status add_term(void *context, size_t index, size_t worker) {
+static ls_status add_term(void *context, size_t index, size_t seat) {
+    (void)seat;
     const frame_terms *terms = context;
     if (!terms->derived[index]) return LS_OK;
-    return ls_engine_add_gradient(terms->engine, worker, terms->first_tensor + index, terms->derived[index]);
+    return ls_engine_add_gradient(terms->engine, ls_team_worker(), terms->first_tensor + index,
+                                  terms->derived[index]);
 }
 
 static ls_status add_gradient(const ls_fit *fit, const ls_unit *unit, size_t sample) {

@@ -121,16 +121,16 @@ static void find_repulsions(const ls_evaluator *evaluator, ls_rows block) {
             ls_zbl_pair(&zbl->form, atoms[n], &pairs[n], exponentials[n]);
 }
 
-static void measure_pairs(void *context, size_t block, size_t worker) {
-    (void)worker;
+static void measure_pairs(void *context, size_t block, size_t seat) {
+    (void)seat;
     const ls_evaluator *evaluator = context;
     const ls_rows pairs = pair_block(&evaluator->graph, block);
     for (size_t p = pairs.first; p < pairs.first + pairs.count; p++)
         ls_geometry_evaluate(&evaluator->geometry, p);
 }
 
-static void find_pair_gradients(void *context, size_t block, size_t worker) {
-    (void)worker;
+static void find_pair_gradients(void *context, size_t block, size_t seat) {
+    (void)seat;
     const ls_evaluator *evaluator = context;
     const ls_rows pairs = pair_block(&evaluator->graph, block);
     if (has_zbl(evaluator)) find_repulsions(evaluator, pairs);
@@ -186,8 +186,8 @@ static void add_pairs(const ls_evaluator *evaluator, size_t atom, atom_sums *sum
     }
 }
 
-static void finish_atoms(void *context, size_t block, size_t worker) {
-    (void)worker;
+static void finish_atoms(void *context, size_t block, size_t seat) {
+    (void)seat;
     const ls_evaluator *evaluator = context;
     const ls_model *model = evaluator->model;
     const ls_system *system = &evaluator->graph.system;
@@ -372,8 +372,8 @@ void ls_evaluator_atom_virials(const ls_evaluator *evaluator, double (*virials)[
 }
 
 /* The reverse of add_pairs(): the loss's derivative by each pair's dE/dvector is that vector's tangent. */
-static void set_tangents(void *context, size_t block, size_t worker) {
-    (void)worker;
+static void set_tangents(void *context, size_t block, size_t seat) {
+    (void)seat;
     const ls_evaluator *evaluator = ((const call *)context)->evaluator;
     const ls_loss_slopes *slopes = ((const call *)context)->slopes;
     const ls_rows pairs = pair_block(&evaluator->graph, block);

@@ -40,9 +40,9 @@ void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size) {
     return scratch->base && scratch->used <= scratch->capacity ? scratch->base + start : NULL;
 }
 
-ls_worker_scratch ls_scratch_take_for_workers(ls_scratch *scratch, size_t size) {
+ls_seat_scratch ls_scratch_take_for_seats(ls_scratch *scratch, size_t size) {
     size = ls_round_up(size, LS_ALIGNMENT);
-    return (ls_worker_scratch){ls_scratch_take(scratch, ls_team_size(), size), size};
+    return (ls_seat_scratch){ls_scratch_take(scratch, ls_team_size(), size), size};
 }
 
 void ls_scratch_release(ls_scratch *scratch) {

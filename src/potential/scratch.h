@@ -29,17 +29,18 @@ ls_status ls_lay_out_in(ls_pool *pool, ls_lay_out lay_out, void *context);
 void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size);
 #define LS_TAKE(scratch, pointer, count) ((pointer) = ls_scratch_take((scratch), (count), sizeof *(pointer)))
 
-/* Equal blocks of scratch, one for each worker of the caller's team. */
+/* Equal blocks of scratch, one for each seat that the caller's crew may have. Those that stay empty are never
+ * touched. */
 typedef struct {
     char *base;
     size_t size;
-} ls_worker_scratch;
+} ls_seat_scratch;
 
-ls_worker_scratch ls_scratch_take_for_workers(ls_scratch *scratch, size_t size);
+ls_seat_scratch ls_scratch_take_for_seats(ls_scratch *scratch, size_t size);
 
-/* One worker's block, to take arrays from. It needs no release. */
-static inline ls_scratch ls_scratch_of(ls_worker_scratch by_worker, size_t worker) {
-    return (ls_scratch){.base = by_worker.base + worker * by_worker.size, .capacity = by_worker.size};
+/* One seat's block, to take arrays from. It needs no release. */
+static inline ls_scratch ls_scratch_of(ls_seat_scratch by_seat, size_t seat) {
+    return (ls_scratch){.base = by_seat.base + seat * by_seat.size, .capacity = by_seat.size};
 }
 
 void ls_scratch_release(ls_scratch *scratch);

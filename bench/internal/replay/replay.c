@@ -201,7 +201,7 @@ static ls_status timed_task(void *context, size_t index, size_t worker) {
 }
 
 /* A piece that does not follow the thread's last is from another's range, whose counter must be fetched. */
-static ls_status timed_trial(void *context, size_t index, size_t worker) {
+static ls_status timed_trial(void *context, size_t index, size_t seat) {
     static _Thread_local streak taken;
     const wrapping *call = context;
     const bool follows = index == taken.next;
@@ -212,16 +212,16 @@ static ls_status timed_trial(void *context, size_t index, size_t worker) {
     is_in_spell = true;
     ls_status status = LS_OK;
     if (call->task)
-        status = call->task(call->context, index, worker);
+        status = call->task(call->context, index, seat);
     else
-        call->piece(call->context, index, worker);
+        call->piece(call->context, index, seat);
     is_in_spell = false;
     end_spell(before + 1 < call->range);
     return status;
 }
 
-static void timed_piece(void *context, size_t index, size_t worker) {
-    (void)timed_trial(context, index, worker);
+static void timed_piece(void *context, size_t index, size_t seat) {
+    (void)timed_trial(context, index, seat);
 }
 
 ls_status ls_team_run(size_t threads, size_t count, ls_task task, void *context) {

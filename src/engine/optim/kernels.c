@@ -173,8 +173,8 @@ typedef struct {
     const ls_real *orthogonal;
 } muon_step;
 
-static void find_direction(void *context, size_t piece, size_t worker) {
-    (void)worker;
+static void find_direction(void *context, size_t piece, size_t seat) {
+    (void)seat;
     const muon_step step = *(const muon_step *)context;
     const descent s = rounded(step.sweep);
     const size_t end = ls_min_size((piece + 1) * PIECE_ELEMENTS, step.count);
@@ -185,8 +185,8 @@ static void find_direction(void *context, size_t piece, size_t worker) {
     }
 }
 
-static void follow_direction(void *context, size_t piece, size_t worker) {
-    (void)worker;
+static void follow_direction(void *context, size_t piece, size_t seat) {
+    (void)seat;
     const muon_step step = *(const muon_step *)context;
     const descent s = rounded(step.sweep);
     const size_t end = ls_min_size((piece + 1) * PIECE_ELEMENTS, step.count);

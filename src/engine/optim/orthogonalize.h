@@ -102,8 +102,8 @@ static void multiply_symmetric_rows(const product *job, size_t first) {
     ls_transpose(job->scaled + first, width, job->scaled + first * width, width, TALL_ROWS, mirrored);
 }
 
-static void multiply_piece(void *context, size_t index, size_t worker) {
-    (void)worker;
+static void multiply_piece(void *context, size_t index, size_t seat) {
+    (void)seat;
     const product *job = context;
     const size_t end = ls_min_size((index + 1) * job->piece_rows, job->rows);
     for (size_t row = index * job->piece_rows; row < end; row += TALL_ROWS)
@@ -135,8 +135,8 @@ typedef struct {
     size_t piece_rows;
 } turning;
 
-static void turn_piece(void *context, size_t index, size_t worker) {
-    (void)worker;
+static void turn_piece(void *context, size_t index, size_t seat) {
+    (void)seat;
     const turning *job = context;
     const ls_matrix_shape matrix = job->matrix, shape = ls_muon_padded(matrix);
     const size_t first = index * job->piece_rows, width = shape.columns;

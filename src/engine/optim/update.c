@@ -106,8 +106,9 @@ static void update_slice(void *context, size_t index, size_t worker) {
     }
 }
 
-static void update_elements(void *context, size_t index, size_t worker) {
-    update_slice(context, ((const ls_optimizer *)context)->matrix_count + index, worker);
+static void update_elements(void *context, size_t index, size_t seat) {
+    (void)seat;
+    update_slice(context, ((const ls_optimizer *)context)->matrix_count + index, ls_team_worker());
 }
 
 /* One task has all the slices that go element by element, and each of Muon's matrices is another. */

@@ -182,7 +182,7 @@ ls_status ls_engine_place_prepared(ls_engine *engine);
 bool ls_engine_is_read_by_owner_alone(const ls_engine *engine, size_t parameter);
 
 /* Local. Calls `work` with each group's index, on the rank's threads. One thread goes from last to first. */
-void ls_engine_run_groups(const ls_engine *engine, ls_piece work, void *context);
+void ls_engine_run_groups(const ls_engine *engine, void (*work)(void *context, size_t group), void *context);
 
 /* Collective if it is `for_step`. Prepares the groups from the weights in use. */
 ls_status ls_engine_prepare(ls_engine *engine, bool for_step);

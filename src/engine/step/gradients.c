@@ -54,8 +54,7 @@ static bool may_defer(const ls_engine *engine, const ls_group *group) {
 
 /* The groups go last to first. The sums before and the update after go the other way, so each sweep starts on
  * what the one before it has left in the cache. */
-static void pull_back_group(void *context, size_t index, size_t worker) {
-    (void)worker;
+static void pull_back_group(void *context, size_t index) {
     const ls_engine *engine = context;
     const ls_group *group = &engine->groups[index];
     if (!group->active || !group->owned) return;

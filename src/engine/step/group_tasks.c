@@ -5,7 +5,7 @@
 
 typedef struct {
     const ls_engine *engine;
-    ls_piece work;
+    void (*work)(void *context, size_t group);
     void *context;
 } dealing;
 
@@ -27,11 +27,11 @@ static ls_status take_group(void *context, size_t task, size_t worker) {
     while (engine->groups_taken[index] || atomic_exchange(&engine->groups_taken[index], true))
         index = (index ? index : engine->group_count) - 1;
 
-    job->work(job->context, index, worker);
+    job->work(job->context, index);
     return LS_OK;
 }
 
-void ls_engine_run_groups(const ls_engine *engine, ls_piece work, void *context) {
+void ls_engine_run_groups(const ls_engine *engine, void (*work)(void *context, size_t group), void *context) {
     for (size_t index = 0; index < engine->group_count; index++)
         atomic_store_explicit(&engine->groups_taken[index], false, memory_order_relaxed);
     (void)ls_team_run(ls_world_threads(engine->world), engine->group_count, take_group,

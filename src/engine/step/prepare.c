@@ -74,8 +74,7 @@ typedef struct {
 
 /* The groups go last to first: from the weights that the update has left in the cache, to those that a unit
  * reads first. */
-static void prepare_group(void *context, size_t index, size_t worker) {
-    (void)worker;
+static void prepare_group(void *context, size_t index) {
     const preparing *job = context;
     const ls_group *group = &job->engine->groups[index];
     const bool shared = job->shared && group->prepared;

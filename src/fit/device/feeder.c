@@ -105,7 +105,7 @@ static bool has_record(const ls_feeder *self, const slot *place) {
 
 /* A frame that ls_feeder_prepare() has seen is in its slot already. The cache of pairs is kept for frames
  * that will come again and have no room in the store. */
-static ls_status make_record(ls_feeder *self, size_t index, size_t worker) {
+static ls_status make_record(ls_feeder *self, size_t index, size_t seat) {
     slot *place = slot_of(self, index);
     size_t number = LS_COMES_ONCE;
     const ls_sample sample = self->feed->frame(self->feed->context, index, &number);
@@ -113,7 +113,7 @@ static ls_status make_record(ls_feeder *self, size_t index, size_t worker) {
     place->number = number;
     if (has_record(self, place)) return LS_OK;
 
-    maker *own = &self->makers[worker];
+    maker *own = &self->makers[seat];
     LS_CHECK(
         place->number != LS_COMES_ONCE && self->is_store_full
             ? ls_pair_cache_find(self->options.pairs, place->number, &sample.frame, &own->neighbours)
@@ -122,9 +122,9 @@ static ls_status make_record(ls_feeder *self, size_t index, size_t worker) {
     return ls_record_make(own->recorder, &sample.frame, &own->neighbours, &labels, &place->own);
 }
 
-static void try_record(void *context, size_t index, size_t worker) {
+static void try_record(void *context, size_t index, size_t seat) {
     ls_feeder *self = context;
-    (void)make_record(self, self->first + self->ready + index, worker);
+    (void)make_record(self, self->first + self->ready + index, seat);
 }
 
 static ls_status store(ls_feeder *self, slot *place) {

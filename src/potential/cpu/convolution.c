@@ -7,7 +7,7 @@ typedef struct {
     const ls_convolver_layer *layer;
     const ls_call_context *context;
     ls_pass pass;
-    size_t path_count, worker;
+    size_t path_count, seat;
     bool by_side; /* the radial derivatives go to the convolver's arrays */
     bool finds_powers;
     ls_atom_work atom;
@@ -112,7 +112,7 @@ static void find_own_radial(const convolving *at, const ls_link *links, size_t c
     if (at->convolver->geometry->is_lean && ls_table_intervals(&radial->table))
         ls_radial_interpolate(radial, at->atom.lengths, count, at->atom.stencils, values, slopes);
     else
-        ls_radial_evaluate(&at->convolver->pairs, radial, list_pairs(at, links, count), at->worker, values,
+        ls_radial_evaluate(&at->convolver->pairs, radial, list_pairs(at, links, count), at->seat, values,
                            slopes);
 }
 
@@ -145,7 +145,7 @@ static void convolve_atom(const convolving *at, size_t atom) {
                                                          ls_harmonic_count(convolver->geometry->l_max),
                                                          at->atom.edges, convolver->geometry->edge_adjoints);
     if (at->pass == LS_SECOND && !at->by_side)
-        ls_radial_add_gradient(&convolver->pairs, at->layer->radial, list_pairs(at, links, count), at->worker,
+        ls_radial_add_gradient(&convolver->pairs, at->layer->radial, list_pairs(at, links, count), at->seat,
                                at->atom.radial[LS_SECOND], at->atom.radial[LS_ADJOINT], at->context->terms);
 }
 
@@ -180,16 +180,16 @@ static ls_convolution arrays_of(const convolving *at, const ls_call *call) {
 }
 
 void ls_convolve(const ls_convolver *convolver, const ls_call_context *context, const ls_call *call,
-                 size_t worker) {
+                 size_t seat) {
     const ls_convolver_layer *layer = &convolver->layers[call->convolution->radial];
     const size_t size = context->cpu->kernels.element_size, atoms = context->rows[LS_ATOMS];
-    ls_scratch scratch = ls_scratch_of(convolver->by_worker, worker);
+    ls_scratch scratch = ls_scratch_of(convolver->by_seat, seat);
     convolving at = {convolver,
                      layer,
                      context,
                      call->pass,
                      call->convolution->path_count,
-                     worker,
+                     seat,
                      .by_side = call->pass == LS_SECOND && !ls_table_intervals(&layer->radial->table),
                      .finds_powers = ls_call_finds_powers(call),
                      .atom = ls_atom_work_lay_out(convolver, &scratch)};

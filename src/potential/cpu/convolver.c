@@ -127,7 +127,7 @@ static void lay_out_derivatives(ls_convolver *self, ls_scratch *scratch) {
 void ls_convolver_lay_out(ls_convolver *self, ls_scratch *scratch, bool for_gradient) {
     ls_scratch one = {0};
     ls_atom_work_lay_out(self, &one);
-    self->by_worker = ls_scratch_take_for_workers(scratch, one.used);
+    self->by_seat = ls_scratch_take_for_seats(scratch, one.used);
 
     const ls_graph *graph = self->geometry->graph;
     const size_t row_bytes = ls_padded(self->coupling_matrix.outputs) * self->model->cpu.kernels.element_size;
@@ -146,7 +146,7 @@ typedef struct {
     const ls_convolution_shape *shape;
 } finding;
 
-static void find_block(void *context, size_t index, size_t worker) {
+static void find_block(void *context, size_t index, size_t seat) {
     const finding *job = context;
     const ls_convolver *self = job->self;
     const ls_convolver_layer *layer = &self->layers[job->shape->radial];
@@ -155,7 +155,7 @@ static void find_block(void *context, size_t index, size_t worker) {
 
     if (job->shape == self->first) ls_radial_pairs_locate(&self->pairs, block);
     if (layer->values)
-        ls_radial_evaluate(&self->pairs, layer->radial, block, worker, (char *)layer->values + skipped,
+        ls_radial_evaluate(&self->pairs, layer->radial, block, seat, (char *)layer->values + skipped,
                            (char *)layer->slopes + skipped);
 }
 

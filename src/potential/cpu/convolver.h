@@ -27,10 +27,10 @@ typedef struct {
     void *slots[LS_PASSES];
 
     void *by_value, *by_slope; /* for a network with no table: the loss's derivatives, from each edge */
-    ls_worker_scratch by_worker;
+    ls_seat_scratch by_seat;
 } ls_convolver;
 
-/* One atom's arrays, in a worker's scratch. */
+/* One atom's arrays, in a seat's scratch. */
 typedef struct {
     ls_edge_offsets *offsets;
     int32_t *pairs, *edges;

@@ -128,7 +128,7 @@ size_t ls_executor_lay_out(ls_executor *self, ls_scratch *scratch, bool for_grad
             (ls_bank){ls_scratch_take(scratch, rows[k], placement->row_bytes[bank]), rows[k], 0};
     }
 
-    self->by_worker = ls_scratch_take_for_workers(scratch, ls_block_scratch_bytes(self, for_gradient));
+    self->by_seat = ls_scratch_take_for_seats(scratch, ls_block_scratch_bytes(self, for_gradient));
     if (convolves(self)) ls_convolver_lay_out(&self->convolver, scratch, for_gradient);
     if (for_gradient && convolves(self) && goes_by_tensor(self)) ls_strands_lay_out(&self->strands, scratch);
     if (for_gradient)

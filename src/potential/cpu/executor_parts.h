@@ -22,7 +22,7 @@ typedef struct ls_executor {
     /* This frame. */
     const ls_placement *halves[2];
     ls_bank banks[LS_BANKS];
-    ls_worker_scratch by_worker;
+    ls_seat_scratch by_seat;
     size_t chunk_count;
     ls_gradient_parts parts;
 } ls_executor;
@@ -41,7 +41,7 @@ static inline size_t chunks_in_a_round(const ls_executor *self, size_t threads) 
     return ls_min_size(self->chunk_count, threads > 1 ? CHUNKS_FOR_A_THREAD * threads : 1);
 }
 
-/* What a worker needs for the arrays of any block of a half. */
+/* What a thread needs for the arrays of any block of a half. */
 size_t ls_block_scratch_bytes(const ls_executor *self, bool for_gradient);
 
 #endif

@@ -61,15 +61,15 @@ typedef struct {
     char *gradient; /* or NULL */
 } block_work;
 
-static void fold_block(void *given, size_t index, size_t worker) {
-    (void)worker;
+static void fold_block(void *given, size_t index, size_t seat) {
+    (void)seat;
     const block_work *work = given;
     const ls_folding *self = work->self;
     self->kernels->folding->fold(&self->blocks[index], &self->types, work->weights);
 }
 
-static void unfold_block(void *given, size_t index, size_t worker) {
-    (void)worker;
+static void unfold_block(void *given, size_t index, size_t seat) {
+    (void)seat;
     const block_work *work = given;
     const ls_folding *self = work->self;
     const ls_folding_kernels *kernels = self->kernels->folding;

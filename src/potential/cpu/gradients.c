@@ -38,7 +38,7 @@ ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratc
 }
 
 ls_gradients ls_gradient_part(const ls_gradient_parts *parts, size_t index) {
-    ls_scratch scratch = ls_scratch_of(parts->by_worker, index);
+    ls_scratch scratch = ls_scratch_of(parts->by_seat, index);
     return ls_gradients_lay_out(parts->weights, &scratch);
 }
 
@@ -49,8 +49,8 @@ typedef struct {
     size_t count;
 } addition;
 
-static void add_tensor(void *context, size_t derived, size_t worker) {
-    (void)worker;
+static void add_tensor(void *context, size_t derived, size_t seat) {
+    (void)seat;
     const addition *job = context;
     const ls_weights *weights = job->gradients->weights;
     const ls_derived_tensor *tensor = &weights->derived[derived];

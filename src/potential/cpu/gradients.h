@@ -23,7 +23,7 @@ void ls_gradient_claim(const ls_gradients *gradients, size_t derived);
 /* Room for threads to take parts of a frame at once. */
 typedef struct {
     const ls_weights *weights;
-    ls_worker_scratch by_worker;
+    ls_seat_scratch by_seat;
 } ls_gradient_parts;
 
 ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratch *scratch, size_t count);

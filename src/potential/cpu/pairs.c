@@ -31,7 +31,7 @@ void ls_radial_pairs_lay_out(ls_radial_pairs *pairs, ls_scratch *scratch, bool f
                                        : LS_PAIR_BLOCK * curve->row_bytes[LS_BLOCK_BANK] + row_bytes(radial));
     }
 
-    pairs->spare = ls_scratch_take_for_workers(scratch, spare);
+    pairs->spare = ls_scratch_take_for_seats(scratch, spare);
     for (size_t level = 0; level < LS_TABLE_LEVELS && !for_gradient; level++)
         pairs->stencils[level] =
             is_used[level] ? ls_scratch_take(scratch, pairs->graph->pair_count, sizeof(ls_stencil)) : NULL;
@@ -45,10 +45,10 @@ void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block) {
                                                      pairs->stencils[level] + block.first);
 }
 
-static void run_curve(const ls_radial_pairs *pairs, const ls_placement *curve, ls_rows block, size_t worker,
+static void run_curve(const ls_radial_pairs *pairs, const ls_placement *curve, ls_rows block, size_t seat,
                       void *const output[LS_PASSES], const ls_gradients *terms) {
     ls_call_context context =
-        ls_curve_context(&pairs->model->cpu, curve, ls_scratch_of(pairs->spare, worker).base,
+        ls_curve_context(&pairs->model->cpu, curve, ls_scratch_of(pairs->spare, seat).base,
                          pairs->graph->lengths + block.first, block.count, output);
     context.terms = terms;
     context.graph = pairs->graph;
@@ -59,7 +59,7 @@ static void run_curve(const ls_radial_pairs *pairs, const ls_placement *curve, l
 /* R and R' of one pair, from the table of its types. If that has stepped aside the network runs, which
  * always writes slopes: unwanted ones go to the scratch after the curve's arrays. */
 static void evaluate_by_types(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t pair,
-                              size_t worker, void *values, void *slopes) {
+                              size_t seat, void *values, void *slopes) {
     const ls_graph *graph = pairs->graph;
     const ls_cpu *cpu = &pairs->model->cpu;
     const struct ls_slot_table *table =
@@ -67,8 +67,8 @@ static void evaluate_by_types(const ls_radial_pairs *pairs, const ls_cpu_radial 
                          ls_pair_type(graph, &graph->pairs[pair], LS_BY_RECEIVER),
                          ls_pair_type(graph, &graph->pairs[pair], LS_BY_SENDER));
     if (!table->intervals) {
-        char *unwanted = ls_scratch_of(pairs->spare, worker).base + radial->at_pairs.row_bytes[LS_BLOCK_BANK];
-        run_curve(pairs, &radial->at_pairs, (ls_rows){pair, 1, .components = 1}, worker,
+        char *unwanted = ls_scratch_of(pairs->spare, seat).base + radial->at_pairs.row_bytes[LS_BLOCK_BANK];
+        run_curve(pairs, &radial->at_pairs, (ls_rows){pair, 1, .components = 1}, seat,
                   (void *[LS_PASSES]){[LS_VALUE] = values, [LS_TANGENT] = slopes ? slopes : unwanted}, NULL);
         return;
     }
@@ -79,19 +79,19 @@ static void evaluate_by_types(const ls_radial_pairs *pairs, const ls_cpu_radial 
                                      (ls_rows){.count = 1}, values, slopes);
 }
 
-void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
-                        size_t worker, void *values, void *slopes) {
+void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows, size_t seat,
+                        void *values, void *slopes) {
     const ls_table *table = &radial->table;
     if (ls_table_intervals(table))
         table->cpu->kernels.spline->interpolate(ls_table_intervals(table), table->width, table->rows,
                                                 pairs->stencils[table->level], rows, values, slopes);
     else if (ls_radial_reads_tables(pairs, radial))
         for (size_t n = 0; n < rows.count; n++)
-            evaluate_by_types(pairs, radial, ls_row_at(&rows, n), worker,
+            evaluate_by_types(pairs, radial, ls_row_at(&rows, n), seat,
                               (char *)values + n * row_bytes(radial),
                               slopes ? (char *)slopes + n * row_bytes(radial) : NULL);
     else
-        run_curve(pairs, &radial->at_pairs, rows, worker,
+        run_curve(pairs, &radial->at_pairs, rows, seat,
                   (void *[LS_PASSES]){[LS_VALUE] = values, [LS_TANGENT] = slopes}, NULL);
 }
 
@@ -108,24 +108,23 @@ static void *table_gradient(const ls_cpu_radial *radial, const ls_gradients *ter
     return ls_gradient_of(terms, ls_table_term(radial));
 }
 
-void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker) {
-    memset(ls_scratch_of(pairs->spare, worker).base, 0,
-           ls_table_intervals(&radial->table) * row_bytes(radial));
+void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t seat) {
+    memset(ls_scratch_of(pairs->spare, seat).base, 0, ls_table_intervals(&radial->table) * row_bytes(radial));
 }
 
 void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
-                            size_t worker, const void *by_value, const void *by_slope,
+                            size_t seat, const void *by_value, const void *by_slope,
                             const ls_gradients *terms) {
     pairs->model->cpu.kernels.spline->scatter(radial->table.width, table_gradient(radial, terms),
-                                              ls_scratch_of(pairs->spare, worker).base,
+                                              ls_scratch_of(pairs->spare, seat).base,
                                               pairs->stencils[radial->table.level], rows, by_value, by_slope);
 }
 
-void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker,
+void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t seat,
                               const ls_gradients *terms) {
     const ls_cpu *cpu = &pairs->model->cpu;
     cpu->kernels.spline->fold_ends(ls_level_grid(cpu->grids, radial->table.level), radial->table.width,
-                                   table_gradient(radial, terms), ls_scratch_of(pairs->spare, worker).base);
+                                   table_gradient(radial, terms), ls_scratch_of(pairs->spare, seat).base);
 }
 
 /* Adds each pair's second row to its first, and returns the block's rows. A row with no edge has not been
@@ -145,9 +144,8 @@ static void *join_sides(const ls_radial_pairs *pairs, const ls_cpu_radial *radia
 }
 
 void ls_radial_add_network_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows block,
-                                    size_t worker, void *by_value, void *by_slope,
-                                    const ls_gradients *terms) {
+                                    size_t seat, void *by_value, void *by_slope, const ls_gradients *terms) {
     void *const output[LS_PASSES] = {[LS_SECOND] = join_sides(pairs, radial, block, by_value),
                                      [LS_ADJOINT] = join_sides(pairs, radial, block, by_slope)};
-    run_curve(pairs, &radial->through_pairs, block, worker, output, terms);
+    run_curve(pairs, &radial->through_pairs, block, seat, output, terms);
 }

@@ -10,7 +10,7 @@ typedef struct {
     ls_pair_tables *by_types;              /* or NULL */
     bool reads_by_types;                   /* in this frame */
     ls_stencil *stencils[LS_TABLE_LEVELS]; /* [pairs], for the levels in use */
-    ls_worker_scratch spare;               /* for a curve's arrays, or a table's right ends */
+    ls_seat_scratch spare;                 /* for a curve's arrays, or a table's right ends */
 } ls_radial_pairs;
 
 /* Comes first for each frame. */
@@ -34,25 +34,25 @@ void ls_radial_pairs_locate(const ls_radial_pairs *pairs, ls_rows block);
 
 /* Sets R and R', with a row for each of `rows`. Those are one block of pairs. From tables they may be any
  * list, and `slopes` may be NULL. */
-void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
-                        size_t worker, void *values, void *slopes);
+void ls_radial_evaluate(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows, size_t seat,
+                        void *values, void *slopes);
 
 /* The same from a network's one table, at lengths[count]. `stencils` is scratch for as many. */
 void ls_radial_interpolate(const ls_cpu_radial *radial, const double *lengths, size_t count,
                            ls_stencil *stencils, void *values, void *slopes);
 
-/* The gradient comes from the loss's derivatives by R and by R'. With a table, a worker opens it, adds any
+/* The gradient comes from the loss's derivatives by R and by R'. With a table, a thread opens it, adds any
  * lists of pairs, and closes it. */
-void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker);
+void ls_radial_open_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t seat);
 void ls_radial_add_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows rows,
-                            size_t worker, const void *by_value, const void *by_slope,
+                            size_t seat, const void *by_value, const void *by_slope,
                             const ls_gradients *terms);
-void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t worker,
+void ls_radial_close_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, size_t seat,
                               const ls_gradients *terms);
 
 /* Without a table, the gradient goes through the network itself, once for each pair of a block. Both
  * arrays are [2, pairs, width], with a row for each edge that a pair has, and they are spoilt. */
 void ls_radial_add_network_gradient(const ls_radial_pairs *pairs, const ls_cpu_radial *radial, ls_rows block,
-                                    size_t worker, void *by_value, void *by_slope, const ls_gradients *terms);
+                                    size_t seat, void *by_value, void *by_slope, const ls_gradients *terms);
 
 #endif

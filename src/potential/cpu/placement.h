@@ -2,7 +2,7 @@
  *
  * Only a convolution reads other atoms' rows. So the list is cut there into stretches, and a block of atoms
  * goes through a whole stretch while it is in the cache. An array that one stretch has to itself needs just a
- * block's rows, in the worker's scratch. Arrays whose lives do not overlap share their memory. */
+ * block's rows, in the seat's scratch. Arrays whose lives do not overlap share their memory. */
 #ifndef LS_POTENTIAL_CPU_PLACEMENT_H
 #define LS_POTENTIAL_CPU_PLACEMENT_H
 

@@ -48,8 +48,8 @@ typedef struct {
     void *out[LS_MAX_TYPES];
 } mixing;
 
-static void mix_sets(void *given, size_t piece, size_t worker) {
-    (void)worker;
+static void mix_sets(void *given, size_t piece, size_t seat) {
+    (void)seat;
     const mixing *job = given;
     const ls_portion own = ls_portion_of(job->sets, piece, job->pieces);
     (job->call->kind == LS_CALL_MIX ? job->kernels->mix : job->kernels->unmix)(

@@ -83,7 +83,7 @@ size_t ls_strand_count(const ls_strands *self, const ls_convolution_shape *shape
     return self->layers[shape->radial].count;
 }
 
-/* A worker's copies */
+/* A seat's copies */
 
 typedef struct {
     char *table, *gradient, *ends; /* [rows, paths, LS_LANES] */
@@ -109,7 +109,7 @@ void ls_strands_lay_out(ls_strands *self, ls_scratch *scratch) {
         take_copies(self, &one, ls_table_intervals(&model->radials[k].table), self->layers[k].most_paths);
         bytes = ls_max_size(bytes, one.used);
     }
-    self->by_worker = ls_scratch_take_for_workers(scratch, bytes);
+    self->by_seat = ls_scratch_take_for_seats(scratch, bytes);
 }
 
 /* Running one */
@@ -241,13 +241,13 @@ static void find_arrays(running *at, const ls_call *call) {
 }
 
 void ls_run_strand(const ls_strands *self, const ls_call_context *chunk, const ls_call *call, size_t index,
-                   size_t worker) {
+                   size_t seat) {
     const ls_convolver *convolver = self->convolver;
     const layer_strands *layer = &self->layers[call->convolution->radial];
     const ls_cpu_radial *radial = &convolver->model->radials[call->convolution->radial];
     const strand *own = &layer->at[index];
-    ls_scratch scratch = ls_scratch_of(self->by_worker, worker),
-               atom_scratch = ls_scratch_of(convolver->by_worker, worker);
+    ls_scratch scratch = ls_scratch_of(self->by_seat, seat),
+               atom_scratch = ls_scratch_of(convolver->by_seat, seat);
     running at = {convolver,
                   chunk,
                   own,

@@ -12,7 +12,7 @@
 typedef struct {
     const ls_convolver *convolver;
     struct ls_layer_strands *layers; /* by radial network */
-    ls_worker_scratch by_worker;
+    ls_seat_scratch by_seat;
 } ls_strands;
 
 ls_status ls_strands_start(ls_strands *self, ls_pool *pool, const ls_convolver *convolver);
@@ -24,6 +24,6 @@ size_t ls_strand_count(const ls_strands *self, const ls_convolution_shape *shape
 /* For a convolution with a table, and the atoms of a whole chunk. Between them the strands set all of the
  * table's gradient, which the caller has claimed in the chunk's terms. */
 void ls_run_strand(const ls_strands *self, const ls_call_context *chunk, const ls_call *call, size_t index,
-                   size_t worker);
+                   size_t seat);
 
 #endif

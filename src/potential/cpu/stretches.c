@@ -167,32 +167,32 @@ static call_range calls_of(const stretch_run *run) {
     return (call_range){calls + run->stretch->first, calls + run->stretch->end};
 }
 
-static void run_block(const stretch_run *run, call_range calls, ls_rows atoms, size_t worker,
+static void run_block(const stretch_run *run, call_range calls, ls_rows atoms, size_t seat,
                       const ls_gradients *terms) {
     ls_call_context context = context_of(run, atoms, terms);
-    ls_scratch scratch = ls_scratch_of(run->self->by_worker, worker);
+    ls_scratch scratch = ls_scratch_of(run->self->by_seat, seat);
     take_block_arrays(run->placement, &scratch, &context);
 
     for (const ls_call *call = calls.first; call < calls.end; call++)
         if (call->kind == LS_CALL_CONVOLVE)
-            ls_convolve(&run->self->convolver, &context, call, worker);
+            ls_convolve(&run->self->convolver, &context, call, seat);
         else if (call->kind == LS_CALL_LOOK_UP)
             ls_two_body_look_up(run->self->model->two_body, &context, call);
         else
             ls_run_call(&context, call);
 }
 
-static void run_free_block(void *context, size_t index, size_t worker) {
+static void run_free_block(void *context, size_t index, size_t seat) {
     const stretch_run *run = context;
     const size_t first = block_start(run->self, run->atoms.count, index, run->block_count),
                  end = block_start(run->self, run->atoms.count, index + 1, run->block_count);
-    run_block(run, calls_of(run), (ls_rows){first, end - first, .components = 1}, worker, NULL);
+    run_block(run, calls_of(run), (ls_rows){first, end - first, .components = 1}, seat, NULL);
 }
 
-static void run_in_order(const stretch_run *run, call_range calls, ls_rows atoms, size_t worker,
+static void run_in_order(const stretch_run *run, call_range calls, ls_rows atoms, size_t seat,
                          const ls_gradients *terms) {
     for (size_t block = 0, count = ls_max_size(block_count(run->self, atoms, 1), 1); block < count; block++)
-        run_block(run, calls, part_of(atoms, block, count), worker, terms);
+        run_block(run, calls, part_of(atoms, block, count), seat, terms);
 }
 
 static ls_gradients terms_of(const stretch_run *run, size_t index) {
@@ -206,7 +206,7 @@ static const ls_cpu_radial *radial_to_train(const stretch_run *run) {
     return &run->self->model->radials[run->convolution->convolution->radial];
 }
 
-static void run_chunk(void *context, size_t index, size_t worker) {
+static void run_chunk(void *context, size_t index, size_t seat) {
     const stretch_run *run = context;
     const ls_executor *self = run->self;
     const ls_gradients terms = terms_of(run, index);
@@ -214,9 +214,9 @@ static void run_chunk(void *context, size_t index, size_t worker) {
     const ls_cpu_radial *radial = radial_to_train(run);
     const bool fills_table = radial && ls_table_intervals(&radial->table);
 
-    if (fills_table) ls_radial_open_gradient(&self->convolver.pairs, radial, worker);
-    run_in_order(run, calls_of(run), atoms, worker, &terms);
-    if (fills_table) ls_radial_close_gradient(&self->convolver.pairs, radial, worker, &terms);
+    if (fills_table) ls_radial_open_gradient(&self->convolver.pairs, radial, seat);
+    run_in_order(run, calls_of(run), atoms, seat, &terms);
+    if (fills_table) ls_radial_close_gradient(&self->convolver.pairs, radial, seat, &terms);
 }
 
 /* The calls for a stretch's nth tensor, of which there are none past the last. */
@@ -231,7 +231,7 @@ static call_range tensor_calls(const stretch_run *run, size_t tensor) {
 
 /* A chunk's pieces are its tensors and then those of the convolution, each from the most costly to the least.
  * They differ so much that a thread takes whichever is next in the chunk, and the cheapest come last. */
-static void run_sum(void *context, size_t index, size_t worker) {
+static void run_sum(void *context, size_t index, size_t seat) {
     const stretch_run *run = context;
     const size_t chunk = index / (run->tensor_count + run->block_count), next = run->taken[chunk]++;
     const size_t piece = next - run->tensor_count;
@@ -239,13 +239,13 @@ static void run_sum(void *context, size_t index, size_t worker) {
     const ls_rows atoms = part_of(run->atoms, chunk, run->chunk_count);
 
     if (next < run->tensor_count) {
-        run_in_order(run, tensor_calls(run, next), atoms, worker, &terms);
+        run_in_order(run, tensor_calls(run, next), atoms, seat, &terms);
     } else if (ls_table_intervals(&radial_to_train(run)->table)) {
         const ls_call_context whole = context_of(run, atoms, &terms);
-        ls_run_strand(&run->self->strands, &whole, run->convolution, piece, worker);
+        ls_run_strand(&run->self->strands, &whole, run->convolution, piece, seat);
     } else {
         run_block(run, (call_range){run->convolution, run->convolution + 1},
-                  part_of(atoms, piece, run->block_count), worker, NULL);
+                  part_of(atoms, piece, run->block_count), seat, NULL);
     }
 }
 
@@ -274,7 +274,7 @@ static void share_sums(stretch_run run) {
     ls_team_share(self->chunk_count * (run.tensor_count + run.block_count), run_sum, &run);
 }
 
-static void run_chunk_of_pairs(void *context, size_t index, size_t worker) {
+static void run_chunk_of_pairs(void *context, size_t index, size_t seat) {
     const stretch_run *run = context;
     const ls_convolver *convolver = &run->self->convolver;
     const ls_gradients terms = terms_of(run, index);
@@ -283,7 +283,7 @@ static void run_chunk_of_pairs(void *context, size_t index, size_t worker) {
     for (size_t block = 0, count = ls_max_size(ls_divide_up(pairs.count, LS_PAIR_BLOCK), 1); block < count;
          block++)
         ls_radial_add_network_gradient(&convolver->pairs, radial_to_train(run), part_of(pairs, block, count),
-                                       worker, convolver->by_value, convolver->by_slope, &terms);
+                                       seat, convolver->by_value, convolver->by_slope, &terms);
 }
 
 /* Before a convolution, ghosts get their owners' nodes. After one in reverse, the owners get their ghosts'

@@ -147,8 +147,8 @@ static void copy_basis(const grid_work *work, size_t block, const ls_call_contex
     }
 }
 
-static void sample_block(void *given, size_t block, size_t worker) {
-    (void)worker;
+static void sample_block(void *given, size_t block, size_t seat) {
+    (void)seat;
     const grid_work *work = given;
     const ls_routine *curve = work->table->curve.routine;
     ls_call_context context = block_of(work, block);
@@ -158,8 +158,8 @@ static void sample_block(void *given, size_t block, size_t worker) {
     ls_run_calls(&context, &curve->calls, 1, curve->second_half);
 }
 
-static void fit_channels(void *given, size_t solver, size_t worker) {
-    (void)worker;
+static void fit_channels(void *given, size_t solver, size_t seat) {
+    (void)seat;
     grid_work *work = given;
     const ls_table *table = work->table;
     const ls_fitting_kernels *fitting = table->cpu->kernels.fitting;
@@ -221,8 +221,8 @@ void ls_table_fit(ls_table *table) {
 
 /* Pulling back */
 
-static void unfit_channels(void *given, size_t solver, size_t worker) {
-    (void)worker;
+static void unfit_channels(void *given, size_t solver, size_t seat) {
+    (void)seat;
     const grid_work *work = given;
     const channels own = channels_of(work, solver);
     work->table->cpu->kernels.fitting->unfit(work->grid, work->table->width, own.width,
@@ -230,8 +230,8 @@ static void unfit_channels(void *given, size_t solver, size_t worker) {
                                              own.scratch);
 }
 
-static void reverse_block(void *given, size_t block, size_t worker) {
-    (void)worker;
+static void reverse_block(void *given, size_t block, size_t seat) {
+    (void)seat;
     const grid_work *work = given;
     ls_call_context context = block_of(work, block);
     for (const ls_call *call = work->first; call < work->end; call++)
@@ -252,8 +252,8 @@ static size_t strips_of(const ls_call *outer) {
 }
 
 /* Some columns of one matrix's gradient. */
-static void sum_strip(void *given, size_t strip, size_t worker) {
-    (void)worker;
+static void sum_strip(void *given, size_t strip, size_t seat) {
+    (void)seat;
     const grid_work *work = given;
     const ls_call *outer = work->first;
     for (; strip >= strips_of(outer); outer++)

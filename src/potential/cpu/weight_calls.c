@@ -41,8 +41,8 @@ static void move_strip(const ls_call_context *context, const ls_call *call, size
 }
 
 /* With all the strips end to end, a piece takes those that start in its portion. */
-static void move_strips(void *given, size_t piece, size_t worker) {
-    (void)worker;
+static void move_strips(void *given, size_t piece, size_t seat) {
+    (void)seat;
     const shared_call *job = given;
     const ls_portion own = ls_portion_of(job->size, piece, job->pieces);
 

@@ -21,8 +21,8 @@ static size_t end_of_block(const ls_graph *graph, size_t block) {
     return ls_min_size((block + 1) * LS_PAIR_BLOCK, graph->pair_count);
 }
 
-static void set_tangents(void *context, size_t block, size_t worker) {
-    (void)worker;
+static void set_tangents(void *context, size_t block, size_t seat) {
+    (void)seat;
     const ls_geometry *geometry = ((const ls_flux *)context)->geometry;
     const ls_graph *graph = geometry->graph;
 
@@ -58,8 +58,8 @@ static double power_of_pair(const ls_flux *self, size_t p) {
     return powers[1] - powers[0];
 }
 
-static void find_pair_powers(void *context, size_t block, size_t worker) {
-    (void)worker;
+static void find_pair_powers(void *context, size_t block, size_t seat) {
+    (void)seat;
     const ls_flux *self = context;
     for (size_t p = block * LS_PAIR_BLOCK; p < end_of_block(self->geometry->graph, block); p++)
         self->pair_powers[p] = power_of_pair(self, p);

@@ -82,8 +82,8 @@ static inline size_t add_pair(const ls_graph *graph, size_t p, const ls_pair *gi
     return 1;
 }
 
-static void collect_pairs(void *context, size_t index, size_t worker) {
-    (void)worker;
+static void collect_pairs(void *context, size_t index, size_t seat) {
+    (void)seat;
     building *job = context;
     const ls_graph *graph = job->graph;
     const ls_system *system = &graph->system;
@@ -131,8 +131,8 @@ static void find_pairs(building *job) {
 }
 
 /* Adds up the parts' counts for a share of the atoms. An atom's total goes to starts[atom + 1]. */
-static void add_counts(void *context, size_t index, size_t worker) {
-    (void)worker;
+static void add_counts(void *context, size_t index, size_t seat) {
+    (void)seat;
     building *job = context;
     const size_t atoms = job->graph->system.atom_count, end = part_start(job, atoms, index + 1);
     int32_t *const starts[DIRECTIONS] = {job->graph->by_receiver.starts, job->graph->by_sender.starts};
@@ -169,8 +169,8 @@ static void find_starts(building *job) {
     graph->edge_count = (size_t)sent[graph->system.atom_count];
 }
 
-static void link_pairs(void *context, size_t index, size_t worker) {
-    (void)worker;
+static void link_pairs(void *context, size_t index, size_t seat) {
+    (void)seat;
     const building *job = context;
     const ls_adjacency received = job->graph->by_receiver, sent = job->graph->by_sender;
     int32_t(*places)[DIRECTIONS] = job->counts + index * job->graph->system.atom_count;

@@ -51,15 +51,15 @@ TEST(the_lowest_failure_among_pieces_is_the_one_reported) {
 
 typedef struct {
     atomic_int runs[TASKS];
-    atomic_uint workers;
+    atomic_uint seats;
 } shared;
 
-/* Each piece waits until all workers have had one, so the test ends only if idle threads do help. */
-static void meet(void *context, size_t index, size_t worker) {
+/* Each piece waits until all seats have had one, so the test ends only if idle threads do help. */
+static void meet(void *context, size_t index, size_t seat) {
     shared *seen = context;
     seen->runs[index]++;
-    seen->workers |= 1U << worker;
-    while (seen->workers != (1U << ls_team_size()) - 1)
+    seen->seats |= 1U << seat;
+    while (seen->seats != (1U << ls_team_size()) - 1)
         sched_yield();
 }
 
@@ -90,9 +90,9 @@ typedef struct {
 } seating;
 
 /* No piece of a round ends before all have begun, so none is left for another seat to take. */
-static void sit(void *context, size_t index, size_t worker) {
+static void sit(void *context, size_t index, size_t seat) {
     const seating *crew = context;
-    *crew->strays += worker != crew->leader + index;
+    *crew->strays += seat != index || ls_team_worker() != crew->leader + index;
     for (++*crew->begun; *crew->begun < (crew->round + 1) * CREWS * SEATS;)
         sched_yield();
 }
