@@ -12,6 +12,10 @@ typedef struct {
     char *base;
     size_t used, capacity;
     bool is_sparse; /* much of it is never touched, and huge pages would make that resident */
+
+    /* The mates' seats lie apart, and are always sparse: a large crew cuts small blocks. */
+    char *mates_base;
+    size_t mates_used, mates_capacity;
 } ls_scratch;
 
 /* Takes its arrays with ls_scratch_take(), and must not touch them: it may be called twice. */
@@ -29,10 +33,9 @@ ls_status ls_lay_out_in(ls_pool *pool, ls_lay_out lay_out, void *context);
 void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size);
 #define LS_TAKE(scratch, pointer, count) ((pointer) = ls_scratch_take((scratch), (count), sizeof *(pointer)))
 
-/* Equal blocks of scratch, one for each seat that the caller's crew may have. Those that stay empty are never
- * touched. */
+/* Equal blocks of scratch, one for each seat that the caller's crew may have. */
 typedef struct {
-    char *base;
+    char *leader, *mates;
     size_t size;
 } ls_seat_scratch;
 
@@ -40,7 +43,8 @@ ls_seat_scratch ls_scratch_take_for_seats(ls_scratch *scratch, size_t size);
 
 /* One seat's block, to take arrays from. It needs no release. */
 static inline ls_scratch ls_scratch_of(ls_seat_scratch by_seat, size_t seat) {
-    return (ls_scratch){.base = by_seat.base + seat * by_seat.size, .capacity = by_seat.size};
+    return (ls_scratch){.base = seat ? by_seat.mates + (seat - 1) * by_seat.size : by_seat.leader,
+                        .capacity = by_seat.size};
 }
 
 void ls_scratch_release(ls_scratch *scratch);

@@ -34,11 +34,11 @@ void ls_gradient_claim(const ls_gradients *gradients, size_t derived) {
 ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratch *scratch, size_t count) {
     ls_scratch one = {0};
     ls_gradients_lay_out(weights, &one);
-    return (ls_gradient_parts){weights, {ls_scratch_take(scratch, count, one.used), one.used}};
+    return (ls_gradient_parts){weights, ls_scratch_take(scratch, count, one.used), one.used};
 }
 
 ls_gradients ls_gradient_part(const ls_gradient_parts *parts, size_t index) {
-    ls_scratch scratch = ls_scratch_of(parts->by_seat, index);
+    ls_scratch scratch = {.base = parts->base + index * parts->size, .capacity = parts->size};
     return ls_gradients_lay_out(parts->weights, &scratch);
 }
 

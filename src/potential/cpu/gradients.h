@@ -23,7 +23,8 @@ void ls_gradient_claim(const ls_gradients *gradients, size_t derived);
 /* Room for threads to take parts of a frame at once. */
 typedef struct {
     const ls_weights *weights;
-    ls_seat_scratch by_seat;
+    char *base;
+    size_t size; /* of each, in bytes */
 } ls_gradient_parts;
 
 ls_gradient_parts ls_gradient_parts_lay_out(const ls_weights *weights, ls_scratch *scratch, size_t count);
