@@ -98,8 +98,8 @@ static ls_status check_memory(ls_evaluator *evaluator, const ls_system *system, 
     evaluator->graph = built;
     LS_CHECK(status);
 
-    const size_t held =
-        built.scratch.capacity + evaluator->for_forces.capacity + evaluator->for_gradient.capacity;
+    const size_t held = ls_scratch_held(&built.scratch) + ls_scratch_held(&evaluator->for_forces) +
+                        ls_scratch_held(&evaluator->for_gradient);
     return ls_check_memory(need, held);
 }
 

@@ -27,7 +27,11 @@ size_t ls_scratch_measure(ls_lay_out lay_out, void *context);
 /* Lays the arrays out. Their contents are undefined. */
 ls_status ls_scratch_fit(ls_scratch *scratch, ls_lay_out lay_out, void *context);
 
-/* The same for arrays that are laid out once, and last as long as the pool. */
+static inline size_t ls_scratch_held(const ls_scratch *scratch) {
+    return scratch->capacity + scratch->mates_capacity;
+}
+
+/* Lays out arrays that last as long as the pool. None of them may go by seat. */
 ls_status ls_lay_out_in(ls_pool *pool, ls_lay_out lay_out, void *context);
 
 void *ls_scratch_take(ls_scratch *scratch, size_t count, size_t size);

@@ -11,6 +11,7 @@ static inline size_t ls_piece_count(bool shares, size_t most) {
     return shares && most > 1 ? ls_min_size(ls_team_size(), most) : 1;
 }
 
+/* The pieces must not use their seat. */
 static inline void ls_run_pieces(size_t count, ls_piece piece, void *context) {
     if (count == 1)
         piece(context, 0, 0);
