@@ -1,5 +1,6 @@
 /* An evaluator's memory: where a frame's arrays lie, and whether they fit. */
 #include "base/team.h"
+#include "potential/evaluator.h"
 #include "potential/evaluator_parts.h"
 #include "potential/footprint.h"
 #include "potential/geometry/type_set.h"

@@ -5,11 +5,10 @@
 #include "atoms/estimate.h"
 #include "potential/consensus.h"
 #include "potential/cpu/executor.h"
-#include "potential/evaluator.h"
 #include "potential/geometry/flux.h"
 #include "potential/model_parts.h"
 
-struct ls_evaluator {
+typedef struct ls_evaluator {
     const ls_model *whole; /* a plain model, or a committee */
     const ls_model *model; /* the member that is running, to which `executor` belongs */
     ls_pool pool;
@@ -39,7 +38,7 @@ struct ls_evaluator {
     ls_consensus consensus;
     double (*mean_gradients)[3]; /* [pairs] */
     size_t mean_capacity;
-};
+} ls_evaluator;
 
 static inline bool runs_all_members(const ls_evaluator *evaluator) {
     return evaluator->chosen == LS_ALL_MEMBERS && ls_model_member_count(evaluator->whole) > 1;
